@@ -1,0 +1,3 @@
+"""Everything in Clew that works without a screen."""
+
+VERSION = "0.1.0"

@@ -1,0 +1,1 @@
+"""Finds Hermes and talks to it."""

@@ -1,0 +1,112 @@
+"""Finds the Python that Hermes runs in, however it was installed."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from engine.errors import ClewError
+
+_VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
+_SYSTEM_SOURCE = Path("/usr/local/lib/hermes-agent")
+_QUOTED = re.compile(r"""(['"])(.+?)\1""")
+
+
+class HermesMissing(ClewError):
+    code = "no_hermes"
+
+
+class Runtime(Struct, frozen=True):
+    python: str
+    found_by: str
+    paths: tuple[str, ...] = ()
+    """Folders that this Python needs added before it can import Hermes."""
+
+
+def child_environment() -> dict[str, str]:
+    """Clew's environment, less what belongs to Clew's own Python or its bundler."""
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "_PYI"))}
+    if getattr(sys, "frozen", False):
+        environment.pop("LD_LIBRARY_PATH", None)
+        if original := environment.pop("LD_LIBRARY_PATH_ORIG", ""):
+            environment["LD_LIBRARY_PATH"] = original
+    return environment
+
+
+def find_runtime(root: Path, configured: str = "") -> Runtime:
+    for source, chosen in (("CLEW_HERMES_PYTHON", os.environ.get("CLEW_HERMES_PYTHON")), ("hermes_python", configured)):
+        if chosen:
+            python = shutil.which(Path(chosen).expanduser())
+            if python is None:
+                raise HermesMissing(f"{source} names {chosen}, which is not a program. Point it at Hermes' Python.")
+            return Runtime(str(Path(python).absolute()), source)
+    for runtime in _candidates(root):
+        if Path(runtime.python).is_file():
+            return runtime
+    raise HermesMissing("Hermes was not found. Install Hermes Agent, or name its Python in Settings.")
+
+
+def _candidates(root: Path) -> Iterator[Runtime]:
+    sources = (root / "hermes-agent", _SYSTEM_SOURCE)
+    # A managed install leaves its old venv behind, so its launcher is asked first.
+    for source in sources:
+        if launcher := shutil.which("hermes", path=source / ".hermes" / "bin"):
+            yield from _ask_launcher(Path(launcher))
+    for source in sources:
+        yield Runtime(str(source / "venv" / _VENV_PYTHON), f"the install at {source}", (str(source),))
+    # Programs started from a desktop menu often lack ~/.local/bin on their PATH.
+    if found := shutil.which("hermes") or shutil.which("hermes", path=Path.home() / ".local" / "bin"):
+        launcher_file = Path(found).resolve()
+        yield from _read_launcher(launcher_file)
+        yield Runtime(str(launcher_file.with_name(Path(_VENV_PYTHON).name)), f"the Python beside {launcher_file}")
+        yield from _ask_launcher(launcher_file)
+
+
+def _read_launcher(launcher: Path) -> Iterator[Runtime]:
+    with launcher.open("rb") as stream:
+        script = stream.read(8192).decode(errors="replace")
+    if not script.startswith("#!"):
+        return
+    how = f"the launcher {launcher}"
+    shebang = script[2:].partition("\n")[0].split()
+    if "hermes_cli" in script and shebang and "python" in shebang[-1] and (python := shutil.which(shebang[-1])):
+        yield Runtime(python, how)
+    # pip writes this form when the path is long or has a space.
+    if quoted := re.search(r"^'''exec' (.+?) \"\$0\"", script, re.MULTILINE):
+        yield Runtime(shlex.split(quoted[1])[0], how)
+    if wrapped := re.search(r"^exec [\"']?(/[^\"'\n]+)/hermes[\"']? \"\$@\"", script, re.MULTILINE):
+        yield Runtime(f"{wrapped[1]}/python", how)
+    bundle = _bundle_paths(script, launcher.parent.parent)
+    if bundle.keys() >= {"PYTHON", "REPO", "SITE"}:
+        yield Runtime(bundle["PYTHON"], f"the desktop bundle's {launcher}", (bundle["REPO"], bundle["SITE"]))
+
+
+def _bundle_paths(script: str, bundle: Path) -> dict[str, str]:
+    """The desktop bundle's launcher sets these, absolute or after a variable that names the bundle."""
+    lines = re.findall(r"""^(PYTHON|REPO|SITE)=["']?(?:\$\{?\w+\}?/)?([^"'\n]+)""", script, re.MULTILINE)
+    return {name: str(bundle / path) for name, path in lines}
+
+
+def _ask_launcher(launcher: Path) -> Iterator[Runtime]:
+    try:
+        answer = subprocess.run(
+            [launcher, "--print-runtime-command"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=20,
+            env=child_environment(),
+            check=True,
+        )
+        python, *_, bootstrap = json.loads(answer.stdout)
+    except (OSError, subprocess.SubprocessError, ValueError, TypeError):
+        return
+    named = (Path(text.replace("\\\\", "\\")) for _, text in _QUOTED.findall(bootstrap))
+    sources = tuple(str(path) for path in named if path.is_absolute() and (path / "hermes_cli").is_dir())
+    yield Runtime(python, f"{launcher} --print-runtime-command", sources[:1])

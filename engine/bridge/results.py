@@ -1,0 +1,40 @@
+"""Judges what a tool returned. Tool nodes, presets and checkpoints all ask here."""
+
+from typing import Any
+
+import msgspec
+
+_TEXT_KEYS = ("text", "content", "result", "output", "answer", "analysis", "message", "summary", "markdown", "response")
+
+
+def structured(raw: Any) -> Any:
+    """Most tools return JSON as text."""
+    try:
+        return msgspec.json.decode(raw) if isinstance(raw, str) else raw
+    except (msgspec.DecodeError, RecursionError):
+        return raw
+
+
+def failure_of(result: Any) -> str | None:
+    """Why a structured result is a failure. Only its own fields count, never text that a command printed."""
+    if isinstance(result, str):
+        return result if result.startswith(("BLOCKED:", "Tool execution failed", "Error executing")) else None
+    if not isinstance(result, dict):
+        return None
+    if result.get("status") == "pending_approval" or result.get("approval_pending") is True:
+        return "It needs an approval, and nobody gave one."
+    if error := result.get("error"):
+        return str(error.get("message", error) if isinstance(error, dict) else error)
+    if result.get("exit_code") not in (None, 0):
+        return f"It exited with status {result['exit_code']}. {(text_of(result) or '')[-600:]}".strip()
+    if result.get("success") is False or result.get("isError") is True or result.get("status") in ("error", "blocked"):
+        return text_of(result) or "The tool reported a failure and gave no reason."
+    return None
+
+
+def text_of(result: Any) -> str | None:
+    """The field that holds a result's main text, if it has one."""
+    if isinstance(result, str):
+        return result
+    texts = [result[key] for key in _TEXT_KEYS if isinstance(result.get(key), str)] if isinstance(result, dict) else []
+    return next((text for text in texts if text.strip()), texts[0] if texts else None)

@@ -1,0 +1,41 @@
+"""Faults that a user can understand and act on. Any other exception is a bug in Clew."""
+
+
+class ClewError(Exception):
+    code = "error"
+    exit_status = 1
+
+
+class InvalidInput(ClewError):
+    code = "bad_request"
+    exit_status = 2
+
+
+class NotFound(ClewError):
+    code = "not_found"
+    exit_status = 2
+
+
+class Conflict(ClewError):
+    """What is stored is no longer what the change started from."""
+
+    code = "conflict"
+
+
+class Refused(ClewError):
+    """A rule or a missing consent forbids the action."""
+
+    code = "refused"
+
+
+class Cancelled(ClewError):
+    code = "cancelled"
+
+
+def explain(error: BaseException) -> str:
+    """The cause of any exception, as one message for a person."""
+    if isinstance(error, ClewError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""The flow document: model, validation, operations and library."""

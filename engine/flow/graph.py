@@ -1,0 +1,204 @@
+"""A flow joined with its node types: ports, order, loops, and whatever is wrong with them."""
+
+import heapq
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from engine.flow.model import Edge, Flow, Node, Params
+from engine.flow.spec import NodeSpec, Port, Specs
+from engine.flow.values import can_wire, is_empty
+
+MAX_LOOP_DEPTH = 16
+
+
+class Issue(Struct, frozen=True, omit_defaults=True):
+    level: Literal["error", "warning"]
+    message: str
+    node: str | None = None
+    port: str | None = None
+
+
+class Vertex(Struct, eq=False):
+    node: Node
+    spec: NodeSpec
+    params: Params
+    inputs: dict[str, Port]
+    outputs: dict[str, Port]
+    incoming: list[Edge] = []
+    outgoing: list[Edge] = []
+    loops: tuple[str, ...] = ()
+    """The For each nodes that it runs inside, outermost first."""
+
+    @property
+    def title(self) -> str:
+        return self.node.title or self.spec.title
+
+    @property
+    def loops_after(self) -> tuple[str, ...]:
+        """The loops that its outputs belong to."""
+        if self.spec.role == "loop":
+            return (*self.loops, self.node.id)
+        return self.loops[:-1] if self.spec.role == "collect" else self.loops
+
+
+def placeholder(type_id: str) -> NodeSpec:
+    return NodeSpec(
+        id=type_id,
+        title=type_id,
+        category="Unknown",
+        description="Clew does not know this type of node. It is kept as it is.",
+        icon="question",
+        ports_unknown=True,
+    )
+
+
+class Graph:
+    def __init__(self, flow: Flow, specs: Specs) -> None:
+        self.flow = flow
+        self.issues: list[Issue] = []
+        self.vertices = {node.id: self._vertex(node, specs) for node in flow.nodes.values()}
+        for edge in flow.edges:
+            self._attach(edge)
+        for vertex in self.vertices.values():
+            self._check_inputs(vertex)
+        links = {key: [edge.target for edge in vertex.outgoing] for key, vertex in self.vertices.items()}
+        self.order, cycle = _sort(links)
+        """Node ids, each after those that feed it; ties follow the file."""
+        for node_id in cycle:
+            self._fault(f"It is part of a cycle: {self._route(cycle)}. Remove one of these wires.", node_id)
+        if not cycle and any(vertex.spec.role in ("loop", "collect") for vertex in self.vertices.values()):
+            self._find_loops()
+
+    @property
+    def errors(self) -> list[Issue]:
+        return [issue for issue in self.issues if issue.level == "error"]
+
+    def describe(self, issue: Issue) -> str:
+        return f"{self.vertices[issue.node].title}: {issue.message}" if issue.node else issue.message
+
+    def upstream(self, node_ids: Iterable[str]) -> set[str]:
+        """These nodes and all that feed them."""
+        return self._reach(node_ids, "incoming", "source")
+
+    def downstream(self, node_ids: Iterable[str]) -> set[str]:
+        return self._reach(node_ids, "outgoing", "target")
+
+    def waiter(self, edge: Edge) -> str:
+        """Who waits for this wire. A value from outside a loop is awaited by the loop, once."""
+        depth = len(self.vertices[edge.source].loops_after)
+        loops = self.vertices[edge.target].loops
+        return loops[depth] if depth < len(loops) else edge.target
+
+    def _reach(self, node_ids: Iterable[str], side: str, end: str) -> set[str]:
+        found = set(node_ids)
+        pending = list(found)
+        while pending:
+            for edge in getattr(self.vertices[pending.pop()], side):
+                if (other := getattr(edge, end)) not in found:
+                    found.add(other)
+                    pending.append(other)
+        return found
+
+    def _fault(self, message: str, node_id: str | None = None, port: str | None = None) -> None:
+        self.issues.append(Issue("error", message, node_id, port))
+
+    def _route(self, cycle: list[str]) -> str:
+        titles = [self.vertices[node_id].title for node_id in cycle[:6]]
+        return " → ".join([*titles, titles[0] if len(cycle) <= 6 else "…"])
+
+    def _vertex(self, node: Node, specs: Specs) -> Vertex:
+        spec = specs.get(node.type)
+        if spec is None:
+            spec = placeholder(node.type)
+            self._fault(f"Clew has no node of type {node.type!r}. Replace or delete it.", node.id)
+        elif spec.unavailable:
+            self.issues.append(Issue("warning", spec.unavailable, node.id))
+        params, faults = spec.read_params(node.params)
+        for fault in faults:
+            self._fault(fault, node.id)
+        return Vertex(node, spec, params, *spec.ports(params))
+
+    def _attach(self, edge: Edge) -> None:
+        source, target = self.vertices.get(edge.source), self.vertices.get(edge.target)
+        if source is None or target is None:
+            known = source or target
+            missing = edge.target if source else edge.source
+            self._fault(
+                f"Wire {edge.id} ends at {missing!r}, which is not in the flow.", known.node.id if known else None
+            )
+            return
+        output = self._port(source, source.outputs, edge.source_port, "output")
+        port = self._port(target, target.inputs, edge.target_port, "input")
+        if not can_wire(output.type, port.type):
+            self._fault(
+                f"{port.name} takes {port.type}, but {source.title} gives {output.type}.", edge.target, port.name
+            )
+        source.outgoing.append(edge)
+        target.incoming.append(edge)
+
+    def _port(self, vertex: Vertex, ports: dict[str, Port], name: str, side: str) -> Port:
+        if name not in ports:
+            # Added, so that the stray wire can be seen and removed.
+            ports[name] = Port(name, multi=True)
+            if not vertex.spec.ports_unknown:
+                self._fault(f"It has no {side} named {name!r}.", vertex.node.id, name)
+        return ports[name]
+
+    def _check_inputs(self, vertex: Vertex) -> None:
+        wired = [edge.target_port for edge in vertex.incoming]
+        for name, port in vertex.inputs.items():
+            if not port.multi and wired.count(name) > 1:
+                self._fault(f"{name} takes one wire, but has {wired.count(name)}.", vertex.node.id, name)
+            elif port.required and name not in wired and is_empty(vertex.params.get(name)):
+                settable = any(setting.name == name for setting in vertex.spec.settings)
+                self._fault(f"{name} needs a wire{' or a value' if settable else ''}.", vertex.node.id, name)
+
+    def _find_loops(self) -> None:
+        for node_id in self.order:
+            vertex = self.vertices[node_id]
+            fed_from = [self.vertices[edge.source].loops_after for edge in vertex.incoming]
+            vertex.loops = max(fed_from, key=len, default=())
+            if any(loops != vertex.loops[: len(loops)] for loops in fed_from):
+                self._fault("It mixes items of two loops. Collect one of them first.", node_id)
+            elif vertex.spec.role == "collect" and fed_from and not vertex.loops:
+                self._fault("Collect needs a For each before it.", node_id, "value")
+            elif len(vertex.loops_after) > MAX_LOOP_DEPTH:
+                self._fault(f"Loops nest at most {MAX_LOOP_DEPTH} deep.", node_id)
+                return
+        waits: dict[str, list[str]] = {node_id: [] for node_id in self.vertices}
+        for vertex in self.vertices.values():
+            waits[vertex.node.id] += [self.waiter(edge) for edge in vertex.outgoing]
+        stuck = set(_sort(waits)[1])
+        for edge in self.flow.edges:
+            if edge.source in stuck and edge.target in self.vertices and self.waiter(edge) in stuck - {edge.target}:
+                message = "It needs both single items of a loop and that loop's collected list. Use a second For each."
+                self._fault(message, edge.target, edge.target_port)
+
+
+def _sort(links: dict[str, list[str]]) -> tuple[list[str], list[str]]:
+    """The nodes that can be ordered, and one cycle if there is any."""
+    ids = list(links)
+    position = {node_id: index for index, node_id in enumerate(ids)}
+    waits = dict.fromkeys(ids, 0)
+    for targets in links.values():
+        for target in targets:
+            waits[target] += 1
+    ready = [position[node_id] for node_id in ids if not waits[node_id]]
+    order = []
+    while ready:
+        order.append(ids[heapq.heappop(ready)])
+        for target in links[order[-1]]:
+            waits[target] -= 1
+            if not waits[target]:
+                heapq.heappush(ready, position[target])
+    if len(order) == len(ids):
+        return order, []
+    feeder = {target: source for source in ids if waits[source] for target in links[source]}
+    trail: dict[str, int] = {}
+    node_id = next(iter(feeder))
+    while node_id not in trail:
+        trail[node_id] = len(trail)
+        node_id = feeder[node_id]
+    return order, list(trail)[trail[node_id] :][::-1]

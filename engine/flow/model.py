@@ -1,0 +1,45 @@
+"""A flow as plain, immutable data. An edit makes a new flow that shares whatever it did not change."""
+
+from typing import Any
+
+from msgspec import Struct
+
+Params = dict[str, Any]
+
+
+class Node(Struct, frozen=True):
+    id: str
+    type: str
+    title: str = ""
+    x: float = 0
+    y: float = 0
+    params: Params = {}
+    extra: dict[str, Any] = {}
+    """Keys that Clew does not know, kept so that saving loses nothing."""
+
+
+class Edge(Struct, frozen=True):
+    id: str
+    source: str
+    source_port: str
+    target: str
+    target_port: str
+    extra: dict[str, Any] = {}
+
+
+class Flow(Struct, frozen=True):
+    id: str = ""
+    name: str = "Untitled flow"
+    description: str = ""
+    revision: int = 0
+    created_at: str = ""
+    updated_at: str = ""
+    nodes: dict[str, Node] = {}
+    edges: tuple[Edge, ...] = ()
+    """Their order is the order of values on a port that takes several wires."""
+    extra: dict[str, Any] = {}
+
+    def same_content(self, other: "Flow") -> bool:
+        return all(
+            getattr(self, name) == getattr(other, name) for name in ("name", "description", "nodes", "edges", "extra")
+        )

@@ -1,0 +1,240 @@
+"""The edits that can be made to a flow. Mouse, keyboard, CLI and agents all come through here."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.errors import InvalidInput
+from engine.flow.document import MAX_NODES, coordinate, flow_from_json
+from engine.flow.graph import Graph, placeholder
+from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
+from engine.flow.model import Edge, Flow, Node
+from engine.flow.spec import Port, Specs
+from engine.flow.values import can_wire, check_size
+from engine.storage.files import new_id
+
+Op = dict[str, Any]
+MAX_NAME = 200
+
+
+class OpError(InvalidInput):
+    code = "op_error"
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(f"Operation {index}: {cause}")
+        self.index = index
+        self.cause = cause
+
+
+class Applied(Struct, frozen=True):
+    flow: Flow
+    results: list[dict[str, Any]]
+    refs: dict[str, str]
+
+
+def apply_ops(flow: Flow, ops: Sequence[Op], specs: Specs) -> Applied:
+    """All or nothing: `flow` itself never changes."""
+    if not isinstance(ops, list | tuple):
+        raise InvalidInput("The operations must be a list.")
+    draft = _Draft(flow, specs)
+    results = []
+    for index, op in enumerate(ops):
+        try:
+            if not isinstance(op, dict) or str(op.get("op")) not in OPERATIONS:
+                raise InvalidInput(f'each needs an "op", one of {", ".join(OPERATIONS)}.')
+            results.append(OPERATIONS[op["op"]](draft, check_size(op)) or {})
+        except InvalidInput as error:
+            raise OpError(index, str(error)) from None
+    return Applied(draft.finish(), results, draft.refs)
+
+
+def find_node(nodes: dict[str, Node], reference: str) -> Node:
+    """By id, or by a title that only one node has."""
+    if reference in nodes:
+        return nodes[reference]
+    found = [node for node in nodes.values() if node.title == reference] or [
+        node for node in nodes.values() if node.title and node.title.casefold() == reference.casefold()
+    ]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise InvalidInput(f"Several nodes are titled {reference!r}. Use an id: {', '.join(n.id for n in found)}.")
+    raise InvalidInput(f"No node has the id or title {reference!r}.")
+
+
+def _field(op: Op, key: str, kind: type, default: Any = None) -> Any:
+    value = default if op.get(key) is None else op[key]
+    if not isinstance(value, kind):
+        raise InvalidInput(f'{op["op"]} needs "{key}" as {"text" if kind is str else "an object"}.')
+    return value
+
+
+class _Draft:
+    def __init__(self, flow: Flow, specs: Specs) -> None:
+        self.flow = flow
+        self.specs = specs
+        self.nodes = dict(flow.nodes)
+        self.edges: dict[str, Edge] = {}
+        self.wires_at: dict[str, dict[str, Edge]] = defaultdict(dict)
+        self.refs: dict[str, str] = {}
+        self.right = max((node.x for node in flow.nodes.values()), default=ORIGIN - COLUMN_PITCH)
+        for edge in flow.edges:
+            self._put(edge)
+
+    def finish(self) -> Flow:
+        return replace(self.flow, nodes=self.nodes, edges=tuple(self.edges.values()))
+
+    def add_node(self, op: Op) -> Op:
+        type_id, ref = _field(op, "type", str), _field(op, "ref", str, "")
+        if self.specs.get(type_id) is None:
+            raise InvalidInput(f"There is no node type {type_id!r}.")
+        if "." in ref or ref in self.refs:
+            raise InvalidInput(f"The ref {ref!r} must be new and have no dot.")
+        node = self._changed(Node(self._free_id("n"), type_id, x=self.right + COLUMN_PITCH, y=ORIGIN), op)
+        self._insert(node)
+        if ref:
+            self.refs[ref] = node.id
+        return {"node": node.id}
+
+    def update_node(self, op: Op) -> Op:
+        before = self._node(_field(op, "node", str))
+        node = self.nodes[before.id] = self._changed(before, op)
+        if node.params != before.params:
+            (had_in, had_out), (has_in, has_out) = self._ports(before), self._ports(node)
+            for edge in list(self.wires_at[node.id].values()):
+                gone = had_in.keys() - has_in.keys() if edge.target == node.id else had_out.keys() - has_out.keys()
+                if (edge.target_port if edge.target == node.id else edge.source_port) in gone:
+                    self._drop(edge)
+        return {"node": node.id}
+
+    def remove_node(self, op: Op) -> Op:
+        node = self.nodes.pop(self._node(_field(op, "node", str)).id)
+        for edge in list(self.wires_at[node.id].values()):
+            self._drop(edge)
+        return {"node": node.id}
+
+    def connect(self, op: Op) -> Op:
+        source, output = self._end(op, "from")
+        target, port = self._end(op, "to")
+        if not can_wire(output.type, port.type):
+            raise InvalidInput(f"{port.name} takes {port.type}, but {output.name} gives {output.type}.")
+        if self._leads(target.id, source.id):
+            raise InvalidInput("That wire would make a cycle.")
+        for edge in self._wires_into(target.id, port.name):
+            if (edge.source, edge.source_port) == (source.id, output.name):
+                return {"edge": edge.id}
+            if not port.multi:
+                self._drop(edge)
+        return {"edge": self._put(Edge(self._free_id("e"), source.id, output.name, target.id, port.name)).id}
+
+    def disconnect(self, op: Op) -> Op:
+        if op.get("edge") is None:
+            node, port = self._end(op, "to")
+            edges = self._wires_into(node.id, port.name)
+        elif _field(op, "edge", str) in self.edges:
+            edges = [self.edges[op["edge"]]]
+        else:
+            raise InvalidInput(f"No wire has the id {op['edge']!r}.")
+        for edge in edges:
+            self._drop(edge)
+        return {"removed": [edge.id for edge in edges]}
+
+    def set_meta(self, op: Op) -> None:
+        name = _field(op, "name", str, self.flow.name).strip()
+        if not 0 < len(name) <= MAX_NAME:
+            raise InvalidInput(f"A name has 1 to {MAX_NAME} characters.")
+        self.flow = replace(self.flow, name=name, description=_field(op, "description", str, self.flow.description))
+
+    def auto_layout(self, op: Op) -> None:
+        for node_id, (x, y) in arrange(Graph(self.finish(), self.specs)).items():
+            self.nodes[node_id] = replace(self.nodes[node_id], x=x, y=y)
+
+    def paste(self, op: Op) -> Op:
+        """Adds the nodes and inner wires of a flow document under new ids, moved by `x` and `y`."""
+        piece = flow_from_json(_field(op, "flow", dict), "What was pasted")
+        right, down = (coordinate(op.get(axis, 0), f'"{axis}"') for axis in "xy")
+        ids = {}
+        for node in piece.nodes.values():
+            ids[node.id] = self._free_id("n")
+            self._insert(replace(node, id=ids[node.id], x=node.x + right, y=node.y + down))
+        for edge in piece.edges:
+            if edge.source in ids and edge.target in ids:
+                self._put(replace(edge, id=self._free_id("e"), source=ids[edge.source], target=ids[edge.target]))
+        return {"nodes": list(ids.values())}
+
+    def _insert(self, node: Node) -> None:
+        if len(self.nodes) >= MAX_NODES:
+            raise InvalidInput(f"A flow holds at most {MAX_NODES:,} nodes.")
+        self.nodes[node.id] = node
+        self.right = max(self.right, node.x)
+
+    def _changed(self, node: Node, op: Op) -> Node:
+        changes = _field(op, "params", dict, {})
+        params = {key: value for key, value in (node.params | changes).items() if changes.get(key, 0) is not None}
+        x, y = (coordinate(getattr(node, axis) if op.get(axis) is None else op[axis], f'"{axis}"') for axis in "xy")
+        extra = node.extra | {key: bool(op[key]) for key in ("record_inputs",) if key in op}
+        return replace(node, title=_field(op, "title", str, node.title), params=params, x=x, y=y, extra=extra)
+
+    def _node(self, reference: str) -> Node:
+        return find_node(self.nodes, self.refs.get(reference, reference))
+
+    def _ports(self, node: Node) -> tuple[dict[str, Port], dict[str, Port]]:
+        spec = self.specs.get(node.type) or placeholder(node.type)
+        return spec.ports(spec.read_params(node.params)[0])
+
+    def _end(self, op: Op, key: str) -> tuple[Node, Port]:
+        end = op.get(key)
+        if isinstance(end, str) and "." in end:
+            reference, name = end.rsplit(".", 1)
+        elif isinstance(end, dict) and all(isinstance(end.get(part), str) for part in ("node", "port")):
+            reference, name = end["node"], end["port"]
+        else:
+            raise InvalidInput(f'{op["op"]} needs "{key}" as "node.port" or {{"node", "port"}}.')
+        node = self._node(reference)
+        ports = self._ports(node)[key == "from"]
+        if name in ports:
+            return node, ports[name]
+        if (self.specs.get(node.type) or placeholder(node.type)).ports_unknown:
+            return node, Port(name)
+        side = "output" if key == "from" else "input"
+        raise InvalidInput(f"{reference} has no {side} {name!r}. It has: {', '.join(ports) or 'none'}.")
+
+    def _wires_into(self, node_id: str, port: str) -> list[Edge]:
+        return [e for e in self.wires_at[node_id].values() if (e.target, e.target_port) == (node_id, port)]
+
+    def _leads(self, start: str, goal: str) -> bool:
+        seen, pending = {start}, [start]
+        while pending:
+            node_id = pending.pop()
+            ahead = {edge.target for edge in self.wires_at[node_id].values() if edge.source == node_id} - seen
+            seen |= ahead
+            pending += ahead
+        return goal in seen
+
+    def _free_id(self, prefix: str) -> str:
+        while (candidate := new_id(prefix, 6)) in self.nodes or candidate in self.edges:
+            pass
+        return candidate
+
+    def _put(self, edge: Edge) -> Edge:
+        self.edges[edge.id] = self.wires_at[edge.source][edge.id] = self.wires_at[edge.target][edge.id] = edge
+        return edge
+
+    def _drop(self, edge: Edge) -> None:
+        for index in (self.edges, self.wires_at[edge.source], self.wires_at[edge.target]):
+            index.pop(edge.id, None)
+
+
+OPERATIONS: dict[str, Callable[[_Draft, Op], Op | None]] = {
+    "add_node": _Draft.add_node,
+    "update_node": _Draft.update_node,
+    "remove_node": _Draft.remove_node,
+    "connect": _Draft.connect,
+    "disconnect": _Draft.disconnect,
+    "set_meta": _Draft.set_meta,
+    "auto_layout": _Draft.auto_layout,
+    "paste": _Draft.paste,
+}

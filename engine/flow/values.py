@@ -1,0 +1,169 @@
+"""What travels on wires: port types, conversions and size limits."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from engine.errors import InvalidInput
+from engine.storage.files import MIB, pretty_json
+
+MEDIA_KINDS = ("image", "audio", "video", "model3d")
+FILE_TYPES = (*MEDIA_KINDS, "file")
+RESERVED_KEYS = ("$media", "$large")
+
+MAX_CHARACTERS = 16 * MIB
+MAX_VALUES = 1_000_000
+MAX_DEPTH = 64
+
+_TRUTHS = dict.fromkeys(("true", "yes", "1", "on"), True) | dict.fromkeys(("false", "no", "0", "off"), False)
+
+
+def can_wire(source: str, target: str) -> bool:
+    return (
+        source == target
+        or "any" in (source, target)
+        or (target == "text" and source in ("number", "boolean", "json"))
+        or (target == "file" and source in MEDIA_KINDS)
+    )
+
+
+def media_of(value: Any) -> dict[str, Any] | None:
+    """The `{kind, file, mime, path}` of a media value."""
+    media = value.get("$media") if isinstance(value, dict) else None
+    return media if isinstance(media, dict) else None
+
+
+def map_media(value: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    if media := media_of(value):
+        return {"$media": change(media)}
+    if isinstance(value, dict):
+        return {key: map_media(item, change) for key, item in value.items()}
+    return [map_media(item, change) for item in value] if isinstance(value, list) else value
+
+
+def all_media(value: Any) -> list[dict[str, Any]]:
+    if media := media_of(value):
+        return [media]
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [media for item in items if isinstance(item, dict | list) for media in all_media(item)]
+
+
+def defuse(value: Any) -> Any:
+    """Outside data must not pass for a file that Clew vouches for."""
+    if isinstance(value, dict):
+        return {f"_{key}" if key in RESERVED_KEYS else key: defuse(item) for key, item in value.items()}
+    return [defuse(item) for item in value] if isinstance(value, list) else value
+
+
+def check_size(value: Any, max_values: int = MAX_VALUES, max_characters: int = MAX_CHARACTERS) -> Any:
+    level, values, characters = [value], 0, 0
+    for _ in range(MAX_DEPTH + 1):
+        below: list[Any] = []
+        for item in level:
+            if type(item) is str:
+                characters += len(item)
+            elif type(item) is dict or type(item) is list:
+                values += len(item)
+                if values > max_values:
+                    raise InvalidInput(f"The data holds more than {max_values:,} values.")
+                below += item.values() if type(item) is dict else item
+        if characters > max_characters:
+            raise InvalidInput(f"The data holds more than {max_characters:,} characters.")
+        if not below:
+            return value
+        level = below
+    raise InvalidInput(f"The data is nested more than {MAX_DEPTH} levels deep.")
+
+
+def is_empty(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or (isinstance(value, list | dict) and not value)
+
+
+def canonical(value: Any) -> bytes:
+    """Equal for equal JSON, so that false is not 0 and 1 is not 1.0."""
+    return msgspec.json.encode(value, order="sorted")
+
+
+def sample(value: Any) -> str:
+    text = to_text(value)
+    return repr(text if len(text) <= 60 else text[:59] + "…")
+
+
+def to_text(value: Any) -> str:
+    if type(value) is str:
+        return value
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, int | float):
+        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    media = media_of(value)
+    return str(media.get("path", "")) if media else pretty_json(value).decode()
+
+
+def to_number(value: Any) -> int | float:
+    if isinstance(value, int | float):
+        return int(value) if isinstance(value, bool) else value
+    if isinstance(value, str) and "_" not in value:
+        for parse in (int, float):
+            try:
+                if math.isfinite(number := parse(value)):
+                    return number
+            except (ValueError, OverflowError):
+                continue
+    raise InvalidInput(f"{sample(value)} is not a number.")
+
+
+def to_boolean(value: Any) -> bool:
+    if isinstance(value, int | float):
+        return value != 0
+    if isinstance(value, str) and (word := value.strip().lower()) in _TRUTHS:
+        return _TRUTHS[word]
+    raise InvalidInput(f"{sample(value)} is neither true nor false.")
+
+
+def to_json(value: Any) -> Any:
+    """Text is parsed where it is JSON, and otherwise stays text."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return defuse(check_size(msgspec.json.decode(value)))
+    except (msgspec.DecodeError, RecursionError):
+        return value
+
+
+def to_file(value: Any, kind: str) -> Any:
+    media = media_of(value)
+    if media is None:
+        raise InvalidInput(f"{sample(value)} is not a file. Wire a File node or a media output here.")
+    if kind != "file" and media.get("kind") not in (kind, "file"):
+        raise InvalidInput(f"{media.get('file')} is {media.get('kind')}, but this port takes {kind}.")
+    return value
+
+
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "text": to_text,
+    "number": to_number,
+    "boolean": to_boolean,
+    "json": to_json,
+}
+
+
+def coerce(value: Any, port_type: str) -> Any:
+    if value is None or port_type == "any":
+        return value
+    if port_type in _CONVERSIONS:
+        return _CONVERSIONS[port_type](value)
+    return to_file(value[0] if isinstance(value, list) and value else value, port_type)
+
+
+def coerce_several(values: list[Any], port_type: str) -> list[Any]:
+    """The values of a port that takes several wires. Lists of files are flattened."""
+    if port_type in FILE_TYPES:
+        values = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return [coerce(value, port_type) for value in values]

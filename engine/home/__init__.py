@@ -1,0 +1,1 @@
+"""A Hermes home's files."""

@@ -1,0 +1,107 @@
+"""Copies in a user's Arachne Flow data. Arachne's own files are only read."""
+
+import os
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.errors import ClewError, explain
+from engine.flow.document import flow_to_json, read_flow
+from engine.flow.library import Library
+from engine.flow.model import Flow
+from engine.flow.templates import Templates
+from engine.home.config import read_config
+from engine.home.profiles import Home
+from engine.home.settings import SETTINGS, save_settings, stored_settings
+from engine.storage.files import digest, read_json, write_json
+
+# Newest generation first, with the variable that moves each folder.
+_GENERATIONS = {"arachne-flow": "ARACHNE_FLOW_DATA_DIR", "flowcanvas": "FLOWCANVAS_DATA_DIR"}
+_CONSENT_PARAMS = ("picked_files", "send_enabled", "authorized_target", "optin_token", "allow_attachments", "active")
+
+
+class Imported(Struct):
+    flows: list[Flow] = []
+    templates: list[str] = []
+    settings: list[str] = []
+    problems: list[str] = []
+
+
+def import_file(library: Library, path: Path) -> Flow:
+    return library.add(_without_consent(read_flow(path)), "import")
+
+
+class ArachneImport:
+    def __init__(self, home: Home, library: Library, templates: Templates) -> None:
+        self._home = home
+        self._library = library
+        self._templates = templates
+        self._ledger = home.data_dir / "arachne-import.json"
+
+    def files(self, kind: str) -> list[Path]:
+        folders = (
+            Path(os.environ.get(variable) or self._home.path / "plugin-data" / name).expanduser()
+            for name, variable in _GENERATIONS.items()
+        )
+        return [path for folder in folders for path in sorted((folder / kind).glob("*.json"))]
+
+    def worth_offering(self) -> bool:
+        return not self._ledger.exists() and bool(self.files("flows") or self.files("templates"))
+
+    def decline(self) -> None:
+        self._remember(self._seen())
+
+    def run(self) -> Imported:
+        """Safe to repeat: what came in before is not copied again."""
+        report, seen = Imported(), self._seen()
+        for kind in ("flows", "templates"):
+            for path in self.files(kind):
+                try:
+                    flow = _without_consent(read_flow(path))
+                    if (mark := digest([kind, flow_to_json(flow)])) in seen:
+                        continue
+                    if kind == "flows":
+                        report.flows.append(self._add(flow))
+                    else:
+                        report.templates.append(self._templates.save(flow).id)
+                    seen.add(mark)
+                    self._remember(seen)
+                except (ClewError, OSError) as error:
+                    report.problems.append(explain(error))
+        try:
+            report.settings = self._copy_settings()
+        except (ClewError, OSError) as error:
+            report.problems.append(explain(error))
+        return report
+
+    def _add(self, flow: Flow) -> Flow:
+        # Prompts and scripts name flows by id, so a free id is kept.
+        if flow.id.startswith("f_") and flow.id[2:].isalnum() and not self._library.path(flow.id).exists():
+            return self._library.save(flow, None, "import")
+        return self._library.add(flow, "import")
+
+    def _copy_settings(self) -> list[str]:
+        config = read_config(self._home.config_file)
+        theirs = {key: value for name in reversed(_GENERATIONS) for key, value in stored_settings(config, name).items()}
+        ours = stored_settings(config, "clew")
+        changes = {s.name: theirs[s.name] for s in SETTINGS if s.name in theirs and s.name not in ours}
+        if changes:
+            save_settings(self._home, changes)
+        return list(changes)
+
+    def _seen(self) -> set[str]:
+        return set(read_json(self._ledger)["imported"]) if self._ledger.exists() else set()
+
+    def _remember(self, seen: set[str]) -> None:
+        write_json(self._ledger, {"version": 1, "imported": sorted(seen)})
+
+
+def _without_consent(flow: Flow) -> Flow:
+    nodes = {
+        key: node
+        if node.type.startswith("tool:")
+        else replace(node, params={name: value for name, value in node.params.items() if name not in _CONSENT_PARAMS})
+        for key, node in flow.nodes.items()
+    }
+    return replace(flow, nodes=nodes)

@@ -1,0 +1,69 @@
+"""Which Hermes home and profile to open."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from msgspec import Struct
+
+from engine.errors import NotFound
+
+_PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+
+
+class Home(Struct, frozen=True):
+    root: Path
+    profile: str = "default"
+    demo: bool = False
+
+    @property
+    def path(self) -> Path:
+        return self.root if self.profile == "default" else self.root / "profiles" / self.profile
+
+    @property
+    def config_file(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def data_dir(self) -> Path:
+        override = os.environ.get("CLEW_DATA_DIR")
+        if not override:
+            return self.path / "plugin-data" / "clew"
+        # Profiles share nothing, even under one override.
+        folder = Path(override).expanduser().absolute()
+        return folder if self.profile == "default" else folder / "profiles" / self.profile
+
+    def profiles(self) -> list[str]:
+        folders = (self.root / "profiles").glob("*/")
+        return ["default", *sorted(path.name for path in folders if _PROFILE_NAME.fullmatch(path.name))]
+
+    def with_profile(self, name: str) -> "Home":
+        if name.lower() not in self.profiles():
+            raise NotFound(f"{self.root} has no profile {name!r}. It has: {', '.join(self.profiles())}.")
+        return Home(self.root, name.lower(), self.demo)
+
+
+def default_root() -> Path:
+    if sys.platform == "win32":
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "hermes"
+    return Path.home() / ".hermes"
+
+
+def find_home(path: str | None = None, profile: str | None = None, demo: bool = False) -> Home:
+    """With no Hermes home on this machine, the demo home stands in."""
+    folder = Path(path or os.environ.get("HERMES_HOME") or default_root()).expanduser().absolute()
+    if path and not demo and not folder.is_dir():
+        raise NotFound(f"There is no Hermes home at {folder}.")
+    if demo or not folder.is_dir():
+        from engine.home.demo import demo_home
+
+        home = demo_home()
+    elif folder.parent.name == "profiles" and _PROFILE_NAME.fullmatch(folder.name):
+        home = Home(folder.parent.parent, folder.name)
+    else:
+        home = Home(folder)
+        active = folder / "active_profile"
+        if not path and not profile and active.is_file():
+            profile = active.read_text("utf-8-sig").strip()
+    return home.with_profile(profile) if profile else home

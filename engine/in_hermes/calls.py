@@ -1,0 +1,52 @@
+"""What a bridge method is given, and how it is declared."""
+
+import importlib
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+class Refusal(Exception):
+    """An expected failure: its message goes to the user as it is."""
+
+    def __init__(self, message: str, code: str = "refused") -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Call:
+    def __init__(self, call_id: int, send: Callable[[dict[str, Any]], None]) -> None:
+        self.id = call_id
+        self._send = send
+        self.cancelled = threading.Event()
+        self.on_cancel: Callable[[], object] = lambda: None
+        self.on_answer: Callable[[bool], object] = lambda approved: None
+
+    def ask(self, approval: dict[str, Any]) -> None:
+        self._send({"id": self.id, "approval": approval})
+
+    def cancel(self) -> None:
+        self.cancelled.set()
+        with suppress(Exception):
+            self.on_cancel()
+
+    def stop_if_cancelled(self) -> None:
+        if self.cancelled.is_set():
+            raise Refusal("Stopped.", "cancelled")
+
+
+def method(function: Method) -> Method:
+    """Offer `function(call, **params)` to Clew."""
+    function.__dict__["is_bridge_method"] = True
+    return function
+
+
+def moved(name: str, *modules: str) -> Any:
+    """A Hermes function that lives in different modules in different releases."""
+    for module in modules:
+        with suppress(ImportError, AttributeError):
+            return getattr(importlib.import_module(module), name)
+    raise Refusal(f"This Hermes has no {name}.")

@@ -1,0 +1,1 @@
+"""Node types: what each one takes, gives and does."""

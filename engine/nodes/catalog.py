@@ -1,0 +1,42 @@
+"""Every node type of one profile."""
+
+from functools import cached_property
+
+from engine.discovery import modules_of
+from engine.flow.graph import Graph
+from engine.flow.model import Flow
+from engine.nodes.definition import NodeType
+from engine.nodes.services import Services
+
+TOOL_PREFIX = "tool:"
+CATEGORIES = ("Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Media", "Output", "Tools")
+
+
+class Catalog:
+    """A snapshot of the settings and the known tools. Make a new one when either changes."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        families = modules_of("engine.nodes.families")
+        self._types: dict[str, NodeType] = {
+            kind.id: kind for family in families for kind in family.node_types(services)
+        }
+
+    def get(self, type_id: str) -> NodeType | None:
+        if type_id not in self._types and type_id.startswith(TOOL_PREFIX):
+            from engine.nodes.tool_node import tool_node
+
+            self._types[type_id] = tool_node(type_id, type_id.removeprefix(TOOL_PREFIX), self._services)
+        # Arachne names a preset's second provider `preset.<role>~<server>`.
+        return self._types.get(type_id) or self._types.get(type_id.partition("~")[0])
+
+    @cached_property
+    def offered(self) -> list[NodeType]:
+        for name in sorted(self._services.toolbox.schemas):
+            self.get(TOOL_PREFIX + name)
+        rank = {category: index for index, category in enumerate(CATEGORIES)}
+        kinds = (kind for kind in list(self._types.values()) if not kind.hidden)
+        return sorted(kinds, key=lambda kind: rank.get(kind.category, len(rank)))
+
+    def graph(self, flow: Flow) -> Graph:
+        return Graph(flow, self)

@@ -1,0 +1,97 @@
+"""A node type: its ports and settings, beside the function that does its work."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+
+from engine.bridge.cancellation import Cancellation
+from engine.flow.graph import Vertex
+from engine.flow.model import Params
+from engine.flow.spec import NodeSpec, Setting
+from engine.home.settings import MAX_TIMEOUT_S
+
+if TYPE_CHECKING:
+    from engine.nodes.services import Services
+
+Values = dict[str, Any]
+"""By port name. An output that is left out is a branch not taken."""
+
+Reuse = Literal["never", "opt_in", "briefly", "always"]
+"""How long a result may stand in for a new call. `briefly` is for nodes that read the outside world."""
+
+CALL_SETTINGS = (
+    Setting(
+        "cache",
+        "boolean",
+        label="Reuse results",
+        help="On: also in unattended runs. Off: never. Unset: while you build, if that is safe for this node.",
+        advanced=True,
+    ),
+    Setting("timeout_s", "number", label="Timeout, in seconds", minimum=0.01, maximum=MAX_TIMEOUT_S, advanced=True),
+)
+
+
+class Consent(Struct, frozen=True):
+    """Something that a person must grant before a node may run."""
+
+    kind: str
+    scope: Any
+    """The grant holds only while this stays exactly the same."""
+    question: str
+
+
+class Call(Struct, kw_only=True, eq=False):
+    """One blocking piece of work, as `NodeType.perform` gets it on a pool thread."""
+
+    services: "Services"
+    flow_id: str
+    run_id: str
+    vertex: Vertex
+    inputs: Values
+    folder: Path
+    """For this run's files. Made by whoever first needs it."""
+    timeout_s: float
+    use_grants: bool
+    cancellation: Cancellation
+    approve: Callable[[dict[str, Any]], bool]
+    """Puts `{command, description}` to a person and waits. With nobody there, it is False at once."""
+    progress: Callable[[dict[str, Any]], None]
+    """Records facts at once, while the call goes on. The card shows `progress`."""
+    info: dict[str, Any] = {}
+    """Facts for the run's record, such as `model`, `input_tokens`, `output_tokens`, `cost_usd` and `note`."""
+
+    @property
+    def params(self) -> Params:
+        return self.vertex.params
+
+    def granted(self, consent: Consent) -> bool:
+        return self.use_grants and self.services.grants.holds(
+            self.flow_id, self.vertex.node.id, consent.kind, consent.scope
+        )
+
+    def hermes(self, method: str, **params: Any) -> Any:
+        """A bridge call that Stop and the node's timeout interrupt."""
+        bridge = self.services.bridge
+        return bridge.call(method, params, cancellation=self.cancellation, approve=self.approve, timeout_s=None)
+
+
+class NodeType(NodeSpec, frozen=True, kw_only=True):
+    compute: Callable[[Params, Values], Values] | None = None
+    """Quick and pure. Runs inline, and is never worth caching."""
+    perform: Callable[[Call], Values] | None = None
+    """Blocks. Runs on the pool."""
+    permit: Callable[[Call], object] | None = None
+    """Raises Refused where settings forbid the call. Asked before the cache is."""
+    consents: Callable[[Vertex], list[Consent]] | None = None
+    """The runner refuses the node until each of these is granted."""
+    reuse: Reuse = "never"
+    fingerprint: Callable[[Call], Any] | None = None
+    """What else the result depends on, for the cache key. None means that it can't be known."""
+    timeout_s: float | None = None
+    """Replaces the default timeout, for slow kinds of work."""
+    hidden: bool = False
+    """Works in a flow that has it, but is not offered."""
+    summary: tuple[str, ...] = ()
+    """The settings that the card shows."""

@@ -1,0 +1,123 @@
+"""Branches and loops. The scheduler gives Merge, For each and Collect their special timing."""
+
+from engine.errors import InvalidInput
+from engine.flow.model import Params
+from engine.flow.spec import Port, Setting
+from engine.flow.values import to_json
+from engine.nodes.comparisons import IF_OPERATORS, SWITCH_OPERATORS, compile_pattern, holds
+from engine.nodes.definition import NodeType, Values
+from engine.nodes.services import Services
+
+MAX_CASES = 20
+_VALUE = Port("value", required=True)
+_CASE_SENSITIVE = Setting("case_sensitive", "boolean", False, "Match upper and lower case")
+
+
+def _if(params: Params, inputs: Values) -> Values:
+    other = params["compare"] if inputs.get("compare") is None else inputs["compare"]
+    return {
+        "true" if holds(params["op"], inputs["value"], other, params["case_sensitive"]) else "false": inputs["value"]
+    }
+
+
+def _check_patterns(params: Params, patterns: list[str]) -> None:
+    if len(patterns) > MAX_CASES:
+        raise InvalidInput(f"It has {len(patterns)} cases; the limit is {MAX_CASES}.")
+    if params["op"] == "regex":
+        for pattern in patterns:
+            compile_pattern(pattern, params["case_sensitive"])
+
+
+def _case_ports(params: Params) -> tuple[Port, ...]:
+    cases = enumerate(params["cases"][:MAX_CASES], 1)
+    return (*(Port(f"case{number}", label=case) for number, case in cases), Port("default"))
+
+
+def _switch(params: Params, inputs: Values) -> Values:
+    for number, case in enumerate(params["cases"], 1):
+        if holds(params["op"], inputs["value"], case, params["case_sensitive"]):
+            return {f"case{number}": inputs["value"]}
+    return {"default": inputs["value"]}
+
+
+def _items(params: Params, inputs: Values) -> Values:
+    value = inputs["list"]
+    if isinstance(value, str):
+        parsed = to_json(value)
+        value = parsed if isinstance(parsed, list) else [text for line in value.splitlines() if (text := line.strip())]
+    items = value if isinstance(value, list) else [] if value is None else [value]
+    return {"item": items[: params["limit"] or None], "available": len(items)}
+
+
+def node_types(services: Services) -> list[NodeType]:
+    return [
+        NodeType(
+            id="logic.if",
+            title="If",
+            category="Logic",
+            description="Sends a value one way or the other. Nodes on the other side are skipped.",
+            icon="git-branch",
+            inputs=(_VALUE, Port("compare")),
+            outputs=(Port("true"), Port("false")),
+            settings=(
+                Setting("op", "choice", "contains", "Test", choices=IF_OPERATORS),
+                Setting("compare", "line", "", help="A wire beats it."),
+                _CASE_SENSITIVE,
+            ),
+            summary=("op", "compare"),
+            check=lambda params: _check_patterns(params, [params["compare"]]),
+            compute=_if,
+        ),
+        NodeType(
+            id="logic.switch",
+            title="Switch",
+            category="Logic",
+            description="Sends a value to the first case that matches.",
+            icon="tree-structure",
+            inputs=(_VALUE,),
+            outputs=_case_ports,
+            settings=(
+                Setting("cases", "list", [], help="One on each line. Each adds an output."),
+                Setting("op", "choice", "equals", "Test", choices=SWITCH_OPERATORS),
+                _CASE_SENSITIVE,
+            ),
+            summary=("op",),
+            check=lambda params: _check_patterns(params, params["cases"]),
+            compute=_switch,
+        ),
+        NodeType(
+            id="logic.merge",
+            title="Merge",
+            category="Logic",
+            description="Joins branches again: passes on the first wire that carries a value.",
+            icon="git-merge",
+            role="merge",
+            inputs=(Port("value", required=True, multi=True),),
+            outputs=(Port("value"),),
+            compute=lambda params, inputs: {"value": inputs["value"][0]},
+        ),
+        NodeType(
+            id="logic.foreach",
+            title="For each",
+            category="Logic",
+            description="Runs the nodes after it once for each item of a list, or each line of a text.",
+            icon="repeat",
+            role="loop",
+            inputs=(Port("list", required=True),),
+            outputs=(Port("item"), Port("index", "number")),
+            settings=(Setting("limit", "integer", help="Use only this many items. Blank or 0 uses all.", minimum=0),),
+            summary=("limit",),
+            compute=_items,
+        ),
+        NodeType(
+            id="logic.collect",
+            title="Collect",
+            category="Logic",
+            description="Ends a loop: gathers each item's value into a list, in order.",
+            icon="stack",
+            role="collect",
+            inputs=(_VALUE,),
+            outputs=(Port("list"),),
+            compute=lambda params, inputs: inputs,
+        ),
+    ]

@@ -1,0 +1,95 @@
+"""Building JSON objects and reading from them."""
+
+import re
+from functools import lru_cache
+from typing import Any
+
+from engine.errors import InvalidInput
+from engine.flow.model import Params
+from engine.flow.spec import Port, Setting
+from engine.flow.values import RESERVED_KEYS, check_size, defuse, sample, to_json
+from engine.nodes.definition import NodeType, Values
+from engine.nodes.placeholders import names_in, ports_from
+from engine.nodes.services import Services
+
+
+def _build(params: Params, inputs: Values) -> Values:
+    return {"value": check_size({name: inputs.get(name) for name in names_in(params["fields"])})}
+
+
+def _check_key(params: Params) -> None:
+    if not params["key"] or params["key"] in RESERVED_KEYS:
+        raise InvalidInput(f"Give it a key other than {' and '.join(RESERVED_KEYS)}.")
+
+
+def _set(params: Params, inputs: Values) -> Values:
+    if not isinstance(inputs["data"], dict):
+        raise InvalidInput(f"It needs an object, but got {sample(inputs['data'])}.")
+    return {"value": defuse(check_size(inputs["data"] | {params["key"]: inputs.get("value")}))}
+
+
+@lru_cache(maxsize=1024)
+def _steps(path: str) -> tuple[str, ...]:
+    return tuple(step for step in re.sub(r"\[\s*(-?\d+)\s*\]", r".\1", path.strip()).split(".") if step)
+
+
+def _pick(params: Params, inputs: Values) -> Values:
+    value = inputs["data"]
+    for step in _steps(params["path"]):
+        value = _child(to_json(value), step, params["path"])
+    return {"value": value}
+
+
+def _child(value: Any, step: str, path: str) -> Any:
+    try:
+        if isinstance(value, dict):
+            return value[step]
+        if isinstance(value, list):
+            return value[int(step)]
+        found = sample(value)
+    except KeyError:
+        found = f"an object with the keys {', '.join(list(value)[:12]) or '(none)'}"
+    except (IndexError, ValueError):
+        found = f"a list of {len(value)}"
+    raise InvalidInput(f"The path {path} stops at {step!r}: there is only {found}.")
+
+
+def node_types(services: Services) -> list[NodeType]:
+    return [
+        NodeType(
+            id="json.build",
+            title="Build object",
+            category="JSON",
+            description="Makes an object with one key for each {{name}}. Values keep their types.",
+            icon="cube",
+            inputs=ports_from("fields", "any"),
+            outputs=(Port("value", "json"),),
+            settings=(Setting("fields", "text", "{{value}}", help="Each {{name}} adds an input and a key."),),
+            compute=_build,
+        ),
+        NodeType(
+            id="json.set",
+            title="Set field",
+            category="JSON",
+            description="Copies an object with one top-level key set.",
+            icon="pencil-line",
+            inputs=(Port("data", "json", required=True), Port("value")),
+            outputs=(Port("value", "json"),),
+            settings=(Setting("key", "line", ""),),
+            summary=("key",),
+            check=_check_key,
+            compute=_set,
+        ),
+        NodeType(
+            id="json.pick",
+            title="Pick field",
+            category="JSON",
+            description="Takes one value out of an object or a list.",
+            icon="crosshair-simple",
+            inputs=(Port("data", required=True),),
+            outputs=(Port("value"),),
+            settings=(Setting("path", "line", "", help="Such as items[0].title. An index of -1 is the last item."),),
+            summary=("path",),
+            compute=_pick,
+        ),
+    ]

@@ -1,0 +1,76 @@
+"""Arachne Flow's triggers. In Clew they never fire: each gives a sample, as in a manual run there."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from engine.flow.spec import Port, Setting
+from engine.flow.values import to_json, to_text
+from engine.nodes.definition import NodeType, Values
+from engine.nodes.services import Services
+
+_FEED_ITEM = {
+    "id": "sample",
+    "title": "Sample item",
+    "link": "https://example.org/sample",
+    "summary": "A sample.",
+    "published": "",
+}
+
+# What each gives for a value, which is `--input` or else the sample.
+_TRIGGERS: dict[str, tuple[str, dict[str, str], Callable[[Any], Values]]] = {
+    "schedule": ("Schedule", {"time": "text"}, lambda given: {"time": given or time.strftime("%Y-%m-%dT%H:%M:%S%z")}),
+    "webhook": (
+        "Webhook",
+        {"body": "json", "text": "text"},
+        lambda given: {"body": to_json(given or "{}"), "text": given or "{}"},
+    ),
+    "rss": (
+        "Feed",
+        {"item": "json", "title": "text", "link": "text", "summary": "text"},
+        lambda given: {
+            "item": (item := _FEED_ITEM | _object(given)),
+            **{key: to_text(item[key]) for key in ("title", "link", "summary")},
+        },
+    ),
+    "folder": (
+        "Folder",
+        {"file": "any", "path": "text", "name": "text", "change": "text"},
+        lambda given: {
+            "file": None,
+            "path": given or "sample.txt",
+            "name": (given or "sample.txt").rpartition("/")[2],
+            "change": "new",
+        },
+    ),
+    "flow": (
+        "Flow",
+        {"result": "json", "status": "text", "run": "json"},
+        lambda given: {"result": _object(given), "status": "done", "run": {}},
+    ),
+}
+
+
+def _object(text: str) -> dict[str, Any]:
+    value = to_json(text)
+    return value if isinstance(value, dict) else {}
+
+
+def _trigger(name: str, title: str, ports: dict[str, str], give: Callable[[Any], Values]) -> NodeType:
+    return NodeType(
+        id=f"trigger.{name}",
+        title=f"{title} trigger",
+        category="Inputs",
+        description="An Arachne Flow trigger. It gives its value, or a sample.",
+        icon="lightning",
+        role="input",
+        hidden=True,
+        unavailable="Clew does not fire Arachne's triggers, so a run gets a sample. Use Schedule instead.",
+        outputs=tuple(Port(port, kind) for port, kind in ports.items()),
+        settings=(Setting("value", "text", "", help="Used in place of the sample."),),
+        compute=lambda params, inputs: give(params["value"]),
+    )
+
+
+def node_types(services: Services) -> list[NodeType]:
+    return [_trigger(name, *definition) for name, definition in _TRIGGERS.items()]

@@ -1,0 +1,1 @@
+"""Running flows: plan, scheduler, pool, cache and run records."""

@@ -1,0 +1,22 @@
+"""How one run differs from another of the same flow."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class RunOptions(Struct, frozen=True, kw_only=True):
+    inputs: dict[str, Any] = {}
+    """Values for input nodes, by id or title."""
+    fresh: bool = False
+    from_node: str | None = None
+    """Run this node and those after it anew. What feeds them is reused where it is unchanged."""
+    to_node: str | None = None
+    max_parallel: int | None = None
+    unattended: bool = False
+    """Nothing from earlier runs is reused unless a node opts in."""
+    person_present: bool = False
+    """Approvals wait for an answer. Otherwise they are refused at once."""
+    use_grants: bool = True
+    origin: str = "cli"
+    """Who started it: window, cli, chat, cron, webhook or routine."""

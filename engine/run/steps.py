@@ -1,0 +1,14 @@
+"""A run's record is a journal of steps. The canvas, the terminal and history all fold the same steps."""
+
+from typing import Any
+
+Item = tuple[int, ...]
+"""Which item of each enclosing loop, counted from 0. Empty outside loops."""
+
+Step = tuple[str, Item, str, float, float, dict[str, Any] | None, dict[str, Any] | None]
+"""Node id, item, status, start and end in seconds since the run began, outputs, and other facts.
+
+A plain tuple, since a run makes one for every node and item.
+"""
+
+ACTIVE = ("running", "waiting")

@@ -1,0 +1,1 @@
+"""Atomic files, locks, SQLite, grants and redaction."""

@@ -1,0 +1,110 @@
+"""Bounded reads and all-or-nothing writes."""
+
+import os
+import re
+import stat
+import time
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from engine.errors import InvalidInput
+
+MIB = 1024 * 1024
+
+
+def private_dir(path: Path) -> Path:
+    """Create a folder, and any missing parents, that only the user can enter."""
+    if not path.is_dir():
+        private_dir(path.parent)
+        path.mkdir(mode=0o700, exist_ok=True)
+    return path
+
+
+def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
+    """After a crash or a full disk the file holds either its old bytes or all of the new ones."""
+    draft = private_dir(path.parent) / f".{path.name[:80]}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.chmod(mode)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InvalidInput(f"{path} is not a regular file.")
+    if status.st_size > limit:
+        raise InvalidInput(f"{path} is {size_in_words(status.st_size)}; the limit is {size_in_words(limit)}.")
+    return path.read_bytes()
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Line ends are left as they are; a BOM is dropped."""
+    try:
+        return read_bytes(path, limit).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvalidInput(f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
+
+
+def parse_json(text: str, source: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except RecursionError:
+        raise InvalidInput(f"{source} is nested too deeply.") from None
+    except msgspec.DecodeError as error:
+        cause = re.fullmatch(r"(?:JSON is malformed: )?(.*?)(?: \(byte (\d+)\))?", str(error), re.DOTALL)
+        assert cause
+        line = text.encode()[: int(cause[2]) if cause[2] else None].count(b"\n") + 1
+        raise InvalidInput(f"{source} is not valid JSON: line {line}: {cause[1]}.") from None
+
+
+def read_json(path: Path, limit: int = 20 * MIB) -> Any:
+    return parse_json(read_text(path, limit), str(path))
+
+
+def pretty_json(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_atomic(path, pretty_json(value) + b"\n")
+
+
+def digest(value: Any) -> str:
+    """SHA-256 of a value, whatever the order of its keys."""
+    import hashlib
+
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    import hashlib
+
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def new_id(prefix: str, digits: int) -> str:
+    return f"{prefix}_{os.urandom(digits // 2).hex()}"
+
+
+def utc_stamp(seconds: float | None = None) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(seconds))
+
+
+def size_in_words(size: float) -> str:
+    for unit in ("bytes", "KiB", "MiB"):
+        if size < 1024:
+            return f"{round(size, 1):g} {unit}"
+        size /= 1024
+    return f"{round(size, 1):g} GiB"

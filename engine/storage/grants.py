@@ -1,0 +1,74 @@
+"""The user's signed consent for one flow, node and exact scope.
+
+Grants live beside the flows and not in them, so a copy, a template, an export or an undo can't carry one.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from engine.errors import InvalidInput
+from engine.storage.files import digest, read_json, write_atomic, write_json
+from engine.storage.locks import locked
+
+KEY_FILE = "grant.key"
+Signatures = dict[str, dict[str, str]]
+
+
+class Grants:
+    def __init__(self, data_dir: Path) -> None:
+        self._folder = data_dir / "grants"
+        self._key_file = data_dir / KEY_FILE
+
+    def give(self, flow_id: str, node_id: str, kind: str, scope: Any) -> None:
+        """Call only for a person's own answer, in the window or at a terminal prompt."""
+        with self._editing(flow_id) as signatures:
+            if not self._key_file.exists():
+                write_atomic(self._key_file, os.urandom(32))
+            signatures.setdefault(node_id, {})[kind] = self._sign(flow_id, node_id, kind, scope)
+
+    def holds(self, flow_id: str, node_id: str, kind: str, scope: Any) -> bool:
+        signature = self._read(flow_id).get(node_id, {}).get(kind)
+        if signature is None or not self._key_file.exists():
+            return False
+        return signature == self._sign(flow_id, node_id, kind, scope)
+
+    def revoke(self, flow_id: str, node_id: str | None = None, kind: str | None = None) -> None:
+        """Drop one grant, a node's, or all of a flow's."""
+        self.keep_only(flow_id, lambda node, held: node_id not in (None, node) or kind not in (None, held))
+
+    def keep_only(self, flow_id: str, wanted: Callable[[str, str], bool]) -> None:
+        if self._read(flow_id):
+            with self._editing(flow_id) as signatures:
+                for node_id, kinds in list(signatures.items()):
+                    signatures[node_id] = {kind: kinds[kind] for kind in kinds if wanted(node_id, kind)}
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """No grant is given or revoked while this is held."""
+        with locked(self._folder / ".lock"):
+            yield
+
+    @contextmanager
+    def _editing(self, flow_id: str) -> Iterator[Signatures]:
+        with self.frozen():
+            signatures = self._read(flow_id)
+            yield signatures
+            held = {node_id: kinds for node_id, kinds in signatures.items() if kinds}
+            write_json(self._file(flow_id), {"version": 1, "nodes": held})
+
+    def _file(self, flow_id: str) -> Path:
+        return self._folder / f"{digest(flow_id)[:24]}.json"
+
+    def _read(self, flow_id: str) -> Signatures:
+        try:
+            return read_json(self._file(flow_id))["nodes"]
+        except (FileNotFoundError, InvalidInput, KeyError, TypeError):
+            return {}
+
+    def _sign(self, *claim: Any) -> str:
+        import hmac
+
+        return hmac.digest(self._key_file.read_bytes(), digest(claim).encode(), "sha256").hex()
