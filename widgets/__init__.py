@@ -1,0 +1,1 @@
+"""Reusable Qt parts: plain data in, signals out."""

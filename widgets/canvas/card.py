@@ -1,0 +1,100 @@
+"""One card on the canvas: a single painted item, with no child for its ports or its text."""
+
+from typing import Any
+
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QGraphicsProxyWidget, QWidget
+
+from widgets.canvas.card_layout import PAD, WIDTH, Block, lay_out, port_y
+from widgets.canvas.card_painter import CardPainter
+from widgets.canvas.data import Card, CardState, PortRef
+from widgets.canvas.nodegraph import AbstractNodeItem
+
+PORT_REACH = 12
+
+
+class CardItem(AbstractNodeItem):
+    state: CardState | None = None
+    panel: QGraphicsProxyWidget | None = None
+    lit: set[tuple[str, bool]] | None = None
+    """While a wire is dragged: the ports that would take it, as (name, is_output)."""
+    hovered = ""
+
+    def __init__(self, card: Card) -> None:
+        super().__init__()
+        self.id = card.id
+        self.wires: set[Any] = set()
+        self.blocks: list[Block] = []
+        self._bounds = QRectF()
+        self.set_card(card)
+
+    def set_card(self, card: Card) -> None:
+        self.card = card
+        self.setPos(card.x, card.y)
+        self._lay_out()
+
+    def set_state(self, state: CardState | None) -> None:
+        self.state = state
+        self._lay_out()
+
+    def set_panel(self, widget: QWidget | None) -> None:
+        """Expand the card around a widget, at the size that the widget has."""
+        if self.panel:
+            self.panel.hide()
+            self.panel.deleteLater()
+        self.panel = QGraphicsProxyWidget(self) if widget else None
+        if self.panel and widget:
+            self.panel.setWidget(widget)
+        self.setZValue(2 if widget else 1)
+        self._lay_out()
+
+    def follow_drag(self) -> None:
+        self.area.moveTopLeft(self.pos())
+
+    def port_position(self, name: str, is_output: bool) -> QPointF:
+        pins = self.card.outputs if is_output else self.card.inputs
+        index = next((index for index, pin in enumerate(pins) if pin.name == name), -1.5)
+        return QPointF(self.area.right() if is_output else self.area.left(), self.area.top() + port_y(index))
+
+    def port_at(self, point: QPointF) -> PortRef | None:
+        local = point - self.area.topLeft()
+        for pins, x, is_output in ((self.card.inputs, 0, False), (self.card.outputs, self.area.width(), True)):
+            for index, pin in enumerate(pins):
+                if abs(local.x() - x) <= PORT_REACH and abs(local.y() - port_y(index)) <= PORT_REACH - 1:
+                    return PortRef(self.card.id, pin.name, is_output)
+        return None
+
+    def key_at(self, point: QPointF) -> str:
+        """The result or button under a scene point."""
+        local = point - self.area.topLeft()
+        share = (local.x() - PAD) / (self.area.width() - 2 * PAD)
+        for block in self.blocks:
+            if block.top <= local.y() < block.top + block.height and 0 <= share < 1 and (keys := block.keys):
+                return keys[int(share * len(keys))]
+        return ""
+
+    def position_of(self, key: str) -> QPointF:
+        block = next(block for block in self.blocks if key in block.keys)
+        share = (block.keys.index(key) + 0.5) / len(block.keys)
+        return self.area.topLeft() + QPointF(PAD + share * (self.area.width() - 2 * PAD), block.top + block.height / 2)
+
+    def boundingRect(self) -> QRectF:
+        return self._bounds
+
+    def paint(self, painter: QPainter, option: Any, widget: QWidget | None = None) -> None:
+        CardPainter(painter, self).paint(painter.worldTransform().m11() if not widget else self.scene().viewer().zoom)
+
+    def _lay_out(self) -> None:
+        width = max(WIDTH, self.panel.size().width() + 2 * PAD) if self.panel else WIDTH
+        self.blocks, height = lay_out(self.card, self.state, width)
+        if self.panel:
+            self.panel.setPos(PAD, height)
+            height += self.panel.size().height() + PAD
+        self.area = QRectF(self.x(), self.y(), width, height)
+        """The card itself, in scene coordinates."""
+        bounds = QRectF(-PORT_REACH, -10, width + 2 * PORT_REACH, height + 16)
+        if bounds != self._bounds:
+            self.prepareGeometryChange()
+            self._bounds = bounds
+        self.update()

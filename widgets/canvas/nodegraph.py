@@ -1,0 +1,29 @@
+"""Imports NodeGraphQt without what it drags in."""
+
+import os
+import sys
+import types
+from typing import Any
+
+
+def _provide(name: str, **members: Any) -> None:
+    module = types.ModuleType(name)
+    vars(module).update(members)
+    sys.modules.setdefault(name, module)
+
+
+def _only_widgets(modules: dict[str, Any]) -> None:
+    for name in modules.keys() - {"QtCore", "QtGui", "QtWidgets", "QtSvg"}:
+        del modules[name]
+
+
+os.environ.setdefault("QT_PREFERRED_BINDING", "PySide6")
+# It compares Qt versions with distutils, which Python 3.12 lacks and which takes 280 ms to load on 3.11.
+_provide("distutils.version", LooseVersion=lambda version: tuple(int(part) for part in version.split(".")))
+# Its binding layer, Qt.py, would load 23 Qt modules, multimedia among them. This is Qt.py's hook for choosing.
+_provide("QtSiteConfig", update_members=_only_widgets)
+
+from NodeGraphQt.qgraphics.node_abstract import AbstractNodeItem  # noqa: E402
+from NodeGraphQt.widgets.viewer import NodeViewer  # noqa: E402
+
+__all__ = ["AbstractNodeItem", "NodeViewer"]

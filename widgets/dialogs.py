@@ -1,0 +1,76 @@
+"""Dialogs, for consent and for what can't be undone. None blocks: each calls back."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+
+from widgets.parts import Part, button, column, label, named, row
+from widgets.theme import Size, Space, font
+
+
+class Dialog(QDialog):
+    """A title, some content, Cancel and one verb. Opens at once and deletes itself."""
+
+    def __init__(
+        self, parent: QWidget, title: str, *content: Part, verb: str = "", role: str = "primary", width: int = 480
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.cancel = button("Cancel" if verb else "Close", self.reject)
+        self.verb = button(verb, lambda: self.submit(), role)
+        self.submit: Callable[[], object] = self.accept
+        self.buttons = row(None, self.cancel, self.verb)
+        self.setLayout(
+            column(label(title, "title", wrap=True), *content, self.buttons, spacing=Space.M, margins=Space.XL)
+        )
+        self.verb.setVisible(bool(verb))
+        self.setMinimumWidth(width)
+        self.open()
+
+
+def confirm(
+    parent: QWidget,
+    title: str,
+    text: str,
+    verb: str,
+    on_yes: Callable[[], object],
+    detail: str = "",
+    danger: bool = False,
+) -> Dialog:
+    """`detail` is the exact thing agreed to, shown whole."""
+    content: list[Part] = [label(text, wrap=True)]
+    if detail:
+        box = named("Details", QPlainTextEdit(detail, readOnly=True))
+        box.setFont(font(Size.SMALL + 1, mono=True))
+        content.append(box)
+    dialog = Dialog(parent, title, *content, verb=verb, role="danger" if danger else "primary")
+    dialog.accepted.connect(on_yes)
+    dialog.cancel.setFocus()
+    return dialog
+
+
+def ask_text(parent: QWidget, title: str, verb: str, on_text: Callable[[str], object], text: str = "") -> Dialog:
+    field = named(title, QLineEdit(text))
+    dialog = Dialog(parent, title, field, verb=verb)
+    dialog.verb.setDefault(True)
+    dialog.accepted.connect(lambda: on_text(field.text()))
+    field.selectAll()
+    field.setFocus()
+    return dialog
+
+
+def choose_file(
+    parent: QWidget, title: str, on_path: Callable[[str], object], name_filter: str = "", save_as: str = ""
+) -> QFileDialog:
+    dialog = QFileDialog(parent, title, "", name_filter)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.selectFile(save_as)
+    else:
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    dialog.fileSelected.connect(on_path)
+    dialog.open()
+    return dialog

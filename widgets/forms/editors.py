@@ -1,0 +1,133 @@
+"""One editor for each kind of field."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
+
+from widgets.parts import caption
+from widgets.theme import Size, font
+
+
+class Field(Struct, frozen=True):
+    name: str
+    kind: str
+    """line, text, number, integer, boolean, choice, json or list."""
+    title: str
+    default: Any = None
+    help: str = ""
+    choices: tuple[Any, ...] = ()
+    advanced: bool = False
+
+
+class Editor(Struct, frozen=True):
+    widget: QWidget
+    read: Callable[[], Any]
+    """None means unset."""
+    show: Callable[[Any], object]
+    edited: Any
+    """The signal that says so."""
+
+
+class GrowingText(QPlainTextEdit):
+    def __init__(self, least: int = 2, most: int = 12) -> None:
+        super().__init__(tabChangesFocus=True)
+        self._lines = (least, most)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.document().setDocumentMargin(1)
+        self.document().documentLayout().documentSizeChanged.connect(self._resized)
+
+    def sizeHint(self) -> QSize:
+        lines = max(self._lines[0], min(self._lines[1], int(self.document().size().height())))
+        return QSize(160, lines * (self.fontMetrics().lineSpacing() + 1) + 16)
+
+    def minimumSizeHint(self) -> QSize:
+        return self.sizeHint()
+
+    def _resized(self) -> None:
+        self.updateGeometry()
+
+
+class Choice(QComboBox):
+    def __init__(self) -> None:
+        super().__init__(minimumContentsLength=8)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        # Scrolling past a field must not change it.
+        event.ignore()
+
+
+def make_editor(field: Field) -> Editor:
+    if field.kind == "boolean" and field.default is not None:
+        box = QCheckBox(caption(field.title))
+        return Editor(box, box.isChecked, lambda value: box.setChecked(value is True), box.toggled)
+    if field.kind in ("boolean", "choice"):
+        return _choice(field)
+    if field.kind in ("text", "json", "list"):
+        return _text(field)
+    return _line(field)
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+
+
+def _choice(field: Field) -> Editor:
+    options = [("On", True), ("Off", False)] if field.kind == "boolean" else [(_as_text(c), c) for c in field.choices]
+    values: list[Any] = [None] if field.default is None else []
+    combo = Choice()
+    combo.addItems(["Default"] * len(values) + [title for title, _ in options])
+    values += [value for _, value in options]
+
+    def show(value: Any) -> None:
+        if value not in values:
+            values.append(value)
+            combo.addItem(_as_text(value))
+        combo.setCurrentIndex(values.index(value))
+
+    return Editor(combo, lambda: values[combo.currentIndex()], show, combo.currentIndexChanged)
+
+
+def _text(field: Field) -> Editor:
+    editor = GrowingText()
+    if field.kind != "text":
+        editor.setFont(font(Size.SMALL + 1, mono=True))
+
+    def read() -> str | None:
+        # toPlainText() would turn no-break spaces into plain ones.
+        text = editor.document().toRawText().replace("\u2029", "\n").replace("\u2028", "\n")
+        return None if not text and field.default is None else text
+
+    def show(value: Any) -> None:
+        editor.setPlainText(
+            "\n".join(map(_as_text, value)) if field.kind == "list" and isinstance(value, list) else _as_text(value)
+        )
+
+    return Editor(editor, read, show, editor.textChanged)
+
+
+def _line(field: Field) -> Editor:
+    line = QLineEdit(maxLength=2**24, placeholderText=_as_text(field.default) if field.kind != "line" else "")
+    widget: QWidget = line
+    if field.choices:
+        widget = Choice()
+        widget.addItems([_as_text(choice) for choice in field.choices])
+        widget.setLineEdit(line)
+
+    def read() -> Any:
+        text = line.text()
+        if field.kind == "line":
+            return text or (None if field.default is None else "")
+        try:
+            number = json.loads(text, parse_constant=str)
+        except ValueError:
+            return text.strip() or None
+        return number if isinstance(number, int) or (isinstance(number, float) and abs(number) < 1e308) else text
+
+    return Editor(widget, read, lambda value: line.setText(_as_text(value)), line.textChanged)

@@ -1,0 +1,83 @@
+"""Fields one under another, with the advanced ones folded away."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
+
+from widgets.forms.editors import Editor, Field, make_editor
+from widgets.parts import button, column, frame, label, row, set_role, tooltip
+from widgets.theme import Space, set_icon
+
+_SHORT_HELP = 140
+
+
+class Form(QWidget):
+    edited = Signal(str, object)
+    """A field's name and its new value; None when it was unset."""
+
+    def __init__(self, fields: Sequence[Field], values: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.fields = tuple(fields)
+        self.editors: dict[str, Editor] = {}
+        self._faults: dict[str, QLabel] = {}
+        self._shown: dict[str, Any] = {}
+        self._filling = False
+        layout = column(*(self._field(field) for field in fields if not field.advanced), spacing=Space.M)
+        if advanced := [field for field in fields if field.advanced]:
+            self._more = frame(column(*map(self._field, advanced), spacing=Space.M))
+            self._fold = button("More options", lambda: self._unfold(self._more.isHidden()), "quiet")
+            layout.addLayout(row(self._fold, None))
+            layout.addWidget(self._more)
+        self.setLayout(layout)
+        if advanced:
+            self._unfold(any(values.get(field.name) not in (None, "") for field in advanced))
+        self.show_values(values)
+
+    def values(self) -> dict[str, Any]:
+        return {name: editor.read() for name, editor in self.editors.items()}
+
+    def show_values(self, values: Mapping[str, Any]) -> None:
+        """A field that already holds its value is left alone, cursor and all."""
+        self._filling = True
+        for field in self.fields:
+            value = values.get(field.name)
+            if field.name not in self._shown or self._shown[field.name] != value:
+                self._shown[field.name] = value
+                self.editors[field.name].show(field.default if value is None else value)
+        self._filling = False
+
+    def show_faults(self, faults: Mapping[str, str]) -> None:
+        for name, line in self._faults.items():
+            line.setText(faults.get(name, ""))
+            line.setVisible(name in faults)
+            set_role(self.editors[name].widget, "invalid", name in faults)
+
+    def _field(self, field: Field) -> QWidget:
+        editor = self.editors[field.name] = make_editor(field)
+        editor.widget.setAccessibleName(field.title)
+        editor.edited.connect(partial(self._edited, field.name))
+        fault = self._faults[field.name] = label(role="bad", wrap=True)
+        layout = column(editor.widget, fault, spacing=Space.XS)
+        if not isinstance(editor.widget, QCheckBox):
+            layout.insertWidget(0, label(field.title, "section"))
+        if field.help:
+            hint = label(
+                field.help if len(field.help) <= _SHORT_HELP else field.help[:_SHORT_HELP] + "…", "small", wrap=True
+            )
+            hint.setToolTip(tooltip(field.help))
+            layout.addWidget(hint)
+        holder = frame(layout)
+        fault.hide()
+        return holder
+
+    def _edited(self, name: str, *_: object) -> None:
+        if not self._filling:
+            self._shown[name] = self.editors[name].read()
+            self.edited.emit(name, self._shown[name])
+
+    def _unfold(self, wanted: bool) -> None:
+        self._more.setVisible(wanted)
+        set_icon(self._fold, "caret-down" if wanted else "caret-right")

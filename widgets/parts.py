@@ -1,0 +1,195 @@
+"""Small parts that every page is built from. Text is always shown as text."""
+
+import html
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
+
+from widgets.theme import Size, Space, colour, draw_icon, font, set_icon, status_look
+
+Part = QWidget | QLayout | None
+"""In a row or a column, None is a stretch."""
+
+
+Widget = TypeVar("Widget", bound=QWidget)
+
+
+def named(name: str, widget: Widget) -> Widget:
+    """Gives a widget the name that screen readers say."""
+    widget.setAccessibleName(name)
+    return widget
+
+
+def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("role", role)
+    if wrap:
+        widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        # One long word must not widen the pane.
+        widget.setMinimumWidth(1)
+    return widget
+
+
+def tooltip(text: str) -> str:
+    """Qt would read a tooltip that looks like HTML as HTML."""
+    return f"<span style='white-space:pre-wrap'>{html.escape(text[:1500])}</span>" if text else ""
+
+
+def caption(text: str) -> str:
+    """For a button or a menu item, where & marks a shortcut."""
+    return text.replace("&", "&&")
+
+
+def button(text: str, on_click: Callable[[], object] | None = None, role: str = "", icon: str = "") -> QPushButton:
+    """Roles: primary, danger, quiet, field."""
+    widget = QPushButton(caption(text), autoDefault=False)
+    widget.setProperty("role", role)
+    widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    if icon:
+        set_icon(widget, icon, {"primary": "on_action", "danger": "bad"}.get(role, "muted"))
+    if on_click:
+        widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def icon_button(icon: str, name: str, on_click: Callable[[], object] | None = None) -> QToolButton:
+    widget = named(name, QToolButton())
+    widget.setIconSize(QSize(20, 20))
+    widget.setToolTip(tooltip(name))
+    set_icon(widget, icon)
+    if on_click:
+        widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def action_button(action: QAction) -> QToolButton:
+    widget = named(action.text(), QToolButton())
+    widget.setIconSize(QSize(20, 20))
+    widget.setDefaultAction(action)
+    return widget
+
+
+def row(*parts: Part, spacing: int = Space.S, margins: int | tuple[int, int] = 0) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.LeftToRight, parts, spacing, margins)
+
+
+def column(*parts: Part, spacing: int = Space.S, margins: int | tuple[int, int] = 0) -> QBoxLayout:
+    return _box(QBoxLayout.Direction.TopToBottom, parts, spacing, margins)
+
+
+def _box(
+    direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int, margins: int | tuple[int, int]
+) -> QBoxLayout:
+    layout = QBoxLayout(direction)
+    across, down = (margins, margins) if isinstance(margins, int) else margins
+    layout.setContentsMargins(across, down, across, down)
+    layout.setSpacing(spacing)
+    for part in parts:
+        if part is None:
+            layout.addStretch()
+        elif isinstance(part, QLayout):
+            layout.addLayout(part)
+        else:
+            layout.addWidget(part)
+    return layout
+
+
+def frame(layout: QLayout, role: str = "") -> QFrame:
+    """Roles: pane, bar, card, popup."""
+    widget = QFrame()
+    widget.setProperty("role", role)
+    widget.setLayout(layout)
+    return widget
+
+
+def scrolled(content: QWidget) -> QScrollArea:
+    area = QScrollArea(widgetResizable=True)
+    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    area.setWidget(content)
+    return area
+
+
+def set_role(widget: QWidget, name: str, value: object) -> None:
+    """Change a property that the stylesheet selects on."""
+    if widget.property(name) != value:
+        widget.setProperty(name, value)
+        widget.style().polish(widget)
+
+
+class ElidedLabel(QLabel):
+    def __init__(self, text: str = "", role: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("role", role)
+        self.setText(text)
+
+    def setText(self, text: str) -> None:
+        super().setText(" ".join(text[:500].split()))
+        self.setToolTip(tooltip(text))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(24, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
+            painter.drawText(self.rect(), self.alignment() | Qt.TextFlag.TextSingleLine, text)
+
+
+class Glyph(QWidget):
+    def __init__(self, name: str, tone: str = "muted", size: int = 18) -> None:
+        super().__init__()
+        self._look = (name, tone)
+        self.setFixedSize(size, size)
+
+    def set(self, name: str, tone: str) -> None:
+        self._look = (name, tone)
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            draw_icon(painter, QRectF(self.rect()), self._look[0], colour(self._look[1]), self.width())
+
+
+class StatusPill(QWidget):
+    """A status as a shape, a colour and words."""
+
+    def __init__(self, status: str = "", text: str = "") -> None:
+        super().__init__()
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
+        self.setFont(font(Size.SMALL + 1))
+        self.status, self.text = status, text
+
+    def set(self, status: str, text: str, detail: str = "") -> None:
+        self.status, self.text = status, text
+        self.setAccessibleName(text)
+        self.setToolTip(tooltip(detail))
+        self.updateGeometry()
+        self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().horizontalAdvance(self.text) + 36 if self.text else 0, 24)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        name, tone = status_look(self.status)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(colour(tone, 28))
+            painter.drawRoundedRect(self.rect(), 12, 12)
+            draw_icon(painter, QRectF(6, 0, 16, 24), name, colour(tone), 14)
+            painter.setFont(self.font())
+            painter.drawText(self.rect().adjusted(25, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text)

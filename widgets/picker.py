@@ -1,0 +1,76 @@
+"""A pop-up that asks for one item of a list, by typing or clicking."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QApplication, QFrame, QWidget
+
+from widgets.item_list import Item, ItemList
+from widgets.notices import EmptyState
+from widgets.parts import column
+from widgets.theme import Space
+
+
+class Picker(QFrame):
+    """Drawn inside the window, so it needs no window manager and runs no event loop of its own."""
+
+    def __init__(
+        self,
+        anchor: QWidget,
+        name: str,
+        items: Sequence[Item],
+        on_pick: Callable[[str], object],
+        at: QPoint | None = None,
+    ) -> None:
+        """`at` is in the anchor's coordinates. Without it, the picker is at the top of the window."""
+        super().__init__(anchor.window())
+        self.setProperty("role", "popup")
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._on_pick = on_pick
+        self._had_focus = QApplication.focusWidget() or anchor
+        two_lines = any(item.subtitle for item in items)
+        self.list = ItemList(name, EmptyState("tray", "Nothing fits here", ""), 44 if two_lines else 34)
+        self.list.set_items(items)
+        self.list.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.list.search.textChanged.connect(self._select_first)
+        self.list.activated.connect(self._pick)
+        self.list.view.clicked.connect(self.list.activate)
+        self.setLayout(column(self.list, margins=(0, Space.S + 2)))
+        self._select_first()
+        room = anchor.window().rect()
+        self.resize(360 if at else 520, min(420, room.height() - 40))
+        corner = anchor.mapTo(anchor.window(), at) if at else QPoint((room.width() - self.width()) // 2, 56)
+        self.move(
+            max(8, min(corner.x(), room.width() - self.width() - 8)),
+            max(8, min(corner.y(), room.height() - self.height() - 8)),
+        )
+        self.show()
+        self.list.search.setFocus()
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._focus_moved)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._leave()
+
+    def _select_first(self) -> None:
+        items = self.list.visible_items
+        self.list.select(items[0].id if items else "")
+        self.list.view.scrollToTop()
+
+    def _pick(self, item_id: str) -> None:
+        if self.isVisible():
+            self._leave()
+            self._on_pick(item_id)
+
+    def _leave(self) -> None:
+        self.hide()
+        self.deleteLater()
+        self._had_focus.setFocus()
+
+    def _focus_moved(self, old: QWidget | None, new: QWidget | None) -> None:
+        if self.isVisible() and new is not None and new is not self and not self.isAncestorOf(new):
+            self.hide()
+            self.deleteLater()

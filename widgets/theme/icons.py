@@ -1,0 +1,72 @@
+"""Icons are glyphs of the Phosphor font that QtAwesome ships. Importing QtAwesome itself costs 300 ms."""
+
+import importlib.util
+import json
+from functools import cache
+from pathlib import Path
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QIcon, QPainter, QPixmap
+from PySide6.QtWidgets import QAbstractButton, QApplication
+
+from widgets.theme.style import colour, themes
+
+_PIXMAP_SIZES = (16, 20, 32, 40, 64)
+
+
+@cache
+def _glyphs() -> tuple[str, dict[str, str]]:
+    spec = importlib.util.find_spec("qtawesome")
+    assert spec and spec.origin
+    folder = Path(spec.origin).parent / "fonts"
+    family = QFontDatabase.applicationFontFamilies(
+        QFontDatabase.addApplicationFont(str(next(folder.glob("phosphor*.ttf"))))
+    )
+    return family[0], json.loads(next(folder.glob("phosphor*.json")).read_bytes())
+
+
+@cache
+def _glyph_font(size: int) -> QFont:
+    glyph_font = QFont(_glyphs()[0])
+    glyph_font.setPixelSize(size)
+    glyph_font.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return glyph_font
+
+
+def draw_icon(painter: QPainter, area: QRectF, name: str, ink: QColor, size: int = 16) -> None:
+    painter.setFont(_glyph_font(size))
+    painter.setPen(ink)
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, chr(int(_glyphs()[1][name], 16)))
+
+
+def icon(name: str, tone: str = "muted") -> QIcon:
+    return _icon(name, tone, themes.dark)
+
+
+@cache
+def _icon(name: str, tone: str, dark: bool) -> QIcon:
+    result = QIcon()
+    for size in _PIXMAP_SIZES:
+        for state, ink in ((QIcon.State.Off, tone), (QIcon.State.On, "accent" if tone == "muted" else tone)):
+            pixmap = QPixmap(size, size)
+            pixmap.fill(Qt.GlobalColor.transparent)
+            with QPainter(pixmap) as painter:
+                draw_icon(painter, QRectF(0, 0, size, size), name, colour(ink), size)
+            result.addPixmap(pixmap, QIcon.Mode.Normal, state)
+    return result
+
+
+def set_icon(target: QAbstractButton | QAction, name: str, tone: str = "muted") -> None:
+    """The icon follows the theme from then on."""
+    target.setProperty("glyph", f"{name} {tone}")
+    target.setIcon(icon(name, tone))
+
+
+def _recolour() -> None:
+    for widget in QApplication.allWidgets():
+        for target in (widget, *widget.actions()):
+            if isinstance(target, QAbstractButton | QAction) and (glyph := target.property("glyph")):
+                target.setIcon(icon(*glyph.split()))
+
+
+themes.changed.connect(_recolour)

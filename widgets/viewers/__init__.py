@@ -1,0 +1,1 @@
+"""Viewers for values and files."""
