@@ -1,0 +1,1 @@
+"""The program: wires the widgets to the engine."""

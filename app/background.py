@@ -1,0 +1,85 @@
+"""Keeps disk, Hermes and the network off the GUI thread."""
+
+import logging
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import shiboken6
+from PySide6.QtCore import QObject, Qt, Signal
+
+from engine.errors import ClewError, explain
+from engine.storage.redact import redact
+
+Result = TypeVar("Result")
+_log = logging.getLogger(__name__)
+
+
+class Background(QObject):
+    """Runs work on threads and calls back on the GUI thread, unless its owner has gone by then."""
+
+    _arrived = Signal(object)
+
+    def __init__(self, owner: QObject, on_error: Callable[[str], object], threads: int = 4) -> None:
+        """With one thread, work is done in the order given."""
+        super().__init__(owner)
+        self._on_error = on_error
+        self._pool = ThreadPoolExecutor(threads, "clew")
+        self._drained = False
+        self._pending: set[Future[Any]] = set()
+        self._newest: dict[str, Future[Any]] = {}
+        self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending)
+
+    def run(
+        self,
+        work: Callable[[], Result],
+        done: Callable[[Result], object] | None = None,
+        failed: Callable[[Exception], object] | None = None,
+        key: str = "",
+    ) -> None:
+        """Of work with the same `key`, only the newest is heard from."""
+        if self._drained:
+            return
+        future = self._pool.submit(work)
+        self._pending.add(future)
+        if key:
+            if older := self._newest.get(key):
+                older.cancel()
+            self._newest[key] = future
+        future.add_done_callback(lambda _: self.post(lambda: self._finish(future, key, done, failed)))
+
+    def post(self, callback: Callable[[], object]) -> None:
+        """Call something on the GUI thread, from any thread."""
+        try:
+            self._arrived.emit(callback)
+        except RuntimeError:
+            if shiboken6.isValid(self):
+                raise
+
+    def report(self, error: BaseException) -> None:
+        if not isinstance(error, ClewError | OSError):
+            _log.error("Unexpected error", exc_info=error)
+        self._on_error(redact(explain(error)))
+
+    def drain(self) -> None:
+        """Wait for what was started. For writes, on the way out."""
+        self._drained = True
+        self._pool.shutdown()
+
+    def _deliver(self, callback: Callable[[], object]) -> None:
+        callback()
+
+    def _finish(self, future: Future[Any], key: str, done: Any, failed: Any) -> None:
+        self._pending.discard(future)
+        if key:
+            if self._newest.get(key) is not future:
+                return
+            del self._newest[key]
+        if error := future.exception():
+            (failed or self.report)(error)
+        elif done:
+            done(future.result())

@@ -1,0 +1,151 @@
+"""What every command shares: its options, its workspace, and how it prints."""
+
+import argparse
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import msgspec
+
+from engine.errors import ClewError, InvalidInput, Refused, explain
+from engine.storage.redact import redact, redact_value
+
+if TYPE_CHECKING:
+    from engine.home.profiles import Home
+    from engine.workspace import Workspace
+
+Options = argparse.Namespace
+Handler = Callable[[Options, "Console"], int | None]
+AddVerb = Callable[..., argparse.ArgumentParser]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}
+_TONES = {
+    **dict.fromkeys(("done", "ok", "cached"), "good"),
+    **dict.fromkeys(("error", "interrupted", "missing", "blocked"), "bad"),
+    **dict.fromkeys(("warning", "waiting", "cancelled", "undelivered", "paused"), "warn"),
+    **dict.fromkeys(("skipped", "queued", "never", "completed"), "dim"),
+    "running": "busy",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InvalidInput(f"{message}. See `{self.prog} --help`.")
+
+
+def common_options() -> Parser:
+    """Accepted before or after any word."""
+    parser = Parser(prog="clew", add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    group = parser.add_argument_group("options of every command")
+    group.add_argument("--home", metavar="FOLDER", help="the Hermes home; else HERMES_HOME, else Hermes' default")
+    group.add_argument("--profile", metavar="NAME", help="a profile of that home")
+    group.add_argument("--demo", action="store_true", help="use a writable copy of the demo home")
+    group.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
+    group.add_argument("--reveal", action="store_true", help="do not mask values that look like secrets")
+    return parser
+
+
+def verbs_of(parser: argparse.ArgumentParser) -> AddVerb:
+    """Gives `add(handler, *positionals)`. A handler's name is the verb and its docstring is the help."""
+    verbs = parser.add_subparsers(metavar="VERB", required=True)
+
+    def add(handler: Handler, *positionals: str) -> argparse.ArgumentParser:
+        name = handler.__name__.strip("_").replace("_", "-")
+        verb = verbs.add_parser(name, help=handler.__doc__, description=handler.__doc__, parents=[common_options()])
+        verb.set_defaults(handler=handler)
+        for positional in positionals:
+            bare = positional.rstrip("?")
+            verb.add_argument(bare, metavar=bare.upper(), nargs="?" if positional.endswith("?") else None)
+        return verb
+
+    return add
+
+
+class Console:
+    def __init__(self, as_json: bool) -> None:
+        self.as_json = as_json
+        self.options = Options()
+
+    @cached_property
+    def home(self) -> "Home":
+        from engine.home.profiles import find_home
+
+        given = vars(self.options)
+        return find_home(given.get("home"), given.get("profile"), given.get("demo", False))
+
+    @cached_property
+    def workspace(self) -> "Workspace":
+        from engine.workspace import Workspace
+
+        return Workspace(self.home)
+
+    @property
+    def has_person(self) -> bool:
+        return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+
+    def result(self, document: Any, for_people: Callable[[], object] | str) -> None:
+        """Print the command's one JSON document, or else the same for a person."""
+        if self.as_json:
+            document = msgspec.to_builtins(document, enc_hook=str)
+            data = msgspec.json.encode(document if "reveal" in self.options else redact_value(document))
+            sys.stdout.flush()
+            sys.stdout.buffer.write(data + b"\n")
+        elif isinstance(for_people, str):
+            self.say(for_people)
+        else:
+            for_people()
+
+    def say(self, text: str = "", tone: str = "") -> None:
+        print(_paint(self.safe(text), tone, sys.stdout))
+
+    def note(self, text: str, tone: str = "") -> None:
+        """Progress and warnings, which stay out of stdout."""
+        print(_paint(self.safe(text), tone, sys.stderr), file=sys.stderr, flush=True)
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
+        """A cell that is a status gets that status' colour."""
+        cells = [[" ".join(self.safe("" if cell is None else str(cell)).split())[:100] for cell in row] for row in rows]
+        if not cells:
+            self.say(empty)
+            return
+        widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+        for row in (list(headings), *cells):
+            tones = ["bold"] * len(row) if row == list(headings) else row
+            painted = (
+                _paint(cell.ljust(width), tone, sys.stdout)
+                for cell, width, tone in zip(row, widths, tones, strict=True)
+            )
+            print("  ".join(painted).rstrip())
+
+    def confirm(self, question: str) -> bool:
+        """Only a person at a terminal can say yes."""
+        if not self.has_person:
+            raise Refused("This needs a person's answer. Run it at a terminal, or use the window.")
+        print(f"{self.safe(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    def safe(self, text: str) -> str:
+        """Text from files and tools can't steer the terminal, and its secrets are masked."""
+        shown = text if "reveal" in self.options else redact(text)
+        return _CONTROLS.sub("\ufffd", shown.replace("\r\n", "\n"))
+
+    def fail(self, error: ClewError | OSError) -> int:
+        if self.as_json:
+            details = {key: getattr(error, key) for key in ("issues", "index") if hasattr(error, key)}
+            status = {"status": "invalid"} if getattr(error, "exit_status", 1) == 2 else {}
+            self.result({"error": explain(error), "code": getattr(error, "code", "io"), **status, **details}, "")
+        self.note(f"clew: {explain(error)}", "bad")
+        return getattr(error, "exit_status", 2 if isinstance(error, FileNotFoundError) else 1)
+
+    def close(self) -> None:
+        if "workspace" in vars(self):
+            self.workspace.close()
+
+
+def _paint(text: str, tone: str, stream: Any) -> str:
+    colour = _COLOURS.get(_TONES.get(tone, tone))
+    return f"\033[{colour}m{text}\033[0m" if colour and stream.isatty() and not os.environ.get("NO_COLOR") else text

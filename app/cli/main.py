@@ -1,0 +1,70 @@
+"""The `clew` command. It imports only the noun that was asked for, to start quickly."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from app.cli import nouns
+from app.cli.commands import Console, Parser, common_options
+from engine import VERSION
+from engine.errors import Cancelled, ClewError
+
+_WINDOW = "open"
+
+
+def noun_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(nouns.__path__)]
+
+
+def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
+    parser = Parser(
+        prog="clew",
+        description="A workbench for Hermes Agent. With no command, or with a flow or a page, it opens the window.",
+        parents=[common_options()],
+    )
+    parser.add_argument("--version", action="version", version=f"Clew {VERSION}")
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name in names:
+        noun = importlib.import_module(f"{nouns.__name__}.{name}")
+        noun.configure(
+            commands.add_parser(name, help=noun.__doc__, description=noun.__doc__, parents=[common_options()])
+        )
+    return parser
+
+
+def main(arguments: Sequence[str]) -> int:
+    console = Console(as_json="--json" in arguments)
+    try:
+        options = _parse(list(arguments))
+        console.options = options
+        return options.handler(options, console) or 0
+    except (ClewError, OSError) as error:
+        return console.fail(error) if not isinstance(error, BrokenPipeError) else 1
+    except KeyboardInterrupt:
+        return console.fail(Cancelled("Stopped."))
+    finally:
+        console.close()
+
+
+def _parse(arguments: list[str]) -> argparse.Namespace:
+    _, rest = common_options().parse_known_args(arguments)
+    names = noun_names()
+    if rest and rest[0] in names:
+        return build_parser(rest[:1]).parse_args(arguments)
+    if rest and rest[0] in ("-h", "--help", "--version"):
+        return build_parser(names).parse_args(arguments)
+    return build_parser([_WINDOW]).parse_args([_WINDOW, *arguments])
+
+
+def run() -> NoReturn:
+    status = main(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        # A call that ignores its interrupt would hold up an ordinary exit. All records are committed by now.
+        os._exit(status)

@@ -1,0 +1,1 @@
+"""One module per first word of the command line. Its docstring is its help, and it has `configure(parser)`."""

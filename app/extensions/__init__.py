@@ -1,0 +1,1 @@
+"""Parts of the main window that are no page. Each module has `install(window)`, called after the first paint."""

@@ -1,0 +1,164 @@
+"""Draws flows and their runs as cards. The editor, past runs, the monitor and routines share this."""
+
+import itertools
+from collections import defaultdict
+from typing import Any
+
+from app.words import brief, count, duration
+from engine.flow.graph import Graph, Issue, Vertex
+from engine.flow.spec import NodeSpec, Port
+from engine.flow.values import is_empty, media_of, to_json
+from engine.run.view import RunView
+from engine.storage.redact import redact
+from widgets.canvas import Card, CardState, Pin, Row, Wire
+
+MAX_ROWS = 4
+_CATEGORY_TONES = {
+    "Inputs": "green",
+    "Text": "blue",
+    "Lists": "teal",
+    "JSON": "orange",
+    "Logic": "warn",
+    "Models": "purple",
+    "Web": "blue",
+    "Media": "pink",
+    "Output": "accent",
+    "Unknown": "bad",
+}
+_LABELS = {"cancelled": "Stopped", "waiting": "Needs approval"}
+
+
+def tone_of(spec: NodeSpec) -> str:
+    return _CATEGORY_TONES.get(spec.category, "teal")
+
+
+def cards_of(graph: Graph) -> list[Card]:
+    issues = defaultdict(list)
+    for issue in graph.issues:
+        issues[issue.node].append(issue)
+    return [_card(vertex, issues.get(key, [])) for key, vertex in graph.vertices.items()]
+
+
+def wires_of(graph: Graph) -> list[Wire]:
+    return [
+        Wire(
+            edge.id, edge.source, edge.source_port, edge.target, edge.target_port, vertex.outputs[edge.source_port].type
+        )
+        for vertex in graph.vertices.values()
+        for edge in vertex.outgoing
+    ]
+
+
+def _card(vertex: Vertex, issues: list[Issue]) -> Card:
+    node, spec = vertex.node, vertex.spec
+    worst = min(issues, key=lambda issue: issue.level, default=None)
+    faulty = {issue.port for issue in issues}
+
+    def pins(ports: dict[str, Port]) -> tuple[Pin, ...]:
+        return tuple(Pin(p.name, p.type, p.label or None, p.multi, p.name in faulty) for p in ports.values())
+
+    return Card(
+        node.id,
+        vertex.title,
+        node.x,
+        node.y,
+        spec.title if vertex.title != spec.title else "",
+        spec.icon,
+        tone_of(spec),
+        pins(vertex.inputs),
+        pins(vertex.outputs),
+        _summary(vertex),
+        12 if spec.role == "note" else 3,
+        redact(worst.message) if worst else "",
+        "bad" if worst and worst.level == "error" else "warn",
+    )
+
+
+def _summary(vertex: Vertex) -> str:
+    names = getattr(vertex.spec, "summary", ())
+    texts = {name: value for name in names if not is_empty(value := vertex.params.get(name))}
+    if "separator" in names:
+        return f"by {vertex.params['separator']!r}" if vertex.params["separator"] != "\n" else "by line"
+    if vertex.spec.role == "note":
+        return redact(vertex.params["text"][:3000])
+    if vertex.spec.id == "input.json":
+        return brief(to_json(texts.get("value", "")))
+    named = vertex.spec.id.startswith("tool:") or "limit" in texts
+    return ("\n" if named else " ").join(
+        f"{name}: {brief(value)}" if named else brief(value) for name, value in texts.items()
+    )
+
+
+def results_of(view: RunView, node_id: str) -> tuple[list[tuple[str, str, Any]], int]:
+    """The first results of a node as (key, label, value), and how many there are. `value_at` takes the key."""
+    node = view.nodes[node_id]
+    if view.setup.loops[node_id]:
+        ended = (step for step in node.steps.values() if step[5])
+        first = sorted(itertools.islice(ended, MAX_ROWS), key=lambda step: step[1])
+        rows = [
+            (f"item:{'.'.join(map(str, s[1]))}", ".".join(str(i + 1) for i in s[1]), _main(s[5] or {})) for s in first
+        ]
+        return rows, node.counts["done"] + node.counts["cached"]
+    outputs = view.outputs(node_id)
+    if "count" in view.facts(node_id):
+        outputs = {"item": outputs["item"]}
+    if len(outputs) > 1:
+        outputs = {port: value for port, value in outputs.items() if value is not None}
+    if len(outputs) == 1:
+        port, value = next(iter(outputs.items()))
+        if isinstance(value, list) and value:
+            return [(f"index:{i}:{port}", str(i + 1), item) for i, item in enumerate(value[:MAX_ROWS])], len(value)
+        return [
+            (f"port:{port}", port if port in ("true", "false", "default") or port.startswith("case") else "", value)
+        ], 1
+    return [(f"port:{port}", port, value) for port, value in outputs.items()][:MAX_ROWS], len(outputs)
+
+
+def value_at(view: RunView, node_id: str, key: str) -> Any:
+    """What a clicked row stands for. Any other key gives all of the node's results."""
+    kind, _, rest = key.partition(":")
+    if kind == "item":
+        return _main(view.nodes[node_id].steps[tuple(map(int, rest.split(".")))][5] or {})
+    outputs = view.outputs(node_id)
+    if kind == "index":
+        index, _, port = rest.partition(":")
+        return outputs[port][int(index)]
+    return outputs[rest] if kind == "port" else next(iter(outputs.values())) if len(outputs) == 1 else outputs
+
+
+def _main(outputs: dict[str, Any]) -> Any:
+    files = (value for value in outputs.values() if media_of(value))
+    return next(files, outputs["text"] if "text" in outputs else next(iter(outputs.values()), None))
+
+
+def state_of(view: RunView, node_id: str) -> CardState | None:
+    if node_id not in view.nodes:
+        return None
+    node, status, facts = view.nodes[node_id], view.status(node_id), view.facts(node_id)
+    details = [count(facts["count"], "item")] if "count" in facts else []
+    if view.setup.loops[node_id] and node.steps:
+        ended, total = view.items(node_id)
+        details.append(count(total, "item") if ended == total else f"{ended:,} of {total:,}")
+    if status in ("done", "error"):
+        details.append(duration(node.last - node.first))
+    tokens = facts.get("input_tokens", 0) + facts.get("output_tokens", 0)
+    usage = " · ".join(filter(None, (facts.get("model"), tokens and count(int(tokens), "token"))))
+    caption = "\n".join(str(text) for text in (usage, facts.get("progress"), facts.get("note")) if text)
+    message = facts.get("error") or ""
+    buttons: tuple[tuple[str, str], ...] = ()
+    if questions := view.questions(node_id):
+        question = questions[0]
+        caption, message = question.get("description", ""), question.get("command", "")
+        buttons = ((f"approve:{question['id']}", "Allow once"), (f"deny:{question['id']}", "Deny"))
+    results, total = results_of(view, node_id)
+    return CardState(
+        status,
+        "Not run" if status == "cancelled" and not node.steps else _LABELS.get(status, status.capitalize()),
+        " · ".join(details),
+        view.header.started + node.first if status == "running" else None,
+        redact(caption),
+        redact(message[:3000]),
+        tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),
+        total - len(results),
+        buttons,
+    )

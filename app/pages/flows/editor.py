@@ -1,0 +1,134 @@
+"""The middle of the Flows page: a bar, the canvas, and the features that act on them."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QPoint, QPointF, Signal
+from PySide6.QtWidgets import QWidget
+
+from app.flow_cards import cards_of, state_of, wires_of
+from app.pages.flows.feature import Feature
+from app.pages.flows.session import Session
+from engine.discovery import modules_of
+from engine.flow.operations import Applied, Op, OpError
+from engine.storage.redact import redact
+from widgets.canvas import Canvas, CardState
+from widgets.notices import Banners
+from widgets.parts import ElidedLabel, column, frame, icon_button, row
+from widgets.theme import Space
+
+if TYPE_CHECKING:
+    from app.pages.flows.page import FlowsPage
+
+
+class Editor(QWidget):
+    session_changed = Signal()
+
+    def __init__(self, page: "FlowsPage") -> None:
+        super().__init__()
+        self.page = page
+        self.session: Session | None = None
+        self.canvas = Canvas("Flow canvas", editable=not page.read_only)
+        self.banners = Banners()
+        """About the flow that is showing. They go when another is opened."""
+        self.pointer: QPointF | None = None
+        """Where the canvas' menu was opened, while it is open."""
+        self._name = ElidedLabel(role="strong")
+        self._views: dict[str, tuple[QPointF, float]] = {}
+        self.status = row(spacing=Space.S)
+        self.tools = row(spacing=2)
+        self.main_tools = row(spacing=6)
+        self._more = icon_button("dots-three-bold", "More actions", self._show_flow_menu)
+        bar = row(self._name, self.status, None, self.tools, self._more, self.main_tools, margins=(Space.M, 6))
+        layout = column(frame(bar, "bar"), self.banners, self.canvas, spacing=0)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.setFocusProxy(self.canvas)
+        kinds = sorted(
+            (module.FEATURE for module in modules_of(f"{__package__}.features")), key=lambda kind: kind.order
+        )
+        self.features: list[Feature] = [kind(self) for kind in kinds]
+        self.canvas.selection_changed.connect(page.commands.refresh)
+        self.canvas.clicked.connect(self._clicked)
+        self.canvas.menu_requested.connect(self._show_canvas_menu)
+
+    def show_session(self, session: Session | None) -> None:
+        if old := self.session:
+            self._views[old.flow.id] = (self.canvas.visible_area().center(), self.canvas.zoom)
+            old.changed.disconnect(self.redraw)
+            old.standing_changed.disconnect(self._refresh)
+            old.run.advanced.disconnect(self.redraw_states)
+        self.session = session
+        self.banners.dismiss(*self.banners.shown)
+        self.canvas.show_graph([], [])
+        if session:
+            session.changed.connect(self.redraw)
+            session.standing_changed.connect(self._refresh)
+            session.run.advanced.connect(self.redraw_states)
+            self.redraw()
+            if session.flow.id in self._views:
+                self.canvas.look_at(*self._views[session.flow.id])
+            else:
+                self.canvas.fit()
+        self.session_changed.emit()
+        self.page.commands.refresh()
+
+    def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied | None:
+        """One undoable step. A refused edit says why, and gives None."""
+        if self.session is None or self.page.read_only:
+            return None
+        try:
+            return self.session.edit(title, ops, series)
+        except OpError as error:
+            self.page.shell.toast(redact(error.cause))
+            return None
+
+    def redraw(self) -> None:
+        if not self.session:
+            return
+        graph, known = self.session.graph, set(self.canvas.board.cards)
+        cards = cards_of(graph)
+        for feature in self.features:
+            cards = feature.dress_cards(cards)
+        self.canvas.show_graph(cards, wires_of(graph))
+        self.redraw_states(graph.vertices.keys() - known)
+
+    def redraw_states(self, node_ids: Iterable[str] | None) -> None:
+        if not self.session:
+            return
+        view = self.session.run.view
+        states: dict[str, CardState | None] = {
+            key: state_of(view, key) if view else None
+            for key in (self.session.flow.nodes if node_ids is None else node_ids)
+        }
+        for feature in self.features:
+            states = feature.dress_states(states)
+        self.canvas.show_states(states)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if self.session:
+            self._name.setText(self.session.flow.name)
+            self.page.commands.refresh()
+            for feature in self.features:
+                feature.refresh()
+
+    def _clicked(self, node_id: str, key: str) -> None:
+        # Later features are more particular, so they are asked first.
+        any(feature.clicked(node_id, key) for feature in reversed(self.features))
+
+    def _show_canvas_menu(self, where: QPoint, point: QPointF) -> None:
+        self.pointer = point
+        on_nodes = bool(self.canvas.selection or self.canvas.selected_wire)
+        ids = [
+            key for feature in self.features for key in (*(feature.node_menu if on_nodes else feature.canvas_menu), "-")
+        ]
+        menu = self.page.commands.menu(*ids, only_enabled=True)
+        menu.destroyed.connect(lambda: setattr(self, "pointer", None))
+        menu.popup(where)
+
+    def _show_flow_menu(self) -> None:
+        ids = [key for feature in self.features for key in (*feature.flow_menu, "-")]
+        self.page.commands.menu(*ids, *self.page.library.MENU).popup(
+            self._more.mapToGlobal(self._more.rect().bottomLeft())
+        )

@@ -1,0 +1,69 @@
+"""A feature is one thing that the flow editor can do, with its actions, its buttons and its marks on cards."""
+
+from typing import TYPE_CHECKING, ClassVar
+
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
+
+from app.pages.flows.session import Session
+from engine.flow.graph import Vertex
+from widgets.canvas import Card, CardState
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+
+class Feature(QObject):
+    """Each module in `features` names its class as `FEATURE`."""
+
+    order: ClassVar[int] = 50
+    node_menu: ClassVar[tuple[str, ...]] = ()
+    canvas_menu: ClassVar[tuple[str, ...]] = ()
+    flow_menu: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        self.editor = editor
+        self.canvas = editor.canvas
+        self.page = editor.page
+        self.workspace = editor.page.workspace
+        self.commands = editor.page.commands
+        self.commands.bind(self)
+
+    @property
+    def session(self) -> Session:
+        assert self.editor.session
+        return self.editor.session
+
+    @property
+    def has_flow(self) -> bool:
+        return self.editor.session is not None
+
+    @property
+    def can_edit(self) -> bool:
+        return self.has_flow and not self.page.read_only
+
+    @property
+    def has_selection(self) -> bool:
+        return self.can_edit and bool(self.canvas.selection)
+
+    @property
+    def has_one_node(self) -> bool:
+        return self.can_edit and len(self.canvas.selection) == 1
+
+    def refresh(self) -> None:
+        """The flow, its standing or its run changed. Keep it cheap: it is called many times a second in a run."""
+
+    def dress_cards(self, cards: list[Card]) -> list[Card]:
+        return cards
+
+    def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
+        return states
+
+    def clicked(self, node_id: str, key: str) -> bool:
+        """A card, or a result or button on it, was clicked. True if this feature dealt with it."""
+        return False
+
+    def inspect(self, vertex: Vertex | None) -> QWidget | None:
+        """A section for the inspector: for one node, or with None for the flow."""
+        return None

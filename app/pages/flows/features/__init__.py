@@ -1,0 +1,1 @@
+"""What the flow editor can do, one module each."""

@@ -1,0 +1,97 @@
+"""The palette: adding nodes by search, by drag, or at the end of a dropped wire."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QMimeData, QPointF, QRectF
+
+from app.actions import action
+from app.flow_cards import tone_of
+from app.pages.flows.feature import Feature
+from app.pages.flows.wiring import connect_op, fits, port_of
+from engine.flow.operations import Op
+from engine.flow.spec import NodeSpec, Port
+from widgets.canvas import PortRef
+from widgets.canvas.card_layout import WIDTH, port_y
+from widgets.canvas.view import NODE_MIME
+from widgets.item_list import Item
+from widgets.parts import action_button
+from widgets.picker import Picker
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+_HINT = "Double-click the canvas to add a node, or drag one from the Nodes tab. Drag between ports to wire them."
+
+
+def palette_items(kinds: Iterable[NodeSpec]) -> list[Item]:
+    return [Item(k.id, k.title, k.description, k.icon, tone_of(k), group=k.category, keywords=k.id) for k in kinds]
+
+
+class Adding(Feature):
+    order = 10
+    canvas_menu = ("node.add",)
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        self.canvas.add_requested.connect(self._offer)
+        self.canvas.dropped.connect(self._dropped)
+        editor.tools.addWidget(action_button(self.commands["node.add"]))
+
+    def refresh(self) -> None:
+        if self.session.flow.nodes:
+            self.editor.banners.dismiss("hint")
+        elif self.can_edit and "hint" not in self.editor.banners.shown:
+            self.editor.banners.post("hint", _HINT, "accent", {"Add a node": self.offer}, closable=False)
+
+    @action("node.add", "Add a node", "N", icon="plus", when="can_edit", on="canvas")
+    def offer(self) -> None:
+        self._offer(self.editor.pointer or self._free_place(), None)
+
+    def add(self, type_id: str, point: QPointF | None = None, wired_to: PortRef | None = None) -> None:
+        kind = self.workspace.catalog.get(type_id)
+        if kind is None or not self.can_edit:
+            return
+        point = self._free_place() if point is None else point
+        wiring: list[Op] = []
+        if wired_to and (port := self._port_for(kind, wired_to)):
+            wiring = [connect_op(wired_to, PortRef("new", port.name, not wired_to.is_output))]
+            point = point - QPointF(0 if wired_to.is_output else WIDTH, port_y(0))
+        op = {"op": "add_node", "type": type_id, "ref": "new", "x": round(point.x()), "y": round(point.y())}
+        if applied := self.editor.edit(f"Add {kind.title}", [op, *wiring]):
+            self.canvas.select([applied.refs["new"]])
+            self.canvas.reveal(applied.refs["new"])
+            self.canvas.setFocus()
+
+    def _offer(self, point: QPointF, wired_to: PortRef | None) -> None:
+        kinds = [kind for kind in self.workspace.catalog.offered if wired_to is None or self._port_for(kind, wired_to)]
+        at = self.canvas.mapFromScene(point)
+        Picker(self.canvas, "nodes", palette_items(kinds), lambda type_id: self.add(type_id, point, wired_to), at)
+
+    def _dropped(self, data: QMimeData, point: QPointF) -> None:
+        if data.hasFormat(NODE_MIME):
+            self.add(bytes(data.data(NODE_MIME).data()).decode(), point - QPointF(WIDTH / 2, 24))
+
+    def _port_for(self, kind: NodeSpec, start: PortRef) -> Port | None:
+        """A new node's best port for the wire: one of the same type before any other."""
+        port = port_of(self.session.graph, start)
+        others = kind.ports(kind.read_params({})[0])[not start.is_output].values()
+        return min(
+            (p for p in others if fits(port, start.is_output, p)),
+            key=lambda p: (not p.required, p.type != port.type),
+            default=None,
+        )
+
+    def _free_place(self) -> QPointF:
+        """Right of the selected node or else mid-view, and below whatever is there."""
+        if self.canvas.selection:
+            point = self.canvas.card_area(self.canvas.selection[-1]).topRight() + QPointF(64, 0)
+        else:
+            point = self.canvas.visible_area().center() - QPointF(WIDTH / 2, 80)
+        for area in sorted((self.canvas.card_area(key) for key in self.session.flow.nodes), key=QRectF.top):
+            if area.intersects(QRectF(point.x(), point.y(), WIDTH, 140)):
+                point = QPointF(point.x(), area.bottom() + 40)
+        return point
+
+
+FEATURE = Adding

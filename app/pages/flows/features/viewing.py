@@ -1,0 +1,52 @@
+"""Fitting, zooming and tidying the canvas."""
+
+from typing import TYPE_CHECKING
+
+from app.actions import action
+from app.pages.flows.feature import Feature
+from engine.flow.layout import arrange
+from widgets.parts import action_button
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+_ZOOM_STEP = 1.25
+
+
+class Viewing(Feature):
+    order = 30
+    canvas_menu = ("view.fit", "view.layout")
+    flow_menu = ("view.layout", "view.zoom_in", "view.zoom_out", "view.actual")
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        editor.tools.addWidget(action_button(self.commands["view.fit"]))
+
+    @action("view.fit", "Fit to the window", "F", icon="corners-out", when="has_flow", on="canvas")
+    def fit(self) -> None:
+        self.canvas.fit()
+
+    @action("view.zoom_in", "Zoom in", "Ctrl+=", "Ctrl++", icon="magnifying-glass-plus", when="has_flow")
+    def zoom_in(self) -> None:
+        self.canvas.zoom_by(_ZOOM_STEP)
+
+    @action("view.zoom_out", "Zoom out", "Ctrl+-", icon="magnifying-glass-minus", when="has_flow")
+    def zoom_out(self) -> None:
+        self.canvas.zoom_by(1 / _ZOOM_STEP)
+
+    @action("view.actual", "Zoom to 100%", "Ctrl+0", icon="magnifying-glass", when="has_flow")
+    def actual_size(self) -> None:
+        area = self.canvas.board.bounds(self.canvas.selection) if self.canvas.selection else self.canvas.visible_area()
+        self.canvas.look_at(area.center(), 1)
+
+    @action("view.layout", "Lay out automatically", "Ctrl+L", icon="magic-wand", when="can_edit")
+    def lay_out(self) -> None:
+        heights = {key: self.canvas.card_area(key).height() for key in self.session.flow.nodes}
+        places = arrange(self.session.graph, heights)
+        self.editor.edit(
+            "Lay out", [{"op": "update_node", "node": key, "x": x, "y": y} for key, (x, y) in places.items()]
+        )
+        self.canvas.fit()
+
+
+FEATURE = Viewing

@@ -1,0 +1,172 @@
+"""The right pane: the settings of the selected node, or of the flow."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
+
+from app.flow_cards import tone_of
+from app.pages.flows.wiring import connect_op, takers
+from app.settings_dialog import faults_in, fields_of
+from app.words import count
+from engine.flow.graph import Vertex
+from engine.storage.redact import redact
+from widgets.canvas import PortRef
+from widgets.forms import Field, Form
+from widgets.item_list import Item
+from widgets.parts import ElidedLabel, Glyph, Part, button, caption, column, frame, label, row, scrolled
+from widgets.picker import Picker
+from widgets.theme import Space
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+# The space keeps it apart from any setting called "title".
+_TITLE = " title"
+_FLOW_FIELDS = (Field("name", "line", "Name", ""), Field("description", "text", "Description", ""))
+
+
+class Inspector(QFrame):
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__()
+        self.setProperty("role", "pane")
+        self.setMinimumWidth(250)
+        self._editor = editor
+        self._area = scrolled(QWidget())
+        self._subject: object = ()
+        self._wiring: object = None
+        self.form: Form | None = None
+        self.setLayout(column(self._area))
+        editor.canvas.selection_changed.connect(self.refresh)
+        editor.canvas.activated.connect(self.focus_form)
+
+    @property
+    def vertex(self) -> Vertex | None:
+        session, selection = self._editor.session, self._editor.canvas.selection
+        return session.graph.vertices.get(selection[0]) if session and len(selection) == 1 else None
+
+    def refresh(self) -> None:
+        """The form is rebuilt only for another subject, so that typing keeps its cursor."""
+        session, vertex = self._editor.session, self.vertex
+        subject = (session, vertex and (vertex.node.id, vertex.spec.settings))
+        if subject != self._subject:
+            self._subject = subject
+            self._build(vertex)
+        if session is None or self.form is None:
+            return
+        faults = faults_in(vertex.spec.settings, vertex.node.params) if vertex else {}
+        self.form.show_faults(faults)
+        if vertex:
+            self.form.show_values(vertex.node.params | {_TITLE: vertex.node.title})
+            self._show_wiring(vertex)
+            problems = [issue.message for issue in session.graph.issues if issue.node == vertex.node.id]
+        else:
+            self.form.show_values({"name": session.flow.name, "description": session.flow.description})
+            problems = [session.graph.describe(issue) for issue in session.graph.issues]
+        problems = [text for text in problems if text not in faults.values()]
+        more = [f"… and {count(len(problems) - 6, 'more problem')}."] if len(problems) > 6 else []
+        self._problems.setText(redact("\n\n".join(problems[:6] + more)))
+        self._problems.setVisible(bool(problems))
+
+    def focus_form(self) -> None:
+        if self.form:
+            editors = list(self.form.editors.values())
+            editors[min(1, len(editors) - 1)].widget.setFocus()
+
+    def rebuild_sections(self) -> None:
+        """For a feature whose section has something new to say."""
+        if self.form:
+            sections = (feature.inspect(self.vertex) for feature in reversed(self._editor.features))
+            _fill(self._sections, [section for section in sections if section])
+
+    def _build(self, vertex: Vertex | None) -> None:
+        self.form, self._wiring = None, None
+        if old := self._area.takeWidget():
+            old.deleteLater()
+        if self._editor.session is None:
+            return
+        heading: list[Part]
+        if vertex:
+            spec = vertex.spec
+            heading = [
+                row(Glyph(spec.icon, tone_of(spec), 20), ElidedLabel(spec.title, "title"), None),
+                label(spec.description, "muted", True),
+            ]
+            self.form = Form([Field(_TITLE, "line", "Title", ""), *fields_of(spec.settings)], vertex.node.params)
+        else:
+            heading = [label("This flow", "title")]
+            self.form = Form(_FLOW_FIELDS, {})
+        self.form.setEnabled(not self._editor.page.read_only)
+        self.form.edited.connect(partial(self._edited, vertex.node.id if vertex else ""))
+        self._problems = label(role="bad", wrap=True)
+        self._inputs, self._sections = frame(column(spacing=Space.XS)), frame(column(spacing=Space.M))
+        parts = column(
+            *heading, self._problems, self.form, self._inputs, self._sections, None, spacing=Space.M, margins=Space.L
+        )
+        self._area.setWidget(frame(parts))
+        self.rebuild_sections()
+
+    def _edited(self, node_id: str, name: str, value: Any) -> None:
+        if node_id:
+            change = {"title": value} if name == _TITLE else {"params": {name: value}}
+            self._editor.edit("Edit node", [{"op": "update_node", "node": node_id, **change}], f"{node_id}/{name}")
+        elif name != "name" or value.strip():
+            self._editor.edit("Edit flow", [{"op": "set_meta", name: value}], name)
+
+    def _show_wiring(self, vertex: Vertex) -> None:
+        assert self._editor.session
+        vertices = self._editor.session.graph.vertices
+        sources = {
+            name: ", ".join(
+                f"{vertices[e.source].title} · {e.source_port}" for e in vertex.incoming if e.target_port == name
+            )
+            for name in vertex.inputs
+        }
+        if sources != self._wiring:
+            self._wiring = sources
+            lines: list[QWidget] = [label("Inputs", "section")] if sources else []
+            for name, source in sources.items():
+                choose = button("", role="field")
+                choose.setText(
+                    caption(choose.fontMetrics().elidedText(source or "Not wired", Qt.TextElideMode.ElideRight, 140))
+                )
+                choose.setAccessibleName(f"Source of {name}")
+                choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+                choose.clicked.connect(partial(self._choose_source, PortRef(vertex.node.id, name, False), choose))
+                layout = row()
+                layout.addWidget(ElidedLabel(name), 1)
+                layout.addWidget(choose, 2)
+                lines.append(frame(layout))
+            _fill(self._inputs, lines)
+
+    def _choose_source(self, target: PortRef, anchor: QPushButton, *_: object) -> None:
+        """Wiring without the mouse."""
+        assert self._editor.session
+        graph = self._editor.session.graph
+        offered = sorted(
+            takers(graph, target), key=lambda port: (-graph.vertices[port.card].node.x, port.card, port.port)
+        )
+        items = [
+            Item(str(index), f"{graph.vertices[p.card].title} · {p.port}", icon=graph.vertices[p.card].spec.icon)
+            for index, p in enumerate(offered)
+        ]
+
+        def pick(choice: str) -> None:
+            unwire = {"op": "disconnect", "to": {"node": target.card, "port": target.port}}
+            self._editor.edit("Wire", [unwire if choice == "none" else connect_op(offered[int(choice)], target)])
+            self._editor.canvas.setFocus()
+
+        Picker(
+            anchor, "outputs", [*items, Item("none", "No wire", icon="link-break")], pick, QPoint(0, anchor.height())
+        )
+
+
+def _fill(holder: QFrame, widgets: list[QWidget]) -> None:
+    layout = holder.layout()
+    assert layout
+    while (item := layout.takeAt(0)) and (old := item.widget()):
+        old.hide()
+        old.deleteLater()
+    for widget in widgets:
+        layout.addWidget(widget)

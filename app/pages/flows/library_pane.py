@@ -1,0 +1,217 @@
+"""The left pane's list of flows, and what can be done to a flow as a whole."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from PySide6.QtCore import QPoint
+
+from app.actions import action
+from app.words import count, relative
+from engine.flow.library import TRASH_DAYS, Entry, write_flow
+from engine.flow.model import Flow
+from engine.home.arachne import ArachneImport, Imported, import_file
+from engine.storage.redact import redact
+from widgets.dialogs import ask_text, choose_file
+from widgets.item_list import Item, ItemList
+from widgets.notices import EmptyState
+from widgets.parts import icon_button
+from widgets.picker import Picker
+
+if TYPE_CHECKING:
+    from app.pages.flows.page import FlowsPage
+
+_FILES = "Flows (*.json)"
+
+
+class LibraryPane:
+    MENU = ("flow.rename", "flow.duplicate", "flow.export", "flow.template", "-", "flow.delete")
+    _NEW = ("flow.new", "flow.gallery", "-", "flow.import", "flow.arachne", "flow.restore")
+
+    def __init__(self, page: "FlowsPage") -> None:
+        self._page = page
+        self._library = page.workspace.library
+        self._arachne = ArachneImport(page.workspace.home, self._library, page.workspace.templates)
+        self.entries: list[Entry] = []
+        self._statuses: dict[str, str] = {}
+        self._drafts: set[str] = set()
+        self.list = ItemList(
+            "flows", EmptyState("flow-arrow", "No flows yet", "The flows that you make or import are listed here.")
+        )
+        self.list.chosen.connect(page.open_flow)
+        self.list.menu_requested.connect(lambda _, where: page.commands.menu(*self.MENU).popup(where))
+        self.add_button = icon_button("plus", "New flow", self._show_new_menu)
+        self.list.search_row.addWidget(self.add_button)
+        page.commands.bind(self)
+
+    @property
+    def writable(self) -> bool:
+        return not self._page.read_only
+
+    @property
+    def has_flow(self) -> bool:
+        return self.writable and self._page.editor.session is not None
+
+    @property
+    def _flow(self) -> Flow:
+        assert self._page.editor.session
+        return self._page.editor.session.flow
+
+    def reload(self, then: Callable[[], object] | None = None) -> None:
+        def show(found: tuple[list[Entry], dict[str, str], set[str]]) -> None:
+            self.entries, self._statuses, self._drafts = found
+            self.redraw()
+            if then:
+                then()
+
+        runs = self._page.workspace.runs
+        self._page.writer.run(
+            lambda: (self._library.entries(), runs.latest_statuses(), self._library.with_drafts()), show
+        )
+
+    def redraw(self) -> None:
+        self.list.set_items(
+            [self._item(entry) for entry in sorted(self.entries, key=lambda entry: entry.name.casefold())]
+        )
+
+    def offer_import(self) -> None:
+        def offer(worth_it: bool) -> None:
+            if worth_it:
+                text = "Copy in your Arachne flows, templates and settings? The originals stay as they are."
+                choices = {
+                    "Import": self.import_arachne,
+                    "No, thanks": lambda: self._page.writer.run(self._arachne.decline),
+                }
+                self._page.banners.post("arachne", text, "accent", choices)
+
+        if self.writable:
+            self._page.writer.run(self._arachne.worth_offering, offer)
+
+    def add(self, make: Callable[[], Flow]) -> None:
+        """Make a flow off the GUI thread, then open it."""
+        self._page.writer.run(make, lambda flow: self.reload(lambda: self._page.open_flow(flow.id, focus=True)))
+
+    @action("flow.new", "New flow", "Ctrl+N", icon="file-plus", when="writable")
+    def new(self) -> None:
+        self.add(lambda: self._library.add(Flow()))
+
+    @action("flow.gallery", "New flow from a template", "Ctrl+Shift+N", icon="squares-four", when="writable")
+    def from_template(self) -> None:
+        from app.pages.flows.gallery import open_gallery
+
+        workspace = self._page.workspace
+        open_gallery(
+            self._page,
+            lambda key: self.add(lambda: self._library.add(workspace.templates.instantiate(key, workspace.catalog))),
+        )
+
+    @action("flow.find", "Search flows", "Ctrl+P", icon="magnifying-glass")
+    def search(self) -> None:
+        self._page.tabs.setCurrentIndex(0)
+        self.list.search.setFocus()
+        self.list.search.selectAll()
+
+    @action("flow.rename", "Rename flow", "F2", icon="pencil-simple", when="has_flow")
+    def rename(self) -> None:
+        editor = self._page.editor
+
+        def apply(name: str) -> None:
+            was_saved = editor.session and not editor.session.dirty
+            if editor.edit("Rename", [{"op": "set_meta", "name": name}]) and editor.session and was_saved:
+                editor.session.save()
+
+        ask_text(self._page, "Rename the flow", "Rename", apply, self._flow.name)
+
+    @action("flow.duplicate", "Duplicate flow", icon="copy", when="has_flow")
+    def duplicate(self) -> None:
+        flow = self._flow
+        self.add(lambda: self._library.duplicate(flow))
+
+    @action("flow.export", "Export flow", icon="export", when="has_flow")
+    def export(self) -> None:
+        flow = self._flow
+
+        def write(path: str) -> None:
+            self._page.writer.run(
+                lambda: write_flow(Path(path), flow), lambda _: self._page.shell.toast(f"Exported to {path}")
+            )
+
+        choose_file(self._page, "Export the flow", write, _FILES, re.sub(r"\W+", "-", flow.name).strip("-") + ".json")
+
+    @action("flow.template", "Save as a template", icon="bookmark-simple", when="has_flow")
+    def save_template(self) -> None:
+        flow, templates = self._flow, self._page.workspace.templates
+
+        def save(name: str) -> None:
+            named = replace(flow, name=name.strip() or flow.name)
+            self._page.writer.run(
+                lambda: templates.save(named), lambda _: self._page.shell.toast(f"Saved the template {named.name}.")
+            )
+
+        ask_text(self._page, "Name the template", "Save", save, flow.name)
+
+    @action("flow.delete", "Move flow to the trash", icon="trash", when="has_flow")
+    def delete(self) -> None:
+        flow = self._flow
+
+        def deleted(_: None) -> None:
+            text = f"{flow.name} is in the trash for {TRASH_DAYS} days."
+            self._page.banners.post(
+                "trash", text, "accent", {"Undo": lambda: self.add(lambda: self._library.restore(flow.id))}
+            )
+            self.reload(self._page.open_any)
+
+        self._page.close_flow(flow.id)
+        self._page.writer.run(lambda: self._library.delete(flow.id), deleted)
+
+    @action("flow.restore", "Restore a flow from the trash", icon="arrow-counter-clockwise", when="writable")
+    def restore(self) -> None:
+        def offer(entries: list[Entry]) -> None:
+            items = [
+                Item(e.id, e.name, f"{count(e.nodes, 'node')} · deleted {relative(e.updated_at)}", "trash")
+                for e in entries
+            ]
+            if items:
+                Picker(self._page, "the trash", items, lambda key: self.add(lambda: self._library.restore(key)))
+            else:
+                self._page.shell.toast("The trash is empty.")
+
+        self._page.writer.run(self._library.trashed, offer)
+
+    @action("flow.import", "Import a flow file", "Ctrl+O", icon="download-simple", when="writable")
+    def import_(self) -> None:
+        choose_file(
+            self._page, "Import a flow", lambda path: self.add(lambda: import_file(self._library, Path(path))), _FILES
+        )
+
+    @action("flow.arachne", "Import from Arachne Flow", icon="download-simple", when="writable")
+    def import_arachne(self) -> None:
+        def done(report: Imported) -> None:
+            counts = (count(len(getattr(report, f"{noun}s")), noun) for noun in ("flow", "template", "setting"))
+            text = " ".join([f"Imported {', '.join(counts)}.", *report.problems])
+            self._page.banners.post("arachne", redact(text), "warn" if report.problems else "good")
+            self._page.shell.connection.reload_settings()
+            self.reload(self._page.open_any)
+
+        self._page.writer.run(self._arachne.run, done)
+
+    def _show_new_menu(self) -> None:
+        self._page.commands.menu(*self._NEW).popup(self.add_button.mapToGlobal(QPoint(0, self.add_button.height())))
+
+    def _item(self, entry: Entry) -> Item:
+        if entry.problem:
+            return Item(entry.id, entry.name, "Can't be read", status="error", keywords=entry.keywords)
+        session = self._page.sessions.get(entry.id)
+        view = session.run.view if session else None
+        status = view.header.status if view else self._statuses.get(entry.id, "")
+        return Item(
+            entry.id,
+            session.flow.name if session else entry.name,
+            f"{count(len(session.flow.nodes) if session else entry.nodes, 'node')} · {relative(entry.updated_at)}",
+            "flow-arrow",
+            status=status,
+            badge="unsaved" if (session.dirty if session else entry.id in self._drafts) else "",
+            keywords=entry.keywords,
+        )

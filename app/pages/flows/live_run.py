@@ -1,0 +1,124 @@
+"""The run that a flow's canvas shows: one of this window's, or one read from the store."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from app.background import Background
+from engine.bridge.cancellation import Cancellation
+from engine.errors import Cancelled
+from engine.flow.model import Flow
+from engine.run.options import RunOptions
+from engine.run.runner import Run
+from engine.run.steps import Step
+from engine.run.store import RunHeader
+from engine.run.view import RunView
+from engine.workspace import Workspace
+
+_TICK_MS = 40
+_TICK_BUDGET_S = 0.004
+_CHUNK = 500
+
+
+class LiveRun(QObject):
+    advanced = Signal(object)
+    """The ids of the nodes whose state changed, or None for all of them."""
+
+    def __init__(self, parent: QObject, workspace: Workspace, on_error: Callable[[Exception], object]) -> None:
+        super().__init__(parent)
+        self._workspace = workspace
+        self._on_error = on_error
+        self._background = Background(self, lambda message: None, threads=2)
+        self._chunks: deque[list[Step]] = deque()
+        self._ending: RunHeader | None = None
+        self._cancellation = Cancellation()
+        self._run: Run | None = None
+        self._idle = threading.Event()
+        self._idle.set()
+        self._timer = QTimer(self, interval=_TICK_MS)
+        self._timer.timeout.connect(self._tick)
+        self.view: RunView | None = None
+        self.active = False
+        """This window is preparing or executing a run of the flow."""
+
+    def start(self, flow: Flow, options: RunOptions) -> None:
+        self.launch(lambda cancellation: self._workspace.prepare_run(flow, options, cancellation))
+
+    def launch(self, prepare: Callable[[Cancellation], Run]) -> None:
+        if self.active:
+            return
+        self.active, self._ending, self._run = True, None, None
+        cancellation = self._cancellation = Cancellation()
+        self._idle.clear()
+
+        def execute() -> RunHeader:
+            try:
+                run = prepare(cancellation)
+                self._background.post(lambda: self._began(run))
+                with cancellation.waking(run.stop):
+                    return run.execute(self._hear)
+            finally:
+                self._idle.set()
+
+        self._background.run(execute, self._ended, self._failed)
+        self.advanced.emit(set())
+
+    def show(self, view: RunView | None) -> None:
+        if not self.active:
+            self.view = view
+            self.advanced.emit(None)
+
+    def stop(self) -> None:
+        self._cancellation.cancel()
+
+    def answer(self, question_id: str, approved: bool) -> None:
+        if self.active and self._run:
+            self._run.answer(question_id, approved)
+        elif view := self.view:
+            self._background.run(
+                lambda: self._workspace.runs.signal(view.header.id, question_id, approved), None, self._on_error
+            )
+
+    def shut_down(self) -> None:
+        """Stopping frees a run at once, so this waits only for its record to be written."""
+        self.stop()
+        self._idle.wait(3)
+
+    def _hear(self, steps: list[Step]) -> None:
+        self._chunks.extend(steps[start : start + _CHUNK] for start in range(0, len(steps), _CHUNK))
+
+    def _began(self, run: Run) -> None:
+        self._run, self.view = run, RunView(run.started_as, run.setup)
+        self._timer.start()
+        self.advanced.emit(None)
+
+    def _ended(self, header: RunHeader) -> None:
+        self._ending = header
+        self._tick()
+
+    def _failed(self, error: Exception) -> None:
+        self._timer.stop()
+        self._chunks.clear()
+        self.active = False
+        if self._run:
+            self.view = None
+        self.advanced.emit(None)
+        if not isinstance(error, Cancelled):
+            self._on_error(error)
+
+    def _tick(self) -> None:
+        assert self.view
+        changed, deadline = set(), time.perf_counter() + _TICK_BUDGET_S
+        while self._chunks and time.perf_counter() < deadline:
+            changed |= self.view.apply(self._chunks.popleft())
+        self._timer.setInterval(5 if self._chunks else _TICK_MS)
+        if self._ending and not self._chunks:
+            self._timer.stop()
+            self.active, self._run = False, None
+            changed |= self.view.update(self._ending)
+            self.advanced.emit(changed)
+        elif changed:
+            self.advanced.emit(changed)

@@ -1,0 +1,177 @@
+"""One open flow: its edits, its undo history, and its standing against the stored file."""
+
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from app.background import Background
+from app.pages.flows.live_run import LiveRun
+from engine.errors import Conflict
+from engine.flow.library import Draft, StaleRevision
+from engine.flow.merge import merge_flows
+from engine.flow.model import Flow
+from engine.flow.operations import Applied, Op, apply_ops
+from engine.workspace import Workspace
+
+_TYPING_PAUSE_S = 1.5
+_DRAFT_DELAY_MS = 400
+
+
+class _Edit(QUndoCommand):
+    def __init__(self, session: "Session", title: str, after: Flow, series: str) -> None:
+        super().__init__(title)
+        self._session, self._before, self._after = session, session.flow, after
+        self._series, self._at = series, time.monotonic()
+
+    def redo(self) -> None:
+        self._session.show(self._after)
+
+    def undo(self) -> None:
+        self._session.show(self._before)
+
+    def id(self) -> int:
+        return 1 if self._series else -1
+
+    def mergeWith(self, other: QUndoCommand) -> bool:
+        """Typing in one field without a pause is one step."""
+        if not isinstance(other, _Edit) or other._series != self._series or other._at - self._at > _TYPING_PAUSE_S:
+            return False
+        self._after, self._at = other._after, other._at
+        return True
+
+
+class Session(QObject):
+    changed = Signal()
+    standing_changed = Signal()
+    """It was saved, or a clash began or ended."""
+    changed_elsewhere = Signal(object)
+    """Another process' edit was taken in. Gives the ids of the nodes that it added or changed."""
+
+    def __init__(
+        self, parent: QObject, workspace: Workspace, writer: Background, stored: Flow, draft: Draft | None
+    ) -> None:
+        """`writer` has one thread, so reads and writes of the file keep their order."""
+        super().__init__(parent)
+        self._workspace = workspace
+        self._writer = writer
+        self.base = draft.base if draft else stored
+        """The stored flow that the edits started from."""
+        self.flow = draft.flow if draft else stored
+        self.graph = workspace.catalog.graph(self.flow)
+        self.clash: StaleRevision | None = None
+        self.history = QUndoStack(self, undoLimit=500)
+        self.run = LiveRun(self, workspace, writer.report)
+        self._saving = self._save_again = False
+        self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS)
+        self._draft_timer.timeout.connect(self.keep_draft)
+        self._take_in(stored)
+
+    @property
+    def dirty(self) -> bool:
+        return not self.flow.same_content(self.base)
+
+    def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied:
+        applied = apply_ops(self.flow, ops, self._workspace.catalog)
+        self.replace(title, applied.flow, series)
+        return applied
+
+    def replace(self, title: str, flow: Flow, series: str = "") -> None:
+        if not flow.same_content(self.flow):
+            self.history.push(_Edit(self, title, flow, series))
+
+    def show(self, flow: Flow) -> None:
+        self.flow = replace(flow, revision=self.base.revision)
+        self.recheck()
+        if not self._draft_timer.isActive():
+            self._draft_timer.start()
+
+    def recheck(self) -> None:
+        self.graph = self._workspace.catalog.graph(self.flow)
+        self.changed.emit()
+
+    def keep_draft(self) -> None:
+        self._draft_timer.stop()
+        library, draft = self._workspace.library, Draft(self.base, self.flow)
+        self._writer.run(
+            (lambda: library.keep_draft(draft)) if self.dirty else lambda: library.drop_draft(draft.flow.id)
+        )
+
+    def flush(self) -> None:
+        if self._draft_timer.isActive():
+            self.keep_draft()
+
+    def save(self) -> None:
+        if self._saving:
+            self._save_again = True
+        elif self.dirty:
+            self._saving, flow, base = True, self.flow, self.base
+            self._writer.run(lambda: self._workspace.library.save(flow, base), self._saved, self._not_saved)
+
+    def check_file(self) -> None:
+        base, flow_id = self.base, self.flow.id
+
+        def compare(stored: Flow | None) -> None:
+            if base is self.base and not self._saving:
+                self._take_in(stored)
+
+        self._writer.run(lambda: self._workspace.library.stored(flow_id), compare)
+
+    def keep_mine(self) -> None:
+        """Save this version. The other one becomes a flow of its own."""
+        library, flow, theirs = self._workspace.library, self.flow, self.clash.stored if self.clash else None
+
+        def write() -> Flow:
+            if theirs:
+                library.duplicate(theirs, "changed elsewhere")
+            return library.save(flow, theirs)
+
+        self._saving = True
+        self._writer.run(write, self._saved, self._not_saved)
+
+    def take_theirs(self) -> None:
+        """Show the stored version. This one becomes a flow of its own."""
+        library, flow, theirs = self._workspace.library, self.flow, self.clash.stored if self.clash else None
+        if theirs:
+            self._writer.run(lambda: library.duplicate(flow, "my version"), lambda _: self._rebase(theirs, theirs))
+
+    def _saved(self, saved: Flow) -> None:
+        self.base, self.clash, self._saving = saved, None, False
+        self.flow = replace(self.flow, revision=saved.revision)
+        self.keep_draft()
+        self.standing_changed.emit()
+        if self._save_again:
+            self._save_again = False
+            self.save()
+
+    def _not_saved(self, error: Exception) -> None:
+        self._saving = self._save_again = False
+        if isinstance(error, StaleRevision):
+            self.clash = error
+            self.standing_changed.emit()
+        else:
+            self._writer.report(error)
+
+    def _take_in(self, stored: Flow | None) -> None:
+        if stored == self.base:
+            if self.clash:
+                self.clash = None
+                self.standing_changed.emit()
+            return
+        try:
+            if stored is None:
+                raise Conflict("deleted")
+            self._rebase(stored, merge_flows(self.base, self.flow, stored))
+        except Conflict:
+            self.clash = StaleRevision(stored)
+            self.standing_changed.emit()
+
+    def _rebase(self, stored: Flow, flow: Flow) -> None:
+        touched = [key for key, node in flow.nodes.items() if self.flow.nodes.get(key) != node]
+        self.base, self.clash = stored, None
+        self.replace("Change from elsewhere", flow)
+        self._draft_timer.start()
+        self.standing_changed.emit()
+        self.changed_elsewhere.emit(touched)

@@ -1,0 +1,38 @@
+"""Which ports may be wired to which."""
+
+from engine.flow.graph import Graph
+from engine.flow.operations import Op
+from engine.flow.spec import Port
+from engine.flow.values import can_wire
+from widgets.canvas import PortRef
+
+
+def port_of(graph: Graph, reference: PortRef) -> Port:
+    vertex = graph.vertices[reference.card]
+    return (vertex.outputs if reference.is_output else vertex.inputs)[reference.port]
+
+
+def fits(start: Port, start_is_output: bool, other: Port) -> bool:
+    return can_wire(start.type, other.type) if start_is_output else can_wire(other.type, start.type)
+
+
+def takers(graph: Graph, start: PortRef) -> set[PortRef]:
+    """The ports of a fitting type that would make no cycle."""
+    barred = graph.upstream([start.card]) if start.is_output else graph.downstream([start.card])
+    port = port_of(graph, start)
+    return {
+        PortRef(key, other.name, not start.is_output)
+        for key, vertex in graph.vertices.items()
+        if key not in barred
+        for other in (vertex.inputs if start.is_output else vertex.outputs).values()
+        if fits(port, start.is_output, other)
+    }
+
+
+def connect_op(one: PortRef, other: PortRef) -> Op:
+    source, target = (one, other) if one.is_output else (other, one)
+    return {
+        "op": "connect",
+        "from": {"node": source.card, "port": source.port},
+        "to": {"node": target.card, "port": target.port},
+    }

@@ -1,0 +1,59 @@
+"""The narrow column of icons that picks the page."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QToolButton
+
+from app.pages import PageEntry
+from widgets.parts import column, tooltip
+from widgets.theme import Space, colour, set_icon
+
+
+class _PageButton(QToolButton):
+    alert = ""
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if self.alert:
+            with QPainter(self) as painter:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(colour(self.alert))
+                painter.drawEllipse(self.width() - 19, 5, 8, 8)
+
+
+class Rail(QFrame):
+    picked = Signal(str)
+
+    def __init__(self, entries: Sequence[PageEntry]) -> None:
+        super().__init__()
+        self.setProperty("role", "rail")
+        self.setFixedWidth(70)
+        logo = QLabel(alignment=Qt.AlignmentFlag.AlignCenter, pixmap=self.windowIcon().pixmap(30, 30))
+        logo.setFixedHeight(44)
+        group = QButtonGroup(self)
+        self.buttons: dict[str, _PageButton] = {}
+        for entry in entries:
+            button = self.buttons[entry.id] = _PageButton()
+            button.setText(entry.title)
+            button.setCheckable(True)
+            button.setProperty("role", "page")
+            button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+            button.setIconSize(QSize(20, 20))
+            button.setFixedSize(60, 52)
+            set_icon(button, entry.icon)
+            button.clicked.connect(lambda _=False, page=entry.id: self.picked.emit(page))
+            group.addButton(button)
+        self.foot = column(spacing=Space.XS, margins=(0, Space.XS))
+        """For buttons that are no page."""
+        self.setLayout(column(logo, *self.buttons.values(), None, self.foot, spacing=Space.XS, margins=Space.XS))
+
+    def set_alert(self, page: str, tone: str, why: str = "") -> None:
+        """A dot on a page's button. An empty tone removes it."""
+        button = self.buttons[page]
+        button.alert = tone
+        button.setToolTip(tooltip(why))
+        button.setAccessibleDescription(why)
+        button.update()

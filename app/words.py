@@ -1,0 +1,58 @@
+"""Times, counts and values in a few words."""
+
+import itertools
+import time
+from datetime import datetime
+from typing import Any
+
+from engine.flow.values import media_of, to_text
+from engine.storage.redact import MASK, names_secret, redact
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 0.001:
+        return "<1 ms"
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
+
+
+def relative(moment: float | str) -> str:
+    """Such as "3 h ago" or "in 2 days", for epoch seconds or an ISO time."""
+    try:
+        offset = (datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment) - time.time()
+    except (ValueError, OverflowError, OSError):
+        return str(moment)
+    span = abs(offset)
+    if span < 60:
+        return "just now" if offset <= 1 else "in under a minute"
+    amount = (
+        f"{span // 60:.0f} min"
+        if span < 3600
+        else f"{span // 3600:.0f} h"
+        if span < 86400
+        else count(int(span // 86400), "day")
+    )
+    return f"{amount} ago" if offset < 0 else f"in {amount}"
+
+
+def brief(value: Any, depth: int = 2) -> str:
+    """The start of a value, redacted, at a cost that does not grow with its size."""
+    if media := media_of(value):
+        return str(media.get("file", "file"))
+    if isinstance(value, dict):
+        pairs = itertools.islice(value.items(), 6 if depth else 0)
+        shown = [
+            f"{key}: {MASK if isinstance(item, str) and names_secret(key) else brief(item, depth - 1)}"
+            for key, item in pairs
+        ]
+        return "{" + ", ".join(shown + ["…"] * (len(value) > len(shown)))[:400] + "}"
+    if isinstance(value, list):
+        shown = [brief(item, depth - 1) for item in value[: 6 if depth else 0]]
+        return "[" + ", ".join(shown + ["…"] * (len(value) > len(shown)))[:400] + "]"
+    # Redacted before the final cut, so that no secret is cut into something that goes unnoticed.
+    return "null" if value is None else redact(to_text(value)[:1500])[:400]

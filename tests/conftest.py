@@ -1,0 +1,138 @@
+import json
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from engine.home.profiles import Home
+from engine.workspace import Workspace
+from tests.support.display import use_own_display
+from tests.support.hermes import HERMES_PYTHON, REPO, SHARED, make_hermes_home
+from tests.support.providers import Providers
+
+settings.register_profile(
+    "clew", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("clew")
+
+
+@pytest.fixture(autouse=True)
+def _own_machine(tmp_path, monkeypatch):
+    """No test sees the developer's home, Hermes or proxy."""
+    for name in list(os.environ):
+        if name.startswith(("HERMES_", "CLEW_", "XDG_")) or name.lower().endswith(("_proxy", "_api_key")):
+            monkeypatch.delenv(name)
+    user = tmp_path / "user"
+    user.mkdir(exist_ok=True)
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+        monkeypatch.setenv(name, str(user))
+    monkeypatch.setenv("CLEW_HERMES_PYTHON", str(user / "no-hermes"))
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty Hermes home, with no Hermes installed."""
+    folder = tmp_path / "home"
+    folder.mkdir(exist_ok=True)
+    monkeypatch.setenv("HERMES_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture
+def workspace(home):
+    with Workspace(Home(home)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def providers():
+    server = Providers()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def hermes(home, providers, monkeypatch):
+    """Makes `home` that of real Hermes. Gives `configure(env=, **config)`, to call before Hermes starts."""
+    assert HERMES_PYTHON.exists(), "Hermes is not installed. Run packaging/test."
+    monkeypatch.setenv("CLEW_HERMES_PYTHON", str(HERMES_PYTHON))
+
+    def configure(**config):
+        return make_hermes_home(home, providers.url, **config)
+
+    configure()
+    return configure
+
+
+@pytest.fixture
+def clew(home):
+    """Runs the command in a process of its own. With --json, the result has the document as `json`."""
+
+    def run(*arguments, stdin="", **options):
+        command = [sys.executable, "-m", "app", *map(str, arguments)]
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, encoding="utf-8", cwd=REPO, timeout=200, **options
+        )
+        document = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
+        return SimpleNamespace(status=done.returncode, out=done.stdout, err=done.stderr, json=document)
+
+    return run
+
+
+@pytest.fixture
+def shared():
+    if not SHARED.is_dir():
+        pytest.skip("The shared data is not beside this checkout.")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def qapp(tmp_path_factory):
+    use_own_display()
+    from PySide6.QtCore import QSettings
+
+    from app.startup import start_qt
+
+    QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path_factory.mktemp("qt")))
+    return start_qt()
+
+
+@pytest.fixture
+def user(qtbot):
+    if sys.platform != "linux":
+        pytest.skip("Real mouse and key events are sent through X11.")
+    from tests.support.user import User
+
+    return User(qtbot)
+
+
+@pytest.fixture
+def open_window(qtbot, workspace):
+    """Gives `open(target=None, workspace=workspace)`. Any exception in the window fails the test."""
+    from PySide6.QtCore import QEvent, QSettings
+    from PySide6.QtWidgets import QApplication
+
+    from app.window import MainWindow
+
+    QSettings().clear()
+    windows = []
+
+    def open_(target=None, workspace=workspace):
+        window = MainWindow(workspace)
+        windows.append(window)
+        window.open_target(target)
+        window.move(0, 0)
+        with qtbot.waitExposed(window):
+            window.show()
+        window.activateWindow()
+        qtbot.waitUntil(window.isActiveWindow)
+        return window
+
+    yield open_
+    for window in windows:
+        window.close_now()
+        window.deleteLater()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)

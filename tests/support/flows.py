@@ -1,0 +1,37 @@
+"""Short ways to build and run flows."""
+
+from engine.flow.model import Edge, Flow, Node
+from engine.flow.spec import Port
+from engine.nodes.definition import CALL_SETTINGS, NodeType
+from engine.run.options import RunOptions
+from engine.run.view import RunView
+
+
+def build(nodes, *wires, flow_id="f_test", name="Test"):
+    """`nodes` maps an id to a type, or to (type, params). A wire is "a.out b.in"."""
+    made = {}
+    for index, (key, spec) in enumerate(nodes.items()):
+        kind, params = (spec, {}) if isinstance(spec, str) else spec
+        made[key] = Node(key, kind, "", 80 + 300 * index, 80, params)
+    edges = (Edge(f"e{n}", *wire.replace(" ", ".").split(".")) for n, wire in enumerate(wires))
+    return Flow(flow_id, name, nodes=made, edges=tuple(edges))
+
+
+def run(workspace, flow, **options):
+    """The record, as read back from the store."""
+    header = workspace.prepare_run(flow, RunOptions(**options)).execute()
+    return RunView.load(workspace.runs, header.id).record()
+
+
+def statuses(record):
+    return {key: node["status"] for key, node in record["nodes"].items()}
+
+
+def add_blocking_type(workspace, type_id, perform, **fields):
+    """A node with one input and one output, both called `value`, that runs on the pool."""
+    ports = (Port("value"),)
+    kind = NodeType(
+        **{"id": type_id, "title": type_id, "category": "Test", "description": "", "icon": "flask"},
+        **{"inputs": ports, "outputs": ports, "settings": CALL_SETTINGS, "perform": perform} | fields,
+    )
+    workspace.catalog._types[type_id] = kind

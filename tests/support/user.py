@@ -1,0 +1,92 @@
+"""Drives a window as a person does: real X mouse and key events, sent by xdotool."""
+
+import subprocess
+
+from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
+
+
+class User:
+    def __init__(self, qtbot):
+        self.qtbot = qtbot
+
+    def send(self, *arguments):
+        # Qt must keep handling events meanwhile, or a drag would arrive all at once.
+        process = subprocess.Popen(["xdotool", *map(str, arguments)])
+        while process.poll() is None:
+            self.qtbot.wait(5)
+        assert process.returncode == 0
+        self.qtbot.wait(40)
+
+    def focus(self, widget):
+        """With no window manager, nothing else gives a new window the keyboard."""
+        window = widget.window()
+        self.qtbot.waitExposed(window)
+        self.send("windowfocus", "--sync", int(window.winId()))
+        self.qtbot.waitUntil(window.isActiveWindow)
+
+    def click(self, target, button=1, times=1, holding=None):
+        """`target` is a widget or a point on the screen."""
+        point = _point(target)
+        clicks = ["click", "--repeat", times, "--delay", 40, button]
+        self.send(
+            "mousemove", point.x(), point.y(), *(["keydown", holding, *clicks, "keyup", holding] if holding else clicks)
+        )
+
+    def drag(self, start, end, button=1, midway=None):
+        start, end = _point(start), _point(end)
+        self.send("mousemove", start.x(), start.y(), "mousedown", button)
+        for share in (0.3, 0.6, 1):
+            point = start + (end - start) * share
+            self.send("mousemove", point.x(), point.y())
+        if midway:
+            midway()
+        self.send("mouseup", button)
+
+    def press(self, *keys):
+        self.send("key", *keys)
+
+    def type(self, text):
+        self.send("type", "--delay", 4, "--", text.replace("\n", "\r"))
+
+    def until(self, condition, seconds=30):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
+        return condition()
+
+    def find(self, kind, name=None, within=None):
+        """Waits for a visible widget of a class, with this text or accessible name."""
+
+        def search():
+            widgets = (
+                within.findChildren(kind) if within else [w for w in QApplication.allWidgets() if isinstance(w, kind)]
+            )
+            return next((w for w in widgets if w.isVisible() and name in (None, w.accessibleName(), _text(w))), None)
+
+        return self.until(search)
+
+    def push(self, name, within=None):
+        self.click(self.find(QAbstractButton, name, within))
+
+
+def on_canvas(canvas, point):
+    return canvas.viewport().mapToGlobal(canvas.mapFromScene(point))
+
+
+def card_title(canvas, card_id):
+    return on_canvas(canvas, canvas.card_area(card_id).topLeft() + QPointF(120, 20))
+
+
+def card_part(canvas, card_id, key):
+    return on_canvas(canvas, canvas.board.cards[card_id].position_of(key))
+
+
+def port(canvas, card_id, name, is_output):
+    return on_canvas(canvas, canvas.board.cards[card_id].port_position(name, is_output))
+
+
+def _text(widget):
+    return widget.text() if isinstance(widget, QAbstractButton) else widget.windowTitle()
+
+
+def _point(target):
+    return target.mapToGlobal(target.rect().center()) if isinstance(target, QWidget) else QPoint(target)
