@@ -12,6 +12,7 @@ from engine.workspace import Workspace
 from tests.support.display import use_own_display
 from tests.support.hermes import HERMES_PYTHON, REPO, SHARED, make_hermes_home
 from tests.support.providers import Providers
+from tests.support.scratch import is_personal
 
 settings.register_profile(
     "clew", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -23,7 +24,7 @@ settings.load_profile("clew")
 def _own_machine(tmp_path, monkeypatch):
     """No test sees the developer's home, Hermes or proxy."""
     for name in list(os.environ):
-        if name.startswith(("HERMES_", "CLEW_", "XDG_")) or name.lower().endswith(("_proxy", "_api_key")):
+        if is_personal(name):
             monkeypatch.delenv(name)
     user = tmp_path / "user"
     user.mkdir(exist_ok=True)

@@ -1,0 +1,22 @@
+"""Prints each figure beside its baseline: `python -m tests.benchmarks [AREA ...]`.
+
+An area is a module here with `measure()`, which yields Figures. Each runs in a process of its own, with a scratch
+home and working folder. One that shows windows calls `use_own_display()` and then `start_qt()`.
+"""
+
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.scratch import scratch_machine
+
+HERE = Path(__file__).parent
+areas = sys.argv[1:] or sorted(path.stem for path in HERE.glob("[!_]*.py") if "\ndef measure(" in path.read_text())
+if len(areas) > 1:
+    sys.exit(max(subprocess.run([sys.executable, "-m", __package__, area]).returncode for area in areas))
+
+with scratch_machine():
+    print(f"\n### {areas[0].capitalize()}\n\n| Work | Clew | Baseline | Ratio | Goal |\n|---|---|---|---|---|")
+    for figure in importlib.import_module(f"{__package__}.{areas[0]}").measure():
+        print(figure.row(), flush=True)
