@@ -1,0 +1,7 @@
+"""The skills of a Hermes home: finding them, resolving references to them, their steps, and editing them."""
+
+from engine.home.skills.model import Skill
+from engine.home.skills.scan import scan_skills
+from engine.home.skills.skill_set import Resolution, SkillSet
+
+__all__ = ["Resolution", "Skill", "SkillSet", "scan_skills"]

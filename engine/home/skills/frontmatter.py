@@ -1,0 +1,127 @@
+"""The YAML at the top of a SKILL.md: read as leniently as Hermes reads it, checked as strictly as Hermes checks it."""
+
+import re
+from functools import cache
+from typing import Any
+
+from engine.errors import InvalidInput
+
+MAX_DESCRIPTION = 1024
+MAX_NAME = 64
+MAX_CHARACTERS = 100_000
+_MAX_DEPTH = 50
+
+_FENCES = re.compile(r"\ufeff?---(.*?)\n---[^\S\n]*\n", re.DOTALL)
+# Plain scalars that are no text in YAML 1.1, which Hermes reads.
+_NULL = frozenset(("", "~", "null", "Null", "NULL"))
+_NOT_TEXT = re.compile(
+    r"[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF"
+    r"|[-+]?(?:0[0-7_]*|[1-9][\d_]*|\d[\d_]*\.[\d_]*)|\d{4}-\d\d-\d\d"
+)
+
+
+class NotText(str):
+    """A number, a date or a boolean, as it was typed."""
+
+
+def body_offset(text: str) -> int:
+    found = _FENCES.match(text)
+    return found.end() if found else int(text.startswith("\ufeff"))
+
+
+def split(text: str) -> tuple[dict[str, Any], int, str]:
+    """The fields, where the body starts, and what is wrong. Bad YAML is read as lines of `key: value`."""
+    found = _FENCES.match(text)
+    if not found:
+        opened = text.removeprefix("\ufeff").startswith("---")
+        problem = "The frontmatter has no closing --- line." if opened else "The file does not start with frontmatter."
+        return {}, body_offset(text), problem
+    try:
+        fields = _parse(found[1])
+    except InvalidInput as error:
+        pairs = (line.split(":", 1) for line in found[1].split("\n") if ":" in line)
+        return {key.strip(): value.strip() for key, value in pairs}, found.end(), str(error)
+    if not isinstance(fields, dict):
+        return {}, found.end(), "The frontmatter is not a mapping of `key: value` lines."
+    return fields, found.end(), ""
+
+
+def check(text: str) -> None:
+    """Raises for a text that Hermes would refuse to save."""
+    if faults := faults_of(text):
+        raise InvalidInput(faults[0])
+
+
+def faults_of(text: str) -> list[str]:
+    fields, offset, problem = split(text)
+    faults = [problem] if problem else []
+    for key in () if problem else ("name", "description"):
+        if key not in fields or (key == "name" and fields[key] is None):
+            faults.append(f"The frontmatter has no {key}.")
+        elif fields[key] is not None and type(fields[key]) is not str:
+            faults.append(f"The {key} in the frontmatter must be text. Put it in quotes.")
+    if len(str(fields.get("description"))) > MAX_DESCRIPTION:
+        faults.append(f"The description is longer than Hermes' limit of {MAX_DESCRIPTION:,} characters.")
+    if not text[offset:].strip():
+        faults.append("There are no instructions after the frontmatter.")
+    if len(text) > MAX_CHARACTERS:
+        faults.append(f"The file is longer than Hermes' limit of {MAX_CHARACTERS:,} characters.")
+    return faults
+
+
+def names_in(value: Any) -> list[str]:
+    """A list, or one name on its own."""
+    items = value if isinstance(value, list) else [value]
+    return [name for item in items if item is not None and (name := str(item).strip())]
+
+
+@cache
+def _libyaml() -> tuple[Any, Any]:
+    from _ruamel_yaml import CParser
+    from ruamel.yaml.error import YAMLError
+
+    return CParser, YAMLError
+
+
+def _parse(source: str) -> Any:
+    # Built from libyaml's events: a loader spends five times as long on types that nothing here needs.
+    make_parser, yaml_error = _libyaml()
+    next_event = make_parser(source).get_event
+    anchors: dict[str, Any] = {}
+    open_values: list[list[Any]] = [[]]
+    open_anchors: list[str | None] = []
+    try:
+        while event := next_event():
+            kind = type(event).__name__
+            if kind == "ScalarEvent":
+                anchor, value = event.anchor, event.value
+                if not event.style:
+                    value = None if value in _NULL else NotText(value) if _NOT_TEXT.fullmatch(value) else value
+            elif kind in ("MappingStartEvent", "SequenceStartEvent"):
+                if len(open_values) > _MAX_DEPTH:
+                    raise InvalidInput(f"The frontmatter is nested more than {_MAX_DEPTH} deep.")
+                open_values.append([])
+                open_anchors.append(event.anchor)
+                continue
+            elif kind in ("MappingEndEvent", "SequenceEndEvent"):
+                anchor, value = open_anchors.pop(), open_values.pop()
+                if kind == "MappingEndEvent":
+                    value = dict(zip(value[::2], value[1::2], strict=True))
+            elif kind == "AliasEvent":
+                anchor, value = None, anchors[event.anchor]
+            else:
+                continue
+            # Only what is flat can be repeated, so that aliases of aliases can't multiply.
+            if anchor:
+                flat = not isinstance(value, dict | list) or all(isinstance(item, str) for item in value)
+                anchors[anchor] = value if flat and not isinstance(value, dict) else None
+            open_values[-1].append(value)
+    except yaml_error as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or getattr(error, "reason", error)
+        where = f"line {mark.line + 1}: " if mark else ""
+        raise InvalidInput(f"The frontmatter is not valid YAML: {where}{cause}.") from None
+    except (KeyError, TypeError):
+        line, what = event.start_mark.line + 1, "an unknown alias, or a key that is not text"
+        raise InvalidInput(f"The frontmatter is not valid YAML: line {line}: {what}.") from None
+    return open_values[0][0] if open_values[0] else None
