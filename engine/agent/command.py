@@ -1,0 +1,39 @@
+"""The command line that runs this Clew, for programs that start it later: the plugin, cron jobs and chats."""
+
+import os
+import sys
+from pathlib import Path
+
+from engine.home.profiles import Home
+
+_SOURCE = Path(__file__).resolve().parents[2]
+
+
+def clew_command(home: Home | None = None) -> list[str]:
+    """Works from any folder and names no version. With a home, it opens exactly that profile."""
+    return [*_program(), *(["--home", str(home.path)] if home else [])]
+
+
+def clew_environment() -> dict[str, str]:
+    """What that command needs of this process' environment, to find the same data and the same Hermes."""
+    chosen = {name: value for name in ("CLEW_DATA_DIR", "CLEW_HERMES_PYTHON") if (value := os.environ.get(name))}
+    return {
+        name: _absolute(value) if name == "CLEW_DATA_DIR" or os.sep in value else value
+        for name, value in chosen.items()
+    }
+
+
+def _absolute(path: str) -> str:
+    return str(Path(path).expanduser().absolute())
+
+
+def _program() -> list[str]:
+    # On Windows, the window's executable has no standard streams. Its twin has.
+    executable = Path(sys.executable)
+    if getattr(sys, "frozen", False):
+        return [str(executable.with_name(f"clew{executable.suffix}"))]
+    # The caller's PYTHONPATH and working folder may hold another `app` or `engine`.
+    python = [str(executable.with_name(executable.name.replace("pythonw", "python"))), "-E", "-P"]
+    if _SOURCE.name in ("site-packages", "dist-packages"):
+        return [*python, "-m", "app"]
+    return [*python, "-c", f"import sys; sys.path.insert(0, {str(_SOURCE)!r}); import app.__main__"]
