@@ -6,8 +6,11 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from engine.errors import Conflict, InvalidInput
-from engine.storage.files import MIB, read_bytes, utc_stamp, write_atomic, write_json
+from msgspec import Struct
+
+from engine.errors import ClewError, Conflict, InvalidInput, explain
+from engine.home.profiles import Home
+from engine.storage.files import MIB, read_bytes, read_json, utc_stamp, write_atomic, write_json
 from engine.storage.locks import locked
 
 VERSIONS_KEPT = 20
@@ -17,6 +20,18 @@ class ChangedOnDisk(Conflict):
     def __init__(self, what: str, current: str) -> None:
         super().__init__(f"{what} changed since you opened it. Nothing was written.")
         self.current = current
+
+
+class Version(Struct, frozen=True):
+    """A text as it was until a save replaced it."""
+
+    id: str
+    """The time of that save, in epoch nanoseconds of 20 digits."""
+    saved_at: str
+    content: str
+    source: str
+    problem: str = ""
+    """Why it could not be read. It has no content then."""
 
 
 class GuardedWriter:
@@ -43,12 +58,56 @@ class GuardedWriter:
         )
 
     def _keep(self, kind: str, ref: str, text: str) -> None:
-        folder = self._history / kind / hashlib.sha256(ref.encode()).hexdigest()[:24]
-        version = f"{time.time_ns():020d}"
+        folder = _folder(self._history, kind, ref)
+        # A clock that was set back must not make the newest version the first to go.
+        newest = max((int(path.stem) for path in _version_files(folder)), default=0)
+        version = f"{max(time.time_ns(), newest + 1):020d}"
         record = {"version": 1, "kind": kind, "ref": ref, "id": version, "saved_at": utc_stamp(), "content": text}
         write_json(folder / f"{version}.json", record)
-        for old in sorted(folder.glob("*.json"))[:-VERSIONS_KEPT]:
+        for old in _version_files(folder)[:-VERSIONS_KEPT]:
             old.unlink()
+
+
+def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) -> list[Version]:
+    """Newest first. `ariadne_ref` is what Ariadne's Thread calls the same text, where that differs from `ref`."""
+    ariadne = home.path / "plugin-data" / "ariadne-thread" / "history"
+    folders = {
+        "Clew": _folder(home.data_dir / "history", kind, ref),
+        "Ariadne's Thread": _folder(ariadne, kind, ref if ariadne_ref is None else ariadne_ref),
+    }
+    found = [_read_version(path, source) for source, folder in folders.items() for path in _version_files(folder)]
+    return sorted(found, key=lambda version: version.id, reverse=True)
+
+
+def combined(base: str, mine: str, theirs: str) -> str | None:
+    """Two edits of one text together, or None if they touch the same lines."""
+    from merge3 import Merge3
+    from patiencediff import PatienceSequenceMatcher
+
+    texts = [text.splitlines(keepends=True) for text in (base, mine, theirs)]
+    groups = list(Merge3(*texts, sequence_matcher=PatienceSequenceMatcher).merge_groups())
+    if any(group[0] == "conflict" for group in groups):
+        return None
+    return "".join(line for group in groups for line in group[1])
+
+
+def _folder(history: Path, kind: str, ref: str) -> Path:
+    return history / kind / hashlib.sha256(ref.encode()).hexdigest()[:24]
+
+
+def _version_files(folder: Path) -> list[Path]:
+    return sorted(folder.glob("[0-9]" * 20 + ".json"))
+
+
+def _read_version(path: Path, source: str) -> Version:
+    saved_at = utc_stamp(int(path.stem) // 10**9)
+    try:
+        record = read_json(path, 100 * MIB)
+        if not isinstance(record, dict) or not isinstance(record.get("content"), str):
+            raise InvalidInput(f"{path} holds no text.")
+    except (ClewError, OSError) as error:
+        return Version(path.stem, saved_at, "", source, explain(error))
+    return Version(path.stem, str(record.get("saved_at") or saved_at), record["content"], source)
 
 
 def exact_text(path: Path) -> str:

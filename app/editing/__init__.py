@@ -1,0 +1,6 @@
+"""The panel in which every text of a Hermes home is read, edited and reverted."""
+
+from app.editing.panel import EditPanel
+from app.editing.target import Choice, EditTarget
+
+__all__ = ["Choice", "EditPanel", "EditTarget"]

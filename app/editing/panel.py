@@ -1,0 +1,347 @@
+"""Reads a text, edits it under guard, and shows its history; in a pane or inside a canvas card."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+
+from app.background import Background
+from app.editing.choices import Choices
+from app.editing.history import HistoryView
+from app.editing.target import EditTarget
+from app.page import Page
+from engine.errors import explain
+from engine.home.guarded import ChangedOnDisk, Version, combined
+from engine.storage.redact import redact, secret_spans
+from widgets.code import CodeEditor
+from widgets.code.keys import KEY_EVENTS, Keys, take_key
+from widgets.code.languages import language_of, lexer
+from widgets.dialogs import confirm
+from widgets.diff import DiffPane
+from widgets.notices import Banners
+from widgets.parts import button, column, icon_button, label, row
+from widgets.theme import Space
+
+if TYPE_CHECKING:
+    from widgets.canvas import Canvas
+
+Mode = Literal["view", "edit", "conflict", "history"]
+_CARD_WIDTH, _CARD_HEIGHTS, _CARD_MARGIN = 720, (260, 440), 64
+
+
+class EditPanel(QFrame):
+    saved = Signal()
+    closed = Signal()
+
+    def __init__(self, page: Page, target: EditTarget) -> None:
+        super().__init__()
+        self.setAccessibleName(target.title)
+        self._page, self.target = page, target
+        self.mode: Mode = "view"
+        self._base: str | None = None
+        """The stored text that the editor's started from. None until it has been read."""
+        self._on_disk = ""
+        self._writing = self._edit_when_read = False
+        self._card: tuple[Canvas, str] | None = None
+        self._ask_box: QWidget | None = None
+        self.banners = Banners()
+        self._background = Background(self, lambda message: self.banners.post("error", message), threads=1)
+        self.editor = CodeEditor(target.title, secret_spans, read_only=True)
+        self.choices = Choices(self.editor)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.editor)
+        self.note = label(role="small", wrap=True)
+        self._buttons = {
+            "ask": button("Ask agent", self.ask_agent, "quiet", "chat-circle-dots"),
+            "history": button("History", self.show_history, "quiet", "clock-counter-clockwise"),
+            "edit": button("Edit", self.edit, icon="pencil-simple"),
+            "back": button("Back", self.escape),
+            "revert": button("Revert to this", self.revert, "primary"),
+            "cancel": button("Cancel", self.cancel),
+            "save": button("Save", self.save, "primary"),
+            "discard": button("Discard mine", self.cancel),
+            "overwrite": button("Overwrite", lambda: self._write(self._on_disk), "danger"),
+            "resume": button("Keep editing", self.escape, "primary"),
+            "close": icon_button("x", "Close (Esc)", self.fold),
+        }
+        for name, keys in (("edit", "Enter"), ("cancel", "Esc"), ("save", "Ctrl+Enter")):
+            self._buttons[name].setToolTip(keys)
+        footer = row(*self._buttons.values(), spacing=Space.XS, margins=Space.S)
+        footer.insertWidget(0, self.note, 1)
+        self._layout = column(self.banners, self.choices, self._stack, footer, spacing=0, margins=(1, Space.XS))
+        self._layout.setStretchFactor(self.choices, 2)
+        self._layout.setStretchFactor(self._stack, 1)
+        self.setLayout(self._layout)
+        self.setFocusProxy(self.editor)
+        self._refresh()
+        self.reload()
+
+    @property
+    def locked(self) -> str:
+        if self._page.read_only:
+            return "This profile is open read-only."
+        return self.target.locked or ("" if self.target.write else "Read-only.")
+
+    @property
+    def dirty(self) -> bool:
+        return self.mode in ("edit", "conflict") and self.editor.text() != self._base
+
+    @cached_property
+    def diff(self) -> DiffPane:
+        return DiffPane(secret_spans)
+
+    @cached_property
+    def history(self) -> HistoryView:
+        view = HistoryView()
+        view.chosen.connect(self._refresh)
+        return view
+
+    def open_in(self, canvas: "Canvas", card_id: str) -> None:
+        room, (least, most) = canvas.viewport().size(), _CARD_HEIGHTS
+        spare = room.height() - round(canvas.card_area(card_id).height()) - _CARD_MARGIN
+        self.setFixedSize(max(440, min(_CARD_WIDTH, room.width() - _CARD_MARGIN)), max(least, min(most, spare)))
+        self.setProperty("role", "inset")
+        self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
+        self._card = (canvas, card_id)
+        self._refresh()
+        canvas.expand(card_id, self)
+        area = canvas.card_area(card_id)
+        if canvas.zoom != 1 or not canvas.visible_area().contains(area):
+            canvas.look_at(area.center(), min(1, room.width() / area.width(), room.height() / area.height()))
+        canvas.setFocus()
+        self.setFocus()
+
+    def retarget(self, target: EditTarget) -> None:
+        """The same text, as the page now knows it. An open edit stays."""
+        self.target = target
+        self._refresh()
+        self.reload()
+
+    def reload(self) -> None:
+        target = self.target
+
+        def read() -> str:
+            text = target.read()
+            lexer(language_of(target.filename, text))
+            return text
+
+        self._background.run(read, self._take, self._unreadable, key="read")
+        if self.mode == "history":
+            self.show_history()
+
+    def edit(self) -> None:
+        self._edit_when_read = self._base is None
+        if self.mode == "view" and self._base is not None and not self.locked:
+            self.banners.dismiss("cancelled")
+            self._enter("edit")
+
+    def save(self) -> None:
+        if self.mode == "edit" and self._base is not None:
+            self._write(self._base) if self.dirty else self.cancel()
+
+    def cancel(self) -> None:
+        if self._writing:
+            return
+        if self.dirty:
+            typed, base = self.editor.text(), self._base
+            self.banners.post(
+                "cancelled", "Not saved.", "accent", {"Bring my edit back": lambda: self._resume(typed, base)}
+            )
+        self.banners.dismiss("error", "changed")
+        self._show(self._on_disk)
+        self._enter("view")
+
+    def escape(self) -> None:
+        {
+            "view": self.fold,
+            "edit": self.cancel,
+            "conflict": lambda: self._enter("edit"),
+            "history": lambda: self._enter("view"),
+        }[self.mode]()
+
+    def leave(self, then: Callable[[], object]) -> None:
+        """Call `then` at once, or when the user has agreed to lose what was typed."""
+        if not self.dirty:
+            then()
+            return
+
+        def discard() -> None:
+            self.cancel()
+            then()
+
+        text = f"Your changes to {self.target.title} are not saved."
+        confirm(self._page, "Discard your changes?", text, "Discard", discard, danger=True)
+
+    def fold(self) -> None:
+        if self._card:
+            canvas, card_id = self._card
+            self._card = None
+            if card_id in canvas.board.cards:
+                canvas.expand(card_id, None)
+            self.closed.emit()
+
+    def show_history(self) -> None:
+        whole = self.target.whole or self.target
+
+        def show(found: tuple[list[Version], str]) -> None:
+            if self.mode in ("view", "history"):
+                self.history.show_versions(*found, whole.filename)
+            if self.mode == "view":
+                self._enter("history")
+
+        if history := whole.history:
+            self._background.run(lambda: (history(), whole.read()), show, key="history")
+
+    def revert(self) -> None:
+        write, version, current = (self.target.whole or self.target).write, self.history.version, self.history.current
+
+        def done() -> None:
+            self._enter("view")
+            self._page.shell.toast("Reverted. The text it replaced is in History.")
+
+        def failed(error: Exception) -> None:
+            self._background.report(error)
+            self.reload()
+
+        if write and version:
+            self._store(lambda: write(current, version.content), done, failed)
+
+    def ask_agent(self) -> None:
+        from app.chat.ask_box import AskBox
+
+        if self._ask_box is None:
+            box = self._ask_box = AskBox(self._page.shell, self.target.subject, self.editor.text)
+            box.closed.connect(self._close_ask_box)
+            self._layout.insertWidget(self._layout.count() - 1, box)
+            box.show()
+        self._ask_box.setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        return (event.type() in KEY_EVENTS and take_key(event, self._keys())) or super().event(event)
+
+    def _keys(self) -> Keys:
+        if self.mode == "view":
+            starting = {"Return": self.edit, "F2": self.edit} if self.focusWidget() is self.editor.area else {}
+            return starting | ({"Esc": self.fold} if self._card else {})
+        return {"Esc": self.escape, "Ctrl+Return": self.save, "Ctrl+S": self.save}
+
+    def _take(self, text: str) -> None:
+        self.banners.dismiss("read")
+        moved, self._on_disk = text != self._on_disk, text
+        if self._writing:
+            return
+        if text == self._base or (self.dirty and text == self.editor.text()):
+            self._base = text
+            self.banners.dismiss("changed")
+            if self.mode == "conflict":
+                self._enter("edit")
+        elif not self.dirty:
+            self._show(text)
+        elif moved and self.mode == "conflict":
+            self._compare()
+        elif moved:
+            self.banners.post("changed", "This changed on disk while you edit.", "warn", {"Compare": self._compare})
+        self._refresh()
+        if self._edit_when_read:
+            self.edit()
+
+    def _unreadable(self, error: Exception) -> None:
+        self.banners.post("read", redact(explain(error)), closable=False)
+
+    def _show(self, text: str) -> None:
+        self.editor.set_text(text, self.target.filename, self.target.first_line, keep_place=self._base is not None)
+        self._base = text
+
+    def _resume(self, typed: str, base: str | None) -> None:
+        self._enter("edit")
+        self.editor.set_text(typed, self.target.filename, self.target.first_line, keep_place=True)
+        self._base = base
+
+    def _write(self, expected: str) -> None:
+        write, text = self.target.write, self.editor.text()
+
+        def done() -> None:
+            self._base = self._on_disk = text
+            # Whatever was typed while it was being written is still to be saved.
+            self._enter("edit" if self.dirty else "view")
+            self._page.shell.toast(f"Saved {self.target.title}.")
+
+        def failed(error: Exception) -> None:
+            if isinstance(error, ChangedOnDisk):
+                self._on_disk = error.current
+                self._compare()
+            else:
+                self._background.report(error)
+
+        if write:
+            self._store(lambda: write(expected, text), done, failed)
+
+    def _store(
+        self, write: Callable[[], object], done: Callable[[], None], failed: Callable[[Exception], None]
+    ) -> None:
+        if self._writing or self.locked:
+            return
+
+        def finish(error: Exception | None) -> None:
+            self._writing = False
+            self._refresh()
+            if error:
+                failed(error)
+            else:
+                self.banners.dismiss("changed")
+                done()
+                self.reload()
+                self.saved.emit()
+
+        self._writing = True
+        self.banners.dismiss("error")
+        self._refresh()
+        self._background.run(write, lambda _: finish(None), finish)
+
+    def _compare(self) -> None:
+        self.diff.show_texts(self._on_disk, self.editor.text(), self.target.filename, "On disk now", "Yours")
+        merged = combined(self._base or "", self.editor.text(), self._on_disk)
+        choices = {} if merged is None else {"Combine both": lambda: self._resume(merged, self._on_disk)}
+        self.banners.post("changed", "This changed on disk, so nothing was written.", "warn", choices, closable=False)
+        self._enter("conflict")
+
+    def _enter(self, mode: Mode) -> None:
+        self.mode = mode
+        shown = self.diff if mode == "conflict" else self.history if mode == "history" else self.editor
+        self._stack.addWidget(shown)
+        self._stack.setCurrentWidget(shown)
+        self.editor.set_read_only(mode != "edit")
+        shown.setFocus()
+        self._refresh()
+
+    def _refresh(self) -> None:
+        target, mode, writable = self.target, self.mode, not self.locked
+        shown = {
+            "view": {
+                "ask": target.subject,
+                "history": (target.whole or target).history,
+                "edit": writable,
+                "close": self._card,
+            },
+            "edit": {"ask": target.subject, "cancel": True, "save": True},
+            "conflict": dict.fromkeys(("discard", "overwrite", "resume"), True),
+            "history": {"back": True, "revert": writable},
+        }[mode]
+        for name, widget in self._buttons.items():
+            widget.setVisible(bool(shown.get(name)))
+            widget.setEnabled(not self._writing and (self._base is not None or name in ("close", "history", "back")))
+        if mode == "history" and not self.history.revertible:
+            self._buttons["revert"].setEnabled(False)
+        whole = f"Versions of all of {target.whole.title}. " if target.whole and mode == "history" else ""
+        self.note.setText("Saving…" if self._writing else self.locked or (whole + target.note) * (mode != "view"))
+        self.choices.setVisible(mode == "edit" and bool(target.choices))
+        self.choices.offer(target.choices)
+
+    def _close_ask_box(self) -> None:
+        if self._ask_box:
+            self._stack.currentWidget().setFocus()
+            self._ask_box.hide()
+            self._ask_box.deleteLater()
+            self._ask_box = None

@@ -1,0 +1,5 @@
+"""The diff pane."""
+
+from widgets.diff.pane import DiffPane
+
+__all__ = ["DiffPane"]
