@@ -1,5 +1,6 @@
 """One skill, as a listing knows it."""
 
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -28,8 +29,12 @@ class Skill(Struct, frozen=True):
     """Device, inode, size and times. Equal for two links to one file, and different once it is written."""
 
     @property
+    def file(self) -> str:
+        return os.path.normpath(f"{self.root}/{self.relative}/{SKILL_FILE}")
+
+    @property
     def path(self) -> Path:
-        return self.root / self.relative / SKILL_FILE
+        return Path(self.file)
 
     @property
     def folder_name(self) -> str:
@@ -54,3 +59,13 @@ class Skill(Struct, frozen=True):
             "hidden": self.hidden,
         }
         return [badge for badge, holds in states.items() if holds]
+
+    @property
+    def cautions(self) -> list[str]:
+        """Why Hermes may not use it, in sentences."""
+        states = {
+            "It is disabled in config.yaml (skills.disabled), so Hermes does not load it.": self.disabled,
+            f"Hermes lists {self.shadowed_by} in its place, and a cron job can load neither by name.": self.shadowed_by,
+            f"Hermes does not list it here. {self.hidden}": self.hidden,
+        }
+        return [sentence for sentence, holds in states.items() if holds]

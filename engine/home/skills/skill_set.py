@@ -43,6 +43,10 @@ class SkillSet:
         self._loose, self._bundles, self._plugged = loose, bundles, plugged
         self._by_id = {skill.id: skill for skill in skills}
 
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(skill.name for skill in self.skills)
+
     def get(self, skill_id: str) -> Skill | None:
         return self._by_id.get(skill_id)
 

@@ -1,0 +1,30 @@
+"""What a list shows of each skill's body: its number of steps, and its words to search in."""
+
+from engine.errors import ClewError
+from engine.home.profiles import Home
+from engine.home.skills.document import read_skill
+from engine.home.skills.memory import Memory
+from engine.home.skills.model import Skill
+from engine.home.skills.steps import count_steps
+
+
+def text_of(skill: Skill) -> str:
+    """Empty if it can't be read, which `Skill.problem` tells of."""
+    try:
+        return read_skill(skill.path)
+    except (ClewError, OSError):
+        return ""
+
+
+def search_words(text: str) -> str:
+    """Each word once, in lower case: a third of the text's size, and as good to search in."""
+    return " ".join(set(text.casefold().split()))
+
+
+class StepCounts(Memory[int]):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home, "steps", int)
+
+    def of(self, skill: Skill, text: str | None = None) -> int:
+        known = self.get(skill.stamp)
+        return self.put(skill.stamp, count_steps(text_of(skill) if text is None else text)) if known is None else known

@@ -1,0 +1,95 @@
+"""The top-level blocks of a SKILL.md, by a CommonMark parser. Lines count from 0 here, frontmatter included."""
+
+import re
+from functools import cache
+from typing import Any
+
+from msgspec import Struct
+
+from engine.home.skills.frontmatter import body_offset
+
+_LOOKED_AT = 60
+"""Block structure shows at the start of a line, and the parser's time goes by the character."""
+
+
+class Section(Struct, eq=False):
+    title: str
+    level: int
+    start: int
+    end: int
+    parent: "Section | None" = None
+
+    @property
+    def lineage(self) -> "list[Section]":
+        """Itself and the sections around it, nearest first, without the document."""
+        return [self, *self.parent.lineage] if self.parent else []
+
+
+class Block(Struct):
+    kind: str
+    """paragraph, ordered_list, bullet_list, fence, table, ..."""
+    start: int
+    end: int
+    section: Section
+    items: list[tuple[int, int]]
+    """Where each list item or table row starts and ends."""
+
+
+class Outline:
+    def __init__(self, text: str) -> None:
+        self.lines = [line.rstrip("\r").replace("\r", " ") for line in text.removeprefix("\ufeff").split("\n")]
+        self.first = text.count("\n", 0, body_offset(text))
+        self.document = Section("", 0, self.first, len(self.lines))
+        self.sections: list[Section] = []
+        self.blocks: list[Block] = []
+        self.fences: list[tuple[int, int, str]] = []
+        """Start, end and language, at any depth."""
+        self._read(_parser().parse("\n".join(map(_shortened, self.lines[self.first :]))))
+
+    def text(self, start: int, end: int) -> str:
+        return "\n".join(self.lines[start:end])
+
+    def trimmed(self, start: int, end: int) -> int:
+        """`end`, moved back over blank lines and rules."""
+        while end > start + 1 and self.lines[end - 1].strip() in ("", "---", "***"):
+            end -= 1
+        return end
+
+    def _read(self, tokens: list[Any]) -> None:
+        current = self.document
+        for token in tokens:
+            if not token.map or token.type == "inline":
+                continue
+            start, end = token.map[0] + self.first, token.map[1] + self.first
+            kind = token.type.removesuffix("_open")
+            if kind == "fence":
+                self.fences.append((start, end, "".join(token.info.lower().split()[:1])))
+            if kind == "heading" and not token.level:
+                level = int(token.tag[1])
+                while current.parent and current.level >= level:
+                    current.end, current = start, current.parent
+                title = re.sub(r"^#+\s*|\s#+$", "", self.lines[start].strip()[:300])
+                current = Section(title, level, start, len(self.lines), current)
+                self.sections.append(current)
+            elif not token.level:
+                self.blocks.append(Block(kind, start, end, current, []))
+            elif (kind, token.level) in (("list_item", 1), ("tr", 2)):
+                self.blocks[-1].items.append((start, end))
+
+
+def _shortened(line: str) -> str:
+    # The end of a comment or a tag, and the cells of a table, matter wherever they are.
+    return line if len(line) <= _LOOKED_AT or ">" in line or "|" in line or "```" in line else line[:_LOOKED_AT] + "."
+
+
+@cache
+def _parser() -> Any:
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join", "reference"])
+
+
+def plain(markdown: str) -> str:
+    """A line of Markdown as it reads."""
+    markdown = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", markdown)
+    return " ".join(re.sub(r"\*\*|`|(?<![\w*])\*(?=\w)|(?<=[\w.])\*(?![\w*])|^\s*>", "", markdown).split())

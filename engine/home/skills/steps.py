@@ -1,0 +1,146 @@
+"""A skill as a procedure of steps, or as a reference of sections."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Collection
+from typing import Literal
+
+from msgspec import Struct
+
+from engine.home.skills.judging import Judge
+from engine.home.skills.outline import Outline, plain
+from engine.home.skills.runs import Entry
+from engine.storage.redact import redact
+
+RULES = {
+    "step-headings": "Headings that count steps or phases",
+    "numbered-headings": "Numbered headings that read as a sequence",
+    "numbered-list": "The numbered list that reads most like the procedure",
+    "numbered-paragraphs": "Paragraphs that open with a step number",
+    "fenced-list": "Numbered lines in a code block under a procedure's heading",
+    "numbered-table": "Numbered rows of a table",
+    "subsections": "The subsections of a procedure's heading",
+    "bullets": "The bullets under a procedure's heading",
+    "sections": "No single procedure, so its sections are shown in no order",
+    "whole": "No procedure and no sections",
+}
+_RULE_OF_FORM = {
+    "headings": "numbered-headings",
+    "list": "numbered-list",
+    "paragraphs": "numbered-paragraphs",
+    "fence": "fenced-list",
+    "table": "numbered-table",
+}
+_PROGRAMS = frozenset(
+    "bash sh shell zsh fish console terminal powershell pwsh ps1 bat cmd python py python3 javascript js node "  # noqa: SIM905
+    "typescript ts ruby perl php go rust sql r lua applescript".split()
+)
+_COMMAND = re.compile(
+    r"\s*(?:\$ |\./|(?:python3?|bash|sh|node|npx|npm|uvx?|pip|git|gh|curl|docker|make|hermes|ssh|sudo|cd) \S)"
+)
+_RUNS_INLINE = re.compile(r"(?im)(?:^\W*(?:\d+[.)])?\W*|\b(?:run|execute)\W{1,4})`([^`\n]{3,300})`")
+_NAME = r"([a-z0-9][\w./:-]{1,80})"
+_CALLS = re.compile(
+    rf"""skill_view\(\s*(?:name\s*=\s*)?["']{_NAME}["']|[`*]{_NAME}[`*]+ skill\b|\b(?:[Ss]kill|навык|скилл?)\w?:? [`*]+{_NAME}[`*]"""
+)
+_MENTIONS = re.compile(
+    rf"\b(?i:load|use|invoke|call|follow|via|apply|with|to)\s(?:the\s)?(?:[`*]+/?{_NAME}[`*]|{_NAME} skill\b)"
+)
+
+
+class Step(Struct, frozen=True):
+    line: int
+    """Counted from 1, frontmatter included."""
+    last_line: int
+    label: str
+    kind: Literal["prompt", "script", "skill"]
+    detail: str = ""
+    calls: tuple[str, ...] = ()
+
+
+class Workflow(Struct, frozen=True):
+    kind: Literal["procedure", "reference"]
+    rule: str
+    steps: tuple[Step, ...] = ()
+    sections: tuple[Step, ...] = ()
+    """Of a reference skill, which has no steps."""
+
+    @property
+    def parts(self) -> tuple[Step, ...]:
+        return self.steps or self.sections
+
+
+def count_steps(text: str) -> int:
+    """0 for a reference skill."""
+    run = Judge(Outline(text)).procedure()
+    return len(run.entries) if run else 0
+
+
+def parse_workflow(text: str, other_skills: Collection[str] = (), own_name: str = "") -> Workflow:
+    """Labels and details have their secrets masked. With the names of other skills, more calls are recognised."""
+    outline = Outline(text)
+
+    def described(entries: list[Entry], headed: bool) -> tuple[Step, ...]:
+        return tuple(_describe(outline, entry, headed, other_skills, own_name) for entry in entries)
+
+    if run := Judge(outline).procedure():
+        worded = run.form == "headings" and run.entries[0].word
+        rule = "step-headings" if worded else _RULE_OF_FORM.get(run.form, run.form)
+        return Workflow("procedure", rule, described(run.entries, run.form in ("headings", "subsections")))
+    sections = [section for section in outline.sections if section.parent is outline.document]
+    if len(sections) == 1:
+        sections = [section for section in outline.sections if section.parent is sections[0]] or sections
+    entries = [Entry(section.start, section.end, section.title, section) for section in sections]
+    start = next((n for n in range(outline.first, len(outline.lines)) if outline.lines[n].strip()), None)
+    if entries or start is None:
+        return Workflow("reference", "sections" if entries else "whole", sections=described(entries, True))
+    whole = Entry(start, len(outline.lines), outline.lines[start], outline.document)
+    return Workflow("reference", "whole", sections=described([whole], False))
+
+
+def _describe(outline: Outline, entry: Entry, headed: bool, others: Collection[str], own_name: str) -> Step:
+    end = outline.trimmed(entry.start, entry.end)
+    fences = outline.fences[bisect_left(outline.fences, (entry.start,)) : bisect_left(outline.fences, (end,))]
+    fenced = {line for start, stop, _ in fences for line in range(start, stop)}
+    prose = [outline.lines[n].strip() for n in range(entry.start + 1, end) if n not in fenced]
+    rest = " ".join(line.lstrip("#>-+ ") for line in prose[:12] if not line.startswith(("|", "<!--")))
+    # Masked before any cut, which could leave part of a secret that no longer looks like one.
+    if headed:
+        label, detail = plain(redact(entry.text)), plain(redact(rest)[:1000])
+    else:
+        label, detail = _lead(redact(f"{entry.text} {rest}")[:1200])
+    programs = [
+        outline.text(start + 1, stop - 1)
+        for start, stop, language in fences
+        if language in _PROGRAMS or (not language and _COMMAND.match(outline.text(start + 1, start + 2)))
+    ]
+    whole = outline.text(entry.start, end)
+    named = [next(filter(None, groups)) for groups in _CALLS.findall(whole)]
+    mentioned = [name for groups in _MENTIONS.findall(whole) if (name := "".join(groups)) in others]
+    # A single word, such as "plan", is too often something else.
+    calls = [name for name in named if name in others or "-" in name or f"skill_view({name}" in whole or not others]
+    calls += [name for name in mentioned if "-" in name or f"{name} skill" in whole]
+    calls = [name for name in dict.fromkeys(calls) if name != own_name]
+    runs_inline = any(_COMMAND.match(code) or "scripts/" in code for code in _RUNS_INLINE.findall(whole))
+    return Step(
+        entry.start + 1,
+        end,
+        _cut(label, 80) or f"Line {entry.start + 1}",
+        "skill" if calls else "script" if programs or runs_inline else "prompt",
+        _cut(detail or (" ".join(redact(outline.text(*fences[0][:2])).split("\n")[1:-1]) if fences else ""), 200),
+        tuple(calls),
+    )
+
+
+def _lead(text: str) -> tuple[str, str]:
+    """A bold opening, or else the first clause, and what follows it."""
+    if bold := re.match(r"\*\*(.+?)\*\*", text):
+        label, rest = plain(bold[1]), plain(text[bold.end() :])
+    else:
+        label, rest = [*re.split(r"(?<=\w\w)[.:;!]\s|[。：]|\s[—–]\s", plain(text), maxsplit=1), ""][:2]
+        rest = plain(text) if len(label) > 28 else rest
+    return label.rstrip(" .:："), rest.lstrip(" .:：—–-")
+
+
+def _cut(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 1].rstrip() + "…"

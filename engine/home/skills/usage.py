@@ -1,0 +1,69 @@
+"""Which cron jobs and webhook routes use which skill."""
+
+from collections import defaultdict
+from typing import Literal
+
+from msgspec import Struct
+
+from engine.errors import ClewError, explain
+from engine.home.crons.jobs import read_jobs
+from engine.home.profiles import Home
+from engine.home.skills.skill_set import SkillSet
+from engine.home.webhooks import read_routes
+
+
+class Use(Struct, frozen=True):
+    kind: Literal["cron", "webhook"]
+    id: str
+    name: str
+    status: str
+    targets: tuple[str, ...]
+    problem: str = ""
+    """Why it names the skill and yet does not get it."""
+
+
+class Usage(Struct, frozen=True):
+    by_skill: dict[str, list[Use]]
+    problems: list[str]
+
+    def of(self, skill_id: str) -> list[Use]:
+        return self.by_skill.get(skill_id, [])
+
+    def reach(self, skill_id: str) -> str:
+        """What a change to the skill reaches, in a sentence."""
+        uses = [use for use in self.of(skill_id) if not use.problem]
+        named = [
+            f"the {kind}{'s' * (len(names) > 1)} {', '.join(names[:6])}"
+            + f" and {len(names) - 6} more" * (len(names) > 6)
+            for kind in ("cron", "webhook")
+            if (names := [use.name for use in uses if use.kind == kind])
+        ]
+        if self.problems:
+            return f"This reaches {' and '.join([*named, 'whatever is in a file that could not be read'])}."
+        return f"This reaches {' and '.join(named)}." if named else "No cron or webhook loads this skill."
+
+
+def find_usage(home: Home, skills: SkillSet) -> Usage:
+    by_skill: dict[str, dict[tuple[str, str], Use]] = defaultdict(dict)
+    problems: list[str] = []
+
+    def note(skill_id: str, use: Use) -> None:
+        by_skill[skill_id].setdefault((use.kind, use.id), use)
+
+    try:
+        for job in read_jobs(home).jobs:
+            for found in map(skills.resolve, job.skills):
+                for skill in found.skills:
+                    note(skill.id, Use("cron", job.id, job.name, job.health, job.deliver or ("local",), found.message))
+    except (ClewError, OSError) as error:
+        problems.append(explain(error))
+    routes = read_routes(home)
+    for route in routes.routes:
+        first = ""
+        for name in route.skills:
+            found = skills.resolve_for_webhook(name)
+            problem = found.message or (first and f"A webhook loads only its first skill, {first}.")
+            first = first or ("" if problem else name)
+            for skill in found.skills:
+                note(skill.id, Use("webhook", route.id, route.name, route.status, (route.deliver,), problem))
+    return Usage({key: list(uses.values()) for key, uses in by_skill.items()}, [*problems, *routes.problems])
