@@ -1,24 +1,27 @@
 """Opens one profile and hands out the parts of the engine."""
 
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cached_property
-from types import TracebackType
-from typing import Self
+from typing import Any, Self
+
+from msgspec.structs import replace
 
 from engine.bridge.cancellation import Cancellation
-from engine.errors import Cancelled, ClewError
-from engine.flow.graph import Graph, Vertex
+from engine.errors import ClewError, Conflict, NotFound
+from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.templates import Templates
 from engine.home.profiles import Home
-from engine.nodes.catalog import Catalog
-from engine.nodes.definition import Consent, NodeType
 from engine.nodes.services import Services
 from engine.run.cache import Cache
+from engine.run.memory import Decision, Memory
 from engine.run.options import RunOptions
-from engine.run.plan import make_plan, with_inputs
+from engine.run.plan import Plan, make_plan
+from engine.run.questions import Answer
 from engine.run.runner import Run
-from engine.run.store import RunStore
+from engine.run.selection import with_inputs
+from engine.run.store import RunHeader, RunStore
+from engine.run.view import RunView
 
 
 class Workspace(Services):
@@ -30,44 +33,45 @@ class Workspace(Services):
         self.runs = RunStore(self.data_dir)
         self.cache = Cache(self.data_dir)
 
-    @cached_property
-    def catalog(self) -> Catalog:
-        return Catalog(self)
-
-    def reload_settings(self) -> None:
-        before = self.settings
-        super().reload_settings()
-        if self.settings != before:
-            self.catalog = Catalog(self)
-
-    def refresh_tools(self, cancellation: Cancellation | None = None) -> None:
-        """Starts Hermes if need be. The catalog then has the tools that it has now."""
-        before = self.toolbox.schemas
-        self.toolbox.refresh(cancellation)
-        if self.toolbox.schemas is not before:
-            self.catalog = Catalog(self)
-
     def checked_graph(self, flow: Flow, cancellation: Cancellation | None = None) -> Graph:
         """The flow against the tools that Hermes has now. Without Hermes, its nodes say so when they run."""
-        if any(node.type.startswith(("tool:", "preset.")) for node in flow.nodes.values()):
+        types = {node.type for part in self.flows_within(flow) for node in part.nodes.values()}
+        if any(type_id.startswith(("tool:", "preset.")) for type_id in types):
             with suppress(ClewError):
                 self.refresh_tools(cancellation)
-            if cancellation and cancellation.cancelled:
-                raise Cancelled("Stopped.")
+            if cancellation:
+                cancellation.sleep()
         return self.catalog.graph(flow)
 
     def prepare_run(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None = None) -> Run:
         """Raises InvalidFlow before anything is spent or recorded."""
-        graph = self.checked_graph(with_inputs(flow, self.catalog, options.inputs), cancellation)
-        return Run(make_plan(graph, options), options, self, self.runs, self.cache)
+        return Run(self._plan(flow, options, cancellation), self, self.runs, self.cache)
 
-    def consents(self, flow_id: str, vertex: Vertex) -> list[tuple[Consent, bool]]:
-        """What a node needs granted, and whether each is."""
-        kind = vertex.spec
-        needed = kind.consents(vertex) if isinstance(kind, NodeType) and kind.consents else []
-        return [
-            (consent, self.grants.holds(flow_id, vertex.node.id, consent.kind, consent.scope)) for consent in needed
-        ]
+    def prepare_resume(
+        self,
+        run_id: str,
+        flow: Flow | None = None,
+        decisions: Mapping[str, Decision] | None = None,
+        cancellation: Cancellation | None = None,
+        **changes: Any,
+    ) -> Run:
+        """Finish a run under its own id, with `flow` if that was fixed since. `changes` are to its options."""
+        header = self.runs.header(run_id)
+        if header.status == "running":
+            raise Conflict(f"Run {run_id} is still running.")
+        if header.status == "done":
+            raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
+        return self._continue(header, flow, decisions or {}, cancellation, changes, retry_failed=True)
+
+    def answer(self, run_id: str, question_id: str, answer: Answer, **changes: Any) -> Run | None:
+        """Only for a person's own answer. If no process holds the run, gives the Run that carries it on."""
+        if not any(question["id"] == question_id for question in RunView.load(self.runs, run_id).questions()):
+            raise NotFound("That question is no longer waiting.")
+        self.runs.signal(run_id, question_id, answer)
+        header = self.runs.header(run_id)
+        return (
+            self._continue(header, None, {}, None, changes, retry_failed=False) if header.status == "waiting" else None
+        )
 
     def close(self) -> None:
         self.bridge.close()
@@ -77,7 +81,28 @@ class Workspace(Services):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *fault: object) -> None:
         self.close()
+
+    def _plan(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None) -> Plan:
+        return make_plan(
+            self.checked_graph(with_inputs(flow, self.catalog, options.inputs), cancellation), options, self
+        )
+
+    def _continue(
+        self,
+        header: RunHeader,
+        flow: Flow | None,
+        decisions: Mapping[str, Decision],
+        cancellation: Cancellation | None,
+        changes: dict[str, Any],
+        retry_failed: bool,
+    ) -> Run:
+        setup = self.runs.setup(header.id)
+        memory = Memory(self.runs.steps(header.id)[0], retry_failed)
+        memory.decide(decisions, setup)
+        options = replace(setup.options, **{"person_present": False} | changes)
+        # A run that began without grants, such as one with an agent's inputs, does not gain them.
+        options = replace(options, use_grants=options.use_grants and setup.options.use_grants)
+        plan = self._plan(replace(flow, id=header.flow_id) if flow else setup.flow, options, cancellation)
+        return Run(plan, self, self.runs, self.cache, header, memory)

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json, read_flow
 from engine.flow.model import Flow
+from engine.flow.versions import Versions
 from engine.storage.files import (
     digest,
     new_id,
@@ -27,6 +29,7 @@ from engine.storage.locks import locked
 
 TRASH_DAYS = 30
 Author = Literal["user", "agent", "import"]
+Mark = tuple[int, int, int]
 _SAFE_ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
@@ -69,7 +72,9 @@ class Library:
         self._drafts = data_dir / "drafts"
         self._lock = data_dir / "locks" / "flows.lock"
         self._grants = grants
-        self._listed: dict[Path, tuple[tuple[int, int, int], Entry]] = {}
+        self.versions = Versions(data_dir)
+        self._read: dict[str, tuple[Mark, Flow]] = {}
+        self._listed: dict[Path, tuple[Mark, Entry]] = {}
 
     def entries(self, query: str = "") -> list[Entry]:
         """Newest first."""
@@ -91,6 +96,16 @@ class Library:
             return replace(read_flow(self.path(flow_id)), id=flow_id)
         except FileNotFoundError:
             return None
+
+    def peek(self, reference: str) -> Flow:
+        """As `find`, but an unchanged file is not read again. For asking often."""
+        known = self._read.get(reference)
+        with suppress(OSError):
+            if known and known[0] == _mark(self.path(known[1].id)):
+                return known[1]
+        flow_id = self.find(reference).id
+        self._read[reference] = (_mark(self.path(flow_id)), self.get(flow_id))
+        return self._read[reference][1]
 
     def find(self, reference: str) -> Flow:
         """By id, by name, or by the start of one name."""
@@ -136,8 +151,15 @@ class Library:
             now = utc_stamp()
             revision = (base.revision if base else 0) + 1
             saved = replace(flow, revision=revision, created_at=flow.created_at or now, updated_at=now)
+            self.versions.keep(saved, author)
             write_flow(self.path(flow.id), saved)
         return saved
+
+    def restore_version(self, flow_id: str, revision: int, author: Author = "user") -> Flow:
+        """An earlier version becomes the newest. Its grants don't come back with it."""
+        stored, earlier = self.get(flow_id), self.versions.get(flow_id, revision)
+        self._grants.revoke(flow_id)
+        return self.save(replace(earlier, id=flow_id), stored, author)
 
     def delete(self, flow_id: str) -> None:
         with locked(self._lock):
@@ -167,6 +189,8 @@ class Library:
         for path in self._trash.glob("*--*.json"):
             if 0 < _deleted_at(path.stem) < time.time() - TRASH_DAYS * 86400:
                 path.unlink(missing_ok=True)
+                if not self.path(flow_id := path.stem.rpartition("--")[0]).exists():
+                    self.versions.forget(flow_id)
 
     def keep_draft(self, draft: Draft) -> None:
         """Drafts are per process, so that two windows don't overwrite each other's."""
@@ -200,8 +224,7 @@ class Library:
         entries = []
         for path in folder.glob("*.json"):
             try:
-                status = path.stat()
-                mark = (status.st_mtime_ns, status.st_size, status.st_ino)
+                mark = _mark(path)
                 if path not in self._listed or self._listed[path][0] != mark:
                     self._listed[path] = (mark, _entry(path.stem, read_flow(_file(folder, path.stem))))
                 entries.append(self._listed[path][1])
@@ -210,6 +233,11 @@ class Library:
             except (ClewError, OSError) as error:
                 entries.append(Entry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold()))
         return entries
+
+
+def _mark(path: Path) -> Mark:
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _file(folder: Path, flow_id: str) -> Path:

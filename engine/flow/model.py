@@ -15,7 +15,17 @@ class Node(Struct, frozen=True):
     y: float = 0
     params: Params = {}
     extra: dict[str, Any] = {}
-    """Keys that Clew does not know, kept so that saving loses nothing."""
+    """Keys that Clew does not know, kept so that saving loses nothing, and those that few nodes have."""
+
+    @property
+    def bypassed(self) -> bool:
+        return self.extra.get("bypass") is True
+
+    @property
+    def pin(self) -> dict[str, Any] | None:
+        """Outputs that stand in for the node's work while the flow is being built."""
+        pin = self.extra.get("pin")
+        return pin if isinstance(pin, dict) else None
 
 
 class Edge(Struct, frozen=True):

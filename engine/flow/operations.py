@@ -10,9 +10,10 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput
 from engine.flow.document import MAX_NODES, coordinate, flow_from_json
 from engine.flow.graph import Graph, placeholder
+from engine.flow.groups import Group, groups_of, with_groups
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
 from engine.flow.model import Edge, Flow, Node
-from engine.flow.spec import Port, Specs
+from engine.flow.spec import ERROR_PORT, ON_ERROR, Port, Specs
 from engine.flow.values import can_wire, check_size
 from engine.storage.files import new_id
 
@@ -85,7 +86,8 @@ class _Draft:
             self._put(edge)
 
     def finish(self) -> Flow:
-        return replace(self.flow, nodes=self.nodes, edges=tuple(self.edges.values()))
+        flow = replace(self.flow, nodes=self.nodes, edges=tuple(self.edges.values()))
+        return with_groups(flow, groups_of(flow)) if self.nodes.keys() != self.flow.nodes.keys() else flow
 
     def add_node(self, op: Op) -> Op:
         type_id, ref = _field(op, "type", str), _field(op, "ref", str, "")
@@ -152,6 +154,29 @@ class _Draft:
         for node_id, (x, y) in arrange(Graph(self.finish(), self.specs)).items():
             self.nodes[node_id] = replace(self.nodes[node_id], x=x, y=y)
 
+    def group(self, op: Op) -> Op:
+        """Makes a named group or, given `group`, changes one. A node is in one group at most."""
+        groups = {group.id: group for group in groups_of(self.finish())}
+        known = groups[self._group_id(op)] if op.get("group") else Group(new_id("g", 6), "Group", ())
+        references = op.get("nodes", list(known.nodes))
+        if not isinstance(references, list) or not references:
+            raise InvalidInput('group needs "nodes" as a list.')
+        members = dict.fromkeys(self._node(str(reference)).id for reference in references)
+        groups = {key: replace(g, nodes=tuple(n for n in g.nodes if n not in members)) for key, g in groups.items()}
+        groups[known.id] = Group(known.id, _field(op, "name", str, known.name), tuple(members))
+        self.flow = with_groups(self.flow, groups.values())
+        return {"group": known.id}
+
+    def ungroup(self, op: Op) -> None:
+        group_id = self._group_id(op)
+        self.flow = with_groups(self.flow, [group for group in groups_of(self.finish()) if group.id != group_id])
+
+    def _group_id(self, op: Op) -> str:
+        for group in groups_of(self.finish()):
+            if _field(op, "group", str) in (group.id, group.name):
+                return group.id
+        raise InvalidInput(f"There is no group {op['group']!r}.")
+
     def paste(self, op: Op) -> Op:
         """Adds the nodes and inner wires of a flow document under new ids, moved by `x` and `y`."""
         piece = flow_from_json(_field(op, "flow", dict), "What was pasted")
@@ -163,6 +188,8 @@ class _Draft:
         for edge in piece.edges:
             if edge.source in ids and edge.target in ids:
                 self._put(replace(edge, id=self._free_id("e"), source=ids[edge.source], target=ids[edge.target]))
+        for group in groups_of(piece):
+            self.group({"op": "group", "name": group.name, "nodes": [ids[key] for key in group.nodes]})
         return {"nodes": list(ids.values())}
 
     def _insert(self, node: Node) -> None:
@@ -175,7 +202,14 @@ class _Draft:
         changes = _field(op, "params", dict, {})
         params = {key: value for key, value in (node.params | changes).items() if changes.get(key, 0) is not None}
         x, y = (coordinate(getattr(node, axis) if op.get(axis) is None else op[axis], f'"{axis}"') for axis in "xy")
-        extra = node.extra | {key: bool(op[key]) for key in ("record_inputs",) if key in op}
+        extra = dict(node.extra)
+        for key in op.keys() & {"record_inputs", "bypass", "pin"}:
+            extra.pop(key, None)
+            if op[key]:
+                extra[key] = _field(op, key, dict) if key == "pin" else True
+        role = (self.specs.get(node.type) or placeholder(node.type)).role
+        if (op.get("bypass") and role in ("loop", "collect")) or (op.get("pin") and role == "loop"):
+            raise InvalidInput("That would break the loop. Use a node inside it, or pin its Collect.")
         return replace(node, title=_field(op, "title", str, node.title), params=params, x=x, y=y, extra=extra)
 
     def _node(self, reference: str) -> Node:
@@ -199,6 +233,9 @@ class _Draft:
             return node, ports[name]
         if (self.specs.get(node.type) or placeholder(node.type)).ports_unknown:
             return node, Port(name)
+        if key == "from" and name == ERROR_PORT.name:
+            self.nodes[node.id] = replace(node, params=node.params | {ON_ERROR.name: "route"})
+            return node, ERROR_PORT
         side = "output" if key == "from" else "input"
         raise InvalidInput(f"{reference} has no {side} {name!r}. It has: {', '.join(ports) or 'none'}.")
 
@@ -237,4 +274,6 @@ OPERATIONS: dict[str, Callable[[_Draft, Op], Op | None]] = {
     "set_meta": _Draft.set_meta,
     "auto_layout": _Draft.auto_layout,
     "paste": _Draft.paste,
+    "group": _Draft.group,
+    "ungroup": _Draft.ungroup,
 }

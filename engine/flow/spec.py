@@ -10,7 +10,7 @@ from engine.flow.model import Params
 from engine.flow.values import is_empty, to_boolean, to_number, to_text
 
 SettingKind = Literal["line", "text", "number", "integer", "boolean", "choice", "json", "list"]
-Role = Literal["step", "input", "loop", "collect", "merge", "note"]
+Role = Literal["step", "input", "loop", "collect", "merge", "ask", "note"]
 
 
 class Port(Struct, frozen=True):
@@ -74,6 +74,18 @@ class Setting(Struct, frozen=True):
         return int(number) if self.kind == "integer" else number
 
 
+ERROR_PORT = Port("error", "json")
+ON_ERROR = Setting(
+    "on_error",
+    "choice",
+    "fail",
+    "When it fails",
+    "fail: the run fails. route: the failure leaves by an error output, and the run goes on.",
+    ("fail", "route"),
+    advanced=True,
+)
+"""Every node that can fail has this, without listing it."""
+
 Ports = tuple[Port, ...] | Callable[[Params], tuple[Port, ...]]
 
 
@@ -97,7 +109,7 @@ class NodeSpec(Struct, frozen=True, kw_only=True):
     def read_params(self, stored: Params) -> tuple[Params, list[str]]:
         """Every setting's value, defaults filled in, and what is wrong with them."""
         params, faults = dict(stored), []
-        for setting in self.settings:
+        for setting in (*self.settings, ON_ERROR) if ON_ERROR.name in stored else self.settings:
             try:
                 params[setting.name] = setting.read(stored.get(setting.name))
             except InvalidInput as error:
@@ -113,6 +125,8 @@ class NodeSpec(Struct, frozen=True, kw_only=True):
     def ports(self, params: Params) -> tuple[dict[str, Port], dict[str, Port]]:
         """Inputs and outputs by name, for params as `read_params` gives them."""
         inputs, outputs = (side(params) if callable(side) else side for side in (self.inputs, self.outputs))
+        if params.get(ON_ERROR.name) == "route":
+            outputs = (*outputs, ERROR_PORT)
         return {port.name: port for port in inputs}, {port.name: port for port in outputs}
 
 

@@ -55,7 +55,11 @@ class Templates:
         return apply_ops(empty, [{"op": "paste", "flow": flow_to_json(template.flow)}], specs).flow
 
     def save(self, flow: Flow, replacing: str = "") -> Template:
-        bare = replace(flow, id="", revision=0, created_at="", updated_at="")
+        # A pin is somebody's data, not part of the design.
+        nodes = {
+            key: replace(n, extra={k: v for k, v in n.extra.items() if k != "pin"}) for key, n in flow.nodes.items()
+        }
+        bare = replace(flow, nodes=nodes, id="", revision=0, created_at="", updated_at="")
         slug = re.sub(r"[^a-z0-9]+", "-", flow.name.lower())[:40].strip("-") or "template"
         with locked(self._lock):
             names = (f"u-{slug}" if number == 1 else f"u-{slug}-{number}" for number in itertools.count(1))

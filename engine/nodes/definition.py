@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
-from engine.flow.model import Params
+from engine.flow.model import Flow, Params
 from engine.flow.spec import NodeSpec, Setting
 from engine.home.settings import MAX_TIMEOUT_S
 
@@ -21,16 +21,38 @@ Values = dict[str, Any]
 Reuse = Literal["never", "opt_in", "briefly", "always"]
 """How long a result may stand in for a new call. `briefly` is for nodes that read the outside world."""
 
-CALL_SETTINGS = (
-    Setting(
-        "cache",
-        "boolean",
-        label="Reuse results",
-        help="On: also in unattended runs. Off: never. Unset: while you build, if that is safe for this node.",
-        advanced=True,
-    ),
-    Setting("timeout_s", "number", label="Timeout, in seconds", minimum=0.01, maximum=MAX_TIMEOUT_S, advanced=True),
+Effects = Literal["none", "possible", "once"]
+"""What a second call would do: nothing more, perhaps repeat an effect, or what must never happen twice."""
+
+CACHE = Setting(
+    "cache",
+    "boolean",
+    label="Reuse results",
+    help="On: also in unattended runs. Off: never. Default: while you build, if that is safe for this node.",
+    advanced=True,
 )
+TIMEOUT = Setting(
+    "timeout_s", "number", label="Timeout, in seconds", minimum=0.01, maximum=MAX_TIMEOUT_S, advanced=True
+)
+RETRIES = Setting("retries", "integer", 0, help="More attempts after a failure.", minimum=0, maximum=10, advanced=True)
+RETRY_WAIT = Setting(
+    "retry_wait_s",
+    "number",
+    2,
+    "First wait, in seconds",
+    "It doubles each time.",
+    minimum=0,
+    maximum=300,
+    advanced=True,
+)
+CALL_SETTINGS = (CACHE, TIMEOUT, RETRIES, RETRY_WAIT)
+
+
+def call_setting(vertex: Vertex, setting: Setting) -> Any:
+    """A tool may have an argument of the same name, which is not ours to read."""
+    own = next((s for s in vertex.spec.settings if s.name == setting.name), None)
+    is_argument = own is not setting and setting.name in vertex.inputs
+    return vertex.params[setting.name] if own and not is_argument else setting.default
 
 
 class Consent(Struct, frozen=True):
@@ -54,11 +76,18 @@ class Call(Struct, kw_only=True, eq=False):
     """For this run's files. Made by whoever first needs it."""
     timeout_s: float
     use_grants: bool
+    vouched: bool = False
+    """A grant for the node that this one runs inside covers it."""
+    earlier: dict[str, Any] = {}
+    """What earlier attempts at this same call gave to `progress`."""
     cancellation: Cancellation
     approve: Callable[[dict[str, Any]], bool]
     """Puts `{command, description}` to a person and waits. With nobody there, it is False at once."""
     progress: Callable[[dict[str, Any]], None]
-    """Records facts at once, while the call goes on. The card shows `progress`."""
+    """Puts facts on disk while the call goes on. The card shows `progress`.
+
+    `resumable` says that `earlier` is enough to carry on after an interruption, with nothing done twice.
+    """
     info: dict[str, Any] = {}
     """Facts for the run's record, such as `model`, `input_tokens`, `output_tokens`, `cost_usd` and `note`."""
 
@@ -67,9 +96,10 @@ class Call(Struct, kw_only=True, eq=False):
         return self.vertex.params
 
     def granted(self, consent: Consent) -> bool:
-        return self.use_grants and self.services.grants.holds(
+        held = self.vouched or self.services.grants.holds(
             self.flow_id, self.vertex.node.id, consent.kind, consent.scope
         )
+        return self.use_grants and held
 
     def hermes(self, method: str, **params: Any) -> Any:
         """A bridge call that Stop and the node's timeout interrupt."""
@@ -86,6 +116,13 @@ class NodeType(NodeSpec, frozen=True, kw_only=True):
     """Raises Refused where settings forbid the call. Asked before the cache is."""
     consents: Callable[[Vertex], list[Consent]] | None = None
     """The runner refuses the node until each of these is granted."""
+    subflow: Callable[[Params], Flow] | None = None
+    """In place of `compute` or `perform`: the flow that runs inside this node."""
+    vouches: bool = False
+    """Its own grants stand for those of the nodes in its `subflow`."""
+    effects: Effects = "possible"
+    private_inputs: bool = False
+    """Past runs don't show what it was given."""
     reuse: Reuse = "never"
     fingerprint: Callable[[Call], Any] | None = None
     """What else the result depends on, for the cache key. None means that it can't be known."""

@@ -7,14 +7,16 @@ from typing import Any
 
 import msgspec
 
+from engine.flow.graph import Vertex
+from engine.flow.spec import ON_ERROR
 from engine.flow.values import all_media, map_media
-from engine.nodes.definition import Call, NodeType, Values
+from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
 from engine.storage.database import Database
 from engine.storage.files import digest, file_digest, private_dir
 
 MAX_BYTES = 2 * 1024**3
 BRIEF_S = 15 * 60
-_NOT_CONTENT = ("cache", "timeout_s")
+_NOT_CONTENT = {setting.name for setting in (*CALL_SETTINGS, ON_ERROR)}
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, created REAL, used REAL, size INTEGER, value BLOB);
 CREATE INDEX IF NOT EXISTS by_use ON entries (used, size);
@@ -24,16 +26,23 @@ CREATE TABLE IF NOT EXISTS uses (
 """
 
 
+def content_of(vertex: Vertex) -> dict[str, Any]:
+    """The settings that shape a node's result, without those that only say how it is run."""
+    return {name: value for name, value in vertex.params.items() if name not in _NOT_CONTENT or name in vertex.inputs}
+
+
+def oldest_usable(kind: NodeType) -> float:
+    return 0 if kind.reuse == "always" else time.time() - BRIEF_S
+
+
 def content_key(kind: NodeType, call: Call) -> str | None:
     """None when the result depends on something that can't be seen from here."""
     outside = kind.fingerprint(call) if kind.fingerprint else []
     if outside is None:
         return None
-    params = {
-        name: value for name, value in call.params.items() if name not in _NOT_CONTENT or name in call.vertex.inputs
-    }
+
     inputs = map_media(call.inputs, lambda media: {"sha256": file_digest(Path(media["path"]))})
-    return digest([kind.id, params, inputs, outside])
+    return digest([kind.id, content_of(call.vertex), inputs, outside])
 
 
 def copy_media(outputs: Values, folder: Path) -> Values:
@@ -86,6 +95,9 @@ class Cache:
         if self.size() > self._max_bytes:
             newest_first = "SELECT key, sum(size) OVER (ORDER BY used DESC) AS total FROM entries"
             self._remove(f"SELECT key FROM ({newest_first}) WHERE total > ?", (self._max_bytes * 0.9,))
+
+    def holds(self, key: str, after: float) -> bool:
+        return bool(self._database.rows("SELECT 1 FROM entries WHERE key = ? AND created >= ?", (key, after)))
 
     def size(self) -> int:
         rows = self._database.rows("SELECT total(size) FROM entries")

@@ -1,12 +1,13 @@
 """The state of a run: one frame for the flow, and one for each item of each loop."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from engine.nodes.definition import Values
-from engine.run.plan import Task
 from engine.run.steps import Item
+from engine.run.tasks import Task
 
 NOT_TAKEN: Values = {}
 """The outputs of a node on a branch that was not taken."""
@@ -15,8 +16,9 @@ NOT_TAKEN: Values = {}
 class Failed(dict[str, Any]):
     """The outputs of a node that failed, or that a failure kept from running: none."""
 
-    def __init__(self, culprit: str) -> None:
+    def __init__(self, culprit: str, message: str) -> None:
         self.culprit = culprit
+        self.message = message
 
 
 class Frame(Struct, eq=False, gc=False):
@@ -25,6 +27,13 @@ class Frame(Struct, eq=False, gc=False):
     waits: list[int]
     item: Item
     loop: "Loop | None"
+
+    def enclosing(self) -> Iterator[tuple["Loop", int]]:
+        """Each loop around this frame with its item, innermost first."""
+        frame = self
+        while frame.loop:
+            yield frame.loop, frame.item[-1]
+            frame = frame.loop.frame
 
 
 class Gathering(Struct):
@@ -40,3 +49,5 @@ class Loop(Struct, eq=False):
     items: list[Any]
     gatherings: dict[int, Gathering]
     opened: int = 0
+    halted: "Failed | None" = None
+    """Set by the first failure, in a loop that stops at one."""

@@ -1,157 +1,197 @@
-"""The blocking calls of one run: at most `max_parallel` at once, each with a timeout."""
+"""The blocking calls of one run: at most `max_parallel` at once, each with a timeout and its retries."""
 
-from collections import deque
+import heapq
+import itertools
 from collections.abc import Callable
 from functools import partial
 from queue import SimpleQueue
-from time import perf_counter
 from typing import Any
-
-from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import BridgeLost
-from engine.errors import explain
-from engine.nodes.definition import Call, Values
+from engine.errors import InvalidInput, Refused, explain
+from engine.nodes.definition import RETRIES, RETRY_WAIT, Call, Values, call_setting
 from engine.run.frames import Frame
+from engine.run.job import Job
 from engine.run.journal import Journal
-from engine.run.plan import Task
+from engine.run.memory import Memory, signature
+from engine.run.questions import Questions
 from engine.run.reuse import Performer
 from engine.run.scheduler import Scheduler
-from engine.storage.files import new_id
+from engine.run.steps import Item
+from engine.run.tasks import Task
 
+MAX_RETRY_WAIT_S = 300
 Post = Callable[[Callable[[], object]], None]
 """Has the run's own thread do something. Pool threads change no state themselves."""
-
-
-class Job(Struct, eq=False):
-    task: Task
-    frame: Frame
-    call: Call
-    started: float = 0
-    deadline: float = float("inf")
 
 
 class Jobs:
     def __init__(
         self,
         journal: Journal,
+        scheduler: Scheduler,
         performer: Performer,
+        memory: Memory,
         make_call: Callable[..., Call],
+        post: Post,
         limit: int,
         may_ask: bool,
-        post: Post,
     ) -> None:
         self._journal = journal
+        self._scheduler = scheduler
         self._performer = performer
+        self._memory = memory
         self._make_call = make_call
+        self._post = post
         self._limit = limit
         self._may_ask = may_ask
-        self._post = post
-        self._queued: deque[Job] = deque()
+        self._order = itertools.count()
+        self._queued: list[tuple[Item, int, Job]] = []
         self._running: dict[Job, None] = {}
-        self._questions: dict[str, tuple[Job, SimpleQueue[bool], float]] = {}
-        self.scheduler: Scheduler
+        self._resting: dict[Job, None] = {}
+        self.questions = Questions(journal, scheduler)
+        scheduler.submit = self._submit
 
-    def __bool__(self) -> bool:
-        return bool(self._queued or self._running)
-
-    def submit(self, task: Task, frame: Frame, inputs: Values) -> None:
-        job: Job
-        call = self._make_call(
-            task,
-            inputs=inputs,
-            cancellation=Cancellation(),
-            approve=lambda request: self._ask(job, request),
-            progress=lambda facts: self._post(partial(self._note, job, "running", facts)),
-        )
-        job = Job(task, frame, call)
-        self._queued.append(job)
+    @property
+    def busy(self) -> bool:
+        return bool(self._queued or self._running or self._resting)
 
     def launch(self) -> None:
         """Start what there is room for. Each start is on disk before the call is made."""
         starting = []
         while self._queued and len(self._running) < self._limit:
-            job = self._queued.popleft()
-            job.started = self._now()
-            job.deadline = job.started + job.call.timeout_s
-            self._running[job] = None
-            self._note(job, "running")
-            starting.append(job)
+            job = heapq.heappop(self._queued)[2]
+            halted = next((loop.halted for loop, _ in job.frame.enclosing() if loop.halted is not None), None)
+            if halted is None:
+                starting.append((job, self._begin(job)))
+            else:
+                self._scheduler.skip(job.task, job.frame, halted)
         self._journal.flush()
         if starting:
             from engine.run import pool
 
-            for job in starting:
-                pool.start(partial(self._work, job))
+            for job, call in starting:
+                pool.start(partial(self._work, job, call))
 
-    def time_to_deadline(self) -> float:
-        return max(0, min((job.deadline for job in self._running), default=float("inf")) - self._now())
+    def time_to_next(self) -> float:
+        due = min((job.due for job in (*self._running, *self._resting)), default=float("inf"))
+        return max(0, due - self._journal.now())
 
     def expire(self) -> None:
-        for job in [job for job in self._running if job.deadline <= self._now()]:
-            self._abandon(job)
-            message = job.call.info.get("if_interrupted") or f"It timed out after {job.call.timeout_s:g} s."
-            self.scheduler.fail(job.task, job.frame, job.started, message, {"outcome": "unknown"})
+        now = self._journal.now()
+        for job in [job for job in self._resting if job.due <= now]:
+            del self._resting[job]
+            self._enqueue(job)
+        for job in [job for job in self._running if job.due <= now]:
+            call = self._end_attempt(job)
+            message = call.info.get("if_interrupted") or f"It timed out after {call.timeout_s:g} s."
+            self._failed(job, BridgeLost(message), {})
 
-    def stop(self) -> None:
-        self._queued.clear()
+    def stop(self, asking_too: bool) -> None:
         for job in list(self._running):
-            self._note(job, "cancelled", {"outcome": "unknown"})
-            self._abandon(job)
+            self._end_attempt(job)
+            job.note(self._journal, "cancelled", {"outcome": "unknown"})
+        for job in (*self._resting, *(self.questions.asking.values() if asking_too else ())):
+            job.note(self._journal, "cancelled")
 
-    def answer(self, question_id: str, approved: bool) -> None:
-        if question_id in self._questions:
-            job, reply, time_left = self._questions.pop(question_id)
-            job.deadline = self._now() + time_left
-            self._note(job, "running")
-            reply.put(approved)
-
-    def _work(self, job: Job) -> None:
-        try:
-            status, outputs = self._performer.perform(job.task.kind, job.call)
-            self._post(partial(self._finish, job, status, outputs, ""))
-        except BaseException as error:
-            if isinstance(error, BridgeLost):
-                job.call.info["outcome"] = "unknown"
-            self._post(partial(self._finish, job, "error", {}, explain(error)))
-
-    def _finish(self, job: Job, status: str, outputs: Values, error: str) -> None:
-        if job not in self._running:
+    def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
+        call = signature(task, inputs)
+        if step := self._memory.outcome(task, frame.item, call):
+            _, _, status, _, _, outputs, info = step
+            facts, now = (info or {}) | {"reused": True}, self._journal.now()
+            if status == "error":
+                self._scheduler.fail(task, frame, now, str(facts["error"]), facts)
+            else:
+                blank = {port: None for port in task.vertex.outputs if port != "error"}
+                self._scheduler.settle(
+                    task, frame, status, now, blank if facts.get("assumed") else outputs or {}, facts
+                )
             return
-        del self._running[job]
-        job.call.info.pop("if_interrupted", None)
-        if error:
-            self.scheduler.fail(job.task, job.frame, job.started, error, job.call.info)
+        job = Job(task, frame, inputs, call, self._memory.facts(task, frame.item, call))
+        if task.role == "ask":
+            self.questions.ask(job)
         else:
-            self.scheduler.settle(job.task, job.frame, status, job.started, outputs, job.call.info)
+            self._enqueue(job)
 
-    def _abandon(self, job: Job) -> None:
+    def _enqueue(self, job: Job) -> None:
+        # Earlier items go first, so that whole items finish while later ones wait.
+        heapq.heappush(self._queued, (job.frame.item, next(self._order), job))
+
+    def _begin(self, job: Job) -> Call:
+        call: Call
+        call = job.call = self._make_call(
+            job.task,
+            inputs=job.inputs,
+            earlier=dict(job.kept),
+            cancellation=Cancellation(),
+            approve=lambda request: self._approve(job, call, request),
+            progress=lambda facts: self._on_own_thread(job, call, partial(self._keep, job, facts)),
+        )
+        job.attempt += 1
+        job.started = job.started or self._journal.now()
+        job.due = self._journal.now() + call.timeout_s
+        self._running[job] = None
+        job.note(self._journal, "running")
+        return call
+
+    def _work(self, job: Job, call: Call) -> None:
+        try:
+            outcome: tuple[str, Values] | BaseException = self._performer.perform(job.task.kind, call, job.task.anew)
+        except BaseException as error:
+            outcome = error
+        self._post(partial(self._finish, job, call, outcome))
+
+    def _finish(self, job: Job, call: Call, outcome: tuple[str, Values] | BaseException) -> None:
+        if job.call is call:
+            self._end_attempt(job)
+            facts = {name: fact for name, fact in call.info.items() if name != "if_interrupted"}
+            if isinstance(outcome, BaseException):
+                self._failed(job, outcome, facts)
+            else:
+                self._scheduler.settle(job.task, job.frame, outcome[0], job.started, outcome[1], job.facts(facts))
+
+    def _end_attempt(self, job: Job) -> Call:
         """Its place is free at once, whether or not the call heeds the interrupt."""
+        call, job.call = job.call, None
+        assert call
         del self._running[job]
-        job.call.cancellation.cancel()
-        self._questions = {key: asked for key, asked in self._questions.items() if asked[0] is not job}
+        call.cancellation.cancel()
+        return call
 
-    def _ask(self, job: Job, request: dict[str, Any]) -> bool:
+    def _failed(self, job: Job, error: BaseException, facts: dict[str, Any]) -> None:
+        vertex, effects = job.task.vertex, job.task.kind.effects
+        if isinstance(error, BridgeLost) and effects != "none":
+            facts["outcome"] = "unknown"
+        # Another attempt would be refused again, or might do twice what this one did.
+        unsafe = effects == "once" or (facts.get("outcome") == "unknown" and not job.kept.get("resumable"))
+        hopeless = isinstance(error, Refused | InvalidInput) or facts.pop("denied", False)
+        if unsafe or hopeless or job.attempt > call_setting(vertex, RETRIES):
+            self._scheduler.fail(job.task, job.frame, job.started, explain(error), job.facts(facts))
+            return
+        wait = min(call_setting(vertex, RETRY_WAIT) * 2 ** (job.attempt - 1), MAX_RETRY_WAIT_S)
+        job.due = self._journal.now() + wait
+        self._resting[job] = None
+        progress = f"Attempt {job.attempt} failed; again in {wait:g} s. {explain(error)}"
+        job.note(self._journal, "running", {"progress": progress, "between_attempts": True})
+
+    def _keep(self, job: Job, facts: dict[str, Any], reply: SimpleQueue[bool]) -> None:
+        job.kept |= facts
+        job.note(self._journal, "running", {"kept": facts, **{key: facts[key] for key in facts.keys() & {"progress"}}})
+        self._journal.flush()
+        reply.put(True)
+
+    def _approve(self, job: Job, call: Call, request: dict[str, Any]) -> bool:
         if not self._may_ask:
-            job.call.info["note"] = "Hermes asked for an approval and nobody was there, so the answer was no."
-            return False
+            call.info["note"] = "Hermes asked for an approval and nobody was there, so the answer was no."
+        approved = self._may_ask and self._on_own_thread(job, call, partial(self.questions.seek_approval, job, request))
+        if not approved:
+            call.info["denied"] = True
+        return approved
+
+    def _on_own_thread(self, job: Job, call: Call, act: Callable[[SimpleQueue[bool]], None]) -> bool:
+        """From a pool thread: have the run's thread act, and wait for its reply."""
         reply: SimpleQueue[bool] = SimpleQueue()
-        with job.call.cancellation.waking(lambda: reply.put(False)):
-            self._post(partial(self._open_question, job, request, reply))
+        with call.cancellation.waking(lambda: reply.put(False)):
+            self._post(lambda: act(reply) if job.call is call else None)
             return reply.get()
-
-    def _open_question(self, job: Job, request: dict[str, Any], reply: SimpleQueue[bool]) -> None:
-        if job in self._running:
-            question_id = new_id("q", 10)
-            # A person's thinking time is not the call's.
-            self._questions[question_id] = (job, reply, job.deadline - self._now())
-            job.deadline = float("inf")
-            self._note(job, "waiting", {"question": {"id": question_id, **request}})
-
-    def _note(self, job: Job, status: str, info: dict[str, Any] | None = None) -> None:
-        if job in self._running:
-            self._journal.steps.append((job.task.node_id, job.frame.item, status, job.started, self._now(), None, info))
-
-    def _now(self) -> float:
-        return perf_counter() - self._journal.began

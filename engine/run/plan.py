@@ -1,20 +1,26 @@
-"""Compiles a flow into tasks that the scheduler can run without looking anything up by name."""
+"""Compiles a flow, and the flows that it runs, into tasks that need no look-up by name."""
 
-from collections.abc import Callable
+from collections import defaultdict
 from functools import partial
-from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow.graph import Graph, Issue, Vertex
-from engine.flow.model import Flow, Params
-from engine.flow.operations import find_node
+from engine.flow.interface import interface_of
+from engine.flow.spec import ON_ERROR
 from engine.flow.values import coerce
-from engine.nodes.catalog import Catalog
-from engine.nodes.definition import NodeType, Values
+from engine.nodes.definition import NodeType
+from engine.nodes.services import Services
+from engine.run import stand_ins
 from engine.run.options import RunOptions
+from engine.run.selection import choose, is_pinned
+from engine.run.steps import INSIDE
+from engine.run.store import RunSetup
+from engine.run.tasks import OPEN, Place, Scope, Task
+
+MAX_NESTING = 16
+MAX_TASKS = 200_000
 
 
 class InvalidFlow(InvalidInput):
@@ -22,121 +28,152 @@ class InvalidFlow(InvalidInput):
 
     def __init__(self, graph: Graph, issues: list[Issue]) -> None:
         more = f"\n… and {len(issues) - 10} more." if len(issues) > 10 else ""
-        super().__init__("The flow can't run.\n" + "\n".join(map(graph.describe, issues[:10])) + more)
+        super().__init__(f"{graph.flow.name} can't run.\n" + "\n".join(map(graph.describe, issues[:10])) + more)
         self.issues = issues
 
 
-Wire = tuple[str, int, int, str, Callable[[Any], Any] | None]
-"""Input port; the source's loop depth, slot and port; and the conversion, if one is needed."""
-
-
-class Task(Struct, eq=False, gc=False):
-    node_id: str
-    vertex: Vertex
-    kind: NodeType
-    params: Params
-    slot: int
-    """Where a frame keeps its outputs."""
-    inline: Callable[[Params, Values], Values] | None = None
-    """Set when nothing about the task is special, which is the scheduler's fast path."""
-    wires: list[Wire] = []
-    dependents: list["Task"] = []
-    body: "Scope | None" = None
-    """For a For each: what runs once per item. Slot 0 there gives the item."""
-    outlet: "Task | None" = None
-    """For a Collect: its stand-in outside the loop, which gives the list."""
-
-
-class Scope(Struct, eq=False):
-    tasks: list[Task] = []
-    waits: list[int] = []
-    collects: list[Task] = []
-    costly: bool = False
-    """Something in it, at any depth, calls a tool or a model."""
-
-    def add(self, vertex: Vertex) -> Task:
-        assert isinstance(vertex.spec, NodeType)
-        self.tasks.append(Task(vertex.node.id, vertex, vertex.spec, vertex.params, len(self.tasks)))
-        self.waits.append(0)
-        return self.tasks[-1]
-
-
 class Plan(Struct, frozen=True):
-    graph: Graph
+    setup: RunSetup
     top: Scope
     roots: list[Task]
-    loops: dict[str, tuple[str, ...]]
-    """Each node that takes part, in order, with the loops whose items it runs for."""
-    anew: frozenset[str]
-    """Nodes that may reuse nothing."""
 
 
-def with_inputs(flow: Flow, catalog: Catalog, inputs: dict[str, Any]) -> Flow:
-    """An input node's first setting is its value."""
-    if not inputs:
-        return flow
-    kinds = {key: kind for key, node in flow.nodes.items() if (kind := catalog.get(node.type)) and kind.role == "input"}
-    candidates = {
-        key: replace(flow.nodes[key], title=flow.nodes[key].title or kind.title) for key, kind in kinds.items()
-    }
-    nodes = dict(flow.nodes)
-    for reference, value in inputs.items():
-        try:
-            node = nodes[find_node(candidates, reference).id]
-        except InvalidInput as error:
-            names = ", ".join(node.title for node in candidates.values()) or "none"
-            raise InvalidInput(f"{error} The flow's inputs are: {names}.") from None
-        nodes[node.id] = replace(node, params=node.params | {kinds[node.id].settings[0].name: value})
-    return replace(flow, nodes=nodes)
+def make_plan(graph: Graph, options: RunOptions, services: Services) -> Plan:
+    compiler = _Compiler(services)
+    setup, _ = compiler.add_flow(graph, options, Place(graph.flow.id), None)
+    top = compiler.scopes[()]
+    return Plan(setup, top, [task for task in compiler.starters if not top.waits[task.slot]])
 
 
-def make_plan(graph: Graph, options: RunOptions) -> Plan:
-    chosen, anew = _choose(graph, options)
-    if errors := [issue for issue in graph.errors if issue.node is None or issue.node in chosen]:
-        raise InvalidFlow(graph, errors)
-    order = [key for key in graph.order if key in chosen and graph.vertices[key].spec.role != "note"]
-    scopes: dict[tuple[str, ...], Scope] = {(): Scope()}
-    tasks: dict[str, Task] = {}
-    givers: dict[str, Task] = {}
-    for node_id in order:
-        vertex = graph.vertices[node_id]
-        task = tasks[node_id] = givers[node_id] = scopes[vertex.loops].add(vertex)
-        if vertex.spec.role == "loop":
-            task.body = scopes[vertex.loops_after] = Scope()
-        elif vertex.spec.role == "collect":
-            scopes[vertex.loops].collects.append(task)
-        elif task.kind.compute and not any(port.multi for port in vertex.inputs.values()):
-            task.inline = task.kind.compute
-        if vertex.loops_after != vertex.loops:
-            givers[node_id] = scopes[vertex.loops_after].add(vertex)
-            task.outlet = givers[node_id] if vertex.spec.role == "collect" else None
-        if task.kind.perform:
-            for depth in range(len(vertex.loops) + 1):
-                scopes[vertex.loops[:depth]].costly = True
-        for edge in vertex.incoming:
-            source, giver, waiter = (graph.vertices[edge.source], givers[edge.source], tasks[graph.waiter(edge)])
-            port = vertex.inputs[edge.target_port]
-            # What a node gives as text is text; a json port may hold text that still needs parsing.
-            as_is = port.multi or port.type == "any" or port.type == source.outputs[edge.source_port].type == "text"
-            convert = None if as_is else partial(coerce, port_type=port.type)
-            task.wires.append((port.name, len(source.loops_after), giver.slot, edge.source_port, convert))
-            giver.dependents.append(waiter)
-            scopes[waiter.vertex.loops].waits[waiter.slot] += 1
-    top = scopes[()]
-    roots = [task for task in tasks.values() if not task.vertex.loops and not top.waits[task.slot]]
-    loops = {key: task.vertex.loops_after if task.outlet else task.vertex.loops for key, task in tasks.items()}
-    return Plan(graph, top, roots, loops, frozenset(anew))
+class _Compiler:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._size = 0
+        self.scopes: dict[tuple[str, ...], Scope] = defaultdict(Scope)
+        self.starters: list[Task] = []
+
+    def add_flow(
+        self, graph: Graph, options: RunOptions, place: Place, gate: Task | None
+    ) -> tuple[RunSetup, dict[str, Task]]:
+        """Also gives the task that gives each node's outputs."""
+        chosen, anew = choose(graph, options)
+        if errors := [issue for issue in graph.errors if issue.node is None or issue.node in chosen]:
+            raise InvalidFlow(graph, errors)
+        supplied = self._supplied(graph, gate) if gate else {}
+        setup = RunSetup(graph.flow, options, {}, {})
+        takers: dict[str, Task] = {}
+        givers: dict[str, Task] = {}
+        for key in graph.order:
+            vertex = graph.vertices[key]
+            if key not in chosen or vertex.spec.role == "note":
+                continue
+            pinned = is_pinned(vertex, options)
+            edges = [] if pinned and not vertex.loops_after else vertex.incoming
+            task = takers[key] = givers[key] = self._add_node(vertex, place, pinned, key in supplied)
+            task.anew = place.anew or key in anew
+            for edge in edges:
+                source, port = graph.vertices[edge.source], vertex.inputs[edge.target_port]
+                # What a node gives as text is text; a json port may hold text that still needs parsing.
+                as_is = port.multi or port.type == "any" or port.type == source.outputs[edge.source_port].type == "text"
+                convert = None if as_is else partial(coerce, port_type=port.type)
+                _wire(givers[edge.source], edge.source_port, task, port.name, convert)
+                self._await(givers[edge.source], takers[graph.waiter(edge)])
+            if gate and not edges:
+                _wire(gate, supplied.get(key, OPEN), task, "value" if key in supplied else OPEN)
+                self._await(gate, task)
+            if task.role == "loop":
+                task.body = self.scopes[inside := (*task.loops, task.node_id)]
+                givers[key] = self._add(task.node_id, vertex, task.kind, "item", place, inside)
+            elif task.role == "collect":
+                givers[key] = self._add_outlet(task)
+            elif task.role == "enter":
+                setup.inner[key], givers[key] = self._add_inner(graph, task)
+            setup.loops[key] = task.loops[:-1] if task.outlet else task.loops
+        return setup, givers
+
+    def _add_node(self, vertex: Vertex, place: Place, pinned: bool, supplied: bool) -> Task:
+        kind, facts = vertex.spec, None
+        assert isinstance(kind, NodeType)
+        if pinned:
+            kind, facts = stand_ins.pinned(vertex, self._services.data_dir), {"pinned": True}
+        elif supplied:
+            kind = stand_ins.fed(vertex)
+        elif vertex.node.bypassed and kind.role not in ("loop", "collect"):
+            kind, facts = stand_ins.bypassed(vertex), {"bypassed": True}
+        loops = vertex.loops_after if pinned else vertex.loops
+        loops = (*place.loops, *(place.prefix + key for key in loops)) if place.prefix else loops
+        task = self._add(
+            place.prefix + vertex.node.id, vertex, kind, "enter" if kind.subflow else kind.role, place, loops
+        )
+        task.facts = facts
+        if task.role in ("step", "input") and (supplied or not any(port.multi for port in vertex.inputs.values())):
+            task.inline = kind.compute
+        if kind.perform or kind.role == "ask":
+            for depth in range(len(loops) + 1):
+                self.scopes[loops[:depth]].costly = True
+        if not loops:
+            self.starters.append(task)
+        return task
+
+    def _add(
+        self, node_id: str, vertex: Vertex, kind: NodeType, role: str, place: Place, loops: tuple[str, ...]
+    ) -> Task:
+        self._size += 1
+        if self._size > MAX_TASKS:
+            raise InvalidInput(f"With the flows that it runs, this has more than {MAX_TASKS:,} nodes.")
+        scope = self.scopes[loops]
+        scope.tasks.append(Task(node_id, vertex, kind, vertex.params, role, place, loops, len(scope.tasks)))
+        scope.waits.append(0)
+        return scope.tasks[-1]
+
+    def _await(self, giver: Task, waiter: Task) -> None:
+        giver.dependents.append(waiter)
+        self.scopes[waiter.loops].waits[waiter.slot] += 1
+
+    def _add_outlet(self, collect: Task) -> Task:
+        self.scopes[collect.loops].collects.append(collect)
+        collect.outlet = self._add(
+            collect.node_id, collect.vertex, collect.kind, "outlet", collect.place, collect.loops[:-1]
+        )
+        return collect.outlet
+
+    def _supplied(self, inner: Graph, gate: Task) -> dict[str, str]:
+        """For each input node that the outer flow feeds, the port that does."""
+        wired = {edge.target_port for edge in gate.vertex.incoming}
+        inputs = interface_of(inner.flow, self._services.catalog).inputs
+        return {key: port.name for key, port in inputs.items() if port.name in wired}
+
+    def _add_inner(self, outer: Graph, gate: Task) -> tuple[RunSetup, Task]:
+        assert gate.kind.subflow
+        flow, around = gate.kind.subflow(gate.params), gate.place
+        via = (*around.via, (around.flow_id, gate.vertex))
+        if flow.id in (flow_id for flow_id, _ in via) or len(via) > MAX_NESTING:
+            fault = f"It runs {flow.name}, which is already running here. A flow can't run itself."
+            message = fault if len(via) <= MAX_NESTING else f"Flows nest at most {MAX_NESTING} deep."
+            raise InvalidFlow(outer, [Issue("error", message, gate.vertex.node.id)])
+        routed = around.routed or gate.params.get(ON_ERROR.name) == "route"
+        place = Place(flow.id, gate.node_id + INSIDE, f"{gate.title} {INSIDE} ", via, gate.loops, routed, gate.anew)
+        inner = self._services.catalog.graph(flow)
+        # Pins are for building that flow, not for using it.
+        setup, givers = self.add_flow(inner, RunOptions(unattended=True), place, gate)
+        leave = self._add(gate.node_id, gate.vertex, gate.kind, "leave", around, gate.loops)
+        _wire(gate, OPEN, leave, OPEN)
+        self._await(gate, leave)
+        results = interface_of(flow, self._services.catalog).results
+        for key, giver in givers.items():
+            vertex = inner.vertices[key]
+            if key in results or not vertex.outgoing:
+                port = "text" if "text" in vertex.outputs else next(iter(vertex.outputs), "")
+                # What ends inside a loop is gathered, so that the node ends only when all of it has.
+                while giver.loops != gate.loops:
+                    collect = self._add("", vertex, giver.kind, "collect", place, giver.loops)
+                    _wire(giver, port, collect, "value")
+                    self._await(giver, collect)
+                    giver, port = self._add_outlet(collect), "list"
+                _wire(giver, port, leave, results[key].name if key in results else "")
+                self._await(giver, leave)
+        return setup, leave
 
 
-def _choose(graph: Graph, options: RunOptions) -> tuple[set[str], set[str]]:
-    """The nodes that take part, and those of them that run anew."""
-    chosen, anew = set(graph.vertices), set()
-    if options.from_node:
-        anew = graph.downstream([find_node(graph.flow.nodes, options.from_node).id])
-        chosen = graph.upstream(anew)
-    if options.to_node:
-        last = find_node(graph.flow.nodes, options.to_node).id
-        # A For each alone would do nothing, so it brings its body.
-        body = [key for key, vertex in graph.vertices.items() if last in vertex.loops]
-        chosen &= graph.upstream([last, *body])
-    return chosen, chosen if options.fresh else anew
+def _wire(giver: Task, output: str, taker: Task, port: str, convert: partial[object] | None = None) -> None:
+    taker.wires.append((port, len(giver.loops), giver.slot, output, convert))

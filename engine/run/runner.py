@@ -1,4 +1,4 @@
-"""One run of a flow, from its first node to its committed record."""
+"""One attempt at a run, from its first node to its committed record."""
 
 import importlib
 from collections.abc import Callable
@@ -10,16 +10,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.errors import ClewError, explain
-from engine.nodes.definition import Call
+from engine.flow.graph import Vertex
+from engine.nodes.definition import TIMEOUT, Call, NodeType, call_setting
 from engine.nodes.services import Services
 from engine.run.cache import Cache
 from engine.run.jobs import Jobs
 from engine.run.journal import Journal, Listener
-from engine.run.options import RunOptions
-from engine.run.plan import Plan, Task
+from engine.run.memory import Memory
+from engine.run.plan import Plan
+from engine.run.questions import Answer
 from engine.run.reuse import Earlier, Performer
 from engine.run.scheduler import Scheduler
-from engine.run.store import RunHeader, RunSetup, RunStore, new_header
+from engine.run.store import RunHeader, RunStore, new_header
+from engine.run.tasks import Task
 from engine.storage.files import new_id
 
 _BATCH_S = 0.025
@@ -29,93 +32,125 @@ _SIGNAL_POLL_S = 0.1
 class Run:
     """`execute` blocks; `stop` and `answer` may be called from any thread."""
 
-    def __init__(self, plan: Plan, options: RunOptions, services: Services, store: RunStore, cache: Cache) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        services: Services,
+        store: RunStore,
+        cache: Cache,
+        before: RunHeader | None = None,
+        memory: Memory | None = None,
+    ) -> None:
+        """`before` and `memory` are those of the run that this resumes."""
         self._plan = plan
         self._services = services
         self._store = store
         self._cache = cache
+        self._memory = memory or Memory()
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._stopped = False
-        self._jobs: Jobs | None = None
-        self.setup = RunSetup(plan.graph.flow, options, plan.loops)
-        self.header = self.started_as = new_header(new_id("r", 10), plan.graph.flow, options.origin)
+        self.setup = plan.setup
+        header = new_header(before.id if before else new_id("r", 10), plan.setup.flow, plan.setup.options.origin)
+        self.header = self.started_as = replace(header, attempt=before.attempt + 1 if before else 1)
 
     def stop(self) -> None:
         self._stopped = True
         self._inbox.put(lambda: None)
 
-    def answer(self, question_id: str, approved: bool) -> None:
-        if jobs := self._jobs:
-            self._inbox.put(lambda: jobs.answer(question_id, approved))
+    def answer(self, question_id: str, answer: Answer) -> None:
+        self._inbox.put(lambda: self._jobs.questions.answer(question_id, answer))
 
     def execute(self, listener: Listener | None = None) -> RunHeader:
+        """Ends with the status `waiting` when only Ask me nodes are left. Answering one resumes the run."""
         options, settings = self.setup.options, self._services.settings
         if self._plan.top.costly:
             importlib.import_module("engine.run.pool")
-        performer = Performer(self._cache, options, self._plan.anew, self._earlier_results())
+        performer = Performer(self._cache, options, self._earlier_results())
         self._store.begin(self.header, self.setup)
-        journal = Journal(self._store, self.header.id, listener)
+        journal = self._journal = Journal(self._store, self.header, listener)
+        scheduler = self._scheduler = Scheduler(self._plan, settings, journal)
         limit, may_ask = (
             options.max_parallel or settings.max_parallel,
             options.person_present and not options.unattended,
         )
-        jobs = self._jobs = Jobs(journal, performer, self._make_call, limit, may_ask, self._inbox.put)
-        scheduler = jobs.scheduler = Scheduler(self._plan, settings, journal, jobs.submit)
-        fault = ""
+        self._jobs = Jobs(journal, scheduler, performer, self._memory, self._make_call, self._inbox.put, limit, may_ask)
         try:
             journal.began = perf_counter()
-            self._drive(scheduler, jobs)
-        except (ClewError, OSError) as error:
-            fault = f"The run could not be recorded, so it was stopped. {explain(error)}"
+            self._drive()
+            while not self._finish():
+                self._take_signals()
+                self._drive()
         except BaseException as error:
-            fault = explain(error)
-            raise
-        finally:
-            jobs.stop()
-            self._finish(journal, fault or scheduler.first_error, cancelled=self._stopped and not fault)
+            recording = isinstance(error, ClewError | OSError)
+            cause = f"{'The run could not be recorded, so it was stopped. ' if recording else ''}{explain(error)}"
+            with suppress(ClewError, OSError):
+                self._finish(cause)
+            if not recording:
+                raise
         return self.header
 
-    def _drive(self, scheduler: Scheduler, jobs: Jobs) -> None:
-        polled = perf_counter()
+    def _drive(self) -> None:
+        scheduler, jobs, polled = self._scheduler, self._jobs, perf_counter()
         while not self._stopped:
-            busy = scheduler.advance(_BATCH_S)
+            scheduler.advance(_BATCH_S)
             jobs.launch()
-            if not busy and not jobs:
+            if not scheduler.busy and not jobs.busy and self._inbox.empty():
                 return
             with suppress(Empty):
-                self._inbox.get(timeout=0 if busy else min(_SIGNAL_POLL_S, jobs.time_to_deadline()))()
+                self._inbox.get(timeout=0 if scheduler.busy else min(_SIGNAL_POLL_S, jobs.time_to_next()))()
                 while True:
                     self._inbox.get_nowait()()
             jobs.expire()
             if perf_counter() - polled >= _SIGNAL_POLL_S:
                 polled = perf_counter()
-                for name, value in self._store.take_signals(self.header.id):
-                    self.stop() if name == "stop" else jobs.answer(name, value is True)
+                self._take_signals()
 
-    def _finish(self, journal: Journal, error: str, cancelled: bool) -> None:
-        status = "cancelled" if cancelled else "error" if error else "done"
+    def _take_signals(self) -> None:
+        for name, value in self._store.take_signals(self.header.id):
+            if name == "stop":
+                self.stop()
+            else:
+                self._jobs.questions.answer(name, value)
+
+    def _finish(self, fault: str = "") -> bool:
+        error = fault or self._scheduler.first_error
+        if fault or not (self._stopped or self._jobs.questions.asking):
+            status = "error" if error else "done"
+        else:
+            status = "cancelled" if self._stopped else "waiting"
+        # Calls that ended just before a Stop have been paid for.
+        with suppress(Empty):
+            while self._stopped and not fault:
+                self._inbox.get_nowait()()
+        self._jobs.stop(asking_too=status != "waiting")
         try:
-            journal.flush()
-            self.header = replace(self.header, status=status, error=error, ms=(perf_counter() - journal.began) * 1000)
-            self._store.finish(self.header)
+            self._journal.flush()
+        finally:
+            self.header = replace(self.header, status=status, error=error, ms=self._journal.now() * 1000)
+            finished = self._store.finish(self.header)
+        with suppress(ClewError, OSError):
             self._store.prune(self.header.flow_id)
-        except (ClewError, OSError) as fault:
-            self.header = replace(
-                self.header, status="error", error=error or f"The run could not be recorded. {explain(fault)}"
-            )
+        return finished
 
     def _make_call(self, task: Task, **parts: Any) -> Call:
-        own_timeout = None if "timeout_s" in task.vertex.inputs else task.params.get("timeout_s")
+        via = task.place.via
         return Call(
             **parts,
             services=self._services,
-            flow_id=self.header.flow_id,
+            flow_id=task.place.flow_id,
             run_id=self.header.id,
             vertex=task.vertex,
             folder=self._store.folder(self.header.id),
-            timeout_s=own_timeout or task.kind.timeout_s or self._services.settings.node_timeout_s,
-            use_grants=self.setup.options.use_grants,
+            timeout_s=call_setting(task.vertex, TIMEOUT)
+            or task.kind.timeout_s
+            or self._services.settings.node_timeout_s,
+            use_grants=self.setup.options.use_grants and (not task.kind.consents or self._grants_reach(via)),
+            vouched=any(isinstance(vertex.spec, NodeType) and vertex.spec.vouches for _, vertex in via),
         )
+
+    def _grants_reach(self, via: tuple[tuple[str, Vertex], ...]) -> bool:
+        """Grants count inside a sub-flow only if each node on the way there was allowed to use them."""
+        return all(held for flow_id, vertex in via for _, held in self._services.consents(flow_id, vertex))
 
     def _earlier_results(self) -> Earlier:
         options, earlier = self.setup.options, {}

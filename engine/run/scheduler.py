@@ -3,45 +3,48 @@
 from collections import deque
 from collections.abc import Callable
 from time import perf_counter
-from typing import Any, Protocol
+from typing import Any
 
 from engine.errors import InvalidInput, explain
+from engine.flow.spec import ERROR_PORT, ON_ERROR
 from engine.flow.values import coerce, coerce_several
 from engine.home.settings import Settings
 from engine.nodes.definition import Values
 from engine.run.frames import NOT_TAKEN, Failed, Frame, Gathering, Loop
-from engine.run.plan import Plan, Scope, Task
-from engine.run.steps import Step
+from engine.run.journal import Journal
+from engine.run.plan import Plan
+from engine.run.steps import item_number
+from engine.run.tasks import OPEN, Scope, Task
 
 MAX_ITEMS_PER_RUN = 2_000_000
-Submit = Callable[[Task, Frame, Values], None]
-
-
-class Journal(Protocol):
-    steps: list[Step]
-    began: float
+Facts = dict[str, Any]
 
 
 class Scheduler:
-    """Runs quick nodes itself and hands blocking ones to `submit`, whose outcome comes back through `settle`."""
+    """Runs quick nodes itself. The others go to `submit`, and come back through `settle`, `skip` or `fail`."""
 
-    def __init__(self, plan: Plan, settings: Settings, journal: Journal, submit: Submit) -> None:
+    submit: Callable[[Task, Frame, Values], None]
+
+    def __init__(self, plan: Plan, settings: Settings, journal: Journal) -> None:
         self._settings = settings
         self._journal = journal
-        self._submit = submit
         top = Frame(([None] * len(plan.top.tasks),), plan.top.waits.copy(), (), None)
         self._ready = deque((task, top) for task in plan.roots)
         self._loops: list[Loop] = []
         self._items = 0
         self.first_error = ""
 
-    def advance(self, budget_s: float) -> bool:
-        """Do what can be done now. True if the time ran out first."""
+    @property
+    def busy(self) -> bool:
+        return bool(self._ready or self._loops)
+
+    def advance(self, budget_s: float) -> None:
+        """Do what can be done now, for at most this long."""
         ready, record, began = self._ready, self._journal.steps.append, self._journal.began
         now = perf_counter() - began
         deadline = now + budget_s
         # Items open one at a time, so a long local loop holds one frame and not all of them.
-        while ready or (self._loops and self._open_item()):
+        while now <= deadline and (ready or (self._loops and self._open_item())):
             task, frame = ready.popleft()
             started, results, inputs = now, frame.results, {}
             if inline := task.inline:
@@ -51,34 +54,49 @@ class Scheduler:
                         inputs[port] = convert(value) if convert else value
                 except (KeyError, InvalidInput):
                     inline = None  # A dead wire or a bad value: the slow path says which.
-            if inline is None:
-                self._start(task, frame, started)
-                now = perf_counter() - began
-            else:
-                try:
-                    outputs = inline(task.params, inputs)
-                except Exception as error:
-                    self.fail(task, frame, started, explain(error))
-                    now = perf_counter() - began
-                else:
-                    now = perf_counter() - began
-                    record((task.node_id, frame.item, "done", started, now, outputs, None))
-                    self._release(task, frame, outputs)
-            if now > deadline:
-                return True
-        return False
+            try:
+                outputs = inline(task.params, inputs) if inline else self._start(task, frame, started)
+            except Exception as error:
+                self.fail(task, frame, started, explain(error))
+                outputs = None
+            now = perf_counter() - began
+            if outputs is not None:
+                record((task.node_id, frame.item, "done", started, now, outputs, task.facts))
+                self._release(task, frame, outputs)
 
     def settle(
-        self, task: Task, frame: Frame, status: str, started: float, outputs: Values, info: dict[str, Any] | None = None
+        self, task: Task, frame: Frame, status: str, started: float, outputs: Values, info: Facts | None
     ) -> None:
-        ended = perf_counter() - self._journal.began
-        self._journal.steps.append((task.node_id, frame.item, status, started, ended, outputs or None, info))
+        self._record(task, frame, status, started, outputs or None, info)
         self._release(task, frame, outputs)
 
-    def fail(self, task: Task, frame: Frame, started: float, message: str, info: dict[str, Any] | None = None) -> None:
-        where = f" (item {'.'.join(str(index + 1) for index in frame.item)})" if frame.item else ""
-        self.first_error = self.first_error or f"{task.vertex.title}{where}: {message}"
-        self._pass_over(task, frame, "error", started, Failed(task.vertex.title), {**(info or {}), "error": message})
+    def skip(self, task: Task, frame: Frame, cause: Values) -> None:
+        self._pass_over(task, frame, "skipped", self._journal.now(), cause, _why(cause))
+
+    def fail(self, task: Task, frame: Frame, started: float, message: str, info: Facts | None = None) -> None:
+        info = {**(info or {}), "error": message}
+        if task.node_id and task.params.get(ON_ERROR.name) == "route" and task.role != "loop":
+            error = {"message": message, "node": task.title, "item": frame.item[-1] + 1 if frame.item else None}
+            self.settle(task, frame, "error", started, {ERROR_PORT.name: error}, info | {"routed": True})
+            return
+        failed, handled = Failed(task.title, message), task.place.routed
+        for loop, index in frame.enclosing():
+            if loop.task.place.routed != task.place.routed:
+                break
+            if loop.task.params["on_item_error"] == "continue":
+                handled = True
+                break
+            if loop.task.params["on_item_error"] == "stop" and loop.halted is None:
+                loop.halted = Failed(f"item {index + 1}", message)
+        if not handled and not self.first_error:
+            self.first_error = f"{task.title}{f' (item {item_number(frame.item)})' if frame.item else ''}: {message}"
+        self._pass_over(task, frame, "error", started, failed, info)
+
+    def _record(
+        self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, info: Facts | None
+    ) -> None:
+        if task.node_id:
+            self._journal.steps.append((task.node_id, frame.item, status, started, self._journal.now(), outputs, info))
 
     def _release(self, task: Task, frame: Frame, outputs: Values) -> None:
         frame.results[-1][task.slot] = outputs
@@ -88,72 +106,55 @@ class Scheduler:
             if not waits[dependent.slot]:
                 self._ready.append((dependent, frame))
 
-    def _start(self, task: Task, frame: Frame, started: float) -> None:
+    def _start(self, task: Task, frame: Frame, started: float) -> Values | None:
+        """Gives the outputs of a task that is simply done."""
         if task.outlet:
             self._gather(task, frame)
-            return
+            return None
         arrived: dict[str, list[Any]] = {}
         absent = []
-        try:
-            for port, depth, slot, source_port, _ in task.wires:
-                outputs = frame.results[depth][slot]
-                if source_port in outputs:
-                    arrived.setdefault(port, []).append(outputs[source_port])
-                else:
-                    absent.append(outputs)
-            if absent and not (arrived and task.kind.role == "merge"):
-                self._skip(task, frame, started, next((o for o in absent if isinstance(o, Failed)), NOT_TAKEN))
-                return
-            inputs = self._inputs(task, arrived)
-            if task.kind.perform:
-                self._submit(task, frame, inputs)
-                return
-            assert task.kind.compute
-            outputs = task.kind.compute(task.params, inputs)
-            if task.body:
-                self._open_loop(task, task.body, frame, started, outputs["item"], outputs["available"])
+        for port, depth, slot, source_port, _ in task.wires:
+            outputs = frame.results[depth][slot]
+            if source_port in outputs:
+                arrived.setdefault(port, []).append(outputs[source_port])
             else:
-                self.settle(task, frame, "done", started, outputs)
-        except Exception as error:
-            self.fail(task, frame, started, explain(error))
+                absent.append(outputs)
+        failure = next((outputs for outputs in absent if isinstance(outputs, Failed)), None)
+        if task.role == "leave" and OPEN in arrived:
+            if failure is not None:
+                raise InvalidInput(f"{failure.culprit.removeprefix(task.title).lstrip(' ›')}: {failure.message}")
+            return {port: values[0] for port, values in arrived.items() if port.strip() == port != ""}
+        if absent and not (arrived and task.role == "merge"):
+            self.skip(task, frame, NOT_TAKEN if failure is None else failure)
+            return None
+        inputs = _convert(task, arrived)
+        if task.role == "enter":
+            self._record(task, frame, "running", started, None, None)
+            self._release(task, frame, inputs | {OPEN: True})
+        elif task.kind.compute is None:
+            self.submit(task, frame, inputs)
+        elif task.body:
+            listed = task.kind.compute(task.params, inputs)
+            self._open_loop(task, task.body, frame, started, listed["item"], listed["available"])
+        else:
+            return task.kind.compute(task.params, inputs)
+        return None
 
-    @staticmethod
-    def _inputs(task: Task, arrived: dict[str, list[Any]]) -> Values:
-        inputs = {}
-        for name, port in task.vertex.inputs.items():
-            try:
-                if name in arrived and port.multi:
-                    inputs[name] = coerce_several(arrived[name], port.type)
-                elif name in arrived:
-                    inputs[name] = coerce(arrived[name][0], port.type)
-            except InvalidInput as error:
-                raise InvalidInput(f"Input {name}: {error}") from None
-        return inputs
-
-    def _skip(self, task: Task, frame: Frame, started: float, cause: Values) -> None:
-        self._pass_over(task, frame, "skipped", started, cause, _why(cause))
-
-    def _pass_over(
-        self, task: Task, frame: Frame, status: str, started: float, cause: Values, info: dict[str, Any]
-    ) -> None:
+    def _pass_over(self, task: Task, frame: Frame, status: str, started: float, cause: Values, info: Facts) -> None:
         """End a task that gives nothing. A loop that never opens takes its body with it."""
         self.settle(task, frame, status, started, cause, info)
         if task.body:
-            self._skip_body(task.body, frame, started, _why(cause))
+            self._skip_body(task.body.tasks[1:], frame, _why(cause))
             for collect in task.body.collects:
                 assert collect.outlet
                 self._release(collect.outlet, frame, cause)
 
-    def _skip_body(
-        self, body: Scope, frame: Frame, when: float, info: dict[str, Any], keep: list[Task] | None = None
-    ) -> None:
-        kept = {task.node_id for task in keep or ()}
-        for task in body.tasks[1:]:
-            # An inner Collect is met twice, as itself and as its outlet.
-            if task.node_id not in kept and (task.outlet or task.kind.role != "collect"):
-                self._journal.steps.append((task.node_id, frame.item, "skipped", when, when, None, info))
+    def _skip_body(self, tasks: list[Task], frame: Frame, info: Facts) -> None:
+        for task in tasks:
+            if task.role not in ("outlet", "enter"):
+                self._record(task, frame, "skipped", self._journal.now(), None, info)
             if task.body:
-                self._skip_body(task.body, frame, when, info)
+                self._skip_body(task.body.tasks[1:], frame, info)
 
     def _open_loop(
         self, task: Task, body: Scope, frame: Frame, started: float, items: list[Any], available: int
@@ -167,16 +168,16 @@ class Scheduler:
         if self._items + len(items) > MAX_ITEMS_PER_RUN:
             raise InvalidInput(f"The loops of one run take at most {MAX_ITEMS_PER_RUN:,} items in all.")
         self._items += len(items)
-        info: dict[str, Any] = {"count": len(items)}
+        info: Facts = {"count": len(items)}
         if available > len(items):
             info["note"] = f"Its limit kept {len(items):,} of {available:,} items."
         self.settle(task, frame, "done", started, {"item": items, "index": list(range(1, len(items) + 1))}, info)
-        gatherings = {collect.slot: Gathering([None] * len(items), len(items)) for collect in body.collects}
-        loop = Loop(task, frame, items, gatherings)
+        loop = Loop(task, frame, items, {c.slot: Gathering([None] * len(items), len(items)) for c in body.collects})
         if items:
             self._loops.append(loop)
             return
-        self._skip_body(body, frame, started, {"skip": "branch", "reason": "The list is empty."}, body.collects)
+        unused = [other for other in body.tasks[1:] if not other.outlet]
+        self._skip_body(unused, frame, {"skip": "branch", "reason": "The list is empty."})
         for collect in body.collects:
             self._collect(collect, loop)
 
@@ -189,7 +190,8 @@ class Scheduler:
             if loop.opened == len(loop.items):
                 self._loops.pop()
             frame = Frame((*outer.results, [None] * len(body.tasks)), body.waits.copy(), (*outer.item, index), loop)
-            self._release(body.tasks[0], frame, {"item": loop.items[index], "index": index + 1})
+            item = {"item": loop.items[index], "index": index + 1}
+            self._release(body.tasks[0], frame, item if loop.halted is None else loop.halted)
         return bool(self._ready)
 
     def _gather(self, task: Task, frame: Frame) -> None:
@@ -203,20 +205,36 @@ class Scheduler:
 
     def _collect(self, task: Task, loop: Loop) -> None:
         assert task.outlet
-        port, outputs = task.wires[0][3], loop.gatherings[task.slot].outputs
-        now = perf_counter() - self._journal.began
-        if failed := [number for number, result in enumerate(outputs, 1) if type(result) is Failed]:
-            culprit = outputs[failed[0] - 1].culprit
-            listed = ", ".join(map(str, failed[:10])) + (" …" if len(failed) > 10 else "")
-            message = f"{len(failed)} of {len(outputs)} items failed: {listed}, first at {culprit}."
+        port, results, now = task.wires[0][3], loop.gatherings[task.slot].outputs, self._journal.now()
+        failed = {index: result for index, result in enumerate(results) if type(result) is Failed}
+        outputs: Values = {"list": [result[port] for result in results if port in result]}
+        if loop.task.params["on_item_error"] == "continue":
+            outputs["failed"] = [
+                {"index": index + 1, "item": loop.items[index], "error": f"{cause.culprit}: {cause.message}"}
+                for index, cause in failed.items()
+            ]
+        elif own := [index for index, cause in failed.items() if cause is not loop.halted] or list(failed):
+            listed = ", ".join(str(index + 1) for index in own[:10]) + (" …" if len(own) > 10 else "")
+            first = failed[own[0]]
+            message = f"{len(own)} of {len(results)} items failed ({listed}). {first.culprit}: {first.message}"
             self.fail(task.outlet, loop.frame, now, message)
-        else:
-            self.settle(
-                task.outlet, loop.frame, "done", now, {"list": [result[port] for result in outputs if port in result]}
-            )
+            return
+        self.settle(task.outlet, loop.frame, "done", now, outputs, None)
 
 
-def _why(cause: Values) -> dict[str, Any]:
+def _convert(task: Task, arrived: dict[str, list[Any]]) -> Values:
+    inputs = {}
+    for name, port in task.vertex.inputs.items():
+        try:
+            if name in arrived:
+                values = arrived[name]
+                inputs[name] = coerce_several(values, port.type) if port.multi else coerce(values[0], port.type)
+        except InvalidInput as error:
+            raise InvalidInput(f"Input {name}: {error}") from None
+    return inputs
+
+
+def _why(cause: Values) -> Facts:
     if isinstance(cause, Failed):
         return {"skip": "failure", "error": f"Not run, because {cause.culprit} failed."}
     return {"skip": "branch", "reason": "Its branch was not taken."}

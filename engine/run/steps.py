@@ -12,3 +12,10 @@ A plain tuple, since a run makes one for every node and item.
 """
 
 ACTIVE = ("running", "waiting")
+INSIDE = "›"
+"""Joins the id of a node that runs a flow to the id of a node in that flow."""
+
+
+def item_number(item: Item) -> str:
+    """As people count."""
+    return ".".join(str(index + 1) for index in item)

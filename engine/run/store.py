@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sqlite3
 import time
 from pathlib import Path
 from typing import Any
@@ -9,10 +10,10 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from engine.errors import ClewError, NotFound
+from engine.errors import ClewError, Conflict, NotFound
 from engine.flow.model import Flow
 from engine.run.options import RunOptions
-from engine.run.steps import Step
+from engine.run.steps import ACTIVE, Step
 from engine.storage.database import Database
 from engine.storage.files import private_dir
 
@@ -21,12 +22,13 @@ _LARGE_BYTES = 64 * 1024
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, flow_id TEXT, flow_name TEXT, flow_revision INTEGER, origin TEXT,
-    status TEXT, started REAL, ms REAL, error TEXT, pid INTEGER
+    status TEXT, started REAL, ms REAL, error TEXT, pid INTEGER, attempt INTEGER
 );
 CREATE INDEX IF NOT EXISTS by_flow ON runs (flow_id, started);
 CREATE INDEX IF NOT EXISTS by_start ON runs (started);
 CREATE TABLE IF NOT EXISTS batches (
-    run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, data BLOB, PRIMARY KEY (run, number)
+    run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, attempt INTEGER, data BLOB,
+    PRIMARY KEY (run, number)
 );
 CREATE TABLE IF NOT EXISTS signals (run TEXT REFERENCES runs ON DELETE CASCADE, name TEXT, value TEXT)
 """
@@ -39,11 +41,13 @@ class RunHeader(Struct, frozen=True):
     flow_revision: int
     origin: str
     status: str
-    """running, done, error, cancelled or interrupted."""
+    """running, waiting (for Ask me, with no process), done, error, cancelled or interrupted."""
     started: float
     ms: float = 0
     error: str = ""
     pid: int = 0
+    attempt: int = 1
+    """Each resume adds one."""
 
 
 class RunSetup(Struct, frozen=True):
@@ -52,6 +56,8 @@ class RunSetup(Struct, frozen=True):
     flow: Flow
     options: RunOptions
     loops: dict[str, tuple[str, ...]]
+    inner: dict[str, "RunSetup"] = {}
+    """For each node that runs a flow of its own."""
 
 
 class RunStore:
@@ -64,25 +70,41 @@ class RunStore:
         return self._files / run_id
 
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
-        data = self._stow(header.id, 0, setup)
+        """Start a run, or its next attempt. The setup of attempt N is batch -N."""
         with self._database.transaction() as db:
-            db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(header))
-            db.execute("INSERT INTO batches VALUES (?, 0, ?)", (header.id, data))
+            if header.attempt == 1:
+                db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(header))
+            elif not db.execute(
+                "UPDATE runs SET status = :status, started = :started, ms = 0, error = '', pid = :pid,"
+                " flow_revision = :flow_revision, attempt = :attempt WHERE id = :id AND attempt = :attempt - 1",
+                msgspec.structs.asdict(header),
+            ).rowcount:
+                raise Conflict(f"Run {header.id} has just been resumed elsewhere.")
+            db.execute("DELETE FROM signals WHERE run = ? AND name = 'stop'", (header.id,))
+            self._insert(db, header, -header.attempt, setup)
 
-    def append(self, run_id: str, number: int, steps: list[Step]) -> None:
-        data = self._stow(run_id, number, steps)
+    def append(self, header: RunHeader, steps: list[Step]) -> None:
         with self._database.transaction() as db:
-            db.execute("INSERT INTO batches VALUES (?, ?, ?)", (run_id, number, data))
+            last = db.execute("SELECT max(number) FROM batches WHERE run = ?", (header.id,)).fetchone()[0]
+            self._insert(db, header, max(last, 0) + 1, steps)
 
-    def finish(self, header: RunHeader) -> None:
+    def finish(self, header: RunHeader) -> bool:
+        """False if the run wants to wait but has just been sent an answer, which it must take first."""
         with self._database.transaction() as db:
+            if (
+                header.status == "waiting"
+                and db.execute("SELECT 1 FROM signals WHERE run = ?", (header.id,)).fetchone()
+            ):
+                return False
+            db.execute("DELETE FROM signals WHERE run = ?", (header.id,))
             db.execute(
                 "UPDATE runs SET status = ?, ms = ?, error = ? WHERE id = ?",
                 (header.status, header.ms, header.error, header.id),
             )
+        return True
 
     def prune(self, flow_id: str) -> None:
-        old = [header.id for header in self.recent(flow_id, -1)[RUNS_KEPT:] if header.status != "running"]
+        old = [header.id for header in self.recent(flow_id, -1)[RUNS_KEPT:] if header.status not in ACTIVE]
         if old:
             with self._database.transaction() as db:
                 db.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in old])
@@ -102,16 +124,18 @@ class RunStore:
     def header(self, run_id: str) -> RunHeader:
         return self._checked(self._stored_header(run_id))
 
-    def setup(self, run_id: str) -> RunSetup:
-        rows = self._database.rows("SELECT data FROM batches WHERE run = ? AND number = 0", (run_id,))
+    def setup(self, run_id: str, attempt: int | None = None) -> RunSetup:
+        number = -(attempt or self._stored_header(run_id).attempt)
+        rows = self._database.rows("SELECT data FROM batches WHERE run = ? AND number = ?", (run_id, number))
         if not rows:
             raise NotFound(f"There is no run {run_id!r}.")
-        return self._fetch(run_id, 0, rows[0]["data"], RunSetup)
+        return self._fetch(run_id, number, rows[0]["data"], RunSetup)
 
-    def steps(self, run_id: str, after: int = 0) -> tuple[list[Step], int]:
-        """The steps since batch `after`, and the number to pass next time."""
+    def steps(self, run_id: str, after: int = 0, attempt: int | None = None) -> tuple[list[Step], int]:
+        """The steps since batch `after`, of one attempt or of all, and the number to pass next time."""
         rows = self._database.rows(
-            "SELECT * FROM batches WHERE run = ? AND number > ? ORDER BY number", (run_id, after)
+            "SELECT * FROM batches WHERE run = ? AND number > ? AND attempt = coalesce(?, attempt) ORDER BY number",
+            (run_id, after, attempt),
         )
         steps = [step for row in rows for step in self._fetch(run_id, row["number"], row["data"], list[Step])]
         return steps, rows[-1]["number"] if rows else after
@@ -120,7 +144,12 @@ class RunStore:
         """Tell a run in any process to `stop`, or answer the question with that id."""
         self._stored_header(run_id)
         with self._database.transaction() as db:
-            db.execute("INSERT INTO signals VALUES (?, ?, ?)", (run_id, name, msgspec.json.encode(value)))
+            if name == "stop":
+                db.execute("UPDATE runs SET status = 'cancelled' WHERE id = ? AND status = 'waiting'", (run_id,))
+            db.execute(
+                "INSERT INTO signals SELECT id, ?, ? FROM runs WHERE id = ? AND status IN ('running', 'waiting')",
+                (name, msgspec.json.encode(value), run_id),
+            )
 
     def take_signals(self, run_id: str) -> list[tuple[str, Any]]:
         if not self._database.rows("SELECT 1 FROM signals WHERE run = ?", (run_id,)):
@@ -151,17 +180,18 @@ class RunStore:
             return header
         return msgspec.structs.replace(header, status="interrupted", error="The process that ran it ended first.")
 
-    def _stow(self, run_id: str, number: int, value: Any) -> bytes | None:
+    def _insert(self, db: sqlite3.Connection, header: RunHeader, number: int, value: Any) -> None:
         """Small batches go in the database. A large one goes to a file, before the row that names it."""
         data = msgspec.json.encode(value)
-        if len(data) <= _LARGE_BYTES:
-            return data
-        (private_dir(self.folder(run_id)) / f"batch-{number}.json").write_bytes(data)
-        return None
+        if is_large := len(data) > _LARGE_BYTES:
+            (private_dir(self.folder(header.id)) / f"batch{number:+}.json").write_bytes(data)
+        db.execute(
+            "INSERT INTO batches VALUES (?, ?, ?, ?)", (header.id, number, header.attempt, None if is_large else data)
+        )
 
     def _fetch(self, run_id: str, number: int, data: bytes | None, shape: Any) -> Any:
         try:
-            return msgspec.json.decode(data or (self.folder(run_id) / f"batch-{number}.json").read_bytes(), type=shape)
+            return msgspec.json.decode(data or (self.folder(run_id) / f"batch{number:+}.json").read_bytes(), type=shape)
         except (OSError, msgspec.DecodeError) as error:
             raise ClewError(f"The record of run {run_id} is damaged: {error}") from None
 

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from engine.run.steps import ACTIVE, Item, Step
+from engine.flow.interface import result_ids
+from engine.run.steps import ACTIVE, INSIDE, Item, Step, item_number
 from engine.run.store import RunHeader, RunSetup, RunStore
 from engine.storage.files import utc_stamp
 
 _SUMMED = ("input_tokens", "output_tokens", "cost_usd")
-_PRIVATE = ("key", "question")
+_PRIVATE = ("key", "question", "signature", "kept", "private", "between_attempts")
 
 
 class NodeView:
@@ -23,41 +24,60 @@ class NodeView:
         self.spent: dict[str, float] = {}
         self.first = self.last = 0.0
         self.items_opened = 0
+        self.failed_items: set[Item] = set()
 
 
 class RunView:
-    def __init__(self, header: RunHeader, setup: RunSetup) -> None:
+    def __init__(self, header: RunHeader, setup: RunSetup, outer: "RunView | None" = None, prefix: str = "") -> None:
         self.header = header
+        self._outer = outer
+        self._prefix = prefix
+        self._reset(setup)
+
+    def _reset(self, setup: RunSetup) -> None:
         self.setup = setup
         self.nodes = {node_id: NodeView() for node_id in setup.loops}
+        self._owners: dict[str, tuple[RunView, str]] = self._outer._owners if self._outer else {}
+        """For each id in the journal, the view that has the node and its id there."""
+        self._owners |= {self._prefix + node_id: (self, node_id) for node_id in self.nodes}
+        self.inner = {
+            key: RunView(self.header, part, self, self._prefix + key + INSIDE) for key, part in setup.inner.items()
+        }
+        """The runs of sub-flows, by the node that runs each."""
         self._batch = 0
 
     @classmethod
     def load(cls, store: RunStore, run_id: str) -> "RunView":
-        view = cls(store.header(run_id), store.setup(run_id))
+        header = store.header(run_id)
+        view = cls(header, store.setup(run_id, header.attempt))
         view.follow(store)
         return view
 
     def follow(self, store: RunStore) -> set[str]:
         """Catch up with the store, whichever process writes to it. Gives the nodes that changed."""
         header = store.header(self.header.id)
-        steps, self._batch = store.steps(header.id, self._batch)
-        return self.apply(steps) | self.update(header)
+        if resumed := header.attempt != self.header.attempt:
+            self._reset(store.setup(header.id, header.attempt))
+        steps, self._batch = store.steps(header.id, self._batch, header.attempt)
+        return self.apply(steps) | self.update(header) | set(self.nodes if resumed else ())
 
     def update(self, header: RunHeader) -> set[str]:
         ended = header.status != self.header.status
         self.header = header
+        for inner in self.inner.values():
+            inner.update(header)
         return set(self.nodes) if ended else set()
 
     def apply(self, steps: Iterable[Step]) -> set[str]:
         changed = set()
         for step in steps:
-            node_id, item, status, started, ended, _, info = step
-            node = self.nodes[node_id]
-            changed.add(node_id)
+            journal_id, item, status, started, ended, _, info = step
+            owner, node_id = self._owners[journal_id]
+            node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
+            changed.add(node_id if owner is self else journal_id.partition(INSIDE)[0])
             node.first, node.last = min(node.first, started) if node.steps else started, ended
             # A shorter item means that a whole loop was skipped, which is no item of this node.
-            if len(item) == len(self.setup.loops[node_id]):
+            if len(item) == len(loops):
                 if earlier := node.steps.get(item):
                     node.counts[earlier[2]] -= 1
                 node.counts[status] += 1
@@ -66,6 +86,9 @@ class RunView:
                 node.active[item] = step
             elif node.active:
                 node.active.pop(item, None)
+            if status == "error" and item and not (info and info.get("routed")):
+                self._node(loops[len(item) - 1]).failed_items.add(item)
+                changed.add(loops[len(item) - 1].partition(INSIDE)[0])
             if info and status not in ACTIVE:
                 node.items_opened += info.get("count", 0)
                 node.spent |= {name: node.spent.get(name, 0) + info[name] for name in _SUMMED if name in info}
@@ -82,18 +105,21 @@ class RunView:
     def items(self, node_id: str) -> tuple[int, int]:
         """For a node inside a loop: items that have ended, and items so far."""
         node, loops = self.nodes[node_id], self.setup.loops[node_id]
-        return node.counts.total() - len(node.active), self.nodes[loops[-1]].items_opened if loops else 1
+        return node.counts.total() - len(node.active), self._node(loops[-1]).items_opened if loops else 1
 
     def status(self, node_id: str) -> str:
         node, loops = self.nodes[node_id], self.setup.loops[node_id]
         ended, total = self.items(node_id)
-        whole = bool(node.steps) and ended >= total and (not loops or self.status(loops[-1]) not in ("queued", *ACTIVE))
-        if not whole and not self.running:
+        whole = bool(node.steps) and ended >= total
+        if whole and loops:
+            owner, loop_id = self._owners[loops[-1]]
+            whole = owner.status(loop_id) not in ("queued", "interrupted", *ACTIVE)
+        if not whole and self.header.status not in ACTIVE:
             return "interrupted" if node.active and self.header.status == "interrupted" else "cancelled"
-        if node.counts["waiting"]:
+        if node.counts["waiting"] or (node_id in self.inner and self.inner[node_id].questions()):
             return "waiting"
         if not whole:
-            return "running" if node.steps else "queued"
+            return "running" if node.steps and self.running else "queued"
         return next((name for name in ("error", "cancelled", "done", "cached") if node.counts[name]), "skipped")
 
     def outputs(self, node_id: str) -> dict[str, Any]:
@@ -103,7 +129,7 @@ class RunView:
             return (node.steps[()][5] or {}) if node.steps else {}
 
         def values(port: str, item: Item) -> Any:
-            step = (node if len(item) == len(loops) else self.nodes[loops[len(item)]]).steps.get(item)
+            step = (node if len(item) == len(loops) else self._node(loops[len(item)])).steps.get(item)
             if step is None or step[5] is None:
                 return None
             if len(item) == len(loops):
@@ -120,16 +146,57 @@ class RunView:
         )
         facts = dict(step[6] or {}) if step else {}
         if step and step[1] and step[2] == "error":
-            facts["error"] = f"Item {'.'.join(str(index + 1) for index in step[1])}: {facts['error']}"
+            facts["error"] = f"Item {item_number(step[1])}: {facts['error']}"
         if "count" in facts:
             facts["count"] = node.items_opened
+        if node.failed_items:
+            facts["failed_items"] = [item_number(item) for item in sorted(node.failed_items)]
         return {name: fact for name, fact in facts.items() if name not in _PRIVATE} | node.spent
 
     def questions(self, node_id: str | None = None) -> list[dict[str, Any]]:
-        """Approvals that wait for a person: `{id, node, command, description}`."""
-        nodes = [self.nodes[node_id]] if node_id else self.nodes.values()
-        steps = (step for node in nodes if self.running for step in node.active.values())
-        return [step[6]["question"] | {"node": step[0]} for step in steps if step[6] and "question" in step[6]]
+        """What waits for a person: `{id, node, title, kind, description, command}`, and for Ask me `value`."""
+        found: list[dict[str, Any]] = []
+        for key in ([node_id] if node_id else self.nodes) if self.header.status in ACTIVE else ():
+            if self.nodes[key].active:
+                asked = [
+                    step[6]["question"] for step in self.nodes[key].active.values() if step[6] and "question" in step[6]
+                ]
+                found += (
+                    question | {"node": key}
+                    for question in (self.inner[key].questions() if key in self.inner else asked)
+                )
+        return found
+
+    def inputs(self, node_id: str, item: Item = ()) -> dict[str, Any]:
+        """What arrived on a node's wires, for one item. Several wires to a port give a list."""
+        step = self.nodes[node_id].steps.get(item)
+        if step and step[6] and step[6].get("private"):
+            return {}
+        arrived: dict[str, list[Any]] = {}
+        for edge in self.setup.flow.edges:
+            if edge.target == node_id and edge.source in self.nodes:
+                arrived.setdefault(edge.target_port, []).extend(self._carried(edge.source, edge.source_port, item))
+        return {port: values[0] if len(values) == 1 else values for port, values in arrived.items() if values}
+
+    def spent(self) -> dict[str, float]:
+        """Tokens and known cost, sub-flows included. What no node reported is left out."""
+        total: Counter[str] = Counter()
+        for part in (*(node.spent for node in self.nodes.values()), *(inner.spent() for inner in self.inner.values())):
+            total.update(part)
+        return dict(total)
+
+    def _carried(self, node_id: str, port: str, item: Item) -> list[Any]:
+        depth = len(self.setup.loops[node_id])
+        step = self.nodes[node_id].steps.get(item[:depth])
+        if step is None or port not in (step[5] or {}):
+            return []
+        assert step[5]
+        is_loop = step[6] is not None and "count" in step[6] and len(item) > depth
+        return [step[5][port][item[depth]] if is_loop else step[5][port]]
+
+    def _node(self, journal_id: str) -> NodeView:
+        owner, node_id = self._owners[journal_id]
+        return owner.nodes[node_id]
 
     def node_record(self, node_id: str) -> dict[str, Any]:
         node, source = self.nodes[node_id], self.setup.flow.nodes[node_id]
@@ -144,27 +211,29 @@ class RunView:
         if self.setup.loops[node_id]:
             counts = {name: node.counts[name] for name in ("done", "cached", "skipped", "error")}
             record["items"] = {"total": self.items(node_id)[1], **counts}
+        if node_id in self.inner:
+            record["nodes"] = {key: self.inner[node_id].node_record(key) for key in self.inner[node_id].nodes}
         return record | self.facts(node_id)
 
     def record(self) -> dict[str, Any]:
         """The run as JSON. Redact it before it is shown."""
-        return header_record(self.header) | {"nodes": {node_id: self.node_record(node_id) for node_id in self.nodes}}
+        asking = {"questions": questions} if (questions := self.questions()) else {}
+        nodes = {node_id: self.node_record(node_id) for node_id in self.nodes}
+        return header_record(self.header) | self.spent() | asking | {"nodes": nodes}
 
     def result_nodes(self) -> list[str]:
-        """The Previews that ran; with none, the nodes that feed no other."""
+        """The results that this run reached. If it covered none, its last nodes."""
         flow = self.setup.flow
         feeding = {edge.source for edge in flow.edges if edge.target in self.nodes}
-        previews = [key for key in self.nodes if flow.nodes[key].type == "output.preview"]
-        return [
-            key
-            for key in previews or [key for key in self.nodes if key not in feeding]
-            if self.status(key) in ("done", "cached")
+        ends = [key for key in result_ids(flow) if key in self.nodes] or [
+            key for key in self.nodes if key not in feeding
         ]
+        return [key for key in ends if self.status(key) in ("done", "cached")]
 
 
 def header_record(header: RunHeader) -> dict[str, Any]:
     fields = {
         name: getattr(header, name)
-        for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin")
+        for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin", "attempt")
     }
     return fields | {"started_at": utc_stamp(header.started), "error": header.error or None}

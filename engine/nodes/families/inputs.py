@@ -54,6 +54,18 @@ def node_types(services: Services) -> list[NodeType]:
             compute=lambda params, inputs: {"value": json_setting(params["value"], "The value")},
         ),
         NodeType(
+            id="input.any",
+            title="Flow input",
+            category="Inputs",
+            description="Takes any value, such as a file, from the flow that runs this one.",
+            icon="sign-in",
+            role="input",
+            outputs=(Port("value"),),
+            settings=(Setting("value", "text", "", help="Used when no other flow supplies one."),),
+            summary=("value",),
+            compute=lambda params, inputs: {"value": params["value"]},
+        ),
+        NodeType(
             id="output.preview",
             title="Preview",
             category="Output",

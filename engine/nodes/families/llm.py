@@ -79,6 +79,7 @@ def node_types(services: Services) -> list[NodeType]:
             summary=("template",),
             permit=_permit,
             perform=_complete,
+            effects="none",
             reuse="always",
             fingerprint=_configured_models,
         )

@@ -68,7 +68,10 @@ def _trigger(name: str, title: str, ports: dict[str, str], give: Callable[[Any],
         unavailable="Clew does not fire Arachne's triggers, so a run gets a sample. Use Schedule instead.",
         outputs=tuple(Port(port, kind) for port, kind in ports.items()),
         settings=(Setting("value", "text", "", help="Used in place of the sample."),),
-        compute=lambda params, inputs: give(params["value"]),
+        # The clock is read as a call, so that a resumed run keeps its time.
+        compute=None if name == "schedule" else lambda params, inputs: give(params["value"]),
+        perform=(lambda call: give(call.params["value"])) if name == "schedule" else None,
+        effects="none",
     )
 
 

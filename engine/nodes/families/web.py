@@ -52,6 +52,7 @@ def node_types(services: Services) -> list[NodeType]:
             summary=("query",),
             permit=lambda call: permit_tool(call, "web_search"),
             perform=_search,
+            effects="none",
             reuse="briefly",
         ),
         NodeType(
@@ -70,6 +71,7 @@ def node_types(services: Services) -> list[NodeType]:
             summary=("url",),
             permit=lambda call: permit_tool(call, "web_extract"),
             perform=_extract,
+            effects="none",
             reuse="briefly",
         ),
     ]

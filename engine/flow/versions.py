@@ -1,0 +1,93 @@
+"""The last saves of each flow, with who made them."""
+
+import shutil
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from engine.errors import ClewError, NotFound
+from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json
+from engine.flow.model import Flow
+from engine.storage.files import MIB, digest, read_json, write_json
+
+VERSIONS_KEPT = 50
+MAX_BYTES_PER_FLOW = 64 * MIB
+
+
+class Version(Struct, frozen=True):
+    revision: int
+    author: str
+    saved_at: str
+    nodes: int
+
+
+class Changes(Struct, frozen=True):
+    """Node ids. Moving a node is no change; rewiring its inputs is."""
+
+    added: list[str]
+    removed: list[str]
+    changed: list[str]
+
+
+class Versions:
+    def __init__(self, data_dir: Path) -> None:
+        self._root = data_dir / "versions"
+
+    def keep(self, flow: Flow, author: str) -> None:
+        write_json(
+            self._folder(flow.id) / f"{flow.revision}.json",
+            {"version": 1, "author": author, "flow": flow_to_json(flow)},
+        )
+        total = 0
+        for age, path in enumerate(self._files(flow.id)):
+            total += path.stat().st_size
+            if age >= VERSIONS_KEPT or (age > 1 and total > MAX_BYTES_PER_FLOW):
+                path.unlink()
+
+    def get(self, flow_id: str, revision: int) -> Flow:
+        try:
+            return flow_from_json(read_json(self._folder(flow_id) / f"{revision}.json", 2 * MAX_FILE_BYTES)["flow"])
+        except FileNotFoundError:
+            raise NotFound(f"Revision {revision} is not kept. `clew flow versions` lists those that are.") from None
+
+    def forget(self, flow_id: str) -> None:
+        shutil.rmtree(self._folder(flow_id), ignore_errors=True)
+
+    def _folder(self, flow_id: str) -> Path:
+        return self._root / digest(flow_id)[:24]
+
+    def _files(self, flow_id: str) -> list[Path]:
+        paths = (path for path in self._folder(flow_id).glob("*.json") if path.stem.isdecimal())
+        return sorted(paths, key=lambda path: int(path.stem), reverse=True)
+
+    def list(self, flow_id: str) -> list[Version]:
+        """Newest first."""
+        versions = []
+        for path in self._files(flow_id):
+            with suppress(ClewError, OSError, KeyError, TypeError):
+                kept = read_json(path, 2 * MAX_FILE_BYTES)
+                versions.append(
+                    Version(int(path.stem), kept["author"], kept["flow"]["updated_at"], len(kept["flow"]["nodes"]))
+                )
+        return versions
+
+
+def changes_between(before: Flow, after: Flow) -> Changes:
+    old, new = _substance(before), _substance(after)
+    return Changes(
+        [key for key in new if key not in old],
+        [key for key in old if key not in new],
+        [key for key in new if key in old and new[key] != old[key]],
+    )
+
+
+def _substance(flow: Flow) -> dict[str, object]:
+    wires = defaultdict(list)
+    for edge in flow.edges:
+        wires[edge.target].append((edge.target_port, edge.source, edge.source_port))
+    return {
+        key: (node.type, node.title, node.params, node.extra, sorted(wires[key], key=lambda wire: wire[0]))
+        for key, node in flow.nodes.items()
+    }

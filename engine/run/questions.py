@@ -1,0 +1,62 @@
+"""What a run asks of a person: Hermes' approvals, and Ask me nodes."""
+
+from queue import SimpleQueue
+from typing import Any
+
+from engine.flow.values import check_size, defuse, to_text
+from engine.run.job import Job
+from engine.run.journal import Journal
+from engine.run.scheduler import Scheduler
+from engine.storage.files import digest, new_id
+
+Answer = bool | dict[str, Any]
+"""Yes, no, or for Ask me `{"value": ...}`, which approves an edited value."""
+
+
+class Questions:
+    def __init__(self, journal: Journal, scheduler: Scheduler) -> None:
+        self._journal = journal
+        self._scheduler = scheduler
+        self._approvals: dict[str, tuple[Job, SimpleQueue[bool], float]] = {}
+        self._early: dict[str, Answer] = {}
+        self.asking: dict[str, Job] = {}
+        """Ask me nodes. They hold no thread and no place among the calls."""
+
+    def ask(self, job: Job) -> None:
+        # The same in every attempt, so that an answer finds it after a restart.
+        question_id = "q_" + digest([job.task.node_id, job.frame.item, job.signature])[:10]
+        self.asking[question_id], job.started = job, self._journal.now()
+        value = job.inputs["value"]
+        self._post(
+            job, question_id, kind="ask", description=job.task.params["question"], command=to_text(value), value=value
+        )
+        if question_id in self._early:
+            self.answer(question_id, self._early.pop(question_id))
+
+    def seek_approval(self, job: Job, request: dict[str, Any], reply: SimpleQueue[bool]) -> None:
+        question_id = new_id("q", 10)
+        # A person's thinking time is not the call's.
+        self._approvals[question_id] = (job, reply, job.due - self._journal.now())
+        job.due = float("inf")
+        self._post(job, question_id, kind="command", **request)
+
+    def answer(self, question_id: str, answer: Answer) -> None:
+        if question_id in self._approvals:
+            job, reply, time_left = self._approvals.pop(question_id)
+            if job.call:
+                job.due = self._journal.now() + time_left
+                job.note(self._journal, "running")
+                reply.put(answer is True)
+        elif asked := self.asking.pop(question_id, None):
+            edited = isinstance(answer, dict) and "value" in answer
+            value = (
+                defuse(check_size(answer["value"])) if isinstance(answer, dict) and edited else asked.inputs["value"]
+            )
+            port = "approved" if edited or answer is True else "rejected"
+            facts = asked.facts({"note": "You edited it." if edited else f"You {port} it."})
+            self._scheduler.settle(asked.task, asked.frame, "done", asked.started, {port: value}, facts)
+        else:
+            self._early[question_id] = answer
+
+    def _post(self, job: Job, question_id: str, **question: Any) -> None:
+        job.note(self._journal, "waiting", {"question": {"id": question_id, "title": job.task.title, **question}})

@@ -1,0 +1,57 @@
+"""Node types that take a node's place in one run: for a pin, a bypass, or an input that another flow feeds."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from engine.errors import InvalidInput
+from engine.flow.graph import Vertex
+from engine.flow.model import Params
+from engine.flow.spec import ERROR_PORT
+from engine.flow.values import all_media, can_wire, coerce
+from engine.nodes.definition import NodeType, Values
+from engine.run.cache import copy_media
+
+_PIN_FOLDER = "pins"
+
+
+def pin_of(outputs: Values, data_dir: Path) -> Values:
+    """Outputs fit to pin: their files outlive the run that made them."""
+    return copy_media(outputs, data_dir / _PIN_FOLDER)
+
+
+def pinned(vertex: Vertex, data_dir: Path) -> NodeType:
+    def give(params: Params, inputs: Values) -> Values:
+        pin = vertex.node.pin or {}
+        # A flow file can say anything, so it must not be able to name just any file.
+        for media in all_media(pin):
+            if Path(str(media.get("path"))).parent != data_dir / _PIN_FOLDER:
+                raise InvalidInput("Its pin names a file that was not pinned here. Unpin it.")
+        return {name: coerce(pin[name], port.type) for name, port in vertex.outputs.items() if name in pin}
+
+    return _computing(vertex, give)
+
+
+def bypassed(vertex: Vertex) -> NodeType:
+    """Its first wired input leaves by each output that can carry it; for a branch, by the first."""
+    wired = {edge.target_port for edge in vertex.incoming}
+    source = next((port for port in vertex.inputs.values() if port.name in wired), None)
+    outputs = [p for p in vertex.outputs.values() if source and p is not ERROR_PORT and can_wire(source.type, p.type)]
+    outputs = outputs[:1] if vertex.spec.id.startswith("logic.") else outputs
+
+    def give(params: Params, inputs: Values) -> Values:
+        value = None if source is None else inputs[source.name][0] if source.multi else inputs[source.name]
+        return {port.name: coerce(value, port.type) for port in outputs}
+
+    return _computing(vertex, give)
+
+
+def fed(vertex: Vertex) -> NodeType:
+    port = next(iter(vertex.outputs))
+    return _computing(vertex, lambda params, inputs: {port: inputs["value"]})
+
+
+def _computing(vertex: Vertex, compute: Callable[[Params, Values], Values]) -> NodeType:
+    assert isinstance(vertex.spec, NodeType)
+    return replace(vertex.spec, role="step", compute=compute, perform=None, subflow=None)

@@ -1,0 +1,69 @@
+"""What a plan is made of."""
+
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from engine.flow.graph import Vertex
+from engine.flow.model import Params
+from engine.nodes.definition import NodeType, Values
+
+Wire = tuple[str, int, int, str, Callable[[Any], Any] | None]
+"""Input port; the source's loop depth, slot and port; and the conversion, if one is needed."""
+
+OPEN = " open"
+"""The output by which the way into a sub-flow lets its nodes start. No real port has a leading space."""
+
+
+class Place(Struct, frozen=True):
+    """Which flow a task belongs to, and how the run got there."""
+
+    flow_id: str
+    prefix: str = ""
+    trail: str = ""
+    """The titles of the nodes that it runs inside."""
+    via: tuple[tuple[str, Vertex], ...] = ()
+    """Those nodes, each with the id of its own flow."""
+    loops: tuple[str, ...] = ()
+    routed: bool = False
+    """One of them routes its failure, so a failure here does not fail the run."""
+    anew: bool = False
+
+
+class Task(Struct, eq=False, gc=False):
+    node_id: str
+    """Empty for a helper that the record leaves out."""
+    vertex: Vertex
+    kind: NodeType
+    params: Params
+    role: str
+    """The node's role; or `enter` and `leave`, the two halves of a node that runs a flow."""
+    place: Place
+    loops: tuple[str, ...]
+    slot: int
+    """Where a frame keeps its outputs."""
+    anew: bool = False
+    """It may reuse nothing from other runs."""
+    inline: Callable[[Params, Values], Values] | None = None
+    """Set when nothing about the task is special, which is the scheduler's fast path."""
+    facts: dict[str, Any] | None = None
+    """Recorded with each of its results."""
+    wires: list[Wire] = []
+    dependents: list["Task"] = []
+    body: "Scope | None" = None
+    """For a For each: what runs once per item. Slot 0 there gives the item."""
+    outlet: "Task | None" = None
+    """For a Collect: its stand-in outside the loop, which gives the list."""
+
+    @property
+    def title(self) -> str:
+        return self.place.trail + self.vertex.title
+
+
+class Scope(Struct, eq=False):
+    tasks: list[Task] = []
+    waits: list[int] = []
+    collects: list[Task] = []
+    costly: bool = False
+    """Something in it, at any depth, calls a tool or a model."""

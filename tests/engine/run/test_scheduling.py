@@ -1,0 +1,248 @@
+import itertools
+import threading
+import time
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.errors import ClewError
+from engine.flow.document import read_flow
+from engine.run.options import RunOptions
+from engine.run.plan import InvalidFlow
+from engine.run.view import RunView
+from tests.support.flows import add_blocking_type, build, run, statuses
+
+
+def loop(items, body, *wires, **each):
+    nodes = {"in": ("input.json", {"value": items}), "each": ("logic.foreach", each), **body, "all": "logic.collect"}
+    return build(nodes, "in.value each.list", *wires)
+
+
+def out(record, node, port):
+    return record["nodes"][node]["outputs"][port]
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("local-list-cleanup", "alpha | 雪 | false | 0"),
+        ("json-loop-collect", [{"title": t, "url": f"https://example.test/{n}"} for n, t in ((1, "One"), (2, "Two"))]),
+    ],
+)
+def test_arachne_flows_give_their_stated_results(workspace, shared, name, expected):
+    record = run(workspace, read_flow(shared / "flows" / f"{name}.json"))
+    assert set(statuses(record).values()) == {"done"}
+    assert [n["outputs"]["value"] for n in record["nodes"].values() if n["type"] == "output.preview"] == [expected]
+
+
+def test_untaken_branches_are_skipped_and_merge_takes_the_live_one(workspace):
+    nodes = {
+        "in": ("input.text", {"value": "Rain today"}),
+        "if": ("logic.if", {"compare": "RAIN"}),
+        "no": "output.preview",
+        "wet": "output.preview",
+        "join": "logic.merge",
+    }
+    wires = (
+        "in.text if.value",
+        "if.true wet.value",
+        "if.false no.value",
+        "no.value join.value",
+        "wet.value join.value",
+    )
+    record = run(workspace, build(nodes, *wires))
+    assert (record["status"], statuses(record)["no"], record["nodes"]["no"]["skip"]) == ("done", "skipped", "branch")
+    assert out(record, "join", "value") == "Rain today"
+
+
+def test_a_failure_spares_unrelated_branches(workspace):
+    nodes = {
+        "in": "input.json",
+        "bad": ("json.pick", {"path": "x"}),
+        "after": "output.preview",
+        "other": "output.preview",
+    }
+    record = run(workspace, build(nodes, "in.value bad.data", "bad.value after.value", "in.value other.value"))
+    assert statuses(record) == {"in": "done", "bad": "error", "after": "skipped", "other": "done"}
+    assert record["status"] == "error" and record["error"].startswith("Pick field: The path x")
+    assert "Pick field failed" in record["nodes"]["after"]["error"]
+
+
+@given(st.lists(st.lists(st.integers(0, 5), max_size=4), max_size=4))
+def test_nested_loops_are_a_nested_comprehension(workspace, rows):
+    body = {
+        "inner": "logic.foreach",
+        "big": ("logic.if", {"op": ">", "compare": "1"}),
+        "tag": ("text.template", {"template": "{{row}}:{{cell}}"}),
+        "cells": "logic.collect",
+    }
+    wires = ("each.item inner.list", "inner.item big.value", "big.true tag.cell", "each.index tag.row")
+    record = run(workspace, loop(rows, body, *wires, "tag.text cells.value", "cells.list all.value"))
+    assert out(record, "all", "list") == [[f"{n}:{cell}" for cell in row if cell > 1] for n, row in enumerate(rows, 1)]
+    assert set(statuses(record).values()) <= {"done", "skipped"}
+
+
+@st.composite
+def graphs(draw):
+    size = draw(st.integers(1, 8))
+    feeds = [draw(st.lists(st.integers(0, n - 1), max_size=2, unique=True)) if n else [] for n in range(size)]
+    return feeds, draw(st.lists(st.sampled_from(["quick", "slow", "fails"]), min_size=size, max_size=size))
+
+
+@given(graphs(), st.integers(1, 3))
+def test_any_graph_runs_each_node_once_after_its_inputs_within_the_limit(workspace, graph, limit):
+    feeds, kinds = graph
+    lock, active, peak, called = threading.Lock(), [0], [0], []
+
+    def perform(call):
+        with lock:
+            active[0] += 1
+            peak[0] = max(peak[0], active[0])
+            called.append(call.vertex.node.id)
+        time.sleep(0.001)
+        with lock:
+            active[0] -= 1
+        if call.params["fails"]:
+            raise ClewError("no")
+        return {"value": call.inputs["value"]}
+
+    add_blocking_type(workspace, "slow", perform)
+    nodes, wires, expected = {}, [], {}
+    for n, (sources, kind) in enumerate(zip(feeds, kinds, strict=True)):
+        nodes[f"t{n}"] = ("text.template", {"template": f"{n}(" + "".join(f"{{{{i{s}}}}}" for s in sources) + ")"})
+        nodes[f"n{n}"] = "output.preview" if kind == "quick" else ("slow", {"fails": kind == "fails"})
+        wires += [f"t{n}.text n{n}.value", *(f"n{s}.value t{n}.i{s}" for s in sources)]
+        parts = [expected[s] for s in sources]
+        expected[n] = None if kind == "fails" or None in parts else f"{n}({''.join(parts)})"
+    record = run(workspace, build(nodes, *wires), max_parallel=limit)
+    assert {n: record["nodes"][f"n{n}"]["outputs"].get("value") for n in expected} == expected
+    assert len(called) == len(set(called)) and peak[0] <= limit
+    assert record["status"] == ("error" if None in expected.values() else "done")
+
+
+def test_a_node_starts_without_waiting_for_its_level(workspace):
+    second_ran = threading.Event()
+    add_blocking_type(workspace, "waits", lambda call: {"value": second_ran.wait(20)})
+    add_blocking_type(workspace, "first", lambda call: {"value": 1})
+    add_blocking_type(workspace, "second", lambda call: {"value": second_ran.set()})
+    record = run(workspace, build({"a": "waits", "b": "first", "c": "second"}, "b.value c.value"))
+    assert out(record, "a", "value") is True
+
+
+def test_a_long_list_fails_a_paid_loop_before_anything_is_spent(workspace):
+    calls = []
+    add_blocking_type(workspace, "paid", lambda call: calls.append(1) or call.inputs)
+    wires = ("each.item p.value", "p.value all.value")
+    record = run(workspace, loop(list(range(101)), {"p": "paid"}, *wires))
+    assert "101 items" in record["nodes"]["each"]["error"] and not calls
+    assert statuses(record) == {"in": "done", "each": "error", "p": "skipped", "all": "skipped"}
+    record = run(workspace, loop(list(range(101)), {"p": "paid"}, *wires, limit=3))
+    assert out(record, "all", "list") == [0, 1, 2] and "3 of 101" in record["nodes"]["each"]["note"]
+    assert len(out(run(workspace, loop(list(range(5000)), {"p": "output.preview"}, *wires)), "all", "list")) == 5000
+    assert "100,001 items" in run(workspace, loop([0] * 100_001, {"p": "output.preview"}, *wires))["error"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "status", "ran", "collected"),
+    [("finish", "error", [1, 2, 3], None), ("stop", "error", [1, 2], None), ("continue", "done", [1, 2, 3], [1, 3])],
+)
+def test_what_a_loop_does_with_a_failed_item(workspace, mode, status, ran, collected):
+    calls = []
+
+    def perform(call):
+        calls.append(call.inputs["value"])
+        if call.inputs["value"] == 2:
+            raise ClewError("not two")
+        return call.inputs
+
+    add_blocking_type(workspace, "picky", perform)
+    flow = loop([1, 2, 3], {"p": "picky"}, "each.item p.value", "p.value all.value", on_item_error=mode)
+    record = run(workspace, flow, max_parallel=1)
+    assert (record["status"], calls, record["nodes"]["all"]["outputs"].get("list")) == (status, ran, collected)
+    assert record["nodes"]["each"]["failed_items"] == ["2"]
+    if mode == "continue":
+        assert out(record, "all", "failed") == [{"index": 2, "item": 2, "error": "picky: not two"}]
+
+
+def test_an_error_route_takes_the_failure(workspace):
+    nodes = {
+        "in": "input.json",
+        "bad": ("json.pick", {"path": "x", "on_error": "route"}),
+        "ok": "output.preview",
+        "oops": "output.preview",
+    }
+    record = run(workspace, build(nodes, "in.value bad.data", "bad.value ok.value", "bad.error oops.value"))
+    assert (record["status"], statuses(record)["ok"]) == ("done", "skipped")
+    assert out(record, "oops", "value")["message"].startswith("The path x")
+
+
+@pytest.mark.parametrize(("effects", "attempts", "status"), [("possible", 3, "done"), ("once", 1, "error")])
+def test_retries(workspace, effects, attempts, status):
+    count = itertools.count(1)
+
+    def flaky(call):
+        if next(count) < 3:
+            call.progress({"job": "j1"})
+            raise ClewError("busy")
+        return {"value": call.earlier["job"]}
+
+    add_blocking_type(workspace, "flaky", flaky, effects=effects)
+    record = run(workspace, build({"f": ("flaky", {"retries": 5, "retry_wait_s": 0.001})}))
+    assert (record["status"], next(count) - 1, record["nodes"]["f"].get("attempt", 1)) == (status, attempts, attempts)
+    assert record["nodes"]["f"]["outputs"] == ({"value": "j1"} if status == "done" else {})
+
+
+def test_a_stuck_call_times_out_is_not_retried_and_blocks_nothing(workspace):
+    release, calls = threading.Event(), []
+    add_blocking_type(workspace, "stuck", lambda call: calls.append(call) or {"value": release.wait(60)})
+    add_blocking_type(workspace, "fine", lambda call: {"value": 1})
+    record = run(workspace, build({"a": ("stuck", {"timeout_s": 0.5, "retries": 2}), "b": "fine"}), max_parallel=1)
+    release.set()
+    assert statuses(record) == {"a": "error", "b": "done"} and "timed out after 0.5 s" in record["error"]
+    assert len(calls) == 1 and calls[0].cancellation.cancelled
+
+
+def test_stop_through_the_store(workspace):
+    def perform(call):
+        workspace.runs.signal(call.run_id, "stop")
+        call.cancellation.sleep(60)
+
+    add_blocking_type(workspace, "long", perform)
+    record = run(workspace, build({"a": "long", "b": "output.preview"}, "a.value b.value"))
+    assert (record["status"], statuses(record)) == ("cancelled", {"a": "cancelled", "b": "cancelled"})
+
+
+def test_up_to_here_and_from_here(workspace):
+    calls = []
+    add_blocking_type(workspace, "step", lambda call: calls.append(call.vertex.node.id) or {"value": 1}, reuse="opt_in")
+    flow = build({"a": "step", "b": "step", "c": "step", "z": "step"}, "a.value b.value", "b.value c.value")
+    assert list(run(workspace, flow, to_node="b")["nodes"]) == ["a", "b"]
+    assert statuses(run(workspace, flow, from_node="b")) == {"a": "cached", "b": "done", "c": "done"}
+    assert calls == ["a", "b", "b", "c"]
+
+
+def test_an_invalid_flow_is_refused_unrecorded(workspace):
+    with pytest.raises(InvalidFlow, match="cycle"):
+        run(workspace, build({"a": "output.preview", "b": "output.preview"}, "a.value b.value", "b.value a.value"))
+    assert not workspace.runs.recent()
+
+
+def test_thirty_runs_are_kept_and_large_values_go_to_files(workspace):
+    flow = build({"a": ("input.text", {"value": "x" * 200_000})})
+    ids = [workspace.prepare_run(flow, RunOptions()).execute().id for _ in range(32)]
+    assert [header.id for header in workspace.runs.recent("f_test", 99)] == ids[:1:-1]
+    assert not workspace.runs.folder(ids[0]).exists() and workspace.runs.path.stat().st_size < 200_000
+    assert RunView.load(workspace.runs, ids[-1]).outputs("a") == {"text": "x" * 200_000}
+
+
+def test_past_inputs_are_known_for_each_item(workspace):
+    flow = loop(
+        ["a", "b"],
+        {"t": ("text.template", {"template": "{{x}}{{y}}"})},
+        "each.item t.x",
+        "in.value t.y",
+        "t.text all.value",
+    )
+    view = RunView.load(workspace.runs, run(workspace, flow)["id"])
+    assert view.inputs("t", (1,)) == {"x": "b", "y": ["a", "b"]}
