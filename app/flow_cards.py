@@ -89,12 +89,12 @@ def _summary(vertex: Vertex) -> str:
     )
 
 
-def results_of(view: RunView, node_id: str) -> tuple[list[tuple[str, str, Any]], int]:
+def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> tuple[list[tuple[str, str, Any]], int]:
     """The first results of a node as (key, label, value), and how many there are. `value_at` takes the key."""
     node = view.nodes[node_id]
     if view.setup.loops[node_id]:
         ended = (step for step in node.steps.values() if step[5])
-        first = sorted(itertools.islice(ended, MAX_ROWS), key=lambda step: step[1])
+        first = sorted(itertools.islice(ended, most), key=lambda step: step[1])
         rows = [
             (f"item:{'.'.join(map(str, s[1]))}", ".".join(str(i + 1) for i in s[1]), _main(s[5] or {})) for s in first
         ]
@@ -107,11 +107,11 @@ def results_of(view: RunView, node_id: str) -> tuple[list[tuple[str, str, Any]],
     if len(outputs) == 1:
         port, value = next(iter(outputs.items()))
         if isinstance(value, list) and value:
-            return [(f"index:{i}:{port}", str(i + 1), item) for i, item in enumerate(value[:MAX_ROWS])], len(value)
+            return [(f"index:{i}:{port}", str(i + 1), item) for i, item in enumerate(value[:most])], len(value)
         return [
             (f"port:{port}", port if port in ("true", "false", "default") or port.startswith("case") else "", value)
         ], 1
-    return [(f"port:{port}", port, value) for port, value in outputs.items()][:MAX_ROWS], len(outputs)
+    return [(f"port:{port}", port, value) for port, value in outputs.items()][:most], len(outputs)
 
 
 def value_at(view: RunView, node_id: str, key: str) -> Any:
@@ -127,7 +127,7 @@ def value_at(view: RunView, node_id: str, key: str) -> Any:
 
 
 def _main(outputs: dict[str, Any]) -> Any:
-    files = (value for value in outputs.values() if media_of(value))
+    files = (value for value in outputs.values() if media_of(value[0] if isinstance(value, list) and value else value))
     return next(files, outputs["text"] if "text" in outputs else next(iter(outputs.values()), None))
 
 

@@ -173,7 +173,7 @@ class Running(Feature):
 
     def _is_runnable(self, options: RunOptions) -> bool:
         try:
-            make_plan(self.session.graph, options)
+            make_plan(self.session.graph, options, self.workspace)
         except InvalidFlow as error:
             self._point_at("run", str(error), error.issues[0].node)
             return False
