@@ -1,0 +1,1 @@
+"""Hermes' scheduled jobs: read from its files, and changed through the bridge."""

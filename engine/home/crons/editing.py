@@ -1,0 +1,113 @@
+"""Changes jobs through the bridge, under Hermes' own lock and checks."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from engine.bridge.cancellation import Cancellation
+from engine.bridge.client import Bridge, HermesError
+from engine.errors import Conflict, InvalidInput, NotFound
+from engine.home.crons.delivery import read_channels
+from engine.home.crons.jobs import Job, read_jobs, split_targets
+from engine.home.crons.schedule import parse_schedule, zone_of
+from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, versions
+from engine.home.profiles import Home
+
+_ERRORS = {error.code: error for error in (Conflict, InvalidInput, NotFound)}
+
+
+class CronEditor:
+    def __init__(self, home: Home, bridge: Bridge) -> None:
+        self.home = home
+        self._bridge = bridge
+
+    def update(self, job: Job, changes: dict[str, Any]) -> None:
+        """Raises Conflict unless each changed field is still as it is in `job`. Other fields may have moved on."""
+        watched = {*changes, "skill"} if "skills" in changes else changes
+        # As text, because a stored string may hold what the bridge's strict JSON can't carry.
+        expected = json.dumps({key: job.raw.get(key) for key in watched})
+        self._call("update", job_id=job.id, expected=expected, changes=self._checked(changes))
+
+    def create(
+        self,
+        schedule: str,
+        name: str,
+        prompt: str = "",
+        deliver: str = "local",
+        script: str | None = None,
+        no_agent: bool = False,
+        skills: Sequence[str] | None = None,
+    ) -> str:
+        fields = {"name": name, "prompt": prompt, "script": script, "no_agent": no_agent, "skills": skills}
+        return self._call("create", fields=self._checked(fields | {"schedule": schedule, "deliver": deliver}))
+
+    def remove(self, job_id: str) -> bool:
+        """Hermes deletes the job's saved outputs with it."""
+        return self._call("remove", job_id=job_id)
+
+    def pause(self, job_id: str, reason: str = "") -> None:
+        self._call("pause", job_id=job_id, reason=reason.strip() or None)
+
+    def resume(self, job_id: str) -> None:
+        self._call("resume", job_id=job_id)
+
+    def run_now(self, job_id: str, cancellation: Cancellation | None = None) -> dict[str, Any]:
+        """Waits for the run's end. Gives `ok`, `error` and `delivery_error`."""
+        # A run changes its process' environment and approval mode, so it gets a process of its own.
+        bridge = Bridge(self.home.path, self._bridge.find_runtime)
+        try:
+            return bridge.call("crons.run_now", {"job_id": job_id}, cancellation=cancellation, timeout_s=None)
+        finally:
+            bridge.close()
+
+    def platforms(self) -> list[str]:
+        """Those that Hermes can deliver to now, its plugins' included."""
+        return self._call("platforms")
+
+    def _checked(self, fields: dict[str, Any]) -> dict[str, Any]:
+        fields = dict(fields)
+        if "schedule" in fields:
+            fields["schedule"] = parse_schedule(fields["schedule"], zone_of(self.home)).text
+        if "deliver" in fields:
+            targets = split_targets(",".join(fields["deliver"].splitlines()))
+            channels = read_channels(self.home)
+            for target in targets:
+                if not channels.knows(target) and target.partition(":")[0].lower() not in self.platforms():
+                    offered = ", ".join(choice.text for choice in channels.choices())
+                    raise InvalidInput(f"{target!r} is no delivery target. Use {offered}, all, or platform:chat.")
+            fields["deliver"] = ",".join(targets)
+        return fields
+
+    def _call(self, name: str, **params: Any) -> Any:
+        try:
+            return self._bridge.call(f"crons.{name}", params)
+        except HermesError as error:
+            if error.code in _ERRORS:
+                raise _ERRORS[error.code](str(error)) from None
+            raise
+
+
+class JobText:
+    """A job's `prompt` or `deliver`, as a text with a history."""
+
+    def __init__(self, editor: CronEditor, job_id: str, field: str) -> None:
+        self._editor, self._job_id, self._field = editor, job_id, field
+        self._kind = f"cron-{field}"
+
+    def read(self) -> str:
+        self._job = read_jobs(self._editor.home).find(self._job_id)
+        return self._job.prompt if self._field == "prompt" else ",".join(self._job.deliver)
+
+    def write(self, expected: str, text: str) -> None:
+        # A reader of its own, so that the job that is compared is the one that Hermes is told to expect.
+        own = JobText(self._editor, self._job_id, self._field)
+        GuardedWriter(self._editor.home.data_dir).write(self._kind, self._job_id, expected, text, own.read, own._store)
+
+    def history(self) -> list[Version]:
+        return versions(self._editor.home, self._kind, self._job_id)
+
+    def _store(self, text: str) -> None:
+        try:
+            self._editor.update(self._job, {self._field: text})
+        except Conflict:
+            raise ChangedOnDisk(self._job.name, self.read()) from None

@@ -1,0 +1,152 @@
+"""Reads cron/jobs.json, in every shape that Hermes or a person gives it."""
+
+from datetime import tzinfo
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from engine.errors import InvalidInput, NotFound
+from engine.home.crons.schedule import Schedule, stored_schedule
+from engine.home.profiles import Home
+from engine.home.records import moment_of, names_of, parse_records, text_of
+from engine.in_hermes.job_file import entries_of, id_of
+from engine.storage.files import MIB, read_text
+from engine.storage.redact import redact
+
+HEALTHS = ("completed", "paused", "never", "error", "blocked", "undelivered", "ok", "other")
+MAX_JOBS_BYTES = 64 * MIB
+_SHOWN_CONFIG = ("model", "provider", "enabled_toolsets", "profile", "workdir", "context_from", "repeat", "no_agent")
+
+
+class Job(Struct, frozen=True):
+    id: str
+    name: str
+    prompt: str
+    skills: tuple[str, ...]
+    script: str
+    no_agent: bool
+    schedule: Schedule
+    deliver: tuple[str, ...]
+    context_from: tuple[str, ...]
+    enabled: bool
+    state: str
+    last_status: str
+    last_error: str
+    last_delivery_error: str
+    next_run_at: float | None
+    last_run_at: float | None
+    raw: dict[str, Any]
+    """As stored, `base_url` included: never show it whole."""
+
+    @property
+    def health(self) -> str:
+        if self.state == "completed":
+            return "completed"
+        if not self.active:
+            return "paused"
+        if not self.last_status:
+            return "never"
+        if "error" in (self.last_status, self.state):
+            return "error"
+        if self.last_status == "blocked_config":
+            return "blocked"
+        if self.last_status == "delivery_failed" or self.last_delivery_error:
+            return "undelivered"
+        return "ok" if self.last_status == "ok" else "other"
+
+    @property
+    def active(self) -> bool:
+        return self.enabled and self.state not in ("paused", "completed")
+
+    @property
+    def unattached(self) -> bool:
+        return not (self.skills or self.script or self.no_agent)
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return {key: self.raw.get(key) for key in _SHOWN_CONFIG}
+
+
+class JobFile(Struct, frozen=True):
+    jobs: tuple[Job, ...] = ()
+    problems: tuple[str, ...] = ()
+
+    def find(self, reference: str) -> Job:
+        return find_named(self.jobs, reference, "cron job")
+
+
+class _Named(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+
+
+Named = TypeVar("Named", bound=_Named)
+
+
+def find_named(things: tuple[Named, ...], reference: str, noun: str) -> Named:
+    found = [thing for thing in things if thing.id == reference] or [
+        thing for thing in things if thing.name.casefold() == reference.strip().casefold()
+    ]
+    if len(found) > 1:
+        raise InvalidInput(f"{reference!r} fits more than one {noun}. Use an id: {', '.join(t.id for t in found)}.")
+    if not found:
+        raise NotFound(f"There is no {noun} {reference!r}.")
+    return found[0]
+
+
+def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
+    path = home.path / "cron" / "jobs.json"
+    if not path.exists():
+        return JobFile()
+    document = parse_records(read_text(path, MAX_JOBS_BYTES), path)
+    entries = entries_of(document)
+    if entries is None:
+        raise InvalidInput(f'{path} must hold a list of jobs, as {{"jobs": [...]}}.')
+    jobs: dict[str, Job] = {}
+    problems = [
+        f"{path} holds a job under the key {text_of(key)!r}, outside its list of jobs. Hermes ignores it."
+        for key, value in (document.items() if isinstance(document, dict) else ())
+        if key != "jobs" and isinstance(value, dict) and "schedule" in value
+    ]
+    for place, entry in enumerate(entries):
+        if not isinstance(entry, dict):
+            problems.append(f"Entry {place + 1} of {path} is no job, and is left out.")
+            continue
+        job_id = text_of(id_of(entry, place))
+        if job_id in jobs:
+            problems.append(f"Entry {place + 1} of {path} repeats the id {job_id}. Give it an id of its own.")
+            job_id = f"{job_id}#{place + 1}"
+        jobs[job_id] = _job(job_id, entry, zone)
+    return JobFile(tuple(jobs.values()), tuple(problems))
+
+
+def split_targets(deliver: Any) -> tuple[str, ...]:
+    return names_of(",".join(names_of(deliver)).split(",")) or ("local",)
+
+
+def _job(job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> Job:
+    prompt, script = text_of(raw.get("prompt")), text_of(raw.get("script") or "").strip()
+    skills = names_of(raw.get("skill") if raw.get("skills") is None else raw["skills"]) or names_of(raw.get("skill"))
+    enabled = bool(raw.get("enabled", True))
+    name = text_of(raw.get("name")).strip() or redact(prompt[:1000])[:50].strip()
+    return Job(
+        id=job_id,
+        name=name or next(filter(None, (*skills, script, job_id))),
+        prompt=prompt,
+        skills=skills,
+        script=script,
+        no_agent=bool(raw.get("no_agent")),
+        schedule=stored_schedule(raw.get("schedule"), zone),
+        deliver=split_targets(raw.get("deliver")),
+        context_from=names_of(raw.get("context_from")),
+        enabled=enabled,
+        state=text_of(raw.get("state")).strip() or ("scheduled" if enabled else "paused"),
+        last_status=text_of(raw.get("last_status")).strip(),
+        last_error=text_of(raw.get("last_error") or ""),
+        last_delivery_error=text_of(raw.get("last_delivery_error") or ""),
+        next_run_at=moment_of(raw.get("next_run_at")),
+        last_run_at=moment_of(raw.get("last_run_at")),
+        raw=raw,
+    )

@@ -1,0 +1,43 @@
+"""What is wrong with a job or a route."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from engine.storage.redact import redact
+
+if TYPE_CHECKING:
+    from engine.home.skills.skill_set import Resolution
+
+_WHOLE_UP_TO = 600
+
+
+class Problem(Struct, frozen=True):
+    kind: str
+    message: str
+    tone: str = "bad"
+    """bad, warn, or muted for what needs no action."""
+    about: str = ""
+    """The skill, script, target or job that it concerns."""
+
+
+def worst(problems: Iterable[Problem]) -> Problem | None:
+    pressing = (problem for problem in problems if problem.tone != "muted")
+    return min(pressing, key=lambda problem: problem.tone != "bad", default=None)
+
+
+def skill_problems(resolutions: "dict[str, Resolution]") -> Iterator[Problem]:
+    for name, found in resolutions.items():
+        if found.status != "found":
+            yield Problem(f"{found.status}_skill", found.message, "warn", name)
+
+
+def gist(error: str) -> str:
+    """A short error whole; of a long one, the first line and the last, where a traceback names its cause."""
+    error = error.strip()
+    if len(error) <= _WHOLE_UP_TO:
+        return error
+    ends = dict.fromkeys((error.partition("\n")[0], error.rpartition("\n")[2]))
+    # Masked before the cut, so that no secret is cut into something that goes unnoticed.
+    return "\n…\n".join(redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends) + " …" * (len(ends) == 1)

@@ -1,0 +1,58 @@
+"""Reads what Hermes, its agent and its users write into a home, as leniently as Hermes does."""
+
+import json
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from engine.errors import ClewError, InvalidInput
+
+
+def parse_records(text: str, path: Path) -> Any:
+    """Unlike strict JSON, this allows raw control characters and half a surrogate pair."""
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise InvalidInput(f"{path} is not valid JSON: line {error.lineno}: {error.msg}.") from None
+    except (RecursionError, ValueError):
+        raise InvalidInput(f"{path} is nested too deeply, or holds too long a number.") from None
+
+
+def text_of(value: Any) -> str:
+    text = "" if value is None else str(value)
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def names_of(value: Any) -> tuple[str, ...]:
+    """A list, or one name that stands for a list, without blanks or repeats."""
+    items = value if isinstance(value, list) else [value]
+    return tuple(dict.fromkeys(name for item in items if item and (name := text_of(item).strip())))
+
+
+def moment_of(value: Any) -> float | None:
+    """An ISO time as epoch seconds. With no zone it is local time."""
+    try:
+        moment = datetime.fromisoformat(value.strip().upper()).timestamp()
+        datetime.fromtimestamp(moment)
+    except (AttributeError, ValueError, OverflowError, OSError):
+        return None
+    return moment
+
+
+def read_rows(path: Path, query: str, arguments: Sequence[Any] = ()) -> list[dict[str, Any]]:
+    """From one of Hermes' databases. A missing file or table has no rows."""
+    if not path.is_file():
+        return []
+    # Opened merely read-only, a closed WAL database would get side files.
+    mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
+    try:
+        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=5)) as connection:
+            connection.row_factory = sqlite3.Row
+            return [dict(row) for row in connection.execute(query, arguments)]
+    except sqlite3.Error as error:
+        if str(error).startswith("no such table"):
+            return []
+        raise ClewError(f"{path} can't be read: {error}.") from None

@@ -1,0 +1,166 @@
+"""Changes cron jobs under Hermes' lock, with the checks that its own `update_job` skips."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from .calls import Call, Refusal, method, moved
+from .job_file import entries_of, id_of
+
+_TOOLS = ("tools.cronjob_tools", "tools.cronjob_prompt_scan", "tools.cronjob_job_args")
+
+
+@method
+def update(call: Call, job_id: str, expected: str, changes: dict[str, Any]) -> None:
+    _check(changes)
+    with _locked() as jobs:
+        job = _stored(jobs, job_id)
+        for key, value in json.loads(expected).items():
+            if job.get(key) != value:
+                raise Refusal(f"The job's {key} changed meanwhile. Nothing was written.", "conflict")
+        after = job | changes
+        if {"prompt", "skills", "script"} & changes.keys() and not (
+            str(after.get("prompt") or "").strip() or after.get("skills") or after.get("script")
+        ):
+            raise Refusal("The job would have nothing to do: it needs a prompt, a skill or a script.", "bad_request")
+        if "schedule" in changes:
+            changes |= _for_new_schedule(job)
+        jobs.update_job(job_id, _readable_schedule(job) | changes)
+
+
+@method
+def create(call: Call, fields: dict[str, Any]) -> str:
+    _check(fields)
+    with _locked() as jobs:
+        return jobs.create_job(**fields)["id"]
+
+
+@method
+def remove(call: Call, job_id: str) -> bool:
+    with _locked() as jobs:
+        # Hermes would take an unknown id for a name.
+        return jobs.get_job(job_id) is not None and jobs.remove_job(job_id)
+
+
+@method
+def pause(call: Call, job_id: str, reason: str | None) -> None:
+    with _locked() as jobs:
+        _stored(jobs, job_id)
+        jobs.pause_job(job_id, reason)
+
+
+@method
+def resume(call: Call, job_id: str) -> None:
+    with _locked() as jobs:
+        job = _runnable(jobs, job_id)
+        # Resuming a job that is not paused would put off its next run.
+        if not job.get("enabled", True) or job.get("state") == "paused":
+            jobs.resume_job(job_id)
+
+
+@method
+def run_now(call: Call, job_id: str) -> dict[str, Any]:
+    """Only for a process that does nothing else: approvals become those of a cron run."""
+    os.environ.pop("HERMES_GATEWAY_SESSION", None)
+    os.environ["HERMES_CRON_SESSION"] = "1"
+    execute = moved("_execute_job_now", *_TOOLS)
+    with _locked() as jobs:
+        _runnable(jobs, job_id)
+        job = jobs.get_job(job_id)
+    result = execute(job)
+    if not result.get("claimed", True):
+        raise Refusal(result["error"])
+    after = jobs.get_job(job_id)
+    if after is None:
+        # Hermes removes a job after its last run, and then reports a failure whatever happened.
+        latest = moved("latest_execution", "cron.executions")(job_id) or {}
+        return {"ok": latest.get("status") == "completed", "error": latest.get("error"), "delivery_error": None}
+    return {"ok": result["success"], "error": result.get("error"), "delivery_error": after.get("last_delivery_error")}
+
+
+@method
+def platforms(call: Call) -> list[str]:
+    return [target["id"] for target in moved("cron_delivery_targets", "cron.scheduler", "cron.scheduler_delivery")()]
+
+
+def _check(fields: dict[str, Any]) -> None:
+    prompt, script = fields.get("prompt") or "", fields.get("script")
+    if fault := (prompt and moved("_scan_cron_prompt", *_TOOLS)(prompt)) or (
+        script and moved("_validate_cron_script_path", *_TOOLS)(script)
+    ):
+        raise Refusal(f"Hermes refuses this. {fault}")
+    try:
+        moved("check_gateway_lifecycle", "cron.lifecycle_guard")(prompt, script)
+    except ValueError as error:
+        raise Refusal(f"Hermes refuses this. {error}") from None
+
+
+@contextmanager
+def _locked() -> Iterator[Any]:
+    import cron.jobs as jobs
+
+    path = Path(os.environ["HERMES_HOME"]) / "cron" / "jobs.json"
+    with jobs._jobs_lock():
+        before = _document(path)
+        entries = entries_of(before) or []
+        # Hermes' functions fail on any job that has no id.
+        if any(isinstance(entry, dict) and not isinstance(entry.get("id") or None, str) for entry in entries):
+            jobs.save_jobs(
+                [
+                    entry | {"id": id_of(entry, n)} if isinstance(entry, dict) else entry
+                    for n, entry in enumerate(entries)
+                ]
+            )
+        try:
+            yield jobs
+        except ValueError as error:
+            raise Refusal(str(error), "bad_request") from None
+        finally:
+            _restore_other_keys(path, before)
+    with suppress(Refusal):
+        moved("_notify_provider_jobs_changed_safe", *_TOOLS)()
+
+
+def _document(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text("utf-8-sig"), strict=False) if path.exists() else {}
+    except ValueError as error:
+        raise Refusal(f"{path} is not valid JSON: {error}. Nothing was written.", "bad_request") from None
+
+
+def _restore_other_keys(path: Path, before: Any) -> None:
+    """Hermes' save drops whatever a person wrote beside `jobs`."""
+    if isinstance(before, dict) and before.keys() - {"jobs", "updated_at"}:
+        after = _document(path)
+        if before.keys() - after.keys():
+            moved("atomic_json_write", "utils")(path, before | after)
+
+
+def _stored(jobs: Any, job_id: str) -> dict[str, Any]:
+    job = next((job for job in jobs.load_jobs() if isinstance(job, dict) and job.get("id") == job_id), None)
+    if job is None:
+        raise Refusal(f"Hermes has no job {job_id}.", "not_found")
+    return job
+
+
+def _runnable(jobs: Any, job_id: str) -> dict[str, Any]:
+    job = _stored(jobs, job_id)
+    if repair := _readable_schedule(job):
+        jobs.update_job(job_id, repair)
+    return job
+
+
+def _readable_schedule(job: dict[str, Any]) -> dict[str, Any]:
+    """Hermes fails on a schedule that is stored as text, but parses one that it is given as a change."""
+    return {"schedule": job["schedule"]} if isinstance(job.get("schedule"), str) else {}
+
+
+def _for_new_schedule(job: dict[str, Any]) -> dict[str, Any]:
+    """A one-off's limit of one run would end the new schedule early, and a finished job would stay finished."""
+    finished = job.get("state") == "completed"
+    was_once = isinstance(job.get("schedule"), dict) and job["schedule"].get("kind") == "once"
+    changes: dict[str, Any] = {"enabled": True, "state": "scheduled"} if finished else {}
+    return changes | ({"repeat": {"times": None, "completed": 0}} if finished or was_once else {})
