@@ -29,7 +29,8 @@ CHOICE = _any_of("""
 
 PROCEDURE = _any_of("""
     procedure steps step-by-step step_by_step workflow process pipeline phases stages method methodology algorithm
-    protocol playbook runbook walkthrough sequence routine instructions what_to_do what_you_do how_to_proceed cycle flow loop
+    protocol playbook runbook walkthrough sequence routine instructions what_to_do what_you_do how_to_proceed
+    cycle flow loop
     процедур+ шаги порядок конвейер процесс алгоритм этапы инструкци+ пошагов+ пайплайн кроки
     procedimiento procedimento procedura procédure pasos passos passaggi étapes proceso processo processus flujo fluxo
     instrucciones instruções déroulement schritte ablauf arbeitsablauf vorgehen+ anleitung stappen werkwijze kroki
@@ -64,8 +65,9 @@ ASIDE = _any_of("""
 """)
 
 _VERBS = """
-    acknowledge add adapt aggregate align analyse analyze announce answer append apply archive ask assemble assess assign audit
-    back brief build calculate call capture categorize check choose classify clean cleanup clarify clear click clone
+    acknowledge add adapt aggregate align analyse analyze announce answer append apply archive ask assemble assess
+    assign audit back brief build calculate call capture categorize check choose classify clean cleanup clarify
+    clear click clone
     close collect combine commit compare compile compose compute configure confirm connect convert copy create decide
     decompose deduplicate define delete deliver deploy describe detect determine diagnose discover dispatch download
     draft edit enable ensure evaluate examine execute explain explore export extract fetch fill filter find finish fix

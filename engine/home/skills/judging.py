@@ -25,10 +25,7 @@ class Judge:
         self._outline = outline
         self._runs = runs_of(outline)
         self._titles: dict[Section, float] = {}
-        self._members: dict[int, Run] = {
-            entry.start: run for run in self._runs if run.form in ("headings", "paragraphs") for entry in run.entries
-        }
-        """By line, the numbered run that a heading belongs to."""
+        self._numbered = {entry.start for run in self._runs if run.form == "headings" for entry in run.entries}
 
     def procedure(self) -> Run | None:
         scored = sorted(((self.score(run), run) for run in self._runs), key=lambda pair: -pair[0])
@@ -73,7 +70,7 @@ class Judge:
             score = 2
         score += self._lead_in(run) if score <= 1.5 else 0
         for section in above:
-            if outer := self._members.get(section.start):
+            if section.start in self._numbered:
                 # The parts of one step, or of one of several alternatives.
                 return min(score, 0) - 5
         outer_titles = [self._title(section) for section in above[1:]]

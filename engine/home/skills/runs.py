@@ -19,7 +19,8 @@ _MARKERS = [
         r"第?\s?(?P<number>\d{1,2}|[一二三四五六七八九十])\s?(?P<word>步|阶段|階段|단계)",
         r"(?P<number>[一二三四五六七八九十])、(?P<word>)",
         rf"(?P<word>[^\W\d_]{{1,14}}(?: [Cc]ase)?)\s?[#№]?(?P<number>{_NUMBER})(?:/\d+)?(?=\s*(?:$|[-–—:：.)(→·|])|\s)",
-        r"(?P<word>\w{3,14}) (?P<number>[IVX]{1,4}|[A-H]|(?i:one|two|three|four|five|six|seven|eight))(?=$|[:.)]| [-–—])",
+        r"(?P<word>\w{3,14}) (?P<number>[IVX]{1,4}|[A-H]|(?i:one|two|three|four|five|six|seven|eight))"
+        r"(?=$|[:.)]| [-–—])",
     )
 ]
 _SPELLED = ("one two three four five six seven eight", "i ii iii iv v vi vii viii ix x", "a b c d e f g h")

@@ -41,7 +41,8 @@ _COMMAND = re.compile(
 _RUNS_INLINE = re.compile(r"(?im)(?:^\W*(?:\d+[.)])?\W*|\b(?:run|execute)\W{1,4})`([^`\n]{3,300})`")
 _NAME = r"([a-z0-9][\w./:-]{1,80})"
 _CALLS = re.compile(
-    rf"""skill_view\(\s*(?:name\s*=\s*)?["']{_NAME}["']|[`*]{_NAME}[`*]+ skill\b|\b(?:[Ss]kill|навык|скилл?)\w?:? [`*]+{_NAME}[`*]"""
+    rf"""skill_view\(\s*(?:name\s*=\s*)?["']{_NAME}["']|[`*]{_NAME}[`*]+ skill\b"""
+    rf"|\b(?:[Ss]kill|навык|скилл?)\w?:? [`*]+{_NAME}[`*]"
 )
 _MENTIONS = re.compile(
     rf"\b(?i:load|use|invoke|call|follow|via|apply|with|to)\s(?:the\s)?(?:[`*]+/?{_NAME}[`*]|{_NAME} skill\b)"
