@@ -1,5 +1,6 @@
 """Secrets are painted over, never replaced, so a mask cannot find its way into a saved text."""
 
+import sys
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QObject, Signal
@@ -29,13 +30,14 @@ class Masks(QObject):
         self._lines = lines
         self._chunks: dict[int, dict[int, list[Mask]]] = {}
 
-    def hidden(self, number: int) -> list[Mask]:
+    def hidden(self, number: int, start: int = 0, end: int = sys.maxsize) -> list[Mask]:
         if self.all_revealed:
             return []
         chunk = number // _CHUNK
         if chunk not in self._chunks:
             self._chunks[chunk] = self._scan(chunk * _CHUNK)
-        return [mask for mask in self._chunks[chunk].get(number, ()) if mask[2] not in self._revealed]
+        masks = self._chunks[chunk].get(number, ())
+        return [mask for mask in masks if mask[0] < end and mask[1] > start and mask[2] not in self._revealed]
 
     def reveal(self, secret: str) -> None:
         self._revealed.add(secret)

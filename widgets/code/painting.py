@@ -1,5 +1,6 @@
 """Turns places in a line of Python text into formats and rectangles of a Qt layout."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -51,6 +52,16 @@ def areas(layout: QTextLayout, line: str, start: int, end: int, origin: QPointF)
         ends = (max(start, row.textStart()), min(end, row.textStart() + row.textLength()))
         left, right = sorted(row.cursorToX(position)[0] for position in ends)  # type: ignore[index]
         yield QRectF(origin.x() + left, origin.y() + row.y(), right - left, row.height())
+
+
+def part_in_view(layout: QTextLayout, line: str, top: float, height: float) -> tuple[int, int]:
+    """Of a line that wraps and whose top lies at `top`, the part that shows within `height`."""
+    rows = range(layout.lineCount())
+    if len(rows) < 2:
+        return 0, len(line)
+    first = layout.lineAt(max(0, bisect_left(rows, -top, key=lambda row: layout.lineAt(row).y()) - 1))
+    last = layout.lineAt(min(rows[-1], bisect_left(rows, height - top, key=lambda row: layout.lineAt(row).y())))
+    return from_units(line, first.textStart()), from_units(line, last.textStart() + last.textLength())
 
 
 def paint_mask(painter: QPainter, area: QRectF) -> None:

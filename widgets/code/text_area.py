@@ -14,6 +14,7 @@ from PySide6.QtGui import (
     QResizeEvent,
     QTextBlock,
     QTextCursor,
+    QTextOption,
 )
 from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QWidget
 
@@ -22,11 +23,12 @@ from widgets.code.colouring import Colouring
 from widgets.code.languages import PROSE, language_of
 from widgets.code.line_ends import LineEnds
 from widgets.code.masks import FindSecrets, Masks
-from widgets.code.painting import TAB_COLUMNS, areas, code_font, formats, from_units, paint_mask
+from widgets.code.painting import TAB_COLUMNS, areas, code_font, formats, from_units, paint_mask, part_in_view
 from widgets.theme import Space, colour, themes
 
 ENTER_KEYS = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-_MOST_MARKS_IN_A_LINE = 200
+# Qt takes quadratic time to wrap at words a line that has none, and to paint one that is not wrapped.
+_LONGEST_ORDINARY_LINE = 5000
 
 
 class _Gutter(QWidget):
@@ -72,8 +74,11 @@ class TextArea(QPlainTextEdit):
         self._unit = indenting.indent_unit(self.lines, language)
         self.colouring.reset(language, self.lines)
         self.masks.reset(self.lines)
-        self.setLineWrapMode(self.LineWrapMode.WidgetWidth if language in PROSE else self.LineWrapMode.NoWrap)
         self._loading = True
+        self.clear()
+        huge, modes = max(map(len, self.lines)) > _LONGEST_ORDINARY_LINE, QTextOption.WrapMode
+        self.setWordWrapMode(modes.WrapAnywhere if huge else modes.WrapAtWordBoundaryOrAnywhere)
+        self.setLineWrapMode(self.LineWrapMode.WidgetWidth if huge or language in PROSE else self.LineWrapMode.NoWrap)
         self.setPlainText("\n".join(self.lines))
         self._loading = False
         self._place_gutter()
@@ -172,11 +177,11 @@ class TextArea(QPlainTextEdit):
                 if number == current:
                     height = block.layout().boundingRect().height()
                     painter.fillRect(QRectF(0, origin.y(), self.width(), height), colour("accent", 14))
-                matches = self.sought.finditer(line) if self.sought else ()
-                for _, match in zip(range(_MOST_MARKS_IN_A_LINE), matches, strict=False):
+                first, last = part_in_view(block.layout(), line, origin.y(), self.height())
+                for match in self.sought.finditer(line, first, last) if self.sought else ():
                     for area in areas(block.layout(), line, *match.span(), origin):
                         painter.fillRect(area, colour("warn", 70))
-                for start, end, secret in self.masks.hidden(number):
+                for start, end, secret in self.masks.hidden(number, first, last):
                     for area in areas(block.layout(), line, start, end, origin):
                         paint_mask(painter, area)
                         self.masked.append((area, secret))

@@ -1,8 +1,9 @@
 """Two texts, matched line by line and word by word."""
 
 import re
-from difflib import SequenceMatcher
 from itertools import accumulate, repeat, zip_longest
+
+from widgets.diff.shortest_edit import Change, shortest_edit
 
 NO_LINE = -1
 Pair = tuple[int, int, bool]
@@ -10,27 +11,19 @@ Pair = tuple[int, int, bool]
 Ranges = list[tuple[int, int]]
 
 _WORD = re.compile(r"\w+|\s+|.")
-_MOST_WORDS_MATCHED = 300
+_EFFORT_FOR_LINES, _EFFORT_FOR_WORDS = 400_000, 10_000
 _LEAST_IN_COMMON = 0.3
 
 
 class Comparison:
     def __init__(self, old: str, new: str) -> None:
-        from patiencediff import PatienceSequenceMatcher
-
         if not any(text.count("\n") != text.count("\r\n") for text in (old, new)):
             old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
         self.old, self.new = old.split("\n") if old else [], new.split("\n") if new else []
         # A last line end counts as a line only where the other text lacks it.
         if all(not lines or not lines[-1] for lines in (self.old, self.new)):
             del self.old[-1:], self.new[-1:]
-        self._steps = [
-            (tag != "equal", range(old_start, old_end), range(new_start, new_end))
-            for tag, old_start, old_end, new_start, new_end in PatienceSequenceMatcher(
-                None, self.old, self.new
-            ).get_opcodes()
-        ]
-        changed = [(before, after) for differs, before, after in self._steps if differs]
+        changed = self._changed = _changed_lines(self.old, self.new)
         self.changes = len(changed)
         self.removed = sum(len(before) for before, _ in changed)
         self.added = sum(len(after) for _, after in changed)
@@ -44,17 +37,34 @@ class Comparison:
         """The rows to show, and those of each change."""
         rows: list[Pair] = []
         changes = []
-        for differs, before, after in self._steps:
-            start = len(rows)
-            if not differs:
-                rows += zip(before, after, repeat(False))
-                continue
+        old_end = new_end = 0
+        for before, after in self._changed:
+            rows += zip(range(old_end, before.start), range(new_end, after.start), repeat(False))
+            start, old_end, new_end = len(rows), before.stop, after.stop
             if unified:
                 rows += [*zip(before, repeat(NO_LINE), repeat(True)), *zip(repeat(NO_LINE), after, repeat(True))]
             else:
                 rows += [(old, new, True) for old, new in zip_longest(before, after, fillvalue=NO_LINE)]
             changes.append(range(start, len(rows)))
+        rows += zip(range(old_end, len(self.old)), range(new_end, len(self.new)), repeat(False))
         return rows, changes
+
+
+def _changed_lines(old: list[str], new: list[str]) -> list[Change]:
+    from patiencediff import PatienceSequenceMatcher
+
+    changes: list[Change] = []
+    for tag, a, a_end, b, b_end in PatienceSequenceMatcher(None, old, new).get_opcodes():
+        before, after = old[a:a_end], new[b:b_end]
+        if tag == "replace" and not set(before).isdisjoint(after):
+            effort = _EFFORT_FOR_LINES * (len(before) + len(after)) // (len(old) + len(new))
+            changes += [
+                (range(a + x.start, a + x.stop), range(b + y.start, b + y.stop))
+                for x, y in shortest_edit(before, after, effort)
+            ]
+        elif tag != "equal":
+            changes.append((range(a, a_end), range(b, b_end)))
+    return changes
 
 
 def changed_words(old: str, new: str) -> tuple[Ranges, Ranges]:
@@ -63,20 +73,23 @@ def changed_words(old: str, new: str) -> tuple[Ranges, Ranges]:
     head = _in_common(before, after)
     tail = _in_common(before[head:][::-1], after[head:][::-1])
     middles = before[head : len(before) - tail], after[head : len(after) - tail]
-    steps = [(0, len(middles[0]), 0, len(middles[1]))]
-    if max(map(len, middles)) <= _MOST_WORDS_MATCHED:
-        steps = [step[1:] for step in SequenceMatcher(None, *middles, False).get_opcodes() if step[0] != "equal"]
+    steps = shortest_edit(*middles, _EFFORT_FOR_WORDS)
     marks: tuple[Ranges, Ranges] = ([], [])
     for side, words in enumerate((before, after)):
         starts = list(accumulate(map(len, words), initial=0))
         for step in steps:
-            start, end = starts[head + step[2 * side]], starts[head + step[2 * side + 1]]
+            start, end = starts[head + step[side].start], starts[head + step[side].stop]
             if marks[side] and not (old, new)[side][marks[side][-1][1] : start].strip():
                 start = marks[side].pop()[0]
             if start < end:
-                marks[side].append((start, end))
+                marks[side].append(_without_padding((old, new)[side], start, end))
     kept = len(old.strip()) - sum(end - start for start, end in marks[0])
     return marks if kept >= _LEAST_IN_COMMON * min(len(old.strip()), len(new.strip())) else ([], [])
+
+
+def _without_padding(line: str, start: int, end: int) -> tuple[int, int]:
+    words = line[start:end].strip()
+    return (at := line.index(words, start), at + len(words)) if words else (start, end)
 
 
 def _in_common(first: list[str], second: list[str]) -> int:

@@ -190,7 +190,7 @@ class DiffView(QAbstractScrollArea):
                 painter.fillRect(area, colour(_TONES[side], 60))
         painter.setPen(colour("text"))
         layout.draw(painter, origin)
-        for first, last, secret in self.masks[side].hidden(pair[side]):
+        for first, last, secret in self.masks[side].hidden(pair[side], start, start + _PIECE):
             for area in areas(layout, text, first - start, last - start, origin):
                 paint_mask(painter, area)
                 self.masked.append((area, side, secret))
