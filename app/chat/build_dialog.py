@@ -1,0 +1,181 @@
+"""Build with Hermes: describe, look at what the model proposes, and accept it or ask again."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
+
+from app.background import Background
+from app.chat.composer import Composer
+from app.flow_cards import cards_of, wires_of
+from app.words import count
+from engine.agent.build import ATTEMPTS, Proposal, propose
+from engine.agent.build_prompt import messages_for
+from engine.bridge.cancellation import Cancellation
+from engine.errors import Cancelled, ClewError
+from engine.flow.model import Flow
+from engine.flow.values import to_text
+from engine.flow.versions import changes_between
+from engine.home.config import section
+from engine.storage.redact import redact, secret_spans
+from engine.workspace import Workspace
+from widgets.canvas import Canvas
+from widgets.code import CodeEditor
+from widgets.dialogs import Dialog
+from widgets.diff import DiffPane
+from widgets.notices import Banners
+from widgets.parts import button, label, row
+
+_EXAMPLE = "For example: search the web for a topic, have a model summarise the hits, and show the summary."
+
+
+class BuildDialog(Dialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, flow: Flow, take: Callable[[Flow], object]) -> None:
+        """`take` gets the accepted flow. If it raises, the dialog stays and says why."""
+        self.request = Composer("Description", "What should change?" if flow.nodes else _EXAMPLE, 3, 6)
+        self.banners = Banners()
+        self.tabs = QTabWidget()
+        self._progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
+        model = section(workspace.settings.config, "model").get("default") or "its main model"
+        told = "this flow with its secrets masked, " * bool(flow.nodes)
+        notice = f"Hermes sends your description, {told}and the list of node types to {model}. Nothing is run."
+        small_print = row(label(notice, "small", wrap=True), button("See what is sent", self._show_sent, "quiet"))
+        small_print.setStretch(0, 1)
+        title = f"Change {flow.name} with Hermes" if flow.nodes else "Build a flow with Hermes"
+        content = (self.banners, self.tabs, self.request, small_print, self._progress)
+        super().__init__(parent, redact(title), *content, verb="Accept", width=640)
+        self._workspace, self._start, self._take = workspace, flow, take
+        self.proposal: Proposal | None = None
+        self._cancellation: Cancellation | None = None
+        self._background = Background(self, partial(self.banners.post, "error"))
+        self.canvas, self._diff = Canvas("Proposed flow"), DiffPane(secret_spans)
+        self._sent: CodeEditor | None = None
+        self.state = label(role="small")
+        self._build, self._stop = button("Build", self.build, "primary", "sparkle"), button("Stop", self.stop)
+        for position, widget in ((0, self.state), (3, self._stop), (3, self._build)):
+            self.buttons.insertWidget(position, widget)
+        self.submit = self._accept
+        self.request.submitted.connect(self.build)
+        self.request.textChanged.connect(self._refresh)
+        self.request.dismissed.connect(self.reject)
+        self.finished.connect(self.stop)
+        self._refresh()
+        self.adjustSize()
+        self.request.setFocus()
+
+    @property
+    def _base(self) -> Flow:
+        """A further request refines what was proposed."""
+        return self.proposal.flow if self.proposal else self._start
+
+    def build(self) -> None:
+        request, base = self.request.toPlainText().strip(), self._base
+        if not request or self._cancellation:
+            return
+        cancellation = self._cancellation = Cancellation()
+
+        def repairing(attempt: int) -> None:
+            self._background.post(lambda: self.state.setText(f"Repairing its errors, try {attempt} of {ATTEMPTS}…"))
+
+        def work() -> Proposal:
+            self._workspace.refresh_tools(cancellation)
+            return propose(self._workspace, base, request, cancellation, repairing)
+
+        self.banners.dismiss("error")
+        self.state.setText("Asking the model…")
+        self._background.run(work, self._show, self._failed)
+        self._refresh()
+
+    def stop(self) -> None:
+        if self._cancellation:
+            self._cancellation.cancel()
+
+    def _accept(self) -> None:
+        if self.proposal:
+            try:
+                self._take(self.proposal.flow)
+            except ClewError as error:
+                self._background.report(error)
+            else:
+                self.accept()
+
+    def _failed(self, error: Exception) -> None:
+        self._cancellation = None
+        self.state.setText("Stopped." if isinstance(error, Cancelled) else "")
+        if not isinstance(error, Cancelled):
+            self._background.report(error)
+        self._refresh()
+
+    def _show(self, proposal: Proposal) -> None:
+        self.proposal, self._cancellation = proposal, None
+        changes, graph = changes_between(self._start, proposal.flow), self._workspace.catalog.graph(proposal.flow)
+        marks = dict.fromkeys(changes.added if self._start.nodes else (), "new") | dict.fromkeys(
+            changes.changed, "changed"
+        )
+        self.canvas.show_graph(
+            [replace(card, mark=marks.get(card.id, "")) for card in cards_of(graph)], wires_of(graph)
+        )
+        self._diff.show_texts(_outline(self._start), _outline(proposal.flow), "flow.yaml", "Now", "Proposed")
+        self.tabs.insertTab(0, self.canvas, "Canvas")
+        self.tabs.insertTab(1, self._diff, "Every change")
+        self.tabs.setCurrentIndex(0)
+        counts = {"added": changes.added, "changed": changes.changed, "removed": changes.removed}
+        said = ", ".join(f"{count(len(ids), 'node')} {verb}" for verb, ids in counts.items() if ids)
+        self.state.setText(f"{said or 'No node changed'}, by {proposal.model}")
+        self.banners.dismiss("summary", "faults")
+        if proposal.summary:
+            self.banners.post("summary", redact(proposal.summary), "accent")
+        if proposal.faults:
+            self.banners.post("faults", redact(f"Still to fix before it can run: {' '.join(proposal.faults)}"), "warn")
+        self.request.clear()
+        self.request.setPlaceholderText("Accept it, or describe a further change.")
+        self._refresh()
+        self._grow()
+        self.canvas.fit()
+
+    def _show_sent(self) -> None:
+        def show(messages: list[dict[str, str]]) -> None:
+            if self._sent is None:
+                self._sent = CodeEditor("What is sent", secret_spans, read_only=True)
+                self.tabs.addTab(self._sent, "What is sent")
+            self._sent.set_text("\n\n".join(f"# {m['role']}\n\n{m['content']}" for m in messages), "sent.txt")
+            self.tabs.setCurrentWidget(self._sent)
+            self._refresh()
+            self._grow()
+
+        base, request = self._base, self.request.toPlainText()
+        self._background.run(lambda: messages_for(self._workspace.catalog, base, request), show)
+
+    def _grow(self) -> None:
+        owner = self.parentWidget()
+        assert owner
+        room = owner.window().geometry().adjusted(80, 40, -80, -40)
+        if self.height() < room.height():
+            self.setGeometry(room)
+
+    def _refresh(self) -> None:
+        working, typed = self._cancellation is not None, bool(self.request.toPlainText().strip())
+        self.tabs.setVisible(self.tabs.count() > 0)
+        self._progress.setVisible(working)
+        self._stop.setVisible(working)
+        self._build.setVisible(not working and (typed or self.proposal is None))
+        self._build.setEnabled(typed)
+        self.verb.setVisible(self.proposal is not None and not working)
+        self.request.setReadOnly(working)
+
+
+def _outline(flow: Flow) -> str:
+    """All that a flow does, as lines that compare well."""
+    if not flow.nodes:
+        return ""
+    names = {key: f"{node.title or node.type} ({key})" for key, node in flow.nodes.items()}
+    fields = {key: {"type": node.type, **node.params, **node.extra} for key, node in flow.nodes.items()}
+    wires: dict[str, list[str]] = {key: [] for key in flow.nodes}
+    for edge in flow.edges:
+        wires.get(edge.target, []).append(f"  {edge.target_port} ← {names.get(edge.source)}.{edge.source_port}")
+    lines = [f"name: {flow.name}", f"description: {flow.description}"]
+    for key in flow.nodes:
+        settings = (f"  {name}: {to_text(value)}".replace("\n", "\n    ") for name, value in fields[key].items())
+        lines += ["", f"{names[key]}:", *settings, *wires[key]]
+    return "\n".join(lines) + "\n"
