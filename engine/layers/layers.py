@@ -1,0 +1,261 @@
+"""Every change to a profile's layers. Each takes the store's lock and ends in one atomic write."""
+
+from collections.abc import Callable
+from typing import Any
+
+from engine.errors import InvalidInput, NotFound
+from engine.home.profiles import Home
+from engine.home.skills import Skill, scan_skills
+from engine.layers import candidates, publishing
+from engine.layers.candidates import Take
+from engine.layers.errors import LayerError
+from engine.layers.live import Live
+from engine.layers.model import Candidate, CandidateKind, Checkpoint, Inputs, Layer, Receipt
+from engine.layers.naming import free_name
+from engine.layers.store import Store
+from engine.layers.tree_merge import Sides
+from engine.layers.trees import Tree
+from engine.storage.files import digest, new_id
+
+Answer = dict[str, Any]
+MAX_LABEL = 100
+_CANDIDATES_KEPT = 10
+_RECEIPTS_KEPT = 500
+
+
+class Layers:
+    """With a `request_id`, a change that is asked for twice is made once and answered alike."""
+
+    def __init__(self, home: Home, request_id: str = "") -> None:
+        self.store = Store(home)
+        self._request_id = request_id
+
+    def derive(self, source: str, label: str | None = None) -> Answer:
+        def change() -> tuple[Layer, Answer]:
+            layer = self._new_layer(source, label)
+            return layer, self._prepare_first(layer)
+
+        return self._change(["derive", source, label], change)
+
+    def move_edit(self, source: str, label: str | None, originals: Callable[[Skill], tuple[Tree, Tree]]) -> Answer:
+        """Derive from an edited bundled skill. `originals` gives the version that was edited and the newest one."""
+        base, shipped = originals(scan_skills(self.store.home, remember=False).find(source))
+
+        def change() -> tuple[Layer, Answer]:
+            layer = self._new_layer(source, label)
+            return layer, self._prepare_move(layer, base, shipped)
+
+        return self._change(["move", source, label], change)
+
+    def checkpoint(self, wanted: str, note: str = "") -> Answer:
+        def change() -> tuple[Layer, Answer]:
+            layer = self.store.find(wanted)
+            tree = self.store.snapshots.put(Live(self.store, layer).copy.require())
+            base = layer.export(layer.preferred).base
+            made = Checkpoint(new_id("cp", 10), layer.preferred, tree, base, _clean("note", note))
+            layer.checkpoints.append(made)
+            described = {"id": made.id, "export": made.export, "created_at": made.created_at}
+            return layer, {"layer_id": layer.id, "checkpoint_id": made.id, "checkpoint": described}
+
+        return self._change(["checkpoint", wanted, note], change)
+
+    def refresh(self, wanted: str) -> Answer:
+        def change() -> tuple[Layer, Answer]:
+            layer = self.store.find(wanted)
+            return layer, self._prepare_refresh(layer)
+
+        return self._change(["refresh", wanted], change)
+
+    def rollback(self, wanted: str, checkpoint: str) -> Answer:
+        """To a checkpoint, or to an export as it was published."""
+
+        def change() -> tuple[Layer, Answer]:
+            layer = self.store.find(wanted)
+            points = {point.id: (point.tree, point.base) for point in layer.checkpoints}
+            points |= {export.name: (export.tree, export.base) for export in layer.exports}
+            if checkpoint not in points:
+                raise NotFound(
+                    f"{layer.label} has no checkpoint {checkpoint!r}. It has: {', '.join(points) or 'none'}."
+                )
+            return layer, self._prepare_rollback(layer, *points[checkpoint])
+
+        return self._change(["rollback", wanted, checkpoint], change)
+
+    def prepare_again(self, candidate_id: str) -> Answer:
+        """Replace a stale candidate, keeping the resolutions that still apply."""
+
+        def change() -> tuple[Layer, Answer]:
+            layer, earlier = self.store.find_candidate(candidate_id)
+            if earlier.kind == "rollback":
+                self._prepare_rollback(layer, earlier.theirs, earlier.next_base)
+            else:
+                self._prepare_refresh(layer)
+            candidates.carry_over(self.store.snapshots, earlier, layer.candidates[-1])
+            layer.candidates = [each for each in layer.candidates if each is not earlier]
+            return layer, _summary(layer, layer.candidates[-1])
+
+        return self._change(["again", candidate_id], change)
+
+    def resolve(
+        self, candidate_id: str, revision: int, path: str, take: Take, content: bytes = b"", number: int | None = None
+    ) -> Answer:
+        def change() -> tuple[Layer, Answer]:
+            layer, candidate = self.store.find_candidate(candidate_id)
+            publishing.check_revision(candidate, revision)
+            candidates.resolve(self.store.snapshots, candidate, path, take, content, number)
+            return layer, _summary(layer, candidate)
+
+        return self._change(["resolve", candidate_id, revision, path, take, content, number], change)
+
+    def publish(self, candidate_id: str, revision: int, review_hash: str) -> Answer:
+        request = ["publish", candidate_id, revision, review_hash]
+
+        def change() -> tuple[None, Answer]:
+            for export in (export for layer in self.store.layers() for export in layer.exports):
+                if export.candidate_id == candidate_id:
+                    raise LayerError("INVALID_STATE", f"This candidate is already published, as {export.name}.")
+            layer, candidate = self.store.find_candidate(candidate_id)
+            publishing.check_revision(candidate, revision)
+            if review_hash != candidate.review_hash:
+                raise LayerError("STALE_INPUT", "That is not this revision's review hash. Review it again.")
+            return None, publishing.publish(self.store, layer, candidate, self._request_id, digest(request))
+
+        return self._change(request, change)
+
+    def prefer(self, wanted: str, export: str) -> Answer:
+        def change() -> tuple[Layer, Answer]:
+            layer = self.store.find(wanted)
+            layer.revision += layer.export(export).name != layer.preferred
+            layer.preferred = export
+            return layer, {"layer_id": layer.id, "preferred": export}
+
+        return self._change(["prefer", wanted, export], change)
+
+    def discard(self, candidate_id: str) -> Answer:
+        """A layer that was never published goes with its last candidate."""
+
+        def change() -> tuple[Layer | None, Answer]:
+            layer, candidate = self.store.find_candidate(candidate_id)
+            layer.candidates.remove(candidate)
+            if empty := not layer.exports and not layer.candidates:
+                self.store.remove(layer)
+            return None if empty else layer, {"layer_id": layer.id, "candidate_id": candidate_id}
+
+        return self._change(["discard", candidate_id], change)
+
+    def forget(self, wanted: str) -> Answer:
+        """Its exports stay, as ordinary skills."""
+
+        def change() -> tuple[None, Answer]:
+            layer = self.store.find(wanted)
+            self.store.remove(layer)
+            return None, {"layer_id": layer.id, "kept": [export.name for export in layer.exports]}
+
+        return self._change(["forget", wanted], change)
+
+    def recover(self) -> list[str]:
+        """What was done about interrupted publishing. With nothing to do, nothing is written."""
+        if not publishing.needs_recovery(self.store):
+            return []
+        with self.store.lock():
+            return publishing.recover(self.store)
+
+    def _change(self, request: list[Any], change: Callable[[], tuple[Layer | None, Answer]]) -> Answer:
+        with self.store.lock():
+            publishing.recover(self.store)
+            for known in self.store.layers() if self._request_id else ():
+                if receipt := known.receipts.get(self._request_id):
+                    if receipt.asked != digest(request):
+                        raise LayerError("IDEMPOTENCY_CONFLICT", "That request id was used for a different request.")
+                    return receipt.answer
+            layer, answer = change()
+            if layer:
+                if self._request_id:
+                    layer.receipts[self._request_id] = Receipt(digest(request), answer)
+                    layer.receipts = dict(list(layer.receipts.items())[-_RECEIPTS_KEPT:])
+                self.store.save(layer)
+            self.store.drop_unused_snapshots()
+            return answer
+
+    def _new_layer(self, source: str, label: str | None) -> Layer:
+        skills = scan_skills(self.store.home, remember=False)
+        skill = skills.find(source)
+        if not skill.relative and not skill.external:
+            raise LayerError("UNSUPPORTED_SOURCE", f"{skill.path} has no folder of its own. Move it into one.")
+        label = _clean("label", skill.name if label is None else label)
+        if not label:
+            raise InvalidInput("The label is empty.")
+        namesakes = [other.id for other in skills.skills if other.name == skill.name and other is not skill]
+        return Layer(id=new_id("ly", 10), label=label, source=skill.id, source_name=skill.name, namesakes=namesakes)
+
+    def _prepare_first(self, layer: Layer) -> Answer:
+        tree = Live(self.store, layer).source.require()
+        candidate = self._prepare(layer, "derive", Sides(tree, tree, tree), self.store.snapshots.put(tree))
+        candidate.inputs = Inputs(layer.revision, candidate.theirs, "")
+        return _summary(layer, candidate)
+
+    def _prepare_move(self, layer: Layer, base: Tree, shipped: Tree) -> Answer:
+        edited = Live(self.store, layer).source.require()
+        candidate = self._prepare(layer, "move", Sides(base, edited, shipped), self.store.snapshots.put(base))
+        candidate.inputs = Inputs(layer.revision, candidate.yours, "")
+        layer.moved_edit = candidate.yours
+        return _summary(layer, candidate)
+
+    def _prepare_refresh(self, layer: Layer) -> Answer:
+        if not layer.exports and layer.moved_edit:
+            sides = candidates.stored_sides(self.store.snapshots, layer.candidates[-1])
+            return self._prepare_move(layer, sides.base, sides.theirs)
+        if not layer.exports:
+            return self._prepare_first(layer)
+        live, base = Live(self.store, layer), layer.export(layer.preferred).base
+        base_tree = self.store.snapshots.get(base)
+        theirs = base_tree if live.holds_moved_edit else live.source.require()
+        candidate = self._prepare(layer, "refresh", Sides(base_tree, live.copy.require(), theirs), base)
+        source = layer.moved_edit if live.holds_moved_edit else candidate.theirs
+        candidate.inputs = Inputs(layer.revision, source, candidate.yours)
+        layer.source = live.source_id
+        return _summary(layer, candidate)
+
+    def _prepare_rollback(self, layer: Layer, tree: str, base: str) -> Answer:
+        live = Live(self.store, layer)
+        sides = Sides(live.copy.tree, live.copy.tree, self.store.snapshots.get(tree))
+        candidate = self._prepare(layer, "rollback", sides, live.copy.digest)
+        candidate.inputs, candidate.next_base = live.inputs, base
+        return _summary(layer, candidate)
+
+    def _prepare(self, layer: Layer, kind: CandidateKind, sides: Sides, base: str) -> Candidate:
+        taken = publishing.names_in_use(self.store)
+        for known in self.store.layers():
+            taken |= {export.name for export in known.exports}
+            taken |= {candidate.name for candidate in known.candidates if known.id != layer.id}
+        name = free_name(layer.label, layer.source_name, taken, len(layer.exports) + 1)
+        candidate = Candidate(id=new_id("cand", 10), kind=kind, name=name, base=base)
+        candidates.fill(self.store.snapshots, candidate, sides)
+        candidate.next_base = candidate.theirs
+        # Resolutions are the user's work: a candidate that has some is never dropped to make room.
+        layer.candidates = [
+            each
+            for age, each in enumerate(reversed(layer.candidates), 1)
+            if age < _CANDIDATES_KEPT or each.decided or each.choices
+        ][::-1] + [candidate]
+        return candidate
+
+
+def _summary(layer: Layer, candidate: Candidate) -> Answer:
+    return {
+        "layer_id": layer.id,
+        "candidate_id": candidate.id,
+        "kind": candidate.kind,
+        "name": candidate.name,
+        "revision": candidate.revision,
+        "state": candidate.state,
+        "unresolved": list(candidate.conflicts),
+        "problem": candidate.problem,
+    }
+
+
+def _clean(what: str, text: str) -> str:
+    text = " ".join(text.split())
+    if len(text) > MAX_LABEL or not text.replace("\u200d", "").isprintable():
+        raise InvalidInput(f"The {what} must be at most {MAX_LABEL} printable characters.")
+    return text

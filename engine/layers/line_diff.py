@@ -1,0 +1,220 @@
+"""Which lines changed between two texts.
+
+Whether two edits touch depends on where a diff puts each of them, so this one makes git's choices: a shortest edit
+script (Myers, 1986) over the lines that could match, with each block then slid to where git leaves it.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from io import BytesIO
+from itertools import compress, count, pairwise
+from operator import sub
+
+Hunk = tuple[int, int, int, int]
+"""The lines `old[a:b]` became `new[c:d]`."""
+_Box = tuple[int, int, int, int]
+_Blocks = dict[int, int]
+"""Sizes of the runs of changed lines, by how many unchanged lines come before each. Both texts share these slots."""
+
+_LONGEST_SEARCH = 256
+_NEIGHBOURHOOD = 100
+
+
+class Lines:
+    def __init__(self, data: bytes) -> None:
+        self.all = BytesIO(data).readlines()
+        self.distinct = set(self.all)
+
+
+def hunks_between(old: Lines, new: Lines) -> list[Hunk]:
+    head = common_start(old.all, 0, new.all, 0, min(len(old.all), len(new.all)))
+    tail = common_end(old.all, len(old.all), new.all, len(new.all), min(len(old.all), len(new.all)) - head)
+    unmatched = old.distinct ^ new.distinct
+    old_aside, old_rest = _set_aside(old.all, head, len(old.all) - tail, unmatched, new.all)
+    new_aside, new_rest = _set_aside(new.all, head, len(new.all) - tail, unmatched, old.all)
+    search = _Search(old_rest, new_rest)
+    removed, added = _blocks(old_aside, search.removed, head), _blocks(new_aside, search.added, head)
+    removed = _slide(old.all, removed, added)
+    added = _slide(new.all, added, removed)
+    hunks, old_shift, new_shift = [], 0, 0
+    for slot in sorted(removed.keys() | added.keys()):
+        old_start, new_start = slot + old_shift, slot + new_shift
+        old_shift += removed.get(slot, 0)
+        new_shift += added.get(slot, 0)
+        hunks.append((old_start, slot + old_shift, new_start, slot + new_shift))
+    return hunks
+
+
+def common_start(a: list[bytes], i: int, b: list[bytes], j: int, most: int) -> int:
+    """How many lines agree from `a[i]` and `b[j]` on. Slices are compared, which is far quicker than a loop."""
+    same, step = 0, 1
+    while step and same < most:
+        step = min(step, most - same)
+        if a[i + same : i + same + step] == b[j + same : j + same + step]:
+            same, step = same + step, step * 2
+        else:
+            most, step = same + step - 1, step // 2
+    return same
+
+
+def common_end(a: list[bytes], i: int, b: list[bytes], j: int, most: int) -> int:
+    """How many lines agree just before `a[i]` and `b[j]`."""
+    same, step = 0, 1
+    while step and same < most:
+        step = min(step, most - same)
+        if a[i - same - step : i - same] == b[j - same - step : j - same]:
+            same, step = same + step, step * 2
+        else:
+            most, step = same + step - 1, step // 2
+    return same
+
+
+def _set_aside(
+    lines: list[bytes], start: int, end: int, unmatched: set[bytes], other: list[bytes]
+) -> tuple[list[int], list[bytes]]:
+    """The places of the lines that count as changed without a search, and the other lines."""
+    places = list(compress(count(start), map(unmatched.__contains__, lines[start:end])))
+    if 2 in map(sub, places[2:], places):
+        places = sorted([*places, *_filler(lines, places, other)])
+    rest: list[bytes] = []
+    for place in places:
+        rest += lines[start:place]
+        start = place + 1
+    return places, rest + lines[start:end]
+
+
+def _filler(lines: list[bytes], unmatched: list[int], other: list[bytes]) -> Iterator[int]:
+    """Very common lines, such as blank ones, in the midst of new text. Matching them would only cut it up."""
+    often = min(1 << (len(lines).bit_length() + 1) // 2, 1024)
+    common = {line for line, times in Counter(other).items() if times >= often}
+    if not common:
+        return
+    for before, after in pairwise(unmatched):
+        if after - before == 1 or after - before > _NEIGHBOURHOOD or not common.issuperset(lines[before + 1 : after]):
+            continue
+        near = bisect_right(unmatched, before)
+        novel = set(unmatched[max(0, near - _NEIGHBOURHOOD) : near + _NEIGHBOURHOOD])
+        for place in range(before + 1, after):
+            new_lines, common_lines = 0, 2
+            for step, stop in ((-1, max(place - _NEIGHBOURHOOD - 1, -1)), (1, place + _NEIGHBOURHOOD + 1)):
+                for neighbour in range(place + step, min(stop, len(lines)), step):
+                    if neighbour in novel:
+                        new_lines += 1
+                    elif lines[neighbour] in common:
+                        common_lines += 1
+                    else:
+                        break
+            if new_lines > 3 * common_lines:
+                yield place
+
+
+class _Search:
+    """Halves the problem at the middle of a shortest edit script, again and again.
+
+    The work is bounded. What is left when it runs out counts as changed: that may show a needless conflict, but it
+    can't lose a line.
+    """
+
+    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
+        self._old, self._new = old, new
+        self._steps_left = 400_000 + 2 * len(old)
+        self.removed: list[int] = []
+        self.added: list[int] = []
+        boxes = [] if old == new else [(0, len(old), 0, len(new))]
+        while boxes:
+            left, right, top, bottom = boxes.pop()
+            same = common_start(old, left, new, top, min(right - left, bottom - top))
+            left, top = left + same, top + same
+            same = common_end(old, right, new, bottom, min(right - left, bottom - top))
+            right, bottom = right - same, bottom - same
+            box = (left, right, top, bottom)
+            if left < right and top < bottom and (cuts := self._middle(box) or self._anchors(box)):
+                corners = pairwise([(left, top), *cuts, (right, bottom)])
+                boxes += [(x, far_x, y, far_y) for (x, y), (far_x, far_y) in corners if old[x:far_x] != new[y:far_y]]
+            else:
+                self.removed += range(left, right)
+                self.added += range(top, bottom)
+
+    def _middle(self, box: _Box) -> list[tuple[int, int]]:
+        """Where the searches from both corners meet. Each maps a diagonal, x - y, to the furthest x on it."""
+        left, right, top, bottom = box
+        old, new = self._old, self._new
+        first, last = left - top, right - bottom
+        odd = (first - last) % 2
+        forward, backward = {first: left}, {last: right}
+        for cost in range(1, _LONGEST_SEARCH + 1):
+            if self._steps_left < 0:
+                break
+            self._steps_left -= 2 * cost
+            earlier, forward = forward, {}
+            for diagonal in _diagonals(first, cost, box):
+                x = max(earlier.get(diagonal - 1, -2) + 1, earlier.get(diagonal + 1, -1))
+                y = x - diagonal
+                if x < right and y < bottom and old[x] == new[y]:
+                    x += common_start(old, x, new, y, min(right - x, bottom - y))
+                forward[diagonal] = x
+                if odd and backward.get(diagonal, x + 1) <= x:
+                    return [(x, x - diagonal)]
+            earlier, backward = backward, {}
+            for diagonal in _diagonals(last, cost, box):
+                x = min(earlier.get(diagonal - 1, right + 1), earlier.get(diagonal + 1, right + 2) - 1)
+                y = x - diagonal
+                if x > left and y > top and old[x - 1] == new[y - 1]:
+                    x -= common_end(old, x, new, y, min(x - left, y - top))
+                backward[diagonal] = x
+                if not odd and forward.get(diagonal, x - 1) >= x:
+                    return [(x, x - diagonal)]
+        return []
+
+    def _anchors(self, box: _Box) -> list[tuple[int, int]]:
+        """For texts too far apart to search: cut at the lines that occur once in each."""
+        from patiencediff import unique_lcs
+
+        left, right, top, bottom = box
+        if self._steps_left < -4 * (len(self._old) + len(self._new)):
+            return []
+        self._steps_left -= (right - left + bottom - top) // 4
+        return [(left + x, top + y) for x, y in unique_lcs(self._old[left:right], self._new[top:bottom])]
+
+
+def _diagonals(centre: int, cost: int, box: _Box) -> range:
+    left, right, top, bottom = box
+    highest = min(centre + cost, right - top)
+    return range(highest - (centre + cost - highest) % 2, max(centre - cost, left - bottom) - 1, -2)
+
+
+def _blocks(aside: list[int], found: list[int], head: int) -> _Blocks:
+    """`found` counts among the lines that were searched."""
+    if found:
+        slots = list(map(sub, aside, count()))
+        aside = sorted(aside + [head + place + bisect_right(slots, head + place) for place in found])
+    return Counter(map(sub, aside, count()))
+
+
+def _slide(lines: list[bytes], blocks: _Blocks, others: _Blocks) -> _Blocks:
+    """A block among repeated lines could sit in several places. It joins any block that it can reach, and ends
+    opposite a block of the other text, or else as low as it goes."""
+    waiting = list(blocks.items())[::-1]
+    placed: list[tuple[int, int]] = []
+    shift, total = 0, len(lines)
+    while waiting:
+        slot, size = waiting.pop()
+        size_before = 0
+        while size != size_before:
+            size_before = size
+            while slot and lines[slot + shift - 1] == lines[slot + shift + size - 1]:
+                slot -= 1
+                if placed and placed[-1][0] == slot:
+                    joined = placed.pop()[1]
+                    size, shift = size + joined, shift - joined
+            opposite = slot if slot in others else None
+            while slot + shift + size < total and lines[slot + shift] == lines[slot + shift + size]:
+                slot += 1
+                if waiting and waiting[-1][0] == slot:
+                    size += waiting.pop()[1]
+                if slot in others:
+                    opposite = slot
+        placed.append((slot if opposite is None else opposite, size))
+        shift += size
+    return dict(placed)

@@ -1,0 +1,94 @@
+"""A layer's source and its preferred copy, as they are on disk now."""
+
+from functools import cached_property
+from pathlib import Path
+
+from engine.errors import ClewError, explain
+from engine.home.skills import SkillSet, scan_skills
+from engine.home.skills.model import SKILL_FILE
+from engine.layers.errors import LayerError
+from engine.layers.model import Candidate, Inputs, Layer
+from engine.layers.snapshots import digest_of
+from engine.layers.store import Store
+from engine.layers.trees import Tree, capture
+
+
+class Reading:
+    """One look at a skill's folder. A failure is kept, for those who need the files."""
+
+    def __init__(self, folder: Path, missing: LayerError) -> None:
+        self.folder = folder
+        self.tree: Tree = {}
+        self.error: Exception | None = missing
+        if (folder / SKILL_FILE).exists():
+            try:
+                self.tree, self.error = capture(folder), None
+            except (ClewError, OSError) as error:
+                self.error = error
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(self.tree) if self.tree else ""
+
+    @property
+    def problem(self) -> str:
+        return explain(self.error) if self.error else ""
+
+    def require(self) -> Tree:
+        if self.error:
+            raise self.error
+        return self.tree
+
+
+class Live:
+    def __init__(self, store: Store, layer: Layer, skills: SkillSet | None = None) -> None:
+        self._store, self._layer, self._skills = store, layer, skills
+
+    @cached_property
+    def source_id(self) -> str:
+        return self._locate(self._layer.source, self._layer.source_name)
+
+    @cached_property
+    def source(self) -> Reading:
+        gone = f"The source {self._layer.source_name} is no longer installed. Your copy is not affected."
+        return Reading(self._store.skills / self.source_id, LayerError("SOURCE_MOVED", gone))
+
+    @cached_property
+    def copy(self) -> Reading:
+        name = self._layer.preferred
+        if not name:
+            return Reading(self._store.folder, LayerError("INVALID_STATE", "Publish the layer's first copy first."))
+        gone = f"The copy {name} is no longer in skills/. Roll back to publish it again."
+        return Reading(self._store.skills / self._locate(name, name), LayerError("INVALID_STATE", gone))
+
+    @property
+    def inputs(self) -> Inputs:
+        return Inputs(self._layer.revision, self.source.digest, self.copy.digest)
+
+    @property
+    def holds_moved_edit(self) -> bool:
+        """The source still has the edit that was moved into this layer, so it is no update."""
+        return bool(self._layer.moved_edit) and self.source.digest == self._layer.moved_edit
+
+    @property
+    def has_update(self) -> bool:
+        if not self._layer.preferred or self.holds_moved_edit:
+            return False
+        return self.source.digest not in ("", self._layer.export(self._layer.preferred).base)
+
+    def why_stale(self, candidate: Candidate) -> str:
+        if candidate.inputs.layer_revision != self._layer.revision:
+            return "Another copy became the preferred one after this was prepared."
+        if candidate.inputs.source != self.source.digest:
+            return f"The source changed after this was prepared. {self.source.problem}".strip()
+        if candidate.inputs.copy != self.copy.digest:
+            return f"Your copy changed after this was prepared. {self.copy.problem}".strip()
+        return ""
+
+    def _locate(self, skill_id: str, name: str) -> str:
+        """Updates and the curator move skills between categories, so one that is gone is sought by its name."""
+        if (self._store.skills / skill_id / SKILL_FILE).exists():
+            return skill_id
+        self._skills = self._skills or scan_skills(self._store.home, remember=False)
+        namesakes = [skill.id for skill in self._skills.skills if skill.name == name]
+        return namesakes[0] if len(namesakes) == 1 and namesakes[0] not in self._layer.namesakes else skill_id

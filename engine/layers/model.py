@@ -1,0 +1,139 @@
+"""What is stored about a layer. Texts named for a tree are digests of snapshots."""
+
+from typing import Any, Literal
+
+from msgspec import Struct, field
+
+from engine.errors import NotFound
+from engine.layers.tree_merge import ConflictKind
+from engine.storage.files import digest, utc_stamp
+
+CandidateKind = Literal["derive", "refresh", "rollback", "move"]
+
+
+class Export(Struct):
+    """A published copy, in `skills/<name>`."""
+
+    name: str
+    tree: str
+    """As it was published."""
+    base: str
+    """The version of the source that it has taken in."""
+    candidate_id: str = ""
+    created_at: str = field(default_factory=utc_stamp)
+
+
+class Checkpoint(Struct):
+    id: str
+    export: str
+    tree: str
+    base: str
+    note: str = ""
+    created_at: str = field(default_factory=utc_stamp)
+
+
+class Choice(Struct):
+    take: str
+    text: bytes
+
+
+class Inputs(Struct, frozen=True):
+    """What a candidate was prepared from. It is stale once any of these differs."""
+
+    layer_revision: int
+    source: str
+    copy: str
+
+
+class Candidate(Struct, kw_only=True):
+    id: str
+    kind: CandidateKind
+    name: str
+    """The skill that publishing makes."""
+    inputs: Inputs = Inputs(0, "", "")
+    base: str
+    yours: str = ""
+    theirs: str = ""
+    next_base: str = ""
+    """The base of the export that publishing makes."""
+    result: str = ""
+    conflicts: dict[str, ConflictKind] = {}
+    decided: dict[str, str] = {}
+    """How each path that was resolved as a whole was resolved."""
+    choices: dict[str, dict[int, Choice]] = {}
+    problem: str = ""
+    """Why the result is no skill that Hermes could load."""
+    revision: int = 1
+    created_at: str = field(default_factory=utc_stamp)
+
+    @property
+    def state(self) -> str:
+        return "needs_resolution" if self.conflicts or self.problem else "ready"
+
+    @property
+    def review_hash(self) -> str:
+        return digest([self.id, self.revision, self.name, self.inputs, self.result, self.conflicts])
+
+
+class Receipt(Struct):
+    """The answer to a request, given again if the request is repeated."""
+
+    asked: str
+    answer: dict[str, Any]
+
+
+class Intent(Struct):
+    """Stored just before the one rename that publishes, so that a crash on either side of it can be told apart."""
+
+    candidate_id: str
+    stage: str
+    request_id: str = ""
+    asked: str = ""
+
+
+class Move(Struct, frozen=True):
+    """A change to the skills that one cron or webhook loads."""
+
+    kind: Literal["cron", "webhook"]
+    id: str
+    name: str
+    before: tuple[str, ...]
+    after: tuple[str, ...]
+    blocked: str = ""
+    """Why Clew can't make it."""
+
+
+class Layer(Struct, kw_only=True):
+    version: int = 1
+    id: str
+    label: str
+    source: str
+    """A skill's id: a folder under `skills/`, or an absolute one."""
+    source_name: str
+    namesakes: list[str] = []
+    """Other skills that had the source's name. None of them is ever taken for it."""
+    revision: int = 1
+    preferred: str = ""
+    moved_edit: str = ""
+    """For a layer made from an edited bundled skill: the source with the edit, until it is restored."""
+    exports: list[Export] = []
+    checkpoints: list[Checkpoint] = []
+    candidates: list[Candidate] = []
+    repointed: list[Move] = []
+    """The last repointing, to undo."""
+    receipts: dict[str, Receipt] = {}
+    intent: Intent | None = None
+    created_at: str = field(default_factory=utc_stamp)
+
+    def export(self, name: str) -> Export:
+        for export in self.exports:
+            if export.name == name:
+                return export
+        raise NotFound(f"The layer {self.label} has no export {name!r}.")
+
+    def snapshots(self) -> set[str]:
+        kept: list[Export | Checkpoint] = [*self.exports, *self.checkpoints]
+        digests = {self.moved_edit, *(tree for item in kept for tree in (item.tree, item.base))}
+        for candidate in self.candidates:
+            digests |= {candidate.base, candidate.yours, candidate.theirs, candidate.next_base, candidate.result}
+        return digests

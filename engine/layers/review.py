@@ -1,0 +1,74 @@
+"""One revision of a candidate, with all that is needed to look at it."""
+
+import os
+import shlex
+import subprocess
+from typing import Any
+
+from engine.layers.candidates import merged_at, named, stored_sides
+from engine.layers.changes import FileChange, compare
+from engine.layers.live import Live
+from engine.layers.store import Store
+from engine.layers.text_merge import Piece, clashes_in
+from engine.layers.trees import Tree
+
+CONFLICT_WORDS = {
+    "text": "Both sides changed the same lines.",
+    "add_add": "Both sides added this file, with different text.",
+    "delete_modify": "One side deleted this file, and the other changed it.",
+    "binary": "Both sides changed this file, and it is not UTF-8 text.",
+    "mode": "The two sides set different execute bits.",
+    "collision": "Its name collides with another file's. Delete one of them.",
+}
+
+
+class Review:
+    def __init__(self, store: Store, candidate_id: str) -> None:
+        self._home = store.home
+        self.layer, self.candidate = store.find_candidate(candidate_id)
+        self.sides = stored_sides(store.snapshots, self.candidate)
+        self.result = store.snapshots.get(self.candidate.result)
+        self.stale = Live(store, self.layer).why_stale(self.candidate)
+
+    def files(self, against: Tree | None = None) -> list[FileChange]:
+        """The whole tree, against your copy unless another side is given."""
+        touched = [*self.candidate.conflicts, *self.candidate.decided]
+        return compare(self.sides.yours if against is None else against, self.result, touched)
+
+    def pieces(self, path: str) -> list[Piece]:
+        """Empty unless the file's conflicts can be resolved one by one."""
+        if path in self.candidate.decided or not (path in self.candidate.conflicts or path in self.candidate.choices):
+            return []
+        return merged_at(self.candidate, named(self.sides, self.candidate.name), path).pieces
+
+    def to_json(self) -> dict[str, Any]:
+        candidate = self.candidate
+        return {
+            "layer_id": self.layer.id,
+            "candidate_id": candidate.id,
+            "kind": candidate.kind,
+            "name": candidate.name,
+            "state": "stale" if self.stale else candidate.state,
+            "problem": self.stale or candidate.problem,
+            "revision": candidate.revision,
+            "review_hash": candidate.review_hash,
+            "conflicts": [self._conflict(path) for path in candidate.conflicts],
+            "files": [change.to_json() for change in self.files()],
+            "publish_command": self._publish_command() if candidate.state == "ready" and not self.stale else None,
+        }
+
+    def _conflict(self, path: str) -> dict[str, Any]:
+        kind, chosen = self.candidate.conflicts[path], self.candidate.choices.get(path, {})
+        hunks = [
+            {"number": n, "base": clash.base.decode(), "local": clash.yours.decode(), "source": clash.theirs.decode()}
+            for n, clash in enumerate(clashes_in(self.pieces(path)), 1)
+            if n not in chosen
+        ]
+        available = {"local_available": path in self.sides.yours, "source_available": path in self.sides.theirs}
+        return {"path": path, "kind": kind, "message": CONFLICT_WORDS[kind], **available, "hunks": hunks}
+
+    def _publish_command(self) -> str:
+        candidate = self.candidate
+        words = ["clew", "layers", "publish", candidate.id, "--revision", str(candidate.revision)]
+        words += ["--review-hash", candidate.review_hash, "--home", str(self._home.path)]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

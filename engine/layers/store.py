@@ -1,0 +1,87 @@
+"""One profile's layers: a JSON file each, so that every change is one atomic write."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from engine.errors import ClewError, InvalidInput, NotFound, explain
+from engine.home.profiles import Home
+from engine.layers.errors import LayerError
+from engine.layers.model import Candidate, Layer
+from engine.layers.snapshots import Snapshots
+from engine.storage.files import read_json, write_json
+from engine.storage.locks import locked
+
+Record = TypeVar("Record")
+
+
+def read_record(path: Path, kind: type[Record]) -> Record:
+    stored = read_json(path)
+    if isinstance(stored, dict) and stored.get("version") != 1:
+        raise LayerError("STORAGE_ERROR", f"{path} was written by another version of Clew. Upgrade Clew to open it.")
+    try:
+        return msgspec.convert(stored, kind, str_keys=True)
+    except msgspec.ValidationError as error:
+        raise LayerError("STORAGE_ERROR", f"{path} is damaged: {error}.") from None
+
+
+class Store:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self.folder = home.data_dir / "layers"
+        self.skills = home.path / "skills"
+        self.snapshots = Snapshots(self.folder / "snapshots")
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Held for every change. Reading needs none."""
+        return locked(self.home.data_dir / "locks" / "layers.lock", timeout_s=60)
+
+    def read_all(self) -> tuple[list[Layer], list[str]]:
+        """The layers, and what is wrong with each file that could not be read."""
+        layers, problems = [], []
+        for path in self.folder.glob("*.json"):
+            try:
+                layers.append(read_record(path, Layer))
+            except (ClewError, OSError) as error:
+                problems.append(explain(error))
+        return sorted(layers, key=lambda layer: (layer.label.casefold(), layer.created_at, layer.id)), problems
+
+    def layers(self) -> list[Layer]:
+        return self.read_all()[0]
+
+    def find(self, wanted: str) -> Layer:
+        """By its id, its label or the name of one of its exports."""
+        layers, problems = self.read_all()
+        matches = [layer for layer in layers if layer.id == wanted] or [
+            layer
+            for layer in layers
+            if wanted.strip().casefold() in (layer.label.casefold(), *(export.name for export in layer.exports))
+        ]
+        if len(matches) > 1:
+            raise InvalidInput(f"{wanted!r} fits several layers. Give one of: {', '.join(m.id for m in matches)}.")
+        if not matches:
+            raise NotFound(" ".join([f"There is no layer {wanted!r}.", *problems]))
+        return matches[0]
+
+    def find_candidate(self, candidate_id: str) -> tuple[Layer, Candidate]:
+        for layer in self.layers():
+            for candidate in layer.candidates:
+                if candidate.id == candidate_id:
+                    return layer, candidate
+        raise NotFound(
+            f"There is no candidate {candidate_id!r}. `clew layers status LAYER` lists a layer's candidates."
+        )
+
+    def save(self, layer: Layer) -> None:
+        write_json(self.folder / f"{layer.id}.json", layer)
+
+    def remove(self, layer: Layer) -> None:
+        (self.folder / f"{layer.id}.json").unlink()
+
+    def drop_unused_snapshots(self) -> None:
+        layers, problems = self.read_all()
+        # A layer that can't be read now may be repaired, and will want its snapshots.
+        if not problems:
+            self.snapshots.keep_only({digest for layer in layers for digest in layer.snapshots()})
