@@ -56,6 +56,8 @@ def read_answer(text: str) -> tuple[str, list[Op]]:
     start = re.search(r'\{\s*"|\[\s*\{', text)
     try:
         found = json.JSONDecoder(parse_constant=_no_number).raw_decode(text, start.start())[0] if start else {}
+        # An escape can spell half a character, which no file can hold.
+        _compact(found).encode()
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The answer is not valid JSON: {error}.") from None
     if isinstance(found, list):

@@ -102,7 +102,8 @@ class SkillSet:
 
     def _matches(self, name: str) -> list[Skill]:
         found = self._by_name.get(name, [])
-        if ":" in name:
+        # Hermes takes one letter and a colon for a drive.
+        if ":" in name[2:]:
             found = found + self._by_name.get(name.replace(":", "/", 1), [])
         # Two links to one file are one skill.
         distinct: dict[object, Skill] = {}

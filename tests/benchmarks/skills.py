@@ -1,0 +1,107 @@
+"""The step parser's score, and the speed of skills in the engine, at the command line and in the window."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import platformdirs
+
+import resources
+from engine.home.skills.steps import parse_workflow
+from tests.benchmarks.figures import Figure, side_by_side
+from tests.support.hermes import HERMES_BIN, HERMES_PYTHON, REPO, SHARED, make_hermes_home
+from tests.support.providers import Providers
+
+# Each runs in a new process, and times the listing alone: imports are left out on both sides.
+OUR_SCAN = """
+import os, pathlib, time, ruamel.yaml
+from engine.home.profiles import Home
+from engine.home.skills import scan_skills
+start = time.perf_counter()
+scan_skills(Home(pathlib.Path(os.environ["HERMES_HOME"])))
+print((time.perf_counter() - start) * 1000)
+"""
+HERMES_SCAN = """
+import time, yaml, agent.skill_utils
+from tools.skills_tool import _find_all_skills
+start = time.perf_counter()
+_find_all_skills(skip_disabled=True)
+print((time.perf_counter() - start) * 1000)
+"""
+
+
+def misses(shared):
+    """A skill is right when its kind and the line of every step are as labelled."""
+    wrong = []
+    for path, label in json.loads((shared / "skill-steps.json").read_text()).items():
+        found = parse_workflow((shared / path).read_bytes().decode())
+        lines = [step.line for step in found.steps]
+        if (found.kind, lines) != (label["kind"], label["step_lines"]):
+            wrong.append(f"{path}: labelled {label['kind']} {label['step_lines']}, found {found.rule} {lines}")
+    return wrong
+
+
+def fill(home, skills, jobs):
+    """Real skills where the shared ones are at hand, each under a name of its own."""
+    source = SHARED if SHARED.is_dir() else resources.ROOT / "demo"
+    texts = [path.read_text("utf-8") for path in sorted(source.glob("skills/*/*/SKILL.md"))]
+    for number in range(skills):
+        folder = home / "skills" / f"group-{number % 20}" / f"skill-{number}"
+        folder.mkdir(parents=True)
+        text = texts[number % len(texts)].replace("\nname: ", f"\nname: skill-{number}\nwas: ", 1)
+        (folder / "SKILL.md").write_text(text, "utf-8")
+    every_hour = {"kind": "interval", "minutes": 60}
+    entries = [
+        {"id": f"{n:012x}", "name": f"Job {n}", "skills": [f"skill-{n % 97}"], "schedule": every_hour}
+        for n in range(jobs)
+    ]
+    (home / "cron").mkdir()
+    (home / "cron" / "jobs.json").write_text(json.dumps({"jobs": entries}))
+
+
+def forget():
+    shutil.rmtree(platformdirs.user_cache_path("clew", appauthor=False) / "skills", ignore_errors=True)
+
+
+def measure():
+    if SHARED.is_dir():
+        wrong = misses(SHARED)
+        for miss in wrong:
+            print(f"Miss: {miss}", file=sys.stderr)
+        total = len(json.loads((SHARED / "skill-steps.json").read_text()))
+        yield Figure(f"Step parser, on {total} model-labelled skills", total - len(wrong), "right", at_least=38)
+    providers = Providers()
+    for size in (200, 2000):
+        with tempfile.TemporaryDirectory() as folder:
+            home = make_hermes_home(Path(folder), providers.url)
+            fill(home, size, size // 4)
+            yield from _at_size(home, f"{size:,} skills")
+    providers.close()
+
+
+def _at_size(home, size):
+    def run(*command):
+        environment = os.environ | {"HERMES_HOME": str(home)}
+        return subprocess.run(command, cwd=REPO, env=environment, capture_output=True, check=True).stdout
+
+    def first(*command):
+        forget()
+        return run(sys.executable, *command)
+
+    rounds = [
+        (first("-c", OUR_SCAN), run(sys.executable, "-c", OUR_SCAN), run(HERMES_PYTHON, "-I", "-c", HERMES_SCAN))
+        for _ in range(5)
+    ]
+    cold, warm, theirs = (statistics.median(map(float, times)) for times in zip(*rounds, strict=True))
+    yield Figure(f"First scan of {size}", cold, baseline=theirs, baseline_name="Hermes' listing", times_better=2)
+    yield Figure(f"Later scan of {size}", warm, at_most=200)
+    ours, theirs = side_by_side(
+        lambda: first("-m", "app", "skill", "list"), lambda: run(HERMES_BIN / "hermes", "skills", "list"), repeats=3
+    )
+    baseline = {"baseline": theirs, "baseline_name": "`hermes skills list`", "times_better": 2}
+    yield Figure(f"First `clew skill list` of {size}", ours, **baseline)

@@ -1,0 +1,131 @@
+import threading
+
+import psutil
+from PySide6.QtWidgets import QApplication
+
+from app.chat.ask_box import AskBox
+from app.chat.transcript import Question, Reply, ToolRow
+from engine.flow.model import Flow
+from engine.flow.operations import apply_ops, find_node
+from tests.support.chat_model import GREETER, script, tool_call
+
+SECRET = "ghp_" + "A1" * 18
+
+
+def dock_of(user, window):
+    return user.until(lambda: window.extensions.get("chat"))
+
+
+def rows(panel, kind):
+    return [row for row in panel.transcript.rows if isinstance(row, kind)]
+
+
+def say(user, panel, text):
+    user.click(panel.composer)
+    user.press("ctrl+End")
+    user.type(text + "\n")
+    user.until(lambda: not panel.composer.toPlainText())
+
+
+def test_a_chat_edits_the_open_flow(hermes, providers, workspace, open_window, user):
+    flow = workspace.library.add(apply_ops(Flow(), GREETER, workspace.catalog).flow)
+    window = open_window(flow.id)
+    dock, session = dock_of(user, window), user.until(lambda: window.page.editor.session)
+    window.page.editor.edit("Rename", [{"op": "set_meta", "name": "Unsaved name"}])
+    window.page.commands["flow.discuss"].trigger()
+    panel = user.until(lambda: dock.panel, 60)
+    assert f'"Unsaved name" (id {flow.id})' in panel.composer.toPlainText()
+    assert (workspace.library.get(flow.id).name, providers.bodies(), panel.chat) == ("Unsaved name", [], None)
+
+    change = {"op": "update_node", "node": "Who", "params": {"value": "Grace"}}
+    call = tool_call("mcp__clew__flow_apply", flow=flow.id, base_revision=flow.revision + 1, ops=[change])
+    script(providers, call, f"It greets **Grace** now. <b>x</b> {SECRET}")
+    say(user, panel, "Greet Grace")
+    user.until(lambda: not panel.busy, 180)
+    user.until(lambda: find_node(session.flow.nodes, "Who").params["value"] == "Grace")
+    assert [(row.title.text(), row.status) for row in rows(panel, ToolRow)] == [("flow_apply", "done")]
+    user.until(lambda: rows(panel, Reply)[0].toPlainText() == "It greets Grace now. <b>x</b> [REDACTED]")
+
+    hermes_process = psutil.Process(panel.chat.pid)
+    family = [hermes_process, *hermes_process.children(recursive=True)]
+    window.close_now()
+    user.until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+
+
+def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, open_window, user, tmp_path):
+    hermes(approvals={"mode": "manual"})
+    (home / "active_profile").write_text("not-this-one")
+    scratch = tmp_path / "scratch"
+    scratch.mkdir()
+    window = open_window()
+    dock = dock_of(user, window)
+    user.press("ctrl+j")
+    panel = user.until(lambda: dock.panel)
+
+    for choice, survives in (("Deny", True), ("Allow once", False)):
+        script(providers, tool_call("terminal", command=f"rm -rf {scratch}"), "Finished.")
+        say(user, panel, "Tidy up")
+        question = user.until(lambda: [row for row in rows(panel, Question) if row.open], 180)[0]
+        user.qtbot.wait(200)
+        assert scratch.exists()
+        user.push(choice, question)
+        user.until(lambda: not panel.busy, 60)
+        assert scratch.exists() == survives
+
+    asked, release = threading.Event(), threading.Event()
+
+    def hang(body):
+        asked.set()
+        release.wait(100)
+        return "Too late."
+
+    endings = {
+        "Stopped.": lambda: user.push("Stop", panel),
+        "Hermes stopped": lambda: psutil.Process(panel.chat.pid).kill(),
+    }
+    for words, end in endings.items():
+        asked.clear()
+        script(providers, hang)
+        say(user, panel, "Take your time")
+        user.until(asked.is_set, 60)
+        end()
+        user.until(lambda: not panel.busy, 60)
+        assert panel.transcript.rows[-1].text().startswith(words)
+    release.set()
+
+    session_id = panel.chat.session_id
+    script(providers, lambda body: f"I remember: {'Tidy up' in str(body['messages'])}")
+    say(user, panel, "Still there?")
+    user.until(lambda: not panel.busy, 180)
+    user.until(lambda: rows(panel, Reply)[-1].toPlainText() == "I remember: True")
+    assert panel.chat.session_id == session_id
+    user.push("Save as routine", panel)
+    assert window.page_id == "routines"
+
+
+def test_without_acp_a_request_goes_to_the_clipboard(open_window, user):
+    window = open_window()
+    dock = dock_of(user, window)
+    box = AskBox(window, "the file notes.md", lambda: f"```sh\nexport KEY={SECRET}\n```")
+    window.page.layout().addWidget(box)
+    user.click(user.find(AskBox).request)
+    height = box.request.height()
+    user.type("Make it")
+    user.press("shift+Return")
+    user.type("shorter")
+    assert box.request.height() > height
+    user.press("Return")
+    assert "clipboard" in user.until(lambda: window.banners.text("draft"))
+    draft = QApplication.clipboard().text()
+    assert draft.startswith("This is about the file notes.md.\n\nIt reads:\n````\n```sh\nexport KEY=[REDACTED]\n")
+    assert (draft.endswith("Make it\nshorter"), dock.panel, box.isVisible()) == (True, None, False)
+
+
+def test_a_message_that_hermes_never_got_comes_back(open_window, user):
+    window = open_window()
+    dock = dock_of(user, window)
+    user.press("ctrl+j")
+    user.type("Hello\n")
+    user.until(lambda: len(dock.panel.transcript.rows) == 2)
+    assert "CLEW_HERMES_PYTHON" in dock.panel.transcript.rows[-1].text()
+    assert dock.panel.composer.toPlainText() == "Hello"

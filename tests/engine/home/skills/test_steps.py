@@ -1,0 +1,134 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.home.skills.steps import parse_workflow
+from tests.support.skills import PROCEDURE, skill_text
+
+PROCEDURES = {
+    "phases outrank their items": (
+        "## Phase 0: Plan\n1. Read it\n2. Run it\n## Phase 1: Act\n1. Go\n## Phase 1.5: Rest\n## Phase 2: End\n",
+        ["Plan", "Act", "Rest", "End"],
+    ),
+    "the workflow, not the longer list of rules": (
+        "# T\n## Rules\n1. Never a\n2. Always b\n3. Avoid c\n4. No d\n## Workflow\n1. Fetch it\n2. Send it\n",
+        ["Fetch it", "Send it"],
+    ),
+    "a list goes on after code": (
+        "## Steps\n1. **Build.** Now.\n\n```\n1. not a step\n```\n\n2. **Test**\n\nText.\n\n3) Ship: today\n",
+        ["Build", "Test", "Ship"],
+    ),
+    "numbers run across two headings": (
+        "# T\n## Procedure: setup\n### 1. Pick\n### 2. Save\n## Procedure: each run\n### 3. Fetch\n### 4. Send\n",
+        ["Pick", "Save", "Fetch", "Send"],
+    ),
+    "bold paragraphs": ("**Step 1 — Look.** First.\n\n**Step 2:** Click it.\n", ["Look", "Click it"]),
+    "circled numbers": ("## Procedure\n① **Find.** a\n\n② **Fix.** b\n", ["Find", "Fix"]),
+    "ornaments and words": ("## 🚀 **Step One: Go**\n## ✅ **Step Two: Stop**\n", ["Go", "Stop"]),
+    "a fence that is the procedure": (
+        "## Workflow\n```\n1. Read\n2. Write\n3. Check\n```\n",
+        ["Read", "Write", "Check"],
+    ),
+    "a table": (
+        "## Procedure\n| # | Do |\n|---|---|\n| 1 | Read |\n| 2 | Write |\n| 3 | Check |\n",
+        ["Read", "Write", "Check"],
+    ),
+    "unnumbered subsections": ("# T\n## Process\n### Gather\n### Draft\n### Review\n", ["Gather", "Draft", "Review"]),
+    "setext headings": ("Step 1: Go\n---\ntext\n\nStep 2: Stop\n---\n", ["Go", "Stop"]),
+    "Chinese": ("# 周报\n## 第一步：收集\n## 第二步：整理\n## 注意事项\n1. 甲\n2. 乙\n", ["收集", "整理"]),
+    "Japanese": ("# 日報\n## 手順\n1. 集める\n2. 書く\n3. 送る\n", ["集める", "書く", "送る"]),
+    "German": ("## Regeln\n1. Nie raten\n2. Kurz sein\n## Ablauf\n1. Lesen\n2. Senden\n", ["Lesen", "Senden"]),
+    "a language with no known word": (
+        "# Ripoti\n## Hatua 1: Kusanya\nSoma kila kitu.\n## Hatua 2: Andika\nAndika.\n## Hatua 3: Tuma\n",
+        ["Kusanya", "Andika", "Tuma"],
+    ),
+    "a list in such a language": (
+        "# Ripoti\nMaelezo mafupi.\n## Utaratibu\n1. Kusanya\n2. Andika\n3. Tuma\n",
+        ["Kusanya", "Andika", "Tuma"],
+    ),
+}
+REFERENCES = {
+    "numbered topics": "# Git\n## 1. Cloning\n## 2. Branches\n## 3. Releases\n",
+    "recipes": "# T\n## Recipe 1: Run it\n## Recipe 2: Attach\n",
+    "pitfalls": "# T\nThe tool is for the team.\n## Commands\nx\n## Pitfalls\n1. Check a\n2. Run b\n3. Read c\n",
+    "separate workflows": "# T\n## Import workflow\n1. Read a\n2. Save b\n## Export workflow\n1. Load a\n2. Send b\n",
+    "steps of alternatives": "# T\n## Option 1: A\n### Step 1: x\n### Step 2: y\n## Option 2: B\n### Step 1: z\n",
+    "fenced or commented out": "# T\n## Example\n```\n## Step 1\n## Step 2\n```\n<!--\n## Step 1\n## Step 2\n-->\n",
+}
+
+
+@pytest.mark.parametrize("case", PROCEDURES)
+def test_procedures(case):
+    body, labels = PROCEDURES[case]
+    assert [step.label for step in parse_workflow(skill_text("x", body)).steps] == labels
+
+
+@pytest.mark.parametrize("case", REFERENCES)
+def test_references_have_sections_and_no_steps(case):
+    workflow = parse_workflow(skill_text("x", REFERENCES[case]))
+    assert (workflow.kind, workflow.steps, workflow.rule) == ("reference", (), "sections")
+    assert workflow.sections
+
+
+def test_lines_kinds_and_calls():
+    steps = parse_workflow(skill_text("x")).steps
+    assert [(step.line, step.last_line, step.kind, step.calls) for step in steps] == [
+        (10, 14, "script", ()),
+        (16, 18, "prompt", ()),
+        (20, 22, "skill", ("release-notes",)),
+    ]
+
+
+def test_data_is_no_script_and_a_tool_is_no_skill():
+    body = "## Steps\n1. Write it.\n   ```json\n   {}\n   ```\n2. Use `jq` on it.\n3. Use `pr-triage` on it.\n"
+    steps = parse_workflow(body, {"pr-triage"}).steps
+    assert [step.kind for step in steps] == ["prompt", "prompt", "skill"]
+
+
+def test_a_secret_is_masked_even_where_the_label_is_cut():
+    body = f"## Steps\n1. Send {'x' * 62} ghp_{'A1' * 18} on\n2. Stop\n"
+    assert "ghp_" not in repr(parse_workflow(body))
+
+
+def test_bom_and_crlf_change_nothing():
+    text = skill_text("x")
+    assert parse_workflow("\ufeff" + text.replace("\n", "\r\n")) == parse_workflow(text)
+
+
+pieces = [
+    *PROCEDURE.split("\n"),
+    "1.",
+    "2) b",
+    "   3. c",
+    "- Step 1: x",
+    "| 1 | a |",
+    "|-|-|",
+    "---",
+    "\r",
+    "> 1. q",
+    "①",
+]
+
+
+@given(st.lists(st.sampled_from(pieces) | st.text(max_size=12), max_size=40))
+def test_any_text_gives_ordered_parts_that_do_not_overlap(lines):
+    text = "\n".join(lines)
+    end = 0
+    for part in parse_workflow(text).parts:
+        assert end < part.line <= part.last_line <= text.count("\n") + 1
+        end = part.last_line
+
+
+def test_the_labelled_skills(shared):
+    from tests.benchmarks.skills import misses
+
+    labels = json.loads((shared / "skill-steps.json").read_text())
+    assert len(labels) - len(misses(shared)) >= 38
+
+
+def test_every_shared_skill_has_something_to_draw(shared):
+    paths = list(shared.glob("skills/*/*/SKILL.md"))
+    assert paths
+    assert all(parse_workflow(path.read_text("utf-8")).parts for path in paths)
