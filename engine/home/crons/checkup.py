@@ -187,6 +187,9 @@ def _of_definition(job: Job, ids: set[str]) -> Iterator[Problem]:
         yield Problem("schedule", advice, "warn")
     if job.no_agent and not job.script:
         yield Problem("missing_script", "It is set to run a script with no agent, but names no script.")
+    if job.skills and job.raw.get("skills") == []:
+        why = f"Hermes does not load {job.skills[0]}: the job's empty `skills` overrides its `skill`."
+        yield Problem("ignored_skill", why, "warn", job.skills[0])
     for source in job.context_from:
         if source not in ids:
             yield Problem("missing_context", f"It takes context from the job {source}, which is gone.", "warn", source)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.home.config import read_config, section
@@ -42,8 +43,10 @@ class Channels(Struct, frozen=True):
         targets = split_targets(deliver if isinstance(deliver, str) else list(deliver))
         return tuple(self._target(text, origin) for text in targets)
 
-    def choices(self, origin: Any = None) -> tuple[Target, ...]:
-        return self.judge(["local", "origin", *self.configured], origin)
+    def choices(self, origin: Any = None, platforms: Sequence[str] = ()) -> tuple[Target, ...]:
+        """`platforms` are those that Hermes itself names, which its plugins may add to."""
+        channels = replace(self, configured=(*self.configured, *platforms))
+        return channels.judge(["local", "origin", *channels.configured], origin)
 
     def knows(self, text: str) -> bool:
         platform = text.partition(":")[0].lower()

@@ -1,9 +1,12 @@
 """What a job's runs left behind: their outcomes, their saved outputs and what they cost."""
 
 import os
+import re
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,8 @@ from engine.storage.redact import secret_spans
 
 OUTPUT_SHOWN_BYTES = 256 * 1024
 COST_DAYS = 30
+OUTPUT_NAME = "%Y-%m-%d_%H-%M-%S"
+_FAILED = re.compile(rb"# Cron Job: .*(?:\(FAILED\)\s|\s+(?:\*\*.*\n)*\*\*Status:\*\* (?:script failed|BLOCKED))")
 _STATUSES = {"completed": "ok", "failed": "error", "claimed": "running", "running": "running", "unknown": "interrupted"}
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
@@ -32,6 +37,7 @@ class Output(Struct, frozen=True):
     name: str
     saved_at: float
     size: int
+    failed: bool
 
     @property
     def cut(self) -> bool:
@@ -76,11 +82,19 @@ def recent_runs(home: Home, job_id: str) -> list[Execution]:
     return runs_by_job(home, job_id).get(job_id, [])
 
 
-def saved_outputs(home: Home, job_id: str) -> list[Output]:
+def saved_outputs(home: Home, job_id: str, zone: tzinfo | None = None) -> list[Output]:
     """Newest first."""
-    found = [(path, path.stat()) for path in _output_files(home, job_id)]
-    outputs = (Output(path.name, status.st_mtime, status.st_size) for path, status in found)
-    return sorted(outputs, key=lambda output: output.name, reverse=True)
+    outputs = []
+    for path in _output_files(home, job_id):
+        # Hermes may prune it at any moment.
+        with suppress(FileNotFoundError), path.open("rb") as stream:
+            status, failed = path.stat(), bool(_FAILED.match(stream.read(600)))
+            saved_at = status.st_mtime
+            # The name outlasts a copy of the home; the file's own time may not.
+            with suppress(ValueError, OverflowError):
+                saved_at = datetime.strptime(path.stem, OUTPUT_NAME).replace(tzinfo=zone).timestamp()
+            outputs.append(Output(path.name, saved_at, status.st_size, failed))
+    return sorted(outputs, key=lambda output: -output.saved_at)
 
 
 def read_output(home: Home, job_id: str, name: str) -> str:

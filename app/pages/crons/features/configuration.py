@@ -1,0 +1,23 @@
+"""A job's next run and settings."""
+
+from PySide6.QtWidgets import QWidget
+
+from app.cron_words import job_facts
+from app.pages.crons.feature import CronFeature
+from app.threads.inspector import Section
+from engine.home.crons.jobs import Job
+
+
+class Configuration(CronFeature):
+    order = 30
+    _section: Section | None = None
+
+    def section(self, job: Job, found: None) -> QWidget:
+        self._section = self._section or Section("Configuration", self.page.facts)
+        return self._section
+
+    def refresh(self) -> None:
+        self.page.facts.set(job_facts(self.job, self.page.checkup))
+
+
+FEATURE = Configuration

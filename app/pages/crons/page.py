@@ -1,0 +1,265 @@
+"""The Crons page: the health bar, the jobs, and one job's thread and details."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.editing import Choice, EditPanel, EditTarget
+from app.extensions.cron_alert import show_alert
+from app.pages.crons import features
+from app.pages.crons.feature import CronFeature
+from app.pages.crons.health_bar import HealthBar
+from app.pages.crons.schedule_panel import SchedulePanel
+from app.pages.crons.thread import list_items, stages, status_of
+from app.threads.cards import masked, script_target
+from app.threads.page import ThreadPage
+from engine.discovery import modules_of
+from engine.errors import ClewError
+from engine.home.crons.checkup import CRON_PATHS, Checkup, JobReport, check_jobs
+from engine.home.crons.editing import CronEditor, JobText
+from engine.home.crons.jobs import Job
+from widgets.item_list import Item
+from widgets.notices import EmptyState
+from widgets.parts import column, frame
+
+if TYPE_CHECKING:
+    from app.window import MainWindow
+
+_EMPTY = "Jobs that Hermes runs on a schedule appear here. Ask Hermes for one, or schedule a flow."
+_FIRST_JOB = "Create a cron job that, every weekday at 9:00, "
+
+
+class CronsPage(ThreadPage):
+    def __init__(self, shell: "MainWindow") -> None:
+        first = {} if shell.read_only else {"Ask Hermes for a job": lambda: shell.draft_requested.emit(_FIRST_JOB)}
+        super().__init__(shell, "jobs", EmptyState("clock", "No cron jobs", _EMPTY, first))
+        self.editor = CronEditor(self.home, self.workspace.bridge)
+        self.checkup = Checkup()
+        self.reports: dict[str, JobReport] = {}
+        self.found: dict[CronFeature, Any] = {}
+        """What each feature's survey found of the job that is shown."""
+        self._surveyed = ""
+        self._platforms: list[str] = []
+        self._sections: dict[CronFeature, tuple[object, QWidget | None]] = {}
+        self.health = HealthBar()
+        self.health.hide()
+        self.health.picked.connect(self._filtered)
+        self.stack.insertWidget(1, self.health)
+        self.commands.bind(self)
+        kinds = sorted((module.FEATURE for module in modules_of(features.__name__)), key=lambda kind: kind.order)
+        self.features: list[CronFeature] = [kind(self) for kind in kinds]
+        self._slots = {feature: frame(column()) for feature in self.features}
+        for slot in self._slots.values():
+            slot.hide()
+            self.add_details(slot)
+        self.list.menu_requested.connect(self._menu)
+        self.canvas.clicked.connect(self._button_clicked)
+        self.commands.refresh()
+        self.reload()
+
+    @property
+    def has_job(self) -> bool:
+        return self.current in self.reports
+
+    @property
+    def can_edit(self) -> bool:
+        return self.has_job and not self.read_only
+
+    @action("crons.search", "Search jobs", "Ctrl+L", icon="magnifying-glass")
+    def search(self) -> None:
+        self.list.search.setFocus()
+
+    @action("crons.trouble", "Show only the jobs in trouble", icon="first-aid-kit")
+    def show_trouble(self) -> None:
+        self.health.pick("trouble")
+
+    @action("crons.schedule", "Change schedule", icon="calendar-blank", when="can_edit")
+    def change_schedule(self) -> None:
+        self.open_panel("trigger", lambda: SchedulePanel(self, self.reports[self.current].job))
+
+    @action("crons.prompt", "Edit the prompt", icon="pencil-simple", when="can_edit")
+    def edit_prompt(self) -> None:
+        self._edit("prompt")
+
+    @action("crons.deliver", "Change delivery", icon="paper-plane-tilt", when="can_edit")
+    def change_delivery(self) -> None:
+        self._edit("deliver")
+
+    def read(self) -> tuple[Checkup, list[Item]]:
+        checkup = check_jobs(self.home, remember=not self.read_only)
+        return checkup, list_items(checkup.reports)
+
+    def take(self, found: tuple[Checkup, list[Item]]) -> None:
+        checkup, items = found
+        if checkup.scheduler != self.checkup.scheduler:
+            self.banners.dismiss("scheduler")
+            if checkup.scheduler:
+                self.banners.post("scheduler", checkup.scheduler, "warn")
+        self.checkup, self.reports = checkup, {report.job.id: report for report in checkup.reports}
+        self.health.show_counts({"": len(items), **checkup.counts})
+        self.show_items(items, checkup.notes)
+        self.commands.refresh()
+        show_alert(self.shell, checkup)
+
+    def reload(self) -> None:
+        paths = [self.home.path / name for name in CRON_PATHS]
+        trees = [self.home.path / name for name in ("cron", "scripts", "skills")]
+        self.watcher.watch(set(paths) - set(trees), trees)
+        super().reload()
+
+    def id_of(self, reference: str) -> str:
+        return self.checkup.find(reference).job.id
+
+    def passes(self, item_id: str) -> bool:
+        return not self.health.tag or self.health.tag in self.reports[item_id].tags
+
+    def clear_filters(self) -> None:
+        super().clear_filters()
+        self.health.pick("")
+
+    def show_current(self) -> None:
+        report = self.reports[self.current]
+        if self._surveyed != self.current:
+            self._surveyed, self.found = self.current, {}
+        self.problems.set([problem for problem in report.problems if problem.kind != "scheduler"])
+        self._draw()
+        for feature in self.features:
+            self._survey(feature, report.job)
+            feature.refresh()
+
+    def target_of(self, card_id: str) -> EditTarget | None:
+        if not self.has_job:
+            return None
+        job = self.reports[self.current].job
+        kind, _, script = card_id.partition(":")
+        if kind == "script" and script:
+            others = [other.job.name for other in self.checkup.reports if other.job.script == script]
+            others.remove(job.name)
+            return script_target(self.home, script, f"Also run by {', '.join(others)}." if others else "")
+        if kind == "error":
+            return EditTarget(
+                "Last error", lambda: job.last_error, filename="error.log", subject=_subject("error", job)
+            )
+        if kind not in ("prompt", "deliver"):
+            return None
+        text, title = JobText(self.editor, job.id, kind), "prompt" if kind == "prompt" else "delivery"
+        offered = self.checkup.channels.choices(job.raw.get("origin"), self._platforms) if kind == "deliver" else ()
+        return EditTarget(
+            f"the {title} of {masked(job.name)}",
+            text.read,
+            text.write,
+            text.history,
+            filename="prompt.md" if kind == "prompt" else "deliver.txt",
+            note="Separate targets with commas." if offered else "Applies from the next run.",
+            subject=_subject(title, job) if kind == "prompt" else "",
+            choices=tuple(Choice(target.text, target.warning) for target in offered),
+        )
+
+    def open_card(self, card_id: str) -> None:
+        kind, _, name = card_id.partition(":")
+        if not self.has_job or any(feature.opened(card_id) for feature in self.features):
+            return
+        if kind == "skill":
+            self.go_to_skill(self.reports[self.current].skills[name])
+        elif kind == "job":
+            self.show_target(name)
+        elif kind == "trigger" and self.canvas.open_card != card_id:
+            self.change_schedule()
+        else:
+            super().open_card(card_id)
+
+    def panel_opened(self, card_id: str) -> None:
+        def ask_hermes() -> list[str]:
+            # Without Hermes, the platforms that the home's files name are still offered.
+            with suppress(ClewError):
+                return self.editor.platforms()
+            return []
+
+        def offer(platforms: list[str]) -> None:
+            self._platforms = platforms
+            self._draw()
+
+        self.list_targets(self.reports[self.current].targets)
+        if card_id == "deliver" and not self.read_only:
+            self.background.run(ask_hermes, offer, key="platforms")
+
+    def unfinished_work(self) -> str:
+        texts = (super().unfinished_work(), *(feature.unfinished_work() for feature in self.features))
+        return " ".join(filter(None, texts))
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        for feature in self.features:
+            feature.shut_down()
+
+    def _draw(self) -> None:
+        if report := self.reports.get(self.current):
+            added = [
+                feature.cards(report.job, self.found[feature]) for feature in self.features if feature in self.found
+            ]
+            words = "Running" if report.running else report.status_words
+            status = status_of(report) if report.running else report.job.health
+            self.show_thread(report.job.name, status, words, stages(report, self.reports, added))
+            self.list_targets(report.targets)
+
+    def _survey(self, feature: CronFeature, job: Job) -> None:
+        def show(found: Any) -> None:
+            if job.id != self.current:
+                return
+            had_cards = feature in self.found and feature.cards(job, self.found[feature])
+            self.found[feature] = found
+            if self._sections.get(feature, (None, None))[0] != (job, found):
+                self._place(feature, (job, found), feature.section(job, found))
+            if had_cards or feature.cards(job, found):
+                self._draw()
+
+        if type(feature).survey is CronFeature.survey:
+            show(None)
+            return
+        if feature not in self.found:
+            self._place(feature, None, None)
+        self.background.run(lambda: feature.survey(job), show, key=type(feature).__module__)
+
+    def _place(self, feature: CronFeature, made_from: object, section: QWidget | None) -> None:
+        old, slot = self._sections.get(feature, (None, None))[1], self._slots[feature]
+        if old and old is not section:
+            old.hide()
+            old.deleteLater()
+        if section and (layout := slot.layout()) is not None:
+            layout.addWidget(section)
+        slot.setVisible(section is not None)
+        self._sections[feature] = (made_from, section)
+
+    def _edit(self, card_id: str) -> None:
+        def make() -> EditPanel:
+            assert target
+            panel = EditPanel(self, target)
+            panel.edit()
+            return panel
+
+        if card_id not in self.canvas.board.cards:
+            self.shell.toast("This job runs its script alone, with no prompt.")
+        elif card_id == self.canvas.open_card and isinstance(self.panel, EditPanel):
+            self.panel.edit()
+        elif target := self.target_of(card_id):
+            self.open_panel(card_id, make)
+
+    def _filtered(self) -> None:
+        self.filter_list()
+        if (shown := self.list.visible_items) and not (self.has_job and self.passes(self.current)) and not self.panel:
+            self.choose(shown[0].id)
+
+    def _button_clicked(self, card_id: str, key: str) -> None:
+        if key:
+            self.open_card(card_id)
+
+    def _menu(self, _: str, point: QPoint) -> None:
+        ids = [name for feature in self.features for name in feature.menu]
+        self.commands.menu("crons.prompt", "crons.schedule", "crons.deliver", "-", *ids, only_enabled=True).popup(point)
+
+
+def _subject(part: str, job: Job) -> str:
+    return f'the {part} of the cron job "{job.name}" ({job.id})'

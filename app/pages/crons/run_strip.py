@@ -1,0 +1,54 @@
+"""The latest outcomes of a job in one line, the newest last."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from engine.home.crons.history import PastRun
+from engine.home.crons.schedule import date_in_words
+from widgets.parts import tooltip
+from widgets.theme import colour, draw_icon, status_look
+
+_STEP, _HEIGHT = 17, 24
+_MARKS = {"ok": "check-bold", "error": "x-bold", "running": "dots-three-bold"}
+
+
+class RunStrip(QWidget):
+    picked = Signal(int)
+    """A run's place, the newest being 0."""
+
+    def __init__(self, runs: Sequence[PastRun], zone: tzinfo | None) -> None:
+        super().__init__()
+        self._runs, self._zone = runs, zone
+        self.setAccessibleName(f"Recent runs, newest first: {', '.join(run.status for run in runs[:10])}")
+        self.setFixedHeight(_HEIGHT)
+        self.setMouseTracking(True)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            for index, run in enumerate(reversed(self._runs[: self._shown()])):
+                cell, tone = QRectF(index * _STEP, 0, _STEP - 3, _HEIGHT), status_look(run.status)[1]
+                quiet = run.status == "ok"
+                painter.setPen(Qt.PenStyle.NoPen)
+                painter.setBrush(colour(tone, 50 if quiet else 255))
+                painter.drawRoundedRect(cell, 4, 4)
+                draw_icon(painter, cell, _MARKS.get(run.status, "minus-bold"), colour(tone if quiet else "surface"), 10)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        place = self._place(event)
+        run = self._runs[place] if place >= 0 else None
+        self.setToolTip(tooltip(f"{run.status}, {date_in_words(run.started_at, self._zone)}" if run else ""))
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        self.picked.emit(max(0, self._place(event)))
+
+    def _shown(self) -> int:
+        return min(len(self._runs), (self.width() + 3) // _STEP)
+
+    def _place(self, event: QMouseEvent) -> int:
+        return self._shown() - 1 - max(0, int(event.position().x() // _STEP))

@@ -1,0 +1,148 @@
+"""A table of a job's runs over the chosen run's output, or over its differences from another's."""
+
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import QAbstractTableModel, QObject, QSignalBlocker, Qt
+from PySide6.QtWidgets import QComboBox, QHeaderView, QSplitter, QStackedWidget, QTableView
+
+from app.cron_words import RUN_HEADINGS, run_cells
+from engine.home.crons.history import History, PastRun
+from engine.home.crons.jobs import Job
+from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output
+from engine.home.crons.schedule import date_in_words
+from engine.storage.files import size_in_words
+from engine.storage.redact import secret_spans
+from widgets.code import CodeEditor
+from widgets.diff import DiffPane
+from widgets.notices import EmptyState
+from widgets.parts import ElidedLabel, column, frame, named, row
+from widgets.theme import Space, icon, status_look
+
+if TYPE_CHECKING:
+    from app.pages.crons.page import CronsPage
+
+
+class _Runs(QAbstractTableModel):
+    def __init__(self, parent: QObject, page: "CronsPage") -> None:
+        super().__init__(parent)
+        self._page = page
+        self.job: Job | None = None
+        self.runs: list[PastRun] = []
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.runs)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return len(RUN_HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        across = orientation == Qt.Orientation.Horizontal
+        return RUN_HEADINGS[section] if across and role == Qt.ItemDataRole.DisplayRole else None
+
+    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        run = self.runs[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole and self.job:
+            return run_cells(run, self.job, self._page.checkup.zone)[index.column()]
+        return icon(*status_look(run.status)) if role == Qt.ItemDataRole.DecorationRole and not index.column() else None
+
+
+class RunsView(QStackedWidget):
+    def __init__(self, page: "CronsPage") -> None:
+        super().__init__()
+        self._page = page
+        self._model = _Runs(self, page)
+        self._showing: object = None
+        self.table = self._table()
+        self.note = ElidedLabel(role="small")
+        self.other = named("Compare with", QComboBox())
+        self.output, self.diff = CodeEditor("Output", secret_spans, read_only=True), DiffPane(secret_spans)
+        self._faces = QStackedWidget()
+        for face in (self.output, self.diff):
+            self._faces.addWidget(face)
+        bar = row(self.note, self.other, margins=(Space.M, 6))
+        bar.setStretch(0, 1)
+        split = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
+        split.addWidget(self.table)
+        split.addWidget(frame(column(frame(bar, "bar"), self._faces, spacing=0)))
+        split.setSizes([210, 400])
+        self.addWidget(EmptyState("clock-counter-clockwise", "No runs yet", "Each run's output and cost appear here."))
+        self.addWidget(split)
+        self.table.selectionModel().currentRowChanged.connect(self._show_output)
+        self.other.currentIndexChanged.connect(self._show_output)
+
+    def show_history(self, job: Job, history: History) -> None:
+        """The chosen run and the one that it is compared with stay chosen."""
+        same_job = self._model.job is not None and self._model.job.id == job.id
+        chosen, other = (self._run(), self.other.currentData()) if same_job else (None, None)
+        self._model.beginResetModel()
+        self._model.job, self._model.runs = job, history.runs
+        self._model.endResetModel()
+        with QSignalBlocker(self.other):
+            self.other.clear()
+            self.other.addItem("Compare with…", "")
+            for run in history.runs:
+                if run.output:
+                    self.other.addItem(date_in_words(run.started_at, self._page.checkup.zone), run.output.name)
+            self.other.setCurrentIndex(max(0, self.other.findData(other)))
+        self.setCurrentIndex(1 if history.runs else 0)
+        self.table.resizeColumnsToContents()
+        self.select(
+            next((n for n, run in enumerate(history.runs) if chosen and run.started_at == chosen.started_at), 0)
+        )
+
+    def select(self, place: int) -> None:
+        self.table.setCurrentIndex(self._model.index(place, 0))
+
+    def _table(self) -> QTableView:
+        table = named("Runs", QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False))
+        table.setModel(self._model)
+        table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        table.verticalHeader().hide()
+        table.verticalHeader().setDefaultSectionSize(28)
+        header = table.horizontalHeader()
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Interactive)
+        header.setResizeContentsPrecision(20)
+        header.setHighlightSections(False)
+        header.setStretchLastSection(True)
+        return table
+
+    def _run(self) -> PastRun | None:
+        place = self.table.currentIndex().row()
+        return self._model.runs[place] if place >= 0 else None
+
+    def _show_output(self) -> None:
+        job, run, home, zone = self._model.job, self._run(), self._page.home, self._page.checkup.zone
+        if not (job and run):
+            return
+        chosen = self.other.currentData()
+        other = next((o for o in self._model.runs if run.output and o.output and o.output.name == chosen), run)
+        runs = [run] if other is run else sorted((run, other), key=lambda each: each.started_at)
+        self.other.setEnabled(run.output is not None)
+        if self._showing == (job.id, runs):
+            return
+        self._showing = (job.id, runs)
+
+        def show(texts: list[str]) -> None:
+            if len(texts) == 2:
+                self.diff.show_texts(*texts, "output.md", *(date_in_words(each.started_at, zone) for each in runs))
+            else:
+                self.output.set_text(texts[0], "output.md")
+            self._faces.setCurrentIndex(len(texts) - 1)
+            self.note.setText(_about(runs))
+
+        self._page.background.run(
+            lambda: [read_output(home, job.id, each.output.name) if each.output else each.error for each in runs],
+            show,
+            key="output",
+        )
+
+
+def _about(runs: list[PastRun]) -> str:
+    outputs = [run.output for run in runs if run.output]
+    if not outputs:
+        return "Still running." if runs[0].status == "running" else "Hermes has no output of this run."
+    if sizes := [size_in_words(output.size) for output in outputs if output.cut]:
+        return f"Only the first {size_in_words(OUTPUT_SHOWN_BYTES)} of {' and '.join(sizes)} are shown."
+    return " and ".join(output.name for output in outputs)

@@ -1,0 +1,58 @@
+"""A schedule to type or pick, with its meaning and its next times."""
+
+from datetime import tzinfo
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from app.words import relative
+from engine.errors import InvalidInput
+from engine.home.crons.schedule import EXAMPLES, Schedule, date_in_words, parse_schedule
+from widgets.parts import button, column, label, named, row, set_role
+from widgets.theme import Size, Space, font
+
+_PRESETS = {
+    "Hourly": "0 * * * *",
+    "Daily": "0 9 * * *",
+    "Weekdays": "0 9 * * 1-5",
+    "Weekly": "0 9 * * 1",
+    "Once": "in 1h",
+}
+_PREVIEWED = 5
+
+
+class ScheduleField(QWidget):
+    changed = Signal()
+
+    def __init__(self, zone: tzinfo | None, text: str = "") -> None:
+        super().__init__()
+        self._zone = zone
+        self.schedule: Schedule | None = None
+        self.field = named("Schedule", QLineEdit(text, placeholderText="every 30m"))
+        self.field.setFont(font(Size.BODY, mono=True))
+        self.meaning, self.preview = label(role="strong", wrap=True), label(role="muted", wrap=True)
+        presets = [button(name, lambda text=text: self._offer(text), "quiet") for name, text in _PRESETS.items()]  # type: ignore[misc]
+        self.preview.setMinimumHeight(_PREVIEWED * self.fontMetrics().lineSpacing())
+        self.setLayout(column(self.field, row(*presets, None, spacing=0), self.meaning, self.preview, spacing=Space.S))
+        self.setFocusProxy(self.field)
+        self.field.textChanged.connect(self._read)
+        self._read()
+
+    def _offer(self, text: str) -> None:
+        self.field.setText(text)
+        self.field.setFocus()
+
+    def _read(self) -> None:
+        typed = self.field.text().strip()
+        try:
+            self.schedule = parse_schedule(typed, self._zone)
+        except InvalidInput as error:
+            self.schedule = None
+            self.meaning.setText("Not a schedule yet")
+            self.preview.setText((str(error) if typed else f"Write {EXAMPLES}.").replace("`", '"'))
+        else:
+            times = self.schedule.upcoming(_PREVIEWED)
+            self.meaning.setText(self.schedule.words)
+            self.preview.setText("\n".join(f"{date_in_words(at, self._zone)}  ·  {relative(at + 1)}" for at in times))
+        set_role(self.field, "invalid", bool(typed) and self.schedule is None)
+        self.changed.emit()

@@ -1,0 +1,89 @@
+"""A job as a row of the list, and as the stages of its thread."""
+
+from collections.abc import Mapping
+
+from app.cron_words import cause
+from app.threads.cards import card, concerning, delivery_stage, masked, prompt_stage, script_stage, skill_stage
+from app.words import count, relative
+from engine.home.crons.checkup import JobReport
+from widgets.canvas import Card
+from widgets.item_list import Item
+
+_GROUPS = ("In trouble", "Scheduled", "Paused or completed")
+
+
+def list_items(reports: tuple[JobReport, ...]) -> list[Item]:
+    """The worst first."""
+
+    def place(report: JobReport) -> tuple[int, bool, str]:
+        trouble = report.trouble
+        group = 0 if trouble else 1 if report.job.active else 2
+        return group, not trouble or trouble.tone != "bad", report.job.name.casefold()
+
+    return [_item(report, _GROUPS[place(report)[0]]) for report in sorted(reports, key=place)]
+
+
+def status_of(report: JobReport) -> str:
+    """A tick must not stand beside a job in trouble."""
+    if report.running:
+        return "running"
+    return "warning" if report.trouble and report.job.health in ("ok", "never") else report.job.health
+
+
+def stages(report: JobReport, reports: Mapping[str, JobReport], added: list[list[Card]]) -> list[list[Card]]:
+    job, problems = report.job, report.problems
+    upcoming = f"Next run {relative(job.next_run_at)}" if job.next_run_at else "No next run"
+    if concerning(problems, "overdue"):
+        upcoming = upcoming.replace("Next run", "Was due")
+    trigger = card(
+        "trigger",
+        "Schedule",
+        upcoming if job.active else job.health.title(),
+        "clock",
+        "blue",
+        job.schedule.words,
+        *concerning(problems, "schedule", "overdue"),
+    )
+    sources = [_source(source, reports.get(source), report) for source in job.context_from]
+    role = (
+        "What it prints is delivered. No model is called." if job.no_agent else "What it prints goes before the prompt."
+    )
+    return [
+        [trigger, *sources],
+        script_stage(job.script, role, problems),
+        [] if job.no_agent and job.script else prompt_stage(job.prompt, "The skills alone say what to do."),
+        skill_stage(report.skills, problems, "unused with no agent" if job.no_agent else ""),
+        *added,
+        delivery_stage(report.targets, problems),
+        _error_stage(report),
+    ]
+
+
+def _item(report: JobReport, group: str) -> Item:
+    job = report.job
+    searched = (job.id, job.prompt, job.script, *job.skills, *job.deliver, *(p.message for p in report.problems))
+    return Item(
+        job.id,
+        masked(job.name),
+        masked(job.schedule.words),
+        status=status_of(report),
+        badge=masked(cause(report)),
+        group=group,
+        keywords=" ".join((job.health, *searched)).casefold(),
+    )
+
+
+def _source(job_id: str, source: JobReport | None, report: JobReport) -> Card:
+    body = f"Its latest output goes before the prompt. {source.status_words}." if source else ""
+    gone = concerning(report.problems, "missing_context", about=job_id)
+    return card(f"job:{job_id}", source.job.name if source else job_id, "Feeds this job", "link", "blue", body, *gone)
+
+
+def _error_stage(report: JobReport) -> list[Card]:
+    job = report.job
+    if not job.last_error:
+        return []
+    subtitle = f"{relative(job.last_run_at)} · " if job.last_run_at else ""
+    subtitle += count(job.last_error.strip().count("\n") + 1, "line")
+    last_line = concerning(report.problems, "last_error")[0].message.rpartition("\n")[2]
+    return [card("error", "Last error", subtitle, "x-circle", "bad", last_line, body_lines=4)]

@@ -1,0 +1,101 @@
+"""Parts of an inspector. Each masks secrets in the text that it is given."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QFormLayout, QLabel, QSizePolicy, QWidget
+
+from engine.home.problems import Problem
+from engine.storage.redact import redact
+from widgets.parts import Glyph, Part, column, label, row
+from widgets.theme import Space
+
+_ICONS = {"bad": "x-circle-fill", "warn": "warning-fill", "good": "check-circle-fill"}
+_LONGEST = 1000
+
+
+class MaskedLabel(QLabel):
+    """A click reveals what is masked, and another hides it again."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setMinimumWidth(1)
+        self._texts = ("", "")
+        self.set(text)
+
+    def set(self, text: str) -> None:
+        masked = redact(text[: 3 * _LONGEST])[:_LONGEST]
+        if self._texts != (masked, text[:_LONGEST]):
+            self._texts = (masked, text[:_LONGEST])
+            self.setText(masked)
+            self.setToolTip("" if masked == text[:_LONGEST] else "Click to reveal")
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        super().mouseReleaseEvent(event)
+        if not self.hasSelectedText():
+            self.setText(self._texts[self.text() == self._texts[0]])
+
+
+class Section(QWidget):
+    def __init__(self, title: str, *parts: Part) -> None:
+        super().__init__()
+        self.setAccessibleName(title)
+        self.body = column(label(title, "section"), *parts)
+        self.setLayout(self.body)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+
+
+class Facts(QWidget):
+    """Names and values in two columns. Those without a value are left out."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._form = QFormLayout(self)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self._form.setHorizontalSpacing(Space.M)
+        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        self._rows: list[tuple[QLabel, MaskedLabel]] = []
+        self.shown: dict[str, str] = {}
+
+    def set(self, facts: Sequence[tuple[str, str]]) -> "Facts":
+        given = [(name, value) for name, value in facts if value]
+        while len(self._rows) < len(given):
+            self._rows.append((label(role="muted"), MaskedLabel()))
+            self._form.addRow(*self._rows[-1])
+        for place, (name, value) in enumerate(self._rows):
+            self._form.setRowVisible(place, place < len(given))
+            if place < len(given):
+                name.setText(given[place][0])
+                value.set(given[place][1])
+        self.shown = {name.text(): value.text() for name, value in self._rows[: len(given)]}
+        return self
+
+
+class Problems(Section):
+    """Hides itself when there are none."""
+
+    def __init__(self) -> None:
+        super().__init__("Problems")
+        self._problems: Sequence[Problem] = ()
+        self._notices: list[QWidget] = []
+
+    def set(self, problems: Sequence[Problem]) -> None:
+        if problems != self._problems:
+            for old in self._notices:
+                old.hide()
+                old.deleteLater()
+            self._problems = problems
+            self._notices = [notice(problem.tone, problem.message) for problem in problems[:40]]
+            for new in self._notices:
+                self.body.addWidget(new)
+        self.setVisible(bool(problems))
+
+
+def notice(tone: str, text: str) -> QWidget:
+    widget, layout = QWidget(), row()
+    layout.addWidget(Glyph(_ICONS.get(tone, "info-fill"), tone, 16), 0, Qt.AlignmentFlag.AlignTop)
+    layout.addWidget(MaskedLabel(text), 1)
+    widget.setLayout(layout)
+    return widget
