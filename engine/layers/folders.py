@@ -10,7 +10,7 @@ from pathlib import Path
 from engine.home.profiles import Home
 from engine.home.skills.model import SKILL_FILE
 from engine.layers.errors import LayerError
-from engine.layers.trees import File, Tree, check_paths
+from engine.layers.trees import File, Tree
 from engine.storage.files import private_dir, write_atomic
 
 
@@ -21,7 +21,6 @@ def staging_areas(home: Home) -> tuple[Path, Path]:
 
 def create(home: Home, destination: Path, tree: Tree, staged: Callable[[Path], object] = lambda stage: None) -> None:
     """Make a new folder appear whole, in one rename. The caller holds the store's lock."""
-    check_paths(tree)
     for area in staging_areas(home):
         stage = private_dir(area / os.urandom(8).hex())
         # Without its SKILL.md a folder is no skill, wherever it is.

@@ -233,11 +233,9 @@ class Layers:
         candidates.fill(self.store.snapshots, candidate, sides)
         candidate.next_base = candidate.theirs
         # Resolutions are the user's work: a candidate that has some is never dropped to make room.
-        layer.candidates = [
-            each
-            for age, each in enumerate(reversed(layer.candidates), 1)
-            if age < _CANDIDATES_KEPT or each.decided or each.choices
-        ][::-1] + [candidate]
+        known_ones = [*layer.candidates, candidate]
+        worked_on = [each for each in known_ones[:-_CANDIDATES_KEPT] if each.decided or each.choices]
+        layer.candidates = worked_on + known_ones[-_CANDIDATES_KEPT:]
         return candidate
 
 

@@ -92,3 +92,15 @@ def _summary(layer: Layer, live: Live) -> Report:
         "waiting": fresh[-1].id if fresh else None,
         "problem": (live.copy.problem if layer.preferred else "") or live.source.problem,
     }
+
+
+def standing(layer: Report) -> str:
+    """What most needs the user's eye, in a few words."""
+    states = {
+        "Waiting for review": layer["waiting"],
+        layer["problem"]: layer["problem"],
+        "Not published": not layer["preferred"],
+        "Update available": layer["update_available"],
+        "The source still has your edit": layer["source_holds_edit"],
+    }
+    return next((words for words, holds in states.items() if holds), "Up to date")

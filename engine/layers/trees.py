@@ -22,6 +22,8 @@ LEFT_OUT = frozenset(
     (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store", ".skill-layers-export.json")
 )
 """Made by tools as they go, and no part of a skill."""
+# In case a file is swapped for a link or a pipe after it was looked at. Windows has neither flag.
+_AS_SEEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"\\|?*\u202a-\u202e\u2066-\u2069\ud800-\udfff]')
 _DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³]) *(?:\.|$)")
 
@@ -48,6 +50,10 @@ class Entry(Struct, frozen=True):
     location: str
     status: os.stat_result
 
+    @property
+    def is_file(self) -> bool:
+        return stat.S_ISREG(self.status.st_mode)
+
 
 def walk(folder: Path) -> Iterator[Entry]:
     """Everything but folders. No link is followed."""
@@ -72,11 +78,10 @@ def read_file(entry: Entry, allow_hard_link: bool = False) -> File:
     where = printable(entry.location)
     if _is_link(entry.status):
         raise LayerError("PATH_UNSAFE", f"{where} is a link. Put a copy of what it points to in its place.")
-    if not stat.S_ISREG(entry.status.st_mode):
+    if not entry.is_file:
         raise LayerError("PATH_UNSAFE", f"{where} is not a regular file.")
     _check_size(where, entry.status.st_size)
-    flags = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
-    with open(os.open(entry.location, flags), "rb", buffering=0) as stream:
+    with open(entry.location, "rb", buffering=0, opener=lambda name, flags: os.open(name, flags | _AS_SEEN)) as stream:
         status = os.fstat(stream.fileno())
         if status.st_nlink > 1 and not allow_hard_link:
             raise LayerError("PATH_UNSAFE", f"{where} is a hard link. Put a copy in its place.")
