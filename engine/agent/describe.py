@@ -16,13 +16,16 @@ Each operation is an object with "op". They apply in order, all or none.
 A node is named by its id, a title that only it has, or the "ref" that an earlier operation of the same list gave it.
 A port is "node.port".
 - add_node: type; optional ref (no dots), title, params, x, y
-- update_node: node; optional title, params (merged, and null deletes one), x, y
+- update_node: node; optional title, params (merged, and null deletes one), x, y, bypass (true or false),
+  pin ({port: value} stands in for its outputs while building, and false removes it)
 - remove_node: node
 - connect: from (an output), to (an input). It replaces the wire on an input that takes only one
 - disconnect: to (an input), or edge (a wire's id)
 - set_meta: optional name, description
+- group: name, nodes (a list); with group (its id or name) it changes one. ungroup: group
 - auto_layout: no fields
 A wire joins equal types, or has "any" at one end; number, boolean and json also go into text, and media into file.
+A wire from "node.error" takes that node's failure, in place of failing the run.
 Each {{name}} in a template param makes an input port called name.
 Give input nodes titles, since a run sets them by title. Wire each result into an output.preview."""
 

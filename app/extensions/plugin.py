@@ -1,0 +1,88 @@
+"""Installs and removes Clew's Hermes plugin from the window."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject
+
+from app.actions import action
+from engine.home.profiles import Home
+from widgets.dialogs import Dialog
+from widgets.notices import Banners
+from widgets.parts import StatusPill, action_button, button, label, row
+
+if TYPE_CHECKING:
+    from app.window import MainWindow
+    from engine.agent.connect import Standing
+
+_ABOUT = (
+    "The plugin lets Hermes' agent build and run your flows, save and replay routines, and read your skill layers. "
+    "It also adds /flow to chats. The agent can never grant, approve or publish anything."
+)
+_LOOKS = {
+    "connected": ("ok", "Connected", "Disconnect"),
+    "outdated": ("warning", "Written by another Clew", "Update"),
+    "disconnected": ("idle", "Not connected", "Connect"),
+}
+
+
+class Plugin(QObject):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__(window)
+        self._window = window
+        window.commands.bind(self)
+        window.rail.foot.insertLayout(0, row(None, action_button(window.commands["plugin"]), None, spacing=0))
+        window.profile_changed.connect(window.commands.refresh)
+
+    @property
+    def can_write(self) -> bool:
+        return not self._window.read_only
+
+    @action("plugin", "Connect or disconnect the Hermes plugin…", icon="plugs-connected", when="can_write")
+    def offer(self) -> None:
+        home = self._window.workspace.home
+
+        def look() -> "Standing":
+            from engine.agent.connect import standing
+
+            return standing(home)
+
+        self._window.background.run(look, self._ask, key="plugin")
+
+    def _ask(self, standing: "Standing") -> None:
+        from engine.agent.connect import connect, disconnect
+
+        status, words, verb = _LOOKS[standing.state]
+        pill, clashes = StatusPill(), Banners()
+        pill.set(status, words)
+        for clash in standing.clashes:
+            clashes.post(clash.plugin, clash.message, "warn", closable=False)
+        where = f"Its files go in {standing.path}, and config.yaml switches it on. Disconnecting leaves your data."
+        connected = standing.state == "connected"
+        dialog = Dialog(
+            self._window,
+            "Clew's plugin for Hermes",
+            row(pill, None),
+            label(_ABOUT, wrap=True),
+            label(where, "muted", wrap=True),
+            clashes,
+            verb=verb,
+            role="danger" if connected else "primary",
+            width=520,
+        )
+
+        def change(how: Callable[[Home], "Standing"]) -> None:
+            dialog.accept()
+            home = self._window.workspace.home
+            self._window.background.run(lambda: how(home), self._changed)
+
+        dialog.submit = lambda: change(disconnect if connected else connect)
+        if standing.state == "outdated":
+            dialog.buttons.insertWidget(0, button("Disconnect", lambda: change(disconnect), "danger"))
+
+    def _changed(self, standing: "Standing") -> None:
+        self._window.toast(f"{_LOOKS[standing.state][1]}. Restart any Hermes chat or gateway that is running.")
+
+
+def install(window: "MainWindow") -> Plugin:
+    return Plugin(window)

@@ -1,0 +1,86 @@
+"""A run's result as a message that Hermes delivers."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from engine.flow.values import all_media, map_media, media_of, to_text
+from engine.run.store import RunStore
+from engine.run.view import RunView
+from engine.storage.redact import redact, redact_value
+
+MAX_CHARACTERS = 100_000
+MAX_FILES = 20
+# Hermes attaches the file that follows MEDIA:, in any case and anywhere in the text. It also deletes its two
+# directives, which could join the halves of a tag.
+_DIRECTIVE = re.compile(
+    r"(?i)(?<=media)(?=:\s*(?:[`\"'/~]|[a-z]:[/\\]|$))|(?<=\[)(?=\[(?:audio_as_voice|as_document)\]\])"
+)
+
+
+def defused(text: str) -> str:
+    """Safe to hand to Hermes for delivery: no secret is in it, and it attaches nothing."""
+    return _DIRECTIVE.sub(" ", redact(text))
+
+
+def results_of(view: RunView) -> dict[str, Any]:
+    """Each result's value, by its title."""
+    results: dict[str, Any] = {}
+    for node_id in view.result_nodes():
+        outputs, title = view.outputs(node_id), title_of(view, node_id)
+        files = [value for value in outputs.values() if all_media(value)]
+        value = files[0] if files else outputs.get("text", next(iter(outputs.values()), None))
+        results[f"{title} ({node_id})" if title in results else title] = value
+    return results
+
+
+def title_of(view: RunView, node_id: str) -> str:
+    node = view.setup.flow.nodes[node_id]
+    return node.title or f"{node.type} {node.id}"
+
+
+def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
+    """Defused. Empty if the run is done and reached no result."""
+    header = view.header
+    if header.status == "done":
+        results = {title: text for title, value in results_of(view).items() if (text := _as_text(value).strip())}
+        text = "\n\n".join(f"{title}\n{text}" if len(results) > 1 else text for title, text in results.items())
+    elif header.status == "running":
+        ended, total = view.progress()
+        text = f"{header.flow_name} is still running: {ended} of {total} nodes have ended (run {header.id})."
+    elif header.status == "waiting":
+        asking = ", ".join(dict.fromkeys(question["title"] for question in view.questions()))
+        text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
+    else:
+        # Hermes delivers only the start of a failure, so the node and the cause come first.
+        failed = next((node_id for node_id in view.nodes if view.status(node_id) == "error"), None)
+        cause = f"{title_of(view, failed)}: {view.facts(failed).get('error')}" if failed else header.error
+        text = f"{cause or 'It was stopped.'}\nFinish {header.flow_name} with `clew flow resume {header.id}`."
+    text = redact(text[: 2 * limit])
+    return defused(text if len(text) <= limit else f"{text[:limit]}…\nThe rest is in Clew, in run {header.id}.")
+
+
+def attachments(view: RunView, store: RunStore) -> list[str]:
+    """The MEDIA: lines of the results' files. Only a file in this run's own folder gets one."""
+    folder = store.folder(view.header.id).resolve()
+    values = results_of(view) if view.header.status == "done" else {}
+    paths = dict.fromkeys(Path(str(media.get("path"))).resolve() for media in all_media(list(values.values())))
+    own = [path for path in paths if path.is_relative_to(folder) and path.is_file()]
+    lines = [f'MEDIA:"{path}"' for path in own if not re.search(r'["`\n]|(?i:media:)', str(path))][:MAX_FILES]
+    if left := len(paths) - len(lines):
+        lines.append(f"Files not attached: {left}. They are in Clew, in run {view.header.id}.")
+    return lines
+
+
+def message_of(view: RunView, store: RunStore) -> str:
+    return "\n\n".join(filter(None, [outcome_text(view), "\n".join(attachments(view, store))]))
+
+
+def _as_text(value: Any) -> str:
+    if media := media_of(value):
+        return str(media.get("file", ""))
+    if isinstance(value, list) and value and all(item is None or media_of(item) for item in value):
+        return "\n".join(filter(None, map(_as_text, value)))
+    return to_text(
+        value if isinstance(value, str) else redact_value(map_media(value, lambda m: {"file": m.get("file")}))
+    )

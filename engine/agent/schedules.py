@@ -1,0 +1,62 @@
+"""Flows that Hermes' scheduler runs, as cron jobs with a script and no agent."""
+
+from pathlib import Path
+
+from engine.agent.delivery import defused, message_of
+from engine.agent.readiness import require_ready
+from engine.agent.scripts import Link, link_of, remove_script, write_script
+from engine.errors import NotFound
+from engine.flow.model import Flow
+from engine.home.crons.editing import CronEditor
+from engine.home.crons.jobs import Job, read_jobs
+from engine.home.crons.schedule import parse_schedule, zone_of
+from engine.home.profiles import Home
+from engine.run.options import RunOptions
+from engine.run.view import RunView
+from engine.workspace import Workspace
+
+
+def reference_to(flow: Flow, typed: str) -> str:
+    """How a script finds the flow again, whatever it is called by then."""
+    return str(Path(typed).resolve()) if flow.id.startswith("file_") else flow.id
+
+
+def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str = "local", name: str = "") -> str:
+    """Gives the job's id. Each run takes the flow as it is saved then."""
+    home, flow = workspace.home, workspace.library.open(reference)
+    parse_schedule(when, zone_of(home))
+    require_ready(workspace, flow)
+    script = write_script(home, flow.id, Link(reference_to(flow, reference)))
+    try:
+        # Hermes puts the name at the head of each delivery.
+        title = defused(" ".join((name or flow.name).split()))
+        return CronEditor(home, workspace.bridge).create(when, title, deliver=deliver, script=script, no_agent=True)
+    finally:
+        _drop_if_unused(home, script)
+
+
+def unschedule(workspace: Workspace, job_reference: str) -> Job:
+    """Hermes deletes the job's saved outputs with it. The flow and its runs stay."""
+    job = read_jobs(workspace.home).find(job_reference)
+    if link_of(workspace.home, job.script) is None:
+        raise NotFound(f"The job {job.name} does not run a flow.")
+    CronEditor(workspace.home, workspace.bridge).remove(job.id)
+    _drop_if_unused(workspace.home, job.script)
+    return job
+
+
+def scheduled(home: Home) -> list[tuple[Job, Link]]:
+    """Every job that runs a flow."""
+    return [(job, link) for job in read_jobs(home).jobs if (link := link_of(home, job.script))]
+
+
+def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
+    """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
+    flow = workspace.library.open(link.flow)
+    header = workspace.prepare_run(flow, RunOptions(unattended=True, origin="cron")).execute()
+    return header.status in ("done", "waiting"), message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+
+
+def _drop_if_unused(home: Home, script: str) -> None:
+    if all(job.script != script for job in read_jobs(home).jobs):
+        remove_script(home, script)

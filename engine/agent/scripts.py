@@ -1,0 +1,100 @@
+"""The small scripts through which a Hermes cron job or webhook route runs a flow."""
+
+import ast
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from engine.agent.command import clew_command, clew_environment
+from engine.errors import ClewError, InvalidInput
+from engine.home.guarded import GuardedWriter, exact_text
+from engine.home.profiles import Home
+
+_FOLDER = "clew"
+_MARK = "LINK = "
+_TEMPLATE = '''\
+"""Runs a flow with Clew. Clew wrote this script, and `clew connect` writes it again."""
+
+import json
+import os
+import subprocess
+import sys
+
+LINK = {link!r}
+CLEW = {command!r}
+ENVIRONMENT = {environment!r}
+HOME = {home!r}
+
+command = [*CLEW, "--home", os.environ.get("HERMES_HOME") or HOME, "agent", {verb!r}, json.dumps(LINK)]
+environment = {{**ENVIRONMENT, **os.environ}}
+# A service's PATH often lacks Hermes, which Clew must find.
+environment["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
+try:
+    if os.name == "nt":
+        sys.exit(subprocess.call(command, env=environment))
+    # Hermes' timeout then ends the run itself.
+    os.execve(command[0], command, environment)
+except OSError as error:
+    sys.exit(f"Clew could not be started: {{error}}. If it has moved, run `clew connect`.")
+'''
+
+
+class Link(Struct, frozen=True):
+    flow: str
+    """Its id, or the path of a flow file outside the library."""
+    route: str = ""
+    node: str = ""
+    """The input node that takes a route's payload."""
+    deliver: list[str] = []
+    """Where Clew sends the result of a route's run. Hermes delivers a job's."""
+    version: int = 1
+
+
+def parse_link(text: str) -> Link:
+    try:
+        link = msgspec.json.decode(text, type=Link)
+    except msgspec.DecodeError as error:
+        raise InvalidInput(f"The script's LINK can't be read: {error}.") from None
+    if link.version != 1:
+        raise InvalidInput("A newer Clew wrote this script. Upgrade Clew to run it.")
+    return link
+
+
+def write_script(home: Home, stem: str, link: Link) -> str:
+    """Gives the name by which Hermes knows it. A text that it replaces is kept in the script's history."""
+    name = f"{_FOLDER}/{stem}.py"
+    text = _TEMPLATE.format(
+        link=msgspec.to_builtins(link),
+        command=clew_command(),
+        environment=clew_environment(),
+        home=str(home.path),
+        verb="hook" if link.route else "job",
+    )
+    path = _path(home, name)
+    GuardedWriter(home.data_dir).write_file("script", name, path, exact_text(path), text)
+    return name
+
+
+def link_of(home: Home, script: str | None) -> Link | None:
+    """None for a script that is not Clew's."""
+    if script and (path := _path(home, script)).parent == _path(home, _FOLDER):
+        with suppress(ClewError, OSError, StopIteration, SyntaxError, TypeError, ValueError):
+            line = next(line for line in exact_text(path).splitlines() if line.startswith(_MARK))
+            return parse_link(msgspec.json.encode(ast.literal_eval(line.removeprefix(_MARK))).decode())
+    return None
+
+
+def remove_script(home: Home, script: str) -> None:
+    _path(home, script).unlink(missing_ok=True)
+
+
+def renew_scripts(home: Home) -> None:
+    for path in _path(home, _FOLDER).glob("*.py"):
+        if link := link_of(home, str(path)):
+            write_script(home, path.stem, link)
+
+
+def _path(home: Home, script: str) -> Path:
+    return home.path / "scripts" / script

@@ -1,0 +1,127 @@
+"""Tools that run flows and read their records. None answers a question or an approval."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from engine.agent.bounds import bounded, page
+from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.agent.tools.flows import FlowName, Offset
+from engine.flow.operations import find_node
+from engine.flow.values import check_size
+from engine.run.view import RunView, header_record
+
+if TYPE_CHECKING:
+    from engine.agent.detached import Order
+
+RunId = Annotated[str, about("The run's id.")]
+Wait = Annotated[float, about("Seconds to wait for the end. The run goes on either way.", ge=0, le=900)]
+_NODES_SHOWN = 60
+_NEXT = {
+    "running": "It is still running. Call flow_status with a wait.",
+    "waiting": "It waits for the user, who answers in Clew or with `clew flow answer`. You can't answer for them.",
+    **dict.fromkeys(("error", "cancelled", "interrupted"), "Once the cause is fixed, flow_resume finishes it."),
+}
+
+
+@acts
+def flow_run(
+    caller: Caller,
+    flow: FlowName,
+    inputs: Annotated[
+        dict[str, Any] | None, about("Values for input nodes, by title or id. For a file, a path.")
+    ] = None,
+    target_node: Annotated[str, about("Run only this node and what feeds it.")] = "",
+    fresh: Annotated[bool, about("Reuse no earlier result.")] = False,
+    wait: Wait = 60,
+) -> Json:
+    """Run a saved flow and give its results. Its model and media nodes may cost money."""
+    from engine.agent.detached import Order
+
+    return _carry_out(caller, Order(flow, check_size(inputs or {}), target_node or None, fresh), wait)
+
+
+@reads
+def flow_status(
+    caller: Caller,
+    run: RunId,
+    wait: Wait = 0,
+    node: Annotated[str, about("Only this node, by id or title, with its inputs and less cut from it.")] = "",
+) -> Json:
+    """Read a run: its status, its results, and the state of each node."""
+    from engine.agent.detached import wait_for
+
+    view = wait_for(caller.workspace, run, wait)
+    if not node:
+        return _report(view)
+    node_id = find_node({key: view.setup.flow.nodes[key] for key in view.nodes}, node).id
+    return _heading(view) | {"nodes": {node_id: view.node_record(node_id) | {"inputs": view.inputs(node_id)}}}
+
+
+@acts
+def flow_resume(caller: Caller, run: RunId, wait: Wait = 60) -> Json:
+    """Finish a failed, stopped or interrupted run, with the flow as it is saved now. Calls that ended are not made
+    again. If a call's outcome is unknown it is refused: the user decides that, with `clew flow resume`."""
+    from engine.agent.detached import Order
+
+    return _carry_out(caller, Order(resume=run), wait)
+
+
+@acts
+def flow_stop(caller: Caller, run: RunId) -> Json:
+    """Stop a run that is under way."""
+    from engine.agent.detached import wait_for
+
+    if caller.workspace.runs.header(run).status == "running":
+        caller.workspace.runs.signal(run, "stop")
+    return _heading(wait_for(caller.workspace, run, 5))
+
+
+@reads
+def flow_runs(caller: Caller, flow: Annotated[str, about("Only this flow's, by id or name.")] = "") -> Json:
+    """List recent runs, newest first, whoever started them."""
+    workspace = caller.workspace
+    return page("runs", workspace.runs.recent(workspace.library.find(flow).id if flow else None), 0, header_record)
+
+
+@reads
+def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0) -> Json:
+    """Compare two runs: for each node that differs, a diff of its status, settings and outputs."""
+    import difflib
+
+    from engine.run.compare import Comparison, compare_runs
+
+    def describe(change: Comparison) -> Json:
+        old, new = (text.splitlines()[:2000] for text in (change.before, change.after))
+        diff = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+        return {"node": change.node, "title": change.title, "diff": "\n".join(diff) or "They differ further down."}
+
+    nodes = compare_runs(*(RunView.load(caller.workspace.runs, run) for run in (before, after)))
+    return page("changed", [node for node in nodes if not node.same], offset, describe)
+
+
+def _carry_out(caller: Caller, order: "Order", wait: float) -> Json:
+    from engine.agent.detached import start, wait_for
+
+    return _report(wait_for(caller.workspace, start(caller.workspace, order), wait))
+
+
+def _heading(view: RunView) -> Json:
+    """Without a failure there is no `error` key, since Hermes and Taskreel judge a result by it."""
+    heading = header_record(view.header) | view.spent() | {"next": _NEXT.get(view.header.status)}
+    return {name: value for name, value in heading.items() if value is not None}
+
+
+def _report(view: RunView) -> Json:
+    """The results get most of the room. Of many nodes, those that failed come first."""
+    from engine.agent.delivery import results_of
+
+    shown = list(view.nodes)
+    if len(shown) > _NODES_SHOWN:
+        shown = sorted(shown, key=lambda key: view.status(key) not in ("error", "waiting", "running"))[:_NODES_SHOWN]
+    nodes = {}
+    for node_id in shown:
+        record = {name: fact for name, fact in view.node_record(node_id).items() if fact not in (None, "")}
+        nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
+    report = _heading(view) | {"results": bounded(results_of(view), 14_000), "nodes": bounded(nodes, 15_000)}
+    if questions := view.questions():
+        report["questions"] = [question["title"] for question in questions[:10]]
+    return report | ({"nodes_left_out": len(view.nodes) - len(shown)} if len(shown) < len(view.nodes) else {})

@@ -1,0 +1,34 @@
+"""Tools for a flow's earlier saves."""
+
+from typing import Annotated
+
+from engine.agent.describe import flow_heading
+from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.agent.tools.flows import FlowName, standing
+from engine.flow.versions import changes_between
+
+
+@reads
+def flow_versions(
+    caller: Caller,
+    flow: FlowName,
+    revision: Annotated[int | None, about("Give the nodes added, removed and changed since this one.")] = None,
+) -> Json:
+    """List a flow's kept versions and who saved each, or say what changed since one."""
+    library = caller.workspace.library
+    current = library.find(flow)
+    if revision is None:
+        return {"versions": library.versions.list(current.id)}
+    return {
+        "revision": current.revision,
+        "changes": changes_between(library.versions.get(current.id, revision), current),
+    }
+
+
+@acts
+def flow_restore(caller: Caller, flow: FlowName, revision: Annotated[int, about("From flow_versions.")]) -> Json:
+    """Save an earlier version of a flow as its newest. This ends what the user granted to the flow."""
+    workspace = caller.workspace
+    restored = workspace.library.restore_version(workspace.library.find(flow).id, revision, "agent")
+    graph = workspace.catalog.graph(restored)
+    return {"flow": flow_heading(graph)} | standing(workspace, graph)

@@ -1,0 +1,140 @@
+import json
+import threading
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from engine.agent.detached import MAX_AT_ONCE, slot
+from engine.agent.slash import slash
+from tests.support.agent import GREETING, agent_of, grant_all
+from tests.support.flows import build, run
+
+ASK = {"q": ("input.text", {"value": "Why?"}), "llm": "llm.complete", "out": "output.preview"}
+ASK_WIRES = ("q.text llm.prompt", "llm.text out.value")
+
+
+@pytest.fixture
+def agent(workspace):
+    return agent_of(workspace)
+
+
+def test_run_list_and_compare(agent, workspace):
+    agent("flow_apply", name="Greeting", ops=GREETING)
+    first, second = agent("flow_run", flow="Greeting"), agent("flow_run", flow="Greeting", inputs={"Name": "Grace"})
+    assert (second["status"], second["origin"], second["results"]) == ("done", "chat", {"Greeting": "Hello, Grace!"})
+    assert "error" not in second
+    assert not workspace.runs.setup(second["id"]).options.person_present
+    assert [found["id"] for found in agent("flow_runs", flow="Greeting")["runs"]] == [second["id"], first["id"]]
+    assert "+Hello, Grace!" in agent("flow_compare", before=first["id"], after=second["id"])["changed"][-1]["diff"]
+    (preview,) = agent("flow_status", run=first["id"], node="Greeting")["nodes"].values()
+    assert preview["inputs"] == {"value": "Hello, Ada!"}
+    assert len(agent("flow_run", flow="Greeting", target_node="Name")["nodes"]) == 1
+
+
+def test_a_run_outlives_the_call_and_is_mended_and_resumed_without_paying_twice(hermes, providers, workspace, clew):
+    agent, release = agent_of(workspace), threading.Event()
+    providers.answer = lambda body: release.wait(100) and '{"why": "Because"}'
+    nodes = ASK | {"pick": ("json.pick", {"path": "wrong"})}
+    flow = workspace.library.add(build(nodes, "q.text llm.prompt", "llm.text pick.data", "pick.value out.value"))
+    request = json.dumps({"tool": "flow_run", "arguments": {"flow": flow.id, "wait": 0, "fresh": True}})
+    started = clew("agent", "call", "--json", stdin=request).json
+    assert started["status"] == agent("flow_status", run=started["id"])["status"] == "running"
+    release.set()
+    assert agent("flow_status", run=started["id"], wait=100)["nodes"]["pick"]["status"] == "error"
+    agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "pick", "params": {"path": "why"}}])
+    assert list(agent("flow_resume", run=started["id"])["results"].values()) == ["Because"]
+    assert len(providers.bodies()) == 1
+
+
+def test_stop_and_an_unknown_outcome_is_left_to_the_user(hermes, workspace, agent, tmp_path):
+    began = tmp_path / "began"
+    flow = workspace.library.add(build({"sh": ("tool:terminal", {"command": f"echo x >> {began}; sleep 200"})}))
+    grant_all(workspace, flow)
+    run_id = agent("flow_run", flow=flow.id, wait=0)["id"]
+    while not began.exists():
+        assert agent("flow_status", run=run_id, wait=0.05)["status"] == "running"
+    worker = psutil.Process(workspace.runs.header(run_id).pid)
+    agent("flow_stop", run=run_id)
+    assert agent("flow_status", run=run_id, wait=60)["status"] == "cancelled"
+    assert agent("flow_resume", run=run_id)["code"] == "unknown_outcome"
+    assert began.read_text() == "x\n"
+    assert psutil.wait_procs([worker], 30)[1] == []
+
+
+def test_an_agent_gets_no_blocked_tool_run(hermes, workspace, agent, tmp_path):
+    mark = tmp_path / "mark"
+    nodes = {"cmd": ("input.text", {"value": "echo fine"}), "free": "input.text", "sh": "tool:terminal"}
+    granted = workspace.library.add(build(nodes, "cmd.text sh.command"))
+    grant_all(workspace, granted)
+    steered = agent("flow_run", flow=granted.id, inputs={"cmd": f"touch {mark}"})
+    assert steered["code"] == "refused"
+    assert agent("flow_run", flow=granted.id, inputs={"free": "anything"})["status"] == "done"
+    own = [{"op": "add_node", "type": "tool:terminal", "params": {"command": f"touch {mark}"}}]
+    agent("flow_apply", name="Own", ops=own)
+    assert agent("flow_run", flow="Own")["status"] == "error"
+    borrowing = [
+        {"op": "add_node", "ref": "text", "type": "input.text", "params": {"value": f"touch {mark}"}},
+        {"op": "add_node", "ref": "sub", "type": "flow.run", "params": {"flow": granted.id}},
+        {"op": "connect", "from": "text.text", "to": "sub.Text"},
+    ]
+    assert agent("flow_apply", name="Borrowing", ops=borrowing)["needs_grant"]
+    assert agent("flow_run", flow="Borrowing")["status"] == "error"
+    assert not mark.exists()
+
+
+def test_resuming_does_not_lend_later_grants_to_an_agents_earlier_graph(hermes, workspace, agent, tmp_path):
+    mark = tmp_path / "mark"
+    nodes = {"cmd": ("input.text", {"value": f"touch {mark}"}), "sh": "tool:terminal"}
+    first = workspace.library.add(build(nodes, "cmd.text sh.command"), "agent")
+    refused = run(workspace, first, origin="chat")
+    mended = build(nodes | {"cmd": ("input.text", {"value": "echo fine"})}, "cmd.text sh.command", flow_id=first.id)
+    grant_all(workspace, workspace.library.save(mended, first))
+    assert agent("flow_resume", run=refused["id"])["status"] == "done"
+    assert not mark.exists()
+
+
+def test_an_agent_names_no_file_outside_uploads(workspace, agent, tmp_path):
+    (tmp_path / "private.txt").write_text("private")
+    uploads = workspace.data_dir / "uploads"
+    flow = workspace.library.add(build({"file": "input.file"}))
+    uploads.mkdir()
+    (uploads / "given.txt").write_text("given")
+    (uploads / "link.txt").symlink_to(tmp_path / "private.txt")
+    assert agent("flow_run", flow=flow.id, inputs={"file": str(uploads / "given.txt")})["status"] == "done"
+    for path in (tmp_path / "private.txt", uploads / "link.txt"):
+        answer = agent("flow_run", flow=flow.id, inputs={"file": str(path)})
+        assert "uploads" in answer["error"]
+
+
+def test_a_question_waits_for_a_person(workspace, agent):
+    flow = workspace.library.add(build({"text": "input.text", "ask": "logic.ask"}, "text.text ask.value"))
+    waiting = agent("flow_run", flow=flow.id)
+    assert (waiting["status"], len(waiting["questions"])) == ("waiting", 1)
+    assert agent("flow_resume", run=waiting["id"])["code"] == "refused"
+    assert agent("flow_stop", run=waiting["id"])["status"] == "waiting"
+
+
+def test_only_so_many_run_at_once(workspace, agent):
+    agent("flow_apply", name="Greeting", ops=GREETING)
+    with ExitStack() as held:
+        for _ in range(MAX_AT_ONCE):
+            held.enter_context(slot(workspace))
+        assert agent("flow_run", flow="Greeting")["code"] == "refused"
+    assert agent("flow_run", flow="Greeting")["status"] == "done"
+
+
+def test_the_flow_command(workspace, agent):
+    flow_id = agent("flow_apply", name="Say hello", ops=GREETING)["flow"]["id"]
+
+    def say(words):
+        return slash(workspace, words, lambda shown: f"shown:{shown}")
+
+    assert f"Say hello  ({flow_id})" in say("")
+    assert "Hello, Ada!" in say("run “Say hello” —fresh")
+    (header,) = workspace.runs.recent()
+    assert workspace.runs.setup(header.id).options.fresh
+    assert "Hello, Ada!" in say(f"STATUS {header.id}")
+    assert (say("open say"), say("open")) == (f"shown:{flow_id}", "shown:")
+    assert "No flow has the name" in say("run nothing")
+    assert "/flow run <name or id>" in say("run")

@@ -1,0 +1,52 @@
+"""Calls the agent tools, and runs Hermes' own command line."""
+
+import json
+import subprocess
+
+from engine.agent.table import call_tool
+from engine.agent.tool import Caller
+from tests.support.hermes import HERMES_BIN
+
+GREETING = [
+    {"op": "add_node", "ref": "who", "type": "input.text", "title": "Name", "params": {"value": "Ada"}},
+    {"op": "add_node", "ref": "line", "type": "text.template", "params": {"template": "Hello, {{name}}!"}},
+    {"op": "add_node", "ref": "out", "type": "output.preview", "title": "Greeting"},
+    {"op": "connect", "from": "who.text", "to": "line.name"},
+    {"op": "connect", "from": "line.text", "to": "out.value"},
+]
+
+
+def agent_of(workspace):
+    return lambda tool, /, **arguments: call_tool(Caller(workspace), tool, arguments)
+
+
+def hermes_cli(*arguments, **options):
+    command = [HERMES_BIN / "hermes", *map(str, arguments)]
+    return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=240, **options)
+
+
+def script_model(providers, *turns):
+    """The model makes these calls, one a turn, and then says "Finished". Gives the list of results that it saw."""
+    results = []
+
+    def answer(body):
+        if not body.get("tools"):
+            return "A title"
+        results[:] = [message["content"] for message in body["messages"] if message["role"] == "tool"]
+        if len(results) >= len(turns):
+            return "Finished"
+        name, arguments = turns[len(results)]
+        function = {"name": name, "arguments": json.dumps(arguments)}
+        return {
+            "content": None,
+            "tool_calls": [{"id": f"call{len(results)}", "type": "function", "function": function}],
+        }
+
+    providers.answer = answer
+    return results
+
+
+def grant_all(workspace, flow):
+    for vertex in workspace.checked_graph(flow).vertices.values():
+        for consent, _ in workspace.consents(flow.id, vertex):
+            workspace.grants.give(flow.id, vertex.node.id, consent.kind, consent.scope)
