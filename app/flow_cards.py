@@ -6,11 +6,13 @@ from typing import Any
 
 from app.words import brief, count, duration
 from engine.flow.graph import Graph, Issue, Vertex
-from engine.flow.spec import NodeSpec, Port
+from engine.flow.groups import groups_of
+from engine.flow.spec import ERROR_PORT, NodeSpec, Port
 from engine.flow.values import is_empty, media_of, to_json
+from engine.run.steps import item_number
 from engine.run.view import RunView
 from engine.storage.redact import redact
-from widgets.canvas import Card, CardState, Pin, Row, Wire
+from widgets.canvas import Card, CardState, Frame, Pin, Row, Wire
 
 MAX_ROWS = 4
 _CATEGORY_TONES = {
@@ -25,7 +27,15 @@ _CATEGORY_TONES = {
     "Output": "accent",
     "Unknown": "bad",
 }
-_LABELS = {"cancelled": "Stopped", "waiting": "Needs approval"}
+_LABELS = {"cancelled": "Stopped", "waiting": "Waits for you"}
+ENDINGS = {
+    "done": "Done",
+    "error": "Failed",
+    "cancelled": "Stopped",
+    "interrupted": "Interrupted",
+    "waiting": "Waiting",
+}
+_WAYS = {"pinned": "Pinned", "bypassed": "Bypassed", "routed": "Error, routed"}
 
 
 def tone_of(spec: NodeSpec) -> str:
@@ -39,10 +49,20 @@ def cards_of(graph: Graph) -> list[Card]:
     return [_card(vertex, issues.get(key, [])) for key, vertex in graph.vertices.items()]
 
 
+def frames_of(graph: Graph) -> list[Frame]:
+    return [Frame(group.id, group.name, group.nodes) for group in groups_of(graph.flow)]
+
+
 def wires_of(graph: Graph) -> list[Wire]:
     return [
         Wire(
-            edge.id, edge.source, edge.source_port, edge.target, edge.target_port, vertex.outputs[edge.source_port].type
+            edge.id,
+            edge.source,
+            edge.source_port,
+            edge.target,
+            edge.target_port,
+            vertex.outputs[edge.source_port].type,
+            vertex.outputs[edge.source_port] is ERROR_PORT,
         )
         for vertex in graph.vertices.values()
         for edge in vertex.outgoing
@@ -71,6 +91,9 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
         12 if spec.role == "note" else 3,
         redact(worst.message) if worst else "",
         "bad" if worst and worst.level == "error" else "warn",
+        mark="bypassed" if node.bypassed else "pinned" if node.pin is not None else "",
+        mark_tone="muted" if node.bypassed else "purple",
+        dimmed=node.bypassed,
     )
 
 
@@ -95,9 +118,7 @@ def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> tuple[list[
     if view.setup.loops[node_id]:
         ended = (step for step in node.steps.values() if step[5])
         first = sorted(itertools.islice(ended, most), key=lambda step: step[1])
-        rows = [
-            (f"item:{'.'.join(map(str, s[1]))}", ".".join(str(i + 1) for i in s[1]), _main(s[5] or {})) for s in first
-        ]
+        rows = [(f"item:{'.'.join(map(str, s[1]))}", item_number(s[1]), _main(s[5] or {})) for s in first]
         return rows, node.counts["done"] + node.counts["cached"]
     outputs = view.outputs(node_id)
     if "count" in view.facts(node_id):
@@ -109,7 +130,13 @@ def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> tuple[list[
         if isinstance(value, list) and value:
             return [(f"index:{i}:{port}", str(i + 1), item) for i, item in enumerate(value[:most])], len(value)
         return [
-            (f"port:{port}", port if port in ("true", "false", "default") or port.startswith("case") else "", value)
+            (
+                f"port:{port}",
+                port
+                if port in ("true", "false", "default", "approved", "rejected", "error") or port.startswith("case")
+                else "",
+                value,
+            )
         ], 1
     return [(f"port:{port}", port, value) for port, value in outputs.items()][:most], len(outputs)
 
@@ -131,6 +158,10 @@ def _main(outputs: dict[str, Any]) -> Any:
     return next(files, outputs["text"] if "text" in outputs else next(iter(outputs.values()), None))
 
 
+def _label(status: str, facts: dict[str, Any]) -> str:
+    return next((word for key, word in _WAYS.items() if key in facts), _LABELS.get(status, status.capitalize()))
+
+
 def state_of(view: RunView, node_id: str) -> CardState | None:
     if node_id not in view.nodes:
         return None
@@ -139,21 +170,25 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
     if view.setup.loops[node_id] and node.steps:
         ended, total = view.items(node_id)
         details.append(count(total, "item") if ended == total else f"{ended:,} of {total:,}")
-    if status in ("done", "error"):
+    if "attempt" in facts:
+        details.append(f"attempt {facts['attempt']}")
+    if status in ("done", "error") and not facts.keys() & {"reused", "pinned", "bypassed"}:
         details.append(duration(node.last - node.first))
     tokens = facts.get("input_tokens", 0) + facts.get("output_tokens", 0)
     usage = " · ".join(filter(None, (facts.get("model"), tokens and count(int(tokens), "token"))))
-    caption = "\n".join(str(text) for text in (usage, facts.get("progress"), facts.get("note")) if text)
+    failed = facts.get("failed_items") and f"Failed items: {', '.join(facts['failed_items'][:20])}"
+    caption = "\n".join(str(text) for text in (usage, facts.get("progress"), facts.get("note"), failed) if text)
     message = facts.get("error") or ""
     buttons: tuple[tuple[str, str], ...] = ()
     if questions := view.questions(node_id):
         question = questions[0]
         caption, message = question.get("description", ""), question.get("command", "")
-        buttons = ((f"approve:{question['id']}", "Allow once"), (f"deny:{question['id']}", "Deny"))
+        yes, no = ("Review…", "Reject") if question["kind"] == "ask" else ("Allow once", "Deny")
+        buttons = ((f"approve:{question['id']}", yes), (f"deny:{question['id']}", no))
     results, total = results_of(view, node_id)
     return CardState(
         status,
-        "Not run" if status == "cancelled" and not node.steps else _LABELS.get(status, status.capitalize()),
+        "Not run" if status == "cancelled" and not node.steps else _label(status, facts),
         " · ".join(details),
         view.header.started + node.first if status == "running" else None,
         redact(caption),

@@ -14,6 +14,7 @@ from engine.errors import ClewError, InvalidInput, Refused, explain
 from engine.storage.redact import redact, redact_value
 
 if TYPE_CHECKING:
+    from engine.flow.library import Author
     from engine.home.profiles import Home
     from engine.workspace import Workspace
 
@@ -87,6 +88,11 @@ class Console:
     def has_person(self) -> bool:
         return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
 
+    @property
+    def author(self) -> "Author":
+        """With nobody at the terminal this may well be an agent, whose edits drop grants."""
+        return "user" if self.has_person else "agent"
+
     def result(self, document: Any, for_people: Callable[[], object] | str) -> None:
         """Print the command's one JSON document, or else the same for a person."""
         if self.as_json:
@@ -123,10 +129,13 @@ class Console:
 
     def confirm(self, question: str) -> bool:
         """Only a person at a terminal can say yes."""
+        return self.ask(f"{question} [y/N]").strip().lower() in ("y", "yes")
+
+    def ask(self, question: str) -> str:
         if not self.has_person:
             raise Refused("This needs a person's answer. Run it at a terminal, or use the window.")
-        print(f"{self.safe(question)} [y/N] ", end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
+        print(self.safe(question), end=" ", file=sys.stderr, flush=True)
+        return sys.stdin.readline().removesuffix("\n")
 
     def safe(self, text: str) -> str:
         """Text from files and tools can't steer the terminal, and its secrets are masked."""
@@ -135,7 +144,7 @@ class Console:
 
     def fail(self, error: ClewError | OSError) -> int:
         if self.as_json:
-            details = {key: getattr(error, key) for key in ("issues", "index") if hasattr(error, key)}
+            details = {key: getattr(error, key) for key in ("issues", "index", "calls") if hasattr(error, key)}
             status = {"status": "invalid"} if getattr(error, "exit_status", 1) == 2 else {}
             self.result({"error": explain(error), "code": getattr(error, "code", "io"), **status, **details}, "")
         self.note(f"clew: {explain(error)}", "bad")

@@ -7,15 +7,41 @@ from queue import SimpleQueue
 from typing import Any
 
 from app.cli.commands import Console
-from engine.flow.values import to_text
+from engine.flow.values import to_json, to_text
+from engine.run.questions import Answer
 from engine.run.runner import Run
-from engine.run.steps import Step
+from engine.run.steps import Step, item_number
 from engine.run.view import RunView
 
 _SLOW_S = 0.05
 
 
 def watch(run: Run, console: Console) -> RunView:
+    """A person at the terminal is asked whatever the run stops to wait for."""
+    view = _attempt(run, console)
+    while view.header.status == "waiting" and console.has_person and not run.setup.options.unattended:
+        question = view.questions()[0]
+        if (given := ask_at_terminal(question, console)) is None:
+            break
+        if (more := console.workspace.answer(view.header.id, question["id"], given, person_present=True)) is None:
+            break
+        view = _attempt(more, console)
+    return view
+
+
+def ask_at_terminal(question: dict[str, Any], console: Console) -> Answer | None:
+    """None leaves it for later."""
+    text = "\n{title}: {description}\n\n{command}\n\n".format_map(question)
+    if question["kind"] == "command":
+        return console.confirm(f"{text}Allow it once?")
+    choice = console.ask(f"{text}[a]pprove, [r]eject, [e]dit, or Enter for later:").strip().lower()[:1]
+    if choice == "e":
+        typed = console.ask("The value to go on with:")
+        return {"value": typed if isinstance(question["value"], str) else to_json(typed)}
+    return {"a": True, "y": True, "r": False, "n": False}.get(choice)
+
+
+def _attempt(run: Run, console: Console) -> RunView:
     view = RunView(run.header, run.setup)
     steps: list[Step] = []
     questions: SimpleQueue[dict[str, Any]] = SimpleQueue()
@@ -24,18 +50,17 @@ def watch(run: Run, console: Console) -> RunView:
     def hear(batch: list[Step]) -> None:
         steps.extend(batch)
         for node_id, item, status, started, ended, _, info in batch if live or console.has_person else ():
-            if info and "question" in info:
-                questions.put(info["question"] | {"title": _title(view, node_id)})
+            if info and info.get("question", {}).get("kind") == "command":
+                questions.put(info["question"])
             elif live and (status in ("running", "cached") or ended - started > _SLOW_S):
-                number = f" #{item[-1] + 1}" if item else ""
+                number = f" #{item_number(item)}" if item else ""
                 console.note(
-                    f"{status:>9}  {_title(view, node_id)}{number}  {(info or {}).get('progress', '')}", status
+                    f"{status:>9}  {run.setup.title(node_id)}{number}  {(info or {}).get('progress', '')}", status
                 )
 
     def ask() -> None:
         while question := questions.get():
-            text = "\n{title} needs your approval: {description}\n\n{command}\n\nAllow it once?".format_map(question)
-            run.answer(question["id"], console.confirm(text))
+            run.answer(question["id"], ask_at_terminal(question, console) is True)
 
     if console.has_person:
         threading.Thread(target=ask, daemon=True).start()
@@ -57,22 +82,22 @@ def report(view: RunView, console: Console, every_node: bool = False) -> int:
         if every_node:
             records = {key: view.node_record(key) for key in view.nodes}
             rows = (
-                [_title(view, key), r["status"], f"{r['ms']:,.1f}", r["error"] or r.get("note") or r.get("model")]
+                [view.setup.title(key), r["status"], f"{r['ms']:,.1f}", r["error"] or r.get("note") or r.get("model")]
                 for key, r in records.items()
             )
             console.table(("Node", "Status", "ms", ""), rows, "The flow has no nodes.")
         results = view.result_nodes()
         for node_id in results:
             if len(results) > 1 or every_node:
-                console.say(f"\n{_title(view, node_id)}", "bold")
+                console.say(f"\n{view.setup.title(node_id)}", "bold")
             outputs = view.outputs(node_id)
             console.say(to_text(outputs["text"] if "text" in outputs else next(iter(outputs.values()), None)))
         for node_id in () if every_node else view.nodes:
             facts = view.facts(node_id)
             if view.status(node_id) == "error":
-                console.note(f"{_title(view, node_id)}: {facts['error']}", "bad")
+                console.note(f"{view.setup.title(node_id)}: {facts['error']}", "bad")
             if "note" in facts:
-                console.note(f"{_title(view, node_id)}: {facts['note']}", "warn")
+                console.note(f"{view.setup.title(node_id)}: {facts['note']}", "warn")
         header = view.header
         fault = (
             f" {header.error}" if header.error and not any(node.counts["error"] for node in view.nodes.values()) else ""
@@ -80,11 +105,9 @@ def report(view: RunView, console: Console, every_node: bool = False) -> int:
         console.note(
             f"{header.flow_name}: {header.status} in {header.ms:,.1f} ms (run {header.id}).{fault}", header.status
         )
+        if header.status not in ("done", "running"):
+            verb = "answer" if header.status == "waiting" else "resume"
+            console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")
 
     console.result(view.record() if console.as_json else None, for_people)
     return 0 if view.header.status == "done" else 1
-
-
-def _title(view: RunView, node_id: str) -> str:
-    node = view.setup.flow.nodes[node_id]
-    return node.title or f"{node.type} {node.id}"

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json, read_flow
+from engine.flow.interface import RUN_FLOW
 from engine.flow.model import Flow
 from engine.flow.versions import Versions
 from engine.storage.files import (
@@ -51,6 +52,8 @@ class Entry(Struct, frozen=True):
     nodes: int = 0
     problem: str = ""
     keywords: str = ""
+    runs: tuple[str, ...] = ()
+    """The flows that it runs, as its nodes name them, in lower case."""
 
 
 class Draft(Struct, frozen=True):
@@ -147,7 +150,7 @@ class Library:
             if stored != base:
                 raise StaleRevision(stored)
             if author != "user":
-                self._grants.revoke(flow.id)
+                self._revoke_with_callers(flow)
             now = utc_stamp()
             revision = (base.revision if base else 0) + 1
             saved = replace(flow, revision=revision, created_at=flow.created_at or now, updated_at=now)
@@ -217,6 +220,20 @@ class Library:
     def with_drafts(self) -> set[str]:
         return {path.stem.rpartition("--")[0] for path in self._drafts.glob("*--*.json")}
 
+    def _revoke_with_callers(self, flow: Flow) -> None:
+        """What a flow gives may reach a granted node of any flow that runs it."""
+        callers = [entry for entry in self._scan(self.folder) if entry.runs]
+        pending, seen = [(flow.id, flow.name)], {flow.id}
+        while pending:
+            flow_id, name = pending.pop()
+            self._grants.revoke(flow_id)
+            for entry in callers:
+                if entry.id not in seen and any(
+                    ref == flow_id.casefold() or name.casefold().startswith(ref) for ref in entry.runs
+                ):
+                    seen.add(entry.id)
+                    pending.append((entry.id, entry.name))
+
     def _draft_file(self, flow_id: str) -> Path:
         return _file(self._drafts, f"{flow_id}--{os.getpid()}")
 
@@ -254,4 +271,7 @@ def _deleted_at(trash_id: str) -> float:
 def _entry(flow_id: str, flow: Flow) -> Entry:
     labels = {label for node in flow.nodes.values() for label in (node.title, node.type)}
     keywords = " ".join([flow_id, flow.name, flow.description, *labels]).casefold()
-    return Entry(flow_id, flow.name, flow.description, flow.revision, flow.updated_at, len(flow.nodes), "", keywords)
+    runs = tuple(str(n.params.get("flow")).strip().casefold() for n in flow.nodes.values() if n.type == RUN_FLOW)
+    return Entry(
+        flow_id, flow.name, flow.description, flow.revision, flow.updated_at, len(flow.nodes), "", keywords, runs
+    )

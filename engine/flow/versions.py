@@ -2,6 +2,7 @@
 
 import shutil
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from msgspec import Struct
 from engine.errors import ClewError, NotFound
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json
 from engine.flow.model import Flow
+from engine.flow.values import to_text
 from engine.storage.files import MIB, digest, read_json, write_json
 
 VERSIONS_KEPT = 50
@@ -91,3 +93,18 @@ def _substance(flow: Flow) -> dict[str, object]:
         key: (node.type, node.title, node.params, node.extra, sorted(wires[key], key=lambda wire: wire[0]))
         for key, node in flow.nodes.items()
     }
+
+
+def node_text(flow: Flow, keys: Sequence[str]) -> str:
+    """Some nodes as lines of text, for a diff."""
+    wires = defaultdict(list)
+    for edge in flow.edges:
+        source = flow.nodes.get(edge.source)
+        wires[edge.target].append(
+            f"{edge.target_port} ← {source.title if source and source.title else edge.source}.{edge.source_port}"
+        )
+    lines = []
+    for node in (flow.nodes[key] for key in keys if key in flow.nodes):
+        settings = (f"{name}: {to_text(value)}" for name, value in (node.params | node.extra).items())
+        lines += [f"═══ {node.title or node.id} ({node.type})", *settings, *wires[node.id]]
+    return "".join(f"{line}\n" for line in lines)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from engine.errors import Refused
 from engine.nodes.definition import Values
 from engine.run.cache import content_of
-from engine.run.steps import INSIDE, Item, Step, item_number
+from engine.run.steps import Item, Step, item_number
 from engine.run.store import RunSetup
 from engine.run.tasks import Task
 from engine.storage.files import digest
@@ -68,7 +68,7 @@ class Memory:
                 decision = decisions.get(call_id) or decisions.get("*")
                 if decision is None:
                     undecided.append(
-                        UnknownCall(call_id, _title(setup, node_id) + (f" (item {item_number(item)})" if item else ""))
+                        UnknownCall(call_id, setup.title(node_id) + (f" (item {item_number(item)})" if item else ""))
                     )
                 elif decision == "done":
                     facts = {"signature": info["signature"], "note": "You marked it as done. Its result is unknown."}
@@ -88,10 +88,3 @@ class Memory:
     def facts(self, task: Task, item: Item, call: str) -> dict[str, Any]:
         recalled = self._calls.get((task.node_id, item), {}).get(call)
         return dict(recalled.facts) if recalled else {}
-
-
-def _title(setup: RunSetup, node_id: str) -> str:
-    outer, _, inner = node_id.partition(INSIDE)
-    node = setup.flow.nodes.get(outer)
-    title = (node.title or node.type) if node else outer
-    return f"{title} {INSIDE} {_title(setup.inner[outer], inner)}" if inner and outer in setup.inner else title

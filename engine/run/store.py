@@ -13,7 +13,7 @@ from msgspec import Struct
 from engine.errors import ClewError, Conflict, NotFound
 from engine.flow.model import Flow
 from engine.run.options import RunOptions
-from engine.run.steps import ACTIVE, Step
+from engine.run.steps import ACTIVE, INSIDE, Step
 from engine.storage.database import Database
 from engine.storage.files import private_dir
 
@@ -58,6 +58,12 @@ class RunSetup(Struct, frozen=True):
     loops: dict[str, tuple[str, ...]]
     inner: dict[str, "RunSetup"] = {}
     """For each node that runs a flow of its own."""
+
+    def title(self, journal_id: str) -> str:
+        outer, _, inner = journal_id.partition(INSIDE)
+        node = self.flow.nodes.get(outer)
+        title = (node.title or f"{node.type} {outer}") if node else outer
+        return f"{title} {INSIDE} {self.inner[outer].title(inner)}" if inner and outer in self.inner else title
 
 
 class RunStore:

@@ -44,7 +44,7 @@ class RunView:
             key: RunView(self.header, part, self, self._prefix + key + INSIDE) for key, part in setup.inner.items()
         }
         """The runs of sub-flows, by the node that runs each."""
-        self._batch = 0
+        self.batch = 0
 
     @classmethod
     def load(cls, store: RunStore, run_id: str) -> "RunView":
@@ -58,7 +58,7 @@ class RunView:
         header = store.header(self.header.id)
         if resumed := header.attempt != self.header.attempt:
             self._reset(store.setup(header.id, header.attempt))
-        steps, self._batch = store.steps(header.id, self._batch, header.attempt)
+        steps, self.batch = store.steps(header.id, self.batch, header.attempt)
         return self.apply(steps) | self.update(header) | set(self.nodes if resumed else ())
 
     def update(self, header: RunHeader) -> set[str]:
@@ -177,6 +177,20 @@ class RunView:
             if edge.target == node_id and edge.source in self.nodes:
                 arrived.setdefault(edge.target_port, []).extend(self._carried(edge.source, edge.source_port, item))
         return {port: values[0] if len(values) == 1 else values for port, values in arrived.items() if values}
+
+    def first_outputs(self, node_id: str) -> dict[str, Any]:
+        """In a loop, those of the first item that has any."""
+        steps = self.nodes[node_id].steps.values() if node_id in self.nodes else ()
+        return next((step[5] for step in steps if step[5]), {})
+
+    def items_record(self, node_id: str) -> list[dict[str, Any]]:
+        """One node in full: an entry for each loop item, or just one. Redact it before it is shown."""
+        return [
+            {"item": item_number(item), "status": status, "ms": round((ended - started) * 1000, 4)}
+            | {"inputs": self.inputs(node_id, item), "outputs": outputs or {}}
+            | {name: fact for name, fact in (info or {}).items() if name not in _PRIVATE}
+            for item, (_, _, status, started, ended, outputs, info) in sorted(self.nodes[node_id].steps.items())
+        ]
 
     def spent(self) -> dict[str, float]:
         """Tokens and known cost, sub-flows included. What no node reported is left out."""

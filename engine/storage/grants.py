@@ -4,13 +4,14 @@ Grants live beside the flows and not in them, so a copy, a template, an export o
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.storage.files import digest, read_json, write_atomic, write_json
+from engine.storage.files import MIB, digest, parse_json, read_text, write_atomic, write_json
 from engine.storage.locks import locked
 
 KEY_FILE = "grant.key"
@@ -24,16 +25,21 @@ class Grants:
 
     def give(self, flow_id: str, node_id: str, kind: str, scope: Any) -> None:
         """Call only for a person's own answer, in the window or at a terminal prompt."""
+        self.give_all(flow_id, [(node_id, kind, scope)])
+
+    def give_all(self, flow_id: str, claims: Iterable[tuple[str, str, Any]]) -> None:
         with self._editing(flow_id) as signatures:
             if not self._key_file.exists():
                 write_atomic(self._key_file, os.urandom(32))
-            signatures.setdefault(node_id, {})[kind] = self._sign(flow_id, node_id, kind, scope)
+            for node_id, kind, scope in claims:
+                signatures.setdefault(node_id, {})[kind] = self._sign(flow_id, node_id, kind, scope)
 
     def holds(self, flow_id: str, node_id: str, kind: str, scope: Any) -> bool:
         signature = self._read(flow_id).get(node_id, {}).get(kind)
-        if signature is None or not self._key_file.exists():
+        try:
+            return signature is not None and signature == self._sign(flow_id, node_id, kind, scope)
+        except FileNotFoundError:
             return False
-        return signature == self._sign(flow_id, node_id, kind, scope)
 
     def revoke(self, flow_id: str, node_id: str | None = None, kind: str | None = None) -> None:
         """Drop one grant, a node's, or all of a flow's."""
@@ -54,7 +60,7 @@ class Grants:
     @contextmanager
     def _editing(self, flow_id: str) -> Iterator[Signatures]:
         with self.frozen():
-            signatures = self._read(flow_id)
+            signatures = {node_id: dict(kinds) for node_id, kinds in self._read(flow_id).items()}
             yield signatures
             held = {node_id: kinds for node_id, kinds in signatures.items() if kinds}
             write_json(self._file(flow_id), {"version": 1, "nodes": held})
@@ -64,7 +70,7 @@ class Grants:
 
     def _read(self, flow_id: str) -> Signatures:
         try:
-            return read_json(self._file(flow_id))["nodes"]
+            return _parsed(read_text(self._file(flow_id), 20 * MIB))
         except (FileNotFoundError, InvalidInput, KeyError, TypeError):
             return {}
 
@@ -72,3 +78,9 @@ class Grants:
         import hmac
 
         return hmac.digest(self._key_file.read_bytes(), digest(claim).encode(), "sha256").hex()
+
+
+@lru_cache(maxsize=8)
+def _parsed(text: str) -> Signatures:
+    """The file is read at every check, so that a revocation is never missed. Only parsing is spared."""
+    return parse_json(text, "The grants")["nodes"]

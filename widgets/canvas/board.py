@@ -8,11 +8,13 @@ from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
 from widgets.canvas.card import CardItem
+from widgets.canvas.card_layout import elide
 from widgets.canvas.card_painter import outline_tone
-from widgets.canvas.data import Card, Wire
+from widgets.canvas.data import Card, Frame, Wire
 from widgets.canvas.wire import WireItem
-from widgets.theme import colour, status_look
+from widgets.theme import Size, colour, font, status_look
 
+_FRAME_TITLE = 40
 _BY_BOUNDS = Qt.ItemSelectionMode.IntersectsItemBoundingRect
 
 
@@ -21,6 +23,10 @@ class Board:
         self._scene = scene
         self._movable = movable
         self._overview: tuple[dict[str, list[QRectF]], list[QLineF]] | None = None
+        self.frames: Sequence[Frame] = ()
+        self._frame_areas: list[tuple[Frame, QRectF]] | None = None
+        self.changes = 0
+        """Counts up whenever the picture may have changed."""
         self.cards: dict[str, CardItem] = {}
         self.wires: dict[str, WireItem] = {}
 
@@ -59,7 +65,39 @@ class Board:
         self.touch()
 
     def touch(self) -> None:
-        self._overview = None
+        self._overview = self._frame_areas = None
+        self.changes += 1
+
+    def frame_areas(self) -> list[tuple[Frame, QRectF]]:
+        if self._frame_areas is None:
+            bounds = ((frame, self.bounds(key for key in frame.cards if key in self.cards)) for frame in self.frames)
+            self._frame_areas = [
+                (frame, area.adjusted(-24, -_FRAME_TITLE - 14, 24, 24)) for frame, area in bounds if area.isValid()
+            ]
+        return self._frame_areas
+
+    def frame_title_at(self, point: QPointF) -> Frame | None:
+        return next(
+            (
+                frame
+                for frame, area in self.frame_areas()
+                if area.contains(point) and point.y() < area.top() + _FRAME_TITLE
+            ),
+            None,
+        )
+
+    def paint_frames(self, painter: QPainter, exposed: QRectF) -> None:
+        for frame, area in self.frame_areas():
+            if area.intersects(exposed):
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QPen(colour("accent", 90), 1.2))
+                painter.setBrush(colour("accent", 16))
+                painter.drawRoundedRect(area, 16, 16)
+                painter.setPen(colour("accent"))
+                painter.setFont(font(Size.LARGE, bold=True))
+                painter.drawText(
+                    area.topLeft() + QPointF(24, 31), elide(frame.title, area.width() - 48, Size.LARGE, True)
+                )
 
     def bounds(self, ids: Iterable[str] | None = None) -> QRectF:
         united = QRectF()

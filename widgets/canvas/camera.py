@@ -7,13 +7,18 @@ from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, Qt, Signal
 from PySide6.QtGui import QBrush, QPainter, QPixmap, QResizeEvent, QTransform, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView
 
-from widgets.canvas.nodegraph import NodeViewer
+from widgets.canvas.nodegraph import NodeScene, NodeViewer
 from widgets.theme import colour, current
 
 MIN_ZOOM, MAX_ZOOM = 0.01, 2.5
 _REACH = 2e8
 _GRID = 24
 _FIT_MARGIN = 36
+
+
+class _Scene(NodeScene):
+    def drawBackground(self, painter: QPainter, area: QRectF) -> None:
+        """The view draws it, and an exported picture has its own."""
 
 
 class Camera(NodeViewer):
@@ -30,6 +35,9 @@ class Camera(NodeViewer):
         # An opaque viewport is what lets Qt scroll it.
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._ctx_menu_bar.hide()
+        self.setScene(_Scene(self))
+        for helper in (self._LIVE_PIPE, self._SLICER_PIPE, self._cursor_text):
+            self.scene().addItem(helper)
         self._fitted: tuple[QRectF, float] | None = None
         self.look_at(QPointF(), 1, QPointF())
 

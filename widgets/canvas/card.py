@@ -83,7 +83,9 @@ class CardItem(AbstractNodeItem):
         return self._bounds
 
     def paint(self, painter: QPainter, option: Any, widget: QWidget | None = None) -> None:
-        CardPainter(painter, self).paint(painter.worldTransform().m11() if not widget else self.scene().viewer().zoom)
+        CardPainter(painter, self).paint(
+            self.scene().viewer().zoom if self.cacheMode() != self.CacheMode.NoCache else 1
+        )
 
     def _lay_out(self) -> None:
         width = max(WIDTH, self.panel.size().width() + 2 * PAD) if self.panel else WIDTH

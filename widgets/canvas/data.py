@@ -66,6 +66,14 @@ class CardState(Struct, frozen=True):
     buttons: tuple[tuple[str, str], ...] = ()
 
 
+class Frame(Struct, frozen=True):
+    """A named outline around some cards."""
+
+    id: str
+    title: str
+    cards: tuple[str, ...]
+
+
 class Wire(Struct, frozen=True):
     id: str
     source: str

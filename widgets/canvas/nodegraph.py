@@ -24,6 +24,7 @@ _provide("distutils.version", LooseVersion=lambda version: tuple(int(part) for p
 _provide("QtSiteConfig", update_members=_only_widgets)
 
 from NodeGraphQt.qgraphics.node_abstract import AbstractNodeItem  # noqa: E402
+from NodeGraphQt.widgets.scene import NodeScene  # noqa: E402
 from NodeGraphQt.widgets.viewer import NodeViewer  # noqa: E402
 
-__all__ = ["AbstractNodeItem", "NodeViewer"]
+__all__ = ["AbstractNodeItem", "NodeScene", "NodeViewer"]

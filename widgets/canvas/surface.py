@@ -1,15 +1,16 @@
 """The canvas as a picture: what it shows and what is selected. `view` adds the mouse and the keys."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 
-from PySide6.QtCore import QRectF, QSignalBlocker, QTimer, Signal
+from PySide6.QtCore import QRect, QRectF, QSignalBlocker, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from widgets.canvas.board import Board
 from widgets.canvas.camera import MIN_ZOOM, Camera
 from widgets.canvas.card_painter import DISTANT_ZOOM
-from widgets.canvas.data import Card, CardState, Wire
+from widgets.canvas.data import Card, CardState, Frame, Wire
 from widgets.theme import themes
 
 OVERVIEW_ZOOM = 0.26
@@ -31,8 +32,9 @@ class Surface(Camera):
         self.scene().selectionChanged.connect(self.board.touch)
         themes.changed.connect(self._restyle)
 
-    def show_graph(self, cards: Sequence[Card], wires: Sequence[Wire]) -> None:
+    def show_graph(self, cards: Sequence[Card], wires: Sequence[Wire], frames: Sequence[Frame] = ()) -> None:
         """Cards that stay keep their state, their panel and their selection."""
+        self.board.frames = frames
         self.board.mirror(cards, wires)
         self._report_selection(self.selected_wire if self.selected_wire in self.board.wires else "")
         self.viewport().update()
@@ -42,6 +44,8 @@ class Surface(Camera):
             if (item := self.board.cards.get(key)) and item.state != state:
                 item.set_state(state)
                 self.board.touch()
+                if self.board.frames:
+                    self.viewport().update()
                 (self._ticking.add if state and state.since is not None else self._ticking.discard)(key)
         if self._ticking and not self._clock.isActive():
             self._clock.start()
@@ -68,7 +72,17 @@ class Surface(Camera):
 
     def fit(self, ids: Iterable[str] | None = None, readable: bool = False) -> None:
         """With `readable`, a graph too large to read whole is shown from its start."""
-        self.frame(self.board.bounds(ids), DISTANT_ZOOM if readable else MIN_ZOOM)
+        self.frame(self.extent() if ids is None else self.board.bounds(ids), DISTANT_ZOOM if readable else MIN_ZOOM)
+
+    def extent(self) -> QRectF:
+        return functools.reduce(QRectF.united, (area for _, area in self.board.frame_areas()), self.board.bounds())
+
+    def drawBackground(self, painter: QPainter, area: QRectF | QRect) -> None:
+        super().drawBackground(painter, area)
+        if self.board.frames:
+            painter.save()
+            self.board.paint_frames(painter, QRectF(area))
+            painter.restore()
 
     def reveal(self, card_id: str) -> None:
         """Move the view only if the card can't be seen well."""

@@ -14,6 +14,7 @@ from widgets.canvas.card import CardItem
 from widgets.canvas.card_painter import DISTANT_ZOOM
 from widgets.canvas.data import PortRef
 from widgets.canvas.surface import OVERVIEW_ZOOM, Surface
+from widgets.canvas.wire import WireItem
 from widgets.canvas.wiring import WireDrag
 from widgets.parts import tooltip
 
@@ -34,6 +35,9 @@ class Canvas(Surface):
     wired = Signal(object, object, str)
     """An output, an input, and the wire that this replaces, if one was picked up."""
     unwired = Signal(object)
+    spliced = Signal(str, str, object)
+    """A card was dropped on a wire: the card, the wire, and the card's new place, by card."""
+    frame_activated = Signal(str)
     add_requested = Signal(QPointF, object)
     """Where, and the port whose wire was dropped there, if any."""
     dropped = Signal(object, QPointF)
@@ -44,6 +48,9 @@ class Canvas(Surface):
         super().__init__(name, editable)
         self.takers: Callable[[PortRef], set[PortRef]] = lambda start: set()
         """The ports that a wire from `start` may end at."""
+        self.can_splice: Callable[[str, str], bool] = lambda card, wire: False
+        self._splice_into: WireItem | None = None
+        self._frame_grip: QPointF | None = None
         self.pipe_slicing = editable
         self.setAcceptDrops(editable)
         self.setMouseTracking(True)
@@ -67,6 +74,10 @@ class Canvas(Surface):
             if item and self.zoom >= OVERVIEW_ZOOM and (port := item.port_at(point)):
                 self._start_wire(item, port)
                 return
+            if not item and (frame := self.board.frame_title_at(point)):
+                self.select(frame.cards)
+                self._frame_grip = point
+                return
             if not item and (wire := self.board.wire_at(point, 7 / self.zoom)):
                 self.select([], wire.wire.id)
                 return
@@ -76,19 +87,27 @@ class Canvas(Surface):
         point = self.mapToScene(event.position().toPoint())
         if self._drag:
             self._drag.move(point)
+        elif self._frame_grip is not None:
+            for key in self.selection:
+                card = self.board.cards[key]
+                card.setPos(QPointF(card.card.x, card.card.y) + point - self._frame_grip)
+            self._dragged()
         elif not event.buttons() or self._in_panel:
             self._hover(point)
             QGraphicsView.mouseMoveEvent(self, event)
         else:
             super().mouseMoveEvent(event)
             if self.editable and self.scene().mouseGrabberItem():
-                self.board.follow(self.scene().selectedItems())
+                self._dragged()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         point = self.mapToScene(event.position().toPoint())
         is_click = (event.position().toPoint() - self._pressed_at).manhattanLength() <= _CLICK_SLOP
         if self._drag:
             self._end_wire(point, is_click)
+        elif self._frame_grip is not None:
+            self._frame_grip = None
+            self._report_moves(is_click)
         elif self._in_panel:
             QGraphicsView.mouseReleaseEvent(self, event)
         elif self.LMB_state or event.button() != _LEFT:
@@ -108,6 +127,8 @@ class Canvas(Surface):
             return
         elif item:
             self.activated.emit(item.card.id)
+        elif self.editable and (frame := self.board.frame_title_at(point)):
+            self.frame_activated.emit(frame.id)
         elif self.editable:
             self.add_requested.emit(point, None)
 
@@ -232,6 +253,21 @@ class Canvas(Surface):
                 shape.CrossCursor if on_port else shape.PointingHandCursor if key else shape.ArrowCursor
             )
 
+    def _dragged(self) -> None:
+        items = self.scene().selectedItems()
+        self.board.follow(items)
+        if self.board.frames:
+            self.viewport().update()
+        loose = items[0] if len(items) == 1 and not items[0].wires else None
+        crossed = (w for w in self.board.wires_in(loose.area) if w.outline(1).intersects(loose.area)) if loose else ()
+        self._offer_splice(next((wire for wire in crossed if self.can_splice(items[0].card.id, wire.wire.id)), None))
+
+    def _offer_splice(self, wire: WireItem | None) -> None:
+        if wire is not self._splice_into:
+            for item in filter(None, (self._splice_into, wire)):
+                item.restyle(item is wire)
+            self._splice_into = wire
+
     def _report_moves(self, is_click: bool) -> None:
         items = [self.board.cards[key] for key in self.selection]
         items = [item for item in items if (item.x(), item.y()) != (item.card.x, item.card.y)]
@@ -240,7 +276,11 @@ class Canvas(Surface):
         for item in items:
             item.set_card(item.card)
         self.board.follow(items)
-        if places and not is_click:
+        wire = self._splice_into
+        self._offer_splice(None)
+        if places and not is_click and wire:
+            self.spliced.emit(items[0].card.id, wire.wire.id, places)
+        elif places and not is_click:
             self.moved.emit(places)
 
     def _start_wire(self, item: CardItem, port: PortRef) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtGui import QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
 from widgets.parts import caption
@@ -39,16 +39,20 @@ class GrowingText(QPlainTextEdit):
         self._lines = (least, most)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().setDocumentMargin(1)
-        self.document().documentLayout().documentSizeChanged.connect(self._resized)
+        self.textChanged.connect(self.updateGeometry)
 
     def sizeHint(self) -> QSize:
-        lines = max(self._lines[0], min(self._lines[1], int(self.document().size().height())))
+        # The document lays out only the lines in view, so the text is measured here.
+        room = QRect(0, 0, max(60, self.width() - 22), 0)
+        needed = self.fontMetrics().boundingRect(room, Qt.TextFlag.TextWordWrap, self.toPlainText()[:3000] + " ")
+        lines = max(self._lines[0], min(self._lines[1], -(-needed.height() // self.fontMetrics().lineSpacing())))
         return QSize(160, lines * (self.fontMetrics().lineSpacing() + 1) + 16)
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
 
-    def _resized(self) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
         self.updateGeometry()
 
 

@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QIcon, QPainter, QPixmap
+from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QIcon, QPaintEngine, QPainter, QPainterPath, QPixmap
 from PySide6.QtWidgets import QAbstractButton, QApplication
 
 from widgets.theme.style import colour, themes
@@ -34,9 +34,16 @@ def _glyph_font(size: int) -> QFont:
 
 
 def draw_icon(painter: QPainter, area: QRectF, name: str, ink: QColor, size: int = 16) -> None:
+    glyph = chr(int(_glyphs()[1][name], 16))
+    if painter.paintEngine().type() == QPaintEngine.Type.SVG:
+        # Whoever opens the file does not have the font.
+        outline = QPainterPath()
+        outline.addText(0, 0, _glyph_font(size), glyph)
+        painter.fillPath(outline.translated(area.center() - outline.boundingRect().center()), ink)
+        return
     painter.setFont(_glyph_font(size))
     painter.setPen(ink)
-    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, chr(int(_glyphs()[1][name], 16)))
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, glyph)
 
 
 def icon(name: str, tone: str = "muted") -> QIcon:

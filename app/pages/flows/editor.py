@@ -1,12 +1,12 @@
 """The middle of the Flows page: a bar, the canvas, and the features that act on them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QPoint, QPointF, Signal
 from PySide6.QtWidgets import QWidget
 
-from app.flow_cards import cards_of, state_of, wires_of
+from app.flow_cards import cards_of, frames_of, state_of, wires_of
 from app.pages.flows.feature import Feature
 from app.pages.flows.session import Session
 from engine.discovery import modules_of
@@ -19,6 +19,9 @@ from widgets.theme import Space
 
 if TYPE_CHECKING:
     from app.pages.flows.page import FlowsPage
+
+
+Kind = TypeVar("Kind", bound=Feature)
 
 
 class Editor(QWidget):
@@ -73,6 +76,9 @@ class Editor(QWidget):
         self.session_changed.emit()
         self.page.commands.refresh()
 
+    def feature(self, kind: type[Kind]) -> Kind:
+        return next(feature for feature in self.features if isinstance(feature, kind))
+
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied | None:
         """One undoable step. A refused edit says why, and gives None."""
         if self.session is None or self.page.read_only:
@@ -90,7 +96,7 @@ class Editor(QWidget):
         cards = cards_of(graph)
         for feature in self.features:
             cards = feature.dress_cards(cards)
-        self.canvas.show_graph(cards, wires_of(graph))
+        self.canvas.show_graph(cards, wires_of(graph), frames_of(graph))
         self.redraw_states(graph.vertices.keys() - known)
 
     def redraw_states(self, node_ids: Iterable[str] | None) -> None:

@@ -37,7 +37,7 @@ class Feature(QObject):
 
     @property
     def has_flow(self) -> bool:
-        return self.editor.session is not None
+        return self.editor.session is not None and self.page.review is None
 
     @property
     def can_edit(self) -> bool:

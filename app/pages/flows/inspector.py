@@ -11,6 +11,8 @@ from app.pages.flows.wiring import connect_op, takers
 from app.settings_dialog import faults_in, fields_of
 from app.words import count
 from engine.flow.graph import Vertex
+from engine.flow.spec import ON_ERROR, Setting
+from engine.nodes.definition import RETRIES, RETRY_WAIT
 from engine.storage.redact import redact
 from widgets.canvas import PortRef
 from widgets.forms import Field, Form
@@ -55,7 +57,7 @@ class Inspector(QFrame):
             self._build(vertex)
         if session is None or self.form is None:
             return
-        faults = faults_in(vertex.spec.settings, vertex.node.params) if vertex else {}
+        faults = faults_in(_settings(vertex), vertex.node.params) if vertex else {}
         self.form.show_faults(faults)
         if vertex:
             self.form.show_values(vertex.node.params | {_TITLE: vertex.node.title})
@@ -93,7 +95,7 @@ class Inspector(QFrame):
                 row(Glyph(spec.icon, tone_of(spec), 20), ElidedLabel(spec.title, "title"), None),
                 label(spec.description, "muted", True),
             ]
-            self.form = Form([Field(_TITLE, "line", "Title", ""), *fields_of(spec.settings)], vertex.node.params)
+            self.form = Form([Field(_TITLE, "line", "Title", ""), *fields_of(_settings(vertex))], vertex.node.params)
         else:
             heading = [label("This flow", "title")]
             self.form = Form(_FLOW_FIELDS, {})
@@ -160,6 +162,13 @@ class Inspector(QFrame):
         Picker(
             anchor, "outputs", [*items, Item("none", "No wire", icon="link-break")], pick, QPoint(0, anchor.height())
         )
+
+
+def _settings(vertex: Vertex) -> list[Setting]:
+    spec = vertex.spec
+    unused = (RETRIES, RETRY_WAIT) if getattr(spec, "effects", "") == "once" else ()
+    can_route = spec.role in ("step", "collect") and all(setting.name != ON_ERROR.name for setting in spec.settings)
+    return [setting for setting in (*spec.settings, *[ON_ERROR] * can_route) if setting not in unused]
 
 
 def _fill(holder: QFrame, widgets: list[QWidget]) -> None:

@@ -52,7 +52,7 @@ class LibraryPane:
 
     @property
     def has_flow(self) -> bool:
-        return self.writable and self._page.editor.session is not None
+        return self.writable and self._page.editor.session is not None and self._page.review is None
 
     @property
     def _flow(self) -> Flow:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -12,8 +13,9 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled
 from engine.flow.model import Flow
 from engine.run.options import RunOptions
+from engine.run.questions import Answer
 from engine.run.runner import Run
-from engine.run.steps import Step
+from engine.run.steps import ACTIVE, Step
 from engine.run.store import RunHeader
 from engine.run.view import RunView
 from engine.workspace import Workspace
@@ -47,7 +49,9 @@ class LiveRun(QObject):
     def start(self, flow: Flow, options: RunOptions) -> None:
         self.launch(lambda cancellation: self._workspace.prepare_run(flow, options, cancellation))
 
-    def launch(self, prepare: Callable[[Cancellation], Run]) -> None:
+    def launch(
+        self, prepare: Callable[[Cancellation], Run], on_error: Callable[[Exception], object] | None = None
+    ) -> None:
         if self.active:
             return
         self.active, self._ending, self._run = True, None, None
@@ -63,7 +67,7 @@ class LiveRun(QObject):
             finally:
                 self._idle.set()
 
-        self._background.run(execute, self._ended, self._failed)
+        self._background.run(execute, self._ended, partial(self._failed, on_error or self._on_error))
         self.advanced.emit(set())
 
     def show(self, view: RunView | None) -> None:
@@ -73,18 +77,46 @@ class LiveRun(QObject):
 
     def stop(self) -> None:
         self._cancellation.cancel()
+        if not self.active and (view := self.view) and view.header.status in ACTIVE:
+            self._background.run(lambda: self._workspace.runs.signal(view.header.id, "stop"), None, self._on_error)
 
-    def answer(self, question_id: str, approved: bool) -> None:
-        if self.active and self._run:
-            self._run.answer(question_id, approved)
-        elif view := self.view:
-            self._background.run(
-                lambda: self._workspace.runs.signal(view.header.id, question_id, approved), None, self._on_error
-            )
+    def answer(self, question_id: str, answer: Answer) -> None:
+        def carry_on(run: Run | None) -> None:
+            if run and self.active:
+                # The attempt that stopped to wait has not been heard from yet.
+                QTimer.singleShot(_TICK_MS, self, lambda: carry_on(run))
+            elif run:
+                self.launch(lambda _: run)
+
+        if view := self.view:
+            deliver = partial(self._workspace.answer, view.header.id, question_id, answer, person_present=True)
+            self._background.run(deliver, carry_on, self._on_error)
+
+    def follow_store(self, flow_id: str) -> None:
+        """Show the flow's newest run, whichever process has it."""
+        store, shown, batch = self._workspace.runs, self.view, self.view.batch if self.view else 0
+
+        def read() -> RunView | tuple[RunHeader, list[Step], int] | None:
+            newest = next(iter(store.recent(flow_id, 1)), None)
+            if newest is None or (shown and newest == shown.header and newest.status != "running"):
+                return None
+            if shown and batch and (newest.id, newest.attempt) == (shown.header.id, shown.header.attempt):
+                return newest, *store.steps(newest.id, batch, newest.attempt)
+            return RunView.load(store, newest.id)
+
+        def take(news: RunView | tuple[RunHeader, list[Step], int] | None) -> None:
+            if isinstance(news, RunView) and self.view is shown:
+                self.show(news)
+            elif isinstance(news, tuple) and shown and self.view is shown:
+                shown.batch = news[2]
+                self.advanced.emit(shown.apply(news[1]) | shown.update(news[0]))
+
+        if not self.active and not self._background.busy:
+            self._background.run(read, take, lambda error: None)
 
     def shut_down(self) -> None:
         """Stopping frees a run at once, so this waits only for its record to be written."""
-        self.stop()
+        self._cancellation.cancel()
         self._idle.wait(3)
 
     def _hear(self, steps: list[Step]) -> None:
@@ -99,7 +131,7 @@ class LiveRun(QObject):
         self._ending = header
         self._tick()
 
-    def _failed(self, error: Exception) -> None:
+    def _failed(self, report: Callable[[Exception], object], error: Exception) -> None:
         self._timer.stop()
         self._chunks.clear()
         self.active = False
@@ -107,7 +139,7 @@ class LiveRun(QObject):
             self.view = None
         self.advanced.emit(None)
         if not isinstance(error, Cancelled):
-            self._on_error(error)
+            report(error)
 
     def _tick(self) -> None:
         assert self.view

@@ -1,18 +1,22 @@
 """The Flows page: the library, the editor and the inspector."""
 
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QSettings, QTimer
-from PySide6.QtWidgets import QStackedWidget, QTabWidget
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from app.background import Background
 from app.page import Page
 from app.pages.flows.editor import Editor
 from app.pages.flows.features.adding import Adding, palette_items
+from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.inspector import Inspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
+from engine.flow.interface import RUN_FLOW
 from engine.flow.library import Draft
 from engine.flow.model import Flow
 from engine.home.arachne import import_file
@@ -33,13 +37,14 @@ class FlowsPage(Page):
         self.writer = Background(self, self.complain, threads=1)
         """Everything that touches flow files goes through here, in order."""
         self.sessions: dict[str, Session] = {}
+        self.review: QWidget | None = None
         self._wanted = ""
         self._catalog: object = None
         self.editor = Editor(self)
         self.inspector = Inspector(self.editor)
         self.library = LibraryPane(self)
         self.node_palette = ItemList("nodes", row_height=44, drag_type=NODE_MIME)
-        self.node_palette.activated.connect(next(f for f in self.editor.features if isinstance(f, Adding)).add)
+        self.node_palette.activated.connect(self.editor.feature(Adding).add)
         self._build()
         self._watcher = QFileSystemWatcher(self)
         self._settle = QTimer(self, singleShot=True, interval=60)
@@ -72,12 +77,18 @@ class FlowsPage(Page):
         self._middle.addWidget(self.editor)
         middle = column(self.banners, self._middle, spacing=0)
         middle.setStretch(1, 1)
-        self.setLayout(column(Panes("flows", (self.tabs, 240), (frame(middle), 0), (self.inspector, 300))))
+        self._faces = QStackedWidget()
+        self._faces.addWidget(Panes("flows", (self.tabs, 240), (frame(middle), 0), (self.inspector, 300)))
+        self.setLayout(column(self._faces))
         self.inspector.hide()
         self.setFocusProxy(self.editor)
 
     def show_target(self, target: str) -> None:
-        """A name or an id. A file from outside the library is copied in, unless that was done before."""
+        """A run's id, or a flow's name or id. A file from outside is copied in, unless that was done before."""
+        if re.fullmatch(r"r_[0-9a-f]{10}", target):
+            self.editor.feature(PastRuns).open_run(target)
+            return
+        self.show_review(None)
         library = self.workspace.library
 
         def find() -> Flow:
@@ -92,6 +103,16 @@ class FlowsPage(Page):
         self._wanted = target
         self.library.add(find)
 
+    def show_review(self, review: QWidget | None) -> None:
+        """Cover the editor with a look at past runs or versions. None goes back."""
+        if self.review:
+            self._faces.removeWidget(self.review)
+            self.review.deleteLater()
+        self.review = review
+        self._faces.setCurrentIndex(self._faces.addWidget(review) if review else 0)
+        self.commands.refresh()
+        (review or self.editor).setFocus()
+
     def open_any(self) -> None:
         self._watch()
         ids = [entry.id for entry in self.library.entries if not entry.problem]
@@ -99,7 +120,7 @@ class FlowsPage(Page):
             last = str(QSettings().value("flows/last", ""))
             self.open_flow(last if last in ids else ids[0], focus=True)
 
-    def open_flow(self, flow_id: str, focus: bool = False) -> None:
+    def open_flow(self, flow_id: str, focus: bool = False, then: Callable[[], object] | None = None) -> None:
         self._wanted = flow_id
         library = self.workspace.library
 
@@ -112,8 +133,10 @@ class FlowsPage(Page):
             self._show(self.sessions[flow_id])
             if loaded and loaded[1] and self.sessions[flow_id].dirty:
                 self.editor.banners.post("draft", "Your unsaved changes from last time are back.", "accent")
-            if focus:
+            if focus and not self.review:
                 self.editor.setFocus()
+            if then:
+                then()
 
         if flow_id in self.sessions:
             show(None)
@@ -186,6 +209,8 @@ class FlowsPage(Page):
         self._watch()
         for session in self.sessions.values():
             session.check_file()
+            if any(node.type == RUN_FLOW for node in session.flow.nodes.values()):
+                session.recheck()
         self.library.reload(self.open_any)
 
     def _catalog_changed(self) -> None:

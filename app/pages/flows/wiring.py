@@ -1,5 +1,7 @@
 """Which ports may be wired to which."""
 
+from collections.abc import Iterable
+
 from engine.flow.graph import Graph
 from engine.flow.operations import Op
 from engine.flow.spec import Port
@@ -36,3 +38,18 @@ def connect_op(one: PortRef, other: PortRef) -> Op:
         "from": {"node": source.card, "port": source.port},
         "to": {"node": target.card, "port": target.port},
     }
+
+
+def best_port(ports: Iterable[Port], start: Port, start_is_output: bool) -> Port | None:
+    """Of those that fit: a required one first, then one of the same type."""
+    fitting = (port for port in ports if fits(start, start_is_output, port))
+    return min(fitting, key=lambda port: (not port.required, port.type != start.type), default=None)
+
+
+def splice_ports(graph: Graph, node_id: str, edge_id: str) -> tuple[PortRef, PortRef] | None:
+    """The input and the output by which a node would sit in the middle of a wire."""
+    edge = next(edge for edge in graph.flow.edges if edge.id == edge_id)
+    vertex = graph.vertices[node_id]
+    way_in = best_port(vertex.inputs.values(), graph.vertices[edge.source].outputs[edge.source_port], True)
+    way_out = best_port(vertex.outputs.values(), graph.vertices[edge.target].inputs[edge.target_port], False)
+    return (PortRef(node_id, way_in.name, False), PortRef(node_id, way_out.name, True)) if way_in and way_out else None

@@ -7,7 +7,6 @@ from app.cli.commands import AddVerb, Console, Options
 from engine.errors import Conflict, InvalidInput, Refused
 from engine.flow.document import MAX_FILE_BYTES, flow_to_json
 from engine.flow.graph import Graph
-from engine.flow.library import Author
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops, find_node
 from engine.flow.values import to_text
@@ -75,9 +74,8 @@ def apply(options: Options, console: Console) -> None:
     if '"tool:' in to_text(ops):
         workspace.refresh_tools()
     applied = apply_ops(base or Flow(name=options.name or Flow().name), ops, workspace.catalog)
-    # With nobody at the terminal this may well be an agent, whose edits drop grants.
-    author: Author = "user" if console.has_person else "agent"
-    flow = library.save(applied.flow, base, author) if base else library.add(applied.flow, author)
+
+    flow = library.save(applied.flow, base, console.author) if base else library.add(applied.flow, console.author)
     graph = workspace.catalog.graph(flow)
     document = {"flow": flow_to_json(flow), "results": applied.results, "refs": applied.refs, "issues": graph.issues}
 

@@ -7,6 +7,7 @@ from app.cli.live_run import report, watch
 from engine.errors import InvalidInput
 from engine.flow.operations import find_node
 from engine.run.options import RunOptions
+from engine.run.steps import ACTIVE
 from engine.run.view import RunView, header_record
 
 
@@ -62,10 +63,11 @@ def runs(options: Options, console: Console) -> None:
 def stop(options: Options, console: Console) -> None:
     """Stop a run, whichever process it is in."""
     header = console.workspace.runs.header(options.run)
-    if header.status == "running":
+    active = header.status in ACTIVE
+    if active:
         console.workspace.runs.signal(header.id, "stop")
-    message = "Told it to stop." if header.status == "running" else f"It has already ended: {header.status}."
-    console.result({"id": header.id, "stopping": header.status == "running"}, message)
+    message = "Told it to stop." if active else f"It has already ended: {header.status}."
+    console.result({"id": header.id, "stopping": active}, message)
 
 
 def clear_cache(options: Options, console: Console) -> None:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QMimeData, QPointF, QRectF
 from app.actions import action
 from app.flow_cards import tone_of
 from app.pages.flows.feature import Feature
-from app.pages.flows.wiring import connect_op, fits, port_of
+from app.pages.flows.wiring import best_port, connect_op, port_of
 from engine.flow.operations import Op
 from engine.flow.spec import NodeSpec, Port
 from widgets.canvas import PortRef
@@ -70,17 +70,14 @@ class Adding(Feature):
 
     def _dropped(self, data: QMimeData, point: QPointF) -> None:
         if data.hasFormat(NODE_MIME):
+            wire = self.canvas.board.wire_at(point, 24)
             self.add(bytes(data.data(NODE_MIME).data()).decode(), point - QPointF(WIDTH / 2, 24))
+            if wire and self.canvas.can_splice(self.canvas.selection[0], wire.wire.id):
+                self.canvas.spliced.emit(self.canvas.selection[0], wire.wire.id, {})
 
     def _port_for(self, kind: NodeSpec, start: PortRef) -> Port | None:
-        """A new node's best port for the wire: one of the same type before any other."""
-        port = port_of(self.session.graph, start)
         others = kind.ports(kind.read_params({})[0])[not start.is_output].values()
-        return min(
-            (p for p in others if fits(port, start.is_output, p)),
-            key=lambda p: (not p.required, p.type != port.type),
-            default=None,
-        )
+        return best_port(others, port_of(self.session.graph, start), start.is_output)
 
     def _free_place(self) -> QPointF:
         """Right of the selected node or else mid-view, and below whatever is there."""

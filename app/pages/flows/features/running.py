@@ -2,34 +2,32 @@
 
 from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from app.actions import action
-from app.flow_cards import value_at
+from app.flow_cards import ENDINGS
 from app.pages.flows.feature import Feature
+from app.pages.flows.results import open_part
 from app.words import count, duration
 from engine.flow.graph import Vertex
 from engine.run.options import RunOptions
 from engine.run.plan import InvalidFlow, make_plan
 from engine.run.view import RunView
 from engine.storage.redact import redact
-from widgets.canvas.card_layout import PAD, TEXT_SIZE, WIDTH, wrap
-from widgets.dialogs import confirm
+from widgets.notices import Choices
 from widgets.parts import StatusPill, button, frame, row, set_role, tooltip
 from widgets.theme import set_icon
 
 if TYPE_CHECKING:
     from app.pages.flows.editor import Editor
 
-_ENDINGS = {"done": "Done", "error": "Failed", "cancelled": "Stopped", "interrupted": "Interrupted"}
-
 
 class Running(Feature):
     order = 45
     node_menu = ("run.to", "run.from", "run.result", "run.forget_node")
-    flow_menu = ("run.fresh", "run.forget")
+    flow_menu = ("run.fresh", "run.stop", "run.forget")
 
     def __init__(self, editor: "Editor") -> None:
         super().__init__(editor)
@@ -38,9 +36,12 @@ class Running(Feature):
         self.button.setToolTip(tooltip("Run (Ctrl+Enter). Shift+click to run fresh."))
         editor.status.addWidget(self.pill)
         editor.main_tools.addWidget(self.button)
-        self._asked: str = ""
-        self._awaited: set[str] = set()
-        editor.session_changed.connect(self._load_last_run)
+        self.calls = 0
+        """How many nodes the next run would have call a model or a tool."""
+        self._poll = QTimer(self, interval=500)
+        self._poll.timeout.connect(self._follow)
+        self._poll.start()
+        editor.session_changed.connect(lambda: QTimer.singleShot(0, self, self._follow))
 
     @property
     def view(self) -> RunView | None:
@@ -48,7 +49,11 @@ class Running(Feature):
 
     @property
     def is_running(self) -> bool:
-        return self.has_flow and self.session.run.active
+        return self.has_flow and (self.session.run.active or (self.view is not None and self.view.running))
+
+    @property
+    def can_stop(self) -> bool:
+        return self.can_edit and (self.is_running or (self.view is not None and self.view.header.status == "waiting"))
 
     @property
     def can_run(self) -> bool:
@@ -62,17 +67,12 @@ class Running(Feature):
     def has_result(self) -> bool:
         return len(self.canvas.selection) == 1 and self.view is not None and self.canvas.selection[0] in self.view.nodes
 
-    @property
-    def has_question(self) -> bool:
-        return self.view is not None and bool(self._asked)
-
     @action("run.all", "Run", "Ctrl+Return", "Ctrl+Enter", icon="play", when="can_run")
     def run(self, **how: Any) -> None:
         options = RunOptions(person_present=True, origin="window", **how)
         self.editor.banners.dismiss("run")
         if self.session.graph.errors and not self._is_runnable(options):
             return
-        self._awaited.add(self.session.flow.id)
         self.session.run.start(self.session.flow, options)
 
     @action("run.fresh", "Run fresh", "Ctrl+Shift+Return", icon="arrows-clockwise", when="can_run")
@@ -87,7 +87,7 @@ class Running(Feature):
     def run_from(self) -> None:
         self.run(from_node=self.canvas.selection[0])
 
-    @action("run.stop", "Stop", "Ctrl+.", icon="stop", when="is_running")
+    @action("run.stop", "Stop", "Ctrl+.", icon="stop", when="can_stop")
     def stop(self) -> None:
         self.session.run.stop()
 
@@ -97,23 +97,6 @@ class Running(Feature):
         self.editor.canvas.clicked.emit(
             node_id, "message" if self.view and self.view.status(node_id) == "error" else "more"
         )
-
-    @action("run.approval", "Answer the waiting approval", icon="hand-palm", when="has_question")
-    def review(self, question_id: str = "") -> None:
-        questions = self.view.questions() if self.view else []
-        if question := next((q for q in questions if question_id in ("", q["id"])), None):
-            run, text = self.session.run, f"Hermes flagged this: {question['description']}"
-            dialog = confirm(
-                self.editor,
-                "Allow this once?",
-                text,
-                "Allow once",
-                lambda: run.answer(question["id"], True),
-                question["command"],
-            )
-            deny = button("Deny", lambda: run.answer(question["id"], False), "danger")
-            deny.clicked.connect(dialog.reject)
-            dialog.buttons.insertWidget(2, deny)
 
     @action("run.forget_node", "Clear this node's cache", icon="eraser", when="has_one_node")
     def forget_node(self) -> None:
@@ -129,33 +112,24 @@ class Running(Feature):
 
     def refresh(self) -> None:
         running, view = self.is_running, self.view
-        if self.button.text() != ("Stop" if running else "Run"):
-            self.button.setText("Stop" if running else "Run")
+        text = "Stop" if running else f"Run · {count(self.calls, 'call')}" if self.calls else "Run"
+        if self.button.text() != text:
+            self.button.setText(text)
+            self.button.setAccessibleName("Stop" if running else "Run")
             set_role(self.button, "role", "danger" if running else "primary")
             set_icon(self.button, "stop-fill" if running else "play-fill", "bad" if running else "on_action")
-        self.button.setEnabled(running or self.can_run)
+        self.button.setEnabled(self.can_stop if running else self.can_run)
         self._show_progress(view, running)
-        self._show_question(view)
-        if view and not running and self.session.flow.id in self._awaited:
-            self._awaited.discard(self.session.flow.id)
-            self._announce(view)
 
     def clicked(self, node_id: str, key: str) -> bool:
-        view, (verb, _, question_id) = self.view, key.partition(":")
-        if view is None or node_id not in view.nodes or not key:
+        view = self.view
+        if (
+            view is None
+            or node_id not in view.nodes
+            or key.partition(":")[0] not in ("item", "index", "port", "more", "message")
+        ):
             return False
-        questions = view.questions(node_id)
-        if verb == "deny" or (verb == "approve" and questions and _fits_on_card(questions[0]["command"])):
-            self.session.run.answer(question_id, verb == "approve")
-        elif questions and verb in ("approve", "message"):
-            self.review(questions[0]["id"])
-        elif verb in ("item", "index", "port", "more", "message"):
-            from app.value_window import ValueWindow
-
-            value = view.facts(node_id).get("error") if verb == "message" else value_at(view, node_id, key)
-            ValueWindow(self.editor, self.session.graph.vertices[node_id].title, lambda: value)
-        else:
-            return False
+        open_part(self.editor, view, node_id, key)
         return True
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
@@ -175,17 +149,17 @@ class Running(Feature):
         try:
             make_plan(self.session.graph, options, self.workspace)
         except InvalidFlow as error:
-            self._point_at("run", str(error), error.issues[0].node)
+            self.point_at("run", str(error), error.issues[0].node)
             return False
         return True
 
-    def _point_at(self, key: str, text: str, node_id: str | None, tone: str = "bad") -> None:
+    def point_at(self, key: str, text: str, node_id: str | None, more: Choices | None = None) -> None:
         def show() -> None:
             if node_id and node_id in self.session.flow.nodes:
                 self.canvas.select([node_id])
                 self.canvas.look_at(self.canvas.card_area(node_id).center(), max(self.canvas.zoom, 0.9))
 
-        self.editor.banners.post(key, redact(text), tone, {"Show": show} if node_id else {})
+        self.editor.banners.post(key, redact(text), "bad", {**({"Show": show} if node_id else {}), **(more or {})})
 
     def _show_progress(self, view: RunView | None, running: bool) -> None:
         if view is None or (running and not view.running):
@@ -199,42 +173,14 @@ class Running(Feature):
             took = f" · {duration(header.ms / 1000)}" if header.ms else ""
             self.pill.set(
                 header.status,
-                f"{_ENDINGS.get(header.status, header.status)} {ended:,}/{total:,}{took}",
+                f"{ENDINGS.get(header.status, header.status)} {ended:,}/{total:,}{took}",
                 redact(header.error),
             )
 
-    def _show_question(self, view: RunView | None) -> None:
-        questions = view.questions() if view else []
-        asked = questions[0]["id"] if questions else ""
-        if asked != self._asked:
-            self._asked = asked
-            self.editor.banners.dismiss("approval")
-            if asked:
-                self.editor.banners.post(
-                    "approval", "A command waits for your approval.", "warn", {"Review": self.review}
-                )
-
-    def _announce(self, view: RunView) -> None:
-        if view.header.status == "error":
-            failed = (key for key in view.nodes if view.nodes[key].counts["error"])
-            self._point_at("run", view.header.error, next(failed, None))
-
-    def _load_last_run(self) -> None:
-        self._asked = ""
-        if not self.has_flow or self.view:
-            return
-        run, flow_id, store = self.session.run, self.session.flow.id, self.workspace.runs
-
-        def load() -> RunView | None:
-            ended = [header for header in store.recent(flow_id, 3) if header.status != "running"]
-            return RunView.load(store, ended[0].id) if ended else None
-
-        self.page.background.run(load, lambda view: run.show(run.view or view))
-
-
-def _fits_on_card(command: str) -> bool:
-    """Nobody may approve a command that they could not read whole."""
-    return "".join(wrap(command[:2000], WIDTH - 2 * PAD, 5, TEXT_SIZE)).replace(" ", "") == "".join(command.split())
+    def _follow(self) -> None:
+        if self.editor.session and self.editor.isVisible():
+            self.session.run.follow_store(self.session.flow.id)
+            self._poll.setInterval(100 if self.view and self.view.running else 500)
 
 
 FEATURE = Running

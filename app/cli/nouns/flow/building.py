@@ -1,0 +1,110 @@
+"""`clew flow` verbs for working on a flow: pins, what will run, sub-flows and pictures."""
+
+import os
+from pathlib import Path
+
+from app.cli.commands import AddVerb, Console, Options
+from engine.errors import InvalidInput, Refused
+from engine.flow.model import Flow
+from engine.flow.operations import Op, apply_ops, find_node
+from engine.flow.values import to_json
+from engine.run.stand_ins import pin_of
+from engine.run.view import RunView
+from engine.storage.files import write_atomic
+
+
+def add_verbs(add: AddVerb) -> None:
+    add(plan, "flow")
+    add(pin, "flow", "node").add_argument("--value", help="pin this to its first output, not its last result")
+    add(unpin, "flow", "node")
+    add(extract, "flow", "name").add_argument("nodes", nargs="+", metavar="NODE")
+    add(picture, "flow", "file")
+
+
+def plan(options: Options, console: Console) -> None:
+    """Show which nodes the next run would run again, and which of them call a model or tool."""
+    from engine.run.forecast import forecast
+
+    workspace = console.workspace
+    graph = workspace.catalog.graph(workspace.library.open(options.flow))
+    foreseen = forecast(workspace.cache, graph, _last_run(graph.flow, console))
+    stale, calls = (
+        ", ".join(graph.vertices[key].title for key in keys) or "none" for keys in (foreseen.stale, foreseen.calls)
+    )
+    console.result(foreseen, f"Changed since the last run: {stale}\nCalls a model or tool: {calls}")
+
+
+def pin(options: Options, console: Console) -> None:
+    """Pin a node's output while you build. Unattended runs ignore it."""
+    workspace = console.workspace
+    flow = workspace.library.find(options.flow)
+    vertex = workspace.catalog.graph(flow).vertices[find_node(flow.nodes, options.node).id]
+    if options.value is None:
+        last = _last_run(flow, console)
+        outputs = last.first_outputs(vertex.node.id) if last else {}
+    else:
+        ports = list(vertex.outputs.values())[:1]
+        outputs = {port.name: options.value if port.type == "text" else to_json(options.value) for port in ports}
+    if not outputs:
+        raise InvalidInput(f"{vertex.title} has no result to pin. Run the flow first, or pass --value.")
+    _edit(
+        flow,
+        [{"op": "update_node", "node": vertex.node.id, "pin": pin_of(outputs, workspace.data_dir)}],
+        "Pinned.",
+        console,
+    )
+
+
+def unpin(options: Options, console: Console) -> None:
+    """Let a pinned node run again."""
+    _edit(
+        console.workspace.library.find(options.flow),
+        [{"op": "update_node", "node": options.node, "pin": False}],
+        "Unpinned.",
+        console,
+    )
+
+
+def extract(options: Options, console: Console) -> None:
+    """Turn some nodes into a flow of their own, which a Run flow node then runs."""
+    from engine.flow.extract import extract as extract_nodes
+
+    workspace = console.workspace
+    flow = workspace.library.find(options.flow)
+    ids = [find_node(flow.nodes, reference).id for reference in options.nodes]
+    extraction = extract_nodes(workspace.catalog.graph(flow), ids, options.name, workspace.catalog)
+    inner = workspace.library.add(extraction.flow, console.author)
+    _edit(flow, extraction.ops(inner.id), f"Made {inner.name} ({inner.id}).", console)
+
+
+def picture(options: Options, console: Console) -> None:
+    """Draw a flow into a new PNG or SVG file."""
+    path = Path(options.file)
+    if path.suffix.lower() not in (".png", ".svg"):
+        raise InvalidInput("The file's name must end in .png or .svg.")
+    if path.exists():
+        raise Refused(f"{path} exists. Choose another name.")
+    graph = console.workspace.catalog.graph(console.workspace.library.open(options.flow))
+    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    from app.startup import start_qt
+
+    start_qt()
+    from app.flow_cards import cards_of, frames_of, wires_of
+    from widgets.canvas import Canvas
+    from widgets.canvas.picture import picture_of
+
+    canvas = Canvas("Picture")
+    canvas.show_graph(cards_of(graph), wires_of(graph), frames_of(graph))
+    write_atomic(path, picture_of(canvas, svg=path.suffix.lower() == ".svg"), 0o644)
+    console.result({"path": path.absolute()}, f"Wrote {path}.")
+
+
+def _last_run(flow: Flow, console: Console) -> RunView | None:
+    store = console.workspace.runs
+    return next((RunView.load(store, header.id) for header in store.recent(flow.id, 1)), None)
+
+
+def _edit(flow: Flow, ops: list[Op], message: str, console: Console) -> None:
+    workspace = console.workspace
+    saved = workspace.library.save(apply_ops(flow, ops, workspace.catalog).flow, flow, console.author)
+    console.result({"id": saved.id, "revision": saved.revision}, message)

@@ -1,0 +1,56 @@
+"""`clew flow` verbs that finish a run: resume and answer."""
+
+from app.cli.commands import AddVerb, Console, Options
+from app.cli.live_run import ask_at_terminal, report, watch
+from engine.errors import InvalidInput, Refused
+from engine.run.memory import Decision, UnknownOutcomes
+from engine.run.view import RunView
+
+
+def add_verbs(add: AddVerb) -> None:
+    parser = add(resume, "run")
+    parser.add_argument("--current", action="store_true", help="use the flow as it is saved now, not as it ran")
+    unknown = "a call whose outcome is unknown, or * for all such"
+    parser.add_argument("--repeat", action="append", default=[], metavar="CALL", help=f"make again {unknown}")
+    parser.add_argument("--done", action="append", default=[], metavar="CALL", help=f"count as done {unknown}")
+    add(answer, "run")
+
+
+def resume(options: Options, console: Console) -> int:
+    """Finish a failed, stopped or interrupted run. Calls that finished are not made again."""
+    workspace = console.workspace
+    flow = workspace.library.get(workspace.runs.header(options.run).flow_id) if options.current else None
+    decisions: dict[str, Decision] = dict.fromkeys(options.repeat, "repeat")
+    decisions |= dict.fromkeys(options.done, "done")
+    try:
+        run = workspace.prepare_resume(options.run, flow, decisions, person_present=console.has_person)
+    except UnknownOutcomes as error:
+        if not console.has_person:
+            error.args = (
+                f"{error} Pass --repeat or --done for each of: {', '.join(call.id for call in error.calls)}.",
+            )
+            raise
+        for call in error.calls:
+            if console.confirm(f"{call.title} was under way when the run ended. Make the call again?"):
+                decisions[call.id] = "repeat"
+            elif console.confirm("Then did it happen, so that the run can go on without its result?"):
+                decisions[call.id] = "done"
+            else:
+                raise Refused("Nothing was resumed.") from None
+        run = workspace.prepare_resume(options.run, flow, decisions, person_present=True)
+    return report(watch(run, console), console)
+
+
+def answer(options: Options, console: Console) -> int:
+    """Answer what a run waits for. It asks at the terminal, so an agent or a script can't."""
+    workspace = console.workspace
+    view = RunView.load(workspace.runs, options.run)
+    if not view.questions():
+        raise InvalidInput(f"Run {options.run} waits for no answer. Its status is {view.header.status}.")
+    for question in view.questions():
+        given = ask_at_terminal(question, console)
+        if given is not None and (run := workspace.answer(options.run, question["id"], given, person_present=True)):
+            return report(watch(run, console), console)
+    view.follow(workspace.runs)
+    console.result(view.record(), f"Run {options.run} is {view.header.status}.")
+    return 0

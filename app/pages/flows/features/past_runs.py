@@ -1,0 +1,57 @@
+"""The ways into a flow's past runs and saved versions."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.pages.flows.feature import Feature
+from engine.flow.graph import Vertex
+from engine.run.store import RunHeader
+from widgets.parts import action_button, button, frame, row
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+
+class PastRuns(Feature):
+    order = 38
+    flow_menu = ("flow.runs", "flow.versions")
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        editor.tools.addWidget(action_button(self.commands["flow.runs"]))
+
+    @action("flow.runs", "Past runs", "Ctrl+H", icon="clock-counter-clockwise", when="has_flow")
+    def show_runs(self) -> None:
+        from app.pages.flows.review.runs import RunsReview
+
+        self.page.show_review(RunsReview(self.page, self.session.flow.id))
+
+    @action("flow.versions", "Versions", "Ctrl+Shift+H", icon="git-commit", when="has_flow")
+    def show_versions(self) -> None:
+        from app.pages.flows.review.versions import VersionsReview
+
+        self.page.show_review(VersionsReview(self.page, self.session))
+
+    def open_run(self, run_id: str, path: tuple[str, ...] = ()) -> None:
+        """`path` leads into sub-flows."""
+        from app.pages.flows.review.runs import RunsReview
+
+        def show(header: RunHeader) -> None:
+            self.page.show_review(RunsReview(self.page, header.flow_id, run_id, path))
+
+        self.page.background.run(lambda: self.workspace.runs.header(run_id), show)
+
+    def inspect(self, vertex: Vertex | None) -> QWidget | None:
+        if vertex:
+            return None
+        return frame(
+            row(
+                button("Past runs", self.show_runs, icon="clock-counter-clockwise"),
+                button("Versions", self.show_versions, icon="git-commit"),
+            )
+        )
+
+
+FEATURE = PastRuns

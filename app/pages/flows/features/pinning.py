@@ -1,0 +1,151 @@
+"""Pins, bypass, and marking what the next run will do again."""
+
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.pages.flows.feature import Feature
+from app.pages.flows.features.running import Running
+from app.words import brief
+from engine.errors import InvalidInput
+from engine.flow.graph import Vertex
+from engine.flow.values import all_media, coerce, to_json, to_text
+from engine.run.forecast import Forecast, forecast
+from engine.run.stand_ins import pin_of
+from widgets.canvas import Card
+from widgets.dialogs import Dialog
+from widgets.forms import Field, Form
+from widgets.parts import button, column, frame, label, row, scrolled
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+
+class Pinning(Feature):
+    order = 47
+    node_menu = ("node.pin", "node.edit_output", "node.unpin", "node.bypass")
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        self._stale: set[str] = set()
+        self._judged: tuple[object, object] = (None, None)
+        self._timer = QTimer(self, singleShot=True, interval=150)
+        self._timer.timeout.connect(self._judge)
+
+    @property
+    def vertex(self) -> Vertex | None:
+        vertex = self.session.graph.vertices.get(self.canvas.selection[0]) if self.has_one_node else None
+        return vertex if vertex and vertex.outputs and vertex.spec.role != "loop" else None
+
+    @property
+    def result(self) -> dict[str, Any]:
+
+        view, vertex = self.session.run.view if self.has_flow else None, self.vertex
+        return view.first_outputs(vertex.node.id) if view and vertex else {}
+
+    @property
+    def is_pinned(self) -> bool:
+        return self.vertex is not None and self.vertex.node.pin is not None
+
+    @property
+    def can_pin(self) -> bool:
+        return bool(self.result) and not self.is_pinned
+
+    @action("node.pin", "Pin the output", "P", icon="push-pin", when="can_pin", on="canvas")
+    def pin(self) -> None:
+        node_id, outputs = self.canvas.selection[0], self.result
+        self.page.background.run(lambda: pin_of(outputs, self.workspace.data_dir), lambda pin: self._set(node_id, pin))
+
+    @action("node.unpin", "Unpin the output", "Shift+P", icon="push-pin-slash", when="is_pinned", on="canvas")
+    def unpin(self) -> None:
+        self._set(self.canvas.selection[0], False)
+
+    @action("node.edit_output", "Edit the output…", icon="pencil-simple", when="vertex")
+    def edit_output(self) -> None:
+        vertex, data_dir = self.vertex, self.workspace.data_dir
+        assert vertex
+        known = vertex.node.pin or self.result
+        ports = [port for port in vertex.outputs.values() if not all_media(known.get(port.name))]
+        texts = {port.name: to_text(known[port.name]) for port in ports if port.name in known}
+        form = Form([Field(port.name, "text" if port.type == "text" else "json", port.name) for port in ports], texts)
+        text = "This stands in for the node while you build. Unattended runs ignore it. A blank output is not taken."
+        dialog = Dialog(
+            self.editor, f"Output of {vertex.title}", label(text, "muted", True), scrolled(form), verb="Pin", width=560
+        )
+
+        def submit() -> None:
+            pin = dict(known)
+            for port in ports:
+                typed = form.values()[port.name]
+                try:
+                    if typed is None:
+                        pin.pop(port.name, None)
+                    elif typed != texts.get(port.name):
+                        is_text = port.type == "text" or isinstance(known.get(port.name), str)
+                        pin[port.name] = coerce(typed if is_text else to_json(typed), port.type)
+                except InvalidInput as error:
+                    form.show_faults({port.name: str(error)})
+                    return
+            dialog.accept()
+            self.page.background.run(lambda: pin_of(pin, data_dir), lambda kept: self._set(vertex.node.id, kept))
+
+        dialog.submit = submit
+
+    @action("node.bypass", "Bypass", "B", icon="arrow-bend-up-right", when="has_selection", on="canvas")
+    def bypass(self) -> None:
+        wanted = not all(self.session.flow.nodes[key].bypassed for key in self.canvas.selection)
+        self.editor.edit(
+            "Bypass", [{"op": "update_node", "node": key, "bypass": wanted} for key in self.canvas.selection]
+        )
+
+    def refresh(self) -> None:
+        run = self.session.run
+        subject = (self.session.graph, (run.active, run.view and run.view.header))
+        if subject[0] is not self._judged[0] or subject[1] != self._judged[1]:
+            self._judged = subject
+            self._timer.start()
+
+    def dress_cards(self, cards: list[Card]) -> list[Card]:
+        return [
+            replace(c, mark="will run again", mark_tone="warn") if c.id in self._stale and not c.mark else c
+            for c in cards
+        ]
+
+    def inspect(self, vertex: Vertex | None) -> QWidget | None:
+        if vertex is None or vertex.node.pin is None:
+            return None
+        buttons = row(button("Edit…", self.edit_output), button("Unpin", self.unpin))
+        return frame(
+            column(label("Pinned output", "section"), label(brief(vertex.node.pin), wrap=True), buttons, margins=12),
+            "card",
+        )
+
+    def _set(self, node_id: str, pin: dict[str, Any] | bool) -> None:
+        self.editor.edit("Pin" if pin else "Unpin", [{"op": "update_node", "node": node_id, "pin": pin}])
+        self.page.inspector.rebuild_sections()
+
+    def _judge(self) -> None:
+        if not self.editor.session:
+            return
+        graph, run = self.session.graph, self.session.run
+        if run.active or (run.view and run.view.running):
+            self._show(Forecast())
+        else:
+            self.page.background.run(
+                lambda: forecast(self.workspace.cache, graph, run.view), self._show, key="forecast"
+            )
+
+    def _show(self, foreseen: Forecast) -> None:
+        running = self.editor.feature(Running)
+        running.calls = len(foreseen.calls)
+        if self._stale != set(foreseen.stale):
+            self._stale = set(foreseen.stale)
+            self.editor.redraw()
+        elif self.editor.session:
+            running.refresh()
+
+
+FEATURE = Pinning

@@ -1,0 +1,126 @@
+"""Sub-flows: choosing one, making one from a selection, and stepping into one."""
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.pages.flows.feature import Feature
+from app.pages.flows.features.past_runs import PastRuns
+from app.words import count
+from engine.errors import InvalidInput
+from engine.flow.extract import extract
+from engine.flow.graph import Vertex
+from engine.flow.interface import RUN_FLOW
+from engine.flow.model import Flow
+from widgets.canvas import Card
+from widgets.dialogs import ask_text
+from widgets.item_list import Item
+from widgets.parts import button, frame, row
+from widgets.picker import Picker
+
+
+class Subflows(Feature):
+    order = 48
+    node_menu = ("sub.step_in", "sub.open", "sub.extract")
+
+    @property
+    def on_subflow(self) -> bool:
+        selection = self.canvas.selection
+        return self.has_flow and len(selection) == 1 and self._inner_id(selection[0]) != ""
+
+    @action("sub.step_in", "Step into it", "I", icon="sign-in", when="on_subflow", on="canvas")
+    def step_in(self) -> None:
+        """Into its part of the run that is showing; with no run, into the flow itself."""
+        view, node_id = self.session.run.view, self.canvas.selection[0]
+        if view and node_id in view.inner:
+            self.editor.feature(PastRuns).open_run(view.header.id, (node_id,))
+        else:
+            self.open_inner()
+
+    @action("sub.open", "Edit that flow", icon="arrow-square-out", when="on_subflow")
+    def open_inner(self) -> None:
+        outer = self.session.flow
+
+        def offer_way_back() -> None:
+            self.editor.banners.post(
+                "outer",
+                f"{outer.name} runs this flow.",
+                "accent",
+                {"Back": lambda: self.page.open_flow(outer.id, True)},
+            )
+
+        self.page.open_flow(self._inner_id(self.canvas.selection[0]), True, offer_way_back)
+
+    @action("sub.extract", "Turn into a sub-flow…", "Ctrl+E", icon="package", when="has_selection")
+    def extract(self) -> None:
+        session, chosen = self.session, self.canvas.selection
+
+        def make(name: str) -> None:
+            try:
+                extraction = extract(session.graph, chosen, name.strip()[:200] or "Sub-flow", self.workspace.catalog)
+            except InvalidInput as error:
+                self.editor.banners.post("run", str(error))
+                return
+
+            def swap(inner: Flow) -> None:
+                refs = session.edit("Turn into a sub-flow", extraction.ops(inner.id)).refs
+                self.canvas.select([refs["inner"]])
+
+            self.page.writer.run(lambda: self.workspace.library.add(extraction.flow), swap)
+
+        ask_text(self.editor, "Name the new flow", "Make it", make, "Sub-flow")
+
+    def choose(self, node_id: str) -> None:
+        entries = [e for e in self.page.library.entries if e.id != self.session.flow.id and not e.problem]
+
+        def pick(flow_id: str) -> None:
+            name = next(entry.name for entry in entries if entry.id == flow_id)
+            self.editor.edit(
+                "Choose flow", [{"op": "update_node", "node": node_id, "title": name, "params": {"flow": flow_id}}]
+            )
+
+        Picker(self.canvas, "flows", [Item(e.id, e.name, count(e.nodes, "node"), "flow-arrow") for e in entries], pick)
+
+    def dress_cards(self, cards: list[Card]) -> list[Card]:
+        nodes = self.session.flow.nodes
+        return [
+            replace(
+                card,
+                buttons=(
+                    ("sub.in", "Step in") if self._inner_id(card.id) else ("sub.choose", "Choose a flow…"),
+                    *card.buttons,
+                ),
+            )
+            if nodes[card.id].type == RUN_FLOW
+            else card
+            for card in cards
+        ]
+
+    def clicked(self, node_id: str, key: str) -> bool:
+        if key == "sub.in":
+            self.step_in()
+        elif key == "sub.choose":
+            self.choose(node_id)
+        return key.startswith("sub.")
+
+    def inspect(self, vertex: Vertex | None) -> QWidget | None:
+        if vertex is None or vertex.node.type != RUN_FLOW:
+            return None
+        return frame(
+            row(
+                button("Choose a flow…", lambda: self.choose(vertex.node.id)),
+                button("Edit it", self.commands["sub.open"].trigger),
+            )
+        )
+
+    def _inner_id(self, node_id: str) -> str:
+        vertex = self.session.graph.vertices.get(node_id)
+        if vertex is None or vertex.node.type != RUN_FLOW or not (find := getattr(vertex.spec, "subflow", None)):
+            return ""
+        try:
+            return str(find(vertex.params).id)
+        except InvalidInput:
+            return ""
+
+
+FEATURE = Subflows

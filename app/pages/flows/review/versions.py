@@ -1,0 +1,119 @@
+"""A flow's saved versions, with the difference between two of them on the canvas."""
+
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from app.flow_cards import cards_of, frames_of, wires_of
+from app.pages.flows.review.frame import Review
+from app.pages.flows.session import Session
+from app.words import count, relative
+from engine.flow.model import Flow
+from engine.flow.versions import Version, changes_between, node_text
+from widgets.item_list import Item
+from widgets.notices import EmptyState
+from widgets.parts import button, label
+
+if TYPE_CHECKING:
+    from app.pages.flows.page import FlowsPage
+
+_AUTHORS = {"user": ("by you", "user"), "agent": ("by an agent", "robot"), "import": ("imported", "download-simple")}
+_TONES = {"added": "good", "removed": "bad", "changed": "warn"}
+
+
+class VersionsReview(Review):
+    def __init__(self, page: "FlowsPage", session: Session) -> None:
+        super().__init__(
+            page, "versions", EmptyState("git-commit", "No versions yet", "Each save of this flow is kept here.")
+        )
+        self._session = session
+        self._revisions: list[int] = []
+        self._pair = (Flow(), Flow())
+        self._summary = label(role="muted")
+        self._restore = button("Restore this version", self.restore, "primary")
+        self._restore.setEnabled(False)
+        self.status.addWidget(self._summary)
+        self.buttons.addWidget(self._restore)
+        self.heading.setText(session.flow.name)
+        self.show_side(None)
+        self.list.chosen.connect(self._choose)
+        self.other.activated.connect(self._load)
+        self.canvas.selection_changed.connect(self._show_diff)
+        self.background.run(lambda: self.workspace.library.versions.list(session.flow.id), self._listed)
+
+    def restore(self) -> None:
+        """As one undoable edit, which is then saved. Grants don't come back with it."""
+        session, page = self._session, self.page
+        page.writer.run(lambda: self.workspace.grants.revoke(session.flow.id))
+        session.replace("Restore version", replace(self._pair[1], id=session.flow.id))
+        session.save()
+        page.shell.toast(f"Restored revision {self._pair[1].revision}. Undo takes it back.")
+        page.show_review(None)
+
+    def _listed(self, versions: list[Version]) -> None:
+        self._revisions = [version.revision for version in versions]
+        items = []
+        for version in versions:
+            who, icon = _AUTHORS.get(version.author, (version.author, "user"))
+            items.append(
+                Item(
+                    str(version.revision), f"Revision {version.revision}", f"{relative(version.saved_at)} · {who}", icon
+                )
+            )
+        self.list.set_items(items)
+        self.other.addItems([item.title for item in items] + ["Nothing"])
+        if items:
+            self.list.select(items[0].id)
+            self._choose(items[0].id)
+
+    def _choose(self, revision: str) -> None:
+        self.other.setCurrentIndex(self._revisions.index(int(revision)) + 1)
+        self._load()
+
+    def _load(self) -> None:
+        versions, flow_id, revision = self.workspace.library.versions, self._session.flow.id, int(self.list.current)
+        other = [*self._revisions, revision][self.other.currentIndex()]
+        self.background.run(
+            lambda: (versions.get(flow_id, other), versions.get(flow_id, revision)), self._draw, key="pair"
+        )
+
+    def _draw(self, pair: tuple[Flow, Flow]) -> None:
+        before, after = self._pair = pair
+        changes = changes_between(before, after)
+        marks = {key: kind for kind in _TONES for key in getattr(changes, kind)}
+        old, new = (self.workspace.catalog.graph(flow) for flow in pair)
+        cards = cards_of(new) + [card for card in cards_of(old) if marks.get(card.id) == "removed"]
+        wires = wires_of(new)
+        kept = {(wire.source, wire.source_port, wire.target, wire.target_port) for wire in wires}
+        wires += [
+            replace(w, id=f"gone {w.id}", dashed=True)
+            for w in wires_of(old)
+            if (w.source, w.source_port, w.target, w.target_port) not in kept
+        ]
+        self.canvas.show_graph(
+            [
+                replace(c, mark=marks[c.id], mark_tone=_TONES[marks[c.id]], dimmed=marks[c.id] == "removed")
+                if c.id in marks
+                else c
+                for c in cards
+            ],
+            wires,
+            frames_of(new),
+        )
+        self.canvas.fit()
+        counts = [f"{count(number, 'node')} {kind}" for kind in _TONES if (number := len(getattr(changes, kind)))]
+        self._summary.setText(", ".join(counts) or "No node differs")
+        self._restore.setEnabled(not self.page.read_only and not after.same_content(self._session.flow))
+        self._show_diff()
+
+    def _show_diff(self) -> None:
+        changes = changes_between(*self._pair)
+        keys = [
+            key
+            for key in (*changes.changed, *changes.added, *changes.removed)
+            if key in self.canvas.selection or not self.canvas.selection
+        ]
+        self.diff.setVisible(bool(keys))
+        if keys:
+            old, new = (node_text(flow, keys) for flow in self._pair)
+            self.diff.show_texts(old, new, "", *(f"Revision {flow.revision}" for flow in self._pair))
