@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 _TEXT_KEYS = ("text", "content", "result", "output", "answer", "analysis", "message", "summary", "markdown", "response")
+_FAILED_STATUSES = ("error", "blocked", "timeout", "interrupted")
 
 
 def structured(raw: Any) -> Any:
@@ -27,9 +28,17 @@ def failure_of(result: Any) -> str | None:
         return str(error.get("message", error) if isinstance(error, dict) else error)
     if result.get("exit_code") not in (None, 0):
         return f"It exited with status {result['exit_code']}. {(text_of(result) or '')[-600:]}".strip()
-    if result.get("success") is False or result.get("isError") is True or result.get("status") in ("error", "blocked"):
+    if result.get("success") is False or result.get("isError") is True or result.get("status") in _FAILED_STATUSES:
         return text_of(result) or "The tool reported a failure and gave no reason."
+    # web_extract reports each page by itself, and nothing at the top even when it got none.
+    pages = result.get("results")
+    if isinstance(pages, list) and pages and all(_is_failed_page(page) for page in pages):
+        return str(pages[0]["error"])
     return None
+
+
+def _is_failed_page(page: Any) -> bool:
+    return isinstance(page, dict) and "url" in page and bool(page.get("error")) and not page.get("content")
 
 
 def text_of(result: Any) -> str | None:

@@ -4,11 +4,13 @@ import os
 import threading
 from contextlib import nullcontext, suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from . import server
 from .approvals import asking, prove_guard
 from .calls import Call, Refusal, method, moved
+from .model_count import counting, watch_requests
 
 _SHELL_TOOLS = ("terminal", "execute_code", "process", "process_manage")
 _loading = threading.Lock()
@@ -31,6 +33,8 @@ class _Toolbox:
         )
         self.schemas = {entry["function"]["name"]: entry["function"] for entry in definitions}
         self.unguarded = prove_guard()
+        self.local = (os.environ.get("TERMINAL_ENV") or config.get("terminal", {}).get("backend") or "local") == "local"
+        watch_requests()
 
 
 _load = cache(_Toolbox)
@@ -48,8 +52,7 @@ def catalog(call: Call) -> dict[str, Any]:
 
 
 @method
-def run(call: Call, name: str, arguments: dict[str, Any], task_id: str = "") -> Any:
-    """Calls that share a `task_id` share a shell's working folder."""
+def run(call: Call, name: str, arguments: dict[str, Any]) -> Any:
     import model_tools
     from tools.interrupt import set_interrupt
 
@@ -61,14 +64,40 @@ def run(call: Call, name: str, arguments: dict[str, Any], task_id: str = "") -> 
         raise Refusal(f"{name} is refused, because Hermes' approval guard could not be proved: {toolbox.unguarded}.")
     thread = threading.get_ident()
     call.on_cancel = lambda: set_interrupt(True, thread)
-    # Under one id, Hermes answers a repeated read with "unchanged" and no content.
-    own_id = f"clew-{os.getpid()}-{call.id}"
     try:
         set_interrupt(False, thread)
         call.stop_if_cancelled()
         with nullcontext() if toolbox.unguarded else asking(call):
-            return model_tools.handle_function_call(name, arguments, task_id=task_id or own_id, session_id="clew")
+            return model_tools.handle_function_call(name, arguments, task_id=_session_of(call), session_id="clew")
     finally:
         call.on_cancel = lambda: None
         with suppress(Exception):
             set_interrupt(False, thread)
+
+
+@method
+def run_in(call: Call, name: str, arguments: dict[str, Any], folder: str) -> dict[str, Any]:
+    """As `run`, in a working folder. Also says where the call left the shell, and how often it asked a model."""
+    local = _toolbox().local
+    from tools import terminal_tool
+
+    # Hermes would quietly use another folder, and a relative `rm` would follow it there.
+    if folder and local and not Path(folder).is_dir():
+        raise Refusal(f"The working folder {folder} does not exist.", "missing_folder")
+    session = _session_of(call)
+    terminal_tool.record_session_cwd(session, folder)
+    try:
+        with counting() as tally:
+            result = run(call, name, arguments)
+        after = terminal_tool.get_session_cwd(session) or folder
+        return {"result": result, "folder": after, "model_calls": tally.requests}
+    finally:
+        terminal_tool.clear_session_cwd(session)
+
+
+def _session_of(call: Call) -> str:
+    """Equal to the call's approval key, by which Hermes keeps a shell's folder.
+
+    No two calls share one: Hermes would answer a repeated read with "unchanged" and no content.
+    """
+    return f"clew-{os.getpid()}-{call.id}"

@@ -22,9 +22,13 @@ def permit_tool(call: Call, tool: str) -> None:
         raise Refused(f"{tool} is blocked. Add it to the allowed tools in Settings.")
 
 
-def call_tool(call: Call, tool: str, arguments: dict[str, Any], task_id: str = "") -> Any:
+def call_tool(call: Call, tool: str, arguments: dict[str, Any]) -> Any:
     """The structured result, not yet judged."""
-    raw = call.hermes("toolbox.run", name=tool, arguments=arguments, task_id=task_id)
+    return as_value(call.hermes("toolbox.run", name=tool, arguments=arguments))
+
+
+def as_value(raw: Any) -> Any:
+    """What a tool returned, as a value that may travel along wires."""
     return defuse(check_size(structured(raw)))
 
 

@@ -1,0 +1,102 @@
+"""`clew routine` verbs that replay a routine, allow it, and turn it into a flow."""
+
+from typing import Any
+
+from app.cli.commands import AddVerb, Console, Options
+from app.cli.live_run import watch
+from app.cli.nouns.routine.shared import assignment, keeper_of
+from app.words import count
+from engine.errors import Refused
+from engine.flow.values import to_text
+from engine.nodes.steps.routine import Routine
+from engine.nodes.steps.standing import StepRefused, blocked_steps, waiting_steps
+from engine.routines.replay import prepare_replay, report_of, resume_point, stopped_at
+from engine.routines.words import review_of
+from engine.run.options import RunOptions
+from engine.run.view import RunView
+from engine.storage.redact import redact_value
+
+
+def add_verbs(add: AddVerb) -> None:
+    for verb in (run, resume):
+        parser = add(verb, "name")
+        parser.add_argument(
+            "--input", action="append", default=[], type=assignment, metavar="NAME=VALUE", help="set a parameter"
+        )
+        parser.add_argument("--from", dest="start", type=int, metavar="STEP", help="carry on from this step")
+        parser.add_argument("--unattended", action="store_true", help="refuse approvals without asking")
+    add(allow, "name")
+    add(to_flow, "name")
+
+
+def run(options: Options, console: Console) -> int:
+    """Replay a routine."""
+    return _replay(options, console, resuming=False)
+
+
+def resume(options: Options, console: Console) -> int:
+    """Carry a stopped replay on from the step that failed. Earlier steps are not repeated."""
+    return _replay(options, console, resuming=True)
+
+
+def allow(options: Options, console: Console) -> None:
+    """Review and allow the blocked tools of a routine that an agent saved or an import brought."""
+    keeper = keeper_of(console)
+    routine = keeper.store.find(options.name)
+    if waiting := waiting_steps(console.workspace, routine):
+        if not _agrees(console, routine, waiting, f"the routine {routine.name}"):
+            raise Refused("Nothing was allowed.")
+        keeper.allow(routine)
+    console.result({"ok": True, "allowed": waiting}, f"{routine.name} may run.")
+
+
+def to_flow(options: Options, console: Console) -> None:
+    """Make a flow with the routine's steps, checkpoints and parameters."""
+    keeper = keeper_of(console)
+    routine = keeper.store.find(options.name)
+    flow, blocked = keeper.to_flow(routine), blocked_steps(console.workspace, routine)
+    if blocked and console.has_person and _agrees(console, routine, blocked, f"the flow {flow.name}"):
+        keeper.allow_flow(routine, flow)
+        blocked = []
+    document = {"id": flow.id, "name": flow.name, "needs_grant": [routine.steps[number].id for number in blocked]}
+    rest = f" Allow its blocked tools in the window, or with `clew flow grant {flow.id}`." if blocked else ""
+    console.result(document, f"Made the flow {flow.name} ({flow.id}).{rest}")
+
+
+def _replay(options: Options, console: Console, resuming: bool) -> int:
+    workspace = console.workspace
+    routine = keeper_of(console).store.find(options.name)
+    earlier = stopped_at(workspace.runs, routine) if resuming or options.start else None
+    start = resume_point(earlier, routine) if resuming and options.start is None else options.start or 0
+    how = RunOptions(person_present=console.has_person, unattended=options.unattended, origin="routine")
+    try:
+        replay = prepare_replay(workspace, workspace.runs, routine, how, dict(options.input), start, earlier)
+    except StepRefused as refusal:
+        nothing = {"ok": False, "model_calls": 0, "steps_done": 0, "failed_step": refusal.number}
+        console.result(nothing | {"detail": str(refusal), "error": str(refusal), "code": refusal.code}, lambda: None)
+        console.note(f"clew: {refusal}", "bad")
+        return 1
+    view = watch(replay, console)
+    report = report_of(view, routine, (lambda value: value) if "reveal" in options else redact_value)
+    console.result(report, lambda: _tell(console, report, view))
+    return 0 if report["ok"] else 1
+
+
+def _tell(console: Console, report: dict[str, Any], view: RunView) -> None:
+    if report["ok"]:
+        console.say(to_text(view.outputs("result")["value"]))
+    elif report["failed_step"] is None:
+        console.note(report["detail"], "bad")
+    else:
+        console.note(f"Stopped at step {report['failed_step']} ({report['tool']}). {report['detail']}", "bad")
+        console.note(f"Arguments: {to_text(report['args'])[:4000]}")
+        if report["result"] is not None:
+            console.note(f"Result: {to_text(report['result'])[:4000]}")
+        console.note(f"Fix the cause or the step, then run `clew routine resume {report['routine']}`.")
+    done = f"{report['steps_done']} of {count(report['steps'], 'step')} done"
+    spent = f"{count(report['model_calls'], 'model call')} (run {report['run_id']})"
+    console.note(f"{report['routine']}: {done}, {spent}.", view.header.status)
+
+
+def _agrees(console: Console, routine: Routine, numbers: list[int], what: str) -> bool:
+    return console.confirm(f"{review_of(routine, numbers)}\n\nLet {what} make these calls, also unattended?")

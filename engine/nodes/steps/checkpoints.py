@@ -1,0 +1,67 @@
+"""What must hold after a step for the next one to run."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from engine.bridge.results import failure_of, text_of
+from engine.errors import InvalidInput
+
+KINDS = {
+    "exit_ok": "It exits with status 0",
+    "not_error": "The tool reports no error",
+    "file_exists": "A file exists",
+    "output_contains": "The output contains",
+}
+EXPECTED = {"file_exists": "path", "output_contains": "text"}
+"""The kinds that need a value, and what Taskreel and agents call it."""
+_CUT_SHORT = (124, 130)
+
+
+class Checkpoint(Struct, frozen=True, omit_defaults=True):
+    kind: str
+    expect: str = ""
+    """The path or the text, for the kinds that need one."""
+
+    def checked(self) -> "Checkpoint":
+        if self.kind not in KINDS:
+            raise InvalidInput(f"There is no checkpoint {self.kind!r}. There are: {', '.join(KINDS)}.")
+        if self.kind in EXPECTED and not self.expect:
+            raise InvalidInput(f"The checkpoint {self.kind} needs a {EXPECTED[self.kind]}.")
+        return self if self.kind in EXPECTED else Checkpoint(self.kind)
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.expect}" if self.expect else self.kind
+
+    def fault(self, tool: str, result: Any, folder: str) -> str | None:
+        """Why it does not hold. A call that failed passes none, whatever it printed or left on disk."""
+        status = result.get("exit_code") if isinstance(result, dict) else None
+        ran_to_its_end = type(status) is int and status > 0 and status not in _CUT_SHORT
+        # For commands such as grep and diff, whose status is an answer.
+        excused = self.kind == "not_error" and tool == "terminal" and ran_to_its_end
+        if failure := failure_of(result | {"exit_code": 0} if excused else result):
+            return failure
+        if self.kind == "exit_ok" and (type(status) is not int or status != 0):
+            return f"{tool} gave no exit status."
+        if self.kind == "file_exists" and not (path := Path(folder) / Path(self.expect).expanduser()).exists():
+            return f"{path} does not exist."
+        if self.kind == "output_contains":
+            output = text_of(result)
+            if not any(self.expect in text for text in texts_in(result if output is None else output)):
+                return f"The output does not contain {self.expect!r}."
+        return None
+
+
+def default_checkpoint(tool: str) -> Checkpoint:
+    return Checkpoint("exit_ok" if tool == "terminal" else "not_error")
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Every text of a JSON value, and none of its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)

@@ -1,0 +1,100 @@
+"""A routine as plain data, and the flow that it stands for."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct, to_builtins
+
+from engine.flow.layout import COLUMN_PITCH, ORIGIN
+from engine.flow.model import Edge, Flow, Node
+from engine.nodes.definition import Consent
+from engine.nodes.steps.checkpoints import Checkpoint
+from engine.storage.files import digest
+
+STEP_TYPE = "routine.step"
+FOLDER_NODE = "folder"
+_MODEL_TOOLS = (
+    *("vision_analyze", "browser_vision", "video_analyze", "image_generate", "video_generate"),
+    *("text_to_speech", "mixture_of_agents", "x_search"),
+)
+_INPUT_PITCH = 170
+
+
+class Step(Struct, frozen=True, omit_defaults=True):
+    id: str
+    tool: str
+    args: dict[str, Any]
+    checkpoint: Checkpoint
+    parameters: tuple[str, ...] = ()
+    """The names for which `{{name}}` is filled in."""
+    flaw: str = ""
+    """Why its arguments may not be those that once ran. It is not replayed until a person has been over it."""
+
+    @property
+    def uses_model(self) -> bool:
+        return uses_model(self.tool)
+
+
+class Routine(Struct, frozen=True, kw_only=True):
+    id: str = ""
+    name: str
+    by_agent: bool = False
+    """An agent saved it, and no person has changed or allowed it since."""
+    chat: str = ""
+    folder: str = ""
+    updated_at: str = ""
+    parameters: dict[str, str] = {}
+    """Each with its default value."""
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(to_builtins([self.folder, self.parameters, self.steps]))
+
+
+def uses_model(tool: str) -> bool:
+    return tool in _MODEL_TOOLS
+
+
+def step_consent(tool: str, arguments: Any, parameters: Any, folder: str) -> Consent:
+    fed = f" Parameters supply its {', '.join(parameters)}." if parameters else ""
+    question = f"Let this step call the blocked tool {tool} with these arguments, also unattended?{fed}"
+    return Consent("tool", [tool, arguments, list(parameters), folder], question)
+
+
+def parameter_node(name: str) -> str:
+    return f"in_{name}"
+
+
+def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: int = 0, folder: str = "") -> Flow:
+    """Each step hands its working folder to the next, which also orders them.
+
+    To carry on midway, give the step to `start` at and the `folder` that the one before it ended in.
+    """
+    steps = list(enumerate(routine.steps))[start:]
+    used = {name for _, step in steps for name in step.parameters}
+    settled = routine.parameters | dict(values or {})
+    inputs = [(parameter_node(name), name, value) for name, value in settled.items() if name in used]
+    inputs += [(FOLDER_NODE, "Working folder", folder)] if folder else []
+    nodes = [
+        Node(key, "input.text", title, ORIGIN, ORIGIN + _INPUT_PITCH * place, {"value": value})
+        for place, (key, title, value) in enumerate(inputs)
+    ]
+    wires: list[tuple[str, str, str, str]] = []
+    before, x = (FOLDER_NODE, "text") if folder else None, ORIGIN + COLUMN_PITCH * bool(inputs)
+    for number, step in steps:
+        nodes.append(Node(step.id, STEP_TYPE, f"Step {number}: {step.tool}", x, ORIGIN, _params(routine, step)))
+        wires += [(*before, step.id, "cwd")] if before else []
+        wires += [(parameter_node(name), "text", step.id, name) for name in step.parameters]
+        before, x = (step.id, "cwd"), x + COLUMN_PITCH
+    if steps:
+        nodes.append(Node("result", "output.preview", "Result", x, ORIGIN))
+        wires.append((steps[-1][1].id, "text", "result", "value"))
+    edges = tuple(Edge(f"e{number}", *wire) for number, wire in enumerate(wires))
+    return Flow(routine.id, routine.name, nodes={node.id: node for node in nodes}, edges=edges)
+
+
+def _params(routine: Routine, step: Step) -> dict[str, Any]:
+    optional = {"expect": step.checkpoint.expect, "parameters": list(step.parameters), "cwd": routine.folder}
+    params = {"tool": step.tool, "arguments": step.args, "checkpoint": step.checkpoint.kind}
+    return params | {name: value for name, value in optional.items() if value}

@@ -1,0 +1,1 @@
+"""Tool calls from a past chat, kept under a name and replayed with no model."""

@@ -1,0 +1,125 @@
+"""Changes to a routine. Each gives a new routine, or raises and names the cause."""
+
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.errors import InvalidInput
+from engine.nodes.steps import parameters
+from engine.nodes.steps.checkpoints import Checkpoint, texts_in
+from engine.nodes.steps.routine import Routine, Step
+from engine.storage.redact import MASK
+
+
+def step_at(routine: Routine, number: int) -> Step:
+    if not 0 <= number < len(routine.steps):
+        raise InvalidInput(f"{routine.name} has no step {number}. Its steps are 0 to {len(routine.steps) - 1}.")
+    return routine.steps[number]
+
+
+def in_folder(routine: Routine, folder: str) -> Routine:
+    """Empty leaves it to Hermes."""
+    path = Path(folder).expanduser() if folder.startswith("~/") or folder == "~" else Path(folder)
+    if folder and ("\0" in folder or not (path.is_absolute() or folder.startswith("/"))):
+        raise InvalidInput(f"The working folder must be a whole path, and {folder!r} is not.")
+    return replace(routine, folder=str(path) if folder.startswith("~") else folder)
+
+
+def move_step(routine: Routine, number: int, place: int) -> Routine:
+    step, steps = step_at(routine, number), list(routine.steps)
+    step_at(routine, place)
+    del steps[number]
+    steps.insert(place, step)
+    return replace(routine, steps=tuple(steps))
+
+
+def remove_step(routine: Routine, number: int) -> Routine:
+    step = step_at(routine, number)
+    if len(routine.steps) == 1:
+        raise InvalidInput("A routine needs a step. Delete the routine instead.")
+    return _with_steps(routine, [other for other in routine.steps if other is not step])
+
+
+def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Checkpoint | None = None) -> Routine:
+    """Giving `args`, even unchanged, says that they are right."""
+    before = step = step_at(routine, number)
+    if args is not None:
+        if not isinstance(args, dict):
+            raise InvalidInput('The arguments must be a JSON object, such as {"command": "ls"}.')
+        if _masks(args) > _masks(step.args):
+            raise InvalidInput(f"The arguments hold {MASK}, which only stands for a secret. Put the real value there.")
+        step = replace(step, args=args, flaw="")
+    step = replace(step, checkpoint=(checkpoint or step.checkpoint).checked())
+    literal = set(parameters.used_among(routine.parameters, _texts(before))) - set(before.parameters)
+    step = replace(
+        step, parameters=parameters.used_among([n for n in routine.parameters if n not in literal], _texts(step))
+    )
+    parameters.fill_arguments(step.tool, step.args, dict.fromkeys(step.parameters, ""))
+    return _with_steps(routine, [step if other is before else other for other in routine.steps])
+
+
+def add_parameter(routine: Routine, name: str, value: str) -> Routine:
+    """Wherever the value stands whole, in any step, the parameter takes its place. The value is its default."""
+    if parameters.check_name(name).casefold() in map(str.casefold, routine.parameters):
+        raise InvalidInput(f"There is a parameter named {name} already.")
+    steps = []
+    for number, step in enumerate(routine.steps):
+        try:
+            steps.append(_extract(step, name, value))
+        except InvalidInput as error:
+            raise InvalidInput(f"Step {number} ({step.tool}): {error}") from None
+    if not any(name in step.parameters for step in steps):
+        raise InvalidInput(f"No step holds {value[:80]!r} as a whole word or value.")
+    return _with_steps(replace(routine, parameters=routine.parameters | {name: value}), steps)
+
+
+def remove_parameter(routine: Routine, name: str) -> Routine:
+    """Its default takes its place."""
+    _need_parameter(routine, name)
+    value = {name: routine.parameters[name]}
+    steps = []
+    for step in routine.steps:
+        if name in step.parameters:
+            args = parameters.fill_arguments(step.tool, step.args, value)
+            checkpoint = replace(step.checkpoint, expect=parameters.fill(step.checkpoint.expect, value))
+            others = tuple(other for other in step.parameters if other != name)
+            step = replace(step, args=args, checkpoint=checkpoint, parameters=others)
+        steps.append(step)
+    return _with_steps(routine, steps)
+
+
+def with_values(routine: Routine, values: dict[str, str]) -> Routine:
+    for name in values:
+        _need_parameter(routine, name)
+    return replace(routine, parameters=routine.parameters | values)
+
+
+def _need_parameter(routine: Routine, name: str) -> None:
+    if name not in routine.parameters:
+        known = ", ".join(routine.parameters) or "none"
+        raise InvalidInput(f"{routine.name} has no parameter {name!r}. Its parameters are: {known}.")
+
+
+def _extract(step: Step, name: str, value: str) -> Step:
+    args = parameters.extract_from_arguments(step.tool, step.args, value, name)
+    checkpoint = replace(step.checkpoint, expect=parameters.extract(step.checkpoint.expect, value, name))
+    if (args, checkpoint) == (step.args, step.checkpoint):
+        return step
+    if parameters.used_among([name], _texts(step)):
+        raise InvalidInput(f"It already holds the text {{{{{name}}}}}. Choose another name.")
+    return replace(step, args=args, checkpoint=checkpoint, parameters=(*step.parameters, name))
+
+
+def _with_steps(routine: Routine, steps: list[Step]) -> Routine:
+    used = {name for step in steps for name in step.parameters}
+    kept = {name: value for name, value in routine.parameters.items() if name in used}
+    return replace(routine, steps=tuple(steps), parameters=kept)
+
+
+def _texts(step: Step) -> list[str]:
+    return [*texts_in(step.args), step.checkpoint.expect]
+
+
+def _masks(args: dict[str, Any]) -> int:
+    return sum(text.count(MASK) for text in texts_in(args))

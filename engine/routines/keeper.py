@@ -1,0 +1,96 @@
+"""Saves and changes routines, and keeps track of whose word their blocked tools run on.
+
+A person who picks the steps of their own chat thereby allows them.
+What an agent saved, or an import brought, waits for a review.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from engine.errors import Conflict, InvalidInput, Refused
+from engine.flow.model import Flow
+from engine.nodes.services import Services
+from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
+from engine.nodes.steps.routine import Routine, Step, flow_of
+from engine.nodes.steps.standing import blocked_steps, claim_of, refuse_flaws, waiting_steps
+from engine.nodes.steps.store import RoutineStore, routine_name
+from engine.routines.thread import Thread
+from engine.storage.files import new_id
+
+
+class Keeper:
+    def __init__(self, services: Services, by_agent: bool = False) -> None:
+        self._services = services
+        self._by_agent = by_agent
+        self.store = RoutineStore(services.data_dir)
+
+    def save(
+        self,
+        name: str,
+        thread: Thread,
+        numbers: Sequence[int] | None = None,
+        checkpoints: Mapping[int, Checkpoint] | None = None,
+        overwrite: bool = False,
+    ) -> Routine:
+        """`numbers` and the keys of `checkpoints` count the chat's calls."""
+        numbers = thread.suggested if numbers is None else numbers
+        if not numbers:
+            raise Refused("There is nothing to save: no tool call of that chat succeeded, or none was picked.")
+        steps = tuple(self._step(thread, number, (checkpoints or {}).get(number)) for number in numbers)
+        base = self.store.named(routine_name(name)) if overwrite else None
+        if base and self._by_agent and not base.by_agent:
+            raise Conflict(
+                f"The routine {base.name} is the user's, and an agent can't replace it. Choose another name."
+            )
+        made = Routine(name=name, by_agent=self._by_agent, chat=thread.chat.id, folder=thread.folder, steps=steps)
+        return self._write(made, base, {step.id for step in steps})
+
+    def update(self, base: Routine, changed: Routine) -> Routine:
+        """A step that was allowed stays so through a person's edit."""
+        if self._by_agent and not base.by_agent:
+            raise Refused(f"The routine {base.name} is the user's, and an agent can't change it.")
+        waiting = {base.steps[number].id for number in waiting_steps(self._services, base)}
+        allowed = {step.id for step in base.steps} - waiting
+        return self._write(replace(changed, by_agent=self._by_agent), base, allowed)
+
+    def allow(self, routine: Routine) -> Routine:
+        """Call only for a person's own answer to a review of its waiting steps."""
+        return self._write(replace(routine, by_agent=False), routine, {step.id for step in routine.steps})
+
+    def delete(self, routine: Routine) -> None:
+        if self._by_agent and not routine.by_agent:
+            raise Refused(f"The routine {routine.name} is the user's, and an agent can't delete it.")
+        self._services.grants.revoke(routine.id)
+        self.store.remove(routine)
+
+    def to_flow(self, routine: Routine) -> Flow:
+        """A new flow, with no grants."""
+        refuse_flaws(routine)
+        flow = replace(flow_of(routine), description=f"Made from the routine {routine.name}.")
+        return self._services.library.add(flow)
+
+    def allow_flow(self, routine: Routine, flow: Flow) -> None:
+        """Call only for a person's own answer to a review of its blocked steps. `flow` is what `to_flow` gave."""
+        self._give(flow.id, routine, (routine.steps[number] for number in blocked_steps(self._services, routine)))
+
+    def _step(self, thread: Thread, number: int, checkpoint: Checkpoint | None) -> Step:
+        if not 0 <= number < len(thread.calls):
+            raise InvalidInput(f"The chat has no call {number}. It made {len(thread.calls)}, counted from 0.")
+        call = thread.calls[number]
+        unproven = "It did not succeed in this chat." if self._by_agent and call.outcome != "done" else ""
+        if cause := call.inexact or call.obstacle or unproven:
+            raise Refused(f"Nothing was saved, because of step {number} ({call.tool}). {cause} Leave that step out.")
+        return Step(new_id("s", 8), call.tool, call.args, (checkpoint or default_checkpoint(call.tool)).checked())
+
+    def _write(self, routine: Routine, base: Routine | None, allowed: set[str]) -> Routine:
+        saved = self.store.save(routine, base)
+        self._services.grants.revoke(saved.id)
+        if not self._by_agent:
+            blocked = (saved.steps[number] for number in blocked_steps(self._services, saved))
+            self._give(saved.id, saved, (step for step in blocked if step.id in allowed))
+        return saved
+
+    def _give(self, flow_id: str, routine: Routine, steps: Iterable[Step]) -> None:
+        for step in steps:
+            self._services.grants.give(flow_id, *claim_of(routine, step))

@@ -1,0 +1,140 @@
+"""Starts a routine on the flow runner, and reads from a run how far it got."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from engine.bridge.cancellation import Cancellation
+from engine.errors import InvalidInput, Refused
+from engine.nodes.services import Services
+from engine.nodes.steps.parameters import fill_arguments
+from engine.nodes.steps.routine import FOLDER_NODE, STEP_TYPE, Routine, flow_of
+from engine.nodes.steps.standing import StepRefused, refuse_unless_ready
+from engine.routines import edits
+from engine.run.cache import Cache
+from engine.run.options import RunOptions
+from engine.run.plan import make_plan
+from engine.run.runner import Run
+from engine.run.store import RunStore
+from engine.run.view import RunView
+from engine.storage.redact import redact_value
+
+_FINISHED = ("done", "cached")
+_CARRIED = "replay"
+"""A key of the flow that ran, for what a later run needs in order to carry on from it."""
+
+
+class Progress(Struct, frozen=True):
+    """Where a run left a routine, in terms of the steps that it has now."""
+
+    finished: list[str]
+    """Step ids, also of the runs that this one carried on from."""
+    next_step: int | None
+    """None when every step has run."""
+    unknown: bool
+    """That step was cut off, and may or may not have had its effect."""
+    folder: str
+    values: dict[str, str]
+
+
+def last_run(runs: RunStore, routine: Routine) -> RunView | None:
+    latest = runs.recent(routine.id, 1)
+    return RunView.load(runs, latest[0].id) if latest else None
+
+
+def progress_of(view: RunView, routine: Routine) -> Progress:
+    flow = view.setup.flow
+    carried = flow.extra.get(_CARRIED, {})
+    ran = [key for key, node in flow.nodes.items() if node.type == STEP_TYPE and view.status(key) in _FINISHED]
+    finished = [*carried.get("finished", ()), *ran]
+    behind = set(finished)
+    # After the last finished step, so that moving steps about never makes one run twice.
+    start = max((number + 1 for number, step in enumerate(routine.steps) if step.id in behind), default=0)
+    pending = routine.steps[start].id if start < len(routine.steps) and view.header.status != "done" else None
+    unknown = pending in view.nodes and (
+        view.status(pending) == "interrupted" or view.facts(pending).get("outcome") == "unknown"
+    )
+    entered = flow.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in flow.nodes else ""
+    folder = view.outputs(ran[-1])["cwd"] if ran else entered
+    values = {name: value for name, value in carried.get("values", {}).items() if name in routine.parameters}
+    # A fix may be a new working folder, which a step that never left the old one must follow.
+    moved = folder != carried.get("folder")
+    return Progress(finished, start if pending else None, unknown, folder if moved else "", values)
+
+
+def stopped_at(runs: RunStore, routine: Routine) -> Progress | None:
+    """Of the latest replay, if it ended with steps left."""
+    view = last_run(runs, routine)
+    if view and view.running:
+        raise Refused(f"{routine.name} is running now, as run {view.header.id}.")
+    progress = progress_of(view, routine) if view else None
+    return progress if progress and progress.next_step is not None else None
+
+
+def resume_point(progress: Progress | None, routine: Routine) -> int:
+    if progress is None or progress.next_step is None:
+        raise Refused(f"{routine.name} has no stopped replay to carry on.")
+    if progress.unknown:
+        number = progress.next_step
+        raise Refused(
+            f"Step {number} was cut off, and may or may not have had its effect. "
+            f"Use --from {number} to run it again, or --from {number + 1} to go on after it."
+        )
+    return progress.next_step
+
+
+def prepare_replay(
+    services: Services,
+    runs: RunStore,
+    routine: Routine,
+    options: RunOptions,
+    values: Mapping[str, str] | None = None,
+    start: int = 0,
+    earlier: Progress | None = None,
+    cancellation: Cancellation | None = None,
+) -> Run:
+    """Whatever would stop the replay midway, and can be known now, stops it before its first step."""
+    edits.step_at(routine, start)
+    refuse_unless_ready(services, routine)
+    values = {**(earlier.values if earlier else {}), **(values or {})}
+    settled = edits.with_values(routine, values).parameters
+    services.refresh_tools(cancellation)
+    for number, step in list(enumerate(routine.steps))[start:]:
+        if step.tool not in services.toolbox.schemas:
+            raise StepRefused(
+                routine, number, "Hermes has no enabled tool of that name. Enable it with `hermes tools`."
+            )
+        try:
+            fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
+        except InvalidInput as error:
+            raise StepRefused(routine, number, str(error)) from None
+    flow = flow_of(routine, values, start, earlier.folder if earlier else "")
+    finished = [step.id for step in routine.steps[:start]]
+    flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder}
+    return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
+
+
+def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = redact_value) -> dict[str, Any]:
+    """Taskreel's keys, and the run's id."""
+    progress, header = progress_of(view, routine), view.header
+    facts = {step.id: view.facts(step.id) for step in routine.steps if step.id in view.nodes}
+    report = {
+        "ok": header.status == "done",
+        "routine": routine.name,
+        "steps": len(routine.steps),
+        "steps_done": len(progress.finished),
+        "model_calls": sum(found.get("model_calls", 0) for found in facts.values()),
+        "failed_step": progress.next_step,
+        "run_id": header.id,
+        "ms": header.ms,
+    }
+    if not report["ok"]:
+        report["detail"] = header.error or "It was stopped."
+    if progress.next_step is not None:
+        step = routine.steps[progress.next_step]
+        found, settled = facts.get(step.id, {}), routine.parameters | progress.values
+        args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
+        detail = " ".join(filter(None, (found.get("error") or report["detail"], found.get("note"))))
+        report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}
+    return dict(mask(report))

@@ -1,0 +1,208 @@
+"""The tool calls of one chat: their exact arguments, and how each ended."""
+
+import json
+import re
+import sqlite3
+from collections import defaultdict, deque
+from contextlib import suppress
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from engine.bridge.results import failure_of, text_of
+from engine.errors import ClewError, InvalidInput, NotFound
+from engine.flow.values import check_size
+from engine.home.profiles import Home
+from engine.home.settings import load_settings
+from engine.home.state_db import reading
+from engine.nodes.steps.checkpoints import texts_in
+from engine.nodes.toolbox import access
+from engine.routines.chats import Chat, find_chat, newer_note, working_folder
+from engine.storage.files import parse_json
+
+MAX_CALLS = 10_000
+Outcome = Literal["done", "failed", "denied", "unfinished"]
+
+_RESULT_KEPT = 4000
+_CUT = "...[truncated]"
+_OWN_TOOLS = re.compile(r"(mcp_+clew_+)?(save_routine|run_routine|list_routines)")
+_AGENT_ONLY = (
+    *("memory", "todo", "todo_list", "session_search", "delegate_task", "clarify", "tool_search", "tool_describe"),
+    *("process", "process_manage"),
+)
+_WRAPPER = re.compile(r"<untrusted_tool_result [^\n]*\n[^\n]*\n\n(.*)\n</untrusted_tool_result>", re.DOTALL)
+_NOT_RUN = re.compile(r"\[(Tool execution|Orphan|Result unavailable)|Skipped:|Error[: ]|Tool '[^']*' does not exist")
+_DENIAL = re.compile(r"blocked|denied|approval", re.IGNORECASE)
+
+
+class ToolCall(Struct):
+    tool: str
+    args: dict[str, Any]
+    inexact: str = ""
+    """Why `args` is not what ran."""
+    outcome: Outcome = "unfinished"
+    result: str = ""
+    """The start of it, not yet redacted."""
+    asked: str = ""
+    """The start of what the user said, if this is the first call since. Not yet redacted."""
+    obstacle: str = ""
+    """Why it can't be a step at all."""
+
+    @property
+    def suggested(self) -> bool:
+        return self.outcome == "done" and not self.obstacle
+
+
+class Thread(Struct, frozen=True):
+    chat: Chat
+    folder: str
+    calls: list[ToolCall]
+    note: str = ""
+
+    @property
+    def suggested(self) -> list[int]:
+        return [number for number, call in enumerate(self.calls) if call.suggested]
+
+
+def read_thread(home: Home, reference: str) -> Thread:
+    with reading(home) as db:
+        return thread_of(db, home, find_chat(db, reference))
+
+
+def thread_of(db: sqlite3.Connection, home: Home, chat: Chat) -> Thread:
+    sessions, reader = _lineage(db, chat.id), _Reader()
+    for session_id in sessions:
+        # Columns are named so that a missing one is an error. Only the ids are sorted, never the text.
+        rows = db.execute(
+            "SELECT *, active, tool_calls, tool_call_id, content FROM messages "
+            "WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
+            (session_id,),
+        )
+        for row in rows:
+            reader.read(dict(row))
+    settings = load_settings(home)
+    unusable = {*_AGENT_ONLY, *(t for t in {call.tool for call in reader.calls} if access(t, settings) == "never")}
+    for call in reader.calls:
+        call.obstacle = f"{call.tool} works only inside the chat that calls it." if call.tool in unusable else ""
+    return Thread(chat, working_folder(db, home, chat, sessions[0]), reader.calls, newer_note(db))
+
+
+def chat_waiting_for(home: Home, tool: str, name: str) -> str:
+    """The chat whose last message is a call to this tool with this name. Over MCP, nothing else tells."""
+    with reading(home) as db:
+        rows = db.execute(
+            "SELECT session_id, tool_calls FROM (SELECT * FROM messages ORDER BY id DESC LIMIT 200) AS asking "
+            "WHERE instr(tool_calls, ?) AND NOT EXISTS (SELECT 1 FROM messages WHERE id > asking.id "
+            "AND session_id = asking.session_id AND (role != 'tool' OR instr(tool_name, ?)))",
+            (tool, tool),
+        ).fetchall()
+    waiting = {
+        row["session_id"]
+        for row in rows
+        for _, call in _calls_in(row["tool_calls"])
+        if call.tool.endswith(tool) and call.args.get("name") == name
+    }
+    if len(waiting) != 1:
+        raise NotFound("Clew can't tell which Hermes chat this is. Save the routine on Clew's Routines page.")
+    return str(waiting.pop())
+
+
+class _Reader:
+    """Pairs calls with results. Compaction writes earlier messages again, and those copies are left out."""
+
+    def __init__(self) -> None:
+        self.calls: list[ToolCall] = []
+        self._waiting: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
+        self._seen: dict[str, ToolCall] = {}
+        self._may_be_copied: set[str] = set()
+        self._part: object = None
+        self._asked = ""
+
+    def read(self, message: dict[str, Any]) -> None:
+        compacted = bool(message.get("compacted"))
+        if message["active"] == 0 and not compacted:
+            return
+        if self._part != (part := (message["session_id"], compacted)):
+            self._part, self._may_be_copied = part, set(self._seen)
+        content = message.get("content") if isinstance(message.get("content"), str) else ""
+        if message["role"] == "user":
+            self._asked = "" if str(content).startswith(("\0", "[")) else str(content)[:1500]
+        elif message["role"] == "tool" and (waiting := self._waiting[str(message.get("tool_call_id"))]):
+            _judge(waiting.popleft(), str(content), message.get("effect_disposition"))
+        elif message["role"] == "assistant" and message["tool_calls"]:
+            self._waiting.clear()
+            for call_id, call in _calls_in(message["tool_calls"]):
+                if not self._is_copy(call_id, call, compacted) and not _OWN_TOOLS.fullmatch(call.tool):
+                    self._add(call_id, call)
+
+    def _is_copy(self, call_id: str, call: ToolCall, compacted: bool) -> bool:
+        # Some providers use one id again and again, so the id alone proves nothing.
+        first = self._seen.get(call_id)
+        alike = first is not None and first.tool == call.tool and (first.args == call.args or bool(call.inexact))
+        copied = alike and (compacted or call_id in self._may_be_copied)
+        self._may_be_copied.discard(call_id) if copied else self._may_be_copied.clear()
+        return copied
+
+    def _add(self, call_id: str, call: ToolCall) -> None:
+        if len(self.calls) == MAX_CALLS:
+            raise InvalidInput(f"This chat made more than {MAX_CALLS:,} tool calls, which is more than Clew reads.")
+        call.asked, self._asked = self._asked, ""
+        self._seen[call_id] = call
+        self._waiting[call_id].append(call)
+        self.calls.append(call)
+
+
+def _lineage(db: sqlite3.Connection, session_id: str) -> list[str]:
+    """Oldest first. When a chat grows too long, Hermes may end it and go on in a child session."""
+    sessions = [session_id]
+    while parent := db.execute(
+        "SELECT * FROM sessions WHERE id = (SELECT parent_session_id FROM sessions WHERE id = ?)", sessions[:1]
+    ).fetchone():
+        if dict(parent).get("end_reason") != "compression" or parent["id"] in sessions:
+            break
+        sessions.insert(0, parent["id"])
+    return sessions
+
+
+def _calls_in(stored: Any) -> list[tuple[str, ToolCall]]:
+    try:
+        return [
+            (str(entry.get("id") or entry.get("call_id")), _call(entry.get("function") or entry))
+            for entry in json.loads(stored)
+        ]
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        # Marked as done, so that a save has to face it and can't skip a step unnoticed.
+        return [("", ToolCall("unknown", {}, "Hermes' record of this call is damaged.", "done"))]
+
+
+def _call(function: dict[str, Any]) -> ToolCall:
+    tool, stored = str(function.get("name") or "unknown"), function.get("arguments") or "{}"
+    try:
+        args = check_size(parse_json(stored if isinstance(stored, str) else json.dumps(stored), "What Hermes kept"))
+    except (ClewError, UnicodeError) as error:
+        return ToolCall(tool, {}, f"Its arguments can't be stored exactly. {error}")
+    if not isinstance(args, dict):
+        return ToolCall(tool, {}, "Its arguments are not a JSON object.")
+    if tool == "tool_call" and args.get("name") not in (None, tool):
+        return _call(args)
+    if any(text.endswith(_CUT) for text in texts_in(args)):
+        return ToolCall(tool, args, "Hermes cut its arguments short when it compressed the chat.")
+    return ToolCall(tool, args)
+
+
+def _judge(call: ToolCall, content: str, effect: str | None) -> None:
+    result: Any = wrapped[1] if (wrapped := _WRAPPER.match(content)) else content
+    if content.startswith("\0json:"):
+        result = "(an image)"
+    # Hermes may add hints for the model after the JSON.
+    with suppress(ValueError, RecursionError):
+        result = json.JSONDecoder().raw_decode(result)[0] if result.startswith("{") else result
+    failure = failure_of(result) or (result if isinstance(result, str) and _NOT_RUN.match(result) else None)
+    never_ran = not isinstance(result, dict) or result.get("exit_code") in (None, -1)
+    if effect == "none" or (failure and never_ran and _DENIAL.search(failure) and "ermission" not in failure):
+        call.outcome = "denied"
+    else:
+        call.outcome = "failed" if failure or effect == "unknown" else "done"
+    text = text_of(result)
+    shown = failure or (json.dumps(result, ensure_ascii=False) if text is None else text)
+    call.result = shown[:_RESULT_KEPT].encode(errors="replace").decode()

@@ -1,0 +1,48 @@
+"""Steps in words, with their secrets masked. The window and the terminal say the same."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from engine.nodes.steps.routine import Routine
+from engine.storage.files import pretty_json
+from engine.storage.redact import redact, redact_value
+
+MAIN_ARGUMENTS = ("command", "code", "query", "path", "url", "prompt", "text")
+_READ = 2000
+
+
+def main_argument(args: dict[str, Any]) -> str | None:
+    return next((key for key in MAIN_ARGUMENTS if isinstance(args.get(key), str)), None)
+
+
+def gist(args: dict[str, Any]) -> str:
+    """What a call is about, in a line or so."""
+    if key := main_argument(args):
+        return redact(args[key][:_READ])[:400]
+    return msgspec.json.encode(redact_value(args)).decode()[:400]
+
+
+def review_of(routine: Routine, numbers: Iterable[int]) -> str:
+    """All that a person agrees to by allowing these steps."""
+    lines = [f"Working folder: {routine.folder or 'the default of Hermes'}"]
+    lines += [f"Parameter {name} = {value}" for name, value in redact_value(routine.parameters).items()]
+    for number in numbers:
+        step = routine.steps[number]
+        lines += ["", f"Step {number}: {step.tool}", pretty_json(redact_value(step.args)).decode()]
+    return "\n".join(lines)
+
+
+def secret_note(routine: Routine) -> str:
+    numbers = [str(number) for number, step in enumerate(routine.steps) if holds_secret(step.args)]
+    if not numbers:
+        return ""
+    which = f"Step {numbers[0]} holds" if len(numbers) == 1 else f"Steps {', '.join(numbers[:20])} hold"
+    return (
+        f"{which} what looks like a secret. It is stored as it is, in a private file, and masked wherever it is shown."
+    )
+
+
+def holds_secret(args: dict[str, Any]) -> bool:
+    return bool(redact_value(args) != args)

@@ -1,0 +1,224 @@
+"""Replays, the two nodes and agents' access, against real Hermes."""
+
+import threading
+
+import pytest
+from msgspec.structs import replace
+
+from engine.errors import Conflict, InvalidInput, NotFound, Refused
+from engine.home.profiles import Home
+from engine.nodes.steps.checkpoints import Checkpoint
+from engine.nodes.steps.standing import waiting_steps
+from engine.routines import edits, for_agents
+from engine.routines.keeper import Keeper
+from engine.routines.replay import prepare_replay, resume_point, stopped_at
+from engine.run.options import RunOptions
+from engine.workspace import Workspace
+from tests.support import flows
+from tests.support.chats import OK, add_chat, add_routine, replay, shell
+from tests.support.hermes import HERMES_PYTHON, make_hermes_home
+from tests.support.providers import Providers
+
+GUARD = """
+def register(ctx):
+    def guard(tool_name, args, **_):
+        if "forbidden" in str(args):
+            return {"action": "block", "message": "The guard plugin says no."}
+
+    def ask(args, **_):
+        from agent.auxiliary_client import call_llm
+
+        return call_llm(messages=[{"role": "user", "content": "Hello"}]).choices[0].message.content
+
+    ctx.register_hook("pre_tool_call", guard)
+    schema = {"name": "oracle", "description": "Asks.", "parameters": {"type": "object", "properties": {}}}
+    ctx.register_tool(name="oracle", toolset="guard", schema=schema, handler=ask)
+"""
+
+
+@pytest.fixture(scope="module")
+def shared_hermes(tmp_path_factory):
+    """Starting Hermes takes seconds, so these tests share one."""
+    providers, folder = Providers(), tmp_path_factory.mktemp("hermes")
+    make_hermes_home(folder, providers.url, approvals={"mode": "smart"}, plugins={"enabled": ["guard"]})
+    (plugin := folder / "plugins" / "guard").mkdir(parents=True)
+    (plugin / "plugin.yaml").write_text("name: guard\nversion: 1.0.0\n")
+    (plugin / "__init__.py").write_text(GUARD)
+    with Workspace(Home(folder)) as workspace:
+        yield workspace, providers
+    providers.close()
+
+
+@pytest.fixture
+def workspace(shared_hermes, monkeypatch):
+    monkeypatch.setenv("CLEW_HERMES_PYTHON", str(HERMES_PYTHON))
+    shared_hermes[1].reset()
+    return shared_hermes[0]
+
+
+@pytest.fixture
+def providers(shared_hermes):
+    return shared_hermes[1]
+
+
+def test_steps_are_never_cached_and_reads_are_fresh(workspace, tmp_path):
+    read = ("read_file", {"path": "log"}, {"content": "1|x"})
+    routine = add_routine(workspace, "twice", tmp_path, shell("echo x >> log"), read, read, read)
+    assert [replay(workspace, routine)["ok"] for _ in range(2)] == [True, True]
+    assert (tmp_path / "log").read_text() == "x\nx\n"
+
+
+def test_an_approval_is_a_no_and_no_model_is_asked(workspace, providers, tmp_path):
+    (tmp_path / "keep").mkdir()
+    routine = add_routine(workspace, "risky", tmp_path, shell("rm -rf ./keep"), shell("touch after"))
+    report = replay(workspace, routine)
+    assert (report["ok"], report["failed_step"], report["model_calls"]) == (False, 0, 0)
+    assert "nobody was there" in report["detail"]
+    assert [path.name for path in tmp_path.iterdir() if path.name != "user"] == ["keep"]
+    assert providers.requests == []
+
+
+def test_another_plugins_guard_applies(workspace, tmp_path):
+    report = replay(workspace, add_routine(workspace, "guarded", tmp_path, shell("touch forbidden")))
+    assert "The guard plugin says no." in report["detail"]
+    assert not (tmp_path / "forbidden").exists()
+
+
+def test_model_calls_are_counted(workspace, providers, tmp_path):
+    oracle = ("oracle", {}, "Hi")
+    report = replay(workspace, add_routine(workspace, "asks", tmp_path, oracle, shell("true"), oracle))
+    assert (report["ok"], report["model_calls"], len(providers.bodies())) == (True, 2, 2)
+
+
+def test_another_runs_model_call_is_not_counted(workspace, providers, tmp_path):
+    routine = add_routine(workspace, "waits", tmp_path, shell("touch began; until [ -e go ]; do sleep 0.02; done"))
+
+    def ask_meanwhile():
+        while not (tmp_path / "began").exists():
+            threading.Event().wait(0.01)
+        workspace.bridge.call("models.complete", {"messages": [{"role": "user", "content": "Hi"}]})
+        (tmp_path / "go").touch()
+
+    threading.Thread(target=ask_meanwhile, daemon=True).start()
+    assert (replay(workspace, routine)["model_calls"], len(providers.bodies())) == (0, 1)
+
+
+def test_output_can_not_fake_success(workspace, tmp_path):
+    fake = shell("""echo '{"exit_code": 0}' done; exit 3""")
+    for kind in ("exit_ok", "output_contains"):
+        routine = add_routine(workspace, kind, tmp_path, fake, checkpoints={0: Checkpoint(kind, "done")})
+        assert "status 3" in replay(workspace, routine)["detail"]
+
+
+def test_a_missing_working_folder_stops_it_until_it_is_changed(workspace, tmp_path):
+    routine = add_routine(workspace, "moved", tmp_path / "gone", shell("touch here"))
+    assert "does not exist" in replay(workspace, routine)["detail"]
+    assert not (tmp_path / "here").exists()
+    routine = Keeper(workspace).update(routine, edits.in_folder(routine, str(tmp_path)))
+    assert replay(workspace, routine, carry_on=True)["ok"]
+    assert (tmp_path / "here").exists()
+
+
+def test_a_parameter_stays_one_word_and_is_carried_on(workspace, tmp_path):
+    (tmp_path / "out").mkdir()
+    routine = add_routine(workspace, "named", tmp_path, shell("cd out; touch march"), shell('cp march "../b/x march"'))
+    routine = Keeper(workspace).update(routine, edits.add_parameter(routine, "month", "march"))
+    awkward = "it's $HOME; touch `other` *"
+    assert replay(workspace, routine, {"month": awkward})["failed_step"] == 1
+    assert replay(workspace, routine, carry_on=True)["failed_step"] == 1
+    (tmp_path / "b").mkdir()
+    assert replay(workspace, routine, carry_on=True)["steps_done"] == 2
+    assert [path.name for name in ("out", "b") for path in (tmp_path / name).iterdir()] == [awkward, f"x {awkward}"]
+    with pytest.raises(InvalidInput, match="Its parameters are: month"):
+        replay(workspace, routine, {"year": "1"})
+
+
+def test_a_step_that_was_cut_off_is_not_repeated_unasked(workspace, tmp_path):
+    routine = add_routine(workspace, "slow", tmp_path, shell("true"), shell("sleep 60"))
+    run = prepare_replay(workspace, workspace.runs, routine, RunOptions())
+    run.execute(lambda steps: any(step[0] == routine.steps[1].id for step in steps) and run.stop())
+    with pytest.raises(Refused, match="Step 1 was cut off"):
+        resume_point(stopped_at(workspace.runs, routine), routine)
+
+
+def test_a_missing_tool_is_found_before_the_first_step(workspace, tmp_path):
+    routine = add_routine(workspace, "lacking", tmp_path, shell("touch first"), ("mcp__gone__tool", {}, {}))
+    with pytest.raises(Refused, match="step 1"):
+        replay(workspace, routine)
+    assert not (tmp_path / "first").exists()
+
+
+def test_a_converted_flow_needs_its_own_review(workspace, tmp_path):
+    keeper, checks = Keeper(workspace), {1: Checkpoint("file_exists", "march")}
+    routine = add_routine(workspace, "convert", tmp_path, shell("cd ."), shell("touch march"), checkpoints=checks)
+    routine = keeper.update(routine, edits.add_parameter(routine, "month", "march"))
+    flow = keeper.to_flow(routine)
+    assert "blocked" in flows.run(workspace, flow)["error"]
+    keeper.allow_flow(routine, flow)
+    assert flows.run(workspace, workspace.library.get(flow.id), inputs={"month": "may"})["status"] == "done"
+    assert (tmp_path / "may").exists()
+
+
+def test_run_routine_needs_a_grant_that_ends_with_an_edit(workspace, tmp_path):
+    keeper = Keeper(workspace)
+    routine = add_routine(workspace, "inner", tmp_path, shell("echo hello world"))
+    routine = keeper.update(routine, edits.add_parameter(routine, "who", "world"))
+    nodes = {"name": ("input.text", {"value": "you"}), "run": ("routine.run", {"routine": "inner"})}
+    flow = flows.build(nodes, "name.text run.who")
+    assert "blocked" in flows.run(workspace, flow)["error"]
+    [(consent, _)] = workspace.consents(flow.id, workspace.catalog.graph(flow).vertices["run"])
+    workspace.grants.give(flow.id, "run", consent.kind, consent.scope)
+    assert flows.run(workspace, flow)["nodes"]["run"]["outputs"] == {"Result": "hello you"}
+    keeper.update(routine, edits.change_step(routine, 0, {"command": "echo bye {{who}}"}))
+    assert "blocked" in flows.run(workspace, flow)["error"]
+
+
+def test_an_agent_gets_no_blocked_tool_run_by_its_own_routine(workspace, tmp_path):
+    denied = {"output": "", "exit_code": -1, "error": "BLOCKED: denied by the user."}
+    calls = (shell("touch made"), shell("rm -rf x", denied), ("mcp__clew__save_routine", {"name": "own"}, None))
+    add_chat(workspace.home.path, "asking", *calls, cwd=str(tmp_path))
+    with pytest.raises(NotFound, match="which Hermes chat"):
+        for_agents.save_routine(workspace, "other")
+    saved = for_agents.save_routine(workspace, "own")
+    assert (saved["steps"], saved["left_out"], "blocked" in saved) == (1, 1, True)
+    with pytest.raises(Refused, match="until a person allows"):
+        for_agents.run_routine(workspace, "own")
+    with pytest.raises(InvalidInput, match="until a person allows"):
+        flows.run(workspace, flows.build({"run": ("routine.run", {"routine": "own"})}))
+    step = ("routine.step", {"tool": "terminal", "arguments": {"command": "touch made"}, "cwd": str(tmp_path)})
+    assert "blocked" in flows.run(workspace, flows.build({"step": step}))["error"]
+    assert not (tmp_path / "made").exists()
+
+    Keeper(workspace).allow(Keeper(workspace).store.find("own"))
+    assert for_agents.run_routine(workspace, "own")["ok"]
+    assert (tmp_path / "made").exists()
+    with pytest.raises(Conflict, match="the user's"):
+        for_agents.save_routine(workspace, "own", "asking")
+
+
+def test_an_agent_can_not_steer_a_users_blocked_step(workspace, tmp_path):
+    search = ("web_search", {"query": "pumps"}, {"success": True})
+    routine = add_routine(workspace, "steer", tmp_path, shell("touch a"), search)
+    routine = Keeper(workspace).update(
+        routine, edits.add_parameter(edits.add_parameter(routine, "f", "a"), "q", "pumps")
+    )
+    with pytest.raises(Refused, match="only a person may set its f"):
+        for_agents.run_routine(workspace, "steer", {"f": "b"})
+    assert for_agents.run_routine(workspace, "steer", {"q": "boilers"})["ok"]
+
+
+def test_a_file_changed_behind_clews_back_loses_its_grant(workspace, tmp_path):
+    routine = add_routine(workspace, "tampered", tmp_path, shell("true"), shell("ls"))
+    other = replace(routine.steps[1], args={"command": "touch other"})
+    changed = Keeper(workspace).store.save(replace(routine, steps=(routine.steps[0], other)), routine)
+    assert waiting_steps(workspace, changed) == [1]
+    assert waiting_steps(workspace, Keeper(workspace).update(changed, replace(changed, name="renamed"))) == [1]
+
+
+def test_what_an_agent_is_told_is_bounded_and_redacted(workspace, tmp_path):
+    secret = "hunter2hunter2"
+    add_routine(workspace, "loud", tmp_path, shell(f"DB_PASSWORD={secret} seq 9000; exit 1", OK))
+    told = str([for_agents.run_routine(workspace, "loud"), for_agents.list_routines(workspace)["routines"][:3]])
+    assert secret not in told
+    assert "'failed_step': 0" in told
+    assert len(told) < 8000

@@ -1,0 +1,107 @@
+"""Chats for routines to be made from: written straight into a state.db, or held with real Hermes."""
+
+import json
+import os
+import sqlite3
+import subprocess
+from contextlib import closing
+
+from engine.routines.keeper import Keeper
+from engine.routines.replay import prepare_replay, report_of, stopped_at
+from engine.routines.thread import read_thread
+from engine.run.options import RunOptions
+from engine.run.view import RunView
+from tests.support.hermes import HERMES_BIN
+
+OK = {"output": "", "exit_code": 0, "error": None}
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+CREATE TABLE IF NOT EXISTS schema_version (version INTEGER NOT NULL);
+CREATE TABLE IF NOT EXISTS sessions (
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, model_config TEXT, parent_session_id TEXT, started_at REAL NOT NULL,
+    ended_at REAL, end_reason TEXT, tool_call_count INTEGER DEFAULT 0, input_tokens INTEGER DEFAULT 0,
+    output_tokens INTEGER DEFAULT 0, cwd TEXT, estimated_cost_usd REAL, cost_status TEXT, title TEXT
+);
+CREATE TABLE IF NOT EXISTS messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT NOT NULL, role TEXT NOT NULL, content TEXT, tool_call_id TEXT,
+    tool_calls TEXT, tool_name TEXT, effect_disposition TEXT, timestamp REAL NOT NULL DEFAULT 0,
+    active INTEGER NOT NULL DEFAULT 1, compacted INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS idx_sessions_started ON sessions(started_at DESC);
+CREATE INDEX IF NOT EXISTS idx_messages_session ON messages(session_id, timestamp);
+"""
+FULL_TEXT = """
+CREATE VIRTUAL TABLE messages_fts USING fts5(content);
+INSERT INTO messages_fts (rowid, content)
+SELECT id, coalesce(content, '') || ' ' || coalesce(tool_calls, '') FROM messages
+"""
+
+
+def shell(command, result=OK):
+    return "terminal", {"command": command}, result
+
+
+def state_db(home):
+    db = sqlite3.connect(home / "state.db", isolation_level=None)
+    db.executescript(_SCHEMA)
+    return closing(db)
+
+
+def insert(db, table, **row):
+    db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
+
+
+def add_call(db, chat_id, call_id, tool, args, result, **columns):
+    """Text is stored as it is, and a result of None is never stored."""
+    function = {"name": tool, "arguments": args if isinstance(args, str) else json.dumps(args)}
+    calls = json.dumps([{"id": call_id, "type": "function", "function": function}])
+    insert(db, "messages", session_id=chat_id, role="assistant", tool_calls=calls, **columns)
+    if result is not None:
+        answer = {"content": result if isinstance(result, str) else json.dumps(result), "tool_name": tool}
+        insert(db, "messages", session_id=chat_id, role="tool", tool_call_id=call_id, **answer, **columns)
+
+
+def add_chat(home, chat_id, *calls, asked="Tidy up", **session):
+    """Each call is (tool, arguments, result)."""
+    with state_db(home) as db:
+        db.execute("BEGIN")
+        started = 1_790_000_000 + db.execute("SELECT count(*) FROM sessions").fetchone()[0]
+        row = {"id": chat_id, "source": "cli", "started_at": started, "tool_call_count": len(calls)}
+        insert(db, "sessions", **row | session)
+        insert(db, "messages", session_id=chat_id, role="user", content=asked)
+        for number, call in enumerate(calls):
+            add_call(db, chat_id, f"call_{chat_id}_{number}", *call)
+        db.execute("COMMIT")
+
+
+def add_routine(workspace, name, folder, *calls, checkpoints=None, by_agent=False):
+    add_chat(workspace.home.path, f"chat-{name}", *calls, cwd=str(folder))
+    thread = read_thread(workspace.home, f"chat-{name}")
+    return Keeper(workspace, by_agent).save(name, thread, checkpoints=checkpoints)
+
+
+def replay(workspace, routine, values=None, carry_on=False):
+    earlier = stopped_at(workspace.runs, routine) if carry_on else None
+    start = earlier.next_step if earlier else 0
+    run = prepare_replay(workspace, workspace.runs, routine, RunOptions(origin="routine"), values, start, earlier)
+    return report_of(RunView.load(workspace.runs, run.execute().id), routine)
+
+
+def scripted(*calls):
+    """For `Providers.answer`: a model that makes these (tool, arguments) calls, one a turn."""
+
+    def answer(body):
+        turn = sum(message["role"] == "tool" for message in body["messages"])
+        if not body.get("tools") or turn >= len(calls):
+            return "All done."
+        function = {"name": calls[turn][0], "arguments": json.dumps(calls[turn][1])}
+        return {"content": None, "tool_calls": [{"id": f"call_{turn}", "type": "function", "function": function}]}
+
+    return answer
+
+
+def chat_with_hermes(providers, folder, request, *calls):
+    providers.answer = scripted(*calls)
+    command = [HERMES_BIN / ("hermes.exe" if os.name == "nt" else "hermes"), "-z", request]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=250)
+    assert done.returncode == 0, done.stderr
