@@ -1,0 +1,1 @@
+"""The window for a second screen, the tray icon and the notifications."""

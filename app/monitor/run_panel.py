@@ -1,0 +1,158 @@
+"""One run: its graph lighting up, its timeline, and its results as they arrive."""
+
+import time
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtWidgets import QSplitter
+
+from app.flow_cards import cards_of, results_of, state_of, value_at, wires_of
+from app.monitor.lines import Line, Lines, titled
+from app.monitor.run_feed import RunFeed
+from app.value_window import ValueWindow
+from app.words import brief, duration
+from engine.run.timeline import timeline
+from engine.run.view import RunView
+from engine.storage.redact import redact
+from widgets.canvas import Canvas
+from widgets.parts import frame, row
+from widgets.theme import Space
+
+_RESULTS_LISTED = 30
+_TICK_MS = 200
+_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 1.8, 0.4, 48
+
+
+class RunPanel(QSplitter):
+    question_picked = Signal(str)
+    """The id of a node that waits."""
+    ticked = Signal()
+
+    def __init__(self, feed: RunFeed) -> None:
+        super().__init__(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
+        self._feed = feed
+        self.canvas = Canvas("Run")
+        self.timeline = Lines("Timeline", "No node has started yet.")
+        self.results = Lines("Results", "Results appear here as they arrive.", detailed=True)
+        lists = row(margins=(Space.M, Space.S), spacing=Space.L)
+        lists.addLayout(titled("Timeline · solid bars are the critical path", self.timeline), 6)
+        lists.addLayout(titled("Results", self.results), 5)
+        self.addWidget(self.canvas)
+        self.addWidget(frame(lists))
+        self.setSizes([560, 440])
+        self._steering = self._user_steers = False
+        self._results: dict[str, Line | None] = {}
+        self._clock = QTimer(self, singleShot=True, interval=_TICK_MS)
+        self._clock.timeout.connect(self._tick)
+        feed.opened.connect(self._open)
+        feed.advanced.connect(self._advance)
+        self.canvas.view_changed.connect(self._view_moved)
+        self.canvas.clicked.connect(self._clicked)
+        self.canvas.activated.connect(self._show_result)
+        self.canvas.viewport().installEventFilter(self)
+        self.timeline.picked.connect(self._reveal)
+        self.results.picked.connect(self._show_result)
+
+    def fit(self) -> None:
+        """And keep the view on the run, until the user moves it."""
+        self._user_steers = False
+        self._steer()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self._steer()
+        return False
+
+    def _open(self) -> None:
+        graph, self._results = self._feed.graph, {}
+        # The flow's faults today say nothing about a run that has been.
+        cards = [replace(card, problem="") for card in cards_of(graph)] if graph else []
+        if self.canvas.board.cards.keys() != {card.id for card in cards}:
+            self._user_steers = False
+        self.canvas.show_graph(cards, wires_of(graph) if graph else [])
+        self._advance(self.canvas.board.cards)
+
+    def _advance(self, changed: Iterable[str]) -> None:
+        if view := self._feed.view:
+            states = {key: state_of(view, key) for key in changed}
+            self.canvas.show_states(states)
+            self._results = {key: line for key, line in self._results.items() if key not in states}
+            self._list_results(view)
+            if not (view.running and self._results and self._clock.isActive()):
+                self._tick()
+            self._steer()
+
+    def _list_results(self, view: RunView) -> None:
+        def line(key: str) -> Line | None:
+            if key not in self._results:
+                self._results[key] = self._result(view, key)
+            return self._results[key]
+
+        latest = sorted((key for key, node in view.nodes.items() if node.steps), key=lambda key: view.nodes[key].last)
+        self.results.set_lines([found for key in latest[: -_RESULTS_LISTED - 1 : -1] if (found := line(key))])
+
+    def _result(self, view: RunView, key: str) -> Line | None:
+        status, (rows, total) = view.status(key), results_of(view, key, 3)
+        text = redact(view.facts(key).get("error", "")[:1500]) or " · ".join(brief(value) for _, _, value in rows)
+        return Line(key, status, self._title(key), f"{total:,} results" * (total > 1), text) if text else None
+
+    def _tick(self) -> None:
+        if view := self._feed.view:
+            elapsed = time.time() - view.header.started if view.running else view.header.ms / 1000
+            stretches = timeline(view, elapsed)
+            whole = max((stretch.end for stretch in stretches), default=0) or 1
+            lines = [
+                Line(
+                    part.node,
+                    part.status,
+                    self._title(part.node),
+                    duration(part.end - part.start),
+                    bar=(part.start / whole, part.end / whole),
+                    strong=part.critical,
+                )
+                for part in stretches
+            ]
+            self.timeline.set_lines(lines, to_end=view.running)
+            if view.running:
+                self._clock.start()
+            self.ticked.emit()
+
+    def _steer(self) -> None:
+        """Show the whole graph as large as fits. If that could not be read, show where the work is."""
+        view, board = self._feed.view, self.canvas.board
+        if self._user_steers or not view or not board.cards:
+            return
+        area, room = board.bounds(), self.canvas.viewport().size()
+        zoom = min(_MOST_ZOOM, (room.width() - _MARGIN) / area.width(), (room.height() - _MARGIN) / area.height())
+        if zoom < _LEAST_READABLE_ZOOM:
+            busy = (key for key, node in view.nodes.items() if node.counts["error"] or (view.running and node.active))
+            if (key := next(busy, None)) in board.cards:
+                area, zoom = board.cards[str(key)].area, _LEAST_READABLE_ZOOM * 2
+        self._steering = True
+        self.canvas.look_at(area.center(), zoom)
+        self._steering = False
+
+    def _view_moved(self) -> None:
+        self._user_steers |= not self._steering
+
+    def _title(self, key: str) -> str:
+        return self.canvas.board.cards[key].card.title if key in self.canvas.board.cards else key
+
+    def _reveal(self, key: str) -> None:
+        self.canvas.select([key])
+        self.canvas.reveal(key)
+
+    def _clicked(self, key: str, part: str) -> None:
+        if part:
+            self._show_result(key, part)
+
+    def _show_result(self, key: str, part: str = "more") -> None:
+        view = self._feed.view
+        if view and key in view.nodes:
+            if view.questions(key):
+                self.question_picked.emit(key)
+            elif error := view.facts(key).get("error"):
+                ValueWindow(self, self._title(key), lambda: error)
+            else:
+                ValueWindow(self, self._title(key), lambda: value_at(view, key, part))

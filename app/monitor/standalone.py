@@ -1,0 +1,33 @@
+"""The monitor as a program of its own."""
+
+from typing import TYPE_CHECKING
+
+from app.monitor.lookout import Lookout, bring_forward
+from app.startup import report_exceptions
+from engine.workspace import Workspace
+
+if TYPE_CHECKING:
+    from app.window import MainWindow
+
+
+class Standalone:
+    """The main window is made only if the monitor sends the user there."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.main: MainWindow | None = None
+        self.lookout = Lookout(workspace, False, self._go)
+
+    def show(self) -> None:
+        window = self.lookout.show()
+        report_exceptions(
+            self.lookout.workspace.data_dir, lambda text: window.background.post(lambda: window.complain(text))
+        )
+
+    def _go(self, page_id: str, target: str) -> None:
+        from app.window import MainWindow
+
+        if self.main is None or not self.main.isVisible():
+            self.main = MainWindow(Workspace(self.lookout.workspace.home))
+        self.main.go(page_id, target)
+        self.main.show()
+        bring_forward(self.main)

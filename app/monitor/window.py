@@ -1,0 +1,225 @@
+"""The monitor: every run of the profile and the health of its crons, in type that grows with the window."""
+
+import time
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
+from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
+
+from app.actions import Actions, action
+from app.background import Background
+from app.monitor.news import question_of
+from app.monitor.placement import Placement
+from app.monitor.run_panel import RunPanel
+from app.monitor.sidebar import Sidebar, status_of
+from app.words import duration
+from engine.run.steps import ACTIVE
+from engine.run.watch import FAILED, Waiting
+from engine.storage.redact import redact
+from widgets.notices import Banners, EmptyState
+from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, column, frame, row
+from widgets.theme import Space, colour, status_look, themes
+
+if TYPE_CHECKING:
+    from app.monitor.lookout import Lookout
+
+# Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
+_WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
+_STYLE = """
+#monitor Lines, #monitor QLabel[role="strong"], #asking QLabel {{ font-size: {em}px; }}
+#monitor QLabel[role="title"] {{ font-size: {title}px; }}
+#monitor QLabel[role="muted"] {{ font-size: {em}px; }}
+#monitor QLabel[role="section"], #monitor QLabel[role="note"], #monitor QPushButton {{ font-size: {small}px; }}
+#monitor QLabel[role="note"] {{ color: {muted}; }}
+#monitor Sidebar {{ border-left: 1px solid {border}; }}
+"""
+
+
+class MonitorWindow(QFrame):
+    def __init__(self, lookout: "Lookout") -> None:
+        super().__init__()
+        self._lookout, self._feed = lookout, lookout.runs
+        self.setProperty("role", "page")
+        self.setWindowTitle(f"Monitor ({lookout.workspace.home.profile}) — Clew")
+        self.setMinimumSize(800, 480)
+        self.placement = Placement(self)
+        self.commands = Actions(self)
+        self.commands.bind(self)
+        self.banners = Banners()
+        self.background = Background(self, self.complain, threads=1)
+        self.panel, self.sidebar = RunPanel(self._feed), Sidebar(self._feed, lookout.crons)
+        self._em = 0
+        self._asked: tuple[str, int] | None = None
+        self._build()
+        self.panel.question_picked.connect(self._answer_node)
+        self.sidebar.run_picked.connect(self.pin)
+        self.sidebar.job_picked.connect(partial(lookout.go, "crons"))
+        for signal in (self._feed.listed, self._feed.opened, self.panel.ticked):
+            signal.connect(self._refresh)
+        themes.changed.connect(self._restyle)
+        self._refresh()
+
+    def _build(self) -> None:
+        self._glyph, self.heading, self.facts = Glyph("monitor"), ElidedLabel(role="title"), ElidedLabel(role="muted")
+        self._pin = button("Pin", self.toggle_pin, icon="push-pin")
+        self._stop = button("Stop", self.stop_run, "danger", "stop-fill")
+        self._open = button("", self.open_in_flows, icon="arrow-square-out")
+        for widget, name in ((self._pin, "pin"), (self._stop, "stop"), (self._open, "open")):
+            widget.setToolTip(self.commands[f"monitor.{name}"].toolTip())
+        for name, on in (("on_top", self.placement.on_top), ("full_screen", self.placement.full_screen)):
+            self.commands[f"monitor.{name}"].setCheckable(True)
+            self.commands[f"monitor.{name}"].setChecked(on)
+        self._tools: list[QToolButton] = [
+            action_button(self.commands[f"monitor.{name}"]) for name in ("screen", "on_top", "full_screen")
+        ]
+        header = row(self._glyph, self._stop, self._open, self._pin, *self._tools, margins=(Space.L, Space.S))
+        header.insertLayout(1, column(self.heading, self.facts, spacing=0), 1)
+        self.banners.setObjectName("asking")
+        self._faces = QStackedLayout()
+        text = "Runs appear here as they start, from the window, a terminal, a chat, a schedule or a routine."
+        self._faces.addWidget(EmptyState("monitor-play", "No runs yet", text, {"Open Flows": self.open_in_flows}))
+        self._faces.addWidget(self.panel)
+        middle = row(spacing=0)
+        middle.addLayout(self._faces, 7)
+        middle.addWidget(self.sidebar, 3)
+        layout = column(frame(header, "bar"), self.banners, middle, spacing=0)
+        layout.setStretch(2, 1)
+        self._content = frame(layout)
+        self._content.setObjectName("monitor")
+        self.setLayout(column(self._content))
+
+    @property
+    def can_stop(self) -> bool:
+        view = self._feed.view
+        return bool(view and view.header.status in ACTIVE and not self._lookout.read_only)
+
+    def complain(self, message: str) -> None:
+        self.banners.post("error", message)
+
+    def pin(self, run_id: str) -> None:
+        self._feed.pin(run_id)
+        self._refresh()
+
+    @action("monitor.pin", "Pin this run, or follow the newest", "P", icon="push-pin")
+    def toggle_pin(self) -> None:
+        self.pin(self._feed.view.header.id if self._feed.view and not self._feed.pinned else "")
+
+    @action("monitor.stop", "Stop this run", "Ctrl+.", icon="stop-fill", when="can_stop")
+    def stop_run(self) -> None:
+        if view := self._feed.view:
+            self.background.run(partial(self._lookout.workspace.runs.signal, view.header.id, "stop"))
+
+    @action("monitor.open", "Open this run in Flows", "Ctrl+O", icon="arrow-square-out")
+    def open_in_flows(self) -> None:
+        self._lookout.go("flows", self._feed.view.header.id if self._feed.view else "")
+
+    @action("monitor.answer", "Answer the question that has waited longest", "A")
+    def answer_first(self) -> None:
+        for waiting in self._feed.overview.waiting[:1] if self._feed.overview else ():
+            self._answer(waiting)
+
+    @action("monitor.fit", "Keep the run in view", "Ctrl+0")
+    def fit(self) -> None:
+        self.panel.fit()
+
+    @action("monitor.screen", "Move to another screen", "Ctrl+M", icon="monitor")
+    def choose_screen(self) -> None:
+        menu = QMenu(self)
+        menu.aboutToHide.connect(menu.deleteLater)
+        for number, screen in enumerate(QGuiApplication.screens(), 1):
+            size = screen.size()
+            entry = menu.addAction(f"&{number}  {caption(screen.name())}  ({size.width()} × {size.height()})")
+            entry.setCheckable(True)
+            entry.setChecked(screen is self.screen())
+            entry.triggered.connect(partial(self.placement.move_to, screen.name()))
+        menu.popup(self._tools[0].mapToGlobal(self._tools[0].rect().bottomLeft()))
+
+    @action("monitor.on_top", "Stay on top", "Ctrl+T", icon="stack")
+    def toggle_on_top(self) -> None:
+        self.placement.set_on_top(not self.placement.on_top)
+
+    @action("monitor.full_screen", "Full screen", "F11", icon="corners-out")
+    def toggle_full_screen(self) -> None:
+        self.placement.set_full_screen(not self.placement.full_screen)
+
+    @action("monitor.leave_full_screen", "Leave full screen", "Esc")
+    def leave_full_screen(self) -> None:
+        if self.placement.full_screen:
+            self.commands["monitor.full_screen"].trigger()
+
+    @action("monitor.close", "Close the monitor", "Ctrl+W")
+    def close_window(self) -> None:
+        self.close()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._feed.set_watched(True)
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._feed.set_watched(False)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        em = max(_SMALLEST_EM, min(self.width() // _WIDTHS_PER_EM, self.height() // _HEIGHTS_PER_EM))
+        if em != self._em:
+            self._em = em
+            self._restyle()
+
+    def _restyle(self) -> None:
+        em = self._em or _SMALLEST_EM
+        tones = {tone: colour(tone).name() for tone in ("muted", "border")}
+        self._content.setStyleSheet(_STYLE.format(em=em, title=em * 3 // 2, small=max(12, em * 4 // 5), **tones))
+        self._glyph.setFixedSize(em * 5 // 2, em * 5 // 2)
+        self.sidebar.glyph.setFixedSize(em * 6 // 5, em * 6 // 5)
+
+    def _refresh(self) -> None:
+        view, overview = self._feed.view, self._feed.overview
+        self._faces.setCurrentIndex(bool(view or overview is None or overview.runs))
+        self._pin.setText("Follow newest" if self._feed.pinned else "Pin")
+        self._pin.setVisible(bool(view or self._feed.pinned))
+        self._open.setVisible(bool(view))
+        self._stop.setVisible(self.can_stop)
+        self.commands.refresh()
+        if view:
+            run, (ended, total) = view.header, view.progress()
+            status, words = status_of(run, overview)
+            took = (
+                duration(max(1, int(time.time() - run.started))).replace(".0", "")
+                if view.running
+                else duration(run.ms / 1000) * bool(run.ms)
+            )
+            facts = (words, f"{ended:,} of {total:,} nodes" * view.running, took, f"from {run.origin}")
+            self._glyph.set(*status_look(status))
+            self.heading.setText(redact(run.flow_name))
+            self.facts.setText(" · ".join(filter(None, facts)))
+            self._open.setText("Open to resume" if run.status in FAILED else "Open")
+        else:
+            self.heading.setText("Monitor")
+            self.facts.setText(f"Profile {self._lookout.workspace.home.profile}")
+        if self._feed.problem != self.banners.text("store"):
+            self.banners.dismiss("store")
+            if self._feed.problem:
+                self.banners.post("store", self._feed.problem, closable=False)
+        self._show_question(overview.waiting if overview else ())
+
+    def _show_question(self, waiting: tuple[Waiting, ...]) -> None:
+        asked = (waiting[0].run.id + waiting[0].question["id"], len(waiting)) if waiting else None
+        if asked == self._asked and ("question" in self.banners.shown) == bool(asked):
+            return
+        self._asked = asked
+        self.banners.dismiss("question")
+        if waiting:
+            first, others = waiting[0], f" ({len(waiting) - 1:,} more waiting)" * (len(waiting) > 1)
+            text = f"{redact(first.run.flow_name)[:60]} asks{others}: {' '.join(question_of(first).split())[:160]}"
+            choices = {} if self._lookout.read_only else {"Answer…": partial(self._answer, first)}
+            self.banners.post("question", text, "warn", choices, closable=False)
+
+    def _answer_node(self, node_id: str) -> None:
+        if view := self._feed.view:
+            self._answer(Waiting(view.header, view.questions(node_id)[0]))
+
+    def _answer(self, waiting: Waiting) -> None:
+        from app.questions import review
+
+        if not self._lookout.read_only:
+            review(self, self._lookout.workspace, waiting.run.id, waiting.question)
+        self._refresh()

@@ -1,0 +1,218 @@
+import shutil
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+from PySide6.QtWidgets import QDialog
+
+from app.monitor.lookout import Lookout
+from app.monitor.standalone import Standalone
+from engine.storage.files import write_atomic, write_json
+from tests.support.display import TwoScreens
+from tests.support.flows import build, run
+from tests.support.hermes import REPO
+
+TEXT = ("input.text", {"value": "hello"})
+ASKING = build({"a": TEXT, "ask": "logic.ask", "out": "output.preview"}, "a.text ask.value", "ask.approved out.value")
+MODEL = build({"a": TEXT, "model": "llm.complete"}, "a.text model.prompt", flow_id="f_model", name="Model")
+
+
+@pytest.fixture
+def main(open_window, user):
+    window = open_window()
+    user.until(lambda: "monitor" in window.extensions)
+    return window
+
+
+@pytest.fixture
+def monitor(main, user):
+    user.press("ctrl+shift+m")
+    window = user.until(lambda: main.extensions["monitor"].lookout.window)
+    user.focus(window)
+    return window
+
+
+@pytest.fixture
+def start(home):
+    """Runs `clew` in a process of its own, without waiting for it."""
+    processes = []
+
+    def start_(*arguments, **options):
+        command = [sys.executable, "-m", "app", *map(str, arguments)]
+        processes.append(subprocess.Popen(command, cwd=REPO, stdout=subprocess.DEVNULL, **options))
+        return processes[-1]
+
+    yield start_
+    for process in processes:
+        process.kill()
+        process.wait()
+
+
+def status(monitor, node):
+    card = monitor.panel.canvas.board.cards.get(node)
+    return card and card.state and card.state.status
+
+
+def click_line(user, lines, row):
+    user.click(lines.viewport().mapToGlobal(lines.visualRect(lines.model().index(row)).center()))
+
+
+def write_jobs(home, **statuses):
+    due = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(time.time() + 5400))
+    common = {"prompt": "Go", "schedule": {"kind": "interval", "minutes": 90}, "enabled": True, "next_run_at": due}
+    jobs = [{"id": name, "name": name, "last_status": state, **common} for name, state in statuses.items()]
+    write_atomic(home / "cron" / "ticker_heartbeat", str(time.time()).encode())
+    write_json(home / "cron" / "jobs.json", {"jobs": jobs})
+
+
+def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(hermes, providers, workspace, monitor, start, user):
+    release = threading.Event()
+    providers.answer = lambda body: release.wait(120) and "Late."
+    flow = workspace.library.add(MODEL)
+    try:
+        process = start("flow", "run", flow.id)
+        user.until(lambda: status(monitor, "model") == "running", 120)
+        assert "from cli" in monitor.facts.text()
+        assert [line.detail for line in monitor.panel.results.lines] == ["hello"]
+        user.until(lambda: [line.strong for line in monitor.panel.timeline.lines] == [True, True])
+        user.push("Stop", monitor)
+        user.until(lambda: status(monitor, "model") == "cancelled" and process.poll() == 1)
+        process = start("flow", "run", flow.id)
+        user.until(lambda: status(monitor, "model") == "running", 120)
+        process.kill()
+        user.until(lambda: status(monitor, "model") == "interrupted")
+        user.until(lambda: monitor.sidebar.failures.lines)
+    finally:
+        release.set()
+
+
+def test_it_follows_the_newest_run_unless_pinned(workspace, monitor, user):
+    for name in ("First", "Second"):
+        run(workspace, build({"a": TEXT}, name=name))
+        user.until(lambda name=name: monitor.heading.text() == name)
+    click_line(user, monitor.sidebar.runs, 1)
+    user.until(lambda: monitor.heading.text() == "First")
+    run(workspace, build({"a": TEXT}, name="Third"))
+    user.until(lambda: len(monitor.sidebar.runs.lines) == 3)
+    assert monitor.heading.text() == "First"
+    user.push("Follow newest", monitor)
+    user.until(lambda: monitor.heading.text() == "Third")
+
+
+def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor, user):
+    asking = run(workspace, workspace.library.add(ASKING), person_present=True)
+    run(workspace, build({"a": TEXT}, name="Newer"))
+    user.until(lambda: monitor.heading.text() == "Newer" and "Go on with this?" in monitor.banners.text("question"))
+    user.push("Answer…", monitor)
+    user.push("Later", user.find(QDialog))
+    user.push("Answer…", monitor)
+    user.push("Approve", user.find(QDialog))
+    user.until(lambda: status(monitor, "out") == "done" and not monitor.banners.text("question"))
+    assert workspace.runs.header(asking["id"]).status == "done"
+
+
+def test_a_failed_run_opens_in_flows(workspace, main, monitor, user):
+    failed = run(workspace, workspace.library.add(MODEL))
+    user.push("Open to resume", monitor)
+    session = user.until(lambda: main.page.editor.session)
+    user.until(lambda: session.run.view and session.run.view.header.id == failed["id"])
+
+
+def test_crons_are_shown_and_a_broken_file_leaves_the_runs(home, workspace, monitor, user):
+    write_jobs(home, backup="ok", digest="error")
+    user.until(lambda: monitor.sidebar.health.text() == "1 of 2 in trouble")
+    assert [line.aside for line in monitor.sidebar.due.lines] == ["in 1 h"] * 2
+    assert [line.title for line in monitor.sidebar.failures.lines] == ["Cron: digest"]
+    (home / "cron" / "jobs.json").write_text("{\n,")
+    user.until(lambda: "line 2" in monitor.sidebar.counts.text())
+    run(workspace, build({"a": TEXT}, name="Still here"))
+    user.until(lambda: monitor.heading.text() == "Still here")
+
+
+def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user):
+    write_jobs(home, backup="ok")
+    flows = [workspace.library.add(flow) for flow in (MODEL, ASKING)]
+    lookouts, heard = [Lookout(workspace, False, print) for _ in range(2)], []
+    try:
+        for lookout in lookouts:
+            lookout.tray.notified.connect(lambda title, text: heard.append(f"{title}\n{text}"))
+            user.until(lambda lookout=lookout: lookout.crons.checkup and lookout.runs.overview)
+        clew("flow", "run", flows[0].id)
+        run(workspace, flows[1], person_present=True)
+        write_jobs(home, backup="error")
+        expected = ("Model failed", "Test is waiting for you", "Cron backup is in trouble")
+        user.until(lambda: ["".join(heard).count(words) for words in expected] == [1, 1, 1])
+        assert lookouts[0].tray.icon.toolTip() == "Clew\n1 question waiting\nA run failed\n1 cron in trouble"
+        user.qtbot.wait(300)
+        assert "".join(heard).count(expected[0]) == 1
+    finally:
+        for lookout in lookouts:
+            lookout.stop()
+
+
+def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, user):
+    (other := home / "profiles" / "work").mkdir(parents=True)
+    main.open_profile("work", read_only=True)
+    lookout = main.extensions["monitor"].lookout
+    user.until(lambda: lookout.crons.checkup and lookout.runs.overview)
+    assert lookout.window.isVisible()
+    assert lookout.window.facts.text() == "Profile work"
+    assert not list(other.iterdir())
+
+
+def test_on_its_own_it_opens_the_main_window_when_asked(workspace, user):
+    alone = Standalone(workspace)
+    try:
+        user.push("Open Flows", alone.lookout.show())
+        user.until(lambda: alone.main and alone.main.isVisible() and alone.main.page_id == "flows")
+    finally:
+        alone.lookout.stop()
+        if alone.main:
+            alone.main.close_now()
+            alone.main.deleteLater()
+
+
+@pytest.mark.parametrize("manager", [None, "openbox"])
+def test_on_two_screens_it_moves_remembers_and_comes_back(start, user, manager):
+    if manager and not shutil.which(manager):
+        pytest.skip("Full screen and staying on top need a window manager.")
+    screens = TwoScreens()
+
+    def on(side):
+        return user.until(lambda: (w := screens.window("^Monitor")) and (w["X"] >= 1280) == (side == "right") and w)
+
+    def press(side, *keys):
+        screens.run("xdotool", "windowfocus", "--sync", str(on(side)["WINDOW"]), "sleep", "0.3")
+        screens.run("xdotool", "key", "--delay", "300", *keys)
+
+    window_manager = manager and subprocess.Popen([manager], env=screens.environment, stderr=subprocess.DEVNULL)
+    try:
+        process = start("monitor", env=screens.environment)
+        press("left", "ctrl+m", "2")
+        screens.run("xdotool", "windowsize", "--sync", str(on("right")["WINDOW"]), "1111", "777")
+        press("right", "ctrl+w")
+        assert process.wait(60) == 0
+        start("monitor", env=screens.environment)
+        user.until(lambda: on("right")["WIDTH"] == 1111)
+        if manager:
+            press("right", "F11")
+            user.until(lambda: on("right")["WIDTH"] == 1920)
+        screens.unplug()
+        user.until(lambda: on("left")["WIDTH"] == (1280 if manager else 1088))
+        screens.plug_in()
+        user.until(lambda: on("right")["WIDTH"] == (1920 if manager else 1111))
+        if manager:
+            press("right", "Escape", "ctrl+t")
+            user.until(lambda: "ABOVE" in screens.run("xprop", "-id", str(on("right")["WINDOW"]), "_NET_WM_STATE"))
+            assert on("right")["WIDTH"] == 1111
+    finally:
+        if window_manager:
+            window_manager.terminate()
+
+
+def test_an_unknown_screen_is_refused_with_those_there_are(qapp, clew):
+    refused = clew("monitor", "--screen", "9")
+    assert refused.status == 2
+    assert "There are: 1 (" in refused.err

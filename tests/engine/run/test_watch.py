@@ -1,0 +1,64 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.run.options import RunOptions
+from engine.run.store import RunSetup, new_header
+from engine.run.timeline import critical_path, timeline
+from engine.run.view import RunView
+from engine.run.watch import RUNS_LISTED, RunWatch
+from tests.support.flows import build, run
+
+TEXT = ("input.text", {"value": "hello"})
+
+
+@pytest.fixture
+def watch(workspace):
+    opened = RunWatch(workspace.data_dir)
+    yield opened
+    opened.close()
+
+
+def test_looking_writes_nothing_and_only_a_commit_is_news(workspace, watch):
+    assert watch.has_news()
+    assert not watch.overview().runs
+    assert not watch.has_news()
+    assert not workspace.data_dir.exists()
+    for _ in range(2):
+        run(workspace, build({"a": TEXT}))
+        assert [watch.has_news(), watch.has_news()] == [True, False]
+
+
+def test_a_question_and_a_failure_outlast_many_newer_runs(workspace, watch):
+    asking = run(workspace, build({"a": TEXT, "ask": "logic.ask"}, "a.text ask.value"), person_present=True)
+    failed = run(workspace, build({"a": TEXT, "loop": "llm.complete"}, "a.text loop.prompt", flow_id="f_bad"))
+    for number in range(RUNS_LISTED + 2):
+        run(workspace, build({"a": TEXT}, flow_id=f"f_{number}"))
+    overview = watch.overview()
+    assert (len(overview.runs), overview.runs[-1].id) == (RUNS_LISTED + 1, asking["id"])
+    assert [waiting.question["value"] for waiting in overview.waiting] == ["hello"]
+    assert [header.id for header in overview.failures] == [failed["id"]]
+    workspace.runs.signal(asking["id"], "stop")
+    assert not watch.overview().waiting
+
+
+def test_the_timeline_marks_the_slow_branch_and_extends_what_still_runs():
+    flow = build(dict.fromkeys("abcde", "text.join"), "a.o b.i", "a.o c.i", "b.o d.i", "c.o d.i")
+    view = RunView(new_header("r_1", flow, "cli"), RunSetup(flow, RunOptions(), dict.fromkeys("abcde", ())))
+    spans = {"a": ("done", 0, 1), "b": ("done", 1, 5), "c": ("done", 2, 3), "d": ("running", 5, 5)}
+    view.apply((key, (), *span, {}, None) for key, span in spans.items())
+    assert [(part.node, part.end, part.critical) for part in timeline(view, 9)] == [
+        ("a", 1, True),
+        ("b", 5, True),
+        ("c", 3, False),
+        ("d", 9, True),
+    ]
+
+
+@given(st.lists(st.integers(1, 9), min_size=1, max_size=9), st.sets(st.tuples(st.integers(0, 8), st.integers(0, 8))))
+def test_the_critical_path_adds_up_to_the_length_of_the_run(lengths, pairs):
+    wires = [(str(a), str(b)) for a, b in sorted(pairs) if a < b < len(lengths)]
+    ends = {}
+    for key, length in enumerate(lengths):
+        ends[str(key)] = length + max((ends[a] for a, b in wires if b == str(key)), default=0)
+    assert sum(lengths[int(key)] for key in critical_path(ends, wires)) == max(ends.values())
