@@ -3,7 +3,7 @@
 import os
 import threading
 from contextlib import nullcontext, suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +18,40 @@ _loading = threading.Lock()
 
 class _Toolbox:
     def __init__(self) -> None:
-        import model_tools
+        import model_tools  # noqa: F401 - registers the built-in tools and loads plugins
         from agent.shell_hooks import register_from_config
         from hermes_cli.config import load_config
         from hermes_cli.tools_config import _get_platform_tools
+        from toolsets import resolve_toolset
 
         config = load_config()
         register_from_config(config, accept_hooks=False)
         if config.get("mcp_servers"):
             moved("discover_mcp_tools", "tools.mcp_tool_discovery", "tools.mcp_tool")()
             server.at_exit.append(moved("shutdown_mcp_servers", "tools.mcp_tool_lifecycle", "tools.mcp_tool"))
-        definitions = model_tools.get_tool_definitions(
-            enabled_toolsets=sorted(_get_platform_tools(config, "cli")), quiet_mode=True, skip_tool_search_assembly=True
-        )
-        self.schemas = {entry["function"]["name"]: entry["function"] for entry in definitions}
+        self._toolsets = sorted(_get_platform_tools(config, "cli"))
+        self.enabled = {name for toolset in self._toolsets for name in resolve_toolset(toolset)}
+        self._working: set[str] = set()
         self.unguarded = prove_guard()
         self.local = (os.environ.get("TERMINAL_ENV") or config.get("terminal", {}).get("backend") or "local") == "local"
         watch_requests()
+
+    @cached_property
+    def schemas(self) -> dict[str, Any]:
+        import model_tools
+
+        definitions = model_tools.get_tool_definitions(
+            enabled_toolsets=self._toolsets, quiet_mode=True, skip_tool_search_assembly=True
+        )
+        return {entry["function"]["name"]: entry["function"] for entry in definitions}
+
+    def offers(self, name: str) -> bool:
+        """Checks this one tool if it can: checking them all is slow, and probes the model's server for vision."""
+        from tools.registry import registry
+
+        if name not in self._working and name in self.enabled and registry.get_definitions({name}, quiet=True):
+            self._working.add(name)
+        return name in self._working or name in self.schemas
 
 
 _load = cache(_Toolbox)
@@ -52,13 +69,18 @@ def catalog(call: Call) -> dict[str, Any]:
 
 
 @method
+def missing(call: Call, names: list[str]) -> list[str]:
+    return [name for name in names if not _toolbox().offers(name)]
+
+
+@method
 def run(call: Call, name: str, arguments: dict[str, Any]) -> Any:
     import model_tools
     from tools.interrupt import set_interrupt
 
     toolbox = _toolbox()
     # Hermes itself would dispatch a tool that the user has switched off.
-    if name not in toolbox.schemas:
+    if not toolbox.offers(name):
         raise Refusal(f"Hermes has no enabled tool named {name}. Enable it with `hermes tools`.", "missing_tool")
     if toolbox.unguarded and name in _SHELL_TOOLS:
         raise Refusal(f"{name} is refused, because Hermes' approval guard could not be proved: {toolbox.unguarded}.")
@@ -68,7 +90,9 @@ def run(call: Call, name: str, arguments: dict[str, Any]) -> Any:
         set_interrupt(False, thread)
         call.stop_if_cancelled()
         with nullcontext() if toolbox.unguarded else asking(call):
-            return model_tools.handle_function_call(name, arguments, task_id=_session_of(call), session_id="clew")
+            return model_tools.handle_function_call(
+                name, arguments, task_id=_session_of(call), session_id="clew", enabled_tools=list(toolbox.enabled)
+            )
     finally:
         call.on_cancel = lambda: None
         with suppress(Exception):

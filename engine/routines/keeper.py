@@ -92,5 +92,4 @@ class Keeper:
         return saved
 
     def _give(self, flow_id: str, routine: Routine, steps: Iterable[Step]) -> None:
-        for step in steps:
-            self._services.grants.give(flow_id, *claim_of(routine, step))
+        self._services.grants.give_all(flow_id, [claim_of(routine, step) for step in steps])

@@ -99,9 +99,10 @@ def prepare_replay(
     refuse_unless_ready(services, routine)
     values = {**(earlier.values if earlier else {}), **(values or {})}
     settled = edits.with_values(routine, values).parameters
-    services.refresh_tools(cancellation)
+    tools = sorted({step.tool for step in routine.steps[start:]})
+    missing = services.bridge.call("toolbox.missing", {"names": tools}, cancellation=cancellation, timeout_s=180)
     for number, step in list(enumerate(routine.steps))[start:]:
-        if step.tool not in services.toolbox.schemas:
+        if step.tool in missing:
             raise StepRefused(
                 routine, number, "Hermes has no enabled tool of that name. Enable it with `hermes tools`."
             )
