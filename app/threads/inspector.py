@@ -63,6 +63,7 @@ class Facts(QWidget):
         given = [(name, value) for name, value in facts if value]
         while len(self._rows) < len(given):
             self._rows.append((label(role="muted"), MaskedLabel()))
+            self._rows[-1][0].setAlignment(Qt.AlignmentFlag.AlignTop)
             self._form.addRow(*self._rows[-1])
         for place, (name, value) in enumerate(self._rows):
             self._form.setRowVisible(place, place < len(given))

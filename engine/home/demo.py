@@ -1,11 +1,14 @@
 """A writable copy of the demo home, made once."""
 
+import importlib.util
 import shutil
+import time
 from pathlib import Path
 
 import platformdirs
 
 import resources
+from engine.discovery import modules_of
 from engine.flow.library import Library
 from engine.flow.templates import Templates
 from engine.home.profiles import Home
@@ -13,6 +16,7 @@ from engine.storage.files import private_dir
 from engine.storage.grants import Grants
 from engine.storage.locks import locked
 
+_LAYERS_DEMO = "engine.layers.demo"
 _DEMO_FLOWS = ("blog-post-writer", "web-research-digest", "json-loop-collect", "local-list-cleanup")
 
 
@@ -25,6 +29,9 @@ def demo_home() -> Home:
                 shutil.rmtree(draft, ignore_errors=True)
                 _fill(draft)
                 draft.rename(folder)
+                # Layers records where its sources are, so it starts in the final place. It is a layer above this one.
+                if importlib.util.find_spec(_LAYERS_DEMO):
+                    importlib.import_module(_LAYERS_DEMO).seed(Home(folder, demo=True))
     return Home(folder, demo=True)
 
 
@@ -39,3 +46,6 @@ def _fill(folder: Path) -> None:
     library, templates = Library(data_dir, Grants(data_dir)), Templates(data_dir)
     for name in _DEMO_FLOWS:
         library.add(templates.get(name).flow)
+    now = time.time()
+    for part in modules_of("engine.home.demo_parts"):
+        part.fill(folder, now)

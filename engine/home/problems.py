@@ -36,8 +36,8 @@ def skill_problems(resolutions: "dict[str, Resolution]") -> Iterator[Problem]:
 def gist(error: str) -> str:
     """A short error whole; of a long one, the first line and the last, where a traceback names its cause."""
     error = error.strip()
-    if len(error) <= _WHOLE_UP_TO:
+    if len(error) <= _WHOLE_UP_TO and error.count("\n") < 3:
         return error
     ends = dict.fromkeys((error.partition("\n")[0], error.rpartition("\n")[2]))
     # Masked before the cut, so that no secret is cut into something that goes unnoticed.
-    return "\n…\n".join(redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends) + " …" * (len(ends) == 1)
+    return " …\n".join(redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends) + " …" * (len(ends) == 1)

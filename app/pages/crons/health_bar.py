@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QToolButton
 
 from engine.home.crons.checkup import HEALTH_WORDS
 from widgets.parts import row
-from widgets.theme import Space, set_icon, status_look
+from widgets.theme import Size, Space, font, set_icon, status_look
 
 _HEALTHS = ("error", "blocked", "undelivered", "other", "ok", "never", "paused", "completed")
 _OVERLAPPING = {
@@ -55,6 +55,7 @@ class HealthBar(QFrame):
         words, icon, tone = _CHIPS[tag]
         chip = QToolButton(checkable=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         chip.setToolTip(words)
+        chip.setFont(font(Size.SMALL + 1))
         set_icon(chip, icon, tone)
         chip.clicked.connect(lambda: self.pick("" if tag == self.tag else tag))
         return chip

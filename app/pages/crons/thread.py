@@ -6,6 +6,7 @@ from app.cron_words import cause
 from app.threads.cards import card, concerning, delivery_stage, masked, prompt_stage, script_stage, skill_stage
 from app.words import count, relative
 from engine.home.crons.checkup import JobReport
+from engine.home.problems import Problem, gist
 from widgets.canvas import Card
 from widgets.item_list import Item
 
@@ -85,5 +86,5 @@ def _error_stage(report: JobReport) -> list[Card]:
         return []
     subtitle = f"{relative(job.last_run_at)} · " if job.last_run_at else ""
     subtitle += count(job.last_error.strip().count("\n") + 1, "line")
-    last_line = concerning(report.problems, "last_error")[0].message.rpartition("\n")[2]
-    return [card("error", "Last error", subtitle, "x-circle", "bad", last_line, body_lines=4)]
+    last_line = Problem("last_error", gist(job.last_error).rpartition("\n")[2])
+    return [card("error", "Last error", subtitle, "x-circle", "bad", "", last_line)]

@@ -51,6 +51,8 @@ class RouteSet(Struct, frozen=True):
     problems: tuple[str, ...] = ()
     listening: bool = False
     """Whether Hermes' webhook platform is switched on."""
+    unreadable: bool = False
+    """Whether a whole file's routes are missing."""
 
     def find(self, reference: str) -> Route:
         return find_named(self.routes, reference, "webhook route")
@@ -69,7 +71,7 @@ def parse_subscriptions(text: str, path: Path) -> dict[str, Any]:
 
 def read_routes(home: Home) -> RouteSet:
     """A file that can't be read is a problem, and the other file's routes still show."""
-    problems, path = [], subscriptions_file(home)
+    problems, unreadable, path = [], [], subscriptions_file(home)
     platform: dict[str, Any] = {}
     dynamic: dict[str, Any] = {}
     variables = dict(os.environ)
@@ -79,13 +81,13 @@ def read_routes(home: Home) -> RouteSet:
             pattern = r"""(?m)^[ \t]*(?:export[ \t]+)?(WEBHOOK_\w+)[ \t]*=[ \t]*["']?([^\s"'#]*)"""
             variables |= re.findall(pattern, read_text(home.path / ".env", MIB))
     except (ClewError, OSError) as error:
-        problems.append(explain(error))
+        unreadable.append(explain(error))
     try:
         dynamic = parse_subscriptions(text := exact_text(path), path)
         if text.startswith("\ufeff"):
             problems.append(f"{path} starts with a byte order mark, so Hermes ignores it. Save it without one.")
     except (ClewError, OSError) as error:
-        problems.append(explain(error))
+        unreadable.append(explain(error))
     extra, static = section(platform, "extra"), section(platform, "extra", "routes")
     host = text_of(extra.get("host"))
     port = text_of(variables.get("WEBHOOK_PORT") or extra.get("port") or 8644)
@@ -100,7 +102,7 @@ def read_routes(home: Home) -> RouteSet:
             else:
                 problems.append(f"{text_of(name)!r} in {home.config_file if is_static else path} is no route.")
     listening = bool(platform.get("enabled")) or variables.get("WEBHOOK_ENABLED", "").lower() in ("true", "1", "yes")
-    return RouteSet(tuple(routes), tuple(problems), listening)
+    return RouteSet(tuple(routes), (*unreadable, *problems), listening, bool(unreadable))
 
 
 def _route(name: str, entry: dict[str, Any], static: bool, shadowed: bool, shared_secret: Any, address: str) -> Route:

@@ -1,0 +1,212 @@
+"""See which cron jobs are in trouble and why, and change them."""
+
+import argparse
+import difflib
+from typing import Any
+
+from app.cli.commands import Console, Options, verbs_of
+from app.cli.text_verbs import Text, add_text_verbs
+from app.cron_words import RUN_HEADINGS, costs_in_words, job_facts, run_cells, what_running_does
+from app.words import relative
+from engine.errors import NotFound, Refused
+from engine.home.crons.checkup import Checkup, JobReport, check_jobs
+from engine.home.crons.editing import CronEditor, JobText
+from engine.home.crons.history import History, job_history
+from engine.home.crons.jobs import HEALTHS, Job, read_jobs
+from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output, saved_outputs
+from engine.home.crons.schedule import date_in_words, parse_schedule, zone_of
+from engine.home.problems import gist
+from engine.home.scripts import Script
+from engine.storage.files import size_in_words, utc_stamp
+
+_FILTERS = (*HEALTHS, "trouble", "delivery_error", "unattached")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = verbs_of(parser)
+    add(list_).add_argument("--only", choices=_FILTERS, type=str.lower, help="one of the health bar's counts")
+    add(show, "job")
+    add(runs, "job")
+    add(output, "job", "name?").add_argument("--diff", metavar="NAME", help="show what changed since this output")
+    add(pause, "job").add_argument("--reason", default="")
+    add(resume, "job")
+    add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
+    add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
+    add_text_verbs(add, "job", ("prompt", "deliver", "script"), _text)
+
+
+def list_(options: Options, console: Console) -> None:
+    """List the jobs with their health and problems."""
+    checkup = _checkup(console)
+    reports = [report for report in checkup.reports if not options.only or options.only in report.tags]
+
+    def row(report: JobReport) -> tuple[str, ...]:
+        job, trouble = report.job, report.trouble
+        upcoming = relative(job.next_run_at) if job.active and job.next_run_at else ""
+        status = job.last_status if job.health == "other" else job.health
+        return (
+            job.id,
+            console.safe(job.name)[:40],
+            status,
+            job.schedule.words,
+            upcoming,
+            trouble.message if trouble else "",
+        )
+
+    headings = ("Id", "Name", "Health", "Schedule", "Next run", "Trouble")
+    console.result(
+        [report.to_json() for report in reports], lambda: console.table(headings, map(row, reports), "No cron jobs.")
+    )
+    if checkup.scheduler and not console.as_json:
+        console.note(checkup.scheduler, "warn")
+
+
+def show(options: Options, console: Console) -> None:
+    """Show one job: its problems, its settings and its thread."""
+    checkup = _checkup(console)
+    report = checkup.find(options.job)
+    job, history = report.job, _history(console, report.job)
+
+    def for_people() -> None:
+        console.say(job.name, "bold")
+        console.say(report.status_words, job.health)
+        for problem in report.problems:
+            console.say(f"! {problem.message}", problem.tone)
+        facts = [("Schedule", job.schedule.words), *job_facts(job, checkup)]
+        facts += [("Script", job.script), ("Skills", ", ".join(job.skills))]
+        facts += [("Delivery", f"{target.text} → {target.words}") for target in report.targets]
+        console.say()
+        for name, value in facts:
+            if value:
+                console.say(f"{name:<14}{', '.join(value.splitlines())}")
+        console.say(f"\n{costs_in_words(history.costs, job)}\n\n{job.prompt}".rstrip())
+
+    details = {
+        "prompt": job.prompt,
+        "config": job.config,
+        "targets": report.targets,
+        "last_error": job.last_error or None,
+    }
+    console.result(report.to_json() | details | _history_json(history), for_people)
+
+
+def runs(options: Options, console: Console) -> None:
+    """List a job's runs with their outputs, tokens and cost."""
+    job, zone = _job(options, console), zone_of(console.home)
+    history = _history(console, job)
+
+    def for_people() -> None:
+        rows = ((*run_cells(run, job, zone), run.output.name if run.output else "") for run in history.runs)
+        console.table((*RUN_HEADINGS, "Name"), rows, "No runs are recorded.")
+        console.say(costs_in_words(history.costs, job))
+
+    console.result(_history_json(history), for_people)
+
+
+def output(options: Options, console: Console) -> None:
+    """Print a saved output; without a name, the newest."""
+    job = _job(options, console)
+    outputs = {found.name: found for found in saved_outputs(console.home, job.id)}
+    if not outputs:
+        raise NotFound(f"{job.name} has no saved output.")
+    name = options.name or next(iter(outputs))
+    text = read_output(console.home, job.id, name)
+    if options.diff:
+        # Masked first: a diff's marks would keep a secret of several lines from being recognised.
+        old, new = (console.safe(t).splitlines() for t in (read_output(console.home, job.id, options.diff), text))
+        text = "\n".join(difflib.unified_diff(old, new, options.diff, name, lineterm=""))
+    cut = any(outputs[shown].cut for shown in (name, options.diff) if shown in outputs)
+    console.result({"name": name, "text": text, "cut": cut}, text)
+    if cut:
+        console.note(f"Only the first {size_in_words(OUTPUT_SHOWN_BYTES)} are shown.", "warn")
+
+
+def pause(options: Options, console: Console) -> None:
+    """Pause a job."""
+    job = _job(options, console)
+    _editor(console).pause(job.id, options.reason)
+    console.result({"id": job.id}, f"Paused {job.name}.")
+
+
+def resume(options: Options, console: Console) -> None:
+    """Resume a paused job."""
+    job = _job(options, console)
+    _editor(console).resume(job.id)
+    console.result({"id": job.id}, f"Resumed {job.name}.")
+
+
+def run(options: Options, console: Console) -> int:
+    """Run a job now, and wait for its end."""
+    report = _checkup(console).find(options.job)
+    job = report.job
+    if not options.yes and not console.has_person:
+        raise Refused("Running a job may cost money and send messages. Add --yes to run it unasked.")
+    if not options.yes and not console.confirm(f"{what_running_does(report)}\n\nRun {job.name} now?"):
+        raise Refused("Nothing was run.")
+    result = _editor(console).run_now(job.id)
+    fault = gist(result["error"] or result["delivery_error"] or "")
+    outcome = "failed" if not result["ok"] else "ran, but was not delivered" if fault else "ran"
+    console.result({"id": job.id, **result}, f"{job.name} {outcome}. {fault}".strip())
+    return 0 if outcome == "ran" else 1
+
+
+def schedule(options: Options, console: Console) -> None:
+    """Change a job's schedule to such as "every 2h", "0 9 * * 1-5" or "2030-01-31 09:00"."""
+    job, zone = _job(options, console), zone_of(console.home)
+    new = parse_schedule(options.when, zone)
+    if not options.preview:
+        _editor(console).update(job, {"schedule": new.text})
+    times = new.upcoming(5)
+    console.result(
+        {"id": job.id, "schedule": new.text, "next": [utc_stamp(at) for at in times], "saved": not options.preview},
+        "\n  ".join(
+            [f"{'Not saved' if options.preview else 'Saved'}: {new.words}", *(date_in_words(at, zone) for at in times)]
+        ),
+    )
+
+
+def _checkup(console: Console) -> Checkup:
+    checkup = check_jobs(console.home, remember=False)
+    for note in checkup.notes:
+        console.note(note, "warn")
+    return checkup
+
+
+def _history(console: Console, job: Job) -> History:
+    history = job_history(console.home, job.id, zone_of(console.home))
+    for note in history.notes:
+        console.note(note, "warn")
+    return history
+
+
+def _history_json(history: History) -> dict[str, Any]:
+    rows = [
+        {
+            "status": run.status,
+            "started_at": utc_stamp(run.started_at),
+            "seconds": run.seconds,
+            "error": gist(run.error) or None,
+            "output": run.output and {"name": run.output.name, "size": run.output.size},
+            "tokens": run.spend and run.spend.tokens,
+            "cost_usd": run.spend and run.spend.cost_usd,
+        }
+        for run in history.runs
+    ]
+    return {"runs": rows, "last_30_days": history.costs}
+
+
+def _job(options: Options, console: Console) -> Job:
+    return read_jobs(console.home).find(options.job)
+
+
+def _editor(console: Console) -> CronEditor:
+    return CronEditor(console.home, console.workspace.bridge)
+
+
+def _text(options: Options, console: Console) -> Text:
+    job = _job(options, console)
+    if options.part != "script":
+        return JobText(_editor(console), job.id, options.part)
+    if not job.script:
+        raise NotFound(f"{job.name} has no script.")
+    return Script(console.home, job.script)

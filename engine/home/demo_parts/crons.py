@@ -1,0 +1,153 @@
+"""Turns the demo's stories of jobs into Hermes' files, with times that lead up to now, and signs its routes."""
+
+import random
+import secrets
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from engine.home.config import parse_yaml, with_key
+from engine.home.crons.runs import OUTPUT_NAME
+from engine.home.crons.schedule import Schedule, parse_schedule
+from engine.storage.files import MIB, private_dir, read_json, read_text, write_json
+
+_DAY = 86400
+_OUTPUTS_KEPT = 8
+_EXECUTIONS = """CREATE TABLE executions (
+    id TEXT PRIMARY KEY, job_id TEXT NOT NULL, source TEXT NOT NULL, process_id TEXT NOT NULL, pid INTEGER NOT NULL,
+    process_started_at INTEGER, status TEXT NOT NULL, claimed_at TEXT NOT NULL, started_at TEXT, finished_at TEXT,
+    error TEXT)"""
+# Hermes adds the columns that it misses.
+_STATE = """
+CREATE TABLE sessions (
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, title TEXT, model TEXT, started_at REAL NOT NULL, ended_at REAL,
+    input_tokens INTEGER DEFAULT 0, output_tokens INTEGER DEFAULT 0, estimated_cost_usd REAL, cost_status TEXT,
+    actual_cost_usd REAL, parent_session_id TEXT, cwd TEXT, user_id TEXT, end_reason TEXT,
+    message_count INTEGER DEFAULT 0, tool_call_count INTEGER DEFAULT 0, api_call_count INTEGER DEFAULT 0,
+    archived INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE messages (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT NOT NULL REFERENCES sessions(id), role TEXT NOT NULL,
+    content TEXT, tool_call_id TEXT, tool_calls TEXT, tool_name TEXT, timestamp REAL NOT NULL,
+    active INTEGER NOT NULL DEFAULT 1, compacted INTEGER NOT NULL DEFAULT 0);
+"""
+
+
+def fill(folder: Path, now: float) -> None:
+    stories_file = folder / "cron" / "stories.yaml"
+    stories = parse_yaml(read_text(stories_file, MIB), str(stories_file))
+    stories_file.unlink()
+    with (
+        closing(sqlite3.connect(folder / "cron" / "executions.db")) as executions,
+        closing(sqlite3.connect(folder / "state.db")) as state,
+    ):
+        executions.execute(_EXECUTIONS)
+        state.executescript(_STATE)
+        with executions, state:
+            jobs = [_Teller(folder, now, story, executions, state).job() for story in stories]
+    write_json(folder / "cron" / "jobs.json", {"jobs": jobs, "updated_at": _iso(now)})
+    (folder / "cron" / "ticker_heartbeat").write_text(str(now))
+    routes = read_json(folder / "webhook_subscriptions.json")
+    for age, route in enumerate(routes.values(), 2):
+        route |= {"secret": secrets.token_urlsafe(), "created_at": _iso(now - 9 * age * _DAY)}
+    write_json(folder / "webhook_subscriptions.json", routes)
+    config = folder / "config.yaml"
+    signed = with_key(read_text(config, MIB), ("platforms", "webhook", "extra", "secret"), secrets.token_urlsafe())
+    config.write_bytes(signed.encode())
+
+
+class _Teller:
+    def __init__(
+        self, folder: Path, now: float, story: dict[str, Any], executions: sqlite3.Connection, state: sqlite3.Connection
+    ) -> None:
+        self._folder, self._now, self._executions, self._state = folder, now, executions, state
+        self._past = story.pop("past", {})
+        self._job = story
+        self._dice = random.Random(story["id"])
+
+    def job(self) -> dict[str, Any]:
+        job, outcomes = self._job, self._past.get("outcomes", "")
+        schedule = parse_schedule(job["schedule"])
+        stopped = self._now - self._past.get("stopped_days_ago", 0) * _DAY
+        times = _times_before(schedule, stopped, len(outcomes))
+        for place, (started, outcome) in enumerate(zip(times, outcomes, strict=True)):
+            self._run(started, outcome == "x", len(outcomes) - place)
+        failed, state = outcomes.endswith("x"), job.get("state", "scheduled")
+        upcoming = schedule.upcoming(1, times[-1] if times else self._now)[0]
+        detail = {"cron": "expr", "interval": "minutes", "once": "run_at"}[schedule.kind]
+        value = {"expr": schedule.text, "minutes": schedule.minutes, "run_at": _iso(stopped)}[detail]
+        defaults = {"prompt": "", "skills": [], "script": None, "no_agent": False, "deliver": "local", "origin": None}
+        return (
+            defaults
+            | job
+            | {
+                "skill": next(iter(job.get("skills", [])), None),
+                "schedule": {"kind": schedule.kind, detail: value, "display": schedule.text},
+                "schedule_display": schedule.text,
+                "repeat": {"times": 1 if schedule.kind == "once" else None, "completed": len(outcomes)},
+                "enabled": state == "scheduled",
+                "state": state,
+                "paused_at": _iso(stopped) if state == "paused" else None,
+                "created_at": _iso((times[0] if times else self._now) - _DAY),
+                "next_run_at": None if state == "completed" else _iso(upcoming),
+                "last_run_at": _iso(times[-1]) if times else None,
+                "last_status": job.get("last_status") or ("error" if failed else "ok" if times else None),
+                "last_error": self._past["error"].strip() if failed else None,
+            }
+        )
+
+    def _run(self, started: float, failed: bool, age: int) -> None:
+        job, past, date = self._job, self._past, datetime.fromtimestamp(started)
+        ended = started + self._dice.uniform(*((0.3, 2) if job.get("no_agent") or failed else (14, 55)))
+        error = past["error"].strip() if failed else None
+        self._executions.execute(
+            "INSERT INTO executions VALUES (?, ?, 'builtin', 'demo', 0, NULL, ?, ?, ?, ?, ?)",
+            [
+                f"{job['id']}{age}",
+                job["id"],
+                "failed" if failed else "completed",
+                *map(_iso, (started, started, ended)),
+                error,
+            ],
+        )
+        if "tokens" in past and not failed:
+            tokens = int(past["tokens"] * self._dice.uniform(0.8, 1.25))
+            price = past.get("usd_per_million", 0)
+            session = [f"cron_{job['id']}_{date:%Y%m%d_%H%M%S}", job.get("model"), started, ended]
+            self._state.execute(
+                "INSERT INTO sessions (source, id, model, started_at, ended_at, input_tokens, output_tokens,"
+                " estimated_cost_usd, cost_status) VALUES ('cron', ?, ?, ?, ?, ?, ?, ?, ?)",
+                [
+                    *session,
+                    tokens - tokens // 12,
+                    tokens // 12,
+                    tokens * price / 1e6,
+                    "estimated" if price else "unknown",
+                ],
+            )
+        if age <= _OUTPUTS_KEPT:
+            head = f"# Cron Job: {job['name']}{' (FAILED)' * failed}\n\n**Job ID:** {job['id']}\n"
+            head += f"**Run Time:** {date:%Y-%m-%d %H:%M:%S}"
+            body = (
+                f"## Error\n\n{error}"
+                if failed
+                else f"## Response\n\n{past['answers'][(age - 1) % len(past['answers'])]}"
+            )
+            name = f"{datetime.fromtimestamp(ended):{OUTPUT_NAME}}.md"
+            (private_dir(self._folder / "cron" / "output" / job["id"]) / name).write_bytes(f"{head}\n\n{body}".encode())
+
+
+def _times_before(schedule: Schedule, end: float, count: int) -> list[float]:
+    if schedule.kind == "once":
+        return [end] * count
+    if schedule.kind == "interval":
+        return [end - 60 * schedule.minutes * (step - 0.6) for step in range(count, 0, -1)]
+    # No demo job is rarer than weekly, or more frequent than daily by cron expression.
+    days = 7 * (count + 1)
+    past = [moment for moment in schedule.upcoming(days + 1, end - days * _DAY) if moment <= end]
+    return past[len(past) - count :]
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(moment).astimezone().isoformat()
