@@ -1,5 +1,6 @@
 """Reads a SKILL.md, and changes all of it or one step through the guarded write."""
 
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from pathlib import Path
 
@@ -34,8 +35,9 @@ def spans_of(text: str, steps: tuple[Step, ...]) -> list[tuple[int, int]]:
 
 
 class SkillDocument:
-    def __init__(self, home: Home, skill: Skill) -> None:
-        self._home, self.skill = home, skill
+    def __init__(self, home: Home, skill: Skill, listeners: Sequence[Callable[[str, str], object]] = ()) -> None:
+        """After each write, `listeners` get the old text and the new."""
+        self._home, self.skill, self._listeners = home, skill, listeners
 
     def read(self) -> str:
         return read_skill(self.skill.path)
@@ -60,6 +62,8 @@ class SkillDocument:
         if not self.skill.path.is_file():
             raise NotFound(f"Not saved. {self.skill.path} was removed.")
         GuardedWriter(self._home.data_dir).write_file("skill", self.skill.id, self.skill.path, expected, text)
+        for listener in self._listeners:
+            listener(expected, text)
 
     def history(self) -> list[Version]:
         return versions(self._home, "skill", self.skill.id, "" if self.skill.external else self.skill.folder_name)
@@ -75,6 +79,13 @@ class StepDocument:
     def read(self) -> str:
         self._find_in(self._whole.read())
         return self._text
+
+    def index_in(self, text: str) -> int | None:
+        try:
+            self._find_in(text)
+        except Conflict:
+            return None
+        return self.index
 
     def write(self, expected: str, text: str) -> None:
         for _ in range(_ATTEMPTS):

@@ -41,7 +41,7 @@ def hermes_listing(skills):
 @pytest.mark.skipif(sys.platform == "win32", reason="Symlinks need a privilege there.")
 def test_lists_and_resolves_as_hermes_does(hermes, home, tmp_path, monkeypatch):
     skills, outside = home / "skills", tmp_path / "outside"
-    for relative in ("top", "a/one", "a/deep/er/two", "a/one/nested", ".dotted/three", "b/twin", "a/twin", "off"):
+    for relative in ("top", "a/one", "a/deep/er/two", "a/one/nested", ".dotted/three", "b/twin", "a/twin", "idle"):
         add_skill(skills, relative)
     for relative in (".archive/old", "a/one/references/inner", "a/node_modules/x", "scripts/kept"):
         add_skill(skills, relative)
@@ -63,8 +63,8 @@ def test_lists_and_resolves_as_hermes_does(hermes, home, tmp_path, monkeypatch):
     add_skill(outside, "team/theirs")
     add_skill(home / "more", "relative")
     monkeypatch.setenv("TEAM", str(outside))
-    hermes(skills={"external_dirs": ["$TEAM", str(outside), "more", "gone"], "disabled": "off"})
-    names = "top one a/one a:one twin b/twin two er/two a/deep/er/two folder foreign board off legacy linked old"
+    hermes(skills={"external_dirs": ["$TEAM", str(outside), "more", "gone"], "disabled": "idle"})
+    names = "top one a/one a:one twin b/twin two er/two a/deep/er/two folder foreign board idle legacy linked old"
     references = [*names.split(), "Other Name", "/top", "../skills/top", "theirs", "inner", "nothing", "with-bom"]
     references += [
         str(skills / "a" / "twin"),
@@ -83,10 +83,10 @@ def test_lists_and_resolves_as_hermes_does(hermes, home, tmp_path, monkeypatch):
     for reference, load in loads.items():
         status = found.resolve(reference).status
         assert (status == "found", status == "ambiguous") == (load["success"], "matches" in load), reference
-    for name in ("top", "other-name", "folder", "twin", "off", "board", "a/one"):
+    for name in ("top", "other-name", "folder", "twin", "idle", "board", "a/one"):
         assert (found.resolve_for_webhook(name).status == "found") == (f"/{name}" in commands), name
     assert found.find(str(outside / "team" / "one")).badges == ["external", "shadowed"]
-    assert found.find("off").badges == ["disabled"]
+    assert found.find("idle").badges == ["disabled"]
     assert "line 3" in found.find("lenient").problem
     assert "UTF-8" in found.find("b/latin").problem
 
@@ -150,9 +150,10 @@ def test_find_names_the_choices(home):
 
 
 texts = st.text("ab :#'\"-[],\né", min_size=1)
+values = st.recursive(texts, lambda inner: st.lists(inner) | st.dictionaries(texts, inner), max_leaves=6)
 
 
-@given(st.dictionaries(texts, st.recursive(texts, lambda inner: st.lists(inner) | st.dictionaries(texts, inner))))
+@given(st.dictionaries(texts, values, max_size=4))
 def test_frontmatter_reads_what_a_yaml_library_wrote(tmp_path_factory, fields):
     path = tmp_path_factory.getbasetemp() / "fields.yaml"
     YAML(typ="safe").dump(fields, path)

@@ -1,0 +1,86 @@
+"""The inspector's part about a skill: what it is, who uses it, and its relatives."""
+
+from collections.abc import Callable, Sequence
+
+from PySide6.QtWidgets import QWidget
+
+from app.pages.skills.shown import MAX_CARDS, Shown
+from app.threads.cards import masked
+from app.threads.inspector import Facts, MaskedLabel, Section
+from engine.home.problems import Problem
+from engine.home.skills import SkillSet
+from engine.home.skills.steps import RULES
+from engine.home.skills.usage import Use
+from widgets.item_list import Item, ItemList
+from widgets.parts import column, label
+from widgets.theme import Space
+
+Go = Callable[[str, str], object]
+_ROW, _MOST_ROWS = 42, 6
+
+
+class Links(Section):
+    """Rows that lead elsewhere. The id of each is `page:target`."""
+
+    def __init__(self, title: str, when_empty: str, go: Go) -> None:
+        self.list, self._empty = ItemList(title, row_height=_ROW), label(when_empty, "muted", wrap=True)
+        super().__init__(title, self.list, self._empty)
+        self.list.search.hide()
+        self.list.view.clicked.connect(self.list.activate)
+        self.list.activated.connect(lambda link: go(*link.split(":", 1)))
+
+    def set(self, items: Sequence[Item]) -> None:
+        self.list.set_items(items)
+        self.list.select("")
+        self.list.setFixedHeight(min(len(items), _MOST_ROWS) * _ROW + Space.XS)
+        self.list.setVisible(bool(items))
+        self._empty.setVisible(not items)
+
+
+class Details(QWidget):
+    def __init__(self, go: Go) -> None:
+        super().__init__()
+        self.description, self.facts = MaskedLabel(), Facts()
+        self.used_by = Links("Used by", "No cron or webhook names this skill.", go)
+        self.related = Links("Related skills", "", go)
+        about = Section("About", self.description, self.facts)
+        self.setLayout(column(about, self.used_by, self.related, spacing=Space.L + Space.XS))
+
+    def set(self, shown: Shown, uses: list[Use], skills: SkillSet) -> None:
+        skill = shown.skill
+        self.description.set(skill.description)
+        folder = skill.id if skill.external else f"skills/{skill.relative}"
+        # A label breaks a long path only where it is told that it may.
+        facts = {"Rule": RULES[shown.workflow.rule], "Folder": folder.replace("/", "/\u200b")}
+        self.facts.set([*facts.items(), ("Editing", shown.locked)])
+        self.used_by.set([_use_item(use) for use in uses])
+        related = dict.fromkeys([*skill.related, *(name for part in shown.workflow.parts for name in part.calls)])
+        self.related.set([_related_item(name, skills) for name in related])
+        self.related.setVisible(bool(related))
+
+
+def problems_of(shown: Shown, uses: list[Use]) -> list[Problem]:
+    skill, beyond = shown.skill, len(shown.workflow.parts) - MAX_CARDS
+    notes = {
+        **dict.fromkeys(filter(None, [skill.problem or shown.unreadable]), "bad"),
+        **dict.fromkeys(skill.cautions, "warn"),
+        **{f"{use.name}: {use.problem}": "warn" for use in uses[:5] if use.problem and not skill.cautions},
+        **({f"The last {beyond:,} parts have no card. The SKILL.md view has them.": "muted"} if beyond > 0 else {}),
+    }
+    return [Problem("skill", message, tone) for message, tone in notes.items()]
+
+
+def _use_item(use: Use) -> Item:
+    return Item(
+        f"{use.kind}s:{use.id}",
+        masked(use.name),
+        masked(f"{use.kind.capitalize()} · {use.status} · to {', '.join(use.targets)}"),
+        status=use.status,
+        badge="not loaded" if use.problem else "",
+    )
+
+
+def _related_item(name: str, skills: SkillSet) -> Item:
+    if found := skills.resolve(name).skills:
+        return Item(f"skills:{found[0].id}", masked(name), masked(found[0].description), icon="book-open")
+    return Item(f"skills:{name}", masked(name), "Not installed", icon="circle-dashed", tone="faint")

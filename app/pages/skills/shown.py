@@ -1,0 +1,79 @@
+"""The skill that is showing: its text and steps, and the rows and cards that they make."""
+
+from copy import copy
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from app.threads.cards import card, masked
+from app.words import count
+from engine.errors import ClewError, explain
+from engine.home.skills import Skill, SkillSet
+from engine.home.skills.document import SkillDocument, StepDocument
+from engine.home.skills.steps import Step, Workflow, parse_workflow
+from widgets.canvas import Card
+from widgets.item_list import Item
+
+MAX_CARDS = 200
+_LOOKS = {
+    "prompt": ("Prompt", "chat-text", "purple"),
+    "script": ("Script", "code", "orange"),
+    "skill": ("Skill", "book-open", "blue"),
+}
+
+
+class Shown(Struct, frozen=True):
+    skill: Skill
+    text: str
+    workflow: Workflow
+    locked: str
+    unreadable: str
+    followed: int | None
+    """Where the step that is open has got to."""
+
+
+def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | None) -> Shown:
+    text, unreadable, followed = "", "", None
+    try:
+        text = document.read()
+    except (ClewError, OSError) as error:
+        unreadable = explain(error)
+    if open_step:
+        # A copy, since the open panel uses the other on its own thread.
+        followed = copy(open_step).index_in(text)
+    workflow = parse_workflow(text, skills.names, document.skill.name)
+    return Shown(document.skill, text, workflow, document.why_locked(), unreadable, followed)
+
+
+def item_of(skill: Skill, digest: tuple[int, str] | None, badges: list[str]) -> Item:
+    steps, words = digest or (None, "")
+    size = "" if steps is None else f"{count(steps, 'step') if steps else 'Reference'} · "
+    usable = skill.listed and not skill.disabled
+    return Item(
+        skill.id,
+        masked(skill.name),
+        masked(skill.problem or size + skill.description),
+        icon="book-open" if steps == 0 else "list-numbers",
+        tone="faint" if not usable else "teal" if steps == 0 else "accent",
+        status="warning" if skill.problem else "",
+        badge=" · ".join(skill.badges + badges),
+        group=skill.category or "Uncategorised",
+        keywords=words,
+    )
+
+
+def card_of(card_id: str, step: Step, number: int | None, skills: SkillSet) -> Card:
+    """A section has no number."""
+    word, icon, tone = _LOOKS[step.kind] if number else ("", "article", "teal")
+    called = {name: skills.resolve(name) for name in step.calls[:2]}
+    absent = [f"{name} is {found.status}." for name, found in called.items() if found.status != "found"]
+    shown = card(
+        card_id,
+        step.label,
+        f"Step {number} · {word}" if number else f"Section · {count(step.last_line - step.line + 1, 'line')}",
+        icon,
+        tone,
+        step.detail,
+        buttons=tuple((found.skills[0].id, name) for name, found in called.items() if found.skills),
+    )
+    return replace(shown, problem=f"The skill {absent[0]}", problem_tone="warn") if absent else shown
