@@ -8,7 +8,7 @@ from engine.layers.sightings import Sightings
 
 _SOURCE = "writing/house-style"
 _YOURS = {
-    "Put the conclusion first, and the reasons after it.": "Put the conclusion first. Sign nothing: we know who you are.",
+    "Put the conclusion first, and the reasons after it.": "Put the conclusion first, and do not sign it.",
     "Stay under 120 words.": "Stay under 60 words: most of us read on a phone.",
 }
 _UPDATE = {

@@ -1,0 +1,91 @@
+"""The files of a skill beside the diff of the chosen one."""
+
+from collections.abc import Mapping, Sequence
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from engine.layers.changes import FileChange
+from engine.storage.redact import secret_spans
+from widgets.diff import DiffPane
+from widgets.item_list import Item, ItemList
+from widgets.notices import EmptyState
+from widgets.panes import Panes
+from widgets.parts import ElidedLabel, column, frame, row
+from widgets.theme import Space
+
+_LOOKS = {
+    "added": ("Added", "plus-circle", "good"),
+    "deleted": ("Deleted", "minus-circle", "bad"),
+    "absent": ("Left out", "minus-circle", "muted"),
+    "modified": ("Changed", "pencil-simple", "blue"),
+    "mode": ("Mode changed", "terminal-window", "blue"),
+    "unchanged": ("Unchanged", "file", "faint"),
+}
+
+
+class FilesPane(QWidget):
+    shown = Signal(str)
+
+    def __init__(self, key: str) -> None:
+        super().__init__()
+        self.files: dict[str, FileChange] = {}
+        self.path = ""
+        self._titles = ("", "")
+        self._diffed: object = None
+        self.list = ItemList("files", row_height=42)
+        self.list.setContentsMargins(0, Space.S, 0, 0)
+        self.list.setMinimumWidth(150)
+        self.list.chosen.connect(self.choose)
+        self.diff = DiffPane(secret_spans)
+        self._no_text = EmptyState("file-dotted", "No text to compare", "")
+        self.faces = QStackedWidget()
+        self.faces.addWidget(self.diff)
+        self.faces.addWidget(self._no_text)
+        self._name, self.note = ElidedLabel(role="strong"), ElidedLabel(role="muted")
+        self.bar = row(self._name, margins=(Space.M, Space.XS))
+        self.bar.addWidget(self.note, 1)
+        bar = frame(self.bar, "bar")
+        bar.setMinimumHeight(40)
+        self.body = column(bar, spacing=0)
+        self.body.addWidget(self.faces, 1)
+        self.setLayout(column(Panes(key, (self.list, 190), (frame(self.body), 0))))
+
+    def show_files(
+        self, files: Sequence[FileChange], old_title: str, new_title: str, marks: Mapping[str, Item] | None = None
+    ) -> None:
+        """`marks` are rows to show in place of the usual ones, at the top. The chosen file stays chosen."""
+        marks = marks or {}
+        self.files, self._titles = {file.path: file for file in files}, (old_title, new_title)
+        ordered = sorted(files, key=lambda file: (file.path not in marks, file.change == "unchanged"))
+        self.list.set_items([marks.get(file.path) or item_of(file) for file in ordered])
+        self.list.setVisible(len(files) > 1)
+        if files:
+            self.show_file(self.path if self.path in self.files else ordered[0].path)
+
+    def choose(self, path: str) -> None:
+        self.show_file(path)
+
+    def show_file(self, path: str) -> None:
+        self.path, file = path, self.files[path]
+        self.list.select(path)
+        self._name.setText(path)
+        self.note.setText(file.note)
+        self.show_diff()
+        self.shown.emit(path)
+
+    def show_diff(self) -> None:
+        file = self.files[self.path]
+        texts = file.texts
+        self._no_text.text.setText(f"{_LOOKS[file.change][0]}. {file.note}")
+        self.faces.setCurrentWidget(self.diff if texts and any(texts) else self._no_text)
+        if texts and self._diffed != (file, self._titles):
+            self._diffed = (file, self._titles)
+            self.diff.show_texts(*texts, file.path, *self._titles)
+
+
+def item_of(file: FileChange, words: str = "", status: str = "") -> Item:
+    usual, icon, tone = _LOOKS[file.change]
+    folder, _, name = file.path.rpartition("/")
+    subtitle = " · ".join(filter(None, (words or usual, folder)))
+    return Item(file.path, name, subtitle, icon, tone, status, keywords=file.path.lower())
