@@ -1,4 +1,4 @@
-"""At each start: settle an interrupted publishing, take snapshots of the skills, and mark the rail if an update waits."""
+"""At each start: settle an interrupted publishing, snapshot the skills, and mark the rail if an update waits."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
