@@ -15,6 +15,7 @@ from widgets.diff.comparison import changed_words
 from widgets.theme import colour
 
 _LONGEST_MARKED_LINE = 2000
+_ROWS_ABOVE = 4
 
 
 class VersionView(CodeEditor):
@@ -55,13 +56,13 @@ class VersionView(CodeEditor):
         return False
 
     def _scroll_to_current(self) -> None:
-        """The conflict starts two rows down in every version, so that they line up."""
+        """The conflict starts equally far down in every version, so that they line up."""
         if self.current < len(self.spans):
             number = min(self.spans[self.current].start, self.area.blockCount() - 1)
             self.area.setCenterOnScroll(True)
             self.go_to_line(number + 1)
             first_row = self.area.document().findBlockByNumber(number).firstLineNumber()
-            self.area.verticalScrollBar().setValue(first_row - 2)
+            self.area.verticalScrollBar().setValue(first_row - _ROWS_ABOVE)
 
     def _repaint_tints(self) -> None:
         self._tints.update()

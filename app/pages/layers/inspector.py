@@ -64,7 +64,7 @@ class Inspector(QWidget):
         section, commands = Section("Not using the preferred copy"), self._page.workflow
         for move in detail.plan.moves[:_SHOWN]:
             opening = {f"Open the {move.kind}": partial(self._page.shell.go, f"{move.kind}s", move.id)}
-            icon = "clock" if move.kind == "cron" else "plugs-connected"
+            icon = "clock" if move.kind == "cron" else "broadcast"
             section.body.addWidget(
                 self._entry(icon, "muted", move.name, move.blocked or ", ".join(move.before), opening)
             )

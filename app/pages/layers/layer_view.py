@@ -64,6 +64,8 @@ class LayerView(QWidget):
             EmptyState("check-circle", "Nothing new", "When the source changes, the difference shows here.")
         )
         self.tabs = QTabWidget()
+        # Or the review, even while it is hidden, would squeeze the panes on either side.
+        self.tabs.setMinimumWidth(400)
         for pane, title in ((self.review_pane, "Review"), (self.edits, "Your edits"), (self.update_, "Source update")):
             self.tabs.addTab(pane, title)
         self.tabs.currentChanged.connect(page.update_controls)
