@@ -1,5 +1,7 @@
 """The main window: the rail, the header, and one page at a time."""
 
+import importlib
+import pkgutil
 from functools import partial
 from typing import Any
 
@@ -7,13 +9,13 @@ from PySide6.QtCore import QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
+from app import extensions
 from app.actions import Actions, action
 from app.background import Background
 from app.connection import Connection
 from app.page import Page
 from app.pages import page_entries
 from app.rail import Rail
-from engine.discovery import modules_of
 from engine.workspace import Workspace
 from widgets.dialogs import confirm
 from widgets.item_list import Item
@@ -176,11 +178,17 @@ class MainWindow(QMainWindow):
     def _start_rest(self) -> None:
         if self.isVisible():
             self.connection.start()
-            for module in modules_of("app.extensions"):
-                self.extensions[module.__name__.rpartition(".")[2]] = module.install(self)
+            for found in pkgutil.iter_modules(extensions.__path__):
+                # One at a time, so that the window keeps answering, and one that fails spares the rest.
+                QTimer.singleShot(0, self, partial(self._install, found.name))
+
+    def _install(self, name: str) -> None:
+        if self.isVisible():
+            self.extensions[name] = importlib.import_module(f"{extensions.__name__}.{name}").install(self)
 
     def _unfinished(self) -> str:
-        return " ".join(text for page in self.pages.values() if (text := page.unfinished_work()))
+        parts = [part for part in (*self.pages.values(), *self.extensions.values()) if hasattr(part, "unfinished_work")]
+        return " ".join(text for part in parts if (text := part.unfinished_work()))
 
     def _when_free(self, question: str, verb: str, proceed: Any) -> None:
         if unfinished := self._unfinished():

@@ -50,6 +50,13 @@ def common_options() -> Parser:
     return parser
 
 
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals or not name.strip():
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    return name.strip(), value.encode(errors="replace").decode()
+
+
 def verbs_of(parser: argparse.ArgumentParser) -> AddVerb:
     """Gives `add(handler, *positionals)`. A handler's name is the verb and its docstring is the help."""
     verbs = parser.add_subparsers(metavar="VERB", required=True)
@@ -70,6 +77,8 @@ class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.options = Options()
+        self.failure: Callable[[ClewError | OSError], Any] = _failure
+        """Makes the JSON document of an error. A noun with a `failure` of its own replaces it."""
 
     @cached_property
     def home(self) -> "Home":
@@ -144,9 +153,7 @@ class Console:
 
     def fail(self, error: ClewError | OSError) -> int:
         if self.as_json:
-            details = {key: getattr(error, key) for key in ("issues", "index", "calls") if hasattr(error, key)}
-            status = {"status": "invalid"} if getattr(error, "exit_status", 1) == 2 else {}
-            self.result({"error": explain(error), "code": getattr(error, "code", "io"), **status, **details}, "")
+            self.result(self.failure(error), "")
         self.note(f"clew: {explain(error)}", "bad")
         return getattr(error, "exit_status", 2 if isinstance(error, FileNotFoundError) else 1)
 
@@ -158,3 +165,9 @@ class Console:
 def _paint(text: str, tone: str, stream: Any) -> str:
     colour = _COLOURS.get(_TONES.get(tone, tone))
     return f"\033[{colour}m{text}\033[0m" if colour and stream.isatty() and not os.environ.get("NO_COLOR") else text
+
+
+def _failure(error: ClewError | OSError) -> dict[str, Any]:
+    details = {key: getattr(error, key) for key in ("issues", "index", "calls") if hasattr(error, key)}
+    status = {"status": "invalid"} if getattr(error, "exit_status", 1) == 2 else {}
+    return {"error": explain(error), "code": getattr(error, "code", "io"), **status, **details}

@@ -39,7 +39,7 @@ def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
 def main(arguments: Sequence[str]) -> int:
     console = Console(as_json="--json" in arguments)
     try:
-        options = _parse(list(arguments))
+        options = _parse(list(arguments), console)
         console.options = options
         return options.handler(options, console) or 0
     except (ClewError, OSError) as error:
@@ -50,10 +50,11 @@ def main(arguments: Sequence[str]) -> int:
         console.close()
 
 
-def _parse(arguments: list[str]) -> argparse.Namespace:
+def _parse(arguments: list[str], console: Console) -> argparse.Namespace:
     _, rest = common_options().parse_known_args(arguments)
     names = noun_names()
     if rest and rest[0] in names:
+        console.failure = getattr(importlib.import_module(f"{nouns.__name__}.{rest[0]}"), "failure", console.failure)
         return build_parser(rest[:1]).parse_args(arguments)
     if rest and rest[0] in ("-h", "--help", "--version"):
         return build_parser(names).parse_args(arguments)

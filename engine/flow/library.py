@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -75,6 +76,7 @@ class Library:
         self._drafts = data_dir / "drafts"
         self._lock = data_dir / "locks" / "flows.lock"
         self._grants = grants
+        self.on_saved: Callable[[Flow], object] = lambda flow: None
         self.versions = Versions(data_dir)
         self._read: dict[str, tuple[Mark, Flow]] = {}
         self._listed: dict[Path, tuple[Mark, Entry]] = {}
@@ -156,6 +158,7 @@ class Library:
             saved = replace(flow, revision=revision, created_at=flow.created_at or now, updated_at=now)
             self.versions.keep(saved, author)
             write_flow(self.path(flow.id), saved)
+        self.on_saved(saved)
         return saved
 
     def restore_version(self, flow_id: str, revision: int, author: Author = "user") -> Flow:

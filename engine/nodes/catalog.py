@@ -1,6 +1,9 @@
 """Every node type of one profile."""
 
+import threading
+from collections.abc import Iterable
 from functools import cached_property
+from types import ModuleType
 
 from engine.discovery import modules_of
 from engine.flow.graph import Graph
@@ -18,20 +21,28 @@ class Catalog:
     def __init__(self, services: Services) -> None:
         self._services = services
         families = modules_of("engine.nodes.families")
-        self._types: dict[str, NodeType] = {
-            kind.id: kind for family in families for kind in family.node_types(services)
-        }
+        # These read files to describe themselves, which a local flow must not wait for.
+        self._lazy = [family for family in families if getattr(family, "LAZY", False)]
+        self._lock = threading.Lock()
+        self._types: dict[str, NodeType] = {}
+        self._load(family for family in families if family not in self._lazy)
 
     def get(self, type_id: str) -> NodeType | None:
-        if type_id not in self._types and type_id.startswith(TOOL_PREFIX):
+        if kind := self._types.get(type_id):
+            return kind
+        if type_id.startswith(TOOL_PREFIX):
             from engine.nodes.tool_node import tool_node
 
-            self._types[type_id] = tool_node(type_id, type_id.removeprefix(TOOL_PREFIX), self._services)
+            return self._types.setdefault(
+                type_id, tool_node(type_id, type_id.removeprefix(TOOL_PREFIX), self._services)
+            )
+        self._load_lazy()
         # Arachne names a preset's second provider `preset.<role>~<server>`.
         return self._types.get(type_id) or self._types.get(type_id.partition("~")[0])
 
     @cached_property
     def offered(self) -> list[NodeType]:
+        self._load_lazy()
         for name in sorted(self._services.toolbox.schemas):
             self.get(TOOL_PREFIX + name)
         rank = {category: index for index, category in enumerate(CATEGORIES)}
@@ -40,3 +51,11 @@ class Catalog:
 
     def graph(self, flow: Flow) -> Graph:
         return Graph(flow, self)
+
+    def _load(self, families: Iterable[ModuleType]) -> None:
+        self._types |= {kind.id: kind for family in families for kind in family.node_types(self._services)}
+
+    def _load_lazy(self) -> None:
+        with self._lock:
+            self._load(self._lazy)
+            self._lazy = []

@@ -1,7 +1,7 @@
 """What nodes may use of the open profile."""
 
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from engine.bridge.cancellation import Cancellation
@@ -27,6 +27,7 @@ class Services:
         self.data_dir = home.data_dir
         self.grants = Grants(self.data_dir)
         self.library = Library(self.data_dir, self.grants)
+        self.library.on_saved = self._drop_lapsed_grants
         self.bridge = Bridge(home.path, self._find_runtime)
         self.toolbox = Toolbox(self.bridge, self.data_dir)
 
@@ -69,6 +70,16 @@ class Services:
                             found[inner.id] = inner
                             pending.append(inner)
         return list(found.values())
+
+    def _drop_lapsed_grants(self, flow: Flow) -> None:
+        """So that changing a node and changing it back does not bring its grant back."""
+        graph = cache(lambda: self.catalog.graph(flow))
+
+        def still_asked(node_id: str, kind: str) -> bool:
+            vertex = graph().vertices.get(node_id)
+            return vertex is not None and any(held and one.kind == kind for one, held in self.consents(flow.id, vertex))
+
+        self.grants.keep_only(flow.id, still_asked)
 
     def _new_catalog(self) -> "Catalog":
         from engine.nodes.catalog import Catalog

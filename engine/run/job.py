@@ -25,7 +25,7 @@ class Job(Struct, eq=False):
     """When the attempt times out, or the next one starts."""
 
     def facts(self, more: dict[str, Any] | None = None) -> dict[str, Any]:
-        facts: dict[str, Any] = {"signature": self.signature, **(more or {})}
+        facts: dict[str, Any] = {"signature": self.signature, **(self.task.facts or {}), **(more or {})}
         if self.attempt > 1:
             facts["attempt"] = self.attempt
         if self.task.kind.private_inputs:

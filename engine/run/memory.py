@@ -14,7 +14,6 @@ from engine.run.tasks import Task
 from engine.storage.files import digest
 
 Decision = Literal["repeat", "done"]
-_FINISHED = ("done", "cached")
 
 
 class UnknownCall(Struct, frozen=True):
@@ -42,6 +41,11 @@ def signature(task: Task, inputs: Values) -> str:
     return digest([task.kind.id, content_of(task.vertex), inputs])[:20]
 
 
+def _is_finished(step: Step) -> bool:
+    """A failure that the flow dealt with is finished too: the run has gone on from it."""
+    return step[2] in ("done", "cached") or not {"routed", "carried_on"}.isdisjoint(step[6] or ())
+
+
 class Memory:
     def __init__(self, steps: Iterable[Step] = (), retry_failed: bool = True) -> None:
         self._retry_failed = retry_failed
@@ -63,7 +67,7 @@ class Memory:
             _, _, status, started, ended, _, info = recalled.step
             assert info
             in_flight = (status == "running" and not info.get("between_attempts")) or info.get("outcome") == "unknown"
-            if in_flight and not recalled.facts.get("resumable"):
+            if in_flight and not _is_finished(recalled.step) and not recalled.facts.get("resumable"):
                 call_id = f"{node_id}#{item_number(item)}" if item else node_id
                 decision = decisions.get(call_id) or decisions.get("*")
                 if decision is None:
@@ -81,7 +85,7 @@ class Memory:
         known = self._calls.get((task.node_id, item), {})
         # What must happen only once is not repeated even with other inputs.
         for recalled in known.values() if task.kind.effects == "once" else filter(None, [known.get(call)]):
-            if recalled.step[2] in _FINISHED or (recalled.step[2] == "error" and not self._retry_failed):
+            if _is_finished(recalled.step) or (recalled.step[2] == "error" and not self._retry_failed):
                 return recalled.step
         return None
 

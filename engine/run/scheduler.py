@@ -90,7 +90,7 @@ class Scheduler:
                 loop.halted = Failed(f"item {index + 1}", message)
         if not handled and not self.first_error:
             self.first_error = f"{task.title}{f' (item {item_number(frame.item)})' if frame.item else ''}: {message}"
-        self._pass_over(task, frame, "error", started, failed, info)
+        self._pass_over(task, frame, "error", started, failed, info | {"carried_on": True} if handled else info)
 
     def _record(
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, info: Facts | None

@@ -30,7 +30,11 @@ def pinned(vertex: Vertex, data_dir: Path) -> NodeType:
                 raise InvalidInput("Its pin names a file that was not pinned here. Unpin it.")
         return {name: coerce(pin[name], port.type) for name, port in vertex.outputs.items() if name in pin}
 
-    return _computing(vertex, give)
+    kind = _computing(vertex, give)
+    if all_media(vertex.node.pin):
+        # A run's files lie in its own folder.
+        return replace(kind, compute=None, perform=lambda call: copy_media(give({}, {}), call.folder))
+    return kind
 
 
 def bypassed(vertex: Vertex) -> NodeType:
@@ -54,4 +58,14 @@ def fed(vertex: Vertex) -> NodeType:
 
 def _computing(vertex: Vertex, compute: Callable[[Params, Values], Values]) -> NodeType:
     assert isinstance(vertex.spec, NodeType)
-    return replace(vertex.spec, role="step", compute=compute, perform=None, subflow=None)
+    return replace(
+        vertex.spec,
+        role="step",
+        compute=compute,
+        perform=None,
+        subflow=None,
+        permit=None,
+        consents=None,
+        reuse="never",
+        effects="none",
+    )

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from app.cli.commands import Console, Options
 from engine import VERSION
+from engine.agent.connect import standing
 from engine.errors import ClewError, explain
 from engine.home.arachne import ArachneImport
 from engine.workspace import Workspace
@@ -39,7 +40,9 @@ def doctor(options: Options, console: Console) -> None:
             if finding.remedy:
                 console.say(f"{'':<8} → {finding.remedy}")
 
-    console.result({"ok": all(finding.status == "ok" for finding in findings), "checks": findings}, for_people)
+    console.result(
+        {"ok": all(finding.status in ("ok", "warning") for finding in findings), "checks": findings}, for_people
+    )
 
 
 def _own(workspace: Workspace) -> Iterator[Finding]:
@@ -86,6 +89,13 @@ def _hermes(workspace: Workspace) -> Iterator[Finding]:
         )
     else:
         yield Finding("Approvals", "ok", "dangerous commands are held for a person")
+    plugin = standing(workspace.home)
+    if plugin.state == "connected":
+        yield Finding("Plugin", "ok", "the agent has Clew's tools")
+    else:
+        yield Finding("Plugin", "warning", plugin.state, "Run `clew connect` to give the agent Clew's tools.")
+    for clash in plugin.clashes:
+        yield Finding("Plugin", "warning", clash.message)
     if not workspace.settings.config.get("model"):
         yield Finding("Model", "missing", "Hermes has no main model", "Run `hermes model`.")
 

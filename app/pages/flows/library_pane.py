@@ -28,7 +28,7 @@ _FILES = "Flows (*.json)"
 
 class LibraryPane:
     MENU = ("flow.rename", "flow.duplicate", "flow.export", "flow.template", "-", "flow.delete")
-    _NEW = ("flow.new", "flow.gallery", "-", "flow.import", "flow.arachne", "flow.restore")
+    _NEW = ("flow.new", "flow.gallery", "flow.build_new", "-", "flow.import", "flow.arachne", "flow.restore")
 
     def __init__(self, page: "FlowsPage") -> None:
         self._page = page

@@ -69,7 +69,11 @@ class FlowsPage(Page):
         choices = (
             {}
             if self.read_only
-            else {"Start from a template": self.library.from_template, "New empty flow": self.library.new}
+            else {
+                "Start from a template": self.library.from_template,
+                "New empty flow": self.library.new,
+                "Describe it to Hermes": self.commands["flow.build_new"].trigger,
+            }
         )
         text = "Wire tools, models and data together, then run it from here, a terminal, a chat or a schedule."
         self._middle = QStackedWidget()

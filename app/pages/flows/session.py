@@ -1,7 +1,7 @@
 """One open flow: its edits, its undo history, and its standing against the stored file."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -65,6 +65,7 @@ class Session(QObject):
         self.history = QUndoStack(self, undoLimit=500)
         self.run = LiveRun(self, workspace, writer.report)
         self._saving = self._save_again = False
+        self._after_save: list[Callable[[], object]] = []
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS)
         self._draft_timer.timeout.connect(self.keep_draft)
         self._take_in(stored)
@@ -103,12 +104,20 @@ class Session(QObject):
         if self._draft_timer.isActive():
             self.keep_draft()
 
-    def save(self) -> None:
+    def save(self, then: Callable[[], object] | None = None) -> None:
+        """`then` is called once the file holds these edits, and never if the save is refused."""
+        self._after_save += [then] if then else []
         if self._saving:
             self._save_again = True
         elif self.dirty:
             self._saving, flow, base = True, self.flow, self.base
             self._writer.run(lambda: self._workspace.library.save(flow, base), self._saved, self._not_saved)
+        else:
+            self._call_back()
+
+    def _call_back(self) -> None:
+        while self._after_save:
+            self._after_save.pop(0)()
 
     def check_file(self) -> None:
         base, flow_id = self.base, self.flow.id
@@ -145,9 +154,12 @@ class Session(QObject):
         if self._save_again:
             self._save_again = False
             self.save()
+        else:
+            self._call_back()
 
     def _not_saved(self, error: Exception) -> None:
         self._saving = self._save_again = False
+        self._after_save.clear()
         if isinstance(error, StaleRevision):
             self.clash = error
             self.standing_changed.emit()

@@ -1,5 +1,6 @@
 """`clew flow` verbs that read and change one flow."""
 
+import itertools
 import sys
 from pathlib import Path
 
@@ -87,17 +88,22 @@ def apply(options: Options, console: Console) -> None:
 
 
 def grant(options: Options, console: Console) -> None:
-    """Allow what a flow's nodes are blocked from. Asks at the terminal, for each."""
+    """Allow what a flow's nodes are blocked from. It asks at the terminal, so an agent or a script can't."""
     workspace = console.workspace
     graph = workspace.checked_graph(workspace.library.open(options.flow))
+    vertices = (
+        [graph.vertices[find_node(graph.flow.nodes, options.node).id]] if options.node else graph.vertices.values()
+    )
+    missing = [[(v, consent) for consent, held in workspace.consents(graph.flow.id, v) if not held] for v in vertices]
     given = []
-    for node_id in [find_node(graph.flow.nodes, options.node).id] if options.node else graph.vertices:
-        vertex = graph.vertices[node_id]
-        for consent in (consent for consent, held in workspace.consents(graph.flow.id, vertex) if not held):
-            if not console.confirm(f"\n{vertex.title}\n{to_text(vertex.node.params)}\n{consent.question}"):
-                raise Refused(f"{vertex.title} stays blocked.")
-            workspace.grants.give(graph.flow.id, node_id, consent.kind, consent.scope)
-            given.append({"node": node_id, "kind": consent.kind})
+    # A node's second grant is a question of its own.
+    for row in itertools.zip_longest(*missing):
+        asked = [pair for pair in row if pair]
+        review = "".join(f"\n{v.title}\n{to_text(v.node.params)}\n{consent.question}\n" for v, consent in asked)
+        if not console.confirm(f"{review}\nAllow {'this' if len(asked) == 1 else 'all of these'}?"):
+            raise Refused(f"{', '.join(v.title for v, _ in asked)}: not allowed.")
+        workspace.grants.give_all(graph.flow.id, [(v.node.id, consent.kind, consent.scope) for v, consent in asked])
+        given += [{"node": v.node.id, "kind": consent.kind} for v, consent in asked]
     console.result(given, f"Granted {len(given)}." if given else "Nothing here needs a grant.")
 
 

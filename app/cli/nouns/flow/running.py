@@ -2,7 +2,7 @@
 
 import argparse
 
-from app.cli.commands import AddVerb, Console, Options
+from app.cli.commands import AddVerb, Console, Options, assignment
 from app.cli.live_run import report, watch
 from engine.errors import InvalidInput
 from engine.flow.operations import find_node
@@ -17,7 +17,7 @@ def add_verbs(add: AddVerb) -> None:
         "--input",
         action="append",
         default=[],
-        type=_assignment,
+        type=assignment,
         metavar="NAME=VALUE",
         help="set an input node, by title or id",
     )
@@ -78,13 +78,6 @@ def clear_cache(options: Options, console: Console) -> None:
     node_id = find_node(flow.nodes, options.node).id if flow and options.node else None
     count = console.workspace.cache.clear(flow.id if flow else None, node_id)
     console.result({"cleared": count}, f"Cleared {count} cached results.")
-
-
-def _assignment(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals or not name.strip():
-        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
-    return name.strip(), value.encode(errors="replace").decode()
 
 
 def _positive(text: str) -> int:

@@ -23,6 +23,7 @@ Standing = dict[str, list[tuple[Consent, bool]]]
 class Consents(Feature):
     order = 46
     node_menu = ("node.grant", "node.revoke")
+    flow_menu = ("flow.grant",)
 
     def __init__(self, editor: "Editor") -> None:
         super().__init__(editor)
@@ -38,22 +39,52 @@ class Consents(Feature):
     def can_revoke(self) -> bool:
         return self.has_one_node and any(held for _, held in self.standing.get(self.canvas.selection[0], ()))
 
+    @property
+    def blocked(self) -> list[str]:
+        return (
+            [key for key in self.standing if self._missing(key) and key in self.session.flow.nodes]
+            if self.can_edit
+            else []
+        )
+
     @action("node.grant", "Allow this node…", icon="shield-check", when="can_grant")
     def grant(self, node_id: str = "") -> None:
-        """Each missing grant is a question of its own."""
-        vertex, flow_id = (self.session.graph.vertices[node_id or self.canvas.selection[0]], self.session.flow.id)
-        if not (missing := self._missing(vertex.node.id)):
+        self._review([node_id or self.canvas.selection[0]])
+
+    @action("flow.grant", "Allow the blocked nodes…", icon="shield-check", when="blocked")
+    def grant_all(self) -> None:
+        self._review(self.blocked)
+
+    def _review(self, node_ids: list[str]) -> None:
+        """A node's second grant is a question of its own, asked once the first is given."""
+        session = self.session
+        asked = [(session.graph.vertices[key], missing[0]) for key in node_ids if (missing := self._missing(key))]
+        if not asked:
             return
-        consent = missing[0]
+        claims = [(vertex.node.id, consent.kind, consent.scope) for vertex, consent in asked]
 
         def give() -> None:
-            grants = self.workspace.grants
-            self.page.background.run(
-                lambda: grants.give(flow_id, vertex.node.id, consent.kind, consent.scope), self.check
+            # The grant must cover the flow that the user is looking at, not an older one on disk.
+            session.save(
+                then=lambda: self.page.writer.run(
+                    lambda: self.workspace.grants.give_all(session.flow.id, claims), self.check
+                )
             )
 
-        text = f"{consent.question}\n\nA change to what it covers, or an agent's edit, ends the grant."
-        confirm(self.editor, f"Allow {vertex.title}?", text, "Allow", give, to_text(vertex.node.params))
+        ending = "This saves the flow. A change to what a grant covers, or an agent's edit, ends it."
+        if len(asked) == 1:
+            vertex, consent = asked[0]
+            confirm(
+                self.editor,
+                f"Allow {vertex.title}?",
+                f"{consent.question}\n\n{ending}",
+                "Allow",
+                give,
+                to_text(vertex.node.params),
+            )
+        else:
+            detail = "\n\n".join(f"{v.title}: {c.question}\n{to_text(v.node.params)}" for v, c in asked)
+            confirm(self.editor, f"Allow {len(asked)} nodes?", ending, "Allow all", give, detail)
 
     @action("node.revoke", "Take back this node's grants", icon="shield-slash", when="can_revoke")
     def revoke(self) -> None:
@@ -120,6 +151,10 @@ class Consents(Feature):
         if outline(before) != outline(standing):
             self.editor.redraw()
             self.page.inspector.rebuild_sections()
+            self.editor.banners.dismiss("grants")
+            if len(self.blocked) > 1:
+                text = f"{len(self.blocked)} nodes are blocked until you allow them."
+                self.editor.banners.post("grants", text, "warn", {"Review": self.grant_all})
 
 
 FEATURE = Consents

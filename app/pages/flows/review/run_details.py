@@ -72,7 +72,7 @@ class NodeDetails(QFrame):
         info = info or {}
         facts = {
             "Status": status + (", before the resume" if info.get("reused") else ""),
-            "Started at": f"+{duration(started)}",
+            "Started after": duration(started),
             "Took": duration(ended - started),
             "Attempt": info.get("attempt"),
             "Model": info.get("model"),

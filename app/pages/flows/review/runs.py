@@ -176,7 +176,7 @@ class RunsReview(Review):
             if other_id:
                 self.banners.post(
                     "compare",
-                    f"Nodes that differ: {len(self._differences)} of {count(len(comparisons), 'node')}.",
+                    f"The runs differ in {len(self._differences)} of {count(len(comparisons), 'node')}.",
                     "accent",
                 )
             self._draw(fit=False)
