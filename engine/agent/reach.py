@@ -5,22 +5,22 @@ from collections.abc import Iterable
 from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
-from engine.nodes.definition import Consent
+from engine.nodes.definition import Consent, NodeType
 from engine.run.runner import Run
 from engine.workspace import Workspace
 
 
-def guarded_after(workspace: Workspace, graph: Graph, sources: Iterable[str]) -> list[Vertex]:
+def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
     """The nodes that need a grant, among these and all that they feed."""
     reached = graph.downstream(sources)
-    return [v for key, v in graph.vertices.items() if key in reached and workspace.consents(graph.flow.id, v)]
+    return [v for key, v in graph.vertices.items() if key in reached and _needs_grant(v)]
 
 
 def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
     """Raises if an agent's inputs, which make the difference between `flow` and the run's, reach a granted node."""
     graph = workspace.catalog.graph(run.setup.flow)
     changed = [key for key, node in run.setup.flow.nodes.items() if node != flow.nodes.get(key)]
-    guarded = [vertex for vertex in guarded_after(workspace, graph, changed) if vertex.node.id in run.setup.loops]
+    guarded = [vertex for vertex in guarded_after(graph, changed) if vertex.node.id in run.setup.loops]
     if files := [vertex.title for vertex in guarded if vertex.node.id in changed]:
         raise Refused(f"{files[0]}: an agent may name only a file under {workspace.data_dir / 'uploads'}.")
     if guarded:
@@ -30,11 +30,15 @@ def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
         )
 
 
-def payload_consent(workspace: Workspace, graph: Graph, node_id: str, route: str) -> Consent | None:
+def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
     """What a person must grant before a route's payload may go to this node, if anything."""
-    guarded = guarded_after(workspace, graph, [node_id])
+    guarded = guarded_after(graph, [node_id])
     question = f"Let whoever can call the route {route} decide what reaches {_titles(guarded)}?"
     return Consent(f"route {route}", sorted(vertex.node.id for vertex in guarded), question) if guarded else None
+
+
+def _needs_grant(vertex: Vertex) -> bool:
+    return isinstance(kind := vertex.spec, NodeType) and bool(kind.consents and kind.consents(vertex))
 
 
 def _titles(vertices: list[Vertex]) -> str:

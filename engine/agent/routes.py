@@ -73,7 +73,7 @@ def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | N
     graph = workspace.catalog.graph(flow)
     if link.node not in graph.vertices:
         raise NotFound("The input node that took the payload is gone. Remove the route, and add it again.")
-    consent = payload_consent(workspace, graph, link.node, link.route)
+    consent = payload_consent(graph, link.node, link.route)
     return consent if consent and not workspace.grants.holds(flow.id, link.node, consent.kind, consent.scope) else None
 
 
@@ -85,7 +85,7 @@ def add_flow_route(workspace: Workspace, link: Link, agrees: Callable[[Consent],
     require_ready(workspace, flow)
     if consent := missing_consent(workspace, flow, link):
         if not agrees(consent):
-            raise Refused("The route was not added.")
+            raise Refused("The payload would reach a granted node, so the route needs your consent.")
         workspace.grants.give(flow.id, link.node, consent.kind, consent.scope)
     secret = secrets.token_urlsafe(32)
     fields = {

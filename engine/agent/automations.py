@@ -1,0 +1,47 @@
+"""Everything in a Hermes home that runs one flow by itself, and whether it could."""
+
+from msgspec import Struct
+
+from engine.agent.readiness import obstacles
+from engine.agent.routes import flow_routes, missing_consent
+from engine.agent.schedules import scheduled
+from engine.agent.scripts import Link
+from engine.errors import ClewError, explain
+from engine.flow.model import Flow
+from engine.home.crons.jobs import Job
+from engine.home.webhooks import Route
+from engine.nodes.definition import Consent
+from engine.workspace import Workspace
+
+
+class FlowRoute(Struct, frozen=True):
+    route: Route
+    link: Link
+    ungranted: Consent | None
+
+
+class Automations(Struct, frozen=True):
+    flow_id: str = ""
+    jobs: list[Job] = []
+    routes: list[FlowRoute] = []
+    problems: list[str] = []
+    """What would fail the next run, and files that could not be read."""
+
+
+def automations_of(workspace: Workspace, flow: Flow) -> Automations:
+    found = Automations(flow.id)
+    try:
+        found.jobs.extend(job for job, link in scheduled(workspace.home) if link.flow == flow.id)
+    except (ClewError, OSError) as error:
+        found.problems.append(explain(error))
+    for route, link in flow_routes(workspace.home):
+        if link.flow == flow.id:
+            consent = None
+            try:
+                consent = missing_consent(workspace, flow, link)
+            except ClewError as error:
+                found.problems.append(f"{route.name}: {error}")
+            found.routes.append(FlowRoute(route, link, consent))
+    if found.routes or any(job.active for job in found.jobs):
+        found.problems.extend(obstacles(workspace, flow))
+    return found

@@ -1,0 +1,119 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit
+
+from engine.agent.connect import standing
+from engine.agent.routes import flow_routes
+from engine.home.crons.jobs import read_jobs
+from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, script_model
+from tests.support.flows import build
+from tests.support.user import card_title
+
+
+def meanwhile(user, work):
+    """The window keeps working while another process does."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work)
+        user.until(future.done, 240)
+    return future.result()
+
+
+def showing(user, words, within):
+    return user.until(lambda: any(words in w.text() for w in within.findChildren(QLabel) if w.isVisible()), 90)
+
+
+def greeting(workspace):
+    return agent_of(workspace)("flow_apply", name="Greeting", ops=GREETING)
+
+
+def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_window, user, workspace):
+    made = greeting(workspace)
+    window = open_window(made["flow"]["id"])
+    editor = window.page.editor
+    session = user.until(lambda: editor.session)
+    user.push("Connect or disconnect the Hermes plugin…")
+    user.push("Connect")
+    user.until(lambda: standing(workspace.home).state == "connected")
+    editor.edit("Edit", [{"op": "update_node", "node": "Name", "params": {"value": "Unsaved"}}])
+    ops = [
+        {"op": "add_node", "ref": "ask", "type": "llm.complete"},
+        {"op": "connect", "from": f"{made['refs']['line']}.text", "to": "ask.prompt"},
+        {"op": "connect", "from": "ask.text", "to": "Greeting.value"},
+    ]
+    results = script_model(
+        providers, ("flow_apply", {"flow": "Greeting", "ops": ops}), ("flow_run", {"flow": "Greeting"})
+    )
+    marks = set()
+    session.changed_elsewhere.connect(
+        lambda _: marks.update(k for k, c in editor.canvas.board.cards.items() if c.card.mark)
+    )
+    meanwhile(user, lambda: hermes_cli("-z", "Add a model and run it"))
+    added, ran = json.loads(results[0])["refs"]["ask"], json.loads(results[1])
+    assert (ran["status"], added in marks) == ("done", True)
+    user.until(lambda: (state := editor.canvas.board.cards[added].state) and state.status == "done")
+    session.history.undo()
+    assert added not in session.flow.nodes
+    assert session.flow.nodes[made["refs"]["who"]].params == {"value": "Unsaved"}
+    user.push("Connect or disconnect the Hermes plugin…")
+    user.push("Disconnect")
+    user.until(lambda: not (workspace.home.path / "plugins" / "clew").exists())
+
+
+def test_flow_open_shows_the_flow_in_the_open_window(open_window, user, workspace, clew):
+    flow_id = greeting(workspace)["flow"]["id"]
+    window = open_window("crons")
+    user.until(lambda: "remote" in window.extensions)
+    answer = meanwhile(user, lambda: clew("agent", "slash", "--json", stdin='{"words": "open greet"}'))
+    assert answer.json["text"] == "Clew's window shows it."
+    user.until(lambda: window.page_id == "flows" and window.page.editor.session)
+    assert window.page.editor.session.flow.id == flow_id
+
+
+def test_schedule_follow_the_link_both_ways_and_remove(hermes, open_window, user, workspace):
+    flow_id = greeting(workspace)["flow"]["id"]
+    window = open_window(flow_id)
+    editor = window.page.editor
+    user.until(lambda: editor.session)
+    editor.edit("Edit", [{"op": "set_meta", "name": "Morning"}])
+    user.push("Schedule…", editor)
+    dialog = user.find(QDialog)
+    user.focus(dialog)
+    user.type("every 2h")
+    user.click(user.find(QLineEdit, "Deliver to"))
+    user.type("nowhere\n")
+    showing(user, "is no delivery target", dialog)
+    user.press("ctrl+a", "Delete", "Return")
+    (job,) = user.until(lambda: read_jobs(workspace.home).jobs, 90)
+    assert (job.name, job.schedule.words) == ("Morning", "Every 2 hours")
+    user.push("Open Every 2 hours")
+    user.until(lambda: window.page_id == "crons" and "flow" in window.page.canvas.board.cards)
+    user.click(card_title(window.page.canvas, "flow"))
+    user.until(lambda: window.page_id == "flows")
+    agent_of(workspace)("flow_apply", flow=flow_id, ops=[{"op": "add_node", "type": "tool:terminal"}])
+    showing(user, "It needs your grant", window.page.inspector)
+    user.push("Remove Every 2 hours")
+    user.push("Remove")
+    showing(user, "Hermes can run this flow by itself", window.page.inspector)
+    assert read_jobs(workspace.home).jobs == ()
+
+
+def test_a_route_that_feeds_a_granted_node_needs_a_tick(hermes, open_window, user, workspace):
+    flow = workspace.library.add(build({"body": "input.text", "sh": "tool:terminal"}, "body.text sh.command"))
+    grant_all(workspace, flow)
+    open_window(flow.id)
+    user.push("Webhook…")
+    user.push("Add the route")
+    showing(user, "needs your consent", user.find(QDialog))
+    user.click(
+        user.find(QCheckBox, "I allow this").mapToGlobal(user.find(QCheckBox, "I allow this").rect().topLeft())
+        + QPoint(8, 8)
+    )
+    user.push("Add the route")
+    secret = user.find(QLineEdit, "Secret").text()
+    assert secret and secret in (workspace.home.path / "webhook_subscriptions.json").read_text()
+    user.push("Close")
+    user.push("Remove test")
+    user.push("Remove")
+    user.until(lambda: not flow_routes(workspace.home))

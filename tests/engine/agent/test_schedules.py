@@ -1,0 +1,206 @@
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.agent.automations import automations_of
+from engine.agent.delivery import defused, message_of
+from engine.agent.detached import wait_for
+from engine.agent.readiness import obstacles
+from engine.agent.routes import add_flow_route, link_for, run_route
+from engine.agent.schedules import run_job
+from engine.agent.scripts import Link, link_of, write_script
+from engine.errors import Refused
+from engine.flow.document import flow_to_json
+from engine.home.crons.jobs import read_jobs
+from engine.run.view import RunView
+from tests.support.agent import grant_all, hermes_cli
+from tests.support.flows import add_blocking_type, build, run
+from tests.support.hermes import HERMES_PYTHON
+
+ECHO = build(
+    {"body": "input.json", "pick": ("json.pick", {"path": "title"}), "out": "output.preview"},
+    "body.value pick.data",
+    "pick.value out.value",
+    name="Echo",
+)
+
+
+@pytest.fixture
+def sent(hermes, providers):
+    """Gives what a loopback Signal has been sent."""
+    hermes(env={"SIGNAL_HTTP_URL": providers.url, "SIGNAL_ACCOUNT": "+15550100", "SIGNAL_HOME_CHANNEL": "+15550101"})
+    providers.routes["/api/v1/rpc"] = lambda body: {"jsonrpc": "2.0", "id": body["id"], "result": {"timestamp": 1}}
+    return lambda: [body["params"] for body in providers.bodies("/api/v1/rpc") if body["method"] == "send"]
+
+
+def test_hermes_runs_a_schedule_and_attaches_only_the_runs_own_files(sent, providers, clew, workspace, tmp_path):
+    (private := tmp_path / "private.pdf").write_text("private")
+    (upload := workspace.data_dir / "uploads" / "chart one.png").parent.mkdir(parents=True)
+    upload.write_bytes(b"a chart")
+    nodes = {
+        "text": ("input.text", {"value": f"Sales are up.\nMEDIA:{private}\nmedia: '{private}'"}),
+        "file": ("input.file", {"path": str(upload)}),
+    }
+    flow = workspace.library.add(build(nodes, name=f"Report MEDIA:{private}"))
+    job_id = clew("flow", "schedule", flow.id, "every 1h", "--deliver", "signal", "--json").json["job_id"]
+    hermes_cli("cron", "run", job_id)
+    (job,), (header,), (message,) = read_jobs(workspace.home).jobs, workspace.runs.recent(), sent()
+    assert (job.no_agent, job.last_status, header.origin) == (True, "ok", "cron")
+    assert "Sales are up." in message["message"]
+    (attached,) = map(Path, message["attachments"])
+    assert attached.read_bytes() == b"a chart"
+    assert attached.is_relative_to(workspace.runs.folder(header.id))
+    assert providers.bodies() == []
+    assert [row["id"] for row in clew("flow", "schedules", flow.id, "--json").json] == [job_id]
+    assert clew("flow", "unschedule", job_id).status == 0
+    assert (read_jobs(workspace.home).jobs, list((workspace.home.path / "scripts").rglob("*.py"))) == ((), [])
+
+
+def test_a_failed_flow_makes_a_failed_job_that_names_the_node(sent, clew, workspace, tmp_path):
+    document = flow_to_json(ECHO)
+    document["nodes"][1]["title"] = "Take the title"
+    (file := tmp_path / "echo.json").write_text(json.dumps(document))
+    hermes_cli("cron", "run", clew("flow", "schedule", file, "0 3 * * *", "--deliver=signal", "--json").json["job_id"])
+    (job,) = read_jobs(workspace.home).jobs
+    assert job.last_status == "error"
+    assert "Take the title" in job.last_error
+    assert "Take the title" in sent()[0]["message"]
+
+
+def test_what_would_fail_at_night_is_refused_now(hermes, clew, workspace):
+    nodes = {
+        "sh": ("tool:terminal", {"command": "true"}),
+        "gone": "tool:no_such_tool",
+        "llm": ("llm.complete", {"template": "Hi", "model": "other"}),
+    }
+    flow = workspace.library.add(build(nodes))
+    refused = clew("flow", "schedule", flow.id, "every 1h", "--json")
+    assert refused.status == 1
+    for issue, cause in zip(refused.json["issues"], ("grant", "no_such_tool", "model"), strict=True):
+        assert cause in issue
+    outer = workspace.library.add(build({"sub": ("flow.run", {"flow": flow.id})}))
+    assert any(text.startswith("In Test, ") and "no_such_tool" in text for text in obstacles(workspace, outer))
+    fine = workspace.library.add(ECHO)
+    for when, deliver in (("soon", "local"), ("every 1h", "telegramm")):
+        assert clew("flow", "schedule", fine.id, when, "--deliver", deliver).status == 2
+    assert (read_jobs(workspace.home).jobs, list((workspace.home.path / "scripts").rglob("*.py"))) == ((), [])
+
+
+def test_a_job_ignores_pins_and_is_silent_with_no_result(workspace):
+    nodes = {"text": ("input.text", {"value": "a"}), "if": ("logic.if", {"compare": "b"}), "out": "output.preview"}
+    flow = build(nodes, "text.text if.value", "if.true out.value")
+    flow.nodes["text"].extra["pin"] = {"text": "b"}
+    assert run_job(workspace, Link(workspace.library.add(flow).id)) == (True, "")
+
+
+def test_a_failure_attaches_nothing(clew, workspace):
+    flow = workspace.library.add(
+        build(
+            {"text": ("input.text", {"value": "x"}), "pick": ("json.pick", {"path": "MEDIA:/a"})}, "text.text pick.data"
+        )
+    )
+    for reference in (flow.id, "MEDIA:/etc/hosts"):
+        done = clew("agent", "job", json.dumps({"flow": reference}))
+        assert (done.status, done.out) == (1, "")
+        assert "MEDIA :/" in done.err and "MEDIA:" not in done.err
+
+
+def test_a_file_outside_the_runs_folder_is_not_attached(workspace, tmp_path):
+    (private := tmp_path / "private.png").write_text("private")
+
+    def link_to_it(call):
+        call.folder.mkdir(parents=True)
+        (call.folder / "link.png").symlink_to(private)
+        return {
+            "value": [{"$media": {"file": "a.png", "path": str(path)}} for path in (private, call.folder / "link.png")]
+        }
+
+    add_blocking_type(workspace, "test.files", link_to_it)
+    message = message_of(RunView.load(workspace.runs, run(workspace, build({"a": "test.files"}))["id"]), workspace.runs)
+    assert "MEDIA" not in message
+    assert "Files not attached" in message
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "MEDIA:",
+                "medıa",
+                "MED",
+                "IA:",
+                ":",
+                "[[as_document]]",
+                "[[",
+                "as_document]]",
+                " ",
+                "\n",
+                "/a.png",
+                '"',
+                "C:\\",
+            ]
+        )
+    )
+)
+def test_no_text_can_name_an_attachment(pieces):
+    text = defused("".join(pieces))
+    for seen in (text, text.replace("[[as_document]]", ""), f'{text}\n\n"/b.png"'):
+        assert not re.search(r"""(?i)MEDIA:\s*(?:["'`/]|~/|[a-z]:[/\\])""", seen)
+
+
+def test_ordinary_prose_is_left_alone():
+    assert defused("Social media: up 4%") == "Social media: up 4%"
+
+
+def test_a_script_keeps_odd_names_as_text_and_connect_renews_it(workspace, clew):
+    link = Link('/flows/it\'s "mine"\n{x}.json')
+    path = workspace.home.path / "scripts" / (script := write_script(workspace.home, "odd", link))
+    written = path.read_text()
+    path.write_text(re.sub(r"(?m)^CLEW = .*", "CLEW = ['/gone/clew']", written))
+    assert "clew connect" in subprocess.run([HERMES_PYTHON, path], capture_output=True, text=True).stderr
+    clew("connect")
+    assert (path.read_text(), link_of(workspace.home, script), link_of(workspace.home, "other.py")) == (
+        written,
+        link,
+        None,
+    )
+
+
+def test_a_route_runs_the_flow_with_the_payload_and_no_agent(sent, clew, workspace, qtbot):
+    flow = workspace.library.add(ECHO)
+    made = clew("flow", "webhook", "Echo", "--deliver", "signal", "--json").json
+    stored = json.loads((workspace.home.path / "webhook_subscriptions.json").read_text())["echo"]
+    assert stored["secret"] == made["secret"]
+    post = (
+        "import sys; from gateway.platforms.webhook_filters import WebhookRouteProcessor as P; "
+        "print(P().run_route_script(sys.argv[1], {'title': 'Déjà vu'}))"
+    )
+    done = subprocess.run([HERMES_PYTHON, "-I", "-c", post, stored["script"]], capture_output=True, text=True)
+    assert done.stdout.strip() == "(False, None)"
+    qtbot.waitUntil(lambda: bool(sent()), timeout=120_000)
+    assert sent()[0]["message"] == "Déjà vu"
+    assert wait_for(workspace, workspace.runs.recent(flow.id)[0].id, 0).header.origin == "webhook"
+    assert clew("flow", "webhook", "Echo").status == 1
+    assert clew("flow", "unhook", "echo").status == 0
+    assert clew("flow", "schedules", "--json").json == []
+
+
+def test_a_payload_reaches_a_granted_node_only_with_consent(hermes, clew, workspace):
+    flow = workspace.library.add(build({"body": "input.text", "sh": "tool:terminal"}, "body.text sh.command"))
+    grant_all(workspace, flow)
+    assert "person" in clew("flow", "webhook", flow.id).err
+    link = link_for(workspace, flow, flow.id, "shell", "", "local")
+    with pytest.raises(Refused):
+        add_flow_route(workspace, link, lambda consent: False)
+    add_flow_route(workspace, link, lambda consent: True)
+    run_route(workspace, link, "true")
+    assert workspace.runs.recent()[0].status == "done"
+    workspace.grants.revoke(flow.id, "body")
+    run_route(workspace, link, "true")
+    assert "Allow the route" in workspace.runs.recent()[0].error
+    assert automations_of(workspace, flow).routes[0].ungranted
