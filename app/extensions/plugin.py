@@ -38,7 +38,7 @@ class Plugin(QObject):
     def can_write(self) -> bool:
         return not self._window.read_only
 
-    @action("plugin", "Connect or disconnect the Hermes plugin…", icon="plug", when="can_write")
+    @action("plugin", "Connect or disconnect the Hermes plugin…", icon="robot", when="can_write")
     def offer(self) -> None:
         home = self._window.workspace.home
 
