@@ -23,12 +23,12 @@ class AskBox(QWidget):
         super().__init__()
         self._shell, self.subject, self._quote = shell, subject, quote
         self.request = Composer("Request for the agent", "What should the agent do with this?", most_lines=6)
-        self._draft = button("Draft", self.draft, "primary", "chat-circle-text")
+        self._draft = button("Draft", self.draft, "primary")
         self._draft.setEnabled(False)
-        hint = ElidedLabel("Enter drafts, Shift+Enter adds a line. Nothing is sent yet.", "muted")
+        hint = ElidedLabel("Enter drafts, Shift+Enter adds a line. Nothing is sent yet.", "small")
         foot = row(hint, self._draft, icon_button("x", "Close the request", self._close), spacing=Space.XS)
         foot.setStretch(0, 1)
-        self.setLayout(column(self.request, foot, spacing=Space.XS))
+        self.setLayout(column(self.request, foot, spacing=Space.XS, margins=(Space.S, Space.XS)))
         self.setFocusProxy(self.request)
         self.request.textChanged.connect(self._typed)
         self.request.submitted.connect(self.draft)
@@ -54,7 +54,7 @@ class AskButton(QWidget):
 
     def __init__(self, shell: "MainWindow", subject: str, quote: Callable[[], str]) -> None:
         super().__init__()
-        self._button = button("Ask agent", self.open, "quiet", "chat-circle-text")
+        self._button = button("Ask agent", self.open, "quiet", "chat-circle-dots")
         self.box = AskBox(shell, subject, quote)
         self.setLayout(column(row(self._button, None), self.box, spacing=0))
         self.box.hide()

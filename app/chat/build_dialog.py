@@ -52,7 +52,7 @@ class BuildDialog(Dialog):
         self.canvas, self._diff = Canvas("Proposed flow"), DiffPane(secret_spans)
         self._sent: CodeEditor | None = None
         self.state = label(role="small")
-        self._build, self._stop = button("Build", self.build, "primary", "sparkle"), button("Stop", self.stop)
+        self._build, self._stop = button("Build", self.build, "primary"), button("Stop", self.stop)
         for position, widget in ((0, self.state), (3, self._stop), (3, self._build)):
             self.buttons.insertWidget(position, widget)
         self.submit = self._accept

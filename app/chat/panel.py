@@ -49,7 +49,7 @@ class ChatPanel(QFrame):
         self._stack.addWidget(self.transcript)
         self._model, self.state = ElidedLabel(role="small"), ElidedLabel(role="small")
         self.composer = Composer("Message to Hermes", "Message Hermes", least_lines=2, most_lines=12)
-        self._send = button("Send", self.send, "primary", "paper-plane-right")
+        self._send = button("Send", self.send, "primary")
         self._stop = button("Stop", self.stop, icon="stop-circle")
         self._routine = button("Save as routine", self.save_as_routine, "quiet", "repeat")
         self._new = icon_button("plus", "New chat", self.reset)
