@@ -9,7 +9,7 @@ from engine.errors import InvalidInput
 from engine.nodes.steps import parameters
 from engine.nodes.steps.checkpoints import Checkpoint, texts_in
 from engine.nodes.steps.routine import Routine, Step
-from engine.storage.redact import MASK
+from engine.storage.redact import MASK, redact, redact_value
 
 
 def step_at(routine: Routine, number: int) -> Step:
@@ -47,7 +47,7 @@ def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Che
     if args is not None:
         if not isinstance(args, dict):
             raise InvalidInput('The arguments must be a JSON object, such as {"command": "ls"}.')
-        if _masks(args) > _masks(step.args):
+        if _count(MASK, args) > _count(MASK, step.args):
             raise InvalidInput(f"The arguments hold {MASK}, which only stands for a secret. Put the real value there.")
         step = replace(step, args=args, flaw="")
     step = replace(step, checkpoint=(checkpoint or step.checkpoint).checked())
@@ -106,6 +106,8 @@ def _extract(step: Step, name: str, value: str) -> Step:
     checkpoint = replace(step.checkpoint, expect=parameters.extract(step.checkpoint.expect, value, name))
     if (args, checkpoint) == (step.args, step.checkpoint):
         return step
+    if redact(value) == value and _count(value, redact_value(step.args)) < _count(value, step.args):
+        raise InvalidInput("That value is a secret there, and as a parameter it would be shown unmasked.")
     if parameters.used_among([name], _texts(step)):
         raise InvalidInput(f"It already holds the text {{{{{name}}}}}. Choose another name.")
     return replace(step, args=args, checkpoint=checkpoint, parameters=(*step.parameters, name))
@@ -121,5 +123,5 @@ def _texts(step: Step) -> list[str]:
     return [*texts_in(step.args), step.checkpoint.expect]
 
 
-def _masks(args: dict[str, Any]) -> int:
-    return sum(text.count(MASK) for text in texts_in(args))
+def _count(part: str, args: dict[str, Any]) -> int:
+    return sum(text.count(part) for text in texts_in(args))

@@ -116,16 +116,19 @@ def prepare_replay(
     return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
 
 
+def model_calls_of(view: RunView) -> int:
+    return sum(view.facts(node_id).get("model_calls", 0) for node_id in view.nodes)
+
+
 def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = redact_value) -> dict[str, Any]:
     """Taskreel's keys, and the run's id."""
     progress, header = progress_of(view, routine), view.header
-    facts = {step.id: view.facts(step.id) for step in routine.steps if step.id in view.nodes}
     report = {
         "ok": header.status == "done",
         "routine": routine.name,
         "steps": len(routine.steps),
         "steps_done": len(progress.finished),
-        "model_calls": sum(found.get("model_calls", 0) for found in facts.values()),
+        "model_calls": model_calls_of(view),
         "failed_step": progress.next_step,
         "run_id": header.id,
         "ms": header.ms,
@@ -134,7 +137,8 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = reda
         report["detail"] = header.error or "It was stopped."
     if progress.next_step is not None:
         step = routine.steps[progress.next_step]
-        found, settled = facts.get(step.id, {}), routine.parameters | progress.values
+        found = view.facts(step.id) if step.id in view.nodes else {}
+        settled = routine.parameters | progress.values
         args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         detail = " ".join(filter(None, (found.get("error") or report["detail"], found.get("note"))))
         report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}

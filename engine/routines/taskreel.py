@@ -17,6 +17,7 @@ from engine.nodes.steps.store import RoutineStore, routine_name
 from engine.routines.chats import usual_folder
 from engine.storage.files import digest, new_id, parse_json
 
+_ORIGIN = "taskreel:"
 _CUT_TEXT = 500
 _CUT_LIST = 40
 _KEPT_STEPS = 40
@@ -31,6 +32,10 @@ class Imported(Struct, frozen=True):
 
 def taskreel_file(home: Home) -> Path:
     return home.path / "plugin-data" / "taskreel" / "data.db"
+
+
+def was_imported(routine: Routine) -> bool:
+    return routine.chat.startswith(_ORIGIN)
 
 
 def import_routines(home: Home, store: RoutineStore, path: Path | None = None) -> list[Imported]:
@@ -62,7 +67,7 @@ def checkpoint_from(stored: Any, tool: str) -> Checkpoint:
 
 
 def _import(store: RoutineStore, name: str, stored: str, exact: set[str], folder: str) -> Imported:
-    origin, present = f"taskreel:{name}:{digest(stored)[:8]}", store.shelf().routines
+    origin, present = f"{_ORIGIN}{name}:{digest(stored)[:8]}", store.shelf().routines
     if earlier := next((routine for routine in present if routine.chat == origin), None):
         return Imported(earlier.name, "present")
     entries = check_size(parse_json(stored, "Its list of steps"))

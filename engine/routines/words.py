@@ -1,13 +1,13 @@
 """Steps in words, with their secrets masked. The window and the terminal say the same."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from engine.nodes.steps.routine import Routine
-from engine.storage.files import pretty_json
-from engine.storage.redact import redact, redact_value
+from engine.storage.redact import redact, redact_value, secret_spans
 
 MAIN_ARGUMENTS = ("command", "code", "query", "path", "url", "prompt", "text")
 _READ = 2000
@@ -25,13 +25,19 @@ def gist(args: dict[str, Any]) -> str:
 
 
 def review_of(routine: Routine, numbers: Iterable[int]) -> str:
-    """All that a person agrees to by allowing these steps."""
+    """All that a person agrees to by allowing these steps. Not yet redacted."""
     lines = [f"Working folder: {routine.folder or 'the default of Hermes'}"]
-    lines += [f"Parameter {name} = {value}" for name, value in redact_value(routine.parameters).items()]
+    lines += [f"Parameter {name} = {value}" for name, value in routine.parameters.items()]
     for number in numbers:
         step = routine.steps[number]
-        lines += ["", f"Step {number}: {step.tool}", pretty_json(redact_value(step.args)).decode()]
+        lines += ["", f"Step {number}: {step.tool}"]
+        lines += [f"  {key}: {msgspec.json.encode(value).decode()}" for key, value in step.args.items()]
     return "\n".join(lines)
+
+
+def masks_hide_syntax(text: str) -> bool:
+    """Whether something that looks like a secret could be a command in disguise."""
+    return any(re.search(r"[\s$`;|&<>]|\\n", text[start:end]) for start, end in secret_spans(text))
 
 
 def secret_note(routine: Routine) -> str:

@@ -38,7 +38,7 @@ def node_types(services: Services) -> list[NodeType]:
             title="Tool step",
             category="Tools",
             description="Calls a tool with exact arguments, in a working folder, and fails unless a checkpoint holds.",
-            icon="footprints",
+            icon="check-square",
             inputs=lambda params: (
                 Port("cwd", "text", label="folder"),
                 Port("after"),
@@ -62,7 +62,6 @@ def node_types(services: Services) -> list[NodeType]:
             inputs=lambda params: (Port("after"), *work().routine_inputs(params)),
             outputs=(Port("Result"),),
             settings=(Setting("routine", "line", "", help="Its name or id."),),
-            summary=("routine",),
             check=lambda params: work().check_routine(params),
             subflow=lambda params: work().routine_flow(params),
             consents=lambda vertex: work().routine_consents(vertex),

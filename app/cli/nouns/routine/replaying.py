@@ -11,7 +11,7 @@ from engine.flow.values import to_text
 from engine.nodes.steps.routine import Routine
 from engine.nodes.steps.standing import StepRefused, blocked_steps, waiting_steps
 from engine.routines.replay import prepare_replay, report_of, resume_point, stopped_at
-from engine.routines.words import review_of
+from engine.routines.words import masks_hide_syntax, review_of
 from engine.run.options import RunOptions
 from engine.run.view import RunView
 from engine.storage.redact import redact_value
@@ -54,8 +54,10 @@ def to_flow(options: Options, console: Console) -> None:
     """Make a flow with the routine's steps, checkpoints and parameters."""
     keeper = keeper_of(console)
     routine = keeper.store.find(options.name)
-    flow, blocked = keeper.to_flow(routine), blocked_steps(console.workspace, routine)
-    if blocked and console.has_person and _agrees(console, routine, blocked, f"the flow {flow.name}"):
+    blocked = blocked_steps(console.workspace, routine)
+    agreed = blocked and console.has_person and _agrees(console, routine, blocked, "the new flow")
+    flow = keeper.to_flow(routine)
+    if agreed:
         keeper.allow_flow(routine, flow)
         blocked = []
     document = {"id": flow.id, "name": flow.name, "needs_grant": [routine.steps[number].id for number in blocked]}
@@ -99,4 +101,7 @@ def _tell(console: Console, report: dict[str, Any], view: RunView) -> None:
 
 
 def _agrees(console: Console, routine: Routine, numbers: list[int], what: str) -> bool:
-    return console.confirm(f"{review_of(routine, numbers)}\n\nLet {what} make these calls, also unattended?")
+    review = review_of(routine, numbers)
+    if masks_hide_syntax(review) and "reveal" not in console.options:
+        raise Refused("Masking would hide part of these calls. Add --reveal, to read them whole before you answer.")
+    return console.confirm(f"{review}\n\nLet {what} make these calls, also unattended?")

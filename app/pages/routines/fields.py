@@ -1,0 +1,89 @@
+"""The fields that a chat's call and a routine's step have in common."""
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+
+from app.threads.inspector import Section
+from engine.nodes.steps.checkpoints import EXPECTED, KINDS, Checkpoint
+from engine.storage.redact import redact, secret_spans
+from widgets.code import CodeEditor
+from widgets.dialogs import Dialog
+from widgets.forms.editors import Choice
+from widgets.parts import label, named
+
+_MOST_LINES = 12
+_HINTS = {"not_error": "For a command, any exit status passes, as grep and diff need."}
+
+
+class TextBox(CodeEditor):
+    """As high as its text, within limits. Secrets are painted over, and the text keeps them."""
+
+    def __init__(self, name: str, text: str, filename: str = "", read_only: bool = False, secret: bool = False) -> None:
+        super().__init__(name, (lambda line: [(0, len(line))] if line else []) if secret else secret_spans, read_only)
+        self.set_text(text, filename)
+        self.original = self.text()
+        self.area.setTabChangesFocus(True)
+        self.area.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
+        self.edited.connect(self._fit)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit()
+
+    def _fit(self) -> None:
+        area, line = self.area, self.area.fontMetrics().lineSpacing() + 1
+        blocks = map(area.document().findBlockByNumber, range(min(area.blockCount(), _MOST_LINES)))
+        height = min(sum(area.blockBoundingRect(block).height() for block in blocks), _MOST_LINES * line)
+        area.setFixedHeight(int(height) + 22)
+
+
+def review_dialog(parent: QWidget, title: str, text: str, verb: str, review: str) -> Dialog:
+    """Masks could hide part of a command, so here a click lifts them."""
+    box = TextBox("Calls to allow", review, read_only=True)
+    hint = label("Click what is masked to read it." * bool(secret_spans(review)), "small")
+    dialog = Dialog(parent, title, label(text, wrap=True), box, hint, verb=verb, width=620)
+    dialog.cancel.setFocus()
+    return dialog
+
+
+class MaskedLine(QLineEdit):
+    """Shows dots for as long as it holds a secret."""
+
+    def __init__(self, name: str, text: str = "", secret: bool = False) -> None:
+        super().__init__(maxLength=2**24)
+        self.setAccessibleName(name)
+        self._secret = secret
+        self.textChanged.connect(self._mask)
+        self.setText(text)
+        self.setCursorPosition(0)
+
+    def _mask(self, text: str) -> None:
+        hidden = self._secret or redact(text) != text
+        self.setEchoMode(QLineEdit.EchoMode.Password if hidden else QLineEdit.EchoMode.Normal)
+
+
+class CheckpointField(Section):
+    edited = Signal()
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self.kind, self.expect = named("Checkpoint", Choice()), MaskedLine("Expected", checkpoint.expect)
+        self._hint = label(role="small", wrap=True)
+        super().__init__("Go on only if", self.kind, self.expect, self._hint)
+        for kind, words in KINDS.items():
+            self.kind.addItem(words, kind)
+        self.kind.setCurrentIndex(self.kind.findData(checkpoint.kind))
+        self.kind.currentIndexChanged.connect(self._changed)
+        self.expect.textChanged.connect(self._changed)
+        self._changed()
+
+    def value(self) -> Checkpoint:
+        kind = self.kind.currentData()
+        return Checkpoint(kind, self.expect.text() if kind in EXPECTED else "")
+
+    def _changed(self) -> None:
+        kind = self.kind.currentData()
+        self.expect.setVisible(kind in EXPECTED)
+        self.expect.setPlaceholderText(EXPECTED.get(kind, "").capitalize())
+        self._hint.setText(f"{kind}. {_HINTS[kind]}" if kind in _HINTS else kind)
+        self.edited.emit()

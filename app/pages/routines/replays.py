@@ -1,0 +1,207 @@
+"""Replays the routine that is showing, and says how a replay stands."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject
+
+from app.actions import action
+from app.flow_cards import state_of
+from app.pages.flows.live_run import LiveRun
+from app.words import count, duration, relative
+from engine.bridge.cancellation import Cancellation
+from engine.nodes.steps.routine import Step
+from engine.routines.replay import Progress, model_calls_of, prepare_replay, progress_of, stopped_at
+from engine.run.options import RunOptions
+from engine.run.runner import Run
+from engine.run.view import RunView
+from engine.storage.redact import redact
+from widgets.canvas import CardState
+
+if TYPE_CHECKING:
+    from app.pages.routines.routine_view import RoutineView
+
+_RUNS_LISTED = 6
+
+
+class Replays(QObject):
+    def __init__(self, view: "RoutineView") -> None:
+        super().__init__(view)
+        self._view, self._page = view, view.page
+        self._runs: dict[str, LiveRun] = {}
+        self._past: RunView | None = None
+        self._told: object = None
+        view.page.commands.bind(self)
+
+    @property
+    def live(self) -> LiveRun:
+        routine_id = self._view.routine.id
+        if routine_id not in self._runs:
+            self._runs[routine_id] = LiveRun(self, self._page.workspace, self._page.background.report)
+            self._runs[routine_id].advanced.connect(self._view.refresh)
+        return self._runs[routine_id]
+
+    @property
+    def run(self) -> RunView | None:
+        return self._past or self.live.view
+
+    @property
+    def running(self) -> bool:
+        return self._view.showing and (self.live.active or bool(self.live.view and self.live.view.running))
+
+    @property
+    def can_start(self) -> bool:
+        return self._view.can_edit and not self.running
+
+    @property
+    def can_stop(self) -> bool:
+        return self._view.can_edit and self.running
+
+    @property
+    def stopped(self) -> Progress | None:
+        progress = progress_of(self.live.view, self._view.routine) if self.can_start and self.live.view else None
+        return progress if progress and progress.next_step is not None else None
+
+    @property
+    def can_carry_on(self) -> bool:
+        return (stopped := self.stopped) is not None and not stopped.unknown
+
+    @property
+    def can_start_here(self) -> bool:
+        return self.can_start and self._view.step is not None
+
+    @action("replay.run", "Replay", "Ctrl+Return", "F5", icon="play-fill", when="can_start")
+    def start(self, first: int = 0, carrying_on: bool = False) -> None:
+        page, routine = self._page, self._view.routine
+        if unsaved := self._view.unsaved_steps():
+            self._view.canvas.select(unsaved[:1])
+            page.shell.toast("Save or discard your edit of this step first.")
+            return
+        if page.listing.waiting.get(routine.id):
+            self._view.review()
+            return
+
+        def prepare(cancellation: Cancellation) -> Run:
+            workspace, current = page.workspace, page.keeper.store.find(routine.id)
+            earlier = stopped_at(workspace.runs, current) if carrying_on else None
+            options = RunOptions(person_present=True, origin="routine")
+            return prepare_replay(workspace, workspace.runs, current, options, None, first, earlier, cancellation)
+
+        self._past = None
+        page.banners.dismiss("error", "secret")
+        # A value that is still being typed is saved when its field loses the focus, and must be on disk first.
+        self._view.canvas.setFocus()
+        live = self.live
+        page.writer.run(lambda: None, lambda _: live.launch(prepare))
+
+    @action("replay.resume", "Carry on from the step that failed", "Ctrl+R", icon="play-circle", when="can_carry_on")
+    def carry_on(self) -> None:
+        if (stopped := self.stopped) and stopped.next_step is not None:
+            self.start(stopped.next_step, True)
+
+    @action("replay.here", "Replay from this step", icon="skip-forward", when="can_start_here")
+    def start_here(self) -> None:
+        self.start(self._view.number, True)
+
+    @action("replay.stop", "Stop", "Ctrl+.", icon="stop-fill", when="can_stop")
+    def stop(self) -> None:
+        self.live.stop()
+
+    def follow(self, switched: bool) -> None:
+        """Catch up with replays that any process has made."""
+        routine_id, runs = self._view.routine.id, self._page.workspace.runs
+        if switched:
+            self._past = None
+        self.live.follow_store(routine_id)
+        self._page.background.run(
+            lambda: runs.recent(routine_id, _RUNS_LISTED), self._view.inspector.show_history, key="history"
+        )
+
+    def show_past(self, run_id: str | None) -> None:
+        def show(view: RunView | None) -> None:
+            self._past = view if view and view.header.flow_id == self._view.routine.id else None
+            self._view.refresh()
+
+        if run_id is None or (self.live.view and self.live.view.header.id == run_id):
+            show(None)
+        else:
+            self._page.background.run(partial(RunView.load, self._page.workspace.runs, run_id), show)
+
+    def answer(self, key: str = "") -> None:
+        from app.questions import ask_person
+
+        for question in self.live.view.questions()[:1] if self.live.view and self._view.can_edit else ():
+            give = partial(self.live.answer, question["id"])
+            give(False) if key.startswith("deny") else ask_person(self._view, question, give)
+
+    def failure_of(self, step: Step) -> dict[str, Any]:
+        run = self.run
+        return run.facts(step.id) if run and step.id in run.nodes and run.status(step.id) == "error" else {}
+
+    def states(self) -> dict[str, CardState | None]:
+        run, routine = self.run, self._view.routine
+        finished = set(progress_of(run, routine).finished) if run else set()
+        states: dict[str, CardState | None] = {}
+        for step in routine.steps:
+            state = state_of(run, step.id) if run else None
+            if state and state.status == "skipped":
+                state = CardState("skipped", "Not run")
+            elif state:
+                rows = tuple(
+                    replace(row, label="") for row in state.rows if row.key == "port:text" and row.text != "(empty)"
+                )
+                state = replace(state, rows=rows, more=0)
+            states[step.id] = state or (CardState("completed", "Not repeated") if step.id in finished else None)
+        return states
+
+    def standing(self) -> tuple[str, str]:
+        """A status, and the words for it."""
+        run = self.run
+        if self.live.active and not (run and run.running):
+            return "running", "Starting"
+        if run is None:
+            return "never", "Not replayed yet"
+        if run.running:
+            return ("waiting", "Needs approval") if run.questions() else ("running", "Replaying")
+        if run.header.status == "done":
+            return "done", f"{duration(run.header.ms / 1000)} · {count(model_calls_of(run), 'model call')}"
+        number = progress_of(run, self._view.routine).next_step
+        return run.header.status, "Stopped" if number is None else f"Stopped at step {number}"
+
+    def tell(self) -> None:
+        """Keeps the banner in step, and puts the step that failed in view."""
+        run, banners, stopped = self.run, self._view.banners, self.stopped
+        questions = run.questions() if run else []
+        news = (self._view.routine, run and run.header, questions, stopped)
+        if news == self._told:
+            return
+        is_new_run, self._told = not isinstance(self._told, tuple) or self._told[1] != news[1], news
+        banners.dismiss("run")
+        if self._past:
+            text = f"This is the replay from {relative(self._past.header.started)}."
+            banners.post("run", text, "accent", {"Show the latest": partial(self.show_past, None)}, closable=False)
+        elif questions and self._view.can_edit:
+            banners.post("run", f"{questions[0]['title']} waits for your approval.", "warn", {"Review": self.answer})
+        elif run and stopped and (number := stopped.next_step) is not None:
+            step, again = self._view.routine.steps[number], partial(self.start, number, True)
+            if stopped.unknown:
+                text = f"Step {number} ({step.tool}) was cut off, and may or may not have had its effect."
+                skip = (
+                    {"Skip it": partial(self.start, number + 1, True)} if step != self._view.routine.steps[-1] else {}
+                )
+                banners.post("run", text, "warn", {"Run it again": again, **skip})
+            else:
+                text = f"It stopped at step {number} ({step.tool}). Fix the cause or the step, then carry on."
+                banners.post("run", redact(text), "bad", {f"Carry on from step {number}": again})
+            if is_new_run:
+                self._view.point_at(step.id)
+        elif run and not self.running and run.header.error and not any(map(self.failure_of, self._view.routine.steps)):
+            banners.post("run", redact(run.header.error))
+
+    def unfinished_work(self) -> str:
+        return "This stops a routine that is being replayed." if any(run.active for run in self._runs.values()) else ""
+
+    def shut_down(self) -> None:
+        for run in self._runs.values():
+            run.shut_down() if run.active else None
