@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from engine.bridge.results import text_of
-from engine.errors import Refused
+from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
 from engine.flow.spec import Port
-from engine.flow.values import is_empty, media_of, to_json, to_text
+from engine.flow.values import all_media, coerce, defuse, is_empty, to_json, to_text
 from engine.nodes.definition import CALL_SETTINGS, Call, Consent, NodeType, Values
+from engine.nodes.media.arguments import as_argument, form_of
 from engine.nodes.services import Services
 from engine.nodes.tool_calls import refuse_without_settings, use_tool
 from engine.nodes.tool_schema import arguments_of
@@ -42,7 +43,11 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
     def perform(call: Call) -> Values:
         result = use_tool(call, tool, tool_arguments(call, schema or {}))
         text = text_of(result)
-        return {"result": result, "text": to_text(result) if text is None else text, "media": None}
+        return {
+            "result": result,
+            "text": to_text(result) if text is None else text,
+            "media": _media(call, tool, result),
+        }
 
     server, _, name = tool.removeprefix("mcp__").rpartition("__")
     taken = {setting.name for setting in settings}
@@ -62,32 +67,46 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
         permit=permit,
         consents=(lambda vertex: [_consent(tool, vertex)]) if level == "needs_grant" else None,
         perform=perform,
+        effects="none" if tool in _REUSED_BY_DEFAULT else "possible",
         reuse="briefly" if tool in _REUSED_BY_DEFAULT else "opt_in",
         fingerprint=lambda call: _fingerprint(tool, schema or {}, tool_arguments(call, schema or {})),
     )
 
 
 def tool_arguments(call: Call, schema: Schema) -> dict[str, Any]:
-    """A wire beats the form, and blanks are left out."""
+    """A wire beats the form, except that a list of files starts with the form's. Blanks are left out."""
     shapes = (schema.get("parameters") or {}).get("properties") or {}
     arguments = {}
     for name, port in call.vertex.inputs.items():
-        value = call.inputs.get(name)
-        if value is None:
-            value = to_json(call.params.get(name)) if port.type == "json" else call.params.get(name)
+        shape = shapes[name] if isinstance(shapes.get(name), dict) else {}
+        typed, value = defuse(call.params.get(name)), call.inputs.get(name)
+        typed = to_json(typed) if port.type == "json" or port.multi else typed
+        if port.multi:
+            value = [item for part in (typed, *map(to_json, value or ())) for item in _as_list(part)] or None
+        elif value is None:
+            value = typed
+        elif shape.get("type") == "string" and port.type == "any":
+            value = coerce(value, "file" if all_media(value) else "text")
         if value is None or (is_empty(value) and not port.required):
             continue
-        shape = shapes.get(name)
-        if isinstance(shape, dict) and shape.get("type") == "array" and not isinstance(value, list):
-            value = [value]
-        arguments[name] = _with_paths(value)
+        arguments[name] = as_argument(call, _as_list(value) if shape.get("type") == "array" else value, form_of(name))
     return arguments
 
 
-def _with_paths(value: Any) -> Any:
-    if media := media_of(value):
-        return media["path"]
-    return [_with_paths(item) for item in value] if isinstance(value, list) else value
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if is_empty(value) else [value]
+
+
+def _media(call: Call, tool: str, result: Any) -> Any:
+    """A file that is left out fails the node only when something downstream is waiting for one."""
+    from engine.nodes.media.harvest import harvest, one_or_list
+
+    found, faults = harvest(call, tool, result)
+    if faults and not found and any(edge.source_port == "media" for edge in call.vertex.outgoing):
+        raise InvalidInput(" ".join(faults[:3]))
+    if faults:
+        call.info["note"] = " ".join(faults[:3])
+    return one_or_list(found)
 
 
 def _consent(tool: str, vertex: Vertex) -> Consent:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from engine.flow.spec import Port, Setting, SettingKind
+from engine.nodes.media.arguments import takes_files
 from engine.nodes.toolbox import Schema
 
 _KINDS: dict[str, tuple[SettingKind, str]] = {
@@ -47,4 +48,7 @@ def _argument(name: str, shape: dict[str, Any], required: bool) -> tuple[Port, S
     description = str(shape.get("description") or "")
     low, high = (bound if isinstance(bound := shape.get(key), int | float) else None for key in ("minimum", "maximum"))
     setting = Setting(name, kind, help=description, choices=choices, minimum=low, maximum=high)
+    if port_type in ("text", "json") and not choices and takes_files(name):
+        is_list = shape.get("type") == "array"
+        return Port(name, "any" if is_list or port_type == "text" else port_type, required, multi=is_list), setting
     return Port(name, port_type, required), setting

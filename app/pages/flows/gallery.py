@@ -1,51 +1,127 @@
-"""Choosing a template, with a picture of its graph."""
+"""Choosing a template, with a picture of its graph and a list of what it needs."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from app.flow_cards import cards_of, wires_of
+from msgspec.structs import replace
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QResizeEvent
+
+from app.flow_cards import cards_of, tone_of, wires_of
 from app.page import Page
 from app.words import count
+from engine.flow.graph import Graph
 from engine.flow.templates import Template
+from engine.nodes.media.needs import Need, needs_of
+from engine.storage.redact import redact
 from widgets.canvas import Canvas
-from widgets.dialogs import Dialog
+from widgets.dialogs import Dialog, confirm
 from widgets.item_list import Item, ItemList
-from widgets.parts import column, label, row
+from widgets.parts import Glyph, button, column, frame, label, row, scrolled
+from widgets.theme import Space, status_look
+
+if TYPE_CHECKING:
+    from engine.workspace import Workspace
+
+Shelf = dict[str, tuple[Template, Graph, list[Need]]]
+_STATUSES = {"met": "ok", "missing": "warning", "later": "idle"}
 
 
 def open_gallery(page: Page, on_choice: Callable[[str], object]) -> None:
-    page.background.run(page.workspace.templates.all, lambda templates: _show(page, templates, on_choice))
+    page.background.run(lambda: _shelf(page.workspace), lambda shelf: Gallery(page, shelf, on_choice))
 
 
-def _show(page: Page, templates: list[Template], on_choice: Callable[[str], object]) -> None:
-    by_id = {template.id: template for template in templates}
-    choices, canvas, about = ItemList("templates"), Canvas("Template"), label(wrap=True)
-    choices.setFixedWidth(270)
-    choices.set_items(
-        [
-            Item(
-                t.id,
-                t.flow.name,
-                t.problem or count(len(t.flow.nodes), "node"),
-                "flow-arrow",
-                group="Starters" if t.builtin else "Yours",
-            )
-            for t in templates
-        ]
+def _shelf(workspace: "Workspace") -> Shelf:
+    graphs = ((template, workspace.catalog.graph(template.flow)) for template in workspace.templates.all())
+    return {template.id: (template, graph, needs_of(graph, workspace)) for template, graph in graphs}
+
+
+def _item(template: Template, graph: Graph, needs: list[Need]) -> Item:
+    missing = [need.title for need in needs if need.standing == "missing"]
+    # The last step that calls out says best what the flow makes.
+    steps = [graph.vertices[key].spec for key in graph.order]
+    mark = max(
+        reversed(steps), key=lambda s: (s.category == "Media", s.category == "Web", s.role == "loop"), default=None
     )
-    dialog = Dialog(
-        page, "New flow from a template", row(choices, column(about, canvas)), verb="Use this template", width=900
+    standing = f"Needs {', '.join(missing)}" if missing else "Ready" if needs else "Ready · runs offline"
+    return Item(
+        template.id,
+        redact(template.flow.name),
+        "Can't be read" if template.problem else standing,
+        "warning" if template.problem else mark.icon if mark and needs else "flow-arrow",
+        tone_of(mark) if mark and needs and not missing else "muted",
+        group="Starters" if template.builtin else "Yours",
+        keywords=" ".join([template.flow.description, *(step.title for step in steps)]).lower(),
     )
-    dialog.resize(1040, 600)
 
-    def preview(template_id: str) -> None:
-        template = by_id[template_id]
-        graph = page.workspace.catalog.graph(template.flow)
-        about.setText(template.problem or template.flow.description)
-        canvas.show_graph(cards_of(graph), wires_of(graph))
-        canvas.fit()
 
-    choices.chosen.connect(preview)
-    choices.activated.connect(dialog.accept)
-    dialog.accepted.connect(lambda: on_choice(choices.current))
-    choices.select(templates[0].id)
-    preview(templates[0].id)
+class Gallery(Dialog):
+    def __init__(self, page: Page, shelf: Shelf, on_choice: Callable[[str], object]) -> None:
+        choices, canvas, details = ItemList("templates", row_height=44), Canvas("Template"), scrolled(frame(column()))
+        choices.setFixedWidth(270)
+        details.setFixedHeight(168)
+        content = row(choices, column(canvas, details, spacing=Space.M), spacing=Space.M)
+        super().__init__(page, "New flow from a template", content, verb="Use this template", width=860)
+        self._page, self._shelf, self._details = page, shelf, details
+        self.choices, self.canvas = choices, canvas
+        self.delete = button("Delete this template…", self._ask_to_delete, "danger", "trash")
+        self.buttons.insertWidget(0, self.delete)
+        self._refit = QTimer(self, singleShot=True, interval=0)
+        self._refit.timeout.connect(canvas.fit)
+        self.resize(min(1240, page.window().width() - 80), min(760, page.window().height() - 60))
+        self.verb.setDefault(True)
+        choices.chosen.connect(self._preview)
+        choices.activated.connect(self.verb.click)
+        self.accepted.connect(lambda: on_choice(choices.current))
+        page.shell.catalog_changed.connect(self._reload)
+        self._show(shelf)
+        choices.search.setFocus()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        if refit := getattr(self, "_refit", None):
+            refit.start()
+
+    def _reload(self, _: object = None) -> None:
+        import shiboken6
+
+        workspace = self._page.workspace
+        self._page.background.run(
+            lambda: _shelf(workspace), lambda shelf: shiboken6.isValid(self) and self._show(shelf)
+        )
+
+    def _show(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        items = [_item(*entry) for entry in shelf.values()]
+        # The user's own come first, then what can run as it is.
+        items.sort(key=lambda item: (item.group != "Yours", not item.subtitle.startswith("Ready"), item.title))
+        self.choices.set_items(items)
+        self.choices.select(self.choices.current if self.choices.current in shelf else items[0].id)
+        self._preview(self.choices.current)
+
+    def _preview(self, template_id: str) -> None:
+        template, graph, needs = self._shelf[template_id]
+        # What is missing is listed below, once.
+        self.canvas.show_graph([replace(card, problem="") for card in cards_of(graph)], wires_of(graph))
+        self._refit.start()
+        about = f"{template.flow.description} {count(len(graph.vertices), 'node')}.".strip()
+        lines = column(label(redact(template.problem or about), "bad" if template.problem else "", wrap=True))
+        for need in needs:
+            line = row(Glyph(*status_look(_STATUSES[need.standing]), 16), label(need.title, "strong"))
+            line.addWidget(label(redact(need.detail), "muted", wrap=True), 1)
+            lines.addLayout(line)
+        if not needs and not template.problem:
+            lines.addWidget(label("It needs nothing: no Hermes, no model and no network.", "muted"))
+        lines.addStretch()
+        self._details.setWidget(frame(lines))
+        self.verb.setEnabled(not template.problem)
+        self.delete.setVisible(not template.builtin)
+
+    def _ask_to_delete(self) -> None:
+        template, page = self._shelf[self.choices.current][0], self._page
+
+        def delete() -> None:
+            page.background.run(lambda: page.workspace.templates.delete(template.id), self._reload)
+
+        text = "Flows that were made from it stay. This can't be undone."
+        confirm(self, f"Delete the template {redact(template.flow.name)}?", text, "Delete", delete, danger=True)

@@ -1,0 +1,78 @@
+"""Send message: choosing its recipient, and ending its consent when that changes."""
+
+from typing import TYPE_CHECKING
+
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.pages.flows.feature import Feature
+from engine.flow.graph import Graph, Vertex
+from engine.nodes.families.files import SEND
+from widgets.item_list import Item
+from widgets.parts import button
+from widgets.picker import Picker
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+    from engine.nodes.media.recipients import Recipient
+
+
+class Recipients(Feature):
+    order = 48
+    node_menu = ("node.recipient",)
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        self._seen: Graph | None = None
+        self._targets: dict[tuple[str, str], str] = {}
+
+    @property
+    def is_send_node(self) -> bool:
+        return self.has_one_node and self.session.flow.nodes[self.canvas.selection[0]].type == SEND
+
+    @action("node.recipient", "Choose the recipient…", icon="address-book", when="is_send_node")
+    def choose(self) -> None:
+        from engine.nodes.media.recipients import recipients_of
+
+        session, node_id = self.session, self.canvas.selection[0]
+
+        def pick(target: str) -> None:
+            if session is self.editor.session:
+                self.editor.edit(
+                    "Choose recipient", [{"op": "update_node", "node": node_id, "params": {"target": target}}]
+                )
+
+        def offer(recipients: list["Recipient"]) -> None:
+            items = [Item(r.target, r.name, r.target, "chat-circle", group=r.platform) for r in recipients]
+            if items:
+                Picker(self.editor, "recipients", items, pick)
+            else:
+                self.page.shell.toast("Hermes lists no chats yet. Type a recipient, such as telegram:12345.")
+
+        self.page.background.run(lambda: recipients_of(self.workspace.home), offer)
+
+    def inspect(self, vertex: Vertex | None) -> QWidget | None:
+        wanted = vertex is not None and vertex.node.type == SEND and self.can_edit
+        return button("Choose the recipient…", self.choose, icon="address-book") if wanted else None
+
+    def refresh(self) -> None:
+        """A grant is for one recipient. It is removed at once, so that typing the old one again won't revive it."""
+        graph = self.session.graph
+        if graph is self._seen or not self.can_edit:
+            return
+        self._seen = graph
+        for node_id, vertex in graph.vertices.items():
+            if vertex.node.type == SEND:
+                key, target = (graph.flow.id, node_id), vertex.params["target"].strip()
+                if self._targets.setdefault(key, target) != target:
+                    self._targets[key] = target
+                    self._drop_grants(*key, target)
+
+    def _drop_grants(self, flow_id: str, node_id: str, target: str) -> None:
+        from engine.nodes.media.sending import drop_other_grants
+
+        grants, session = self.workspace.grants, self.session
+        self.page.writer.run(lambda: drop_other_grants(grants, flow_id, node_id, target), lambda _: session.recheck())
+
+
+FEATURE = Recipients

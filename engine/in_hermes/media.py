@@ -1,0 +1,32 @@
+"""What the media presets need of Hermes beyond its tools."""
+
+import asyncio
+import json
+from typing import Any
+
+from .calls import Call, Refusal, method
+
+
+@method
+def describe(call: Call, image: str, question: str) -> Any:
+    """The text route of `vision_analyze`, for when the tool itself answers with the picture."""
+    from hermes_cli.config import load_config
+    from tools.vision_tools import vision_analyze_tool
+
+    model = ((load_config().get("auxiliary") or {}).get("vision") or {}).get("model")
+    result = json.loads(asyncio.run(vision_analyze_tool(image, question, model or None)))
+    if not result.get("success"):
+        raise Refusal(f"The vision model did not answer: {result.get('error') or result.get('analysis')}", "provider")
+    return result
+
+
+@method
+def speech_limit(call: Call) -> int | None:
+    """The length at which `text_to_speech` cuts a text off without saying so. None if this Hermes does not tell."""
+    from tools import tts_tool
+
+    try:
+        config = tts_tool._load_tts_config()
+        return int(tts_tool._resolve_max_text_length(tts_tool._get_provider(config), config))
+    except AttributeError:
+        return None

@@ -1,0 +1,95 @@
+"""Which local files Clew will read."""
+
+import os
+import re
+from pathlib import Path, PureWindowsPath
+
+from engine.errors import InvalidInput, Refused
+from engine.home.profiles import Home
+from engine.storage.grants import KEY_FILE
+
+_DEVICE_NAME = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:[.:].*)?", re.IGNORECASE)
+_DEVICE_FOLDER = re.compile(r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)")
+# Starts of paths within a profile's home, so that backups beside a store count too.
+_HERMES_STORES = (
+    *("auth.", "auth/", "config.yaml", "credentials", "gateway.json", ".anthropic_oauth", "google_token"),
+    *("google_oauth", "google_client_secret", "webhook_subscriptions", "cache/bws_cache", "pairing/", "mcp-tokens/"),
+    *("platforms/pairing/", "platforms/whatsapp/", "whatsapp/", "weixin/", "shared/nous_auth", "state-snapshots/"),
+    "backups/",
+)
+_USER_STORES = (".ssh/", ".aws/", ".gnupg/", ".kube/", ".netrc", ".pgpass", ".git-credentials")
+_KEY_FILES = (KEY_FILE, "messaging-secret")
+
+
+def spelled_path(text: str) -> Path:
+    """The path that a text names, judged by its spelling alone: merely looking at a UNC path sends a password."""
+    text = text.strip().strip("\"'")
+    if local_url := re.fullmatch(r"file://(?:localhost)?(/.*)", text, re.IGNORECASE):
+        from urllib.request import url2pathname
+
+        text = url2pathname(local_url[1])
+    if len(text) > 4096 or re.search(r"[\x00-\x1f]", text):
+        raise InvalidInput("That is not the path of a file.")
+    slashed = text.replace("\\", "/")
+    if slashed.startswith(("//", "/??/")) or re.match(r"\w{2,}://", slashed):
+        raise InvalidInput(f"{text} is a network or device path. Only files on this machine are read.")
+    if ".." in (part.strip() for part in slashed.split("/")):
+        raise InvalidInput(f"{text} has .. in it. Give the file's own path.")
+    path = Path(os.path.expanduser(text))  # noqa: PTH111 - an unknown ~name is just a name
+    if _DEVICE_FOLDER.match(path.as_posix()) or _DEVICE_NAME.fullmatch(PureWindowsPath(text).name):
+        raise InvalidInput(f"{text} is a device, not a file.")
+    return path
+
+
+def real_path(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def is_inside(real: Path, folder: Path) -> bool:
+    return real.is_relative_to(real_path(folder))
+
+
+def readable(path: Path, home: Home) -> Path:
+    """Where the path really leads. Raises Refused for credentials, whoever asks."""
+    real = real_path(path)
+    spelled_path(str(real))
+    if _holds_secrets(path, home) or _holds_secrets(real, home) or _is_secret_by_another_name(real, home):
+        raise Refused(f"{path.name} may hold credentials, so Clew never reads it.")
+    return real
+
+
+def media_roots(home: Home) -> list[Path]:
+    extra = os.environ.get("CLEW_MEDIA_ROOTS", "").split(os.pathsep)
+    folders = [home.path, home.data_dir, *(Path(folder.strip()).expanduser() for folder in extra)]
+    return [folder for folder in folders if folder.is_absolute()]
+
+
+def _holds_secrets(path: Path, home: Home) -> bool:
+    # Windows opens "name." and "name::$DATA" as "name".
+    name = path.name.casefold().partition(":")[0].rstrip(". ")
+    if name.startswith(".env") or name in _KEY_FILES:
+        return True
+    in_hermes = re.sub(r"^profiles/[^/]+/", "", _within(path, home.root))
+    in_clew = _within(path, home.data_dir) or in_hermes.partition("plugin-data/clew/")[2]
+    # Clew's history has old copies of config.yaml.
+    return (
+        in_hermes.startswith(_HERMES_STORES)
+        or in_clew.startswith(("grants/", "history"))
+        or _within(path, Path.home()).startswith(_USER_STORES)
+    )
+
+
+def _is_secret_by_another_name(real: Path, home: Home) -> bool:
+    """A store may itself be a link to this file, or share its bytes through a hard link."""
+    homes = {home.root, home.path}
+    stores = [folder / name for folder in homes for name in (".env", "auth.json", "config.yaml")]
+    return real.exists() and any(
+        store.exists() and real.samefile(store) for store in (*stores, home.data_dir / KEY_FILE)
+    )
+
+
+def _within(path: Path, folder: Path) -> str:
+    """In lower case, as most disks ignore it. Empty for a path outside the folder."""
+    text = path.as_posix().casefold()
+    starts = (f"{root.as_posix().casefold().rstrip('/')}/" for root in (folder, real_path(folder)))
+    return next((text.removeprefix(start) for start in starts if text.startswith(start)), "")

@@ -1,0 +1,80 @@
+"""Makes a node type of each preset, with the settings of whichever tools stand behind it."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.flow.spec import Setting
+from engine.nodes.definition import CALL_SETTINGS, Call, NodeType
+from engine.nodes.media.presets import PRESETS, Preset
+from engine.nodes.media.providers import Provider, providers_of, what_to_enable
+from engine.nodes.toolbox import Schema
+
+_BY_PRICE = Setting(
+    "model_auto",
+    "choice",
+    label="Model by price",
+    help="For a blank model. Best means the dearest.",
+    choices=("cheapest", "best"),
+    advanced=True,
+)
+
+
+def preset_types(schemas: Mapping[str, Schema]) -> list[NodeType]:
+    return [_node_type(preset, schemas) for preset in PRESETS.values()]
+
+
+def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
+    providers = providers_of(preset, schemas)
+    texts = [port.name for port in preset.inputs if port.type == "text"]
+    settings = [
+        *(Setting(name, "line" if name == "url" else "text", "", help="A wire beats it.") for name in texts),
+        *_options(providers),
+        *([_BY_PRICE] if any(route.lister for route in preset.routes) else []),
+        Setting(
+            "provider",
+            "line",
+            "",
+            help="Blank takes Hermes' own tool, or an MCP server if a model is named.",
+            choices=tuple(provider.name for provider in providers),
+            advanced=True,
+        ),
+        *CALL_SETTINGS,
+    ]
+    return NodeType(
+        id=preset.id,
+        title=preset.title,
+        category="Media",
+        description=preset.description,
+        icon=preset.icon,
+        inputs=preset.inputs,
+        outputs=(preset.output,),
+        settings=tuple({setting.name: setting for setting in settings}.values()),
+        summary=tuple(texts),
+        unavailable="" if providers else what_to_enable(preset, schemas),
+        hidden=preset.hidden,
+        permit=partial(_execute, "permit", preset),
+        fingerprint=partial(_execute, "fingerprint", preset),
+        perform=partial(_execute, "perform", preset),
+        effects="none" if preset.output.type == "text" else "possible",
+        reuse="always",
+        timeout_s=preset.timeout_s,
+    )
+
+
+def _options(providers: list[Provider]) -> list[Setting]:
+    """A choice is only suggested here, since providers differ. The one that runs checks it."""
+    options: dict[str, Setting] = {}
+    for provider in providers:
+        for setting in provider.options:
+            loose = replace(setting, kind="line") if setting.kind == "choice" else setting
+            options.setdefault(setting.name, replace(loose, advanced=True))
+    return list(options.values())
+
+
+def _execute(step: str, preset: Preset, call: Call) -> Any:
+    from engine.nodes.media import executor
+
+    return getattr(executor, step)(preset, call)

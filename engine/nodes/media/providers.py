@@ -1,0 +1,83 @@
+"""Which of a preset's routes this Hermes has, and which one a node takes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from engine.errors import Refused
+from engine.flow.graph import Vertex
+from engine.flow.spec import Setting
+from engine.nodes.media.arguments import takes_files
+from engine.nodes.media.presets import PRESETS, Preset, Route
+from engine.nodes.tool_schema import arguments_of
+from engine.nodes.toolbox import Schema
+
+BUILT_IN = "hermes"
+# The executor's own business, or of no use in a flow.
+_NOT_OPTIONS = ("operation", "runId", "modelSlug", "timeout_ms", "poll_interval_ms", "include_raw", "include_usage")
+
+
+class Provider(Struct, frozen=True):
+    name: str
+    """`hermes`, or an MCP server's name."""
+    tool: str
+    route: Route
+    schema: Schema
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return (self.schema.get("parameters") or {}).get("properties") or {}
+
+    @property
+    def options(self) -> list[Setting]:
+        """The tool's arguments that no port fills."""
+        filled = (*_NOT_OPTIONS, *self.route.texts.values())
+        return [s for s in arguments_of(self.schema)[1] if s.name not in filled and not takes_files(s.name)]
+
+    @property
+    def lister(self) -> str:
+        return self.tool.removesuffix(self.route.tool) + self.route.lister if self.route.lister else ""
+
+
+def preset_of(vertex: Vertex) -> Preset | None:
+    return PRESETS.get(vertex.spec.id)
+
+
+def providers_of(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider]:
+    """The best first, and one for each server."""
+    found: dict[str, Provider] = {}
+    for route in preset.routes:
+        for tool, schema in schemas.items():
+            if tool == route.tool if route.built_in else tool.startswith("mcp__") and tool.endswith(f"__{route.tool}"):
+                name = BUILT_IN if route.built_in else tool.removeprefix("mcp__").removesuffix(f"__{route.tool}")
+                if not route.unless or route.unless not in str(schema.get("description")):
+                    found.setdefault(name, Provider(name, tool, route, schema))
+    return list(found.values())
+
+
+def provider_for(preset: Preset, vertex: Vertex, schemas: Mapping[str, Schema]) -> Provider:
+    """The one named; else a server if a model is named, since Hermes' own tools keep theirs in its settings."""
+    providers = providers_of(preset, schemas)
+    if not providers:
+        raise Refused(what_to_enable(preset, schemas))
+    if named := vertex.params["provider"].strip() or vertex.node.type.partition("~")[2]:
+        for provider in providers:
+            if provider.name.casefold() == named.casefold().replace("-", "_"):
+                return provider
+        choices = ", ".join(provider.name for provider in providers)
+        raise Refused(f"The provider {named} is not enabled for {preset.title}. Enable it, or choose: {choices}.")
+    wants_model = vertex.params.get("model") or vertex.params.get("model_auto")
+    return next((p for p in providers if wants_model and not p.route.built_in), providers[0])
+
+
+def what_to_enable(preset: Preset, schemas: Mapping[str, Schema]) -> str:
+    if any("__nanogpt_" in tool for tool in schemas):
+        tool = next(route.tool for route in preset.routes if not route.built_in)
+        server = f"update Hermes' @nanogpt/mcp server to a release with {tool}"
+    else:
+        server = "add the @nanogpt/mcp server with `hermes mcp add`"
+    remedy = (
+        f"Enable {preset.enable} in `hermes tools`, or {server}" if preset.enable else server[0].upper() + server[1:]
+    )
+    return f"Hermes has no tool for {preset.title}. {remedy}."

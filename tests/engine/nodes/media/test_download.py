@@ -1,0 +1,127 @@
+"""The address rules as pure functions, and downloads from our own loopback server."""
+
+import socket
+import threading
+from ipaddress import IPv6Address
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.bridge.cancellation import Cancellation
+from engine.errors import Cancelled, Refused
+from engine.nodes.media.addresses import check_addresses, fault_of
+from engine.nodes.media.download import DownloadFailed, download
+from tests.support.providers import Providers
+
+FAULTS = {
+    "loopback": ["127.0.0.1", "127.9.9.9", "0.0.0.0", "::1", "::", "::ffff:127.0.0.1"],
+    "link-local": ["169.254.1.1", "fe80::1%eth0", "64:ff9b::a9fe:101"],
+    "private": [
+        "10.0.0.1",
+        "172.16.0.1",
+        "192.168.1.1",
+        "100.64.0.1",
+        "fd00::1",
+        "fec0::1",
+        "224.0.0.1",
+        "2002:a00:1::",
+    ],
+    None: ["93.184.216.34", "2606:2800:220:1::1"],
+}
+
+
+@pytest.mark.parametrize(("address", "fault"), [(a, fault) for fault, addresses in FAULTS.items() for a in addresses])
+def test_the_kind_of_an_address(address, fault):
+    assert fault_of(address) == fault
+
+
+@given(st.ip_addresses(v=4))
+def test_wrapping_an_address_in_ipv6_changes_nothing(address):
+    wrapped = (f"::ffff:{address}", f"64:ff9b::{address}", str(IPv6Address(0x2002 << 112 | int(address) << 80)))
+    assert {fault_of(one) for one in wrapped} == {fault_of(str(address))}
+
+
+def test_one_bad_address_refuses_a_host_and_link_local_has_no_exception():
+    check_addresses("nas", 80, ["10.0.0.1"], ["nas:80"])
+    for port, address in ((81, "10.0.0.1"), (80, "169.254.1.1")):
+        with pytest.raises(Refused):
+            check_addresses("nas", port, ["93.184.216.34", address], ["nas:80"])
+
+
+@pytest.fixture
+def fetch(providers, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLEW_MEDIA_HOSTS", providers.url.removeprefix("http://"))
+    providers.routes["/file"] = lambda body: b"content"
+
+    def fetch_(path, cancellation=None, **limits):
+        download(providers.url + path, tmp_path / "file", cancellation or Cancellation(), **limits)
+        return (tmp_path / "file").read_bytes()
+
+    return fetch_
+
+
+@pytest.fixture
+def other():
+    server = Providers()
+    yield server
+    server.close()
+
+
+def redirect(to):
+    return lambda body: (302, b"", {"Location": to})
+
+
+def test_loopback_is_refused_by_default(fetch, providers, monkeypatch):
+    monkeypatch.delenv("CLEW_MEDIA_HOSTS")
+    with pytest.raises(Refused, match="loopback"):
+        fetch("/file")
+    assert not providers.requests
+
+
+def test_five_redirects_are_followed_and_each_is_checked(fetch, providers, other):
+    providers.routes |= {f"/{n}": redirect(f"/{n - 1}" if n > 1 else "file") for n in range(1, 7)}
+    providers.routes |= {"/away": redirect(f"{other.url}/file"), "/disk": redirect("file:///a.png")}
+    assert fetch("/5") == b"content"
+    for path, cause in (("/6", "more than 5 times"), ("/away", "loopback"), ("/disk", "only from http")):
+        with pytest.raises(Refused, match=cause):
+            fetch(path)
+    assert not other.requests
+
+
+def test_proxy_variables_are_ignored(fetch, other, monkeypatch):
+    for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
+        monkeypatch.setenv(name, other.url)
+    assert fetch("/file") == b"content"
+    assert not other.requests
+
+
+def test_the_name_is_looked_up_once_and_the_checked_address_is_used(fetch, providers, tmp_path, monkeypatch):
+    port, asked, real = providers.url.rpartition(":")[2], [], socket.getaddrinfo
+    monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: asked.append(host) or real("127.0.0.1", *a, **k))
+    monkeypatch.setenv("CLEW_MEDIA_HOSTS", f"files.test:{port}")
+    download(f"http://files.test:{port}/file", tmp_path / "file", Cancellation())
+    assert asked == ["files.test", "127.0.0.1"]
+
+
+def test_size_truncation_and_errors_are_named_without_the_query(fetch, providers):
+    providers.routes["/short"] = lambda body: (200, b"content", {"Content-Length": 99})
+    providers.routes["/unsized"] = lambda body: (200, b"content", {"Content-Length": "unknown"})
+    for path in ("/file", "/unsized"):
+        with pytest.raises(Refused, match="larger than 5 bytes"):
+            fetch(path, max_bytes=5)
+    with pytest.raises(DownloadFailed, match="truncated at 7 of 99"):
+        fetch("/short")
+    with pytest.raises(DownloadFailed, match=r"^The download from 127.0.0.1 failed: HTTP 404.$"):
+        fetch("/gone?signature=secret")
+
+
+def test_a_silent_server_ends_at_the_time_limit_or_at_stop(fetch, providers):
+    release, stop = threading.Event(), Cancellation()
+    providers.routes["/slow"] = lambda body: release.wait(60) and b""
+    providers.routes["/stop"] = lambda body: stop.cancel() or (release.wait(60) and b"")
+    with pytest.raises(DownloadFailed, match=r"more than 0\.2 s"):
+        fetch("/slow", max_seconds=0.2)
+    with pytest.raises(Cancelled):
+        fetch("/stop", stop)
+    release.set()
