@@ -53,6 +53,8 @@ class _Painter(QStyledItemDelegate):
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         line, unit = self._view.lines[index.row()], self._view.font().pixelSize()
+        if option.rect.top() > 0 and option.rect.bottom() > self._view.viewport().height() + unit / 4:
+            return
         area = QRectF(option.rect).adjusted(0.5, 1, -0.5, -1)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -37,7 +37,7 @@ class RunFeed(QObject):
         self.overview: Overview | None = None
         self.view: RunView | None = None
         self.graph: Graph | None = None
-        self.problem = self.pinned = ""
+        self.problem = self.pinned = self._held = ""
         self._watched = self._stopped = False
         self._changed: set[str] = set()
         self._inbox: deque[Callable[[], object]] = deque()
@@ -52,6 +52,11 @@ class RunFeed(QObject):
     def pin(self, run_id: str) -> None:
         """With no id, the newest run is followed."""
         self.pinned = run_id
+        self._wake.set()
+
+    def hold(self, holding: bool) -> None:
+        """Stay on this run for a moment, pinned or not."""
+        self._held = self.view.header.id if holding and self.view else ""
         self._wake.set()
 
     def set_watched(self, watched: bool) -> None:
@@ -83,7 +88,7 @@ class RunFeed(QObject):
 
     def _look(self, store: RunWatch) -> None:
         overview, problem = store.overview(), ""
-        wanted = self._watched and (self.pinned or next((header.id for header in overview.runs), ""))
+        wanted = self._watched and (self.pinned or self._held or next((header.id for header in overview.runs), ""))
         try:
             if not wanted:
                 if self._sent:

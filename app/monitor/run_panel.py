@@ -1,5 +1,6 @@
 """One run: its graph lighting up, its timeline, and its results as they arrive."""
 
+import itertools
 import time
 from collections.abc import Iterable
 
@@ -15,12 +16,13 @@ from app.words import brief, duration
 from engine.run.timeline import timeline
 from engine.run.view import RunView
 from engine.storage.redact import redact
-from widgets.canvas import Canvas
+from widgets.canvas import Canvas, Card, Wire
 from widgets.parts import frame, row
 from widgets.theme import Space
 
 _RESULTS_LISTED = 30
-_TICK_MS = 200
+_TICK_MS = 120
+_CARDS_AT_A_TIME = 30
 _MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 1.8, 0.4, 48
 
 
@@ -43,6 +45,12 @@ class RunPanel(QSplitter):
         self.setSizes([560, 440])
         self._steering = self._user_steers = False
         self._results: dict[str, Line | None] = {}
+        self._cards: list[Card] = []
+        self._wires: list[Wire] = []
+        self._placed = True
+        self._stale: dict[str, None] = {}
+        self._drawing = QTimer(self, singleShot=True, interval=1)
+        self._drawing.timeout.connect(self._draw_some)
         self._clock = QTimer(self, singleShot=True, interval=_TICK_MS)
         self._clock.timeout.connect(self._tick)
         feed.opened.connect(self._open)
@@ -67,21 +75,36 @@ class RunPanel(QSplitter):
     def _open(self) -> None:
         graph, self._results = self._feed.graph, {}
         # The flow's faults today say nothing about a run that has been.
-        cards = [replace(card, problem="") for card in cards_of(graph)] if graph else []
-        if self.canvas.board.cards.keys() != {card.id for card in cards}:
-            self._user_steers = False
-        self.canvas.show_graph(cards, wires_of(graph) if graph else [])
-        self._advance(self.canvas.board.cards)
+        self._cards = [replace(card, problem="") for card in cards_of(graph)] if graph else []
+        self._wires, self._placed = wires_of(graph) if graph else [], False
+        self._stale = dict.fromkeys(card.id for card in self._cards)
+        self._user_steers &= self.canvas.board.cards.keys() == self._stale.keys()
+        self._clock.stop()
+        self._drawing.start()
 
     def _advance(self, changed: Iterable[str]) -> None:
-        if view := self._feed.view:
-            states = {key: state_of(view, key) for key in changed}
+        self._stale |= dict.fromkeys(changed)
+        self._draw_some()
+
+    def _draw_some(self) -> None:
+        """A large graph is drawn over several turns of the event loop."""
+        view = self._feed.view
+        if not self._placed:
+            missing = [card.id for card in self._cards if card.id not in self.canvas.board.cards]
+            later = set(missing[_CARDS_AT_A_TIME:])
+            self.canvas.show_graph([card for card in self._cards if card.id not in later], self._wires)
+            self._placed = not later
+        if view and self._placed:
+            states = {key: state_of(view, key) for key in itertools.islice(self._stale, _CARDS_AT_A_TIME)}
             self.canvas.show_states(states)
-            self._results = {key: line for key, line in self._results.items() if key not in states}
-            self._list_results(view)
-            if not (view.running and self._results and self._clock.isActive()):
+            for key in states:
+                del self._stale[key]
+                self._results.pop(key, None)
+            if not (view.running and self._clock.isActive()) and (view.running or not self._stale):
                 self._tick()
-            self._steer()
+        self._steer()
+        if view and (self._stale or not self._placed):
+            self._drawing.start()
 
     def _list_results(self, view: RunView) -> None:
         def line(key: str) -> Line | None:
@@ -95,7 +118,11 @@ class RunPanel(QSplitter):
     def _result(self, view: RunView, key: str) -> Line | None:
         status, (rows, total) = view.status(key), results_of(view, key, 3)
         text = redact(view.facts(key).get("error", "")[:1500]) or " · ".join(brief(value) for _, _, value in rows)
-        return Line(key, status, self._title(key), f"{total:,} results" * (total > 1), text) if text else None
+        return (
+            Line(key, status, self._title(key), f"{total:,} results" * (total > 1), text)
+            if text and status != "skipped"
+            else None
+        )
 
     def _tick(self) -> None:
         if view := self._feed.view:
@@ -114,6 +141,7 @@ class RunPanel(QSplitter):
                 for part in stretches
             ]
             self.timeline.set_lines(lines, to_end=view.running)
+            self._list_results(view)
             if view.running:
                 self._clock.start()
             self.ticked.emit()
@@ -127,8 +155,8 @@ class RunPanel(QSplitter):
         zoom = min(_MOST_ZOOM, (room.width() - _MARGIN) / area.width(), (room.height() - _MARGIN) / area.height())
         if zoom < _LEAST_READABLE_ZOOM:
             busy = (key for key, node in view.nodes.items() if node.counts["error"] or (view.running and node.active))
-            if (key := next(busy, None)) in board.cards:
-                area, zoom = board.cards[str(key)].area, _LEAST_READABLE_ZOOM * 2
+            if (key := next(busy, "")) in board.cards:
+                area, zoom = board.cards[key].area, _LEAST_READABLE_ZOOM * 2
         self._steering = True
         self.canvas.look_at(area.center(), zoom)
         self._steering = False
@@ -137,11 +165,13 @@ class RunPanel(QSplitter):
         self._user_steers |= not self._steering
 
     def _title(self, key: str) -> str:
-        return self.canvas.board.cards[key].card.title if key in self.canvas.board.cards else key
+        graph = self._feed.graph
+        return graph.vertices[key].title if graph and key in graph.vertices else key
 
     def _reveal(self, key: str) -> None:
-        self.canvas.select([key])
-        self.canvas.reveal(key)
+        if key in self.canvas.board.cards:
+            self.canvas.select([key])
+            self.canvas.reveal(key)
 
     def _clicked(self, key: str, part: str) -> None:
         if part:

@@ -1,5 +1,7 @@
 """The monitor as a program of its own."""
 
+import os
+import time
 from typing import TYPE_CHECKING
 
 from app.monitor.lookout import Lookout, bring_forward
@@ -22,6 +24,13 @@ class Standalone:
         report_exceptions(
             self.lookout.workspace.data_dir, lambda text: window.background.post(lambda: window.complain(text))
         )
+
+    def finish(self) -> None:
+        """A run that was answered here goes on in this process, which must outlast it."""
+        self.lookout.stop()
+        runs = self.lookout.workspace.runs
+        while any(run.status == "running" and run.pid == os.getpid() for run in runs.recent(None, -1)):
+            time.sleep(0.5)
 
     def _go(self, page_id: str, target: str) -> None:
         from app.window import MainWindow

@@ -4,6 +4,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
 
@@ -58,6 +59,8 @@ class MonitorWindow(QFrame):
         for signal in (self._feed.listed, self._feed.opened, self.panel.ticked):
             signal.connect(self._refresh)
         themes.changed.connect(self._restyle)
+        self._stop.installEventFilter(self)
+        self.sidebar.runs.setFocus()
         self._refresh()
 
     def _build(self) -> None:
@@ -151,6 +154,12 @@ class MonitorWindow(QFrame):
     @action("monitor.close", "Close the monitor", "Ctrl+W")
     def close_window(self) -> None:
         self.close()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # A run that starts just before a click on Stop must not be the one that is stopped.
+        if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave, QEvent.Type.Hide):
+            self._feed.hold(event.type() == QEvent.Type.Enter)
+        return False
 
     def showEvent(self, event: QShowEvent) -> None:
         self._feed.set_watched(True)

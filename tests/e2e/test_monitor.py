@@ -5,7 +5,7 @@ import threading
 import time
 
 import pytest
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QAbstractButton, QDialog
 
 from app.monitor.lookout import Lookout
 from app.monitor.standalone import Standalone
@@ -31,6 +31,7 @@ def monitor(main, user):
     user.press("ctrl+shift+m")
     window = user.until(lambda: main.extensions["monitor"].lookout.window)
     user.focus(window)
+    user.send("mousemove", 0, 0)
     return window
 
 
@@ -101,6 +102,26 @@ def test_it_follows_the_newest_run_unless_pinned(workspace, monitor, user):
     user.until(lambda: monitor.heading.text() == "Third")
 
 
+def test_stop_keeps_its_run_while_the_pointer_is_on_it(workspace, monitor, user):
+    asking = run(workspace, ASKING, person_present=True)
+    stop = user.find(QAbstractButton, "Stop", monitor)
+    point = stop.mapToGlobal(stop.rect().center())
+    user.send("mousemove", point.x(), point.y())
+    user.until(stop.underMouse)
+    newer = run(workspace, ASKING, person_present=True)
+    user.until(lambda: len(monitor.sidebar.runs.lines) == 2)
+    user.send("click", 1)
+    user.until(lambda: workspace.runs.header(asking["id"]).status == "cancelled")
+    user.send("mousemove", 0, 0)
+    assert workspace.runs.header(newer["id"]).status == "waiting"
+
+
+def test_a_large_run_is_drawn_whole(workspace, monitor, user):
+    run(workspace, build({f"n{number}": TEXT for number in range(100)}))
+    user.until(lambda: all(status(monitor, f"n{number}") == "done" for number in range(100)))
+    user.until(lambda: len(monitor.panel.timeline.lines) == 100)
+
+
 def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor, user):
     asking = run(workspace, workspace.library.add(ASKING), person_present=True)
     run(workspace, build({"a": TEXT}, name="Newer"))
@@ -168,7 +189,7 @@ def test_on_its_own_it_opens_the_main_window_when_asked(workspace, user):
         user.push("Open Flows", alone.lookout.show())
         user.until(lambda: alone.main and alone.main.isVisible() and alone.main.page_id == "flows")
     finally:
-        alone.lookout.stop()
+        alone.finish()
         if alone.main:
             alone.main.close_now()
             alone.main.deleteLater()

@@ -28,5 +28,5 @@ def open_monitor(options: Options, console: Console) -> int:
     monitor = Standalone(console.workspace)
     monitor.show()
     status = application.exec()
-    monitor.lookout.stop()
+    monitor.finish()
     return status
