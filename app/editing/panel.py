@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from app.background import Background
 from app.editing.choices import Choices
+from app.editing.footer import Footer
 from app.editing.history import HistoryView
 from app.editing.target import EditTarget
 from app.page import Page
@@ -21,7 +22,7 @@ from widgets.code.languages import language_of, lexer
 from widgets.dialogs import confirm
 from widgets.diff import DiffPane
 from widgets.notices import Banners
-from widgets.parts import button, column, icon_button, label, row
+from widgets.parts import column
 from widgets.theme import Space
 
 if TYPE_CHECKING:
@@ -52,25 +53,14 @@ class EditPanel(QFrame):
         self.choices = Choices(self.editor)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.editor)
-        self.note = label(role="small", wrap=True)
-        self._buttons = {
-            "ask": button("Ask agent", self.ask_agent, "quiet", "chat-circle-dots"),
-            "history": button("History", self.show_history, "quiet", "clock-counter-clockwise"),
-            "edit": button("Edit", self.edit, icon="pencil-simple"),
-            "back": button("Back", self.escape),
-            "revert": button("Revert to this", self.revert, "primary"),
-            "cancel": button("Cancel", self.cancel),
-            "save": button("Save", self.save, "primary"),
-            "discard": button("Discard mine", self.cancel),
-            "overwrite": button("Overwrite", lambda: self._write(self._on_disk), "danger"),
-            "resume": button("Keep editing", self.escape, "primary"),
-            "close": icon_button("x", "Close (Esc)", self.fold),
-        }
-        for name, keys in (("edit", "Enter"), ("cancel", "Esc"), ("save", "Ctrl+Enter")):
-            self._buttons[name].setToolTip(keys)
-        footer = row(*self._buttons.values(), spacing=Space.XS, margins=Space.S)
-        footer.insertWidget(0, self.note, 1)
-        self._layout = column(self.banners, self.choices, self._stack, footer, spacing=0, margins=(1, Space.XS))
+        self._footer = Footer(
+            dict.fromkeys(("back", "resume"), self.escape)
+            | dict.fromkeys(("cancel", "discard"), self.cancel)
+            | {"ask": self.ask_agent, "history": self.show_history, "edit": self.edit, "revert": self.revert}
+            | {"save": self.save, "overwrite": lambda: self._write(self._on_disk), "close": self.fold}
+        )
+        self.note = self._footer.note
+        self._layout = column(self.banners, self.choices, self._stack, self._footer, spacing=0, margins=(1, Space.XS))
         self._layout.setStretchFactor(self.choices, 2)
         self._layout.setStretchFactor(self._stack, 1)
         self.setLayout(self._layout)
@@ -302,10 +292,17 @@ class EditPanel(QFrame):
 
     def _compare(self) -> None:
         self.diff.show_texts(self._on_disk, self.editor.text(), self.target.filename, "On disk now", "Yours")
-        merged = combined(self._base or "", self.editor.text(), self._on_disk)
-        choices = {} if merged is None else {"Combine both": lambda: self._resume(merged, self._on_disk)}
+        choices = {} if self._combined() is None else {"Combine both": self._combine}
         self.banners.post("changed", "This changed on disk, so nothing was written.", "warn", choices, closable=False)
         self._enter("conflict")
+
+    def _combined(self) -> str | None:
+        return combined(self._base or "", self.editor.text(), self._on_disk)
+
+    def _combine(self) -> None:
+        """More may have been typed since it was offered."""
+        merged = self._combined()
+        self._compare() if merged is None else self._resume(merged, self._on_disk)
 
     def _enter(self, mode: Mode) -> None:
         self.mode = mode
@@ -317,23 +314,13 @@ class EditPanel(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        target, mode, writable = self.target, self.mode, not self.locked
-        shown = {
-            "view": {
-                "ask": target.subject,
-                "history": (target.whole or target).history,
-                "edit": writable,
-                "close": self._card,
-            },
-            "edit": {"ask": target.subject, "cancel": True, "save": True},
-            "conflict": dict.fromkeys(("discard", "overwrite", "resume"), True),
-            "history": {"back": True, "revert": writable},
-        }[mode]
-        for name, widget in self._buttons.items():
-            widget.setVisible(bool(shown.get(name)))
-            widget.setEnabled(not self._writing and (self._base is not None or name in ("close", "history", "back")))
-        if mode == "history" and not self.history.revertible:
-            self._buttons["revert"].setEnabled(False)
+        target, mode = self.target, self.mode
+        offered = {"ask": target.subject, "history": (target.whole or target).history, "close": self._card}
+        without = [name for name, there in offered.items() if not there] + ["edit", "revert"] * bool(self.locked)
+        disabled = ["ask", "edit"] * (self._base is None) + ["revert"] * (
+            mode == "history" and not self.history.revertible
+        )
+        self._footer.show_mode(mode, without, disabled, self._writing)
         whole = f"Versions of all of {target.whole.title}. " if target.whole and mode == "history" else ""
         self.note.setText("Saving…" if self._writing else self.locked or (whole + target.note) * (mode != "view"))
         self.choices.setVisible(mode == "edit" and bool(target.choices))
@@ -341,7 +328,7 @@ class EditPanel(QFrame):
 
     def _close_ask_box(self) -> None:
         if self._ask_box:
-            self._stack.currentWidget().setFocus()
+            (self._stack.currentWidget() or self).setFocus()
             self._ask_box.hide()
             self._ask_box.deleteLater()
             self._ask_box = None

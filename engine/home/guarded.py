@@ -82,10 +82,8 @@ def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) ->
 def combined(base: str, mine: str, theirs: str) -> str | None:
     """Two edits of one text together, or None if they touch the same lines."""
     from merge3 import Merge3
-    from patiencediff import PatienceSequenceMatcher
 
-    texts = [text.splitlines(keepends=True) for text in (base, mine, theirs)]
-    groups = list(Merge3(*texts, sequence_matcher=PatienceSequenceMatcher).merge_groups())
+    groups = list(Merge3(base.splitlines(True), mine.splitlines(True), theirs.splitlines(True)).merge_groups())
     if any(group[0] == "conflict" for group in groups):
         return None
     return "".join(line for group in groups for line in group[1])

@@ -98,9 +98,11 @@ def test_a_change_on_disk_stops_the_save_and_both_can_be_combined(bench, user):
     user.press("ctrl+Return")
     user.until(lambda: b.panel.mode == "conflict")
     assert (b.path.read_text(), b.panel.diff.changes) == ("a\nb\ntheirs\n", 2)
+    b.push("Keep editing")
+    user.type("too ")
     b.push("Combine both")
     user.press("ctrl+Return")
-    user.until(lambda: b.path.read_text() == "mine a\nb\ntheirs\n")
+    user.until(lambda: b.path.read_text() == "mine too a\nb\ntheirs\n")
 
 
 def test_overwriting_keeps_the_other_text_in_history_and_it_can_be_reverted_to(bench, user):

@@ -33,9 +33,9 @@ def formats(line: str, spans: Iterable[Span]) -> list[QTextLayout.FormatRange]:
         ink = QTextCharFormat()
         ink.setForeground(colour(tone))
         entry = QTextLayout.FormatRange()
-        entry.start = to_units(line, start)  # type: ignore[attr-defined]
-        entry.length = to_units(line, end) - to_units(line, start)  # type: ignore[attr-defined]
-        entry.format = ink  # type: ignore[attr-defined]
+        entry.start = to_units(line, start)
+        entry.length = to_units(line, end) - to_units(line, start)
+        entry.format = ink
         ranges.append(entry)
     return ranges
 

@@ -66,6 +66,8 @@ class TextArea(QPlainTextEdit):
         self.updateRequest.connect(self._repaint_gutter)
         for signal in (self.colouring.changed, self.masks.changed, themes.changed, self.cursorPositionChanged):
             signal.connect(self.redraw)
+        # Margins that change during a resize would leave the lines wrapped at the old width.
+        self._place_gutter()
 
     def load(self, text: str, filename: str) -> None:
         language = language_of(filename, text)

@@ -142,6 +142,12 @@ def test_indenting_keys_are_one_undo_step(editor, qtbot, text, selection, key, e
     assert editor.text() == text
 
 
+def test_prose_wraps_within_the_view(editor, qtbot):
+    editor.set_text("a " * 200 + "\n" * 120, "SKILL.md")
+    qtbot.waitUntil(lambda: editor.area.firstVisibleBlock().layout().lineCount() > 1)
+    assert editor.area.firstVisibleBlock().layout().lineAt(0).width() < editor.area.viewport().width()
+
+
 def test_find_wraps_and_replace_takes_one_match_at_a_time(editor):
     editor.set_text("🙂 a.b A.B axb\na.b")
     finder = editor.finder

@@ -1,0 +1,47 @@
+"""The edit panel's note and buttons."""
+
+from collections.abc import Callable, Collection, Mapping
+
+from PySide6.QtWidgets import QAbstractButton, QWidget
+
+from widgets.parts import button, icon_button, label, row
+from widgets.theme import Space
+
+# Each is (label, role, icon, key).
+_BUTTONS = {
+    "ask": ("Ask agent", "quiet", "chat-circle-dots", ""),
+    "history": ("History", "quiet", "clock-counter-clockwise", ""),
+    "edit": ("Edit", "", "pencil-simple", "Enter"),
+    "back": ("Back", "", "", "Esc"),
+    "revert": ("Revert to this", "primary", "", ""),
+    "cancel": ("Cancel", "", "", "Esc"),
+    "save": ("Save", "primary", "", "Ctrl+Enter"),
+    "discard": ("Discard mine", "", "", ""),
+    "overwrite": ("Overwrite", "danger", "", ""),
+    "resume": ("Keep editing", "primary", "", "Esc"),
+}
+_BY_MODE = {
+    "view": ("ask", "history", "edit", "close"),
+    "edit": ("ask", "cancel", "save"),
+    "conflict": ("discard", "overwrite", "resume"),
+    "history": ("back", "revert"),
+}
+
+
+class Footer(QWidget):
+    def __init__(self, handlers: Mapping[str, Callable[[], object]]) -> None:
+        super().__init__()
+        self.note = label(role="small", wrap=True)
+        self._buttons: dict[str, QAbstractButton] = {}
+        for name, (text, role, icon, key) in _BUTTONS.items():
+            self._buttons[name] = button(text, handlers[name], role, icon)
+            self._buttons[name].setToolTip(key)
+        self._buttons["close"] = icon_button("x", "Close (Esc)", handlers["close"])
+        layout = row(self.note, *self._buttons.values(), spacing=Space.XS, margins=Space.S)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+
+    def show_mode(self, mode: str, without: Collection[str], disabled: Collection[str], busy: bool) -> None:
+        for name, widget in self._buttons.items():
+            widget.setVisible(name in _BY_MODE[mode] and name not in without)
+            widget.setEnabled(not busy and name not in disabled)

@@ -1,0 +1,32 @@
+import threading
+
+from app.monitor.lookout import Lookout
+from engine.run.options import RunOptions
+from tests.screenshots.flows import DIGEST
+from tests.support.flows import build, run
+
+ASKING = {"draft": ("input.text", {"value": "Version 2.4 is out."}), "ask": ("logic.ask", {"question": "Post it?"})}
+
+
+def take(studio):
+    workspace, release = studio.workspace, threading.Event()
+    lookout = Lookout(workspace, False, print)
+    window = lookout.show()
+    window.setGeometry(0, 0, *studio._size)
+    studio.until(lambda: lookout.crons.checkup)
+    studio.shoot("monitor-empty", window)
+    digest = workspace.library.find("Web research digest")
+    run(workspace, workspace.library.find("List clean-up"), origin="chat")
+    run(workspace, build(ASKING, "draft.text ask.value", name="Release note"), person_present=True, origin="window")
+    studio.providers.answer = lambda body: (401, {"error": {"message": "The key has expired."}})
+    run(workspace, digest, origin="cli")
+    studio.until(lambda: lookout.runs.overview.failures)
+    studio.shoot("monitor-failed", window)
+    studio.providers.answer = lambda body: release.wait(60) and DIGEST
+    live = threading.Thread(target=workspace.prepare_run(digest, RunOptions(fresh=True, origin="cron")).execute)
+    live.start()
+    studio.until(lambda: lookout.runs.view.running and lookout.runs.view.status("digest") == "running")
+    studio.shoot("monitor", window)
+    release.set()
+    live.join()
+    lookout.stop()
