@@ -86,6 +86,7 @@ def _summary(layer: Layer, live: Live) -> Report:
         "source": live.source_id,
         "source_name": layer.source_name,
         "preferred": layer.preferred,
+        "copies": [export.name for export in layer.exports],
         "update_available": live.has_update,
         "unsaved_edits": bool(live.copy.digest) and live.copy.digest not in kept,
         "source_holds_edit": live.holds_moved_edit,

@@ -1,0 +1,74 @@
+"""Layers, seen from a skill: Derive, badges for updates, and the way to each layer."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.extensions.layers import show_alert
+from app.pages.skills.feature import SkillFeature
+from app.threads.inspector import Section, notice
+from engine.home.skills import Skill, SkillSet
+from engine.layers.bundled import edited_skills
+from engine.layers.reports import Report, Reports
+from widgets.parts import button, label, row
+
+
+class Layering(SkillFeature):
+    order = 60
+    toolbar = ("skill.derive",)
+    _layers: tuple[Report, ...] = ()
+    _edited: frozenset[str] = frozenset()
+
+    @property
+    def can_derive(self) -> bool:
+        return self.skill is not None and not self.page.read_only
+
+    @action("skill.derive", "Derive a layer", icon="stack", when="can_derive")
+    def derive(self) -> None:
+        from app.pages.layers.page import LayersPage
+
+        skill, page = self.skill, self.page.shell.go("layers")
+        if skill and isinstance(page, LayersPage):
+            page.workflow.derive_from(skill)
+
+    def survey(self, skills: SkillSet) -> tuple[tuple[Report, ...], frozenset[str]]:
+        home = self.workspace.home
+        return tuple(Reports(home, skills).layers()), frozenset(skill.id for skill in edited_skills(home, skills))
+
+    def surveyed(self, result: tuple[tuple[Report, ...], frozenset[str]]) -> None:
+        self._layers, self._edited = result
+        show_alert(self.page.shell, self._layers)
+
+    def badges(self, skill: Skill) -> list[str]:
+        if any(layer["update_available"] for layer in self._layers_of(skill)):
+            return ["update"]
+        if any(layer["preferred"] == skill.name for layer in self._layers):
+            return ["layer"]
+        return ["edited"] if skill.id in self._edited else []
+
+    def details(self, skill: Skill) -> QWidget | None:
+        layers, go = self._layers_of(skill), self.page.shell.go
+        section = Section("Layers")
+        for layer in layers:
+            if skill.id == layer["source"]:
+                text = f"The source of {layer['label']}."
+            else:
+                which = "The preferred" if skill.name == layer["preferred"] else "An earlier"
+                text = f"{which} copy of {layer['source_name']}."
+            update = layer["update_available"]
+            section.body.addWidget(
+                notice("warn", f"{text} An update is waiting.") if update else label(text, wrap=True)
+            )
+            section.body.addLayout(row(button("Open the layer", partial(go, "layers", layer["id"])), None))
+        stranded = skill.id in self._edited and not any(layer["source_holds_edit"] for layer in layers)
+        if stranded:
+            section.body.addWidget(notice("warn", "It has been edited, so Hermes has stopped updating it."))
+            section.body.addLayout(row(button("Move the edit into a layer", partial(go, "layers", skill.id)), None))
+        return section if layers or stranded else None
+
+    def _layers_of(self, skill: Skill) -> list[Report]:
+        return [layer for layer in self._layers if skill.id == layer["source"] or skill.name in layer["copies"]]
+
+
+FEATURE = Layering

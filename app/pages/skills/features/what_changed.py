@@ -1,0 +1,142 @@
+"""What the agent or an update did to a skill since the user last looked, and putting it back."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QWidget
+
+from app.actions import action
+from app.background import Background
+from app.pages.skills.feature import SkillFeature
+from app.threads.inspector import Section, notice
+from app.words import count, relative
+from engine.errors import ClewError, explain
+from engine.home.skills import Skill, SkillSet
+from engine.layers.sightings import Sighting, Sightings
+from widgets.dialogs import confirm
+from widgets.item_list import Item
+from widgets.parts import ElidedLabel, button, column, frame, row
+from widgets.theme import Space
+
+if TYPE_CHECKING:
+    from app.pages.skills.page import SkillsPage
+
+CHANGED, EARLIER = "What changed", "Earlier version"
+_DELETED = "deleted:"
+
+
+class WhatChanged(SkillFeature):
+    order = 55
+    menu = ("skill.seen_all",)
+
+    def __init__(self, page: "SkillsPage") -> None:
+        super().__init__(page)
+        self._sightings = Sightings(self.workspace.home)
+        self._known: dict[str, Sighting] = {}
+
+    @property
+    def has_news(self) -> bool:
+        return not self.page.read_only and any(each.state == "changed" for each in self._known.values())
+
+    @action("skill.seen_all", "Mark all changed skills as seen", icon="checks", when="has_news")
+    def mark_all_seen(self) -> None:
+        changed = [each for each in self._known.values() if each.state == "changed"]
+        done = f"Marked {count(len(changed), 'skill')} as seen."
+        self._act(lambda: [self._sightings.mark_seen(each.id, each.latest) for each in changed], done)
+
+    def survey(self, skills: SkillSet) -> dict[str, Sighting] | str:
+        try:
+            known = self._sightings.known() if self.page.read_only else self._sightings.look(skills)
+        except (ClewError, OSError) as error:
+            return explain(error)
+        return {key: replace(each, stamp="") for key, each in known.items() if each.state or each.earlier}
+
+    def surveyed(self, result: dict[str, Sighting] | str) -> None:
+        self.page.banners.dismiss("sightings")
+        if isinstance(result, str):
+            self.page.banners.post("sightings", f"Changes to skills can't be followed. {result}", "warn")
+        else:
+            self._known = result
+
+    def written(self, skill: Skill, before: str, after: str) -> None:
+        # The save is done whatever happens here, and the next survey reports any fault.
+        with suppress(ClewError, OSError):
+            self._sightings.note_own_edit(skill.id, before, after)
+
+    def badges(self, skill: Skill) -> list[str]:
+        return ["changed"] if skill.id in self._known and self._known[skill.id].state else []
+
+    def extra_items(self) -> list[Item]:
+        return [
+            Item(_DELETED + each.id, each.name, "Clew has a copy", "trash", "bad", badge="deleted", group="Deleted")
+            for each in self._known.values()
+            if each.gone
+        ]
+
+    def view_of(self, item_id: str) -> QWidget | None:
+        sighting = self._known.get(item_id.removeprefix(_DELETED))
+        return self._view(sighting) if sighting else None
+
+    def tabs(self, skill: Skill) -> dict[str, Callable[[], QWidget]]:
+        sighting = self._known.get(skill.id)
+        return {CHANGED if sighting.state else EARLIER: partial(self._view, sighting)} if sighting else {}
+
+    def details(self, skill: Skill) -> QWidget | None:
+        sighting = self._known.get(skill.id)
+        if not sighting or not sighting.state:
+            return None
+        words = notice("warn", f"It changed since you last looked. Clew noticed {relative(sighting.changed_at)}.")
+        return Section(CHANGED, words, row(button("See what changed", partial(self.page.show_view, CHANGED)), None))
+
+    def _view(self, sighting: Sighting) -> QWidget:
+        from app.pages.layers.files_pane import FilesPane
+
+        since = "" if sighting.state else sighting.earlier
+        words, before = {
+            "changed": ("Since you last looked", "As you last saw it"),
+            "deleted": (f"Deleted; Clew noticed {relative(sighting.changed_at)}", "As it last was"),
+            "": ("Put aside when you last restored it or marked it as seen", "Earlier"),
+        }[sighting.state]
+        if sighting.left_out:
+            words += ". Clew has no copy of " + (
+                "its support files" if "*" in sighting.left_out else ", ".join(sighting.left_out)
+            )
+        bar = row(margins=(Space.M, Space.S))
+        bar.addWidget(ElidedLabel(words, "muted"), 1)
+        if not self.page.read_only and not sighting.external:
+            restore = partial(self._sightings.restore, sighting.id, sighting.latest, since)
+            done = f"Restored {sighting.name}." + ("" if sighting.gone else f" What it replaced is under {EARLIER}.")
+            bar.addWidget(button("Restore", partial(self._act, restore, done, sighting.id), icon="arrow-u-up-left"))
+        if not self.page.read_only and sighting.state:
+            bar.addWidget(button("Forget it…" if sighting.gone else "Mark as seen", partial(self._seen, sighting)))
+        files, layout = FilesPane("what-changed"), column(frame(bar, "bar"), spacing=0)
+        layout.addWidget(files, 1)
+        view = frame(layout)
+        Background(view, self.page.complain, threads=1).run(
+            partial(self._sightings.changes, sighting, since), lambda found: files.show_files(found, before, "Now")
+        )
+        return view
+
+    def _seen(self, sighting: Sighting) -> None:
+        mark = partial(self._act, partial(self._sightings.mark_seen, sighting.id, sighting.latest), "")
+        if sighting.gone:
+            text = "Clew's copy is deleted too, and the skill can't be restored any more."
+            confirm(self.page, f"Forget {sighting.name}?", text, "Forget", mark, danger=True)
+        else:
+            mark()
+
+    def _act(self, work: Callable[[], object], done: str, then_show: str = "") -> None:
+        def finished(_: object) -> None:
+            if done:
+                self.page.shell.toast(done)
+            self.page.refresh()
+            if then_show and self.page.current == _DELETED + then_show:
+                self.page.show_target(then_show)
+
+        self.page.background.run(work, finished)
+
+
+FEATURE = WhatChanged
