@@ -60,6 +60,9 @@ class WhatChanged(SkillFeature):
             self.page.banners.post("sightings", f"Changes to skills can't be followed. {result}", "warn")
         else:
             self._known = result
+        # The row of a deleted skill is about to go if it has come back.
+        if (back := self.page.skills.get(self.page.current.removeprefix(_DELETED))) and back is not self.skill:
+            self.page.show_target(back.id)
 
     def written(self, skill: Skill, before: str, after: str) -> None:
         # The save is done whatever happens here, and the next survey reports any fault.
@@ -109,7 +112,7 @@ class WhatChanged(SkillFeature):
         if not self.page.read_only and not sighting.external:
             restore = partial(self._sightings.restore, sighting.id, sighting.latest, since)
             done = f"Restored {sighting.name}." + ("" if sighting.gone else f" What it replaced is under {EARLIER}.")
-            bar.addWidget(button("Restore", partial(self._act, restore, done, sighting.id), icon="arrow-u-up-left"))
+            bar.addWidget(button("Restore", partial(self._act, restore, done), icon="arrow-u-up-left"))
         if not self.page.read_only and sighting.state:
             bar.addWidget(button("Forget it…" if sighting.gone else "Mark as seen", partial(self._seen, sighting)))
         files, layout = FilesPane("what-changed"), column(frame(bar, "bar"), spacing=0)
@@ -128,13 +131,11 @@ class WhatChanged(SkillFeature):
         else:
             mark()
 
-    def _act(self, work: Callable[[], object], done: str, then_show: str = "") -> None:
+    def _act(self, work: Callable[[], object], done: str) -> None:
         def finished(_: object) -> None:
             if done:
                 self.page.shell.toast(done)
             self.page.refresh()
-            if then_show and self.page.current == _DELETED + then_show:
-                self.page.show_target(then_show)
 
         self.page.background.run(work, finished)
 
