@@ -14,7 +14,7 @@ MAX_FILES = 20
 # Hermes attaches the file that follows MEDIA:, in any case and anywhere in the text. It also deletes its two
 # directives, which could join the halves of a tag.
 _DIRECTIVE = re.compile(
-    r"(?i)(?<=media)(?=:\s*(?:[`\"'/~]|[a-z]:[/\\]|$))|(?<=\[)(?=\[(?:audio_as_voice|as_document)\]\])"
+    r"(?i)(?-i:(?<=MEDIA)(?=:))|(?<=media)(?=:\s*(?:[`\"'/~]|[a-z]:[/\\]|$))|(?<=\[)(?=\[(?:audio_as_voice|as_document)\]\])"
 )
 
 

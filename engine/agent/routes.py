@@ -13,6 +13,7 @@ from engine.agent.detached import slot
 from engine.agent.reach import payload_consent
 from engine.agent.readiness import require_ready
 from engine.agent.scripts import Link, link_of, remove_script, write_script
+from engine.bridge.results import failure_of
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused, explain
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
@@ -135,11 +136,17 @@ def run_route(workspace: Workspace, link: Link, payload: str) -> None:
     failures = []
     for target in link.deliver if message else ():
         try:
-            workspace.bridge.call("messages.send", {"target": target, "message": message})
+            _send(workspace, target, message)
         except ClewError as error:
             failures.append(f"Not delivered to {target}: {error}")
     if failures:
         workspace.runs.finish(replace(header, error=" ".join([header.error, *failures]).strip()))
+
+
+def _send(workspace: Workspace, target: str, message: str) -> None:
+    result = workspace.bridge.call("messages.send", {"target": target, "message": message})
+    if (failure := failure_of(result)) or result.get("success") is not True:
+        raise ClewError(failure or "Hermes did not confirm it.")
 
 
 def _prepare(workspace: Workspace, flow: Flow, link: Link, options: RunOptions) -> Run:

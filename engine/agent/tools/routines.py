@@ -29,7 +29,7 @@ def run_routine(
     inputs: Annotated[dict[str, Any] | None, about("Values for the routine's parameters, by name.")] = None,
 ) -> Json:
     """Replay a routine's steps in order, with no model. It stops at the first checkpoint that fails, and names that
-    step. A step that needs an approval fails."""
+    step. Steps with a blocked tool wait for the user to allow them, and one that needs an approval fails."""
     from engine.routines import for_agents
 
     return for_agents.run_routine(caller.workspace, name, inputs)
