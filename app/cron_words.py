@@ -56,7 +56,7 @@ def money(usd: float | None, estimated: bool = False) -> str:
         return "unknown"
     if 0 < usd < 0.0001:
         return "< $0.0001"
-    return f"{'≈ ' * estimated}${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+    return f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}{' (est.)' * estimated}"
 
 
 def costs_in_words(costs: Costs, job: Job) -> str:

@@ -91,11 +91,10 @@ class ThreadCanvas(Canvas):
             self.opened.emit(card_id)
 
     def _arrange(self, refit: bool = False) -> None:
-        # An open card shows the whole of what its body only begins.
-        open_card = self.open_card
-        cards = {
-            card.id: replace(card, body="") if card.id == open_card else card for card in itertools.chain(*self._stages)
-        }
+        cards = {card.id: card for card in itertools.chain(*self._stages)}
+        if (open_card := self.open_card) in cards:
+            # It shows the whole of what these only begin.
+            cards[open_card] = replace(cards[open_card], body="", problem="")
         # A card's size is known once it is on the board.
         self.show_graph(list(cards.values()), [])
         sizes = [[self.card_area(card.id).size() for card in stage] for stage in self._stages]

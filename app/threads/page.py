@@ -52,6 +52,7 @@ class ThreadPage(Page):
         self.loaded = False
         self.panel: CardPanel | None = None
         self._wanted = ""
+        self._reading = self._stale = False
         self._items: dict[str, Item] = {}
         self._notes: Sequence[str] = ()
         self.list = ItemList(noun)
@@ -108,18 +109,30 @@ class ThreadPage(Page):
         raise NotImplementedError
 
     def reload(self) -> None:
+        """One reading at a time, so that a stream of changes can't keep every result from being shown."""
+
         def done(found: Any) -> None:
+            over()
             self.banners.dismiss("unreadable")
             self.take(found)
 
         def failed(error: Exception) -> None:
-            if not isinstance(error, ClewError | OSError):
+            over()
+            if isinstance(error, ClewError | OSError):
+                kept = " What you see is from before." if self._items else ""
+                self.banners.post("unreadable", redact(explain(error)) + kept, closable=False)
+            else:
                 self.background.report(error)
-                return
-            kept = " What you see is from before." if self._items else ""
-            self.banners.post("unreadable", redact(explain(error)) + kept, closable=False)
 
-        self.background.run(self.read, done, failed, key="read")
+        def over() -> None:
+            self._reading = False
+            if self._stale:
+                self.reload()
+
+        self._stale = self._reading
+        if not self._reading:
+            self._reading = True
+            self.background.run(self.read, done, failed)
 
     def show_items(self, items: Sequence[Item], notes: Sequence[str]) -> None:
         self.loaded, self._items = True, {item.id: item for item in items}
@@ -137,13 +150,16 @@ class ThreadPage(Page):
         self._faces.setCurrentIndex(2 if items else 1)
         if had_focus:
             self.setFocus()
-        if wanted := self._wanted:
-            self._wanted = ""
-            self.show_target(wanted)
         if self.current in self._items:
             self.show_current()
         else:
             self._select(next((item.id for item in self.list.visible_items or items), ""))
+        if self._wanted and not self._reading:
+            wanted, self._wanted = self._wanted, ""
+            try:
+                self._go_to(self.id_of(wanted))
+            except ClewError as error:
+                self.background.report(error)
 
     def filter_list(self) -> None:
         self.list.set_items([item for item in self._items.values() if self.passes(item.id)])
@@ -152,17 +168,12 @@ class ThreadPage(Page):
         return True
 
     def show_target(self, target: str) -> None:
-        if not self.loaded:
-            self._wanted = target
-            return
         try:
-            item_id = self.id_of(target)
-        except ClewError as error:
-            self.background.report(error)
-            return
-        if item_id not in {item.id for item in self.list.visible_items}:
-            self.clear_filters()
-        self.choose(item_id)
+            self._go_to(self.id_of(target))
+        except ClewError:
+            # It may have been made a moment ago.
+            self._wanted = target
+            self.reload()
 
     def clear_filters(self) -> None:
         self.list.search.clear()
@@ -221,11 +232,11 @@ class ThreadPage(Page):
     def list_targets(self, targets: Sequence[Target]) -> None:
         """In the open delivery card: each target, with whom it reaches or why nobody."""
         if isinstance(self.panel, EditPanel) and self.canvas.open_card == "deliver":
-            banners = self.panel.banners
-            banners.dismiss(*(key for key in list(banners.shown) if key.startswith("target:")))
-            for target in sorted(targets, key=lambda target: not target.warning)[:5]:
-                text = masked(target.warning or f"{target.text} → {target.words}")
-                banners.post(f"target:{target.text}", text, "warn" if target.warning else "good", closable=False)
+            reached = [f"{target.text} → {target.words}" for target in targets if not target.warning]
+            for tone, lines in (("warn", [target.warning for target in targets if target.warning]), ("good", reached)):
+                self.panel.banners.dismiss(tone)
+                if lines:
+                    self.panel.banners.post(tone, redact("\n".join(lines)), tone, closable=False)
 
     def go_to_skill(self, found: Resolution) -> None:
         if found.skills:
@@ -242,6 +253,11 @@ class ThreadPage(Page):
     def shut_down(self) -> None:
         self._clock.stop()
         self.watcher.stop()
+
+    def _go_to(self, item_id: str) -> None:
+        if item_id not in {item.id for item in self.list.visible_items}:
+            self.clear_filters()
+        self.choose(item_id)
 
     def _select(self, item_id: str) -> None:
         if self.panel:

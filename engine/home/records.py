@@ -3,12 +3,12 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from engine.errors import ClewError, InvalidInput
+from engine.home.state_db import connect_read_only
 
 
 def parse_records(text: str, path: Path) -> Any:
@@ -46,11 +46,8 @@ def read_rows(path: Path, query: str, arguments: Sequence[Any] = ()) -> list[dic
     """From one of Hermes' databases. A missing file or table has no rows."""
     if not path.is_file():
         return []
-    # Opened merely read-only, a closed WAL database would get side files.
-    mode = "mode=ro" if Path(f"{path.resolve()}-wal").exists() else "immutable=1"
     try:
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True, timeout=5)) as connection:
-            connection.row_factory = sqlite3.Row
+        with connect_read_only(path) as connection:
             return [dict(row) for row in connection.execute(query, arguments)]
     except sqlite3.Error as error:
         if str(error).startswith("no such table"):

@@ -155,7 +155,8 @@ def _runnable(jobs: Any, job_id: str) -> dict[str, Any]:
 
 def _readable_schedule(job: dict[str, Any]) -> dict[str, Any]:
     """Hermes fails on a schedule that is stored as text, but parses one that it is given as a change."""
-    return {"schedule": job["schedule"]} if isinstance(job.get("schedule"), str) else {}
+    stored = job.get("schedule")
+    return {} if isinstance(stored, dict) else {"schedule": stored if isinstance(stored, str) else {}}
 
 
 def _for_new_schedule(job: dict[str, Any]) -> dict[str, Any]:

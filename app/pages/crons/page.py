@@ -58,6 +58,7 @@ class CronsPage(ThreadPage):
         self.list.menu_requested.connect(self._menu)
         self.canvas.clicked.connect(self._button_clicked)
         self.commands.refresh()
+        self._watch()
         self.reload()
 
     @property
@@ -102,13 +103,8 @@ class CronsPage(ThreadPage):
         self.health.show_counts({"": len(items), **checkup.counts})
         self.show_items(items, checkup.notes)
         self.commands.refresh()
+        self._watch()
         show_alert(self.shell, checkup)
-
-    def reload(self) -> None:
-        paths = [self.home.path / name for name in CRON_PATHS]
-        trees = [self.home.path / name for name in ("cron", "scripts", "skills")]
-        self.watcher.watch(set(paths) - set(trees), trees)
-        super().reload()
 
     def id_of(self, reference: str) -> str:
         return self.checkup.find(reference).job.id
@@ -194,6 +190,10 @@ class CronsPage(ThreadPage):
         super().shut_down()
         for feature in self.features:
             feature.shut_down()
+
+    def _watch(self) -> None:
+        trees = {*(self.home.path / name for name in ("cron", "scripts", "skills")), *self.checkup.skill_roots}
+        self.watcher.watch({self.home.path / name for name in CRON_PATHS} - trees, trees)
 
     def _draw(self) -> None:
         if report := self.reports.get(self.current):

@@ -90,6 +90,7 @@ class Checkup(Struct, frozen=True):
     scheduler: str = ""
     zone: tzinfo | None = None
     channels: Channels = Channels()
+    skill_roots: tuple[Path, ...] = ()
 
     @property
     def counts(self) -> Counter[str]:
@@ -151,7 +152,10 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
             problems += (Problem("scheduler", scheduler, "warn"),)
         return JobReport(job, problems, targets, skills, running)
 
-    return Checkup(tuple(map(report, file.jobs)), (*file.problems, *dict.fromkeys(notes)), scheduler, zone, channels)
+    roots = tuple(skill_set.roots) if skill_set is not None else ()
+    return Checkup(
+        tuple(map(report, file.jobs)), (*file.problems, *dict.fromkeys(notes)), scheduler, zone, channels, roots
+    )
 
 
 def _recorded(job: Job, runs: list[Execution], zone: tzinfo | None) -> Iterator[Problem]:

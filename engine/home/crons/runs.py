@@ -67,12 +67,15 @@ class Costs(Struct, frozen=True):
 
 def runs_by_job(home: Home, job_id: str | None = None) -> dict[str, list[Execution]]:
     """Newest first."""
-    query = "SELECT job_id, status, claimed_at, started_at, finished_at, error FROM executions"
+    query = "SELECT job_id, source, pid, status, claimed_at, started_at, finished_at, error FROM executions"
     rows = read_rows(home.path / "cron" / "executions.db", f"{query} WHERE ?1 IS NULL OR job_id = ?1", [job_id])
     runs = defaultdict(list)
     for row in rows:
         started, finished = moment_of(row["started_at"] or row["claimed_at"]) or 0, moment_of(row["finished_at"])
         status = _STATUSES.get(row["status"], text_of(row["status"]))
+        # Hermes notices only at its gateway's next start that a run by hand was cut short.
+        if status == "running" and row["source"] == "direct" and not _exists(row["pid"]):
+            status = "interrupted"
         seconds = max(0, finished - started) if finished else None
         runs[row["job_id"]].append(Execution(status, started, seconds, text_of(row["error"])))
     return {key: sorted(found, key=lambda run: -run.started_at) for key, found in runs.items()}
@@ -168,3 +171,9 @@ def _output_files(home: Home, job_id: str) -> list[Path]:
         for path in folder.glob("*.md")
         if path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(folder))
     ]
+
+
+def _exists(pid: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(pid)

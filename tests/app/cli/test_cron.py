@@ -1,0 +1,63 @@
+from tests.support.crons import KEY, files_of, job, put, stored, write_jobs
+
+
+def test_reading_needs_no_hermes_writes_nothing_and_masks(clew, home):
+    failing = job(last_status="error", last_error=f"401 for {KEY}", prompt=f"Use {KEY}", base_url="https://llm.invalid")
+    write_jobs(home, failing | {"skills": ["gone"]}, job("job2", last_status=None))
+    for name, text in (("2026-01-01_09-00-00.md", "same\nold\n"), ("2026-01-02_09-00-00.md", f"same\n{KEY}\n")):
+        put(home / "cron" / "output" / "job1" / name, text)
+    before = files_of(home)
+
+    first, second = clew("cron", "list", "--json").json
+    assert (first["id"], first["name"], first["health"], first["last_status"]) == (
+        "job1",
+        "Name of job1",
+        "error",
+        "error",
+    )
+    assert first["problems"][0] == {"kind": "last_error", "message": "401 for [REDACTED]"}
+    assert (second["health"], second["last_status"], second["problems"]) == ("never", None, [])
+    assert "job2" not in clew("cron", "list", "--only", "trouble").out
+    for style in ((), ("--json",)):
+        shown = clew("cron", "show", "name of JOB1", *style).out
+        assert "Use [REDACTED]" in shown
+        assert KEY not in shown
+        assert "llm.invalid" not in shown
+    assert [run["output"]["size"] for run in clew("cron", "runs", "job1", "--json").json["runs"]] == [46, 9]
+    assert "-old\n+[REDACTED]" in clew("cron", "output", "job1", "--diff", "2026-01-01_09-00-00.md").out
+    assert len(clew("cron", "schedule", "job1", "every 2h", "--preview", "--json").json["next"]) == 5
+    assert files_of(home) == before
+
+
+def test_bad_input_exits_with_its_cause(clew, home):
+    write_jobs(home, job())
+    assert clew("cron", "show", "nothing").status == 2
+    unasked = clew("cron", "run", "job1")
+    assert (unasked.status, "--yes" in unasked.err) == (1, True)
+    put(home / "cron" / "jobs.json", '{"jobs":\n[,]}')
+    broken = clew("cron", "list", "--json")
+    assert (broken.status, "jobs.json is not valid JSON: line 2" in broken.json["error"]) == (2, True)
+
+
+def test_a_script_is_edited_and_reverted_but_a_mask_is_never_saved(clew, home):
+    write_jobs(home, job(script="a.py"))
+    path = put(home / "scripts" / "a.py", f"KEY = '{KEY}'\n")
+    masked = clew("cron", "text", "job1", "script").out
+    assert clew("cron", "edit", "job1", "script", "--file", "-", stdin=masked + "x = 1\n").status == 1
+    assert clew("cron", "edit", "job1", "script", "--file", "-", stdin="x = 1\n").status == 0
+    assert path.read_text() == "x = 1\n"
+    assert [v["content"] for v in clew("cron", "history", "job1", "script", "--json").json] == [masked]
+    assert clew("cron", "revert", "job1", "script", "1").status == 0
+    assert path.read_text() == f"KEY = '{KEY}'\n"
+
+
+def test_changes_go_through_hermes(clew, home, hermes):
+    put(home / "scripts" / "a.py", "raise SystemExit('no disk')")
+    write_jobs(home, job(script="a.py", no_agent=True, enabled=False, state="paused"))
+    for command in (("resume",), ("schedule", "every 2h"), ("edit", "deliver", "--text", "local, origin")):
+        assert clew("cron", command[0], "job1", *command[1:]).status == 0
+    ran = clew("cron", "run", "job1", "--yes", "--json")
+    assert (ran.status, "no disk" in ran.json["error"]) == (1, True)
+    assert clew("cron", "pause", "job1", "--reason", "Broken").status == 0
+    after = stored(home)
+    assert (after["schedule"]["minutes"], after["deliver"], after["paused_reason"]) == (120, "local,origin", "Broken")

@@ -1,0 +1,20 @@
+from tests.support.crons import put, write_routes
+
+
+def test_list_show_and_edit_never_print_a_secret(clew, home):
+    write_routes(home, pr={"events": ["push"], "prompt": "Old", "secret": "hush-hush"})
+    (route,) = clew("webhook", "list", "--json").json
+    assert (route["name"], route["events"], route["deliver"], route["problems"]) == ("pr", ["push"], "log", [])
+    assert clew("webhook", "edit", "pr", "prompt", "--text", "New").status == 0
+    for command in (("list", "--json"), ("show", "pr")):
+        shown = clew("webhook", *command, "--reveal").out
+        assert "New" in shown
+        assert "hush" not in shown
+
+
+def test_an_invalid_file_is_named_and_the_rest_is_listed(clew, home):
+    write_routes(home, pr={})
+    put(home / "config.yaml", "a: 1\nb: [\n")
+    listed = clew("webhook", "list", "--json")
+    assert (listed.status, len(listed.json)) == (2, 1)
+    assert "config.yaml is not valid YAML: line 3" in listed.err

@@ -1,0 +1,33 @@
+import shutil
+
+from PySide6.QtCore import QObject
+
+from app.watching import HomeWatcher
+from tests.support.crons import put
+
+
+def test_files_and_trees_that_come_change_and_are_replaced(qtbot, home):
+    owner = QObject()
+    watcher, file, tree = HomeWatcher(owner), home / "a" / "file.json", home / "tree"
+    deep, seen = tree / "x" / "y" / "deep.md", []
+    watcher.changed.connect(lambda: seen.append([path.read_text() for path in (file, deep) if path.exists()]))
+
+    def notices(*texts):
+        qtbot.waitUntil(lambda: seen[-1:] == [list(texts)], timeout=20_000)
+
+    watcher.watch([file], [tree])
+    try:
+        notices()
+        put(file, "1")
+        notices("1")
+        put(deep, "2")
+        notices("1", "2")
+        deep.write_text("3")
+        notices("1", "3")
+        shutil.rmtree(tree)
+        put(deep, "4")
+        notices("1", "4")
+        deep.write_text("5")
+        notices("1", "5")
+    finally:
+        watcher.stop()

@@ -1,0 +1,191 @@
+import pytest
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QDialog, QLabel
+
+from app.pages.crons.run_strip import RunStrip
+from app.pages.crons.runs_view import RunsView
+from app.threads.inspector import MaskedLabel
+from tests.support.crons import KEY, files_of, job, put, stored, write_jobs, write_skill
+from tests.support.user import card_title
+
+
+@pytest.fixture
+def open_crons(open_window, user):
+    def open_():
+        page = open_window("crons").page
+        user.until(lambda: page.loaded)
+        return page
+
+    return open_
+
+
+def open_card(user, page, card_id, text=None):
+    user.click(card_title(page.canvas, card_id))
+    user.until(lambda: page.canvas.open_card == card_id and (text is None or page.panel.editor.text() == text))
+    return page.panel
+
+
+def listed(page):
+    return [item.id for item in page.list.visible_items]
+
+
+def click_row(user, page, row):
+    view = page.list.view
+    user.click(view.viewport().mapToGlobal(view.visualRect(view.model().index(row, 0)).center()))
+
+
+def test_trouble_comes_first_and_the_counts_filter(open_crons, user, home):
+    failing = job("bad", last_status="error", last_error=f"401 for {KEY}", base_url="https://llm.invalid", model="m1")
+    write_jobs(home, job("a"), failing, job("rests", enabled=False, prompt="About penguins"))
+    page = open_crons()
+    assert (listed(page), page.current, page.status.text) == (["bad", "a", "rests"], "bad", "error")
+    assert page.shell.rail.buttons["crons"].alert == "bad"
+    assert (page.facts.shown["Model"], page.facts.shown["Next run"][:3]) == ("m1", "in ")
+    shown = " ".join(label.text() for label in page.findChildren(QLabel)) + repr(page.canvas.board.cards["error"].card)
+    assert KEY not in shown
+    assert "llm.invalid" not in shown
+    error = user.find(MaskedLabel, within=page.problems)
+    user.click(error)
+    assert error.text() == f"401 for {KEY}"
+
+    user.push("1 Paused")
+    assert (listed(page), page.current) == (["rests"], "rests")
+    user.push("3 All")
+    user.click(page.list.search)
+    user.type("penguins")
+    assert listed(page) == ["rests"]
+
+
+def test_the_thread_links_to_its_sources_and_skills(open_crons, user, home):
+    write_skill(home, "tools/notes")
+    put(home / "scripts" / "a.py", "print(1)\n")
+    write_jobs(home, job(script="a.py", skills=["notes"], context_from=["job2"], deliver="slack,local"), job("job2"))
+    page = open_crons()
+    assert list(page.canvas.board.cards) == ["trigger", "job:job2", "script:a.py", "prompt", "skill:notes", "deliver"]
+    panel = open_card(user, page, "deliver", "slack,local")
+    assert "Slack has no home channel" in panel.banners.text("warn")
+    areas = [item.area for item in page.canvas.board.cards.values()]
+    assert not any(a.intersects(b) for a in areas for b in areas if a is not b)
+    user.press("Escape")
+    user.click(card_title(page.canvas, "job:job2"))
+    assert page.current == "job2"
+    page.show_target("job1")
+    user.click(card_title(page.canvas, "skill:notes"))
+    assert page.shell.page_id == "skills"
+
+
+def test_changes_on_disk_keep_the_selection_and_the_open_edit(open_crons, user, home):
+    path = put(home / "scripts" / "a.sh", "echo 1\n", 0o755)
+    write_jobs(home, job(script="a.sh"), job("job2"))
+    page = open_crons()
+    panel = open_card(user, page, "script:a.sh", "echo 1\n")
+    user.press("Return")
+    user.type("true; ")
+    write_jobs(home, job("new", last_status="error"), job(script="a.sh", name="Renamed"), job("job2"))
+    user.until(lambda: page.title.text() == "Renamed")
+    assert (page.current, page.panel, listed(page)[0]) == ("job1", panel, "new")
+
+    click_row(user, page, 1)
+    user.push("Cancel", user.find(QDialog))
+    assert (page.current, page.list.current, panel.dirty) == ("job1", "job1", True)
+    user.focus(page)
+    user.push("Save")
+    user.until(lambda: path.read_text() == "true; echo 1\n")
+    assert path.stat().st_mode & 0o777 == 0o755
+
+
+def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, providers):
+    write_jobs(home, job(deliver="slack"))
+    page = open_crons()
+    open_card(user, page, "prompt", "Say hello.")
+    user.press("Return", "ctrl+a")
+    user.type("Count the boats.")
+    user.press("ctrl+Return")
+    user.until(lambda: page.panel.mode == "view", 90)
+    user.press("Escape")
+
+    open_card(user, page, "deliver", "slack")
+    user.press("Return", "ctrl+a")
+    user.type("local")
+    user.press("ctrl+Return")
+    user.until(lambda: page.panel.mode == "view" and not page.reports["job1"].problems)
+    user.press("Escape")
+
+    panel = open_card(user, page, "trigger")
+    user.type("30m\n")
+    assert "once or again" in panel.schedule.preview.text()
+    user.push("Weekdays")
+    assert (panel.schedule.meaning.text(), panel.schedule.preview.text().count("09:00")) == ("Weekdays at 09:00", 5)
+    user.press("Return")
+    user.until(lambda: page.list.visible_items[0].subtitle == "Weekdays at 09:00")
+
+    user.push("Pause")
+    user.until(lambda: page.status.text == "Paused")
+    user.push("Resume")
+    user.until(lambda: page.commands["crons.run"].isEnabled())
+    user.push("Run now")
+    dialog = user.find(QDialog)
+    assert not providers.bodies()
+    user.push("Run now", dialog)
+    user.until(lambda: stored(home).get("last_run_at") and not page.unfinished_work(), 120)
+    assert any("Count the boats." in body["messages"][-1]["content"] for body in providers.bodies())
+    user.click(user.find(RunStrip))
+    view = user.find(RunsView)
+    user.until(lambda: "Count the boats." in view.output.text())
+
+
+def test_outputs_are_shown_cut_and_compared(open_crons, user, home):
+    write_jobs(home, job())
+    for day, text in ((1, "same\nold\n"), (2, "same\nnew\n"), (3, "line\n" * 60_000)):
+        put(home / "cron" / "output" / "job1" / f"2026-01-0{day}_09-00-00.md", text)
+    open_crons()
+    strip = user.find(RunStrip)
+    user.click(strip.mapToGlobal(QPoint(40, 10)))
+    view = user.find(RunsView)
+    user.until(lambda: view.note.text() == "Only the first 256 KiB of 293 KiB are shown.")
+    user.click(strip.mapToGlobal(QPoint(23, 10)))
+    user.until(lambda: view.output.text() == "same\nnew\n")
+    view.other.setFocus()
+    user.press("End")
+    user.until(lambda: view.diff.isVisible() and view.diff.changes == 1)
+
+
+def test_invalid_json_is_named_until_it_is_fixed(open_window, user, home):
+    put(home / "cron" / "jobs.json", '{\n"jobs": [}')
+    window = open_window()
+    user.until(lambda: window.rail.buttons["crons"].alert == "bad")
+    page = window.go("crons")
+    user.until(lambda: "jobs.json is not valid JSON: line 2" in page.banners.text("unreadable"))
+    routes = window.go("webhooks")
+    user.until(lambda: routes.loaded)
+    write_jobs(home, job())
+    user.until(lambda: page.current == "job1" and not page.banners.shown)
+    assert window.rail.buttons["crons"].alert == ""
+
+
+def test_another_profile_is_only_looked_at(open_crons, user, home):
+    other = home / "profiles" / "work"
+    write_skill(other, "notes")
+    write_jobs(other, job(skills=["notes"]))
+    before, window = files_of(other), open_crons().shell
+    window.open_profile("work", read_only=True)
+    page = window.page
+    user.until(lambda: page.current)
+    assert open_card(user, page, "prompt", "Say hello.").locked
+    assert not any(page.commands[name].isEnabled() for name in ("crons.pause", "crons.run", "crons.schedule"))
+    assert files_of(other) == before
+
+
+def test_every_card_of_every_shared_job_opens(open_crons, user, home, shared):
+    page = open_crons()
+    for case in sorted((shared / "cron").iterdir()):
+        shown = page.checkup
+        put(home / "cron" / "jobs.json", (case / "jobs.json").read_text())
+        user.until(lambda shown=shown: page.reports.keys() != {report.job.id for report in shown.reports})
+        for job_id, report in list(page.reports.items()):
+            page.choose(job_id)
+            for card_id, text in (("prompt", report.job.prompt), ("error", report.job.last_error)):
+                if card_id in page.canvas.board.cards:
+                    page.open_card(card_id)
+                    user.until(lambda text=text: page.panel.editor.text() == text)
+        assert not page.banners.text("error")

@@ -1,0 +1,36 @@
+import time
+
+from engine.home.crons.checkup import check_jobs
+from engine.home.crons.history import job_history
+from engine.home.crons.jobs import HEALTHS
+from engine.home.demo import demo_home
+from engine.home.webhooks import read_routes
+from engine.home.webhooks.checkup import check_routes
+from tests.support.crons import in_hermes
+
+
+def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
+    home = demo_home()
+    checkup = check_jobs(home)
+    assert {report.job.health for report in checkup.reports} == set(HEALTHS) - {"other"}
+    assert (checkup.notes, checkup.scheduler, len(checkup.in_trouble)) == ((), "", 4)
+    assert all(report.job.next_run_at > time.time() - 120 for report in checkup.reports if report.job.active)
+    history = job_history(home, checkup.find("Morning briefing").job.id)
+    assert len(history.runs) == 22
+    assert history.runs[0].output
+    assert history.costs.cost_usd > 0
+    assert [r.route.name for r in check_routes(home, read_routes(home)) if r.trouble] == ["payment-failed"]
+
+    next_year = time.time() + 365 * 86400
+    monkeypatch.setattr(time, "time", lambda: next_year)
+    assert len(check_jobs(home).in_trouble) == 4
+
+
+def test_hermes_can_use_the_demos_files(hermes):
+    code = """
+import cron.executions, cron.jobs, hermes_state
+db = hermes_state.SessionDB()
+db.create_session("new", "cli")
+db.append_message("new", "user", "Hello")
+print(len(cron.jobs.list_jobs(True)), cron.executions.latest_execution("a1c3e5f70003")["status"], len(db.get_messages("new")))"""
+    assert in_hermes(demo_home().path, code).split() == ["11", "failed", "1"]
