@@ -90,5 +90,5 @@ class Live:
         if (self._store.skills / skill_id / SKILL_FILE).exists():
             return skill_id
         self._skills = self._skills or scan_skills(self._store.home, remember=False)
-        namesakes = [skill.id for skill in self._skills.skills if skill.name == name]
-        return namesakes[0] if len(namesakes) == 1 and namesakes[0] not in self._layer.namesakes else skill_id
+        found = {skill.id for skill in self._skills.skills if skill.name == name} - set(self._layer.namesakes)
+        return found.pop() if len(found) == 1 else skill_id

@@ -11,9 +11,7 @@ from engine.layers.trees import File, Tree
 
 _SLUG_LENGTH = 28
 _FIRST_KEY = re.compile(r"^( *)[^\s#]", re.MULTILINE)
-_VALUE = (
-    r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|(?!#)(?:\S|[ \t]++(?![#\r\n]))*+(?:\r?\n{indent} ++[^\s#][^\r\n]*+)*+)?"""
-)
+_VALUE = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|(?:\S|[ \t]++(?![#\r\n]))*+(?:\r?\n{indent} ++[^\s#][^\r\n]*+)*+)?"""
 
 
 def with_name(tree: Tree, name: str) -> Tree:
@@ -25,7 +23,7 @@ def with_name(tree: Tree, name: str) -> Tree:
         return tree
     head = text[start:end]
     indent = first[1] if (first := _FIRST_KEY.search(head)) else ""
-    field = rf"""^({indent}(?:name|"name"|'name')[ \t]*:)[ \t]*{_VALUE.format(indent=indent)}"""
+    field = rf"""^({indent}(?:name|"name"|'name')[ \t]*:)(?:[ \t]*+(?!#){_VALUE.format(indent=indent)})?"""
     head, found = re.subn(field, lambda match: f"{match[1]} {name}", head, flags=re.MULTILINE)
     if not found:
         head = f"{indent}name: {name}" + ("\r\n" if text[:start].endswith("\r\n") else "\n") + head

@@ -48,6 +48,18 @@ def merge_text(base: bytes, yours: bytes, theirs: bytes) -> list[Piece]:
     return [BOM_UTF8 + pieces[0], *pieces[1:]] if bom else pieces
 
 
+def merge_without_base(yours: bytes, theirs: bytes) -> list[Piece]:
+    """Nothing tells an addition by one side from a deletion by the other, so every difference is a clash."""
+    mine, other = Lines(yours), Lines(theirs)
+    pieces: list[Piece] = []
+    done = 0
+    for start, end, their_start, their_end in hunks_between(mine, other):
+        clash = Clash(b"", b"".join(mine.all[start:end]), b"".join(other.all[their_start:their_end]))
+        pieces += [b"".join(mine.all[done:start]), clash]
+        done = end
+    return [*pieces, b"".join(mine.all[done:])]
+
+
 def clashes_in(pieces: Sequence[Piece]) -> list[Clash]:
     return [piece for piece in pieces if isinstance(piece, Clash)]
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from engine.layers.text_merge import Piece, changed_side, join, merge_text
+from engine.layers.text_merge import Piece, changed_side, join, merge_text, merge_without_base
 from engine.layers.trees import File, Tree
 
 ConflictKind = Literal["text", "add_add", "delete_modify", "binary", "mode", "collision"]
@@ -48,7 +48,7 @@ def merge_file(
     texts = (base.data if base else b"", yours.data, theirs.data)
     if any(b"\0" in text for text in texts):
         return Merged(File(yours.data, execute), "binary")
-    pieces = merge_text(*texts)
+    pieces = merge_text(*texts) if base else merge_without_base(yours.data, theirs.data)
     file = File(join(pieces, chosen or {}), execute)
     if len(pieces) == 1:
         return Merged(file, mode)

@@ -1,0 +1,127 @@
+import json
+import random
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from engine.layers.line_diff import Lines, hunks_between
+from engine.layers.text_merge import Clash, clashes_in, join, merge_text
+from tests.support.layers import edit, read, write
+
+LINE = st.sampled_from([b"a\n", b"b\n", b"c\n", b"\n", b"d\re\n", b"=======\n"])
+TEXT = st.builds(lambda lines, end: b"".join(lines) + end, st.lists(LINE, max_size=25), st.sampled_from([b"", b"end"]))
+
+
+@st.composite
+def edited(draw, lines, mark):
+    """Some lines are dropped, and new ones are added that occur nowhere else."""
+    lines = list(lines)
+    for number in range(draw(st.integers(0, 4))):
+        place = draw(st.integers(0, len(lines)))
+        lines[place : place + draw(st.integers(0, 2))] = [b"%s%d\n" % (mark, number)] * draw(st.integers(0, 1))
+    return lines
+
+
+def applied(old, new):
+    result, done = [], 0
+    for old_start, old_end, new_start, new_end in hunks_between(old, new):
+        assert old_start >= done and (old_start, new_start) != (old_end, new_end)
+        result += old.all[done:old_start] + new.all[new_start:new_end]
+        done = old_end
+    return result + old.all[done:]
+
+
+@given(TEXT, TEXT)
+def test_hunks_turn_the_old_text_into_the_new(old, new):
+    assert b"".join(applied(Lines(old), Lines(new))) == new
+
+
+@pytest.mark.parametrize("distinct", [2, 50, 10**9])
+def test_texts_too_far_apart_to_search_still_diff_exactly(distinct):
+    chance = random.Random(distinct)
+    lines = [b"%d\n" % chance.randrange(distinct) for _ in range(6000)]
+    shuffled = chance.sample(lines, len(lines))
+    assert applied(Lines(b"".join(lines)), Lines(b"".join(shuffled))) == shuffled
+
+
+@given(TEXT, TEXT)
+def test_a_change_on_one_side_or_alike_on_both_is_taken(base, changed):
+    for sides in ((base, changed), (changed, base), (changed, changed)):
+        assert merge_text(base, *sides) == [changed]
+
+
+@given(TEXT, TEXT, TEXT)
+def test_swapping_the_sides_swaps_only_the_conflicts(base, yours, theirs):
+    swapped = [
+        Clash(piece.base, piece.theirs, piece.yours) if isinstance(piece, Clash) else piece
+        for piece in merge_text(base, theirs, yours)
+    ]
+    assert merge_text(base, yours, theirs) == swapped
+
+
+@given(st.data(), st.lists(LINE, max_size=25))
+def test_no_added_line_is_lost_or_doubled(data, base):
+    yours, theirs = data.draw(edited(base, b"yours")), data.draw(edited(base, b"theirs"))
+    pieces = merge_text(*map(b"".join, (base, yours, theirs)))
+    merged = Lines(join(pieces, {number: clash.both for number, clash in enumerate(clashes_in(pieces), 1)})).all
+    for mark, side in ((b"yours", yours), (b"theirs", theirs)):
+        assert [line for line in merged if line.startswith(mark)] == [line for line in side if line.startswith(mark)]
+
+
+@given(st.data(), st.integers(0, 25))
+def test_a_line_stays_exactly_if_neither_side_deleted_it(data, size):
+    base = [b"line %d\n" % number for number in range(size)]
+    yours, theirs = data.draw(edited(base, b"yours")), data.draw(edited(base, b"theirs"))
+    pieces = merge_text(*map(b"".join, (base, yours, theirs)))
+    settled = set(Lines(b"".join(pieces[::2])).all) & set(base)
+    assert settled <= set(yours) & set(theirs) <= set(Lines(join(pieces, {})).all)
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="Git is the reference.")
+@given(st.data(), st.lists(LINE, max_size=25))
+def test_what_git_merges_cleanly_gives_its_bytes(tmp_path, data, base):
+    def changed():
+        place = data.draw(st.integers(0, len(base)))
+        return base[:place] + data.draw(st.lists(LINE, max_size=3)) + base[place + data.draw(st.integers(0, 3)) :]
+
+    texts = {"yours": b"".join(changed()), "base": b"".join(base), "theirs": b"".join(changed())}
+    git = subprocess.run(["git", "merge-file", "-p", *texts], cwd=write(tmp_path, texts), capture_output=True)
+    if git.returncode == 0:
+        assert merge_text(texts["base"], texts["yours"], texts["theirs"]) == [git.stdout]
+
+
+def test_an_edit_that_upstream_already_made_is_no_conflict():
+    assert merge_text(b"a\nb\nc\nd\n", b"a\nB\nc\nd\n", b"a\nB\nc\nD\n") == [b"a\nB\nc\nD\n"]
+
+
+def test_saving_with_a_bom_and_crlf_changes_no_line():
+    yours = b"\xef\xbb\xbfa\r\nb\r\nmine\r\n"
+    assert merge_text(b"a\nb\nc\n", yours, b"theirs\nb\nc\n") == [b"\xef\xbb\xbftheirs\r\nb\r\nmine\r\n"]
+
+
+def test_mixed_line_ends_are_kept():
+    assert merge_text(b"a\r\nb\nc\n", b"A\r\nb\nc\n", b"a\r\nb\nC\n") == [b"A\r\nb\nC\n"]
+
+
+def test_lines_never_run_together():
+    assert clashes_in(merge_text(b"a", b"mine", b"theirs"))[0].both == b"mine\ntheirs"
+    assert join(merge_text(b"a\r\nz\r\n", b"b\r\nz\r\n", b"c\r\nz\r\n"), {1: b"typed"}) == b"typed\r\nz\r\n"
+
+
+def test_real_revisions(shared, bench):
+    cases = sorted((shared / "merges").glob("*/case.json"))
+    assert cases
+    for case in cases:
+        files = read(case.parent)
+        write(bench.source, {"SKILL.md": files["base.md"]})
+        copy = write(bench.start(case.parent.name), {"SKILL.md": files["local.md"]})
+        write(bench.source, {"SKILL.md": files["upstream.md"]})
+        facts, prepared = json.loads(files["case.json"]), bench.layers.refresh(copy.name)
+        assert bool(prepared["unresolved"]) == bool(facts["git_merge_file_conflicts"]), case
+        if not prepared["unresolved"]:
+            merged = bench.publish(prepared)
+            edit(merged, f"name: {merged.name}\n", f"name: {facts['skill']}\n")
+            assert read(merged) == {"SKILL.md": files["merged.md"]}
