@@ -13,7 +13,6 @@ from widgets.forms.editors import Choice
 from widgets.parts import label, named
 
 _MOST_LINES = 12
-_HINTS = {"not_error": "For a command, any exit status passes, as grep and diff need."}
 
 
 class TextBox(CodeEditor):
@@ -23,6 +22,7 @@ class TextBox(CodeEditor):
         super().__init__(name, (lambda line: [(0, len(line))] if line else []) if secret else secret_spans, read_only)
         self.set_text(text, filename)
         self.original = self.text()
+        self.area.setProperty("role", "")
         self.area.setTabChangesFocus(True)
         self.area.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
         self.edited.connect(self._fit)
@@ -35,7 +35,7 @@ class TextBox(CodeEditor):
         area, line = self.area, self.area.fontMetrics().lineSpacing() + 1
         blocks = map(area.document().findBlockByNumber, range(min(area.blockCount(), _MOST_LINES)))
         height = min(sum(area.blockBoundingRect(block).height() for block in blocks), _MOST_LINES * line)
-        area.setFixedHeight(int(height) + 22)
+        area.setFixedHeight(int(height) + 20)
 
 
 def review_dialog(parent: QWidget, title: str, text: str, verb: str, review: str) -> Dialog:
@@ -68,10 +68,10 @@ class CheckpointField(Section):
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self.kind, self.expect = named("Checkpoint", Choice()), MaskedLine("Expected", checkpoint.expect)
-        self._hint = label(role="small", wrap=True)
+        self._hint = label("For a command, any exit status passes, as grep and diff need.", "small", wrap=True)
         super().__init__("Go on only if", self.kind, self.expect, self._hint)
         for kind, words in KINDS.items():
-            self.kind.addItem(words, kind)
+            self.kind.addItem(f"{words} ({kind})", kind)
         self.kind.setCurrentIndex(self.kind.findData(checkpoint.kind))
         self.kind.currentIndexChanged.connect(self._changed)
         self.expect.textChanged.connect(self._changed)
@@ -85,5 +85,5 @@ class CheckpointField(Section):
         kind = self.kind.currentData()
         self.expect.setVisible(kind in EXPECTED)
         self.expect.setPlaceholderText(EXPECTED.get(kind, "").capitalize())
-        self._hint.setText(f"{kind}. {_HINTS[kind]}" if kind in _HINTS else kind)
+        self._hint.setVisible(kind == "not_error")
         self.edited.emit()

@@ -59,7 +59,7 @@ class Slot(QWidget):
         if self._content:
             self._content.hide()
             self._content.deleteLater()
-        self._content = frame(column(*parts))
+        self._content = frame(column(*parts, spacing=Space.M))
         self._layout.addWidget(self._content)
         self.setVisible(bool(parts))
 
@@ -172,7 +172,7 @@ class Inspector(QWidget):
         folder = self._line("Working folder", routine.folder, edits.in_folder)
         folder.setToolTip(tooltip(routine.folder))
         folder.setPlaceholderText("The default of Hermes")
-        parts = [Section("Working folder", folder)]
+        parts = [label("The whole routine", "title"), Section("Working folder", folder)]
         for name, value in routine.parameters.items():
             field = self._line(name, value, partial(_with_value, name))
             remove = partial(self._view.change, partial(edits.remove_parameter, name=name))

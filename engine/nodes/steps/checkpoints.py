@@ -10,10 +10,10 @@ from engine.bridge.results import failure_of, text_of
 from engine.errors import InvalidInput
 
 KINDS = {
-    "exit_ok": "It exits with status 0",
-    "not_error": "The tool reports no error",
+    "exit_ok": "It exits with 0",
+    "not_error": "It reports no error",
     "file_exists": "A file exists",
-    "output_contains": "The output contains",
+    "output_contains": "It says",
 }
 EXPECTED = {"file_exists": "path", "output_contains": "text"}
 """The kinds that need a value, and what Taskreel and agents call it."""
