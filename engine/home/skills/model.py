@@ -24,6 +24,8 @@ class Skill(Struct, frozen=True):
     """Why Hermes does not list it here."""
     loadable: bool = True
     problem: str = ""
+    full_name: str = ""
+    """The name that loads it, where the listing does not read far enough to see that."""
     related: tuple[str, ...] = ()
     stamp: tuple[int, ...] = ()
     """Device, inode, size and times. Equal for two links to one file, and different once it is written."""

@@ -35,6 +35,7 @@ class _Header(Struct, frozen=True, array_like=True):
     environments: tuple[str, ...] = ()
     related: tuple[str, ...] = ()
     problem: str = ""
+    full_name: str = ""
     skipped: bool = False
     readable: bool = True
 
@@ -84,6 +85,7 @@ def scan_skills(home: Home, remember: bool = True) -> SkillSet:
                     hidden=hidden,
                     loadable=header.readable and not foreign,
                     problem=header.problem,
+                    full_name=header.full_name,
                     related=header.related,
                     stamp=stamp,
                 )
@@ -183,7 +185,9 @@ def _header(text: str, too_large: str = "") -> _Header:
     start = text[: 2 * _LISTED_CHARACTERS]
     start = (start.replace("\r\n", "\n") if "\r" in start else start)[:_LISTED_CHARACTERS]
     fields, offset, problem = split(start)
+    full_name = fields.get("name")
     if offset <= 1 < body_offset(text):
+        full_name = split(text)[0].get("name")
         problem = f"The frontmatter is over {_LISTED_CHARACTERS:,} characters, so Hermes lists it by its folder."
     name, description = fields.get("name", ""), fields.get("description") or ""
     if type(name) is not str or type(description) is not str:
@@ -199,4 +203,5 @@ def _header(text: str, too_large: str = "") -> _Header:
         tuple(names_in(fields.get("environments") or None)),
         tuple(names_in(related.strip("[]").split(",") if isinstance(related, str) else related)),
         too_large or problem,
+        full_name if isinstance(full_name, str) and full_name != name[:MAX_NAME] else "",
     )

@@ -115,7 +115,7 @@ class SkillSet:
     def _by_name(self) -> dict[str, list[Skill]]:
         index = defaultdict(list)
         for skill in self.skills:
-            for key in {skill.name, skill.folder_name, skill.relative} - {""}:
+            for key in {skill.full_name or skill.name, skill.folder_name, skill.relative} - {""}:
                 index[key].append(skill)
         return index
 
