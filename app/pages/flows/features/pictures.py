@@ -1,0 +1,34 @@
+"""Thumbnails on cards, and the large viewer behind each result."""
+
+from typing import TYPE_CHECKING
+
+from app.pages.flows.feature import Feature
+from app.thumbnails import Thumbnails
+from widgets.canvas import CardState
+
+if TYPE_CHECKING:
+    from app.pages.flows.editor import Editor
+
+
+class Pictures(Feature):
+    order = 60
+
+    def __init__(self, editor: "Editor") -> None:
+        super().__init__(editor)
+        self.thumbnails = Thumbnails(self)
+        self.thumbnails.arrived.connect(editor.redraw_states)
+
+    def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
+        return self.thumbnails.dress(self.session.run.view, states)
+
+    def clicked(self, node_id: str, key: str) -> bool:
+        view = self.session.run.view
+        if view is None or node_id not in view.nodes or key.partition(":")[0] not in ("item", "index", "port", "more"):
+            return False
+        from app.value_window import open_result
+
+        open_result(self.editor, self.session.graph.vertices[node_id].title, view, node_id, key)
+        return True
+
+
+FEATURE = Pictures

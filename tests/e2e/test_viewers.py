@@ -1,0 +1,186 @@
+import sys
+
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPoint
+from PySide6.QtGui import QColor, QDesktopServices
+from PySide6.QtWidgets import QFileDialog, QMenu
+
+from app.value_window import ValueWindow, open_file
+from app.viewed_files import kind_by_name
+from tests.support.clips import COLOURS, write_clip, write_tone
+from tests.support.media_flows import flow_of_files
+from tests.support.models import doughnut
+from tests.support.user import card_part
+from widgets.viewers.image_view import ImageView
+from widgets.viewers.model.view import ModelView
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_clip(tmp_path_factory.mktemp("clip") / "clip.mp4")
+
+
+@pytest.fixture
+def look_at(user):
+    windows = []
+
+    def open_(path):
+        windows.append(open_file(path, kind_by_name(path)))
+        user.focus(windows[-1])
+        return windows[-1]
+
+    yield open_
+    for window in windows:
+        window.close()
+
+
+def picture(path, colour, size=(2000, 1500)):
+    Image.new("RGB", size, colour).save(path)
+    return path
+
+
+def centre_of(image):
+    return image.pixelColor(image.rect().center())
+
+
+def save_to(user, path):
+    user.focus(user.find(QFileDialog))
+    user.press("ctrl+a")
+    user.type(f"{path}\n")
+    user.until(path.exists)
+
+
+def test_cards_show_thumbnails_that_open_the_viewer(open_window, user, workspace, tmp_path, clip, monkeypatch):
+    (tmp_path / "ring.glb").write_bytes(doughnut())
+    (tmp_path / "bad.png").write_bytes(picture(tmp_path / "red.png", "red").read_bytes()[:2000])
+    files = [
+        tmp_path / "red.png",
+        clip,
+        tmp_path / "ring.glb",
+        tmp_path / "bad.png",
+        picture(tmp_path / "5.png", "blue"),
+    ]
+    editor = open_window(flow_of_files(workspace, files).id).page.editor
+    user.until(lambda: editor.session)
+    user.push("Run")
+    card = editor.canvas.board.cards["files"]
+    user.until(lambda: card.state and card.state.more and "cut short" in card.state.rows[3].text)
+    user.until(lambda: all(row.image.width() > 1 for row in card.state.rows[:3]), seconds=120)
+    image, frame, model, bad = (row.image for row in card.state.rows)
+    assert centre_of(image) == QColor("red") and image.height() == 240 and bad is None
+    assert frame.pixelColor(9, 9).green() > 150 and model.pixelColor(212, 150).alpha() == 255
+
+    user.click(card_part(editor.canvas, "files", "item:2"))
+    viewer = user.find(ValueWindow)
+    user.find(ModelView, within=viewer)
+    user.focus(viewer)
+    user.press("Next")
+    assert "cut short" in user.until(lambda: viewer.problem)
+    user.push("Next", viewer)
+    assert centre_of(user.find(ImageView, within=viewer).surface.sizes[0]) == QColor("blue")
+    assert not viewer.commands["viewer.next"].isEnabled()
+
+    opened = []
+    monkeypatch.setattr(QDesktopServices, "openUrl", lambda url: opened.append(url.toLocalFile()) or True)
+    user.push("Show in folder", viewer)
+    assert opened == [str(tmp_path)]
+    user.push("Save as", viewer)
+    save_to(user, tmp_path / "kept.png")
+    assert (tmp_path / "kept.png").read_bytes() == files[4].read_bytes()
+    viewer.close()
+
+    user.click(card_part(editor.canvas, "files", "more"))
+    assert user.until(lambda: user.find(ValueWindow).media)["file"] == "5.png"
+
+
+def test_an_image_zooms_about_the_pointer_and_pans(look_at, user, tmp_path):
+    picture(tmp_path / "b.png", "blue")
+    window = look_at(picture(tmp_path / "a.png", "red"))
+    surface = user.find(ImageView).surface
+    fitted, middle = surface.zoom, surface.mapToGlobal(surface.rect().center())
+    assert fitted < 1 and "2000 × 1500" in window.facts.text()
+    user.click(middle + QPoint(0, 100), button=4, times=4)
+    assert surface.zoom == pytest.approx(fitted * 1.25**4) and surface.offset.y() < -100
+    before = surface.offset
+    user.drag(middle, middle + QPoint(40, 30))
+    assert (surface.offset - before).toTuple() == pytest.approx((40, 30))
+    user.press("1")
+    assert surface.zoom == 1
+    user.press("f", "Right")
+    user.until(lambda: window.media["file"] == "b.png")
+
+
+def test_a_model_turns_and_its_tools_work(look_at, user, tmp_path):
+    (tmp_path / "ring.glb").write_bytes(doughnut())
+    window = look_at(tmp_path / "ring.glb")
+    surface = user.find(ModelView).surface
+    middle, frames = surface.mapToGlobal(surface.rect().center()), []
+
+    def new_camera():
+        user.until(lambda: surface.shown == surface.wanted and surface.shown.smooth)
+        frames.append(surface.grab().toImage())
+        assert frames.count(frames[-1]) == 1
+        return surface.shown.camera
+
+    first = new_camera()
+    assert "2,304 triangles · 2.8 × 0.8 × 2.8 m" in window.facts.text()
+    user.drag(middle, middle + QPoint(80, 60))
+    turned = new_camera()
+    assert turned.yaw < first.yaw and turned.pitch > first.pitch
+    user.drag(middle, middle + QPoint(80, 0), button=3)
+    assert new_camera().target != turned.target
+    user.click(middle, button=4)
+    assert new_camera().distance < turned.distance
+    user.press("f")
+    assert new_camera().target == (0, 0, 0)
+    user.press("w")
+    new_camera()
+    for key in "lb":
+        user.press(key)
+        menu = user.find(QMenu, within=window)
+        user.click(menu.mapToGlobal(menu.actionGeometry(menu.actions()[3]).center()))
+        new_camera()
+        user.focus(window)
+    user.push("Save a snapshot")
+    save_to(user, tmp_path / "shot.png")
+    shot = Image.open(tmp_path / "shot.png").convert("RGB")
+    assert shot.size == surface.size().toTuple() and shot.getpixel((1, 1)) == (0, 0, 0)
+    user.push("Rotate by itself")
+    user.until(lambda: surface.shown.camera.yaw < turned.yaw - 0.1)
+
+
+def test_a_video_plays_seeks_and_has_a_volume(look_at, user, clip):
+    look_at(clip)
+    view = user.until(lambda: getattr(user.find(ValueWindow).view, "player", None)).parent()
+    user.until(lambda: view.player.position() > 0)
+    user.until(lambda: not view.player.isPlaying())
+    user.click(view.seek)
+    assert view.player.position() == pytest.approx(1500, abs=100)
+    wanted = pytest.approx(QColor(COLOURS[1]).getRgb(), abs=25)
+    user.until(lambda: centre_of(view.player.videoSink().videoFrame().toImage()).getRgb() == wanted)
+    user.click(view.volume)
+    assert view.sound.volume() == pytest.approx(0.25, abs=0.03)
+    user.press("m", "r", "space")
+    assert view.sound.isMuted() and user.until(view.player.isPlaying)
+
+
+def test_audio_plays(look_at, user, tmp_path):
+    window = look_at(write_tone(tmp_path / "tone.wav"))
+    player = user.until(lambda: getattr(window.view, "player", None))
+    user.until(lambda: player.position() > 0)
+    assert player.duration() == 2000
+
+
+def test_without_multimedia_it_says_what_is_missing(look_at, user, clip, monkeypatch):
+    monkeypatch.setitem(sys.modules, "PySide6.QtMultimediaWidgets", None)
+    window = look_at(clip)
+    assert "libpulse0" in user.until(lambda: window.problem)
+
+
+def test_a_text_file_is_masked(look_at, user, tmp_path):
+    (tmp_path / "notes.txt").write_text("api_key=sk-abcdefghijklmnopqrstuvwxyz012345")
+    window = look_at(tmp_path / "notes.txt")
+    assert "abcdefghijkl" not in user.until(lambda: window.text)
+    user.push("Reveal secrets")
+    user.until(lambda: "abcdefghijkl" in window.text)

@@ -1,0 +1,24 @@
+"""A flow whose loop gives files that a test chooses."""
+
+import json
+from pathlib import Path
+
+from app.viewed_files import kind_by_name
+from app.viewer_pages import file_value
+from tests.support.flows import add_blocking_type, build
+
+
+def flow_of_files(workspace, items, path_of=Path):
+    """The node `files` gives `path_of(item)` for each item."""
+
+    def perform(call):
+        path = path_of(call.inputs["value"])
+        return {"value": file_value(path, kind_by_name(path))}
+
+    add_blocking_type(workspace, "test.file", perform, title="Make", icon="image", category="Media")
+    nodes = {
+        "items": ("input.json", {"value": json.dumps(list(map(str, items)))}),
+        "each": "logic.foreach",
+        "files": "test.file",
+    }
+    return workspace.library.add(build(nodes, "items.value each.list", "each.item files.value"))

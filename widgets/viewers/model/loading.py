@@ -1,0 +1,148 @@
+"""Reads a glb file into a Model. trimesh decodes the geometry and walks the nodes."""
+
+import io
+import json
+import struct
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from widgets.viewers.errors import Unviewable
+from widgets.viewers.model.container import DRACO, Container, Json
+from widgets.viewers.model.data import LINES, POINTS, TRIANGLES, Array, Material, Mesh, Model, Part
+from widgets.viewers.model.materials import Materials
+
+MAX_INDICES = 60_000_000
+MAX_PARTS = 50_000
+_STRIP = 5
+_UNDRAWN = {2: "Line loops", 3: "Line strips", 6: "Triangle fans"}
+# trimesh flips, rounds or drops these, but hands over an attribute whose name starts with _ as it is stored.
+_AS_STORED = {"NORMAL": "_normal", "COLOR_0": "_tint", "TEXCOORD_0": "_uv0", "TEXCOORD_1": "_uv1"}
+_DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
+
+
+def load_model(path: Path) -> Model:
+    try:
+        with np.errstate(all="ignore"):
+            return _load(Container(path))
+    except (*_DAMAGE, struct.error, NotImplementedError) as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or "its parts do not fit together"
+        raise Unviewable(f"The model is damaged: {cause[:200]}.") from None
+
+
+def _load(container: Container) -> Model:
+    from trimesh.exchange.gltf import load_gltf
+
+    primitives = _prepare(container)
+    buffers: Any = {str(index): data for index, data in enumerate(container.buffers)}
+    description = container.tree | {"buffers": [{"uri": name} for name in buffers]}
+    scene = load_gltf(io.BytesIO(json.dumps(description).encode()), resolver=buffers, skip_materials=True)
+    materials = Materials(container)
+    meshes = {
+        name: _mesh(decoded, primitive, container, materials)
+        for (name, decoded), primitive in zip(scene["geometry"].items(), primitives, strict=True)
+    }
+    places, parts = {scene["base_frame"]: np.eye(4)}, []
+    for edge in scene["graph"]:
+        matrix = places[edge["frame_to"]] = places[edge["frame_from"]] @ edge["matrix"]
+        if (mesh := meshes.get(edge.get("geometry"))) and np.linalg.matrix_rank(matrix[:3, :3]) > 1:
+            parts.append(Part(mesh, matrix))
+    if not parts:
+        raise Unviewable(" ".join(["The model has nothing to draw.", *container.notes]))
+    if sum(part.mesh.indices.size for part in parts) > MAX_INDICES:
+        raise Unviewable(f"It has more than {MAX_INDICES // 3:,} triangles, which is the limit.")
+    bounds = np.array([_bounds(part) for part in parts])
+    if not np.isfinite(bounds).all():
+        raise ValueError("a position is not a number")
+    triangles = sum(part.mesh.indices.size // 3 for part in parts if part.mesh.mode == TRIANGLES)
+    return Model(parts, bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0), triangles, container.notes)
+
+
+def _prepare(container: Container) -> list[Json]:
+    """Edits the description so that trimesh loses nothing. Gives the primitives in the order that it reads them."""
+    tree, kept = container.tree, []
+    for mesh in tree.get("meshes", ()):
+        mesh["primitives"] = [entry for entry in mesh["primitives"] if _is_drawn(entry, container)]
+        kept += mesh["primitives"]
+    for primitive in kept:
+        used = (*primitive["attributes"].values(), *([primitive["indices"]] if "indices" in primitive else ()))
+        if any("sparse" in tree["accessors"][index] for index in used):
+            raise Unviewable("Its geometry is in sparse accessors, which the viewer does not support.")
+        if primitive.get("mode") != POINTS:
+            for holder in (primitive, primitive.get("extensions", {}).get(DRACO)):
+                if holder:
+                    holder["attributes"] = {_AS_STORED.get(k, k): index for k, index in holder["attributes"].items()}
+    placed = 0
+    for node in tree.get("nodes", ()):
+        node.pop("camera", None)  # trimesh skips the mesh and the place of a camera's node.
+        placed += len(tree["meshes"][node["mesh"]]["primitives"]) if "mesh" in node else 0
+    if max(placed, len(kept)) > MAX_PARTS:
+        raise Unviewable(f"It has more than {MAX_PARTS:,} parts, which is the limit.")
+    return kept
+
+
+def _is_drawn(primitive: Json, container: Container) -> bool:
+    mode = primitive.get("mode", TRIANGLES)
+    if mode not in (POINTS, LINES, TRIANGLES, _STRIP):
+        container.note(f"{_UNDRAWN[mode]} are not drawn.")
+        return False
+    return "POSITION" in primitive["attributes"]
+
+
+def _mesh(decoded: Json, primitive: Json, container: Container, materials: Materials) -> Mesh | None:
+    stored = {"POSITION": decoded["vertices"], **decoded.get("vertex_attributes", {})}
+    names = {"POSITION": "position", "COLOR_0": "tint"} | {name: name[1:] for name in _AS_STORED.values()}
+    if "vertex_colors" in decoded:
+        stored["COLOR_0"] = decoded["vertex_colors"]
+    attributes = {
+        names[name]: _floats(values, container.tree["accessors"][primitive["attributes"][name]])
+        for name, values in stored.items()
+        if name in names
+    }
+    positions = attributes["position"]
+    mode, indices = _indices(decoded)
+    if DRACO in primitive.get("extensions", {}) and not positions.any():
+        raise ValueError("its Draco data can't be decoded")
+    if not indices.size:
+        return None
+    if positions.shape[1] != 3 or any(len(values) != len(positions) for values in attributes.values()):
+        raise ValueError("the attributes of a mesh differ in length")
+    if indices.min() < 0 or indices.max() >= len(positions):
+        raise ValueError("a triangle names a vertex that is not there")
+    if "material" in primitive:
+        material = materials.get(primitive["material"])
+    else:
+        material = Material(colour=(1, 1, 1, 1)) if "tint" in attributes else Material()
+    return Mesh(mode, np.ascontiguousarray(indices, np.uint32), attributes, material, *_extent(positions))
+
+
+def _indices(decoded: Json) -> tuple[int, Array]:
+    if "faces" in decoded:
+        return TRIANGLES, np.asarray(decoded["faces"]).ravel()
+    if "entities" in decoded:
+        return LINES, np.concatenate([np.repeat(line.points, 2)[1:-1] for line in decoded["entities"]])
+    return POINTS, np.arange(len(decoded["vertices"]))
+
+
+def _floats(values: Array, accessor: Json) -> Array:
+    floats = np.ascontiguousarray(values, np.float32).reshape(len(values), -1)
+    if floats.shape[1] > 4:
+        raise ValueError("an attribute has too many components")
+    if accessor.get("normalized") and values.dtype.kind in "iu":
+        return np.maximum(floats / np.float32(np.iinfo(values.dtype).max), -1)
+    return floats
+
+
+def _extent(points: Array) -> tuple[Array, Array]:
+    # NumPy is many times quicker along rows.
+    axes = np.ascontiguousarray(points.T)
+    return axes.min(axis=1).astype(float), axes.max(axis=1).astype(float)
+
+
+def _bounds(part: Part) -> tuple[Array, Array]:
+    turn, shift = part.matrix[:3, :3], part.matrix[:3, 3]
+    is_square_on = np.count_nonzero(turn) <= 3
+    points = np.array([part.mesh.low, part.mesh.high]) if is_square_on else part.mesh.attributes["position"]
+    low, high = _extent(points @ turn.T)
+    return low + shift, high + shift
