@@ -16,6 +16,9 @@ from widgets.viewers.image_view import ImageView
 from widgets.viewers.model.view import ModelView
 
 
+pytestmark = pytest.mark.qt_log_ignore("No audio device detected", extend=True)
+
+
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
     return write_clip(tmp_path_factory.mktemp("clip") / "clip.mp4")

@@ -69,6 +69,7 @@ class PlayerView(MediaView):
         self.player.durationChanged.connect(self._show_position)
         self.player.metaDataChanged.connect(self._describe)
         self.player.playingChanged.connect(self._show_playing)
+        self.player.mediaStatusChanged.connect(self._rewind, Qt.ConnectionType.QueuedConnection)
         self.player.errorOccurred.connect(self._fail)
 
     def start(self) -> None:
@@ -105,8 +106,10 @@ class PlayerView(MediaView):
 
     def _show_playing(self, playing: bool) -> None:
         set_icon(self._play, "pause-fill" if playing else "play-fill")
-        if self.player.mediaStatus() == QMediaPlayer.MediaStatus.EndOfMedia and self.player.hasVideo():
-            # A stopped player shows black, and no frame when it seeks.
+
+    def _rewind(self, status: QMediaPlayer.MediaStatus) -> None:
+        # A player that has ended shows black, and no frame when it seeks. A paused one does.
+        if status == QMediaPlayer.MediaStatus.EndOfMedia and not self.player.isPlaying():
             self.player.pause()
 
     def _describe(self) -> None:
