@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Any
 
+from engine.nodes.media.formats import kind_of_name
 from msgspec import Struct
 
-from app.viewed_files import kind_by_name, viewing
+from app.viewed_files import viewing
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, media_of, to_json, to_text
 from engine.storage.files import MIB, read_text, size_in_words
@@ -47,10 +48,10 @@ def file_value(path: Path, kind: str) -> dict[str, Any]:
 def pages_beside(path: Path, kind: str) -> Pages:
     """A file among the images, clips and models of its folder."""
     try:
-        kinds = {other: kind_by_name(other) for other in path.parent.iterdir() if not other.name.startswith(".")}
+        kinds = {other: kind_of_name(other.name) for other in path.parent.iterdir() if not other.name.startswith(".")}
     except OSError:
         kinds = {}
-    shown = {other: its_kind for other, its_kind in kinds.items() if its_kind != "file"} | {path: kind}
+    shown = {other: its_kind for other, its_kind in kinds.items() if its_kind} | {path: kind}
     paths = sorted(shown, key=lambda other: other.name.casefold())
     return [file_value(other, shown[other]) for other in paths], paths.index(path)
 

@@ -1,13 +1,13 @@
 import sys
 
 import pytest
+from engine.nodes.media.formats import identify
 from PIL import Image
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from app.value_window import ValueWindow, open_file
-from app.viewed_files import kind_by_name
 from tests.support.clips import COLOURS, write_clip, write_tone
 from tests.support.media_flows import flow_of_files
 from tests.support.models import doughnut
@@ -15,8 +15,7 @@ from tests.support.user import card_part
 from widgets.viewers.image_view import ImageView
 from widgets.viewers.model.view import ModelView
 
-
-pytestmark = pytest.mark.qt_log_ignore("No audio device detected", extend=True)
+pytestmark = pytest.mark.qt_log_ignore("No audio device detected", "PulseAudioService", extend=True)
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +28,7 @@ def look_at(user):
     windows = []
 
     def open_(path):
-        windows.append(open_file(path, kind_by_name(path)))
+        windows.append(open_file(path, identify(path).kind))
         user.focus(windows[-1])
         return windows[-1]
 
@@ -68,7 +67,7 @@ def test_cards_show_thumbnails_that_open_the_viewer(open_window, user, workspace
     user.until(lambda: editor.session)
     user.push("Run")
     card = editor.canvas.board.cards["files"]
-    user.until(lambda: card.state and card.state.more and "cut short" in card.state.rows[3].text)
+    user.until(lambda: card.state and card.state.more and "truncated" in card.state.rows[3].text)
     user.until(lambda: all(row.image.width() > 1 for row in card.state.rows[:3]), seconds=120)
     image, frame, model, bad = (row.image for row in card.state.rows)
     assert centre_of(image) == QColor("red") and image.height() == 240 and bad is None
@@ -79,7 +78,7 @@ def test_cards_show_thumbnails_that_open_the_viewer(open_window, user, workspace
     user.find(ModelView, within=viewer)
     user.focus(viewer)
     user.press("Next")
-    assert "cut short" in user.until(lambda: viewer.problem)
+    assert "truncated" in user.until(lambda: viewer.problem)
     user.push("Next", viewer)
     assert centre_of(user.find(ImageView, within=viewer).surface.sizes[0]) == QColor("blue")
     assert not viewer.commands["viewer.next"].isEnabled()

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from app.viewed_files import kind_by_name
+from engine.nodes.media.formats import kind_of_name
+
 from app.viewer_pages import file_value
 from tests.support.flows import add_blocking_type, build
 
@@ -13,9 +14,9 @@ def flow_of_files(workspace, items, path_of=Path):
 
     def perform(call):
         path = path_of(call.inputs["value"])
-        return {"value": file_value(path, kind_by_name(path))}
+        return {"value": file_value(path, kind_of_name(path.name))}
 
-    add_blocking_type(workspace, "test.file", perform, title="Make", icon="image", category="Media")
+    add_blocking_type(workspace, "test.file", perform)
     nodes = {
         "items": ("input.json", {"value": json.dumps(list(map(str, items)))}),
         "each": "logic.foreach",

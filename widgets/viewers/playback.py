@@ -58,7 +58,7 @@ def poster_frame(path: Path) -> QImage:
     sink.videoFrameChanged.connect(arrived, type=Qt.ConnectionType.QueuedConnection)
     player.mediaStatusChanged.connect(advance)
     player.errorOccurred.connect(loop.quit)
-    player.mediaStatusChanged.connect(lambda status: status == QMediaPlayer.MediaStatus.EndOfMedia and loop.quit())
+    player.playingChanged.connect(lambda playing: None if playing else loop.quit())
     QTimer.singleShot(_PATIENCE_MS, loop, loop.quit)
     player.setSource(QUrl.fromLocalFile(path.absolute()))
     if player.isAvailable() and player.error() == QMediaPlayer.Error.NoError:

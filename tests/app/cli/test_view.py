@@ -34,7 +34,7 @@ def test_a_video_gives_a_frame_from_a_little_way_in(snapshot, tmp_path):
     assert done.image.getpixel((160, 90))[:3] == pytest.approx((0x20, 0xB0, 0x40), abs=25)
 
     clip.write_bytes(clip.read_bytes()[:900])
-    assert "cut short" in snapshot(clip).json["error"]
+    assert "truncated" in snapshot(clip).json["error"]
 
 
 def test_a_photo_is_turned_upright(snapshot, tmp_path):
@@ -49,8 +49,8 @@ def test_bad_files_are_explained(snapshot, clew, tmp_path):
     (tmp_path / "half.jpg").write_bytes((tmp_path / "whole.jpg").read_bytes()[:9000])
     (tmp_path / "page.png").write_text("<html>Bad gateway</html>")
     for name, cause in (
-        ("half.jpg", "cut short"),
-        ("page.png", "not a"),
+        ("half.jpg", "truncated"),
+        ("page.png", "a web page"),
         ("gone.png", "not there"),
         (".", "not a file"),
     ):
@@ -58,3 +58,14 @@ def test_bad_files_are_explained(snapshot, clew, tmp_path):
         assert done.status == 2 and cause in done.json["error"], name
     assert not (tmp_path / "out.png").exists()
     assert "itself" in clew("view", tmp_path / "whole.jpg", "--snapshot", tmp_path / "whole.jpg").err
+
+
+def test_an_svg_is_drawn_unless_it_names_another_file(snapshot, tmp_path):
+    drawing = (
+        '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 4 2"><rect width="2" height="2" fill="red"/>{}</svg>'
+    )
+    (tmp_path / "a.svg").write_text(drawing.format(""))
+    image = snapshot(tmp_path / "a.svg", "--size", "200x200").image
+    assert (image.size, image.getpixel((50, 50)), image.getpixel((150, 50))[3]) == ((200, 100), (255, 0, 0, 255), 0)
+    (tmp_path / "a.svg").write_text(drawing.format('<image href="out.png" width="4" height="2"/>'))
+    assert "outside" in snapshot(tmp_path / "a.svg").json["error"]
