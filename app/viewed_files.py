@@ -5,9 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from engine.nodes.media.formats import identify
-
 from engine.errors import InvalidInput
+from engine.nodes.media.formats import identify
 from engine.storage.files import write_atomic
 from widgets.viewers.errors import Unviewable
 

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from engine.nodes.media.formats import kind_of_name
 from msgspec import Struct
 
 from app.viewed_files import viewing
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, media_of, to_json, to_text
+from engine.nodes.media.formats import kind_of_name
 from engine.storage.files import MIB, read_text, size_in_words
 from engine.storage.redact import redact_value
 from widgets.viewers.files import Opened, open_media

@@ -64,9 +64,24 @@ def for_linux(frozen: Path, work: Path, into: Path, level: int) -> list[Path]:
     for source in (ROOT / "LICENSE", HERE / "linux/clew.desktop", HERE / "linux/add-to-menu"):
         shutil.copy(source, program)
     run("chmod", "-R", "u+w,go-w,a+rX", tree, program)
-    deb, tarball = into / f"clew_{VERSION}_{architecture}.deb", into / f"clew-{VERSION}-linux-{platform.machine()}.tar.xz"
+    deb, tarball = (
+        into / f"clew_{VERSION}_{architecture}.deb",
+        into / f"clew-{VERSION}-linux-{platform.machine()}.tar.xz",
+    )
     run("dpkg-deb", "--root-owner-group", "-Zxz", f"-z{level}", "--build", tree, deb)
-    run("tar", "--create", "--owner=0", "--group=0", "--sort=name", f"-Ixz -T0 -{level}", "-f", tarball, "-C", frozen, "clew")
+    run(
+        "tar",
+        "--create",
+        "--owner=0",
+        "--group=0",
+        "--sort=name",
+        f"-Ixz -T0 -{level}",
+        "-f",
+        tarball,
+        "-C",
+        frozen,
+        "clew",
+    )
     if level and (large := [path.name for path in (deb, tarball) if path.stat().st_size > MAX_DOWNLOAD]):
         sys.exit(f"Larger than {MAX_DOWNLOAD // 10**6} MB: {', '.join(large)}")
     return [deb, tarball]

@@ -71,7 +71,9 @@ def trimmed(entries: list[Entry]) -> list[Entry]:
 
 
 def check_qt_licences(binaries: list[Entry]) -> None:
-    found = {match[1] for name, _, _ in binaries if (match := re.match(r"(?:lib)?Qt6?([A-Z\d]\w+)", PurePath(name).name))}
+    found = {
+        match[1] for name, _, _ in binaries if (match := re.match(r"(?:lib)?Qt6?([A-Z\d]\w+)", PurePath(name).name))
+    }
     if others := found - LGPL_QT:
         sys.exit(f"These Qt modules are not known to be under the LGPL: {', '.join(sorted(others))}. See {__file__}.")
 

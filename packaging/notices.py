@@ -22,7 +22,9 @@ def write(target: Path, entries: list[Entry]) -> Path:
         *sorted(_packages({Path(source) for source in sources}), key=lambda section: section[0].lower()),
         *_system_libraries(sorted(filter(is_from_system, sources))),
     ]
-    target.write_text("".join(f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text.strip()}\n\n" for title, text in sections), "utf-8")
+    target.write_text(
+        "".join(f"{'=' * 79}\n{title}\n{'=' * 79}\n\n{text.strip()}\n\n" for title, text in sections), "utf-8"
+    )
     return target
 
 

@@ -84,7 +84,7 @@ def _vetted(op: Op, flow: Flow) -> Op:
         raise InvalidInput("Pasting and pinning are not offered. Use add_node and connect.")
     op = {key: value for key, value in op.items() if key not in ("x", "y")}
     if isinstance(op.get("params"), dict):
-        sent = {}
+        sent: dict[str, object] = {}
         with suppress(InvalidInput):
             sent = redact_value(find_node(flow.nodes, str(op.get("node"))).params) if op.get("node") else {}
         op["params"] = {key: value for key, value in op["params"].items() if key not in sent or sent[key] != value}

@@ -144,7 +144,7 @@ class Chat:
         model = str((session.get("models") or {}).get("currentModelId") or "")
         self._tell(Ready(self.session_id, model, resumed=bool(known)))
 
-    async def _handle(self, method: str, params: Json, is_notification: bool) -> Json | None:
+    async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         from acp.exceptions import RequestError
 
         if method == "session/request_permission":

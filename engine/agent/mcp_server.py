@@ -39,8 +39,8 @@ def serve(workspace: Workspace) -> None:
         server = Server(
             "clew", version=VERSION, instructions=_INSTRUCTIONS, on_list_tools=list_tools, on_call_tool=call
         )
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
 
     anyio.run(run)
 

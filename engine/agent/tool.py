@@ -71,5 +71,5 @@ def acts(function: Callable[..., Json]) -> Tool:
 
 def _plain(field: Json) -> Json:
     """Several providers refuse a union with null, which an optional field does not need."""
-    kind = next((option for option in field.get("anyOf", ()) if option["type"] != "null"), {})
+    kind: Json = next((option for option in field.get("anyOf", ()) if option["type"] != "null"), {})
     return kind | {key: value for key, value in field.items() if key != "anyOf" and value not in (None, "")}

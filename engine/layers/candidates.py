@@ -12,7 +12,7 @@ from engine.layers.model import Candidate, Choice
 from engine.layers.naming import with_name
 from engine.layers.snapshots import Snapshots
 from engine.layers.text_merge import clashes_in
-from engine.layers.tree_merge import Merged, Sides, merge_file, merge_trees
+from engine.layers.tree_merge import ConflictKind, Merged, Sides, merge_file, merge_trees
 from engine.layers.trees import File, Tree, check_tree, collisions
 
 Take = Literal["local", "source", "both", "delete", "replacement", "undo"]
@@ -130,7 +130,9 @@ def _place(tree: Tree, path: str, file: File | None) -> None:
 
 
 def _settle(snapshots: Snapshots, candidate: Candidate, tree: Tree, sides: Sides) -> None:
-    conflicts = {path: kind for path, kind in candidate.conflicts.items() if kind != "collision"}
+    conflicts: dict[str, ConflictKind] = {
+        path: kind for path, kind in candidate.conflicts.items() if kind != "collision"
+    }
     for pair in collisions(tree):
         for path in pair:
             conflicts.setdefault(path, "collision")

@@ -140,6 +140,6 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = reda
         found = view.facts(step.id) if step.id in view.nodes else {}
         settled = routine.parameters | progress.values
         args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
-        detail = " ".join(filter(None, (found.get("error") or report["detail"], found.get("note"))))
+        detail = " ".join(str(part) for part in (found.get("error") or report["detail"], found.get("note")) if part)
         report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}
     return dict(mask(report))

@@ -1,13 +1,13 @@
 import sys
 
 import pytest
-from engine.nodes.media.formats import identify
 from PIL import Image
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu
 
 from app.value_window import ValueWindow, open_file
+from engine.nodes.media.formats import identify
 from tests.support.clips import COLOURS, write_clip, write_tone
 from tests.support.media_flows import flow_of_files
 from tests.support.models import doughnut

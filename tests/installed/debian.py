@@ -123,7 +123,9 @@ def _use_the_viewer(root):
 
     step("The viewer draws a Draco model, and plays a video to its last second")
     glb = Glb()
-    glb.place(glb.draco_mesh(torus(), paint(texture=glb.texture([[(255, 0, 255)]]), extensions={"KHR_materials_unlit": {}})))
+    glb.place(
+        glb.draco_mesh(torus(), paint(texture=glb.texture([[(255, 0, 255)]]), extensions={"KHR_materials_unlit": {}}))
+    )
     (root.home / "ring.glb").write_bytes(bytes(glb))
     write_clip(root.home / "clip.mp4")
     with root.window("Clew$", "clew", "view", "ring.glb"):
@@ -137,7 +139,17 @@ def _install_hermes(root, work, providers):
     step("Hermes is installed by itself, in the user's home")
     root.install("python3-venv")
     # Fetched out here, where pip is set up to reach an index.
-    run(sys.executable, "-m", "pip", "download", "--python-version=3.11", "--only-binary=:all:", "-d", work / "wheels", HERMES)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "--python-version=3.11",
+        "--only-binary=:all:",
+        "-d",
+        work / "wheels",
+        HERMES,
+    )
     shutil.copytree(work / "wheels", root.path / "tmp/wheels")
     root.as_user("python3", "-m", "venv", "hermes")
     root.as_user("hermes/bin/pip", "install", "--no-index", "--no-compile", "--find-links=/tmp/wheels", HERMES)

@@ -30,7 +30,9 @@ def try_out(dist, work):
     pip = (folder / "bin" / "python", "-m", "pip")
     run(*pip, "wheel", "--no-deps", "--wheel-dir", dist, source)
     wheel = max(dist.glob("clew-*.whl"), key=os.path.getmtime)
-    tracked = run("git", "-C", source, "ls-files", "-z", "app", "widgets", "engine", "resources").strip("\0").split("\0")
+    tracked = (
+        run("git", "-C", source, "ls-files", "-z", "app", "widgets", "engine", "resources").strip("\0").split("\0")
+    )
     assert not (missing := set(tracked) - set(zipfile.ZipFile(wheel).namelist())), f"The wheel lacks {missing}"
     for requirement in (wheel, f"git+{REPO.as_uri()}"):
         step(f"pip install {requirement}")

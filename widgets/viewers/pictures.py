@@ -76,7 +76,9 @@ def _read_svg(path: Path, longest_side: int) -> Picture:
     reader = QXmlStreamReader(stream)
     while not reader.atEnd():
         reader.readNext()
-        for link in (entry.value() for entry in reader.attributes() if entry.name().endswith("href")):
+        attributes = reader.attributes()
+        entries = map(attributes.at, range(attributes.size()))
+        for link in (entry.value() for entry in entries if entry.name().endswith("href")):
             if reader.name() != "a" and not link.startswith(("#", "data:image/png", "data:image/jp")):
                 raise Unviewable("It draws on something outside the file, which an image may not load.")
     if reader.hasError():

@@ -53,7 +53,8 @@ class HealthBar(QFrame):
 
     def _chip(self, tag: str) -> QToolButton:
         words, icon, tone = _CHIPS[tag]
-        chip = QToolButton(checkable=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        chip = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        chip.setCheckable(True)
         chip.setToolTip(words)
         chip.setFont(font(Size.SMALL + 1))
         set_icon(chip, icon, tone)

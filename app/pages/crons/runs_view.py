@@ -94,7 +94,8 @@ class RunsView(QStackedWidget):
         self.table.setCurrentIndex(self._model.index(place, 0))
 
     def _table(self) -> QTableView:
-        table = named("Runs", QTableView(showGrid=False, wordWrap=False, tabKeyNavigation=False))
+        table = named("Runs", QTableView(showGrid=False, wordWrap=False))
+        table.setTabKeyNavigation(False)
         table.setModel(self._model)
         table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
@@ -126,7 +127,8 @@ class RunsView(QStackedWidget):
 
         def show(texts: list[str]) -> None:
             if len(texts) == 2:
-                self.diff.show_texts(*texts, "output.md", *(date_in_words(each.started_at, zone) for each in runs))
+                older, newer = (date_in_words(each.started_at, zone) for each in runs)
+                self.diff.show_texts(texts[0], texts[1], "output.md", older, newer)
             else:
                 self.output.set_text(texts[0], "output.md")
             self._faces.setCurrentIndex(len(texts) - 1)

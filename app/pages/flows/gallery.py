@@ -87,7 +87,7 @@ class Gallery(Dialog):
 
         workspace = self._page.workspace
         self._page.background.run(
-            lambda: _shelf(workspace), lambda shelf: shiboken6.isValid(self) and self._show(shelf)
+            lambda: _shelf(workspace), lambda shelf: self._show(shelf) if shiboken6.isValid(self) else None
         )
 
     def _show(self, shelf: Shelf) -> None:

@@ -189,9 +189,9 @@ class ReviewPane(FilesPane):
 
         def conflict(number: int, clash: Clash) -> Conflict:
             choice = chosen.get(number)
-            sides = (side.decode() for side in (clash.base, clash.yours, clash.theirs))
+            base, yours, theirs = (side.decode() for side in (clash.base, clash.yours, clash.theirs))
             result = (choice.text if choice else clash.both).decode()
-            return Conflict(*sides, taken=_TAKEN[choice.take] if choice else "", result=result)
+            return Conflict(base, yours, theirs, taken=_TAKEN[choice.take] if choice else "", result=result)
 
         pieces = [
             conflict(index // 2 + 1, piece) if isinstance(piece, Clash) else piece.decode()

@@ -37,8 +37,17 @@ _STEP_MENU = ("replay.here", "-", "step.earlier", "step.later", "step.remove")
 
 
 class RoutineView(QWidget):
-    MENU = ("replay.run", "replay.resume", "-", "routine.allow", "routine.convert", "routine.chat", "-")
-    MENU += ("routine.rename", "routine.delete")
+    MENU = (
+        "replay.run",
+        "replay.resume",
+        "-",
+        "routine.allow",
+        "routine.convert",
+        "routine.chat",
+        "-",
+        "routine.rename",
+        "routine.delete",
+    )
 
     def __init__(self, page: "RoutinesPage") -> None:
         super().__init__()
@@ -207,7 +216,9 @@ class RoutineView(QWidget):
             title, review = f"Convert {routine.name} to a flow?", review_of(routine, blocked)
             dialog = review_dialog(self, title, text, "Convert and allow", review)
             dialog.accepted.connect(partial(go, True))
-            dialog.buttons.insertWidget(2, button("Convert only", lambda: (dialog.reject(), go(False))))
+            convert_only = button("Convert only", dialog.reject)
+            convert_only.clicked.connect(lambda: go(False))
+            dialog.buttons.insertWidget(2, convert_only)
 
         page.writer.run(partial(blocked_steps, page.workspace, routine), ask)
 

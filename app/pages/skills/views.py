@@ -37,7 +37,7 @@ class LazyTabs(QObject):
         self._fill()
 
     def show(self, title: str) -> None:
-        self._tabs.setCurrentWidget(self._holders.get(title) or self._tabs.widget(0))
+        self._tabs.setCurrentIndex(self._tabs.indexOf(self._holders[title]) if title in self._holders else 0)
 
     def _fill(self) -> None:
         for title, holder in self._holders.items():

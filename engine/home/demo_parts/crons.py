@@ -77,7 +77,14 @@ class _Teller:
         upcoming = schedule.upcoming(1, times[-1] if times else self._now)[0]
         detail = {"cron": "expr", "interval": "minutes", "once": "run_at"}[schedule.kind]
         value = {"expr": schedule.text, "minutes": schedule.minutes, "run_at": _iso(stopped)}[detail]
-        defaults = {"prompt": "", "skills": [], "script": None, "no_agent": False, "deliver": "local", "origin": None}
+        defaults: dict[str, Any] = {
+            "prompt": "",
+            "skills": [],
+            "script": None,
+            "no_agent": False,
+            "deliver": "local",
+            "origin": None,
+        }
         return (
             defaults
             | job

@@ -39,8 +39,10 @@ def _need(vertex: Vertex, services: Services) -> Need | None:
         return Need(spec.title, "met", f"Hermes' {tool}") if tool in schemas else Need(spec.title, "missing", remedy)
     if preset := PRESETS.get(spec.id):
         provider = next(iter(providers_of(preset, schemas)), None)
-        if provider is None or provider.route.built_in:
-            return provider and Need(spec.title, "met", f"Hermes' {provider.tool}. Its provider may charge for it.")
+        if provider is None:
+            return None
+        if provider.route.built_in:
+            return Need(spec.title, "met", f"Hermes' {provider.tool}. Its provider may charge for it.")
         return Need(spec.title, "met", f"The MCP server {provider.name}, which charges for each call.")
     if spec.id == FILE:
         return Need("A file", "later", f"Browse for it, or drop it on {vertex.title}.")

@@ -25,7 +25,8 @@ def test_the_whole_workflow(clew, home, tmp_path):
 
     [source] = layers("sources")
     derived = layers("derive", source["id"], "--label", "Mine", "--request-id", "1")
-    assert publish(derived)["path"] == str(copy := bench.skills / "sl-mine")
+    copy = bench.skills / "sl-mine"
+    assert publish(derived)["path"] == str(copy)
     edit(copy, "Rule 1.", "Mine 1.")
     checkpoint = layers("checkpoint", derived["layer_id"])["checkpoint_id"]
     edit(bench.source, "Rule 1.", "Theirs 1.")

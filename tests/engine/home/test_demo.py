@@ -32,5 +32,6 @@ import cron.executions, cron.jobs, hermes_state
 db = hermes_state.SessionDB()
 db.create_session("new", "cli")
 db.append_message("new", "user", "Hello")
-print(len(cron.jobs.list_jobs(True)), cron.executions.latest_execution("a1c3e5f70003")["status"], len(db.get_messages("new")))"""
+latest = cron.executions.latest_execution("a1c3e5f70003")
+print(len(cron.jobs.list_jobs(True)), latest["status"], len(db.get_messages("new")))"""
     assert in_hermes(demo_home().path, code).split() == ["11", "failed", "1"]

@@ -32,7 +32,7 @@ class Repeating(CronFeature):
             spends = cron_sessions(home, job.id) if repeats else []
         except ClewError:
             return None  # The job's costs already say that state.db can't be read.
-        return repeats and Offer(repeats, [spend for spend in spends if spend.session_id in repeats.runs])
+        return Offer(repeats, [spend for spend in spends if spend.session_id in repeats.runs]) if repeats else None
 
     def section(self, job: Job, found: Offer | None) -> QWidget | None:
         if found is None:

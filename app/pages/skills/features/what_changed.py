@@ -45,7 +45,12 @@ class WhatChanged(SkillFeature):
     def mark_all_seen(self) -> None:
         changed = [each for each in self._known.values() if each.state == "changed"]
         done = f"Marked {count(len(changed), 'skill')} as seen."
-        self._act(lambda: [self._sightings.mark_seen(each.id, each.latest) for each in changed], done)
+
+        def mark() -> None:
+            for each in changed:
+                self._sightings.mark_seen(each.id, each.latest)
+
+        self._act(mark, done)
 
     def survey(self, skills: SkillSet) -> dict[str, Sighting] | str:
         try:
