@@ -8,12 +8,10 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.agent.delivery import defused, message_of
 from engine.agent.detached import slot
 from engine.agent.reach import payload_consent
 from engine.agent.readiness import require_ready
 from engine.agent.scripts import Link, link_of, remove_script, write_script
-from engine.bridge.results import failure_of
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused, explain
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
@@ -23,6 +21,7 @@ from engine.home.crons.jobs import split_targets
 from engine.home.profiles import Home
 from engine.home.webhooks import Route, add_route, read_routes, remove_route
 from engine.nodes.definition import Consent
+from engine.run.delivery import defused, message_of, send
 from engine.run.options import RunOptions
 from engine.run.runner import Run
 from engine.run.store import RunHeader, RunSetup, new_header
@@ -133,20 +132,8 @@ def run_route(workspace: Workspace, link: Link, payload: str) -> None:
     except (ClewError, OSError) as error:
         header = _record_failure(workspace, flow, options, explain(error))
         message = defused(f"{flow.name} did not run. {header.error}")
-    failures = []
-    for target in link.deliver if message else ():
-        try:
-            _send(workspace, target, message)
-        except ClewError as error:
-            failures.append(f"Not delivered to {target}: {error}")
-    if failures:
-        workspace.runs.finish(replace(header, error=" ".join([header.error, *failures]).strip()))
-
-
-def _send(workspace: Workspace, target: str, message: str) -> None:
-    result = workspace.bridge.call("messages.send", {"target": target, "message": message})
-    if (failure := failure_of(result)) or result.get("success") is not True:
-        raise ClewError(failure or "Hermes did not confirm it.")
+    if failure := send(workspace, link.deliver, message):
+        workspace.runs.finish(replace(header, error=f"{header.error} {failure}".strip()))
 
 
 def _prepare(workspace: Workspace, flow: Flow, link: Link, options: RunOptions) -> Run:
@@ -162,7 +149,8 @@ def _prepare(workspace: Workspace, flow: Flow, link: Link, options: RunOptions) 
 
 def _record_failure(workspace: Workspace, flow: Flow, options: RunOptions, cause: str) -> RunHeader:
     header = new_header(new_id("r", 10), flow, options.origin)
-    workspace.runs.begin(header, RunSetup(flow, options, {}))
+    # Its payload was never let in, and Resume must not carry it to a granted node.
+    workspace.runs.begin(header, RunSetup(flow, replace(options, use_grants=False), {}))
     workspace.runs.finish(header := replace(header, status="error", error=cause))
     workspace.runs.prune(flow.id)
     return header

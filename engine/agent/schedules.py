@@ -2,17 +2,19 @@
 
 from pathlib import Path
 
-from engine.agent.delivery import defused, message_of
 from engine.agent.readiness import require_ready
 from engine.agent.scripts import Link, link_of, remove_script, write_script
-from engine.errors import NotFound
+from engine.errors import ClewError, NotFound
 from engine.flow.model import Flow
+from engine.home.crons.delivery import read_channels
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import Job, read_jobs
 from engine.home.crons.schedule import parse_schedule, zone_of
 from engine.home.profiles import Home
+from engine.run.delivery import defused, message_of
 from engine.run.options import RunOptions
 from engine.run.view import RunView
+from engine.storage.files import new_id
 from engine.workspace import Workspace
 
 
@@ -26,7 +28,8 @@ def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str 
     home, flow = workspace.home, workspace.library.open(reference)
     parse_schedule(when, zone_of(home))
     require_ready(workspace, flow)
-    script = write_script(home, flow.id, Link(reference_to(flow, reference)))
+    key = new_id("job", 8)
+    script = write_script(home, f"{flow.id}-{key}", Link(reference_to(flow, reference), key=key))
     try:
         # Hermes puts the name at the head of each delivery.
         title = defused(" ".join((name or flow.name).split()))
@@ -53,8 +56,21 @@ def scheduled(home: Home) -> list[tuple[Job, Link]]:
 def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
     flow = workspace.library.open(link.flow)
-    header = workspace.prepare_run(flow, RunOptions(unattended=True, origin="cron")).execute()
+    options = RunOptions(unattended=True, origin="cron")
+    header = workspace.prepare_run(flow, options).execute()
     return header.status in ("done", "waiting"), message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+
+
+def _targets_of(home: Home, link: Link) -> list[str]:
+    """Those of the job that is running this script. If copies of the job share it, those that they all have."""
+    try:
+        homes, jobs = read_channels(home).with_home, [job for job, other in scheduled(home) if other == link]
+    except (ClewError, OSError):
+        return []
+    # A job that Clew made has no origin, so Hermes takes the first home channel for it.
+    meanings = {"local": (), "origin": homes[:1], "all": homes}
+    named = [{name for target in job.deliver for name in meanings.get(target.lower(), [target])} for job in jobs]
+    return sorted(set.intersection(*named)) if named else []
 
 
 def _drop_if_unused(home: Home, script: str) -> None:

@@ -49,6 +49,8 @@ class Link(Struct, frozen=True):
     """The input node that takes a route's payload."""
     deliver: list[str] = []
     """Where Clew sends the result of a route's run. Hermes delivers a job's."""
+    key: str = ""
+    """Tells a job's script from those of the flow's other jobs."""
     version: int = 1
 
 

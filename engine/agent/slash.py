@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
-from engine.agent.delivery import attachments, defused, outcome_text
 from engine.agent.detached import Order, start, wait_for
 from engine.errors import ClewError, InvalidInput, explain
+from engine.run.delivery import attachments, defused, outcome_text
 from engine.run.view import RunView
 from engine.workspace import Workspace
 

@@ -93,7 +93,7 @@ def hook(options: Options, console: Console) -> None:
 
 def _for_hermes(run: Callable[[], tuple[bool, str]]) -> int:
     """Hermes delivers a failure too, so nothing but defused text may be printed."""
-    from engine.agent.delivery import defused
+    from engine.run.delivery import defused
 
     try:
         succeeded, message = run()

@@ -112,7 +112,7 @@ def _heading(view: RunView) -> Json:
 
 def _report(view: RunView) -> Json:
     """The results get most of the room. Of many nodes, those that failed come first."""
-    from engine.agent.delivery import results_of
+    from engine.run.delivery import results_of
 
     shown = list(view.nodes)
     if len(shown) > _NODES_SHOWN:

@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.agent.automations import automations_of
-from engine.agent.delivery import defused, message_of
 from engine.agent.detached import wait_for
 from engine.agent.readiness import obstacles
 from engine.agent.routes import add_flow_route, link_for, run_route
@@ -17,6 +16,7 @@ from engine.agent.scripts import Link, link_of, write_script
 from engine.errors import Refused
 from engine.flow.document import flow_to_json
 from engine.home.crons.jobs import read_jobs
+from engine.run.delivery import defused, message_of
 from engine.run.view import RunView
 from tests.support.agent import grant_all, hermes_cli
 from tests.support.flows import add_blocking_type, build, run

@@ -1,10 +1,16 @@
 """A run's result as a message that Hermes delivers."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
+from engine.bridge.results import failure_of
+from engine.errors import ClewError
 from engine.flow.values import all_media, map_media, media_of, to_text
+from engine.nodes.services import Services
 from engine.run.store import RunStore
 from engine.run.view import RunView
 from engine.storage.redact import redact, redact_value
@@ -74,6 +80,27 @@ def attachments(view: RunView, store: RunStore) -> list[str]:
 
 def message_of(view: RunView, store: RunStore) -> str:
     return "\n\n".join(filter(None, [outcome_text(view), "\n".join(attachments(view, store))]))
+
+
+def send(services: Services, targets: Sequence[str], message: str) -> str:
+    """Gives what went wrong, if anything. One target's failure does not hold up the others."""
+    failures = []
+    for target in targets if message else ():
+        try:
+            result = services.bridge.call("messages.send", {"target": target, "message": message})
+            failure = failure_of(result) or (result.get("success") is not True and "Hermes did not confirm it.")
+        except ClewError as error:
+            failure = str(error)
+        if failure:
+            failures.append(f"Not delivered to {target}: {failure}")
+    return " ".join(failures)
+
+
+def deliver_late(services: Services, store: RunStore, run_id: str, targets: Sequence[str]) -> str:
+    """For a job's or a route's run whose last node ends after a resume or an answer, when Hermes no longer waits."""
+    view = RunView.load(store, run_id)
+    view.update(replace(view.header, status="done"))
+    return send(services, targets, message_of(view, store))
 
 
 def _as_text(value: Any) -> str:
