@@ -1,4 +1,8 @@
-"""Tells whether the process that left a record is still there."""
+"""Tells whether another process is still there."""
+
+import os
+import threading
+from contextlib import suppress
 
 import psutil
 
@@ -13,3 +17,14 @@ def alive_since(pid: int, moment: float) -> bool:
         return process.create_time() <= moment + _SLACK_S and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+def end_with(pid: int) -> None:
+    """Ends this process when that one ends. For Windows, where a script can't become the program that it starts."""
+
+    def follow() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(pid).wait()
+        os._exit(1)
+
+    threading.Thread(target=follow, name="end with", daemon=True).start()
