@@ -53,7 +53,8 @@ def main(arguments: Sequence[str]) -> int:
 def _parse(arguments: list[str], console: Console) -> argparse.Namespace:
     _, rest = common_options().parse_known_args(arguments)
     names = noun_names()
-    if rest and rest[0] in names:
+    # `clew layers` alone names the page.
+    if rest and rest[0] in names and (rest != ["layers"] or console.as_json):
         console.failure = getattr(importlib.import_module(f"{nouns.__name__}.{rest[0]}"), "failure", console.failure)
         return build_parser(rest[:1]).parse_args(arguments)
     if rest and rest[0] in ("-h", "--help", "--version"):

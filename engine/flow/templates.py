@@ -40,11 +40,15 @@ class Templates:
         return found
 
     def get(self, reference: str) -> Template:
+        template = self._find(reference)
+        if template.problem:
+            raise InvalidInput(template.problem)
+        return template
+
+    def _find(self, reference: str) -> Template:
         templates = self.all()
         for template in templates:
-            if reference.casefold() in (template.id, template.flow.name.casefold()):
-                if template.problem:
-                    raise InvalidInput(template.problem)
+            if reference.casefold() in (template.id.casefold(), template.flow.name.casefold()):
                 return template
         raise NotFound(f"There is no template {reference!r}. There are: {', '.join(t.id for t in templates)}.")
 
@@ -71,7 +75,7 @@ class Templates:
         self._file(self._own(reference)).unlink()
 
     def _own(self, reference: str) -> str:
-        template = self.get(reference)
+        template = self._find(reference)
         if template.builtin:
             raise InvalidInput(f"{template.id} ships with Clew and can't be changed.")
         return template.id

@@ -15,7 +15,7 @@ from engine.nodes.services import Services
 from engine.run import stand_ins
 from engine.run.options import RunOptions
 from engine.run.selection import choose, is_pinned
-from engine.run.steps import INSIDE
+from engine.run.steps import ECHO, INSIDE
 from engine.run.store import RunSetup
 from engine.run.tasks import OPEN, Place, Scope, Task
 
@@ -176,4 +176,8 @@ class _Compiler:
 
 
 def _wire(giver: Task, output: str, taker: Task, port: str, convert: partial[object] | None = None) -> None:
+    giver.readers += 1
     taker.wires.append((port, len(giver.loops), giver.slot, output, convert))
+    taker.follows = None
+    if len(taker.wires) == 1 and not convert and giver.loops == taker.loops and giver.role in ("step", "input"):
+        taker.follows, taker.echo = giver, {ECHO: (giver.node_id, output)} | (taker.facts or {})

@@ -17,6 +17,7 @@ from engine.run.steps import item_number
 from engine.run.tasks import OPEN, Scope, Task
 
 MAX_ITEMS_PER_RUN = 2_000_000
+_LONG_TEXT = 200
 Facts = dict[str, Any]
 
 
@@ -60,9 +61,16 @@ class Scheduler:
                 self.fail(task, frame, started, explain(error))
                 outputs = None
             now = perf_counter() - began
-            if outputs is not None:
-                record((task.node_id, frame.item, "done", started, now, outputs, task.facts))
-                self._release(task, frame, outputs)
+            if outputs is None:
+                continue
+            recorded, facts = outputs, task.facts
+            if inline and (source := task.follows):
+                if source.readers == 1:
+                    results[-1][source.slot] = None
+                if type(value) is str and len(value) > _LONG_TEXT and (around := _around(value, outputs)):
+                    recorded, facts = around, task.echo
+            record((task.node_id, frame.item, "done", started, now, recorded, facts))
+            self._release(task, frame, outputs)
 
     def settle(
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values, info: Facts | None
@@ -232,6 +240,14 @@ def _convert(task: Task, arrived: dict[str, list[Any]]) -> Values:
         except InvalidInput as error:
             raise InvalidInput(f"Input {name}: {error}") from None
     return inputs
+
+
+def _around(text: str, outputs: Values) -> Values | None:
+    if len(outputs) == 1:
+        [(port, whole)] = outputs.items()
+        if type(whole) is str and (at := 0 if whole.startswith(text) else whole.find(text)) >= 0:
+            return {port: (whole[:at], whole[at + len(text) :])}
+    return None
 
 
 def _why(cause: Values) -> Facts:

@@ -11,6 +11,10 @@ Step = tuple[str, Item, str, float, float, dict[str, Any] | None, dict[str, Any]
 A plain tuple, since a run makes one for every node and item.
 """
 
+ECHO = "echo"
+"""The fact of a step whose one output holds its input, a long text. It names the node and port that gave that text, and
+the output is only what stands before and after it. So a chain of nodes does not record one text again and again."""
+
 ACTIVE = ("running", "waiting")
 INSIDE = "›"
 """Joins the id of a node that runs a flow to the id of a node in that flow."""

@@ -50,6 +50,12 @@ class Task(Struct, eq=False, gc=False):
     facts: dict[str, Any] | None = None
     """Recorded with each of its results."""
     wires: list[Wire] = []
+    readers: int = 0
+    """How many wires leave it."""
+    follows: "Task | None" = None
+    """The node beside it that gives its only input, as it is."""
+    echo: dict[str, Any] | None = None
+    """The facts of a step whose text holds that input."""
     dependents: list["Task"] = []
     body: "Scope | None" = None
     """For a For each: what runs once per item. Slot 0 there gives the item."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from engine.flow.interface import result_ids
-from engine.run.steps import ACTIVE, INSIDE, Item, Step, item_number
+from engine.run.steps import ACTIVE, ECHO, INSIDE, Item, Step, item_number
 from engine.run.store import RunHeader, RunSetup, RunStore
 from engine.storage.files import utc_stamp
 
@@ -72,6 +72,8 @@ class RunView:
         changed = set()
         for step in steps:
             journal_id, item, status, started, ended, _, info = step
+            if info and ECHO in info:
+                step = self._whole(step)
             owner, node_id = self._owners[journal_id]
             node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
             changed.add(node_id if owner is self else journal_id.partition(INSIDE)[0])
@@ -198,6 +200,13 @@ class RunView:
         for part in (*(node.spent for node in self.nodes.values()), *(inner.spent() for inner in self.inner.values())):
             total.update(part)
         return dict(total)
+
+    def _whole(self, step: Step) -> Step:
+        facts = dict(step[6] or {})
+        source, source_port = facts.pop(ECHO)
+        [text] = self._owners[source][0]._carried(self._owners[source][1], source_port, step[1])
+        outputs = {port: f"{before}{text}{after}" for port, (before, after) in (step[5] or {}).items()}
+        return (*step[:5], outputs, facts or None)
 
     def _carried(self, node_id: str, port: str, item: Item) -> list[Any]:
         depth = len(self.setup.loops[node_id])

@@ -1,6 +1,8 @@
 """What a benchmark reports, and how it times things."""
 
 import statistics
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 
@@ -50,3 +52,10 @@ def side_by_side(*works, repeats=7):
     """Median wall time of each, in ms. They take turns, so that a busy moment hits them alike."""
     rounds = [[elapsed_ms(work) for work in works] for _ in range(repeats + 1)]
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
+
+
+def peak_mib(command):
+    """Of a whole process. A small parent starts it, since a child begins with the peak of its parent."""
+    script = "import os, sys; print(os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)[2].ru_maxrss)"
+    peak = int(subprocess.check_output([sys.executable, "-S", "-c", script, *command]).splitlines()[-1])
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)

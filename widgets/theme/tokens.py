@@ -65,6 +65,8 @@ STATUS_LOOKS = {
     "paused": ("pause-circle", "muted"),
     "completed": ("checks", "muted"),
     "never": ("circle-dashed", "muted"),
+    "procedure": ("list-numbers", "accent"),
+    "reference": ("book-open", "teal"),
 }
 
 SANS = ["Inter", "SF Pro Text", "Segoe UI Variable Text", "Segoe UI", "Noto Sans", "DejaVu Sans"]
