@@ -24,6 +24,8 @@ from widgets.parts import ElidedLabel, action_button, button, caption, column, f
 from widgets.picker import Picker
 from widgets.theme import Space, apply_theme, current
 
+_WINDOW_FRAME = QSize(8, 40)
+
 
 class MainWindow(QMainWindow):
     profile_changed = Signal()
@@ -53,7 +55,7 @@ class MainWindow(QMainWindow):
         self._build()
         self._toast = Toast(self)
         self.setMinimumSize(960, 560)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1480, 900)))
+        self.resize((self.screen().availableSize() - _WINDOW_FRAME).boundedTo(QSize(1480, 900)))
         if geometry := QSettings().value("geometry"):
             self.restoreGeometry(geometry)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from widgets.parts import Part, button, column, label, named, row
@@ -28,6 +28,12 @@ class Dialog(QDialog):
         self.verb.setVisible(bool(verb))
         self.setMinimumWidth(width)
         self.open()
+
+    def event(self, event: QEvent) -> bool:
+        # A window's layout gives wrapped text too little height.
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and self.hasHeightForWidth():
+            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+        return super().event(event)
 
 
 def confirm(

@@ -39,6 +39,8 @@ class Item(Struct, frozen=True):
     group: str = ""
     keywords: str = ""
     """More to search in, in lower case."""
+    minor: bool = False
+    """In a search it comes after the others whose titles fit."""
 
 
 class _Model(QAbstractListModel):
@@ -215,7 +217,11 @@ class ItemList(QWidget):
         if words:
             rows += sorted(
                 found,
-                key=lambda item: (not item.title.casefold().startswith(query), query not in item.title.casefold()),
+                key=lambda item: (
+                    query not in (title := item.title.casefold()),
+                    item.minor,
+                    not title.startswith(query),
+                ),
             )
         else:
             for index, item in enumerate(found):

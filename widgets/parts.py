@@ -131,8 +131,9 @@ def set_role(widget: QWidget, name: str, value: object) -> None:
 
 
 class ElidedLabel(QLabel):
-    def __init__(self, text: str = "", role: str = "") -> None:
+    def __init__(self, text: str = "", role: str = "", least_width: int = 24) -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self._least_width = least_width
         self.setProperty("role", role)
         self.setText(text)
 
@@ -141,7 +142,7 @@ class ElidedLabel(QLabel):
         self.setToolTip(tooltip(text))
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(24, super().minimumSizeHint().height())
+        return super().minimumSizeHint().boundedTo(QSize(self._least_width, 100))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

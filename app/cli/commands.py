@@ -95,7 +95,12 @@ class Console:
 
     @property
     def has_person(self) -> bool:
-        return sys.stdin is not None and sys.stdin.isatty() and sys.stderr.isatty()
+        try:
+            # On Windows NUL passes for a terminal too, but only a real one has a size.
+            os.get_terminal_size(sys.stderr.fileno())
+        except (OSError, ValueError):
+            return False
+        return sys.stdin is not None and sys.stdin.isatty()
 
     @property
     def author(self) -> "Author":
@@ -164,7 +169,9 @@ class Console:
 
 def _paint(text: str, tone: str, stream: Any) -> str:
     colour = _COLOURS.get(_TONES.get(tone, tone))
-    return f"\033[{colour}m{text}\033[0m" if colour and stream.isatty() and not os.environ.get("NO_COLOR") else text
+    # Windows' old console prints the codes.
+    plain = os.environ.get("NO_COLOR") or (os.name == "nt" and "WT_SESSION" not in os.environ)
+    return f"\033[{colour}m{text}\033[0m" if colour and stream.isatty() and not plain else text
 
 
 def _failure(error: ClewError | OSError) -> dict[str, Any]:

@@ -31,19 +31,14 @@ class Runtime(Struct, frozen=True):
 
 
 def child_environment() -> dict[str, str]:
-    """Clew's environment, less what belongs to Clew's own Python or its bundler."""
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "_PYI"))}
-    if getattr(sys, "frozen", False):
-        environment.pop("LD_LIBRARY_PATH", None)
-        if original := environment.pop("LD_LIBRARY_PATH_ORIG", ""):
-            environment["LD_LIBRARY_PATH"] = original
-    return environment
+    """Clew's environment, less what belongs to Clew's own Python."""
+    return {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
 
 
 def find_runtime(root: Path, configured: str = "") -> Runtime:
     for source, chosen in (("CLEW_HERMES_PYTHON", os.environ.get("CLEW_HERMES_PYTHON")), ("hermes_python", configured)):
         if chosen:
-            python = shutil.which(Path(chosen).expanduser())
+            python = shutil.which(str(Path(chosen).expanduser()))
             if python is None:
                 raise HermesMissing(f"{source} names {chosen}, which is not a program. Point it at Hermes' Python.")
             return Runtime(str(Path(python).absolute()), source)
@@ -61,8 +56,9 @@ def _candidates(root: Path) -> Iterator[Runtime]:
             yield from _ask_launcher(Path(launcher))
     for source in sources:
         yield Runtime(str(source / "venv" / _VENV_PYTHON), f"the install at {source}", (str(source),))
-    # Programs started from a desktop menu often lack ~/.local/bin on their PATH.
-    if found := shutil.which("hermes") or shutil.which("hermes", path=Path.home() / ".local" / "bin"):
+    # Programs started from a desktop menu often lack these on their PATH.
+    usual = os.pathsep.join([str(Path.home() / ".local" / "bin"), "/opt/homebrew/bin", "/usr/local/bin"])
+    if found := shutil.which("hermes") or shutil.which("hermes", path=usual):
         launcher_file = Path(found).resolve()
         yield from _read_launcher(launcher_file)
         yield Runtime(str(launcher_file.with_name(Path(_VENV_PYTHON).name)), f"the Python beside {launcher_file}")
@@ -103,6 +99,7 @@ def _ask_launcher(launcher: Path) -> Iterator[Runtime]:
             timeout=20,
             env=child_environment(),
             check=True,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         python, *_, bootstrap = json.loads(answer.stdout)
     except (OSError, subprocess.SubprocessError, ValueError, TypeError):

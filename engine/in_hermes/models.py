@@ -32,7 +32,7 @@ def complete(
     try:
         reply = client.chat.completions.create(model=model, messages=messages, timeout=timeout_s, **options)
     except Exception as error:
-        raise Refusal(f"{model} did not answer: {error}", "provider") from None
+        raise Refusal(f"{model} did not answer: {_cause(error)}", "provider") from None
     if not getattr(reply, "choices", None):
         raise Refusal(f"{model} sent no answer.", "provider")
     usage = getattr(reply, "usage", None)
@@ -46,6 +46,14 @@ def complete(
         "output_tokens": getattr(usage, "completion_tokens", None),
         "cost_usd": getattr(usage, "cost", None),
     }
+
+
+def _cause(error: Exception) -> str:
+    """The provider's own words, where its client would print the whole reply."""
+    body, status = getattr(error, "body", None), getattr(error, "status_code", None)
+    return (
+        f"{body['message']} (HTTP {status})" if status and isinstance(body, dict) and "message" in body else str(error)
+    )
 
 
 class _Connection:

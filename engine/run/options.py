@@ -18,5 +18,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     person_present: bool = False
     """Approvals wait for an answer. Otherwise they are refused at once."""
     use_grants: bool = True
+    deliver: list[str] = []
+    """Where the result goes if the run ends in a later attempt, when the job or route that began it has gone."""
     origin: str = "cli"
     """Who started it: window, cli, chat, cron, webhook or routine."""

@@ -1,6 +1,6 @@
 """Compiles a flow, and the flows that it runs, into tasks that need no look-up by name."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import partial
 
 from msgspec import Struct
@@ -60,7 +60,7 @@ class _Compiler:
         if errors := [issue for issue in graph.errors if issue.node is None or issue.node in chosen]:
             raise InvalidFlow(graph, errors)
         supplied = self._supplied(graph, gate) if gate else {}
-        setup = RunSetup(graph.flow, options, {}, {})
+        setup = RunSetup(graph.flow, options, {}, {}, _titles(graph))
         takers: dict[str, Task] = {}
         givers: dict[str, Task] = {}
         for key in graph.order:
@@ -173,6 +173,15 @@ class _Compiler:
                 _wire(giver, port, leave, results[key].name if key in results else "")
                 self._await(giver, leave)
         return setup, leave
+
+
+def _titles(graph: Graph) -> dict[str, str]:
+    uses = Counter(vertex.title for vertex in graph.vertices.values())
+    return {
+        key: vertex.title if uses[vertex.title] == 1 else f"{vertex.title} {key}"
+        for key, vertex in graph.vertices.items()
+        if not vertex.node.title
+    }
 
 
 def _wire(giver: Task, output: str, taker: Task, port: str, convert: partial[object] | None = None) -> None:

@@ -125,6 +125,10 @@ class Run:
         self._jobs.stop(asking_too=status != "waiting")
         try:
             self._journal.flush()
+            if status == "done" and self.header.attempt > 1 and (targets := self.setup.options.deliver):
+                from engine.run.delivery import deliver_late
+
+                error = deliver_late(self._services, self._store, self.header.id, targets)
         finally:
             self.header = replace(self.header, status=status, error=error, ms=self._journal.now() * 1000)
             finished = self._store.finish(self.header)

@@ -58,11 +58,13 @@ class RunSetup(Struct, frozen=True):
     loops: dict[str, tuple[str, ...]]
     inner: dict[str, "RunSetup"] = {}
     """For each node that runs a flow of its own."""
+    titles: dict[str, str] = {}
+    """What to call each node that has no title of its own."""
 
     def title(self, journal_id: str) -> str:
         outer, _, inner = journal_id.partition(INSIDE)
         node = self.flow.nodes.get(outer)
-        title = (node.title or f"{node.type} {outer}") if node else outer
+        title = (node and node.title) or self.titles.get(outer, outer)
         return f"{title} {INSIDE} {self.inner[outer].title(inner)}" if inner and outer in self.inner else title
 
 

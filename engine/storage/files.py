@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +32,22 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
             stream.flush()
             os.fsync(stream.fileno())
         draft.chmod(mode)
-        draft.replace(path)
+        _replace(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         if draft.exists():
             draft.unlink()
+
+
+def _replace(draft: Path, path: Path) -> None:
+    # Windows refuses while any program reads the file, which is seldom for long.
+    for pause in (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ():
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

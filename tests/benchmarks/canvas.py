@@ -116,8 +116,8 @@ def clew(size):
     from app.window import MainWindow
 
     places, wires = grid(size)
+    os.environ["CLEW_HERMES_PYTHON"] = "none"
     workspace = Workspace(find_home())
-    add_blocking_type(workspace, "test.wait", lambda call: time.sleep(0.04) or {"value": "text"})
     nodes = {f"n{n}": ("text.template", {"template": "{{a}}{{b}}"}) for n in range(size)}
     plain = build(nodes, *(f"n{source}.text n{target}.{port}" for source, target, port in wires), name=f"Grid {size}")
     placed = {key: replace(node, x=x, y=y) for (key, node), (x, y) in zip(plain.nodes.items(), places, strict=True)}
@@ -166,9 +166,9 @@ def clew(size):
 
     found["Drag"] = drag()
     found["Edit"] = frames(lambda n: page.editor.edit("Move", [{"op": "update_node", "node": "n0", "x": n + 1}]), 5)
-    # Empty text all through, and beside it a branch that keeps the run going.
-    slow = [{"op": "add_node", "type": "test.wait", "id": f"w{n}", "x": 0, "y": -200} for n in range(1000)]
-    page.editor.edit("Add", slow)
+    # The templates end at once. These keep the run going, at a hundred results a second.
+    add_blocking_type(workspace, "test.wait", lambda call: time.sleep(0.04) or {"value": "text"})
+    assert page.editor.edit("Add", [{"op": "add_node", "type": "test.wait", "y": -400}] * 1000)
     page.commands["run.all"].trigger()
     until(lambda: page.editor.session.run.view)
     found["Drag in a run"] = drag()

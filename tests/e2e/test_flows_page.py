@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QGuiApplication
@@ -92,7 +93,8 @@ def test_every_edit_can_be_undone_and_redone(open_window, user, workspace):
 
     user.drag(card_title(canvas, "greet"), card_title(canvas, "greet") + QPoint(30, 120))
     changed()
-    assert (session.flow.nodes["greet"].x, session.flow.nodes["greet"].y) == (410, 200)
+    moved = session.flow.nodes["greet"]
+    assert (moved.x, moved.y) == pytest.approx((380 + 30 / canvas.zoom, 80 + 120 / canvas.zoom), abs=1.5)
     user.drag(on_canvas(canvas, QPointF(40, 20)), on_canvas(canvas, QPointF(500, 260)))
     assert canvas.selection == ["name", "greet"]
     user.press("ctrl+c", "ctrl+v")

@@ -36,7 +36,7 @@ class Editor(QWidget):
         """About the flow that is showing. They go when another is opened."""
         self.pointer: QPointF | None = None
         """Where the canvas' menu was opened, while it is open."""
-        self._name = ElidedLabel(role="strong")
+        self._name = ElidedLabel(role="strong", least_width=110)
         self._views: dict[str, tuple[QPointF, float]] = {}
         self.status = row(spacing=Space.S)
         self.tools = row(spacing=2)

@@ -17,6 +17,8 @@ class Feature(QObject):
     """Each module in `features` names its class as `FEATURE`."""
 
     order: ClassVar[int] = 50
+    leads_inspector: ClassVar[bool] = False
+    """Its section goes above the form."""
     node_menu: ClassVar[tuple[str, ...]] = ()
     canvas_menu: ClassVar[tuple[str, ...]] = ()
     flow_menu: ClassVar[tuple[str, ...]] = ()

@@ -78,9 +78,11 @@ class Inspector(QFrame):
 
     def rebuild_sections(self) -> None:
         """For a feature whose section has something new to say."""
-        if self.form:
-            sections = (feature.inspect(self.vertex) for feature in reversed(self._editor.features))
-            _fill(self._sections, [section for section in sections if section])
+        for holder, leads in ((self._leading, True), (self._sections, False)) if self.form else ():
+            features = [feature for feature in reversed(self._editor.features) if feature.leads_inspector == leads]
+            sections = [section for feature in features if (section := feature.inspect(self.vertex))]
+            _fill(holder, sections)
+            holder.setVisible(bool(sections))
 
     def _build(self, vertex: Vertex | None) -> None:
         self.form, self._wiring = None, None
@@ -102,11 +104,10 @@ class Inspector(QFrame):
         self.form.setEnabled(not self._editor.page.read_only)
         self.form.edited.connect(partial(self._edited, vertex.node.id if vertex else ""))
         self._problems = label(role="bad", wrap=True)
-        self._inputs, self._sections = frame(column(spacing=Space.XS)), frame(column(spacing=Space.M))
-        parts = column(
-            *heading, self._problems, self.form, self._inputs, self._sections, None, spacing=Space.M, margins=Space.L
-        )
-        self._area.setWidget(frame(parts))
+        self._inputs = frame(column(spacing=Space.XS))
+        self._leading, self._sections = frame(column(spacing=Space.M)), frame(column(spacing=Space.M))
+        parts = (*heading, self._problems, self._leading, self.form, self._inputs, self._sections, None)
+        self._area.setWidget(frame(column(*parts, spacing=Space.M, margins=Space.L)))
         self.rebuild_sections()
 
     def _edited(self, node_id: str, name: str, value: Any) -> None:

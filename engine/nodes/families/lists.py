@@ -112,7 +112,9 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=_LIST_OUT,
             settings=(
                 Setting("op", "choice", "not empty", "Keep items that are", choices=("not empty", "equals")),
-                Setting("compare", "json", "null", help='JSON, so text needs its "quotes". A wire beats it.'),
+                Setting(
+                    "compare", "json", "null", help='JSON, so text needs its "quotes". Used when nothing is wired in.'
+                ),
             ),
             summary=("op",),
             compute=_filter,

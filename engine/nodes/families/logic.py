@@ -61,7 +61,7 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=(Port("true"), Port("false")),
             settings=(
                 Setting("op", "choice", "contains", "Test", choices=IF_OPERATORS),
-                Setting("compare", "line", "", help="A wire beats it."),
+                Setting("compare", "line", "", help="Used when nothing is wired in."),
                 _CASE_SENSITIVE,
             ),
             summary=("op", "compare"),

@@ -45,7 +45,7 @@ def node_types(services: Services) -> list[NodeType]:
             inputs=(Port("query", "text", required=True),),
             outputs=(Port("results", "json"), Port("text", "text")),
             settings=(
-                Setting("query", "line", "", help="A wire beats it."),
+                Setting("query", "line", "", help="Used when nothing is wired in."),
                 Setting("limit", "integer", 5, "Results", minimum=1, maximum=100),
                 *CALL_SETTINGS,
             ),
@@ -64,7 +64,7 @@ def node_types(services: Services) -> list[NodeType]:
             inputs=(Port("url", "text", required=True),),
             outputs=(Port("text", "text"),),
             settings=(
-                Setting("url", "line", "", "URL", "A wire beats it."),
+                Setting("url", "line", "", "URL", "Used when nothing is wired in."),
                 Setting("char_limit", "integer", label="Most characters", minimum=1, advanced=True),
                 *CALL_SETTINGS,
             ),

@@ -11,6 +11,7 @@ from app.pages.flows.feature import Feature
 from app.pages.flows.wiring import best_port, connect_op, port_of
 from engine.flow.operations import Op
 from engine.flow.spec import NodeSpec, Port
+from engine.nodes.catalog import TOOL_PREFIX
 from widgets.canvas import PortRef
 from widgets.canvas.card_layout import WIDTH, port_y
 from widgets.canvas.view import NODE_MIME
@@ -25,7 +26,12 @@ _HINT = "Double-click the canvas to add a node, or drag one from the Nodes tab. 
 
 
 def palette_items(kinds: Iterable[NodeSpec]) -> list[Item]:
-    return [Item(k.id, k.title, k.description, k.icon, tone_of(k), group=k.category, keywords=k.id) for k in kinds]
+    items = []
+    for kind in kinds:
+        raw = kind.id.startswith(TOOL_PREFIX)
+        look = (kind.title, kind.description, kind.icon, tone_of(kind))
+        items.append(Item(kind.id, *look, badge="tool" * raw, group=kind.category, keywords=kind.id, minor=raw))
+    return items
 
 
 class Adding(Feature):

@@ -83,7 +83,7 @@ class Answering(Feature):
             )
         elif not active and view.header.status in ("error", "interrupted"):
             failed = next((key for key in view.nodes if view.status(key) in ("error", "interrupted")), None)
-            text = f"The run from {relative(view.header.started)} did not finish. {view.header.error}"
+            text = f"The last run, started {relative(view.header.started)}, did not finish. {view.header.error}"
             self.editor.feature(Running).point_at("ending", text, failed, {"Resume": self.resume})
         elif not active and view.header.status == "cancelled":
             self.editor.banners.post("ending", "The run was stopped.", "accent", {"Resume": self.resume})

@@ -22,7 +22,7 @@ class PastRuns(Feature):
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["flow.runs"]))
 
-    @action("flow.runs", "Past runs", "Ctrl+H", icon="clock-counter-clockwise", when="has_flow")
+    @action("flow.runs", "Past runs", "Ctrl+H", "Ctrl+Shift+R", icon="clock-counter-clockwise", when="has_flow")
     def show_runs(self) -> None:
         from app.pages.flows.review.runs import RunsReview
 

@@ -171,11 +171,10 @@ class Running(Feature):
         else:
             header = view.header
             took = f" · {duration(header.ms / 1000)}" if header.ms else ""
-            self.pill.set(
-                header.status,
-                f"{ENDINGS.get(header.status, header.status)} {ended:,}/{total:,}{took}",
-                redact(header.error),
-            )
+            if header.status != "done":
+                ended = sum(view.status(key) in ("done", "cached") for key in view.nodes)
+            ending = ENDINGS.get(header.status, header.status) + ("" if header.status == "done" else " at")
+            self.pill.set(header.status, f"{ending} {ended:,}/{total:,}{took}", redact(header.error))
 
     def _follow(self) -> None:
         if self.editor.session and self.editor.isVisible():
