@@ -1,6 +1,5 @@
 """The large viewer: text, JSON, images, clips and models, one at a time. Text is redacted until the user asks."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,6 @@ from app.viewed_files import SAVED_MODE, save_png
 from app.viewer_pages import Content, Pages, pages_beside, pages_of, read_page
 from engine.errors import explain
 from engine.flow.values import media_of
-from engine.run.view import RunView
 from engine.storage.files import write_atomic
 from engine.storage.redact import redact
 from widgets.dialogs import choose_file
@@ -151,7 +149,8 @@ class ValueWindow(QDialog):
         self.commands.refresh()
 
     def _describe(self, facts: str) -> None:
-        self.facts.setText(" · ".join(filter(None, (self._title if self.media else "", facts, self._size))))
+        origin = self.media.get("made_by", self._title) if self.media else ""
+        self.facts.setText(" · ".join(filter(None, (origin, facts, self._size))))
         self.facts.setVisible(bool(self.media))
 
     def _load(self, masked: bool) -> None:
@@ -207,19 +206,6 @@ class ValueWindow(QDialog):
             self._background.run(partial(write, Path(path)), lambda _: self._toast.say(f"Saved {path}"))
 
         choose_file(self, "Save as", chosen, save_as=name)
-
-
-def open_result(parent: QWidget, title: str, view: RunView, node_id: str, key: str) -> ValueWindow:
-    """For a click on a card's row, or on its "+N", which shows files from the first one left out and all else whole."""
-    from app.flow_cards import MAX_ROWS, results_of, value_at
-
-    results = results_of(view, node_id, sys.maxsize)[0]
-    values = [value for _, _, value in results]
-    first = next((index for index, result in enumerate(results) if result[0] == key), None)
-    if first is None and not any(map(media_of, values[:MAX_ROWS])):
-        values = [value_at(view, node_id, key)]
-    start = min(MAX_ROWS, len(values) - 1) if first is None else first
-    return ValueWindow(parent, title, lambda: values, partial(pages_of, first=start))
 
 
 def open_file(path: Path, kind: str) -> ValueWindow:

@@ -9,6 +9,7 @@ from app.viewed_files import viewing
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, media_of, to_json, to_text
 from engine.nodes.media.formats import kind_of_name
+from engine.run.steps import Step
 from engine.storage.files import MIB, read_text, size_in_words
 from engine.storage.redact import redact_value
 from widgets.viewers.files import Opened, open_media
@@ -29,16 +30,30 @@ class Content(Struct):
     """A file that no viewer reads."""
 
 
+def are_files(value: Any) -> bool:
+    return bool(media_of(value) or (isinstance(value, list) and value and all(map(media_of, value))))
+
+
 def pages_of(results: list[Any], first: int = 0) -> Pages:
     """Each file in a result gets a page of its own, after the result's page if that holds anything else."""
     pages: list[Any] = []
     start = 0
     for index, result in enumerate(results):
         start = len(pages) if index == first else start
-        if not (media_of(result) or (isinstance(result, list) and result and all(map(media_of, result)))):
+        if not are_files(result):
             pages.append(result)
         pages += ({"$media": media} for media in all_media(result))
     return pages, start
+
+
+def pages_of_run(nodes: list[tuple[str, list[Step]]], first: dict[str, Any]) -> Pages:
+    """Each file of a run once, under the title of the node that had it first."""
+    files: dict[str, Any] = {}
+    for title, steps in sorted(nodes, key=lambda node: min((step[4] for step in node[1]), default=0)):
+        for step in sorted(steps, key=lambda step: step[1]):
+            for media in all_media(step[5]):
+                files.setdefault(media.get("path", ""), {"$media": media | {"made_by": title}})
+    return list(files.values()), list(files).index(first.get("path", ""))
 
 
 def file_value(path: Path, kind: str) -> dict[str, Any]:

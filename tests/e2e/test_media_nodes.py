@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QLabel, QLineEdit
 from app.pages.flows.gallery import Gallery
 from tests.support.flows import build
 from tests.support.media import RECIPIENT, MediaProviders, picture
-from tests.support.user import card_part, card_title
+from tests.support.media_flows import click_part
+from tests.support.user import card_title
 from widgets.dialogs import Dialog
 from widgets.picker import Picker
 
@@ -59,7 +60,7 @@ def answer(user, title, verb):
 
 def test_browsing_grants_the_file(edit, user, photo):
     editor = edit({"f": "input.file"})
-    user.click(card_part(editor.canvas, "f", "browse"))
+    click_part(user, editor.canvas, "f", "browse")
     dialog = user.find(QFileDialog)
     user.focus(dialog)
     user.type(f"{photo}\n")
@@ -113,7 +114,7 @@ def test_sending_takes_two_consents_and_a_changed_recipient_ends_them(hermes, pr
     for words in ("send messages", "also send files"):
         assert run(user, editor)["status"] == "error"
         user.until(lambda words=words: any(words in x.text() for x in editor.page.inspector.findChildren(QLabel)))
-        user.click(card_part(editor.canvas, "s", "grant"))
+        user.push("Allow…", editor.page.inspector)
         answer(user, "Allow Send message?", "Allow")
     user.until(lambda: not card(editor, "s").problem)
     assert not media.messages

@@ -9,9 +9,11 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from app.value_window import ValueWindow, open_file
 from engine.nodes.media.formats import identify
 from tests.support.clips import COLOURS, write_clip, write_tone
-from tests.support.media_flows import flow_of_files
+from tests.support.flows import build
+from tests.support.media import picture as png
+from tests.support.media import upload
+from tests.support.media_flows import click_part, flow_of_files
 from tests.support.models import doughnut
-from tests.support.user import card_part
 from widgets.viewers.image_view import ImageView
 from widgets.viewers.model.view import ModelView
 
@@ -73,7 +75,7 @@ def test_cards_show_thumbnails_that_open_the_viewer(open_window, user, workspace
     assert centre_of(image) == QColor("red") and image.height() == 240 and bad is None
     assert frame.pixelColor(9, 9).green() > 150 and model.pixelColor(212, 150).alpha() == 255
 
-    user.click(card_part(editor.canvas, "files", "item:2"))
+    click_part(user, editor.canvas, "files", "item:2")
     viewer = user.find(ValueWindow)
     user.find(ModelView, within=viewer)
     user.focus(viewer)
@@ -92,8 +94,27 @@ def test_cards_show_thumbnails_that_open_the_viewer(open_window, user, workspace
     assert (tmp_path / "kept.png").read_bytes() == files[4].read_bytes()
     viewer.close()
 
-    user.click(card_part(editor.canvas, "files", "more"))
+    click_part(user, editor.canvas, "files", "more")
     assert user.until(lambda: user.find(ValueWindow).media)["file"] == "5.png"
+
+
+def test_the_viewer_steps_through_all_the_files_of_a_run(open_window, user, workspace):
+    files = {key: ("input.file", {"path": upload(workspace, png(key), f"{key}.png")}) for key in ("red", "blue")}
+    flow = workspace.library.add(build(files | {"again": "output.preview"}, "red.file again.value"))
+    editor = open_window(flow.id).page.editor
+    user.until(lambda: editor.session)
+    user.push("Run")
+    card = editor.canvas.board.cards["again"]
+    user.until(lambda: card.state and card.state.rows and not editor.session.run.active)
+    click_part(user, editor.canvas, "again", "port:value")
+    viewer = user.find(ValueWindow)
+    assert user.until(lambda: viewer.media)["file"] == "red.png"
+    assert viewer.facts.text().startswith("File")
+    assert viewer.has_next != viewer.has_previous
+    user.focus(viewer)
+    user.press("Next" if viewer.has_next else "Prior")
+    user.until(lambda: viewer.media["file"] == "blue.png")
+    assert viewer.has_next != viewer.has_previous
 
 
 def test_an_image_zooms_about_the_pointer_and_pans(look_at, user, tmp_path):
@@ -138,10 +159,10 @@ def test_a_model_turns_and_its_tools_work(look_at, user, tmp_path):
     assert new_camera().target == (0, 0, 0)
     user.press("w")
     new_camera()
-    for key in "lb":
+    for key, choice in (("l", 3), ("b", -2)):
         user.press(key)
         menu = user.find(QMenu, within=window)
-        user.click(menu.mapToGlobal(menu.actionGeometry(menu.actions()[3]).center()))
+        user.click(menu.mapToGlobal(menu.actionGeometry(menu.actions()[choice]).center()))
         new_camera()
         user.focus(window)
     user.push("Save a snapshot")

@@ -1,4 +1,4 @@
-"""A flow whose loop gives files that a test chooses."""
+"""A flow whose loop gives files that a test chooses, and clicks on its cards."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from app.viewer_pages import file_value
 from engine.nodes.media.formats import kind_of_name
 from tests.support.flows import add_blocking_type, build
+from tests.support.user import card_part
 
 
 def flow_of_files(workspace, items, path_of=Path):
@@ -22,3 +23,13 @@ def flow_of_files(workspace, items, path_of=Path):
         "files": "test.file",
     }
     return workspace.library.add(build(nodes, "items.value each.list", "each.item files.value"))
+
+
+def click_part(user, canvas, card_id, key):
+    """Follows the part with the pointer first, since a banner or a fit may be moving the canvas."""
+    for _ in range(100):
+        point = card_part(canvas, card_id, key)
+        user.send("mousemove", point.x() + 1, point.y(), "mousemove", point.x(), point.y())
+        if canvas.board.cards[card_id].hovered == key and card_part(canvas, card_id, key) == point:
+            return user.send("click", 1)
+    raise AssertionError(f"{key} never came under the pointer.")

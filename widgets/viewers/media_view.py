@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QActionGroup, QBrush, QColor, QImage, QPainter, QShortcut
+from PySide6.QtGui import QActionGroup, QBrush, QColor, QImage, QPainter, QRadialGradient, QShortcut
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
 from widgets.parts import Part, column, frame, icon_button, row, tooltip
@@ -60,6 +60,12 @@ class MediaView(QWidget):
 
 
 def paint_backdrop(painter: QPainter, area: QRectF, backdrop: str) -> None:
+    if backdrop == "Studio":
+        # Neither white nor black, so that a model of either colour keeps its outline.
+        glow = QRadialGradient(area.center(), max(area.width(), area.height()) * 0.7)
+        glow.setStops([(0, colour("border_strong")), (1, colour("canvas"))])
+        painter.fillRect(area, QBrush(glow))
+        return
     if backdrop != "Checks":
         painter.fillRect(area, QColor(_PLAIN[backdrop]) if backdrop in _PLAIN else colour("canvas"))
         return

@@ -56,7 +56,7 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=(Port("result", "json"), Port("text", "text")),
             settings=(
                 Setting("target", "line", "", "Recipient", "A platform for its home channel, or platform:chat."),
-                Setting("message", "text", "", help="A wire beats it."),
+                Setting("message", "text", "", help="Used when nothing is wired in."),
                 TIMEOUT,
             ),
             summary=("target",),

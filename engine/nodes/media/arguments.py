@@ -2,6 +2,7 @@
 
 import base64
 import re
+import time
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,8 +16,8 @@ from engine.storage.files import MIB, read_bytes
 
 Form = Literal["data_url", "base64", "url", "path"]
 MAX_INLINE_BYTES = 8 * MIB
-# Links to generated files expire, so a file this small travels with the call.
-_SMALL_BYTES = MIB
+# Providers take a link more readily than a large request, but links to generated files expire.
+_SMALL_BYTES, _LINK_LIFE_S = MIB, 30 * 60
 _MEDIA_WORDS = {"image", "images", "video", "audio", "mask", "mesh", "photo", "picture", "attachment", "attachments"}
 _LINK_WORDS = {"url", "urls", "uri"}
 _CARRIER_WORDS = {"path", "paths", "file", "files", "base64", "b64", "dataurl", *_LINK_WORDS}
@@ -46,13 +47,15 @@ def as_argument(call: Call, value: Any, form: Form) -> Any:
         real = readable(spelled_path(media["path"]), call.services.home)
         if not is_inside(real, call.services.data_dir):
             raise Refused(f"{media['path']} is not a file of a run, so it is not sent.")
-        source = media.get("source", "")
-        if form == "url" and source.startswith("https://") and real.stat().st_size > _SMALL_BYTES:
-            return source
-        return _inline(real, form)
+        return media["source"] if form == "url" and goes_as_link(media, real.stat().st_size) else _inline(real, form)
     if form in ("data_url", "base64") and isinstance(value, str) and _names_a_file(value):
         return _inline(trusted_file(call, value), form)
     return value
+
+
+def goes_as_link(media: dict[str, Any], size: int) -> bool:
+    is_fresh = time.time() - media.get("fetched", 0) < _LINK_LIFE_S
+    return media.get("source", "").startswith("https://") and size > (_SMALL_BYTES if is_fresh else MAX_INLINE_BYTES)
 
 
 def trusted_file(call: Call, text: str) -> Path:

@@ -1,5 +1,6 @@
 """Runs any preset: fills its tool's arguments, calls or polls it, and takes in the result."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -162,7 +163,8 @@ def _speak(call: Call, arguments: dict[str, Any]) -> Any:
             return require(call, "text_to_speech", {"audio": str(made)}, "audio")[0]
         finally:
             for leftover in call.folder.glob(f"{draft.stem}.*"):
-                leftover.unlink()
+                with suppress(OSError):
+                    leftover.unlink()
 
 
 def _read(call: Call, provider: Provider, arguments: dict[str, Any]) -> str:

@@ -78,5 +78,7 @@ class Ledger:
                     lock.release()
                     _holders.pop(lock.lock_file, None)
                     if not file.exists():
-                        file.with_suffix(".lock").unlink(missing_ok=True)
+                        # Windows refuses while another item has the lock open.
+                        with suppress(OSError):
+                            file.with_suffix(".lock").unlink()
                 return

@@ -4,10 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.nodes.families.files import FILE, SEND
 from engine.nodes.media.presets import PRESETS
-from engine.nodes.media.providers import providers_of
+from engine.nodes.media.providers import provider_for
 from engine.nodes.services import Services
 
 _WEB_TOOLS = {"preset.web_search": "web_search", "preset.web_extract": "web_extract"}
@@ -38,9 +39,10 @@ def _need(vertex: Vertex, services: Services) -> Need | None:
         remedy = "Enable the web tools with `hermes tools`."
         return Need(spec.title, "met", f"Hermes' {tool}") if tool in schemas else Need(spec.title, "missing", remedy)
     if preset := PRESETS.get(spec.id):
-        provider = next(iter(providers_of(preset, schemas)), None)
-        if provider is None:
-            return None
+        try:
+            provider = provider_for(preset, vertex, schemas)
+        except Refused as refusal:
+            return Need(spec.title, "missing", str(refusal))
         if provider.route.built_in:
             return Need(spec.title, "met", f"Hermes' {provider.tool}. Its provider may charge for it.")
         return Need(spec.title, "met", f"The MCP server {provider.name}, which charges for each call.")

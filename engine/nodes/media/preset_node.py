@@ -12,6 +12,7 @@ from engine.nodes.media.presets import PRESETS, Preset
 from engine.nodes.media.providers import Provider, providers_of, what_to_enable
 from engine.nodes.toolbox import Schema
 
+_LABELS = {"n": "Number of images"}
 _BY_PRICE = Setting(
     "model_auto",
     "choice",
@@ -30,7 +31,10 @@ def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
     providers = providers_of(preset, schemas)
     texts = [port.name for port in preset.inputs if port.type == "text"]
     settings = [
-        *(Setting(name, "line" if name == "url" else "text", "", help="A wire beats it.") for name in texts),
+        *(
+            Setting(name, "line" if name == "url" else "text", "", help="Used when nothing is wired in.")
+            for name in texts
+        ),
         *_options(providers),
         *([_BY_PRICE] if any(route.lister for route in preset.routes) else []),
         Setting(
@@ -70,7 +74,7 @@ def _options(providers: list[Provider]) -> list[Setting]:
     for provider in providers:
         for setting in provider.options:
             loose = replace(setting, kind="line") if setting.kind == "choice" else setting
-            options.setdefault(setting.name, replace(loose, advanced=True))
+            options.setdefault(setting.name, replace(loose, advanced=True, label=_LABELS.get(setting.name, "")))
     return list(options.values())
 
 

@@ -9,7 +9,7 @@ from engine.errors import Refused
 from engine.flow.graph import Vertex
 from engine.flow.spec import Setting
 from engine.nodes.media.arguments import takes_files
-from engine.nodes.media.presets import PRESETS, Preset, Route
+from engine.nodes.media.presets import Preset, Route
 from engine.nodes.tool_schema import arguments_of
 from engine.nodes.toolbox import Schema
 
@@ -38,10 +38,6 @@ class Provider(Struct, frozen=True):
     @property
     def lister(self) -> str:
         return self.tool.removesuffix(self.route.tool) + self.route.lister if self.route.lister else ""
-
-
-def preset_of(vertex: Vertex) -> Preset | None:
-    return PRESETS.get(vertex.spec.id)
 
 
 def providers_of(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider]:

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePath
@@ -15,7 +16,7 @@ from engine.storage.files import MIB, file_digest, private_dir, size_in_words
 
 MAX_BYTES = 200 * MIB
 Media = dict[str, Any]
-"""`{"$media": {kind, file, mime, path, source?}}`."""
+"""`{"$media": {kind, file, mime, path, source?, fetched?}}`."""
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def keep(draft: Path, name: str, wanted: str | None = None, source: str = "") ->
     ending = f".{suffix}" if suffix else ""
     path = draft.replace(draft.with_name(f"{stem}-{file_digest(draft)[:12]}{ending}"))
     media = {"kind": found.kind, "file": stem + ending, "mime": found.mime, "path": str(path)}
-    return {"$media": media | ({"source": source} if source else {})}
+    return {"$media": media | ({"source": source, "fetched": int(time.time())} if source else {})}
 
 
 def _harmless(text: str) -> str:

@@ -21,6 +21,7 @@ _ZOOM_STEP = 1.2
 _TURN_PER_SECOND = 0.6
 _KEY_STEP = 24
 _ARROWS = {Qt.Key.Key_Left: (-1, 0), Qt.Key.Key_Right: (1, 0), Qt.Key.Key_Up: (0, -1), Qt.Key.Key_Down: (0, 1)}
+_BACKDROPS = ("Studio", *BACKDROPS)
 _WIRE = (0.06, 0.07, 0.11, 0.6)
 
 
@@ -36,7 +37,7 @@ class ModelSurface(QWidget):
         self.wanted = Shot(Camera(), 1, 1, smooth=False)
         self.shown: Shot | None = None
         self.frame = QImage()
-        self.backdrop = BACKDROPS[0]
+        self.backdrop = _BACKDROPS[0]
         self._fitted = True
         self._drawing = self._released = False
         self._held = QPointF()
@@ -172,7 +173,7 @@ class ModelView(MediaView):
             self.switch("arrows-clockwise", "Rotate by itself", surface.set_turning, "R"),
             self.switch("globe", "Wireframe", surface.set_wireframe, "W"),
             self.chooser("sun", "Lighting", tuple(LIGHTINGS), surface.set_lighting),
-            self.chooser("paint-bucket", "Background", BACKDROPS, surface.set_backdrop),
+            self.chooser("paint-bucket", "Background", _BACKDROPS, surface.set_backdrop),
             self.tool("camera", "Save a snapshot", lambda: self.snapshot_taken.emit(surface.grab().toImage()), "S"),
             None,
         )

@@ -28,6 +28,7 @@ _PITCH = 300
 
 class Files(Feature):
     order = 47
+    leads_inspector = True
     node_menu = ("node.browse",)
 
     def __init__(self, editor: "Editor") -> None:

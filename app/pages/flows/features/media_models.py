@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 class MediaModels(Feature):
     order = 49
+    leads_inspector = True
 
     def __init__(self, editor: "Editor") -> None:
         super().__init__(editor)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from app.pages.flows.feature import Feature
+from app.pages.flows.results import RESULT_KEYS, open_result
 from app.thumbnails import Thumbnails
 from widgets.canvas import CardState
 
@@ -23,11 +24,9 @@ class Pictures(Feature):
 
     def clicked(self, node_id: str, key: str) -> bool:
         view = self.session.run.view
-        if view is None or node_id not in view.nodes or key.partition(":")[0] not in ("item", "index", "port", "more"):
+        if view is None or node_id not in view.nodes or key.partition(":")[0] not in RESULT_KEYS:
             return False
-        from app.value_window import open_result
-
-        open_result(self.editor, self.session.graph.vertices[node_id].title, view, node_id, key)
+        open_result(self.canvas, view, node_id, key)
         return True
 
 

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 class Recipients(Feature):
     order = 48
+    leads_inspector = True
     node_menu = ("node.recipient",)
 
     def __init__(self, editor: "Editor") -> None:

@@ -31,6 +31,32 @@ def test_an_image_is_drawn_edited_animated_and_described(live, media):
     assert picture("red") in media.providers.bodies("/v1/images/edits")[0]
 
 
+def test_the_three_other_views_are_made_at_the_same_time(live, media):
+    together, colours = threading.Barrier(3, timeout=30), {"left": "red", "back": "green", "right": "blue"}
+
+    def draw(body):
+        if isinstance(body, dict):
+            return picture("white")
+        together.wait()
+        return picture(next(colour for side, colour in colours.items() if f"its {side} ".encode() in body))
+
+    media.draw = draw
+    flow = live.templates.get("prompt-to-3d").flow
+    views = run(live, flow, to_node="views")["nodes"]["views"]["outputs"]["list"]
+    assert list(map(bytes_of, views)) == list(map(picture, colours.values()))
+
+
+def test_a_paid_call_that_timed_out_is_not_retried(live, media):
+    run(live, build({"n": ("preset.text_to_video", {"prompt": "a calm sea"})}))
+    release = threading.Event()
+    media.providers.routes["/v1/videos"] = lambda body: release.wait(30) and {"id": "v1", "status": "completed"}
+    params = {"prompt": "a storm", "timeout_s": 2, "retries": 3, "retry_wait_s": 0}
+    error = run(live, build({"n": ("preset.text_to_video", params)}))["nodes"]["n"]["error"]
+    release.set()
+    assert "may still charge" in error
+    assert len(media.providers.bodies("/v1/videos")) == 2
+
+
 def test_speech_made_side_by_side_is_not_mixed_up(live):
     nodes = {"t": ("input.text", {"value": "one\ntwo\nthree"}), "each": "logic.foreach", "s": "preset.tts"}
     record = run(
@@ -96,6 +122,14 @@ def test_a_message_with_a_file_needs_both_consents_and_arrives_once(live, media)
     assert "fence" not in str(record["nodes"]["s"]) + str(RunView.load(live.runs, record["id"]).inputs("s"))
     run(live, flow)
     assert len(media.messages) == 2
+
+
+def test_a_picture_from_the_cache_is_a_file_of_this_run(live, media):
+    media.draw = lambda body: picture()
+    nodes = {"draw": ("preset.text_to_image", {"prompt": "a fox"}), "s": ("output.send_message", {"target": RECIPIENT})}
+    flow = allow(live, live.library.add(build(nodes, "draw.image s.attachment")))
+    assert [run(live, flow)["nodes"]["draw"]["status"] for _ in range(2)] == ["done", "cached"]
+    assert [files for _, files in media.messages] == [[picture()]] * 2
 
 
 def test_a_save_keeps_consent_but_a_copy_a_template_and_a_restore_do_not(live, media):

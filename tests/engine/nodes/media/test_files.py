@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from engine.errors import InvalidInput, Refused
 from engine.nodes.media import file_node
+from engine.nodes.media.arguments import goes_as_link
 from engine.nodes.media.formats import BadMedia, identify
 from engine.nodes.media.paths import spelled_path
 from engine.nodes.media.recipients import recipients_of
@@ -185,6 +186,13 @@ def test_only_whole_values_outside_prose_name_media():
         ("/h/c.glb", "model3d"),
     ]
     assert not references_in({"result": "MEDIA:/h/a.png"}, False)
+
+
+@pytest.mark.parametrize(("mib", "hours", "as_link"), [(0.5, 0, False), (2, 0, True), (2, 24, False), (9, 24, True)])
+def test_a_link_that_may_have_expired_is_used_only_as_a_last_resort(mib, hours, as_link):
+    media = {"source": "https://example.org/a.png", "fetched": time.time() - hours * 3600}
+    assert goes_as_link(media, mib * 2**20) == as_link
+    assert not goes_as_link({}, mib * 2**20)
 
 
 def test_recipients_are_home_channels_and_seen_chats(workspace, home):
