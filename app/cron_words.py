@@ -1,10 +1,11 @@
 """Cron jobs in words, for the window and the command line alike."""
 
+import itertools
 from datetime import tzinfo
 
 from app.words import count, duration, relative
 from engine.home.crons.checkup import Checkup, JobReport
-from engine.home.crons.history import PastRun
+from engine.home.crons.history import History, PastRun
 from engine.home.crons.jobs import Job
 from engine.home.crons.runs import COST_DAYS, Costs
 from engine.home.crons.schedule import date_in_words
@@ -66,6 +67,14 @@ def costs_in_words(costs: Costs, job: Job) -> str:
     if costs.cost_usd is not None and costs.unknown_runs:
         cost += f", and unknown for {count(costs.unknown_runs, 'run')}"
     return f"Last {COST_DAYS} days: {count(costs.tokens, 'token')} in {count(costs.runs, 'run')}, {cost}."
+
+
+def silence_in_words(history: History) -> str:
+    """A job that works and yet sends nothing looks as if it were broken."""
+    finished = (run for run in history.runs if run.status != "running")
+    silent = sum(1 for _ in itertools.takewhile(lambda run: run.status == "silent", finished))
+    runs = "run" if silent == 1 else count(silent, "run")
+    return f"The last {runs} sent nothing: the script had no output, or the agent answered [SILENT]." * bool(silent)
 
 
 def run_cells(run: PastRun, job: Job, zone: tzinfo | None) -> tuple[str, ...]:

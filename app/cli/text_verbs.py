@@ -7,9 +7,11 @@ from typing import Protocol
 
 from app.cli.commands import AddVerb, Console, Options
 from engine.errors import InvalidInput, NotFound, Refused
-from engine.home.guarded import Version
+from engine.home.guarded import ChangedOnDisk, Version
 from engine.storage.files import MIB, read_text
-from engine.storage.redact import MASK
+from engine.storage.redact import MASK, redact
+
+_BOM = "\ufeff"
 
 
 class Text(Protocol):
@@ -22,12 +24,23 @@ def add_text_verbs(add: AddVerb, noun: str, parts: tuple[str, ...], find: Callab
     def text(options: Options, console: Console) -> None:
         """Print one of its texts."""
         content = find(options, console).read()
-        console.result({"text": content}, lambda: print(console.safe(content), end="" if "\n" in content else "\n"))
+
+        def for_people() -> None:
+            if sys.stdout.isatty():
+                console.say(content.removesuffix("\n"))
+            else:
+                # Byte for byte, so that it can be changed and handed to `edit`.
+                sys.stdout.buffer.write((content if "reveal" in options else redact(content)).encode())
+
+        console.result({"text": content}, for_people)
 
     def edit(options: Options, console: Console) -> None:
         """Replace one of its texts. The old one is kept in the history."""
         found = find(options, console)
         old, new = found.read(), _given(options)
+        if options.base and read_text(Path(options.base), MIB) not in (bare := old.removeprefix(_BOM), redact(bare)):
+            raise ChangedOnDisk(f"The {options.part}", old)
+        new = _BOM * old.startswith(_BOM) + new
         if new.count(MASK) > old.count(MASK):
             raise Refused(f"The new text holds {MASK} in place of a secret. Start from `text --reveal`.")
         found.write(old, new)
@@ -53,6 +66,7 @@ def add_text_verbs(add: AddVerb, noun: str, parts: tuple[str, ...], find: Callab
     for verb in verbs.values():
         verb.add_argument("part", choices=parts, type=str.lower)
     verbs[revert].add_argument("version", metavar="VERSION")
+    verbs[edit].add_argument("--base", metavar="FILE", help="the text that you started from; refuse if it has changed")
     source = verbs[edit].add_mutually_exclusive_group(required=True)
     source.add_argument("--text", help="the new text")
     source.add_argument("--file", help="a file that holds it; - is standard input")

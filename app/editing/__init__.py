@@ -1,6 +1,6 @@
 """The panel in which every text of a Hermes home is read, edited and reverted."""
 
 from app.editing.panel import EditPanel
-from app.editing.target import Choice, EditTarget
+from app.editing.target import Choices, EditTarget
 
-__all__ = ["Choice", "EditPanel", "EditTarget"]
+__all__ = ["Choices", "EditPanel", "EditTarget"]

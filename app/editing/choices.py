@@ -1,63 +1,78 @@
-"""Picks the entries of a comma-separated list, which can be typed as well."""
+"""Ticks the entries of a comma-separated list, which can be typed as well, and says what each means."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QLabel, QScrollArea
 
-from app.editing.target import Choice
+from app.editing.target import Choices
+from engine.storage.redact import redact
 from widgets.code import CodeEditor
-from widgets.theme import icon
+from widgets.parts import Glyph, caption, column, frame, label
+from widgets.theme import Space
 
-_VALUE = Qt.ItemDataRole.UserRole
+_MOST_SHOWN = 50
 
 
-class Choices(QListWidget):
+class ChoiceList(QScrollArea):
+    picking = Signal()
+    """A tick is about to change the editor's text."""
+
     def __init__(self, editor: CodeEditor) -> None:
-        super().__init__()
-        self.setAccessibleName("Choices")
-        self.setSelectionMode(self.SelectionMode.NoSelection)
-        self.setSpacing(3)
+        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._editor = editor
-        self._offered: Sequence[Choice] = ()
-        self._pressed_state = Qt.CheckState.Unchecked
+        self._choices: Choices | None = None
+        self._locked = False
+        self._values: list[str] = []
+        self.rows: list[tuple[QCheckBox, Glyph, QLabel]] = []
+        self._grid = QGridLayout(horizontalSpacing=Space.S, verticalSpacing=Space.S + 2)
+        self._grid.setColumnStretch(2, 1)
+        self.setWidget(frame(column(self._grid, None, margins=Space.M)))
         editor.edited.connect(self._mirror)
-        self.itemChanged.connect(self._apply)
-        self.itemPressed.connect(self._remember)
-        self.itemClicked.connect(self._click)
 
-    def offer(self, choices: Sequence[Choice]) -> None:
-        if choices != self._offered:
-            self._offered = choices
-            self.clear()
-            for choice in choices:
-                item = QListWidgetItem(f"{choice.value}  ·  {choice.warning}" if choice.warning else choice.value)
-                item.setData(_VALUE, choice.value)
-                if choice.warning:
-                    item.setIcon(icon("warning-fill", "warn"))
-                self.addItem(item)
+    def offer(self, choices: Choices | None, locked: bool) -> None:
+        self._choices, self._locked = choices, locked
         self._mirror()
 
     def _entries(self) -> list[str]:
-        return [entry.strip() for entry in self._editor.text().split(",") if entry.strip()]
+        return [entry for piece in re.split("[,\n]", self._editor.text()) if (entry := piece.strip())]
 
     def _mirror(self) -> None:
-        listed = {entry.lower() for entry in self._entries()} if self._offered else set()
-        with QSignalBlocker(self):
-            for item in map(self.item, range(self.count())):
-                chosen = item.data(_VALUE).lower() in listed
-                item.setCheckState(Qt.CheckState.Checked if chosen else Qt.CheckState.Unchecked)
+        if self._choices is None:
+            return
+        entries = self._entries()
+        self._values = list(dict.fromkeys([*(() if self._locked else self._choices.offered), *entries]))[:_MOST_SHOWN]
+        while len(self.rows) < len(self._values):
+            self._add_row()
+        for place, widgets in enumerate(self.rows):
+            for widget in widgets:
+                widget.setVisible(place < len(self._values))
+        for value, (box, glyph, words) in zip(self._values, self.rows, strict=False):
+            meaning, is_warning = self._choices.explain(value)
+            box.setText(caption(box.fontMetrics().elidedText(redact(value), Qt.TextElideMode.ElideMiddle, 180)))
+            box.setChecked(value in entries)
+            box.setEnabled(not self._locked)
+            box.setAccessibleDescription(redact(meaning))
+            glyph.set(*(("warning-fill", "warn") if is_warning else ("arrow-right", "faint")))
+            words.setText(redact(meaning))
 
-    def _apply(self, item: QListWidgetItem) -> None:
-        value = item.data(_VALUE)
-        others = [entry for entry in self._entries() if entry.lower() != value.lower()]
-        self._editor.retype(",".join(others + [value] * (item.checkState() == Qt.CheckState.Checked)))
+    def _add_row(self) -> None:
+        place, box = len(self.rows), QCheckBox()
+        box.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        box.clicked.connect(self._toggler(place))
+        self.rows.append((box, Glyph("arrow-right", size=16), label(role="muted", wrap=True)))
+        for number, widget in enumerate(self.rows[-1]):
+            self._grid.addWidget(widget, place, number, Qt.AlignmentFlag.AlignTop)
 
-    def _remember(self, item: QListWidgetItem) -> None:
-        self._pressed_state = item.checkState()
+    def _toggler(self, place: int) -> Callable[[], None]:
+        def toggle() -> None:
+            value, entries = self._values[place], self._entries()
+            self.picking.emit()
+            self._editor.retype(
+                ",".join([entry for entry in entries if entry != value] + [value] * (value not in entries))
+            )
 
-    def _click(self, item: QListWidgetItem) -> None:
-        """Qt toggles only on the box itself."""
-        if item.checkState() == self._pressed_state:
-            checked = self._pressed_state == Qt.CheckState.Checked
-            item.setCheckState(Qt.CheckState.Unchecked if checked else Qt.CheckState.Checked)
+        return toggle

@@ -10,6 +10,7 @@ from widgets.theme import Space
 # Each is (label, role, icon, key).
 _BUTTONS = {
     "ask": ("Ask agent", "quiet", "chat-circle-dots", ""),
+    "undo": ("Undo save", "quiet", "arrow-counter-clockwise", ""),
     "history": ("History", "quiet", "clock-counter-clockwise", ""),
     "edit": ("Edit", "", "pencil-simple", "Enter"),
     "back": ("Back", "", "", "Esc"),
@@ -21,7 +22,7 @@ _BUTTONS = {
     "resume": ("Keep editing", "primary", "", "Esc"),
 }
 _BY_MODE = {
-    "view": ("ask", "history", "edit", "close"),
+    "view": ("ask", "undo", "history", "edit", "close"),
     "edit": ("ask", "cancel", "save"),
     "conflict": ("discard", "overwrite", "resume"),
     "history": ("back", "revert"),

@@ -4,6 +4,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
 from app.words import relative
+from engine.home.crons.schedule import date_in_words
 from engine.home.guarded import Version
 from engine.storage.redact import secret_spans
 from widgets.diff import DiffPane
@@ -54,7 +55,7 @@ class HistoryView(QWidget):
         self.list.select(version_id)
         version = self.version = next((version for version in self._versions if version.id == version_id), None)
         if version and not version.problem:
-            title = f"Until {relative(version.saved_at)} ({version.saved_at.replace('T', ' ')})"
+            title = f"Until {date_in_words(int(version.id) / 1e9)}"
             self.diff.show_texts(version.content, self.current, self._filename, title, "Now")
             self._stack.setCurrentWidget(self.diff)
         else:

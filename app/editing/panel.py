@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from app.background import Background
-from app.editing.choices import Choices
+from app.editing.choices import ChoiceList
 from app.editing.footer import Footer
 from app.editing.history import HistoryView
 from app.editing.target import EditTarget
@@ -22,7 +22,7 @@ from widgets.code.languages import language_of, lexer
 from widgets.dialogs import confirm
 from widgets.diff import DiffPane
 from widgets.notices import Banners
-from widgets.parts import column
+from widgets.parts import column, set_role
 from widgets.theme import Space
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 Mode = Literal["view", "edit", "conflict", "history"]
 _CARD_WIDTH, _CARD_HEIGHTS, _CARD_MARGIN = 720, (260, 440), 64
+_LIST_FIELD_HEIGHT = 44
 
 
 class EditPanel(QFrame):
@@ -44,13 +45,17 @@ class EditPanel(QFrame):
         self._base: str | None = None
         """The stored text that the editor's started from. None until it has been read."""
         self._on_disk = ""
+        self._replaced: str | None = None
+        """What the last save replaced, until something else changes the text."""
+        self._just_saved = False
         self._writing = self._edit_when_read = False
         self._card: tuple[Canvas, str] | None = None
         self._ask_box: QWidget | None = None
         self.banners = Banners()
         self._background = Background(self, lambda message: self.banners.post("error", message), threads=1)
         self.editor = CodeEditor(target.title, secret_spans, read_only=True)
-        self.choices = Choices(self.editor)
+        self.choices = ChoiceList(self.editor)
+        self.choices.picking.connect(self.edit)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.editor)
         self._footer = Footer(
@@ -58,10 +63,11 @@ class EditPanel(QFrame):
             | dict.fromkeys(("cancel", "discard"), self.cancel)
             | {"ask": self.ask_agent, "history": self.show_history, "edit": self.edit, "revert": self.revert}
             | {"save": self.save, "overwrite": lambda: self._write(self._on_disk), "close": self.fold}
+            | {"undo": self.undo_save}
         )
         self.note = self._footer.note
         self._layout = column(self.banners, self.choices, self._stack, self._footer, spacing=0, margins=(1, Space.XS))
-        self._layout.setStretchFactor(self.choices, 2)
+        self._layout.setStretchFactor(self.choices, 1)
         self._layout.setStretchFactor(self._stack, 1)
         self.setLayout(self._layout)
         self.setFocusProxy(self.editor)
@@ -185,9 +191,16 @@ class EditPanel(QFrame):
             self._background.run(lambda: (history(), whole.read()), show, key="history")
 
     def revert(self) -> None:
-        write, version, current = (self.target.whole or self.target).write, self.history.version, self.history.current
+        if version := self.history.version:
+            self._put_back(self.target.whole or self.target, self.history.current, version.content)
 
+    def undo_save(self) -> None:
+        if self._replaced is not None:
+            self._put_back(self.target, self._on_disk, self._replaced)
+
+    def _put_back(self, target: EditTarget, current: str, earlier: str) -> None:
         def done() -> None:
+            self._replaced = None
             self._enter("view")
             self._page.shell.toast("Reverted. The text it replaced is in History.")
 
@@ -195,8 +208,8 @@ class EditPanel(QFrame):
             self._background.report(error)
             self.reload()
 
-        if write and version:
-            self._store(lambda: write(current, version.content), done, failed)
+        if write := target.write:
+            self._store(lambda: write(current, earlier), done, failed)
 
     def ask_agent(self) -> None:
         from app.chat.ask_box import AskBox
@@ -222,6 +235,10 @@ class EditPanel(QFrame):
         moved, self._on_disk = text != self._on_disk, text
         if self._writing:
             return
+        # What is read back after a save may be a tidied form of what was typed.
+        if moved and not self._just_saved:
+            self._replaced = None
+        self._just_saved = False
         if text == self._base or (self.dirty and text == self.editor.text()):
             self._base = text
             self.banners.dismiss("changed")
@@ -254,6 +271,7 @@ class EditPanel(QFrame):
 
         def done() -> None:
             self._base = self._on_disk = text
+            self._replaced, self._just_saved = expected, True
             # Whatever was typed while it was being written is still to be saved.
             self._enter("edit" if self.dirty else "view")
             self._page.shell.toast(f"Saved {self.target.title}.")
@@ -315,16 +333,31 @@ class EditPanel(QFrame):
 
     def _refresh(self) -> None:
         target, mode = self.target, self.mode
-        offered = {"ask": target.subject, "history": (target.whole or target).history, "close": self._card}
+        offered: dict[str, object] = {
+            "ask": target.subject,
+            "history": (target.whole or target).history,
+            "close": self._card,
+        }
+        # A part of a file may no longer span what it replaced, so it goes back through History.
+        offered["undo"] = self._replaced is not None and not (self._just_saved or target.whole)
         without = [name for name, there in offered.items() if not there] + ["edit", "revert"] * bool(self.locked)
         disabled = ["ask", "edit"] * (self._base is None) + ["revert"] * (
             mode == "history" and not self.history.revertible
         )
         self._footer.show_mode(mode, without, disabled, self._writing)
         whole = f"Versions of all of {target.whole.title}. " if target.whole and mode == "history" else ""
-        self.note.setText("Saving…" if self._writing else self.locked or (whole + target.note) * (mode != "view"))
-        self.choices.setVisible(mode == "edit" and bool(target.choices))
-        self.choices.offer(target.choices)
+        note = "" if mode == "view" or (target.choices and mode != "edit") else whole + target.note
+        self.note.setText("Saving…" if self._writing else self.locked or note)
+        listing = bool(target.choices) and mode in ("view", "edit")
+        self.choices.setVisible(listing)
+        self.choices.offer(target.choices, bool(self.locked) or self._base is None)
+        set_role(self.editor.area, "role", "inset" if listing else "plain")
+        self._stack.setMaximumHeight(_LIST_FIELD_HEIGHT if listing else self.maximumHeight())
+        warning = redact(target.warning) if mode in ("view", "edit") else ""
+        if warning != self.banners.text("warning"):
+            self.banners.dismiss("warning")
+            if warning:
+                self.banners.post("warning", warning, "warn", closable=False)
 
     def _close_ask_box(self) -> None:
         if self._ask_box:

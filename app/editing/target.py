@@ -7,11 +7,12 @@ from msgspec import Struct
 from engine.home.guarded import Version
 
 
-class Choice(Struct, frozen=True):
-    """An entry that a click adds to a text that is a comma-separated list, or takes out of it."""
+class Choices(Struct, frozen=True):
+    """For a text that is a comma-separated list: entries that a click adds to it, or takes out of it."""
 
-    value: str
-    warning: str = ""
+    offered: tuple[str, ...]
+    explain: Callable[[str], tuple[str, bool]]
+    """On the GUI thread: what any entry means, and whether that is a warning."""
 
 
 class EditTarget(Struct, frozen=True):
@@ -29,5 +30,7 @@ class EditTarget(Struct, frozen=True):
     """How a message to the agent names it."""
     whole: "EditTarget | None" = None
     """The file that it is a part of, whose history is shown and reverted."""
-    choices: tuple[Choice, ...] = ()
+    choices: Choices | None = None
+    warning: str = ""
+    """Shown above the text."""
     first_line: int = 1

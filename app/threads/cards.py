@@ -72,6 +72,12 @@ def delivery_stage(targets: Sequence[Target], problems: Sequence[Problem]) -> li
     return [card("deliver", "Delivery", names, "paper-plane-tilt", "green", body, *faults)]
 
 
+def meaning_of(target: Target) -> tuple[str, bool]:
+    """For a row that names the target already."""
+    why = target.warning.removeprefix(f"{target.text} r")
+    return (f"R{why}", True) if why else (target.words, False)
+
+
 def script_target(home: Home, reference: str, note: str = "") -> EditTarget:
     script = Script(home, reference)
     return EditTarget(

@@ -1,6 +1,6 @@
 """Parts of an inspector. Each masks secrets in the text that it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QMouseEvent
@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFormLayout, QLabel, QSizePolicy, QWidget
 
 from engine.home.problems import Problem
 from engine.storage.redact import redact
-from widgets.parts import Glyph, Part, column, label, row
+from widgets.parts import Glyph, Part, button, column, label, row
 from widgets.theme import Space
 
 _ICONS = {"bad": "x-circle-fill", "warn": "warning-fill", "good": "check-circle-fill"}
@@ -77,26 +77,32 @@ class Facts(QWidget):
 class Problems(Section):
     """Hides itself when there are none."""
 
-    def __init__(self) -> None:
+    def __init__(self, open_card: Callable[[str], object]) -> None:
         super().__init__("Problems")
-        self._problems: Sequence[Problem] = ()
+        self._open_card = open_card
+        self._shown: object = None
         self._notices: list[QWidget] = []
 
-    def set(self, problems: Sequence[Problem]) -> None:
-        if problems != self._problems:
+    def set(self, problems: Sequence[Problem], remedies: Mapping[Problem, tuple[str, str]] | None = None) -> None:
+        """A remedy is the words of a button, and the card that it opens."""
+        if (problems, remedies) != self._shown:
             for old in self._notices:
                 old.hide()
                 old.deleteLater()
-            self._problems = problems
-            self._notices = [notice(problem.tone, problem.message) for problem in problems[:40]]
+            self._shown = (problems, remedies)
+            self._notices = [self._notice(problem, (remedies or {}).get(problem)) for problem in problems[:40]]
             for new in self._notices:
                 self.body.addWidget(new)
         self.setVisible(bool(problems))
 
+    def _notice(self, problem: Problem, remedy: tuple[str, str] | None) -> QWidget:
+        below = [row(button(remedy[0], lambda: self._open_card(remedy[1])), None)] if remedy else []
+        return notice(problem.tone, problem.message, *below)
 
-def notice(tone: str, text: str) -> QWidget:
+
+def notice(tone: str, text: str, *below: Part) -> QWidget:
     widget, layout = QWidget(), row()
     layout.addWidget(Glyph(_ICONS.get(tone, "info-fill"), tone, 16), 0, Qt.AlignmentFlag.AlignTop)
-    layout.addWidget(MaskedLabel(text), 1)
+    layout.addLayout(column(MaskedLabel(text), *below, spacing=6), 1)
     widget.setLayout(layout)
     return widget

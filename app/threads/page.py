@@ -13,7 +13,6 @@ from app.threads.cards import masked
 from app.threads.inspector import Facts, Problems
 from app.watching import HomeWatcher
 from engine.errors import ClewError, explain
-from engine.home.crons.delivery import Target
 from engine.home.skills.skill_set import Resolution
 from engine.storage.redact import redact
 from widgets.canvas import Canvas, Card
@@ -61,7 +60,7 @@ class ThreadPage(Page):
         self.views.addTab(self.canvas, "Thread")
         self.title, self.status = ElidedLabel(role="title"), StatusPill()
         self.header = row(self.title, self.status, None, margins=(Space.L, Space.S))
-        self.problems, self.facts = Problems(), Facts()
+        self.problems, self.facts = Problems(self._show_cause), Facts()
         self.details = column(self.problems, None, spacing=Space.L + Space.XS, margins=Space.L)
         self._build(noun, empty)
         self.watcher = HomeWatcher(self)
@@ -229,15 +228,6 @@ class ThreadPage(Page):
     def panel_opened(self, card_id: str) -> None:
         pass
 
-    def list_targets(self, targets: Sequence[Target]) -> None:
-        """In the open delivery card: each target, with whom it reaches or why nobody."""
-        if isinstance(self.panel, EditPanel) and self.canvas.open_card == "deliver":
-            reached = [f"{target.text} → {target.words}" for target in targets if not target.warning]
-            for tone, lines in (("warn", [target.warning for target in targets if target.warning]), ("good", reached)):
-                self.panel.banners.dismiss(tone)
-                if lines:
-                    self.panel.banners.post(tone, redact("\n".join(lines)), tone, closable=False)
-
     def go_to_skill(self, found: Resolution) -> None:
         if found.skills:
             self.shell.go("skills", found.skills[0].id)
@@ -262,12 +252,17 @@ class ThreadPage(Page):
     def _select(self, item_id: str) -> None:
         if self.panel:
             self.panel.fold()
-        self.banners.dismiss("error", "gone")
+        self.banners.dismiss("error", "gone", "undo")
         self.current = item_id if item_id in self._items else ""
         self.list.select(self.current)
         if self.current:
             self.show_current()
         self.commands.refresh()
+
+    def _show_cause(self, card_id: str) -> None:
+        self.views.setCurrentWidget(self.canvas)
+        if card_id != self.canvas.open_card:
+            self.open_card(card_id)
 
     def _enter_thread(self) -> None:
         self.views.setCurrentWidget(self.canvas)

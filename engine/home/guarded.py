@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from engine.errors import ClewError, Conflict, InvalidInput, explain
+from engine.errors import ClewError, Conflict, InvalidInput, Refused, explain
 from engine.home.profiles import Home
 from engine.storage.files import MIB, read_bytes, read_json, utc_stamp, write_atomic, write_json
 from engine.storage.locks import locked
@@ -46,9 +46,17 @@ class GuardedWriter:
             current = read()
             if current != expected:
                 raise ChangedOnDisk(ref, current)
-            if text != current:
-                self._keep(kind, ref, current)
+            if text == current:
+                return
+            kept = self._keep(kind, ref, current)
+            try:
                 store(text)
+            except (Conflict, InvalidInput, Refused):
+                # Nothing was replaced, and a run of refused saves must not push real versions out.
+                kept.unlink()
+                raise
+            for old in _version_files(kept.parent)[:-VERSIONS_KEPT]:
+                old.unlink()
 
     def write_file(self, kind: str, ref: str, path: Path, expected: str, text: str) -> None:
         real = path.resolve()
@@ -57,15 +65,14 @@ class GuardedWriter:
             kind, ref, expected, text, lambda: exact_text(real), lambda new: write_atomic(real, new.encode(), mode)
         )
 
-    def _keep(self, kind: str, ref: str, text: str) -> None:
+    def _keep(self, kind: str, ref: str, text: str) -> Path:
         folder = _folder(self._history, kind, ref)
         # A clock that was set back must not make the newest version the first to go.
         newest = max((int(path.stem) for path in _version_files(folder)), default=0)
         version = f"{max(time.time_ns(), newest + 1):020d}"
         record = {"version": 1, "kind": kind, "ref": ref, "id": version, "saved_at": utc_stamp(), "content": text}
         write_json(folder / f"{version}.json", record)
-        for old in _version_files(folder)[:-VERSIONS_KEPT]:
-            old.unlink()
+        return folder / f"{version}.json"
 
 
 def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) -> list[Version]:

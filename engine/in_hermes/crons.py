@@ -118,10 +118,21 @@ def _locked() -> Iterator[Any]:
             yield jobs
         except ValueError as error:
             raise Refusal(str(error), "bad_request") from None
+        except (AttributeError, TypeError):
+            if all(isinstance(entry, dict) for entry in entries):
+                raise
+            raise _unfit_shape() from None
         finally:
             _restore_other_keys(path, before)
     with suppress(Refusal):
         moved("_notify_provider_jobs_changed_safe", *_TOOLS)()
+
+
+def _unfit_shape() -> Refusal:
+    """Later releases take these shapes."""
+    return Refusal(
+        "For this Hermes, `jobs` in jobs.json must be a list of objects. Nothing was written.", "bad_request"
+    )
 
 
 def _document(path: Path) -> Any:
@@ -140,7 +151,9 @@ def _restore_other_keys(path: Path, before: Any) -> None:
 
 
 def _stored(jobs: Any, job_id: str) -> dict[str, Any]:
-    job = next((job for job in jobs.load_jobs() if isinstance(job, dict) and job.get("id") == job_id), None)
+    if not isinstance(entries := jobs.load_jobs(), list):
+        raise _unfit_shape()
+    job = next((job for job in entries if isinstance(job, dict) and job.get("id") == job_id), None)
     if job is None:
         raise Refusal(f"Hermes has no job {job_id}.", "not_found")
     return job

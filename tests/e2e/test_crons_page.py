@@ -1,12 +1,12 @@
 import pytest
-from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QDialog, QLabel
+from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel
 
 from app.pages.crons.run_strip import RunStrip
 from app.pages.crons.runs_view import RunsView
 from app.threads.inspector import MaskedLabel
 from tests.support.crons import KEY, files_of, job, put, stored, write_jobs, write_skill
-from tests.support.user import card_title
+from tests.support.user import card_title, on_canvas
 
 
 @pytest.fixture
@@ -23,6 +23,18 @@ def open_card(user, page, card_id, text=None):
     user.click(card_title(page.canvas, card_id))
     user.until(lambda: page.canvas.open_card == card_id and (text is None or page.panel.editor.text() == text))
     return page.panel
+
+
+def meanings(panel):
+    return {box.text(): words.text() for box, _, words in panel.choices.rows if box.isVisible()}
+
+
+def push_in_card(user, panel, name):
+    found = user.find(QAbstractButton, name, panel)
+    user.until(found.isEnabled)
+    user.qtbot.wait(30)
+    proxy, centre = panel.graphicsProxyWidget(), QPointF(found.mapTo(panel, found.rect().center()))
+    user.click(on_canvas(proxy.scene().views()[0], proxy.mapToScene(centre)))
 
 
 def listed(page):
@@ -63,7 +75,7 @@ def test_the_thread_links_to_its_sources_and_skills(open_crons, user, home):
     page = open_crons()
     assert list(page.canvas.board.cards) == ["trigger", "job:job2", "script:a.py", "prompt", "skill:notes", "deliver"]
     panel = open_card(user, page, "deliver", "slack,local")
-    assert "Slack has no home channel" in panel.banners.text("warn")
+    assert "Slack has no home channel" in meanings(panel)["slack"]
     areas = [item.area for item in page.canvas.board.cards.values()]
     assert not any(a.intersects(b) for a in areas for b in areas if a is not b)
     user.press("Escape")
@@ -119,6 +131,9 @@ def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, p
     user.press("Return")
     user.until(lambda: page.list.visible_items[0].subtitle == "Weekdays at 09:00")
 
+    user.push("Undo")
+    user.until(lambda: page.list.visible_items[0].subtitle == "Every day at 09:00")
+
     user.push("Pause")
     user.until(lambda: page.status.text == "Paused")
     user.push("Resume")
@@ -132,6 +147,33 @@ def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, p
     user.click(user.find(RunStrip))
     view = user.find(RunsView)
     user.until(lambda: "Count the boats." in view.output.text())
+
+
+def test_find_out_why_nothing_arrives_fix_it_and_undo_the_fix(hermes, open_crons, user, home, providers):
+    hermes(env={"SIGNAL_HTTP_URL": providers.url, "SIGNAL_ACCOUNT": "+15550100", "SIGNAL_HOME_CHANNEL": "+15550101"})
+    providers.routes["/api/v1/rpc"] = lambda body: {"jsonrpc": "2.0", "id": body["id"], "result": {"timestamp": 1}}
+    put(home / "scripts" / "tide.py", "print('High tide at six.')")
+    failure = "no delivery target resolved for deliver=signl"
+    write_jobs(home, job("a"), job(script="tide.py", no_agent=True, deliver="signl", last_delivery_error=failure))
+    page = open_crons()
+    assert (page.current, page.list.visible_items[0].badge) == ("job1", "undelivered")
+    user.push("Change delivery")
+    panel = user.until(lambda: page.panel)
+    user.until(lambda: "signal" in meanings(panel))
+    assert failure in panel.banners.text("warning")
+    assert meanings(panel)["signl"] == "Reaches nobody: Hermes has no platform named signl."
+    for name in ("signl", "signal", "Save"):
+        push_in_card(user, panel, name)
+    user.until(lambda: stored(home)["deliver"] == "signal", 90)
+
+    user.push("Run now")
+    user.push("Run now", user.find(QDialog))
+    user.until(lambda: not page.reports["job1"].problems and not page.unfinished_work(), 120)
+    assert any("High tide at six." in str(body["params"]) for body in providers.bodies("/api/v1/rpc"))
+    assert not panel.banners.text("warning")
+    push_in_card(user, panel, "Undo save")
+    user.until(lambda: page.list.visible_items[0].badge == "reaches nobody")
+    assert stored(home)["deliver"] == "signl"
 
 
 def test_outputs_are_shown_cut_and_compared(open_crons, user, home):

@@ -2,11 +2,11 @@ import threading
 from types import SimpleNamespace
 
 import pytest
-from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu
 
-from app.editing import Choice, EditPanel, EditTarget
+from app.editing import Choices, EditPanel, EditTarget
 from app.page import Page
 from engine.errors import InvalidInput
 from engine.home.guarded import GuardedWriter, exact_text, versions
@@ -177,12 +177,18 @@ def test_find_replace_wheel_and_menu(bench, user):
     user.until(lambda: not b.panel.dirty)
 
 
-def test_choices_edit_the_list(bench, user):
-    b = bench("local", filename="", choices=(Choice("local"), Choice("slack", "no home channel")))
-    user.press("Return")
-    choices = b.panel.choices
-    user.until(choices.isVisible)
-    for row in (1, 0):
-        user.click(b.at(choices.viewport(), choices.visualItemRect(choices.item(row)).center() + QPoint(9 * row, 0)))
+def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
+    b = bench("local", filename="", choices=Choices(("local", "slack"), lambda entry: (entry.upper(), False)))
+    for name in ("slack", "local"):
+        b.push(name)
+    user.press("ctrl+End")
+    user.type(", irc:1")
+    assert [(box.isChecked(), words.text()) for box, _, words in b.panel.choices.rows[:3]] == [
+        (False, "LOCAL"),
+        (True, "SLACK"),
+        (True, "IRC:1"),
+    ]
     user.press("ctrl+Return")
-    user.until(lambda: b.path.read_text() == "slack")
+    user.until(lambda: b.path.read_text() == "slack, irc:1")
+    b.push("Undo save")
+    user.until(lambda: b.path.read_text() == "local")

@@ -6,7 +6,7 @@ from typing import Any
 
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.text_verbs import Text, add_text_verbs
-from app.cron_words import RUN_HEADINGS, costs_in_words, job_facts, run_cells, what_running_does
+from app.cron_words import RUN_HEADINGS, costs_in_words, job_facts, run_cells, silence_in_words, what_running_does
 from app.words import relative
 from engine.errors import NotFound, Refused
 from engine.home.crons.checkup import Checkup, JobReport, check_jobs
@@ -43,7 +43,7 @@ def list_(options: Options, console: Console) -> None:
     def row(report: JobReport) -> tuple[str, ...]:
         job, trouble = report.job, report.trouble
         upcoming = relative(job.next_run_at) if job.active and job.next_run_at else ""
-        status = job.last_status if job.health == "other" else job.health
+        status = job.health if job.last_status in ("", "ok", job.health) else report.status_words
         return (
             job.id,
             console.safe(job.name)[:40],
@@ -79,6 +79,8 @@ def show(options: Options, console: Console) -> None:
         for name, value in facts:
             if value:
                 console.say(f"{name:<14}{', '.join(value.splitlines())}")
+        if silence := silence_in_words(history):
+            console.say(f"\n{silence}")
         console.say(f"\n{costs_in_words(history.costs, job)}\n\n{job.prompt}".rstrip())
 
     details = {
@@ -173,7 +175,7 @@ def _checkup(console: Console) -> Checkup:
 
 
 def _history(console: Console, job: Job) -> History:
-    history = job_history(console.home, job.id, zone_of(console.home))
+    history = job_history(console.home, job, zone_of(console.home))
     for note in history.notes:
         console.note(note, "warn")
     return history

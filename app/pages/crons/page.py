@@ -7,14 +7,15 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
 from app.actions import action
-from app.editing import Choice, EditPanel, EditTarget
+from app.cron_words import cause
+from app.editing import Choices, EditPanel, EditTarget
 from app.extensions.cron_alert import show_alert
 from app.pages.crons import features
 from app.pages.crons.feature import CronFeature
 from app.pages.crons.health_bar import HealthBar
 from app.pages.crons.schedule_panel import SchedulePanel
-from app.pages.crons.thread import list_items, stages, status_of
-from app.threads.cards import masked, script_target
+from app.pages.crons.thread import list_items, remedies, stages, status_of
+from app.threads.cards import concerning, masked, meaning_of, script_target
 from app.threads.page import ThreadPage
 from engine.discovery import modules_of
 from engine.errors import ClewError
@@ -120,7 +121,10 @@ class CronsPage(ThreadPage):
         report = self.reports[self.current]
         if self._surveyed != self.current:
             self._surveyed, self.found = self.current, {}
-        self.problems.set([problem for problem in report.problems if problem.kind != "scheduler"])
+        self.problems.set(
+            [problem for problem in report.problems if problem.kind != "scheduler"],
+            {} if self.read_only else remedies(report),
+        )
         self._draw()
         for feature in self.features:
             self._survey(feature, report.job)
@@ -141,17 +145,21 @@ class CronsPage(ThreadPage):
             )
         if kind not in ("prompt", "deliver"):
             return None
-        text, title = JobText(self.editor, job.id, kind), "prompt" if kind == "prompt" else "delivery"
-        offered = self.checkup.channels.choices(job.raw.get("origin"), self._platforms) if kind == "deliver" else ()
+        text, name = JobText(self.editor, job.id, kind), masked(job.name)
+        stored = (text.read, text.write, text.history)
+        if kind == "prompt":
+            note = "Applies from the next run."
+            return EditTarget(f"the prompt of {name}", *stored, note=note, subject=_subject("prompt", job))
+        channels, origin = self.checkup.channels.including(self._platforms), job.raw.get("origin")
+        offered = (*(target.text for target in channels.choices(origin)), *job.deliver)
+        failures = concerning(self.reports[self.current].problems, "delivery_error")
         return EditTarget(
-            f"the {title} of {masked(job.name)}",
-            text.read,
-            text.write,
-            text.history,
-            filename="prompt.md" if kind == "prompt" else "deliver.txt",
-            note="Separate targets with commas." if offered else "Applies from the next run.",
-            subject=_subject(title, job) if kind == "prompt" else "",
-            choices=tuple(Choice(target.text, target.warning) for target in offered),
+            f"the delivery of {name}",
+            *stored,
+            filename="deliver.txt",
+            note="Tick targets, or type them with commas between.",
+            choices=Choices(offered, lambda entry: meaning_of(channels.judge([entry], origin)[0])),
+            warning=failures[0].message if failures else "",
         )
 
     def open_card(self, card_id: str) -> None:
@@ -178,7 +186,6 @@ class CronsPage(ThreadPage):
             self._platforms = platforms
             self._draw()
 
-        self.list_targets(self.reports[self.current].targets)
         if card_id == "deliver" and not self.read_only:
             self.background.run(ask_hermes, offer, key="platforms")
 
@@ -200,10 +207,10 @@ class CronsPage(ThreadPage):
             added = [
                 feature.cards(report.job, self.found[feature]) for feature in self.features if feature in self.found
             ]
-            words = "Running" if report.running else report.status_words
-            status = status_of(report) if report.running else report.job.health
+            status, words = status_of(report), "Running" if report.running else report.status_words
+            if status == "warning":
+                words += f" · {cause(report)}"
             self.show_thread(report.job.name, status, words, stages(report, self.reports, added))
-            self.list_targets(report.targets)
 
     def _survey(self, feature: CronFeature, job: Job) -> None:
         def show(found: Any) -> None:

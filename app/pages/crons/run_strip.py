@@ -13,7 +13,11 @@ from widgets.parts import tooltip
 from widgets.theme import colour, draw_icon, status_look
 
 _STEP, _HEIGHT = 17, 24
-_MARKS = {"ok": "check-bold", "error": "x-bold", "running": "dots-three-bold"}
+_MARKS = {"ok": "check-bold", "error": "x-bold", "running": "dots-three-bold", "undelivered": "warning-bold"}
+
+
+def run_look(run: PastRun) -> tuple[str, str]:
+    return ("bell-slash", "muted") if run.status == "silent" else status_look(run.status)
 
 
 class RunStrip(QWidget):
@@ -32,8 +36,8 @@ class RunStrip(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for index, run in enumerate(reversed(self._runs[: self._shown()])):
-                cell, tone = QRectF(index * _STEP, 0, _STEP - 3, _HEIGHT), status_look(run.status)[1]
-                quiet = run.status == "ok"
+                cell, tone = QRectF(index * _STEP, 0, _STEP - 3, _HEIGHT), run_look(run)[1]
+                quiet = run.status in ("ok", "silent")
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(colour(tone, 50 if quiet else 255))
                 painter.drawRoundedRect(cell, 4, 4)

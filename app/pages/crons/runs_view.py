@@ -6,6 +6,7 @@ from PySide6.QtCore import QAbstractTableModel, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSplitter, QStackedWidget, QTableView
 
 from app.cron_words import RUN_HEADINGS, run_cells
+from app.pages.crons.run_strip import run_look
 from engine.home.crons.history import History, PastRun
 from engine.home.crons.jobs import Job
 from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output
@@ -16,7 +17,7 @@ from widgets.code import CodeEditor
 from widgets.diff import DiffPane
 from widgets.notices import EmptyState
 from widgets.parts import ElidedLabel, column, frame, named, row
-from widgets.theme import Space, icon, status_look
+from widgets.theme import Space, icon
 
 if TYPE_CHECKING:
     from app.pages.crons.page import CronsPage
@@ -43,7 +44,7 @@ class _Runs(QAbstractTableModel):
         run = self.runs[index.row()]
         if role == Qt.ItemDataRole.DisplayRole and self.job:
             return run_cells(run, self.job, self._page.checkup.zone)[index.column()]
-        return icon(*status_look(run.status)) if role == Qt.ItemDataRole.DecorationRole and not index.column() else None
+        return icon(*run_look(run)) if role == Qt.ItemDataRole.DecorationRole and not index.column() else None
 
 
 class RunsView(QStackedWidget):

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFrame
 
 from app.background import Background
 from app.pages.crons.schedule_field import ScheduleField
+from app.threads.cards import masked
 from engine.errors import Conflict
 from engine.home.crons.jobs import Job, read_jobs
 from widgets.canvas import Canvas
@@ -84,7 +85,12 @@ class SchedulePanel(QFrame):
                 self._job = changed
                 self._stop(f"Changed meanwhile to: {changed.schedule.words}. Save again to replace that.")
             else:
-                page.shell.toast(f"New schedule: {schedule.words}.")
+                undo = (
+                    {"Undo": lambda: _put_back(page, job, schedule.text)}
+                    if job.schedule.kind in ("cron", "interval")
+                    else {}
+                )
+                page.banners.post("undo", masked(f"New schedule for {job.name}: {schedule.words}."), "good", undo)
                 self.saved.emit()
                 self.fold()
 
@@ -111,3 +117,13 @@ class SchedulePanel(QFrame):
 
     def _refresh(self) -> None:
         self._save.setEnabled(bool(self.schedule.schedule) and not (self._writing or self._page.read_only))
+
+
+def _put_back(page: "CronsPage", before: Job, saved: str) -> None:
+    def write() -> None:
+        job = read_jobs(page.home, page.checkup.zone).find(before.id)
+        if job.schedule.text != saved:
+            raise Conflict("The schedule has changed again since. Nothing was written.")
+        page.editor.update(job, {"schedule": before.schedule.text})
+
+    page.background.run(write, lambda _: page.shell.toast(f"Back to: {before.schedule.words}."))

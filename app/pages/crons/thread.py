@@ -31,6 +31,17 @@ def status_of(report: JobReport) -> str:
     return "warning" if report.trouble and report.job.health in ("ok", "never") else report.job.health
 
 
+def remedies(report: JobReport) -> dict[Problem, tuple[str, str]]:
+    """A button for each card that can help, under the last problem that it can help with."""
+    job = report.job
+    by_kind = dict.fromkeys(("delivery_error", "unreachable_target"), ("Change delivery", "deliver"))
+    by_kind["schedule"] = ("Change schedule", "trigger")
+    if "\n" in job.last_error.strip() or gist(job.last_error) != job.last_error.strip():
+        by_kind["last_error"] = ("Show the whole error", "error")
+    last = {by_kind[problem.kind]: problem for problem in report.problems if problem.kind in by_kind}
+    return {problem: remedy for remedy, problem in last.items()}
+
+
 def stages(report: JobReport, reports: Mapping[str, JobReport], added: list[list[Card]]) -> list[list[Card]]:
     job, problems = report.job, report.problems
     upcoming = f"Next run {relative(job.next_run_at)}" if job.next_run_at else "No next run"

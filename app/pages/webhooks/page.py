@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QGuiApplication
 
 from app.actions import action
-from app.editing import EditTarget
+from app.editing import Choices, EditTarget
 from app.route_words import events_of, route_facts
 from app.threads.cards import (
     card,
     concerning,
     delivery_stage,
     masked,
+    meaning_of,
     prompt_stage,
     script_stage,
     script_target,
@@ -90,15 +91,15 @@ class WebhooksPage(ThreadPage):
             skill_stage(report.skills, problems, "unused with no agent" if route.deliver_only else ""),
             delivery_stage([report.target], problems),
         ]
-        self.show_thread(route.name, route.status, report.status_words, stages)
-        self.list_targets([report.target])
+        self.show_thread(route.name, "warning" if report.trouble else route.status, report.status_words, stages)
         self.problems.set(problems)
         self.facts.set(route_facts(route))
 
     def target_of(self, card_id: str) -> EditTarget | None:
         if not self.has_route:
             return None
-        route = self.reports[self.current].route
+        report = self.reports[self.current]
+        route = report.route
         kind, _, script = card_id.partition(":")
         if kind == "script":
             return script_target(self.home, script)
@@ -114,7 +115,10 @@ class WebhooksPage(ThreadPage):
                 subject=f'the prompt of the webhook route "{route.name}"',
             )
         lines = [f"POST {route.url}", "", *(route.events or ["Any event"])] if kind == "trigger" else [route.deliver]
-        return EditTarget(kind.title(), lambda: "\n".join(lines), filename="route.txt", locked=_SET_ELSEWHERE)
+        choices = Choices((), lambda _: meaning_of(report.target)) if kind == "deliver" else None
+        return EditTarget(
+            kind.title(), lambda: "\n".join(lines), filename="route.txt", locked=_SET_ELSEWHERE, choices=choices
+        )
 
     def open_card(self, card_id: str) -> None:
         kind, _, name = card_id.partition(":")
@@ -122,9 +126,6 @@ class WebhooksPage(ThreadPage):
             self.go_to_skill(self.reports[self.current].skills[name])
         else:
             super().open_card(card_id)
-
-    def panel_opened(self, card_id: str) -> None:
-        self.list_targets([self.reports[self.current].target])
 
 
 def _item(report: RouteReport) -> Item:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from engine.home.skills import SkillSet
     from engine.home.skills.skill_set import Resolution
 
-CRON_PATHS = ("cron", "scripts", "config.yaml", ".env", "channel_directory.json")
+CRON_PATHS = ("cron", "scripts", "config.yaml", ".env", "channel_directory.json", "gateway_state.json")
 """What a checkup reads besides skills, relative to the home."""
 HEALTH_WORDS = {health: health.title() for health in HEALTHS} | {"ok": "OK", "never": "Never run"}
 # The gateway ticks every minute.
@@ -143,8 +143,8 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
             *_recorded(job, own_runs, zone),
             *scripts[job.script],
             *_of_definition(job, ids),
-            *skill_problems({} if job.no_agent else skills),
             *(Problem("unreachable_target", t.warning, "warn", t.text) for t in targets if t.warning),
+            *skill_problems({} if job.no_agent else skills),
         )
         if job.active and not running and job.next_run_at and now - job.next_run_at > _LATE_S:
             problems += (Problem("overdue", f"Overdue since {date_in_words(job.next_run_at, zone)}.", "warn"),)
@@ -180,7 +180,7 @@ def _recorded(job: Job, runs: list[Execution], zone: tzinfo | None) -> Iterator[
         yield Problem("failure_streak", f"It has failed {streak} times in a row.")
     if job.last_delivery_error or job.last_status == "delivery_failed":
         cause = gist(job.last_delivery_error) or "Hermes recorded no reason."
-        yield Problem("delivery_error", f"Not delivered: {cause}", "warn")
+        yield Problem("delivery_error", f"The last run was not delivered: {cause}", "warn")
 
 
 def _of_definition(job: Job, ids: set[str]) -> Iterator[Problem]:
@@ -197,6 +197,9 @@ def _of_definition(job: Job, ids: set[str]) -> Iterator[Problem]:
     for source in job.context_from:
         if source not in ids:
             yield Problem("missing_context", f"It takes context from the job {source}, which is gone.", "warn", source)
+        elif source.strip("0123456789abcdef"):
+            why = f"Hermes gives it no context from {source}: it takes only ids made of 0 to 9 and a to f."
+            yield Problem("missing_context", why, "warn", source)
 
 
 def _scheduler_fault(home: Home, config: dict[str, Any], ticked: float | None, now: float) -> str:

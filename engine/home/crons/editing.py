@@ -21,12 +21,15 @@ class CronEditor:
         self.home = home
         self._bridge = bridge
 
-    def update(self, job: Job, changes: dict[str, Any]) -> None:
-        """Raises Conflict unless each changed field is still as it is in `job`. Other fields may have moved on."""
+    def update(self, job: Job, changes: dict[str, Any], former: Sequence[str] = ()) -> None:
+        """Raises Conflict unless each changed field is still as it is in `job`. Other fields may have moved on.
+
+        `former` are delivery targets that the job once had. They are taken as they are, so that a change can be undone.
+        """
         watched = {*changes, "skill"} if "skills" in changes else changes
         # As text, because a stored string may hold what the bridge's strict JSON can't carry.
         expected = json.dumps({key: job.raw.get(key) for key in watched})
-        self._call("update", job_id=job.id, expected=expected, changes=self._checked(changes))
+        self._call("update", job_id=job.id, expected=expected, changes=self._checked(changes, former))
 
     def create(
         self,
@@ -64,15 +67,17 @@ class CronEditor:
         """Those that Hermes can deliver to now, its plugins' included."""
         return self._call("platforms")
 
-    def _checked(self, fields: dict[str, Any]) -> dict[str, Any]:
+    def _checked(self, fields: dict[str, Any], former: Sequence[str] = ()) -> dict[str, Any]:
         fields = dict(fields)
         if "schedule" in fields:
             fields["schedule"] = parse_schedule(fields["schedule"], zone_of(self.home)).text
         if "deliver" in fields:
-            targets = split_targets(",".join(fields["deliver"].splitlines()))
+            targets = split_targets(fields["deliver"].splitlines())
             channels = read_channels(self.home)
             for target in targets:
-                if not channels.knows(target) and target.partition(":")[0].lower() not in self.platforms():
+                if not (
+                    target in former or channels.knows(target) or channels.including(self.platforms()).knows(target)
+                ):
                     offered = ", ".join(choice.text for choice in channels.choices())
                     raise InvalidInput(f"{target!r} is no delivery target. Use {offered}, all, or platform:chat.")
             fields["deliver"] = ",".join(targets)
@@ -107,7 +112,8 @@ class JobText:
         return versions(self._editor.home, self._kind, self._job_id)
 
     def _store(self, text: str) -> None:
+        former = split_targets([version.content for version in self.history()]) if self._field == "deliver" else ()
         try:
-            self._editor.update(self._job, {self._field: text})
+            self._editor.update(self._job, {self._field: text}, former)
         except Conflict:
             raise ChangedOnDisk(self._job.name, self.read()) from None

@@ -8,6 +8,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from engine.errors import ClewError, explain
+from engine.home.crons.jobs import Job
 from engine.home.crons.runs import Costs, Output, Spend, cron_sessions, job_costs, recent_runs, saved_outputs
 from engine.home.profiles import Home
 
@@ -19,7 +20,7 @@ Found = TypeVar("Found")
 class PastRun(Struct):
     started_at: float
     status: str
-    """ok, error, running, interrupted, or unknown."""
+    """ok, silent (it worked, and had nothing to send), undelivered, error, running, interrupted, or unknown."""
     seconds: float | None = None
     error: str = ""
     output: Output | None = None
@@ -33,7 +34,7 @@ class History(Struct, frozen=True):
     notes: list[str]
 
 
-def job_history(home: Home, job_id: str, zone: tzinfo | None = None) -> History:
+def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
     """A source that can't be read becomes a note, and the others still show."""
     notes = []
 
@@ -44,16 +45,16 @@ def job_history(home: Home, job_id: str, zone: tzinfo | None = None) -> History:
             notes.append(explain(error))
             return []
 
-    spends = rows(lambda: cron_sessions(home, job_id))
+    spends = rows(lambda: cron_sessions(home, job.id))
     runs = [
-        PastRun(run.started_at, run.status, run.seconds, run.error) for run in rows(lambda: recent_runs(home, job_id))
+        PastRun(run.started_at, run.status, run.seconds, run.error) for run in rows(lambda: recent_runs(home, job.id))
     ]
     for spend in spends:
         run = _during(runs, spend.started_at)
         if run is None or run.spend:
             run = _add(runs, PastRun(spend.started_at, "unknown", spend.ended_at and spend.ended_at - spend.started_at))
         run.spend = spend
-    for output in rows(lambda: saved_outputs(home, job_id, zone)):
+    for output in rows(lambda: saved_outputs(home, job.id, zone)):
         # Its name drops the fraction of the second.
         run = _during(runs, output.saved_at + 0.999)
         if run is None or run.output:
@@ -61,6 +62,12 @@ def job_history(home: Home, job_id: str, zone: tzinfo | None = None) -> History:
         run.output = output
         if run.status == "unknown":
             run.status = "error" if output.failed else "ok"
+        if run.status == "ok" and output.silent:
+            run.status = "silent"
+    # Hermes keeps the outcome of the last delivery alone.
+    last = next((run for run in reversed(runs) if run.status != "running"), None)
+    if last and last.status == "ok" and (job.last_delivery_error or job.last_status == "delivery_failed"):
+        last.status = "undelivered"
     return History(runs[::-1], job_costs(spends), notes)
 
 

@@ -21,6 +21,10 @@ OUTPUT_SHOWN_BYTES = 256 * 1024
 COST_DAYS = 30
 OUTPUT_NAME = "%Y-%m-%d_%H-%M-%S"
 _FAILED = re.compile(rb"# Cron Job: .*(?:\(FAILED\)\s|\s+(?:\*\*.*\n)*\*\*Status:\*\* (?:script failed|BLOCKED))")
+_GATED = re.compile(rb"(?m)^(?:\*\*Status:\*\* silent |Script gate returned `wakeAgent=false`)")
+_SILENCE = rb"(?:\[SILENT\]|SILENT|NO[_ ]REPLY)"
+_SILENT_ANSWER = re.compile(rb"(?is)## Response\s+(?:\[SILENT\]|%s\s*?\n|.*\n\s*%s\s*\Z)" % (_SILENCE, _SILENCE))
+_END_BYTES = 4096
 _STATUSES = {"completed": "ok", "failed": "error", "claimed": "running", "running": "running", "unknown": "interrupted"}
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
@@ -38,6 +42,8 @@ class Output(Struct, frozen=True):
     saved_at: float
     size: int
     failed: bool
+    silent: bool
+    """The run had nothing to say, so Hermes sent nothing."""
 
     @property
     def cut(self) -> bool:
@@ -91,12 +97,18 @@ def saved_outputs(home: Home, job_id: str, zone: tzinfo | None = None) -> list[O
     for path in _output_files(home, job_id):
         # Hermes may prune it at any moment.
         with suppress(FileNotFoundError), path.open("rb") as stream:
-            status, failed = path.stat(), bool(_FAILED.match(stream.read(600)))
+            status, head = path.stat(), stream.read(600)
+            stream.seek(max(0, status.st_size - _END_BYTES))
+            answer = b"".join(stream.read(_END_BYTES).rpartition(b"## Response")[1:])
+            failed, silent = (
+                bool(_FAILED.match(head)),
+                not head or bool(_GATED.search(head) or _SILENT_ANSWER.match(answer)),
+            )
             saved_at = status.st_mtime
             # The name outlasts a copy of the home; the file's own time may not.
             with suppress(ValueError, OverflowError):
                 saved_at = datetime.strptime(path.stem, OUTPUT_NAME).replace(tzinfo=zone).timestamp()
-            outputs.append(Output(path.name, saved_at, status.st_size, failed))
+            outputs.append(Output(path.name, saved_at, status.st_size, failed, silent))
     return sorted(outputs, key=lambda output: -output.saved_at)
 
 

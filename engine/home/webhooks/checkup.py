@@ -71,7 +71,8 @@ def _target(route: Route, channels: Channels) -> Target:
     if route.deliver in ("local", "origin", "all"):
         return Target(route.deliver, "Nobody", f"{route.deliver} reaches nobody: only cron jobs have that target.")
     if route.has_recipient and channels.knows(route.deliver):
-        return Target(route.deliver, f"{route.deliver.title()}: a chat that the route names")
+        words = f"{route.deliver.title()}: a chat that the route names"
+        return channels.on_platform(route.deliver, route.deliver, words)
     return channels.judge([route.deliver])[0]
 
 

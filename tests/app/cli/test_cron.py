@@ -1,4 +1,8 @@
+import subprocess
+import sys
+
 from tests.support.crons import KEY, files_of, job, put, stored, write_jobs
+from tests.support.hermes import REPO
 
 
 def test_reading_needs_no_hermes_writes_nothing_and_masks(clew, home):
@@ -49,6 +53,17 @@ def test_a_script_is_edited_and_reverted_but_a_mask_is_never_saved(clew, home):
     assert [v["content"] for v in clew("cron", "history", "job1", "script", "--json").json] == [masked]
     assert clew("cron", "revert", "job1", "script", "1").status == 0
     assert path.read_text() == f"KEY = '{KEY}'\n"
+
+
+def test_a_text_goes_out_and_back_byte_for_byte_unless_it_changed_meanwhile(clew, home, tmp_path):
+    write_jobs(home, job(script="a.py"))
+    path, base, new = put(home / "scripts" / "a.py", "\ufeffa = 1\r\nb = 2"), tmp_path / "base", tmp_path / "new"
+    base.write_bytes(subprocess.check_output([sys.executable, "-m", "app", "cron", "text", "job1", "script"], cwd=REPO))
+    new.write_bytes(base.read_bytes().replace(b"2", b"3"))
+    edit = ("cron", "edit", "job1", "script", "--file", new, "--base", base)
+    assert (clew(*edit).status, path.read_bytes().decode()) == (0, "\ufeffa = 1\r\nb = 3")
+    put(path, "theirs")
+    assert (clew(*edit).status, path.read_text()) == (1, "theirs")
 
 
 def test_changes_go_through_hermes(clew, home, hermes):

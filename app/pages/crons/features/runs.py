@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from app.actions import action
-from app.cron_words import costs_in_words
+from app.cron_words import costs_in_words, silence_in_words
 from app.pages.crons.feature import CronFeature
 from app.pages.crons.run_strip import RunStrip
 from app.threads.inspector import Section, notice
@@ -35,13 +35,15 @@ class Runs(CronFeature):
         self.page.views.setCurrentWidget(self._tab)
 
     def survey(self, job: Job) -> History:
-        return job_history(self.page.home, job.id, self.page.checkup.zone)
+        return job_history(self.page.home, job, self.page.checkup.zone)
 
     def section(self, job: Job, found: History) -> QWidget:
         self._fill()
         notes = [notice("warn", note) for note in found.notes]
         if not found.runs:
             return Section("Runs", label("None recorded.", "muted"), *notes)
+        if silence := silence_in_words(found):
+            notes.insert(0, notice("accent", silence))
         strip = RunStrip(found.runs, self.page.checkup.zone)
         strip.picked.connect(self._show_run)
         return Section("Runs", strip, label(costs_in_words(found.costs, job), "muted", wrap=True), *notes)

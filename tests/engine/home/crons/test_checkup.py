@@ -57,7 +57,7 @@ def test_what_hermes_recorded(home):
         "paused": "Paused since Sat 15 Aug 2026, 12:00: too noisy.",
         "last_error": "Boom",
         "failure_streak": "It has failed 3 times in a row.",
-        "delivery_error": "Not delivered: gone",
+        "delivery_error": "The last run was not delivered: gone",
     }
 
 
@@ -117,6 +117,35 @@ def test_whom_targets_reach(home, deliver, origin, env, reaches):
     put(home / ".env", env)
     put(home / "channel_directory.json", json.dumps({"platforms": {"discord": [{"name": "general"}]}}))
     assert [not target.warning for target in report_of(home, deliver=deliver, origin=origin).targets] == reaches
+
+
+@pytest.mark.parametrize(
+    ("files", "deliver", "why"),
+    [
+        ({".env": "TELEGRAM_BOT_TOKEN=1\nDISCORD_HOME_CHANNEL=2"}, "discord", "Discord is not set up"),
+        ({".env": "TELEGRAM_BOT_TOKEN=1"}, "discord:12", "Discord is not set up"),
+        ({".env": "TELEGRAM_BOT_TOKEN=1\nTWILIO_ACCOUNT_SID=2"}, "sms:+15550100", ""),
+        ({".env": "OPENAI_API_KEY=1"}, "discord:12", ""),
+        ({"config.yaml": "platforms: {slack: {enabled: false}}"}, "slack:C1", "switched off"),
+        ({"gateway_state.json": '{"platforms": {"slack": {"state": "connected"}}}'}, "slack:C1", ""),
+        (
+            {"gateway_state.json": '{"platforms": {"slack": {"state": "fatal", "error_message": "Bad token"}}}'},
+            "slack:C1",
+            "Bad token",
+        ),
+        ({}, "origin", "takes no messages"),
+    ],
+)
+def test_a_platform_that_cannot_send_reaches_nobody(home, files, deliver, why):
+    for name, text in files.items():
+        put(home / name, text)
+    (target,) = report_of(home, deliver=deliver, origin={"platform": "api_server", "chat_id": "1"}).targets
+    assert why in target.warning if why else not target.warning
+
+
+def test_context_from_an_id_that_hermes_skips(home):
+    write_jobs(home, job(context_from=["0a1b", "my-slug"]), job("0a1b"), job("my-slug"))
+    assert [problem.about for problem in check_jobs(Home(home)).reports[0].problems] == ["my-slug"]
 
 
 def test_a_huge_error_becomes_its_first_and_last_line(home):

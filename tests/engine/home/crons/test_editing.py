@@ -115,9 +115,48 @@ print(rounds)"""
     write_jobs(home, final | {"next_run_at": iso(-5)})
     in_hermes(home, "import sys; sys.argv = ['hermes', 'cron', 'tick']; from hermes_cli.main import main; main()")
     assert any(final["prompt"] in body["messages"][-1]["content"] for body in providers.bodies())
-    (run,) = job_history(editor.home, "job1").runs
+    (run,) = job_history(editor.home, current(editor)).runs
     assert (run.status, run.spend.tokens, run.spend.cost_usd) == ("ok", 30, None)
     assert "Done by the mock." in read_output(editor.home, "job1", run.output.name)
+
+
+def test_a_mistyped_target_is_refused_unless_it_is_being_put_back(editor, home):
+    write_jobs(home, job(deliver="telegarm"))
+    text = JobText(editor, "job1", "deliver")
+    text.write("telegarm", "local")
+    with pytest.raises(InvalidInput, match="no delivery target"):
+        text.write("local", "slakc")
+    assert [version.content for version in text.history()] == ["telegarm"]
+    text.write("local", "telegarm")
+    assert stored(home)["deliver"] == "telegarm"
+
+
+def test_every_shared_job_can_be_edited_and_the_others_stay(editor, home, shared):
+    for case in sorted((shared / "cron").iterdir()):
+        put(home / "cron" / "jobs.json", (case / "jobs.json").read_text())
+        expected = {each.id: (each.prompt, each.health, each.schedule) for each in read_jobs(editor.home).jobs}
+        for job_id, (prompt, *rest) in expected.items():
+            JobText(editor, job_id, "prompt").write(prompt, "Edited.")
+            expected[job_id] = ("Edited.", *rest)
+            assert {
+                each.id: (each.prompt, each.health, each.schedule) for each in read_jobs(editor.home).jobs
+            } == expected
+
+
+@pytest.mark.parametrize("jobs", [[None, job()], {"job1": job()}])
+def test_shapes_that_this_hermes_cannot_change_are_named(editor, home, jobs):
+    path = put(home / "cron" / "jobs.json", json.dumps({"jobs": jobs}))
+    before = path.read_bytes()
+    with pytest.raises(InvalidInput, match="must be a list of objects"):
+        editor.pause("job1")
+    assert path.read_bytes() == before
+
+
+def test_a_run_with_nothing_to_say_is_silent(editor, home):
+    put(home / "scripts" / "quiet.py", "")
+    write_jobs(home, job(script="quiet.py", no_agent=True))
+    editor.run_now("job1")
+    assert [run.status for run in job_history(editor.home, current(editor)).runs] == ["silent"]
 
 
 def test_run_now_tells_the_truth_about_a_last_run(editor, home):

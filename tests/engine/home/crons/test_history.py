@@ -5,7 +5,7 @@ from datetime import datetime
 
 import pytest
 
-from app.cron_words import costs_in_words, money
+from app.cron_words import costs_in_words, money, silence_in_words
 from engine.errors import NotFound
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.history import job_history
@@ -48,6 +48,22 @@ def output(home, ago, text):
     return put(home / "cron" / "output" / "job1" / name, text)
 
 
+def history_of(home):
+    return job_history(Home(home), read_jobs(Home(home)).find("job1"))
+
+
+def test_runs_that_sent_nothing_are_told_apart(home):
+    write_jobs(home, job(last_delivery_error="gone"))
+    answers = ("[SILENT]", "[silent] No change", "Two filtered\n\nNO_REPLY", "Silent retry worked", "News")
+    for age, answer in enumerate(reversed(answers), 1):
+        output(home, age * DAY, f"# Cron Job: A\n\n## Prompt\n\nOr say\n[SILENT]\n\n## Response\n\n{answer}\n")
+    history = history_of(home)
+    assert [run.status for run in history.runs] == ["undelivered", "ok", "silent", "silent", "silent"]
+    assert silence_in_words(history) == ""
+    del history.runs[:2]
+    assert silence_in_words(history).startswith("The last 3 runs sent nothing")
+
+
 def test_outcomes_outputs_and_costs_are_matched_and_nothing_is_written(home):
     write_jobs(home, job())
     executions(home, (2 * DAY, "failed"), (DAY, "completed"))
@@ -62,7 +78,7 @@ def test_outcomes_outputs_and_costs_are_matched_and_nothing_is_written(home):
     output(home, 50 * DAY, "# Cron Job: Old (FAILED)\n")
     before = files_of(home)
 
-    history = job_history(Home(home), "job1")
+    history = history_of(home)
 
     assert [run.status for run in history.runs] == ["ok", "error", "unknown", "error"]
     latest, failed = history.runs[:2]
@@ -81,7 +97,7 @@ def test_outcomes_outputs_and_costs_are_matched_and_nothing_is_written(home):
 def test_costs_that_are_all_unknown_never_read_zero(home):
     write_jobs(home, job())
     sessions(home, session(60, 0, "unknown"), session(600, 0, None))
-    costs = job_history(Home(home), "job1").costs
+    costs = history_of(home).costs
     assert costs_in_words(costs, read_jobs(Home(home)).jobs[0]).endswith("cost unknown.")
 
 
