@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFrame, QGridLayout, QLabel, QScrollArea
+from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QScrollArea
 
 from app.editing.target import Choices
 from engine.storage.redact import redact
@@ -20,7 +20,7 @@ class ChoiceList(QScrollArea):
     """A tick is about to change the editor's text."""
 
     def __init__(self, editor: CodeEditor) -> None:
-        super().__init__(widgetResizable=True, frameShape=QFrame.Shape.NoFrame)
+        super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._editor = editor
@@ -28,7 +28,8 @@ class ChoiceList(QScrollArea):
         self._locked = False
         self._values: list[str] = []
         self.rows: list[tuple[QCheckBox, Glyph, QLabel]] = []
-        self._grid = QGridLayout(horizontalSpacing=Space.S, verticalSpacing=Space.S + 2)
+        self._grid = QGridLayout()
+        self._grid.setSpacing(Space.S + 2)
         self._grid.setColumnStretch(2, 1)
         self.setWidget(frame(column(self._grid, None, margins=Space.M)))
         editor.edited.connect(self._mirror)
