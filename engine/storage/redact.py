@@ -1,59 +1,90 @@
-"""Masks secrets in everything that is shown, logged, drafted or handed to an agent."""
+"""Masks secrets in everything that is shown, logged, drafted or handed to an agent.
+
+A pattern is tried only where one of its words stands, and either matches or gives up within a bounded stretch.
+That keeps the time in proportion to the text.
+"""
 
 import re
-from functools import cache
+from collections.abc import Iterator
+from functools import cache, lru_cache
 from typing import Any
 
 MASK = "[REDACTED]"
 
-_NAMES = (
-    r"(?:api[ _-]?key|access[ _-]?key|private[ _-]?key|secret(?:[_-]?key)?"
-    r"|token|password|passwd|credentials?|authorization)"
+_NAME = (
+    r"(?i:(?:(?:(?<=api)|(?<=api[ _-])|(?<=access)|(?<=(?:access|secret)[ _-])|(?<=secret)"
+    r"|(?<=private|account|signing)|(?<=(?:private|account|signing)[_-]))key"
+    r"|secret|token|pass(?:word|wd|phrase)|credentials?|authorization)"
+    r"(?:[_-](?:v?\d{1,3}|base|value|prod|live|dev|test|old|new))?)"
 )
-# Each rule is (words, pattern). A pattern runs only on text that holds one of its words, and its last
-# matched group is the secret.
+_VARIABLE = r"(?<=_)(?:KEY|PASS|PWD|PAT|AUTH)"
+# Not inside a word. An escape such as \n, %20 or a terminal's colour ends in a letter and is no word.
+_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[\dm)|(?<=[\[;]\d\dm))"
+_QUOTE = r"(?:\\{0,7}[\"'])"
+_STANDS_IN = r"(?:\$(?:[A-Z_{(]|[a-z_]{1,40}\b)|[<{\[])"
+_QUOTED = r"""(?!\\*.[\s,)])(?:"((?:[^"\\\n]|\\.)++)|'([^'\n]++)|\\+"((?:[^"\\\n]|\\++[^"\n])++))"""
+_WORD = r"""((?:[^\s"'`;&\\,)\]}]|[,)\]}]++(?=[^\s"'`;&\\]))++)"""
+_CODE = r"(?:(?i:null|none|true|false)\b|[A-Za-z_][A-Za-z_.]{0,80}[(\[]|\()"
+_PROSE = r"(?<=[ \t])[a-z]{1,20} [a-z]"
+_SCHEME = r"(?i:bearer|basic|token) "
+_NAME_WORDS = ("key", "secret", "token", "pass", "credential", "auth")
+
+# Each rule is (words, pattern). The pattern starts at the word, and its last matched group is the secret.
 _RULES = (
-    (("sk-", "sk_", "rk_"), r"(?<![\w-])((?:sk-|[sr]k_(?:live|test)_)[\w-]{12,})"),
-    (("gh", "github_pat_"), r"\b(gh[opsur]_[A-Za-z0-9]{12,}|github_pat_\w{20,})"),
-    (("xox", "xapp-"), r"\b((?:xox[abeprs]|xapp)-[\w-]{10,})"),
-    (("akia", "asia", "aiza"), r"\b(A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,})"),
-    (("hf_", "gsk_", "npm_", "xai-", "tvly-", "glpat-"), r"\b((?:hf_|gsk_|npm_|xai-|tvly-|glpat-)[\w-]{20,})"),
-    (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,})"),
-    ((":aa",), r"(?<!\d)(\d{8,12}:AA[\w-]{30,})"),
-    (("private key",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----((?:[^-]|-(?!----))++)"),
-    (("@",), r"://[^\s/:@]{0,256}:([^\s/]{1,256})@"),
-    (("hooks",), r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,})"),
-    (("bearer",), r"(?i)\bbearer[ \t]+((?![a-z]{1,15}\b(?![.~+/=-]\w))[\w.~+/=-]{8,})"),
-    (("authorization",), r"(?i)authorization\\?[\"']?[ \t]*[:=][ \t]*\\?[\"']?(?:basic|token) ([\w.+/=-]{8,})"),
-    (("key=", "sig=", "signature="), r"(?i)[?&][\w-]{0,40}(?:key|sig|signature)=(?![$<{])([^\s&#\"'\\]{6,})"),
-    (("_key",), r"_KEY=[\"']?(?![$<{])([^\s\"'\\]{8,})"),
-    (("--",), rf"(?i)--{_NAMES}[ \t]+[\"']?(?![$<{{-])([^\s\"']{{6,}})"),
+    (("sk-", "sk_", "rk_"), rf"{_START}((?:sk-|[sr]k_(?:live|test)_)[\w-]{{12,}})"),
     (
-        ("key", "secret", "token", "passw", "credential", "authorization"),
-        rf"(?i){_NAMES}\\?[\"']?[ \t]*(?:=(?!=)|:)[ \t]*(?!\\?[\"']?(?:[$<{{\[]|(?:bearer|basic|token) ))"
-        r"(?:\\?\"([^\"\\\n]{4,512})\\?\"|'([^'\n]{4,512})'"
-        # Unquoted, it is neither code such as `os.environ[...]` nor the first word of a sentence.
-        r"|(?!(?:null|none|true|false)\b|(?<=[ \t])[a-z]+ [a-z])([^\s\"'`,;&\\()\[\]{}]{4,}+)(?![(\[]))",
+        ("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_"),
+        rf"{_START}(gh[opsur]_[A-Za-z0-9]{{12,}}|github_pat_\w{{20,}})",
     ),
+    (("xox", "xapp-"), rf"{_START}((?:xox[abeprs]|xapp)-[\w-]{{10,}})"),
+    (("akia", "asia", "aiza"), rf"{_START}(A[KS]IA[A-Z0-9]{{16}}|AIza[\w-]{{30,}})"),
+    (("hf_", "gsk_", "npm_"), rf"{_START}([a-z]+_[A-Za-z0-9]{{20,}})"),
+    (("xai-", "tvly-", "glpat-", "pplx-"), rf"{_START}([a-z]+-[\w-]{{20,}})"),
+    (("eyj",), rf"{_START}(eyJ[\w-]{{8,}}+\.eyJ[\w-]{{8,}}+(?:\.[\w-]*)?)"),
+    ((":aa",), r"(?<=\d{8}):(AA[\w-]{30,})"),
+    (("-----begin",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?:[^-]++|-(?!----))++)"),
+    (("://",), rf"://[^\s/:@\[]{{0,256}}+:(?!{_STANDS_IN})([^\s/\"]{{1,256}})@"),
+    (("hooks",), r"hooks(?:\.slack\.com/services|(?<=\.com/api/webhooks))/([\w/-]{16,})"),
+    (
+        ("bearer",),
+        r"(?!bearer [a-z]{1,15}[ .,])(?i:bearer(?:[ \t]+|%20)(?!auth[a-z]*\b|credentials?\b))([\w.~+/=-]{8,})",
+    ),
+    (("auth",), rf"(?i:authorization){_QUOTE}?[ \t]*[:=][ \t]*{_QUOTE}?{_SCHEME}([\w.~+/=-]{{4,}})"),
+    (("cookie",), rf"(?i:cookie){_QUOTE}?:[ \t]*{_QUOTE}?[\w.-]{{1,80}}=(?!{_STANDS_IN})([^\"'\\\n]{{6,}})"),
+    (("?", "&"), rf".(?=\w)(?i:[\w-]{{0,40}}?(?:key|sig|signature))=(?!{_STANDS_IN})([^\s&#\"'\\]{{6,}})"),
+    (("curl ",), rf"curl [^\n|;]{{0,200}}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{{1,80}}+:(?!{_STANDS_IN})([^\s\"']+)"),
+    (("sshpass ", "mysql"), rf"(?:sshpass -p ?|mysql[^\n|;]{{0,200}}? -p)[\"']?(?!{_STANDS_IN})([^\s\"']+)"),
+    (("--",), rf"--(?=\w)[\w-]{{0,30}}?{_NAME}[ \t]+(?!-|[\"']?{_STANDS_IN})(?:{_QUOTED}|([^\s\"']{{6,}}))"),
+    (
+        (*_NAME_WORDS, "pwd", "pat=", 'pat"'),
+        rf"(?:{_NAME}(?<![a-z])|{_VARIABLE})(?:=(?!=)|{_QUOTE}:[ \t]*(?={_QUOTE}))"
+        rf"(?!{_QUOTE}?(?:{_STANDS_IN}|{_SCHEME})|{_CODE})(?:{_QUOTED}|{_WORD})",
+    ),
+    (
+        _NAME_WORDS,
+        rf"{_NAME}{_QUOTE}?\]?[ \t]*+(?:=>|:=|=(?!=)|:(?!:))[ \t]*+(?!{_QUOTE}?(?:{_STANDS_IN}|{_SCHEME}))"
+        rf"(?:{_QUOTED}|(?!{_CODE}|{_PROSE})(?=[^\s\"'`;&\\,)\]}}]{{4}}){_WORD})",
+    ),
+    (_NAME_WORDS, rf"{_NAME}>(?!{_STANDS_IN})([^\s<>]{{4,200}}+)</"),
 )
+_RULES_AT: dict[str, list[str]] = {}
+for _words, _pattern in _RULES:
+    for _word in _words:
+        _RULES_AT.setdefault(_word, []).append(_pattern)
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern)
+    return re.compile(pattern, re.ASCII)
 
 
 def secret_spans(text: str) -> list[tuple[int, int]]:
     """Where the secrets are, in order and without overlap."""
-    folded = text.lower()
-    found = sorted(
-        match.span(match.lastindex or 0)
-        for words, pattern in _RULES
-        if any(word in folded for word in words)
-        for match in _compiled(pattern).finditer(text)
-    )
+    # By way of ASCII, so that every character keeps its place.
+    folded = text.encode("ascii", "replace").lower().decode()
+    found = [span for word in _RULES_AT if word in folded for span in _secrets_at(word, text, folded)]
     spans: list[tuple[int, int]] = []
-    for start, end in found:
+    for start, end in sorted(found):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
         else:
@@ -61,8 +92,17 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
+def _secrets_at(word: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
+    matches = _compiled("|".join(f"(?:{pattern})" for pattern in _RULES_AT[word])).match
+    position = folded.find(word)
+    while position >= 0:
+        if match := matches(text, position):
+            yield match.span(match.lastindex or 0)
+        position = folded.find(word, match.end() if match else position + len(word))
+
+
 def redact(text: str) -> str:
-    if len(text) < 9:
+    if len(text) < 7:
         return text
     pieces, position = [], 0
     for start, end in secret_spans(text):
@@ -71,8 +111,9 @@ def redact(text: str) -> str:
     return "".join([*pieces, text[position:]])
 
 
+@lru_cache(4096)
 def names_secret(key: str) -> bool:
-    return _compiled(rf"(?i){_NAMES}$").search(key) is not None
+    return _compiled(rf"(?:{_NAME}|{_VARIABLE}|(?i:cookie))$").search(key[-40:]) is not None
 
 
 def redact_value(value: Any) -> Any:
@@ -80,10 +121,22 @@ def redact_value(value: Any) -> Any:
     if isinstance(value, str):
         return redact(value)
     if isinstance(value, dict):
-        return {
-            key: MASK if item and isinstance(item, str) and names_secret(str(key)) else redact_value(item)
-            for key, item in value.items()
-        }
+        masked = {}
+        for key, item in value.items():
+            shown = _shown_key(key) if isinstance(key, str) else key
+            shown = f"{shown} {len(masked)}" if shown in masked else shown
+            masked[shown] = _hidden(item) if names_secret(str(key)) else redact_value(item)
+        return masked
     if isinstance(value, list | tuple):
         return [redact_value(item) for item in value]
     return value
+
+
+_shown_key = lru_cache(4096)(redact)
+
+
+def _hidden(value: Any) -> Any:
+    """What stands under the name of a secret. A small number there is a count, and a long one a PIN."""
+    if isinstance(value, list | tuple):
+        return [_hidden(item) for item in value]
+    return MASK if (isinstance(value, str) and value) or (type(value) is int and value > 999) else redact_value(value)
