@@ -1,6 +1,8 @@
 """Starts a routine on the flow runner, and reads from a run how far it got."""
 
+import re
 from collections.abc import Callable, Mapping
+from pathlib import PurePath
 from typing import Any
 
 from msgspec import Struct
@@ -21,6 +23,7 @@ from engine.run.view import RunView
 from engine.storage.redact import redact_value
 
 _FINISHED = ("done", "cached")
+_CHANGES_FOLDER = re.compile(r"(?:^|[;&|\n{]|\b(?:then|do|else)\s)\s*(?:cd|pushd|popd)\b")
 _CARRIED = "replay"
 """A key of the flow that ran, for what a later run needs in order to carry on from it."""
 
@@ -34,7 +37,6 @@ class Progress(Struct, frozen=True):
     """None when every step has run."""
     unknown: bool
     """That step was cut off, and may or may not have had its effect."""
-    folder: str
     values: dict[str, str]
 
 
@@ -44,10 +46,8 @@ def last_run(runs: RunStore, routine: Routine) -> RunView | None:
 
 
 def progress_of(view: RunView, routine: Routine) -> Progress:
-    flow = view.setup.flow
-    carried = flow.extra.get(_CARRIED, {})
-    ran = [key for key, node in flow.nodes.items() if node.type == STEP_TYPE and view.status(key) in _FINISHED]
-    finished = [*carried.get("finished", ()), *ran]
+    carried = view.setup.flow.extra.get(_CARRIED, {})
+    finished = [*carried.get("finished", ()), *_finished_in(view)]
     behind = set(finished)
     # After the last finished step, so that moving steps about never makes one run twice.
     start = max((number + 1 for number, step in enumerate(routine.steps) if step.id in behind), default=0)
@@ -55,12 +55,8 @@ def progress_of(view: RunView, routine: Routine) -> Progress:
     unknown = pending in view.nodes and (
         view.status(pending) == "interrupted" or view.facts(pending).get("outcome") == "unknown"
     )
-    entered = flow.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in flow.nodes else ""
-    folder = view.outputs(ran[-1])["cwd"] if ran else entered
     values = {name: value for name, value in carried.get("values", {}).items() if name in routine.parameters}
-    # A fix may be a new working folder, which a step that never left the old one must follow.
-    moved = folder != carried.get("folder")
-    return Progress(finished, start if pending else None, unknown, folder if moved else "", values)
+    return Progress(finished, start if pending else None, unknown, values)
 
 
 def stopped_at(runs: RunStore, routine: Routine) -> Progress | None:
@@ -110,9 +106,10 @@ def prepare_replay(
             fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         except InvalidInput as error:
             raise StepRefused(routine, number, str(error)) from None
-    flow = flow_of(routine, values, start, earlier.folder if earlier else "")
+    moves = _moves_of(latest, routine) if start and (latest := last_run(runs, routine)) else {}
+    flow = flow_of(routine, values, start, _folder_before(routine, start, moves))
     finished = [step.id for step in routine.steps[:start]]
-    flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder}
+    flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
     return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
 
 
@@ -143,3 +140,38 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = reda
         detail = " ".join(str(part) for part in (found.get("error") or report["detail"], found.get("note")) if part)
         report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}
     return dict(mask(report))
+
+
+def _finished_in(view: RunView) -> list[str]:
+    nodes = view.setup.flow.nodes
+    return [key for key, node in nodes.items() if node.type == STEP_TYPE and view.status(key) in _FINISHED]
+
+
+def _moves_of(view: RunView, routine: Routine) -> dict[str, str]:
+    """By finished step: the folder that it moved the shell to, or "" if it stayed."""
+    flow = view.setup.flow
+    carried = flow.extra.get(_CARRIED, {})
+    moves, base = dict(carried.get("moves", {})), carried.get("folder", "")
+    before = flow.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in flow.nodes else base
+    for step_id in _finished_in(view):
+        after = view.outputs(step_id)["cwd"]
+        moves[step_id], before = after if after != before else "", after
+
+    def followed(folder: str) -> str:
+        # A fix may be a new working folder, and what lay inside the old one goes along.
+        inside = base and routine.folder not in ("", base) and PurePath(folder).is_relative_to(base)
+        return str(routine.folder / PurePath(folder).relative_to(base)) if inside else folder
+
+    return {step_id: followed(folder) for step_id, folder in moves.items()}
+
+
+def _folder_before(routine: Routine, start: int, moves: Mapping[str, str]) -> str:
+    """Where the steps before `start` leave the shell. In any other folder, a relative `rm` would hit other files."""
+    for number in reversed(range(start)):
+        step = routine.steps[number]
+        if moves.get(step.id):
+            return moves[step.id]
+        if step.id not in moves and step.tool == "terminal" and _CHANGES_FOLDER.search(str(step.args.get("command"))):
+            cause = "It changes the folder, and the last replay did not get past it. Start from that step or before."
+            raise StepRefused(routine, number, cause)
+    return ""

@@ -15,6 +15,7 @@ from engine.nodes.steps.checkpoints import EXPECTED, KINDS, Checkpoint, default_
 from engine.nodes.steps.routine import Routine, Step
 from engine.nodes.steps.store import RoutineStore, routine_name
 from engine.routines.chats import usual_folder
+from engine.routines.words import free_name
 from engine.storage.files import digest, new_id, parse_json
 
 _ORIGIN = "taskreel:"
@@ -79,9 +80,8 @@ def _import(store: RoutineStore, name: str, stored: str, exact: set[str], folder
         notes.append(
             f"Taskreel's first release kept only the last {_KEPT_STEPS} steps, so earlier ones may be missing."
         )
-    taken, wanted = {routine.name for routine in present}, routine_name(name)
-    choices = (f"{wanted[:36]}-{number}" if number > 1 else wanted for number in range(1, len(taken) + 2))
-    free = next(choice for choice in choices if choice not in taken)
+    wanted = routine_name(name)
+    free = free_name(wanted, {routine.name for routine in present})
     saved = store.save(Routine(name=free, chat=origin, folder=folder, steps=steps), None)
     renamed = [f"The name {wanted} was taken."] if free != wanted else []
     return Imported(saved.name, "flagged" if notes else "imported", notes + renamed)

@@ -1,27 +1,45 @@
 """Steps in words, with their secrets masked. The window and the terminal say the same."""
 
+import itertools
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Collection, Iterable
+from pathlib import Path, PurePath
 from typing import Any
 
 import msgspec
 
 from engine.nodes.steps.routine import Routine
-from engine.storage.redact import redact, redact_value, secret_spans
+from engine.storage.redact import MASK, redact, redact_value, secret_spans
 
-MAIN_ARGUMENTS = ("command", "code", "query", "path", "url", "prompt", "text")
+_MAIN_ARGUMENTS = ("command", "code", "query", "path", "url", "prompt", "text")
 _READ = 2000
-
-
-def main_argument(args: dict[str, Any]) -> str | None:
-    return next((key for key in MAIN_ARGUMENTS if isinstance(args.get(key), str)), None)
+_FILLERS = ("a", "an", "the", "my", "me", "of", "by", "in", "to", "for", "and", "please", "can", "could", "you")
 
 
 def gist(args: dict[str, Any]) -> str:
     """What a call is about, in a line or so."""
-    if key := main_argument(args):
+    if key := next((key for key in _MAIN_ARGUMENTS if isinstance(args.get(key), str)), None):
         return redact(args[key][:_READ])[:400]
     return msgspec.json.encode(redact_value(args)).decode()[:400]
+
+
+def short_folder(folder: str) -> str:
+    """With `~` for the user's home."""
+    path, home = PurePath(folder), Path.home()
+    return ("~" / path.relative_to(home)).as_posix() if path.is_relative_to(home) else folder
+
+
+def name_for(title: str, taken: Collection[str]) -> str:
+    """A free name from the first telling words of a chat's title."""
+    plain = unicodedata.normalize("NFKD", title.partition(" · ")[0].replace(MASK, "")).encode("ascii", "ignore")
+    words = [word for word in re.findall(r"[a-z0-9]+", plain.decode().lower()) if word not in _FILLERS]
+    return free_name("-".join(words[:3])[:36] or "routine", taken)
+
+
+def free_name(wanted: str, taken: Collection[str]) -> str:
+    numbered = (f"{wanted[:36]}-{number}" for number in itertools.count(2))
+    return next(name for name in itertools.chain([wanted], numbered) if name not in taken)
 
 
 def review_of(routine: Routine, numbers: Iterable[int]) -> str:

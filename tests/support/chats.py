@@ -87,6 +87,23 @@ def replay(workspace, routine, values=None, carry_on=False):
     return report_of(RunView.load(workspace.runs, run.execute().id), routine)
 
 
+def taskreel_step(checkpoint=None, **args):
+    return {"tool": "terminal", "args": args, "checkpoint": checkpoint or {"kind": "exit_ok"}}
+
+
+def write_taskreel(home, routines, recorded=()):
+    """As its first release wrote it, unless there are `recorded` calls: (step, lossy)."""
+    (folder := home / "plugin-data" / "taskreel").mkdir(parents=True)
+    with closing(sqlite3.connect(folder / "data.db")) as db, db:
+        db.execute("CREATE TABLE routines (name TEXT PRIMARY KEY, steps_json TEXT, updated_at TEXT)")
+        db.execute(f"CREATE TABLE steps (tool_name TEXT, args_json TEXT{', lossy INTEGER' * bool(recorded)})")
+        for name, steps in routines.items():
+            insert(db, "routines", name=name, steps_json=steps if isinstance(steps, str) else json.dumps(steps))
+        for step, lossy in recorded:
+            insert(db, "steps", tool_name=step["tool"], args_json=json.dumps(step["args"]), lossy=lossy)
+    return folder / "data.db"
+
+
 def scripted(*calls):
     """For `Providers.answer`: a model that makes these (tool, arguments) calls, one a turn."""
 

@@ -1,6 +1,5 @@
 """One chat's tool calls, to tick and to save under a name."""
 
-import re
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,7 @@ from engine.errors import explain
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.routine import Routine, uses_model
 from engine.routines.thread import Thread, ToolCall, read_thread
-from engine.routines.words import gist, holds_secret, secret_note
+from engine.routines.words import gist, holds_secret, name_for, secret_note, short_folder
 from engine.storage.files import pretty_json
 from engine.storage.redact import redact
 from widgets.notices import Banners
@@ -109,9 +108,9 @@ class ChatView(QWidget):
         thread = self.shown = found[0]
         self._checkpoints = {}
         self._title.setText(thread.chat.title)
-        folder = f" · in {thread.folder}" if thread.folder else ""
+        folder = f" · in {redact(short_folder(thread.folder))}" if thread.folder else ""
         self._about.setText(f"{count(len(thread.calls), 'tool call')} · {relative(thread.chat.started)}{folder}")
-        self.name.setText(_name_for(thread.chat.title, {routine.name for routine in self._page.listing.shelf.routines}))
+        self.name.setText(name_for(thread.chat.title, {routine.name for routine in self._page.listing.shelf.routines}))
         self.banners.dismiss("save")
         if not thread.calls:
             self.banners.post(
@@ -157,8 +156,3 @@ def _knot(number: int, call: ToolCall) -> Knot:
         status, words = ("skipped", "Chat only") if call.obstacle else ("warning", "Not exact")
     heading = redact(call.asked)[:300].strip()
     return Knot(f"{number} · {call.tool}", gist(call.args), status, words, not call.obstacle, heading)
-
-
-def _name_for(title: str, taken: set[str]) -> str:
-    stem = "-".join(re.findall(r"[a-z0-9]+", title.lower().partition(" · ")[0])[:4])[:36] or "routine"
-    return next(name for name in (stem, *(f"{stem}-{n}" for n in range(2, len(taken) + 2))) if name not in taken)

@@ -15,7 +15,7 @@ from engine.errors import Conflict, InvalidInput
 from engine.flow.values import to_text
 from engine.nodes.steps.routine import Routine, Step
 from engine.routines import edits
-from engine.routines.words import holds_secret
+from engine.routines.words import holds_secret, short_folder
 from engine.run.store import RunHeader
 from engine.storage.redact import names_secret, redact_value
 from widgets.parts import (
@@ -169,7 +169,7 @@ class Inspector(QWidget):
         self._notes.put(*parts)
 
     def _show_settings(self, routine: Routine) -> None:
-        folder = self._line("Working folder", routine.folder, edits.in_folder)
+        folder = self._line("Working folder", short_folder(routine.folder), edits.in_folder)
         folder.setToolTip(tooltip(routine.folder))
         folder.setPlaceholderText("The default of Hermes")
         parts = [label("The whole routine", "title"), Section("Working folder", folder)]

@@ -26,7 +26,7 @@ from widgets.canvas import Card
 from widgets.dialogs import ask_text, confirm
 from widgets.notices import Banners
 from widgets.panes import Panes
-from widgets.parts import ElidedLabel, StatusPill, action_button, button, column, frame, icon_button, row
+from widgets.parts import ElidedLabel, StatusPill, button, column, frame, icon_button, row
 from widgets.theme import Space
 
 if TYPE_CHECKING:
@@ -63,7 +63,9 @@ class RoutineView(QWidget):
         self._start = button("Replay", self.replays.start, "primary", "play-fill")
         self._stop = button("Stop", self.replays.stop, "danger", "stop-fill")
         self._more = icon_button("dots-three", "More for this routine", self._show_menu)
-        tools = (action_button(page.commands["routine.convert"]), self._more, self._start, self._stop)
+        self._convert = button("Convert to flow", self.convert, "quiet", "flow-arrow")
+        self._convert.setHidden(page.read_only)
+        tools = (self._convert, self._more, self._start, self._stop)
         header = row(self._title, self.status, None, *tools, margins=(Space.L, Space.S))
         middle = column(header, self.banners, self.canvas, spacing=0)
         self.setLayout(column(Panes("routine", (frame(middle), 0), (self.inspector, 330))))

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.bridge.results import failure_of, text_of
-from engine.errors import InvalidInput
+from engine.errors import InvalidInput, explain
 
 KINDS = {
     "exit_ok": "It exits with 0",
@@ -45,8 +45,11 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
             return failure
         if self.kind == "exit_ok" and (type(status) is not int or status != 0):
             return f"{tool} gave no exit status."
-        if self.kind == "file_exists" and not (path := Path(folder) / Path(self.expect).expanduser()).exists():
-            return f"{path} does not exist."
+        if self.kind == "file_exists":
+            try:
+                (Path(folder) / Path(self.expect).expanduser()).stat()
+            except (OSError, RuntimeError, ValueError) as error:
+                return f"{self.expect} is not there. {explain(error)}"
         if self.kind == "output_contains":
             output = text_of(result)
             if not any(self.expect in text for text in texts_in(result if output is None else output)):

@@ -104,7 +104,7 @@ def _advance(command: str, position: int, limit: int, levels: list[tuple[str, in
     elif token in (";", "|", "&", "\n"):
         levels[-1] = ("", end)
     elif token == "#" and command[end - 2 : end - 1] in " \t\n;|&()":
-        if command[end - 3 : end - 2] == "\\" or command[end - 2 : end - 1] == ")":
+        if command.endswith("\\", 0, max(end - 2, 0)) or command.endswith(")", 0, end - 1):
             raise _unsafe("a command whose quoting Clew can't follow")
         return len(command) + 1 if (line_end := command.find("\n", end)) < 0 else line_end
     return end

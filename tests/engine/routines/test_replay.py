@@ -133,6 +133,23 @@ def test_a_parameter_stays_one_word_and_is_carried_on(workspace, tmp_path):
         replay(workspace, routine, {"year": "1"})
 
 
+def test_starting_midway_uses_the_folder_that_the_earlier_steps_lead_to(workspace, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    for folder in (old, new):
+        (folder / "a" / "b").mkdir(parents=True)
+    routine = add_routine(workspace, "deep", old, shell("cd a"), shell("true"), shell("echo >> log; cd b"), shell("ls"))
+
+    def start_at(number):
+        return prepare_replay(workspace, workspace.runs, routine, RunOptions(), start=number).execute().status
+
+    with pytest.raises(Refused, match=r"step 0 .* changes the folder"):
+        start_at(2)
+    assert [start_at(0), start_at(2), start_at(2)] == ["done"] * 3
+    routine = Keeper(workspace).update(routine, edits.in_folder(routine, str(new)))
+    assert start_at(2) == "done"
+    assert {log.parent: len(log.read_text()) for log in tmp_path.rglob("log")} == {old / "a": 3, new / "a": 1}
+
+
 def test_a_step_that_was_cut_off_is_not_repeated_unasked(workspace, tmp_path):
     routine = add_routine(workspace, "slow", tmp_path, shell("true"), shell("sleep 60"))
     run = prepare_replay(workspace, workspace.runs, routine, RunOptions())
