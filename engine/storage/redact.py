@@ -121,7 +121,7 @@ def redact_value(value: Any) -> Any:
     if isinstance(value, str):
         return redact(value)
     if isinstance(value, dict):
-        masked = {}
+        masked: dict[Any, Any] = {}
         for key, item in value.items():
             shown = _shown_key(key) if isinstance(key, str) else key
             shown = f"{shown} {len(masked)}" if shown in masked else shown

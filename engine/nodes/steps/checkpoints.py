@@ -49,7 +49,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
             try:
                 (Path(folder) / Path(self.expect).expanduser()).stat()
             except (OSError, RuntimeError, ValueError) as error:
-                return f"{self.expect} is not there. {explain(error)}"
+                return explain(error)
         if self.kind == "output_contains":
             output = text_of(result)
             if not any(self.expect in text for text in texts_in(result if output is None else output)):
