@@ -15,6 +15,8 @@ analysis = Analysis(
     datas=bundle.data_files(),
     hiddenimports=bundle.hidden_imports(),
     excludes=bundle.EXCLUDED_MODULES,
+    # apt upgrades a program while it runs, and a replaced archive would be read at its old offsets.
+    noarchive=sys.platform == "linux",
 )
 binaries, datas = bundle.trimmed(analysis.binaries), bundle.trimmed(analysis.datas)
 bundle.check_qt_licences(binaries)

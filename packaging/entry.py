@@ -7,7 +7,7 @@ from app.cli.main import run
 
 # The loader has read this already. A file manager or a browser that Clew starts must not load Clew's libraries.
 os.environ.pop("LD_LIBRARY_PATH", None)
-if original := os.environ.get("LD_LIBRARY_PATH_ORIG"):
+if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", ""):
     os.environ["LD_LIBRARY_PATH"] = original
 # Another Clew that this one starts is a program in its own right, and may outlive it.
 for name in [name for name in os.environ if name.startswith("_PYI")]:

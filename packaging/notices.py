@@ -15,6 +15,8 @@ _LICENCE_FILE = re.compile(r"(?i)licen[cs]e|copying|notice")
 
 def write(target: Path, entries: list[Entry]) -> Path:
     sources = {source for _, source, kind in entries if source and kind != "SYMLINK"}
+    # A module outside the archive is listed by its compiled copy.
+    sources |= {str(Path(sysconfig.get_path("purelib"), name[:-1])) for name, _, _ in entries if name.endswith(".pyc")}
     own = sorted((HERE / "licences").glob("*.txt"), key=lambda path: path.stem != "About")
     sections = [
         *((path.stem, path.read_text("utf-8")) for path in own),
