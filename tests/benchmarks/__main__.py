@@ -4,6 +4,7 @@ An area is a module here with `measure()`, which yields Figures. Each runs in a 
 home and working folder. One that shows windows calls `use_own_display()` and then `start_qt()`.
 """
 
+import compileall
 import importlib
 import subprocess
 import sys
@@ -16,6 +17,8 @@ areas = sys.argv[1:] or sorted(path.stem for path in HERE.glob("[!_]*.py") if "\
 if len(areas) > 1:
     sys.exit(max(subprocess.run([sys.executable, "-m", __package__, area]).returncode for area in areas))
 
+for package in ("app", "engine", "widgets"):
+    compileall.compile_dir(HERE.parents[1] / package, quiet=1)
 with scratch_machine():
     print(f"\n### {areas[0].capitalize()}\n\n| Work | Clew | Baseline | Ratio | Goal |\n|---|---|---|---|---|")
     for figure in importlib.import_module(f"{__package__}.{areas[0]}").measure():

@@ -52,13 +52,23 @@ def resident_mib():
 
 def drag_frames(view, start, count=30):
     """With Qt's mouse events. Gives each frame's time."""
-    from PySide6.QtCore import QPoint, Qt
+    from PySide6.QtCore import QEvent, QObject, QPoint, Qt
     from PySide6.QtTest import QTest
 
     QTest.mousePress(view.viewport(), Qt.MouseButton.LeftButton, pos=start)
     settle()
     points = [start + QPoint(4 * n, 2 * n) for n in range(1, count + 1)]
+    paints = []
+
+    class Counter(QObject):
+        def eventFilter(self, watched, event):
+            paints.append(event.type() == QEvent.Type.Paint)
+            return False
+
+    view.viewport().installEventFilter(counter := Counter())
     times = [painted(lambda point=point: QTest.mouseMove(view.viewport(), point, 0)) for point in points]
+    view.viewport().removeEventFilter(counter)
+    assert sum(paints) >= count - 2
     QTest.mouseRelease(view.viewport(), Qt.MouseButton.LeftButton, pos=points[-1])
     settle()
     return times

@@ -37,6 +37,7 @@ class GrowingText(QPlainTextEdit):
     def __init__(self, least: int = 2, most: int = 12) -> None:
         super().__init__(tabChangesFocus=True)
         self._lines = (least, most)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         self.document().setDocumentMargin(1)
         self.textChanged.connect(self.updateGeometry)

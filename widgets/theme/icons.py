@@ -5,9 +5,9 @@ import json
 from functools import cache
 from pathlib import Path
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QIcon, QPaintEngine, QPainter, QPainterPath, QPixmap
-from PySide6.QtWidgets import QAbstractButton, QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QPushButton
 
 from widgets.theme.style import colour, themes
 
@@ -51,11 +51,11 @@ def icon(name: str, tone: str = "muted") -> QIcon:
 
 
 @cache
-def _icon(name: str, tone: str, dark: bool) -> QIcon:
+def _icon(name: str, tone: str, dark: bool, spaced: bool = False) -> QIcon:
     result = QIcon()
     for size in _PIXMAP_SIZES:
         for state, ink in ((QIcon.State.Off, tone), (QIcon.State.On, "accent" if tone == "muted" else tone)):
-            pixmap = QPixmap(size, size)
+            pixmap = QPixmap(size * 5 // 4 if spaced else size, size)
             pixmap.fill(Qt.GlobalColor.transparent)
             with QPainter(pixmap) as painter:
                 draw_icon(painter, QRectF(0, 0, size, size), name, colour(ink), size)
@@ -66,14 +66,17 @@ def _icon(name: str, tone: str, dark: bool) -> QIcon:
 def set_icon(target: QAbstractButton | QAction, name: str, tone: str = "muted") -> None:
     """The icon follows the theme from then on."""
     target.setProperty("glyph", f"{name} {tone}")
-    target.setIcon(icon(name, tone))
+    # A push button sets its text right against its icon, so that icon brings a gap of its own.
+    if isinstance(target, QPushButton):
+        target.setIconSize(QSize(20, 16))
+    target.setIcon(_icon(name, tone, themes.dark, isinstance(target, QPushButton)))
 
 
 def _recolour() -> None:
     for widget in QApplication.allWidgets():
         for target in (widget, *widget.actions()):
             if isinstance(target, QAbstractButton | QAction) and (glyph := target.property("glyph")):
-                target.setIcon(icon(*glyph.split()))
+                set_icon(target, *glyph.split())
 
 
 themes.changed.connect(_recolour)

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QPoint, QPointF, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QToolButton, QWidget
 
 from app.flow_cards import cards_of, frames_of, state_of, wires_of
 from app.pages.flows.feature import Feature
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 
 
 Kind = TypeVar("Kind", bound=Feature)
+_LEAST_WIDTH = 320
+_ROOM_FOR_TOOLS = 660
 
 
 class Editor(QWidget):
@@ -42,10 +45,12 @@ class Editor(QWidget):
         self.tools = row(spacing=2)
         self.main_tools = row(spacing=6)
         self._more = icon_button("dots-three-bold", "More actions", self._show_flow_menu)
-        bar = row(self._name, self.status, None, self.tools, self._more, self.main_tools, margins=(Space.M, 6))
+        self._tool_box = frame(self.tools)
+        bar = row(self._name, self.status, None, self._tool_box, self._more, self.main_tools, margins=(Space.M, 6))
         layout = column(frame(bar, "bar"), self.banners, self.canvas, spacing=0)
         layout.setStretch(2, 1)
         self.setLayout(layout)
+        self.setMinimumWidth(_LEAST_WIDTH)
         self.setFocusProxy(self.canvas)
         kinds = sorted(
             (module.FEATURE for module in modules_of(f"{__package__}.features")), key=lambda kind: kind.order
@@ -112,6 +117,9 @@ class Editor(QWidget):
         self.canvas.show_states(states)
         self._refresh()
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._tool_box.setVisible(self.width() >= _ROOM_FOR_TOOLS)
+
     def _refresh(self) -> None:
         if self.session:
             self._name.setText(self.session.flow.name)
@@ -135,6 +143,9 @@ class Editor(QWidget):
 
     def _show_flow_menu(self) -> None:
         ids = [key for feature in self.features for key in (*feature.flow_menu, "-")]
-        self.page.commands.menu(*ids, *self.page.library.MENU).popup(
-            self._more.mapToGlobal(self._more.rect().bottomLeft())
-        )
+        menu = self.page.commands.menu(*ids, *self.page.library.MENU)
+        if self._tool_box.isHidden():
+            tools = [tool.defaultAction() for tool in self._tool_box.findChildren(QToolButton)]
+            top = menu.insertSeparator(menu.actions()[0])
+            menu.insertActions(top, [tool for tool in tools if tool not in menu.actions()])
+        menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

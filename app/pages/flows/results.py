@@ -3,8 +3,6 @@
 import sys
 from functools import partial
 
-from PySide6.QtWidgets import QWidget
-
 from app.flow_cards import MAX_ROWS, results_of, value_at
 from engine.flow.values import all_media
 from engine.run.view import RunView
@@ -37,7 +35,3 @@ def open_result(canvas: Canvas, view: RunView, node_id: str, key: str) -> None:
             show(lambda: steps, partial(pages_of_run, first=all_media(values[start])[0]))
         else:
             show(lambda: values, partial(pages_of, first=start))
-
-
-def open_part(parent: QWidget, view: RunView, node_id: str, key: str) -> None:
-    open_result(next(canvas for canvas in parent.findChildren(Canvas) if canvas.isVisible()), view, node_id, key)

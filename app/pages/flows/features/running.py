@@ -1,4 +1,4 @@
-"""Run and Stop, approvals on cards, and opening results."""
+"""Run and Stop, and how the run stands."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QWidget
 from app.actions import action
 from app.flow_cards import ENDINGS
 from app.pages.flows.feature import Feature
-from app.pages.flows.results import open_part
 from app.words import count, duration
 from engine.flow.graph import Vertex
 from engine.run.options import RunOptions
@@ -120,17 +119,6 @@ class Running(Feature):
             set_icon(self.button, "stop-fill" if running else "play-fill", "bad" if running else "on_action")
         self.button.setEnabled(self.can_stop if running else self.can_run)
         self._show_progress(view, running)
-
-    def clicked(self, node_id: str, key: str) -> bool:
-        view = self.view
-        if (
-            view is None
-            or node_id not in view.nodes
-            or key.partition(":")[0] not in ("item", "index", "port", "more", "message")
-        ):
-            return False
-        open_part(self.editor, view, node_id, key)
-        return True
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or vertex.spec.role == "note":

@@ -7,10 +7,11 @@ from PySide6.QtCore import QTimer
 
 from app.flow_cards import ENDINGS, cards_of, frames_of, state_of, wires_of
 from app.pages.flows.features.answering import RESUMABLE, Answering
-from app.pages.flows.results import open_part
+from app.pages.flows.results import open_result
 from app.pages.flows.review.frame import Review
 from app.pages.flows.review.run_details import NodeDetails, run_summary
 from app.questions import decide_unknown, review
+from app.thumbnails import Thumbnails
 from app.words import count, duration, relative
 from engine.run.compare import Comparison, compare_runs
 from engine.run.memory import Decision, UnknownOutcomes
@@ -38,6 +39,8 @@ class RunsReview(Review):
         self._headers: list[RunHeader] = []
         self._differences: dict[str, Comparison] = {}
         self.run: RunView | None = None
+        self._thumbnails = Thumbnails(self)
+        self._thumbnails.arrived.connect(lambda _: self._show_states() if self.run else None)
         self._pill = StatusPill()
         self._resume = button("Resume", self.resume, "primary", "play-fill")
         self.status.addWidget(self._pill)
@@ -143,7 +146,8 @@ class RunsReview(Review):
 
     def _show_states(self) -> None:
         view = self.view
-        self.canvas.show_states({key: state_of(view, key) for key in view.setup.flow.nodes})
+        states = {key: state_of(view, key) for key in view.setup.flow.nodes}
+        self.canvas.show_states(self._thumbnails.dress(view, states))
         self._pill.set(view.header.status, _name(view.header))
         self._resume.setVisible(view.header.status in RESUMABLE and not self.page.read_only)
         (self._poll.start if view.header.status in ACTIVE else self._poll.stop)()
@@ -208,7 +212,7 @@ class RunsReview(Review):
             if not self.page.read_only:
                 review(self.page, self.workspace, view.header.id, questions[0])
         elif key:
-            open_part(self.page, view, node_id, key)
+            open_result(self.canvas, view, node_id, key)
 
     def _step_in(self, node_id: str) -> None:
         if node_id in self.view.inner:
