@@ -58,6 +58,8 @@ class Candidate(Struct, kw_only=True):
     """The base of the export that publishing makes."""
     result: str = ""
     conflicts: dict[str, ConflictKind] = {}
+    clashes: dict[str, int] = {}
+    """How many conflicts each text had at first."""
     decided: dict[str, str] = {}
     """How each path that was resolved as a whole was resolved."""
     choices: dict[str, dict[int, Choice]] = {}
@@ -69,6 +71,10 @@ class Candidate(Struct, kw_only=True):
     @property
     def state(self) -> str:
         return "needs_resolution" if self.conflicts or self.problem else "ready"
+
+    def open_conflicts(self, path: str) -> int:
+        left = self.clashes.get(path, 0) - len(self.choices.get(path, ()))
+        return max(left, 1) if path in self.conflicts else 0
 
     @property
     def review_hash(self) -> str:

@@ -40,11 +40,13 @@ class Reports:
         ]
 
     def layers(self) -> list[Report]:
-        return [_summary(layer, Live(self.store, layer, self._skills)) for layer in self.store.layers()]
+        return [summary(layer, Live(self.store, layer, self._skills)) for layer in self.store.layers()]
 
     def status(self, wanted: str) -> Report:
         layer = self.store.find(wanted)
-        live = Live(self.store, layer, self._skills)
+        return self.status_of(layer, Live(self.store, layer, self._skills))
+
+    def status_of(self, layer: Layer, live: Live) -> Report:
         exports = [
             {
                 "name": export.name,
@@ -71,13 +73,15 @@ class Reports:
             }
             for candidate in layer.candidates
         ]
-        return _summary(layer, live) | {"exports": exports, "checkpoints": checkpoints, "candidates": candidates}
+        return summary(layer, live) | {"exports": exports, "checkpoints": checkpoints, "candidates": candidates}
 
     def diff(self, candidate_id: str) -> Report:
-        return Review(self.store, candidate_id).to_json()
+        layer, candidate = self.store.find_candidate(candidate_id)
+        stale = Live(self.store, layer, self._skills).why_stale(candidate)
+        return Review(self.store.home, layer, candidate, stale, self.store.snapshots.get).to_json()
 
 
-def _summary(layer: Layer, live: Live) -> Report:
+def summary(layer: Layer, live: Live) -> Report:
     kept = {point.tree for point in layer.checkpoints} | {export.tree for export in layer.exports}
     fresh = [candidate for candidate in layer.candidates if not live.why_stale(candidate)]
     return {

@@ -3,12 +3,13 @@
 import os
 import shlex
 import subprocess
+from collections.abc import Callable
 from typing import Any
 
+from engine.home.profiles import Home
 from engine.layers.candidates import merged_at, named, stored_sides
 from engine.layers.changes import FileChange, compare
-from engine.layers.live import Live
-from engine.layers.store import Store
+from engine.layers.model import Candidate, Layer
 from engine.layers.text_merge import Piece, clashes_in
 from engine.layers.trees import Tree
 
@@ -23,17 +24,24 @@ CONFLICT_WORDS = {
 
 
 class Review:
-    def __init__(self, store: Store, candidate_id: str) -> None:
-        self._home = store.home
-        self.layer, self.candidate = store.find_candidate(candidate_id)
-        self.sides = stored_sides(store.snapshots, self.candidate)
-        self.result = store.snapshots.get(self.candidate.result)
-        self.stale = Live(store, self.layer).why_stale(self.candidate)
+    def __init__(
+        self, home: Home, layer: Layer, candidate: Candidate, stale: str, tree_of: Callable[[str], Tree]
+    ) -> None:
+        self._home, self.layer, self.candidate, self.stale = home, layer, candidate, stale
+        self.sides = stored_sides(tree_of, candidate)
+        self.result = tree_of(candidate.result)
 
     def files(self, against: Tree | None = None) -> list[FileChange]:
         """The whole tree, against your copy unless another side is given."""
         touched = [*self.candidate.conflicts, *self.candidate.decided]
         return compare(self.sides.yours if against is None else against, self.result, touched)
+
+    def at_odds(self, path: str) -> tuple[FileChange, str, str]:
+        """For a conflict over a whole file: what there is to choose between, and the names of the two versions."""
+        base, yours, theirs = self.sides.at(path)
+        if yours and theirs:
+            return FileChange(path, yours, theirs), "Yours", "Theirs"
+        return FileChange(path, base, yours or theirs), "Base", "Yours" if yours else "Theirs"
 
     def pieces(self, path: str) -> list[Piece]:
         """Empty unless the file's conflicts can be resolved one by one."""

@@ -59,12 +59,15 @@ def merge_file(
     return Merged(file, "text" if base else "add_add", pieces)
 
 
-def merge_trees(sides: Sides) -> tuple[Tree, dict[str, ConflictKind]]:
-    tree, conflicts = {}, {}
+def merge_trees(sides: Sides) -> tuple[Tree, dict[str, ConflictKind], dict[str, int]]:
+    """The result, its conflicts, and the number of clashes in each file that has some."""
+    tree, conflicts, clashes = {}, {}, {}
     for path in sides.paths:
         merged = merge_file(*sides.at(path))
         if merged.file:
             tree[path] = merged.file
         if merged.conflict:
             conflicts[path] = merged.conflict
-    return tree, conflicts
+        if merged.pieces:
+            clashes[path] = len(merged.pieces) // 2
+    return tree, conflicts, clashes

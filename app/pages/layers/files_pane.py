@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtCore import Signal
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.layers.changes import FileChange
@@ -25,14 +25,13 @@ _LOOKS = {
 
 
 class FilesPane(QWidget):
-    shown = Signal(str)
-
     def __init__(self, key: str) -> None:
         super().__init__()
         self.files: dict[str, FileChange] = {}
         self.path = ""
         self._titles = ("", "")
         self._diffed: object = None
+        self._waiting: tuple[str, ...] = ()
         self.list = ItemList("files", row_height=42)
         self.list.setContentsMargins(0, Space.S, 0, 0)
         self.list.setMinimumWidth(150)
@@ -67,21 +66,31 @@ class FilesPane(QWidget):
         self.show_file(path)
 
     def show_file(self, path: str) -> None:
-        self.path, file = path, self.files[path]
+        self.path = path
         self.list.select(path)
         self._name.setText(path)
-        self.note.setText(file.note)
-        self.show_diff()
-        self.shown.emit(path)
+        self.show_content()
 
-    def show_diff(self) -> None:
-        file = self.files[self.path]
+    def show_content(self) -> None:
+        self.show_diff(self.files[self.path], *self._titles)
+
+    def show_diff(self, file: FileChange, old_title: str, new_title: str) -> None:
         texts = file.texts
+        self.note.setText(file.note)
         self._no_text.text.setText(f"{_LOOKS[file.change][0]}. {file.note}")
         self.faces.setCurrentWidget(self.diff if texts and any(texts) else self._no_text)
-        if texts and self._diffed != (file, self._titles):
-            self._diffed = (file, self._titles)
-            self.diff.show_texts(*texts, file.path, *self._titles)
+        if texts and self._diffed != (file, old_title, new_title):
+            self._diffed, self._waiting = (file, old_title, new_title), (*texts, file.path, old_title, new_title)
+            self._compare()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._compare()
+
+    def _compare(self) -> None:
+        """Not for a tab that nobody has opened."""
+        if self._waiting and self.isVisible():
+            self.diff.show_texts(*self._waiting)
+            self._waiting = ()
 
 
 def item_of(file: FileChange, words: str = "", status: str = "") -> Item:

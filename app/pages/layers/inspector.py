@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QMenu, QScrollArea, QWidget
 from app.pages.layers.survey import Detail
 from app.threads.inspector import Section
 from app.words import count, relative
+from engine.storage.redact import redact
 from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, row, scrolled
 from widgets.theme import Space
 
@@ -31,7 +32,8 @@ class Inspector(QWidget):
         self.setMinimumWidth(220)
 
     def show_detail(self, detail: Detail) -> None:
-        shown = (detail.status, detail.plan, detail.layer.repointed)
+        listed = [detail.status[key] for key in ("id", "source", "exports", "checkpoints", "candidates")]
+        shown = (listed, detail.plan, detail.layer.repointed)
         if shown == self._shown:
             return
         self._shown = shown
@@ -61,15 +63,19 @@ class Inspector(QWidget):
         return Section("Published copies", *(entries or [label("None yet.", "muted")]))
 
     def _users(self, detail: Detail) -> QWidget:
-        section, commands = Section("Not using the preferred copy"), self._page.workflow
+        section, commands = Section("Crons and webhooks"), self._page.workflow
+        lead = (
+            "These use the source or an earlier copy:"
+            if detail.plan.moves
+            else "None uses the source or an earlier copy."
+        )
+        section.body.addWidget(label(lead, "muted", wrap=True))
         for move in detail.plan.moves[:_SHOWN]:
             opening = {f"Open the {move.kind}": partial(self._page.shell.go, f"{move.kind}s", move.id)}
             icon = "clock" if move.kind == "cron" else "broadcast"
             section.body.addWidget(
                 self._entry(icon, "muted", move.name, move.blocked or ", ".join(move.before), opening)
             )
-        if not detail.plan.moves:
-            section.body.addWidget(label("No cron or webhook uses the source or an earlier copy.", "muted", wrap=True))
         for title, act, offered in (
             ("Repoint…", commands.repoint, detail.plan.possible),
             (
@@ -115,8 +121,8 @@ class Inspector(QWidget):
 
     def _entry(self, icon: str, tone: str, title: str, words: str, acts: Acts, changes: Acts | None = None) -> QWidget:
         offered = {**acts, **({} if self._page.read_only else changes or {})}
-        layout = row(Glyph(icon, tone))
-        layout.addLayout(column(ElidedLabel(title), ElidedLabel(words, "small"), spacing=0), 1)
+        layout, title = row(Glyph(icon, tone)), redact(title)
+        layout.addLayout(column(ElidedLabel(title), ElidedLabel(redact(words), "small"), spacing=0), 1)
         if len(offered) == 1:
             [(name, act)] = offered.items()
             glyph = "arrow-square-out" if acts else "clock-counter-clockwise"

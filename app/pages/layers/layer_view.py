@@ -13,7 +13,7 @@ from engine.layers.changes import FileChange
 from engine.layers.reports import Report, standing
 from engine.layers.review import Review
 from engine.storage.redact import redact
-from widgets.notices import Banners, EmptyState
+from widgets.notices import Banners, Choices, EmptyState
 from widgets.parts import ElidedLabel, StatusPill, action_button, button, column, frame, icon_button, row
 from widgets.theme import Space
 
@@ -78,22 +78,31 @@ class LayerView(QWidget):
     def reviewing(self) -> Review | None:
         return self.review_pane.review if self.tabs.currentWidget() is self.review_pane else None
 
+    @property
+    def outdated(self) -> bool:
+        """The candidate on the screen is not the one in the store."""
+        detail, shown = self._page.detail, self.reviewing
+        return bool(shown and detail and detail.review and detail.review.candidate != shown.candidate)
+
+    def start_over(self) -> None:
+        """The next layer that is shown opens at what most needs the user's eye, even if it is this one."""
+        self._layer_id = ""
+
     def show_detail(self, detail: Detail, own_change: bool) -> None:
         layer, review, shown = detail.layer, detail.review, self.review_pane.review
         arrived, self._layer_id = layer.id != self._layer_id, layer.id
         self.title.setText(redact(layer.label))
         self.edits.show_files(detail.edits, f"{layer.source_name}, as last taken in", layer.preferred)
         self.update_.show_files(detail.update, f"{layer.source_name}, as last taken in", f"{layer.source_name} now")
-        self.banners.dismiss("state", "outside")
         same = review and shown and review.candidate.id == shown.candidate.id
-        if review and shown and not (own_change or arrived) and review.candidate != shown.candidate:
-            # Swapping it silently could have the user publish what they never saw.
-            text, again = "This candidate was changed outside this window.", {"Show it": self._page.reopen}
-            self.banners.post("outside", text, "warn", again, closable=False)
-        elif review:
+        # Swapping it silently could have the user publish what they never saw.
+        outside = review and shown and not (own_change or arrived) and review.candidate != shown.candidate
+        text = "This candidate was changed outside this window." if outside else ""
+        self._say("outside", text, "warn", {"Show it": self._page.reopen})
+        if review and not outside:
             self.review_pane.show_review(review)
             self.tabs.setTabText(0, f"Review {review.candidate.name}")
-        else:
+        elif not review:
             self.review_pane.review = None
         self.tabs.setTabVisible(0, review is not None)
         for index in (1, 2):
@@ -108,7 +117,9 @@ class LayerView(QWidget):
         commands, review, detail = self._page.commands, self.reviewing, self._page.detail
         for control, name in ((self._publish, "publish"), (self._discard, "discard"), (self._refresh, "refresh")):
             control.setEnabled(commands[f"layers.{name}"].isEnabled())
-            control.setVisible((review is None) == (control is self._refresh))
+        for control in (self._publish, self._discard):
+            control.setVisible(review is not None)
+        self._refresh.setVisible(review is None and bool(detail and detail.status["update_available"]))
         for tool in self._tools:
             tool.setVisible(review is None)
         if review:
@@ -137,11 +148,20 @@ class LayerView(QWidget):
             text, tone = problem, "bad"
         elif review and review.candidate.kind == "move" and not review.candidate.base:
             text = "The version that you edited is gone, so each difference from the shipped skill is yours to decide."
+        elif review and review.candidate.kind == "derive":
+            tone, name = "accent", review.candidate.name
+            text = f"Publish makes the new skill {name}, for you to edit. {detail.layer.source_name} stays as it is."
         elif not review and detail.status["source_holds_edit"]:
             text = f"{detail.layer.source_name} still has your edit, so Hermes does not update it."
             choices = {"Restore the shipped skill…": workflow.restore_source}
-        if text:
-            self.banners.post("state", redact(text), tone, {} if self._page.read_only else choices, closable=False)
+        self._say("state", redact(text), tone, {} if self._page.read_only else choices)
+
+    def _say(self, key: str, text: str, tone: str, choices: Choices) -> None:
+        """A banner that still holds is left alone: a new one would lose a click, or the keyboard."""
+        if not text:
+            self.banners.dismiss(key)
+        elif text != self.banners.text(key):
+            self.banners.post(key, text, tone, choices, closable=False)
 
     def _show_menu(self) -> None:
         self._page.commands.menu(*MENU, *MENU_END).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

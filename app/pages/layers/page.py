@@ -112,6 +112,7 @@ class LayersPage(Page):
 
         def show() -> None:
             self._chosen, self._candidate = target, ""
+            self.view.start_over()
             self.list.select(target)
             self.banners.dismiss("error", "outcome")
             self.reload()
@@ -157,6 +158,9 @@ class LayersPage(Page):
             self.working = False
             if shows or chosen == self._chosen:
                 self._show(outcome[1], own_change=True)
+                if shows:
+                    self.view.tabs.setCurrentIndex(0)
+                    self.review_pane.take_focus()
                 if then:
                     then(outcome[0])
             else:
@@ -188,7 +192,7 @@ class LayersPage(Page):
         self._worker.drain()
 
     def _survey(self, chosen: str, candidate: str) -> Survey:
-        return survey(self.workspace.home, chosen, candidate, remember=not self.read_only)
+        return survey(self.workspace.home, chosen, candidate, not self.read_only, self.detail)
 
     def _start(self) -> tuple[list[str], int]:
         recovered, waiting = self.layers.recover(), 0
@@ -234,7 +238,7 @@ class LayersPage(Page):
 
 def _layer_item(layer: dict[str, Any]) -> Item:
     status, words = look_of(layer)
-    subtitle = f"From {layer['source_name']}" if status == "ok" else words
+    subtitle = f"From {layer['source_name']}" if words in ("Up to date", "Update available") else words
     badge = "update" if layer["update_available"] else ""
     keywords = f"{layer['source']} {layer['preferred']}".lower()
     return Item(layer["id"], redact(layer["label"]), subtitle, status=status, badge=badge, keywords=keywords)

@@ -5,7 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QComboBox, QMenu, QWidget
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QComboBox, QMenu
 
 from app.pages.layers.files_pane import FilesPane, item_of
 from app.words import count
@@ -17,6 +18,7 @@ from engine.layers.trees import MAX_FILE_BYTES
 from engine.storage.files import read_bytes
 from engine.storage.redact import secret_spans
 from widgets.code import CodeEditor
+from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.dialogs import choose_file, confirm
 from widgets.merge import Conflict, ThreeWayPane
 from widgets.notices import Banners
@@ -46,7 +48,7 @@ class ReviewPane(FilesPane):
         self.view = named("View", QComboBox())
         self.view.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.view.activated.connect(self._view_chosen)
-        self._against_theirs = False
+        self._against_theirs, self._asked_for = False, ""
         self._menu = QMenu(self)
         self.whole = button("Whole file", role="quiet", icon="caret-down")
         self.whole.setMenu(self._menu)
@@ -55,7 +57,6 @@ class ReviewPane(FilesPane):
             self.bar.addWidget(control)
         self.bar.setSpacing(Space.S)
         self.body.insertLayout(1, row(self.banners))
-        self.shown.connect(self._file_shown)
 
     @property
     def dirty(self) -> bool:
@@ -109,6 +110,18 @@ class ReviewPane(FilesPane):
         self.list.select(self.path)
         self.leave(partial(self.show_file, path))
 
+    def take_focus(self) -> None:
+        """Where the keys for the next conflict, or the next change, work."""
+        face = self.faces.currentWidget()
+        (face if face in (self.three_way, self.diff) else self.list.view).setFocus()
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() in KEY_EVENTS and self.faces.currentWidget() is self.editor:
+            keys: Keys = {"Ctrl+Return": self._finishers[1].click, "Esc": partial(self.leave, self.take_focus)}
+            if take_key(event, keys):
+                return True
+        return super().event(event)
+
     def update_controls(self) -> None:
         in_editor = self.faces.currentWidget() is self.editor
         self.three_way.set_locked(self._locked)
@@ -127,33 +140,37 @@ class ReviewPane(FilesPane):
         marks = {}
         for file in files:
             if file.path in candidate.conflicts:
-                left = len(review.pieces(file.path)) // 2 - len(candidate.choices.get(file.path, ()))
-                marks[file.path] = item_of(file, count(max(left, 1), "conflict"), "warning")
+                marks[file.path] = item_of(file, count(candidate.open_conflicts(file.path), "conflict"), "warning")
             elif file.path in candidate.decided or candidate.choices.get(file.path):
                 marks[file.path] = item_of(file, _DECIDED.get(candidate.decided.get(file.path, ""), "Resolved"), "done")
         yours = {"derive": review.layer.source_name, "move": f"{review.layer.source_name}, edited"}
         old = "The source now" if self._against_theirs else yours.get(candidate.kind, review.layer.preferred)
         self.show_files(files, old, candidate.name, marks)
 
-    def _file_shown(self, path: str) -> None:
+    def show_content(self) -> None:
         assert self.review
-        candidate, pieces = self.review.candidate, self.review.pieces(path)
+        candidate, path = self.review.candidate, self.path
         kind = candidate.conflicts.get(path)
         self.view.clear()
-        if pieces:
+        if kind or (path in candidate.clashes and path not in candidate.decided):
             self.view.addItem("Conflicts", "conflicts")
         self.view.addItem("Against yours", "yours")
         if candidate.kind in ("refresh", "move"):
             self.view.addItem("Against theirs", "theirs")
-        self.view.setCurrentIndex(self.view.findData("theirs" if self._against_theirs else "yours"))
+        view = self._asked_for or ("conflicts" if kind else "theirs" if self._against_theirs else "yours")
+        self.view.setCurrentIndex(self.view.findData(view))
+        if view != "conflicts":
+            super().show_content()
+        elif kind in (None, "text", "add_add"):
+            self._show_conflicts()
+        else:
+            self.show_diff(*self.review.at_odds(path))
         choices = self._choices()
         self._menu.clear()
         for title, act in choices.items():
             self._menu.addAction(title, partial(self.leave, act))
         self.banners.dismiss("conflict")
-        if kind in ("text", "add_add"):
-            self._show_conflicts()
-        elif kind:
+        if kind and kind not in ("text", "add_add"):
             words = CONFLICT_WORDS[kind]
             if kind == "delete_modify":
                 yours = path in self.review.sides.yours
@@ -198,22 +215,18 @@ class ReviewPane(FilesPane):
             for index, piece in enumerate(self.review.pieces(self.path))
         ]
         shown = (self.review.candidate.id, self.path)
+        self.note.setText(self.files[self.path].note)
         self.faces.setCurrentWidget(self.three_way)
         self.three_way.show_file(self.path, pieces, keep_place=shown == self._in_three_way)
         self._in_three_way = shown
-        self.view.setCurrentIndex(0)
 
     def _view_chosen(self) -> None:
         view = self.view.currentData()
 
         def show() -> None:
-            if view == "conflicts":
-                self._show_conflicts()
-                return
-            self._against_theirs = view == "theirs"
+            self._against_theirs, self._asked_for = view == "theirs", view
             self._redraw()
-            self.show_diff()
-            self.view.setCurrentIndex(self.view.findData(view))
+            self._asked_for = ""
 
         self.leave(show)
 
@@ -235,8 +248,7 @@ class ReviewPane(FilesPane):
     def _resolve(self, take: Take, content: Callable[[], bytes] = bytes, number: int | None = None) -> None:
         assert self.review
         candidate, path, layers = self.review.candidate, self.path, self._page.layers
-        focus: QWidget = self.three_way if number else self.list.view
         self._page.change(
             lambda: layers.resolve(candidate.id, candidate.revision, path, take, content(), number),
-            lambda _: (focus if focus.isVisible() else self.diff).setFocus(),
+            lambda _: self.take_focus(),
         )

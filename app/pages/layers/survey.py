@@ -1,5 +1,6 @@
 """All that the page shows, read in one go off the GUI thread."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,9 +14,10 @@ from engine.layers.live import Live
 from engine.layers.model import Layer
 from engine.layers.naming import with_name
 from engine.layers.repointing import Plan, plan_for
-from engine.layers.reports import Report, Reports
+from engine.layers.reports import Report, Reports, summary
 from engine.layers.review import Review
 from engine.layers.sightings import Sightings
+from engine.layers.snapshots import Snapshots
 from engine.layers.trees import Tree, capture
 
 
@@ -26,6 +28,8 @@ class Detail(Struct):
     update: list[FileChange]
     plan: Plan
     review: Review | None
+    trees: dict[str, Tree]
+    """Those that are shown, by digest, for the next survey to use again."""
 
 
 class Survey(Struct):
@@ -40,46 +44,65 @@ class Survey(Struct):
     """For a chosen edited skill, if Clew saw it before the edit."""
 
 
-def survey(home: Home, chosen: str, candidate_id: str, remember: bool) -> Survey:
+class _Shelf:
+    """One copy of each tree in memory, however many parts of the page and however many surveys show it."""
+
+    def __init__(self, snapshots: Snapshots, earlier: Mapping[str, Tree]) -> None:
+        self._snapshots, self._earlier = snapshots, earlier
+        self.trees: dict[str, Tree] = {}
+
+    def get(self, digest: str, as_read: Tree | None = None) -> Tree:
+        if digest not in self.trees:
+            self.trees[digest] = self._earlier.get(digest) or as_read or self._snapshots.get(digest)
+        return self.trees[digest]
+
+
+def survey(home: Home, chosen: str, candidate_id: str, remember: bool, earlier: Detail | None) -> Survey:
     """`chosen` is a layer or an edited skill. If it is neither, the first row is."""
     skills = scan_skills(home, remember)
     reports = Reports(home, skills)
-    layers = reports.layers()
-    moved = {layer["source"] for layer in layers if layer["source_holds_edit"]}
-    edited = [skill for skill in edited_skills(home, skills) if skill.id not in moved]
-    found = Survey(skills, layers, edited, reports.store.read_all()[1])
-    ids = {layer["label"]: layer["id"] for layer in layers}
-    rows = [layer["id"] for layer in layers] + [skill.id for skill in edited]
-    found.chosen = chosen if chosen in rows else ids.get(chosen) or next(iter(rows), "")
-    if skill := next((skill for skill in edited if skill.id == found.chosen), None):
+    layers, problems = reports.store.read_all()
+    edited = edited_skills(home, skills)
+    found = Survey(skills, [], edited, problems)
+    matches = [each for each in layers if each.id == chosen] or [each for each in layers if each.label == chosen]
+    wanted = next(iter(matches), None)
+    if not wanted and all(skill.id != chosen for skill in edited):
+        wanted = next(iter(layers), None)
+    for layer in layers:
+        live = Live(reports.store, layer, skills)
+        found.layers.append(summary(layer, live))
+        if live.holds_moved_edit:
+            found.edited = [skill for skill in found.edited if skill.id != live.source_id]
+        if layer is wanted or (not wanted and live.holds_moved_edit and live.source_id == chosen):
+            shelf = _Shelf(reports.store.snapshots, earlier.trees if earlier else {})
+            found.chosen, found.detail = layer.id, _detail(reports, layer, live, candidate_id, shelf, problems)
+    if not found.detail and found.edited:
+        skill = next((skill for skill in found.edited if skill.id == chosen), found.edited[0])
+        found.chosen = skill.id
         with suppress(ClewError, OSError):
             sightings = Sightings(home)
             if (sighting := sightings.known().get(skill.id)) and sighting.shipped:
                 found.edit = _differences(sightings.snapshots.get(sighting.shipped), capture(skill.path.parent))
-    elif found.chosen:
-        found.detail = _detail(reports, found.chosen, candidate_id, found.problems)
     return found
 
 
-def _detail(reports: Reports, layer_id: str, candidate_id: str, problems: list[str]) -> Detail:
+def _detail(
+    reports: Reports, layer: Layer, live: Live, candidate_id: str, shelf: _Shelf, problems: list[str]
+) -> Detail:
     store = reports.store
-    layer = store.find(layer_id)
-    live = Live(store, layer, reports.skills)
-    detail = Detail(layer, reports.status(layer_id), [], [], plan_for(store, layer, reports.skills), None)
-    current = [each.id for each in layer.candidates if each.inputs.layer_revision == layer.revision]
+    plan = plan_for(store, layer, reports.skills)
+    detail = Detail(layer, reports.status_of(layer, live), [], [], plan, None, shelf.trees)
+    current = [each for each in layer.candidates if each.inputs.layer_revision == layer.revision]
     try:
-        if any(each.id == candidate_id for each in layer.candidates):
-            detail.review = Review(store, candidate_id)
-        elif current:
-            detail.review = Review(store, current[-1])
         if layer.preferred:
-            base = store.snapshots.get(layer.export(layer.preferred).base)
+            base = shelf.get(layer.export(layer.preferred).base)
             if live.copy.tree:
-                detail.edits = _differences(
-                    with_name(base, layer.preferred), with_name(live.copy.tree, layer.preferred)
-                )
+                copy = shelf.get(live.copy.digest, live.copy.tree)
+                detail.edits = _differences(with_name(base, layer.preferred), with_name(copy, layer.preferred))
             if live.has_update:
-                detail.update = _differences(base, live.source.tree)
+                detail.update = _differences(base, shelf.get(live.source.digest, live.source.tree))
+        if shown := [each for each in layer.candidates if each.id == candidate_id] or current:
+            detail.review = Review(store.home, layer, shown[-1], live.why_stale(shown[-1]), shelf.get)
     except (ClewError, OSError) as error:
         problems.append(explain(error))
     return detail

@@ -1,5 +1,6 @@
 """The page's actions."""
 
+from collections import Counter
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -11,12 +12,13 @@ from app.words import count, relative
 from engine.home.skills import Skill
 from engine.layers import edited
 from engine.layers.layers import Answer
+from engine.layers.model import Move
 from engine.layers.repointing import Repointer
 from engine.layers.skill_layers import Imported, import_store
 from engine.storage.redact import redact
 from widgets.dialogs import Dialog, ask_text, confirm
 from widgets.item_list import Item
-from widgets.parts import caption, column, frame, label, scrolled
+from widgets.parts import caption, column, frame, label, row, scrolled
 from widgets.picker import Picker
 from widgets.theme import Space
 
@@ -53,7 +55,8 @@ class Workflow:
     @property
     def can_publish(self) -> bool:
         review = self._page.reviewing
-        return self.can_change and review is not None and review.candidate.state == "ready" and not review.stale
+        ready = review is not None and review.candidate.state == "ready" and not review.stale
+        return ready and self.can_change and not self._page.view.outdated
 
     @property
     def can_repoint(self) -> bool:
@@ -179,9 +182,11 @@ class Workflow:
             box = boxes[move] = QCheckBox(caption(redact(f"{move.kind.title()}: {move.name[:60]}")))
             box.setChecked(not move.blocked)
             box.setEnabled(not move.blocked)
-            words = label(move.blocked or f"{', '.join(move.before)}  →  {', '.join(move.after)}", "small", wrap=True)
+            words = label(
+                move.blocked or redact(f"{', '.join(move.before)}  →  {', '.join(move.after)}"), "small", wrap=True
+            )
             words.setContentsMargins(Space.XL, 0, 0, Space.S)
-            rows.addWidget(box)
+            rows.addLayout(row(box, None))
             rows.addWidget(words)
         rows.addStretch()
         notes = [label(redact(problem), "bad", wrap=True) for problem in plan.problems[:3]]
@@ -192,10 +197,10 @@ class Workflow:
 
         def apply() -> None:
             if moves := [move for move, box in boxes.items() if box.isChecked()]:
-                self._page.change(partial(self._repointer.apply, layer.id, moves), lambda _: repointed(len(moves)))
+                self._page.change(partial(self._repointer.apply, layer.id, moves), lambda _: repointed(moves))
 
-        def repointed(number: int) -> None:
-            text = f"Pointed {count(number, 'job')} at {plan.target}."
+        def repointed(moves: list[Move]) -> None:
+            text = f"Pointed {_counted(moves)} at {plan.target}."
             self._page.banners.post("outcome", text, "good", {"Undo": self.undo_repoint})
 
         dialog.accepted.connect(apply)
@@ -204,7 +209,7 @@ class Workflow:
     def undo_repoint(self) -> None:
         page = self._page
         work = partial(self._repointer.undo, self._detail.layer.id)
-        page.change(work, lambda moves: page.shell.toast(f"Pointed {count(len(moves), 'job')} back."))
+        page.change(work, lambda moves: page.shell.toast(f"Pointed {_counted(moves)} back."))
 
     @action("layers.forget", "Forget this layer", icon="trash", when="has_layer")
     def forget(self) -> None:
@@ -225,8 +230,11 @@ class Workflow:
     def _published(self, published: Answer) -> None:
         text, choices = f"Published {published['name']}.", {"Edit it": self.edit}
         if self._page.detail and (moves := self._detail.plan.possible):
-            kinds = [move.kind for move in moves]
-            users = " and ".join(count(kinds.count(kind), kind) for kind in dict.fromkeys(kinds))
-            text += f" {users} still {'uses' if len(moves) == 1 else 'use'} the source or an earlier copy."
+            text += f" {_counted(moves)} still {'uses' if len(moves) == 1 else 'use'} the source or an earlier copy."
             choices = {"Repoint…": self.repoint}
         self._page.banners.post("outcome", text, "good", choices)
+
+
+def _counted(moves: list[Move]) -> str:
+    """Such as "2 crons and 1 webhook"."""
+    return " and ".join(count(number, kind) for kind, number in Counter(move.kind for move in moves).items())

@@ -36,7 +36,12 @@ def test_the_whole_workflow(clew, home, tmp_path):
     assert "Mine 1." in shown and "Theirs 1." in shown and "--review-hash" not in shown
     replacement = write(tmp_path, {"new.md": read(bench.source)["SKILL.md"] + b"Ours.\n"}) / "new.md"
     layers("resolve", refreshed["candidate_id"], "--revision", 1, "--path", "SKILL.md", "--file", replacement)
-    assert publish(refreshed)["name"] == "sl-mine-2"
+    write(bench.source, {"later.md": "Later.\n"})
+    assert (
+        f"clew layers prepare-again {refreshed['candidate_id']}"
+        in clew("layers", "diff", refreshed["candidate_id"]).out
+    )
+    assert publish(layers("prepare-again", refreshed["candidate_id"]))["name"] == "sl-mine-2"
     assert (bench.skills / "sl-mine-2" / "SKILL.md").read_text().startswith("---\nname: sl-mine-2\n")
     assert publish(layers("rollback", derived["layer_id"], "--checkpoint", checkpoint))["name"] == "sl-mine-3"
     assert checkpoint in clew("layers", "status", "mine").out

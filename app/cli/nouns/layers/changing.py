@@ -26,6 +26,7 @@ def add_verbs(add: AddVerb) -> None:
     change(checkpoint, "layer").add_argument("--note", default="", help="a few words to know it by")
     change(refresh, "layer")
     change(rollback, "layer").add_argument("--checkpoint", required=True, help="a checkpoint's id or an export's name")
+    change(prepare_again, "candidate")
     verb = change(resolve, "candidate")
     verb.add_argument("--revision", type=int, required=True, help="the revision that you reviewed")
     verb.add_argument("--path", required=True, help="a file of the candidate")
@@ -69,6 +70,11 @@ def refresh(options: Options, console: Console) -> None:
 def rollback(options: Options, console: Console) -> None:
     """Prepare a copy as it was at a checkpoint."""
     _prepared(console, _layers(console).rollback(options.layer, options.checkpoint))
+
+
+def prepare_again(options: Options, console: Console) -> None:
+    """Replace a stale candidate, keeping the resolutions that still apply."""
+    _prepared(console, _layers(console).prepare_again(options.candidate))
 
 
 def resolve(options: Options, console: Console) -> None:

@@ -71,7 +71,9 @@ def diff(options: Options, console: Console) -> None:
             console.say(review["problem"], "warn")
         if review["publish_command"]:
             console.say(f"To publish exactly this:\n{review['publish_command']}")
-        elif review["state"] != "stale":
+        elif review["state"] == "stale":
+            console.say(f"To go on: clew layers prepare-again {review['candidate_id']}")
+        else:
             command = f"clew layers resolve {review['candidate_id']} --revision {review['revision']}"
             console.say(f"To resolve: {command} --path PATH [--conflict N] --take local|source|both|delete")
 

@@ -9,9 +9,12 @@ from app.extensions.layers import show_alert
 from app.pages.skills.feature import SkillFeature
 from app.threads.inspector import Section, notice
 from engine.home.skills import Skill, SkillSet
-from engine.layers.bundled import edited_skills
+from engine.layers.bundled import edited_skills, installed_hashes
 from engine.layers.reports import Report, Reports
 from widgets.parts import button, label, row
+
+_Found = tuple[tuple[Report, ...], frozenset[str], frozenset[str]]
+"""The layers, the ids of the edited bundled skills, and the names of all bundled skills."""
 
 
 class Layering(SkillFeature):
@@ -19,6 +22,7 @@ class Layering(SkillFeature):
     toolbar = ("skill.derive",)
     _layers: tuple[Report, ...] = ()
     _edited: frozenset[str] = frozenset()
+    _bundled: frozenset[str] = frozenset()
 
     @property
     def can_derive(self) -> bool:
@@ -32,12 +36,13 @@ class Layering(SkillFeature):
         if skill and isinstance(page, LayersPage):
             page.workflow.derive_from(skill)
 
-    def survey(self, skills: SkillSet) -> tuple[tuple[Report, ...], frozenset[str]]:
+    def survey(self, skills: SkillSet) -> _Found:
         home = self.workspace.home
-        return tuple(Reports(home, skills).layers()), frozenset(skill.id for skill in edited_skills(home, skills))
+        edited = frozenset(skill.id for skill in edited_skills(home, skills))
+        return tuple(Reports(home, skills).layers()), edited, frozenset(installed_hashes(home))
 
-    def surveyed(self, result: tuple[tuple[Report, ...], frozenset[str]]) -> None:
-        self._layers, self._edited = result
+    def surveyed(self, result: _Found) -> None:
+        self._layers, self._edited, self._bundled = result
         show_alert(self.page.shell, self._layers)
 
     def badges(self, skill: Skill) -> list[str]:
@@ -65,7 +70,14 @@ class Layering(SkillFeature):
         if stranded:
             section.body.addWidget(notice("warn", "It has been edited, so Hermes has stopped updating it."))
             section.body.addLayout(row(button("Move the edit into a layer", partial(go, "layers", skill.id)), None))
-        return section if layers or stranded else None
+        at_risk = self.can_derive and not (layers or stranded or skill.external) and skill.name in self._bundled
+        if at_risk:
+            text = (
+                "It came with Hermes, which stops updating it once it is edited. Edit a layer instead, and keep both."
+            )
+            section.body.addWidget(label(text, "muted", wrap=True))
+            section.body.addLayout(row(button("Edit it in a layer", self.derive), None))
+        return section if layers or stranded or at_risk else None
 
     def _layers_of(self, skill: Skill) -> list[Report]:
         return [layer for layer in self._layers if skill.id == layer["source"] or skill.name in layer["copies"]]
