@@ -62,13 +62,14 @@ class HomeWatcher(QObject):
                         self._noticed.emit()
                     except RuntimeError:
                         return  # The owner has gone.
-                if _roots(trees) != roots:
+                # A folder that is removed and made again may get the same inode, but has lost its watch.
+                if _roots(trees) != roots or not touched.isdisjoint(map(str, roots)):
                     break
             seen = None
 
 
-def _ticks(trees: list[Path], stop: threading.Event) -> Iterator[bool]:
-    """A few times a second: whether a tree changed."""
+def _ticks(trees: list[Path], stop: threading.Event) -> Iterator[set[str]]:
+    """A few times a second: the paths in the trees that changed."""
     import watchfiles
 
     # Where the system has no watches left, the trees are polled.
@@ -84,9 +85,9 @@ def _ticks(trees: list[Path], stop: threading.Event) -> Iterator[bool]:
                 force_polling=polling,
                 ignore_permission_denied=True,
             ):
-                yield any(not path.endswith(_NOISE) for _, path in changes)
+                yield {path for _, path in changes if not path.endswith(_NOISE)}
     while not stop.wait(_TICK_MS / 1000):
-        yield False
+        yield set()
 
 
 def _roots(trees: list[Path]) -> dict[Path, int]:

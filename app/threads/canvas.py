@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QMouseEvent, QPainter, QPainterPath, QPen, QResizeEvent
+from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from widgets.canvas import Canvas, Card, CardState
@@ -29,7 +29,7 @@ class ThreadCanvas(Canvas):
         self._wired = True
         self._line = QPainterPath()
         self._tips = QPainterPath()
-        self._double_clicking = False
+        self._just_clicked = self._double_clicking = False
         self.clicked.connect(self._card_clicked)
         self.activated.connect(self._card_activated)
 
@@ -68,10 +68,14 @@ class ThreadCanvas(Canvas):
             self._arrange()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        # Its first click has opened the card already.
-        self._double_clicking = True
+        # Its first click has opened the card already. With a key in between, the two are clicks of their own.
+        self._double_clicking = self._just_clicked
         super().mouseDoubleClickEvent(event)
         self._double_clicking = False
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._just_clicked = False
+        super().keyPressEvent(event)
 
     def drawBackground(self, painter: QPainter, area: QRectF | QRect) -> None:
         super().drawBackground(painter, area)
@@ -83,6 +87,7 @@ class ThreadCanvas(Canvas):
         painter.restore()
 
     def _card_clicked(self, card_id: str, key: str) -> None:
+        self._just_clicked = True
         if not key:
             self.opened.emit(card_id)
 

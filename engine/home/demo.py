@@ -1,6 +1,6 @@
 """A writable copy of the demo home, made once."""
 
-import importlib.util
+import importlib
 import shutil
 import time
 from pathlib import Path
@@ -16,7 +16,7 @@ from engine.storage.files import private_dir
 from engine.storage.grants import Grants
 from engine.storage.locks import locked
 
-_LAYERS_DEMO = "engine.layers.demo"
+_LATER_PARTS = ("engine.layers.demo", "engine.routines.demo")
 _DEMO_FLOWS = ("blog-post-writer", "web-research-digest", "json-loop-collect", "local-list-cleanup")
 
 
@@ -29,9 +29,9 @@ def demo_home() -> Home:
                 shutil.rmtree(draft, ignore_errors=True)
                 _fill(draft)
                 draft.rename(folder)
-                # Layers records where its sources are, so it starts in the final place. It is a layer above this one.
-                if importlib.util.find_spec(_LAYERS_DEMO):
-                    importlib.import_module(_LAYERS_DEMO).seed(Home(folder, demo=True))
+                # These record paths, so they start in the final place. They are layers above this one.
+                for part in _LATER_PARTS:
+                    importlib.import_module(part).seed(Home(folder, demo=True))
     return Home(folder, demo=True)
 
 

@@ -28,6 +28,8 @@ def text_of(value: Any) -> str:
 
 def names_of(value: Any) -> tuple[str, ...]:
     """A list, or one name that stands for a list, without blanks or repeats."""
+    if not value:
+        return ()
     items = value if isinstance(value, list) else [value]
     return tuple(dict.fromkeys(name for item in items if item and (name := text_of(item).strip())))
 

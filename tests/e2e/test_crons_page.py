@@ -1,6 +1,6 @@
 import pytest
 from PySide6.QtCore import QPoint, QPointF
-from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel
 
 from app.pages.crons.run_strip import RunStrip
 from app.pages.crons.runs_view import RunsView
@@ -84,6 +84,19 @@ def test_the_thread_links_to_its_sources_and_skills(open_crons, user, home):
     page.show_target("job1")
     user.click(card_title(page.canvas, "skill:notes"))
     assert page.shell.page_id == "skills"
+
+
+def test_two_quick_clicks_with_a_key_between_are_no_double_click(open_crons, user, home):
+    write_jobs(home, job())
+    page = open_crons()
+    QApplication.styleHints().setMouseDoubleClickInterval(60_000)
+    try:
+        for _ in range(2):
+            open_card(user, page, "trigger")
+            user.press("Escape")
+            user.until(lambda: page.panel is None)
+    finally:
+        QApplication.styleHints().setMouseDoubleClickInterval(400)
 
 
 def test_changes_on_disk_keep_the_selection_and_the_open_edit(open_crons, user, home):

@@ -46,7 +46,7 @@ def list_(options: Options, console: Console) -> None:
         status = job.health if job.last_status in ("", "ok", job.health) else report.status_words
         return (
             job.id,
-            console.safe(job.name)[:40],
+            job.name if len(job.name) <= 40 else f"{console.safe(job.name)[:39]}…",
             status,
             job.schedule.words,
             upcoming,
@@ -54,9 +54,8 @@ def list_(options: Options, console: Console) -> None:
         )
 
     headings = ("Id", "Name", "Health", "Schedule", "Next run", "Trouble")
-    console.result(
-        [report.to_json() for report in reports], lambda: console.table(headings, map(row, reports), "No cron jobs.")
-    )
+    document = [report.to_json() for report in reports if console.as_json]
+    console.result(document, lambda: console.table(headings, map(row, reports), "No cron jobs."))
     if checkup.scheduler and not console.as_json:
         console.note(checkup.scheduler, "warn")
 

@@ -158,6 +158,7 @@ class CronsPage(ThreadPage):
             *stored,
             filename="deliver.txt",
             note="Tick targets, or type them with commas between.",
+            subject=_subject("delivery", job),
             choices=Choices(offered, lambda entry: meaning_of(channels.judge([entry], origin)[0])),
             warning=failures[0].message if failures else "",
         )

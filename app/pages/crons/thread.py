@@ -21,7 +21,8 @@ def list_items(reports: tuple[JobReport, ...]) -> list[Item]:
         group = 0 if trouble else 1 if report.job.active else 2
         return group, not trouble or trouble.tone != "bad", report.job.name.casefold()
 
-    return [_item(report, _GROUPS[place(report)[0]]) for report in sorted(reports, key=place)]
+    placed = sorted(((place(report), report) for report in reports), key=lambda pair: pair[0])
+    return [_item(report, _GROUPS[group]) for (group, *_), report in placed]
 
 
 def status_of(report: JobReport) -> str:

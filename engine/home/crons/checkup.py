@@ -42,6 +42,8 @@ class JobReport(Struct, frozen=True):
     targets: tuple[Target, ...]
     skills: "dict[str, Resolution]"
     running: bool
+    trouble: Problem | None
+    """The worst problem. A job that is not meant to run is in none, and a stopped scheduler is not the job's own."""
 
     @property
     def status_words(self) -> str:
@@ -50,11 +52,6 @@ class JobReport(Struct, frozen=True):
         if written in ("", "ok"):
             return HEALTH_WORDS[health]
         return written if health in (written, "other") else f"{HEALTH_WORDS[health]} · {written}"
-
-    @property
-    def trouble(self) -> Problem | None:
-        """A job that is not meant to run is in no trouble, and a stopped scheduler is not the job's own."""
-        return worst(problem for problem in self.problems if problem.kind != "scheduler") if self.job.active else None
 
     @property
     def tags(self) -> set[str]:
@@ -148,9 +145,10 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
         )
         if job.active and not running and job.next_run_at and now - job.next_run_at > _LATE_S:
             problems += (Problem("overdue", f"Overdue since {date_in_words(job.next_run_at, zone)}.", "warn"),)
+        trouble = worst(problems) if problems and job.active else None
         if job.active and scheduler:
             problems += (Problem("scheduler", scheduler, "warn"),)
-        return JobReport(job, problems, targets, skills, running)
+        return JobReport(job, problems, targets, skills, running, trouble)
 
     roots = tuple(skill_set.roots) if skill_set is not None else ()
     return Checkup(

@@ -46,7 +46,7 @@ class Channels(Struct, frozen=True):
 
     def judge(self, deliver: str | Sequence[str], origin: Any = None) -> tuple[Target, ...]:
         origin = origin if isinstance(origin, dict) and origin.get("platform") and origin.get("chat_id") else {}
-        targets = split_targets(deliver if isinstance(deliver, str) else list(deliver))
+        targets = split_targets(deliver if isinstance(deliver, str) else ",".join(deliver))
         return tuple(self._target(text, origin) for text in targets)
 
     def choices(self, origin: Any = None) -> tuple[Target, ...]:

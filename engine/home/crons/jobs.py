@@ -1,6 +1,7 @@
 """Reads cron/jobs.json, in every shape that Hermes or a person gives it."""
 
 from datetime import tzinfo
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -123,7 +124,12 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
 
 
 def split_targets(deliver: Any) -> tuple[str, ...]:
-    return names_of(",".join(names_of(deliver)).split(",")) or ("local",)
+    return _split(deliver if isinstance(deliver, str) else ",".join(names_of(deliver)))
+
+
+@lru_cache(maxsize=1024)
+def _split(targets: str) -> tuple[str, ...]:
+    return names_of(targets.split(",")) or ("local",)
 
 
 def _job(job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> Job:
