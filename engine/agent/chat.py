@@ -199,6 +199,8 @@ class Chat:
             await asyncio.wait_for(process.wait(), _GRACE_S)
         if process.returncode is None:
             _kill_with_children(process.pid)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(process.wait(), _GRACE_S)
         if self._connection:
             with suppress(ConnectionError):
                 await self._connection.close()

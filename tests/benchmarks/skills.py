@@ -14,6 +14,7 @@ import platformdirs
 import resources
 from engine.home.skills.steps import parse_workflow
 from tests.benchmarks.figures import Figure, side_by_side
+from tests.support.display import use_own_display
 from tests.support.hermes import HERMES_BIN, HERMES_PYTHON, REPO, SHARED, make_hermes_home
 from tests.support.providers import Providers
 
@@ -33,6 +34,7 @@ start = time.perf_counter()
 _find_all_skills(skip_disabled=True)
 print((time.perf_counter() - start) * 1000)
 """
+WINDOW = ("-m", "tests.benchmarks.skills_window")
 
 
 def misses(shared):
@@ -75,6 +77,7 @@ def measure():
             print(f"Miss: {miss}", file=sys.stderr)
         total = len(json.loads((SHARED / "skill-steps.json").read_text()))
         yield Figure(f"Step parser, on {total} model-labelled skills", total - len(wrong), "right", at_least=38)
+    use_own_display()
     providers = Providers()
     for size in (200, 2000):
         with tempfile.TemporaryDirectory() as folder:
@@ -105,3 +108,14 @@ def _at_size(home, size):
     )
     baseline = {"baseline": theirs, "baseline_name": "`hermes skills list`", "times_better": 2}
     yield Figure(f"First `clew skill list` of {size}", ours, **baseline)
+    yield from _in_window(size, json.loads(first(*WINDOW)), json.loads(run(sys.executable, *WINDOW)))
+
+
+def _in_window(size, first, later):
+    yield Figure(f"Skills page with {size}, first time, until listed", first["open"])
+    yield Figure(f"Skills page with {size}, first time, until every step is counted", first["open"] + first["digest"])
+    yield Figure(f"Skills page with {size}, later, until listed", later["open"], at_most=200)
+    yield Figure(f"Select one of {size}, 95th percentile", later["select"], at_most=50)
+    yield Figure(f"Keystroke in the full-text search of {size}, 95th percentile", later["search"], at_most=50)
+    yield Figure(f"A change on disk shows, among {size}", later["change"], at_most=1000)
+    yield Figure(f"Memory of the window with {size}", max(first["memory"], later["memory"]), "MiB", at_most=300)

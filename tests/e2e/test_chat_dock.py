@@ -44,7 +44,7 @@ def test_a_chat_edits_the_open_flow(hermes, providers, workspace, open_window, u
     user.until(lambda: not panel.busy, 180)
     user.until(lambda: find_node(session.flow.nodes, "Who").params["value"] == "Grace")
     assert [(row.title.text(), row.status) for row in rows(panel, ToolRow)] == [("flow_apply", "done")]
-    user.until(lambda: rows(panel, Reply)[0].toPlainText() == "It greets Grace now. <b>x</b> [REDACTED]")
+    user.until(lambda: rows(panel, Reply)[0].toPlainText().strip() == "It greets Grace now. <b>x</b> [REDACTED]")
 
     hermes_process = psutil.Process(panel.chat.pid)
     family = [hermes_process, *hermes_process.children(recursive=True)]
@@ -97,7 +97,7 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
     script(providers, lambda body: f"I remember: {'Tidy up' in str(body['messages'])}")
     say(user, panel, "Still there?")
     user.until(lambda: not panel.busy, 180)
-    user.until(lambda: rows(panel, Reply)[-1].toPlainText() == "I remember: True")
+    user.until(lambda: rows(panel, Reply)[-1].toPlainText().strip() == "I remember: True")
     assert panel.chat.session_id == session_id
     user.push("Save as routine", panel)
     assert window.page_id == "routines"

@@ -1,4 +1,4 @@
-"""Counts steps and gathers words to search in, after the list is already showing."""
+"""Gathers words to search in, and then counts steps, after the list is already showing."""
 
 import time
 from collections import deque
@@ -7,13 +7,13 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.page import Page
 from engine.home.skills import Skill
-from engine.home.skills.digests import StepCounts, search_words, text_of
-from engine.home.skills.frontmatter import MAX_CHARACTERS
+from engine.home.skills.digests import Digest, StepCounts, search_words, text_of
 from engine.home.skills.memory import Stamp
 
 _BATCH = 100
 _SLICE_S = 0.006
-_ANNOUNCE_S = 0.5
+_ANNOUNCE_S = 1
+_TOO_LONG_FOR_A_SLICE = 30_000
 
 
 class Digester(QObject):
@@ -25,58 +25,77 @@ class Digester(QObject):
     def __init__(self, page: Page) -> None:
         super().__init__(page)
         self._page = page
-        self.known: dict[Stamp, tuple[int, str]] = {}
-        """Steps and words."""
+        self.known: dict[Stamp, Digest] = {}
+        self.busy = False
+        self._skills: list[Skill] = []
         self._counts: StepCounts | None = None
-        self._unread: list[Skill] = []
-        self._read: deque[tuple[Skill, str]] = deque()
+        self._batch: deque[tuple[Skill, str]] = deque()
         self._announced_at = 0.0
         self._idle = QTimer(self, interval=1)
-        self._idle.timeout.connect(self._work)
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._unread or self._read)
+        self._idle.timeout.connect(self._count)
 
     def follow(self, skills: list[Skill]) -> None:
+        self._skills = skills
         self.known = {skill.stamp: self.known[skill.stamp] for skill in skills if skill.stamp in self.known}
-        self._unread = [skill for skill in skills if skill.stamp not in self.known]
-        self._read.clear()
-        self._fetch()
+        if not self.busy:
+            self._go_on()
 
     def stop(self) -> None:
-        self.follow([])
-
-    def _fetch(self) -> None:
+        self._skills = []
         self._idle.stop()
-        batch, opened, home = self._unread[:_BATCH], self._counts, self._page.workspace.home
 
-        def read() -> tuple[StepCounts, list[tuple[Skill, str]]]:
-            counts, texts = opened or StepCounts(home), [(skill, text_of(skill)) for skill in batch]
-            for skill, text in texts:
-                if len(text) > MAX_CHARACTERS // 2:
-                    counts.of(skill, text)
-            return counts, texts
+    def _go_on(self) -> None:
+        unread = [skill for skill in self._skills if skill.stamp not in self.known]
+        uncounted = [] if unread else [skill for skill in self._skills if self.known[skill.stamp].steps is None]
+        was_busy, self.busy = self.busy, bool(unread or uncounted)
+        if unread:
+            self._page.background.run(lambda: self._read_words(unread), self._take_words)
+        elif uncounted:
+            self._page.background.run(lambda: self._read_texts(uncounted[:_BATCH]), self._take_texts)
+        elif was_busy and self._skills:
+            self._announce()
 
-        def arrived(found: tuple[StepCounts, list[tuple[Skill, str]]]) -> None:
-            if batch == self._unread[:_BATCH]:
-                self._counts, self._unread = found[0], self._unread[_BATCH:]
-                self._read.extend(found[1])
-                self._idle.start()
+    def _read_words(self, skills: list[Skill]) -> dict[Stamp, Digest]:
+        counts = self._counts = self._counts or StepCounts(self._page.workspace.home)
+        # A page that is closing does not wait for the rest.
+        wanted = (skill for skill in skills if self._skills)
+        return {skill.stamp: Digest(counts.get(skill.stamp), search_words(text_of(skill))) for skill in wanted}
 
-        if batch:
-            self._page.background.run(read, arrived, key="digest")
+    def _take_words(self, found: dict[Stamp, Digest]) -> None:
+        self.known |= found
+        self._go_on()
+        if self.busy:
+            self._announce()
 
-    def _work(self) -> None:
+    def _read_texts(self, skills: list[Skill]) -> list[tuple[Skill, str]]:
         assert self._counts
-        deadline = time.perf_counter() + _SLICE_S
-        while self._read and time.perf_counter() < deadline:
-            skill, text = self._read.popleft()
-            self.known[skill.stamp] = (self._counts.of(skill, text), search_words(text))
-        if not self._read:
-            self._fetch()
-        if not self.busy and not self._page.read_only:
-            self._page.background.run(self._counts.save)
-        if not self.busy or deadline - self._announced_at > _ANNOUNCE_S:
-            self._announced_at = deadline
-            self.advanced.emit()
+        texts = [(skill, text_of(skill)) for skill in skills]
+        for skill, text in texts:
+            if len(text) > _TOO_LONG_FOR_A_SLICE:
+                self._counts.of(skill, text)
+        return texts
+
+    def _take_texts(self, texts: list[tuple[Skill, str]]) -> None:
+        self._batch.extend(texts)
+        if self._skills:
+            self._idle.start()
+        else:
+            self.busy = False
+
+    def _count(self) -> None:
+        counts, deadline = self._counts, time.perf_counter() + _SLICE_S
+        assert counts
+        while self._batch and time.perf_counter() < deadline:
+            skill, text = self._batch.popleft()
+            if digest := self.known.get(skill.stamp):
+                self.known[skill.stamp] = Digest(counts.of(skill, text), digest.words)
+        if not self._batch:
+            self._idle.stop()
+            # After each batch, so that closing early does not mean starting over.
+            self._page.background.run(lambda: self._page.read_only or counts.save(), lambda _: self._go_on())
+        elif deadline - self._announced_at > _ANNOUNCE_S:
+            self._announce()
+
+    def _announce(self) -> None:
+        self._announced_at = time.perf_counter()
+        self.advanced.emit()

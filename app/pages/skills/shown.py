@@ -9,6 +9,7 @@ from app.threads.cards import card, masked
 from app.words import count
 from engine.errors import ClewError, explain
 from engine.home.skills import Skill, SkillSet
+from engine.home.skills.digests import Digest
 from engine.home.skills.document import SkillDocument, StepDocument
 from engine.home.skills.steps import Step, Workflow, parse_workflow
 from widgets.canvas import Card
@@ -45,7 +46,7 @@ def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | No
     return Shown(document.skill, text, workflow, document.why_locked(), unreadable, followed)
 
 
-def item_of(skill: Skill, digest: tuple[int, str] | None, badges: list[str]) -> Item:
+def item_of(skill: Skill, digest: Digest | None, badges: list[str]) -> Item:
     steps, words = digest or (None, "")
     size = "" if steps is None else f"{count(steps, 'step') if steps else 'Reference'} · "
     usable = skill.listed and not skill.disabled

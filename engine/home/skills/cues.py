@@ -47,7 +47,7 @@ USAGE = _any_of("""
 """)
 
 PREPARATION = _any_of("""
-    setup set_up install+ first-time one-time onboarding auth authentication configuration установка настройка
+    setup set_up startup install+ first-time one-time onboarding auth authentication configuration установка настройка
     instalación configuración instalação einrichtung 安装 配置 セットアップ インストール 설치
 """)
 

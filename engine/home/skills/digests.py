@@ -1,11 +1,19 @@
 """What a list shows of each skill's body: its number of steps, and its words to search in."""
 
+from typing import NamedTuple
+
 from engine.errors import ClewError
 from engine.home.profiles import Home
 from engine.home.skills.document import read_skill
 from engine.home.skills.memory import Memory
 from engine.home.skills.model import Skill
 from engine.home.skills.steps import count_steps
+
+
+class Digest(NamedTuple):
+    steps: int | None
+    """0 for a reference skill, and None until they are counted."""
+    words: str
 
 
 def text_of(skill: Skill) -> str:

@@ -1,6 +1,7 @@
 """Weighs the runs of a skill against each other, to find its one procedure or to say that it has none."""
 
 import re
+from collections import Counter
 from functools import cached_property
 
 from engine.home.skills import cues
@@ -55,6 +56,7 @@ class Judge:
         # Numbered topics fill a catalogue just as steps fill a procedure.
         score += min(share, 0.6) * (1 if run.form in ("headings", "subsections") and not says_step else 3.5)
         score -= share < 0.08 and self._title(first.section) < 1.5
+        score -= share < 0.03 and self._title(first.section) < _GENERAL_TITLE
         return score + self._setting(run, says_step, share) + self._wording(run) - (len(run.entries) > 15) * 2
 
     def _setting(self, run: Run, says_step: bool, share: float) -> float:
@@ -69,12 +71,21 @@ class Judge:
         if not score and run.form == "list" and not self._english:
             score = 2
         score += self._lead_in(run) if score <= 1.5 else 0
-        for section in above:
-            if section.start in self._numbered:
-                # The parts of one step, or of one of several alternatives.
-                return min(score, 0) - 5
+        # The parts of one step, or of one of several alternatives or tasks.
+        if any(section.start in self._numbered for section in above) or self._is_one_task(above[0]):
+            return min(score, 0) - 5
         outer_titles = [self._title(section) for section in above[1:]]
         return score + min([0, *outer_titles]) / 2 + max([0, *outer_titles]) / 4 - 0.75 * len(outer_titles)
+
+    def _is_one_task(self, section: Section) -> bool:
+        """Under "Procedure", headings that name topics and count nothing each start a task of their own."""
+        if self._title(section) or not section.parent or self._title(section.parent) < _GENERAL_TITLE:
+            return False
+        return self._topics[section.parent] > 2
+
+    @cached_property
+    def _topics(self) -> Counter[Section | None]:
+        return Counter(section.parent for section in self._outline.sections if not self._title(section))
 
     def _unheaded(self, run: Run) -> float:
         titled = self._title_section is not None and self._title(self._title_section) >= 2

@@ -36,6 +36,10 @@ PROCEDURES = {
         ["Read", "Write", "Check"],
     ),
     "unnumbered subsections": ("# T\n## Process\n### Gather\n### Draft\n### Review\n", ["Gather", "Draft", "Review"]),
+    "the loop, not how it is started": (
+        "# T\n## Startup procedure\n### 1. Install\n### 2. Start\n## Main loop\n### Step 1: Look\n### Step 2: Act\n",
+        ["Look", "Act"],
+    ),
     "setext headings": ("Step 1: Go\n---\ntext\n\nStep 2: Stop\n---\n", ["Go", "Stop"]),
     "Chinese": ("# 周报\n## 第一步：收集\n## 第二步：整理\n## 注意事项\n1. 甲\n2. 乙\n", ["收集", "整理"]),
     "Japanese": ("# 日報\n## 手順\n1. 集める\n2. 書く\n3. 送る\n", ["集める", "書く", "送る"]),
@@ -55,6 +59,12 @@ REFERENCES = {
     "pitfalls": "# T\nThe tool is for the team.\n## Commands\nx\n## Pitfalls\n1. Check a\n2. Run b\n3. Read c\n",
     "separate workflows": "# T\n## Import workflow\n1. Read a\n2. Save b\n## Export workflow\n1. Load a\n2. Send b\n",
     "steps of alternatives": "# T\n## Option 1: A\n### Step 1: x\n### Step 2: y\n## Option 2: B\n### Step 1: z\n",
+    "steps of one task among several": (
+        "# T\n## Procedure\n### Cards\nx\n### Quizzes\n**Step 1:** Fetch it\n\n**Step 2:** Ask\n### Statistics\nx\n"
+        + "## Notes\n"
+        + "It is for the team.\n" * 20
+    ),
+    "a short aside in a long guide": "# T\n## Editing workflow\n1. Read a\n2. Save b\n## Design\n" + "Use it.\n" * 90,
     "fenced or commented out": "# T\n## Example\n```\n## Step 1\n## Step 2\n```\n<!--\n## Step 1\n## Step 2\n-->\n",
 }
 
