@@ -61,7 +61,7 @@ class BuildDialog(Dialog):
         self.request.dismissed.connect(self.reject)
         self.finished.connect(self.stop)
         self._refresh()
-        self.adjustSize()
+        self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         self.request.setFocus()
 
     @property

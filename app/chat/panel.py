@@ -27,7 +27,7 @@ _ENDINGS = {
     "max_turn_requests": "Hermes reached its limit of steps for one message.",
 }
 _WELCOME = (
-    "Ask for a flow, a change to the one that is open, or anything else that Hermes can do. "
+    "Ask for a flow, a change to one, or anything else that Hermes can do. "
     "What you send goes to the model that Hermes is set up with."
 )
 
@@ -45,7 +45,8 @@ class ChatPanel(QFrame):
         self.busy = False
         self.transcript = Transcript()
         self._stack = QStackedWidget()
-        self._stack.addWidget(EmptyState("chat-circle-text", "Chat with Hermes", _WELCOME))
+        first = {"Discuss the open flow": self._discuss_flow}
+        self._stack.addWidget(EmptyState("chat-circle-text", "Chat with Hermes", _WELCOME, first))
         self._stack.addWidget(self.transcript)
         self._model, self.state = ElidedLabel(role="small"), ElidedLabel(role="small")
         self.composer = Composer("Message to Hermes", "Message Hermes", least_lines=2, most_lines=12)
@@ -55,7 +56,7 @@ class ChatPanel(QFrame):
         self._new = icon_button("plus", "New chat", self.reset)
         head = row(label("Chat", "strong"), self._model, self._new, icon_button("x", "Hide the chat", hide))
         head.setStretch(1, 1)
-        head.setContentsMargins(Space.M, 7, Space.S, 7)
+        head.setContentsMargins(Space.M, 6, Space.S, 6)
         foot = row(self._routine, self.state, self._stop, self._send)
         foot.setStretch(1, 1)
         layout = column(frame(head, "bar"), self._stack, column(self.composer, foot, margins=Space.M), spacing=0)
@@ -114,6 +115,12 @@ class ChatPanel(QFrame):
         if self.chat:
             self.chat.close(wait)
         self.chat, self.busy = None, False
+
+    def _discuss_flow(self) -> None:
+        if (discuss := self._shell.go("flows").commands["flow.discuss"]).isEnabled():
+            discuss.trigger()
+        else:
+            self._shell.toast("Open a flow that you can edit first.")
 
     def _hear(self, transcript: Transcript, event: Event) -> None:
         if transcript is not self.transcript or self.chat is None:

@@ -1,6 +1,7 @@
 """The skill that is showing: its text and steps, and the rows and cards that they make."""
 
 from copy import copy
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +22,8 @@ _LOOKS = {
     "script": ("Script", "code", "orange"),
     "skill": ("Skill", "book-open", "blue"),
 }
+# A row is made again as its steps and badges arrive.
+masked_once = lru_cache(maxsize=50_000)(masked)
 
 
 class Shown(Struct, frozen=True):
@@ -52,8 +55,8 @@ def item_of(skill: Skill, digest: Digest | None, badges: list[str]) -> Item:
     usable = skill.listed and not skill.disabled
     return Item(
         skill.id,
-        masked(skill.name),
-        masked(skill.problem or size + skill.description),
+        masked_once(skill.name),
+        masked(skill.problem) or size + masked_once(skill.description),
         icon="book-open" if steps == 0 else "list-numbers",
         tone="faint" if not usable else "teal" if steps == 0 else "accent",
         status="warning" if skill.problem else "",
