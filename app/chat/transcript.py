@@ -16,6 +16,7 @@ from widgets.viewers.markdown import MarkdownView
 
 _STATUSES = {"completed": "done", "failed": "error", "cancelled": "cancelled"}
 _MAX_SHOWN = 200_000
+_MAX_FAILURE = 400
 _MAX_ROWS = 400
 _FRAME_MS = 50
 
@@ -69,14 +70,20 @@ class ToolRow(QFrame):
         self._view: QWidget | None = None
         head = row(self._glyph, self.title, self._toggle, spacing=6)
         head.setStretch(1, 1)
-        self._layout = column(head, spacing=0, margins=(Space.S, 1))
+        self.failure = label(role="bad", wrap=True)
+        self.failure.setContentsMargins(0, 0, 0, Space.S)
+        self._layout = column(head, self.failure, spacing=0, margins=(Space.S, 1))
         self.setLayout(self._layout)
+        self.failure.hide()
 
     def take(self, call: ToolCall, joint: str = "\n\n") -> None:
         if call.title:
             self.title.setText(redact(call.title).replace("mcp__clew__", "", 1))
         if call.detail and call.detail != self.detail:
             self.detail = f"{self.detail}{joint}{call.detail}" if self.detail and call.id != "plan" else call.detail
+        if call.failure:
+            self.failure.setText(redact(call.failure)[:_MAX_FAILURE])
+            self.failure.show()
         self.status = _STATUSES.get(call.status, self.status)
         self._glyph.set(*status_look(self.status))
         self._toggle.setEnabled(bool(self.detail))
@@ -97,7 +104,7 @@ class ToolRow(QFrame):
 
 
 class Question(QFrame):
-    """Hermes asks for leave. No button has the focus, so that a key meant for the message box answers nothing."""
+    """Hermes asks for permission. No button has the focus, so that a key meant for the message box answers nothing."""
 
     def __init__(self, permission: Permission, answer: Callable[[str], object]) -> None:
         super().__init__()

@@ -1,11 +1,14 @@
 """What a chat with Hermes reports, read from the Agent Client Protocol's messages. Nothing here is redacted yet."""
 
 import difflib
+import json
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from engine.storage.files import pretty_json
+from engine.bridge.as_told import result_in
+from engine.bridge.results import failure_of, structured
 
 Json = dict[str, Any]
 _MAX_DETAIL = 200_000
@@ -29,6 +32,8 @@ class ToolCall(Struct, frozen=True):
     title: str = ""
     status: str = ""
     detail: str = ""
+    failure: str = ""
+    """Why it failed, where Hermes itself takes it for a success."""
 
 
 class Option(Struct, frozen=True):
@@ -63,7 +68,8 @@ def event_of(update: Json) -> Event | None:
         return Said(_text(update.get("content")), thought=kind == "agent_thought_chunk")
     if kind in ("tool_call", "tool_call_update"):
         title, status = (str(update.get(key) or "") for key in ("title", "status"))
-        return ToolCall(str(update.get("toolCallId")), title, status, _detail(update)[:_MAX_DETAIL])
+        call = ToolCall(str(update.get("toolCallId")), title, status, _detail(update)[:_MAX_DETAIL])
+        return _judged(call) if status == "completed" else call
     if kind == "plan":
         lines = (f"[{entry.get('status')}] {entry.get('content')}" for entry in update.get("entries") or ())
         return ToolCall("plan", "Plan", "completed", "\n".join(lines))
@@ -76,11 +82,21 @@ def permission_of(number: int, request: Json) -> Permission:
     return Permission(number, str(call.get("title") or "Use a tool"), _detail(call), options)
 
 
+def _judged(call: ToolCall) -> ToolCall:
+    """Hermes does not look inside the answer of an MCP server, such as Clew's refusal of an edit."""
+    result = result_in(call.detail)
+    if isinstance(result, dict) and result.keys() == {"result"}:
+        result = structured(result["result"])
+    failure = failure_of(result) or ""
+    detail = result if isinstance(result, str) else _laid_out(result)
+    return replace(call, status="failed" if failure else call.status, detail=detail, failure=failure)
+
+
 def _detail(call: Json) -> str:
     if shown := "\n".join(filter(None, map(_text, call.get("content") or ()))):
         return shown
     raw = call.get("rawOutput") or call.get("rawInput") or ""
-    return raw if isinstance(raw, str) else pretty_json(raw).decode()
+    return raw if isinstance(raw, str) else _laid_out(raw)
 
 
 def _text(content: Any) -> str:
@@ -93,3 +109,7 @@ def _text(content: Any) -> str:
     if content.get("type") == "content":
         return _text(content.get("content"))
     return str(content.get("text") or "") if content.get("type") == "text" else f"[{content.get('type')}]"
+
+
+def _laid_out(value: Any) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False)

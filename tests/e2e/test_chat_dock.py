@@ -32,18 +32,27 @@ def test_a_chat_edits_the_open_flow(hermes, providers, workspace, open_window, u
     window = open_window(flow.id)
     dock, session = dock_of(user, window), user.until(lambda: window.page.editor.session)
     window.page.editor.edit("Rename", [{"op": "set_meta", "name": "Unsaved name"}])
-    window.page.commands["flow.discuss"].trigger()
-    panel = user.until(lambda: dock.panel, 60)
+    user.press("ctrl+j")
+    panel = user.until(lambda: dock.panel)
+    user.push("Discuss the open flow", panel)
+    user.until(panel.composer.toPlainText, 60)
     assert f'"Unsaved name" (id {flow.id})' in panel.composer.toPlainText()
     assert (workspace.library.get(flow.id).name, providers.bodies(), panel.chat) == ("Unsaved name", [], None)
 
     change = {"op": "update_node", "node": "Who", "params": {"value": "Grace"}}
     call = tool_call("mcp__clew__flow_apply", flow=flow.id, base_revision=flow.revision + 1, ops=[change])
-    script(providers, call, f"It greets **Grace** now. <b>x</b> {SECRET}")
+    nonsense = tool_call("mcp__clew__flow_apply", flow=flow.id, base_revision=flow.revision + 1, ops=[{"op": "frob"}])
+    nonsense["tool_calls"][0]["id"] = "first"
+    script(providers, nonsense, call, f"It greets **Grace** now. <b>x</b> {SECRET}")
     say(user, panel, "Greet Grace")
     user.until(lambda: not panel.busy, 180)
     user.until(lambda: find_node(session.flow.nodes, "Who").params["value"] == "Grace")
-    assert [(row.title.text(), row.status) for row in rows(panel, ToolRow)] == [("flow_apply", "done")]
+    assert [(row.title.text(), row.status) for row in rows(panel, ToolRow)] == [
+        ("flow_apply", "error"),
+        ("flow_apply", "done"),
+    ]
+    assert rows(panel, ToolRow)[0].failure.text().startswith("Operation 0")
+    assert workspace.library.get(flow.id).revision == flow.revision + 2
     user.until(lambda: rows(panel, Reply)[0].toPlainText().strip() == "It greets Grace now. <b>x</b> [REDACTED]")
 
     hermes_process = psutil.Process(panel.chat.pid)
@@ -66,7 +75,6 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
         script(providers, tool_call("terminal", command=f"rm -rf {scratch}"), "Finished.")
         say(user, panel, "Tidy up")
         question = user.until(lambda: [row for row in rows(panel, Question) if row.open], 180)[0]
-        user.qtbot.wait(200)
         assert scratch.exists()
         user.push(choice, question)
         user.until(lambda: not panel.busy, 60)
@@ -100,7 +108,11 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
     user.until(lambda: rows(panel, Reply)[-1].toPlainText().strip() == "I remember: True")
     assert panel.chat.session_id == session_id
     user.push("Save as routine", panel)
-    assert window.page_id == "routines"
+    view = window.page.chat_view
+    user.until(lambda: view.shown)
+    user.push("Save as routine", view)
+    [routine] = user.until(lambda: window.page.listing.shelf.routines)
+    assert [(step.tool, step.args) for step in routine.steps] == [("terminal", {"command": f"rm -rf {scratch}"})]
 
 
 def test_without_acp_a_request_goes_to_the_clipboard(open_window, user):

@@ -92,7 +92,7 @@ class Digester(QObject):
         if not self._batch:
             self._idle.stop()
             # After each batch, so that closing early does not mean starting over.
-            self._page.background.run(lambda: self._page.read_only or counts.save(), lambda _: self._go_on())
+            self._go_on() if self._page.read_only else self._page.background.run(counts.save, lambda _: self._go_on())
         elif deadline - self._announced_at > _ANNOUNCE_S:
             self._announce()
 

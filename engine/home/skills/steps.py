@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Collection
+from itertools import takewhile
 from typing import Literal
 
 from msgspec import Struct
@@ -21,7 +22,7 @@ RULES = {
     "numbered-table": "Numbered rows of a table",
     "subsections": "The subsections of a procedure's heading",
     "bullets": "The bullets under a procedure's heading",
-    "sections": "No single procedure, so its sections are shown in no order",
+    "sections": "No single procedure, so these are its sections",
     "whole": "No procedure and no sections",
 }
 _RULE_OF_FORM = {
@@ -39,6 +40,7 @@ _COMMAND = re.compile(
     r"\s*(?:\$ |\./|(?:python3?|bash|sh|node|npx|npm|uvx?|pip|git|gh|curl|docker|make|hermes|ssh|sudo|cd) \S)"
 )
 _RUNS_INLINE = re.compile(r"(?im)(?:^\W*(?:\d+[.)])?\W*|\b(?:run|execute)\W{1,4})`([^`\n]{3,300})`")
+_LEAD_IN = 30
 _NAME = r"([a-z0-9][\w./:-]{1,80})"
 _CALLS = re.compile(
     rf"""skill_view\(\s*(?:name\s*=\s*)?["']{_NAME}["']|[`*]{_NAME}[`*]+ skill\b"""
@@ -103,8 +105,7 @@ def _describe(outline: Outline, entry: Entry, headed: bool, others: Collection[s
     end = outline.trimmed(entry.start, entry.end)
     fences = outline.fences[bisect_left(outline.fences, (entry.start,)) : bisect_left(outline.fences, (end,))]
     fenced = {line for start, stop, _ in fences for line in range(start, stop)}
-    prose = [outline.lines[n].strip() for n in range(entry.start + 1, end) if n not in fenced]
-    rest = " ".join(line.lstrip("#>-+ ") for line in prose[:12] if not line.startswith(("|", "<!--")))
+    rest = _gist([outline.lines[n].strip() for n in range(entry.start + 1, end) if n not in fenced], headed)
     # Masked before any cut, which could leave part of a secret that no longer looks like one.
     if headed:
         label, detail = plain(redact(entry.text)), plain(redact(rest)[:1000])
@@ -131,6 +132,17 @@ def _describe(outline: Outline, entry: Entry, headed: bool, others: Collection[s
         _cut(detail or (" ".join(redact(outline.text(*fences[0][:2])).split("\n")[1:-1]) if fences else ""), 200),
         tuple(calls),
     )
+
+
+def _gist(prose: list[str], headed: bool) -> str:
+    """The opening words or, where there are none before the first subheading, the subheadings."""
+    lines = [line for line in prose if line and not line.startswith(("|", "<!--", "---"))]
+    if headed:
+        # Such as "With curl:", which means nothing without the code after it.
+        lines = [line for line in lines if len(line) > _LEAD_IN or not line.rstrip("*").endswith((":", "："))]
+    if lines and lines[0].startswith("#"):
+        return " · ".join(line.lstrip("# ") for line in lines if line.startswith("#"))
+    return " ".join(line.lstrip(">-+ ") for line in takewhile(lambda line: not line.startswith("#"), lines[:8]))
 
 
 def _lead(text: str) -> tuple[str, str]:

@@ -64,7 +64,7 @@ REFERENCES = {
         + "## Notes\n"
         + "It is for the team.\n" * 20
     ),
-    "a short aside in a long guide": "# T\n## Editing workflow\n1. Read a\n2. Save b\n## Design\n" + "Use it.\n" * 90,
+    "a short aside in a long guide": "# T\n## Editing workflow\n1. Read a\n2. Zip it\n## Design\n" + "Use it.\n" * 90,
     "fenced or commented out": "# T\n## Example\n```\n## Step 1\n## Step 2\n```\n<!--\n## Step 1\n## Step 2\n-->\n",
 }
 
@@ -89,6 +89,11 @@ def test_lines_kinds_and_calls():
         (16, 18, "prompt", ()),
         (20, 22, "skill", ("release-notes",)),
     ]
+
+
+def test_a_section_is_summed_up_by_its_words_its_subheadings_or_its_code():
+    body = "## A\nIntro.\n### More\nx\n## B\n### One\nx\n### Two\n## C\n**With gh:**\n```sh\ngh repo view\n```\n"
+    assert [part.detail for part in parse_workflow(body).sections] == ["Intro.", "One · Two", "gh repo view"]
 
 
 def test_data_is_no_script_and_a_tool_is_no_skill():
