@@ -18,7 +18,7 @@ def clew_environment() -> dict[str, str]:
     """What that command needs of this process' environment, to find the same data and the same Hermes."""
     chosen = {name: value for name in ("CLEW_DATA_DIR", "CLEW_HERMES_PYTHON") if (value := os.environ.get(name))}
     return {
-        name: _absolute(value) if name == "CLEW_DATA_DIR" or os.sep in value else value
+        name: _absolute(value) if name == "CLEW_DATA_DIR" or Path(value).name != value else value
         for name, value in chosen.items()
     }
 

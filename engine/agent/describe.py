@@ -26,6 +26,7 @@ A port is "node.port".
 - auto_layout: no fields
 A wire joins equal types, or has "any" at one end; number, boolean and json also go into text, and media into file.
 A wire from "node.error" takes that node's failure, in place of failing the run.
+A node with the params retries and retry_wait_s tries again after a failure, with back-off.
 Each {{name}} in a template param makes an input port called name.
 Give input nodes titles, since a run sets them by title. Wire each result into an output.preview."""
 

@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from engine.agent.command import clew_command, clew_environment
-from engine.agent.reach import refuse_steering
+from engine.agent.reach import refuse_going_round, refuse_steering
 from engine.bridge.locate import child_environment
 from engine.errors import ClewError, Conflict, Refused
 from engine.run.options import RunOptions
@@ -31,6 +31,7 @@ class Order(Struct, frozen=True):
     inputs: dict[str, Any] = {}
     to_node: str | None = None
     fresh: bool = False
+    from_node: str | None = None
     resume: str = ""
 
 
@@ -54,7 +55,7 @@ def spawn(workspace: Workspace, words: list[str], data: bytes = b"", heard: bool
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     assert process.stdin
-    with suppress(BrokenPipeError), process.stdin as stream:
+    with suppress(OSError), process.stdin as stream:
         stream.write(data)
     threading.Thread(target=process.wait, name="reaper", daemon=True).start()
     return process
@@ -81,12 +82,15 @@ def prepare(workspace: Workspace, order: Order) -> Run:
             raise Refused("That run waits for the user's answer, and carries on once they give it.")
         # The recorded graph may be one that the user never saw, and so must not get the grants of the saved one.
         flow = workspace.library.get(header.flow_id)
+        refuse_going_round(workspace.runs.setup(header.id), flow)
         run = workspace.prepare_resume(header.id, flow)
         if header.origin not in ("chat", "webhook"):
             return run
     else:
         flow = workspace.library.find(order.flow)
-        options = RunOptions(inputs=order.inputs, to_node=order.to_node, fresh=order.fresh, origin="chat")
+        options = RunOptions(
+            inputs=order.inputs, from_node=order.from_node, to_node=order.to_node, fresh=order.fresh, origin="chat"
+        )
         run = workspace.prepare_run(flow, options)
     refuse_steering(workspace, flow, run)
     return run

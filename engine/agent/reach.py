@@ -1,4 +1,4 @@
-"""Where values from outside go in a flow. A grant covers what the user wired, not what a stranger sends."""
+"""How far agents and payloads reach. A grant covers what the user wired, and a question is the user's to answer."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,10 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
 from engine.nodes.definition import Consent, NodeType
 from engine.run.runner import Run
+from engine.run.store import RunSetup
 from engine.workspace import Workspace
+
+_ASK_ME = "logic.ask"
 
 
 def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
@@ -30,11 +33,30 @@ def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
         )
 
 
+def refuse_answering(before: Flow, after: Flow) -> None:
+    """Raises if an agent's edit pins or bypasses an Ask me node, since either stands in for the answer."""
+    for key, node in after.nodes.items():
+        old = before.nodes.get(key)
+        pins, bypasses = node.pin not in (None, old and old.pin), node.bypassed and not (old and old.bypassed)
+        if node.type == _ASK_ME and (pins or bypasses):
+            raise Refused(f"{node.title or 'Ask me'} is the user's to answer, so only they can pin or bypass it.")
+
+
+def refuse_going_round(setup: RunSetup, flow: Flow) -> None:
+    """Raises if resuming with an edited flow could deliver what the user was to be asked about first."""
+    if setup.options.deliver and _asks(setup) and flow.revision != setup.flow.revision:
+        raise Refused("That run asks the user before it delivers, and its flow has changed. Only they can resume it.")
+
+
 def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
     """What a person must grant before a route's payload may go to this node, if anything."""
     guarded = guarded_after(graph, [node_id])
     question = f"Let whoever can call the route {route} decide what reaches {_titles(guarded)}?"
     return Consent(f"route {route}", sorted(vertex.node.id for vertex in guarded), question) if guarded else None
+
+
+def _asks(setup: RunSetup) -> bool:
+    return any(node.type == _ASK_ME for node in setup.flow.nodes.values()) or any(map(_asks, setup.inner.values()))
 
 
 def _needs_grant(vertex: Vertex) -> bool:

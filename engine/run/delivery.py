@@ -22,6 +22,10 @@ MAX_FILES = 20
 _DIRECTIVE = re.compile(
     r"(?i)(?-i:(?<=MEDIA)(?=:))|(?<=media)(?=:\s*(?:[`\"'/~]|[a-z]:[/\\]|$))|(?<=\[)(?=\[(?:audio_as_voice|as_document)\]\])"
 )
+# Given a failure with any of these, Hermes delivers a stock sentence about its provider instead.
+_STOCK_FAILURE = re.compile(
+    r"(?i)\b4(?=(?:29|01|03)\b)|(?:rate|usage)(?= limit)|time(?=d out|out)|auth(?=enticat|oriz)"
+)
 
 
 def defused(text: str) -> str:
@@ -29,20 +33,25 @@ def defused(text: str) -> str:
     return _DIRECTIVE.sub(" ", redact(text))
 
 
+def kept_whole(failure: str) -> str:
+    """A word joiner, which nobody sees, lets the node's name and the true cause through to the job's targets."""
+    return _STOCK_FAILURE.sub("\\g<0>\N{WORD JOINER}", failure)
+
+
 def results_of(view: RunView) -> dict[str, Any]:
     """Each result's value, by its title."""
     results: dict[str, Any] = {}
     for node_id in view.result_nodes():
-        outputs, title = view.outputs(node_id), title_of(view, node_id)
+        outputs, title = view.outputs(node_id), view.setup.flow.nodes[node_id].title or "Result"
         files = [value for value in outputs.values() if all_media(value)]
         value = files[0] if files else outputs.get("text", next(iter(outputs.values()), None))
         results[f"{title} ({node_id})" if title in results else title] = value
     return results
 
 
-def title_of(view: RunView, node_id: str) -> str:
-    node = view.setup.flow.nodes[node_id]
-    return node.title or f"{node.type} {node.id}"
+def pinned_in(view: RunView) -> list[str]:
+    """The titles of the nodes that gave a pin and did not run."""
+    return [view.setup.title(node_id) for node_id in view.nodes if "pinned" in view.facts(node_id)]
 
 
 def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
@@ -58,10 +67,12 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
         asking = ", ".join(dict.fromkeys(question["title"] for question in view.questions()))
         text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
     else:
-        # Hermes delivers only the start of a failure, so the node and the cause come first.
-        failed = next((node_id for node_id in view.nodes if view.status(node_id) == "error"), None)
-        cause = f"{title_of(view, failed)}: {view.facts(failed).get('error')}" if failed else header.error
-        text = f"{cause or 'It was stopped.'}\nFinish {header.flow_name} with `clew flow resume {header.id}`."
+        # Hermes delivers only the start of a failure, and lists show one line, so the node and the cause come first.
+        cause = " ".join(redact(header.error[:limit]).split()) or "It was stopped."
+        # A flow may have several nodes of one type and with no title.
+        untitled = [key for key in view.nodes if view.status(key) == "error" and not view.setup.flow.nodes[key].title]
+        cause += "".join(f" (node {key})" for key in untitled[:3])
+        text = f"{cause} · Finish it in Clew, or with `clew flow resume {header.id}`."
     text = redact(text[: 2 * limit])
     return defused(text if len(text) <= limit else f"{text[:limit]}…\nThe rest is in Clew, in run {header.id}.")
 

@@ -11,14 +11,17 @@ from engine.agent.describe import (
     node_for_agents,
     node_types_for_agents,
 )
+from engine.agent.reach import refuse_answering
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.errors import ClewError, Conflict, InvalidInput
 from engine.flow.graph import Graph, Vertex
+from engine.flow.groups import groups_of
 from engine.flow.library import Entry
 from engine.flow.model import Flow
 from engine.flow.operations import OpError, apply_ops, find_node
 from engine.flow.values import canonical, check_size
 from engine.nodes.catalog import TOOL_PREFIX
+from engine.run.view import RunView
 from engine.storage.redact import MASK
 from engine.workspace import Workspace
 
@@ -44,10 +47,21 @@ def flow_get(
     caller: Caller,
     flow: FlowName,
     node: Annotated[str, about("Only this node, by id or title, with less cut from it.")] = "",
+    revision: Annotated[int | None, about("Read an earlier version, from flow_versions.")] = None,
+    run: Annotated[str, about("Read the graph as this run had it.")] = "",
     offset: Offset = 0,
 ) -> Json:
-    """Read a flow: its nodes with their params and ports, its wires, its revision, and what is wrong with it."""
-    graph = caller.workspace.catalog.graph(caller.workspace.library.find(flow))
+    """Read a flow: its nodes with their params and ports, its wires, its revision, what is wrong with it, the
+    schedules that run it, and which nodes a run would have call a model or a tool."""
+    workspace = caller.workspace
+    saved = wanted = workspace.library.find(flow)
+    if run:
+        wanted = workspace.runs.setup(run).flow
+        if wanted.id != saved.id:
+            raise InvalidInput(f"Run {run} is of another flow, {wanted.name}.")
+    elif revision not in (None, saved.revision):
+        wanted = workspace.library.versions.get(saved.id, revision or 0)
+    graph = workspace.catalog.graph(wanted)
 
     def describe(vertex: Vertex) -> Json:
         return node_for_agents(vertex) | {"wires": [edge_for_agents(edge) for edge in vertex.incoming]}
@@ -57,7 +71,9 @@ def flow_get(
     else:
         shown = page("nodes", list(graph.vertices.values()), offset, describe)
     edges = [edge for entry in shown["nodes"] for edge in entry.pop("wires", ())]
-    return flow_heading(graph) | shown | {"edges": edges} | standing(caller.workspace, graph)
+    shown |= {"edges": edges} | ({"groups": groups[:50]} if (groups := groups_of(wanted)) else {})
+    today = standing(workspace, graph) | _outlook(workspace, graph) if wanted is saved else {}
+    return flow_heading(graph) | shown | today
 
 
 @reads
@@ -109,6 +125,7 @@ def flow_apply(
     if not start.nodes and not any("x" in op or "y" in op for op in ops):
         finishing.append({"op": "auto_layout"})
     edited = apply_ops(applied.flow, finishing, workspace.catalog).flow
+    refuse_answering(start, edited)
     if base is None:
         saved = library.add(edited, "agent")
     else:
@@ -151,6 +168,28 @@ def standing(workspace: Workspace, graph: Graph) -> Json:
         found["needs_grant"] = blocked[:_ISSUES_SHOWN]
         found["note"] = "Only the user can allow these nodes: on their cards in Clew, or with `clew flow grant`."
     return found
+
+
+def _outlook(workspace: Workspace, graph: Graph) -> Json:
+    """What starts the flow by itself, and what its next run would do again."""
+    from engine.agent.routes import flow_routes
+    from engine.agent.schedules import scheduled
+    from engine.run.forecast import forecast
+
+    flow_id, found = graph.flow.id, dict[str, list[Any]]()
+    # A damaged jobs.json or run record must not hide the flow.
+    with suppress(ClewError, OSError):
+        found["webhooks"] = [route.name for route, link in flow_routes(workspace.home) if link.flow == flow_id]
+        found["schedules"] = [
+            {"job": job.id, "when": job.schedule.words, "health": job.health}
+            for job, link in scheduled(workspace.home)
+            if link.flow == flow_id
+        ]
+    with suppress(ClewError, OSError):
+        last = next((RunView.load(workspace.runs, run.id) for run in workspace.runs.recent(flow_id, 1)), None)
+        ahead = forecast(workspace.cache, graph, last)
+        found |= {"stale": ahead.stale, "will_call": ahead.calls}
+    return {name: entries[:50] for name, entries in found.items() if entries}
 
 
 def _learn_tools(workspace: Workspace, ops: list[Json]) -> None:

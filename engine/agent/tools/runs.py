@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 
 RunId = Annotated[str, about("The run's id.")]
 Wait = Annotated[float, about("Seconds to wait for the end. The run goes on either way.", ge=0, le=900)]
+_ONE_NODE = (
+    "Only this node, by id or title: its params as they were, its inputs and outputs, and each loop item, failed "
+    'ones first. "outer > inner" names a node inside a Run flow node.'
+)
 _NODES_SHOWN = 60
 _NEXT = {
     "running": "It is still running. Call flow_status with a wait.",
@@ -30,13 +34,16 @@ def flow_run(
         dict[str, Any] | None, about("Values for input nodes, by title or id. For a file, a path.")
     ] = None,
     target_node: Annotated[str, about("Run only this node and what feeds it.")] = "",
+    from_node: Annotated[str, about("Run this node and those after it anew, and reuse what feeds them.")] = "",
     fresh: Annotated[bool, about("Reuse no earlier result.")] = False,
     wait: Wait = 60,
 ) -> Json:
     """Run a saved flow and give its results. Its model and media nodes may cost money."""
     from engine.agent.detached import Order
 
-    return _carry_out(caller, Order(flow, check_size(inputs or {}), target_node or None, fresh), wait)
+    return _carry_out(
+        caller, Order(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
+    )
 
 
 @reads
@@ -44,7 +51,8 @@ def flow_status(
     caller: Caller,
     run: RunId,
     wait: Wait = 0,
-    node: Annotated[str, about("Only this node, by id or title, with its inputs and less cut from it.")] = "",
+    node: Annotated[str, about(_ONE_NODE)] = "",
+    offset: Offset = 0,
 ) -> Json:
     """Read a run: its status, its results, and the state of each node."""
     from engine.agent.detached import wait_for
@@ -52,14 +60,20 @@ def flow_status(
     view = wait_for(caller.workspace, run, wait)
     if not node:
         return _report(view)
-    node_id = find_node({key: view.setup.flow.nodes[key] for key in view.nodes}, node).id
-    return _heading(view) | {"nodes": {node_id: view.node_record(node_id) | {"inputs": view.inputs(node_id)}}}
+    part, node_id = _locate(view, node)
+    record = part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params}
+    if not part.setup.loops[node_id]:
+        return _heading(view) | {"nodes": {node_id: record | {"inputs": part.inputs(node_id)}}}
+    del record["outputs"]
+    items = sorted(part.items_record(node_id), key=lambda item: item["status"] != "error")
+    return _heading(view) | {"nodes": {node_id: bounded(record, 4000)}} | page("items", items, offset, dict)
 
 
 @acts
 def flow_resume(caller: Caller, run: RunId, wait: Wait = 60) -> Json:
     """Finish a failed, stopped or interrupted run, with the flow as it is saved now. Calls that ended are not made
-    again. If a call's outcome is unknown it is refused: the user decides that, with `clew flow resume`."""
+    again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the user decides
+    that, with `clew flow resume`."""
     from engine.agent.detached import Order
 
     return _carry_out(caller, Order(resume=run), wait)
@@ -67,7 +81,7 @@ def flow_resume(caller: Caller, run: RunId, wait: Wait = 60) -> Json:
 
 @acts
 def flow_stop(caller: Caller, run: RunId) -> Json:
-    """Stop a run that is under way."""
+    """Stop a run that is under way. One that waits for the user's answer is theirs to stop."""
     from engine.agent.detached import wait_for
 
     if caller.workspace.runs.header(run).status == "running":
@@ -98,6 +112,15 @@ def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0
     return page("changed", [node for node in nodes if not node.same], offset, describe)
 
 
+def _locate(view: RunView, reference: str) -> tuple[RunView, str]:
+    nodes = {key: view.setup.flow.nodes[key] for key in view.nodes}
+    outer, _, inner = reference.partition(" > ")
+    for key, part in view.inner.items():
+        if inner and outer in (key, nodes[key].title):
+            return _locate(part, inner)
+    return view, find_node(nodes, reference).id
+
+
 def _carry_out(caller: Caller, order: "Order", wait: float) -> Json:
     from engine.agent.detached import start, wait_for
 
@@ -112,7 +135,7 @@ def _heading(view: RunView) -> Json:
 
 def _report(view: RunView) -> Json:
     """The results get most of the room. Of many nodes, those that failed come first."""
-    from engine.run.delivery import results_of
+    from engine.run.delivery import pinned_in, results_of
 
     shown = list(view.nodes)
     if len(shown) > _NODES_SHOWN:
@@ -122,6 +145,8 @@ def _report(view: RunView) -> Json:
         record = {name: fact for name, fact in view.node_record(node_id).items() if fact not in (None, "")}
         nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
     report = _heading(view) | {"results": bounded(results_of(view), 14_000), "nodes": bounded(nodes, 15_000)}
+    if pinned := pinned_in(view):
+        report["pinned_not_run"] = pinned[:10]
     if questions := view.questions():
         report["questions"] = [question["title"] for question in questions[:10]]
     return report | ({"nodes_left_out": len(view.nodes) - len(shown)} if len(shown) < len(view.nodes) else {})

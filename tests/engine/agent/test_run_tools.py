@@ -113,6 +113,46 @@ def test_a_question_waits_for_a_person(workspace, agent):
     assert (waiting["status"], len(waiting["questions"])) == ("waiting", 1)
     assert agent("flow_resume", run=waiting["id"])["code"] == "refused"
     assert agent("flow_stop", run=waiting["id"])["status"] == "waiting"
+    for stand_in in ({"pin": {"approved": "Yes"}}, {"bypass": True}):
+        assert (
+            agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "ask", **stand_in}])["code"]
+            == "refused"
+        )
+
+
+def test_a_past_run_is_read_item_by_item_and_inside_its_sub_flows(workspace, agent):
+    items = json.dumps([{"a": "x" * 200}] * 300 + [{"b": 1}])
+    inner = {"in": ("input.json", {"value": items}), "each": "logic.foreach", "pick": ("json.pick", {"path": "a"})}
+    flow = workspace.library.add(build(inner, "in.value each.list", "each.item pick.data"))
+    outer = workspace.library.add(build({"sub": ("flow.run", {"flow": flow.id})}, name="Outer"))
+    failed = run(workspace, outer)["id"]
+    first = agent("flow_status", run=failed, node="sub > pick")
+    assert (first["total"], first["nodes"]["pick"]["params"]) == (301, {"path": "a"})
+    assert {key: first["items"][0][key] for key in ("item", "status", "inputs")} == {
+        "item": "301",
+        "status": "error",
+        "inputs": {"data": {"b": 1}},
+    }
+    rest = agent("flow_status", run=failed, node="sub > pick", offset=first["next_offset"])
+    assert rest["items"][0]["item"] == str(first["next_offset"])
+
+
+def test_pins_stale_marks_groups_and_earlier_graphs(workspace, agent):
+    flow = workspace.library.add(build(ASK, *ASK_WIRES))
+    assert agent("flow_get", flow=flow.id)["will_call"] == ["llm"]
+    ops = [
+        {"op": "update_node", "node": "llm", "pin": {"text": "Pinned"}},
+        {"op": "group", "name": "G", "nodes": ["q"]},
+    ]
+    agent("flow_apply", flow=flow.id, ops=ops)
+    ran = agent("flow_run", flow=flow.id, from_node="out")
+    assert (list(ran["results"].values()), len(ran["pinned_not_run"])) == (["Pinned"], 1)
+    assert "Pinned in Clew" in slash(workspace, f"status {ran['id']}", print)
+    agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "llm", "pin": False}])
+    now = agent("flow_get", flow=flow.id)
+    assert ({"llm", "out"} <= set(now["stale"]), now["groups"][0]["name"]) == (True, "G")
+    for when in ({"run": ran["id"]}, {"revision": 2}):
+        assert agent("flow_get", flow=flow.id, node="llm", **when)["nodes"][0]["pin"] == {"text": "Pinned"}
 
 
 def test_only_so_many_run_at_once(workspace, agent):
