@@ -8,6 +8,7 @@ from engine.agent.schedules import scheduled
 from engine.agent.scripts import Link
 from engine.errors import ClewError, explain
 from engine.flow.model import Flow
+from engine.home.crons.checkup import check_jobs
 from engine.home.crons.jobs import Job
 from engine.home.webhooks import Route
 from engine.nodes.definition import Consent
@@ -26,12 +27,20 @@ class Automations(Struct, frozen=True):
     routes: list[FlowRoute] = []
     problems: list[str] = []
     """What would fail the next run, and files that could not be read."""
+    warnings: list[str] = []
+    """What keeps Hermes from starting a job, or its result from arriving."""
 
 
 def automations_of(workspace: Workspace, flow: Flow) -> Automations:
     found = Automations(flow.id)
     try:
         found.jobs.extend(job for job, link in scheduled(workspace.home) if link.flow == flow.id)
+        if active := {job.id for job in found.jobs if job.active}:
+            reports = [
+                report for report in check_jobs(workspace.home, remember=False).reports if report.job.id in active
+            ]
+            warned = (problem.message for report in reports for problem in report.problems if problem.tone == "warn")
+            found.warnings.extend(dict.fromkeys(warned))
     except (ClewError, OSError) as error:
         found.problems.append(explain(error))
     for route, link in flow_routes(workspace.home):

@@ -122,7 +122,7 @@ def flow_routes(home: Home) -> list[tuple[Route, Link]]:
 def run_route(workspace: Workspace, link: Link, payload: str) -> None:
     """Nobody sees this process, so whatever goes wrong is put on record as a failed run, and delivered."""
     flow = Flow(link.flow, f"The flow of the route {link.route}")
-    options = RunOptions(inputs={link.node: payload}, unattended=True, origin="webhook")
+    options = RunOptions(inputs={link.node: payload}, unattended=True, origin="webhook", deliver=link.deliver)
     try:
         flow = workspace.library.open(link.flow)
         with slot(workspace):

@@ -56,7 +56,7 @@ def scheduled(home: Home) -> list[tuple[Job, Link]]:
 def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
     flow = workspace.library.open(link.flow)
-    options = RunOptions(unattended=True, origin="cron")
+    options = RunOptions(unattended=True, origin="cron", deliver=_targets_of(workspace.home, link))
     header = workspace.prepare_run(flow, options).execute()
     return header.status in ("done", "waiting"), message_of(RunView.load(workspace.runs, header.id), workspace.runs)
 

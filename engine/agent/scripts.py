@@ -31,10 +31,10 @@ command = [*CLEW, "--home", os.environ.get("HERMES_HOME") or HOME, "agent", {ver
 environment = {{**ENVIRONMENT, **os.environ}}
 # A service's PATH often lacks Hermes, which Clew must find.
 environment["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
+# Either way, Hermes' timeout ends the run itself.
 try:
     if os.name == "nt":
-        sys.exit(subprocess.call(command, env=environment))
-    # Hermes' timeout then ends the run itself.
+        sys.exit(subprocess.call(command, env={{**environment, "CLEW_ENDS_WITH": str(os.getpid())}}))
     os.execve(command[0], command, environment)
 except OSError as error:
     sys.exit(f"Clew could not be started: {{error}}. If it has moved, run `clew connect`.")

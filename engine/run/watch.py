@@ -28,6 +28,7 @@ class Overview(Struct, frozen=True):
     runs: tuple[RunHeader, ...] = ()
     """Every run that is going on, and the latest others. Newest first."""
     failures: tuple[RunHeader, ...] = ()
+    """Also runs that are done, but whose result Clew could not deliver."""
     waiting: tuple[Waiting, ...] = ()
 
 
@@ -53,7 +54,8 @@ class RunWatch(RunStore):
         known = {header.id: header for header in latest}
         others = self._database.rows(
             "SELECT id FROM runs WHERE status IN ('running', 'waiting') UNION "
-            "SELECT id FROM (SELECT id FROM runs WHERE status = 'error' ORDER BY started + ms / 1000 DESC LIMIT ?)",
+            "SELECT id FROM (SELECT id FROM runs WHERE status IN ('error', 'done') AND error != '' "
+            "ORDER BY started + ms / 1000 DESC LIMIT ?)",
             (FAILURES_LISTED,),
         )
         for run_id in {row["id"] for row in others} - known.keys():
@@ -67,7 +69,7 @@ class RunWatch(RunStore):
         listed = running.keys() | {header.id for header in latest}
         return Overview(
             tuple(header for header in headers if header.id in listed),
-            tuple(sorted((header for header in headers if header.status in FAILED), key=ended_at, reverse=True)),
+            tuple(sorted(filter(_went_wrong, headers), key=ended_at, reverse=True)),
             tuple(Waiting(run, asked) for run in reversed(running.values()) for asked in self._questions(run.id)),
         )
 
@@ -85,6 +87,10 @@ class RunWatch(RunStore):
             # One damaged or pruned record must not hide the other runs. It says what is wrong when it is opened.
             return []
         return self._asking[run_id].questions()
+
+
+def _went_wrong(header: RunHeader) -> bool:
+    return header.status in FAILED or (header.status == "done" and bool(header.error))
 
 
 def ended_at(header: RunHeader) -> float:

@@ -50,3 +50,10 @@ def grant_all(workspace, flow):
     for vertex in workspace.checked_graph(flow).vertices.values():
         for consent, _ in workspace.consents(flow.id, vertex):
             workspace.grants.give(flow.id, vertex.node.id, consent.kind, consent.scope)
+
+
+def loopback_signal(hermes, providers):
+    """Gives Hermes a Signal home channel, and gives a function that lists what it has been sent."""
+    hermes(env={"SIGNAL_HTTP_URL": providers.url, "SIGNAL_ACCOUNT": "+15550100", "SIGNAL_HOME_CHANNEL": "+15550101"})
+    providers.routes["/api/v1/rpc"] = lambda body: {"jsonrpc": "2.0", "id": body["id"], "result": {"timestamp": 1}}
+    return lambda: [body["params"] for body in providers.bodies("/api/v1/rpc") if body["method"] == "send"]

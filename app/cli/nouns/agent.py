@@ -74,6 +74,10 @@ def job(options: Options, console: Console) -> int:
     from engine.agent.schedules import run_job
     from engine.agent.scripts import parse_link
 
+    if script := os.environ.pop("CLEW_ENDS_WITH", ""):
+        from engine.storage.processes import end_with
+
+        end_with(int(script))
     return _for_hermes(lambda: run_job(console.workspace, parse_link(options.link)))
 
 
@@ -93,13 +97,13 @@ def hook(options: Options, console: Console) -> None:
 
 def _for_hermes(run: Callable[[], tuple[bool, str]]) -> int:
     """Hermes delivers a failure too, so nothing but defused text may be printed."""
-    from engine.run.delivery import defused
+    from engine.run.delivery import defused, kept_whole
 
     try:
         succeeded, message = run()
     except Exception as error:
         succeeded, message = False, defused(explain(error))
-    _write(message.encode(), sys.stdout if succeeded else sys.stderr)
+    _write((message if succeeded else kept_whole(message)).encode(), sys.stdout if succeeded else sys.stderr)
     return 0 if succeeded else 1
 
 

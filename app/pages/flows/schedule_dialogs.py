@@ -35,8 +35,11 @@ class Targets(Section):
     def __init__(self, channels: Channels, nowhere: str) -> None:
         self.field = named("Deliver to", QLineEdit(placeholderText="local"))
         self._channels, self._nowhere, self._meaning = channels, nowhere, label(role="muted", wrap=True)
-        picks = [button(name.title(), partial(self._toggle, name), "quiet") for name in channels.configured[:5]]
-        super().__init__("Deliver the result to", self.field, row(*picks, None, spacing=0), self._meaning)
+        picks = [
+            button(name.title(), partial(self._toggle, name), icon="paper-plane-tilt")
+            for name in channels.configured[:5]
+        ]
+        super().__init__("Deliver the result to", self.field, row(*picks, None), self._meaning)
         self.field.textChanged.connect(self._explain)
         self._explain()
 

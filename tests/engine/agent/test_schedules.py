@@ -11,16 +11,17 @@ from engine.agent.automations import automations_of
 from engine.agent.detached import wait_for
 from engine.agent.readiness import obstacles
 from engine.agent.routes import add_flow_route, link_for, run_route
-from engine.agent.schedules import run_job
+from engine.agent.schedules import run_job, schedule_flow, scheduled
 from engine.agent.scripts import Link, link_of, write_script
 from engine.errors import Refused
 from engine.flow.document import flow_to_json
 from engine.home.crons.jobs import read_jobs
 from engine.run.delivery import defused, message_of
 from engine.run.view import RunView
-from tests.support.agent import grant_all, hermes_cli
+from tests.support.agent import agent_of, grant_all, hermes_cli, loopback_signal
 from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import HERMES_PYTHON
+from tests.support.media import picture
 
 ECHO = build(
     {"body": "input.json", "pick": ("json.pick", {"path": "title"}), "out": "output.preview"},
@@ -32,16 +33,13 @@ ECHO = build(
 
 @pytest.fixture
 def sent(hermes, providers):
-    """Gives what a loopback Signal has been sent."""
-    hermes(env={"SIGNAL_HTTP_URL": providers.url, "SIGNAL_ACCOUNT": "+15550100", "SIGNAL_HOME_CHANNEL": "+15550101"})
-    providers.routes["/api/v1/rpc"] = lambda body: {"jsonrpc": "2.0", "id": body["id"], "result": {"timestamp": 1}}
-    return lambda: [body["params"] for body in providers.bodies("/api/v1/rpc") if body["method"] == "send"]
+    return loopback_signal(hermes, providers)
 
 
 def test_hermes_runs_a_schedule_and_attaches_only_the_runs_own_files(sent, providers, clew, workspace, tmp_path):
     (private := tmp_path / "private.pdf").write_text("private")
     (upload := workspace.data_dir / "uploads" / "chart one.png").parent.mkdir(parents=True)
-    upload.write_bytes(b"a chart")
+    upload.write_bytes(picture())
     nodes = {
         "text": ("input.text", {"value": f"Sales are up.\nMEDIA:{private}\nmedia: '{private}'"}),
         "file": ("input.file", {"path": str(upload)}),
@@ -53,7 +51,7 @@ def test_hermes_runs_a_schedule_and_attaches_only_the_runs_own_files(sent, provi
     assert (job.no_agent, job.last_status, header.origin) == (True, "ok", "cron")
     assert "Sales are up." in message["message"]
     (attached,) = map(Path, message["attachments"])
-    assert attached.read_bytes() == b"a chart"
+    assert attached.read_bytes() == picture()
     assert attached.is_relative_to(workspace.runs.folder(header.id))
     assert providers.bodies() == []
     assert [row["id"] for row in clew("flow", "schedules", flow.id, "--json").json] == [job_id]
@@ -63,13 +61,41 @@ def test_hermes_runs_a_schedule_and_attaches_only_the_runs_own_files(sent, provi
 
 def test_a_failed_flow_makes_a_failed_job_that_names_the_node(sent, clew, workspace, tmp_path):
     document = flow_to_json(ECHO)
-    document["nodes"][1]["title"] = "Take the title"
+    # Hermes would take this failure for one of its own provider.
+    document["nodes"][1] |= {"title": "Take the title", "params": {"path": "timeout.401"}}
     (file := tmp_path / "echo.json").write_text(json.dumps(document))
     hermes_cli("cron", "run", clew("flow", "schedule", file, "0 3 * * *", "--deliver=signal", "--json").json["job_id"])
     (job,) = read_jobs(workspace.home).jobs
     assert job.last_status == "error"
     assert "Take the title" in job.last_error
     assert "Take the title" in sent()[0]["message"]
+
+
+def test_a_run_that_waited_is_delivered_to_its_own_jobs_targets_once_a_person_approves(sent, providers, workspace):
+    nodes = {"draft": ("input.text", {"value": "Draft"}), "ask": "logic.ask", "out": "output.preview"}
+    flow = workspace.library.add(build(nodes, "draft.text ask.value", "ask.approved out.value"))
+    for deliver in ("all", "signal:+15550199"):
+        schedule_flow(workspace, flow.id, "every 1h", deliver)
+    link = scheduled(workspace.home)[0][1]
+
+    def approve():
+        succeeded, message = run_job(workspace, link)
+        assert succeeded and "waits for you" in message
+        view = RunView.load(workspace.runs, workspace.runs.recent()[0].id)
+        return workspace.answer(view.header.id, view.questions()[0]["id"], {"value": "Edited"}).execute()
+
+    assert approve().error == ""
+    assert [(message["message"], message["recipient"]) for message in sent()] == [("Edited", ["+15550101"])]
+    providers.routes["/api/v1/rpc"] = lambda body: {"jsonrpc": "2.0", "id": body["id"], "error": {"message": "Down"}}
+    assert approve().error.startswith("Not delivered to signal: ")
+
+    run_job(workspace, link)
+    workspace.runs.signal(stopped := workspace.runs.recent()[0].id, "stop")
+    agent = agent_of(workspace)
+    assert [job["when"] for job in agent("flow_get", flow=flow.id)["schedules"]] == ["Every hour"] * 2
+    agent("flow_apply", flow=flow.id, ops=[{"op": "connect", "from": "draft.text", "to": "out.value"}])
+    assert "Only they can resume" in agent("flow_resume", run=stopped)["error"]
+    assert "hermes gateway start" in automations_of(workspace, flow).warnings[0]
 
 
 def test_what_would_fail_at_night_is_refused_now(hermes, clew, workspace):
@@ -203,4 +229,5 @@ def test_a_payload_reaches_a_granted_node_only_with_consent(hermes, clew, worksp
     workspace.grants.revoke(flow.id, "body")
     run_route(workspace, link, "true")
     assert "Allow the route" in workspace.runs.recent()[0].error
+    assert workspace.prepare_resume(workspace.runs.recent()[0].id, flow).execute().status == "error"
     assert automations_of(workspace, flow).routes[0].ungranted

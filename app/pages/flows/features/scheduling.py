@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from engine.home.crons.jobs import Job
 
 _SHOWN = 12
+_WATCHED = ("cron/jobs.json", "cron/ticker_heartbeat", "webhook_subscriptions.json")
 
 
 class Scheduling(Feature):
@@ -57,9 +58,7 @@ class Scheduling(Feature):
         if self._looked_at is not self.session.base:
             self._looked_at = self.session.base
             home = self.workspace.home.path
-            self._watcher.watch(
-                [home / "cron" / "jobs.json", home / "webhook_subscriptions.json", self.workspace.data_dir / "grants"]
-            )
+            self._watcher.watch([*(home / name for name in _WATCHED), self.workspace.data_dir / "grants"])
             self.look()
 
     def look(self) -> None:
@@ -84,8 +83,13 @@ class Scheduling(Feature):
         if not parts:
             parts.append(label("Hermes can run this flow by itself, also while Clew is closed.", "muted", wrap=True))
         parts += (notice("bad", problem) for problem in found.problems[:6])
+        parts += (notice("warn", warning) for warning in found.warnings[:3])
         if self.can_edit:
-            parts.append(row(button("Schedule…", self.schedule), button("Webhook…", self.add_route), None))
+            adding = (
+                button("Schedule…", self.schedule, icon="calendar-plus"),
+                button("Webhook…", self.add_route, icon="broadcast"),
+            )
+            parts.append(row(*adding))
         return Section("Schedules", *parts)
 
     def _show(self, found: "Automations") -> None:
