@@ -35,7 +35,12 @@ class News:
 
     def of_runs(self, overview: Overview) -> list[Notice]:
         notices = [
-            Notice(f"{run.flow_name} failed", run.error, run.id, run.pid)
+            Notice(
+                f"{run.flow_name} {'was not delivered' if run.status == 'done' else 'failed'}",
+                run.error,
+                run.id,
+                run.pid,
+            )
             for run in overview.failures
             if self._failed is not None and (run.id, run.attempt) not in self._failed
             # An old failure comes back into the list when a newer one is pruned.

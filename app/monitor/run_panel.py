@@ -8,22 +8,23 @@ from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter
 
-from app.flow_cards import cards_of, results_of, state_of, value_at, wires_of
+from app.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
 from app.monitor.lines import Line, Lines, titled
+from app.monitor.lit_canvas import LitCanvas
 from app.monitor.run_feed import RunFeed
-from app.value_window import ValueWindow
+from app.thumbnails import Thumbnails
 from app.words import brief, duration
 from engine.run.timeline import timeline
 from engine.run.view import RunView
 from engine.storage.redact import redact
-from widgets.canvas import Canvas, Card, Wire
+from widgets.canvas import Card, Frame, Wire
 from widgets.parts import frame, row
 from widgets.theme import Space
 
 _RESULTS_LISTED = 30
 _TICK_MS = 120
 _CARDS_AT_A_TIME = 30
-_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 1.8, 0.4, 48
+_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 2.2, 0.4, 64
 
 
 class RunPanel(QSplitter):
@@ -34,7 +35,7 @@ class RunPanel(QSplitter):
     def __init__(self, feed: RunFeed) -> None:
         super().__init__(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
         self._feed = feed
-        self.canvas = Canvas("Run")
+        self.canvas = LitCanvas("Run")
         self.timeline = Lines("Timeline", "No node has started yet.")
         self.results = Lines("Results", "Results appear here as they arrive.", detailed=True)
         lists = row(margins=(Space.M, Space.S), spacing=Space.L)
@@ -42,12 +43,15 @@ class RunPanel(QSplitter):
         lists.addLayout(titled("Results", self.results), 5)
         self.addWidget(self.canvas)
         self.addWidget(frame(lists))
-        self.setSizes([560, 440])
+        self.setSizes([600, 400])
         self._steering = self._user_steers = False
         self._results: dict[str, Line | None] = {}
         self._cards: list[Card] = []
         self._wires: list[Wire] = []
+        self._frames: list[Frame] = []
         self._placed = True
+        self._thumbnails = Thumbnails(self)
+        self._thumbnails.arrived.connect(lambda keys: self._advance(keys & self.canvas.board.cards.keys()))
         self._stale: dict[str, None] = {}
         self._drawing = QTimer(self, singleShot=True, interval=1)
         self._drawing.timeout.connect(self._draw_some)
@@ -77,6 +81,7 @@ class RunPanel(QSplitter):
         # The flow's faults today say nothing about a run that has been.
         self._cards = [replace(card, problem="") for card in cards_of(graph)] if graph else []
         self._wires, self._placed = wires_of(graph) if graph else [], False
+        self._frames = frames_of(graph) if graph else []
         self._stale = dict.fromkeys(card.id for card in self._cards)
         self._user_steers &= self.canvas.board.cards.keys() == self._stale.keys()
         self._clock.stop()
@@ -92,11 +97,12 @@ class RunPanel(QSplitter):
         if not self._placed:
             missing = [card.id for card in self._cards if card.id not in self.canvas.board.cards]
             later = set(missing[_CARDS_AT_A_TIME:])
-            self.canvas.show_graph([card for card in self._cards if card.id not in later], self._wires)
+            cards = [card for card in self._cards if card.id not in later]
+            self.canvas.show_graph(cards, self._wires, [] if later else self._frames)
             self._placed = not later
         if view and self._placed:
             states = {key: state_of(view, key) for key in itertools.islice(self._stale, _CARDS_AT_A_TIME)}
-            self.canvas.show_states(states)
+            self.canvas.show_states(self._thumbnails.dress(view, states))
             for key in states:
                 del self._stale[key]
                 self._results.pop(key, None)
@@ -117,6 +123,9 @@ class RunPanel(QSplitter):
 
     def _result(self, view: RunView, key: str) -> Line | None:
         status, (rows, total) = view.status(key), results_of(view, key, 3)
+        # Where a node gives its result both as data and in words, the words read better.
+        if worded := [row for row in rows if row[0] == "port:text"]:
+            rows, total = worded, 1
         text = redact(view.facts(key).get("error", "")[:1500]) or " · ".join(brief(value) for _, _, value in rows)
         return (
             Line(key, status, self._title(key), f"{total:,} results" * (total > 1), text)
@@ -151,7 +160,7 @@ class RunPanel(QSplitter):
         view, board = self._feed.view, self.canvas.board
         if self._user_steers or not view or not board.cards:
             return
-        area, room = board.bounds(), self.canvas.viewport().size()
+        area, room = self.canvas.extent(), self.canvas.viewport().size()
         zoom = min(_MOST_ZOOM, (room.width() - _MARGIN) / area.width(), (room.height() - _MARGIN) / area.height())
         if zoom < _LEAST_READABLE_ZOOM:
             busy = (key for key, node in view.nodes.items() if node.counts["error"] or (view.running and node.active))
@@ -182,7 +191,7 @@ class RunPanel(QSplitter):
         if view and key in view.nodes:
             if view.questions(key):
                 self.question_picked.emit(key)
-            elif error := view.facts(key).get("error"):
-                ValueWindow(self, self._title(key), lambda: error)
             else:
-                ValueWindow(self, self._title(key), lambda: value_at(view, key, part))
+                from app.pages.flows.results import open_result
+
+                open_result(self.canvas, view, key, part)

@@ -1,5 +1,6 @@
 """Beside the run: all runs, the health of the crons, the jobs due next and recent failures."""
 
+import re
 import time
 
 from PySide6.QtCore import QTimer, Signal
@@ -12,12 +13,13 @@ from app.words import duration, relative
 from engine.home.crons.checkup import HEALTH_WORDS, Checkup
 from engine.run.steps import ACTIVE
 from engine.run.store import RunHeader
-from engine.run.watch import Overview, ended_at
+from engine.run.watch import FAILED, Overview, ended_at
 from engine.storage.redact import redact
 from widgets.parts import Glyph, column, label, row
 from widgets.theme import Space, status_look
 
 STATUS_WORDS = {"error": "Failed", "cancelled": "Stopped", "waiting": "Waiting for you"}
+_ORIGINS = {"window": "the window", "cli": "a terminal", "cron": "a schedule"}
 _LISTED = 30
 _AGEING_MS = 20_000
 
@@ -27,6 +29,10 @@ def status_of(run: RunHeader, overview: Overview | None) -> tuple[str, str]:
     asks = overview and run.status in ACTIVE and any(waiting.run.id == run.id for waiting in overview.waiting)
     status = "waiting" if asks else run.status
     return status, STATUS_WORDS.get(status, status.capitalize())
+
+
+def origin_of(run: RunHeader) -> str:
+    return f"from {_ORIGINS.get(run.origin, f'a {run.origin}')}"
 
 
 class Sidebar(QFrame):
@@ -45,7 +51,7 @@ class Sidebar(QFrame):
         verdict.setStretch(1, 1)
         layout = column(margins=(Space.S, Space.S), spacing=Space.XS)
         layout.addLayout(titled("Runs", self.runs), 5)
-        layout.addLayout(titled("Crons", verdict, row(self.counts, margins=(Space.S, 0))))
+        layout.addLayout(titled("Crons", verdict, row(self.counts, margins=(Space.S, Space.XS))))
         layout.addLayout(titled("Next due", self.due), 3)
         layout.addLayout(titled("Recent failures", self.failures), 4)
         self.setLayout(layout)
@@ -53,12 +59,12 @@ class Sidebar(QFrame):
         self.due.picked.connect(self.job_picked)
         self.failures.picked.connect(self._pick_failure)
         self._job_failures: list[tuple[float, Line]] = []
-        ageing = QTimer(self, interval=_AGEING_MS)
-        for signal in (crons.changed, ageing.timeout):
+        self.ageing = QTimer(self, interval=_AGEING_MS)
+        for signal in (crons.changed, self.ageing.timeout):
             signal.connect(self.show_crons)
         for signal in (runs.listed, runs.opened):
             signal.connect(self._show_runs)
-        ageing.start()
+        self.ageing.start()
         self.show_crons()
 
     def show_crons(self) -> None:
@@ -74,7 +80,9 @@ class Sidebar(QFrame):
         counts = [f"{tally[health]:,}\xa0{words}" for health, words in HEALTH_WORDS.items() if tally[health]]
         self.glyph.set(*status_look(status))
         self.health.setText(verdict)
-        self.counts.setText(redact(problem or "\n".join([" · ".join(counts), *checkup.notes[:1]]))[:300])
+        remedy = checkup.scheduler.rpartition(". ")[2].replace("`", "")
+        lines = filter(None, [remedy, " · ".join(counts), *checkup.notes[:1]])
+        self.counts.setText(redact(problem or "\n".join(lines))[:300])
         due = sorted((job.next_run_at, index) for index, job in enumerate(jobs) if job.active and job.next_run_at)
         self.due.set_lines(
             [Line(jobs[n].id, jobs[n].health, redact(jobs[n].name), _due(moment)) for moment, n in due[:_LISTED]]
@@ -82,7 +90,7 @@ class Sidebar(QFrame):
         self._job_failures = [
             (
                 report.job.last_run_at or 0,
-                Line(report.job.id, status, f"Cron: {report.job.name}", detail=trouble.message),
+                Line(report.job.id, status, f"Cron: {report.job.name}", detail=_cause(trouble.message)),
             )
             for report in troubled
             if (trouble := report.trouble)
@@ -95,7 +103,11 @@ class Sidebar(QFrame):
         runs = sorted(overview.runs, key=lambda run: run.status not in ACTIVE)
         self.runs.set_lines([_run_line(run, overview) for run in runs], view.header.id if view else "")
         failed = [
-            (ended_at(run), Line(run.id, run.status, run.flow_name, detail=run.error)) for run in overview.failures
+            (
+                ended_at(run),
+                Line(run.id, run.status if run.status in FAILED else "warning", run.flow_name, "", run.error),
+            )
+            for run in overview.failures
         ]
         latest = sorted(failed + self._job_failures, key=lambda failure: failure[0], reverse=True)[:_LISTED]
         self.failures.set_lines(
@@ -112,8 +124,13 @@ class Sidebar(QFrame):
 
 def _run_line(run: RunHeader, overview: Overview) -> Line:
     status, words = status_of(run, overview)
-    facts = [words, run.origin, *([duration(run.ms / 1000)] if run.ms and status not in ACTIVE else [])]
+    facts = [words, *([duration(run.ms / 1000)] if run.ms and status not in ACTIVE else []), origin_of(run)]
     return Line(run.id, status, redact(run.flow_name), relative(run.started), " · ".join(facts))
+
+
+def _cause(message: str) -> str:
+    """There is room for a few words, and Hermes begins every script's failure with the same ones."""
+    return re.sub(r"^Script exited with code \S+\s+(?:…|stderr:)\s*", "", message)
 
 
 def _due(moment: float) -> str:

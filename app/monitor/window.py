@@ -1,10 +1,11 @@
 """The monitor: every run of the profile and the health of its crons, in type that grows with the window."""
 
+import threading
 import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject
+from PySide6.QtCore import QEvent, QObject, QSize, QTimer
 from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
 
@@ -13,9 +14,11 @@ from app.background import Background
 from app.monitor.news import question_of
 from app.monitor.placement import Placement
 from app.monitor.run_panel import RunPanel
-from app.monitor.sidebar import Sidebar, status_of
-from app.words import duration
+from app.monitor.sidebar import Sidebar, origin_of, status_of
+from app.words import duration, relative
+from engine.run.memory import Decision, UnknownOutcomes
 from engine.run.steps import ACTIVE
+from engine.run.store import RunHeader
 from engine.run.watch import FAILED, Waiting
 from engine.storage.redact import redact
 from widgets.notices import Banners, EmptyState
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
 
 # Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
 _WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
+_HOLD_MS = 30_000
 _STYLE = """
 #monitor Lines, #monitor QLabel[role="strong"], #asking QLabel {{ font-size: {em}px; }}
 #monitor QLabel[role="title"] {{ font-size: {title}px; }}
@@ -48,9 +52,10 @@ class MonitorWindow(QFrame):
         self.commands = Actions(self)
         self.commands.bind(self)
         self.banners = Banners()
-        self.background = Background(self, self.complain, threads=1)
+        self.background = Background(self, self.complain)
         self.panel, self.sidebar = RunPanel(self._feed), Sidebar(self._feed, lookout.crons)
         self._em = 0
+        self._resuming = False
         self._asked: tuple[str, int] | None = None
         self._build()
         self.panel.question_picked.connect(self._answer_node)
@@ -58,8 +63,13 @@ class MonitorWindow(QFrame):
         self.sidebar.job_picked.connect(partial(lookout.go, "crons"))
         for signal in (self._feed.listed, self._feed.opened, self.panel.ticked):
             signal.connect(self._refresh)
+        self.sidebar.ageing.timeout.connect(self._refresh)
         themes.changed.connect(self._restyle)
-        self._stop.installEventFilter(self)
+        # A pointer that was merely left there must not keep the monitor on an old run.
+        self._let_go = QTimer(self, singleShot=True, interval=_HOLD_MS)
+        self._let_go.timeout.connect(lambda: self._feed.hold(False))
+        for widget in (self._stop, self._resume):
+            widget.installEventFilter(self)
         self.sidebar.runs.setFocus()
         self._refresh()
 
@@ -67,8 +77,10 @@ class MonitorWindow(QFrame):
         self._glyph, self.heading, self.facts = Glyph("monitor"), ElidedLabel(role="title"), ElidedLabel(role="muted")
         self._pin = button("Pin", self.toggle_pin, icon="push-pin")
         self._stop = button("Stop", self.stop_run, "danger", "stop-fill")
-        self._open = button("", self.open_in_flows, icon="arrow-square-out")
-        for widget, name in ((self._pin, "pin"), (self._stop, "stop"), (self._open, "open")):
+        self._resume = button("Resume", self.resume, "primary", "play-fill")
+        self._open = button("Open", self.open_run, icon="arrow-square-out")
+        self._buttons = {"stop": self._stop, "resume": self._resume, "open": self._open, "pin": self._pin}
+        for name, widget in self._buttons.items():
             widget.setToolTip(self.commands[f"monitor.{name}"].toolTip())
         for name, on in (("on_top", self.placement.on_top), ("full_screen", self.placement.full_screen)):
             self.commands[f"monitor.{name}"].setCheckable(True)
@@ -76,18 +88,20 @@ class MonitorWindow(QFrame):
         self._tools: list[QToolButton] = [
             action_button(self.commands[f"monitor.{name}"]) for name in ("screen", "on_top", "full_screen")
         ]
-        header = row(self._glyph, self._stop, self._open, self._pin, *self._tools, margins=(Space.L, Space.S))
+        header = row(self._glyph, *self._buttons.values(), *self._tools, margins=(Space.L, Space.S))
         header.insertLayout(1, column(self.heading, self.facts, spacing=0), 1)
         self.banners.setObjectName("asking")
         self._faces = QStackedLayout()
         text = "Runs appear here as they start, from the window, a terminal, a chat, a schedule or a routine."
-        self._faces.addWidget(EmptyState("monitor-play", "No runs yet", text, {"Open Flows": self.open_in_flows}))
+        self._faces.addWidget(EmptyState("monitor-play", "No runs yet", text, {"Open Flows": self.open_run}))
         self._faces.addWidget(self.panel)
         middle = row(spacing=0)
-        middle.addLayout(self._faces, 7)
+        left = column(self.banners, self._faces, spacing=0)
+        left.setStretch(1, 1)
+        middle.addLayout(left, 7)
         middle.addWidget(self.sidebar, 3)
-        layout = column(frame(header, "bar"), self.banners, middle, spacing=0)
-        layout.setStretch(2, 1)
+        layout = column(frame(header, "bar"), middle, spacing=0)
+        layout.setStretch(1, 1)
         self._content = frame(layout)
         self._content.setObjectName("monitor")
         self.setLayout(column(self._content))
@@ -96,6 +110,13 @@ class MonitorWindow(QFrame):
     def can_stop(self) -> bool:
         view = self._feed.view
         return bool(view and view.header.status in ACTIVE and not self._lookout.read_only)
+
+    @property
+    def can_resume(self) -> bool:
+        """A routine has its own way to carry on, on its page."""
+        run = self._feed.view and self._feed.view.header
+        stalled = run and run.status in (*FAILED, "cancelled") and not _is_routine(run)
+        return bool(stalled and not self._lookout.read_only and not self._resuming)
 
     def complain(self, message: str) -> None:
         self.banners.post("error", message)
@@ -113,9 +134,18 @@ class MonitorWindow(QFrame):
         if view := self._feed.view:
             self.background.run(partial(self._lookout.workspace.runs.signal, view.header.id, "stop"))
 
-    @action("monitor.open", "Open this run in Flows", "Ctrl+O", icon="arrow-square-out")
-    def open_in_flows(self) -> None:
-        self._lookout.go("flows", self._feed.view.header.id if self._feed.view else "")
+    @action("monitor.resume", "Resume this run, with the flow as it is saved now", "Ctrl+R", when="can_resume")
+    def resume(self) -> None:
+        if view := self._feed.view:
+            self._carry_on(view.header, {})
+
+    @action("monitor.open", "Open this run in the main window", "Ctrl+O", icon="arrow-square-out")
+    def open_run(self) -> None:
+        run = self._feed.view.header if self._feed.view else None
+        if run and _is_routine(run):
+            self._lookout.go("routines", run.flow_id)
+        else:
+            self._lookout.go("flows", run.id if run else "")
 
     @action("monitor.answer", "Answer the question that has waited longest", "A")
     def answer_first(self) -> None:
@@ -126,7 +156,7 @@ class MonitorWindow(QFrame):
     def fit(self) -> None:
         self.panel.fit()
 
-    @action("monitor.screen", "Move to another screen", "Ctrl+M", icon="monitor")
+    @action("monitor.screen", "Move to another screen", "M", "Ctrl+M", icon="monitor")
     def choose_screen(self) -> None:
         menu = QMenu(self)
         menu.aboutToHide.connect(menu.deleteLater)
@@ -156,9 +186,10 @@ class MonitorWindow(QFrame):
         self.close()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        # A run that starts just before a click on Stop must not be the one that is stopped.
+        # A run that starts just before a click on Stop or Resume must not be the one that gets it.
         if event.type() in (QEvent.Type.Enter, QEvent.Type.Leave, QEvent.Type.Hide):
             self._feed.hold(event.type() == QEvent.Type.Enter)
+            self._let_go.start()
         return False
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -179,6 +210,10 @@ class MonitorWindow(QFrame):
         self._content.setStyleSheet(_STYLE.format(em=em, title=em * 3 // 2, small=max(12, em * 4 // 5), **tones))
         self._glyph.setFixedSize(em * 5 // 2, em * 5 // 2)
         self.sidebar.glyph.setFixedSize(em * 6 // 5, em * 6 // 5)
+        for widget in self._buttons.values():
+            widget.setIconSize(QSize(1, 1) * max(16, em * 4 // 5))
+        for tool in self._tools:
+            tool.setIconSize(QSize(1, 1) * max(20, em))
 
     def _refresh(self) -> None:
         view, overview = self._feed.view, self._feed.overview
@@ -187,6 +222,7 @@ class MonitorWindow(QFrame):
         self._pin.setVisible(bool(view or self._feed.pinned))
         self._open.setVisible(bool(view))
         self._stop.setVisible(self.can_stop)
+        self._resume.setVisible(self.can_resume)
         self.commands.refresh()
         if view:
             run, (ended, total) = view.header, view.progress()
@@ -196,19 +232,57 @@ class MonitorWindow(QFrame):
                 if view.running
                 else duration(run.ms / 1000) * bool(run.ms)
             )
-            facts = (words, f"{ended:,} of {total:,} nodes" * view.running, took, f"from {run.origin}")
+            age = "" if view.running else relative(run.started)
+            facts = (words, f"{ended:,} of {total:,} nodes" * view.running, took, origin_of(run), age)
             self._glyph.set(*status_look(status))
             self.heading.setText(redact(run.flow_name))
             self.facts.setText(" · ".join(filter(None, facts)))
-            self._open.setText("Open to resume" if run.status in FAILED else "Open")
         else:
             self.heading.setText("Monitor")
             self.facts.setText(f"Profile {self._lookout.workspace.home.profile}")
-        if self._feed.problem != self.banners.text("store"):
-            self.banners.dismiss("store")
-            if self._feed.problem:
-                self.banners.post("store", self._feed.problem, closable=False)
+        self._keep_banner("store", self._feed.problem)
+        self._keep_banner("cause", self._cause())
         self._show_question(overview.waiting if overview else ())
+
+    def _cause(self) -> str:
+        view = self._feed.view
+        if not (view and view.header.error):
+            return ""
+        cause = " ".join(redact(view.header.error[:3000]).split())
+        targets = ", ".join(view.setup.options.deliver) if self.can_resume else ""
+        return (
+            cause[:200] + "…" * (len(cause) > 200) + f"\nResume also delivers the result to {targets}." * bool(targets)
+        )
+
+    def _keep_banner(self, key: str, text: str) -> None:
+        if text != self.banners.text(key):
+            self.banners.dismiss(key)
+            if text:
+                self.banners.post(key, text, closable=False)
+
+    def _carry_on(self, run: RunHeader, decisions: dict[str, Decision]) -> None:
+        workspace = self._lookout.workspace
+
+        def begin() -> None:
+            workspace.reload_settings()
+            flow = workspace.library.stored(run.flow_id)
+            resumed = workspace.prepare_resume(run.id, flow, decisions, person_present=True)
+            threading.Thread(target=resumed.execute, name="resumed run", daemon=True).start()
+
+        def settled(error: Exception | None) -> None:
+            from app.questions import decide_unknown
+
+            self._resuming = False
+            self._refresh()
+            if isinstance(error, UnknownOutcomes):
+                decide_unknown(self, error, partial(self._carry_on, run))
+            elif error:
+                self.background.report(error)
+
+        self._resuming = True
+        self.banners.dismiss("error")
+        self._refresh()
+        self.background.run(begin, settled, settled)
 
     def _show_question(self, waiting: tuple[Waiting, ...]) -> None:
         asked = (waiting[0].run.id + waiting[0].question["id"], len(waiting)) if waiting else None
@@ -232,3 +306,7 @@ class MonitorWindow(QFrame):
         if not self._lookout.read_only:
             review(self, self._lookout.workspace, waiting.run.id, waiting.question)
         self._refresh()
+
+
+def _is_routine(run: RunHeader) -> bool:
+    return run.flow_id.startswith("rt_")

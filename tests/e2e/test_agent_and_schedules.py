@@ -4,10 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit
 
+from app.monitor.standalone import Standalone
 from engine.agent.connect import standing
 from engine.agent.routes import flow_routes
+from engine.agent.schedules import schedule_flow
 from engine.home.crons.jobs import read_jobs
-from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, script_model
+from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, loopback_signal, script_model
 from tests.support.flows import build
 from tests.support.user import card_title
 
@@ -45,6 +47,8 @@ def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_win
     results = script_model(
         providers, ("flow_apply", {"flow": "Greeting", "ops": ops}), ("flow_run", {"flow": "Greeting"})
     )
+    user.until(lambda: "monitor" in window.extensions)
+    monitor = window.extensions["monitor"].lookout.show()
     marks = set()
     session.changed_elsewhere.connect(
         lambda _: marks.update(k for k, c in editor.canvas.board.cards.items() if c.card.mark)
@@ -53,6 +57,11 @@ def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_win
     added, ran = json.loads(results[0])["refs"]["ask"], json.loads(results[1])
     assert (ran["status"], added in marks) == ("done", True)
     user.until(lambda: (state := editor.canvas.board.cards[added].state) and state.status == "done")
+    user.until(
+        lambda: (card := monitor.panel.canvas.board.cards.get(added)) and card.state and card.state.status == "done"
+    )
+    assert "from a chat" in monitor.facts.text()
+    monitor.close()
     session.history.undo()
     assert added not in session.flow.nodes
     assert session.flow.nodes[made["refs"]["who"]].params == {"value": "Unsaved"}
@@ -97,6 +106,27 @@ def test_schedule_follow_the_link_both_ways_and_remove(hermes, open_window, user
     user.push("Remove")
     showing(user, "Hermes can run this flow by itself", window.page.inspector)
     assert read_jobs(workspace.home).jobs == ()
+
+
+def test_a_schedule_that_failed_is_resumed_in_the_monitor_and_delivered(hermes, providers, user, workspace):
+    sent = loopback_signal(hermes, providers)
+    flow = workspace.library.add(workspace.templates.instantiate("web-research-digest", workspace.catalog))
+    job_id = schedule_flow(workspace, flow.id, "0 9 * * *", "signal")
+    providers.answer = lambda body: (401, {"error": {"message": "The key has expired."}})
+    alone = Standalone(workspace)
+    try:
+        monitor = alone.lookout.show()
+        meanwhile(user, lambda: hermes_cli("cron", "run", job_id))
+        assert "Write the digest" in sent()[0]["message"]
+        user.until(lambda: [line.detail[:16] for line in monitor.sidebar.failures.lines] == ["Write the digest"] * 2)
+        user.until(lambda: "delivers the result to signal" in monitor.banners.text("cause"))
+        providers.answer = lambda body: "The digest"
+        user.push("Resume", monitor)
+        user.until(lambda: monitor.facts.text().startswith("Done"), 120)
+    finally:
+        alone.finish()
+    assert [message["message"] for message in sent()[1:]] == ["The digest"]
+    assert len(providers.bodies("/search")) == 1
 
 
 def test_a_route_that_feeds_a_granted_node_needs_a_tick(hermes, open_window, user, workspace):

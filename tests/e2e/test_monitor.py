@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QDialog
 
 from app.monitor.lookout import Lookout
 from app.monitor.standalone import Standalone
+from app.pages.flows.review.runs import RunsReview
 from engine.storage.files import write_atomic, write_json
 from tests.support.display import TwoScreens
 from tests.support.flows import build, run
@@ -75,8 +76,8 @@ def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(hermes, provide
     try:
         process = start("flow", "run", flow.id)
         user.until(lambda: status(monitor, "model") == "running", 120)
-        assert "from cli" in monitor.facts.text()
-        assert [line.detail for line in monitor.panel.results.lines] == ["hello"]
+        assert "from a terminal" in monitor.facts.text()
+        user.until(lambda: [line.detail for line in monitor.panel.results.lines] == ["hello"])
         user.until(lambda: [line.strong for line in monitor.panel.timeline.lines] == [True, True])
         user.push("Stop", monitor)
         user.until(lambda: status(monitor, "model") == "cancelled" and process.poll() == 1)
@@ -136,9 +137,10 @@ def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor,
 
 def test_a_failed_run_opens_in_flows(workspace, main, monitor, user):
     failed = run(workspace, workspace.library.add(MODEL))
-    user.push("Open to resume", monitor)
-    session = user.until(lambda: main.page.editor.session)
-    user.until(lambda: session.run.view and session.run.view.header.id == failed["id"])
+    user.until(lambda: monitor.banners.text("cause") == failed["error"])
+    user.push("Open", monitor)
+    review = user.find(RunsReview, within=main)
+    user.until(lambda: review.run and review.run.header.id == failed["id"])
 
 
 def test_crons_are_shown_and_a_broken_file_leaves_the_runs(home, workspace, monitor, user):
