@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 import shiboken6
@@ -50,7 +51,7 @@ class Background(QObject):
             if older := self._newest.get(key):
                 older.cancel()
             self._newest[key] = future
-        future.add_done_callback(lambda _: self.post(lambda: self._finish(future, key, done, failed)))
+        future.add_done_callback(lambda ended: self.post(partial(self._finish, ended, key, done, failed)))
 
     def post(self, callback: Callable[[], object]) -> None:
         """Call something on the GUI thread, from any thread."""

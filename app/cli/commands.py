@@ -100,7 +100,9 @@ class Console:
             os.get_terminal_size(sys.stderr.fileno())
         except (OSError, ValueError):
             return False
-        return sys.stdin is not None and sys.stdin.isatty()
+        # Hermes can give its agent a terminal. It marks every command that it runs.
+        by_agent = {"HERMES_REAL_HOME", "HERMES_SESSION_ID"} & os.environ.keys()
+        return sys.stdin is not None and sys.stdin.isatty() and not by_agent
 
     @property
     def author(self) -> "Author":

@@ -53,13 +53,18 @@ def icon(name: str, tone: str = "muted") -> QIcon:
 @cache
 def _icon(name: str, tone: str, dark: bool, spaced: bool = False) -> QIcon:
     result = QIcon()
+    inks = (
+        (QIcon.Mode.Normal, QIcon.State.Off, colour(tone)),
+        (QIcon.Mode.Normal, QIcon.State.On, colour("accent" if tone == "muted" else tone)),
+        (QIcon.Mode.Disabled, QIcon.State.Off, colour("faint", 150)),
+    )
     for size in _PIXMAP_SIZES:
-        for state, ink in ((QIcon.State.Off, tone), (QIcon.State.On, "accent" if tone == "muted" else tone)):
+        for mode, state, ink in inks:
             pixmap = QPixmap(size * 5 // 4 if spaced else size, size)
             pixmap.fill(Qt.GlobalColor.transparent)
             with QPainter(pixmap) as painter:
-                draw_icon(painter, QRectF(0, 0, size, size), name, colour(ink), size)
-            result.addPixmap(pixmap, QIcon.Mode.Normal, state)
+                draw_icon(painter, QRectF(0, 0, size, size), name, ink, size)
+            result.addPixmap(pixmap, mode, state)
     return result
 
 

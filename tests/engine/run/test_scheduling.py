@@ -246,3 +246,22 @@ def test_past_inputs_are_known_for_each_item(workspace):
     )
     view = RunView.load(workspace.runs, run(workspace, flow)["id"])
     assert view.inputs("t", (1,)) == {"x": "b", "y": ["a", "b"]}
+
+
+@given(st.lists(st.sampled_from(["{{text}}.", "<{{text}}>", "{{text}}", "{{text}}{{text}}", "gone"]), max_size=6))
+def test_a_long_text_is_recorded_once_and_read_back_whole(workspace, templates):
+    text, nodes, wires, expected = "é" * 300, {}, ["list.value each.list"], {}
+    source = "each.item"
+    for index, template in enumerate(["{{text}}", *templates]):
+        nodes[f"t{index}"] = ("text.template", {"template": template})
+        wires += [f"{source} t{index}.text"] if template != "gone" else []
+        text = expected[f"t{index}"] = template.replace("{{text}}", text)
+        source = f"t{index}.text"
+    loop = {"list": ("input.json", {"value": ["é" * 300] * 2}), "each": "logic.foreach"}
+    record = run(workspace, build(loop | nodes, *wires))
+    for key, text in expected.items():
+        assert record["nodes"][key]["outputs"]["text"] in (text, [text, text])
+        assert "echo" not in record["nodes"][key]
+    if "gone" not in templates and "{{text}}{{text}}" not in templates:
+        steps = workspace.runs.steps(record["id"])[0]
+        assert sum(str(step[5]).count("é") for step in steps if step[0] in nodes) == 600
