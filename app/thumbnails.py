@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from collections import OrderedDict
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from app.background import Background
 from app.flow_cards import results_of
 from app.viewed_files import viewing
 from engine.errors import ClewError, explain
-from engine.flow.values import media_of
+from engine.flow.values import MEDIA_KINDS, media_of
 from engine.run.view import RunView
 from engine.storage.redact import redact
 from widgets.canvas import CardState, Row
@@ -26,7 +27,6 @@ from widgets.theme import draw_icon
 SIZE = QSize(424, 240)
 """Twice a card's picture, for zooming and for dense screens."""
 KEPT = 120
-_PICTURED = ("image", "video", "model3d")
 _PATIENCE_S = 60
 
 
@@ -61,6 +61,8 @@ class Thumbnails(QObject):
 
     def _row(self, row: Row, media: dict[str, Any], node_id: str) -> Row:
         path, kind = media["path"], media["kind"]
+        if kind == "audio":
+            return replace(row, text=f"▶ {row.text}")
         if (made := self._made.get(path)) is not None:
             self._made.move_to_end(path)
             return replace(row, text=made) if isinstance(made, str) else replace(row, image=made)
@@ -76,11 +78,13 @@ class Thumbnails(QObject):
         if len(self._made) > KEPT:
             self._made.popitem(last=False)
         self.arrived.emit(self._waiting.pop(path))
+        if kind == "model3d":
+            self._others.run(_prepare_for_models)
 
 
 def _pictured(value: Any) -> dict[str, Any] | None:
     media = media_of(value[0] if isinstance(value, list) and value else value)
-    return media if media and media.get("kind") in _PICTURED and media.get("path") else None
+    return media if media and media.get("kind") in MEDIA_KINDS and media.get("path") else None
 
 
 def _make_here(path: Path) -> QImage:
@@ -112,6 +116,12 @@ def _make_apart(path: Path) -> QImage:
         if picture.exists():
             return QImage(str(picture))
     raise ClewError(msgspec.json.decode(done.stdout)["error"] if done.stdout else f"{path.name} gave no picture.")
+
+
+def _prepare_for_models() -> None:
+    """A model on a card is about to be clicked, and these imports are a third of the wait for its first frame."""
+    for module in ("widgets.viewers.model.loading", "trimesh.exchange.gltf"):
+        import_module(module)
 
 
 def _with_play_mark(frame: QImage) -> QImage:

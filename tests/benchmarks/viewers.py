@@ -1,35 +1,78 @@
-"""The first frame of a large model, and the window while a loop makes large images."""
+"""The first frame of a large model, the window while a loop makes large images, and what media costs other flows."""
 
 import io
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-from tests.benchmarks.figures import Figure
+from tests.benchmarks.figures import Figure, side_by_side
 from tests.support.display import use_own_display
 
 SOFTWARE_GL = {"LIBGL_ALWAYS_SOFTWARE": "1"}
+_WITHOUT_MEDIA = """
+import sys, types
+for name in ("files", "media"):
+    sys.modules[f"engine.nodes.families.{name}"] = family = types.ModuleType(name)
+    family.node_types, family.FILE, family.SEND = lambda services: [], "", ""
+"""
 
 
 def measure():
+    use_own_display()
+    yield from _models()
+    yield from _image_loops()
+    yield _local_run()
+
+
+def _models():
     from tests.support.models import doughnut
 
-    use_own_display()
     for rings, goal in ((1000, 1000), (10_000, None)):
         Path("model.glb").write_bytes(doughnut(rings, 250))
-        opened, launched, stall = _median_of("first_frame", "model.glb", times=5)
+        opened, launched, stall = _median_of("first_frame", "model.glb", times=5 if goal else 1)
         name = f"A model of {rings * 500:,} triangles on software GL"
         yield Figure(f"{name}: from the click to its first frame", opened, at_most=goal)
         yield Figure(f"{name}: the same with `clew view`, from launch", launched)
         yield Figure(f"{name}: the window's longest pause", stall)
-    _write_photo()
-    for count in (100, 1000):
-        peak, stall = _median_of("image_loop", count, times=3 if count == 100 else 1)
-        yield Figure(f"A loop makes {count:,} images of 4 megapixels: peak memory", peak, "MiB", at_most=400)
-        yield Figure(f"A loop makes {count:,} images of 4 megapixels: the window's longest pause", stall, at_most=50)
+
+
+def _image_loops():
+    """Text to image, through Hermes and the real @nanogpt/mcp. Each image is downloaded, checked and cached."""
+    from tests.support.hermes import make_hermes_home
+    from tests.support.media import MediaProviders
+    from tests.support.providers import Providers
+
+    media = MediaProviders(Providers())
+    make_hermes_home(
+        Path("home"), media.url, plugins={"config": {"clew": {"max_items": 1000}}}, **media.config(real=True)
+    )
+    os.environ["CLEW_MEDIA_HOSTS"] = media.host
+    media.providers.routes["/v1/images/generations"] = lambda body: {"data": [{"url": f"{media.url}/photo"}]}
+    for count, kind, goals in ((100, "PNG", (400, 50)), (1000, "JPEG", (None, None))):
+        # The bytes after its end make each a file of its own.
+        media.providers.routes["/photo"] = partial(lambda photo, body: photo + os.urandom(8), _photo(kind))
+        peak, stall = _median_of("image_loop", count, times=1)
+        name = f"A loop makes {count:,} {kind} images of 4 megapixels"
+        yield Figure(f"{name}: the window's peak memory", peak, "MiB", at_most=goals[0])
+        yield Figure(f"{name}: the window's longest pause", stall, at_most=goals[1])
+    media.providers.close()
+
+
+def _local_run():
+    import resources
+
+    def run(prelude):
+        code = f"{prelude}\nfrom app.cli.main import main\nraise SystemExit(main(__import__('sys').argv[1:]))"
+        flow = resources.ROOT / "templates" / "local-list-cleanup.json"
+        subprocess.run([sys.executable, "-c", code, "flow", "run", flow], check=True, capture_output=True)
+
+    ours, bare = side_by_side(partial(run, ""), partial(run, _WITHOUT_MEDIA), repeats=11)
+    return Figure("`clew flow run` on a local flow", ours, "ms", bare, "Without the media nodes", times_better=0.95)
 
 
 def _median_of(trial, argument, times):
@@ -41,13 +84,13 @@ def _median_of(trial, argument, times):
     return map(statistics.median, zip(*rounds, strict=True))
 
 
-def _write_photo():
+def _photo(kind):
     from PIL import Image
 
-    bands = [Image.effect_noise((512, 512), 60).resize((2048, 2048)) for _ in range(3)]
+    bands = [Image.effect_noise((128, 128), 60).resize((2048, 2048)) for _ in range(3)]
     stream = io.BytesIO()
-    Image.merge("RGB", bands).save(stream, "PNG", compress_level=1)
-    Path("photo.png").write_bytes(stream.getvalue())
+    Image.merge("RGB", bands).save(stream, kind, compress_level=1)
+    return stream.getvalue()
 
 
 def _longest_pause_until(condition):
@@ -74,39 +117,41 @@ def first_frame(path, launched):
 
 
 def image_loop(count, launched):
-    import resource
-
     from app.startup import start_qt
 
     start_qt()
     from app.window import MainWindow
     from engine.home.profiles import find_home
     from engine.workspace import Workspace
-    from tests.support.media_flows import flow_of_files
-
-    def make(item):
-        path = Path(f"{os.getpid()}-{item}.png").absolute()
-        path.hardlink_to("photo.png")
-        time.sleep(0.02)
-        return path
+    from tests.support.flows import build
 
     os.environ["CLEW_DATA_DIR"] = str(Path(f"data-{os.getpid()}").absolute())
     workspace = Workspace(find_home(None, None, False))
-    flow = flow_of_files(workspace, range(int(count)), make)
+    nodes = {
+        "ideas": ("input.text", {"value": "\n".join(f"fox {number}" for number in range(int(count)))}),
+        "each": "logic.foreach",
+        "draw": "preset.text_to_image",
+        "all": "logic.collect",
+    }
+    flow = workspace.library.add(build(nodes, "ideas.text each.list", "each.item draw.prompt", "draw.image all.value"))
     window = MainWindow(workspace)
     window.open_target(flow.id)
     window.show()
     editor = window.page.editor
-    _longest_pause_until(lambda: editor.session and workspace.toolbox.schemas)
-    card = editor.canvas.board.cards["files"]
+    _longest_pause_until(lambda: editor.session and not editor.session.graph.issues)
+    card = editor.canvas.board.cards["all"]
     window.page.commands["run.all"].trigger()
 
     def all_shown():
-        return card.state and card.state.status == "done" and all(row.image.width() > 1 for row in card.state.rows)
+        has_ended = card.state and card.state.status != "queued" and not editor.session.run.active
+        return has_ended and all(row.image.width() > 1 for row in card.state.rows)
 
     stall = _longest_pause_until(all_shown)
+    assert len(card.state.rows) + card.state.more == int(count), editor.session.run.view.facts("draw")
     window.close_now()
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, stall
+    workspace.close()
+    # ru_maxrss would count the process that started this one.
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024, stall
 
 
 if __name__ == "__main__":

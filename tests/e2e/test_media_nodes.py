@@ -27,6 +27,7 @@ def edit(workspace, open_window, user):
     def edit_(nodes, *wires):
         editor = open_window(workspace.library.add(build(nodes, *wires)).id).page.editor
         user.until(lambda: editor.session)
+        user.focus(editor)
         return editor
 
     return edit_
@@ -136,6 +137,7 @@ def test_the_gallery_shows_graphs_and_needs_and_deletes_only_the_users_own(works
     gallery = user.find(Gallery)
     user.focus(gallery)
     assert gallery.choices.current == own.id
+    assert gallery.height() < page.window().height()
     user.push("Delete this template…")
     answer(user, "Delete the template Mine?", "Delete")
     user.until(lambda: len(gallery.choices.visible_items) == 12)

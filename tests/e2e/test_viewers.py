@@ -67,6 +67,7 @@ def test_cards_show_thumbnails_that_open_the_viewer(open_window, user, workspace
     ]
     editor = open_window(flow_of_files(workspace, files).id).page.editor
     user.until(lambda: editor.session)
+    user.focus(editor)
     user.push("Run")
     card = editor.canvas.board.cards["files"]
     user.until(lambda: card.state and card.state.more and "truncated" in card.state.rows[3].text)
@@ -103,6 +104,7 @@ def test_the_viewer_steps_through_all_the_files_of_a_run(open_window, user, work
     flow = workspace.library.add(build(files | {"again": "output.preview"}, "red.file again.value"))
     editor = open_window(flow.id).page.editor
     user.until(lambda: editor.session)
+    user.focus(editor)
     user.push("Run")
     card = editor.canvas.board.cards["again"]
     user.until(lambda: card.state and card.state.rows and not editor.session.run.active)

@@ -32,7 +32,7 @@ def view(options: Options, console: Console) -> int:
 
     window = open_file(path, kind)
     application.exec()
-    if window.problem:
+    if window.problem and (window.media or {}).get("path") == str(path):
         raise InvalidInput(window.problem)
     return 0
 

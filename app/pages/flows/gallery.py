@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QSizePolicy
 
 from app.flow_cards import cards_of, tone_of, wires_of
 from app.page import Page
@@ -60,6 +61,9 @@ class Gallery(Dialog):
         choices, canvas, details = ItemList("templates", row_height=44), Canvas("Template"), scrolled(frame(column()))
         choices.setFixedWidth(270)
         details.setFixedHeight(168)
+        # The dialog would grow to their hints, and push its buttons off a small screen.
+        for part in (choices, canvas):
+            part.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         content = row(choices, column(canvas, details, spacing=Space.M), spacing=Space.M)
         super().__init__(page, "New flow from a template", content, verb="Use this template", width=860)
         self._page, self._shelf, self._details = page, shelf, details

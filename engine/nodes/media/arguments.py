@@ -42,11 +42,11 @@ def as_argument(call: Call, value: Any, form: Form) -> Any:
     if isinstance(value, list):
         return [as_argument(call, item, form) for item in value]
     if media := media_of(value):
-        if form == "path":
-            return media["path"]
         real = readable(spelled_path(media["path"]), call.services.home)
         if not is_inside(real, call.services.data_dir):
             raise Refused(f"{media['path']} is not a file of a run, so it is not sent.")
+        if form == "path":
+            return media["path"]
         return media["source"] if form == "url" and goes_as_link(media, real.stat().st_size) else _inline(real, form)
     if form in ("data_url", "base64") and isinstance(value, str) and _names_a_file(value):
         return _inline(trusted_file(call, value), form)

@@ -12,7 +12,7 @@ from engine.nodes.media.presets import PRESETS, Preset
 from engine.nodes.media.providers import Provider, providers_of, what_to_enable
 from engine.nodes.toolbox import Schema
 
-_LABELS = {"n": "Number of images"}
+_LABELS = {"n": "Number of images", "model": "Model id"}
 _BY_PRICE = Setting(
     "model_auto",
     "choice",
