@@ -31,8 +31,8 @@ class Dialog(QDialog):
 
     def event(self, event: QEvent) -> bool:
         # A window's layout gives wrapped text too little height.
-        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and self.hasHeightForWidth():
-            self.resize(self.width(), max(self.height(), self.heightForWidth(self.width())))
+        if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
+            self.resize(self.width(), max(self.height(), layout.totalMinimumHeightForWidth(self.width())))
         return super().event(event)
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
@@ -135,13 +135,10 @@ class Console:
             self.say(empty)
             return
         widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
-        for row in (list(headings), *cells):
-            tones = ["bold"] * len(row) if row == list(headings) else row
-            painted = (
-                _paint(cell.ljust(width), tone, sys.stdout)
-                for cell, width, tone in zip(row, widths, tones, strict=True)
-            )
-            print("  ".join(painted).rstrip())
+        coloured = sys.stdout.isatty()
+        for row, tones in ((headings, ["bold"] * len(headings)), *zip(cells, cells, strict=True)):
+            padded = map(str.ljust, row, widths)
+            print("  ".join(map(partial(_paint, stream=sys.stdout), padded, tones) if coloured else padded).rstrip())
 
     def confirm(self, question: str) -> bool:
         """Only a person at a terminal can say yes."""

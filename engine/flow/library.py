@@ -17,6 +17,8 @@ from engine.flow.interface import RUN_FLOW
 from engine.flow.model import Flow
 from engine.flow.versions import Versions
 from engine.storage.files import (
+    Mark,
+    change_mark,
     digest,
     new_id,
     pretty_json,
@@ -31,7 +33,6 @@ from engine.storage.locks import locked
 
 TRASH_DAYS = 30
 Author = Literal["user", "agent", "import"]
-Mark = tuple[int, int, int]
 _SAFE_ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 
 
@@ -106,10 +107,10 @@ class Library:
         """As `find`, but an unchanged file is not read again. For asking often."""
         known = self._read.get(reference)
         with suppress(OSError):
-            if known and known[0] == _mark(self.path(known[1].id)):
+            if known and known[0] == change_mark(self.path(known[1].id)):
                 return known[1]
         flow_id = self.find(reference).id
-        self._read[reference] = (_mark(self.path(flow_id)), self.get(flow_id))
+        self._read[reference] = (change_mark(self.path(flow_id)), self.get(flow_id))
         return self._read[reference][1]
 
     def find(self, reference: str) -> Flow:
@@ -244,7 +245,7 @@ class Library:
         entries = []
         for path in folder.glob("*.json"):
             try:
-                mark = _mark(path)
+                mark = change_mark(path)
                 if path not in self._listed or self._listed[path][0] != mark:
                     self._listed[path] = (mark, _entry(path.stem, read_flow(_file(folder, path.stem))))
                 entries.append(self._listed[path][1])
@@ -253,11 +254,6 @@ class Library:
             except (ClewError, OSError) as error:
                 entries.append(Entry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold()))
         return entries
-
-
-def _mark(path: Path) -> Mark:
-    status = path.stat()
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _file(folder: Path, flow_id: str) -> Path:

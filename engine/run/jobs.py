@@ -3,8 +3,9 @@
 import heapq
 import itertools
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from queue import SimpleQueue
+from types import ModuleType
 from typing import Any
 
 from engine.bridge.cancellation import Cancellation
@@ -24,6 +25,14 @@ from engine.run.tasks import Task
 MAX_RETRY_WAIT_S = 300
 Post = Callable[[Callable[[], object]], None]
 """Has the run's own thread do something. Pool threads change no state themselves."""
+
+
+@cache
+def thread_pool() -> ModuleType:
+    """It loads Qt, which a flow with no blocking node does without."""
+    from engine.run import pool
+
+    return pool
 
 
 class Jobs:
@@ -68,11 +77,8 @@ class Jobs:
             else:
                 self._scheduler.skip(job.task, job.frame, halted)
         self._journal.flush()
-        if starting:
-            from engine.run import pool
-
-            for job, call in starting:
-                pool.start(partial(self._work, job, call))
+        for job, call in starting:
+            thread_pool().start(partial(self._work, job, call))
 
     def time_to_next(self) -> float:
         due = min((job.due for job in (*self._running, *self._resting)), default=float("inf"))

@@ -1,6 +1,5 @@
 """One attempt at a run, from its first node to its committed record."""
 
-import importlib
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
@@ -14,7 +13,7 @@ from engine.flow.graph import Vertex
 from engine.nodes.definition import TIMEOUT, Call, NodeType, call_setting
 from engine.nodes.services import Services
 from engine.run.cache import Cache
-from engine.run.jobs import Jobs
+from engine.run.jobs import Jobs, thread_pool
 from engine.run.journal import Journal, Listener
 from engine.run.memory import Memory
 from engine.run.plan import Plan
@@ -52,6 +51,7 @@ class Run:
         self.setup = plan.setup
         header = new_header(before.id if before else new_id("r", 10), plan.setup.flow, plan.setup.options.origin)
         self.header = self.started_as = replace(header, attempt=before.attempt + 1 if before else 1)
+        self._folder = store.folder(header.id)
 
     def stop(self) -> None:
         self._stopped = True
@@ -64,7 +64,7 @@ class Run:
         """Ends with the status `waiting` when only Ask me nodes are left. Answering one resumes the run."""
         options, settings = self.setup.options, self._services.settings
         if self._plan.top.costly:
-            importlib.import_module("engine.run.pool")
+            thread_pool()
         performer = Performer(self._cache, options, self._earlier_results())
         self._store.begin(self.header, self.setup)
         journal = self._journal = Journal(self._store, self.header, listener)
@@ -144,7 +144,7 @@ class Run:
             flow_id=task.place.flow_id,
             run_id=self.header.id,
             vertex=task.vertex,
-            folder=self._store.folder(self.header.id),
+            folder=self._folder,
             timeout_s=call_setting(task.vertex, TIMEOUT)
             or task.kind.timeout_s
             or self._services.settings.node_timeout_s,

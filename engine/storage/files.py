@@ -1,5 +1,6 @@
 """Bounded reads and all-or-nothing writes."""
 
+import hashlib
 import os
 import re
 import stat
@@ -13,6 +14,7 @@ import msgspec
 from engine.errors import InvalidInput
 
 MIB = 1024 * 1024
+Mark = tuple[int, int, int]
 
 
 def private_dir(path: Path) -> Path:
@@ -48,6 +50,12 @@ def _replace(draft: Path, path: Path) -> None:
             return
         time.sleep(pause)
     draft.replace(path)
+
+
+def change_mark(path: Path) -> Mark:
+    """Differs once the file has been changed or replaced."""
+    status = path.stat()
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -93,14 +101,10 @@ def write_json(path: Path, value: Any) -> None:
 
 def digest(value: Any) -> str:
     """SHA-256 of a value, whatever the order of its keys."""
-    import hashlib
-
     return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
 
 
 def file_digest(path: Path) -> str:
-    import hashlib
-
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 

@@ -3,6 +3,7 @@
 Grants live beside the flows and not in them, so a copy, a template, an export or an undo can't carry one.
 """
 
+import hmac
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.storage.files import MIB, digest, parse_json, read_text, write_atomic, write_json
+from engine.storage.files import Mark, change_mark, digest, read_json, write_atomic, write_json
 from engine.storage.locks import locked
 
 KEY_FILE = "grant.key"
@@ -22,6 +23,7 @@ class Grants:
     def __init__(self, data_dir: Path) -> None:
         self._folder = data_dir / "grants"
         self._key_file = data_dir / KEY_FILE
+        self._file = lru_cache(64)(lambda flow_id: self._folder / f"{digest(flow_id)[:24]}.json")
 
     def give(self, flow_id: str, node_id: str, kind: str, scope: Any) -> None:
         """Call only for a person's own answer, in the window or at a terminal prompt."""
@@ -65,22 +67,22 @@ class Grants:
             held = {node_id: kinds for node_id, kinds in signatures.items() if kinds}
             write_json(self._file(flow_id), {"version": 1, "nodes": held})
 
-    def _file(self, flow_id: str) -> Path:
-        return self._folder / f"{digest(flow_id)[:24]}.json"
-
     def _read(self, flow_id: str) -> Signatures:
         try:
-            return _parsed(read_text(self._file(flow_id), 20 * MIB))
+            return _signatures(file := self._file(flow_id), change_mark(file))
         except (FileNotFoundError, InvalidInput, KeyError, TypeError):
             return {}
 
     def _sign(self, *claim: Any) -> str:
-        import hmac
+        return hmac.digest(_key(self._key_file, change_mark(self._key_file)), digest(claim).encode(), "sha256").hex()
 
-        return hmac.digest(self._key_file.read_bytes(), digest(claim).encode(), "sha256").hex()
+
+# Each check looks at the files again, so that a revocation is never missed. Only reading them is spared.
+@lru_cache(maxsize=8)
+def _signatures(file: Path, mark: Mark) -> Signatures:
+    return read_json(file)["nodes"]
 
 
 @lru_cache(maxsize=8)
-def _parsed(text: str) -> Signatures:
-    """The file is read at every check, so that a revocation is never missed. Only parsing is spared."""
-    return parse_json(text, "The grants")["nodes"]
+def _key(file: Path, mark: Mark) -> bytes:
+    return file.read_bytes()

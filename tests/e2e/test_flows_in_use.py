@@ -12,8 +12,8 @@ from app.pages.flows.review.versions import VersionsReview
 from engine.errors import ClewError
 from engine.flow.groups import groups_of
 from engine.flow.operations import apply_ops
-from tests.e2e.test_flows_page import GREETING, finished, opened, state
 from tests.support.flows import add_blocking_type, build, run
+from tests.support.flows_page import GREETING, finished, opened, state
 from tests.support.user import card_part, card_title, on_canvas
 from widgets.canvas.minimap import Minimap
 from widgets.canvas.picture import picture_of

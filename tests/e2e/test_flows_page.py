@@ -12,29 +12,9 @@ from engine.flow.operations import apply_ops
 from engine.home.profiles import Home
 from engine.workspace import Workspace
 from tests.support.flows import build
+from tests.support.flows_page import GREETING, finished, opened, state
 from tests.support.user import card_part, card_title, on_canvas, port
 from widgets.picker import Picker
-
-GREETING = build(
-    {"name": ("input.text", {"value": "Ada"}), "greet": ("text.template", {"template": "Hi {{text}}"})},
-    "name.text greet.text",
-)
-
-
-def opened(open_window, user, flow, workspace):
-    saved = workspace.library.add(flow)
-    window = open_window(saved.id)
-    editor = window.page.editor
-    user.until(lambda: editor.session)
-    return window, editor, editor.session, editor.canvas
-
-
-def state(canvas, key):
-    return canvas.board.cards[key].state
-
-
-def finished(session):
-    return session.run.view and not session.run.active and session.run.view.header.status
 
 
 def test_build_and_run_a_flow_with_the_mouse(open_window, user, workspace):

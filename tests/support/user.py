@@ -28,6 +28,12 @@ class User:
     def click(self, target, button=1, times=1, holding=None):
         """`target` is a widget or a point on the screen."""
         point = _point(target)
+        # A layout that is still to come may move a widget.
+        while isinstance(target, QWidget):
+            self.qtbot.wait(15)
+            point, before = _point(target), point
+            if point == before:
+                break
         clicks = ["click", "--repeat", times, "--delay", 40, button]
         self.send(
             "mousemove", point.x(), point.y(), *(["keydown", holding, *clicks, "keyup", holding] if holding else clicks)

@@ -1,0 +1,86 @@
+"""The window beside other processes, and when something breaks."""
+
+import logging
+import subprocess
+import sys
+import threading
+
+import pytest
+
+from app.startup import report_exceptions
+from engine.storage.files import read_json
+from tests.support.flows_page import GREETING, finished, opened
+from tests.support.hermes import REPO
+
+
+@pytest.mark.qt_no_exception_capture
+def test_an_unexpected_exception_is_logged_and_shown_and_work_survives(open_window, user, workspace, monkeypatch):
+    window, editor, session, canvas = opened(open_window, user, GREETING, workspace)
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    monkeypatch.setattr(threading, "excepthook", threading.excepthook)
+    monkeypatch.setattr(logging.getLogger("app"), "handlers", [])
+    report_exceptions(workspace.data_dir, window.complain)
+    editor.edit("Edit", [{"op": "set_meta", "description": "not saved yet"}])
+
+    def broken():
+        raise KeyError("MY_API_KEY=sk-abcdefghijklmnopqrstuvwx")
+
+    monkeypatch.setattr(canvas, "select_all", broken)
+    user.press("ctrl+a")
+    user.until(lambda: "error" in window.banners.shown)
+    said, logged = window.banners.text("error"), (workspace.data_dir / "clew.log").read_text()
+    assert "KeyError" in said and "clew.log" in said and "in broken" in logged
+    assert "sk-abcdefghijklmnopqrstuvwx" not in said + logged
+    user.press("ctrl+s")
+    user.until(lambda: workspace.library.get(session.flow.id).description == "not saved yet")
+
+
+def test_a_full_disk_refuses_the_save_and_keeps_the_edit(open_window, user, workspace, monkeypatch):
+    window, editor, session, _ = opened(open_window, user, GREETING, workspace)
+    editor.edit("Edit", [{"op": "set_meta", "description": "typed"}])
+
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("os.fsync", full)
+        user.press("ctrl+s")
+        user.until(lambda: "error" in window.page.banners.shown and not window.page.writer.busy)
+        assert "No space left" in window.page.banners.text("error")
+        assert session.dirty and workspace.library.get(session.flow.id).description == ""
+    user.press("ctrl+s")
+    user.until(lambda: workspace.library.get(session.flow.id).description == "typed")
+
+
+def test_two_windows_and_unattended_runs_at_once_lose_nothing(open_window, user, workspace):
+    window, editor, session, _ = opened(open_window, user, GREETING, workspace)
+    clew, flow_id = [sys.executable, "-m", "app"], session.flow.id
+    editor.edit("Edit", [{"op": "set_meta", "description": "from the first"}])
+    unattended = [*clew, "flow", "run", flow_id, "--unattended"]
+    runs = [subprocess.Popen(unattended, cwd=REPO, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    with subprocess.Popen([*clew, flow_id], cwd=REPO) as other:
+        try:
+            search = ["xdotool", "search", "--all", "--onlyvisible", "--pid", str(other.pid), "--name", "Clew$"]
+            second = user.until(lambda: subprocess.run(search, capture_output=True, text=True).stdout.strip(), 90)
+            user.send("windowfocus", "--sync", second)
+
+            def moved_and_saved():
+                if not session.base.nodes["name"].x > 80:
+                    user.press("ctrl+a", "shift+Right", "ctrl+s")
+                return session.base.nodes["name"].x > 80
+
+            user.until(moved_and_saved, 90)
+            user.press("shift+Down")
+            draft = workspace.data_dir / "drafts" / f"{flow_id}--{other.pid}.json"
+            user.until(lambda: draft.exists() and read_json(draft)["flow"]["nodes"][0]["y"] == 100)
+        finally:
+            other.kill()
+    assert [run.communicate()[0] for run in runs] == ["Hi Ada\n"] * 3
+    user.until(lambda: session.base == workspace.library.get(flow_id) and finished(session))
+    user.focus(window)
+    user.press("ctrl+s")
+    stored = user.until(lambda: not session.dirty and workspace.library.get(flow_id))
+    assert stored.description == "from the first" and stored.nodes["name"].x > 80
+    assert [header.status for header in workspace.runs.recent(flow_id)] == ["done"] * 3
+    user.until(lambda: len(list(draft.parent.iterdir())) == 1)
+    assert workspace.library.claim_draft(flow_id).flow.nodes["name"].y == 100
