@@ -4,13 +4,14 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
-from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
+from PySide6.QtCore import QEvent, QObject, Qt, Signal
+from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from app.background import Background
 from app.editing.choices import ChoiceList
 from app.editing.footer import Footer
 from app.editing.history import HistoryView
+from app.editing.placing import show_whole
 from app.editing.target import EditTarget
 from app.page import Page
 from engine.errors import explain
@@ -26,11 +27,12 @@ from widgets.parts import column, set_role
 from widgets.theme import Space
 
 if TYPE_CHECKING:
+    from app.chat.ask_box import AskBox
     from widgets.canvas import Canvas
 
 Mode = Literal["view", "edit", "conflict", "history"]
 _CARD_WIDTH, _CARD_HEIGHTS, _CARD_MARGIN = 720, (260, 440), 64
-_LIST_FIELD_HEIGHT = 44
+_CARD_HEADER, _SHORT_HEIGHT, _LIST_FIELD_HEIGHT = 64, 170, 44
 
 
 class EditPanel(QFrame):
@@ -50,7 +52,7 @@ class EditPanel(QFrame):
         self._just_saved = False
         self._writing = self._edit_when_read = False
         self._card: tuple[Canvas, str] | None = None
-        self._ask_box: QWidget | None = None
+        self._ask_box: AskBox | None = None
         self.banners = Banners()
         self._background = Background(self, lambda message: self.banners.post("error", message), threads=1)
         self.editor = CodeEditor(target.title, secret_spans, read_only=True)
@@ -95,23 +97,22 @@ class EditPanel(QFrame):
         return view
 
     def open_in(self, canvas: "Canvas", card_id: str) -> None:
-        room, (least, most) = canvas.viewport().size(), _CARD_HEIGHTS
-        spare = room.height() - round(canvas.card_area(card_id).height()) - _CARD_MARGIN
-        self.setFixedSize(max(440, min(_CARD_WIDTH, room.width() - _CARD_MARGIN)), max(least, min(most, spare)))
+        self._card = (canvas, card_id)
+        self._fill(canvas)
         self.setProperty("role", "inset")
         self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
-        self._card = (canvas, card_id)
         self._refresh()
         canvas.expand(card_id, self)
-        area = canvas.card_area(card_id)
-        if canvas.zoom != 1 or not canvas.visible_area().contains(area):
-            canvas.look_at(area.center(), min(1, room.width() / area.width(), room.height() / area.height()))
+        show_whole(canvas, card_id)
+        canvas.viewport().installEventFilter(self)
         canvas.setFocus()
         self.setFocus()
 
     def retarget(self, target: EditTarget) -> None:
         """The same text, as the page now knows it. An open edit stays."""
         self.target = target
+        if self._ask_box:
+            self._ask_box.subject = target.subject
         self._refresh()
         self.reload()
 
@@ -174,6 +175,7 @@ class EditPanel(QFrame):
         if self._card:
             canvas, card_id = self._card
             self._card = None
+            canvas.viewport().removeEventFilter(self)
             if card_id in canvas.board.cards:
                 canvas.expand(card_id, None)
             self.closed.emit()
@@ -223,6 +225,24 @@ class EditPanel(QFrame):
 
     def event(self, event: QEvent) -> bool:
         return (event.type() in KEY_EVENTS and take_key(event, self._keys())) or super().event(event)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize and self._card:
+            canvas, card_id = self._card
+            self._fill(canvas)
+            if (item := canvas.board.cards.get(card_id)) and item.panel:
+                # The proxy would take the new size only in a later turn.
+                item.panel.setMinimumSize(self.size())
+                item.panel.setMaximumSize(self.size())
+                item.panel.resize(self.size())
+                item.set_card(item.card)
+        return False
+
+    def _fill(self, canvas: "Canvas") -> None:
+        room, (least, most) = canvas.viewport().size(), _CARD_HEIGHTS
+        spare = room.height() - _CARD_HEADER - _CARD_MARGIN
+        height = _SHORT_HEIGHT if self.target.short else max(least, min(most, spare))
+        self.setFixedSize(max(440, min(_CARD_WIDTH, room.width() - _CARD_MARGIN)), height)
 
     def _keys(self) -> Keys:
         if self.mode == "view":

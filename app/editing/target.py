@@ -33,4 +33,6 @@ class EditTarget(Struct, frozen=True):
     choices: Choices | None = None
     warning: str = ""
     """Shown above the text."""
+    short: bool = False
+    """A few lines that are only read, so its card stays small."""
     first_line: int = 1

@@ -8,6 +8,7 @@ from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
+from app.editing.placing import show_whole
 from widgets.canvas import Canvas, Card, CardState
 from widgets.canvas.card_layout import HEADER, WIDTH
 from widgets.theme import colour
@@ -64,8 +65,10 @@ class ThreadCanvas(Canvas):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        if self._stages and not self.open_card:
+        if self._stages:
             self._arrange()
+            if self.open_card:
+                show_whole(self, self.open_card)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         # Its first click has opened the card already. With a key in between, the two are clicks of their own.

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from engine.errors import ClewError, Conflict, InvalidInput, Refused, explain
+from engine.errors import ClewError, Conflict, InvalidInput, explain
 from engine.home.profiles import Home
 from engine.storage.files import MIB, read_bytes, read_json, utc_stamp, write_atomic, write_json
 from engine.storage.locks import locked
 
 VERSIONS_KEPT = 20
+_NOTHING_WRITTEN = ("conflict", "bad_request", "refused", "not_found", "no_hermes")
 
 
 class ChangedOnDisk(Conflict):
@@ -51,9 +52,10 @@ class GuardedWriter:
             kept = self._keep(kind, ref, current)
             try:
                 store(text)
-            except (Conflict, InvalidInput, Refused):
-                # Nothing was replaced, and a run of refused saves must not push real versions out.
-                kept.unlink()
+            except ClewError as error:
+                # A run of refused saves must not push real versions out.
+                if error.code in _NOTHING_WRITTEN:
+                    kept.unlink()
                 raise
             for old in _version_files(kept.parent)[:-VERSIONS_KEPT]:
                 old.unlink()

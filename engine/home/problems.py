@@ -1,5 +1,6 @@
 """What is wrong with a job or a route."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from engine.home.skills.skill_set import Resolution
 
 _WHOLE_UP_TO = 600
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_EXCEPTION = re.compile(r"\n([\w.]{0,80}(?:Error|Exception): .*)")
 
 
 class Problem(Struct, frozen=True):
@@ -34,10 +37,13 @@ def skill_problems(resolutions: "dict[str, Resolution]") -> Iterator[Problem]:
 
 
 def gist(error: str) -> str:
-    """A short error whole; of a long one, the first line and the last, where a traceback names its cause."""
-    error = error.strip()
+    """A short error whole; of a long one, the first line and the one that names its cause."""
+    error = _COLOUR_CODE.sub("", error).strip()
     if len(error) <= _WHOLE_UP_TO and error.count("\n") < 3:
         return error
-    ends = dict.fromkeys((error.partition("\n")[0], error.rpartition("\n")[2]))
+    # Hermes puts what a script printed after its complaint.
+    complaint = error.partition("\nstdout:\n")[0].rstrip()
+    causes = _EXCEPTION.findall(complaint) or [complaint.rpartition("\n")[2]]
+    ends = dict.fromkeys((error.partition("\n")[0], causes[-1]))
     # Masked before the cut, so that no secret is cut into something that goes unnoticed.
     return " …\n".join(redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends) + " …" * (len(ends) == 1)

@@ -16,7 +16,8 @@ def parse_records(text: str, path: Path) -> Any:
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
-        raise InvalidInput(f"{path} is not valid JSON: line {error.lineno}: {error.msg}.") from None
+        why = error.msg if text.strip() else "the file is empty"
+        raise InvalidInput(f"{path} is not valid JSON: line {error.lineno}: {why}.") from None
     except (RecursionError, ValueError):
         raise InvalidInput(f"{path} is nested too deeply, or holds too long a number.") from None
 

@@ -99,6 +99,19 @@ def test_two_quick_clicks_with_a_key_between_are_no_double_click(open_crons, use
         QApplication.styleHints().setMouseDoubleClickInterval(400)
 
 
+def test_an_open_card_stays_in_sight_when_the_canvas_narrows(open_crons, user, home):
+    write_jobs(home, job())
+    page = open_crons()
+    page.shell.resize(1560, 900)
+    user.until(lambda: page.canvas.width() > 850)
+    panel = open_card(user, page, "prompt", "Say hello.")
+    wide = panel.width()
+    page.shell.resize(1240, 720)
+    user.until(lambda: panel.width() < wide)
+    assert page.canvas.visible_area().contains(page.canvas.card_area("prompt"))
+    assert page.canvas.zoom == pytest.approx(1)
+
+
 def test_changes_on_disk_keep_the_selection_and_the_open_edit(open_crons, user, home):
     path = put(home / "scripts" / "a.sh", "echo 1\n", 0o755)
     write_jobs(home, job(script="a.sh"), job("job2"))

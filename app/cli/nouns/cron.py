@@ -43,7 +43,7 @@ def list_(options: Options, console: Console) -> None:
     def row(report: JobReport) -> tuple[str, ...]:
         job, trouble = report.job, report.trouble
         upcoming = relative(job.next_run_at) if job.active and job.next_run_at else ""
-        status = job.health if job.last_status in ("", "ok", job.health) else report.status_words
+        status = job.health if job.last_status in ("", "ok", job.health) else f"{job.health} ({job.last_status})"
         return (
             job.id,
             job.name if len(job.name) <= 40 else f"{console.safe(job.name)[:39]}…",

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QFrame
 
 from app.background import Background
+from app.editing.placing import show_whole
 from app.pages.crons.schedule_field import ScheduleField
 from app.threads.cards import masked
 from engine.errors import Conflict
@@ -49,9 +50,7 @@ class SchedulePanel(QFrame):
 
     def open_in(self, canvas: Canvas, card_id: str) -> None:
         canvas.expand(card_id, self)
-        area = canvas.card_area(card_id)
-        if canvas.zoom != 1 or not canvas.visible_area().contains(area):
-            canvas.look_at(area.center(), min(1, canvas.viewport().width() / area.width()))
+        show_whole(canvas, card_id)
         canvas.setFocus()
         self.setFocus()
         self.schedule.field.selectAll()

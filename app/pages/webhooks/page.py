@@ -117,7 +117,12 @@ class WebhooksPage(ThreadPage):
         lines = [f"POST {route.url}", "", *(route.events or ["Any event"])] if kind == "trigger" else [route.deliver]
         choices = Choices((), lambda _: meaning_of(report.target)) if kind == "deliver" else None
         return EditTarget(
-            kind.title(), lambda: "\n".join(lines), filename="route.txt", locked=_SET_ELSEWHERE, choices=choices
+            kind.title(),
+            lambda: "\n".join(lines),
+            filename="route.txt",
+            locked=_SET_ELSEWHERE,
+            choices=choices,
+            short=True,
         )
 
     def open_card(self, card_id: str) -> None:

@@ -1,6 +1,7 @@
 """Every job with what is wrong with it, including what Hermes keeps quiet about."""
 
 import itertools
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -169,8 +170,9 @@ def _recorded(job: Job, runs: list[Execution], zone: tzinfo | None) -> Iterator[
         yield Problem("status", f"Hermes recorded the status {gist(job.last_status)}.", "warn")
     if fire_error := text_of(section(job.raw, "last_fire_error").get("detail")):
         yield Problem("fire_error", f"It could not be started: {gist(fire_error)}")
-    streak = job.raw.get("failure_streak")
-    if not isinstance(streak, int):
+    if written := re.fullmatch(r"(\d{1,9})(?:\.0)?", text_of(job.raw.get("failure_streak"))):
+        streak = int(written[1])
+    else:
         finished = (run for run in runs if run.status != "running")
         failures = itertools.takewhile(lambda run: run.status == "error", finished)
         streak = 0 if job.last_status == "ok" else sum(1 for _ in failures)

@@ -36,6 +36,8 @@ def test_reading_needs_no_hermes_writes_nothing_and_masks(clew, home):
 def test_bad_input_exits_with_its_cause(clew, home):
     write_jobs(home, job())
     assert clew("cron", "show", "nothing").status == 2
+    assert clew("cron", "edit", "job1", "prompt", "--text", "With no Hermes").status == 1
+    assert clew("cron", "history", "job1", "prompt", "--json").json == []
     unasked = clew("cron", "run", "job1")
     assert (unasked.status, "--yes" in unasked.err) == (1, True)
     put(home / "cron" / "jobs.json", '{"jobs":\n[,]}')

@@ -157,6 +157,21 @@ def test_a_huge_error_becomes_its_first_and_last_line(home):
 
 
 @pytest.mark.parametrize(
+    ("after", "cause"),
+    [
+        ("\x1b[31mKeyError: 'a'\x1b[0m\nrow 1\nrow 2", "KeyError: 'a'"),
+        ("curl: no route\nstdout:\nValueError: only printed\nrow 2", "curl: no route"),
+    ],
+)
+def test_the_cause_is_found_before_what_a_script_printed(home, after, cause):
+    report = report_of(home, last_status="error", last_error=f"Script exited\nstderr:\n{after}", failure_streak="3")
+    assert [problem.message for problem in report.problems] == [
+        f"Script exited …\n{cause}",
+        "It has failed 3 times in a row.",
+    ]
+
+
+@pytest.mark.parametrize(
     "shape",
     [
         lambda entry: "\ufeff" + json.dumps({"jobs": [entry]}, indent=1).replace("\n", "\r\n"),
