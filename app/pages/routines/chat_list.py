@@ -69,6 +69,7 @@ class ChatList(ItemList):
     def _failed(self, error: Exception) -> None:
         self._empty.title.setText("Chats can't be read")
         self._empty.text.setText("Saved routines still work.")
+        self.set_items([])
         self._tell(redact(explain(error)), "bad")
 
     def _tell(self, note: str, tone: str) -> None:

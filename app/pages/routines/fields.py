@@ -1,7 +1,6 @@
 """The fields that a chat's call and a routine's step have in common."""
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from app.threads.inspector import Section
@@ -12,7 +11,7 @@ from widgets.dialogs import Dialog
 from widgets.forms.editors import Choice
 from widgets.parts import label, named
 
-_MOST_LINES = 12
+_MOST_LINES = 16
 
 
 class TextBox(CodeEditor):
@@ -26,10 +25,14 @@ class TextBox(CodeEditor):
         self.area.setTabChangesFocus(True)
         self.area.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)
         self.edited.connect(self._fit)
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        super().resizeEvent(event)
+        self.area.viewport().installEventFilter(self)
         self._fit()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.Show):
+            # Lines are wrapped anew only after this event.
+            QTimer.singleShot(0, self, self._fit)
+        return super().eventFilter(watched, event)
 
     def _fit(self) -> None:
         area, line = self.area, self.area.fontMetrics().lineSpacing() + 1

@@ -1,10 +1,11 @@
 """Replays the routine that is showing, and says how a replay stands."""
 
+import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, QTimer
 
 from app.actions import action
 from app.flow_cards import state_of
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from app.pages.routines.routine_view import RoutineView
 
 _RUNS_LISTED = 6
+_NOT_REPEATED = CardState("completed", "Not repeated")
 
 
 class Replays(QObject):
@@ -32,6 +34,10 @@ class Replays(QObject):
         self._runs: dict[str, LiveRun] = {}
         self._past: RunView | None = None
         self._told: object = None
+        self._states: dict[str, CardState | None] = {}
+        self._states_of: RunView | None = None
+        self._pace = QTimer(self, singleShot=True, interval=0)
+        self._pace.timeout.connect(self._catch_up)
         view.page.commands.bind(self)
 
     @property
@@ -39,7 +45,7 @@ class Replays(QObject):
         routine_id = self._view.routine.id
         if routine_id not in self._runs:
             self._runs[routine_id] = LiveRun(self, self._page.workspace, self._page.background.report)
-            self._runs[routine_id].advanced.connect(self._view.refresh)
+            self._runs[routine_id].advanced.connect(self._advanced)
         return self._runs[routine_id]
 
     @property
@@ -142,18 +148,13 @@ class Replays(QObject):
     def states(self) -> dict[str, CardState | None]:
         run, routine = self.run, self._view.routine
         finished = set(progress_of(run, routine).finished) if run else set()
-        states: dict[str, CardState | None] = {}
+        if run is not self._states_of:
+            self._states, self._states_of = {}, run
         for step in routine.steps:
-            state = state_of(run, step.id) if run else None
-            if state and state.status == "skipped":
-                state = CardState("skipped", "Not run")
-            elif state:
-                rows = tuple(
-                    replace(row, label="") for row in state.rows if row.key == "port:text" and row.text != "(empty)"
-                )
-                state = replace(state, rows=rows, more=0)
-            states[step.id] = state or (CardState("completed", "Not repeated") if step.id in finished else None)
-        return states
+            if step.id not in self._states:
+                state = _state_of(run, step.id) if run else None
+                self._states[step.id] = state or (_NOT_REPEATED if step.id in finished else None)
+        return {step.id: self._states[step.id] for step in routine.steps}
 
     def standing(self) -> tuple[str, str]:
         """A status, and the words for it."""
@@ -205,3 +206,23 @@ class Replays(QObject):
     def shut_down(self) -> None:
         for run in self._runs.values():
             run.shut_down() if run.active else None
+
+    def _advanced(self, step_ids: set[str] | None) -> None:
+        for step_id in list(self._states) if step_ids is None else step_ids:
+            self._states.pop(step_id, None)
+        if not self._pace.isActive():
+            self._pace.start()
+
+    def _catch_up(self) -> None:
+        """A long thread is redrawn less often, so that drawing never starves the replay or the mouse."""
+        start = time.thread_time()
+        self._view.refresh()
+        self._pace.setInterval(int((time.thread_time() - start) * 4000))
+
+
+def _state_of(run: RunView, step_id: str) -> CardState | None:
+    state = state_of(run, step_id)
+    if state is None or state.status == "skipped":
+        return state and CardState("skipped", "Not run")
+    rows = (replace(row, label="") for row in state.rows if row.key == "port:text" and row.text != "(empty)")
+    return replace(state, rows=tuple(rows), more=0)

@@ -140,7 +140,9 @@ class RoutineView(QWidget):
         if self.shown is None:
             return
         self.draw()
-        self.canvas.show_states(self.replays.states())
+        cards = self.canvas.board.cards
+        if changed := {key: state for key, state in self.replays.states().items() if state != cards[key].state}:
+            self.canvas.show_states(changed)
         self.replays.tell()
         self.inspector.refresh()
         self._title.setText(self.routine.name)

@@ -17,7 +17,7 @@ _MODEL_TOOLS = (
     *("vision_analyze", "browser_vision", "video_analyze", "image_generate", "video_generate"),
     *("text_to_speech", "mixture_of_agents", "x_search"),
 )
-_INPUT_PITCH = 170
+_STEP_HEIGHT, _INPUT_PITCH = 340, 170
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
@@ -72,17 +72,15 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
     To carry on midway, give the step to `start` at and the `folder` that the one before it ended in.
     """
     steps = list(enumerate(routine.steps))[start:]
-    used = {name for _, step in steps for name in step.parameters}
-    settled = routine.parameters | dict(values or {})
-    inputs = [(parameter_node(name), name, value) for name, value in settled.items() if name in used]
-    inputs += [(FOLDER_NODE, "Working folder", folder)] if folder else []
-    nodes = [
-        Node(key, "input.text", title, ORIGIN, ORIGIN + _INPUT_PITCH * place, {"value": value})
-        for place, (key, title, value) in enumerate(inputs)
-    ]
+    unplaced = routine.parameters | dict(values or {})
+    nodes = [Node(FOLDER_NODE, "input.text", "Working folder", ORIGIN, ORIGIN, {"value": folder})] if folder else []
     wires: list[tuple[str, str, str, str]] = []
-    before, x = (FOLDER_NODE, "text") if folder else None, ORIGIN + COLUMN_PITCH * bool(inputs)
+    before, x = (FOLDER_NODE, "text") if folder else None, ORIGIN + COLUMN_PITCH
     for number, step in steps:
+        # Below the row of steps, or a wire would seem to end at the card that it passes behind.
+        for place, name in enumerate([name for name in step.parameters if name in unplaced]):
+            at = (x - COLUMN_PITCH, ORIGIN + _STEP_HEIGHT + _INPUT_PITCH * place)
+            nodes.append(Node(parameter_node(name), "input.text", name, *at, {"value": unplaced.pop(name)}))
         nodes.append(Node(step.id, STEP_TYPE, f"Step {number}: {step.tool}", x, ORIGIN, _params(routine, step)))
         wires += [(*before, step.id, "cwd")] if before else []
         wires += [(parameter_node(name), "text", step.id, name) for name in step.parameters]
