@@ -135,7 +135,8 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = reda
     if progress.next_step is not None:
         step = routine.steps[progress.next_step]
         found = view.facts(step.id) if step.id in view.nodes else {}
-        settled = routine.parameters | progress.values
+        # Masked first: inside a command, nothing shows that a value came from a parameter named password.
+        settled = mask(routine.parameters | progress.values)
         args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         detail = " ".join(str(part) for part in (found.get("error") or report["detail"], found.get("note")) if part)
         report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}

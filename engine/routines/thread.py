@@ -4,11 +4,11 @@ import json
 import re
 import sqlite3
 from collections import defaultdict, deque
-from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from engine.bridge.as_told import result_in
 from engine.bridge.results import failure_of, text_of
 from engine.errors import ClewError, InvalidInput, NotFound
 from engine.flow.values import check_size
@@ -30,7 +30,6 @@ _AGENT_ONLY = (
     *("memory", "todo", "todo_list", "session_search", "delegate_task", "clarify", "tool_search", "tool_describe"),
     *("process", "process_manage"),
 )
-_WRAPPER = re.compile(r"<untrusted_tool_result [^\n]*\n[^\n]*\n\n(.*)\n</untrusted_tool_result>", re.DOTALL)
 _NOT_RUN = re.compile(r"\[(Tool execution|Orphan|Result unavailable)|Skipped:|Error[: ]|Tool '[^']*' does not exist")
 _DENIAL = re.compile(r"blocked|denied|approval", re.IGNORECASE)
 
@@ -191,12 +190,7 @@ def _call(function: dict[str, Any]) -> ToolCall:
 
 
 def _judge(call: ToolCall, content: str, effect: str | None) -> None:
-    result: Any = wrapped[1] if (wrapped := _WRAPPER.match(content)) else content
-    if content.startswith("\0json:"):
-        result = "(an image)"
-    # Hermes may add hints for the model after the JSON.
-    with suppress(ValueError, RecursionError):
-        result = json.JSONDecoder().raw_decode(result)[0] if result.startswith("{") else result
+    result = "(an image)" if content.startswith("\0json:") else result_in(content)
     failure = failure_of(result) or (result if isinstance(result, str) and _NOT_RUN.match(result) else None)
     never_ran = not isinstance(result, dict) or result.get("exit_code") in (None, -1)
     if effect == "none" or (failure and never_ran and _DENIAL.search(failure) and "ermission" not in failure):

@@ -134,7 +134,8 @@ def _fill(folder, messages):
         )
         db.execute(
             f"{_COUNTING} INSERT INTO messages (session_id, timestamp, role, content, tool_calls, tool_call_id) "
-            f"SELECT 'chat' || (i / {_PER_CHAT}), i, iif(i % {_PER_CHAT} < 2, 'user', iif(i % 2, 'tool', 'assistant')), "
+            f"SELECT 'chat' || (i / {_PER_CHAT}), i, "
+            f"iif(i % {_PER_CHAT} < 2, 'user', iif(i % 2, 'tool', 'assistant')), "
             f"iif(i % {_PER_CHAT} < 2, 'Sort folder ' || i, iif(i % 2, ?3, NULL)), iif(i % 2, NULL, ?4), 'c' FROM n",
             (0, messages, json.dumps(OK | {"output": "moved a file\n" * 30}), calls),
         )

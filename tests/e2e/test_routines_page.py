@@ -1,5 +1,6 @@
 """The Routines page, with real mouse and keys."""
 
+import pytest
 from PySide6.QtWidgets import QDialog, QLabel, QLineEdit
 
 from app.pages.routines.fields import TextBox
@@ -9,8 +10,25 @@ from tests.support.agent import hermes_cli
 from tests.support.chats import add_chat, add_routine, chat_with_hermes, shell, taskreel_step, write_taskreel
 from tests.support.crons import KEY, job, write_jobs
 from tests.support.flows import build
-from tests.support.user import card_part, card_title
+from tests.support.user import User, card_part, card_title
 from widgets.picker import Picker
+
+
+class PatientUser(User):
+    """Aims only at what has stopped moving: this page lays its parts out over several turns of the event loop."""
+
+    def click(self, target, **how):
+        aim = target if callable(target) else lambda: target.mapToGlobal(target.rect().center())
+        places = [None, aim().toTuple()]
+        while len(set(places[-4:])) > 1:
+            self.qtbot.wait(10)
+            places.append(aim().toTuple())
+        super().click(aim(), **how)
+
+
+@pytest.fixture
+def user(user):
+    return PatientUser(user.qtbot)
 
 
 def words_in(widget):
@@ -20,22 +38,20 @@ def words_in(widget):
 def click_first(user, items):
     user.until(lambda: items.visible_items)
     view = items.view
-    user.click(view.viewport().mapToGlobal(view.visualRect(view.model().index(0, 0)).center()))
+    user.click(lambda: view.viewport().mapToGlobal(view.visualRect(view.model().index(0, 0)).center()))
 
 
 def tick(user, calls, number):
-    user.click(calls.viewport().mapToGlobal(calls.box_of(number).center().toPoint()))
+    user.click(lambda: calls.viewport().mapToGlobal(calls.box_of(number).center().toPoint()))
 
 
 def choose_step(user, view, number):
-    user.click(card_title(view.canvas, view.routine.steps[number].id))
+    user.click(lambda: card_title(view.canvas, view.routine.steps[number].id))
     user.until(lambda: view.step == view.routine.steps[number])
 
 
 def retype(user, widget, text):
-    # A form that has only just appeared is still moving.
-    while user.click(widget) or not widget.hasFocus():
-        pass
+    user.click(widget)
     user.press("ctrl+a")
     user.type(text)
 
@@ -223,11 +239,10 @@ def test_a_run_routine_node_chooses_and_opens_its_routine(open_window, user, wor
     window = open_window(workspace.library.add(build({"run": "routine.run"})).id)
     editor = window.page.editor
     user.until(lambda: "run" in editor.canvas.board.cards)
-    user.click(card_part(editor.canvas, "run", "routine.choose"))
-    picker = user.find(Picker)
-    user.focus(picker)
+    user.click(lambda: card_part(editor.canvas, "run", "routine.choose"))
+    user.find(Picker)
     user.press("Return")
     user.until(lambda: editor.session.flow.nodes["run"].params == {"routine": routine.id})
     user.until(lambda: len(editor.canvas.board.cards["run"].card.buttons) > 1)
-    user.click(card_part(editor.canvas, "run", "routine.open"))
+    user.click(lambda: card_part(editor.canvas, "run", "routine.open"))
     user.until(lambda: window.page_id == "routines" and window.page.routine_view.shown == routine)

@@ -1,9 +1,7 @@
 """Chats for routines to be made from: written straight into a state.db, or held with real Hermes."""
 
 import json
-import os
 import sqlite3
-import subprocess
 from contextlib import closing
 
 from engine.routines.keeper import Keeper
@@ -11,7 +9,7 @@ from engine.routines.replay import prepare_replay, report_of, stopped_at
 from engine.routines.thread import read_thread
 from engine.run.options import RunOptions
 from engine.run.view import RunView
-from tests.support.hermes import HERMES_BIN
+from tests.support.agent import hermes_cli, script_model
 
 OK = {"output": "", "exit_code": 0, "error": None}
 _SCHEMA = """
@@ -104,21 +102,7 @@ def write_taskreel(home, routines, recorded=()):
     return folder / "data.db"
 
 
-def scripted(*calls):
-    """For `Providers.answer`: a model that makes these (tool, arguments) calls, one a turn."""
-
-    def answer(body):
-        turn = sum(message["role"] == "tool" for message in body["messages"])
-        if not body.get("tools") or turn >= len(calls):
-            return "All done."
-        function = {"name": calls[turn][0], "arguments": json.dumps(calls[turn][1])}
-        return {"content": None, "tool_calls": [{"id": f"call_{turn}", "type": "function", "function": function}]}
-
-    return answer
-
-
 def chat_with_hermes(providers, folder, request, *calls):
-    providers.answer = scripted(*calls)
-    command = [HERMES_BIN / ("hermes.exe" if os.name == "nt" else "hermes"), "-z", request]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL, timeout=250)
+    script_model(providers, *calls)
+    done = hermes_cli("-z", request, cwd=folder)
     assert done.returncode == 0, done.stderr

@@ -150,6 +150,12 @@ def test_starting_midway_uses_the_folder_that_the_earlier_steps_lead_to(workspac
     assert {log.parent: len(log.read_text()) for log in tmp_path.rglob("log")} == {old / "a": 3, new / "a": 1}
 
 
+def test_a_parameter_with_a_secrets_name_is_masked_in_the_report(workspace, tmp_path):
+    routine = add_routine(workspace, "login", tmp_path, shell("false example"))
+    routine = Keeper(workspace).update(routine, edits.add_parameter(routine, "password", "example"))
+    assert replay(workspace, routine, {"password": "hunter2"})["args"] == {"command": "false '[REDACTED]'"}
+
+
 def test_a_step_that_was_cut_off_is_not_repeated_unasked(workspace, tmp_path):
     routine = add_routine(workspace, "slow", tmp_path, shell("true"), shell("sleep 60"))
     run = prepare_replay(workspace, workspace.runs, routine, RunOptions())
