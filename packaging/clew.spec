@@ -17,6 +17,8 @@ analysis = Analysis(
     excludes=bundle.EXCLUDED_MODULES,
     # apt upgrades a program while it runs, and a replaced archive would be read at its old offsets.
     noarchive=sys.platform == "linux",
+    # pydantic reads this module's source, and without it searches for a minute before the first chat.
+    module_collection_mode={"acp.schema": "py"},
 )
 binaries, datas = bundle.trimmed(analysis.binaries), bundle.trimmed(analysis.datas)
 bundle.check_qt_licences(binaries)
