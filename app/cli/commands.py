@@ -23,6 +23,7 @@ Handler = Callable[[Options, "Console"], int | None]
 AddVerb = Callable[..., argparse.ArgumentParser]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CELL_WIDTH = 100
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}
 _TONES = {
     **dict.fromkeys(("done", "ok", "cached"), "good"),
@@ -130,7 +131,7 @@ class Console:
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
         """A cell that is a status gets that status' colour."""
-        cells = [[" ".join(self.safe("" if cell is None else str(cell)).split())[:100] for cell in row] for row in rows]
+        cells = [[_one_line(self.safe("" if cell is None else str(cell))) for cell in row] for row in rows]
         if not cells:
             self.say(empty)
             return
@@ -164,6 +165,11 @@ class Console:
     def close(self) -> None:
         if "workspace" in vars(self):
             self.workspace.close()
+
+
+def _one_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _CELL_WIDTH else f"{line[: _CELL_WIDTH - 1]}…"
 
 
 def _paint(text: str, tone: str, stream: Any) -> str:
