@@ -60,12 +60,12 @@ jobs:
       - if: runner.os == 'Windows'
         run: choco install nsis --no-progress --yes
       - run: python packaging/build.py
-      - name: Try the package, the tarball and the wheel
+      - name: Try the wheel, the package, the tarball and a clone
         if: runner.os == 'Linux'
         run: |
           sudo apt-get install --yes debootstrap debian-archive-keyring
           packaging/try-out pip
-          sudo packaging/try-out deb
+          sudo packaging/try-out deb start
       - name: Try the installer
         if: runner.os == 'Windows'
         shell: pwsh
