@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu
 from app.value_window import ValueWindow, open_file
 from engine.nodes.media.formats import identify
 from tests.support.clips import COLOURS, write_clip, write_tone
-from tests.support.flows import build
+from tests.support.flows import build, run
 from tests.support.media import picture as png
 from tests.support.media import upload
 from tests.support.media_flows import click_part, flow_of_files
@@ -117,6 +117,20 @@ def test_the_viewer_steps_through_all_the_files_of_a_run(open_window, user, work
     user.press("Next" if viewer.has_next else "Prior")
     user.until(lambda: viewer.media["file"] == "blue.png")
     assert viewer.has_next != viewer.has_previous
+
+
+def test_a_past_run_has_thumbnails_and_the_viewer(open_window, user, workspace, tmp_path):
+    flow = flow_of_files(workspace, [picture(tmp_path / "red.png", "red"), write_tone(tmp_path / "tone.wav")])
+    run(workspace, flow)
+    page = open_window(flow.id).page
+    user.until(lambda: page.editor.session)
+    page.commands["flow.runs"].trigger()
+    card = user.until(lambda: page.review and page.review.canvas.board.cards.get("files"))
+    user.until(lambda: card.state and card.state.rows[0].image.width() > 1)
+    assert card.state.rows[1].text == "▶ tone.wav"
+    click_part(user, page.review.canvas, "files", "item:0")
+    viewer = user.find(ValueWindow)
+    assert user.until(lambda: viewer.media)["file"] == "red.png" and viewer.has_next
 
 
 def test_an_image_zooms_about_the_pointer_and_pans(look_at, user, tmp_path):
