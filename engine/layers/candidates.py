@@ -1,7 +1,7 @@
 """Preparing a candidate, and resolving its conflicts."""
 
 import copy
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
@@ -26,18 +26,11 @@ def named(sides: Sides, name: str) -> Sides:
     return Sides(with_name(sides.base, name), with_name(sides.yours, name), with_name(sides.theirs, name))
 
 
-def stored_sides(tree_of: Callable[[str], Tree], candidate: Candidate) -> Sides:
-    trees = {digest: tree_of(digest) for digest in {candidate.base, candidate.yours, candidate.theirs}}
+def stored_sides(snapshots: Snapshots, candidate: Candidate, paths: Collection[str] | None = None) -> Sides:
+    """With `paths`, only those files and SKILL.md."""
+    only = None if paths is None else {*paths, SKILL_FILE}
+    trees = {digest: snapshots.get(digest, only) for digest in {candidate.base, candidate.yours, candidate.theirs}}
     return Sides(trees[candidate.base], trees[candidate.yours], trees[candidate.theirs])
-
-
-def _sides_with(snapshots: Snapshots, candidate: Candidate, paths: Collection[str]) -> Sides:
-    """Only these files and SKILL.md, so that three whole trees are never in memory for the sake of one file."""
-
-    def part_of(digest: str) -> Tree:
-        return {path: file for path, file in snapshots.get(digest).items() if path in paths or path == SKILL_FILE}
-
-    return stored_sides(part_of, candidate)
 
 
 def merged_at(candidate: Candidate, sides: Sides, path: str) -> Merged:
@@ -58,7 +51,7 @@ def resolve(
     snapshots: Snapshots, candidate: Candidate, path: str, take: Take, content: bytes = b"", number: int | None = None
 ) -> None:
     """For a whole file, or with `number` for one of its conflicts, counted from 1."""
-    sides, tree = named(_sides_with(snapshots, candidate, [path]), candidate.name), snapshots.get(candidate.result)
+    sides, tree = named(stored_sides(snapshots, candidate, [path]), candidate.name), snapshots.get(candidate.result)
     if path not in sides.paths:
         raise NotFound(f"The candidate has no file {path!r}.")
     if path == SKILL_FILE and take == "delete":
@@ -88,7 +81,7 @@ def carry_over(snapshots: Snapshots, earlier: Candidate, candidate: Candidate) -
     worked_on = {*earlier.choices, *earlier.decided}
     if not worked_on:
         return
-    old, new = (named(_sides_with(snapshots, each, worked_on), candidate.name) for each in (earlier, candidate))
+    old, new = (named(stored_sides(snapshots, each, worked_on), candidate.name) for each in (earlier, candidate))
     tree, old_tree = snapshots.get(candidate.result), with_name(snapshots.get(earlier.result), candidate.name)
     for path, choices in earlier.choices.items():
         old_clashes = clashes_in(merge_file(*old.at(path)).pieces)

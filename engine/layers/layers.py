@@ -203,7 +203,7 @@ class Layers:
 
     def _prepare_refresh(self, layer: Layer) -> Answer:
         if not layer.exports and layer.moved_edit:
-            sides = candidates.stored_sides(self.store.snapshots.get, layer.candidates[-1])
+            sides = candidates.stored_sides(self.store.snapshots, layer.candidates[-1])
             return self._prepare_move(layer, sides.base, sides.theirs)
         if not layer.exports:
             return self._prepare_first(layer)

@@ -19,6 +19,7 @@ _Blocks = dict[int, int]
 
 _LONGEST_SEARCH = 256
 _NEIGHBOURHOOD = 100
+_STRIDE = 24
 
 
 class Lines:
@@ -47,26 +48,22 @@ def hunks_between(old: Lines, new: Lines) -> list[Hunk]:
 
 
 def common_start(a: list[bytes], i: int, b: list[bytes], j: int, most: int) -> int:
-    """How many lines agree from `a[i]` and `b[j]` on. Slices are compared, which is far quicker than a loop."""
-    same, step = 0, 1
-    while step and same < most:
-        step = min(step, most - same)
-        if a[i + same : i + same + step] == b[j + same : j + same + step]:
-            same, step = same + step, step * 2
-        else:
-            most, step = same + step - 1, step // 2
+    """How many lines agree from `a[i]` and `b[j]` on. Slices are compared first, which is far quicker than a loop."""
+    same = 0
+    while (further := same + _STRIDE) <= most and a[i + same : i + further] == b[j + same : j + further]:
+        same = further
+    while same < most and a[i + same] == b[j + same]:
+        same += 1
     return same
 
 
 def common_end(a: list[bytes], i: int, b: list[bytes], j: int, most: int) -> int:
     """How many lines agree just before `a[i]` and `b[j]`."""
-    same, step = 0, 1
-    while step and same < most:
-        step = min(step, most - same)
-        if a[i - same - step : i - same] == b[j - same - step : j - same]:
-            same, step = same + step, step * 2
-        else:
-            most, step = same + step - 1, step // 2
+    same = 0
+    while (further := same + _STRIDE) <= most and a[i - further : i - same] == b[j - further : j - same]:
+        same = further
+    while same < most and a[i - same - 1] == b[j - same - 1]:
+        same += 1
     return same
 
 

@@ -77,8 +77,7 @@ class Reports:
 
     def diff(self, candidate_id: str) -> Report:
         layer, candidate = self.store.find_candidate(candidate_id)
-        stale = Live(self.store, layer, self._skills).why_stale(candidate)
-        return Review(self.store.home, layer, candidate, stale, self.store.snapshots.get).to_json()
+        return Review(self.store, layer, candidate, Live(self.store, layer, self._skills)).to_json()
 
 
 def summary(layer: Layer, live: Live) -> Report:

@@ -3,13 +3,13 @@
 import os
 import shlex
 import subprocess
-from collections.abc import Callable
 from typing import Any
 
-from engine.home.profiles import Home
 from engine.layers.candidates import merged_at, named, stored_sides
 from engine.layers.changes import FileChange, compare
+from engine.layers.live import Live
 from engine.layers.model import Candidate, Layer
+from engine.layers.store import Store
 from engine.layers.text_merge import Piece, clashes_in
 from engine.layers.trees import Tree
 
@@ -24,12 +24,11 @@ CONFLICT_WORDS = {
 
 
 class Review:
-    def __init__(
-        self, home: Home, layer: Layer, candidate: Candidate, stale: str, tree_of: Callable[[str], Tree]
-    ) -> None:
-        self._home, self.layer, self.candidate, self.stale = home, layer, candidate, stale
-        self.sides = stored_sides(tree_of, candidate)
-        self.result = tree_of(candidate.result)
+    def __init__(self, store: Store, layer: Layer, candidate: Candidate, live: Live) -> None:
+        self._home, self.layer, self.candidate = store.home, layer, candidate
+        self.sides = stored_sides(store.snapshots, candidate)
+        self.result = store.snapshots.get(candidate.result)
+        self.stale = live.why_stale(candidate)
 
     def files(self, against: Tree | None = None) -> list[FileChange]:
         """The whole tree, against your copy unless another side is given."""

@@ -1,25 +1,34 @@
-"""Trees on disk: one file each, named by its SHA-256."""
+"""Trees on disk: one file each, named by its SHA-256.
+
+A line of JSON lists each path, size and execute bits, and the contents follow. So a tree can be hashed, checked and
+read in part without a second copy of it in memory.
+"""
 
 import hashlib
+import os
 from collections.abc import Collection
 from pathlib import Path
 
 import msgspec
 
 from engine.layers.errors import LayerError
-from engine.layers.trees import Tree
-from engine.storage.files import write_atomic
+from engine.layers.trees import Tree, shared_file
+from engine.storage.files import file_digest, write_atomic
 
 _VERSION = 1
 
 
 def digest_of(tree: Tree) -> str:
-    return _pack(tree)[0]
+    hasher = hashlib.sha256()
+    for part in _parts(tree):
+        hasher.update(part)
+    return hasher.hexdigest()
 
 
-def _pack(tree: Tree) -> tuple[str, bytes]:
-    packed = msgspec.msgpack.encode((_VERSION, tree), order="sorted")
-    return hashlib.sha256(packed).hexdigest(), packed
+def _parts(tree: Tree) -> list[bytes]:
+    files = sorted(tree.items())
+    listing = [(path, len(file.data), file.execute) for path, file in files]
+    return [msgspec.json.encode((_VERSION, listing)) + b"\n", *(file.data for _, file in files)]
 
 
 class Snapshots:
@@ -31,22 +40,30 @@ class Snapshots:
     def put(self, tree: Tree) -> str:
         if not tree:
             return ""
-        digest, packed = _pack(tree)
-        path = self._folder / digest
-        if not path.exists() or path.read_bytes() != packed:
-            write_atomic(path, packed)
+        digest = digest_of(tree)
+        if not self._is_intact(digest):
+            write_atomic(self._folder / digest, b"".join(_parts(tree)))
         return digest
 
-    def get(self, digest: str) -> Tree:
+    def get(self, digest: str, only: Collection[str] | None = None) -> Tree:
         if not digest:
             return {}
-        path = self._folder / digest
-        packed = path.read_bytes() if path.is_file() else b""
-        if hashlib.sha256(packed).hexdigest() != digest:
-            raise LayerError("STORAGE_ERROR", f"The snapshot {path} is missing or damaged.")
-        return msgspec.msgpack.decode(packed, type=tuple[int, Tree])[1]
+        if not self._is_intact(digest):
+            raise LayerError("STORAGE_ERROR", f"The snapshot {self._folder / digest} is missing or damaged.")
+        tree = {}
+        with (self._folder / digest).open("rb") as stream:
+            for path, size, execute in msgspec.json.decode(stream.readline())[1]:
+                if only is None or path in only:
+                    tree[path] = shared_file(stream.read(size), execute)
+                else:
+                    stream.seek(size, os.SEEK_CUR)
+        return tree
 
     def keep_only(self, digests: Collection[str]) -> None:
         for path in self._folder.glob("*"):
             if path.name not in digests:
                 path.unlink()
+
+    def _is_intact(self, digest: str) -> bool:
+        path = self._folder / digest
+        return path.is_file() and file_digest(path) == digest

@@ -6,6 +6,7 @@ import stat
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 from msgspec import Struct
 
@@ -28,7 +29,7 @@ _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"\\|?*\u202a-\u202e\u2066-\u2069\ud800-\
 _DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[1-9¹²³]) *(?:\.|$)")
 
 
-class File(Struct, frozen=True, array_like=True):
+class File(Struct, frozen=True, weakref=True):
     data: bytes
     execute: int = 0
     """The bits 0o111 of its mode."""
@@ -43,6 +44,12 @@ class File(Struct, frozen=True, array_like=True):
 
 
 Tree = dict[str, File]
+_in_memory: WeakValueDictionary[tuple[bytes, int], File] = WeakValueDictionary()
+
+
+def shared_file(data: bytes, execute: int) -> File:
+    """A page, a merge and the lookout read the same trees at once. They hold one copy of each file between them."""
+    return _in_memory.setdefault((data, execute), File(data, execute))
 
 
 class Entry(Struct, frozen=True):
@@ -86,7 +93,7 @@ def read_file(entry: Entry, allow_hard_link: bool = False) -> File:
         if status.st_nlink > 1 and not allow_hard_link:
             raise LayerError("PATH_UNSAFE", f"{where} is a hard link. Put a copy in its place.")
         _check_size(where, status.st_size)
-        return File(stream.readall(), status.st_mode & 0o111)
+        return shared_file(stream.readall(), status.st_mode & 0o111)
 
 
 def capture(folder: Path) -> Tree:

@@ -192,7 +192,7 @@ class LayersPage(Page):
         self._worker.drain()
 
     def _survey(self, chosen: str, candidate: str) -> Survey:
-        return survey(self.workspace.home, chosen, candidate, not self.read_only, self.detail)
+        return survey(self.workspace.home, chosen, candidate, remember=not self.read_only)
 
     def _start(self) -> tuple[list[str], int]:
         recovered, waiting = self.layers.recover(), 0

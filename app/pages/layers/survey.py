@@ -1,6 +1,5 @@
 """All that the page shows, read in one go off the GUI thread."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 
 from msgspec import Struct
@@ -17,7 +16,6 @@ from engine.layers.repointing import Plan, plan_for
 from engine.layers.reports import Report, Reports, summary
 from engine.layers.review import Review
 from engine.layers.sightings import Sightings
-from engine.layers.snapshots import Snapshots
 from engine.layers.trees import Tree, capture
 
 
@@ -28,8 +26,6 @@ class Detail(Struct):
     update: list[FileChange]
     plan: Plan
     review: Review | None
-    trees: dict[str, Tree]
-    """Those that are shown, by digest, for the next survey to use again."""
 
 
 class Survey(Struct):
@@ -44,20 +40,7 @@ class Survey(Struct):
     """For a chosen edited skill, if Clew saw it before the edit."""
 
 
-class _Shelf:
-    """One copy of each tree in memory, however many parts of the page and however many surveys show it."""
-
-    def __init__(self, snapshots: Snapshots, earlier: Mapping[str, Tree]) -> None:
-        self._snapshots, self._earlier = snapshots, earlier
-        self.trees: dict[str, Tree] = {}
-
-    def get(self, digest: str, as_read: Tree | None = None) -> Tree:
-        if digest not in self.trees:
-            self.trees[digest] = self._earlier.get(digest) or as_read or self._snapshots.get(digest)
-        return self.trees[digest]
-
-
-def survey(home: Home, chosen: str, candidate_id: str, remember: bool, earlier: Detail | None) -> Survey:
+def survey(home: Home, chosen: str, candidate_id: str, remember: bool) -> Survey:
     """`chosen` is a layer or an edited skill. If it is neither, the first row is."""
     skills = scan_skills(home, remember)
     reports = Reports(home, skills)
@@ -74,8 +57,7 @@ def survey(home: Home, chosen: str, candidate_id: str, remember: bool, earlier: 
         if live.holds_moved_edit:
             found.edited = [skill for skill in found.edited if skill.id != live.source_id]
         if layer is wanted or (not wanted and live.holds_moved_edit and live.source_id == chosen):
-            shelf = _Shelf(reports.store.snapshots, earlier.trees if earlier else {})
-            found.chosen, found.detail = layer.id, _detail(reports, layer, live, candidate_id, shelf, problems)
+            found.chosen, found.detail = layer.id, _detail(reports, layer, live, candidate_id, problems)
     if not found.detail and found.edited:
         skill = next((skill for skill in found.edited if skill.id == chosen), found.edited[0])
         found.chosen = skill.id
@@ -86,23 +68,22 @@ def survey(home: Home, chosen: str, candidate_id: str, remember: bool, earlier: 
     return found
 
 
-def _detail(
-    reports: Reports, layer: Layer, live: Live, candidate_id: str, shelf: _Shelf, problems: list[str]
-) -> Detail:
+def _detail(reports: Reports, layer: Layer, live: Live, candidate_id: str, problems: list[str]) -> Detail:
     store = reports.store
     plan = plan_for(store, layer, reports.skills)
-    detail = Detail(layer, reports.status_of(layer, live), [], [], plan, None, shelf.trees)
+    detail = Detail(layer, reports.status_of(layer, live), [], [], plan, None)
     current = [each for each in layer.candidates if each.inputs.layer_revision == layer.revision]
     try:
         if layer.preferred:
-            base = shelf.get(layer.export(layer.preferred).base)
+            base = store.snapshots.get(layer.export(layer.preferred).base)
             if live.copy.tree:
-                copy = shelf.get(live.copy.digest, live.copy.tree)
-                detail.edits = _differences(with_name(base, layer.preferred), with_name(copy, layer.preferred))
+                detail.edits = _differences(
+                    with_name(base, layer.preferred), with_name(live.copy.tree, layer.preferred)
+                )
             if live.has_update:
-                detail.update = _differences(base, shelf.get(live.source.digest, live.source.tree))
+                detail.update = _differences(base, live.source.tree)
         if shown := [each for each in layer.candidates if each.id == candidate_id] or current:
-            detail.review = Review(store.home, layer, shown[-1], live.why_stale(shown[-1]), shelf.get)
+            detail.review = Review(store, layer, shown[-1], live)
     except (ClewError, OSError) as error:
         problems.append(explain(error))
     return detail

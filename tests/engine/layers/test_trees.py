@@ -71,6 +71,11 @@ def test_limits_are_exact(tmp_path, allowed, one_more):
     assert code == "LIMIT_EXCEEDED" and one_more in message
 
 
+def test_two_readings_hold_one_copy_of_each_file(bench):
+    snapshots, tree = bench.layers.store.snapshots, capture(bench.source)
+    assert capture(bench.source)["SKILL.md"] is snapshots.get(snapshots.put(tree))["SKILL.md"] is tree["SKILL.md"]
+
+
 def test_caches_are_no_part_of_a_skill(bench):
     write(bench.source, {"scripts/__pycache__/a.pyc": "", ".git/HEAD": "", ".DS_Store": ""})
     assert list(capture(bench.source)) == ["SKILL.md"]
