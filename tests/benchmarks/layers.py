@@ -1,0 +1,207 @@
+"""Refreshing against `git merge-file`; the command, the agent tools and the page; and memory at the limits.
+
+The texts are lines of Python's own library.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import time
+from functools import partial
+from itertools import cycle, islice
+from pathlib import Path
+
+from engine.home.profiles import Home
+from engine.layers.layers import Layers
+from engine.layers.reports import Reports
+from engine.layers.trees import MAX_FILES, MAX_TREE_BYTES
+from engine.workspace import Workspace
+from tests.benchmarks.figures import Figure, elapsed_ms, peak_mib, side_by_side
+from tests.support.agent import agent_of
+from tests.support.display import use_own_display
+from tests.support.layers import Bench, edit, write
+from tests.support.skills import add_skill
+
+_AT_THE_LIMIT = MAX_TREE_BYTES // MAX_FILES - 1024
+_ANSWER = Path("answer.json")
+
+
+def _library_lines():
+    files = sorted(Path(sysconfig.get_path("stdlib")).glob("*.py"))
+    return cycle([line for path in files for line in path.read_bytes().splitlines(keepends=True)])
+
+
+def _changed(lines, first, word, every):
+    return b"".join(word + line if n % every == first else line for n, line in enumerate(lines))
+
+
+def _diverged(name, file_bytes, clashing=False):
+    """A layer of 256 files, each changed on both sides. The base stays in the home, for git."""
+    library, files = _library_lines(), {}
+    for number in range(MAX_FILES - 1):
+        lines, size = [], 0
+        while size < file_bytes:
+            lines.append(next(library))
+            size += len(lines[-1])
+        files[f"references/{number}.py"] = lines
+    bench = Bench(Path(name).absolute(), {path: b"".join(lines) for path, lines in files.items()})
+    shutil.copytree(bench.source, bench.home.path / "base")
+    copy = bench.start()
+    for folder, first, word in ((copy, 5, b"mine "), (bench.source, 5 if clashing else 25, b"theirs ")):
+        write(folder, {path: _changed(lines, first, word, 100) for path, lines in files.items()})
+    edit(copy, "Rule 2.", "Mine 2.")
+    edit(bench.source, "Rule 8.", "Theirs 8.")
+    return bench
+
+
+def _git_merges(bench):
+    folders = (bench.skills / "sl-mine", bench.home.path / "base", bench.source)
+    for path in folders[1].rglob("*.*"):
+        sides = (folder / path.relative_to(folders[1]) for folder in folders)
+        assert subprocess.run(["git", "merge-file", "-p", *sides], stdout=subprocess.PIPE).stdout
+
+
+def _clew(bench, *arguments):
+    command = [sys.executable, "-m", "app", "layers", *arguments, "--home", bench.home.path, "--json"]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["data"]
+
+
+def _refresh_figures(bench, size):
+    def refresh():
+        # Another edit each time, so that the new snapshots have to be written.
+        for folder, rule in ((bench.skills / "sl-mine", "Rule 1."), (bench.source, "Rule 9.")):
+            edit(folder, rule, f"{rule}.")
+        assert not bench.layers.refresh("Mine")["unresolved"]
+
+    ours, command, git = side_by_side(
+        refresh, lambda: _clew(bench, "refresh", "Mine"), lambda: _git_merges(bench), repeats=3
+    )
+    yield Figure(f"Refresh 256 files of {size}, all changed on both sides", ours, "ms", git, "`git merge-file`", 2)
+    yield Figure("The same with `clew layers refresh`, start included", command, "ms", git, "`git merge-file`")
+
+
+def _many_layers(number):
+    bench = Bench(Path(f"many-{number}").absolute())
+    body = b"".join(islice(_library_lines(), 200)).decode()
+    for n in range(number):
+        add_skill(bench.skills, f"group/skill-{n}", body=body)
+        bench.publish(bench.layers.derive(f"group/skill-{n}"))
+    return bench
+
+
+def _listing_figures(number):
+    bench = _many_layers(number)
+    with Workspace(bench.home) as workspace:
+        agent = agent_of(workspace)
+        command, tool = side_by_side(
+            lambda: _clew(bench, "list"), lambda: agent("skill_layers_list")["layers"], repeats=3
+        )
+    yield Figure(f"`clew layers list` of {number} layers", command, at_most=1000)
+    yield Figure(f"The agent's `skill_layers_list` of {number} layers", tool, at_most=300)
+    yield Figure(f"The Layers page shows {number} layers", _apart(show_page, bench)[0], at_most=1000)
+
+
+def _apart(job, bench):
+    """In a process of its own. Gives its answer and its peak memory."""
+    peak = peak_mib([sys.executable, "-m", __spec__.name, job.__name__, str(bench.home.path)])
+    return json.loads(_ANSWER.read_text()), peak
+
+
+class _Window:
+    def __init__(self, home):
+        from app.startup import start_qt
+        from app.window import MainWindow
+
+        self.application, self.longest_stall = start_qt(), 0
+        self.window = MainWindow(Workspace(Home(Path(home))))
+        self.window.open_target("routines")
+        self.window.show()
+        idle = time.monotonic() + 0.5
+        self.until(lambda: time.monotonic() > idle)
+
+    def until(self, condition):
+        while not condition():
+            self.longest_stall = max(self.longest_stall, elapsed_ms(self.application.processEvents))
+            time.sleep(0.002)
+        self.application.processEvents()
+
+    def timed(self, act, condition):
+        return elapsed_ms(lambda: (act(), self.until(condition)))
+
+    def layers_page(self):
+        took = self.timed(lambda: self.window.go("layers"), lambda: self.window.page.detail)
+        return self.window.page, took
+
+    def close(self):
+        self.window.close_now()
+        self.window.workspace.close()
+
+
+def show_page(home):
+    shown = _Window(home)
+    took = shown.layers_page()[1]
+    shown.close()
+    return took
+
+
+def open_diff(home):
+    shown = _Window(home)
+    page, _ = shown.layers_page()
+    pane, times = page.review_pane, []
+    for _ in range(5):
+        pane.choose("SKILL.md")
+        times.append(shown.timed(lambda: pane.choose("long.py"), lambda: pane.diff.changes > 100))
+    shown.close()
+    return sorted(times)[2]
+
+
+def resolve_in_window(home):
+    shown = _Window(home)
+    page, _ = shown.layers_page()
+    shown.longest_stall = 0
+    refresh = shown.timed(page.workflow.refresh, lambda: page.reviewing and not page.working)
+    decide = partial(page.review_pane.three_way.decide, "theirs")
+    decisions = sorted(shown.timed(decide, lambda: not page.working) for _ in range(5))
+    shown.close()
+    return refresh, decisions[2], shown.longest_stall
+
+
+def publish_in_engine(home):
+    layers = Layers(Home(Path(home)))
+    review = Reports(layers.store.home).diff(layers.refresh("Mine")["candidate_id"])
+    layers.publish(review["candidate_id"], review["revision"], review["review_hash"])
+
+
+def _long_diff():
+    lines = list(islice(_library_lines(), 20_000))
+    bench = Bench(Path("long").absolute(), {"long.py": b"".join(lines)})
+    bench.start()
+    write(bench.source, {"long.py": _changed(lines, 5, b"theirs ", 37)})
+    bench.layers.refresh("Mine")
+    return bench
+
+
+def measure():
+    use_own_display()
+    # None of this needs Hermes, whose start would take a core from what is timed.
+    os.environ["CLEW_HERMES_PYTHON"] = str(Path("no-hermes").absolute())
+    yield from _refresh_figures(_diverged("usual", 6 * 1024), "6 KiB")
+    yield from _refresh_figures(full := _diverged("full", _AT_THE_LIMIT), "63 KiB (the limit)")
+    _, peak = _apart(publish_in_engine, full)
+    yield Figure("Refresh, review and publish at the limits: peak memory", peak, "MiB", at_most=300)
+    yield Figure("Open a 20,000-line diff in a review", _apart(open_diff, _long_diff())[0], at_most=300)
+    for name, size in (("6 KiB", 6 * 1024), ("63 KiB", _AT_THE_LIMIT)):
+        (refresh, decision, stall), peak = _apart(resolve_in_window, _diverged(name, size, clashing=True))
+        yield Figure(f"In the window, refresh 256 files of {name} that all conflict", refresh)
+        yield Figure(f"Decide one conflict among those files of {name}", decision)
+        yield Figure(f"Longest stall of the window, with files of {name}", stall, at_most=200)
+        yield Figure(f"Peak memory of the window, with files of {name}", peak, "MiB", at_most=300)
+    for number in (10, 100):
+        yield from _listing_figures(number)
+
+
+if __name__ == "__main__":
+    _ANSWER.write_text(json.dumps(globals()[sys.argv[1]](sys.argv[2])))
