@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QCheckBox, QFileDialog, QMenu
+from PySide6.QtWidgets import QAbstractButton, QApplication, QCheckBox, QFileDialog
 
 from app.pages.layers.files_pane import FilesPane
 from engine.home.crons.editing import CronEditor
@@ -40,15 +40,13 @@ def state(user, page, words):
 
 
 def push(user, name, within=None):
-    control = user.find(QAbstractButton, name, within)
+    control = user.find(QAbstractButton, name, within or user.until(QApplication.activeWindow))
     user.until(control.isEnabled)
-    # A banner that has just come or gone moves what is near it.
-    QApplication.processEvents()
     user.click(control)
 
 
 def answer(user, window, verb, typed=""):
-    dialog = user.find(Dialog)
+    dialog = user.find(Dialog, within=window)
     user.focus(dialog)
     if typed:
         user.type(typed)
@@ -58,7 +56,7 @@ def answer(user, window, verb, typed=""):
 
 def from_menu(user, opener, title):
     push(user, opener)
-    menu = user.find(QMenu)
+    menu = user.until(QApplication.activePopupWidget)
     [entry] = [each for each in menu.actions() if each.text() == title]
     user.click(menu.mapToGlobal(menu.actionGeometry(entry).center()))
 
@@ -188,7 +186,7 @@ def test_whole_files_take_a_side_are_deleted_or_replaced(home, tmp_path, open_wi
     user.press("ctrl+Return")
     state(user, page, "Conflicts in 2 files")
     from_menu(user, "Whole file", "Replace it with a file…")
-    user.focus(user.find(QFileDialog))
+    user.focus(user.find(QFileDialog, within=window))
     user.type(f"{write(tmp_path, {'new.md': 'replaced'}) / 'new.md'}\n")
     user.focus(window)
     state(user, page, "Conflicts in 1 file")
@@ -217,18 +215,18 @@ def test_derive_checkpoint_roll_back_and_forget(bench, home, open_window, user):
     window = open_window("layers")
     page = window.page
     push(user, "Derive from a skill")
-    user.find(Picker)
+    user.find(Picker, within=window)
     user.type("linked\n")
     answer(user, window, "Derive")
     assert "link is a link" in user.until(lambda: page.banners.text("error"))
     user.press("ctrl+n")
-    user.find(Picker)
+    user.find(Picker, within=window)
     user.type("notes\n")
     answer(user, window, "Derive")
     published(user, page, copy := bench.skills / "sl-notes")
 
     push(user, "Repoint…", page.banners)
-    user.click(user.find(QCheckBox, "Webhook: b"))
+    user.click(user.find(QCheckBox, "Webhook: b", window))
     answer(user, window, "Repoint")
     user.until(lambda: "Pointed 1" in page.banners.text("outcome"))
     assert [route.skills for route in read_routes(bench.home).routes] == [("sl-notes",), ("notes",)]
@@ -263,8 +261,9 @@ def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_window, user):
     user.until(lambda: len(Sightings(bench.home).known()) == 2)
     choose(user, page.list, "writing/notes")
     edit(bench.source, "Rule 1.", "The agent's 1.")
+    user.until(lambda: page.shown and "The agent's 1." in page.shown.text and not page.background.busy)
     push(user, "See what changed")
-    files = user.find(FilesPane)
+    files = user.find(FilesPane, within=page)
     assert "The agent's 1." in user.until(lambda: files.files)["SKILL.md"].texts[1]
     push(user, "Restore")
     user.until(lambda: read(bench.skills) == before)

@@ -39,8 +39,10 @@ class Inspector(QWidget):
         self._shown = shown
         sections = (self._source(detail), self._exports(detail), self._users(detail), self._checkpoints(detail))
         content = column(*sections, self._candidates(detail), None, spacing=Space.XL, margins=Space.L)
-        # The old content may be in the midst of a click.
-        self._area.takeWidget().deleteLater()
+        # The old content may be in the midst of a click. With no parent, Python would delete it at once.
+        old = self._area.takeWidget()
+        old.setParent(self)
+        old.deleteLater()
         self._area.setWidget(frame(content))
 
     def _source(self, detail: Detail) -> QWidget:

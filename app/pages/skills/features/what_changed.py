@@ -5,16 +5,17 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
+import shiboken6
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from app.actions import action
-from app.background import Background
 from app.pages.skills.feature import SkillFeature
 from app.threads.inspector import Section, notice
 from app.words import count, relative
 from engine.errors import ClewError, explain
 from engine.home.skills import Skill, SkillSet
+from engine.layers.changes import FileChange
 from engine.layers.sightings import Sighting, Sightings
 from widgets.dialogs import confirm
 from widgets.item_list import Item
@@ -122,11 +123,13 @@ class WhatChanged(SkillFeature):
             bar.addWidget(button("Forget it…" if sighting.gone else "Mark as seen", partial(self._seen, sighting)))
         files, layout = FilesPane("what-changed"), column(frame(bar, "bar"), spacing=0)
         layout.addWidget(files, 1)
-        view = frame(layout)
-        Background(view, self.page.complain, threads=1).run(
-            partial(self._sightings.changes, sighting, since), lambda found: files.show_files(found, before, "Now")
-        )
-        return view
+
+        def show(found: list[FileChange]) -> None:
+            if shiboken6.isValid(files):
+                files.show_files(found, before, "Now")
+
+        self.page.background.run(partial(self._sightings.changes, sighting, since), show)
+        return frame(layout)
 
     def _seen(self, sighting: Sighting) -> None:
         mark = partial(self._act, partial(self._sightings.mark_seen, sighting.id, sighting.latest), "")
