@@ -1,4 +1,7 @@
+import re
+import sys
 import threading
+from types import SimpleNamespace
 
 import psutil
 from PySide6.QtWidgets import QApplication
@@ -72,10 +75,12 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
     panel = user.until(lambda: dock.panel)
 
     for choice, survives in (("Deny", True), ("Allow once", False)):
-        script(providers, tool_call("terminal", command=f"rm -rf {scratch}"), "Finished.")
+        words = f"Asking for {choice}."
+        script(providers, tool_call("terminal", command=f"rm -rf {scratch}") | {"content": words}, "Finished.")
         say(user, panel, "Tidy up")
         question = user.until(lambda: [row for row in rows(panel, Question) if row.open], 180)[0]
-        assert scratch.exists()
+        user.until(lambda words=words: words in rows(panel, Reply)[-1].toPlainText())
+        assert (scratch.exists(), panel.busy) == (True, True)
         user.push(choice, question)
         user.until(lambda: not panel.busy, 60)
         assert scratch.exists() == survives
@@ -115,7 +120,9 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
     assert [(step.tool, step.args) for step in routine.steps] == [("terminal", {"command": f"rm -rf {scratch}"})]
 
 
-def test_without_acp_a_request_goes_to_the_clipboard(open_window, user):
+def test_without_acp_a_request_goes_to_the_clipboard(open_window, user, monkeypatch):
+    # This interpreter has no `acp_adapter`, just as a Hermes without the extra has no `acp`.
+    monkeypatch.setattr("engine.agent.chat.find_runtime", lambda *_: SimpleNamespace(python=sys.executable, paths=[]))
     window = open_window()
     dock = dock_of(user, window)
     box = AskBox(window, "the file notes.md", lambda: f"```sh\nexport KEY={SECRET}\n```")
@@ -127,7 +134,7 @@ def test_without_acp_a_request_goes_to_the_clipboard(open_window, user):
     user.type("shorter")
     assert box.request.height() > height
     user.press("Return")
-    assert "clipboard" in user.until(lambda: window.banners.text("draft"))
+    assert re.search("clipboard.*no ACP support", user.until(lambda: window.banners.text("draft")))
     draft = QApplication.clipboard().text()
     assert draft.startswith("This is about the file notes.md.\n\nIt reads:\n````\n```sh\nexport KEY=[REDACTED]\n")
     assert (draft.endswith("Make it\nshorter"), dock.panel, box.isVisible()) == (True, None, False)

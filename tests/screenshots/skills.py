@@ -1,10 +1,10 @@
 def take(studio):
     page = studio.open("skills").page
     studio.until(lambda: page.loaded and not page.digester.busy)
-    page.show_target("pr-triage")
-    studio.until(lambda: page.shown and page.shown.skill.name == "pr-triage")
+    page.show_target("deploy-checklist")
+    studio.until(lambda: page.shown and page.shown.skill.name == "deploy-checklist")
     studio.shoot("skills")
-    page.open_card("part 1")
+    page.open_card("part 3")
     studio.until(lambda: page.panel and page.panel.editor.text())
     page.panel.edit()
     studio.shoot("skill-step")

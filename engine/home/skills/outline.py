@@ -37,7 +37,9 @@ class Block(Struct):
 
 class Outline:
     def __init__(self, text: str) -> None:
-        self.lines = [line.rstrip("\r").replace("\r", " ") for line in text.removeprefix("\ufeff").split("\n")]
+        # Text pasted from a web page or a word processor brings no-break spaces.
+        lines = text.removeprefix("\ufeff").replace("\xa0", " ").split("\n")
+        self.lines = [line.rstrip("\r").replace("\r", " ") for line in lines]
         self.first = text.count("\n", 0, body_offset(text))
         self.document = Section("", 0, self.first, len(self.lines))
         self.sections: list[Section] = []

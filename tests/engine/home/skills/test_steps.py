@@ -107,9 +107,14 @@ def test_a_secret_is_masked_even_where_the_label_is_cut():
     assert "ghp_" not in repr(parse_workflow(body))
 
 
-def test_bom_and_crlf_change_nothing():
+def test_bom_crlf_and_stray_spaces_change_nothing():
     text = skill_text("x")
-    assert parse_workflow("\ufeff" + text.replace("\n", "\r\n")) == parse_workflow(text)
+    assert parse_workflow("\ufeff" + text.replace("\n", " \r\n").replace("# ", "#\xa0")) == parse_workflow(text)
+
+
+def test_a_command_that_opens_a_line_makes_a_script_even_below_a_large_drawing():
+    body = "## Steps\n1. **`git pull`** first\n2. Look\n" + "-=\n" * 5000 + "3. Go\n   - `./ship now`\n"
+    assert [step.kind for step in parse_workflow(body).steps] == ["script", "prompt", "script"]
 
 
 pieces = [
