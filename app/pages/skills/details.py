@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.pages.skills.shown import MAX_CARDS, Shown
 from app.threads.cards import masked
-from app.threads.inspector import Facts, MaskedLabel, Section
+from app.threads.inspector import MaskedLabel, Section
 from engine.home.problems import Problem
 from engine.home.skills import SkillSet
 from engine.home.skills.steps import RULES
@@ -40,19 +40,20 @@ class Links(Section):
 class Details(QWidget):
     def __init__(self, go: Go) -> None:
         super().__init__()
-        self.description, self.facts = MaskedLabel(), Facts()
+        self.description, self.place, self.rule = MaskedLabel(), MaskedLabel(), label(role="muted", wrap=True)
+        self.place.setProperty("role", "muted")
         self.used_by = Links("Used by", "No cron or webhook names this skill.", go)
         self.related = Links("Related skills", "", go)
-        about = Section("About", self.description, self.facts)
-        self.setLayout(column(about, self.used_by, self.related, spacing=Space.L + Space.XS))
+        about, reading = Section("About", self.description, self.place), Section("Rule for its steps", self.rule)
+        self.setLayout(column(about, self.used_by, self.related, reading, spacing=Space.L + Space.XS))
 
     def set(self, shown: Shown, uses: list[Use], skills: SkillSet) -> None:
         skill = shown.skill
         self.description.set(skill.description)
         folder = skill.id if skill.external else f"skills/{skill.relative}"
         # A label breaks a long path only where it is told that it may.
-        facts = {"Rule": RULES[shown.workflow.rule], "Folder": folder.replace("/", "/\u200b")}
-        self.facts.set([*facts.items(), ("Editing", shown.locked)])
+        self.place.set(f"{folder}\n{shown.locked}".strip().replace("/", "/\u200b"))
+        self.rule.setText(f"{RULES[shown.workflow.rule]}.")
         self.used_by.set([_use_item(use) for use in uses])
         related = dict.fromkeys([*skill.related, *(name for part in shown.workflow.parts for name in part.calls)])
         self.related.set([_related_item(name, skills) for name in related])

@@ -39,7 +39,9 @@ _PROGRAMS = frozenset(
 _COMMAND = re.compile(
     r"\s*(?:\$ |\./|(?:python3?|bash|sh|node|npx|npm|uvx?|pip|git|gh|curl|docker|make|hermes|ssh|sudo|cd) \S)"
 )
-_RUNS_INLINE = re.compile(r"(?im)(?:^[^\w\n`]{0,20}(?:\d{1,3}[.)][^\w\n`]{0,20})?|\b(?:run|execute)\W{1,4})`([^`\n]{3,300})`")
+_RUNS_INLINE = re.compile(
+    r"(?im)(?:^[^\w\n`]{0,20}(?:\d{1,3}[.)][^\w\n`]{0,20})?|\b(?:run|execute)\W{1,4})`([^`\n]{3,300})`"
+)
 _LEAD_IN = 30
 _NAME = r"([a-z0-9][\w./:-]{1,80})"
 _CALLS = re.compile(
