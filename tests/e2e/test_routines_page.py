@@ -1,7 +1,7 @@
 """The Routines page, with real mouse and keys."""
 
 import pytest
-from PySide6.QtWidgets import QDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit
 
 from app.pages.routines.fields import TextBox
 from engine.home.crons.jobs import read_jobs
@@ -15,15 +15,12 @@ from widgets.picker import Picker
 
 
 class PatientUser(User):
-    """Aims only at what has stopped moving: this page lays its parts out over several turns of the event loop."""
+    """Aims once all is in place. Each turn of the event loop settles only one level of nested layouts."""
 
     def click(self, target, **how):
-        aim = target if callable(target) else lambda: target.mapToGlobal(target.rect().center())
-        places = [None, aim().toTuple()]
-        while len(set(places[-4:])) > 1:
-            self.qtbot.wait(10)
-            places.append(aim().toTuple())
-        super().click(aim(), **how)
+        for _ in range(50):
+            QApplication.processEvents()
+        super().click(target() if callable(target) else target, **how)
 
 
 @pytest.fixture
@@ -52,6 +49,7 @@ def choose_step(user, view, number):
 
 def retype(user, widget, text):
     user.click(widget)
+    user.until(widget.hasFocus, 5)
     user.press("ctrl+a")
     user.type(text)
 
