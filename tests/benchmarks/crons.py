@@ -1,6 +1,7 @@
 """Cron jobs and webhook routes beside 2,000 skills: at the command line against Hermes' own, and in the window."""
 
 import itertools
+import json
 import os
 import statistics
 import subprocess
@@ -73,6 +74,7 @@ def command_figures(workspace, size):
 def window_figures(workspace, size):
     from PySide6.QtCore import QEventLoop, QTimer
     from PySide6.QtTest import QTest
+    from PySide6.QtWidgets import QApplication
 
     from app.window import MainWindow
 
@@ -86,7 +88,7 @@ def window_figures(workspace, size):
         timer.stop()
 
     def shown(act, condition=lambda: True):
-        return elapsed_ms(lambda: (act(), until(condition), window.repaint()))
+        return elapsed_ms(lambda: (act(), until(condition), QApplication.processEvents()))
 
     window = MainWindow(workspace)
     window.open_target("crons")
@@ -105,7 +107,7 @@ def window_figures(workspace, size):
     jobs, times = jobs_of(size), []
     for number in range(3):
         name = jobs[0]["name"] = f"Renamed {number}"
-        write_jobs(workspace.home.path, *jobs)
+        put(workspace.home.path / "cron" / "jobs.json", json.dumps({"jobs": jobs}, indent=2))
         times.append(shown(time.time, lambda name=name: page.title.text() == name))
     yield Figure(f"A change on disk among {size:,} jobs is on screen", statistics.median(times), at_most=1000)
     memory = psutil.Process().memory_info().rss / 2**20

@@ -37,7 +37,7 @@ _LONGEST_RUN_S = 6 * 3600
 Found = TypeVar("Found")
 
 
-class JobReport(Struct, frozen=True):
+class JobReport(Struct, frozen=True, gc=False):
     job: Job
     problems: tuple[Problem, ...]
     targets: tuple[Target, ...]

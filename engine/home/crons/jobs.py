@@ -19,7 +19,7 @@ MAX_JOBS_BYTES = 64 * MIB
 _SHOWN_CONFIG = ("model", "provider", "enabled_toolsets", "profile", "workdir", "context_from", "repeat", "no_agent")
 
 
-class Job(Struct, frozen=True):
+class Job(Struct, frozen=True, gc=False):
     id: str
     name: str
     prompt: str
