@@ -42,7 +42,7 @@ def results_of(view: RunView) -> dict[str, Any]:
     """Each result's value, by its title."""
     results: dict[str, Any] = {}
     for node_id in view.result_nodes():
-        outputs, title = view.outputs(node_id), view.setup.flow.nodes[node_id].title or "Result"
+        outputs, title = view.outputs(node_id), view.setup.title(node_id)
         files = [value for value in outputs.values() if all_media(value)]
         value = files[0] if files else outputs.get("text", next(iter(outputs.values()), None))
         results[f"{title} ({node_id})" if title in results else title] = value

@@ -75,6 +75,12 @@ def longest_pause(*arguments):
     return max(later - earlier for earlier, later in itertools.pairwise(ticks)) * 1000
 
 
+def idle_cpu(seconds=10):
+    used = time.process_time()
+    wait(seconds)
+    return (time.process_time() - used) / seconds * 100
+
+
 def measure():
     use_own_display()
     from app.monitor.lookout import Lookout
@@ -88,13 +94,31 @@ def measure():
     yield Figure("The same, slowest", max(times), at_most=250)
     yield Figure("Longest pause with 20 runs of 15 nodes at once", longest_pause(60, 20, 15, 0.05), at_most=50)
     wait(2)
-    used = time.process_time()
-    wait(20)
-    yield Figure("Idle CPU", (time.process_time() - used) * 5, "%", at_most=1)
+    yield Figure("Idle CPU", idle_cpu(), "%", at_most=1)
     gc.collect()
     before = me.memory_info().rss
-    elsewhere(1000, 1, 3, 0.02)
+    elsewhere(1000, 2, 3, 0.02)
     yield Figure("Memory growth over 1,000 runs", (me.memory_info().rss / before - 1) * 100, "%", at_most=10)
     yield Figure("Longest pause with 20 runs of 150 nodes at once", longest_pause(40, 20, 150, 0.01), at_most=50)
     yield Figure("Longest pause with 200 runs of 15 nodes at once", longest_pause(200, 200, 15, 0.05), at_most=50)
     lookout.stop()
+    yield from beside_the_main_window(lookout.workspace)
+
+
+def beside_the_main_window(workspace):
+    from app.window import MainWindow
+
+    for number in range(20):
+        workspace.library.save(workspace.runs.setup(workspace.runs.recent(f"f_{number}")[0].id).flow, None)
+    window = MainWindow(workspace)
+    window.open_target("f_0")
+    window.show()
+    while "monitor" not in window.extensions:
+        wait(0.1)
+    window.extensions["monitor"].lookout.show()
+    wait(3)
+    pause = longest_pause(60, 20, 15, 0.05)
+    yield Figure("Longest pause with 20 runs of 15 nodes at once, main window open too", pause, at_most=50)
+    wait(2)
+    yield Figure("Idle CPU, main window open too", idle_cpu(), "%", at_most=1)
+    window.close_now()
