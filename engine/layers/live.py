@@ -1,5 +1,6 @@
 """A layer's source and its preferred copy, as they are on disk now."""
 
+from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
@@ -46,7 +47,9 @@ class Live:
 
     @cached_property
     def source_id(self) -> str:
-        return self._locate(self._layer.source, self._layer.source_name)
+        # A copy may have been given the source's name again.
+        others = [*self._layer.namesakes, *(export.name for export in self._layer.exports)]
+        return self._locate(self._layer.source, self._layer.source_name, others)
 
     @cached_property
     def source(self) -> Reading:
@@ -85,10 +88,10 @@ class Live:
             return f"Your copy changed after this was prepared. {self.copy.problem}".strip()
         return ""
 
-    def _locate(self, skill_id: str, name: str) -> str:
+    def _locate(self, skill_id: str, name: str, others: Collection[str] = ()) -> str:
         """Updates and the curator move skills between categories, so one that is gone is sought by its name."""
         if (self._store.skills / skill_id / SKILL_FILE).exists():
             return skill_id
         self._skills = self._skills or scan_skills(self._store.home, remember=False)
-        found = {skill.id for skill in self._skills.skills if skill.name == name} - set(self._layer.namesakes)
+        found = {skill.id for skill in self._skills.skills if skill.name == name}.difference(others)
         return found.pop() if len(found) == 1 else skill_id

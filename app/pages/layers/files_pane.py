@@ -56,7 +56,7 @@ class FilesPane(QWidget):
         """`marks` are rows to show in place of the usual ones, at the top. The chosen file stays chosen."""
         marks = marks or {}
         self.files, self._titles = {file.path: file for file in files}, (old_title, new_title)
-        ordered = sorted(files, key=lambda file: (file.path not in marks, file.change == "unchanged"))
+        ordered = sorted(files, key=lambda file: 0 if file.path in marks else 2 if file.change == "unchanged" else 1)
         self.list.set_items([marks.get(file.path) or item_of(file) for file in ordered])
         self.list.setVisible(len(files) > 1)
         if files:

@@ -233,6 +233,7 @@ class Workflow:
             text += f" {_counted(moves)} still {'uses' if len(moves) == 1 else 'use'} the source or an earlier copy."
             choices = {"Repoint…": self.repoint}
         self._page.banners.post("outcome", text, "good", choices)
+        self._page.setFocus()
 
 
 def _counted(moves: list[Move]) -> str:

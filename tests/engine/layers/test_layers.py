@@ -205,6 +205,14 @@ def test_a_source_is_followed_to_another_category_but_not_to_a_namesake(bench):
     assert "Moved 1." in (bench.publish(bench.layers.refresh("Mine")) / "SKILL.md").read_text()
 
 
+def test_a_copy_with_the_sources_name_is_not_taken_for_the_source(bench):
+    edit(bench.start(), "name: sl-mine", "name: notes")
+    shutil.rmtree(bench.source)
+    status = bench.reports.status("Mine")
+    assert (status["source"], status["update_available"]) == ("writing/notes", False)
+    assert "no longer installed" in status["problem"]
+
+
 def test_an_external_skill_is_derived_into_the_profile(bench, tmp_path):
     path = add_skill(tmp_path / "team", "deploy")
     bench.home.config_file.write_text(f"skills:\n  external_dirs: ['{tmp_path / 'team'}']\n")
