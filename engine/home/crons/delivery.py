@@ -105,6 +105,7 @@ def read_channels(home: Home, config: dict[str, Any] | None = None) -> Channels:
     config = read_config(home.config_file) if config is None else config
     env_file = home.path / ".env"
     variables = set(_SET_VARIABLE.findall(read_text(env_file, MIB))) if env_file.is_file() else set()
+    in_files = _named_by(variables)
     # The gateway turns plain top-level settings into variables.
     variables |= {str(name) for name, value in (config | dict(os.environ)).items() if value and str(name).isupper()}
     homes = {
@@ -121,8 +122,9 @@ def read_channels(home: Home, config: dict[str, Any] | None = None) -> Channels:
     )
     faults = {}
     # Keys may reach the gateway from its own environment, so a platform is missed only where others are found.
-    if set_up.intersection(known) - {"webhook"} or states:
-        faults = {name: f"{_title(name)} is not set up. Run `hermes gateway setup`" for name in {*known} - set_up}
+    if states or (in_files | {*filter(switches.get, switches)}).intersection(known) - {"webhook"}:
+        missed = {*known} - set_up - switches.keys() - section(config, "gateway", "platforms").keys()
+        faults = {name: f"{_title(name)} is not set up. Run `hermes gateway setup`" for name in missed}
     faults |= {name: f"{_title(name)} is switched off in config.yaml" for name, on in switches.items() if on is False}
     for name, state in states.items():
         if state.get("state") == "fatal":

@@ -133,10 +133,12 @@ def test_whom_targets_reach(home, deliver, origin, env, reaches):
             "slack:C1",
             "Bad token",
         ),
+        ({".env": "TELEGRAM_BOT_TOKEN=1", "config.yaml": "platforms: {slack: {token: a}}"}, "slack:C1", ""),
         ({}, "origin", "takes no messages"),
     ],
 )
-def test_a_platform_that_cannot_send_reaches_nobody(home, files, deliver, why):
+def test_a_platform_that_cannot_send_reaches_nobody(home, files, deliver, why, monkeypatch):
+    monkeypatch.setenv("MATRIX_OS", "A variable of some other program")
     for name, text in files.items():
         put(home / name, text)
     (target,) = report_of(home, deliver=deliver, origin={"platform": "api_server", "chat_id": "1"}).targets
