@@ -31,6 +31,8 @@ jobs:
           python-version: "3.11"
       - if: runner.os == 'Linux'
         run: .ci/run
+      - if: runner.os == 'macOS'
+        run: packaging/setup-nanogpt
       - if: runner.os != 'Linux'
         env:
           BIN: ${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}
