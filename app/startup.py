@@ -1,5 +1,6 @@
 """Starts Qt, and makes sure that no exception goes unseen."""
 
+import gc
 import logging
 import os
 import signal
@@ -85,10 +86,14 @@ def report_exceptions(data_dir: Path, show: Callable[[str], object]) -> None:
 
 def show_window(workspace: Workspace, target: str | None) -> int:
     application = start_qt()
+    from PySide6.QtCore import QTimer
+
     from app.window import MainWindow
 
     window = MainWindow(workspace)
     report_exceptions(workspace.data_dir, lambda text: window.background.post(lambda: window.complain(text)))
     window.open_target(target)
     window.show()
+    # What start-up made lives on. A full collection that need not walk it stops the window for far less long.
+    QTimer.singleShot(3000, gc.freeze)
     return application.exec()
