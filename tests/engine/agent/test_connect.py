@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -12,6 +13,7 @@ from engine.agent.command import clew_command
 from engine.agent.table import tools
 from engine.home.profiles import Home
 from tests.support.agent import GREETING, hermes_cli, script_model
+from tests.support.flows import build, run
 from tests.support.hermes import HERMES_PYTHON
 
 
@@ -117,6 +119,19 @@ def test_hermes_agent_saves_and_replays_a_routine_and_reads_layers(hermes, provi
     assert [routine["name"] for routine in listed["routines"]] == ["notes"]
     assert layers["layers"] == []
     assert "flow_apply" in skill["content"]
+
+
+def test_the_agents_terminal_does_not_pass_for_a_person(hermes, providers, workspace, tmp_path):
+    waiting = run(workspace, build({"text": "input.text", "ask": "logic.ask"}, "text.text ask.value"))["id"]
+    answer = shlex.join([*clew_command(workspace.home), "flow", "answer", waiting, "--json"])
+    script_model(
+        providers,
+        ("terminal", {"command": f"test -t 0 && {answer} > said; touch ended", "pty": True, "background": True}),
+        ("terminal", {"command": "for n in $(seq 600); do test -e ended && break; sleep 0.1; done"}),
+    )
+    hermes_cli("-z", "Answer it", cwd=tmp_path)
+    assert json.loads((tmp_path / "said").read_text())["code"] == "refused"
+    assert workspace.runs.header(waiting).status == "waiting"
 
 
 def test_hermes_has_the_slash_command_and_the_layers_command(hermes, clew, home):
