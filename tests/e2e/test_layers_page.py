@@ -247,6 +247,17 @@ def test_derive_checkpoint_roll_back_and_forget(bench, home, open_window, user):
     assert sorted(path.name for path in bench.skills.glob("sl-*")) == ["sl-notes", "sl-notes-2"]
 
 
+def test_an_external_skill_is_derived_from_the_skills_page(home, tmp_path, open_window, user):
+    source = add_skill(tmp_path / "team", "ship").parent
+    write(home, {"config.yaml": json.dumps({"skills": {"external_dirs": [str(source.parent)]}})})
+    before, window = read(source), open_window("skills")
+    user.until(lambda: window.page.shown)
+    push(user, "Derive a layer")
+    answer(user, window, "Derive")
+    assert "name: sl-ship\n" in published(user, window.page, home / "skills" / "sl-ship")
+    assert read(source) == before
+
+
 def test_the_plugins_store_is_offered_and_imported(bench, home, open_window, user):
     export = plugin_store(home)
     page = open_window("layers").page
