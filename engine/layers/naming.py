@@ -11,7 +11,11 @@ from engine.layers.trees import File, Tree
 
 _SLUG_LENGTH = 28
 _FIRST_KEY = re.compile(r"^( *)[^\s#]", re.MULTILINE)
-_VALUE = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|(?:\S|[ \t]++(?![#\r\n]))*+(?:\r?\n{indent} ++[^\s#][^\r\n]*+)*+)?"""
+# Atomic groups: Debian 12's Python mishandles a possessive one.
+_VALUE = (
+    r"""(?:"(?>(?:[^"\\]|\\.)*)"|'(?>(?:[^']|'')*)'|"""
+    r"""(?>(?:\S|[ \t]++(?![#\r\n]))*)(?>(?:\r?\n{indent} ++[^\s#][^\r\n]*+)*))?"""
+)
 
 
 def with_name(tree: Tree, name: str) -> Tree:
