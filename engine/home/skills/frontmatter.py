@@ -18,6 +18,12 @@ _NOT_TEXT = re.compile(
     r"[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF"
     r"|[-+]?(?:0[0-7_]*|[1-9][\d_]*|\d[\d_]*\.[\d_]*)|\d{4}-\d\d-\d\d"
 )
+_ITEM = r"\w[\w ./+<>=-]*+"
+# A key, and then nothing, plain text, quoted text, a list in brackets, or a block of text.
+_SIMPLE_ENTRY = re.compile(
+    r"(\n{1,3}( {0,8})([A-Za-z][\w-]{0,60}):(?: (?:(\w.*+)|(\"[^\"\\\n]*+\"|'[^'\n]*+')"
+    rf"|(\[(?:{_ITEM}(?:, ?{_ITEM})*+)?\])|([>|]-?)((?:\n  \S.*+)++)))?)"
+)
 
 
 class NotText(str):
@@ -37,7 +43,7 @@ def split(text: str) -> tuple[dict[str, Any], int, str]:
         problem = "The frontmatter has no closing --- line." if opened else "The file does not start with frontmatter."
         return {}, body_offset(text), problem
     try:
-        fields = _parse(found[1])
+        fields = _parse_simple(found[1]) or _parse(found[1])
     except InvalidInput as error:
         pairs = (line.split(":", 1) for line in found[1].split("\n") if ":" in line)
         return {key.strip(): value.strip() for key, value in pairs}, found.end(), str(error)
@@ -75,6 +81,44 @@ def names_in(value: Any) -> list[str]:
     return [name for item in items if item is not None and (name := str(item).strip())]
 
 
+def _plain(value: str) -> str | None:
+    return None if value in _NULL else NotText(value) if _NOT_TEXT.fullmatch(value) else value
+
+
+def _parse_simple(source: str) -> dict[str, Any] | None:
+    """The few forms that most skills use, at three times libyaml's speed. None for anything else."""
+    entries = _SIMPLE_ENTRY.findall(source)
+    is_all_read = sum(len(found[0]) for found in entries) == len(source.rstrip("\n"))
+    if not is_all_read or not source.replace("\n", "").isprintable():
+        return None
+    fields: dict[str, Any] = {}
+    open_maps, indents, empty_key = [fields], [""], ""
+    for entry, indent, key, plain, quoted, listed, style, block in entries:
+        if indent > indents[-1] and empty_key:
+            open_maps.append({})
+            open_maps[-2][empty_key] = open_maps[-1]
+            indents.append(indent)
+        while indent < indents[-1]:
+            del open_maps[-1], indents[-1]
+        if indent != indents[-1] or (indent and style) or key in _NULL:
+            return None
+        value: Any = None
+        if plain:
+            if ": " in plain or " #" in plain or plain[-1] in ": ":
+                return None
+            value = _plain(plain)
+        elif quoted:
+            value = quoted[1:-1]
+        elif listed:
+            value = [_plain(item.strip()) for item in listed[1:-1].split(",")] if listed != "[]" else []
+        elif style:
+            value = block[3:].replace("\n  ", " " if style[0] == ">" else "\n")
+            value += "\n" * (len(style) == 1 and not source.endswith(entry))
+        open_maps[-1][key] = value
+        empty_key = "" if plain or quoted or listed or style else key
+    return fields
+
+
 @cache
 def _libyaml() -> tuple[Any, Any]:
     from _ruamel_yaml import CParser
@@ -96,7 +140,7 @@ def _parse(source: str) -> Any:
             if kind == "ScalarEvent":
                 anchor, value = event.anchor, event.value
                 if not event.style:
-                    value = None if value in _NULL else NotText(value) if _NOT_TEXT.fullmatch(value) else value
+                    value = _plain(value)
             elif kind in ("MappingStartEvent", "SequenceStartEvent"):
                 if len(open_values) > _MAX_DEPTH:
                     raise InvalidInput(f"The frontmatter is nested more than {_MAX_DEPTH} deep.")

@@ -8,7 +8,7 @@ from msgspec import Struct
 SKILL_FILE = "SKILL.md"
 
 
-class Skill(Struct, frozen=True):
+class Skill(Struct, frozen=True, gc=False):
     id: str
     """`relative` for a local skill, else its absolute folder."""
     name: str

@@ -28,7 +28,7 @@ _EXCLUDED = frozenset(
 )
 
 
-class _Header(Struct, frozen=True, array_like=True):
+class _Header(Struct, frozen=True, array_like=True, gc=False):
     name: str | None = None
     description: str = ""
     platforms: tuple[str, ...] = ()
