@@ -129,7 +129,8 @@ def _let_hermes_run(root, providers, flow, job, program="clew"):
 def _chat(root, providers, flow):
     step("Hermes runs the flow from the chat dock, through `clew mcp`")
     results = script_model(providers, ("mcp__clew__flow_run", {"flow": flow}))
-    root.xdotool("key", "ctrl+j", "sleep", "3", "type", "Run it\n")
+    root.xdotool("key", "ctrl+j", "sleep", "3", "type", "Run it")
+    root.xdotool("key", "Return")
     try:
         until(lambda: results, 240)
     finally:

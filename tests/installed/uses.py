@@ -21,8 +21,8 @@ def use_the_demo(machine, program):
     def ask(*words):
         return json.loads(machine.as_user(program, "--demo", *words, "--json"))
 
-    step("The demo home has crons, webhooks, skills and layers, and a local flow runs")
-    assert all(ask(noun, "list") for noun in ("cron", "webhook", "skill"))
+    step("The demo home has crons, webhooks, skills, layers and routines, and a local flow runs")
+    assert all(ask(noun, "list") for noun in ("cron", "webhook", "skill", "routine"))
     assert ask("layers", "list")["data"]
     record = ask("flow", "run", "List clean-up")
     assert record["status"] == "done" and any(node["outputs"] for node in record["nodes"].values())
