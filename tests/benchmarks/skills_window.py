@@ -30,10 +30,20 @@ def ms_until(act, condition):
     return (time.perf_counter() - start) * 1000
 
 
+def settle():
+    """Until the window has finished what it does at its start."""
+    spent = -1
+    while time.process_time() - spent > 0.02:
+        spent, loop = time.process_time(), QEventLoop()
+        QTimer.singleShot(500, loop.quit)
+        loop.exec()
+
+
 def use(window, home):
     took = {"open": ms_until(lambda: window.go("skills"), lambda: window.page.loaded)}
     page = window.page
     took["digest"] = ms_until(lambda: None, lambda: not page.digester.busy and not page.background.busy)
+    settle()
     ids = [item.id for item in page.list.visible_items]
     selections = [
         ms_until(lambda key=key: page.choose(key), lambda key=key: page.canvas.key == key)
@@ -55,6 +65,7 @@ if __name__ == "__main__":
         window = MainWindow(workspace)
         window.open_target(None)
         window.resize(1440, 860)
-        ms_until(window.show, lambda: window.windowHandle().isExposed() and not window.page.background.busy)
+        ms_until(window.show, lambda: window.windowHandle().isExposed())
+        settle()
         print(json.dumps(use(window, workspace.home)))
         window.close_now()

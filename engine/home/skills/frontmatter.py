@@ -19,10 +19,11 @@ _NOT_TEXT = re.compile(
     r"|[-+]?(?:0[0-7_]*|[1-9][\d_]*|\d[\d_]*\.[\d_]*)|\d{4}-\d\d-\d\d"
 )
 _ITEM = r"\w[\w ./+<>=-]*+"
-# A key, and then nothing, plain text, quoted text, a list in brackets, or a block of text.
+# A key, and then nothing, plain text, quoted text, a list in brackets, a block of text, or a list with dashes.
 _SIMPLE_ENTRY = re.compile(
     r"(\n{1,3}( {0,8})([A-Za-z][\w-]{0,60}):(?: (?:(\w.*+)|(\"[^\"\\\n]*+\"|'[^'\n]*+')"
-    rf"|(\[(?:{_ITEM}(?:, ?{_ITEM})*+)?\])|([>|]-?)((?:\n  \S.*+)++)))?)"
+    rf"|(\[(?:{_ITEM}(?:, ?{_ITEM})*+)?\])|([>|]-?)((?:\n  \S.*+)++))"
+    r"|((?:\n\2  - (?:\w[^:#\n]*+|\"[^\"\\\n]*+\"))++))?)"
 )
 
 
@@ -82,6 +83,8 @@ def names_in(value: Any) -> list[str]:
 
 
 def _plain(value: str) -> str | None:
+    if len(value) > len("false") and value[0].isalpha():
+        return value
     return None if value in _NULL else NotText(value) if _NOT_TEXT.fullmatch(value) else value
 
 
@@ -93,7 +96,7 @@ def _parse_simple(source: str) -> dict[str, Any] | None:
         return None
     fields: dict[str, Any] = {}
     open_maps, indents, empty_key = [fields], [""], ""
-    for entry, indent, key, plain, quoted, listed, style, block in entries:
+    for entry, indent, key, plain, quoted, listed, style, block, dashed in entries:
         if indent > indents[-1] and empty_key:
             open_maps.append({})
             open_maps[-2][empty_key] = open_maps[-1]
@@ -114,8 +117,11 @@ def _parse_simple(source: str) -> dict[str, Any] | None:
         elif style:
             value = block[3:].replace("\n  ", " " if style[0] == ">" else "\n")
             value += "\n" * (len(style) == 1 and not source.endswith(entry))
+        elif dashed:
+            items = dashed.split(f"\n{indent}  - ")[1:]
+            value = [item[1:-1] if item[0] == '"' else _plain(item.rstrip()) for item in items]
         open_maps[-1][key] = value
-        empty_key = "" if plain or quoted or listed or style else key
+        empty_key = "" if plain or quoted or listed or style or dashed else key
     return fields
 
 

@@ -6,13 +6,14 @@ from engine.home.skills.frontmatter import _FENCES, _parse, _parse_simple
 VALUES = (
     *("", " a", " a b", " 1.0", " yes", " null", " é [x], y", " a:b", " a#b", ' "a: #"', ' ""', " 'a'", " []"),
     *(" [a, 2, null,b c ]", " >\n  a \n  b: c", " >-\n  a\n  #b", " |\n  a\n  b", " |-\n  a"),
+    *('\n  - a b \n  - "c: d"\n  - false', "\n    - a", "\n  - a: b", "\n  - a\n    b"),
     *("\n", " a\n", " [a>=1]", " >\n  a\n", " |\n  a\n\n  b"),
     *(" a: b", " a #b", " a:", " a ", " a\tb", " a\r", " a\x85b", ' "a\\n"', " 'a''b'", " [a,]", " >\n  a\n   b", "x"),
 )
 entries = st.tuples(
     st.sampled_from(("", "", "", "  ", "  ", "    ", " ")),
     st.sampled_from(("name", "b", "c", "on", "null")),
-    st.sampled_from(VALUES[:22]) | st.just("") | st.sampled_from(VALUES),
+    st.sampled_from(VALUES[:26]) | st.just("") | st.sampled_from(VALUES),
 )
 
 
