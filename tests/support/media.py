@@ -3,12 +3,13 @@
 import base64
 import io
 import json
+import random
 import struct
 import wave
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from PIL import Image
+from PIL import ExifTags, Image
 
 from engine.nodes.media.uploads import Uploads
 from tests.support.hermes import HERMES_PYTHON, REPO
@@ -21,6 +22,15 @@ RECIPIENT = "signal:+15550100"
 def picture(colour="teal", kind="PNG", size=(48, 32)):
     stream = io.BytesIO()
     Image.new("RGB", size, colour).save(stream, kind)
+    return stream.getvalue()
+
+
+def phone_photo():
+    """A JPEG of over 8 MiB, stored on its side, as 2400 by 1800."""
+    image, stream = Image.frombytes("RGB", (2400, 1800), random.Random(1).randbytes(2400 * 1800 * 3)), io.BytesIO()
+    tags = Image.Exif()
+    tags[ExifTags.Base.Orientation], tags[ExifTags.Base.Model] = 6, "A phone"
+    image.save(stream, "JPEG", quality=100, subsampling=0, exif=tags)
     return stream.getvalue()
 
 

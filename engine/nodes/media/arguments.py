@@ -12,7 +12,7 @@ from engine.nodes.definition import Call
 from engine.nodes.media.formats import identify, kind_of_name
 from engine.nodes.media.paths import is_inside, readable, spelled_path
 from engine.nodes.media.uploads import Uploads
-from engine.storage.files import MIB, read_bytes
+from engine.storage.files import MIB, read_bytes, size_in_words
 
 Form = Literal["data_url", "base64", "url", "path"]
 MAX_INLINE_BYTES = 8 * MIB
@@ -37,19 +37,27 @@ def form_of(argument: str) -> Form:
     return "path" if _LINK_WORDS.isdisjoint(words) else "url"
 
 
-def as_argument(call: Call, value: Any, form: Form) -> Any:
-    """Media becomes a path, a link or its bytes. Text becomes bytes only if it names an upload or this run's file."""
+def as_argument(call: Call, value: Any, form: Form, may_shrink: bool = False) -> Any:
+    """Media becomes a path, a link or its bytes. Text becomes bytes only if it names an upload or this run's file.
+
+    `may_shrink` is for a model that only looks at an image. Any other tool may need the very bytes.
+    """
     if isinstance(value, list):
-        return [as_argument(call, item, form) for item in value]
+        return [as_argument(call, item, form, may_shrink) for item in value]
     if media := media_of(value):
         real = readable(spelled_path(media["path"]), call.services.home)
         if not is_inside(real, call.services.data_dir):
             raise Refused(f"{media['path']} is not a file of a run, so it is not sent.")
         if form == "path":
             return media["path"]
-        return media["source"] if form == "url" and goes_as_link(media, real.stat().st_size) else _inline(real, form)
+        size, shrinks = real.stat().st_size, may_shrink and media["kind"] == "image"
+        if form == "url" and goes_as_link(media, min(size, MAX_INLINE_BYTES) if shrinks else size):
+            return media["source"]
+        if shrinks and size > MAX_INLINE_BYTES:
+            return _inline_smaller(call, real, media["file"], form)
+        return _inline(real, media["file"], form)
     if form in ("data_url", "base64") and isinstance(value, str) and _names_a_file(value):
-        return _inline(trusted_file(call, value), form)
+        return _inline(trusted_file(call, value), value, form)
     return value
 
 
@@ -72,12 +80,28 @@ def _names_a_file(text: str) -> bool:
     return len(text) < 4096 and bool(is_path or (":" not in text and kind_of_name(text.strip())))
 
 
-def _inline(path: Path, form: Form) -> str:
-    try:
-        encoded = base64.b64encode(read_bytes(path, MAX_INLINE_BYTES)).decode()
-    except InvalidInput as error:
-        raise InvalidInput(f"The file can't travel inside a tool call. {error}") from None
-    return encoded if form == "base64" else f"data:{identify(path).mime};base64,{encoded}"
+def _inline(path: Path, name: str, form: Form) -> str:
+    if path.stat().st_size > MAX_INLINE_BYTES:
+        raise InvalidInput(
+            f"{name} is {size_in_words(path.stat().st_size)}, and a file inside a tool call may be "
+            f"{size_in_words(MAX_INLINE_BYTES)}."
+        )
+    content = read_bytes(path, MAX_INLINE_BYTES)
+    return _encoded(content, "" if form == "base64" else identify(path).mime, form)
+
+
+def _inline_smaller(call: Call, path: Path, name: str, form: Form) -> str:
+    from engine.nodes.media.shrinking import shrunk
+
+    copy = shrunk(path, name, MAX_INLINE_BYTES)
+    note = f"{name} is over {size_in_words(MAX_INLINE_BYTES)}, so a copy of {copy.size[0]} × {copy.size[1]} was sent."
+    call.info["note"] = f"{call.info.get('note', '')} {note}".strip()
+    return _encoded(copy.content, copy.mime, form)
+
+
+def _encoded(content: bytes, mime: str, form: Form) -> str:
+    encoded = base64.b64encode(content).decode()
+    return encoded if form == "base64" else f"data:{mime};base64,{encoded}"
 
 
 def _words(argument: str) -> list[str]:

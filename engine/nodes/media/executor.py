@@ -136,7 +136,7 @@ def _file_arguments(provider: Provider, call: Call, files: list[Any]) -> dict[st
     slot = provider.route.files
     if slot is None:
         return {}
-    first, *rest = as_argument(call, files, slot.form)
+    first, *rest = as_argument(call, files, slot.form, may_shrink=True)
     if not rest:
         return {slot.link if slot.link and first.startswith("https://") else slot.one: first}
     return {slot.one: first, slot.several: rest} if slot.first_stays else {slot.several: [first, *rest]}

@@ -1,11 +1,10 @@
 """The chats that Hermes knows, for the recipient picker."""
 
-from contextlib import suppress
+from pathlib import Path
 
 from msgspec import Struct
 
-from engine.errors import ClewError
-from engine.home.config import section
+from engine.errors import ClewError, InvalidInput, explain
 from engine.home.crons.delivery import read_channels
 from engine.home.profiles import Home
 from engine.storage.files import read_json
@@ -17,14 +16,29 @@ class Recipient(Struct, frozen=True):
     target: str
 
 
-def recipients_of(home: Home) -> list[Recipient]:
-    """Home channels, and the chats that the gateway has seen. Those go by id, since a name can pass to another chat."""
-    found = [Recipient(platform, "Home channel", platform) for platform in read_channels(home).with_home]
-    with suppress(ClewError, OSError):
-        for platform, chats in section(read_json(home.path / "channel_directory.json"), "platforms").items():
-            found += [
-                Recipient(platform, str(chat.get("name") or chat["id"]), f"{platform}:{chat['id']}")
-                for chat in (chats if isinstance(chats, list) else ())
-                if isinstance(chat, dict) and chat.get("id")
-            ]
-    return sorted(found, key=lambda recipient: recipient.platform)
+def recipients_of(home: Home) -> tuple[list[Recipient], str]:
+    """Home channels and the chats that the gateway has seen, and why the latter are missing if they are."""
+    found, fault = [Recipient(platform, "Home channel", platform) for platform in read_channels(home).with_home], ""
+    try:
+        found += _seen_chats(home.path / "channel_directory.json")
+    except FileNotFoundError:
+        pass
+    except (ClewError, OSError) as error:
+        fault = (
+            f"Hermes' chats can't be listed. {explain(error).rstrip('.')}. "
+            "The gateway writes that file anew when it starts. Until then, type a recipient, such as telegram:12345."
+        )
+    return sorted(found, key=lambda recipient: recipient.platform), fault
+
+
+def _seen_chats(file: Path) -> list[Recipient]:
+    """They go by id, since a name can pass to another chat."""
+    directory = read_json(file)
+    if not isinstance(directory, dict) or not isinstance(directory.get("platforms"), dict):
+        raise InvalidInput(f"{file} has no table of platforms.")
+    return [
+        Recipient(platform, str(chat.get("name") or chat["id"]), f"{platform}:{chat['id']}")
+        for platform, chats in directory["platforms"].items()
+        for chat in (chats if isinstance(chats, list) else ())
+        if isinstance(chat, dict) and chat.get("id")
+    ]

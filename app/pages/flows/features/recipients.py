@@ -43,11 +43,14 @@ class Recipients(Feature):
                     "Choose recipient", [{"op": "update_node", "node": node_id, "params": {"target": target}}]
                 )
 
-        def offer(recipients: list["Recipient"]) -> None:
+        def offer(found: tuple[list["Recipient"], str]) -> None:
+            recipients, fault = found
+            if fault:
+                self.page.shell.complain(fault)
             items = [Item(r.target, r.name, r.target, "chat-circle", group=r.platform) for r in recipients]
             if items:
                 Picker(self.editor, "recipients", items, pick)
-            else:
+            elif not fault:
                 self.page.shell.toast("Hermes lists no chats yet. Type a recipient, such as telegram:12345.")
 
         self.page.background.run(lambda: recipients_of(self.workspace.home), offer)

@@ -9,7 +9,7 @@ from engine.nodes.media import sending
 from engine.run.view import RunView
 from tests.support.flows import build, run
 from tests.support.hermes import make_hermes_home
-from tests.support.media import RECIPIENT, bytes_of, clip, picture, sound, upload
+from tests.support.media import RECIPIENT, bytes_of, clip, phone_photo, picture, sound, upload
 
 TOOLS = {"built_in": True}
 
@@ -29,6 +29,18 @@ def test_an_image_is_drawn_edited_animated_and_described(live, media):
     assert "Which animal?" in outputs["look"]
     assert media.providers.bodies("/v1/images/generations")[0]["size"] == "1024x1024"
     assert picture("red") in media.providers.bodies("/v1/images/edits")[0]
+
+
+def test_a_phones_photo_is_edited_animated_and_described(live, media):
+    nodes = {
+        "f": ("input.file", {"path": upload(live, phone_photo(), "IMG_1.JPG")}),
+        "edit": ("preset.image_edit", {"prompt": "bluer"}),
+        "move": "preset.image_to_video",
+        "look": "preset.vision",
+    }
+    record = run(live, build(nodes, "f.file edit.image", "f.file move.image", "f.file look.image"))
+    assert record["status"] == "done", record
+    assert 2**20 < len(media.providers.bodies("/v1/images/edits")[0]) < 8 * 2**20
 
 
 def test_the_three_other_views_are_made_at_the_same_time(live, media):

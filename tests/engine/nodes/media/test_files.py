@@ -1,5 +1,6 @@
 """The File node, uploads, and telling formats apart."""
 
+import io
 import json
 import os
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from engine.errors import InvalidInput, Refused
 from engine.nodes.media import file_node
@@ -16,6 +18,7 @@ from engine.nodes.media.formats import BadMedia, identify
 from engine.nodes.media.paths import spelled_path
 from engine.nodes.media.recipients import recipients_of
 from engine.nodes.media.references import references_in
+from engine.nodes.media.shrinking import shrunk
 from engine.nodes.media.uploads import Uploads
 from tests.support.flows import build, run
 from tests.support.media import bytes_of, clip, model, picture, sound, upload
@@ -199,7 +202,38 @@ def test_recipients_are_home_channels_and_seen_chats(workspace, home):
     (home / ".env").write_text("SIGNAL_HOME_CHANNEL=+15550101\n")
     chats = {"telegram": [{"id": "-100", "name": "Family"}, "junk"], "slack": None}
     (home / "channel_directory.json").write_text(json.dumps({"platforms": chats}))
-    assert [(r.name, r.target) for r in recipients_of(workspace.home)] == [
+    assert [(r.name, r.target) for r in recipients_of(workspace.home)[0]] == [
         ("Home channel", "signal"),
         ("Family", "telegram:-100"),
     ]
+
+
+@pytest.mark.parametrize("text", ['{"platforms": {"signal": [{"id"', "", "[]", '{"platforms": []}'])
+def test_a_damaged_directory_is_named_and_hides_no_home_channel(workspace, home, text):
+    (home / ".env").write_text("SIGNAL_HOME_CHANNEL=+15550101\n")
+    listed, fault = recipients_of(workspace.home)
+    assert listed
+    assert not fault
+    (home / "channel_directory.json").write_text(text)
+    still_listed, fault = recipients_of(workspace.home)
+    assert still_listed == listed
+    assert "channel_directory.json" in fault
+
+
+@pytest.mark.parametrize(
+    ("mode", "fill", "encoding", "mime", "pixel"),
+    [
+        ("RGBA", (200, 0, 0, 0), "PNG", "image/png", (0,)),
+        ("RGBA", (200, 0, 0, 255), "PNG", "image/jpeg", (200, 0, 0)),
+        ("I;16", 100 * 257, "TIFF", "image/jpeg", (100, 100, 100)),
+        ("CMYK", (255, 0, 0, 0), "JPEG", "image/jpeg", (0, 255, 255)),
+        ("L", 100, "BMP", "image/jpeg", (100, 100, 100)),
+    ],
+)
+def test_a_smaller_copy_keeps_colour_and_transparency(tmp_path, mode, fill, encoding, mime, pixel):
+    Image.new(mode, (8192, 400), fill).save(tmp_path / "large", encoding)
+    copy = shrunk(tmp_path / "large", "large", 2000)
+    image = Image.open(io.BytesIO(copy.content))
+    assert (copy.mime, image.get_format_mimetype(), image.size) == (mime, mime, copy.size)
+    assert len(copy.content) <= 2000
+    assert image.getpixel((0, 0))[-len(pixel) :] == pytest.approx(pixel, abs=3)

@@ -1,10 +1,12 @@
 """Presets and Tool nodes through real Hermes: the real @nanogpt/mcp, and our server for the tools that it lacks."""
 
 import base64
+import io
 import threading
 
 import pytest
 from msgspec.structs import replace
+from PIL import Image
 
 from engine.flow.document import read_flow
 from engine.nodes.media import polling
@@ -12,7 +14,7 @@ from engine.nodes.media.offers import offer_for
 from engine.run.options import RunOptions
 from engine.run.view import RunView
 from tests.support.flows import build, run
-from tests.support.media import bytes_of, clip, inlined, model, picture, sound, upload
+from tests.support.media import bytes_of, clip, inlined, model, phone_photo, picture, sound, upload
 
 TOOLS = {"real": True, "later": True}
 ECHO = "tool:mcp__later__echo"
@@ -95,6 +97,28 @@ def test_the_real_server_edits_and_sees(live, media):
     )
     assert "Describe this picture" in run(live, flow)["nodes"]["v"]["outputs"]["text"]
     assert inlined(media.providers.bodies("/v1/images/generations")[0]["imageDataUrl"]) == picture("red")
+
+
+def test_a_phones_photo_reaches_a_preset_as_a_smaller_copy_but_a_tool_not_at_all(live, media):
+    nodes = {
+        "f": ("input.file", {"path": upload(live, phone_photo(), "IMG_1.JPG")}),
+        "edit": ("preset.image_edit~nanogpt", {"prompt": "bluer"}),
+        "move": "preset.image_to_video",
+        "build": "preset.image_to_3d",
+    }
+    record = run(live, build(nodes, "f.file edit.image", "f.file move.image", "f.file build.image"))
+    assert record["status"] == "done", record
+    requests = media.providers.bodies("/v1/images/generations") + media.submitted
+    assert len(requests) == 3
+    for request in requests:
+        content = inlined(request["imageDataUrl"])
+        sent = Image.open(io.BytesIO(content))
+        assert len(content) <= 8 * 2**20
+        assert sent.size == (1800, 2400)
+        assert not sent.getexif()
+    assert "a copy of 1800 × 2400 was sent" in RunView.load(live.runs, record["id"]).facts("edit")["note"]
+    record = run(live, build({"f": nodes["f"], "n": ECHO}, "f.file n.image_base64"))
+    assert "a file inside a tool call may be 8" in record["nodes"]["n"]["error"]
 
 
 def test_a_fifth_image_is_refused_before_anything_is_paid(live, media):
