@@ -37,9 +37,10 @@ def open_media(path: Path, kind: str) -> Opened:
         return Opened(partial(ImageView, read_picture(path)))
     if kind == "model3d":
         from widgets.viewers.model.loading import load_model
+        from widgets.viewers.model.stage import rehearse
         from widgets.viewers.model.view import ModelView
 
-        model = load_model(path)
+        model = load_model(path, rehearse)
         return Opened(partial(ModelView, model), model.notes)
     from widgets.viewers.playback import load_multimedia
 
@@ -75,9 +76,9 @@ def _model_still(path: Path, size: QSize) -> tuple[QImage, dict[str, Any]]:
     from widgets.viewers.model.camera import Camera
     from widgets.viewers.model.loading import load_model
     from widgets.viewers.model.renderer import Shot
-    from widgets.viewers.model.stage import stage
+    from widgets.viewers.model.stage import rehearse, stage
 
-    model = load_model(path)
+    model = load_model(path, partial(rehearse, smooth=True))
     shot = Shot(Camera().fitted(model, size.width() / size.height()), size.width(), size.height())
     try:
         image = stage().draw(model, shot).result()

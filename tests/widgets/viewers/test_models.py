@@ -255,3 +255,19 @@ def test_the_shared_models(draw, shared):
         np.abs(draw((shared / "glb/Box_Draco.glb").read_bytes()) - draw((shared / "glb/Box.glb").read_bytes())).mean()
         < 1
     )
+
+
+def test_the_stand_in_needs_the_same_shaders_as_its_model(qapp, tmp_path):
+    glb = Glb()
+    glb.place(glb.mesh(BALL, paint(texture=glb.texture(QUARTERS), alphaMode="BLEND")))
+    glb.place(glb.mesh(SQUARE | {"COLOR_0": np.ones((4, 3), np.float32)}))
+    (tmp_path / "model.glb").write_bytes(bytes(glb))
+    models, compiled, programs = [], [], stage()._renderer.result()._programs
+    models.append(load_model(tmp_path / "model.glb", models.append))
+    for model in models:
+        programs.clear()
+        stage().draw(model, Shot(Camera(), 8, 8)).result()
+        stage().forget(model)
+        compiled.append(set(programs))
+    assert len(compiled[0]) == 3
+    assert compiled[0] == compiled[1]

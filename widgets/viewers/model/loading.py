@@ -3,6 +3,7 @@
 import io
 import json
 import struct
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from widgets.viewers.errors import Unviewable
 from widgets.viewers.model.container import DRACO, Container, Json
 from widgets.viewers.model.data import LINES, POINTS, TRIANGLES, Array, Material, Mesh, Model, Part
 from widgets.viewers.model.materials import Materials
+from widgets.viewers.model.stand_in import MOST_LOOKS, Look, stand_in
 
 MAX_INDICES = 60_000_000
 MAX_PARTS = 50_000
@@ -19,26 +21,29 @@ _STRIP = 5
 _UNDRAWN = {2: "Line loops", 3: "Line strips", 6: "Triangle fans"}
 # trimesh flips, rounds or drops these, but hands over an attribute whose name starts with _ as it is stored.
 _AS_STORED = {"NORMAL": "_normal", "COLOR_0": "_tint", "TEXCOORD_0": "_uv0", "TEXCOORD_1": "_uv1"}
+_NAMES = {"POSITION": "position", "COLOR_0": "tint"} | {name: name[1:] for name in _AS_STORED.values()}
+_WIDTHS = {"VEC2": 2, "VEC3": 3, "VEC4": 4}
 _DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
-def load_model(path: Path) -> Model:
+def load_model(path: Path, rehearse: Callable[[Model], None] = lambda model: None) -> Model:
+    """`rehearse` is given a stand-in early on."""
     try:
         with np.errstate(all="ignore"):
-            return _load(Container(path))
+            return _load(Container(path), rehearse)
     except (*_DAMAGE, struct.error, NotImplementedError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error) or "its parts do not fit together"
         raise Unviewable(f"The model is damaged: {cause[:200]}.") from None
 
 
-def _load(container: Container) -> Model:
+def _load(container: Container, rehearse: Callable[[Model], None]) -> Model:
+    primitives, materials = _prepare(container), Materials(container)
+    rehearse(stand_in(list(dict.fromkeys(_look(one, container, materials) for one in primitives[:MOST_LOOKS]))))
     from trimesh.exchange.gltf import load_gltf
 
-    primitives = _prepare(container)
     buffers: Any = {str(index): data for index, data in enumerate(container.buffers)}
     description = container.tree | {"buffers": [{"uri": name} for name in buffers]}
     scene = load_gltf(io.BytesIO(json.dumps(description).encode()), resolver=buffers, skip_materials=True)
-    materials = Materials(container)
     meshes = {
         name: _mesh(decoded, primitive, container, materials)
         for (name, decoded), primitive in zip(scene["geometry"].items(), primitives, strict=True)
@@ -90,15 +95,26 @@ def _is_drawn(primitive: Json, container: Container) -> bool:
     return "POSITION" in primitive["attributes"]
 
 
+def _material(primitive: Json, materials: Materials) -> Material:
+    if "material" in primitive:
+        return materials.get(primitive["material"])
+    return Material(colour=(1, 1, 1, 1)) if "tint" in map(_NAMES.get, primitive["attributes"]) else Material()
+
+
+def _look(primitive: Json, container: Container, materials: Materials) -> Look:
+    accessors, named = container.tree["accessors"], primitive["attributes"].items()
+    widths = ((_NAMES[name], _WIDTHS.get(accessors[index]["type"], 1)) for name, index in named if name in _NAMES)
+    return _material(primitive, materials), tuple(widths)
+
+
 def _mesh(decoded: Json, primitive: Json, container: Container, materials: Materials) -> Mesh | None:
     stored = {"POSITION": decoded["vertices"], **decoded.get("vertex_attributes", {})}
-    names = {"POSITION": "position", "COLOR_0": "tint"} | {name: name[1:] for name in _AS_STORED.values()}
     if "vertex_colors" in decoded:
         stored["COLOR_0"] = decoded["vertex_colors"]
     attributes = {
-        names[name]: _floats(values, container.tree["accessors"][primitive["attributes"][name]])
+        _NAMES[name]: _floats(values, container.tree["accessors"][primitive["attributes"][name]])
         for name, values in stored.items()
-        if name in names
+        if name in _NAMES
     }
     positions = attributes["position"]
     mode, indices = _indices(decoded)
@@ -110,10 +126,7 @@ def _mesh(decoded: Json, primitive: Json, container: Container, materials: Mater
         raise ValueError("the attributes of a mesh differ in length")
     if indices.min() < 0 or indices.max() >= len(positions):
         raise ValueError("a triangle names a vertex that is not there")
-    if "material" in primitive:
-        material = materials.get(primitive["material"])
-    else:
-        material = Material(colour=(1, 1, 1, 1)) if "tint" in attributes else Material()
+    material = _material(primitive, materials)
     return Mesh(mode, np.ascontiguousarray(indices, np.uint32), attributes, material, *_extent(positions))
 
 

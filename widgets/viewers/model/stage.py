@@ -57,3 +57,13 @@ class Stage:
 def stage() -> Stage:
     """Call it first on the GUI thread. The driver then loads while a model is read."""
     return Stage()
+
+
+def rehearse(stand_in: "Model", smooth: bool = False) -> None:
+    """From any thread. It does nothing before the GUI thread has set the stage."""
+    from widgets.viewers.model.camera import Camera
+    from widgets.viewers.model.renderer import Shot
+
+    if stage.cache_info().currsize:
+        stage().draw(stand_in, Shot(Camera(), 64, 64, smooth=smooth))
+        stage().forget(stand_in)
