@@ -31,7 +31,7 @@ def shrunk(path: Path, name: str, limit: int) -> Copy:
         raise InvalidInput(
             f"{name} is over {size_in_words(limit)}, and Clew can't make its format smaller. Save it as JPEG or PNG."
         ) from None
-    is_opaque = image.mode == "RGB" or image.getextrema()[3] == (255, 255)
+    is_opaque = image.mode == "RGB" or image.getchannel("A").getextrema() == (255, 255)
     image, encoding = (image.convert("RGB"), "jpeg") if is_opaque else (image, "png")
     image.info.clear()
     while True:
