@@ -17,6 +17,9 @@ _LEAST_IN_COMMON = 0.3
 
 class Comparison:
     def __init__(self, old: str, new: str) -> None:
+        # A BOM and CRLF are shown only where the texts differ in them.
+        if old[:1] == new[:1] == "\ufeff":
+            old, new = old[1:], new[1:]
         if not any(text.count("\n") != text.count("\r\n") for text in (old, new)):
             old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
         self.old, self.new = old.split("\n") if old else [], new.split("\n") if new else []

@@ -91,3 +91,8 @@ def test_a_text_of_repeated_lines_shows_only_what_changed():
     old = "ok\nfailed\nok\n" * 3000
     comparison = Comparison(old, f"start\n{old}end\n")
     assert (comparison.added, comparison.removed) == (2, 0)
+
+
+def test_a_bom_shows_only_where_one_text_lacks_it():
+    assert Comparison("\ufeffa", "\ufeffb").old == ["a"]
+    assert Comparison("\ufeffa", "a").changes == 1
