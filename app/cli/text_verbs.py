@@ -1,15 +1,16 @@
 """The verbs that print, replace and revert one text of a job or a route."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
 from app.cli.commands import AddVerb, Console, Options
-from engine.errors import InvalidInput, NotFound, Refused
-from engine.home.guarded import ChangedOnDisk, Version
+from engine.errors import InvalidInput, NotFound
+from engine.home.guarded import ChangedOnDisk, Version, refuse_masks
 from engine.storage.files import MIB, read_text
-from engine.storage.redact import MASK, redact
+from engine.storage.redact import redact
 
 _BOM = "\ufeff"
 
@@ -41,8 +42,7 @@ def add_text_verbs(add: AddVerb, noun: str, parts: tuple[str, ...], find: Callab
         if options.base and read_text(Path(options.base), MIB) not in (bare := old.removeprefix(_BOM), redact(bare)):
             raise ChangedOnDisk(f"The {options.part}", old)
         new = _BOM * old.startswith(_BOM) + new
-        if new.count(MASK) > old.count(MASK):
-            raise Refused(f"The new text holds {MASK} in place of a secret. Start from `text --reveal`.")
+        refuse_masks(old, new)
         found.write(old, new)
         console.result({"changed": new != old}, "Saved." if new != old else "It is the same already.")
 
@@ -73,11 +73,9 @@ def add_text_verbs(add: AddVerb, noun: str, parts: tuple[str, ...], find: Callab
 
 
 def _given(options: Options) -> str:
-    if options.text is not None:
-        return options.text
-    if options.file != "-":
+    if options.file not in (None, "-"):
         return read_text(Path(options.file), MIB)
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig")
+        return (sys.stdin.buffer.read() if options.file else os.fsencode(options.text)).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InvalidInput("The new text is not UTF-8.") from None

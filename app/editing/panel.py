@@ -15,7 +15,7 @@ from app.editing.placing import show_whole
 from app.editing.target import EditTarget
 from app.page import Page
 from engine.errors import explain
-from engine.home.guarded import ChangedOnDisk, Version, combined
+from engine.home.guarded import ChangedOnDisk, Version, combined, refuse_masks
 from engine.storage.redact import redact, secret_spans
 from widgets.code import CodeEditor
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
@@ -303,8 +303,12 @@ class EditPanel(QFrame):
             else:
                 self._background.report(error)
 
-        if write:
-            self._store(lambda: write(expected, text), done, failed)
+        def checked_write() -> None:
+            refuse_masks(expected, text)
+            if write:
+                write(expected, text)
+
+        self._store(checked_write, done, failed)
 
     def _store(
         self, write: Callable[[], object], done: Callable[[], None], failed: Callable[[Exception], None]
@@ -354,7 +358,7 @@ class EditPanel(QFrame):
     def _refresh(self) -> None:
         target, mode = self.target, self.mode
         offered: dict[str, object] = {
-            "ask": target.subject,
+            "ask": target.subject and not self._page.read_only,
             "history": (target.whole or target).history,
             "close": self._card,
         }

@@ -1,6 +1,7 @@
 """The one way that Clew changes a text of Hermes': compare, keep the old text, replace."""
 
 import hashlib
+import re
 import stat
 import time
 from collections.abc import Callable
@@ -8,12 +9,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from engine.errors import ClewError, Conflict, InvalidInput, explain
+from engine.errors import ClewError, Conflict, InvalidInput, Refused, explain
 from engine.home.profiles import Home
 from engine.storage.files import MIB, read_bytes, read_json, utc_stamp, write_atomic, write_json
 from engine.storage.locks import locked
+from engine.storage.redact import MASK, secret_spans
 
 VERSIONS_KEPT = 20
+_MASKS = re.compile(f"{re.escape(MASK)}|•{{4,}}")
 _NOTHING_WRITTEN = ("conflict", "bad_request", "refused", "not_found", "no_hermes")
 
 
@@ -86,6 +89,12 @@ def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) ->
     }
     found = [_read_version(path, source) for source, folder in folders.items() for path in _version_files(folder)]
     return sorted(found, key=lambda version: version.id, reverse=True)
+
+
+def refuse_masks(old: str, new: str) -> None:
+    """A text that was printed or copied with its masks, and then handed back, would lose its secrets."""
+    if len(_MASKS.findall(new)) > len(_MASKS.findall(old)) and any(old[a:b] not in new for a, b in secret_spans(old)):
+        raise Refused("The new text holds a mask in place of a secret. Start from the text with its secrets revealed.")
 
 
 def combined(base: str, mine: str, theirs: str) -> str | None:

@@ -192,3 +192,10 @@ def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
     user.until(lambda: b.path.read_text() == "slack, irc:1")
     b.push("Undo save")
     user.until(lambda: b.path.read_text() == "local")
+
+
+def test_a_mask_that_was_copied_and_pasted_back_is_not_saved(bench, user):
+    b = bench()
+    user.press("ctrl+a", "ctrl+c", "Return", "ctrl+a", "ctrl+v", "ctrl+Return")
+    user.until(lambda: "mask in place of a secret" in b.panel.banners.text("error"))
+    assert (b.path.read_bytes().decode(), b.panel.dirty) == (SCRIPT, True)
