@@ -27,7 +27,7 @@ def update(call: Call, job_id: str, expected: str, changes: dict[str, Any]) -> N
         ):
             raise Refusal("The job would have nothing to do: it needs a prompt, a skill or a script.", "bad_request")
         if "schedule" in changes:
-            changes |= _for_new_schedule(job)
+            changes |= _for_new_schedule(job, jobs.parse_schedule(changes["schedule"])["kind"])
         jobs.update_job(job_id, _readable_schedule(job) | changes)
 
 
@@ -172,9 +172,13 @@ def _readable_schedule(job: dict[str, Any]) -> dict[str, Any]:
     return {} if isinstance(stored, dict) else {"schedule": stored if isinstance(stored, str) else {}}
 
 
-def _for_new_schedule(job: dict[str, Any]) -> dict[str, Any]:
-    """A one-off's limit of one run would end the new schedule early, and a finished job would stay finished."""
-    finished = job.get("state") == "completed"
+def _for_new_schedule(job: dict[str, Any], kind: str) -> dict[str, Any]:
+    """A finished job starts afresh. A one-off's limit of one run goes once it repeats; any other limit stays."""
+    repeat = job["repeat"] if isinstance(job.get("repeat"), dict) else {}
     was_once = isinstance(job.get("schedule"), dict) and job["schedule"].get("kind") == "once"
-    changes: dict[str, Any] = {"enabled": True, "state": "scheduled"} if finished else {}
-    return changes | ({"repeat": {"times": None, "completed": 0}} if finished or was_once else {})
+    changes: dict[str, Any] = {}
+    if job.get("state") == "completed":
+        changes = {"enabled": True, "state": "scheduled", "repeat": {"times": repeat.get("times"), "completed": 0}}
+    if was_once and kind != "once" and repeat.get("times") == 1:
+        changes["repeat"] = {"times": None, "completed": 0}
+    return changes

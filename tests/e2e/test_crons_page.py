@@ -159,6 +159,12 @@ def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, p
 
     user.push("Undo")
     user.until(lambda: page.list.visible_items[0].subtitle == "Every day at 09:00")
+    panel = open_card(user, page, "trigger")
+    push_in_card(user, panel, "History")
+    user.until(QApplication.activePopupWidget)
+    user.press("Down", "Return")
+    user.until(lambda: panel.schedule.meaning.text() == "Weekdays at 09:00")
+    user.press("Escape")
 
     user.push("Pause")
     user.until(lambda: page.status.text == "Paused")

@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(resume, "job")
     add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
     add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
-    add_text_verbs(add, "job", ("prompt", "deliver", "script"), _text)
+    add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"), _text)
 
 
 def list_(options: Options, console: Console) -> None:
@@ -156,7 +156,7 @@ def schedule(options: Options, console: Console) -> None:
     job, zone = _job(options, console), zone_of(console.home)
     new = parse_schedule(options.when, zone)
     if not options.preview:
-        _editor(console).update(job, {"schedule": new.text})
+        _editor(console).reschedule(job, new.text)
     times = new.upcoming(5)
     console.result(
         {"id": job.id, "schedule": new.text, "next": [utc_stamp(at) for at in times], "saved": not options.preview},
@@ -197,7 +197,7 @@ def _history_json(history: History) -> dict[str, Any]:
 
 
 def _job(options: Options, console: Console) -> Job:
-    return read_jobs(console.home).find(options.job)
+    return read_jobs(console.home, zone_of(console.home)).find(options.job)
 
 
 def _editor(console: Console) -> CronEditor:

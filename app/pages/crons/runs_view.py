@@ -121,7 +121,7 @@ class RunsView(QStackedWidget):
         chosen = self.other.currentData()
         other = next((o for o in self._model.runs if run.output and o.output and o.output.name == chosen), run)
         runs = [run] if other is run else sorted((run, other), key=lambda each: each.started_at)
-        self.other.setEnabled(run.output is not None)
+        self.other.setEnabled(run.output is not None and self.other.count() > 2)
         if self._showing == (job.id, runs):
             return
         self._showing = (job.id, runs)

@@ -31,14 +31,14 @@ class ScheduleField(QWidget):
         self.field = named("Schedule", QLineEdit(text, placeholderText="every 30m"))
         self.field.setFont(font(Size.BODY, mono=True))
         self.meaning, self.preview = label(role="strong", wrap=True), label(role="muted", wrap=True)
-        presets = [button(name, lambda text=text: self._offer(text), "quiet") for name, text in _PRESETS.items()]  # type: ignore[misc]
+        presets = [button(name, lambda text=text: self.offer(text), "quiet") for name, text in _PRESETS.items()]  # type: ignore[misc]
         self.preview.setMinimumHeight(_PREVIEWED * self.fontMetrics().lineSpacing())
         self.setLayout(column(self.field, row(*presets, None, spacing=0), self.meaning, self.preview, spacing=Space.S))
         self.setFocusProxy(self.field)
         self.field.textChanged.connect(self._read)
         self._read()
 
-    def _offer(self, text: str) -> None:
+    def offer(self, text: str) -> None:
         self.field.setText(text)
         self.field.setFocus()
 

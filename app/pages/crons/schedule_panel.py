@@ -1,21 +1,26 @@
 """The open Schedule card."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, Signal
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QFrame, QMenu
 
 from app.background import Background
 from app.editing.placing import show_whole
 from app.pages.crons.schedule_field import ScheduleField
 from app.threads.cards import masked
+from app.words import relative
 from engine.errors import Conflict
+from engine.home.crons.editing import JobText
 from engine.home.crons.jobs import Job, read_jobs
+from engine.home.crons.schedule import stored_schedule
+from engine.home.guarded import Version
 from widgets.canvas import Canvas
 from widgets.code.keys import KEY_EVENTS, take_key
 from widgets.dialogs import confirm
-from widgets.parts import button, column, label, row
+from widgets.parts import button, caption, column, label, row
 from widgets.theme import Space
 
 if TYPE_CHECKING:
@@ -35,7 +40,10 @@ class SchedulePanel(QFrame):
         self.note = label("This profile is open read-only." if page.read_only else "", "small", wrap=True)
         self._background = Background(self, self.note.setText, threads=1)
         self._save = button("Save", self.save, "primary")
-        footer = row(button("Cancel", self.fold), self._save)
+        self._history = button("History", self._show_history, "quiet", "clock-counter-clockwise")
+        self._history.setEnabled(False)
+        self._versions: list[Version] = []
+        footer = row(self._history, button("Cancel", self.fold), self._save)
         footer.insertWidget(0, self.note, 1)
         self.setLayout(column(self.schedule, None, footer, margins=Space.XS))
         self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
@@ -43,6 +51,7 @@ class SchedulePanel(QFrame):
         self.setFocusProxy(self.schedule)
         self.schedule.changed.connect(self._refresh)
         self._refresh()
+        self._background.run(JobText(page.editor, job.id, "schedule").history, self._take_history)
 
     @property
     def dirty(self) -> bool:
@@ -74,7 +83,7 @@ class SchedulePanel(QFrame):
         def write() -> Job | None:
             """Gives the job as it is now, if that stood in the way."""
             try:
-                page.editor.update(job, {"schedule": schedule.text})
+                page.editor.reschedule(job, schedule.text)
             except Conflict:
                 return read_jobs(page.home, page.checkup.zone).find(job.id)
             return None
@@ -83,15 +92,12 @@ class SchedulePanel(QFrame):
             if changed:
                 self._job = changed
                 self._stop(f"Changed meanwhile to: {changed.schedule.words}. Save again to replace that.")
-            else:
-                undo = (
-                    {"Undo": lambda: _put_back(page, job, schedule.text)}
-                    if job.schedule.kind in ("cron", "interval")
-                    else {}
-                )
+                return
+            if self.dirty:
+                undo = {} if job.schedule.kind == "unknown" else {"Undo": lambda: _put_back(page, job, schedule.text)}
                 page.banners.post("undo", masked(f"New schedule for {job.name}: {schedule.words}."), "good", undo)
-                self.saved.emit()
-                self.fold()
+            self.saved.emit()
+            self.fold()
 
         def failed(error: Exception) -> None:
             self._stop("")
@@ -109,6 +115,20 @@ class SchedulePanel(QFrame):
                 return True
         return super().event(event)
 
+    def _take_history(self, versions: list[Version]) -> None:
+        self._versions = [version for version in versions if version.content]
+        self._history.setEnabled(bool(self._versions))
+
+    def _show_history(self) -> None:
+        # As a child of this widget it would become part of the scene.
+        menu = QMenu(self._page)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for version in self._versions:
+            words = masked(stored_schedule(version.content, self._page.checkup.zone).words)
+            title = caption(f"{words}  ·  replaced {relative(version.saved_at)}")
+            menu.addAction(title, partial(self.schedule.offer, version.content))
+        menu.popup(self._history.mapToGlobal(self._history.rect().bottomLeft()))
+
     def _stop(self, note: str) -> None:
         self._writing = False
         self.note.setText(note)
@@ -123,6 +143,6 @@ def _put_back(page: "CronsPage", before: Job, saved: str) -> None:
         job = read_jobs(page.home, page.checkup.zone).find(before.id)
         if job.schedule.text != saved:
             raise Conflict("The schedule has changed again since. Nothing was written.")
-        page.editor.update(job, {"schedule": before.schedule.text})
+        page.editor.reschedule(job, before.schedule.text)
 
     page.background.run(write, lambda _: page.shell.toast(f"Back to: {before.schedule.words}."))

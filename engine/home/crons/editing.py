@@ -31,6 +31,15 @@ class CronEditor:
         expected = json.dumps({key: job.raw.get(key) for key in watched})
         self._call("update", job_id=job.id, expected=expected, changes=self._checked(changes, former))
 
+    def reschedule(self, job: Job, when: str) -> None:
+        """Keeps the old schedule in the history. Raises Conflict unless it is still as it is in `job`."""
+        text = parse_schedule(when, zone_of(self.home)).text
+        if text != job.schedule.text:
+            JobText(self, job.id, "schedule").write(job.schedule.text, text)
+        # The same again repairs a job that has no next run, but would put off one that has.
+        elif not (job.next_run_at and isinstance(job.raw["schedule"], dict)):
+            self.update(job, {"schedule": text})
+
     def create(
         self,
         schedule: str,
@@ -72,11 +81,15 @@ class CronEditor:
         if "schedule" in fields:
             fields["schedule"] = parse_schedule(fields["schedule"], zone_of(self.home)).text
         if "deliver" in fields:
-            targets = split_targets(fields["deliver"].splitlines())
+            typed = split_targets(fields["deliver"].splitlines())
+            # Hermes takes these two in lower case only.
+            targets = dict.fromkeys(t.lower() if t.lower() in ("local", "origin") else t for t in typed)
             channels = read_channels(self.home)
             for target in targets:
-                if not (
-                    target in former or channels.knows(target) or channels.including(self.platforms()).knows(target)
+                if target in former:
+                    continue
+                if target.endswith(":") or not (
+                    channels.knows(target) or channels.including(self.platforms()).knows(target)
                 ):
                     offered = ", ".join(choice.text for choice in channels.choices())
                     raise InvalidInput(f"{target!r} is no delivery target. Use {offered}, all, or platform:chat.")
@@ -93,15 +106,16 @@ class CronEditor:
 
 
 class JobText:
-    """A job's `prompt` or `deliver`, as a text with a history."""
+    """A job's `prompt`, `deliver` or `schedule`, as a text with a history."""
 
     def __init__(self, editor: CronEditor, job_id: str, field: str) -> None:
         self._editor, self._job_id, self._field = editor, job_id, field
         self._kind = f"cron-{field}"
 
     def read(self) -> str:
-        self._job = read_jobs(self._editor.home).find(self._job_id)
-        return self._job.prompt if self._field == "prompt" else ",".join(self._job.deliver)
+        home = self._editor.home
+        job = self._job = read_jobs(home, zone_of(home)).find(self._job_id)
+        return {"prompt": job.prompt, "deliver": ",".join(job.deliver), "schedule": job.schedule.text}[self._field]
 
     def write(self, expected: str, text: str) -> None:
         # A reader of its own, so that the job that is compared is the one that Hermes is told to expect.

@@ -87,9 +87,11 @@ Named = TypeVar("Named", bound=_Named)
 
 
 def find_named(things: tuple[Named, ...], reference: str, noun: str) -> Named:
-    found = [thing for thing in things if thing.id == reference] or [
-        thing for thing in things if thing.name.casefold() == reference.strip().casefold()
-    ]
+    found = (
+        [thing for thing in things if thing.id == reference]
+        or [thing for thing in things if thing.name == reference]
+        or [thing for thing in things if thing.name.casefold() == reference.strip().casefold()]
+    )
     if len(found) > 1:
         raise InvalidInput(f"{reference!r} fits more than one {noun}. Use an id: {', '.join(t.id for t in found)}.")
     if not found:

@@ -25,7 +25,8 @@ _SPAN = r"(\d{0,6}) ?(m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?
 _LONGEST_MINUTES = 10 * 366 * 1440
 _SHORTHANDS = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
 _DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
-_MONTHS = ("", "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_FIELD_LIMITS = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
 _DAY_WORDS = {
     "*": "Every day",
     "1-5": "Weekdays",
@@ -121,14 +122,27 @@ def _parse(typed: str, zone: tzinfo | None) -> Schedule:
     if len(fields) != 5:
         raise InvalidInput(f"{typed.strip()[:80]!r} is no schedule. Write {EXAMPLES}.")
     # Hermes takes only numbers, and in a range Sunday is 0 at the start but 7 at the end.
-    fields[4] = fields[4].replace("-sun", "-7")
+    fields[4] = re.sub("-sun(day)?", "-7", fields[4])
     for place, names in ((3, _MONTHS), (4, _DAYS)):
-        for number, name in enumerate(names):
-            fields[place] = fields[place].replace(name[:3], str(number)) if name else fields[place]
-    expression = " ".join(fields)
+        for number, name in enumerate(names, _FIELD_LIMITS[place][0]):
+            fields[place] = re.sub(f"{name[:3]}[a-z]*", str(number), fields[place])
+    expression = " ".join(_unwrapped(field, *limits) for field, limits in zip(fields, _FIELD_LIMITS, strict=True))
     if not re.fullmatch(r"[0-9*,/ -]+", expression):
         raise InvalidInput(f"Hermes reads only numbers and * , - / in a cron expression. Write {EXAMPLES}.")
     return Schedule("cron", expression, zone=zone)
+
+
+def _unwrapped(field: str, least: int, most: int) -> str:
+    """A range that runs past the field's end, as the hours 22-2 do, becomes two."""
+
+    def split(part: str) -> str:
+        ends = re.fullmatch(r"([0-9]+)-([0-9]+)", part)
+        if not (ends and least <= int(ends[2]) < int(ends[1]) <= most):
+            return part
+        halves = ((int(ends[1]), most), (least, int(ends[2])))
+        return ",".join(f"{first}-{last}" if first < last else str(first) for first, last in halves)
+
+    return ",".join(map(split, field.split(",")))
 
 
 def _once(run_at: float, zone: tzinfo | None) -> Schedule:

@@ -38,6 +38,7 @@ def test_bad_input_exits_with_its_cause(clew, home):
     assert clew("cron", "show", "nothing").status == 2
     assert clew("cron", "edit", "job1", "prompt", "--text", "With no Hermes").status == 1
     assert clew("cron", "history", "job1", "prompt", "--json").json == []
+    assert "not UTF-8" in clew("cron", "edit", "job1", "prompt", "--text", "\udcff").err
     unasked = clew("cron", "run", "job1")
     assert (unasked.status, "--yes" in unasked.err) == (1, True)
     put(home / "cron" / "jobs.json", '{"jobs":\n[,]}')
@@ -76,5 +77,13 @@ def test_changes_go_through_hermes(clew, home, hermes):
     ran = clew("cron", "run", "job1", "--yes", "--json")
     assert (ran.status, "no disk" in ran.json["error"]) == (1, True)
     assert clew("cron", "pause", "job1", "--reason", "Broken").status == 0
+    assert clew("cron", "schedule", "job1", "@daily").status == 0
+    assert clew("cron", "revert", "job1", "schedule", "1").status == 0
     after = stored(home)
     assert (after["schedule"]["minutes"], after["deliver"], after["paused_reason"]) == (120, "local,origin", "Broken")
+
+
+def test_a_name_as_it_is_written_wins_over_one_in_other_case(clew, home):
+    write_jobs(home, job("a", name="Backup"), job("b", name="backup"))
+    assert clew("cron", "show", "backup", "--json").json["id"] == "b"
+    assert "more than one" in clew("cron", "show", "BACKUP").err

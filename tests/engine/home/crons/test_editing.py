@@ -23,7 +23,7 @@ def current(editor, reference="job1"):
 
 
 def test_a_jobs_life(editor, home):
-    job_id = editor.create("in 2h", "Once", "Hello", deliver="local, origin")
+    job_id = editor.create("in 2h", "Once", "Hello", deliver="Local, ORIGIN, local")
     assert stored(home, job_id)["deliver"] == "local,origin"
     editor.update(current(editor, job_id), {"schedule": "every 2 hours", "skills": ["a", "b"]})
     changed = stored(home, job_id)
@@ -39,6 +39,24 @@ def test_a_jobs_life(editor, home):
         editor.pause(job_id)
 
 
+def test_a_new_schedule_keeps_the_old_one_and_the_limit_of_runs(editor, home):
+    limited = {"times": 5, "completed": 2}
+    write_jobs(home, job(repeat=limited), job("done", state="completed", repeat={"times": 5, "completed": 5}))
+    stale = current(editor)
+    for when in ("2099-01-31 09:00", "every 2h"):
+        editor.reschedule(current(editor), when)
+        assert stored(home)["repeat"] == limited
+    kept = [version.content[:10] for version in JobText(editor, "job1", "schedule").history()]
+    assert kept == ["2099-01-31", "0 9 * * *"]
+    before = stored(home)
+    editor.reschedule(current(editor), "every 120m")
+    with pytest.raises(Conflict):
+        editor.reschedule(stale, "every 3h")
+    assert stored(home) == before
+    editor.reschedule(current(editor, "done"), "every 2h")
+    assert (current(editor, "done").active, stored(home, "done")["repeat"]) == (True, {"times": 5, "completed": 0})
+
+
 def test_the_checks_that_hermes_skips_and_stale_edits_write_nothing(editor, home):
     path = write_jobs(home, job())
     stale = current(editor)
@@ -50,6 +68,7 @@ def test_the_checks_that_hermes_skips_and_stale_edits_write_nothing(editor, home
         ({"prompt": " "}, "nothing to do"),
         ({"script": "../x.py"}, "escapes"),
         ({"deliver": "local,telegarm"}, "'telegarm' is no delivery target"),
+        ({"deliver": "telegram:"}, "no delivery target"),
         ({"schedule": "30m"}, "once or again"),
     ):
         with pytest.raises(ClewError, match=cause):

@@ -20,6 +20,8 @@ from tests.support.crons import in_hermes, put
         (" Every  2 Hours ", "every 120m", "Every 2 hours"),
         ("every day", "every 1440m", "Every day"),
         ("0 9 * * MON-FRI", "0 9 * * 1-5", "Weekdays at 09:00"),
+        ("0 9 * * Monday-Friday", "0 9 * * 1-5", "Weekdays at 09:00"),
+        ("0 9 * * sat-mon", "0 9 * * 6,0-1", "At 09:00, only on Saturday and Sunday through Monday"),
         ("@daily", "0 0 * * *", "Every day at 00:00"),
         ("0 6,18 * * *", "0 6,18 * * *", "At 06:00 and 18:00"),
         ("2099-01-31 09:00", "2099-01-31T09:00:00+00:00", "Once, Sat 31 Jan 2099, 09:00 UTC"),
