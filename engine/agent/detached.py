@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from engine.agent.command import clew_command, clew_environment
-from engine.agent.reach import refuse_going_round, refuse_steering
+from engine.agent.reach import refuse_going_round, refuse_steering, refuse_ungranted
 from engine.bridge.locate import child_environment
 from engine.errors import ClewError, Conflict, Refused
 from engine.run.options import RunOptions
@@ -84,15 +84,16 @@ def prepare(workspace: Workspace, order: Order) -> Run:
         flow = workspace.library.get(header.flow_id)
         refuse_going_round(workspace.runs.setup(header.id), flow)
         run = workspace.prepare_resume(header.id, flow)
-        if header.origin not in ("chat", "webhook"):
-            return run
+        if header.origin in ("chat", "webhook"):
+            refuse_steering(workspace, flow, run)
     else:
         flow = workspace.library.find(order.flow)
         options = RunOptions(
             inputs=order.inputs, from_node=order.from_node, to_node=order.to_node, fresh=order.fresh, origin="chat"
         )
         run = workspace.prepare_run(flow, options)
-    refuse_steering(workspace, flow, run)
+        refuse_steering(workspace, flow, run)
+    refuse_ungranted(workspace, run)
     return run
 
 

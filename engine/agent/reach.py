@@ -1,12 +1,13 @@
 """How far agents and payloads reach. A grant covers what the user wired, and a question is the user's to answer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
 from engine.nodes.definition import Consent, NodeType
 from engine.run.runner import Run
+from engine.run.selection import is_pinned
 from engine.run.store import RunSetup
 from engine.workspace import Workspace
 
@@ -30,6 +31,15 @@ def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
         raise Refused(
             f"These inputs would reach {_titles(guarded)}, which the user's grant covers only with the flow's own "
             "values. Run it with no inputs, or ask the user to run it."
+        )
+
+
+def refuse_ungranted(workspace: Workspace, run: Run) -> None:
+    """Else the run could wait on its way to such a node, and use a grant that was given for a later, harmless graph."""
+    if waiting := list(_ungranted(workspace, run.setup)):
+        raise Refused(
+            f"{_titles(waiting)}: blocked until the user allows it, on its card or with `clew flow grant`. "
+            "Nothing was run."
         )
 
 
@@ -57,6 +67,18 @@ def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
 
 def _asks(setup: RunSetup) -> bool:
     return any(node.type == _ASK_ME for node in setup.flow.nodes.values()) or any(map(_asks, setup.inner.values()))
+
+
+def _ungranted(workspace: Workspace, setup: RunSetup) -> Iterator[Vertex]:
+    for key, vertex in workspace.catalog.graph(setup.flow).vertices.items():
+        stood_in_for = vertex.node.bypassed or is_pinned(vertex, setup.options)
+        # An input's grant is for one file, which no other node can change.
+        if key not in setup.loops or stood_in_for or vertex.spec.role == "input":
+            continue
+        if not all(held for _, held in workspace.consents(setup.flow.id, vertex)):
+            yield vertex
+        elif key in setup.inner and not (isinstance(vertex.spec, NodeType) and vertex.spec.vouches):
+            yield from _ungranted(workspace, setup.inner[key])
 
 
 def _needs_grant(vertex: Vertex) -> bool:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.agent.detached import slot
-from engine.agent.reach import payload_consent
+from engine.agent.reach import payload_consent, refuse_ungranted
 from engine.agent.readiness import require_ready
 from engine.agent.scripts import Link, link_of, remove_script, write_script
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused, explain
@@ -144,7 +144,8 @@ def _prepare(workspace: Workspace, flow: Flow, link: Link, options: RunOptions) 
         raise Refused(
             f"The payload of {link.route} would reach a granted node. Allow the route in the flow's schedules."
         )
-    return workspace.prepare_run(flow, options)
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
+    return run
 
 
 def _record_failure(workspace: Workspace, flow: Flow, options: RunOptions, cause: str) -> RunHeader:

@@ -1,9 +1,12 @@
 """Flows that Hermes' scheduler runs, as cron jobs with a script and no agent."""
 
+import time
+from contextlib import suppress
 from pathlib import Path
 
+from engine.agent.reach import refuse_ungranted
 from engine.agent.readiness import require_ready
-from engine.agent.scripts import Link, link_of, remove_script, write_script
+from engine.agent.scripts import Link, link_of, own_scripts, remove_script, write_script
 from engine.errors import ClewError, NotFound
 from engine.flow.model import Flow
 from engine.home.crons.delivery import read_channels
@@ -17,6 +20,10 @@ from engine.run.view import RunView
 from engine.storage.files import new_id
 from engine.workspace import Workspace
 
+_ONCE = "once"
+# A script is written before its job is made.
+_UNCLAIMED_S = 600
+
 
 def reference_to(flow: Flow, typed: str) -> str:
     """How a script finds the flow again, whatever it is called by then."""
@@ -26,9 +33,10 @@ def reference_to(flow: Flow, typed: str) -> str:
 def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str = "local", name: str = "") -> str:
     """Gives the job's id. Each run takes the flow as it is saved then."""
     home, flow = workspace.home, workspace.library.open(reference)
-    parse_schedule(when, zone_of(home))
+    once = parse_schedule(when, zone_of(home)).kind == "once"
     require_ready(workspace, flow)
-    key = new_id("job", 8)
+    _clear_spent_scripts(home)
+    key = new_id(_ONCE if once else "job", 8)
     script = write_script(home, f"{flow.id}-{key}", Link(reference_to(flow, reference), key=key))
     try:
         # Hermes puts the name at the head of each delivery.
@@ -55,9 +63,11 @@ def scheduled(home: Home) -> list[tuple[Job, Link]]:
 
 def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
+    _clear_spent_scripts(workspace.home)
     flow = workspace.library.open(link.flow)
     options = RunOptions(unattended=True, origin="cron", deliver=_targets_of(workspace.home, link))
-    header = workspace.prepare_run(flow, options).execute()
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
+    header = run.execute()
     return header.status in ("done", "waiting"), message_of(RunView.load(workspace.runs, header.id), workspace.runs)
 
 
@@ -71,6 +81,16 @@ def _targets_of(home: Home, link: Link) -> list[str]:
     meanings = {"local": (), "origin": homes[:1], "all": homes}
     named = [{name for target in job.deliver for name in meanings.get(target.lower(), [target])} for job in jobs]
     return sorted(set.intersection(*named)) if named else []
+
+
+def _clear_spent_scripts(home: Home) -> None:
+    """Hermes deletes a job that has run its one time, and tells nobody."""
+    with suppress(ClewError, OSError):
+        stored = read_jobs(home)
+        used = {Path(job.script).name for job in stored.jobs if job.script}
+        for path in () if stored.problems else own_scripts(home, f"*-{_ONCE}_*"):
+            if path.name not in used and time.time() - path.stat().st_mtime > _UNCLAIMED_S:
+                path.unlink()
 
 
 def _drop_if_unused(home: Home, script: str) -> None:

@@ -92,8 +92,12 @@ def remove_script(home: Home, script: str) -> None:
     _path(home, script).unlink(missing_ok=True)
 
 
+def own_scripts(home: Home, stem: str = "*") -> list[Path]:
+    return list(_path(home, _FOLDER).glob(f"{stem}.py"))
+
+
 def renew_scripts(home: Home) -> None:
-    for path in _path(home, _FOLDER).glob("*.py"):
+    for path in own_scripts(home):
         if link := link_of(home, str(path)):
             write_script(home, path.stem, link)
 

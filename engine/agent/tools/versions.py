@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from engine.agent.describe import flow_heading
+from engine.agent.reach import refuse_answering
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, standing
 from engine.flow.versions import changes_between
@@ -29,6 +30,8 @@ def flow_versions(
 def flow_restore(caller: Caller, flow: FlowName, revision: Annotated[int, about("From flow_versions.")]) -> Json:
     """Save an earlier version of a flow as its newest. This ends what the user granted to the flow."""
     workspace = caller.workspace
-    restored = workspace.library.restore_version(workspace.library.find(flow).id, revision, "agent")
+    current = workspace.library.find(flow)
+    refuse_answering(current, workspace.library.versions.get(current.id, revision))
+    restored = workspace.library.restore_version(current.id, revision, "agent")
     graph = workspace.catalog.graph(restored)
     return {"flow": flow_heading(graph)} | standing(workspace, graph)

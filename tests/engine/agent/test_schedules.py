@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 from pathlib import Path
@@ -15,6 +16,7 @@ from engine.agent.schedules import run_job, schedule_flow, scheduled
 from engine.agent.scripts import Link, link_of, write_script
 from engine.errors import Refused
 from engine.flow.document import flow_to_json
+from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.run.delivery import defused, message_of
 from engine.run.view import RunView
@@ -122,6 +124,19 @@ def test_a_job_ignores_pins_and_is_silent_with_no_result(workspace):
     flow = build(nodes, "text.text if.value", "if.true out.value")
     flow.nodes["text"].extra["pin"] = {"text": "b"}
     assert run_job(workspace, Link(workspace.library.add(flow).id)) == (True, "")
+
+
+def test_the_script_of_a_job_that_ran_its_one_time_is_cleared(hermes, workspace):
+    flow = workspace.library.add(build({"text": "input.text"}))
+    spent, _ = (schedule_flow(workspace, flow.id, when) for when in ("in 2h", "in 3h"))
+    CronEditor(workspace.home, workspace.bridge).remove(spent)
+    ((job, link),), scripts = scheduled(workspace.home), workspace.home.path / "scripts"
+    run_job(workspace, link)
+    assert len(fresh := list(scripts.rglob("*.py"))) == 2
+    for path in fresh:
+        os.utime(path, (0, 0))
+    run_job(workspace, link)
+    assert list(scripts.rglob("*.py")) == [scripts / job.script]
 
 
 def test_a_failure_attaches_nothing(clew, workspace):
