@@ -1,5 +1,6 @@
 """What is worth a notification: a run that fails, a cron that turns bad, and a question that waits."""
 
+import re
 import time
 from typing import TYPE_CHECKING
 
@@ -59,13 +60,19 @@ class News:
         troubles: dict[object, Notice] = {}
         for report in checkup.reports if checkup else ():
             if trouble := report.trouble:
-                troubles[report.job.id, trouble.kind] = Notice(f"Cron {report.job.name} is in trouble", trouble.message)
+                title = f"Cron {report.job.name} is in trouble"
+                troubles[report.job.id, trouble.kind] = Notice(title, cause_of(trouble.message))
         if checkup and checkup.scheduler:
             troubles["scheduler"] = Notice("No cron job runs", checkup.scheduler)
         if problem:
             troubles["file"] = Notice("The cron jobs can't be read", problem)
         known, self._troubles = self._troubles, set(troubles)
         return [] if known is None else [notice for key, notice in troubles.items() if key not in known]
+
+
+def cause_of(message: str) -> str:
+    """There is room for a few words, and Hermes begins every script's failure with the same ones."""
+    return re.sub(r"^Script exited with code \S+\s+(?:…|stderr:)\s*", "", message)
 
 
 def question_of(waiting: Waiting) -> str:
@@ -78,6 +85,6 @@ def summary(notices: list[Notice]) -> tuple[str, str]:
     title, text = notices[0].title, notices[0].text
     if len(notices) > 1:
         title = f"{count(len(notices), 'thing')} need a look"
-        text = "\n".join(notice.title for notice in notices[:_NAMED_IN_A_SUMMARY])
+        text = "\n".join(list(dict.fromkeys(notice.title for notice in notices))[:_NAMED_IN_A_SUMMARY])
     plain = str.maketrans("<>", "‹›")
     return redact(title)[:120].translate(plain), redact(text[:3000])[:300].translate(plain)

@@ -1,6 +1,5 @@
 """Beside the run: all runs, the health of the crons, the jobs due next and recent failures."""
 
-import re
 import time
 
 from PySide6.QtCore import QTimer, Signal
@@ -8,6 +7,7 @@ from PySide6.QtWidgets import QFrame
 
 from app.monitor.cron_feed import CronFeed
 from app.monitor.lines import Line, Lines, titled
+from app.monitor.news import cause_of
 from app.monitor.run_feed import RunFeed
 from app.words import duration, relative
 from engine.home.crons.checkup import HEALTH_WORDS, Checkup
@@ -90,7 +90,7 @@ class Sidebar(QFrame):
         self._job_failures = [
             (
                 report.job.last_run_at or 0,
-                Line(report.job.id, status, f"Cron: {report.job.name}", detail=_cause(trouble.message)),
+                Line(report.job.id, status, f"Cron: {report.job.name}", detail=cause_of(trouble.message)),
             )
             for report in troubled
             if (trouble := report.trouble)
@@ -126,11 +126,6 @@ def _run_line(run: RunHeader, overview: Overview) -> Line:
     status, words = status_of(run, overview)
     facts = [words, *([duration(run.ms / 1000)] if run.ms and status not in ACTIVE else []), origin_of(run)]
     return Line(run.id, status, redact(run.flow_name), relative(run.started), " · ".join(facts))
-
-
-def _cause(message: str) -> str:
-    """There is room for a few words, and Hermes begins every script's failure with the same ones."""
-    return re.sub(r"^Script exited with code \S+\s+(?:…|stderr:)\s*", "", message)
 
 
 def _due(moment: float) -> str:

@@ -1,7 +1,6 @@
 """The tray icon and the notifications. Of several Clews on one profile, one has them."""
 
 import os
-import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -21,6 +20,7 @@ from widgets.theme import colour, draw_icon, status_look
 # What comes within this time makes one notification.
 _GATHER_MS = 500
 _BETWEEN_NOTIFICATIONS_MS = 5000
+_SENDER = ("--app-name=Clew", "--icon=clew", "--hint=string:desktop-entry:clew")
 
 
 class Tray(QObject):
@@ -114,10 +114,11 @@ class Tray(QObject):
     def _notify(self, title: str, text: str) -> None:
         if self.icon.isVisible():
             self.icon.showMessage(title, text, QSystemTrayIcon.MessageIcon.Warning)
-        elif sys.platform == "linux" and shutil.which("notify-send"):
-            # GNOME has notifications but no tray. This program reads backslashes in the text as escapes.
-            QProcess.startDetached("notify-send", ["--app-name=Clew", "--", title, text.replace("\\", "\\\\")])
         else:
+            if sys.platform == "linux":
+                # GNOME has notifications but no tray. This program reads backslashes in the text as escapes.
+                QProcess.startDetached("notify-send", [*_SENDER, "--", title, text.replace("\\", "\\\\")])
+            # That program, or a desktop that listens to it, may be missing.
             for window in QApplication.topLevelWidgets():
                 if window.isVisible():
                     QApplication.alert(window)
