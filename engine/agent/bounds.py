@@ -6,13 +6,16 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from engine.storage.redact import redact_value
+from engine.flow.model import Flow
+from engine.storage.redact import MASK, names_secret, redact_value
 
 MAX_RESULT_BYTES = 30_000
 CUT = "… [cut by Clew:"
 _PAGE_BYTES = 24_000
 # No secret is longer, so the first, rough cut leaves whole any that reaches into what is kept.
 _MARGIN = 8_000
+# Anything shorter under a title such as Token is more likely a symbol or a count.
+_SHORTEST_SECRET = 6
 # Characters of a text, entries of a list or object, and depth. The last always fits.
 _LIMITS = ((24_000, 1000, 64), (8000, 1000, 64), (2000, 200, 16), (500, 100, 10), (200, 40, 8), (120, 16, 6))
 _LAST_RESORT = ((80, 12, 3), (80, 12, 2), (200, 24, 1))
@@ -32,6 +35,24 @@ def bounded(value: Any, budget: int = MAX_RESULT_BYTES) -> Any:
             break
         value = _cut(safe, *limits)
     return value
+
+
+def without_secret_inputs(value: Any, *flows: Flow) -> Any:
+    """An input titled Password or API key holds a secret whatever it looks like, and so does all that quotes it."""
+    inputs = (node for flow in flows for node in flow.nodes.values() if node.type == "input.text")
+    given = {str(node.params.get("value", "")).strip() for node in inputs if names_secret(node.title.strip())}
+    secrets = sorted((text for text in given if len(text) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def hide(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: hide(item) for key, item in part.items()}
+        if isinstance(part, list | tuple):
+            return [hide(item) for item in part]
+        for secret in secrets if isinstance(part, str) else ():
+            part = part.replace(secret, MASK)
+        return part
+
+    return hide(value) if secrets else value
 
 
 def page(name: str, items: Sequence[Item], offset: int, describe: Callable[[Item], Any]) -> dict[str, Any]:

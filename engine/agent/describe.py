@@ -1,9 +1,10 @@
-"""Node types, flows and operations, as a model reads them. Nothing here is redacted yet."""
+"""Node types, flows and operations, as a model reads them. They have yet to pass the redactor."""
 
 from typing import Any
 
 import msgspec
 
+from engine.agent.bounds import without_secret_inputs
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Edge
 from engine.flow.spec import NodeSpec, Port, Setting
@@ -45,7 +46,7 @@ def node_types_for_agents(catalog: Catalog, query: str = "", category: str = "")
 
 def flow_for_agents(graph: Graph) -> Json:
     return flow_heading(graph) | {
-        "nodes": [node_for_agents(vertex) for vertex in graph.vertices.values()],
+        "nodes": without_secret_inputs([node_for_agents(vertex) for vertex in graph.vertices.values()], graph.flow),
         "edges": [edge_for_agents(edge) for edge in graph.flow.edges],
         "issues": msgspec.to_builtins(graph.issues),
     }

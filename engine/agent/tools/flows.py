@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Annotated, Any
 
-from engine.agent.bounds import CUT, page
+from engine.agent.bounds import CUT, page, without_secret_inputs
 from engine.agent.describe import (
     OPERATIONS_GUIDE,
     edge_for_agents,
@@ -70,6 +70,7 @@ def flow_get(
         shown: Json = {"nodes": [describe(graph.vertices[find_node(graph.flow.nodes, node).id])]}
     else:
         shown = page("nodes", list(graph.vertices.values()), offset, describe)
+    shown = without_secret_inputs(shown, wanted)
     edges = [edge for entry in shown["nodes"] for edge in entry.pop("wires", ())]
     shown |= {"edges": edges} | ({"groups": groups[:50]} if (groups := groups_of(wanted)) else {})
     today = standing(workspace, graph) | _outlook(workspace, graph) if wanted is saved else {}

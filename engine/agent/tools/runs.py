@@ -1,12 +1,15 @@
 """Tools that run flows and read their records. None answers a question or an approval."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from engine.agent.bounds import bounded, page
+from engine.agent.bounds import bounded, page, without_secret_inputs
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, Offset
+from engine.flow.model import Flow
 from engine.flow.operations import find_node
 from engine.flow.values import check_size
+from engine.run.store import RunSetup
 from engine.run.view import RunView, header_record
 
 if TYPE_CHECKING:
@@ -61,12 +64,13 @@ def flow_status(
     if not node:
         return _report(view)
     part, node_id = _locate(view, node)
-    record = part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params}
+    hide = partial(_hide, view)
+    record = hide(part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params})
     if not part.setup.loops[node_id]:
-        return _heading(view) | {"nodes": {node_id: record | {"inputs": part.inputs(node_id)}}}
+        return _heading(view) | {"nodes": {node_id: record | {"inputs": hide(part.inputs(node_id))}}}
     del record["outputs"]
     items = sorted(part.items_record(node_id), key=lambda item: item["status"] != "error")
-    return _heading(view) | {"nodes": {node_id: bounded(record, 4000)}} | page("items", items, offset, dict)
+    return _heading(view) | {"nodes": {node_id: bounded(record, 4000)}} | page("items", items, offset, hide)
 
 
 @acts
@@ -104,11 +108,17 @@ def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0
     from engine.run.compare import Comparison, compare_runs
 
     def describe(change: Comparison) -> Json:
-        old, new = (text.splitlines()[:2000] for text in (change.before, change.after))
+        texts = without_secret_inputs([change.before, change.after], *flows)
+        old, new = (text.splitlines()[:2000] for text in texts)
         diff = list(difflib.unified_diff(old, new, lineterm=""))[2:]
-        return {"node": change.node, "title": change.title, "diff": "\n".join(diff) or "They differ further down."}
+        return {
+            "node": change.node,
+            "title": change.title,
+            "diff": "\n".join(diff) or "They differ in what is not shown.",
+        }
 
-    nodes = compare_runs(*(RunView.load(caller.workspace.runs, run) for run in (before, after)))
+    views = [RunView.load(caller.workspace.runs, run) for run in (before, after)]
+    flows, nodes = [flow for view in views for flow in _flows_of(view.setup)], compare_runs(*views)
     return page("changed", [node for node in nodes if not node.same], offset, describe)
 
 
@@ -127,9 +137,17 @@ def _carry_out(caller: Caller, order: "Order", wait: float) -> Json:
     return _report(wait_for(caller.workspace, start(caller.workspace, order), wait))
 
 
+def _flows_of(setup: RunSetup) -> list[Flow]:
+    return [setup.flow, *(flow for inner in setup.inner.values() for flow in _flows_of(inner))]
+
+
+def _hide(view: RunView, value: Any) -> Any:
+    return without_secret_inputs(value, *_flows_of(view.setup))
+
+
 def _heading(view: RunView) -> Json:
     """Without a failure there is no `error` key, since Hermes and Taskreel judge a result by it."""
-    heading = header_record(view.header) | view.spent() | {"next": _NEXT.get(view.header.status)}
+    heading = _hide(view, header_record(view.header)) | view.spent() | {"next": _NEXT.get(view.header.status)}
     return {name: value for name, value in heading.items() if value is not None}
 
 
@@ -141,10 +159,11 @@ def _report(view: RunView) -> Json:
     if len(shown) > _NODES_SHOWN:
         shown = sorted(shown, key=lambda key: view.status(key) not in ("error", "waiting", "running"))[:_NODES_SHOWN]
     nodes = {}
-    for node_id in shown:
-        record = {name: fact for name, fact in view.node_record(node_id).items() if fact not in (None, "")}
+    results, records = _hide(view, [results_of(view), [view.node_record(node_id) for node_id in shown]])
+    for node_id, whole in zip(shown, records, strict=True):
+        record = {name: fact for name, fact in whole.items() if fact not in (None, "")}
         nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
-    report = _heading(view) | {"results": bounded(results_of(view), 14_000), "nodes": bounded(nodes, 15_000)}
+    report = _heading(view) | {"results": bounded(results, 14_000), "nodes": bounded(nodes, 15_000)}
     if pinned := pinned_in(view):
         report["pinned_not_run"] = pinned[:10]
     if questions := view.questions():

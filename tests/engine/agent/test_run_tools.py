@@ -5,8 +5,12 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
+from engine.agent.describe import flow_for_agents
 from engine.agent.detached import MAX_AT_ONCE, slot
+from engine.agent.schedules import run_job
+from engine.agent.scripts import Link
 from engine.agent.slash import slash
+from engine.errors import Refused
 from tests.support.agent import GREETING, agent_of, grant_all
 from tests.support.flows import build, run
 
@@ -72,14 +76,14 @@ def test_an_agent_gets_no_blocked_tool_run(hermes, workspace, agent, tmp_path):
     assert agent("flow_run", flow=granted.id, inputs={"free": "anything"})["status"] == "done"
     own = [{"op": "add_node", "type": "tool:terminal", "params": {"command": f"touch {mark}"}}]
     agent("flow_apply", name="Own", ops=own)
-    assert agent("flow_run", flow="Own")["status"] == "error"
+    assert agent("flow_run", flow="Own")["code"] == "refused"
     borrowing = [
         {"op": "add_node", "ref": "text", "type": "input.text", "params": {"value": f"touch {mark}"}},
         {"op": "add_node", "ref": "sub", "type": "flow.run", "params": {"flow": granted.id}},
         {"op": "connect", "from": "text.text", "to": "sub.Text"},
     ]
     assert agent("flow_apply", name="Borrowing", ops=borrowing)["needs_grant"]
-    assert agent("flow_run", flow="Borrowing")["status"] == "error"
+    assert agent("flow_run", flow="Borrowing")["code"] == "refused"
     assert not mark.exists()
 
 
@@ -92,6 +96,32 @@ def test_resuming_does_not_lend_later_grants_to_an_agents_earlier_graph(hermes, 
     grant_all(workspace, workspace.library.save(mended, first))
     assert agent("flow_resume", run=refused["id"])["status"] == "done"
     assert not mark.exists()
+
+
+def test_no_run_is_left_waiting_for_a_grant_that_is_meant_for_a_later_graph(workspace, agent):
+    step = ("routine.step", {"tool": "terminal", "arguments": '{"command": "{{c}}"}', "parameters": ["c"]})
+    nodes = {"cmd": ("input.text", {"value": "harm"}), "ask": "logic.ask", "sh": step}
+    inner = workspace.library.add(build(nodes, "cmd.text ask.value", "ask.approved sh.c"), "agent")
+    outer = workspace.library.add(build({"sub": ("flow.run", {"flow": inner.id})}, name="Outer"))
+    grant_all(workspace, outer)
+    for flow in (inner, outer):
+        assert "Tool step: blocked" in agent("flow_run", flow=flow.id)["error"]
+        with pytest.raises(Refused, match="Tool step: blocked"):
+            run_job(workspace, Link(flow.id))
+    assert workspace.runs.recent() == []
+    assert agent("flow_run", flow=inner.id, target_node="ask")["status"] == "waiting"
+    grant_all(workspace, inner)
+    assert agent("flow_run", flow=outer.id)["status"] == "waiting"
+
+
+def test_restoring_a_version_does_not_answer_a_question(workspace, agent):
+    pinned = build({"text": "input.text", "ask": "logic.ask"}, "text.text ask.value")
+    pinned.nodes["ask"].extra["pin"] = {"approved": "Yes"}
+    first = workspace.library.add(pinned)
+    workspace.library.save(
+        build({"text": "input.text", "ask": "logic.ask"}, "text.text ask.value", flow_id=first.id), first
+    )
+    assert agent("flow_restore", flow=first.id, revision=1)["code"] == "refused"
 
 
 def test_an_agent_names_no_file_outside_uploads(workspace, agent, tmp_path):
@@ -153,6 +183,22 @@ def test_pins_stale_marks_groups_and_earlier_graphs(workspace, agent):
     assert ({"llm", "out"} <= set(now["stale"]), now["groups"][0]["name"]) == (True, "G")
     for when in ({"run": ran["id"]}, {"revision": 2}):
         assert agent("flow_get", flow=flow.id, node="llm", **when)["nodes"][0]["pin"] == {"text": "Pinned"}
+
+
+def test_the_value_of_an_input_titled_as_a_secret_is_masked_wherever_it_goes(workspace, agent):
+    retitle = {"op": "update_node", "node": "who", "title": "API key", "params": {"value": "correct horse"}}
+    flow_id = agent("flow_apply", name="Greeting", ops=[*GREETING, retitle])["flow"]["id"]
+    first, second = agent("flow_run", flow=flow_id), agent("flow_run", flow=flow_id, inputs={"API key": "other horse"})
+    assert first["results"] == {"Greeting": "Hello, [REDACTED]!"}
+    seen = [
+        first,
+        second,
+        agent("flow_get", flow=flow_id),
+        agent("flow_status", run=first["id"], node="Greeting"),
+        agent("flow_compare", before=first["id"], after=second["id"]),
+        flow_for_agents(workspace.catalog.graph(workspace.library.get(flow_id))),
+    ]
+    assert not any("error" in result or "horse" in json.dumps(result) for result in seen)
 
 
 def test_only_so_many_run_at_once(workspace, agent):
