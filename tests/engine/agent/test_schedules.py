@@ -132,7 +132,8 @@ def test_the_script_of_a_job_that_ran_its_one_time_is_cleared(hermes, workspace)
     CronEditor(workspace.home, workspace.bridge).remove(spent)
     ((job, link),), scripts = scheduled(workspace.home), workspace.home.path / "scripts"
     run_job(workspace, link)
-    assert len(fresh := list(scripts.rglob("*.py"))) == 2
+    fresh = list(scripts.rglob("*.py"))
+    assert len(fresh) == 2
     for path in fresh:
         os.utime(path, (0, 0))
     run_job(workspace, link)
