@@ -56,6 +56,8 @@ class ValueWindow(QDialog):
         self._name_page()
         self.setMinimumSize(620, 360)
         self.resize(QSize(980, 720).boundedTo(self.screen().availableSize() * 0.9))
+        # Left to Qt, a dialog this tall has its title bar above the top of a small screen.
+        self.move(self.screen().availableGeometry().center() - self.rect().center())
         self.show()
 
     def _build(self) -> None:
@@ -196,6 +198,8 @@ class ValueWindow(QDialog):
         self.view = view
         if view:
             self._body.addWidget(view)
+            # The layout would show it later. A window that is activated meanwhile takes the focus from a hidden view.
+            view.show()
             view.setFocus()
 
     def _save_snapshot(self, image: QImage) -> None:

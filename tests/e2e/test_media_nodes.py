@@ -130,6 +130,14 @@ def test_sending_takes_two_consents_and_a_changed_recipient_ends_them(hermes, pr
     assert len(media.messages) == 1
 
 
+def test_a_damaged_list_of_chats_is_named(edit, user, home):
+    (home / "channel_directory.json").write_text('{"platforms": ')
+    editor = edit({"s": "output.send_message"})
+    user.click(card_title(editor.canvas, "s"))
+    user.push("Choose the recipient…")
+    user.until(lambda: any("channel_directory.json" in x.text() for x in editor.window().findChildren(QLabel)))
+
+
 def test_the_gallery_shows_graphs_and_needs_and_deletes_only_the_users_own(workspace, open_window, user):
     own = workspace.templates.save(build({"t": "input.text"}, name="Mine"))
     page = open_window().page

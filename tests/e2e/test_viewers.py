@@ -1,3 +1,4 @@
+import struct
 import sys
 
 import pytest
@@ -202,6 +203,14 @@ def test_a_video_plays_seeks_and_has_a_volume(look_at, user, clip):
     assert view.sound.volume() == pytest.approx(0.25, abs=0.03)
     user.press("m", "r", "space")
     assert view.sound.isMuted() and user.until(view.player.isPlaying)
+
+
+def test_a_phones_upright_clip_is_described_as_it_is_shown(look_at, user, clip, tmp_path):
+    content = bytearray(clip.read_bytes())
+    struct.pack_into(">5i", content, content.find(b"tkhd") + 44, 0, 1 << 16, 0, -1 << 16, 0)
+    (tmp_path / "upright.mov").write_bytes(content)
+    window = look_at(tmp_path / "upright.mov")
+    user.until(lambda: "180 × 320" in window.facts.text())
 
 
 def test_audio_plays(look_at, user, tmp_path):

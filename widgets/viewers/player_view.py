@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings, QSignalBlocker, Qt, QUrl
 from PySide6.QtGui import QKeyEvent, QMouseEvent
-from PySide6.QtMultimedia import QAudioOutput, QMediaMetaData, QMediaPlayer
+from PySide6.QtMultimedia import QAudioOutput, QMediaPlayer
 from PySide6.QtMultimediaWidgets import QVideoWidget
 from PySide6.QtWidgets import QSlider, QStyle, QWidget
 
@@ -57,6 +57,7 @@ class PlayerView(MediaView):
         if has_picture:
             surface = QVideoWidget()
             self.player.setVideoOutput(surface)
+            surface.videoSink().videoSizeChanged.connect(self._describe, Qt.ConnectionType.QueuedConnection)
             tools.append(self.tool("camera", "Save this frame", self._take_snapshot, "S"))
         else:
             surface = frame(column(None, row(None, Glyph("music-notes", "teal", 96), None), None))
@@ -67,7 +68,6 @@ class PlayerView(MediaView):
         self.seek.valueChanged.connect(self.player.setPosition)
         self.player.positionChanged.connect(self._show_position)
         self.player.durationChanged.connect(self._show_position)
-        self.player.metaDataChanged.connect(self._describe)
         self.player.playingChanged.connect(self._show_playing)
         self.player.mediaStatusChanged.connect(self._rewind, Qt.ConnectionType.QueuedConnection)
         self.player.errorOccurred.connect(self._fail)
@@ -113,8 +113,9 @@ class PlayerView(MediaView):
             self.player.pause()
 
     def _describe(self) -> None:
-        size = self.player.metaData().value(QMediaMetaData.Key.Resolution)
-        self.described.emit(f"{size.width()} × {size.height()}" if size else "")
+        """Not from the metadata: a phone stores an upright clip on its side."""
+        if not (size := self.player.videoSink().videoSize()).isEmpty():
+            self.described.emit(f"{size.width()} × {size.height()}")
 
     def _set_volume(self, percent: int) -> None:
         self.sound.setVolume((percent / 100) ** 2)  # Nearer to how loud it seems.

@@ -73,6 +73,7 @@ class Gallery(Dialog):
         self._refit = QTimer(self, singleShot=True, interval=0)
         self._refit.timeout.connect(canvas.fit)
         self.resize(min(1240, page.window().width() - 80), min(760, page.window().height() - 60))
+        self.move(page.window().frameGeometry().center() - self.rect().center())
         self.verb.setDefault(True)
         choices.chosen.connect(self._preview)
         choices.activated.connect(self.verb.click)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from app.pages.flows.editor import Editor
 
 MAX_DROPPED = 50
-_PITCH = 300
+_PITCH = 340
 
 
 class Files(Feature):
