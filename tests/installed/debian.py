@@ -120,7 +120,7 @@ def _let_hermes_run(root, providers, flow, job, program="clew"):
     step("Hermes runs the flow on its schedule, and from a chat through the plugin")
     before = origins()
     root.as_user(".local/bin/hermes", "cron", "run", job)
-    results = script_model(providers, ("flow_run", {"flow": flow}))
+    results = script_model(providers, ("flow_run", {"flow": flow, "fresh": True}))
     root.as_user(".local/bin/hermes", "-z", "Run it")
     assert FOUND in results[0], results
     assert origins() == ["chat", "cron", *before]
@@ -128,7 +128,7 @@ def _let_hermes_run(root, providers, flow, job, program="clew"):
 
 def _chat(root, providers, flow):
     step("Hermes runs the flow from the chat dock, through `clew mcp`")
-    results = script_model(providers, ("mcp__clew__flow_run", {"flow": flow}))
+    results = script_model(providers, ("mcp__clew__flow_run", {"flow": flow, "fresh": True}))
     root.xdotool("key", "ctrl+j", "sleep", "3", "type", "Run it")
     root.xdotool("key", "Return")
     try:
