@@ -11,10 +11,11 @@ from engine.flow.interface import PREVIEW, RUN_FLOW, interface_of
 from engine.flow.layout import COLUMN_PITCH
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.operations import Op
-from engine.flow.spec import Specs
+from engine.flow.spec import ERROR_PORT, Specs
 from engine.storage.files import new_id
 
-_INPUT_TYPES = {"text": "input.text", "number": "input.number", "json": "input.json"}
+_INPUT_TYPES = {"text": "input.text", "number": "input.number"}
+_FORKS = ("logic.if", "logic.switch", "logic.ask")
 End = tuple[str, str]
 
 
@@ -22,18 +23,22 @@ class Extraction(Struct, frozen=True):
     flow: Flow
     """The new flow, not yet stored."""
     removed: list[Node]
-    wires: list[tuple[End, End]]
+    wires: list[tuple[End, End, str | None]]
+    """From, to, and the wire that this takes the place of."""
 
     def ops(self, flow_id: str) -> list[Op]:
         """Replace the nodes by one, with the ref `inner`, that runs the stored flow."""
         x, y = min(node.x for node in self.removed), min(node.y for node in self.removed)
         added = {"op": "add_node", "type": RUN_FLOW, "ref": "inner", "title": self.flow.name, "x": x, "y": y}
-        ends = ([{"node": node, "port": port} for node, port in wire] for wire in self.wires)
         return [
-            *({"op": "remove_node", "node": node.id} for node in self.removed),
             added | {"params": {"flow": flow_id}},
-            *({"op": "connect", "from": source, "to": target} for source, target in ends),
+            *({"op": "connect", "from": _end(*a), "to": _end(*b), "edge": edge} for a, b, edge in self.wires),
+            *({"op": "remove_node", "node": node.id} for node in self.removed),
         ]
+
+
+def _end(node: str, port: str) -> Op:
+    return {"node": node, "port": port}
 
 
 def extract(graph: Graph, ids: Collection[str], name: str, specs: Specs) -> Extraction:
@@ -67,9 +72,11 @@ def extract(graph: Graph, ids: Collection[str], name: str, specs: Specs) -> Extr
             leaving.append(edge)
     flow = Flow(name=name, nodes=nodes, edges=tuple(edges))
     interface = interface_of(flow, specs)
-    wires = [(end, ("inner", interface.inputs[key].name)) for end, key in inputs.items()]
+    wires: list[tuple[End, End, str | None]] = [
+        (end, ("inner", interface.inputs[key].name), None) for end, key in inputs.items()
+    ]
     wires += [
-        (("inner", interface.results[results[e.source, e.source_port]].name), (e.target, e.target_port))
+        (("inner", interface.results[results[e.source, e.source_port]].name), (e.target, e.target_port), e.id)
         for e in leaving
     ]
     return Extraction(flow, removed, wires)
@@ -86,3 +93,36 @@ def _check(graph: Graph, chosen: set[str]) -> None:
         own_loops = vertex.loops[-1:] if vertex.spec.role == "collect" and key in chosen else ()
         if (key not in chosen and chosen.intersection(vertex.loops)) or not chosen.issuperset(own_loops):
             raise InvalidInput("That would cut a loop in two. Select all of it, or only nodes inside it.")
+    if vertex_id := _wrongly_skipped(graph, chosen):
+        raise InvalidInput(
+            f"{graph.vertices[vertex_id].title} would be skipped whenever a branch into the selection is not taken. "
+            "Select the node where the branches part too, or only one branch."
+        )
+
+
+def _wrongly_skipped(graph: Graph, chosen: set[str]) -> str | None:
+    """One untaken wire skips a whole Run flow node, so each node in it must already depend on every such wire."""
+    needs: dict[str, set[End]] = {}
+    relevant = graph.upstream(chosen)
+
+    def needs_of(edge: Edge) -> set[End]:
+        source = graph.vertices[edge.source]
+        if source.node.type in _FORKS:
+            return needs[edge.source] | {(edge.source, edge.source_port)}
+        if ERROR_PORT in source.outputs.values():
+            return needs[edge.source] | {(edge.source, "error" if edge.source_port == ERROR_PORT.name else "")}
+        return needs[edge.source]
+
+    for vertex in (graph.vertices[key] for key in graph.order if key in relevant):
+        ways = [needs_of(edge) for edge in vertex.incoming] or [set()]
+        if vertex.spec.role == "collect" and vertex.loops:
+            ways = [needs[vertex.loops[-1]]]
+        needs[vertex.node.id] = set.intersection(*ways) if vertex.spec.role == "merge" else set.union(*ways)
+    inside = [graph.vertices[key] for key in graph.order if key in chosen]
+    gate = {need for v in inside for edge in v.incoming if edge.source not in chosen for need in needs_of(edge)}
+    for vertex in inside:
+        only_feeds_inside = vertex.outgoing and all(edge.target in chosen for edge in vertex.outgoing)
+        matters = getattr(vertex.spec, "perform", None) or not (only_feeds_inside or vertex.spec.role == "note")
+        if matters and not gate <= needs[vertex.node.id]:
+            return vertex.node.id
+    return None

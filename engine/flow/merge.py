@@ -17,12 +17,12 @@ def merge_flows(base: Flow, mine: Flow, theirs: Flow) -> Flow:
     merged = {name: _merge(getattr(base, name), getattr(mine, name), getattr(theirs, name), name) for name in fields}
     wires = [{edge.id: edge for edge in flow.edges} for flow in (base, mine, theirs)]
     edges = tuple(_merge(wires[0], wires[1], wires[2], "wires").values())
-    added = [[edge for key, edge in side.items() if key not in wires[0]] for side in wires[1:]]
+    added = [[edge for key, edge in side.items() if edge != wires[0].get(key)] for side in wires[1:]]
     for edge in added[0] + added[1]:
         if any(end in base.nodes and end not in merged["nodes"] for end in (edge.source, edge.target)):
             raise Conflict("One side wired a node that the other deleted.")
-    if {(e.target, e.target_port) for e in added[0] if e.id not in wires[2]} & {
-        (e.target, e.target_port) for e in added[1] if e.id not in wires[1]
+    if {(e.target, e.target_port) for e in added[0] if e != wires[2].get(e.id)} & {
+        (e.target, e.target_port) for e in added[1] if e != wires[1].get(e.id)
     }:
         raise Conflict("Both sides wired the same port.")
     return replace(theirs, edges=edges, **merged)

@@ -73,6 +73,19 @@ def _field(op: Op, key: str, kind: type, default: Any = None) -> Any:
     return value
 
 
+def _successors(had: dict[str, Port], has: dict[str, Port]) -> dict[str, str | None]:
+    """For each old port: the one that reads the same, as a Switch's moved case does, else a new one in its place."""
+    old, new = ([port.label or port.name for port in ports.values()] for ports in (had, has))
+    free = dict(enumerate(has.values()))
+    successors: dict[str, str | None] = {}
+    for place, port in enumerate(had.values()):
+        heirs = (index for index in (place, *free) if index in free and new[index] == old[place])
+        if (heir := next(heirs, None)) is None and place in free and new[place] not in old:
+            heir = place if free[place].type == port.type else None
+        successors[port.name] = None if heir is None else free.pop(heir).name
+    return successors
+
+
 class _Draft:
     def __init__(self, flow: Flow, specs: Specs) -> None:
         self.flow = flow
@@ -105,11 +118,13 @@ class _Draft:
         before = self._node(_field(op, "node", str))
         node = self.nodes[before.id] = self._changed(before, op)
         if node.params != before.params:
-            (had_in, had_out), (has_in, has_out) = self._ports(before), self._ports(node)
+            inputs, outputs = map(_successors, self._ports(before), self._ports(node))
             for edge in list(self.wires_at[node.id].values()):
-                gone = had_in.keys() - has_in.keys() if edge.target == node.id else had_out.keys() - has_out.keys()
-                if (edge.target_port if edge.target == node.id else edge.source_port) in gone:
+                end, successors = ("target_port", inputs) if edge.target == node.id else ("source_port", outputs)
+                if (port := successors.get(getattr(edge, end), getattr(edge, end))) is None:
                     self._drop(edge)
+                else:
+                    self._put(replace(edge, **{end: port}))
         return {"node": node.id}
 
     def remove_node(self, op: Op) -> Op:
@@ -119,6 +134,8 @@ class _Draft:
         return {"node": node.id}
 
     def connect(self, op: Op) -> Op:
+        """Given `edge`, that wire is moved, and keeps its place among those into one port."""
+        moved = None if op.get("edge") is None else self._edge(op)
         source, output = self._end(op, "from")
         target, port = self._end(op, "to")
         if not can_wire(output.type, port.type):
@@ -127,19 +144,22 @@ class _Draft:
             raise InvalidInput("That wire would make a cycle.")
         for edge in self._wires_into(target.id, port.name):
             if (edge.source, edge.source_port) == (source.id, output.name):
+                if moved and moved is not edge:
+                    self._drop(moved)
                 return {"edge": edge.id}
-            if not port.multi:
+            if not port.multi and edge is not moved:
                 self._drop(edge)
-        return {"edge": self._put(Edge(self._free_id("e"), source.id, output.name, target.id, port.name)).id}
+        if moved:
+            self._unhook(moved)
+        edge_id = moved.id if moved else self._free_id("e")
+        return {"edge": self._put(Edge(edge_id, source.id, output.name, target.id, port.name)).id}
 
     def disconnect(self, op: Op) -> Op:
         if op.get("edge") is None:
             node, port = self._end(op, "to")
             edges = self._wires_into(node.id, port.name)
-        elif _field(op, "edge", str) in self.edges:
-            edges = [self.edges[op["edge"]]]
         else:
-            raise InvalidInput(f"No wire has the id {op['edge']!r}.")
+            edges = [self._edge(op)]
         for edge in edges:
             self._drop(edge)
         return {"removed": [edge.id for edge in edges]}
@@ -215,6 +235,11 @@ class _Draft:
     def _node(self, reference: str) -> Node:
         return find_node(self.nodes, self.refs.get(reference, reference))
 
+    def _edge(self, op: Op) -> Edge:
+        if _field(op, "edge", str) not in self.edges:
+            raise InvalidInput(f"No wire has the id {op['edge']!r}.")
+        return self.edges[op["edge"]]
+
     def _ports(self, node: Node) -> tuple[dict[str, Port], dict[str, Port]]:
         spec = self.specs.get(node.type) or placeholder(node.type)
         return spec.ports(spec.read_params(node.params)[0])
@@ -260,9 +285,13 @@ class _Draft:
         self.edges[edge.id] = self.wires_at[edge.source][edge.id] = self.wires_at[edge.target][edge.id] = edge
         return edge
 
+    def _unhook(self, edge: Edge) -> None:
+        for end in (edge.source, edge.target):
+            self.wires_at[end].pop(edge.id, None)
+
     def _drop(self, edge: Edge) -> None:
-        for index in (self.edges, self.wires_at[edge.source], self.wires_at[edge.target]):
-            index.pop(edge.id, None)
+        self._unhook(edge)
+        self.edges.pop(edge.id, None)
 
 
 OPERATIONS: dict[str, Callable[[_Draft, Op], Op | None]] = {

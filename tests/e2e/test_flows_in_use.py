@@ -163,7 +163,7 @@ def test_tools_for_large_graphs(open_window, user, workspace):
     canvas.fit()
     start = card_title(canvas, added)
     user.drag(start, on_canvas(canvas, QPointF(470, 110)))
-    assert [(edge.source, edge.target) for edge in session.flow.edges] == [("name", added), (added, "greet")]
+    assert [(edge.source, edge.target) for edge in session.flow.edges] == [(added, "greet"), ("name", added)]
 
     user.press("b")
     assert session.flow.nodes[added].bypassed

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtCore import QCoreApplication, QEvent, QPoint, QPointF
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from widgets.theme.icons import all_widgets
@@ -75,6 +75,9 @@ class User:
 
 
 def on_canvas(canvas, point):
+    # A banner or a pane that has just appeared moves the canvas, one level of layouts at a time.
+    for _ in range(10):
+        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
     return canvas.viewport().mapToGlobal(canvas.mapFromScene(point))
 
 

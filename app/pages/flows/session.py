@@ -64,6 +64,7 @@ class Session(QObject):
         self.clash: StaleRevision | None = None
         self.history = QUndoStack(self, undoLimit=500)
         self.run = LiveRun(self, workspace, writer.report)
+        self._series = ("", self.flow, self.flow)
         self._saving = self._save_again = False
         self._after_save: list[Callable[[], object]] = []
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS)
@@ -75,8 +76,13 @@ class Session(QObject):
         return not self.flow.same_content(self.base)
 
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied:
-        applied = apply_ops(self.flow, ops, self._workspace.catalog)
+        """Edits of one `series` all start from the flow before its first, so a half-typed {{name}} loses no wire."""
+        known, start, latest = self._series
+        if not series or series != known or not latest.same_content(self.flow):
+            start = self.flow
+        applied = apply_ops(start, ops, self._workspace.catalog)
         self.replace(title, applied.flow, series)
+        self._series = (series, start, self.flow)
         return applied
 
     def replace(self, title: str, flow: Flow, series: str = "") -> None:

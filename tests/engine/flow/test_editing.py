@@ -10,6 +10,7 @@ from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
 from engine.flow.operations import OpError, apply_ops
 from tests.support.edits import START, edits, op_for
+from tests.support.flows import build
 
 
 @given(st.lists(edits, max_size=12))
@@ -65,3 +66,25 @@ def test_layout_puts_each_node_right_of_what_feeds_it(workspace):
     flow = apply_ops(workspace.templates.get("json-loop-collect").flow, [{"op": "auto_layout"}], workspace.catalog).flow
     assert all(flow.nodes[edge.source].x < flow.nodes[edge.target].x for edge in flow.edges)
     assert len({(node.x, node.y) for node in flow.nodes.values()}) == len(flow.nodes)
+
+
+@pytest.mark.parametrize(
+    ("cases", "ports"),
+    [
+        ("new\ncat\ndog", {"a": "case2", "b": "case3", "c": "default"}),
+        ("dog", {"b": "case1", "c": "default"}),
+        ("dog\ncat", {"a": "case2", "b": "case1", "c": "default"}),
+        ("kitten\ndog", {"a": "case1", "b": "case2", "c": "default"}),
+    ],
+)
+def test_a_wire_stays_with_its_case(workspace, cases, ports):
+    nodes = {"s": ("logic.switch", {"cases": "cat\ndog"})} | dict.fromkeys("abc", "output.preview")
+    flow = build(nodes, "s.case1 a.value", "s.case2 b.value", "s.default c.value")
+    flow = apply_ops(flow, [{"op": "update_node", "node": "s", "params": {"cases": cases}}], workspace.catalog).flow
+    assert {edge.target: edge.source_port for edge in flow.edges} == ports
+
+
+def test_a_moved_wire_keeps_its_turn_at_a_merge(workspace):
+    flow = build(dict.fromkeys("abc", "input.text") | {"m": "logic.merge"}, "a.text m.value", "b.text m.value")
+    ops = [{"op": "connect", "from": "c.text", "to": "m.value", "edge": "e0"}, {"op": "remove_node", "node": "a"}]
+    assert [edge.source for edge in apply_ops(flow, ops, workspace.catalog).flow.edges] == ["c", "b"]

@@ -1,3 +1,4 @@
+import itertools
 import threading
 import time
 
@@ -122,6 +123,30 @@ def test_a_selection_becomes_a_flow_with_the_same_result(workspace, chosen):
     smaller = apply_ops(flow, extraction.ops(workspace.library.add(extraction.flow).id), workspace.catalog).flow
     assert len(smaller.nodes) == len(flow.nodes) - len(chosen) + 1
     assert run(workspace, smaller)["nodes"]["result"]["outputs"] == run(workspace, flow)["nodes"]["result"]["outputs"]
+
+
+@pytest.mark.parametrize("word", ['"12"', '"no"'])
+def test_no_selection_among_branches_changes_the_result(workspace, word):
+    nodes = {
+        "in": ("input.json", {"value": word}),
+        "if": ("logic.if", {"compare": "1"}),
+        "yes": ("json.build", {"fields": "{{yes}}"}),
+        "no": ("json.build", {"fields": "{{no}}"}),
+        "first": "logic.merge",
+        "out": "output.preview",
+    }
+    wires = ("in.value if.value", "if.true yes.yes", "if.false no.no", "yes.value first.value", "no.value first.value")
+    flow = build(nodes, *wires, "in.value first.value", "first.value out.value")
+    expected, made = run(workspace, flow)["nodes"]["out"]["outputs"], set()
+    for chosen in (part for size in range(1, 5) for part in itertools.combinations(list(nodes)[1:5], size)):
+        try:
+            extraction = extract(workspace.catalog.graph(flow), chosen, "Part", workspace.catalog)
+        except InvalidInput:
+            continue
+        made.add(chosen)
+        smaller = apply_ops(flow, extraction.ops(workspace.library.add(extraction.flow).id), workspace.catalog).flow
+        assert run(workspace, smaller)["nodes"]["out"]["outputs"] == expected, chosen
+    assert made >= {("if",), ("yes",), ("if", "yes", "no"), ("if", "yes", "no", "first")}
 
 
 @pytest.mark.parametrize(

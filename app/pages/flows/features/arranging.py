@@ -156,9 +156,8 @@ class Arranging(Feature):
         if ports := splice_ports(self.session.graph, node_id, edge_id):
             ops: list[Op] = [{"op": "update_node", "node": key, "x": x, "y": y} for key, (x, y) in places.items()]
             ops += [
-                {"op": "disconnect", "edge": edge_id},
                 connect_op(PortRef(edge.source, edge.source_port, True), ports[0]),
-                connect_op(ports[1], PortRef(edge.target, edge.target_port, False)),
+                connect_op(ports[1], PortRef(edge.target, edge.target_port, False)) | {"edge": edge_id},
             ]
             self.editor.edit("Insert into wire", ops)
 
