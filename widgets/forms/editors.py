@@ -12,6 +12,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPlainTextEdit, Q
 from widgets.parts import caption
 from widgets.theme import Size, font
 
+_BLANKS = {"\n": "Line break", "\n\n": "Blank line", "\t": "Tab", " ": "Space"}
+_MARKS = {"\n": "↵", "\t": "⇥"}
+
 
 class Field(Struct, frozen=True):
     name: str
@@ -120,14 +123,25 @@ def _text(field: Field) -> Editor:
 def _line(field: Field) -> Editor:
     line = QLineEdit(maxLength=2**24, placeholderText=_as_text(field.default) if field.kind != "line" else "")
     widget: QWidget = line
+    # Where white space is among the choices, it must be seen.
+    blanks, marks = (_BLANKS, _MARKS) if "\n" in field.choices else ({}, {})
+
+    def shown(value: Any) -> str:
+        return blanks.get(_as_text(value)) or _as_text(value).translate(str.maketrans(marks))
+
     if field.choices:
         widget = Choice()
-        widget.addItems([_as_text(choice) for choice in field.choices])
+        widget.addItems([shown(choice) for choice in field.choices])
         widget.setLineEdit(line)
+        # Completing what is typed would change it unasked.
+        widget.setCompleter(None)  # type: ignore[arg-type]
+        widget.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
 
     def read() -> Any:
         text = line.text()
         if field.kind == "line":
+            unmarked = text.translate({ord(mark): blank for blank, mark in marks.items()})
+            text = next((blank for blank, name in blanks.items() if name == text), unmarked)
             return text or (None if field.default is None else "")
         try:
             number = json.loads(text, parse_constant=str)
@@ -135,4 +149,4 @@ def _line(field: Field) -> Editor:
             return text.strip() or None
         return number if isinstance(number, int) or (isinstance(number, float) and abs(number) < 1e308) else text
 
-    return Editor(widget, read, lambda value: line.setText(_as_text(value)), line.textChanged)
+    return Editor(widget, read, lambda value: line.setText(shown(value)), line.textChanged)

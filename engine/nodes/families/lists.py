@@ -13,7 +13,9 @@ from engine.nodes.services import Services
 
 _LIST_IN = Port("list", "json", required=True)
 _LIST_OUT = (Port("list", "json"),)
-_SEPARATOR = Setting("separator", "text", "\n", help="Taken literally. A line break unless you type another.")
+_SEPARATOR = Setting(
+    "separator", "line", "\n", help="Pick one, or type any text.", choices=("\n", "\n\n", "\t", " ", ",", ";")
+)
 
 
 def _items(inputs: Values) -> list[Any]:
@@ -29,7 +31,7 @@ def _check_separator(params: Params) -> None:
 
 def _split(params: Params, inputs: Values) -> Values:
     text = inputs["text"] or ""
-    if params["separator"] == "\n":
+    if "\n" in params["separator"] and "\r" not in params["separator"]:
         text = text.replace("\r\n", "\n")
     parts = text.split(params["separator"], MAX_VALUES)
     if len(parts) > MAX_VALUES:

@@ -33,6 +33,7 @@ def node(workspace, kind, params, **inputs):
         ),
         ("text.split", {"separator": ",", "trim": True, "keep_empty": False}, {"text": "a, ,b"}, {"list": ["a", "b"]}),
         ("text.split", {}, {"text": "a\r\n\r\nb"}, {"list": ["a", "", "b"]}),
+        ("text.split", {"separator": "\n\n"}, {"text": "a\r\n\r\nb"}, {"list": ["a", "b"]}),
         ("text.join", {"separator": ""}, {"list": '[1, null, "x"]'}, {"text": "1x"}),
         ("list.filter", {}, {"list": [0, False, " ", None, [], {}, "a"]}, {"list": [0, False, "a"]}),
         ("list.filter", {"op": "equals", "compare": "1"}, {"list": [1, 1.0, True]}, {"list": [1]}),
