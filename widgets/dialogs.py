@@ -1,12 +1,22 @@
 """Dialogs, for consent and for what can't be undone. None blocks: each calls back."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QToolButton, QWidget
 
 from widgets.parts import Part, button, column, label, named, row
-from widgets.theme import Size, Space, font
+from widgets.theme import Size, Space, font, set_icon
+
+_TOOL_ICONS = {
+    "backButton": "arrow-left",
+    "forwardButton": "arrow-right",
+    "toParentButton": "arrow-up",
+    "newFolderButton": "folder-plus",
+    "listModeButton": "squares-four",
+    "detailModeButton": "list",
+}
 
 
 class Dialog(QDialog):
@@ -78,5 +88,15 @@ def choose_file(
     else:
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.fileSelected.connect(on_path)
+    dialog.setDefaultSuffix(Path(save_as).suffix)
+    _dress(dialog)
     dialog.open()
     return dialog
+
+
+def _dress(dialog: QFileDialog) -> None:
+    """Qt's own dialog, which stands in where the system has none, draws black arrows in any theme."""
+    for tool in dialog.findChildren(QToolButton):
+        if name := _TOOL_ICONS.get(tool.objectName()):
+            set_icon(tool, name)
+    dialog.resize(760, 480)

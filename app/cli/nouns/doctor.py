@@ -101,6 +101,8 @@ def _hermes(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _window() -> Iterator[Finding]:
+    # Qt Multimedia reports each optional library that it does without.
+    os.environ.setdefault("QT_LOGGING_RULES", "qt.multimedia.*=false")
     for name, module in (("Window", "PySide6.QtWidgets"), ("Audio and video", "PySide6.QtMultimedia")):
         try:
             importlib.import_module(module)

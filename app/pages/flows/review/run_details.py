@@ -1,6 +1,7 @@
 """Beside a past run: its totals, or one node's inputs and outputs, item by item."""
 
 import itertools
+import time
 from typing import Any
 
 from PySide6.QtWidgets import QFrame, QWidget
@@ -8,7 +9,6 @@ from PySide6.QtWidgets import QFrame, QWidget
 from app.words import brief, count, duration
 from engine.run.steps import Step, item_number
 from engine.run.view import RunView
-from engine.storage.files import utc_stamp
 from engine.storage.redact import redact
 from widgets.item_list import Item, ItemList
 from widgets.parts import ElidedLabel, Part, column, frame, icon_button, label, row, scrolled
@@ -30,8 +30,8 @@ def run_summary(view: RunView) -> QWidget:
     header = view.header
     facts = {
         "Run": header.id,
-        "Started": utc_stamp(header.started),
-        "By": header.origin,
+        "Started": time.strftime("%a %d %b %Y, %H:%M:%S", time.localtime(header.started)),
+        "From": header.origin,
         "Took": header.ms and duration(header.ms / 1000),
         "Revision": header.flow_revision,
         "Resumed": header.attempt > 1 and count(header.attempt - 1, "time"),

@@ -10,6 +10,8 @@ from app.pages.flows.session import Session
 from app.words import count, relative
 from engine.flow.model import Flow
 from engine.flow.versions import Version, changes_between, node_text
+from widgets.canvas import Card
+from widgets.canvas.card_layout import WIDTH
 from widgets.item_list import Item
 from widgets.notices import EmptyState
 from widgets.parts import button, label
@@ -19,6 +21,16 @@ if TYPE_CHECKING:
 
 _AUTHORS = {"user": ("by you", "user"), "agent": ("by an agent", "robot"), "import": ("imported", "download-simple")}
 _TONES = {"added": "good", "removed": "bad", "changed": "warn"}
+_CARD_ROOM = 200
+
+
+def _clear_of(cards: list[Card], removed: Card) -> Card:
+    """What replaced a node usually stands in its place."""
+    column = (card for card in cards if abs(card.x - removed.x) < WIDTH)
+    for card in sorted(column, key=lambda card: card.y):
+        if abs(card.y - removed.y) < _CARD_ROOM:
+            removed = replace(removed, y=card.y + _CARD_ROOM)
+    return removed
 
 
 class VersionsReview(Review):
@@ -82,7 +94,9 @@ class VersionsReview(Review):
         changes = changes_between(before, after)
         marks = {key: kind for kind in _TONES for key in getattr(changes, kind)}
         old, new = (self.workspace.catalog.graph(flow) for flow in pair)
-        cards = cards_of(new) + [card for card in cards_of(old) if marks.get(card.id) == "removed"]
+        cards = cards_of(new)
+        added = [card for card in cards if marks.get(card.id) == "added"]
+        cards += [_clear_of(added, card) for card in cards_of(old) if marks.get(card.id) == "removed"]
         wires = wires_of(new)
         kept = {(wire.source, wire.source_port, wire.target, wire.target_port) for wire in wires}
         wires += [
