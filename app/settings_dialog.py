@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from app.background import Background
-from engine.errors import InvalidInput
-from engine.flow.spec import Setting
-from engine.home.settings import ALWAYS_BLOCKED_PREFIXES, SETTINGS, save_settings
+from engine.flow.spec import Setting, faults_in
+from engine.home.settings import ALWAYS_BLOCKED_PREFIXES, SETTINGS, save_settings, stored_settings
 from engine.storage.files import size_in_words
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
@@ -23,20 +22,15 @@ def fields_of(settings: Iterable[Setting]) -> list[Field]:
     return [Field(s.name, s.kind, s.title, s.default, s.help, s.choices, s.advanced) for s in settings]
 
 
-def faults_in(settings: Iterable[Setting], values: dict[str, Any]) -> dict[str, str]:
-    faults = {}
-    for setting in settings:
-        try:
-            setting.read(values.get(setting.name))
-        except InvalidInput as error:
-            faults[setting.name] = str(error)
-    return faults
-
-
 def open_settings(window: "MainWindow") -> Dialog:
     workspace = window.workspace
     before = {setting.name: getattr(workspace.settings, setting.name) for setting in SETTINGS}
+    # A value that could not be read is shown as it is stored, so that it can be put right here.
+    stored = stored_settings(workspace.settings.config, "clew")
+    unread = faults_in(SETTINGS, stored)
+    before |= {name: stored[name] for name in unread}
     form = Form([_THEME, *fields_of(SETTINGS)], before | {"theme": themes.choice})
+    form.show_faults(unread)
     always = label(
         f"Always blocked: the raw message sender, and tools that start with {', '.join(ALWAYS_BLOCKED_PREFIXES)}.",
         "small",

@@ -109,14 +109,17 @@ class Library:
         with suppress(OSError):
             if known and known[0] == change_mark(self.path(known[1].id)):
                 return known[1]
-        flow_id = self.find(reference).id
+        flow_id = self.find_id(reference)
         self._read[reference] = (change_mark(self.path(flow_id)), self.get(flow_id))
         return self._read[reference][1]
 
     def find(self, reference: str) -> Flow:
-        """By id, by name, or by the start of one name."""
-        if _SAFE_ID.fullmatch(reference) and (flow := self.stored(reference)):
-            return flow
+        return self.get(self.find_id(reference))
+
+    def find_id(self, reference: str) -> str:
+        """By id, by name, or by the start of one name. The file may be damaged."""
+        if _SAFE_ID.fullmatch(reference) and self.path(reference).exists():
+            return reference
         wanted, entries = reference.strip().casefold(), self.entries()
         found = [entry for entry in entries if entry.name.casefold() == wanted] or [
             entry for entry in entries if wanted and entry.name.casefold().startswith(wanted)
@@ -126,7 +129,7 @@ class Library:
         if len(found) > 1:
             choices = ", ".join(f"{entry.name} ({entry.id})" for entry in found[:8])
             raise InvalidInput(f"{reference!r} fits several flows: {choices}. Use an id.")
-        return self.get(found[0].id)
+        return found[0].id
 
     def open(self, reference: str) -> Flow:
         """As `find`, or any flow file. An outside file's id comes from its path, so it borrows no grant."""
@@ -164,9 +167,23 @@ class Library:
 
     def restore_version(self, flow_id: str, revision: int, author: Author = "user") -> Flow:
         """An earlier version becomes the newest. Its grants don't come back with it."""
-        stored, earlier = self.get(flow_id), self.versions.get(flow_id, revision)
+        earlier = self.versions.get(flow_id, revision)
+        try:
+            stored = self.get(flow_id)
+        except InvalidInput:
+            stored = self.mend(flow_id)
         self._grants.revoke(flow_id)
         return self.save(replace(earlier, id=flow_id), stored, author)
+
+    def mend(self, flow_id: str) -> Flow:
+        """A damaged file goes to the trash, and the last save takes its place."""
+        kept = self.versions.list(flow_id)
+        if not kept:
+            raise NotFound("No saved version of this flow is kept.")
+        flow = self.versions.get(flow_id, kept[0].revision)
+        self.delete(flow_id)
+        write_flow(self.path(flow_id), flow)
+        return flow
 
     def delete(self, flow_id: str) -> None:
         with locked(self._lock):

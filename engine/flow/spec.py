@@ -1,6 +1,6 @@
 """What a kind of node looks like from outside: its ports and settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -72,6 +72,17 @@ class Setting(Struct, frozen=True):
         if self.maximum is not None and number > self.maximum:
             raise InvalidInput(f"the most allowed is {self.maximum:,.10g}.")
         return int(number) if self.kind == "integer" else number
+
+
+def faults_in(settings: Iterable[Setting], values: Params) -> dict[str, str]:
+    """What is wrong with each value that can't be read, by name."""
+    faults = {}
+    for setting in settings:
+        try:
+            setting.read(values.get(setting.name))
+        except InvalidInput as error:
+            faults[setting.name] = str(error)
+    return faults
 
 
 ERROR_PORT = Port("error", "json")

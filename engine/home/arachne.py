@@ -10,6 +10,7 @@ from engine.errors import ClewError, explain
 from engine.flow.document import flow_to_json, read_flow
 from engine.flow.library import Library
 from engine.flow.model import Flow
+from engine.flow.spec import faults_in
 from engine.flow.templates import Templates
 from engine.home.config import read_config
 from engine.home.profiles import Home
@@ -70,7 +71,7 @@ class ArachneImport:
                 except (ClewError, OSError) as error:
                     report.problems.append(explain(error))
         try:
-            report.settings = self._copy_settings()
+            self._copy_settings(report)
         except (ClewError, OSError) as error:
             report.problems.append(explain(error))
         return report
@@ -81,14 +82,17 @@ class ArachneImport:
             return self._library.save(flow, None, "import")
         return self._library.add(flow, "import")
 
-    def _copy_settings(self) -> list[str]:
+    def _copy_settings(self, report: Imported) -> None:
         config = read_config(self._home.config_file)
         theirs = {key: value for name in reversed(_GENERATIONS) for key, value in stored_settings(config, name).items()}
         ours = stored_settings(config, "clew")
-        changes = {s.name: theirs[s.name] for s in SETTINGS if s.name in theirs and s.name not in ours}
+        wanted = [setting for setting in SETTINGS if setting.name in theirs and setting.name not in ours]
+        faults = faults_in(wanted, theirs)
+        report.problems += [f"Arachne's {name} was not copied. {fault}" for name, fault in faults.items()]
+        changes = {setting.name: theirs[setting.name] for setting in wanted if setting.name not in faults}
         if changes:
             save_settings(self._home, changes)
-        return list(changes)
+        report.settings = list(changes)
 
     def _seen(self) -> set[str]:
         return set(read_json(self._ledger)["imported"]) if self._ledger.exists() else set()

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QPushButton
+from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit, QPlainTextEdit, QPushButton
 
 from app.value_window import ValueWindow
 from engine.flow.document import flow_to_json
@@ -34,7 +34,9 @@ def test_build_and_run_a_flow_with_the_mouse(open_window, user, workspace):
     user.drag(start, start + QPoint(70, 0))
     user.type("split\n")
     split = canvas.selection[0]
-    user.click(user.find(QPlainTextEdit, "Separator"))
+    separator = user.find(QComboBox, "Separator")
+    assert separator.currentText() == "Line break"
+    user.click(separator)
     user.press("ctrl+a")
     user.type(",")
 
@@ -251,3 +253,40 @@ def test_another_profile_is_read_only_until_chosen(open_window, user, home):
     assert not window.page.commands["run.all"].isEnabled()
     user.push("Work in it")
     user.until(lambda: window.page.editor.session and window.page.commands["run.all"].isEnabled())
+
+
+def test_retyping_a_placeholder_keeps_its_wire(open_window, user, workspace):
+    _, _, session, canvas = opened(open_window, user, GREETING, workspace)
+    user.click(card_title(canvas, "greet"))
+    user.click(user.find(QPlainTextEdit, "Template"))
+    user.press("ctrl+a")
+    user.type("Dear {{who}}")
+    assert [(edge.id, edge.target_port) for edge in session.flow.edges] == [("e0", "who")]
+
+
+def test_a_damaged_flow_is_mended_and_its_menu_spares_the_open_one(open_window, user, workspace):
+    damaged = workspace.library.add(replace(GREETING, name="Damaged"))
+    workspace.library.path(damaged.id).write_text('{"nodes": [')
+    window, editor, session, _ = opened(open_window, user, GREETING, workspace)
+    listing = window.page.library.list
+    user.click(listing.view.viewport().mapToGlobal(QPoint(60, 20)), button=3)
+    user.until(lambda: "not valid JSON" in window.page.banners.text("error") and not window.page.writer.busy)
+    assert not QApplication.activePopupWidget() and listing.current == session.flow.id
+    user.push("Restore the last save")
+    user.until(lambda: editor.session.flow == damaged)
+    assert len(workspace.library.trashed()) == 1
+
+
+def test_settings_dialog_puts_a_bad_value_right(open_window, user, workspace, home):
+    (home / "config.yaml").write_text("plugins:\n  config:\n    clew:\n      max_parallel: four\n")
+    workspace.reload_settings()
+    open_window()
+    user.press("ctrl+comma")
+    field = user.find(QLineEdit, "Calls at once")
+    assert field.text() == "four"
+    user.focus(field)
+    user.click(field)
+    user.press("ctrl+a")
+    user.type("4")
+    user.push("Save", field.window())
+    user.until(lambda: not workspace.settings.problem)

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
 from app.flow_cards import tone_of
 from app.pages.flows.wiring import connect_op, takers
-from app.settings_dialog import faults_in, fields_of
+from app.settings_dialog import fields_of
 from app.words import count
 from engine.flow.graph import Vertex
-from engine.flow.spec import ON_ERROR, Setting
+from engine.flow.spec import ON_ERROR, Setting, faults_in
 from engine.nodes.definition import RETRIES, RETRY_WAIT
 from engine.storage.redact import redact
 from widgets.canvas import PortRef

@@ -16,7 +16,7 @@ from engine.home.arachne import ArachneImport, Imported, import_file
 from engine.storage.redact import redact
 from widgets.dialogs import ask_text, choose_file
 from widgets.item_list import Item, ItemList
-from widgets.notices import EmptyState
+from widgets.notices import Choices, EmptyState
 from widgets.parts import icon_button
 from widgets.picker import Picker
 
@@ -41,7 +41,8 @@ class LibraryPane:
             "flows", EmptyState("flow-arrow", "No flows yet", "The flows that you make or import are listed here.")
         )
         self.list.chosen.connect(page.open_flow)
-        self.list.menu_requested.connect(lambda _, where: page.commands.menu(*self.MENU).popup(where))
+        self.list.activated.connect(lambda flow_id: page.open_flow(flow_id, focus=True))
+        self.list.menu_requested.connect(self._show_menu)
         self.add_button = icon_button("plus", "New flow", self._show_new_menu)
         self.list.search_row.addWidget(self.add_button)
         page.commands.bind(self)
@@ -91,7 +92,17 @@ class LibraryPane:
 
     def add(self, make: Callable[[], Flow]) -> None:
         """Make a flow off the GUI thread, then open it."""
+        self.list.search.clear()
         self._page.writer.run(make, lambda flow: self.reload(lambda: self._page.open_flow(flow.id, focus=True)))
+
+    def remedies(self, flow_id: str) -> Choices:
+        """For a flow whose file can't be read."""
+        if not self.writable:
+            return {}
+        return {
+            "Restore the last save": lambda: self.add(lambda: self._library.mend(flow_id)),
+            "Move to the trash": lambda: self._trash(flow_id, "The file"),
+        }
 
     @action("flow.new", "New flow", "Ctrl+N", icon="file-plus", when="writable")
     def new(self) -> None:
@@ -109,6 +120,7 @@ class LibraryPane:
 
     @action("flow.find", "Search flows", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
+        self._page.tabs.show()
         self._page.tabs.setCurrentIndex(0)
         self.list.search.setFocus()
         self.list.search.selectAll()
@@ -154,17 +166,18 @@ class LibraryPane:
 
     @action("flow.delete", "Move flow to the trash", icon="trash", when="has_flow")
     def delete(self) -> None:
-        flow = self._flow
+        self._trash(self._flow.id, self._flow.name)
 
+    def _trash(self, flow_id: str, name: str) -> None:
         def deleted(_: None) -> None:
-            text = f"{flow.name} is in the trash for {TRASH_DAYS} days."
+            text = f"{name} is in the trash for {TRASH_DAYS} days."
             self._page.banners.post(
-                "trash", text, "accent", {"Undo": lambda: self.add(lambda: self._library.restore(flow.id))}
+                "trash", text, "accent", {"Undo": lambda: self.add(lambda: self._library.restore(flow_id))}
             )
             self.reload(self._page.open_any)
 
-        self._page.close_flow(flow.id)
-        self._page.writer.run(lambda: self._library.delete(flow.id), deleted)
+        self._page.close_flow(flow_id)
+        self._page.writer.run(lambda: self._library.delete(flow_id), deleted)
 
     @action("flow.restore", "Restore a flow from the trash", icon="arrow-counter-clockwise", when="writable")
     def restore(self) -> None:
@@ -196,6 +209,10 @@ class LibraryPane:
             self.reload(self._page.open_any)
 
         self._page.writer.run(self._arachne.run, done)
+
+    def _show_menu(self, flow_id: str, where: QPoint) -> None:
+        """The commands act on the open flow, which must be the one that was clicked."""
+        self._page.open_flow(flow_id, then=lambda: self._page.commands.menu(*self.MENU).popup(where))
 
     def _show_new_menu(self) -> None:
         self._page.commands.menu(*self._NEW).popup(self.add_button.mapToGlobal(QPoint(0, self.add_button.height())))

@@ -16,10 +16,12 @@ from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.inspector import Inspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
+from engine.errors import InvalidInput, explain
 from engine.flow.interface import RUN_FLOW
 from engine.flow.library import Draft
 from engine.flow.model import Flow
 from engine.home.arachne import import_file
+from engine.storage.redact import redact
 from widgets.canvas.view import NODE_MIME
 from widgets.item_list import ItemList
 from widgets.notices import EmptyState
@@ -142,19 +144,25 @@ class FlowsPage(Page):
             if then:
                 then()
 
+        def refuse(error: Exception) -> None:
+            if self._wanted == flow_id:
+                self.library.list.select(self.editor.session.flow.id if self.editor.session else "")
+                remedies = self.library.remedies(flow_id) if isinstance(error, InvalidInput) else {}
+                self.banners.post("error", redact(explain(error)), "bad", remedies)
+
         if flow_id in self.sessions:
             show(None)
         else:
             self.writer.run(
-                lambda: (library.get(flow_id), None if self.read_only else library.claim_draft(flow_id)), show
+                lambda: (library.get(flow_id), None if self.read_only else library.claim_draft(flow_id)), show, refuse
             )
 
     def close_flow(self, flow_id: str) -> None:
         if session := self.sessions.pop(flow_id, None):
             session.flush()
             session.run.stop()
-            self._wanted = ""
             self._show(None)
+        self._wanted = ""
 
     def unfinished_work(self) -> str:
         running = [session.flow.name for session in self.sessions.values() if session.run.active]
@@ -178,6 +186,8 @@ class FlowsPage(Page):
     def _show(self, session: Session | None) -> None:
         self._middle.setCurrentIndex(1 if session else 0)
         self.inspector.setVisible(session is not None)
+        if session is None:
+            self.tabs.show()
         if session is not self.editor.session:
             self.editor.show_session(session)
         self.library.list.select(session.flow.id if session else "")

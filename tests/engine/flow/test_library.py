@@ -10,6 +10,7 @@ from engine.flow.library import StaleRevision
 from engine.flow.versions import VERSIONS_KEPT
 from engine.home.arachne import ArachneImport
 from engine.home.settings import load_settings
+from engine.run.options import RunOptions
 from tests.support.flows import build
 
 SHELL = build({"sh": ("tool:terminal", {"command": "date"})}, name="Shell")
@@ -143,3 +144,35 @@ def test_arachne_import_copies_once_and_only_reads(workspace, home):
     assert load_settings(workspace.home).max_parallel == 7
     assert not importer.run().flows and not importer.worth_offering()
     assert before == {path: path.stat().st_mtime_ns for path in before}
+
+
+def test_a_damaged_flow_can_be_reverted_or_deleted(workspace, clew):
+    library = workspace.library
+    kept, unwanted = library.add(SHELL), library.add(SHELL)
+    for flow in (kept, unwanted):
+        library.path(flow.id).write_text("{")
+    clew("flow", "revert", kept.id, "1")
+    clew("flow", "delete", unwanted.id)
+    assert [(entry.id, entry.revision) for entry in library.entries()] == [(kept.id, 2)]
+    assert len(library.trashed()) == 2
+
+
+def test_one_bad_arachne_setting_spares_the_others(workspace):
+    config = "plugins:\n  config:\n    arachne-flow:\n      max_parallel: many\n      max_items: 7\n"
+    workspace.home.config_file.write_text(config)
+    report = ArachneImport(workspace.home, workspace.library, workspace.templates).run()
+    assert load_settings(workspace.home).max_items == 7
+    assert ["max_parallel" in problem for problem in report.problems] == [True]
+
+
+def test_a_run_of_a_file_resumes_with_the_file_as_fixed(clew, workspace, tmp_path):
+    def write(path):
+        nodes = {"in": ("input.json", {"value": '{"a": 1}'}), "pick": ("json.pick", {"path": path})}
+        file.write_text(json.dumps(flow_to_json(build(nodes, "in.value pick.data"))))
+
+    file = tmp_path / "pick.json"
+    write("b")
+    run_id = workspace.prepare_run(workspace.library.open(str(file)), RunOptions()).execute().id
+    write("a")
+    clew("flow", "resume", run_id, "--file", str(file))
+    assert workspace.runs.header(run_id).status == "done"

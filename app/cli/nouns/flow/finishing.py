@@ -10,6 +10,7 @@ from engine.run.view import RunView
 def add_verbs(add: AddVerb) -> None:
     parser = add(resume, "run")
     parser.add_argument("--current", action="store_true", help="use the flow as it is saved now, not as it ran")
+    parser.add_argument("--file", metavar="FILE", help="as --current, for a run of a file outside the library")
     unknown = "a call whose outcome is unknown, or * for all such"
     parser.add_argument("--repeat", action="append", default=[], metavar="CALL", help=f"make again {unknown}")
     parser.add_argument("--done", action="append", default=[], metavar="CALL", help=f"count as done {unknown}")
@@ -19,7 +20,13 @@ def add_verbs(add: AddVerb) -> None:
 def resume(options: Options, console: Console) -> int:
     """Finish a failed, stopped or interrupted run. Calls that finished are not made again."""
     workspace = console.workspace
-    flow = workspace.library.get(workspace.runs.header(options.run).flow_id) if options.current else None
+    flow_id, flow = workspace.runs.header(options.run).flow_id, None
+    if options.current and not options.file and flow_id.startswith("file_"):
+        raise InvalidInput("That run is of a file outside the library. Name the file with --file.")
+    if options.current or options.file:
+        flow = workspace.library.open(options.file or flow_id)
+        if flow.id != flow_id:
+            raise InvalidInput(f"Run {options.run} is not a run of {options.file}.")
     decisions: dict[str, Decision] = dict.fromkeys(options.repeat, "repeat")
     decisions |= dict.fromkeys(options.done, "done")
     try:

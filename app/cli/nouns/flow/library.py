@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from app.cli.commands import AddVerb, Console, Options
-from engine.errors import Refused
+from engine.errors import InvalidInput, Refused
 from engine.flow.library import TRASH_DAYS, write_flow
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops
@@ -65,8 +65,13 @@ def export(options: Options, console: Console) -> None:
 
 def delete(options: Options, console: Console) -> None:
     """Move a flow to the trash."""
-    flow = console.workspace.library.find(options.flow)
-    console.workspace.library.delete(flow.id)
+    library = console.workspace.library
+    flow_id = library.find_id(options.flow)
+    try:
+        flow = library.get(flow_id)
+    except InvalidInput:
+        flow = Flow(flow_id, library.path(flow_id).name)
+    library.delete(flow_id)
     _done(f"In the trash for {TRASH_DAYS} days:", flow, console)
 
 

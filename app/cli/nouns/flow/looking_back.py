@@ -55,7 +55,7 @@ def compare(options: Options, console: Console) -> None:
 def versions(options: Options, console: Console) -> None:
     """List a flow's saved versions."""
     library = console.workspace.library
-    kept = library.versions.list(library.find(options.flow).id)
+    kept = library.versions.list(library.find_id(options.flow))
     rows = ([version.revision, version.saved_at, version.author, version.nodes] for version in kept)
     console.result(kept, lambda: console.table(("Revision", "Saved", "By", "Nodes"), rows, "No versions are kept."))
 
@@ -77,7 +77,7 @@ def diff(options: Options, console: Console) -> None:
 def revert(options: Options, console: Console) -> None:
     """Make an earlier version the newest. The flow's grants are dropped."""
     library = console.workspace.library
-    flow = library.restore_version(library.find(options.flow).id, options.revision, console.author)
+    flow = library.restore_version(library.find_id(options.flow), options.revision, console.author)
     console.result(
         {"id": flow.id, "revision": flow.revision}, f"Revision {options.revision} is now revision {flow.revision}."
     )

@@ -16,7 +16,7 @@ _ZOOM_STEP = 1.25
 class Viewing(Feature):
     order = 30
     canvas_menu = ("view.fit", "view.layout")
-    flow_menu = ("view.layout", "view.zoom_in", "view.zoom_out", "view.actual")
+    flow_menu = ("view.layout", "view.zoom_in", "view.zoom_out", "view.actual", "view.list")
 
     def __init__(self, editor: "Editor") -> None:
         super().__init__(editor)
@@ -38,6 +38,10 @@ class Viewing(Feature):
     def actual_size(self) -> None:
         area = self.canvas.board.bounds(self.canvas.selection) if self.canvas.selection else self.canvas.visible_area()
         self.canvas.look_at(area.center(), 1)
+
+    @action("view.list", "Show or hide the list", "Ctrl+\\", icon="columns", when="has_flow")
+    def toggle_list(self) -> None:
+        self.page.tabs.setVisible(self.page.tabs.isHidden())
 
     @action("view.layout", "Lay out automatically", "Ctrl+L", icon="magic-wand", when="can_edit")
     def lay_out(self) -> None:
