@@ -5,10 +5,12 @@ import io
 import json
 import random
 import struct
+import sys
 import wave
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pytest
 from PIL import ExifTags, Image
 
 from engine.nodes.media.uploads import Uploads
@@ -127,6 +129,8 @@ class MediaProviders:
         key = {"NANOGPT_API_KEY": "loopback", "NANOGPT_BASE_URL": self.url}
         servers = {}
         if real:
+            if sys.platform == "win32":
+                pytest.skip("packaging/setup-nanogpt needs a POSIX system.")
             assert NANOGPT.exists(), "@nanogpt/mcp is not installed. Run packaging/setup-nanogpt."
             servers["nanogpt"] = {"command": str(NODE), "args": [str(NANOGPT)], "env": key}
         if later:
