@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
+from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 
 from app.background import Background
@@ -27,6 +28,7 @@ from widgets.diff import DiffPane
 from widgets.notices import Banners
 from widgets.parts import button, label, row
 
+_ROOMY = QSize(1100, 640)
 _EXAMPLE = "For example: search the web for a topic, have a model summarise the hits, and show the summary."
 
 
@@ -152,6 +154,8 @@ class BuildDialog(Dialog):
         assert owner
         room = owner.window().geometry().adjusted(80, 40, -80, -40)
         if self.height() < room.height():
+            # A window manager's late answer to an earlier resize would undo a mere request.
+            self.setMinimumSize(room.size().boundedTo(_ROOMY))
             self.setGeometry(room)
 
     def _refresh(self) -> None:
