@@ -134,7 +134,7 @@ class Lines(QListView):
 
     def set_lines(self, lines: Sequence[Line], marked: str = "", to_end: bool = False) -> None:
         """With `to_end`, new lines are scrolled to, unless the pointer is on the list."""
-        if (lines, marked) == (self.lines, self.marked):
+        if lines and (lines, marked) == (self.lines, self.marked):
             return
         old, new, self.marked = len(self.lines), len(lines), marked
         # Rows come and go at the end, which keeps the scroll position and the keyboard's place.

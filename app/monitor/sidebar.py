@@ -20,6 +20,7 @@ from widgets.theme import Space, status_look
 
 STATUS_WORDS = {"error": "Failed", "cancelled": "Stopped", "waiting": "Waiting for you"}
 _ORIGINS = {"window": "the window", "cli": "a terminal", "cron": "a schedule"}
+_UNKNOWN = "Not known."
 _LISTED = 30
 _AGEING_MS = 20_000
 
@@ -42,9 +43,9 @@ class Sidebar(QFrame):
     def __init__(self, runs: RunFeed, crons: CronFeed) -> None:
         super().__init__()
         self._run_feed, self._cron_feed = runs, crons
-        self.runs = Lines("Runs", "No runs yet.", detailed=True)
-        self.due = Lines("Next due", "No job is due.")
-        self.failures = Lines("Recent failures", "Nothing has failed.", detailed=True)
+        self.runs = Lines("Runs", "", detailed=True)
+        self.due = Lines("Next due", "")
+        self.failures = Lines("Recent failures", "", detailed=True)
         self.glyph, self.health = Glyph("circle-dashed"), label(role="strong", wrap=True)
         self.counts = label(role="note", wrap=True)
         verdict = row(self.glyph, self.health, margins=(Space.S, 0))
@@ -84,6 +85,7 @@ class Sidebar(QFrame):
         lines = filter(None, [remedy, " · ".join(counts), *checkup.notes[:1]])
         self.counts.setText(redact(problem or "\n".join(lines))[:300])
         due = sorted((job.next_run_at, index) for index, job in enumerate(jobs) if job.active and job.next_run_at)
+        self.due.empty = _UNKNOWN if problem else "No job is due."
         self.due.set_lines(
             [Line(jobs[n].id, jobs[n].health, redact(jobs[n].name), _due(moment)) for moment, n in due[:_LISTED]]
         )
@@ -100,7 +102,10 @@ class Sidebar(QFrame):
 
     def _show_runs(self) -> None:
         overview, view = self._run_feed.overview or Overview(), self._run_feed.view
-        runs = sorted(overview.runs, key=lambda run: run.status not in ACTIVE)
+        self.runs.empty = _UNKNOWN if self._run_feed.problem else "No runs yet."
+        self.failures.empty = _UNKNOWN if self._run_feed.problem or self._cron_feed.problem else "Nothing has failed."
+        # Those that wait have the banner, and after some days would keep all new runs out of sight.
+        runs = sorted(overview.runs, key=lambda run: run.status != "running")
         self.runs.set_lines([_run_line(run, overview) for run in runs], view.header.id if view else "")
         failed = [
             (

@@ -114,6 +114,10 @@ class Tray(QObject):
     def _notify(self, title: str, text: str) -> None:
         if self.icon.isVisible():
             self.icon.showMessage(title, text, QSystemTrayIcon.MessageIcon.Warning)
+            # Where the tray shows no messages, Qt draws a balloon that is pale yellow in any theme.
+            for balloon in QApplication.topLevelWidgets():
+                if balloon.inherits("QBalloonTip"):
+                    balloon.setStyleSheet("* { color: black; background: none; border: none; }")
         else:
             if sys.platform == "linux":
                 # GNOME has notifications but no tray. This program reads backslashes in the text as escapes.

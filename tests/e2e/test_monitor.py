@@ -5,6 +5,7 @@ import threading
 import time
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtWidgets import QAbstractButton, QDialog
 
 from app.monitor.lookout import Lookout
@@ -127,6 +128,7 @@ def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor,
     asking = run(workspace, workspace.library.add(ASKING), person_present=True)
     run(workspace, build({"a": TEXT}, name="Newer"))
     user.until(lambda: monitor.heading.text() == "Newer" and "Go on with this?" in monitor.banners.text("question"))
+    user.until(lambda: [line.title for line in monitor.sidebar.runs.lines] == ["Newer", "Test"])
     user.push("Answer…", monitor)
     user.push("Later", user.find(QDialog))
     user.push("Answer…", monitor)
@@ -150,6 +152,7 @@ def test_crons_are_shown_and_a_broken_file_leaves_the_runs(home, workspace, moni
     assert [line.title for line in monitor.sidebar.failures.lines] == ["Cron: digest"]
     (home / "cron" / "jobs.json").write_text("{\n,")
     user.until(lambda: "line 2" in monitor.sidebar.counts.text())
+    assert monitor.sidebar.failures.empty == monitor.sidebar.due.empty == "Not known."
     run(workspace, build({"a": TEXT}, name="Still here"))
     user.until(lambda: monitor.heading.text() == "Still here")
 
@@ -173,6 +176,22 @@ def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user):
     finally:
         for lookout in lookouts:
             lookout.stop()
+
+
+def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, tmp_path, monkeypatch):
+    if sys.platform != "linux":
+        pytest.skip("Only Linux has notify-send.")
+    program, heard = tmp_path / "notify-send", tmp_path / "heard"
+    program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{heard}"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    clew("flow", "run", workspace.library.add(replace(ASKING, name="--help")).id)
+    lookout = Lookout(workspace, False, print)
+    try:
+        user.until(lambda: heard.exists() and heard.read_text().endswith("?\n"))
+    finally:
+        lookout.stop()
+    assert heard.read_text().splitlines()[-3:] == ["--", "--help is waiting for you", "Go on with this?"]
 
 
 def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, user):
