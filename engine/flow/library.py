@@ -156,7 +156,7 @@ class Library:
             if stored != base:
                 raise StaleRevision(stored)
             if author != "user":
-                self._revoke_with_callers(flow)
+                self._revoke_with_callers(flow, stored or flow)
             now = utc_stamp()
             revision = (base.revision if base else 0) + 1
             saved = replace(flow, revision=revision, created_at=flow.created_at or now, updated_at=now)
@@ -241,10 +241,10 @@ class Library:
     def with_drafts(self) -> set[str]:
         return {path.stem.rpartition("--")[0] for path in self._drafts.glob("*--*.json")}
 
-    def _revoke_with_callers(self, flow: Flow) -> None:
-        """What a flow gives may reach a granted node of any flow that runs it."""
+    def _revoke_with_callers(self, flow: Flow, before: Flow) -> None:
+        """What a flow gives may reach a granted node of any flow that runs it, by its new name or its old."""
         callers = [entry for entry in self._scan(self.folder) if entry.runs]
-        pending, seen = [(flow.id, flow.name)], {flow.id}
+        pending, seen = [(flow.id, flow.name), (flow.id, before.name)], {flow.id}
         while pending:
             flow_id, name = pending.pop()
             self._grants.revoke(flow_id)

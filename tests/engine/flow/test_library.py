@@ -90,14 +90,15 @@ def test_what_keeps_a_grant_and_what_drops_it(workspace, tmp_path):
         assert not granted(workspace, flow)
 
 
-def test_an_agents_edit_drops_the_grants_of_flows_that_run_it(workspace):
+@pytest.mark.parametrize("name", ["Inner", "Renamed"])
+def test_an_agents_edit_drops_the_grants_of_flows_that_run_it(workspace, name):
     inner = workspace.library.add(build({}, name="Inner"))
     middle = workspace.library.add(build({"sub": ("flow.run", {"flow": "inner"})}))
     outer = workspace.library.add(
         replace(SHELL, nodes=SHELL.nodes | build({"sub": ("flow.run", {"flow": middle.id})}).nodes)
     )
     granted(workspace, outer, give=True)
-    workspace.library.save(inner, inner, "agent")
+    workspace.library.save(replace(inner, name=name), inner, "agent")
     assert not granted(workspace, outer)
 
 
