@@ -4,7 +4,16 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QPlainTextEdit, QToolButton, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QFileDialog,
+    QHeaderView,
+    QLineEdit,
+    QPlainTextEdit,
+    QToolButton,
+    QTreeView,
+    QWidget,
+)
 
 from widgets.parts import Part, button, column, label, named, row
 from widgets.theme import Size, Space, font, set_icon
@@ -32,11 +41,13 @@ class Dialog(QDialog):
         self.verb = button(verb, lambda: self.submit(), role)
         self.submit: Callable[[], object] = self.accept
         self.buttons = row(None, self.cancel, self.verb)
-        self.setLayout(
-            column(label(title, "title", wrap=True), *content, self.buttons, spacing=Space.M, margins=Space.XL)
-        )
+        layout = column(label(title, "title", wrap=True), *content, self.buttons, spacing=Space.M, margins=Space.XL)
+        self.setLayout(layout)
         self.verb.setVisible(bool(verb))
         self.setMinimumWidth(width)
+        self.ensurePolished()
+        width = max(width, layout.totalMinimumSize().width())
+        self.resize(width, min(layout.totalHeightForWidth(width), self.screen().availableSize().height() * 9 // 10))
         self.open()
 
     def event(self, event: QEvent) -> bool:
@@ -99,4 +110,8 @@ def _dress(dialog: QFileDialog) -> None:
     for tool in dialog.findChildren(QToolButton):
         if name := _TOOL_ICONS.get(tool.objectName()):
             set_icon(tool, name)
+    for files in dialog.findChildren(QTreeView):
+        files.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        files.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        files.header().setStretchLastSection(False)
     dialog.resize(760, 480)

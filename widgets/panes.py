@@ -1,6 +1,7 @@
 """Resizable panes that remember their size."""
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, QSize
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
 
@@ -9,6 +10,7 @@ class Panes(QSplitter):
         """Each pane comes with its width. The one with width 0 takes the rest."""
         super().__init__(handleWidth=1, childrenCollapsible=False)
         self._key = f"panes/{key}"
+        self._cramped = False
         for index, (pane, width) in enumerate(panes):
             self.addWidget(pane)
             self.setStretchFactor(index, 0 if width else 1)
@@ -16,6 +18,25 @@ class Panes(QSplitter):
         if state := QSettings().value(self._key):
             self.restoreState(state)
         self.splitterMoved.connect(self._remember)
+
+    def minimumSizeHint(self) -> QSize:
+        least = self._least_widths()
+        return QSize(sum(least[1:] if len(least) > 2 else least), super().minimumSizeHint().height())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # Beside the chat, a small screen has no room for three panes, and the list is missed least.
+        cramped = self.count() > 2 and sum(self._least_widths()) > self.width()
+        if cramped != self._cramped and (first := self.widget(0)):
+            self._cramped = cramped
+            first.setHidden(cramped)
+        super().resizeEvent(event)
+
+    def _least_widths(self) -> list[int]:
+        panes = filter(None, map(self.widget, range(self.count())))
+        return [
+            0 if index and pane.isHidden() else (pane.minimumWidth() or pane.minimumSizeHint().width()) + 1
+            for index, pane in enumerate(panes)
+        ]
 
     def _remember(self) -> None:
         QSettings().setValue(self._key, self.saveState())

@@ -290,3 +290,16 @@ def test_settings_dialog_puts_a_bad_value_right(open_window, user, workspace, ho
     user.type("4")
     user.push("Save", field.window())
     user.until(lambda: not workspace.settings.problem)
+
+
+def test_the_list_gives_way_in_a_narrow_window(open_window, user, workspace):
+    window, *_ = opened(open_window, user, GREETING, workspace)
+    page = window.page
+    window.setMinimumWidth(0)
+    window.resize(760, 600)
+    user.until(page.tabs.isHidden)
+    assert page.inspector.geometry().right() <= page.width()
+    window.resize(1280, 600)
+    user.until(page.tabs.isVisible)
+    user.press("ctrl+backslash")
+    user.until(page.tabs.isHidden)
