@@ -1,5 +1,6 @@
 """Starts Qt, and makes sure that no exception goes unseen."""
 
+import builtins
 import gc
 import logging
 import os
@@ -15,10 +16,11 @@ from typing import TYPE_CHECKING
 from engine.errors import ClewError, explain
 from engine.storage.files import MIB, private_dir
 from engine.storage.redact import redact
-from engine.workspace import Workspace
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
+
+    from engine.workspace import Workspace
 
 
 class _RedactingFormatter(logging.Formatter):
@@ -30,12 +32,15 @@ def start_qt() -> "QApplication":
     """For every command that shows a window."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise ClewError("There is no display to open a window on. `clew --help` lists what works without one.")
+    plain_import = builtins.__import__
     try:
         from PySide6.QtCore import QSettings
         from PySide6.QtGui import QIcon
         from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise ClewError(f"Qt could not be loaded: {error}. packaging/start installs its system libraries.") from None
+    # PySide wraps every later import to look for `from __feature__`, which Clew does not use.
+    builtins.__import__ = plain_import
     import resources
     from widgets.theme import apply_theme
 
@@ -84,7 +89,7 @@ def report_exceptions(data_dir: Path, show: Callable[[str], object]) -> None:
     threading.excepthook = lambda fault: caught(fault.exc_type, fault.exc_value, fault.exc_traceback)
 
 
-def show_window(workspace: Workspace, target: str | None) -> int:
+def show_window(workspace: "Workspace", target: str | None) -> int:
     application = start_qt()
     from PySide6.QtCore import QTimer
 
