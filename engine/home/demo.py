@@ -22,16 +22,15 @@ _DEMO_FLOWS = ("blog-post-writer", "web-research-digest", "json-loop-collect", "
 
 def demo_home() -> Home:
     folder = platformdirs.user_data_path("clew", appauthor=False) / "demo-home"
-    if not folder.exists():
+    unfinished = folder.with_suffix(".unfinished")
+    if not folder.exists() or unfinished.exists():
         with locked(folder.with_suffix(".lock")):
-            if not folder.exists():
-                draft = folder.with_suffix(".new")
-                shutil.rmtree(draft, ignore_errors=True)
-                _fill(draft)
-                draft.rename(folder)
-                # These record paths, so they start in the final place. They are layers above this one.
-                for part in _LATER_PARTS:
-                    importlib.import_module(part).seed(Home(folder, demo=True))
+            if not folder.exists() or unfinished.exists():
+                # Some parts record paths, so it can't be made elsewhere and then moved.
+                unfinished.touch()
+                shutil.rmtree(folder, ignore_errors=True)
+                _fill(folder)
+                unfinished.unlink()
     return Home(folder, demo=True)
 
 
@@ -49,3 +48,6 @@ def _fill(folder: Path) -> None:
     now = time.time()
     for part in modules_of("engine.home.demo_parts"):
         part.fill(folder, now)
+    # These are layers above this one.
+    for name in _LATER_PARTS:
+        importlib.import_module(name).seed(Home(folder, demo=True))

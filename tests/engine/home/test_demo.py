@@ -1,5 +1,8 @@
 import time
 
+import pytest
+
+import engine.routines.demo
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.history import job_history
 from engine.home.crons.jobs import HEALTHS
@@ -35,3 +38,17 @@ db.append_message("new", "user", "Hello")
 latest = cron.executions.latest_execution("a1c3e5f70003")
 print(len(cron.jobs.list_jobs(True)), latest["status"], len(db.get_messages("new")))"""
     assert in_hermes(demo_home().path, code).split() == ["11", "failed", "1"]
+
+
+def test_a_demo_that_was_cut_short_is_made_again(monkeypatch, tmp_path):
+    def interrupt(home):
+        raise KeyboardInterrupt
+
+    seeded = []
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "data")
+    monkeypatch.setattr(engine.routines.demo, "seed", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        demo_home()
+    monkeypatch.setattr(engine.routines.demo, "seed", seeded.append)
+    assert demo_home().path == demo_home().path
+    assert len(seeded) == 1
