@@ -55,9 +55,9 @@ class GuardedWriter:
             kept = self._keep(kind, ref, current)
             try:
                 store(text)
-            except ClewError as error:
-                # A run of refused saves must not push real versions out.
-                if error.code in _NOTHING_WRITTEN:
+            except (ClewError, OSError) as error:
+                # A run of failed saves must not push real versions out.
+                if not isinstance(error, ClewError) or error.code in _NOTHING_WRITTEN:
                     kept.unlink()
                 raise
             for old in _version_files(kept.parent)[:-VERSIONS_KEPT]:

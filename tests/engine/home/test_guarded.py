@@ -52,6 +52,15 @@ def test_a_save_whose_history_cannot_be_kept_fails(home, script):
     assert script.read_text() == "0"
 
 
+def test_a_save_that_the_disk_refuses_adds_no_version(home, script):
+    def store(text):
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(OSError, match="No space"):
+        GuardedWriter(Home(home).data_dir).write("script", "job.sh", "0", "1", script.read_text, store)
+    assert versions(Home(home), "script", "job.sh") == []
+
+
 def test_of_saves_that_started_from_one_text_only_one_is_written(home, script):
     with ThreadPoolExecutor(6) as pool:
         errors = [job.exception() for job in [pool.submit(save, home, script, f"text {n}", "0") for n in range(6)]]
