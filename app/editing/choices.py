@@ -67,6 +67,7 @@ class ChoiceList(QScrollArea):
         self.rows.append((box, Glyph("arrow-right", size=16), label(role="muted", wrap=True)))
         for number, widget in enumerate(self.rows[-1]):
             self._grid.addWidget(widget, place, number, Qt.AlignmentFlag.AlignTop)
+        self.setTabOrder(self.rows[-2][0] if place else self._editor.area, box)
 
     def _toggler(self, place: int) -> Callable[[], None]:
         def toggle() -> None:

@@ -347,12 +347,12 @@ class EditPanel(QFrame):
         self._compare() if merged is None else self._resume(merged, self._on_disk)
 
     def _enter(self, mode: Mode) -> None:
-        self.mode = mode
+        self.mode, focused = mode, self.focusWidget() or self
         shown = self.diff if mode == "conflict" else self.history if mode == "history" else self.editor
         self._stack.addWidget(shown)
         self._stack.setCurrentWidget(shown)
         self.editor.set_read_only(mode != "edit")
-        shown.setFocus()
+        (focused if mode == "edit" and self.choices.isAncestorOf(focused) else shown).setFocus()
         self._refresh()
 
     def _refresh(self) -> None:
@@ -375,6 +375,8 @@ class EditPanel(QFrame):
         listing = bool(target.choices) and mode in ("view", "edit")
         self.choices.setVisible(listing)
         self.choices.offer(target.choices, bool(self.locked) or self._base is None)
+        # A list has no indent, and Tab must reach its boxes.
+        self.editor.area.setTabChangesFocus(listing or mode != "edit")
         set_role(self.editor.area, "role", "inset" if listing else "plain")
         self._stack.setMaximumHeight(_LIST_FIELD_HEIGHT if listing else self.maximumHeight())
         warning = redact(target.warning) if mode in ("view", "edit") else ""

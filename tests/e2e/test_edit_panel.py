@@ -194,6 +194,12 @@ def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
     user.until(lambda: b.path.read_text() == "local")
 
 
+def test_choices_are_reached_and_ticked_by_keyboard_while_editing(bench, user):
+    b = bench("local", filename="", choices=Choices(("local", "slack"), lambda entry: (entry, False)))
+    user.press("Return", "Tab", "space", "Tab", "space", "ctrl+Return")
+    user.until(lambda: b.path.read_text() == "slack")
+
+
 def test_a_mask_that_was_copied_and_pasted_back_is_not_saved(bench, user):
     b = bench()
     user.press("ctrl+a", "ctrl+c", "Return", "ctrl+a", "ctrl+v", "ctrl+Return")

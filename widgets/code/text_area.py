@@ -110,7 +110,7 @@ class TextArea(QPlainTextEdit):
         if key == Qt.Key.Key_Escape or (key in ENTER_KEYS and (held or self.isReadOnly())):
             event.ignore()
             return
-        if self.isReadOnly() or held:
+        if self.isReadOnly() or held or self.tabChangesFocus():
             super().keyPressEvent(event)
             return
         if key == Qt.Key.Key_Tab:

@@ -70,7 +70,7 @@ class CronsPage(ThreadPage):
     def can_edit(self) -> bool:
         return self.has_job and not self.read_only
 
-    @action("crons.search", "Search jobs", "Ctrl+L", icon="magnifying-glass")
+    @action("crons.search", "Search jobs", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
         self.list.search.setFocus()
 

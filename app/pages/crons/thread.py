@@ -1,5 +1,6 @@
 """A job as a row of the list, and as the stages of its thread."""
 
+import time
 from collections.abc import Mapping
 
 from app.cron_words import cause
@@ -46,7 +47,7 @@ def remedies(report: JobReport) -> dict[Problem, tuple[str, str]]:
 def stages(report: JobReport, reports: Mapping[str, JobReport], added: list[list[Card]]) -> list[list[Card]]:
     job, problems = report.job, report.problems
     upcoming = f"Next run {relative(job.next_run_at)}" if job.next_run_at else "No next run"
-    if concerning(problems, "overdue"):
+    if job.next_run_at and job.next_run_at < time.time():
         upcoming = upcoming.replace("Next run", "Was due")
     trigger = card(
         "trigger",

@@ -52,7 +52,7 @@ class WebhooksPage(ThreadPage):
     def has_route(self) -> bool:
         return self.current in self.reports
 
-    @action("webhooks.search", "Search routes", "Ctrl+L", icon="magnifying-glass")
+    @action("webhooks.search", "Search routes", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
         self.list.search.setFocus()
 
