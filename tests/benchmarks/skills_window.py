@@ -42,7 +42,7 @@ def settle():
 def use(window, home):
     took = {"open": ms_until(lambda: window.go("skills"), lambda: window.page.loaded)}
     page = window.page
-    took["digest"] = ms_until(lambda: None, lambda: not page.digester.busy and not page.background.busy)
+    took["digest"] = ms_until(lambda: None, lambda: page.settled and not page.background.busy)
     settle()
     ids = [item.id for item in page.list.visible_items]
     selections = [

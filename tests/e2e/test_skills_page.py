@@ -21,7 +21,7 @@ def ship(home):
 
 
 def showing(user, page, name):
-    user.until(lambda: page.shown and page.shown.skill.name == name and not page.digester.busy)
+    user.until(lambda: page.shown and page.shown.skill.name == name and page.settled)
     return page
 
 

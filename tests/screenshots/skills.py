@@ -1,6 +1,6 @@
 def take(studio):
     page = studio.open("skills").page
-    studio.until(lambda: page.loaded and not page.digester.busy)
+    studio.until(lambda: page.settled)
     page.show_target("deploy-checklist")
     studio.until(lambda: page.shown and page.shown.skill.name == "deploy-checklist")
     studio.shoot("skills")

@@ -4,14 +4,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtWidgets import QWidget
 
 from app.editing import EditPanel, EditTarget
 from app.pages.skills.details import Details, problems_of
 from app.pages.skills.digester import Digester
 from app.pages.skills.feature import SkillFeature
-from app.pages.skills.shown import MAX_CARDS, Shown, card_of, item_of, load
+from app.pages.skills.shown import MAX_CARDS, Captions, Shown, card_of, in_list_order, item_of, load
 from app.pages.skills.views import LazyTabs, Makers
 from app.threads.cards import masked
 from app.threads.page import ThreadPage
@@ -27,17 +27,20 @@ from widgets.parts import action_button, icon_button
 if TYPE_CHECKING:
     from app.window import MainWindow
 
+_Found = tuple[SkillSet, Usage, list[tuple[Skill, Captions]]]
 FILE_VIEW = "SKILL.md"
 _EMPTY = "A skill teaches Hermes one task. Find some with `hermes skills browse`, or have the agent write one."
 
 
 class SkillsPage(ThreadPage):
     def __init__(self, shell: "MainWindow") -> None:
-        first_action = {"Ask the agent for one": partial(shell.draft_requested.emit, "Write me a skill that ")}
+        ask = partial(shell.draft_requested.emit, "Write me a skill that ")
+        first_action = {} if shell.read_only else {"Ask the agent for one": ask}
         super().__init__(shell, "skills", EmptyState("book-open", "No skills yet", _EMPTY, first_action))
         self.skills = SkillSet([], [], [])
         self.usage = Usage({}, [])
         self.shown: Shown | None = None
+        self._ordered: list[tuple[Skill, Captions]] = []
         self._card_ids: list[str] = []
         self._open_step: StepDocument | None = None
         self._rows: dict[str, tuple[object, Item]] = {}
@@ -50,6 +53,9 @@ class SkillsPage(ThreadPage):
         self.add_details(self.about)
         self.digester = Digester(self)
         self.digester.advanced.connect(self._list_skills)
+        # Threads that started before the list is painted would keep it waiting for the interpreter's lock.
+        self._listed = QTimer(self, singleShot=True, interval=20)
+        self._listed.timeout.connect(self._look_closer)
         kinds = sorted((module.FEATURE for module in modules_of(f"{__package__}.features")), key=lambda k: k.order)
         self.features: list[SkillFeature] = [kind(self) for kind in kinds]
         for action_id in (key for feature in self.features for key in feature.toolbar):
@@ -70,6 +76,11 @@ class SkillsPage(ThreadPage):
         panel = self.tabs.made.get(FILE_VIEW)
         return panel if isinstance(panel, EditPanel) else None
 
+    @property
+    def settled(self) -> bool:
+        """Whether every row has its steps, and its words to search in."""
+        return self.loaded and not self._listed.isActive() and not self.digester.busy
+
     def refresh(self) -> None:
         self.reload()
 
@@ -80,18 +91,14 @@ class SkillsPage(ThreadPage):
         self.show_view(FILE_VIEW)
         return self.file_panel
 
-    def read(self) -> tuple[SkillSet, Usage]:
+    def read(self) -> _Found:
         skills = scan_skills(self.home, remember=not self.read_only)
-        return skills, find_usage(self.home, skills)
+        return skills, find_usage(self.home, skills), in_list_order(self.home, skills, not self.read_only)
 
-    def take(self, found: tuple[SkillSet, Usage]) -> None:
-        skills, self.usage = found
-        self.skills = skills
-        beside = ("config.yaml", "cron/jobs.json", "webhook_subscriptions.json", "skill-bundles")
-        self.watcher.watch([self.home.path / name for name in beside], skills.roots)
-        self.digester.follow(sorted(skills.skills, key=_place))
+    def take(self, found: _Found) -> None:
+        self.skills, self.usage, self._ordered = found
         self._list_skills()
-        self.background.run(lambda: [f.survey(skills) for f in self.features], self._surveyed, key="survey")
+        self._listed.start()
 
     def id_of(self, reference: str) -> str:
         return reference if reference in self._rows else self.skills.find(reference).id
@@ -134,7 +141,15 @@ class SkillsPage(ThreadPage):
 
     def shut_down(self) -> None:
         super().shut_down()
+        self._listed.stop()
         self.digester.stop()
+
+    def _look_closer(self) -> None:
+        skills = self.skills
+        beside = ("config.yaml", "cron/jobs.json", "webhook_subscriptions.json", "skill-bundles")
+        self.watcher.watch([self.home.path / name for name in beside], skills.roots)
+        self.digester.follow([skill for skill, _ in self._ordered])
+        self.background.run(lambda: [f.survey(skills) for f in self.features], self._surveyed, key="survey")
 
     def _surveyed(self, results: list[Any]) -> None:
         for feature, result in zip(self.features, results, strict=True):
@@ -145,8 +160,10 @@ class SkillsPage(ThreadPage):
 
     def _list_skills(self) -> None:
         rows: dict[str, tuple[object, Item]] = {}
-        for skill in sorted(self.skills.skills, key=_place):
-            facts = (skill, self.digester.known.get(skill.stamp), [b for f in self.features for b in f.badges(skill)])
+        surveyed = self.features if self._surveys else ()
+        for skill, captions in self._ordered:
+            badges = [badge for feature in surveyed for badge in feature.badges(skill)]
+            facts = (skill, captions, self.digester.known.get(skill.stamp), badges)
             old = self._rows.get(skill.id)
             rows[skill.id] = old if old and old[0] == facts else (facts, item_of(*facts))
         rows = {item.id: (None, item) for feature in self.features for item in feature.extra_items()} | rows
@@ -265,7 +282,3 @@ class SkillsPage(ThreadPage):
     def _show_menu(self, _: str, where: QPoint) -> None:
         ids = [key for feature in self.features for key in (*feature.toolbar, *feature.menu, "-")]
         self.commands.menu(*ids).popup(where)
-
-
-def _place(skill: Skill) -> tuple[bool, str, str]:
-    return not skill.category, skill.category, skill.name.casefold()

@@ -1,7 +1,6 @@
 """The skill that is showing: its text and steps, and the rows and cards that they make."""
 
 from copy import copy
-from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,9 +8,11 @@ from msgspec.structs import replace
 from app.threads.cards import card, masked
 from app.words import count
 from engine.errors import ClewError, explain
+from engine.home.profiles import Home
 from engine.home.skills import Skill, SkillSet
 from engine.home.skills.digests import Digest
 from engine.home.skills.document import SkillDocument, StepDocument
+from engine.home.skills.memory import Memory
 from engine.home.skills.steps import Step, Workflow, parse_workflow
 from widgets.canvas import Card
 from widgets.item_list import Item
@@ -22,8 +23,8 @@ _LOOKS = {
     "script": ("Script", "code", "orange"),
     "skill": ("Skill", "book-open", "blue"),
 }
-# A row is made again as its steps and badges arrive.
-masked_once = lru_cache(maxsize=50_000)(masked)
+Captions = tuple[str, str]
+"""A skill's name and description, masked."""
 
 
 class Shown(Struct, frozen=True):
@@ -49,14 +50,31 @@ def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | No
     return Shown(document.skill, text, workflow, document.why_locked(), unreadable, followed)
 
 
-def item_of(skill: Skill, digest: Digest | None, badges: list[str]) -> Item:
+def in_list_order(home: Home, skills: SkillSet, remember: bool) -> list[tuple[Skill, Captions]]:
+    """Masking thousands of descriptions takes longer than finding the skills, so it is remembered."""
+    memory: Memory[str] = Memory(home, "captions", str)
+
+    def captions(skill: Skill) -> Captions:
+        description = memory.get(skill.stamp)
+        if description is None:
+            description = memory.put(skill.stamp, masked(skill.description))
+        return masked(skill.name), description
+
+    ordered = sorted(skills.skills, key=lambda skill: (not skill.category, skill.category, skill.name.casefold()))
+    found = [(skill, captions(skill)) for skill in ordered]
+    if remember:
+        memory.save()
+    return found
+
+
+def item_of(skill: Skill, captions: Captions, digest: Digest | None, badges: list[str]) -> Item:
     steps, words = digest or (None, "")
     size = "" if steps is None else f"{count(steps, 'step') if steps else 'Reference'} · "
     usable = skill.listed and not skill.disabled
     return Item(
         skill.id,
-        masked_once(skill.name),
-        masked(skill.problem) or size + masked_once(skill.description),
+        captions[0],
+        masked(skill.problem) if skill.problem else size + captions[1],
         icon="book-open" if steps == 0 else "list-numbers",
         tone="faint" if not usable else "teal" if steps == 0 else "accent",
         status="warning" if skill.problem else "",

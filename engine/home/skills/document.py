@@ -7,7 +7,7 @@ from pathlib import Path
 from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, exact_text, versions
 from engine.home.profiles import Home
-from engine.home.skills.frontmatter import faults_of
+from engine.home.skills.frontmatter import faults_of, with_line_feeds
 from engine.home.skills.model import Skill
 from engine.home.skills.scan import MAX_SKILL_BYTES
 from engine.home.skills.steps import Step, parse_workflow
@@ -27,7 +27,7 @@ def read_skill(path: Path) -> str:
 
 def spans_of(text: str, steps: tuple[Step, ...]) -> list[tuple[int, int]]:
     """Where each step's text is, without its last line end."""
-    lines = text.split("\n")
+    lines = with_line_feeds(text).split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
     ends = (starts[step.last_line] - 1 - lines[step.last_line - 1].endswith("\r") for step in steps)
     bom = text.startswith("\ufeff")

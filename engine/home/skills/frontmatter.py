@@ -31,14 +31,19 @@ class NotText(str):
     """A number, a date or a boolean, as it was typed."""
 
 
+def with_line_feeds(text: str) -> str:
+    """A lone CR ends a line, for Hermes as for Markdown. Every character keeps its place."""
+    return re.sub("\r(?!\n)", "\n", text) if "\r" in text else text
+
+
 def body_offset(text: str) -> int:
-    found = _FENCES.match(text)
+    found = _FENCES.match(with_line_feeds(text))
     return found.end() if found else int(text.startswith("\ufeff"))
 
 
 def split(text: str) -> tuple[dict[str, Any], int, str]:
     """The fields, where the body starts, and what is wrong. Bad YAML is read as lines of `key: value`."""
-    found = _FENCES.match(text)
+    found = _FENCES.match(with_line_feeds(text))
     if not found:
         opened = text.removeprefix("\ufeff").startswith("---")
         problem = "The frontmatter has no closing --- line." if opened else "The file does not start with frontmatter."

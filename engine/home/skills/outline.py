@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from engine.home.skills.frontmatter import body_offset
+from engine.home.skills.frontmatter import body_offset, with_line_feeds
 
 _LOOKED_AT = 60
 """Block structure shows at the start of a line, and the parser's time goes by the character."""
@@ -37,9 +37,10 @@ class Block(Struct):
 
 class Outline:
     def __init__(self, text: str) -> None:
+        text = with_line_feeds(text)
         # Text pasted from a web page or a word processor brings no-break spaces.
         lines = text.removeprefix("\ufeff").replace("\xa0", " ").split("\n")
-        self.lines = [line.rstrip("\r").replace("\r", " ") for line in lines]
+        self.lines = [line.removesuffix("\r") for line in lines]
         self.first = text.count("\n", 0, body_offset(text))
         self.document = Section("", 0, self.first, len(self.lines))
         self.sections: list[Section] = []

@@ -183,7 +183,7 @@ def _read(path: str, memory: Memory[_Header]) -> tuple[tuple[int, ...], _Header]
 
 def _header(text: str, too_large: str = "") -> _Header:
     start = text[: 2 * _LISTED_CHARACTERS]
-    start = (start.replace("\r\n", "\n") if "\r" in start else start)[:_LISTED_CHARACTERS]
+    start = (start.replace("\r\n", "\n").replace("\r", "\n") if "\r" in start else start)[:_LISTED_CHARACTERS]
     fields, offset, problem = split(start)
     full_name = fields.get("name")
     if offset <= 1 < body_offset(text):

@@ -138,7 +138,7 @@ class SkillSet:
 
 def _judge(reference: str, skill: Skill | None) -> Resolution:
     if skill is None:
-        return Resolution("missing", (), f"There is no skill {reference}. Hermes runs without it, and does not say so.")
+        return Resolution("missing", (), f"There is no skill {reference}. Hermes runs without it.")
     if not skill.loadable:
         return Resolution("unsupported", (skill,), f"Hermes does not load {reference} here. {skill.hidden}")
     if skill.disabled:

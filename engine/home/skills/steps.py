@@ -4,14 +4,15 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection
 from itertools import takewhile
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from engine.home.skills.judging import Judge
 from engine.home.skills.outline import Outline, plain
-from engine.home.skills.runs import Entry
 from engine.storage.redact import redact
+
+if TYPE_CHECKING:
+    from engine.home.skills.runs import Entry, Run
 
 RULES = {
     "step-headings": "Headings that count steps or phases",
@@ -77,18 +78,20 @@ class Workflow(Struct, frozen=True):
 
 def count_steps(text: str) -> int:
     """0 for a reference skill."""
-    run = Judge(Outline(text)).procedure()
+    run = _procedure(Outline(text))
     return len(run.entries) if run else 0
 
 
 def parse_workflow(text: str, other_skills: Collection[str] = (), own_name: str = "") -> Workflow:
     """Labels and details have their secrets masked. With the names of other skills, more calls are recognised."""
+    from engine.home.skills.runs import Entry
+
     outline = Outline(text)
 
     def described(entries: list[Entry], headed: bool) -> tuple[Step, ...]:
         return tuple(_describe(outline, entry, headed, other_skills, own_name) for entry in entries)
 
-    if run := Judge(outline).procedure():
+    if run := _procedure(outline):
         worded = run.form == "headings" and run.entries[0].word
         rule = "step-headings" if worded else _RULE_OF_FORM.get(run.form, run.form)
         return Workflow("procedure", rule, described(run.entries, run.form in ("headings", "subsections")))
@@ -103,7 +106,14 @@ def parse_workflow(text: str, other_skills: Collection[str] = (), own_name: str 
     return Workflow("reference", "whole", sections=described([whole], False))
 
 
-def _describe(outline: Outline, entry: Entry, headed: bool, others: Collection[str], own_name: str) -> Step:
+def _procedure(outline: Outline) -> "Run | None":
+    # Its patterns take long to compile, and a listing does not need them.
+    from engine.home.skills.judging import Judge
+
+    return Judge(outline).procedure()
+
+
+def _describe(outline: Outline, entry: "Entry", headed: bool, others: Collection[str], own_name: str) -> Step:
     end = outline.trimmed(entry.start, entry.end)
     fences = outline.fences[bisect_left(outline.fences, (entry.start,)) : bisect_left(outline.fences, (end,))]
     fenced = {line for start, stop, _ in fences for line in range(start, stop)}

@@ -18,6 +18,10 @@ class Basics(SkillFeature):
         return self.skill is not None
 
     @property
+    def can_ask(self) -> bool:
+        return self.has_skill and not self.page.read_only
+
+    @property
     def can_edit(self) -> bool:
         shown = self.page.shown
         return self.has_skill and shown is not None and not shown.locked and not self.page.read_only
@@ -27,7 +31,7 @@ class Basics(SkillFeature):
         if panel := self.page.show_file():
             panel.edit()
 
-    @action("skill.ask", "Ask the agent about this skill", icon="chat-circle-dots", when="has_skill")
+    @action("skill.ask", "Ask the agent about this skill", icon="chat-circle-dots", when="can_ask")
     def ask(self) -> None:
         if panel := self.page.show_file():
             panel.ask_agent()

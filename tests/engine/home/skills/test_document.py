@@ -26,7 +26,7 @@ def step_of(home, index=1):
     return StepDocument(whole, whole.read(), parse_workflow(whole.read()).parts, index)
 
 
-@given(st.integers(0, 2), st.text("ab#1. `\né"), st.sampled_from(["\n", "\r\n"]), st.sampled_from(["", "\ufeff"]))
+@given(st.integers(0, 2), st.text("ab#1. `\né"), st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(["", "\ufeff"]))
 def test_a_step_edit_keeps_every_other_byte(tmp_path_factory, index, added, newline, bom):
     home = tmp_path_factory.mktemp("home")
     text, added = bom + skill_text("ship").replace("\n", newline), added.replace("\n", newline)

@@ -48,6 +48,7 @@ def test_lists_and_resolves_as_hermes_does(hermes, home, tmp_path, monkeypatch):
     add_skill(skills, "b/folder", "Other Name")
     add_skill(skills, "b/foreign", extra="platforms: [plan9]\n")
     add_skill(skills, "b/board", extra="environments: [kanban]\n")
+    add_skill(skills, "b/cr", text=skill_text("with-cr").replace("\n", "\r"))
     add_skill(skills, "b/bom", text="\ufeff" + skill_text("with-bom").replace("\n", "\r\n"))
     add_skill(skills, "b/bad-yaml", text="---\nname: lenient\ndescription: a: b: [\n---\nBody\n")
     add_skill(skills, "b/bare", text="# Title\n\nFirst line.\n")

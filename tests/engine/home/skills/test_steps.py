@@ -110,6 +110,7 @@ def test_a_secret_is_masked_even_where_the_label_is_cut():
 def test_bom_crlf_and_stray_spaces_change_nothing():
     text = skill_text("x")
     assert parse_workflow("\ufeff" + text.replace("\n", " \r\n").replace("# ", "#\xa0")) == parse_workflow(text)
+    assert parse_workflow(text.replace("\n", "\r")) == parse_workflow(text)
 
 
 def test_a_command_that_opens_a_line_makes_a_script_even_below_a_large_drawing():
@@ -137,7 +138,7 @@ def test_any_text_gives_ordered_parts_that_do_not_overlap(lines):
     text = "\n".join(lines)
     end = 0
     for part in parse_workflow(text).parts:
-        assert end < part.line <= part.last_line <= text.count("\n") + 1
+        assert end < part.line <= part.last_line <= len(text.encode().splitlines())
         end = part.last_line
 
 
