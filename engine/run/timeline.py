@@ -1,10 +1,12 @@
 """When each node of a run worked, and which of them the run had to wait for."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 from msgspec import Struct
 
 from engine.run.steps import ACTIVE
+from engine.run.store import RunSetup
 from engine.run.view import RunView
 
 
@@ -25,7 +27,7 @@ def timeline(view: RunView, elapsed: float) -> list[Stretch]:
         for key, status in statuses.items()
         if status != "skipped"
     }
-    path = critical_path(ends, [(edge.source, edge.target) for edge in view.setup.flow.edges])
+    path = critical_path(ends, list(_waits(view.setup)))
     stretches = (Stretch(key, statuses[key], view.nodes[key].first, end, key in path) for key, end in ends.items())
     return sorted(stretches, key=lambda stretch: stretch.start)
 
@@ -44,3 +46,10 @@ def critical_path(ends: dict[str, float], wires: list[tuple[str, str]]) -> set[s
         path.add(last := max(candidates, key=ends.__getitem__))
         candidates = [source for source in feeders[last] if source not in path]
     return path
+
+
+def _waits(setup: RunSetup) -> Iterator[tuple[str, str]]:
+    """Who waits for whom. A For each also waits for all that is wired into its loop from outside."""
+    for edge in setup.flow.edges:
+        entered = set(setup.loops.get(edge.target, ())) - {edge.source, *setup.loops.get(edge.source, ())}
+        yield from ((edge.source, waiter) for waiter in (edge.target, *entered))

@@ -55,6 +55,16 @@ def test_the_timeline_marks_the_slow_branch_and_extends_what_still_runs():
     ]
 
 
+def test_a_loop_waits_for_what_feeds_its_body_from_outside(workspace):
+    nodes = {"list": "input.json", "slow": "input.text", "each": "logic.foreach"}
+    nodes["body"] = ("text.template", {"template": "{{a}}{{b}}"})
+    flow = build(nodes, "list.value each.list", "each.item body.a", "slow.text body.b")
+    view = RunView(new_header("r_1", flow, "cli"), workspace.prepare_run(flow, RunOptions()).setup)
+    spans = {"list": (0, 1), "slow": (0, 5), "each": (5, 6), "body": (6, 7)}
+    view.apply((key, (), "done", *span, {}, None) for key, span in spans.items())
+    assert {part.node for part in timeline(view, 7) if part.critical} == {"slow", "each", "body"}
+
+
 @given(st.lists(st.integers(1, 9), min_size=1, max_size=9), st.sets(st.tuples(st.integers(0, 8), st.integers(0, 8))))
 def test_the_critical_path_adds_up_to_the_length_of_the_run(lengths, pairs):
     wires = [(str(a), str(b)) for a, b in sorted(pairs) if a < b < len(lengths)]
