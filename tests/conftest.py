@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
+from engine.discovery import modules_of
 from engine.home.profiles import Home
 from engine.workspace import Workspace
 from tests.support.display import use_own_display
@@ -129,7 +130,9 @@ def open_window(qtbot, workspace):
         with qtbot.waitExposed(window):
             window.show()
         window.activateWindow()
-        qtbot.waitUntil(window.isActiveWindow)
+        qtbot.waitUntil(window.isActiveWindow, timeout=30_000)
+        # They add to the header, which moves what a test is about to click.
+        qtbot.waitUntil(lambda: len(window.extensions) == len(modules_of("app.extensions")), timeout=60_000)
         return window
 
     yield open_

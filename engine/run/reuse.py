@@ -29,7 +29,8 @@ class Performer:
         for consent in kind.consents(call.vertex) if kind.consents else ():
             if not call.granted(consent):
                 raise Refused(
-                    f"It is blocked until you allow it, on its card or with `clew flow grant`. {consent.question}"
+                    f"It is blocked until you allow it, on its card or with `clew flow grant`, which asks: "
+                    f"{consent.question}"
                 )
         key = None if kind.reuse == "never" else content_key(kind, call)
         if key and not anew and (found := self._find(kind, call, key)):

@@ -8,8 +8,6 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
-from app import extensions
-from engine.discovery import modules_of
 from engine.home.demo import demo_home
 from engine.workspace import Workspace
 from tests.support.hermes import REPO
@@ -39,7 +37,6 @@ def test_every_icon_is_in_the_font(qapp, workspace):
 def test_no_shortcut_is_taken_twice_and_every_control_has_a_name(open_window, qtbot):
     with Workspace(demo_home()) as workspace:
         window = open_window(workspace=workspace)
-        qtbot.waitUntil(lambda: len(window.extensions) == len(modules_of(extensions.__name__)), timeout=30_000)
         for page_id in window.entries:
             page = window.go(page_id)
             qtbot.waitUntil(lambda page=page: not page.background.busy, timeout=30_000)

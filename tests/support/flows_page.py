@@ -12,7 +12,8 @@ def opened(open_window, user, flow, workspace):
     saved = workspace.library.add(flow)
     window = open_window(saved.id)
     editor = window.page.editor
-    user.until(lambda: editor.session)
+    user.until(lambda: editor.session and not window.page.writer.busy)
+    user.settle(editor.canvas)
     return window, editor, editor.session, editor.canvas
 
 

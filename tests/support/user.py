@@ -2,7 +2,9 @@
 
 import subprocess
 
+import shiboken6
 from PySide6.QtCore import QCoreApplication, QEvent, QPoint, QPointF
+from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from widgets.theme.icons import all_widgets
@@ -18,7 +20,15 @@ class User:
         while process.poll() is None:
             self.qtbot.wait(5)
         assert process.returncode == 0
+        # A round trip to the X server, after which every event that xdotool sent has been read.
+        QGuiApplication.sync()
         self.qtbot.wait(40)
+
+    def settle(self, widget):
+        """Waits until no layout that is still to come moves or resizes it."""
+        place = None
+        while place != (place := (_point(widget), widget.size())):
+            self.qtbot.wait(30)
 
     def focus(self, widget):
         """With no window manager, nothing else gives a new window the keyboard."""
@@ -33,9 +43,9 @@ class User:
         # A layout that is still to come may move a widget.
         while isinstance(target, QWidget):
             self.qtbot.wait(15)
-            point, before = _point(target), point
-            if point == before:
+            if not shiboken6.isValid(target) or _point(target) == point:
                 break
+            point = _point(target)
         clicks = ["click", "--repeat", times, "--delay", 40, button]
         self.send(
             "mousemove", point.x(), point.y(), *(["keydown", holding, *clicks, "keyup", holding] if holding else clicks)
@@ -58,8 +68,9 @@ class User:
         self.send("type", "--delay", 4, "--", text.replace("\n", "\r"))
 
     def until(self, condition, seconds=30):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=seconds * 1000)
-        return condition()
+        found = []
+        self.qtbot.waitUntil(lambda: found.append(condition()) or bool(found[-1]), timeout=seconds * 1000)
+        return found[-1]
 
     def find(self, kind, name=None, within=None):
         """Waits for a visible widget of a class, with this text or accessible name."""
