@@ -61,7 +61,7 @@ def test_a_loop_waits_for_what_feeds_its_body_from_outside(workspace):
     flow = build(nodes, "list.value each.list", "each.item body.a", "slow.text body.b")
     view = RunView(new_header("r_1", flow, "cli"), workspace.prepare_run(flow, RunOptions()).setup)
     spans = {"list": (0, 1), "slow": (0, 5), "each": (5, 6), "body": (6, 7)}
-    view.apply((key, (), "done", *span, {}, None) for key, span in spans.items())
+    view.apply((key, (0,) * (key == "body"), "done", *span, {}, {"items": 1}) for key, span in spans.items())
     assert {part.node for part in timeline(view, 7) if part.critical} == {"slow", "each", "body"}
 
 
