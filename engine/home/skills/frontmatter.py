@@ -20,10 +20,11 @@ _NOT_TEXT = re.compile(
 )
 _ITEM = r"\w[\w ./+<>=-]*+"
 # A key, and then nothing, plain text, quoted text, a list in brackets, a block of text, or a list with dashes.
+# Before Python 3.11.5, `re` gets possessive groups wrong, but not atomic ones.
 _SIMPLE_ENTRY = re.compile(
     r"(\n{1,3}( {0,8})([A-Za-z][\w-]{0,60}):(?: (?:(\w.*+)|(\"[^\"\\\n]*+\"|'[^'\n]*+')"
-    rf"|(\[(?:{_ITEM}(?:, ?{_ITEM})*+)?\])|([>|]-?)((?:\n  \S.*+)++))"
-    r"|((?:\n\2  - (?:\w[^:#\n]*+|\"[^\"\\\n]*+\"))++))?)"
+    rf"|(\[(?:{_ITEM}(?>(?:, ?{_ITEM})*))?\])|([>|]-?)((?>(?:\n  \S.*+)+)))"
+    r"|((?>(?:\n\2  - (?:\w[^:#\n]*+|\"[^\"\\\n]*+\"))+)))?)"
 )
 
 
