@@ -68,7 +68,7 @@ class Judge:
         score = self._title(above[0])
         if score < 0 and says_step and share > 0.5:
             score = 0
-        if not score and run.form == "list" and not self._english:
+        if not score and run.form in ("list", "paragraphs") and not self._english:
             score = 2
         score += self._lead_in(run) if score <= 1.5 else 0
         # The parts of one step, or of one of several alternatives or tasks.

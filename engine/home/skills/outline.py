@@ -10,6 +10,7 @@ from engine.home.skills.frontmatter import body_offset, with_line_feeds
 
 _LOOKED_AT = 60
 """Block structure shows at the start of a line, and the parser's time goes by the character."""
+_TAG = re.compile(r'<(/?)([a-z][\w-]{3,40})( name="([^"]*)")?[^<>]{0,200}>\s*')
 
 
 class Section(Struct, eq=False):
@@ -47,6 +48,7 @@ class Outline:
         self.blocks: list[Block] = []
         self.fences: list[tuple[int, int, str]] = []
         """Start, end and language, at any depth."""
+        self._tags_to_headings()
         self._read(_parser().parse("\n".join(map(_shortened, self.lines[self.first :]))))
 
     def text(self, start: int, end: int) -> str:
@@ -57,6 +59,19 @@ class Outline:
         while end > start + 1 and self.lines[end - 1].strip() in ("", "---", "***"):
             end -= 1
         return end
+
+    def _tags_to_headings(self) -> None:
+        """Some skills are divided by tags such as <process>, in which Markdown would see no lists."""
+        from markdown_it.common.html_blocks import block_names
+
+        divided = fenced = False
+        for number, line in enumerate(self.lines[self.first :], self.first):
+            if line.startswith("## ") and not divided:
+                return
+            fenced ^= line.lstrip().startswith(("```", "~~~"))
+            if not fenced and (tag := _TAG.fullmatch(line)) and tag[2] not in block_names:
+                title = re.sub("[_-]", " ", tag[4] or tag[2]).capitalize()
+                self.lines[number], divided = "" if tag[1] else f"{'###' if tag[3] else '##'} {title}", True
 
     def _read(self, tokens: list[Any]) -> None:
         current = self.document

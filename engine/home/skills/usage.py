@@ -66,4 +66,5 @@ def find_usage(home: Home, skills: SkillSet) -> Usage:
             first = first or ("" if problem else name)
             for skill in found.skills:
                 note(skill.id, Use("webhook", route.id, route.name, route.status, (route.deliver,), problem))
-    return Usage({key: list(uses.values()) for key, uses in by_skill.items()}, [*problems, *routes.problems])
+    problems += routes.problems if routes.unreadable else ()
+    return Usage({key: list(uses.values()) for key, uses in by_skill.items()}, problems)

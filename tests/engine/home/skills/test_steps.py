@@ -153,3 +153,16 @@ def test_every_shared_skill_has_something_to_draw(shared):
     paths = list(shared.glob("skills/*/*/SKILL.md"))
     assert paths
     assert all(parse_workflow(path.read_text("utf-8")).parts for path in paths)
+
+
+def test_tags_divide_a_skill_that_has_no_headings():
+    listed = "<objective>\nShip it.\n</objective>\n\n<process>\n1. Fetch\n2. Read\n3. Send\n</process>\n"
+    assert [(step.line, step.last_line) for step in parse_workflow(listed).steps] == [(6, 6), (7, 7), (8, 8)]
+    named = "".join(f'<step name="{verb}_logs">\nText.\n</step>\n' for verb in ("fetch", "read", "send"))
+    steps = parse_workflow(f"<process>\n{named}</process>").steps
+    assert [step.label for step in steps] == ["Fetch logs", "Read logs", "Send logs"]
+
+
+def test_wide_digits_count_as_a_list_does():
+    text = "# 俳句\n\n## やり方\n\n１．季語を選ぶ\n\n２．五七五にする\n\n３．読み直す\n"
+    assert [step.line for step in parse_workflow(text).steps] == [5, 7, 9]
