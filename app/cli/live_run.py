@@ -102,9 +102,8 @@ def report(view: RunView, console: Console, every_node: bool = False) -> int:
         fault = (
             f" {header.error}" if header.error and not any(node.counts["error"] for node in view.nodes.values()) else ""
         )
-        console.note(
-            f"{header.flow_name}: {header.status} in {header.ms:,.1f} ms (run {header.id}).{fault}", header.status
-        )
+        took = f" in {header.ms:,.1f} ms" if header.ms else ""
+        console.note(f"{header.flow_name}: {header.status}{took} (run {header.id}).{fault}", header.status)
         if header.status not in ("done", "running"):
             verb = "answer" if header.status == "waiting" else "resume"
             console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")

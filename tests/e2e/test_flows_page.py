@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from msgspec.structs import replace
@@ -303,3 +304,23 @@ def test_the_list_gives_way_in_a_narrow_window(open_window, user, workspace):
     user.until(page.tabs.isVisible)
     user.press("ctrl+backslash")
     user.until(page.tabs.isHidden)
+
+
+def test_a_damaged_run_store_and_draft_hide_no_flow(open_window, user, workspace):
+    flow = workspace.library.add(GREETING)
+    drafts = workspace.data_dir / "drafts"
+    drafts.mkdir()
+    (drafts / f"{flow.id}--{os.getpid()}.json").write_text("{")
+    (workspace.data_dir / "runs.db").write_text("not a database " * 100)
+    page = open_window().page
+    assert user.until(lambda: page.editor.session).flow == flow
+    assert "runs.db" in page.banners.text("runs") and "can't be brought back" in page.editor.banners.text("draft")
+
+
+def test_quitting_asks_first_when_no_draft_could_be_kept(open_window, user, workspace):
+    window, editor, session, _ = opened(open_window, user, GREETING, workspace)
+    (workspace.data_dir / "drafts").write_text("a file is in the folder's way")
+    editor.edit("Delete", [{"op": "remove_node", "node": "name"}])
+    user.until(lambda: session.at_risk)
+    window.close()
+    assert user.find(QDialog, "Quit Clew?") and window.isVisible()

@@ -59,13 +59,22 @@ def _own(workspace: Workspace) -> Iterator[Finding]:
         yield Finding("Data", "ok", str(home.data_dir))
     else:
         yield Finding("Data", "error", f"{nearest} is not writable", "Set CLEW_DATA_DIR to a folder that is.")
+    try:
+        workspace.runs.latest_statuses()
+    except (ClewError, OSError) as error:
+        yield Finding("Runs", "error", explain(error), "Make it writable. If it is damaged, move it away.")
     if workspace.settings.problem:
         yield Finding(
             "Settings", "error", workspace.settings.problem, "Fix it: tools and models are refused until then."
         )
     for entry in workspace.library.entries():
         if entry.problem:
-            yield Finding("Flow", "error", entry.problem, "Fix or remove that file.")
+            yield Finding(
+                "Flow",
+                "error",
+                entry.problem,
+                f"Fix it, or see `clew flow versions {entry.id}`, then revert or delete it.",
+            )
     if ArachneImport(home, workspace.library, workspace.templates).worth_offering():
         yield Finding("Arachne Flow", "warning", "it has flows that are not in Clew", "Run `clew flow import`.")
 

@@ -10,6 +10,7 @@ from PySide6.QtCore import QPoint
 
 from app.actions import action
 from app.words import count, relative
+from engine.errors import explain
 from engine.flow.library import TRASH_DAYS, Entry, write_flow
 from engine.flow.model import Flow
 from engine.home.arachne import ArachneImport, Imported, import_file
@@ -61,16 +62,22 @@ class LibraryPane:
         return self._page.editor.session.flow
 
     def reload(self, then: Callable[[], object] | None = None) -> None:
-        def show(found: tuple[list[Entry], dict[str, str], set[str]]) -> None:
-            self.entries, self._statuses, self._drafts = found
+        def show(found: tuple[list[Entry], set[str]]) -> None:
+            self.entries, self._drafts = found
             self.redraw()
             if then:
                 then()
 
-        runs = self._page.workspace.runs
-        self._page.writer.run(
-            lambda: (self._library.entries(), runs.latest_statuses(), self._library.with_drafts()), show
-        )
+        def keep(statuses: dict[str, str]) -> None:
+            self._statuses = statuses
+            self._page.banners.dismiss("runs")
+
+        def do_without(error: Exception) -> None:
+            text = f"{explain(error)} Flows can't run until that is fixed. `clew doctor` has the remedy."
+            self._page.banners.post("runs", redact(text), "warn")
+
+        self._page.writer.run(lambda: self._page.workspace.runs.latest_statuses(), keep, do_without)
+        self._page.writer.run(lambda: (self._library.entries(), self._library.with_drafts()), show)
 
     def redraw(self) -> None:
         self.list.set_items(

@@ -16,7 +16,7 @@ from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.inspector import Inspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
-from engine.errors import InvalidInput, explain
+from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.interface import RUN_FLOW
 from engine.flow.library import Draft
 from engine.flow.model import Flow
@@ -130,14 +130,24 @@ class FlowsPage(Page):
         self._wanted = flow_id
         library = self.workspace.library
 
-        def show(loaded: tuple[Flow, Draft | None] | None) -> None:
-            if loaded and flow_id not in self.sessions:
-                self._start_session(*loaded)
+        def load() -> tuple[Flow, Draft | None, str]:
+            stored = library.get(flow_id)
+            try:
+                return stored, None if self.read_only else library.claim_draft(flow_id), ""
+            except (ClewError, OSError) as error:
+                return stored, None, f"Your unsaved changes from last time can't be brought back. {explain(error)}"
+
+        def show(loaded: tuple[Flow, Draft | None, str] | None) -> None:
+            stored, draft, fault = loaded or (None, None, "")
+            if stored and flow_id not in self.sessions:
+                self._start_session(stored, draft)
             if self._wanted != flow_id:
                 return
             self.banners.dismiss("error")
             self._show(self.sessions[flow_id])
-            if loaded and loaded[1] and self.sessions[flow_id].dirty:
+            if fault:
+                self.editor.banners.post("draft", redact(fault), "warn")
+            elif draft and self.sessions[flow_id].dirty:
                 self.editor.banners.post("draft", "Your unsaved changes from last time are back.", "accent")
             if focus and not self.review:
                 self.editor.setFocus()
@@ -153,9 +163,7 @@ class FlowsPage(Page):
         if flow_id in self.sessions:
             show(None)
         else:
-            self.writer.run(
-                lambda: (library.get(flow_id), None if self.read_only else library.claim_draft(flow_id)), show, refuse
-            )
+            self.writer.run(load, show, refuse)
 
     def close_flow(self, flow_id: str) -> None:
         if session := self.sessions.pop(flow_id, None):
@@ -166,7 +174,12 @@ class FlowsPage(Page):
 
     def unfinished_work(self) -> str:
         running = [session.flow.name for session in self.sessions.values() if session.run.active]
-        return f"This stops the run of {', '.join(running)}." if running else ""
+        at_risk = [session.flow.name for session in self.sessions.values() if session.at_risk]
+        losses = (
+            ("This stops the run of {}.", running),
+            ("Your changes to {} could not be kept: export them first.", at_risk),
+        )
+        return " ".join(text.format(", ".join(names)) for text, names in losses if names)
 
     def shut_down(self) -> None:
         self._settle.stop()

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
@@ -9,7 +10,7 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from app.background import Background
 from app.pages.flows.live_run import LiveRun
-from engine.errors import Conflict
+from engine.errors import ClewError, Conflict, explain
 from engine.flow.library import Draft, StaleRevision
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
@@ -65,7 +66,7 @@ class Session(QObject):
         self.history = QUndoStack(self, undoLimit=500)
         self.run = LiveRun(self, workspace, writer.report)
         self._series = ("", self.flow, self.flow)
-        self._saving = self._save_again = False
+        self._saving = self._save_again = self._no_draft = False
         self._after_save: list[Callable[[], object]] = []
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS)
         self._draft_timer.timeout.connect(self.keep_draft)
@@ -74,6 +75,11 @@ class Session(QObject):
     @property
     def dirty(self) -> bool:
         return not self.flow.same_content(self.base)
+
+    @property
+    def at_risk(self) -> bool:
+        """Its edits are neither saved nor kept as a draft."""
+        return self._no_draft and self.dirty
 
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied:
         """Edits of one `series` all start from the flow before its first, so a half-typed {{name}} loses no wire."""
@@ -102,9 +108,13 @@ class Session(QObject):
     def keep_draft(self) -> None:
         self._draft_timer.stop()
         library, draft = self._workspace.library, Draft(self.base, self.flow)
-        self._writer.run(
-            (lambda: library.keep_draft(draft)) if self.dirty else lambda: library.drop_draft(draft.flow.id)
-        )
+        write = partial(library.keep_draft, draft) if self.dirty else partial(library.drop_draft, draft.flow.id)
+        self._writer.run(write, self._drafted, self._drafted)
+
+    def _drafted(self, error: Exception | None) -> None:
+        self._no_draft = error is not None
+        if error and self.dirty:
+            self._writer.report(ClewError(f"Your unsaved changes are only in this window. {explain(error)}"))
 
     def flush(self) -> None:
         if self._draft_timer.isActive():
@@ -170,7 +180,7 @@ class Session(QObject):
             self.clash = error
             self.standing_changed.emit()
         else:
-            self._writer.report(error)
+            self._writer.report(ClewError(f"{self.flow.name} was not saved. {explain(error)}"))
 
     def _take_in(self, stored: Flow | None) -> None:
         if stored == self.base:
