@@ -41,7 +41,7 @@ class FileChange(Struct, frozen=True):
             sizes = (size_in_words(len(file.data)) for file in dict.fromkeys((self.old, self.new)) if file)
             notes.append(f"Binary, {' → '.join(sizes)}.")
         if self.new and old_bits != new_bits:
-            bits = f"Execute bits {old_bits:03o} → {new_bits:03o}."
+            bits = f"Executable by {who_may_run(new_bits)}; before, by {who_may_run(old_bits)}."
             notes.append(bits if old_bits and new_bits else "Now executable." if new_bits else "No longer executable.")
         return " ".join(notes)
 
@@ -51,6 +51,11 @@ class FileChange(Struct, frozen=True):
             old, new = (Lines(file.data if file else b"") for file in (self.old, self.new))
             diff = b"".join(_unified(old, new)).decode()
         return {"path": self.path, "change": self.change, "note": self.note, "diff": diff}
+
+
+def who_may_run(execute: int) -> str:
+    names = [name for bit, name in ((0o100, "its owner"), (0o010, "its group"), (0o001, "others")) if execute & bit]
+    return "everyone" if execute == 0o111 else " and ".join(names) or "nobody"
 
 
 def compare(old: Tree, new: Tree, also: Iterable[str] = ()) -> list[FileChange]:

@@ -20,7 +20,6 @@ from engine.storage.files import digest, new_id
 Answer = dict[str, Any]
 MAX_LABEL = 100
 _CANDIDATES_KEPT = 10
-_RECEIPTS_KEPT = 500
 
 
 class Layers:
@@ -134,22 +133,20 @@ class Layers:
     def discard(self, candidate_id: str) -> Answer:
         """A layer that was never published goes with its last candidate."""
 
-        def change() -> tuple[Layer | None, Answer]:
+        def change() -> tuple[Layer, Answer]:
             layer, candidate = self.store.find_candidate(candidate_id)
             layer.candidates.remove(candidate)
-            if empty := not layer.exports and not layer.candidates:
-                self.store.remove(layer)
-            return None if empty else layer, {"layer_id": layer.id, "candidate_id": candidate_id}
+            return layer, {"layer_id": layer.id, "candidate_id": candidate_id}
 
         return self._change(["discard", candidate_id], change)
 
     def forget(self, wanted: str) -> Answer:
         """Its exports stay, as ordinary skills."""
 
-        def change() -> tuple[None, Answer]:
+        def change() -> tuple[Layer, Answer]:
             layer = self.store.find(wanted)
-            self.store.remove(layer)
-            return None, {"layer_id": layer.id, "kept": [export.name for export in layer.exports]}
+            remains = Layer(id=layer.id, label=layer.label, source="", source_name="", receipts=layer.receipts)
+            return remains, {"layer_id": layer.id, "kept": [export.name for export in layer.exports]}
 
         return self._change(["forget", wanted], change)
 
@@ -163,16 +160,14 @@ class Layers:
     def _change(self, request: list[Any], change: Callable[[], tuple[Layer | None, Answer]]) -> Answer:
         with self.store.lock():
             publishing.recover(self.store)
-            for known in self.store.layers() if self._request_id else ():
-                if receipt := known.receipts.get(self._request_id):
-                    if receipt.asked != digest(request):
-                        raise LayerError("IDEMPOTENCY_CONFLICT", "That request id was used for a different request.")
-                    return receipt.answer
+            if self._request_id and (receipt := self.store.receipt(self._request_id)):
+                if receipt.asked != digest(request):
+                    raise LayerError("IDEMPOTENCY_CONFLICT", "That request id was used for a different request.")
+                return receipt.answer
             layer, answer = change()
             if layer:
                 if self._request_id:
                     layer.receipts[self._request_id] = Receipt(digest(request), answer)
-                    layer.receipts = dict(list(layer.receipts.items())[-_RECEIPTS_KEPT:])
                 self.store.save(layer)
             self.store.drop_unused_snapshots()
             return answer

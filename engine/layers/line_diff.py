@@ -6,9 +6,10 @@ script (Myers, 1986) over the lines that could match, with each block then slid 
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 from io import BytesIO
-from itertools import compress, count, pairwise
+from itertools import compress, count, pairwise, repeat
 from operator import sub
 
 Hunk = tuple[int, int, int, int]
@@ -19,21 +20,28 @@ _Blocks = dict[int, int]
 
 _LONGEST_SEARCH = 256
 _NEIGHBOURHOOD = 100
-_STRIDE = 24
+_STRIDES = (128, 12)
+_NOVEL = 0
 
 
 class Lines:
     def __init__(self, data: bytes) -> None:
         self.all = BytesIO(data).readlines()
-        self.distinct = set(self.all)
+
+    @cached_property
+    def coded(self) -> tuple[dict[bytes, int], list[int], set[int]]:
+        """A number for each distinct line, the text as those numbers, and their set. They compare far quicker."""
+        codes: dict[bytes, int] = {}
+        return codes, list(map(codes.setdefault, self.all, count(_NOVEL + 1))), set(codes.values())
 
 
 def hunks_between(old: Lines, new: Lines) -> list[Hunk]:
-    head = common_start(old.all, 0, new.all, 0, min(len(old.all), len(new.all)))
-    tail = common_end(old.all, len(old.all), new.all, len(new.all), min(len(old.all), len(new.all)) - head)
-    unmatched = old.distinct ^ new.distinct
-    old_aside, old_rest = _set_aside(old.all, head, len(old.all) - tail, unmatched, new.all)
-    new_aside, new_rest = _set_aside(new.all, head, len(new.all) - tail, unmatched, old.all)
+    codes, a, distinct = old.coded
+    b = list(map(codes.get, new.all, repeat(_NOVEL)))
+    head = common_start(a, 0, b, 0, min(len(a), len(b)))
+    tail = common_end(a, len(a), b, len(b), min(len(a), len(b)) - head)
+    old_aside, old_rest = _set_aside(a, head, len(a) - tail, distinct.difference(b), b)
+    new_aside, new_rest = _set_aside(b, head, len(b) - tail, {_NOVEL}, a)
     search = _Search(old_rest, new_rest)
     removed, added = _blocks(old_aside, search.removed, head), _blocks(new_aside, search.added, head)
     removed = _slide(old.all, removed, added)
@@ -47,41 +55,47 @@ def hunks_between(old: Lines, new: Lines) -> list[Hunk]:
     return hunks
 
 
-def common_start(a: list[bytes], i: int, b: list[bytes], j: int, most: int) -> int:
+def common_start(a: Sequence[object], i: int, b: Sequence[object], j: int, most: int) -> int:
     """How many lines agree from `a[i]` and `b[j]` on. Slices are compared first, which is far quicker than a loop."""
     same = 0
-    while (further := same + _STRIDE) <= most and a[i + same : i + further] == b[j + same : j + further]:
-        same = further
+    for stride in _STRIDES:
+        while (far := same + stride) < most and a[i + far] == b[j + far]:
+            if a[i + same : i + far] != b[j + same : j + far]:
+                break
+            same = far
     while same < most and a[i + same] == b[j + same]:
         same += 1
     return same
 
 
-def common_end(a: list[bytes], i: int, b: list[bytes], j: int, most: int) -> int:
+def common_end(a: Sequence[object], i: int, b: Sequence[object], j: int, most: int) -> int:
     """How many lines agree just before `a[i]` and `b[j]`."""
     same = 0
-    while (further := same + _STRIDE) <= most and a[i - further : i - same] == b[j - further : j - same]:
-        same = further
+    for stride in _STRIDES:
+        while (far := same + stride) < most and a[i - far] == b[j - far]:
+            if a[i - far : i - same] != b[j - far : j - same]:
+                break
+            same = far
     while same < most and a[i - same - 1] == b[j - same - 1]:
         same += 1
     return same
 
 
 def _set_aside(
-    lines: list[bytes], start: int, end: int, unmatched: set[bytes], other: list[bytes]
-) -> tuple[list[int], list[bytes]]:
+    lines: list[int], start: int, end: int, unmatched: set[int], other: list[int]
+) -> tuple[list[int], list[int]]:
     """The places of the lines that count as changed without a search, and the other lines."""
     places = list(compress(count(start), map(unmatched.__contains__, lines[start:end])))
     if 2 in map(sub, places[2:], places):
         places = sorted([*places, *_filler(lines, places, other)])
-    rest: list[bytes] = []
+    rest: list[int] = []
     for place in places:
         rest += lines[start:place]
         start = place + 1
     return places, rest + lines[start:end]
 
 
-def _filler(lines: list[bytes], unmatched: list[int], other: list[bytes]) -> Iterator[int]:
+def _filler(lines: list[int], unmatched: list[int], other: list[int]) -> Iterator[int]:
     """Very common lines, such as blank ones, in the midst of new text. Matching them would only cut it up."""
     often = min(1 << (len(lines).bit_length() + 1) // 2, 1024)
     common = {line for line, times in Counter(other).items() if times >= often}
@@ -113,7 +127,7 @@ class _Search:
     can't lose a line.
     """
 
-    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
+    def __init__(self, old: list[int], new: list[int]) -> None:
         self._old, self._new = old, new
         self._steps_left = 400_000 + 2 * len(old)
         self.removed: list[int] = []

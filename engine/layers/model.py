@@ -131,6 +131,10 @@ class Layer(Struct, kw_only=True):
     intent: Intent | None = None
     created_at: str = field(default_factory=utc_stamp)
 
+    @property
+    def is_gone(self) -> bool:
+        return not self.exports and not self.candidates
+
     def export(self, name: str) -> Export:
         for export in self.exports:
             if export.name == name:

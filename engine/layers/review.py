@@ -3,23 +3,21 @@
 import os
 import shlex
 import subprocess
+from functools import cached_property
 from typing import Any
 
 from engine.layers.candidates import merged_at, named, stored_sides
-from engine.layers.changes import FileChange, compare
+from engine.layers.changes import FileChange, compare, who_may_run
 from engine.layers.live import Live
 from engine.layers.model import Candidate, Layer
 from engine.layers.store import Store
 from engine.layers.text_merge import Piece, clashes_in
-from engine.layers.trees import Tree
+from engine.layers.trees import Tree, collisions
 
-CONFLICT_WORDS = {
+_CONFLICT_WORDS = {
     "text": "Both sides changed the same lines.",
     "add_add": "Both sides added this file, with different text.",
-    "delete_modify": "One side deleted this file, and the other changed it.",
     "binary": "Both sides changed this file, and it is not UTF-8 text.",
-    "mode": "The two sides set different execute bits.",
-    "collision": "Its name collides with another file's. Delete one of them.",
 }
 
 
@@ -38,9 +36,35 @@ class Review:
     def at_odds(self, path: str) -> tuple[FileChange, str, str]:
         """For a conflict over a whole file: what there is to choose between, and the names of the two versions."""
         base, yours, theirs = self.sides.at(path)
+        kind = self.candidate.conflicts[path]
+        if kind == "collision":
+            rival = self._rivals[path]
+            return FileChange(path, self.result[rival], self.result[path]), self._owned(rival), self._owned(path)
+        if kind == "mode":
+            return FileChange(path, yours, self.result[path]), "Yours", "With the lines of both"
         if yours and theirs:
             return FileChange(path, yours, theirs), "Yours", "Theirs"
         return FileChange(path, base, yours or theirs), "Base", "Yours" if yours else "Theirs"
+
+    def explain(self, path: str) -> str:
+        kind = self.candidate.conflicts[path]
+        _, yours, theirs = self.sides.at(path)
+        if kind == "collision":
+            return f"Its path collides with {self._rivals[path]}. Delete one, or rename yours in your copy."
+        if kind == "delete_modify":
+            mine, other = ("changed", "deleted") if yours else ("deleted", "changed")
+            return f"You {mine} this file; the source {other} it."
+        if kind == "mode" and yours and theirs:
+            modes = f"Yours can be run by {who_may_run(yours.execute)}, theirs by {who_may_run(theirs.execute)}."
+            return f"{modes} Either choice keeps the lines of both."
+        return _CONFLICT_WORDS[kind]
+
+    @cached_property
+    def _rivals(self) -> dict[str, str]:
+        return {path: rival for pair in collisions(self.result) for path, rival in (pair, pair[::-1])}
+
+    def _owned(self, path: str) -> str:
+        return f"{'Yours' if path in self.sides.yours else 'Theirs'}: {path}"
 
     def pieces(self, path: str) -> list[Piece]:
         """Empty unless the file's conflicts can be resolved one by one."""
@@ -72,7 +96,7 @@ class Review:
             if n not in chosen
         ]
         available = {"local_available": path in self.sides.yours, "source_available": path in self.sides.theirs}
-        return {"path": path, "kind": kind, "message": CONFLICT_WORDS[kind], **available, "hunks": hunks}
+        return {"path": path, "kind": kind, "message": self.explain(path), **available, "hunks": hunks}
 
     def _publish_command(self) -> str:
         candidate = self.candidate

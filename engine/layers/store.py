@@ -9,12 +9,13 @@ import msgspec
 from engine.errors import ClewError, InvalidInput, NotFound, explain
 from engine.home.profiles import Home
 from engine.layers.errors import LayerError
-from engine.layers.model import Candidate, Layer
+from engine.layers.model import Candidate, Layer, Receipt
 from engine.layers.snapshots import Snapshots
 from engine.storage.files import read_json, write_json
 from engine.storage.locks import locked
 
 Record = TypeVar("Record")
+_RECEIPTS_KEPT = 500
 
 
 def read_record(path: Path, kind: type[Record]) -> Record:
@@ -40,6 +41,13 @@ class Store:
 
     def read_all(self) -> tuple[list[Layer], list[str]]:
         """The layers, and what is wrong with each file that could not be read."""
+        layers, problems = self._read_files()
+        return [layer for layer in layers if not layer.is_gone], problems
+
+    def receipt(self, request_id: str) -> Receipt | None:
+        return next((each.receipts[request_id] for each in self._read_files()[0] if request_id in each.receipts), None)
+
+    def _read_files(self) -> tuple[list[Layer], list[str]]:
         layers, problems = [], []
         for path in self.folder.glob("*.json"):
             try:
@@ -75,10 +83,13 @@ class Store:
         )
 
     def save(self, layer: Layer) -> None:
-        write_json(self.folder / f"{layer.id}.json", layer)
-
-    def remove(self, layer: Layer) -> None:
-        (self.folder / f"{layer.id}.json").unlink()
+        """A layer that is gone keeps its file only if a request might be repeated."""
+        path = self.folder / f"{layer.id}.json"
+        layer.receipts = dict(list(layer.receipts.items())[-_RECEIPTS_KEPT:])
+        if layer.is_gone and not layer.receipts:
+            path.unlink(missing_ok=True)
+        else:
+            write_json(path, layer)
 
     def drop_unused_snapshots(self) -> None:
         layers, problems = self.read_all()

@@ -12,7 +12,7 @@ from app.pages.layers.files_pane import FilesPane, item_of
 from app.words import count
 from engine.home.skills.model import SKILL_FILE
 from engine.layers.candidates import Take
-from engine.layers.review import CONFLICT_WORDS, Review
+from engine.layers.review import Review
 from engine.layers.text_merge import Clash
 from engine.layers.trees import MAX_FILE_BYTES
 from engine.storage.files import read_bytes
@@ -171,17 +171,10 @@ class ReviewPane(FilesPane):
             self._menu.addAction(title, partial(self.leave, act))
         self.banners.dismiss("conflict")
         if kind and kind not in ("text", "add_add"):
-            words = CONFLICT_WORDS[kind]
-            if kind == "delete_modify":
-                yours = path in self.review.sides.yours
-                words = (
-                    "You changed this file; the source deleted it."
-                    if yours
-                    else "You deleted this file; the source changed it."
-                )
-            offered = ("Delete it",) if kind == "collision" else ("Take yours", "Take theirs", "Delete it")
+            sides = ("Take yours", "Take theirs")
+            offered = {"collision": ("Delete it",), "delete_modify": (*sides, "Delete it")}.get(kind, sides)
             quick = {title: choices[title] for title in offered if title in choices}
-            self.banners.post("conflict", words, "warn", quick, closable=False)
+            self.banners.post("conflict", self.review.explain(path), "warn", quick, closable=False)
         self.update_controls()
 
     def _choices(self) -> dict[str, Callable[[], object]]:

@@ -26,7 +26,7 @@ _RUNS_ITS_ARGUMENTS = re.compile(r"(?<![\w.-])(?:eval|ssh|watch|trap|let)\s")
 _RUNS_A_SCRIPT = re.compile(
     r"(?<![\w.-])(?:awk|(?:(?:ba|z|da|k|fi)?sh|su|python[\d.]*|perl|ruby|node|osascript)\s+(?:[\w-]+\s+){0,3}-\w*[ce])\s"
 )
-_WHOLE_SCRIPT = re.compile(r"""[^'"]*+(?:'[^']*+'|"(?:[^"\\]|\\.)*+")\s""", re.DOTALL)
+_WHOLE_SCRIPT = re.compile(r"""[^'"]*+(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)")\s""", re.DOTALL)
 
 
 def shell_quotes(command: str, spans: Sequence[Span]) -> list[str]:

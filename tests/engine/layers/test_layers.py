@@ -85,6 +85,10 @@ def test_every_kind_of_change_to_a_file(home):
         **dict.fromkeys(("Case", "case"), "collision"),
         **{"added": "add_add", "binary": "binary", "bits": "mode"},
     }
+    messages = {each["path"]: each["message"] for each in bench.diff(prepared)["conflicts"]}
+    assert "collides with Case." in messages["case"]
+    assert "by its owner, theirs by everyone" in messages["bits"]
+    assert messages["kept"] == "You changed this file; the source deleted it."
     takes = {"kept": "local", "revived": "delete", "case": "delete", "binary": "source", "bits": "source"}
     for path, take in (takes | {"added": "replacement"}).items():
         bench.resolve(prepared, path, take, b"ours")
@@ -193,6 +197,19 @@ def test_a_repeated_request_is_done_once(bench):
     request = (review["candidate_id"], 1, review["review_hash"])
     assert Layers(bench.home, "two").publish(*request) == Layers(bench.home, "two").publish(*request)
     assert [layer["copies"] for layer in bench.reports.layers()] == [["sl-mine"]]
+
+
+def test_a_repeated_request_outlives_its_layer(bench):
+    bench.start()
+    derived = Layers(bench.home, "derive").derive("notes", "Draft")
+    discard, forget = Layers(bench.home, "discard").discard, Layers(bench.home, "forget").forget
+    assert discard(derived["candidate_id"]) == discard(derived["candidate_id"])
+    assert Layers(bench.home, "derive").derive("notes", "Draft") == derived
+    forgotten = forget("Mine")
+    assert (bench.reports.layers(), list((bench.layers.store.folder / "snapshots").iterdir())) == ([], [])
+    bench.start()
+    assert forget("Mine") == forgotten
+    assert [layer["label"] for layer in bench.reports.layers()] == ["Mine"]
 
 
 def test_a_source_is_followed_to_another_category_but_not_to_a_namesake(bench):
