@@ -12,7 +12,7 @@ import msgspec
 from engine.nodes.steps.routine import Routine
 from engine.storage.redact import MASK, redact, redact_value, secret_spans
 
-_MAIN_ARGUMENTS = ("command", "code", "query", "path", "url", "prompt", "text")
+_MAIN_ARGUMENTS = ("command", "code", "query", "pattern", "path", "url", "prompt", "text")
 _READ = 2000
 _FILLERS = ("a", "an", "the", "my", "me", "of", "by", "in", "to", "for", "and", "please", "can", "could", "you")
 

@@ -17,14 +17,15 @@ _NAME = (
     r"|secret|token|pass(?:word|wd|phrase)|credentials?|authorization)"
     r"(?:[_-](?:v?\d{1,3}|base|value|prod|live|dev|test|old|new))?)"
 )
-_VARIABLE = r"(?<=_)(?:KEY|PASS|PWD|PAT|AUTH)"
+_VARIABLE = r"(?<=_)(?:(?<=API_)KEYS|KEY|PASS|PWD|PAT|AUTH)"
 # Not inside a word. An escape such as \n, %20 or a terminal's colour ends in a letter and is no word.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[\dm)|(?<=[\[;]\d\dm))"
 _QUOTE = r"(?:\\{0,7}[\"'])"
 _STANDS_IN = r"(?:\$(?:[A-Z_{(]|[a-z_]{1,40}\b)|[<{\[])"
 # Atomic groups: Debian 12's Python mishandles a possessive one.
-_QUOTED = r"""(?!\\*.[\s,)])(?:"((?>(?:[^"\\\n]++|\\.)+))|'([^'\n]++)|\\+"((?>(?:[^"\\\n]++|\\++[^"\n])+)))"""
-_WORD = r"""((?>(?:[^\s"'`;&\\,)\]}]++|[,)\]}]++(?=[^\s"'`;&\\]))+))"""
+_QUOTED = r"""\$?(?!\\*.[\s,)])(?:"((?>(?:[^"\\\n]++|\\.)+))|'([^'\n]++)|\\+"((?>(?:[^"\\\n]++|\\++[^"\n])+)))"""
+_WORD = r"""((?>(?:[^\s"'`;&\\,)\]}]++|\\[ $!&;]|[,)\]}]++(?=[^\s"'`;&\\]))+))"""
+_ARGUMENT = rf"""(?!["']?{_STANDS_IN})["']?([^\s"']{{4,}})"""
 _CODE = r"(?:(?i:null|none|true|false)\b|[A-Za-z_][A-Za-z_.]{0,80}[(\[]|\()"
 _PROSE = r"(?<=[ \t])[a-z]{1,20} [a-z]"
 _SCHEME = r"(?i:bearer|basic|token) "
@@ -45,6 +46,7 @@ _RULES = (
     ((":aa",), r"(?<=\d{8}):(AA[\w-]{30,})"),
     (("-----begin",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?>(?:[^-]++|-(?!----))+))"),
     (("://",), rf"://[^\s/:@\[]{{0,256}}+:(?!{_STANDS_IN})([^\s/\"]{{1,256}})@"),
+    (("://",), r"://([\w-]{20,256}+)@"),
     (("hooks",), r"hooks(?:\.slack\.com/services|(?<=\.com/api/webhooks))/([\w/-]{16,})"),
     (
         ("bearer",),
@@ -55,6 +57,9 @@ _RULES = (
     (("?", "&"), rf".(?=\w)(?i:[\w-]{{0,40}}?(?:key|sig|signature))=(?!{_STANDS_IN})([^\s&#\"'\\]{{6,}})"),
     (("curl ",), rf"curl [^\n|;]{{0,200}}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{{1,80}}+:(?!{_STANDS_IN})([^\s\"']+)"),
     (("sshpass ", "mysql"), rf"(?:sshpass -p ?|mysql[^\n|;]{{0,200}}? -p)[\"']?(?!{_STANDS_IN})([^\s\"']+)"),
+    (("login ",), rf"login (?:[^\n|;&]{{0,200}}?(?<= )-p|\S{{1,80}}+ password(?! [a-z]+\b)) {_ARGUMENT}"),
+    ((" set ",), rf" set [\w.-]{{1,40}}?[_.-]{_NAME} (?=\S{{12}}){_ARGUMENT}"),
+    (("pwd=",), rf"(?<=;)(?i:pwd)=(?!/|{_STANDS_IN})([^\s;\"']+)"),
     (("--",), rf"--(?=\w)[\w-]{{0,30}}?{_NAME}[ \t]+(?!-|[\"']?{_STANDS_IN})(?:{_QUOTED}|([^\s\"']{{6,}}))"),
     (
         (*_NAME_WORDS, "pwd", "pat=", 'pat"'),
@@ -123,10 +128,13 @@ def redact_value(value: Any) -> Any:
         return redact(value)
     if isinstance(value, dict):
         masked: dict[Any, Any] = {}
+        # Headers and variables are often listed as {"name": ..., "value": ...}.
+        pairs_secret = "value" in value and isinstance(name := value.get("name"), str) and names_secret(name)
         for key, item in value.items():
             shown = _shown_key(key) if isinstance(key, str) else key
             shown = f"{shown} {len(masked)}" if shown in masked else shown
-            masked[shown] = _hidden(item) if names_secret(str(key)) else redact_value(item)
+            secret = names_secret(str(key)) or (pairs_secret and key == "value")
+            masked[shown] = _hidden(item) if secret else redact_value(item)
         return masked
     if isinstance(value, list | tuple):
         return [redact_value(item) for item in value]

@@ -198,6 +198,23 @@ def test_whole_files_take_a_side_are_deleted_or_replaced(home, tmp_path, open_wi
     assert files == {"a.png": b"\0theirs", "c.md": b"typed", "d.md": b"replaced", "e.md": b"mine\n"}
 
 
+def test_a_collision_names_its_rival_and_a_choice_of_mode_keeps_all_lines(home, open_window, user):
+    bench = Bench(home, {"run.sh": "a\nb\nc\n"})
+    copy = write(bench.start(), {"Notes.md": "mine", "run.sh": "A\nb\nc\n"})
+    write(bench.source, {"notes.md": "theirs", "run.sh": "a\nb\nC\n"})
+    (copy / "run.sh").chmod(0o744)
+    (bench.source / "run.sh").chmod(0o755)
+    bench.layers.refresh("Mine")
+    page = state(user, open_window("layers").page, "Conflicts in 3 files")
+    assert "collides with notes.md" in page.review_pane.banners.text("conflict")
+    push(user, "Delete yours")
+    state(user, page, "Conflicts in 1 file")
+    push(user, "Take theirs")
+    published(user, page, merged := bench.skills / "sl-mine-2")
+    assert read(merged).items() >= {"notes.md": b"theirs", "run.sh": b"A\nb\nC\n"}.items()
+    assert ("Notes.md" in read(merged), (merged / "run.sh").stat().st_mode & 0o111) == (False, 0o111)
+
+
 def test_a_candidate_changed_elsewhere_is_not_published_unseen(bench, open_window, user):
     prepared = bench.layers.derive("notes", "Mine")
     page = state(user, open_window("layers").page, "First copy, ready")

@@ -174,13 +174,15 @@ def test_steps_are_moved_checked_and_removed_and_the_routine_renamed_and_deleted
 
 def test_a_replay_lights_up_asks_for_approval_and_stops(hermes, open_window, user, workspace, tmp_path):
     (tmp_path / "old").mkdir()
-    add_routine(workspace, "risky", tmp_path, shell("rm -rf ./old"), shell("touch began; sleep 100"), shell("ls"))
+    calls = [shell("true")] * 15 + [shell("rm -rf ./old"), shell("touch began; sleep 100"), shell("ls")]
+    add_routine(workspace, "risky", tmp_path, *calls)
     view = open_routine(open_window, user)
     user.press("F5")
     user.until(lambda: view.status.text == "Needs approval", 120)
+    cards = [view.canvas.board.cards[step.id] for step in view.routine.steps[15:]]
+    user.until(lambda: view.canvas.visible_area().intersects(cards[0].area))
     user.push("Review", view)
     answer(user, "Allow once")
-    cards = [view.canvas.board.cards[step.id] for step in view.routine.steps]
     user.until(lambda: (tmp_path / "began").exists() and [c.state.status for c in cards[:2]] == ["done", "running"])
     assert not (tmp_path / "old").exists()
     user.push("Stop", view)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QComboBox, QMenu
+from PySide6.QtWidgets import QComboBox, QMenu, QPushButton
 
 from app.pages.layers.files_pane import FilesPane, item_of
 from app.words import count
@@ -125,9 +125,8 @@ class ReviewPane(FilesPane):
     def update_controls(self) -> None:
         in_editor = self.faces.currentWidget() is self.editor
         self.three_way.set_locked(self._locked)
-        self.banners.setEnabled(not self._locked)
-        self.whole.setEnabled(not self._locked)
-        self._finishers[1].setEnabled(not self._locked)
+        for control in (*self.banners.findChildren(QPushButton), self.whole, self._finishers[1]):
+            control.setEnabled(not self._locked)
         self.whole.setVisible(not in_editor)
         self.view.setVisible(not in_editor and self.view.count() > 1)
         for finisher in self._finishers:
@@ -171,9 +170,11 @@ class ReviewPane(FilesPane):
             self._menu.addAction(title, partial(self.leave, act))
         self.banners.dismiss("conflict")
         if kind and kind not in ("text", "add_add"):
-            sides = ("Take yours", "Take theirs")
-            offered = {"collision": ("Delete it",), "delete_modify": (*sides, "Delete it")}.get(kind, sides)
+            offered = ("Take yours", "Take theirs", "Delete it" * (kind == "delete_modify"))
             quick = {title: choices[title] for title in offered if title in choices}
+            if kind == "collision":
+                whose = "yours" if path in self.review.sides.yours else "theirs"
+                quick = {f"Delete {whose}": partial(self._resolve, "delete")} if path != SKILL_FILE else {}
             self.banners.post("conflict", self.review.explain(path), "warn", quick, closable=False)
         self.update_controls()
 

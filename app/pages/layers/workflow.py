@@ -204,6 +204,7 @@ class Workflow:
             self._page.banners.post("outcome", text, "good", {"Undo": self.undo_repoint})
 
         dialog.accepted.connect(apply)
+        dialog.verb.setFocus()
 
     @action("layers.unpoint", "Undo the last repointing", icon="arrow-counter-clockwise", when="can_undo_repoint")
     def undo_repoint(self) -> None:

@@ -1,7 +1,7 @@
 """The fields that a chat's call and a routine's step have in common."""
 
 from PySide6.QtCore import QEvent, QObject, QTimer, Signal
-from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
 from app.threads.inspector import Section
 from engine.nodes.steps.checkpoints import EXPECTED, KINDS, Checkpoint
@@ -21,6 +21,7 @@ class TextBox(CodeEditor):
         super().__init__(name, (lambda line: [(0, len(line))] if line else []) if secret else secret_spans, read_only)
         self.set_text(text, filename)
         self.original = self.text()
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.area.setProperty("role", "")
         self.area.setTabChangesFocus(True)
         self.area.setLineWrapMode(QPlainTextEdit.LineWrapMode.WidgetWidth)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from app.pages.routines.routine_view import RoutineView
 
 _RUNS_LISTED = 6
+_BUSY = ("running", "waiting")
 _NOT_REPEATED = CardState("completed", "Not repeated")
 
 
@@ -34,6 +35,7 @@ class Replays(QObject):
         self._runs: dict[str, LiveRun] = {}
         self._past: RunView | None = None
         self._told: object = None
+        self._followed: str | None = None
         self._states: dict[str, CardState | None] = {}
         self._states_of: RunView | None = None
         self._pace = QTimer(self, singleShot=True, interval=0)
@@ -217,12 +219,25 @@ class Replays(QObject):
         """A long thread is redrawn less often, so that drawing never starves the replay or the mouse."""
         start = time.thread_time()
         self._view.refresh()
+        self._keep_in_view()
         self._pace.setInterval(int((time.thread_time() - start) * 4000))
+
+    def _keep_in_view(self) -> None:
+        """Follows the replay down the thread, unless the user is looking at a step."""
+        busy = next((key for key, state in self._states.items() if state and state.status in _BUSY), None)
+        canvas = self._view.canvas
+        if busy and busy != self._followed and busy in canvas.board.cards and not canvas.selection:
+            canvas.reveal(busy)
+        self._followed = busy
 
 
 def _state_of(run: RunView, step_id: str) -> CardState | None:
     state = state_of(run, step_id)
     if state is None or state.status == "skipped":
         return state and CardState("skipped", "Not run")
-    rows = (replace(row, label="") for row in state.rows if row.key == "port:text" and row.text != "(empty)")
-    return replace(state, rows=tuple(rows), more=0)
+    rows = {row.key: replace(row, label="") for row in state.rows if row.text != "(empty)"}
+    shown = rows.get("port:text")
+    # A result with no text of its own is indented JSON, which a card would show as a column of braces.
+    if shown and shown.text.startswith(("{", "[")):
+        shown = rows.get("port:result", shown)
+    return replace(state, rows=(shown,) if shown else (), more=0)

@@ -74,6 +74,7 @@ def test_an_approval_is_a_no_and_no_model_is_asked(workspace, providers, tmp_pat
     report = replay(workspace, routine)
     assert (report["ok"], report["failed_step"], report["model_calls"]) == (False, 0, 0)
     assert "nobody was there" in report["detail"]
+    assert ("Do NOT" in report["detail"], "Do NOT" in report["result"]["error"]) == (False, True)
     assert [path.name for path in tmp_path.iterdir() if path.name != "user"] == ["keep"]
     assert providers.requests == []
 

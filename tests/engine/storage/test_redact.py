@@ -46,6 +46,12 @@ SECRETS = [
     f"https://hooks.slack.com/services/«T0/B0/{RANDOM}»",
     f"https://discord.com/api/webhooks/«1/{RANDOM}»",
     f"-----BEGIN RSA PRIVATE KEY-----«\n{RANDOM}\n»-----END RSA PRIVATE KEY-----",
+    "API_KEY=$'«abcd1234»' DB_PASSWORD=«two\\ words» OPENAI_API_KEYS=«one,two» ./run",
+    "Server=db;Uid=ada;Pwd=«hunter2»;",
+    f"git clone https://«{RANDOM}»@example.org/a.git",
+    "docker login -u ada -p «hunter2» example.org",
+    "machine example.org login ada password «hunter2»",
+    f"aws configure set aws_secret_access_key «{RANDOM}»",
     "İİİİ 密钥 token=«abcd1234»",
 ]
 HARMLESS = [
@@ -59,6 +65,8 @@ HARMLESS = [
     "task-management-for-everyone and risk-assessment-template",
     "npm_config_registry_mirror_address",
     "https://example.org:8080/@ada and http://[::1]:80/ and https://user:$PASS@example.org",
+    "docker login -u ada -p $PASS; gh auth login && mkdir -p reports; the login and password fields",
+    "Then set the api_key field, or set github.token yourself. ssh://git@example.org",
     "sorted(rows, key=len); PATH=/usr/bin; PWD=/home; mysql -p shop",
 ]
 
@@ -115,3 +123,8 @@ def test_values_are_masked_by_their_key_and_their_text():
         "rows": [[f"use {MASK}", None]],
         "by_key": {MASK: 1, f"{MASK} 1": 2},
     }
+
+
+def test_a_value_beside_a_secrets_name_is_masked():
+    headers = [{"name": "X-Api-Key", "value": "abcd1234"}, {"name": "Accept", "value": "text/plain"}]
+    assert [header["value"] for header in redact_value(headers)] == [MASK, "text/plain"]

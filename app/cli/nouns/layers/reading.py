@@ -1,5 +1,6 @@
 """The verbs that only look."""
 
+import os
 from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options
@@ -90,6 +91,9 @@ def doctor(options: Options, console: Console) -> None:
                 store.snapshots.get(snapshot)
             except (ClewError, OSError) as error:
                 problems.append(f"{layer.label}: {explain(error)}")
+    for folder in (store.folder, store.skills):
+        if folder.exists() and not os.access(folder, os.W_OK):
+            problems.append(f"{folder} can't be written to, so nothing can be published.")
     limits = {"files": trees.MAX_FILES, "file_bytes": trees.MAX_FILE_BYTES, "tree_bytes": trees.MAX_TREE_BYTES}
     data = {"store": store.folder, "layers": len(layers), "limits": limits, "problems": problems}
     answer(
