@@ -8,6 +8,7 @@ import hashlib
 import os
 from collections.abc import Collection
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 
@@ -16,6 +17,7 @@ from engine.layers.trees import Tree, shared_file
 from engine.storage.files import file_digest, write_atomic
 
 _VERSION = 1
+_Header = tuple[Literal[1], list[tuple[str, int, int]]]
 
 
 def digest_of(tree: Tree) -> str:
@@ -48,11 +50,15 @@ class Snapshots:
     def get(self, digest: str, only: Collection[str] | None = None) -> Tree:
         if not digest:
             return {}
+        tree, location = {}, self._folder / digest
         if not self._is_intact(digest):
-            raise LayerError("STORAGE_ERROR", f"The snapshot {self._folder / digest} is missing or damaged.")
-        tree = {}
-        with (self._folder / digest).open("rb") as stream:
-            for path, size, execute in msgspec.json.decode(stream.readline())[1]:
+            raise LayerError("STORAGE_ERROR", f"The snapshot {location} is missing or damaged.")
+        with location.open("rb") as stream:
+            try:
+                _, listing = msgspec.json.decode(stream.readline(), type=_Header)
+            except msgspec.DecodeError:
+                raise LayerError("STORAGE_ERROR", f"Another version of Clew wrote the snapshot {location}.") from None
+            for path, size, execute in listing:
                 if only is None or path in only:
                     tree[path] = shared_file(stream.read(size), execute)
                 else:

@@ -71,6 +71,7 @@ _RULES = (
         rf"{_NAME}{_QUOTE}?\]?[ \t]*+(?:=>|:=|=(?!=)|:(?!:))[ \t]*+(?!{_QUOTE}?(?:{_STANDS_IN}|{_SCHEME}))"
         rf"(?:{_QUOTED}|(?!{_CODE}|{_PROSE})(?=[^\s\"'`;&\\,)\]}}]{{4}}){_WORD})",
     ),
+    (_NAME_WORDS, rf"{_NAME}{_QUOTE}:\s*+\[\s*+{_QUOTE}(?!{_STANDS_IN})((?>(?:[^\[\]\"'\\]++|\",\s*+\")+))"),
     (_NAME_WORDS, rf"{_NAME}>(?!{_STANDS_IN})([^\s<>]{{4,200}}+)</"),
 )
 _RULES_AT: dict[str, list[str]] = {}

@@ -294,10 +294,12 @@ def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_window, user):
     files = user.find(FilesPane, within=page)
     assert "The agent's 1." in user.until(lambda: files.files)["SKILL.md"].texts[1]
     push(user, "Restore")
-    user.until(lambda: read(bench.skills) == before)
+    user.until(lambda: "The agent's 1." not in page.shown.text and not page.background.busy)
+    assert read(bench.skills) == before
 
     shutil.rmtree(other)
     choose(user, page.list, "deleted:ops/ship")
+    user.until(lambda: not page.background.busy)
     push(user, "Restore")
     user.until(lambda: page.shown and page.shown.skill.name == "ship")
     assert read(bench.skills) == before

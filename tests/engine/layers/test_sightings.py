@@ -1,3 +1,4 @@
+import hashlib
 import shutil
 
 import pytest
@@ -110,3 +111,15 @@ def test_an_external_skill_is_followed_but_not_written(bench, seen, tmp_path):
         seen.restore(str(folder), seen.look()[str(folder)].latest)
     bench.home.config_file.unlink()
     assert seen.look()[str(folder)].state == "changed"
+
+
+def test_a_snapshot_in_another_format_hides_no_other_skill(bench, seen):
+    folder, foreign = bench.home.data_dir / "seen", b"[2, {}]\n"
+    name = hashlib.sha256(foreign).hexdigest()
+    write(folder / "snapshots", {name: foreign})
+    edit(folder, seen.look()[ID].seen, name, "index.json")
+    edit(bench.source, "Rule 1.", "Rule x.")
+    add_skill(bench.skills, "zoo/new")
+    assert set(seen.look()) == {ID, "zoo/new"}
+    with pytest.raises(LayerError, match="Another version"):
+        changes(seen)

@@ -47,6 +47,7 @@ SECRETS = [
     f"https://discord.com/api/webhooks/«1/{RANDOM}»",
     f"-----BEGIN RSA PRIVATE KEY-----«\n{RANDOM}\n»-----END RSA PRIVATE KEY-----",
     "API_KEY=$'«abcd1234»' DB_PASSWORD=«two\\ words» OPENAI_API_KEYS=«one,two» ./run",
+    '{"token": [\n  "«abcd1234",\n  "efgh5678»"\n], "user": "ada"}',
     "Server=db;Uid=ada;Pwd=«hunter2»;",
     f"git clone https://«{RANDOM}»@example.org/a.git",
     "docker login -u ada -p «hunter2» example.org",

@@ -118,7 +118,8 @@ class WhatChanged(SkillFeature):
         if not self.page.read_only and not sighting.external:
             restore = partial(self._sightings.restore, sighting.id, sighting.latest, since)
             done = f"Restored {sighting.name}." + ("" if sighting.gone else f" What it replaced is under {EARLIER}.")
-            bar.addWidget(button("Restore", partial(self._act, restore, done), icon="arrow-u-up-left"))
+            act = partial(self._act, restore, done, sighting.id if sighting.gone else "")
+            bar.addWidget(button("Restore", act, icon="arrow-u-up-left"))
         if not self.page.read_only and sighting.state:
             bar.addWidget(button("Forget it…" if sighting.gone else "Mark as seen", partial(self._seen, sighting)))
         files, layout = FilesPane("what-changed"), column(frame(bar, "bar"), spacing=0)
@@ -139,11 +140,14 @@ class WhatChanged(SkillFeature):
         else:
             mark()
 
-    def _act(self, work: Callable[[], object], done: str) -> None:
+    def _act(self, work: Callable[[], object], done: str, returning: str = "") -> None:
         def finished(_: object) -> None:
             if done:
                 self.page.shell.toast(done)
             self.page.refresh()
+            # A survey that listed the skills just before it came back drops its row, and the selection with it.
+            if returning:
+                self.page.show_target(returning)
 
         self.page.background.run(work, finished)
 
