@@ -23,7 +23,7 @@ class Cancellation:
 
     def sleep(self, seconds: float = 0) -> None:
         """Raises Cancelled as soon as it is cancelled."""
-        if self._event.wait(seconds):
+        if self._event.wait(seconds) if seconds else self._event.is_set():
             raise Cancelled("Stopped.")
 
     @contextmanager

@@ -91,10 +91,10 @@ class Bridge:
             self._announce("idle", "")
 
     def _running(self) -> "Child":
-        from engine.bridge.child import Child
-
         with self._lock:
             if self._child is None or not self._child.alive:
+                from engine.bridge.child import Child
+
                 try:
                     runtime = self.find_runtime()
                 except ClewError as error:

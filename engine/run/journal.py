@@ -14,7 +14,7 @@ class Journal:
         self._store = store
         self._header = header
         self._listener = listener
-
+        self._batch = store.last_batch(header.id)
         self.steps: list[Step] = []
         self.began = perf_counter()
 
@@ -25,9 +25,9 @@ class Journal:
         if self.steps:
             batch = self.steps.copy()
             self.steps.clear()
-
+            self._batch += 1
             try:
-                self._store.append(self._header, batch)
+                self._store.append(self._header, self._batch, batch)
             finally:
                 # What could not be written is still shown.
                 if self._listener:

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import sqlite3
 import time
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from engine.storage.files import private_dir
 
 RUNS_KEPT = 30
 _LARGE_BYTES = 64 * 1024
+_INSERT = "INSERT INTO batches VALUES (?, ?, ?, ?)"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, flow_id TEXT, flow_name TEXT, flow_revision INTEGER, origin TEXT,
@@ -29,7 +29,7 @@ CREATE INDEX IF NOT EXISTS by_start ON runs (started);
 CREATE TABLE IF NOT EXISTS batches (
     run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, attempt INTEGER, data BLOB,
     PRIMARY KEY (run, number)
-);
+) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS signals (run TEXT REFERENCES runs ON DELETE CASCADE, name TEXT, value TEXT)
 """
 
@@ -89,12 +89,14 @@ class RunStore:
             ).rowcount:
                 raise Conflict(f"Run {header.id} has just been resumed elsewhere.")
             db.execute("DELETE FROM signals WHERE run = ? AND name = 'stop'", (header.id,))
-            self._insert(db, header, -header.attempt, setup)
+            db.execute(_INSERT, self._row(header, -header.attempt, setup))
 
-    def append(self, header: RunHeader, steps: list[Step]) -> None:
-        with self._database.transaction() as db:
-            last = db.execute("SELECT max(number) FROM batches WHERE run = ?", (header.id,)).fetchone()[0]
-            self._insert(db, header, max(last, 0) + 1, steps)
+    def last_batch(self, run_id: str) -> int:
+        return self._database.rows("SELECT max(max(number), 0) FROM batches WHERE run = ?", (run_id,))[0][0]
+
+    def append(self, header: RunHeader, number: int, steps: list[Step]) -> None:
+        """One statement, since each blocking call waits for it."""
+        self._database.rows(_INSERT, self._row(header, number, steps))
 
     def finish(self, header: RunHeader) -> bool:
         """False if the run wants to wait but has just been sent an answer, which it must take first."""
@@ -188,14 +190,12 @@ class RunStore:
             return header
         return msgspec.structs.replace(header, status="interrupted", error="The process that ran it ended first.")
 
-    def _insert(self, db: sqlite3.Connection, header: RunHeader, number: int, value: Any) -> None:
+    def _row(self, header: RunHeader, number: int, value: Any) -> tuple[str, int, int, bytes | None]:
         """Small batches go in the database. A large one goes to a file, before the row that names it."""
         data = msgspec.json.encode(value)
         if is_large := len(data) > _LARGE_BYTES:
             (private_dir(self.folder(header.id)) / f"batch{number:+}.json").write_bytes(data)
-        db.execute(
-            "INSERT INTO batches VALUES (?, ?, ?, ?)", (header.id, number, header.attempt, None if is_large else data)
-        )
+        return header.id, number, header.attempt, None if is_large else data
 
     def _fetch(self, run_id: str, number: int, data: bytes | None, shape: Any) -> Any:
         try:

@@ -69,11 +69,11 @@ def test_a_run_broken_anywhere_resumes_to_the_same_outputs(workspace, monkeypatc
     for how, point in (*breaks, ("none", 0)):
         writes, failing[0], made[:] = [point], point if how == "fail" else -1, []
 
-        def write(header, steps, how=how, writes=writes, current=current):
+        def write(header, number, steps, how=how, writes=writes, current=current):
             writes[0] -= 1
             if writes[0] < 0 and how == "kill":
                 raise Killed
-            append(header, steps)
+            append(header, number, steps)
             if writes[0] < 0 and how == "stop":
                 current.stop()
 
