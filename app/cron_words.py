@@ -62,7 +62,7 @@ def money(usd: float | None, estimated: bool = False) -> str:
 
 def costs_in_words(costs: Costs, job: Job) -> str:
     if not costs.runs:
-        return "It calls no model." if job.no_agent else f"Last {COST_DAYS} days: no usage recorded, cost unknown."
+        return "It takes no agent turn." if job.no_agent else f"Last {COST_DAYS} days: no usage recorded, cost unknown."
     cost = "cost unknown" if costs.cost_usd is None else money(costs.cost_usd, costs.estimated)
     if costs.cost_usd is not None and costs.unknown_runs:
         cost += f", and unknown for {count(costs.unknown_runs, 'run')}"

@@ -1,5 +1,6 @@
 """Parts of an inspector. Each masks secrets in the text that it is given."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 
 from PySide6.QtCore import Qt
@@ -13,6 +14,7 @@ from widgets.theme import Space
 
 _ICONS = {"bad": "x-circle-fill", "warn": "warning-fill", "good": "check-circle-fill"}
 _LONGEST = 1000
+_UNBROKEN = re.compile(r"[\w.]{24}(?=[\w.]{4})", re.ASCII)
 
 
 class MaskedLabel(QLabel):
@@ -26,11 +28,14 @@ class MaskedLabel(QLabel):
         self.set(text)
 
     def set(self, text: str) -> None:
-        masked = redact(text[: 3 * _LONGEST])[:_LONGEST]
-        if self._texts != (masked, text[:_LONGEST]):
-            self._texts = (masked, text[:_LONGEST])
-            self.setText(masked)
-            self.setToolTip("" if masked == text[:_LONGEST] else "Click to reveal")
+        masked, whole = redact(text[: 3 * _LONGEST])[:_LONGEST], text[:_LONGEST]
+        # A label clips a word that is wider than itself. A revealed secret stays as it is, to be copied.
+        shown = _UNBROKEN.sub("\\g<0>\u200b", masked)
+        texts = (shown, shown if masked == whole else whole)
+        if texts != self._texts:
+            self._texts = texts
+            self.setText(shown)
+            self.setToolTip("" if masked == whole else "Click to reveal")
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
 from PySide6.QtCore import QTimer, SignalInstance
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from app.editing import EditPanel, EditTarget
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 
 # Times in words, and what is overdue, change with no file changing.
 _REFRESH_MS = 60_000
+_NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
 
 
 class CardPanel(Protocol):
@@ -77,11 +79,15 @@ class ThreadPage(Page):
         self.list.setMinimumWidth(200)
         self.views.setMinimumWidth(320)
         self.title.setMinimumHeight(30)
-        inspector = scrolled(frame(self.details))
-        inspector.setMinimumWidth(240)
+        self._inspector = scrolled(frame(self.details))
+        self._inspector.setMinimumWidth(240)
         middle = frame(column(self.header, self.views, spacing=0))
         self._faces = QStackedWidget()
-        for face in (label(), empty, Panes(noun, (self.list, 290), (middle, 0), (inspector, 290))):
+        panes = Panes(noun, (self.list, 290), (middle, 0), (self._inspector, 290))
+        unreadable = EmptyState(
+            "warning", f"The {noun} can't be read", "They appear here as soon as the file is fixed."
+        )
+        for face in (label(), empty, panes, unreadable):
             self._faces.addWidget(face)
         self.stack = column(self.banners, self._faces, spacing=0)
         self.stack.setStretchFactor(self._faces, 1)
@@ -120,6 +126,8 @@ class ThreadPage(Page):
             if isinstance(error, ClewError | OSError):
                 kept = " What you see is from before." if self._items else ""
                 self.banners.post("unreadable", redact(explain(error)) + kept, closable=False)
+                if not self._items:
+                    self._faces.setCurrentIndex(3)
             else:
                 self.background.report(error)
 
@@ -219,6 +227,7 @@ class ThreadPage(Page):
                 panel = self.panel = make()
                 panel.saved.connect(self.reload)
                 panel.closed.connect(self._panel_closed)
+                self._make_room()
                 panel.open_in(self.canvas, card_id)
                 self.panel_opened(card_id)
 
@@ -243,6 +252,14 @@ class ThreadPage(Page):
     def shut_down(self) -> None:
         self._clock.stop()
         self.watcher.stop()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Beside the chat on a small screen, an open card would be too small to read."""
+        self._inspector.setHidden(self.panel is not None and self.width() < _NARROWEST_FOR_CARD_AND_INSPECTOR)
 
     def _go_to(self, item_id: str) -> None:
         if item_id not in {item.id for item in self.list.visible_items}:
@@ -271,3 +288,4 @@ class ThreadPage(Page):
 
     def _panel_closed(self) -> None:
         self.panel = None
+        self._make_room()

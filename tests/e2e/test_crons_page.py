@@ -230,6 +230,7 @@ def test_invalid_json_is_named_until_it_is_fixed(open_window, user, home):
     user.until(lambda: window.rail.buttons["crons"].alert == "bad")
     page = window.go("crons")
     user.until(lambda: "jobs.json is not valid JSON: line 2" in page.banners.text("unreadable"))
+    assert any(text.isVisible() and "can't be read" in text.text() for text in page.findChildren(QLabel))
     routes = window.go("webhooks")
     user.until(lambda: routes.loaded)
     write_jobs(home, job())

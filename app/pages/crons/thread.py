@@ -60,7 +60,9 @@ def stages(report: JobReport, reports: Mapping[str, JobReport], added: list[list
     )
     sources = [_source(source, reports.get(source), report) for source in job.context_from]
     role = (
-        "What it prints is delivered. No model is called." if job.no_agent else "What it prints goes before the prompt."
+        "What it prints is delivered. No agent turn follows."
+        if job.no_agent
+        else "What it prints goes before the prompt."
     )
     return [
         [trigger, *sources],
