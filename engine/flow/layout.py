@@ -8,6 +8,7 @@ from engine.flow.graph import Graph
 ORIGIN = 80
 COLUMN_PITCH = 300
 ROW_GAP = 36
+_CARD_WITH_RESULTS = 240
 
 
 def arrange(graph: Graph, heights: Mapping[str, float] | None = None) -> dict[str, tuple[float, float]]:
@@ -34,6 +35,6 @@ def arrange(graph: Graph, heights: Mapping[str, float] | None = None) -> dict[st
             vertex = vertices[node_id]
             top = max(top, round(level(node_id)))
             places[node_id] = (ORIGIN + column * COLUMN_PITCH, top)
-            guess = 170 + 22 * max(len(vertex.inputs), len(vertex.outputs))
+            guess = _CARD_WITH_RESULTS + 22 * max(len(vertex.inputs), len(vertex.outputs))
             top += round(max((heights or {}).get(node_id, 0), guess)) + ROW_GAP
     return places

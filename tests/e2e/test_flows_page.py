@@ -300,6 +300,8 @@ def test_the_list_gives_way_in_a_narrow_window(open_window, user, workspace):
     window.resize(760, 600)
     user.until(page.tabs.isHidden)
     assert page.inspector.geometry().right() <= page.width()
+    run_button = user.find(QPushButton, "Run")
+    user.until(lambda: run_button.width() >= run_button.sizeHint().width())
     window.resize(1280, 600)
     user.until(page.tabs.isVisible)
     user.press("ctrl+backslash")

@@ -152,7 +152,9 @@ class Canvas(Surface):
             item, wire = self.board.card_at(point), self.board.wire_at(point, 7 / self.zoom)
             if item is None or item.card.id not in self.selection:
                 self.select([item.card.id] if item else [], wire.wire.id if wire and not item else "")
-        self.menu_requested.emit(event.globalPos(), point)
+        else:
+            point = (self.board.cards[self.selection[-1]].area if self.selection else self.visible_area()).center()
+        self.menu_requested.emit(self.viewport().mapToGlobal(self.mapFromScene(point)), point)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = Qt.Key(event.key())

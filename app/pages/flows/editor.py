@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QPoint, QPointF, Signal
-from PySide6.QtGui import QResizeEvent
+from PySide6.QtCore import QEvent, QPoint, QPointF, Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
 from app.flow_cards import cards_of, frames_of, state_of, wires_of
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
 
 Kind = TypeVar("Kind", bound=Feature)
 _LEAST_WIDTH = 320
-_ROOM_FOR_TOOLS = 660
 
 
 class Editor(QWidget):
@@ -45,9 +43,8 @@ class Editor(QWidget):
         self.tools = row(spacing=2)
         self.main_tools = row(spacing=6)
         self._more = icon_button("dots-three-bold", "More actions", self._show_flow_menu)
-        self._tool_box = frame(self.tools)
-        bar = row(self._name, self.status, None, self._tool_box, self._more, self.main_tools, margins=(Space.M, 6))
-        layout = column(frame(bar, "bar"), self.banners, self.canvas, spacing=0)
+        self._bar = row(self._name, self.status, None, self.tools, self._more, self.main_tools, margins=(Space.M, 6))
+        layout = column(bar := frame(self._bar, "bar"), self.banners, self.canvas, spacing=0)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         self.setMinimumWidth(_LEAST_WIDTH)
@@ -56,6 +53,7 @@ class Editor(QWidget):
             (module.FEATURE for module in modules_of(f"{__package__}.features")), key=lambda kind: kind.order
         )
         self.features: list[Feature] = [kind(self) for kind in kinds]
+        self._tools = [tool for tool in bar.findChildren(QToolButton) if tool.defaultAction()]
         self.canvas.selection_changed.connect(page.commands.refresh)
         self.canvas.clicked.connect(self._clicked)
         self.canvas.menu_requested.connect(self._show_canvas_menu)
@@ -117,8 +115,17 @@ class Editor(QWidget):
         self.canvas.show_states(states)
         self._refresh()
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._tool_box.setVisible(self.width() >= _ROOM_FOR_TOOLS)
+    def event(self, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._fit_tools()
+        return super().event(event)
+
+    def _fit_tools(self) -> None:
+        """The last tools move into the menu when the name, the status and Run need their room."""
+        needed = self._bar.minimumSize().width() - self.tools.minimumSize().width() + self._bar.spacing()
+        for tool in self._tools:
+            needed += tool.sizeHint().width() + self.tools.spacing()
+            tool.setVisible(needed <= self.width())
 
     def _refresh(self) -> None:
         if self.session:
@@ -144,8 +151,7 @@ class Editor(QWidget):
     def _show_flow_menu(self) -> None:
         ids = [key for feature in self.features for key in (*feature.flow_menu, "-")]
         menu = self.page.commands.menu(*ids, *self.page.library.MENU)
-        if self._tool_box.isHidden():
-            tools = [tool.defaultAction() for tool in self._tool_box.findChildren(QToolButton)]
+        if tools := [tool.defaultAction() for tool in self._tools if tool.isHidden()]:
             top = menu.insertSeparator(menu.actions()[0])
             menu.insertActions(top, [tool for tool in tools if tool not in menu.actions()])
         menu.popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
