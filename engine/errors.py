@@ -1,5 +1,13 @@
 """Faults that a user can understand and act on. Any other exception is a bug in Clew."""
 
+import errno
+
+_REMEDIES = {
+    errno.ENOSPC: "Make room on that disk, and try again.",
+    errno.EROFS: "Make that folder writable, and try again.",
+    errno.EACCES: "Check the owner and the permissions of it and its folder.",
+}
+
 
 class ClewError(Exception):
     code = "error"
@@ -37,5 +45,6 @@ def explain(error: BaseException) -> str:
     if isinstance(error, ClewError):
         return str(error)
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        cause = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+        return f"{cause} {_REMEDIES[error.errno]}" if error.errno in _REMEDIES else cause
     return f"{type(error).__name__}: {error}"

@@ -1,11 +1,14 @@
 """Judges what a tool returned. Tool nodes, presets and checkpoints all ask here."""
 
+import re
 from typing import Any
 
 import msgspec
 
 _TEXT_KEYS = ("text", "content", "result", "output", "answer", "analysis", "message", "summary", "markdown", "response")
 _FAILED_STATUSES = ("error", "blocked", "timeout", "interrupted")
+# A denial goes on to instruct the model that Hermes expects to be reading it.
+_TO_THE_MODEL = re.compile(r" (?:The user has NOT consented|Do NOT retry)\b.*", re.DOTALL)
 
 
 def structured(raw: Any) -> Any:
@@ -18,6 +21,11 @@ def structured(raw: Any) -> Any:
 
 def failure_of(result: Any) -> str | None:
     """Why a structured result is a failure. Only its own fields count, never text that a command printed."""
+    failure = _failure_of(result)
+    return _TO_THE_MODEL.sub("", failure) if failure and failure.startswith("BLOCKED") else failure
+
+
+def _failure_of(result: Any) -> str | None:
     if isinstance(result, str):
         return result if result.startswith(("BLOCKED:", "Tool execution failed", "Error executing")) else None
     if not isinstance(result, dict):

@@ -72,6 +72,7 @@ _RULES = (
         rf"(?:{_QUOTED}|(?!{_CODE}|{_PROSE})(?=[^\s\"'`;&\\,)\]}}]{{4}}){_WORD})",
     ),
     (_NAME_WORDS, rf"{_NAME}{_QUOTE}:\s*+\[\s*+{_QUOTE}(?!{_STANDS_IN})((?>(?:[^\[\]\"'\\]++|\",\s*+\")+))"),
+    (_NAME_WORDS, rf"{_NAME}:[ ]?[>|]?-?\r?\n[ ]{{1,40}}+(?!{_STANDS_IN}|{_CODE})([^\s:]{{8,}}+)(?=\r?\n|$)"),
     (_NAME_WORDS, rf"{_NAME}>(?!{_STANDS_IN})([^\s<>]{{4,200}}+)</"),
 )
 _RULES_AT: dict[str, list[str]] = {}

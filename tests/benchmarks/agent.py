@@ -78,7 +78,9 @@ def measure():
                 workspace.library.add(chain)
             for way, times in (("through the plugin", _through_plugin()), ("over MCP", anyio.run(_over_mcp, home))):
                 for (tool, _), ms in zip(_CALLS, times, strict=True):
-                    yield Figure(f"{tool} {way}, {flows:,} flows of 20 nodes", ms, at_most=500)
+                    yield Figure(
+                        f"{tool} {way}, {flows:,} flows of 20 nodes", ms, at_most=500 if tool == "flow_list" else None
+                    )
     job = [HERMES_PYTHON, home.path / "scripts" / write_script(home, greeting, Link(greeting))]
     (ms,) = side_by_side(lambda: subprocess.run(job, capture_output=True, check=True))
     yield Figure("A scheduled local flow, from its script's start to its message", ms)

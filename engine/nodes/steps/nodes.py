@@ -1,6 +1,5 @@
 """What the Tool step and Run routine nodes do."""
 
-import re
 from typing import Any
 
 from engine.bridge.client import HermesError
@@ -20,9 +19,6 @@ from engine.nodes.steps.store import RoutineStore
 from engine.nodes.tool_calls import as_value, refuse_without_settings
 from engine.nodes.toolbox import Access, access
 from engine.storage.files import parse_json
-
-# Hermes words a denial for a model. The result keeps all of it.
-_TO_THE_MODEL = re.compile(r" (?:The user has NOT consented|Do NOT retry)\b.*", re.DOTALL)
 
 
 class RoutineNodes:
@@ -65,7 +61,7 @@ class RoutineNodes:
         checkpoint = Checkpoint(params["checkpoint"], fill(params["expect"], values))
         if fault := checkpoint.fault(tool, result, reply["folder"]):
             call.info["result"] = result
-            raise HermesError(f"The checkpoint {checkpoint.kind} failed. {_TO_THE_MODEL.sub('', fault)}", "checkpoint")
+            raise HermesError(f"The checkpoint {checkpoint.kind} failed. {fault}", "checkpoint")
         text = text_of(result)
         return {"cwd": reply["folder"], "text": to_text(result) if text is None else text, "result": result}
 

@@ -15,6 +15,7 @@ SHAPES = [
 # The secret stands between « and ».
 SECRETS = [
     "MY_API_KEY=«abc» ./run",
+    "db:\n  password: >-\n    «hunter2hunter2»\n  user: ada",
     "export DB_PASSWORD='«two words»' && go",
     'DB_PASSWORD="«p@ss(w0rd),[x]»"',
     "DB_PASSWORD=«p@ss(w0rd),x» next",
