@@ -30,13 +30,9 @@ def relative(moment: float | str) -> str:
     span = abs(offset)
     if span < 60:
         return "just now" if offset <= 1 else "in under a minute"
-    amount = (
-        f"{span // 60:.0f} min"
-        if span < 3600
-        else f"{span // 3600:.0f} h"
-        if span < 86400
-        else count(int(span // 86400), "day")
-    )
+    # What is three hours away when it is set must not read "in 2 h" a second later.
+    minutes, hours, days = ((int if offset < 0 else round)(span / unit) for unit in (60, 3600, 86400))
+    amount = f"{minutes} min" if minutes < 60 else f"{hours} h" if hours < 24 else count(days, "day")
     return f"{amount} ago" if offset < 0 else f"in {amount}"
 
 
