@@ -3,7 +3,7 @@
 import subprocess
 
 import shiboken6
-from PySide6.QtCore import QCoreApplication, QEvent, QPoint, QPointF
+from PySide6.QtCore import QCoreApplication, QPoint, QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
@@ -88,7 +88,7 @@ class User:
 def on_canvas(canvas, point):
     # A banner or a pane that has just appeared moves the canvas, one level of layouts at a time.
     for _ in range(10):
-        QCoreApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
+        QCoreApplication.sendPostedEvents()
     return canvas.viewport().mapToGlobal(canvas.mapFromScene(point))
 
 
