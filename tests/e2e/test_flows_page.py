@@ -326,3 +326,16 @@ def test_quitting_asks_first_when_no_draft_could_be_kept(open_window, user, work
     user.until(lambda: session.at_risk)
     window.close()
     assert user.find(QDialog, "Quit Clew?") and window.isVisible()
+
+
+def test_a_node_is_added_and_wired_by_keyboard(open_window, user, workspace):
+    _, _, session, canvas = opened(open_window, user, build({"name": "input.text"}), workspace)
+    user.until(canvas.hasFocus)
+    user.press("Right", "n")
+    user.type("template\n")
+    user.press("Return", "Escape")
+    assert canvas.hasFocus()
+    user.press("Return", "Tab", "Tab", "space")
+    user.find(Picker)
+    user.press("Return")
+    assert [edge.source for edge in session.flow.edges] == ["name"]
