@@ -176,7 +176,9 @@ def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, p
     user.push("Run now", dialog)
     user.until(lambda: stored(home).get("last_run_at") and not page.unfinished_work(), 120)
     assert any("Count the boats." in body["messages"][-1]["content"] for body in providers.bodies())
-    user.click(user.find(RunStrip))
+    # The strip is made anew as the run's end is read.
+    user.until(lambda: page.reports["job1"].job.last_run_at and not page.background.busy)
+    user.click(user.find(RunStrip, "Recent runs, newest first: ok"))
     view = user.find(RunsView)
     user.until(lambda: "Count the boats." in view.output.text())
 
