@@ -22,6 +22,7 @@ from PySide6.QtWidgets import QApplication, QLineEdit, QListView, QStackedLayout
 from widgets.notices import EmptyState
 from widgets.parts import column, named, row, tooltip
 from widgets.theme import Size, Space, colour, draw_icon, font, set_icon, status_look
+from widgets.theme.text import elide
 
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
@@ -123,10 +124,7 @@ class _Painter(QStyledItemDelegate):
 def _line(painter: QPainter, area: QRectF, text: str, tone: str, size: int, bold: bool = False) -> None:
     painter.setFont(font(size, bold))
     painter.setPen(colour(tone))
-    flat = " ".join(text[:300].split())
-    painter.drawText(
-        area, _LEFT, painter.fontMetrics().elidedText(flat, Qt.TextElideMode.ElideRight, int(area.width()))
-    )
+    painter.drawText(area, _LEFT, elide(text[:300], int(area.width()), size, bold))
 
 
 class ItemList(QWidget):

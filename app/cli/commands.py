@@ -101,9 +101,12 @@ class Console:
             os.get_terminal_size(sys.stderr.fileno())
         except (OSError, ValueError):
             return False
-        # Hermes can give its agent a terminal. It marks every command that it runs.
-        by_agent = {"HERMES_REAL_HOME", "HERMES_SESSION_ID"} & os.environ.keys()
-        return sys.stdin is not None and sys.stdin.isatty() and not by_agent
+        return sys.stdin is not None and sys.stdin.isatty() and not self.by_agent
+
+    @property
+    def by_agent(self) -> bool:
+        """Hermes can give its agent a terminal. It marks every command that it runs."""
+        return not os.environ.keys().isdisjoint({"HERMES_REAL_HOME", "HERMES_SESSION_ID"})
 
     @property
     def author(self) -> "Author":

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import InvalidInput
-from engine.flow.graph import Graph
+from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import PREVIEW, RUN_FLOW, interface_of
 from engine.flow.layout import COLUMN_PITCH
 from engine.flow.model import Edge, Flow, Node
@@ -100,6 +100,12 @@ def _check(graph: Graph, chosen: set[str]) -> None:
         )
 
 
+def _branches(vertex: Vertex) -> list[End]:
+    """The ways out of a node of which one is always taken."""
+    ports = vertex.outputs if vertex.node.type in _FORKS else ("", "error") if vertex.node.type != RUN_FLOW else ()
+    return [(vertex.node.id, port) for port in ports]
+
+
 def _wrongly_skipped(graph: Graph, chosen: set[str]) -> str | None:
     """One untaken wire skips a whole Run flow node, so each node in it must already depend on every such wire."""
     needs: dict[str, set[End]] = {}
@@ -107,17 +113,25 @@ def _wrongly_skipped(graph: Graph, chosen: set[str]) -> str | None:
 
     def needs_of(edge: Edge) -> set[End]:
         source = graph.vertices[edge.source]
-        if source.node.type in _FORKS:
+        if source.node.type in (*_FORKS, RUN_FLOW):
             return needs[edge.source] | {(edge.source, edge.source_port)}
         if ERROR_PORT in source.outputs.values():
             return needs[edge.source] | {(edge.source, "error" if edge.source_port == ERROR_PORT.name else "")}
         return needs[edge.source]
 
+    def merged(key: str, ways: list[set[End]]) -> set[End]:
+        """A Merge that joins only some of the branches is itself a wire that may not be taken."""
+        common = set.intersection(*ways)
+        alone = {end for way in ways if len(way - common) == 1 for end in way - common}
+        sources = (graph.vertices[source] for source, _ in alone)
+        whole = any(alone.issuperset(branches) for source in sources if (branches := _branches(source)))
+        return common if whole or common in ways else common | {(key, "")}
+
     for vertex in (graph.vertices[key] for key in graph.order if key in relevant):
         ways = [needs_of(edge) for edge in vertex.incoming] or [set()]
         if vertex.spec.role == "collect" and vertex.loops:
             ways = [needs[vertex.loops[-1]]]
-        needs[vertex.node.id] = set.intersection(*ways) if vertex.spec.role == "merge" else set.union(*ways)
+        needs[vertex.node.id] = merged(vertex.node.id, ways) if vertex.spec.role == "merge" else set.union(*ways)
     inside = [graph.vertices[key] for key in graph.order if key in chosen]
     gate = {need for v in inside for edge in v.incoming if edge.source not in chosen for need in needs_of(edge)}
     for vertex in inside:

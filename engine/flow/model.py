@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 Params = dict[str, Any]
 
@@ -50,6 +50,13 @@ class Flow(Struct, frozen=True):
     extra: dict[str, Any] = {}
 
     def same_content(self, other: "Flow") -> bool:
-        return all(
-            getattr(self, name) == getattr(other, name) for name in ("name", "description", "nodes", "edges", "extra")
-        )
+        names = ("name", "description", "nodes", "edges", "extra")
+        if not all(getattr(self, name) == getattr(other, name) for name in names):
+            return False
+        # To Python, 1, 1.0 and True are equal. To a node they are not.
+        pairs = ((node, other.nodes[key]) for key, node in self.nodes.items())
+        return all(mine is theirs or _spelling(mine) == _spelling(theirs) for mine, theirs in pairs)
+
+
+def _spelling(node: Node) -> bytes:
+    return json.encode((node.params, node.extra), order="sorted")

@@ -148,6 +148,8 @@ def test_resume_after_kill_9(hermes, providers, clew, file_of):
     assert record["status"] == "interrupted"
     refused = clew("flow", "resume", record["id"], "--json")
     assert (refused.status, [call["id"] for call in refused.json["calls"]]) == (1, ["llm#3"])
+    by_agent = clew("flow", "resume", record["id"], "--repeat", "*", env=os.environ | {"HERMES_SESSION_ID": "chat"})
+    assert by_agent.status == 1 and "Only the user" in by_agent.err
     resumed = clew("flow", "resume", record["id"], "--repeat", "llm#3", "--json")
     assert resumed.json["nodes"]["all"]["outputs"] == {"list": list("ABCD")}
     assert [body["messages"][-1]["content"] for body in providers.bodies()] == list("abccd")

@@ -8,11 +8,11 @@ from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
 from widgets.canvas.card import CardItem
-from widgets.canvas.card_layout import elide
 from widgets.canvas.card_painter import outline_tone
 from widgets.canvas.data import Card, Frame, Wire
 from widgets.canvas.wire import WireItem
 from widgets.theme import Size, colour, font, status_look
+from widgets.theme.text import elide
 
 _FRAME_TITLE = 40
 _BY_BOUNDS = Qt.ItemSelectionMode.IntersectsItemBoundingRect

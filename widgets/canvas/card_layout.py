@@ -1,13 +1,13 @@
 """Where each part of a card goes. Painting and hit testing both read this."""
 
-from functools import cache, lru_cache
+from functools import lru_cache
 
 from msgspec import Struct
-from PySide6.QtCore import Qt
-from PySide6.QtGui import QFontMetricsF, QTextLayout, QTextOption
+from PySide6.QtGui import QTextLayout, QTextOption
 
 from widgets.canvas.data import Card, CardState, Row
 from widgets.theme import Size, font
+from widgets.theme.text import elide, metrics
 
 WIDTH = 236
 HEADER = 48
@@ -79,19 +79,9 @@ def lay_out(card: Card, state: CardState | None, width: float) -> tuple[list[Blo
     return blocks, top + (0 if blocks and blocks[-1].kind == "status" else 4)
 
 
-@cache
-def _metrics(size: int, bold: bool) -> QFontMetricsF:
-    return QFontMetricsF(font(size, bold))
-
-
-@lru_cache(maxsize=8192)
-def elide(text: str, width: float, size: int, bold: bool = False) -> str:
-    return _metrics(size, bold).elidedText(" ".join(text[:300].split()), Qt.TextElideMode.ElideRight, width)
-
-
 @lru_cache(maxsize=8192)
 def text_width(text: str, size: int, bold: bool = False) -> float:
-    return _metrics(size, bold).horizontalAdvance(text)
+    return metrics(size, bold).horizontalAdvance(text)
 
 
 @lru_cache(maxsize=8192)

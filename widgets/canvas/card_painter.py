@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, Block, elide, port_y, text_width, wrap
+from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, Block, port_y, text_width, wrap
 from widgets.canvas.data import CardState, Row
 from widgets.theme import Size, colour, draw_icon, font, status_look
+from widgets.theme.text import elide
 from widgets.theme.tokens import PORT_TONES
 
 if TYPE_CHECKING:

@@ -140,10 +140,10 @@ def _print_skills(console: Console, skills: list[Skill], with_steps: bool, empty
     skills = sorted(skills, key=lambda skill: (skill.category, skill.name))
     counts: list[dict[str, int]] = [{}] * len(skills)
     if with_steps:
-        from engine.home.skills.digests import StepCounts
+        from engine.home.skills.digests import Shapes
 
-        known = StepCounts(console.home)
-        counts = [{"steps": known.of(skill)} for skill in skills]
+        known = Shapes(console.home)
+        counts = [{"steps": known.steps_of(skill)} for skill in skills]
         known.save()
     pairs = list(zip(skills, counts, strict=True))
     rows = (

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.page import Page
 from engine.home.skills import Skill
-from engine.home.skills.digests import Digest, StepCounts, search_words, text_of
+from engine.home.skills.digests import Digest, Shapes, search_words, text_of
 from engine.home.skills.memory import Stamp
 
 _BATCH = 100
@@ -28,7 +28,7 @@ class Digester(QObject):
         self.known: dict[Stamp, Digest] = {}
         self.busy = False
         self._skills: list[Skill] = []
-        self._counts: StepCounts | None = None
+        self.shapes: Shapes | None = None
         self._batch: deque[tuple[Skill, str]] = deque()
         self._announced_at = 0.0
         self._idle = QTimer(self, interval=1)
@@ -56,10 +56,13 @@ class Digester(QObject):
             self._announce()
 
     def _read_words(self, skills: list[Skill]) -> dict[Stamp, Digest]:
-        counts = self._counts = self._counts or StepCounts(self._page.workspace.home)
+        shapes = self.shapes = self.shapes or Shapes(self._page.workspace.home)
         # A page that is closing does not wait for the rest.
         wanted = (skill for skill in skills if self._skills)
-        return {skill.stamp: Digest(counts.get(skill.stamp), search_words(text_of(skill))) for skill in wanted}
+        found = ((skill, shapes.get(skill.stamp)) for skill in wanted)
+        return {
+            skill.stamp: Digest(shape.steps if shape else None, search_words(text_of(skill))) for skill, shape in found
+        }
 
     def _take_words(self, found: dict[Stamp, Digest]) -> None:
         self.known |= found
@@ -68,11 +71,11 @@ class Digester(QObject):
             self._announce()
 
     def _read_texts(self, skills: list[Skill]) -> list[tuple[Skill, str]]:
-        assert self._counts
+        assert self.shapes
         texts = [(skill, text_of(skill)) for skill in skills]
         for skill, text in texts:
             if len(text) > _TOO_LONG_FOR_A_SLICE:
-                self._counts.of(skill, text)
+                self.shapes.steps_of(skill, text)
         return texts
 
     def _take_texts(self, texts: list[tuple[Skill, str]]) -> None:
@@ -83,16 +86,16 @@ class Digester(QObject):
             self.busy = False
 
     def _count(self) -> None:
-        counts, deadline = self._counts, time.perf_counter() + _SLICE_S
-        assert counts
+        shapes, deadline = self.shapes, time.perf_counter() + _SLICE_S
+        assert shapes
         while self._batch and time.perf_counter() < deadline:
             skill, text = self._batch.popleft()
             if digest := self.known.get(skill.stamp):
-                self.known[skill.stamp] = Digest(counts.of(skill, text), digest.words)
+                self.known[skill.stamp] = Digest(shapes.steps_of(skill, text), digest.words)
         if not self._batch:
             self._idle.stop()
             # After each batch, so that closing early does not mean starting over.
-            self._go_on() if self._page.read_only else self._page.background.run(counts.save, lambda _: self._go_on())
+            self._go_on() if self._page.read_only else self._page.background.run(shapes.save, lambda _: self._go_on())
         elif deadline - self._announced_at > _ANNOUNCE_S:
             self._announce()
 

@@ -116,7 +116,8 @@ class SkillsPage(ThreadPage):
         if skill and shown and shown.skill == skill and self.canvas.key == skill.id:
             self._dress(shown)
         elif skill:
-            work = partial(load, self._document(skill), self.skills, step)
+            known = self.digester.shapes.get(skill.stamp) if self.digester.shapes else None
+            work = partial(load, self._document(skill), self.skills, step, known)
             self.background.run(work, partial(self._draw, step), key="skill")
         elif not self.unfinished_work():
             self._show_other()

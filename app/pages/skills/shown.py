@@ -13,7 +13,7 @@ from engine.home.skills import Skill, SkillSet
 from engine.home.skills.digests import Digest
 from engine.home.skills.document import SkillDocument, StepDocument
 from engine.home.skills.memory import Memory
-from engine.home.skills.steps import Step, Workflow, parse_workflow
+from engine.home.skills.steps import Shape, Step, Workflow, parse_workflow
 from widgets.canvas import Card
 from widgets.item_list import Item
 
@@ -37,7 +37,7 @@ class Shown(Struct, frozen=True):
     """Where the step that is open has got to."""
 
 
-def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | None) -> Shown:
+def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | None, known: Shape | None) -> Shown:
     text, unreadable, followed = "", "", None
     try:
         text = document.read()
@@ -46,7 +46,7 @@ def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | No
     if open_step:
         # A copy, since the open panel uses the other on its own thread.
         followed = copy(open_step).index_in(text)
-    workflow = parse_workflow(text, skills.names, document.skill.name)
+    workflow = parse_workflow(text, skills.names, document.skill.name, known)
     return Shown(document.skill, text, workflow, document.why_locked(), unreadable, followed)
 
 

@@ -7,7 +7,7 @@ from engine.home.profiles import Home
 from engine.home.skills.document import read_skill
 from engine.home.skills.memory import Memory
 from engine.home.skills.model import Skill
-from engine.home.skills.steps import count_steps
+from engine.home.skills.steps import Shape, shape_of
 
 
 class Digest(NamedTuple):
@@ -29,10 +29,11 @@ def search_words(text: str) -> str:
     return " ".join(set(text.casefold().split()))
 
 
-class StepCounts(Memory[int]):
+class Shapes(Memory[Shape]):
     def __init__(self, home: Home) -> None:
-        super().__init__(home, "steps", int)
+        super().__init__(home, "shapes", Shape)
 
-    def of(self, skill: Skill, text: str | None = None) -> int:
-        known = self.get(skill.stamp)
-        return self.put(skill.stamp, count_steps(text_of(skill) if text is None else text)) if known is None else known
+    def steps_of(self, skill: Skill, text: str | None = None) -> int:
+        return (
+            self.get(skill.stamp) or self.put(skill.stamp, shape_of(text_of(skill) if text is None else text))
+        ).steps

@@ -29,7 +29,7 @@ class Memory(Generic[Fact]):
     def get(self, stamp: Stamp) -> Fact | None:
         if (fact := self._known.get(stamp)) is not None:
             self._used[stamp] = fact
-        return fact
+        return self._used.get(stamp)
 
     def put(self, stamp: Stamp, fact: Fact) -> Fact:
         self._used[stamp] = fact

@@ -11,6 +11,8 @@ from engine.home.skills.frontmatter import body_offset, with_line_feeds
 _LOOKED_AT = 60
 """Block structure shows at the start of a line, and the parser's time goes by the character."""
 _TAG = re.compile(r'<(/?)([a-z][\w-]{3,40})( name="([^"]*)")?[^<>]{0,200}>\s*')
+Fence = tuple[int, int, str]
+"""Start, end and language, at any depth."""
 
 
 class Section(Struct, eq=False):
@@ -36,20 +38,14 @@ class Block(Struct):
     """Where each list item or table row starts and ends."""
 
 
-class Outline:
+class Lines:
     def __init__(self, text: str) -> None:
         text = with_line_feeds(text)
         # Text pasted from a web page or a word processor brings no-break spaces.
         lines = text.removeprefix("\ufeff").replace("\xa0", " ").split("\n")
         self.lines = [line.removesuffix("\r") for line in lines]
         self.first = text.count("\n", 0, body_offset(text))
-        self.document = Section("", 0, self.first, len(self.lines))
-        self.sections: list[Section] = []
-        self.blocks: list[Block] = []
-        self.fences: list[tuple[int, int, str]] = []
-        """Start, end and language, at any depth."""
         self._tags_to_headings()
-        self._read(_parser().parse("\n".join(map(_shortened, self.lines[self.first :]))))
 
     def text(self, start: int, end: int) -> str:
         return "\n".join(self.lines[start:end])
@@ -62,16 +58,24 @@ class Outline:
 
     def _tags_to_headings(self) -> None:
         """Some skills are divided by tags such as <process>, in which Markdown would see no lists."""
-        from markdown_it.common.html_blocks import block_names
-
         divided = fenced = False
         for number, line in enumerate(self.lines[self.first :], self.first):
             if line.startswith("## ") and not divided:
                 return
             fenced ^= line.lstrip().startswith(("```", "~~~"))
-            if not fenced and (tag := _TAG.fullmatch(line)) and tag[2] not in block_names:
+            if not fenced and (tag := _TAG.fullmatch(line)) and not _is_html(tag[2]):
                 title = re.sub("[_-]", " ", tag[4] or tag[2]).capitalize()
                 self.lines[number], divided = "" if tag[1] else f"{'###' if tag[3] else '##'} {title}", True
+
+
+class Outline(Lines):
+    def __init__(self, text: str) -> None:
+        super().__init__(text)
+        self.document = Section("", 0, self.first, len(self.lines))
+        self.sections: list[Section] = []
+        self.blocks: list[Block] = []
+        self.fences: list[Fence] = []
+        self._read(_parser().parse("\n".join(map(_shortened, self.lines[self.first :]))))
 
     def _read(self, tokens: list[Any]) -> None:
         current = self.document
@@ -93,6 +97,12 @@ class Outline:
                 self.blocks.append(Block(kind, start, end, current, []))
             elif (kind, token.level) in (("list_item", 1), ("tr", 2)):
                 self.blocks[-1].items.append((start, end))
+
+
+def _is_html(tag: str) -> bool:
+    from markdown_it.common.html_blocks import block_names
+
+    return tag in block_names
 
 
 def _shortened(line: str) -> str:

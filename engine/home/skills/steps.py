@@ -1,18 +1,16 @@
 """A skill as a procedure of steps, or as a reference of sections."""
 
 import re
+import zlib
 from bisect import bisect_left
 from collections.abc import Collection
 from itertools import takewhile
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from msgspec import Struct
 
-from engine.home.skills.outline import Outline, plain
+from engine.home.skills.outline import Fence, Lines, Outline, plain
 from engine.storage.redact import redact
-
-if TYPE_CHECKING:
-    from engine.home.skills.runs import Entry, Run
 
 RULES = {
     "step-headings": "Headings that count steps or phases",
@@ -33,6 +31,7 @@ _RULE_OF_FORM = {
     "fence": "fenced-list",
     "table": "numbered-table",
 }
+_HEADED = ("step-headings", "numbered-headings", "subsections", "sections")
 _PROGRAMS = frozenset(
     "bash sh shell zsh fish console terminal powershell pwsh ps1 bat cmd python py python3 javascript js node "  # noqa: SIM905
     "typescript ts ruby perl php go rust sql r lua applescript".split()
@@ -76,59 +75,71 @@ class Workflow(Struct, frozen=True):
         return self.steps or self.sections
 
 
-def count_steps(text: str) -> int:
-    """0 for a reference skill."""
-    run = _procedure(Outline(text))
-    return len(run.entries) if run else 0
+class Shape(Struct, frozen=True, array_like=True):
+    """Where a text's parts are. Finding that is most of the work, so it is worth remembering."""
+
+    checksum: int
+    rule: str
+    parts: list[tuple[int, int, str]]
+    """Start, end and the masked first line of each."""
+    fences: list[Fence]
+
+    @property
+    def steps(self) -> int:
+        """0 for a reference skill."""
+        return 0 if self.rule in ("sections", "whole") else len(self.parts)
 
 
-def parse_workflow(text: str, other_skills: Collection[str] = (), own_name: str = "") -> Workflow:
-    """Labels and details have their secrets masked. With the names of other skills, more calls are recognised."""
-    from engine.home.skills.runs import Entry
-
-    outline = Outline(text)
-
-    def described(entries: list[Entry], headed: bool) -> tuple[Step, ...]:
-        return tuple(_describe(outline, entry, headed, other_skills, own_name) for entry in entries)
-
-    if run := _procedure(outline):
-        worded = run.form == "headings" and run.entries[0].word
-        rule = "step-headings" if worded else _RULE_OF_FORM.get(run.form, run.form)
-        return Workflow("procedure", rule, described(run.entries, run.form in ("headings", "subsections")))
-    sections = [section for section in outline.sections if section.parent is outline.document]
-    if len(sections) == 1:
-        sections = [section for section in outline.sections if section.parent is sections[0]] or sections
-    entries = [Entry(section.start, section.end, section.title, section) for section in sections]
-    start = next((n for n in range(outline.first, len(outline.lines)) if outline.lines[n].strip()), None)
-    if entries or start is None:
-        return Workflow("reference", "sections" if entries else "whole", sections=described(entries, True))
-    whole = Entry(start, len(outline.lines), outline.lines[start], outline.document)
-    return Workflow("reference", "whole", sections=described([whole], False))
-
-
-def _procedure(outline: Outline) -> "Run | None":
+def shape_of(text: str) -> Shape:
     # Its patterns take long to compile, and a listing does not need them.
     from engine.home.skills.judging import Judge
 
-    return Judge(outline).procedure()
+    outline = Outline(text)
+    if run := Judge(outline).procedure():
+        worded = run.form == "headings" and run.entries[0].word
+        rule = "step-headings" if worded else _RULE_OF_FORM.get(run.form, run.form)
+        parts = [(entry.start, entry.end, entry.text) for entry in run.entries]
+    else:
+        sections = [section for section in outline.sections if section.parent is outline.document]
+        if len(sections) == 1:
+            sections = [section for section in outline.sections if section.parent is sections[0]] or sections
+        rule, parts = "sections" if sections else "whole", [(each.start, each.end, each.title) for each in sections]
+        filled = (n for n in range(outline.first, len(outline.lines)) if outline.lines[n].strip())
+        if not parts and (start := next(filled, None)) is not None:
+            parts = [(start, len(outline.lines), outline.lines[start])]
+    return Shape(_checksum(text), rule, [(start, end, redact(line)) for start, end, line in parts], outline.fences)
 
 
-def _describe(outline: Outline, entry: "Entry", headed: bool, others: Collection[str], own_name: str) -> Step:
-    end = outline.trimmed(entry.start, entry.end)
-    fences = outline.fences[bisect_left(outline.fences, (entry.start,)) : bisect_left(outline.fences, (end,))]
+def parse_workflow(
+    text: str, other_skills: Collection[str] = (), own_name: str = "", known: Shape | None = None
+) -> Workflow:
+    """Labels and details have their secrets masked. With the names of other skills, more calls are recognised."""
+    shape, lines = known if known and known.checksum == _checksum(text) else shape_of(text), Lines(text)
+    parts = tuple(_describe(lines, shape, part, other_skills, own_name) for part in shape.parts)
+    return Workflow("procedure", shape.rule, parts) if shape.steps else Workflow("reference", shape.rule, (), parts)
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+def _describe(outline: Lines, shape: Shape, part: tuple[int, int, str], others: Collection[str], own_name: str) -> Step:
+    (first, end, opening), headed = part, shape.rule in _HEADED
+    end = outline.trimmed(first, end)
+    fences = shape.fences[bisect_left(shape.fences, (first,)) : bisect_left(shape.fences, (end,))]
     fenced = {line for start, stop, _ in fences for line in range(start, stop)}
-    rest = _gist([outline.lines[n].strip() for n in range(entry.start + 1, end) if n not in fenced], headed)
+    rest = _gist([outline.lines[n].strip() for n in range(first + 1, end) if n not in fenced], headed)
     # Masked before any cut, which could leave part of a secret that no longer looks like one.
     if headed:
-        label, detail = plain(redact(entry.text)), plain(redact(rest)[:1000])
+        label, detail = plain(opening), plain(redact(rest)[:1000])
     else:
-        label, detail = _lead(redact(f"{entry.text} {rest}")[:1200])
+        label, detail = _lead(redact(f"{opening} {rest}")[:1200])
     programs = [
         outline.text(start + 1, stop - 1)
         for start, stop, language in fences
         if language in _PROGRAMS or (not language and _COMMAND.match(outline.text(start + 1, start + 2)))
     ]
-    whole = outline.text(entry.start, end)
+    whole = outline.text(first, end)
     named = [next(filter(None, groups)) for groups in _CALLS.findall(whole)]
     mentioned = [name for groups in _MENTIONS.findall(whole) if (name := "".join(groups)) in others]
     # A single word, such as "plan", is too often something else.
@@ -137,9 +148,9 @@ def _describe(outline: Outline, entry: "Entry", headed: bool, others: Collection
     calls = [name for name in dict.fromkeys(calls) if name != own_name]
     runs_inline = any(_COMMAND.match(code) or "scripts/" in code for code in _RUNS_INLINE.findall(whole))
     return Step(
-        entry.start + 1,
+        first + 1,
         end,
-        _cut(label, 80) or f"Line {entry.start + 1}",
+        _cut(label, 80) or f"Line {first + 1}",
         "skill" if calls else "script" if programs or runs_inline else "prompt",
         _cut(detail or (" ".join(redact(outline.text(*fences[0][:2])).split("\n")[1:-1]) if fences else ""), 200),
         tuple(calls),

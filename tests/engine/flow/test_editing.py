@@ -88,3 +88,8 @@ def test_a_moved_wire_keeps_its_turn_at_a_merge(workspace):
     flow = build(dict.fromkeys("abc", "input.text") | {"m": "logic.merge"}, "a.text m.value", "b.text m.value")
     ops = [{"op": "connect", "from": "c.text", "to": "m.value", "edge": "e0"}, {"op": "remove_node", "node": "a"}]
     assert [edge.source for edge in apply_ops(flow, ops, workspace.catalog).flow.edges] == ["c", "b"]
+
+
+def test_one_and_true_are_different_settings():
+    one, true, again = (build({"n": ("input.json", {"value": value})}) for value in (1, True, 1))
+    assert one.same_content(again) and not one.same_content(true)

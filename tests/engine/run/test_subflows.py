@@ -149,6 +149,22 @@ def test_no_selection_among_branches_changes_the_result(workspace, word):
     assert made >= {("if",), ("yes",), ("if", "yes", "no"), ("if", "yes", "no", "first")}
 
 
+def test_a_merge_of_only_some_branches_may_not_gate_a_selection(workspace):
+    nodes = {
+        "in": ("input.text", {"value": "c"}),
+        "switch": ("logic.switch", {"cases": ["a", "b"]}),
+        "some": "logic.merge",
+        "after": "output.preview",
+        "always": "output.preview",
+    }
+    wires = ("in.text switch.value", "switch.case1 some.value", "switch.case2 some.value", "some.value after.value")
+    wires += ("in.text always.value",)
+    with pytest.raises(InvalidInput, match="would be skipped"):
+        extract(workspace.catalog.graph(build(nodes, *wires)), ["after", "always"], "Part", workspace.catalog)
+    whole = workspace.catalog.graph(build(nodes, *wires, "switch.default some.value"))
+    assert extract(whole, ["after", "always"], "Part", workspace.catalog).flow.nodes.keys() >= {"after", "always"}
+
+
 @pytest.mark.parametrize(
     ("chosen", "message"), [(["each", "title"], "loop in two"), (["title", "all"], "lies between")]
 )

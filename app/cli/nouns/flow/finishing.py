@@ -29,6 +29,8 @@ def resume(options: Options, console: Console) -> int:
             raise InvalidInput(f"Run {options.run} is not a run of {options.file}.")
     decisions: dict[str, Decision] = dict.fromkeys(options.repeat, "repeat")
     decisions |= dict.fromkeys(options.done, "done")
+    if decisions and console.by_agent:
+        raise Refused("Only the user can say whether such a call had its effect.")
     try:
         run = workspace.prepare_resume(options.run, flow, decisions, person_present=console.has_person)
     except UnknownOutcomes as error:

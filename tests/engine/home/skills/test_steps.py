@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.home.skills.steps import parse_workflow
+from engine.home.skills.steps import parse_workflow, shape_of
 from tests.support.skills import PROCEDURE, skill_text
 
 PROCEDURES = {
@@ -166,3 +166,11 @@ def test_tags_divide_a_skill_that_has_no_headings():
 def test_wide_digits_count_as_a_list_does():
     text = "# 俳句\n\n## やり方\n\n１．季語を選ぶ\n\n２．五七五にする\n\n３．読み直す\n"
     assert [step.line for step in parse_workflow(text).steps] == [5, 7, 9]
+
+
+def test_a_remembered_shape_is_used_only_for_its_own_text():
+    text = "# Deploy\n\n## Steps\n\n1. Build it.\n2. Test it with MY_API_KEY=abcd1234.\n3. Ship it.\n"
+    shape, moved = shape_of(text), text.replace("## Steps", "Read this first.\n\n## Steps")
+    assert shape.steps == 3 and "abcd1234" not in str(shape)
+    assert parse_workflow(text, known=shape) == parse_workflow(text)
+    assert [step.line for step in parse_workflow(moved, known=shape).steps] == [7, 8, 9]
