@@ -90,7 +90,6 @@ def test_a_bundled_skill_is_edited_updated_and_its_cron_repointed(
 
     push(user, "Edit your copy", page.view)
     user.until(lambda: skills.isVisible() and skills.shown.skill.name == "sl-ours")
-    user.press("ctrl+e")
     user.until(lambda: skills.file_panel and skills.file_panel.mode == "edit")
     user.press("ctrl+Home", *["Down"] * 5, "End")
     user.type(" Mine.")
@@ -120,6 +119,20 @@ def test_a_bundled_skill_is_edited_updated_and_its_cron_repointed(
     push(user, "Undo", page.banners)
     user.until(lambda: not page.working and not page.detail.layer.repointed)
     assert read_jobs(workspace.home).find(job_id).skills == ("deploy",)
+
+
+def test_edit_your_copy_opens_the_editor_whether_or_not_the_skill_is_on_show(bench, open_window, user):
+    bench.start()
+    window = open_window("layers")
+    page = window.page
+    for _ in range(2):
+        window.go("layers")
+        state(user, page, "Up to date")
+        user.press("ctrl+e")
+        panel = user.until(lambda: window.page_id == "skills" and window.page.file_panel)
+        user.until(lambda panel=panel: panel.mode == "edit")
+        assert panel.target.title == "sl-mine/SKILL.md"
+        panel.cancel()
 
 
 def test_an_edit_in_place_moves_into_a_layer(shipped, home, workspace, open_window, user):

@@ -110,7 +110,11 @@ class Workflow:
 
     @action("layers.edit", "Edit your copy", "Ctrl+E", icon="pencil-simple", when="has_copy")
     def edit(self) -> None:
-        self._page.shell.go("skills", self._detail.layer.preferred)
+        from app.pages.skills.page import SkillsPage
+
+        skills = self._page.shell.go("skills")
+        assert isinstance(skills, SkillsPage)
+        skills.edit_skill(self._detail.layer.preferred)
 
     @action("layers.checkpoint", "Make a checkpoint", "Ctrl+S", icon="flag", when="has_copy")
     def checkpoint(self) -> None:

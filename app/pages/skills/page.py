@@ -47,6 +47,7 @@ class SkillsPage(ThreadPage):
         self._surveys: list[Any] = []
         self._dressed_for: object = None
         self._sections: list[QWidget] = []
+        self._to_edit = ""
         self.views.setTabText(0, "Workflow")
         self.tabs = LazyTabs(self.views)
         self.about = Details(shell.go)
@@ -90,6 +91,12 @@ class SkillsPage(ThreadPage):
     def show_file(self) -> EditPanel | None:
         self.show_view(FILE_VIEW)
         return self.file_panel
+
+    def edit_skill(self, skill_id: str) -> None:
+        """Opens its SKILL.md for editing, as soon as it is on show."""
+        self._to_edit = skill_id
+        self.show_target(skill_id)
+        self._edit_if_asked()
 
     def read(self) -> _Found:
         skills = scan_skills(self.home, remember=not self.read_only)
@@ -220,6 +227,12 @@ class SkillsPage(ThreadPage):
         if isinstance(self.panel, EditPanel) and self._open_step:
             self.panel.retarget(self._step_target(shown, self._open_step))
         self.commands.refresh()
+        self._edit_if_asked()
+
+    def _edit_if_asked(self) -> None:
+        if self.shown and self.shown.skill.id == self.current == self._to_edit:
+            self._to_edit = ""
+            self.commands["skill.edit"].trigger()
 
     def _show_other(self) -> None:
         """A row that a feature added."""
