@@ -58,6 +58,7 @@ def test_browse_search_and_follow_links(ship, open_window, user):
     window.go("skills", "ship")
     view = showing(user, page, "ship").about.used_by.list.view
     user.qtbot.wait(50)
+    user.until(lambda: page.about.used_by.height() == page.about.used_by.sizeHint().height())
     user.click(view.viewport().mapToGlobal(view.visualRect(view.model().index(0)).center()))
     user.until(lambda: window.page_id == "crons" and window.page.current == "j1")
 

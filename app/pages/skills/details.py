@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.pages.skills.shown import MAX_CARDS, Shown
 from app.threads.cards import masked
@@ -26,6 +26,8 @@ class Links(Section):
         self.list, self._empty = ItemList(title, row_height=_ROW), label(when_empty, "muted", wrap=True)
         super().__init__(title, self.list, self._empty)
         self.list.search.hide()
+        # A fixed height alone would still draw the inspector's spare room into this section.
+        self.list.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.list.view.clicked.connect(self.list.activate)
         self.list.activated.connect(lambda link: go(*link.split(":", 1)))
 
