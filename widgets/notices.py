@@ -70,7 +70,8 @@ class Toast(QLabel):
         room = self.window().rect()
         self.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room.width() - 120))
         self.adjustSize()
-        self.move((room.width() - self.width()) // 2, room.height() - self.height() - Space.XL)
+        # Above the row of buttons at the foot of a page, where Undo save appears at the same moment.
+        self.move((room.width() - self.width()) // 2, room.height() - self.height() - 3 * Space.XL)
         self.show()
         self.raise_()
         self._timer.start()
