@@ -15,7 +15,7 @@ from tests.support.scratch import scratch_machine
 HERE = Path(__file__).parent
 areas = sys.argv[1:] or sorted(path.stem for path in HERE.glob("[!_]*.py") if "\ndef measure(" in path.read_text())
 if len(areas) > 1:
-    sys.exit(max(subprocess.run([sys.executable, "-m", __package__, area]).returncode for area in areas))
+    sys.exit(max(abs(subprocess.run([sys.executable, "-m", __package__, area]).returncode) for area in areas))
 
 for package in ("app", "engine", "widgets"):
     compileall.compile_dir(HERE.parents[1] / package, quiet=1)

@@ -20,7 +20,7 @@ parser.add_argument("--theme", default="light")
 parser.add_argument("--size", default="1440x860")
 options = parser.parse_args()
 areas = options.areas or sorted(
-    p.stem for p in Path(__file__).parent.glob("[!_]*.py") if "\ndef take(" in p.read_text()
+    p.stem for p in Path(__file__).parent.glob("[!_]*.py") if "def take(" in p.read_text()
 )
 if len(areas) > 1:
     command = [
@@ -31,7 +31,7 @@ if len(areas) > 1:
         f"--theme={options.theme}",
         f"--size={options.size}",
     ]
-    sys.exit(max(subprocess.run([*command, area]).returncode for area in areas))
+    sys.exit(max(abs(subprocess.run([*command, area]).returncode) for area in areas))
 
 folder = options.into.absolute()
 with scratch_machine():
