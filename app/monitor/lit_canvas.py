@@ -6,6 +6,7 @@ from PySide6.QtCore import QRect, QRectF, Qt
 from PySide6.QtGui import QPainter
 
 from widgets.canvas import Canvas, CardState
+from widgets.painting import contained
 from widgets.theme import colour, status_look
 
 _REACH, _RADIUS = 8, 18
@@ -17,6 +18,7 @@ class LitCanvas(Canvas):
         super().show_states(states)
         self.viewport().update()
 
+    @contained
     def drawBackground(self, painter: QPainter, area: QRectF | QRect) -> None:
         super().drawBackground(painter, area)
         reached = QRectF(area).adjusted(-_REACH, -_REACH, _REACH, _REACH)

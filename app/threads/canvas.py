@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 from app.editing.placing import show_whole
 from widgets.canvas import Canvas, Card, CardState
 from widgets.canvas.card_layout import HEADER, WIDTH
+from widgets.painting import contained
 from widgets.theme import colour
 
 _ACROSS, _DOWN, _STACKED = 44, 48, 16
@@ -80,6 +81,7 @@ class ThreadCanvas(Canvas):
         self._just_clicked = False
         super().keyPressEvent(event)
 
+    @contained
     def drawBackground(self, painter: QPainter, area: QRectF | QRect) -> None:
         super().drawBackground(painter, area)
         painter.save()

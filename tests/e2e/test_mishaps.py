@@ -11,6 +11,8 @@ from app.startup import report_exceptions
 from engine.storage.files import read_json
 from tests.support.flows_page import GREETING, finished, opened
 from tests.support.hermes import REPO
+from widgets.canvas.camera import Camera
+from widgets.canvas.card_painter import CardPainter
 
 
 @pytest.mark.qt_no_exception_capture
@@ -33,6 +35,23 @@ def test_an_unexpected_exception_is_logged_and_shown_and_work_survives(open_wind
     assert "sk-abcdefghijklmnopqrstuvwx" not in said + logged
     user.press("ctrl+s")
     user.until(lambda: workspace.library.get(session.flow.id).description == "not saved yet")
+
+
+@pytest.mark.parametrize(("owner", "method"), [(CardPainter, "paint"), (Camera, "drawBackground")])
+def test_a_fault_in_painting_the_canvas_is_reported_once(open_window, user, workspace, monkeypatch, owner, method):
+    _, _, _, canvas = opened(open_window, user, GREETING, workspace)
+    reports, fault = [], type("PaintFault", (Exception,), {})
+
+    def broken(*_):
+        raise fault
+
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "excepthook", lambda kind, *_: reports.append(kind))
+        patch.setattr(owner, method, broken)
+        for factor in (1.1, 1.2):
+            canvas.zoom_by(factor)
+            canvas.grab()
+    assert reports == [fault]
 
 
 def test_a_full_disk_refuses_the_save_and_keeps_the_edit(open_window, user, workspace, monkeypatch):

@@ -10,6 +10,7 @@ from widgets.canvas.card_layout import PAD, WIDTH, Block, lay_out, port_y
 from widgets.canvas.card_painter import CardPainter
 from widgets.canvas.data import Card, CardState, PortRef
 from widgets.canvas.nodegraph import AbstractNodeItem
+from widgets.painting import contained
 
 PORT_REACH = 12
 
@@ -82,6 +83,7 @@ class CardItem(AbstractNodeItem):
     def boundingRect(self) -> QRectF:
         return self._bounds
 
+    @contained
     def paint(self, painter: QPainter, option: Any, widget: QWidget | None = None) -> None:
         CardPainter(painter, self).paint(
             self.scene().viewer().zoom if self.cacheMode() != self.CacheMode.NoCache else 1

@@ -11,6 +11,7 @@ from widgets.canvas.board import Board
 from widgets.canvas.camera import MIN_ZOOM, Camera
 from widgets.canvas.card_painter import DISTANT_ZOOM
 from widgets.canvas.data import Card, CardState, Frame, Wire
+from widgets.painting import contained
 from widgets.theme import themes
 
 OVERVIEW_ZOOM = 0.26
@@ -77,6 +78,7 @@ class Surface(Camera):
     def extent(self) -> QRectF:
         return functools.reduce(QRectF.united, (area for _, area in self.board.frame_areas()), self.board.bounds())
 
+    @contained
     def drawBackground(self, painter: QPainter, area: QRectF | QRect) -> None:
         super().drawBackground(painter, area)
         if self.board.frames:
