@@ -9,7 +9,8 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-_TICK_MS = 300
+_TICK_MS = 450
+_GATHER_MS = 200
 # Reading a database or taking a lock touches these.
 _NOISE = ("-shm", ".lock", ".tmp", ".pyc")
 
@@ -78,7 +79,7 @@ def _ticks(trees: list[Path], stop: threading.Event) -> Iterator[set[str]]:
             for changes in watchfiles.watch(
                 *trees,
                 watch_filter=None,
-                debounce=_TICK_MS,
+                debounce=_GATHER_MS,
                 rust_timeout=_TICK_MS,
                 yield_on_timeout=True,
                 stop_event=stop,

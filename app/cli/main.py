@@ -1,7 +1,6 @@
 """The `clew` command. It imports only the noun that was asked for, to start quickly."""
 
 import argparse
-import gc
 import importlib
 import io
 import os
@@ -67,8 +66,6 @@ def _parse(arguments: list[str], console: Console) -> argparse.Namespace:
 def run() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # A full collection stops every thread, for 100 ms or more once a large flow is loaded.
-    gc.set_threshold(10_000)
     status = main(sys.argv[1:])
     try:
         sys.stdout.flush()

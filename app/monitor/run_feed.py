@@ -18,7 +18,7 @@ from engine.run.watch import Overview, RunWatch
 from engine.storage.redact import redact
 from engine.workspace import Workspace
 
-_WATCHED_S, _UNWATCHED_S, _AFTER_A_FAULT_S = 0.08, 0.5, 2
+_WATCHED_S, _UNWATCHED_S, _AFTER_A_FAULT_S = 0.08, 1, 2
 _BUDGET_S = 0.004
 _CHUNK = 500
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import dask
 import dask.threaded
 
+import app  # noqa: F401  For the collector's setting, which every `clew` process has.
 from engine.flow.library import write_flow
 from engine.home.profiles import find_home
 from engine.run.options import RunOptions
@@ -64,7 +65,7 @@ def by_dask(get, graph):
     return (time.perf_counter() - began) * 1000, value
 
 
-def medians(*trials, rounds=9, warm_up=3):
+def medians(*trials, rounds=15, warm_up=3):
     """A trial is a function that gives its time and its value, and the value that is right. They take turns."""
     times = [[] for _ in trials]
     for _ in range(warm_up + rounds):
@@ -92,7 +93,7 @@ def throughput(workspace):
             ):
                 yield Figure(title, ours, baseline=peer, baseline_name=name, times_better=goal)
             usual, tenfold = medians(
-                (partial(by_clew, workspace, flow), value), (partial(by_clew, workspace, large), large_value), warm_up=1
+                (partial(by_clew, workspace, flow), value), (partial(by_clew, workspace, large), large_value), rounds=21
             )
             yield Figure("The same at ten times the size", tenfold / usual, "× the time", at_most=12)
 

@@ -78,7 +78,7 @@ def _replays(workspace, steps):
     def by_agent():
         assert for_agents.run_routine(workspace, routine.name)["ok"]
 
-    calls, ours, agents = side_by_side(bare, replayed, by_agent)
+    calls, ours, agents = side_by_side(bare, replayed, by_agent, repeats=41 if steps < 100 else 15)
     yield Figure(f"What replay adds to the bare bridge call, per step of {steps}", (ours - calls) / steps, at_most=1)
     yield Figure(f"The agent tool run_routine, {steps} steps", agents)
 

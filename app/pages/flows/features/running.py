@@ -22,6 +22,8 @@ from widgets.theme import set_icon
 if TYPE_CHECKING:
     from app.pages.flows.editor import Editor
 
+_LIVE_POLL_MS, _IDLE_POLL_MS = 100, 800
+
 
 class Running(Feature):
     order = 45
@@ -37,7 +39,7 @@ class Running(Feature):
         editor.main_tools.addWidget(self.button)
         self.calls = 0
         """How many nodes the next run would have call a model or a tool."""
-        self._poll = QTimer(self, interval=500)
+        self._poll = QTimer(self, interval=_IDLE_POLL_MS)
         self._poll.timeout.connect(self._follow)
         self._poll.start()
         editor.session_changed.connect(lambda: QTimer.singleShot(0, self, self._follow))
@@ -167,7 +169,7 @@ class Running(Feature):
     def _follow(self) -> None:
         if self.editor.session and self.editor.isVisible():
             self.session.run.follow_store(self.session.flow.id)
-            self._poll.setInterval(100 if self.view and self.view.running else 500)
+            self._poll.setInterval(_LIVE_POLL_MS if self.view and self.view.running else _IDLE_POLL_MS)
 
 
 FEATURE = Running
