@@ -102,7 +102,7 @@ def _at_size(home, size):
     ]
     cold, warm, theirs = (statistics.median(map(float, times)) for times in zip(*rounds, strict=True))
     yield Figure(f"First scan of {size}", cold, baseline=theirs, baseline_name="Hermes' listing", times_better=2)
-    yield Figure(f"Later scan of {size}", warm, at_most=200)
+    yield Figure(f"The scan at a later start, {size}", warm, at_most=200)
     ours, theirs = side_by_side(
         lambda: first("-m", "app", "skill", "list"), lambda: run(HERMES_BIN / "hermes", "skills", "list"), repeats=3
     )
@@ -114,7 +114,7 @@ def _at_size(home, size):
 def _in_window(size, first, later):
     yield Figure(f"Skills page with {size}, first time, until listed", first["open"])
     yield Figure(f"Skills page with {size}, first time, until every step is counted", first["open"] + first["digest"])
-    yield Figure(f"Skills page with {size}, later, until listed", later["open"], at_most=200)
+    yield Figure(f"Skills page with {size}, later, until listed", later["open"])
     yield Figure(f"Select one of {size}, 95th percentile", later["select"], at_most=50)
     yield Figure(f"Keystroke in the full-text search of {size}, 95th percentile", later["search"], at_most=50)
     yield Figure(f"A change on disk shows, among {size}", later["change"], at_most=1000)

@@ -40,11 +40,11 @@ def node_types(services: Services) -> list[NodeType]:
             description="Calls a tool with exact arguments, in a working folder, and fails unless a checkpoint holds.",
             icon="check-square",
             inputs=lambda params: (
-                Port("cwd", "text", label="folder"),
+                Port("cwd", "text"),
                 Port("after"),
                 *(Port(name, "text", required=True) for name in params["parameters"]),
             ),
-            outputs=(Port("cwd", "text", label="folder"), Port("text", "text"), Port("result", "json")),
+            outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
             settings=_STEP_SETTINGS,
             summary=("arguments",),
             timeout_s=_STEP_TIMEOUT_S,
