@@ -23,6 +23,7 @@ from tests.support.flows import add_blocking_type, build
 
 SIZE = 1000
 _DOT = ("text.template", {"template": "{{text}}."})
+_THREADED = partial(dask.threaded.get, num_workers=8)
 _SLEEPS = (0.2, 0.01, 0.03, 0.06)
 _DASK_SCRIPT = """
 import dask.threaded
@@ -77,14 +78,13 @@ def medians(*trials, rounds=15, warm_up=3):
 
 
 def throughput(workspace):
-    threaded = partial(dask.threaded.get, num_workers=8)
     node_red.install()
     with node_red.node_red(SIZE) as by_node_red:
         for work, title in ((chain, "Chain of 1,000 templates"), (loop, "1,000 items through 3 templates")):
             (flow, graph, value), (large, _, large_value) = work(SIZE), work(10 * SIZE)
             ours, *peers = medians(
                 (partial(by_clew, workspace, flow), value),
-                (partial(by_dask, threaded, graph), value),
+                (partial(by_dask, _THREADED, graph), value),
                 (partial(by_dask, dask.get, graph), value),
                 (partial(by_node_red, work.__name__), value),
             )
@@ -92,19 +92,39 @@ def throughput(workspace):
                 ("dask.threaded.get", "dask.get", "Node-RED"), (4, None, 1), peers, strict=True
             ):
                 yield Figure(title, ours, baseline=peer, baseline_name=name, times_better=goal)
-            usual, tenfold = medians(
-                (partial(by_clew, workspace, flow), value), (partial(by_clew, workspace, large), large_value), rounds=21
-            )
+            # Checked once: reading back a result of 50 MB between rounds would slow the round after it.
+            assert by_clew(workspace, large)[1] == large_value
+            runs = ((workspace.prepare_run(each, RunOptions(fresh=True)) for each in (flow, large)) for _ in range(21))
+            rounds = [[run.execute().ms for run in pair] for pair in runs]
+            usual, tenfold = map(statistics.median, zip(*rounds, strict=True))
             yield Figure("The same at ten times the size", tenfold / usual, "× the time", at_most=12)
 
 
 def uneven_branches(workspace):
-    add_blocking_type(workspace, "test.sleep", lambda call: time.sleep(call.params["s"]) or {"value": "woke"})
+    """The critical path is the longest branch by the time that its sleeps really took."""
+    slept = [0] * 8
+
+    def sleep(row, step, _=None):
+        began = time.perf_counter()
+        time.sleep(_SLEEPS[(row + step) % 4])
+        slept[row] += (time.perf_counter() - began) * 1000
+        return "woke"
+
+    def over_the_path(run):
+        slept[:] = [0] * 8
+        ms, value = run()
+        return ms / max(slept), value
+
+    add_blocking_type(workspace, "test.sleep", lambda call: {"value": sleep(*call.params["place"])})
     keys = {(row, step): f"s{row}{step}" for row in range(8) for step in range(4)} | {(7, 3): "end"}
-    nodes = {key: ("test.sleep", {"s": _SLEEPS[(row + step) % 4]}) for (row, step), key in keys.items()}
-    flow = build(nodes, *(f"{keys[row, step - 1]}.value {key}.value" for (row, step), key in keys.items() if step))
-    [ms] = medians((partial(by_clew, workspace, flow, max_parallel=8), "woke"), rounds=5, warm_up=1)
-    yield Figure("8 uneven blocking branches", ms / 1000 / sum(_SLEEPS), "× the critical path", at_most=1.03)
+    before = {key: keys[row, step - 1] for (row, step), key in keys.items() if step}
+    nodes = {key: ("test.sleep", {"place": place}) for place, key in keys.items()}
+    flow = build(nodes, *(f"{source}.value {key}.value" for key, source in before.items()))
+    graph = {f"_{key}": (sleep, *place, key in before and f"_{before[key]}") for place, key in keys.items()}
+    graph["end"] = (min, [f"_{keys[row, 3]}" for row in range(8)])
+    runs = (partial(by_clew, workspace, flow, max_parallel=8), partial(by_dask, _THREADED, graph))
+    ours, theirs = medians(*((partial(over_the_path, run), "woke") for run in runs), rounds=9, warm_up=1)
+    yield Figure("8 uneven blocking branches", ours, "× the critical path", theirs, "dask.threaded.get", at_most=1.03)
 
 
 def whole_process():

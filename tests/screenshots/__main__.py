@@ -19,9 +19,7 @@ parser.add_argument("--into", type=Path, default=REPO / "docs" / "images")
 parser.add_argument("--theme", default="light")
 parser.add_argument("--size", default="1440x860")
 options = parser.parse_args()
-areas = options.areas or sorted(
-    p.stem for p in Path(__file__).parent.glob("[!_]*.py") if "def take(" in p.read_text()
-)
+areas = options.areas or sorted(p.stem for p in Path(__file__).parent.glob("[!_]*.py") if "def take(" in p.read_text())
 if len(areas) > 1:
     command = [
         sys.executable,
