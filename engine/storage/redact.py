@@ -10,6 +10,8 @@ from functools import cache, lru_cache
 from typing import Any
 
 MASK = "[REDACTED]"
+_SHORTEST = 7
+_known: list[str] = []
 
 _NAME = (
     r"(?i:(?:(?:(?<=api)|(?<=api[ _-])|(?<=access)|(?<=(?:access|secret)[ _-])|(?<=secret)"
@@ -17,7 +19,7 @@ _NAME = (
     r"|secret|token|pass(?:word|wd|phrase)|credentials?|authorization)"
     r"(?:[_-](?:v?\d{1,3}|base|value|prod|live|dev|test|old|new))?)"
 )
-_VARIABLE = r"(?<=_)(?:(?<=API_)KEYS|KEY|PASS|PWD|PAT|AUTH)"
+_VARIABLE = r"(?<=_)(?:(?<=API_)KEYS|KEY|SK|PASS|PWD|PAT|AUTH)"
 # Not inside a word. An escape such as \n, %20 or a terminal's colour ends in a letter and is no word.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[\dm)|(?<=[\[;]\d\dm))"
 _QUOTE = r"(?:\\{0,7}[\"'])"
@@ -62,7 +64,7 @@ _RULES = (
     (("pwd=",), rf"(?<=;)(?i:pwd)=(?!/|{_STANDS_IN})([^\s;\"']+)"),
     (("--",), rf"--(?=\w)[\w-]{{0,30}}?{_NAME}[ \t]+(?!-|[\"']?{_STANDS_IN})(?:{_QUOTED}|([^\s\"']{{6,}}))"),
     (
-        (*_NAME_WORDS, "pwd", "pat=", 'pat"'),
+        (*_NAME_WORDS, "pwd", "pat=", 'pat"', "sk=", 'sk"'),
         rf"(?:{_NAME}(?<![a-z])|{_VARIABLE})(?:=(?!=)|{_QUOTE}:[ \t]*(?={_QUOTE}))"
         rf"(?!{_QUOTE}?(?:{_STANDS_IN}|{_SCHEME})|{_CODE})(?:{_QUOTED}|{_WORD})",
     ),
@@ -86,11 +88,18 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern, re.ASCII)
 
 
+def mask_from_now_on(secret: str) -> None:
+    """For a value that is known to be secret, though nothing in its look says so."""
+    if len(secret) >= _SHORTEST and secret not in _known:
+        _known.append(secret)
+
+
 def secret_spans(text: str) -> list[tuple[int, int]]:
     """Where the secrets are, in order and without overlap."""
     # By way of ASCII, so that every character keeps its place.
     folded = text.encode("ascii", "replace").lower().decode()
     found = [span for word in _RULES_AT if word in folded for span in _secrets_at(word, text, folded)]
+    found += [match.span() for secret in _known if secret in text for match in re.finditer(re.escape(secret), text)]
     spans: list[tuple[int, int]] = []
     for start, end in sorted(found):
         if spans and start <= spans[-1][1]:
@@ -110,7 +119,7 @@ def _secrets_at(word: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
 
 
 def redact(text: str) -> str:
-    if len(text) < 7:
+    if len(text) < _SHORTEST:
         return text
     pieces, position = [], 0
     for start, end in secret_spans(text):

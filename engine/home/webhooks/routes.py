@@ -14,6 +14,7 @@ from engine.home.guarded import exact_text
 from engine.home.profiles import Home
 from engine.home.records import names_of, parse_records, text_of
 from engine.storage.files import MIB, read_text
+from engine.storage.redact import mask_from_now_on
 
 WEBHOOK_PATHS = ("webhook_subscriptions.json", "config.yaml", ".env")
 _NO_AUTH = "INSECURE_NO_AUTH"
@@ -107,13 +108,16 @@ def read_routes(home: Home) -> RouteSet:
 
 def _route(name: str, entry: dict[str, Any], static: bool, shadowed: bool, shared_secret: Any, address: str) -> Route:
     secret, filters = entry.get("secret", shared_secret), entry.get("filters") or []
+    description, prompt = text_of(entry.get("description")), text_of(entry.get("prompt"))
+    if isinstance(secret, str) and secret != _NO_AUTH and (secret in prompt or secret in description):
+        mask_from_now_on(secret)
     return Route(
         id=f"dynamic:{name}" if shadowed else name,
         name=name,
         static=static,
-        description=text_of(entry.get("description")),
+        description=description,
         events=names_of(entry.get("events")),
-        prompt=text_of(entry.get("prompt")),
+        prompt=prompt,
         skills=names_of(entry.get("skills")),
         script=text_of(entry.get("script") or "").strip(),
         deliver=text_of(entry.get("deliver") or "log"),

@@ -12,6 +12,12 @@ def test_list_show_and_edit_never_print_a_secret(clew, home):
         assert "hush" not in shown
 
 
+def test_a_secret_that_was_pasted_into_the_prompt_is_masked(clew, home):
+    write_routes(home, pr={"prompt": "Sign with plain-looking-words, then post.", "secret": "plain-looking-words"})
+    for command in (("list", "--json"), ("show", "pr")):
+        assert "Sign with [REDACTED], then post." in clew("webhook", *command).out
+
+
 def test_an_invalid_file_is_named_and_the_rest_is_listed(clew, home):
     write_routes(home, pr={})
     put(home / "config.yaml", "a: 1\nb: [\n")

@@ -22,6 +22,7 @@ SECRETS = [
     "OPENAI_KEY=«abcdefgh»; MYSQL_PWD=«root»; SECRET_KEY_BASE=«0123abcd»; API_KEY_2=«second»",
     '{"api_key": "«abcd1234»", "user": "ada"}',
     '{"FAL_KEY":"«abcd1234»"}',
+    'STRIPE_SK=«abcd1234» TASK=report {"CLERK_SK": "«abcd1234»"}',
     '{"accessToken":"«ab\\"cd»"}',
     '{"password": "«$ecr3t!»"}',
     '{\\"client_secret\\": \\"«abcd1234»\\"}',
