@@ -37,11 +37,15 @@ def bounded(value: Any, budget: int = MAX_RESULT_BYTES) -> Any:
     return value
 
 
+def secret_inputs(flow: Flow) -> dict[str, str]:
+    """By node id. An input titled Password or API key holds a secret whatever it looks like."""
+    inputs = (node for node in flow.nodes.values() if node.type == "input.text" and names_secret(node.title.strip()))
+    given = {node.id: str(node.params.get("value", "")).strip() for node in inputs}
+    return {key: text for key, text in given.items() if len(text) >= _SHORTEST_SECRET}
+
+
 def without_secret_inputs(value: Any, *flows: Flow) -> Any:
-    """An input titled Password or API key holds a secret whatever it looks like, and so does all that quotes it."""
-    inputs = (node for flow in flows for node in flow.nodes.values() if node.type == "input.text")
-    given = {str(node.params.get("value", "")).strip() for node in inputs if names_secret(node.title.strip())}
-    secrets = sorted((text for text in given if len(text) >= _SHORTEST_SECRET), key=len, reverse=True)
+    secrets = sorted({text for flow in flows for text in secret_inputs(flow).values()}, key=len, reverse=True)
 
     def hide(part: Any) -> Any:
         if isinstance(part, dict):

@@ -4,14 +4,13 @@ from collections.abc import Iterable, Iterator
 
 from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
+from engine.flow.interface import ASK_ME
 from engine.flow.model import Flow
 from engine.nodes.definition import Consent, NodeType
 from engine.run.runner import Run
 from engine.run.selection import is_pinned
 from engine.run.store import RunSetup
 from engine.workspace import Workspace
-
-_ASK_ME = "logic.ask"
 
 
 def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
@@ -43,15 +42,6 @@ def refuse_ungranted(workspace: Workspace, run: Run) -> None:
         )
 
 
-def refuse_answering(before: Flow, after: Flow) -> None:
-    """Raises if an agent's edit pins or bypasses an Ask me node, since either stands in for the answer."""
-    for key, node in after.nodes.items():
-        old = before.nodes.get(key)
-        pins, bypasses = node.pin not in (None, old and old.pin), node.bypassed and not (old and old.bypassed)
-        if node.type == _ASK_ME and (pins or bypasses):
-            raise Refused(f"{node.title or 'Ask me'} is the user's to answer, so only they can pin or bypass it.")
-
-
 def refuse_going_round(setup: RunSetup, flow: Flow) -> None:
     """Raises if resuming with an edited flow could deliver what the user was to be asked about first."""
     if setup.options.deliver and _asks(setup) and flow.revision != setup.flow.revision:
@@ -66,7 +56,7 @@ def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
 
 
 def _asks(setup: RunSetup) -> bool:
-    return any(node.type == _ASK_ME for node in setup.flow.nodes.values()) or any(map(_asks, setup.inner.values()))
+    return any(node.type == ASK_ME for node in setup.flow.nodes.values()) or any(map(_asks, setup.inner.values()))
 
 
 def _ungranted(workspace: Workspace, setup: RunSetup) -> Iterator[Vertex]:

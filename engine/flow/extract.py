@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow.graph import Graph, Vertex
-from engine.flow.interface import PREVIEW, RUN_FLOW, interface_of
+from engine.flow.interface import ASK_ME, PREVIEW, RUN_FLOW, interface_of
 from engine.flow.layout import COLUMN_PITCH
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.operations import Op
@@ -15,7 +15,7 @@ from engine.flow.spec import ERROR_PORT, Specs
 from engine.storage.files import new_id
 
 _INPUT_TYPES = {"text": "input.text", "number": "input.number"}
-_FORKS = ("logic.if", "logic.switch", "logic.ask")
+_FORKS = ("logic.if", "logic.switch", ASK_ME)
 End = tuple[str, str]
 
 

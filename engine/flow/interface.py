@@ -5,6 +5,7 @@ from msgspec import Struct
 from engine.flow.model import Flow
 from engine.flow.spec import Port, Specs
 
+ASK_ME = "logic.ask"
 PREVIEW = "output.preview"
 RUN_FLOW = "flow.run"
 

@@ -11,7 +11,7 @@ from engine.agent.describe import (
     node_for_agents,
     node_types_for_agents,
 )
-from engine.agent.reach import refuse_answering
+from engine.agent.edit_guards import check_edit
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.errors import ClewError, Conflict, InvalidInput
 from engine.flow.graph import Graph, Vertex
@@ -126,7 +126,7 @@ def flow_apply(
     if not start.nodes and not any("x" in op or "y" in op for op in ops):
         finishing.append({"op": "auto_layout"})
     edited = apply_ops(applied.flow, finishing, workspace.catalog).flow
-    refuse_answering(start, edited)
+    check_edit(workspace, start, edited)
     if base is None:
         saved = library.add(edited, "agent")
     else:

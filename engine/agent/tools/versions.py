@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from engine.agent.describe import flow_heading
-from engine.agent.reach import refuse_answering
+from engine.agent.edit_guards import check_edit
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, standing
 from engine.flow.versions import changes_between
@@ -31,7 +31,7 @@ def flow_restore(caller: Caller, flow: FlowName, revision: Annotated[int, about(
     """Save an earlier version of a flow as its newest. This ends what the user granted to the flow."""
     workspace = caller.workspace
     current = workspace.library.find(flow)
-    refuse_answering(current, workspace.library.versions.get(current.id, revision))
+    check_edit(workspace, current, workspace.library.versions.get(current.id, revision))
     restored = workspace.library.restore_version(current.id, revision, "agent")
     graph = workspace.catalog.graph(restored)
     return {"flow": flow_heading(graph)} | standing(workspace, graph)

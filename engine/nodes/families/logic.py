@@ -1,6 +1,7 @@
 """Branches and loops. The scheduler gives Merge, For each and Collect their special timing."""
 
 from engine.errors import InvalidInput
+from engine.flow.interface import ASK_ME
 from engine.flow.model import Params
 from engine.flow.spec import Port, Setting
 from engine.flow.values import to_json
@@ -131,7 +132,7 @@ def node_types(services: Services) -> list[NodeType]:
             compute=lambda params, inputs: inputs,
         ),
         NodeType(
-            id="logic.ask",
+            id=ASK_ME,
             title="Ask me",
             category="Logic",
             description="Shows a value and waits, also across a restart, until you approve, edit or reject it.",

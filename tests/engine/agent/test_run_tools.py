@@ -199,6 +199,9 @@ def test_the_value_of_an_input_titled_as_a_secret_is_masked_wherever_it_goes(wor
         flow_for_agents(workspace.catalog.graph(workspace.library.get(flow_id))),
     ]
     assert not any("error" in result or "horse" in json.dumps(result) for result in seen)
+    plain = {"op": "update_node", "node": "API key", "title": "Name"}
+    assert agent("flow_apply", flow=flow_id, ops=[plain])["code"] == "refused"
+    assert "error" not in agent("flow_apply", flow=flow_id, ops=[plain | {"params": {"value": "Ada Lovelace"}}])
 
 
 def test_only_so_many_run_at_once(workspace, agent):

@@ -95,9 +95,28 @@ def test_a_run_that_waited_is_delivered_to_its_own_jobs_targets_once_a_person_ap
     workspace.runs.signal(stopped := workspace.runs.recent()[0].id, "stop")
     agent = agent_of(workspace)
     assert [job["when"] for job in agent("flow_get", flow=flow.id)["schedules"]] == ["Every hour"] * 2
-    agent("flow_apply", flow=flow.id, ops=[{"op": "connect", "from": "draft.text", "to": "out.value"}])
+    agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "draft", "params": {"value": "Other"}}])
     assert "Only they can resume" in agent("flow_resume", run=stopped)["error"]
     assert "hermes gateway start" in automations_of(workspace, flow).warnings[0]
+
+
+def test_an_agent_wires_no_way_round_the_question_of_a_flow_that_runs_by_itself(sent, workspace):
+    nodes = {"draft": ("input.text", {"value": "Draft"}), "ask": "logic.ask", "out": "output.preview"}
+    inner, loose = (
+        workspace.library.add(build(nodes, "draft.text ask.value", "ask.approved out.value")) for _ in range(2)
+    )
+    outer = workspace.library.add(build({"sub": ("flow.run", {"flow": inner.id})}))
+    schedule_flow(workspace, outer.id, "every 1h", "all")
+    agent, past_it = agent_of(workspace), {"op": "connect", "from": "draft.text", "to": "out.value"}
+    for flow, op in (
+        (inner, past_it),
+        (inner, {"op": "remove_node", "node": "ask"}),
+        (outer, {"op": "update_node", "node": "sub", "params": {"flow": loose.id}}),
+        (outer, {"op": "update_node", "node": "sub", "bypass": True}),
+    ):
+        assert "asks the user first" in agent("flow_apply", flow=flow.id, ops=[op])["error"]
+        assert workspace.library.get(flow.id) == flow
+    assert agent("flow_apply", flow=loose.id, ops=[past_it])["flow"]["revision"] == 2
 
 
 def test_what_would_fail_at_night_is_refused_now(hermes, clew, workspace):
