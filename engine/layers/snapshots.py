@@ -42,9 +42,11 @@ class Snapshots:
     def put(self, tree: Tree) -> str:
         if not tree:
             return ""
-        digest = digest_of(tree)
+        # In one piece: beside a merge, each step of a thread waits its turn for the interpreter's lock.
+        data = b"".join(_parts(tree))
+        digest = hashlib.sha256(data).hexdigest()
         if not self._is_intact(digest):
-            write_atomic(self._folder / digest, b"".join(_parts(tree)))
+            write_atomic(self._folder / digest, data)
         return digest
 
     def get(self, digest: str, only: Collection[str] | None = None) -> Tree:

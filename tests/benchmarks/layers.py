@@ -70,15 +70,14 @@ def _clew(bench, *arguments):
 
 
 def _refresh_figures(bench, size):
-    def refresh():
+    def refresh(way):
         # Another edit each time, so that the new snapshots have to be written.
         for folder, rule in ((bench.skills / "sl-mine", "Rule 1."), (bench.source, "Rule 9.")):
             edit(folder, rule, f"{rule}.")
-        assert not bench.layers.refresh("Mine")["unresolved"]
+        assert not way("Mine")["unresolved"]
 
-    ours, command, git = side_by_side(
-        refresh, lambda: _clew(bench, "refresh", "Mine"), lambda: _git_merges(bench), repeats=3
-    )
+    ways = (bench.layers.refresh, partial(_clew, bench, "refresh"))
+    ours, command, git = side_by_side(*(partial(refresh, way) for way in ways), lambda: _git_merges(bench), repeats=3)
     yield Figure(f"Refresh 256 files of {size}, all changed on both sides", ours, "ms", git, "`git merge-file`", 2)
     yield Figure("The same with `clew layers refresh`, start included", command, "ms", git, "`git merge-file`")
 
