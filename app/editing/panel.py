@@ -15,7 +15,8 @@ from app.editing.placing import show_whole
 from app.editing.target import EditTarget
 from app.page import Page
 from engine.errors import explain
-from engine.home.guarded import ChangedOnDisk, Version, combined, refuse_masks
+from engine.home.guarded import ChangedOnDisk, Version, refuse_masks
+from engine.layers.text_merge import combined
 from engine.storage.redact import redact, secret_spans
 from widgets.code import CodeEditor
 from widgets.code.keys import KEY_EVENTS, Keys, take_key

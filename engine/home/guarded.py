@@ -97,16 +97,6 @@ def refuse_masks(old: str, new: str) -> None:
         raise Refused("The new text holds a mask in place of a secret. Start from the text with its secrets revealed.")
 
 
-def combined(base: str, mine: str, theirs: str) -> str | None:
-    """Two edits of one text together, or None if they touch the same lines."""
-    from merge3 import Merge3
-
-    groups = list(Merge3(base.splitlines(True), mine.splitlines(True), theirs.splitlines(True)).merge_groups())
-    if any(group[0] == "conflict" for group in groups):
-        return None
-    return "".join(line for group in groups for line in group[1])
-
-
 def _folder(history: Path, kind: str, ref: str) -> Path:
     return history / kind / hashlib.sha256(ref.encode()).hexdigest()[:24]
 

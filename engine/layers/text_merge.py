@@ -48,6 +48,12 @@ def merge_text(base: bytes, yours: bytes, theirs: bytes) -> list[Piece]:
     return [BOM_UTF8 + pieces[0], *pieces[1:]] if bom else pieces
 
 
+def combined(base: str, yours: str, theirs: str) -> str | None:
+    """Two edits of one text together, or None if they clash."""
+    pieces = merge_text(*(text.encode(errors="surrogatepass") for text in (base, yours, theirs)))
+    return None if clashes_in(pieces) else join(pieces, {}).decode(errors="surrogatepass")
+
+
 def merge_without_base(yours: bytes, theirs: bytes) -> list[Piece]:
     """Nothing tells an addition by one side from a deletion by the other, so every difference is a clash."""
     mine, other = Lines(yours), Lines(theirs)

@@ -5,10 +5,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from engine.home.guarded import VERSIONS_KEPT, ChangedOnDisk, GuardedWriter, combined, exact_text, versions
+from engine.home.guarded import VERSIONS_KEPT, ChangedOnDisk, GuardedWriter, exact_text, versions
 from engine.home.profiles import Home
 
 
@@ -85,11 +83,3 @@ def test_ariadnes_versions_are_listed_and_a_damaged_one_hides_nothing(home, scri
     assert (mine.source, theirs.source, theirs.content) == ("Clew", "Ariadne's Thread", "old\r\n")
     assert "holds no text" in empty.problem
     assert "line 1" in broken.problem
-
-
-@given(st.integers(0, 9), st.integers(0, 9))
-def test_edits_of_different_lines_combine_and_those_of_one_line_do_not(mine, theirs):
-    def text(**marks):
-        return "".join(f"{n}{''.join(k for k, at in marks.items() if at == n)}\r\n--{n}\r\n" for n in range(10))
-
-    assert combined(text(), text(m=mine), text(t=theirs)) == (None if mine == theirs else text(m=mine, t=theirs))

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.layers.line_diff import Lines, hunks_between
-from engine.layers.text_merge import Clash, clashes_in, join, merge_text
+from engine.layers.text_merge import Clash, clashes_in, combined, join, merge_text
 from tests.support.layers import edit, read, write
 
 LINE = st.sampled_from([b"a\n", b"b\n", b"c\n", b"\n", b"d\re\n", b"=======\n"])
@@ -133,3 +133,11 @@ def test_real_revisions(shared, bench):
             merged = bench.publish(prepared)
             edit(merged, f"name: {merged.name}\n", f"name: {facts['skill']}\n")
             assert read(merged) == {"SKILL.md": files["merged.md"]}
+
+
+@given(st.integers(0, 9), st.integers(0, 9))
+def test_edits_of_different_lines_combine_and_those_of_one_line_do_not(mine, theirs):
+    def text(**marks):
+        return "".join(f"{n}{''.join(k for k, at in marks.items() if at == n)}\r\n--{n}\r\n" for n in range(10))
+
+    assert combined(text(), text(m=mine), text(t=theirs)) == (None if mine == theirs else text(m=mine, t=theirs))
