@@ -8,7 +8,7 @@ from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Literal
 
 from engine.bridge.cancellation import Cancellation
-from engine.errors import Cancelled, ClewError
+from engine.errors import Cancelled, ClewError, explain
 
 if TYPE_CHECKING:
     from engine.bridge.child import Child
@@ -80,7 +80,8 @@ class Bridge:
         if "lost" in reply:
             raise BridgeLost(reply["lost"])
         if "error" in reply:
-            raise HermesError(reply["error"], reply["code"])
+            cause = explain(OSError(*reply["os_error"])) if "os_error" in reply else reply["error"]
+            raise HermesError(cause, reply["code"])
         return reply["result"]
 
     def close(self) -> None:

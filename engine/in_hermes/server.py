@@ -103,6 +103,9 @@ class _Server:
         except Refusal as refusal:
             self.send({"id": call.id, "error": str(refusal), "code": refusal.code})
         except BaseException as error:
-            self.send({"id": call.id, "error": f"{type(error).__name__}: {error}", "code": "hermes"})
+            reply = {"id": call.id, "error": f"{type(error).__name__}: {error}", "code": "hermes"}
+            if isinstance(error, OSError) and error.strerror:
+                reply["os_error"] = (error.errno, error.strerror, error.filename)
+            self.send(reply)
         finally:
             del self._calls[call.id]

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from engine.errors import ClewError
+from engine.errors import ClewError, explain
 from engine.storage.files import private_dir
 
 BUSY_TIMEOUT_S = 20
+_ROOM_TO_OPEN = 64 * 1024
 
 
 class Database:
@@ -50,7 +51,18 @@ class Database:
                 self._connection = self._connection or self._open()
                 yield self._connection
             except sqlite3.Error as error:
-                raise ClewError(f"{self.path} can't be used: {error}.") from error
+                raise ClewError(self._disk_fault() or f"{self.path} can't be used: {error}.") from error
+
+    def _disk_fault(self) -> str:
+        """To SQLite a full or read-only disk is an "I/O error", or a file that it is "unable to open"."""
+        import tempfile
+
+        try:
+            with tempfile.TemporaryFile(dir=self.path.parent) as probe:
+                probe.write(bytes(_ROOM_TO_OPEN))
+        except OSError as error:
+            return explain(OSError(error.errno, error.strerror, str(self.path)))
+        return ""
 
     def _open(self) -> sqlite3.Connection:
         private_dir(self.path.parent)
