@@ -246,3 +246,11 @@ def test_a_run_routine_node_chooses_and_opens_its_routine(open_window, user, wor
     user.until(lambda: len(editor.canvas.board.cards["run"].card.buttons) > 1)
     user.click(lambda: card_part(editor.canvas, "run", "routine.open"))
     user.until(lambda: window.page_id == "routines" and window.page.routine_view.shown == routine)
+
+
+def test_a_damaged_run_store_does_not_hide_the_routines(open_window, user, workspace, home):
+    routine = add_routine(workspace, "kept", home, shell("ls"))
+    workspace.runs.path.write_text("no database" * 100)
+    view = open_routine(open_window, user)
+    assert view.shown == routine
+    user.until(lambda: "runs.db can't be used" in words_in(view.page))

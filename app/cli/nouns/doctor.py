@@ -62,7 +62,7 @@ def _own(workspace: Workspace) -> Iterator[Finding]:
     try:
         workspace.runs.latest_statuses()
     except (ClewError, OSError) as error:
-        yield Finding("Runs", "error", explain(error), "Make it writable. If it is damaged, move it away.")
+        yield Finding("Runs", "error", explain(error), "If it is damaged, move it away. Only past runs are in it.")
     if workspace.settings.problem:
         yield Finding(
             "Settings", "error", workspace.settings.problem, "Fix it: tools and models are refused until then."

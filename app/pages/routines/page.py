@@ -13,6 +13,7 @@ from app.pages.routines.chat_view import ChatView
 from app.pages.routines.routine_view import RoutineView
 from app.watching import HomeWatcher
 from app.words import count, relative
+from engine.errors import ClewError
 from engine.nodes.steps.routine import Routine
 from engine.nodes.steps.standing import waiting_steps
 from engine.nodes.steps.store import Shelf
@@ -148,7 +149,12 @@ class RoutinesPage(Page):
     def _read(self) -> Listing:
         shelf, workspace = self.keeper.store.shelf(), self.workspace
         waiting = {routine.id: waiting_steps(workspace, routine) for routine in shelf.routines}
-        return Listing(shelf, waiting, workspace.runs.latest_statuses(), taskreel_file(workspace.home).is_file())
+        statuses = {}
+        try:
+            statuses = workspace.runs.latest_statuses()
+        except ClewError as error:
+            shelf.problems.append(f"{error} Routines can't be replayed until that is fixed.")
+        return Listing(shelf, waiting, statuses, taskreel_file(workspace.home).is_file())
 
     def _arrive(self, found: tuple[str, Listing]) -> None:
         self.list.search.clear()
