@@ -179,7 +179,35 @@ def test_strips_points_and_lines(draw, load):
     )
     for mode in (0, 1):
         assert 0 < np.count_nonzero(draw(one(mode=mode))[..., 3]) < 1500
-    assert load(one(glb=one(), mode=6)).notes == ["Triangle fans are not drawn."]
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+@pytest.mark.parametrize(
+    ("mode", "corners"), [(2, [0, 1, 1, 2, 2, 3, 3, 0]), (3, [0, 1, 1, 2, 2, 3]), (6, [1, 2, 0, 2, 3, 0])]
+)
+def test_loops_line_strips_and_fans(load, mode, corners, indexed):
+    shape = {"POSITION": SQUARE["POSITION"]} | ({"indices": np.uint8([0, 1, 2, 3])} if indexed else {})
+    assert load(one(shape, mode=mode)).parts[0].mesh.indices.tolist() == corners
+
+
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_sparse_accessor_replaces_some_values(load, stored):
+    glb = one()
+    positions = glb.tree["accessors"][0]
+    places, values = np.uint8([1, 2]), np.float32([(5, -1, 0), (5, 7, 0)])
+    positions["sparse"] = {
+        "count": 2,
+        "indices": {"bufferView": glb.view(places.tobytes()), "componentType": 5121},
+        "values": {"bufferView": glb.view(values.tobytes())},
+    }
+    if not stored:
+        del positions["bufferView"]
+    expected = SQUARE["POSITION"] * stored
+    expected[places] = values
+    assert load(glb).parts[0].mesh.attributes["position"].tolist() == expected.tolist()
+    positions["sparse"]["count"] = 200
+    with pytest.raises(Unviewable, match="damaged"):
+        load(glb)
 
 
 def test_an_unsupported_extension_is_named(load):

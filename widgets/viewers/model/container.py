@@ -40,6 +40,7 @@ class Container:
         if self.tree.get("animations") or self.tree.get("skins"):
             self.note("Animation is not played: this is the model at rest.")
         self.buffers = [_buffer(entry, binary) for entry in self.tree.get("buffers", ())]
+        self._values = 0
         self._check_sizes()
 
     def note(self, text: str) -> None:
@@ -51,12 +52,23 @@ class Container:
         start = view.get("byteOffset", 0)
         return self.buffers[view["buffer"]][start : start + view["byteLength"]]
 
+    def count_values(self, more: int) -> None:
+        """Before they are made."""
+        self._values += more
+        if self._values > MAX_ELEMENTS:
+            raise Unviewable(f"It has more than {MAX_ELEMENTS:,} vertex values.")
+
+    def add_view(self, data: bytes) -> int:
+        views = self.tree.setdefault("bufferViews", [])
+        views.append({"buffer": len(self.buffers), "byteLength": len(data)})
+        self.buffers.append(data)
+        return len(views) - 1
+
     def _check_sizes(self) -> None:
         nodes = self.tree.get("nodes", ())
         if len(nodes) > MAX_NODES:
             raise Unviewable(f"It has {len(nodes):,} nodes; the limit is {MAX_NODES:,}.")
-        if sum(abs(accessor["count"]) for accessor in self.tree.get("accessors", ())) > MAX_ELEMENTS:
-            raise Unviewable(f"It has more than {MAX_ELEMENTS:,} vertex values.")
+        self.count_values(sum(abs(accessor["count"]) for accessor in self.tree.get("accessors", ())))
         scene = self.tree["scenes"][self.tree.get("scene", 0)] if self.tree.get("scenes") else {}
         parents = Counter(child for node in nodes for child in node.get("children", ()))
         if not scene:

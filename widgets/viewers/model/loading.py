@@ -13,16 +13,14 @@ from widgets.viewers.errors import Unviewable
 from widgets.viewers.model.container import DRACO, Container, Json
 from widgets.viewers.model.data import LINES, POINTS, TRIANGLES, Array, Material, Mesh, Model, Part
 from widgets.viewers.model.materials import Materials
+from widgets.viewers.model.plain_geometry import WIDTHS, make_plain
 from widgets.viewers.model.stand_in import MOST_LOOKS, Look, stand_in
 
 MAX_INDICES = 60_000_000
 MAX_PARTS = 50_000
-_STRIP = 5
-_UNDRAWN = {2: "Line loops", 3: "Line strips", 6: "Triangle fans"}
 # trimesh flips, rounds or drops these, but hands over an attribute whose name starts with _ as it is stored.
 _AS_STORED = {"NORMAL": "_normal", "COLOR_0": "_tint", "TEXCOORD_0": "_uv0", "TEXCOORD_1": "_uv1"}
 _NAMES = {"POSITION": "position", "COLOR_0": "tint"} | {name: name[1:] for name in _AS_STORED.values()}
-_WIDTHS = {"VEC2": 2, "VEC3": 3, "VEC4": 4}
 _DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
@@ -68,12 +66,10 @@ def _prepare(container: Container) -> list[Json]:
     """Edits the description so that trimesh loses nothing. Gives the primitives in the order that it reads them."""
     tree, kept = container.tree, []
     for mesh in tree.get("meshes", ()):
-        mesh["primitives"] = [entry for entry in mesh["primitives"] if _is_drawn(entry, container)]
+        mesh["primitives"] = [entry for entry in mesh["primitives"] if "POSITION" in entry["attributes"]]
         kept += mesh["primitives"]
+    make_plain(kept, container)
     for primitive in kept:
-        used = (*primitive["attributes"].values(), *([primitive["indices"]] if "indices" in primitive else ()))
-        if any("sparse" in tree["accessors"][index] for index in used):
-            raise Unviewable("Its geometry is in sparse accessors, which the viewer does not support.")
         if primitive.get("mode") != POINTS:
             for holder in (primitive, primitive.get("extensions", {}).get(DRACO)):
                 if holder:
@@ -87,14 +83,6 @@ def _prepare(container: Container) -> list[Json]:
     return kept
 
 
-def _is_drawn(primitive: Json, container: Container) -> bool:
-    mode = primitive.get("mode", TRIANGLES)
-    if mode not in (POINTS, LINES, TRIANGLES, _STRIP):
-        container.note(f"{_UNDRAWN[mode]} are not drawn.")
-        return False
-    return "POSITION" in primitive["attributes"]
-
-
 def _material(primitive: Json, materials: Materials) -> Material:
     if "material" in primitive:
         return materials.get(primitive["material"])
@@ -103,7 +91,7 @@ def _material(primitive: Json, materials: Materials) -> Material:
 
 def _look(primitive: Json, container: Container, materials: Materials) -> Look:
     accessors, named = container.tree["accessors"], primitive["attributes"].items()
-    widths = ((_NAMES[name], _WIDTHS.get(accessors[index]["type"], 1)) for name, index in named if name in _NAMES)
+    widths = ((_NAMES[name], WIDTHS.get(accessors[index]["type"], 1)) for name, index in named if name in _NAMES)
     return _material(primitive, materials), tuple(widths)
 
 
