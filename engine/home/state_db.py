@@ -34,7 +34,7 @@ def reading(home: Home) -> Iterator[sqlite3.Connection]:
 def connect_read_only(path: Path) -> closing[sqlite3.Connection]:
     # Even a read-only connection would create the -wal and -shm files, and leave them behind.
     address = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if _is_at_rest(path) else ''}"
-    db = sqlite3.connect(address, _BUSY_TIMEOUT_S, uri=True)
+    db = sqlite3.connect(address, timeout=_BUSY_TIMEOUT_S, uri=True)
     db.row_factory = sqlite3.Row
     db.text_factory = lambda data: data.decode(errors="replace")
     return closing(db)
