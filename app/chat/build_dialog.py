@@ -52,6 +52,10 @@ class BuildDialog(Dialog):
         self._cancellation: Cancellation | None = None
         self._background = Background(self, partial(self.banners.post, "error"))
         self.canvas, self._diff = Canvas("Proposed flow"), DiffPane(secret_spans)
+        # With no parent until a proposal comes, they would be left to the garbage collector, on any thread.
+        for later in (self.canvas, self._diff):
+            later.setParent(self.tabs)
+            later.hide()
         self._sent: CodeEditor | None = None
         self.state = label(role="small")
         self._build, self._stop = button("Build", self.build, "primary"), button("Stop", self.stop)

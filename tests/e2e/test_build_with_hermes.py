@@ -1,5 +1,7 @@
 import threading
 
+import shiboken6
+
 from app.chat.build_dialog import BuildDialog
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops, find_node
@@ -60,3 +62,14 @@ def test_nonsense_and_stop_change_nothing_and_a_change_is_one_undo_step(
     user.until(lambda: not workspace.grants.holds(flow.id, node, "tool", "scope"))
     session.history.undo()
     assert session.flow == flow
+
+
+def test_a_cancelled_dialog_leaves_no_widget_to_the_garbage_collector(open_window, user):
+    """It runs on any thread, and a canvas that it deletes takes the process down."""
+    open_window()
+    user.press("ctrl+shift+b")
+    dialog = user.find(BuildDialog)
+    parts = [dialog.canvas, dialog.canvas._search_widget, dialog._diff]
+    dialog.reject()
+    user.until(lambda: not shiboken6.isValid(dialog))
+    assert not any(map(shiboken6.isValid, parts))
