@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from engine.agent.chat_events import Option, Permission, ToolCall
@@ -19,6 +20,7 @@ _MAX_SHOWN = 200_000
 _MAX_FAILURE = 400
 _MAX_ROWS = 400
 _FRAME_MS = 50
+_SCROLL_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
 class Reply(MarkdownView):
@@ -39,6 +41,13 @@ class Reply(MarkdownView):
         self._pieces.append(text)
         if not self._redraw.isActive():
             self._redraw.start()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """It is the conversation around it that scrolls."""
+        if event.key() in _SCROLL_KEYS and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            event.ignore()
+        else:
+            super().keyPressEvent(event)
 
     def _draw(self) -> None:
         began, text = time.perf_counter(), redact("".join(self._pieces))

@@ -7,7 +7,7 @@ import psutil
 from PySide6.QtWidgets import QApplication
 
 from app.chat.ask_box import AskBox
-from app.chat.transcript import Question, Reply, ToolRow
+from app.chat.transcript import Question, Reply, ToolRow, Transcript
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops, find_node
 from tests.support.chat_model import GREETER, script, tool_call
@@ -148,3 +148,17 @@ def test_a_message_that_hermes_never_got_comes_back(open_window, user):
     user.until(lambda: len(dock.panel.transcript.rows) == 2)
     assert "CLEW_HERMES_PYTHON" in dock.panel.transcript.rows[-1].text()
     assert dock.panel.composer.toPlainText() == "Hello"
+
+
+def test_a_long_reply_is_scrolled_by_keys(qtbot, user):
+    transcript = Transcript()
+    qtbot.addWidget(transcript)
+    transcript.resize(300, 200)
+    transcript.show()
+    transcript.add_words("A line.\n\n" * 100, thought=False)
+    user.focus(transcript)
+    bar = transcript.verticalScrollBar()
+    end = user.until(bar.value)
+    transcript.rows[-1].setFocus()
+    user.press("Prior")
+    assert bar.value() < end
