@@ -4,15 +4,20 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QToolButton
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel
 
 from app.pages import PageEntry
-from widgets.parts import column, tooltip
+from widgets.parts import ToolButton, column, tooltip
 from widgets.theme import Space, colour, set_icon
 
 
-class _PageButton(QToolButton):
+class _PageButton(ToolButton):
     alert = ""
+
+    def checkStateSet(self) -> None:
+        # Tab stops once in the rail, at the page that is showing. The arrows go on from there.
+        for other in self.group().buttons() if self.isChecked() else ():
+            other.setFocusPolicy(Qt.FocusPolicy.TabFocus if other is self else Qt.FocusPolicy.NoFocus)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -18,6 +18,7 @@ from engine.flow.values import media_of
 from engine.storage.files import write_atomic
 from engine.storage.redact import redact
 from widgets.dialogs import choose_file
+from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState, Toast
 from widgets.parts import ElidedLabel, action_button, button, column, frame, label, row
 from widgets.theme import Space
@@ -122,6 +123,9 @@ class ValueWindow(QDialog):
             self._name_page()
             self._load(masked=True)
             warm_up((self.media or {}).get("kind", ""))
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Arrows step where the view has no use for them."""

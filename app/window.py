@@ -18,6 +18,7 @@ from app.pages import page_entries
 from app.rail import Rail
 from engine.workspace import Workspace
 from widgets.dialogs import confirm
+from widgets.focus import focus_in_sight, move_focus
 from widgets.item_list import Item
 from widgets.notices import Banners, Toast
 from widgets.parts import ElidedLabel, action_button, button, caption, column, frame, row
@@ -81,7 +82,7 @@ class MainWindow(QMainWindow):
         return self.pages[self.page_id]
 
     def go(self, page_id: str, target: str = "") -> Page:
-        if page_id not in self.pages:
+        if is_new := page_id not in self.pages:
             self.pages[page_id] = self.entries[page_id].load()(self)
             self._stack.addWidget(self.pages[page_id])
         self.page_id = page_id
@@ -89,7 +90,11 @@ class MainWindow(QMainWindow):
         self.rail.buttons[page_id].setChecked(True)
         self._heading.setText(self.entries[page_id].title)
         self.setWindowTitle(f"{self.entries[page_id].title} — Clew")
-        self.page.setFocus()
+        if is_new:
+            # It has yet to show its list.
+            self.page.setFocus()
+        else:
+            focus_in_sight(self.page)
         if target:
             self.page.show_target(target)
         self.page_changed.emit(page_id)
@@ -155,6 +160,9 @@ class MainWindow(QMainWindow):
     def open_profile(self, name: str, read_only: bool) -> None:
         if (name, read_only) != (self.workspace.home.profile, self.read_only):
             self._when_free("Leave this profile?", "Leave", partial(self._switch, name, read_only))
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from widgets.focus import move_focus
 from widgets.parts import Part, button, column, label, named, row
 from widgets.theme import Size, Space, font, set_icon
 
@@ -49,6 +50,9 @@ class Dialog(QDialog):
         width = max(width, layout.totalMinimumSize().width())
         self.resize(width, min(layout.totalHeightForWidth(width), self.screen().availableSize().height() * 9 // 10))
         self.open()
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
 
     def event(self, event: QEvent) -> bool:
         # A window's layout gives wrapped text too little height.

@@ -83,6 +83,7 @@ class EmptyState(QWidget):
     def __init__(self, icon: str, title: str, text: str, choices: Choices | None = None) -> None:
         super().__init__()
         self.title, self.text = label(title, "title", wrap=True), label(text, "muted", wrap=True)
+        self.setAccessibleName(title)
         for line in (self.title, self.text):
             line.setAlignment(Qt.AlignmentFlag.AlignCenter)
         buttons = [

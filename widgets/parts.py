@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from PySide6.QtCore import QRectF, QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import (
+    QAbstractButton,
     QBoxLayout,
     QFrame,
     QLabel,
@@ -53,9 +54,30 @@ def caption(text: str) -> str:
     return text.replace("&", "&&")
 
 
+class PushButton(QPushButton):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _pressed_by_enter(self, event):
+            super().keyPressEvent(event)
+
+
+class ToolButton(QToolButton):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not _pressed_by_enter(self, event):
+            super().keyPressEvent(event)
+
+
+def _pressed_by_enter(target: QAbstractButton, event: QKeyEvent) -> bool:
+    """Qt would pass Enter on, and so, in a dialog, from Cancel to the verb."""
+    is_plain = not event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier
+    is_enter = is_plain and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+    if is_enter and not event.isAutoRepeat():
+        target.click()
+    return is_enter
+
+
 def button(text: str, on_click: Callable[[], object] | None = None, role: str = "", icon: str = "") -> QPushButton:
     """Roles: primary, danger, quiet, field."""
-    widget = QPushButton(caption(text), autoDefault=False)
+    widget = PushButton(caption(text), autoDefault=False)
     widget.setProperty("role", role)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     if icon:
@@ -66,7 +88,7 @@ def button(text: str, on_click: Callable[[], object] | None = None, role: str = 
 
 
 def icon_button(icon: str, name: str, on_click: Callable[[], object] | None = None) -> QToolButton:
-    widget = named(name, QToolButton())
+    widget = named(name, ToolButton())
     widget.setIconSize(QSize(20, 20))
     widget.setToolTip(tooltip(name))
     set_icon(widget, icon)
@@ -76,7 +98,7 @@ def icon_button(icon: str, name: str, on_click: Callable[[], object] | None = No
 
 
 def action_button(action: QAction) -> QToolButton:
-    widget = named(action.text(), QToolButton())
+    widget = named(action.text(), ToolButton())
     widget.setIconSize(QSize(20, 20))
     widget.setDefaultAction(action)
     return widget
@@ -116,7 +138,7 @@ def frame(layout: QLayout, role: str = "") -> QFrame:
 
 
 def scrolled(content: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True)
+    area = named("Details", QScrollArea(widgetResizable=True))
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     area.setWidget(content)
@@ -177,6 +199,7 @@ class StatusPill(QWidget):
     def set(self, status: str, text: str, detail: str = "") -> None:
         self.status, self.text = status, text
         self.setAccessibleName(text)
+        self.setAccessibleDescription(detail)
         self.setToolTip(tooltip(detail))
         self.updateGeometry()
         self.update()

@@ -55,6 +55,10 @@ class Picker(QFrame):
         if event.key() == Qt.Key.Key_Escape:
             self._leave()
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        """Tab would close it, and leave the focus somewhere behind it."""
+        return True
+
     def _select_first(self) -> None:
         items = self.list.visible_items
         self.list.select(items[0].id if items else "")

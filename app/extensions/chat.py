@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 
 from app.actions import action
 from engine.storage.redact import redact
+from widgets.focus import focus_in_sight
 from widgets.parts import action_button
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ class ChatDock(QObject):
     def _hide(self) -> None:
         if self._dock:
             self._dock.hide()
-            self._window.page.setFocus()
+            focus_in_sight(self._window.page)
 
     def _take_draft(self, draft: str) -> None:
         workspace = self._window.workspace

@@ -21,6 +21,7 @@ from engine.run.steps import ACTIVE
 from engine.run.store import RunHeader
 from engine.run.watch import FAILED, Waiting
 from engine.storage.redact import redact
+from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, column, frame, row
 from widgets.theme import Space, colour, status_look, themes
@@ -191,6 +192,9 @@ class MonitorWindow(QFrame):
             self._feed.hold(event.type() == QEvent.Type.Enter)
             self._let_go.start()
         return False
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
 
     def showEvent(self, event: QShowEvent) -> None:
         self._feed.set_watched(True)

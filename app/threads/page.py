@@ -17,6 +17,7 @@ from engine.errors import ClewError, explain
 from engine.home.skills.skill_set import Resolution
 from engine.storage.redact import redact
 from widgets.canvas import Canvas, Card
+from widgets.focus import focus_in_sight
 from widgets.item_list import Item, ItemList
 from widgets.notices import EmptyState
 from widgets.panes import Panes
@@ -153,10 +154,12 @@ class ThreadPage(Page):
         if self.current not in self._items and self.panel and self.panel.dirty:
             self.banners.post("gone", f"{self.title.text()} was removed. Copy your text before you go on.", "warn")
             return
-        had_focus = self._faces.currentIndex() != 2 and self.isVisible()
-        self._faces.setCurrentIndex(2 if items else 1)
-        if had_focus:
-            self.setFocus()
+        old_face, face = self._faces.currentIndex(), 2 if items else 1
+        # Until its first reading, the page has nothing that could hold the focus.
+        has_focus = self.isVisible() and (old_face == 0 or self.isAncestorOf(self.window().focusWidget()))
+        self._faces.setCurrentIndex(face)
+        if has_focus and face != old_face:
+            focus_in_sight(self)
         if self.current in self._items:
             self.show_current()
         else:

@@ -196,7 +196,9 @@ def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
 
 def test_choices_are_reached_and_ticked_by_keyboard_while_editing(bench, user):
     b = bench("local", filename="", choices=Choices(("local", "slack"), lambda entry: (entry, False)))
-    user.press("Return", "Tab", "space", "Tab", "space", "ctrl+Return")
+    # They stand above the text. A card has an order of its own.
+    step = "Tab" if b.panel.graphicsProxyWidget() else "shift+Tab"
+    user.press("Return", step, "space", step, "space", "ctrl+Return")
     user.until(lambda: b.path.read_text() == "slack")
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
 from widgets.forms.editors import Editor, Field, make_editor
-from widgets.parts import button, column, frame, label, row, set_role, tooltip
+from widgets.parts import button, caption, column, frame, label, row, set_role, tooltip
 from widgets.theme import Space, set_icon
 
 _SHORT_HELP = 140
@@ -62,7 +62,10 @@ class Form(QWidget):
         fault = self._faults[field.name] = label(role="bad", wrap=True)
         layout = column(editor.widget, fault, spacing=Space.XS)
         if not isinstance(editor.widget, QCheckBox):
-            layout.insertWidget(0, label(field.title, "section"))
+            # On Linux, a combo box is announced by its value and its label, and never by its name.
+            title = label(caption(field.title), "section")
+            title.setBuddy(editor.widget)
+            layout.insertWidget(0, title)
         if field.help:
             hint = label(
                 field.help if len(field.help) <= _SHORT_HELP else field.help[:_SHORT_HELP] + "…", "small", wrap=True

@@ -7,7 +7,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QToolButton
 
 from engine.home.crons.checkup import HEALTH_WORDS
-from widgets.parts import row
+from widgets.parts import ToolButton, row
 from widgets.theme import Size, Space, font, set_icon, status_look
 
 _HEALTHS = ("error", "blocked", "undelivered", "other", "ok", "never", "paused", "completed")
@@ -53,7 +53,7 @@ class HealthBar(QFrame):
 
     def _chip(self, tag: str) -> QToolButton:
         words, icon, tone = _CHIPS[tag]
-        chip = QToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        chip = ToolButton(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         chip.setCheckable(True)
         chip.setToolTip(words)
         chip.setFont(font(Size.SMALL + 1))

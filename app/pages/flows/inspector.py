@@ -1,6 +1,5 @@
 """The right pane: the settings of the selected node, or of the flow."""
 
-import itertools
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -75,8 +74,8 @@ class Inspector(QFrame):
 
     def focus_form(self) -> None:
         if self.form:
-            editors = list(self.form.editors.values())
-            editors[min(1, len(editors) - 1)].widget.setFocus()
+            shown = [editor.widget for editor in self.form.editors.values() if editor.widget.isVisibleTo(self.form)]
+            shown[min(1, len(shown) - 1)].setFocus()
 
     def rebuild_sections(self) -> None:
         """For a feature whose section has something new to say."""
@@ -85,26 +84,12 @@ class Inspector(QFrame):
             sections = [section for feature in features if (section := feature.inspect(self.vertex))]
             _fill(holder, sections)
             holder.setVisible(bool(sections))
-        self._order_tabs()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
             self._editor.canvas.setFocus()
         else:
             super().keyPressEvent(event)
-
-    def _order_tabs(self) -> None:
-        """Qt puts what was made last at the end, wherever it stands."""
-        stops = [
-            widget
-            for holder in ((self._leading, self.form, self._inputs, self._sections) if self.form else ())
-            for widget in holder.findChildren(QWidget)
-            if widget.focusPolicy() & Qt.FocusPolicy.TabFocus
-            and not widget.focusProxy()
-            and widget.window() is self.window()
-        ]
-        for one, following in itertools.pairwise(stops):
-            self.setTabOrder(one, following)
 
     def _build(self, vertex: Vertex | None) -> None:
         self.form, self._wiring = None, None
@@ -164,7 +149,6 @@ class Inspector(QFrame):
                 layout.addWidget(choose, 2)
                 lines.append(frame(layout))
             _fill(self._inputs, lines)
-            self._order_tabs()
 
     def _choose_source(self, target: PortRef, anchor: QPushButton, *_: object) -> None:
         """Wiring without the mouse."""

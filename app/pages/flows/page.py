@@ -117,7 +117,8 @@ class FlowsPage(Page):
         self.review = review
         self._faces.setCurrentIndex(self._faces.addWidget(review) if review else 0)
         self.commands.refresh()
-        (review or self.editor).setFocus()
+        self.setFocusProxy(review or self.editor)
+        self.setFocus()
 
     def open_any(self) -> None:
         self._watch()

@@ -190,6 +190,7 @@ class RoutinesPage(Page):
         )
 
     def _tab_changed(self) -> None:
+        self.setFocusProxy(self.chats.search if self.on_chats else self.list.view)
         self.banners.dismiss("error")
         self.reload()
         self.show_face()

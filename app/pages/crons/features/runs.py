@@ -33,6 +33,8 @@ class Runs(CronFeature):
     @action("crons.runs", "Show the job's runs", icon="clock-counter-clockwise", when="has_job")
     def show_runs(self) -> None:
         self.page.views.setCurrentWidget(self._tab)
+        if self.view and self.view.table.isVisibleTo(self.view):
+            self.view.table.setFocus()
 
     def survey(self, job: Job) -> History:
         return job_history(self.page.home, job, self.page.checkup.zone)

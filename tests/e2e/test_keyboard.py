@@ -1,0 +1,124 @@
+"""The window with no mouse."""
+
+import pytest
+from PySide6.QtGui import QAccessible
+from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
+
+from engine.home.demo import demo_home
+from engine.workspace import Workspace
+from tests.support.flows import build
+from tests.support.flows_page import GREETING, opened
+from widgets.dialogs import ask_text
+from widgets.focus import FocusRing
+from widgets.forms import Field, Form
+from widgets.parts import column, frame, label, scrolled
+from widgets.picker import Picker
+
+
+@pytest.fixture
+def demo(open_window):
+    with Workspace(demo_home()) as workspace:
+        window = open_window(workspace=workspace)
+        yield window
+        window.close_now()
+
+
+def focused():
+    widget = QApplication.focusWidget()
+    assert widget.isVisible()
+    return QAccessible.queryAccessibleInterface(widget).text(QAccessible.Text.Name)
+
+
+def round_trip(user, key):
+    start, names = QApplication.focusWidget(), []
+    while not names or QApplication.focusWidget() is not start:
+        assert len(names) < 60
+        user.press(key)
+        names.append(focused())
+    return names
+
+
+def test_tab_goes_round_a_page_in_reading_order(demo, user):
+    user.press("ctrl+3")
+    user.until(lambda: demo.page.current and demo.page.list.view.hasFocus())
+    forth = round_trip(user, "Tab")
+    assert forth[:3] == ["Copy address", "Thread", "Webhooks"]
+    assert forth[-3:] == ["Profile", "Search routes", "routes"]
+    assert round_trip(user, "shift+Tab")[:-1] == forth[-2::-1]
+
+
+def test_tab_reaches_the_list_of_flows_and_rings_the_canvas(open_window, user, workspace):
+    _, _, _, canvas = opened(open_window, user, GREETING, workspace)
+    user.until(canvas.hasFocus)
+    assert not canvas.findChild(FocusRing)
+    assert {"Search flows", "New flow", "flows", "More actions"} <= set(round_trip(user, "Tab"))
+    assert canvas.findChild(FocusRing).isVisible()
+    user.press("Tab")
+    assert not any(ring.isVisible() for ring in canvas.findChildren(FocusRing))
+
+
+def test_a_pane_of_text_alone_is_scrolled_by_keys(open_window, user):
+    dialog = ask_text(open_window(), "Name", "Rename", print)
+    area = scrolled(frame(column(label("line\n" * 200))))
+    dialog.layout().insertWidget(2, area)
+    user.focus(dialog)
+    user.press("Tab", "Next")
+    assert area.verticalScrollBar().value() > 0
+
+
+def test_tab_stays_in_the_command_palette(open_window, user):
+    open_window()
+    user.press("ctrl+k", "Tab")
+    assert user.find(Picker).list.search.hasFocus()
+
+
+def test_enter_presses_the_focused_button_and_not_the_verb(open_window, user):
+    taken, results = [], []
+    dialog = ask_text(open_window(), "Name", "Rename", taken.append, "New name")
+    dialog.finished.connect(results.append)
+    user.focus(dialog)
+    user.press("Tab", "Return")
+    assert (results, taken) == ([0], [])
+
+
+def test_enter_on_a_node_skips_settings_that_are_folded_away(open_window, user, workspace):
+    _, _, _, canvas = opened(open_window, user, build({"show": "output.preview"}), workspace)
+    user.until(canvas.hasFocus)
+    user.press("Right", "Return")
+    assert focused() == "Title"
+
+
+def test_coming_back_to_a_page_puts_the_focus_on_what_is_showing(demo, user):
+    user.until(lambda: demo.page.editor.session)
+    user.press("ctrl+shift+h", "ctrl+6", "ctrl+n", "ctrl+1")
+    assert user.until(lambda: demo.page.review.list.view.hasFocus())
+    user.press("ctrl+6")
+    assert focused() == "Search chats"
+
+
+def test_showing_the_runs_of_a_job_focuses_their_table(demo, user):
+    page = demo.go("crons")
+    user.until(lambda: page.found and not page.background.busy)
+    page.commands["crons.runs"].trigger()
+    user.until(QApplication.focusWidget().isVisible)
+    assert focused() == "Runs"
+
+
+def test_an_empty_page_focuses_its_action_and_leaves_the_chat_its_focus(open_window, user):
+    window = open_window()
+    user.press("ctrl+2")
+    user.until(lambda: window.page.loaded)
+    assert focused() == "Ask Hermes for a job"
+    user.press("ctrl+j")
+    window.page.reload()
+    user.until(lambda: not window.page.background.busy)
+    assert focused() == "Message to Hermes"
+    user.press("ctrl+j")
+    assert focused() == "Ask Hermes for a job"
+
+
+def test_a_field_is_tied_to_its_label(qtbot):
+    form = Form([Field("name", "line", "Name", "")], {})
+    qtbot.addWidget(form)
+    buddies = [title.buddy() for title in form.findChildren(QLabel)]
+    assert form.findChild(QLineEdit) in buddies
