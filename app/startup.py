@@ -42,12 +42,14 @@ def start_qt() -> "QApplication":
     # PySide wraps every later import to look for `from __feature__`, which Clew does not use.
     builtins.__import__ = plain_import
     import resources
+    from app.garbage import Collector
     from widgets.theme import apply_theme
 
     # A run's thread would otherwise hold the interpreter for 5 ms at each of a frame's many Qt calls.
     sys.setswitchinterval(0.0002)
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     application = QApplication(["clew"])
+    Collector(application)
     application.setApplicationName("Clew")
     application.setOrganizationName("clew")
     application.setDesktopFileName("clew")

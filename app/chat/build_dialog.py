@@ -52,7 +52,7 @@ class BuildDialog(Dialog):
         self._cancellation: Cancellation | None = None
         self._background = Background(self, partial(self.banners.post, "error"))
         self.canvas, self._diff = Canvas("Proposed flow"), DiffPane(secret_spans)
-        # With no parent until a proposal comes, they would be left to the garbage collector, on any thread.
+        # With no parent until a proposal comes, they would outlive the dialog.
         for later in (self.canvas, self._diff):
             later.setParent(self.tabs)
             later.hide()

@@ -65,7 +65,6 @@ def test_nonsense_and_stop_change_nothing_and_a_change_is_one_undo_step(
 
 
 def test_a_cancelled_dialog_leaves_no_widget_to_the_garbage_collector(open_window, user):
-    """It runs on any thread, and a canvas that it deletes takes the process down."""
     open_window()
     user.press("ctrl+shift+b")
     dialog = user.find(BuildDialog)

@@ -5,9 +5,7 @@ import subprocess
 import shiboken6
 from PySide6.QtCore import QCoreApplication, QPoint, QPointF
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QAbstractButton, QWidget
-
-from widgets.theme.icons import all_widgets
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 
 class User:
@@ -76,7 +74,9 @@ class User:
         """Waits for a visible widget of a class, with this text or accessible name."""
 
         def search():
-            widgets = within.findChildren(kind) if within else [w for w in all_widgets() if isinstance(w, kind)]
+            widgets = (
+                within.findChildren(kind) if within else [w for w in QApplication.allWidgets() if isinstance(w, kind)]
+            )
             return next((w for w in widgets if w.isVisible() and name in (None, w.accessibleName(), _text(w))), None)
 
         return self.until(search)

@@ -35,7 +35,7 @@ class Camera(NodeViewer):
         # An opaque viewport is what lets Qt scroll it.
         self.viewport().setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self._ctx_menu_bar.hide()
-        # With no parent, this unused menu would be left to the garbage collector, on any thread.
+        # With no parent, this unused menu would outlive the canvas.
         self._search_widget.setParent(self, self._search_widget.windowFlags())
         self.setScene(_Scene(self))
         for helper in (self._LIVE_PIPE, self._SLICER_PIPE, self._cursor_text):

@@ -1,6 +1,5 @@
 """Icons are glyphs of the Phosphor font that QtAwesome ships. Importing QtAwesome itself costs 300 ms."""
 
-import gc
 import importlib.util
 import json
 from functools import cache
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QFont, QFontDatabase, QIcon, QPaintEngine, QPainter, QPainterPath, QPixmap
-from PySide6.QtWidgets import QAbstractButton, QApplication, QPushButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QPushButton
 
 from widgets.theme.style import colour, themes
 
@@ -78,17 +77,8 @@ def set_icon(target: QAbstractButton | QAction, name: str, tone: str = "muted") 
     target.setIcon(_icon(name, tone, themes.dark, isinstance(target, QPushButton)))
 
 
-def all_widgets() -> list[QWidget]:
-    # A collection while PySide wraps Qt's list could delete a widget that the list still points to.
-    gc.disable()
-    try:
-        return QApplication.allWidgets()
-    finally:
-        gc.enable()
-
-
 def _recolour() -> None:
-    for widget in all_widgets():
+    for widget in QApplication.allWidgets():
         for target in (widget, *widget.actions()):
             if isinstance(target, QAbstractButton | QAction) and (glyph := target.property("glyph")):
                 set_icon(target, *glyph.split())
