@@ -36,6 +36,13 @@ class Connection(QObject):
         self._settle.timeout.connect(self.reload_settings)
         self._watcher.fileChanged.connect(self._config_changed)
 
+    @property
+    def in_words(self) -> str:
+        bridge = self._window.workspace.bridge
+        return (
+            f"{self.pill.text} is ready." if bridge.state == "ready" else redact(f"{self.pill.text}. {bridge.detail}")
+        )
+
     def start(self) -> None:
         self._cancellation = Cancellation()
         self._window.workspace.bridge.listeners.append(self._heard)

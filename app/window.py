@@ -132,6 +132,10 @@ class MainWindow(QMainWindow):
 
         open_settings(self)
 
+    @action("hermes", "Show the state of Hermes", icon="info")
+    def show_hermes_state(self) -> None:
+        self.banners.post("hermes", self.connection.in_words, "accent")
+
     @action("theme", "Switch between light and dark", icon="circle-half")
     def switch_theme(self) -> None:
         self.set_theme("light" if current() == "dark" else "dark")

@@ -142,7 +142,7 @@ class ThreadPage(Page):
             self._reading = True
             self.background.run(self.read, done, failed)
 
-    def show_items(self, items: Sequence[Item], notes: Sequence[str]) -> None:
+    def show_items(self, items: Sequence[Item], notes: Sequence[str], unreadable: bool = False) -> None:
         self.loaded, self._items = True, {item.id: item for item in items}
         if notes != self._notes:
             self._notes = notes
@@ -154,7 +154,7 @@ class ThreadPage(Page):
         if self.current not in self._items and self.panel and self.panel.dirty:
             self.banners.post("gone", f"{self.title.text()} was removed. Copy your text before you go on.", "warn")
             return
-        old_face, face = self._faces.currentIndex(), 2 if items else 1
+        old_face, face = self._faces.currentIndex(), 2 if items else 3 if unreadable else 1
         # Until its first reading, the page has nothing that could hold the focus.
         has_focus = self.isVisible() and (old_face == 0 or self.isAncestorOf(self.window().focusWidget()))
         self._faces.setCurrentIndex(face)

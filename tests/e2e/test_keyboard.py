@@ -122,3 +122,21 @@ def test_a_field_is_tied_to_its_label(qtbot):
     qtbot.addWidget(form)
     buddies = [title.buddy() for title in form.findChildren(QLabel)]
     assert form.findChild(QLineEdit) in buddies
+
+
+def test_the_palette_says_why_there_is_no_hermes(open_window, user):
+    window = open_window()
+    user.until(lambda: window.connection.pill.text == "No Hermes")
+    user.press("ctrl+k")
+    user.find(Picker)
+    user.type("state of hermes\n")
+    assert "CLEW_HERMES_PYTHON" in user.until(lambda: window.banners.text("hermes"))
+
+
+def test_a_flow_with_no_past_runs_offers_to_run(open_window, user, workspace):
+    flow = workspace.library.add(build({"text": "input.text"}))
+    page = open_window(flow.id).page
+    user.until(lambda: page.editor.session)
+    user.press("ctrl+h")
+    user.push("Run it")
+    user.until(lambda: [run.status for run in workspace.runs.recent(flow.id)] == ["done"] and not page.review)

@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QLabel
 
 from tests.support.crons import put, write_routes
 from tests.support.user import card_title
+from widgets.notices import EmptyState
 
 
 def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user, home):
@@ -35,3 +36,8 @@ def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user
 
     page.shell.go("webhooks", "fixed")
     assert "config.yaml" in opened("prompt").locked
+
+
+def test_an_unreadable_file_is_not_shown_as_having_no_routes(open_window, user, home):
+    put(home / "webhook_subscriptions.json", "{oops")
+    user.find(EmptyState, "The routes can't be read", open_window("webhooks").page)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _Found = tuple[SkillSet, Usage, list[tuple[Skill, Captions]]]
 FILE_VIEW = "SKILL.md"
-_EMPTY = "A skill teaches Hermes one task. Find some with `hermes skills browse`, or have the agent write one."
+_EMPTY = "A skill teaches Hermes one task. Have the agent write one, or find some with: hermes skills browse"
 
 
 class SkillsPage(ThreadPage):
@@ -179,7 +179,9 @@ class SkillsPage(ThreadPage):
             rows[self.current] = self._rows[self.current]
             self.complain(f"{self.title.text()} was removed. Copy your text before you go on.")
         self._rows = rows
-        self.show_items([item for _, item in rows.values()], self.skills.problems + self.usage.problems)
+        # Both read config.yaml.
+        own, told = self.skills.problems, "\n".join(self.skills.problems)
+        self.show_items([item for _, item in rows.values()], own + [p for p in self.usage.problems if p not in told])
 
     def _draw(self, step: StepDocument | None, shown: Shown) -> None:
         if shown.skill.id != self.current:

@@ -75,7 +75,7 @@ class WebhooksPage(ThreadPage):
         self.reports = {report.route.id: report for report in reports}
         reports = sorted(reports, key=lambda report: (report.route.static, report.route.name.casefold()))
         off = [NOT_LISTENING] if reports and not self.routes.listening else []
-        self.show_items([_item(report) for report in reports], [*self.routes.problems, *off])
+        self.show_items([_item(report) for report in reports], [*self.routes.problems, *off], self.routes.unreadable)
 
     def id_of(self, reference: str) -> str:
         return self.routes.find(reference).id

@@ -29,11 +29,8 @@ if TYPE_CHECKING:
 
 class RunsReview(Review):
     def __init__(self, page: "FlowsPage", flow_id: str, run_id: str = "", path: tuple[str, ...] = ()) -> None:
-        super().__init__(
-            page,
-            "runs",
-            EmptyState("clock-counter-clockwise", "No runs yet", "The last 30 runs of this flow are kept here."),
-        )
+        text, first = "The last 30 runs of this flow are kept here.", {} if page.read_only else {"Run it": self._run}
+        super().__init__(page, "runs", EmptyState("clock-counter-clockwise", "No runs yet", text, first))
         self._flow_id = flow_id
         self._path = path
         self._headers: list[RunHeader] = []
@@ -94,6 +91,10 @@ class RunsReview(Review):
             self._poll.start()
 
         self.background.run(prepare, execute, refused)
+
+    def _run(self) -> None:
+        self.back()
+        self.page.commands["run.all"].trigger()
 
     def _choose(self, run_id: str) -> None:
         self._path = ()
