@@ -38,6 +38,13 @@ class Banners(QWidget):
         banner.setAccessibleName(text)
         self._stack.addWidget(banner)
 
+    def keep(self, key: str, text: str, tone: str = "bad", choices: Choices | None = None) -> None:
+        """For a state, shown while it has a text. A new banner for the same text would lose a click, or the focus."""
+        if not text:
+            self.dismiss(key)
+        elif text != self.text(key):
+            self.post(key, text, tone, choices, closable=False)
+
     def text(self, key: str) -> str:
         return self.shown[key].accessibleName() if key in self.shown else ""
 

@@ -380,11 +380,7 @@ class EditPanel(QFrame):
         self.editor.area.setTabChangesFocus(listing or mode != "edit")
         set_role(self.editor.area, "role", "inset" if listing else "plain")
         self._stack.setMaximumHeight(_LIST_FIELD_HEIGHT if listing else self.maximumHeight())
-        warning = redact(target.warning) if mode in ("view", "edit") else ""
-        if warning != self.banners.text("warning"):
-            self.banners.dismiss("warning")
-            if warning:
-                self.banners.post("warning", warning, "warn", closable=False)
+        self.banners.keep("warning", redact(target.warning) if mode in ("view", "edit") else "", "warn")
 
     def _close_ask_box(self) -> None:
         if self._ask_box:

@@ -244,8 +244,8 @@ class MonitorWindow(QFrame):
         else:
             self.heading.setText("Monitor")
             self.facts.setText(f"Profile {self._lookout.workspace.home.profile}")
-        self._keep_banner("store", self._feed.problem)
-        self._keep_banner("cause", self._cause())
+        self.banners.keep("store", self._feed.problem)
+        self.banners.keep("cause", self._cause())
         self._show_question(overview.waiting if overview else ())
 
     def _cause(self) -> str:
@@ -257,12 +257,6 @@ class MonitorWindow(QFrame):
         return (
             cause[:200] + "…" * (len(cause) > 200) + f"\nResume also delivers the result to {targets}." * bool(targets)
         )
-
-    def _keep_banner(self, key: str, text: str) -> None:
-        if text != self.banners.text(key):
-            self.banners.dismiss(key)
-            if text:
-                self.banners.post(key, text, closable=False)
 
     def _carry_on(self, run: RunHeader, decisions: dict[str, Decision]) -> None:
         workspace = self._lookout.workspace

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 # Times in words, and what is overdue, change with no file changing.
 _REFRESH_MS = 60_000
 _NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
+_UNREAD, _EMPTY, _LISTED, _UNREADABLE = range(4)
 
 
 class CardPanel(Protocol):
@@ -128,7 +129,7 @@ class ThreadPage(Page):
                 kept = " What you see is from before." if self._items else ""
                 self.banners.post("unreadable", redact(explain(error)) + kept, closable=False)
                 if not self._items:
-                    self._faces.setCurrentIndex(3)
+                    self._faces.setCurrentIndex(_UNREADABLE)
             else:
                 self.background.report(error)
 
@@ -154,9 +155,9 @@ class ThreadPage(Page):
         if self.current not in self._items and self.panel and self.panel.dirty:
             self.banners.post("gone", f"{self.title.text()} was removed. Copy your text before you go on.", "warn")
             return
-        old_face, face = self._faces.currentIndex(), 2 if items else 3 if unreadable else 1
+        old_face, face = self._faces.currentIndex(), _LISTED if items else _UNREADABLE if unreadable else _EMPTY
         # Until its first reading, the page has nothing that could hold the focus.
-        has_focus = self.isVisible() and (old_face == 0 or self.isAncestorOf(self.window().focusWidget()))
+        has_focus = self.isVisible() and (old_face == _UNREAD or self.isAncestorOf(self.window().focusWidget()))
         self._faces.setCurrentIndex(face)
         if has_focus and face != old_face:
             focus_in_sight(self)

@@ -27,9 +27,11 @@ def _refuse_answering(before: Flow, after: Flow) -> None:
 
 def _refuse_rewiring(workspace: Workspace, before: Flow, after: Flow) -> None:
     """A way round the question would have the next unattended run deliver what nobody approved."""
+    if _structure(before) == _structure(after):
+        return
     library = workspace.library
     nodes = (node for flow in _with_inner(library, [before]).values() for node in flow.nodes.values())
-    if not any(node.type == ASK_ME for node in nodes) or _structure(before) == _structure(after):
+    if not any(node.type == ASK_ME for node in nodes):
         return
     from engine.agent.routes import flow_routes
     from engine.agent.schedules import scheduled

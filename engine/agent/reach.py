@@ -56,7 +56,7 @@ def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
 
 
 def _asks(setup: RunSetup) -> bool:
-    return any(node.type == ASK_ME for node in setup.flow.nodes.values()) or any(map(_asks, setup.inner.values()))
+    return any(node.type == ASK_ME for flow in setup.flows() for node in flow.nodes.values())
 
 
 def _ungranted(workspace: Workspace, setup: RunSetup) -> Iterator[Vertex]:

@@ -61,6 +61,10 @@ class RunSetup(Struct, frozen=True):
     titles: dict[str, str] = {}
     """What to call each node that has no title of its own."""
 
+    def flows(self) -> list[Flow]:
+        """This one, and all that it runs."""
+        return [self.flow, *(flow for inner in self.inner.values() for flow in inner.flows())]
+
     def title(self, journal_id: str) -> str:
         outer, _, inner = journal_id.partition(INSIDE)
         node = self.flow.nodes.get(outer)

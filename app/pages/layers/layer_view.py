@@ -13,7 +13,7 @@ from engine.layers.changes import FileChange
 from engine.layers.reports import Report, standing
 from engine.layers.review import Review
 from engine.storage.redact import redact
-from widgets.notices import Banners, Choices, EmptyState
+from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, StatusPill, action_button, button, column, frame, icon_button, row
 from widgets.theme import Space
 
@@ -98,7 +98,7 @@ class LayerView(QWidget):
         # Swapping it silently could have the user publish what they never saw.
         outside = review and shown and not (own_change or arrived) and review.candidate != shown.candidate
         text = "This candidate was changed outside this window." if outside else ""
-        self._say("outside", text, "warn", {"Show it": self._page.reopen})
+        self.banners.keep("outside", text, "warn", {"Show it": self._page.reopen})
         if review and not outside:
             self.review_pane.show_review(review)
             self.tabs.setTabText(0, f"Review {review.candidate.name}")
@@ -154,14 +154,7 @@ class LayerView(QWidget):
         elif not review and detail.status["source_holds_edit"]:
             text = f"{detail.layer.source_name} still has your edit, so Hermes does not update it."
             choices = {"Restore the shipped skill…": workflow.restore_source}
-        self._say("state", redact(text), tone, {} if self._page.read_only else choices)
-
-    def _say(self, key: str, text: str, tone: str, choices: Choices) -> None:
-        """A banner that still holds is left alone: a new one would lose a click, or the keyboard."""
-        if not text:
-            self.banners.dismiss(key)
-        elif text != self.banners.text(key):
-            self.banners.post(key, text, tone, choices, closable=False)
+        self.banners.keep("state", redact(text), tone, {} if self._page.read_only else choices)
 
     def _show_menu(self) -> None:
         self._page.commands.menu(*MENU, *MENU_END).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

@@ -6,10 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from engine.agent.bounds import bounded, page, without_secret_inputs
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, Offset
-from engine.flow.model import Flow
 from engine.flow.operations import find_node
 from engine.flow.values import check_size
-from engine.run.store import RunSetup
 from engine.run.view import RunView, header_record
 
 if TYPE_CHECKING:
@@ -118,7 +116,7 @@ def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0
         }
 
     views = [RunView.load(caller.workspace.runs, run) for run in (before, after)]
-    flows, nodes = [flow for view in views for flow in _flows_of(view.setup)], compare_runs(*views)
+    flows, nodes = [flow for view in views for flow in view.setup.flows()], compare_runs(*views)
     return page("changed", [node for node in nodes if not node.same], offset, describe)
 
 
@@ -137,12 +135,8 @@ def _carry_out(caller: Caller, order: "Order", wait: float) -> Json:
     return _report(wait_for(caller.workspace, start(caller.workspace, order), wait))
 
 
-def _flows_of(setup: RunSetup) -> list[Flow]:
-    return [setup.flow, *(flow for inner in setup.inner.values() for flow in _flows_of(inner))]
-
-
 def _hide(view: RunView, value: Any) -> Any:
-    return without_secret_inputs(value, *_flows_of(view.setup))
+    return without_secret_inputs(value, *view.setup.flows())
 
 
 def _heading(view: RunView) -> Json:
