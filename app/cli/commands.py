@@ -15,6 +15,7 @@ from engine.storage.redact import redact, redact_value
 
 if TYPE_CHECKING:
     from engine.flow.library import Author
+    from engine.flow.model import Flow
     from engine.home.profiles import Home
     from engine.workspace import Workspace
 
@@ -112,6 +113,13 @@ class Console:
     def author(self) -> "Author":
         """With nobody at the terminal this may well be an agent, whose edits drop grants."""
         return "user" if self.has_person else "agent"
+
+    def check_edit(self, before: "Flow", after: "Flow") -> None:
+        """At a shell, an agent may save no more than through its tools."""
+        if self.by_agent:
+            from engine.agent.edit_guards import check_edit
+
+            check_edit(self.workspace, before, after)
 
     def result(self, document: Any, for_people: Callable[[], object] | str) -> None:
         """Print the command's one JSON document, or else the same for a person."""

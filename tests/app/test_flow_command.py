@@ -160,3 +160,18 @@ def test_doctor(hermes, clew, monkeypatch):
     assert (checks["Hermes"]["status"], checks["Approvals"]["status"]) == ("ok", "ok")
     monkeypatch.setenv("CLEW_HERMES_PYTHON", "nowhere")
     assert "Local flows work without it" in clew("doctor").out
+
+
+def test_an_agent_at_a_shell_is_refused_the_edits_that_its_tools_are(clew, workspace):
+    flow = workspace.library.add(build({"text": "input.text", "ask": "logic.ask"}, "text.text ask.value"))
+    bypass = json.dumps([{"op": "update_node", "node": "ask", "bypass": True}])
+    for words in (("pin", flow.id, "ask", "--value", "Yes"), ("unpin", flow.id, "ask")):
+        assert clew("flow", *words).status == 0
+    for words in (
+        ("pin", flow.id, "ask", "--value", "Yes"),
+        ("apply", flow.id, "--ops", bypass),
+        ("revert", flow.id, 2),
+    ):
+        refused = clew("flow", *words, env=os.environ | {"HERMES_SESSION_ID": "chat"})
+        assert (refused.status, "the user's to answer" in refused.err) == (1, True)
+    assert workspace.library.get(flow.id).revision == 3

@@ -106,5 +106,7 @@ def _last_run(flow: Flow, console: Console) -> RunView | None:
 
 def _edit(flow: Flow, ops: list[Op], message: str, console: Console) -> None:
     workspace = console.workspace
-    saved = workspace.library.save(apply_ops(flow, ops, workspace.catalog).flow, flow, console.author)
+    edited = apply_ops(flow, ops, workspace.catalog).flow
+    console.check_edit(flow, edited)
+    saved = workspace.library.save(edited, flow, console.author)
     console.result({"id": saved.id, "revision": saved.revision}, message)

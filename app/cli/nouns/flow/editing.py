@@ -75,7 +75,7 @@ def apply(options: Options, console: Console) -> None:
     if '"tool:' in to_text(ops):
         workspace.refresh_tools()
     applied = apply_ops(base or Flow(name=options.name or Flow().name), ops, workspace.catalog)
-
+    console.check_edit(base or Flow(), applied.flow)
     flow = library.save(applied.flow, base, console.author) if base else library.add(applied.flow, console.author)
     graph = workspace.catalog.graph(flow)
     document = {"flow": flow_to_json(flow), "results": applied.results, "refs": applied.refs, "issues": graph.issues}

@@ -77,7 +77,11 @@ def diff(options: Options, console: Console) -> None:
 def revert(options: Options, console: Console) -> None:
     """Make an earlier version the newest. The flow's grants are dropped."""
     library = console.workspace.library
-    flow = library.restore_version(library.find_id(options.flow), options.revision, console.author)
+    flow_id = library.find_id(options.flow)
+    # Only then is the stored flow read, since a person may be mending a damaged one.
+    if console.by_agent:
+        console.check_edit(library.get(flow_id), library.versions.get(flow_id, options.revision))
+    flow = library.restore_version(flow_id, options.revision, console.author)
     console.result(
         {"id": flow.id, "revision": flow.revision}, f"Revision {options.revision} is now revision {flow.revision}."
     )

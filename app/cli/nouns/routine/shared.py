@@ -1,7 +1,6 @@
 """What the `clew routine` verbs share."""
 
 import argparse
-import os
 from typing import Any
 
 from app.cli.commands import Console
@@ -13,8 +12,7 @@ from engine.routines.words import gist, holds_secret, secret_note
 
 
 def keeper_of(console: Console) -> Keeper:
-    # Hermes sets this for every command that its agent runs.
-    return Keeper(console.workspace, by_agent=bool(os.environ.get("HERMES_SESSION_ID")) and not console.has_person)
+    return Keeper(console.workspace, by_agent=console.by_agent)
 
 
 def checkpoint_of(text: str) -> Checkpoint:
