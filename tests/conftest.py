@@ -56,11 +56,24 @@ def providers():
     server.close()
 
 
+@pytest.fixture(scope="session")
+def hermes_python():
+    """Every test that starts Hermes needs this, directly or through a fixture, so that it is run on each version."""
+    assert HERMES_PYTHON.exists(), f"There is no Hermes at {HERMES_PYTHON}. Run packaging/test."
+    return HERMES_PYTHON
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "hermes_python" in item.fixturenames:
+            item.add_marker("hermes")
+
+
 @pytest.fixture
-def hermes(home, providers, monkeypatch):
+def hermes(home, providers, hermes_python, monkeypatch):
     """Makes `home` that of real Hermes. Gives `configure(env=, **config)`, to call before Hermes starts."""
-    assert HERMES_PYTHON.exists(), "Hermes is not installed. Run packaging/test."
-    monkeypatch.setenv("CLEW_HERMES_PYTHON", str(HERMES_PYTHON))
+    monkeypatch.setenv("CLEW_HERMES_PYTHON", str(hermes_python))
 
     def configure(**config):
         return make_hermes_home(home, providers.url, **config)

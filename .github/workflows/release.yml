@@ -28,7 +28,10 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          # The last one is the default. The other is for Hermes 0.22.
+          python-version: |
+            3.14
+            3.11
       - if: runner.os == 'Linux'
         run: .ci/run
       - if: runner.os == 'macOS'
@@ -38,10 +41,10 @@ jobs:
           BIN: ${{ runner.os == 'Windows' && 'Scripts' || 'bin' }}
         run: |
           python -m venv .venv
-          python -m venv .venv-hermes
+          python -m venv .tools/hermes-0.19
           ".venv/$BIN/python" -m pip install --constraint packaging/constraints.txt --editable '.[dev]'
-          ".venv-hermes/$BIN/python" -m pip install 'hermes-agent[acp,mcp]==0.19.0'
-          ".venv/$BIN/python" -m pytest --numprocesses auto
+          ".tools/hermes-0.19/$BIN/python" -m pip install 'hermes-agent[acp,mcp]==0.19.0' aiohttp
+          TEST_HERMES=0.19 ".venv/$BIN/python" -m pytest --numprocesses auto
 
   build:
     strategy:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from . import private
 from .calls import Call, moved
 
 # Checked, never run. Several, since the user may have allowed one kind of command for good.
@@ -20,10 +21,8 @@ def prove_guard() -> str:
     try:
         from tools import approval
 
-        if not callable(approval._get_approval_mode):
-            return "this Hermes hides its approval mode"
         # "smart" lets a model approve and "off" asks nobody. In this process only a person may.
-        approval._get_approval_mode = lambda: "manual"
+        private.APPROVAL_MODE.replace(lambda: "manual")
         with asking(Call(0, lambda message: None)) as key:
             # With no listener the command is refused at once, and no plugin is told of a request.
             approval.unregister_gateway_notify(key)

@@ -1,8 +1,9 @@
 """Where this Hermes keeps the skills that it ships."""
 
-from .calls import Call, method, moved
+from . import private
+from .calls import Call, method
 
 
 @method
 def folder(call: Call) -> str:
-    return str(moved("_get_bundled_dir", "tools.skills_sync")())
+    return str(private.BUNDLED_SKILLS_FOLDER.get()())

@@ -7,10 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from . import private
 from .calls import Call, Refusal, method, moved
 from .job_file import entries_of, id_of
-
-_TOOLS = ("tools.cronjob_tools", "tools.cronjob_prompt_scan", "tools.cronjob_job_args")
 
 
 @method
@@ -66,7 +65,7 @@ def run_now(call: Call, job_id: str) -> dict[str, Any]:
     """Only for a process that does nothing else: approvals become those of a cron run."""
     os.environ.pop("HERMES_GATEWAY_SESSION", None)
     os.environ["HERMES_CRON_SESSION"] = "1"
-    execute = moved("_execute_job_now", *_TOOLS)
+    execute = private.RUN_JOB_NOW.get()
     with _locked() as jobs:
         _runnable(jobs, job_id)
         job = jobs.get_job(job_id)
@@ -88,8 +87,8 @@ def platforms(call: Call) -> list[str]:
 
 def _check(fields: dict[str, Any]) -> None:
     prompt, script = fields.get("prompt") or "", fields.get("script")
-    if fault := (prompt and moved("_scan_cron_prompt", *_TOOLS)(prompt)) or (
-        script and moved("_validate_cron_script_path", *_TOOLS)(script)
+    if fault := (prompt and private.SCAN_JOB_PROMPT.get()(prompt)) or (
+        script and private.CHECK_SCRIPT_PATH.get()(script)
     ):
         raise Refusal(f"Hermes refuses this. {fault}")
     try:
@@ -103,7 +102,7 @@ def _locked() -> Iterator[Any]:
     import cron.jobs as jobs
 
     path = Path(os.environ["HERMES_HOME"]) / "cron" / "jobs.json"
-    with jobs._jobs_lock():
+    with private.JOBS_LOCK.get()():
         before = _document(path)
         entries = entries_of(before) or []
         # Hermes' functions fail on any job that has no id.
@@ -125,7 +124,7 @@ def _locked() -> Iterator[Any]:
         finally:
             _restore_other_keys(path, before)
     with suppress(Refusal):
-        moved("_notify_provider_jobs_changed_safe", *_TOOLS)()
+        private.ANNOUNCE_JOB_CHANGE.get()()
 
 
 def _unfit_shape() -> Refusal:

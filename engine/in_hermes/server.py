@@ -53,6 +53,7 @@ def _load_hermes() -> str:
     for name in ("HERMES_YOLO_MODE", "HERMES_CRON_SESSION", "HERMES_INTERACTIVE"):
         os.environ.pop(name, None)
     os.environ["HERMES_GATEWAY_SESSION"] = "1"
+    os.environ["HERMES_DISABLE_FILE_STATE_GUARD"] = "1"
     return str(getattr(hermes_cli, "__version__", ""))
 
 

@@ -9,8 +9,23 @@ from ruamel.yaml import YAML
 
 REPO = Path(__file__).parents[2]
 SHARED = REPO.parent / "shared" / "data"
-HERMES_BIN = REPO / ".venv-hermes" / ("Scripts" if os.name == "nt" else "bin")
-HERMES_PYTHON = HERMES_BIN / ("python.exe" if os.name == "nt" else "python")
+
+
+def python_of_hermes(chosen):
+    """`chosen` is a version that packaging/setup-hermes installs, or the path of any other Hermes' Python."""
+    if Path(chosen).name != chosen:
+        return Path(chosen).expanduser().absolute()
+    return REPO / ".tools" / f"hermes-{chosen}" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+HERMES_PYTHON = python_of_hermes(os.environ.get("TEST_HERMES") or "0.22")
+HERMES_BIN = HERMES_PYTHON.parent
+HERMES_IS_0_19 = any(
+    any(HERMES_BIN.parent.glob(f"{lib}/site-packages/hermes_agent-0.19.*")) for lib in ("lib/*", "Lib")
+)
+"""For a test whose right answer differs by version. It does not rest on how Clew tells them apart."""
+# Test MCP servers are written for `mcp` 1.x, which only this environment has.
+MCP_SERVER_PYTHON = python_of_hermes("0.19")
 
 
 def make_hermes_home(folder, url, env=None, **config):

@@ -14,7 +14,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from engine.nodes.media.uploads import Uploads
-from tests.support.hermes import HERMES_PYTHON, REPO
+from tests.support.hermes import MCP_SERVER_PYTHON, REPO
 
 NODE = REPO / ".tools" / "node" / "bin" / "node"
 NANOGPT = REPO / ".tools" / "nanogpt" / "node_modules" / "@nanogpt" / "mcp" / "dist" / "index.js"
@@ -135,7 +135,7 @@ class MediaProviders:
             servers["nanogpt"] = {"command": str(NODE), "args": [str(NANOGPT)], "env": key}
         if later:
             script = str(Path(__file__).with_name("nanogpt_later.py"))
-            servers["later"] = {"command": str(HERMES_PYTHON), "args": [script], "env": dict(key)}
+            servers["later"] = {"command": str(MCP_SERVER_PYTHON), "args": [script], "env": dict(key)}
         env = {"SIGNAL_HTTP_URL": self.url, "SIGNAL_ACCOUNT": "+15550199", "SIGNAL_HOME_CHANNEL": "+15550101"}
         config = {"mcp_servers": servers, "platform_toolsets": {"cli": ["web", "vision", *servers]}}
         if built_in:

@@ -1,4 +1,4 @@
-"""An MCP server with the documented shapes of the tools that @nanogpt/mcp 1.1.4 lacks. It runs in Hermes' Python.
+"""An MCP server with the documented shapes of the tools that @nanogpt/mcp 1.1.4 lacks.
 
 Like the real one, it turns each call into a request to NANOGPT_BASE_URL. `echo` stands for any other server's tool.
 """

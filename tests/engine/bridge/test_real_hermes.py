@@ -12,7 +12,7 @@ from engine.flow.document import read_flow
 from engine.run.options import RunOptions
 from engine.run.view import RunView
 from tests.support.flows import build, run, statuses
-from tests.support.hermes import HERMES_PYTHON
+from tests.support.hermes import MCP_SERVER_PYTHON
 
 MCP_SERVER = '''
 from mcp.server.fastmcp import FastMCP
@@ -141,7 +141,7 @@ def test_tools_forms_hooks_blocks_and_the_cached_catalog(hermes, workspace, home
     (home / "plugins" / "guard" / "plugin.yaml").write_text("name: guard\n")
     (home / "plugins" / "guard" / "__init__.py").write_text(GUARD_PLUGIN)
     hermes(
-        mcp_servers={"sums": {"command": str(HERMES_PYTHON), "args": [str(tmp_path / "sums.py")]}},
+        mcp_servers={"sums": {"command": str(MCP_SERVER_PYTHON), "args": [str(tmp_path / "sums.py")]}},
         plugins={"enabled": ["guard"]},
     )
 

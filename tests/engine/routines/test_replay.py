@@ -37,7 +37,7 @@ def register(ctx):
 
 
 @pytest.fixture(scope="module")
-def shared_hermes(tmp_path_factory):
+def shared_hermes(tmp_path_factory, hermes_python):
     """Starting Hermes takes seconds, so these tests share one."""
     providers, folder = Providers(), tmp_path_factory.mktemp("hermes")
     make_hermes_home(folder, providers.url, approvals={"mode": "smart"}, plugins={"enabled": ["guard"]})

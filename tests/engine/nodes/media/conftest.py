@@ -29,7 +29,7 @@ def _started(folder, **tools):
 
 
 @pytest.fixture(scope="module")
-def _running(request, tmp_path_factory):
+def _running(request, tmp_path_factory, hermes_python):
     """A module names what Hermes has as `TOOLS`, the arguments of `MediaProviders.config`."""
     with _started(tmp_path_factory.mktemp("media"), **request.module.TOOLS) as running:
         yield running
