@@ -32,6 +32,8 @@ class Route(Struct, frozen=True):
     script: str
     deliver: str
     deliver_only: bool
+    cron_job: str
+    """The id or name of the job that an event fires in place of an agent turn. Empty for other routes."""
     enabled: bool
     shadowed: bool
     """A static route has its name, and wins."""
@@ -122,6 +124,7 @@ def _route(name: str, entry: dict[str, Any], static: bool, shadowed: bool, share
         script=text_of(entry.get("script") or "").strip(),
         deliver=text_of(entry.get("deliver") or "log"),
         deliver_only=bool(entry.get("deliver_only")),
+        cron_job=text_of(entry.get("cron_job") or ""),
         enabled=entry.get("enabled", True) is not False,
         shadowed=shadowed,
         filters=len(filters) if isinstance(filters, list) else 1,
