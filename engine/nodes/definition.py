@@ -64,6 +64,24 @@ class Consent(Struct, frozen=True):
     question: str
 
 
+SHELL_FACT = "shell"
+"""The fact in which a shell step reports what it changed for later ones. It is private: values may be secret."""
+
+
+class ShellTrace(Struct, frozen=True):
+    """What one earlier shell step left behind."""
+
+    title: str
+    vertex: Vertex
+    changes: dict[str, Any] | None
+    """Its `SHELL_FACT`. None if that is not known: the step was pinned, or marked as done."""
+
+
+def shell_identity(traces: tuple[ShellTrace, ...]) -> list[Any]:
+    """For a call's signature or cache key: the same arguments in another shell state are another call."""
+    return [trace.changes for trace in traces if trace.changes]
+
+
 class Call(Struct, kw_only=True, eq=False):
     """One blocking piece of work, as `NodeType.perform` gets it on a pool thread."""
 
@@ -78,6 +96,8 @@ class Call(Struct, kw_only=True, eq=False):
     use_grants: bool
     vouched: bool = False
     """A grant for the node that this one runs inside covers it."""
+    shell: tuple[ShellTrace, ...] = ()
+    """For a node that `uses_shell`: what those before it left, oldest first."""
     earlier: dict[str, Any] = {}
     """What earlier attempts at this same call gave to `progress`."""
     cancellation: Cancellation
@@ -120,6 +140,8 @@ class NodeType(NodeSpec, frozen=True, kw_only=True):
     """In place of `compute` or `perform`: the flow that runs inside this node."""
     vouches: bool = False
     """Its own grants stand for those of the nodes in its `subflow`."""
+    uses_shell: Callable[[Params], bool] | None = None
+    """With these settings, it starts from the shell state that the nodes before it left, and reports `SHELL_FACT`."""
     effects: Effects = "possible"
     private_inputs: bool = False
     """Past runs don't show what it was given."""

@@ -10,7 +10,7 @@ import msgspec
 from engine.flow.graph import Vertex
 from engine.flow.spec import ON_ERROR
 from engine.flow.values import all_media, map_media
-from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
+from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values, shell_identity
 from engine.storage.database import Database
 from engine.storage.files import digest, file_digest, private_dir
 
@@ -42,7 +42,7 @@ def content_key(kind: NodeType, call: Call) -> str | None:
         return None
 
     inputs = map_media(call.inputs, lambda media: {"sha256": file_digest(Path(media["path"]))})
-    return digest([kind.id, content_of(call.vertex), inputs, outside])
+    return digest([kind.id, content_of(call.vertex), inputs, outside, *shell_identity(call.shell)])
 
 
 def copy_media(outputs: Values, folder: Path) -> Values:

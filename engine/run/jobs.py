@@ -19,6 +19,7 @@ from engine.run.memory import Memory, signature
 from engine.run.questions import Questions
 from engine.run.reuse import Performer
 from engine.run.scheduler import Scheduler
+from engine.run.shell_lineage import ShellLineage
 from engine.run.steps import Item
 from engine.run.tasks import Task
 
@@ -42,6 +43,7 @@ class Jobs:
         scheduler: Scheduler,
         performer: Performer,
         memory: Memory,
+        shell: ShellLineage,
         make_call: Callable[..., Call],
         post: Post,
         limit: int,
@@ -51,6 +53,7 @@ class Jobs:
         self._scheduler = scheduler
         self._performer = performer
         self._memory = memory
+        self._shell = shell
         self._make_call = make_call
         self._post = post
         self._limit = limit
@@ -102,10 +105,11 @@ class Jobs:
             job.note(self._journal, "cancelled")
 
     def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
-        call = signature(task, inputs)
+        call = signature(task, inputs, self._shell.inherited(task, frame.item))
         if step := self._memory.outcome(task, frame.item, call):
             _, _, status, _, _, outputs, info = step
             facts, now = (info or {}) | {"reused": True}, self._journal.now()
+            self._shell.note(task, frame.item, facts)
             if status == "error":
                 self._scheduler.fail(task, frame, now, str(facts["error"]), facts)
             else:
@@ -129,6 +133,7 @@ class Jobs:
         call = job.call = self._make_call(
             job.task,
             inputs=job.inputs,
+            shell=self._shell.inherited(job.task, job.frame.item),
             earlier=dict(job.kept),
             cancellation=Cancellation(),
             approve=lambda request: self._approve(job, call, request),
@@ -152,6 +157,7 @@ class Jobs:
         if job.call is call:
             self._end_attempt(job)
             facts = {name: fact for name, fact in call.info.items() if name != "if_interrupted"}
+            self._shell.note(job.task, job.frame.item, facts)
             if isinstance(outcome, BaseException):
                 self._failed(job, outcome, facts)
             else:

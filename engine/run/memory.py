@@ -6,7 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from engine.errors import Refused
-from engine.nodes.definition import Values
+from engine.nodes.definition import ShellTrace, Values, shell_identity
 from engine.run.cache import content_of
 from engine.run.steps import Item, Step, item_number
 from engine.run.store import RunSetup
@@ -36,9 +36,9 @@ class Recalled(Struct):
     """What the call reported while it ran."""
 
 
-def signature(task: Task, inputs: Values) -> str:
+def signature(task: Task, inputs: Values, shell: tuple[ShellTrace, ...] = ()) -> str:
     """Equal for the same call, whatever has happened to the world since."""
-    return digest([task.kind.id, content_of(task.vertex), inputs])[:20]
+    return digest([task.kind.id, content_of(task.vertex), inputs, *shell_identity(shell)])[:20]
 
 
 def _is_finished(step: Step) -> bool:

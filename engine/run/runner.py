@@ -20,6 +20,7 @@ from engine.run.plan import Plan
 from engine.run.questions import Answer
 from engine.run.reuse import Earlier, Performer
 from engine.run.scheduler import Scheduler
+from engine.run.shell_lineage import ShellLineage
 from engine.run.store import RunHeader, RunStore, new_header
 from engine.run.tasks import Task
 from engine.storage.files import new_id
@@ -73,7 +74,17 @@ class Run:
             options.max_parallel or settings.max_parallel,
             options.person_present and not options.unattended,
         )
-        self._jobs = Jobs(journal, scheduler, performer, self._memory, self._make_call, self._inbox.put, limit, may_ask)
+        self._jobs = Jobs(
+            journal,
+            scheduler,
+            performer,
+            self._memory,
+            ShellLineage(self._plan.top),
+            self._make_call,
+            self._inbox.put,
+            limit,
+            may_ask,
+        )
         try:
             journal.began = perf_counter()
             self._drive()

@@ -10,7 +10,7 @@ from engine.run.store import RunHeader, RunSetup, RunStore
 from engine.storage.files import utc_stamp
 
 _SUMMED = ("input_tokens", "output_tokens", "cost_usd")
-_PRIVATE = ("key", "question", "signature", "kept", "private", "between_attempts")
+_PRIVATE = ("key", "question", "signature", "kept", "private", "between_attempts", "shell")
 
 
 class NodeView:
