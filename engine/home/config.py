@@ -1,101 +1,114 @@
-"""Hermes' config.yaml: read it, and change one key without touching the other bytes."""
+"""A profile's config.yaml, as the installed Hermes reads it."""
 
-import json
-import textwrap
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from engine.errors import InvalidInput
-from engine.storage.files import MIB, read_text
+from engine.bridge.source import Feature
+from engine.errors import ClewError, InvalidInput
+from engine.home.env_file import managed_folder, read_env
+from engine.home.hermes_lookup import MAX_CONFIG_BYTES, hermes_at
+from engine.home.yaml_text import parse_document, parse_yaml, section, with_key
+from engine.storage.files import read_text
 
-MAX_CONFIG_BYTES = 4 * MIB
+__all__ = ["config_in_effect", "managed_config", "parse_yaml", "read_config", "section", "with_key"]
+
+# It refuses a file with a repeated key, of which PyYAML takes the last, and reads `y` and `n` as booleans.
+_READS_WITH_RUAMEL = Feature("hermes_yaml.py", "ruamel")
+_KEEPS_LAST_GOOD_CONFIG = Feature("hermes_cli/config_backups.py", "load_newest_good_backup")
+_TAKES_ENV_PREFIX = Feature("hermes_cli/config.py", "_env_ref_var_name")
+_VARIABLE = re.compile(r"\$\{([^}]{1,200})\}")
+# Aliases can make a small file stand for billions of values.
+_MAX_VALUES = 1_000_000
 
 
-def parse_yaml(text: str, source: str) -> Any:
-    from ruamel.yaml import YAML
-    from ruamel.yaml.error import YAMLError
+def read_config(path: Path, expand: bool = True) -> dict[str, Any]:
+    """The file's settings under the managed ones, with each `${VARIABLE}` filled in unless `expand` is off.
 
-    yaml = YAML(typ="safe")
-    # Hermes accepts a repeated key.
-    yaml.allow_duplicate_keys = True
+    Raises InvalidInput for a file that Hermes ignores.
+    """
+    return _completed(_stored(path, path.parent), path.parent, expand)
+
+
+def config_in_effect(path: Path, expand: bool = True) -> dict[str, Any]:
+    """What Hermes goes by. For a file that it ignores, that is its last good copy, or else no settings."""
+    profile = path.parent
+    with suppress(ClewError, OSError):
+        return read_config(path, expand)
+    copies = list(profile.glob(f"backups/config/{path.name}.good.*"))
+    with suppress(ClewError, OSError):
+        if copies and hermes_at(profile).has(_KEEPS_LAST_GOOD_CONFIG):
+            return _completed(_stored(max(copies), profile), profile, expand)
+    return managed_config(profile)
+
+
+def managed_config(profile: Path) -> dict[str, Any]:
+    """What an administrator has fixed. Hermes goes on without a file that it can't read."""
     try:
-        return yaml.load(text)
-    except (YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        where = f"line {mark.line + 1}: " if mark else ""
-        raise InvalidInput(f"{source} is not valid YAML: {where}{getattr(error, 'problem', error)}.") from None
+        config = _stored(managed_folder() / "config.yaml", profile)
+    except (ClewError, OSError):
+        return {}
+    return config | {"model": {"default": config["model"]}} if isinstance(config.get("model"), str) else config
 
 
-def read_config(path: Path) -> dict[str, Any]:
-    config = parse_yaml(read_text(path, MAX_CONFIG_BYTES), str(path)) if path.exists() else None
-    if not isinstance(config, dict | None):
+def _stored(path: Path, profile: Path) -> dict[str, Any]:
+    if not path.exists():
+        return {}
+    text = read_text(path, MAX_CONFIG_BYTES)
+    document = parse_document(text, str(path))
+    if (document.repeated_key or document.has_disputed_words) and not hermes_at(profile).has(_READS_WITH_RUAMEL):
+        document = parse_document(text, str(path), disputed_as_text=True)
+    elif document.repeated_key:
+        raise InvalidInput(f"{path} sets {document.repeated_key}, so Hermes ignores the whole file. Keep one of them.")
+    if not isinstance(document.value, dict | None):
         raise InvalidInput(f"{path} must hold a mapping of settings.")
-    return config or {}
+    return document.value or {}
 
 
-def section(config: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        config = config.get(key) if isinstance(config, dict) else None
-    return config if isinstance(config, dict) else {}
+def _completed(config: dict[str, Any], profile: Path, expand: bool) -> dict[str, Any]:
+    @cache
+    def variables() -> dict[str, str]:
+        return dict(os.environ) | read_env(profile)
+
+    def value_of(reference: re.Match[str]) -> str:
+        name = reference[1]
+        if not name.isidentifier() and hermes_at(profile).has(_TAKES_ENV_PREFIX):
+            name = name.strip().removeprefix("env:").strip()
+        return variables().get(name, reference[0])
+
+    try:
+        merged = _overlaid(config, managed_config(profile))
+        return _copied(merged, (lambda text: _VARIABLE.sub(value_of, text)) if expand else str)
+    except RecursionError:
+        raise InvalidInput(f"The aliases in {profile / 'config.yaml'} repeat without end, or nearly so.") from None
 
 
-def with_key(text: str, keys: Sequence[str], value: Any) -> str:
-    """The same YAML with the value at `keys` set. Comments, order and layout elsewhere stay."""
-    from ruamel.yaml import YAML
+def _copied(config: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    left = _MAX_VALUES
 
-    bom, body = ("\ufeff", text[1:]) if text.startswith("\ufeff") else ("", text)
-    wanted = _nested(parse_yaml(body, "config.yaml"), keys, value)
-    newline = "\r\n" if "\r\n" in body else "\n"
+    def copy(value: Any) -> Any:
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise RecursionError
+        if isinstance(value, dict):
+            return {key: copy(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [copy(item) for item in value]
+        return change(value) if isinstance(value, str) else value
 
-    def entry(depth: int, indent: int) -> str:
-        block = _render(keys[depth], section(wanted, *keys[:depth])[keys[depth]])
-        return textwrap.indent(block, " " * indent).replace("\n", newline)
+    return copy(config)
 
-    mapping = YAML(pure=True).compose(body)
-    for depth, key in enumerate(keys):
-        pairs = mapping.value if _is_block(mapping, "mapping") else []
-        found = next((pair for pair in pairs if pair[0].value == key), None)
-        if found and depth + 1 < len(keys) and _is_block(found[1], "mapping"):
-            mapping = found[1]
-            continue
-        if found:
-            start, end = found[0].start_mark, _end_of_entry(body, *found)
-            edited = body[: start.index] + entry(depth, start.column).lstrip(" ") + body[end:]
+
+def _overlaid(lower: dict[str, Any], upper: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(lower)
+    for key, value in upper.items():
+        if isinstance(lower.get(key), dict) and isinstance(value, dict | None):
+            merged[key] = _overlaid(lower[key], value or {})
         else:
-            end = _end_of_line(body, _end_of_entry(body, *pairs[-1])) if pairs else len(body.rstrip("\r\n"))
-            added = entry(depth, pairs[0][0].start_mark.column if pairs else 0)
-            edited = body[:end] + (newline if end else "") + added + (body[end:] or newline)
-        break
-    if parse_yaml(edited, "The edited config.yaml") != wanted:
-        raise InvalidInput(f"config.yaml is laid out so that {'.'.join(keys)} can't be set safely. Set it by hand.")
-    return bom + edited
-
-
-def _nested(config: Any, keys: Sequence[str], value: Any) -> Any:
-    return section(config) | {keys[0]: _nested(section(config).get(keys[0]), keys[1:], value)} if keys else value
-
-
-def _render(key: str, value: Any) -> str:
-    name = key if key.replace("-", "_").isidentifier() else json.dumps(key)
-    if isinstance(value, dict) and value:
-        return f"{name}:\n" + textwrap.indent("\n".join(_render(str(k), item) for k, item in value.items()), "  ")
-    return f"{name}: {json.dumps(value, ensure_ascii=False, default=str)}"
-
-
-def _is_block(node: Any, *kinds: str) -> bool:
-    return node is not None and node.id in kinds and not node.flow_style
-
-
-def _end_of_entry(text: str, key: Any, value: Any) -> int:
-    # A block's own end mark lies past the comments that follow it.
-    while _is_block(value, "mapping", "sequence"):
-        key, value = value.value[-1] if value.id == "mapping" else (None, value.value[-1])
-    is_blank = value.id == "scalar" and value.start_mark.index == value.end_mark.index
-    if key is not None and (is_blank or value.start_mark.index < key.start_mark.index):
-        return text.index(":", key.end_mark.index) + 1
-    return len(text[: value.end_mark.index].rstrip())
-
-
-def _end_of_line(text: str, index: int) -> int:
-    return index + len(text[index:].partition("\n")[0].rstrip("\r"))
+            merged[key] = value
+    return merged

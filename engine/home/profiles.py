@@ -7,9 +7,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from engine.bridge.source import Feature
 from engine.errors import NotFound
+from engine.home.hermes_lookup import hermes_at
 
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+# Hermes' logs and heartbeats leave folders behind, which have none of these.
+_PROFILE_FILES = ("config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json", "state.db")
+_SKIPS_LEFTOVER_FOLDERS = Feature("hermes_constants.py", "named_profile_has_identity")
 
 
 class Home(Struct, frozen=True):
@@ -35,8 +40,10 @@ class Home(Struct, frozen=True):
         return folder if self.profile == "default" else folder / "profiles" / self.profile
 
     def profiles(self) -> list[str]:
-        folders = (self.root / "profiles").glob("*/")
-        return ["default", *sorted(path.name for path in folders if _PROFILE_NAME.fullmatch(path.name))]
+        named = [path for path in (self.root / "profiles").glob("*/") if _PROFILE_NAME.fullmatch(path.name)]
+        live = [path for path in named if _is_live_profile(path)]
+        folders = live if live == named or hermes_at(self.root).has(_SKIPS_LEFTOVER_FOLDERS) else named
+        return ["default", *sorted(path.name for path in folders if path.name != "default")]
 
     def with_profile(self, name: str) -> "Home":
         if name.lower() not in self.profiles():
@@ -44,15 +51,22 @@ class Home(Struct, frozen=True):
         return Home(self.root, name.lower(), self.demo)
 
 
+def _is_live_profile(folder: Path) -> bool:
+    is_deleted = os.path.lexists(folder.parent / ".deleted" / folder.name)
+    return not is_deleted and any(os.path.lexists(folder / name) for name in _PROFILE_FILES)
+
+
 def default_root() -> Path:
+    name = "hermes" + os.environ.get("HERMES_DATA_DIR_SUFFIX", "")
     if sys.platform == "win32":
-        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / "hermes"
-    return Path.home() / ".hermes"
+        return Path(os.environ.get("LOCALAPPDATA") or Path.home() / "AppData" / "Local") / name
+    return Path.home() / f".{name}"
 
 
 def find_home(path: str | None = None, profile: str | None = None, demo: bool = False) -> Home:
     """With no Hermes home on this machine, the demo home stands in."""
-    folder = Path(path or os.environ.get("HERMES_HOME") or default_root()).expanduser().absolute()
+    chosen = os.path.expandvars(os.environ.get("HERMES_HOME", "").strip())
+    folder = Path(path or chosen or default_root()).expanduser().absolute()
     if path and not demo and not folder.is_dir():
         raise NotFound(f"There is no Hermes home at {folder}.")
     if demo or not folder.is_dir():

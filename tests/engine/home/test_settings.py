@@ -52,6 +52,7 @@ def test_unreadable_settings_refuse_calls_but_not_local_flows(workspace, home):
 
 def test_homes_and_profiles(home, monkeypatch, tmp_path):
     (home / "profiles" / "work").mkdir(parents=True)
+    (home / "profiles" / "work" / "SOUL.md").touch()
     (home / "active_profile").write_text("work\n")
     assert [find_home().profile, find_home(profile="default").profile, find_home(str(home)).profile] == [
         "work",
