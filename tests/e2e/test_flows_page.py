@@ -244,6 +244,7 @@ def test_settings_dialog_keeps_the_rest_of_the_config(open_window, user, workspa
 
 def test_another_profile_is_read_only_until_chosen(open_window, user, home):
     (home / "profiles" / "work").mkdir(parents=True)
+    (home / "profiles" / "work" / "SOUL.md").touch()
     with Workspace(Home(home, "work")) as other:
         other.library.add(GREETING)
     window = open_window()

@@ -196,6 +196,7 @@ def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, 
 
 def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, user):
     (other := home / "profiles" / "work").mkdir(parents=True)
+    (other / "SOUL.md").touch()
     main.open_profile("work", read_only=True)
     lookout = main.extensions["monitor"].lookout
     user.until(lambda: lookout.crons.checkup and lookout.runs.overview)
