@@ -16,13 +16,15 @@ _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _EXCEPTION = re.compile(r"\n([\w.]{0,80}(?:Error|Exception): .*)")
 
 
-class Problem(Struct, frozen=True):
+class Problem(Struct, frozen=True, gc=False):
     kind: str
     message: str
     tone: str = "bad"
     """bad, warn, or muted for what needs no action."""
     about: str = ""
     """The skill, script, target or job that it concerns."""
+    blocks: bool = False
+    """Hermes will refuse to run the job until this is mended."""
 
 
 def worst(problems: Iterable[Problem]) -> Problem | None:

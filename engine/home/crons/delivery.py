@@ -1,170 +1,290 @@
 """Whom a job's delivery targets reach, judged from the home's files as Hermes would resolve them."""
 
-import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from engine.bridge.source import Feature, HermesSource
 from engine.errors import ClewError
 from engine.home.config import read_config, section
+from engine.home.crons.chats import SeenChat, chats_named, seen_chats
 from engine.home.crons.jobs import split_targets
+from engine.home.installed_hermes import installed_hermes
+from engine.home.platforms import (
+    PLATFORMS,
+    MessagingPlatform,
+    added_platform,
+    gateway_states,
+    platform_settings,
+    switch_of,
+)
 from engine.home.problems import gist
 from engine.home.profiles import Home
-from engine.home.records import text_of
-from engine.storage.files import MIB, read_json, read_text
+from engine.home.records import names_of, text_of
+from engine.home.variables import read_variables
 
-# In the order in which Hermes looks for a home channel to stand in for an origin.
-_PLATFORMS = (
-    *("matrix", "telegram", "discord", "slack", "signal", "mattermost", "sms", "email", "dingtalk", "feishu"),
-    *("wecom", "weixin", "bluebubbles", "qqbot", "whatsapp", "whatsapp_cloud", "homeassistant", "wecom_callback"),
-    *("webhook", "yuanbao", "irc", "teams", "ntfy", "google_chat", "photon", "line", "simplex"),
-)
-_HOME_VARIABLES = {"MATRIX_HOME_ROOM": "matrix", "EMAIL_HOME_ADDRESS": "email", "QQ_HOME_CHANNEL": "qqbot"}
-_VARIABLE_PREFIXES = {"hass": "homeassistant", "twilio": "sms", "qq": "qqbot"}
+HOME_CHANNEL_IN_CONFIG = Feature("cron/*.py", "_get_config_home_channel")
+HOME_CHANNEL_BEFORE_ORIGIN = Feature("cron/*.py", "home_provenance")
+API_IS_NO_ORIGIN = Feature("cron/*.py", "_NON_PUSH_ORIGIN_PLATFORMS")
+BOT_CHAT = Feature("cron/*.py", "parse_bot_chat_deliver_token")
+SHARED_BOTS = Feature("cron/*.py", "SharedRouteAdapters")
+SWITCH_BEATS_KEYS = Feature("gateway/config*.py", "_warn_explicit_disable_beats_env")
+# Without that feature, keys in the environment switch on every platform but these.
+_ALWAYS_OBEY_SWITCH = ("telegram", "discord", "slack", "signal", "mattermost", "matrix")
 # A job can be made in these, but nothing can be sent to them.
-_NO_CHATS = ("api_server", "cli", "local")
-_SET_VARIABLE = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*["']?[^\s"'#]""", re.MULTILINE)
+_NO_CHATS = ("api_server", "cli", "local", "raft", "relay", "msgraph_webhook")
+# On these platforms, anything else is a name that the gateway must have seen.
+_CHAT_IDS = {"telegram": re.compile(r"-?\d+(?::\d+)?|@\w{4,}"), "discord": re.compile(r"-?\d+(?::\d+)?")}
 
 
 class Target(Struct, frozen=True):
     text: str
     words: str
     warning: str = ""
+    chats: tuple[str, ...] = ()
+    """Those that it reaches, each as `platform:chat`."""
+    refused: bool = False
+    """It names a platform that is unknown or not set up. Hermes' check before a run stops at that."""
+
+
+class Origin(Struct, frozen=True):
+    """The chat in which a job was made."""
+
+    platform: str
+    chat: str
+    name: str
+
+
+def origin_of(stored: Any) -> Origin | None:
+    if not (isinstance(stored, dict) and stored.get("platform") and stored.get("chat_id")):
+        return None
+    return Origin(text_of(stored["platform"]), text_of(stored["chat_id"]), text_of(stored.get("chat_name") or ""))
 
 
 class Channels(Struct, frozen=True):
+    """The ways in which a home can send a message."""
+
     configured: tuple[str, ...] = ()
-    with_home: tuple[str, ...] = ()
-    names: dict[str, set[str]] = {}
-    """The chats that the gateway has seen, by platform."""
-    faults: dict[str, str] = {}
-    """Why nothing can be sent on a platform."""
+    homes: dict[str, str] = {}
+    """The id of each platform's home channel."""
+    seen: dict[str, list[SeenChat]] = {}
+    unusable: dict[str, str] = {}
+    """Why Hermes does not count a platform as set up."""
+    failing: dict[str, str] = {}
+    """Why nothing can be sent on a platform that is set up."""
+    borrowed: dict[str, tuple[str, ...]] = {}
+    """The only chats that this profile reaches on a platform, through the default profile's bot."""
+    profiles: tuple[str, ...] = ()
+    hermes: HermesSource = HermesSource(None)
+
+    @property
+    def with_home(self) -> tuple[str, ...]:
+        return tuple(self.homes)
 
     def judge(self, deliver: str | Sequence[str], origin: Any = None) -> tuple[Target, ...]:
-        origin = origin if isinstance(origin, dict) and origin.get("platform") and origin.get("chat_id") else {}
+        """`origin` is as a job stores it."""
         targets = split_targets(deliver if isinstance(deliver, str) else ",".join(deliver))
-        return tuple(self._target(text, origin) for text in targets)
+        return tuple(self.target(text, origin_of(origin)) for text in targets)
 
     def choices(self, origin: Any = None) -> tuple[Target, ...]:
         return self.judge(["local", "origin", *self.configured], origin)
 
     def including(self, platforms: Sequence[str]) -> "Channels":
         """With the platforms that Hermes itself names as set up, which its plugins may add to."""
-        faults = {name: why for name, why in self.faults.items() if name not in platforms or name in self.configured}
-        return replace(self, configured=(*self.configured, *platforms), faults=faults)
+        unusable = {name: why for name, why in self.unusable.items() if name not in platforms}
+        return replace(self, configured=tuple(dict.fromkeys((*self.configured, *platforms))), unusable=unusable)
 
-    def on_platform(self, platform: str, text: str, words: str) -> Target:
-        fault = self.faults.get(platform.lower())
-        return _nobody(text, fault) if fault else Target(text, words)
+    def on_platform(self, platform: str, text: str, words: str, chat: str = "") -> Target:
+        name = platform.lower()
+        if why := self.unusable.get(name):
+            return _nobody(text, why, refused=text.partition(":")[0].lower() == name)
+        if why := self.failing.get(name):
+            return _nobody(text, why)
+        if name in self.borrowed and not {chat, chat.partition(":")[0]} & {*self.borrowed[name]}:
+            return _nobody(text, f"this profile has no {_title(name)} bot, and no profile route leads to that chat")
+        return Target(text, words, chats=(f"{name}:{chat}",) if chat else ())
 
     def knows(self, text: str) -> bool:
         platform = text.partition(":")[0].lower()
-        return text in ("local", "origin") or text.lower() == "all" or platform in (*_PLATFORMS, *self.configured)
+        if platform == "bot-chat":
+            return self.hermes.has(BOT_CHAT)
+        return text in ("local", "origin") or text.lower() == "all" or self._is_platform(platform)
 
-    def _target(self, text: str, origin: dict[str, Any]) -> Target:
-        platform, colon, chat = text.partition(":")
-        platform = platform.lower()
-        title = _title(platform)
+    def target(self, text: str, origin: Origin | None) -> Target:
+        written, colon, chat = text.partition(":")
+        platform = written.lower()
+        if origin and origin.platform.lower() == "api_server" and self.hermes.has(API_IS_NO_ORIGIN):
+            origin = None
         if text == "local":
             return Target(text, "Saved on this machine only")
-        if origin and text in ("origin", origin["platform"]):
-            made_on, where = text_of(origin["platform"]), text_of(origin.get("chat_name") or origin["chat_id"])
-            if made_on in _NO_CHATS:
-                return _nobody(text, f"the job was made through {made_on}, which takes no messages")
-            return self.on_platform(made_on, text, f"{_title(made_on)}: {where}, where the job was made")
-        if text == "origin" and self.with_home:
-            first = self.with_home[0]
-            return self.on_platform(first, text, f"{_title(first)} home channel, as the job has no origin")
         if text == "origin":
-            return _nobody(text, "the job was not made in a chat, and no platform has a home channel")
+            return self._origin(text, origin)
         if text.lower() == "all":
-            everyone = ", ".join(_title(name) for name in self.with_home if name not in self.faults)
-            return (
-                Target(text, f"Home channels: {everyone}")
-                if everyone
-                else _nobody(text, "no platform that is set up has a home channel")
-            )
-        if not self.knows(text):
-            return _nobody(text, f"Hermes has no platform named {text.partition(':')[0]}")
-        if not colon and platform not in self.with_home and platform not in self.faults:
-            return _nobody(text, f"{title} has no home channel. Send /sethome in the chat that should get it")
-        if colon and not chat.strip():
+            return self._every_home(text)
+        if text.lower() in ("local", "origin"):
+            return _nobody(text, f"Hermes takes it only in lower case, as {text.lower()}")
+        if platform == "bot-chat" and self.hermes.has(BOT_CHAT):
+            return self._bot_chat(text, chat.strip().lower())
+        if not self._is_platform(platform):
+            return _nobody(text, f"Hermes has no platform named {written}", refused=True)
+        if platform in self.unusable:
+            return _nobody(text, self.unusable[platform], refused=True)
+        if colon:
+            return self._named_chat(text, platform, chat.strip())
+        made_here = origin is not None and origin.platform == text
+        if made_here and not (platform in self.homes and self.hermes.has(HOME_CHANNEL_BEFORE_ORIGIN)):
+            return self._origin(text, origin)
+        if platform not in self.homes:
+            why = f"{_title(platform)} has no home channel. Send /sethome in the chat that should get it"
+            return _nobody(text, why)
+        return self._home(text, platform)
+
+    def _is_platform(self, name: str) -> bool:
+        return name in PLATFORMS or name in self.configured or name in self.unusable
+
+    def _home(self, text: str, platform: str, remark: str = "") -> Target:
+        chat = self.homes[platform]
+        return self.on_platform(platform, text, f"{_title(platform)} home channel ({chat}){remark}", chat)
+
+    def _origin(self, text: str, origin: Origin | None) -> Target:
+        if origin is None and self.homes:
+            return self._home(text, self.with_home[0], ", as the job has no origin")
+        if origin is None:
+            return _nobody(text, "the job was not made in a chat, and no platform has a home channel")
+        if not self._is_platform(origin.platform.lower()):
+            return _nobody(text, f"the job was made through {origin.platform}, which takes no messages")
+        words = f"{_title(origin.platform)}: {origin.name or origin.chat}, where the job was made"
+        return self.on_platform(origin.platform, text, words, origin.chat)
+
+    def _every_home(self, text: str) -> Target:
+        each = {platform: self._home(text, platform) for platform in self.homes}
+        reached = [platform for platform, target in each.items() if target.chats]
+        if not reached:
+            return _nobody(text, "no platform that is set up has a home channel")
+        missed = " ".join(
+            target.warning.replace("nobody:", f"nobody on {_title(platform)}:", 1)
+            for platform, target in each.items()
+            if target.warning
+        )
+        chats = tuple(chat for target in each.values() for chat in target.chats)
+        return Target(text, f"Home channels: {', '.join(map(_title, reached))}", missed, chats)
+
+    def _bot_chat(self, text: str, profile: str) -> Target:
+        if profile and profile not in self.profiles:
+            return _nobody(text, f"there is no profile {profile}")
+        words = f"The bot chat of the profile {profile}" if profile else "This profile's bot chat"
+        return Target(text, words, chats=(f"bot-chat:{profile}",))
+
+    def _named_chat(self, text: str, platform: str, chat: str) -> Target:
+        title, seen, ids = _title(platform), self.seen.get(platform, []), _CHAT_IDS.get(platform)
+        if not chat:
             return _nobody(text, "no chat follows the colon")
-        seen = self.names.get(platform)
-        if chat.startswith("#") and seen and not any(name.startswith(chat[1:].lower()) for name in seen):
-            return _nobody(text, f"the gateway has seen no {title} channel {chat}")
-        return self.on_platform(platform, text, f"{title}: {chat}" if colon else f"{title} home channel")
+        if chat.lstrip("-").isdigit() or (ids and ids.fullmatch(chat)):
+            return self.on_platform(platform, text, f"{title}: {chat}", chat)
+        fitting = chats_named(seen, chat)
+        if len(fitting) == 1:
+            return self.on_platform(platform, text, f"{title}: {fitting[0].name}", fitting[0].id)
+        # Elsewhere Hermes hands the text to the platform, for which it may well be an id.
+        if not (ids or (platform == "slack" and seen and chat.startswith("#"))):
+            return self.on_platform(platform, text, f"{title}: {chat}", chat)
+        if fitting:
+            return _nobody(text, f"{chat} fits several {title} channels. Give the whole name, or the id")
+        return _nobody(text, f"the gateway has seen no {title} channel {chat}")
 
 
-def read_channels(home: Home, config: dict[str, Any] | None = None) -> Channels:
-    """Of .env, only the names of the variables that are set are kept."""
+def read_channels(
+    home: Home, config: dict[str, Any] | None = None, variables: Mapping[str, str] | None = None
+) -> Channels:
+    """No key is kept."""
     config = read_config(home.config_file) if config is None else config
-    env_file = home.path / ".env"
-    variables = set(_SET_VARIABLE.findall(read_text(env_file, MIB))) if env_file.is_file() else set()
-    in_files = _named_by(variables)
-    # The gateway turns plain top-level settings into variables.
-    variables |= {str(name) for name, value in (config | dict(os.environ)).items() if value and str(name).isupper()}
-    homes = {
-        _HOME_VARIABLES.get(name) or name.removesuffix("_HOME_CHANNEL").lower()
-        for name in variables
-        if name in _HOME_VARIABLES or name.endswith("_HOME_CHANNEL")
-    }
-    switches = {str(name): section(config, "platforms", name).get("enabled") for name in section(config, "platforms")}
-    states = _gateway_states(home)
-    set_up = {name for name, on in switches.items() if on} | states.keys() | _named_by(variables)
-    known = (
-        *_PLATFORMS,
-        *sorted((homes | states.keys() | {*filter(switches.get, switches)}) - {*_PLATFORMS, *_NO_CHATS}),
-    )
-    faults = {}
-    # Keys may reach the gateway from its own environment, so a platform is missed only where others are found.
-    if states or (in_files | {*filter(switches.get, switches)}).intersection(known) - {"webhook"}:
-        missed = {*known} - set_up - switches.keys() - section(config, "gateway", "platforms").keys()
-        faults = {name: f"{_title(name)} is not set up. Run `hermes gateway setup`" for name in missed}
-    faults |= {name: f"{_title(name)} is switched off in config.yaml" for name, on in switches.items() if on is False}
-    for name, state in states.items():
-        if state.get("state") == "fatal":
-            why = gist(text_of(state.get("error_message"))).rstrip(".") or "it gave no reason"
-            faults[name] = f"the gateway could not connect to {_title(name)} ({why})"
-    return Channels(
-        tuple(name for name in known if name != "webhook" and name in homes | set_up),
-        tuple(name for name in known if name in homes),
-        _seen_chats(home),
-        faults,
-    )
+    variables = read_variables(home, config) if variables is None else variables
+    hermes, states = installed_hermes(home), gateway_states(home)
+    routed = _routed_chats(home) if hermes.has(SHARED_BOTS) else {}
+    relayed = names_of(variables.get("GATEWAY_RELAY_PLATFORMS", "").split(","))
+    keys_elsewhere = home.demo or has_secret_store(config)
+    configured, homes, unusable, failing, borrowed = [], {}, {}, {}, {}
+    for name, platform in (PLATFORMS | _added_platforms(home, hermes, states)).items():
+        settings = platform_settings(config, name)
+        chat = next(filter(None, map(variables.get, platform.home_variables)), "")
+        if not chat and hermes.has(HOME_CHANNEL_IN_CONFIG):
+            chat = text_of(section(settings, "home_channel").get("chat_id"))
+        if chat and name not in ("webhook", "wecom_callback", "yuanbao"):
+            homes[name] = chat
+        state = states.get(name, {})
+        # The gateway may have keys that no file of the home holds.
+        vouched = state.get("state") not in (None, "disabled") or (keys_elsewhere and bool(chat or settings))
+        why = "" if name in relayed else _why_unusable(platform, settings, variables, hermes, vouched)
+        if why and name in routed:
+            borrowed[name] = routed[name]
+        elif why:
+            unusable[name] = why
+        elif state.get("state") == "fatal":
+            cause = gist(text_of(state.get("error_message"))).rstrip(".") or "it gave no reason"
+            failing[name] = f"the gateway could not connect to {_title(name)} ({cause})"
+        if name != "webhook" and (name not in unusable or chat):
+            configured.append(name)
+    profiles = tuple(home.profiles())
+    return Channels(tuple(configured), homes, seen_chats(home), unusable, failing, borrowed, profiles, hermes)
 
 
-def _named_by(variables: set[str]) -> set[str]:
-    """The platforms that have a setting besides their home channel."""
-    names = [name.lower() for name in variables if "_" in name and "_HOME_" not in name]
-    firsts = {name.partition("_")[0] for name in names}
-    return {_VARIABLE_PREFIXES.get(first, first) for first in firsts} | {"_".join(n.split("_")[:2]) for n in names}
+def has_secret_store(config: Mapping[str, Any]) -> bool:
+    """Whether Hermes fetches keys from a password manager, where Clew can't see them."""
+    return any(section(config, "secrets", name).get("enabled") for name in section(config, "secrets"))
 
 
-def _gateway_states(home: Home) -> dict[str, dict[str, Any]]:
+def _why_unusable(
+    platform: MessagingPlatform,
+    settings: Mapping[str, Any],
+    variables: Mapping[str, str],
+    hermes: HermesSource,
+    vouched: bool,
+) -> str:
+    title, switch = _title(platform.name), switch_of(settings.get("enabled"))
+    switches = [switch_of(variables.get(name)) for name in platform.keys.get("enabled", ())]
+    in_variables = platform.has_keys({}, variables) and False not in switches
+    obeyed = platform.name in _ALWAYS_OBEY_SWITCH or not in_variables or hermes.has(SWITCH_BEATS_KEYS)
+    if switch is False and obeyed:
+        return f"{title} is switched off in config.yaml"
+    if vouched or in_variables or (switch and platform.has_keys(settings, variables)):
+        return ""
+    if platform.has_keys(settings, variables) and not switches:
+        # These two are switched on by their settings alone.
+        if platform.name in ("email", "ntfy"):
+            return ""
+        return f"{title} is not switched on. Set platforms.{platform.name}.enabled in config.yaml"
+    return f"{title} is not set up. Run `hermes gateway setup`"
+
+
+def _added_platforms(home: Home, hermes: HermesSource, states: Mapping[str, Any]) -> dict[str, MessagingPlatform]:
+    """Those of plugins: the gateway has started them, or their plugin is installed."""
+    folders = [home.path / "plugins", *([hermes.folder / "plugins"] if hermes.folder else [])]
+    installed = {path.name for folder in folders for path in folder.glob("platforms/*/")}
+    names = {*states, *installed} - {*PLATFORMS, *_NO_CHATS, "__pycache__"}
+    return {name: added_platform(name) for name in sorted(names)}
+
+
+def _routed_chats(home: Home) -> dict[str, tuple[str, ...]]:
+    """The chats, by platform, that the default profile's bots hand to this profile."""
+    routed: dict[str, tuple[str, ...]] = {}
+    if home.profile == "default":
+        return routed
     with suppress(ClewError, OSError):
-        platforms = section(read_json(home.path / "gateway_state.json"), "platforms")
-        return {name: section(platforms, name) for name in platforms}
-    return {}
-
-
-def _seen_chats(home: Home) -> dict[str, set[str]]:
-    with suppress(ClewError, OSError):
-        return {
-            platform: {text_of(chat.get("name")).lower().lstrip("#") for chat in chats if isinstance(chat, dict)}
-            for platform, chats in section(read_json(home.path / "channel_directory.json"), "platforms").items()
-            if isinstance(chats, list)
-        }
-    return {}
+        config = read_config(Home(home.root).config_file)
+        routes = config.get("profile_routes") or section(config, "gateway").get("profile_routes")
+        for route in map(section, routes if isinstance(routes, list) else ()):
+            if route.get("enabled", True) and text_of(route.get("profile")).strip().lower() == home.profile:
+                platform = text_of(route.get("platform")).lower()
+                routed[platform] = routed.get(platform, ()) + names_of(route.get("chat_id"))
+    return routed
 
 
 def _title(platform: str) -> str:
     return platform.replace("_", " ").title()
 
 
-def _nobody(text: str, why: str) -> Target:
-    return Target(text, "Nobody", f"{text} reaches nobody: {why}.")
+def _nobody(text: str, why: str, refused: bool = False) -> Target:
+    return Target(text, "Nobody", f"{text} reaches nobody: {why}.", refused=refused)

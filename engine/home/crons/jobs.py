@@ -6,8 +6,10 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
+from engine.bridge.source import Feature
 from engine.errors import InvalidInput, NotFound
 from engine.home.crons.schedule import Schedule, stored_schedule
+from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.records import moment_of, names_of, parse_records, text_of
 from engine.in_hermes.job_file import entries_of, id_of
@@ -16,7 +18,13 @@ from engine.storage.redact import redact
 
 HEALTHS = ("completed", "paused", "never", "error", "blocked", "undelivered", "ok", "other")
 MAX_JOBS_BYTES = 64 * MIB
-_SHOWN_CONFIG = ("model", "provider", "enabled_toolsets", "profile", "workdir", "context_from", "repeat", "no_agent")
+SUCCESSES = ("ok", "delivery_queued")
+"""The last statuses that Hermes counts as a run that worked."""
+PAUSE_MARKS = Feature("cron/jobs.py", "_has_pause_marker")
+_SHOWN_CONFIG = (
+    *("model", "provider", "enabled_toolsets", "profile", "workdir", "context_from", "repeat", "no_agent"),
+    *("failure_deliver", "monitor_script", "monitor_url", "reasoning_effort", "interpreter"),
+)
 
 
 class Job(Struct, frozen=True, gc=False):
@@ -38,26 +46,51 @@ class Job(Struct, frozen=True, gc=False):
     last_run_at: float | None
     raw: dict[str, Any]
     """As stored, `base_url` included: never show it whole."""
+    active: bool
+    """Whether Hermes' scheduler looks at it."""
+    failed_unrecorded: bool = False
+    """Its last run failed or was cut off, though its status does not say so. Only a checkup can tell."""
 
     @property
     def health(self) -> str:
-        if self.state == "completed":
-            return "completed"
         if not self.active:
-            return "paused"
-        if not self.last_status:
-            return "never"
-        if "error" in (self.last_status, self.state):
+            return "completed" if self.state == "completed" else "paused"
+        status = self.last_status.lower()
+        if "error" in (status, self.state) or self.failed_unrecorded:
             return "error"
-        if self.last_status == "blocked_config":
+        if not status:
+            return "never"
+        if status == "blocked_config":
             return "blocked"
-        if self.last_status == "delivery_failed" or self.last_delivery_error:
+        if status == "delivery_failed" or self.last_delivery_error:
             return "undelivered"
-        return "ok" if self.last_status == "ok" else "other"
+        return "ok" if status in SUCCESSES else "other"
 
     @property
-    def active(self) -> bool:
-        return self.enabled and self.state not in ("paused", "completed")
+    def workdir(self) -> str:
+        return self.setting("workdir")
+
+    @property
+    def failure_deliver(self) -> tuple[str, ...]:
+        """Where failures go instead of `deliver`."""
+        return split_targets(self.raw["failure_deliver"]) if self.setting("failure_deliver") else ()
+
+    @property
+    def monitor(self) -> str:
+        """The script or address whose output must change before the agent runs."""
+        return self.setting("monitor_script") or self.setting("monitor_url")
+
+    @property
+    def continuity(self) -> bool:
+        """Whether each run is given the output of the one before."""
+        return any(map(self.is_itself, self.context_from))
+
+    def is_itself(self, source: str) -> bool:
+        return source == self.id or source.lower() == "self"
+
+    def setting(self, key: str) -> str:
+        value = self.raw.get(key)
+        return text_of(value).strip() if value else ""
 
     @property
     def unattached(self) -> bool:
@@ -121,7 +154,7 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
         if job_id in jobs:
             problems.append(f"Entry {place + 1} of {path} repeats the id {job_id}. Give it an id of its own.")
             job_id = f"{job_id}#{place + 1}"
-        jobs[job_id] = _job(job_id, entry, zone)
+        jobs[job_id] = _job(home, job_id, entry, zone)
     return JobFile(tuple(jobs.values()), tuple(problems))
 
 
@@ -134,10 +167,12 @@ def _split(targets: str) -> tuple[str, ...]:
     return names_of(targets.split(",")) or ("local",)
 
 
-def _job(job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> Job:
+def _job(home: Home, job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> Job:
     prompt, script = text_of(raw.get("prompt")), text_of(raw.get("script") or "").strip()
     skills = names_of(raw.get("skill") if raw.get("skills") is None else raw["skills"]) or names_of(raw.get("skill"))
     enabled = bool(raw.get("enabled", True))
+    state = text_of(raw.get("state")).strip() or ("scheduled" if enabled else "paused")
+    marked = state in ("paused", "completed") or bool(raw.get("paused_at"))
     name = text_of(raw.get("name")).strip() or redact(prompt[:1000])[:50].strip()
     return Job(
         id=job_id,
@@ -150,11 +185,12 @@ def _job(job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> Job:
         deliver=split_targets(raw.get("deliver")),
         context_from=names_of(raw.get("context_from")),
         enabled=enabled,
-        state=text_of(raw.get("state")).strip() or ("scheduled" if enabled else "paused"),
+        state=state,
         last_status=text_of(raw.get("last_status")).strip(),
         last_error=text_of(raw.get("last_error") or ""),
-        last_delivery_error=text_of(raw.get("last_delivery_error") or ""),
+        last_delivery_error=text_of(raw.get("last_delivery_error") or "").strip(),
         next_run_at=moment_of(raw.get("next_run_at")),
         last_run_at=moment_of(raw.get("last_run_at")),
         raw=raw,
+        active=enabled and not (marked and installed_hermes(home).has(PAUSE_MARKS)),
     )

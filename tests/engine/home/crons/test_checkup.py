@@ -35,7 +35,8 @@ def problems(report):
         ({"last_delivery_error": "chat not found"}, "undelivered", "Undelivered"),
         ({"last_status": "delivery_failed"}, "undelivered", "Undelivered · delivery_failed"),
         ({}, "ok", "OK"),
-        ({"last_status": "delivery_queued"}, "other", "delivery_queued"),
+        ({"last_status": "delivery_queued"}, "ok", "OK · delivery_queued"),
+        ({"last_status": "timed_out"}, "other", "timed_out"),
     ],
 )
 def test_health_is_the_first_that_fits(home, fields, health, words):
@@ -114,8 +115,9 @@ def test_a_scheduler_that_is_not_ticking_or_only_failing(home):
     ],
 )
 def test_whom_targets_reach(home, deliver, origin, env, reaches):
-    put(home / ".env", env)
-    put(home / "channel_directory.json", json.dumps({"platforms": {"discord": [{"name": "general"}]}}))
+    keys = ("SLACK_BOT_TOKEN", "TELEGRAM_BOT_TOKEN", "DISCORD_BOT_TOKEN", "MATRIX_ACCESS_TOKEN")
+    put(home / ".env", env + "".join(f"\n{name}=made-up" for name in keys))
+    put(home / "channel_directory.json", json.dumps({"platforms": {"discord": [{"id": "7", "name": "general"}]}}))
     assert [not target.warning for target in report_of(home, deliver=deliver, origin=origin).targets] == reaches
 
 
@@ -125,7 +127,8 @@ def test_whom_targets_reach(home, deliver, origin, env, reaches):
         ({".env": "TELEGRAM_BOT_TOKEN=1\nDISCORD_HOME_CHANNEL=2"}, "discord", "Discord is not set up"),
         ({".env": "TELEGRAM_BOT_TOKEN=1"}, "discord:12", "Discord is not set up"),
         ({".env": "TELEGRAM_BOT_TOKEN=1\nTWILIO_ACCOUNT_SID=2"}, "sms:+15550100", ""),
-        ({".env": "OPENAI_API_KEY=1"}, "discord:12", ""),
+        ({".env": "OPENAI_API_KEY=1"}, "discord:12", "Discord is not set up"),
+        ({"config.yaml": "secrets: {bitwarden: {enabled: true}}\nDISCORD_HOME_CHANNEL: 1"}, "discord:12", ""),
         ({"config.yaml": "platforms: {slack: {enabled: false}}"}, "slack:C1", "switched off"),
         ({"gateway_state.json": '{"platforms": {"slack": {"state": "connected"}}}'}, "slack:C1", ""),
         (
@@ -133,8 +136,8 @@ def test_whom_targets_reach(home, deliver, origin, env, reaches):
             "slack:C1",
             "Bad token",
         ),
-        ({".env": "TELEGRAM_BOT_TOKEN=1", "config.yaml": "platforms: {slack: {token: a}}"}, "slack:C1", ""),
-        ({}, "origin", "takes no messages"),
+        ({".env": "TELEGRAM_BOT_TOKEN=1", "config.yaml": "platforms: {slack: {token: a}}"}, "slack:C1", "switched on"),
+        ({}, "origin", "no platform has a home channel"),
     ],
 )
 def test_a_platform_that_cannot_send_reaches_nobody(home, files, deliver, why, monkeypatch):
