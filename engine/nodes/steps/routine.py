@@ -1,6 +1,6 @@
 """A routine as plain data, and the flow that it stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct, to_builtins
@@ -9,6 +9,7 @@ from engine.flow.layout import COLUMN_PITCH, ORIGIN
 from engine.flow.model import Edge, Flow, Node
 from engine.nodes.definition import Consent
 from engine.nodes.steps.checkpoints import Checkpoint
+from engine.nodes.steps.dependencies import Dependency
 from engine.storage.files import digest
 
 STEP_TYPE = "routine.step"
@@ -56,10 +57,22 @@ def uses_model(tool: str) -> bool:
     return tool in _MODEL_TOOLS
 
 
-def step_consent(tool: str, arguments: Any, parameters: Any, folder: str) -> Consent:
-    fed = f" Parameters supply its {', '.join(parameters)}." if parameters else ""
-    question = f"Let this step call the blocked tool {tool} with these arguments, also unattended?{fed}"
-    return Consent("tool", [tool, arguments, list(parameters), folder], question)
+def step_consent(
+    tool: str, arguments: Any, parameters: Any, folder: str, dependencies: Sequence[Dependency] = ()
+) -> Consent:
+    """A dependency that can only stop the step needs no consent."""
+    scope = [tool, arguments, list(parameters), folder]
+    question = f"Let this step call the blocked tool {tool} with these arguments, also unattended?"
+    if parameters:
+        question += f" Parameters supply its {', '.join(parameters)}."
+    if followed := followed_among(dependencies):
+        scope.append(to_builtins(followed))
+        question += " Some of its values follow the results of earlier steps."
+    return Consent("tool", scope, question)
+
+
+def followed_among(dependencies: Sequence[Dependency]) -> tuple[Dependency, ...]:
+    return tuple(dependency for dependency in dependencies if dependency.follows != "no")
 
 
 def parameter_node(name: str) -> str:

@@ -1,0 +1,119 @@
+"""A tool's result as named texts, so that a value can be found in it again when the step is replayed."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from engine.bridge.results import structured
+from engine.storage.files import digest
+
+Fields = dict[str, str]
+"""By path, such as `order/items/[2]/id`. Plain text is the one field "", and a list of one adds nothing to a path."""
+
+Precision = Literal["none", "date", "clock"]
+"""How much of a timestamp counts when results are compared."""
+
+SLOT = "\u2423"
+"""Where the value stands, in the pattern of a line."""
+
+NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*")
+_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+DATE = re.compile(
+    r"(?<![\d.])(?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|[0-3]?\d[./][0-3]?\d[./]20\d\d)(?!\d)"
+    r"|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+    rf"(?:{_MONTH} {{1,2}}\d\d?\b|\d\d? {_MONTH}\b)(?:,? 20\d\d\b)?"
+)
+CLOCK = re.compile(
+    r"(?<![\d:])[012]?\d:[0-5]\d(?::[0-6]\d(?:[.,]\d{3,9})?)?(?![\d])(?: ?[AP]M\b)?"
+    r"(?:Z|[+-]\d\d:?\d\d| [A-Z]{3,5} 20\d\d\b)?"
+    r"|(?<![\w.])(?:1[6-9]|2[01])\d{8}(?:\d{3}){0,3}(?:\.\d+)?(?!\w)"
+)
+_DURATION = re.compile(r"\b(?:in|took|after|elapsed:?|time[=:]) ?\d+(?:\.\d+)? ?(?:[mµn]?s|sec|seconds)\b")
+_BOOKKEEPING = re.compile(
+    r"(?:^|/)(?:(?:request|trace)_?id|timestamp|(?:took|elapsed|latency|generation_?time)_?(?:ms|s)?)$", re.IGNORECASE
+)
+_DIGIT_WORD = re.compile(r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+(?:[.,]\d+)*+")
+_LONGEST_LINE = 2000
+
+
+def fields_of(result: Any) -> Fields:
+    """What the tool found out, without Hermes' notes on the call."""
+    return dict(_flattened(_payload(result), ""))
+
+
+def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chosen_by: str) -> str:
+    """Equal for results that differ only in timestamps, timings and white space. `lines` of 0 reads all."""
+    kept = {
+        path: [_without_times(line, precision).split() for line in text.splitlines()[: lines or None]]
+        for path, text in fields.items()
+        if path.startswith(under) and not _BOOKKEEPING.search(path)
+    }
+    return digest([sorted(kept.items()), chosen_by])[:20]
+
+
+def digest_of_namesakes(fields: Fields, name: str) -> str:
+    """Of the names that differ from this one only in their digits, as last week's report does from this week's."""
+    pattern = r"\d+".join(map(re.escape, re.split(r"\d+", name)))
+    namesake = re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])")
+    return digest(sorted({found for text in fields.values() for found in namesake.findall(text)}))[:20]
+
+
+def standing_whole(value: str) -> re.Pattern[str]:
+    """Finds the value, but not as part of a longer word, number, date or time."""
+    before = r"(?<!\d[-.:/])" if value[0].isdigit() else ""
+    after = r"(?![-.:/]\d)" if NUMBER.fullmatch(value) else ""
+    return re.compile(rf"(?<![^\W_]){before}{re.escape(value)}{after}(?![^\W_])")
+
+
+def values_in_lines(text: str, line: str) -> list[str]:
+    """What stands at the slot of each line like this one. Their other numbers may differ."""
+    before, _, after = line.partition(SLOT)
+    pattern = re.compile(rf"{_loosely(before)}(\S.*?){_loosely(after)}")
+    lines = (" ".join(each.split()) for each in text.splitlines() if len(each) <= _LONGEST_LINE)
+    return [found[1] for found in map(pattern.fullmatch, lines) if found]
+
+
+def shape_of(text: str) -> str:
+    """Its punctuation: the same for two ids, two dates or two rows of one table."""
+    return re.sub(r"\w+", "a", NUMBER.sub("0", " ".join(text.split())))
+
+
+def _loosely(text: str) -> str:
+    return r"[^\W_]++(?:[.,]\d+)*?".join(map(re.escape, _DIGIT_WORD.split(text)))
+
+
+def _without_times(text: str, precision: Precision) -> str:
+    if precision != "clock":
+        text = _DURATION.sub("", CLOCK.sub("", text))
+    return DATE.sub("", text) if precision == "none" else text
+
+
+def _payload(result: Any) -> Any:
+    if isinstance(result, dict):
+        if "output" in result and ("exit_code" in result or "status" in result):
+            return structured_text(result["output"])
+        if "content" in result and "total_lines" in result:
+            return structured_text(result["content"])
+        if "result" in result and result.keys() <= {"result", "structuredContent", "_meta"}:
+            said = structured_text(result["result"])
+            extra = result.get("structuredContent")
+            return said if extra in (None, said, {"result": said}) else {"result": said, "structuredContent": extra}
+    return structured_text(result)
+
+
+def structured_text(value: Any) -> Any:
+    """A text that is a JSON object or list, as that. A number stays as it was written."""
+    return structured(value) if isinstance(value, str) and value.lstrip().startswith(("{", "[")) else value
+
+
+def _flattened(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str]]:
+    prefix = f"{path}/" if path else ""
+    if isinstance(value, dict) and depth < 50:
+        for key, item in value.items():
+            if key not in ("_warning", "_hint"):
+                yield from _flattened(item, f"{prefix}{key}", depth + 1)
+    elif isinstance(value, list) and depth < 50:
+        for number, item in enumerate(value):
+            yield from _flattened(item, path if len(value) == 1 else f"{prefix}[{number}]", depth + 1)
+    elif value is not None:
+        yield path, str(value).replace("\r\n", "\n").lstrip("\ufeff").strip()
