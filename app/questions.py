@@ -1,16 +1,19 @@
 """The dialogs in which a person answers a run: approvals, Ask me, and calls whose outcome is unknown."""
 
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from app.background import Background
+from app.words import relative
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, to_text
 from engine.run.memory import Decision, UnknownOutcomes
 from engine.run.questions import Answer
+from engine.run.store import RunHeader
 from engine.storage.files import parse_json
 from engine.storage.redact import redact, redact_value
 from engine.workspace import Workspace
@@ -22,8 +25,16 @@ from widgets.theme import Size, font
 _CHOICES: dict[str, Decision] = {"Make the call again": "repeat", "It happened; go on without its result": "done"}
 
 
-def ask_person(parent: QWidget, question: dict[str, Any], on_answer: Callable[[Answer], object]) -> Dialog:
-    """Closing the dialog answers nothing."""
+def run_in_words(run: RunHeader) -> str:
+    """Tells apart the runs that ask the same."""
+    started = time.strftime("%a %d %b, %H:%M:%S", time.localtime(run.started))
+    return f"{redact(run.flow_name)[:80]} · started {started} ({relative(run.started)}) · run {run.id}"
+
+
+def ask_person(
+    parent: QWidget, question: dict[str, Any], on_answer: Callable[[Answer], object], run: RunHeader | None = None
+) -> Dialog:
+    """Closing the dialog answers nothing. `run` is the one that asks."""
     is_ask, value = question["kind"] == "ask", question.get("value")
     shown = to_text(redact_value(value)) if is_ask else question["command"]
     box = named("Value" if is_ask else "Command", QPlainTextEdit(shown, tabChangesFocus=True))
@@ -36,7 +47,10 @@ def ask_person(parent: QWidget, question: dict[str, Any], on_answer: Callable[[A
     text = label(
         redact(question["description"] if is_ask else f"Hermes flagged this: {question['description']}"), wrap=True
     )
-    dialog = Dialog(parent, question["title"], text, box, hint, verb="Approve" if is_ask else "Allow once", width=560)
+    asker = [label(run_in_words(run), "small", wrap=True)] if run else []
+    dialog = Dialog(
+        parent, question["title"], *asker, text, box, hint, verb="Approve" if is_ask else "Allow once", width=560
+    )
     dialog.cancel.setText("Later")
     dialog.cancel.setFocus()
 
@@ -64,20 +78,20 @@ def ask_person(parent: QWidget, question: dict[str, Any], on_answer: Callable[[A
     return dialog
 
 
-def review(parent: QWidget, workspace: Workspace, run_id: str, question: dict[str, Any]) -> Dialog:
+def review(parent: QWidget, workspace: Workspace, header: RunHeader, question: dict[str, Any]) -> Dialog:
     """Ask, and deliver the answer. If no process holds the run, it goes on in this one."""
 
     def fail(message: str) -> None:
         Dialog(parent, "The answer was not taken", label(message, wrap=True))
 
     def deliver(answer: Answer) -> None:
-        if run := workspace.answer(run_id, question["id"], answer, person_present=True):
+        if run := workspace.answer(header.id, question["id"], answer, person_present=True):
             threading.Thread(target=run.execute, name="answered run", daemon=True).start()
 
     def send(answer: Answer) -> None:
         Background(parent, fail, threads=1).run(lambda: deliver(answer))
 
-    return ask_person(parent, question, send)
+    return ask_person(parent, question, send, header)
 
 
 def decide_unknown(parent: QWidget, error: UnknownOutcomes, then: Callable[[dict[str, Decision]], object]) -> Dialog:

@@ -302,7 +302,7 @@ class MonitorWindow(QFrame):
         from app.questions import review
 
         if not self._lookout.read_only:
-            review(self, self._lookout.workspace, waiting.run.id, waiting.question)
+            review(self, self._lookout.workspace, waiting.run, waiting.question)
         self._refresh()
 
 

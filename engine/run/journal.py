@@ -14,7 +14,7 @@ class Journal:
         self._store = store
         self._header = header
         self._listener = listener
-        self._batch = store.last_batch(header.id)
+        self._batch = 0
         self.steps: list[Step] = []
         self.began = perf_counter()
 

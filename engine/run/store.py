@@ -1,212 +1,337 @@
-"""Run records, shared between processes: a header, a copy of the graph, and the journal."""
+"""The run store, shared between processes: each run's header in `runs.db`, and its record in a folder."""
 
 import os
 import shutil
+import sqlite3
 import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
-from engine.errors import ClewError, Conflict, NotFound
-from engine.flow.model import Flow
-from engine.run.options import RunOptions
-from engine.run.steps import ACTIVE, INSIDE, Step
+from engine.errors import Cancelled, ClewError, Conflict, NotFound, Refused
+from engine.nodes.definition import Call
+from engine.run.header import RunHeader, RunSetup, new_header, next_attempt
+from engine.run.journal_file import (
+    JournalWriter,
+    damaged_record,
+    folder_size,
+    journal_path,
+    read_setup,
+    read_steps,
+    save_header,
+    saved_headers,
+)
+from engine.run.pruning import DAY_S, MAX_WAITING, RUNS_KEPT, SETTLED, WHAT_IS_KEPT, surplus_runs
+from engine.run.steps import Step
+from engine.run.usage import PAID, PaidCall, UsageTable, paid_call
 from engine.storage.database import Database
-from engine.storage.files import private_dir
+from engine.storage.files import new_id
+from engine.storage.notices import post_notice
 
-RUNS_KEPT = 30
-_LARGE_BYTES = 64 * 1024
-_INSERT = "INSERT INTO batches VALUES (?, ?, ?, ?)"
+__all__ = ["RunHeader", "RunSetup", "RunStore", "new_header", "next_attempt"]
+
+_VERSION = 2
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, flow_id TEXT, flow_name TEXT, flow_revision INTEGER, origin TEXT,
-    status TEXT, started REAL, ms REAL, error TEXT, pid INTEGER, attempt INTEGER
+    status TEXT, started REAL, ms REAL, error TEXT, pid INTEGER, attempt INTEGER, attempt_started REAL,
+    ended REAL, job TEXT, unsent TEXT, delivery_error TEXT, batches INTEGER, size INTEGER
 );
-CREATE INDEX IF NOT EXISTS by_flow ON runs (flow_id, started);
-CREATE INDEX IF NOT EXISTS by_start ON runs (started);
-CREATE TABLE IF NOT EXISTS batches (
-    run TEXT REFERENCES runs ON DELETE CASCADE, number INTEGER, attempt INTEGER, data BLOB,
-    PRIMARY KEY (run, number)
-) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS signals (run TEXT REFERENCES runs ON DELETE CASCADE, name TEXT, value TEXT)
 """
+_INDEXES = {
+    "by_flow": "flow_id, attempt_started",
+    "by_start": "attempt_started",
+    "by_status": "status, flow_id, ended, size",
+    "by_end": "flow_id, ended",
+}
+_COLUMNS = RunHeader.__struct_fields__
+_PUT = (
+    f"INSERT INTO runs VALUES ({', '.join(f':{name}' for name in _COLUMNS)})"
+    f" ON CONFLICT DO UPDATE SET {', '.join(f'{name} = :{name}' for name in _COLUMNS[1:])}"
+)
 
 
-class RunHeader(Struct, frozen=True):
-    id: str
-    flow_id: str
-    flow_name: str
-    flow_revision: int
-    origin: str
-    status: str
-    """running, waiting (for Ask me, with no process), done, error, cancelled or interrupted."""
-    started: float
-    ms: float = 0
-    error: str = ""
-    pid: int = 0
-    attempt: int = 1
-    """Each resume adds one."""
+class _OpenAttempt(Struct):
+    """An attempt that this process is running."""
 
-
-class RunSetup(Struct, frozen=True):
-    """What ran: the flow with its inputs filled in, and each node's loops."""
-
-    flow: Flow
-    options: RunOptions
-    loops: dict[str, tuple[str, ...]]
-    inner: dict[str, "RunSetup"] = {}
-    """For each node that runs a flow of its own."""
-    titles: dict[str, str] = {}
-    """What to call each node that has no title of its own."""
-
-    def flows(self) -> list[Flow]:
-        """This one, and all that it runs."""
-        return [self.flow, *(flow for inner in self.inner.values() for flow in inner.flows())]
-
-    def title(self, journal_id: str) -> str:
-        outer, _, inner = journal_id.partition(INSIDE)
-        node = self.flow.nodes.get(outer)
-        title = (node and node.title) or self.titles.get(outer, outer)
-        return f"{title} {INSIDE} {self.inner[outer].title(inner)}" if inner and outer in self.inner else title
+    header: RunHeader
+    journal: JournalWriter
+    calls: dict[str, Call] = {}
+    """Those under way, by their id in the usage table."""
 
 
 class RunStore:
     def __init__(self, data_dir: Path) -> None:
+        self._data_dir = data_dir
         self._files = data_dir / "runs"
-        self._database = Database(data_dir / "runs.db", _SCHEMA)
+        self._database = Database(data_dir / "runs.db", _SCHEMA, _VERSION, self._fill, self._tidy)
         self.path = self._database.path
+        self._usage = UsageTable(data_dir)
+        self._open: dict[str, _OpenAttempt] = {}
+        self._uncounted: dict[str, PaidCall] = {}
 
     def folder(self, run_id: str) -> Path:
         return self._files / run_id
 
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
-        """Start a run, or its next attempt. The setup of attempt N is batch -N."""
-        with self._database.transaction() as db:
+        """Start a run, or its next attempt. Until `record_delivery`, its targets count as not reached."""
+        header = replace(header, job=getattr(setup.options, "job", ""), unsent=tuple(setup.options.deliver))
+
+        def start(db: sqlite3.Connection) -> JournalWriter:
             if header.attempt == 1:
-                db.execute("INSERT INTO runs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", msgspec.structs.astuple(header))
-            elif not db.execute(
-                "UPDATE runs SET status = :status, started = :started, ms = 0, error = '', pid = :pid,"
-                " flow_revision = :flow_revision, attempt = :attempt WHERE id = :id AND attempt = :attempt - 1",
-                msgspec.structs.asdict(header),
-            ).rowcount:
+                _refuse_if_many_wait(db, header)
+            elif (stored := self._stored(db, header.id)).attempt != header.attempt - 1 and stored != header:
                 raise Conflict(f"Run {header.id} has just been resumed elsewhere.")
             db.execute("DELETE FROM signals WHERE run = ? AND name = 'stop'", (header.id,))
-            db.execute(_INSERT, self._row(header, -header.attempt, setup))
+            db.execute(_PUT, _row(header))
+            journal = JournalWriter(journal_path(self.folder(header.id), header.attempt), setup)
+            save_header(self.folder(header.id), header)
+            return journal
 
-    def last_batch(self, run_id: str) -> int:
-        return self._database.rows("SELECT max(max(number), 0) FROM batches WHERE run = ?", (run_id,))[0][0]
+        self._open[header.id] = _OpenAttempt(header, self._database.write(start))
 
     def append(self, header: RunHeader, number: int, steps: list[Step]) -> None:
-        """One statement, since each blocking call waits for it."""
-        self._database.rows(_INSERT, self._row(header, number, steps))
+        """Add a batch to the journal. The batches of an attempt count from 1."""
+        self._open[header.id].journal.append(number, steps)
 
     def finish(self, header: RunHeader) -> bool:
         """False if the run wants to wait but has just been sent an answer, which it must take first."""
-        with self._database.transaction() as db:
-            if (
-                header.status == "waiting"
-                and db.execute("SELECT 1 FROM signals WHERE run = ?", (header.id,)).fetchone()
-            ):
+        changes = {"status": header.status, "ms": header.ms, "error": header.error, "ended": time.time()}
+        if attempt := self._open.get(header.id):
+            # The process may end before the threads of the calls that were stopped.
+            for call_id, call in attempt.calls.copy().items():
+                self._count(call_id, attempt.header, call, "cancelled")
+            self._save_counted()
+            with suppress(ClewError):
+                attempt.journal.sync()
+            changes |= {"batches": attempt.journal.batches, "size": folder_size(self.folder(header.id))}
+
+        def end(db: sqlite3.Connection) -> bool:
+            signalled = db.execute("SELECT 1 FROM signals WHERE run = ?", (header.id,)).fetchone()
+            if header.status == "waiting" and signalled:
                 return False
             db.execute("DELETE FROM signals WHERE run = ?", (header.id,))
-            db.execute(
-                "UPDATE runs SET status = ?, ms = ?, error = ? WHERE id = ?",
-                (header.status, header.ms, header.error, header.id),
-            )
-        return True
+            self._put(db, replace(self._stored(db, header.id), **changes))
+            return True
+
+        finished = self._database.write(end)
+        if finished and self._open.get(header.id) is attempt:
+            self._open.pop(header.id, None)
+        return finished
+
+    def record_delivery(self, run_id: str, unsent: Sequence[str] = (), failure: str = "") -> None:
+        """The run's message has been handed over, except to the targets in `unsent`. `failure` says why not."""
+
+        def record(db: sqlite3.Connection) -> None:
+            header = self._stored(db, run_id)
+            error = f"{header.error.removesuffix(header.delivery_error).rstrip()} {failure}".strip()
+            self._put(db, replace(header, error=error, unsent=tuple(unsent), delivery_error=failure))
+
+        self._database.write(record)
+
+    @contextmanager
+    def counting(self, call: Call) -> Iterator[None]:
+        """Goes around a call that is really made. If it is a paid one, it gets a row in the usage table."""
+        call_id, status, attempt = new_id("c", 16), "error", self._open.get(call.run_id)
+        if attempt is None:
+            raise Cancelled("The run has ended.")
+        attempt.calls[call_id] = call
+        try:
+            yield
+            status = "done"
+        except Cancelled:
+            status = "cancelled"
+            raise
+        finally:
+            self._count(call_id, attempt.header, call, status)
+            del attempt.calls[call_id]
+            call.info.pop(PAID, None)
+            self._save_counted()
+
+    @property
+    def usage(self) -> UsageTable:
+        # Opening the runs first brings in the usage of an older version's.
+        self._database.rows("SELECT 1")
+        return self._usage
 
     def prune(self, flow_id: str) -> None:
-        old = [header.id for header in self.recent(flow_id, -1)[RUNS_KEPT:] if header.status not in ACTIVE]
-        if old:
-            with self._database.transaction() as db:
-                db.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in old])
-        for run_id in old:
+        """Delete the flow's runs that are past keeping."""
+        abandoned = self._headers(
+            "status = 'running' AND flow_id = ? AND attempt_started < ?", flow_id, time.time() - DAY_S
+        )
+
+        def delete(db: sqlite3.Connection) -> list[str]:
+            for header in abandoned:
+                if header.status == "interrupted" and self._stored(db, header.id).attempt == header.attempt:
+                    self._put(db, replace(header, size=folder_size(self.folder(header.id))))
+            surplus = surplus_runs(db, flow_id)
+            if surplus.notice:
+                post_notice(self._data_dir, surplus.notice)
+            run_ids = surplus.expired + surplus.over_size
+            db.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in run_ids])
+            return run_ids
+
+        for run_id in self._database.write(delete):
             shutil.rmtree(self.folder(run_id), ignore_errors=True)
 
     def recent(self, flow_id: str | None = None, limit: int = RUNS_KEPT) -> list[RunHeader]:
-        """Newest first."""
-        where, arguments = ("WHERE flow_id = ?", [flow_id]) if flow_id else ("", [])
-        rows = self._database.rows(f"SELECT * FROM runs {where} ORDER BY started DESC LIMIT ?", [*arguments, limit])
-        return [self._checked(RunHeader(*row)) for row in rows]
+        """Those that began or were resumed last come first."""
+        where, arguments = ("flow_id = ?", [flow_id]) if flow_id else ("true", [])
+        return self._headers(f"{where} ORDER BY attempt_started DESC LIMIT ?", *arguments, limit)
+
+    def listed(self, flow_id: str | None = None) -> list[RunHeader]:
+        """The recent runs, and every other that runs, waits, can be resumed or is undelivered. Newest first."""
+        unsettled = self._headers(f"flow_id = coalesce(?, flow_id) AND NOT ({SETTLED})", flow_id)
+        headers = {header.id: header for header in (*unsettled, *self.recent(flow_id))}
+        return sorted(headers.values(), key=lambda header: header.attempt_started, reverse=True)
 
     def latest_statuses(self) -> dict[str, str]:
-        rows = self._database.rows("SELECT *, max(started) FROM runs GROUP BY flow_id")
-        return {row["flow_id"]: self._checked(RunHeader(*row[:-1])).status for row in rows}
+        latest = "rowid IN (SELECT own FROM (SELECT rowid AS own, max(attempt_started) FROM runs GROUP BY flow_id))"
+        return {header.flow_id: header.status for header in self._headers(latest)}
 
     def header(self, run_id: str) -> RunHeader:
         return self._checked(self._stored_header(run_id))
 
     def setup(self, run_id: str, attempt: int | None = None) -> RunSetup:
-        number = -(attempt or self._stored_header(run_id).attempt)
-        rows = self._database.rows("SELECT data FROM batches WHERE run = ? AND number = ?", (run_id, number))
-        if not rows:
-            raise NotFound(f"There is no run {run_id!r}.")
-        return self._fetch(run_id, number, rows[0]["data"], RunSetup)
+        """That of the latest attempt, unless another is named."""
+        latest = self._stored_header(run_id).attempt
+        return read_setup(journal_path(self.folder(run_id), attempt or latest))
 
     def steps(self, run_id: str, after: int = 0, attempt: int | None = None) -> tuple[list[Step], int]:
-        """The steps since batch `after`, of one attempt or of all, and the number to pass next time."""
-        rows = self._database.rows(
-            "SELECT * FROM batches WHERE run = ? AND number > ? AND attempt = coalesce(?, attempt) ORDER BY number",
-            (run_id, after, attempt),
-        )
-        steps = [step for row in rows for step in self._fetch(run_id, row["number"], row["data"], list[Step])]
-        return steps, rows[-1]["number"] if rows else after
+        """One attempt's steps since batch `after`, and the number to pass next time. With no attempt, all steps.
+
+        A value that several steps hold is one object, so it must not be changed.
+        """
+        header = self._stored_header(run_id)
+        if attempt is None:
+            attempts = range(1, header.attempt + 1)
+            return [step for number in attempts for step in self.steps(run_id, 0, number)[0]], 0
+        steps, last = read_steps(path := journal_path(self.folder(run_id), attempt), after)
+        if attempt == header.attempt and last < header.batches:
+            raise damaged_record(path, "its end is missing.")
+        return steps, last
 
     def signal(self, run_id: str, name: str, value: Any = None) -> None:
         """Tell a run in any process to `stop`, or answer the question with that id."""
         self._stored_header(run_id)
-        with self._database.transaction() as db:
-            if name == "stop":
-                db.execute("UPDATE runs SET status = 'cancelled' WHERE id = ? AND status = 'waiting'", (run_id,))
-            db.execute(
-                "INSERT INTO signals SELECT id, ?, ? FROM runs WHERE id = ? AND status IN ('running', 'waiting')",
-                (name, msgspec.json.encode(value), run_id),
-            )
+
+        def send(db: sqlite3.Connection) -> None:
+            header = self._stored(db, run_id)
+            if name == "stop" and header.status == "waiting":
+                self._put(db, replace(header, status="cancelled", ended=time.time()))
+            elif header.status in ("running", "waiting"):
+                db.execute("INSERT INTO signals VALUES (?, ?, ?)", (run_id, name, msgspec.json.encode(value)))
+
+        self._database.write(send)
 
     def take_signals(self, run_id: str) -> list[tuple[str, Any]]:
         if not self._database.rows("SELECT 1 FROM signals WHERE run = ?", (run_id,)):
             return []
-        with self._database.transaction() as db:
-            rows = db.execute("DELETE FROM signals WHERE run = ? RETURNING name, value", (run_id,)).fetchall()
+        take = "DELETE FROM signals WHERE run = ? RETURNING name, value"
+        rows = self._database.write(lambda db: db.execute(take, (run_id,)).fetchall())
         return [(name, msgspec.json.decode(value)) for name, value in rows]
 
     def close(self) -> None:
         self._database.close()
+        self._usage.close()
+
+    def _fill(self, db: sqlite3.Connection, found_version: int) -> None:
+        """Fills a new database from the runs' folders, or upgrades an older one."""
+        if found_version == 1:
+            from engine.run.upgrade import upgrade_runs
+
+            upgrade_runs(db, self._files, self._usage, lambda header: self._put(db, header))
+        else:
+            db.executemany(_PUT, map(_row, saved_headers(self._files)))
+        for name, columns in _INDEXES.items():
+            db.execute(f"CREATE INDEX {name} ON runs ({columns})")
+
+    def _tidy(self) -> None:
+        from engine.run.upgrade import remove_old_batches
+
+        remove_old_batches(self._files)
+
+    def _headers(self, condition: str, *arguments: Any) -> list[RunHeader]:
+        rows = self._database.rows(f"SELECT * FROM runs WHERE {condition}", arguments)
+        return [self._checked(_header(row)) for row in rows]
 
     def _stored_header(self, run_id: str) -> RunHeader:
-        rows = self._database.rows("SELECT * FROM runs WHERE id = ?", (run_id,))
-        if not rows:
-            raise NotFound(f"There is no run {run_id!r}. `clew flow runs` lists them.")
-        return RunHeader(*rows[0])
+        return _only_header(run_id, self._database.rows("SELECT * FROM runs WHERE id = ?", (run_id,)))
+
+    def _stored(self, db: sqlite3.Connection, run_id: str) -> RunHeader:
+        return _only_header(run_id, db.execute("SELECT * FROM runs WHERE id = ?", (run_id,)).fetchall())
+
+    def _put(self, db: sqlite3.Connection, header: RunHeader) -> None:
+        db.execute(_PUT, _row(header))
+        # A full disk must not keep the database from saying how the run ended.
+        with suppress(ClewError, OSError):
+            save_header(self.folder(header.id), header)
 
     def _checked(self, header: RunHeader) -> RunHeader:
-        if header.status != "running" or header.pid == os.getpid():
+        """The header as it is to be shown, if the process that was running or delivering has gone."""
+        delivering = header.status == "done" and header.unsent and not header.delivery_error
+        if not (header.status == "running" or delivering) or header.pid == os.getpid():
             return header
         from engine.storage.processes import alive_since
 
-        if alive_since(header.pid, header.started):
+        if alive_since(header.pid, header.attempt_started):
             return header
-        # It may have finished, and its process ended, since the row was read.
-        header = self._stored_header(header.id)
-        if header.status != "running":
-            return header
-        return msgspec.structs.replace(header, status="interrupted", error="The process that ran it ended first.")
+        # It may have moved on, and its process ended, since the row was read.
+        if (latest := self._stored_header(header.id)) != header:
+            return self._checked(latest)
+        if delivering:
+            failure = f"Not delivered to {', '.join(header.unsent)}: the process that ran it ended first."
+            return replace(header, error=failure, delivery_error=failure)
+        ended = header.attempt_started
+        with suppress(OSError):
+            ended = max(ended, journal_path(self.folder(header.id), header.attempt).stat().st_mtime)
+        ms = header.ms + (ended - header.attempt_started) * 1000
+        return replace(header, status="interrupted", error="The process that ran it ended first.", ms=ms, ended=ended)
 
-    def _row(self, header: RunHeader, number: int, value: Any) -> tuple[str, int, int, bytes | None]:
-        """Small batches go in the database. A large one goes to a file, before the row that names it."""
-        data = msgspec.json.encode(value)
-        if is_large := len(data) > _LARGE_BYTES:
-            (private_dir(self.folder(header.id)) / f"batch{number:+}.json").write_bytes(data)
-        return header.id, number, header.attempt, None if is_large else data
+    def _count(self, call_id: str, header: RunHeader, call: Call, status: str) -> None:
+        if paid := paid_call(call_id, time.time(), header, call.vertex.node.id, status, call.info):
+            self._uncounted[call_id] = paid
 
-    def _fetch(self, run_id: str, number: int, data: bytes | None, shape: Any) -> Any:
-        try:
-            return msgspec.json.decode(data or (self.folder(run_id) / f"batch{number:+}.json").read_bytes(), type=shape)
-        except (OSError, msgspec.DecodeError) as error:
-            raise ClewError(f"The record of run {run_id} is damaged: {error}") from None
+    def _save_counted(self) -> None:
+        """What can't be written now is tried again later: it must not cost a result that has been paid for."""
+        calls = list(self._uncounted.copy().values())
+        with suppress(ClewError, OSError):
+            self._usage.put(calls)
+            for call in calls:
+                self._uncounted.pop(call.id, None)
 
 
-def new_header(run_id: str, flow: Flow, origin: str) -> RunHeader:
-    return RunHeader(run_id, flow.id, flow.name, flow.revision, origin, "running", time.time(), pid=os.getpid())
+def _refuse_if_many_wait(db: sqlite3.Connection, header: RunHeader) -> None:
+    if header.origin != "cron":
+        return
+    # Runs from before jobs were recorded count for each job of the flow.
+    waiting = db.execute(
+        "SELECT count(*) FROM runs WHERE status = 'waiting' AND flow_id = ? AND origin = 'cron' AND job IN (?, '')",
+        (header.flow_id, header.job),
+    ).fetchone()[0]
+    if waiting >= MAX_WAITING:
+        raise Refused(
+            f"{header.flow_name} did not run, because {waiting:,} of its earlier runs still wait for your answer. "
+            "Answer or stop them in Clew. `clew flow runs` lists them."
+        )
+
+
+def _only_header(run_id: str, rows: list[sqlite3.Row]) -> RunHeader:
+    if not rows:
+        raise NotFound(f"There is no run {run_id!r}. `clew flow runs` lists them. {WHAT_IS_KEPT}")
+    return _header(rows[0])
+
+
+def _header(row: sqlite3.Row) -> RunHeader:
+    header = RunHeader(*row)
+    return replace(header, unsent=tuple(row["unsent"].splitlines()))
+
+
+def _row(header: RunHeader) -> dict[str, Any]:
+    return asdict(header) | {"unsent": "\n".join(header.unsent)}

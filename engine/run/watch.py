@@ -1,13 +1,13 @@
 """Keeps up with the runs of every process, cheaply enough to be asked many times a second."""
 
 import time
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from engine.errors import ClewError
+from engine.run.journal_file import journal_path
 from engine.run.steps import ACTIVE
 from engine.run.store import RunHeader, RunStore
 from engine.run.view import RunView
@@ -15,6 +15,7 @@ from engine.run.view import RunView
 FAILED = ("error", "interrupted")
 RUNS_LISTED = 50
 FAILURES_LISTED = 20
+WAITING_READ = 50
 # A process that dies writes nothing, so it has to be looked for.
 _LIVENESS_S = 1.0
 
@@ -26,10 +27,13 @@ class Waiting(Struct, frozen=True):
 
 class Overview(Struct, frozen=True):
     runs: tuple[RunHeader, ...] = ()
-    """Every run that is going on, and the latest others. Newest first."""
+    """Every run that is running or waiting, and the latest others. Newest first."""
     failures: tuple[RunHeader, ...] = ()
     """Also runs that are done, but whose result Clew could not deliver."""
     waiting: tuple[Waiting, ...] = ()
+    """The questions of running runs, and of the runs that have waited longest. Oldest first."""
+    more_waiting: int = 0
+    """How many other runs wait."""
 
 
 class RunWatch(RunStore):
@@ -37,61 +41,64 @@ class RunWatch(RunStore):
 
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir)
-        self._version: int | None = None
-        self._looked_at, self._any_running = 0.0, False
-        self._skimmed: dict[str, int] = {}
-        """The last batch seen of each run that is going on."""
+        self._seen: object = None
+        self._journals: list[Path] = []
+        """Those of the runs that are running."""
+        self._looked_at = 0.0
+        self._skimmed: dict[tuple[str, int], int] = {}
+        """The last batch seen of each attempt that is going on."""
         self._asking: dict[str, RunView] = {}
 
     def has_news(self) -> bool:
         rows = self._database.rows("PRAGMA data_version")
-        before, self._version = self._version, rows[0][0] if rows else 0
-        return before != self._version or (self._any_running and time.monotonic() > self._looked_at + _LIVENESS_S)
+        sizes = [path.stat().st_size for path in self._journals if path.exists()]
+        before, self._seen = self._seen, (self._database.inode, rows[0][0] if rows else 0, sizes)
+        return before != self._seen or (bool(self._journals) and time.monotonic() > self._looked_at + _LIVENESS_S)
 
     def overview(self) -> Overview:
         self._looked_at = time.monotonic()
         latest = self.recent(None, RUNS_LISTED)
-        known = {header.id: header for header in latest}
-        others = self._database.rows(
-            "SELECT id FROM runs WHERE status IN ('running', 'waiting') UNION "
-            "SELECT id FROM (SELECT id FROM runs WHERE status IN ('error', 'done') AND error != '' "
-            "ORDER BY started + ms / 1000 DESC LIMIT ?)",
-            (FAILURES_LISTED,),
+        active = self._headers("status IN ('running', 'waiting')")
+        failed = self._headers(
+            "status IN ('error', 'interrupted', 'done') AND (error != '' OR unsent != '') ORDER BY ended DESC LIMIT ?",
+            FAILURES_LISTED,
         )
-        for run_id in {row["id"] for row in others} - known.keys():
-            with suppress(ClewError):
-                known[run_id] = self.header(run_id)
-        headers = sorted(known.values(), key=lambda header: header.started, reverse=True)
-        running = {header.id: header for header in headers if header.status in ACTIVE}
-        self._skimmed = {run_id: self._skimmed.get(run_id, 0) for run_id in running}
-        self._asking = {run_id: view for run_id, view in self._asking.items() if run_id in running}
-        self._any_running = any(header.status == "running" for header in headers)
-        listed = running.keys() | {header.id for header in latest}
+        known = {header.id: header for header in (*latest, *active, *failed)}
+        headers = sorted(known.values(), key=lambda header: header.attempt_started, reverse=True)
+        running = [header for header in headers if header.status == "running"]
+        waiting = [header for header in headers if header.status == "waiting"]
+        asking = sorted(running + waiting[-WAITING_READ:], key=lambda header: header.attempt_started)
+        self._skimmed = {(run.id, run.attempt): self._skimmed.get((run.id, run.attempt), 0) for run in asking}
+        self._asking = {run.id: self._asking[run.id] for run in asking if run.id in self._asking}
+        self._journals = [journal_path(self.folder(run.id), run.attempt) for run in running]
+        latest_ids = {header.id for header in latest}
         return Overview(
-            tuple(header for header in headers if header.id in listed),
+            tuple(header for header in headers if header.id in latest_ids or header.status in ACTIVE),
             tuple(sorted(filter(_went_wrong, headers), key=ended_at, reverse=True)),
-            tuple(Waiting(run, asked) for run in reversed(running.values()) for asked in self._questions(run.id)),
+            tuple(Waiting(run, question) for run in asking for question in self._questions(run)),
+            max(0, len(waiting) - WAITING_READ),
         )
 
-    def _questions(self, run_id: str) -> list[dict[str, Any]]:
+    def _questions(self, run: RunHeader) -> list[dict[str, Any]]:
         """Only a run that has waited for someone is folded into a view and kept."""
         try:
-            if run_id in self._asking:
-                self._asking[run_id].follow(self)
-            else:
-                steps, self._skimmed[run_id] = self.steps(run_id, self._skimmed[run_id])
-                if not any(step[2] == "waiting" for step in steps):
+            if run.id not in self._asking:
+                attempt = (run.id, run.attempt)
+                steps, self._skimmed[attempt] = self.steps(run.id, self._skimmed[attempt], run.attempt)
+                if not any(status == "waiting" for _, _, status, *_ in steps):
                     return []
-                self._asking[run_id] = RunView.load(self, run_id)
+                self._asking[run.id] = RunView.load(self, run.id)
+            elif run.status == "running" or run != self._asking[run.id].header:
+                self._asking[run.id].follow(self)
         except ClewError:
             # One damaged or pruned record must not hide the other runs. It says what is wrong when it is opened.
             return []
-        return self._asking[run_id].questions()
+        return self._asking[run.id].questions()
 
 
 def _went_wrong(header: RunHeader) -> bool:
-    return header.status in FAILED or (header.status == "done" and bool(header.error))
+    return header.status in FAILED or header.undelivered
 
 
 def ended_at(header: RunHeader) -> float:
-    return header.started + header.ms / 1000
+    return header.ended or header.started + header.ms / 1000

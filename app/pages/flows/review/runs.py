@@ -211,7 +211,7 @@ class RunsReview(Review):
             self._step_in(node_id)
         elif key and (questions := view.questions(node_id)):
             if not self.page.read_only:
-                review(self.page, self.workspace, view.header.id, questions[0])
+                review(self.page, self.workspace, view.header, questions[0])
         elif key:
             open_result(self.canvas, view, node_id, key)
 
