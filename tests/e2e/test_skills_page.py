@@ -132,7 +132,7 @@ def test_empty_then_external_disabled_and_broken_skills(home, open_window, user,
     page.choose("a/broken")
     assert "UTF-8" in showing(user, page, "broken").shown.unreadable
     page.choose(page.list.visible_items[-1].id)
-    assert showing(user, page, "mine").show_file().locked == "External skills are read-only."
+    assert showing(user, page, "mine").show_file().locked == "Skills outside skills/ are read-only."
     assert not page.commands["skill.edit"].isEnabled()
 
 

@@ -8,6 +8,7 @@ from app.cli.commands import Console, Options, verbs_of
 from engine.errors import NotFound
 from engine.home.skills import Skill, SkillSet, scan_skills
 from engine.home.skills.model import SKILL_FILE
+from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
 
 if TYPE_CHECKING:
     from engine.home.skills.steps import Workflow
@@ -101,14 +102,13 @@ def check(options: Options, console: Console) -> int:
     from engine.home.skills.frontmatter import faults_of
 
     if options.skill and (path := _file(options.skill)):
-        faults = [(str(path), fault) for fault in faults_of(read_skill(path))]
+        unique_keys = SkillRules(console.home).has(UNIQUE_KEYS)
+        faults = [(str(path), fault) for fault in faults_of(read_skill(path), unique_keys)]
     else:
         found, faults = _scan(console), []
         for skill in [found.find(options.skill)] if options.skill else found.skills:
             own = [skill.problem] if skill.problem else faults_of(text_of(skill))
-            if (resolution := found.resolve(skill.name)).status == "ambiguous":
-                own.append(resolution.message)
-            faults += [(skill.id, fault) for fault in own]
+            faults += [(skill.id, fault) for fault in (*own, found.name_fault(skill)) if fault]
     lines = "\n".join(f"{name}: {fault}" for name, fault in faults)
     console.result([{"skill": name, "message": fault} for name, fault in faults], lines or "No faults.")
     return 1 if faults else 0
@@ -133,7 +133,8 @@ def _scan(console: Console) -> SkillSet:
 
 def _facts(skill: Skill) -> dict[str, Any]:
     keys = ("id", "name", "category", "description", "external", "disabled", "shadowed_by", "hidden", "problem")
-    return {key: getattr(skill, key) for key in (*keys, "related")} | {"path": skill.file}
+    facts = {key: getattr(skill, key) for key in (*keys, "related", "tier", "rivals", "disabled_on")}
+    return facts | {"name": skill.listed_as, "declared_name": skill.name, "path": skill.file}
 
 
 def _print_skills(console: Console, skills: list[Skill], with_steps: bool, empty: str) -> None:
@@ -148,7 +149,7 @@ def _print_skills(console: Console, skills: list[Skill], with_steps: bool, empty
     pairs = list(zip(skills, counts, strict=True))
     rows = (
         [
-            skill.name,
+            skill.listed_as,
             skill.category,
             *(number or "reference" for number in count.values()),
             " ".join(skill.badges + ["error"] * bool(skill.problem)),

@@ -8,8 +8,9 @@ from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, exact_text, versions
 from engine.home.profiles import Home
 from engine.home.skills.frontmatter import faults_of, with_line_feeds
+from engine.home.skills.header import MAX_SKILL_BYTES
 from engine.home.skills.model import Skill
-from engine.home.skills.scan import MAX_SKILL_BYTES
+from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
 from engine.home.skills.steps import Step, parse_workflow
 from engine.storage.files import size_in_words
 
@@ -44,7 +45,7 @@ class SkillDocument:
 
     def why_locked(self) -> str:
         if self.skill.external:
-            return "External skills are read-only."
+            return "Skills outside skills/ are read-only."
         real = self.skill.path.resolve()
         if not real.is_relative_to((self._home.path / "skills").resolve()):
             return f"It links to {real}, outside skills/, so it is read-only."
@@ -54,8 +55,9 @@ class SkillDocument:
         """A fault that the file already had does not stand in the way of another change."""
         if reason := self.why_locked():
             raise Refused(reason)
-        known = faults_of(expected)
-        if new := [fault for fault in faults_of(text) if fault not in known]:
+        unique_keys = SkillRules(self._home).has(UNIQUE_KEYS)
+        known = faults_of(expected, unique_keys)
+        if new := [fault for fault in faults_of(text, unique_keys) if fault not in known]:
             raise InvalidInput(f"Not saved. {new[0]}")
         if len(text.encode()) > MAX_SKILL_BYTES:
             raise InvalidInput(f"Not saved. The limit for a SKILL.md is {size_in_words(MAX_SKILL_BYTES)}.")

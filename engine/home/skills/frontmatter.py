@@ -1,6 +1,8 @@
 """The YAML at the top of a SKILL.md: read as leniently as Hermes reads it, checked as strictly as Hermes checks it."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -42,7 +44,7 @@ def body_offset(text: str) -> int:
     return found.end() if found else int(text.startswith("\ufeff"))
 
 
-def split(text: str) -> tuple[dict[str, Any], int, str]:
+def split(text: str, unique_keys: bool = False) -> tuple[dict[str, Any], int, str]:
     """The fields, where the body starts, and what is wrong. Bad YAML is read as lines of `key: value`."""
     found = _FENCES.match(with_line_feeds(text))
     if not found:
@@ -50,7 +52,7 @@ def split(text: str) -> tuple[dict[str, Any], int, str]:
         problem = "The frontmatter has no closing --- line." if opened else "The file does not start with frontmatter."
         return {}, body_offset(text), problem
     try:
-        fields = _parse_simple(found[1]) or _parse(found[1])
+        fields = _parse_simple(found[1]) or _parse(found[1], unique_keys)
     except InvalidInput as error:
         pairs = (line.split(":", 1) for line in found[1].split("\n") if ":" in line)
         return {key.strip(): value.strip() for key, value in pairs}, found.end(), str(error)
@@ -59,14 +61,9 @@ def split(text: str) -> tuple[dict[str, Any], int, str]:
     return fields, found.end(), ""
 
 
-def check(text: str) -> None:
-    """Raises for a text that Hermes would refuse to save."""
-    if faults := faults_of(text):
-        raise InvalidInput(faults[0])
-
-
-def faults_of(text: str) -> list[str]:
-    fields, offset, problem = split(text)
+def faults_of(text: str, unique_keys: bool = False) -> list[str]:
+    """Why Hermes would refuse to save the text."""
+    fields, offset, problem = split(text, unique_keys)
     faults = [problem] if problem else []
     for key in () if problem else ("name", "description"):
         if key not in fields or (key == "name" and fields[key] is None):
@@ -86,6 +83,11 @@ def names_in(value: Any) -> list[str]:
     """A list, or one name on its own."""
     items = value if isinstance(value, list) else [value]
     return [name for item in items if item is not None and (name := str(item).strip())]
+
+
+def is_set(value: Any) -> bool:
+    """Whether Hermes, which has real booleans and numbers, takes a field's value for true."""
+    return bool(value) and not (type(value) is NotText and value.lower() in ("false", "no", "off", "0", "0.0"))
 
 
 def _plain(value: str) -> str | None:
@@ -109,7 +111,7 @@ def _parse_simple(source: str) -> dict[str, Any] | None:
             indents.append(indent)
         while indent < indents[-1]:
             del open_maps[-1], indents[-1]
-        if indent != indents[-1] or (indent and style) or key in _NULL:
+        if indent != indents[-1] or (indent and style) or key in _NULL or key in open_maps[-1]:
             return None
         value: Any = None
         if plain:
@@ -139,10 +141,23 @@ def _libyaml() -> tuple[Any, Any]:
     return CParser, YAMLError
 
 
-def _parse(source: str) -> Any:
-    # Built from libyaml's events: a loader spends five times as long on types that nothing here needs.
-    make_parser, yaml_error = _libyaml()
-    next_event = make_parser(source).get_event
+def _parse(source: str, unique_keys: bool = False) -> Any:
+    make_parser, _ = _libyaml()
+    try:
+        return _build(make_parser(source).get_event, unique_keys)
+    except InvalidInput as error:
+        # This libyaml refuses `[https://…]`, which Hermes reads. The parser in Python is too slow for a huge text.
+        if "found unexpected ':'" not in str(error) or len(source) > MAX_CHARACTERS:
+            raise
+    from ruamel.yaml import YAML
+
+    events = YAML(typ="safe", pure=True).parse(source)
+    return _build(lambda: next(events, None), unique_keys)
+
+
+def _build(next_event: Callable[[], Any], unique_keys: bool) -> Any:
+    # Built from the parser's events: a loader spends five times as long on types that nothing here needs.
+    _, yaml_error = _libyaml()
     anchors: dict[str, Any] = {}
     open_values: list[list[Any]] = [[]]
     open_anchors: list[str | None] = []
@@ -162,7 +177,11 @@ def _parse(source: str) -> Any:
             elif kind in ("MappingEndEvent", "SequenceEndEvent"):
                 anchor, value = open_anchors.pop(), open_values.pop()
                 if kind == "MappingEndEvent":
-                    value = dict(zip(value[::2], value[1::2], strict=True))
+                    keys = value[::2]
+                    value = dict(zip(keys, value[1::2], strict=True))
+                    if unique_keys and len(value) < len(keys):
+                        repeated = Counter(keys).most_common(1)[0][0]
+                        raise InvalidInput(f"The frontmatter is not valid YAML: it has the key {repeated} twice.")
             elif kind == "AliasEvent":
                 anchor, value = None, anchors[event.anchor]
             else:

@@ -1,43 +1,74 @@
-"""Whether a skill's `platforms` and `environments` fit this machine, as Hermes judges it."""
+"""Whether a skill's `platforms`, `environments` and `requires_apps` fit this machine, as Hermes judges it."""
 
 import os
 import sys
 from functools import cache
 from pathlib import Path
-from typing import Any
 
+from engine.home.config import section
 from engine.home.skills.frontmatter import names_in
+from engine.home.skills.header import Conditions
+from engine.home.skills.plugins import declared_apps
+from engine.home.skills.rules import CONTAINER_BY_ROOT_MOUNT, KANBAN_BY_PLATFORM, REQUIRES_APPS
+from engine.home.skills.settings import SkillSettings
 
 _PLATFORMS = {"macos": "darwin", "windows": "win32"}
+_RUNTIMES = ("kubepods", "containerd", "crio")
 
 
-def fits_platform(platforms: tuple[str, ...]) -> bool:
-    return any(sys.platform.startswith(_PLATFORMS.get(name.lower(), name.lower())) for name in platforms)
+def why_not_loaded(conditions: Conditions | None) -> str:
+    """Empty if it fits. Only the operating system keeps a skill from loading by name."""
+    platforms = conditions.platforms if conditions else ()
+    if not platforms or any(sys.platform.startswith(_PLATFORMS.get(name.lower(), name.lower())) for name in platforms):
+        return ""
+    return f"It is only for {', '.join(platforms)}."
 
 
-def fits_environment(environments: tuple[str, ...], config: dict[str, Any]) -> bool:
-    """One that Hermes does not know always fits."""
-    present = {
-        "kanban": "kanban" in names_in(config.get("toolsets"))
-        or any(map(os.environ.get, ("HERMES_KANBAN_TASK", "HERMES_KANBAN_BOARD"))),
-        "docker": _in_linux_container(),
-        "s6": Path("/run/s6").is_dir() or Path("/package/admin/s6-overlay").is_dir(),
-    }
-    return any(present.get(name.lower(), True) for name in environments)
+def why_not_offered(conditions: Conditions | None, settings: SkillSettings) -> str:
+    """Empty if Hermes lists the skill and gives it a command."""
+    if conditions is None:
+        return ""
+    if reason := why_not_loaded(conditions):
+        return reason
+    if conditions.environments and not any(_is_present(name.lower(), settings) for name in conditions.environments):
+        return f"It is offered only under {', '.join(conditions.environments)}."
+    if conditions.apps and settings.rules.has(REQUIRES_APPS):
+        declared = declared_apps(settings)
+        if absent := [name for name in conditions.apps if name not in declared]:
+            return f"It needs the app {', '.join(absent)}, which no enabled plugin provides."
+    return ""
+
+
+def _is_present(environment: str, settings: SkillSettings) -> bool:
+    """One that Hermes does not know always is."""
+    if environment == "kanban":
+        by_platform = section(settings.config, "platform_toolsets").values()
+        return (
+            "kanban" in names_in(settings.config.get("toolsets"))
+            or any(map(os.environ.get, ("HERMES_KANBAN_TASK", "HERMES_KANBAN_BOARD")))
+            or (any("kanban" in names_in(names) for names in by_platform) and settings.rules.has(KANBAN_BY_PLATFORM))
+        )
+    if environment == "docker":
+        return _in_linux_container(settings.rules.has(CONTAINER_BY_ROOT_MOUNT))
+    if environment == "s6":
+        return Path("/run/s6").is_dir() or Path("/package/admin/s6-overlay").is_dir()
+    return True
 
 
 @cache
-def _in_linux_container() -> bool:
-    def mentions(path: str, *words: str) -> bool:
+def _in_linux_container(root_mount_only: bool) -> bool:
+    def lines_of(path: str) -> list[str]:
         try:
-            return any(word in Path(path).read_text("utf-8", "replace") for word in words)
+            return Path(path).read_text("utf-8", "replace").splitlines()
         except OSError:
-            return False
+            return []
 
-    runtimes = ("kubepods", "containerd", "crio")
+    mounts = [line for line in lines_of("/proc/self/mountinfo") if not root_mount_only or line.split()[4:5] == ["/"]]
     return (
         any(Path(marker).exists() for marker in ("/.dockerenv", "/run/.containerenv"))
         or bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
-        or mentions("/proc/1/cgroup", "docker", "podman", "/lxc/", *runtimes)
-        or mentions("/proc/self/mountinfo", *runtimes)
+        or any(
+            word in line for line in lines_of("/proc/1/cgroup") for word in ("docker", "podman", "/lxc/", *_RUNTIMES)
+        )
+        or any(word in line for line in mounts for word in _RUNTIMES)
     )

@@ -13,7 +13,7 @@ from engine.storage.files import write_atomic
 
 Fact = TypeVar("Fact")
 Stamp = tuple[int, ...]
-_FORMAT = f"1/{VERSION}"
+_FORMAT = f"2/{VERSION}"
 
 
 class Memory(Generic[Fact]):

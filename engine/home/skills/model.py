@@ -1,11 +1,32 @@
-"""One skill, as a listing knows it."""
+"""One skill, as a listing knows it, and the folders that skills come from."""
 
 import os
 from pathlib import Path
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 SKILL_FILE = "SKILL.md"
+
+Tier = Literal["project", "local", "create_dir", "external"]
+"""The kind of folder that a skill is in: a trusted project's, `skills/`, `skills.create_dir` or an external one."""
+TIERS: tuple[Tier, ...] = get_args(Tier)
+"""In their order of precedence."""
+
+
+class SkillRoot(Struct, frozen=True):
+    """A folder that Hermes searches for skills."""
+
+    path: Path
+    tier: Tier
+
+
+class SkillFile(Struct, frozen=True):
+    """A file that Hermes can load as a skill: a SKILL.md, or a bare Markdown file."""
+
+    file: str
+    root: Path
+    tier: Tier
 
 
 class Skill(Struct, frozen=True, gc=False):
@@ -16,19 +37,33 @@ class Skill(Struct, frozen=True, gc=False):
     root: Path
     relative: str
     """Its folder under `root`, with forward slashes."""
-    external: bool = False
+    tier: Tier = "local"
     disabled: bool = False
+    disabled_on: tuple[str, ...] = ()
+    """The platforms whose chats go without it."""
     shadowed_by: str = ""
-    """The id of the earlier skill with this name, which Hermes lists in its place."""
+    """The id of the skill that Hermes lists under this name in its place."""
+    rivals: tuple[str, ...] = ()
+    """The ids of skills with an equal claim to its name. Hermes then lists each by its path."""
+    has_own_path: bool = True
+    """False if it has rivals and its path does not tell it from them either."""
     hidden: str = ""
     """Why Hermes does not list it here."""
-    loadable: bool = True
+    indexed: bool = True
+    """Whether Hermes' listing takes note of it at all. It does of one that is hidden for its conditions."""
     problem: str = ""
     full_name: str = ""
-    """The name that loads it, where the listing does not read far enough to see that."""
+    """The name in its frontmatter, also where the listing cuts that short or does not read far enough."""
+    declares_setup: bool = False
+    """Whether its frontmatter may ask for variables or credential files."""
     related: tuple[str, ...] = ()
     stamp: tuple[int, ...] = ()
     """Device, inode, size and times. Equal for two links to one file, and different once it is written."""
+
+    @property
+    def external(self) -> bool:
+        """Whether it is outside the home's `skills/`."""
+        return self.tier != "local"
 
     @property
     def file(self) -> str:
@@ -53,11 +88,17 @@ class Skill(Struct, frozen=True, gc=False):
         return not self.hidden and not self.shadowed_by
 
     @property
+    def listed_as(self) -> str:
+        """What Hermes' list calls it."""
+        return (self.relative or ".") if self.rivals and self.has_own_path else self.name
+
+    @property
     def badges(self) -> list[str]:
         states = {
-            "external": self.external,
+            "project" if self.tier == "project" else "external": self.external,
             "disabled": self.disabled,
             "shadowed": self.shadowed_by,
+            "ambiguous": self.rivals,
             "hidden": self.hidden,
         }
         return [badge for badge, holds in states.items() if holds]
@@ -65,9 +106,12 @@ class Skill(Struct, frozen=True, gc=False):
     @property
     def cautions(self) -> list[str]:
         """Why Hermes may not use it, in sentences."""
+        platforms, rivals = ", ".join(self.disabled_on), ", ".join(self.rivals)
         states = {
             "It is disabled in config.yaml (skills.disabled), so Hermes does not load it.": self.disabled,
-            f"Hermes lists {self.shadowed_by} in its place, and a cron job can load neither by name.": self.shadowed_by,
+            f"It is disabled in chats on {platforms} (skills.platform_disabled).": platforms and not self.disabled,
+            f"Hermes lists {self.shadowed_by} in its place.": self.shadowed_by,
+            f"It shares its name with {rivals}, so Hermes lists it as {self.listed_as}.": rivals and not self.hidden,
             f"Hermes does not list it here. {self.hidden}": self.hidden,
         }
         return [sentence for sentence, holds in states.items() if holds]

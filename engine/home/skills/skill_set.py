@@ -1,46 +1,34 @@
-"""The skills of one home, and what Hermes would load for a reference."""
+"""The skills of one home: finding one for a person, and saying what Hermes would load for a reference."""
 
-import re
-from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
-
-from msgspec import Struct
 
 from engine.errors import InvalidInput, NotFound
-from engine.home.skills.model import SKILL_FILE, Skill
+from engine.home.skills.model import SKILL_FILE, Skill, SkillRoot
+from engine.home.skills.requirements import MissingSetup
+from engine.home.skills.resolver import Resolution, SkillResolver
+from engine.home.skills.rules import PRECEDENCE
+from engine.home.skills.settings import SkillSettings
+from engine.home.skills.walk import SkillWalk
 
-
-class Resolution(Struct, frozen=True):
-    status: Literal["found", "missing", "ambiguous", "disabled", "unsupported"]
-    skills: tuple[Skill, ...] = ()
-    message: str = ""
-
-    @property
-    def skill(self) -> Skill | None:
-        """None for a bundle, a plugin's skill or a loose Markdown file, though each is found."""
-        return self.skills[0] if self.skills and self.status != "ambiguous" else None
-
-
-def slug(name: str) -> str:
-    """The name of a skill's slash command."""
-    return re.sub("-+", "-", re.sub("[^a-z0-9-]", "", re.sub("[ _]", "-", name.lower()))).strip("-")
+__all__ = ["Resolution", "SkillSet"]
 
 
 class SkillSet:
     def __init__(
         self,
         skills: list[Skill],
-        roots: list[Path],
-        problems: list[str],
-        loose: Sequence[tuple[Path, str]] = (),
-        bundles: Collection[str] = (),
-        plugged: Collection[str] = (),
+        walks: Mapping[SkillRoot, SkillWalk],
+        settings: SkillSettings,
+        in_folder: Callable[[str], "SkillSet"],
     ) -> None:
-        self.skills, self.roots, self.problems = skills, roots, problems
-        self._loose, self._bundles, self._plugged = loose, bundles, plugged
+        """`in_folder` gives the skills that Hermes has while it works in another folder."""
+        self.skills, self.rules = skills, settings.rules
+        self.roots = [settings.local, *(root.path for root in walks if root.tier != "local")]
+        """The home's own `skills/` comes first."""
+        self.problems = [*settings.problems, *(problem for walk in walks.values() for problem in walk.problems)]
+        self._resolver, self._in_folder = SkillResolver(skills, walks, settings), in_folder
         self._by_id = {skill.id: skill for skill in skills}
 
     @cached_property
@@ -52,12 +40,16 @@ class SkillSet:
 
     def find(self, wanted: str) -> Skill:
         """For a person's request: an id, a name, or the path of a skill's folder or file."""
-        key = wanted.strip().removesuffix(SKILL_FILE).rstrip("/\\")
+        key = wanted.strip().removesuffix(SKILL_FILE).rstrip("/\\").removeprefix("./")
         if skill := self.get(key):
             return skill
-        matches = self._matches(self._under_root(key)) or [
-            skill for skill in self.skills if skill.name.casefold() == key.casefold()
-        ]
+        path = Path.home() / key[2:] if key.startswith("~/") else Path(key)
+        if path.is_absolute():
+            matches = [skill for skill in self.skills if skill.path.parent == path][:1]
+        else:
+            matches = list(self._resolver.load(key).skills) or [
+                skill for skill in self.skills if skill.name.casefold() == key.casefold()
+            ]
         if len(matches) > 1:
             raise InvalidInput(
                 f"{wanted!r} fits several skills: {', '.join(s.id for s in matches)}. Give one of these."
@@ -69,78 +61,29 @@ class SkillSet:
             raise NotFound(f"There is no skill {wanted!r}." + (f" Did you mean {' or '.join(close)}?" if close else ""))
         return matches[0]
 
-    def resolve(self, reference: str) -> Resolution:
-        """As a cron job's reference is loaded."""
-        name = self._under_root(reference.strip())
-        if reference.strip().lstrip("/").replace("_", "-") in self._bundles or name in self._plugged:
-            return Resolution("found")
-        matches = self._matches(name)
-        files = list(dict.fromkeys(self._loose_files.get(name, []) + self._loose_files.get(name.replace(":", "/"), [])))
-        if len(matches) + len(files) > 1:
-            places = ", ".join([skill.id for skill in matches] + files)
-            message = f"The name {reference} fits {places}, so Hermes loads none. Use the full path, or rename one."
-            return Resolution("ambiguous", tuple(matches), message)
-        return Resolution("found") if files else _judge(reference, matches[0] if matches else None)
+    def resolve(self, reference: str, workdir: str = "") -> Resolution:
+        """As a cron job's reference is loaded. `workdir` is the job's working folder."""
+        found = self._resolver.for_job(reference)
+        if found.status == "missing" and workdir and (there := self._in_folder(workdir).resolve(reference).skill):
+            message = (
+                f"Hermes loads a job's skills before it enters the working folder, so it does not find {reference} "
+                f"there. Add {there.root} to skills.external_dirs, or name the skill in the prompt."
+            )
+            return Resolution("missing", (), message)
+        return found
 
     def resolve_for_webhook(self, name: str) -> Resolution:
-        """A route names a skill by its slash command, and the first of that name is taken."""
-        named = self._by_slug.get(name, [])
-        offered = [skill for skill in named if skill.listed and not skill.disabled]
-        if not named and (meant := self._matches(name)):
-            message = f"A webhook finds a skill only by its command name. Write {slug(meant[0].name)}, not {name}."
-            return Resolution("missing", (), message)
-        if named and not offered and not named[0].disabled:
-            return Resolution("unsupported", (named[0],), f"Hermes does not load {name} here. {named[0].hidden}")
-        return _judge(name, next(iter(offered or named), None))
+        """As a route's skill is loaded, by its slash command."""
+        return self._resolver.for_route(name)
 
-    def _under_root(self, reference: str) -> str:
-        path = Path.home() / reference[2:] if reference.startswith("~/") else Path(reference)
-        if not path.is_absolute():
-            return reference.rstrip("/").removeprefix("./")
-        inside = (path.relative_to(root).as_posix() for root in self.roots if path.is_relative_to(root))
-        return next(inside, reference)
+    def missing_setup(self, reference: str, workdir: str = "") -> MissingSetup | None:
+        """What Hermes' check before a job finds lacking for one of its skills. That check is made in `workdir`."""
+        skills = self._in_folder(workdir) if workdir else self
+        return skills._resolver.missing_setup(reference)
 
-    def _matches(self, name: str) -> list[Skill]:
-        found = self._by_name.get(name, [])
-        # Hermes takes one letter and a colon for a drive.
-        if ":" in name[2:]:
-            found = found + self._by_name.get(name.replace(":", "/", 1), [])
-        # Two links to one file are one skill.
-        distinct: dict[object, Skill] = {}
-        for skill in found:
-            distinct.setdefault(skill.stamp or skill.id, skill)
-        return list(distinct.values())
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Skill]]:
-        index = defaultdict(list)
-        for skill in self.skills:
-            for key in {skill.full_name or skill.name, skill.folder_name, skill.relative} - {""}:
-                index[key].append(skill)
-        return index
-
-    @cached_property
-    def _by_slug(self) -> dict[str, list[Skill]]:
-        index = defaultdict(list)
-        for skill in self.skills:
-            index[slug(skill.name)].append(skill)
-        return index
-
-    @cached_property
-    def _loose_files(self) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for root, relative in self._loose:
-            parts = relative.split("/")
-            for start in range(len(parts)):
-                index["/".join(parts[start:])].append(f"{root if root != self.roots[0] else 'skills'}/{relative}.md")
-        return index
-
-
-def _judge(reference: str, skill: Skill | None) -> Resolution:
-    if skill is None:
-        return Resolution("missing", (), f"There is no skill {reference}. Hermes runs without it.")
-    if not skill.loadable:
-        return Resolution("unsupported", (skill,), f"Hermes does not load {reference} here. {skill.hidden}")
-    if skill.disabled:
-        return Resolution("disabled", (skill,), f"The skill {reference} is disabled, so Hermes runs without it.")
-    return Resolution("found", (skill,))
+    def name_fault(self, skill: Skill) -> str:
+        """Why the skill's name loads nothing, if that is for another skill of the same name."""
+        if skill.shadowed_by and self.rules.has(PRECEDENCE):
+            return ""
+        found = self._resolver.load(skill.full_name or skill.name)
+        return found.message if found.status == "ambiguous" else ""

@@ -31,7 +31,7 @@ def ask_hermes(*references):
 
 
 def listing(found):
-    return [(skill.name, skill.category, skill.description) for skill in found.skills if skill.listed]
+    return [(skill.listed_as, skill.category, skill.description) for skill in found.skills if skill.listed]
 
 
 def hermes_listing(skills):
@@ -134,6 +134,12 @@ def test_bundles_and_plugin_skills_are_found(home):
     add_skill(home / "plugins" / "clew" / "skills", "flows")
     (home / "skill-bundles").mkdir()
     (home / "skill-bundles" / "x.yaml").write_text("name: My Kit\nskills: [a]\n")
+    found = scan_skills(Home(home))
+    assert [found.resolve(name).status for name in ("clew:flows", "my_kit")] == ["disabled", "missing"]
+    assert "without a of the bundle" in found.resolve("my_kit").message
+
+    add_skill(home / "skills", "a")
+    (home / "config.yaml").write_text("plugins:\n  enabled: [clew]\n")
     found = scan_skills(Home(home))
     statuses = [found.resolve(name).status for name in ("clew:flows", "my_kit", "clew:other")]
     assert statuses == ["found", "found", "missing"]
