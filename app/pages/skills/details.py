@@ -8,7 +8,7 @@ from app.pages.skills.shown import MAX_CARDS, Shown
 from app.threads.cards import masked
 from app.threads.inspector import MaskedLabel, Section
 from engine.home.problems import Problem
-from engine.home.skills import SkillSet
+from engine.home.skills import Resolution
 from engine.home.skills.steps import RULES
 from engine.home.skills.usage import Use
 from widgets.item_list import Item, ItemList
@@ -49,7 +49,7 @@ class Details(QWidget):
         about, reading = Section("About", self.description, self.place), Section("Rule for its steps", self.rule)
         self.setLayout(column(about, self.used_by, self.related, reading, spacing=Space.L + Space.XS))
 
-    def set(self, shown: Shown, uses: list[Use], skills: SkillSet) -> None:
+    def set(self, shown: Shown, uses: list[Use]) -> None:
         skill = shown.skill
         self.description.set(skill.description)
         folder = skill.id if skill.external else f"skills/{skill.relative}"
@@ -57,9 +57,8 @@ class Details(QWidget):
         self.place.set(f"{folder}\n{shown.locked}".strip().replace("/", "/\u200b"))
         self.rule.setText(f"{RULES[shown.workflow.rule]}.")
         self.used_by.set([_use_item(use) for use in uses])
-        related = dict.fromkeys([*skill.related, *(name for part in shown.workflow.parts for name in part.calls)])
-        self.related.set([_related_item(name, skills) for name in related])
-        self.related.setVisible(bool(related))
+        self.related.set([_related_item(name, found) for name, found in shown.relatives.items()])
+        self.related.setVisible(bool(shown.relatives))
 
 
 def problems_of(shown: Shown, uses: list[Use]) -> list[Problem]:
@@ -83,7 +82,8 @@ def _use_item(use: Use) -> Item:
     )
 
 
-def _related_item(name: str, skills: SkillSet) -> Item:
-    if found := skills.resolve(name).skills:
+def _related_item(name: str, resolution: Resolution) -> Item:
+    if found := resolution.skills:
         return Item(f"skills:{found[0].id}", masked(name), masked(found[0].description), icon="book-open")
-    return Item(f"skills:{name}", masked(name), "Not installed", icon="circle-dashed", tone="faint")
+    words = "Hermes has it, outside this list" if resolution.status == "found" else "Not installed"
+    return Item(f"skills:{name}", masked(name), words, icon="circle-dashed", tone="faint")

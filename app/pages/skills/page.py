@@ -37,7 +37,7 @@ class SkillsPage(ThreadPage):
         ask = partial(shell.draft_requested.emit, "Write me a skill that ")
         first_action = {} if shell.read_only else {"Ask the agent for one": ask}
         super().__init__(shell, "skills", EmptyState("book-open", "No skills yet", _EMPTY, first_action))
-        self.skills = SkillSet([], [], [])
+        self._skills: SkillSet | None = None
         self.usage = Usage({}, [])
         self.shown: Shown | None = None
         self._ordered: list[tuple[Skill, Captions]] = []
@@ -69,8 +69,13 @@ class SkillsPage(ThreadPage):
         self.reload()
 
     @property
+    def skills(self) -> SkillSet:
+        assert self._skills, "The first reading has yet to end."
+        return self._skills
+
+    @property
     def skill(self) -> Skill | None:
-        return self.skills.get(self.current)
+        return self._skills.get(self.current) if self._skills else None
 
     @property
     def file_panel(self) -> EditPanel | None:
@@ -103,7 +108,7 @@ class SkillsPage(ThreadPage):
         return skills, find_usage(self.home, skills), in_list_order(self.home, skills, not self.read_only)
 
     def take(self, found: _Found) -> None:
-        self.skills, self.usage, self._ordered = found
+        self._skills, self.usage, self._ordered = found
         self._list_skills()
         self._listed.start()
 
@@ -200,7 +205,7 @@ class SkillsPage(ThreadPage):
             self.panel.fold()
         if not (self.panel and is_lost):
             self._card_ids, ordered = ids, bool(shown.workflow.steps)
-            cards = [card_of(ids[n], part, n + 1 if ordered else None, self.skills) for n, part in enumerate(parts)]
+            cards = [card_of(ids[n], part, n + 1 if ordered else None, shown) for n, part in enumerate(parts)]
             self.canvas.show_thread(self.current, [[card] for card in cards], wired=ordered)
         self._dress(shown)
 
@@ -215,7 +220,7 @@ class SkillsPage(ThreadPage):
         size = count(len(workflow.steps), "step") if workflow.steps else "Reference"
         self.status.set("procedure" if workflow.steps else "reference", size)
         self.problems.set(problems_of(shown, uses))
-        self.about.set(shown, uses, self.skills)
+        self.about.set(shown, uses)
         self.about.show()
         self._set_sections([section for feature in self.features if (section := feature.details(skill))])
         makers: Makers = {FILE_VIEW: self._make_file_panel}

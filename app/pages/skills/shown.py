@@ -9,7 +9,7 @@ from app.threads.cards import card, masked
 from app.words import count
 from engine.errors import ClewError, explain
 from engine.home.profiles import Home
-from engine.home.skills import Skill, SkillSet
+from engine.home.skills import Resolution, Skill, SkillSet
 from engine.home.skills.digests import Digest
 from engine.home.skills.document import SkillDocument, StepDocument
 from engine.home.skills.memory import Memory
@@ -35,6 +35,8 @@ class Shown(Struct, frozen=True):
     unreadable: str
     followed: int | None
     """Where the step that is open has got to."""
+    relatives: dict[str, Resolution]
+    """The skills that it calls, or names as related. Resolving one may read the disk."""
 
 
 def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | None, known: Shape | None) -> Shown:
@@ -47,7 +49,9 @@ def load(document: SkillDocument, skills: SkillSet, open_step: StepDocument | No
         # A copy, since the open panel uses the other on its own thread.
         followed = copy(open_step).index_in(text)
     workflow = parse_workflow(text, skills.names, document.skill.name, known)
-    return Shown(document.skill, text, workflow, document.why_locked(), unreadable, followed)
+    named = [*document.skill.related, *(name for part in workflow.parts for name in part.calls)]
+    relatives = {name: skills.resolve(name) for name in named}
+    return Shown(document.skill, text, workflow, document.why_locked(), unreadable, followed, relatives)
 
 
 def in_list_order(home: Home, skills: SkillSet, remember: bool) -> list[tuple[Skill, Captions]]:
@@ -84,10 +88,10 @@ def item_of(skill: Skill, captions: Captions, digest: Digest | None, badges: lis
     )
 
 
-def card_of(card_id: str, step: Step, number: int | None, skills: SkillSet) -> Card:
+def card_of(card_id: str, step: Step, number: int | None, skill: Shown) -> Card:
     """A section has no number."""
     word, icon, tone = _LOOKS[step.kind] if number else ("", "article", "teal")
-    called = {name: skills.resolve(name) for name in step.calls[:2]}
+    called = {name: skill.relatives[name] for name in step.calls[:2]}
     absent = [f"{name} is {found.status}." for name, found in called.items() if found.status != "found"]
     shown = card(
         card_id,

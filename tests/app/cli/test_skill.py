@@ -6,10 +6,14 @@ from tests.support.skills import add_skill
 def test_list_leaves_out_what_hermes_does_until_asked(clew, home):
     for relative in ("a/twin", "b/twin", "solo"):
         add_skill(home / "skills", relative)
-    assert [skill["id"] for skill in clew("skill", "list", "--json").json] == ["solo", "a/twin"]
+    (home / "config.yaml").write_text("skills:\n  external_dirs: team\n")
+    add_skill(home / "team", "z/solo", body="Theirs.")
+    add_skill(home / "skills", "b/twin", body="Another.")
+    assert [skill["name"] for skill in clew("skill", "list", "--json").json] == ["solo", "a/twin", "b/twin"]
     every = clew("skill", "list", "--all", "--steps", "--json").json
-    assert [(skill["shadowed_by"], skill["steps"]) for skill in every] == [("", 3), ("", 3), ("a/twin", 3)]
+    assert [(skill["shadowed_by"], skill["steps"]) for skill in every] == [("", 3), ("", 3), ("", 0), ("solo", 0)]
     assert "shadowed" in clew("skill", "list", "--all").out
+    assert [fault["skill"] for fault in clew("skill", "check", "--json").json] == ["a/twin", "b/twin"]
 
 
 def test_steps_by_name_and_by_file(clew, home):
