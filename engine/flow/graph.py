@@ -151,7 +151,11 @@ class Graph:
         for name, port in vertex.inputs.items():
             if not port.multi and wired.count(name) > 1:
                 self._fault(f"{name} takes one wire, but has {wired.count(name)}.", vertex.node.id, name)
-            elif port.required and name not in wired and is_empty(vertex.params.get(name)) and not vertex.node.bypassed:
+            elif name in wired or vertex.node.bypassed:
+                continue
+            elif port.placeholder:
+                self._fault(f"{name} needs a wire, or {{{{{name}}}}} would be left blank.", vertex.node.id, name)
+            elif port.required and is_empty(vertex.params.get(name)):
                 settable = any(setting.name == name for setting in vertex.spec.settings)
                 self._fault(f"{name} needs a wire{' or a value' if settable else ''}.", vertex.node.id, name)
 

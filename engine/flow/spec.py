@@ -19,6 +19,8 @@ class Port(Struct, frozen=True):
     required: bool = False
     multi: bool = False
     label: str = ""
+    placeholder: bool = False
+    """It fills a `{{name}}` in a text, so it needs a wire: no setting stands in for one."""
 
 
 class Setting(Struct, frozen=True):
@@ -32,6 +34,8 @@ class Setting(Struct, frozen=True):
     minimum: float | None = None
     maximum: float | None = None
     advanced: bool = False
+    only_if_set: bool = False
+    """Left out of a node's params until it is set, so that a stored run made without it can still be resumed."""
 
     @property
     def title(self) -> str:
@@ -121,6 +125,8 @@ class NodeSpec(Struct, frozen=True, kw_only=True):
         """Every setting's value, defaults filled in, and what is wrong with them."""
         params, faults = dict(stored), []
         for setting in (*self.settings, ON_ERROR) if ON_ERROR.name in stored else self.settings:
+            if setting.only_if_set and setting.name not in stored:
+                continue
             try:
                 params[setting.name] = setting.read(stored.get(setting.name))
             except InvalidInput as error:

@@ -1,12 +1,15 @@
 """What travels on wires: port types, conversions and size limits."""
 
 import math
+import re
 from collections.abc import Callable
+from decimal import Decimal
 from typing import Any
 
 import msgspec
 
 from engine.errors import InvalidInput
+from engine.flow.json_text import json_in
 from engine.storage.files import MIB, pretty_json
 
 MEDIA_KINDS = ("image", "audio", "video", "model3d")
@@ -17,6 +20,8 @@ MAX_CHARACTERS = 16 * MIB
 MAX_VALUES = 1_000_000
 MAX_DEPTH = 64
 
+_MAY_HOLD_FLOAT = re.compile(rb"\d[.e]")
+_LONGEST_PLAIN_NUMBER = 1e21
 _TRUTHS = dict.fromkeys(("true", "yes", "1", "on"), True) | dict.fromkeys(("false", "no", "0", "off"), False)
 
 
@@ -68,6 +73,8 @@ def check_size(value: Any, max_values: int = MAX_VALUES, max_characters: int = M
                 values += len(item)
                 if values > max_values:
                     raise InvalidInput(f"The data holds more than {max_values:,} values.")
+                if type(item) is dict:
+                    characters += sum(map(len, item))
                 below += item.values() if type(item) is dict else item
         if characters > max_characters:
             raise InvalidInput(f"The data holds more than {max_characters:,} characters.")
@@ -84,8 +91,18 @@ def is_empty(value: Any) -> bool:
 
 
 def canonical(value: Any) -> bytes:
-    """Equal for equal JSON, so that false is not 0 and 1 is not 1.0."""
-    return msgspec.json.encode(value, order="sorted")
+    """Equal for equal JSON: 1 is 1.0 at any depth, but false is not 0 and "1" is not 1."""
+    encoded = msgspec.json.encode(value, order="sorted")
+    return msgspec.json.encode(_plain_numbers(value), order="sorted") if _MAY_HOLD_FLOAT.search(encoded) else encoded
+
+
+def _plain_numbers(value: Any) -> Any:
+    if isinstance(value, float) and value.is_integer():
+        # As it is written: int(1e23) has digits that nobody gave it.
+        return int(Decimal(repr(value)))
+    if isinstance(value, dict):
+        return {key: _plain_numbers(item) for key, item in value.items()}
+    return [_plain_numbers(item) for item in value] if isinstance(value, list) else value
 
 
 def sample(value: Any) -> str:
@@ -101,7 +118,7 @@ def to_text(value: Any) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, int | float):
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        return str(_plain_numbers(value) if abs(value) < _LONGEST_PLAIN_NUMBER else value)
     media = media_of(value)
     return str(media.get("path", "")) if media else pretty_json(value).decode()
 
@@ -112,7 +129,7 @@ def to_number(value: Any) -> int | float:
     if isinstance(value, str) and "_" not in value:
         for parse in (int, float):
             try:
-                if math.isfinite(number := parse(value)):
+                if isinstance(number := parse(value), int) or math.isfinite(number):
                     return number
             except (ValueError, OverflowError):
                 continue
@@ -128,13 +145,19 @@ def to_boolean(value: Any) -> bool:
 
 
 def to_json(value: Any) -> Any:
-    """Text is parsed where it is JSON, and otherwise stays text."""
+    """Text is parsed if the whole of it is JSON, and otherwise stays text. For what is typed, or only shown."""
     if not isinstance(value, str):
         return value
     try:
         return defuse(check_size(msgspec.json.decode(value)))
     except (msgspec.DecodeError, RecursionError):
         return value
+
+
+def read_as_json(value: Any, expected: bool = False) -> Any:
+    """Text gives the one JSON value in it, as `json_in` finds it, and otherwise stays text. For what a wire carries."""
+    found = json_in(value, expected) if isinstance(value, str) else None
+    return defuse(check_size(found.value)) if found else value
 
 
 def to_file(value: Any, kind: str) -> Any:
@@ -150,7 +173,7 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
     "text": to_text,
     "number": to_number,
     "boolean": to_boolean,
-    "json": to_json,
+    "json": read_as_json,
 }
 
 

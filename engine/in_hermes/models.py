@@ -5,8 +5,12 @@ from contextlib import suppress
 from typing import Any
 
 from .calls import Call, Refusal, method
+from .endings import Overheard, ending_of
 
 _resolving = threading.Lock()
+_REJECTED = "provider_refused"
+"""The code of a failure that another attempt would meet again."""
+_PASSING_STATUSES = (408, 409, 425, 429)
 
 
 @method
@@ -23,29 +27,61 @@ def complete(
     limit = "max_completion_tokens" if "api.openai.com" in str(getattr(client, "base_url", "")) else "max_tokens"
     options = {key: value for key, value in (("temperature", temperature), (limit, max_tokens)) if value is not None}
     if hasattr(client, "with_options"):
-        # Retrying is the flow's decision. Each call has a client of its own, so Stop hangs up on it alone.
+        # Retrying is the flow's decision.
         client = client.with_options(max_retries=0)
-        connection = _Connection()
-        client._client.event_hooks["request"].append(connection.watch)
-        call.on_cancel = connection.hang_up
+    # Each call has a client of its own, so Stop hangs up on it alone.
+    connection, overheard = _Connection(), Overheard()
+    for http in _http_clients(client):
+        http.event_hooks["request"].append(connection.watch)
+        http.event_hooks["response"].append(overheard.listen)
+    call.on_cancel = connection.hang_up
     call.stop_if_cancelled()
     try:
         reply = client.chat.completions.create(model=model, messages=messages, timeout=timeout_s, **options)
     except Exception as error:
-        raise Refusal(f"{model} did not answer: {_cause(error)}", "provider") from None
-    if not getattr(reply, "choices", None):
+        code = _REJECTED if _is_rejection(error) else "provider"
+        raise Refusal(f"{model} did not answer: {_cause(error)}", code) from None
+    if not hasattr(reply, "choices"):
         raise Refusal(f"{model} sent no answer.", "provider")
+    choice = reply.choices[0] if reply.choices else None
+    ending, reason = ending_of(choice, overheard.documents())
     usage = getattr(reply, "usage", None)
+    cost = getattr(usage, "cost", None)
     return {
-        "text": reply.choices[0].message.content or "",
-        "finish": getattr(reply.choices[0], "finish_reason", None),
+        "text": _text_of(getattr(choice, "message", None)),
+        "ending": ending,
+        "reason": reason,
         "asked": model,
         "model": getattr(reply, "model", None) or model,
         "provider": provider,
         "input_tokens": getattr(usage, "prompt_tokens", None),
         "output_tokens": getattr(usage, "completion_tokens", None),
-        "cost_usd": getattr(usage, "cost", None),
+        "cost_usd": cost.get("total_cost") if isinstance(cost, dict) else cost,
     }
+
+
+def _http_clients(client: Any) -> set[Any]:
+    """The httpx clients in a provider's client, or in the one that Hermes' adapter wraps."""
+    import httpx
+
+    holders = [client, *vars(client).values()]
+    parts = (part for holder in holders for part in getattr(holder, "__dict__", {}).values())
+    return {part for part in parts if isinstance(part, httpx.Client)}
+
+
+def _text_of(message: Any) -> str:
+    content = getattr(message, "content", None) or ""
+    if isinstance(content, list):
+        # Some providers send parts, with the model's thinking among them.
+        return "".join(part.get("text") or "" for part in content if part.get("type") == "text")
+    return str(content)
+
+
+def _is_rejection(error: Exception) -> bool:
+    status, response = getattr(error, "status_code", None), getattr(error, "response", None)
+    if isinstance(response, dict):  # Bedrock
+        status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
+    return isinstance(status, int) and 400 <= status < 500 and status not in _PASSING_STATUSES
 
 
 def _cause(error: Exception) -> str:
@@ -87,9 +123,9 @@ def _client(provider: str, model: str) -> tuple[Any, str, str]:
     if provider in ("", main_provider):
         provider, model = main_provider, model or str(main.get("default") or main.get("model") or "")
         if not model:
-            raise Refusal("Hermes has no model set up. Run `hermes model`.", "provider")
+            raise Refusal("Hermes has no model set up. Run `hermes model`.", _REJECTED)
     with _resolving:
         client, resolved = resolve_provider_client(provider, model or None)
     if client is None:
-        raise Refusal(f"Hermes has no working provider {provider!r}. Run `hermes model`.", "provider")
+        raise Refusal(f"Hermes has no working provider {provider!r}. Run `hermes model`.", _REJECTED)
     return client, resolved or model, provider

@@ -18,7 +18,7 @@ class Providers:
     def reset(self):
         self.requests = []
         self.answer = lambda body: f"Answer to: {body['messages'][-1]['content']}"
-        """Gives the model's text, a whole message as a dict, or an HTTP (status, reply)."""
+        """Gives the model's text, a whole message as a dict (`finish` says how it ends), or an HTTP (status, reply)."""
         self.routes = {"/v1/chat/completions": self._chat, "/search": self._search, "/extract": self._extract}
 
     def bodies(self, path="/v1/chat/completions"):
@@ -33,7 +33,7 @@ class Providers:
         if isinstance(answer, tuple):
             return answer
         message = {"role": "assistant", **({"content": answer} if isinstance(answer, str) else answer)}
-        finish = "tool_calls" if message.get("tool_calls") else "stop"
+        finish = message.pop("finish", "tool_calls" if message.get("tool_calls") else "stop")
         reply = {
             "id": "reply",
             "created": 1,

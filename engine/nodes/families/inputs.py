@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from engine.flow.json_text import json_in
 from engine.flow.spec import Port, Setting
 from engine.flow.values import check_size, defuse
 from engine.nodes.definition import NodeType
@@ -11,7 +12,11 @@ from engine.storage.files import parse_json
 
 def json_setting(value: Any, title: str) -> Any:
     """Text is parsed; anything else is JSON already."""
-    return defuse(check_size(parse_json(value, title) if isinstance(value, str) else value))
+    if isinstance(value, str):
+        # Text that is no JSON at all is parsed again, for the message that names the line.
+        found = json_in(value)
+        value = found.value if found else parse_json(value, title)
+    return defuse(check_size(value))
 
 
 def node_types(services: Services) -> list[NodeType]:
@@ -26,6 +31,7 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=(Port("text", "text"),),
             settings=(Setting("value", "text", ""),),
             summary=("value",),
+            check=lambda params: check_size(params["value"]),
             compute=lambda params, inputs: {"text": params["value"]},
         ),
         NodeType(
@@ -63,6 +69,7 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=(Port("value"),),
             settings=(Setting("value", "text", "", help="Used when no other flow supplies one."),),
             summary=("value",),
+            check=lambda params: check_size(params["value"]),
             compute=lambda params, inputs: {"value": params["value"]},
         ),
         NodeType(

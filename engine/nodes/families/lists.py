@@ -8,7 +8,7 @@ from engine.flow.spec import Port, Setting
 from engine.flow.values import MAX_CHARACTERS, MAX_VALUES, canonical, is_empty, sample, to_text
 from engine.nodes.definition import NodeType, Values
 from engine.nodes.families.inputs import json_setting
-from engine.nodes.placeholders import TOO_LONG, fill, ports_from
+from engine.nodes.placeholders import TOO_LONG, check_placeholders, fill, text_ports
 from engine.nodes.services import Services
 
 _LIST_IN = Port("list", "json", required=True)
@@ -69,10 +69,11 @@ def node_types(services: Services) -> list[NodeType]:
             category="Text",
             description="Fills each {{name}} from the input of that name.",
             icon="article",
-            inputs=ports_from("template", "text"),
+            inputs=text_ports("template"),
             outputs=(Port("text", "text"),),
             settings=(Setting("template", "text", "{{text}}", help="Each {{name}} adds an input."),),
             summary=("template",),
+            check=lambda params: check_placeholders(params["template"]),
             compute=lambda params, inputs: {"text": fill(params["template"], inputs)},
         ),
         NodeType(

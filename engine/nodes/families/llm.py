@@ -4,10 +4,25 @@ from typing import Any
 
 from engine.errors import InvalidInput, Refused
 from engine.flow.spec import Port, Setting
+from engine.flow.values import check_size
 from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
-from engine.nodes.placeholders import fill, ports_from
+from engine.nodes.model_answers import read_reply, whole_answer
+from engine.nodes.placeholders import check_placeholders, fill, text_ports
 from engine.nodes.services import Services
 from engine.nodes.tool_calls import refuse_without_settings
+
+_ANSWER_RULES = 2
+"""Part of the cache key. Answers that were cached under the first rules may be cut, filtered or empty."""
+_MAX_TOKENS = Setting("max_tokens", "integer", minimum=1, advanced=True)
+_ACCEPT_CUT = Setting(
+    "accept_cut",
+    "boolean",
+    False,
+    "Accept a cut answer",
+    "Use an answer that stops at the token limit, instead of failing.",
+    advanced=True,
+    only_if_set=True,
+)
 
 
 def _permit(call: Call) -> None:
@@ -26,32 +41,37 @@ def _permit(call: Call) -> None:
 
 def _complete(call: Call) -> Values:
     params = call.params
-    prompt = fill(params["template"], call.inputs)
+    prompt, system = fill(params["template"], call.inputs), fill(params["system"], call.inputs)
     if not prompt.strip():
         raise InvalidInput("The prompt is blank. Type one, or wire its inputs.")
-    system = [{"role": "system", "content": params["system"]}] if params["system"].strip() else []
-    reply = call.hermes(
+    messages = [{"role": "system", "content": system}] if system.strip() else []
+    result = call.hermes(
         "models.complete",
-        messages=[*system, {"role": "user", "content": prompt}],
+        messages=[*messages, {"role": "user", "content": prompt}],
         model=params["model"].strip(),
         provider=params["provider"].strip(),
         temperature=params["temperature"],
         max_tokens=params["max_tokens"],
         timeout_s=call.timeout_s + 5,
     )
-    call.info |= {
-        key: reply[key] for key in ("model", "input_tokens", "output_tokens", "cost_usd") if reply[key] is not None
-    }
+    reply = read_reply(result)
+    # Before the answer is judged: one that fails was paid for too.
+    facts = {name: getattr(reply, name) for name in ("model", "input_tokens", "output_tokens", "cost_usd")}
+    call.info |= {name: fact for name, fact in facts.items() if fact is not None}
+    remedy = f"Raise {_MAX_TOKENS.title}, ask for less, or turn on “{_ACCEPT_CUT.title}”."
+    text = whole_answer(reply, params.get(_ACCEPT_CUT.name, False), remedy)
+    notes = ["The answer was cut off at the token limit."] if reply.ending == "cut" else []
     # Providers add a date or drop a vendor prefix; that is still the same model.
-    if reply["asked"].rpartition("/")[2].casefold() not in reply["model"].casefold():
-        call.info["note"] = f"Asked for {reply['asked']}, but the provider answered with {reply['model']}."
-    elif reply["finish"] == "length":
-        call.info["note"] = "The answer was cut off at the token limit."
-    return {"text": reply["text"]}
+    if reply.asked.rpartition("/")[2].casefold() not in reply.model.casefold():
+        notes.append(f"Asked for {reply.asked}, but the provider answered with {reply.model}.")
+    if notes:
+        call.info["note"] = " ".join(notes)
+    return {"text": check_size(text)}
 
 
 def _configured_models(call: Call) -> Any:
-    return repr([call.services.settings.config.get(key) for key in ("model", "providers", "custom_providers")])
+    models = repr([call.services.settings.config.get(key) for key in ("model", "providers", "custom_providers")])
+    return [_ANSWER_RULES, models]
 
 
 def node_types(services: Services) -> list[NodeType]:
@@ -63,20 +83,22 @@ def node_types(services: Services) -> list[NodeType]:
             category="Models",
             description="Asks a language model, through Hermes.",
             icon="sparkle",
-            inputs=ports_from("template", "text"),
+            inputs=text_ports("template", "system"),
             outputs=(Port("text", "text"),),
             settings=(
                 Setting("template", "text", "{{prompt}}", "Prompt", "Each {{name}} adds an input."),
-                Setting("system", "text", "", "System prompt"),
+                Setting("system", "text", "", "System prompt", "Each {{name}} adds an input."),
                 Setting(
                     "model", "line", "", help="Blank uses Hermes' main model.", choices=tuple(settings.allowed_models)
                 ),
                 Setting("provider", "line", "", choices=tuple(settings.allowed_providers), advanced=True),
                 Setting("temperature", "number", minimum=0, maximum=2, advanced=True),
-                Setting("max_tokens", "integer", minimum=1, advanced=True),
+                _MAX_TOKENS,
+                _ACCEPT_CUT,
                 *CALL_SETTINGS,
             ),
             summary=("template",),
+            check=lambda params: check_placeholders(params["template"], params["system"]),
             permit=_permit,
             perform=_complete,
             effects="none",

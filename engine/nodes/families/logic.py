@@ -2,9 +2,10 @@
 
 from engine.errors import InvalidInput
 from engine.flow.interface import ASK_ME
+from engine.flow.json_text import lines_in
 from engine.flow.model import Params
 from engine.flow.spec import Port, Setting
-from engine.flow.values import to_json
+from engine.flow.values import check_size, read_as_json
 from engine.nodes.comparisons import IF_OPERATORS, SWITCH_OPERATORS, compile_pattern, holds
 from engine.nodes.definition import NodeType, Values
 from engine.nodes.services import Services
@@ -44,8 +45,11 @@ def _switch(params: Params, inputs: Values) -> Values:
 def _items(params: Params, inputs: Values) -> Values:
     value = inputs["list"]
     if isinstance(value, str):
-        parsed = to_json(value)
-        value = parsed if isinstance(parsed, list) else [text for line in value.splitlines() if (text := line.strip())]
+        try:
+            parsed = read_as_json(value)
+        except InvalidInput as error:
+            raise InvalidInput(f"{error} To loop over its lines as they are, put a Split before this node.") from None
+        value = parsed if isinstance(parsed, list | dict) else check_size(lines_in(value))
     items = value if isinstance(value, list) else [] if value is None else [value]
     return {"item": items[: params["limit"] or None], "available": len(items)}
 

@@ -7,10 +7,13 @@ from typing import Any
 from engine.errors import InvalidInput
 from engine.flow.model import Params
 from engine.flow.spec import Port, Setting
-from engine.flow.values import RESERVED_KEYS, check_size, defuse, sample, to_json
+from engine.flow.values import RESERVED_KEYS, check_size, defuse, read_as_json, sample
 from engine.nodes.definition import NodeType, Values
-from engine.nodes.placeholders import names_in, ports_from
+from engine.nodes.last_results import reusing_last_results
+from engine.nodes.placeholders import check_placeholders, names_in
 from engine.nodes.services import Services
+
+_parsed = reusing_last_results(lambda text: read_as_json(text, expected=True))
 
 
 def _build(params: Params, inputs: Values) -> Values:
@@ -36,7 +39,7 @@ def _steps(path: str) -> tuple[str, ...]:
 def _pick(params: Params, inputs: Values) -> Values:
     value = inputs["data"]
     for step in _steps(params["path"]):
-        value = _child(to_json(value), step, params["path"])
+        value = _child(_parsed(value) if isinstance(value, str) else value, step, params["path"])
     return {"value": value}
 
 
@@ -62,9 +65,10 @@ def node_types(services: Services) -> list[NodeType]:
             category="JSON",
             description="Makes an object with one key for each {{name}}. Values keep their types.",
             icon="cube",
-            inputs=ports_from("fields", "any"),
+            inputs=lambda params: tuple(map(Port, names_in(params["fields"]))),
             outputs=(Port("value", "json"),),
             settings=(Setting("fields", "text", "{{value}}", help="Each {{name}} adds an input and a key."),),
+            check=lambda params: check_placeholders(params["fields"]),
             compute=_build,
         ),
         NodeType(

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.flow.spec import Port, Setting
-from engine.flow.values import to_json, to_text
+from engine.flow.values import check_size, to_json, to_text
 from engine.nodes.definition import NodeType, Values
 from engine.nodes.services import Services
 
@@ -68,6 +68,7 @@ def _trigger(name: str, title: str, ports: dict[str, str], give: Callable[[Any],
         unavailable="Clew does not fire Arachne's triggers, so a run gets a sample. Use Schedule instead.",
         outputs=tuple(Port(port, kind) for port, kind in ports.items()),
         settings=(Setting("value", "text", "", help="Used in place of the sample."),),
+        check=lambda params: check_size(params["value"]),
         # The clock is read as a call, so that a resumed run keeps its time.
         compute=None if name == "schedule" else lambda params, inputs: give(params["value"]),
         perform=(lambda call: give(call.params["value"])) if name == "schedule" else None,

@@ -83,10 +83,10 @@ LOOP = {"in": "input.json", "each": "logic.foreach", "all": "logic.collect"}
         ({"b": "text.join"}, [], ("b", "list", "needs a wire")),
         ({"a": "input.text", "b": "output.preview"}, ["a.text b.value", "a.text b.value"], ("b", "value", "one wire")),
         ({"a": "input.text", "b": "output.preview"}, ["a.nope b.value"], ("a", "nope", "no output")),
-        ({"b": "text.template"}, ["gone.text b.text"], ("b", None, "not in the flow")),
+        ({"b": ("text.template", {"template": ""})}, ["gone.text b.text"], ("b", None, "not in the flow")),
         ({"a": "output.preview"}, ["a.value a.value"], ("a", None, "cycle")),
         ({"a": "input.text", "all": "logic.collect"}, ["a.text all.value"], ("all", "value", "needs a For each")),
-        ({"a": ("llm.complete", {"temperature": 3})}, [], ("a", None, "most allowed is 2")),
+        ({"a": ("llm.complete", {"template": "Hi", "temperature": 3})}, [], ("a", None, "most allowed is 2")),
         (
             LOOP | {"t": ("text.template", {"template": "{{a}}{{b}}"})},
             ["in.value each.list", "each.item all.value", "each.item t.a", "all.list t.b"],

@@ -59,7 +59,8 @@ def test_operations_are_all_or_nothing_and_name_the_one_at_fault(workspace):
 
 def test_wiring_the_error_port_turns_the_route_on(workspace):
     flow = apply_ops(START, [{"op": "connect", "from": "a.error", "to": "c.x"}], workspace.catalog).flow
-    assert flow.nodes["a"].params["on_error"] == "route" and not workspace.catalog.graph(flow).errors
+    assert flow.nodes["a"].params["on_error"] == "route"
+    assert all("needs a wire" in issue.message for issue in workspace.catalog.graph(flow).errors)
 
 
 def test_layout_puts_each_node_right_of_what_feeds_it(workspace):

@@ -1,7 +1,8 @@
 import pytest
 
 from engine.errors import InvalidInput
-from engine.flow.values import coerce
+from engine.flow.values import MAX_CHARACTERS, coerce
+from engine.nodes.comparisons import holds
 from tests.support.flows import build, run
 
 
@@ -24,7 +25,37 @@ def node(workspace, kind, params, **inputs):
         ("input.number", {"value": " "}, {}, {"number": 0}),
         ("input.number", {"value": " 2.5 "}, {}, {"number": 2.5}),
         ("input.json", {"value": '{"$media": 1}'}, {}, {"value": {"_$media": 1}}),
-        ("text.template", {"template": "{{ a }}|{{b}}|{{1c}}|{{a}}"}, {"a": "{{b}}"}, {"text": "{{b}}||{{1c}}|{{b}}"}),
+        (
+            "text.template",
+            {"template": "{{ a }}|{{b}}|{{1c}}|{{a}}"},
+            {"a": "{{b}}", "b": None},
+            {"text": "{{b}}||{{1c}}|{{b}}"},
+        ),
+        (
+            "text.template",
+            {"template": '{{"a": 1}} {{.Names}} {{a: 1}}'},
+            {},
+            {"text": '{{"a": 1}} {{.Names}} {{a: 1}}'},
+        ),
+        (
+            "text.template",
+            {"template": "{{a}} {{b}} {{c}}"},
+            {"a": 1e23, "b": 10**30 + 1, "c": 1e16},
+            {"text": f"1e+23 {10**30 + 1} {10**16}"},
+        ),
+        ("text.join", {"separator": ","}, {"list": 'Here:\n```json\n["a", "b"]\n```'}, {"text": "a,b"}),
+        ("input.json", {"value": "```json\n[1]\n```"}, {}, {"value": [1]}),
+        ("json.pick", {"path": "a"}, {"data": '<think>{"a": 0}</think>It is {"a": 1}.'}, {"value": 1}),
+        ("logic.foreach", {}, {"list": '```json\n[\n "a",\n "b"\n]\n```'}, {"item": ["a", "b"], "index": [1, 2]}),
+        ("logic.foreach", {}, {"list": '{\n "k": 1\n}'}, {"item": [{"k": 1}], "index": [1]}),
+        ("logic.foreach", {}, {"list": "a [1]\nb"}, {"item": ["a [1]", "b"], "index": [1, 2]}),
+        ("logic.switch", {"cases": ["2", "20.00"]}, {"value": 20.0}, {"case2": 20.0}),
+        (
+            "list.deduplicate",
+            {},
+            {"list": [{"a": [2]}, {"a": [2.0]}, 1e23, 10**23, 10**23 + 1]},
+            {"list": [{"a": [2]}, 1e23, 10**23 + 1]},
+        ),
         (
             "text.template",
             {"template": "{{a}} {{b}} {{c}}"},
@@ -36,7 +67,7 @@ def node(workspace, kind, params, **inputs):
         ("text.split", {"separator": "\n\n"}, {"text": "a\r\n\r\nb"}, {"list": ["a", "b"]}),
         ("text.join", {"separator": ""}, {"list": '[1, null, "x"]'}, {"text": "1x"}),
         ("list.filter", {}, {"list": [0, False, " ", None, [], {}, "a"]}, {"list": [0, False, "a"]}),
-        ("list.filter", {"op": "equals", "compare": "1"}, {"list": [1, 1.0, True]}, {"list": [1]}),
+        ("list.filter", {"op": "equals", "compare": "1"}, {"list": [1, 1.0, True]}, {"list": [1, 1.0]}),
         (
             "list.filter",
             {"op": "equals"},
@@ -68,6 +99,15 @@ def test_results(workspace, kind, params, inputs, outputs):
     [
         ("input.json", {"value": "[NaN]"}, {}, "not valid JSON"),
         ("input.number", {"value": "1,5"}, {}, "'1,5' is not a number"),
+        ("logic.foreach", {}, {"list": '```json\n["a",\n"b'}, "not valid JSON"),
+        ("text.template", {"template": "{{template}}"}, {}, "{{template}} would be left blank"),
+        ("llm.complete", {"template": "Sum up {{article}}"}, {}, "{{article}} would be left blank"),
+        ("llm.complete", {"template": "Hi", "system": "Be {{role}}"}, {}, "{{role}} would be left blank"),
+        ("llm.complete", {"template": "{{sources[0].title}}"}, {}, "Nothing will fill {{sources[0].title}}"),
+        ("llm.complete", {"template": "Hi", "system": "{{ $json.a }}"}, {}, "Nothing will fill"),
+        ("text.template", {"template": "{{ a | upper }}"}, {}, "Nothing will fill"),
+        ("text.template", {"template": "{{first name}}"}, {}, "Nothing will fill"),
+        ("json.build", {"fields": "{{a.b}}"}, {}, "Nothing will fill"),
         ("text.split", {"separator": ""}, {"text": "a"}, "can't be empty"),
         ("text.join", {}, {"list": "words"}, "needs a list"),
         ("json.set", {"key": "$media"}, {"data": {}}, "other than"),
@@ -94,6 +134,37 @@ def test_a_value_that_doubles_forty_times_is_refused(workspace, kind, setting, p
     }
     wires = (f"n{n}.{port if n else 'text'} n{n + 1}.{name}" for n in range(40) for name in "ab")
     assert "than" in run(workspace, build(nodes, *wires))["error"]
+
+
+@pytest.mark.parametrize(
+    ("value", "op", "other", "result"),
+    [
+        (20.0, "equals", "20.0", True),
+        (20, "not equals", " 2e1 ", False),
+        (19.5, "equals", "19.50", True),
+        ("20.0", "equals", "20", True),
+        ("007", "equals", "7", False),
+        ("3.10", "equals", "3.1", False),
+        (1, "equals", True, False),
+        (1, "equals", "one", False),
+        (1e23, "equals", 10**23, True),
+        (2**53 + 1, "equals", float(2**53), False),
+        (2**53 + 1, "equals", f"{2**53 + 1}.0", True),
+        (f"{2**53 + 1}.0", ">", 2**53, True),
+        (1e23, ">=", 10**23, True),
+        ({"a": [20.0], "b": "X"}, "equals", '{"b": "x", "a": [20]}', True),
+        ([1], "equals", [True], False),
+    ],
+)
+def test_numbers_compare_by_value(value, op, other, result):
+    assert holds(op, value, other, case_sensitive=False) is result
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting"), [("input.text", "value"), ("input.any", "value"), ("text.template", "template")]
+)
+def test_text_past_the_size_limit_is_refused(workspace, kind, setting):
+    assert f"{MAX_CHARACTERS:,} characters" in node(workspace, kind, {setting: "x" * (MAX_CHARACTERS + 1)})
 
 
 def test_conversions():
