@@ -35,7 +35,7 @@ def text_ports(*settings: str) -> Callable[[Params], tuple[Port, ...]]:
 
     def ports(params: Params) -> tuple[Port, ...]:
         names = dict.fromkeys(name for setting in settings for name in names_in(params[setting]))
-        return tuple(Port(name, "text", required=True, placeholder=True) for name in names)
+        return tuple(Port(name, "text", placeholder=True) for name in names)
 
     return ports
 

@@ -114,3 +114,24 @@ def test_the_responses_adapter(hermes, providers, workspace):
     records = ask_each(workspace, expected)
     assert_outcomes(records, expected)
     assert records["cut"]["output_tokens"] == 9
+
+
+def test_the_gemini_adapter(hermes, providers, workspace):
+    def reply(body):
+        reason = body["contents"][-1]["parts"][0]["text"].replace("good", "STOP")
+        candidate = {"content": {"role": "model", "parts": [{"text": "It was a"}]}, "finishReason": reason}
+        return {"candidates": [candidate], "usageMetadata": {"promptTokenCount": 21, "candidatesTokenCount": 9}}
+
+    # Hermes picks this adapter when the address holds Google's name anywhere.
+    path = "/generativelanguage.googleapis.com/v1beta"
+    providers.routes[f"{path}/models/mock-1:generateContent"] = reply
+    env = {"GEMINI_API_KEY": "loopback", "GEMINI_BASE_URL": providers.url + path}
+    hermes(model={"provider": "gemini", "default": "mock-1"}, env=env)
+    expected = {
+        "good": "It was a",
+        "MAX_TOKENS": "cut off",
+        "SAFETY": "filter",
+        "PROHIBITED_CONTENT": "filter",
+        "OTHER": "broke off",
+    }
+    assert_outcomes(ask_each(workspace, expected), expected)
