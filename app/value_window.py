@@ -14,9 +14,9 @@ from app.background import Background
 from app.viewed_files import SAVED_MODE, save_png
 from app.viewer_pages import Content, Pages, pages_beside, pages_of, read_page
 from engine.errors import explain
-from engine.flow.values import media_of
+from engine.flow.values import media_of, to_text
 from engine.storage.files import write_atomic
-from engine.storage.redact import redact
+from engine.storage.redact import redact, value_without_secrets
 from widgets.dialogs import choose_file
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState, Toast
@@ -46,6 +46,7 @@ class ValueWindow(QDialog):
         self.text = self.problem = ""
         self.view: QWidget | None = None
         self._size = ""
+        self._masked = True
         self.commands = Actions(self)
         self.commands.bind(self)
         self._build()
@@ -103,10 +104,15 @@ class ValueWindow(QDialog):
 
     @action("viewer.save", "Save as", "Ctrl+S", icon="download-simple")
     def save_as(self) -> None:
-        media, text = self.media, self.text
+        media, masked, value = self.media, self._masked, self._pages[self.index] if self._pages else ""
 
         def write(target: Path) -> None:
-            write_atomic(target, Path(media["path"]).read_bytes() if media else text.encode(), SAVED_MODE)
+            if media:
+                data = Path(media["path"]).read_bytes()
+            else:
+                # The screen also masks by guesswork, which must not reach a file.
+                data = to_text(value_without_secrets(value) if masked else value).encode()
+            write_atomic(target, data, SAVED_MODE)
 
         self._save(Path(media["file"]).name if media else "result.txt", write)
 
@@ -160,6 +166,7 @@ class ValueWindow(QDialog):
         self.facts.setVisible(bool(self.media))
 
     def _load(self, masked: bool) -> None:
+        self._masked = masked
         self._slow.start()
         self._background.run(partial(read_page, self._pages[self.index], masked), self._show, self._fail, key="page")
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import msgspec
 
 from engine.errors import ClewError, InvalidInput, Refused, explain
-from engine.storage.redact import redact, redact_value
+from engine.storage.redact import redact, redact_value, without_secrets
 
 if TYPE_CHECKING:
     from engine.flow.library import Author
@@ -24,6 +24,8 @@ Handler = Callable[[Options, "Console"], int | None]
 AddVerb = Callable[..., argparse.ArgumentParser]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# A pipe often ends at a terminal, which these would steer.
+_ESCAPES = re.compile(r"[\x1b\x9b\x9d]")
 _CELL_WIDTH = 100
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}
 _TONES = {
@@ -121,11 +123,22 @@ class Console:
 
             check_edit(self.workspace, before, after)
 
-    def result(self, document: Any, for_people: Callable[[], object] | str) -> None:
-        """Print the command's one JSON document, or else the same for a person."""
+    @property
+    def feeds_program(self) -> bool:
+        """Standard output is a pipe or a file, and no agent reads it. Results go there without any guess."""
+        return not sys.stdout.isatty() and not self.by_agent
+
+    def result(
+        self, document: Any, for_people: Callable[[], object] | str, for_program: Callable[[Any], Any] = redact_value
+    ) -> None:
+        """Print the command's one JSON document, or else the same for a person.
+
+        `for_program` masks a document that holds a run's results, when it is piped or written.
+        """
         if self.as_json:
             document = msgspec.to_builtins(document, enc_hook=str)
-            data = msgspec.json.encode(document if "reveal" in self.options else redact_value(document))
+            mask = for_program if self.feeds_program else redact_value
+            data = msgspec.json.encode(document if "reveal" in self.options else mask(document))
             sys.stdout.flush()
             sys.stdout.buffer.write(data + b"\n")
         elif isinstance(for_people, str):
@@ -135,6 +148,15 @@ class Console:
 
     def say(self, text: str = "", tone: str = "") -> None:
         print(_paint(self.safe(text), tone, sys.stdout))
+
+    def give(self, text: str) -> None:
+        """Print a run's result."""
+        if not self.feeds_program:
+            self.say(text)
+            return
+        text = text if "reveal" in self.options else _ESCAPES.sub("\ufffd", without_secrets(text))
+        sys.stdout.flush()
+        sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
 
     def note(self, text: str, tone: str = "") -> None:
         """Progress and warnings, which stay out of stdout."""
@@ -175,6 +197,10 @@ class Console:
 
     def close(self) -> None:
         if "workspace" in vars(self):
+            from engine.storage.notices import take_notices
+
+            for notice in take_notices(self.workspace.data_dir, person=self.has_person):
+                self.note(f"clew: {notice.message}", "warn")
             self.workspace.close()
 
 

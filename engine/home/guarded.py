@@ -14,8 +14,10 @@ from engine.home.profiles import Home
 from engine.storage.files import MIB, read_bytes, read_json, utc_stamp, write_atomic, write_json
 from engine.storage.locks import locked
 from engine.storage.redact import MASK, secret_spans
+from engine.storage.trash import KEPT_FOR_S
 
 VERSIONS_KEPT = 20
+"""However old they are. Further ones are kept for 30 days."""
 _MASKS = re.compile(f"{re.escape(MASK)}|•{{4,}}")
 _NOTHING_WRITTEN = ("conflict", "bad_request", "refused", "not_found", "no_hermes")
 
@@ -61,7 +63,8 @@ class GuardedWriter:
                     kept.unlink()
                 raise
             for old in _version_files(kept.parent)[:-VERSIONS_KEPT]:
-                old.unlink()
+                if int(old.stem) / 10**9 < time.time() - KEPT_FOR_S:
+                    old.unlink()
 
     def write_file(self, kind: str, ref: str, path: Path, expected: str, text: str) -> None:
         real = path.resolve()

@@ -10,6 +10,7 @@ from msgspec import Struct
 from engine.bridge.source import Feature
 from engine.errors import NotFound
 from engine.home.hermes_lookup import hermes_at
+from engine.home.secrets import mask_secrets_of
 
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 # Hermes' logs and heartbeats leave folders behind, which have none of these.
@@ -64,7 +65,7 @@ def default_root() -> Path:
 
 
 def find_home(path: str | None = None, profile: str | None = None, demo: bool = False) -> Home:
-    """With no Hermes home on this machine, the demo home stands in."""
+    """With no Hermes home on this machine, the demo home stands in. The home's secrets are masked from now on."""
     chosen = os.path.expandvars(os.environ.get("HERMES_HOME", "").strip())
     folder = Path(path or chosen or default_root()).expanduser().absolute()
     if path and not demo and not folder.is_dir():
@@ -80,4 +81,5 @@ def find_home(path: str | None = None, profile: str | None = None, demo: bool = 
         active = folder / "active_profile"
         if not path and not profile and active.is_file():
             profile = active.read_text("utf-8-sig").strip()
+    mask_secrets_of(home.root)
     return home.with_profile(profile) if profile else home

@@ -8,12 +8,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.bridge.results import failure_of
+from engine.bridge.source import Feature
 from engine.errors import ClewError
 from engine.flow.values import all_media, map_media, media_of, to_text
+from engine.home.installed_hermes import installed_hermes
+from engine.home.profiles import Home
 from engine.nodes.services import Services
 from engine.run.store import RunStore
 from engine.run.view import RunView
-from engine.storage.redact import redact, redact_value
+from engine.storage.redact import redact, value_without_secrets, without_secrets
 
 MAX_CHARACTERS = 100_000
 MAX_FILES = 20
@@ -22,15 +25,32 @@ MAX_FILES = 20
 _DIRECTIVE = re.compile(
     r"(?i)(?-i:(?<=MEDIA)(?=:))|(?<=media)(?=:\s*(?:[`\"'/~]|[a-z]:[/\\]|$))|(?<=\[)(?=\[(?:audio_as_voice|as_document)\]\])"
 )
-# Given a failure with any of these, Hermes delivers a stock sentence about its provider instead.
+_PASSES_ON_SCRIPT_FAILURES = Feature("cron/scheduler_failure_copy.py", "generic_failure_notice")
+# Hermes delivers 177 characters of a job's failure, and its own "Script exited with code 1 stderr: " comes first.
+_FAILURE_CHARACTERS = 143
+_NEXT_STEP = re.compile(r" · Finish it in Clew, or with (`clew flow resume \w+`)\.$")
+# Given a failure with any of these, an older Hermes delivers a stock sentence about its provider instead.
 _STOCK_FAILURE = re.compile(
     r"(?i)\b4(?=(?:29|01|03)\b)|(?:rate|usage)(?= limit)|time(?=d out|out)|auth(?=enticat|oriz)"
 )
 
 
 def defused(text: str) -> str:
-    """Safe to hand to Hermes for delivery: no secret is in it, and it attaches nothing."""
-    return _DIRECTIVE.sub(" ", redact(text))
+    """Safe to hand to Hermes for delivery: no secret is in it, and it attaches nothing. Other text is unchanged."""
+    return _DIRECTIVE.sub(" ", without_secrets(text))
+
+
+def job_failure(failure: str, home: Home) -> str:
+    """What a job's script prints when it fails, so that the cause and the way on both get through Hermes."""
+    failure = defused(redact(failure))
+    if not installed_hermes(home).has(_PASSES_ON_SCRIPT_FAILURES):
+        failure = kept_whole(failure)
+    if len(failure) <= _FAILURE_CHARACTERS or not (next_step := _NEXT_STEP.search(failure)):
+        return failure
+    ending = f" · {next_step[1]}"
+    cause, room = failure[: next_step.start()], _FAILURE_CHARACTERS - len(ending)
+    # The job's own record keeps all that follows.
+    return cause + ending if len(cause) <= room else f"{cause[: room - 1]}…{ending}\n\n{cause}"
 
 
 def kept_whole(failure: str) -> str:
@@ -68,13 +88,18 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
         text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
     else:
         # Hermes delivers only the start of a failure, and lists show one line, so the node and the cause come first.
-        cause = " ".join(redact(header.error[:limit]).split()) or "It was stopped."
+        cause = " ".join(redact(header.error).split()) or "It was stopped."
         # A flow may have several nodes of one type and with no title.
         untitled = [key for key in view.nodes if view.status(key) == "error" and not view.setup.flow.nodes[key].title]
         cause += "".join(f" (node {key})" for key in untitled[:3])
         text = f"{cause} · Finish it in Clew, or with `clew flow resume {header.id}`."
-    text = redact(text[: 2 * limit])
-    return defused(text if len(text) <= limit else f"{text[:limit]}…\nThe rest is in Clew, in run {header.id}.")
+    # Masked before it is cut, so that no half of a secret is left.
+    text = defused(text)
+    if len(text) <= limit:
+        return text
+    # A platform may cut it again, so the start says so too.
+    notice = f"[The first {limit:,} of {len(text):,} characters]"
+    return f"{notice}\n{text[:limit]}…\nThe rest is in Clew, in run {header.id}."
 
 
 def attachments(view: RunView, store: RunStore) -> list[str]:
@@ -95,7 +120,7 @@ def message_of(view: RunView, store: RunStore) -> str:
 
 def send(services: Services, targets: Sequence[str], message: str) -> str:
     """Gives what went wrong, if anything. One target's failure does not hold up the others."""
-    failures = []
+    failures, message = [], without_secrets(message)
     for target in targets if message else ():
         try:
             result = services.bridge.call("messages.send", {"target": target, "message": message})
@@ -104,7 +129,7 @@ def send(services: Services, targets: Sequence[str], message: str) -> str:
             failure = str(error)
         if failure:
             failures.append(f"Not delivered to {target}: {failure}")
-    return " ".join(failures)
+    return redact(" ".join(failures))
 
 
 def deliver_late(services: Services, store: RunStore, run_id: str, targets: Sequence[str]) -> str:
@@ -119,6 +144,4 @@ def _as_text(value: Any) -> str:
         return str(media.get("file", ""))
     if isinstance(value, list) and value and all(item is None or media_of(item) for item in value):
         return "\n".join(filter(None, map(_as_text, value)))
-    return to_text(
-        value if isinstance(value, str) else redact_value(map_media(value, lambda m: {"file": m.get("file")}))
-    )
+    return to_text(value_without_secrets(map_media(value, lambda media: {"file": media.get("file")})))

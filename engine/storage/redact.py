@@ -1,106 +1,163 @@
-"""Masks secrets in everything that is shown, logged, drafted or handed to an agent.
+"""Masks secrets, in one of two strengths.
 
-A pattern is tried only where one of its words stands, and either matches or gives up within a bounded stretch.
-That keeps the time in proportion to the text.
+`without_secrets` is for results that are delivered, piped or written: it takes only the home's own secrets and
+unmistakable keys. `redact` is for screens, logs and agents: it also guesses, by look and by name.
 """
 
+import json
 import re
-from collections.abc import Iterator
-from functools import cache, lru_cache
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
+from engine.storage.known_secrets import SHORTEST_SECRET, SecretValues
+from engine.storage.secret_patterns import Span, guessed_spans, names_secret, unmistakable_spans
+
+__all__ = [
+    "MASK",
+    "mask_everywhere",
+    "mask_from_now_on",
+    "names_secret",
+    "redact",
+    "redact_value",
+    "secret_spans",
+    "value_without_secrets",
+    "without_secrets",
+]
+
 MASK = "[REDACTED]"
-_SHORTEST = 7
-_known: list[str] = []
-
-_NAME = (
-    r"(?i:(?:(?:(?<=api)|(?<=api[ _-])|(?<=access)|(?<=(?:access|secret)[ _-])|(?<=secret)"
-    r"|(?<=private|account|signing)|(?<=(?:private|account|signing)[_-]))key"
-    r"|secret|token|pass(?:word|wd|phrase)|credentials?|authorization)"
-    r"(?:[_-](?:v?\d{1,3}|base|value|prod|live|dev|test|old|new))?)"
-)
-_VARIABLE = r"(?<=_)(?:(?<=API_)KEYS|KEY|SK|PASS|PWD|PAT|AUTH)"
-# Not inside a word. An escape such as \n, %20 or a terminal's colour ends in a letter and is no word.
-_START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[\dm)|(?<=[\[;]\d\dm))"
-_QUOTE = r"(?:\\{0,7}[\"'])"
-_STANDS_IN = r"(?:\$(?:[A-Z_{(]|[a-z_]{1,40}\b)|[<{\[])"
-# Atomic groups: Debian 12's Python mishandles a possessive one.
-_QUOTED = r"""\$?(?!\\*.[\s,)])(?:"((?>(?:[^"\\\n]++|\\.)+))|'([^'\n]++)|\\+"((?>(?:[^"\\\n]++|\\++[^"\n])+)))"""
-_WORD = r"""((?>(?:[^\s"'`;&\\,)\]}]++|\\[ $!&;]|[,)\]}]++(?=[^\s"'`;&\\]))+))"""
-_ARGUMENT = rf"""(?!["']?{_STANDS_IN})["']?([^\s"']{{4,}})"""
-_CODE = r"(?:(?i:null|none|true|false)\b|[A-Za-z_][A-Za-z_.]{0,80}[(\[]|\()"
-_PROSE = r"(?<=[ \t])[a-z]{1,20} [a-z]"
-_SCHEME = r"(?i:bearer|basic|token) "
-_NAME_WORDS = ("key", "secret", "token", "pass", "credential", "auth")
-
-# Each rule is (words, pattern). The pattern starts at the word, and its last matched group is the secret.
-_RULES = (
-    (("sk-", "sk_", "rk_"), rf"{_START}((?:sk-|[sr]k_(?:live|test)_)[\w-]{{12,}})"),
-    (
-        ("ghp_", "gho_", "ghs_", "ghu_", "ghr_", "github_pat_"),
-        rf"{_START}(gh[opsur]_[A-Za-z0-9]{{12,}}|github_pat_\w{{20,}})",
-    ),
-    (("xox", "xapp-"), rf"{_START}((?:xox[abeprs]|xapp)-[\w-]{{10,}})"),
-    (("akia", "asia", "aiza"), rf"{_START}(A[KS]IA[A-Z0-9]{{16}}|AIza[\w-]{{30,}})"),
-    (("hf_", "gsk_", "npm_"), rf"{_START}([a-z]+_[A-Za-z0-9]{{20,}})"),
-    (("xai-", "tvly-", "glpat-", "pplx-"), rf"{_START}([a-z]+-[\w-]{{20,}})"),
-    (("eyj",), rf"{_START}(eyJ[\w-]{{8,}}+\.eyJ[\w-]{{8,}}+(?:\.[\w-]*)?)"),
-    ((":aa",), r"(?<=\d{8}):(AA[\w-]{30,})"),
-    (("-----begin",), r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----((?>(?:[^-]++|-(?!----))+))"),
-    (("://",), rf"://[^\s/:@\[]{{0,256}}+:(?!{_STANDS_IN})([^\s/\"]{{1,256}})@"),
-    (("://",), r"://([\w-]{20,256}+)@"),
-    (("hooks",), r"hooks(?:\.slack\.com/services|(?<=\.com/api/webhooks))/([\w/-]{16,})"),
-    (
-        ("bearer",),
-        r"(?!bearer [a-z]{1,15}[ .,])(?i:bearer(?:[ \t]+|%20)(?!auth[a-z]*\b|credentials?\b))([\w.~+/=-]{8,})",
-    ),
-    (("auth",), rf"(?i:authorization){_QUOTE}?[ \t]*[:=][ \t]*{_QUOTE}?{_SCHEME}([\w.~+/=-]{{4,}})"),
-    (("cookie",), rf"(?i:cookie){_QUOTE}?:[ \t]*{_QUOTE}?[\w.-]{{1,80}}=(?!{_STANDS_IN})([^\"'\\\n]{{6,}})"),
-    (("?", "&"), rf".(?=\w)(?i:[\w-]{{0,40}}?(?:key|sig|signature))=(?!{_STANDS_IN})([^\s&#\"'\\]{{6,}})"),
-    (("curl ",), rf"curl [^\n|;]{{0,200}}?(?<= )(?:-u|--user)[ =]?[\"']?[^\s:]{{1,80}}+:(?!{_STANDS_IN})([^\s\"']+)"),
-    (("sshpass ", "mysql"), rf"(?:sshpass -p ?|mysql[^\n|;]{{0,200}}? -p)[\"']?(?!{_STANDS_IN})([^\s\"']+)"),
-    (("login ",), rf"login (?:[^\n|;&]{{0,200}}?(?<= )-p|\S{{1,80}}+ password(?! [a-z]+\b)) {_ARGUMENT}"),
-    ((" set ",), rf" set [\w.-]{{1,40}}?[_.-]{_NAME} (?=\S{{12}}){_ARGUMENT}"),
-    (("pwd=",), rf"(?<=;)(?i:pwd)=(?!/|{_STANDS_IN})([^\s;\"']+)"),
-    (("--",), rf"--(?=\w)[\w-]{{0,30}}?{_NAME}[ \t]+(?!-|[\"']?{_STANDS_IN})(?:{_QUOTED}|([^\s\"']{{6,}}))"),
-    (
-        (*_NAME_WORDS, "pwd", "pat=", 'pat"', "sk=", 'sk"'),
-        rf"(?:{_NAME}(?<![a-z])|{_VARIABLE})(?:=(?!=)|{_QUOTE}:[ \t]*(?={_QUOTE}))"
-        rf"(?!{_QUOTE}?(?:{_STANDS_IN}|{_SCHEME})|{_CODE})(?:{_QUOTED}|{_WORD})",
-    ),
-    (
-        _NAME_WORDS,
-        rf"{_NAME}{_QUOTE}?\]?[ \t]*+(?:=>|:=|=(?!=)|:(?!:))[ \t]*+(?!{_QUOTE}?(?:{_STANDS_IN}|{_SCHEME}))"
-        rf"(?:{_QUOTED}|(?!{_CODE}|{_PROSE})(?=[^\s\"'`;&\\,)\]}}]{{4}}){_WORD})",
-    ),
-    (_NAME_WORDS, rf"{_NAME}{_QUOTE}:\s*+\[\s*+{_QUOTE}(?!{_STANDS_IN})((?>(?:[^\[\]\"'\\]++|\",\s*+\")+))"),
-    (_NAME_WORDS, rf"{_NAME}:[ ]?[>|]?-?\r?\n[ ]{{1,40}}+(?!{_STANDS_IN}|{_CODE})([^\s:]{{8,}}+)(?=\r?\n|$)"),
-    (_NAME_WORDS, rf"{_NAME}>(?!{_STANDS_IN})([^\s<>]{{4,200}}+)</"),
-)
-_RULES_AT: dict[str, list[str]] = {}
-for _words, _pattern in _RULES:
-    for _word in _words:
-        _RULES_AT.setdefault(_word, []).append(_pattern)
+_JSON_SCALAR = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
+_SHORTEST_SUSPECT = 6
+# What a node holds, as a flow's file and a run's record name it.
+_NODE_VALUES = ("outputs", "inputs", "pin")
+_known = SecretValues()
+_suspected = SecretValues()
 
 
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.ASCII)
+def mask_everywhere(secrets: SecretValues) -> None:
+    """These are the secrets of the home that this process works on."""
+    global _known, _suspected
+    if secrets is not _known:
+        _known, _suspected = secrets, SecretValues()
 
 
-def mask_from_now_on(secret: str) -> None:
-    """For a value that is known to be secret, though nothing in its look says so."""
-    if len(secret) >= _SHORTEST and secret not in _known:
-        _known.append(secret)
+def mask_from_now_on(value: str) -> None:
+    """On screens, in logs and for agents. For a value that stood under a secret's name, wherever it turns up next."""
+    if len(value) >= _SHORTEST_SUSPECT:
+        _suspected.add([value])
 
 
-def secret_spans(text: str) -> list[tuple[int, int]]:
-    """Where the secrets are, in order and without overlap."""
-    # By way of ASCII, so that every character keeps its place.
-    folded = text.encode("ascii", "replace").lower().decode()
-    found = [span for word in _RULES_AT if word in folded for span in _secrets_at(word, text, folded)]
-    found += [match.span() for secret in _known if secret in text for match in re.finditer(re.escape(secret), text)]
-    spans: list[tuple[int, int]] = []
+def without_secrets(text: str) -> str:
+    """Text that holds no secret comes back unchanged, and JSON stays valid."""
+    _known.refresh()
+    return _without_secrets(text)
+
+
+def value_without_secrets(value: Any, more: SecretValues | None = None) -> Any:
+    """A copy of a JSON value, with `without_secrets` applied to each text, key and number. `more` are masked too."""
+    _known.refresh()
+    mask_key = lru_cache(4096)(_without_secrets)
+
+    def copy(part: Any) -> Any:
+        if isinstance(part, dict):
+            return _with_keys(((key, copy(item)) for key, item in part.items()), mask_key)
+        if isinstance(part, list | tuple):
+            return [copy(item) for item in part]
+        return _without_secrets(part, more) if isinstance(part, str) else _number_or_mask(part)
+
+    return copy(value)
+
+
+def _without_secrets(text: str, more: SecretValues | None = None) -> str:
+    if len(text) < SHORTEST_SECRET:
+        return text
+    spans = _known.spans(text) + unmistakable_spans(text) + (more.spans(text) if more else [])
+    if not spans:
+        return text
+    masked = _masked(text, _merged(spans))
+    if _is_json(text) and not _is_json(masked) and text.lstrip().startswith(("{", "[", '"')):
+        return _JSON_SCALAR.sub(lambda scalar: _scalar_without_secrets(scalar[0], more), text)
+    return masked
+
+
+def _is_json(text: str) -> bool:
+    """One document, or one on each line."""
+    for documents in ([text], text.strip().split("\n")):
+        try:
+            for document in documents:
+                json.loads(document)
+        except (ValueError, RecursionError):
+            continue
+        return True
+    return False
+
+
+def _scalar_without_secrets(scalar: str, more: SecretValues | None) -> str:
+    text = json.loads(scalar) if scalar.startswith('"') else scalar
+    masked = _without_secrets(text, more)
+    return scalar if masked == text else json.dumps(masked)
+
+
+def secret_spans(text: str) -> list[Span]:
+    """Where `redact` masks, in order and without overlap."""
+    return _merged(guessed_spans(text) + _known.spans(text) + _suspected.spans(text))
+
+
+def redact(text: str) -> str:
+    return text if len(text) < SHORTEST_SECRET else _masked(text, secret_spans(text))
+
+
+def redact_value(value: Any) -> Any:
+    """A copy of a JSON value, with `redact` applied to each text, and all that stands under a secret's name masked."""
+    mask_key = lru_cache(4096)(redact)
+
+    def copy(part: Any) -> Any:
+        if isinstance(part, dict):
+            return _with_keys(entries(part), mask_key)
+        if isinstance(part, list | tuple):
+            return [copy(item) for item in part]
+        return redact(part) if isinstance(part, str) else _number_or_mask(part)
+
+    def entries(part: dict[Any, Any]) -> Iterable[tuple[Any, Any]]:
+        for key, item in part.items():
+            # Headers and variables are often listed as {"name": ..., "value": ...}.
+            if names_secret(str(key)) or (key == "value" and _is_named_secret(part, "name")):
+                yield key, hidden(item)
+            elif key in _NODE_VALUES and isinstance(item, dict) and _is_named_secret(part, "title"):
+                yield key, {port: hidden(carried) for port, carried in item.items()}
+            elif key == "params" and isinstance(item, dict) and "value" in item and _is_named_secret(part, "title"):
+                yield key, copy(item) | {"value": hidden(item["value"])}
+            else:
+                yield key, copy(item)
+
+    def hidden(part: Any) -> Any:
+        """A small number under a secret's name is a count, and a long one a PIN."""
+        if isinstance(part, list | tuple):
+            return [hidden(item) for item in part]
+        return MASK if (isinstance(part, str) and part) or (type(part) is int and part > 999) else copy(part)
+
+    return copy(value)
+
+
+def _is_named_secret(entry: dict[Any, Any], field: str) -> bool:
+    return isinstance(name := entry.get(field), str) and names_secret(name.strip())
+
+
+def _number_or_mask(value: Any) -> Any:
+    return MASK if type(value) is int and 99_999 < value < 10**100 and _known.spans(str(value)) else value
+
+
+def _with_keys(entries: Iterable[tuple[Any, Any]], mask: Callable[[str], str]) -> dict[Any, Any]:
+    """Keys that become the same once they are masked are numbered."""
+    masked: dict[Any, Any] = {}
+    for key, item in entries:
+        shown = mask(key) if isinstance(key, str) else key
+        masked[f"{shown} {len(masked)}" if shown in masked else shown] = item
+    return masked
+
+
+def _merged(found: list[Span]) -> list[Span]:
+    spans: list[Span] = []
     for start, end in sorted(found):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
@@ -109,54 +166,9 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _secrets_at(word: str, text: str, folded: str) -> Iterator[tuple[int, int]]:
-    matches = _compiled("|".join(f"(?:{pattern})" for pattern in _RULES_AT[word])).match
-    position = folded.find(word)
-    while position >= 0:
-        if match := matches(text, position):
-            yield match.span(match.lastindex or 0)
-        position = folded.find(word, match.end() if match else position + len(word))
-
-
-def redact(text: str) -> str:
-    if len(text) < _SHORTEST:
-        return text
+def _masked(text: str, spans: list[Span]) -> str:
     pieces, position = [], 0
-    for start, end in secret_spans(text):
+    for start, end in spans:
         pieces += [text[position:start], MASK]
         position = end
     return "".join([*pieces, text[position:]])
-
-
-@lru_cache(4096)
-def names_secret(key: str) -> bool:
-    return _compiled(rf"(?:{_NAME}|{_VARIABLE}|(?i:cookie))$").search(key[-40:]) is not None
-
-
-def redact_value(value: Any) -> Any:
-    """A copy of a JSON value with its secrets masked."""
-    if isinstance(value, str):
-        return redact(value)
-    if isinstance(value, dict):
-        masked: dict[Any, Any] = {}
-        # Headers and variables are often listed as {"name": ..., "value": ...}.
-        pairs_secret = "value" in value and isinstance(name := value.get("name"), str) and names_secret(name)
-        for key, item in value.items():
-            shown = _shown_key(key) if isinstance(key, str) else key
-            shown = f"{shown} {len(masked)}" if shown in masked else shown
-            secret = names_secret(str(key)) or (pairs_secret and key == "value")
-            masked[shown] = _hidden(item) if secret else redact_value(item)
-        return masked
-    if isinstance(value, list | tuple):
-        return [redact_value(item) for item in value]
-    return value
-
-
-_shown_key = lru_cache(4096)(redact)
-
-
-def _hidden(value: Any) -> Any:
-    """What stands under the name of a secret. A small number there is a count, and a long one a PIN."""
-    if isinstance(value, list | tuple):
-        return [_hidden(item) for item in value]
-    return MASK if (isinstance(value, str) and value) or (type(value) is int and value > 999) else redact_value(value)

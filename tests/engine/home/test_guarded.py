@@ -2,6 +2,7 @@ import hashlib
 import json
 import stat
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -28,10 +29,14 @@ def ariadne_file(home, kind, ref, number):
     return folder / f"{number * 10**9:020d}.json"
 
 
-def test_the_newest_versions_are_kept_and_an_unchanged_save_adds_none(home, script):
+def test_the_newest_versions_are_kept_and_an_unchanged_save_adds_none(home, script, monkeypatch):
     for number in [*range(1, 26), 25]:
         save(home, script, str(number))
-    assert [v.content for v in versions(Home(home), "script", "job.sh")] == [str(24 - n) for n in range(VERSIONS_KEPT)]
+    assert [v.content for v in versions(Home(home), "script", "job.sh")] == [str(24 - n) for n in range(25)]
+    later = time.time() + 31 * 24 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    save(home, script, "26")
+    assert [v.content for v in versions(Home(home), "script", "job.sh")] == [str(25 - n) for n in range(VERSIONS_KEPT)]
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes.")

@@ -1,0 +1,79 @@
+"""Values that are known to be secret, and where they stand in a text, however it escapes them."""
+
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from engine.storage.secret_patterns import Span
+
+SHORTEST_SECRET = 4
+# A screen masks thousands of texts at a time, and can't look at the files for each.
+_FRESH_S = 0.05
+_NAMED_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
+
+
+class SecretValues:
+    """A set of secrets that only grows: a key that was replaced may still be in a run's record, and still work."""
+
+    def __init__(self, source: Callable[[], Iterable[str]] = tuple) -> None:
+        """`source` is asked again and again, and gives at least the values that are new."""
+        self._source = source
+        self._asked_at = -_FRESH_S
+        self._lock = threading.RLock()
+        self._anchors: dict[str, str] = {}
+        """For each secret, a part of it that no escaping changes."""
+
+    def add(self, secrets: Iterable[str]) -> None:
+        with self._lock:
+            new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET and secret not in self._anchors}
+            if new:
+                # A new dictionary, since other threads are reading the old one.
+                self._anchors = self._anchors | {secret: _anchor(secret) for secret in new}
+
+    def refresh(self) -> None:
+        with self._lock:
+            self.add(self._source())
+            self._asked_at = time.monotonic()
+
+    def spans(self, text: str) -> list[Span]:
+        if time.monotonic() - self._asked_at >= _FRESH_S:
+            self.refresh()
+        present = [secret for secret, anchor in self._anchors.items() if anchor in text]
+        return [match.span() for secret in present for match in _spellings(secret).finditer(text)]
+
+
+def _anchor(secret: str) -> str:
+    return max(re.findall(r"[A-Za-z0-9]+", secret), key=len, default="")
+
+
+@lru_cache(1024)
+def _spellings(secret: str) -> re.Pattern[str]:
+    pattern = "".join(map(_spellings_of_character, secret))
+    if len(secret) < 8 or (len(secret) < 12 and (secret.isdigit() or secret.isalpha())):
+        # This could be part of a longer word or number by chance. An escape such as \n or %20 is no word.
+        pattern = rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}})){pattern}(?![A-Za-z0-9])"
+    return re.compile(pattern)
+
+
+def _spellings_of_character(character: str) -> str:
+    """As itself, and as JSON, Python, a shell, an address and HTML write it, also one inside another."""
+    if character.isascii() and character.isalnum():
+        return character
+    backslashes = r"\\{1,4}"
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    octets = character.encode("utf-8", "replace").hex(" ").split()
+    escapes = [
+        "".join(f"{backslashes}u{unit}" for unit in units),
+        "".join(f"(?:%(?:25)?|{backslashes}x){octet}" for octet in octets),
+        f"&#(?:0*{ord(character)}|x0*{ord(character):x});",
+    ]
+    if character in _NAMED_ESCAPES:
+        escapes.append(backslashes + _NAMED_ESCAPES[character])
+    if character in _ENTITIES:
+        escapes.append(_ENTITIES[character])
+    if character == " ":
+        escapes.append(r"\+")
+    return rf"(?:(?i:{'|'.join(escapes)})|\\{{0,3}}{re.escape(character)})"
