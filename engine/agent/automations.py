@@ -51,6 +51,10 @@ def automations_of(workspace: Workspace, flow: Flow) -> Automations:
             except ClewError as error:
                 found.problems.append(f"{route.name}: {error}")
             found.routes.append(FlowRoute(route, link, consent))
+    for route in (entry.route for entry in found.routes if entry.route.enabled):
+        found.problems.extend(f"{route.name}: {problem.message}" for problem in route.refusals)
+        if route.offline and route.offline not in found.warnings:
+            found.warnings.append(route.offline)
     if found.routes or any(job.active for job in found.jobs):
         found.problems.extend(obstacles(workspace, flow))
     return found

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from engine.agent.reach import refuse_ungranted
 from engine.agent.readiness import require_ready
-from engine.agent.scripts import Link, link_of, own_scripts, remove_script, write_script
+from engine.agent.scripts import Link, link_of, linked_flow, own_scripts, remove_script, write_script
 from engine.errors import ClewError, NotFound
 from engine.flow.model import Flow
 from engine.home.crons.delivery import read_channels
@@ -18,6 +18,7 @@ from engine.run.delivery import defused, message_of
 from engine.run.options import RunOptions
 from engine.run.view import RunView
 from engine.storage.files import new_id
+from engine.storage.trash import keep_in_trash
 from engine.workspace import Workspace
 
 _ONCE = "once"
@@ -47,10 +48,13 @@ def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str 
 
 
 def unschedule(workspace: Workspace, job_reference: str) -> Job:
-    """Hermes deletes the job's saved outputs with it. The flow and its runs stay."""
+    """The job's record, script and saved outputs go to Clew's trash. The flow and its runs stay."""
     job = read_jobs(workspace.home).find(job_reference)
     if link_of(workspace.home, job.script) is None:
         raise NotFound(f"The job {job.name} does not run a flow.")
+    cron = workspace.home.path / "cron"
+    for path in (cron / "jobs.json", cron / "output" / Path(job.id).name):
+        keep_in_trash(workspace.data_dir, path)
     CronEditor(workspace.home, workspace.bridge).remove(job.id)
     _drop_if_unused(workspace.home, job.script)
     return job
@@ -64,17 +68,30 @@ def scheduled(home: Home) -> list[tuple[Job, Link]]:
 def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
     _clear_spent_scripts(workspace.home)
-    flow = workspace.library.open(link.flow)
-    options = RunOptions(unattended=True, origin="cron", deliver=_targets_of(workspace.home, link))
+    flow = linked_flow(workspace.library, link)
+    jobs = _jobs_of(workspace.home, link)
+    options = RunOptions(unattended=True, origin="cron", deliver=_targets_of(workspace.home, jobs))
     refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
     header = run.execute()
-    return header.status in ("done", "waiting"), message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+    message = message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+    # Hermes has it from here, and records on the job whether it arrived.
+    workspace.runs.record_delivery(header.id)
+    return header.status in ("done", "waiting"), message
 
 
-def _targets_of(home: Home, link: Link) -> list[str]:
-    """Those of the job that is running this script. If copies of the job share it, those that they all have."""
+def _jobs_of(home: Home, link: Link) -> list[Job]:
+    """The job that is running this script, with any copies of it that might be. A paused or finished copy is not."""
     try:
-        homes, jobs = read_channels(home).with_home, [job for job, other in scheduled(home) if other == link]
+        jobs = [job for job, other in scheduled(home) if other == link]
+    except (ClewError, OSError):
+        return []
+    return [job for job in jobs if job.active] or jobs
+
+
+def _targets_of(home: Home, jobs: list[Job]) -> list[str]:
+    """Those that all the jobs have."""
+    try:
+        homes = read_channels(home).with_home
     except (ClewError, OSError):
         return []
     # A job that Clew made has no origin, so Hermes takes the first home channel for it.
@@ -84,13 +101,13 @@ def _targets_of(home: Home, link: Link) -> list[str]:
 
 
 def _clear_spent_scripts(home: Home) -> None:
-    """Hermes deletes a job that has run its one time, and tells nobody."""
+    """Hermes drops a one-off job and tells nobody: 0.19 as it ends, 0.22 days later. Until then it can be set again."""
     with suppress(ClewError, OSError):
         stored = read_jobs(home)
         used = {Path(job.script).name for job in stored.jobs if job.script}
         for path in () if stored.problems else own_scripts(home, f"*-{_ONCE}_*"):
             if path.name not in used and time.time() - path.stat().st_mtime > _UNCLAIMED_S:
-                path.unlink()
+                remove_script(home, str(path))
 
 
 def _drop_if_unused(home: Home, script: str) -> None:

@@ -3,14 +3,20 @@
 import ast
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec import Struct
 
 from engine.agent.command import clew_command, clew_environment
-from engine.errors import ClewError, InvalidInput
+from engine.errors import ClewError, InvalidInput, NotFound
 from engine.home.guarded import GuardedWriter, exact_text
 from engine.home.profiles import Home
+from engine.storage.trash import keep_in_trash
+
+if TYPE_CHECKING:
+    from engine.flow.library import Library
+    from engine.flow.model import Flow
 
 _FOLDER = "clew"
 _MARK = "LINK = "
@@ -64,6 +70,17 @@ def parse_link(text: str) -> Link:
     return link
 
 
+def linked_flow(library: "Library", link: Link) -> "Flow":
+    """By its id or its file, never by a name: no other flow can come to stand in for it."""
+    if Path(link.flow).is_absolute():
+        if not Path(link.flow).is_file():
+            raise NotFound(f"The flow's file {link.flow} is gone.")
+        return library.open(link.flow)
+    if (flow := library.stored(link.flow)) is None:
+        raise NotFound(f"The flow {link.flow} was deleted. Restore it from the trash, or remove what runs it.")
+    return flow
+
+
 def write_script(home: Home, stem: str, link: Link) -> str:
     """Gives the name by which Hermes knows it. A text that it replaces is kept in the script's history."""
     name = f"{_FOLDER}/{stem}.py"
@@ -89,6 +106,7 @@ def link_of(home: Home, script: str | None) -> Link | None:
 
 
 def remove_script(home: Home, script: str) -> None:
+    keep_in_trash(home.data_dir, _path(home, script))
     _path(home, script).unlink(missing_ok=True)
 
 

@@ -193,11 +193,9 @@ class RouteDialog(_HandOver):
     def worked(self, result: NewRoute) -> None:
         parts: list[Part] = [_to_copy("Address", result.url), _to_copy("Secret", result.secret)]
         parts.append(label("Senders sign each POST with the secret. Clew shows it only this once.", "muted", wrap=True))
-        if not result.listening:
-            parts.append(
-                notice("warn", "Hermes is not listening for webhooks. Switch them on with `hermes gateway setup`.")
-            )
-        Dialog(self._feature.editor, f"The route {result.name} is ready", *parts, width=520)
+        parts += (notice("warn", warning) for warning in result.warnings)
+        state = "is ready" if result.listening else "is added"
+        Dialog(self._feature.editor, f"The route {result.name} {state}", *parts, width=520)
 
     def _ask(self) -> None:
         node, name = self._input.currentData(), self._name.text().strip()

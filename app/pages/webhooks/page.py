@@ -6,7 +6,7 @@ from PySide6.QtGui import QGuiApplication
 
 from app.actions import action
 from app.editing import Choices, EditTarget
-from app.route_words import events_of, route_facts
+from app.route_words import events_of, job_name, kind_of, route_facts
 from app.threads.cards import (
     card,
     concerning,
@@ -20,8 +20,11 @@ from app.threads.cards import (
 )
 from app.threads.inspector import Section
 from app.threads.page import ThreadPage
-from engine.home.webhooks import WEBHOOK_PATHS, RoutePrompt, RouteSet, read_routes
-from engine.home.webhooks.checkup import NOT_LISTENING, RouteReport, check_routes
+from engine.agent.route_reports import route_reports
+from engine.home.profiles import Home
+from engine.home.webhooks import RoutePrompt, RouteSet, move_route, read_routes, route_files
+from engine.home.webhooks.checkup import RouteReport
+from widgets.canvas import Card
 from widgets.item_list import Item
 from widgets.notices import EmptyState
 from widgets.parts import button
@@ -31,6 +34,10 @@ if TYPE_CHECKING:
 
 _EMPTY = "A route starts Hermes when another service posts an event. Ask Hermes, or run: hermes webhook subscribe"
 _FIRST_ROUTE = "Create a webhook subscription that "
+_MOVE = "move"
+# The problems that have a card of their own. The rest show on the route's first card.
+_ON_OTHER_CARDS = ("_script", "_skill", "_target", "_prompt", "_job", "_flow")
+_BADGES = {"listener_down": "not served", "unread_file": "not served", "stops_listener": "stops all routes"}
 _SET_ELSEWHERE = "Set in config.yaml, or with: hermes webhook subscribe"
 
 
@@ -44,7 +51,7 @@ class WebhooksPage(ThreadPage):
         self.header.addWidget(button("Copy address", self.copy_address, icon="copy"))
         self.add_details(Section("Configuration", self.facts))
         trees = [self.home.path / name for name in ("scripts", "skills")]
-        self.watcher.watch([self.home.path / name for name in WEBHOOK_PATHS], trees)
+        self.watcher.watch([*route_files(self.home), self.home.path / "cron" / "jobs.json"], trees)
         self.commands.refresh()
         self.reload()
 
@@ -68,32 +75,25 @@ class WebhooksPage(ThreadPage):
 
     def read(self) -> tuple[RouteSet, list[RouteReport]]:
         routes = read_routes(self.home)
-        return routes, check_routes(self.home, routes, remember=not self.read_only)
+        return routes, route_reports(self.workspace, routes, remember=not self.read_only)
 
     def take(self, found: tuple[RouteSet, list[RouteReport]]) -> None:
         self.routes, reports = found
         self.reports = {report.route.id: report for report in reports}
-        reports = sorted(reports, key=lambda report: (report.route.static, report.route.name.casefold()))
-        off = [NOT_LISTENING] if reports and not self.routes.listening else []
-        self.show_items([_item(report) for report in reports], [*self.routes.problems, *off], self.routes.unreadable)
+        items = [_item(report, self.home) for report in reports]
+        items.sort(key=lambda item: (item.group.startswith("Profile"), item.group, item.title.casefold()))
+        self.show_items(items, [*self.routes.problems, *self.routes.offline], self.routes.unreadable)
 
     def id_of(self, reference: str) -> str:
         return self.routes.find(reference).id
 
     def show_current(self) -> None:
         report = self.reports[self.current]
-        route, problems = report.route, report.problems
-        faults = concerning(problems, "shadowed", "no_secret", "unsigned")
-        stages = [
-            [card("trigger", "Webhook", f"/webhooks/{route.name}", "broadcast", "blue", events_of(route), *faults)],
-            script_stage(route.script, "It gets the payload, and may change or drop it.", problems),
-            prompt_stage(route.prompt, "The payload itself is used.", "Message" if route.deliver_only else "Prompt"),
-            skill_stage(report.skills, problems, "unused with no agent" if route.deliver_only else ""),
-            delivery_stage([report.target], problems),
-        ]
-        self.show_thread(route.name, "warning" if report.trouble else route.status, report.status_words, stages)
-        self.problems.set(problems)
-        self.facts.set(route_facts(route))
+        route = report.route
+        self.show_thread(route.name, _status_of(report), report.status_words, _stages(report))
+        can_move = route.movable and not self.read_only
+        self.problems.set(report.problems, {route.refusals[0]: ("Move it", _MOVE)} if can_move else None)
+        self.facts.set(route_facts(report))
 
     def target_of(self, card_id: str) -> EditTarget | None:
         if not self.has_route:
@@ -114,8 +114,11 @@ class WebhooksPage(ThreadPage):
                 locked="A static route is changed in config.yaml." if route.static else "",
                 subject=f'the prompt of the webhook route "{route.name}"',
             )
-        lines = [f"POST {route.url}", "", *(route.events or ["Any event"])] if kind == "trigger" else [route.deliver]
-        choices = Choices((), lambda _: meaning_of(report.target)) if kind == "deliver" else None
+        targets = {target.text: target for target in report.targets}
+        lines = [f"POST {route.url}", "", *(route.events or ["Any event"])] if kind == "trigger" else list(targets)
+        choices = (
+            Choices((), lambda text: meaning_of(targets.get(text, report.targets[0]))) if kind == "deliver" else None
+        )
         return EditTarget(
             kind.title(),
             lambda: "\n".join(lines),
@@ -126,21 +129,58 @@ class WebhooksPage(ThreadPage):
         )
 
     def open_card(self, card_id: str) -> None:
+        if not self.has_route:
+            return
+        report = self.reports[self.current]
+        route = report.route
         kind, _, name = card_id.partition(":")
-        if kind == "skill" and self.has_route:
-            self.go_to_skill(self.reports[self.current].skills[name])
+        if kind == _MOVE:
+            self.background.run(lambda: move_route(self.home, route.id), lambda _: self.reload())
+        elif kind in ("script", "skill", "job") and route.profile != self.home.profile:
+            self.shell.toast(masked(f"That belongs to the profile {route.profile}. Switch to it in the header."))
+        elif kind == "skill":
+            self.go_to_skill(report.skills[name])
+        elif kind == "job":
+            self.shell.go("crons", report.job.id if report.job else route.cron_job)
+        elif kind == "flow":
+            self.shell.go("flows", report.flow_id)
         else:
             super().open_card(card_id)
 
 
-def _item(report: RouteReport) -> Item:
+def _stages(report: RouteReport) -> list[list[Card]]:
+    route, problems = report.route, report.problems
+    own = [problem for problem in problems if not problem.kind.endswith(_ON_OTHER_CARDS)]
+    trigger = [card("trigger", "Webhook", f"/webhooks/{route.name}", "broadcast", "blue", events_of(route), *own)]
+    delivery = delivery_stage(report.targets, problems) if report.targets else []
+    if report.flow_name:
+        faults = concerning(problems, "_flow")
+        flow = card("flow", report.flow_name, "Flow", "flow-arrow", "orange", "It gets the payload.", *faults)
+        return [trigger, [flow], delivery]
+    script = script_stage(route.script, "It gets the payload, and may change or drop it.", problems)
+    title = "Context" if route.cron_job else "Message" if route.deliver_only else "Prompt"
+    prompt = prompt_stage(route.prompt, "The payload itself is used.", title)
+    if route.cron_job:
+        about = "It runs with its own prompt, skills and targets."
+        job = card("job", job_name(report), "Cron job", "clock", "blue", about, *concerning(problems, "_job"))
+        return [trigger, script, prompt, [job]]
+    return [trigger, script, prompt, skill_stage(report.skills, problems), delivery]
+
+
+def _status_of(report: RouteReport) -> str:
+    return "warning" if report.trouble else report.route.status
+
+
+def _item(report: RouteReport, home: Home) -> Item:
     route, trouble = report.route, report.trouble
+    badge = _BADGES.get(trouble.kind, trouble.kind.replace("_", " ")) if trouble else ""
+    words = (route.description, route.prompt, route.script, route.deliver, job_name(report), report.flow_name)
     return Item(
         route.id,
         masked(route.name),
         masked(events_of(route)),
-        status="warning" if trouble else route.status,
-        badge=trouble.kind.replace("_", " ") if trouble else "" if route.enabled else "disabled",
-        group="Static" if route.static else "Dynamic",
-        keywords=" ".join((route.description, route.prompt, route.script, route.deliver, *route.skills)).casefold(),
+        status=_status_of(report),
+        badge=badge or ("" if route.enabled else "disabled"),
+        group=masked(kind_of(route, home)),
+        keywords=" ".join((*words, *route.skills)).casefold(),
     )

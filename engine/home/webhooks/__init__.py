@@ -1,15 +1,17 @@
 """Hermes' webhook routes. Their secrets never leave this package."""
 
-from engine.home.webhooks.editing import RoutePrompt, add_route, remove_route, update_route
-from engine.home.webhooks.routes import WEBHOOK_PATHS, Route, RouteSet, read_routes
+from engine.home.webhooks.editing import RoutePrompt, add_route, move_route, remove_route, update_route
+from engine.home.webhooks.reading import read_routes, route_files
+from engine.home.webhooks.routes import Route, RouteSet
 
 __all__ = [
-    "WEBHOOK_PATHS",
     "Route",
     "RoutePrompt",
     "RouteSet",
     "add_route",
+    "move_route",
     "read_routes",
     "remove_route",
+    "route_files",
     "update_route",
 ]

@@ -1,16 +1,24 @@
-"""Changes dynamic routes in place. Hermes has no lock for this file, and reloads it by itself."""
+"""Changes dynamic routes in place, under Hermes' own lock. The gateway reloads the file by itself."""
 
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
-from engine.errors import Conflict, NotFound, Refused
+from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, exact_text, versions
 from engine.home.json_edit import with_member, without_member
 from engine.home.profiles import Home
 from engine.home.records import names_of, text_of
-from engine.home.webhooks.routes import Route, parse_subscriptions, read_routes, subscriptions_file
+from engine.home.webhooks.entries import why_listener_stops
+from engine.home.webhooks.listener import read_listener
+from engine.home.webhooks.reading import parse_subscriptions, read_routes, subscriptions_file
+from engine.home.webhooks.routes import Route
+from engine.home.webhooks.rules import route_rules
+from engine.home.webhooks.serving import serving_home
 from engine.storage.files import write_atomic
 from engine.storage.locks import locked
+from engine.storage.trash import keep_in_trash
 
 _COMPARED: dict[str, Callable[[Any], object]] = {
     "prompt": text_of,
@@ -23,7 +31,7 @@ _COMPARED: dict[str, Callable[[Any], object]] = {
 def update_route(home: Home, route: Route, changes: dict[str, Any]) -> None:
     """Raises Conflict unless each changed field is still as it is in `route`."""
     if route.static:
-        raise Refused(f"{route.name} is a static route. Change it in {home.config_file}.")
+        raise Refused(f"{route.name} is a static route. Change it in {route.file}.")
     if others := changes.keys() - _COMPARED.keys():
         raise Refused(f"A route's {', '.join(sorted(others))} can't be changed here.")
 
@@ -36,35 +44,89 @@ def update_route(home: Home, route: Route, changes: dict[str, Any]) -> None:
             text = with_member(text, (route.name, key), value)
         return text
 
-    _rewrite(home, change)
+    _rewrite(Path(route.file), change)
 
 
-def add_route(home: Home, name: str, fields: dict[str, Any], replace: bool = False) -> None:
-    """`fields` are stored as given, the secret among them."""
-    if any(route.static and route.name == name for route in read_routes(home).routes):
-        raise Conflict(f"{home.config_file} has a route named {name} already.")
+def check_route_name(name: str) -> None:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,63}", name):
+        raise InvalidInput("A route's name has up to 64 of a-z, 0-9, _ and -, and starts with a letter or a digit.")
+
+
+def refuse_taken_name(home: Home, name: str) -> None:
+    """The profiles that share a gateway share its names."""
+    serving = serving_home(home, route_rules(home))
+    for route in (route for each in {home, serving} for route in read_routes(each).listed):
+        if route.name == name:
+            whose = "There is" if route.profile == home.profile else f"The profile {route.profile} has"
+            raise Conflict(f"{whose} a webhook route named {name} already.")
+
+
+def add_route(home: Home, name: str, fields: dict[str, Any]) -> None:
+    """`fields` are stored as given, the secret among them, in the file that the profile's gateway reads."""
+    rules = route_rules(home)
+    serving = serving_home(home, rules)
+    if name in read_listener(serving, rules).routes:
+        raise Conflict(f"{serving.config_file} has a route named {name} already.")
+    if fault := why_listener_stops(fields, rules):
+        raise Refused(f"The route {name} {fault}, which would keep Hermes from serving any route.")
+    entry = fields if serving == home else fields | {"profile": home.profile}
 
     def change(text: str, stored: dict[str, Any]) -> str:
-        if name in stored and not replace:
-            raise Conflict(f"There is a webhook route named {name} already.")
-        return with_member(text, (name,), fields)
+        if name not in stored:
+            return with_member(text, (name,), entry)
+        if stored[name] != entry:
+            raise Conflict(f"{subscriptions_file(serving)} has a webhook route named {name} already.")
+        return text
 
-    _rewrite(home, change)
-
-
-def remove_route(home: Home, name: str) -> bool:
-    return _rewrite(home, lambda text, _: without_member(text, name))
+    _rewrite(subscriptions_file(serving), change)
 
 
-def _rewrite(home: Home, change: Callable[[str, dict[str, Any]], str]) -> bool:
-    path = subscriptions_file(home).resolve()
-    with locked(home.data_dir / "locks" / "webhooks.lock"):
+def remove_route(home: Home, route: Route) -> None:
+    """A copy of its file, as it was, stays in Clew's trash."""
+    if route.static:
+        raise Refused(f"{route.name} is a static route. Remove it from {route.file}.")
+
+    def change(text: str, stored: dict[str, Any]) -> str:
+        keep_in_trash(home.data_dir, Path(route.file))
+        return without_member(text, route.name)
+
+    _rewrite(Path(route.file), change)
+
+
+def move_route(home: Home, reference: str, new_name: str = "") -> Route:
+    """Takes a route from the profile's own file to the one that the shared gateway reads. Its secret stays."""
+    route = read_routes(home).find(reference)
+    if not route.movable:
+        remedy = f"Move it by hand from {route.file}" if route.static else "It is in the right file"
+        raise Refused(f"Clew can't move the route {route.name}. {remedy}.")
+    if new_name:
+        check_route_name(new_name)
+    name = new_name or route.name
+    shared_secret = read_listener(home, route_rules(home)).settings.get("secret")
+
+    def change(text: str, stored: dict[str, Any]) -> str:
+        if not isinstance(entry := stored.get(route.name), dict):
+            raise NotFound(f"There is no webhook route {route.name!r} any more.")
+        # Added first: after a crash it is in both files, and moving it again finishes the job.
+        try:
+            add_route(
+                home, name, entry | {"secret": shared_secret} if shared_secret and "secret" not in entry else entry
+            )
+        except Conflict as error:
+            raise Conflict(f"{error} Give this one another name: `clew webhook move {route.id} NAME`.") from None
+        return without_member(text, route.name)
+
+    _rewrite(Path(route.file), change)
+    return next(moved for moved in read_routes(home).routes if moved.name == name)
+
+
+def _rewrite(path: Path, change: Callable[[str, dict[str, Any]], str]) -> None:
+    with locked(path.with_name(".webhook_subscriptions.lock")):
         text = exact_text(path)
         text = text if text.strip("\ufeff \r\n\t") else "{}"
         edited = change(text, parse_subscriptions(text, path))
         if edited != text:
-            write_atomic(path, edited.encode())
-        return edited != text
+            write_atomic(path.resolve(), edited.encode())
 
 
 class RoutePrompt:

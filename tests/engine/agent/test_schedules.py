@@ -165,7 +165,7 @@ def test_a_failure_attaches_nothing(clew, workspace):
             {"text": ("input.text", {"value": "x"}), "pick": ("json.pick", {"path": "MEDIA:/a"})}, "text.text pick.data"
         )
     )
-    for reference in (flow.id, "MEDIA:/etc/hosts"):
+    for reference in (flow.id, "/gone/MEDIA:/a.json"):
         done = clew("agent", "job", json.dumps({"flow": reference}))
         assert (done.status, done.out) == (1, "")
         assert "MEDIA :/" in done.err and "MEDIA:" not in done.err

@@ -41,7 +41,7 @@ def schedules(options: Options, console: Console) -> None:
     keys = ("kind", "id", "flow", "when", "status", "deliver")
     rows = [
         *(("cron", j.id, link.flow, j.schedule.words, j.health, j.deliver) for j, link in scheduled(console.home)),
-        *(("webhook", r.name, link.flow, r.url, r.status, link.deliver) for r, link in flow_routes(console.home)),
+        *(("webhook", r.id, link.flow, r.url, r.status, link.deliver) for r, link in flow_routes(console.home)),
     ]
     rows = [row for row in rows if wanted in (None, row[2])]
     names = {entry.id: entry.name for entry in library.entries()}
@@ -54,7 +54,7 @@ def schedules(options: Options, console: Console) -> None:
 
 
 def unschedule(options: Options, console: Console) -> None:
-    """Remove a cron job that runs a flow, with its saved outputs."""
+    """Remove a cron job that runs a flow. It goes to Clew's trash with its saved outputs."""
     from engine.agent import schedules
 
     job = schedules.unschedule(console.workspace, options.job)
@@ -74,8 +74,8 @@ def webhook(options: Options, console: Console) -> None:
     # Senders can't sign without the secret.
     options.reveal = True
     console.result(route, f"POST to {route.url}, signed with the secret {route.secret}")
-    if not route.listening:
-        console.note("Hermes is not listening for webhooks. Switch them on with `hermes gateway setup`.", "warn")
+    for warning in route.warnings:
+        console.note(warning, "warn")
 
 
 def unhook(options: Options, console: Console) -> None:

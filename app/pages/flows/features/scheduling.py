@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from engine.home.crons.jobs import Job
 
 _SHOWN = 12
-_WATCHED = ("cron/jobs.json", "cron/ticker_heartbeat", "webhook_subscriptions.json")
+_WATCHED = ("cron/jobs.json", "cron/ticker_heartbeat")
 
 
 class Scheduling(Feature):
@@ -57,8 +57,12 @@ class Scheduling(Feature):
     def refresh(self) -> None:
         if self._looked_at is not self.session.base:
             self._looked_at = self.session.base
-            home = self.workspace.home.path
-            self._watcher.watch([*(home / name for name in _WATCHED), self.workspace.data_dir / "grants"])
+            from engine.home.webhooks import route_files
+
+            home = self.workspace.home
+            self._watcher.watch(
+                [*(home.path / name for name in _WATCHED), *route_files(home), self.workspace.data_dir / "grants"]
+            )
             self.look()
 
     def look(self) -> None:
@@ -107,11 +111,14 @@ class Scheduling(Feature):
     def _route_row(self, entry: "FlowRoute") -> QWidget:
         route = entry.route
         detail = f"Webhook · to {', '.join(entry.link.deliver) or 'local'}"
-        status, more = route.status, []
-        if entry.ungranted:
+        status: str = route.status
+        more = []
+        if route.movable and self.can_edit:
+            more = [button("Move to the shared gateway", partial(self._move, route.id), icon="arrow-right")]
+        elif entry.ungranted:
             status, detail = "blocked", "Blocked until you allow it"
             more = [button("Allow…", partial(self._allow, entry), icon="shield-check")] if self.can_edit else []
-        return self._row(status, route.name, detail, ("webhooks", route.id), partial(self._unhook, route.name), *more)
+        return self._row(status, route.name, detail, ("webhooks", route.id), partial(self._unhook, route.id), *more)
 
     def _row(
         self, status: str, title: str, detail: str, place: tuple[str, str], remove: Callable[[], object], *more: Part
@@ -129,7 +136,7 @@ class Scheduling(Feature):
     def _unschedule(self, job: "Job") -> None:
         from engine.agent.schedules import unschedule
 
-        text = f"{job.schedule.words}. Hermes deletes the job with its saved outputs. The flow and its runs stay."
+        text = f"{job.schedule.words}. The job and its saved outputs go to Clew's trash. The flow and its runs stay."
         self._after_asking("Remove this schedule?", text, "Remove", lambda: unschedule(self.workspace, job.id))
 
     def _unhook(self, name: str) -> None:
@@ -137,6 +144,11 @@ class Scheduling(Feature):
 
         text = "Its address and its secret stop working. The flow and its runs stay."
         self._after_asking(f"Remove the route {name}?", text, "Remove", lambda: remove_flow_route(self.workspace, name))
+
+    def _move(self, route_id: str) -> None:
+        from engine.home.webhooks import move_route
+
+        self.page.background.run(lambda: move_route(self.workspace.home, route_id), lambda _: self.look())
 
     def _allow(self, entry: "FlowRoute") -> None:
         consent, link = entry.ungranted, entry.link
