@@ -70,9 +70,9 @@ class Profile:
 
     def messages(self):
         sent = (body["params"] for body in self.providers.bodies("/api/v1/rpc") if body["method"] == "send")
-        return [
-            each["message"] for each in sent if each["recipient"] == [self.chat] and "Gateway" not in each["message"]
-        ]
+        texts = [each["message"] for each in sent if each["recipient"] == [self.chat]]
+        # The gateway says so when it stops.
+        return [text for text in texts if "gateway" not in text.lower()]
 
     def expect(self, text, printed):
         def why():

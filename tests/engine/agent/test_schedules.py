@@ -175,7 +175,7 @@ def test_a_file_outside_the_runs_folder_is_not_attached(workspace, tmp_path):
     (private := tmp_path / "private.png").write_text("private")
 
     def link_to_it(call):
-        call.folder.mkdir(parents=True)
+        call.folder.mkdir(parents=True, exist_ok=True)
         (call.folder / "link.png").symlink_to(private)
         return {
             "value": [{"$media": {"file": "a.png", "path": str(path)}} for path in (private, call.folder / "link.png")]
