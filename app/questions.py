@@ -8,7 +8,6 @@ from typing import Any
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from app.background import Background
-from app.words import relative
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, to_text
 from engine.run.memory import Decision, UnknownOutcomes
@@ -28,7 +27,7 @@ _CHOICES: dict[str, Decision] = {"Make the call again": "repeat", "It happened; 
 def run_in_words(run: RunHeader) -> str:
     """Tells apart the runs that ask the same."""
     started = time.strftime("%a %d %b, %H:%M:%S", time.localtime(run.started))
-    return f"{redact(run.flow_name)[:80]} · started {started} ({relative(run.started)}) · run {run.id}"
+    return f"{redact(run.flow_name)[:80]} · started {started} · run {run.id}"
 
 
 def ask_person(

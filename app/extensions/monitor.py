@@ -6,6 +6,7 @@ from PySide6.QtCore import QObject
 
 from app.actions import action
 from app.monitor.lookout import Lookout, bring_forward
+from app.monitor.notice_banners import NoticeBanners
 from widgets.parts import action_button
 
 if TYPE_CHECKING:
@@ -16,7 +17,8 @@ class MonitorPopOut(QObject):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self._window = window
-        self.lookout = Lookout(window.workspace, window.read_only, self._go)
+        self._notices = NoticeBanners(window.banners, window.background)
+        self.lookout = self._look_out()
         window.commands.bind(self)
         place = window.header.indexOf(window.connection.pill)
         window.header.insertWidget(place, action_button(window.commands["monitor"]))
@@ -27,6 +29,11 @@ class MonitorPopOut(QObject):
     def pop_out(self) -> None:
         self.lookout.show()
 
+    def _look_out(self) -> Lookout:
+        lookout = Lookout(self._window.workspace, self._window.read_only, self._go)
+        lookout.runs.listed.connect(lambda: self._notices.show(lookout.workspace.data_dir, lookout.runs.overview))
+        return lookout
+
     def _go(self, page_id: str, target: str) -> None:
         self._window.go(page_id, target)
         bring_forward(self._window)
@@ -34,7 +41,7 @@ class MonitorPopOut(QObject):
     def _follow_profile(self) -> None:
         was_open = self.lookout.window and self.lookout.window.isVisible()
         self.lookout.stop()
-        self.lookout = Lookout(self._window.workspace, self._window.read_only, self._go)
+        self.lookout = self._look_out()
         if was_open:
             self.lookout.show()
 

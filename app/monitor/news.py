@@ -32,6 +32,7 @@ class News:
         self._failed: set[tuple[str, int]] | None = None
         self._looked_at = time.time()
         self._asked: set[tuple[str, str]] = set()
+        self._noticed: set[str] = set()
         self._troubles: set[object] | None = None
 
     def of_runs(self, overview: Overview) -> list[Notice]:
@@ -52,6 +53,12 @@ class News:
             for waiting in overview.waiting
             if (waiting.run.id, waiting.question["id"]) not in self._asked
         ]
+        notices += [
+            Notice("A file of Clew's was damaged" if notice.kind == "damaged" else "Runs were deleted", notice.message)
+            for notice in overview.notices
+            if notice.key not in self._noticed
+        ]
+        self._noticed = {notice.key for notice in overview.notices}
         self._failed, self._looked_at = {(run.id, run.attempt) for run in overview.failures}, time.time()
         self._asked = {(waiting.run.id, waiting.question["id"]) for waiting in overview.waiting}
         return notices

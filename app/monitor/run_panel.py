@@ -135,8 +135,7 @@ class RunPanel(QSplitter):
 
     def _tick(self) -> None:
         if view := self._feed.view:
-            elapsed = time.time() - view.header.started if view.running else view.header.ms / 1000
-            stretches = timeline(view, elapsed)
+            stretches = timeline(view, time.time() - view.header.attempt_started if view.running else 0)
             whole = max((stretch.end for stretch in stretches), default=0) or 1
             lines = [
                 Line(

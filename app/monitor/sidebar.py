@@ -27,6 +27,8 @@ _AGEING_MS = 20_000
 
 def status_of(run: RunHeader, overview: Overview | None) -> tuple[str, str]:
     """As a shape and in words. A run that holds an approval is recorded as running."""
+    if run.undelivered:
+        return "warning", "Not delivered"
     asks = overview and run.status in ACTIVE and any(waiting.run.id == run.id for waiting in overview.waiting)
     status = "waiting" if asks else run.status
     return status, STATUS_WORDS.get(status, status.capitalize())

@@ -1,7 +1,6 @@
 """The monitor: every run of the profile and the health of its crons, in type that grows with the window."""
 
 import threading
-import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,14 +11,16 @@ from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
 from app.actions import Actions, action
 from app.background import Background
 from app.monitor.news import question_of
+from app.monitor.notice_banners import NoticeBanners
 from app.monitor.placement import Placement
 from app.monitor.run_panel import RunPanel
 from app.monitor.sidebar import Sidebar, origin_of, status_of
+from app.questions import decide_unknown, review, run_in_words
 from app.words import duration, relative
 from engine.run.memory import Decision, UnknownOutcomes
 from engine.run.steps import ACTIVE
 from engine.run.store import RunHeader
-from engine.run.watch import FAILED, Waiting
+from engine.run.watch import FAILED, Overview, Waiting
 from engine.storage.redact import redact
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
@@ -54,10 +55,11 @@ class MonitorWindow(QFrame):
         self.commands.bind(self)
         self.banners = Banners()
         self.background = Background(self, self.complain)
+        self._notices = NoticeBanners(self.banners, self.background)
         self.panel, self.sidebar = RunPanel(self._feed), Sidebar(self._feed, lookout.crons)
         self._em = 0
         self._resuming = False
-        self._asked: tuple[str, int] | None = None
+        self._asked: tuple[str, str] | None = None
         self._build()
         self.panel.question_picked.connect(self._answer_node)
         self.sidebar.run_picked.connect(self.pin)
@@ -116,7 +118,7 @@ class MonitorWindow(QFrame):
     def can_resume(self) -> bool:
         """A routine has its own way to carry on, on its page."""
         run = self._feed.view and self._feed.view.header
-        stalled = run and run.status in (*FAILED, "cancelled") and not _is_routine(run)
+        stalled = run and (run.status in (*FAILED, "cancelled") or run.undelivered) and not _is_routine(run)
         return bool(stalled and not self._lookout.read_only and not self._resuming)
 
     def complain(self, message: str) -> None:
@@ -135,9 +137,12 @@ class MonitorWindow(QFrame):
         if view := self._feed.view:
             self.background.run(partial(self._lookout.workspace.runs.signal, view.header.id, "stop"))
 
-    @action("monitor.resume", "Resume this run, with the flow as it is saved now", "Ctrl+R", when="can_resume")
+    @action("monitor.resume", "Resume this run as the flow is saved now, or deliver it", "Ctrl+R", when="can_resume")
     def resume(self) -> None:
-        if view := self._feed.view:
+        view = self._feed.view
+        if view and view.header.undelivered:
+            self._deliver(view.header)
+        elif view:
             self._carry_on(view.header, {})
 
     @action("monitor.open", "Open this run in the main window", "Ctrl+O", icon="arrow-square-out")
@@ -148,9 +153,9 @@ class MonitorWindow(QFrame):
         else:
             self._lookout.go("flows", run.id if run else "")
 
-    @action("monitor.answer", "Answer the question that has waited longest", "A")
+    @action("monitor.answer", "Answer this run's question, or else the one that has waited longest", "A")
     def answer_first(self) -> None:
-        for waiting in self._feed.overview.waiting[:1] if self._feed.overview else ():
+        if waiting := self._next_question():
             self._answer(waiting)
 
     @action("monitor.fit", "Keep the run in view", "Ctrl+0")
@@ -227,12 +232,13 @@ class MonitorWindow(QFrame):
         self._open.setVisible(bool(view))
         self._stop.setVisible(self.can_stop)
         self._resume.setVisible(self.can_resume)
+        self._resume.setText("Deliver again" if view and view.header.undelivered else "Resume")
         self.commands.refresh()
         if view:
             run, (ended, total) = view.header, view.progress()
             status, words = status_of(run, overview)
             took = (
-                duration(max(1, int(time.time() - run.started))).replace(".0", "")
+                duration(max(1, int(run.elapsed_s()))).replace(".0", "")
                 if view.running
                 else duration(run.ms / 1000) * bool(run.ms)
             )
@@ -246,14 +252,15 @@ class MonitorWindow(QFrame):
             self.facts.setText(f"Profile {self._lookout.workspace.home.profile}")
         self.banners.keep("store", self._feed.problem)
         self.banners.keep("cause", self._cause())
-        self._show_question(overview.waiting if overview else ())
+        self._notices.show(self._lookout.workspace.data_dir, overview)
+        self._show_question()
 
     def _cause(self) -> str:
         view = self._feed.view
         if not (view and view.header.error):
             return ""
         cause = " ".join(redact(view.header.error[:3000]).split())
-        targets = ", ".join(view.setup.options.deliver) if self.can_resume else ""
+        targets = ", ".join(view.setup.options.deliver) if self.can_resume and not view.header.undelivered else ""
         return (
             cause[:200] + "…" * (len(cause) > 200) + f"\nResume also delivers the result to {targets}." * bool(targets)
         )
@@ -268,8 +275,6 @@ class MonitorWindow(QFrame):
             threading.Thread(target=resumed.execute, name="resumed run", daemon=True).start()
 
         def settled(error: Exception | None) -> None:
-            from app.questions import decide_unknown
-
             self._resuming = False
             self._refresh()
             if isinstance(error, UnknownOutcomes):
@@ -282,16 +287,40 @@ class MonitorWindow(QFrame):
         self._refresh()
         self.background.run(begin, settled, settled)
 
-    def _show_question(self, waiting: tuple[Waiting, ...]) -> None:
-        asked = (waiting[0].run.id + waiting[0].question["id"], len(waiting)) if waiting else None
-        if asked == self._asked and ("question" in self.banners.shown) == bool(asked):
+    def _deliver(self, run: RunHeader) -> None:
+        from engine.run.outbox import deliver_again
+
+        def settled(outcome: object) -> None:
+            self._resuming = False
+            self._refresh()
+            if isinstance(outcome, Exception):
+                self.background.report(outcome)
+
+        workspace, self._resuming = self._lookout.workspace, True
+        self._refresh()
+        self.background.run(lambda: deliver_again(workspace, workspace.runs, run.id), settled, settled)
+
+    def _next_question(self) -> Waiting | None:
+        """That of the run on screen, or else the one that has waited longest."""
+        view, overview = self._feed.view, self._feed.overview
+        if view and (own := view.questions()):
+            return Waiting(view.header, own[0])
+        return overview.waiting[0] if overview and overview.waiting else None
+
+    def _show_question(self) -> None:
+        waiting, overview = self._next_question(), self._feed.overview or Overview()
+        if waiting is None:
+            self.banners.dismiss("question")
             return
-        self._asked = asked
-        self.banners.dismiss("question")
-        if waiting:
-            first, others = waiting[0], f" ({len(waiting) - 1:,} more waiting)" * (len(waiting) > 1)
-            text = f"{redact(first.run.flow_name)[:60]} asks{others}: {' '.join(question_of(first).split())[:160]}"
-            choices = {} if self._lookout.read_only else {"Answer…": partial(self._answer, first)}
+        run, others = waiting.run, len(overview.waiting) + overview.more_waiting - 1
+        where = "This run" if self._feed.view and self._feed.view.header.id == run.id else "Another run"
+        more = f" ({others:,} more waiting)" if others > 0 else ""
+        question = " ".join(question_of(waiting).split())[:160]
+        text = f"{where} asks{more}: {question}\n{run_in_words(run)}"
+        # A new banner for the same question would lose a click.
+        if (asked := (waiting.question["id"], text)) != self._asked or "question" not in self.banners.shown:
+            self._asked = asked
+            choices = {} if self._lookout.read_only else {"Answer…": partial(self._answer, waiting)}
             self.banners.post("question", text, "warn", choices, closable=False)
 
     def _answer_node(self, node_id: str) -> None:
@@ -299,8 +328,6 @@ class MonitorWindow(QFrame):
             self._answer(Waiting(view.header, view.questions(node_id)[0]))
 
     def _answer(self, waiting: Waiting) -> None:
-        from app.questions import review
-
         if not self._lookout.read_only:
             review(self, self._lookout.workspace, waiting.run, waiting.question)
         self._refresh()

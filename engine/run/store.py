@@ -192,8 +192,11 @@ class RunStore:
         return sorted(headers.values(), key=lambda header: header.attempt_started, reverse=True)
 
     def latest_statuses(self) -> dict[str, str]:
+        """Each flow's, by its id. A newer success does not hide a run that waits."""
         latest = "rowid IN (SELECT own FROM (SELECT rowid AS own, max(attempt_started) FROM runs GROUP BY flow_id))"
-        return {header.flow_id: header.status for header in self._headers(latest)}
+        statuses = {header.flow_id: header.status for header in self._headers(latest)}
+        waiting = self._database.rows("SELECT DISTINCT flow_id FROM runs WHERE status = 'waiting'")
+        return statuses | {flow_id: "waiting" for (flow_id,) in waiting if statuses.get(flow_id) == "done"}
 
     def header(self, run_id: str) -> RunHeader:
         return self._checked(self._stored_header(run_id))
@@ -229,6 +232,17 @@ class RunStore:
                 db.execute("INSERT INTO signals VALUES (?, ?, ?)", (run_id, name, msgspec.json.encode(value)))
 
         self._database.write(send)
+
+    def stop_waiting(self, flow_id: str) -> list[str]:
+        """Stop all of a flow's runs that wait for an answer, and give their ids. A resume asks again."""
+
+        def stop(db: sqlite3.Connection) -> list[str]:
+            rows = db.execute("SELECT * FROM runs WHERE status = 'waiting' AND flow_id = ?", (flow_id,)).fetchall()
+            for row in rows:
+                self._put(db, replace(_header(row), status="cancelled", ended=time.time()))
+            return [row["id"] for row in rows]
+
+        return self._database.write(stop)
 
     def take_signals(self, run_id: str) -> list[tuple[str, Any]]:
         if not self._database.rows("SELECT 1 FROM signals WHERE run = ?", (run_id,)):
@@ -318,7 +332,7 @@ def _refuse_if_many_wait(db: sqlite3.Connection, header: RunHeader) -> None:
     if waiting >= MAX_WAITING:
         raise Refused(
             f"{header.flow_name} did not run, because {waiting:,} of its earlier runs still wait for your answer. "
-            "Answer or stop them in Clew. `clew flow runs` lists them."
+            f"Answer them in Clew, or stop them all with `clew flow stop-waiting {header.flow_id}`."
         )
 
 

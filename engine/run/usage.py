@@ -118,17 +118,20 @@ class UsageTable:
                     db.executemany(_PUT, damaged.execute(f"SELECT * FROM usage ORDER BY rowid {order}"))
 
 
-def usage_totals(calls: Iterable[PaidCall], by: UsageGrouping) -> list[UsageTotal]:
-    """Days come in their order, and the rest the dearest first. A flow has the name of its latest call."""
+def usage_totals(calls: Iterable[PaidCall], by: UsageGrouping) -> tuple[UsageTotal, list[UsageTotal]]:
+    """The sum of all, and of each group: days in their order, others the dearest first. A flow has its latest name."""
+    whole = UsageTotal(None, "All")
     totals: dict[str | None, UsageTotal] = {}
     for call in calls:
         key = _group_of(call, by)
         total = totals.setdefault(key, UsageTotal(key, key))
         total.name = call.flow_name if by == "flow" else key
         total.add(call)
-    if by == "day":
-        return list(totals.values())
-    return sorted(totals.values(), key=lambda total: (total.cost_usd or 0, total.input_tokens or 0), reverse=True)
+        whole.add(call)
+    groups = list(totals.values())
+    if by != "day":
+        groups.sort(key=lambda total: (total.cost_usd or 0, total.input_tokens or 0), reverse=True)
+    return whole, groups
 
 
 def _group_of(call: PaidCall, by: UsageGrouping) -> str | None:

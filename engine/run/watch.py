@@ -11,6 +11,8 @@ from engine.run.journal_file import journal_path
 from engine.run.steps import ACTIVE
 from engine.run.store import RunHeader, RunStore
 from engine.run.view import RunView
+from engine.storage.files import change_mark
+from engine.storage.notices import Notice, notices_folder, untold_notices
 
 FAILED = ("error", "interrupted")
 RUNS_LISTED = 50
@@ -34,6 +36,8 @@ class Overview(Struct, frozen=True):
     """The questions of running runs, and of the runs that have waited longest. Oldest first."""
     more_waiting: int = 0
     """How many other runs wait."""
+    notices: tuple[Notice, ...] = ()
+    """Those that nobody has been told of."""
 
 
 class RunWatch(RunStore):
@@ -51,8 +55,8 @@ class RunWatch(RunStore):
 
     def has_news(self) -> bool:
         rows = self._database.rows("PRAGMA data_version")
-        sizes = [path.stat().st_size for path in self._journals if path.exists()]
-        before, self._seen = self._seen, (self._database.inode, rows[0][0] if rows else 0, sizes)
+        marks = [change_mark(path) for path in (*self._journals, notices_folder(self._data_dir)) if path.exists()]
+        before, self._seen = self._seen, (self._database.inode, rows[0][0] if rows else 0, marks)
         return before != self._seen or (bool(self._journals) and time.monotonic() > self._looked_at + _LIVENESS_S)
 
     def overview(self) -> Overview:
@@ -77,6 +81,7 @@ class RunWatch(RunStore):
             tuple(sorted(filter(_went_wrong, headers), key=ended_at, reverse=True)),
             tuple(Waiting(run, question) for run in asking for question in self._questions(run)),
             max(0, len(waiting) - WAITING_READ),
+            tuple(untold_notices(self._data_dir)),
         )
 
     def _questions(self, run: RunHeader) -> list[dict[str, Any]]:

@@ -11,6 +11,7 @@ from app.value_window import ValueWindow
 from engine.flow.document import flow_to_json
 from engine.flow.operations import apply_ops
 from engine.home.profiles import Home
+from engine.storage.notices import untold_notices
 from engine.workspace import Workspace
 from tests.support.flows import build
 from tests.support.flows_page import GREETING, finished, opened, state
@@ -315,9 +316,13 @@ def test_a_damaged_run_store_and_draft_hide_no_flow(open_window, user, workspace
     drafts.mkdir()
     (drafts / f"{flow.id}--{os.getpid()}.json").write_text("{")
     (workspace.data_dir / "runs.db").write_text("not a database " * 100)
-    page = open_window().page
+    window = open_window()
+    page = window.page
     assert user.until(lambda: page.editor.session).flow == flow
-    assert "runs.db" in page.banners.text("runs") and "can't be brought back" in page.editor.banners.text("draft")
+    assert "can't be brought back" in page.editor.banners.text("draft")
+    user.until(lambda: any("runs.db was damaged" in window.banners.text(key) for key in window.banners.shown))
+    user.push("Got it", window)
+    user.until(lambda: not untold_notices(workspace.data_dir))
 
 
 def test_quitting_asks_first_when_no_draft_could_be_kept(open_window, user, workspace):

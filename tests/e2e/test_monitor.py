@@ -6,7 +6,7 @@ import time
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtWidgets import QAbstractButton, QDialog
+from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel
 
 from app.monitor.lookout import Lookout
 from app.monitor.standalone import Standalone
@@ -137,6 +137,36 @@ def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor,
     assert workspace.runs.header(asking["id"]).status == "done"
 
 
+def test_answer_goes_to_the_run_on_screen_and_names_it(workspace, monitor, user):
+    older, newer = (run(workspace, ASKING, person_present=True)["id"] for _ in range(2))
+    user.until(lambda: all(part in monitor.banners.text("question") for part in ("This run", "1 more", newer)))
+    user.push("Answer…", monitor)
+    dialog = user.find(QDialog)
+    assert any(newer in label.text() and "Test · started" in label.text() for label in dialog.findChildren(QLabel))
+    user.push("Approve", dialog)
+    user.until(lambda: all(part in monitor.banners.text("question") for part in ("Another run", older)))
+    assert [workspace.runs.header(run_id).status for run_id in (older, newer)] == ["waiting", "done"]
+
+
+def test_an_undelivered_result_is_not_green_and_is_sent_again(workspace, monitor, user, monkeypatch):
+    sent = []
+    monkeypatch.setattr("engine.run.outbox.send", lambda _, targets, message: sent.append((targets, message)) or "")
+    run_id = run(workspace, build({"a": TEXT}), deliver=["slack"], origin="webhook")["id"]
+    workspace.runs.record_delivery(run_id, ["slack"], "Not delivered to slack: It is down.")
+    user.until(lambda: monitor.facts.text().startswith("Not delivered"))
+    user.push("Deliver again", monitor)
+    user.until(lambda: monitor.facts.text().startswith("Done") and not monitor.sidebar.failures.lines)
+    assert sent == [(["slack"], "hello")]
+
+
+def test_all_waiting_runs_of_a_flow_are_stopped_at_once(workspace, main, user):
+    flow = workspace.library.add(ASKING)
+    waiting = [run(workspace, flow, origin="cron")["id"] for _ in range(3)]
+    main.go("flows", waiting[0])
+    user.push("Stop all 3 waiting", main)
+    user.until(lambda: [header.status for header in workspace.runs.recent()] == ["cancelled"] * 3)
+
+
 def test_a_failed_run_opens_in_flows(workspace, main, monitor, user):
     failed = run(workspace, workspace.library.add(MODEL))
     user.until(lambda: monitor.banners.text("cause") == failed["error"])
@@ -202,7 +232,7 @@ def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, 
     user.until(lambda: lookout.crons.checkup and lookout.runs.overview)
     assert lookout.window.isVisible()
     assert lookout.window.facts.text() == "Profile work"
-    assert not list(other.iterdir())
+    assert [path.name for path in other.iterdir()] == ["SOUL.md"]
 
 
 def test_on_its_own_it_opens_the_main_window_when_asked(workspace, user):

@@ -1,7 +1,7 @@
 """`clew flow` verbs for past runs and versions."""
 
 from app.cli.commands import AddVerb, Console, Options
-from engine.errors import NotFound
+from engine.errors import NotFound, Refused
 from engine.flow.operations import find_node
 from engine.flow.values import to_text
 from engine.flow.versions import changes_between, node_text
@@ -12,6 +12,8 @@ from engine.run.view import RunView
 def add_verbs(add: AddVerb) -> None:
     add(inspect, "run", "node")
     add(compare, "run", "other")
+    add(deliver, "run").add_argument("--all", action="store_true", help="also to the targets that have had it")
+    add(stop_waiting, "flow")
     add(versions, "flow")
     parser = add(diff, "flow")
     parser.add_argument("old", type=int, metavar="REVISION")
@@ -50,6 +52,26 @@ def compare(options: Options, console: Console) -> None:
             _print_diff(one.before, one.after, console)
 
     console.result(comparisons, for_people)
+
+
+def deliver(options: Options, console: Console) -> int:
+    """Send the result of a schedule's or a route's run to the targets that it did not reach. No node runs again."""
+    from engine.run.outbox import deliver_again
+
+    workspace = console.workspace
+    targets, failure = deliver_again(workspace, workspace.runs, options.run, options.all)
+    unsent = workspace.runs.header(options.run).unsent
+    document = {"id": options.run, "delivered": [name for name in targets if name not in unsent], "undelivered": unsent}
+    console.result(document | {"error": failure or None}, failure or f"Delivered to {', '.join(targets)}.")
+    return 1 if failure else 0
+
+
+def stop_waiting(options: Options, console: Console) -> None:
+    """Stop all of a flow's runs that wait for an answer. Each can be resumed for 30 days."""
+    if console.by_agent:
+        raise Refused("Those runs wait for the user, and only the user can stop them.")
+    stopped = console.workspace.runs.stop_waiting(console.workspace.library.open(options.flow).id)
+    console.result({"stopped": stopped}, f"Waiting runs stopped: {len(stopped):,}.")
 
 
 def versions(options: Options, console: Console) -> None:

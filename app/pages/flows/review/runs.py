@@ -15,6 +15,8 @@ from app.thumbnails import Thumbnails
 from app.words import count, duration, relative
 from engine.run.compare import Comparison, compare_runs
 from engine.run.memory import Decision, UnknownOutcomes
+from engine.run.outbox import deliver_again
+from engine.run.pruning import RUNS_KEPT, WHAT_IS_KEPT
 from engine.run.runner import Run
 from engine.run.steps import ACTIVE, INSIDE, Step
 from engine.run.store import RunHeader
@@ -29,7 +31,7 @@ if TYPE_CHECKING:
 
 class RunsReview(Review):
     def __init__(self, page: "FlowsPage", flow_id: str, run_id: str = "", path: tuple[str, ...] = ()) -> None:
-        text, first = "The last 30 runs of this flow are kept here.", {} if page.read_only else {"Run it": self._run}
+        text, first = WHAT_IS_KEPT, {} if page.read_only else {"Run it": self._run}
         super().__init__(page, "runs", EmptyState("clock-counter-clockwise", "No runs yet", text, first))
         self._flow_id = flow_id
         self._path = path
@@ -43,6 +45,13 @@ class RunsReview(Review):
         self.status.addWidget(self._pill)
         self.buttons.addWidget(self._resume)
         self._resume.hide()
+        self._deliver = button("Deliver again", self.deliver, "primary", "paper-plane-tilt")
+        self.buttons.addWidget(self._deliver)
+        self._deliver.hide()
+        self._stop_all = button("Stop all waiting", self.stop_waiting, icon="stop-fill")
+        self._stop_all.setToolTip("Each can be resumed for 30 days, and then asks again.")
+        self.buttons.insertWidget(0, self._stop_all)
+        self._stop_all.hide()
         self._poll = QTimer(self, interval=120)
         self._poll.timeout.connect(self._follow)
         self.list.chosen.connect(self._choose)
@@ -92,6 +101,21 @@ class RunsReview(Review):
 
         self.background.run(prepare, execute, refused)
 
+    def deliver(self) -> None:
+        run_id, workspace = self.list.current, self.workspace
+
+        def settled(outcome: object) -> None:
+            self._load(run_id)
+            if isinstance(outcome, Exception):
+                self.background.report(outcome)
+
+        self._deliver.hide()
+        self.background.run(lambda: deliver_again(workspace, workspace.runs, run_id), settled, settled)
+
+    def stop_waiting(self) -> None:
+        run_id = self.list.current
+        self.background.run(lambda: self.workspace.runs.stop_waiting(self._flow_id), lambda _: self._load(run_id))
+
     def _run(self) -> None:
         self.back()
         self.page.commands["run.all"].trigger()
@@ -104,7 +128,7 @@ class RunsReview(Review):
         store = self.workspace.runs
 
         def read() -> tuple[list[RunHeader], RunView | None]:
-            headers = store.recent(self._flow_id)
+            headers = store.listed(self._flow_id)
             return headers, RunView.load(store, run_id or headers[0].id) if headers else None
 
         self.background.run(read, self._loaded, key="run")
@@ -112,12 +136,15 @@ class RunsReview(Review):
     def _loaded(self, found: tuple[list[RunHeader], RunView | None]) -> None:
         self._headers, self.run, self._differences = *found, {}
         self.list.set_items(
-            [Item(h.id, _name(h), f"{relative(h.started)} · {h.origin}", status=h.status) for h in self._headers]
+            [Item(h.id, _name(h), f"{relative(h.started)} · {h.origin}", status=_status(h)) for h in self._headers]
         )
+        waiting = sum(header.status == "waiting" for header in self._headers)
+        self._stop_all.setText(f"Stop all {waiting:,} waiting")
+        self._stop_all.setVisible(waiting > 1 and not self.page.read_only)
         self.other.clear()
         self.other.addItem("Nothing", "")
         if self.run:
-            for header in self._headers:
+            for header in self._headers[: 2 * RUNS_KEPT]:
                 if header.id != self.run.header.id:
                     self.other.addItem(f"{_name(header)} · {relative(header.started)}", header.id)
             self.list.select(self.run.header.id)
@@ -149,8 +176,9 @@ class RunsReview(Review):
         view = self.view
         states = {key: state_of(view, key) for key in view.setup.flow.nodes}
         self.canvas.show_states(self._thumbnails.dress(view, states))
-        self._pill.set(view.header.status, _name(view.header))
+        self._pill.set(_status(view.header), _name(view.header))
         self._resume.setVisible(view.header.status in RESUMABLE and not self.page.read_only)
+        self._deliver.setVisible(view.header.undelivered and not self.page.read_only)
         (self._poll.start if view.header.status in ACTIVE else self._poll.stop)()
 
     def _follow(self) -> None:
@@ -222,7 +250,13 @@ class RunsReview(Review):
             self._draw()
 
 
+def _status(header: RunHeader) -> str:
+    return "warning" if header.undelivered else header.status
+
+
 def _name(header: RunHeader) -> str:
+    if header.undelivered:
+        return "Not delivered"
     return ENDINGS.get(header.status, "Running") + (
         f" in {duration(header.ms / 1000)}" if header.status == "done" else ""
     )

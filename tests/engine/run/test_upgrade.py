@@ -1,0 +1,88 @@
+"""The runs that the first release stored. `released/make.py` made them with that release."""
+
+import json
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from engine.errors import ClewError
+from engine.run import upgrade
+from engine.run.journal_file import folder_size
+from engine.run.view import RunView
+from tests.support.flows import run
+
+
+@pytest.fixture
+def records(workspace):
+    """By name, as that release showed them."""
+    with zipfile.ZipFile(Path(__file__).parent / "released" / "data.zip") as archive:
+        archive.extractall(workspace.data_dir)
+    return json.loads((workspace.data_dir / "records.json").read_text())
+
+
+def part_of(new, old):
+    """The new record without the keys that it has gained."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: part_of(new[key], old[key]) for key in old if key in new}
+    return new
+
+
+def assert_whole(workspace, records):
+    for record in records.values():
+        assert part_of(RunView.load(workspace.runs, record["id"]).record(), record) == record
+    calls = list(workspace.runs.usage.calls())
+    assert sorted((call.flow_name, call.input_tokens, call.cost_usd or 0) for call in calls) == [
+        ("Done", 10, 0),
+        ("Done", 10, 0.25),
+        ("Failed", 10, 0),
+        ("Killed", 10, 0),
+        ("Waiting", 10, 0),
+    ]
+    assert {call.cost_usd for call in calls} == {None, 0.25}
+
+
+def test_every_run_reads_as_it_did_and_its_usage_is_on_record(workspace, records):
+    assert_whole(workspace, records)
+    assert workspace.runs.header(records["unsent"]["id"]).unsent == ("telegram:1",)
+    assert folder_size(workspace.runs.folder(records["large"]["id"])) < 40_000
+    with closing(sqlite3.connect(workspace.runs.path)) as db:
+        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+    assert run(workspace, workspace.runs.setup(records["echo"]["id"]).flow)["status"] == "done"
+
+
+def test_unfinished_runs_go_on_without_paying_again(workspace, records):
+    waiting = records["waiting"]
+    assert workspace.answer(waiting["id"], waiting["questions"][0]["id"], True).execute().status == "done"
+    assert RunView.load(workspace.runs, waiting["id"]).outputs("ask") == {"approved": "re: draft"}
+    # There is no Hermes here, so only a result that is not asked for again can be done.
+    workspace.prepare_resume(records["failed"]["id"]).execute()
+    assert RunView.load(workspace.runs, records["failed"]["id"]).outputs("a") == {"text": "re: first"}
+    [killed] = workspace.runs.recent("f_killed")
+    assert (killed.status, RunView.load(workspace.runs, killed.id).status("a")) == ("interrupted", "done")
+
+
+def test_an_upgrade_that_is_cut_short_starts_again(workspace, records, monkeypatch):
+    upgrade_run = upgrade._upgrade_run
+
+    def until_the_last(db, folder, header, usage):
+        upgraded = upgrade_run(db, folder, header, usage)
+        if header.flow_id == "f_killed":
+            raise KeyboardInterrupt
+        return upgraded
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(upgrade, "_upgrade_run", until_the_last)
+        workspace.runs.recent()
+    assert_whole(workspace, records)
+
+
+def test_one_damaged_run_does_not_stop_the_upgrade(workspace, records):
+    large = records.pop("large")["id"]
+    (batch := workspace.runs.folder(large) / "batch+1.json").write_text("[[")
+    assert_whole(workspace, records)
+    with pytest.raises(ClewError, match="is damaged"):
+        RunView.load(workspace.runs, large)
+    assert batch.exists()
