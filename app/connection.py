@@ -7,6 +7,7 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
+from engine.in_hermes.needs import NEEDS
 from engine.storage.redact import redact
 from widgets.parts import StatusPill
 
@@ -39,9 +40,9 @@ class Connection(QObject):
     @property
     def in_words(self) -> str:
         bridge = self._window.workspace.bridge
-        return (
-            f"{self.pill.text} is ready." if bridge.state == "ready" else redact(f"{self.pill.text}. {bridge.detail}")
-        )
+        if bridge.state != "ready":
+            return redact(f"{self.pill.text}. {bridge.detail}")
+        return redact(" ".join(self._window.workspace.toolbox.broken.values())) or f"{self.pill.text} is ready."
 
     def start(self) -> None:
         self._cancellation = Cancellation()
@@ -61,7 +62,11 @@ class Connection(QObject):
         def connect() -> None:
             if restart:
                 workspace.bridge.close()
-            workspace.refresh_tools(cancellation)
+            workspace.try_hermes(cancellation)
+
+        def connected(_: None) -> None:
+            self._show_state()
+            window.catalog_changed.emit()
 
         def failed(error: Exception) -> None:
             # The pill already tells of a missing or crashed Hermes.
@@ -69,7 +74,7 @@ class Connection(QObject):
                 window.background.report(error)
 
         if not window.read_only:
-            window.background.run(connect, lambda _: window.catalog_changed.emit(), failed)
+            window.background.run(connect, connected, failed)
 
     def reload_settings(self) -> None:
         workspace = self._window.workspace
@@ -96,7 +101,14 @@ class Connection(QObject):
     def _show_state(self) -> None:
         bridge = self._window.workspace.bridge
         status, text = _LOOKS[bridge.state]
-        self.pill.set(status, f"{text} {bridge.detail}".strip() if bridge.state == "ready" else text, bridge.detail)
+        if bridge.state != "ready":
+            self.pill.set(status, text, bridge.detail)
+        elif broken := self._window.workspace.toolbox.broken:
+            first, *others = (NEEDS[name].title for name in broken)
+            what = f"{first} and {len(others)} more" if others else first
+            self.pill.set("warning", f"{text} {bridge.detail} · {what} can't work", redact("\n".join(broken.values())))
+        else:
+            self.pill.set(status, f"{text} {bridge.detail}".strip(), bridge.detail)
         if (
             bridge.state == "crashed"
             and not self._cancellation.cancelled

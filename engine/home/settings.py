@@ -4,19 +4,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from engine.errors import ClewError, InvalidInput, explain
+from engine.errors import ClewError, InvalidInput, Refused, explain
 from engine.flow.spec import Setting
-from engine.home.config import read_config, section, with_key
+from engine.home.config import managed_config, read_config, section, with_key
+from engine.home.hermes_lookup import SETTINGS_KEYS
 from engine.home.profiles import Home
 
-SETTINGS_KEYS = ("plugins", "config", "clew")
 MAX_TIMEOUT_S = 3600
 
 RAW_SENDER = "mcp__messaging__messages_send"
 ALWAYS_BLOCKED_PREFIXES = ("kanban_", "flow_", "yb_", "feishu_", "send_message")
 DEFAULT_BLOCKED_TOOLS = [
     *("write_file", "patch", "terminal", "execute_code", "process", "process_manage", "computer_use"),
-    *("browser_vault", "browser_cdp", "browser_dialog", "browser_exec", "delegate_task"),
+    *("browser_vault", "browser_cdp", "browser_dialog", "browser_exec", "delegate_task", "manage_connections"),
     *("cronjob", "cronjob_manage", "clarify", "memory", "skill_manage", "discord", "discord_admin"),
     *("run_routine", RAW_SENDER, "mcp__blender__execute_blender_code", "mcp__godot_ai__editor_manage"),
     *("mcp__godot_ai__script_create", "mcp__godot_ai__script_patch"),
@@ -129,6 +129,8 @@ def save_settings(home: Home, changes: dict[str, Any]) -> None:
     for name, value in changes.items():
         if name not in known:
             raise InvalidInput(f"There is no setting {name!r}. There are: {', '.join(known)}.")
+        if name in section(managed_config(home.path), *SETTINGS_KEYS):
+            raise Refused(f"{name} is set by this machine's administrator, so a change here would have no effect.")
         text = with_key(text, (*SETTINGS_KEYS, name), _read(known[name], value))
     GuardedWriter(home.data_dir).write_file("config", "config.yaml", home.config_file, before, text)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import private
-from .calls import Call, moved
+from .calls import Call, HermesChanged, moved
 
 # Checked, never run. Several, since the user may have allowed one kind of command for good.
 _DANGEROUS_SAMPLES = (
@@ -16,31 +16,30 @@ _DANGEROUS_SAMPLES = (
 )
 
 
-def prove_guard() -> str:
-    """Empty when a dangerous command is held for a person; otherwise why that can't be shown."""
-    try:
-        from tools import approval
+def prove_guard() -> None:
+    """Raises unless a dangerous command is held for a person."""
+    from tools import approval
 
-        # "smart" lets a model approve and "off" asks nobody. In this process only a person may.
-        private.APPROVAL_MODE.replace(lambda: "manual")
-        with asking(Call(0, lambda message: None)) as key:
-            # With no listener the command is refused at once, and no plugin is told of a request.
-            approval.unregister_gateway_notify(key)
-            verdicts = (approval.check_all_command_guards(sample, "local") for sample in _DANGEROUS_SAMPLES)
-            held = any(verdict.get("approved") is False for verdict in verdicts)
-        return (
-            "" if held and callable(approval.resolve_gateway_approval) else "Hermes approved a dangerous sample unasked"
-        )
-    except Exception as error:
-        return f"{type(error).__name__}: {error}"
+    # "smart" lets a model approve and "off" asks nobody. In this process only a person may.
+    private.APPROVAL_MODE.replace(lambda: "manual")
+    moved("resolve_gateway_approval", "tools.approval")
+    call = Call(0, lambda message: None)
+    with asking(call, key_of(call)):
+        # With no listener the command is refused at once, and no plugin is told of a request.
+        approval.unregister_gateway_notify(key_of(call))
+        verdicts = (approval.check_all_command_guards(sample, "local") for sample in _DANGEROUS_SAMPLES)
+        if not any(verdict.get("approved") is False for verdict in verdicts):
+            raise HermesChanged("it let a dangerous command pass unasked, by `command_allowlist` or through a plugin")
+
+
+def key_of(call: Call) -> str:
+    return f"clew-{os.getpid()}-{call.id}"
 
 
 @contextmanager
-def asking(call: Call) -> Iterator[str]:
+def asking(call: Call, key: str) -> Iterator[None]:
     """Approvals raised on this thread go to the call's owner."""
     from tools import approval
-
-    key = f"clew-{os.getpid()}-{call.id}"
 
     def ask(request: dict[str, Any]) -> None:
         call.ask({name: str(request.get(name, "")) for name in ("command", "description")})
@@ -50,6 +49,6 @@ def asking(call: Call) -> Iterator[str]:
     moved("set_current_session_key", "tools.approval_context", "tools.approval")(key)
     approval.register_gateway_notify(key, ask)
     try:
-        yield key
+        yield
     finally:
         approval.unregister_gateway_notify(key)

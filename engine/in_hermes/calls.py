@@ -17,6 +17,10 @@ class Refusal(Exception):
         self.code = code
 
 
+class HermesChanged(Refusal):
+    """Hermes lacks something that Clew relies on. The message says what, as in "it has no X"."""
+
+
 class Call:
     def __init__(self, call_id: int, send: Callable[[dict[str, Any]], None]) -> None:
         self.id = call_id
@@ -49,4 +53,4 @@ def moved(name: str, *modules: str) -> Any:
     for module in modules:
         with suppress(ImportError, AttributeError):
             return getattr(importlib.import_module(module), name)
-    raise Refusal(f"This Hermes has no {name}.")
+    raise HermesChanged(f"it has no {name}")

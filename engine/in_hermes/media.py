@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+from contextlib import suppress
 from typing import Any
 
-from .calls import Call, Refusal, method
+from . import private
+from .calls import Call, HermesChanged, Refusal, method
 
 
 @method
@@ -22,11 +24,11 @@ def describe(call: Call, image: str, question: str) -> Any:
 
 @method
 def speech_limit(call: Call) -> int | None:
-    """The length at which `text_to_speech` cuts a text off without saying so. None if this Hermes does not tell."""
-    from tools import tts_tool
-
-    try:
-        config = tts_tool._load_tts_config()
-        return int(tts_tool._resolve_max_text_length(tts_tool._get_provider(config), config))
-    except AttributeError:
+    """The length at which `text_to_speech` cuts a text off without saying so. None if it reads any length."""
+    with suppress(HermesChanged):
+        private.SPLIT_SPEECH.get()
         return None
+    with suppress(HermesChanged):
+        settings = private.SPEECH_SETTINGS.get()()
+        return int(private.SPEECH_LIMIT.get()(private.SPEECH_PROVIDER.get()(settings), settings))
+    return None

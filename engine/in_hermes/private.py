@@ -1,40 +1,56 @@
 """Every private name that Clew takes from Hermes. Each is here because Hermes has no public way to do its job."""
 
-import importlib
+import pkgutil
 from contextlib import suppress
 from typing import Any
 
-from .calls import Refusal
+from .calls import HermesChanged
 
 
 class PrivateName:
-    """A function of Hermes', and the modules that it has lived in, newest first."""
+    """A name of Hermes', and the modules (or `module:Class`) that it has lived in, newest first."""
 
-    def __init__(self, name: str, *modules: str) -> None:
+    def __init__(self, name: str, *owners: str) -> None:
         self.name = name
-        self._modules = modules
+        self._owners = owners
 
     def get(self) -> Any:
         return getattr(self._owner(), self.name)
 
-    def replace(self, function: object) -> None:
-        """Hermes looks the name up on its own module at each call, so that is where it is replaced."""
-        setattr(self._owner(), self.name, function)
+    def replace(self, value: object) -> None:
+        """Hermes looks the name up on its owner at each use, so that is where it is replaced."""
+        setattr(self._owner(), self.name, value)
 
     def _owner(self) -> object:
-        for name in self._modules:
-            with suppress(ImportError):
-                if callable(getattr(module := importlib.import_module(name), self.name, None)):
-                    return module
-        raise Refusal(f"This Hermes has no {self.name}.")
+        for path in self._owners:
+            with suppress(ImportError, AttributeError):
+                if hasattr(owner := pkgutil.resolve_name(path), self.name):
+                    return owner
+        raise HermesChanged(f"it has no {self.name}")
 
 
 APPROVAL_MODE = PrivateName("_get_approval_mode", "tools.approval_context", "tools.approval")
 ENABLED_TOOLSETS = PrivateName("_get_platform_tools", "hermes_cli.tools_config")
 BUNDLED_SKILLS_FOLDER = PrivateName("_get_bundled_dir", "tools.skills_sync")
+WRAP_COMMAND = PrivateName("_wrap_command", "tools.environments.base:BaseEnvironment")
 
 JOBS_LOCK = PrivateName("_jobs_lock", "cron.jobs")
 RUN_JOB_NOW = PrivateName("_execute_job_now", "tools.cronjob_tools")
 ANNOUNCE_JOB_CHANGE = PrivateName("_notify_provider_jobs_changed_safe", "tools.cronjob_tools")
 SCAN_JOB_PROMPT = PrivateName("_scan_cron_prompt", "tools.cronjob_prompt_scan", "tools.cronjob_tools")
 CHECK_SCRIPT_PATH = PrivateName("_validate_cron_script_path", "tools.cronjob_job_args", "tools.cronjob_tools")
+
+# What Hermes does to a result so that it suits a model.
+REDACTS_RESULTS = PrivateName("_REDACT_ENABLED", "agent.redact")
+MAX_READ_CHARACTERS = PrivateName("_get_max_read_chars", "tools.file_tools")
+CUT_PAGE = PrivateName("_truncate_with_footer", "tools.web_tools_truncate", "tools.web_tools")
+MATCHES_PACKED_FROM = PrivateName(
+    "_DENSIFY_MIN_MATCHES", "tools.file_operations_common:SearchResult", "tools.file_operations:SearchResult"
+)
+TEXT_REPEATS_STRUCTURE = PrivateName("_content_dual_emits_structured", "tools.mcp_tool_handlers")
+
+# For a Hermes that cuts speech off. One that has SPLIT_SPEECH reads any length.
+SPLIT_SPEECH = PrivateName("_split_text_for_tts", "tools.tts_tool")
+SPEECH_SETTINGS = PrivateName("_load_tts_config", "tools.tts_tool")
+SPEECH_PROVIDER = PrivateName("_get_provider", "tools.tts_tool")
+SPEECH_LIMIT = PrivateName("_resolve_max_text_length", "tools.tts_tool")

@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from .calls import Call, Refusal
+from .calls import Call, Refusal, moved
+from .needs import explain_failure
 
 # A call that ignores its interrupt keeps its thread, so there must be plenty.
 _MAX_THREADS = 512
@@ -53,8 +54,12 @@ def _load_hermes() -> str:
     for name in ("HERMES_YOLO_MODE", "HERMES_CRON_SESSION", "HERMES_INTERACTIVE"):
         os.environ.pop(name, None)
     os.environ["HERMES_GATEWAY_SESSION"] = "1"
-    os.environ["HERMES_DISABLE_FILE_STATE_GUARD"] = "1"
-    return str(getattr(hermes_cli, "__version__", ""))
+    version = str(getattr(hermes_cli, "__version__", "0.0.0"))
+    # A source install keeps its version in git, which is slower to ask.
+    with suppress(Exception):
+        if version == "0.0.0":
+            version = moved("get_version_info", "hermes_cli.version_info")().display_version
+    return version
 
 
 class _Server:
@@ -95,16 +100,17 @@ class _Server:
         os._exit(0)
 
     def _answer(self, call: Call, name: str, params: dict[str, Any]) -> None:
+        module, _, attribute = name.partition(".")
         try:
-            module, _, attribute = name.partition(".")
             function = getattr(importlib.import_module(f".{module}", __package__), attribute)
             if not getattr(function, "is_bridge_method", False):
                 raise Refusal(f"The bridge has no method {name}.")
             self.send({"id": call.id, "result": function(call, **params)})
         except Refusal as refusal:
-            self.send({"id": call.id, "error": str(refusal), "code": refusal.code})
+            self.send({"id": call.id, "error": explain_failure(module, refusal) or str(refusal), "code": refusal.code})
         except BaseException as error:
-            reply = {"id": call.id, "error": f"{type(error).__name__}: {error}", "code": "hermes"}
+            cause = explain_failure(module, error) or f"Hermes failed: {error} ({type(error).__name__})"
+            reply = {"id": call.id, "error": cause, "code": "hermes"}
             if isinstance(error, OSError) and error.strerror:
                 reply["os_error"] = (error.errno, error.strerror, error.filename)
             self.send(reply)

@@ -1,5 +1,6 @@
 """Lists and calls Hermes' tools, with its guard hooks in force."""
 
+import json
 import os
 import threading
 from contextlib import nullcontext, suppress
@@ -7,34 +8,41 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-from . import server
-from .approvals import asking, prove_guard
+from . import kernels, private, server
+from .approvals import asking, key_of, prove_guard
 from .calls import Call, Refusal, method, moved
+from .limits import lift_before_import, lift_result_limits
 from .model_count import counting, watch_requests
+from .needs import cause_of, in_words
+from .shell import Exports, isolate_shells, own_shell
+from .tool_names import SHELL_TOOLS, names_of
 
-_SHELL_TOOLS = ("terminal", "execute_code", "process", "process_manage")
 _loading = threading.Lock()
 
 
 class _Toolbox:
     def __init__(self) -> None:
+        lift_before_import()
         import model_tools  # noqa: F401 - registers the built-in tools and loads plugins
         from agent.shell_hooks import register_from_config
         from hermes_cli.config import load_config
-        from hermes_cli.tools_config import _get_platform_tools
         from toolsets import resolve_toolset
 
         config = load_config()
         register_from_config(config, accept_hooks=False)
+        self.broken: dict[str, str] = {}
+        """What does not work with this Hermes, in words, by the name of the need."""
         if config.get("mcp_servers"):
-            moved("discover_mcp_tools", "tools.mcp_tool_discovery", "tools.mcp_tool")()
-            server.at_exit.append(moved("shutdown_mcp_servers", "tools.mcp_tool_lifecycle", "tools.mcp_tool"))
-        self._toolsets = sorted(_get_platform_tools(config, "cli"))
+            self._try("mcp", _start_mcp_servers)
+        self._toolsets = sorted(private.ENABLED_TOOLSETS.get()(config, "cli"))
         self.enabled = {name for toolset in self._toolsets for name in resolve_toolset(toolset)}
         self._working: set[str] = set()
-        self.unguarded = prove_guard()
         self.local = (os.environ.get("TERMINAL_ENV") or config.get("terminal", {}).get("backend") or "local") == "local"
+        self._try("approvals", prove_guard)
+        self._try("shell", lambda: isolate_shells(self.local))
+        lift_result_limits(with_mcp=bool(config.get("mcp_servers")))
         watch_requests()
+        server.at_exit.append(kernels.end_all)
 
     @cached_property
     def schemas(self) -> dict[str, Any]:
@@ -45,13 +53,29 @@ class _Toolbox:
         )
         return {entry["function"]["name"]: entry["function"] for entry in definitions}
 
-    def offers(self, name: str) -> bool:
-        """Checks this one tool if it can: checking them all is slow, and probes the model's server for vision."""
+    def find(self, tool: str) -> str | None:
+        """The name under which this Hermes offers a tool, if it does."""
+        names = names_of(tool)
+        # One tool is checked if that will do: checking them all is slow, and probes the model's server for vision.
+        return next(filter(self._works, names), None) or next((name for name in names if name in self.schemas), None)
+
+    def _works(self, name: str) -> bool:
         from tools.registry import registry
 
         if name not in self._working and name in self.enabled and registry.get_definitions({name}, quiet=True):
             self._working.add(name)
-        return name in self._working or name in self.schemas
+        return name in self._working
+
+    def _try(self, need: str, set_up: Any) -> None:
+        try:
+            set_up()
+        except Exception as error:
+            self.broken[need] = in_words(need, cause_of(error))
+
+
+def _start_mcp_servers() -> None:
+    moved("discover_mcp_tools", "tools.mcp_tool_discovery", "tools.mcp_tool")()
+    server.at_exit.append(moved("shutdown_mcp_servers", "tools.mcp_tool_lifecycle", "tools.mcp_tool"))
 
 
 _load = cache(_Toolbox)
@@ -65,63 +89,81 @@ def _toolbox() -> _Toolbox:
 @method
 def catalog(call: Call) -> dict[str, Any]:
     toolbox = _toolbox()
-    return {"tools": list(toolbox.schemas.values()), "unguarded": toolbox.unguarded}
+    return {"tools": list(toolbox.schemas.values()), "broken": toolbox.broken}
 
 
 @method
 def missing(call: Call, names: list[str]) -> list[str]:
-    return [name for name in names if not _toolbox().offers(name)]
+    return [name for name in names if not _toolbox().find(name)]
 
 
 @method
-def run(call: Call, name: str, arguments: dict[str, Any]) -> Any:
+def run(
+    call: Call,
+    name: str,
+    arguments: dict[str, Any],
+    folder: str = "",
+    exports: Exports | None = None,
+    cell: str = "",
+    needs_cell: bool = False,
+) -> dict[str, Any]:
+    """Call a tool in a working folder, with these exported variables, and in the Python kernel that `cell` left.
+
+    Gives its result, what it left of those three, and how often it asked a model.
+    """
+    toolbox = _toolbox()
+    name = _callable_name(toolbox, name)
+    # Hermes would quietly use another folder, and a relative `rm` would follow it there.
+    if folder and toolbox.local and not Path(folder).is_dir():
+        raise Refusal(f"The working folder {folder} does not exist.", "missing_folder")
+    key = (kernels.take(cell, needs_cell) if cell else None) or key_of(call)
+    guard = nullcontext() if "approvals" in toolbox.broken else asking(call, key)
+    with own_shell(folder, exports or {}) as shell, counting() as tally, guard:
+        result = _dispatch(call, name, arguments, key, folder, toolbox.enabled)
+    reply = {"result": result, "folder": folder, "exports": shell.changed, "model_calls": tally.requests}
+    if name == "execute_code":
+        reply["cell"] = kernels.keep(key, json.loads(result), needs_cell)
+    elif name == "terminal" and shell.isolated:
+        # `workdir` is for one command.
+        reply |= {"indent": shell.indent, "folder": folder if arguments.get("workdir") else shell.folder}
+    elif name == "terminal":
+        reply["exports"] = None
+    return reply
+
+
+def _callable_name(toolbox: _Toolbox, tool: str) -> str:
+    # Hermes itself would dispatch a tool that the user has switched off.
+    name = toolbox.find(tool)
+    if name is None and tool.startswith("mcp__") and "mcp" in toolbox.broken:
+        raise Refusal(toolbox.broken["mcp"])
+    if name is None:
+        raise Refusal(f"Hermes has no enabled tool named {tool}. Enable it with `hermes tools`.", "missing_tool")
+    if name in SHELL_TOOLS and (broken := toolbox.broken.get("approvals") or toolbox.broken.get("shell")):
+        raise Refusal(broken)
+    return name
+
+
+def _dispatch(call: Call, name: str, arguments: dict[str, Any], key: str, folder: str, enabled: set[str]) -> Any:
     import model_tools
+    from tools import terminal_tool
     from tools.interrupt import set_interrupt
 
-    toolbox = _toolbox()
-    # Hermes itself would dispatch a tool that the user has switched off.
-    if not toolbox.offers(name):
-        raise Refusal(f"Hermes has no enabled tool named {name}. Enable it with `hermes tools`.", "missing_tool")
-    if toolbox.unguarded and name in _SHELL_TOOLS:
-        raise Refusal(f"{name} is refused, because Hermes' approval guard could not be proved: {toolbox.unguarded}.")
     thread = threading.get_ident()
     call.on_cancel = lambda: set_interrupt(True, thread)
+    # Hermes finds a call's folder by its task id or its approval key. No two calls share a task id: Hermes would
+    # answer a repeated read with "unchanged" and no content.
+    sessions = {key, key_of(call)}
     try:
+        for session in sessions:
+            terminal_tool.record_session_cwd(session, folder)
         set_interrupt(False, thread)
         call.stop_if_cancelled()
-        with nullcontext() if toolbox.unguarded else asking(call):
-            return model_tools.handle_function_call(
-                name, arguments, task_id=_session_of(call), session_id="clew", enabled_tools=list(toolbox.enabled)
-            )
+        return model_tools.handle_function_call(
+            name, arguments, task_id=key_of(call), session_id="clew", enabled_tools=list(enabled)
+        )
     finally:
         call.on_cancel = lambda: None
         with suppress(Exception):
             set_interrupt(False, thread)
-
-
-@method
-def run_in(call: Call, name: str, arguments: dict[str, Any], folder: str) -> dict[str, Any]:
-    """As `run`, in a working folder. Also says where the call left the shell, and how often it asked a model."""
-    local = _toolbox().local
-    from tools import terminal_tool
-
-    # Hermes would quietly use another folder, and a relative `rm` would follow it there.
-    if folder and local and not Path(folder).is_dir():
-        raise Refusal(f"The working folder {folder} does not exist.", "missing_folder")
-    session = _session_of(call)
-    terminal_tool.record_session_cwd(session, folder)
-    try:
-        with counting() as tally:
-            result = run(call, name, arguments)
-        after = terminal_tool.get_session_cwd(session) or folder
-        return {"result": result, "folder": after, "model_calls": tally.requests}
-    finally:
-        terminal_tool.clear_session_cwd(session)
-
-
-def _session_of(call: Call) -> str:
-    """Equal to the call's approval key, by which Hermes keeps a shell's folder.
-
-    No two calls share one: Hermes would answer a repeated read with "unchanged" and no content.
-    """
-    return f"clew-{os.getpid()}-{call.id}"
+        for session in sessions:
+            terminal_tool.clear_session_cwd(session)

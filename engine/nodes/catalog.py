@@ -6,9 +6,11 @@ from functools import cached_property
 from types import ModuleType
 
 from engine.discovery import modules_of
-from engine.flow.graph import Graph
+from engine.flow.graph import Graph, Issue
 from engine.flow.model import Flow
+from engine.nodes.code_arguments import wired_code_warning
 from engine.nodes.definition import NodeType
+from engine.nodes.hermes_needs import broken_need
 from engine.nodes.services import Services
 
 TOOL_PREFIX = "tool:"
@@ -50,7 +52,13 @@ class Catalog:
         return sorted(kinds, key=lambda kind: rank.get(kind.category, len(rank)))
 
     def graph(self, flow: Flow) -> Graph:
-        return Graph(flow, self)
+        graph, broken = Graph(flow, self), self._services.toolbox.broken
+        for key, vertex in graph.vertices.items():
+            if broken and (cause := broken_need(vertex, broken)):
+                graph.issues.append(Issue("warning", cause, key))
+            if vertex.node.type.startswith(TOOL_PREFIX) and (cause := wired_code_warning(vertex)):
+                graph.issues.append(Issue("warning", cause, key))
+        return graph
 
     def _load(self, families: Iterable[ModuleType]) -> None:
         self._types |= {kind.id: kind for family in families for kind in family.node_types(self._services)}

@@ -5,7 +5,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from engine.bridge.cancellation import Cancellation
-from engine.bridge.client import Bridge
+from engine.bridge.client import Bridge, HermesError
 from engine.errors import ClewError
 from engine.flow.graph import Vertex
 from engine.flow.library import Library
@@ -49,6 +49,15 @@ class Services:
         before = self.toolbox.schemas
         self.toolbox.refresh(cancellation)
         if self.toolbox.schemas is not before:
+            self.catalog = self._new_catalog()
+
+    def try_hermes(self, cancellation: Cancellation | None = None) -> None:
+        """Try each thing that Clew needs of Hermes. `toolbox.broken` then has what fails, and graphs warn of it."""
+        before = self.toolbox.broken
+        self.toolbox.try_needs(cancellation)
+        with suppress(HermesError):
+            self.refresh_tools(cancellation)
+        if self.toolbox.broken != before:
             self.catalog = self._new_catalog()
 
     def consents(self, flow_id: str, vertex: Vertex) -> list[tuple[Consent, bool]]:

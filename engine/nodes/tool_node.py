@@ -6,13 +6,14 @@ from typing import Any
 from engine.bridge.results import text_of
 from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
-from engine.flow.spec import Port
+from engine.flow.spec import ON_ERROR, Port
 from engine.flow.values import all_media, coerce, defuse, is_empty, to_json, to_text
+from engine.nodes.code_arguments import show_to_person, wired_code
 from engine.nodes.definition import CALL_SETTINGS, Call, Consent, NodeType, Values
 from engine.nodes.media.arguments import as_argument, form_of
 from engine.nodes.services import Services
 from engine.nodes.tool_calls import refuse_without_settings, use_tool
-from engine.nodes.tool_schema import arguments_of
+from engine.nodes.tool_schema import arguments_of, with_older_arguments
 from engine.nodes.toolbox import Schema, access
 from engine.storage.files import file_digest
 
@@ -22,7 +23,7 @@ _OUTPUTS = (Port("result", "json"), Port("text", "text"), Port("media"))
 
 
 def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
-    schema = services.toolbox.schemas.get(tool)
+    schema = with_older_arguments(tool, services.toolbox.schema_of(tool))
     level = access(tool, services.settings)
     inputs, settings = arguments_of(schema or {})
     unavailable = ""
@@ -39,9 +40,15 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
             # Fails with the real cause when Hermes itself is missing.
             call.services.toolbox.refresh(call.cancellation)
             raise Refused(unavailable)
+        known = {*call.vertex.inputs, *(setting.name for setting in (*CALL_SETTINGS, ON_ERROR))}
+        # Left out unseen, an argument such as `dry_run` would change what the call does.
+        if dropped := [name for name, value in call.params.items() if value and name not in known]:
+            raise InvalidInput(f"{tool} no longer takes {', '.join(dropped)}. Add the node anew, and check its form.")
 
     def perform(call: Call) -> Values:
-        result = use_tool(call, tool, tool_arguments(call, schema or {}))
+        arguments = tool_arguments(call, schema or {})
+        show_to_person(call, tool, arguments, wired_code(call.vertex))
+        result = use_tool(call, tool, arguments)
         text = text_of(result)
         return {
             "result": result,
@@ -63,7 +70,8 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
         summary=tuple(port.name for port in inputs),
         unavailable=unavailable,
         ports_unknown=schema is None,
-        hidden=level != "open" or schema is None,
+        hidden=level != "open" or tool not in services.toolbox.schemas,
+        uses_shell=(lambda params: True) if tool in ("terminal", "execute_code") else None,
         permit=permit,
         consents=(lambda vertex: [_consent(tool, vertex)]) if level == "needs_grant" else None,
         perform=perform,
@@ -102,7 +110,7 @@ def _media(call: Call, tool: str, result: Any) -> Any:
     from engine.nodes.media.harvest import harvest, one_or_list
 
     found, faults = harvest(call, tool, result)
-    if faults and not found and any(edge.source_port == "media" for edge in call.vertex.outgoing):
+    if faults and any(edge.source_port == "media" for edge in call.vertex.outgoing):
         raise InvalidInput(" ".join(faults[:3]))
     if faults:
         call.info["note"] = " ".join(faults[:3])

@@ -13,6 +13,27 @@ _KINDS: dict[str, tuple[SettingKind, str]] = {
     "boolean": ("boolean", "boolean"),
 }
 _LONG_TEXTS = ("prompt", "content", "code", "command", "text", "message", "question", "body", "script")
+_TEXT, _FLAG = {"type": "string"}, {"type": "boolean"}
+# Hermes 0.22 no longer lists these arguments, but still takes them, and nodes saved on 0.19 have them.
+_OLDER_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "patch": {"mode": {"enum": ["replace", "patch"], **_TEXT}, "patch": _TEXT},
+    "terminal": {"notify_on_complete": _FLAG, "watch_patterns": {"type": "array"}},
+    "skill_manage": {
+        **dict.fromkeys(("action", "name", "content", "old_string", "new_string", "category"), _TEXT),
+        **dict.fromkeys(("file_path", "file_content", "absorbed_into"), _TEXT),
+        "replace_all": _FLAG,
+    },
+}
+
+
+def with_older_arguments(tool: str, schema: Schema | None) -> Schema | None:
+    if schema is None or tool not in _OLDER_ARGUMENTS:
+        return schema
+    parameters = schema["parameters"]
+    older = {name: shape for name, shape in _OLDER_ARGUMENTS[tool].items() if name not in parameters["properties"]}
+    # With two forms to choose from, no argument is needed by both. Hermes says which one is missing.
+    required = parameters.get("required") if tool == "terminal" else []
+    return schema | {"parameters": parameters | {"properties": parameters["properties"] | older, "required": required}}
 
 
 def arguments_of(schema: Schema) -> tuple[tuple[Port, ...], tuple[Setting, ...]]:

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any, Literal
 
 from engine.bridge.cancellation import Cancellation
-from engine.bridge.client import Bridge
+from engine.bridge.client import Bridge, HermesError
 from engine.errors import ClewError
 from engine.home.settings import ALWAYS_BLOCKED_PREFIXES, RAW_SENDER, Settings
+from engine.in_hermes.tool_names import names_of
 from engine.storage.files import read_json, write_json
 
 Schema = dict[str, Any]
 Access = Literal["open", "needs_grant", "never"]
-_RENAMED = {"process": "process_manage", "cronjob": "cronjob_manage"}
 
 
 def access(tool: str, settings: Settings) -> Access:
@@ -21,9 +21,11 @@ def access(tool: str, settings: Settings) -> Access:
     bare = tool.removeprefix("mcp__clew__")
     if tool == RAW_SENDER or bare.startswith(ALWAYS_BLOCKED_PREFIXES):
         return "never"
-    spellings = {tool, bare}.union(*(pair for pair in _RENAMED.items() if tool in pair))
-    blocked = any(name.casefold() in map(str.casefold, spellings) for name in settings.blocked_tools)
-    return "needs_grant" if blocked and spellings.isdisjoint(settings.allow_tools) else "open"
+    spellings = {*names_of(tool), bare}
+    blocked = {name.casefold() for listed in settings.blocked_tools for name in names_of(listed)}
+    allowed = {name for listed in settings.allow_tools for name in names_of(listed)}
+    is_blocked = not blocked.isdisjoint(map(str.casefold, spellings)) and spellings.isdisjoint(allowed)
+    return "needs_grant" if is_blocked else "open"
 
 
 class Toolbox:
@@ -31,8 +33,13 @@ class Toolbox:
         self._bridge = bridge
         self._file = data_dir / "tools.json"
         self._listed_by: int | None = None
-        self.unguarded = ""
-        """Why shell tools are refused, if they are."""
+        self._broken_tools: dict[str, str] = {}
+        self._broken_others: dict[str, str] = {}
+
+    @property
+    def broken(self) -> dict[str, str]:
+        """What does not work with the installed Hermes, in words, by the name of the need. As far as it was tried."""
+        return self._broken_others | self._broken_tools
 
     @cached_property
     def schemas(self) -> dict[str, Schema]:
@@ -42,13 +49,25 @@ class Toolbox:
         except (OSError, ClewError, KeyError, TypeError):
             return {}
 
+    def schema_of(self, tool: str) -> Schema | None:
+        """Also by a name that the tool had in another release of Hermes."""
+        return next((self.schemas[name] for name in names_of(tool) if name in self.schemas), None)
+
+    def try_needs(self, cancellation: Cancellation | None = None) -> None:
+        """Try all that Clew needs of Hermes, but for what `refresh` tries."""
+        self._broken_others = self._bridge.call("needs.check", cancellation=cancellation, timeout_s=180)
+
     def refresh(self, cancellation: Cancellation | None = None) -> None:
         """Ask Hermes, unless the bridge that is running has already answered."""
         if self._listed_by is not None and self._listed_by == self._bridge.pid:
             return
-        catalog = self._bridge.call("toolbox.catalog", cancellation=cancellation, timeout_s=180)
+        try:
+            catalog = self._bridge.call("toolbox.catalog", cancellation=cancellation, timeout_s=180)
+        except HermesError as error:
+            self._broken_tools = {"tools": str(error)}
+            raise
         schemas = {tool["name"]: tool for tool in catalog["tools"]}
-        self.unguarded, self._listed_by = catalog["unguarded"], self._bridge.pid
+        self._broken_tools, self._listed_by = catalog["broken"], self._bridge.pid
         if schemas != self.schemas:
             self.schemas = schemas
             with suppress(OSError):

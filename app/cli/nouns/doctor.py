@@ -11,9 +11,13 @@ from msgspec import Struct
 
 from app.cli.commands import Console, Options
 from engine import VERSION
+from engine.agent.chat import why_no_chat
 from engine.agent.connect import standing
 from engine.errors import ClewError, explain
 from engine.home.arachne import ArachneImport
+from engine.in_hermes.needs import NEEDS
+from engine.storage.database import check_databases
+from engine.storage.notices import recent_notices
 from engine.workspace import Workspace
 
 
@@ -28,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(handler=doctor)
 
 
-def doctor(options: Options, console: Console) -> None:
+def doctor(options: Options, console: Console) -> int:
     findings = [*_own(console.workspace), *_hermes(console.workspace), *_window()]
 
     def for_people() -> None:
@@ -43,6 +47,7 @@ def doctor(options: Options, console: Console) -> None:
     console.result(
         {"ok": all(finding.status in ("ok", "warning") for finding in findings), "checks": findings}, for_people
     )
+    return 1 if any(finding.status == "error" for finding in findings) else 0
 
 
 def _own(workspace: Workspace) -> Iterator[Finding]:
@@ -60,9 +65,15 @@ def _own(workspace: Workspace) -> Iterator[Finding]:
     else:
         yield Finding("Data", "error", f"{nearest} is not writable", "Set CLEW_DATA_DIR to a folder that is.")
     try:
+        check_databases(home.data_dir)
         workspace.runs.latest_statuses()
     except (ClewError, OSError) as error:
-        yield Finding("Runs", "error", explain(error), "If it is damaged, move it away. Only past runs are in it.")
+        yield Finding("Runs", "error", explain(error))
+    for notice in recent_notices(home.data_dir):
+        if notice.kind == "damaged":
+            yield Finding("Data", "error", notice.message, f"Delete {notice.file} once you no longer want it.")
+        else:
+            yield Finding("Runs", "warning", notice.message)
     if workspace.settings.problem:
         yield Finding(
             "Settings", "error", workspace.settings.problem, "Fix it: tools and models are refused until then."
@@ -84,20 +95,20 @@ def _hermes(workspace: Workspace) -> Iterator[Finding]:
     try:
         runtime = workspace.bridge.find_runtime()
         yield Finding("Hermes' Python", "ok", f"{runtime.python}, found by {runtime.found_by}")
-        workspace.refresh_tools()
+        workspace.try_hermes()
     except (ClewError, OSError) as error:
         yield Finding("Hermes", "missing", explain(error), remedy)
         return
-    yield Finding("Hermes", "ok", f"{workspace.bridge.detail} with {len(workspace.toolbox.schemas)} tools enabled")
-    if workspace.toolbox.unguarded:
-        yield Finding(
-            "Approvals",
-            "error",
-            f"shell tools are refused: {workspace.toolbox.unguarded}",
-            "Use a local terminal backend, and check command_allowlist.",
-        )
-    else:
-        yield Finding("Approvals", "ok", "dangerous commands are held for a person")
+    broken = workspace.toolbox.broken
+    tools = "" if "tools" in broken else f" with {len(workspace.toolbox.schemas)} tools enabled"
+    yield Finding("Hermes", "ok", workspace.bridge.detail + tools)
+    for name, need in NEEDS.items():
+        if name in broken:
+            yield Finding(need.title, "error", broken[name], "Upgrade Clew. All that is marked ok keeps working.")
+        elif need.trial or "tools" not in broken:
+            yield Finding(need.title, "ok", "Hermes has what that needs")
+    no_chat = why_no_chat(workspace)
+    yield Finding("Chat", "warning" if no_chat else "ok", no_chat or "Hermes has what that needs")
     plugin = standing(workspace.home)
     if plugin.state == "connected":
         yield Finding("Plugin", "ok", "the agent has Clew's tools")

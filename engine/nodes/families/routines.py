@@ -10,15 +10,28 @@ from engine.nodes.services import Services
 if TYPE_CHECKING:
     from engine.nodes.steps.nodes import RoutineNodes
 
-# Above the 600 s that Hermes' terminal allows, so that a tool's own timeout is the one that speaks.
+# Above the 600 s that Hermes allows a chat's command, so that a tool's own timeout is the one that speaks.
 _STEP_TIMEOUT_S = 900
 _STEP_SETTINGS = (
     Setting("tool", "line", "", help="The name of a Hermes or MCP tool."),
     Setting("arguments", "json", "{}", help="Sent exactly as they are."),
-    Setting("checkpoint", "choice", "not_error", choices=("exit_ok", "not_error", "file_exists", "output_contains")),
+    Setting(
+        "checkpoint",
+        "choice",
+        help="Blank: a command must exit with 0, and any other tool must report no error.",
+        choices=("exit_ok", "not_error", "file_exists", "output_contains"),
+    ),
     Setting("expect", "line", "", "Expected path or text", "For file_exists and output_contains."),
     Setting("cwd", "line", "", "Working folder", "A wire from the step before brings the folder that it ended in."),
     Setting("parameters", "list", [], help="One name a line. Each is an input, and fills {{name}} in the arguments."),
+    Setting(
+        "dependencies",
+        "json",
+        "[]",
+        "Taken from earlier steps",
+        "Values that follow an earlier step's result, or stop this step when it changes. Empty: none.",
+        advanced=True,
+    ),
     TIMEOUT,
     RETRIES,
     RETRY_WAIT,
@@ -43,11 +56,13 @@ def node_types(services: Services) -> list[NodeType]:
                 Port("cwd", "text"),
                 Port("after"),
                 *(Port(name, "text", required=True) for name in params["parameters"]),
+                *work().result_inputs(params),
             ),
             outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
             settings=_STEP_SETTINGS,
             summary=("arguments",),
             timeout_s=_STEP_TIMEOUT_S,
+            uses_shell=lambda params: True,
             check=lambda params: work().check_step(params),
             permit=lambda call: work().permit_step(call),
             consents=lambda vertex: work().step_consents(vertex),

@@ -13,7 +13,7 @@ from engine.nodes.media.arguments import as_argument, trusted_file
 from engine.nodes.media.harvest import one_or_list, require
 from engine.nodes.media.models import models_for
 from engine.nodes.media.polling import pay, run_job
-from engine.nodes.media.presets import Preset
+from engine.nodes.media.presets import HERMES_SETTINGS, Preset
 from engine.nodes.media.providers import Provider, provider_for, providers_of
 from engine.nodes.media.references import payload_of
 from engine.nodes.media.store import draft_in, keep_copy
@@ -23,7 +23,6 @@ from engine.storage.files import digest, file_digest
 # Hermes' image tool has names for shapes; every other tool has ratios.
 _RATIOS = {"square": "1:1", "landscape": "16:9", "portrait": "9:16"}
 _SHAPES = {ratio: shape for shape, ratio in _RATIOS.items()}
-_HERMES_SETTINGS = {"image_generate": "image_gen", "video_generate": "video_gen", "text_to_speech": "tts"}
 
 
 def permit(preset: Preset, call: Call) -> None:
@@ -37,7 +36,7 @@ def permit(preset: Preset, call: Call) -> None:
 def fingerprint(preset: Preset, call: Call) -> Any:
     """Hermes' own tools keep their model and voice in its settings."""
     provider, config = _provider(preset, call), call.services.settings.config
-    keys = ("model", "auxiliary") if provider.tool == "vision_analyze" else (_HERMES_SETTINGS.get(provider.tool, ""),)
+    keys = ("model", "auxiliary") if provider.tool == "vision_analyze" else (HERMES_SETTINGS.get(provider.tool, ""),)
     named = [_digest_of(file) for file in _typed_files(preset, call)]
     return [provider.tool, repr([config.get(key) for key in keys]), named]
 
@@ -157,21 +156,35 @@ def _speak(call: Call, arguments: dict[str, Any]) -> Any:
     with draft_in(call.folder, ".mp3") as draft:
         result = pay(call, "text_to_speech", arguments | {"output_path": str(draft)})
         try:
-            made = Path(to_text(result.get("file_path")))
-            if made.stem == draft.stem:
-                return keep_copy(draft.with_suffix(made.suffix), call.folder, "audio", "speech")
+            made, *more = (Path(to_text(path)) for path in result.get("file_paths") or [result.get("file_path")])
+            if more:
+                return _joined_speech(call, [made, *more])
+            if made.parent.resolve() == draft.parent.resolve():
+                return keep_copy(draft.with_name(made.name), call.folder, "audio", "speech")
             return require(call, "text_to_speech", {"audio": str(made)}, "audio")[0]
         finally:
-            for leftover in call.folder.glob(f"{draft.stem}.*"):
+            for leftover in call.folder.glob(f"{draft.stem}*"):
                 with suppress(OSError):
                     leftover.unlink()
 
 
+def _joined_speech(call: Call, parts: list[Path]) -> Any:
+    """Hermes reads a long text in parts, and leaves them apart when they are large or it has no ffmpeg."""
+    if any(part.suffix != ".mp3" for part in parts):
+        raise HermesError(
+            f"The speech came in {len(parts)} files, which can't be joined. "
+            "Split the text, and read each part in a For each.",
+            "partial_result",
+        )
+    with draft_in(call.folder, ".mp3") as whole:
+        # An MP3 file is a row of frames that each stand alone.
+        whole.write_bytes(b"".join((call.folder / part.name).read_bytes() for part in parts))
+        return keep_copy(whole, call.folder, "audio", "speech")
+
+
 def _read(call: Call, provider: Provider, arguments: dict[str, Any]) -> str:
+    call.info["paid"] = True
     result = payload_of(use_tool(call, provider.tool, arguments))
-    if isinstance(result, dict) and result.get("_multimodal"):
-        # Hermes hands the picture back for its main model to look at, and a flow has no next turn.
-        result = call.hermes("media.describe", image=arguments["image_url"], question=arguments["question"])
     if isinstance(result, dict) and "transcripts" in result:
         return "\n\n".join(map(_transcript, result["transcripts"] or [{}]))
     if not (text := text_of(result) or "").strip():

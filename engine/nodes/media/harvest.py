@@ -27,7 +27,7 @@ def harvest(call: Call, tool: str, result: Any) -> tuple[list[Media], list[str]]
 
 
 def require(call: Call, tool: str, result: Any, kind: str, most: int = MAX_FILES) -> list[Media]:
-    """The media that a preset was to make. Raises unless there is some."""
+    """The media that a preset was to make. Raises unless it has all of it, or the one file that is wanted."""
     references = references_in(result, tool.startswith("mcp__"), kind)
     # A job also lists previews and other formats. With nothing better, the first one's bytes decide.
     fitting = [reference for reference in references if reference.kind == kind] or references[:1]
@@ -35,8 +35,9 @@ def require(call: Call, tool: str, result: Any, kind: str, most: int = MAX_FILES
     found, faults = _fetch_all(call, tool, wanted, most)
     if not found:
         raise faults[0] if faults else BadMedia(f"{tool} reported success, but did not give {KIND_WORDS[kind]}.")
-    if faults and len(found) < most:
-        call.info["note"] = " ".join(map(explain, faults))
+    if most > 1 and (faults or fitting[MAX_FILES:]):
+        cause = explain(faults[0]) if faults else f"The limit is {MAX_FILES}."
+        raise BadMedia(f"Only {len(found)} of the {len(fitting)} files that {tool} made could be taken in. {cause}")
     return found
 
 

@@ -11,7 +11,8 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
 from engine.storage.files import digest, private_dir, read_json, write_json
 
-KEEP_S = 7 * 86400
+# As long as a failed run can be resumed, which would otherwise pay for the job again.
+KEEP_S = 30 * 86400
 _holders: dict[str, Cancellation] = {}
 """The calls of this process that hold a ticket, by its lock."""
 

@@ -71,8 +71,8 @@ def _rows(services: Services, lister: str, cancellation: Cancellation | None) ->
         if 0 <= time.time() - file.stat().st_mtime < FRESH_S:
             return read_json(file)["rows"]
     arguments = {"detailed": True} | ({"type": "tts"} if lister.endswith("audio_models") else {})
-    raw = services.bridge.call("toolbox.run", {"name": lister, "arguments": arguments}, cancellation=cancellation)
-    if failure := failure_of(result := structured(raw)):
+    reply = services.bridge.call("toolbox.run", {"name": lister, "arguments": arguments}, cancellation=cancellation)
+    if failure := failure_of(result := structured(reply["result"])):
         raise HermesError(f"The provider did not list its models: {failure}", "tool_failed")
     rows = _listed(_table(payload_of(result)).get("data"))[:MAX_MODELS]
     with suppress(OSError):

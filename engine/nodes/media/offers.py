@@ -1,6 +1,5 @@
 """What a preset node's pickers offer, and which settings each pick makes."""
 
-import re
 from typing import Any
 
 from msgspec import Struct
@@ -9,9 +8,10 @@ from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.flow.values import to_text
+from engine.home.yaml_text import section
 from engine.nodes.media.ledger import Ledger
 from engine.nodes.media.models import SIZE_OPTIONS, Model, models_for
-from engine.nodes.media.presets import PRESETS
+from engine.nodes.media.presets import HERMES_SETTINGS, PRESETS
 from engine.nodes.media.providers import Provider, provider_for, providers_of
 from engine.nodes.services import Services
 
@@ -36,7 +36,7 @@ def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = 
     preset, schemas = PRESETS[vertex.spec.id], services.toolbox.schemas
     current, providers = provider_for(preset, vertex, schemas), providers_of(preset, schemas)
     listed: dict[str, list[Model]] = {}
-    problem = ""
+    problem, config = "", services.settings.config
     for provider in providers:
         try:
             listed[provider.name] = models_for(services, preset, provider)
@@ -45,8 +45,10 @@ def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = 
     named, by_price = vertex.params.get("model"), vertex.params.get("model_auto")
     model_id = named or (None if by_price else current.route.defaults.get("model"))
     model = next((model for model in listed[current.name] if model.id == model_id), None)
-    shown = _joined(model.name, model.price) if model else model_id or by_price or _own_model(current)
-    picks = [pick for provider in providers for pick in _model_picks(provider, listed[provider.name], len(providers))]
+    shown = _joined(model.name, model.price) if model else model_id or by_price or _own_model(current, config)
+    picks = [
+        pick for provider in providers for pick in _model_picks(provider, listed[provider.name], len(providers), config)
+    ]
     choosers = [("Model", to_text(shown), picks)] if len(picks) > 1 or listed[current.name] else []
     for setting in current.options:
         values = (model.choices.get(setting.name) if model else None) or setting.choices
@@ -59,19 +61,21 @@ def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = 
     return Offer(choosers, waiting, problem)
 
 
-def _model_picks(provider: Provider, models: list[Model], providers: int) -> list[Pick]:
+def _model_picks(provider: Provider, models: list[Model], providers: int, config: dict[str, Any]) -> list[Pick]:
     # One model's sizes mean nothing to another.
     reset: dict[str, Any] = dict.fromkeys(("model", "model_auto", *set(SIZE_OPTIONS) - {"aspect_ratio"}))
     reset["provider"] = provider.name if providers > 1 else None
     if not models:
         where = "As set in `hermes tools`" if provider.route.built_in else "The server's default"
-        return [Pick(_own_model(provider), where, reset, provider.name)]
+        return [Pick(_own_model(provider, config), where, reset, provider.name)]
     return [Pick(m.name, _joined(m.price, m.id), reset | {"model": m.id}, provider.name) for m in models]
 
 
-def _own_model(provider: Provider) -> str:
-    backend = re.search(r"Active backend: (.+)", str(provider.schema.get("description")))
-    return backend[1].replace("model: ", "") if backend else provider.route.defaults.get("model") or "Default"
+def _own_model(provider: Provider, config: dict[str, Any]) -> str:
+    """The model that is used when a node names none. Hermes' own tools have theirs in its settings."""
+    chosen = section(config, HERMES_SETTINGS.get(provider.tool, ""))
+    named = _joined(*(to_text(chosen.get(key)) for key in ("provider", "model")))
+    return named or provider.route.defaults.get("model") or "Default"
 
 
 def _joined(*parts: str) -> str:

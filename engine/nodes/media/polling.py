@@ -34,6 +34,7 @@ class JobFailed(ClewError):
 
 def pay(call: Call, tool: str, arguments: dict[str, Any]) -> Any:
     """A call that is billed. One that got no answer may have been billed all the same, so it is not retried."""
+    call.info["paid"] = True
     try:
         return use_tool(call, tool, arguments)
     except HermesError as error:

@@ -8,6 +8,8 @@ from engine.flow.spec import Port
 from engine.nodes.media.arguments import Form
 
 JOB_TIMEOUT_S = 900
+HERMES_SETTINGS = {"image_generate": "image_gen", "video_generate": "video_gen", "text_to_speech": "tts"}
+"""The part of config.yaml that has the provider and model of each of Hermes' own tools."""
 
 
 class Slot(Struct, frozen=True):

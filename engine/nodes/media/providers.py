@@ -47,9 +47,17 @@ def providers_of(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider
         for tool, schema in schemas.items():
             if tool == route.tool if route.built_in else tool.startswith("mcp__") and tool.endswith(f"__{route.tool}"):
                 name = BUILT_IN if route.built_in else tool.removeprefix("mcp__").removesuffix(f"__{route.tool}")
-                if not route.unless or route.unless not in str(schema.get("description")):
-                    found.setdefault(name, Provider(name, tool, route, schema))
+                if _can_do(provider := Provider(name, tool, route, schema)):
+                    found.setdefault(name, provider)
     return list(found.values())
+
+
+def _can_do(provider: Provider) -> bool:
+    """Hermes' own tools say in their description or their arguments what the chosen model can't do."""
+    route = provider.route
+    if route.built_in and route.files and route.files.one not in provider.arguments:
+        return False
+    return not (route.unless and route.unless in str(provider.schema.get("description")))
 
 
 def provider_for(preset: Preset, vertex: Vertex, schemas: Mapping[str, Schema]) -> Provider:

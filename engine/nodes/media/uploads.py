@@ -51,7 +51,9 @@ class Uploads:
     def _named(self) -> set[str]:
         # As bytes, so that a flow too damaged to open still keeps its files.
         documents = (
-            path for name in ("flows", "drafts", "templates") for path in (self._home.data_dir / name).rglob("*.json")
+            path
+            for name in ("flows", "drafts", "templates", "versions", "trash")
+            for path in (self._home.data_dir / name).rglob("*.json")
         )
         pattern = re.compile(_COPY_FOLDER.encode() + rb"(?=[/\\])")
         return {name.decode() for path in documents for name in pattern.findall(path.read_bytes())}

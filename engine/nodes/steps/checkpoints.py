@@ -17,7 +17,8 @@ KINDS = {
 }
 EXPECTED = {"file_exists": "path", "output_contains": "text"}
 """The kinds that need a value, and what Taskreel and agents call it."""
-_CUT_SHORT = (124, 130)
+# From here up, a status says that the command timed out, could not be started or was killed.
+_DID_NOT_RUN = 124
 
 
 class Checkpoint(Struct, frozen=True, omit_defaults=True):
@@ -38,7 +39,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     def fault(self, tool: str, result: Any, folder: str) -> str | None:
         """Why it does not hold. A call that failed passes none, whatever it printed or left on disk."""
         status = result.get("exit_code") if isinstance(result, dict) else None
-        ran_to_its_end = type(status) is int and status > 0 and status not in _CUT_SHORT
+        ran_to_its_end = type(status) is int and 0 < status < _DID_NOT_RUN
         # For commands such as grep and diff, whose status is an answer.
         excused = self.kind == "not_error" and tool == "terminal" and ran_to_its_end
         if failure := failure_of(result | {"exit_code": 0} if excused else result):

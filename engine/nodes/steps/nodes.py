@@ -9,14 +9,18 @@ from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
 from engine.flow.spec import Port
 from engine.flow.values import to_text
+from engine.nodes.code_arguments import show_to_person
 from engine.nodes.definition import Call, Consent, Values
 from engine.nodes.services import Services
-from engine.nodes.steps.checkpoints import Checkpoint
-from engine.nodes.steps.parameters import check_name, fill, fill_arguments
+from engine.nodes.shell_state import folder_left
+from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
+from engine.nodes.steps.dependencies import Dependency, dependencies_in, port_of, sources_of
+from engine.nodes.steps.following import filled_step
+from engine.nodes.steps.parameters import check_name, fill_arguments, unquotable_arguments
 from engine.nodes.steps.routine import Routine, flow_of, step_consent, uses_model
 from engine.nodes.steps.standing import refuse_unless_ready
 from engine.nodes.steps.store import RoutineStore
-from engine.nodes.tool_calls import as_value, refuse_without_settings
+from engine.nodes.tool_calls import call_tool, refuse_without_settings
 from engine.nodes.toolbox import Access, access
 from engine.storage.files import parse_json
 
@@ -34,7 +38,8 @@ class RoutineNodes:
             raise InvalidInput("Name the tool to call.")
         if self._level(params["tool"]) == "never":
             raise InvalidInput(f"{params['tool']} can never be called from a flow.")
-        Checkpoint(params["checkpoint"], params["expect"]).checked()
+        Checkpoint(_checkpoint_kind(params), params["expect"]).checked()
+        dependencies_in(params["dependencies"])
         fill_arguments(params["tool"], _arguments(params), dict.fromkeys(map(check_name, params["parameters"]), ""))
 
     def permit_step(self, call: Call) -> None:
@@ -46,24 +51,35 @@ class RoutineNodes:
         params = vertex.params
         if self._level(params["tool"]) != "needs_grant":
             return []
-        return [step_consent(params["tool"], params["arguments"], params["parameters"], params["cwd"])]
+        return [
+            step_consent(
+                params["tool"], params["arguments"], params["parameters"], params["cwd"], _dependencies(params)
+            )
+        ]
+
+    def result_inputs(self, params: Params) -> list[Port]:
+        steps = sources_of(_dependencies(params))
+        return [Port(port_of(step), "json", required=True, label="earlier result") for step in steps]
 
     def perform_step(self, call: Call) -> Values:
         params, tool = call.params, call.params["tool"]
         values = {name: call.inputs.get(name) or "" for name in params["parameters"]}
-        arguments = fill_arguments(tool, _arguments(params), values)
-        folder = call.inputs.get("cwd") or params["cwd"]
-        reply = call.hermes("toolbox.run_in", name=tool, arguments=arguments, folder=folder)
-        result, requests = as_value(reply["result"]), reply["model_calls"]
-        call.info["model_calls"] = requests
-        if requests or uses_model(tool):
+        stored = _arguments(params)
+        filled = filled_step(tool, stored, params["expect"], _dependencies(params), values, call.inputs)
+        if filled.note:
+            call.info["note"] = filled.note
+        show_to_person(call, tool, filled.arguments, unquotable_arguments(tool, stored, filled.arguments))
+        outcome = call_tool(call, tool, filled.arguments, _folder(call))
+        result = outcome.result
+        call.info["model_calls"] = outcome.model_calls
+        if outcome.model_calls or uses_model(tool):
             call.info.setdefault("note", f"{tool} itself uses a model.")
-        checkpoint = Checkpoint(params["checkpoint"], fill(params["expect"], values))
-        if fault := checkpoint.fault(tool, result, reply["folder"]):
+        checkpoint = Checkpoint(_checkpoint_kind(params), filled.expect)
+        if fault := checkpoint.fault(tool, result, outcome.folder):
             call.info["result"] = result
             raise HermesError(f"The checkpoint {checkpoint.kind} failed. {fault}", "checkpoint")
         text = text_of(result)
-        return {"cwd": reply["folder"], "text": to_text(result) if text is None else text, "result": result}
+        return {"cwd": outcome.folder, "text": to_text(result) if text is None else text, "result": result}
 
     def check_routine(self, params: Params) -> None:
         try:
@@ -104,6 +120,24 @@ class RoutineNodes:
         if tool not in self._levels:
             self._levels[tool] = access(tool, self._services.settings)
         return self._levels[tool]
+
+
+def _dependencies(params: Params) -> tuple[Dependency, ...]:
+    try:
+        return dependencies_in(params["dependencies"])
+    except InvalidInput:
+        return ()  # `check_step` reports it.
+
+
+def _checkpoint_kind(params: Params) -> str:
+    return params["checkpoint"] or default_checkpoint(params["tool"]).kind
+
+
+def _folder(call: Call) -> str:
+    """A step that was marked as done gives no folder, though its wire is there."""
+    if "cwd" in call.inputs and not call.inputs["cwd"]:
+        return folder_left(call) or call.params["cwd"]
+    return call.inputs.get("cwd") or call.params["cwd"]
 
 
 def _arguments(params: Params) -> dict[str, Any]:

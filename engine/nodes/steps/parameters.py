@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from engine.errors import InvalidInput
+from engine.nodes.code_arguments import CODE_ARGUMENTS
 from engine.nodes.steps import quoting
 from engine.nodes.steps.quoting import Span
 
@@ -12,7 +13,6 @@ RESERVED = ("cwd", "after", "timeout_s")
 """The step node's own ports and the runner's."""
 _NAME = re.compile(r"[A-Za-z]\w{0,39}", re.ASCII)
 _PLACEHOLDER = re.compile(r"\{\{(\w+)\}\}")
-_LANGUAGES = {("terminal", "command"): "shell", ("execute_code", "code"): "python"}
 
 Arguments = dict[str, Any]
 
@@ -32,6 +32,12 @@ def placeholders_in(text: str) -> set[str]:
 
 def fill_arguments(tool: str, arguments: Arguments, values: Mapping[str, str]) -> Arguments:
     return _rewrite(tool, arguments, lambda text, language: fill(text, values, language)) if values else arguments
+
+
+def unquotable_arguments(tool: str, stored: Arguments, filled: Arguments) -> list[str]:
+    """The code arguments that have been given a value where quoting can't keep it from being run."""
+    given = [key for key in stored if (tool, key) in CODE_ARGUMENTS and filled[key] != stored[key]]
+    return [key for key in given if quoting.runs_text_as_code(str(stored[key]), CODE_ARGUMENTS[tool, key])]
 
 
 def fill(text: str, values: Mapping[str, str], language: str = "") -> str:
@@ -85,7 +91,7 @@ def _rewrite(tool: str, arguments: Arguments, change: Callable[[str, str], str])
             return [rewritten(item) for item in value]
         return change(value, language) if isinstance(value, str) else value
 
-    return {key: rewritten(value, _LANGUAGES.get((tool, key), "")) for key, value in arguments.items()}
+    return {key: rewritten(value, CODE_ARGUMENTS.get((tool, key), "")) for key, value in arguments.items()}
 
 
 def _starts_word(text: str, span: Span) -> bool:

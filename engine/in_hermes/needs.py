@@ -1,0 +1,114 @@
+"""What Clew needs of Hermes, and a trial of each need that changes nothing and calls no provider."""
+
+import inspect
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from . import private
+from .calls import Call, HermesChanged, method, moved
+
+
+class Need(NamedTuple):
+    title: str
+    """What stops working without it."""
+    modules: tuple[str, ...] = ()
+    """The bridge's modules that rely on it."""
+    trial: Callable[[], object] | None = None
+    """None for one that is tried as the tools load."""
+
+
+def _takes(function: Any, *arguments: str, **options: str) -> None:
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError:
+        raise HermesChanged(f"its {function.__name__} takes other arguments") from None
+
+
+def _try_tools() -> None:
+    _takes(moved("handle_function_call", "model_tools"), "", "", task_id="", session_id="", enabled_tools="")
+    _takes(moved("record_session_cwd", "tools.terminal_tool"), "", "")
+    _takes(moved("clear_session_cwd", "tools.terminal_tool"), "")
+    _takes(moved("set_interrupt", "tools.interrupt"), "", "")
+
+
+def _try_models() -> None:
+    _takes(moved("resolve_provider_client", "agent.auxiliary_client"), "", "")
+    _takes(moved("load_config", "hermes_cli.config"))
+
+
+def _try_vision() -> None:
+    _takes(moved("vision_analyze_tool", "tools.vision_tools"), "", "", "")
+
+
+def _try_messages() -> None:
+    _takes(moved("send_message_tool", "tools.send_message_tool"), "")
+    adapter = moved("BasePlatformAdapter", "gateway.platforms.base")
+    adapter.filter_media_delivery_paths(adapter.extract_media("A trial.")[0])
+
+
+def _try_jobs() -> None:
+    for name in ("JOBS_LOCK", "SCAN_JOB_PROMPT", "CHECK_SCRIPT_PATH"):
+        getattr(private, name).get()
+    for name in ("get_job", "remove_job", "pause_job", "resume_job", "save_jobs", "parse_schedule"):
+        _takes(moved(name, "cron.jobs"), "")
+    _takes(moved("load_jobs", "cron.jobs"))
+    _takes(moved("update_job", "cron.jobs"), "", "")
+    _takes(moved("create_job", "cron.jobs"), prompt="", schedule="", name="", deliver="", script="", no_agent="")
+    _takes(moved("check_gateway_lifecycle", "cron.lifecycle_guard"), "", "")
+
+
+def _try_run_now() -> None:
+    _takes(private.RUN_JOB_NOW.get(), "")
+
+
+NEEDS = {
+    "tools": Need("Tools", ("toolbox",), _try_tools),
+    "approvals": Need("Approvals"),
+    "shell": Need("Shell and code steps"),
+    "mcp": Need("MCP tools"),
+    "models": Need("Model calls", ("models",), _try_models),
+    "vision": Need("Questions about pictures", ("media",), _try_vision),
+    "messages": Need("Sending messages", ("messages",), _try_messages),
+    "jobs": Need("Changing cron jobs", ("crons",), _try_jobs),
+    "run_now": Need("Running a job now", ("crons",), _try_run_now),
+    "bundled_skills": Need(
+        "Finding bundled skills", ("bundled_skills",), lambda: private.BUNDLED_SKILLS_FOLDER.get()()
+    ),
+}
+
+
+@method
+def check(call: Call) -> dict[str, str]:
+    """What does not work, in words, by the name of the need."""
+    return {name: fault for name in NEEDS if (fault := _fault_of(name))}
+
+
+def explain_failure(module: str, error: BaseException) -> str | None:
+    """The words for an exception in one of the bridge's modules, if it means that Hermes has changed."""
+    if not isinstance(error, HermesChanged | ImportError | AttributeError | TypeError | NameError):
+        return None
+    names = [name for name, need in NEEDS.items() if module in need.modules]
+    return next(filter(None, map(_fault_of, names)), None) or (in_words(names[0], cause_of(error)) if names else None)
+
+
+def in_words(need: str, cause: str) -> str:
+    effect = ", so shell and code steps are refused" if need == "approvals" else ""
+    return f"{NEEDS[need].title} can't work with this Hermes{effect}: {cause}."
+
+
+def cause_of(error: BaseException) -> str:
+    if isinstance(error, HermesChanged):
+        return str(error)
+    if lacking := re.search(r"(?:No module named|cannot import name|has no attribute) '([\w.]+)'", str(error)):
+        return f"it has no {lacking[1]}"
+    return f"it failed with “{error}”"
+
+
+def _fault_of(name: str) -> str:
+    try:
+        if trial := NEEDS[name].trial:
+            trial()
+    except Exception as error:
+        return in_words(name, cause_of(error))
+    return ""
