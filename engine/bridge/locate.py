@@ -1,5 +1,6 @@
 """Finds the Python that Hermes runs in, however it was installed."""
 
+import ast
 import json
 import os
 import re
@@ -11,12 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import ClewError
 
 _VENV_PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 _SYSTEM_SOURCE = Path("/usr/local/lib/hermes-agent")
-_QUOTED = re.compile(r"""(['"])(.+?)\1""")
 
 
 class HermesMissing(ClewError):
@@ -41,11 +42,17 @@ def find_runtime(root: Path, configured: str = "") -> Runtime:
             python = shutil.which(str(Path(chosen).expanduser()))
             if python is None:
                 raise HermesMissing(f"{source} names {chosen}, which is not a program. Point it at Hermes' Python.")
-            return Runtime(str(Path(python).absolute()), source)
-    for runtime in _candidates(root):
-        if Path(runtime.python).is_file():
-            return runtime
+            program = Path(python).absolute()
+            # The Python of a managed install or a bundle can't import Hermes by itself, so its launcher may be named.
+            behind = _installed(_behind_launcher(program.resolve())) if program.stem == "hermes" else None
+            return replace(behind, found_by=source) if behind else Runtime(str(program), source)
+    if runtime := _installed(_candidates(root)):
+        return runtime
     raise HermesMissing("Hermes was not found. Install Hermes Agent, or name its Python in Settings.")
+
+
+def _installed(runtimes: Iterator[Runtime]) -> Runtime | None:
+    return next((runtime for runtime in runtimes if Path(runtime.python).is_file()), None)
 
 
 def _candidates(root: Path) -> Iterator[Runtime]:
@@ -59,10 +66,14 @@ def _candidates(root: Path) -> Iterator[Runtime]:
     # Programs started from a desktop menu often lack these on their PATH.
     usual = os.pathsep.join([str(Path.home() / ".local" / "bin"), "/opt/homebrew/bin", "/usr/local/bin"])
     if found := shutil.which("hermes") or shutil.which("hermes", path=usual):
-        launcher_file = Path(found).resolve()
-        yield from _read_launcher(launcher_file)
-        yield Runtime(str(launcher_file.with_name(Path(_VENV_PYTHON).name)), f"the Python beside {launcher_file}")
-        yield from _ask_launcher(launcher_file)
+        yield from _behind_launcher(Path(found).resolve())
+
+
+def _behind_launcher(launcher: Path) -> Iterator[Runtime]:
+    yield from _read_launcher(launcher)
+    # Before the Python beside it, which in a folder such as ~/.local/bin may be any Python.
+    yield from _ask_launcher(launcher)
+    yield Runtime(str(launcher.with_name(Path(_VENV_PYTHON).name)), f"the Python beside {launcher}")
 
 
 def _read_launcher(launcher: Path) -> Iterator[Runtime]:
@@ -102,8 +113,9 @@ def _ask_launcher(launcher: Path) -> Iterator[Runtime]:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         python, *_, bootstrap = json.loads(answer.stdout)
-    except (OSError, subprocess.SubprocessError, ValueError, TypeError):
+        constants = [node.value for node in ast.walk(ast.parse(bootstrap)) if isinstance(node, ast.Constant)]
+    except (OSError, subprocess.SubprocessError, SyntaxError, ValueError, TypeError):
         return
-    named = (Path(text.replace("\\\\", "\\")) for _, text in _QUOTED.findall(bootstrap))
+    named = (Path(text) for text in constants if isinstance(text, str))
     sources = tuple(str(path) for path in named if path.is_absolute() and (path / "hermes_cli").is_dir())
     yield Runtime(python, f"{launcher} --print-runtime-command", sources[:1])

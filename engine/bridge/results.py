@@ -5,6 +5,8 @@ from typing import Any
 
 import msgspec
 
+from engine.storage.redact import redact
+
 _TEXT_KEYS = ("text", "content", "result", "output", "answer", "analysis", "message", "summary", "markdown", "response")
 _FAILED_STATUSES = ("error", "blocked", "timeout", "interrupted")
 # A denial goes on to instruct the model that Hermes expects to be reading it.
@@ -35,7 +37,10 @@ def _failure_of(result: Any) -> str | None:
     if error := result.get("error"):
         return str(error.get("message", error) if isinstance(error, dict) else error)
     if result.get("exit_code") not in (None, 0):
-        return f"It exited with status {result['exit_code']}. {(text_of(result) or '')[-600:]}".strip()
+        # Masked before the cut, since half of a secret would not be known for one.
+        return (
+            f"It exited with status {result['exit_code']}. {redact((text_of(result) or '')[-20_000:])[-600:]}".strip()
+        )
     if result.get("success") is False or result.get("isError") is True or result.get("status") in _FAILED_STATUSES:
         return text_of(result) or "The tool reported a failure and gave no reason."
     # web_extract reports each page by itself, and nothing at the top even when it got none.

@@ -77,7 +77,13 @@ SETTINGS = (
     Setting("allow_provider_override", "boolean", False, "Nodes may choose their provider"),
     Setting("allowed_models", "list", [], help="The only models that a node may choose. Empty allows any."),
     Setting("allowed_providers", "list", [], help="The only providers that a node may choose. Empty allows any."),
-    Setting("hermes_python", "line", "", "Hermes' Python", "Set this if `clew doctor` does not find Hermes."),
+    Setting(
+        "hermes_python",
+        "line",
+        "",
+        "Hermes' Python",
+        "Set this, or name the `hermes` launcher, if `clew doctor` does not find Hermes.",
+    ),
 )
 
 

@@ -8,6 +8,7 @@ from types import ModuleType
 from engine.discovery import modules_of
 from engine.flow.graph import Graph, Issue
 from engine.flow.model import Flow
+from engine.flow.secrets import mask_titled_secrets
 from engine.nodes.code_arguments import wired_code_warning
 from engine.nodes.definition import NodeType
 from engine.nodes.hermes_needs import broken_need
@@ -52,6 +53,7 @@ class Catalog:
         return sorted(kinds, key=lambda kind: rank.get(kind.category, len(rank)))
 
     def graph(self, flow: Flow) -> Graph:
+        mask_titled_secrets(flow)
         graph, broken = Graph(flow, self), self._services.toolbox.broken
         for key, vertex in graph.vertices.items():
             if broken and (cause := broken_need(vertex, broken)):

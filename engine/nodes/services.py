@@ -11,6 +11,7 @@ from engine.flow.graph import Vertex
 from engine.flow.library import Library
 from engine.flow.model import Flow
 from engine.home.profiles import Home
+from engine.home.secrets import mask_secrets_of
 from engine.home.settings import Settings, load_settings
 from engine.nodes.definition import Consent, NodeType
 from engine.nodes.toolbox import Toolbox
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 class Services:
     def __init__(self, home: Home) -> None:
         self.home = home
+        mask_secrets_of(home.root)
         self.data_dir = home.data_dir
         self.grants = Grants(self.data_dir)
         self.library = Library(self.data_dir, self.grants)

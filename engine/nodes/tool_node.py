@@ -7,7 +7,7 @@ from engine.bridge.results import text_of
 from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
 from engine.flow.spec import ON_ERROR, Port
-from engine.flow.values import all_media, coerce, defuse, is_empty, to_json, to_text
+from engine.flow.values import all_media, coerce, defuse, is_empty, read_as_json, to_json, to_text
 from engine.nodes.code_arguments import show_to_person, wired_code
 from engine.nodes.definition import CALL_SETTINGS, Call, Consent, NodeType, Values
 from engine.nodes.media.arguments import as_argument, form_of
@@ -90,7 +90,7 @@ def tool_arguments(call: Call, schema: Schema) -> dict[str, Any]:
         typed, value = defuse(call.params.get(name)), call.inputs.get(name)
         typed = to_json(typed) if port.type == "json" or port.multi else typed
         if port.multi:
-            value = [item for part in (typed, *map(to_json, value or ())) for item in _as_list(part)] or None
+            value = [item for part in (typed, *map(read_as_json, value or ())) for item in _as_list(part)] or None
         elif value is None:
             value = typed
         elif shape.get("type") == "string" and port.type == "any":

@@ -13,6 +13,7 @@ from engine.nodes.media.paths import is_inside, readable, spelled_path
 from engine.nodes.media.store import check_file
 from engine.storage.files import MIB
 from engine.storage.grants import Grants
+from engine.storage.redact import without_secrets
 
 MAX_CHARACTERS = 100_000
 MAX_ATTACHMENT_BYTES = 100 * MIB
@@ -53,7 +54,7 @@ def _check_consent(call: Call) -> None:
 
 def send(call: Call) -> Values:
     target, wired = call.params["target"].strip(), call.inputs.get("message")
-    text = (call.params["message"] if wired is None else wired).strip()
+    text = without_secrets(call.params["message"] if wired is None else wired).strip()
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"The message has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
     if _MEDIA_TAG.search(text):
