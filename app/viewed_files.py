@@ -22,9 +22,15 @@ def viewing(path: Path) -> Iterator[str]:
     if not path.is_file():
         raise InvalidInput(f"{path} is not a file." if path.exists() else f"{path} is not there.")
     try:
-        yield identify(path).kind
+        kind = identify(path).kind
+        yield "model3d" if kind == "file" and is_gltf(path) else kind
     except Unviewable as error:
         raise InvalidInput(f"{path.name} can't be shown. {error}") from None
+
+
+def is_gltf(path: Path) -> bool:
+    """A .gltf file is JSON, so its first bytes don't tell."""
+    return path.suffix.lower() == ".gltf"
 
 
 def save_png(image: "QImage", path: Path) -> None:

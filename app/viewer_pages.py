@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from app.viewed_files import viewing
+from app.viewed_files import is_gltf, viewing
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, media_of, to_json, to_text
 from engine.nodes.media.formats import kind_of_name
@@ -63,7 +63,8 @@ def file_value(path: Path, kind: str) -> dict[str, Any]:
 def pages_beside(path: Path, kind: str) -> Pages:
     """A file among the images, clips and models of its folder."""
     try:
-        kinds = {other: kind_of_name(other.name) for other in path.parent.iterdir() if not other.name.startswith(".")}
+        others = [other for other in path.parent.iterdir() if not other.name.startswith(".")]
+        kinds = {other: "model3d" if is_gltf(other) else kind_of_name(other.name) for other in others}
     except OSError:
         kinds = {}
     shown = {other: its_kind for other, its_kind in kinds.items() if its_kind} | {path: kind}
@@ -76,7 +77,8 @@ def read_page(value: Any, masked: bool) -> Content:
         return _as_text(value, masked)
     path = Path(media.get("path", ""))
     with viewing(path) as kind:
-        if kind != "file":
+        # A run holds a .gltf as a plain file, for which the window has not made ready to draw.
+        if kind != "file" and not (is_gltf(path) and media.get("kind") == "file"):
             content = Content(open_media(path, kind))
         else:
             try:

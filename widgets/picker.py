@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+import shiboken6
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
@@ -28,6 +29,10 @@ class Picker(QFrame):
         self.setProperty("role", "popup")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._on_pick = on_pick
+        for other in anchor.window().findChildren(Picker):
+            # It hands the focus back, so that this one does not remember a widget that is about to go.
+            if other is not self and other.isVisible():
+                other._leave()
         self._had_focus = QApplication.focusWidget() or anchor
         two_lines = any(item.subtitle for item in items)
         self.list = ItemList(name, EmptyState("tray", "Nothing fits here", ""), 44 if two_lines else 34)
@@ -72,7 +77,8 @@ class Picker(QFrame):
     def _leave(self) -> None:
         self.hide()
         self.deleteLater()
-        self._had_focus.setFocus()
+        if shiboken6.isValid(self._had_focus):
+            self._had_focus.setFocus()
 
     def _focus_moved(self, old: QWidget | None, new: QWidget | None) -> None:
         if self.isVisible() and new is not None and new is not self and not self.isAncestorOf(new):

@@ -29,7 +29,7 @@ class Extraction(Struct, frozen=True):
     def ops(self, flow_id: str) -> list[Op]:
         """Replace the nodes by one, with the ref `inner`, that runs the stored flow."""
         x, y = min(node.x for node in self.removed), min(node.y for node in self.removed)
-        added = {"op": "add_node", "type": RUN_FLOW, "ref": "inner", "title": self.flow.name, "x": x, "y": y}
+        added = {"op": "add_node", "type": RUN_FLOW, "ref": "inner", "x": x, "y": y}
         return [
             added | {"params": {"flow": flow_id}},
             *({"op": "connect", "from": _end(*a), "to": _end(*b), "edge": edge} for a, b, edge in self.wires),

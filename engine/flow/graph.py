@@ -9,6 +9,7 @@ from msgspec import Struct
 from engine.flow.model import Edge, Flow, Node, Params
 from engine.flow.spec import NodeSpec, Port, Specs
 from engine.flow.values import can_wire, is_empty
+from engine.storage.redact import MASK
 
 MAX_LOOP_DEPTH = 16
 
@@ -30,10 +31,11 @@ class Vertex(Struct, eq=False):
     outgoing: list[Edge] = []
     loops: tuple[str, ...] = ()
     """The For each nodes that it runs inside, outermost first."""
+    subject: str = ""
 
     @property
     def title(self) -> str:
-        return self.node.title or self.spec.title
+        return self.node.title or self.subject or self.spec.title
 
     @property
     def loops_after(self) -> tuple[str, ...]:
@@ -115,10 +117,13 @@ class Graph:
             self._fault(f"Clew has no node of type {node.type!r}. Replace or delete it.", node.id)
         elif spec.unavailable:
             self.issues.append(Issue("warning", spec.unavailable, node.id))
+        if any(isinstance(value, str) and MASK in value for value in node.params.values()):
+            message = f"It holds {MASK}. If a secret was left out there, fill it in."
+            self.issues.append(Issue("warning", message, node.id))
         params, faults = spec.read_params(node.params)
         for fault in faults:
             self._fault(fault, node.id)
-        return Vertex(node, spec, params, *spec.ports(params))
+        return Vertex(node, spec, params, *spec.ports(params), subject=spec.subject(params) if spec.subject else "")
 
     def _attach(self, edge: Edge) -> None:
         source, target = self.vertices.get(edge.source), self.vertices.get(edge.target)

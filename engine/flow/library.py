@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +12,8 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json, read_flow
-from engine.flow.interface import RUN_FLOW
 from engine.flow.model import Flow
+from engine.flow.references import references_of, with_ids, with_names
 from engine.flow.versions import Versions
 from engine.storage.files import (
     Mark,
@@ -22,7 +21,6 @@ from engine.storage.files import (
     digest,
     new_id,
     pretty_json,
-    private_dir,
     read_json,
     utc_stamp,
     write_atomic,
@@ -30,10 +28,13 @@ from engine.storage.files import (
 )
 from engine.storage.grants import Grants
 from engine.storage.locks import locked
+from engine.storage.trash import keep_in_trash
+from engine.storage.trash_folder import TRASH_DAYS as TRASH_DAYS
+from engine.storage.trash_folder import TrashedFile, TrashFolder
 
-TRASH_DAYS = 30
 Author = Literal["user", "agent", "import"]
 _SAFE_ID = re.compile(r"[\w-]{1,80}", re.ASCII)
+_LIBRARY_ID = re.compile(r"f_[a-zA-Z0-9]{1,40}")
 
 
 class StaleRevision(Conflict):
@@ -73,13 +74,14 @@ def write_flow(path: Path, flow: Flow) -> None:
 class Library:
     def __init__(self, data_dir: Path, grants: Grants) -> None:
         self.folder = data_dir / "flows"
-        self._trash = self.folder / ".trash"
+        self._data_dir = data_dir
+        self._trash = TrashFolder(self.folder, "flow")
         self._drafts = data_dir / "drafts"
         self._lock = data_dir / "locks" / "flows.lock"
         self._grants = grants
         self.on_saved: Callable[[Flow], object] = lambda flow: None
         self.versions = Versions(data_dir)
-        self._read: dict[str, tuple[Mark, Flow]] = {}
+        self._read: dict[str, tuple[tuple[Mark, Mark], Flow]] = {}
         self._listed: dict[Path, tuple[Mark, Entry]] = {}
 
     def entries(self, query: str = "") -> list[Entry]:
@@ -107,24 +109,29 @@ class Library:
         """As `find`, but an unchanged file is not read again. For asking often."""
         known = self._read.get(reference)
         with suppress(OSError):
-            if known and known[0] == change_mark(self.path(known[1].id)):
+            if known and known[0] == self._marks(known[1].id):
                 return known[1]
         flow_id = self.find_id(reference)
-        self._read[reference] = (change_mark(self.path(flow_id)), self.get(flow_id))
+        self._read[reference] = (self._marks(flow_id), self.get(flow_id))
         return self._read[reference][1]
+
+    def _marks(self, flow_id: str) -> tuple[Mark, Mark]:
+        # The folder's too, since a second flow may have taken the name.
+        return change_mark(self.folder), change_mark(self.path(flow_id))
 
     def find(self, reference: str) -> Flow:
         return self.get(self.find_id(reference))
 
     def find_id(self, reference: str) -> str:
-        """By id, by name, or by the start of one name. The file may be damaged."""
+        """By id or by its whole name, in any letter case. The file may be damaged."""
         if _SAFE_ID.fullmatch(reference) and self.path(reference).exists():
             return reference
-        wanted, entries = reference.strip().casefold(), self.entries()
-        found = [entry for entry in entries if entry.name.casefold() == wanted] or [
-            entry for entry in entries if wanted and entry.name.casefold().startswith(wanted)
-        ]
+        found = [entry for entry in self.entries() if entry.name.strip().casefold() == reference.strip().casefold()]
         if not found:
+            for file in self._trash.files():
+                if file.original_id == reference:
+                    name = self._name_in_trash(file)
+                    raise NotFound(f"The flow {name} is in the trash. `clew flow restore {reference}` brings it back.")
             raise NotFound(f"No flow has the name or id {reference!r}. `clew flow list` shows them.")
         if len(found) > 1:
             choices = ", ".join(f"{entry.name} ({entry.id})" for entry in found[:8])
@@ -140,11 +147,21 @@ class Library:
         path = Path(reference).resolve()
         if path.parent == self.folder.resolve():
             return self.get(path.stem)
-        return replace(read_flow(path), id=f"file_{digest(str(path))[:10]}")
+        return with_ids(replace(read_flow(path), id=f"file_{digest(str(path))[:10]}"), self._id_of)
+
+    def with_flow_names(self, flow: Flow) -> Flow:
+        """The flow with what another library needs to find the flows that it runs."""
+        return with_names(with_ids(flow, self._id_of), {entry.id: entry.name for entry in self.entries()}.get)
 
     def add(self, flow: Flow, author: Author = "user") -> Flow:
         """Store it as a new flow, under a new id and so with no grants."""
         return self.save(replace(flow, id=new_id("f", 10), revision=0, created_at=""), None, author)
+
+    def add_imported(self, flow: Flow) -> Flow:
+        """As `add`, but a free id is kept, since other flows, prompts and scripts refer to it. It has no grants."""
+        if _LIBRARY_ID.fullmatch(flow.id) and not self.path(flow.id).exists():
+            return self.save(flow, None, "import")
+        return self.add(flow, "import")
 
     def duplicate(self, flow: Flow, label: str = "copy") -> Flow:
         return self.add(replace(flow, name=f"{flow.name} ({label})"))
@@ -157,11 +174,16 @@ class Library:
                 raise StaleRevision(stored)
             if author != "user":
                 self._revoke_with_callers(flow, stored or flow)
-            now = utc_stamp()
-            revision = (base.revision if base else 0) + 1
+            renamed = stored is None or stored.name != flow.name
+            if renamed:
+                self._bind_callers({flow.name, (stored or flow).name}, but=flow.id)
+            flow, now = with_ids(flow, self._id_of), utc_stamp()
+            revision = (base.revision if base else self.versions.last_revision(flow.id)) + 1
             saved = replace(flow, revision=revision, created_at=flow.created_at or now, updated_at=now)
             self.versions.keep(saved, author)
             write_flow(self.path(flow.id), saved)
+            if renamed:
+                self._bind_callers({flow.name}, but=flow.id)
         self.on_saved(saved)
         return saved
 
@@ -187,34 +209,34 @@ class Library:
 
     def delete(self, flow_id: str) -> None:
         with locked(self._lock):
-            if not self.path(flow_id).exists():
+            entry = self._entry_at(self.path(flow_id))
+            if entry is None:
                 raise NotFound(f"There is no flow with the id {flow_id!r}.")
             self._grants.revoke(flow_id)
-            self.path(flow_id).replace(_file(private_dir(self._trash), f"{flow_id}--{time.time_ns()}"))
+            # Its own references too, for when it is restored.
+            self._bind_callers({entry.name, *entry.runs})
+            self._trash.put(self.path(flow_id))
         self.empty_old_trash()
 
     def trashed(self) -> list[Entry]:
-        """Each id is `<flow id>--<when it was deleted>`, and `updated_at` is that time."""
-        entries = [replace(entry, updated_at=utc_stamp(_deleted_at(entry.id))) for entry in self._scan(self._trash)]
-        return sorted(entries, key=lambda entry: _deleted_at(entry.id), reverse=True)
+        """The last deleted comes first. Each id is its id in the trash, and `updated_at` is when it was deleted."""
+        listed = ((file, self._entry_at(file.path)) for file in self._trash.files())
+        return [replace(entry, updated_at=utc_stamp(file.deleted_at)) for file, entry in listed if entry]
 
     def restore(self, reference: str) -> Flow:
-        """Bring back the newest deleted flow with this trash id, flow id or name."""
-        for entry in self.trashed():
-            flow_id = entry.id.rpartition("--")[0]
-            if reference in (entry.id, flow_id) or reference.casefold() == entry.name.casefold():
-                with locked(self._lock):
-                    flow_id = new_id("f", 10) if self.path(flow_id).exists() else flow_id
-                    _file(self._trash, entry.id).replace(self.path(flow_id))
-                return self.get(flow_id)
-        raise NotFound(f"The trash holds no flow {reference!r}.")
+        """Bring back a deleted flow, by its id in the trash, its own id or its name."""
+        with locked(self._lock):
+            file = self._trash.find(reference, self._name_in_trash)
+            self._bind_callers({self._name_in_trash(file)})
+            flow_id = new_id("f", 10) if self.path(file.original_id).exists() else file.original_id
+            self._trash.take_back(file, self.path(flow_id))
+        return self.get(flow_id)
 
     def empty_old_trash(self) -> None:
-        for path in self._trash.glob("*--*.json"):
-            if 0 < _deleted_at(path.stem) < time.time() - TRASH_DAYS * 86400:
-                path.unlink(missing_ok=True)
-                if not self.path(flow_id := path.stem.rpartition("--")[0]).exists():
-                    self.versions.forget(flow_id)
+        emptied = {file.original_id for file in self._trash.empty_old()}
+        for flow_id in emptied - {file.original_id for file in self._trash.files()}:
+            if not (self.folder / f"{flow_id}.json").exists():
+                self.versions.forget(flow_id)
 
     def keep_draft(self, draft: Draft) -> None:
         """Drafts are per process, so that two windows don't overwrite each other's."""
@@ -230,13 +252,20 @@ class Library:
 
         own = self._draft_file(flow_id)
         for path in () if own.exists() else self._drafts.glob(f"{flow_id}--*.json"):
-            if not alive_since(int(path.stem.rpartition("--")[2]), path.stat().st_mtime):
+            process = path.stem.rpartition("--")[2]
+            if process.isdecimal() and not alive_since(int(process), path.stat().st_mtime):
                 path.replace(own)
                 break
         if not own.exists():
             return None
-        document = read_json(own, 4 * MAX_FILE_BYTES)
-        return Draft(flow_from_json(document["base"]), flow_from_json(document["flow"]))
+        try:
+            document = read_json(own, 4 * MAX_FILE_BYTES)
+            parts = document if isinstance(document, dict) else {}
+            return Draft(flow_from_json(parts.get("base"), str(own)), flow_from_json(parts.get("flow"), str(own)))
+        except InvalidInput as error:
+            kept = keep_in_trash(self._data_dir, own)
+            own.unlink()
+            raise InvalidInput(f"Their file is damaged, and has been moved to {kept}.") from error
 
     def with_drafts(self) -> set[str]:
         return {path.stem.rpartition("--")[0] for path in self._drafts.glob("*--*.json")}
@@ -249,28 +278,45 @@ class Library:
             flow_id, name = pending.pop()
             self._grants.revoke(flow_id)
             for entry in callers:
-                if entry.id not in seen and any(
-                    ref == flow_id.casefold() or name.casefold().startswith(ref) for ref in entry.runs
-                ):
+                if entry.id not in seen and {flow_id.casefold(), name.casefold()} & set(entry.runs):
                     seen.add(entry.id)
                     pending.append((entry.id, entry.name))
+
+    def _bind_callers(self, names: set[str], but: str = "") -> None:
+        """Stored references by these names become ids, before the names come to mean another flow or none."""
+        wanted = {name.strip().casefold() for name in names}
+        for entry in self._scan(self.folder):
+            if entry.id != but and not wanted.isdisjoint(entry.runs):
+                caller = self.get(entry.id)
+                if (bound := with_ids(caller, self._id_of)) is not caller:
+                    write_flow(self.path(entry.id), bound)
+
+    def _id_of(self, reference: str) -> str | None:
+        try:
+            return self.find_id(reference)
+        except (NotFound, InvalidInput):
+            return None
 
     def _draft_file(self, flow_id: str) -> Path:
         return _file(self._drafts, f"{flow_id}--{os.getpid()}")
 
     def _scan(self, folder: Path) -> list[Entry]:
-        entries = []
-        for path in folder.glob("*.json"):
-            try:
-                mark = change_mark(path)
-                if path not in self._listed or self._listed[path][0] != mark:
-                    self._listed[path] = (mark, _entry(path.stem, read_flow(_file(folder, path.stem))))
-                entries.append(self._listed[path][1])
-            except FileNotFoundError:
-                continue
-            except (ClewError, OSError) as error:
-                entries.append(Entry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold()))
-        return entries
+        return [entry for path in folder.glob("*.json") if (entry := self._entry_at(path))]
+
+    def _entry_at(self, path: Path) -> Entry | None:
+        try:
+            mark = change_mark(path)
+            if path not in self._listed or self._listed[path][0] != mark:
+                self._listed[path] = (mark, _entry(path.stem, read_flow(_file(path.parent, path.stem))))
+            return self._listed[path][1]
+        except FileNotFoundError:
+            return None
+        except (ClewError, OSError) as error:
+            return Entry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold())
+
+    def _name_in_trash(self, file: TrashedFile) -> str:
+        entry = self._entry_at(file.path)
+        return entry.name if entry else ""
 
 
 def _file(folder: Path, flow_id: str) -> Path:
@@ -279,15 +325,10 @@ def _file(folder: Path, flow_id: str) -> Path:
     return folder / f"{flow_id}.json"
 
 
-def _deleted_at(trash_id: str) -> float:
-    stamp = trash_id.rpartition("--")[2]
-    return int(stamp) / 1e9 if stamp.isdecimal() else 0
-
-
 def _entry(flow_id: str, flow: Flow) -> Entry:
     labels = {label for node in flow.nodes.values() for label in (node.title, node.type)}
     keywords = " ".join([flow_id, flow.name, flow.description, *labels]).casefold()
-    runs = tuple(str(n.params.get("flow")).strip().casefold() for n in flow.nodes.values() if n.type == RUN_FLOW)
+    runs = tuple(reference.casefold() for reference in references_of(flow))
     return Entry(
         flow_id, flow.name, flow.description, flow.revision, flow.updated_at, len(flow.nodes), "", keywords, runs
     )

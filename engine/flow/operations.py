@@ -13,6 +13,7 @@ from engine.flow.graph import Graph, placeholder
 from engine.flow.groups import Group, groups_of, with_groups
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
 from engine.flow.model import Edge, Flow, Node
+from engine.flow.references import FLOW_NAME
 from engine.flow.spec import ERROR_PORT, ON_ERROR, Port, Specs
 from engine.flow.values import can_wire, check_size
 from engine.storage.files import new_id
@@ -192,10 +193,13 @@ class _Draft:
         self.flow = with_groups(self.flow, [group for group in groups_of(self.finish()) if group.id != group_id])
 
     def _group_id(self, op: Op) -> str:
-        for group in groups_of(self.finish()):
-            if _field(op, "group", str) in (group.id, group.name):
-                return group.id
-        raise InvalidInput(f"There is no group {op['group']!r}.")
+        reference, groups = _field(op, "group", str), groups_of(self.finish())
+        found = [g.id for g in groups if g.id == reference] or [g.id for g in groups if g.name == reference]
+        if len(found) > 1:
+            raise InvalidInput(f"Several groups are named {reference!r}. Use an id: {', '.join(found)}.")
+        if not found:
+            raise InvalidInput(f"There is no group {reference!r}.")
+        return found[0]
 
     def paste(self, op: Op) -> Op:
         """Adds the nodes and inner wires of a flow document under new ids, moved by `x` and `y`."""
@@ -223,6 +227,8 @@ class _Draft:
         params = {key: value for key, value in (node.params | changes).items() if changes.get(key, 0) is not None}
         x, y = (coordinate(getattr(node, axis) if op.get(axis) is None else op[axis], f'"{axis}"') for axis in "xy")
         extra = dict(node.extra)
+        if "flow" in changes:
+            extra.pop(FLOW_NAME, None)
         for key in op.keys() & {"record_inputs", "bypass", "pin"}:
             extra.pop(key, None)
             if op[key]:

@@ -118,6 +118,8 @@ class NodeSpec(Struct, frozen=True, kw_only=True):
     """Raises InvalidInput for settings that can't work, so that the fault shows while editing."""
     unavailable: str = ""
     """Why the node can't run on this machine, and what to do about it."""
+    subject: Callable[[Params], str] | None = None
+    """The present name of what a node refers to by id. It is the node's title, unless it has its own."""
     ports_unknown: bool = False
     """A placeholder: its ports are whatever its wires name."""
 

@@ -14,7 +14,9 @@ from engine.flow.library import write_flow
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops
 from engine.flow.spec import Specs
+from engine.storage.files import utc_stamp
 from engine.storage.locks import locked
+from engine.storage.trash_folder import TrashedFile, TrashFolder
 
 
 class Template(Struct, frozen=True):
@@ -24,10 +26,18 @@ class Template(Struct, frozen=True):
     problem: str = ""
 
 
+class TrashedTemplate(Struct, frozen=True):
+    id: str
+    """Its id in the trash."""
+    name: str
+    deleted_at: str
+
+
 class Templates:
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / "templates"
         self._lock = data_dir / "locks" / "templates.lock"
+        self._trash = TrashFolder(self.folder, "template")
 
     def all(self) -> list[Template]:
         found = []
@@ -47,10 +57,16 @@ class Templates:
 
     def _find(self, reference: str) -> Template:
         templates = self.all()
-        for template in templates:
-            if reference.casefold() in (template.id.casefold(), template.flow.name.casefold()):
-                return template
-        raise NotFound(f"There is no template {reference!r}. There are: {', '.join(t.id for t in templates)}.")
+        wanted = reference.strip().casefold()
+        found = [template for template in templates if template.id == reference] or [
+            template for template in templates if wanted in (template.id.casefold(), template.flow.name.casefold())
+        ]
+        if not found:
+            raise NotFound(f"There is no template {reference!r}. There are: {', '.join(t.id for t in templates)}.")
+        if len(found) > 1:
+            choices = ", ".join(f"{template.flow.name} ({template.id})" for template in found[:8])
+            raise InvalidInput(f"{reference!r} fits several templates: {choices}. Use an id.")
+        return found[0]
 
     def instantiate(self, reference: str, specs: Specs) -> Flow:
         """An unsaved flow with ids of its own."""
@@ -66,13 +82,33 @@ class Templates:
         bare = replace(flow, nodes=nodes, id="", revision=0, created_at="", updated_at="")
         slug = re.sub(r"[^a-z0-9]+", "-", flow.name.lower())[:40].strip("-") or "template"
         with locked(self._lock):
-            names = (f"u-{slug}" if number == 1 else f"u-{slug}-{number}" for number in itertools.count(1))
-            template_id = self._own(replacing) if replacing else next(n for n in names if not self._file(n).exists())
+            template_id = self._own(replacing) if replacing else self._free_id(f"u-{slug}")
+            if replacing:
+                self._trash.put(self._file(template_id))
             write_flow(self._file(template_id), bare)
         return Template(template_id, bare, False)
 
-    def delete(self, reference: str) -> None:
-        self._file(self._own(reference)).unlink()
+    def delete(self, reference: str) -> str:
+        """Moves it to the trash, and gives its id there."""
+        with locked(self._lock):
+            self._trash.empty_old()
+            return self._trash.put(self._file(self._own(reference))).id
+
+    def trashed(self) -> list[TrashedTemplate]:
+        """The last deleted comes first."""
+        return [TrashedTemplate(file.id, _name_of(file), utc_stamp(file.deleted_at)) for file in self._trash.files()]
+
+    def restore(self, reference: str) -> Template:
+        """Bring back a deleted template, by its id in the trash, its own id or its name."""
+        with locked(self._lock):
+            file = self._trash.find(reference, _name_of)
+            template_id = self._free_id(file.original_id)
+            self._trash.take_back(file, self._file(template_id))
+        return self._find(template_id)
+
+    def _free_id(self, wanted: str) -> str:
+        ids = (wanted if number == 1 else f"{wanted}-{number}" for number in itertools.count(1))
+        return next(template_id for template_id in ids if not self._file(template_id).exists())
 
     def _own(self, reference: str) -> str:
         template = self._find(reference)
@@ -82,3 +118,10 @@ class Templates:
 
     def _file(self, template_id: str) -> Path:
         return self.folder / f"{template_id}.json"
+
+
+def _name_of(file: TrashedFile) -> str:
+    try:
+        return read_flow(file.path).name
+    except (ClewError, OSError):
+        return file.path.name

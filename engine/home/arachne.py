@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.errors import ClewError, explain
+from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.document import flow_to_json, read_flow
 from engine.flow.library import Library
 from engine.flow.model import Flow
@@ -29,8 +30,12 @@ class Imported(Struct):
     problems: list[str] = []
 
 
+class _ImportRecord(Struct):
+    imported: set[str]
+
+
 def import_file(library: Library, path: Path) -> Flow:
-    return library.add(_without_consent(read_flow(path)), "import")
+    return library.add_imported(_without_consent(read_flow(path)))
 
 
 class ArachneImport:
@@ -63,7 +68,7 @@ class ArachneImport:
                     if (mark := digest([kind, flow_to_json(flow)])) in seen:
                         continue
                     if kind == "flows":
-                        report.flows.append(self._add(flow))
+                        report.flows.append(self._library.add_imported(flow))
                     else:
                         report.templates.append(self._templates.save(flow).id)
                     seen.add(mark)
@@ -75,12 +80,6 @@ class ArachneImport:
         except (ClewError, OSError) as error:
             report.problems.append(explain(error))
         return report
-
-    def _add(self, flow: Flow) -> Flow:
-        # Prompts and scripts name flows by id, so a free id is kept.
-        if flow.id.startswith("f_") and flow.id[2:].isalnum() and not self._library.path(flow.id).exists():
-            return self._library.save(flow, None, "import")
-        return self._library.add(flow, "import")
 
     def _copy_settings(self, report: Imported) -> None:
         config = read_config(self._home.config_file)
@@ -95,7 +94,13 @@ class ArachneImport:
         report.settings = list(changes)
 
     def _seen(self) -> set[str]:
-        return set(read_json(self._ledger)["imported"]) if self._ledger.exists() else set()
+        try:
+            return msgspec.convert(read_json(self._ledger), _ImportRecord).imported
+        except FileNotFoundError:
+            return set()
+        except msgspec.ValidationError as error:
+            remedy = "Delete it to import everything again."
+            raise InvalidInput(f"{self._ledger} is not a record of what was imported: {error}. {remedy}") from None
 
     def _remember(self, seen: set[str]) -> None:
         write_json(self._ledger, {"version": 1, "imported": sorted(seen)})

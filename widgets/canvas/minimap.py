@@ -1,7 +1,7 @@
 """The whole graph in a corner of the canvas. A click or a drag moves the view."""
 
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap, QTransform
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap, QShowEvent, QTransform
 from PySide6.QtWidgets import QWidget
 
 from widgets.canvas.surface import Surface
@@ -26,13 +26,18 @@ class Minimap(QWidget):
         canvas.viewport().installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.Paint and self.isVisible():
-            room = self._canvas.rect()
-            self.move(room.right() - self.width() - Space.M, room.bottom() - self.height() - Space.M)
+        if event.type() == QEvent.Type.Resize:
+            self._go_to_corner()
+            self.update()
+        elif event.type() == QEvent.Type.Paint and self.isVisible():
             # The graph is drawn again a few times a second at most, so that dragging stays smooth.
-            if self._drawn != (self._canvas.board.changes, current()) and not self._timer.isActive():
+            is_stale = self._drawn != (self._canvas.board.changes, current())
+            if is_stale and not self._timer.isActive():
                 self._timer.start()
         return False
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._go_to_corner()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         if self._picture.isNull():
@@ -50,6 +55,11 @@ class Minimap(QWidget):
         self._canvas.look_at(self._transform.inverted()[0].map(event.position()), self._canvas.zoom)
 
     mouseMoveEvent = mousePressEvent
+
+    def _go_to_corner(self) -> None:
+        # Never while the canvas paints: Qt would leave a part of the map where it was.
+        room = self._canvas.rect()
+        self.move(room.right() - self.width() - Space.M, room.bottom() - self.height() - Space.M)
 
     def _redraw(self) -> None:
         self._drawn = (self._canvas.board.changes, current())

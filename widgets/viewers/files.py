@@ -12,6 +12,8 @@ from PySide6.QtGui import QImage
 from widgets.viewers.errors import Unviewable
 from widgets.viewers.media_view import MediaView
 
+_OTHER_MODEL_SUFFIXES = (".3ds", ".3mf", ".blend", ".dae", ".fbx", ".obj", ".ply", ".stl", ".usd", ".usdz")
+
 
 @dataclass
 class Opened:
@@ -64,6 +66,8 @@ def still_of(path: Path, kind: str, size: QSize) -> tuple[QImage, dict[str, Any]
     elif kind == "model3d":
         warm_up(kind)
         image, facts = _model_still(path, size)
+    elif path.suffix.lower() in _OTHER_MODEL_SUFFIXES:
+        raise Unviewable(f"The viewer does not read {path.suffix.lower()} models. Export it as .glb.")
     else:
         raise Unviewable("Only images, videos and 3D models have a picture.")
     if image.size().boundedTo(size) != image.size():

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
@@ -10,21 +11,30 @@ from PySide6.QtWidgets import QSizePolicy
 
 from app.flow_cards import cards_of, tone_of, wires_of
 from app.page import Page
-from app.words import count
+from app.words import count, relative
 from engine.flow.graph import Graph
-from engine.flow.templates import Template
+from engine.flow.templates import Template, TrashedTemplate
 from engine.nodes.media.needs import Need, needs_of
 from engine.storage.redact import redact
+from engine.storage.trash_folder import TRASH_DAYS
 from widgets.canvas import Canvas
-from widgets.dialogs import Dialog, confirm
+from widgets.dialogs import Dialog
 from widgets.item_list import Item, ItemList
 from widgets.parts import Glyph, button, column, frame, label, row, scrolled
+from widgets.picker import Picker
 from widgets.theme import Space, status_look
 
 if TYPE_CHECKING:
     from engine.workspace import Workspace
 
-Shelf = dict[str, tuple[Template, Graph, list[Need]]]
+
+class Shelf(Struct, frozen=True):
+    """What the gallery shows."""
+
+    templates: dict[str, tuple[Template, Graph, list[Need]]]
+    trashed: list[TrashedTemplate]
+
+
 _STATUSES = {"met": "ok", "missing": "warning", "later": "idle"}
 
 
@@ -34,7 +44,8 @@ def open_gallery(page: Page, on_choice: Callable[[str], object]) -> None:
 
 def _shelf(workspace: "Workspace") -> Shelf:
     graphs = ((template, workspace.catalog.graph(template.flow)) for template in workspace.templates.all())
-    return {template.id: (template, graph, needs_of(graph, workspace)) for template, graph in graphs}
+    templates = {template.id: (template, graph, needs_of(graph, workspace)) for template, graph in graphs}
+    return Shelf(templates, workspace.templates.trashed())
 
 
 def _item(template: Template, graph: Graph, needs: list[Need]) -> Item:
@@ -66,9 +77,12 @@ class Gallery(Dialog):
             part.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         content = row(choices, column(canvas, details, spacing=Space.M), spacing=Space.M)
         super().__init__(page, "New flow from a template", content, verb="Use this template", width=860)
-        self._page, self._shelf, self._details = page, shelf, details
+        self._page, self._details = page, details
         self.choices, self.canvas = choices, canvas
-        self.delete = button("Delete this template…", self._ask_to_delete, "danger", "trash")
+        self.delete = button("Move to the trash", self._delete, "danger", "trash")
+        self.delete.setToolTip(f"It stays there for {TRASH_DAYS} days. Flows that were made from it are kept.")
+        self.restore = button("Restore from the trash…", self._offer_trash, icon="arrow-counter-clockwise")
+        self.buttons.insertWidget(0, self.restore)
         self.buttons.insertWidget(0, self.delete)
         self._refit = QTimer(self, singleShot=True, interval=0)
         self._refit.timeout.connect(canvas.fit)
@@ -87,21 +101,23 @@ class Gallery(Dialog):
         if refit := getattr(self, "_refit", None):
             refit.start()
 
-    def _reload(self, _: object = None) -> None:
+    def _reload(self, _: object = None, select: str = "") -> None:
         import shiboken6
 
         workspace = self._page.workspace
         self._page.background.run(
-            lambda: _shelf(workspace), lambda shelf: self._show(shelf) if shiboken6.isValid(self) else None
+            lambda: _shelf(workspace), lambda shelf: self._show(shelf, select) if shiboken6.isValid(self) else None
         )
 
-    def _show(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        items = [_item(*entry) for entry in shelf.values()]
+    def _show(self, shelf: Shelf, select: str = "") -> None:
+        self._shelf, self._trashed = shelf.templates, shelf.trashed
+        self.restore.setVisible(bool(shelf.trashed))
+        items = [_item(*entry) for entry in shelf.templates.values()]
         # The user's own come first, then what can run as it is.
         items.sort(key=lambda item: (item.group != "Yours", not item.subtitle.startswith("Ready"), item.title))
         self.choices.set_items(items)
-        self.choices.select(self.choices.current if self.choices.current in shelf else items[0].id)
+        select = select or self.choices.current
+        self.choices.select(select if select in shelf.templates else items[0].id)
         self._preview(self.choices.current)
 
     def _preview(self, template_id: str) -> None:
@@ -122,11 +138,17 @@ class Gallery(Dialog):
         self.verb.setEnabled(not template.problem)
         self.delete.setVisible(not template.builtin)
 
-    def _ask_to_delete(self) -> None:
-        template, page = self._shelf[self.choices.current][0], self._page
+    def _delete(self) -> None:
+        templates, template_id = self._page.workspace.templates, self.choices.current
+        self._page.background.run(lambda: templates.delete(template_id), self._reload)
 
-        def delete() -> None:
-            page.background.run(lambda: page.workspace.templates.delete(template.id), self._reload)
+    def _offer_trash(self) -> None:
+        templates = self._page.workspace.templates
 
-        text = "Flows that were made from it stay. This can't be undone."
-        confirm(self, f"Delete the template {redact(template.flow.name)}?", text, "Delete", delete, danger=True)
+        def show(template: Template) -> None:
+            self._reload(select=template.id)
+
+        items = [
+            Item(one.id, redact(one.name), f"Deleted {relative(one.deleted_at)}", "trash") for one in self._trashed
+        ]
+        Picker(self, "the trash", items, lambda key: self._page.background.run(lambda: templates.restore(key), show))

@@ -12,6 +12,7 @@ from app.pages.flows.wiring import connect_op, takers
 from app.settings_dialog import fields_of
 from app.words import count
 from engine.flow.graph import Vertex
+from engine.flow.interface import RUN_FLOW
 from engine.flow.spec import ON_ERROR, Setting, faults_in
 from engine.nodes.definition import RETRIES, RETRY_WAIT
 from engine.storage.redact import redact
@@ -52,7 +53,7 @@ class Inspector(QFrame):
     def refresh(self) -> None:
         """The form is rebuilt only for another subject, so that typing keeps its cursor."""
         session, vertex = self._editor.session, self.vertex
-        subject = (session, vertex and (vertex.node.id, vertex.spec.settings))
+        subject = (session, vertex and (vertex.node.id, vertex.spec.settings, vertex.subject))
         if subject != self._subject:
             self._subject = subject
             self._build(vertex)
@@ -176,7 +177,9 @@ def _settings(vertex: Vertex) -> list[Setting]:
     spec = vertex.spec
     unused = (RETRIES, RETRY_WAIT) if getattr(spec, "effects", "") == "once" else ()
     can_route = spec.role in ("step", "collect") and all(setting.name != ON_ERROR.name for setting in spec.settings)
-    return [setting for setting in (*spec.settings, *[ON_ERROR] * can_route) if setting not in unused]
+    # A flow is picked from a list and shown by name, so its id is no field.
+    own = () if spec.id == RUN_FLOW else spec.settings
+    return [setting for setting in (*own, *[ON_ERROR] * can_route) if setting not in unused]
 
 
 def _fill(holder: QFrame, widgets: list[QWidget]) -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -127,7 +128,9 @@ class Session(QObject):
             self._save_again = True
         elif self.dirty:
             self._saving, flow, base = True, self.flow, self.base
-            self._writer.run(lambda: self._workspace.library.save(flow, base), self._saved, self._not_saved)
+            self._writer.run(
+                lambda: self._workspace.library.save(flow, base), partial(self._saved, flow), self._not_saved
+            )
         else:
             self._call_back()
 
@@ -154,7 +157,7 @@ class Session(QObject):
             return library.save(flow, theirs)
 
         self._saving = True
-        self._writer.run(write, self._saved, self._not_saved)
+        self._writer.run(write, partial(self._saved, flow), self._not_saved)
 
     def take_theirs(self) -> None:
         """Show the stored version. This one becomes a flow of its own."""
@@ -162,7 +165,12 @@ class Session(QObject):
         if theirs:
             self._writer.run(lambda: library.duplicate(flow, "my version"), lambda _: self._rebase(theirs, theirs))
 
-    def _saved(self, saved: Flow) -> None:
+    def _saved(self, sent: Flow, saved: Flow) -> None:
+        if not saved.same_content(sent):
+            # The library stored ids where nodes named the flows that they run.
+            with suppress(Conflict):
+                self.flow = merge_flows(sent, self.flow, saved)
+                self.recheck()
         self.base, self.clash, self._saving = saved, None, False
         self.flow = replace(self.flow, revision=saved.revision)
         self.keep_draft()

@@ -18,6 +18,12 @@ def node_types(services: Services) -> list[NodeType]:
         except (ClewError, OSError) as error:
             raise InvalidInput(explain(error)) from None
 
+    def name(params: Params) -> str:
+        try:
+            return inner(params).name
+        except InvalidInput:
+            return ""
+
     def ports(params: Params) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
         try:
             return ports_of(inner(params), services.catalog)
@@ -49,7 +55,8 @@ def node_types(services: Services) -> list[NodeType]:
             icon="flow-arrow",
             inputs=lambda params: ports(params)[0],
             outputs=lambda params: ports(params)[1],
-            settings=(Setting("flow", "line", "", help="Its id or name."),),
+            settings=(Setting("flow", "line", "", help="Its id or whole name. A name is stored as the id."),),
+            subject=name,
             check=inner,
             subflow=inner,
             consents=consents,

@@ -1,10 +1,12 @@
+import base64
+import json
 import os
 
 import pytest
 from PIL import Image
 
 from tests.support.clips import write_clip
-from tests.support.models import doughnut
+from tests.support.models import Glb, doughnut
 
 
 @pytest.fixture
@@ -25,6 +27,20 @@ def test_a_model(snapshot, tmp_path):
 
     done = snapshot(tmp_path / "ring.GLB", QT_QPA_PLATFORM="offscreen")
     assert done.status == 2 and "need OpenGL 3.3" in done.err
+
+
+def test_a_gltf_is_drawn_if_it_holds_its_geometry(snapshot, tmp_path):
+    glb = Glb()
+    glb.place(glb.mesh())
+
+    def take(uri):
+        (tmp_path / "square.GLTF").write_text(json.dumps(glb.tree | {"buffers": [{"uri": uri}]}), "utf-8-sig")
+        return snapshot(tmp_path / "square.GLTF", "--size", "60x60").json
+
+    assert take(f"data:application/octet-stream;base64,{base64.b64encode(glb.binary).decode()}")["size"] == [2, 2, 0]
+    assert "another file (square.bin)" in take("square.bin")["error"]
+    (tmp_path / "point.obj").write_text("v 0 0 0")
+    assert "Export it as .glb" in snapshot(tmp_path / "point.obj").json["error"]
 
 
 def test_a_video_gives_a_frame_from_a_little_way_in(snapshot, tmp_path):

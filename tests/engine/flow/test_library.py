@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput, NotFound
 from engine.flow.document import flow_to_json
-from engine.flow.library import StaleRevision
+from engine.flow.library import Draft, StaleRevision
 from engine.flow.versions import VERSIONS_KEPT
 from engine.home.arachne import ArachneImport
 from engine.home.settings import load_settings
@@ -42,8 +42,6 @@ def test_search_find_and_one_bad_file(workspace):
     assert [entry.id for entry in library.entries("TERMINAL")] == [shell.id]
     assert sorted(bool(entry.problem) for entry in library.entries()) == [False, False, True]
     assert library.find("shell").id == shell.id
-    with pytest.raises(InvalidInput, match="several"):
-        library.find("She")
     with pytest.raises(NotFound):
         library.find("../../config")
 
@@ -102,11 +100,15 @@ def test_an_agents_edit_drops_the_grants_of_flows_that_run_it(workspace, name):
     assert not granted(workspace, outer)
 
 
-def test_versions_are_bounded_and_name_their_author(workspace):
+def test_versions_are_bounded_and_name_their_author(workspace, monkeypatch):
     flow = workspace.library.add(SHELL, "import")
     assert workspace.library.versions.list(flow.id)[0].author == "import"
     for number in range(VERSIONS_KEPT + 2):
         flow = workspace.library.save(replace(flow, description=str(number)), flow, "agent")
+    assert len(workspace.library.versions.list(flow.id)) == flow.revision
+    later = time.time() + 31 * 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    flow = workspace.library.save(flow, flow, "agent")
     kept = workspace.library.versions.list(flow.id)
     assert (len(kept), kept[0].revision, kept[0].author) == (VERSIONS_KEPT, flow.revision, "agent")
     assert workspace.library.restore_version(flow.id, 10).description == "8"
@@ -156,6 +158,29 @@ def test_a_damaged_flow_can_be_reverted_or_deleted(workspace, clew):
     clew("flow", "delete", unwanted.id)
     assert [(entry.id, entry.revision) for entry in library.entries()] == [(kept.id, 2)]
     assert len(library.trashed()) == 2
+
+
+@pytest.mark.parametrize(
+    "content", ["[]", "null", '"text"', "{}", '{"author": "user", "flow": [], "base": 1, "imported": [{}]}', "{"]
+)
+def test_a_stored_file_of_the_wrong_shape_is_a_clear_error(workspace, content):
+    library = workspace.library
+    flow = library.add(SHELL)
+    library.keep_draft(Draft(flow, flow))
+    template = workspace.templates.save(flow)
+    (workspace.data_dir / "arachne-import.json").touch()
+    for path in workspace.data_dir.rglob("*.json"):
+        if path != library.path(flow.id):
+            path.write_text(content)
+    for read in (
+        lambda: library.restore_version(flow.id, 1),
+        lambda: library.claim_draft(flow.id),
+        lambda: workspace.templates.get(template.id),
+        ArachneImport(workspace.home, library, workspace.templates).run,
+    ):
+        with pytest.raises(InvalidInput, match=r"\.json"):
+            read()
+    assert (library.versions.list(flow.id), library.claim_draft(flow.id), library.get(flow.id)) == ([], None, flow)
 
 
 def test_one_bad_arachne_setting_spares_the_others(workspace):

@@ -299,3 +299,24 @@ def test_the_stand_in_needs_the_same_shaders_as_its_model(qapp, tmp_path):
         compiled.append(set(programs))
     assert len(compiled[0]) == 3
     assert compiled[0] == compiled[1]
+
+
+def test_morph_targets_apply_at_their_default_weights(load):
+    glb = Glb()
+    up = glb.accessor(np.array([(0, 0, 0), (0, 0, 0), (0, 2, 0), (0, 2, 0)], np.float32))
+    out = glb.accessor(np.zeros((4, 3), np.float32), stored=False)
+    glb.tree["accessors"][out]["sparse"] = {
+        "count": 1,
+        "indices": {"bufferView": glb.view(bytes([0])), "componentType": 5121},
+        "values": {"bufferView": glb.view(np.array([0, 0, 4], np.float32).tobytes())},
+    }
+    mesh = glb.mesh(targets=[{"POSITION": up}, {"POSITION": out}])
+    glb.place(mesh)
+    assert load(glb).high.tolist() == [1, 1, 0]
+    glb.tree["meshes"][mesh]["weights"] = [0.5, 0.25]
+    assert load(glb).high.tolist() == [1, 2, 1]
+    glb.place(mesh, weights=[1, 0])
+    assert [part.mesh.high.tolist() for part in sorted(load(glb).parts, key=lambda part: part.mesh.high[1])] == [
+        [1, 2, 1],
+        [1, 3, 0],
+    ]

@@ -1,8 +1,9 @@
-"""Opens a glb file, and refuses what would be drawn wrong or would reach outside it."""
+"""Opens a glb or gltf file, and refuses what would be drawn wrong or would reach outside it."""
 
 import base64
 import json
 import struct
+from codecs import BOM_UTF8
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -30,8 +31,10 @@ class Container:
         size = path.stat().st_size
         if size > MAX_BYTES:
             raise Unviewable(f"The viewer opens models of up to {MAX_BYTES >> 20} MiB.")
-        description, binary = _chunks(path, size)
+        description, binary = (path.read_bytes(), b"") if _is_json(path) else _chunks(path, size)
         self.tree: Json = json.loads(description.decode("utf-8-sig").rstrip("\0"))
+        if (version := str(self.tree.get("asset", {}).get("version", "2"))).startswith("1"):
+            raise Unviewable(f"It is glTF {version[:10]}; the viewer opens glTF 2.")
         if needed := sorted(set(self.tree.get("extensionsRequired", ())) - SUPPORTED):
             raise Unviewable(f"It needs {_names(needed)}, which the viewer does not support. Export it without.")
         self.notes: list[str] = []
@@ -83,6 +86,11 @@ def embedded(uri: str) -> bytes | None:
     return base64.b64decode(uri.partition(",")[2]) if uri.startswith("data:") else None
 
 
+def _is_json(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(1024).removeprefix(BOM_UTF8).lstrip().startswith(b"{")
+
+
 def _chunks(path: Path, size: int) -> tuple[bytes, bytes]:
     with path.open("rb") as stream:
         head = stream.read(12)
@@ -107,7 +115,9 @@ def _chunks(path: Path, size: int) -> tuple[bytes, bytes]:
 def _buffer(entry: Json, binary: bytes) -> bytes:
     data = embedded(entry["uri"]) if "uri" in entry else binary
     if data is None:
-        raise Unviewable(f"Its geometry is in another file ({entry['uri'][:100]}), and a model may not load one.")
+        raise Unviewable(
+            f"Its geometry is in another file ({entry['uri'][:100]}), and a model may not load one. Export it as .glb."
+        )
     return data
 
 

@@ -1,4 +1,4 @@
-"""Reads a glb file into a Model. trimesh decodes the geometry and walks the nodes."""
+"""Reads a glb or gltf file into a Model. trimesh decodes the geometry and walks the nodes."""
 
 import io
 import json
@@ -13,7 +13,8 @@ from widgets.viewers.errors import Unviewable
 from widgets.viewers.model.container import DRACO, Container, Json
 from widgets.viewers.model.data import LINES, POINTS, TRIANGLES, Array, Material, Mesh, Model, Part
 from widgets.viewers.model.materials import Materials
-from widgets.viewers.model.plain_geometry import WIDTHS, make_plain
+from widgets.viewers.model.morphs import apply_default_weights
+from widgets.viewers.model.plain_geometry import WIDTHS, as_floats, make_plain
 from widgets.viewers.model.stand_in import MOST_LOOKS, Look, stand_in
 
 MAX_INDICES = 60_000_000
@@ -65,6 +66,10 @@ def _load(container: Container, rehearse: Callable[[Model], None]) -> Model:
 def _prepare(container: Container) -> list[Json]:
     """Edits the description so that trimesh loses nothing. Gives the primitives in the order that it reads them."""
     tree, kept = container.tree, []
+    placed = sum(len(tree["meshes"][node["mesh"]]["primitives"]) for node in tree.get("nodes", ()) if "mesh" in node)
+    if max(placed, sum(len(mesh["primitives"]) for mesh in tree.get("meshes", ()))) > MAX_PARTS:
+        raise Unviewable(f"It has more than {MAX_PARTS:,} parts, which is the limit.")
+    apply_default_weights(container)
     for mesh in tree.get("meshes", ()):
         mesh["primitives"] = [entry for entry in mesh["primitives"] if "POSITION" in entry["attributes"]]
         kept += mesh["primitives"]
@@ -74,12 +79,8 @@ def _prepare(container: Container) -> list[Json]:
             for holder in (primitive, primitive.get("extensions", {}).get(DRACO)):
                 if holder:
                     holder["attributes"] = {_AS_STORED.get(k, k): index for k, index in holder["attributes"].items()}
-    placed = 0
     for node in tree.get("nodes", ()):
         node.pop("camera", None)  # trimesh skips the mesh and the place of a camera's node.
-        placed += len(tree["meshes"][node["mesh"]]["primitives"]) if "mesh" in node else 0
-    if max(placed, len(kept)) > MAX_PARTS:
-        raise Unviewable(f"It has more than {MAX_PARTS:,} parts, which is the limit.")
     return kept
 
 
@@ -100,7 +101,7 @@ def _mesh(decoded: Json, primitive: Json, container: Container, materials: Mater
     if "vertex_colors" in decoded:
         stored["COLOR_0"] = decoded["vertex_colors"]
     attributes = {
-        _NAMES[name]: _floats(values, container.tree["accessors"][primitive["attributes"][name]])
+        _NAMES[name]: as_floats(values, container.tree["accessors"][primitive["attributes"][name]])
         for name, values in stored.items()
         if name in _NAMES
     }
@@ -124,15 +125,6 @@ def _indices(decoded: Json) -> tuple[int, Array]:
     if "entities" in decoded:
         return LINES, np.concatenate([np.repeat(line.points, 2)[1:-1] for line in decoded["entities"]])
     return POINTS, np.arange(len(decoded["vertices"]))
-
-
-def _floats(values: Array, accessor: Json) -> Array:
-    floats = np.ascontiguousarray(values, np.float32).reshape(len(values), -1)
-    if floats.shape[1] > 4:
-        raise ValueError("an attribute has too many components")
-    if accessor.get("normalized") and values.dtype.kind in "iu":
-        return np.maximum(floats / np.float32(np.iinfo(values.dtype).max), -1)
-    return floats
 
 
 def _extent(points: Array) -> tuple[Array, Array]:

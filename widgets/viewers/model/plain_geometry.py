@@ -25,14 +25,14 @@ def make_plain(primitives: list[Json], container: Container) -> None:
     for primitive in primitives:
         for index in (*primitive["attributes"].values(), primitive.get("indices")):
             if index is not None and "sparse" in accessors[index]:
-                _fill_in(accessors[index], container)
+                fill_in_sparse(accessors[index], container)
         if (mode := primitive.get("mode")) in _SPELLED_OUT:
             source = primitive.get("indices", primitive["attributes"]["POSITION"])
             primitive["mode"], columns = _SPELLED_OUT[mode]
             if (mode, source) not in made:
                 given = accessors[source]
                 container.count_values(3 * given["count"])
-                order = _read(given, container).ravel() if "indices" in primitive else np.arange(given["count"])
+                order = read_accessor(given, container).ravel() if "indices" in primitive else np.arange(given["count"])
                 indices = np.column_stack(columns(order)).astype(_COMPONENTS[_UINT32])
                 made[mode, source] = len(accessors)
                 accessors.append({"componentType": _UINT32, "type": "SCALAR", "count": indices.size})
@@ -40,18 +40,27 @@ def make_plain(primitives: list[Json], container: Container) -> None:
             primitive["indices"] = made[mode, source]
 
 
-def _fill_in(accessor: Json, container: Container) -> None:
+def fill_in_sparse(accessor: Json, container: Container) -> None:
     sparse = accessor.pop("sparse")
-    values, few = _read(accessor, container).copy(), accessor | {"count": sparse["count"], "byteOffset": 0}
-    places = _read(few | sparse["indices"] | {"type": "SCALAR"}, container).ravel()
-    values[places] = _read(few | sparse["values"], container)
+    values, few = read_accessor(accessor, container).copy(), accessor | {"count": sparse["count"], "byteOffset": 0}
+    places = read_accessor(few | sparse["indices"] | {"type": "SCALAR"}, container).ravel()
+    values[places] = read_accessor(few | sparse["values"], container)
     accessor |= {"bufferView": container.add_view(values.tobytes()), "byteOffset": 0}
 
 
-def _read(accessor: Json, container: Container) -> Array:
+def read_accessor(accessor: Json, container: Container) -> Array:
     kind, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], WIDTHS[accessor["type"]])
     if "bufferView" not in accessor:
         return np.zeros(shape, kind)
     view = accessor["bufferView"]
     stride = container.tree["bufferViews"][view].get("byteStride", shape[1] * kind.itemsize)
     return np.ndarray(shape, kind, container.view(view), accessor.get("byteOffset", 0), (stride, kind.itemsize))
+
+
+def as_floats(values: Array, accessor: Json) -> Array:
+    floats = np.ascontiguousarray(values, np.float32).reshape(len(values), -1)
+    if floats.shape[1] > 4:
+        raise ValueError("an attribute has too many components")
+    if accessor.get("normalized") and values.dtype.kind in "iu":
+        return np.maximum(floats / np.float32(np.iinfo(values.dtype).max), -1)
+    return floats

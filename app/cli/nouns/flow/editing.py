@@ -40,7 +40,7 @@ def show(options: Options, console: Console) -> None:
             [
                 key,
                 v.title,
-                v.node.type,
+                f"{v.node.type}: {v.subject}" if v.subject else v.node.type,
                 ", ".join(f"{e.target_port} ← {graph.vertices[e.source].title}.{e.source_port}" for e in v.incoming),
             ]
             for key, v in graph.vertices.items()

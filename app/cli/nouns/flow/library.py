@@ -6,9 +6,10 @@ from msgspec.structs import replace
 
 from app.cli.commands import AddVerb, Console, Options
 from engine.errors import InvalidInput, Refused
-from engine.flow.library import TRASH_DAYS, write_flow
+from engine.flow.exporting import export_flow
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops
+from engine.storage.trash_folder import TRASH_DAYS
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -20,8 +21,10 @@ def add_verbs(add: AddVerb) -> None:
     add(delete, "flow")
     add(restore, "flow")
     add(import_, "file?")
-    add(templates)
+    add(templates).add_argument("--trash", action="store_true", help="list deleted templates instead")
     add(save_template, "flow").add_argument("--name", help="the template's name")
+    add(delete_template, "template")
+    add(restore_template, "template")
 
 
 def list_(options: Options, console: Console) -> None:
@@ -55,12 +58,14 @@ def duplicate(options: Options, console: Console) -> None:
 
 
 def export(options: Options, console: Console) -> None:
-    """Write a flow to a new file."""
+    """Write a flow to a new file, without its secrets."""
     flow, path = console.workspace.library.open(options.flow), Path(options.file)
     if path.exists():
         raise Refused(f"{path} exists. Choose another name.")
-    write_flow(path, flow)
-    console.result({"id": flow.id, "path": path.absolute()}, f"Wrote {path}.")
+    shared = export_flow(console.workspace.library, flow, path)
+    console.result({"id": flow.id, "path": path.absolute(), "left_out": shared.left_out}, f"Wrote {path}.")
+    if shared.note:
+        console.note(shared.note, "warn")
 
 
 def delete(options: Options, console: Console) -> None:
@@ -105,6 +110,11 @@ def import_(options: Options, console: Console) -> int:
 
 def templates(options: Options, console: Console) -> None:
     """List the templates."""
+    if options.trash:
+        trashed = console.workspace.templates.trashed()
+        cells = ([template.id, template.name, template.deleted_at] for template in trashed)
+        console.result(trashed, lambda: console.table(("Id", "Name", "Deleted"), cells, "The trash holds no template."))
+        return
     rows = [
         {"id": template.id, "name": template.flow.name, "description": template.problem or template.flow.description}
         for template in console.workspace.templates.all()
@@ -118,6 +128,19 @@ def save_template(options: Options, console: Console) -> None:
         _named(console.workspace.library.open(options.flow), options.name, console)
     )
     _done("Saved the template", replace(template.flow, id=template.id), console)
+
+
+def delete_template(options: Options, console: Console) -> None:
+    """Move a template of your own to the trash."""
+    trash_id = console.workspace.templates.delete(options.template)
+    undo = f"`clew flow restore-template {trash_id}` brings it back."
+    console.result({"deleted": options.template}, f"It is in the trash for {TRASH_DAYS} days. {undo}")
+
+
+def restore_template(options: Options, console: Console) -> None:
+    """Bring a template back from the trash."""
+    template = console.workspace.templates.restore(options.template)
+    _done("Restored the template", replace(template.flow, id=template.id), console)
 
 
 def _named(flow: Flow, name: str | None, console: Console) -> Flow:

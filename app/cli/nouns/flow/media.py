@@ -1,4 +1,4 @@
-"""Verbs for files, media models and templates."""
+"""Verbs for files and media models."""
 
 import msgspec
 
@@ -11,7 +11,6 @@ def add_verbs(add: AddVerb) -> None:
     add(upload, "file")
     add(models, "preset")
     add(forget_jobs, "flow", "node")
-    add(delete_template, "template")
 
 
 def upload(options: Options, console: Console) -> None:
@@ -49,9 +48,3 @@ def forget_jobs(options: Options, console: Console) -> None:
     flow = console.workspace.library.open(options.flow)
     forgotten = Ledger(console.workspace.data_dir, flow.id, find_node(flow.nodes, options.node).id).forget()
     console.result({"forgotten": forgotten}, f"Forgot {forgotten}.")
-
-
-def delete_template(options: Options, console: Console) -> None:
-    """Delete a template of your own."""
-    console.workspace.templates.delete(options.template)
-    console.result({"deleted": options.template}, "Deleted.")

@@ -12,15 +12,17 @@ from engine.flow.extract import extract
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
 from engine.flow.model import Flow
+from engine.storage.redact import redact
 from widgets.canvas import Card
 from widgets.dialogs import ask_text
 from widgets.item_list import Item
-from widgets.parts import button, frame, row
+from widgets.parts import button, column, frame, label, row
 from widgets.picker import Picker
 
 
 class Subflows(Feature):
     order = 48
+    leads_inspector = True
     node_menu = ("sub.step_in", "sub.open", "sub.extract")
 
     @property
@@ -74,18 +76,19 @@ class Subflows(Feature):
         entries = [e for e in self.page.library.entries if e.id != self.session.flow.id and not e.problem]
 
         def pick(flow_id: str) -> None:
-            name = next(entry.name for entry in entries if entry.id == flow_id)
-            self.editor.edit(
-                "Choose flow", [{"op": "update_node", "node": node_id, "title": name, "params": {"flow": flow_id}}]
-            )
+            change = {"op": "update_node", "node": node_id, "params": {"flow": flow_id}}
+            vertex = self.session.graph.vertices[node_id]
+            # A title that only repeats the old flow's name would now mislead.
+            self.editor.edit("Choose flow", [change | {"title": ""} if vertex.title == vertex.subject else change])
 
         Picker(self.canvas, "flows", [Item(e.id, e.name, count(e.nodes, "node"), "flow-arrow") for e in entries], pick)
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
-        nodes = self.session.flow.nodes
+        nodes, vertices = self.session.flow.nodes, self.session.graph.vertices
         return [
             replace(
                 card,
+                body=_what_it_runs(vertices[card.id]) if nodes[card.id].title else "",
                 buttons=(
                     ("sub.in", "Step in") if self._inner_id(card.id) else ("sub.choose", "Choose a flow…"),
                     *card.buttons,
@@ -106,12 +109,13 @@ class Subflows(Feature):
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or vertex.node.type != RUN_FLOW:
             return None
-        return frame(
-            row(
-                button("Choose a flow…", lambda: self.choose(vertex.node.id)),
-                button("Edit it", self.commands["sub.open"].trigger),
-            )
+        buttons = row(
+            button("Choose a flow…", lambda: self.choose(vertex.node.id)),
+            button("Edit it", self.commands["sub.open"].trigger),
         )
+        name = label(_what_it_runs(vertex), "strong", wrap=True)
+        name.setVisible(bool(vertex.subject))
+        return frame(column(name, buttons))
 
     def _inner_id(self, node_id: str) -> str:
         vertex = self.session.graph.vertices.get(node_id)
@@ -121,6 +125,10 @@ class Subflows(Feature):
             return str(find(vertex.params).id)
         except InvalidInput:
             return ""
+
+
+def _what_it_runs(vertex: Vertex) -> str:
+    return redact(f"Runs {vertex.subject}") if vertex.subject else ""
 
 
 FEATURE = Subflows
