@@ -190,7 +190,7 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
         status,
         "Not run" if status == "cancelled" and not node.steps else _label(status, facts),
         " · ".join(details),
-        view.header.started + node.first if status == "running" else None,
+        view.header.attempt_started + node.first if status == "running" else None,
         redact(caption),
         redact(message[:3000]),
         tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),

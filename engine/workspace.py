@@ -1,13 +1,14 @@
 """Opens one profile and hands out the parts of the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from time import perf_counter
 from typing import Any, Self
 
 from msgspec.structs import replace
 
 from engine.bridge.cancellation import Cancellation
-from engine.errors import ClewError, Conflict, NotFound
+from engine.errors import ClewError, Conflict, NotFound, Refused
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.templates import Templates
@@ -20,6 +21,7 @@ from engine.run.plan import Plan, make_plan
 from engine.run.questions import Answer
 from engine.run.runner import Run
 from engine.run.selection import with_inputs
+from engine.run.steps import HAS_EFFECT
 from engine.run.store import RunHeader, RunStore
 from engine.run.view import RunView
 
@@ -53,15 +55,30 @@ class Workspace(Services):
         flow: Flow | None = None,
         decisions: Mapping[str, Decision] | None = None,
         cancellation: Cancellation | None = None,
+        redo: Sequence[str] = (),
+        by_agent: bool = False,
         **changes: Any,
     ) -> Run:
-        """Finish a run under its own id, with `flow` if that was fixed since. `changes` are to its options."""
+        """Finish a run under its own id, with `flow` if that was fixed since. `changes` are to its options.
+
+        `redo` names finished calls to make again, each as `NODE[:ITEMS]`. With it, a run that is done can go on too.
+        """
         header = self.runs.header(run_id)
         if header.status == "running":
             raise Conflict(f"Run {run_id} is still running.")
-        if header.status == "done":
+        if header.status == "done" and not redo:
             raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
-        return self._continue(header, flow, decisions or {}, cancellation, changes, retry_failed=True)
+        memory = Memory(self.runs.steps(run_id)[0])
+        memory.decide(decisions or {}, self.runs.setup(run_id))
+        if redo:
+            from engine.run.redo import forget_calls
+
+            calls = forget_calls(memory, RunView.load(self.runs, run_id), redo)
+            if by_agent and any(HAS_EFFECT in call.facts or "private" in call.facts for call in calls):
+                raise Refused(
+                    "That would repeat a step that changes or sends something. Only the user can have it redone."
+                )
+        return self._continue(header, flow, memory, cancellation, changes)
 
     def answer(self, run_id: str, question_id: str, answer: Answer, **changes: Any) -> Run | None:
         """Only for a person's own answer. If no process holds the run, gives the Run that carries it on."""
@@ -69,9 +86,9 @@ class Workspace(Services):
             raise NotFound("That question is no longer waiting.")
         self.runs.signal(run_id, question_id, answer)
         header = self.runs.header(run_id)
-        return (
-            self._continue(header, None, {}, None, changes, retry_failed=False) if header.status == "waiting" else None
-        )
+        if header.status != "waiting":
+            return None
+        return self._continue(header, None, Memory(self.runs.steps(run_id)[0], retry_failed=False), None, changes)
 
     def close(self) -> None:
         self.bridge.close()
@@ -85,22 +102,19 @@ class Workspace(Services):
         self.close()
 
     def _plan(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None) -> Plan:
-        return make_plan(
-            self.checked_graph(with_inputs(flow, self.catalog, options.inputs), cancellation), options, self
-        )
+        began = perf_counter()
+        graph = self.checked_graph(with_inputs(flow, self.catalog, options.inputs), cancellation)
+        return make_plan(graph, options, self, began)
 
     def _continue(
         self,
         header: RunHeader,
         flow: Flow | None,
-        decisions: Mapping[str, Decision],
+        memory: Memory,
         cancellation: Cancellation | None,
         changes: dict[str, Any],
-        retry_failed: bool,
     ) -> Run:
         setup = self.runs.setup(header.id)
-        memory = Memory(self.runs.steps(header.id)[0], retry_failed)
-        memory.decide(decisions, setup)
         options = replace(setup.options, **{"person_present": False} | changes)
         # A run that began without grants, such as one with an agent's inputs, does not gain them.
         options = replace(options, use_grants=options.use_grants and setup.options.use_grants)

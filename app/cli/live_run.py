@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from app.cli.commands import Console
+from engine.errors import Refused
 from engine.flow.values import to_json, to_text
 from engine.run.questions import Answer
 from engine.run.runner import Run
@@ -39,6 +40,18 @@ def ask_at_terminal(question: dict[str, Any], console: Console) -> Answer | None
         typed = console.ask("The value to go on with:")
         return {"value": typed if isinstance(question["value"], str) else to_json(typed)}
     return {"a": True, "y": True, "r": False, "n": False}.get(choice)
+
+
+def confirm_repeats(run: Run, console: Console) -> None:
+    """A person is asked before many paid calls are made again. A script or a schedule is not."""
+    if console.has_person:
+        from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
+
+        try:
+            refuse_costly_repeat(console.workspace, run)
+        except RepeatsPaidCalls as question:
+            if not console.confirm(f"{question} Go on?"):
+                raise Refused("Nothing was run.") from None
 
 
 def _attempt(run: Run, console: Console) -> RunView:
@@ -77,6 +90,12 @@ def _attempt(run: Run, console: Console) -> RunView:
 
 def report(view: RunView, console: Console, every_node: bool = False) -> int:
     """Gives the exit status."""
+    unusable = None
+    if view.has_failures:
+        from engine.run.redo import unusable_results
+
+        unusable = unusable_results(view)
+    advice = {"redo": unusable.redo, "advice": unusable.advice(view.header.id)} if unusable else {}
 
     def for_people() -> None:
         if every_node:
@@ -104,9 +123,11 @@ def report(view: RunView, console: Console, every_node: bool = False) -> int:
         )
         took = f" in {header.ms:,.1f} ms" if header.ms else ""
         console.note(f"{header.flow_name}: {header.status}{took} (run {header.id}).{fault}", header.status)
-        if header.status not in ("done", "running"):
+        if header.status not in ("done", "running") and (unusable is None or unusable.resume_may_help):
             verb = "answer" if header.status == "waiting" else "resume"
             console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")
+        if unusable:
+            console.note(unusable.advice(header.id), "warn")
 
-    console.result(view.record() if console.as_json else None, for_people)
+    console.result(view.record() | advice if console.as_json else None, for_people)
     return 0 if view.header.status == "done" else 1

@@ -33,6 +33,7 @@ class Order(Struct, frozen=True):
     fresh: bool = False
     from_node: str | None = None
     resume: str = ""
+    redo: list[str] = []
 
 
 class Relayed(ClewError):
@@ -83,7 +84,7 @@ def prepare(workspace: Workspace, order: Order) -> Run:
         # The recorded graph may be one that the user never saw, and so must not get the grants of the saved one.
         flow = workspace.library.get(header.flow_id)
         refuse_going_round(workspace.runs.setup(header.id), flow)
-        run = workspace.prepare_resume(header.id, flow)
+        run = workspace.prepare_resume(header.id, flow, redo=order.redo, by_agent=True)
         if header.origin in ("chat", "webhook"):
             refuse_steering(workspace, flow, run)
     else:

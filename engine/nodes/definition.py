@@ -154,3 +154,13 @@ class NodeType(NodeSpec, frozen=True, kw_only=True):
     """Works in a flow that has it, but is not offered."""
     summary: tuple[str, ...] = ()
     """The settings that the card shows."""
+
+    @property
+    def has_effect(self) -> bool:
+        """A call may change what later calls read. Generating media or sending a message does not."""
+        return self.perform is not None and self.effects == "possible" and self.reuse in ("never", "opt_in")
+
+    @property
+    def sees_effects(self) -> bool:
+        """The same call may give another result once a node that `has_effect` has run."""
+        return self.perform is not None and self.effects != "once" and self.reuse != "always"

@@ -1,11 +1,13 @@
 """The state of a run: one frame for the flow, and one for each item of each loop."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
 
 from engine.nodes.definition import Values
+from engine.run.item_ids import NESTED, item_ids
 from engine.run.steps import Item
 from engine.run.tasks import Task
 
@@ -35,6 +37,21 @@ class Frame(Struct, eq=False, gc=False):
             yield frame.loop, frame.item[-1]
             frame = frame.loop.frame
 
+    @property
+    def item_id(self) -> str:
+        """Names this frame's item, and those around it, by their values. Empty outside loops."""
+        return NESTED.join(reversed([loop.ids[index] for loop, index in self.enclosing()]))
+
+    def may_have_item(self, item_id: str) -> bool:
+        """False if that item is surely not among those of the loops around this frame."""
+        parts, loops = item_id.split(NESTED) if item_id else [], list(self.enclosing())[::-1]
+        if len(parts) != len(loops):
+            return False
+        for part, (loop, index) in zip(parts, loops, strict=True):
+            if part != loop.ids[index]:
+                return part in loop.id_set
+        return True
+
 
 class Gathering(Struct):
     """What one Collect has of one loop so far."""
@@ -43,7 +60,7 @@ class Gathering(Struct):
     missing: int
 
 
-class Loop(Struct, eq=False):
+class Loop(Struct, eq=False, dict=True):
     task: Task
     frame: Frame
     items: list[Any]
@@ -51,3 +68,11 @@ class Loop(Struct, eq=False):
     opened: int = 0
     halted: "Failed | None" = None
     """Set by the first failure, in a loop that stops at one."""
+
+    @cached_property
+    def ids(self) -> list[str]:
+        return item_ids(self.items)
+
+    @cached_property
+    def id_set(self) -> set[str]:
+        return set(self.ids)

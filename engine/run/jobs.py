@@ -8,19 +8,17 @@ from queue import SimpleQueue
 from types import ModuleType
 from typing import Any
 
-from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import BridgeLost
 from engine.errors import InvalidInput, Refused, explain
 from engine.nodes.definition import RETRIES, RETRY_WAIT, Call, Values, call_setting
 from engine.run.frames import Frame
 from engine.run.job import Job
 from engine.run.journal import Journal
-from engine.run.memory import Memory, signature
 from engine.run.questions import Questions
+from engine.run.recall import Recall
 from engine.run.reuse import Performer
 from engine.run.scheduler import Scheduler
-from engine.run.shell_lineage import ShellLineage
-from engine.run.steps import Item
+from engine.run.steps import SPENT, Item
 from engine.run.tasks import Task
 
 MAX_RETRY_WAIT_S = 300
@@ -42,8 +40,7 @@ class Jobs:
         journal: Journal,
         scheduler: Scheduler,
         performer: Performer,
-        memory: Memory,
-        shell: ShellLineage,
+        recall: Recall,
         make_call: Callable[..., Call],
         post: Post,
         limit: int,
@@ -52,8 +49,7 @@ class Jobs:
         self._journal = journal
         self._scheduler = scheduler
         self._performer = performer
-        self._memory = memory
-        self._shell = shell
+        self._recall = recall
         self._make_call = make_call
         self._post = post
         self._limit = limit
@@ -95,7 +91,8 @@ class Jobs:
         for job in [job for job in self._running if job.due <= now]:
             call = self._end_attempt(job)
             message = call.info.get("if_interrupted") or f"It timed out after {call.timeout_s:g} s."
-            self._failed(job, BridgeLost(message), {})
+            self._recall.note(job, job.facts())
+            self._failed(job, BridgeLost(message), dict(job.spent))
 
     def stop(self, asking_too: bool) -> None:
         for job in list(self._running):
@@ -105,20 +102,8 @@ class Jobs:
             job.note(self._journal, "cancelled")
 
     def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
-        call = signature(task, inputs, self._shell.inherited(task, frame.item))
-        if step := self._memory.outcome(task, frame.item, call):
-            _, _, status, _, _, outputs, info = step
-            facts, now = (info or {}) | {"reused": True}, self._journal.now()
-            self._shell.note(task, frame.item, facts)
-            if status == "error":
-                self._scheduler.fail(task, frame, now, str(facts["error"]), facts)
-            else:
-                blank = {port: None for port in task.vertex.outputs if port != "error"}
-                self._scheduler.settle(
-                    task, frame, status, now, blank if facts.get("assumed") else outputs or {}, facts
-                )
+        if (job := self._recall.take(task, frame, inputs, self._journal.now())) is None:
             return
-        job = Job(task, frame, inputs, call, self._memory.facts(task, frame.item, call))
         if task.role == "ask":
             self.questions.ask(job)
         else:
@@ -131,11 +116,7 @@ class Jobs:
     def _begin(self, job: Job) -> Call:
         call: Call
         call = job.call = self._make_call(
-            job.task,
-            inputs=job.inputs,
-            shell=self._shell.inherited(job.task, job.frame.item),
-            earlier=dict(job.kept),
-            cancellation=Cancellation(),
+            job,
             approve=lambda request: self._approve(job, call, request),
             progress=lambda facts: self._on_own_thread(job, call, partial(self._keep, job, facts)),
         )
@@ -148,7 +129,7 @@ class Jobs:
 
     def _work(self, job: Job, call: Call) -> None:
         try:
-            outcome: tuple[str, Values] | BaseException = self._performer.perform(job.task.kind, call, job.task.anew)
+            outcome: tuple[str, Values] | BaseException = self._performer.perform(job, call)
         except BaseException as error:
             outcome = error
         self._post(partial(self._finish, job, call, outcome))
@@ -156,12 +137,14 @@ class Jobs:
     def _finish(self, job: Job, call: Call, outcome: tuple[str, Values] | BaseException) -> None:
         if job.call is call:
             self._end_attempt(job)
-            facts = {name: fact for name, fact in call.info.items() if name != "if_interrupted"}
-            self._shell.note(job.task, job.frame.item, facts)
+            job.spent |= {name: job.spent.get(name, 0) + call.info[name] for name in SPENT if name in call.info}
+            facts = job.facts({name: fact for name, fact in call.info.items() if name != "if_interrupted"})
+            facts |= job.spent
+            self._recall.note(job, facts)
             if isinstance(outcome, BaseException):
                 self._failed(job, outcome, facts)
             else:
-                self._scheduler.settle(job.task, job.frame, outcome[0], job.started, outcome[1], job.facts(facts))
+                self._scheduler.settle(job.task, job.frame, outcome[0], job.started, outcome[1], facts)
 
     def _end_attempt(self, job: Job) -> Call:
         """Its place is free at once, whether or not the call heeds the interrupt."""
@@ -177,7 +160,8 @@ class Jobs:
             facts["outcome"] = "unknown"
         # Another attempt would be refused again, or might do twice what this one did.
         unsafe = effects == "once" or (facts.get("outcome") == "unknown" and not job.kept.get("resumable"))
-        hopeless = isinstance(error, Refused | InvalidInput) or facts.pop("denied", False)
+        refused = isinstance(error, Refused | InvalidInput) or getattr(error, "code", "") == "provider_refused"
+        hopeless = facts.pop("denied", False) or refused
         if unsafe or hopeless or job.attempt > call_setting(vertex, RETRIES):
             self._scheduler.fail(job.task, job.frame, job.started, explain(error), job.facts(facts))
             return

@@ -20,5 +20,11 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     use_grants: bool = True
     deliver: list[str] = []
     """Where the result goes if the run ends in a later attempt, when the job or route that began it has gone."""
+    job: str = ""
+    """The id of the cron job, or the name of the route, that started it."""
     origin: str = "cli"
     """Who started it: window, cli, chat, cron, webhook or routine."""
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.from_node or self.to_node)

@@ -2,6 +2,8 @@
 
 from collections import Counter, defaultdict
 from functools import partial
+from time import perf_counter
+from typing import Any
 
 from msgspec import Struct
 
@@ -15,9 +17,9 @@ from engine.nodes.services import Services
 from engine.run import stand_ins
 from engine.run.options import RunOptions
 from engine.run.selection import choose, is_pinned
-from engine.run.steps import ECHO, INSIDE
+from engine.run.steps import INSIDE
 from engine.run.store import RunSetup
-from engine.run.tasks import OPEN, Place, Scope, Task
+from engine.run.tasks import OPEN, Conversion, Place, Scope, Task
 
 MAX_NESTING = 16
 MAX_TASKS = 200_000
@@ -36,13 +38,18 @@ class Plan(Struct, frozen=True):
     setup: RunSetup
     top: Scope
     roots: list[Task]
+    ms: float
+    """How long validating and planning took."""
 
 
-def make_plan(graph: Graph, options: RunOptions, services: Services) -> Plan:
+def make_plan(graph: Graph, options: RunOptions, services: Services, began: float | None = None) -> Plan:
+    """`began` is the `perf_counter` from before the graph was made."""
+    began = began or perf_counter()
     compiler = _Compiler(services)
     setup, _ = compiler.add_flow(graph, options, Place(graph.flow.id), None)
     top = compiler.scopes[()]
-    return Plan(setup, top, [task for task in compiler.starters if not top.waits[task.slot]])
+    roots = [task for task in compiler.starters if not top.waits[task.slot]]
+    return Plan(setup, top, roots, (perf_counter() - began) * 1000)
 
 
 class _Compiler:
@@ -75,7 +82,9 @@ class _Compiler:
                 source, port = graph.vertices[edge.source], vertex.inputs[edge.target_port]
                 # What a node gives as text is text; a json port may hold text that still needs parsing.
                 as_is = port.multi or port.type == "any" or port.type == source.outputs[edge.source_port].type == "text"
-                convert = None if as_is else partial(coerce, port_type=port.type)
+                convert: Conversion | None = None if as_is else partial(coerce, port_type=port.type)
+                if convert and givers[edge.source].loops != task.loops:
+                    convert = _once_per_value(convert)
                 _wire(givers[edge.source], edge.source_port, task, port.name, convert)
                 self._await(givers[edge.source], takers[graph.waiter(edge)])
             if gate and not edges:
@@ -102,13 +111,12 @@ class _Compiler:
             kind, facts = stand_ins.bypassed(vertex), {"bypassed": True}
         loops = vertex.loops_after if pinned else vertex.loops
         loops = (*place.loops, *(place.prefix + key for key in loops)) if place.prefix else loops
-        task = self._add(
-            place.prefix + vertex.node.id, vertex, kind, "enter" if kind.subflow else kind.role, place, loops
-        )
+        role = "pin" if pinned else "enter" if kind.subflow else kind.role
+        task = self._add(place.prefix + vertex.node.id, vertex, kind, role, place, loops)
         task.facts = facts
         if task.role in ("step", "input") and (supplied or not any(port.multi for port in vertex.inputs.values())):
             task.inline = kind.compute
-        if kind.perform or kind.role == "ask":
+        if (kind.perform and not pinned) or kind.role == "ask":
             for depth in range(len(loops) + 1):
                 self.scopes[loops[:depth]].costly = True
         if not loops:
@@ -167,6 +175,7 @@ class _Compiler:
                 # What ends inside a loop is gathered, so that the node ends only when all of it has.
                 while giver.loops != gate.loops:
                     collect = self._add("", vertex, giver.kind, "collect", place, giver.loops)
+                    collect.only_waits = key not in results
                     _wire(giver, port, collect, "value")
                     self._await(giver, collect)
                     giver, port = self._add_outlet(collect), "list"
@@ -184,9 +193,18 @@ def _titles(graph: Graph) -> dict[str, str]:
     }
 
 
-def _wire(giver: Task, output: str, taker: Task, port: str, convert: partial[object] | None = None) -> None:
-    giver.readers += 1
+def _wire(giver: Task, output: str, taker: Task, port: str, convert: Conversion | None = None) -> None:
     taker.wires.append((port, len(giver.loops), giver.slot, output, convert))
-    taker.follows = None
-    if len(taker.wires) == 1 and not convert and giver.loops == taker.loops and giver.role in ("step", "input"):
-        taker.follows, taker.echo = giver, {ECHO: (giver.node_id, output)} | (taker.facts or {})
+
+
+def _once_per_value(convert: Conversion) -> Conversion:
+    """For a value from outside a loop, so that the items share one converted copy."""
+    last: tuple[Any, Any] = (object(), None)
+
+    def remembering(value: Any) -> Any:
+        nonlocal last
+        if value is not last[0]:
+            last = value, convert(value)
+        return last[1]
+
+    return remembering

@@ -6,25 +6,28 @@ from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any
 
-from msgspec.structs import replace
-
+from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.nodes.definition import TIMEOUT, Call, NodeType, call_setting
 from engine.nodes.services import Services
 from engine.run.cache import Cache
+from engine.run.job import Job
 from engine.run.jobs import Jobs, thread_pool
 from engine.run.journal import Journal, Listener
+from engine.run.last_calls import last_calls
 from engine.run.memory import Memory
 from engine.run.plan import Plan
 from engine.run.questions import Answer
-from engine.run.reuse import Earlier, Performer
+from engine.run.recall import Recall
+from engine.run.result_limit import ResultLimit
+from engine.run.reuse import Performer
 from engine.run.scheduler import Scheduler
 from engine.run.shell_lineage import ShellLineage
-from engine.run.store import RunHeader, RunStore, new_header
-from engine.run.tasks import Task
+from engine.run.store import RunHeader, RunStore, new_header, next_attempt
 from engine.storage.files import new_id
 
+_RUNS_REUSED = 30
 _BATCH_S = 0.025
 _SIGNAL_POLL_S = 0.1
 
@@ -42,16 +45,18 @@ class Run:
         memory: Memory | None = None,
     ) -> None:
         """`before` and `memory` are those of the run that this resumes."""
-        self._plan = plan
+        self.plan = plan
         self._services = services
         self._store = store
         self._cache = cache
-        self._memory = memory or Memory()
+        self.memory = memory or Memory()
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._stopped = False
+        self._result_limit = ResultLimit()
         self.setup = plan.setup
-        header = new_header(before.id if before else new_id("r", 10), plan.setup.flow, plan.setup.options.origin)
-        self.header = self.started_as = replace(header, attempt=before.attempt + 1 if before else 1)
+        flow, origin = plan.setup.flow, plan.setup.options.origin
+        header = next_attempt(before, flow) if before else new_header(new_id("r", 10), flow, origin)
+        self.header = self.started_as = header
         self._folder = store.folder(header.id)
 
     def stop(self) -> None:
@@ -63,30 +68,26 @@ class Run:
 
     def execute(self, listener: Listener | None = None) -> RunHeader:
         """Ends with the status `waiting` when only Ask me nodes are left. Answering one resumes the run."""
+        began = perf_counter()
         options, settings = self.setup.options, self._services.settings
-        if self._plan.top.costly:
+        if self.plan.top.costly:
             thread_pool()
-        performer = Performer(self._cache, options, self._earlier_results())
+        self._performer = Performer(self._cache, self._store, self.plan)
         self._store.begin(self.header, self.setup)
         journal = self._journal = Journal(self._store, self.header, listener)
-        scheduler = self._scheduler = Scheduler(self._plan, settings, journal)
-        limit, may_ask = (
-            options.max_parallel or settings.max_parallel,
-            options.person_present and not options.unattended,
-        )
+        scheduler = self._scheduler = Scheduler(self.plan, settings, journal)
         self._jobs = Jobs(
             journal,
             scheduler,
-            performer,
-            self._memory,
-            ShellLineage(self._plan.top),
-            self._make_call,
+            self._performer,
+            self.recall_for(scheduler),
+            self.make_call,
             self._inbox.put,
-            limit,
-            may_ask,
+            limit=options.max_parallel or settings.max_parallel,
+            may_ask=options.person_present and not options.unattended,
         )
         try:
-            journal.began = perf_counter()
+            journal.began = began
             self._drive()
             while not self._finish():
                 self._take_signals()
@@ -100,10 +101,43 @@ class Run:
                 raise
         return self.header
 
+    def recall_for(self, scheduler: Scheduler) -> Recall:
+        options = self.setup.options
+        starts_midway = options.from_node and not options.unattended
+        earlier = last_calls(self._store, self.plan, _RUNS_REUSED).by_node if starts_midway else {}
+        return Recall(self.memory, earlier, scheduler, ShellLineage(self.plan.top), self.make_call)
+
+    def make_call(
+        self,
+        job: Job,
+        approve: Callable[[dict[str, Any]], bool] = lambda request: False,
+        progress: Callable[[dict[str, Any]], Any] = lambda facts: None,
+    ) -> Call:
+        task, via = job.task, job.task.place.via
+        return Call(
+            services=self._services,
+            flow_id=task.place.flow_id,
+            run_id=self.header.id,
+            vertex=task.vertex,
+            inputs=job.inputs,
+            folder=self._folder,
+            timeout_s=call_setting(task.vertex, TIMEOUT)
+            or task.kind.timeout_s
+            or self._services.settings.node_timeout_s,
+            use_grants=self.setup.options.use_grants and (not task.kind.consents or self._grants_reach(via)),
+            vouched=any(isinstance(vertex.spec, NodeType) and vertex.spec.vouches for _, vertex in via),
+            shell=job.shell,
+            earlier=dict(job.kept),
+            cancellation=Cancellation(),
+            approve=approve,
+            progress=progress,
+        )
+
     def _drive(self) -> None:
         scheduler, jobs, polled = self._scheduler, self._jobs, perf_counter()
         while not self._stopped:
             scheduler.advance(_BATCH_S)
+            self._result_limit.count(self._journal.steps)
             jobs.launch()
             if not scheduler.busy and not jobs.busy and self._inbox.empty():
                 return
@@ -134,44 +168,20 @@ class Run:
             while self._stopped and not fault:
                 self._inbox.get_nowait()()
         self._jobs.stop(asking_too=status != "waiting")
+        self._performer.record_hits()
         try:
             self._journal.flush()
             if status == "done" and self.header.attempt > 1 and (targets := self.setup.options.deliver):
-                from engine.run.delivery import deliver_late
+                from engine.run.outbox import deliver_late
 
                 error = deliver_late(self._services, self._store, self.header.id, targets)
         finally:
-            self.header = replace(self.header, status=status, error=error, ms=self._journal.now() * 1000)
+            self.header = self.started_as.ended_as(status, error, self.plan.ms + self._journal.now() * 1000)
             finished = self._store.finish(self.header)
         with suppress(ClewError, OSError):
             self._store.prune(self.header.flow_id)
         return finished
 
-    def _make_call(self, task: Task, **parts: Any) -> Call:
-        via = task.place.via
-        return Call(
-            **parts,
-            services=self._services,
-            flow_id=task.place.flow_id,
-            run_id=self.header.id,
-            vertex=task.vertex,
-            folder=self._folder,
-            timeout_s=call_setting(task.vertex, TIMEOUT)
-            or task.kind.timeout_s
-            or self._services.settings.node_timeout_s,
-            use_grants=self.setup.options.use_grants and (not task.kind.consents or self._grants_reach(via)),
-            vouched=any(isinstance(vertex.spec, NodeType) and vertex.spec.vouches for _, vertex in via),
-        )
-
     def _grants_reach(self, via: tuple[tuple[str, Vertex], ...]) -> bool:
         """Grants count inside a sub-flow only if each node on the way there was allowed to use them."""
         return all(held for flow_id, vertex in via for _, held in self._services.consents(flow_id, vertex))
-
-    def _earlier_results(self) -> Earlier:
-        options, earlier = self.setup.options, {}
-        if options.from_node and not options.unattended:
-            for header in reversed(self._store.recent(self.header.flow_id)):
-                for _, _, status, _, _, outputs, info in self._store.steps(header.id)[0]:
-                    if status in ("done", "cached") and info and "key" in info:
-                        earlier[info["key"]] = (outputs or {}, info)
-        return earlier

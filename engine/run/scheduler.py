@@ -7,17 +7,17 @@ from typing import Any
 
 from engine.errors import InvalidInput, explain
 from engine.flow.spec import ERROR_PORT, ON_ERROR
-from engine.flow.values import coerce, coerce_several
-from engine.home.settings import Settings
+from engine.flow.values import check_size, coerce, coerce_several
+from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values
 from engine.run.frames import NOT_TAKEN, Failed, Frame, Gathering, Loop
 from engine.run.journal import Journal
+from engine.run.pins import pinned_outputs
 from engine.run.plan import Plan
 from engine.run.steps import item_number
 from engine.run.tasks import OPEN, Scope, Task
 
 MAX_ITEMS_PER_RUN = 2_000_000
-_LONG_TEXT = 200
 Facts = dict[str, Any]
 
 
@@ -63,13 +63,7 @@ class Scheduler:
             now = perf_counter() - began
             if outputs is None:
                 continue
-            recorded, facts = outputs, task.facts
-            if inline and (source := task.follows):
-                if source.readers == 1:
-                    results[-1][source.slot] = None
-                if type(value) is str and len(value) > _LONG_TEXT and (around := _around(value, outputs)):
-                    recorded, facts = around, task.echo
-            record((task.node_id, frame.item, "done", started, now, recorded, facts))
+            record((task.node_id, frame.item, "done", started, now, outputs, task.facts))
             self._release(task, frame, outputs)
 
     def settle(
@@ -135,7 +129,7 @@ class Scheduler:
         if absent and not (arrived and task.role == "merge"):
             self.skip(task, frame, NOT_TAKEN if failure is None else failure)
             return None
-        inputs = _convert(task, arrived)
+        inputs = pinned_outputs(task.vertex.node.pin or {}, frame) if task.role == "pin" else _convert(task, arrived)
         if task.role == "enter":
             self._record(task, frame, "running", started, None, None)
             self._release(task, frame, inputs | {OPEN: True})
@@ -169,10 +163,7 @@ class Scheduler:
     ) -> None:
         setting = "max_items" if body.costly else "max_local_items"
         if len(items) > (most := getattr(self._settings, setting)):
-            raise InvalidInput(
-                f"The list has {len(items):,} items, but {setting} is {most:,}, so none was run. "
-                f"Set this node's limit, or raise {setting} in Settings."
-            )
+            raise InvalidInput(_too_many_items(len(items), setting, most, task.params["limit"]))
         if self._items + len(items) > MAX_ITEMS_PER_RUN:
             raise InvalidInput(f"The loops of one run take at most {MAX_ITEMS_PER_RUN:,} items in all.")
         self._items += len(items)
@@ -227,14 +218,24 @@ class Scheduler:
             message = f"{len(own)} of {len(results)} items failed ({listed}). {first.culprit}: {first.message}"
             self.fail(task.outlet, loop.frame, now, message)
             return
+        try:
+            if not task.only_waits:
+                check_size(outputs["list"])
+        except InvalidInput as error:
+            remedy = "Collect a smaller value for each item, or fewer items."
+            self.fail(task.outlet, loop.frame, now, f"The collected list is too large. {error} {remedy}")
+            return
         self.settle(task.outlet, loop.frame, "done", now, outputs, None)
 
 
 def _convert(task: Task, arrived: dict[str, list[Any]]) -> Values:
     inputs = {}
+    conversions = {port: convert for port, _, _, _, convert in task.wires if convert}
     for name, port in task.vertex.inputs.items():
         try:
-            if name in arrived:
+            if name in conversions and name in arrived:
+                inputs[name] = conversions[name](arrived[name][0])
+            elif name in arrived:
                 values = arrived[name]
                 inputs[name] = coerce_several(values, port.type) if port.multi else coerce(values[0], port.type)
         except InvalidInput as error:
@@ -242,12 +243,14 @@ def _convert(task: Task, arrived: dict[str, list[Any]]) -> Values:
     return inputs
 
 
-def _around(text: str, outputs: Values) -> Values | None:
-    if len(outputs) == 1:
-        [(port, whole)] = outputs.items()
-        if type(whole) is str and (at := 0 if whole.startswith(text) else whole.find(text)) >= 0:
-            return {port: (whole[:at], whole[at + len(text) :])}
-    return None
+def _too_many_items(count: int, setting: str, most: int, limit: int | None) -> str:
+    label = next(one.title for one in SETTINGS if one.name == setting)
+    to_shorten = f"lower this node's Limit from {limit:,}" if limit else "set this node's Limit"
+    return (
+        f"The list has {count:,} items, but “{label}” in Settings allows {most:,}, so none was run. To run them all, "
+        f"raise that setting: `clew settings {setting}={count}`. "
+        f"To run only the first, {to_shorten} to {most:,} or less."
+    )
 
 
 def _why(cause: Values) -> Facts:

@@ -12,28 +12,23 @@ from engine.flow.spec import ERROR_PORT
 from engine.flow.values import all_media, can_wire, coerce
 from engine.nodes.definition import NodeType, Values
 from engine.run.cache import copy_media
-
-_PIN_FOLDER = "pins"
-
-
-def pin_of(outputs: Values, data_dir: Path) -> Values:
-    """Outputs fit to pin: their files outlive the run that made them."""
-    return copy_media(outputs, data_dir / _PIN_FOLDER)
+from engine.run.pins import PIN_FOLDER
 
 
 def pinned(vertex: Vertex, data_dir: Path) -> NodeType:
-    def give(params: Params, inputs: Values) -> Values:
-        pin = vertex.node.pin or {}
+    """Its inputs are the outputs that the pin holds for the item."""
+
+    def give(params: Params, pin: Values) -> Values:
         # A flow file can say anything, so it must not be able to name just any file.
         for media in all_media(pin):
-            if Path(str(media.get("path"))).parent != data_dir / _PIN_FOLDER:
+            if Path(str(media.get("path"))).parent != data_dir / PIN_FOLDER:
                 raise InvalidInput("Its pin names a file that was not pinned here. Unpin it.")
         return {name: coerce(pin[name], port.type) for name, port in vertex.outputs.items() if name in pin}
 
     kind = _computing(vertex, give)
     if all_media(vertex.node.pin):
         # A run's files lie in its own folder.
-        return replace(kind, compute=None, perform=lambda call: copy_media(give({}, {}), call.folder))
+        return replace(kind, compute=None, perform=lambda call: copy_media(give({}, call.inputs), call.folder))
     return kind
 
 

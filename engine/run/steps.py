@@ -11,9 +11,17 @@ Step = tuple[str, Item, str, float, float, dict[str, Any] | None, dict[str, Any]
 A plain tuple, since a run makes one for every node and item.
 """
 
-ECHO = "echo"
-"""The fact of a step whose one output holds its input, a long text. It names the node and port that gave that text, and
-the output is only what stands before and after it. So a chain of nodes does not record one text again and again."""
+# Facts by which a call is known again. They are not shown.
+ITEM_ID = "item_id"
+MOVED_FROM = "moved_from"
+"""The item id under which an earlier attempt recorded the same call."""
+CALLED_AT = "called_at"
+"""When the call last did anything, in seconds since the epoch. A reused result keeps its time."""
+HAS_EFFECT = "has_effect"
+REDO = "redo"
+
+SPENT = ("input_tokens", "output_tokens", "cost_usd")
+"""The facts that add up."""
 
 ACTIVE = ("running", "waiting")
 INSIDE = "›"

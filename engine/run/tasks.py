@@ -1,6 +1,6 @@
 """What a plan is made of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -9,7 +9,8 @@ from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.nodes.definition import NodeType, Values
 
-Wire = tuple[str, int, int, str, Callable[[Any], Any] | None]
+Conversion = Callable[[Any], Any]
+Wire = tuple[str, int, int, str, Conversion | None]
 """Input port; the source's loop depth, slot and port; and the conversion, if one is needed."""
 
 OPEN = " open"
@@ -38,7 +39,7 @@ class Task(Struct, eq=False, gc=False):
     kind: NodeType
     params: Params
     role: str
-    """The node's role; or `enter` and `leave`, the two halves of a node that runs a flow."""
+    """The node's role; or `enter` and `leave`, the two halves of a node that runs a flow; or `pin`."""
     place: Place
     loops: tuple[str, ...]
     slot: int
@@ -50,17 +51,13 @@ class Task(Struct, eq=False, gc=False):
     facts: dict[str, Any] | None = None
     """Recorded with each of its results."""
     wires: list[Wire] = []
-    readers: int = 0
-    """How many wires leave it."""
-    follows: "Task | None" = None
-    """The node beside it that gives its only input, as it is."""
-    echo: dict[str, Any] | None = None
-    """The facts of a step whose text holds that input."""
     dependents: list["Task"] = []
     body: "Scope | None" = None
     """For a For each: what runs once per item. Slot 0 there gives the item."""
     outlet: "Task | None" = None
     """For a Collect: its stand-in outside the loop, which gives the list."""
+    only_waits: bool = False
+    """For a Collect: nothing reads its list, so no size limit applies."""
 
     @property
     def title(self) -> str:
@@ -73,3 +70,24 @@ class Scope(Struct, eq=False):
     collects: list[Task] = []
     costly: bool = False
     """Something in it, at any depth, calls a tool or a model."""
+
+
+def all_tasks(scope: Scope) -> Iterator[Task]:
+    for task in scope.tasks:
+        yield task
+        if task.body:
+            yield from all_tasks(task.body)
+
+
+def followers_of(first: Task) -> set[Task]:
+    """Every task that waits for this one, however indirectly."""
+    found: set[Task] = set()
+    pending = [first]
+    while pending:
+        task = pending.pop()
+        next_ones = [*task.dependents, task.outlet] if task.outlet else [*task.dependents]
+        if task.body:
+            next_ones += [task.body.tasks[0], *(collect.outlet for collect in task.body.collects if collect.outlet)]
+        pending += [other for other in next_ones if other not in found]
+        found.update(next_ones)
+    return found

@@ -1,16 +1,33 @@
 """Folds a run's steps into the state of each node."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from engine.flow.interface import result_ids
-from engine.run.steps import ACTIVE, ECHO, INSIDE, Item, Step, item_number
+from engine.run.item_ids import NESTED, item_ids
+from engine.run.repeats import without_repeats
+from engine.run.steps import (
+    ACTIVE,
+    CALLED_AT,
+    HAS_EFFECT,
+    INSIDE,
+    ITEM_ID,
+    MOVED_FROM,
+    REDO,
+    SPENT,
+    Item,
+    Step,
+    item_number,
+)
 from engine.run.store import RunHeader, RunSetup, RunStore
 from engine.storage.files import utc_stamp
 
-_SUMMED = ("input_tokens", "output_tokens", "cost_usd")
-_PRIVATE = ("key", "question", "signature", "kept", "private", "between_attempts", "shell")
+_PRIVATE = {
+    *("key", "question", "signature", "kept", "private", "between_attempts", "shell"),
+    *(ITEM_ID, MOVED_FROM, CALLED_AT, HAS_EFFECT, REDO),
+}
 
 
 class NodeView:
@@ -72,8 +89,6 @@ class RunView:
         changed = set()
         for step in steps:
             journal_id, item, status, started, ended, _, info = step
-            if info and ECHO in info:
-                step = self._whole(step)
             owner, node_id = self._owners[journal_id]
             node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
             changed.add(node_id if owner is self else journal_id.partition(INSIDE)[0])
@@ -93,12 +108,18 @@ class RunView:
                 changed.add(loops[len(item) - 1].partition(INSIDE)[0])
             if info and status not in ACTIVE:
                 node.items_opened += info.get("count", 0)
-                node.spent |= {name: node.spent.get(name, 0) + info[name] for name in _SUMMED if name in info}
+                node.spent |= {name: node.spent.get(name, 0) + info[name] for name in SPENT if name in info}
         return changed
 
     @property
     def running(self) -> bool:
         return self.header.status == "running"
+
+    @property
+    def has_failures(self) -> bool:
+        """Also those that a loop carried on from."""
+        in_own = any("error" in node.latest for node in self.nodes.values())
+        return in_own or any(inner.has_failures for inner in self.inner.values())
 
     def progress(self) -> tuple[int, int]:
         """Nodes that have ended, and all nodes."""
@@ -125,20 +146,28 @@ class RunView:
         return next((name for name in ("error", "cancelled", "done", "cached") if node.counts[name]), "skipped")
 
     def outputs(self, node_id: str) -> dict[str, Any]:
-        """Inside a loop, each port has a list with one value per item, and null where there was none."""
+        """Inside a loop, each port has a list with one value per item, and null where there was none.
+
+        A large value that many items repeat is given once: see `without_repeats`.
+        """
         node, loops = self.nodes[node_id], self.setup.loops[node_id]
         if not loops:
             return (node.steps[()][5] or {}) if node.steps else {}
 
-        def values(port: str, item: Item) -> Any:
-            step = (node if len(item) == len(loops) else self._node(loops[len(item)])).steps.get(item)
+        by_port: dict[str, dict[Item, Any]] = defaultdict(dict)
+        for item, (_, _, _, _, _, outputs, _) in sorted(node.steps.items()):
+            for port, value in (outputs or {}).items():
+                by_port[port][item] = value
+
+        def nested(values: dict[Item, Any], item: Item) -> Any:
+            if len(item) == len(loops):
+                return values.get(item)
+            step = self._node(loops[len(item)]).steps.get(item)
             if step is None or step[5] is None:
                 return None
-            if len(item) == len(loops):
-                return step[5].get(port)
-            return [values(port, (*item, index)) for index in range(len(step[5]["item"]))]
+            return [nested(values, (*item, index)) for index in range(len(step[5]["item"]))]
 
-        return {port: values(port, ()) for port in dict.fromkeys(p for s in node.steps.values() for p in s[5] or ())}
+        return {port: nested(without_repeats(values), ()) for port, values in by_port.items()}
 
     def facts(self, node_id: str) -> dict[str, Any]:
         """Error, model, note and the like, from the step that best explains the node's status."""
@@ -185,14 +214,38 @@ class RunView:
         steps = self.nodes[node_id].steps.values() if node_id in self.nodes else ()
         return next((step[5] for step in steps if step[5]), {})
 
+    def outputs_by_item_id(self, node_id: str) -> dict[str, dict[str, Any]]:
+        """The outputs of each item that has any. Outside loops, the one id is empty."""
+        loops = self.setup.loops[node_id]
+
+        @cache
+        def ids_in(outer: Item) -> list[str]:
+            _, _, _, _, _, listed, _ = self._node(loops[len(outer)]).steps[outer]
+            return item_ids((listed or {})["item"])
+
+        return {
+            NESTED.join(ids_in(item[:depth])[index] for depth, index in enumerate(item)): outputs
+            for item, (_, _, _, _, _, outputs, _) in sorted(self.nodes[node_id].steps.items())
+            if outputs and len(item) == len(loops)
+        }
+
     def items_record(self, node_id: str) -> list[dict[str, Any]]:
         """One node in full: an entry for each loop item, or just one. Redact it before it is shown."""
-        return [
+        items = sorted(self.nodes[node_id].steps)
+        records: list[dict[str, Any]] = [
             {"item": item_number(item), "status": status, "ms": round((ended - started) * 1000, 4)}
             | {"inputs": self.inputs(node_id, item), "outputs": outputs or {}}
             | {name: fact for name, fact in (info or {}).items() if name not in _PRIVATE}
             for item, (_, _, status, started, ended, outputs, info) in sorted(self.nodes[node_id].steps.items())
         ]
+        for side in ("inputs", "outputs"):
+            for port in {port for record in records for port in record[side]}:
+                having = {item: record for item, record in zip(items, records, strict=True) if port in record[side]}
+                for item, value in without_repeats(
+                    {item: record[side][port] for item, record in having.items()}
+                ).items():
+                    having[item][side] = having[item][side] | {port: value}
+        return records
 
     def spent(self) -> dict[str, float]:
         """Tokens and known cost, sub-flows included. What no node reported is left out."""
@@ -200,13 +253,6 @@ class RunView:
         for part in (*(node.spent for node in self.nodes.values()), *(inner.spent() for inner in self.inner.values())):
             total.update(part)
         return dict(total)
-
-    def _whole(self, step: Step) -> Step:
-        facts = dict(step[6] or {})
-        source, source_port = facts.pop(ECHO)
-        [text] = self._owners[source][0]._carried(self._owners[source][1], source_port, step[1])
-        outputs = {port: f"{before}{text}{after}" for port, (before, after) in (step[5] or {}).items()}
-        return (*step[:5], outputs, facts or None)
 
     def _carried(self, node_id: str, port: str, item: Item) -> list[Any]:
         depth = len(self.setup.loops[node_id])
@@ -259,4 +305,9 @@ def header_record(header: RunHeader) -> dict[str, Any]:
         name: getattr(header, name)
         for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin", "attempt")
     }
-    return fields | {"started_at": utc_stamp(header.started), "error": header.error or None}
+    return fields | {
+        "started_at": utc_stamp(header.started),
+        "error": header.error or None,
+        "job": header.job or None,
+        "undelivered": list(header.unsent),
+    }

@@ -105,9 +105,8 @@ class Editor(QWidget):
     def redraw_states(self, node_ids: Iterable[str] | None) -> None:
         if not self.session:
             return
-        view = self.session.run.view
         states: dict[str, CardState | None] = {
-            key: state_of(view, key) if view else None
+            key: state_of(view, key) if (view := self.session.run.view_of(key)) else None
             for key in (self.session.flow.nodes if node_ids is None else node_ids)
         }
         for feature in self.features:

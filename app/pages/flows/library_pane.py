@@ -14,6 +14,7 @@ from engine.errors import explain
 from engine.flow.library import TRASH_DAYS, Entry, write_flow
 from engine.flow.model import Flow
 from engine.home.arachne import ArachneImport, Imported, import_file
+from engine.run.unfinished import flow_statuses
 from engine.storage.redact import redact
 from widgets.dialogs import ask_text, choose_file
 from widgets.item_list import Item, ItemList
@@ -76,7 +77,7 @@ class LibraryPane:
             text = f"{explain(error)} Flows can't run until that is fixed. `clew doctor` has the remedy."
             self._page.banners.post("runs", redact(text), "warn")
 
-        self._page.writer.run(lambda: self._page.workspace.runs.latest_statuses(), keep, do_without)
+        self._page.writer.run(lambda: flow_statuses(self._page.workspace.runs), keep, do_without)
         self._page.writer.run(lambda: (self._library.entries(), self._library.with_drafts()), show)
 
     def redraw(self) -> None:
@@ -228,7 +229,7 @@ class LibraryPane:
         if entry.problem:
             return Item(entry.id, entry.name, "Can't be read", status="error", keywords=entry.keywords)
         session = self._page.sessions.get(entry.id)
-        view = session.run.view if session else None
+        view = (session.run.unfinished or session.run.view) if session else None
         status = view.header.status if view else self._statuses.get(entry.id, "")
         return Item(
             entry.id,

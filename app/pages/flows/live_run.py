@@ -17,6 +17,7 @@ from engine.run.questions import Answer
 from engine.run.runner import Run
 from engine.run.steps import ACTIVE, Step
 from engine.run.store import RunHeader
+from engine.run.unfinished import RESUMABLE, unfinished_run
 from engine.run.view import RunView
 from engine.workspace import Workspace
 
@@ -43,8 +44,21 @@ class LiveRun(QObject):
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
         self.view: RunView | None = None
+        self._unfinished: RunView | None = None
         self.active = False
         """This window is preparing or executing a run of the flow."""
+
+    @property
+    def unfinished(self) -> RunView | None:
+        """An earlier run whose failure the run on show, of another part of the flow, has left as it was."""
+        view, earlier = self.view, self._unfinished
+        is_other_part = view and earlier and view.setup.options.is_partial and view.header.id != earlier.header.id
+        return earlier if is_other_part else None
+
+    def view_of(self, node_id: str) -> RunView | None:
+        """The run whose result a node's card shows."""
+        earlier = self.unfinished
+        return earlier if earlier and self.view and node_id not in self.view.nodes else self.view
 
     def start(self, flow: Flow, options: RunOptions) -> None:
         self.launch(lambda cancellation: self._workspace.prepare_run(flow, options, cancellation))
@@ -74,6 +88,7 @@ class LiveRun(QObject):
         if not self.active:
             self.view = view
             self.advanced.emit(None)
+            self._look_for_unfinished()
 
     def stop(self) -> None:
         self._cancellation.cancel()
@@ -110,6 +125,7 @@ class LiveRun(QObject):
             elif isinstance(news, tuple) and shown and self.view is shown:
                 shown.batch = news[2]
                 self.advanced.emit(shown.apply(news[1]) | shown.update(news[0]))
+                self._look_for_unfinished()
 
         if not self.active and not self._background.busy:
             self._background.run(read, take, lambda error: None)
@@ -123,6 +139,8 @@ class LiveRun(QObject):
         self._chunks.extend(steps[start : start + _CHUNK] for start in range(0, len(steps), _CHUNK))
 
     def _began(self, run: Run) -> None:
+        if self.view and self.view.header.status in RESUMABLE:
+            self._unfinished = self.view
         self._run, self.view = run, RunView(run.started_as, run.setup)
         self._timer.start()
         self.advanced.emit(None)
@@ -152,5 +170,20 @@ class LiveRun(QObject):
             self.active, self._run = False, None
             changed |= self.view.update(self._ending)
             self.advanced.emit(changed)
+            self._look_for_unfinished()
         elif changed:
             self.advanced.emit(changed)
+
+    def _look_for_unfinished(self) -> None:
+        shown = self.view
+
+        def take(earlier: RunView | None) -> None:
+            if self.view is shown:
+                self._unfinished = earlier
+                self.advanced.emit(None)
+
+        if shown is None or not shown.setup.options.is_partial:
+            self._unfinished = None
+        elif shown.header.status == "done":
+            look = partial(unfinished_run, self._workspace.runs, shown.header.flow_id)
+            self._background.run(look, take, lambda error: None)

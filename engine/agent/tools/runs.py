@@ -19,12 +19,20 @@ _ONE_NODE = (
     "Only this node, by id or title: its params as they were, its inputs and outputs, and each loop item, failed "
     'ones first. "outer > inner" names a node inside a Run flow node.'
 )
+_REDO = (
+    'Finished calls to make again, such as answers that a later node could not use: "NODE", or "NODE:3,7" for loop '
+    "items. A failed run's `redo` lists them. They cost again."
+)
 _NODES_SHOWN = 60
 _NEXT = {
     "running": "It is still running. Call flow_status with a wait.",
     "waiting": "It waits for the user, who answers in Clew or with `clew flow answer`. You can't answer for them.",
     **dict.fromkeys(("error", "cancelled", "interrupted"), "Once the cause is fixed, flow_resume finishes it."),
 }
+_NEXT_REDO = (
+    "Earlier answers fed the failure, and flow_resume and flow_run reuse them. Fix the flow and call flow_resume, "
+    "or pass it `redo` to ask again for just those."
+)
 
 
 @acts
@@ -72,13 +80,18 @@ def flow_status(
 
 
 @acts
-def flow_resume(caller: Caller, run: RunId, wait: Wait = 60) -> Json:
+def flow_resume(
+    caller: Caller,
+    run: RunId,
+    wait: Wait = 60,
+    redo: Annotated[list[str] | None, about(_REDO)] = None,
+) -> Json:
     """Finish a failed, stopped or interrupted run, with the flow as it is saved now. Calls that ended are not made
     again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the user decides
     that, with `clew flow resume`."""
     from engine.agent.detached import Order
 
-    return _carry_out(caller, Order(resume=run), wait)
+    return _carry_out(caller, Order(resume=run, redo=redo or []), wait)
 
 
 @acts
@@ -95,7 +108,7 @@ def flow_stop(caller: Caller, run: RunId) -> Json:
 def flow_runs(caller: Caller, flow: Annotated[str, about("Only this flow's, by id or name.")] = "") -> Json:
     """List recent runs, newest first, whoever started them."""
     workspace = caller.workspace
-    return page("runs", workspace.runs.recent(workspace.library.find(flow).id if flow else None), 0, header_record)
+    return page("runs", workspace.runs.listed(workspace.library.find(flow).id if flow else None), 0, header_record)
 
 
 @reads
@@ -148,6 +161,7 @@ def _heading(view: RunView) -> Json:
 def _report(view: RunView) -> Json:
     """The results get most of the room. Of many nodes, those that failed come first."""
     from engine.run.delivery import pinned_in, results_of
+    from engine.run.redo import unusable_results
 
     shown = list(view.nodes)
     if len(shown) > _NODES_SHOWN:
@@ -158,6 +172,9 @@ def _report(view: RunView) -> Json:
         record = {name: fact for name, fact in whole.items() if fact not in (None, "")}
         nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
     report = _heading(view) | {"results": bounded(results, 14_000), "nodes": bounded(nodes, 15_000)}
+    if (unusable := unusable_results(view)) and unusable.are_answers:
+        report["redo"] = unusable.redo if sum(map(len, unusable.redo)) < 2000 else unusable.shortcut
+        report["next"] = _NEXT_REDO
     if pinned := pinned_in(view):
         report["pinned_not_run"] = pinned[:10]
     if questions := view.questions():

@@ -1,12 +1,12 @@
 import itertools
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 
 from engine.flow.operations import apply_ops
 from engine.run.cache import Cache
-from engine.run.forecast import forecast
-from engine.run.view import RunView
 from tests.support.flows import add_blocking_type, build, run, statuses
 
 
@@ -84,18 +84,90 @@ def test_a_bypassed_node_passes_its_input_on(workspace, counted):
     assert run(workspace, edit(workspace, CHAIN, "b", bypass=True))["nodes"]["c"]["outputs"] == {"value": 1}
 
 
-def test_the_forecast_marks_what_an_edit_makes_stale(workspace, counted):
-    flow = build(
-        {"a": "always", "t": ("text.template", {}), "b": "always", "z": "briefly"}, "a.value t.text", "t.text b.value"
-    )
+@pytest.fixture
+def asked(workspace):
+    """Gives the answers to a loop whose prompt is the first letter of each item. Each real call gives a new number."""
+    count = itertools.count(1)
+    add_blocking_type(workspace, "ask", lambda call: {"value": next(count)}, reuse="always")
 
-    def foresee(flow, last):
-        result = forecast(workspace.cache, workspace.catalog.graph(flow), last)
-        return result.stale, result.calls
+    def answers(*items, node="a", **options):
+        nodes = {"in": ("input.json", {"value": [list(item) for item in items]}), "each": "logic.foreach"}
+        nodes |= {"first": ("json.pick", {"path": "0"}), node: "ask", "all": "logic.collect"}
+        wires = ("in.value each.list", "each.item first.data", f"first.value {node}.value", f"{node}.value all.value")
+        return run(workspace, build(nodes, *wires), max_parallel=1, **options)["nodes"]["all"]["outputs"]["list"]
 
-    assert foresee(flow, None) == ([], ["a", "b", "z"])
-    last = RunView.load(workspace.runs, run(workspace, flow)["id"])
-    assert foresee(edit(workspace, flow, "t", x=5, title="Moved"), last) == ([], [])
-    assert foresee(edit(workspace, flow, "t", params={"template": "{{text}}!"}), last) == (["t", "b"], ["b"])
-    workspace.cache.clear("f_test", "z")
-    assert foresee(flow, last) == ([], ["z"])
+    return answers
+
+
+def test_equal_items_each_keep_their_own_answer(asked):
+    assert asked("p", "p", "p") == asked("p", "p", "p") == [1, 2, 3]
+    assert asked("q", "p", "p", "p", "p") == [4, 1, 2, 3, 5]
+    assert asked("p", "p", "p", from_node="all") == [1, 2, 3]
+
+
+def test_an_answer_follows_its_item_when_others_with_the_same_prompt_come_and_go(asked):
+    assert asked("pa", "pb", "pc") == [1, 2, 3]
+    assert asked("pz", "pc", "pa", "pb") == [4, 3, 1, 2]
+    assert asked("pb") == [2] and asked("pa", "pb", "pc") == [1, 2, 3]
+
+
+def test_a_change_that_the_prompt_does_not_see_costs_nothing(asked):
+    assert asked("pa", "qa", "pb") == [1, 2, 3]
+    assert sorted(asked("px", "qx", "py")) == [1, 2, 3]
+    assert sorted(rebuilt := asked("px", "qx", "py", node="b")) == [1, 2, 3]
+    assert asked("px", "qx", "py", "pa", node="b") == [*rebuilt, 4]
+
+
+def test_equal_nodes_each_keep_their_own_answer(workspace, counted):
+    def answers(*keys):
+        record = run(workspace, build(dict.fromkeys(keys, "always")), max_parallel=1)
+        return {key: node["outputs"]["value"] for key, node in record["nodes"].items()}
+
+    assert answers("a", "b") == {"a": 1, "b": 2}
+    assert answers("new", "b", "a") == {"new": 3, "a": 1, "b": 2}
+
+
+def test_a_result_cached_under_its_content_alone_serves_one_item(workspace, asked):
+    asked("p")
+    workspace.cache.close()
+    with closing(sqlite3.connect(workspace.data_dir / "cache.db")) as db, db:
+        db.execute("UPDATE entries SET key = substr(key, 1, 64)")
+        db.execute("UPDATE uses SET key = substr(key, 1, 64)")
+    assert asked("p", "p") == asked("p", "p") == [1, 2]
+
+
+@pytest.fixture
+def page(workspace):
+    """`put` changes the page to its `text`, and `get` reads it. Neither shows that on a wire."""
+    held = ["old"]
+
+    def put(call):
+        held[0] = call.params["text"]
+        return {"value": "ok"}
+
+    add_blocking_type(workspace, "put", put, reuse="opt_in")
+    add_blocking_type(workspace, "get", lambda call: {"value": held[0]}, reuse="briefly", effects="none")
+    return held
+
+
+def test_a_read_is_not_reused_once_the_flow_has_changed_what_it_reads(workspace, page):
+    def read(text, wire, **options):
+        flow = build(
+            {"put": ("put", {"text": text}), "get": "get", "end": "output.preview"}, wire, "get.value end.value"
+        )
+        return run(workspace, flow, **options)["nodes"]["get"]["outputs"]["value"]
+
+    assert [read(text, "put.value get.value") for text in "ab"] == ["a", "b"]
+    assert [read(text, "get.value put.value") for text in "cd"] == ["b", "c"]
+    assert read("e", "get.value put.value", to_node="get") == "d"
+
+
+def test_run_from_here_reuses_no_step_that_a_later_one_has_undone(workspace, page):
+    def read(text, **options):
+        nodes = {"put": ("put", {"text": text}), "get": "get", "end": "output.preview"}
+        record = run(workspace, build(nodes, "put.value get.value", "get.value end.value"), **options)
+        return record["nodes"]["end"]["outputs"].get("value"), statuses(record)["put"], statuses(record)["get"]
+
+    read("a"), read("b")
+    assert read("a", from_node="end") == ("a", "done", "done")
+    assert read("a", from_node="end") == read("a", from_node="end") == ("a", "cached", "cached")

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.bridge.client import HermesError
 from engine.errors import ClewError
 from engine.flow.document import read_flow
+from engine.home.settings import load_settings, save_settings
 from engine.run.options import RunOptions
 from engine.run.plan import InvalidFlow
 from engine.run.view import RunView
@@ -249,7 +251,7 @@ def test_past_inputs_are_known_for_each_item(workspace):
 
 
 @given(st.lists(st.sampled_from(["{{text}}.", "<{{text}}>", "{{text}}", "{{text}}{{text}}", "gone"]), max_size=6))
-def test_a_long_text_is_recorded_once_and_read_back_whole(workspace, templates):
+def test_a_long_text_is_read_back_whole(workspace, templates):
     text, nodes, wires, expected = "é" * 300, {}, ["list.value each.list"], {}
     source = "each.item"
     for index, template in enumerate(["{{text}}", *templates]):
@@ -261,7 +263,82 @@ def test_a_long_text_is_recorded_once_and_read_back_whole(workspace, templates):
     record = run(workspace, build(loop | nodes, *wires))
     for key, text in expected.items():
         assert record["nodes"][key]["outputs"]["text"] in (text, [text, text])
-        assert "echo" not in record["nodes"][key]
-    if "gone" not in templates and "{{text}}{{text}}" not in templates:
-        steps = workspace.runs.steps(record["id"])[0]
-        assert sum(str(step[5]).count("é") for step in steps if step[0] in nodes) == 600
+
+
+def test_the_advice_for_a_long_loop_names_the_setting_as_settings_does(workspace):
+    add_blocking_type(workspace, "paid", lambda call: call.inputs)
+    flow = loop(list(range(200)), {"p": "paid"}, "each.item p.value", "p.value all.value", limit=200)
+    error = run(workspace, flow)["error"]
+    assert "“Items in a paid loop”" in error and "Limit from 200 to 100 or less" in error
+    name, value = error.split("`")[1].split()[-1].split("=")
+    save_settings(workspace.home, {name: value})
+    workspace.settings = load_settings(workspace.home)
+    assert run(workspace, flow)["status"] == "done"
+
+
+def test_the_wait_between_attempts_doubles(workspace):
+    def down(call):
+        raise ClewError("busy")
+
+    add_blocking_type(workspace, "down", down)
+    record = run(workspace, build({"f": ("down", {"retries": 3, "retry_wait_s": 0.004})}))
+    notes = [step for step in workspace.runs.steps(record["id"])[0] if step[2] == "running"]
+    pauses, attempts = notes[1::2], notes[2::2]
+    assert [pause[6]["progress"].split()[5] for pause in pauses] == ["0.004", "0.008", "0.016"]
+    # A slow machine can only make a wait longer.
+    assert attempts[-1][4] - notes[0][4] >= 0.028
+
+
+@pytest.mark.parametrize(("code", "attempts"), [("provider_refused", 1), ("failed", 3)])
+def test_a_request_that_the_provider_refuses_is_not_retried(workspace, code, attempts):
+    calls = []
+
+    def perform(call):
+        calls.append(call)
+        call.info["output_tokens"] = 5
+        raise HermesError("No.", code)
+
+    add_blocking_type(workspace, "model", perform)
+    record = run(workspace, build({"f": ("model", {"retries": 2, "retry_wait_s": 0})}))
+    assert (len(calls), record["output_tokens"]) == (attempts, 5 * attempts)
+
+
+def lookup(rows, body, *wires):
+    """A loop whose body also gets the whole list of 91 kB."""
+    known = {"known": ("input.json", {"value": [f"someone{n:04}@example.org" for n in range(4000)]})}
+    return loop([f"someone{n:04}@example.org" for n in range(rows)], known | body, *wires)
+
+
+def test_a_value_that_every_item_carries_is_given_once(workspace):
+    body = {"both": ("json.build", {"fields": "{{row}}{{list}}"}), "text": ("text.template", {"template": "{{text}}"})}
+    body["if"] = "logic.if"
+    wires = ("known.value if.value", "each.item if.compare", "each.item both.row", "known.value both.list")
+    record = run(workspace, lookup(100, body, *wires, "if.true text.text", "each.item all.value"))
+    first, *others = out(record, "if", "true")
+    assert len(first) == 4000 and others == [{"$same_as_item": "1"}] * 99
+    assert out(record, "both", "value")[1] == {"row": "someone0001@example.org", "list": {"$same_as_item": "1"}}
+    items = RunView.load(workspace.runs, record["id"]).items_record("if")
+    assert items[1]["inputs"]["value"] == items[1]["outputs"]["true"] == {"$same_as_item": "1"}
+    few = run(workspace, lookup(3, body, *wires, "if.true text.text", "each.item all.value"))
+    assert out(few, "if", "true") == [first] * 3
+
+
+def test_collect_holds_the_size_limit(workspace):
+    wires = ("known.value if.value", "each.item if.compare", "if.true all.value")
+    record = run(workspace, lookup(300, {"if": "logic.if"}, *wires))
+    assert record["error"].startswith("Collect: The collected list is too large.")
+
+
+def test_a_loop_that_copies_a_large_value_for_each_item_is_stopped(workspace, monkeypatch):
+    monkeypatch.setattr("engine.run.result_limit.MAX_RESULT_BYTES", 2**20)
+    body = {"t": ("text.template", {"template": "{{row}}{{list}}"})}
+    record = run(workspace, lookup(50, body, "known.value t.list", "each.item t.row", "each.item all.value"))
+    assert record["status"] == "error" and "may take 1 MiB in all" in record["error"]
+
+
+def test_the_time_of_a_run_covers_validating_it(workspace):
+    def check(params):
+        time.sleep(0.03)
+
+    add_blocking_type(workspace, "careful", lambda call: {}, check=check)
+    assert run(workspace, build({"a": "careful"}))["ms"] >= 30

@@ -8,7 +8,7 @@ from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops, find_node
 from engine.flow.values import to_json
-from engine.run.stand_ins import pin_of
+from engine.run.pins import pin_of_result, pin_of_value
 from engine.run.view import RunView
 from engine.storage.files import write_atomic
 
@@ -22,16 +22,27 @@ def add_verbs(add: AddVerb) -> None:
 
 
 def plan(options: Options, console: Console) -> None:
-    """Show which nodes the next run would run again, and which of them call a model or tool."""
-    from engine.run.forecast import forecast
+    """Show how many tool and model calls the next run would make, and which nodes have changed."""
+    from engine.run.call_forecast import forecast_flow
 
     workspace = console.workspace
     graph = workspace.catalog.graph(workspace.library.open(options.flow))
-    foreseen = forecast(workspace.cache, graph, _last_run(graph.flow, console))
-    stale, calls = (
-        ", ".join(graph.vertices[key].title for key in keys) or "none" for keys in (foreseen.stale, foreseen.calls)
-    )
-    console.result(foreseen, f"Changed since the last run: {stale}\nCalls a model or tool: {calls}")
+    foreseen = forecast_flow(workspace, graph)
+
+    def for_people() -> None:
+        stale = ", ".join(graph.vertices[key].title for key in foreseen.stale)
+        console.say(f"Changed since the last run: {stale or 'none'}")
+        console.say(f"Tools and models: {foreseen.in_words}")
+        for key, calls in foreseen.calls_by_node.items():
+            console.say(f"  {graph.vertices[key].title}: {f'{calls:,}' if calls else 'not known yet'}")
+        if foreseen.likely_calls > foreseen.calls:
+            console.say(f"Going by the last run, expect {foreseen.likely_calls:,}.")
+        if foreseen.repeats:
+            console.say(f"Made again after your changes: {foreseen.repeats:,}")
+        if foreseen.problem:
+            console.say(f"The run would fail. {foreseen.problem}", "bad")
+
+    console.result(foreseen, for_people)
 
 
 def pin(options: Options, console: Console) -> None:
@@ -40,19 +51,15 @@ def pin(options: Options, console: Console) -> None:
     flow = workspace.library.find(options.flow)
     vertex = workspace.catalog.graph(flow).vertices[find_node(flow.nodes, options.node).id]
     if options.value is None:
-        last = _last_run(flow, console)
-        outputs = last.first_outputs(vertex.node.id) if last else {}
+        held = pin_of_result(vertex, _last_run(flow, console), workspace.data_dir)
+        message = "Pinned each item's own result." if vertex.loops_after else "Pinned."
+    elif port := next(iter(vertex.outputs.values()), None):
+        value = options.value if port.type == "text" else to_json(options.value)
+        held = pin_of_value(vertex, {port.name: value}, workspace.data_dir)
+        message = "Pinned that one value for every item of the loop." if vertex.loops_after else "Pinned."
     else:
-        ports = list(vertex.outputs.values())[:1]
-        outputs = {port.name: options.value if port.type == "text" else to_json(options.value) for port in ports}
-    if not outputs:
-        raise InvalidInput(f"{vertex.title} has no result to pin. Run the flow first, or pass --value.")
-    _edit(
-        flow,
-        [{"op": "update_node", "node": vertex.node.id, "pin": pin_of(outputs, workspace.data_dir)}],
-        "Pinned.",
-        console,
-    )
+        raise InvalidInput(f"{vertex.title} has no output to pin.")
+    _edit(flow, [{"op": "update_node", "node": vertex.node.id, "pin": held}], message, console)
 
 
 def unpin(options: Options, console: Console) -> None:

@@ -1,7 +1,9 @@
 """`clew flow` verbs that finish a run: resume and answer."""
 
+from functools import partial
+
 from app.cli.commands import AddVerb, Console, Options
-from app.cli.live_run import ask_at_terminal, report, watch
+from app.cli.live_run import ask_at_terminal, confirm_repeats, report, watch
 from engine.errors import InvalidInput, Refused
 from engine.run.memory import Decision, UnknownOutcomes
 from engine.run.view import RunView
@@ -14,11 +16,19 @@ def add_verbs(add: AddVerb) -> None:
     unknown = "a call whose outcome is unknown, or * for all such"
     parser.add_argument("--repeat", action="append", default=[], metavar="CALL", help=f"make again {unknown}")
     parser.add_argument("--done", action="append", default=[], metavar="CALL", help=f"count as done {unknown}")
+    parser.add_argument(
+        "--redo",
+        action="append",
+        default=[],
+        metavar="NODE[:ITEM]",
+        help="make a node's finished calls again: all, or those of some items, such as llm:3,7",
+    )
+    parser.add_argument("--yes", action="store_true", help="do not ask before paid calls are made again")
     add(answer, "run")
 
 
 def resume(options: Options, console: Console) -> int:
-    """Finish a failed, stopped or interrupted run. Calls that finished are not made again."""
+    """Finish a failed, stopped or interrupted run. Finished calls are not made again, unless --redo names them."""
     workspace = console.workspace
     flow_id, flow = workspace.runs.header(options.run).flow_id, None
     if options.current and not options.file and flow_id.startswith("file_"):
@@ -31,8 +41,10 @@ def resume(options: Options, console: Console) -> int:
     decisions |= dict.fromkeys(options.done, "done")
     if decisions and console.by_agent:
         raise Refused("Only the user can say whether such a call had its effect.")
+    how = {"redo": options.redo, "by_agent": console.by_agent, "person_present": console.has_person}
+    prepare = partial(workspace.prepare_resume, options.run, flow, decisions, **how)
     try:
-        run = workspace.prepare_resume(options.run, flow, decisions, person_present=console.has_person)
+        run = prepare()
     except UnknownOutcomes as error:
         if not console.has_person:
             error.args = (
@@ -46,7 +58,9 @@ def resume(options: Options, console: Console) -> int:
                 decisions[call.id] = "done"
             else:
                 raise Refused("Nothing was resumed.") from None
-        run = workspace.prepare_resume(options.run, flow, decisions, person_present=True)
+        run = prepare()
+    if not options.yes:
+        confirm_repeats(run, console)
     return report(watch(run, console), console)
 
 

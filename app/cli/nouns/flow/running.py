@@ -3,7 +3,7 @@
 import argparse
 
 from app.cli.commands import AddVerb, Console, Options, assignment
-from app.cli.live_run import report, watch
+from app.cli.live_run import confirm_repeats, report, watch
 from engine.errors import InvalidInput
 from engine.flow.operations import find_node
 from engine.run.options import RunOptions
@@ -28,6 +28,7 @@ def add_verbs(add: AddVerb) -> None:
     parser.add_argument(
         "--unattended", action="store_true", help="refuse approvals, and reuse nothing unless a node opts in"
     )
+    parser.add_argument("--yes", action="store_true", help="do not ask before paid calls are made again")
     add(status, "run")
     add(runs, "flow?")
     add(stop, "run")
@@ -39,7 +40,10 @@ def run(options: Options, console: Console) -> int:
     workspace = console.workspace
     chosen = {name: getattr(options, name) for name in ("fresh", "from_node", "to_node", "max_parallel", "unattended")}
     how = RunOptions(inputs=dict(options.input), person_present=console.has_person, **chosen)
-    return report(watch(workspace.prepare_run(workspace.library.open(options.flow), how), console), console)
+    prepared = workspace.prepare_run(workspace.library.open(options.flow), how)
+    if not options.yes:
+        confirm_repeats(prepared, console)
+    return report(watch(prepared, console), console)
 
 
 def status(options: Options, console: Console) -> None:
@@ -50,7 +54,7 @@ def status(options: Options, console: Console) -> None:
 def runs(options: Options, console: Console) -> None:
     """List recent runs, of one flow or of all."""
     workspace = console.workspace
-    headers = workspace.runs.recent(workspace.library.open(options.flow).id if options.flow else None)
+    headers = workspace.runs.listed(workspace.library.open(options.flow).id if options.flow else None)
     records = [header_record(header) for header in headers]
     rows = (
         [r["id"], r["flow_name"], r["status"], r["started_at"], f"{r['ms']:,.1f}", r["origin"], r["error"]]

@@ -23,7 +23,7 @@ class Pictures(Feature):
         return self.thumbnails.dress(self.session.run.view, states)
 
     def clicked(self, node_id: str, key: str) -> bool:
-        view = self.session.run.view
+        view = self.session.run.view_of(node_id)
         if view is None or node_id not in view.nodes or key.partition(":")[0] not in RESULT_KEYS:
             return False
         open_result(self.canvas, view, node_id, key)

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QWidget
 from app.actions import action
 from app.pages.flows.feature import Feature
 from app.pages.flows.features.running import Running
-from app.words import brief
+from app.words import brief, count
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.values import all_media, coerce, to_json, to_text
-from engine.run.forecast import Forecast, forecast
-from engine.run.stand_ins import pin_of
+from engine.run.call_forecast import Forecast, forecast_flow
+from engine.run.pins import pin_of_result, pin_of_value, pinned_results
 from widgets.canvas import Card
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
@@ -42,7 +42,6 @@ class Pinning(Feature):
 
     @property
     def result(self) -> dict[str, Any]:
-
         view, vertex = self.session.run.view if self.has_flow else None, self.vertex
         return view.first_outputs(vertex.node.id) if view and vertex else {}
 
@@ -52,12 +51,15 @@ class Pinning(Feature):
 
     @property
     def can_pin(self) -> bool:
-        return bool(self.result) and not self.is_pinned
+        return bool(self.result) and not self.is_pinned and not self.editor.feature(Running).is_running
 
     @action("node.pin", "Pin the output", "P", icon="push-pin", when="can_pin", on="canvas")
     def pin(self) -> None:
-        node_id, outputs = self.canvas.selection[0], self.result
-        self.page.background.run(lambda: pin_of(outputs, self.workspace.data_dir), lambda pin: self._set(node_id, pin))
+        vertex, view = self.vertex, self.session.run.view
+        assert vertex
+        self.page.background.run(
+            lambda: pin_of_result(vertex, view, self.workspace.data_dir), lambda pin: self._set(vertex.node.id, pin)
+        )
 
     @action("node.unpin", "Unpin the output", "Shift+P", icon="push-pin-slash", when="is_pinned", on="canvas")
     def unpin(self) -> None:
@@ -67,13 +69,19 @@ class Pinning(Feature):
     def edit_output(self) -> None:
         vertex, data_dir = self.vertex, self.workspace.data_dir
         assert vertex
-        known = vertex.node.pin or self.result
+        known = next(iter(pinned_results(vertex.node.pin or {})), None) or self.result
         ports = [port for port in vertex.outputs.values() if not all_media(known.get(port.name))]
         texts = {port.name: to_text(known[port.name]) for port in ports if port.name in known}
         form = Form([Field(port.name, "text" if port.type == "text" else "json", port.name) for port in ports], texts)
         text = "This stands in for the node while you build. Unattended runs ignore it. A blank output is not taken."
+        verb = "Pin"
+        if vertex.loops_after:
+            text, verb = (
+                f"Every item of the loop gets this one value, in place of its own. {text}",
+                "Pin for every item",
+            )
         dialog = Dialog(
-            self.editor, f"Output of {vertex.title}", label(text, "muted", True), scrolled(form), verb="Pin", width=560
+            self.editor, f"Output of {vertex.title}", label(text, "muted", True), scrolled(form), verb=verb, width=560
         )
 
         def submit() -> None:
@@ -90,7 +98,9 @@ class Pinning(Feature):
                     form.show_faults({port.name: str(error)})
                     return
             dialog.accept()
-            self.page.background.run(lambda: pin_of(pin, data_dir), lambda kept: self._set(vertex.node.id, kept))
+            self.page.background.run(
+                lambda: pin_of_value(vertex, pin, data_dir), lambda kept: self._set(vertex.node.id, kept)
+            )
 
         dialog.submit = submit
 
@@ -103,7 +113,10 @@ class Pinning(Feature):
 
     def refresh(self) -> None:
         run = self.session.run
-        subject = (self.session.graph, (run.active, run.view and run.view.header))
+        subject = (
+            self.session.graph,
+            (run.active, run.view and run.view.header, self.editor.feature(Running).cache_clears),
+        )
         if subject[0] is not self._judged[0] or subject[1] != self._judged[1]:
             self._judged = subject
             self._timer.start()
@@ -118,10 +131,10 @@ class Pinning(Feature):
         if vertex is None or vertex.node.pin is None:
             return None
         buttons = row(button("Edit…", self.edit_output), button("Unpin", self.unpin))
-        return frame(
-            column(label("Pinned output", "section"), label(brief(vertex.node.pin), wrap=True), buttons, margins=12),
-            "card",
-        )
+        results = pinned_results(vertex.node.pin)
+        title = f"Pinned outputs of {count(len(results), 'item')}" if len(results) > 1 else "Pinned output"
+        sample = label(brief(results if len(results) != 1 else results[0]), wrap=True)
+        return frame(column(label(title, "section"), sample, buttons, margins=12), "card")
 
     def _set(self, node_id: str, pin: dict[str, Any] | bool) -> None:
         self.editor.edit("Pin" if pin else "Unpin", [{"op": "update_node", "node": node_id, "pin": pin}])
@@ -134,13 +147,11 @@ class Pinning(Feature):
         if run.active or (run.view and run.view.running):
             self._show(Forecast())
         else:
-            self.page.background.run(
-                lambda: forecast(self.workspace.cache, graph, run.view), self._show, key="forecast"
-            )
+            self.page.background.run(lambda: forecast_flow(self.workspace, graph), self._show, key="forecast")
 
     def _show(self, foreseen: Forecast) -> None:
         running = self.editor.feature(Running)
-        running.calls = len(foreseen.calls)
+        running.forecast = foreseen
         if self._stale != set(foreseen.stale):
             self._stale = set(foreseen.stale)
             self.editor.redraw()

@@ -1,5 +1,7 @@
 """Run and Stop, and how the run stands."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt, QTimer
@@ -10,11 +12,15 @@ from app.actions import action
 from app.flow_cards import ENDINGS
 from app.pages.flows.feature import Feature
 from app.words import count, duration
+from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
+from engine.run.call_forecast import Forecast, RepeatsPaidCalls, refuse_costly_repeat
 from engine.run.options import RunOptions
 from engine.run.plan import InvalidFlow, make_plan
+from engine.run.runner import Run
 from engine.run.view import RunView
 from engine.storage.redact import redact
+from widgets.dialogs import confirm
 from widgets.notices import Choices
 from widgets.parts import StatusPill, button, frame, row, set_role, tooltip
 from widgets.theme import set_icon
@@ -23,6 +29,7 @@ if TYPE_CHECKING:
     from app.pages.flows.editor import Editor
 
 _LIVE_POLL_MS, _IDLE_POLL_MS = 100, 800
+_RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
 
 
 class Running(Feature):
@@ -34,11 +41,11 @@ class Running(Feature):
         super().__init__(editor)
         self.pill = StatusPill()
         self.button = button("Run", self._pressed, "primary", "play-fill")
-        self.button.setToolTip(tooltip("Run (Ctrl+Enter). Shift+click to run fresh."))
         editor.status.addWidget(self.pill)
         editor.main_tools.addWidget(self.button)
-        self.calls = 0
-        """How many nodes the next run would have call a model or a tool."""
+        self.forecast = Forecast()
+        """Of the next run."""
+        self.cache_clears = 0
         self._poll = QTimer(self, interval=_IDLE_POLL_MS)
         self._poll.timeout.connect(self._follow)
         self._poll.start()
@@ -74,7 +81,27 @@ class Running(Feature):
         self.editor.banners.dismiss("run")
         if self.session.graph.errors and not self._is_runnable(options):
             return
-        self.session.run.start(self.session.flow, options)
+        self.launch(partial(self.workspace.prepare_run, self.session.flow, options))
+
+    def launch(
+        self, prepare: Callable[[Cancellation], Run], on_error: Callable[[Exception], object] | None = None
+    ) -> None:
+        """Starts a run, or its next attempt. It asks first if many paid calls would be made again."""
+        live, report = self.session.run, on_error or self.page.background.report
+
+        def prepare_checked(cancellation: Cancellation) -> Run:
+            run = prepare(cancellation)
+            refuse_costly_repeat(self.workspace, run)
+            return run
+
+        def refused(error: Exception) -> None:
+            if isinstance(error, RepeatsPaidCalls):
+                text = f"{error} To keep the results that you have, undo the change or pin the node."
+                confirm(self.editor, "Pay for these calls again?", text, "Run", lambda: live.launch(prepare, on_error))
+            else:
+                report(error)
+
+        live.launch(prepare_checked, refused)
 
     @action("run.fresh", "Run fresh", "Ctrl+Shift+Return", icon="arrows-clockwise", when="can_run")
     def run_fresh(self) -> None:
@@ -106,14 +133,19 @@ class Running(Feature):
     @action("run.forget", "Clear this flow's cache", icon="eraser", when="can_edit")
     def forget(self, node_id: str | None = None) -> None:
         flow_id = self.session.flow.id
-        self.page.background.run(
-            lambda: self.workspace.cache.clear(flow_id, node_id),
-            lambda number: self.page.shell.toast(f"Cleared {count(number, 'cached result')}."),
-        )
+
+        def cleared(number: int) -> None:
+            self.cache_clears += 1
+            self.page.shell.toast(f"Cleared {count(number, 'cached result')}.")
+            self.editor.redraw_states(())
+
+        self.page.background.run(lambda: self.workspace.cache.clear(flow_id, node_id), cleared)
 
     def refresh(self) -> None:
-        running, view = self.is_running, self.view
-        text = "Stop" if running else f"Run · {count(self.calls, 'call')}" if self.calls else "Run"
+        running, view, foreseen = self.is_running, self.view, self.forecast
+        text = "Stop" if running else f"Run · {foreseen.in_words}" if foreseen.calls_by_node else "Run"
+        expected = f" Going by the last run, expect {count(foreseen.likely_calls, 'call')}."
+        self.button.setToolTip(tooltip(_RUN_TIP + expected if foreseen.likely_calls > foreseen.calls else _RUN_TIP))
         if self.button.text() != text:
             self.button.setText(text)
             self.button.setAccessibleName("Stop" if running else "Run")
@@ -164,7 +196,10 @@ class Running(Feature):
             if header.status != "done":
                 ended = sum(view.status(key) in ("done", "cached") for key in view.nodes)
             ending = ENDINGS.get(header.status, header.status) + ("" if header.status == "done" else " at")
-            self.pill.set(header.status, f"{ending} {ended:,}/{total:,}{took}", redact(header.error))
+            status = header.status
+            if status == "done" and view.setup.options.is_partial:
+                status, ending = "completed", "Part done"
+            self.pill.set(status, f"{ending} {ended:,}/{total:,}{took}", redact(header.error))
 
     def _follow(self) -> None:
         if self.editor.session and self.editor.isVisible():
