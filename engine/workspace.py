@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from time import perf_counter
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from msgspec.structs import replace
 
@@ -24,6 +24,9 @@ from engine.run.selection import with_inputs
 from engine.run.steps import HAS_EFFECT
 from engine.run.store import RunHeader, RunStore
 from engine.run.view import RunView
+
+if TYPE_CHECKING:
+    from engine.run.call_forecast import Forecast
 
 
 class Workspace(Services):
@@ -48,6 +51,11 @@ class Workspace(Services):
     def prepare_run(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None = None) -> Run:
         """Raises InvalidFlow before anything is spent or recorded."""
         return Run(self._plan(flow, options, cancellation), self, self.runs, self.cache)
+
+    def forecast(self, graph: Graph) -> "Forecast":
+        from engine.run.call_forecast import forecast_flow
+
+        return forecast_flow(self, self.runs, self.cache, graph)
 
     def prepare_resume(
         self,

@@ -9,6 +9,7 @@ from typing import Any
 from app.cli.commands import Console
 from engine.errors import Refused
 from engine.flow.values import to_json, to_text
+from engine.run.masking import record_for_program
 from engine.run.questions import Answer
 from engine.run.runner import Run
 from engine.run.steps import Step, item_number
@@ -48,7 +49,7 @@ def confirm_repeats(run: Run, console: Console) -> None:
         from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
 
         try:
-            refuse_costly_repeat(console.workspace, run)
+            refuse_costly_repeat(run)
         except RepeatsPaidCalls as question:
             if not console.confirm(f"{question} Go on?"):
                 raise Refused("Nothing was run.") from None
@@ -110,7 +111,7 @@ def report(view: RunView, console: Console, every_node: bool = False) -> int:
             if len(results) > 1 or every_node:
                 console.say(f"\n{view.setup.title(node_id)}", "bold")
             outputs = view.outputs(node_id)
-            console.say(to_text(outputs["text"] if "text" in outputs else next(iter(outputs.values()), None)))
+            console.give(to_text(outputs["text"] if "text" in outputs else next(iter(outputs.values()), None)))
         for node_id in () if every_node else view.nodes:
             facts = view.facts(node_id)
             if view.status(node_id) == "error":
@@ -129,5 +130,5 @@ def report(view: RunView, console: Console, every_node: bool = False) -> int:
         if unusable:
             console.note(unusable.advice(header.id), "warn")
 
-    console.result(view.record() | advice if console.as_json else None, for_people)
+    console.result(view.record() | advice if console.as_json else None, for_people, record_for_program)
     return 0 if view.header.status == "done" else 1

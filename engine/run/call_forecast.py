@@ -2,7 +2,6 @@
 
 from collections import Counter
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,6 +10,8 @@ from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.versions import changes_between
+from engine.nodes.services import Services
+from engine.run.cache import Cache
 from engine.run.last_calls import LastCalls, last_calls
 from engine.run.options import RunOptions
 from engine.run.pins import holds_result_of
@@ -20,12 +21,9 @@ from engine.run.reuse import ResultFinder
 from engine.run.runner import Run
 from engine.run.selection import choose, is_pinned
 from engine.run.steps import INSIDE
-from engine.run.store import RunSetup
+from engine.run.store import RunSetup, RunStore
 from engine.run.tasks import all_tasks
 from engine.run.view import RunView
-
-if TYPE_CHECKING:
-    from engine.workspace import Workspace
 
 MAX_REPEATS_UNASKED = 20
 _RUNS_CONSULTED = 5
@@ -64,35 +62,35 @@ class RepeatsPaidCalls(Refused):
         super().__init__(f"After your changes, {number} calls that you have paid for will be made again.")
 
 
-def forecast_flow(workspace: "Workspace", graph: Graph) -> Forecast:
+def forecast_flow(services: Services, store: RunStore, cache: Cache, graph: Graph) -> Forecast:
     """Of a plain Run. It makes no call, starts no Hermes and writes nothing."""
     try:
-        plan = make_plan(graph, _BUILDING, workspace)
+        plan = make_plan(graph, _BUILDING, services)
     except InvalidInput as error:
-        return Forecast(stale=_stale_nodes(workspace, graph, None), problem=str(error))
-    return _forecast(workspace, Run(plan, workspace, workspace.runs, workspace.cache), graph)
+        return Forecast(stale=_stale_nodes(store, graph, None), problem=str(error))
+    return _forecast(Run(plan, services, store, cache), graph)
 
 
-def refuse_costly_repeat(workspace: "Workspace", run: Run) -> None:
+def refuse_costly_repeat(run: Run) -> None:
     """For a front end with a person to ask. Raises if edits would repeat more than `MAX_REPEATS_UNASKED` calls."""
     if not run.plan.top.costly or run.setup.options.unattended:
         return
-    last = last_calls(workspace.runs, run.plan, _RUNS_CONSULTED)
+    last = last_calls(run.store, run.plan, _RUNS_CONSULTED)
     if run.memory.calls or sum(last.results.values()) > MAX_REPEATS_UNASKED:
-        foreseen = _forecast(workspace, run, workspace.catalog.graph(run.setup.flow), last)
+        foreseen = _forecast(run, run.services.catalog.graph(run.setup.flow), last)
         if foreseen.repeats > MAX_REPEATS_UNASKED:
             raise RepeatsPaidCalls(foreseen)
 
 
-def _forecast(workspace: "Workspace", run: Run, graph: Graph, last: LastCalls | None = None) -> Forecast:
-    stale = _stale_nodes(workspace, graph, run.setup)
+def _forecast(run: Run, graph: Graph, last: LastCalls | None = None) -> Forecast:
+    stale = _stale_nodes(run.store, graph, run.setup)
     if not run.plan.top.costly:
         return Forecast(stale=stale)
-    last = last or last_calls(workspace.runs, run.plan, _RUNS_CONSULTED)
-    likely = certain = Rehearsal(run, workspace.settings, workspace.cache, guesses=last)
+    last = last or last_calls(run.store, run.plan, _RUNS_CONSULTED)
+    likely = certain = Rehearsal(run, guesses=last)
     likely.play(_BUDGET_S)
     if likely.guessed:
-        certain = Rehearsal(run, workspace.settings, workspace.cache, expected=likely.calls)
+        certain = Rehearsal(run, expected=likely.calls)
         certain.play(_BUDGET_S)
     by_node = Counter(_outer_id(node_id) for node_id, _ in certain.calls)
     calling = by_node.keys() | map(_outer_id, certain.may_call)
@@ -100,16 +98,16 @@ def _forecast(workspace: "Workspace", run: Run, graph: Graph, last: LastCalls | 
         calls=len(certain.calls),
         at_least=bool(certain.may_call),
         likely_calls=max(len(likely.calls), len(certain.calls)),
-        repeats=_repeats(workspace, run, likely, last, set(stale)),
+        repeats=_repeats(run, likely, last, set(stale)),
         calls_by_node={key: by_node[key] for key in graph.order if key in calling},
         stale=stale,
         problem=certain.first_error or None,
     )
 
 
-def _repeats(workspace: "Workspace", run: Run, likely: Rehearsal, last: LastCalls, stale: set[str]) -> int:
+def _repeats(run: Run, likely: Rehearsal, last: LastCalls, stale: set[str]) -> int:
     """Leaves out what every run makes again, and what the user asked to have made again."""
-    finder, repeats = ResultFinder(workspace.cache, run.plan), 0
+    finder, repeats = ResultFinder(run.cache, run.plan), 0
     calls = Counter(node_id for node_id, _ in likely.calls)
     for task in all_tasks(run.plan.top):
         if task.node_id not in calls or not task.kind.perform:
@@ -124,9 +122,8 @@ def _repeats(workspace: "Workspace", run: Run, likely: Rehearsal, last: LastCall
     return repeats
 
 
-def _stale_nodes(workspace: "Workspace", graph: Graph, planned: RunSetup | None) -> list[str]:
+def _stale_nodes(store: RunStore, graph: Graph, planned: RunSetup | None) -> list[str]:
     """Judged from the last run. `planned` has the sub-flows as they are now."""
-    store = workspace.runs
     with suppress(ClewError):
         for header in store.recent(graph.flow.id, 1):
             before = store.setup(header.id)

@@ -7,9 +7,7 @@ from typing import Any
 
 from engine.errors import ClewError
 from engine.flow.spec import ERROR_PORT
-from engine.home.settings import Settings
 from engine.nodes.definition import SHELL_FACT, Values
-from engine.run.cache import Cache
 from engine.run.frames import Failed, Frame, Loop
 from engine.run.job import Job
 from engine.run.journal import Journal
@@ -51,17 +49,15 @@ class Rehearsal(Scheduler):
     def __init__(
         self,
         run: Run,
-        settings: Settings,
-        cache: Cache,
         guesses: LastCalls | None = None,
         expected: set[tuple[str, Item]] | None = None,
     ) -> None:
-        super().__init__(run.plan, settings, _NoJournal())
+        super().__init__(run.plan, run.services.settings, _NoJournal())
         self._run = run
         self._guesses = guesses
         self._expected = expected
         self._recall = run.recall_for(self)
-        self._finder = ResultFinder(cache, run.plan)
+        self._finder = ResultFinder(run.cache, run.plan)
         self._new_answers = UpstreamEvents()
         self.submit = self._submit
         self.calls: set[tuple[str, Item]] = set()

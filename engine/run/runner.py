@@ -46,9 +46,9 @@ class Run:
     ) -> None:
         """`before` and `memory` are those of the run that this resumes."""
         self.plan = plan
-        self._services = services
-        self._store = store
-        self._cache = cache
+        self.services = services
+        self.store = store
+        self.cache = cache
         self.memory = memory or Memory()
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._stopped = False
@@ -69,12 +69,12 @@ class Run:
     def execute(self, listener: Listener | None = None) -> RunHeader:
         """Ends with the status `waiting` when only Ask me nodes are left. Answering one resumes the run."""
         began = perf_counter()
-        options, settings = self.setup.options, self._services.settings
+        options, settings = self.setup.options, self.services.settings
         if self.plan.top.costly:
             thread_pool()
-        self._performer = Performer(self._cache, self._store, self.plan)
-        self._store.begin(self.header, self.setup)
-        journal = self._journal = Journal(self._store, self.header, listener)
+        self._performer = Performer(self.cache, self.store, self.plan)
+        self.store.begin(self.header, self.setup)
+        journal = self._journal = Journal(self.store, self.header, listener)
         scheduler = self._scheduler = Scheduler(self.plan, settings, journal)
         self._jobs = Jobs(
             journal,
@@ -104,7 +104,7 @@ class Run:
     def recall_for(self, scheduler: Scheduler) -> Recall:
         options = self.setup.options
         starts_midway = options.from_node and not options.unattended
-        earlier = last_calls(self._store, self.plan, _RUNS_REUSED).by_node if starts_midway else {}
+        earlier = last_calls(self.store, self.plan, _RUNS_REUSED).by_node if starts_midway else {}
         return Recall(self.memory, earlier, scheduler, ShellLineage(self.plan.top), self.make_call)
 
     def make_call(
@@ -115,7 +115,7 @@ class Run:
     ) -> Call:
         task, via = job.task, job.task.place.via
         return Call(
-            services=self._services,
+            services=self.services,
             flow_id=task.place.flow_id,
             run_id=self.header.id,
             vertex=task.vertex,
@@ -123,7 +123,7 @@ class Run:
             folder=self._folder,
             timeout_s=call_setting(task.vertex, TIMEOUT)
             or task.kind.timeout_s
-            or self._services.settings.node_timeout_s,
+            or self.services.settings.node_timeout_s,
             use_grants=self.setup.options.use_grants and (not task.kind.consents or self._grants_reach(via)),
             vouched=any(isinstance(vertex.spec, NodeType) and vertex.spec.vouches for _, vertex in via),
             shell=job.shell,
@@ -151,7 +151,7 @@ class Run:
                 self._take_signals()
 
     def _take_signals(self) -> None:
-        for name, value in self._store.take_signals(self.header.id):
+        for name, value in self.store.take_signals(self.header.id):
             if name == "stop":
                 self.stop()
             else:
@@ -174,14 +174,14 @@ class Run:
             if status == "done" and self.header.attempt > 1 and (targets := self.setup.options.deliver):
                 from engine.run.outbox import deliver_late
 
-                error = deliver_late(self._services, self._store, self.header.id, targets)
+                error = deliver_late(self.services, self.store, self.header.id, targets)
         finally:
             self.header = self.started_as.ended_as(status, error, self.plan.ms + self._journal.now() * 1000)
-            finished = self._store.finish(self.header)
+            finished = self.store.finish(self.header)
         with suppress(ClewError, OSError):
-            self._store.prune(self.header.flow_id)
+            self.store.prune(self.header.flow_id)
         return finished
 
     def _grants_reach(self, via: tuple[tuple[str, Vertex], ...]) -> bool:
         """Grants count inside a sub-flow only if each node on the way there was allowed to use them."""
-        return all(held for flow_id, vertex in via for _, held in self._services.consents(flow_id, vertex))
+        return all(held for flow_id, vertex in via for _, held in self.services.consents(flow_id, vertex))

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from engine.flow.interface import result_ids
+from engine.flow.secrets import mask_titled_secrets
 from engine.run.item_ids import NESTED, item_ids
 from engine.run.repeats import without_repeats
 from engine.run.steps import (
@@ -53,6 +54,7 @@ class RunView:
 
     def _reset(self, setup: RunSetup) -> None:
         self.setup = setup
+        mask_titled_secrets(setup.flow)
         self.nodes = {node_id: NodeView() for node_id in setup.loops}
         self._owners: dict[str, tuple[RunView, str]] = self._outer._owners if self._outer else {}
         """For each id in the journal, the view that has the node and its id there."""

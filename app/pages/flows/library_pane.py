@@ -13,6 +13,7 @@ from app.words import count, relative
 from engine.errors import explain
 from engine.flow.library import TRASH_DAYS, Entry, write_flow
 from engine.flow.model import Flow
+from engine.flow.secrets import for_export
 from engine.home.arachne import ArachneImport, Imported, import_file
 from engine.run.unfinished import flow_statuses
 from engine.storage.redact import redact
@@ -153,12 +154,22 @@ class LibraryPane:
     def export(self) -> None:
         flow = self._flow
 
-        def write(path: str) -> None:
-            self._page.writer.run(
-                lambda: write_flow(Path(path), flow), lambda _: self._page.shell.toast(f"Exported to {path}")
-            )
+        def write(path: str) -> str:
+            shared = for_export(flow)
+            write_flow(Path(path), shared.flow)
+            return shared.note
 
-        choose_file(self._page, "Export the flow", write, _FILES, re.sub(r"\W+", "-", flow.name).strip("-") + ".json")
+        def tell(path: str, note: str) -> None:
+            self._page.shell.toast(f"Exported to {path}")
+            if note:
+                self._page.banners.post("export", note, "warn")
+
+        def export_to(path: str) -> None:
+            self._page.writer.run(lambda: write(path), lambda note: tell(path, note))
+
+        choose_file(
+            self._page, "Export the flow", export_to, _FILES, re.sub(r"\W+", "-", flow.name).strip("-") + ".json"
+        )
 
     @action("flow.template", "Save as a template", icon="bookmark-simple", when="has_flow")
     def save_template(self) -> None:

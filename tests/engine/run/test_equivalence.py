@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.errors import ClewError
-from engine.run.call_forecast import forecast_flow
 from engine.run.options import RunOptions
 from engine.run.pool import _pool
 from engine.run.view import RunView
@@ -183,7 +182,7 @@ def test_a_run_with_the_cache_equals_one_without_and_makes_the_calls_foreseen(wo
     flow, workspace = world.flow(pipeline), world.workspace
     workspace.cache.clear()
     for text, from_node in runs:
-        foreseen = forecast_flow(workspace, workspace.catalog.graph(with_text(flow, text)))
+        foreseen = workspace.forecast(workspace.catalog.graph(with_text(flow, text)))
         world.calls.clear()
         header = world.prepare(flow, text, from_node=from_node).execute()
         made = len(world.calls)

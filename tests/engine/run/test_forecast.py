@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from engine.flow.operations import apply_ops
-from engine.run.call_forecast import RepeatsPaidCalls, forecast_flow, refuse_costly_repeat
+from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
 from engine.run.options import RunOptions
 from tests.support.flows import add_blocking_type, build, run
 
@@ -35,7 +35,7 @@ def edit(workspace, flow, node, **params):
 
 
 def foresee(workspace, flow):
-    return forecast_flow(workspace, workspace.catalog.graph(flow))
+    return workspace.forecast(workspace.catalog.graph(flow))
 
 
 def test_calls_are_counted_per_item_less_what_the_cache_serves(workspace, made):
@@ -99,9 +99,9 @@ def test_more_than_twenty_repeats_are_asked_about(workspace, made, count, option
     prepared = workspace.prepare_run(edit(workspace, flow, "a", prompt="New"), RunOptions(**options))
     if asks:
         with pytest.raises(RepeatsPaidCalls, match="21 calls"):
-            refuse_costly_repeat(workspace, prepared)
+            refuse_costly_repeat(prepared)
     else:
-        refuse_costly_repeat(workspace, prepared)
+        refuse_costly_repeat(prepared)
     assert len(made) == count
     assert prepared.execute().status == "done" and len(made) == 2 * count
 
@@ -116,6 +116,6 @@ def test_a_resume_after_an_edit_is_asked_about_too(workspace, made):
         "all.list bad.data",
     )
     run_id = run(workspace, flow)["id"]
-    refuse_costly_repeat(workspace, workspace.prepare_resume(run_id, edit(workspace, flow, "bad", path="0")))
+    refuse_costly_repeat(workspace.prepare_resume(run_id, edit(workspace, flow, "bad", path="0")))
     with pytest.raises(RepeatsPaidCalls, match="25 calls"):
-        refuse_costly_repeat(workspace, workspace.prepare_resume(run_id, edit(workspace, flow, "a", prompt="New")))
+        refuse_costly_repeat(workspace.prepare_resume(run_id, edit(workspace, flow, "a", prompt="New")))

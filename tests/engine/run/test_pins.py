@@ -6,7 +6,6 @@ from engine.errors import InvalidInput
 from engine.flow.document import read_flow
 from engine.flow.library import write_flow
 from engine.flow.operations import apply_ops
-from engine.run.call_forecast import forecast_flow
 from engine.run.pins import pin_of_result, pin_of_value
 from engine.run.view import RunView
 from tests.support.flows import add_blocking_type, build, run
@@ -43,7 +42,7 @@ def test_a_pin_holds_each_items_own_result(workspace, tmp_path):
     write_flow(tmp_path / "flow.json", with_pin(workspace, pin_last(workspace, "a")))
     pinned = read_flow(tmp_path / "flow.json")
     assert answers(workspace, pinned, [["q"], ["p", "p"]]) == [["q3"], ["p1", "p2"]]
-    assert forecast_flow(workspace, workspace.catalog.graph(pinned)).calls == 0
+    assert workspace.forecast(workspace.catalog.graph(pinned)).calls == 0
     assert "(item 2.1): Its pin has no result for this item" in answers(workspace, pinned, [["q"], ["r"]])
 
 

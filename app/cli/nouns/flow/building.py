@@ -23,11 +23,9 @@ def add_verbs(add: AddVerb) -> None:
 
 def plan(options: Options, console: Console) -> None:
     """Show how many tool and model calls the next run would make, and which nodes have changed."""
-    from engine.run.call_forecast import forecast_flow
-
     workspace = console.workspace
     graph = workspace.catalog.graph(workspace.library.open(options.flow))
-    foreseen = forecast_flow(workspace, graph)
+    foreseen = workspace.forecast(graph)
 
     def for_people() -> None:
         stale = ", ".join(graph.vertices[key].title for key in foreseen.stale)

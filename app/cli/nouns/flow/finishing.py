@@ -5,6 +5,7 @@ from functools import partial
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.live_run import ask_at_terminal, confirm_repeats, report, watch
 from engine.errors import InvalidInput, Refused
+from engine.run.masking import record_for_program
 from engine.run.memory import Decision, UnknownOutcomes
 from engine.run.view import RunView
 
@@ -75,5 +76,5 @@ def answer(options: Options, console: Console) -> int:
         if given is not None and (run := workspace.answer(options.run, question["id"], given, person_present=True)):
             return report(watch(run, console), console)
     view.follow(workspace.runs)
-    console.result(view.record(), f"Run {options.run} is {view.header.status}.")
+    console.result(view.record(), f"Run {options.run} is {view.header.status}.", record_for_program)
     return 0

@@ -13,7 +13,7 @@ from app.words import brief, count
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.values import all_media, coerce, to_json, to_text
-from engine.run.call_forecast import Forecast, forecast_flow
+from engine.run.call_forecast import Forecast
 from engine.run.pins import pin_of_result, pin_of_value, pinned_results
 from widgets.canvas import Card
 from widgets.dialogs import Dialog
@@ -147,7 +147,7 @@ class Pinning(Feature):
         if run.active or (run.view and run.view.running):
             self._show(Forecast())
         else:
-            self.page.background.run(lambda: forecast_flow(self.workspace, graph), self._show, key="forecast")
+            self.page.background.run(lambda: self.workspace.forecast(graph), self._show, key="forecast")
 
     def _show(self, foreseen: Forecast) -> None:
         running = self.editor.feature(Running)

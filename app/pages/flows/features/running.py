@@ -91,7 +91,7 @@ class Running(Feature):
 
         def prepare_checked(cancellation: Cancellation) -> Run:
             run = prepare(cancellation)
-            refuse_costly_repeat(self.workspace, run)
+            refuse_costly_repeat(run)
             return run
 
         def refused(error: Exception) -> None:
