@@ -1,8 +1,10 @@
 import json
 
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QPushButton
 
-from tests.support.crons import put, write_routes
+from engine.home.profiles import Home
+from engine.workspace import Workspace
+from tests.support.crons import job, put, write_jobs, write_routes
 from tests.support.user import card_title
 from widgets.notices import EmptyState
 
@@ -41,3 +43,19 @@ def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user
 def test_an_unreadable_file_is_not_shown_as_having_no_routes(open_window, user, home):
     put(home / "webhook_subscriptions.json", "{oops")
     user.find(EmptyState, "The routes can't be read", open_window("webhooks").page)
+
+
+def test_a_profiles_route_is_moved_to_the_shared_gateway_and_opens_its_job(open_window, user, home):
+    work = Home(home, "work")
+    put(work.path / "SOUL.md", "")
+    write_jobs(work.path, job("a1", name="Review"))
+    write_routes(work.path, pr={"cron_job": "review", "secret": "hush"})
+    with Workspace(work) as workspace:
+        window = open_window("webhooks", workspace)
+        page = window.page
+        user.click(user.find(QPushButton, "Move it", page))
+        user.until(lambda: not page.reports["pr"].problems)
+        assert page.facts.shown["Address"].endswith("/p/work/webhooks/pr")
+        user.click(card_title(page.canvas, "job"))
+        user.until(lambda: window.page is not page and window.page.current == "a1")
+        window.close_now()

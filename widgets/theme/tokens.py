@@ -62,7 +62,7 @@ STATUS_LOOKS = {
     "undelivered": ("warning-fill", "warn"),
     "cancelled": ("stop-circle", "muted"),
     "skipped": ("skip-forward-circle", "muted"),
-    "offline": ("plugs", "warn"),
+    "offline": ("cloud-slash", "warn"),
     "paused": ("pause-circle", "muted"),
     "completed": ("checks", "muted"),
     "never": ("circle-dashed", "muted"),

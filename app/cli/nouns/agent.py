@@ -78,7 +78,7 @@ def job(options: Options, console: Console) -> int:
         from engine.storage.processes import end_with
 
         end_with(int(script))
-    return _for_hermes(lambda: run_job(console.workspace, parse_link(options.link)))
+    return _for_hermes(console, lambda: run_job(console.workspace, parse_link(options.link)))
 
 
 def hook(options: Options, console: Console) -> None:
@@ -95,15 +95,16 @@ def hook(options: Options, console: Console) -> None:
         spawn(console.workspace, ["agent", "hook", options.link, "--here"], payload.encode())
 
 
-def _for_hermes(run: Callable[[], tuple[bool, str]]) -> int:
+def _for_hermes(console: Console, run: Callable[[], tuple[bool, str]]) -> int:
     """Hermes delivers a failure too, so nothing but defused text may be printed."""
-    from engine.run.delivery import defused, kept_whole
+    from engine.run.delivery import defused, job_failure
 
     try:
         succeeded, message = run()
     except Exception as error:
         succeeded, message = False, defused(explain(error))
-    _write((message if succeeded else kept_whole(message)).encode(), sys.stdout if succeeded else sys.stderr)
+    text = message if succeeded else job_failure(message, console.home)
+    _write(text.encode(), sys.stdout if succeeded else sys.stderr)
     return 0 if succeeded else 1
 
 

@@ -150,8 +150,9 @@ class WebhooksPage(ThreadPage):
 
 def _stages(report: RouteReport) -> list[list[Card]]:
     route, problems = report.route, report.problems
+    path = "/" + route.url.removeprefix("http://").partition("/")[2]
     own = [problem for problem in problems if not problem.kind.endswith(_ON_OTHER_CARDS)]
-    trigger = [card("trigger", "Webhook", f"/webhooks/{route.name}", "broadcast", "blue", events_of(route), *own)]
+    trigger = [card("trigger", "Webhook", path, "broadcast", "blue", events_of(route), *own)]
     delivery = delivery_stage(report.targets, problems) if report.targets else []
     if report.flow_name:
         faults = concerning(problems, "_flow")

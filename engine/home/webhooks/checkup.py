@@ -108,7 +108,8 @@ class _ProfileCheckup:
     def _channels(self) -> Channels:
         # The routes' own problems already name a file that can't be read.
         with suppress(ClewError, OSError):
-            return read_channels(self._home)
+            # Unlike a job, a route reaches any chat through a bot that its profile borrows.
+            return replace(read_channels(self._home), borrowed={})
         return Channels()
 
     @cached_property

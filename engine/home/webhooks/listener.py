@@ -1,6 +1,5 @@
 """The settings of a gateway's webhook listener, gathered from every place that Hermes reads. They hold secrets."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -9,9 +8,10 @@ from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.config import read_config, section
-from engine.home.env_file import read_env
+from engine.home.platforms import switch_of
 from engine.home.profiles import Home
 from engine.home.records import text_of
+from engine.home.variables import read_variables
 from engine.home.webhooks.rules import RouteRules
 from engine.storage.files import read_json
 
@@ -28,7 +28,7 @@ class Listener(Struct, frozen=True):
     with_home: frozenset[str]
     """The platforms whose settings name a home channel."""
     unreadable: str = ""
-    """Why config.yaml can't be read."""
+    """Why config.yaml or .env can't be read."""
     cut_short: str = ""
     """Why Hermes stops reading the platforms' settings part way."""
 
@@ -61,10 +61,14 @@ class Listener(Struct, frozen=True):
 def read_listener(home: Home, rules: RouteRules) -> Listener:
     """Like Hermes, it goes on with the other sources if config.yaml can't be read."""
     config: dict[str, Any] = {}
-    variables, unreadable = dict(os.environ), ""
+    variables: dict[str, str] = {}
+    unreadable = ""
     try:
-        variables |= read_env(home.path)
         config = read_config(home.config_file, expand=rules.expands_variables)
+    except (ClewError, OSError) as error:
+        unreadable = explain(error)
+    try:
+        variables = read_variables(home, config)
     except (ClewError, OSError) as error:
         unreadable = explain(error)
     platforms, cut_short = _merged_platforms(config, _legacy_platforms(home), rules)
@@ -74,8 +78,8 @@ def read_listener(home: Home, rules: RouteRules) -> Listener:
     authored = _merged_platforms(config, {}, rules)[0].get("webhook", {})
     if rules.flat_settings:
         settings |= top | section(top, "extra") | section(authored, "extra")
-    enabled = is_on((block | top).get("enabled"))
-    switched_on = is_on(variables.get("WEBHOOK_ENABLED"))
+    enabled = bool(switch_of((block | top).get("enabled")))
+    switched_on = switch_of(variables.get("WEBHOOK_ENABLED"))
     if switched_on and not (rules.config_switch_wins and "enabled" in authored | top):
         enabled = True
     if switched_on or rules.config_switch_wins:
@@ -86,11 +90,6 @@ def read_listener(home: Home, rules: RouteRules) -> Listener:
     with_home = frozenset(name for name, merged in platforms.items() if section(merged, "home_channel").get("chat_id"))
     unread = _unread_routes(config, section(settings, "routes"), rules, cut_short)
     return Listener(enabled, settings, unread, with_home, unreadable, cut_short)
-
-
-def is_on(value: Any) -> bool:
-    """A switch in Hermes' settings, which may be written as text."""
-    return value.strip().lower() in ("1", "true", "yes", "on") if isinstance(value, str) else bool(value)
 
 
 def _legacy_platforms(home: Home) -> dict[str, Any]:

@@ -24,7 +24,6 @@ from engine.home.webhooks.listener import read_listener
 from engine.home.webhooks.routes import Coalescing, Route, RouteSet
 from engine.home.webhooks.rules import RouteRules, route_rules
 from engine.home.webhooks.serving import serving_home, why_offline
-from engine.storage.redact import mask_from_now_on
 
 _SUBSCRIPTIONS = "webhook_subscriptions.json"
 _REPOSITORY = re.compile(r"[A-Za-z0-9._-]+/[A-Za-z0-9._-]+")
@@ -233,10 +232,6 @@ class _GatewayFiles:
     def _route(self, stored: _StoredRoute) -> Route:
         entry, name, rules = stored.fields, text_of(stored.name), self._rules
         secret, filters = entries.secret_of(entry, self._listener), entry.get("filters") or []
-        description, prompt = text_of(entry.get("description")), text_of(entry.get("prompt"))
-        signature = entries.signature_of(secret, rules)
-        if signature == "required" and (secret in prompt or secret in description):
-            mask_from_now_on(secret)
         profile = self._profile_of(entry)
         folder = replace(self.home, profile=profile).path
         faults = list(filter_problems(filters, folder))
@@ -251,9 +246,9 @@ class _GatewayFiles:
             static=stored.static,
             profile=profile,
             file=str(self.home.config_file if stored.static else subscriptions_file(self.home)),
-            description=description,
+            description=text_of(entry.get("description")),
             events=names_of(entry.get("events")),
-            prompt=prompt,
+            prompt=text_of(entry.get("prompt")),
             skills=names_of(entry.get("skills")),
             script=_script_of(entry, folder),
             deliver=text_of(entry.get("deliver", "log")),
@@ -265,7 +260,7 @@ class _GatewayFiles:
             shadowed=not stored.static and stored.name in self._listener.routes,
             filters=len(filters) if isinstance(filters, list) else 1,
             has_recipient=bool(section(entry, "deliver_extra").get("chat_id")),
-            signature=signature,
+            signature=entries.signature_of(secret, rules),
             url=self.url(name, profile),
             created_at=text_of(entry.get("created_at")),
             offline=self._offline(profile),

@@ -5,8 +5,9 @@ from contextlib import suppress
 from engine.errors import ClewError
 from engine.home.config import read_config, section
 from engine.home.gateway_state import RunningGateway, running_gateway
+from engine.home.platforms import switch_of
 from engine.home.profiles import Home
-from engine.home.webhooks.listener import Listener, is_on
+from engine.home.webhooks.listener import Listener
 from engine.home.webhooks.rules import RouteRules
 
 
@@ -15,7 +16,7 @@ def serving_home(home: Home, rules: RouteRules) -> Home:
     if home.profile == "default" or not rules.shared_gateway or running_gateway(home):
         return home
     with suppress(ClewError, OSError):
-        if is_on(section(read_config(home.config_file), "gateway").get("standalone")):
+        if switch_of(section(read_config(home.config_file), "gateway").get("standalone")):
             return home
     return Home(home.root, "default", home.demo)
 

@@ -1,4 +1,4 @@
-from tests.support.crons import put, write_routes
+from tests.support.crons import job, put, write_jobs, write_routes
 
 
 def test_list_show_and_edit_never_print_a_secret(clew, home):
@@ -24,3 +24,16 @@ def test_an_invalid_file_is_named_and_the_rest_is_listed(clew, home):
     listed = clew("webhook", "list", "--json")
     assert (listed.status, len(listed.json)) == (2, 1)
     assert "config.yaml is not valid YAML: line 3" in listed.err
+
+
+def test_show_names_the_job_the_bursts_and_a_gateway_that_is_down(clew, home):
+    put(home / "config.yaml", "gateway: {webhook: {enabled: true, secret: hush-hush}}")
+    write_jobs(home, job("a1", name="Review"))
+    write_routes(home, pr={"cron_job": "a1"}, burst={"coalesce": {"key": "number"}, "mirror_to_session": True})
+    fired, burst = clew("webhook", "list", "--json").json
+    assert (fired["job"], fired["status"], fired["problems"]) == ({"id": "a1", "name": "Review"}, "offline", [])
+    assert burst["coalesce"] == {"key": "number", "window_seconds": 30, "max_wait_seconds": 300}
+    assert "Fires job  Review" in clew("webhook", "show", "pr").out
+    shown = clew("webhook", "show", "burst").out
+    assert all(text in shown for text in ("(not listening)", "each number", "Follow-ups", "gateway is not running"))
+    assert clew("webhook", "list").err.count("gateway is not running") == 1
