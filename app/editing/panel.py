@@ -139,6 +139,15 @@ class EditPanel(QFrame):
         if self.mode == "edit" and self._base is not None:
             self._write(self._base) if self.dirty else self.cancel()
 
+    def save_and(self, then: Callable[[], object]) -> None:
+        """Calls `then` once the edit is stored, and never if it is refused or meets a change on disk."""
+        if not self.dirty:
+            then()
+        elif self.mode == "edit" and self._base is not None:
+            self._write(self._base, then)
+        else:
+            self.banners.post("error", "Choose which text to keep first.")
+
     def cancel(self) -> None:
         if self._writing:
             return
@@ -287,7 +296,7 @@ class EditPanel(QFrame):
         self.editor.set_text(typed, self.target.filename, self.target.first_line, keep_place=True)
         self._base = base
 
-    def _write(self, expected: str) -> None:
+    def _write(self, expected: str, then: Callable[[], object] = lambda: None) -> None:
         write, text = self.target.write, self.editor.text()
 
         def done() -> None:
@@ -296,6 +305,7 @@ class EditPanel(QFrame):
             # Whatever was typed while it was being written is still to be saved.
             self._enter("edit" if self.dirty else "view")
             self._page.shell.toast(f"Saved {self.target.title}.")
+            then()
 
         def failed(error: Exception) -> None:
             if isinstance(error, ChangedOnDisk):

@@ -43,15 +43,15 @@ def concerning(problems: Sequence[Problem], *endings: str, about: str | None = N
 
 
 def script_stage(script: str, role: str, problems: Sequence[Problem]) -> list[Card]:
-    missing = concerning(problems, "missing_script")
+    missing = concerning(problems, "missing_script", "script_error", "bad_interpreter")
     if not script and not missing:
         return []
     return [card(f"script:{script}", script or "No script", "Script", "code", "orange", role, *missing)]
 
 
-def prompt_stage(prompt: str, when_empty: str, title: str = "Prompt") -> list[Card]:
+def prompt_stage(prompt: str, when_empty: str, title: str = "Prompt", problems: Sequence[Problem] = ()) -> list[Card]:
     size = count(len(prompt.split()), "word") if prompt.strip() else "Empty"
-    return [card("prompt", title, size, "chat-text", "purple", prompt.strip() or when_empty, body_lines=4)]
+    return [card("prompt", title, size, "chat-text", "purple", prompt.strip() or when_empty, *problems, body_lines=4)]
 
 
 def skill_stage(skills: Mapping[str, Resolution], problems: Sequence[Problem], unused: str = "") -> list[Card]:
@@ -66,10 +66,13 @@ def skill_stage(skills: Mapping[str, Resolution], problems: Sequence[Problem], u
 
 
 def delivery_stage(targets: Sequence[Target], problems: Sequence[Problem]) -> list[Card]:
-    body = "\n".join(target.words for target in targets if not target.warning)
     names = ", ".join(target.text for target in targets)
-    faults = concerning(problems, "delivery_error", "unreachable_target")
-    return [card("deliver", "Delivery", names, "paper-plane-tilt", "green", body, *faults)]
+    faults = concerning(problems, "delivery_error", "unreachable_target", "unconfirmed_delivery")
+    return [card("deliver", "Delivery", names, "paper-plane-tilt", "green", whom_reached(targets), *faults)]
+
+
+def whom_reached(targets: Sequence[Target]) -> str:
+    return "\n".join(target.words for target in targets if target.chats or not target.warning)
 
 
 def meaning_of(target: Target) -> tuple[str, bool]:

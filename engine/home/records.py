@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +43,15 @@ def moment_of(value: Any) -> float | None:
     except (AttributeError, ValueError, OverflowError, OSError):
         return None
     return moment
+
+
+def foreign_zone(value: Any, expected: tzinfo | None) -> tzinfo | None:
+    """The offset that an ISO time was written with, unless the expected zone has it then. None is this machine's."""
+    try:
+        moment = datetime.fromisoformat(value.strip().upper())
+        return moment.tzinfo if moment.utcoffset() != moment.astimezone(expected).utcoffset() else None
+    except (AttributeError, ValueError, OverflowError, OSError):
+        return None
 
 
 def read_rows(path: Path, query: str, arguments: Sequence[Any] = ()) -> list[dict[str, Any]]:

@@ -4,6 +4,8 @@ model_catalog:
 security:
   allow_lazy_installs: false
 TELEGRAM_HOME_CHANNEL: "-1000000000001"
+cron:
+  model: small-1
 skills:
   disabled: [inbox-summary]
 platforms:

@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel
@@ -5,7 +8,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel
 from app.pages.crons.run_strip import RunStrip
 from app.pages.crons.runs_view import RunsView
 from app.threads.inspector import MaskedLabel
-from tests.support.crons import KEY, files_of, job, put, stored, write_jobs, write_skill
+from tests.support.crons import KEY, files_of, job, put, stored, write_jobs, write_routes, write_skill
 from tests.support.user import card_title, on_canvas
 
 
@@ -75,7 +78,7 @@ def test_the_thread_links_to_its_sources_and_skills(open_crons, user, home):
     page = open_crons()
     assert list(page.canvas.board.cards) == ["trigger", "job:job2", "script:a.py", "prompt", "skill:notes", "deliver"]
     panel = open_card(user, page, "deliver", "slack,local")
-    assert "Slack has no home channel" in meanings(panel)["slack"]
+    assert "Slack is not set up" in meanings(panel)["slack"]
     areas = [item.area for item in page.canvas.board.cards.values()]
     assert not any(a.intersects(b) for a in areas for b in areas if a is not b)
     user.press("Escape")
@@ -242,6 +245,7 @@ def test_invalid_json_is_named_until_it_is_fixed(open_window, user, home):
 
 def test_another_profile_is_only_looked_at(open_crons, user, home):
     other = home / "profiles" / "work"
+    put(other / "SOUL.md", "")
     write_skill(other, "notes")
     write_jobs(other, job(skills=["notes"]))
     before, window = files_of(other), open_crons().shell
@@ -266,3 +270,38 @@ def test_every_card_of_every_shared_job_opens(open_crons, user, home, shared):
                     page.open_card(card_id)
                     user.until(lambda text=text: page.panel.editor.text() == text)
         assert not page.banners.text("error")
+
+
+def test_run_now_runs_the_script_that_is_on_screen(hermes, open_crons, user, home):
+    script = put(home / "scripts" / "tide.py", "print('old')\n")
+    write_jobs(home, job(script="tide.py", no_agent=True))
+    page = open_crons()
+    panel = open_card(user, page, "script:tide.py", "print('old')\n")
+    panel.edit()
+    panel.editor.retype("print('new')\n")
+    user.push("Run now")
+    assert script.read_text() == "print('old')\n"
+    user.push("Save and run", user.find(QDialog))
+    user.until(lambda: stored(home).get("last_run_at") and not page.unfinished_work(), 120)
+    (saved,) = (home / "cron" / "output" / "job1").iterdir()
+    assert saved.read_text().split()[-1] == "new"
+
+
+def test_the_thread_shows_what_starts_watches_and_feeds_a_job(open_crons, user, home):
+    put(home / "scripts" / "watch.py", "print(1)\n")
+    write_jobs(home, job("0a", monitor_script="watch.py", context_from=["self"], failure_deliver="telegrm"))
+    write_routes(home, tide={"secret": "made-up-secret", "cron_job": "0a"})
+    with closing(sqlite3.connect(home / "cron" / "notepad.db")) as notepad, notepad:
+        notepad.execute("CREATE TABLE cron_notepad (job_id, key, value, updated_at)")
+        notepad.execute("INSERT INTO cron_notepad VALUES ('0a', 'cursor', 'page 7', '')")
+    page = open_crons()
+    cards = user.until(lambda: "notepad" in page.canvas.board.cards and page.canvas.board.cards)
+    assert "continuity" in cards
+    assert "no platform named telegrm" in cards["failures"].card.problem
+    assert page.list.visible_items[0].badge == "will be refused"
+    open_card(user, page, "notepad", "## cursor\n\npage 7\n")
+    user.press("Escape")
+    open_card(user, page, "monitor:watch.py", "print(1)\n")
+    user.press("Escape")
+    page.open_card(next(card for card in cards if card.startswith("route:")))
+    user.until(lambda: page.shell.page is not page and page.shell.page.title.text() == "tide")

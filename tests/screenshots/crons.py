@@ -9,6 +9,8 @@ def take(studio):
     studio.shoot("crons")
 
     page.show_target("Competitor watch")
+    studio.until(lambda: "notepad" in page.canvas.board.cards)
+    studio.shoot("crons-details")
     page.change_delivery()
     studio.until(lambda: page.panel.mode == "edit")
     page.panel.editor.retype("telegram,slack")

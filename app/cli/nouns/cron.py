@@ -4,18 +4,31 @@ import argparse
 import difflib
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import asdict
+
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.text_verbs import Text, add_text_verbs
-from app.cron_words import RUN_HEADINGS, costs_in_words, job_facts, run_cells, silence_in_words, what_running_does
+from app.cron_words import (
+    RUN_HEADINGS,
+    costs_in_words,
+    incident_in_words,
+    job_facts,
+    run_cells,
+    silence_in_words,
+    what_running_does,
+)
 from app.words import relative
 from engine.errors import NotFound, Refused
 from engine.home.crons.checkup import Checkup, JobReport, check_jobs
+from engine.home.crons.details import JobDetails, job_details
 from engine.home.crons.editing import CronEditor, JobText
 from engine.home.crons.history import History, job_history
 from engine.home.crons.jobs import HEALTHS, Job, read_jobs
 from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output, saved_outputs
 from engine.home.crons.schedule import date_in_words, parse_schedule, zone_of
 from engine.home.problems import gist
+from engine.home.records import moment_of
 from engine.home.scripts import Script
 from engine.storage.files import size_in_words, utc_stamp
 
@@ -65,6 +78,9 @@ def show(options: Options, console: Console) -> None:
     checkup = _checkup(console)
     report = checkup.find(options.job)
     job, history = report.job, _history(console, report.job)
+    details, zone = job_details(console.home, job, checkup.jobs), job.zone(checkup.zone)
+    for note in details.notes:
+        console.note(note, "warn")
 
     def for_people() -> None:
         console.say(job.name, "bold")
@@ -74,30 +90,42 @@ def show(options: Options, console: Console) -> None:
         facts = [("Schedule", job.schedule.words), *job_facts(job, checkup)]
         facts += [("Script", job.script), ("Skills", ", ".join(job.skills))]
         facts += [("Delivery", f"{target.text} → {target.words}") for target in report.targets]
+        facts += [("If it fails", f"{target.text} → {target.words}") for target in report.failure_targets]
+        facts += [("Webhook", route.name if route.served else f"{route.name}, not served") for route in details.routes]
+        facts += [("Incident", incident_in_words(incident, zone)) for incident in details.incidents]
+        facts += [("Notepad", f"{entry.key}: {entry.value}") for entry in details.notepad]
         console.say()
         for name, value in facts:
             if value:
                 console.say(f"{name:<14}{', '.join(value.splitlines())}")
-        if silence := silence_in_words(history):
+        if silence := silence_in_words(history, bool(job.monitor)):
             console.say(f"\n{silence}")
         console.say(f"\n{costs_in_words(history.costs, job)}\n\n{job.prompt}".rstrip())
 
-    details = {
+    failed_at, failure = job.last_failure
+    document = {
         "prompt": job.prompt,
         "config": job.config,
         "targets": report.targets,
+        "failure_targets": report.failure_targets,
         "last_error": job.last_error or None,
+        "last_failure": {"at": _stamp(failed_at), "error": failure} if failure else None,
+        "last_dispatch": job.raw.get("last_dispatch"),
+        "held_until": _stamp(moment_of(job.raw.get("quota_hold_until"))),
+        "model": report.model,
+        "monitor": {"source": job.monitor, "changed_at": _stamp(job.monitor_changed_at)} if job.monitor else None,
+        "continuity": job.continuity,
     }
-    console.result(report.to_json() | details | _history_json(history), for_people)
+    console.result(report.to_json() | document | _details_json(details) | _history_json(history), for_people)
 
 
 def runs(options: Options, console: Console) -> None:
     """List a job's runs with their outputs, tokens and cost."""
-    job, zone = _job(options, console), zone_of(console.home)
+    job = _job(options, console)
     history = _history(console, job)
 
     def for_people() -> None:
-        rows = ((*run_cells(run, job, zone), run.output.name if run.output else "") for run in history.runs)
+        rows = ((*run_cells(run, job), run.output.name if run.output else "") for run in history.runs)
         console.table((*RUN_HEADINGS, "Name"), rows, "No runs are recorded.")
         console.say(costs_in_words(history.costs, job))
 
@@ -185,7 +213,9 @@ def _history_json(history: History) -> dict[str, Any]:
         {
             "status": run.status,
             "started_at": utc_stamp(run.started_at),
+            "scheduled_at": _stamp(run.due_at),
             "seconds": run.seconds,
+            "delivery": run.delivery or None,
             "error": gist(run.error) or None,
             "output": run.output and {"name": run.output.name, "size": run.output.size},
             "tokens": run.spend and run.spend.tokens,
@@ -194,6 +224,18 @@ def _history_json(history: History) -> dict[str, Any]:
         for run in history.runs
     ]
     return {"runs": rows, "last_30_days": history.costs}
+
+
+def _details_json(details: JobDetails) -> dict[str, Any]:
+    def with_stamps(record: Struct) -> dict[str, Any]:
+        return {key: _stamp(value) if key.endswith("_at") else value for key, value in asdict(record).items()}
+
+    incidents, notepad = list(map(with_stamps, details.incidents)), list(map(with_stamps, details.notepad))
+    return {"incidents": incidents, "notepad": notepad, "routes": details.routes}
+
+
+def _stamp(moment: float | None) -> str | None:
+    return utc_stamp(moment) if moment else None
 
 
 def _job(options: Options, console: Console) -> Job:

@@ -48,6 +48,10 @@ class CronFeature(QObject):
         """For the inspector. Made again only when the job or what `survey` found has changed."""
         return None
 
+    def sources(self, job: Job, found: Any) -> list[Card]:
+        """What else starts or feeds the job, beside Schedule."""
+        return []
+
     def cards(self, job: Job, found: Any) -> list[Card]:
         """A stage of the thread, before Delivery."""
         return []

@@ -14,7 +14,7 @@ from app.pages.crons import features
 from app.pages.crons.feature import CronFeature
 from app.pages.crons.health_bar import HealthBar
 from app.pages.crons.schedule_panel import SchedulePanel
-from app.pages.crons.thread import list_items, remedies, stages, status_of
+from app.pages.crons.thread import list_items, own_problems, remedies, stages, status_of
 from app.threads.cards import concerning, masked, meaning_of, script_target
 from app.threads.page import ThreadPage
 from engine.discovery import modules_of
@@ -122,7 +122,7 @@ class CronsPage(ThreadPage):
         if self._surveyed != self.current:
             self._surveyed, self.found = self.current, {}
         self.problems.set(
-            [problem for problem in report.problems if problem.kind != "scheduler"],
+            own_problems(report),
             {} if self.read_only else remedies(report),
         )
         self._draw()
@@ -135,9 +135,9 @@ class CronsPage(ThreadPage):
             return None
         job = self.reports[self.current].job
         kind, _, script = card_id.partition(":")
-        if kind == "script" and script:
-            others = [other.job.name for other in self.checkup.reports if other.job.script == script]
-            others.remove(job.name)
+        if kind in ("script", "monitor") and script:
+            users = (other for other in self.checkup.jobs.jobs if script in (other.script, other.monitor))
+            others = [other.name for other in users if other is not job]
             return script_target(self.home, script, f"Also run by {', '.join(others)}." if others else "")
         if kind == "error":
             return EditTarget(
@@ -169,6 +169,8 @@ class CronsPage(ThreadPage):
             return
         if kind == "skill":
             self.go_to_skill(self.reports[self.current].skills[name])
+        elif kind == "continuity":
+            self.commands["crons.runs"].trigger()
         elif kind == "job":
             self.show_target(name)
         elif kind == "trigger" and self.canvas.open_card != card_id:
@@ -205,23 +207,26 @@ class CronsPage(ThreadPage):
 
     def _draw(self) -> None:
         if report := self.reports.get(self.current):
-            added = [
-                feature.cards(report.job, self.found[feature]) for feature in self.features if feature in self.found
-            ]
+            surveyed = [(feature, self.found[feature]) for feature in self.features if feature in self.found]
+            sources = [card for feature, found in surveyed for card in feature.sources(report.job, found)]
+            added = [feature.cards(report.job, found) for feature, found in surveyed]
             status, words = status_of(report), "Running" if report.running else report.status_words
             if status == "warning":
                 words += f" · {cause(report)}"
-            self.show_thread(report.job.name, status, words, stages(report, self.reports, added))
+            self.show_thread(report.job.name, status, words, stages(report, self.reports, sources, added))
 
     def _survey(self, feature: CronFeature, job: Job) -> None:
+        def has_cards(found: Any) -> bool:
+            return bool(feature.cards(job, found) or feature.sources(job, found))
+
         def show(found: Any) -> None:
             if job.id != self.current:
                 return
-            had_cards = feature in self.found and feature.cards(job, self.found[feature])
+            had_cards = feature in self.found and has_cards(self.found[feature])
             self.found[feature] = found
             if self._sections.get(feature, (None, None))[0] != (job, found):
                 self._place(feature, (job, found), feature.section(job, found))
-            if had_cards or feature.cards(job, found):
+            if had_cards or has_cards(found):
                 self._draw()
 
         if type(feature).survey is CronFeature.survey:

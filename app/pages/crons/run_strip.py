@@ -1,7 +1,6 @@
 """The latest outcomes of a job in one line, the newest last."""
 
 from collections.abc import Sequence
-from datetime import tzinfo
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
@@ -24,9 +23,9 @@ class RunStrip(QWidget):
     picked = Signal(int)
     """A run's place, the newest being 0."""
 
-    def __init__(self, runs: Sequence[PastRun], zone: tzinfo | None) -> None:
+    def __init__(self, runs: Sequence[PastRun]) -> None:
         super().__init__()
-        self._runs, self._zone = runs, zone
+        self._runs = runs
         self.setAccessibleName(f"Recent runs, newest first: {', '.join(run.status for run in runs[:10])}")
         self.setFixedHeight(_HEIGHT)
         self.setMouseTracking(True)
@@ -46,7 +45,7 @@ class RunStrip(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place = self._place(event)
         run = self._runs[place] if place >= 0 else None
-        self.setToolTip(tooltip(f"{run.status}, {date_in_words(run.started_at, self._zone)}" if run else ""))
+        self.setToolTip(tooltip(f"{run.status}, {date_in_words(run.started_at, run.zone)}" if run else ""))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.picked.emit(max(0, self._place(event)))

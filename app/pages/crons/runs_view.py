@@ -24,9 +24,8 @@ if TYPE_CHECKING:
 
 
 class _Runs(QAbstractTableModel):
-    def __init__(self, parent: QObject, page: "CronsPage") -> None:
+    def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._page = page
         self.job: Job | None = None
         self.runs: list[PastRun] = []
 
@@ -43,7 +42,7 @@ class _Runs(QAbstractTableModel):
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         run = self.runs[index.row()]
         if role == Qt.ItemDataRole.DisplayRole and self.job:
-            return run_cells(run, self.job, self._page.checkup.zone)[index.column()]
+            return run_cells(run, self.job)[index.column()]
         return icon(*run_look(run)) if role == Qt.ItemDataRole.DecorationRole and not index.column() else None
 
 
@@ -51,7 +50,7 @@ class RunsView(QStackedWidget):
     def __init__(self, page: "CronsPage") -> None:
         super().__init__()
         self._page = page
-        self._model = _Runs(self, page)
+        self._model = _Runs(self)
         self._showing: object = None
         self.table = self._table()
         self.note = ElidedLabel(role="small")
@@ -83,7 +82,7 @@ class RunsView(QStackedWidget):
             self.other.addItem("Compare with…", "")
             for run in history.runs:
                 if run.output:
-                    self.other.addItem(date_in_words(run.started_at, self._page.checkup.zone), run.output.name)
+                    self.other.addItem(date_in_words(run.started_at, run.zone), run.output.name)
             self.other.setCurrentIndex(max(0, self.other.findData(other)))
         self.setCurrentIndex(1 if history.runs else 0)
         self.table.resizeColumnsToContents()
@@ -115,7 +114,7 @@ class RunsView(QStackedWidget):
         return self._model.runs[place] if place >= 0 else None
 
     def _show_output(self) -> None:
-        job, run, home, zone = self._model.job, self._run(), self._page.home, self._page.checkup.zone
+        job, run, home = self._model.job, self._run(), self._page.home
         if not (job and run):
             return
         chosen = self.other.currentData()
@@ -128,7 +127,7 @@ class RunsView(QStackedWidget):
 
         def show(texts: list[str]) -> None:
             if len(texts) == 2:
-                older, newer = (date_in_words(each.started_at, zone) for each in runs)
+                older, newer = (date_in_words(each.started_at, each.zone) for each in runs)
                 self.diff.show_texts(texts[0], texts[1], "output.md", older, newer)
             else:
                 self.output.set_text(texts[0], "output.md")

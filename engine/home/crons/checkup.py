@@ -1,39 +1,49 @@
 """Every job with what is wrong with it, including what Hermes keeps quiet about."""
 
-import itertools
-import re
-import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import ClewError, explain
-from engine.home.config import read_config, section
+from engine.home.config import config_in_effect, read_config
 from engine.home.crons.delivery import Channels, Target, read_channels
 from engine.home.crons.jobs import HEALTHS, Job, JobFile, read_jobs
-from engine.home.crons.runs import Execution, runs_by_job
-from engine.home.crons.schedule import date_in_words, zone_of
-from engine.home.problems import Problem, gist, skill_problems, worst
+from engine.home.crons.models import JobModels, ModelChoice
+from engine.home.crons.preflight import Preflight
+from engine.home.crons.recorded import UNRECORDED_FAILURES, recorded_problems
+from engine.home.crons.runs import Execution, jobs_with_outputs, newest_script_error, runs_by_job
+from engine.home.crons.schedule import zone_of
+from engine.home.crons.scheduler import SchedulerState, scheduler_state
+from engine.home.crons.timing import stop_of, timing_problems
+from engine.home.problems import Problem, worst
 from engine.home.profiles import Home
-from engine.home.records import moment_of, text_of
-from engine.home.scripts import script_problems
-from engine.storage.files import read_text, utc_stamp
+from engine.home.variables import read_variables
+from engine.storage.files import utc_stamp
 
 if TYPE_CHECKING:
     from engine.home.skills import SkillSet
     from engine.home.skills.skill_set import Resolution
 
-CRON_PATHS = ("cron", "scripts", "config.yaml", ".env", "channel_directory.json", "gateway_state.json")
-"""What a checkup reads besides skills, relative to the home."""
+CRON_PATHS = (
+    "cron",
+    "scripts",
+    "config.yaml",
+    ".env",
+    "channel_directory.json",
+    "gateway_state.json",
+    "channel_aliases.json",
+    "auth.json",
+    "webhook_subscriptions.json",
+)
+"""What a checkup and a job's details read besides skills, relative to the home."""
 HEALTH_WORDS = {health: health.title() for health in HEALTHS} | {"ok": "OK", "never": "Never run"}
-# The gateway ticks every minute.
-_LATE_S = 300
-_LONGEST_RUN_S = 6 * 3600
+# For this long, Hermes keeps a one-off after its run.
+_FINISHED_MATTERS_S = 7 * 86400
 Found = TypeVar("Found")
 
 
@@ -44,14 +54,24 @@ class JobReport(Struct, frozen=True, gc=False):
     skills: "dict[str, Resolution]"
     running: bool
     trouble: Problem | None
-    """The worst problem. A job that is not meant to run is in none, and a stopped scheduler is not the job's own."""
+    """The worst problem. A job that someone paused is in none, and a stopped scheduler is not the job's own."""
+    failure_targets: tuple[Target, ...] = ()
+    model: ModelChoice | None = None
+    """None with no agent."""
+
+    @property
+    def blocked(self) -> bool:
+        """Whether Hermes will refuse its next run."""
+        return any(problem.blocks for problem in self.problems)
 
     @property
     def status_words(self) -> str:
-        """Any status but ok is as Hermes wrote it."""
+        """Any status but a success is as Hermes wrote it."""
         health, written = self.job.health, self.job.last_status[:60]
         if written in ("", "ok"):
             return HEALTH_WORDS[health]
+        if written == "delivery_queued":
+            return f"{HEALTH_WORDS[health]} · being sent"
         return written if health in (written, "other") else f"{HEALTH_WORDS[health]} · {written}"
 
     @property
@@ -70,6 +90,7 @@ class JobReport(Struct, frozen=True, gc=False):
             "last_status": job.last_status or None,
             "problems": [{"kind": problem.kind, "message": problem.message} for problem in self.problems],
             "in_trouble": self.trouble is not None,
+            "blocked": self.blocked,
             "running": self.running,
             "schedule": job.schedule.text,
             "schedule_words": job.schedule.words,
@@ -98,8 +119,12 @@ class Checkup(Struct, frozen=True):
     def in_trouble(self) -> list[JobReport]:
         return [report for report in self.reports if report.trouble]
 
+    @property
+    def jobs(self) -> JobFile:
+        return JobFile(tuple(report.job for report in self.reports))
+
     def find(self, reference: str) -> JobReport:
-        job = JobFile(tuple(report.job for report in self.reports)).find(reference)
+        job = self.jobs.find(reference)
         return next(report for report in self.reports if report.job is job)
 
 
@@ -114,108 +139,56 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
             notes.append(explain(error))
             return None
 
-    config = noting(lambda: read_config(home.config_file)) or {}
-    zone = zone_of(home, config)
-    file = read_jobs(home, zone)
-    channels = noting(lambda: read_channels(home, config)) or Channels()
+    stored_config = noting(lambda: read_config(home.config_file))
+    config = config_in_effect(home.config_file) if stored_config is None else stored_config
+    home_zone = zone_of(home)
+    file = read_jobs(home, home_zone)
+    variables = noting(lambda: read_variables(home, config)) or {}
+    channels = noting(lambda: read_channels(home, config, variables)) or Channels()
     runs = noting(lambda: runs_by_job(home)) or {}
-    references = {name for job in file.jobs for name in job.skills}
-    if references and skill_set is None:
+    with_outputs = noting(lambda: jobs_with_outputs(home)) or set()
+    if skill_set is None and any(job.skills for job in file.jobs):
         from engine.home.skills import scan_skills
 
         skill_set = noting(lambda: scan_skills(home, remember=remember))
-    resolved = {name: skill_set.resolve(name) for name in references} if skill_set is not None else {}
-    scripts = {name: tuple(script_problems(home, name)) for name in {job.script for job in file.jobs}}
-    ticked = _epoch_in(home.path / "cron" / "ticker_heartbeat")
-    # No scheduler serves the demo home, so its clock stands where it was made.
-    now = ticked if home.demo and ticked else time.time()
-    scheduler = _scheduler_fault(home, config, ticked, now) if any(job.active for job in file.jobs) else ""
+    scheduler = scheduler_state(home, config, home_zone)
+    scheduler_fault = scheduler.fault if any(job.active for job in file.jobs) else ""
+    of_scheduler = [Problem("scheduler", scheduler_fault, "warn")] if scheduler_fault else []
+    models = JobModels(home, config, variables)
     ids = {job.id for job in file.jobs}
+    preflight = Preflight(home, config, stored_config is None, channels, models, skill_set, ids)
+
+    def script_error_of(job: Job) -> str:
+        return (noting(lambda: newest_script_error(home, job)) or "") if job.id in with_outputs else ""
 
     def report(job: Job) -> JobReport:
-        own_runs = runs.get(job.id, [])
-        running = any(run.status == "running" and now - run.started_at < _LONGEST_RUN_S for run in own_runs[:1])
-        targets = channels.judge(job.deliver, job.raw.get("origin"))
-        skills = {name: resolved[name] for name in job.skills if name in resolved}
-        problems = (
-            *_recorded(job, own_runs, zone),
-            *scripts[job.script],
-            *_of_definition(job, ids),
-            *(Problem("unreachable_target", t.warning, "warn", t.text) for t in targets if t.warning),
-            *skill_problems({} if job.no_agent else skills),
+        own_runs: Sequence[Execution] = runs.get(job.id, ())
+        running = bool(own_runs) and own_runs[0].status == "running"
+        zone, outlook = job.zone(home_zone), preflight.outlook(job)
+        stop = None if job.active else stop_of(job, zone)
+        past = list(recorded_problems(job, own_runs, script_error_of(job), zone))
+        if past and any(problem.kind in UNRECORDED_FAILURES for problem in past):
+            job = replace(job, failed_unrecorded=True)
+        problems = [*past, *outlook.problems, *timing_problems(job, running, scheduler, zone)]
+        if job.active:
+            trouble = worst(problems) if problems else None
+            problems += of_scheduler
+        else:
+            problems[:0] = [stop] if stop else []
+            trouble = _trouble_at_rest(job, stop, past, scheduler)
+        model = None if job.no_agent else models.choice(job)
+        return JobReport(
+            job, tuple(problems), outlook.targets, outlook.skills, running, trouble, outlook.failure_targets, model
         )
-        if job.active and not running and job.next_run_at and now - job.next_run_at > _LATE_S:
-            problems += (Problem("overdue", f"Overdue since {date_in_words(job.next_run_at, zone)}.", "warn"),)
-        trouble = worst(problems) if problems and job.active else None
-        if job.active and scheduler:
-            problems += (Problem("scheduler", scheduler, "warn"),)
-        return JobReport(job, problems, targets, skills, running, trouble)
 
+    reports = tuple(map(report, file.jobs))
     roots = tuple(skill_set.roots) if skill_set is not None else ()
-    return Checkup(
-        tuple(map(report, file.jobs)), (*file.problems, *dict.fromkeys(notes)), scheduler, zone, channels, roots
-    )
+    return Checkup(reports, (*file.problems, *dict.fromkeys(notes)), scheduler_fault, home_zone, channels, roots)
 
 
-def _recorded(job: Job, runs: list[Execution], zone: tzinfo | None) -> Iterator[Problem]:
-    """What Hermes wrote down."""
-    if job.health == "paused":
-        since = moment_of(job.raw.get("paused_at") or job.raw.get("disabled_at"))
-        reason = gist(text_of(job.raw.get("paused_reason") or job.raw.get("disabled_reason"))).rstrip(".")
-        when = f" since {date_in_words(since, zone)}" if since else ""
-        yield Problem("paused", f"Paused{when}: {reason or 'no reason was given'}.", "muted")
-    if job.last_error or job.last_status in ("error", "blocked_config") or job.state == "error":
-        yield Problem("last_error", gist(job.last_error) or "The last run failed, and Hermes recorded no reason.")
-    elif job.health == "other":
-        yield Problem("status", f"Hermes recorded the status {gist(job.last_status)}.", "warn")
-    if fire_error := text_of(section(job.raw, "last_fire_error").get("detail")):
-        yield Problem("fire_error", f"It could not be started: {gist(fire_error)}")
-    if written := re.fullmatch(r"(\d{1,9})(?:\.0)?", text_of(job.raw.get("failure_streak"))):
-        streak = int(written[1])
-    else:
-        finished = (run for run in runs if run.status != "running")
-        failures = itertools.takewhile(lambda run: run.status == "error", finished)
-        streak = 0 if job.last_status == "ok" else sum(1 for _ in failures)
-    if streak > 1:
-        yield Problem("failure_streak", f"It has failed {streak} times in a row.")
-    if job.last_delivery_error or job.last_status == "delivery_failed":
-        cause = gist(job.last_delivery_error) or "Hermes recorded no reason."
-        yield Problem("delivery_error", f"The last run was not delivered: {cause}", "warn")
-
-
-def _of_definition(job: Job, ids: set[str]) -> Iterator[Problem]:
-    if job.schedule.kind == "unknown":
-        yield Problem("schedule", "It has no schedule that Hermes can read, so it never runs. Change the schedule.")
-    elif not isinstance(job.raw["schedule"], dict):
-        advice = "Its schedule is plain text, which Hermes' scheduler discards. Save it again with Change schedule."
-        yield Problem("schedule", advice, "warn")
-    if job.no_agent and not job.script:
-        yield Problem("missing_script", "It is set to run a script with no agent, but names no script.")
-    if job.skills and job.raw.get("skills") == []:
-        why = f"Hermes does not load {job.skills[0]}: the job's empty `skills` overrides its `skill`."
-        yield Problem("ignored_skill", why, "warn", job.skills[0])
-    for source in job.context_from:
-        if source not in ids:
-            yield Problem("missing_context", f"It takes context from the job {source}, which is gone.", "warn", source)
-        elif source.strip("0123456789abcdef"):
-            why = f"Hermes gives it no context from {source}: it takes only ids made of 0 to 9 and a to f."
-            yield Problem("missing_context", why, "warn", source)
-
-
-def _scheduler_fault(home: Home, config: dict[str, Any], ticked: float | None, now: float) -> str:
-    if section(config, "cron").get("provider") not in (None, "", "builtin", "in-process", "inprocess"):
-        return ""
-    if ticked is None or now - ticked > _LATE_S:
-        since = f"has not ticked since {date_in_words(ticked)}" if ticked else "has never ticked here"
-        return f"Hermes' scheduler {since}, so no job runs. Start it with `hermes gateway start`."
-    succeeded = _epoch_in(home.path / "cron" / "ticker_last_success")
-    if succeeded and now - succeeded > _LATE_S:
-        return f"Every tick of Hermes' scheduler has failed since {date_in_words(succeeded)}. See `hermes logs`."
-    return ""
-
-
-def _epoch_in(path: Path) -> float | None:
-    with suppress(ClewError, OSError, ValueError):
-        if 0 < (seconds := float(read_text(path, 100))) < 1e11:
-            return seconds
-    return None
+def _trouble_at_rest(job: Job, stop: Problem | None, past: list[Problem], scheduler: SchedulerState) -> Problem | None:
+    """A job that stands still is in trouble if nobody meant it to, or if it has just ended badly."""
+    if stop and stop.tone != "muted":
+        return stop
+    just_ended = job.state == "completed" and scheduler.now - (job.last_run_at or 0) < _FINISHED_MATTERS_S
+    return worst(problem for problem in past if problem.kind != "late") if just_ended else None

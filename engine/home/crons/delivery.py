@@ -33,8 +33,25 @@ API_IS_NO_ORIGIN = Feature("cron/*.py", "_NON_PUSH_ORIGIN_PLATFORMS")
 BOT_CHAT = Feature("cron/*.py", "parse_bot_chat_deliver_token")
 SHARED_BOTS = Feature("cron/*.py", "SharedRouteAdapters")
 SWITCH_BEATS_KEYS = Feature("gateway/config*.py", "_warn_explicit_disable_beats_env")
-# Without that feature, keys in the environment switch on every platform but these.
-_ALWAYS_OBEY_SWITCH = ("telegram", "discord", "slack", "signal", "mattermost", "matrix")
+# Without that feature, keys in the environment switch on these platforms, whatever config.yaml says.
+_KEYS_BEAT_SWITCH = (
+    "whatsapp",
+    "whatsapp_cloud",
+    "homeassistant",
+    "email",
+    "sms",
+    "dingtalk",
+    "feishu",
+    "wecom",
+    "wecom_callback",
+    "weixin",
+    "bluebubbles",
+    "qqbot",
+    "yuanbao",
+    "webhook",
+)
+# With no home channel of their own, these use the one that they listen in.
+_OWN_CHANNELS = {"ntfy": "NTFY_TOPIC", "irc": "IRC_CHANNEL"}
 # A job can be made in these, but nothing can be sent to them.
 _NO_CHATS = ("api_server", "cli", "local", "raft", "relay", "msgraph_webhook")
 # On these platforms, anything else is a name that the gateway must have seen.
@@ -124,7 +141,7 @@ class Channels(Struct, frozen=True):
         if text == "origin":
             return self._origin(text, origin)
         if text.lower() == "all":
-            return self._every_home(text)
+            return self._every_home(text, origin)
         if text.lower() in ("local", "origin"):
             return _nobody(text, f"Hermes takes it only in lower case, as {text.lower()}")
         if platform == "bot-chat" and self.hermes.has(BOT_CHAT):
@@ -160,13 +177,13 @@ class Channels(Struct, frozen=True):
         words = f"{_title(origin.platform)}: {origin.name or origin.chat}, where the job was made"
         return self.on_platform(origin.platform, text, words, origin.chat)
 
-    def _every_home(self, text: str) -> Target:
-        each = {platform: self._home(text, platform) for platform in self.homes}
+    def _every_home(self, text: str, origin: Origin | None) -> Target:
+        each = {platform: self.target(platform, origin) for platform in self.homes}
         reached = [platform for platform, target in each.items() if target.chats]
         if not reached:
             return _nobody(text, "no platform that is set up has a home channel")
         missed = " ".join(
-            target.warning.replace("nobody:", f"nobody on {_title(platform)}:", 1)
+            f"{text} reaches nobody on {_title(platform)}: {target.warning.partition(': ')[2]}"
             for platform, target in each.items()
             if target.warning
         )
@@ -211,7 +228,9 @@ def read_channels(
         settings = platform_settings(config, name)
         chat = next(filter(None, map(variables.get, platform.home_variables)), "")
         if not chat and hermes.has(HOME_CHANNEL_IN_CONFIG):
-            chat = text_of(section(settings, "home_channel").get("chat_id"))
+            listening = name in _OWN_CHANNELS and switch_of(settings.get("enabled")) is not False
+            chat = variables.get(_OWN_CHANNELS[name], "") if listening else ""
+            chat = chat or text_of(section(settings, "home_channel").get("chat_id"))
         if chat and name not in ("webhook", "wecom_callback", "yuanbao"):
             homes[name] = chat
         state = states.get(name, {})
@@ -246,10 +265,12 @@ def _why_unusable(
     title, switch = _title(platform.name), switch_of(settings.get("enabled"))
     switches = [switch_of(variables.get(name)) for name in platform.keys.get("enabled", ())]
     in_variables = platform.has_keys({}, variables) and False not in switches
-    obeyed = platform.name in _ALWAYS_OBEY_SWITCH or not in_variables or hermes.has(SWITCH_BEATS_KEYS)
+    obeyed = platform.name not in _KEYS_BEAT_SWITCH or not in_variables or hermes.has(SWITCH_BEATS_KEYS)
     if switch is False and obeyed:
         return f"{title} is switched off in config.yaml"
-    if vouched or in_variables or (switch and platform.has_keys(settings, variables)):
+    # Hermes takes WhatsApp for paired only once it has some setting besides the switch.
+    unpaired = platform.name == "whatsapp" and settings.keys() <= {"enabled", "home_channel"}
+    if vouched or in_variables or (switch and platform.has_keys(settings, variables) and not unpaired):
         return ""
     if platform.has_keys(settings, variables) and not switches:
         # These two are switched on by their settings alone.

@@ -2,18 +2,31 @@
 
 import bisect
 from collections.abc import Callable, Sequence
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import TypeVar
 
 from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.crons.jobs import Job
-from engine.home.crons.runs import Costs, Output, Spend, cron_sessions, job_costs, recent_runs, saved_outputs
+from engine.home.crons.runs import (
+    Costs,
+    Output,
+    Spend,
+    cron_sessions,
+    job_costs,
+    recent_runs,
+    saved_outputs,
+    script_errors,
+    time_in_name,
+)
 from engine.home.profiles import Home
+from engine.home.records import foreign_zone
 
 # An output is saved a little after its session ends.
 _SLACK_S = 30
+_DAY_S = 86400
+_NOT_DELIVERED = ("failed", "not_configured")
 Found = TypeVar("Found")
 
 
@@ -25,6 +38,11 @@ class PastRun(Struct):
     error: str = ""
     output: Output | None = None
     spend: Spend | None = None
+    delivery: str = ""
+    """As in `Execution`."""
+    due_at: float | None = None
+    zone: tzinfo | None = None
+    """That of Hermes' clock at the time, in which the run's output is named and dated."""
 
 
 class History(Struct, frozen=True):
@@ -46,29 +64,53 @@ def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
             return []
 
     spends = rows(lambda: cron_sessions(home, job.id))
+    zone = job.zone(zone)
     runs = [
-        PastRun(run.started_at, run.status, run.seconds, run.error) for run in rows(lambda: recent_runs(home, job.id))
+        PastRun(
+            run.started_at,
+            "undelivered" if run.status == "ok" and run.delivery in _NOT_DELIVERED else run.status,
+            run.seconds,
+            run.error,
+            delivery=run.delivery,
+            due_at=run.due_at,
+            zone=foreign_zone(run.written_start, zone) or zone,
+        )
+        for run in rows(lambda: recent_runs(home, job.id))
     ]
+    zones = list(dict.fromkeys([zone, *(run.zone for run in runs)]))
     for spend in spends:
         run = _during(runs, spend.started_at)
         if run is None or run.spend:
-            run = _add(runs, PastRun(spend.started_at, "unknown", spend.ended_at and spend.ended_at - spend.started_at))
+            seconds = spend.ended_at and spend.ended_at - spend.started_at
+            run = _add(runs, PastRun(spend.started_at, "unknown", seconds, zone=zone))
         run.spend = spend
+    failed_scripts = dict(rows(lambda: [*script_errors(home, job.id).items()])) if job.script_feeds_agent else {}
     for output in rows(lambda: saved_outputs(home, job.id, zone)):
-        # Its name drops the fraction of the second.
-        run = _during(runs, output.saved_at + 0.999)
-        if run is None or run.output:
-            run = _add(runs, PastRun(output.saved_at, "unknown"))
+        run = _that_saved(output, runs, zones) or _add(runs, PastRun(output.saved_at, "unknown", zone=zone))
         run.output = output
         if run.status == "unknown":
             run.status = "error" if output.failed else "ok"
+        if output.name in failed_scripts and run.status in ("ok", "undelivered"):
+            run.status, run.error = "error", failed_scripts[output.name]
         if run.status == "ok" and output.silent:
             run.status = "silent"
-    # Hermes keeps the outcome of the last delivery alone.
+    # Where a run has no record of its delivery, the job has that of the last one.
     last = next((run for run in reversed(runs) if run.status != "running"), None)
-    if last and last.status == "ok" and (job.last_delivery_error or job.last_status == "delivery_failed"):
-        last.status = "undelivered"
+    if last and not last.delivery and (job.last_delivery_error or job.last_status == "delivery_failed"):
+        last.delivery = "failed"
+        last.status = "undelivered" if last.status == "ok" else last.status
+    for run in runs:
+        run.zone = run.zone or datetime.fromtimestamp(max(run.started_at, _DAY_S)).astimezone().tzinfo
     return History(runs[::-1], job_costs(spends), notes)
+
+
+def _that_saved(output: Output, runs: Sequence[PastRun], zones: Sequence[tzinfo | None]) -> PastRun | None:
+    for zone in zones:
+        # Its name drops the fraction of the second.
+        run = _during(runs, (time_in_name(output.name, zone) or output.saved_at) + 0.999)
+        if run and run.zone == zone and not run.output:
+            return run
+    return None
 
 
 def _during(runs: Sequence[PastRun], moment: float) -> PastRun | None:

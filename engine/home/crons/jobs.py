@@ -8,10 +8,11 @@ from msgspec import Struct
 
 from engine.bridge.source import Feature
 from engine.errors import InvalidInput, NotFound
+from engine.home.config import section
 from engine.home.crons.schedule import Schedule, stored_schedule
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
-from engine.home.records import moment_of, names_of, parse_records, text_of
+from engine.home.records import foreign_zone, moment_of, names_of, parse_records, text_of
 from engine.in_hermes.job_file import entries_of, id_of
 from engine.storage.files import MIB, read_text
 from engine.storage.redact import redact
@@ -81,9 +82,27 @@ class Job(Struct, frozen=True, gc=False):
         return self.setting("monitor_script") or self.setting("monitor_url")
 
     @property
+    def monitor_changed_at(self) -> float | None:
+        return moment_of(section(self.raw, "monitor_state").get("last_changed_at"))
+
+    @property
+    def last_failure(self) -> tuple[float | None, str]:
+        """When and how it last failed, which Hermes keeps after the job has recovered."""
+        failure = section(self.raw, "last_failure")
+        return moment_of(failure.get("at")), text_of(failure.get("detail"))
+
+    @property
+    def script_feeds_agent(self) -> bool:
+        return bool(self.script) and not self.no_agent
+
+    @property
     def continuity(self) -> bool:
         """Whether each run is given the output of the one before."""
         return any(map(self.is_itself, self.context_from))
+
+    def zone(self, configured: tzinfo | None) -> tzinfo | None:
+        """Hermes' zone. Where none is set, the stored times show if Hermes' clock is not this machine's."""
+        return configured or foreign_zone(self.raw.get("next_run_at") or self.raw.get("last_run_at"), None)
 
     def is_itself(self, source: str) -> bool:
         return source == self.id or source.lower() == "self"
@@ -107,6 +126,11 @@ class JobFile(Struct, frozen=True):
 
     def find(self, reference: str) -> Job:
         return find_named(self.jobs, reference, "cron job")
+
+    def meant_by(self, reference: str) -> list[Job]:
+        """As Hermes looks a job up: by its id, else by its name in any case. Of several, it takes none."""
+        by_id = [job for job in self.jobs if job.id == reference]
+        return by_id or [job for job in self.jobs if job.name.lower() == reference.lower()]
 
 
 class _Named(Protocol):

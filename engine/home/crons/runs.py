@@ -1,7 +1,6 @@
 """What a job's runs left behind: their outcomes, their saved outputs and what they cost."""
 
 import os
-import re
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -13,6 +12,9 @@ from typing import Any
 from msgspec import Struct
 
 from engine.errors import NotFound
+from engine.home.crons.jobs import Job
+from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent, script_error_in
+from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.records import moment_of, read_rows, text_of
 from engine.storage.redact import secret_spans
@@ -20,21 +22,26 @@ from engine.storage.redact import secret_spans
 OUTPUT_SHOWN_BYTES = 256 * 1024
 COST_DAYS = 30
 OUTPUT_NAME = "%Y-%m-%d_%H-%M-%S"
-_FAILED = re.compile(rb"# Cron Job: .*(?:\(FAILED\)\s|\s+(?:\*\*.*\n)*\*\*Status:\*\* (?:script failed|BLOCKED))")
-_GATED = re.compile(rb"(?m)^(?:\*\*Status:\*\* silent |Script gate returned `wakeAgent=false`)")
-_SILENCE = rb"(?:\[SILENT\]|SILENT|NO[_ ]REPLY)"
-_SILENT_ANSWER = re.compile(rb"(?is)## Response\s+(?:\[SILENT\]|%s\s*?\n|.*\n\s*%s\s*\Z)" % (_SILENCE, _SILENCE))
+_HEAD_BYTES = 2048
+_SEARCHED_BYTES = 4 * 2**20
+_LONGEST_RUN_S = 6 * 3600
 _END_BYTES = 4096
 _STATUSES = {"completed": "ok", "failed": "error", "claimed": "running", "running": "running", "unknown": "interrupted"}
 _TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 
 
-class Execution(Struct, frozen=True):
+class Execution(Struct, frozen=True, gc=False):
     status: str
     """ok, error, running or interrupted."""
     started_at: float
     seconds: float | None
     error: str
+    delivery: str
+    """delivered, failed, queued, suppressed, suppressed_acked or not_configured. Empty if Hermes did not record it."""
+    due_at: float | None
+    """The scheduled time that it ran for. A run by hand has none."""
+    written_start: str
+    """With the offset of Hermes' clock."""
 
 
 class Output(Struct, frozen=True):
@@ -44,6 +51,7 @@ class Output(Struct, frozen=True):
     failed: bool
     silent: bool
     """The run had nothing to say, so Hermes sent nothing."""
+    agent_skipped: bool
 
     @property
     def cut(self) -> bool:
@@ -73,17 +81,26 @@ class Costs(Struct, frozen=True):
 
 def runs_by_job(home: Home, job_id: str | None = None) -> dict[str, list[Execution]]:
     """Newest first."""
-    query = "SELECT job_id, source, pid, status, claimed_at, started_at, finished_at, error FROM executions"
-    rows = read_rows(home.path / "cron" / "executions.db", f"{query} WHERE ?1 IS NULL OR job_id = ?1", [job_id])
+    # The columns differ by version.
+    query = "SELECT * FROM executions WHERE ?1 IS NULL OR job_id = ?1"
     runs = defaultdict(list)
-    for row in rows:
-        started, finished = moment_of(row["started_at"] or row["claimed_at"]) or 0, moment_of(row["finished_at"])
-        status = _STATUSES.get(row["status"], text_of(row["status"]))
-        # Hermes notices only at its gateway's next start that a run by hand was cut short.
-        if status == "running" and row["source"] == "direct" and not _exists(row["pid"]):
+    for row in read_rows(home.path / "cron" / "executions.db", query, [job_id]):
+        start = text_of(row.get("started_at") or row.get("claimed_at"))
+        started, finished = moment_of(start) or 0, moment_of(row.get("finished_at"))
+        status = _STATUSES.get(text_of(row.get("status")), text_of(row.get("status")))
+        if status == "running" and _was_abandoned(row, started):
             status = "interrupted"
-        seconds = max(0, finished - started) if finished else None
-        runs[row["job_id"]].append(Execution(status, started, seconds, text_of(row["error"])))
+        runs[text_of(row.get("job_id"))].append(
+            Execution(
+                status,
+                started,
+                seconds=max(0, finished - started) if finished else None,
+                error=text_of(row.get("error")),
+                delivery=text_of(row.get("delivery_outcome")),
+                due_at=moment_of(row.get("scheduled_instant")),
+                written_start=start,
+            )
+        )
     return {key: sorted(found, key=lambda run: -run.started_at) for key, found in runs.items()}
 
 
@@ -93,23 +110,46 @@ def recent_runs(home: Home, job_id: str) -> list[Execution]:
 
 def saved_outputs(home: Home, job_id: str, zone: tzinfo | None = None) -> list[Output]:
     """Newest first."""
-    outputs = []
+    outputs, hermes = [], installed_hermes(home)
     for path in _output_files(home, job_id):
         # Hermes may prune it at any moment.
         with suppress(FileNotFoundError), path.open("rb") as stream:
-            status, head = path.stat(), stream.read(600)
+            status, head = path.stat(), _plain(stream.read(_HEAD_BYTES))
             stream.seek(max(0, status.st_size - _END_BYTES))
-            answer = b"".join(stream.read(_END_BYTES).rpartition(b"## Response")[1:])
-            failed, silent = (
-                bool(_FAILED.match(head)),
-                not head or bool(_GATED.search(head) or _SILENT_ANSWER.match(answer)),
-            )
-            saved_at = status.st_mtime
+            _, heading, answer = _plain(stream.read(_END_BYTES)).rpartition("## Response\n")
+            answer = answer.strip() if heading else ""
             # The name outlasts a copy of the home; the file's own time may not.
-            with suppress(ValueError, OverflowError):
-                saved_at = datetime.strptime(path.stem, OUTPUT_NAME).replace(tzinfo=zone).timestamp()
-            outputs.append(Output(path.name, saved_at, status.st_size, failed, silent))
+            saved_at = time_in_name(path.name, zone) or status.st_mtime
+            failed, silent = run_failed(head, answer, hermes), run_was_silent(head, answer, hermes)
+            outputs.append(Output(path.name, saved_at, status.st_size, failed, silent, agent_was_skipped(head)))
     return sorted(outputs, key=lambda output: -output.saved_at)
+
+
+def time_in_name(output_name: str, zone: tzinfo | None) -> float | None:
+    """An output is named for the time on Hermes' clock, with no zone."""
+    with suppress(ValueError, OverflowError, OSError):
+        return datetime.strptime(output_name.removesuffix(".md"), OUTPUT_NAME).replace(tzinfo=zone).timestamp()
+    return None
+
+
+def script_errors(home: Home, job_id: str, newest_only: bool = False) -> dict[str, str]:
+    """By the output's name: how the script failed that ran before the agent."""
+    errors = {}
+    for path in _output_files(home, job_id, newest_only):
+        with suppress(FileNotFoundError), path.open("rb") as stream:
+            data = stream.read(min(path.stat().st_size, _SEARCHED_BYTES))
+            if b"## Script Error" in data and (error := script_error_in(_plain(data))):
+                errors[path.name] = error
+    return errors
+
+
+def newest_script_error(home: Home, job: Job) -> str:
+    """Hermes records a run as `ok` even if the script before its agent failed."""
+    return "".join(script_errors(home, job.id, newest_only=True).values()) if job.script_feeds_agent else ""
+
+
+def jobs_with_outputs(home: Home) -> set[str]:
+    return {folder.name for folder in (home.path / "cron" / "output").glob("*")}
 
 
 def read_output(home: Home, job_id: str, name: str) -> str:
@@ -173,19 +213,34 @@ def _cost(row: dict[str, Any]) -> float | None:
     return None if row.get("cost_status") else row.get("estimated_cost_usd") or None
 
 
-def _output_files(home: Home, job_id: str) -> list[Path]:
+def _output_files(home: Home, job_id: str, newest_only: bool = False) -> list[Path]:
     root = Path(os.path.realpath(home.path / "cron" / "output"))
     folder = root / job_id
-    if "\0" in job_id or folder.parent != root or Path(os.path.realpath(folder)) != folder or not folder.is_dir():
+    if "\0" in job_id or folder.parent != root or folder.is_symlink() or job_id == ".." or not folder.is_dir():
         return []
+    names = [name for name in os.listdir(folder) if name.endswith(".md")]  # noqa: PTH208
+    if newest_only:
+        names = sorted(name for name in names if name[0].isdigit())[-1:]
     return [
         path
-        for path in folder.glob("*.md")
+        for path in (folder / name for name in names)
         if path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(folder))
     ]
 
 
-def _exists(pid: int) -> bool:
+def _plain(data: bytes) -> str:
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _was_abandoned(row: dict[str, Any], started: float) -> bool:
+    """Hermes itself notices only once a gateway runs again."""
+    if time.time() - (moment_of(row.get("progress_at")) or started) > _LONGEST_RUN_S:
+        return True
+    # While it is handed to a worker, the row still names the gateway.
+    return not row.get("handoff_pending") and isinstance(row.get("pid"), int) and not process_exists(row["pid"])
+
+
+def process_exists(pid: int) -> bool:
     import psutil
 
-    return psutil.pid_exists(pid)
+    return pid < 2**31 and psutil.pid_exists(pid)

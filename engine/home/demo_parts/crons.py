@@ -18,7 +18,14 @@ _OUTPUTS_KEPT = 8
 _EXECUTIONS = """CREATE TABLE executions (
     id TEXT PRIMARY KEY, job_id TEXT NOT NULL, source TEXT NOT NULL, process_id TEXT NOT NULL, pid INTEGER NOT NULL,
     process_started_at INTEGER, status TEXT NOT NULL, claimed_at TEXT NOT NULL, started_at TEXT, finished_at TEXT,
-    error TEXT)"""
+    error TEXT, delivery_outcome TEXT);
+CREATE TABLE cron_incidents (
+    id TEXT PRIMARY KEY, job_id TEXT NOT NULL, error_sig TEXT NOT NULL, state TEXT NOT NULL,
+    failure_type TEXT NOT NULL DEFAULT 'unknown', first_seen_at TEXT NOT NULL, last_seen_at TEXT NOT NULL,
+    acked_at TEXT, alerted_at TEXT, closed_at TEXT, error TEXT NOT NULL, output_file TEXT)"""
+_NOTEPAD = """CREATE TABLE IF NOT EXISTS cron_notepad (
+    job_id TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, updated_at TEXT NOT NULL,
+    PRIMARY KEY (job_id, key))"""
 # Hermes adds the columns that it misses.
 _STATE = """
 CREATE TABLE sessions (
@@ -42,7 +49,7 @@ def fill(folder: Path, now: float) -> None:
         closing(sqlite3.connect(folder / "cron" / "executions.db")) as executions,
         closing(sqlite3.connect(folder / "state.db")) as state,
     ):
-        executions.execute(_EXECUTIONS)
+        executions.executescript(_EXECUTIONS)
         state.executescript(_STATE)
         with executions, state:
             jobs = [_Teller(folder, now, story, executions, state).job() for story in stories]
@@ -62,8 +69,8 @@ class _Teller:
         self, folder: Path, now: float, story: dict[str, Any], executions: sqlite3.Connection, state: sqlite3.Connection
     ) -> None:
         self._folder, self._now, self._executions, self._state = folder, now, executions, state
-        self._past = story.pop("past", {})
-        self._job = story
+        self._past = story.get("past", {})
+        self._job = {key: value for key, value in story.items() if key != "past"}
         self._dice = random.Random(story["id"])
 
     def job(self) -> dict[str, Any]:
@@ -72,7 +79,13 @@ class _Teller:
         stopped = self._now - self._past.get("stopped_days_ago", 0) * _DAY
         times = _times_before(schedule, stopped, len(outcomes))
         for place, (started, outcome) in enumerate(zip(times, outcomes, strict=True)):
-            self._run(started, outcome == "x", len(outcomes) - place)
+            self._run(started, outcome, len(outcomes) - place)
+        if failures := [started for started, outcome in zip(times, outcomes, strict=True) if outcome == "x"]:
+            self._incident(failures, over=not outcomes.endswith("x"))
+        if "notepad" in self._past:
+            self._notepad(times[-1])
+        if "monitor_script" in job:
+            job["monitor_state"] = {"last_changed_at": _iso(times[outcomes.rindex(".")])}
         failed, state = outcomes.endswith("x"), job.get("state", "scheduled")
         upcoming = schedule.upcoming(1, times[-1] if times else self._now)[0]
         detail = {"cron": "expr", "interval": "minutes", "once": "run_at"}[schedule.kind]
@@ -104,24 +117,48 @@ class _Teller:
             }
         )
 
-    def _run(self, started: float, failed: bool, age: int) -> None:
+    def _incident(self, failures: list[float], over: bool) -> None:
+        job_id, error = self._job["id"], self._past["error"].strip()
+        self._job["last_failure"] = {"at": _iso(failures[-1]), "detail": error}
+        self._executions.execute(
+            "INSERT INTO cron_incidents (id, job_id, error_sig, state, first_seen_at, last_seen_at, error)"
+            " VALUES (?, ?, '', ?, ?, ?, ?)",
+            [f"{job_id}_1", job_id, "resolved" if over else "alerted", _iso(failures[0]), _iso(failures[-1]), error],
+        )
+
+    def _notepad(self, written: float) -> None:
+        rows = [(self._job["id"], key, value, _iso(written)) for key, value in self._past["notepad"].items()]
+        with closing(sqlite3.connect(self._folder / "cron" / "notepad.db")) as notepad, notepad:
+            notepad.execute(_NOTEPAD)
+            notepad.executemany("INSERT INTO cron_notepad VALUES (?, ?, ?, ?)", rows)
+
+    def _delivery(self, outcome: str, age: int) -> str:
+        job = self._job
+        targets = (outcome == "x" and job.get("failure_deliver")) or job.get("deliver", "local")
+        if outcome == "-" or targets == "local":
+            return "suppressed"
+        return "failed" if age == 1 and "last_delivery_error" in job else "delivered"
+
+    def _run(self, started: float, outcome: str, age: int) -> None:
         job, past, date = self._job, self._past, datetime.fromtimestamp(started)
-        ended = started + self._dice.uniform(*((0.3, 2) if job.get("no_agent") or failed else (14, 55)))
+        failed, by_agent = outcome == "x", outcome == "." and not job.get("no_agent")
+        ended = started + self._dice.uniform(*((14, 55) if by_agent else (0.3, 2)))
         error = past["error"].strip() if failed else None
         self._executions.execute(
-            "INSERT INTO executions VALUES (?, ?, 'builtin', 'demo', 0, NULL, ?, ?, ?, ?, ?)",
+            "INSERT INTO executions VALUES (?, ?, 'builtin', 'demo', 0, NULL, ?, ?, ?, ?, ?, ?)",
             [
                 f"{job['id']}{age}",
                 job["id"],
                 "failed" if failed else "completed",
                 *map(_iso, (started, started, ended)),
                 error,
+                self._delivery(outcome, age),
             ],
         )
-        if "tokens" in past and not failed:
+        if "tokens" in past and by_agent:
             tokens = int(past["tokens"] * self._dice.uniform(0.8, 1.25))
             price = past.get("usd_per_million", 0)
-            session = [f"cron_{job['id']}_{date:%Y%m%d_%H%M%S}", job.get("model"), started, ended]
+            session = [f"cron_{job['id']}_{date:%Y%m%d_%H%M%S}", job.get("model", "small-1"), started, ended]
             self._state.execute(
                 "INSERT INTO sessions (source, id, model, started_at, ended_at, input_tokens, output_tokens,"
                 " estimated_cost_usd, cost_status) VALUES ('cron', ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -136,13 +173,13 @@ class _Teller:
         if age <= _OUTPUTS_KEPT:
             head = f"# Cron Job: {job['name']}{' (FAILED)' * failed}\n\n**Job ID:** {job['id']}\n"
             head += f"**Run Time:** {date:%Y-%m-%d %H:%M:%S}"
-            body = (
-                f"## Error\n\n{error}"
-                if failed
-                else f"## Response\n\n{past['answers'][(age - 1) % len(past['answers'])]}"
-            )
+            body = {
+                "x": f"\n\n## Error\n\n{error}",
+                "-": "\n**Mode:** monitor\n**Status:** no_change (agent run suppressed)\n",
+                ".": f"\n\n## Response\n\n{past['answers'][(age - 1) % len(past['answers'])]}",
+            }[outcome]
             name = f"{datetime.fromtimestamp(ended):{OUTPUT_NAME}}.md"
-            (private_dir(self._folder / "cron" / "output" / job["id"]) / name).write_bytes(f"{head}\n\n{body}".encode())
+            (private_dir(self._folder / "cron" / "output" / job["id"]) / name).write_bytes(f"{head}{body}".encode())
 
 
 def _times_before(schedule: Schedule, end: float, count: int) -> list[float]:

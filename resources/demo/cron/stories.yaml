@@ -1,5 +1,6 @@
 # Becomes jobs.json, outputs, executions and sessions when the demo home is copied. All of it is invented.
-# In `outcomes`, oldest first, a dot is a run that worked and an x one that failed.
+# In `outcomes`, oldest first:
+# a dot is a run that worked, an x one that failed, and a - one whose monitor saw no change.
 - id: a1c3e5f70001
   name: Morning briefing
   schedule: 30 7 * * 1-5
@@ -59,7 +60,8 @@
   script: check_backup.py
   prompt: Read the check above. If a backup is missing or over a day old, say which and what to try first.
   skills: [backup-verify]
-  deliver: telegram
+  deliver: local
+  failure_deliver: telegram
   past:
     outcomes: "................xxxx"
     tokens: 6200
@@ -96,10 +98,15 @@
   prompt: Compare the pricing and changelog pages of our three competitors with last week's. Report only what changed.
   skills: [competitor-watch]
   enabled_toolsets: [web, file]
+  monitor_script: pricing_pages.py
+  context_from: [self]
   deliver: discord:#market
   last_delivery_error: "Discord answered 403: the bot may not post in #market"
   past:
-    outcomes: "......"
+    outcomes: ".--.-."
+    notepad:
+      northwind: "Team plan $22 a seat. The changelog moved to /releases."
+      contoso: "The pricing page needs no sign-in."
     tokens: 88000
     usd_per_million: 3.2
     answers: ["Northwind raised its team plan from $18 to $22 a seat. The other two are unchanged.\n"]

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from app.actions import action
 from app.background import Background
 from app.cron_words import what_running_does
+from app.editing import EditPanel
 from app.pages.crons.feature import CronFeature
 from app.threads.cards import masked
 from engine.bridge.cancellation import Cancellation
@@ -58,8 +61,18 @@ class Controls(CronFeature):
 
     @action("crons.run", "Run the job now", "Ctrl+R", icon="lightning", when="can_run")
     def run_now(self) -> None:
-        job, consequences = self.job, masked(what_running_does(self.report))
-        confirm(self.page, f"Run {masked(job.name)} now?", consequences, "Run now", lambda: self._run(job))
+        report, job, panel = self.report, self.job, self.page.panel
+        question = f"Run {masked(job.name)} now?"
+        if not (isinstance(panel, EditPanel) and panel.dirty):
+            confirm(self.page, question, masked(what_running_does(report)), "Run now", lambda: self._run(job))
+            return
+        # Hermes runs what is stored, so the edit on screen is saved first. It may mend what would be refused.
+        report = replace(report, problems=())
+        if self.page.canvas.open_card == "deliver":
+            typed = self.page.checkup.channels.judge(panel.editor.text().splitlines(), job.raw.get("origin"))
+            report = replace(report, targets=typed)
+        consequences = masked(f"Your edit of {panel.target.title} is saved first.\n\n{what_running_does(report)}")
+        confirm(self.page, question, consequences, "Save and run", lambda: panel.save_and(lambda: self._run(job)))
 
     def refresh(self) -> None:
         self.page.commands.refresh()

@@ -44,9 +44,9 @@ class Runs(CronFeature):
         notes = [notice("warn", note) for note in found.notes]
         if not found.runs:
             return Section("Runs", label("None recorded.", "muted"), *notes)
-        if silence := silence_in_words(found):
+        if silence := silence_in_words(found, bool(job.monitor)):
             notes.insert(0, notice("accent", silence))
-        strip = RunStrip(found.runs, self.page.checkup.zone)
+        strip = RunStrip(found.runs)
         strip.picked.connect(self._show_run)
         return Section("Runs", strip, label(costs_in_words(found.costs, job), "muted", wrap=True), *notes)
 

@@ -26,7 +26,7 @@ def problems(report):
 @pytest.mark.parametrize(
     ("fields", "health", "words"),
     [
-        ({"enabled": False, "state": "completed"}, "completed", "Completed"),
+        ({"enabled": False, "state": "completed", "repeat": {"times": 3, "completed": 3}}, "completed", "Completed"),
         ({"enabled": False, "last_status": "error"}, "paused", "Paused · error"),
         ({"state": "paused"}, "paused", "Paused"),
         ({"last_status": None}, "never", "Never run"),
@@ -35,7 +35,7 @@ def problems(report):
         ({"last_delivery_error": "chat not found"}, "undelivered", "Undelivered"),
         ({"last_status": "delivery_failed"}, "undelivered", "Undelivered · delivery_failed"),
         ({}, "ok", "OK"),
-        ({"last_status": "delivery_queued"}, "ok", "OK · delivery_queued"),
+        ({"last_status": "delivery_queued"}, "ok", "OK · being sent"),
         ({"last_status": "timed_out"}, "other", "timed_out"),
     ],
 )
@@ -221,11 +221,20 @@ JSON = st.recursive(
     ),
     lambda inner: (
         st.lists(inner, max_size=2)
-        | st.dictionaries(st.sampled_from(["kind", "expr", "minutes", "run_at", "platform", "chat_id", "times"]), inner)
+        | st.dictionaries(
+            st.sampled_from(["kind", "expr", "minutes", "run_at", "platform", "chat_id", "times", "at", "completed"]),
+            inner,
+        )
     ),
     max_leaves=5,
 )
-FIELDS = [*job(), "skills", "skill", "script", "origin", "repeat", "context_from", "last_error", "failure_streak"]
+FIELDS = [
+    *job(),
+    *("skills", "skill", "script", "origin", "repeat", "context_from", "last_error", "failure_streak", "no_agent"),
+    *("failure_deliver", "workdir", "monitor_script", "monitor_url", "monitor_state", "interpreter", "paused_at"),
+    *("model", "provider", "base_url", "enabled_toolsets", "last_dispatch", "last_failure", "quota_hold_until"),
+    *("unreachable_retry", "last_delivery_unverified", "last_fire_error", "last_run_at"),
+]
 
 
 @given(st.dictionaries(st.sampled_from(FIELDS), JSON, max_size=6))

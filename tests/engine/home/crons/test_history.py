@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import time
 from contextlib import closing
@@ -25,7 +26,7 @@ def table(path, name, columns, rows):
 
 
 def executions(home, *runs):
-    rows = [("job1", "builtin", 1, status, iso(-ago), iso(-ago), iso(9 - ago), None) for ago, status in runs]
+    rows = [("job1", "builtin", os.getpid(), status, iso(-ago), iso(-ago), iso(9 - ago), None) for ago, status in runs]
     columns = "job_id, source, pid, status, claimed_at, started_at, finished_at, error"
     table(home / "cron" / "executions.db", "executions", columns, rows)
 

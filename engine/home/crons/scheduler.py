@@ -1,0 +1,68 @@
+"""Whether Hermes' scheduler is running this home's jobs, by the marks that it leaves at each tick."""
+
+import time
+from contextlib import suppress
+from datetime import tzinfo
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from engine.errors import ClewError
+from engine.home.config import section
+from engine.home.crons.runs import process_exists
+from engine.home.crons.schedule import date_in_words
+from engine.home.problems import gist
+from engine.home.profiles import Home
+from engine.storage.files import MIB, read_text
+
+LATE_S = 300
+"""The gateway ticks every minute, so what lies further back than this was missed."""
+_BUILT_IN = (None, "", "builtin", "in-process", "inprocess")
+_START = "Start it with `hermes gateway start`."
+
+
+class SchedulerState(Struct, frozen=True):
+    now: float
+    fault: str = ""
+    worked_until: float | None = None
+    """With a fault, the time of the last good tick."""
+
+
+class _Mark(Struct, frozen=True):
+    at: float
+    rest: str
+
+
+def scheduler_state(home: Home, config: dict[str, Any], zone: tzinfo | None) -> SchedulerState:
+    tick, success, error = (
+        _mark(home.path / "cron" / f"ticker_{name}") for name in ("heartbeat", "last_success", "last_error")
+    )
+    # No scheduler serves the demo home, so its clock stands where it was made.
+    now = tick.at if home.demo and tick else time.time()
+    if section(config, "cron").get("provider") not in _BUILT_IN:
+        return SchedulerState(now)
+    if tick is None:
+        return SchedulerState(now, f"Hermes' scheduler has never ticked here, so no job runs. {_START}")
+    writer_gone = tick.rest.isdecimal() and not process_exists(int(tick.rest))
+    if writer_gone or now - tick.at > LATE_S:
+        fault = f"Hermes' scheduler has not ticked since {date_in_words(tick.at, zone)}, so no job runs. {_START}"
+        return SchedulerState(now, fault, success.at if success else tick.at)
+    if error and error.rest.startswith("CronTickYielded"):
+        fault = "Hermes was updated under its gateway, so no job runs. Restart it with `hermes gateway restart`."
+        return SchedulerState(now, fault, success.at if success else None)
+    if (now - success.at > LATE_S) if success else error:
+        since = f" since {date_in_words(success.at, zone)}" if success else ""
+        cause = f": {gist(error.rest).rstrip('.')}" if error and error.rest else ""
+        fault = f"Every tick of Hermes' scheduler has failed{since}{cause}. See `hermes logs`."
+        return SchedulerState(now, fault, success.at if success else None)
+    return SchedulerState(now)
+
+
+def _mark(path: Path) -> _Mark | None:
+    """A time in epoch seconds. A process id or an error may follow it."""
+    with suppress(ClewError, OSError, ValueError):
+        first, *rest = read_text(path, MIB).split(maxsplit=1)
+        if 0 < float(first) < 1e11:
+            return _Mark(float(first), "".join(rest).strip())
+    return None

@@ -1,0 +1,91 @@
+"""Why a job will not run when it is meant to: it is paused, held, overdue, or will never come round again."""
+
+from collections.abc import Iterator
+from datetime import tzinfo
+
+from engine.home.config import section
+from engine.home.crons.jobs import Job
+from engine.home.crons.schedule import date_in_words
+from engine.home.crons.scheduler import LATE_S, SchedulerState
+from engine.home.problems import Problem, gist
+from engine.home.records import moment_of, text_of
+
+_PAUSED_BY_HERMES = ("Auto-paused by scheduler", "auto-disabled")
+
+
+def stop_of(job: Job, zone: tzinfo | None) -> Problem | None:
+    """Why a job that is not active stands still. It is muted where someone chose that."""
+    raw = job.raw
+    if job.state == "completed":
+        if job.schedule.kind not in ("cron", "interval"):
+            return None
+        limit, done = _limit(job)
+        if limit and done >= limit and not _runs_once_by_mistake(job):
+            return None
+        why = "after its first run, as it was limited to one" if done >= limit == 1 else "though it has runs left"
+        message = f"Its schedule repeats, but Hermes ended it {why}. Save the schedule again to restart it."
+        return Problem("never_repeats", message, "warn")
+    since = moment_of(raw.get("paused_at") or raw.get("disabled_at"))
+    when = f" since {date_in_words(since, zone)}" if since else ""
+    if job.enabled and job.state != "paused":
+        why = f"It is switched on, yet marked as paused{when}, so Hermes does not run it. Resume it."
+        return Problem("paused", why, "warn")
+    reason = gist(text_of(raw.get("paused_reason") or raw.get("disabled_reason"))).rstrip(".")
+    tone = "warn" if reason.startswith(_PAUSED_BY_HERMES) else "muted"
+    return Problem("paused", f"Paused{when}: {reason or 'no reason was given'}.", tone)
+
+
+def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tzinfo | None) -> Iterator[Problem]:
+    raw, due = job.raw, job.next_run_at
+    if job.schedule.kind == "unknown":
+        yield Problem("schedule", "It has no schedule that Hermes can read, so it never runs. Change the schedule.")
+    elif not isinstance(raw["schedule"], dict):
+        advice = "Its schedule is plain text, which Hermes' scheduler discards. Save it again with Change schedule."
+        yield Problem("schedule", advice, "warn")
+    if not job.active:
+        return
+    if job.state == "paused":
+        yield Problem("ignored_setting", "It is marked as paused, but this Hermes runs it. Pause it again.", "warn")
+    if repeat := raw.get("repeat"):
+        if not isinstance(repeat, dict) or not isinstance(repeat.get("times"), int | float | None):
+            why = 'Hermes can\'t record its runs: `repeat` in jobs.json must be such as {"times": 3, "completed": 0}.'
+            yield Problem("bad_setting", why, about="repeat")
+        elif repeat.get("times") == 1 and _runs_once_by_mistake(job):
+            why = "Its schedule repeats, but it is limited to one run, after which Hermes ends it."
+            yield Problem("never_repeats", f"{why} Lift that with `hermes cron edit {job.id} --repeat 0`.", "warn")
+    if due is None:
+        if not running:
+            yield _without_next_run(job, scheduler)
+    elif scheduler.now - due > LATE_S and not running:
+        # A stopped scheduler is one fault, and not one of each job that waits for it.
+        waits = scheduler.fault and due > (scheduler.worked_until or 0) - LATE_S
+        yield Problem("overdue", f"Overdue since {date_in_words(due, zone)}.", "muted" if waits else "warn")
+    if raw.get("quota_hold_until") and (until := moment_of(raw["quota_hold_until"])) and until > scheduler.now:
+        why = f"Hermes holds it until {date_in_words(until, zone)}, when the provider's usage limit is lifted."
+        yield Problem("held", why, "warn")
+    if raw.get("unreachable_retry") and (again := moment_of(section(raw, "unreachable_retry").get("at"))):
+        why = f"The model could not be reached. Hermes tries again {date_in_words(again, zone)}."
+        yield Problem("retrying", why, "warn")
+
+
+def _without_next_run(job: Job, scheduler: SchedulerState) -> Problem:
+    if job.schedule.kind == "once" and (job.last_run_at or job.schedule.run_at < scheduler.now):
+        return Problem(
+            "no_next_run", "Its time has passed and it has no next run, so it never runs. Change the schedule."
+        )
+    why = "It has no next run that Hermes can read. If the scheduler's next tick sets none, save the schedule again."
+    return Problem("no_next_run", why, "warn")
+
+
+def _limit(job: Job) -> tuple[float, float]:
+    """How many runs it may have, 0 being any number, and how many it has had."""
+    times, done = (section(job.raw, "repeat").get(key) for key in ("times", "completed"))
+    limit = max(0, times) if isinstance(times, int | float) else 0
+    return limit, done if isinstance(done, int | float) else limit
+
+
+def _runs_once_by_mistake(job: Job) -> bool:
+    """A cron expression that names a month is a usual way to say one date."""
+    schedule = job.schedule
+    repeats = schedule.kind == "interval" or (schedule.kind == "cron" and schedule.text.split()[3:4] == ["*"])
+    return repeats and _limit(job)[0] == 1
