@@ -30,8 +30,10 @@ def destination_of(report: RouteReport) -> str:
 
 def route_facts(report: RouteReport) -> list[tuple[str, str]]:
     route = report.route
+    # The description that Clew stored has the name that the flow had then.
+    repeats_flow = report.flow_name and route.description.startswith("Runs the flow ")
     return [
-        ("About", route.description),
+        ("About", "" if repeats_flow else route.description),
         ("Address", route.url),
         ("Profile", "" if route.profile == "default" else route.profile),
         ("Events", events_of(route)),

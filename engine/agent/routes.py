@@ -146,7 +146,9 @@ def _run_event(workspace: Workspace, event: WebhookEvent) -> None:
 
 def _options_of(event: WebhookEvent) -> RunOptions:
     link = event.link
-    return RunOptions(inputs={link.node: event.payload}, unattended=True, origin="webhook", deliver=link.deliver)
+    return RunOptions(
+        inputs={link.node: event.payload}, unattended=True, origin="webhook", deliver=link.deliver, job=link.route
+    )
 
 
 def _prepare(workspace: Workspace, event: WebhookEvent) -> Run:

@@ -74,7 +74,7 @@ def test_flow_open_shows_the_flow_in_the_open_window(open_window, user, workspac
     flow_id = greeting(workspace)["flow"]["id"]
     window = open_window("crons")
     user.until(lambda: "remote" in window.extensions)
-    answer = meanwhile(user, lambda: clew("agent", "slash", "--json", stdin='{"words": "open greet"}'))
+    answer = meanwhile(user, lambda: clew("agent", "slash", "--json", stdin='{"words": "open greeting"}'))
     assert answer.json["text"] == "Clew's window shows it."
     user.until(lambda: window.page_id == "flows" and window.page.editor.session)
     assert window.page.editor.session.flow.id == flow_id
