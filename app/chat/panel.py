@@ -12,7 +12,19 @@ from app.background import Background
 from app.chat.composer import Composer
 from app.chat.transcript import Question, Transcript
 from engine.agent.chat import Chat
-from engine.agent.chat_events import Event, Failed, Permission, Ready, Said, ToolCall, TurnEnded
+from engine.agent.chat_events import (
+    ContextUsed,
+    Event,
+    Failed,
+    Permission,
+    Ready,
+    Said,
+    Titled,
+    ToolCall,
+    TurnEnded,
+    Warned,
+)
+from engine.storage.redact import redact
 from widgets.notices import EmptyState
 from widgets.parts import ElidedLabel, button, column, frame, icon_button, label, row
 from widgets.theme import Space
@@ -54,12 +66,20 @@ class ChatPanel(QFrame):
         self._stop = button("Stop", self.stop, icon="stop-circle")
         self._routine = button("Save as routine", self.save_as_routine, "quiet", "repeat")
         self._new = icon_button("plus", "New chat", self.reset)
-        head = row(label("Chat", "strong"), self._model, self._new, icon_button("x", "Hide the chat", hide))
-        head.setStretch(1, 1)
+        self.title, self.context = ElidedLabel(role="strong"), label(role="small")
+        self.title.setText("Chat")
+        about = row(self._model, self.context)
+        about.setStretch(0, 1)
+        self._about = frame(about)
+        self._about.hide()
+        head = row(self.title, self._new, icon_button("x", "Hide the chat", hide))
+        head.setStretch(0, 1)
         head.setContentsMargins(Space.M, 6, Space.S, 6)
         foot = row(self._routine, self.state, self._stop, self._send)
         foot.setStretch(1, 1)
-        layout = column(frame(head, "bar"), self._stack, column(self.composer, foot, margins=Space.M), spacing=0)
+        layout = column(
+            frame(head, "bar"), self._stack, column(self._about, self.composer, foot, margins=Space.M), spacing=0
+        )
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.composer)
@@ -107,7 +127,9 @@ class ChatPanel(QFrame):
         self.transcript.deleteLater()
         self.transcript = Transcript()
         self._stack.addWidget(self.transcript)
-        self._model.setText("")
+        self.title.setText("Chat")
+        self.context.clear()
+        self._about.hide()
         self._refresh()
         self.setFocus()
 
@@ -128,9 +150,17 @@ class ChatPanel(QFrame):
         match event:
             case Ready():
                 self._model.setText(event.model.partition(":")[2] or event.model)
+                self._about.show()
                 self.state.setText("Working…")
                 if not event.resumed and transcript.answered:
                     transcript.add_note("Hermes started again, without what was said above.")
+            case Titled():
+                self.title.setText(redact(event.title))
+            case ContextUsed():
+                self.context.setText(f"Context {event.used / event.size:.0%} full")
+                self.context.setToolTip(f"About {event.used:,} of {event.size:,} tokens")
+            case Warned():
+                transcript.add_note(event.message, "bad")
             case Said():
                 transcript.add_words(event.text, event.thought)
             case ToolCall():

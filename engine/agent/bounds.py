@@ -7,7 +7,8 @@ from typing import Any, TypeVar
 import msgspec
 
 from engine.flow.model import Flow
-from engine.storage.redact import MASK, names_secret, redact_value
+from engine.flow.secrets import titled_secret
+from engine.storage.redact import MASK, redact_value
 
 MAX_RESULT_BYTES = 30_000
 CUT = "… [cut by Clew:"
@@ -39,8 +40,7 @@ def bounded(value: Any, budget: int = MAX_RESULT_BYTES) -> Any:
 
 def secret_inputs(flow: Flow) -> dict[str, str]:
     """By node id. An input titled Password or API key holds a secret whatever it looks like."""
-    inputs = (node for node in flow.nodes.values() if node.type == "input.text" and names_secret(node.title.strip()))
-    given = {node.id: str(node.params.get("value", "")).strip() for node in inputs}
+    given = {node.id: titled_secret(node) for node in flow.nodes.values()}
     return {key: text for key, text in given.items() if len(text) >= _SHORTEST_SECRET}
 
 

@@ -14,6 +14,7 @@ from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops, find_node
 from engine.flow.values import to_text
+from engine.nodes.model_answers import UnusableAnswer, WithheldAnswer, read_reply, whole_answer
 from engine.storage.redact import MASK, redact, redact_value
 from engine.workspace import Workspace
 
@@ -50,11 +51,14 @@ def propose(
         if attempt > 1:
             on_repair(attempt)
         asked = {"messages": messages, "timeout_s": _TIMEOUT_S}
-        reply = workspace.bridge.call("models.complete", asked, cancellation=cancellation, timeout_s=_TIMEOUT_S + 5)
+        answered = workspace.bridge.call("models.complete", asked, cancellation=cancellation, timeout_s=_TIMEOUT_S + 5)
+        reply = read_reply(answered)
         try:
-            summary, ops = read_answer(reply["text"])
+            summary, ops = read_answer(whole_answer(reply))
             changed = apply_ops(flow, [_vetted(op, flow) for op in ops], catalog).flow
-        except InvalidInput as error:
+        except WithheldAnswer:
+            raise
+        except (InvalidInput, UnusableAnswer) as error:
             faults = [str(error)]
         else:
             if changed.same_content(flow):
@@ -66,11 +70,11 @@ def propose(
                 if issue not in had
             ]
             if best is None or len(faults) <= len(best.faults):
-                best = Proposal(_laid_out(graph, flow), summary, reply["model"], attempt, faults)
+                best = Proposal(_laid_out(graph, flow), summary, reply.model, attempt, faults)
             if not faults:
                 break
         faults = [redact(fault) for fault in faults]
-        messages += [{"role": "assistant", "content": reply["text"] or "(empty)"}, repair_request(faults)]
+        messages += [{"role": "assistant", "content": reply.text or "(empty)"}, repair_request(faults)]
     if best is None:
         raise NoProposal(f"The model gave no usable answer in {ATTEMPTS} tries, so nothing changed. {faults[0]}")
     return best

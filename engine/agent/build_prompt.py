@@ -6,6 +6,7 @@ from typing import Any
 
 from engine.agent.describe import OPERATIONS_GUIDE, flow_for_agents, node_types_for_agents
 from engine.errors import InvalidInput
+from engine.flow.json_text import json_in
 from engine.flow.model import Flow
 from engine.flow.operations import Op
 from engine.nodes.catalog import Catalog
@@ -52,23 +53,18 @@ def read_answer(text: str) -> tuple[str, list[Op]]:
     """The summary and the operations. Models wrap JSON in fences, prose and reasoning."""
     if len(text) > _MAX_ANSWER:
         raise InvalidInput(f"The answer is over {_MAX_ANSWER:,} characters.")
-    text = text.rpartition("</think>")[2]
-    start = re.search(r'\{\s*"|\[\s*\{', text)
+    held = json_in(text, expected=True)
+    found = held.value if held else {}
     try:
-        found = json.JSONDecoder(parse_constant=_no_number).raw_decode(text, start.start())[0] if start else {}
         # An escape can spell half a character, which no file can hold.
         _compact(found).encode()
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"The answer is not valid JSON: {error}.") from None
     if isinstance(found, list):
         return "", found
-    if not isinstance(found.get("ops"), list):
+    if not isinstance(found, dict) or not isinstance(found.get("ops"), list):
         raise InvalidInput('The answer holds no JSON object with a list of "ops".')
     return str(found.get("summary") or "")[:1000], found["ops"]
-
-
-def _no_number(name: str) -> None:
-    raise ValueError(f"{name} is not a number")
 
 
 def _types(catalog: Catalog, request: str) -> str:

@@ -6,18 +6,34 @@ import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from engine import VERSION
-from engine.agent.chat_events import Event, Failed, Json, Ready, TurnEnded, event_of, permission_of
+from engine.agent.chat_events import (
+    ContextUsed,
+    Event,
+    Failed,
+    Json,
+    Ready,
+    Titled,
+    ToolCall,
+    TurnEnded,
+    Warned,
+    event_of,
+    permission_of,
+)
 from engine.agent.command import clew_command, clew_environment
+from engine.agent.connect import plugin_serves_chats
+from engine.agent.edit_history import EditHistory
 from engine.bridge.child import SERVER
 from engine.bridge.locate import child_environment, find_runtime
 from engine.errors import ClewError, explain
 from engine.workspace import Workspace
 
+_PROTOCOL = 1
 _NO_ACP = 3
 _INSTALL_ACP = "This Hermes has no ACP support. Install its `acp` extra; `hermes acp --check` tells when it is there."
 _START_S = 120
@@ -49,7 +65,7 @@ class Chat:
     """Hermes starts with the first message. If it dies, the next message starts it again, in the same session."""
 
     def __init__(self, workspace: Workspace, tell: Callable[[Event], object]) -> None:
-        """`tell` is called on the chat's thread. Each `send` ends in one TurnEnded or one Failed."""
+        """`tell` is called on the chat's threads. Each `send` ends in one TurnEnded or one Failed."""
         self._workspace, self._tell = workspace, tell
         self.session_id = ""
         self._process: asyncio.subprocess.Process | None = None
@@ -60,6 +76,8 @@ class Chat:
         self._last_words: deque[str] = deque(maxlen=1)
         self._questions: dict[int, asyncio.Future[str]] = {}
         self._numbers = itertools.count()
+        self._history = EditHistory(workspace.home)
+        self._history_thread = ThreadPoolExecutor(1, "chat-history")
         self._loop = asyncio.new_event_loop()
         self._closing = asyncio.Event()
         self._thread = threading.Thread(target=self._serve, name="chat", daemon=True)
@@ -91,9 +109,12 @@ class Chat:
     def _serve(self) -> None:
         async def until_closed() -> None:
             await self._closing.wait()
+            in_a_turn = self._prompting
             await self._end_process()
+            if in_a_turn:
+                await self._keep_edits()
 
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+        with self._history_thread, asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(until_closed())
 
     async def _take_turn(self, text: str) -> None:
@@ -101,6 +122,7 @@ class Chat:
         try:
             if self._process is None or self._process.returncode is not None:
                 await asyncio.wait_for(self._start(), _START_S)
+            await self._loop.run_in_executor(self._history_thread, self._history.look)
             sent = self._prompting = True
             request = {"sessionId": self.session_id, "prompt": [{"type": "text", "text": text}]}
             reply = await self._connection.send_request("session/prompt", request)
@@ -114,7 +136,16 @@ class Chat:
                 outcome = Failed(self._cause_of_exit(status, sent) if gone else _cause(error), "" if sent else text)
         self._prompting = False
         self._refuse_all()
+        if sent:
+            await self._keep_edits()
         self._tell(outcome)
+
+    def _keep_edits(self) -> asyncio.Future[None]:
+        def keep() -> None:
+            for fault in self._history.keep_changes():
+                self._tell(Warned(fault))
+
+        return self._loop.run_in_executor(self._history_thread, keep)
 
     async def _start(self) -> None:
         await self._end_process()
@@ -129,13 +160,21 @@ class Chat:
         assert process.stdin
         connection = self._connection = Connection(self._handle, process.stdin, process.stdout)
         self._watcher = asyncio.create_task(self._read_log(process))
-        client = {"protocolVersion": 1, "clientCapabilities": {}, "clientInfo": {"name": "clew", "version": VERSION}}
-        await connection.send_request("initialize", client)
-        # An ACP chat does not see the tools of Hermes' plugins, so Clew's come as an MCP server.
+        client = {
+            "protocolVersion": _PROTOCOL,
+            "clientCapabilities": {},
+            "clientInfo": {"name": "clew", "version": VERSION},
+        }
+        spoken = (await connection.send_request("initialize", client)).get("protocolVersion")
+        if spoken != _PROTOCOL:
+            raise ClewError(
+                f"This Hermes speaks version {spoken} of the Agent Client Protocol, and Clew speaks version "
+                f"{_PROTOCOL}. Upgrade the older of the two."
+            )
         program, *arguments = clew_command(self._workspace.home)
         variables = [{"name": name, "value": value} for name, value in clew_environment().items()]
         server = {"name": "clew", "command": program, "args": [*arguments, "mcp"], "env": variables}
-        setup = {"cwd": str(Path.home()), "mcpServers": [server]}
+        setup = {"cwd": str(Path.home()), "mcpServers": [] if plugin_serves_chats(self._workspace.home) else [server]}
         known = self.session_id and await connection.send_request(
             "session/load", setup | {"sessionId": self.session_id}
         )
@@ -156,9 +195,12 @@ class Chat:
             return {"outcome": {"outcome": "selected", "optionId": chosen} if chosen else {"outcome": "cancelled"}}
         if not is_notification:
             raise RequestError.method_not_found(method)
-        # Outside a turn, Hermes only replays what was said before.
-        if method == "session/update" and self._prompting and (event := event_of(params["update"])):
+        event = event_of(params["update"]) if method == "session/update" else None
+        # Outside a turn, what Hermes says is a replay of what was said before.
+        if event and (self._prompting or isinstance(event, Titled | ContextUsed)):
             self._tell(event)
+            if isinstance(event, ToolCall) and event.status in ("completed", "failed"):
+                self._keep_edits()
         return None
 
     def _settle(self, question: int, option: str) -> None:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,9 @@ from engine.bridge.results import failure_of, structured
 
 Json = dict[str, Any]
 _MAX_DETAIL = 200_000
+_FAILED = re.compile(r"\w+ failed: (.+)", re.DOTALL)
+_RESULT_BULLET = re.compile(r"\w+ result\n- \*\*result:\*\* (.*)", re.DOTALL)
+_CUT_ERROR = re.compile(r'\{"error": ?"((?:[^"\\\n]|\\u[0-9a-fA-F]{4}|\\[^u\n])+)')
 
 
 class Ready(Struct, frozen=True):
@@ -59,7 +63,24 @@ class Failed(Struct, frozen=True):
     """The user's message, if Hermes never got it."""
 
 
-Event = Ready | Said | ToolCall | Permission | TurnEnded | Failed
+class Titled(Struct, frozen=True):
+    title: str
+
+
+class ContextUsed(Struct, frozen=True):
+    """How full the model's context is, in tokens, by Hermes' estimate."""
+
+    used: int
+    size: int
+
+
+class Warned(Struct, frozen=True):
+    """Something went wrong beside the chat, which goes on."""
+
+    message: str
+
+
+Event = Ready | Said | ToolCall | Permission | TurnEnded | Failed | Titled | ContextUsed | Warned
 
 
 def event_of(update: Json) -> Event | None:
@@ -69,7 +90,11 @@ def event_of(update: Json) -> Event | None:
     if kind in ("tool_call", "tool_call_update"):
         title, status = (str(update.get(key) or "") for key in ("title", "status"))
         call = ToolCall(str(update.get("toolCallId")), title, status, _detail(update)[:_MAX_DETAIL])
-        return _judged(call) if status == "completed" else call
+        return _judged(call) if status in ("completed", "failed") else call
+    if kind == "session_info_update" and update.get("title"):
+        return Titled(str(update["title"]))
+    if kind == "usage_update" and all(type(update.get(key)) is int for key in ("used", "size")) and update["size"] > 0:
+        return ContextUsed(update["used"], update["size"])
     if kind == "plan":
         lines = (f"[{entry.get('status')}] {entry.get('content')}" for entry in update.get("entries") or ())
         return ToolCall("plan", "Plan", "completed", "\n".join(lines))
@@ -84,12 +109,24 @@ def permission_of(number: int, request: Json) -> Permission:
 
 def _judged(call: ToolCall) -> ToolCall:
     """Hermes does not look inside the answer of an MCP server, such as Clew's refusal of an edit."""
-    result = result_in(call.detail)
+    if failed := _FAILED.fullmatch(call.detail):
+        return replace(call, status="failed", failure=failed[1])
+    result = _out_of_markdown(call.detail) or result_in(call.detail)
     if isinstance(result, dict) and result.keys() == {"result"}:
         result = structured(result["result"])
     failure = failure_of(result) or ""
     detail = result if isinstance(result, str) else _laid_out(result)
     return replace(call, status="failed" if failure else call.status, detail=detail, failure=failure)
+
+
+def _out_of_markdown(detail: str) -> Any:
+    """Hermes may lay an MCP server's answer out as a bullet, and cut it short."""
+    if not (bullet := _RESULT_BULLET.match(detail)):
+        return None
+    answer = result_in(bullet[1])
+    if isinstance(answer, str) and (cut := _CUT_ERROR.match(answer)):
+        return {"error": structured(f'"{cut[1]}"')}
+    return answer
 
 
 def _detail(call: Json) -> str:

@@ -12,14 +12,17 @@ from engine import VERSION
 from engine.agent.command import clew_command, clew_environment
 from engine.agent.scripts import renew_scripts
 from engine.agent.table import tools
+from engine.bridge.source import Feature
 from engine.errors import ClewError, Refused
 from engine.home.config import parse_yaml, read_config, section, with_key
 from engine.home.guarded import GuardedWriter, exact_text
+from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.storage.files import MIB, pretty_json, read_text, write_atomic
 
 _NAME = "clew"
 _LINK = "clew.json"
+_PLUGINS_IN_ACP = Feature("acp_adapter/session.py", "_get_platform_tools")
 _SOURCE = Path(__file__).parent.parent / "in_hermes" / "plugin" / "__init__.py"
 _SAME_NAMES = "it has {}, and so has Clew: Hermes keeps only one of each"
 # By the name in a plugin's manifest, or its folder's.
@@ -50,6 +53,19 @@ def standing(home: Home) -> Standing:
         return Standing("disconnected", str(folder), clashes)
     current = all((folder / name).is_file() and (folder / name).read_bytes() == data for name, data in _files().items())
     return Standing("connected" if current else "outdated", str(folder), clashes)
+
+
+def plugin_serves_chats(home: Home) -> bool:
+    """Whether an ACP chat gets this Clew's tools from the plugin. If not, it needs them as an MCP server."""
+    try:
+        plugin, config = standing(home), read_config(home.config_file)
+    except (ClewError, OSError):
+        return False
+    # `hermes tools` lists a plugin's toolset as known, and leaves it out of the platform's own, to switch it off.
+    known, chosen = (_names(section(config, key).get("acp")) for key in ("known_plugin_toolsets", "platform_toolsets"))
+    is_off = (_NAME in known and _NAME not in chosen) or _NAME in str(section(config, "agent").get("disabled_toolsets"))
+    works = plugin.state == "connected" and not plugin.clashes and not is_off
+    return works and installed_hermes(home).has(_PLUGINS_IN_ACP)
 
 
 def connect(home: Home) -> Standing:

@@ -28,7 +28,10 @@ A port is "node.port".
 A wire joins equal types, or has "any" at one end; number, boolean and json also go into text, and media into file.
 A wire from "node.error" takes that node's failure, in place of failing the run.
 A node with the params retries and retry_wait_s tries again after a failure, with back-off.
-Each {{name}} in a template param makes an input port called name.
+Each {{name}} in a template or system param makes an input port called name, which must be wired.
+A placeholder is one word: use json.pick for a part of a value.
+Never wire a template into a command or code: use a routine.step node with parameters, which quotes each value.
+In a loop, a pin for all items is {"$every_item": {port: value}}.
 Give input nodes titles, since a run sets them by title. Wire each result into an output.preview."""
 
 

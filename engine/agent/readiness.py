@@ -6,7 +6,9 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
+from engine.nodes.code_arguments import wired_code_warning
 from engine.nodes.definition import Call, NodeType
+from engine.nodes.hermes_needs import broken_need
 from engine.workspace import Workspace
 
 
@@ -40,6 +42,8 @@ def _blocks(workspace: Workspace, graph: Graph, vertex: Vertex) -> Iterator[str]
     # An Arachne trigger is unavailable only in that it does not fire by itself.
     if kind.unavailable and not kind.id.startswith("trigger."):
         yield kind.unavailable
+    elif cause := wired_code_warning(vertex) or broken_need(vertex, workspace.toolbox.broken):
+        yield cause
     elif not all(held for _, held in workspace.consents(graph.flow.id, vertex)):
         yield "It needs your grant. Allow it on its card, or with `clew flow grant`."
     elif isinstance(kind, NodeType) and kind.permit:

@@ -1,5 +1,6 @@
 """Opens Hermes' `state.db`, where it keeps chats and cron runs, without changing anything."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -10,6 +11,7 @@ from engine.home.profiles import Home
 
 NEWEST_KNOWN_SCHEMA = 33
 _BUSY_TIMEOUT_S = 2
+_WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 _WAL_HEADER = b"\x02\x02"
 
 
@@ -32,9 +34,18 @@ def reading(home: Home) -> Iterator[sqlite3.Connection]:
 
 
 def connect_read_only(path: Path) -> closing[sqlite3.Connection]:
-    # Even a read-only connection would create the -wal and -shm files, and leave them behind.
-    address = f"{path.absolute().as_uri()}?mode=ro{'&immutable=1' if _is_at_rest(path) else ''}"
+    """Keep each query short: an open one holds up Hermes' writes, unless the database is in WAL mode."""
+    address = f"{path.absolute().as_uri()}?mode=ro"
+    # Even a read-only connection would create the -wal and -shm files and leave them, or fail where it can't.
+    lacks_index = _has_side_file(path, "wal") and not _has_side_file(path, "shm")
+    if lacks_index:
+        address += f"&vfs={_WITHOUT_LOCKS}"
+    elif _is_at_rest(path):
+        address += "&immutable=1"
     db = sqlite3.connect(address, timeout=_BUSY_TIMEOUT_S, uri=True)
+    if lacks_index:
+        # In this mode SQLite builds the log's index in memory. No lock is taken, so no writer waits.
+        db.execute("PRAGMA locking_mode = EXCLUSIVE")
     db.row_factory = sqlite3.Row
     db.text_factory = lambda data: data.decode(errors="replace")
     return closing(db)
@@ -50,9 +61,17 @@ def has_table(db: sqlite3.Connection, name: str) -> bool:
     return db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchone() is not None
 
 
+def has_column(db: sqlite3.Connection, table: str, name: str) -> bool:
+    return db.execute("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", (table, name)).fetchone() is not None
+
+
+def _has_side_file(path: Path, ending: str) -> bool:
+    return path.with_name(f"{path.name}-{ending}").exists()
+
+
 def _is_at_rest(path: Path) -> bool:
     """In WAL mode, and open in no process."""
-    if path.with_name(f"{path.name}-wal").exists():
+    if _has_side_file(path, "wal"):
         return False
     with path.open("rb") as stream:
         return stream.read(20)[18:] == _WAL_HEADER

@@ -1,5 +1,6 @@
 """Finds past chats and cron runs in Hermes' `state.db`. No query holds more than a page of them."""
 
+import json
 import re
 import sqlite3
 from contextlib import suppress
@@ -9,10 +10,12 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from engine.bridge.source import Feature
 from engine.errors import ClewError, InvalidInput, NotFound
 from engine.home.config import read_config, section
+from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
-from engine.home.state_db import NEWEST_KNOWN_SCHEMA, has_table, reading, schema_version
+from engine.home.state_db import NEWEST_KNOWN_SCHEMA, has_column, has_table, reading, schema_version
 from engine.storage.redact import redact
 
 PAGE = 200
@@ -26,6 +29,13 @@ _COLUMNS = """
 """
 _CRON_RUN = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _MAX_WORDS = 12
+_SEARCHED_AT_ONCE = 100
+_INDEXES_START_ONLY = Feature("hermes_state*.py", "FTS_TOOL_CONTENT_PREFIX_CHARS")
+"""Hermes' index covers only the first 8,192 characters of a tool's result."""
+_AMONG = "(SELECT value FROM json_each(:ids))"
+_LIKE = "LIKE :pattern ESCAPE '\\'"
+_ANY_MESSAGE = f"(content {_LIKE} OR tool_calls {_LIKE})"
+_LONG_RESULT = f"role = 'tool' AND length(content) > 8192 AND content {_LIKE}"
 
 
 class Chat(Struct, frozen=True):
@@ -51,16 +61,12 @@ def list_chats(home: Home, query: str = "", kind: Kind = "all", limit: int = PAG
     """Newest first. Each word of `query` must be in the title, a message or a tool call."""
     try:
         with reading(home) as db:
-            conditions, arguments = [_KINDS[kind]], []
-            for word in query.replace("\0", " ").split()[:_MAX_WORDS]:
-                condition, values = _holding(db, word)
-                conditions.append(condition)
-                arguments += values
-            where = " AND ".join(conditions)
-            rows = db.execute(
-                f"SELECT {_COLUMNS} FROM sessions WHERE {where} ORDER BY started_at DESC LIMIT ?",
-                [*arguments, limit + 1],
-            ).fetchall()
+            listed = f"{_KINDS[kind]} AND {_not_hidden(db)}"
+            if words := query.replace("\0", " ").split()[:_MAX_WORDS]:
+                rows = _search(db, listed, words, limit + 1, installed_hermes(home).has(_INDEXES_START_ONLY))
+            else:
+                newest = f"SELECT {_COLUMNS} FROM sessions WHERE {listed} ORDER BY started_at DESC LIMIT ?"
+                rows = db.execute(newest, (limit + 1,)).fetchall()
             return ChatPage([_chat(row) for row in rows[:limit]], len(rows) > limit, newer_note(db))
     except NotFound:
         return ChatPage()
@@ -77,7 +83,7 @@ def find_chat(db: sqlite3.Connection, reference: str) -> Chat:
     if reference.lower() == "last":
         latest = db.execute(
             "SELECT session_id FROM messages CROSS JOIN sessions ON sessions.id = session_id WHERE role = 'tool' "
-            "AND source NOT IN ('cron', 'subagent') ORDER BY messages.id DESC LIMIT 1"
+            f"AND source NOT IN ('cron', 'subagent') AND {_not_hidden(db)} ORDER BY messages.id DESC LIMIT 1"
         ).fetchone()
         if latest is None:
             raise NotFound("No chat has called a tool yet. `clew routine chats` lists cron runs too.")
@@ -122,21 +128,45 @@ def usual_folder(home: Home) -> str:
     return str(configured if configured.is_absolute() else Path.home())
 
 
-def _holding(db: sqlite3.Connection, word: str) -> tuple[str, list[str]]:
-    pattern = "%" + re.sub(r"[%_\\]", r"\\\g<0>", word[:200]) + "%"
-    named = "(coalesce(title, '') || ' ' || id) LIKE ? ESCAPE '\\'"
-    # Hermes' index splits at spaces and punctuation, which misses the inside of Chinese or Japanese text.
-    if word.isascii() and any(map(str.isalnum, word)) and has_table(db, "messages_fts"):
-        said = (
-            "id IN (SELECT session_id FROM messages "
-            "WHERE id IN (SELECT rowid FROM messages_fts WHERE messages_fts MATCH ?))"
-        )
-        return f"({named} OR {said})", [pattern, '"{}"*'.format(word[:200].replace('"', '""'))]
-    said = (
-        "EXISTS (SELECT 1 FROM messages WHERE session_id = sessions.id "
-        "AND (content LIKE ? ESCAPE '\\' OR tool_calls LIKE ? ESCAPE '\\'))"
+def _not_hidden(db: sqlite3.Connection) -> str:
+    """Hermes leaves a hidden chat out of its own lists. Its id still opens it."""
+    return "hidden IS NOT 1" if has_column(db, "sessions", "hidden") else "1"
+
+
+def _search(db: sqlite3.Connection, listed: str, words: list[str], limit: int, reads_ends: bool) -> list[sqlite3.Row]:
+    """A few chats at a time, newest first, so that Hermes can write between the queries."""
+    ids = [row[0] for row in db.execute(f"SELECT id FROM sessions WHERE {listed} ORDER BY started_at DESC")]
+    indexed = {word: _indexed_under(db, word) for word in words}
+    rows: list[sqlite3.Row] = []
+    for start in range(0, len(ids), _SEARCHED_AT_ONCE):
+        left = set(ids[start : start + _SEARCHED_AT_ONCE])
+        for word, found in indexed.items():
+            unindexed = _ANY_MESSAGE if found is None else _LONG_RESULT if reads_ends else "0"
+            known = left & (found or set())
+            left = known | _holding(db, left - known, word, unindexed)
+        newest = f"SELECT {_COLUMNS} FROM sessions WHERE id IN {_AMONG} ORDER BY started_at DESC"
+        rows += db.execute(newest, {"ids": json.dumps(list(left))}).fetchall()
+        if len(rows) >= limit:
+            break
+    return rows[:limit]
+
+
+def _indexed_under(db: sqlite3.Connection, word: str) -> set[str] | None:
+    """None where the index can't tell. It splits at spaces, which misses the inside of Chinese or Japanese text."""
+    if not (word.isascii() and any(map(str.isalnum, word)) and has_table(db, "messages_fts")):
+        return None
+    said = "SELECT session_id FROM messages WHERE id IN (SELECT rowid FROM messages_fts WHERE messages_fts MATCH ?)"
+    return {row[0] for row in db.execute(said, ('"{}"*'.format(word[:200].replace('"', '""')),))}
+
+
+def _holding(db: sqlite3.Connection, ids: set[str], word: str, unindexed: str) -> set[str]:
+    """Those with the word in their title or id, or in a message that meets the condition `unindexed`."""
+    query = (
+        f"SELECT id FROM sessions WHERE id IN {_AMONG} AND ((coalesce(title, '') || ' ' || id) {_LIKE} "
+        f"OR EXISTS (SELECT 1 FROM messages WHERE session_id = sessions.id AND {unindexed}))"
     )
-    return f"({named} OR {said})", [pattern] * 3
+    pattern = "%" + re.sub(r"[%_\\]", r"\\\g<0>", word[:200]) + "%"
+    return {row[0] for row in db.execute(query, {"ids": json.dumps(list(ids)), "pattern": pattern})}
 
 
 def _chat(row: sqlite3.Row) -> Chat:

@@ -1,5 +1,6 @@
 """Changes to a routine. Each gives a new routine, or raises and names the cause."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,8 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput
 from engine.nodes.steps import parameters
 from engine.nodes.steps.checkpoints import Checkpoint, texts_in
+from engine.nodes.steps.following import quoted
+from engine.nodes.steps.result_fields import has_digit
 from engine.nodes.steps.routine import Routine, Step
 from engine.storage.redact import MASK, redact, redact_value
 
@@ -31,7 +34,11 @@ def move_step(routine: Routine, number: int, place: int) -> Routine:
     step_at(routine, place)
     del steps[number]
     steps.insert(place, step)
-    return replace(routine, steps=tuple(steps))
+    places = {other.id: position for position, other in enumerate(steps)}
+    for user, other in enumerate(routine.steps):
+        if any(each.kind != "name" and places[each.step] > places[other.id] for each in other.dependencies):
+            raise InvalidInput(f"Step {user} uses the result of an earlier step, so it must stay after that one.")
+    return _with_steps(routine, steps)
 
 
 def remove_step(routine: Routine, number: int) -> Routine:
@@ -59,6 +66,27 @@ def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Che
     return _with_steps(routine, [step if other is before else other for other in routine.steps])
 
 
+def fix_values(routine: Routine, number: int) -> Routine:
+    """The step sends its arguments as they are, whatever the steps before it give."""
+    step = step_at(routine, number)
+    fixed = replace(step, dependencies=(), flaw="")
+    fixed = replace(fixed, parameters=parameters.used_among(step.parameters, _texts(fixed)))
+    return _with_steps(routine, [fixed if other is step else other for other in routine.steps])
+
+
+def without_sources(step: Step, earlier: Collection[str]) -> Step:
+    """The step when only these run before it. A number or an id that has lost its source is for a person to confirm."""
+    kept = tuple(each for each in step.dependencies if each.step in earlier and each.applies_to(step.args))
+    sourced = {each.value for each in kept}
+    lost = [
+        each.value
+        for each in step.dependencies
+        if each.kind == "value" and each.value not in sourced and each.applies_to(step.args) and has_digit(each.value)
+    ]
+    flaw = f"The chat took {quoted(lost[0])} from a call that is not among the steps before it." if lost else ""
+    return replace(step, dependencies=kept, flaw=step.flaw or flaw)
+
+
 def add_parameter(routine: Routine, name: str, value: str) -> Routine:
     """Wherever the value stands whole, in any step, the parameter takes its place. The value is its default."""
     if parameters.check_name(name).casefold() in map(str.casefold, routine.parameters):
@@ -84,7 +112,8 @@ def remove_parameter(routine: Routine, name: str) -> Routine:
             args = parameters.fill_arguments(step.tool, step.args, value)
             checkpoint = replace(step.checkpoint, expect=parameters.fill(step.checkpoint.expect, value))
             others = tuple(other for other in step.parameters if other != name)
-            step = replace(step, args=args, checkpoint=checkpoint, parameters=others)
+            filled = tuple(each.with_texts(lambda text: parameters.fill(text, value)) for each in step.dependencies)
+            step = replace(step, args=args, checkpoint=checkpoint, parameters=others, dependencies=filled)
         steps.append(step)
     return _with_steps(routine, steps)
 
@@ -104,23 +133,30 @@ def _need_parameter(routine: Routine, name: str) -> None:
 def _extract(step: Step, name: str, value: str) -> Step:
     args = parameters.extract_from_arguments(step.tool, step.args, value, name)
     checkpoint = replace(step.checkpoint, expect=parameters.extract(step.checkpoint.expect, value, name))
-    if (args, checkpoint) == (step.args, step.checkpoint):
+    dependencies = tuple(each.with_parameter(name, value) for each in step.dependencies)
+    if (args, checkpoint, dependencies) == (step.args, step.checkpoint, step.dependencies):
         return step
     if redact(value) == value and _count(value, redact_value(step.args)) < _count(value, step.args):
         raise InvalidInput("That value is a secret there, and as a parameter it would be shown unmasked.")
     if parameters.used_among([name], _texts(step)):
         raise InvalidInput(f"It already holds the text {{{{{name}}}}}. Choose another name.")
-    return replace(step, args=args, checkpoint=checkpoint, parameters=(*step.parameters, name))
+    return replace(
+        step, args=args, checkpoint=checkpoint, parameters=(*step.parameters, name), dependencies=dependencies
+    )
 
 
 def _with_steps(routine: Routine, steps: list[Step]) -> Routine:
+    earlier = set[str]()
+    for place, step in enumerate(steps):
+        steps[place] = without_sources(step, earlier)
+        earlier.add(step.id)
     used = {name for step in steps for name in step.parameters}
     kept = {name: value for name, value in routine.parameters.items() if name in used}
     return replace(routine, steps=tuple(steps), parameters=kept)
 
 
 def _texts(step: Step) -> list[str]:
-    return [*texts_in(step.args), step.checkpoint.expect]
+    return [*texts_in(step.args), step.checkpoint.expect, *(text for each in step.dependencies for text in each.texts)]
 
 
 def _count(part: str, args: dict[str, Any]) -> int:

@@ -7,7 +7,7 @@ from engine.errors import InvalidInput
 from engine.flow.values import to_text
 from engine.nodes.services import Services
 from engine.nodes.steps.routine import Routine
-from engine.nodes.steps.standing import StepRefused, blocked_steps, waiting_steps
+from engine.nodes.steps.standing import StepRefused, blocked_steps, parameters_reaching, waiting_steps
 from engine.nodes.steps.store import RoutineStore
 from engine.routines.keeper import Keeper
 from engine.routines.replay import prepare_replay, report_of
@@ -46,11 +46,12 @@ def run_routine(
     workspace: Any, name: str, inputs: dict[str, Any] | None = None, cancellation: Cancellation | None = None
 ) -> dict[str, Any]:
     """`workspace` is the Workspace, whose module sits above this one."""
-    routine = RoutineStore(workspace.data_dir).find(name)
+    routine = Keeper(workspace, by_agent=True).find(name)
     values = {key: to_text(value) for key, value in (inputs or {}).items()}
     chosen = {key for key, value in values.items() if value != routine.parameters.get(key)}
+    reaching = parameters_reaching(routine)
     for number in blocked_steps(workspace, routine):
-        if steered := chosen.intersection(routine.steps[number].parameters):
+        if steered := chosen & reaching[routine.steps[number].id]:
             raise StepRefused(routine, number, f"That tool is blocked, so only a person may set its {min(steered)}.")
     options = RunOptions(unattended=True, origin="chat")
     run = prepare_replay(workspace, workspace.runs, routine, options, values, cancellation=cancellation)
@@ -74,6 +75,8 @@ def _described(services: Services, routine: Routine) -> dict[str, Any]:
         "parameters": {name: _bounded(value) for name, value in redact_value(routine.parameters).items()},
         "updated_at": routine.updated_at,
     }
+    if flawed := [f"Step {number}: {step.flaw}" for number, step in enumerate(routine.steps) if step.flaw]:
+        described["flagged"] = _bounded(redact_value(f"{flawed[0]} The user must edit or confirm that step."))
     if waiting_steps(services, routine):
         described["blocked"] = f"The user must first allow it, in Clew or with `clew routine allow {routine.name}`."
     return described

@@ -12,10 +12,12 @@ from engine.errors import Conflict, InvalidInput, Refused
 from engine.flow.model import Flow
 from engine.nodes.services import Services
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
-from engine.nodes.steps.routine import Routine, Step, flow_of
+from engine.nodes.steps.routine import RUN_TYPE, Routine, Step, flow_of
 from engine.nodes.steps.standing import blocked_steps, claim_of, refuse_flaws, waiting_steps
-from engine.nodes.steps.store import RoutineStore, routine_name
+from engine.nodes.steps.store import RoutineStore, as_name, routine_name
 from engine.routines.thread import Thread
+from engine.routines.wiring import traced, wired
+from engine.routines.words import free_name
 from engine.storage.files import new_id
 
 
@@ -24,6 +26,10 @@ class Keeper:
         self._services = services
         self._by_agent = by_agent
         self.store = RoutineStore(services.data_dir)
+
+    def find(self, reference: str) -> Routine:
+        """By id or by name, with its dependencies."""
+        return traced(self._services.home, self.store, self.store.find(reference))
 
     def save(
         self,
@@ -37,14 +43,16 @@ class Keeper:
         numbers = thread.suggested if numbers is None else numbers
         if not numbers:
             raise Refused("There is nothing to save: no tool call of that chat succeeded, or none was picked.")
-        steps = tuple(self._step(thread, number, (checkpoints or {}).get(number)) for number in numbers)
+        steps = wired(thread, {n: self._step(thread, n, (checkpoints or {}).get(n)) for n in numbers})
         base = self.store.named(routine_name(name)) if overwrite else None
         if base and self._by_agent and not base.by_agent:
             raise Conflict(
                 f"The routine {base.name} is the user's, and an agent can't replace it. Choose another name."
             )
-        made = Routine(name=name, by_agent=self._by_agent, chat=thread.chat.id, folder=thread.folder, steps=steps)
-        return self._write(made, base, {step.id for step in steps})
+        made = Routine(
+            name=name, by_agent=self._by_agent, chat=thread.chat.id, folder=thread.folder, steps=steps, is_traced=True
+        )
+        return self._write(made, base, {step.id for step in steps}, trash_base=True)
 
     def update(self, base: Routine, changed: Routine) -> Routine:
         """A step that was allowed stays so through a person's edit."""
@@ -52,6 +60,8 @@ class Keeper:
             raise Refused(f"The routine {base.name} is the user's, and an agent can't change it.")
         waiting = {base.steps[number].id for number in waiting_steps(self._services, base)}
         allowed = {step.id for step in base.steps} - waiting
+        if routine_name(changed.name) != base.name:
+            self._refer_by_id(base)
         return self._write(replace(changed, by_agent=self._by_agent), base, allowed)
 
     def allow(self, routine: Routine) -> Routine:
@@ -63,6 +73,17 @@ class Keeper:
             raise Refused(f"The routine {routine.name} is the user's, and an agent can't delete it.")
         self._services.grants.revoke(routine.id)
         self.store.remove(routine)
+
+    def restore(self, reference: str) -> Routine:
+        """From the trash, under another name if its own is taken. Its blocked tools wait for a review."""
+        entry = self.store.find_trashed(reference)
+        routine, present = entry.routine, self.store.stored(entry.routine.id)
+        if self._by_agent and not (routine.by_agent and (present is None or present.by_agent)):
+            raise Refused(f"The routine {routine.name} is the user's, and an agent can't restore it.")
+        taken = {other.name for other in self.store.shelf().routines if other.id != routine.id}
+        restored = self.store.restore(entry, present.name if present else free_name(routine.name, taken))
+        self._services.grants.revoke(restored.id)
+        return restored
 
     def to_flow(self, routine: Routine) -> Flow:
         """A new flow, with no grants."""
@@ -83,8 +104,20 @@ class Keeper:
             raise Refused(f"Nothing was saved, because of step {number} ({call.tool}). {cause} Leave that step out.")
         return Step(new_id("s", 8), call.tool, call.args, (checkpoint or default_checkpoint(call.tool)).checked())
 
-    def _write(self, routine: Routine, base: Routine | None, allowed: set[str]) -> Routine:
-        saved = self.store.save(routine, base)
+    def _refer_by_id(self, routine: Routine) -> None:
+        """So that Run routine nodes keep this routine, whatever gets its name next."""
+        library = self._services.library
+        for flow in (library.get(entry.id) for entry in library.entries() if not entry.problem):
+            pointed = {
+                key: replace(node, params=node.params | {"routine": routine.id})
+                for key, node in flow.nodes.items()
+                if node.type == RUN_TYPE and as_name(str(node.params.get("routine"))) == routine.name
+            }
+            if pointed:
+                library.save(replace(flow, nodes=flow.nodes | pointed), flow)
+
+    def _write(self, routine: Routine, base: Routine | None, allowed: set[str], trash_base: bool = False) -> Routine:
+        saved = self.store.save(routine, base, trash_base)
         self._services.grants.revoke(saved.id)
         if not self._by_agent:
             blocked = (saved.steps[number] for number in blocked_steps(self._services, saved))

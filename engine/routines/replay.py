@@ -9,9 +9,11 @@ from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
+from engine.flow.model import Flow
 from engine.nodes.services import Services
+from engine.nodes.steps.following import StaleValue
 from engine.nodes.steps.parameters import fill_arguments
-from engine.nodes.steps.routine import FOLDER_NODE, STEP_TYPE, Routine, flow_of
+from engine.nodes.steps.routine import FOLDER_NODE, STEP_TYPE, Routine, flow_of, parameter_node
 from engine.nodes.steps.standing import StepRefused, refuse_unless_ready
 from engine.routines import edits
 from engine.run.cache import Cache
@@ -24,6 +26,10 @@ from engine.storage.redact import redact_value
 
 _FINISHED = ("done", "cached")
 _CHANGES_FOLDER = re.compile(r"(?:^|[;&|\n{]|\b(?:then|do|else)\s)\s*(?:cd|pushd|popd)\b")
+_SETS_SHELL_STATE = re.compile(
+    r"(?:^|[;&|\n{]|\b(?:then|do|else)\s)\s*(?:\w+\+?=|\w+\s*\(\)|\.\s|(?:export|unset|source|eval|alias|function|set"
+    r"|shopt|umask|declare|typeset|readonly|read|for|let|deactivate|conda|mamba|micromamba|nvm|pyenv|module)\b)"
+)
 _CARRIED = "replay"
 """A key of the flow that ran, for what a later run needs in order to carry on from it."""
 
@@ -38,6 +44,10 @@ class Progress(Struct, frozen=True):
     unknown: bool
     """That step was cut off, and may or may not have had its effect."""
     values: dict[str, str]
+
+
+Resume = Callable[..., Run]
+"""`Workspace.prepare_resume`."""
 
 
 def last_run(runs: RunStore, routine: Routine) -> RunView | None:
@@ -80,6 +90,36 @@ def resume_point(progress: Progress | None, routine: Routine) -> int:
     return progress.next_step
 
 
+def prepare_carry_on(
+    services: Services,
+    runs: RunStore,
+    resume: Resume,
+    routine: Routine,
+    options: RunOptions,
+    values: Mapping[str, str] | None = None,
+    start: int | None = None,
+    cancellation: Cancellation | None = None,
+) -> Run:
+    """Goes on from the step that stopped the latest replay, or from `start`.
+
+    From that step it is the same run, so the steps get the shell and the results that the earlier ones left.
+    """
+    earlier, view = stopped_at(runs, routine), last_run(runs, routine)
+    first = resume_point(earlier, routine) if start is None else start
+    values = {**(earlier.values if earlier else {}), **(values or {})}
+    if view and earlier and first == earlier.next_step and first > 0:
+        flow = _flow_again(view, routine, values)
+        changed = _first_changed(view, flow, routine, first)
+        if changed is None:
+            _refuse_unless_runnable(services, routine, values, first, cancellation)
+            how = {"person_present": options.person_present, "unattended": options.unattended}
+            return resume(view.header.id, flow, {"*": "repeat"}, cancellation, **how)
+        if start is None:
+            cause = f"It has changed since it ran. Replay from the start, or choose step {first} to go on regardless."
+            raise StepRefused(routine, changed, cause)
+    return prepare_replay(services, runs, routine, options, values, first, cancellation)
+
+
 def prepare_replay(
     services: Services,
     runs: RunStore,
@@ -87,13 +127,25 @@ def prepare_replay(
     options: RunOptions,
     values: Mapping[str, str] | None = None,
     start: int = 0,
-    earlier: Progress | None = None,
     cancellation: Cancellation | None = None,
 ) -> Run:
-    """Whatever would stop the replay midway, and can be known now, stops it before its first step."""
+    """A new run. One that starts midway is refused if it would lack what the steps before leave."""
     edits.step_at(routine, start)
+    values = dict(values or {})
+    _refuse_gaps(routine, start)
+    _refuse_unless_runnable(services, routine, values, start, cancellation)
+    moves = _moves_of(latest, routine) if start and (latest := last_run(runs, routine)) else {}
+    flow = flow_of(routine, values, start, _folder_before(routine, start, moves))
+    finished = [step.id for step in routine.steps[:start]]
+    flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
+    return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
+
+
+def _refuse_unless_runnable(
+    services: Services, routine: Routine, values: dict[str, str], start: int, cancellation: Cancellation | None
+) -> None:
+    """Whatever would stop the replay midway, and can be known now, stops it before its first step."""
     refuse_unless_ready(services, routine)
-    values = {**(earlier.values if earlier else {}), **(values or {})}
     settled = edits.with_values(routine, values).parameters
     tools = sorted({step.tool for step in routine.steps[start:]})
     missing = services.bridge.call("toolbox.missing", {"names": tools}, cancellation=cancellation, timeout_s=180)
@@ -106,19 +158,14 @@ def prepare_replay(
             fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         except InvalidInput as error:
             raise StepRefused(routine, number, str(error)) from None
-    moves = _moves_of(latest, routine) if start and (latest := last_run(runs, routine)) else {}
-    flow = flow_of(routine, values, start, _folder_before(routine, start, moves))
-    finished = [step.id for step in routine.steps[:start]]
-    flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
-    return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
 
 
 def model_calls_of(view: RunView) -> int:
     return sum(view.facts(node_id).get("model_calls", 0) for node_id in view.nodes)
 
 
-def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = redact_value) -> dict[str, Any]:
-    """Taskreel's keys, and the run's id."""
+def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None = redact_value) -> dict[str, Any]:
+    """Taskreel's keys, and the run's id. With no `mask`, secrets are revealed."""
     progress, header = progress_of(view, routine), view.header
     report = {
         "ok": header.status == "done",
@@ -136,11 +183,53 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] = reda
         step = routine.steps[progress.next_step]
         found = view.facts(step.id) if step.id in view.nodes else {}
         # Masked first: inside a command, nothing shows that a value came from a parameter named password.
-        settled = mask(routine.parameters | progress.values)
+        settled = routine.parameters | progress.values
+        settled = redact_value(settled) if mask else settled
         args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         detail = " ".join(str(part) for part in (found.get("error") or report["detail"], found.get("note")) if part)
         report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}
-    return dict(mask(report))
+        report["stale"] = StaleValue.OPENING in detail
+    return dict(mask(report)) if mask else report
+
+
+def _refuse_gaps(routine: Routine, start: int) -> None:
+    ahead = routine.steps[start:]
+    tools = {step.tool for step in ahead}
+    needed = {each.step for step in ahead for each in step.dependencies if each.kind != "name"}
+    for number, step in enumerate(routine.steps[:start]):
+        if step.id in needed:
+            cause = "A later step uses its result"
+        elif step.tool == "execute_code" and step.tool in tools:
+            cause = "A later step may use its variables"
+        elif step.tool == "terminal" and step.tool in tools and _SETS_SHELL_STATE.search(str(step.args.get("command"))):
+            cause = "It sets up the shell for later steps"
+        else:
+            continue
+        raise StepRefused(routine, number, f"{cause}, and would not run. Start from that step or before.")
+
+
+def _flow_again(view: RunView, routine: Routine, values: dict[str, str]) -> Flow:
+    """The routine as it is now, from the step at which that run began."""
+    ran = view.setup.flow
+    carried = ran.extra.get(_CARRIED, {})
+    folder = ran.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in ran.nodes else ""
+    flow = flow_of(routine, values, len(carried.get("finished", ())), folder)
+    flow.extra[_CARRIED] = carried | {"values": values}
+    return flow
+
+
+def _first_changed(view: RunView, flow: Flow, routine: Routine, first: int) -> int | None:
+    """The first step before that one which is not the step that ran there, with the same values."""
+    ran = view.setup.flow
+    skipped = ran.extra.get(_CARRIED, {}).get("finished", [])
+    finished = [*skipped, *_finished_in(view)]
+    for number, step in enumerate(routine.steps[:first]):
+        if finished[number : number + 1] != [step.id]:
+            return number
+        nodes = [] if step.id in skipped else [step.id, *map(parameter_node, step.parameters)]
+        if any(key not in ran.nodes or ran.nodes[key].params != flow.nodes[key].params for key in nodes):
+            return number
+    return None if len(finished) == first else first - 1
 
 
 def _finished_in(view: RunView) -> list[str]:

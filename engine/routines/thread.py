@@ -4,6 +4,7 @@ import json
 import re
 import sqlite3
 from collections import defaultdict, deque
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -18,12 +19,14 @@ from engine.home.state_db import reading
 from engine.nodes.steps.checkpoints import texts_in
 from engine.nodes.toolbox import access
 from engine.routines.chats import Chat, find_chat, newer_note, working_folder
+from engine.routines.wrapped_calls import WRAPPER, entries_of, results_of_each
 from engine.storage.files import parse_json
 
 MAX_CALLS = 10_000
 Outcome = Literal["done", "failed", "denied", "unfinished"]
 
 _RESULT_KEPT = 4000
+_MESSAGES_AT_ONCE = 200
 _CUT = "...[truncated]"
 _OWN_TOOLS = re.compile(r"(mcp_+clew_+)?(save_routine|run_routine|list_routines)")
 _AGENT_ONLY = (
@@ -46,6 +49,12 @@ class ToolCall(Struct):
     """The start of what the user said, if this is the first call since. Not yet redacted."""
     obstacle: str = ""
     """Why it can't be a step at all."""
+    told: Any = None
+    """Its whole result, as the model got it."""
+    typed: str = ""
+    """All that the user wrote since the call before."""
+    message: int = 0
+    """Equal for calls that the model made together."""
 
     @property
     def suggested(self) -> bool:
@@ -71,18 +80,13 @@ def read_thread(home: Home, reference: str) -> Thread:
 def thread_of(db: sqlite3.Connection, home: Home, chat: Chat) -> Thread:
     sessions, reader = _lineage(db, chat.id), _Reader()
     for session_id in sessions:
-        # Columns are named so that a missing one is an error. Only the ids are sorted, never the text.
-        rows = db.execute(
-            "SELECT *, active, tool_calls, tool_call_id, content FROM messages "
-            "WHERE id IN (SELECT id FROM messages WHERE session_id = ?) ORDER BY id",
-            (session_id,),
-        )
-        for row in rows:
-            reader.read(dict(row))
+        for message in _messages_of(db, session_id):
+            reader.read(message)
     settings = load_settings(home)
     unusable = {*_AGENT_ONLY, *(t for t in {call.tool for call in reader.calls} if access(t, settings) == "never")}
     for call in reader.calls:
-        call.obstacle = f"{call.tool} works only inside the chat that calls it." if call.tool in unusable else ""
+        if call.tool in unusable:
+            call.obstacle = f"{call.tool} works only inside the chat that calls it."
     return Thread(chat, working_folder(db, home, chat, sessions[0]), reader.calls, newer_note(db))
 
 
@@ -90,17 +94,19 @@ def chat_waiting_for(home: Home, tool: str, name: str) -> str:
     """The chat whose last message is a call to this tool with this name. Over MCP, nothing else tells."""
     with reading(home) as db:
         rows = db.execute(
-            "SELECT session_id, tool_calls FROM (SELECT * FROM messages ORDER BY id DESC LIMIT 200) AS asking "
+            "SELECT id, session_id, tool_calls FROM (SELECT * FROM messages ORDER BY id DESC LIMIT 200) AS asking "
             "WHERE instr(tool_calls, ?) AND NOT EXISTS (SELECT 1 FROM messages WHERE id > asking.id "
-            "AND session_id = asking.session_id AND (role != 'tool' OR instr(tool_name, ?)))",
-            (tool, tool),
+            "AND session_id = asking.session_id AND role != 'tool')",
+            (tool,),
         ).fetchall()
-    waiting = {
-        row["session_id"]
-        for row in rows
-        for _, call in _calls_in(row["tool_calls"])
-        if call.tool.endswith(tool) and call.args.get("name") == name
-    }
+        answered = "SELECT 1 FROM messages WHERE id > ? AND session_id = ? AND tool_call_id = ?"
+        waiting = {
+            row["session_id"]
+            for row in rows
+            for call_id, calls in _calls_in(row["tool_calls"])
+            if any(call.tool.endswith(tool) and call.args.get("name") == name for call in calls)
+            and not db.execute(answered, (row["id"], row["session_id"], call_id)).fetchone()
+        }
     if len(waiting) != 1:
         raise NotFound("Clew can't tell which Hermes chat this is. Save the routine on Clew's Routines page.")
     return str(waiting.pop())
@@ -111,11 +117,12 @@ class _Reader:
 
     def __init__(self) -> None:
         self.calls: list[ToolCall] = []
-        self._waiting: defaultdict[str, deque[ToolCall]] = defaultdict(deque)
+        self._waiting: defaultdict[str, deque[list[ToolCall]]] = defaultdict(deque)
         self._seen: dict[str, ToolCall] = {}
         self._may_be_copied: set[str] = set()
         self._part: object = None
         self._asked = ""
+        self._typed: list[str] = []
 
     def read(self, message: dict[str, Any]) -> None:
         compacted = bool(message.get("compacted"))
@@ -126,13 +133,18 @@ class _Reader:
         content = message.get("content") if isinstance(message.get("content"), str) else ""
         if message["role"] == "user":
             self._asked = "" if str(content).startswith(("\0", "[")) else str(content)[:1500]
+            # Later on, Hermes writes its summaries and notices as the user, in brackets, and they repeat results.
+            if not (self.calls and str(content).startswith("[")):
+                self._typed.append(str(content))
         elif message["role"] == "tool" and (waiting := self._waiting[str(message.get("tool_call_id"))]):
-            _judge(waiting.popleft(), str(content), message.get("effect_disposition"))
+            calls = waiting.popleft()
+            for call, told in zip(calls, results_of_each(str(content), len(calls)), strict=True):
+                _judge(call, told, message.get("effect_disposition"))
         elif message["role"] == "assistant" and message["tool_calls"]:
             self._waiting.clear()
-            for call_id, call in _calls_in(message["tool_calls"]):
-                if not self._is_copy(call_id, call, compacted) and not _OWN_TOOLS.fullmatch(call.tool):
-                    self._add(call_id, call)
+            for call_id, calls in _calls_in(message["tool_calls"]):
+                if not self._is_copy(call_id, calls[0], compacted):
+                    self._add(call_id, calls, message["id"])
 
     def _is_copy(self, call_id: str, call: ToolCall, compacted: bool) -> bool:
         # Some providers use one id again and again, so the id alone proves nothing.
@@ -142,13 +154,28 @@ class _Reader:
         self._may_be_copied.discard(call_id) if copied else self._may_be_copied.clear()
         return copied
 
-    def _add(self, call_id: str, call: ToolCall) -> None:
-        if len(self.calls) == MAX_CALLS:
-            raise InvalidInput(f"This chat made more than {MAX_CALLS:,} tool calls, which is more than Clew reads.")
-        call.asked, self._asked = self._asked, ""
-        self._seen[call_id] = call
-        self._waiting[call_id].append(call)
-        self.calls.append(call)
+    def _add(self, call_id: str, calls: list[ToolCall], message: int) -> None:
+        self._seen[call_id] = calls[0]
+        self._waiting[call_id].append(calls)
+        for call in (call for call in calls if not _OWN_TOOLS.fullmatch(call.tool)):
+            if len(self.calls) == MAX_CALLS:
+                raise InvalidInput(f"This chat made more than {MAX_CALLS:,} tool calls, which is more than Clew reads.")
+            call.asked, call.typed, call.message = self._asked, "\n".join(self._typed), message
+            self._asked, self._typed = "", []
+            self.calls.append(call)
+
+
+def _messages_of(db: sqlite3.Connection, session_id: str) -> Iterator[dict[str, Any]]:
+    """A few at a time, so that Hermes can write between the queries."""
+    ids = sorted(row[0] for row in db.execute("SELECT id FROM messages WHERE session_id = ?", (session_id,)))
+    for start in range(0, len(ids), _MESSAGES_AT_ONCE):
+        # Columns are named so that a missing one is an error.
+        rows = db.execute(
+            "SELECT *, active, tool_calls, tool_call_id, content FROM messages "
+            "WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id",
+            (json.dumps(ids[start : start + _MESSAGES_AT_ONCE]),),
+        ).fetchall()
+        yield from map(dict, rows)
 
 
 def _lineage(db: sqlite3.Connection, session_id: str) -> list[str]:
@@ -163,15 +190,25 @@ def _lineage(db: sqlite3.Connection, session_id: str) -> list[str]:
     return sessions
 
 
-def _calls_in(stored: Any) -> list[tuple[str, ToolCall]]:
+def _calls_in(stored: Any) -> list[tuple[str, list[ToolCall]]]:
+    """By id. One that goes through Hermes' wrapper may stand for several calls."""
     try:
         return [
-            (str(entry.get("id") or entry.get("call_id")), _call(entry.get("function") or entry))
+            (str(entry.get("id") or entry.get("call_id")), _unwrapped(_call(entry.get("function") or entry)))
             for entry in json.loads(stored)
         ]
     except (ValueError, TypeError, AttributeError, RecursionError):
         # Marked as done, so that a save has to face it and can't skip a step unnoticed.
-        return [("", ToolCall("unknown", {}, "Hermes' record of this call is damaged.", "done"))]
+        return [("", [ToolCall("unknown", {}, "Hermes' record of this call is damaged.", "done")])]
+
+
+def _unwrapped(call: ToolCall) -> list[ToolCall]:
+    if call.tool != WRAPPER:
+        return [call]
+    if inner := [_call(entry) for entry in entries_of(call.args)]:
+        return inner
+    # What the wrapper stood for is lost, and a save has to face that.
+    return [ToolCall("unknown", call.args, call.inexact or "Hermes' record does not say which tool it called.")]
 
 
 def _call(function: dict[str, Any]) -> ToolCall:
@@ -182,8 +219,6 @@ def _call(function: dict[str, Any]) -> ToolCall:
         return ToolCall(tool, {}, f"Its arguments can't be stored exactly. {error}")
     if not isinstance(args, dict):
         return ToolCall(tool, {}, "Its arguments are not a JSON object.")
-    if tool == "tool_call" and args.get("name") not in (None, tool):
-        return _call(args)
     if any(text.endswith(_CUT) for text in texts_in(args)):
         return ToolCall(tool, args, "Hermes cut its arguments short when it compressed the chat.")
     return ToolCall(tool, args)
@@ -197,6 +232,7 @@ def _judge(call: ToolCall, content: str, effect: str | None) -> None:
         call.outcome = "denied"
     else:
         call.outcome = "failed" if failure or effect == "unknown" else "done"
+    call.told = result
     text = text_of(result)
     shown = failure or (json.dumps(result, ensure_ascii=False) if text is None else text)
     call.result = shown[:_RESULT_KEPT].encode(errors="replace").decode()

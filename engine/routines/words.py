@@ -9,7 +9,9 @@ from typing import Any
 
 import msgspec
 
-from engine.nodes.steps.routine import Routine
+from engine.nodes.steps.following import quoted
+from engine.nodes.steps.result_fields import has_digit
+from engine.nodes.steps.routine import Routine, Step
 from engine.storage.redact import MASK, redact, redact_value, secret_spans
 
 _MAIN_ARGUMENTS = ("command", "code", "query", "pattern", "path", "url", "prompt", "text")
@@ -50,7 +52,37 @@ def review_of(routine: Routine, numbers: Iterable[int]) -> str:
         step = routine.steps[number]
         lines += ["", f"Step {number}: {step.tool}"]
         lines += [f"  {key}: {msgspec.json.encode(value).decode()}" for key, value in step.args.items()]
+        lines += [f"  {words}" for words in dependency_words(routine, step)]
     return "\n".join(lines)
+
+
+def dependency_words(routine: Routine, step: Step) -> list[str]:
+    """What a replay does about the values that this step owes to earlier ones. Not yet redacted."""
+    if not step.dependencies:
+        return []
+    numbers = {other.id: number for number, other in enumerate(routine.steps)}
+    sentences = []
+    for each in step.dependencies:
+        source, value = f"step {numbers[each.step]}", quoted(each.value)
+        if each.kind == "result":
+            sentences.append(f"Stops if the result of {source} changes: the model worked from it.")
+        elif each.kind == "name":
+            others = ", or lists others like it" if each.digest and has_digit(each.value) else ""
+            sentences.append(f"Stops if {source} no longer lists {value}{others}.")
+        elif each.follows == "no":
+            sentences.append(f"Stops if {source} no longer gives {value}.")
+        else:
+            sentences.append(f"Follows {source} for {value}.")
+    return list(dict.fromkeys(sentences))
+
+
+def untraced_note(routine: Routine) -> str:
+    if routine.is_traced or len(routine.steps) == 1:
+        return ""
+    return (
+        "Clew can't read the chat that this came from, so it can't tell whether a step holds a value from an "
+        "earlier result. Check its arguments, or do the task again and save that."
+    )
 
 
 def masks_hide_syntax(text: str) -> bool:

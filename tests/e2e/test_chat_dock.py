@@ -1,3 +1,4 @@
+import queue
 import re
 import sys
 import threading
@@ -8,9 +9,15 @@ from PySide6.QtWidgets import QApplication
 
 from app.chat.ask_box import AskBox
 from app.chat.transcript import Question, Reply, ToolRow, Transcript
+from engine.agent.chat import Chat
+from engine.agent.connect import connect
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops, find_node
+from engine.home.scripts import Script
+from engine.home.skills.document import SkillDocument
+from engine.home.skills.scan import scan_skills
 from tests.support.chat_model import GREETER, script, tool_call
+from tests.support.hermes import HERMES_IS_0_19
 
 SECRET = "ghp_" + "A1" * 18
 
@@ -162,3 +169,47 @@ def test_a_long_reply_is_scrolled_by_keys(qtbot, user):
     transcript.rows[-1].setFocus()
     user.press("Prior")
     assert bar.value() < end
+
+
+def test_what_the_agent_edits_is_in_history_and_clews_tools_come_once(
+    hermes, home, providers, workspace, open_window, user
+):
+    (home / "scripts").mkdir(exist_ok=True)
+    (home / "scripts" / "watch.sh").write_bytes(b"echo first\r\n")
+    (skill := home / "skills" / "notes" / "SKILL.md").parent.mkdir(parents=True)
+    skill.write_text(old := "---\nname: notes\ndescription: Takes notes.\n---\nWrite it down.\n")
+    connect(workspace.home)
+    dock = dock_of(user, open_window())
+    user.press("ctrl+j")
+    panel = user.until(lambda: dock.panel)
+    edit = f"cd {home}; echo 'echo second' > scripts/watch.sh; echo More. >> skills/notes/SKILL.md"
+    refused = tool_call("mcp__clew__flow_get" if HERMES_IS_0_19 else "flow_get", flow="nothing")
+    script(providers, tool_call("terminal", command=edit), refused, "Edited.")
+    say(user, panel, "Change them")
+    user.until(lambda: not panel.busy, 180)
+
+    assert [version.content for version in Script(workspace.home, "watch.sh").history()] == ["echo first\r\n"]
+    [notes] = (each for each in scan_skills(workspace.home).skills if each.name == "notes")
+    assert [version.content for version in SkillDocument(workspace.home, notes).history()] == [old]
+    assert [(row.status, "no flow" in row.failure.text()) for row in rows(panel, ToolRow)] == [
+        ("done", False),
+        ("error", True),
+    ]
+    offered = next(str(body["tools"]) + str(body["messages"][0]) for body in providers.bodies() if body.get("tools"))
+    assert len(set(re.findall(r"\w*flow_template_save", offered))) == 1
+    user.until(lambda: panel.title.text() != "Chat" and panel.context.text().startswith("Context"))
+
+
+def test_another_version_of_the_protocol_is_named(workspace, monkeypatch):
+    agent = (
+        "import json; asked = json.loads(input());"
+        "print(json.dumps({'jsonrpc': '2.0', 'id': asked['id'], 'result': {'protocolVersion': 2}}), flush=True);"
+        "input()"
+    )
+    monkeypatch.setattr("engine.agent.chat._launch", lambda *_: ([sys.executable, "-c", agent], {}))
+    events = queue.Queue()
+    chat = Chat(workspace, events.put)
+    chat.send("Hello")
+    failed = events.get(timeout=60)
+    chat.close(wait=True)
+    assert ("speaks version 2" in failed.message, failed.unsent) == (True, "Hello")

@@ -1,8 +1,12 @@
 """A chat with real Hermes becomes a routine, through `clew routine` alone."""
 
+import base64
+import json
 import shutil
 
+from tests.support.agent import hermes_cli, script_model
 from tests.support.chats import add_chat, chat_with_hermes, shell
+from tests.support.hermes import MCP_SERVER_PYTHON
 
 FILES = {"beach day.jpg": "picture", "tax.pdf": "paper", "ünïcode.txt": "words"}
 INDEX = "  Sorted {{ date }} —\ttwo kinds \n\n"
@@ -62,7 +66,7 @@ def test_sorting_a_folder_is_saved_replayed_stopped_and_resumed(hermes, provider
     assert "4 of 4 steps done, 0 model calls" in resumed.err
     assert contents(inbox) == sorted_by_agent
     assert providers.requests == []
-    assert [run["origin"] for run in clew("flow", "runs", "--json").json] == ["routine"] * 3
+    assert [run["origin"] for run in clew("flow", "runs", "--json").json] == ["routine"] * 2
 
 
 def test_the_other_verbs(home, clew, tmp_path):
@@ -96,3 +100,93 @@ def test_a_command_run_by_an_agent_allows_nothing(home, clew, tmp_path, monkeypa
     assert clew("routine", "allow", "mine").status == 1
     refused = clew("routine", "run", "mine", "--json")
     assert (refused.status, refused.json["ok"], refused.json["failed_step"]) == (1, False, 0)
+
+
+def test_a_deleted_or_replaced_routine_comes_back(home, clew, tmp_path):
+    def commands(name):
+        return [call["args"]["command"] for call in clew("routine", "show", name, "--json").json["calls"]]
+
+    for chat in ("first", "second"):
+        add_chat(home, chat, shell(f"echo {chat}"), cwd=str(tmp_path))
+        clew("routine", "save", "mine", "--chat", chat, "--replace")
+    assert clew("routine", "restore", "mine", "--json").json["status"] == "blocked"
+    assert commands("mine") == ["echo first"]
+    clew("routine", "delete", "mine")
+    assert [entry["name"] for entry in clew("routine", "trash", "--json").json] == ["mine", "mine"]
+    clew("routine", "save", "mine", "--chat", "second")
+    assert clew("routine", "restore", "mine", "--json").json["name"] == "mine-2"
+    assert (commands("mine"), commands("mine-2")) == (["echo second"], ["echo first"])
+
+
+SHOP = """
+import pathlib, sys
+from mcp.server.fastmcp import FastMCP
+
+server, book = FastMCP("shop"), pathlib.Path(sys.argv[1])
+
+@server.tool()
+def open_order() -> dict:
+    return {"order": 4821 + len(book.read_text().splitlines())}
+
+@server.tool()
+def book_order(order: int, note: str) -> str:
+    book.write_text(f"{book.read_text()}{order} {note}\\n")
+    return "Booked."
+
+server.run()
+"""
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg=="
+
+
+def test_shell_file_mcp_and_model_steps_replay_from_a_terminal_the_window_and_a_chat(
+    hermes, providers, clew, tmp_path, open_window, user
+):
+    (desk := tmp_path / "desk").mkdir()
+    rows, book, report = desk / "rows", tmp_path / "book", desk / "report"
+    for path, text in {rows: "5\n10\n", book: "", report: "old\n", tmp_path / "shop.py": SHOP}.items():
+        path.write_text(text)
+    (desk / "scan.png").write_bytes(base64.b64decode(PIXEL))
+    hermes(mcp_servers={"shop": {"command": str(MCP_SERVER_PYTHON), "args": [str(tmp_path / "shop.py"), str(book)]}})
+    assert clew("connect").status == 0
+
+    def model(caption, *turns):
+        results, agent = script_model(providers, *turns), providers.answer
+        providers.answer = lambda body: agent(body) if body.get("tools") else caption
+        return results
+
+    told = model(
+        "A paid invoice",
+        ("terminal", {"command": "awk '{s+=$1} END {print s}' rows"}),
+        ("vision_analyze", {"image_url": str(desk / "scan.png"), "question": "What is it?"}),
+        ("mcp__shop__open_order", {}),
+        ("mcp__shop__book_order", {"order": 4821, "note": "Total: 15"}),
+        ("read_file", {"path": "report"}),
+        ("write_file", {"path": "report", "content": "A paid invoice\nTotal: 15\n"}),
+    )
+    assert hermes_cli("chat", "-q", "Book the rows", cwd=desk).returncode == 0
+    assert book.read_text() == "4821 Total: 15\n", told
+    saved = clew("routine", "save", "book", "--chat", "last", "--json").json
+    assert saved["calls"][3]["dependencies"] == ['Follows step 2 for "4821".', 'Follows step 0 for "15".']
+
+    def check(order, total, caption):
+        assert book.read_text().splitlines()[-1] == f"{order} Total: {total}"
+        assert report.read_text() == f"{caption}\nTotal: {total}\n"
+
+    rows.write_text("30\n2\n")
+    model("A reminder")
+    replayed = clew("routine", "run", "book", "--json").json
+    assert (replayed["ok"], replayed["steps_done"], replayed["model_calls"]) == (True, 6, 1), replayed
+    check(4822, 32, "A reminder")
+
+    rows.write_text("7\n")
+    told = model("A receipt", ("run_routine", {"name": "book"}))
+    assert hermes_cli("chat", "-q", "Again", cwd=tmp_path).returncode == 0
+    assert json.loads(told[0])["ok"], told
+    check(4823, 7, "A receipt")
+
+    rows.write_text("1\n2\n")
+    view = open_window("routines").page.routine_view
+    user.until(lambda: view.shown)
+    user.push("Replay", view)
+    user.until(lambda: view.replays.standing()[0] in ("done", "error"), 120)
+    check(4824, 3, "A receipt")

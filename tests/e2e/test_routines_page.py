@@ -250,7 +250,7 @@ def test_a_run_routine_node_chooses_and_opens_its_routine(open_window, user, wor
 
 def test_a_damaged_run_store_does_not_hide_the_routines(open_window, user, workspace, home):
     routine = add_routine(workspace, "kept", home, shell("ls"))
-    workspace.runs.path.write_text("no database" * 100)
+    workspace.runs.path.mkdir()
     view = open_routine(open_window, user)
     assert view.shown == routine
     user.until(lambda: "runs.db can't be used" in words_in(view.page))

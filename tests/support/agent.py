@@ -5,6 +5,7 @@ import subprocess
 
 from engine.agent.table import call_tool
 from engine.agent.tool import Caller
+from tests.support.chat_model import as_offered
 from tests.support.hermes import HERMES_BIN
 
 GREETING = [
@@ -36,7 +37,7 @@ def script_model(providers, *turns):
         if len(results) >= len(turns):
             return "Finished"
         name, arguments = turns[len(results)]
-        function = {"name": name, "arguments": json.dumps(arguments)}
+        function = as_offered({"name": name, "arguments": json.dumps(arguments)}, body)
         return {
             "content": None,
             "tool_calls": [{"id": f"call{len(results)}", "type": "function", "function": function}],

@@ -8,6 +8,15 @@ def tool_call(name, **arguments):
     return {"content": None, "tool_calls": [{"id": f"call_{name}", "type": "function", "function": function}]}
 
 
+def as_offered(function, body):
+    """A tool that Hermes hides from the model is reached through its wrapper."""
+    offered = {tool["function"]["name"] for tool in body["tools"]}
+    if function["name"] in offered or "tool_call" not in offered:
+        return function
+    entry = {"name": function["name"], "arguments": json.loads(function["arguments"])}
+    return {"name": "tool_call", "arguments": json.dumps({"calls": [entry]})}
+
+
 def script(providers, *answers):
     """The model's answers in turn, each a message or a function of the request. Titling a chat takes none."""
     waiting = list(answers)
@@ -16,7 +25,11 @@ def script(providers, *answers):
         if not body.get("tools") or not waiting:
             return "A title"
         upcoming = waiting.pop(0)
-        return upcoming(body) if callable(upcoming) else upcoming
+        message = upcoming(body) if callable(upcoming) else upcoming
+        if not isinstance(message, dict) or "tool_calls" not in message:
+            return message
+        calls = [call | {"function": as_offered(call["function"], body)} for call in message["tool_calls"]]
+        return message | {"tool_calls": calls}
 
     providers.answer = answer
 

@@ -5,7 +5,7 @@ import sqlite3
 from contextlib import closing
 
 from engine.routines.keeper import Keeper
-from engine.routines.replay import prepare_replay, report_of, stopped_at
+from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
 from engine.routines.thread import read_thread
 from engine.run.options import RunOptions
 from engine.run.view import RunView
@@ -78,10 +78,12 @@ def add_routine(workspace, name, folder, *calls, checkpoints=None, by_agent=Fals
     return Keeper(workspace, by_agent).save(name, thread, checkpoints=checkpoints)
 
 
-def replay(workspace, routine, values=None, carry_on=False):
-    earlier = stopped_at(workspace.runs, routine) if carry_on else None
-    start = earlier.next_step if earlier else 0
-    run = prepare_replay(workspace, workspace.runs, routine, RunOptions(origin="routine"), values, start, earlier)
+def replay(workspace, routine, values=None, carry_on=False, start=None):
+    options = RunOptions(origin="routine")
+    if carry_on:
+        run = prepare_carry_on(workspace, workspace.runs, workspace.prepare_resume, routine, options, values, start)
+    else:
+        run = prepare_replay(workspace, workspace.runs, routine, options, values)
     return report_of(RunView.load(workspace.runs, run.execute().id), routine)
 
 

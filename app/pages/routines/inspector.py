@@ -15,9 +15,9 @@ from engine.errors import Conflict, InvalidInput
 from engine.flow.values import to_text
 from engine.nodes.steps.routine import Routine, Step
 from engine.routines import edits
-from engine.routines.words import holds_secret, short_folder
+from engine.routines.words import dependency_words, holds_secret, short_folder, untraced_note
 from engine.run.store import RunHeader
-from engine.storage.redact import names_secret, redact_value
+from engine.storage.redact import names_secret, redact, redact_value
 from widgets.parts import (
     ElidedLabel,
     action_button,
@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _ABOUT_PARAMETERS = "It takes the place of that value in every step. In a command it stays one quoted word."
 _RESULT_SHOWN = 20_000
+_DEPENDENCIES_SHOWN = 12
 _RUN_WORDS = {"done": "Done", "error": "Failed", "cancelled": "Stopped"}
 
 
@@ -107,7 +108,7 @@ class Inspector(QWidget):
             self._show_notes(routine, step)
             if step.id not in self.forms:
                 self._add_form(step)
-        if self._settings.differs((routine.id, routine.folder, routine.parameters)):
+        if self._settings.differs((routine.id, routine.folder, routine.parameters, routine.is_traced)):
             self._show_settings(routine)
 
     def drop_form(self, step_id: str) -> None:
@@ -159,7 +160,13 @@ class Inspector(QWidget):
             f"{step.tool} itself uses a model." * step.uses_model: "accent",
             facts.get("error", ""): "bad",
         }
-        parts = [notice(tone, text) for text, tone in notes.items() if text]
+        parts: list[QWidget] = [notice(tone, redact(text)) for text, tone in notes.items() if text]
+        if sentences := dependency_words(routine, step):
+            lines = (label(redact(sentence), "muted", wrap=True) for sentence in sentences[:_DEPENDENCIES_SHOWN])
+            fix = button("Keep its values fixed", self._view.fix_values, "quiet", "push-pin")
+            fix.setToolTip("Send these arguments as they are, whatever the earlier steps give.")
+            fix.setEnabled(not self._page.read_only)
+            parts.append(Section("From earlier steps", column(*lines, row(fix, None), spacing=Space.XS)))
         if facts:
             result = to_text(redact_value(facts.get("result")))[:_RESULT_SHOWN]
             quote = f"{to_text(redact_value(step.args))}\n\n{facts['error']}\n\n{result}".strip()
@@ -173,6 +180,8 @@ class Inspector(QWidget):
         folder.setToolTip(tooltip(routine.folder))
         folder.setPlaceholderText("The default of Hermes")
         parts = [label("The whole routine", "title"), Section("Working folder", folder)]
+        if untraced := untraced_note(routine):
+            parts.insert(1, notice("warn", untraced))
         for name, value in routine.parameters.items():
             field = self._line(name, value, partial(_with_value, name))
             remove = partial(self._view.change, partial(edits.remove_parameter, name=name))

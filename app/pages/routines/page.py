@@ -16,14 +16,16 @@ from app.words import count, relative
 from engine.errors import ClewError
 from engine.nodes.steps.routine import Routine
 from engine.nodes.steps.standing import waiting_steps
-from engine.nodes.steps.store import Shelf
+from engine.nodes.steps.store import Shelf, TrashedRoutine
 from engine.routines.keeper import Keeper
 from engine.routines.taskreel import Imported, import_routines, taskreel_file, was_imported
+from engine.routines.wiring import traced
 from engine.storage.redact import redact
 from widgets.item_list import Item, ItemList
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import action_button, column, frame
+from widgets.picker import Picker
 from widgets.theme import Space
 
 if TYPE_CHECKING:
@@ -110,6 +112,32 @@ class RoutinesPage(Page):
 
         self.writer.run(lambda: import_routines(self.workspace.home, self.keeper.store), tell)
 
+    @property
+    def can_restore(self) -> bool:
+        return not self.read_only
+
+    @action("routine.restore", "Restore a deleted routine…", icon="arrow-counter-clockwise", when="can_restore")
+    def restore(self) -> None:
+        def bring_back(trash_id: str) -> None:
+            self.writer.run(lambda: (self.keeper.restore(trash_id).id, self._read()), self._arrive)
+
+        def offer(trashed: list[TrashedRoutine]) -> None:
+            items = [
+                Item(
+                    each.id,
+                    each.routine.name,
+                    f"{count(len(each.routine.steps), 'step')} · removed {relative(each.deleted_at)}",
+                    "repeat",
+                )
+                for each in trashed
+            ]
+            if items:
+                Picker(self, "the trash", items, bring_back)
+            else:
+                self.shell.toast("The trash is empty.")
+
+        self.writer.run(self.keeper.store.trashed, offer)
+
     def show_target(self, target: str) -> None:
         """A routine's name or id, or `chat:` and a chat's id."""
         if target.startswith(CHAT_TARGET):
@@ -148,6 +176,9 @@ class RoutinesPage(Page):
 
     def _read(self) -> Listing:
         shelf, workspace = self.keeper.store.shelf(), self.workspace
+        shelf.routines[:] = [
+            traced(workspace.home, self.keeper.store, routine, keep=not self.read_only) for routine in shelf.routines
+        ]
         waiting = {routine.id: waiting_steps(workspace, routine) for routine in shelf.routines}
         statuses = {}
         try:

@@ -13,7 +13,7 @@ from app.pages.flows.live_run import LiveRun
 from app.words import count, duration, relative
 from engine.bridge.cancellation import Cancellation
 from engine.nodes.steps.routine import Step
-from engine.routines.replay import Progress, model_calls_of, prepare_replay, progress_of, stopped_at
+from engine.routines.replay import Progress, model_calls_of, prepare_carry_on, prepare_replay, progress_of
 from engine.run.options import RunOptions
 from engine.run.runner import Run
 from engine.run.view import RunView
@@ -80,7 +80,8 @@ class Replays(QObject):
         return self.can_start and self._view.step is not None
 
     @action("replay.run", "Replay", "Ctrl+Return", "F5", icon="play-fill", when="can_start")
-    def start(self, first: int = 0, carrying_on: bool = False) -> None:
+    def start(self, first: int | None = None, carrying_on: bool = False) -> None:
+        """Carrying on with no `first` goes on from the step that stopped."""
         page, routine = self._page, self._view.routine
         if unsaved := self._view.unsaved_steps():
             self._view.canvas.select(unsaved[:1])
@@ -91,10 +92,12 @@ class Replays(QObject):
             return
 
         def prepare(cancellation: Cancellation) -> Run:
-            workspace, current = page.workspace, page.keeper.store.find(routine.id)
-            earlier = stopped_at(workspace.runs, current) if carrying_on else None
+            workspace, current = page.workspace, page.keeper.find(routine.id)
             options = RunOptions(person_present=True, origin="routine")
-            return prepare_replay(workspace, workspace.runs, current, options, None, first, earlier, cancellation)
+            if not carrying_on:
+                return prepare_replay(workspace, workspace.runs, current, options, cancellation=cancellation)
+            resume = workspace.prepare_resume
+            return prepare_carry_on(workspace, workspace.runs, resume, current, options, None, first, cancellation)
 
         self._past = None
         page.banners.dismiss("error", "secret")
@@ -105,8 +108,7 @@ class Replays(QObject):
 
     @action("replay.resume", "Carry on from the step that failed", "Ctrl+R", icon="play-circle", when="can_carry_on")
     def carry_on(self) -> None:
-        if (stopped := self.stopped) and stopped.next_step is not None:
-            self.start(stopped.next_step, True)
+        self.start(carrying_on=True)
 
     @action("replay.here", "Replay from this step", icon="skip-forward", when="can_start_here")
     def start_here(self) -> None:
@@ -196,7 +198,7 @@ class Replays(QObject):
                 banners.post("run", text, "warn", {"Run it again": again, **skip})
             else:
                 text = f"It stopped at step {number} ({step.tool}). Fix the cause or the step, then carry on."
-                banners.post("run", redact(text), "bad", {f"Carry on from step {number}": again})
+                banners.post("run", redact(text), "bad", {f"Carry on from step {number}": self.carry_on})
             if is_new_run:
                 self._view.point_at(step.id)
         elif run and not self.running and run.header.error and not any(map(self.failure_of, self._view.routine.steps)):

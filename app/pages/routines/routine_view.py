@@ -16,6 +16,7 @@ from app.threads.canvas import ThreadCanvas
 from app.value_window import ValueWindow
 from engine.errors import Conflict, explain
 from engine.flow.model import Flow
+from engine.nodes.steps.dependencies import sources_of
 from engine.nodes.steps.routine import Routine, Step
 from engine.nodes.steps.standing import blocked_steps
 from engine.routines import edits
@@ -47,6 +48,7 @@ class RoutineView(QWidget):
         "-",
         "routine.rename",
         "routine.delete",
+        "routine.restore",
     )
 
     def __init__(self, page: "RoutinesPage") -> None:
@@ -176,7 +178,7 @@ class RoutineView(QWidget):
         keeper, routine_id = self.page.keeper, self.routine.id
 
         def write() -> None:
-            stored = keeper.store.find(routine_id)
+            stored = keeper.find(routine_id)
             keeper.update(stored, edit(stored))
 
         def failed(error: Exception) -> None:
@@ -244,7 +246,7 @@ class RoutineView(QWidget):
         def remove() -> None:
             page.writer.run(lambda: page.keeper.delete(routine), lambda _: page.reload())
 
-        text = "This can't be undone. The chat that it came from stays, and so do flows that were converted from it."
+        text = "It can be restored for 30 days. The chat that it came from stays, and so do flows converted from it."
         confirm(self, f"Delete {routine.name}?", text, "Delete", remove, danger=True)
 
     @action("step.save", "Save this step", "Ctrl+S", icon="floppy-disk", when="has_step")
@@ -269,6 +271,17 @@ class RoutineView(QWidget):
         remove = partial(self._change_step, edits.remove_step, step)
         confirm(self, f"Remove step {self.number}?", gist(step.args), "Remove", remove, danger=True)
 
+    def fix_values(self) -> None:
+        step = self.routine.steps[self.number]
+        text = "It will send what the chat sent, also when the steps before it give something else."
+        confirm(
+            self,
+            f"Keep the values of step {self.number} fixed?",
+            text,
+            "Keep fixed",
+            partial(self._change_step, edits.fix_values, step),
+        )
+
     def _change_step(self, edit: Callable[[Routine, int], Routine], step: Step | None = None) -> None:
         chosen = step or self.step
 
@@ -288,10 +301,17 @@ class RoutineView(QWidget):
             icon=_ICONS.get(step.tool, "globe" if step.tool.startswith("web_") else "wrench"),
             tone="purple" if step.uses_model else "teal",
             body=gist(step.args),
-            problem=step.flaw or blocked,
+            problem=redact(step.flaw) or blocked,
             problem_tone="bad" if step.flaw else "warn",
-            mark="not saved" if unsaved else "uses a model" if step.uses_model else "",
+            mark="not saved" if unsaved else "uses a model" if step.uses_model else self._sources_of(step),
         )
+
+    def _sources_of(self, step: Step) -> str:
+        if not (sources := set(sources_of(step.dependencies))):
+            return ""
+        if len(sources) > 1:
+            return f"uses {len(sources)} steps"
+        return next(f"uses step {number}" for number, other in enumerate(self.routine.steps) if other.id in sources)
 
     def _clicked(self, step_id: str, key: str) -> None:
         run = self.replays.run

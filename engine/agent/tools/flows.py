@@ -21,11 +21,10 @@ from engine.flow.model import Flow
 from engine.flow.operations import OpError, apply_ops, find_node
 from engine.flow.values import canonical, check_size
 from engine.nodes.catalog import TOOL_PREFIX
-from engine.run.view import RunView
 from engine.storage.redact import MASK
 from engine.workspace import Workspace
 
-FlowName = Annotated[str, about("The flow's id, its name, or the start of one name.")]
+FlowName = Annotated[str, about("The flow's id or its whole name.")]
 Offset = Annotated[int, about("The next_offset of the result before, to read on.", ge=0)]
 _ISSUES_SHOWN = 20
 _LISTED = ("id", "name", "description", "revision", "updated_at", "nodes", "problem")
@@ -51,8 +50,8 @@ def flow_get(
     run: Annotated[str, about("Read the graph as this run had it.")] = "",
     offset: Offset = 0,
 ) -> Json:
-    """Read a flow: its nodes with their params and ports, its wires, its revision, what is wrong with it, the
-    schedules that run it, and which nodes a run would have call a model or a tool."""
+    """Read a flow's nodes, wires, faults and schedules. It gives each node's params and ports, the flow's
+    revision, and which nodes a run would have call a model or a tool."""
     workspace = caller.workspace
     saved = wanted = workspace.library.find(flow)
     if run:
@@ -84,8 +83,8 @@ def flow_node_types(
     category: Annotated[str, about("Only this category.")] = "",
     offset: Offset = 0,
 ) -> Json:
-    """Find the types of node that a flow can have, with their ports and params. With no query and no category it
-    gives a short index of all types, and the templates."""
+    """Look up node types and their ports, to build a flow. It gives their params too. With no query and no category
+    it gives a short index of all types, and the templates."""
     workspace = caller.workspace
     if not workspace.toolbox.schemas or not node_types_for_agents(workspace.catalog, query, category):
         with suppress(ClewError):
@@ -110,7 +109,7 @@ def flow_apply(
     template: Annotated[str, about("The template that a new flow starts from.")] = "",
     base_revision: Annotated[int | None, about("Refuse if the flow is no longer at this revision.")] = None,
 ) -> Json:
-    """Make or change a flow with a list of operations, and save it. An open canvas shows the change at once.
+    """Create or edit a flow with operations, and save it. An open canvas shows the change at once.
     Look up ports and params with flow_node_types first. Any change ends what the user granted to this flow."""
     workspace, library = caller.workspace, caller.workspace.library
     if flow and (name or template):
@@ -175,9 +174,9 @@ def _outlook(workspace: Workspace, graph: Graph) -> Json:
     """What starts the flow by itself, and what its next run would do again."""
     from engine.agent.routes import flow_routes
     from engine.agent.schedules import scheduled
-    from engine.run.forecast import forecast
 
     flow_id, found = graph.flow.id, dict[str, list[Any]]()
+    calls: Json = {}
     # A damaged jobs.json or run record must not hide the flow.
     with suppress(ClewError, OSError):
         found["webhooks"] = [route.name for route, link in flow_routes(workspace.home) if link.flow == flow_id]
@@ -187,10 +186,10 @@ def _outlook(workspace: Workspace, graph: Graph) -> Json:
             if link.flow == flow_id
         ]
     with suppress(ClewError, OSError):
-        last = next((RunView.load(workspace.runs, run.id) for run in workspace.runs.recent(flow_id, 1)), None)
-        ahead = forecast(workspace.cache, graph, last)
-        found |= {"stale": ahead.stale, "will_call": ahead.calls}
-    return {name: entries[:50] for name, entries in found.items() if entries}
+        ahead = workspace.forecast(graph)
+        found |= {"stale": ahead.stale, "will_call": list(ahead.calls_by_node)}
+        calls = {"calls": ahead.in_words} if ahead.calls_by_node else {}
+    return {name: entries[:50] for name, entries in found.items() if entries} | calls
 
 
 def _learn_tools(workspace: Workspace, ops: list[Json]) -> None:

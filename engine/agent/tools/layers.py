@@ -15,19 +15,19 @@ _WITHHELD = ("review_hash", "publish_command")
 
 @reads
 def skill_layers_list(caller: Caller, offset: Offset = 0) -> Json:
-    """List the user's skill layers: their own versions of skills, and whether each has an update waiting."""
+    """List skill layers: the user's own versions of skills. It says whether each has an update waiting."""
     return page("layers", _reports(caller).layers(), offset, _for_agents)
 
 
 @reads
 def skill_layers_status(caller: Caller, layer_id: Annotated[str, about("The layer's id or label.")]) -> Json:
-    """Read one skill layer: its published skills, its checkpoints, and the candidates that await review."""
+    """Read one skill layer and what in it awaits review. It gives its published skills, checkpoints and candidates."""
     return _for_agents(_reports(caller).status(layer_id))
 
 
 @reads
 def skill_layers_diff(caller: Caller, candidate_id: Annotated[str, about("From skill_layers_status.")]) -> Json:
-    """Read what a candidate would change, and its conflicts. Only the user can publish it."""
+    """Read what a skill layer's candidate would change. It gives the conflicts too. Only the user can publish it."""
     return _for_agents(_reports(caller).diff(candidate_id))
 
 

@@ -15,7 +15,7 @@ _CHECKPOINTS = (
 def save_routine(
     caller: Caller, name: Name, checkpoints: Annotated[list[dict[str, Any]] | None, about(_CHECKPOINTS)] = None
 ) -> Json:
-    """Save the tool calls that have run in this chat as a routine, to be replayed later with no model. Call it by
+    """Save this chat's tool calls as a routine, to repeat later. A routine is replayed with no model. Call it by
     itself, once the task has worked. The skill clew:routines says more."""
     from engine.routines import for_agents
 
@@ -28,8 +28,9 @@ def run_routine(
     name: Name,
     inputs: Annotated[dict[str, Any] | None, about("Values for the routine's parameters, by name.")] = None,
 ) -> Json:
-    """Replay a routine's steps in order, with no model. It stops at the first checkpoint that fails, and names that
-    step. Steps with a blocked tool wait for the user to allow them, and one that needs an approval fails."""
+    """Replay a saved routine's steps in order, with no model. It stops at the first checkpoint that fails, or where
+    a step would use a stale value, and names that step. Steps with a blocked tool wait for the user to allow them,
+    and one that needs an approval fails."""
     from engine.routines import for_agents
 
     return for_agents.run_routine(caller.workspace, name, inputs)
@@ -37,7 +38,7 @@ def run_routine(
 
 @reads
 def list_routines(caller: Caller) -> Json:
-    """List the saved routines."""
+    """List the saved routines: past tasks that can be replayed."""
     from engine.routines import for_agents
 
     return for_agents.list_routines(caller.workspace)

@@ -15,7 +15,7 @@ def flow_versions(
     flow: FlowName,
     revision: Annotated[int | None, about("Give the nodes added, removed and changed since this one.")] = None,
 ) -> Json:
-    """List a flow's kept versions and who saved each, or say what changed since one."""
+    """List a flow's earlier versions, or what changed since one. It says who saved each."""
     library = caller.workspace.library
     current = library.find(flow)
     if revision is None:

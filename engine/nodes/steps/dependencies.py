@@ -1,5 +1,6 @@
 """What a step's arguments owe to the result of an earlier step."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import InvalidInput
+from engine.nodes.steps.parameters import extract
 from engine.nodes.steps.result_fields import Precision, standing_whole
 
 
@@ -31,7 +33,14 @@ class Dependency(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     lines: int = 0
     """How many lines the model saw, if it did not see all."""
     chosen_by: str = ""
-    """The user's own words in both the result and the arguments, which may have told the model what to pick."""
+    """The user's own words that the result holds, which may have told the model what to pick."""
+
+    def __post_init__(self) -> None:
+        if self.kind == "result" and not self.digest:
+            raise ValueError("A dependency on a result needs its digest")
+
+    def with_parameter(self, name: str, value: str) -> "Dependency":
+        return self.with_texts(lambda text: extract(text, value, name))
 
     def with_texts(self, change: Callable[[str], str]) -> "Dependency":
         value, field, line, chosen_by = map(change, (self.value, self.field, self.line, self.chosen_by))
@@ -42,7 +51,9 @@ class Dependency(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
         return self.value, self.field, self.line, self.chosen_by
 
     def applies_to(self, arguments: Any) -> bool:
-        """False once the value has been edited out of the arguments."""
+        """False once the value has been edited out of the arguments, or has become a parameter."""
+        if re.fullmatch(r"\{\{\w+\}\}", self.value):
+            return False
         return not self.value or any(map(standing_whole(self.value).search, scalars_in(arguments)))
 
 

@@ -16,6 +16,7 @@ from engine.nodes.steps.result_fields import (
     digest_of,
     digest_of_namesakes,
     fields_of,
+    has_digit,
     shape_of,
     standing_whole,
     values_in_lines,
@@ -26,9 +27,10 @@ _SHOWN = 60
 
 class StaleValue(Refused):
     code = "stale_value"
+    OPENING = "It was not run, since it would repeat what the chat saw."
 
     def __init__(self, cause: str) -> None:
-        super().__init__(f"It was not run, since it would repeat what the chat saw. {cause}")
+        super().__init__(f"{self.OPENING} {cause}")
 
 
 class FilledStep(Struct, frozen=True):
@@ -93,7 +95,7 @@ def _value_now(dependency: Dependency, fields: Fields) -> str:
     text = fields.get(dependency.field)
     found = [] if text is None else values_in_lines(text, dependency.line) if dependency.line else [text]
     if len(found) != 1:
-        if present and not found and not re.search(r"\d", value):
+        if present and not found and not has_digit(value):
             return value
         raise StaleValue(f"An earlier step gave {quoted(value)} in the chat, and its result now has another form.")
     if found[0] != value and not _may_follow(dependency, found[0]):

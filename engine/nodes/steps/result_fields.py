@@ -60,7 +60,7 @@ def digest_of_namesakes(fields: Fields, name: str) -> str:
 
 def standing_whole(value: str) -> re.Pattern[str]:
     """Finds the value, but not as part of a longer word, number, date or time."""
-    before = r"(?<!\d[-.:/])" if value[0].isdigit() else ""
+    before = r"(?<!\d[-.:/])" if value[:1].isdigit() else ""
     after = r"(?![-.:/]\d)" if NUMBER.fullmatch(value) else ""
     return re.compile(rf"(?<![^\W_]){before}{re.escape(value)}{after}(?![^\W_])")
 
@@ -71,6 +71,10 @@ def values_in_lines(text: str, line: str) -> list[str]:
     pattern = re.compile(rf"{_loosely(before)}(\S.*?){_loosely(after)}")
     lines = (" ".join(each.split()) for each in text.splitlines() if len(each) <= _LONGEST_LINE)
     return [found[1] for found in map(pattern.fullmatch, lines) if found]
+
+
+def has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def shape_of(text: str) -> str:

@@ -3,16 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct, to_builtins
+from msgspec import Struct, json, to_builtins
+from msgspec.structs import replace
 
 from engine.flow.layout import COLUMN_PITCH, ORIGIN
 from engine.flow.model import Edge, Flow, Node
 from engine.nodes.definition import Consent
 from engine.nodes.steps.checkpoints import Checkpoint
-from engine.nodes.steps.dependencies import Dependency
+from engine.nodes.steps.dependencies import Dependency, port_of, sources_of
 from engine.storage.files import digest
 
 STEP_TYPE = "routine.step"
+RUN_TYPE = "routine.run"
 FOLDER_NODE = "folder"
 _MODEL_TOOLS = (
     *("vision_analyze", "browser_vision", "video_analyze", "image_generate", "video_generate"),
@@ -30,6 +32,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     """The names for which `{{name}}` is filled in."""
     flaw: str = ""
     """Why its arguments may not be those that once ran. It is not replayed until a person has been over it."""
+    dependencies: tuple[Dependency, ...] = ()
 
     @property
     def uses_model(self) -> bool:
@@ -47,10 +50,14 @@ class Routine(Struct, frozen=True, kw_only=True):
     parameters: dict[str, str] = {}
     """Each with its default value."""
     steps: tuple[Step, ...] = ()
+    is_traced: bool = False
+    """Its steps' dependencies have been read from its chat."""
 
     @property
     def fingerprint(self) -> str:
-        return digest(to_builtins([self.folder, self.parameters, self.steps]))
+        """Of what it does. A dependency that can only stop a step is no part of that."""
+        steps = tuple(replace(step, dependencies=followed_among(step.dependencies)) for step in self.steps)
+        return digest(to_builtins([self.folder, self.parameters, steps]))
 
 
 def uses_model(tool: str) -> bool:
@@ -84,7 +91,11 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
 
     To carry on midway, give the step to `start` at and the `folder` that the one before it ended in.
     """
-    steps = list(enumerate(routine.steps))[start:]
+    left_out = {step.id for step in routine.steps[:start]}
+    steps = [
+        (number, replace(step, dependencies=tuple(each for each in step.dependencies if each.step not in left_out)))
+        for number, step in enumerate(routine.steps[start:], start)
+    ]
     unplaced = routine.parameters | dict(values or {})
     nodes = [Node(FOLDER_NODE, "input.text", "Working folder", ORIGIN, ORIGIN, {"value": folder})] if folder else []
     wires: list[tuple[str, str, str, str]] = []
@@ -97,6 +108,7 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
         nodes.append(Node(step.id, STEP_TYPE, f"Step {number}: {step.tool}", x, ORIGIN, _params(routine, step)))
         wires += [(*before, step.id, "cwd")] if before else []
         wires += [(parameter_node(name), "text", step.id, name) for name in step.parameters]
+        wires += [(source, "result", step.id, port_of(source)) for source in sources_of(step.dependencies)]
         before, x = (step.id, "cwd"), x + COLUMN_PITCH
     if steps:
         nodes.append(Node("result", "output.preview", "Result", x, ORIGIN))
@@ -107,5 +119,6 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
 
 def _params(routine: Routine, step: Step) -> dict[str, Any]:
     optional = {"expect": step.checkpoint.expect, "parameters": list(step.parameters), "cwd": routine.folder}
+    optional["dependencies"] = json.decode(json.encode(step.dependencies))
     params = {"tool": step.tool, "arguments": step.args, "checkpoint": step.checkpoint.kind}
     return params | {name: value for name, value in optional.items() if value}

@@ -4,7 +4,7 @@ from typing import Any
 
 from engine.errors import Refused
 from engine.nodes.services import Services
-from engine.nodes.steps.routine import Routine, Step, step_consent
+from engine.nodes.steps.routine import Routine, Step, followed_among, step_consent
 from engine.nodes.toolbox import access
 
 
@@ -17,7 +17,7 @@ class StepRefused(Refused):
 
 
 def claim_of(routine: Routine, step: Step) -> tuple[str, str, Any]:
-    consent = step_consent(step.tool, step.args, step.parameters, routine.folder)
+    consent = step_consent(step.tool, step.args, step.parameters, routine.folder, step.dependencies)
     return step.id, consent.kind, consent.scope
 
 
@@ -33,10 +33,19 @@ def waiting_steps(services: Services, routine: Routine) -> list[int]:
     return [n for n in blocked if not services.grants.holds(routine.id, *claim_of(routine, routine.steps[n]))]
 
 
+def parameters_reaching(routine: Routine) -> dict[str, set[str]]:
+    """By step id: its own parameters, and those of the steps whose results it follows."""
+    reaching: dict[str, set[str]] = {}
+    for step in routine.steps:
+        followed = (reaching[each.step] for each in followed_among(step.dependencies))
+        reaching[step.id] = set(step.parameters).union(*followed)
+    return reaching
+
+
 def refuse_flaws(routine: Routine) -> None:
     for number, step in enumerate(routine.steps):
         if step.flaw:
-            raise StepRefused(routine, number, f"{step.flaw} Edit its arguments first.")
+            raise StepRefused(routine, number, f"{step.flaw} Edit or confirm its arguments first.")
 
 
 def refuse_unless_ready(services: Services, routine: Routine) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,8 +15,10 @@ from engine.nodes.steps.parameters import check_name
 from engine.nodes.steps.routine import Routine
 from engine.storage.files import MIB, new_id, pretty_json, read_json, utc_stamp, write_atomic
 from engine.storage.locks import locked
+from engine.storage.trash_folder import TrashedFile, TrashFolder
 
-VERSION = 1
+VERSION = 2
+"""2 added dependencies, which a Clew that reads only 1 would ignore."""
 MAX_STEPS = 1000
 MAX_FILE_BYTES = 8 * MIB
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,40}")
@@ -28,8 +31,21 @@ class Shelf(Struct, frozen=True):
     """Files that can't be read. They hide no other."""
 
 
+class TrashedRoutine(Struct, frozen=True):
+    """One that was deleted, or replaced by a new save under its name."""
+
+    id: str
+    """In the trash."""
+    deleted_at: float
+    routine: Routine
+
+
+def as_name(typed: str) -> str:
+    return "-".join(typed.lower().split())
+
+
 def routine_name(typed: str) -> str:
-    name = "-".join(typed.lower().split())
+    name = as_name(typed)
     if not _NAME.fullmatch(name):
         raise InvalidInput(
             f"{typed[:60]!r} can't name a routine. Use 1 to 41 of a-z, 0-9, _ and -, starting with a letter or digit."
@@ -41,6 +57,7 @@ class RoutineStore:
     def __init__(self, data_dir: Path) -> None:
         self.folder = data_dir / "routines"
         self._lock = data_dir / "locks" / "routines.lock"
+        self._trash = TrashFolder(self.folder, "routine")
         self._known: dict[Path, tuple[tuple[int, int, int], Routine]] = {}
 
     def shelf(self) -> Shelf:
@@ -65,12 +82,12 @@ class RoutineStore:
 
     def find(self, reference: str) -> Routine:
         """By id or by name."""
-        if routine := self.stored(reference) or self.named("-".join(reference.lower().split())):
+        if routine := self.stored(reference) or self.named(as_name(reference)):
             return routine
         missing = f"There is no routine {reference[:60]!r}. `clew routine list` shows them."
         raise NotFound(" ".join([missing, *self.shelf().problems[:3]]))
 
-    def save(self, routine: Routine, base: Routine | None) -> Routine:
+    def save(self, routine: Routine, base: Routine | None, trash_base: bool = False) -> Routine:
         """`base` is the stored routine that this replaces. Any change to it since then refuses the save."""
         routine_id = base.id if base else new_id("rt", 10)
         saved = replace(routine, id=routine_id, name=routine_name(routine.name), updated_at=utc_stamp())
@@ -80,12 +97,58 @@ class RoutineStore:
                 raise Conflict(f"The routine {saved.name} was changed or deleted elsewhere. Nothing was saved.")
             if (namesake := self.named(saved.name)) and namesake.id != saved.id:
                 raise Conflict(f"There is a routine named {saved.name} already. Choose another name.")
-            write_atomic(self._path(saved.id), data)
+            self._write(saved.id, data, trash_base)
         return saved
+
+    def upgrade(self, routine: Routine, base: Routine) -> None:
+        """Stores what Clew itself has added to `base`, unless that has changed meanwhile. It counts as no edit."""
+        data = _encode(_checked(routine))
+        with locked(self._lock):
+            if self.stored(base.id) == base:
+                write_atomic(self._path(base.id), data)
 
     def remove(self, routine: Routine) -> None:
         with locked(self._lock):
-            self._path(routine.id).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):
+                self._trash.put(self._path(routine.id))
+            self._trash.empty_old()
+
+    def trashed(self) -> list[TrashedRoutine]:
+        """The last deleted comes first. A damaged one is left out."""
+        found = []
+        for file in self._trash.files():
+            with suppress(ClewError, OSError):
+                found.append(_trashed(file))
+        return found
+
+    def find_trashed(self, reference: str) -> TrashedRoutine:
+        """By its id in the trash, its own id or its name. Of several of that name, the last deleted."""
+        for entry in self.trashed():
+            if reference in (entry.id, entry.routine.id) or entry.routine.name == as_name(reference):
+                return entry
+        raise NotFound(f"The trash holds no routine {reference[:60]!r}. `clew routine trash` lists it.")
+
+    def restore(self, entry: TrashedRoutine, name: str) -> Routine:
+        """What had replaced it goes to the trash in turn."""
+        restored = replace(entry.routine, name=routine_name(name))
+        with locked(self._lock):
+            file = self._trash.find(entry.id, lambda file: "")
+            if (namesake := self.named(restored.name)) and namesake.id != restored.id:
+                raise Conflict(f"There is a routine named {restored.name} already. Choose another name.")
+            self._write(restored.id, _encode(restored), trash_old=True)
+            file.path.unlink(missing_ok=True)
+        return restored
+
+    def _write(self, routine_id: str, data: bytes, trash_old: bool) -> None:
+        path = self._path(routine_id)
+        old = self._trash.put(path) if trash_old and path.exists() else None
+        try:
+            write_atomic(path, data)
+        except OSError:
+            if old:
+                self._trash.take_back(old, path)
+            raise
+        self._trash.empty_old()
 
     def _path(self, routine_id: str) -> Path:
         return self.folder / f"{routine_id}.json"
@@ -95,7 +158,7 @@ class RoutineStore:
         mark = (status.st_mtime_ns, status.st_size, status.st_ino)
         known = self._known.get(path)
         if known is None or known[0] != mark:
-            known = self._known[path] = (mark, _decode(path))
+            known = self._known[path] = (mark, _decode(path, path.stem))
         return known[1]
 
 
@@ -107,15 +170,19 @@ def _encode(routine: Routine) -> bytes:
     return data
 
 
-def _decode(path: Path) -> Routine:
+def _trashed(file: TrashedFile) -> TrashedRoutine:
+    return TrashedRoutine(file.id, file.deleted_at, _decode(file.path, file.original_id))
+
+
+def _decode(path: Path, routine_id: str) -> Routine:
     document = read_json(path, MAX_FILE_BYTES)
     version = document.get("version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > VERSION:
         raise InvalidInput(f"{path} was written by a newer Clew. Upgrade Clew to open it.")
     try:
-        if not _ID.fullmatch(path.stem):
+        if not _ID.fullmatch(routine_id):
             raise InvalidInput("Its name must be rt_ and ten hexadecimal digits.")
-        return _checked(replace(msgspec.convert(document, Routine), id=path.stem))
+        return _checked(replace(msgspec.convert(document, Routine), id=routine_id))
     except (msgspec.ValidationError, InvalidInput) as error:
         raise InvalidInput(f"{path} is not a routine: {error}") from None
 
@@ -126,6 +193,7 @@ def _checked(routine: Routine) -> Routine:
     ids = Counter(step.id for step in routine.steps)
     for name in routine.parameters:
         check_name(name)
+    earlier = set[str]()
     for number, step in enumerate(routine.steps):
         try:
             check_size(step.args)
@@ -134,6 +202,9 @@ def _checked(routine: Routine) -> Routine:
                 raise InvalidInput("Its id must start with s, and be its own.")
             if unknown := set(step.parameters) - routine.parameters.keys():
                 raise InvalidInput(f"The routine has no parameter {min(unknown)}.")
+            if missing := {dependency.step for dependency in step.dependencies} - earlier:
+                raise InvalidInput(f"It depends on {min(missing)}, which is no step before it.")
+            earlier.add(step.id)
         except InvalidInput as error:
             raise InvalidInput(f"Step {number} ({step.tool}): {error}") from None
     return routine

@@ -13,12 +13,12 @@ SECRET = "ghp_" + "A1" * 18
 @pytest.fixture
 def model(workspace, monkeypatch):
     """Stands where the bridge's answer would. The window's tests go through real Hermes."""
-    model = SimpleNamespace(answers=[], asked=[])
+    model = SimpleNamespace(answers=[], asked=[], ending="whole")
 
     def call(method, params, **options):
         assert method == "models.complete"
         model.asked.append(list(params["messages"]))
-        return {"text": model.answers.pop(0), "model": "mock-1"}
+        return {"text": model.answers.pop(0), "ending": model.ending, "reason": "", "asked": "", "model": "mock-1"}
 
     monkeypatch.setattr(workspace.bridge, "call", call)
     return model
@@ -61,6 +61,12 @@ def test_nonsense_is_tried_a_bounded_number_of_times(workspace, model, greeter, 
     with pytest.raises(NoProposal, match="nothing changed"):
         propose(workspace, greeter, "Do it")
     assert len(model.asked) == ATTEMPTS
+
+
+def test_an_answer_that_was_cut_off_is_no_proposal(workspace, model):
+    model.answers, model.ending = [proposal(*GREETER)] * ATTEMPTS, "cut"
+    with pytest.raises(NoProposal, match="cut off"):
+        propose(workspace, Flow(), "Greet")
 
 
 def test_a_model_that_declines_is_quoted(workspace, model):

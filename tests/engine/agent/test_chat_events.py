@@ -20,6 +20,20 @@ def test_a_refusal_inside_an_mcp_answer_is_a_failure():
     assert (call.status, call.failure) == ("failed", "No such node.")
 
 
+@pytest.mark.parametrize(
+    ("text", "failure"),
+    [
+        ('mcp__clew__flow_apply result\n- **result:** {"error":"No \\"x\\".","code":"bad_request"}', 'No "x".'),
+        ('mcp__clew__flow_apply result\n- **result:** {"error":"No \\u00e9\\u00\n... (900 chars total)', "No é"),
+        ("flow_apply failed: No such node.", "No such node."),
+        ('mcp__clew__flow_get result\n- **result:** {"nodes":[{"error":"x"\n... (900 chars total)', ""),
+    ],
+)
+def test_a_refusal_that_hermes_laid_out_as_markdown_is_a_failure(text, failure):
+    call = finished(text)
+    assert (call.status, call.failure) == ("failed" if failure else "completed", failure)
+
+
 def test_a_result_is_shown_without_what_was_meant_for_the_model():
     call = finished(from_mcp({"revision": 2}))
     assert (call.status, json.loads(call.detail)) == ("completed", {"revision": 2})

@@ -12,7 +12,7 @@ from engine.home.state_db import UnreadableState
 from engine.routines.chats import list_chats
 from engine.routines.keeper import Keeper
 from engine.routines.repeats import find_repeats
-from engine.routines.thread import read_thread
+from engine.routines.thread import chat_waiting_for, read_thread
 from engine.routines.words import name_for
 from tests.support.chats import FULL_TEXT, OK, add_call, add_chat, insert, shell, state_db
 from tests.support.crons import KEY, files_of, job, write_jobs
@@ -173,3 +173,82 @@ def test_a_name_is_suggested_from_the_title():
     titles = ("File the scans by kind", "Résumé · Jan 02", "整理", "Sort my inbox")
     names = ["file-scans-kind", "resume", "routine", "sort-inbox-2"]
     assert [name_for(title, {"sort-inbox"}) for title in titles] == names
+
+
+LOOK = {"name": "mcp__crm__look", "arguments": {"id": 7}}
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        LOOK,
+        {"calls": [LOOK]},
+        {"calls": LOOK},
+        {"calls": json.dumps([LOOK])},
+        {"calls": [LOOK | {"arguments": '{"id": 7}'}]},
+    ],
+)
+def test_a_call_through_hermes_wrapper_is_the_call_itself(home, wrapped):
+    add_chat(home, "a", ("tool_call", wrapped, {"result": "ok"}))
+    [call] = read_thread(Home(home), "a").calls
+    assert (call.tool, call.args, call.suggested) == ("mcp__crm__look", {"id": 7}, True)
+
+
+def test_each_entry_of_a_wrapper_has_its_own_outcome(home):
+    def wrapper(*names):
+        return {"calls": [{"name": name, "arguments": " "} for name in names]}
+
+    add_chat(
+        home,
+        "a",
+        ("tool_call", wrapper("connectors__a", "connectors__b"), {"results": [{"error": "no"}, {"response": 1}]}),
+        ("tool_call", wrapper("x", "y"), {"error": "tool_call takes exactly one entry for local tools"}),
+        ("tool_call", wrapper("todo_list"), {}),
+        ("tool_call", wrapper("mcp__clew__flow_run"), {}),
+        ("tool_call", wrapper("list_routines"), {}),
+        ("tool_call", {"calls": "[broken"}, {"error": "not valid JSON"}),
+    )
+    thread = read_thread(Home(home), "a")
+    tools = ["connectors__a", "connectors__b", "x", "y", "todo_list", "mcp__clew__flow_run", "unknown"]
+    assert ([call.tool for call in thread.calls], thread.suggested) == (tools, [1])
+
+
+def test_a_wrapped_call_shows_which_chat_waits_until_it_is_answered(home):
+    saving = {"calls": [{"name": "mcp__clew__save_routine", "arguments": {"name": "mine"}}]}
+    add_chat(home, "answered", ("tool_call", saving, {"ok": True}))
+    add_chat(home, "waiting", ("tool_call", saving, None))
+    assert chat_waiting_for(Home(home), "save_routine", "mine") == "waiting"
+
+
+def test_a_hidden_chat_is_opened_only_by_its_id(home):
+    add_chat(home, "once", shell("a"), source="oneshot")
+    add_chat(home, "bot", shell("b"))
+    with state_db(home) as db:
+        db.executescript("ALTER TABLE sessions ADD hidden DEFAULT 0; UPDATE sessions SET hidden = 1 WHERE id = 'bot'")
+    assert [[chat.id for chat in list_chats(Home(home), words, "chats").chats] for words in ("", "tidy")] == [
+        ["once"]
+    ] * 2
+    assert [commands(home, name) for name in ("last", "bot")] == [["a"], ["b"]]
+
+
+def test_the_search_reads_past_what_hermes_indexes_of_a_result(home):
+    add_chat(home, "long", shell("a", OK | {"output": "filler " * 2000 + "needle"}))
+    for number in range(120):
+        add_chat(home, f"later{number}", shell("b"))
+    with state_db(home) as db:
+        db.executescript(FULL_TEXT.replace("coalesce(content, '')", "substr(coalesce(content, ''), 1, 8192)"))
+    assert [chat.id for chat in list_chats(Home(home), "needle filler").chats] == ["long"]
+
+
+def test_a_copy_with_a_log_but_no_index_is_read_whole_and_left_as_it_is(home, tmp_path):
+    (copy := tmp_path / "copy").mkdir()
+    with state_db(home) as holder:
+        holder.execute("SELECT * FROM sessions").fetchall()
+        add_chat(home, "logged", shell("a"))
+        for name in ("state.db", "state.db-wal"):
+            (copy / name).write_bytes((home / name).read_bytes())
+    before = {path: path.read_bytes() for path in copy.iterdir()}
+    for mode in (0o500, 0o700):
+        copy.chmod(mode)
+        assert commands(copy, "last") == ["a"]
+    assert {path: path.read_bytes() for path in copy.iterdir()} == before

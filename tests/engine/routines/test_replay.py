@@ -15,6 +15,7 @@ from engine.routines.replay import prepare_replay, resume_point, stopped_at
 from engine.run.options import RunOptions
 from engine.workspace import Workspace
 from tests.support import flows
+from tests.support.agent import grant_all
 from tests.support.chats import OK, add_chat, add_routine, replay, shell
 from tests.support.hermes import HERMES_PYTHON, make_hermes_home
 from tests.support.providers import Providers
@@ -246,3 +247,85 @@ def test_what_an_agent_is_told_is_bounded_and_redacted(workspace, tmp_path):
     assert secret not in told
     assert "'failed_step': 0" in told
     assert len(told) < 8000
+
+
+def test_a_resume_has_the_shell_that_the_earlier_steps_left(workspace, tmp_path):
+    (tmp_path / "build").mkdir()
+    for name in ("keep.txt", "build/old.txt"):
+        (tmp_path / name).touch()
+    calls = shell("export SUB=build; echo >> log"), shell("test -f ready"), shell("rm -f ./$SUB/*.txt")
+    routine = add_routine(workspace, "clean", tmp_path, *calls)
+    stopped = replay(workspace, routine)
+    assert stopped["failed_step"] == 1
+    with pytest.raises(Refused, match=r"step 0 .* sets up the shell"):
+        replay(workspace, routine, carry_on=True, start=2)
+    (tmp_path / "ready").touch()
+    workspace.bridge.close()
+    resumed = replay(workspace, routine, carry_on=True)
+    assert (resumed["run_id"], resumed["steps_done"]) == (stopped["run_id"], 3)
+    assert [path.name for path in tmp_path.rglob("*.txt")] == ["keep.txt"]
+    assert (tmp_path / "log").read_text() == "\n"
+
+
+def totalling(workspace, name, folder, *between):
+    (folder / "north").write_text("5\n10\n")
+    (folder / "south").write_text("30\n2\n")
+    total = shell("awk '{s+=$1} END {print s}' north", OK | {"output": "15"})
+    write = ("write_file", {"path": "total", "content": "Total: 15"}, {"bytes_written": 9})
+    routine = add_routine(workspace, name, folder, total, *between, write)
+    return Keeper(workspace).update(routine, edits.add_parameter(routine, "region", "north"))
+
+
+def test_a_total_follows_its_step_wherever_the_routine_runs(workspace, tmp_path):
+    keeper, routine = Keeper(workspace), totalling(workspace, "total", tmp_path)
+
+    def written():
+        text = (tmp_path / "total").read_text()
+        (tmp_path / "total").write_text("something else")
+        return text
+
+    assert (replay(workspace, routine)["ok"], written()) == (True, "Total: 15")
+    assert (replay(workspace, routine, {"region": "south"})["ok"], written()) == (True, "Total: 32")
+    flow = keeper.to_flow(routine)
+    keeper.allow_flow(routine, flow)
+    flows.run(workspace, workspace.library.get(flow.id), inputs={"region": "south"})
+    assert written() == "Total: 32"
+
+    nodes = {"region": ("input.text", {"value": "south"}), "run": ("routine.run", {"routine": "total"})}
+    caller = workspace.library.add(flows.build(nodes, "region.text run.region"))
+    grant_all(workspace, caller)
+    keeper.update(routine, replace(routine, name="summing"))
+    add_routine(workspace, "total ", tmp_path, shell("echo impostor > total"))
+    assert (flows.run(workspace, workspace.library.get(caller.id))["status"], written()) == ("done", "Total: 32")
+
+
+def test_a_resume_uses_the_results_and_values_of_its_own_run(workspace, tmp_path):
+    routine = totalling(workspace, "resumed", tmp_path, shell("test -f ready"))
+    assert replay(workspace, routine, {"region": "south"})["failed_step"] == 1
+    with pytest.raises(Refused, match=r"step 0 .* uses its result"):
+        replay(workspace, routine, carry_on=True, start=2)
+    with pytest.raises(Refused, match=r"step 0 .* changed since it ran"):
+        replay(workspace, routine, {"region": "north"}, carry_on=True)
+    routine = Keeper(workspace).update(routine, edits.remove_step(routine, 1))
+    assert replay(workspace, routine, carry_on=True)["ok"]
+    assert (tmp_path / "total").read_text() == "Total: 32"
+
+
+def test_what_the_model_worked_out_stops_the_replay_once_its_data_changes(workspace, tmp_path):
+    (tmp_path / "rows").write_text("5\n10\n")
+    read = ("read_file", {"path": "rows"}, {"content": "1|5\n2|10\n3|", "total_lines": 2})
+    routine = add_routine(workspace, "summed", tmp_path, read, shell("echo 'Total: 15' >> total"))
+    assert replay(workspace, routine)["ok"]
+    (tmp_path / "rows").write_text("30\n2\n")
+    stopped = replay(workspace, routine)
+    assert (stopped["failed_step"], stopped["stale"], '"15"' in stopped["detail"]) == (1, True, True)
+    assert (tmp_path / "total").read_text() == "Total: 15\n"
+    assert replay(workspace, Keeper(workspace).update(routine, edits.fix_values(routine, 1)), carry_on=True)["ok"]
+
+
+def test_an_agent_can_not_steer_a_blocked_step_through_a_result(workspace, tmp_path):
+    look = ("read_file", {"path": "target"}, {"content": "1|out-1", "total_lines": 1})
+    routine = add_routine(workspace, "relayed", tmp_path, look, shell("touch out-1"))
+    Keeper(workspace).update(routine, edits.add_parameter(routine, "file", "target"))
+    with pytest.raises(Refused, match="only a person may set its file"):
+        for_agents.run_routine(workspace, "relayed", {"file": "other"})

@@ -110,7 +110,7 @@ def list_(options: Options, console: Console) -> None:
 
 def show(options: Options, console: Console) -> None:
     """Show a routine's steps."""
-    show_routine(console, keeper_of(console).store.find(options.name))
+    show_routine(console, keeper_of(console).find(options.name))
 
 
 def import_(options: Options, console: Console) -> int:

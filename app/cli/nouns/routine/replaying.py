@@ -10,11 +10,11 @@ from engine.errors import Refused
 from engine.flow.values import to_text
 from engine.nodes.steps.routine import Routine
 from engine.nodes.steps.standing import StepRefused, blocked_steps, waiting_steps
-from engine.routines.replay import prepare_replay, report_of, resume_point, stopped_at
+from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
 from engine.routines.words import masks_hide_syntax, review_of
 from engine.run.options import RunOptions
 from engine.run.view import RunView
-from engine.storage.redact import redact_value
+from engine.storage.redact import redact_value, value_without_secrets
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -42,7 +42,7 @@ def resume(options: Options, console: Console) -> int:
 def allow(options: Options, console: Console) -> None:
     """Review and allow the blocked tools of a routine that an agent saved or an import brought."""
     keeper = keeper_of(console)
-    routine = keeper.store.find(options.name)
+    routine = keeper.find(options.name)
     if waiting := waiting_steps(console.workspace, routine):
         if not _agrees(console, routine, waiting, f"the routine {routine.name}"):
             raise Refused("Nothing was allowed.")
@@ -53,7 +53,7 @@ def allow(options: Options, console: Console) -> None:
 def to_flow(options: Options, console: Console) -> None:
     """Make a flow with the routine's steps, checkpoints and parameters."""
     keeper = keeper_of(console)
-    routine = keeper.store.find(options.name)
+    routine = keeper.find(options.name)
     blocked = blocked_steps(console.workspace, routine)
     agreed = blocked and console.has_person and _agrees(console, routine, blocked, "the new flow")
     flow = keeper.to_flow(routine)
@@ -67,26 +67,30 @@ def to_flow(options: Options, console: Console) -> None:
 
 def _replay(options: Options, console: Console, resuming: bool) -> int:
     workspace = console.workspace
-    routine = keeper_of(console).store.find(options.name)
-    earlier = stopped_at(workspace.runs, routine) if resuming or options.start else None
-    start = resume_point(earlier, routine) if resuming and options.start is None else options.start or 0
+    routine = keeper_of(console).find(options.name)
+    values = dict(options.input)
     how = RunOptions(person_present=console.has_person, unattended=options.unattended, origin="routine")
     try:
-        replay = prepare_replay(workspace, workspace.runs, routine, how, dict(options.input), start, earlier)
+        if resuming or options.start:
+            resume = workspace.prepare_resume
+            replay = prepare_carry_on(workspace, workspace.runs, resume, routine, how, values, options.start)
+        else:
+            replay = prepare_replay(workspace, workspace.runs, routine, how, values)
     except StepRefused as refusal:
         nothing = {"ok": False, "model_calls": 0, "steps_done": 0, "failed_step": refusal.number}
         console.result(nothing | {"detail": str(refusal), "error": str(refusal), "code": refusal.code}, lambda: None)
         console.note(f"clew: {refusal}", "bad")
         return 1
     view = watch(replay, console)
-    report = report_of(view, routine, (lambda value: value) if "reveal" in options else redact_value)
-    console.result(report, lambda: _tell(console, report, view))
+    hide = value_without_secrets if console.feeds_program else redact_value
+    report = report_of(view, routine, None if "reveal" in options else hide)
+    console.result(report, lambda: _tell(console, report, view), value_without_secrets)
     return 0 if report["ok"] else 1
 
 
 def _tell(console: Console, report: dict[str, Any], view: RunView) -> None:
     if report["ok"]:
-        console.say(to_text(view.outputs("result")["value"]))
+        console.give(to_text(view.outputs("result")["value"]))
     elif report["failed_step"] is None:
         console.note(report["detail"], "bad")
     else:
@@ -94,10 +98,18 @@ def _tell(console: Console, report: dict[str, Any], view: RunView) -> None:
         console.note(f"Arguments: {to_text(report['args'])[:4000]}")
         if report["result"] is not None:
             console.note(f"Result: {to_text(report['result'])[:4000]}")
-        console.note(f"Fix the cause or the step, then run `clew routine resume {report['routine']}`.")
+        console.note(_remedy(report))
     done = f"{report['steps_done']} of {count(report['steps'], 'step')} done"
     spent = f"{count(report['model_calls'], 'model call')} (run {report['run_id']})"
     console.note(f"{report['routine']}: {done}, {spent}.", view.header.status)
+
+
+def _remedy(report: dict[str, Any]) -> str:
+    name, number = report["routine"], report["failed_step"]
+    if report["stale"]:
+        fix = f"`clew routine edit-step {name} {number}`, with new arguments or --fixed"
+        return f"Ask the agent to do the task again, or use {fix}, then `clew routine resume {name}`."
+    return f"Fix the cause or the step, then run `clew routine resume {name}`."
 
 
 def _agrees(console: Console, routine: Routine, numbers: list[int], what: str) -> bool:

@@ -8,7 +8,7 @@ from engine.nodes.steps.checkpoints import Checkpoint
 from engine.nodes.steps.routine import Routine
 from engine.nodes.steps.standing import waiting_steps
 from engine.routines.keeper import Keeper
-from engine.routines.words import gist, holds_secret, secret_note
+from engine.routines.words import dependency_words, gist, holds_secret, secret_note, untraced_note
 
 
 def keeper_of(console: Console) -> Keeper:
@@ -30,7 +30,10 @@ def assignment(text: str) -> tuple[str, str]:
 def summary_of(routine: Routine, waiting: list[int]) -> dict[str, Any]:
     flawed = [number for number, step in enumerate(routine.steps) if step.flaw]
     return {
-        **{name: getattr(routine, name) for name in ("id", "name", "folder", "parameters", "updated_at", "by_agent")},
+        **{
+            name: getattr(routine, name)
+            for name in ("id", "name", "folder", "parameters", "updated_at", "by_agent", "is_traced")
+        },
         "steps": len(routine.steps),
         "status": "flagged" if flawed else "blocked" if waiting else "ready",
         "flagged_steps": flawed,
@@ -50,6 +53,7 @@ def show_routine(console: Console, routine: Routine, said: str = "") -> None:
             "uses_model": step.uses_model,
             "holds_secret": holds_secret(step.args),
             "flaw": step.flaw or None,
+            "dependencies": dependency_words(routine, step),
         }
         for number, step in enumerate(routine.steps)
     ]
@@ -70,6 +74,11 @@ def show_routine(console: Console, routine: Routine, said: str = "") -> None:
             for n, step in enumerate(routine.steps)
         )
         console.table(("Step", "Tool", "Arguments", "Checkpoint", ""), rows, "")
+        for number, step in enumerate(routine.steps):
+            for words in dependency_words(routine, step):
+                console.say(f"Step {number}: {words}")
+        if untraced := untraced_note(routine):
+            console.note(untraced, "warn")
 
     note = secret_note(routine)
     console.result({"ok": True, **summary_of(routine, waiting), "calls": steps, "note": note or None}, for_people)

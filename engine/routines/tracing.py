@@ -1,0 +1,216 @@
+"""Finds what the model took from earlier results for the arguments of each call.
+
+Something counts as taken if a result was the first to hold it: neither the user nor an earlier call had said it.
+"""
+
+import re
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.nodes.steps.dependencies import Dependency
+from engine.nodes.steps.result_fields import CLOCK, DATE, NUMBER, Precision, has_digit, standing_whole
+from engine.routines.argument_texts import ArgumentText, argument_texts, destroys
+from engine.routines.shown_result import Piece, ShownResult, atoms_in
+from engine.routines.thread import Thread, ToolCall
+
+_MAX_SOURCES = 12
+"""The most results that one call is compared with. The latest come first."""
+_MAX_COPIES = 30
+"""With more copied pieces than this, the call depends on the whole result."""
+_PROSE_BYTES = 40
+_SAYS_NOTHING_NEW = ("write_file", "patch", "memory", "todo", "todo_list", "tool_search", "tool_describe")
+_LONE_NUMBER = re.compile(r"(?<![^\s\"'=:(,])\d+(?![^\s\"',);])")
+_SETTINGS_NUMBER = re.compile(r"[012]|10+|1024|[67][045]{2}")
+_STARTS_A_COMMAND = re.compile(r"(?:^|[;&|(`\n]|\b(?:sudo|xargs|env|exec|time|nohup|then|do|else)\s)\s*['\"]?$")
+
+
+class Trace(Struct, frozen=True):
+    source: int
+    """The number of the call whose result it was."""
+    dependency: Dependency
+    """Without its step, which exists only once the call is kept."""
+
+
+def trace(thread: Thread, last: int) -> list[list[Trace]]:
+    """For each call of the chat, up to that one."""
+    tracer = _Tracer(thread.folder)
+    return [tracer.take(number, call) for number, call in enumerate(thread.calls[: last + 1])]
+
+
+class _Tracer:
+    def __init__(self, folder: str) -> None:
+        self._typed = set[str]()
+        self._given = atoms_in(folder)
+        """What the user typed, and what the model wrote before any result held it."""
+        self._holders: defaultdict[str, deque[ShownResult]] = defaultdict(lambda: deque(maxlen=_MAX_SOURCES))
+        self._data: deque[ShownResult] = deque(maxlen=_MAX_SOURCES)
+        self._unseen: list[ShownResult] = []
+        self._message = -1
+
+    def take(self, number: int, call: ToolCall) -> list[Trace]:
+        # The model made the calls of one message before it saw any of their results.
+        if call.message != self._message:
+            self._message = call.message
+            self._learn_results()
+        typed = atoms_in(call.typed)
+        self._typed |= typed
+        self._given |= typed
+        texts = argument_texts(call.args)
+        # A patch fails by itself when the text that it replaces has changed.
+        known = atoms_in(str(call.args.get("old_string", ""))) if call.tool == "patch" else set[str]()
+        traces = list(dict.fromkeys(self._traces(call, texts, known)))
+        self._given |= {atom for text in texts for atom in _said_in(text) if atom not in self._holders}
+        if call.tool == "clarify":
+            self._given |= atoms_in(call.result)
+        elif call.tool not in _SAYS_NOTHING_NEW and call.outcome in ("done", "failed"):
+            self._unseen.append(ShownResult(number, call))
+        return traces
+
+    def _learn_results(self) -> None:
+        for result in self._unseen:
+            for atom in result.atoms:
+                self._holders[atom].append(result)
+            if result.is_data:
+                self._data.append(result)
+        self._unseen.clear()
+
+    def _traces(self, call: ToolCall, texts: list[ArgumentText], known: set[str]) -> Iterator[Trace]:
+        atoms = set().union(*(atoms_in(text.text) for text in texts))
+        fresh = atoms - self._given - known
+        holders = {result for atom in fresh for result in self._holders.get(atom, ())}
+        sources = sorted(holders, key=lambda result: -result.number)[:_MAX_SOURCES]
+
+        def on_whole(result: ShownResult, value: str = "", precision: Precision = "none", field: str = "") -> Trace:
+            return Trace(result.number, result.as_a_whole(value, precision, self._typed, field))
+
+        rest = texts
+        for value, places in _copies(sources, atoms, fresh).items():
+            using = [text for text in rest if standing_whole(value).search(text.text)]
+            places = [(result, piece) for result, piece in places if any(_counts(piece, text) for text in using)]
+            # A result that is just this value, or labels it, is a likelier source than one that mentions it.
+            likeliest = [(result, piece) for result, piece in places if piece.stands_alone] or places
+            for result, piece in likeliest:
+                if dependency := result.locate(piece, self._typed, in_code=all(text.is_code for text in using)):
+                    follows = dependency.follows != "no" and not destroys(call.tool, texts)
+                    yield Trace(result.number, _following(dependency, using) if follows else _held(dependency))
+                else:
+                    yield on_whole(result, value, _precision_of(value), piece.list_field)
+            if places:
+                rest = [text.without(value) for text in rest]
+
+        fresh &= set().union(*(atoms_in(text.text) for text in rest))
+        written = " ".join(text.written for text in rest)
+        for result in sources:
+            if precision := _dated_by(result, fresh):
+                yield on_whole(result, precision=precision)
+            elif _is_reworked(result, fresh, written):
+                yield on_whole(result)
+        yield from (on_whole(result, value) for result, value in self._worked_out(written, fresh))
+
+    def _worked_out(self, written: str, fresh: set[str]) -> Iterator[tuple[ShownResult, str]]:
+        """A number or a text that nobody had said is what the model made of the data that it had seen."""
+        timeless = DATE.sub(" ", CLOCK.sub(" ", written))
+        new = atoms_in(timeless) & fresh
+        numbers = (
+            found[0]
+            for found in re.finditer(r"(?<![\w.#\\])\d+(?:[.,]\d+)*", timeless)
+            if not new.isdisjoint(atoms_in(found[0]))
+        )
+        number = next((number for number in numbers if standing_whole(number).search(written)), "")
+        is_prose = sum(len(atom.encode()) for atom in new) >= _PROSE_BYTES
+        # A listing mostly shows the way to the data, and the chat's own files change it.
+        for result in [result for result in self._data if not result.is_listing] or self._data:
+            if is_prose and result.size >= _PROSE_BYTES and not result.is_listing:
+                yield result, ""
+            elif number and result.can_be_counted:
+                yield result, number
+
+
+def _copies(sources: list[ShownResult], atoms: set[str], fresh: set[str]) -> dict[str, list[tuple[ShownResult, Piece]]]:
+    """The pieces of results that the arguments may hold, longest first."""
+    found = defaultdict(list)
+    for result in sources:
+        pieces = result.pieces_among(atoms, fresh)
+        if len(pieces) > _MAX_COPIES:
+            pieces = [piece for piece in pieces if piece.is_whole_field][:_MAX_COPIES]
+        for piece in pieces:
+            found[piece.value].append((result, piece))
+    return dict(sorted(found.items(), key=lambda entry: -len(entry[0])))
+
+
+def _counts(piece: Piece, text: ArgumentText) -> bool:
+    """Small numbers and common words are in every program and most results."""
+    value = piece.value
+    if standing_whole(value).search(text.written):
+        return True
+    if not text.is_code:
+        return piece.stands_alone or not text.is_setting
+    if NUMBER.fullmatch(value) and (len(value) < 3 or _SETTINGS_NUMBER.fullmatch(value)):
+        return piece.stands_alone and value in _LONE_NUMBER.findall(text.text)
+    places = standing_whole(value).finditer(text.text)
+    return piece.stands_alone or not value.isalpha() or not all(_starts_a_command(place) for place in places)
+
+
+def _starts_a_command(place: re.Match[str]) -> bool:
+    return bool(_STARTS_A_COMMAND.search(place.string[max(place.start() - 80, 0) : place.start()]))
+
+
+def _following(dependency: Dependency, using: list[ArgumentText]) -> Dependency:
+    """A value follows only where there is no doubt about what it stands for. Elsewhere a change stops the step."""
+    value = dependency.value
+    pattern = standing_whole(value)
+    places = [(text, place) for text in using for place in pattern.finditer(text.text)]
+    is_common = len(value) < 4 or value.isalpha()
+    if is_common and len(places) > 1:
+        return _held(dependency)
+    for text, place in places:
+        is_written = bool(pattern.search(text.written))
+        if text.is_setting or (is_common and not is_written and value != text.text):
+            return _held(dependency)
+        if text.is_code and (
+            not re.fullmatch(r"[\w@%+=:,./-]+", value) or (_starts_a_command(place) and not is_written)
+        ):
+            return _held(dependency)
+    # Between quotes or commas, other punctuation would break the JSON or the CSV around it.
+    is_free = all(
+        text.is_prose and not {*text.text[max(place.start() - 1, 0) : place.end() + 1 : len(value) + 1]} & {*"\"',"}
+        for text, place in places
+    )
+    return replace(dependency, follows="any" if is_free else "alike")
+
+
+def _held(dependency: Dependency) -> Dependency:
+    return replace(dependency, follows="no")
+
+
+def _precision_of(value: str) -> Precision:
+    return "clock" if CLOCK.search(value) else "date" if DATE.search(value) else "none"
+
+
+def _dated_by(result: ShownResult, fresh: set[str]) -> Precision | None:
+    """Whether the arguments hold a date of this result in another form, which its year gives away."""
+    return "date" if result.is_a_time and any(re.fullmatch(r"20\d\d", atom) for atom in result.atoms & fresh) else None
+
+
+def _is_reworked(result: ShownResult, fresh: set[str], written: str) -> bool:
+    """Whether the call repeats so much of the result that it must have been made from it."""
+    if result.is_listing:
+        return len(result.timeless_atoms & fresh & atoms_in(written)) > _MAX_COPIES
+    shared = result.timeless_atoms & fresh
+    words = [atom for atom in shared & atoms_in(written) if len(atom) > 3 or has_digit(atom)]
+    numbers = [atom for atom in shared if NUMBER.fullmatch(atom) and not _SETTINGS_NUMBER.fullmatch(atom)]
+    return len(words) > 1 or len(numbers) > 1
+
+
+def _said_in(text: ArgumentText) -> Iterator[str]:
+    """The 2 of `$2` or `-f2` says nothing about a 2 that a result holds later."""
+    if text.is_setting:
+        return iter(())
+    atoms = atoms_in(text.text)
+    if not text.is_code:
+        return iter(atoms)
+    return chain((atom for atom in atoms if len(atom) > 2 or not atom.isdigit()), _LONE_NUMBER.findall(text.text))

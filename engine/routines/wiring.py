@@ -1,0 +1,130 @@
+"""Gives steps the dependencies that their chat shows, also the steps of routines that were saved without them."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from engine.errors import ClewError
+from engine.flow.model import Flow
+from engine.home.profiles import Home
+from engine.nodes.steps.checkpoints import default_checkpoint
+from engine.nodes.steps.dependencies import Dependency, scalars_in
+from engine.nodes.steps.routine import RUN_TYPE, Routine, Step
+from engine.nodes.steps.store import RoutineStore
+from engine.routines.edits import without_sources
+from engine.routines.thread import Thread, ToolCall, read_thread
+from engine.routines.tracing import trace
+from engine.routines.wrapped_calls import WRAPPER, entries_of
+
+
+def wired(thread: Thread, steps: Mapping[int, Step]) -> tuple[Step, ...]:
+    """`steps` is by the number of its call, in the routine's order."""
+    traces, earlier, done = trace(thread, max(steps)), set[str](), []
+    for number, step in steps.items():
+        found = tuple(
+            replace(each.dependency, step=steps[each.source].id if each.source in steps else "")
+            for each in traces[number]
+        )
+        done.append(without_sources(replace(step, dependencies=found), earlier))
+        earlier.add(step.id)
+    return tuple(done)
+
+
+def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True) -> Routine:
+    """The routine with its dependencies, if it was saved without them and Hermes still has its chat.
+
+    They stop a stale step but change no value, so whatever a person has allowed stays allowed.
+    """
+    if routine.is_traced or not routine.chat:
+        return routine
+    try:
+        thread = read_thread(home, routine.chat)
+    except (ClewError, OSError):
+        return routine
+    steps = tuple(map(_unwrapped, routine.steps))
+    calls = _calls_of(steps, thread)
+    traces = trace(thread, max(calls.values(), default=0))
+    ids = {number: step_id for step_id, number in calls.items()}
+    earlier, done = set[str](), []
+    for step in steps:
+        call = thread.calls[calls[step.id]] if step.id in calls else None
+        values = _values_replaced(step, call.args) if call else None
+        found = [
+            _with_parameters(
+                replace(each.dependency, step=ids[each.source], follows="no"), step, values or routine.parameters
+            )
+            for each in (traces[calls[step.id]] if step.id in calls else ())
+            if ids.get(each.source) in earlier
+        ]
+        done.append(replace(step, dependencies=tuple(each for each in found if each.applies_to(step.args))))
+        earlier.add(step.id)
+    upgraded = replace(routine, steps=tuple(done), is_traced=True)
+    if keep:
+        # If it can't be stored, it is traced again at the next use.
+        with suppress(ClewError, OSError):
+            store.upgrade(upgraded, routine)
+    return upgraded
+
+
+def trace_routines_in(home: Home, flows: list[Flow]) -> None:
+    """Those that Run routine nodes name."""
+    store = RoutineStore(home.data_dir)
+    for node in (node for flow in flows for node in flow.nodes.values() if node.type == RUN_TYPE):
+        with suppress(ClewError, OSError):
+            traced(home, store, store.find(str(node.params.get("routine", ""))))
+
+
+def _unwrapped(step: Step) -> Step:
+    """A step that was saved as the wrapper could never run."""
+    entries = entries_of(step.args) if step.tool == WRAPPER else []
+    if len(entries) != 1 or not isinstance(arguments := entries[0]["arguments"] or {}, dict):
+        return step
+    tool = entries[0]["name"]
+    is_default = step.checkpoint == default_checkpoint(WRAPPER)
+    return replace(
+        step, tool=tool, args=arguments, checkpoint=default_checkpoint(tool) if is_default else step.checkpoint
+    )
+
+
+def _calls_of(steps: tuple[Step, ...], thread: Thread) -> dict[str, int]:
+    """By step id, the call that it was made from. One that was edited since gets the next free call of its tool."""
+    free = sorted(range(len(thread.calls)), key=lambda number: not thread.calls[number].suggested)
+    calls: dict[str, int] = {}
+    for is_edited in (False, True):
+        before = -1
+        for step in steps:
+            if step.id not in calls:
+                alike = (n for n in free if thread.calls[n].tool == step.tool)
+                fitting = (n for n in alike if (n > before if is_edited else _was_made_from(step, thread.calls[n])))
+                if (number := next(fitting, None)) is not None:
+                    calls[step.id] = number
+                    free.remove(number)
+            before = calls.get(step.id, before)
+    return calls
+
+
+def _was_made_from(step: Step, call: ToolCall) -> bool:
+    return _values_replaced(step, call.args) is not None if step.parameters else step.args == call.args
+
+
+def _values_replaced(step: Step, arguments: dict[str, Any]) -> dict[str, str] | None:
+    """What each of the step's parameters took the place of. None if these are not the step's arguments."""
+    if not step.parameters:
+        return None
+    pattern = re.escape("\0".join(scalars_in(step.args)))
+    for name in step.parameters:
+        first, marker, rest = pattern.partition(re.escape(f"{{{{{name}}}}}"))
+        pattern = f"{first}(?P<{name}>[^\0]+?){rest.replace(marker, f'(?P={name})')}" if marker else pattern
+    with suppress(re.error):
+        if found := re.fullmatch(pattern, "\0".join(scalars_in(arguments))):
+            return found.groupdict()
+    return None
+
+
+def _with_parameters(dependency: Dependency, step: Step, values: Mapping[str, str]) -> Dependency:
+    for name in step.parameters:
+        dependency = dependency.with_parameter(name, values.get(name, ""))
+    return dependency
