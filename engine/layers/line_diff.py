@@ -87,7 +87,7 @@ def _set_aside(
     """The places of the lines that count as changed without a search, and the other lines."""
     places = list(compress(count(start), map(unmatched.__contains__, lines[start:end])))
     if 2 in map(sub, places[2:], places):
-        places = sorted([*places, *_filler(lines, places, other)])
+        places = sorted([*places, *_filler(lines, start, end, places, other)])
     rest: list[int] = []
     for place in places:
         rest += lines[start:place]
@@ -95,7 +95,7 @@ def _set_aside(
     return places, rest + lines[start:end]
 
 
-def _filler(lines: list[int], unmatched: list[int], other: list[int]) -> Iterator[int]:
+def _filler(lines: list[int], start: int, end: int, unmatched: list[int], other: list[int]) -> Iterator[int]:
     """Very common lines, such as blank ones, in the midst of new text. Matching them would only cut it up."""
     often = min(1 << (len(lines).bit_length() + 1) // 2, 1024)
     common = {line for line, times in Counter(other).items() if times >= often}
@@ -108,8 +108,9 @@ def _filler(lines: list[int], unmatched: list[int], other: list[int]) -> Iterato
         novel = set(unmatched[max(0, near - _NEIGHBOURHOOD) : near + _NEIGHBOURHOOD])
         for place in range(before + 1, after):
             new_lines, common_lines = 0, 2
-            for step, stop in ((-1, max(place - _NEIGHBOURHOOD - 1, -1)), (1, place + _NEIGHBOURHOOD + 1)):
-                for neighbour in range(place + step, min(stop, len(lines)), step):
+            above = range(place - 1, max(place - _NEIGHBOURHOOD, start) - 1, -1)
+            for side in (above, range(place + 1, min(place + _NEIGHBOURHOOD + 1, end))):
+                for neighbour in side:
                     if neighbour in novel:
                         new_lines += 1
                     elif lines[neighbour] in common:

@@ -87,10 +87,9 @@ def test_what_git_merges_cleanly_gives_its_bytes(tmp_path, data, base):
         place = data.draw(st.integers(0, len(base)))
         return base[:place] + data.draw(st.lists(LINE, max_size=3)) + base[place + data.draw(st.integers(0, 3)) :]
 
-    texts = {"yours": b"".join(changed()), "base": b"".join(base), "theirs": b"".join(changed())}
-    git = subprocess.run(["git", "merge-file", "-p", *texts], cwd=write(tmp_path, texts), capture_output=True)
-    if git.returncode == 0:
-        assert merge_text(texts["base"], texts["yours"], texts["theirs"]) == [git.stdout]
+    texts = [b"".join(lines) for lines in (base, changed(), changed())]
+    if (merged := merged_by_git(tmp_path, *texts)) is not None:
+        assert merge_text(*texts) == [merged]
 
 
 def test_an_edit_that_upstream_already_made_is_no_conflict():
@@ -141,3 +140,44 @@ def test_edits_of_different_lines_combine_and_those_of_one_line_do_not(mine, the
         return "".join(f"{n}{''.join(k for k, at in marks.items() if at == n)}\r\n--{n}\r\n" for n in range(10))
 
     assert combined(text(), text(m=mine), text(t=theirs)) == (None if mine == theirs else text(m=mine, t=theirs))
+
+
+def merged_by_git(folder, base, yours, theirs):
+    """None if git finds a conflict."""
+    texts = {"yours": yours, "base": base, "theirs": theirs}
+    git = subprocess.run(["git", "merge-file", "-p", *texts], cwd=write(folder, texts), capture_output=True)
+    return None if git.returncode else git.stdout
+
+
+def merged_cleanly(base, yours, theirs):
+    pieces = merge_text(base, yours, theirs)
+    return None if clashes_in(pieces) else pieces[0]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="Git is the reference.")
+@pytest.mark.parametrize(
+    ("base", "yours", "theirs", "merged"),
+    [
+        pytest.param("cbb", "cbb-", "b-", "b-", id="both add one line at the end"),
+        pytest.param("-cbaaa", "baa", "-cbaa", "baa", id="both drop one of three like lines"),
+        pytest.param("cc-b", "cc-bb", "ac-bb", "ac-bb", id="both repeat one line"),
+        pytest.param("-aa", "-aaa", "t-a", None, id="one adds a like line and the other drops one"),
+    ],
+)
+def test_a_change_among_repeated_lines_sits_where_git_puts_it(tmp_path, base, yours, theirs, merged):
+    *texts, wanted = (text and "".join(f"{line}\n" for line in text).encode() for text in (base, yours, theirs, merged))
+    assert merged_cleanly(*texts) == merged_by_git(tmp_path, *texts) == wanted
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="Git is the reference.")
+@pytest.mark.parametrize(("lines", "is_one_change"), [(4, False), (5, True)])
+def test_blank_lines_do_not_cut_a_long_rewrite_in_two(tmp_path, lines, is_one_change):
+    """If they did, the source's note on the old paragraphs would land between the new ones, with no conflict."""
+
+    def text(word, size, between="\n\n"):
+        paragraphs = ("".join(f"{word} {part}.{number}\n" for number in range(size)) for part in "ab")
+        return (between.join(paragraphs) + "".join(f"\nKept {number}\n" for number in range(20))).encode()
+
+    texts = text("Old", 1), text("New", lines), text("Old", 1, "\nA note.\n\n")
+    assert merged_cleanly(*texts) == merged_by_git(tmp_path, *texts)
+    assert (merged_cleanly(*texts) is None) == is_one_change
