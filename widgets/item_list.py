@@ -139,6 +139,7 @@ class ItemList(QWidget):
         self._items: Sequence[Item] = ()
         self._model = _Model(self, drag_type)
         self._quiet = False
+        self._just_typed = False
         self.current = ""
         self.search = named(f"Search {name}", QLineEdit(placeholderText=f"Search {name}"))
         set_icon(
@@ -160,10 +161,11 @@ class ItemList(QWidget):
             self._faces.addWidget(face)
         self.search_row = row(self.search, spacing=Space.XS, margins=(Space.S + 2, 0))
         self.setLayout(column(self.search_row, self._faces))
-        self.search.textChanged.connect(self._filter)
+        self.search.textChanged.connect(self._searched)
         self.search.installEventFilter(self)
         self.view.installEventFilter(self)
         self.view.selectionModel().selectionChanged.connect(self._moved)
+        self.view.pressed.connect(self._pointed)
         self.view.doubleClicked.connect(self.activate)
         self.view.customContextMenuRequested.connect(self._menu)
 
@@ -190,7 +192,10 @@ class ItemList(QWidget):
         self._quiet = False
 
     def activate(self) -> None:
-        ids = [item.id for item in self.visible_items]
+        """A name that was just typed in full wins over the selection."""
+        items, query = self.visible_items, self.search.text().casefold().strip()
+        exact = [item for item in items if item.title.casefold() == query] if self._just_typed else []
+        ids = [item.id for item in exact or items]
         if ids and self.current not in ids:
             self.select(ids[0])
             self.chosen.emit(ids[0])
@@ -207,6 +212,10 @@ class ItemList(QWidget):
                 return True
         return False
 
+    def _searched(self) -> None:
+        self._just_typed = True
+        self._filter()
+
     def _filter(self) -> None:
         query = self.search.text().casefold().strip()
         words = query.split()
@@ -216,7 +225,8 @@ class ItemList(QWidget):
             rows += sorted(
                 found,
                 key=lambda item: (
-                    query not in (title := item.title.casefold()),
+                    query != (title := item.title.casefold()),
+                    query not in title,
                     item.minor,
                     not title.startswith(query),
                 ),
@@ -233,10 +243,13 @@ class ItemList(QWidget):
         self.select(self.current)
         self._faces.setCurrentIndex(0 if rows else 2 if self._items else 1)
 
+    def _pointed(self) -> None:
+        self._just_typed = False
+
     def _moved(self) -> None:
         indexes = self.view.selectionModel().selectedIndexes()
         if not self._quiet and indexes and isinstance(item := self._model.rows[indexes[0].row()], Item):
-            self.current = item.id
+            self.current, self._just_typed = item.id, False
             self.chosen.emit(item.id)
 
     def _menu(self, point: QPoint) -> None:
