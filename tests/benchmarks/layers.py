@@ -1,4 +1,4 @@
-"""Refreshing against `git merge-file`; the command, the agent tools and the page; and memory at the limits.
+"""Refreshing against git; the command, the agent tools and the page; and memory at the limits.
 
 The texts are lines of Python's own library.
 """
@@ -17,7 +17,8 @@ from pathlib import Path
 from engine.home.profiles import Home
 from engine.layers.layers import Layers
 from engine.layers.reports import Reports
-from engine.layers.trees import MAX_FILES, MAX_TREE_BYTES
+from engine.layers.tree_merge import Sides, merge_trees
+from engine.layers.trees import MAX_FILES, MAX_TREE_BYTES, capture
 from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure, elapsed_ms, peak_mib, side_by_side
 from tests.support.agent import agent_of
@@ -26,6 +27,7 @@ from tests.support.layers import Bench, edit, write
 from tests.support.skills import add_skill
 
 _AT_THE_LIMIT = MAX_TREE_BYTES // MAX_FILES - 1024
+_REPEATS = 3
 _ANSWER = Path("answer.json")
 
 
@@ -57,11 +59,31 @@ def _diverged(name, file_bytes, clashing=False):
     return bench
 
 
-def _git_merges(bench):
-    folders = (bench.skills / "sl-mine", bench.home.path / "base", bench.source)
-    for path in folders[1].rglob("*.*"):
-        sides = (folder / path.relative_to(folders[1]) for folder in folders)
-        assert subprocess.run(["git", "merge-file", "-p", *sides], stdout=subprocess.PIPE).stdout
+class _Git:
+    """A repository that holds only the base, as a layer's store does before a refresh."""
+
+    def __init__(self, bench, name):
+        self._bench, self._folder = bench, bench.home.path / name
+        subprocess.run(["git", "init", "-q", "--bare", self._folder], check=True)
+        self._base = self._commit(bench.home.path / "base")
+
+    def refresh(self):
+        """Reads and stores both sides, merges them, and stores the result: seven processes in all."""
+        folders = (self._bench.skills / "sl-mine", self._bench.source)
+        self._sides = [self._commit(folder, "-p", self._base) for folder in folders]
+        self.merge()
+
+    def merge(self):
+        """All files in one process. It needs git 2.38, and a conflict fails it."""
+        self._run("merge-tree", "--write-tree", *self._sides)
+
+    def _commit(self, folder, *parent):
+        self._run("--work-tree", folder, "add", "--all")
+        return self._run("commit-tree", "-m", folder.name, *parent, self._run("write-tree"))
+
+    def _run(self, *arguments):
+        git = ["git", "--git-dir", self._folder, "-c", "user.name=bench", "-c", "user.email=bench@localhost"]
+        return subprocess.run([*git, *arguments], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
 
 def _clew(bench, *arguments):
@@ -70,16 +92,22 @@ def _clew(bench, *arguments):
 
 
 def _refresh_figures(bench, size):
-    def refresh(way):
-        # Another edit each time, so that the new snapshots have to be written.
-        for folder, rule in ((bench.skills / "sl-mine", "Rule 1."), (bench.source, "Rule 9.")):
-            edit(folder, rule, f"{rule}.")
-        assert not way("Mine")["unresolved"]
+    folders = (bench.home.path / "base", bench.skills / "sl-mine", bench.source)
+    # Each turn gets a new repository and another edit, so that both tools have to store what they read.
+    repositories = [_Git(bench, f"git-{turn}") for turn in range(_REPEATS + 1)]
+    unused = iter(repositories)
 
-    ways = (bench.layers.refresh, partial(_clew, bench, "refresh"))
-    ours, command, git = side_by_side(*(partial(refresh, way) for way in ways), lambda: _git_merges(bench), repeats=3)
-    yield Figure(f"Refresh 256 files of {size}, all changed on both sides", ours, "ms", git, "`git merge-file`", 2)
-    yield Figure("The same with `clew layers refresh`, start included", command, "ms", git, "`git merge-file`")
+    def refresh():
+        for folder, rule in zip(folders[1:], ("Rule 1.", "Rule 9."), strict=True):
+            edit(folder, rule, f"{rule}.")
+        assert not _clew(bench, "refresh", "Mine")["unresolved"]
+
+    ours, git = side_by_side(refresh, lambda: next(unused).refresh(), repeats=_REPEATS)
+    work = f"`clew layers refresh` of 256 files of {size}, all changed on both sides, start included"
+    yield Figure(work, ours, "ms", git, "git, storing both sides and merging them")
+    sides = Sides(*map(capture, folders))
+    ours, git = side_by_side(lambda: merge_trees(sides), repositories[-1].merge, repeats=_REPEATS)
+    yield Figure("The merge alone, of those files in memory", ours, "ms", git, "one `git merge-tree`, from its store")
 
 
 def _many_layers(number):

@@ -1,4 +1,4 @@
-"""The step parser's score, and the speed of skills in the engine, at the command line and in the window."""
+"""The speed of skills in the engine, at the command line and in the window."""
 
 import json
 import os
@@ -12,7 +12,6 @@ from pathlib import Path
 import platformdirs
 
 import resources
-from engine.home.skills.steps import parse_workflow
 from tests.benchmarks.figures import Figure, side_by_side
 from tests.support.display import use_own_display
 from tests.support.hermes import HERMES_BIN, HERMES_PYTHON, REPO, SHARED, make_hermes_home
@@ -28,24 +27,14 @@ scan_skills(Home(pathlib.Path(os.environ["HERMES_HOME"])))
 print((time.perf_counter() - start) * 1000)
 """
 HERMES_SCAN = """
-import time, yaml, agent.skill_utils
+import time, agent.skill_utils
 from tools.skills_tool import _find_all_skills
+agent.skill_utils.yaml_load("imported: now")
 start = time.perf_counter()
 _find_all_skills(skip_disabled=True)
 print((time.perf_counter() - start) * 1000)
 """
 WINDOW = ("-m", "tests.benchmarks.skills_window")
-
-
-def misses(shared):
-    """A skill is right when its kind and the line of every step are as labelled."""
-    wrong = []
-    for path, label in json.loads((shared / "skill-steps.json").read_text()).items():
-        found = parse_workflow((shared / path).read_bytes().decode())
-        lines = [step.line for step in found.steps]
-        if (found.kind, lines) != (label["kind"], label["step_lines"]):
-            wrong.append(f"{path}: labelled {label['kind']} {label['step_lines']}, found {found.rule} {lines}")
-    return wrong
 
 
 def fill(home, skills, jobs):
@@ -71,12 +60,6 @@ def forget():
 
 
 def measure():
-    if SHARED.is_dir():
-        wrong = misses(SHARED)
-        for miss in wrong:
-            print(f"Miss: {miss}", file=sys.stderr)
-        total = len(json.loads((SHARED / "skill-steps.json").read_text()))
-        yield Figure(f"Step parser, on {total} model-labelled skills", total - len(wrong), "right", at_least=38)
     use_own_display()
     providers = Providers()
     for size in (200, 2000):

@@ -51,6 +51,17 @@ _CALLS = re.compile(
 _MENTIONS = re.compile(
     rf"\b(?i:load|use|invoke|call|follow|via|apply|with|to)\s(?:the\s)?(?:[`*]+/?{_NAME}[`*]|{_NAME} skill\b)"
 )
+# A skill that is named as history, or as one to avoid, is not called.
+_NOT_A_CALL_BEFORE = re.compile(
+    r"(?i)(?:\b(?:supersed\w+|replac(?:es|ed|ement for)|succe(?:eds|ssor)|absorb\w+|subsum\w+|obsolete\w*|formerly"
+    r"|previously|originally|deprecat\w+|retired|renamed|(?:merged|forked|ported|adapted|derived) from|based on|unlike"
+    r"|instead of|rather than|confused with|(?:not|never|n['’]t|no longer) (?:use|load|need|call))\b"
+    r"(?:(?!\b(?:use|load|see|call|by|with|to|for)\b)[^.;:!?—]){0,80}|\b(?:old|older|former|legacy)\s)$"
+)
+_NOT_A_CALL_AFTER = re.compile(
+    r"(?i)(?: skill)?,? \(?(?:(?:which |that )?(?:is|was|has been|are|were) (?:now )?)?"
+    r"(?:superseded|replaced|deprecated|retired|removed|obsolete|merged|renamed|no longer)\b"
+)
 
 
 class Step(Struct, frozen=True):
@@ -140,8 +151,8 @@ def _describe(outline: Lines, shape: Shape, part: tuple[int, int, str], others: 
         if language in _PROGRAMS or (not language and _COMMAND.match(outline.text(start + 1, start + 2)))
     ]
     whole = outline.text(first, end)
-    named = [next(filter(None, groups)) for groups in _CALLS.findall(whole)]
-    mentioned = [name for groups in _MENTIONS.findall(whole) if (name := "".join(groups)) in others]
+    named = _names_called(_CALLS, whole)
+    mentioned = [name for name in _names_called(_MENTIONS, whole) if name in others]
     # A single word, such as "plan", is too often something else.
     calls = [name for name in named if name in others or "-" in name or f"skill_view({name}" in whole or not others]
     calls += [name for name in mentioned if "-" in name or f"{name} skill" in whole]
@@ -155,6 +166,16 @@ def _describe(outline: Lines, shape: Shape, part: tuple[int, int, str], others: 
         _cut(detail or (" ".join(redact(outline.text(*fences[0][:2])).split("\n")[1:-1]) if fences else ""), 200),
         tuple(calls),
     )
+
+
+def _names_called(pattern: re.Pattern[str], text: str) -> list[str]:
+    names = []
+    for found in pattern.finditer(text):
+        start = found.start(found.lastindex or 0)
+        before = text[max(0, start - 120) : start].rpartition("\n\n")[2].rstrip("`*/")
+        if not _NOT_A_CALL_BEFORE.search(before) and not _NOT_A_CALL_AFTER.match(text, found.end()):
+            names.append("".join(filter(None, found.groups())))
+    return names
 
 
 def _gist(prose: list[str], headed: bool) -> str:

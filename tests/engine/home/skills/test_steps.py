@@ -142,11 +142,11 @@ def test_any_text_gives_ordered_parts_that_do_not_overlap(lines):
         end = part.last_line
 
 
-def test_the_labelled_skills(shared):
-    from tests.benchmarks.skills import misses
-
-    labels = json.loads((shared / "skill-steps.json").read_text())
-    assert len(labels) - len(misses(shared)) >= 38
+def test_the_skills_that_the_rules_came_from_are_still_read_as_labelled(shared):
+    """This guards against regressions. It says nothing of how well the rules fit other skills."""
+    for path, label in json.loads((shared / "skill-steps.json").read_text()).items():
+        found = parse_workflow((shared / path).read_bytes().decode())
+        assert (found.kind, [step.line for step in found.steps]) == (label["kind"], label["step_lines"]), path
 
 
 def test_every_shared_skill_has_something_to_draw(shared):
@@ -174,3 +174,20 @@ def test_a_remembered_shape_is_used_only_for_its_own_text():
     assert shape.steps == 3 and "abcd1234" not in str(shape)
     assert parse_workflow(text, known=shape) == parse_workflow(text)
     assert [step.line for step in parse_workflow(moved, known=shape).steps] == [7, 8, 9]
+
+
+@pytest.mark.parametrize(
+    ("text", "calls"),
+    [
+        ("This skill supersedes the old `find-nearby` skill — all of it is here.", ()),
+        ("It replaces the `old-one` skill and\nthe `old-two` skill.", ()),
+        ("Formerly the `old-one` skill.", ()),
+        ("The `old-one` skill is deprecated. Use the `new-one` skill.", ("new-one",)),
+        ("Do not use the `old-one` skill; load the `new-one` skill instead.", ("new-one",)),
+        ("Use the `new-one` skill instead of the `old-one` skill.", ("new-one",)),
+        ("This one is superseded by the `new-one` skill.", ("new-one",)),
+        ("Based on the result, use the `new-one` skill to replace the file.", ("new-one",)),
+    ],
+)
+def test_a_skill_that_is_named_as_history_is_not_called(text, calls):
+    assert parse_workflow(f"## Step 1: Go\n{text}\n## Step 2: End\n", {"other"}).steps[0].calls == calls
