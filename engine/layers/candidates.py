@@ -7,7 +7,9 @@ from typing import Literal
 
 from engine.errors import InvalidInput, NotFound
 from engine.home.skills.frontmatter import split
+from engine.home.skills.header import LISTED_CHARACTERS
 from engine.home.skills.model import SKILL_FILE
+from engine.home.skills.walk import SUPPORT_FOLDERS
 from engine.layers.errors import LayerError
 from engine.layers.model import Candidate, Choice
 from engine.layers.naming import with_name
@@ -17,8 +19,6 @@ from engine.layers.tree_merge import ConflictKind, Merged, Sides, merge_file, me
 from engine.layers.trees import File, Tree, check_tree, collisions
 
 Take = Literal["local", "source", "both", "delete", "replacement", "undo"]
-_SUPPORT_FOLDERS = ("references", "templates", "assets", "scripts")
-_LISTED_CHARACTERS = 4000
 
 
 def named(sides: Sides, name: str) -> Sides:
@@ -153,16 +153,17 @@ def _why_no_skill(tree: Tree, name: str, sides: Sides) -> str:
     except LayerError as error:
         return str(error)
     for path in tree:
-        if path.endswith(f"/{SKILL_FILE}") and path.partition("/")[0] not in _SUPPORT_FOLDERS:
+        if path.endswith(f"/{SKILL_FILE}") and path.partition("/")[0] not in SUPPORT_FOLDERS:
             return f"{path} is a skill of its own, and a second copy would make its name ambiguous. Leave it out."
     text = tree[SKILL_FILE].text if SKILL_FILE in tree else None
     if text is None:
         return f"{SKILL_FILE} must be UTF-8 text."
-    fields, offset, problem = split(text)
+    fields, offset, problem = split(text, unique_keys=True)
     # Hermes reads bad YAML leniently, so a fault that came with the skill is let through.
-    inherited = any(split(side[SKILL_FILE].text or "")[2] for side in (sides.yours, sides.theirs) if SKILL_FILE in side)
+    texts = (side[SKILL_FILE].text or "" for side in (sides.yours, sides.theirs) if SKILL_FILE in side)
+    inherited = any(split(each, unique_keys=True)[2] for each in texts)
     if problem and not (inherited and fields):
         return f"{SKILL_FILE}: {problem}"
-    if fields.get("name") != name and offset <= _LISTED_CHARACTERS:
+    if fields.get("name") != name and offset <= LISTED_CHARACTERS:
         return f"{SKILL_FILE} needs its name on a line of its own, as `name: {name}`."
     return ""

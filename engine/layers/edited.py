@@ -3,37 +3,37 @@
 import shutil
 from pathlib import Path
 
-from engine.bridge.client import Bridge
-from engine.errors import ClewError
 from engine.home.profiles import Home
 from engine.home.skills import Skill, scan_skills
 from engine.home.skills.frontmatter import split
 from engine.home.skills.model import SKILL_FILE
 from engine.layers import folders
-from engine.layers.bundled import edited_skills, hermes_hash, installed_hashes, record_installed
+from engine.layers.bundled import bundled_folder, edited_skills, hermes_hash, installed_hashes, record_installed
 from engine.layers.errors import LayerError
 from engine.layers.live import Live
+from engine.layers.model import Layer
 from engine.layers.sightings import Sightings
 from engine.layers.store import Store
-from engine.layers.trees import Tree, capture
+from engine.layers.trees import CACHE_FOLDERS, Tree, capture
 
 
-def originals(home: Home, bridge: Bridge, skill: Skill) -> tuple[Tree, Tree]:
+def originals(home: Home, skill: Skill) -> tuple[Tree, Tree]:
     """The version that the user edited, and the newest. If the first is lost it is empty, and every difference
     becomes a conflict: nobody can tell any more which side made it."""
     if skill not in edited_skills(home, scan_skills(home, remember=False)):
         raise LayerError("UNSUPPORTED_SOURCE", f"{skill.name} is no edited bundled skill. Derive from it instead.")
-    try:
-        shipped_folder = _shipped_folder(Path(bridge.call("bundled_skills.folder")), skill)
-        why_not = "This Hermes does not ship it."
-    except ClewError as error:
-        shipped_folder, why_not = None, str(error)
+    root = bundled_folder(home)
+    shipped_folder = _shipped_folder(root, skill) if root else None
     shipped = capture(shipped_folder) if shipped_folder else {}
-    sightings, installed = Sightings(home), installed_hashes(home)[skill.name]
+    sightings, installed = Sightings(home), installed_hashes(home).get(skill.name)
     sighting = sightings.known().get(skill.id)
     remembered = sightings.snapshots.get(sighting.shipped) if sighting else {}
-    base = next((tree for tree in (shipped, remembered) if tree and hermes_hash(tree) == installed), {})
+    # Once Hermes has dropped its record, only Clew's memory of the installed version is left.
+    base = remembered
+    if installed:
+        base = next((tree for tree in (shipped, remembered) if tree and hermes_hash(tree) == installed), {})
     if not base and not shipped:
+        why_not = "This Hermes does not ship it." if root else "No Hermes with bundled skills was found."
         message = f"The edit can't be told from the rest of {skill.name} without the shipped version. {why_not}"
         raise LayerError("UNSUPPORTED_SOURCE", message)
     return base, shipped or base
@@ -42,23 +42,35 @@ def originals(home: Home, bridge: Bridge, skill: Skill) -> tuple[Tree, Tree]:
 def restore_source(home: Home, wanted: str) -> str:
     """Once the edit is published in a layer, put the shipped version back. Gives the skill's name."""
     store, sightings = Store(home), Sightings(home)
+    layer = store.find(wanted)
+    # Before the store's lock: the two are always taken in this order.
+    sightings.keep_current(_holding_moved_edit(store, layer).source_id)
     with store.lock():
         layer = store.find(wanted)
-        live = Live(store, layer)
-        if not layer.exports or not live.holds_moved_edit:
-            raise LayerError(
-                "INVALID_STATE",
-                f"{layer.source_name} is restored only while it is exactly what a published layer took its edit from.",
-            )
+        live = _holding_moved_edit(store, layer)
         shipped = store.snapshots.get(layer.exports[0].base)
         folders.rewrite(live.source.folder, live.source.tree, shipped)
-        # Hermes counts Python's caches as edits.
-        for cache in list(live.source.folder.rglob("__pycache__")):
-            shutil.rmtree(cache, ignore_errors=True)
+        # Hermes may count what tools leave behind as an edit.
+        for name in CACHE_FOLDERS:
+            for cache in list(live.source.folder.rglob(name)):
+                shutil.rmtree(cache, ignore_errors=True)
+        for litter in live.source.folder.rglob(".DS_Store"):
+            litter.unlink()
         record_installed(home, layer.source_name, shipped)
     if sighting := sightings.look().get(live.source_id):
         sightings.mark_seen(sighting.id, sighting.latest)
     return layer.source_name
+
+
+def _holding_moved_edit(store: Store, layer: Layer) -> Live:
+    live = Live(store, layer)
+    if not layer.exports or not live.holds_moved_edit:
+        message = f"{layer.source_name} is restored only while it is exactly what a published layer took its edit from."
+        raise LayerError("INVALID_STATE", message)
+    if checkout := next(live.source.folder.rglob(".git"), None):
+        message = f"Hermes counts {checkout} as an edit, and would still not update the skill. Move it away first."
+        raise LayerError("INVALID_STATE", message)
+    return live
 
 
 def _shipped_folder(root: Path, skill: Skill) -> Path | None:

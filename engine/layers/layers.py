@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from engine.errors import InvalidInput, NotFound
 from engine.home.profiles import Home
 from engine.home.skills import Skill, scan_skills
@@ -90,6 +92,8 @@ class Layers:
             else:
                 self._prepare_refresh(layer)
             candidates.carry_over(self.store.snapshots, earlier, layer.candidates[-1])
+            if earlier.is_worked_on:
+                self._put_in_trash(layer, earlier)
             layer.candidates = [each for each in layer.candidates if each is not earlier]
             return layer, _summary(layer, layer.candidates[-1])
 
@@ -135,8 +139,9 @@ class Layers:
 
         def change() -> tuple[Layer, Answer]:
             layer, candidate = self.store.find_candidate(candidate_id)
+            trash_id = self._put_in_trash(layer, candidate)
             layer.candidates.remove(candidate)
-            return layer, {"layer_id": layer.id, "candidate_id": candidate_id}
+            return layer, {"layer_id": layer.id, "candidate_id": candidate_id, "trash_id": trash_id}
 
         return self._change(["discard", candidate_id], change)
 
@@ -146,9 +151,30 @@ class Layers:
         def change() -> tuple[Layer, Answer]:
             layer = self.store.find(wanted)
             remains = Layer(id=layer.id, label=layer.label, source="", source_name="", receipts=layer.receipts)
-            return remains, {"layer_id": layer.id, "kept": [export.name for export in layer.exports]}
+            kept = [export.name for export in layer.exports]
+            return remains, {"layer_id": layer.id, "kept": kept, "trash_id": self.store.put_in_trash("layer", layer)}
 
         return self._change(["forget", wanted], change)
+
+    def bring_back(self, trash_id: str) -> str:
+        """Take a layer or a candidate out of the trash. Gives the layer's id."""
+        with self.store.lock():
+            publishing.recover(self.store)
+            trashed = self.store.trashed()[0]
+            entry = next((each for each in trashed if each.id == trash_id), None)
+            if entry is None:
+                raise NotFound(f"There is no {trash_id!r} in the trash.")
+            # A candidate needs its layer as that last was, which may be in the trash too.
+            forgotten = [each for each in trashed if each.kind == "layer" and each.layer.id == entry.layer.id]
+            living = self.store.stored(entry.layer.id)
+            layer = living if living and not living.is_gone else (forgotten or [entry])[0].layer
+            layer.receipts = living.receipts if living else layer.receipts
+            known = {each.id for each in layer.candidates} | {export.candidate_id for export in layer.exports}
+            layer.candidates += [each for each in entry.layer.candidates if each.id not in known]
+            self.store.save(layer)
+            for each in (entry, *forgotten):
+                self.store.take_from_trash(each)
+            return layer.id
 
     def recover(self) -> list[str]:
         """What was done about interrupted publishing. With nothing to do, nothing is written."""
@@ -171,6 +197,9 @@ class Layers:
                 self.store.save(layer)
             self.store.drop_unused_snapshots()
             return answer
+
+    def _put_in_trash(self, layer: Layer, candidate: Candidate) -> str:
+        return self.store.put_in_trash("candidate", replace(layer, candidates=[candidate], receipts={}))
 
     def _new_layer(self, source: str, label: str | None) -> Layer:
         skills = scan_skills(self.store.home, remember=False)
@@ -229,7 +258,7 @@ class Layers:
         candidate.next_base = candidate.theirs
         # Resolutions are the user's work: a candidate that has some is never dropped to make room.
         known_ones = [*layer.candidates, candidate]
-        worked_on = [each for each in known_ones[:-_CANDIDATES_KEPT] if each.decided or each.choices]
+        worked_on = [each for each in known_ones[:-_CANDIDATES_KEPT] if each.is_worked_on]
         layer.candidates = worked_on + known_ones[-_CANDIDATES_KEPT:]
         return candidate
 

@@ -72,6 +72,11 @@ class Candidate(Struct, kw_only=True):
     def state(self) -> str:
         return "needs_resolution" if self.conflicts or self.problem else "ready"
 
+    @property
+    def is_worked_on(self) -> bool:
+        """Whether it holds decisions of the user's. One that does not can be prepared again at no loss."""
+        return bool(self.decided or self.choices)
+
     def open_conflicts(self, path: str) -> int:
         left = self.clashes.get(path, 0) - len(self.choices.get(path, ()))
         return max(left, 1) if path in self.conflicts else 0
@@ -147,3 +152,13 @@ class Layer(Struct, kw_only=True):
         for candidate in self.candidates:
             digests |= {candidate.base, candidate.yours, candidate.theirs, candidate.next_base, candidate.result}
         return digests
+
+
+class TrashedLayer(Struct, kw_only=True):
+    """A layer as it was when it was forgotten, or with only the candidate that was dropped from it."""
+
+    version: int = 1
+    id: str
+    kind: Literal["layer", "candidate"]
+    layer: Layer
+    deleted_at: str = field(default_factory=utc_stamp)

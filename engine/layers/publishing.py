@@ -33,8 +33,7 @@ def refuse_agents() -> None:
 
 def names_in_use(store: Store) -> set[str]:
     """Every name that Hermes could confuse with a new skill's, in lower case."""
-    skills = scan_skills(store.home, remember=False).skills
-    names = {name for skill in skills for name in (skill.name, skill.folder_name)}
+    names = scan_skills(store.home, remember=False).taken_names()
     return {name.lower().removesuffix(".md") for name in names | {path.name for path in store.skills.glob("*")}}
 
 

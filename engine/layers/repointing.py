@@ -11,6 +11,7 @@ from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
 from engine.home.skills import Resolution, SkillSet, scan_skills
+from engine.home.skills.usage import loads_skills
 from engine.home.webhooks import read_routes, update_route
 from engine.layers.errors import LayerError
 from engine.layers.live import Live
@@ -43,8 +44,10 @@ def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Plan
 
     def moved(names: Sequence[str], resolve: Callable[[str], Resolution]) -> tuple[str, ...]:
         def is_outdated(name: str) -> bool:
-            skill = resolve(name).skill
-            return name in older or (skill is not None and (skill.id == source or skill.name in older))
+            found = resolve(name)
+            if found.skill is None:
+                return name in older and not found.is_bundle
+            return found.skill.id == source or found.skill.name in older
 
         after = [target if is_outdated(name) else name for name in names]
         return tuple(names if after == list(names) else dict.fromkeys(after))
@@ -56,8 +59,9 @@ def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Plan
             moves.append(Move("cron", job.id, job.name, job.skills, moved(job.skills, skills.resolve)))
     except (ClewError, OSError) as error:
         problems.append(explain(error))
-    for route in routes.routes:
+    for route in filter(loads_skills, routes.routes):
         blocked = "It is a static route. Change it in config.yaml." if route.static else ""
+        blocked = blocked or skills.resolve_for_webhook(target).message
         after = moved(route.skills, skills.resolve_for_webhook)
         moves.append(Move("webhook", route.id, route.name, route.skills, after, blocked))
     return Plan(target, tuple(move for move in moves if move.before != move.after), tuple(problems))

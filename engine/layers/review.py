@@ -10,6 +10,7 @@ from engine.layers.candidates import merged_at, named, stored_sides
 from engine.layers.changes import FileChange, compare, who_may_run
 from engine.layers.live import Live
 from engine.layers.model import Candidate, Layer
+from engine.layers.source_paths import source_path_warnings
 from engine.layers.store import Store
 from engine.layers.text_merge import Piece, clashes_in
 from engine.layers.trees import Tree, collisions
@@ -27,6 +28,8 @@ class Review:
         self.sides = stored_sides(store.snapshots, candidate)
         self.result = store.snapshots.get(candidate.result)
         self.stale = live.why_stale(candidate)
+        originals = dict.fromkeys((live.source_id, layer.source, *(export.name for export in layer.exports)))
+        self.warnings = source_path_warnings(self.result, list(originals))
 
     def files(self, against: Tree | None = None) -> list[FileChange]:
         """The whole tree, against your copy unless another side is given."""
@@ -81,6 +84,7 @@ class Review:
             "name": candidate.name,
             "state": "stale" if self.stale else candidate.state,
             "problem": self.stale or candidate.problem,
+            "warnings": self.warnings,
             "revision": candidate.revision,
             "review_hash": candidate.review_hash,
             "conflicts": [self._conflict(path) for path in candidate.conflicts],

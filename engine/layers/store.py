@@ -1,18 +1,20 @@
 """One profile's layers: a JSON file each, so that every change is one atomic write."""
 
+import time
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import msgspec
 
 from engine.errors import ClewError, InvalidInput, NotFound, explain
 from engine.home.profiles import Home
 from engine.layers.errors import LayerError
-from engine.layers.model import Candidate, Layer, Receipt
+from engine.layers.model import Candidate, Layer, Receipt, TrashedLayer
 from engine.layers.snapshots import Snapshots
-from engine.storage.files import read_json, write_json
+from engine.storage.files import new_id, read_json, utc_stamp, write_json
 from engine.storage.locks import locked
+from engine.storage.trash import KEPT_FOR_S
 
 Record = TypeVar("Record")
 _RECEIPTS_KEPT = 500
@@ -28,12 +30,28 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         raise LayerError("STORAGE_ERROR", f"{path} is damaged: {error}.") from None
 
 
+def is_past_keeping(stamp: str) -> bool:
+    """Whether something that was deleted at this time may now go for good."""
+    return stamp < utc_stamp(time.time() - KEPT_FOR_S)
+
+
+def _read_folder(folder: Path, kind: type[Record]) -> tuple[list[Record], list[str]]:
+    records, problems = [], []
+    for path in sorted(folder.glob("*.json")):
+        try:
+            records.append(read_record(path, kind))
+        except (ClewError, OSError) as error:
+            problems.append(explain(error))
+    return records, problems
+
+
 class Store:
     def __init__(self, home: Home) -> None:
         self.home = home
         self.folder = home.data_dir / "layers"
         self.skills = home.path / "skills"
         self.snapshots = Snapshots(self.folder / "snapshots")
+        self._trash = self.folder / "trash"
 
     def lock(self) -> AbstractContextManager[None]:
         """Held for every change. Reading needs none."""
@@ -47,13 +65,13 @@ class Store:
     def receipt(self, request_id: str) -> Receipt | None:
         return next((each.receipts[request_id] for each in self._read_files()[0] if request_id in each.receipts), None)
 
+    def stored(self, layer_id: str) -> Layer | None:
+        """A layer's own file, even if the layer is gone and only its receipts remain. A damaged one raises."""
+        path = self.folder / f"{layer_id}.json"
+        return read_record(path, Layer) if path.exists() else None
+
     def _read_files(self) -> tuple[list[Layer], list[str]]:
-        layers, problems = [], []
-        for path in self.folder.glob("*.json"):
-            try:
-                layers.append(read_record(path, Layer))
-            except (ClewError, OSError) as error:
-                problems.append(explain(error))
+        layers, problems = _read_folder(self.folder, Layer)
         return sorted(layers, key=lambda layer: (layer.label.casefold(), layer.created_at, layer.id)), problems
 
     def layers(self) -> list[Layer]:
@@ -91,8 +109,27 @@ class Store:
         else:
             write_json(path, layer)
 
+    def trashed(self) -> tuple[list[TrashedLayer], list[str]]:
+        """What is in the trash, and what is wrong with each file there that could not be read."""
+        return _read_folder(self._trash, TrashedLayer)
+
+    def put_in_trash(self, kind: Literal["layer", "candidate"], layer: Layer) -> str:
+        entry = TrashedLayer(id=new_id("del", 10), kind=kind, layer=layer)
+        write_json(self._trash / f"{entry.id}.json", entry)
+        return entry.id
+
+    def take_from_trash(self, entry: TrashedLayer) -> None:
+        (self._trash / f"{entry.id}.json").unlink(missing_ok=True)
+
     def drop_unused_snapshots(self) -> None:
+        """Empties the old trash first."""
         layers, problems = self.read_all()
+        trashed, trash_problems = self.trashed()
+        for entry in trashed:
+            if is_past_keeping(entry.deleted_at):
+                self.take_from_trash(entry)
+            else:
+                layers.append(entry.layer)
         # A layer that can't be read now may be repaired, and will want its snapshots.
-        if not problems:
+        if not problems and not trash_problems:
             self.snapshots.keep_only({digest for layer in layers for digest in layer.snapshots()})

@@ -4,7 +4,7 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -19,9 +19,8 @@ MAX_TREE_BYTES = 16 * MIB
 _MAX_ENTRIES = 8 * MAX_FILES
 _MAX_DEPTH = 32
 
-LEFT_OUT = frozenset(
-    (".git", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store", ".skill-layers-export.json")
-)
+CACHE_FOLDERS = frozenset(("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"))
+LEFT_OUT = CACHE_FOLDERS | {".git", ".DS_Store", ".skill-layers-export.json"}
 """Made by tools as they go, and no part of a skill."""
 # In case a file is swapped for a link or a pipe after it was looked at. Windows has neither flag.
 _AS_SEEN = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -62,8 +61,8 @@ class Entry(Struct, frozen=True):
         return stat.S_ISREG(self.status.st_mode)
 
 
-def walk(folder: Path) -> Iterator[Entry]:
-    """Everything but folders. No link is followed."""
+def walk(folder: Path, most: int = _MAX_ENTRIES, unopened: Callable[[str], bool] | None = None) -> Iterator[Entry]:
+    """Everything but folders, and those folders whose path is `unopened`. No link is followed."""
     waiting, met = [(str(folder), "")], 0
     while waiting:
         location, prefix = waiting.pop()
@@ -72,10 +71,11 @@ def walk(folder: Path) -> Iterator[Entry]:
                 if entry.name in LEFT_OUT:
                     continue
                 met += 1
-                if met > _MAX_ENTRIES or prefix.count("/") > _MAX_DEPTH:
+                if met > most or prefix.count("/") > _MAX_DEPTH:
                     raise LayerError("LIMIT_EXCEEDED", f"{location} holds too many folders, or nests them too deeply.")
                 status = entry.stat(follow_symlinks=False)
-                if stat.S_ISDIR(status.st_mode) and not _is_link(status):
+                is_folder = stat.S_ISDIR(status.st_mode) and not _is_link(status)
+                if is_folder and not (unopened and unopened(prefix + entry.name)):
                     waiting.append((entry.path, f"{prefix}{entry.name}/"))
                 else:
                     yield Entry(prefix + entry.name, entry.path, status)

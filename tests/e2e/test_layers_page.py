@@ -275,6 +275,10 @@ def test_derive_checkpoint_roll_back_and_forget(bench, home, open_window, user):
     answer(user, window, "Forget")
     user.until(lambda: not page.list.visible_items)
     assert sorted(path.name for path in bench.skills.glob("sl-*")) == ["sl-notes", "sl-notes-2"]
+    push(user, "Restore a layer from the trash")
+    user.find(Picker, within=window)
+    user.type("notes\n")
+    assert user.until(lambda: page.detail).layer.checkpoints[0].note == "It works"
 
 
 def test_an_external_skill_is_derived_from_the_skills_page(home, tmp_path, open_window, user):
@@ -316,3 +320,31 @@ def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_window, user):
     push(user, "Restore")
     user.until(lambda: page.shown and page.shown.skill.name == "ship")
     assert read(bench.skills) == before
+
+
+def test_a_deleted_skill_goes_to_the_trash_and_comes_back_with_what_is_missing_named(bench, open_window, user):
+    other = write(add_skill(bench.skills, "ops/ship").parent, {"node_modules/a.js": ""})
+    window = open_window("skills")
+    page = window.page
+    user.until(lambda: len(Sightings(bench.home).known()) == 2)
+    shutil.rmtree(other)
+    choose(user, page.list, "deleted:ops/ship")
+    user.until(lambda: not page.background.busy)
+    push(user, "Move to the trash")
+    user.until(lambda: len(page.list.visible_items) == 1)
+    from_menu(user, "More actions", "Restore a skill from the trash")
+    user.find(Picker, within=window)
+    user.type("ship\n")
+    user.until(lambda: page.shown and page.shown.skill.name == "ship")
+    assert "no copy of node_modules/" in page.banners.text("restored")
+
+
+def test_a_review_shows_its_warning_and_a_discard_is_undone(bench, open_window, user):
+    edit(bench.source, "Rule 1.", "Run ~/.hermes/skills/writing/notes/scripts/fetch.py")
+    candidate = bench.layers.derive("notes")["candidate_id"]
+    page = open_window("layers").page
+    assert "SKILL.md (line 6)" in user.until(lambda: page.view.banners.text("warnings"))
+    push(user, "Discard")
+    user.until(lambda: not page.list.visible_items)
+    push(user, "Undo", page.banners)
+    assert user.until(lambda: page.reviewing).candidate.id == candidate

@@ -127,7 +127,7 @@ def test_empty_then_external_disabled_and_broken_skills(home, open_window, user,
     add_skill(home / "skills", "a/mine")
     add_skill(tmp_path / "team", "b/mine")
     (home / "config.yaml").write_text(f"skills:\n  external_dirs: {tmp_path / 'team'}\n  disabled: [mine]\n")
-    expected = ["hidden", "disabled", "external · disabled · shadowed"]
+    expected = ["", "disabled", "external · disabled · shadowed"]
     user.until(lambda: [item.badge for item in page.list.visible_items] == expected)
     page.choose("a/broken")
     assert "UTF-8" in showing(user, page, "broken").shown.unreadable
@@ -145,3 +145,19 @@ def test_every_shared_skill_opens(home, shared, open_window, user):
         user.until(lambda item=item: page.canvas.key == item.id)
         assert page.canvas.board.cards, item.id
     assert not page.banners.shown
+
+
+def test_enter_takes_the_name_that_was_typed_in_full_unless_the_user_moved_on(home, open_window, user):
+    for name in ("a/plan-ahead", "b/plan", "c/planner"):
+        add_skill(home / "skills", name)
+    page = open_window("skills").page
+    showing(user, page, "plan-ahead")
+    user.click(page.list.search)
+    user.type("Plan\n")
+    showing(user, page, "plan")
+    user.click(page.list.search)
+    user.press("ctrl+a")
+    user.type("plan")
+    user.press("Down", "Return")
+    user.until(lambda: not page.list.search.hasFocus())
+    assert page.list.current == "a/plan-ahead"

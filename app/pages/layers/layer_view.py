@@ -155,6 +155,7 @@ class LayerView(QWidget):
             text = f"{detail.layer.source_name} still has your edit, so Hermes does not update it."
             choices = {"Restore the shipped skill…": workflow.restore_source}
         self.banners.keep("state", redact(text), tone, {} if self._page.read_only else choices)
+        self.banners.keep("warnings", redact(" ".join(review.warnings)) if review else "", "warn")
 
     def _show_menu(self) -> None:
         self._page.commands.menu(*MENU, *MENU_END).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

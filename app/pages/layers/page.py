@@ -63,6 +63,7 @@ class LayersPage(Page):
         self.list.setContentsMargins(0, Space.S, 0, 0)
         self.list.setMinimumWidth(190)
         self.list.search_row.addWidget(action_button(self.commands["layers.derive"]))
+        self.list.search_row.addWidget(action_button(self.commands["layers.trash"]))
         self.list.chosen.connect(self.show_target)
         self.list.menu_requested.connect(self._show_menu)
         self.view = LayerView(self)

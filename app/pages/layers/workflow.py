@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QCheckBox
 
 from app.actions import action
 from app.pages.layers.survey import Detail
+from app.pages.layers.trash_picker import offer_trash
 from app.words import count, relative
 from engine.home.skills import Skill
 from engine.layers import edited
@@ -93,7 +94,7 @@ class Workflow:
     @action("layers.move", "Move the edit into a layer", icon="stack", when="has_edited_skill")
     def move_edit(self) -> None:
         if skill := self._page.edited_skill:
-            originals = partial(edited.originals, self._home, self._page.workspace.bridge)
+            originals = partial(edited.originals, self._home)
             self._page.change(partial(self._layers.move_edit, skill.id, None, originals), shows=True)
 
     @action("layers.restore", "Restore the shipped skill", icon="arrow-u-up-left", when="can_restore_source")
@@ -171,9 +172,9 @@ class Workflow:
     def discard(self) -> None:
         if review := self._page.reviewing:
             candidate = review.candidate
-            discard = partial(self._page.change, partial(self._layers.discard, candidate.id))
-            if candidate.decided or candidate.choices or self._page.review_pane.dirty:
-                text = "Your resolutions go with it. No skill is changed."
+            discard = partial(self._page.change, partial(self._layers.discard, candidate.id), self._trashed)
+            if self._page.review_pane.dirty:
+                text = "What you typed and have not applied is lost. The rest stays in the trash for 30 days."
                 confirm(self._page, "Discard this candidate?", text, "Discard", discard, danger=True)
             else:
                 discard()
@@ -219,9 +220,19 @@ class Workflow:
     @action("layers.forget", "Forget this layer", icon="trash", when="has_layer")
     def forget(self) -> None:
         layer = self._detail.layer
-        text = "Its checkpoints and candidates are deleted. Its published copies stay, but can't be refreshed any more."
-        forget = partial(self._page.change, partial(self._layers.forget, layer.id))
+        text = "It stays in the trash for 30 days, with its checkpoints. Its published copies stay as ordinary skills."
+        forget = partial(self._page.change, partial(self._layers.forget, layer.id), self._trashed)
         confirm(self._page, f"Forget {layer.label}?", text, "Forget", forget, danger=True)
+
+    @action("layers.trash", "Restore a layer from the trash", icon="arrow-counter-clockwise", when="can_change")
+    def restore_from_trash(self) -> None:
+        offer_trash(self._page, ("layer", "candidate"), lambda restored: self._page.show_target(restored.id))
+
+    def _trashed(self, answer: Answer) -> None:
+        def undo() -> None:
+            self._page.change(partial(self._layers.bring_back, answer["trash_id"]), self._page.show_target)
+
+        self._page.banners.post("outcome", "It stays in the trash for 30 days.", "accent", {"Undo": undo})
 
     @action("layers.import", "Import from Skill Layers", icon="download-simple", when="can_change")
     def import_(self) -> None:

@@ -17,6 +17,7 @@ from app.threads.cards import masked
 from app.threads.page import ThreadPage
 from app.words import count
 from engine.discovery import modules_of
+from engine.errors import NotFound
 from engine.home.skills import Skill, SkillSet, scan_skills
 from engine.home.skills.document import SkillDocument, StepDocument
 from engine.home.skills.usage import Usage, find_usage
@@ -70,7 +71,8 @@ class SkillsPage(ThreadPage):
 
     @property
     def skills(self) -> SkillSet:
-        assert self._skills, "The first reading has yet to end."
+        if self._skills is None:
+            raise NotFound("The skills have not been read yet.")
         return self._skills
 
     @property

@@ -51,6 +51,9 @@ class SkillLookup:
             found = list(first.values())
         return [self._placed(file) for file in found]
 
+    def markdown_names(self) -> set[str]:
+        return {name.removesuffix(".md") for index in self._markdown.values() for name in index}
+
     def _placed(self, file: str) -> SkillFile:
         """One root may lie inside another. A file then belongs to the inner one."""
         root = next(root for prefix, root in self._inner_first if file.startswith(prefix))

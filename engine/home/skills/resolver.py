@@ -93,6 +93,10 @@ class SkillResolver:
         read = read_fields(found.files[0], self._rules)
         return find_missing_setup(reference, read.fields, self._settings) if read else None
 
+    def other_names(self) -> set[str]:
+        """The names of commands, bundles and bare Markdown files."""
+        return {*self._by_command, *self._bundles, *self._lookup.markdown_names()}
+
     def load(self, name: str) -> Resolution:
         """As the `skill_view` tool does."""
         if name not in self._loaded:

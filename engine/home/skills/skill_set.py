@@ -81,6 +81,11 @@ class SkillSet:
         skills = self._in_folder(workdir) if workdir else self
         return skills._resolver.missing_setup(reference)
 
+    def taken_names(self) -> set[str]:
+        """The names that a new skill must not have: it would be confused with a skill, a command or a bundle."""
+        own = {name for skill in self.skills for name in (skill.full_name or skill.name, skill.folder_name)}
+        return own | self._resolver.other_names()
+
     def name_fault(self, skill: Skill) -> str:
         """Why the skill's name loads nothing, if that is for another skill of the same name."""
         if skill.shadowed_by and self.rules.has(PRECEDENCE):

@@ -9,7 +9,7 @@ from engine.errors import ClewError, explain
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
 from engine.home.skills.skill_set import SkillSet
-from engine.home.webhooks import read_routes
+from engine.home.webhooks import Route, read_routes
 
 
 class Use(Struct, frozen=True):
@@ -43,6 +43,11 @@ class Usage(Struct, frozen=True):
         return f"This reaches {' and '.join(named)}." if named else "No cron or webhook loads this skill."
 
 
+def loads_skills(route: Route) -> bool:
+    """A route that fires a job leaves the skills to that job."""
+    return not route.cron_job
+
+
 def find_usage(home: Home, skills: SkillSet) -> Usage:
     by_skill: dict[str, dict[tuple[str, str], Use]] = defaultdict(dict)
     problems: list[str] = []
@@ -53,12 +58,14 @@ def find_usage(home: Home, skills: SkillSet) -> Usage:
     try:
         for job in read_jobs(home).jobs:
             for found in map(skills.resolve, job.skills):
+                # Of a bundle, only the skills that do load are given.
+                problem = "" if found.is_bundle else found.message
                 for skill in found.skills:
-                    note(skill.id, Use("cron", job.id, job.name, job.health, job.deliver or ("local",), found.message))
+                    note(skill.id, Use("cron", job.id, job.name, job.health, job.deliver or ("local",), problem))
     except (ClewError, OSError) as error:
         problems.append(explain(error))
     routes = read_routes(home)
-    for route in routes.routes:
+    for route in filter(loads_skills, routes.routes):
         first = ""
         for name in route.skills:
             found = skills.resolve_for_webhook(name)

@@ -206,7 +206,7 @@ def test_a_repeated_request_outlives_its_layer(bench):
     assert discard(derived["candidate_id"]) == discard(derived["candidate_id"])
     assert Layers(bench.home, "derive").derive("notes", "Draft") == derived
     forgotten = forget("Mine")
-    assert (bench.reports.layers(), list((bench.layers.store.folder / "snapshots").iterdir())) == ([], [])
+    assert bench.reports.layers() == []
     bench.start()
     assert forget("Mine") == forgotten
     assert [layer["label"] for layer in bench.reports.layers()] == ["Mine"]
@@ -270,8 +270,52 @@ def test_a_damaged_snapshot_is_never_published(bench):
     assert refused(bench.layers.publish, review["candidate_id"], 1, review["review_hash"]) == "STORAGE_ERROR"
 
 
-def test_discarding_and_forgetting_free_the_store_and_keep_the_skills(bench):
+def test_discarding_and_forgetting_keep_the_skills(bench):
     bench.layers.discard(bench.layers.derive("notes", "Draft")["candidate_id"])
     copy = bench.start()
     bench.layers.forget("Mine")
-    assert read(bench.layers.store.folder) == {} and (copy / "SKILL.md").exists()
+    assert bench.reports.layers() == [] and (copy / "SKILL.md").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "warns"),
+    [
+        ("Run `python ~/.hermes/skills/writing/notes/scripts/fetch.py`.", True),
+        ("cd $HERMES_HOME/skills/writing/notes && ls", True),
+        (r"python %SKILLS%\notes\scripts\fetch.py", True),
+        ('skill_view("notes", file_path="scripts/fetch.py")', True),
+        ("Run `python ${HERMES_SKILL_DIR}/scripts/fetch.py`, or scripts/fetch.py.", False),
+        ("Write to ~/notes/today.md, as skills/writing/notes-extra and my-notes/scripts do.", False),
+        ("From https://example.org/skills/writing/notes/scripts/fetch.py", False),
+    ],
+)
+def test_a_review_warns_where_the_copy_would_use_the_sources_files(bench, text, warns):
+    write(bench.source, {"scripts/fetch.py": "", "references/how.md": f"# How\n\n{text}\n"})
+    warnings = bench.diff(bench.layers.derive("notes"))["warnings"]
+    assert ["references/how.md (line 3)" in warning for warning in warnings] == ([True] if warns else [])
+
+
+def test_a_review_warns_where_the_next_copy_would_use_the_last_ones_files(bench):
+    edit(bench.start(), "Rule 1.", "Run ~/.hermes/skills/sl-mine/run.sh")
+    assert "the folder of sl-mine, in SKILL.md (line 6)" in bench.diff(bench.layers.refresh("Mine"))["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"skill-bundles/x.yaml": "name: SL Mine\nskills: [notes]"},
+        {"skills/old/sl-mine.md": "A skill in one file."},
+        {"skills/x/SKILL.md": "---\nname: sl_mine\n---\nIt has the command."},
+        {"config.yaml": "skills:\n  create_dir: made", "made/sl-mine/SKILL.md": "It would be shadowed."},
+    ],
+)
+def test_a_copy_takes_no_name_that_means_something_else_to_hermes(bench, home, files):
+    write(home, files)
+    assert bench.start().name == "sl-mine-2"
+
+
+def test_a_merge_that_repeats_a_key_of_the_frontmatter_is_not_published(bench):
+    edit(bench.source, "description:", "a: 1\nb: 2\ndescription:")
+    edit(bench.start(), "a: 1\n", "a: 1\nplatforms: [linux]\n")
+    edit(bench.source, "About notes.\n", "About notes.\nplatforms: [macos]\n")
+    assert "platforms twice" in bench.layers.refresh("Mine")["problem"]

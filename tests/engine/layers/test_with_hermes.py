@@ -16,8 +16,9 @@ from engine.layers.edited import originals, restore_source
 from engine.layers.errors import LayerError
 from engine.layers.repointing import Repointer, plan_for
 from engine.layers.sightings import Sightings
+from engine.layers.trash import bring_back, find_in_trash
 from engine.layers.trees import capture
-from tests.support.hermes import HERMES_BIN, HERMES_PYTHON, REPO
+from tests.support.hermes import HERMES_BIN, HERMES_IS_0_19, HERMES_PYTHON, REPO
 from tests.support.layers import BODY, edit, read, write
 from tests.support.skills import add_skill
 
@@ -25,6 +26,10 @@ from tests.support.skills import add_skill
 def in_hermes(code):
     done = subprocess.run([HERMES_PYTHON, "-I", "-c", code], capture_output=True, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def sync_bundled():
+    return in_hermes("import json, tools.skills_sync as s; print(json.dumps(s.sync_skills(quiet=True)))")
 
 
 def add_routes(home, **routes):
@@ -112,21 +117,22 @@ def test_the_agents_terminal_cannot_publish(bench, hermes, providers):
 def test_an_edit_moves_into_a_layer_and_hermes_updates_again(
     bench, hermes, workspace, tmp_path, monkeypatch, seen_before
 ):
-    def sync():
-        return in_hermes("import json, tools.skills_sync as s; print(json.dumps(s.sync_skills(quiet=True)))")
-
     shipped = write(add_skill(tmp_path / "shipped", "ops/deploy", body=BODY).parent, {"a-b": "1", "a/b": "2"})
     monkeypatch.setenv("HERMES_BUNDLED_SKILLS", str(tmp_path / "shipped"))
     installed = bench.skills / "ops" / "deploy"
-    assert sync()["copied"] == ["deploy"] and not edited_skills(bench.home, bench.reports.skills)
+    assert sync_bundled()["copied"] == ["deploy"] and not edited_skills(bench.home, bench.reports.skills)
     if seen_before:
         Sightings(bench.home).look()
     edit(installed, "Rule 1.", "Mine 1.")
     write(installed, {"__pycache__/x.pyc": ""})
     edit(shipped, "Rule 5.", "Theirs 5.")
-    assert sync()["user_modified"] == [each["name"] for each in bench.reports.sources() if each["edited"]] == ["deploy"]
+    assert (
+        sync_bundled()["user_modified"]
+        == [each["name"] for each in bench.reports.sources() if each["edited"]]
+        == ["deploy"]
+    )
 
-    prepared = bench.layers.move_edit("deploy", "Mine", partial(originals, bench.home, workspace.bridge))
+    prepared = bench.layers.move_edit("deploy", "Mine", partial(originals, bench.home))
     with pytest.raises(LayerError):
         restore_source(bench.home, "Mine")
     if not seen_before:
@@ -142,7 +148,7 @@ def test_an_edit_moves_into_a_layer_and_hermes_updates_again(
     restore_source(bench.home, "Mine")
     assert read(installed) == read(shipped)
     edit(shipped, "Rule 9.", "Theirs 9.")
-    assert sync()["updated"] == ["deploy"]
+    assert sync_bundled()["updated"] == ["deploy"]
     text = (bench.publish(bench.layers.refresh("Mine")) / "SKILL.md").read_text()
     assert all(line in text for line in ("Mine 1.", "Theirs 5.", "Theirs 9."))
 
@@ -151,4 +157,47 @@ def test_without_the_shipped_version_an_edit_is_not_guessed(bench, workspace):
     write(bench.skills, {".bundled_manifest": f"\ufeffnotes:{hermes_hash(capture(bench.source))}\r\n"})
     edit(bench.source, "Rule 1.", "Mine 1.")
     with pytest.raises(LayerError, match="without the shipped version"):
-        bench.layers.move_edit("notes", None, partial(originals, bench.home, workspace.bridge))
+        bench.layers.move_edit("notes", None, partial(originals, bench.home))
+
+
+def test_the_skills_that_hermes_stops_updating_are_those_marked_as_edited(bench, hermes, tmp_path, monkeypatch):
+    names = ("intact", "edited", "cached", "compiled", "lone-compiled", "reset", "reset-intact")
+    shipped = {name: write(add_skill(tmp_path / "shipped", f"kit/{name}").parent, {"a.py": ""}) for name in names}
+    installed = {name: bench.skills / "kit" / name for name in names}
+    monkeypatch.setenv("HERMES_BUNDLED_SKILLS", str(tmp_path / "shipped"))
+    sync_bundled()
+    for name, path in {"cached": "__pycache__/a.pyc", "compiled": "a.pyc", "lone-compiled": "b.pyc"}.items():
+        write(installed[name], {path: "x"})
+    for name in ("edited", "reset"):
+        edit(installed[name], "Always tag.", "Mine.")
+    manifest = bench.skills / ".bundled_manifest"
+    manifest.write_text("\n".join(line for line in manifest.read_text().split() if not line.startswith("reset")))
+    marked = {each["name"] for each in bench.reports.sources() if each["edited"]}
+
+    prepared = bench.layers.move_edit("reset", "Mine", partial(originals, bench.home))
+    bench.resolve(prepared, "SKILL.md", "local")
+    assert b"Mine." in read(bench.publish(prepared))["SKILL.md"]
+    restore_source(bench.home, "Mine")
+    sync_bundled()
+    for folder in shipped.values():
+        edit(folder, "Read the diff.", "An update.")
+    stuck = set(names) - set(sync_bundled()["updated"])
+    assert marked == stuck | {"reset"} and "reset" not in stuck
+    assert ("cached" in marked) == HERMES_IS_0_19
+    bring_back(bench.home, find_in_trash(bench.home, "reset"))
+    assert b"Mine." in read(installed["reset"])["SKILL.md"]
+
+
+def test_repointing_follows_what_each_name_loads(bench, home):
+    external = add_skill(home / "team", "shared/notes", body="The team's.").parent
+    write(home, {"config.yaml": "skills:\n  external_dirs: team\n", "skill-bundles/kit.yaml": "skills: [notes]"})
+    jobs = [{"id": name, "name": name, "skills": [name]} for name in ("notes", "shared/notes", "kit")]
+    write(home, {"cron/jobs.json": json.dumps({"jobs": jobs})})
+    fires = {"secret": "s" * 20, "skills": ["notes"], "cron_job": "notes"}
+    write(home, {"webhook_subscriptions.json": json.dumps({"fires": fires})})
+    bench.publish(bench.layers.derive("notes", "Mine"))
+    bench.publish(bench.layers.derive(str(external), "Team"))
+    assert [move.name for move in plan(bench).moves] == ["notes"]
+    assert [move.name for move in plan_for(bench.layers.store, bench.layers.store.find("Team")).moves] == [
+        "shared/notes"
+    ]

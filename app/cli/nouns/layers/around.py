@@ -8,6 +8,7 @@ from engine.errors import NotFound
 from engine.layers.errors import LayerError
 from engine.layers.publishing import refuse_agents
 from engine.layers.sightings import Sighting, Sightings
+from engine.layers.trash import bring_back, find_in_trash, list_trash
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -17,6 +18,7 @@ def add_verbs(add: AddVerb) -> None:
     add(restore_source, "layer")
     add(changes, "skill?").add_argument("--mark-seen", action="store_true", help="do not show these again")
     add(restore, "skill")
+    add(trash)
     add(import_, "folder?")
 
 
@@ -84,15 +86,32 @@ def changes(options: Options, console: Console) -> None:
 
 
 def restore(options: Options, console: Console) -> None:
-    """Put a rewritten or deleted skill back."""
+    """Put a rewritten or deleted skill back, or else what has that id or name in the trash."""
     refuse_agents()
     sightings = Sightings(console.home)
     found = _news(sightings, options.skill)
-    if len(found) != 1:
-        fitting = ", ".join(each.id for each in found) or "none"
+    if len(found) > 1:
+        fitting = ", ".join(each.id for each in found)
         raise NotFound(f"{options.skill!r} must name one changed or deleted skill. It fits: {fitting}.")
-    sightings.restore(found[0].id, found[0].latest)
-    answer(console, {"id": found[0].id, "name": found[0].name}, f"Restored {found[0].id}.")
+    if found:
+        restored = sightings.restore(found[0].id, found[0].latest)
+    else:
+        restored = bring_back(console.home, find_in_trash(console.home, options.skill))
+    data = {"id": restored.id, "name": restored.name, "missing": restored.missing}
+    answer(console, data, lambda: console.say(restored.message, "warn" if restored.missing else ""))
+
+
+def trash(options: Options, console: Console) -> None:
+    """List the layers, candidates, skills and versions that were put aside in the last 30 days."""
+    items = list_trash(console.home)
+
+    def show() -> None:
+        rows = [(item.id, item.kind, item.name, item.place, item.deleted_at) for item in items]
+        console.table(("ID", "KIND", "NAME", "FROM", "DELETED"), rows, "The trash is empty.")
+        if items:
+            console.say("To bring one back: clew layers restore ID")
+
+    answer(console, items, show)
 
 
 def import_(options: Options, console: Console) -> None:

@@ -13,6 +13,7 @@ from engine.layers.trees import MAX_FILE_BYTES
 from engine.storage.files import read_bytes
 
 _SIDES = {"yours": "local", "theirs": "source"}
+_WAY_BACK = "It stays in `clew layers trash` for 30 days."
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -52,7 +53,7 @@ def move_edit(options: Options, console: Console) -> None:
     """Prepare a layer that holds your edit to a bundled skill."""
     from engine.layers.edited import originals
 
-    find = partial(originals, console.home, console.workspace.bridge)
+    find = partial(originals, console.home)
     _prepared(console, _layers(console).move_edit(options.source, options.label, find))
 
 
@@ -100,14 +101,14 @@ def prefer(options: Options, console: Console) -> None:
 
 
 def discard(options: Options, console: Console) -> None:
-    """Drop a candidate and its resolutions."""
-    answer(console, _layers(console).discard(options.candidate), "Discarded.")
+    """Move a candidate and its resolutions to the trash."""
+    answer(console, _layers(console).discard(options.candidate), f"Discarded. {_WAY_BACK}")
 
 
 def forget(options: Options, console: Console) -> None:
-    """Drop a layer and its checkpoints. Its exports stay, as ordinary skills."""
+    """Move a layer and its checkpoints to the trash. Its exports stay, as ordinary skills."""
     refuse_agents()
-    answer(console, _layers(console).forget(options.layer), "Forgotten. Its exports are still in skills/.")
+    answer(console, _layers(console).forget(options.layer), f"Forgotten. Its exports are still in skills/. {_WAY_BACK}")
 
 
 def recover(options: Options, console: Console) -> None:

@@ -68,8 +68,8 @@ def diff(options: Options, console: Console) -> None:
                     console.say(f"--- conflict {hunk['number']}, {side}", "busy")
                     console.say(hunk[side].removesuffix("\n"))
         console.say()
-        if review["problem"]:
-            console.say(review["problem"], "warn")
+        for warning in filter(None, (*review["warnings"], review["problem"])):
+            console.say(warning, "warn")
         if review["publish_command"]:
             console.say(f"To publish exactly this:\n{review['publish_command']}")
         elif review["state"] == "stale":

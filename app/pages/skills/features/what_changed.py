@@ -16,8 +16,7 @@ from app.words import count, relative
 from engine.errors import ClewError, explain
 from engine.home.skills import Skill, SkillSet
 from engine.layers.changes import FileChange
-from engine.layers.sightings import Sighting, Sightings
-from widgets.dialogs import confirm
+from engine.layers.sightings import Restored, Sighting, Sightings, left_out_in_words
 from widgets.item_list import Item
 from widgets.parts import ElidedLabel, button, column, frame, row
 from widgets.theme import Space
@@ -31,7 +30,7 @@ _DELETED = "deleted:"
 
 class WhatChanged(SkillFeature):
     order = 55
-    menu = ("skill.seen_all",)
+    menu = ("skill.seen_all", "skill.trash")
 
     def __init__(self, page: "SkillsPage") -> None:
         super().__init__(page)
@@ -52,6 +51,16 @@ class WhatChanged(SkillFeature):
                 self._sightings.mark_seen(each.id, each.latest)
 
         self._act(mark, done)
+
+    @property
+    def writable(self) -> bool:
+        return not self.page.read_only
+
+    @action("skill.trash", "Restore a skill from the trash", icon="arrow-counter-clockwise", when="writable")
+    def restore_from_trash(self) -> None:
+        from app.pages.layers.trash_picker import offer_trash
+
+        offer_trash(self.page, ("skill", "version"), self._restored)
 
     def survey(self, skills: SkillSet) -> dict[str, Sighting] | str:
         try:
@@ -110,18 +119,15 @@ class WhatChanged(SkillFeature):
             "": ("Put aside when you last restored it or marked it as seen", "Earlier"),
         }[sighting.state]
         if sighting.left_out:
-            words += ". Clew has no copy of " + (
-                "its support files" if "*" in sighting.left_out else ", ".join(sighting.left_out)
-            )
+            words += f". Clew has no copy of {left_out_in_words(sighting.left_out)}"
         bar = row(margins=(Space.M, Space.S))
         bar.addWidget(ElidedLabel(words, "muted"), 1)
         if not self.page.read_only and not sighting.external:
-            restore = partial(self._sightings.restore, sighting.id, sighting.latest, since)
-            done = f"Restored {sighting.name}." + ("" if sighting.gone else f" What it replaced is under {EARLIER}.")
-            act = partial(self._act, restore, done, sighting.id if sighting.gone else "")
-            bar.addWidget(button("Restore", act, icon="arrow-u-up-left"))
+            bar.addWidget(button("Restore", partial(self._restore, sighting, since), icon="arrow-u-up-left"))
         if not self.page.read_only and sighting.state:
-            bar.addWidget(button("Forget it…" if sighting.gone else "Mark as seen", partial(self._seen, sighting)))
+            bar.addWidget(
+                button("Move to the trash" if sighting.gone else "Mark as seen", partial(self._seen, sighting))
+            )
         files, layout = FilesPane("what-changed"), column(frame(bar, "bar"), spacing=0)
         layout.addWidget(files, 1)
 
@@ -133,21 +139,29 @@ class WhatChanged(SkillFeature):
         return frame(layout)
 
     def _seen(self, sighting: Sighting) -> None:
-        mark = partial(self._act, partial(self._sightings.mark_seen, sighting.id, sighting.latest), "")
-        if sighting.gone:
-            text = "Clew's copy is deleted too, and the skill can't be restored any more."
-            confirm(self.page, f"Forget {sighting.name}?", text, "Forget", mark, danger=True)
-        else:
-            mark()
+        done = f"{sighting.name} stays in the trash for 30 days." if sighting.gone and not sighting.external else ""
+        self._act(partial(self._sightings.mark_seen, sighting.id, sighting.latest), done)
 
-    def _act(self, work: Callable[[], object], done: str, returning: str = "") -> None:
+    def _restore(self, sighting: Sighting, snapshot: str) -> None:
+        more = "" if sighting.gone else f" What it replaced is under {EARLIER}."
+        restore = partial(self._sightings.restore, sighting.id, sighting.latest, snapshot)
+        self.page.background.run(restore, lambda restored: self._restored(restored, more))
+
+    def _restored(self, restored: Restored, more: str = "") -> None:
+        if restored.missing:
+            self.page.banners.post("restored", restored.message + more, "warn")
+        else:
+            self.page.shell.toast(restored.message + more)
+        self.page.refresh()
+        # A survey that listed the skills just before it came back drops its row, and the selection with it.
+        if self.page.current != restored.id:
+            self.page.show_target(restored.id)
+
+    def _act(self, work: Callable[[], object], done: str) -> None:
         def finished(_: object) -> None:
             if done:
                 self.page.shell.toast(done)
             self.page.refresh()
-            # A survey that listed the skills just before it came back drops its row, and the selection with it.
-            if returning:
-                self.page.show_target(returning)
 
         self.page.background.run(work, finished)
 
