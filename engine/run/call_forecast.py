@@ -59,7 +59,7 @@ class RepeatsPaidCalls(Refused):
 
     def __init__(self, foreseen: Forecast) -> None:
         number = f"{'about ' if foreseen.at_least else ''}{foreseen.repeats:,}"
-        super().__init__(f"After your changes, {number} calls that you have paid for will be made again.")
+        super().__init__(f"This run repeats {number} calls that you have paid for.")
 
 
 def forecast_flow(services: Services, store: RunStore, cache: Cache, graph: Graph) -> Forecast:

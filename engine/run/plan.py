@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from functools import partial
+from operator import attrgetter
 from time import perf_counter
 from typing import Any
 
@@ -23,6 +24,7 @@ from engine.run.tasks import OPEN, Conversion, Place, Scope, Task
 
 MAX_NESTING = 16
 MAX_TASKS = 200_000
+_TAKES_SEVERAL = attrgetter("multi")
 
 
 class InvalidFlow(InvalidInput):
@@ -86,7 +88,7 @@ class _Compiler:
                 if convert and givers[edge.source].loops != task.loops:
                     convert = _once_per_value(convert)
                 _wire(givers[edge.source], edge.source_port, task, port.name, convert)
-                self._await(givers[edge.source], takers[graph.waiter(edge)])
+                self._await(givers[edge.source], takers[graph.waiter(edge)] if vertex.loops else task)
             if gate and not edges:
                 _wire(gate, supplied.get(key, OPEN), task, "value" if key in supplied else OPEN)
                 self._await(gate, task)
@@ -107,14 +109,14 @@ class _Compiler:
             kind, facts = stand_ins.pinned(vertex, self._services.data_dir), {"pinned": True}
         elif supplied:
             kind = stand_ins.fed(vertex)
-        elif vertex.node.bypassed and kind.role not in ("loop", "collect"):
+        elif vertex.node.extra and vertex.node.bypassed and kind.role not in ("loop", "collect"):
             kind, facts = stand_ins.bypassed(vertex), {"bypassed": True}
         loops = vertex.loops_after if pinned else vertex.loops
         loops = (*place.loops, *(place.prefix + key for key in loops)) if place.prefix else loops
         role = "pin" if pinned else "enter" if kind.subflow else kind.role
         task = self._add(place.prefix + vertex.node.id, vertex, kind, role, place, loops)
         task.facts = facts
-        if task.role in ("step", "input") and (supplied or not any(port.multi for port in vertex.inputs.values())):
+        if role in ("step", "input") and (supplied or not any(map(_TAKES_SEVERAL, vertex.inputs.values()))):
             task.inline = kind.compute
         if (kind.perform and not pinned) or kind.role == "ask":
             for depth in range(len(loops) + 1):
@@ -185,11 +187,11 @@ class _Compiler:
 
 
 def _titles(graph: Graph) -> dict[str, str]:
-    uses = Counter(vertex.title for vertex in graph.vertices.values())
+    titles = {key: vertex.title for key, vertex in graph.vertices.items()}
+    uses = Counter(titles.values())
+    nodes = graph.flow.nodes
     return {
-        key: vertex.title if uses[vertex.title] == 1 else f"{vertex.title} {key}"
-        for key, vertex in graph.vertices.items()
-        if not vertex.node.title
+        key: title if uses[title] == 1 else f"{title} {key}" for key, title in titles.items() if not nodes[key].title
     }
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from engine.errors import ClewError
+from engine.flow.spec import ON_ERROR
 from engine.nodes.definition import Call, Values
 from engine.run.cache import content_key
 from engine.run.frames import Frame
@@ -46,7 +47,7 @@ class Recall:
         job.redo = bool(redone) and any((task.node_id, key) in redone for key in _item_keys(job))
         if recorded := self._find(job):
             job.moved_from = None if recorded.item_id == job.item_id else recorded.item_id
-            if not recorded.finished and (recorded.status != "error" or self._memory.retry_failed):
+            if not self._is_final(job, recorded):
                 job.kept = dict(recorded.kept)
             elif self._still_holds(job, recorded) and not self._reads_a_changed_file(job, recorded):
                 self._replay(job, recorded, now)
@@ -91,6 +92,15 @@ class Recall:
                 return recorded
         return None
 
+    def _is_final(self, job: Job, recorded: RecordedCall) -> bool:
+        """A failure is final while the flow deals with it, and when the run goes on only because it was answered."""
+        if recorded.status != "error":
+            return recorded.succeeded
+        task = job.task
+        routed = task.place.routed or task.params.get(ON_ERROR.name) == "route"
+        carries_on = any(loop.task.params["on_item_error"] == "continue" for loop, _ in job.frame.enclosing())
+        return not self._memory.retry_failed or (recorded.finished and (routed or carries_on))
+
     def _still_holds(self, job: Job, recorded: RecordedCall) -> bool:
         """False once a step before it has changed the world again, unless the call depends on its inputs alone."""
         task = job.task
@@ -120,7 +130,9 @@ class Recall:
         return any(one.succeeded for one in (*items.get(job.item_id, {}).values(), *gone))
 
     def _replay(self, job: Job, recorded: RecordedCall, now: float) -> None:
-        facts = {name: fact for name, fact in recorded.facts.items() if name != MOVED_FROM}
+        facts = {
+            name: fact for name, fact in recorded.facts.items() if name not in (MOVED_FROM, "routed", "carried_on")
+        }
         facts |= job.item_facts() | {"reused": True}
         self.note(job, facts)
         if recorded.status == "error":

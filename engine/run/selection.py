@@ -34,8 +34,9 @@ def with_inputs(flow: Flow, specs: Specs, inputs: dict[str, Any]) -> Flow:
 
 def is_pinned(vertex: Vertex, options: RunOptions) -> bool:
     """A For each can't be pinned, nor a Collect inside another loop."""
-    shapes_loop = vertex.loops_after != vertex.loops and vertex.loops_after
-    return vertex.node.pin is not None and not options.unattended and not shapes_loop
+    if not vertex.node.extra or vertex.node.pin is None or options.unattended:
+        return False
+    return vertex.loops_after == vertex.loops or not vertex.loops_after
 
 
 def choose(graph: Graph, options: RunOptions) -> tuple[set[str], set[str]]:

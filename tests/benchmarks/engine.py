@@ -1,4 +1,4 @@
-"""The engine beside dask and Node-RED. Every result is checked. Clew's time includes recording the run."""
+"""The engine beside dask and Node-RED. Every result is checked. Each clock runs from a graph to its result."""
 
 import json
 import statistics
@@ -56,8 +56,15 @@ def loop(size):
 
 
 def by_clew(workspace, flow, **options):
+    """Validating, planning, running and recording, as dask's one call orders its graph and runs it."""
+    ms, run_id = timed_run(workspace, flow, **options)
+    return ms, next(iter(RunView.load(workspace.runs, run_id).outputs("end").values()))
+
+
+def timed_run(workspace, flow, **options):
+    began = time.perf_counter()
     header = workspace.prepare_run(flow, RunOptions(fresh=True, **options)).execute()
-    return header.ms, next(iter(RunView.load(workspace.runs, header.id).outputs("end").values()))
+    return (time.perf_counter() - began) * 1000, header.id
 
 
 def by_dask(get, graph):
@@ -88,14 +95,14 @@ def throughput(workspace):
                 (partial(by_dask, dask.get, graph), value),
                 (partial(by_node_red, work.__name__), value),
             )
-            for name, goal, peer in zip(
-                ("dask.threaded.get", "dask.get", "Node-RED"), (4, None, 1), peers, strict=True
-            ):
+            names = ("dask.threaded.get", "dask.get", "Node-RED, already deployed")
+            for name, goal, peer in zip(names, (4, None, 1), peers, strict=True):
                 yield Figure(title, ours, baseline=peer, baseline_name=name, times_better=goal)
+            planning = [workspace.prepare_run(flow, RunOptions(fresh=True)).plan.ms for _ in range(15)]
+            yield Figure("Of that, validating and planning", statistics.median(planning))
             # Checked once: reading back a result of 50 MB between rounds would slow the round after it.
             assert by_clew(workspace, large)[1] == large_value
-            runs = ((workspace.prepare_run(each, RunOptions(fresh=True)) for each in (flow, large)) for _ in range(21))
-            rounds = [[run.execute().ms for run in pair] for pair in runs]
+            rounds = [[timed_run(workspace, each)[0] for each in (flow, large)] for _ in range(21)]
             usual, tenfold = map(statistics.median, zip(*rounds, strict=True))
             yield Figure("The same at ten times the size", tenfold / usual, "× the time", at_most=12)
 

@@ -11,12 +11,13 @@ from PySide6.QtCore import QPoint
 from app.actions import action
 from app.words import count, relative
 from engine.errors import explain
-from engine.flow.library import TRASH_DAYS, Entry, write_flow
+from engine.flow.exporting import export_flow
+from engine.flow.library import Entry
 from engine.flow.model import Flow
-from engine.flow.secrets import for_export
 from engine.home.arachne import ArachneImport, Imported, import_file
 from engine.run.unfinished import flow_statuses
 from engine.storage.redact import redact
+from engine.storage.trash_folder import TRASH_DAYS
 from widgets.dialogs import ask_text, choose_file
 from widgets.item_list import Item, ItemList
 from widgets.notices import Choices, EmptyState
@@ -154,18 +155,16 @@ class LibraryPane:
     def export(self) -> None:
         flow = self._flow
 
-        def write(path: str) -> str:
-            shared = for_export(flow)
-            write_flow(Path(path), shared.flow)
-            return shared.note
-
         def tell(path: str, note: str) -> None:
-            self._page.shell.toast(f"Exported to {path}")
             if note:
-                self._page.banners.post("export", note, "warn")
+                self._page.banners.post("export", f"Exported to {path}. {note}", "warn")
+            else:
+                self._page.shell.toast(f"Exported to {path}")
 
         def export_to(path: str) -> None:
-            self._page.writer.run(lambda: write(path), lambda note: tell(path, note))
+            self._page.writer.run(
+                lambda: export_flow(self._library, flow, Path(path)), lambda shared: tell(path, shared.note)
+            )
 
         choose_file(
             self._page, "Export the flow", export_to, _FILES, re.sub(r"\W+", "-", flow.name).strip("-") + ".json"

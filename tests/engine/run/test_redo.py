@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.library import write_flow
+from engine.run.job import Job
 from engine.run.redo import unusable_results
 from engine.run.unfinished import flow_statuses, unfinished_run
 from engine.run.view import RunView
@@ -131,6 +132,28 @@ def test_an_item_inserted_before_a_resume_repeats_no_other(workspace, log, kind)
     run_id = run(workspace, each_through(kind, ["a", "b", "down"]), max_parallel=1)["id"]
     assert resume(workspace, run_id, each_through(kind, ["new", "b", "a", "a"])).header.status == "done"
     assert log == ["a", "b", "new", "a"]
+
+
+def test_a_failure_that_the_flow_no_longer_deals_with_is_tried_again(workspace):
+    replies = iter([ClewError("An outage."), "fine"])
+
+    def perform(call):
+        if isinstance(reply := next(replies), Exception):
+            raise reply
+        return {"value": reply}
+
+    add_blocking_type(workspace, "flaky", perform)
+    run_id = run(workspace, build({"a": ("flaky", {"on_error": "route"}), "pick": PICK}, "a.error pick.data"))["id"]
+    assert resume(workspace, run_id, build({"a": "flaky"})).outputs("a") == {"value": "fine"}
+
+
+def test_a_record_that_knows_its_calls_only_by_position_repeats_none(workspace, log, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(Job, "item_facts", lambda job: {})
+        run_id = run(workspace, each_through("append", ["a", "a", "down"]), max_parallel=1)["id"]
+    resume(workspace, run_id)
+    assert resume(workspace, run_id, each_through("append", ["b", "a", "a"])).header.status == "done"
+    assert log == ["a", "a", "b"]
 
 
 def test_a_message_that_has_changed_since_it_was_sent_stops_the_run(workspace, log):

@@ -85,7 +85,7 @@ def test_an_inner_failure_names_its_node_can_be_routed_and_resumes(workspace):
     assert run(workspace, outer(inner, on_error="route"))["nodes"]["all"]["outputs"] == {"list": ["a"]}
     assert workspace.runs.recent()[0].status == "done"
     record = run(workspace, outer(inner))
-    assert record["error"] == "Run flow › call (item 2): broken"
+    assert record["error"] == "Inner › call (item 2): broken"
     broken.clear()
     calls.clear()
     assert workspace.prepare_resume(record["id"]).execute().status == "done" and calls == ["b"]

@@ -36,7 +36,7 @@ def plan(options: Options, console: Console) -> None:
         if foreseen.likely_calls > foreseen.calls:
             console.say(f"Going by the last run, expect {foreseen.likely_calls:,}.")
         if foreseen.repeats:
-            console.say(f"Made again after your changes: {foreseen.repeats:,}")
+            console.say(f"Paid for before, and made again: {foreseen.repeats:,}")
         if foreseen.problem:
             console.say(f"The run would fail. {foreseen.problem}", "bad")
 

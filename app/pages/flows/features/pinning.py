@@ -133,7 +133,7 @@ class Pinning(Feature):
         buttons = row(button("Edit…", self.edit_output), button("Unpin", self.unpin))
         results = pinned_results(vertex.node.pin)
         title = f"Pinned outputs of {count(len(results), 'item')}" if len(results) > 1 else "Pinned output"
-        sample = label(brief(results if len(results) != 1 else results[0]), wrap=True)
+        sample = label("\n".join(map(brief, results[:3])), wrap=True)
         return frame(column(label(title, "section"), sample, buttons, margins=12), "card")
 
     def _set(self, node_id: str, pin: dict[str, Any] | bool) -> None:

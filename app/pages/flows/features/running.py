@@ -96,7 +96,7 @@ class Running(Feature):
 
         def refused(error: Exception) -> None:
             if isinstance(error, RepeatsPaidCalls):
-                text = f"{error} To keep the results that you have, undo the change or pin the node."
+                text = f"{error} If an edit caused that, undo it or pin the node to keep the results that you have."
                 confirm(self.editor, "Pay for these calls again?", text, "Run", lambda: live.launch(prepare, on_error))
             else:
                 report(error)
