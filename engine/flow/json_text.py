@@ -98,7 +98,8 @@ def without_thinking(text: str) -> str:
         start = closed
     if not start and (bare := _BARE_THOUGHT_END.search(text)) and not _decoded(text):
         before = text[: bare.start()]
-        if "<think>" not in before and before.count("```") % 2 == 0:
+        in_string = re.sub(r"\\.", "", before.rpartition("\n")[2]).count('"') % 2 == 1
+        if "<think>" not in before and not in_string and before.count("```") % 2 == 0:
             start = bare.end()
     return _without_later_thoughts(text[start:].lstrip() if start else text)
 

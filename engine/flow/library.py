@@ -159,7 +159,8 @@ class Library:
 
     def add_imported(self, flow: Flow) -> Flow:
         """As `add`, but a free id is kept, since other flows, prompts and scripts refer to it. It has no grants."""
-        if _LIBRARY_ID.fullmatch(flow.id) and not self.path(flow.id).exists():
+        in_trash = any(file.original_id == flow.id for file in self._trash.files())
+        if _LIBRARY_ID.fullmatch(flow.id) and not in_trash and not self.path(flow.id).exists():
             return self.save(flow, None, "import")
         return self.add(flow, "import")
 

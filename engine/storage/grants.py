@@ -11,6 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from engine.errors import InvalidInput
 from engine.storage.files import Mark, change_mark, digest, read_json, write_atomic, write_json
 from engine.storage.locks import locked
@@ -70,7 +72,7 @@ class Grants:
     def _read(self, flow_id: str) -> Signatures:
         try:
             return _signatures(file := self._file(flow_id), change_mark(file))
-        except (FileNotFoundError, InvalidInput, KeyError, TypeError):
+        except (FileNotFoundError, InvalidInput, KeyError, TypeError, msgspec.ValidationError):
             return {}
 
     def _sign(self, *claim: Any) -> str:
@@ -80,7 +82,7 @@ class Grants:
 # Each check looks at the files again, so that a revocation is never missed. Only reading them is spared.
 @lru_cache(maxsize=8)
 def _signatures(file: Path, mark: Mark) -> Signatures:
-    return read_json(file)["nodes"]
+    return msgspec.convert(read_json(file)["nodes"], Signatures)
 
 
 @lru_cache(maxsize=8)

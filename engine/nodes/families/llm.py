@@ -10,6 +10,7 @@ from engine.nodes.model_answers import read_reply, whole_answer
 from engine.nodes.placeholders import check_placeholders, fill, text_ports
 from engine.nodes.services import Services
 from engine.nodes.tool_calls import refuse_without_settings
+from engine.storage.redact import without_secrets
 
 _ANSWER_RULES = 2
 """Part of the cache key. Answers that were cached under the first rules may be cut, filtered or empty."""
@@ -41,7 +42,8 @@ def _permit(call: Call) -> None:
 
 def _complete(call: Call) -> Values:
     params = call.params
-    prompt, system = fill(params["template"], call.inputs), fill(params["system"], call.inputs)
+    filled = [fill(params[setting], call.inputs) for setting in ("template", "system")]
+    prompt, system = map(without_secrets, filled)
     if not prompt.strip():
         raise InvalidInput("The prompt is blank. Type one, or wire its inputs.")
     messages = [{"role": "system", "content": system}] if system.strip() else []
@@ -61,6 +63,8 @@ def _complete(call: Call) -> Values:
     remedy = f"Raise {_MAX_TOKENS.title}, ask for less, or turn on “{_ACCEPT_CUT.title}”."
     text = whole_answer(reply, params.get(_ACCEPT_CUT.name, False), remedy)
     notes = ["The answer was cut off at the token limit."] if reply.ending == "cut" else []
+    if [prompt, system] != filled:
+        notes.append("A secret in the prompt was masked before it was sent.")
     # Providers add a date or drop a vendor prefix; that is still the same model.
     if reply.asked.rpartition("/")[2].casefold() not in reply.model.casefold():
         notes.append(f"Asked for {reply.asked}, but the provider answered with {reply.model}.")

@@ -87,6 +87,7 @@ def test_any_text_gives_a_value_or_none_or_a_clear_error(text, expected):
         ('```json {"a": 1} ```', {"a": 1}),
         ('```json{"a": 1}```', {"a": 1}),
         ("`[1]`", [1]),
+        ('Here: ["\\"</think>[1]"]', ['"</think>[1]']),
         ("```json\n42\n```", 42),
         ('```javascript\n["a"]\n```', ["a"]),
         ('```sh\ncurl -d {"b":2}\n```\nIt gives:\n```json\n{"a": 1}\n```', {"a": 1}),
@@ -128,6 +129,7 @@ def test_ordinary_text(text):
         ("```\n['wren',\n'kite']\n```", "not valid JSON"),
         ("Here: {'names': [\"a\"]}", "not valid JSON"),
         ('[\n "wren",\n "ki', "not valid JSON"),
+        ('["</think>', "not valid JSON"),
     ],
 )
 def test_errors(text, cause):

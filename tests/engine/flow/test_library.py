@@ -183,6 +183,15 @@ def test_a_stored_file_of_the_wrong_shape_is_a_clear_error(workspace, content):
     assert (library.versions.list(flow.id), library.claim_draft(flow.id), library.get(flow.id)) == ([], None, flow)
 
 
+@pytest.mark.parametrize("content", ["[]", '{"nodes": []}', '{"nodes": {"sh": 1}}'])
+def test_a_grant_file_of_the_wrong_shape_grants_nothing(workspace, content):
+    flow = workspace.library.add(SHELL)
+    granted(workspace, flow, give=True)
+    [file] = (workspace.data_dir / "grants").glob("*.json")
+    file.write_text(content)
+    assert not granted(workspace, flow)
+
+
 def test_one_bad_arachne_setting_spares_the_others(workspace):
     config = "plugins:\n  config:\n    arachne-flow:\n      max_parallel: many\n      max_items: 7\n"
     workspace.home.config_file.write_text(config)

@@ -62,13 +62,14 @@ def test_only_errors_that_may_pass_are_retried(hermes, providers, workspace):
     assert "No. (HTTP 401)" in records["401"]["error"]
 
 
-def test_the_system_prompt_is_filled(hermes, providers, workspace):
+def test_the_system_prompt_is_filled_and_no_secret_is_sent(hermes, providers, workspace):
+    hermes(env={"MY_DB_PASSWORD": "correct-horse-battery"})
     nodes = {
-        "role": ("input.text", {"value": "a pilot"}),
+        "role": ("input.text", {"value": "a pilot, correct-horse-battery"}),
         "it": ("llm.complete", {"template": "Hi", "system": "Be {{role}}."}),
     }
     assert run(workspace, build(nodes, "role.text it.role"))["status"] == "done"
-    assert providers.bodies()[0]["messages"][0] == {"role": "system", "content": "Be a pilot."}
+    assert providers.bodies()[0]["messages"][0] == {"role": "system", "content": "Be a pilot, [REDACTED]."}
 
 
 def test_what_the_first_release_cached_is_not_served(hermes, providers, workspace):
@@ -135,3 +136,10 @@ def test_the_gemini_adapter(hermes, providers, workspace):
         "OTHER": "broke off",
     }
     assert_outcomes(ask_each(workspace, expected), expected)
+
+
+def test_a_lost_connection_is_retried(hermes, providers, workspace):
+    # The first reply promises more bytes than it has.
+    replies = iter([(200, b'{"id"', {"Content-Length": 500}), "Yes."])
+    providers.answer = lambda body: next(replies)
+    assert outcomes(ask_each(workspace, ["Hi"], retries=1, retry_wait_s=0)) == {"Hi": "Yes."}
