@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
@@ -164,7 +164,8 @@ class Console:
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
         """A cell that is a status gets that status' colour."""
-        cells = [[_one_line(self.safe("" if cell is None else str(cell))) for cell in row] for row in rows]
+        shown = cache(lambda text: _one_line(self.safe(text)))
+        cells = [[shown("" if cell is None else str(cell)) for cell in row] for row in rows]
         if not cells:
             self.say(empty)
             return

@@ -11,6 +11,8 @@ from . import private
 from .calls import Call, Refusal, method, moved
 from .job_file import entries_of, id_of
 
+_ZONE_AT_START = os.environ.get("HERMES_TIMEZONE", "")
+
 
 @method
 def update(call: Call, job_id: str, expected: str, changes: dict[str, Any]) -> None:
@@ -26,8 +28,9 @@ def update(call: Call, job_id: str, expected: str, changes: dict[str, Any]) -> N
         ):
             raise Refusal("The job would have nothing to do: it needs a prompt, a skill or a script.", "bad_request")
         if "schedule" in changes:
-            changes |= _for_new_schedule(job, jobs.parse_schedule(changes["schedule"])["kind"])
-        jobs.update_job(job_id, _readable_schedule(job) | changes)
+            _reschedule(jobs, job, changes)
+        else:
+            jobs.update_job(job_id, _readable_schedule(job) | changes)
 
 
 @method
@@ -47,17 +50,26 @@ def remove(call: Call, job_id: str) -> bool:
 @method
 def pause(call: Call, job_id: str, reason: str | None) -> None:
     with _locked() as jobs:
-        _stored(jobs, job_id)
+        if _is_finished(_stored(jobs, job_id)):
+            raise Refusal("The job has finished, so there is nothing to pause.")
         jobs.pause_job(job_id, reason)
 
 
 @method
 def resume(call: Call, job_id: str) -> None:
     with _locked() as jobs:
-        job = _runnable(jobs, job_id)
-        # Resuming a job that is not paused would put off its next run.
-        if not job.get("enabled", True) or job.get("state") == "paused":
-            jobs.resume_job(job_id)
+        job = _stored(jobs, job_id)
+        if _is_finished(job):
+            schedule = job.get("schedule")
+            schedule = jobs.parse_schedule(schedule) if isinstance(schedule, str) else schedule
+            if not jobs.compute_next_run(schedule):
+                raise Refusal("The job has finished, and its time has passed. Give it a new schedule to run it again.")
+            _reschedule(jobs, job, {"schedule": schedule, "repeat": _repeat_of(job) | {"completed": 0}})
+        else:
+            _repair(jobs, job)
+            # Resuming a job that is not paused would put off its next run.
+            if not job.get("enabled", True) or job.get("state") == "paused" or job.get("paused_at"):
+                jobs.resume_job(job_id)
 
 
 @method
@@ -67,7 +79,10 @@ def run_now(call: Call, job_id: str) -> dict[str, Any]:
     os.environ["HERMES_CRON_SESSION"] = "1"
     execute = private.RUN_JOB_NOW.get()
     with _locked() as jobs:
-        _runnable(jobs, job_id)
+        stored = _stored(jobs, job_id)
+        if _is_finished(stored):
+            raise Refusal("The job has finished. Give it a new schedule to run it again.")
+        _repair(jobs, stored)
         job = jobs.get_job(job_id)
     result = execute(job)
     if not result.get("claimed", True):
@@ -77,7 +92,11 @@ def run_now(call: Call, job_id: str) -> dict[str, Any]:
         # Hermes removes a job after its last run, and then reports a failure whatever happened.
         latest = moved("latest_execution", "cron.executions")(job_id) or {}
         return {"ok": latest.get("status") == "completed", "error": latest.get("error"), "delivery_error": None}
-    return {"ok": result["success"], "error": result.get("error"), "delivery_error": after.get("last_delivery_error")}
+    undelivered = after.get("last_delivery_error")
+    if undelivered and after.get("last_status") == "delivery_failed" and result.get("error") == undelivered:
+        # The work was done. Only some releases count its delivery in `success`.
+        return {"ok": True, "error": None, "delivery_error": undelivered}
+    return {"ok": result["success"], "error": result.get("error"), "delivery_error": undelivered}
 
 
 @method
@@ -101,6 +120,7 @@ def _check(fields: dict[str, Any]) -> None:
 def _locked() -> Iterator[Any]:
     import cron.jobs as jobs
 
+    _use_gateways_zone()
     path = Path(os.environ["HERMES_HOME"]) / "cron" / "jobs.json"
     with private.JOBS_LOCK.get()():
         before = _document(path)
@@ -125,6 +145,13 @@ def _locked() -> Iterator[Any]:
             _restore_other_keys(path, before)
     with suppress(Refusal):
         private.ANNOUNCE_JOB_CHANGE.get()()
+
+
+def _use_gateways_zone() -> None:
+    """For the gateway, config.yaml's zone beats HERMES_TIMEZONE. It may also have changed since this process began."""
+    zone = moved("load_config", "hermes_cli.config")().get("timezone")
+    os.environ["HERMES_TIMEZONE"] = zone if isinstance(zone, str) and zone.strip() else _ZONE_AT_START
+    moved("reset_cache", "hermes_time")()
 
 
 def _unfit_shape() -> Refusal:
@@ -158,26 +185,62 @@ def _stored(jobs: Any, job_id: str) -> dict[str, Any]:
     return job
 
 
-def _runnable(jobs: Any, job_id: str) -> dict[str, Any]:
-    job = _stored(jobs, job_id)
-    if repair := _readable_schedule(job):
-        jobs.update_job(job_id, repair)
-    return job
+def _is_finished(job: dict[str, Any]) -> bool:
+    """A job that repeats can recover from the state `error`."""
+    return job.get("state") == "completed" or (job.get("state") == "error" and _kind_of(job) == "once")
+
+
+def _kind_of(job: dict[str, Any]) -> str | None:
+    return job["schedule"].get("kind") if isinstance(job.get("schedule"), dict) else None
+
+
+def _repeat_of(job: dict[str, Any]) -> dict[str, Any]:
+    stored = job.get("repeat")
+    return stored if isinstance(stored, dict) else {"times": stored if type(stored) is int else None, "completed": 0}
+
+
+def _repair(jobs: Any, job: dict[str, Any]) -> None:
+    if changes := _readable_schedule(job):
+        jobs.update_job(job["id"], changes)
 
 
 def _readable_schedule(job: dict[str, Any]) -> dict[str, Any]:
-    """Hermes fails on a schedule that is stored as text, but parses one that it is given as a change."""
+    """Hermes fails on a schedule that is stored as text, but parses one that it is given along with `repeat`."""
     stored = job.get("schedule")
-    return {} if isinstance(stored, dict) else {"schedule": stored if isinstance(stored, str) else {}}
+    if isinstance(stored, dict) or _is_finished(job):
+        return {}
+    return {"schedule": stored if isinstance(stored, str) else {}, "repeat": _repeat_of(job)}
 
 
-def _for_new_schedule(job: dict[str, Any], kind: str) -> dict[str, Any]:
-    """A finished job starts afresh. A one-off's limit of one run goes once it repeats; any other limit stays."""
-    repeat = job["repeat"] if isinstance(job.get("repeat"), dict) else {}
-    was_once = isinstance(job.get("schedule"), dict) and job["schedule"].get("kind") == "once"
-    changes: dict[str, Any] = {}
-    if job.get("state") == "completed":
-        changes = {"enabled": True, "state": "scheduled", "repeat": {"times": repeat.get("times"), "completed": 0}}
-    if was_once and kind != "once" and repeat.get("times") == 1:
-        changes["repeat"] = {"times": None, "completed": 0}
-    return changes
+def _reschedule(jobs: Any, job: dict[str, Any], changes: dict[str, Any]) -> None:
+    schedule = changes["schedule"]
+    kind = (jobs.parse_schedule(schedule) if isinstance(schedule, str) else schedule)["kind"]
+    # Hermes plans no run for a paused job, and would keep the old schedule's for when it is resumed.
+    changes = {"repeat": _repeat_for(job, kind), "next_run_at": None} | changes
+    if not _is_finished(job):
+        jobs.update_job(job["id"], changes)
+        return
+    # Hermes has no function that revives every finished job.
+    afresh = {"enabled": True, "state": "scheduled", "paused_at": None, "run_claim": None, "fire_claim": None}
+    _replace(jobs, job | afresh)
+    try:
+        jobs.update_job(job["id"], changes)
+    except Exception:
+        _replace(jobs, job)
+        raise
+
+
+def _repeat_for(job: dict[str, Any], kind: str) -> dict[str, Any]:
+    """A finished job starts afresh. A one-off's limit of one run comes and goes with it; any other limit stays."""
+    repeat = _repeat_of(job)
+    if kind == "once" and repeat.get("times") in (None, 1):
+        # With the earlier runs still counted, Hermes would take the one run for used up.
+        return {"times": 1, "completed": 0}
+    if (_kind_of(job) == "once" or _is_finished(job)) and repeat.get("times") == 1:
+        return {"times": None, "completed": 0}
+    return repeat | {"completed": 0} if _is_finished(job) else repeat
+
+
+def _replace(jobs: Any, job: dict[str, Any]) -> None:
+    entries = jobs.load_jobs()
+    jobs.save_jobs([job if isinstance(entry, dict) and entry.get("id") == job["id"] else entry for entry in entries])

@@ -1,11 +1,10 @@
 """A run's result as a message that Hermes delivers."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-
-from msgspec.structs import replace
 
 from engine.bridge.results import failure_of
 from engine.bridge.source import Feature
@@ -14,6 +13,7 @@ from engine.flow.values import all_media, map_media, media_of, to_text
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.nodes.services import Services
+from engine.run.redo import unusable_results
 from engine.run.store import RunStore
 from engine.run.view import RunView
 from engine.storage.redact import redact, value_without_secrets, without_secrets
@@ -28,7 +28,7 @@ _DIRECTIVE = re.compile(
 _PASSES_ON_SCRIPT_FAILURES = Feature("cron/scheduler_failure_copy.py", "generic_failure_notice")
 # Hermes delivers 177 characters of a job's failure, and its own "Script exited with code 1 stderr: " comes first.
 _FAILURE_CHARACTERS = 143
-_NEXT_STEP = re.compile(r" · Finish it in Clew, or with (`clew flow resume \w+`)\.$")
+_NEXT_STEP = re.compile(r" · Finish it in Clew, or with (`clew flow resume [^`]{1,50}`)\.$")
 # Given a failure with any of these, an older Hermes delivers a stock sentence about its provider instead.
 _STOCK_FAILURE = re.compile(
     r"(?i)\b4(?=(?:29|01|03)\b)|(?:rate|usage)(?= limit)|time(?=d out|out)|auth(?=enticat|oriz)"
@@ -44,7 +44,7 @@ def job_failure(failure: str, home: Home) -> str:
     """What a job's script prints when it fails, so that the cause and the way on both get through Hermes."""
     failure = defused(redact(failure))
     if not installed_hermes(home).has(_PASSES_ON_SCRIPT_FAILURES):
-        failure = kept_whole(failure)
+        failure = _kept_whole(failure)
     if len(failure) <= _FAILURE_CHARACTERS or not (next_step := _NEXT_STEP.search(failure)):
         return failure
     ending = f" · {next_step[1]}"
@@ -53,7 +53,7 @@ def job_failure(failure: str, home: Home) -> str:
     return cause + ending if len(cause) <= room else f"{cause[: room - 1]}…{ending}\n\n{cause}"
 
 
-def kept_whole(failure: str) -> str:
+def _kept_whole(failure: str) -> str:
     """A word joiner, which nobody sees, lets the node's name and the true cause through to the job's targets."""
     return _STOCK_FAILURE.sub("\\g<0>\N{WORD JOINER}", failure)
 
@@ -92,7 +92,7 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
         # A flow may have several nodes of one type and with no title.
         untitled = [key for key in view.nodes if view.status(key) == "error" and not view.setup.flow.nodes[key].title]
         cause += "".join(f" (node {key})" for key in untitled[:3])
-        text = f"{cause} · Finish it in Clew, or with `clew flow resume {header.id}`."
+        text = f"{cause} · Finish it in Clew, or with `{_resume_command(view)}`."
     # Masked before it is cut, so that no half of a secret is left.
     text = defused(text)
     if len(text) <= limit:
@@ -100,6 +100,15 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
     # A platform may cut it again, so the start says so too.
     notice = f"[The first {limit:,} of {len(text):,} characters]"
     return f"{notice}\n{text[:limit]}…\nThe rest is in Clew, in run {header.id}."
+
+
+def _resume_command(view: RunView) -> str:
+    """A plain resume keeps the answers that a later node could not use, and would fail on them again."""
+    unusable = unusable_results(view)
+    names = unusable.shortcut if unusable and unusable.are_answers else []
+    return shlex.join(
+        ["clew", "flow", "resume", view.header.id, *(part for name in names for part in ("--redo", name))]
+    )
 
 
 def attachments(view: RunView, store: RunStore) -> list[str]:
@@ -130,13 +139,6 @@ def send(services: Services, targets: Sequence[str], message: str) -> str:
         if failure:
             failures.append(f"Not delivered to {target}: {failure}")
     return redact(" ".join(failures))
-
-
-def deliver_late(services: Services, store: RunStore, run_id: str, targets: Sequence[str]) -> str:
-    """For a job's or a route's run whose last node ends after a resume or an answer, when Hermes no longer waits."""
-    view = RunView.load(store, run_id)
-    view.update(replace(view.header, status="done"))
-    return send(services, targets, message_of(view, store))
 
 
 def _as_text(value: Any) -> str:

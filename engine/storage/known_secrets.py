@@ -11,6 +11,9 @@ from engine.storage.secret_patterns import Span
 SHORTEST_SECRET = 4
 # A screen masks thousands of texts at a time, and can't look at the files for each.
 _FRESH_S = 0.05
+# With more secrets than this, it is quicker to go through a text once than to search it for each.
+_SEARCHED_ONE_BY_ONE = 200
+_INDEXED_LENGTH = 4
 _NAMED_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
 
@@ -25,12 +28,17 @@ class SecretValues:
         self._lock = threading.RLock()
         self._anchors: dict[str, str] = {}
         """For each secret, a part of it that no escaping changes."""
+        self._by_start: dict[str, list[str]] = {}
+        """The secrets, by the start of that part. Those with too short a part are under the empty text."""
 
     def add(self, secrets: Iterable[str]) -> None:
         with self._lock:
             new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET and secret not in self._anchors}
+            for secret in new:
+                start = _anchor(secret)[:_INDEXED_LENGTH]
+                self._by_start.setdefault(start if len(start) == _INDEXED_LENGTH else "", []).append(secret)
             if new:
-                # A new dictionary, since other threads are reading the old one.
+                # A new dictionary, since other threads are going through the old one.
                 self._anchors = self._anchors | {secret: _anchor(secret) for secret in new}
 
     def refresh(self) -> None:
@@ -41,8 +49,16 @@ class SecretValues:
     def spans(self, text: str) -> list[Span]:
         if time.monotonic() - self._asked_at >= _FRESH_S:
             self.refresh()
-        present = [secret for secret, anchor in self._anchors.items() if anchor in text]
-        return [match.span() for secret in present for match in _spellings(secret).finditer(text)]
+        return [match.span() for secret in self._maybe_in(text) for match in _spellings(secret).finditer(text)]
+
+    def _maybe_in(self, text: str) -> list[str]:
+        anchors = self._anchors
+        if len(anchors) <= _SEARCHED_ONE_BY_ONE:
+            return [secret for secret, anchor in anchors.items() if anchor in text]
+        pieces = (text[place : place + _INDEXED_LENGTH] for place in range(len(text) - _INDEXED_LENGTH + 1))
+        starts = {"", *filter(self._by_start.__contains__, pieces)}
+        candidates = (secret for start in starts for secret in self._by_start.get(start, ()))
+        return [secret for secret in candidates if anchors.get(secret, "") in text]
 
 
 def _anchor(secret: str) -> str:

@@ -24,6 +24,7 @@ _ORDINARY_NAME = re.compile(
     r"|provider|voice|channel|chat|room|thread|topic|guild|group|project|org|team|tenant|workspace|sheet|spreadsheet"
     r"|folder|database|wallet|commit|sha|version|file|path|dir|env|var|cmd|command|type|method|mode|source|store"
     r"|header|prefix|scope|label|limit|length|timeout|ttl|at|agent|accept|passthrough)s?$|\b(?:public|max|min)\b"
+    r"|\b(?:sort|cache|partition|primary|group|project|issue|dedupe?|record) keys?$"
 )
 _STAND_IN = re.compile(
     r"(?i)true|false|yes|no|on|off|none|null|auto|default|empty|unset|unused|dummy|example|placeholder|required|optional"
@@ -35,6 +36,8 @@ _ADDRESS = re.compile(r"[a-z][\w+.:-]{0,30}://(?:([^/\s]*)@)?[^/?#\s]*([^?#\s]*)
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|bot) +(?=\S+$)")
 # In these, a value under any name is passed to another program, and may be its key.
 _PASSED_ON = ("env", "headers", "extra_headers", "default_headers", "docker_env")
+# A route's rules, whose `key` names a field of the payload.
+_ABOUT_PAYLOADS = ("coalesce", "filters")
 
 
 def secrets_in(settings: Any) -> Iterator[str]:
@@ -45,7 +48,7 @@ def secrets_in(settings: Any) -> Iterator[str]:
         parent, name, value = pending.pop()
         if isinstance(value, dict | list):
             # An alias in YAML can hold itself.
-            if id(value) not in seen:
+            if id(value) not in seen and name not in _ABOUT_PAYLOADS:
                 seen.add(id(value))
                 pending += _members(parent, name, value)
         elif isinstance(value, str) or type(value) is int:

@@ -15,7 +15,7 @@ from app.words import relative
 from engine.errors import Conflict
 from engine.home.crons.editing import JobText
 from engine.home.crons.jobs import Job, read_jobs
-from engine.home.crons.schedule import stored_schedule
+from engine.home.crons.schedule import schedule_rules, stored_schedule
 from engine.home.guarded import Version
 from widgets.canvas import Canvas
 from widgets.code.keys import KEY_EVENTS, take_key
@@ -47,10 +47,11 @@ class SchedulePanel(QFrame):
         footer.insertWidget(0, self.note, 1)
         self.setLayout(column(self.schedule, None, footer, margins=Space.XS))
         self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
-        self.setFixedSize(460, 250)
+        self.setFixedSize(460, 290)
         self.setFocusProxy(self.schedule)
         self.schedule.changed.connect(self._refresh)
         self._refresh()
+        self._background.run(partial(schedule_rules, page.home), self.schedule.follow)
         self._background.run(JobText(page.editor, job.id, "schedule").history, self._take_history)
 
     @property

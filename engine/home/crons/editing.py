@@ -1,19 +1,24 @@
 """Changes jobs through the bridge, under Hermes' own lock and checks."""
 
 import json
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import Bridge, HermesError
+from engine.bridge.source import Feature
 from engine.errors import Conflict, InvalidInput, NotFound
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job, read_jobs, split_targets
-from engine.home.crons.schedule import parse_schedule, zone_of
+from engine.home.crons.runs import newest_script_error
+from engine.home.crons.schedule import schedule_for, zone_of
 from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, versions
+from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 
 _ERRORS = {error.code: error for error in (Conflict, InvalidInput, NotFound)}
+_KEEPS_RUN_MISSED_IN_PAUSE = Feature("cron/jobs.py", "elapsed while paused")
 
 
 class CronEditor:
@@ -33,11 +38,11 @@ class CronEditor:
 
     def reschedule(self, job: Job, when: str) -> None:
         """Keeps the old schedule in the history. Raises Conflict unless it is still as it is in `job`."""
-        text = parse_schedule(when, zone_of(self.home)).text
+        text = schedule_for(self.home, when).text
         if text != job.schedule.text:
             JobText(self, job.id, "schedule").write(job.schedule.text, text)
         # The same again repairs a job that has no next run, but would put off one that has.
-        elif not (job.next_run_at and isinstance(job.raw["schedule"], dict)):
+        elif job.raw.get("state") == "completed" or not (job.next_run_at and isinstance(job.raw["schedule"], dict)):
             self.update(job, {"schedule": text})
 
     def create(
@@ -61,16 +66,28 @@ class CronEditor:
         self._call("pause", job_id=job_id, reason=reason.strip() or None)
 
     def resume(self, job_id: str) -> None:
+        """Also starts a finished job afresh."""
         self._call("resume", job_id=job_id)
 
+    def resume_note(self, job: Job) -> str:
+        """What to tell whoever resumes this paused job, if anything."""
+        missed = job.schedule.kind in ("cron", "interval") and job.next_run_at and job.next_run_at <= time.time()
+        if missed and not job.active and installed_hermes(self.home).has(_KEEPS_RUN_MISSED_IN_PAUSE):
+            return "A run fell due while it was paused, so Hermes may run it within a minute."
+        return ""
+
     def run_now(self, job_id: str, cancellation: Cancellation | None = None) -> dict[str, Any]:
-        """Waits for the run's end. Gives `ok`, `error` and `delivery_error`."""
+        """Waits for the run's end. Gives `ok` and `error` for the work, and `delivery_error`."""
+        job = next((each for each in read_jobs(self.home).jobs if each.id == job_id), None)
         # A run changes its process' environment and approval mode, so it gets a process of its own.
         bridge = Bridge(self.home.path, self._bridge.find_runtime)
         try:
-            return bridge.call("crons.run_now", {"job_id": job_id}, cancellation=cancellation, timeout_s=None)
+            result = bridge.call("crons.run_now", {"job_id": job_id}, cancellation=cancellation, timeout_s=None)
         finally:
             bridge.close()
+        if result["ok"] and job and (error := newest_script_error(self.home, job)):
+            return result | {"ok": False, "error": f"Its script failed, so the agent ran without its output: {error}"}
+        return result
 
     def platforms(self) -> list[str]:
         """Those that Hermes can deliver to now, its plugins' included."""
@@ -79,7 +96,7 @@ class CronEditor:
     def _checked(self, fields: dict[str, Any], former: Sequence[str] = ()) -> dict[str, Any]:
         fields = dict(fields)
         if "schedule" in fields:
-            fields["schedule"] = parse_schedule(fields["schedule"], zone_of(self.home)).text
+            fields["schedule"] = schedule_for(self.home, fields["schedule"]).text
         if "deliver" in fields:
             typed = split_targets(fields["deliver"].splitlines())
             # Hermes takes these two in lower case only.

@@ -1,37 +1,55 @@
-"""A job's schedule: in words, as text that every Hermes reads alike, and as its next times."""
+"""A job's schedule: in words, as the text that Hermes is given, and as its next times."""
 
-import heapq
-import itertools
 import os
 import re
 import time
-from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, tzinfo
-from functools import lru_cache
+from datetime import datetime, timedelta, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from engine.bridge.source import Feature
 from engine.errors import ClewError, InvalidInput
-from engine.home.config import read_config
+from engine.home.config import config_in_effect
+from engine.home.crons.cron_expression import EQUAL_ENDS, fault_of, fields_of, in_words, next_time, with_numbers
+from engine.home.crons.schedule_text import expression_of_words
+from engine.home.crons.schedule_warnings import warnings_of
+from engine.home.env_file import read_env
+from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.records import moment_of, text_of
 
-EXAMPLES = "`every 30m`, a cron expression such as `0 9 * * 1-5`, `in 2h`, or a time such as `2030-01-31 09:00`"
+EXAMPLES = "`every 30m`, `weekdays at 9am`, a cron expression such as `0 9 * * 1-5`, `in 2h`, or `2030-01-31 09:00`"
 _UNITS = {"week": 10080, "day": 1440, "hour": 60, "minute": 1}
-_SPAN = r"(\d{0,6}) ?(m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)"
-_LONGEST_MINUTES = 10 * 366 * 1440
-_SHORTHANDS = {"hourly": "0 * * * *", "daily": "0 0 * * *", "weekly": "0 0 * * 0", "monthly": "0 0 1 * *"}
-_DAYS = ("sunday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday")
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_FIELD_LIMITS = ((0, 59), (0, 23), (1, 31), (1, 12), (0, 6))
-_DAY_WORDS = {
-    "*": "Every day",
-    "1-5": "Weekdays",
-    **{str(number): f"{_DAYS[number % 7].title()}s" for number in range(8)},
+_SPAN = re.compile(r"(every |in |)(\d{0,12}) ?(m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:eeks?)?)")
+_LONGEST_MINUTES = 500 * 366 * 1440
+_LONGEST_TEXT = 1000
+_SHORTHANDS = {
+    "hourly": "0 * * * *",
+    "daily": "0 0 * * *",
+    "weekly": "0 0 * * 0",
+    "monthly": "0 0 1 * *",
+    "yearly": "0 0 1 1 *",
 }
+_PLAIN_WORDS = Feature("cron/jobs.py", "_natural_every_to_cron")
+_WALL_CLOCK = Feature("cron/jobs.py", "fold=fold")
+
+
+class ScheduleRules(Struct, frozen=True):
+    """Where Hermes releases differ on schedules. The defaults are those of 0.22."""
+
+    bare_span_repeats: bool = True
+    """`30m` is every 30 minutes, and not once in 30 minutes."""
+    takes_letters: bool = True
+    """A cron expression may have L for the last day."""
+    by_wall_clock: bool = True
+    """Across a clock change, cron times follow the clock and intervals follow real time."""
+
+
+_NEWEST_RULES = ScheduleRules()
 
 
 class Schedule(Struct, frozen=True):
@@ -42,6 +60,9 @@ class Schedule(Struct, frozen=True):
     run_at: float = 0
     zone: tzinfo | None = None
     """Hermes' time zone. None is this machine's."""
+    rules: ScheduleRules = _NEWEST_RULES
+    assumed: str = ""
+    """How a typed text was taken, where it could be taken in two ways."""
 
     @property
     def words(self) -> str:
@@ -50,15 +71,36 @@ class Schedule(Struct, frozen=True):
             return f"Every {unit}" if self.minutes == size else f"Every {self.minutes / size:g} {unit}s"
         if self.kind == "once":
             return f"Once, {date_in_words(self.run_at, self.zone)}"
-        return _cron_in_words(self.text) if self.kind == "cron" else self.text or "No schedule"
+        return in_words(self.text) if self.kind == "cron" else self.text or "No schedule"
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where it probably does not mean what was meant."""
+        of_expression = warnings_of(self.text) if self.kind == "cron" else ()
+        return [warning for warning in (self.assumed, *of_expression) if warning]
+
+    @property
+    def fault(self) -> str:
+        """Why Hermes can't read a cron expression, or that it never comes. Empty for any other schedule."""
+        return fault_of(self.text) if self.kind == "cron" else ""
 
     def upcoming(self, count: int, after: float | None = None) -> list[float]:
-        after = time.time() if after is None else after
-        if self.kind == "interval":
-            return [after + 60 * self.minutes * step for step in range(1, count + 1)]
+        """The times at which Hermes will run it. Raises InvalidInput for an expression that Hermes can't read."""
+        times: list[float] = []
+        moment: float | None = time.time() if after is None else after
+        while moment is not None and len(times) < count:
+            if (moment := self._after(moment)) is not None:
+                times.append(moment)
+        return times
+
+    def _after(self, moment: float) -> float | None:
         if self.kind == "cron":
-            return list(itertools.islice(_cron_times(self.text, datetime.fromtimestamp(after, self.zone)), count))
-        return [self.run_at] if self.run_at > after else []
+            return next_time(self.text, moment, self.zone, self.rules.by_wall_clock)
+        if self.kind != "interval":
+            return self.run_at if self.run_at > moment else None
+        if self.rules.by_wall_clock or self.zone is None:
+            return moment + 60 * self.minutes
+        return (datetime.fromtimestamp(moment, self.zone) + timedelta(minutes=self.minutes)).timestamp()
 
 
 def date_in_words(moment: float, zone: tzinfo | None = None) -> str:
@@ -66,115 +108,90 @@ def date_in_words(moment: float, zone: tzinfo | None = None) -> str:
     return f"{date:%a} {date.day} {date:%b %Y, %H:%M} {date.tzname() or ''}".rstrip()
 
 
+def schedule_rules(home: Home) -> ScheduleRules:
+    hermes = installed_hermes(home)
+    takes_words = hermes.has(_PLAIN_WORDS)
+    return ScheduleRules(takes_words, takes_words, hermes.has(_WALL_CLOCK))
+
+
 def zone_of(home: Home, config: dict[str, Any] | None = None) -> tzinfo | None:
-    """Hermes, too, takes this machine's zone in place of one that it can't find."""
+    """As Hermes' gateway has it: config.yaml's, else HERMES_TIMEZONE. For one that it can't find, this machine's."""
+    name = (config or config_in_effect(home.config_file)).get("timezone")
     with suppress(ClewError, OSError, ValueError, KeyError):
-        config = read_config(home.config_file) if config is None else config
-        if name := (os.environ.get("HERMES_TIMEZONE") or text_of(config.get("timezone"))).strip():
-            return ZoneInfo(name)
+        if not (isinstance(name, str) and name.strip()):
+            name = read_env(home.path).get("HERMES_TIMEZONE", os.environ.get("HERMES_TIMEZONE", ""))
+        return ZoneInfo(name.strip()) if name.strip() else None
     return None
 
 
-def parse_schedule(typed: str, zone: tzinfo | None = None) -> Schedule:
+def schedule_for(home: Home, typed: str) -> Schedule:
+    """What was typed, in this home's time zone and by the rules of its Hermes."""
+    return parse_schedule(typed, zone_of(home), schedule_rules(home))
+
+
+def parse_schedule(typed: str, zone: tzinfo | None = None, rules: ScheduleRules = _NEWEST_RULES) -> Schedule:
     """For a schedule that is to be saved: it has a next time."""
-    schedule = _parse(typed, zone)
+    schedule = _parse(typed, zone, rules)
+    if schedule.kind == "cron" and (ends := EQUAL_ENDS.search(schedule.text)):
+        assumed = f"Hermes would read {ends[0]} as any value, so it is saved as {ends[1]}."
+        schedule = replace(schedule, text=EQUAL_ENDS.sub(r"\1", schedule.text), assumed=assumed)
     if not schedule.upcoming(1):
         raise InvalidInput(f"{typed.strip()} {'is in the past' if schedule.kind == 'once' else 'never comes'}.")
     return schedule
 
 
-def stored_schedule(stored: Any, zone: tzinfo | None = None) -> Schedule:
+def stored_schedule(stored: Any, zone: tzinfo | None = None, rules: ScheduleRules = _NEWEST_RULES) -> Schedule:
     """Whatever a job holds. What makes no sense is of the kind `unknown`."""
     if not isinstance(stored, dict):
         with suppress(InvalidInput):
-            return _parse(text_of(stored), zone)
+            return replace(_parse(text_of(stored), zone, rules), assumed="")
         return Schedule("unknown", text_of(stored)[:200])
     kind, minutes = stored.get("kind"), stored.get("minutes")
     if kind == "cron" and stored.get("expr"):
-        return Schedule("cron", text_of(stored["expr"])[:200], zone=zone)
+        return Schedule("cron", text_of(stored["expr"])[:_LONGEST_TEXT], zone=zone, rules=rules)
     if kind == "interval" and isinstance(minutes, int | float) and 0 < minutes <= _LONGEST_MINUTES:
-        return Schedule("interval", f"every {minutes:.0f}m", minutes, zone=zone)
+        return Schedule("interval", f"every {minutes:.0f}m", minutes, zone=zone, rules=rules)
     if kind == "once" and (run_at := moment_of(stored.get("run_at"))):
-        return _once(run_at, zone)
+        return _once(run_at, zone, rules)
     return Schedule("unknown", text_of(stored.get("display"))[:200])
 
 
-def _parse(typed: str, zone: tzinfo | None) -> Schedule:
-    text = " ".join(typed[:200].lower().split())
-    if span := re.fullmatch(rf"(every |in |){_SPAN}", text):
-        size = next(size for unit, size in _UNITS.items() if unit[0] == span[3][0])
-        minutes = int(span[2] or 1) * size
-        if not span[1]:
-            # Hermes releases disagree on whether that repeats.
-            raise InvalidInput(f"{text} could mean once or again and again. Write `every {text}` or `in {text}`.")
-        if not 0 < minutes <= _LONGEST_MINUTES:
-            raise InvalidInput(f"{text} is not between one minute and ten years.")
-        if span[1] == "in ":
-            return _once(int(time.time()) + 60 * minutes, zone)
-        return Schedule("interval", f"every {minutes}m", minutes, zone=zone)
-    if re.match(r"\d{4}-\d\d-\d\d", text):
+def _parse(typed: str, zone: tzinfo | None, rules: ScheduleRules) -> Schedule:
+    if len(typed) > _LONGEST_TEXT:
+        raise InvalidInput(f"A schedule has at most {_LONGEST_TEXT:,} characters.")
+    text = " ".join(typed.lower().split())
+    if span := _SPAN.fullmatch(text):
+        return _of_span(span, zone, rules)
+    if re.match(r"\d{4}(?:-\d\d-\d\d|[\dw-]{4,6}t)", text):
         try:
             date = datetime.fromisoformat(text.upper())
-            return _once((date if date.tzinfo else date.replace(tzinfo=zone)).timestamp(), zone)
+            return _once((date if date.tzinfo else date.replace(tzinfo=zone)).timestamp(), zone, rules)
         except (ValueError, OverflowError, OSError):
             raise InvalidInput(f"{text} is no date and time. Write it as 2030-01-31 09:00.") from None
-    fields = _SHORTHANDS.get(text.lstrip("@"), text).split()
-    if len(fields) != 5:
+    expression = (
+        _SHORTHANDS.get(text.lstrip("@")) or expression_of_words(text) or with_numbers(text.removeprefix("cron "))
+    )
+    if len(expression.split()) < 5 or not re.match(r"[\d*]|r\b", expression):
         raise InvalidInput(f"{typed.strip()[:80]!r} is no schedule. Write {EXAMPLES}.")
-    # Hermes takes only numbers, and in a range Sunday is 0 at the start but 7 at the end.
-    fields[4] = re.sub("-sun(day)?", "-7", fields[4])
-    for place, names in ((3, _MONTHS), (4, _DAYS)):
-        for number, name in enumerate(names, _FIELD_LIMITS[place][0]):
-            fields[place] = re.sub(f"{name[:3]}[a-z]*", str(number), fields[place])
-    expression = " ".join(_unwrapped(field, *limits) for field, limits in zip(fields, _FIELD_LIMITS, strict=True))
-    if not re.fullmatch(r"[0-9*,/ -]+", expression):
-        raise InvalidInput(f"Hermes reads only numbers and * , - / in a cron expression. Write {EXAMPLES}.")
-    return Schedule("cron", expression, zone=zone)
+    fields_of(expression)
+    first_five = "".join(expression.split()[:5])
+    if sign := re.search(r"[^a-z0-9*,/-]" if rules.takes_letters else r"[^0-9*,/-]", first_five):
+        raise InvalidInput(f"This Hermes takes no {sign[0].upper()} in a cron expression.")
+    return Schedule("cron", expression.upper(), zone=zone, rules=rules)
 
 
-def _unwrapped(field: str, least: int, most: int) -> str:
-    """A range that runs past the field's end, as the hours 22-2 do, becomes two."""
+def _of_span(span: re.Match[str], zone: tzinfo | None, rules: ScheduleRules) -> Schedule:
+    text, (lead, count, unit) = span[0], span.groups()
+    minutes = int(count or 1) * next(size for name, size in _UNITS.items() if name[0] == unit[0])
+    if not 0 < minutes <= _LONGEST_MINUTES:
+        raise InvalidInput(f"{text} is not between one minute and 500 years.")
+    if lead == "every " or (not lead and rules.bare_span_repeats):
+        assumed = "" if lead else f"{text} repeats. For just once, write `in {text}`."
+        return Schedule("interval", f"every {minutes}m", minutes, zone=zone, rules=rules, assumed=assumed)
+    assumed = "" if lead else f"{text} runs just once on this Hermes. To repeat it, write `every {text}`."
+    return replace(_once(int(time.time()) + 60 * minutes, zone, rules), assumed=assumed)
 
-    def split(part: str) -> str:
-        ends = re.fullmatch(r"([0-9]+)-([0-9]+)", part)
-        if not (ends and least <= int(ends[2]) < int(ends[1]) <= most):
-            return part
-        halves = ((int(ends[1]), most), (least, int(ends[2])))
-        return ",".join(f"{first}-{last}" if first < last else str(first) for first, last in halves)
 
-    return ",".join(map(split, field.split(",")))
-
-
-def _once(run_at: float, zone: tzinfo | None) -> Schedule:
+def _once(run_at: float, zone: tzinfo | None, rules: ScheduleRules) -> Schedule:
     text = datetime.fromtimestamp(run_at).astimezone(zone).isoformat(timespec="seconds")
-    return Schedule("once", text, run_at=run_at, zone=zone)
-
-
-def _cron_times(expression: str, after: datetime) -> Iterator[float]:
-    from cronsim import CronSim, CronSimError
-
-    variants, fields = [expression], expression.split()
-    if len(fields) == 5 and not {fields[2], fields[4]} & {"*", "*/1"}:
-        # For Hermes either kind of day is enough, even after `*/2`, where cronsim would want both.
-        variants = [" ".join([*fields[:place], "*", *fields[place + 1 :]]) for place in (2, 4)]
-    try:
-        times = [(date.timestamp() for date in CronSim(variant, after)) for variant in variants]
-    except CronSimError as error:
-        raise InvalidInput(f"{expression} is no cron expression: {str(error).lower()}.") from None
-    return (moment for moment, _ in itertools.groupby(heapq.merge(*times)))
-
-
-@lru_cache(maxsize=8192)
-def _cron_in_words(expression: str) -> str:
-    daily = re.fullmatch(r"([0-5]?\d) ([01]?\d|2[0-3]) \* \* (\S+)", expression)
-    if daily and daily[3] in _DAY_WORDS:
-        return f"{_DAY_WORDS[daily[3]]} at {int(daily[2]):02}:{int(daily[1]):02}"
-    from cron_descriptor import Options, get_description
-
-    options = Options()
-    options.use_24hour_time_format, options.locale_code = True, "en_US"
-    # A sixth field means seconds to Hermes, but a year to this library. Its errors share no base class.
-    with suppress(Exception):
-        if len(expression.split()) == 5:
-            return get_description(expression, options)
-    return expression
+    return Schedule("once", text, run_at=run_at, zone=zone, rules=rules)

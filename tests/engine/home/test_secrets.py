@@ -43,7 +43,7 @@ mcp_servers:
 """,
     "auth.json": '{"credential_pool": {"x": [{"access_token": "«oauth-access»", "refresh_token": "«oauth-refresh»",'
     ' "token_type": "Bearer", "auth_type": "api_key", "label": "personal", "expires_at": 1790000000}]}}',
-    "webhook_subscriptions.json": '{"deploy": {"secret": "«dynamic-route»", "prompt": "Summarise"}}',
+    "webhook_subscriptions.json": '{"deploy": {"secret": "«dynamic-route»", "coalesce": {"key": "issue.number"}}}',
     "mcp-tokens/notion.json": '{"access_token": "«mcp-oauth-1»", "half written',
     "profiles/work/.env": "WORK_PASSWORD=«other-profile»",
 }
@@ -80,7 +80,15 @@ def stocked(home):
 @pytest.mark.parametrize("mask", [without_secrets, redact])
 def test_every_secret_of_the_home_is_masked_and_no_other_value(stocked, mask):
     assert [secret for secret in SECRETS if mask(f"It is {secret}.") != f"It is {MASK}."] == []
-    ordinary = [*ORDINARY.values(), *ALSO_ORDINARY.split(), "application/json", "api_key", "personal", "1790000000"]
+    ordinary = [
+        *ORDINARY.values(),
+        *ALSO_ORDINARY.split(),
+        "issue.number",
+        "application/json",
+        "api_key",
+        "personal",
+        "1790000000",
+    ]
     assert [value for value in ordinary if mask(value) != value] == []
 
 
@@ -138,3 +146,10 @@ def test_the_command_line_masks_what_the_home_holds(stocked, clew):
     assert "hunter2" not in clew("flow", "list").out + clew("flow", "list", "--json").out
     assert "oauth-access" not in clew("flow", "show", "oauth-access").err
     assert "hunter2" in clew("flow", "list", "--reveal").out
+
+
+def test_each_of_thousands_of_secrets_is_masked(home):
+    secrets = ["a-b-c-1", *(f"{number:04}-route-{number * 7919:x}" for number in range(3000))]
+    (home / "webhook_subscriptions.json").write_text(json.dumps({key: {"secret": key} for key in secrets}))
+    mask_secrets_of(home)
+    assert without_secrets(" ".join(["a route", *secrets[::500]])) == " ".join(["a route", *[MASK] * 7])

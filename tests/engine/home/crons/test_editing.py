@@ -1,6 +1,9 @@
 """Against real Hermes."""
 
 import json
+import time
+from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 
@@ -11,6 +14,7 @@ from engine.home.crons.jobs import read_jobs
 from engine.home.crons.runs import read_output
 from engine.home.guarded import ChangedOnDisk
 from tests.support.crons import in_hermes, iso, job, put, start_hermes, stored, write_jobs
+from tests.support.hermes import HERMES_IS_0_19
 
 
 @pytest.fixture
@@ -69,7 +73,7 @@ def test_the_checks_that_hermes_skips_and_stale_edits_write_nothing(editor, home
         ({"script": "../x.py"}, "escapes"),
         ({"deliver": "local,telegarm"}, "'telegarm' is no delivery target"),
         ({"deliver": "telegram:"}, "no delivery target"),
-        ({"schedule": "30m"}, "once or again"),
+        ({"schedule": "every monday"}, "no time of day"),
     ):
         with pytest.raises(ClewError, match=cause):
             editor.update(current(editor), changes)
@@ -131,7 +135,7 @@ print(rounds)"""
     assert len(prompt.history()) >= 10
 
     providers.answer = lambda body: "Done by the mock."
-    write_jobs(home, final | {"next_run_at": iso(-5)})
+    write_jobs(home, final | {"schedule": {"kind": "interval", "minutes": 60}, "next_run_at": iso(-5)})
     in_hermes(home, "import sys; sys.argv = ['hermes', 'cron', 'tick']; from hermes_cli.main import main; main()")
     assert any(final["prompt"] in body["messages"][-1]["content"] for body in providers.bodies())
     (run,) = job_history(editor.home, current(editor)).runs
@@ -163,12 +167,16 @@ def test_every_shared_job_can_be_edited_and_the_others_stay(editor, home, shared
 
 
 @pytest.mark.parametrize("jobs", [[None, job()], {"job1": job()}])
-def test_shapes_that_this_hermes_cannot_change_are_named(editor, home, jobs):
+def test_odd_shapes_are_changed_if_hermes_can_and_else_named(editor, home, jobs):
     path = put(home / "cron" / "jobs.json", json.dumps({"jobs": jobs}))
     before = path.read_bytes()
-    with pytest.raises(InvalidInput, match="must be a list of objects"):
+    if HERMES_IS_0_19:
+        with pytest.raises(InvalidInput, match="must be a list of objects"):
+            editor.pause("job1")
+        assert path.read_bytes() == before
+    else:
         editor.pause("job1")
-    assert path.read_bytes() == before
+        assert current(editor).health == "paused"
 
 
 def test_a_run_with_nothing_to_say_is_silent(editor, home):
@@ -182,3 +190,80 @@ def test_run_now_tells_the_truth_about_a_last_run(editor, home):
     put(home / "scripts" / "hello.py", "print('hello')")
     job_id = editor.create("in 2h", "Once", script="hello.py", no_agent=True)
     assert editor.run_now(job_id) == {"ok": True, "error": None, "delivery_error": None}
+
+
+def test_a_finished_job_runs_again_once_it_is_rescheduled_or_resumed(editor, home):
+    finished = {"state": "completed", "enabled": False, "next_run_at": None, "last_run_at": iso(-60)}
+    once = finished | {"schedule": {"kind": "once", "run_at": iso(-3600)}, "repeat": {"times": 1, "completed": 1}}
+    used_up = job("used_up", repeat={"times": 3, "completed": 3}, **finished)
+    stuck = job("stuck", repeat={"times": 1, "completed": 1}, **finished)
+    path = write_jobs(home, job("later", **once), job("again", **once), used_up, stuck)
+    before = path.read_bytes()
+    for action in (editor.resume, editor.pause, editor.run_now):
+        with pytest.raises(ClewError, match="The job has finished"):
+            action("later")
+    assert path.read_bytes() == before
+    editor.update(current(editor, "later"), {"prompt": "Edited."})
+    editor.reschedule(current(editor, "later"), "in 2h")
+    editor.reschedule(current(editor, "again"), "weekdays 08:00")
+    editor.reschedule(current(editor, "stuck"), "0 9 * * *")
+    editor.resume("used_up")
+    for job_id, times in (("later", 1), ("again", None), ("used_up", 3), ("stuck", None)):
+        revived = current(editor, job_id)
+        assert revived.active and revived.next_run_at == revived.schedule.upcoming(1)[0]
+        assert revived.raw["repeat"] == {"times": times, "completed": 0}
+
+
+def test_a_job_that_has_often_run_still_runs_once_it_is_made_a_one_off(editor, home):
+    put(home / "scripts" / "hello.py", "print('hello')")
+    ran = {"repeat": {"times": None, "completed": 40}, "last_run_at": iso(-60)}
+    write_jobs(home, job(script="hello.py", no_agent=True, **ran))
+    editor.reschedule(current(editor), "in 2h")
+    assert stored(home)["repeat"] == {"times": 1, "completed": 0} and editor.run_now("job1")["ok"]
+
+
+def test_resuming_says_when_a_run_fell_due_during_the_pause(editor, home):
+    paused = {"enabled": False, "state": "paused", "paused_at": iso(-7200), "next_run_at": iso(-3600)}
+    write_jobs(home, job(**paused), job("moved", **paused), job("half", paused_at=iso(-60)))
+    warned = "within a minute" in editor.resume_note(current(editor))
+    editor.reschedule(current(editor, "moved"), "every 2h")
+    assert editor.resume_note(current(editor, "moved")) == ""
+    for job_id in ("job1", "moved", "half"):
+        editor.resume(job_id)
+    due = [each.id for each in read_jobs(editor.home).jobs if each.next_run_at < time.time()]
+    assert (warned, due) == ((False, []) if HERMES_IS_0_19 else (True, ["job1"]))
+    assert stored(home, "half")["paused_at"] is None
+
+
+def test_a_schedule_that_is_stored_as_text_stands_in_the_way_of_nothing(editor, home):
+    write_jobs(home, job(schedule="every 15m"), job("paused", schedule="0 9 * * *"), job("bad", schedule="sometimes"))
+    editor.reschedule(current(editor), "every 15m")
+    editor.pause("paused")
+    editor.resume("paused")
+    editor.reschedule(current(editor, "bad"), "every 2h")
+    assert [stored(home, key)["schedule"]["kind"] for key in ("job1", "paused", "bad")] == [
+        "interval",
+        "cron",
+        "interval",
+    ]
+
+
+def test_the_first_run_is_planned_in_the_zone_of_the_preview(hermes, editor):
+    for zone in ("Europe/Berlin", "America/New_York"):
+        hermes(timezone=zone, env={"HERMES_TIMEZONE": "Asia/Tokyo"})
+        job_id = editor.create("daily 09:00", "Daily", "Hello")
+        assert datetime.fromtimestamp(current(editor, job_id).next_run_at, ZoneInfo(zone)).hour == 9
+
+
+def test_run_now_tells_a_failed_delivery_from_failed_work(editor, home):
+    put(home / "scripts" / "hello.py", "print('hello')")
+    write_jobs(home, job(script="hello.py", no_agent=True, deliver="telegram"))
+    result = editor.run_now("job1")
+    assert (result["ok"], result["error"]) == (True, None) and "telegram" in result["delivery_error"]
+
+
+def test_run_now_fails_when_the_script_before_the_agent_does(editor, home):
+    put(home / "scripts" / "broken.py", "raise SystemExit('No prices today')")
+    write_jobs(home, job(script="broken.py"))
+    result = editor.run_now("job1")
+    assert not result["ok"] and "Its script failed" in result["error"]
