@@ -6,6 +6,7 @@ import time
 
 from msgspec import Struct
 
+from engine.storage.database import Database
 from engine.storage.files import digest, size_in_words, utc_stamp
 from engine.storage.notices import Notice
 
@@ -30,29 +31,28 @@ WHAT_IS_KEPT = (
 class Surplus(Struct, frozen=True):
     """The runs to delete."""
 
-    expired: list[str]
-    over_size: list[str]
-    """Those that could still have been resumed, which the user must be told."""
+    attempts: dict[str, int]
+    """By id, the attempt that each was in. One that is resumed meanwhile must stay."""
     notice: Notice | None
+    """For those that go early, because of their size."""
 
 
-def surplus_runs(db: sqlite3.Connection, flow_id: str) -> Surplus:
+def surplus_runs(database: Database, flow_id: str) -> Surplus:
     """Runs that are running or waiting are never among them."""
     now = time.time()
     # By their end, so that a slow run is the newest when it ends, however many overtook it.
-    successes = db.execute(
+    successes = database.rows(
         f"SELECT * FROM runs WHERE flow_id = ? AND {SETTLED} ORDER BY ended DESC LIMIT -1 OFFSET ?",
         (flow_id, RUNS_KEPT),
     )
-    expired = [run["id"] for run in successes if not _may_be_read_yet(run, now)]
-    aged = db.execute(
-        f"SELECT id FROM runs WHERE flow_id = ?1 AND ended < ?2 AND ({_RESUMABLE} OR status = 'done' AND unsent != '')"
+    aged = database.rows(
+        f"SELECT * FROM runs WHERE flow_id = ?1 AND ended < ?2 AND ({_RESUMABLE} OR status = 'done' AND unsent != '')"
         " AND id NOT IN (SELECT id FROM runs WHERE flow_id = ?1 ORDER BY ended DESC LIMIT ?3)",
         (flow_id, now - DAYS_KEPT * DAY_S, RUNS_KEPT),
     )
-    expired += [run["id"] for run in aged]
-    over = _over_size(db, flow_id, set(expired))
-    return Surplus(expired, [run["id"] for run in over], _notice(over[0]) if over else None)
+    over = _over_size(database, flow_id, {run["id"] for run in aged})
+    runs = [*(run for run in successes if not _may_be_read_yet(run, now)), *aged, *over]
+    return Surplus({run["id"]: run["attempt"] for run in runs}, _notice(over[0]) if over else None)
 
 
 def _may_be_read_yet(run: sqlite3.Row, now: float) -> bool:
@@ -69,13 +69,13 @@ def _may_be_read_yet(run: sqlite3.Row, now: float) -> bool:
     return alive_since(run["pid"], run["attempt_started"])
 
 
-def _over_size(db: sqlite3.Connection, flow_id: str, leaving: set[str]) -> list[sqlite3.Row]:
+def _over_size(database: Database, flow_id: str, leaving: set[str]) -> list[sqlite3.Row]:
     """Newest first. The latest run stays, however large it is."""
     resumable = f"FROM runs WHERE flow_id = ? AND {_RESUMABLE}"
-    if db.execute(f"SELECT total(size) {resumable}", (flow_id,)).fetchone()[0] <= UNFINISHED_BYTES:
+    if sum(size for (size,) in database.rows(f"SELECT total(size) {resumable}", (flow_id,))) <= UNFINISHED_BYTES:
         return []
     over, total = [], 0
-    for run in db.execute(f"SELECT id, flow_id, flow_name, ended, size {resumable} ORDER BY ended DESC", (flow_id,)):
+    for run in database.rows(f"SELECT * {resumable} ORDER BY ended DESC", (flow_id,)):
         if run["id"] not in leaving:
             if total and total + run["size"] > UNFINISHED_BYTES:
                 over.append(run)

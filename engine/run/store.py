@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -75,6 +76,7 @@ class RunStore:
         self._usage = UsageTable(data_dir)
         self._open: dict[str, _OpenAttempt] = {}
         self._uncounted: dict[str, PaidCall] = {}
+        self._of_thread = threading.local()
 
     def folder(self, run_id: str) -> Path:
         return self._files / run_id
@@ -121,6 +123,7 @@ class RunStore:
             return True
 
         finished = self._database.write(end)
+        self._of_thread.finished = header.id
         if finished and self._open.get(header.id) is attempt:
             self._open.pop(header.id, None)
         return finished
@@ -161,21 +164,20 @@ class RunStore:
         return self._usage
 
     def prune(self, flow_id: str) -> None:
-        """Delete the flow's runs that are past keeping."""
-        abandoned = self._headers(
-            "status = 'running' AND flow_id = ? AND attempt_started < ?", flow_id, time.time() - DAY_S
-        )
+        """Delete the flow's runs that are past keeping, but never the one that this thread has just finished."""
+        self._close_abandoned(flow_id)
+        surplus = surplus_runs(self._database, flow_id)
+        surplus.attempts.pop(getattr(self._of_thread, "finished", ""), None)
+        if not surplus.attempts:
+            return
+        if surplus.notice:
+            post_notice(self._data_dir, surplus.notice)
 
         def delete(db: sqlite3.Connection) -> list[str]:
-            for header in abandoned:
-                if header.status == "interrupted" and self._stored(db, header.id).attempt == header.attempt:
-                    self._put(db, replace(header, size=folder_size(self.folder(header.id))))
-            surplus = surplus_runs(db, flow_id)
-            if surplus.notice:
-                post_notice(self._data_dir, surplus.notice)
-            run_ids = surplus.expired + surplus.over_size
-            db.executemany("DELETE FROM runs WHERE id = ?", [(run_id,) for run_id in run_ids])
-            return run_ids
+            one = "DELETE FROM runs WHERE id = ? AND attempt = ?"
+            return [
+                run_id for run_id, attempt in surplus.attempts.items() if db.execute(one, (run_id, attempt)).rowcount
+            ]
 
         for run_id in self._database.write(delete):
             shutil.rmtree(self.folder(run_id), ignore_errors=True)
@@ -270,6 +272,16 @@ class RunStore:
         from engine.run.upgrade import remove_old_batches
 
         remove_old_batches(self._files)
+
+    def _close_abandoned(self, flow_id: str) -> None:
+        """Runs whose process died are put on record as interrupted after a day, so that they too grow old."""
+        old = self._headers("status = 'running' AND flow_id = ? AND attempt_started < ?", flow_id, time.time() - DAY_S)
+        for header in old:
+            if header.status == "interrupted":
+                header = replace(header, size=folder_size(self.folder(header.id)))
+                with self._database.transaction() as db:
+                    if self._stored(db, header.id).attempt == header.attempt:
+                        self._put(db, header)
 
     def _headers(self, condition: str, *arguments: Any) -> list[RunHeader]:
         rows = self._database.rows(f"SELECT * FROM runs WHERE {condition}", arguments)

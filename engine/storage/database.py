@@ -66,9 +66,16 @@ class Database:
             yield connection
 
     def write(self, change: Callable[[sqlite3.Connection], Result]) -> Result:
-        """Makes a change in one transaction: on a new file, if this one turns out to be damaged."""
-        with suppress(DatabaseDamaged), self.transaction() as connection:
-            return change(connection)
+        """Makes a change in one transaction: on a new file, if this one turns out to be damaged.
+
+        So `change` may be called twice.
+        """
+        with self._lock, suppress(DatabaseDamaged):
+            with self.transaction() as connection:
+                result = change(connection)
+            # Another process may have set the file aside during the transaction.
+            if _inode(self.path) == self.inode:
+                return result
         with self.transaction() as connection:
             return change(connection)
 

@@ -17,6 +17,7 @@ from engine.run.watch import WAITING_READ, RunWatch
 from engine.storage.database import damaged_copies
 from engine.storage.notices import recent_notices
 from engine.storage.trash import keep_in_trash
+from engine.workspace import Workspace
 from tests.support.flows import add_blocking_type, build, run
 
 TEXT = ("input.text", {"value": "hello"})
@@ -69,6 +70,19 @@ def test_a_slow_run_is_not_pruned_by_those_that_overtook_it(workspace):
     add_blocking_type(workspace, "work", lambda call: overtake(workspace) or call.inputs)
     assert run(workspace, WORKING)["nodes"]["work"]["outputs"] == {"value": "hello"}
     assert len(kept(workspace)) == RUNS_KEPT
+
+
+def test_a_run_does_not_prune_itself_when_others_end_just_after_it(workspace, monkeypatch):
+    prune = workspace.runs.prune
+
+    def late(flow_id):
+        with Workspace(workspace.home) as other:
+            monkeypatch.setattr(other.runs, "prune", lambda flow_id: None)
+            overtake(other)
+        prune(flow_id)
+
+    monkeypatch.setattr(workspace.runs, "prune", late)
+    assert run(workspace, QUICK)["status"] == "done"
 
 
 def test_unfinished_runs_outlive_successes_for_thirty_days_and_waiting_ones_for_good(workspace, monkeypatch):

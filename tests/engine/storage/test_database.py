@@ -10,7 +10,7 @@ import pytest
 
 from engine.errors import ClewError
 from engine.storage import journal_mode
-from engine.storage.database import Database, check_databases, damaged_copies
+from engine.storage.database import Database, _set_aside, check_databases, damaged_copies
 from engine.storage.notices import recent_notices, take_notices
 from tests.support.hermes import REPO
 
@@ -82,6 +82,19 @@ def test_one_that_has_the_old_file_open_follows_to_the_new_one(path):
         assert texts(late) == ["new"]
     check_databases(path.parent)
     assert len(damaged_copies(path)) == 1
+
+
+def test_a_change_is_made_again_if_the_file_is_set_aside_during_it(path):
+    fill(path)
+
+    def change(db):
+        db.execute("INSERT INTO notes VALUES ('new')")
+        if not damaged_copies(path):
+            _set_aside(path, path.stat().st_ino)
+
+    with closing(Database(path, SCHEMA)) as database:
+        database.write(change)
+        assert texts(database) == ["new"]
 
 
 WRITER = f"""
