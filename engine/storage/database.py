@@ -2,17 +2,17 @@
 
 import os
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 from engine.errors import ClewError, explain
 from engine.storage.files import new_id, private_dir
 from engine.storage.journal_mode import wal_is_safe
-from engine.storage.locks import locked
 from engine.storage.notices import Notice, post_notice
 
 BUSY_TIMEOUT_S = 20
@@ -70,12 +70,8 @@ class Database:
 
         So `change` may be called twice.
         """
-        with self._lock, suppress(DatabaseDamaged):
-            with self.transaction() as connection:
-                result = change(connection)
-            # Another process may have set the file aside during the transaction.
-            if _inode(self.path) == self.inode:
-                return result
+        with suppress(DatabaseDamaged), self.transaction() as connection:
+            return change(connection)
         with self.transaction() as connection:
             return change(connection)
 
@@ -98,12 +94,13 @@ class Database:
     def _using(self) -> Iterator[sqlite3.Connection]:
         with self._lock:
             try:
-                if self._connection and _inode(self.path) != self.inode:
-                    self.close()
-                self._connection = self._connection or self._open()
-                yield self._connection
+                with _held_in_place(self.path):
+                    if self._connection and _inode(self.path) != self.inode:
+                        self.close()
+                    self._connection = self._connection or self._open()
+                    yield self._connection
             except sqlite3.Error as error:
-                if not _is_damage(error) and _inode(self.path) == self.inode:
+                if not _is_damage(error):
                     raise ClewError(self._disk_fault() or f"{self.path} can't be used: {error}.") from error
                 self.close()
                 _set_aside(self.path, self.inode)
@@ -170,7 +167,7 @@ def check_databases(data_dir: Path) -> None:
     for path in sorted(data_dir.glob("*.db")):
         inode = _inode(path)
         try:
-            with closing(_connect(path)) as connection:
+            with _held_in_place(path), closing(_connect(path)) as connection:
                 damaged = connection.execute("PRAGMA integrity_check(1)").fetchone()[0] != "ok"
         except sqlite3.Error as error:
             if not (damaged := _is_damage(error)):
@@ -213,6 +210,24 @@ def _switch_mode(connection: sqlite3.Connection, mode: str) -> bool:
     return True
 
 
+@contextmanager
+def _held_in_place(path: Path, alone: bool = False) -> Iterator[None]:
+    """Each use of a database shares this lock, and moving it takes the lock alone.
+
+    SQLite finds its journal by name, so a query on a file that is moved meanwhile would spoil the new file's journal.
+    """
+    with ExitStack() as held:
+        # Windows itself refuses to move an open file, and on a read-only disk nothing can.
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                lock = os.open(private_dir(path.parent / "locks") / f"{path.name}.lock", os.O_RDWR | os.O_CREAT, 0o600)
+                held.callback(os.close, lock)
+                fcntl.flock(lock, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        yield
+
+
 def _inode(path: Path) -> int | None:
     try:
         return path.stat().st_ino
@@ -229,7 +244,7 @@ def _is_damage(error: sqlite3.Error) -> bool:
 
 def _set_aside(path: Path, inode: int | None) -> None:
     """Does nothing if another process was quicker, so that a good new file never follows the damaged one."""
-    with locked(path.parent / "locks" / f"{path.name}.lock"):
+    with _held_in_place(path, alone=True):
         if inode is None or _inode(path) != inode:
             return
         aside = path.with_name(new_id(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}", 4))

@@ -1,6 +1,7 @@
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -84,17 +85,18 @@ def test_one_that_has_the_old_file_open_follows_to_the_new_one(path):
     assert len(damaged_copies(path)) == 1
 
 
-def test_a_change_is_made_again_if_the_file_is_set_aside_during_it(path):
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses to move an open file.")
+def test_a_file_is_not_moved_under_a_transaction(path):
     fill(path)
-
-    def change(db):
-        db.execute("INSERT INTO notes VALUES ('new')")
-        if not damaged_copies(path):
-            _set_aside(path, path.stat().st_ino)
-
+    mover = threading.Thread(target=_set_aside, args=(path, path.stat().st_ino))
     with closing(Database(path, SCHEMA)) as database:
-        database.write(change)
-        assert texts(database) == ["new"]
+        with database.transaction() as db:
+            db.execute("DELETE FROM notes")
+            mover.start()
+            mover.join(0.1)
+            assert not damaged_copies(path)
+        mover.join()
+    assert len(damaged_copies(path)) == 1
 
 
 WRITER = f"""
