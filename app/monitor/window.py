@@ -17,11 +17,14 @@ from app.monitor.run_panel import RunPanel
 from app.monitor.sidebar import Sidebar, origin_of, status_of
 from app.questions import decide_unknown, review, run_in_words
 from app.words import duration, relative
+from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
 from engine.run.memory import Decision, UnknownOutcomes
 from engine.run.steps import ACTIVE
 from engine.run.store import RunHeader
-from engine.run.watch import FAILED, Overview, Waiting
+from engine.run.unfinished import RESUMABLE
+from engine.run.watch import Overview, Waiting
 from engine.storage.redact import redact
+from widgets.dialogs import confirm
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, column, frame, row
@@ -118,7 +121,7 @@ class MonitorWindow(QFrame):
     def can_resume(self) -> bool:
         """A routine has its own way to carry on, on its page."""
         run = self._feed.view and self._feed.view.header
-        stalled = run and (run.status in (*FAILED, "cancelled") or run.undelivered) and not _is_routine(run)
+        stalled = run and (run.status in RESUMABLE or run.undelivered) and not _is_routine(run)
         return bool(stalled and not self._lookout.read_only and not self._resuming)
 
     def complain(self, message: str) -> None:
@@ -265,13 +268,15 @@ class MonitorWindow(QFrame):
             cause[:200] + "…" * (len(cause) > 200) + f"\nResume also delivers the result to {targets}." * bool(targets)
         )
 
-    def _carry_on(self, run: RunHeader, decisions: dict[str, Decision]) -> None:
+    def _carry_on(self, run: RunHeader, decisions: dict[str, Decision], may_repeat: bool = False) -> None:
         workspace = self._lookout.workspace
 
         def begin() -> None:
             workspace.reload_settings()
             flow = workspace.library.stored(run.flow_id)
             resumed = workspace.prepare_resume(run.id, flow, decisions, person_present=True)
+            if not may_repeat:
+                refuse_costly_repeat(resumed)
             threading.Thread(target=resumed.execute, name="resumed run", daemon=True).start()
 
         def settled(error: Exception | None) -> None:
@@ -279,6 +284,9 @@ class MonitorWindow(QFrame):
             self._refresh()
             if isinstance(error, UnknownOutcomes):
                 decide_unknown(self, error, partial(self._carry_on, run))
+            elif isinstance(error, RepeatsPaidCalls):
+                go_on = partial(self._carry_on, run, decisions, may_repeat=True)
+                confirm(self, "Pay for these calls again?", str(error), "Resume", go_on)
             elif error:
                 self.background.report(error)
 

@@ -36,13 +36,14 @@ def journal_path(run_folder: Path, attempt: int) -> Path:
 
 
 class JournalWriter:
-    def __init__(self, path: Path, setup: RunSetup) -> None:
+    def __init__(self, path: Path, setup: RunSetup, limited: bool = True) -> None:
+        """`limited` is off only for a run that was recorded before there was a limit."""
         self._path = path
         self._packer = Packer(setup)
         self.batches = 0
         """The number of the last batch that was written whole."""
         self._size = 0
-        self._too_large = False
+        self._limited = limited
         private_dir(path.parent)
         self._write(setup)
 
@@ -54,8 +55,8 @@ class JournalWriter:
             raise
         self.batches = number
         # Once only, so that the steps that end the run are still written.
-        if self._size + self._packer.saved_characters > MAX_RESULT_BYTES and not self._too_large:
-            self._too_large = True
+        if self._size + self._packer.saved_characters > MAX_RESULT_BYTES and self._limited:
+            self._limited = False
             raise ClewError(
                 f"Its results passed {size_in_words(MAX_RESULT_BYTES)}, the limit for one run. "
                 "Pass on less for each item, or split the list."

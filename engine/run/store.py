@@ -83,7 +83,7 @@ class RunStore:
 
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
         """Start a run, or its next attempt. Until `record_delivery`, its targets count as not reached."""
-        header = replace(header, job=getattr(setup.options, "job", ""), unsent=tuple(setup.options.deliver))
+        header = replace(header, job=setup.options.job, unsent=tuple(setup.options.deliver))
 
         def start(db: sqlite3.Connection) -> JournalWriter:
             if header.attempt == 1:
@@ -262,7 +262,7 @@ class RunStore:
         if found_version == 1:
             from engine.run.upgrade import upgrade_runs
 
-            upgrade_runs(db, self._files, self._usage, lambda header: self._put(db, header))
+            upgrade_runs(db, self._files, self._usage, lambda header: db.execute(_PUT, _row(header)))
         else:
             db.executemany(_PUT, map(_row, saved_headers(self._files)))
         for name, columns in _INDEXES.items():

@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from engine.run.header import RunHeader, RunSetup
-from engine.run.journal_file import JournalWriter, folder_size, journal_path
+from engine.run.journal_file import JournalWriter, folder_size, journal_path, save_header
 from engine.run.steps import INSIDE, Item, Step
 from engine.run.usage import PAID, PaidCall, UsageTable, paid_call
 
@@ -32,14 +32,23 @@ _UNREADABLE = (OSError, LookupError, TypeError, ValueError, msgspec.DecodeError)
 
 
 def upgrade_runs(
-    db: sqlite3.Connection, runs_folder: Path, usage: UsageTable, put: Callable[[RunHeader], None]
+    db: sqlite3.Connection, runs_folder: Path, usage: UsageTable, put: Callable[[RunHeader], object]
 ) -> None:
     """Writes the journals and the usage, and gives each new header to `put`. If it is cut short, it can start again."""
     headers = [RunHeader(*row) for row in db.execute("SELECT * FROM runs")]
     for column in _NEW_COLUMNS:
         db.execute(f"ALTER TABLE runs ADD COLUMN {column}")
+    fault = None
     for header in headers:
-        put(_upgrade_run(db, runs_folder / header.id, header, usage))
+        try:
+            upgraded = _upgrade_run(db, runs_folder / header.id, header, usage)
+            save_header(runs_folder / header.id, upgraded)
+            put(upgraded)
+        except sqlite3.DatabaseError as error:
+            # If the file is damaged, the one that replaces it will list each run that could still be read.
+            fault = fault or error
+    if fault:
+        raise fault
     for old in ("TABLE batches", "INDEX by_flow", "INDEX by_start"):
         db.execute(f"DROP {old}")
 
@@ -63,7 +72,7 @@ def _upgrade_run(db: sqlite3.Connection, folder: Path, header: RunHeader, usage:
         except _UNREADABLE:
             # With no journal, the run says that its record is damaged when it is opened.
             continue
-        writer = JournalWriter(path := journal_path(folder, attempt), setup)
+        writer = JournalWriter(path := journal_path(folder, attempt), setup, limited=False)
         texts: dict[tuple[str, Item], dict[str, Any]] = {}
         numbers = "SELECT number FROM batches WHERE run = ? AND attempt = ? AND number > 0 ORDER BY number"
         for (number,) in db.execute(numbers, (header.id, attempt)).fetchall():

@@ -15,14 +15,14 @@ from engine.storage.files import new_id, private_dir
 from engine.storage.journal_mode import wal_is_safe
 from engine.storage.notices import Notice, post_notice
 
-BUSY_TIMEOUT_S = 20
+BUSY_TIMEOUT_S = 60
 _UPGRADE_TIMEOUT_S = 600
 _SWITCH_TIMEOUT_S = 0.5
 _ROOM_TO_OPEN = 64 * 1024
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _AFTER_DAMAGE = {
     "cache.db": "Cached results are gone, so those calls will be made and paid for again.",
-    "runs.db": "The list of runs was rebuilt from their records.",
+    "runs.db": "It lists every run whose own record could be read.",
     "usage.db": "The rows that could still be read were carried over.",
 }
 

@@ -12,6 +12,7 @@ from engine.errors import ClewError
 from engine.run import upgrade
 from engine.run.journal_file import folder_size
 from engine.run.view import RunView
+from engine.storage.database import damaged_copies
 from tests.support.flows import run
 
 
@@ -77,6 +78,24 @@ def test_an_upgrade_that_is_cut_short_starts_again(workspace, records, monkeypat
         patch.setattr(upgrade, "_upgrade_run", until_the_last)
         workspace.runs.recent()
     assert_whole(workspace, records)
+
+
+def test_a_run_past_todays_limit_is_upgraded_too(workspace, records, monkeypatch):
+    monkeypatch.setattr("engine.run.journal_file.MAX_RESULT_BYTES", 100)
+    assert_whole(workspace, records)
+
+
+def test_a_damaged_page_of_the_old_file_costs_only_the_runs_on_it(workspace, records):
+    with closing(sqlite3.connect(workspace.runs.path)) as db:
+        db.execute("PRAGMA journal_mode = DELETE")
+    data = workspace.runs.path.read_bytes()
+    page = data.index("é".encode() * 50) // 4096 * 4096
+    workspace.runs.path.write_bytes(data[:page] + b"\xff" * 4096 + data[page + 4096 :])
+    rescued = {header.id for header in workspace.runs.recent()}
+    assert len(rescued) >= 4 and damaged_copies(workspace.runs.path)
+    for record in records.values():
+        if record["id"] in rescued:
+            assert part_of(RunView.load(workspace.runs, record["id"]).record(), record) == record
 
 
 def test_one_damaged_run_does_not_stop_the_upgrade(workspace, records):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 
 from app.flow_cards import ENDINGS, cards_of, frames_of, state_of, wires_of
-from app.pages.flows.features.answering import RESUMABLE, Answering
+from app.pages.flows.features.answering import Answering
 from app.pages.flows.results import open_result
 from app.pages.flows.review.frame import Review
 from app.pages.flows.review.run_details import NodeDetails, run_summary
@@ -20,6 +20,7 @@ from engine.run.pruning import RUNS_KEPT, WHAT_IS_KEPT
 from engine.run.runner import Run
 from engine.run.steps import ACTIVE, INSIDE, Step
 from engine.run.store import RunHeader
+from engine.run.unfinished import RESUMABLE
 from engine.run.view import RunView
 from widgets.item_list import Item
 from widgets.notices import EmptyState
