@@ -50,13 +50,14 @@ class _Remembered:
         self._older: dict[Hashable, tuple[int, Any, int]] = {}
         self._bytes = self._largest = 0
 
-    def number(self, key: Hashable) -> int | None:
-        if found := self.recent.get(key):
-            return found[0]
-        if found := self._older.get(key):
+    def number(self, key: Hashable, text: str | None = None) -> int | None:
+        """`text` is what the value must be equal to, where the key does not settle that."""
+        if not (found := self.recent.get(key)):
+            if not (found := self._older.get(key)):
+                return None
             self.add(key, *found)
-            return found[0]
-        return None
+        number, value, _ = found
+        return number if text is None or text == value else None
 
     def holds_any(self, values: Iterable[Any]) -> bool:
         ids = list(map(id, values))
@@ -142,11 +143,13 @@ class Packer:
 
     def _share_text(self, text: str, node_id: str) -> int:
         if not (number := self._known.number(id(text))):
-            if not (number := self._known.number(text)):
+            # Hashing all of each text would take longer than making it did.
+            sample = (len(text), text[:_PROBE], text[-_PROBE:], text[:: len(text) // _PROBE])
+            if not (number := self._known.number(sample, text)):
                 pieces = self._pieces(text, node_id)
                 number = self._store(pieces=pieces) if pieces else self._store(value=text)
                 self.saved_characters += len(text) - len(pieces[0]) - len(pieces[-1]) if pieces else 0
-                self._known.add(text, number, text, len(text))
+                self._known.add(sample, number, text, LARGE)
             self._known.add(id(text), number, text, len(text))
         _, replaced = self._texts.pop(node_id, (0, ""))
         self._texts[node_id] = (number, text)

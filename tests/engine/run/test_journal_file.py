@@ -88,6 +88,12 @@ def test_a_large_value_is_stored_once_in_whatever_form_it_returns(tmp_path, make
     assert read_steps(path)[0] == steps
 
 
+def test_texts_that_differ_in_one_letter_stay_apart(tmp_path):
+    steps = [step("a", "x" * place + "y" + "x" * (1000 - place)) for place in (*range(1000), 5)]
+    JournalWriter(path := tmp_path / "journal", SETUP).append(1, steps)
+    assert read_steps(path)[0] == steps
+
+
 def test_chains_of_growing_texts_take_only_what_each_node_adds(workspace):
     nodes, wires = {f"{side}0": ("input.text", {"value": side * 20_000}) for side in "ab"}, []
     for number in range(1, 200):

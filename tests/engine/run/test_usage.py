@@ -100,3 +100,12 @@ def test_the_rows_around_the_damage_are_carried_over(tmp_path, cut_short):
     path.write_bytes(data[:middle] + (b"" if cut_short else b"\xff" * 4096 + data[middle + 4096 :]))
     assert (1000 if cut_short else 2950) < len(list(table.calls())) < 3000
     table.close()
+
+
+def test_real_model_calls_are_counted_with_what_the_provider_reported(hermes, workspace, providers):
+    flow = build({"ask": ("llm.complete", {"template": "Hello"})})
+    for answer in ({"content": "Hal", "finish": "length"}, (400, {"error": {"message": "No."}}), "Whole.", "Cached."):
+        providers.answer = lambda body, answer=answer: answer
+        run(workspace, flow)
+    assert rows(workspace) == [("error", 21, None), ("error", None, None), ("done", 21, None)]
+    assert list(workspace.runs.usage.calls())[-1].model == "mock-1"
