@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, explain
 from engine.home.crons.delivery import Channels, Target, read_channels
-from engine.home.crons.jobs import Job, read_jobs
+from engine.home.crons.jobs import Job, JobFile, read_jobs
 from engine.home.problems import Problem, skill_problems, worst
 from engine.home.profiles import Home
 from engine.home.scripts import script_problems
@@ -118,18 +118,16 @@ class _ProfileCheckup:
         return read_listener(self._home, route_rules(self._home)).with_home
 
     @cached_property
-    def _jobs(self) -> tuple[Job, ...] | Problem:
+    def _jobs(self) -> JobFile | Problem:
         try:
-            return read_jobs(self._home).jobs
+            return read_jobs(self._home)
         except (ClewError, OSError) as error:
             return Problem("missing_job", explain(error))
 
     def _fired_job(self, reference: str) -> tuple[Job | None, Problem | None]:
         if isinstance(self._jobs, Problem):
             return None, self._jobs
-        found = [job for job in self._jobs if job.id == reference] or [
-            job for job in self._jobs if job.name.lower() == reference.lower()
-        ]
+        found = self._jobs.meant_by(reference)
         if not found:
             return None, Problem("missing_job", f"There is no job {reference!r}, so its events start nothing.")
         if len(found) > 1:
