@@ -130,7 +130,8 @@ def test_a_schedule_that_failed_is_resumed_in_the_monitor_and_delivered(hermes, 
 
 
 def test_a_route_that_feeds_a_granted_node_needs_a_tick(hermes, open_window, user, workspace):
-    flow = workspace.library.add(build({"body": "input.text", "sh": "tool:terminal"}, "body.text sh.command"))
+    nodes = {"body": "input.text", "write": ("tool:write_file", {"path": "payload.txt"})}
+    flow = workspace.library.add(build(nodes, "body.text write.content"))
     grant_all(workspace, flow)
     open_window(flow.id)
     user.push("Webhook…")

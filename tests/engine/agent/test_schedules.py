@@ -251,8 +251,9 @@ def test_a_route_runs_the_flow_with_the_payload_and_no_agent(sent, clew, workspa
     assert clew("flow", "schedules", "--json").json == []
 
 
-def test_a_payload_reaches_a_granted_node_only_with_consent(hermes, clew, workspace):
-    flow = workspace.library.add(build({"body": "input.text", "sh": "tool:terminal"}, "body.text sh.command"))
+def test_a_payload_reaches_a_granted_node_only_with_consent(hermes, clew, workspace, tmp_path):
+    nodes = {"body": "input.text", "write": ("tool:write_file", {"path": str(tmp_path / "payload.txt")})}
+    flow = workspace.library.add(build(nodes, "body.text write.content"))
     grant_all(workspace, flow)
     assert "person" in clew("flow", "webhook", flow.id).err
     link = link_for(workspace, flow, flow.id, "shell", "", "local")
@@ -260,7 +261,7 @@ def test_a_payload_reaches_a_granted_node_only_with_consent(hermes, clew, worksp
         add_flow_route(workspace, link, lambda consent: False)
     add_flow_route(workspace, link, lambda consent: True)
     run_route(workspace, link, "true")
-    assert workspace.runs.recent()[0].status == "done"
+    assert (workspace.runs.recent()[0].status, (tmp_path / "payload.txt").read_text()) == ("done", "true")
     workspace.grants.revoke(flow.id, "body")
     run_route(workspace, link, "true")
     assert "Allow the route" in workspace.runs.recent()[0].error
