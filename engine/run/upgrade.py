@@ -4,6 +4,7 @@ That version held the batches in a table, or if large in `batch+N.json` beside t
 `echo` held only what stood before and after the text that it was fed.
 """
 
+import os
 import re
 import sqlite3
 from collections.abc import Callable, Iterator
@@ -74,6 +75,7 @@ def _upgrade_run(db: sqlite3.Connection, folder: Path, header: RunHeader, usage:
             continue
         writer = JournalWriter(path := journal_path(folder, attempt), setup, limited=False)
         texts: dict[tuple[str, Item], dict[str, Any]] = {}
+        last_written = header.started
         numbers = "SELECT number FROM batches WHERE run = ? AND attempt = ? AND number > 0 ORDER BY number"
         for (number,) in db.execute(numbers, (header.id, attempt)).fetchall():
             try:
@@ -83,9 +85,12 @@ def _upgrade_run(db: sqlite3.Connection, folder: Path, header: RunHeader, usage:
                 path.rename(path.with_suffix(".damaged"))
                 break
             writer.append(number, steps)
+            last_written = max([last_written, *(header.started + ended for *_, ended, _, _ in steps)])
             paid += _paid_calls(header, number, steps)
         else:
             writer.sync()
+            # An interrupted run lasted until its journal was last written.
+            os.utime(path, (last_written, last_written))
         header = _with_delivery(replace(header, batches=writer.batches), setup)
     usage.put(paid)
     return replace(header, size=folder_size(folder) - sum(path.stat().st_size for path in folder.glob(_OLD_BATCHES)))

@@ -63,6 +63,7 @@ def test_unfinished_runs_go_on_without_paying_again(workspace, records):
     assert RunView.load(workspace.runs, records["failed"]["id"]).outputs("a") == {"text": "re: first"}
     [killed] = workspace.runs.recent("f_killed")
     assert (killed.status, RunView.load(workspace.runs, killed.id).status("a")) == ("interrupted", "done")
+    assert 0 < killed.ms < 1000
 
 
 def test_an_upgrade_that_is_cut_short_starts_again(workspace, records, monkeypatch):
