@@ -29,7 +29,6 @@ from engine.storage.files import (
 from engine.storage.grants import Grants
 from engine.storage.locks import locked
 from engine.storage.trash import keep_in_trash
-from engine.storage.trash_folder import TRASH_DAYS as TRASH_DAYS
 from engine.storage.trash_folder import TrashedFile, TrashFolder
 
 Author = Literal["user", "agent", "import"]
@@ -246,6 +245,13 @@ class Library:
 
     def drop_draft(self, flow_id: str) -> None:
         self._draft_file(flow_id).unlink(missing_ok=True)
+
+    def keep_discarded(self, flow: Flow) -> None:
+        """Unsaved work that the user throws away goes to the trash, as a file that can be imported."""
+        path = self._drafts / f"{flow.id}.json"
+        write_flow(path, flow)
+        keep_in_trash(self._data_dir, path)
+        path.unlink()
 
     def claim_draft(self, flow_id: str) -> Draft | None:
         """Unsaved work on this flow, left by this process or by one that has ended."""

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QLabel
 
 from app.pages.flows.gallery import Gallery
+from engine.home.arachne import import_file
 from tests.support.flows import build
 from tests.support.flows_page import GREETING, opened
 from tests.support.user import card_title
@@ -65,3 +66,12 @@ def test_the_minimap_is_whole_after_the_inspector_is_dragged(open_window, user, 
         )
         drawn = minimap.grab().toImage()
         assert on_screen.toImage().convertToFormat(drawn.format()) == drawn
+
+
+def test_discarded_changes_can_be_imported_from_the_trash(open_window, user, workspace):
+    window, _, session, _ = opened(open_window, user, GREETING, workspace)
+    session.edit("Rename", [{"op": "set_meta", "name": "Unsaved"}])
+    window.page.commands["flow.revert"].trigger()
+    user.until(lambda: not session.dirty and not window.page.writer.busy)
+    [kept] = (workspace.data_dir / "trash").glob("*/*.json")
+    assert import_file(workspace.library, kept).name == "Unsaved"

@@ -47,6 +47,8 @@ def _complete(call: Call) -> Values:
     if not prompt.strip():
         raise InvalidInput("The prompt is blank. Type one, or wire its inputs.")
     messages = [{"role": "system", "content": system}] if system.strip() else []
+    # So that it counts as a paid call even if no reply comes.
+    call.info["paid"] = True
     result = call.hermes(
         "models.complete",
         messages=[*messages, {"role": "user", "content": prompt}],

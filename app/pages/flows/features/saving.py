@@ -42,6 +42,8 @@ class Saving(Feature):
 
     @action("flow.revert", "Discard unsaved changes", icon="arrow-counter-clockwise", when="is_dirty")
     def revert(self) -> None:
+        library, flow = self.workspace.library, self.session.flow
+        self.page.writer.run(lambda: library.keep_discarded(flow))
         self.session.replace("Discard changes", self.session.base)
 
     def refresh(self) -> None:
