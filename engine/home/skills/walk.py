@@ -10,7 +10,7 @@ from engine.home.skills.rules import SKIPS_CURATOR_FOLDERS, SkillRules
 SUPPORT_FOLDERS = frozenset(("references", "templates", "assets", "scripts"))
 """Directly inside a skill, these hold its own files and no further skills."""
 _CURATOR_FOLDERS = frozenset((".curator_backups", ".locks"))
-_EXCLUDED = _CURATOR_FOLDERS | {
+_EXCLUDED = {
     *(".git", ".github", ".hub", ".archive", ".venv", "venv", "node_modules"),
     *("site-packages", "__pycache__", ".tox", ".nox", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
 }
@@ -18,7 +18,7 @@ _EXCLUDED = _CURATOR_FOLDERS | {
 
 def is_excluded(folder_name: str, rules: SkillRules) -> bool:
     """Whether Hermes lists nothing inside a folder of this name."""
-    return folder_name in _EXCLUDED and (folder_name not in _CURATOR_FOLDERS or rules.has(SKIPS_CURATOR_FOLDERS))
+    return folder_name in _EXCLUDED or (folder_name in _CURATOR_FOLDERS and rules.has(SKIPS_CURATOR_FOLDERS))
 
 
 class SkillWalk:
@@ -34,6 +34,10 @@ class SkillWalk:
         self._waiting: list[tuple[str, str, tuple[str, ...]]] = [(str(root), "", ())]
         while self._waiting:
             self._visit(*self._waiting.pop())
+
+    def _hides_skills(self, folder: str) -> bool:
+        has_more = any(entry.name == SKILL_FILE or entry.is_symlink() for entry in Path(folder).rglob("*"))
+        return has_more and self._rules.has(SKIPS_CURATOR_FOLDERS)
 
     def _visit(self, folder: str, prefix: str, links: tuple[str, ...]) -> None:
         try:
@@ -54,7 +58,8 @@ class SkillWalk:
         for entry in folders:
             if is_skill and entry.name in SUPPORT_FOLDERS:
                 continue
-            if entry.name in _EXCLUDED and is_excluded(entry.name, self._rules):
+            # Most homes have the curator's folders, and hardly any has a skill in them that would need the rules.
+            if entry.name in _EXCLUDED or (entry.name in _CURATOR_FOLDERS and self._hides_skills(entry.path)):
                 self.excluded.append(prefix + entry.name)
                 continue
             followed = links
