@@ -1,5 +1,7 @@
 """Bundles: one name, in `skill-bundles/`, for several skills."""
 
+from pathlib import Path
+
 from engine.errors import ClewError
 from engine.home.config import parse_yaml, section
 from engine.home.skills.commands import command_name
@@ -10,7 +12,7 @@ from engine.storage.files import MIB, read_text
 
 def read_bundles(settings: SkillSettings) -> dict[str, list[str]]:
     """By its command name, the references in each bundle. Hermes passes over a faulty file."""
-    folder = settings.home.path / "skill-bundles"
+    folder = Path(settings.variables.get("HERMES_BUNDLES_DIR") or settings.home.path / "skill-bundles").expanduser()
     bundles: dict[str, list[str]] = {}
     for path in (*sorted(folder.glob("*.yaml")), *sorted(folder.glob("*.yml"))):
         try:

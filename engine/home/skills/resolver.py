@@ -189,7 +189,9 @@ class SkillResolver:
 
     def _ambiguous(self, name: str, files: list[SkillFile]) -> Resolution:
         known = [self._by_file.get((found.file, found.root)) for found in files]
-        places = [skill.id if skill else found.file for skill, found in zip(known, files, strict=True)]
+        places = [
+            skill.id if skill and skill.id != name else found.file for skill, found in zip(known, files, strict=True)
+        ]
         if len(places) > _MOST_NAMED:
             places[_MOST_NAMED:] = [f"{len(places) - _MOST_NAMED:,} more"]
         message = f"The name {name} fits {', '.join(places)}, so Hermes loads none. Use the full path, or rename one."

@@ -56,7 +56,7 @@ _NOT_A_CALL_BEFORE = re.compile(
     r"(?i)(?:\b(?:supersed\w+|replac(?:es|ed|ement for)|succe(?:eds|ssor)|absorb\w+|subsum\w+|obsolete\w*|formerly"
     r"|previously|originally|deprecat\w+|retired|renamed|(?:merged|forked|ported|adapted|derived) from|based on|unlike"
     r"|instead of|rather than|confused with|(?:not|never|n['’]t|no longer) (?:use|load|need|call))\b"
-    r"(?:(?!\b(?:use|load|see|call|by|with|to|for)\b)[^.;:!?—]){0,80}|\b(?:old|older|former|legacy)\s)$"
+    r"(?:(?!\b(?:use|load|see|call|by|with|to|for)\b)[^.;:!?—]){0,80}|\b(?:old|older|former|legacy|as the)\s)$"
 )
 _NOT_A_CALL_AFTER = re.compile(
     r"(?i)(?: skill)?,? \(?(?:(?:which |that )?(?:is|was|has been|are|were) (?:now )?)?"

@@ -181,6 +181,7 @@ def test_a_remembered_shape_is_used_only_for_its_own_text():
     [
         ("This skill supersedes the old `find-nearby` skill — all of it is here.", ()),
         ("It replaces the `old-one` skill and\nthe `old-two` skill.", ()),
+        ("Originally compiled by [A Lab](https://example.org) as the `old-one` skill.", ()),
         ("Formerly the `old-one` skill.", ()),
         ("The `old-one` skill is deprecated. Use the `new-one` skill.", ("new-one",)),
         ("Do not use the `old-one` skill; load the `new-one` skill instead.", ("new-one",)),
