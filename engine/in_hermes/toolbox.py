@@ -121,6 +121,7 @@ def run(
     with own_shell(folder, exports or {}) as shell, counting() as tally, guard:
         result = _dispatch(call, name, arguments, key, folder, toolbox.enabled)
     reply = {"result": result, "folder": folder, "exports": shell.changed, "model_calls": tally.requests}
+    reply["local"] = toolbox.local
     if name == "execute_code":
         reply["cell"] = kernels.keep(key, json.loads(result), needs_cell)
     elif name == "terminal" and shell.isolated:

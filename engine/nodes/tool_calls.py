@@ -30,6 +30,8 @@ class ToolOutcome(Struct, frozen=True):
     folder: str
     """Where the call left the shell."""
     model_calls: int
+    local: bool
+    """Hermes runs commands on this machine, and not in a container or over SSH."""
 
 
 def call_tool(call: Call, tool: str, arguments: dict[str, Any], folder: str = "") -> ToolOutcome:
@@ -45,7 +47,7 @@ def call_tool(call: Call, tool: str, arguments: dict[str, Any], folder: str = ""
     if reply["model_calls"]:
         call.info["model_calls"] = call.info.get("model_calls", 0) + reply["model_calls"]
     result = defuse(check_size(whole_result(call, tool, arguments, reply)))
-    return ToolOutcome(result, reply["folder"], reply["model_calls"])
+    return ToolOutcome(result, reply["folder"], reply["model_calls"], reply["local"])
 
 
 def use_tool(call: Call, tool: str, arguments: dict[str, Any]) -> Any:

@@ -8,6 +8,7 @@ from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
 from engine.flow.spec import ON_ERROR, Port
 from engine.flow.values import all_media, coerce, defuse, is_empty, read_as_json, to_json, to_text
+from engine.home.yaml_text import section
 from engine.nodes.code_arguments import show_to_person, wired_code
 from engine.nodes.definition import CALL_SETTINGS, Call, Consent, NodeType, Values
 from engine.nodes.media.arguments import as_argument, form_of
@@ -19,6 +20,7 @@ from engine.storage.files import file_digest
 
 # Read-only and slow or paid. Searches of local files are left out: nothing would notice a new file.
 _REUSED_BY_DEFAULT = ("read_file", "web_search", "web_extract", "vision_analyze")
+_READ_ONLY = (*_REUSED_BY_DEFAULT, "search_files", "skills_list", "skill_view")
 _OUTPUTS = (Port("result", "json"), Port("text", "text"), Port("media"))
 
 
@@ -75,9 +77,9 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
         permit=permit,
         consents=(lambda vertex: [_consent(tool, vertex)]) if level == "needs_grant" else None,
         perform=perform,
-        effects="none" if tool in _REUSED_BY_DEFAULT else "possible",
+        effects="none" if tool in _READ_ONLY else "possible",
         reuse="briefly" if tool in _REUSED_BY_DEFAULT else "opt_in",
-        fingerprint=lambda call: _fingerprint(tool, schema or {}, tool_arguments(call, schema or {})),
+        fingerprint=lambda call: _fingerprint(call, tool, schema or {}),
     )
 
 
@@ -126,8 +128,11 @@ def _consent(tool: str, vertex: Vertex) -> Consent:
     return Consent("tool", [tool, arguments, wires], question)
 
 
-def _fingerprint(tool: str, schema: Schema, arguments: dict[str, Any]) -> Any:
-    files = {}
+def _fingerprint(call: Call, tool: str, schema: Schema) -> Any:
+    # In a container or over SSH, a path names another file than it does here.
+    if tool == "read_file" and section(call.services.settings.config, "terminal").get("backend", "local") != "local":
+        return None
+    arguments, files = tool_arguments(call, schema), {}
     for value in arguments.values():
         if isinstance(value, str) and len(value) < 4096 and value.startswith(("/", "~", ":\\"), value[1:2] == ":"):
             try:

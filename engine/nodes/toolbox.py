@@ -5,6 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+from msgspec import Struct
+
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import Bridge, HermesError
 from engine.errors import ClewError
@@ -14,6 +17,18 @@ from engine.storage.files import read_json, write_json
 
 Schema = dict[str, Any]
 Access = Literal["open", "needs_grant", "never"]
+
+
+class _ParametersShape(Struct):
+    properties: dict[str, Any] | None = None
+    required: list[str] | None = None
+
+
+class _ToolShape(Struct):
+    """What a kept schema must have, to be of any use."""
+
+    name: str
+    parameters: _ParametersShape | None = None
 
 
 def access(tool: str, settings: Settings) -> Access:
@@ -45,8 +60,10 @@ class Toolbox:
     def schemas(self) -> dict[str, Schema]:
         """The last known tools, at once and without Hermes."""
         try:
-            return {tool["name"]: tool for tool in read_json(self._file)["tools"]}
-        except (OSError, ClewError, KeyError, TypeError):
+            tools = read_json(self._file)["tools"]
+            msgspec.convert(tools, list[_ToolShape])
+            return {tool["name"]: tool for tool in tools}
+        except (OSError, ClewError, KeyError, TypeError, msgspec.ValidationError):
             return {}
 
     def schema_of(self, tool: str) -> Schema | None:

@@ -3,13 +3,12 @@
 So runs, loop items and branches share none, and a resume finds it in the run's record.
 """
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 from engine.nodes.definition import SHELL_FACT, NodeType, ShellTrace
 from engine.run.steps import Item
-from engine.run.tasks import Scope, Task
+from engine.run.tasks import Scope, Task, all_tasks, followers_of
 
 
 class ShellLineage:
@@ -41,35 +40,15 @@ class ShellLineage:
 
     @cached_property
     def _pinned(self) -> dict[Task, ShellTrace]:
-        tasks = (task for task in _all_tasks(self._top) if task.facts and "pinned" in task.facts and _uses_shell(task))
+        tasks = (task for task in all_tasks(self._top) if task.facts and "pinned" in task.facts and _uses_shell(task))
         return {task: ShellTrace(task.title, task.vertex, None) for task in tasks}
 
     def _precedes(self, earlier: Task, later: Task) -> bool:
         if earlier not in self._followers:
-            self._followers[earlier] = _followers_of(earlier)
+            self._followers[earlier] = followers_of(earlier)
         return later in self._followers[earlier] and later.loops[: len(earlier.loops)] == earlier.loops
 
 
 def _uses_shell(task: Task) -> bool:
     kind = task.vertex.spec
     return isinstance(kind, NodeType) and kind.uses_shell is not None and kind.uses_shell(task.params)
-
-
-def _all_tasks(scope: Scope) -> Iterator[Task]:
-    for task in scope.tasks:
-        yield task
-        if task.body:
-            yield from _all_tasks(task.body)
-
-
-def _followers_of(first: Task) -> set[Task]:
-    found: set[Task] = set()
-    pending = [first]
-    while pending:
-        task = pending.pop()
-        next_ones = [*task.dependents]
-        if task.body:
-            next_ones += [task.body.tasks[0], *(collect.outlet for collect in task.body.collects if collect.outlet)]
-        pending += [other for other in next_ones if other not in found]
-        found.update(next_ones)
-    return found

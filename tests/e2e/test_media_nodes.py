@@ -146,10 +146,9 @@ def test_the_gallery_shows_graphs_and_needs_and_deletes_only_the_users_own(works
     user.focus(gallery)
     assert gallery.choices.current == own.id
     assert gallery.height() < page.window().height()
-    user.push("Delete this template…")
-    answer(user, "Delete the template Mine?", "Delete")
+    user.push("Move to the trash")
     user.until(lambda: len(gallery.choices.visible_items) == 12)
-    assert not list(Path(workspace.templates.folder).iterdir())
+    assert not list(Path(workspace.templates.folder).glob("*.json"))
     user.focus(gallery)
     user.click(gallery.choices.search)
     user.type("3d")

@@ -9,6 +9,7 @@ from engine.flow.model import Params
 from engine.flow.spec import Port, Setting
 from engine.flow.values import FILE_TYPES
 from engine.nodes.definition import TIMEOUT, NodeType
+from engine.nodes.placeholders import refuse_placeholders
 from engine.nodes.services import Services
 
 FILE, SEND = "input.file", "output.send_message"
@@ -18,10 +19,11 @@ def _work(module: str) -> Any:
     return import_module(f"engine.nodes.media.{module}")
 
 
-def _check_target(params: Params) -> None:
+def _check_message(params: Params) -> None:
     target = params["target"].strip()
     if target and not re.fullmatch(r"[A-Za-z][\w-]*(?::[^,\x00-\x1f]{1,300})?", target):
         raise InvalidInput("The recipient is one platform, or one platform:chat, such as telegram:12345.")
+    refuse_placeholders(params["message"])
 
 
 def node_types(services: Services) -> list[NodeType]:
@@ -60,7 +62,7 @@ def node_types(services: Services) -> list[NodeType]:
                 TIMEOUT,
             ),
             summary=("target",),
-            check=_check_target,
+            check=_check_message,
             consents=lambda vertex: _work("sending").consents(vertex),
             permit=lambda call: _work("sending").permit(call),
             perform=lambda call: _work("sending").send(call),

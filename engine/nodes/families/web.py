@@ -4,6 +4,7 @@ from engine.bridge.client import HermesError
 from engine.errors import InvalidInput
 from engine.flow.spec import Port, Setting
 from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
+from engine.nodes.placeholders import refuse_placeholders
 from engine.nodes.services import Services
 from engine.nodes.tool_calls import permit_tool, use_tool
 
@@ -50,6 +51,7 @@ def node_types(services: Services) -> list[NodeType]:
                 *CALL_SETTINGS,
             ),
             summary=("query",),
+            check=lambda params: refuse_placeholders(params["query"]),
             permit=lambda call: permit_tool(call, "web_search"),
             perform=_search,
             effects="none",
@@ -65,10 +67,18 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=(Port("text", "text"),),
             settings=(
                 Setting("url", "line", "", "URL", "Used when nothing is wired in."),
-                Setting("char_limit", "integer", label="Most characters", minimum=1, advanced=True),
+                Setting(
+                    "char_limit",
+                    "integer",
+                    label="Most characters",
+                    help="Blank reads the whole page.",
+                    minimum=1,
+                    advanced=True,
+                ),
                 *CALL_SETTINGS,
             ),
             summary=("url",),
+            check=lambda params: refuse_placeholders(params["url"]),
             permit=lambda call: permit_tool(call, "web_extract"),
             perform=_extract,
             effects="none",

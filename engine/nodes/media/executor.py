@@ -1,6 +1,5 @@
 """Runs any preset: fills its tool's arguments, calls or polls it, and takes in the result."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,11 @@ from engine.nodes.media.polling import pay, run_job
 from engine.nodes.media.presets import HERMES_SETTINGS, Preset
 from engine.nodes.media.providers import Provider, provider_for, providers_of
 from engine.nodes.media.references import payload_of
-from engine.nodes.media.store import draft_in, keep_copy
+from engine.nodes.media.speech import speak
+from engine.nodes.media.store import keep_copy
 from engine.nodes.tool_calls import permit_tool, refuse_without_settings, use_tool
 from engine.storage.files import digest, file_digest
+from engine.storage.redact import without_secrets
 
 # Hermes' image tool has names for shapes; every other tool has ratios.
 _RATIOS = {"square": "1:1", "landscape": "16:9", "portrait": "9:16"}
@@ -55,7 +56,7 @@ def perform(preset: Preset, call: Call) -> Values:
         request = digest([provider.tool, plain, [_digest_of(file) for file in files]])[:24]
         return {preset.output.name: run_job(call, provider, arguments, request, kind)[0]}
     if provider.tool == "text_to_speech":
-        return {"audio": _speak(call, arguments)}
+        return {"audio": speak(call, arguments)}
     result = pay(call, provider.tool, arguments)
     if provider.route.built_in:
         call.info |= {"model": result["model"]} if result.get("model") else {}
@@ -76,7 +77,7 @@ def _texts(preset: Preset, provider: Provider, call: Call) -> dict[str, Any]:
     texts: dict[str, Any] = {}
     for port, argument in provider.route.texts.items():
         wired = call.inputs.get(port)
-        text = (call.params[port] if wired is None else wired).strip() or preset.blank.get(port)
+        text = without_secrets(call.params[port] if wired is None else wired).strip() or preset.blank.get(port)
         if text:
             texts[argument] = text.split() if argument == "urls" else text
         elif call.vertex.inputs[port].required:
@@ -143,43 +144,6 @@ def _file_arguments(provider: Provider, call: Call, files: list[Any]) -> dict[st
 
 def _digest_of(file: Any) -> Any:
     return map_media(file, lambda media: {"sha256": file_digest(Path(media["path"]))})
-
-
-def _speak(call: Call, arguments: dict[str, Any]) -> Any:
-    limit = call.hermes("media.speech_limit")
-    if limit and len(arguments["text"]) > limit:
-        raise InvalidInput(
-            f"The text has {len(arguments['text']):,} characters, and this voice would stop after {limit:,}. "
-            "Split it, and read each part in a For each."
-        )
-    # Hermes names its own files by the second, so that two calls at once would get the same speech.
-    with draft_in(call.folder, ".mp3") as draft:
-        result = pay(call, "text_to_speech", arguments | {"output_path": str(draft)})
-        try:
-            made, *more = (Path(to_text(path)) for path in result.get("file_paths") or [result.get("file_path")])
-            if more:
-                return _joined_speech(call, [made, *more])
-            if made.parent.resolve() == draft.parent.resolve():
-                return keep_copy(draft.with_name(made.name), call.folder, "audio", "speech")
-            return require(call, "text_to_speech", {"audio": str(made)}, "audio")[0]
-        finally:
-            for leftover in call.folder.glob(f"{draft.stem}*"):
-                with suppress(OSError):
-                    leftover.unlink()
-
-
-def _joined_speech(call: Call, parts: list[Path]) -> Any:
-    """Hermes reads a long text in parts, and leaves them apart when they are large or it has no ffmpeg."""
-    if any(part.suffix != ".mp3" for part in parts):
-        raise HermesError(
-            f"The speech came in {len(parts)} files, which can't be joined. "
-            "Split the text, and read each part in a For each.",
-            "partial_result",
-        )
-    with draft_in(call.folder, ".mp3") as whole:
-        # An MP3 file is a row of frames that each stand alone.
-        whole.write_bytes(b"".join((call.folder / part.name).read_bytes() for part in parts))
-        return keep_copy(whole, call.folder, "audio", "speech")
 
 
 def _read(call: Call, provider: Provider, arguments: dict[str, Any]) -> str:

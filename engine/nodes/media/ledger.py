@@ -7,6 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
 from engine.storage.files import digest, private_dir, read_json, write_json
@@ -23,8 +25,8 @@ class Ticket:
     def __init__(self, file: Path) -> None:
         self._file = file
         self.job: dict[str, Any] = {}
-        with suppress(OSError, ClewError, KeyError, TypeError):
-            self.job = read_json(file)["job"]
+        with suppress(OSError, ClewError, KeyError, TypeError, msgspec.ValidationError):
+            self.job = msgspec.convert(read_json(file)["job"], dict[str, Any])
 
     def record(self, job: dict[str, Any]) -> None:
         self.job = job

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
@@ -67,9 +68,9 @@ def _rows(services: Services, lister: str, cancellation: Cancellation | None) ->
     if services.settings.problem or access(lister, services.settings) != "open":
         raise Refused(f"{lister} is blocked. Add it to the allowed tools in Settings.")
     file = services.data_dir / "models" / f"{digest(lister)[:16]}.json"
-    with suppress(OSError, ClewError, KeyError, TypeError):
+    with suppress(OSError, ClewError, KeyError, TypeError, msgspec.ValidationError):
         if 0 <= time.time() - file.stat().st_mtime < FRESH_S:
-            return read_json(file)["rows"]
+            return msgspec.convert(read_json(file)["rows"], list)
     arguments = {"detailed": True} | ({"type": "tts"} if lister.endswith("audio_models") else {})
     reply = services.bridge.call("toolbox.run", {"name": lister, "arguments": arguments}, cancellation=cancellation)
     if failure := failure_of(result := structured(reply["result"])):

@@ -10,6 +10,7 @@ from engine.flow.spec import Setting
 from engine.nodes.definition import CALL_SETTINGS, Call, NodeType
 from engine.nodes.media.presets import PRESETS, Preset
 from engine.nodes.media.providers import Provider, providers_of, what_to_enable
+from engine.nodes.placeholders import refuse_placeholders
 from engine.nodes.toolbox import Schema
 
 _LABELS = {"n": "Number of images", "model": "Model id"}
@@ -57,6 +58,7 @@ def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
         outputs=(preset.output,),
         settings=tuple({setting.name: setting for setting in settings}.values()),
         summary=tuple(texts),
+        check=lambda params: refuse_placeholders(*(params[name] for name in texts)),
         unavailable="" if providers else what_to_enable(preset, schemas),
         hidden=preset.hidden,
         permit=partial(_execute, "permit", preset),

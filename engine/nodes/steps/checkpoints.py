@@ -1,6 +1,6 @@
 """What must hold after a step for the next one to run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,8 +36,11 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     def __str__(self) -> str:
         return f"{self.kind}: {self.expect}" if self.expect else self.kind
 
-    def fault(self, tool: str, result: Any, folder: str) -> str | None:
-        """Why it does not hold. A call that failed passes none, whatever it printed or left on disk."""
+    def fault(self, tool: str, result: Any, folder: str, exists: Callable[[str], bool] | None = None) -> str | None:
+        """Why it does not hold. A call that failed passes none, whatever it printed or left on disk.
+
+        `exists` looks for a file where commands run, if that is not this machine.
+        """
         status = result.get("exit_code") if isinstance(result, dict) else None
         ran_to_its_end = type(status) is int and 0 < status < _DID_NOT_RUN
         # For commands such as grep and diff, whose status is an answer.
@@ -46,6 +49,8 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
             return failure
         if self.kind == "exit_ok" and (type(status) is not int or status != 0):
             return f"{tool} gave no exit status."
+        if self.kind == "file_exists" and exists:
+            return None if exists(self.expect) else f"There is no file {self.expect} where Hermes runs commands."
         if self.kind == "file_exists":
             try:
                 (Path(folder) / Path(self.expect).expanduser()).stat()

@@ -1,9 +1,10 @@
 """What the Tool step and Run routine nodes do."""
 
+from functools import partial
 from typing import Any
 
 from engine.bridge.client import HermesError
-from engine.bridge.results import text_of
+from engine.bridge.results import failure_of, structured, text_of
 from engine.errors import ClewError, InvalidInput, Refused, explain
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
@@ -75,7 +76,8 @@ class RoutineNodes:
         if outcome.model_calls or uses_model(tool):
             call.info.setdefault("note", f"{tool} itself uses a model.")
         checkpoint = Checkpoint(_checkpoint_kind(params), filled.expect)
-        if fault := checkpoint.fault(tool, result, outcome.folder):
+        exists = None if outcome.local else partial(_exists_where_commands_run, call, outcome.folder)
+        if fault := checkpoint.fault(tool, result, outcome.folder, exists):
             call.info["result"] = result
             raise HermesError(f"The checkpoint {checkpoint.kind} failed. {fault}", "checkpoint")
         text = text_of(result)
@@ -131,6 +133,12 @@ def _dependencies(params: Params) -> tuple[Dependency, ...]:
 
 def _checkpoint_kind(params: Params) -> str:
     return params["checkpoint"] or default_checkpoint(params["tool"]).kind
+
+
+def _exists_where_commands_run(call: Call, folder: str, path: str) -> bool:
+    arguments = fill_arguments("terminal", {"command": "test -e {{path}}"}, {"path": path})
+    reply = call.hermes("toolbox.run", name="terminal", arguments=arguments, folder=folder)
+    return failure_of(structured(reply["result"])) is None
 
 
 def _folder(call: Call) -> str:

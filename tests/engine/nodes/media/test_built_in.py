@@ -1,6 +1,7 @@
 """Presets on Hermes' own tools, and Send message, through real Hermes."""
 
 import threading
+import wave
 
 import pytest
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from engine.nodes.media import sending
 from engine.run.view import RunView
 from tests.support.flows import build, run
-from tests.support.hermes import make_hermes_home
+from tests.support.hermes import HERMES_IS_0_19, make_hermes_home
 from tests.support.media import RECIPIENT, bytes_of, clip, phone_photo, picture, sound, upload
 
 TOOLS = {"built_in": True}
@@ -79,10 +80,15 @@ def test_speech_made_side_by_side_is_not_mixed_up(live):
     ]
 
 
-def test_a_text_that_the_voice_would_cut_off_is_refused(live, media):
+def test_a_long_text_is_read_whole_or_refused(live, media):
     node = run(live, build({"s": ("preset.tts", {"text": "word " * 1000})}))["nodes"]["s"]
-    assert "would stop after 4,096" in node["error"]
-    assert not media.providers.requests
+    parts = [body["input"] for body in media.providers.bodies("/v1/audio/speech")]
+    if HERMES_IS_0_19:
+        assert "would stop after 4,096" in node["error"] and not parts
+    else:
+        assert len(parts) == 2 and " ".join(parts).count("word") == 1000
+        with wave.open(node["outputs"]["audio"]["$media"]["path"]) as speech:
+            assert speech.getnframes() == 40 * len("".join(parts))
 
 
 def test_a_preset_with_no_tool_says_what_to_enable(live):

@@ -36,3 +36,12 @@ def ended(status, output=""):
 )
 def test_a_checkpoint_judges_the_structured_result(checkpoint, tool, result, holds, tmp_path):
     assert (Checkpoint(*checkpoint).fault(tool, result, str(tmp_path)) is None) == holds
+
+
+def test_a_file_is_looked_for_where_commands_run(tmp_path):
+    (tmp_path / "only-here").touch()
+    faults = [
+        Checkpoint("file_exists", name).fault("terminal", ended(0), str(tmp_path), "only-there".__eq__)
+        for name in ("only-there", "only-here")
+    ]
+    assert faults == [None, "There is no file only-here where Hermes runs commands."]
