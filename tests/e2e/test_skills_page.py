@@ -47,7 +47,7 @@ def test_browse_search_and_follow_links(ship, open_window, user):
     assert titles(page) == ["Build", "Review", "Announce"]
     assert [item.subtitle for item in page.about.used_by.list.visible_items] == [
         "Cron · ok · to telegram",
-        "Webhook · ok · to log",
+        "Webhook · offline · to log",
     ]
     user.click(card_part(page.canvas, "part 2", "writing/release-notes"))
     assert titles(showing(user, page, "release-notes")) == ["Voice", "Words"]
