@@ -12,7 +12,7 @@ from engine.flow.model import Flow
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import Job, read_jobs
-from engine.home.crons.schedule import parse_schedule, zone_of
+from engine.home.crons.schedule import schedule_for
 from engine.home.profiles import Home
 from engine.run.delivery import defused, message_of
 from engine.run.options import RunOptions
@@ -34,7 +34,7 @@ def reference_to(flow: Flow, typed: str) -> str:
 def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str = "local", name: str = "") -> str:
     """Gives the job's id. Each run takes the flow as it is saved then."""
     home, flow = workspace.home, workspace.library.open(reference)
-    once = parse_schedule(when, zone_of(home)).kind == "once"
+    once = schedule_for(home, when).kind == "once"
     require_ready(workspace, flow)
     _clear_spent_scripts(home)
     key = new_id(_ONCE if once else "job", 8)

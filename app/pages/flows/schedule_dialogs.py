@@ -17,7 +17,7 @@ from engine.agent.routes import NewRoute, add_flow_route, link_for, payload_take
 from engine.agent.schedules import schedule_flow
 from engine.errors import explain
 from engine.home.crons.delivery import Channels, read_channels
-from engine.home.crons.schedule import zone_of
+from engine.home.crons.schedule import ScheduleRules, schedule_rules, zone_of
 from engine.nodes.definition import Consent
 from engine.storage.redact import redact
 from widgets.dialogs import Dialog
@@ -62,16 +62,21 @@ class _HandOver(Dialog):
     def offer(cls, feature: "Scheduling") -> None:
         workspace, session, flow = feature.workspace, feature.session, feature.session.flow
 
-        def show(found: tuple[tzinfo | None, Channels, list[str]]) -> None:
+        def show(found: tuple[tzinfo | None, ScheduleRules, Channels, list[str]]) -> None:
             if feature.editor.session is session:
                 cls(feature, *found)
 
         home = workspace.home
         feature.page.background.run(
-            lambda: (zone_of(home), read_channels(home), obstacles(workspace, flow)), show, key="hand over"
+            lambda: (zone_of(home), schedule_rules(home), read_channels(home), obstacles(workspace, flow)),
+            show,
+            key="hand over",
         )
 
-    def __init__(self, feature: "Scheduling", zone: tzinfo | None, channels: Channels, faults: list[str]) -> None:
+    def __init__(
+        self, feature: "Scheduling", zone: tzinfo | None, rules: ScheduleRules, channels: Channels, faults: list[str]
+    ) -> None:
+        self._rules = rules
         self._feature, self._session, self._workspace = feature, feature.session, feature.workspace
         self._faults = frame(column(spacing=Space.XS))
         saving = " Your changes are saved first." if self._session.dirty else ""
@@ -143,6 +148,7 @@ class ScheduleDialog(_HandOver):
 
     def fields(self, zone: tzinfo | None, channels: Channels) -> list[Part]:
         self._when = ScheduleField(zone, "0 9 * * *")
+        self._when.follow(self._rules)
         self._targets = Targets(channels, "Saved on this machine only. Or type targets, such as telegram:12345.")
         self._when.field.selectAll()
         return [Section("When", self._when), self._targets]

@@ -29,11 +29,16 @@ def test_an_invalid_file_is_named_and_the_rest_is_listed(clew, home):
 def test_show_names_the_job_the_bursts_and_a_gateway_that_is_down(clew, home):
     put(home / "config.yaml", "gateway: {webhook: {enabled: true, secret: hush-hush}}")
     write_jobs(home, job("a1", name="Review"))
-    write_routes(home, pr={"cron_job": "a1"}, burst={"coalesce": {"key": "number"}, "mirror_to_session": True})
+    write_routes(
+        home, pr={"cron_job": "a1"}, burst={"coalesce": {"key": "pull_request.number"}, "mirror_to_session": True}
+    )
     fired, burst = clew("webhook", "list", "--json").json
     assert (fired["job"], fired["status"], fired["problems"]) == ({"id": "a1", "name": "Review"}, "offline", [])
-    assert burst["coalesce"] == {"key": "number", "window_seconds": 30, "max_wait_seconds": 300}
+    assert burst["coalesce"] == {"key": "pull_request.number", "window_seconds": 30, "max_wait_seconds": 300}
     assert "Fires job  Review" in clew("webhook", "show", "pr").out
     shown = clew("webhook", "show", "burst").out
-    assert all(text in shown for text in ("(not listening)", "each number", "Follow-ups", "gateway is not running"))
+    assert all(
+        text in shown
+        for text in ("(not listening)", "each pull_request.number", "Follow-ups", "gateway is not running")
+    )
     assert clew("webhook", "list").err.count("gateway is not running") == 1

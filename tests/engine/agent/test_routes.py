@@ -137,3 +137,9 @@ def test_a_flow_route_in_a_profiles_own_file_is_listed_and_mended(home, clew):
         assert moved["url"] == "http://localhost:8644/p/work/webhooks/echo"
         assert json.loads((home / "webhook_subscriptions.json").read_text()) == {"echo": entry | {"profile": "work"}}
         assert automations_of(workspace, flow).problems == []
+
+
+def test_a_schedule_that_rarely_means_what_was_meant_is_warned_of(hermes, workspace, clew):
+    made = clew("flow", "schedule", workspace.library.add(echo()).id, "0 8 1-7 * 1", "--json")
+    (warning,) = read_jobs(workspace.home).jobs[0].schedule.warnings
+    assert (made.json["warnings"].count(warning), warning in made.err) == (1, True)

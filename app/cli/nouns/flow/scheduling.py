@@ -24,7 +24,7 @@ def schedule(options: Options, console: Console) -> None:
 
     job_id = schedule_flow(console.workspace, options.flow, options.when, options.deliver, options.name)
     report = check_jobs(console.home).find(job_id)
-    warnings = [problem.message for problem in report.problems]
+    warnings = list(dict.fromkeys([*report.job.schedule.warnings, *(problem.message for problem in report.problems)]))
     text = f"Scheduled {report.job.name} as job {job_id}: {report.job.schedule.words}."
     console.result({"job_id": job_id, "warnings": warnings}, text)
     for warning in warnings:
