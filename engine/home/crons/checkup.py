@@ -141,8 +141,8 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
 
     stored_config = noting(lambda: read_config(home.config_file))
     config = config_in_effect(home.config_file) if stored_config is None else stored_config
-    home_zone = zone_of(home)
-    file = read_jobs(home, home_zone)
+    zone = zone_of(home)
+    file = read_jobs(home, zone)
     variables = noting(lambda: read_variables(home, config)) or {}
     channels = noting(lambda: read_channels(home, config, variables)) or Channels()
     runs = noting(lambda: runs_by_job(home)) or {}
@@ -151,7 +151,7 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
         from engine.home.skills import scan_skills
 
         skill_set = noting(lambda: scan_skills(home, remember=remember))
-    scheduler = scheduler_state(home, config, home_zone)
+    scheduler = scheduler_state(home, config, zone)
     scheduler_fault = scheduler.fault if any(job.active for job in file.jobs) else ""
     of_scheduler = [Problem("scheduler", scheduler_fault, "warn")] if scheduler_fault else []
     models = JobModels(home, config, variables)
@@ -164,7 +164,7 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
     def report(job: Job) -> JobReport:
         own_runs: Sequence[Execution] = runs.get(job.id, ())
         running = bool(own_runs) and own_runs[0].status == "running"
-        zone, outlook = job.zone(home_zone), preflight.outlook(job)
+        outlook = preflight.outlook(job)
         stop = None if job.active else stop_of(job, zone)
         past = list(recorded_problems(job, own_runs, script_error_of(job), zone))
         if past and any(problem.kind in UNRECORDED_FAILURES for problem in past):
@@ -183,7 +183,7 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
 
     reports = tuple(map(report, file.jobs))
     roots = tuple(skill_set.roots) if skill_set is not None else ()
-    return Checkup(reports, (*file.problems, *dict.fromkeys(notes)), scheduler_fault, home_zone, channels, roots)
+    return Checkup(reports, (*file.problems, *dict.fromkeys(notes)), scheduler_fault, zone, channels, roots)
 
 
 def _trouble_at_rest(job: Job, stop: Problem | None, past: list[Problem], scheduler: SchedulerState) -> Problem | None:

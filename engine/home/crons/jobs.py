@@ -9,7 +9,7 @@ from msgspec import Struct
 from engine.bridge.source import Feature
 from engine.errors import InvalidInput, NotFound
 from engine.home.config import section
-from engine.home.crons.schedule import Schedule, stored_schedule
+from engine.home.crons.schedule import Schedule, date_in_words, stored_schedule
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.records import foreign_zone, moment_of, names_of, parse_records, text_of
@@ -103,6 +103,9 @@ class Job(Struct, frozen=True, gc=False):
     def zone(self, configured: tzinfo | None) -> tzinfo | None:
         """Hermes' zone. Where none is set, the stored times show if Hermes' clock is not this machine's."""
         return configured or foreign_zone(self.raw.get("next_run_at") or self.raw.get("last_run_at"), None)
+
+    def time_in_words(self, moment: float, configured: tzinfo | None) -> str:
+        return date_in_words(moment, self.zone(configured))
 
     def is_itself(self, source: str) -> bool:
         return source == self.id or source.lower() == "self"

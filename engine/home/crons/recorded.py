@@ -7,7 +7,6 @@ from datetime import tzinfo
 from engine.home.config import section
 from engine.home.crons.jobs import SUCCESSES, Job
 from engine.home.crons.runs import Execution
-from engine.home.crons.schedule import date_in_words
 from engine.home.problems import Problem, gist
 from engine.home.records import moment_of, names_of, text_of
 
@@ -45,11 +44,11 @@ def recorded_problems(job: Job, runs: Sequence[Execution], script_error: str, zo
 def _of_newest_run(job: Job, runs: Sequence[Execution], zone: tzinfo | None) -> Iterator[Problem]:
     run = next((run for run in runs if run.status != "running"), None)
     if run and run.status == "interrupted":
-        when = date_in_words(run.started_at, zone)
+        when = job.time_in_words(run.started_at, zone)
         yield Problem("cut_off", f"The run of {when} was cut off. It may have done only part, and delivered nothing.")
     # A run that reaches its end writes to the job afterwards, so this one was given up on the way.
     elif run and run.status == "error" and not job.last_error and run.started_at > (job.last_run_at or 0):
-        when, cause = date_in_words(run.started_at, zone), gist(run.error) or "Hermes recorded no reason."
+        when, cause = job.time_in_words(run.started_at, zone), gist(run.error) or "Hermes recorded no reason."
         if not any(other.status == "running" for other in runs):
             yield Problem("lost_run", f"The run of {when} failed: {cause}")
 
@@ -67,7 +66,7 @@ def _of_dispatch(job: Job, zone: tzinfo | None) -> Iterator[Problem]:
     dispatch = section(job.raw, "last_dispatch")
     if (remark := _DELAYS.get(text_of(dispatch.get("kind")))) is not None:
         due, seconds = moment_of(dispatch.get("scheduled_at")), dispatch.get("lateness_seconds")
-        run = f"The run that was due {date_in_words(due, zone)}" if due else "The last run"
+        run = f"The run that was due {job.time_in_words(due, zone)}" if due else "The last run"
         delay = f"{_span(seconds)} " if isinstance(seconds, int | float) and 0 < seconds < 1e10 else ""
         yield Problem("late", f"{run} began {delay}late.{remark} This clears when a run begins on time.", "warn")
 

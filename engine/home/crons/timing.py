@@ -5,7 +5,6 @@ from datetime import tzinfo
 
 from engine.home.config import section
 from engine.home.crons.jobs import Job
-from engine.home.crons.schedule import date_in_words
 from engine.home.crons.scheduler import LATE_S, SchedulerState
 from engine.home.problems import Problem, gist
 from engine.home.records import moment_of, text_of
@@ -26,7 +25,7 @@ def stop_of(job: Job, zone: tzinfo | None) -> Problem | None:
         message = f"Its schedule repeats, but Hermes ended it {why}. Save the schedule again to restart it."
         return Problem("never_repeats", message, "warn")
     since = moment_of(raw.get("paused_at") or raw.get("disabled_at"))
-    when = f" since {date_in_words(since, zone)}" if since else ""
+    when = f" since {job.time_in_words(since, zone)}" if since else ""
     if job.enabled and job.state != "paused":
         why = f"It is switched on, yet marked as paused{when}, so Hermes does not run it. Resume it."
         return Problem("paused", why, "warn")
@@ -59,12 +58,12 @@ def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tz
     elif scheduler.now - due > LATE_S and not running:
         # A stopped scheduler is one fault, and not one of each job that waits for it.
         waits = scheduler.fault and due > (scheduler.worked_until or 0) - LATE_S
-        yield Problem("overdue", f"Overdue since {date_in_words(due, zone)}.", "muted" if waits else "warn")
+        yield Problem("overdue", f"Overdue since {job.time_in_words(due, zone)}.", "muted" if waits else "warn")
     if raw.get("quota_hold_until") and (until := moment_of(raw["quota_hold_until"])) and until > scheduler.now:
-        why = f"Hermes holds it until {date_in_words(until, zone)}, when the provider's usage limit is lifted."
+        why = f"Hermes holds it until {job.time_in_words(until, zone)}, when the provider's usage limit is lifted."
         yield Problem("held", why, "warn")
     if raw.get("unreachable_retry") and (again := moment_of(section(raw, "unreachable_retry").get("at"))):
-        why = f"The model could not be reached. Hermes tries again {date_in_words(again, zone)}."
+        why = f"The model could not be reached. Hermes tries again {job.time_in_words(again, zone)}."
         yield Problem("retrying", why, "warn")
 
 
