@@ -99,9 +99,8 @@ def job_facts(job: Job, checkup: Checkup) -> list[tuple[str, str]]:
 
 def incident_in_words(incident: Incident, zone: tzinfo | None) -> str:
     seen = dict.fromkeys(date_in_words(at, zone) for at in (incident.first_seen_at, incident.last_seen_at) if at)
-    return (
-        f"{_INCIDENT_STATES.get(incident.state, incident.state)}: {gist(incident.error)}\n{' to '.join(seen)}".strip()
-    )
+    state = _INCIDENT_STATES.get(incident.state, incident.state)
+    return f"{state}. Seen {' to '.join(seen) or 'at an unknown time'}:\n{gist(incident.error)}"
 
 
 def notepad_text(entries: Sequence[NotepadEntry], zone: tzinfo | None) -> str:

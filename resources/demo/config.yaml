@@ -4,6 +4,10 @@ model_catalog:
 security:
   allow_lazy_installs: false
 TELEGRAM_HOME_CHANNEL: "-1000000000001"
+discord:
+  require_mention: true
+slack:
+  require_mention: true
 cron:
   model: small-1
 skills:

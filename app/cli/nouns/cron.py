@@ -92,7 +92,7 @@ def show(options: Options, console: Console) -> None:
         facts += [("Delivery", f"{target.text} → {target.words}") for target in report.targets]
         facts += [("If it fails", f"{target.text} → {target.words}") for target in report.failure_targets]
         facts += [("Webhook", route.name if route.served else f"{route.name}, not served") for route in details.routes]
-        facts += [("Incident", incident_in_words(incident, zone)) for incident in details.incidents]
+        facts += [("Incident", incident_in_words(incident, zone).replace("\n", " ")) for incident in details.incidents]
         facts += [("Notepad", f"{entry.key}: {entry.value}") for entry in details.notepad]
         console.say()
         for name, value in facts:

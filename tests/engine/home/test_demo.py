@@ -18,6 +18,7 @@ def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
     assert {report.job.health for report in checkup.reports} == set(HEALTHS) - {"other"}
     assert (checkup.notes, checkup.scheduler, len(checkup.in_trouble)) == ((), "", 4)
     assert all(report.job.next_run_at > time.time() - 120 for report in checkup.reports if report.job.active)
+    assert not any(report.blocked for report in checkup.reports)
     history = job_history(home, checkup.find("Morning briefing").job)
     assert len(history.runs) == 22
     assert history.runs[0].output
