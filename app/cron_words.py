@@ -56,6 +56,8 @@ def cause(report: JobReport) -> str:
         return "will be refused"
     if trouble and trouble.kind not in ("last_error", "status") and written != "delivery_failed":
         return _CAUSES.get(trouble.kind, trouble.kind.replace("_", " "))
+    if written == "blocked_config":
+        return "blocked"
     return written if written not in ("", *SUCCESSES) else "error" if trouble else ""
 
 
@@ -97,10 +99,11 @@ def job_facts(job: Job, checkup: Checkup) -> list[tuple[str, str]]:
     ]
 
 
-def incident_in_words(incident: Incident, zone: tzinfo | None) -> str:
-    seen = dict.fromkeys(date_in_words(at, zone) for at in (incident.first_seen_at, incident.last_seen_at) if at)
+def incident_in_words(incident: Incident, job: Job, zone: tzinfo | None) -> str:
+    seen = dict.fromkeys(job.time_in_words(at, zone) for at in (incident.first_seen_at, incident.last_seen_at) if at)
     state = _INCIDENT_STATES.get(incident.state, incident.state)
-    return f"{state}. Seen {' to '.join(seen) or 'at an unknown time'}:\n{gist(incident.error)}"
+    error = "The same as the last error." if incident.error == job.last_error else gist(incident.error)
+    return f"{state}. Seen {' to '.join(seen) or 'at an unknown time'}.\n{error}"
 
 
 def notepad_text(entries: Sequence[NotepadEntry], zone: tzinfo | None) -> str:
@@ -144,11 +147,13 @@ def silence_in_words(history: History, monitored: bool = False) -> str:
 
 def run_cells(run: PastRun, job: Job) -> tuple[str, ...]:
     absent = "no model" if job.no_agent or (run.output and run.output.agent_skipped) else "unknown"
+    # After a failed script, what is sent is the agent's own answer.
+    alerted = (run.status, run.delivery) == ("error", "delivered") and (not run.output or run.output.failed)
     return (
         run.status,
         date_in_words(run.started_at, run.zone),
         "" if run.seconds is None else duration(run.seconds),
-        _DELIVERIES.get(run.delivery, run.delivery),
+        "alert sent" if alerted else _DELIVERIES.get(run.delivery, run.delivery),
         size_in_words(run.output.size) if run.output else "",
         f"{run.spend.tokens:,}" if run.spend else "",
         money(run.spend.cost_usd, run.spend.estimated) if run.spend else absent,

@@ -78,7 +78,7 @@ def show(options: Options, console: Console) -> None:
     checkup = _checkup(console)
     report = checkup.find(options.job)
     job, history = report.job, _history(console, report.job)
-    details, zone = job_details(console.home, job, checkup.jobs), job.zone(checkup.zone)
+    details = job_details(console.home, job, checkup.jobs)
     for note in details.notes:
         console.note(note, "warn")
 
@@ -92,7 +92,10 @@ def show(options: Options, console: Console) -> None:
         facts += [("Delivery", f"{target.text} → {target.words}") for target in report.targets]
         facts += [("If it fails", f"{target.text} → {target.words}") for target in report.failure_targets]
         facts += [("Webhook", route.name if route.served else f"{route.name}, not served") for route in details.routes]
-        facts += [("Incident", incident_in_words(incident, zone).replace("\n", " ")) for incident in details.incidents]
+        facts += [
+            ("Incident", incident_in_words(incident, job, checkup.zone).replace("\n", " "))
+            for incident in details.incidents
+        ]
         facts += [("Notepad", f"{entry.key}: {entry.value}") for entry in details.notepad]
         console.say()
         for name, value in facts:

@@ -66,9 +66,12 @@ class JobReport(Struct, frozen=True, gc=False):
 
     @property
     def status_words(self) -> str:
-        """Any status but a success is as Hermes wrote it."""
+        """A status that says more than the health does is as Hermes wrote it."""
         health, written = self.job.health, self.job.last_status[:60]
-        if written in ("", "ok"):
+        if written in ("", "ok") or (health, written) in (
+            ("blocked", "blocked_config"),
+            ("undelivered", "delivery_failed"),
+        ):
             return HEALTH_WORDS[health]
         if written == "delivery_queued":
             return f"{HEALTH_WORDS[health]} · being sent"
@@ -76,10 +79,11 @@ class JobReport(Struct, frozen=True, gc=False):
 
     @property
     def tags(self) -> set[str]:
-        """The counts that it is in."""
+        """The counts that it is in. A job in trouble is not counted as OK, whatever its last run did."""
         job = self.job
         extra = {"trouble": self.trouble, "delivery_error": job.last_delivery_error, "unattached": job.unattached}
-        return {job.health, *(tag for tag, applies in extra.items() if applies)}
+        extra[job.health] = job.health != "ok" or not self.trouble
+        return {tag for tag, applies in extra.items() if applies}
 
     def to_json(self) -> dict[str, Any]:
         job = self.job

@@ -24,9 +24,8 @@ class Details(CronFeature):
         return job_details(self.page.home, job, self.page.checkup.jobs)
 
     def section(self, job: Job, found: JobDetails) -> QWidget | None:
-        zone = job.zone(self.page.checkup.zone)
         parts = [notice("warn", note) for note in found.notes] + [
-            notice("warn" if incident.open else "muted", incident_in_words(incident, zone))
+            notice("warn" if incident.open else "muted", incident_in_words(incident, job, self.page.checkup.zone))
             for incident in found.incidents[:_INCIDENTS_SHOWN]
         ]
         if (more := len(found.incidents) - _INCIDENTS_SHOWN) > 0:

@@ -31,9 +31,9 @@ def problems(report):
         ({"state": "paused"}, "paused", "Paused"),
         ({"last_status": None}, "never", "Never run"),
         ({"last_status": "error", "last_delivery_error": "x"}, "error", "error"),
-        ({"last_status": "blocked_config"}, "blocked", "Blocked · blocked_config"),
+        ({"last_status": "blocked_config"}, "blocked", "Blocked"),
         ({"last_delivery_error": "chat not found"}, "undelivered", "Undelivered"),
-        ({"last_status": "delivery_failed"}, "undelivered", "Undelivered · delivery_failed"),
+        ({"last_status": "delivery_failed"}, "undelivered", "Undelivered"),
         ({}, "ok", "OK"),
         ({"last_status": "delivery_queued"}, "ok", "OK · being sent"),
         ({"last_status": "timed_out"}, "other", "timed_out"),
@@ -47,8 +47,14 @@ def test_health_is_the_first_that_fits(home, fields, health, words):
 
 def test_counts_overlap_for_delivery_errors_and_bare_jobs(home):
     put(home / "scripts" / "a.py", "")
-    write_jobs(home, job("a", last_status="error", last_delivery_error="x"), job("b", script="a.py"), job("c"))
-    assert check_jobs(Home(home)).counts == {"error": 1, "ok": 2, "trouble": 1, "delivery_error": 1, "unattached": 2}
+    write_jobs(
+        home,
+        job("a", last_status="error", last_delivery_error="x"),
+        job("b", script="a.py"),
+        job("c"),
+        job("d", script="gone.py"),
+    )
+    assert check_jobs(Home(home)).counts == {"error": 1, "ok": 2, "trouble": 2, "delivery_error": 1, "unattached": 2}
 
 
 def test_what_hermes_recorded(home):
