@@ -25,7 +25,6 @@ _CAUSES = {
     "unreachable_failure_target": "failures unsent",
     "unconfirmed_delivery": "unconfirmed",
     "schedule": "bad schedule",
-    "odd_schedule": "odd schedule",
     "script_error": "script failed",
     "lost_run": "error",
     "missing_workdir": "folder gone",

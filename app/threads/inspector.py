@@ -74,6 +74,9 @@ class Facts(QWidget):
             if place < len(given):
                 name.setText(given[place][0])
                 value.set(given[place][1])
+        # The form would keep the heights of the rows that it showed before.
+        self._form.invalidate()
+        self.updateGeometry()
         self.shown = {name.text(): value.text() for name, value in self._rows[: len(given)]}
         return self
 

@@ -153,8 +153,8 @@ def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, p
     user.press("Escape")
 
     panel = open_card(user, page, "trigger")
-    user.type("30m\n")
-    assert "once or again" in panel.schedule.preview.text()
+    user.type("every monday\n")
+    assert "no time of day" in panel.schedule.preview.text()
     user.push("Weekdays")
     assert (panel.schedule.meaning.text(), panel.schedule.preview.text().count("09:00")) == ("Weekdays at 09:00", 5)
     user.press("Return")

@@ -26,7 +26,7 @@ from engine.home.crons.editing import CronEditor, JobText
 from engine.home.crons.history import History, job_history
 from engine.home.crons.jobs import HEALTHS, Job, read_jobs
 from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output, saved_outputs
-from engine.home.crons.schedule import date_in_words, parse_schedule, zone_of
+from engine.home.crons.schedule import date_in_words, schedule_for, zone_of
 from engine.home.problems import gist
 from engine.home.records import moment_of
 from engine.home.scripts import Script
@@ -162,9 +162,10 @@ def pause(options: Options, console: Console) -> None:
 
 def resume(options: Options, console: Console) -> None:
     """Resume a paused job."""
-    job = _job(options, console)
-    _editor(console).resume(job.id)
-    console.result({"id": job.id}, f"Resumed {job.name}.")
+    job, editor = _job(options, console), _editor(console)
+    note = editor.resume_note(job)
+    editor.resume(job.id)
+    console.result({"id": job.id, "note": note or None}, f"Resumed {job.name}. {note}".strip())
 
 
 def run(options: Options, console: Console) -> int:
@@ -185,16 +186,24 @@ def run(options: Options, console: Console) -> int:
 def schedule(options: Options, console: Console) -> None:
     """Change a job's schedule to such as "every 2h", "0 9 * * 1-5" or "2030-01-31 09:00"."""
     job, zone = _job(options, console), zone_of(console.home)
-    new = parse_schedule(options.when, zone)
+    new = schedule_for(console.home, options.when)
     if not options.preview:
         _editor(console).reschedule(job, new.text)
     times = new.upcoming(5)
     console.result(
-        {"id": job.id, "schedule": new.text, "next": [utc_stamp(at) for at in times], "saved": not options.preview},
+        {
+            "id": job.id,
+            "schedule": new.text,
+            "next": [utc_stamp(at) for at in times],
+            "saved": not options.preview,
+            "warnings": new.warnings,
+        },
         "\n  ".join(
             [f"{'Not saved' if options.preview else 'Saved'}: {new.words}", *(date_in_words(at, zone) for at in times)]
         ),
     )
+    for warning in new.warnings:
+        console.note(warning, "warn")
 
 
 def _checkup(console: Console) -> Checkup:

@@ -55,9 +55,9 @@ def remedies(report: JobReport) -> dict[Problem, tuple[str, str]]:
     """A button for each card that can help, under the last problem that it can help with."""
     job = report.job
     by_kind = dict.fromkeys(("delivery_error", "unreachable_target"), ("Change delivery", "deliver"))
-    by_kind |= dict.fromkeys(("schedule", "odd_schedule", "no_next_run"), ("Change schedule", "trigger"))
-    if job.state == "completed":
-        by_kind["never_repeats"] = ("Change schedule", "trigger")
+    by_kind |= dict.fromkeys(
+        ("schedule", "odd_schedule", "no_next_run", "never_repeats"), ("Change schedule", "trigger")
+    )
     by_kind |= dict.fromkeys(("refused_prompt", "empty_prompt"), ("Open the prompt", "prompt"))
     by_kind["script_error"] = ("Open the script", f"script:{job.script}")
     if "\n" in job.last_error.strip() or gist(job.last_error) != job.last_error.strip():

@@ -176,6 +176,8 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
         problems = [*past, *outlook.problems, *timing_problems(job, running, scheduler, zone)]
         if job.active:
             trouble = worst(problems) if problems else None
+            # Hermes runs such a schedule as it is written, which may be meant, so it is no trouble.
+            problems += [Problem("odd_schedule", warning, "warn") for warning in job.schedule.warnings]
             problems += of_scheduler
         else:
             problems[:0] = [stop] if stop else []

@@ -9,7 +9,7 @@ from msgspec import Struct
 from engine.bridge.source import Feature
 from engine.errors import InvalidInput, NotFound
 from engine.home.config import section
-from engine.home.crons.schedule import Schedule, date_in_words, stored_schedule
+from engine.home.crons.schedule import Schedule, date_in_words, schedule_rules, stored_schedule
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.records import foreign_zone, moment_of, names_of, parse_records, text_of
@@ -168,6 +168,7 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
     if entries is None:
         raise InvalidInput(f'{path} must hold a list of jobs, as {{"jobs": [...]}}.')
     jobs: dict[str, Job] = {}
+    rules, heeds_marks = schedule_rules(home), installed_hermes(home).has(PAUSE_MARKS)
     problems = [
         f"{path} holds a job under the key {text_of(key)!r}, outside its list of jobs. Hermes ignores it."
         for key, value in (document.items() if isinstance(document, dict) else ())
@@ -181,7 +182,7 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
         if job_id in jobs:
             problems.append(f"Entry {place + 1} of {path} repeats the id {job_id}. Give it an id of its own.")
             job_id = f"{job_id}#{place + 1}"
-        jobs[job_id] = _job(home, job_id, entry, zone)
+        jobs[job_id] = _job(job_id, entry, stored_schedule(entry.get("schedule"), zone, rules), heeds_marks)
     return JobFile(tuple(jobs.values()), tuple(problems))
 
 
@@ -194,7 +195,7 @@ def _split(targets: str) -> tuple[str, ...]:
     return names_of(targets.split(",")) or ("local",)
 
 
-def _job(home: Home, job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> Job:
+def _job(job_id: str, raw: dict[str, Any], schedule: Schedule, heeds_marks: bool) -> Job:
     prompt, script = text_of(raw.get("prompt")), text_of(raw.get("script") or "").strip()
     skills = names_of(raw.get("skill") if raw.get("skills") is None else raw["skills"]) or names_of(raw.get("skill"))
     enabled = bool(raw.get("enabled", True))
@@ -208,7 +209,7 @@ def _job(home: Home, job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> J
         skills=skills,
         script=script,
         no_agent=bool(raw.get("no_agent")),
-        schedule=stored_schedule(raw.get("schedule"), zone),
+        schedule=schedule,
         deliver=split_targets(raw.get("deliver")),
         context_from=names_of(raw.get("context_from")),
         enabled=enabled,
@@ -219,5 +220,5 @@ def _job(home: Home, job_id: str, raw: dict[str, Any], zone: tzinfo | None) -> J
         next_run_at=moment_of(raw.get("next_run_at")),
         last_run_at=moment_of(raw.get("last_run_at")),
         raw=raw,
-        active=enabled and not (marked and installed_hermes(home).has(PAUSE_MARKS)),
+        active=enabled and not (marked and heeds_marks),
     )

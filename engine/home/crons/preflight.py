@@ -152,6 +152,8 @@ class Preflight:
             why = "Hermes ignores its monitor, which only holds back an agent. The script runs every time."
             yield Problem("ignored_setting", why, "warn", "monitor")
         elif script:
+            if job.workdir and not self._is_folder(job.workdir):
+                yield Problem("bad_monitor", "Each run fails at its monitor, which can't start in a missing folder.")
             for fault in self._script(script):
                 yield replace(fault, kind="bad_monitor", message=f"Each run fails at its monitor. {fault.message}")
         elif job.monitor and not job.monitor.lower().startswith(("http://", "https://")):

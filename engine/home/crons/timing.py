@@ -41,6 +41,8 @@ def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tz
     elif not isinstance(raw["schedule"], dict):
         advice = "Its schedule is plain text, which Hermes' scheduler discards. Save it again with Change schedule."
         yield Problem("schedule", advice, "warn")
+    if job.schedule.fault:
+        yield Problem("schedule", f"{job.schedule.fault} Change the schedule.")
     if not job.active:
         return
     if job.state == "paused":
@@ -51,7 +53,7 @@ def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tz
             yield Problem("bad_setting", why, about="repeat")
         elif repeat.get("times") == 1 and _runs_once_by_mistake(job):
             why = "Its schedule repeats, but it is limited to one run, after which Hermes ends it."
-            yield Problem("never_repeats", f"{why} Lift that with `hermes cron edit {job.id} --repeat 0`.", "warn")
+            yield Problem("never_repeats", f"{why} Save the schedule again to lift the limit.", "warn")
     if due is None:
         if not running:
             yield _without_next_run(job, scheduler)

@@ -53,11 +53,16 @@ class Controls(CronFeature):
 
     @action("crons.pause", "Pause the job", icon="pause", when="can_pause")
     def pause(self) -> None:
-        self._change(self.page.editor.pause, "Paused")
+        self._change(lambda job: self.page.editor.pause(job.id), "Paused")
 
     @action("crons.resume", "Resume the job", icon="play", when="can_resume")
     def resume(self) -> None:
-        self._change(self.page.editor.resume, "Resumed")
+        def resume(job: Job) -> str:
+            note = self.page.editor.resume_note(job)
+            self.page.editor.resume(job.id)
+            return note
+
+        self._change(resume, "Resumed")
 
     @action("crons.run", "Run the job now", "Ctrl+R", icon="lightning", when="can_run")
     def run_now(self) -> None:
@@ -92,12 +97,13 @@ class Controls(CronFeature):
         for _, cancellation in self._running.values():
             cancellation.cancel()
 
-    def _change(self, change: Callable[[str], None], verb: str) -> None:
+    def _change(self, change: Callable[[Job], str | None], verb: str) -> None:
+        """`change` may give a sentence for the user."""
         job = self.job
         self._changing.add(job.id)
         self._start(
-            lambda: change(job.id),
-            lambda _: self.page.shell.toast(f"{verb} {masked(job.name)}."),
+            lambda: change(job),
+            lambda note: self.page.shell.toast(f"{verb} {masked(job.name)}. {note or ''}".strip()),
             lambda: self._changing.discard(job.id),
         )
 

@@ -57,6 +57,7 @@ def runs_of(home, **fields):
         (ENDED | {"repeat": {"times": 5, "completed": 5}}, None),
         ({"repeat": {"times": 1, "completed": 0}, "schedule": EVERY_HOUR}, "never_repeats"),
         ({"repeat": {"times": 1, "completed": 0}, "schedule": {"kind": "cron", "expr": "0 9 15 3 *"}}, None),
+        ({"schedule": {"kind": "cron", "expr": "0 0 30 2 *"}}, "schedule"),
         ({"repeat": 3}, "bad_setting"),
         ({"next_run_at": None}, "no_next_run"),
         ({"paused_at": iso(-60)}, "paused"),
@@ -83,6 +84,11 @@ def runs_of(home, **fields):
 def test_what_is_trouble(home, fields, trouble):
     found = report_of(home, **fields).trouble
     assert (found and found.kind) == trouble
+
+
+def test_an_odd_schedule_is_pointed_out_but_is_no_trouble(home):
+    report = report_of(home, schedule={"kind": "cron", "expr": "0 8 1-7 * 1"})
+    assert ([problem.kind for problem in report.problems], report.trouble) == (["odd_schedule"], None)
 
 
 def test_only_an_agents_run_is_refused_for_its_target(home):
