@@ -72,9 +72,6 @@ NEEDS = {
     "messages": Need("Sending messages", ("messages",), _try_messages),
     "jobs": Need("Changing cron jobs", ("crons",), _try_jobs),
     "run_now": Need("Running a job now", ("crons",), _try_run_now),
-    "bundled_skills": Need(
-        "Finding bundled skills", ("bundled_skills",), lambda: private.BUNDLED_SKILLS_FOLDER.get()()
-    ),
 }
 
 

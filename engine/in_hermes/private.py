@@ -31,7 +31,6 @@ class PrivateName:
 
 APPROVAL_MODE = PrivateName("_get_approval_mode", "tools.approval_context", "tools.approval")
 ENABLED_TOOLSETS = PrivateName("_get_platform_tools", "hermes_cli.tools_config")
-BUNDLED_SKILLS_FOLDER = PrivateName("_get_bundled_dir", "tools.skills_sync")
 WRAP_COMMAND = PrivateName("_wrap_command", "tools.environments.base:BaseEnvironment")
 
 JOBS_LOCK = PrivateName("_jobs_lock", "cron.jobs")

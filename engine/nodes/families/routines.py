@@ -78,6 +78,7 @@ def node_types(services: Services) -> list[NodeType]:
             outputs=(Port("Result"),),
             settings=(Setting("routine", "line", "", help="Its name or id."),),
             check=lambda params: work().check_routine(params),
+            subject=lambda params: work().routine_name(params),
             subflow=lambda params: work().routine_flow(params),
             consents=lambda vertex: work().routine_consents(vertex),
         ),

@@ -92,6 +92,12 @@ class RoutineNodes:
     def routine_flow(self, params: Params) -> Flow:
         return flow_of(self._routine(params))
 
+    def routine_name(self, params: Params) -> str:
+        try:
+            return self._routine(params).name
+        except InvalidInput:
+            return ""
+
     def routine_inputs(self, params: Params) -> list[Port]:
         try:
             return [Port(name, "text") for name in self._routine(params).parameters]
