@@ -41,6 +41,10 @@ class Workspace(Services):
     def checked_graph(self, flow: Flow, cancellation: Cancellation | None = None) -> Graph:
         """The flow against the tools that Hermes has now. Without Hermes, its nodes say so when they run."""
         types = {node.type for part in self.flows_within(flow) for node in part.nodes.values()}
+        if "routine.run" in types:
+            from engine.routines.wiring import trace_routines_in
+
+            trace_routines_in(self.home, list(self.flows_within(flow)))
         if any(type_id.startswith(("tool:", "preset.")) for type_id in types):
             with suppress(ClewError):
                 self.refresh_tools(cancellation)

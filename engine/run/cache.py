@@ -172,9 +172,6 @@ class Cache:
         except OSError:
             return 0
 
-    def holds(self, key: str, after: float) -> bool:
-        return bool(self._database.rows("SELECT 1 FROM entries WHERE key = ? AND created >= ?", (key, after)))
-
     def size(self) -> int:
         rows = self._database.rows("SELECT total(size) FROM entries")
         return int(rows[0][0]) if rows else 0

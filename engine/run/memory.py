@@ -84,7 +84,8 @@ class Memory:
         self.last_effect_at = 0.0
         for step in steps:
             if call := RecordedCall.of(step):
-                self._add(step[0], call)
+                node_id, *_ = step
+                self._add(node_id, call)
 
     def _add(self, node_id: str, call: RecordedCall) -> None:
         items, facts = self.calls.setdefault(node_id, {}), call.facts

@@ -17,6 +17,8 @@ from engine.run.view import RunView
 
 _WITH_ITEMS = re.compile(r"(.+):\s*([1-9]\d{0,8}(?:\s*[.,]\s*[1-9]\d{0,8})*)\s*", re.DOTALL)
 _ITEMS_SPELLED_OUT = 20
+StepId = tuple[str, Item]
+"""A node's id in the journal, and an item."""
 
 
 class UnusableResults(Struct, frozen=True):
@@ -54,9 +56,12 @@ def unusable_results(view: RunView) -> UnusableResults | None:
     """Looks back from each failed step to the nearest calls that fed it."""
     if view.header.status not in ("error", "done"):
         return None
-    tracer, calls, failed_nodes, call_failed = _Tracer(view), dict[tuple[str, Item], RecordedCall](), {}, False
+    tracer, call_failed = _Tracer(view), False
+    calls: dict[StepId, RecordedCall] = {}
+    failed_nodes: dict[str, bool] = {}  # Whether each is a local node.
     for journal_id, step in tracer.failures():
-        feeders, own = tracer.calls_behind(journal_id, step[1]), RecordedCall.of(step)
+        _, item, *_ = step
+        feeders, own = tracer.calls_behind(journal_id, item), RecordedCall.of(step)
         call_failed |= own is not None
         # A call that fails on new input has most often met an outage.
         if feeders and (own is None or any(map(_was_reused, feeders.values()))):
@@ -89,7 +94,7 @@ def forget_calls(memory: Memory, view: RunView, references: Iterable[str]) -> li
         journal_id, items = _parse(view, reference)
         callers = [key for key in memory.calls if f"{key}{INSIDE}".startswith(journal_id + INSIDE)]
         made = {call.item for key in callers for calls in memory.calls[key].values() for call in calls.values()}
-        failed = [] if callers else [step[1] for key, step in tracer.failures() if key == journal_id]
+        failed = [] if callers else [item for key, (_, item, *_) in tracer.failures() if key == journal_id]
         known = {item[:depth] for item in (*made, *failed) for depth in range(len(item) + 1)}
         if missing := sorted(items - known):
             where = f" for item {item_number(missing[0])}" if missing[0] else ""
@@ -137,6 +142,8 @@ class _Tracer:
         self._nodes: dict[str, tuple[RunView, str]] = {}
         self._wires: dict[str, list[tuple[str, Edge]]] = defaultdict(list)
         """The wires into each node, with the id of the source in the journal."""
+        self._traced: dict[tuple[frozenset[StepId], int], dict[StepId, RecordedCall]] = {}
+        self._by_item: dict[tuple[str, int], dict[Item, list[Step]]] = {}
         self._add(view, "")
 
     def _add(self, view: RunView, prefix: str) -> None:
@@ -157,52 +164,59 @@ class _Tracer:
                     if status == "error" and "routed" not in (facts or {}):
                         yield journal_id, step
 
-    def calls_behind(self, journal_id: str, item: Item) -> dict[tuple[str, Item], RecordedCall]:
-        """The nearest calls that fed a step. An item's own count before those that all items share."""
-        calls: dict[tuple[str, Item], RecordedCall] = {}
-        pending, seen = [(journal_id, item)], set()
-        while pending:
-            for source, step in self._feeders(*pending.pop()):
-                if (place := (source, step[1])) in seen:
-                    continue
-                seen.add(place)
-                view, key = self._nodes[source]
-                _, _, _, _, _, _, facts = step
-                if "pinned" in (facts or {}):
-                    continue
-                call = RecordedCall.of(step)
-                if call is None or view.setup.flow.nodes[key].type == ASK_ME:
-                    pending.append(place)
-                elif call.succeeded and "private" not in call.facts:
-                    calls[place] = call
-            # A list that many failed items share is traced once.
-            if calls and item and all(len(other) < len(item) for _, other in pending):
-                break
-        deepest = max((len(found) for _, found in calls), default=0)
-        return {place: call for place, call in calls.items() if len(place[1]) >= min(deepest, len(item))}
+    def calls_behind(self, journal_id: str, item: Item) -> dict[StepId, RecordedCall]:
+        """The nearest calls that fed a step. An item's own count before those that it shares with others."""
+        return self._calls_behind(frozenset(self._feeders(journal_id, item)), len(item))
 
-    def _feeders(self, journal_id: str, item: Item) -> Iterator[tuple[str, Step]]:
+    def _calls_behind(self, feeders: frozenset[StepId], depth: int) -> dict[StepId, RecordedCall]:
+        """Remembered, since many failed items share the steps outside their loop."""
+        if (feeders, depth) in self._traced:
+            return self._traced[feeders, depth]
+        calls: dict[StepId, RecordedCall] = {}
+        pending, seen, outside = list(feeders), set(feeders), set()
+        while pending:
+            journal_id, item = step_id = pending.pop()
+            view, key = self._nodes[journal_id]
+            _, _, _, _, _, _, facts = step = view.nodes[key].steps[item]
+            call = RecordedCall.of(step)
+            if len(item) < depth:
+                outside.add(step_id)
+            elif facts and "pinned" in facts:
+                continue
+            elif call is None or view.setup.flow.nodes[key].type == ASK_ME:
+                further = set(self._feeders(journal_id, item)) - seen
+                seen |= further
+                pending += further
+            elif call.succeeded and "private" not in call.facts:
+                calls[step_id] = call
+        if outside and not calls:
+            calls = self._calls_behind(frozenset(outside), depth - 1)
+        self._traced[feeders, depth] = calls
+        return calls
+
+    def _feeders(self, journal_id: str, item: Item) -> Iterator[StepId]:
         view, key = self._nodes[journal_id]
         if key in view.inner:
             inner = view.inner[key]
             for result in result_ids(inner.setup.flow):
-                yield from self._steps(journal_id + INSIDE + result, item)
+                source = journal_id + INSIDE + result
+                yield from ((source, step_item) for _, step_item, *_ in self._steps(source, item))
             return
         outer, inside, _ = journal_id.rpartition(INSIDE)
         is_fed_from_outside = inside and view.setup.flow.nodes[key].type.startswith("input.")
         for source, edge in self._wires[outer if is_fed_from_outside else journal_id]:
-            for _, step in self._steps(source, item):
-                _, _, _, _, _, outputs, _ = step
+            for _, step_item, _, _, _, outputs, _ in self._steps(source, item):
                 if edge.source_port in (outputs or {}):
-                    yield source, step
+                    yield source, step_item
 
-    def _steps(self, journal_id: str, item: Item) -> Iterator[tuple[str, Step]]:
+    def _steps(self, journal_id: str, item: Item) -> list[Step]:
         """A node's one step for this item, or each of its steps in a loop further in."""
         if journal_id not in self._nodes:
-            return
+            return []
         view, key = self._nodes[journal_id]
-        steps, depth = view.nodes[key].steps, len(view.setup.loops[key])
-        if depth > len(item):
-            yield from ((journal_id, step) for inner, step in steps.items() if inner[: len(item)] == item)
-        elif step := steps.get(item[:depth]):
-            yield journal_id, step
+        depth = min(len(item), len(view.setup.loops[key]))
+        if (journal_id, depth) not in self._by_item:
+            by_item = self._by_item[journal_id, depth] = defaultdict(list)
+            for inner, step in view.nodes[key].steps.items():
+                by_item[inner[:depth]].append(step)
+        return self._by_item[journal_id, depth].get(item[:depth], [])

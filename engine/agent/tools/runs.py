@@ -63,7 +63,7 @@ def flow_status(
     node: Annotated[str, about(_ONE_NODE)] = "",
     offset: Offset = 0,
 ) -> Json:
-    """Read a run: its status, its results, and the state of each node."""
+    """Read a flow run's status and results. It also gives the state of each node."""
     from engine.agent.detached import wait_for
 
     view = wait_for(caller.workspace, run, wait)
@@ -86,9 +86,9 @@ def flow_resume(
     wait: Wait = 60,
     redo: Annotated[list[str] | None, about(_REDO)] = None,
 ) -> Json:
-    """Finish a failed, stopped or interrupted run, with the flow as it is saved now. Calls that ended are not made
-    again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the user decides
-    that, with `clew flow resume`."""
+    """Finish a failed, stopped or interrupted run of a flow. It uses the flow as it is saved now, and calls that ended
+    are not made again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the
+    user decides that, with `clew flow resume`."""
     from engine.agent.detached import Order
 
     return _carry_out(caller, Order(resume=run, redo=redo or []), wait)
@@ -96,7 +96,7 @@ def flow_resume(
 
 @acts
 def flow_stop(caller: Caller, run: RunId) -> Json:
-    """Stop a run that is under way. One that waits for the user's answer is theirs to stop."""
+    """Stop a flow run that is under way. One that waits for the user's answer is theirs to stop."""
     from engine.agent.detached import wait_for
 
     if caller.workspace.runs.header(run).status == "running":
@@ -106,14 +106,14 @@ def flow_stop(caller: Caller, run: RunId) -> Json:
 
 @reads
 def flow_runs(caller: Caller, flow: Annotated[str, about("Only this flow's, by id or name.")] = "") -> Json:
-    """List recent runs, newest first, whoever started them."""
+    """List recent flow runs, newest first. It has those of every origin, and all that wait or can be resumed."""
     workspace = caller.workspace
     return page("runs", workspace.runs.listed(workspace.library.find(flow).id if flow else None), 0, header_record)
 
 
 @reads
 def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0) -> Json:
-    """Compare two runs: for each node that differs, a diff of its status, settings and outputs."""
+    """Compare two runs of a flow, node by node. Each that differs gets a diff of its status, settings and outputs."""
     import difflib
 
     from engine.run.compare import Comparison, compare_runs

@@ -4,7 +4,7 @@ import itertools
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -149,6 +149,8 @@ def world(workspace):
     st.lists(st.tuples(st.sampled_from(["kill", "stop", "fail"]), st.integers(0, 8), st.none() | TEXTS), max_size=3),
     st.integers(1, 3),
 )
+@example([("write and read",), ("tool",)], "a", [("fail", 2, "b"), ("fail", 2, "a")], 1)
+@example([("loop", [("model",), ("tool",)], "finish")], "a,b,a", [("kill", 4, "b,a,x")], 1)
 def test_a_run_broken_anywhere_and_edited_resumes_to_the_whole_run(world, monkeypatch, pipeline, text, breaks, limit):
     # A loop that carries on after an outage has dealt with it, and rightly gives less.
     flow = world.flow(pipeline, may_carry_on=all(how != "fail" for how, _, _ in breaks))

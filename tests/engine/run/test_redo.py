@@ -73,6 +73,20 @@ def test_answers_are_traced_into_and_out_of_sub_flows(workspace, asked):
     assert resume(workspace, view.header.id, redo=["one > x:2,4"]).outputs("all")["list"] == ITEMS
 
 
+def test_the_call_that_gave_a_loop_its_list_is_named_only_if_the_items_made_none(workspace):
+    add_blocking_type(workspace, "lists", lambda call: {"value": ["a", "b"]})
+    add_blocking_type(workspace, "ask", lambda call: call.inputs)
+
+    def redo(body, *wires):
+        flow = build({"in": "lists", "each": "logic.foreach", "pick": PICK, **body}, "in.value each.list", *wires)
+        return unusable_results(RunView.load(workspace.runs, run(workspace, flow)["id"])).redo
+
+    assert redo({}, "each.item pick.data") == ["in"]
+    body = {"llm": "ask", "both": ("json.build", {"fields": "{{own}}{{list}}"})}
+    wires = ("each.item llm.value", "llm.value both.own", "in.value both.list", "both.value pick.data")
+    assert redo(body, *wires) == ["llm:1,2"]
+
+
 def test_a_redo_that_fails_is_tried_again_by_a_plain_resume(workspace):
     replies = iter(["no idea", None, {"msg": "hi"}])
 

@@ -146,4 +146,3 @@ def _fits_on_card(command: str) -> bool:
 
 
 FEATURE = Answering
-__all__ = ["FEATURE", "RESUMABLE", "Answering"]
