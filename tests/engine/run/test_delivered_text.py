@@ -82,6 +82,6 @@ def test_a_failure_fits_what_hermes_delivers(hermes, home):
 
 def test_a_failure_on_a_kept_answer_names_the_resume_that_asks_again(hermes, workspace, providers):
     providers.answer = lambda body: "No JSON here."
-    nodes = {"ask": ("llm.complete", {"prompt": "List them."}), "pick": ("json.pick", {"path": "a"})}
+    nodes = {"ask": ("llm.complete", {"template": "List them."}), "pick": ("json.pick", {"path": "a"})}
     run_id = run(workspace, build(nodes, "ask.text pick.data"))["id"]
     assert outcome_text(RunView.load(workspace.runs, run_id)).endswith(f"`clew flow resume {run_id} --redo pick`.")
