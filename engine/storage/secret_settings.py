@@ -32,7 +32,7 @@ _STAND_IN = re.compile(
     r"|\$\{.*\}|\$[A-Z_]+|<.*>|\{\{.*\}\}|\[redacted\]"
 )
 _PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][\w .@-]+(?:[/\\][\w .@-]*)*")
-_ADDRESS = re.compile(r"[a-z][\w+.:-]{0,30}://(?:([^/\s]*)@)?[^/?#\s]*([^?#\s]*)\??([^#\s]*)\S*")
+_ADDRESS = re.compile(r"[a-z][\w+.:-]{0,30}://(?>(?:([^/\s]*)@)?)[^/?#\s]*+([^?#\s]*+)\??([^#\s]*+)\S*+")
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|bot) +(?=\S+$)")
 # In these, a value under any name is passed to another program, and may be its key.
 _PASSED_ON = ("env", "headers", "extra_headers", "default_headers", "docker_env")

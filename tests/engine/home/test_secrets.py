@@ -62,6 +62,7 @@ ORDINARY = {
     "SHEET_ID": "1BxiMVs0XRA5nFMdKvBdBZjgmUUqptlbs74OgvE2upms",
     "LLM": "meta-llama/Llama-3.3-70B-Instruct",
     "LOCAL_API_KEY": "ollama",
+    "NOTE": f"https://example.org/{'long' * 5000} starts this sentence",
     "AUTHOR": "Ada Lovelace the 2nd",
 }
 ALSO_ORDINARY = "claude-3-5-sonnet-20241022 none MY_PROVIDER_KEY ctrl+b INSECURE_NO_AUTH 808080 verbose frankfurt"
