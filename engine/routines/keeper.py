@@ -71,6 +71,7 @@ class Keeper:
     def delete(self, routine: Routine) -> None:
         if self._by_agent and not routine.by_agent:
             raise Refused(f"The routine {routine.name} is the user's, and an agent can't delete it.")
+        self._refer_by_id(routine)
         self._services.grants.revoke(routine.id)
         self.store.remove(routine)
 

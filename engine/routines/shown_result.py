@@ -21,8 +21,10 @@ from engine.nodes.steps.result_fields import (
     standing_whole,
     values_in_lines,
 )
-from engine.routines.thread import ToolCall
+from engine.routines.thread import A_PICTURE, ToolCall
 
+PROSE_BYTES = 40
+"""From this many bytes of words on, a text is taken to say something of its own."""
 _ATOM = re.compile(r"\d+\.\d+(?![^\W_])|[^\W_]+")
 _WORD = re.compile(r"""[^\s"'`()\[\]{}<>,;|]+""")
 _LABELLED = re.compile(r"[^\W\d][^:=,\t]{0,60}(?::\s|=)\s*[\"']?(.+?)[\"',;]*")
@@ -66,8 +68,8 @@ class ShownResult:
         self._succeeded = call.outcome == "done"
         self._fields = fields_of(_without_line_numbers(call.told) if call.tool == "read_file" else call.told)
         self._text = "\n".join(self._fields.values())
-        self.size = len(self._text.encode(errors="replace"))
-        self.atoms = atoms_in(self._text)
+        self._is_a_picture = call.told == A_PICTURE
+        self.atoms = set[str]() if self._is_a_picture else atoms_in(self._text)
         is_a_page = call.tool == "read_file" and isinstance(call.told, dict) and call.told.get("truncated")
         self._lines_seen = len(self._text.splitlines()) if is_a_page else 0
         finds_files = call.tool == "search_files" and call.args.get("target") == "files"
@@ -84,21 +86,29 @@ class ShownResult:
         return self._succeeded and bool(self.timeless_atoms)
 
     @property
+    def can_be_retold(self) -> bool:
+        return self._is_a_picture or (len(self._text.encode(errors="replace")) >= PROSE_BYTES and not self.is_listing)
+
+    @property
     def is_a_time(self) -> bool:
         return len(self.timeless_atoms) < 4 and bool(DATE.search(self._text))
 
     @cached_property
     def can_be_counted(self) -> bool:
-        return "\n" in self._text or any(atom.replace(".", "").isdigit() for atom in self.timeless_atoms)
+        return (
+            self._is_a_picture
+            or "\n" in self._text
+            or any(atom.replace(".", "").isdigit() for atom in self.timeless_atoms)
+        )
 
     def pieces_among(self, atoms: set[str], fresh: set[str]) -> list[Piece]:
         """Those made only of `atoms`, with one of `fresh`. Of equal ones, the first that stands alone, or the first."""
         found: dict[str, Piece] = {}
-        for atom in sorted(fresh & self.atoms):
-            for piece in self._pieces.get(atom, ()):
-                known = found.get(piece.value)
-                if (known is None or piece.stands_alone > known.stands_alone) and atoms_in(piece.value) <= atoms:
-                    found[piece.value] = piece
+        places = sorted({place for atom in fresh & self.atoms for place in self._places.get(atom, ())})
+        for piece in (self._pieces[place] for place in places):
+            known = found.get(piece.value)
+            if (known is None or piece.stands_alone > known.stands_alone) and atoms_in(piece.value) <= atoms:
+                found[piece.value] = piece
         return list(found.values())
 
     def as_a_whole(self, value: str, precision: Precision, typed: set[str], field: str) -> Dependency:
@@ -130,7 +140,9 @@ class ShownResult:
             return None if self._lines_seen else Dependency("", "value", value, "any", piece.field)
         line = standing_whole(value).sub(SLOT, piece.line, 1)
         if self._is_found_by(line, piece, typed):
-            return Dependency("", "value", value, "any", piece.field, line)
+            # In a longer output, a line with no label may mean something else the next time.
+            is_plain = piece.is_labelled or "\n" not in text or _is_named(line, typed)
+            return Dependency("", "value", value, "any" if is_plain else "no", piece.field, line)
         is_a_mention = in_code and value != piece.line and not has_digit(value) and not self._is_a_row(piece)
         return Dependency("", "name", value) if is_a_mention else None
 
@@ -138,8 +150,7 @@ class ShownResult:
         if len(line) > _LONGEST_PATTERN or values_in_lines(self._fields[piece.field], line) != [piece.value]:
             return False
         # One row of a table may have been picked for being the largest or the latest, unless the user named it.
-        named = {atom for atom in atoms_in(line) if not has_digit(atom) and len(atom) > 1} & typed
-        return bool(named) or not self._is_a_row(piece)
+        return _is_named(line, typed) or not self._is_a_row(piece)
 
     def _is_a_row(self, piece: Piece) -> bool:
         alike = self._shapes[piece.field].count(shape_of(piece.line))
@@ -155,17 +166,21 @@ class ShownResult:
         return {word.casefold(): word for word in _ATOM.findall(" ".join([self._text, *self._fields]))}
 
     @cached_property
-    def _pieces(self) -> dict[str, list[Piece]]:
-        """By each of their atoms."""
-        index: dict[str, list[Piece]] = {}
-        seen = set[tuple[str, bool]]()
+    def _pieces(self) -> list[Piece]:
+        first: dict[tuple[str, bool], Piece] = {}
         for field, text in self._fields.items():
             for piece in _pieces_of(field, text):
-                if (key := (piece.value, piece.stands_alone)) not in seen:
-                    seen.add(key)
-                    for atom in atoms_in(piece.value):
-                        index.setdefault(atom, []).append(piece)
-        return index
+                first.setdefault((piece.value, piece.stands_alone), piece)
+        return list(first.values())
+
+    @cached_property
+    def _places(self) -> dict[str, list[int]]:
+        """By atom, the pieces that hold it."""
+        places: dict[str, list[int]] = {}
+        for place, piece in enumerate(self._pieces):
+            for atom in atoms_in(piece.value):
+                places.setdefault(atom, []).append(place)
+        return places
 
 
 def _pieces_of(field: str, text: str) -> Iterator[Piece]:
@@ -187,6 +202,10 @@ def _pieces_of(field: str, text: str) -> Iterator[Piece]:
             *filter(has_digit, _ATOM.findall(timeless)),
         ]
         yield from (Piece(value, field, line) for value in values if value)
+
+
+def _is_named(line: str, typed: set[str]) -> bool:
+    return any(atom in typed and len(atom) > 1 and not has_digit(atom) for atom in atoms_in(line))
 
 
 def _timeless(text: str) -> str:

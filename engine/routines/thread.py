@@ -23,6 +23,8 @@ from engine.routines.wrapped_calls import WRAPPER, entries_of, results_of_each
 from engine.storage.files import parse_json
 
 MAX_CALLS = 10_000
+A_PICTURE = "(an image)"
+"""Stands for a result that the model looked at."""
 Outcome = Literal["done", "failed", "denied", "unfinished"]
 
 _RESULT_KEPT = 4000
@@ -225,7 +227,7 @@ def _call(function: dict[str, Any]) -> ToolCall:
 
 
 def _judge(call: ToolCall, content: str, effect: str | None) -> None:
-    result = "(an image)" if content.startswith("\0json:") else result_in(content)
+    result = A_PICTURE if content.startswith("\0json:") else result_in(content)
     failure = failure_of(result) or (result if isinstance(result, str) and _NOT_RUN.match(result) else None)
     never_ran = not isinstance(result, dict) or result.get("exit_code") in (None, -1)
     if effect == "none" or (failure and never_ran and _DENIAL.search(failure) and "ermission" not in failure):

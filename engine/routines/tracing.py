@@ -14,14 +14,13 @@ from msgspec.structs import replace
 from engine.nodes.steps.dependencies import Dependency
 from engine.nodes.steps.result_fields import CLOCK, DATE, NUMBER, Precision, has_digit, standing_whole
 from engine.routines.argument_texts import ArgumentText, argument_texts, destroys
-from engine.routines.shown_result import Piece, ShownResult, atoms_in
+from engine.routines.shown_result import PROSE_BYTES, Piece, ShownResult, atoms_in
 from engine.routines.thread import Thread, ToolCall
 
 _MAX_SOURCES = 12
 """The most results that one call is compared with. The latest come first."""
 _MAX_COPIES = 30
 """With more copied pieces than this, the call depends on the whole result."""
-_PROSE_BYTES = 40
 _SAYS_NOTHING_NEW = ("write_file", "patch", "memory", "todo", "todo_list", "tool_search", "tool_describe")
 _LONE_NUMBER = re.compile(r"(?<![^\s\"'=:(,])\d+(?![^\s\"',);])")
 _SETTINGS_NUMBER = re.compile(r"[012]|10+|1024|[67][045]{2}")
@@ -121,10 +120,10 @@ class _Tracer:
             if not new.isdisjoint(atoms_in(found[0]))
         )
         number = next((number for number in numbers if standing_whole(number).search(written)), "")
-        is_prose = sum(len(atom.encode()) for atom in new) >= _PROSE_BYTES
+        is_prose = sum(len(atom.encode()) for atom in new) >= PROSE_BYTES
         # A listing mostly shows the way to the data, and the chat's own files change it.
         for result in [result for result in self._data if not result.is_listing] or self._data:
-            if is_prose and result.size >= _PROSE_BYTES and not result.is_listing:
+            if is_prose and result.can_be_retold:
                 yield result, ""
             elif number and result.can_be_counted:
                 yield result, number
@@ -198,9 +197,11 @@ def _dated_by(result: ShownResult, fresh: set[str]) -> Precision | None:
 
 def _is_reworked(result: ShownResult, fresh: set[str], written: str) -> bool:
     """Whether the call repeats so much of the result that it must have been made from it."""
-    if result.is_listing:
-        return len(result.timeless_atoms & fresh & atoms_in(written)) > _MAX_COPIES
     shared = result.timeless_atoms & fresh
+    if len(shared) > _MAX_COPIES:
+        return True
+    if result.is_listing:
+        return False
     words = [atom for atom in shared & atoms_in(written) if len(atom) > 3 or has_digit(atom)]
     numbers = [atom for atom in shared if NUMBER.fullmatch(atom) and not _SETTINGS_NUMBER.fullmatch(atom)]
     return len(words) > 1 or len(numbers) > 1

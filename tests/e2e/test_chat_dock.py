@@ -191,7 +191,7 @@ def test_what_the_agent_edits_is_in_history_and_clews_tools_come_once(
     assert [version.content for version in Script(workspace.home, "watch.sh").history()] == ["echo first\r\n"]
     [notes] = (each for each in scan_skills(workspace.home).skills if each.name == "notes")
     assert [version.content for version in SkillDocument(workspace.home, notes).history()] == [old]
-    assert [(row.status, "no flow" in row.failure.text()) for row in rows(panel, ToolRow)] == [
+    assert [(row.status, "No flow" in row.failure.text()) for row in rows(panel, ToolRow)] == [
         ("done", False),
         ("error", True),
     ]

@@ -46,9 +46,9 @@ class RoutineView(QWidget):
         "routine.convert",
         "routine.chat",
         "-",
+        "routine.restore",
         "routine.rename",
         "routine.delete",
-        "routine.restore",
     )
 
     def __init__(self, page: "RoutinesPage") -> None:

@@ -34,6 +34,9 @@ _BOOKKEEPING = re.compile(
 )
 _DIGIT_WORD = re.compile(r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+(?:[.,]\d+)*+")
 _LONGEST_LINE = 2000
+_MATCH_KEYS = {"path", "line", "content"}
+_STDERR = "\n--- stderr ---\n"
+_SEARCH_KEYS = {"files", "matches", "matches_text", "counts"}
 
 
 def fields_of(result: Any) -> Fields:
@@ -95,7 +98,9 @@ def _without_times(text: str, precision: Precision) -> str:
 def _payload(result: Any) -> Any:
     if isinstance(result, dict):
         if "output" in result and ("exit_code" in result or "status" in result):
-            return structured_text(result["output"])
+            return structured_text(str(result["output"]).partition(_STDERR)[0])
+        if "total_count" in result and _is_a_search(result):
+            return "\n".join(sorted(_search_lines(result)))
         if "content" in result and "total_lines" in result:
             return structured_text(result["content"])
         if "result" in result and result.keys() <= {"result", "structuredContent", "_meta"}:
@@ -103,6 +108,27 @@ def _payload(result: Any) -> Any:
             extra = result.get("structuredContent")
             return said if extra in (None, said, {"result": said}) else {"result": said, "structuredContent": extra}
     return structured_text(result)
+
+
+def _is_a_search(result: dict[str, Any]) -> bool:
+    matches = result.get("matches") or []
+    has_lines = isinstance(matches, list) and all(isinstance(m, dict) and m.keys() >= _MATCH_KEYS for m in matches)
+    return has_lines and bool(result.keys() & _SEARCH_KEYS or result["total_count"] == 0)
+
+
+def _search_lines(result: dict[str, Any]) -> Iterator[str]:
+    """The same lines from each of the forms in which Hermes gives a search of files."""
+    yield from map(str, result.get("files") or ())
+    yield from (f"{path}: {count}" for path, count in dict(result.get("counts") or {}).items())
+    yield from (
+        f"{match['path']}:{match['line']}: {match['content']}".rstrip() for match in result.get("matches") or ()
+    )
+    path = ""
+    for line in str(result.get("matches_text") or "").splitlines():
+        if line.startswith("  "):
+            yield f"{path}:{line.strip()}"
+        else:
+            path = line
 
 
 def structured_text(value: Any) -> Any:
@@ -114,7 +140,7 @@ def _flattened(value: Any, path: str, depth: int = 0) -> Iterator[tuple[str, str
     prefix = f"{path}/" if path else ""
     if isinstance(value, dict) and depth < 50:
         for key, item in value.items():
-            if key not in ("_warning", "_hint"):
+            if key not in ("_warning", "_hint", "hint"):
                 yield from _flattened(item, f"{prefix}{key}", depth + 1)
     elif isinstance(value, list) and depth < 50:
         for number, item in enumerate(value):

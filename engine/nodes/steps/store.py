@@ -78,7 +78,11 @@ class RoutineStore:
             return None
 
     def named(self, name: str) -> Routine | None:
-        return next((routine for routine in self.shelf().routines if routine.name == name), None)
+        found = [routine for routine in self.shelf().routines if routine.name == name]
+        if len(found) > 1:
+            ids = " and ".join(sorted(routine.id for routine in found))
+            raise InvalidInput(f"Several routines are named {name}: {ids}. Rename one, by its id.")
+        return found[0] if found else None
 
     def find(self, reference: str) -> Routine:
         """By id or by name."""

@@ -61,7 +61,7 @@ def test_the_skills_example_builds_a_valid_flow_and_names_only_real_tools(agent)
 def test_build_read_and_change(agent, workspace):
     made = agent("flow_apply", name="Greeting", ops=GREETING)
     assert agent("flow_list")["flows"][0]["id"] == made["flow"]["id"]
-    read = agent("flow_get", flow="gree")
+    read = agent("flow_get", flow="greeting")
     assert read["nodes"][1]["inputs"] == {"name": "text"}
     assert [edge["to"] for edge in read["edges"]] == [f"{made['refs']['line']}.name", f"{made['refs']['out']}.value"]
     change = [{"op": "update_node", "node": "Name", "params": {"value": "Grace"}}]
@@ -161,3 +161,8 @@ def test_any_result_fits_and_says_when_it_was_cut(value):
 def test_a_cut_never_bares_the_start_of_a_secret(before):
     for copies in (1, 3, 40):
         assert "sk-proj" not in json.dumps(bounded([" " * before + SECRET + " " * 40_000] * copies))
+
+
+def test_each_description_says_what_matters_in_the_60_characters_that_hermes_shows():
+    openings = {name: tool.schema()["description"].partition(". ")[0].rstrip(".") for name, tool in tools().items()}
+    assert {name: text for name, text in openings.items() if len(text) >= 60} == {}

@@ -66,19 +66,22 @@ def test_stop_and_an_unknown_outcome_is_left_to_the_user(hermes, workspace, agen
     assert psutil.wait_procs([worker], 30)[1] == []
 
 
+TOUCH = ("routine.step", {"tool": "terminal", "arguments": {"command": "touch {{file}}"}, "parameters": ["file"]})
+
+
 def test_an_agent_gets_no_blocked_tool_run(hermes, workspace, agent, tmp_path):
     mark = tmp_path / "mark"
-    nodes = {"cmd": ("input.text", {"value": "echo fine"}), "free": "input.text", "sh": "tool:terminal"}
-    granted = workspace.library.add(build(nodes, "cmd.text sh.command"))
+    nodes = {"cmd": ("input.text", {"value": str(tmp_path / "fine")}), "free": "input.text", "sh": TOUCH}
+    granted = workspace.library.add(build(nodes, "cmd.text sh.file"))
     grant_all(workspace, granted)
-    steered = agent("flow_run", flow=granted.id, inputs={"cmd": f"touch {mark}"})
+    steered = agent("flow_run", flow=granted.id, inputs={"cmd": str(mark)})
     assert steered["code"] == "refused"
     assert agent("flow_run", flow=granted.id, inputs={"free": "anything"})["status"] == "done"
     own = [{"op": "add_node", "type": "tool:terminal", "params": {"command": f"touch {mark}"}}]
     agent("flow_apply", name="Own", ops=own)
     assert agent("flow_run", flow="Own")["code"] == "refused"
     borrowing = [
-        {"op": "add_node", "ref": "text", "type": "input.text", "params": {"value": f"touch {mark}"}},
+        {"op": "add_node", "ref": "text", "type": "input.text", "params": {"value": str(mark)}},
         {"op": "add_node", "ref": "sub", "type": "flow.run", "params": {"flow": granted.id}},
         {"op": "connect", "from": "text.text", "to": "sub.Text"},
     ]
@@ -89,10 +92,11 @@ def test_an_agent_gets_no_blocked_tool_run(hermes, workspace, agent, tmp_path):
 
 def test_resuming_does_not_lend_later_grants_to_an_agents_earlier_graph(hermes, workspace, agent, tmp_path):
     mark = tmp_path / "mark"
-    nodes = {"cmd": ("input.text", {"value": f"touch {mark}"}), "sh": "tool:terminal"}
-    first = workspace.library.add(build(nodes, "cmd.text sh.command"), "agent")
+    nodes = {"cmd": ("input.text", {"value": str(mark)}), "sh": TOUCH}
+    first = workspace.library.add(build(nodes, "cmd.text sh.file"), "agent")
     refused = run(workspace, first, origin="chat")
-    mended = build(nodes | {"cmd": ("input.text", {"value": "echo fine"})}, "cmd.text sh.command", flow_id=first.id)
+    harmless = {"cmd": ("input.text", {"value": str(tmp_path / "fine")})}
+    mended = build(nodes | harmless, "cmd.text sh.file", flow_id=first.id)
     grant_all(workspace, workspace.library.save(mended, first))
     assert agent("flow_resume", run=refused["id"])["status"] == "done"
     assert not mark.exists()
@@ -224,6 +228,6 @@ def test_the_flow_command(workspace, agent):
     (header,) = workspace.runs.recent()
     assert workspace.runs.setup(header.id).options.fresh
     assert "Hello, Ada!" in say(f"STATUS {header.id}")
-    assert (say("open say"), say("open")) == (f"shown:{flow_id}", "shown:")
+    assert (say("open say hello"), say("open")) == (f"shown:{flow_id}", "shown:")
     assert "No flow has the name" in say("run nothing")
     assert "/flow run <name or id>" in say("run")

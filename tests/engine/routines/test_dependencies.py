@@ -12,7 +12,7 @@ from engine.nodes.steps.following import StaleValue, filled_step
 from engine.nodes.steps.standing import refuse_flaws, waiting_steps
 from engine.routines import edits
 from engine.routines.keeper import Keeper
-from engine.routines.thread import read_thread
+from engine.routines.thread import A_PICTURE, read_thread
 from tests.support.chats import OK, add_chat, shell
 
 STOPS, SAME = "stops", "same"
@@ -45,6 +45,10 @@ def opened(then, now):
 
 def asked(then, now):
     return "mcp__crm__look", {}, mcp(then), mcp(now)
+
+
+def match(path, line, content):
+    return {"path": path, "line": line, "content": content}
 
 
 def write(content, path="out.txt"):
@@ -135,6 +139,23 @@ CASES = {
         write("A bigger port got the green light, with nobody opposing it."),
         STOPS,
     ),
+    "what the model saw in a picture": (
+        [("vision_analyze", {}, "\0json:[]", {"analysis": "A cat"})],
+        write("The scan shows an invoice from the plumber, stamped as settled."),
+        STOPS,
+    ),
+    "a search in its two forms": (
+        [
+            (
+                "search_files",
+                {"pattern": "TODO"},
+                {"total_count": 2, "matches_text": "b\n  7: TODO x\na\n  1: TODO y"},
+                {"total_count": 2, "matches": [match("a", 1, "TODO y"), match("b", 7, "TODO x")]},
+            )
+        ],
+        write("Left: 2"),
+        SAME,
+    ),
     "one of a list": ([asked([{"id": "k1"}, {"id": "k2"}], [{"id": "k2"}, {"id": "k3"}])], update(id="k2"), STOPS),
     "the newest report": ([ran("ls", "r-01.csv\nr-02.csv", "r-01.csv\nr-02.csv\nr-03.csv")], run("wc r-02.csv"), STOPS),
     "the newest file": ([ran("ls -t", "b.csv\na.csv", "c.csv\nb.csv\na.csv")], run("wc b.csv"), STOPS),
@@ -188,6 +209,8 @@ def test_a_value_follows_its_step_or_stops_the_replay(workspace, case):
 
 
 def without_numbers(result):
+    if result == "\0json:[]":
+        return A_PICTURE
     if "total_lines" not in result:
         return result
     return read("\n".join(line.partition("|")[2] for line in result["content"].split("\n")))
