@@ -20,6 +20,9 @@ _ONE_WORD = r"""(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|[^\s;&|<>'"])++"""
 _SHELL_OUTPUT = re.compile(
     rf"\b(?:echo|printf)((?:[ \t]+{_ONE_WORD})++)|\s(?:-m|-d|--(?:data|json|body|title))\s({_ONE_WORD})"
 )
+_NUMBER_OPTION = re.compile(r"\s--([\w-]+)[= ]['\"]?(\d[\d.]*)")
+_SETTING_OPTION = re.compile(r"max|time|limit|depth|retr|port|lines|bytes|jobs|level|width|size|context|fields|key")
+_SED_REPLACEMENT = re.compile(r"\bsed\s[^\n;&]*?\bs([/|#])(?:(?!\1).)*+\1((?:(?!\1).)*+)\1")
 _SHELL_NOISE = re.compile(
     r"\$\((?!\()[^)]*\)|\$\{?\w+\}?|%[-\d.]*[a-z]|\\(?:0\d\d\[[\d;]*m|.)|(?<!\S)-[neE]+\b|\s[12]$"
 )
@@ -60,6 +63,8 @@ def destroys(tool: str, texts: list[ArgumentText]) -> bool:
 def _described(key: str, text: str, writes_a_script: bool) -> ArgumentText:
     if key == "command":
         said = [" ".join(found) for found in _SHELL_OUTPUT.findall(text)]
+        said += [number for option, number in _NUMBER_OPTION.findall(text) if not _SETTING_OPTION.search(option)]
+        said += [replacement for _, replacement in _SED_REPLACEMENT.findall(text)]
         document = _HERE_DOCUMENT.search(text) if "<<" in text else None
         is_script = document and (
             document[1].startswith("#!") or re.search(r"\.(?:py|sh)\b", text[: document.start(1)])

@@ -23,6 +23,7 @@ _MAX_COPIES = 30
 """With more copied pieces than this, the call depends on the whole result."""
 _SAYS_NOTHING_NEW = ("write_file", "patch", "memory", "todo", "todo_list", "tool_search", "tool_describe")
 _LONE_NUMBER = re.compile(r"(?<![^\s\"'=:(,])\d+(?![^\s\"',);])")
+_OPTION_NUMBER = re.compile(r"(?:\s-[\w-]+|\bsleep)[= ]\d+")
 _SETTINGS_NUMBER = re.compile(r"[012]|10+|1024|[67][045]{2}")
 _STARTS_A_COMMAND = re.compile(r"(?:^|[;&|(`\n]|\b(?:sudo|xargs|env|exec|time|nohup|then|do|else)\s)\s*['\"]?$")
 
@@ -208,10 +209,11 @@ def _is_reworked(result: ShownResult, fresh: set[str], written: str) -> bool:
 
 
 def _said_in(text: ArgumentText) -> Iterator[str]:
-    """The 2 of `$2` or `-f2` says nothing about a 2 that a result holds later."""
+    """The 2 of `$2` or `-n 2` says nothing about a 2 that a result holds later."""
     if text.is_setting:
         return iter(())
     atoms = atoms_in(text.text)
     if not text.is_code:
         return iter(atoms)
-    return chain((atom for atom in atoms if len(atom) > 2 or not atom.isdigit()), _LONE_NUMBER.findall(text.text))
+    lone = _LONE_NUMBER.findall(_OPTION_NUMBER.sub(" ", text.text))
+    return chain((atom for atom in atoms if len(atom) > 2 or not atom.isdigit()), lone)

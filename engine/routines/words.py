@@ -61,12 +61,12 @@ def dependency_words(routine: Routine, step: Step) -> list[str]:
     if not step.dependencies:
         return []
     numbers = {other.id: number for number, other in enumerate(routine.steps)}
-    sentences = []
-    for each in step.dependencies:
+    whole = sorted({numbers[each.step] for each in step.dependencies if each.kind == "result"})
+    listed = " or ".join(filter(None, [", ".join(map(str, whole[:-1])), *map(str, whole[-1:])]))
+    sentences = [f"Stops if the result of step {listed} changes: the model worked from it."] if whole else []
+    for each in (each for each in step.dependencies if each.kind != "result"):
         source, value = f"step {numbers[each.step]}", quoted(each.value)
-        if each.kind == "result":
-            sentences.append(f"Stops if the result of {source} changes: the model worked from it.")
-        elif each.kind == "name":
+        if each.kind == "name":
             others = ", or lists others like it" if each.digest and has_digit(each.value) else ""
             sentences.append(f"Stops if {source} no longer lists {value}{others}.")
         elif each.follows == "no":

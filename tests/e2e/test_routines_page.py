@@ -254,3 +254,34 @@ def test_a_damaged_run_store_does_not_hide_the_routines(open_window, user, works
     view = open_routine(open_window, user)
     assert view.shown == routine
     user.until(lambda: "runs.db can't be used" in words_in(view.page))
+
+
+def test_a_stale_value_is_explained_and_can_be_fixed(hermes, open_window, user, workspace, tmp_path):
+    (tmp_path / "rows").write_text("30\n2\n")
+    calls = (
+        shell("wc -l < rows", {"output": "7", "exit_code": 0}),
+        shell("cat rows", {"output": "5\n10", "exit_code": 0}),
+        shell("echo 'Total: 15 in 7 rows' > total"),
+    )
+    add_routine(workspace, "total", tmp_path, *calls)
+    view = open_routine(open_window, user)
+    user.push("Replay", view)
+    user.until(lambda: "would repeat what the chat saw" in words_in(view.inspector), 120)
+    assert 'Follows step 0 for "7".' in words_in(view.inspector)
+    assert not (tmp_path / "total").exists()
+    user.push("Keep its values fixed", view)
+    answer(user, "Keep fixed")
+    user.until(lambda: not view.routine.steps[2].dependencies)
+    user.push("Carry on from step 2", view)
+    user.until(lambda: view.replays.standing()[0] == "done", 60)
+    assert (tmp_path / "total").read_text() == "Total: 15 in 7 rows\n"
+
+
+def test_a_deleted_routine_is_restored_from_the_palette(open_window, user, workspace, home):
+    Keeper(workspace).delete(routine := add_routine(workspace, "gone", home, shell("ls")))
+    page = open_window("routines").page
+    user.press("ctrl+k")
+    user.type("Restore a deleted routine\n")
+    user.until(lambda: any(routine.id in picker.list.current for picker in page.window().findChildren(Picker)))
+    user.press("Return")
+    assert user.until(lambda: page.routine_view.shown).steps == routine.steps

@@ -127,6 +127,10 @@ CASES = {
     "a counter": ([opened("41", "42")], write("42"), STOPS),
     "a sum that the model made": ([opened(TABLE, TABLE + "\ndan,1")], write("Total: 127"), STOPS),
     "a count that the model made": ([ran("ls", "a\nb\nc", "a")], write("3 files"), STOPS),
+    "a sum in an option": ([opened(TABLE, TABLE + "\ndan,1")], run("./pay --amount 127"), STOPS),
+    "a sum that sed puts in": ([opened(TABLE, TABLE + "\ndan,1")], run("sed -i 's/TOTAL/127/' f"), STOPS),
+    "a setting in an option": ([opened(TABLE, TABLE + "\ndan,1")], run("./pay --max-time 127"), SAME),
+    "a number that is also an option's": ([ran("tail -n 3 f | grep -c x", "3", "1")], write("3 bad"), write("1 bad")),
     "tax on a number": ([ran("./sum", "15", "32")], write("Total: 15, tax 3"), STOPS),
     "the largest row": ([opened(TABLE, TABLE + "\ndan,99")], write("Top: bob"), STOPS),
     "numbers pasted into code": (

@@ -329,3 +329,14 @@ def test_an_agent_can_not_steer_a_blocked_step_through_a_result(workspace, tmp_p
     Keeper(workspace).update(routine, edits.add_parameter(routine, "file", "target"))
     with pytest.raises(Refused, match="only a person may set its file"):
         for_agents.run_routine(workspace, "relayed", {"file": "other"})
+
+
+def test_a_run_routine_node_protects_a_routine_that_was_saved_without_dependencies(workspace, tmp_path):
+    keeper, routine = Keeper(workspace), totalling(workspace, "early", tmp_path)
+    keeper.update(routine, replace(edits.fix_values(routine, 1), is_traced=False))
+    nodes = {"region": ("input.text", {"value": "south"}), "run": ("routine.run", {"routine": "early"})}
+    caller = flows.build(nodes, "region.text run.region")
+    [(consent, _)] = workspace.consents(caller.id, workspace.catalog.graph(caller).vertices["run"])
+    workspace.grants.give(caller.id, "run", consent.kind, consent.scope)
+    assert 'now gives "32"' in flows.run(workspace, caller)["error"]
+    assert not (tmp_path / "total").exists()
