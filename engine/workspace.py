@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
@@ -54,6 +55,8 @@ class Workspace(Services):
 
     def prepare_run(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None = None) -> Run:
         """Raises InvalidFlow before anything is spent or recorded."""
+        with suppress(OSError):
+            options = replace(options, started_in=options.started_in or str(Path.cwd()))
         return Run(self._plan(flow, options, cancellation), self, self.runs, self.cache)
 
     def forecast(self, graph: Graph) -> "Forecast":

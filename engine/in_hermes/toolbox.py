@@ -17,6 +17,7 @@ from .needs import cause_of, in_words
 from .shell import Exports, isolate_shells, own_shell
 from .tool_names import SHELL_TOOLS, names_of
 
+_USE_A_FOLDER = (*SHELL_TOOLS, "read_file", "write_file", "patch", "search_files")
 _loading = threading.Lock()
 
 
@@ -38,6 +39,8 @@ class _Toolbox:
         self.enabled = {name for toolset in self._toolsets for name in resolve_toolset(toolset)}
         self._working: set[str] = set()
         self.local = (os.environ.get("TERMINAL_ENV") or config.get("terminal", {}).get("backend") or "local") == "local"
+        own_folder = os.environ.get("TERMINAL_CWD") or config.get("terminal", {}).get("cwd") or ""
+        self.has_own_folder = Path(str(own_folder)).expanduser().is_absolute()
         self._try("approvals", prove_guard)
         self._try("shell", lambda: isolate_shells(self.local))
         lift_result_limits(with_mcp=bool(config.get("mcp_servers")))
@@ -106,6 +109,7 @@ def run(
     exports: Exports | None = None,
     cell: str = "",
     needs_cell: bool = False,
+    started_in: str = "",
 ) -> dict[str, Any]:
     """Call a tool in a working folder, with these exported variables, and in the Python kernel that `cell` left.
 
@@ -113,6 +117,9 @@ def run(
     """
     toolbox = _toolbox()
     name = _callable_name(toolbox, name)
+    # Unless Hermes' settings name a folder, it would use this process', which a resume need not share.
+    if not folder and name in _USE_A_FOLDER and toolbox.local and not toolbox.has_own_folder:
+        folder = started_in
     # Hermes would quietly use another folder, and a relative `rm` would follow it there.
     if folder and toolbox.local and not Path(folder).is_dir():
         raise Refusal(f"The working folder {folder} does not exist.", "missing_folder")

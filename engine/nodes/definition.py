@@ -92,6 +92,8 @@ class Call(Struct, kw_only=True, eq=False):
     inputs: Values
     folder: Path
     """For this run's files. Made by whoever first needs it."""
+    started_in: str = ""
+    """Where the run's relative paths lead."""
     timeout_s: float
     use_grants: bool
     vouched: bool = False

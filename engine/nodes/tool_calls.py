@@ -40,7 +40,7 @@ def call_tool(call: Call, tool: str, arguments: dict[str, Any], folder: str = ""
     from engine.nodes.shell_state import record_changes, starting_state
     from engine.nodes.whole_results import asking_for_all, whole_result
 
-    state = starting_state(call, tool, arguments)
+    state = starting_state(call, tool, arguments) | {"started_in": call.started_in}
     reply = call.hermes("toolbox.run", name=tool, arguments=asking_for_all(tool, arguments), folder=folder, **state)
     if isinstance(kind := call.vertex.spec, NodeType) and kind.uses_shell and kind.uses_shell(call.params):
         record_changes(call, arguments, folder, reply)

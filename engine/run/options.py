@@ -22,6 +22,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     """Where the result goes if the run ends in a later attempt, when the job or route that began it has gone."""
     job: str = ""
     """The id of the cron job, or the name of the route, that started it."""
+    started_in: str = ""
+    """The working folder of the process that began it. Relative paths lead there, also when it is resumed elsewhere."""
     origin: str = "cli"
     """Who started it: window, cli, chat, cron, webhook or routine."""
 

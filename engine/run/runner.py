@@ -121,6 +121,7 @@ class Run:
             vertex=task.vertex,
             inputs=job.inputs,
             folder=self._folder,
+            started_in=self.setup.options.started_in,
             timeout_s=call_setting(task.vertex, TIMEOUT)
             or task.kind.timeout_s
             or self.services.settings.node_timeout_s,

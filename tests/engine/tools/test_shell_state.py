@@ -31,6 +31,18 @@ def test_a_resume_in_a_new_process_has_the_exports_of_the_steps_before_it(worksp
     assert kept.exists() and not built.exists()
 
 
+def test_relative_paths_lead_to_where_the_run_began_wherever_it_is_resumed(workspace, tmp_path, monkeypatch):
+    for name in ("first", "second"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "old.txt").touch()
+    monkeypatch.chdir(tmp_path / "first")
+    record = run(workspace, build({"t": ("tool:terminal", {"command": "test -f ../ready && rm old.txt"})}))
+    (tmp_path / "ready").touch()
+    monkeypatch.chdir(tmp_path / "second")
+    assert resumed(workspace, record)["status"] == "done"
+    assert [path.parent.name for path in tmp_path.glob("*/old.txt")] == ["second"]
+
+
 @pytest.mark.parametrize("value", ["a b", "it's $HOME `x`", "two\nlines", "Zoë 東京", "", "*", "~", "a=b"])
 def test_an_export_keeps_its_exact_value(workspace, value):
     nodes = {
