@@ -15,8 +15,8 @@ from engine.home.crons.delivery import Channels, Target, read_channels
 from engine.home.crons.jobs import HEALTHS, Job, JobFile, read_jobs
 from engine.home.crons.models import JobModels, ModelChoice
 from engine.home.crons.preflight import Preflight
-from engine.home.crons.recorded import UNRECORDED_FAILURES, recorded_problems
-from engine.home.crons.runs import Execution, jobs_with_outputs, newest_script_error, runs_by_job
+from engine.home.crons.recorded import UNRECORDED_FAILURES, recorded_problems, with_unrecorded_delivery
+from engine.home.crons.runs import Execution, newest_script_errors, runs_by_job
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.scheduler import SchedulerState, scheduler_state
 from engine.home.crons.timing import stop_of, timing_problems
@@ -150,7 +150,7 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
     variables = noting(lambda: read_variables(home, config)) or {}
     channels = noting(lambda: read_channels(home, config, variables)) or Channels()
     runs = noting(lambda: runs_by_job(home)) or {}
-    with_outputs = noting(lambda: jobs_with_outputs(home)) or set()
+    script_errors = noting(lambda: newest_script_errors(home, file.jobs)) or {}
     if skill_set is None and any(job.skills for job in file.jobs):
         from engine.home.skills import scan_skills
 
@@ -162,15 +162,13 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
     ids = {job.id for job in file.jobs}
     preflight = Preflight(home, config, stored_config is None, channels, models, skill_set, ids)
 
-    def script_error_of(job: Job) -> str:
-        return (noting(lambda: newest_script_error(home, job)) or "") if job.id in with_outputs else ""
-
     def report(job: Job) -> JobReport:
         own_runs: Sequence[Execution] = runs.get(job.id, ())
         running = bool(own_runs) and own_runs[0].status == "running"
+        job = with_unrecorded_delivery(job, own_runs) if own_runs else job
         outlook = preflight.outlook(job)
         stop = None if job.active else stop_of(job, zone)
-        past = list(recorded_problems(job, own_runs, script_error_of(job), zone))
+        past = list(recorded_problems(job, own_runs, script_errors.get(job.id, ""), zone))
         if past and any(problem.kind in UNRECORDED_FAILURES for problem in past):
             job = replace(job, failed_unrecorded=True)
         problems = [*past, *outlook.problems, *timing_problems(job, running, scheduler, zone)]
@@ -197,4 +195,4 @@ def _trouble_at_rest(job: Job, stop: Problem | None, past: list[Problem], schedu
     if stop and stop.tone != "muted":
         return stop
     just_ended = job.state == "completed" and scheduler.now - (job.last_run_at or 0) < _FINISHED_MATTERS_S
-    return worst(problem for problem in past if problem.kind != "late") if just_ended else None
+    return worst(past) if just_ended else None

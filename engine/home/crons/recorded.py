@@ -4,15 +4,23 @@ import itertools
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
+from msgspec.structs import replace
+
 from engine.home.config import section
 from engine.home.crons.jobs import SUCCESSES, Job
 from engine.home.crons.runs import Execution
 from engine.home.problems import Problem, gist
-from engine.home.records import moment_of, names_of, text_of
+from engine.home.records import names_of, text_of
 
 UNRECORDED_FAILURES = ("cut_off", "script_error", "lost_run")
 """The kinds of problem with which a job's status may still say `ok`."""
-_DELAYS = {"late": "", "catch_up": " The scheduler was not running then, or was busy."}
+
+
+def with_unrecorded_delivery(job: Job, runs: Sequence[Execution]) -> Job:
+    """Hermes leaves the status at `ok` when a run had something to say and no origin to say it to."""
+    run = _newest_finished(runs)
+    unsent = run and (run.status, run.delivery) == ("ok", "not_configured") and not job.last_delivery_error
+    return replace(job, last_delivery_error="it had no recipient.") if unsent else job
 
 
 def recorded_problems(job: Job, runs: Sequence[Execution], script_error: str, zone: tzinfo | None) -> Iterator[Problem]:
@@ -38,12 +46,10 @@ def recorded_problems(job: Job, runs: Sequence[Execution], script_error: str, zo
     if unconfirmed := raw.get("last_delivery_unverified"):
         why = f"The last run may not have arrived: nothing confirmed it at {gist(', '.join(names_of(unconfirmed)))}."
         yield Problem("unconfirmed_delivery", why, "warn")
-    if raw.get("last_dispatch"):
-        yield from _of_dispatch(job, zone)
 
 
 def _of_newest_run(job: Job, runs: Sequence[Execution], zone: tzinfo | None) -> Iterator[Problem]:
-    run = next((run for run in runs if run.status != "running"), None)
+    run = _newest_finished(runs)
     if run and run.status == "interrupted":
         when = job.time_in_words(run.started_at, zone)
         yield Problem("cut_off", f"The run of {when} was cut off. It may have done only part, and delivered nothing.")
@@ -54,6 +60,10 @@ def _of_newest_run(job: Job, runs: Sequence[Execution], zone: tzinfo | None) -> 
             yield Problem("lost_run", f"The run of {when} failed: {cause}")
 
 
+def _newest_finished(runs: Sequence[Execution]) -> Execution | None:
+    return next((run for run in runs if run.status != "running"), None)
+
+
 def _streak(job: Job, runs: Sequence[Execution]) -> int:
     written = text_of(job.raw.get("failure_streak")).removesuffix(".0")
     if written.isdecimal() and len(written) < 10:
@@ -61,19 +71,3 @@ def _streak(job: Job, runs: Sequence[Execution]) -> int:
     finished = (run for run in runs if run.status != "running")
     failures = itertools.takewhile(lambda run: run.status == "error", finished)
     return 0 if job.last_status in SUCCESSES else sum(1 for _ in failures)
-
-
-def _of_dispatch(job: Job, zone: tzinfo | None) -> Iterator[Problem]:
-    dispatch = section(job.raw, "last_dispatch")
-    if (remark := _DELAYS.get(text_of(dispatch.get("kind")))) is not None:
-        due, seconds = moment_of(dispatch.get("scheduled_at")), dispatch.get("lateness_seconds")
-        run = f"The run that was due {job.time_in_words(due, zone)}" if due else "The last run"
-        delay = f"{_span(seconds)} " if isinstance(seconds, int | float) and 0 < seconds < 1e10 else ""
-        yield Problem("late", f"{run} began {delay}late.{remark} This clears when a run begins on time.", "warn")
-
-
-def _span(seconds: float) -> str:
-    minutes = max(1, round(seconds / 60))
-    if minutes < 120:
-        return f"{minutes} min"
-    return f"{round(minutes / 60)} hours" if minutes < 48 * 60 else f"{round(minutes / 1440)} days"

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -132,24 +132,35 @@ def time_in_name(output_name: str, zone: tzinfo | None) -> float | None:
     return None
 
 
-def script_errors(home: Home, job_id: str, newest_only: bool = False) -> dict[str, str]:
+def script_errors(home: Home, job_id: str) -> dict[str, str]:
     """By the output's name: how the script failed that ran before the agent."""
-    errors = {}
-    for path in _output_files(home, job_id, newest_only):
-        with suppress(FileNotFoundError), path.open("rb") as stream:
-            data = stream.read(min(path.stat().st_size, _SEARCHED_BYTES))
-            if b"## Script Error" in data and (error := script_error_in(_plain(data))):
-                errors[path.name] = error
+    return {path.name: error for path in _output_files(home, job_id) if (error := _script_error(path))}
+
+
+def newest_script_errors(home: Home, jobs: Iterable[Job]) -> dict[str, str]:
+    """By job, for its last run. Hermes records that run as `ok` all the same."""
+    wanted, errors = {job.id for job in jobs if job.script_feeds_agent}, {}
+    # This reads a folder for each of thousands of jobs, which takes three times as long with pathlib.
+    with suppress(FileNotFoundError), os.scandir(home.path / "cron" / "output") as folders:
+        for folder in folders:
+            if folder.name in wanted and folder.is_dir(follow_symlinks=False):
+                with suppress(OSError), os.scandir(folder) as files:
+                    dated = {file.name: file for file in files if file.name[0].isdigit() and file.name.endswith(".md")}
+                    newest = dated[max(dated)] if dated else None
+                    if newest and newest.is_file(follow_symlinks=False) and (error := _script_error(newest)):
+                        errors[folder.name] = error
     return errors
 
 
 def newest_script_error(home: Home, job: Job) -> str:
-    """Hermes records a run as `ok` even if the script before its agent failed."""
-    return "".join(script_errors(home, job.id, newest_only=True).values()) if job.script_feeds_agent else ""
+    return newest_script_errors(home, [job]).get(job.id, "")
 
 
-def jobs_with_outputs(home: Home) -> set[str]:
-    return {folder.name for folder in (home.path / "cron" / "output").glob("*")}
+def _script_error(output: os.PathLike[str]) -> str:
+    with suppress(FileNotFoundError), open(output, "rb", buffering=0) as stream:  # noqa: PTH123
+        data = stream.read(min(os.fstat(stream.fileno()).st_size, _SEARCHED_BYTES))
+        return script_error_in(_plain(data)) if b"## Script Error" in data else ""
+    return ""
 
 
 def read_output(home: Home, job_id: str, name: str) -> str:
@@ -213,17 +224,14 @@ def _cost(row: dict[str, Any]) -> float | None:
     return None if row.get("cost_status") else row.get("estimated_cost_usd") or None
 
 
-def _output_files(home: Home, job_id: str, newest_only: bool = False) -> list[Path]:
+def _output_files(home: Home, job_id: str) -> list[Path]:
     root = Path(os.path.realpath(home.path / "cron" / "output"))
     folder = root / job_id
     if "\0" in job_id or folder.parent != root or folder.is_symlink() or job_id == ".." or not folder.is_dir():
         return []
-    names = [name for name in os.listdir(folder) if name.endswith(".md")]  # noqa: PTH208
-    if newest_only:
-        names = sorted(name for name in names if name[0].isdigit())[-1:]
     return [
         path
-        for path in (folder / name for name in names)
+        for path in folder.glob("*.md")
         if path.is_file() and (not path.is_symlink() or path.resolve().is_relative_to(folder))
     ]
 

@@ -1,4 +1,4 @@
-"""Why a job will not run when it is meant to: it is paused, held, overdue, or will never come round again."""
+"""Why a job will not run when it is meant to: it is paused, held, late, or will never come round again."""
 
 from collections.abc import Iterator
 from datetime import tzinfo
@@ -10,6 +10,7 @@ from engine.home.problems import Problem, gist
 from engine.home.records import moment_of, text_of
 
 _PAUSED_BY_HERMES = ("Auto-paused by scheduler", "auto-disabled")
+_DELAYS = {"late": "", "catch_up": " The scheduler was not running then, or was busy."}
 
 
 def stop_of(job: Job, zone: tzinfo | None) -> Problem | None:
@@ -43,6 +44,8 @@ def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tz
         yield Problem("schedule", advice, "warn")
     if job.schedule.fault:
         yield Problem("schedule", f"{job.schedule.fault} Change the schedule.")
+    if job.enabled and raw.get("last_dispatch"):
+        yield from _of_dispatch(job, zone)
     if not job.active:
         return
     if job.state == "paused":
@@ -90,3 +93,19 @@ def _runs_once_by_mistake(job: Job) -> bool:
     schedule = job.schedule
     repeats = schedule.kind == "interval" or (schedule.kind == "cron" and schedule.text.split()[3:4] == ["*"])
     return repeats and _limit(job)[0] == 1
+
+
+def _of_dispatch(job: Job, zone: tzinfo | None) -> Iterator[Problem]:
+    dispatch = section(job.raw, "last_dispatch")
+    if (remark := _DELAYS.get(text_of(dispatch.get("kind")))) is not None:
+        due, seconds = moment_of(dispatch.get("scheduled_at")), dispatch.get("lateness_seconds")
+        run = f"The run that was due {job.time_in_words(due, zone)}" if due else "The last run"
+        delay = f"{_span(seconds)} " if isinstance(seconds, int | float) and 0 < seconds < 1e10 else ""
+        yield Problem("late", f"{run} began {delay}late.{remark} This clears when a run begins on time.", "warn")
+
+
+def _span(seconds: float) -> str:
+    minutes = max(1, round(seconds / 60))
+    if minutes < 120:
+        return f"{minutes} min"
+    return f"{round(minutes / 60)} hours" if minutes < 48 * 60 else f"{round(minutes / 1440)} days"

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import sqlite3
 import time
 from contextlib import closing
@@ -155,6 +156,25 @@ def test_a_script_that_failed_before_the_agent(home, prompt, error):
 def test_an_output_tells_how_its_run_went(home, text, status):
     output(home, text)
     assert [run.status for run in runs_of(home)] == [status]
+
+
+def test_a_run_with_no_recipient_was_not_delivered(home):
+    executions(home, {"delivery_outcome": "not_configured"})
+    report = report_of(home)
+    assert (report.job.health, report.trouble.kind) == ("undelivered", "delivery_error")
+
+
+def test_a_log_without_its_index_is_read_and_nothing_is_added(home, tmp_path):
+    executions(tmp_path)
+    with closing(sqlite3.connect(tmp_path / "cron" / "executions.db")) as db:
+        db.execute("PRAGMA journal_mode = WAL")
+        with db:
+            db.execute("INSERT INTO executions (job_id, status, claimed_at) VALUES ('job1', 'unknown', ?)", [iso()])
+        shutil.copytree(tmp_path / "cron", home / "cron", ignore=shutil.ignore_patterns("*-shm"))
+    write_jobs(home, job())
+    before = files_of(home)
+    assert check_jobs(Home(home), remember=False).reports[0].trouble.kind == "cut_off"
+    assert files_of(home) == before
 
 
 def test_each_run_has_its_own_delivery(home):
