@@ -32,6 +32,8 @@ _SETS_SHELL_STATE = re.compile(
 )
 _CARRIED = "replay"
 """A key of the flow that ran, for what a later run needs in order to carry on from it."""
+_KEEPS_SHELL = "keeps_shell"
+"""Another such key. A run without it was recorded with no shell state, so only a new run can go on from it."""
 
 
 class Progress(Struct, frozen=True):
@@ -107,7 +109,7 @@ def prepare_carry_on(
     earlier, view = stopped_at(runs, routine), last_run(runs, routine)
     first = resume_point(earlier, routine) if start is None else start
     values = {**(earlier.values if earlier else {}), **(values or {})}
-    if view and earlier and first == earlier.next_step and first > 0:
+    if view and earlier and first == earlier.next_step and first > 0 and _KEEPS_SHELL in view.setup.flow.extra:
         flow = _flow_again(view, routine, values)
         changed = _first_changed(view, flow, routine, first)
         if changed is None:
@@ -138,6 +140,7 @@ def prepare_replay(
     flow = flow_of(routine, values, start, _folder_before(routine, start, moves))
     finished = [step.id for step in routine.steps[:start]]
     flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
+    flow.extra[_KEEPS_SHELL] = True
     return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
 
 
@@ -215,6 +218,7 @@ def _flow_again(view: RunView, routine: Routine, values: dict[str, str]) -> Flow
     folder = ran.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in ran.nodes else ""
     flow = flow_of(routine, values, len(carried.get("finished", ())), folder)
     flow.extra[_CARRIED] = carried | {"values": values}
+    flow.extra[_KEEPS_SHELL] = True
     return flow
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.profiles import Home
 from engine.nodes.steps.checkpoints import Checkpoint
+from engine.nodes.steps.routine import flow_of
 from engine.nodes.steps.standing import waiting_steps
 from engine.routines import edits, for_agents
 from engine.routines.keeper import Keeper
@@ -340,3 +341,11 @@ def test_a_run_routine_node_protects_a_routine_that_was_saved_without_dependenci
     workspace.grants.give(caller.id, "run", consent.kind, consent.scope)
     assert 'now gives "32"' in flows.run(workspace, caller)["error"]
     assert not (tmp_path / "total").exists()
+
+
+def test_a_run_that_was_recorded_without_its_shell_is_not_carried_on_without_it(workspace, tmp_path):
+    routine = add_routine(workspace, "shell-lost", tmp_path, shell("export SUB=build; echo >> log"), shell("false"))
+    assert flows.run(workspace, flow_of(routine))["status"] == "error"
+    with pytest.raises(Refused, match=r"step 0 .* sets up the shell"):
+        replay(workspace, routine, carry_on=True)
+    assert (tmp_path / "log").read_text() == "\n"
