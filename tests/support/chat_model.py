@@ -23,7 +23,7 @@ def script(providers, *answers):
 
     def answer(body):
         if not body.get("tools") or not waiting:
-            return "A title"
+            return "Work on a flow"
         upcoming = waiting.pop(0)
         message = upcoming(body) if callable(upcoming) else upcoming
         if not isinstance(message, dict) or "tool_calls" not in message:
