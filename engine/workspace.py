@@ -15,19 +15,19 @@ from engine.flow.model import Flow
 from engine.flow.templates import Templates
 from engine.home.profiles import Home
 from engine.nodes.services import Services
+from engine.records.options import RunOptions
+from engine.records.steps import HAS_EFFECT
+from engine.records.store import RunHeader, RunStore
+from engine.records.view import RunView
 from engine.run.cache import Cache
-from engine.run.memory import Decision, Memory
-from engine.run.options import RunOptions
 from engine.run.plan import Plan, make_plan
 from engine.run.questions import Answer
+from engine.run.resume import Decision, EarlierAttempts
 from engine.run.runner import Run
 from engine.run.selection import with_inputs
-from engine.run.steps import HAS_EFFECT
-from engine.run.store import RunHeader, RunStore
-from engine.run.view import RunView
 
 if TYPE_CHECKING:
-    from engine.run.call_forecast import Forecast
+    from engine.run.forecast import Forecast
 
 
 class Workspace(Services):
@@ -50,7 +50,7 @@ class Workspace(Services):
             with suppress(ClewError):
                 self.refresh_tools(cancellation)
             if cancellation:
-                cancellation.sleep()
+                cancellation.raise_if_cancelled()
         return self.catalog.graph(flow)
 
     def prepare_run(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None = None) -> Run:
@@ -60,7 +60,7 @@ class Workspace(Services):
         return Run(self._plan(flow, options, cancellation), self, self.runs, self.cache)
 
     def forecast(self, graph: Graph) -> "Forecast":
-        from engine.run.call_forecast import forecast_flow
+        from engine.run.forecast import forecast_flow
 
         return forecast_flow(self, self.runs, self.cache, graph)
 
@@ -83,7 +83,7 @@ class Workspace(Services):
             raise Conflict(f"Run {run_id} is still running.")
         if header.status == "done" and not redo:
             raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
-        memory = Memory(self.runs.steps(run_id)[0])
+        memory = EarlierAttempts(self.runs.steps(run_id)[0])
         memory.decide(decisions or {}, self.runs.setup(run_id))
         if redo:
             from engine.run.redo import forget_calls
@@ -103,7 +103,9 @@ class Workspace(Services):
         header = self.runs.header(run_id)
         if header.status != "waiting":
             return None
-        return self._continue(header, None, Memory(self.runs.steps(run_id)[0], retry_failed=False), None, changes)
+        return self._continue(
+            header, None, EarlierAttempts(self.runs.steps(run_id)[0], retry_failed=False), None, changes
+        )
 
     def close(self) -> None:
         self.bridge.close()
@@ -125,7 +127,7 @@ class Workspace(Services):
         self,
         header: RunHeader,
         flow: Flow | None,
-        memory: Memory,
+        memory: EarlierAttempts,
         cancellation: Cancellation | None,
         changes: dict[str, Any],
     ) -> Run:

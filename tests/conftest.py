@@ -109,7 +109,7 @@ def qapp(tmp_path_factory):
     use_own_display()
     from PySide6.QtCore import QSettings
 
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
 
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(tmp_path_factory.mktemp("qt")))
     return start_qt()
@@ -130,7 +130,7 @@ def open_window(qtbot, workspace):
     from PySide6.QtCore import QEvent, QSettings
     from PySide6.QtWidgets import QApplication
 
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
     QSettings().clear()
     windows = []

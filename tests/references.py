@@ -8,9 +8,9 @@ from collections import defaultdict
 from pathlib import Path
 
 import app
-from app.actions import Action
 from app.cli.commands import common_options
 from app.cli.main import build_parser, noun_names
+from app.common.actions import Action
 from engine.agent.table import tools
 from engine.flow.spec import ON_ERROR
 from engine.home.profiles import Home

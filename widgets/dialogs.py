@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from widgets.focus import move_focus
-from widgets.parts import Part, button, column, label, named, row
+from widgets.parts import LayoutPart, button, column, label, named, row
 from widgets.theme import Size, Space, font, set_icon
 
 _TOOL_ICONS = {
@@ -33,7 +33,7 @@ class Dialog(QDialog):
     """A title, some content, Cancel and one verb. Opens at once and deletes itself."""
 
     def __init__(
-        self, parent: QWidget, title: str, *content: Part, verb: str = "", role: str = "primary", width: int = 480
+        self, parent: QWidget, title: str, *content: LayoutPart, verb: str = "", role: str = "primary", width: int = 480
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)
@@ -71,7 +71,7 @@ def confirm(
     danger: bool = False,
 ) -> Dialog:
     """`detail` is the exact thing agreed to, shown whole."""
-    content: list[Part] = [label(text, wrap=True)]
+    content: list[LayoutPart] = [label(text, wrap=True)]
     if detail:
         box = named("Details", QPlainTextEdit(detail, readOnly=True))
         box.setFont(font(Size.SMALL + 1, mono=True))

@@ -28,7 +28,7 @@ _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
-class Item(Struct, frozen=True):
+class ListItem(Struct, frozen=True):
     id: str
     title: str
     subtitle: str = ""
@@ -48,7 +48,7 @@ class _Model(QAbstractListModel):
     def __init__(self, parent: QObject, drag_type: str) -> None:
         super().__init__(parent)
         self._drag_type = drag_type
-        self.rows: list[Item | str] = []
+        self.rows: list[ListItem | str] = []
         """A string is a group's heading."""
 
     def rowCount(self, parent: Any = None) -> int:
@@ -58,7 +58,7 @@ class _Model(QAbstractListModel):
         item = self.rows[index.row()]
         if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
             return item if isinstance(item, str) else f"{item.title} {item.status} {item.badge}".strip()
-        if role == Qt.ItemDataRole.ToolTipRole and isinstance(item, Item):
+        if role == Qt.ItemDataRole.ToolTipRole and isinstance(item, ListItem):
             return tooltip(f"{item.title}\n{item.subtitle}".strip())
         return None
 
@@ -72,7 +72,7 @@ class _Model(QAbstractListModel):
 
     def mimeData(self, indexes: Sequence[QModelIndex]) -> QMimeData:
         item, data = self.rows[indexes[0].row()], QMimeData()
-        assert isinstance(item, Item)
+        assert isinstance(item, ListItem)
         data.setData(self._drag_type, item.id.encode())
         return data
 
@@ -97,7 +97,7 @@ class _Painter(QStyledItemDelegate):
         painter.restore()
 
     @staticmethod
-    def _paint_item(painter: QPainter, area: QRectF, item: Item, state: QStyle.StateFlag) -> None:
+    def _paint_item(painter: QPainter, area: QRectF, item: ListItem, state: QStyle.StateFlag) -> None:
         selected = bool(state & QStyle.StateFlag.State_Selected)
         if selected or state & QStyle.StateFlag.State_MouseOver:
             focused = state & QStyle.StateFlag.State_HasFocus
@@ -136,7 +136,7 @@ class ItemList(QWidget):
 
     def __init__(self, name: str, empty: QWidget | None = None, row_height: int = 48, drag_type: str = "") -> None:
         super().__init__()
-        self._items: Sequence[Item] = ()
+        self._items: Sequence[ListItem] = ()
         self._model = _Model(self, drag_type)
         self._quiet = False
         self._just_typed = False
@@ -170,10 +170,10 @@ class ItemList(QWidget):
         self.view.customContextMenuRequested.connect(self._menu)
 
     @property
-    def visible_items(self) -> list[Item]:
-        return [item for item in self._model.rows if isinstance(item, Item)]
+    def visible_items(self) -> list[ListItem]:
+        return [item for item in self._model.rows if isinstance(item, ListItem)]
 
-    def set_items(self, items: Sequence[Item]) -> None:
+    def set_items(self, items: Sequence[ListItem]) -> None:
         """Keeps the selection, the search and the scroll position."""
         if items != self._items or not items:
             self._items = items
@@ -186,7 +186,7 @@ class ItemList(QWidget):
         """Without saying `chosen`."""
         self.current, self._quiet = item_id, True
         place = next(
-            (n for n, item in enumerate(self._model.rows) if isinstance(item, Item) and item.id == item_id), -1
+            (n for n, item in enumerate(self._model.rows) if isinstance(item, ListItem) and item.id == item_id), -1
         )
         self.view.setCurrentIndex(self._model.index(place))
         self._quiet = False
@@ -220,7 +220,7 @@ class ItemList(QWidget):
         query = self.search.text().casefold().strip()
         words = query.split()
         found = [item for item in self._items if _matches(item, words)] if words else self._items
-        rows: list[Item | str] = []
+        rows: list[ListItem | str] = []
         if words:
             rows += sorted(
                 found,
@@ -248,7 +248,7 @@ class ItemList(QWidget):
 
     def _moved(self) -> None:
         indexes = self.view.selectionModel().selectedIndexes()
-        if not self._quiet and indexes and isinstance(item := self._model.rows[indexes[0].row()], Item):
+        if not self._quiet and indexes and isinstance(item := self._model.rows[indexes[0].row()], ListItem):
             self.current, self._just_typed = item.id, False
             self.chosen.emit(item.id)
 
@@ -257,6 +257,6 @@ class ItemList(QWidget):
             self.menu_requested.emit(self.current, self.view.viewport().mapToGlobal(point))
 
 
-def _matches(item: Item, words: list[str]) -> bool:
+def _matches(item: ListItem, words: list[str]) -> bool:
     shown = f"{item.title} {item.subtitle} {item.group} {item.status} {item.badge}".casefold()
     return all(word in shown or word in item.keywords for word in words)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
 from widgets.parts import Glyph, button, column, frame, icon_button, label, row
 from widgets.theme import Space
 
-Choices = Mapping[str, Callable[[], object]]
+BannerActions = Mapping[str, Callable[[], object]]
 _ICONS = {"accent": "info-fill", "good": "check-circle-fill", "warn": "warning-fill", "bad": "x-circle-fill"}
 
 
@@ -23,7 +23,7 @@ class Banners(QWidget):
         self.shown: dict[str, QFrame] = {}
 
     def post(
-        self, key: str, text: str, tone: str = "bad", choices: Choices | None = None, closable: bool = True
+        self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None, closable: bool = True
     ) -> None:
         """Tones: accent, good, warn, bad. Taking a choice removes the banner."""
         self.dismiss(key)
@@ -38,7 +38,7 @@ class Banners(QWidget):
         banner.setAccessibleName(text)
         self._stack.addWidget(banner)
 
-    def keep(self, key: str, text: str, tone: str = "bad", choices: Choices | None = None) -> None:
+    def keep(self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None) -> None:
         """For a state, shown while it has a text. A new banner for the same text would lose a click, or the focus."""
         if not text:
             self.dismiss(key)
@@ -87,7 +87,7 @@ class Toast(QLabel):
 class EmptyState(QWidget):
     """Says what belongs in an empty place, and offers the first action."""
 
-    def __init__(self, icon: str, title: str, text: str, choices: Choices | None = None) -> None:
+    def __init__(self, icon: str, title: str, text: str, choices: BannerActions | None = None) -> None:
         super().__init__()
         self.title, self.text = label(title, "title", wrap=True), label(text, "muted", wrap=True)
         self.setAccessibleName(title)

@@ -5,16 +5,16 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
-Arguments = ParamSpec("Arguments")
+_Arguments = ParamSpec("_Arguments")
 
 
-def contained(paint: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def contained(paint: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
     """PySide crashes if Qt calls one override while another's exception is pending. Each kind is reported once, since
     showing the report paints again."""
     reported: set[type[Exception]] = set()
 
     @wraps(paint)
-    def guarded(*arguments: Arguments.args, **named: Arguments.kwargs) -> None:
+    def guarded(*arguments: _Arguments.args, **named: _Arguments.kwargs) -> None:
         try:
             paint(*arguments, **named)
         except Exception as error:

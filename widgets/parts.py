@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
 
 from widgets.theme import Size, Space, colour, draw_icon, font, set_icon, status_look
 
-Part = QWidget | QLayout | None
+LayoutPart = QWidget | QLayout | None
 """In a row or a column, None is a stretch."""
 
 
@@ -104,16 +104,16 @@ def action_button(action: QAction) -> QToolButton:
     return widget
 
 
-def row(*parts: Part, spacing: int = Space.S, margins: int | tuple[int, int] = 0) -> QBoxLayout:
+def row(*parts: LayoutPart, spacing: int = Space.S, margins: int | tuple[int, int] = 0) -> QBoxLayout:
     return _box(QBoxLayout.Direction.LeftToRight, parts, spacing, margins)
 
 
-def column(*parts: Part, spacing: int = Space.S, margins: int | tuple[int, int] = 0) -> QBoxLayout:
+def column(*parts: LayoutPart, spacing: int = Space.S, margins: int | tuple[int, int] = 0) -> QBoxLayout:
     return _box(QBoxLayout.Direction.TopToBottom, parts, spacing, margins)
 
 
 def _box(
-    direction: QBoxLayout.Direction, parts: tuple[Part, ...], spacing: int, margins: int | tuple[int, int]
+    direction: QBoxLayout.Direction, parts: tuple[LayoutPart, ...], spacing: int, margins: int | tuple[int, int]
 ) -> QBoxLayout:
     layout = QBoxLayout(direction)
     across, down = (margins, margins) if isinstance(margins, int) else margins

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QFrame, QWidget
 
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.parts import column
 from widgets.theme import Space
@@ -20,7 +20,7 @@ class Picker(QFrame):
         self,
         anchor: QWidget,
         name: str,
-        items: Sequence[Item],
+        items: Sequence[ListItem],
         on_pick: Callable[[str], object],
         at: QPoint | None = None,
     ) -> None:

@@ -12,7 +12,7 @@ from widgets.parts import ElidedLabel, button, column, icon_button, row
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 
 class AskBox(QWidget):

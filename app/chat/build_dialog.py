@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 
-from app.background import Background
 from app.chat.composer import Composer
-from app.flow_cards import cards_of, wires_of
-from app.words import count
-from engine.agent.build import ATTEMPTS, Proposal, propose
-from engine.agent.build_prompt import messages_for
+from app.common.background import Background
+from app.runs.flow_cards import cards_of, wires_of
+from app.text.words import count
 from engine.bridge.cancellation import Cancellation
+from engine.chat.build import ATTEMPTS, Proposal, propose
+from engine.chat.build_prompt import messages_for
 from engine.errors import Cancelled, ClewError
 from engine.flow.model import Flow
 from engine.flow.values import to_text

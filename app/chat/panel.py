@@ -8,29 +8,29 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from app.background import Background
 from app.chat.composer import Composer
 from app.chat.transcript import Question, Transcript
-from engine.agent.chat import Chat
-from engine.agent.chat_events import (
+from app.common.background import Background
+from engine.chat.events import (
+    ChatEvent,
+    ChatFailed,
+    ChatToolCall,
     ContextUsed,
-    Event,
-    Failed,
     Permission,
     Ready,
     Said,
     Titled,
-    ToolCall,
     TurnEnded,
     Warned,
 )
+from engine.chat.session import ChatSession
 from engine.storage.redact import redact
 from widgets.notices import EmptyState
 from widgets.parts import ElidedLabel, button, column, frame, icon_button, label, row
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 _ENDINGS = {
     "cancelled": "Stopped.",
@@ -53,7 +53,7 @@ class ChatPanel(QFrame):
         self.setMinimumWidth(300)
         self._shell = shell
         self._background = Background(self, shell.complain)
-        self.chat: Chat | None = None
+        self.chat: ChatSession | None = None
         self.busy = False
         self.transcript = Transcript()
         self._stack = QStackedWidget()
@@ -101,7 +101,7 @@ class ChatPanel(QFrame):
             return
         if self.chat is None:
             transcript = self.transcript
-            self.chat = Chat(
+            self.chat = ChatSession(
                 self._shell.workspace, lambda event: self._background.post(partial(self._hear, transcript, event))
             )
         self.busy = True
@@ -144,7 +144,7 @@ class ChatPanel(QFrame):
         else:
             self._shell.toast("Open a flow that you can edit first.")
 
-    def _hear(self, transcript: Transcript, event: Event) -> None:
+    def _hear(self, transcript: Transcript, event: ChatEvent) -> None:
         if transcript is not self.transcript or self.chat is None:
             return
         match event:
@@ -163,7 +163,7 @@ class ChatPanel(QFrame):
                 transcript.add_note(event.message, "bad")
             case Said():
                 transcript.add_words(event.text, event.thought)
-            case ToolCall():
+            case ChatToolCall():
                 transcript.add_tool(event)
             case Permission():
                 transcript.add_question(Question(event, partial(self.chat.answer, event.id)))
@@ -172,7 +172,7 @@ class ChatPanel(QFrame):
                 self._end_turn(event.reason == "end_turn")
                 if event.reason in _ENDINGS:
                     transcript.add_note(_ENDINGS[event.reason])
-            case Failed():
+            case ChatFailed():
                 self._end_turn(False)
                 transcript.add_note(event.message, "bad")
                 if event.unsent:

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from engine.agent.chat_events import Option, Permission, ToolCall
+from engine.chat.events import ChatToolCall, Option, Permission
 from engine.storage.redact import redact, secret_spans
 from widgets.code import CodeEditor
 from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, named, row
@@ -85,7 +85,7 @@ class ToolRow(QFrame):
         self.setLayout(self._layout)
         self.failure.hide()
 
-    def take(self, call: ToolCall, joint: str = "\n\n") -> None:
+    def take(self, call: ChatToolCall, joint: str = "\n\n") -> None:
         if call.title:
             self.title.setText(redact(call.title).replace("mcp__clew__", "", 1))
         if call.detail and call.detail != self.detail:
@@ -179,16 +179,16 @@ class Transcript(QScrollArea):
         if thought:
             if not self.rows or self.rows[-1] is not self._thinking:
                 self._thinking = ToolRow()
-                self._thinking.take(ToolCall("", "Reasoning", "completed"))
+                self._thinking.take(ChatToolCall("", "Reasoning", "completed"))
                 self._add(self._thinking)
-            self._thinking.take(ToolCall("", detail=text), joint="")
+            self._thinking.take(ChatToolCall("", detail=text), joint="")
         elif self.rows and isinstance(reply := self.rows[-1], Reply):
             reply.extend(text)
         elif text.strip():
             self._add(reply := Reply())
             reply.extend(text)
 
-    def add_tool(self, call: ToolCall) -> None:
+    def add_tool(self, call: ChatToolCall) -> None:
         if call.id not in self._tools:
             self._add(self._tools.setdefault(call.id, ToolRow()))
         self._tools[call.id].take(call)
@@ -205,7 +205,7 @@ class Transcript(QScrollArea):
         self._tools.pop("plan", None)
         for key, tool in self._tools.items():
             if tool.status == "running":
-                tool.take(ToolCall(key, status="completed" if finished else "cancelled"))
+                tool.take(ChatToolCall(key, status="completed" if finished else "cancelled"))
 
     def _lapse_questions(self) -> None:
         for entry in self.rows:

@@ -119,7 +119,7 @@ class Console:
     def check_edit(self, before: "Flow", after: "Flow") -> None:
         """At a shell, an agent may save no more than through its tools."""
         if self.by_agent:
-            from engine.agent.edit_guards import check_edit
+            from engine.triggers.edit_limits import check_edit
 
             check_edit(self.workspace, before, after)
 

@@ -9,11 +9,11 @@ from typing import Any
 from app.cli.commands import Console
 from engine.errors import Refused
 from engine.flow.values import to_json, to_text
-from engine.run.masking import record_for_program
+from engine.records.masking import record_for_program
+from engine.records.steps import Step, item_number
+from engine.records.view import RunView
 from engine.run.questions import Answer
 from engine.run.runner import Run
-from engine.run.steps import Step, item_number
-from engine.run.view import RunView
 
 _SLOW_S = 0.05
 
@@ -46,7 +46,7 @@ def ask_at_terminal(question: dict[str, Any], console: Console) -> Answer | None
 def confirm_repeats(run: Run, console: Console) -> None:
     """A person is asked before many paid calls are made again. A script or a schedule is not."""
     if console.has_person:
-        from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
+        from engine.run.forecast import RepeatsPaidCalls, refuse_costly_repeat
 
         try:
             refuse_costly_repeat(run)

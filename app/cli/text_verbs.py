@@ -8,7 +8,7 @@ from typing import Protocol
 
 from app.cli.commands import AddVerb, Console, Options
 from engine.errors import InvalidInput, NotFound
-from engine.home.guarded import ChangedOnDisk, Version, refuse_masks
+from engine.home.guarded import ChangedOnDisk, TextVersion, refuse_masks
 from engine.storage.files import MIB, read_text
 from engine.storage.redact import redact
 
@@ -18,7 +18,7 @@ _BOM = "\ufeff"
 class Text(Protocol):
     def read(self) -> str: ...
     def write(self, expected: str, text: str) -> None: ...
-    def history(self) -> list[Version]: ...
+    def history(self) -> list[TextVersion]: ...
 
 
 def add_text_verbs(add: AddVerb, noun: str, parts: tuple[str, ...], find: Callable[[Options, Console], Text]) -> None:

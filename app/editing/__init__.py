@@ -1,6 +1,6 @@
 """The panel in which every text of a Hermes home is read, edited and reverted."""
 
 from app.editing.panel import EditPanel
-from app.editing.target import Choices, EditTarget
+from app.editing.target import EditTarget, ListEntries
 
-__all__ = ["Choices", "EditPanel", "EditTarget"]
+__all__ = ["EditPanel", "EditTarget", "ListEntries"]

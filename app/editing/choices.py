@@ -6,7 +6,7 @@ from collections.abc import Callable
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QScrollArea
 
-from app.editing.target import Choices
+from app.editing.target import ListEntries
 from engine.storage.redact import redact
 from widgets.code import CodeEditor
 from widgets.parts import Glyph, caption, column, frame, label
@@ -24,7 +24,7 @@ class ChoiceList(QScrollArea):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._editor = editor
-        self._choices: Choices | None = None
+        self._choices: ListEntries | None = None
         self._locked = False
         self._values: list[str] = []
         self.rows: list[tuple[QCheckBox, Glyph, QLabel]] = []
@@ -34,7 +34,7 @@ class ChoiceList(QScrollArea):
         self.setWidget(frame(column(self._grid, None, margins=Space.M)))
         editor.edited.connect(self._mirror)
 
-    def offer(self, choices: Choices | None, locked: bool) -> None:
+    def offer(self, choices: ListEntries | None, locked: bool) -> None:
         self._choices, self._locked = choices, locked
         self._mirror()
 

@@ -3,12 +3,12 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
-from app.words import relative
+from app.text.words import relative
 from engine.home.crons.schedule import date_in_words
-from engine.home.guarded import Version
+from engine.home.guarded import TextVersion
 from engine.storage.redact import secret_spans
 from widgets.diff import DiffPane
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.parts import row
 from widgets.theme import Space
@@ -20,8 +20,8 @@ class HistoryView(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.current = self._filename = ""
-        self.version: Version | None = None
-        self._versions: list[Version] = []
+        self.version: TextVersion | None = None
+        self._versions: list[TextVersion] = []
         self.list = ItemList("Versions", EmptyState("clock", "No versions", ""), 44)
         self.list.search.hide()
         self.list.setFixedWidth(160)
@@ -39,12 +39,12 @@ class HistoryView(QWidget):
     def revertible(self) -> bool:
         return bool(self.version and not self.version.problem and self.version.content != self.current)
 
-    def show_versions(self, versions: list[Version], current: str, filename: str) -> None:
+    def show_versions(self, versions: list[TextVersion], current: str, filename: str) -> None:
         if self._versions and (versions, current) == (self._versions, self.current):
             return
         self._versions, self.current, self._filename = versions, current, filename
         self.list.set_items(
-            [Item(v.id, relative(v.saved_at), v.source, status="error" if v.problem else "") for v in versions]
+            [ListItem(v.id, relative(v.saved_at), v.source, status="error" if v.problem else "") for v in versions]
         )
         self.list.setVisible(bool(versions))
         self.setFocusProxy(self.list.view if versions else self._notice)

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Literal
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from app.background import Background
+from app.common.background import Background
 from app.editing.choices import ChoiceList
 from app.editing.footer import Footer
 from app.editing.history import HistoryView
 from app.editing.placing import show_whole
 from app.editing.target import EditTarget
-from app.page import Page
+from app.shell.page import Page
 from engine.errors import explain
-from engine.home.guarded import ChangedOnDisk, Version, refuse_masks
+from engine.home.guarded import ChangedOnDisk, TextVersion, refuse_masks
 from engine.layers.text_merge import combined
 from engine.storage.redact import redact, secret_spans
 from widgets.code import CodeEditor
@@ -193,7 +193,7 @@ class EditPanel(QFrame):
     def show_history(self) -> None:
         whole = self.target.whole or self.target
 
-        def show(found: tuple[list[Version], str]) -> None:
+        def show(found: tuple[list[TextVersion], str]) -> None:
             if self.mode in ("view", "history"):
                 self.history.show_versions(*found, whole.filename)
             if self.mode == "view":

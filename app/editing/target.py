@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from engine.home.guarded import Version
+from engine.home.guarded import TextVersion
 
 
-class Choices(Struct, frozen=True):
+class ListEntries(Struct, frozen=True):
     """For a text that is a comma-separated list: entries that a click adds to it, or takes out of it."""
 
     offered: tuple[str, ...]
@@ -20,7 +20,7 @@ class EditTarget(Struct, frozen=True):
     read: Callable[[], str]
     write: Callable[[str, str], object] | None = None
     """Takes the text that the edit started from and the new one. Raises ChangedOnDisk if the first is out of date."""
-    history: Callable[[], list[Version]] | None = None
+    history: Callable[[], list[TextVersion]] | None = None
     filename: str = "prompt.md"
     note: str = ""
     """Shown beside Save."""
@@ -30,7 +30,7 @@ class EditTarget(Struct, frozen=True):
     """How a message to the agent names it."""
     whole: "EditTarget | None" = None
     """The file that it is a part of, whose history is shown and reverted."""
-    choices: Choices | None = None
+    choices: ListEntries | None = None
     warning: str = ""
     """Shown above the text."""
     short: bool = False

@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer
 
-from app.watching import HomeWatcher
-from app.words import count
+from app.common.watching import HomeWatcher
+from app.text.words import count
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
     from engine.home.crons.checkup import Checkup
 
 _RECHECK_MS = 60_000

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer
 
-from app.background import Background
+from app.common.background import Background
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
     from engine.home.profiles import Home
 
 _AFTER_START_MS = 2000
@@ -20,7 +20,7 @@ def show_alert(window: "MainWindow", layers: Sequence[dict[str, Any]]) -> None:
     window.rail.set_alert("layers", "accent" if waiting else "", f"Updated: {waiting}" if waiting else "")
 
 
-class Lookout(QObject):
+class LayerUpdateChecker(QObject):
     def __init__(self, window: "MainWindow") -> None:
         super().__init__(window)
         self._window = window
@@ -54,14 +54,14 @@ class Lookout(QObject):
 def _look(home: "Home", read_only: bool) -> list[dict[str, Any]]:
     from engine.layers.layers import Layers
     from engine.layers.reports import Reports
-    from engine.layers.sightings import Sightings
+    from engine.layers.skill_changes import SkillChanges
 
     reports = Reports(home)
     if not read_only and reports.store.skills.is_dir():
         Layers(home).recover()
-        Sightings(home).look(reports.skills)
+        SkillChanges(home).look(reports.skills)
     return reports.layers()
 
 
-def install(window: "MainWindow") -> Lookout:
-    return Lookout(window)
+def install(window: "MainWindow") -> LayerUpdateChecker:
+    return LayerUpdateChecker(window)

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject
 
-from app.actions import action
+from app.common.actions import action
 from engine.home.profiles import Home
 from widgets.dialogs import Dialog
 from widgets.notices import Banners
 from widgets.parts import StatusPill, action_button, button, label, row
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
-    from engine.agent.connect import Standing
+    from app.shell.window import MainWindow
+    from engine.chat.plugin import PluginState
 
 _ABOUT = (
     "The plugin lets Hermes' agent build and run your flows, save and replay routines, and read your skill layers. "
@@ -42,23 +42,23 @@ class Plugin(QObject):
     def offer(self) -> None:
         home = self._window.workspace.home
 
-        def look() -> "Standing":
-            from engine.agent.connect import standing
+        def look() -> "PluginState":
+            from engine.chat.plugin import plugin_state
 
-            return standing(home)
+            return plugin_state(home)
 
         self._window.background.run(look, self._ask, key="plugin")
 
-    def _ask(self, standing: "Standing") -> None:
-        from engine.agent.connect import connect, disconnect
+    def _ask(self, plugin_state: "PluginState") -> None:
+        from engine.chat.plugin import connect, disconnect
 
-        status, words, verb = _LOOKS[standing.state]
+        status, words, verb = _LOOKS[plugin_state.state]
         pill, clashes = StatusPill(), Banners()
         pill.set(status, words)
-        for clash in standing.clashes:
+        for clash in plugin_state.clashes:
             clashes.post(clash.plugin, clash.message, "warn", closable=False)
-        where = f"Its files go in {standing.path}, and config.yaml switches it on. Disconnecting leaves your data."
-        connected = standing.state == "connected"
+        where = f"Its files go in {plugin_state.path}, and config.yaml switches it on. Disconnecting leaves your data."
+        connected = plugin_state.state == "connected"
         dialog = Dialog(
             self._window,
             "Clew's plugin for Hermes",
@@ -71,17 +71,17 @@ class Plugin(QObject):
             width=520,
         )
 
-        def change(how: Callable[[Home], "Standing"]) -> None:
+        def change(how: Callable[[Home], "PluginState"]) -> None:
             dialog.accept()
             home = self._window.workspace.home
             self._window.background.run(lambda: how(home), self._changed)
 
         dialog.submit = lambda: change(disconnect if connected else connect)
-        if standing.state == "outdated":
+        if plugin_state.state == "outdated":
             dialog.buttons.insertWidget(0, button("Disconnect", lambda: change(disconnect), "danger"))
 
-    def _changed(self, standing: "Standing") -> None:
-        self._window.toast(f"{_LOOKS[standing.state][1]}. Restart any Hermes chat or gateway that is running.")
+    def _changed(self, plugin_state: "PluginState") -> None:
+        self._window.toast(f"{_LOOKS[plugin_state.state][1]}. Restart any Hermes chat or gateway that is running.")
 
 
 def install(window: "MainWindow") -> Plugin:

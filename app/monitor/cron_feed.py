@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.background import Background
-from app.watching import HomeWatcher
+from app.common.background import Background
+from app.common.watching import HomeWatcher
 from engine.home.profiles import Home
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QRectF, QSize, Qt, S
 from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QBoxLayout, QListView, QStyle, QStyledItemDelegate
 
-from widgets.parts import ElidedLabel, Part, column, row, tooltip
+from widgets.parts import ElidedLabel, LayoutPart, column, row, tooltip
 from widgets.theme import Space, colour, draw_icon, font, status_look
 
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
@@ -44,7 +44,7 @@ class _Model(QAbstractListModel):
 
 
 class _Painter(QStyledItemDelegate):
-    def __init__(self, view: "Lines", height: float) -> None:
+    def __init__(self, view: "StatusLines", height: float) -> None:
         super().__init__(view)
         self._view, self._height = view, height
 
@@ -108,11 +108,11 @@ def _write(
     return painter.fontMetrics().horizontalAdvance(shown)
 
 
-def titled(title: str, *parts: Part) -> QBoxLayout:
+def titled(title: str, *parts: LayoutPart) -> QBoxLayout:
     return column(row(ElidedLabel(title, "section"), margins=(Space.S, Space.XS)), *parts, spacing=0)
 
 
-class Lines(QListView):
+class StatusLines(QListView):
     picked = Signal(str)
 
     def __init__(self, name: str, empty: str, detailed: bool = False) -> None:

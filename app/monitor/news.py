@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from app.words import count
-from engine.run.watch import Overview, Waiting, ended_at
+from app.text.words import count
+from engine.records.watch import Overview, Waiting, ended_at
 from engine.storage.redact import redact
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ _CLOCK_SLACK_S = 5
 _NAMED_IN_A_SUMMARY = 4
 
 
-class Notice(Struct, frozen=True):
+class Notification(Struct, frozen=True):
     title: str
     text: str
     run: str = ""
@@ -35,9 +35,9 @@ class News:
         self._noticed: set[str] = set()
         self._troubles: set[object] | None = None
 
-    def of_runs(self, overview: Overview) -> list[Notice]:
+    def of_runs(self, overview: Overview) -> list[Notification]:
         notices = [
-            Notice(
+            Notification(
                 f"{run.flow_name} {'was not delivered' if run.status == 'done' else 'failed'}",
                 run.error,
                 run.id,
@@ -49,12 +49,16 @@ class News:
             if run.status == "interrupted" or ended_at(run) > self._looked_at - _CLOCK_SLACK_S
         ]
         notices += [
-            Notice(f"{waiting.run.flow_name} is waiting for you", question_of(waiting), waiting.run.id, waiting.run.pid)
+            Notification(
+                f"{waiting.run.flow_name} is waiting for you", question_of(waiting), waiting.run.id, waiting.run.pid
+            )
             for waiting in overview.waiting
             if (waiting.run.id, waiting.question["id"]) not in self._asked
         ]
         notices += [
-            Notice("A file of Clew's was damaged" if notice.kind == "damaged" else "Runs were deleted", notice.message)
+            Notification(
+                "A file of Clew's was damaged" if notice.kind == "damaged" else "Runs were deleted", notice.message
+            )
             for notice in overview.notices
             if notice.key not in self._noticed
         ]
@@ -63,16 +67,16 @@ class News:
         self._asked = {(waiting.run.id, waiting.question["id"]) for waiting in overview.waiting}
         return notices
 
-    def of_crons(self, checkup: "Checkup | None", problem: str) -> list[Notice]:
-        troubles: dict[object, Notice] = {}
+    def of_crons(self, checkup: "Checkup | None", problem: str) -> list[Notification]:
+        troubles: dict[object, Notification] = {}
         for report in checkup.reports if checkup else ():
             if trouble := report.trouble:
                 title = f"Cron {report.job.name} is in trouble"
-                troubles[report.job.id, trouble.kind] = Notice(title, cause_of(trouble.message))
+                troubles[report.job.id, trouble.kind] = Notification(title, cause_of(trouble.message))
         if checkup and checkup.scheduler:
-            troubles["scheduler"] = Notice("No cron job runs", checkup.scheduler)
+            troubles["scheduler"] = Notification("No cron job runs", checkup.scheduler)
         if problem:
-            troubles["file"] = Notice("The cron jobs can't be read", problem)
+            troubles["file"] = Notification("The cron jobs can't be read", problem)
         known, self._troubles = self._troubles, set(troubles)
         return [] if known is None else [notice for key, notice in troubles.items() if key not in known]
 
@@ -87,7 +91,7 @@ def question_of(waiting: Waiting) -> str:
     return redact(question["description" if question["kind"] == "ask" else "command"][:3000])
 
 
-def summary(notices: list[Notice]) -> tuple[str, str]:
+def summary(notices: list[Notification]) -> tuple[str, str]:
     """The title and text of one notification for them all, with nothing that a desktop would take for markup."""
     title, text = notices[0].title, notices[0].text
     if len(notices) > 1:

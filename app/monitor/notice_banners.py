@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from app.background import Background
-from engine.run.watch import Overview
+from app.common.background import Background
+from engine.records.watch import Overview
 from engine.storage.notices import mark_told
 from engine.storage.redact import redact
 from widgets.notices import Banners

@@ -8,13 +8,13 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.background import Background
+from app.common.background import Background
 from engine.errors import ClewError, explain
 from engine.flow.graph import Graph
-from engine.run.steps import ACTIVE, Step
-from engine.run.store import RunHeader
-from engine.run.view import RunView
-from engine.run.watch import Overview, RunWatch
+from engine.records.steps import ACTIVE, Step
+from engine.records.store import RunHeader
+from engine.records.view import RunView
+from engine.records.watch import Overview, RunWatch
 from engine.storage.redact import redact
 from engine.workspace import Workspace
 

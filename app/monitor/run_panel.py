@@ -8,16 +8,16 @@ from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QSplitter
 
-from app.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
-from app.monitor.lines import Line, Lines, titled
+from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.lit_canvas import LitCanvas
 from app.monitor.run_feed import RunFeed
-from app.thumbnails import Thumbnails
-from app.words import brief, duration
-from engine.run.timeline import timeline
-from engine.run.view import RunView
+from app.runs.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
+from app.text.words import brief, duration
+from app.viewer.thumbnails import Thumbnails
+from engine.records.timeline import timeline
+from engine.records.view import RunView
 from engine.storage.redact import redact
-from widgets.canvas import Card, Frame, Wire
+from widgets.canvas import Card, GroupFrame, Wire
 from widgets.parts import frame, row
 from widgets.theme import Space
 
@@ -36,8 +36,8 @@ class RunPanel(QSplitter):
         super().__init__(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
         self._feed = feed
         self.canvas = LitCanvas("Run")
-        self.timeline = Lines("Timeline", "No node has started yet.")
-        self.results = Lines("Results", "Results appear here as they arrive.", detailed=True)
+        self.timeline = StatusLines("Timeline", "No node has started yet.")
+        self.results = StatusLines("Results", "Results appear here as they arrive.", detailed=True)
         lists = row(margins=(Space.M, Space.S), spacing=Space.L)
         lists.addLayout(titled("Timeline · solid bars are the critical path", self.timeline), 6)
         lists.addLayout(titled("Results", self.results), 5)
@@ -48,7 +48,7 @@ class RunPanel(QSplitter):
         self._results: dict[str, Line | None] = {}
         self._cards: list[Card] = []
         self._wires: list[Wire] = []
-        self._frames: list[Frame] = []
+        self._frames: list[GroupFrame] = []
         self._placed = True
         self._thumbnails = Thumbnails(self)
         self._thumbnails.arrived.connect(lambda keys: self._advance(keys & self.canvas.board.cards.keys()))

@@ -6,14 +6,14 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame
 
 from app.monitor.cron_feed import CronFeed
-from app.monitor.lines import Line, Lines, titled
+from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.news import cause_of
 from app.monitor.run_feed import RunFeed
-from app.words import duration, relative
+from app.text.words import duration, relative
 from engine.home.crons.checkup import HEALTH_WORDS, Checkup
-from engine.run.steps import ACTIVE
-from engine.run.store import RunHeader
-from engine.run.watch import FAILED, Overview, ended_at
+from engine.records.steps import ACTIVE
+from engine.records.store import RunHeader
+from engine.records.watch import FAILED, Overview, ended_at
 from engine.storage.redact import redact
 from widgets.parts import Glyph, column, label, row
 from widgets.theme import Space, status_look
@@ -45,9 +45,9 @@ class Sidebar(QFrame):
     def __init__(self, runs: RunFeed, crons: CronFeed) -> None:
         super().__init__()
         self._run_feed, self._cron_feed = runs, crons
-        self.runs = Lines("Runs", "", detailed=True)
-        self.due = Lines("Next due", "")
-        self.failures = Lines("Recent failures", "", detailed=True)
+        self.runs = StatusLines("Runs", "", detailed=True)
+        self.due = StatusLines("Next due", "")
+        self.failures = StatusLines("Recent failures", "", detailed=True)
         self.glyph, self.health = Glyph("circle-dashed"), label(role="strong", wrap=True)
         self.counts = label(role="note", wrap=True)
         verdict = row(self.glyph, self.health, margins=(Space.S, 0))

@@ -4,12 +4,12 @@ import os
 import time
 from typing import TYPE_CHECKING
 
-from app.monitor.lookout import Lookout, bring_forward
-from app.startup import report_exceptions
+from app.monitor.controller import MonitorController, bring_forward
+from app.shell.startup import report_exceptions
 from engine.workspace import Workspace
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 
 class Standalone:
@@ -17,7 +17,7 @@ class Standalone:
 
     def __init__(self, workspace: Workspace) -> None:
         self.main: MainWindow | None = None
-        self.lookout = Lookout(workspace, False, self._go)
+        self.lookout = MonitorController(workspace, False, self._go)
 
     def show(self) -> None:
         window = self.lookout.show()
@@ -33,7 +33,7 @@ class Standalone:
             time.sleep(0.5)
 
     def _go(self, page_id: str, target: str) -> None:
-        from app.window import MainWindow
+        from app.shell.window import MainWindow
 
         if self.main is None or not self.main.isVisible():
             self.main = MainWindow(Workspace(self.lookout.workspace.home))

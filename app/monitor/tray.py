@@ -9,11 +9,11 @@ from PySide6.QtCore import QLockFile, QObject, QProcess, QRectF, QSettings, Qt, 
 from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
-from app.background import Background
+from app.common.background import Background
 from app.monitor.cron_feed import CronFeed
-from app.monitor.news import News, Notice, summary
+from app.monitor.news import News, Notification, summary
 from app.monitor.run_feed import RunFeed
-from app.words import count
+from app.text.words import count
 from engine.storage.files import private_dir
 from widgets.theme import colour, draw_icon, status_look
 
@@ -35,7 +35,7 @@ class Tray(QObject):
         self._lock_path = data_dir and data_dir / "locks" / "tray.lock"
         self._lock = QLockFile(str(self._lock_path))
         self._lock.setStaleLockTime(0)
-        self._gathered: list[Notice] = []
+        self._gathered: list[Notification] = []
         self._last_run = ""
         self._status: str | None = None
         self._unseen_failure = self._stopped = False
@@ -82,7 +82,7 @@ class Tray(QObject):
     def _hear_crons(self) -> None:
         self._gather(self._news.of_crons(self._crons.checkup, self._crons.problem))
 
-    def _gather(self, notices: list[Notice]) -> None:
+    def _gather(self, notices: list[Notification]) -> None:
         self._redraw()
         if self.notifying.isChecked():
             self._gathered += notices

@@ -8,21 +8,21 @@ from PySide6.QtCore import QEvent, QObject, QSize, QTimer
 from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
 
-from app.actions import Actions, action
-from app.background import Background
+from app.common.actions import Actions, action
+from app.common.background import Background
 from app.monitor.news import question_of
 from app.monitor.notice_banners import NoticeBanners
 from app.monitor.placement import Placement
 from app.monitor.run_panel import RunPanel
 from app.monitor.sidebar import Sidebar, origin_of, status_of
-from app.questions import decide_unknown, review, run_in_words
-from app.words import duration, relative
-from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
-from engine.run.memory import Decision, UnknownOutcomes
-from engine.run.steps import ACTIVE
-from engine.run.store import RunHeader
-from engine.run.unfinished import RESUMABLE
-from engine.run.watch import Overview, Waiting
+from app.runs.questions import decide_unknown, review, run_in_words
+from app.text.words import duration, relative
+from engine.records.steps import ACTIVE
+from engine.records.store import RunHeader
+from engine.records.unfinished import RESUMABLE
+from engine.records.watch import Overview, Waiting
+from engine.run.forecast import RepeatsPaidCalls, refuse_costly_repeat
+from engine.run.resume import Decision, UnknownOutcomes
 from engine.storage.redact import redact
 from widgets.dialogs import confirm
 from widgets.focus import move_focus
@@ -31,7 +31,7 @@ from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, co
 from widgets.theme import Space, colour, status_look, themes
 
 if TYPE_CHECKING:
-    from app.monitor.lookout import Lookout
+    from app.monitor.controller import MonitorController
 
 # Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
 _WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
@@ -47,7 +47,7 @@ _STYLE = """
 
 
 class MonitorWindow(QFrame):
-    def __init__(self, lookout: "Lookout") -> None:
+    def __init__(self, lookout: "MonitorController") -> None:
         super().__init__()
         self._lookout, self._feed = lookout, lookout.runs
         self.setProperty("role", "page")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from engine.discovery import modules_of
 
 if TYPE_CHECKING:
-    from app.page import Page
+    from app.shell.page import Page
 
 
 class PageEntry(Struct, frozen=True):

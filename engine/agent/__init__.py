@@ -1,1 +1,1 @@
-"""What Clew offers to agents and to Hermes: the tool table, the plugin, schedules, and Build with Hermes."""
+"""The agent tools, served by the Hermes plugin and over MCP."""

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Callable
 
-from engine.agent.detached import Order, start, wait_for
 from engine.errors import ClewError, InvalidInput, explain
+from engine.records.view import RunView
 from engine.run.delivery import attachments, defused, outcome_text, pinned_in
-from engine.run.view import RunView
+from engine.triggers.detached import RunRequest, start, wait_for
 from engine.workspace import Workspace
 
 _USAGE = "/flow · /flow run <name or id> [--fresh] · /flow open [name or id] · /flow status <run>"
@@ -29,7 +29,7 @@ def slash(workspace: Workspace, words: str, show: Callable[[str], str]) -> str:
             case "" | "list":
                 return _listing(workspace, name)
             case "run" if name:
-                run_id = start(workspace, Order(name, fresh=bool(fresh)))
+                run_id = start(workspace, RunRequest(name, fresh=bool(fresh)))
                 return _outcome(workspace, wait_for(workspace, run_id, _WAIT_S))
             case "status" if name:
                 return _outcome(workspace, wait_for(workspace, name, 0))

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from engine.agent.bounds import bounded
 from engine.agent.tool import Caller, Json, Tool
+from engine.agent.truncate import bounded
 from engine.discovery import modules_of
 from engine.errors import ClewError, NotFound, explain
 

@@ -21,16 +21,24 @@ class Cancellation:
         for wake in list(self._wakers):
             wake()
 
-    def sleep(self, seconds: float = 0) -> None:
-        """Raises Cancelled as soon as it is cancelled."""
-        if self._event.wait(seconds) if seconds else self._event.is_set():
+    def raise_if_cancelled(self) -> None:
+        if self.cancelled:
             raise Cancelled("Stopped.")
+
+    def wait(self, seconds: float) -> bool:
+        """Wait this long, or until it is cancelled. Gives whether it is."""
+        return self._event.wait(seconds)
+
+    def sleep(self, seconds: float) -> None:
+        """Wait this long. Raises Cancelled as soon as it is cancelled."""
+        self.wait(seconds)
+        self.raise_if_cancelled()
 
     @contextmanager
     def waking(self, wake: Callable[[], None]) -> Iterator[None]:
         self._wakers.append(wake)
         try:
-            self.sleep()
+            self.raise_if_cancelled()
             yield
         finally:
             self._wakers.remove(wake)

@@ -16,7 +16,7 @@ from engine.storage.redact import redact
 
 SERVER = Path(__file__).parent.parent / "in_hermes" / "launch.py"
 _GRACE_S = 3
-Message = dict[str, Any]
+BridgeMessage = dict[str, Any]
 
 
 class Child:
@@ -24,7 +24,7 @@ class Child:
         self, runtime: Runtime, home: Path, announce: Callable[[Literal["ready", "crashed"], str], None]
     ) -> None:
         self._announce = announce
-        self._inboxes: dict[int, SimpleQueue[Message]] = {}
+        self._inboxes: dict[int, SimpleQueue[BridgeMessage]] = {}
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
         self._last_words: deque[bytes] = deque(maxlen=5)
         self._lost = ""
@@ -52,7 +52,7 @@ class Child:
         return not self._lost and self._process.poll() is None
 
     @contextmanager
-    def expecting(self, call_id: int, inbox: SimpleQueue[Message]) -> Iterator[None]:
+    def expecting(self, call_id: int, inbox: SimpleQueue[BridgeMessage]) -> Iterator[None]:
         self._inboxes[call_id] = inbox
         if self._lost:
             inbox.put({"lost": self._lost})
@@ -61,7 +61,7 @@ class Child:
         finally:
             del self._inboxes[call_id]
 
-    def send(self, message: Message) -> None:
+    def send(self, message: BridgeMessage) -> None:
         self._outbox.put(msgspec.json.encode(message) + b"\n")
 
     def close(self) -> None:

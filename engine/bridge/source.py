@@ -12,7 +12,7 @@ _WHERE = "import importlib.util as u, sys; sys.stdout.buffer.write(u.find_spec('
 _SINCE_0_22 = "hermes_cli/version_info.py"
 
 
-class Feature(Struct, frozen=True):
+class HermesFeature(Struct, frozen=True):
     """Something that Hermes 0.22 does and 0.19 does not. Declare each once, beside the rule that depends on it."""
 
     files: str
@@ -26,9 +26,9 @@ class HermesSource:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder = folder
-        self._known: dict[Feature, bool] = {}
+        self._known: dict[HermesFeature, bool] = {}
 
-    def has(self, feature: Feature) -> bool:
+    def has(self, feature: HermesFeature) -> bool:
         if feature not in self._known:
             self._known[feature] = (
                 self.folder is None

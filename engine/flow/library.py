@@ -43,7 +43,7 @@ class StaleRevision(Conflict):
         self.stored = stored
 
 
-class Entry(Struct, frozen=True):
+class FlowEntry(Struct, frozen=True):
     """A flow as lists show it. A file that can't be read has a `problem` and hides no other."""
 
     id: str
@@ -81,9 +81,9 @@ class Library:
         self.on_saved: Callable[[Flow], object] = lambda flow: None
         self.versions = Versions(data_dir)
         self._read: dict[str, tuple[tuple[Mark, Mark], Flow]] = {}
-        self._listed: dict[Path, tuple[Mark, Entry]] = {}
+        self._listed: dict[Path, tuple[Mark, FlowEntry]] = {}
 
-    def entries(self, query: str = "") -> list[Entry]:
+    def entries(self, query: str = "") -> list[FlowEntry]:
         """Newest first."""
         words = query.casefold().split()
         found = [entry for entry in self._scan(self.folder) if all(word in entry.keywords for word in words)]
@@ -218,7 +218,7 @@ class Library:
             self._trash.put(self.path(flow_id))
         self.empty_old_trash()
 
-    def trashed(self) -> list[Entry]:
+    def trashed(self) -> list[FlowEntry]:
         """The last deleted comes first. Each id is its id in the trash, and `updated_at` is when it was deleted."""
         listed = ((file, self._entry_at(file.path)) for file in self._trash.files())
         return [replace(entry, updated_at=utc_stamp(file.deleted_at)) for file, entry in listed if entry]
@@ -307,10 +307,10 @@ class Library:
     def _draft_file(self, flow_id: str) -> Path:
         return _file(self._drafts, f"{flow_id}--{os.getpid()}")
 
-    def _scan(self, folder: Path) -> list[Entry]:
+    def _scan(self, folder: Path) -> list[FlowEntry]:
         return [entry for path in folder.glob("*.json") if (entry := self._entry_at(path))]
 
-    def _entry_at(self, path: Path) -> Entry | None:
+    def _entry_at(self, path: Path) -> FlowEntry | None:
         try:
             mark = change_mark(path)
             if path not in self._listed or self._listed[path][0] != mark:
@@ -319,7 +319,7 @@ class Library:
         except FileNotFoundError:
             return None
         except (ClewError, OSError) as error:
-            return Entry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold())
+            return FlowEntry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold())
 
     def _name_in_trash(self, file: TrashedFile) -> str:
         entry = self._entry_at(file.path)
@@ -332,10 +332,10 @@ def _file(folder: Path, flow_id: str) -> Path:
     return folder / f"{flow_id}.json"
 
 
-def _entry(flow_id: str, flow: Flow) -> Entry:
+def _entry(flow_id: str, flow: Flow) -> FlowEntry:
     labels = {label for node in flow.nodes.values() for label in (node.title, node.type)}
     keywords = " ".join([flow_id, flow.name, flow.description, *labels]).casefold()
     runs = tuple(reference.casefold() for reference in references_of(flow))
-    return Entry(
+    return FlowEntry(
         flow_id, flow.name, flow.description, flow.revision, flow.updated_at, len(flow.nodes), "", keywords, runs
     )

@@ -23,7 +23,7 @@ VERSIONS_KEPT = 50
 MAX_BYTES_PER_FLOW = 64 * MIB
 
 
-class Version(Struct, frozen=True):
+class FlowVersion(Struct, frozen=True):
     revision: int
     author: str
     saved_at: str
@@ -86,14 +86,14 @@ class Versions:
         paths = (path for path in self._folder(flow_id).glob("*.json") if path.stem.isdecimal())
         return sorted(paths, key=lambda path: int(path.stem), reverse=True)
 
-    def list(self, flow_id: str) -> list[Version]:
+    def list(self, flow_id: str) -> list[FlowVersion]:
         """Newest first."""
         versions = []
         for path in self._files(flow_id):
             with suppress(ClewError, OSError, KeyError, TypeError):
                 kept = _read_version(path)
                 versions.append(
-                    Version(int(path.stem), kept.author, str(kept.flow["updated_at"]), len(kept.flow["nodes"]))
+                    FlowVersion(int(path.stem), kept.author, str(kept.flow["updated_at"]), len(kept.flow["nodes"]))
                 )
         return versions
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import ClewError, InvalidInput
 from engine.home.env_file import managed_folder, read_env
 from engine.home.hermes_lookup import MAX_CONFIG_BYTES, hermes_at
@@ -18,9 +18,9 @@ from engine.storage.files import read_text
 __all__ = ["config_in_effect", "managed_config", "parse_yaml", "read_config", "section", "with_key"]
 
 # It refuses a file with a repeated key, of which PyYAML takes the last, and reads `y` and `n` as booleans.
-_READS_WITH_RUAMEL = Feature("hermes_yaml.py", "ruamel")
-_KEEPS_LAST_GOOD_CONFIG = Feature("hermes_cli/config_backups.py", "load_newest_good_backup")
-_TAKES_ENV_PREFIX = Feature("hermes_cli/config.py", "_env_ref_var_name")
+_READS_WITH_RUAMEL = HermesFeature("hermes_yaml.py", "ruamel")
+_KEEPS_LAST_GOOD_CONFIG = HermesFeature("hermes_cli/config_backups.py", "load_newest_good_backup")
+_TAKES_ENV_PREFIX = HermesFeature("hermes_cli/config.py", "_env_ref_var_name")
 _VARIABLE = re.compile(r"\$\{([^}]{1,200})\}")
 # Aliases can make a small file stand for billions of values.
 _MAX_VALUES = 1_000_000

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from engine.errors import ClewError
 from engine.home.config import section
+from engine.home.lenient_reading import moment_of, names_of, text_of
 from engine.home.problems import gist
 from engine.home.profiles import Home
-from engine.home.records import moment_of, names_of, text_of
 from engine.storage.files import read_json
 
 

@@ -28,7 +28,7 @@ class ChangedOnDisk(Conflict):
         self.current = current
 
 
-class Version(Struct, frozen=True):
+class TextVersion(Struct, frozen=True):
     """A text as it was until a save replaced it."""
 
     id: str
@@ -83,7 +83,7 @@ class GuardedWriter:
         return folder / f"{version}.json"
 
 
-def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) -> list[Version]:
+def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) -> list[TextVersion]:
     """Newest first. `ariadne_ref` is what Ariadne's Thread calls the same text, where that differs from `ref`."""
     ariadne = home.path / "plugin-data" / "ariadne-thread" / "history"
     folders = {
@@ -108,15 +108,15 @@ def _version_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9]" * 20 + ".json"))
 
 
-def _read_version(path: Path, source: str) -> Version:
+def _read_version(path: Path, source: str) -> TextVersion:
     saved_at = utc_stamp(int(path.stem) // 10**9)
     try:
         record = read_json(path, 100 * MIB)
         if not isinstance(record, dict) or not isinstance(record.get("content"), str):
             raise InvalidInput(f"{path} holds no text.")
     except (ClewError, OSError) as error:
-        return Version(path.stem, saved_at, "", source, explain(error))
-    return Version(path.stem, str(record.get("saved_at") or saved_at), record["content"], source)
+        return TextVersion(path.stem, saved_at, "", source, explain(error))
+    return TextVersion(path.stem, str(record.get("saved_at") or saved_at), record["content"], source)
 
 
 def exact_text(path: Path) -> str:

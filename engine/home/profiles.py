@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import NotFound
 from engine.home.hermes_lookup import hermes_at
 from engine.home.secrets import mask_secrets_of
@@ -15,7 +15,7 @@ from engine.home.secrets import mask_secrets_of
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 # Hermes' logs and heartbeats leave folders behind, which have none of these.
 _PROFILE_FILES = ("config.yaml", ".env", "SOUL.md", "profile.yaml", "auth.json", "state.db")
-_SKIPS_LEFTOVER_FOLDERS = Feature("hermes_constants.py", "named_profile_has_identity")
+_SKIPS_LEFTOVER_FOLDERS = HermesFeature("hermes_constants.py", "named_profile_has_identity")
 
 
 class Home(Struct, frozen=True):
@@ -71,7 +71,7 @@ def find_home(path: str | None = None, profile: str | None = None, demo: bool = 
     if path and not demo and not folder.is_dir():
         raise NotFound(f"There is no Hermes home at {folder}.")
     if demo or not folder.is_dir():
-        from engine.home.demo import demo_home
+        from engine.demo.home import demo_home
 
         home = demo_home()
     elif folder.parent.name == "profiles" and _PROFILE_NAME.fullmatch(folder.name):

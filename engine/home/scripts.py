@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from engine.errors import ClewError, InvalidInput, NotFound, Refused, explain
-from engine.home.guarded import GuardedWriter, Version, exact_text, versions
+from engine.home.guarded import GuardedWriter, TextVersion, exact_text, versions
 from engine.home.problems import Problem
 from engine.home.profiles import Home
 from engine.storage.files import size_in_words
@@ -44,7 +44,7 @@ class Script:
         self._check_size(len(text.encode()))
         GuardedWriter(self._home.data_dir).write_file("script", self._ref(), self.path(), expected, text)
 
-    def history(self) -> list[Version]:
+    def history(self) -> list[TextVersion]:
         return versions(self._home, "script", self._ref())
 
     def _folder(self) -> Path:

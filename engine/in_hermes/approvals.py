@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from . import private
-from .calls import Call, HermesChanged, moved
+from .calls import BridgeCall, HermesChanged, moved
 
 # Checked, never run. Several, since the user may have allowed one kind of command for good.
 _DANGEROUS_SAMPLES = (
@@ -23,7 +23,7 @@ def prove_guard() -> None:
     # "smart" lets a model approve and "off" asks nobody. In this process only a person may.
     private.APPROVAL_MODE.replace(lambda: "manual")
     moved("resolve_gateway_approval", "tools.approval")
-    call = Call(0, lambda message: None)
+    call = BridgeCall(0, lambda message: None)
     with asking(call, key_of(call)):
         # With no listener the command is refused at once, and no plugin is told of a request.
         approval.unregister_gateway_notify(key_of(call))
@@ -32,12 +32,12 @@ def prove_guard() -> None:
             raise HermesChanged("it let a dangerous command pass unasked, by `command_allowlist` or through a plugin")
 
 
-def key_of(call: Call) -> str:
+def key_of(call: BridgeCall) -> str:
     return f"clew-{os.getpid()}-{call.id}"
 
 
 @contextmanager
-def asking(call: Call, key: str) -> Iterator[None]:
+def asking(call: BridgeCall, key: str) -> Iterator[None]:
     """Approvals raised on this thread go to the call's owner."""
     from tools import approval
 

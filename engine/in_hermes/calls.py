@@ -21,7 +21,7 @@ class HermesChanged(Refusal):
     """Hermes lacks something that Clew relies on. The message says what, as in "it has no X"."""
 
 
-class Call:
+class BridgeCall:
     def __init__(self, call_id: int, send: Callable[[dict[str, Any]], None]) -> None:
         self.id = call_id
         self._send = send

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from . import private
-from .calls import Call, Refusal, method, moved
+from .calls import BridgeCall, Refusal, method, moved
 from .job_file import entries_of, id_of
 
 _ZONE_AT_START = os.environ.get("HERMES_TIMEZONE", "")
 
 
 @method
-def update(call: Call, job_id: str, expected: str, changes: dict[str, Any]) -> None:
+def update(call: BridgeCall, job_id: str, expected: str, changes: dict[str, Any]) -> None:
     _check(changes)
     with _locked() as jobs:
         job = _stored(jobs, job_id)
@@ -34,21 +34,21 @@ def update(call: Call, job_id: str, expected: str, changes: dict[str, Any]) -> N
 
 
 @method
-def create(call: Call, fields: dict[str, Any]) -> str:
+def create(call: BridgeCall, fields: dict[str, Any]) -> str:
     _check(fields)
     with _locked() as jobs:
         return jobs.create_job(**fields)["id"]
 
 
 @method
-def remove(call: Call, job_id: str) -> bool:
+def remove(call: BridgeCall, job_id: str) -> bool:
     with _locked() as jobs:
         # Hermes would take an unknown id for a name.
         return jobs.get_job(job_id) is not None and jobs.remove_job(job_id)
 
 
 @method
-def pause(call: Call, job_id: str, reason: str | None) -> None:
+def pause(call: BridgeCall, job_id: str, reason: str | None) -> None:
     with _locked() as jobs:
         if _is_finished(_stored(jobs, job_id)):
             raise Refusal("The job has finished, so there is nothing to pause.")
@@ -56,7 +56,7 @@ def pause(call: Call, job_id: str, reason: str | None) -> None:
 
 
 @method
-def resume(call: Call, job_id: str) -> None:
+def resume(call: BridgeCall, job_id: str) -> None:
     with _locked() as jobs:
         job = _stored(jobs, job_id)
         if _is_finished(job):
@@ -73,7 +73,7 @@ def resume(call: Call, job_id: str) -> None:
 
 
 @method
-def run_now(call: Call, job_id: str) -> dict[str, Any]:
+def run_now(call: BridgeCall, job_id: str) -> dict[str, Any]:
     """Only for a process that does nothing else: approvals become those of a cron run."""
     os.environ.pop("HERMES_GATEWAY_SESSION", None)
     os.environ["HERMES_CRON_SESSION"] = "1"
@@ -100,7 +100,7 @@ def run_now(call: Call, job_id: str) -> dict[str, Any]:
 
 
 @method
-def platforms(call: Call) -> list[str]:
+def platforms(call: BridgeCall) -> list[str]:
     return [target["id"] for target in moved("cron_delivery_targets", "cron.scheduler", "cron.scheduler_delivery")()]
 
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from typing import Any
 
 from . import private
-from .calls import Call, HermesChanged, Refusal, method
+from .calls import BridgeCall, HermesChanged, Refusal, method
 
 
 @method
-def describe(call: Call, image: str, question: str) -> Any:
+def describe(call: BridgeCall, image: str, question: str) -> Any:
     """The text route of `vision_analyze`, for when the tool itself answers with the picture."""
     from hermes_cli.config import load_config
     from tools.vision_tools import vision_analyze_tool
@@ -23,7 +23,7 @@ def describe(call: Call, image: str, question: str) -> Any:
 
 
 @method
-def speech_limit(call: Call) -> int | None:
+def speech_limit(call: BridgeCall) -> int | None:
     """The length at which `text_to_speech` cuts a text off without saying so. None if it reads any length."""
     with suppress(HermesChanged):
         private.SPLIT_SPEECH.get()

@@ -4,11 +4,11 @@ import importlib
 import json
 from typing import Any
 
-from .calls import Call, Refusal, method
+from .calls import BridgeCall, Refusal, method
 
 
 @method
-def prepare(call: Call, message: str, files: list[str]) -> None:
+def prepare(call: BridgeCall, message: str, files: list[str]) -> None:
     """Proves that Hermes finds just these files in the message. It would drop a file and still report success."""
     from gateway.platforms.base import BasePlatformAdapter
 
@@ -24,7 +24,7 @@ def prepare(call: Call, message: str, files: list[str]) -> None:
 
 
 @method
-def send(call: Call, target: str, message: str) -> Any:
+def send(call: BridgeCall, target: str, message: str) -> Any:
     from tools.send_message_tool import send_message_tool
 
     call.stop_if_cancelled()

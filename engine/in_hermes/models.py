@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from .calls import Call, Refusal, method
+from .calls import BridgeCall, Refusal, method
 from .endings import Overheard, ending_of
 
 _resolving = threading.Lock()
@@ -15,7 +15,7 @@ _PASSING_STATUSES = (408, 409, 425, 429)
 
 @method
 def complete(
-    call: Call,
+    call: BridgeCall,
     messages: list[dict[str, Any]],
     model: str = "",
     provider: str = "",

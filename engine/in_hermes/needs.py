@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from . import private
-from .calls import Call, HermesChanged, method, moved
+from .calls import BridgeCall, HermesChanged, method, moved
 
 
-class Need(NamedTuple):
+class HermesNeed(NamedTuple):
     title: str
     """What stops working without it."""
     modules: tuple[str, ...] = ()
@@ -63,20 +63,20 @@ def _try_run_now() -> None:
 
 
 NEEDS = {
-    "tools": Need("Tools", ("toolbox",), _try_tools),
-    "approvals": Need("Approvals"),
-    "shell": Need("Shell and code steps"),
-    "mcp": Need("MCP tools"),
-    "models": Need("Model calls", ("models",), _try_models),
-    "vision": Need("Questions about pictures", ("media",), _try_vision),
-    "messages": Need("Sending messages", ("messages",), _try_messages),
-    "jobs": Need("Changing cron jobs", ("crons",), _try_jobs),
-    "run_now": Need("Running a job now", ("crons",), _try_run_now),
+    "tools": HermesNeed("Tools", ("toolbox",), _try_tools),
+    "approvals": HermesNeed("Approvals"),
+    "shell": HermesNeed("Shell and code steps"),
+    "mcp": HermesNeed("MCP tools"),
+    "models": HermesNeed("Model calls", ("models",), _try_models),
+    "vision": HermesNeed("Questions about pictures", ("media",), _try_vision),
+    "messages": HermesNeed("Sending messages", ("messages",), _try_messages),
+    "jobs": HermesNeed("Changing cron jobs", ("crons",), _try_jobs),
+    "run_now": HermesNeed("Running a job now", ("crons",), _try_run_now),
 }
 
 
 @method
-def check(call: Call) -> dict[str, str]:
+def check(call: BridgeCall) -> dict[str, str]:
     """What does not work, in words, by the name of the need."""
     return {name: fault for name in NEEDS if (fault := _fault_of(name))}
 

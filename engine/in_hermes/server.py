@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, BinaryIO
 
-from .calls import Call, Refusal, moved
+from .calls import BridgeCall, Refusal, moved
 from .needs import explain_failure
 
 # A call that ignores its interrupt keeps its thread, so there must be plenty.
@@ -66,7 +66,7 @@ class _Server:
     def __init__(self, replies: BinaryIO) -> None:
         self._replies = replies
         self._write_lock = threading.Lock()
-        self._calls: dict[int, Call] = {}
+        self._calls: dict[int, BridgeCall] = {}
         self._pool = ThreadPoolExecutor(_MAX_THREADS)
 
     def send(self, message: dict[str, Any]) -> None:
@@ -77,7 +77,7 @@ class _Server:
 
     def handle(self, message: dict[str, Any]) -> None:
         if "method" in message:
-            self._calls[message["id"]] = Call(message["id"], self.send)
+            self._calls[message["id"]] = BridgeCall(message["id"], self.send)
             self._pool.submit(self._answer, self._calls[message["id"]], message["method"], message["params"])
         elif call := self._calls.get(message["id"]):
             if message.get("cancel"):
@@ -99,7 +99,7 @@ class _Server:
         sys.stderr.flush()
         os._exit(0)
 
-    def _answer(self, call: Call, name: str, params: dict[str, Any]) -> None:
+    def _answer(self, call: BridgeCall, name: str, params: dict[str, Any]) -> None:
         module, _, attribute = name.partition(".")
         try:
             function = getattr(importlib.import_module(f".{module}", __package__), attribute)

@@ -10,7 +10,7 @@ from typing import Any
 
 from . import kernels, private, server
 from .approvals import asking, key_of, prove_guard
-from .calls import Call, Refusal, method, moved
+from .calls import BridgeCall, Refusal, method, moved
 from .limits import lift_before_import, lift_result_limits
 from .model_count import counting, watch_requests
 from .needs import cause_of, in_words
@@ -90,19 +90,19 @@ def _toolbox() -> _Toolbox:
 
 
 @method
-def catalog(call: Call) -> dict[str, Any]:
+def catalog(call: BridgeCall) -> dict[str, Any]:
     toolbox = _toolbox()
     return {"tools": list(toolbox.schemas.values()), "broken": toolbox.broken}
 
 
 @method
-def missing(call: Call, names: list[str]) -> list[str]:
+def missing(call: BridgeCall, names: list[str]) -> list[str]:
     return [name for name in names if not _toolbox().find(name)]
 
 
 @method
 def run(
-    call: Call,
+    call: BridgeCall,
     name: str,
     arguments: dict[str, Any],
     folder: str = "",
@@ -151,7 +151,7 @@ def _callable_name(toolbox: _Toolbox, tool: str) -> str:
     return name
 
 
-def _dispatch(call: Call, name: str, arguments: dict[str, Any], key: str, folder: str, enabled: set[str]) -> Any:
+def _dispatch(call: BridgeCall, name: str, arguments: dict[str, Any], key: str, folder: str, enabled: set[str]) -> Any:
     import model_tools
     from tools import terminal_tool
     from tools.interrupt import set_interrupt

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePath
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import ClewError
 from engine.home.env_file import read_env
 from engine.home.guarded import exact_text
@@ -18,7 +18,7 @@ from engine.home.skills.model import SKILL_FILE
 from engine.layers.trees import CACHE_FOLDERS, Tree
 from engine.storage.files import write_atomic
 
-_IGNORES_CACHES = Feature("tools/skills_sync*.py", "_is_runtime_cache")
+_IGNORES_CACHES = HermesFeature("tools/skills_sync*.py", "_is_runtime_cache")
 _BUNDLED_VARIABLE = "HERMES_BUNDLED_SKILLS"
 
 

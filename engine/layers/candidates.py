@@ -11,7 +11,7 @@ from engine.home.skills.header import LISTED_CHARACTERS
 from engine.home.skills.model import SKILL_FILE
 from engine.home.skills.walk import SUPPORT_FOLDERS
 from engine.layers.errors import LayerError
-from engine.layers.model import Candidate, Choice
+from engine.layers.model import Candidate, ConflictChoice
 from engine.layers.naming import with_name
 from engine.layers.snapshots import Snapshots
 from engine.layers.text_merge import clashes_in
@@ -115,7 +115,7 @@ def _choose(candidate: Candidate, sides: Sides, path: str, take: Take, content: 
     if take == "undo":
         choices.pop(number, None)
     else:
-        choices[number] = Choice(take, texts[take])
+        choices[number] = ConflictChoice(take, texts[take])
 
 
 def _whole_file(merged: Merged, sides: Sides, path: str, take: Take, content: bytes) -> File | None:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.home.skills.model import SKILL_FILE
-from engine.layers.line_diff import Hunk, Lines, hunks_between
+from engine.layers.line_diff import DiffLines, Hunk, hunks_between
 from engine.layers.trees import File, Tree
 from engine.storage.files import size_in_words
 
@@ -48,7 +48,7 @@ class FileChange(Struct, frozen=True):
     def to_json(self) -> dict[str, Any]:
         diff = ""
         if self.old != self.new and self.texts:
-            old, new = (Lines(file.data if file else b"") for file in (self.old, self.new))
+            old, new = (DiffLines(file.data if file else b"") for file in (self.old, self.new))
             diff = b"".join(_unified(old, new)).decode()
         return {"path": self.path, "change": self.change, "note": self.note, "diff": diff}
 
@@ -64,7 +64,7 @@ def compare(old: Tree, new: Tree, also: Iterable[str] = ()) -> list[FileChange]:
     return [FileChange(path, old.get(path), new.get(path)) for path in paths]
 
 
-def _unified(old: Lines, new: Lines) -> Iterator[bytes]:
+def _unified(old: DiffLines, new: DiffLines) -> Iterator[bytes]:
     groups: list[list[Hunk]] = []
     for hunk in hunks_between(old, new):
         if groups and hunk[0] - groups[-1][-1][1] <= 2 * _CONTEXT:

@@ -12,7 +12,7 @@ from engine.layers.bundled import bundled_folder, edited_skills, hermes_hash, in
 from engine.layers.errors import LayerError
 from engine.layers.live import Live
 from engine.layers.model import Layer
-from engine.layers.sightings import Sightings
+from engine.layers.skill_changes import SkillChanges
 from engine.layers.store import Store
 from engine.layers.trees import CACHE_FOLDERS, Tree, capture
 
@@ -25,7 +25,7 @@ def originals(home: Home, skill: Skill) -> tuple[Tree, Tree]:
     root = bundled_folder(home)
     shipped_folder = _shipped_folder(root, skill) if root else None
     shipped = capture(shipped_folder) if shipped_folder else {}
-    sightings, installed = Sightings(home), installed_hashes(home).get(skill.name)
+    sightings, installed = SkillChanges(home), installed_hashes(home).get(skill.name)
     sighting = sightings.known().get(skill.id)
     remembered = sightings.snapshots.get(sighting.shipped) if sighting else {}
     # Once Hermes has dropped its record, only Clew's memory of the installed version is left.
@@ -41,7 +41,7 @@ def originals(home: Home, skill: Skill) -> tuple[Tree, Tree]:
 
 def restore_source(home: Home, wanted: str) -> str:
     """Once the edit is published in a layer, put the shipped version back. Gives the skill's name."""
-    store, sightings = Store(home), Sightings(home)
+    store, sightings = Store(home), SkillChanges(home)
     layer = store.find(wanted)
     # Before the store's lock: the two are always taken in this order.
     sightings.keep_current(_holding_moved_edit(store, layer).source_id)

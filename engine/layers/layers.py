@@ -12,14 +12,14 @@ from engine.layers import candidates, publishing
 from engine.layers.candidates import Take
 from engine.layers.errors import LayerError
 from engine.layers.live import Live
-from engine.layers.model import Candidate, CandidateKind, Checkpoint, Inputs, Layer, Receipt
+from engine.layers.model import Candidate, CandidateKind, Inputs, Layer, PublishedVersion, Receipt
 from engine.layers.naming import free_name
 from engine.layers.store import Store
 from engine.layers.tree_merge import Sides
 from engine.layers.trees import Tree
 from engine.storage.files import digest, new_id
 
-Answer = dict[str, Any]
+LayerReport = dict[str, Any]
 MAX_LABEL = 100
 _CANDIDATES_KEPT = 10
 
@@ -31,46 +31,46 @@ class Layers:
         self.store = Store(home)
         self._request_id = request_id
 
-    def derive(self, source: str, label: str | None = None) -> Answer:
-        def change() -> tuple[Layer, Answer]:
+    def derive(self, source: str, label: str | None = None) -> LayerReport:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self._new_layer(source, label)
             return layer, self._prepare_first(layer)
 
         return self._change(["derive", source, label], change)
 
-    def move_edit(self, source: str, label: str | None, originals: Callable[[Skill], tuple[Tree, Tree]]) -> Answer:
+    def move_edit(self, source: str, label: str | None, originals: Callable[[Skill], tuple[Tree, Tree]]) -> LayerReport:
         """Derive from an edited bundled skill. `originals` gives the version that was edited and the newest one."""
         base, shipped = originals(scan_skills(self.store.home, remember=False).find(source))
 
-        def change() -> tuple[Layer, Answer]:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self._new_layer(source, label)
             return layer, self._prepare_move(layer, base, shipped)
 
         return self._change(["move", source, label], change)
 
-    def checkpoint(self, wanted: str, note: str = "") -> Answer:
-        def change() -> tuple[Layer, Answer]:
+    def checkpoint(self, wanted: str, note: str = "") -> LayerReport:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self.store.find(wanted)
             tree = self.store.snapshots.put(Live(self.store, layer).copy.require())
             base = layer.export(layer.preferred).base
-            made = Checkpoint(new_id("cp", 10), layer.preferred, tree, base, _clean("note", note))
+            made = PublishedVersion(new_id("cp", 10), layer.preferred, tree, base, _clean("note", note))
             layer.checkpoints.append(made)
             described = {"id": made.id, "export": made.export, "created_at": made.created_at}
             return layer, {"layer_id": layer.id, "checkpoint_id": made.id, "checkpoint": described}
 
         return self._change(["checkpoint", wanted, note], change)
 
-    def refresh(self, wanted: str) -> Answer:
-        def change() -> tuple[Layer, Answer]:
+    def refresh(self, wanted: str) -> LayerReport:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self.store.find(wanted)
             return layer, self._prepare_refresh(layer)
 
         return self._change(["refresh", wanted], change)
 
-    def rollback(self, wanted: str, checkpoint: str) -> Answer:
+    def rollback(self, wanted: str, checkpoint: str) -> LayerReport:
         """To a checkpoint, or to an export as it was published."""
 
-        def change() -> tuple[Layer, Answer]:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self.store.find(wanted)
             points = {point.id: (point.tree, point.base) for point in layer.checkpoints}
             points |= {export.name: (export.tree, export.base) for export in layer.exports}
@@ -82,10 +82,10 @@ class Layers:
 
         return self._change(["rollback", wanted, checkpoint], change)
 
-    def prepare_again(self, candidate_id: str) -> Answer:
+    def prepare_again(self, candidate_id: str) -> LayerReport:
         """Replace a stale candidate, keeping the resolutions that still apply."""
 
-        def change() -> tuple[Layer, Answer]:
+        def change() -> tuple[Layer, LayerReport]:
             layer, earlier = self.store.find_candidate(candidate_id)
             if earlier.kind == "rollback":
                 self._prepare_rollback(layer, earlier.theirs, earlier.next_base)
@@ -101,8 +101,8 @@ class Layers:
 
     def resolve(
         self, candidate_id: str, revision: int, path: str, take: Take, content: bytes = b"", number: int | None = None
-    ) -> Answer:
-        def change() -> tuple[Layer, Answer]:
+    ) -> LayerReport:
+        def change() -> tuple[Layer, LayerReport]:
             layer, candidate = self.store.find_candidate(candidate_id)
             publishing.check_revision(candidate, revision)
             candidates.resolve(self.store.snapshots, candidate, path, take, content, number)
@@ -110,10 +110,10 @@ class Layers:
 
         return self._change(["resolve", candidate_id, revision, path, take, content, number], change)
 
-    def publish(self, candidate_id: str, revision: int, review_hash: str) -> Answer:
+    def publish(self, candidate_id: str, revision: int, review_hash: str) -> LayerReport:
         request = ["publish", candidate_id, revision, review_hash]
 
-        def change() -> tuple[None, Answer]:
+        def change() -> tuple[None, LayerReport]:
             for export in (export for layer in self.store.layers() for export in layer.exports):
                 if export.candidate_id == candidate_id:
                     raise LayerError("INVALID_STATE", f"This candidate is already published, as {export.name}.")
@@ -125,8 +125,8 @@ class Layers:
 
         return self._change(request, change)
 
-    def prefer(self, wanted: str, export: str) -> Answer:
-        def change() -> tuple[Layer, Answer]:
+    def prefer(self, wanted: str, export: str) -> LayerReport:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self.store.find(wanted)
             layer.revision += layer.export(export).name != layer.preferred
             layer.preferred = export
@@ -134,10 +134,10 @@ class Layers:
 
         return self._change(["prefer", wanted, export], change)
 
-    def discard(self, candidate_id: str) -> Answer:
+    def discard(self, candidate_id: str) -> LayerReport:
         """A layer that was never published goes with its last candidate."""
 
-        def change() -> tuple[Layer, Answer]:
+        def change() -> tuple[Layer, LayerReport]:
             layer, candidate = self.store.find_candidate(candidate_id)
             trash_id = self._put_in_trash(layer, candidate)
             layer.candidates.remove(candidate)
@@ -145,10 +145,10 @@ class Layers:
 
         return self._change(["discard", candidate_id], change)
 
-    def forget(self, wanted: str) -> Answer:
+    def forget(self, wanted: str) -> LayerReport:
         """Its exports stay, as ordinary skills."""
 
-        def change() -> tuple[Layer, Answer]:
+        def change() -> tuple[Layer, LayerReport]:
             layer = self.store.find(wanted)
             remains = Layer(id=layer.id, label=layer.label, source="", source_name="", receipts=layer.receipts)
             kept = [export.name for export in layer.exports]
@@ -183,7 +183,7 @@ class Layers:
         with self.store.lock():
             return publishing.recover(self.store)
 
-    def _change(self, request: list[Any], change: Callable[[], tuple[Layer | None, Answer]]) -> Answer:
+    def _change(self, request: list[Any], change: Callable[[], tuple[Layer | None, LayerReport]]) -> LayerReport:
         with self.store.lock():
             publishing.recover(self.store)
             if self._request_id and (receipt := self.store.receipt(self._request_id)):
@@ -212,20 +212,20 @@ class Layers:
         namesakes = [other.id for other in skills.skills if other.name == skill.name and other is not skill]
         return Layer(id=new_id("ly", 10), label=label, source=skill.id, source_name=skill.name, namesakes=namesakes)
 
-    def _prepare_first(self, layer: Layer) -> Answer:
+    def _prepare_first(self, layer: Layer) -> LayerReport:
         tree = Live(self.store, layer).source.require()
         candidate = self._prepare(layer, "derive", Sides(tree, tree, tree), self.store.snapshots.put(tree))
         candidate.inputs = Inputs(layer.revision, candidate.theirs, "")
         return _summary(layer, candidate)
 
-    def _prepare_move(self, layer: Layer, base: Tree, shipped: Tree) -> Answer:
+    def _prepare_move(self, layer: Layer, base: Tree, shipped: Tree) -> LayerReport:
         edited = Live(self.store, layer).source.require()
         candidate = self._prepare(layer, "move", Sides(base, edited, shipped), self.store.snapshots.put(base))
         candidate.inputs = Inputs(layer.revision, candidate.yours, "")
         layer.moved_edit = candidate.yours
         return _summary(layer, candidate)
 
-    def _prepare_refresh(self, layer: Layer) -> Answer:
+    def _prepare_refresh(self, layer: Layer) -> LayerReport:
         if not layer.exports and layer.moved_edit:
             sides = candidates.stored_sides(self.store.snapshots, layer.candidates[-1])
             return self._prepare_move(layer, sides.base, sides.theirs)
@@ -240,7 +240,7 @@ class Layers:
         layer.source = live.source_id
         return _summary(layer, candidate)
 
-    def _prepare_rollback(self, layer: Layer, tree: str, base: str) -> Answer:
+    def _prepare_rollback(self, layer: Layer, tree: str, base: str) -> LayerReport:
         live = Live(self.store, layer)
         sides = Sides(live.copy.tree, live.copy.tree, self.store.snapshots.get(tree))
         candidate = self._prepare(layer, "rollback", sides, live.copy.digest)
@@ -263,7 +263,7 @@ class Layers:
         return candidate
 
 
-def _summary(layer: Layer, candidate: Candidate) -> Answer:
+def _summary(layer: Layer, candidate: Candidate) -> LayerReport:
     return {
         "layer_id": layer.id,
         "candidate_id": candidate.id,

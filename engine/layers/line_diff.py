@@ -24,7 +24,7 @@ _STRIDES = (128, 12)
 _NOVEL = 0
 
 
-class Lines:
+class DiffLines:
     def __init__(self, data: bytes) -> None:
         self.all = BytesIO(data).readlines()
 
@@ -35,7 +35,7 @@ class Lines:
         return codes, list(map(codes.setdefault, self.all, count(_NOVEL + 1))), set(codes.values())
 
 
-def hunks_between(old: Lines, new: Lines) -> list[Hunk]:
+def hunks_between(old: DiffLines, new: DiffLines) -> list[Hunk]:
     codes, a, distinct = old.coded
     b = list(map(codes.get, new.all, repeat(_NOVEL)))
     head = common_start(a, 0, b, 0, min(len(a), len(b)))

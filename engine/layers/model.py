@@ -23,7 +23,7 @@ class Export(Struct):
     created_at: str = field(default_factory=utc_stamp)
 
 
-class Checkpoint(Struct):
+class PublishedVersion(Struct):
     id: str
     export: str
     tree: str
@@ -32,7 +32,7 @@ class Checkpoint(Struct):
     created_at: str = field(default_factory=utc_stamp)
 
 
-class Choice(Struct):
+class ConflictChoice(Struct):
     take: str
     text: bytes
 
@@ -62,7 +62,7 @@ class Candidate(Struct, kw_only=True):
     """How many conflicts each text had at first."""
     decided: dict[str, str] = {}
     """How each path that was resolved as a whole was resolved."""
-    choices: dict[str, dict[int, Choice]] = {}
+    choices: dict[str, dict[int, ConflictChoice]] = {}
     problem: str = ""
     """Why the result is no skill that Hermes could load."""
     revision: int = 1
@@ -128,7 +128,7 @@ class Layer(Struct, kw_only=True):
     moved_edit: str = ""
     """For a layer made from an edited bundled skill: the source with the edit, until it is restored."""
     exports: list[Export] = []
-    checkpoints: list[Checkpoint] = []
+    checkpoints: list[PublishedVersion] = []
     candidates: list[Candidate] = []
     repointed: list[Move] = []
     """The last repointing, to undo."""
@@ -147,7 +147,7 @@ class Layer(Struct, kw_only=True):
         raise NotFound(f"The layer {self.label} has no export {name!r}.")
 
     def snapshots(self) -> set[str]:
-        kept: list[Export | Checkpoint] = [*self.exports, *self.checkpoints]
+        kept: list[Export | PublishedVersion] = [*self.exports, *self.checkpoints]
         digests = {self.moved_edit, *(tree for item in kept for tree in (item.tree, item.base))}
         for candidate in self.candidates:
             digests |= {candidate.base, candidate.yours, candidate.theirs, candidate.next_base, candidate.result}

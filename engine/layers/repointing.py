@@ -20,7 +20,7 @@ from engine.layers.store import Store
 from engine.storage.files import digest
 
 
-class Plan(Struct, frozen=True):
+class RepointPlan(Struct, frozen=True):
     target: str
     moves: tuple[Move, ...] = ()
     problems: tuple[str, ...] = ()
@@ -34,11 +34,11 @@ class Plan(Struct, frozen=True):
         return digest(self.possible)
 
 
-def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Plan:
+def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> RepointPlan:
     home, target = store.home, layer.preferred
     skills = skills or scan_skills(home, remember=False)
     if not target or skills.resolve(target).status != "found":
-        return Plan(target, problems=(skills.resolve(target).message,) if target else ())
+        return RepointPlan(target, problems=(skills.resolve(target).message,) if target else ())
     source = Live(store, layer, skills).source_id
     older = {export.name for export in layer.exports} - {target}
 
@@ -64,7 +64,7 @@ def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Plan
         blocked = blocked or skills.resolve_for_webhook(target).message
         after = moved(route.skills, skills.resolve_for_webhook)
         moves.append(Move("webhook", route.id, route.name, route.skills, after, blocked))
-    return Plan(target, tuple(move for move in moves if move.before != move.after), tuple(problems))
+    return RepointPlan(target, tuple(move for move in moves if move.before != move.after), tuple(problems))
 
 
 class Repointer:

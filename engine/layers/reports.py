@@ -8,7 +8,7 @@ from engine.home.skills import SkillSet, scan_skills
 from engine.layers.bundled import edited_skills
 from engine.layers.live import Live
 from engine.layers.model import Layer
-from engine.layers.review import Review
+from engine.layers.review import CandidateReview
 from engine.layers.store import Store
 
 Report = dict[str, Any]
@@ -77,7 +77,7 @@ class Reports:
 
     def diff(self, candidate_id: str) -> Report:
         layer, candidate = self.store.find_candidate(candidate_id)
-        return Review(self.store, layer, candidate, Live(self.store, layer, self._skills)).to_json()
+        return CandidateReview(self.store, layer, candidate, Live(self.store, layer, self._skills)).to_json()
 
 
 def summary(layer: Layer, live: Live) -> Report:

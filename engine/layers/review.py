@@ -12,7 +12,7 @@ from engine.layers.live import Live
 from engine.layers.model import Candidate, Layer
 from engine.layers.source_paths import source_path_warnings
 from engine.layers.store import Store
-from engine.layers.text_merge import Piece, clashes_in
+from engine.layers.text_merge import MergePiece, clashes_in
 from engine.layers.trees import Tree, collisions
 
 _CONFLICT_WORDS = {
@@ -22,7 +22,7 @@ _CONFLICT_WORDS = {
 }
 
 
-class Review:
+class CandidateReview:
     def __init__(self, store: Store, layer: Layer, candidate: Candidate, live: Live) -> None:
         self._home, self.layer, self.candidate = store.home, layer, candidate
         self.sides = stored_sides(store.snapshots, candidate)
@@ -69,7 +69,7 @@ class Review:
     def _owned(self, path: str) -> str:
         return f"{'Yours' if path in self.sides.yours else 'Theirs'}: {path}"
 
-    def pieces(self, path: str) -> list[Piece]:
+    def pieces(self, path: str) -> list[MergePiece]:
         """Empty unless the file's conflicts can be resolved one by one."""
         if path in self.candidate.decided or not (path in self.candidate.conflicts or path in self.candidate.choices):
             return []

@@ -6,12 +6,12 @@ from typing import TypeVar
 
 from msgspec import Struct
 
-from engine.layers.line_diff import Hunk, Lines, common_end, common_start, hunks_between
+from engine.layers.line_diff import DiffLines, Hunk, common_end, common_start, hunks_between
 
 Value = TypeVar("Value")
 
 
-class Clash(Struct, frozen=True):
+class TextConflict(Struct, frozen=True):
     """Lines that the two sides changed in different ways."""
 
     base: bytes
@@ -23,7 +23,7 @@ class Clash(Struct, frozen=True):
         return self.yours + (_line_end(self.theirs) if self.theirs and _is_open(self.yours) else b"") + self.theirs
 
 
-Piece = bytes | Clash
+MergePiece = bytes | TextConflict
 
 
 def changed_side(base: Value, yours: Value, theirs: Value) -> Value:
@@ -31,7 +31,7 @@ def changed_side(base: Value, yours: Value, theirs: Value) -> Value:
     return theirs if yours == base else yours
 
 
-def merge_text(base: bytes, yours: bytes, theirs: bytes) -> list[Piece]:
+def merge_text(base: bytes, yours: bytes, theirs: bytes) -> list[MergePiece]:
     """Merged text and clashes by turns, starting and ending with text.
 
     An editor that adds a BOM or saves with other line ends changes no line: each is merged as a trait of the file.
@@ -43,7 +43,7 @@ def merge_text(base: bytes, yours: bytes, theirs: bytes) -> list[Piece]:
     if any(crlf) and all(uniform or b"\r\n" not in text for text, uniform in zip(texts, crlf, strict=True)):
         line_end = b"\r\n" if changed_side(*crlf) else b"\n"
         texts = [text.replace(b"\r\n", b"\n").replace(b"\n", line_end) for text in texts]
-    pieces = _merge_lines(*map(Lines, texts))
+    pieces = _merge_lines(*map(DiffLines, texts))
     assert isinstance(pieces[0], bytes)
     return [BOM_UTF8 + pieces[0], *pieces[1:]] if bom else pieces
 
@@ -54,27 +54,27 @@ def combined(base: str, yours: str, theirs: str) -> str | None:
     return None if clashes_in(pieces) else join(pieces, {}).decode(errors="surrogatepass")
 
 
-def merge_without_base(yours: bytes, theirs: bytes) -> list[Piece]:
+def merge_without_base(yours: bytes, theirs: bytes) -> list[MergePiece]:
     """Nothing tells an addition by one side from a deletion by the other, so every difference is a clash."""
-    mine, other = Lines(yours), Lines(theirs)
-    pieces: list[Piece] = []
+    mine, other = DiffLines(yours), DiffLines(theirs)
+    pieces: list[MergePiece] = []
     done = 0
     for start, end, their_start, their_end in hunks_between(mine, other):
-        clash = Clash(b"", b"".join(mine.all[start:end]), b"".join(other.all[their_start:their_end]))
+        clash = TextConflict(b"", b"".join(mine.all[start:end]), b"".join(other.all[their_start:their_end]))
         pieces += [b"".join(mine.all[done:start]), clash]
         done = end
     return [*pieces, b"".join(mine.all[done:])]
 
 
-def clashes_in(pieces: Sequence[Piece]) -> list[Clash]:
-    return [piece for piece in pieces if isinstance(piece, Clash)]
+def clashes_in(pieces: Sequence[MergePiece]) -> list[TextConflict]:
+    return [piece for piece in pieces if isinstance(piece, TextConflict)]
 
 
-def join(pieces: Sequence[Piece], chosen: Mapping[int, bytes]) -> bytes:
+def join(pieces: Sequence[MergePiece], chosen: Mapping[int, bytes]) -> bytes:
     """`chosen` has the text for each clash, counted from 1. Yours stands in for the rest."""
     parts = []
     for index, piece in enumerate(pieces):
-        if isinstance(piece, Clash):
+        if isinstance(piece, TextConflict):
             text = chosen.get(index // 2 + 1, piece.yours)
             # Typed text must not run into the line after it.
             runs_on = _is_open(text) and (pieces[index + 1] or index + 2 < len(pieces))
@@ -83,8 +83,8 @@ def join(pieces: Sequence[Piece], chosen: Mapping[int, bytes]) -> bytes:
     return b"".join(parts)
 
 
-def _merge_lines(base: Lines, yours: Lines, theirs: Lines) -> list[Piece]:
-    pieces: list[Piece] = []
+def _merge_lines(base: DiffLines, yours: DiffLines, theirs: DiffLines) -> list[MergePiece]:
+    pieces: list[MergePiece] = []
     merged: list[bytes] = []
     done = 0
     for start, end, your_span, their_span in _regions(hunks_between(base, yours), hunks_between(base, theirs)):
@@ -101,7 +101,7 @@ def _merge_lines(base: Lines, yours: Lines, theirs: Lines) -> list[Piece]:
         head = common_start(mine, 0, other, 0, most)
         tail = common_end(mine, len(mine), other, len(other), most - head)
         sides = (b"".join(side[head : len(side) - tail]) for side in (mine, other))
-        pieces += [b"".join(merged + mine[:head]), Clash(b"".join(base.all[start:end]), *sides)]
+        pieces += [b"".join(merged + mine[:head]), TextConflict(b"".join(base.all[start:end]), *sides)]
         merged = mine[len(mine) - tail :]
     return [*pieces, b"".join(merged + base.all[done:])]
 

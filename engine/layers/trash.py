@@ -7,7 +7,7 @@ from msgspec import Struct
 from engine.errors import InvalidInput, NotFound
 from engine.home.profiles import Home
 from engine.layers.layers import Layers
-from engine.layers.sightings import Restored, Sightings
+from engine.layers.skill_changes import Restored, SkillChanges
 from engine.layers.store import Store
 
 
@@ -30,7 +30,7 @@ def list_trash(home: Home) -> list[TrashedItem]:
     ]
     items += [
         TrashedItem(each.id, "skill" if each.was_deleted else "version", each.name, each.skill_id, each.put_aside_at)
-        for each in Sightings(home).put_aside()
+        for each in SkillChanges(home).put_aside()
     ]
     return sorted(items, key=lambda item: item.deleted_at)[::-1]
 
@@ -51,5 +51,5 @@ def find_in_trash(home: Home, wanted: str) -> TrashedItem:
 
 def bring_back(home: Home, item: TrashedItem) -> Restored:
     if item.kind in ("skill", "version"):
-        return Sightings(home).bring_back(item.id)
+        return SkillChanges(home).bring_back(item.id)
     return Restored(Layers(home).bring_back(item.id), item.name)

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from engine.layers.text_merge import Piece, changed_side, join, merge_text, merge_without_base
+from engine.layers.text_merge import MergePiece, changed_side, join, merge_text, merge_without_base
 from engine.layers.trees import File, Tree
 
 ConflictKind = Literal["text", "add_add", "delete_modify", "binary", "mode", "collision"]
@@ -28,7 +28,7 @@ class Merged(Struct, frozen=True):
     file: File | None
     """While there is a conflict, yours stands in."""
     conflict: ConflictKind | None = None
-    pieces: list[Piece] = []
+    pieces: list[MergePiece] = []
     """Only for a file that can be resolved conflict by conflict."""
 
 

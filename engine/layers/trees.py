@@ -51,7 +51,7 @@ def shared_file(data: bytes, execute: int) -> File:
     return _in_memory.setdefault((data, execute), File(data, execute))
 
 
-class Entry(Struct, frozen=True):
+class TreeFile(Struct, frozen=True):
     path: str
     location: str
     status: os.stat_result
@@ -61,7 +61,7 @@ class Entry(Struct, frozen=True):
         return stat.S_ISREG(self.status.st_mode)
 
 
-def walk(folder: Path, most: int = _MAX_ENTRIES, unopened: Callable[[str], bool] | None = None) -> Iterator[Entry]:
+def walk(folder: Path, most: int = _MAX_ENTRIES, unopened: Callable[[str], bool] | None = None) -> Iterator[TreeFile]:
     """Everything but folders, and those folders whose path is `unopened`. No link is followed."""
     waiting, met = [(str(folder), "")], 0
     while waiting:
@@ -78,10 +78,10 @@ def walk(folder: Path, most: int = _MAX_ENTRIES, unopened: Callable[[str], bool]
                 if is_folder and not (unopened and unopened(prefix + entry.name)):
                     waiting.append((entry.path, f"{prefix}{entry.name}/"))
                 else:
-                    yield Entry(prefix + entry.name, entry.path, status)
+                    yield TreeFile(prefix + entry.name, entry.path, status)
 
 
-def read_file(entry: Entry, allow_hard_link: bool = False) -> File:
+def read_file(entry: TreeFile, allow_hard_link: bool = False) -> File:
     where = printable(entry.location)
     if _is_link(entry.status):
         raise LayerError("PATH_UNSAFE", f"{where} is a link. Put a copy of what it points to in its place.")

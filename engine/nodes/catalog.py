@@ -9,10 +9,10 @@ from engine.discovery import modules_of
 from engine.flow.graph import Graph, Issue
 from engine.flow.model import Flow
 from engine.flow.secrets import mask_titled_secrets
-from engine.nodes.code_arguments import wired_code_warning
 from engine.nodes.definition import NodeType
 from engine.nodes.hermes_needs import broken_need
 from engine.nodes.services import Services
+from engine.nodes.tools.code_arguments import wired_code_warning
 
 TOOL_PREFIX = "tool:"
 CATEGORIES = ("Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Media", "Output", "Tools")
@@ -34,7 +34,7 @@ class Catalog:
         if kind := self._types.get(type_id):
             return kind
         if type_id.startswith(TOOL_PREFIX):
-            from engine.nodes.tool_node import tool_node
+            from engine.nodes.tools.node import tool_node
 
             return self._types.setdefault(
                 type_id, tool_node(type_id, type_id.removeprefix(TOOL_PREFIX), self._services)

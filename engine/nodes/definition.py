@@ -96,7 +96,7 @@ class Call(Struct, kw_only=True, eq=False):
     """Where the run's relative paths lead."""
     timeout_s: float
     use_grants: bool
-    vouched: bool = False
+    covered_by_outer_grant: bool = False
     """A grant for the node that this one runs inside covers it."""
     shell: tuple[ShellTrace, ...] = ()
     """For a node that `uses_shell`: what those before it left, oldest first."""
@@ -118,7 +118,7 @@ class Call(Struct, kw_only=True, eq=False):
         return self.vertex.params
 
     def granted(self, consent: Consent) -> bool:
-        held = self.vouched or self.services.grants.holds(
+        held = self.covered_by_outer_grant or self.services.grants.holds(
             self.flow_id, self.vertex.node.id, consent.kind, consent.scope
         )
         return self.use_grants and held
@@ -140,7 +140,7 @@ class NodeType(NodeSpec, frozen=True, kw_only=True):
     """The runner refuses the node until each of these is granted."""
     subflow: Callable[[Params], Flow] | None = None
     """In place of `compute` or `perform`: the flow that runs inside this node."""
-    vouches: bool = False
+    grants_cover_subflow: bool = False
     """Its own grants stand for those of the nodes in its `subflow`."""
     uses_shell: Callable[[Params], bool] | None = None
     """With these settings, it starts from the shell state that the nodes before it left, and reports `SHELL_FACT`."""

@@ -14,7 +14,7 @@ from engine.home.profiles import Home
 from engine.home.secrets import mask_secrets_of
 from engine.home.settings import Settings, load_settings
 from engine.nodes.definition import Consent, NodeType
-from engine.nodes.toolbox import Toolbox
+from engine.nodes.tools.toolbox import Toolbox
 from engine.storage.grants import Grants
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import ClewError, InvalidInput, NotFound
 from engine.home.config import read_config, section
 from engine.home.installed_hermes import installed_hermes
@@ -30,7 +30,7 @@ _COLUMNS = """
 _CRON_RUN = re.compile(r"cron_(.+)_\d{8}_\d{6}")
 _MAX_WORDS = 12
 _SEARCHED_AT_ONCE = 100
-_INDEXES_START_ONLY = Feature("hermes_state*.py", "FTS_TOOL_CONTENT_PREFIX_CHARS")
+_INDEXES_START_ONLY = HermesFeature("hermes_state*.py", "FTS_TOOL_CONTENT_PREFIX_CHARS")
 """Hermes' index covers only the first 8,192 characters of a tool's result."""
 _AMONG = "(SELECT value FROM json_each(:ids))"
 _LIKE = "LIKE :pattern ESCAPE '\\'"
@@ -38,7 +38,7 @@ _ANY_MESSAGE = f"(content {_LIKE} OR tool_calls {_LIKE})"
 _LONG_RESULT = f"role = 'tool' AND length(content) > 8192 AND content {_LIKE}"
 
 
-class Chat(Struct, frozen=True):
+class PastChat(Struct, frozen=True):
     id: str
     title: str
     """Redacted."""
@@ -52,7 +52,7 @@ class Chat(Struct, frozen=True):
 
 
 class ChatPage(Struct, frozen=True):
-    chats: list[Chat] = []
+    chats: list[PastChat] = []
     more: bool = False
     note: str = ""
 
@@ -78,7 +78,7 @@ def newer_note(db: sqlite3.Connection) -> str:
     return f"state.db was written by a newer Hermes (schema {version}) than Clew knows. Check the steps that you keep."
 
 
-def find_chat(db: sqlite3.Connection, reference: str) -> Chat:
+def find_chat(db: sqlite3.Connection, reference: str) -> PastChat:
     """By id, by the start of one id, or `last`: where a person's agent called a tool most recently."""
     if reference.lower() == "last":
         latest = db.execute(
@@ -97,13 +97,13 @@ def find_chat(db: sqlite3.Connection, reference: str) -> Chat:
     return _chat(exact) if exact else found[0]
 
 
-def starting_with(db: sqlite3.Connection, prefix: str, limit: int) -> list[Chat]:
+def starting_with(db: sqlite3.Connection, prefix: str, limit: int) -> list[PastChat]:
     """In descending order of id, which for one job's runs is newest first."""
     query = f"SELECT {_COLUMNS} FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id DESC LIMIT ?2"
     return [_chat(row) for row in db.execute(query, (prefix, limit))]
 
 
-def working_folder(db: sqlite3.Connection, home: Home, chat: Chat, session_id: str) -> str:
+def working_folder(db: sqlite3.Connection, home: Home, chat: PastChat, session_id: str) -> str:
     """Hermes records it for terminal chats, and elsewhere for editors' chats; a cron job has its own."""
     session = dict(db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)).fetchone())
     folder = session.get("cwd")
@@ -169,10 +169,10 @@ def _holding(db: sqlite3.Connection, ids: set[str], word: str, unindexed: str) -
     return {row[0] for row in db.execute(query, {"ids": json.dumps(list(ids)), "pattern": pattern})}
 
 
-def _chat(row: sqlite3.Row) -> Chat:
+def _chat(row: sqlite3.Row) -> PastChat:
     title = " ".join(redact(str(row["title"])).split())[:120] or "Untitled chat"
     started, calls = row["started_at"], row["tool_call_count"]
-    return Chat(
+    return PastChat(
         str(row["id"]),
         title,
         str(row["source"]),

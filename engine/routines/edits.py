@@ -11,11 +11,11 @@ from engine.nodes.steps import parameters
 from engine.nodes.steps.checkpoints import Checkpoint, texts_in
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit
-from engine.nodes.steps.routine import Routine, Step
+from engine.nodes.steps.routine import Routine, RoutineStep
 from engine.storage.redact import MASK, redact, redact_value
 
 
-def step_at(routine: Routine, number: int) -> Step:
+def step_at(routine: Routine, number: int) -> RoutineStep:
     if not 0 <= number < len(routine.steps):
         raise InvalidInput(f"{routine.name} has no step {number}. Its steps are 0 to {len(routine.steps) - 1}.")
     return routine.steps[number]
@@ -74,7 +74,7 @@ def fix_values(routine: Routine, number: int) -> Routine:
     return _with_steps(routine, [fixed if other is step else other for other in routine.steps])
 
 
-def without_sources(step: Step, earlier: Collection[str]) -> Step:
+def without_sources(step: RoutineStep, earlier: Collection[str]) -> RoutineStep:
     """The step when only these run before it. A number or an id that has lost its source is for a person to confirm."""
     kept = tuple(each for each in step.dependencies if each.step in earlier and each.applies_to(step.args))
     sourced = {each.value for each in kept}
@@ -130,7 +130,7 @@ def _need_parameter(routine: Routine, name: str) -> None:
         raise InvalidInput(f"{routine.name} has no parameter {name!r}. Its parameters are: {known}.")
 
 
-def _extract(step: Step, name: str, value: str) -> Step:
+def _extract(step: RoutineStep, name: str, value: str) -> RoutineStep:
     args = parameters.extract_from_arguments(step.tool, step.args, value, name)
     checkpoint = replace(step.checkpoint, expect=parameters.extract(step.checkpoint.expect, value, name))
     dependencies = tuple(each.with_parameter(name, value) for each in step.dependencies)
@@ -145,7 +145,7 @@ def _extract(step: Step, name: str, value: str) -> Step:
     )
 
 
-def _with_steps(routine: Routine, steps: list[Step]) -> Routine:
+def _with_steps(routine: Routine, steps: list[RoutineStep]) -> Routine:
     earlier = set[str]()
     for place, step in enumerate(steps):
         steps[place] = without_sources(step, earlier)
@@ -155,7 +155,7 @@ def _with_steps(routine: Routine, steps: list[Step]) -> Routine:
     return replace(routine, steps=tuple(steps), parameters=kept)
 
 
-def _texts(step: Step) -> list[str]:
+def _texts(step: RoutineStep) -> list[str]:
     return [*texts_in(step.args), step.checkpoint.expect, *(text for each in step.dependencies for text in each.texts)]
 
 

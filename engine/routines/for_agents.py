@@ -5,17 +5,17 @@ from typing import Any
 from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput
 from engine.flow.values import to_text
+from engine.importers.taskreel import checkpoint_from
 from engine.nodes.services import Services
+from engine.nodes.steps.permission import StepRefused, blocked_steps, parameters_reaching, waiting_steps
 from engine.nodes.steps.routine import Routine
-from engine.nodes.steps.standing import StepRefused, blocked_steps, parameters_reaching, waiting_steps
 from engine.nodes.steps.store import RoutineStore
-from engine.routines.keeper import Keeper
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.routines.replay import prepare_replay, report_of
-from engine.routines.taskreel import checkpoint_from
-from engine.routines.thread import chat_waiting_for, read_thread
+from engine.routines.service import RoutineService
+from engine.routines.transcript import chat_waiting_for, read_transcript
 from engine.routines.words import secret_note
-from engine.run.options import RunOptions
-from engine.run.view import RunView
 from engine.storage.redact import redact_value
 
 _MAX_TEXT = 2000
@@ -26,7 +26,7 @@ def save_routine(
     workspace: Services, name: str, chat_id: str | None = None, checkpoints: list[Any] | None = None
 ) -> dict[str, Any]:
     """`chat_id` must come from Hermes, never from the model."""
-    thread = read_thread(workspace.home, chat_id or chat_waiting_for(workspace.home, "save_routine", name))
+    thread = read_transcript(workspace.home, chat_id or chat_waiting_for(workspace.home, "save_routine", name))
     numbers = thread.suggested
     if checkpoints and len(checkpoints) != len(numbers):
         tools = ", ".join(thread.calls[number].tool for number in numbers[:_MAX_LISTED])
@@ -37,7 +37,7 @@ def save_routine(
         number: checkpoint_from(given, thread.calls[number].tool)
         for number, given in zip(numbers, checkpoints or (), strict=False)
     }
-    routine = Keeper(workspace, by_agent=True).save(name, thread, numbers, chosen, overwrite=True)
+    routine = RoutineService(workspace, by_agent=True).save(name, thread, numbers, chosen, overwrite=True)
     notes = {"ok": True, "left_out": len(thread.calls) - len(numbers), "note": secret_note(routine)}
     return _described(workspace, routine) | notes
 
@@ -46,7 +46,7 @@ def run_routine(
     workspace: Any, name: str, inputs: dict[str, Any] | None = None, cancellation: Cancellation | None = None
 ) -> dict[str, Any]:
     """`workspace` is the Workspace, whose module sits above this one."""
-    routine = Keeper(workspace, by_agent=True).find(name)
+    routine = RoutineService(workspace, by_agent=True).find(name)
     values = {key: to_text(value) for key, value in (inputs or {}).items()}
     chosen = {key for key, value in values.items() if value != routine.parameters.get(key)}
     reaching = parameters_reaching(routine)

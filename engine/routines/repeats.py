@@ -9,7 +9,7 @@ from engine.errors import NotFound
 from engine.home.profiles import Home
 from engine.home.state_db import reading
 from engine.routines.chats import starting_with
-from engine.routines.thread import Thread, thread_of
+from engine.routines.transcript import ChatTranscript, thread_of
 
 LOOKED_AT = 10
 AT_LEAST = 2
@@ -37,6 +37,6 @@ def find_repeats(home: Home, job_id: str) -> Repeats | None:
     return Repeats([thread.chat.id for thread in alike], calls) if len(alike) >= AT_LEAST else None
 
 
-def _calls(thread: Thread) -> list[tuple[str, dict[str, Any]]]:
+def _calls(thread: ChatTranscript) -> list[tuple[str, dict[str, Any]]]:
     kept = [thread.calls[number] for number in thread.suggested]
     return [] if any(call.inexact for call in kept) else [(call.tool, call.args) for call in kept]

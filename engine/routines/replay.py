@@ -13,15 +13,15 @@ from engine.flow.model import Flow
 from engine.nodes.services import Services
 from engine.nodes.steps.following import StaleValue
 from engine.nodes.steps.parameters import fill_arguments
+from engine.nodes.steps.permission import StepRefused, refuse_unless_ready
 from engine.nodes.steps.routine import FOLDER_NODE, STEP_TYPE, Routine, flow_of, parameter_node
-from engine.nodes.steps.standing import StepRefused, refuse_unless_ready
+from engine.records.options import RunOptions
+from engine.records.store import RunStore
+from engine.records.view import RunView
 from engine.routines import edits
 from engine.run.cache import Cache
-from engine.run.options import RunOptions
 from engine.run.plan import make_plan
 from engine.run.runner import Run
-from engine.run.store import RunStore
-from engine.run.view import RunView
 from engine.storage.redact import redact_value
 
 _FINISHED = ("done", "cached")
@@ -36,7 +36,7 @@ _KEEPS_SHELL = "keeps_shell"
 """Another such key. A run without it was recorded with no shell state, so only a new run can go on from it."""
 
 
-class Progress(Struct, frozen=True):
+class ReplayProgress(Struct, frozen=True):
     """Where a run left a routine, in terms of the steps that it has now."""
 
     finished: list[str]
@@ -57,7 +57,7 @@ def last_run(runs: RunStore, routine: Routine) -> RunView | None:
     return RunView.load(runs, latest[0].id) if latest else None
 
 
-def progress_of(view: RunView, routine: Routine) -> Progress:
+def progress_of(view: RunView, routine: Routine) -> ReplayProgress:
     carried = view.setup.flow.extra.get(_CARRIED, {})
     finished = [*carried.get("finished", ()), *_finished_in(view)]
     behind = set(finished)
@@ -68,10 +68,10 @@ def progress_of(view: RunView, routine: Routine) -> Progress:
         view.status(pending) == "interrupted" or view.facts(pending).get("outcome") == "unknown"
     )
     values = {name: value for name, value in carried.get("values", {}).items() if name in routine.parameters}
-    return Progress(finished, start if pending else None, unknown, values)
+    return ReplayProgress(finished, start if pending else None, unknown, values)
 
 
-def stopped_at(runs: RunStore, routine: Routine) -> Progress | None:
+def stopped_at(runs: RunStore, routine: Routine) -> ReplayProgress | None:
     """Of the latest replay, if it ended with steps left."""
     view = last_run(runs, routine)
     if view and view.running:
@@ -80,7 +80,7 @@ def stopped_at(runs: RunStore, routine: Routine) -> Progress | None:
     return progress if progress and progress.next_step is not None else None
 
 
-def resume_point(progress: Progress | None, routine: Routine) -> int:
+def resume_point(progress: ReplayProgress | None, routine: Routine) -> int:
     if progress is None or progress.next_step is None:
         raise Refused(f"{routine.name} has no stopped replay to carry on.")
     if progress.unknown:

@@ -21,7 +21,7 @@ from engine.nodes.steps.result_fields import (
     standing_whole,
     values_in_lines,
 )
-from engine.routines.thread import A_PICTURE, ToolCall
+from engine.routines.transcript import A_PICTURE, RecordedCall
 
 PROSE_BYTES = 40
 """From this many bytes of words on, a text is taken to say something of its own."""
@@ -40,7 +40,7 @@ def atoms_in(text: str) -> set[str]:
     return set(_ATOM.findall(text.casefold()))
 
 
-class Piece(Struct, frozen=True):
+class ResultPiece(Struct, frozen=True):
     value: str
     field: str
     line: str = ""
@@ -63,7 +63,7 @@ class Piece(Struct, frozen=True):
 
 
 class ShownResult:
-    def __init__(self, number: int, call: ToolCall) -> None:
+    def __init__(self, number: int, call: RecordedCall) -> None:
         self.number = number
         self._succeeded = call.outcome == "done"
         self._fields = fields_of(_without_line_numbers(call.told) if call.tool == "read_file" else call.told)
@@ -101,9 +101,9 @@ class ShownResult:
             or any(atom.replace(".", "").isdigit() for atom in self.timeless_atoms)
         )
 
-    def pieces_among(self, atoms: set[str], fresh: set[str]) -> list[Piece]:
+    def pieces_among(self, atoms: set[str], fresh: set[str]) -> list[ResultPiece]:
         """Those made only of `atoms`, with one of `fresh`. Of equal ones, the first that stands alone, or the first."""
-        found: dict[str, Piece] = {}
+        found: dict[str, ResultPiece] = {}
         places = sorted({place for atom in fresh & self.atoms for place in self._places.get(atom, ())})
         for piece in (self._pieces[place] for place in places):
             known = found.get(piece.value)
@@ -126,7 +126,7 @@ class ShownResult:
             chosen_by=chosen_by,
         )
 
-    def locate(self, piece: Piece, typed: set[str], in_code: bool) -> Dependency | None:
+    def locate(self, piece: ResultPiece, typed: set[str], in_code: bool) -> Dependency | None:
         """None if only the whole result says why the model picked this piece."""
         value, text = piece.value, self._fields[piece.field]
         if self.is_listing:
@@ -146,13 +146,13 @@ class ShownResult:
         is_a_mention = in_code and value != piece.line and not has_digit(value) and not self._is_a_row(piece)
         return Dependency("", "name", value) if is_a_mention else None
 
-    def _is_found_by(self, line: str, piece: Piece, typed: set[str]) -> bool:
+    def _is_found_by(self, line: str, piece: ResultPiece, typed: set[str]) -> bool:
         if len(line) > _LONGEST_PATTERN or values_in_lines(self._fields[piece.field], line) != [piece.value]:
             return False
         # One row of a table may have been picked for being the largest or the latest, unless the user named it.
         return _is_named(line, typed) or not self._is_a_row(piece)
 
-    def _is_a_row(self, piece: Piece) -> bool:
+    def _is_a_row(self, piece: ResultPiece) -> bool:
         alike = self._shapes[piece.field].count(shape_of(piece.line))
         return alike > (2 if piece.is_labelled else 1)
 
@@ -166,8 +166,8 @@ class ShownResult:
         return {word.casefold(): word for word in _ATOM.findall(" ".join([self._text, *self._fields]))}
 
     @cached_property
-    def _pieces(self) -> list[Piece]:
-        first: dict[tuple[str, bool], Piece] = {}
+    def _pieces(self) -> list[ResultPiece]:
+        first: dict[tuple[str, bool], ResultPiece] = {}
         for field, text in self._fields.items():
             for piece in _pieces_of(field, text):
                 first.setdefault((piece.value, piece.stands_alone), piece)
@@ -183,12 +183,12 @@ class ShownResult:
         return places
 
 
-def _pieces_of(field: str, text: str) -> Iterator[Piece]:
-    yield Piece(text, field)
+def _pieces_of(field: str, text: str) -> Iterator[ResultPiece]:
+    yield ResultPiece(text, field)
     for raw in text.splitlines():
         line = " ".join(raw.split())
         if labelled := _LABELLED.fullmatch(line[: _LONGEST_PATTERN * 10]):
-            yield Piece(labelled[1], field, line, is_labelled=True)
+            yield ResultPiece(labelled[1], field, line, is_labelled=True)
         timeless = _timeless(line)
         words = [word.rstrip(".:!?") for word in _WORD.findall(timeless)]
         names = [word for word in words if not word.isalpha()]
@@ -201,7 +201,7 @@ def _pieces_of(field: str, text: str) -> Iterator[Piece]:
             *(name.rpartition("/")[2] for name in names),
             *filter(has_digit, _ATOM.findall(timeless)),
         ]
-        yield from (Piece(value, field, line) for value in values if value)
+        yield from (ResultPiece(value, field, line) for value in values if value)
 
 
 def _is_named(line: str, typed: set[str]) -> bool:

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 from engine.nodes.steps.dependencies import Dependency
 from engine.nodes.steps.result_fields import CLOCK, DATE, NUMBER, Precision, has_digit, standing_whole
 from engine.routines.argument_texts import ArgumentText, argument_texts, destroys
-from engine.routines.shown_result import PROSE_BYTES, Piece, ShownResult, atoms_in
-from engine.routines.thread import Thread, ToolCall
+from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in
+from engine.routines.transcript import ChatTranscript, RecordedCall
 
 _MAX_SOURCES = 12
 """The most results that one call is compared with. The latest come first."""
@@ -35,7 +35,7 @@ class Trace(Struct, frozen=True):
     """Without its step, which exists only once the call is kept."""
 
 
-def trace(thread: Thread, last: int) -> list[list[Trace]]:
+def trace(thread: ChatTranscript, last: int) -> list[list[Trace]]:
     """For each call of the chat, up to that one."""
     tracer = _Tracer(thread.folder)
     return [tracer.take(number, call) for number, call in enumerate(thread.calls[: last + 1])]
@@ -51,7 +51,7 @@ class _Tracer:
         self._unseen: list[ShownResult] = []
         self._message = -1
 
-    def take(self, number: int, call: ToolCall) -> list[Trace]:
+    def take(self, number: int, call: RecordedCall) -> list[Trace]:
         # The model made the calls of one message before it saw any of their results.
         if call.message != self._message:
             self._message = call.message
@@ -78,7 +78,7 @@ class _Tracer:
                 self._data.append(result)
         self._unseen.clear()
 
-    def _traces(self, call: ToolCall, texts: list[ArgumentText], known: set[str]) -> Iterator[Trace]:
+    def _traces(self, call: RecordedCall, texts: list[ArgumentText], known: set[str]) -> Iterator[Trace]:
         atoms = set().union(*(atoms_in(text.text) for text in texts))
         fresh = atoms - self._given - known
         holders = {result for atom in fresh for result in self._holders.get(atom, ())}
@@ -130,7 +130,9 @@ class _Tracer:
                 yield result, number
 
 
-def _copies(sources: list[ShownResult], atoms: set[str], fresh: set[str]) -> dict[str, list[tuple[ShownResult, Piece]]]:
+def _copies(
+    sources: list[ShownResult], atoms: set[str], fresh: set[str]
+) -> dict[str, list[tuple[ShownResult, ResultPiece]]]:
     """The pieces of results that the arguments may hold, longest first."""
     found = defaultdict(list)
     for result in sources:
@@ -142,7 +144,7 @@ def _copies(sources: list[ShownResult], atoms: set[str], fresh: set[str]) -> dic
     return dict(sorted(found.items(), key=lambda entry: -len(entry[0])))
 
 
-def _counts(piece: Piece, text: ArgumentText) -> bool:
+def _counts(piece: ResultPiece, text: ArgumentText) -> bool:
     """Small numbers and common words are in every program and most results."""
     value = piece.value
     if standing_whole(value).search(text.written):

@@ -12,15 +12,15 @@ from engine.flow.model import Flow
 from engine.home.profiles import Home
 from engine.nodes.steps.checkpoints import default_checkpoint
 from engine.nodes.steps.dependencies import Dependency, scalars_in
-from engine.nodes.steps.routine import RUN_TYPE, Routine, Step
+from engine.nodes.steps.routine import RUN_TYPE, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore
 from engine.routines.edits import without_sources
-from engine.routines.thread import Thread, ToolCall, read_thread
 from engine.routines.tracing import trace
+from engine.routines.transcript import ChatTranscript, RecordedCall, read_transcript
 from engine.routines.wrapped_calls import WRAPPER, entries_of
 
 
-def wired(thread: Thread, steps: Mapping[int, Step]) -> tuple[Step, ...]:
+def wired(thread: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[RoutineStep, ...]:
     """`steps` is by the number of its call, in the routine's order."""
     traces, earlier, done = trace(thread, max(steps)), set[str](), []
     for number, step in steps.items():
@@ -41,7 +41,7 @@ def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True)
     if routine.is_traced or not routine.chat:
         return routine
     try:
-        thread = read_thread(home, routine.chat)
+        thread = read_transcript(home, routine.chat)
     except (ClewError, OSError):
         return routine
     steps = tuple(map(_unwrapped, routine.steps))
@@ -77,7 +77,7 @@ def trace_routines_in(home: Home, flows: list[Flow]) -> None:
             traced(home, store, store.find(str(node.params.get("routine", ""))))
 
 
-def _unwrapped(step: Step) -> Step:
+def _unwrapped(step: RoutineStep) -> RoutineStep:
     """A step that was saved as the wrapper could never run."""
     entries = entries_of(step.args) if step.tool == WRAPPER else []
     if len(entries) != 1 or not isinstance(arguments := entries[0]["arguments"] or {}, dict):
@@ -89,7 +89,7 @@ def _unwrapped(step: Step) -> Step:
     )
 
 
-def _calls_of(steps: tuple[Step, ...], thread: Thread) -> dict[str, int]:
+def _calls_of(steps: tuple[RoutineStep, ...], thread: ChatTranscript) -> dict[str, int]:
     """By step id, the call that it was made from. One that was edited since gets the next free call of its tool."""
     free = sorted(range(len(thread.calls)), key=lambda number: not thread.calls[number].suggested)
     calls: dict[str, int] = {}
@@ -106,11 +106,11 @@ def _calls_of(steps: tuple[Step, ...], thread: Thread) -> dict[str, int]:
     return calls
 
 
-def _was_made_from(step: Step, call: ToolCall) -> bool:
+def _was_made_from(step: RoutineStep, call: RecordedCall) -> bool:
     return _values_replaced(step, call.args) is not None if step.parameters else step.args == call.args
 
 
-def _values_replaced(step: Step, arguments: dict[str, Any]) -> dict[str, str] | None:
+def _values_replaced(step: RoutineStep, arguments: dict[str, Any]) -> dict[str, str] | None:
     """What each of the step's parameters took the place of. None if these are not the step's arguments."""
     if not step.parameters:
         return None
@@ -124,7 +124,7 @@ def _values_replaced(step: Step, arguments: dict[str, Any]) -> dict[str, str] | 
     return None
 
 
-def _with_parameters(dependency: Dependency, step: Step, values: Mapping[str, str]) -> Dependency:
+def _with_parameters(dependency: Dependency, step: RoutineStep, values: Mapping[str, str]) -> Dependency:
     for name in step.parameters:
         dependency = dependency.with_parameter(name, values.get(name, ""))
     return dependency

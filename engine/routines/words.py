@@ -11,7 +11,7 @@ import msgspec
 
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit
-from engine.nodes.steps.routine import Routine, Step
+from engine.nodes.steps.routine import Routine, RoutineStep
 from engine.storage.redact import MASK, redact, redact_value, secret_spans
 
 _MAIN_ARGUMENTS = ("command", "code", "query", "pattern", "path", "url", "prompt", "text")
@@ -56,7 +56,7 @@ def review_of(routine: Routine, numbers: Iterable[int]) -> str:
     return "\n".join(lines)
 
 
-def dependency_words(routine: Routine, step: Step) -> list[str]:
+def dependency_words(routine: Routine, step: RoutineStep) -> list[str]:
     """What a replay does about the values that this step owes to earlier ones. Not yet redacted."""
     if not step.dependencies:
         return []

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
-from engine.bridge.as_told import result_in
 from engine.bridge.results import structured
+from engine.bridge.tool_output import result_in
 
 WRAPPER = "tool_call"
 

@@ -1,1 +1,1 @@
-"""Running flows: plan, scheduler, pool, cache and run records."""
+"""Running flows: planning, scheduling, resuming, the cache and pins."""

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from engine.bridge.results import failure_of
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import ClewError
 from engine.flow.values import all_media, map_media, media_of, to_text
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.nodes.services import Services
+from engine.records.store import RunStore
+from engine.records.view import RunView
 from engine.run.redo import unusable_results
-from engine.run.store import RunStore
-from engine.run.view import RunView
 from engine.storage.redact import redact, value_without_secrets, without_secrets
 
 MAX_CHARACTERS = 100_000
@@ -25,7 +25,7 @@ MAX_FILES = 20
 _DIRECTIVE = re.compile(
     r"(?i)(?-i:(?<=MEDIA)(?=:))|(?<=media)(?=:\s*(?:[`\"'/~]|[a-z]:[/\\]|$))|(?<=\[)(?=\[(?:audio_as_voice|as_document)\]\])"
 )
-_PASSES_ON_SCRIPT_FAILURES = Feature("cron/scheduler_failure_copy.py", "generic_failure_notice")
+_PASSES_ON_SCRIPT_FAILURES = HermesFeature("cron/scheduler_failure_copy.py", "generic_failure_notice")
 # Hermes delivers 177 characters of a job's failure, and its own "Script exited with code 1 stderr: " comes first.
 _FAILURE_CHARACTERS = 143
 _NEXT_STEP = re.compile(r" · Finish it in Clew, or with (`clew flow resume [^`]{1,50}`)\.$")

@@ -7,15 +7,15 @@ from typing import Any
 from msgspec import Struct
 
 from engine.nodes.definition import Values
-from engine.run.item_ids import NESTED, item_ids
-from engine.run.steps import Item
+from engine.records.item_ids import NESTED, item_ids
+from engine.records.steps import ItemPath
 from engine.run.tasks import Task
 
 NOT_TAKEN: Values = {}
 """The outputs of a node on a branch that was not taken."""
 
 
-class Failed(dict[str, Any]):
+class FailedOutputs(dict[str, Any]):
     """The outputs of a node that failed, or that a failure kept from running: none."""
 
     def __init__(self, culprit: str, message: str) -> None:
@@ -27,7 +27,7 @@ class Frame(Struct, eq=False, gc=False):
     results: tuple[list[Any], ...]
     """Outputs by slot, for each enclosing frame and last for this one."""
     waits: list[int]
-    item: Item
+    item: ItemPath
     loop: "Loop | None"
 
     def enclosing(self) -> Iterator[tuple["Loop", int]]:
@@ -66,7 +66,7 @@ class Loop(Struct, eq=False, dict=True):
     items: list[Any]
     gatherings: dict[int, Gathering]
     opened: int = 0
-    halted: "Failed | None" = None
+    halted: "FailedOutputs | None" = None
     """Set by the first failure, in a loop that stops at one."""
 
     @cached_property

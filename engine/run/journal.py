@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from time import perf_counter
 
-from engine.run.steps import Step
-from engine.run.store import RunHeader, RunStore
+from engine.records.steps import Step
+from engine.records.store import RunHeader, RunStore
 
-Listener = Callable[[list[Step]], object]
+StepListener = Callable[[list[Step]], object]
 
 
 class Journal:
-    def __init__(self, store: RunStore, header: RunHeader, listener: Listener | None) -> None:
+    def __init__(self, store: RunStore, header: RunHeader, listener: StepListener | None) -> None:
         self._store = store
         self._header = header
         self._listener = listener

@@ -6,9 +6,9 @@ from contextlib import suppress
 from msgspec import Struct
 
 from engine.errors import ClewError
-from engine.run.memory import RecordedCall
+from engine.records.store import RunStore
 from engine.run.plan import Plan
-from engine.run.store import RunStore
+from engine.run.resume import RecordedCall
 from engine.run.tasks import all_tasks
 
 

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from engine.errors import Conflict
 from engine.nodes.services import Services
+from engine.records.store import RunStore
+from engine.records.view import RunView
 from engine.run.delivery import message_of, send
-from engine.run.store import RunStore
-from engine.run.view import RunView
 from engine.storage.locks import locked
 
 

@@ -13,7 +13,7 @@ from engine.run.cache import copy_media
 from engine.run.frames import Frame
 
 if TYPE_CHECKING:
-    from engine.run.view import RunView
+    from engine.records.view import RunView
 
 PIN_FOLDER = "pins"
 _BY_ITEM, _EVERY_ITEM = "$items", "$every_item"

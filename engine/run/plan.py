@@ -15,11 +15,11 @@ from engine.flow.spec import ON_ERROR
 from engine.flow.values import coerce
 from engine.nodes.definition import NodeType
 from engine.nodes.services import Services
+from engine.records.options import RunOptions
+from engine.records.steps import INSIDE
+from engine.records.store import RunSetup
 from engine.run import stand_ins
-from engine.run.options import RunOptions
 from engine.run.selection import choose, is_pinned
-from engine.run.steps import INSIDE
-from engine.run.store import RunSetup
 from engine.run.tasks import OPEN, Conversion, Place, Scope, Task
 
 MAX_NESTING = 16
@@ -65,7 +65,7 @@ class _Compiler:
         self, graph: Graph, options: RunOptions, place: Place, gate: Task | None
     ) -> tuple[RunSetup, dict[str, Task]]:
         """Also gives the task that gives each node's outputs."""
-        chosen, anew = choose(graph, options)
+        chosen, skip_cache = choose(graph, options)
         if errors := [issue for issue in graph.errors if issue.node is None or issue.node in chosen]:
             raise InvalidFlow(graph, errors)
         supplied = self._supplied(graph, gate) if gate else {}
@@ -79,7 +79,7 @@ class _Compiler:
             pinned = is_pinned(vertex, options)
             edges = [] if pinned and not vertex.loops_after else vertex.incoming
             task = takers[key] = givers[key] = self._add_node(vertex, place, pinned, key in supplied)
-            task.anew = place.anew or key in anew
+            task.skip_cache = place.skip_cache or key in skip_cache
             for edge in edges:
                 source, port = graph.vertices[edge.source], vertex.inputs[edge.target_port]
                 # What a node gives as text is text; a json port may hold text that still needs parsing.
@@ -162,7 +162,9 @@ class _Compiler:
             message = fault if len(via) <= MAX_NESTING else f"Flows nest at most {MAX_NESTING} deep."
             raise InvalidFlow(outer, [Issue("error", message, gate.vertex.node.id)])
         routed = around.routed or gate.params.get(ON_ERROR.name) == "route"
-        place = Place(flow.id, gate.node_id + INSIDE, f"{gate.title} {INSIDE} ", via, gate.loops, routed, gate.anew)
+        place = Place(
+            flow.id, gate.node_id + INSIDE, f"{gate.title} {INSIDE} ", via, gate.loops, routed, gate.skip_cache
+        )
         inner = self._services.catalog.graph(flow)
         # Pins are for building that flow, not for using it.
         setup, givers = self.add_flow(inner, RunOptions(unattended=True), place, gate)

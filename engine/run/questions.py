@@ -4,7 +4,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from engine.flow.values import check_size, defuse, to_text
-from engine.run.job import Job
+from engine.run.blocking_call import BlockingCall
 from engine.run.journal import Journal
 from engine.run.scheduler import Scheduler
 from engine.storage.files import digest, new_id
@@ -17,12 +17,12 @@ class Questions:
     def __init__(self, journal: Journal, scheduler: Scheduler) -> None:
         self._journal = journal
         self._scheduler = scheduler
-        self._approvals: dict[str, tuple[Job, SimpleQueue[bool], float]] = {}
+        self._approvals: dict[str, tuple[BlockingCall, SimpleQueue[bool], float]] = {}
         self._early: dict[str, Answer] = {}
-        self.asking: dict[str, Job] = {}
+        self.asking: dict[str, BlockingCall] = {}
         """Ask me nodes. They hold no thread and no place among the calls."""
 
-    def ask(self, job: Job) -> None:
+    def ask(self, job: BlockingCall) -> None:
         # The same in every attempt, so that an answer finds it after a restart.
         question_id = "q_" + digest([job.task.node_id, job.frame.item, job.signature])[:10]
         self.asking[question_id], job.started = job, self._journal.now()
@@ -33,7 +33,7 @@ class Questions:
         if question_id in self._early:
             self.answer(question_id, self._early.pop(question_id))
 
-    def seek_approval(self, job: Job, request: dict[str, Any], reply: SimpleQueue[bool]) -> None:
+    def seek_approval(self, job: BlockingCall, request: dict[str, Any], reply: SimpleQueue[bool]) -> None:
         question_id = new_id("q", 10)
         # A person's thinking time is not the call's.
         self._approvals[question_id] = (job, reply, job.due - self._journal.now())
@@ -58,5 +58,5 @@ class Questions:
         else:
             self._early[question_id] = answer
 
-    def _post(self, job: Job, question_id: str, **question: Any) -> None:
+    def _post(self, job: BlockingCall, question_id: str, **question: Any) -> None:
         job.note(self._journal, "waiting", {"question": {"id": question_id, "title": job.task.title, **question}})

@@ -7,13 +7,13 @@ from typing import Any
 from engine.errors import ClewError
 from engine.flow.spec import ON_ERROR
 from engine.nodes.definition import Call, Values
+from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, ItemPath, item_number
+from engine.run.blocking_call import BlockingCall
 from engine.run.cache import content_key
 from engine.run.frames import Frame
-from engine.run.job import Job
-from engine.run.memory import Memory, RecordedCall, position_id, signature
+from engine.run.resume import EarlierAttempts, RecordedCall, position_id, signature
 from engine.run.scheduler import Scheduler
 from engine.run.shell_lineage import ShellLineage
-from engine.run.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, Item, item_number
 from engine.run.tasks import Task
 from engine.run.upstream import UpstreamEvents
 
@@ -23,11 +23,11 @@ class Recall:
 
     def __init__(
         self,
-        memory: Memory,
+        memory: EarlierAttempts,
         earlier_runs: dict[str, dict[str, RecordedCall]],
         scheduler: Scheduler,
         shell: ShellLineage,
-        make_call: Callable[[Job], Call],
+        make_call: Callable[[BlockingCall], Call],
     ) -> None:
         """`earlier_runs` has each node's last calls by item id, for a run that starts midway."""
         self._memory = memory
@@ -37,12 +37,12 @@ class Recall:
         self._make_call = make_call
         self._effects = UpstreamEvents()
         self._by_signature: dict[str, dict[str, deque[RecordedCall]]] = {}
-        self._by_position: dict[str, dict[Item, list[RecordedCall]]] = {}
+        self._by_position: dict[str, dict[ItemPath, list[RecordedCall]]] = {}
 
-    def take(self, task: Task, frame: Frame, inputs: Values, now: float) -> Job | None:
+    def take(self, task: Task, frame: Frame, inputs: Values, now: float) -> BlockingCall | None:
         """Gives the job, unless the call need not be made, or must not be."""
         shell = self._shell.inherited(task, frame.item)
-        job = Job(task, frame, inputs, signature(task, inputs, shell), frame.item_id, shell)
+        job = BlockingCall(task, frame, inputs, signature(task, inputs, shell), frame.item_id, shell)
         redone = self._memory.to_redo
         job.redo = bool(redone) and any((task.node_id, key) in redone for key in _item_keys(job))
         if recorded := self._find(job):
@@ -64,12 +64,12 @@ class Recall:
         job.earlier = earlier if earlier and earlier.succeeded and self._still_holds(job, earlier) else None
         return job
 
-    def note(self, job: Job, facts: dict[str, Any]) -> None:
+    def note(self, job: BlockingCall, facts: dict[str, Any]) -> None:
         self._shell.note(job.task, job.frame.item, facts)
         if HAS_EFFECT in facts:
             self._effects.note(job.task, job.frame.item, facts.get(CALLED_AT, 0))
 
-    def _find(self, job: Job) -> RecordedCall | None:
+    def _find(self, job: BlockingCall) -> RecordedCall | None:
         """The same call for the same item, or else for an item that the list no longer has."""
         items = self._memory.calls.get(job.task.node_id)
         if not items:
@@ -92,7 +92,7 @@ class Recall:
                 return recorded
         return None
 
-    def _is_final(self, job: Job, recorded: RecordedCall) -> bool:
+    def _is_final(self, job: BlockingCall, recorded: RecordedCall) -> bool:
         """A failure is final while the flow deals with it, and when the run goes on only because it was answered."""
         if recorded.status != "error":
             return recorded.succeeded
@@ -101,12 +101,12 @@ class Recall:
         carries_on = any(loop.task.params["on_item_error"] == "continue" for loop, _ in job.frame.enclosing())
         return not self._memory.retry_failed or (recorded.finished and (routed or carries_on))
 
-    def _still_holds(self, job: Job, recorded: RecordedCall) -> bool:
+    def _still_holds(self, job: BlockingCall, recorded: RecordedCall) -> bool:
         """False once a step before it has changed the world again, unless the call depends on its inputs alone."""
         task = job.task
         return not task.kind.sees_effects or not self._effects.any_since(task, job.frame.item, recorded.called_at)
 
-    def _reads_a_changed_file(self, job: Job, recorded: RecordedCall) -> bool:
+    def _reads_a_changed_file(self, job: BlockingCall, recorded: RecordedCall) -> bool:
         """Someone mended the file after the run read it. A change that may be the run's own does not count."""
         kind = job.task.kind
         if kind.reuse != "briefly" or not kind.fingerprint or recorded.called_at <= self._memory.last_effect_at:
@@ -118,7 +118,7 @@ class Recall:
         except (ClewError, OSError):
             return True
 
-    def _was_done_otherwise(self, job: Job) -> bool:
+    def _was_done_otherwise(self, job: BlockingCall) -> bool:
         """For this item, or for one that stood in its place and has left the list."""
         node_id = job.task.node_id
         items = self._memory.calls.get(node_id, {})
@@ -129,7 +129,7 @@ class Recall:
         gone = (one for one in self._by_position[node_id][job.frame.item] if not job.frame.may_have_item(one.item_id))
         return any(one.succeeded for one in (*items.get(job.item_id, {}).values(), *gone))
 
-    def _replay(self, job: Job, recorded: RecordedCall, now: float) -> None:
+    def _replay(self, job: BlockingCall, recorded: RecordedCall, now: float) -> None:
         facts = {
             name: fact for name, fact in recorded.facts.items() if name not in (MOVED_FROM, "routed", "carried_on")
         }
@@ -143,5 +143,5 @@ class Recall:
         self._scheduler.settle(job.task, job.frame, recorded.status, now, outputs, facts)
 
 
-def _item_keys(job: Job) -> tuple[str, str]:
+def _item_keys(job: BlockingCall) -> tuple[str, str]:
     return job.item_id, position_id(job.frame.item)

@@ -11,13 +11,13 @@ from engine.errors import InvalidInput, NotFound
 from engine.flow.interface import ASK_ME, result_ids
 from engine.flow.model import Edge
 from engine.flow.operations import find_node
-from engine.run.memory import Memory, RecordedCall
-from engine.run.steps import HAS_EFFECT, INSIDE, Item, Step, item_number
-from engine.run.view import RunView
+from engine.records.steps import HAS_EFFECT, INSIDE, ItemPath, Step, item_number
+from engine.records.view import RunView
+from engine.run.resume import EarlierAttempts, RecordedCall
 
 _WITH_ITEMS = re.compile(r"(.+):\s*([1-9]\d{0,8}(?:\s*[.,]\s*[1-9]\d{0,8})*)\s*", re.DOTALL)
 _ITEMS_SPELLED_OUT = 20
-StepId = tuple[str, Item]
+StepId = tuple[str, ItemPath]
 """A node's id in the journal, and an item."""
 
 
@@ -84,12 +84,12 @@ def unusable_results(view: RunView) -> UnusableResults | None:
     )
 
 
-def forget_calls(memory: Memory, view: RunView, references: Iterable[str]) -> list[RecordedCall]:
+def forget_calls(memory: EarlierAttempts, view: RunView, references: Iterable[str]) -> list[RecordedCall]:
     """Has the calls named by each `NODE[:ITEMS]` made again, and gives them.
 
     A node that makes no calls stands for the calls that fed its failed items, and one that runs a flow for all in it.
     """
-    tracer, wanted = _Tracer(view), defaultdict[str, set[Item]](set)
+    tracer, wanted = _Tracer(view), defaultdict[str, set[ItemPath]](set)
     for reference in references:
         journal_id, items = _parse(view, reference)
         callers = [key for key in memory.calls if f"{key}{INSIDE}".startswith(journal_id + INSIDE)]
@@ -114,7 +114,7 @@ def _was_reused(call: RecordedCall) -> bool:
     return call.status == "cached" or "reused" in call.facts
 
 
-def _parse(view: RunView, reference: str) -> tuple[str, set[Item]]:
+def _parse(view: RunView, reference: str) -> tuple[str, set[ItemPath]]:
     """The empty item stands for all."""
     try:
         return _journal_id(view, reference), {()}
@@ -143,7 +143,7 @@ class _Tracer:
         self._wires: dict[str, list[tuple[str, Edge]]] = defaultdict(list)
         """The wires into each node, with the id of the source in the journal."""
         self._traced: dict[tuple[frozenset[StepId], int], dict[StepId, RecordedCall]] = {}
-        self._by_item: dict[tuple[str, int], dict[Item, list[Step]]] = {}
+        self._by_item: dict[tuple[str, int], dict[ItemPath, list[Step]]] = {}
         self._add(view, "")
 
     def _add(self, view: RunView, prefix: str) -> None:
@@ -164,7 +164,7 @@ class _Tracer:
                     if status == "error" and "routed" not in (facts or {}):
                         yield journal_id, step
 
-    def calls_behind(self, journal_id: str, item: Item) -> dict[StepId, RecordedCall]:
+    def calls_behind(self, journal_id: str, item: ItemPath) -> dict[StepId, RecordedCall]:
         """The nearest calls that fed a step. An item's own count before those that it shares with others."""
         return self._calls_behind(frozenset(self._feeders(journal_id, item)), len(item))
 
@@ -194,7 +194,7 @@ class _Tracer:
         self._traced[feeders, depth] = calls
         return calls
 
-    def _feeders(self, journal_id: str, item: Item) -> Iterator[StepId]:
+    def _feeders(self, journal_id: str, item: ItemPath) -> Iterator[StepId]:
         view, key = self._nodes[journal_id]
         if key in view.inner:
             inner = view.inner[key]
@@ -209,7 +209,7 @@ class _Tracer:
                 if edge.source_port in (outputs or {}):
                     yield source, step_item
 
-    def _steps(self, journal_id: str, item: Item) -> list[Step]:
+    def _steps(self, journal_id: str, item: ItemPath) -> list[Step]:
         """A node's one step for this item, or each of its steps in a loop further in."""
         if journal_id not in self._nodes:
             return []

@@ -8,15 +8,15 @@ from typing import Any
 from engine.errors import ClewError
 from engine.flow.spec import ERROR_PORT
 from engine.nodes.definition import SHELL_FACT, Values
-from engine.run.frames import Failed, Frame, Loop
-from engine.run.job import Job
+from engine.records.steps import HAS_EFFECT, ItemPath
+from engine.run.blocking_call import BlockingCall
+from engine.run.frames import FailedOutputs, Frame, Loop
 from engine.run.journal import Journal
 from engine.run.last_calls import LastCalls
 from engine.run.pins import pinned_outputs
 from engine.run.reuse import ResultFinder
 from engine.run.runner import Run
 from engine.run.scheduler import Scheduler
-from engine.run.steps import HAS_EFFECT, Item
 from engine.run.tasks import OPEN, Task, all_tasks
 from engine.run.upstream import UpstreamEvents
 
@@ -50,7 +50,7 @@ class Rehearsal(Scheduler):
         self,
         run: Run,
         guesses: LastCalls | None = None,
-        expected: set[tuple[str, Item]] | None = None,
+        expected: set[tuple[str, ItemPath]] | None = None,
     ) -> None:
         super().__init__(run.plan, run.services.settings, _NoJournal())
         self._run = run
@@ -60,7 +60,7 @@ class Rehearsal(Scheduler):
         self._finder = ResultFinder(run.cache, run.plan)
         self._new_answers = UpstreamEvents()
         self.submit = self._submit
-        self.calls: set[tuple[str, Item]] = set()
+        self.calls: set[tuple[str, ItemPath]] = set()
         self.served: Counter[str] = Counter()
         """For each node, the calls that the cache or the record answers."""
         self.may_call: set[str] = set()
@@ -89,7 +89,7 @@ class Rehearsal(Scheduler):
             if task.kind.has_effect:
                 self._recall.note(job, job.facts(self._last_facts(job)))
 
-    def _serve(self, job: Job) -> bool:
+    def _serve(self, job: BlockingCall) -> bool:
         if self._new_answers.any_since(job.task, job.frame.item, 0):
             return False
         with suppress(ClewError, OSError):
@@ -101,7 +101,7 @@ class Rehearsal(Scheduler):
                 return True
         return False
 
-    def _last_facts(self, job: Job) -> dict[str, Any]:
+    def _last_facts(self, job: BlockingCall) -> dict[str, Any]:
         """What the call is taken to leave in the shell."""
         last = self._guesses.by_node.get(job.task.node_id, {}).get(job.item_id) if self._guesses else None
         return {SHELL_FACT: last.facts.get(SHELL_FACT, {}) if last else {}}
@@ -152,7 +152,7 @@ class Rehearsal(Scheduler):
     def _collect(self, task: Task, loop: Loop) -> None:
         assert task.outlet
         results, port = loop.gatherings[task.slot].outputs, task.wires[0][3]
-        fails = loop.task.params["on_item_error"] != "continue" and any(type(one) is Failed for one in results)
+        fails = loop.task.params["on_item_error"] != "continue" and any(type(one) is FailedOutputs for one in results)
         if not fails and any(isinstance(one, _Unknown) and port not in one for one in results):
             self._release(task.outlet, loop.frame, _Unknown(sure=True))
         else:

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.run.steps import Step
+from engine.records.steps import Step
 from engine.storage.files import MIB, size_in_words
 
 MAX_RESULT_BYTES = 256 * MIB

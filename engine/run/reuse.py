@@ -8,11 +8,11 @@ from contextlib import suppress
 from engine.errors import ClewError, Refused
 from engine.flow.graph import Vertex
 from engine.nodes.definition import CACHE, Call, NodeType, Values, call_setting
+from engine.records.steps import CALLED_AT, ITEM_ID, MOVED_FROM, REDO, SPENT
+from engine.records.store import RunStore
+from engine.run.blocking_call import BlockingCall
 from engine.run.cache import Cache, CachedResult, CacheKey, content_key, content_of, copy_media, oldest_usable
-from engine.run.job import Job
 from engine.run.plan import Plan
-from engine.run.steps import CALLED_AT, ITEM_ID, MOVED_FROM, REDO, SPENT
-from engine.run.store import RunStore
 from engine.run.tasks import Task, all_tasks
 from engine.storage.files import digest
 
@@ -39,7 +39,7 @@ class ResultFinder:
         """A step may be changing what the flow reads, so what it read before is not served again."""
         self._effect_at = time.time()
 
-    def key_of(self, job: Job, call: Call) -> CacheKey | None:
+    def key_of(self, job: BlockingCall, call: Call) -> CacheKey | None:
         kind = job.task.kind
         content = None if kind.reuse == "never" else content_key(kind, call)
         return CacheKey(content, _node_tag(job.task), job.item_id) if content else None
@@ -49,13 +49,13 @@ class ResultFinder:
         opted_in = call_setting(task.vertex, CACHE)
         return (
             cacheable(task.kind, task.vertex)
-            and not task.anew
+            and not task.skip_cache
             and (opted_in or not self._plan.setup.options.unattended)
         )
 
-    def find(self, job: Job, key: CacheKey) -> CachedResult | None:
+    def find(self, job: BlockingCall, key: CacheKey) -> CachedResult | None:
         task = job.task
-        if task.anew or job.redo:
+        if task.skip_cache or job.redo:
             return None
         if job.earlier and job.earlier.facts.get("key") == key.text:
             return CachedResult(None, 0, job.earlier.outputs, job.earlier.facts)
@@ -68,7 +68,7 @@ class ResultFinder:
             return self._cache.get(key, after) or self._find_spare(job, key, after)
         return None
 
-    def _find_spare(self, job: Job, key: CacheKey, after: float) -> CachedResult | None:
+    def _find_spare(self, job: BlockingCall, key: CacheKey, after: float) -> CachedResult | None:
         with self._lock:
             if (others := self._others.get((key.content, key.node))) is None:
                 others = self._others[key.content, key.node] = deque(self._cache.keys_of(key.content))
@@ -80,7 +80,7 @@ class ResultFinder:
                     return found
         return None
 
-    def _is_in_use(self, other: CacheKey, job: Job, key: CacheKey) -> bool:
+    def _is_in_use(self, other: CacheKey, job: BlockingCall, key: CacheKey) -> bool:
         if other.node == key.node:
             return job.frame.may_have_item(other.item)
         self._tasks = self._tasks or {_node_tag(task): task for task in all_tasks(self._plan.top) if task.kind.perform}
@@ -98,7 +98,7 @@ class Performer:
         self._finder = ResultFinder(cache, plan)
         self._hits: list[tuple[str, str, CacheKey]] = []
 
-    def perform(self, job: Job, call: Call) -> tuple[str, Values]:
+    def perform(self, job: BlockingCall, call: Call) -> tuple[str, Values]:
         kind = job.task.kind
         if kind.permit:
             kind.permit(call)
@@ -113,7 +113,7 @@ class Performer:
             # Its files may be gone, and then the call is made.
             with suppress(OSError):
                 return "cached", self._serve(found, key, kind, call)
-        call.cancellation.sleep()
+        call.cancellation.raise_if_cancelled()
         began = time.time()
         outputs = self._call(kind, call)
         if key:

@@ -11,20 +11,20 @@ from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.nodes.definition import TIMEOUT, Call, NodeType, call_setting
 from engine.nodes.services import Services
+from engine.records.store import RunHeader, RunStore, new_header, next_attempt
+from engine.run.blocking_call import BlockingCall
 from engine.run.cache import Cache
-from engine.run.job import Job
-from engine.run.jobs import Jobs, thread_pool
-from engine.run.journal import Journal, Listener
+from engine.run.call_queue import CallQueue, thread_pool
+from engine.run.journal import Journal, StepListener
 from engine.run.last_calls import last_calls
-from engine.run.memory import Memory
 from engine.run.plan import Plan
 from engine.run.questions import Answer
 from engine.run.recall import Recall
 from engine.run.result_limit import ResultLimit
+from engine.run.resume import EarlierAttempts
 from engine.run.reuse import Performer
 from engine.run.scheduler import Scheduler
 from engine.run.shell_lineage import ShellLineage
-from engine.run.store import RunHeader, RunStore, new_header, next_attempt
 from engine.storage.files import new_id
 
 _RUNS_REUSED = 30
@@ -42,14 +42,14 @@ class Run:
         store: RunStore,
         cache: Cache,
         before: RunHeader | None = None,
-        memory: Memory | None = None,
+        memory: EarlierAttempts | None = None,
     ) -> None:
         """`before` and `memory` are those of the run that this resumes."""
         self.plan = plan
         self.services = services
         self.store = store
         self.cache = cache
-        self.memory = memory or Memory()
+        self.memory = memory or EarlierAttempts()
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._stopped = False
         self._result_limit = ResultLimit()
@@ -66,7 +66,7 @@ class Run:
     def answer(self, question_id: str, answer: Answer) -> None:
         self._inbox.put(lambda: self._jobs.questions.answer(question_id, answer))
 
-    def execute(self, listener: Listener | None = None) -> RunHeader:
+    def execute(self, listener: StepListener | None = None) -> RunHeader:
         """Ends with the status `waiting` when only Ask me nodes are left. Answering one resumes the run."""
         began = perf_counter()
         options, settings = self.setup.options, self.services.settings
@@ -76,7 +76,7 @@ class Run:
         self.store.begin(self.header, self.setup)
         journal = self._journal = Journal(self.store, self.header, listener)
         scheduler = self._scheduler = Scheduler(self.plan, settings, journal)
-        self._jobs = Jobs(
+        self._jobs = CallQueue(
             journal,
             scheduler,
             self._performer,
@@ -109,7 +109,7 @@ class Run:
 
     def make_call(
         self,
-        job: Job,
+        job: BlockingCall,
         approve: Callable[[dict[str, Any]], bool] = lambda request: False,
         progress: Callable[[dict[str, Any]], Any] = lambda facts: None,
     ) -> Call:
@@ -126,7 +126,9 @@ class Run:
             or task.kind.timeout_s
             or self.services.settings.node_timeout_s,
             use_grants=self.setup.options.use_grants and (not task.kind.consents or self._grants_reach(via)),
-            vouched=any(isinstance(vertex.spec, NodeType) and vertex.spec.vouches for _, vertex in via),
+            covered_by_outer_grant=any(
+                isinstance(vertex.spec, NodeType) and vertex.spec.grants_cover_subflow for _, vertex in via
+            ),
             shell=job.shell,
             earlier=dict(job.kept),
             cancellation=Cancellation(),

@@ -10,11 +10,11 @@ from engine.flow.spec import ERROR_PORT, ON_ERROR
 from engine.flow.values import check_size, coerce, coerce_several
 from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values
-from engine.run.frames import NOT_TAKEN, Failed, Frame, Gathering, Loop
+from engine.records.steps import item_number
+from engine.run.frames import NOT_TAKEN, FailedOutputs, Frame, Gathering, Loop
 from engine.run.journal import Journal
 from engine.run.pins import pinned_outputs
 from engine.run.plan import Plan
-from engine.run.steps import item_number
 from engine.run.tasks import OPEN, Scope, Task
 
 MAX_ITEMS_PER_RUN = 2_000_000
@@ -81,7 +81,7 @@ class Scheduler:
             error = {"message": message, "node": task.title, "item": frame.item[-1] + 1 if frame.item else None}
             self.settle(task, frame, "error", started, {ERROR_PORT.name: error}, info | {"routed": True})
             return
-        failed, handled = Failed(task.title, message), task.place.routed
+        failed, handled = FailedOutputs(task.title, message), task.place.routed
         for loop, index in frame.enclosing():
             if loop.task.place.routed != task.place.routed:
                 break
@@ -89,7 +89,7 @@ class Scheduler:
                 handled = True
                 break
             if loop.task.params["on_item_error"] == "stop" and loop.halted is None:
-                loop.halted = Failed(f"item {index + 1}", message)
+                loop.halted = FailedOutputs(f"item {index + 1}", message)
         if not handled and not self.first_error:
             self.first_error = f"{task.title}{f' (item {item_number(frame.item)})' if frame.item else ''}: {message}"
         self._pass_over(task, frame, "error", started, failed, info | {"carried_on": True} if handled else info)
@@ -121,7 +121,7 @@ class Scheduler:
                 arrived.setdefault(port, []).append(outputs[source_port])
             else:
                 absent.append(outputs)
-        failure = next((outputs for outputs in absent if isinstance(outputs, Failed)), None)
+        failure = next((outputs for outputs in absent if isinstance(outputs, FailedOutputs)), None)
         if task.role == "leave" and OPEN in arrived:
             if failure is not None:
                 raise InvalidInput(f"{failure.culprit.removeprefix(task.title).lstrip(' ›')}: {failure.message}")
@@ -205,7 +205,7 @@ class Scheduler:
     def _collect(self, task: Task, loop: Loop) -> None:
         assert task.outlet
         port, results, now = task.wires[0][3], loop.gatherings[task.slot].outputs, self._journal.now()
-        failed = {index: result for index, result in enumerate(results) if type(result) is Failed}
+        failed = {index: result for index, result in enumerate(results) if type(result) is FailedOutputs}
         outputs: Values = {"list": [result[port] for result in results if port in result]}
         if loop.task.params["on_item_error"] == "continue":
             outputs["failed"] = [
@@ -254,6 +254,6 @@ def _too_many_items(count: int, setting: str, most: int, limit: int | None) -> s
 
 
 def _why(cause: Values) -> Facts:
-    if isinstance(cause, Failed):
+    if isinstance(cause, FailedOutputs):
         return {"skip": "failure", "error": f"Not run, because {cause.culprit} failed."}
     return {"skip": "branch", "reason": "Its branch was not taken."}

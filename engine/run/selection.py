@@ -9,7 +9,7 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
 from engine.flow.operations import find_node
 from engine.flow.spec import Specs
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
 
 
 def with_inputs(flow: Flow, specs: Specs, inputs: dict[str, Any]) -> Flow:
@@ -41,10 +41,10 @@ def is_pinned(vertex: Vertex, options: RunOptions) -> bool:
 
 def choose(graph: Graph, options: RunOptions) -> tuple[set[str], set[str]]:
     """The nodes that take part, and those of them that run anew."""
-    chosen, anew = set(graph.vertices), set()
+    chosen, skip_cache = set(graph.vertices), set()
     if options.from_node:
-        anew = graph.downstream([find_node(graph.flow.nodes, options.from_node).id])
-        chosen = graph.upstream(anew)
+        skip_cache = graph.downstream([find_node(graph.flow.nodes, options.from_node).id])
+        chosen = graph.upstream(skip_cache)
     if options.to_node:
         last = find_node(graph.flow.nodes, options.to_node).id
         # A For each alone would do nothing, so it brings its body.
@@ -58,4 +58,4 @@ def choose(graph: Graph, options: RunOptions) -> tuple[set[str], set[str]]:
         if fed and all(target in cut or target in needless for target in fed):
             needless.add(key)
     chosen -= needless
-    return chosen, chosen if options.fresh else anew
+    return chosen, chosen if options.fresh else skip_cache

@@ -7,17 +7,17 @@ from functools import cached_property
 from typing import Any
 
 from engine.nodes.definition import SHELL_FACT, NodeType, ShellTrace
-from engine.run.steps import Item
+from engine.records.steps import ItemPath
 from engine.run.tasks import Scope, Task, all_tasks, followers_of
 
 
 class ShellLineage:
     def __init__(self, top: Scope) -> None:
         self._top = top
-        self._left: dict[Task, dict[Item, ShellTrace]] = {}
+        self._left: dict[Task, dict[ItemPath, ShellTrace]] = {}
         self._followers: dict[Task, set[Task]] = {}
 
-    def note(self, task: Task, item: Item, facts: dict[str, Any]) -> None:
+    def note(self, task: Task, item: ItemPath, facts: dict[str, Any]) -> None:
         """Take in a call that has ended. Its facts lack the changes if nobody saw it end."""
         if _uses_shell(task):
             if (changes := facts.get(SHELL_FACT)) == {}:
@@ -25,7 +25,7 @@ class ShellLineage:
             else:
                 self._left.setdefault(task, {})[item] = ShellTrace(task.title, task.vertex, changes)
 
-    def inherited(self, task: Task, item: Item) -> tuple[ShellTrace, ...]:
+    def inherited(self, task: Task, item: ItemPath) -> tuple[ShellTrace, ...]:
         """What the steps before this one left, oldest first."""
         if not _uses_shell(task):
             return ()

@@ -10,7 +10,7 @@ from engine.flow.model import Params
 from engine.nodes.definition import NodeType, Values
 
 Conversion = Callable[[Any], Any]
-Wire = tuple[str, int, int, str, Conversion | None]
+TaskInput = tuple[str, int, int, str, Conversion | None]
 """Input port; the source's loop depth, slot and port; and the conversion, if one is needed."""
 
 OPEN = " open"
@@ -29,7 +29,7 @@ class Place(Struct, frozen=True):
     loops: tuple[str, ...] = ()
     routed: bool = False
     """One of them routes its failure, so a failure here does not fail the run."""
-    anew: bool = False
+    skip_cache: bool = False
 
 
 class Task(Struct, eq=False, gc=False):
@@ -44,13 +44,13 @@ class Task(Struct, eq=False, gc=False):
     loops: tuple[str, ...]
     slot: int
     """Where a frame keeps its outputs."""
-    anew: bool = False
+    skip_cache: bool = False
     """It may reuse nothing from other runs."""
     inline: Callable[[Params, Values], Values] | None = None
     """Set when nothing about the task is special, which is the scheduler's fast path."""
     facts: dict[str, Any] | None = None
     """Recorded with each of its results."""
-    wires: list[Wire] = []
+    wires: list[TaskInput] = []
     dependents: list["Task"] = []
     body: "Scope | None" = None
     """For a For each: what runs once per item. Slot 0 there gives the item."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from engine.storage.secret_patterns import Span
+from engine.storage.secret_patterns import SecretSpan
 
 SHORTEST_SECRET = 4
 # A screen masks thousands of texts at a time, and can't look at the files for each.
@@ -46,7 +46,7 @@ class SecretValues:
             self.add(self._source())
             self._asked_at = time.monotonic()
 
-    def spans(self, text: str) -> list[Span]:
+    def spans(self, text: str) -> list[SecretSpan]:
         if time.monotonic() - self._asked_at >= _FRESH_S:
             self.refresh()
         return [match.span() for secret in self._maybe_in(text) for match in _spellings(secret).finditer(text)]

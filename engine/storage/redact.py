@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from engine.storage.known_secrets import SHORTEST_SECRET, SecretValues
-from engine.storage.secret_patterns import Span, guessed_spans, names_secret, unmistakable_spans
+from engine.storage.secret_patterns import SecretSpan, guessed_spans, names_secret, unmistakable_spans
 
 __all__ = [
     "MASK",
@@ -98,7 +98,7 @@ def _scalar_without_secrets(scalar: str, more: SecretValues | None) -> str:
     return scalar if masked == text else json.dumps(masked)
 
 
-def secret_spans(text: str) -> list[Span]:
+def secret_spans(text: str) -> list[SecretSpan]:
     """Where `redact` masks, in order and without overlap."""
     return _merged(guessed_spans(text) + _known.spans(text) + _suspected.spans(text))
 
@@ -156,8 +156,8 @@ def _with_keys(entries: Iterable[tuple[Any, Any]], mask: Callable[[str], str]) -
     return masked
 
 
-def _merged(found: list[Span]) -> list[Span]:
-    spans: list[Span] = []
+def _merged(found: list[SecretSpan]) -> list[SecretSpan]:
+    spans: list[SecretSpan] = []
     for start, end in sorted(found):
         if spans and start <= spans[-1][1]:
             spans[-1] = (spans[-1][0], max(end, spans[-1][1]))
@@ -166,7 +166,7 @@ def _merged(found: list[Span]) -> list[Span]:
     return spans
 
 
-def _masked(text: str, spans: list[Span]) -> str:
+def _masked(text: str, spans: list[SecretSpan]) -> str:
     pieces, position = [], 0
     for start, end in spans:
         pieces += [text[position:start], MASK]

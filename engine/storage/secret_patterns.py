@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 
 from msgspec import Struct
 
-Span = tuple[int, int]
+SecretSpan = tuple[int, int]
 
 
 class SecretPattern(Struct, frozen=True):
@@ -189,13 +189,13 @@ PATTERNS = (
 _WORDS = tuple(dict.fromkeys(word for pattern in PATTERNS for word in pattern.words))
 
 
-def guessed_spans(text: str) -> list[Span]:
+def guessed_spans(text: str) -> list[SecretSpan]:
     """Whatever may be a secret, by its look or by the name beside it."""
     folded = _folded(text)
     return [span for word in _WORDS if word in folded for span in _spans_at(word, _any_at(word), text, folded)]
 
 
-def unmistakable_spans(text: str) -> list[Span]:
+def unmistakable_spans(text: str) -> list[SecretSpan]:
     """Only what can be nothing but a secret."""
     folded = _folded(text)
     return [
@@ -229,7 +229,7 @@ def _any_at(word: str) -> re.Pattern[str]:
     return _compiled("|".join(f"(?:{each.pattern})" for each in PATTERNS if word in each.words))
 
 
-def _spans_at(word: str, pattern: re.Pattern[str], text: str, folded: str) -> Iterator[Span]:
+def _spans_at(word: str, pattern: re.Pattern[str], text: str, folded: str) -> Iterator[SecretSpan]:
     position = folded.find(word)
     while position >= 0:
         if match := pattern.match(text, position):

@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import QObject
 
-from app.background import Background
-from app.flow_cards import cards_of, wires_of
+from app.common.background import Background
 from app.pages.flows.session import Session
+from app.runs.flow_cards import cards_of, wires_of
 from engine.flow.operations import OpError
 from tests.support.edits import START, edits, op_for
 from widgets.canvas import Canvas

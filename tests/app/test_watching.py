@@ -2,7 +2,7 @@ import shutil
 
 from PySide6.QtCore import QObject
 
-from app.watching import HomeWatcher
+from app.common.watching import HomeWatcher
 from tests.support.crons import put
 
 

@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QAbstractButton, QAbstractItemView, QComboBox, QLineEdit, QPlainTextEdit, QWidget
 
-from engine.home.demo import demo_home
+from engine.demo.home import demo_home
 from engine.workspace import Workspace
 from tests.support.hermes import REPO
 from widgets.theme.icons import _glyphs

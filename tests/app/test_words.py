@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from app.words import relative
+from app.text.words import relative
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import anyio
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from engine.agent.command import clew_command
-from engine.agent.connect import connect
-from engine.agent.scripts import Link, write_script
+from engine.chat.plugin import connect
+from engine.home.clew_command import clew_command
 from engine.home.profiles import Home
+from engine.triggers.scripts import Link, write_script
 from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure, side_by_side
 from tests.support.agent import GREETING, agent_of

@@ -117,13 +117,13 @@ def clew(size):
     from msgspec.structs import replace
     from PySide6.QtCore import QPointF
 
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
     from engine.home.profiles import find_home
     from engine.workspace import Workspace
     from tests.support.flows import add_blocking_type, build
 
     start_qt()
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
     places, wires = grid(size)
     os.environ["CLEW_HERMES_PYTHON"] = "none"

@@ -76,7 +76,7 @@ def window_figures(workspace, size):
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
 
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
     def until(condition):
         # Unlike QTest's waits, an event loop lets other threads run.
@@ -118,7 +118,7 @@ def window_figures(workspace, size):
 
 def measure():
     use_own_display()
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
 
     start_qt()
     providers = Providers()

@@ -9,7 +9,7 @@ from PySide6.QtGui import QSyntaxHighlighter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
-from app.startup import start_qt
+from app.shell.startup import start_qt
 from engine.storage.redact import secret_spans
 from tests.benchmarks.figures import Figure, elapsed_ms, side_by_side
 from tests.support.display import use_own_display

@@ -14,8 +14,8 @@ import dask.threaded
 import app  # noqa: F401  For the collector's setting, which every `clew` process has.
 from engine.flow.library import write_flow
 from engine.home.profiles import find_home
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.workspace import Workspace
 from tests.benchmarks import node_red
 from tests.benchmarks.figures import Figure, elapsed_ms, peak_mib, side_by_side

@@ -139,8 +139,8 @@ def _apart(job, bench):
 
 class _Window:
     def __init__(self, home):
-        from app.startup import start_qt
-        from app.window import MainWindow
+        from app.shell.startup import start_qt
+        from app.shell.window import MainWindow
 
         self.application, self.longest_stall = start_qt(), 0
         self.window = MainWindow(Workspace(Home(Path(home))))

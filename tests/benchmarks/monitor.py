@@ -83,11 +83,11 @@ def idle_cpu(seconds=10):
 
 def measure():
     use_own_display()
-    from app.monitor.lookout import Lookout
-    from app.startup import start_qt
+    from app.monitor.controller import MonitorController
+    from app.shell.startup import start_qt
 
     start_qt()
-    lookout, me = Lookout(Workspace(find_home()), False, print), psutil.Process()
+    lookout, me = MonitorController(Workspace(find_home()), False, print), psutil.Process()
     lookout.show()
     times = delays(lookout)
     yield Figure("A change in another process is on screen, median", statistics.median(times), at_most=250)
@@ -106,7 +106,7 @@ def measure():
 
 
 def beside_the_main_window(workspace):
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
     for number in range(20):
         workspace.library.save(workspace.runs.setup(workspace.runs.recent(f"f_{number}")[0].id).flow, None)

@@ -10,12 +10,12 @@ from pathlib import Path
 import psutil
 from PySide6.QtWidgets import QApplication
 
-from app.startup import start_qt
-from app.window import MainWindow
+from app.shell.startup import start_qt
+from app.shell.window import MainWindow
 from engine.home.profiles import Home
 from engine.routines import for_agents
 from engine.routines.chats import list_chats
-from engine.routines.thread import read_thread
+from engine.routines.transcript import read_transcript
 from engine.storage.redact import redact
 from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure, side_by_side
@@ -106,7 +106,7 @@ def _chats(messages):
     command = [sys.executable, "-m", "app", "--home", folder, "routine"]
     searched, thread, listed, saved = side_by_side(
         lambda: list_chats(home, "photos"),
-        lambda: read_thread(home, "last"),
+        lambda: read_transcript(home, "last"),
         lambda: subprocess.run([*command, "chats"], cwd=REPO, capture_output=True, check=True),
         lambda: subprocess.run(
             [*command, "save", "x", "--chat", "last", "--replace"], cwd=REPO, capture_output=True, check=True

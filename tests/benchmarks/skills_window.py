@@ -10,8 +10,8 @@ import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.startup import start_qt
-from app.window import MainWindow
+from app.shell.startup import start_qt
+from app.shell.window import MainWindow
 from engine.home.profiles import Home
 from engine.workspace import Workspace
 

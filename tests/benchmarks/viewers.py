@@ -105,11 +105,11 @@ def _longest_pause_until(condition):
 
 
 def first_frame(path, launched):
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
 
     start_qt()
     clicked = time.time()
-    from app.value_window import open_file
+    from app.viewer.window import open_file
 
     window = open_file(Path(path).absolute(), "model3d")
     stall = _longest_pause_until(lambda: getattr(window.view, "surface", None) and window.view.surface.shown)
@@ -117,10 +117,10 @@ def first_frame(path, launched):
 
 
 def image_loop(count, launched):
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
 
     start_qt()
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
     from engine.home.profiles import find_home
     from engine.workspace import Workspace
     from tests.support.flows import build

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import psutil
 
+from engine.demo.home import demo_home
 from engine.home.config import read_config
-from engine.home.demo import demo_home
 from tests.benchmarks.figures import Figure
 from tests.support.display import use_own_display
 from tests.support.hermes import make_hermes_home

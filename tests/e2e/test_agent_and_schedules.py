@@ -5,10 +5,10 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit
 
 from app.monitor.standalone import Standalone
-from engine.agent.connect import standing
-from engine.agent.routes import flow_routes
-from engine.agent.schedules import schedule_flow
+from engine.chat.plugin import plugin_state
 from engine.home.crons.jobs import read_jobs
+from engine.triggers.routes import flow_routes
+from engine.triggers.schedules import schedule_flow
 from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, loopback_signal, script_model
 from tests.support.flows import build
 from tests.support.user import card_title
@@ -37,7 +37,7 @@ def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_win
     session = user.until(lambda: editor.session)
     user.push("Connect or disconnect the Hermes plugin…")
     user.push("Connect")
-    user.until(lambda: standing(workspace.home).state == "connected")
+    user.until(lambda: plugin_state(workspace.home).state == "connected")
     editor.edit("Edit", [{"op": "update_node", "node": "Name", "params": {"value": "Unsaved"}}])
     ops = [
         {"op": "add_node", "ref": "ask", "type": "llm.complete"},

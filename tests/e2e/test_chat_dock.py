@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QApplication
 
 from app.chat.ask_box import AskBox
 from app.chat.transcript import Question, Reply, ToolRow, Transcript
-from engine.agent.chat import Chat
-from engine.agent.connect import connect
+from engine.chat.plugin import connect
+from engine.chat.session import ChatSession
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops, find_node
 from engine.home.scripts import Script
@@ -129,7 +129,7 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
 
 def test_without_acp_a_request_goes_to_the_clipboard(open_window, user, monkeypatch):
     # This interpreter has no `acp_adapter`, just as a Hermes without the extra has no `acp`.
-    monkeypatch.setattr("engine.agent.chat.find_runtime", lambda *_: SimpleNamespace(python=sys.executable, paths=[]))
+    monkeypatch.setattr("engine.chat.session.find_runtime", lambda *_: SimpleNamespace(python=sys.executable, paths=[]))
     window = open_window()
     dock = dock_of(user, window)
     box = AskBox(window, "the file notes.md", lambda: f"```sh\nexport KEY={SECRET}\n```")
@@ -206,9 +206,9 @@ def test_another_version_of_the_protocol_is_named(workspace, monkeypatch):
         "print(json.dumps({'jsonrpc': '2.0', 'id': asked['id'], 'result': {'protocolVersion': 2}}), flush=True);"
         "input()"
     )
-    monkeypatch.setattr("engine.agent.chat._launch", lambda *_: ([sys.executable, "-c", agent], {}))
+    monkeypatch.setattr("engine.chat.session._launch", lambda *_: ([sys.executable, "-c", agent], {}))
     events = queue.Queue()
-    chat = Chat(workspace, events.put)
+    chat = ChatSession(workspace, events.put)
     chat.send("Hello")
     failed = events.get(timeout=60)
     chat.close(wait=True)

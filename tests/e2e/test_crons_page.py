@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QDialog, QLabel
 
 from app.pages.crons.run_strip import RunStrip
 from app.pages.crons.runs_view import RunsView
-from app.threads.inspector import MaskedLabel
+from app.pipeline.inspector import MaskedLabel
 from tests.support.crons import KEY, files_of, job, put, stored, write_jobs, write_routes, write_skill
 from tests.support.user import card_title, on_canvas
 

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu
 
-from app.editing import Choices, EditPanel, EditTarget
-from app.page import Page
+from app.editing import EditPanel, EditTarget, ListEntries
+from app.shell.page import Page
 from engine.errors import InvalidInput
 from engine.home.guarded import GuardedWriter, exact_text, versions
 from tests.support.user import on_canvas
@@ -178,7 +178,7 @@ def test_find_replace_wheel_and_menu(bench, user):
 
 
 def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
-    b = bench("local", filename="", choices=Choices(("local", "slack"), lambda entry: (entry.upper(), False)))
+    b = bench("local", filename="", choices=ListEntries(("local", "slack"), lambda entry: (entry.upper(), False)))
     for name in ("slack", "local"):
         b.push(name)
     user.press("ctrl+End")
@@ -195,7 +195,7 @@ def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
 
 
 def test_choices_are_reached_and_ticked_by_keyboard_while_editing(bench, user):
-    b = bench("local", filename="", choices=Choices(("local", "slack"), lambda entry: (entry, False)))
+    b = bench("local", filename="", choices=ListEntries(("local", "slack"), lambda entry: (entry, False)))
     # They stand above the text. A card has an order of its own.
     step = "Tab" if b.panel.graphicsProxyWidget() else "shift+Tab"
     user.press("Return", step, "space", step, "space", "ctrl+Return")

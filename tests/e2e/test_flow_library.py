@@ -5,7 +5,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QLabel
 
 from app.pages.flows.gallery import Gallery
-from engine.home.arachne import import_file
+from engine.importers.arachne import import_file
 from tests.support.flows import build
 from tests.support.flows_page import GREETING, opened
 from tests.support.user import card_title

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit, QPlainTextEdit, QPushButton
 
-from app.value_window import ValueWindow
+from app.viewer.window import ValueWindow
 from engine.flow.document import flow_to_json
 from engine.flow.operations import apply_ops
 from engine.home.profiles import Home

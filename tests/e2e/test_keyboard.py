@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtGui import QAccessible
 from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 
-from engine.home.demo import demo_home
+from engine.demo.home import demo_home
 from engine.workspace import Workspace
 from tests.support.flows import build
 from tests.support.flows_page import GREETING, opened

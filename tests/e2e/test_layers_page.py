@@ -8,7 +8,7 @@ from app.pages.layers.files_pane import FilesPane
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.home.webhooks import read_routes
-from engine.layers.sightings import Sightings
+from engine.layers.skill_changes import SkillChanges
 from tests.support.crons import in_hermes, write_routes
 from tests.support.layers import BODY, Bench, edit, plugin_store, read, write
 from tests.support.skills import add_skill
@@ -137,7 +137,7 @@ def test_edit_your_copy_opens_the_editor_whether_or_not_the_skill_is_on_show(ben
 
 def test_an_edit_in_place_moves_into_a_layer(shipped, home, workspace, open_window, user):
     installed = home / "skills" / "ops" / "deploy"
-    Sightings(workspace.home).look()
+    SkillChanges(workspace.home).look()
     edit(installed, "Rule 1.", "Mine 1.")
     edit(shipped, "Rule 5.", "Theirs 5.")
     window = open_window("layers")
@@ -303,7 +303,7 @@ def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_window, user):
     other = add_skill(bench.skills, "ops/ship").parent
     before = read(bench.skills)
     page = open_window("skills").page
-    user.until(lambda: len(Sightings(bench.home).known()) == 2)
+    user.until(lambda: len(SkillChanges(bench.home).known()) == 2)
     choose(user, page.list, "writing/notes")
     edit(bench.source, "Rule 1.", "The agent's 1.")
     user.until(lambda: page.shown and "The agent's 1." in page.shown.text and not page.background.busy)
@@ -326,7 +326,7 @@ def test_a_deleted_skill_goes_to_the_trash_and_comes_back_with_what_is_missing_n
     other = write(add_skill(bench.skills, "ops/ship").parent, {"node_modules/a.js": ""})
     window = open_window("skills")
     page = window.page
-    user.until(lambda: len(Sightings(bench.home).known()) == 2)
+    user.until(lambda: len(SkillChanges(bench.home).known()) == 2)
     shutil.rmtree(other)
     choose(user, page.list, "deleted:ops/ship")
     user.until(lambda: not page.background.busy)

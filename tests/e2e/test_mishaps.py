@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from app.startup import report_exceptions
+from app.shell.startup import report_exceptions
 from engine.storage.files import read_json
 from tests.support.flows_page import GREETING, finished, opened
 from tests.support.hermes import REPO

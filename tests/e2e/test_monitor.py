@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel
 
-from app.monitor.lookout import Lookout
+from app.monitor.controller import MonitorController
 from app.monitor.standalone import Standalone
 from app.pages.flows.review.runs import RunsReview
 from engine.storage.files import write_atomic, write_json
@@ -190,7 +190,7 @@ def test_crons_are_shown_and_a_broken_file_leaves_the_runs(home, workspace, moni
 def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user):
     write_jobs(home, backup="ok")
     flows = [workspace.library.add(flow) for flow in (MODEL, ASKING)]
-    lookouts, heard = [Lookout(workspace, False, print) for _ in range(2)], []
+    lookouts, heard = [MonitorController(workspace, False, print) for _ in range(2)], []
     try:
         for lookout in lookouts:
             lookout.tray.notified.connect(lambda title, text: heard.append(f"{title}\n{text}"))
@@ -216,7 +216,7 @@ def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, 
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     clew("flow", "run", workspace.library.add(replace(ASKING, name="--help")).id)
-    lookout = Lookout(workspace, False, print)
+    lookout = MonitorController(workspace, False, print)
     try:
         user.until(lambda: heard.exists() and heard.read_text().endswith("?\n"))
     finally:

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit
 
 from app.pages.routines.fields import TextBox
 from engine.home.crons.jobs import read_jobs
-from engine.routines.keeper import Keeper
+from engine.routines.service import RoutineService
 from tests.support.agent import hermes_cli
 from tests.support.chats import add_chat, add_routine, chat_with_hermes, shell, taskreel_step, write_taskreel
 from tests.support.crons import KEY, job, write_jobs
@@ -163,13 +163,13 @@ def test_steps_are_moved_checked_and_removed_and_the_routine_renamed_and_deleted
     user.focus(user.find(QLineEdit, within=user.find(QDialog)))
     user.type("pair\n")
     user.until(lambda: view.routine.name == "pair")
-    assert Keeper(workspace).store.find("pair") == view.routine
+    assert RoutineService(workspace).store.find("pair") == view.routine
     user.focus(view)
     user.push("More for this routine")
     user.press("Up", "Return")
     answer(user, "Delete")
     user.until(lambda: "Make a routine" in words_in(view.page))
-    assert Keeper(workspace).store.shelf().routines == []
+    assert RoutineService(workspace).store.shelf().routines == []
 
 
 def test_a_replay_lights_up_asks_for_approval_and_stops(hermes, open_window, user, workspace, tmp_path):
@@ -278,7 +278,7 @@ def test_a_stale_value_is_explained_and_can_be_fixed(hermes, open_window, user, 
 
 
 def test_a_deleted_routine_is_restored_from_the_palette(open_window, user, workspace, home):
-    Keeper(workspace).delete(routine := add_routine(workspace, "gone", home, shell("ls")))
+    RoutineService(workspace).delete(routine := add_routine(workspace, "gone", home, shell("ls")))
     page = open_window("routines").page
     user.press("ctrl+k")
     user.type("Restore a deleted routine\n")

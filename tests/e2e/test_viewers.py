@@ -7,8 +7,8 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor, QDesktopServices
 from PySide6.QtWidgets import QFileDialog, QMenu
 
-from app.value_window import ValueWindow, open_file
-from engine.nodes.media.formats import identify
+from app.viewer.window import ValueWindow, open_file
+from engine.nodes.files.formats import identify
 from tests.support.clips import COLOURS, write_clip, write_tone
 from tests.support.flows import build, run
 from tests.support.media import picture as png

@@ -23,6 +23,6 @@ def test_no_gpl_only_qt_module_gets_into_a_build(spelling):
 
 def test_what_is_found_by_its_folder_is_bundled_and_hermes_gets_source():
     modules, files = bundle.hidden_imports(), [source for source, _ in bundle.data_files()]
-    assert {"app.extensions.chat", "app.pages.crons", "app.cli.nouns.mcp", "engine.nodes.families.lists"} < set(modules)
+    assert {"app.chat.dock", "app.pages.crons", "app.cli.nouns.mcp", "engine.nodes.families.lists"} < set(modules)
     assert not [name for name in modules if "in_hermes" in name]
     assert str(REPO.resolve() / "engine" / "in_hermes" / "plugin" / "__init__.py") in files

@@ -1,7 +1,7 @@
 import threading
 
-from app.monitor.lookout import Lookout
-from engine.run.options import RunOptions
+from app.monitor.controller import MonitorController
+from engine.records.options import RunOptions
 from tests.screenshots.flows import DIGEST
 from tests.support.flows import build, run
 
@@ -10,7 +10,7 @@ ASKING = {"draft": ("input.text", {"value": "Version 2.4 is out."}), "ask": ("lo
 
 def take(studio):
     workspace, release = studio.workspace, threading.Event()
-    lookout = Lookout(workspace, False, print)
+    lookout = MonitorController(workspace, False, print)
     window = lookout.show()
     window.setGeometry(0, 0, *studio._size)
     studio.until(lambda: lookout.crons.checkup)

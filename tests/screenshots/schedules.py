@@ -1,7 +1,7 @@
 from PySide6.QtWidgets import QApplication
 
-from engine.agent.routes import add_flow_route, link_for
-from engine.agent.schedules import schedule_flow
+from engine.triggers.routes import add_flow_route, link_for
+from engine.triggers.schedules import schedule_flow
 
 
 def take(studio):

@@ -4,10 +4,10 @@ import time
 
 from PySide6.QtTest import QTest
 
-from app.startup import start_qt
-from app.window import MainWindow
+from app.shell.startup import start_qt
+from app.shell.window import MainWindow
+from engine.demo.home import demo_home
 from engine.home.config import read_config
-from engine.home.demo import demo_home
 from engine.workspace import Workspace
 from tests.support.hermes import make_hermes_home
 from tests.support.providers import Providers

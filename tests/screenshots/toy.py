@@ -23,7 +23,7 @@ def toy():
 
 def view_of(path, yaw):
     """A PNG of the model at `path`, turned by `yaw` radians."""
-    from widgets.viewers.model.camera import Camera
+    from widgets.viewers.model.camera import OrbitCamera
     from widgets.viewers.model.loading import load_model
     from widgets.viewers.model.renderer import Shot
     from widgets.viewers.model.stage import stage
@@ -31,6 +31,6 @@ def view_of(path, yaw):
     model, image, png = load_model(path), QImage(512, 512, QImage.Format.Format_RGB32), QBuffer()
     image.fill(QColor("#e9e4da"))
     with QPainter(image) as painter:
-        painter.drawImage(0, 0, stage().draw(model, Shot(Camera(yaw, 0.1).fitted(model, 1), 512, 512)).result())
+        painter.drawImage(0, 0, stage().draw(model, Shot(OrbitCamera(yaw, 0.1).fitted(model, 1), 512, 512)).result())
     image.save(png, "PNG")
     return bytes(png.data().data())

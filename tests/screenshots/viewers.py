@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from app.value_window import open_file
+from app.viewer.window import open_file
 from tests.screenshots.toy import toy
 
 

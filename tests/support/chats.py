@@ -4,11 +4,11 @@ import json
 import sqlite3
 from contextlib import closing
 
-from engine.routines.keeper import Keeper
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
-from engine.routines.thread import read_thread
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.routines.service import RoutineService
+from engine.routines.transcript import read_transcript
 from tests.support.agent import hermes_cli, script_model
 
 OK = {"output": "", "exit_code": 0, "error": None}
@@ -74,8 +74,8 @@ def add_chat(home, chat_id, *calls, asked="Tidy up", **session):
 
 def add_routine(workspace, name, folder, *calls, checkpoints=None, by_agent=False):
     add_chat(workspace.home.path, f"chat-{name}", *calls, cwd=str(folder))
-    thread = read_thread(workspace.home, f"chat-{name}")
-    return Keeper(workspace, by_agent).save(name, thread, checkpoints=checkpoints)
+    thread = read_transcript(workspace.home, f"chat-{name}")
+    return RoutineService(workspace, by_agent).save(name, thread, checkpoints=checkpoints)
 
 
 def replay(workspace, routine, values=None, carry_on=False, start=None):

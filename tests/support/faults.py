@@ -13,7 +13,7 @@ import sys
 import tempfile
 
 from app.cli.main import build_parser, main, noun_names
-from engine.home.demo import demo_home
+from engine.demo.home import demo_home
 
 _WRITING = os.O_WRONLY | os.O_RDWR
 _NEEDS_ROOM = ("open", "os.mkdir", "os.chmod")

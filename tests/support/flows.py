@@ -3,8 +3,8 @@
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.spec import Port
 from engine.nodes.definition import CALL_SETTINGS, NodeType
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 
 
 def build(nodes, *wires, flow_id="f_test", name="Test"):

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import ExifTags, Image
 
-from engine.nodes.media.uploads import Uploads
+from engine.nodes.files.uploads import Uploads
 from tests.support.hermes import MCP_SERVER_PYTHON, REPO
 
 NODE = REPO / ".tools" / "node" / "bin" / "node"

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from app.viewer_pages import file_value
-from engine.nodes.media.formats import kind_of_name
+from app.viewer.pages import file_value
+from engine.nodes.files.formats import kind_of_name
 from tests.support.flows import add_blocking_type, build
 from tests.support.user import card_part
 

@@ -1,7 +1,7 @@
 """Short ways to build and run flows of Tool nodes and Tool steps."""
 
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from tests.support.flows import build, run
 
 

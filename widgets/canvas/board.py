@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGraphicsItem, QGraphicsScene
 
 from widgets.canvas.card import CardItem
 from widgets.canvas.card_painter import outline_tone
-from widgets.canvas.data import Card, Frame, Wire
+from widgets.canvas.data import Card, GroupFrame, Wire
 from widgets.canvas.wire import WireItem
 from widgets.theme import Size, colour, font, status_look
 from widgets.theme.text import elide
@@ -23,8 +23,8 @@ class Board:
         self._scene = scene
         self._movable = movable
         self._overview: tuple[dict[str, list[QRectF]], list[QLineF]] | None = None
-        self.frames: Sequence[Frame] = ()
-        self._frame_areas: list[tuple[Frame, QRectF]] | None = None
+        self.frames: Sequence[GroupFrame] = ()
+        self._frame_areas: list[tuple[GroupFrame, QRectF]] | None = None
         self.changes = 0
         """Counts up whenever the picture may have changed."""
         self.cards: dict[str, CardItem] = {}
@@ -68,7 +68,7 @@ class Board:
         self._overview = self._frame_areas = None
         self.changes += 1
 
-    def frame_areas(self) -> list[tuple[Frame, QRectF]]:
+    def frame_areas(self) -> list[tuple[GroupFrame, QRectF]]:
         if self._frame_areas is None:
             bounds = ((frame, self.bounds(key for key in frame.cards if key in self.cards)) for frame in self.frames)
             self._frame_areas = [
@@ -76,7 +76,7 @@ class Board:
             ]
         return self._frame_areas
 
-    def frame_title_at(self, point: QPointF) -> Frame | None:
+    def frame_title_at(self, point: QPointF) -> GroupFrame | None:
         return next(
             (
                 frame

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGraphicsProxyWidget, QWidget
 
-from widgets.canvas.card_layout import PAD, WIDTH, Block, lay_out, port_y
+from widgets.canvas.card_layout import PAD, WIDTH, CardBlock, lay_out, port_y
 from widgets.canvas.card_painter import CardPainter
 from widgets.canvas.data import Card, CardState, PortRef
 from widgets.canvas.nodegraph import AbstractNodeItem
@@ -26,7 +26,7 @@ class CardItem(AbstractNodeItem):
         super().__init__()
         self.id = card.id
         self.wires: set[Any] = set()
-        self.blocks: list[Block] = []
+        self.blocks: list[CardBlock] = []
         self._bounds = QRectF()
         self.set_card(card)
 

@@ -21,7 +21,7 @@ BUTTON_ROW = 34
 TEXT_SIZE = Size.SMALL + 1
 
 
-class Block(Struct, frozen=True):
+class CardBlock(Struct, frozen=True):
     kind: str
     """body, problem, status, caption, message, row, images, more or buttons."""
     top: float
@@ -41,16 +41,16 @@ def port_y(index: float) -> float:
     return HEADER + PORT_ROW * (index + 0.5) - 2
 
 
-def lay_out(card: Card, state: CardState | None, width: float) -> tuple[list[Block], float]:
+def lay_out(card: Card, state: CardState | None, width: float) -> tuple[list[CardBlock], float]:
     """The blocks under the ports, and the card's height."""
-    blocks: list[Block] = []
+    blocks: list[CardBlock] = []
     pins = max(len(card.inputs), len(card.outputs))
     top: float = HEADER + pins * PORT_ROW + (2 if pins else 0)
     inner = width - 2 * PAD
 
     def add(kind: str, height: float, **content: tuple) -> None:  # type: ignore[type-arg]
         nonlocal top
-        blocks.append(Block(kind, top, height, **content))
+        blocks.append(CardBlock(kind, top, height, **content))
         top += height
 
     def add_text(kind: str, text: str, room: float, most: int, padding: float) -> None:

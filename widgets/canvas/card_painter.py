@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 
-from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, Block, port_y, text_width, wrap
+from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, CardBlock, port_y, text_width, wrap
 from widgets.canvas.data import CardState, Row
 from widgets.theme import Size, colour, draw_icon, font, status_look
 from widgets.theme.text import elide
@@ -138,15 +138,15 @@ class CardPainter:
                 else:
                     painter.drawEllipse(centre, 6, 6)
 
-    def _body(self, block: Block, area: QRectF) -> None:
+    def _body(self, block: CardBlock, area: QRectF) -> None:
         self._box(area.adjusted(0, 0, 0, -8), "canvas", 190, 7)
         self._lines(block, area.adjusted(8, 5, -6, 0), "muted")
 
-    def _problem(self, block: Block, area: QRectF) -> None:
+    def _problem(self, block: CardBlock, area: QRectF) -> None:
         draw_icon(self._painter, QRectF(PAD, area.top(), 16, LINE), "warning-fill", colour(self._card.problem_tone), 13)
         self._lines(block, area.adjusted(20, 0, 2, 0), self._card.problem_tone)
 
-    def _status(self, block: Block, area: QRectF) -> None:
+    def _status(self, block: CardBlock, area: QRectF) -> None:
         state = self._item.state
         assert state
         name, tone = status_look(state.status)
@@ -162,14 +162,14 @@ class CardPainter:
         self._text(area.adjusted(21, 0, 0, 0), state.label, tone, TEXT_SIZE, True)
         self._text(area.adjusted(taken + 6, 0, 0, 0), detail, "muted", Size.SMALL, False, _RIGHT)
 
-    def _caption(self, block: Block, area: QRectF) -> None:
+    def _caption(self, block: CardBlock, area: QRectF) -> None:
         self._lines(block, area.adjusted(0, 0, 2, 0), "muted")
 
-    def _message(self, block: Block, area: QRectF) -> None:
+    def _message(self, block: CardBlock, area: QRectF) -> None:
         assert self._item.state
         self._lines(block, area.adjusted(0, 0, 2, 0), "bad" if self._item.state.status == "error" else "text")
 
-    def _row(self, block: Block, area: QRectF) -> None:
+    def _row(self, block: CardBlock, area: QRectF) -> None:
         row = block.rows[0]
         if self._item.hovered == row.key:
             self._box(area.adjusted(-5, 0, 5, 0), "hover", 255, 6)
@@ -180,13 +180,13 @@ class CardPainter:
         self._text(QRectF(PAD, area.top(), width, area.height()), row.label, "muted", Size.SMALL)
         self._text(area.adjusted(width + 6, 0, 0, 0), row.text, "text", TEXT_SIZE)
 
-    def _images(self, block: Block, area: QRectF) -> None:
+    def _images(self, block: CardBlock, area: QRectF) -> None:
         self._pictures(block.rows, area.adjusted(0, 0, 0, -6))
 
-    def _more(self, block: Block, area: QRectF) -> None:
+    def _more(self, block: CardBlock, area: QRectF) -> None:
         self._text(area, block.lines[0], "accent", TEXT_SIZE, True)
 
-    def _buttons(self, block: Block, area: QRectF) -> None:
+    def _buttons(self, block: CardBlock, area: QRectF) -> None:
         width = (area.width() + 6) / len(block.buttons)
         for index, (key, title) in enumerate(block.buttons):
             face = QRectF(PAD + index * width, area.top() + 1, width - 6, 26)
@@ -211,7 +211,7 @@ class CardPainter:
         self._painter.setBrush(colour(tone, alpha))
         self._painter.drawRoundedRect(area, radius, radius)
 
-    def _lines(self, block: Block, area: QRectF, tone: str) -> None:
+    def _lines(self, block: CardBlock, area: QRectF, tone: str) -> None:
         for index, line in enumerate(block.lines):
             self._text(QRectF(area.left(), area.top() + index * LINE, area.width(), LINE), line, tone, TEXT_SIZE)
 

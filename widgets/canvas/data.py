@@ -66,7 +66,7 @@ class CardState(Struct, frozen=True):
     buttons: tuple[tuple[str, str], ...] = ()
 
 
-class Frame(Struct, frozen=True):
+class GroupFrame(Struct, frozen=True):
     """A named outline around some cards."""
 
     id: str

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGraphicsView, QWidget
 from widgets.canvas.board import Board
 from widgets.canvas.camera import MIN_ZOOM, Camera
 from widgets.canvas.card_painter import DISTANT_ZOOM
-from widgets.canvas.data import Card, CardState, Frame, Wire
+from widgets.canvas.data import Card, CardState, GroupFrame, Wire
 from widgets.painting import contained
 from widgets.theme import themes
 
@@ -33,7 +33,7 @@ class Surface(Camera):
         self.scene().selectionChanged.connect(self.board.touch)
         themes.changed.connect(self._restyle)
 
-    def show_graph(self, cards: Sequence[Card], wires: Sequence[Wire], frames: Sequence[Frame] = ()) -> None:
+    def show_graph(self, cards: Sequence[Card], wires: Sequence[Wire], frames: Sequence[GroupFrame] = ()) -> None:
         """Cards that stay keep their state, their panel and their selection."""
         self.board.frames = frames
         self.board.mirror(cards, wires)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from widgets.code.languages import Span, coloured_lines
+from widgets.code.languages import TokenSpan, coloured_lines
 
 LONGEST_COLOURED_LINE = 2000
 _SLICE_S = 0.005
@@ -32,13 +32,13 @@ class Colouring(QObject):
 
     def reset(self, language: str, lines: list[str]) -> None:
         self._language, self._lines = language, lines
-        self._spans: list[tuple[Span, ...] | None] = [None] * len(lines)
-        self._pass: Iterator[tuple[Span, ...]] | None = None
+        self._spans: list[tuple[TokenSpan, ...] | None] = [None] * len(lines)
+        self._pass: Iterator[tuple[TokenSpan, ...]] | None = None
         self._reached = self._wanted = 0
 
     def replace(self, first: int, old: list[str], count: int) -> None:
         """The lines `old`, from `first` on, have been replaced by `count` others."""
-        spans: list[tuple[Span, ...] | None] = [None] * count
+        spans: list[tuple[TokenSpan, ...] | None] = [None] * count
         before = self._spans[first]
         if self._language and len(old) == 1 and count <= 2 and before is not None and before != self._guess(old[0]):
             # Inside a long string, say, where the line alone would be taken for code.
@@ -48,7 +48,7 @@ class Colouring(QObject):
         self._pass, self._reached, self._wanted = None, 0, 0
         self._timer.start(_PAUSE_IN_TYPING_MS)
 
-    def spans(self, number: int) -> tuple[Span, ...]:
+    def spans(self, number: int) -> tuple[TokenSpan, ...]:
         """Asking for a line is what gets it lexed."""
         if not self._language:
             return ()
@@ -61,7 +61,7 @@ class Colouring(QObject):
             found = self._spans[number] = self._guess(self._lines[number])
         return found
 
-    def _guess(self, line: str) -> tuple[Span, ...]:
+    def _guess(self, line: str) -> tuple[TokenSpan, ...]:
         return next(coloured_lines(self._language, _lexable(line)), ())
 
     def _advance(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-Span = tuple[int, int, str]
+TokenSpan = tuple[int, int, str]
 """Start, end and tone, within one line."""
 
 # Each is (module of pygments.lexers, class, extensions, interpreters).
@@ -66,7 +66,7 @@ def lexer(language: str) -> Any:
     return getattr(importlib.import_module(f"pygments.lexers.{module}"), name)(handlecodeblocks=False)
 
 
-def coloured_lines(language: str, text: str) -> Iterator[tuple[Span, ...]]:
+def coloured_lines(language: str, text: str) -> Iterator[tuple[TokenSpan, ...]]:
     """The spans of each line in turn. Only as much is lexed as is asked for."""
     text += "\n"
     if language == "markdown" and (head := _FRONTMATTER.match(text)):
@@ -75,8 +75,8 @@ def coloured_lines(language: str, text: str) -> Iterator[tuple[Span, ...]]:
     yield from _lines_of(lexer(language), text)
 
 
-def _lines_of(rules: Any, text: str) -> Iterator[tuple[Span, ...]]:
-    spans: list[Span] = []
+def _lines_of(rules: Any, text: str) -> Iterator[tuple[TokenSpan, ...]]:
+    spans: list[TokenSpan] = []
     column = 0
     for _, token, value in rules.get_tokens_unprocessed(text):
         tone = _tone(token)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QPainter, QTextCharFormat, QTextLayout
 
-from widgets.code.languages import Span
+from widgets.code.languages import TokenSpan
 from widgets.theme import Size, colour, font
 
 TAB_COLUMNS = 4
@@ -27,7 +27,7 @@ def from_units(line: str, units: int) -> int:
     return len(line.encode("utf-16-le", "surrogatepass")[: 2 * units].decode("utf-16-le", "surrogatepass"))
 
 
-def formats(line: str, spans: Iterable[Span]) -> list[QTextLayout.FormatRange]:
+def formats(line: str, spans: Iterable[TokenSpan]) -> list[QTextLayout.FormatRange]:
     ranges = []
     for start, end, tone in spans:
         ink = QTextCharFormat()

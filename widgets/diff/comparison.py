@@ -15,7 +15,7 @@ _EFFORT_FOR_LINES, _EFFORT_FOR_WORDS = 400_000, 10_000
 _LEAST_IN_COMMON = 0.3
 
 
-class Comparison:
+class TextComparison:
     def __init__(self, old: str, new: str) -> None:
         # A BOM and CRLF are shown only where the texts differ in them.
         if old[:1] == new[:1] == "\ufeff":

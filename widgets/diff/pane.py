@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.languages import language_of
 from widgets.code.masks import FindSecrets
-from widgets.diff.comparison import Comparison
+from widgets.diff.comparison import TextComparison
 from widgets.diff.view import DiffView
 from widgets.parts import ElidedLabel, column, frame, icon_button, label, named, row
 from widgets.theme import Space
@@ -44,7 +44,7 @@ class DiffPane(QWidget):
     def show_texts(
         self, old: str, new: str, filename: str = "", old_title: str = "Before", new_title: str = "After"
     ) -> None:
-        comparison = Comparison(old, new)
+        comparison = TextComparison(old, new)
         self.changes = comparison.changes
         self._totals = f"+{comparison.added:,} −{comparison.removed:,}"
         self._titles[0].setText(f"− {old_title}")

@@ -22,7 +22,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 from widgets.code.colouring import LONGEST_COLOURED_LINE, Colouring
 from widgets.code.masks import FindSecrets, Masks
 from widgets.code.painting import TAB_COLUMNS, areas, code_font, formats, paint_mask
-from widgets.diff.comparison import NO_LINE, Comparison, Ranges, changed_words
+from widgets.diff.comparison import NO_LINE, Ranges, TextComparison, changed_words
 from widgets.theme import Space, colour, themes
 
 _PIECE = LONGEST_COLOURED_LINE
@@ -50,9 +50,9 @@ class DiffView(QAbstractScrollArea):
         self.masked: list[tuple[QRectF, int, str]] = []
         for source in (*self.colourings, *self.masks, themes):
             source.changed.connect(self._redraw)
-        self.show_comparison(Comparison("", ""), "")
+        self.show_comparison(TextComparison("", ""), "")
 
-    def show_comparison(self, comparison: Comparison, language: str) -> None:
+    def show_comparison(self, comparison: TextComparison, language: str) -> None:
         self._comparison, self._texts = comparison, (comparison.old, comparison.new)
         self._words: dict[tuple[int, int], tuple[Ranges, Ranges]] = {}
         for lines, colouring, masks in zip(self._texts, self.colourings, self.masks, strict=True):

@@ -27,7 +27,7 @@ class Field(Struct, frozen=True):
     advanced: bool = False
 
 
-class Editor(Struct, frozen=True):
+class FieldEditor(Struct, frozen=True):
     widget: QWidget
     read: Callable[[], Any]
     """None means unset."""
@@ -60,7 +60,7 @@ class GrowingText(QPlainTextEdit):
         self.updateGeometry()
 
 
-class Choice(QComboBox):
+class ChoiceBox(QComboBox):
     def __init__(self) -> None:
         super().__init__(minimumContentsLength=8)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -71,10 +71,10 @@ class Choice(QComboBox):
         event.ignore()
 
 
-def make_editor(field: Field) -> Editor:
+def make_editor(field: Field) -> FieldEditor:
     if field.kind == "boolean" and field.default is not None:
         box = QCheckBox(caption(field.title))
-        return Editor(box, box.isChecked, lambda value: box.setChecked(value is True), box.toggled)
+        return FieldEditor(box, box.isChecked, lambda value: box.setChecked(value is True), box.toggled)
     if field.kind in ("boolean", "choice"):
         return _choice(field)
     if field.kind in ("text", "json", "list"):
@@ -86,10 +86,10 @@ def _as_text(value: Any) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
 
 
-def _choice(field: Field) -> Editor:
+def _choice(field: Field) -> FieldEditor:
     options = [("On", True), ("Off", False)] if field.kind == "boolean" else [(_as_text(c), c) for c in field.choices]
     values: list[Any] = [None] if field.default is None else []
-    combo = Choice()
+    combo = ChoiceBox()
     combo.addItems(["Default"] * len(values) + [title for title, _ in options])
     values += [value for _, value in options]
 
@@ -99,10 +99,10 @@ def _choice(field: Field) -> Editor:
             combo.addItem(_as_text(value))
         combo.setCurrentIndex(values.index(value))
 
-    return Editor(combo, lambda: values[combo.currentIndex()], show, combo.currentIndexChanged)
+    return FieldEditor(combo, lambda: values[combo.currentIndex()], show, combo.currentIndexChanged)
 
 
-def _text(field: Field) -> Editor:
+def _text(field: Field) -> FieldEditor:
     editor = GrowingText()
     if field.kind != "text":
         editor.setFont(font(Size.SMALL + 1, mono=True))
@@ -117,10 +117,10 @@ def _text(field: Field) -> Editor:
             "\n".join(map(_as_text, value)) if field.kind == "list" and isinstance(value, list) else _as_text(value)
         )
 
-    return Editor(editor, read, show, editor.textChanged)
+    return FieldEditor(editor, read, show, editor.textChanged)
 
 
-def _line(field: Field) -> Editor:
+def _line(field: Field) -> FieldEditor:
     line = QLineEdit(maxLength=2**24, placeholderText=_as_text(field.default) if field.kind != "line" else "")
     widget: QWidget = line
     # Where white space is among the choices, it must be seen.
@@ -130,7 +130,7 @@ def _line(field: Field) -> Editor:
         return blanks.get(_as_text(value)) or _as_text(value).translate(str.maketrans(marks))
 
     if field.choices:
-        widget = Choice()
+        widget = ChoiceBox()
         widget.addItems([shown(choice) for choice in field.choices])
         widget.setLineEdit(line)
         # Completing what is typed would change it unasked.
@@ -149,4 +149,4 @@ def _line(field: Field) -> Editor:
             return text.strip() or None
         return number if isinstance(number, int) or (isinstance(number, float) and abs(number) < 1e308) else text
 
-    return Editor(widget, read, lambda value: line.setText(shown(value)), line.textChanged)
+    return FieldEditor(widget, read, lambda value: line.setText(shown(value)), line.textChanged)

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
-from widgets.forms.editors import Editor, Field, make_editor
+from widgets.forms.editors import Field, FieldEditor, make_editor
 from widgets.parts import button, caption, column, frame, label, row, set_role, tooltip
 from widgets.theme import Space, set_icon
 
@@ -21,7 +21,7 @@ class Form(QWidget):
     def __init__(self, fields: Sequence[Field], values: Mapping[str, Any]) -> None:
         super().__init__()
         self.fields = tuple(fields)
-        self.editors: dict[str, Editor] = {}
+        self.editors: dict[str, FieldEditor] = {}
         self._faults: dict[str, QLabel] = {}
         self._shown: dict[str, Any] = {}
         self._filling = False

@@ -19,7 +19,7 @@ _TAKES = {"yours": "Take yours", "theirs": "Take theirs", "both": "Take both"}
 _OUTCOMES = {"yours": "Took yours", "theirs": "Took theirs", "both": "Took both", "edit": "Edited"}
 
 
-class Conflict(Struct, frozen=True):
+class ConflictSides(Struct, frozen=True):
     base: str
     yours: str
     theirs: str
@@ -35,7 +35,7 @@ class ThreeWayPane(QWidget):
 
     def __init__(self, secrets: FindSecrets) -> None:
         super().__init__()
-        self.conflicts: list[Conflict] = []
+        self.conflicts: list[ConflictSides] = []
         self.current = 0
         self._filename, self._locked = "", False
         self.versions = {side: VersionView(title, secrets, tone) for side, (title, tone) in _SIDES.items()}
@@ -81,9 +81,9 @@ class ThreeWayPane(QWidget):
     def dirty(self) -> bool:
         return self.editing and self.editor.text() != self.conflicts[self.current].result
 
-    def show_file(self, filename: str, pieces: Sequence[str | Conflict], keep_place: bool = False) -> None:
+    def show_file(self, filename: str, pieces: Sequence[str | ConflictSides], keep_place: bool = False) -> None:
         """Settled text and conflicts by turns. It moves on to the next open conflict once one has been decided."""
-        conflicts = [piece for piece in pieces if isinstance(piece, Conflict)]
+        conflicts = [piece for piece in pieces if isinstance(piece, ConflictSides)]
         start = self.current if keep_place and len(conflicts) == len(self.conflicts) else 0
         self._filename, self.conflicts = filename, conflicts
         for side, view in self.versions.items():

@@ -77,13 +77,13 @@ def still_of(path: Path, kind: str, size: QSize) -> tuple[QImage, dict[str, Any]
 
 
 def _model_still(path: Path, size: QSize) -> tuple[QImage, dict[str, Any]]:
-    from widgets.viewers.model.camera import Camera
+    from widgets.viewers.model.camera import OrbitCamera
     from widgets.viewers.model.loading import load_model
     from widgets.viewers.model.renderer import Shot
     from widgets.viewers.model.stage import rehearse, stage
 
     model = load_model(path, partial(rehearse, smooth=True))
-    shot = Shot(Camera().fitted(model, size.width() / size.height()), size.width(), size.height())
+    shot = Shot(OrbitCamera().fitted(model, size.width() / size.height()), size.width(), size.height())
     try:
         image = stage().draw(model, shot).result()
     finally:

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QActionGroup, QBrush, QColor, QImage, QPainter, QRadialGradient, QShortcut
 from PySide6.QtWidgets import QMenu, QToolButton, QWidget
 
-from widgets.parts import Part, column, frame, icon_button, row, tooltip
+from widgets.parts import LayoutPart, column, frame, icon_button, row, tooltip
 from widgets.theme import Space, colour
 
 BACKDROPS = ("Theme", "White", "Grey", "Black", "Checks")
@@ -21,7 +21,7 @@ class MediaView(QWidget):
     failed = Signal(str)
     snapshot_taken = Signal(QImage)
 
-    def arrange(self, surface: QWidget, *tools: Part) -> None:
+    def arrange(self, surface: QWidget, *tools: LayoutPart) -> None:
         layout = column(surface, frame(row(*tools, spacing=Space.XS, margins=(Space.M, 6)), "pane"), spacing=0)
         layout.setStretch(0, 1)
         self.setLayout(layout)

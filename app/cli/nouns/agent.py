@@ -50,7 +50,7 @@ def slash(options: Options, console: Console) -> None:
 
 def work(options: Options, console: Console) -> None:
     """Carry out the run that an agent asked for on stdin, and print its id as it begins."""
-    from engine.agent import detached
+    from engine.triggers import detached
 
     answered = False
 
@@ -63,7 +63,7 @@ def work(options: Options, console: Console) -> None:
                 _write(msgspec.json.encode(document))
 
     try:
-        order = msgspec.convert(_request(), detached.Order)
+        order = msgspec.convert(_request(), detached.RunRequest)
         detached.work(console.workspace, order, lambda run_id: answer({"id": run_id}))
     except Exception as error:
         answer(table.failure(error))
@@ -71,8 +71,8 @@ def work(options: Options, console: Console) -> None:
 
 def job(options: Options, console: Console) -> int:
     """Run a flow for a cron job, and print what Hermes is to deliver."""
-    from engine.agent.schedules import run_job
-    from engine.agent.scripts import parse_link
+    from engine.triggers.schedules import run_job
+    from engine.triggers.scripts import parse_link
 
     if script := os.environ.pop("CLEW_ENDS_WITH", ""):
         from engine.storage.processes import end_with
@@ -83,9 +83,9 @@ def job(options: Options, console: Console) -> int:
 
 def hook(options: Options, console: Console) -> None:
     """Run a flow for a webhook route, with the payload on stdin. It prints nothing, so no agent turn follows."""
-    from engine.agent.detached import spawn
-    from engine.agent.routes import run_route
-    from engine.agent.scripts import parse_link
+    from engine.triggers.detached import spawn
+    from engine.triggers.routes import run_route
+    from engine.triggers.scripts import parse_link
 
     link, payload = parse_link(options.link), _read()
     if options.here:
@@ -109,8 +109,8 @@ def _for_hermes(console: Console, run: Callable[[], tuple[bool, str]]) -> int:
 
 
 def _show(console: Console, flow_id: str) -> str:
-    from app.remote import raise_window
-    from engine.agent.detached import spawn
+    from app.shell.single_instance import raise_window
+    from engine.triggers.detached import spawn
 
     if raise_window(console.home, flow_id):
         return "Clew's window shows it." if flow_id else "Clew's window is in front."

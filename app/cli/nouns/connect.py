@@ -3,7 +3,7 @@
 import argparse
 
 from app.cli.commands import Console, Options
-from engine.agent import connect as plugin
+from engine.chat import plugin as plugin
 
 _STATES = {
     "connected": "Clew's plugin is in {path}. Hermes loads it at its next start: restart any chat or gateway.",
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def connect(options: Options, console: Console) -> int:
-    standing = plugin.standing(console.home) if options.check else plugin.connect(console.home)
+    standing = plugin.plugin_state(console.home) if options.check else plugin.connect(console.home)
 
     def for_people() -> None:
         console.say(_STATES[standing.state].format(path=standing.path))

@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.text_verbs import Text, add_text_verbs
-from app.cron_words import (
+from app.text.cron_words import (
     RUN_HEADINGS,
     costs_in_words,
     incident_in_words,
@@ -18,7 +18,7 @@ from app.cron_words import (
     silence_in_words,
     what_running_does,
 )
-from app.words import relative
+from app.text.words import relative
 from engine.errors import NotFound, Refused
 from engine.home.crons.checkup import Checkup, JobReport, check_jobs
 from engine.home.crons.details import JobDetails, job_details
@@ -27,8 +27,8 @@ from engine.home.crons.history import History, job_history
 from engine.home.crons.jobs import HEALTHS, Job, read_jobs
 from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output, saved_outputs
 from engine.home.crons.schedule import date_in_words, schedule_for, zone_of
+from engine.home.lenient_reading import moment_of
 from engine.home.problems import gist
-from engine.home.records import moment_of
 from engine.home.scripts import Script
 from engine.storage.files import size_in_words, utc_stamp
 

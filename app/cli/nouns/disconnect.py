@@ -3,7 +3,7 @@
 import argparse
 
 from app.cli.commands import Console, Options
-from engine.agent import connect as plugin
+from engine.chat import plugin as plugin
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

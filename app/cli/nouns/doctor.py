@@ -11,10 +11,10 @@ from msgspec import Struct
 
 from app.cli.commands import Console, Options
 from engine import VERSION
-from engine.agent.chat import why_no_chat
-from engine.agent.connect import standing
+from engine.chat.plugin import plugin_state
+from engine.chat.session import why_no_chat
 from engine.errors import ClewError, explain
-from engine.home.arachne import ArachneImport
+from engine.importers.arachne import ArachneImport
 from engine.in_hermes.needs import NEEDS
 from engine.storage.database import check_databases
 from engine.storage.notices import recent_notices
@@ -109,7 +109,7 @@ def _hermes(workspace: Workspace) -> Iterator[Finding]:
             yield Finding(need.title, "ok", "Hermes has what that needs")
     no_chat = why_no_chat(workspace)
     yield Finding("Chat", "warning" if no_chat else "ok", no_chat or "Hermes has what that needs")
-    plugin = standing(workspace.home)
+    plugin = plugin_state(workspace.home)
     if plugin.state == "connected":
         yield Finding("Plugin", "ok", "the agent has Clew's tools")
     else:

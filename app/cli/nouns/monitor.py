@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def open_monitor(options: Options, console: Console) -> int:
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
 
     application = start_qt()
     from app.monitor.placement import prefer

@@ -11,6 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def open_window(options: Options, console: Console) -> int:
-    from app.startup import show_window
+    from app.shell.startup import show_window
 
     return show_window(console.workspace, options.target)

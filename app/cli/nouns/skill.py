@@ -11,7 +11,7 @@ from engine.home.skills.model import SKILL_FILE
 from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
 
 if TYPE_CHECKING:
-    from engine.home.skills.steps import Workflow
+    from engine.home.skills.steps import SkillSteps
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -161,7 +161,7 @@ def _print_skills(console: Console, skills: list[Skill], with_steps: bool, empty
     console.result([_facts(skill) | count for skill, count in pairs], lambda: console.table(headings, rows, empty))
 
 
-def _print_workflow(console: Console, workflow: "Workflow") -> None:
+def _print_workflow(console: Console, workflow: "SkillSteps") -> None:
     from engine.home.skills.steps import RULES
 
     console.say(f"{workflow.kind.capitalize()}. {RULES[workflow.rule]} ({workflow.rule}).")

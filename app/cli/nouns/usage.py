@@ -5,7 +5,7 @@ import time
 from typing import get_args
 
 from app.cli.commands import Console, Options
-from engine.run.usage import PaidCall, UsageGrouping, UsageTotal, usage_totals
+from engine.records.usage import PaidCall, UsageGrouping, UsageTotal, usage_totals
 from engine.storage.files import utc_stamp
 
 _UNKNOWN = "unknown"

@@ -20,15 +20,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def view(options: Options, console: Console) -> int:
-    from app.startup import start_qt
-    from app.viewed_files import viewing
+    from app.shell.startup import start_qt
+    from app.viewer.files import viewing
 
     path = options.file.expanduser().absolute()
     if options.snapshot:
         return _snapshot(path, options.snapshot.expanduser().absolute(), options.size, console)
     with viewing(path) as kind:
         application = start_qt()
-    from app.value_window import open_file
+    from app.viewer.window import open_file
 
     window = open_file(path, kind)
     application.exec()
@@ -38,8 +38,8 @@ def view(options: Options, console: Console) -> int:
 
 
 def _snapshot(path: Path, target: Path, size: tuple[int, int], console: Console) -> int:
-    from app.startup import start_qt
-    from app.viewed_files import save_png, viewing
+    from app.shell.startup import start_qt
+    from app.viewer.files import save_png, viewing
 
     with viewing(path) as kind:
         if target.exists() and target.samefile(path):

@@ -4,12 +4,12 @@ import argparse
 
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.text_verbs import Text, add_text_verbs
-from app.route_words import destination_of, events_of, kind_of, route_facts
-from engine.agent.route_reports import route_reports
+from app.text.route_words import destination_of, events_of, kind_of, route_facts
 from engine.errors import InvalidInput, NotFound
 from engine.home.scripts import Script
 from engine.home.webhooks import RoutePrompt, RouteSet, move_route, read_routes
 from engine.home.webhooks.checkup import RouteReport
+from engine.triggers.route_reports import route_reports
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -6,34 +6,34 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.cron_words import cause
-from app.editing import Choices, EditPanel, EditTarget
+from app.common.actions import action
+from app.editing import EditPanel, EditTarget, ListEntries
 from app.extensions.cron_alert import show_alert
 from app.pages.crons import features
 from app.pages.crons.feature import CronFeature
 from app.pages.crons.health_bar import HealthBar
+from app.pages.crons.pipeline import list_items, own_problems, remedies, stages, status_of
 from app.pages.crons.schedule_panel import SchedulePanel
-from app.pages.crons.thread import list_items, own_problems, remedies, stages, status_of
-from app.threads.cards import concerning, masked, meaning_of, script_target
-from app.threads.page import ThreadPage
+from app.pipeline.cards import concerning, masked, meaning_of, script_target
+from app.pipeline.page import PipelinePage
+from app.text.cron_words import cause
 from engine.discovery import modules_of
 from engine.errors import ClewError
 from engine.home.crons.checkup import CRON_PATHS, Checkup, JobReport, check_jobs
 from engine.home.crons.editing import CronEditor, JobText
 from engine.home.crons.jobs import Job
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import column, frame
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 _EMPTY = "Jobs that Hermes runs on a schedule appear here. Ask Hermes for one, or schedule a flow."
 _FIRST_JOB = "Create a cron job that, every weekday at 9:00, "
 
 
-class CronsPage(ThreadPage):
+class CronsPage(PipelinePage):
     def __init__(self, shell: "MainWindow") -> None:
         first = {} if shell.read_only else {"Ask Hermes for a job": lambda: shell.draft_requested.emit(_FIRST_JOB)}
         super().__init__(shell, "jobs", EmptyState("clock", "No cron jobs", _EMPTY, first))
@@ -90,11 +90,11 @@ class CronsPage(ThreadPage):
     def change_delivery(self) -> None:
         self._edit("deliver")
 
-    def read(self) -> tuple[Checkup, list[Item]]:
+    def read(self) -> tuple[Checkup, list[ListItem]]:
         checkup = check_jobs(self.home, remember=not self.read_only)
         return checkup, list_items(checkup.reports)
 
-    def take(self, found: tuple[Checkup, list[Item]]) -> None:
+    def take(self, found: tuple[Checkup, list[ListItem]]) -> None:
         checkup, items = found
         if checkup.scheduler != self.checkup.scheduler:
             self.banners.dismiss("scheduler")
@@ -159,7 +159,7 @@ class CronsPage(ThreadPage):
             filename="deliver.txt",
             note="Tick targets, or type them with commas between.",
             subject=_subject("delivery", job),
-            choices=Choices(offered, lambda entry: meaning_of(channels.judge([entry], origin)[0])),
+            choices=ListEntries(offered, lambda entry: meaning_of(channels.judge([entry], origin)[0])),
             warning=failures[0].message if failures else "",
         )
 

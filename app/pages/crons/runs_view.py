@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QAbstractTableModel, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSplitter, QStackedWidget, QTableView
 
-from app.cron_words import RUN_HEADINGS, run_cells
 from app.pages.crons.run_strip import run_look
+from app.text.cron_words import RUN_HEADINGS, run_cells
 from engine.home.crons.history import History, PastRun
 from engine.home.crons.jobs import Job
 from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output

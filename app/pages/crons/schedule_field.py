@@ -5,7 +5,7 @@ from datetime import tzinfo
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from app.words import relative
+from app.text.words import relative
 from engine.errors import InvalidInput
 from engine.home.crons.schedule import EXAMPLES, Schedule, ScheduleRules, date_in_words, parse_schedule
 from widgets.parts import button, column, label, named, row, set_role

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
-from app.background import Background
+from app.common.background import Background
 from app.editing.placing import show_whole
 from app.pages.crons.schedule_field import ScheduleField
-from app.threads.cards import masked
-from app.words import relative
+from app.pipeline.cards import masked
+from app.text.words import relative
 from engine.errors import Conflict
 from engine.home.crons.editing import JobText
 from engine.home.crons.jobs import Job, read_jobs
 from engine.home.crons.schedule import schedule_rules, stored_schedule
-from engine.home.guarded import Version
+from engine.home.guarded import TextVersion
 from widgets.canvas import Canvas
 from widgets.code.keys import KEY_EVENTS, take_key
 from widgets.dialogs import confirm
@@ -42,7 +42,7 @@ class SchedulePanel(QFrame):
         self._save = button("Save", self.save, "primary")
         self._history = button("History", self._show_history, "quiet", "clock-counter-clockwise")
         self._history.setEnabled(False)
-        self._versions: list[Version] = []
+        self._versions: list[TextVersion] = []
         footer = row(self._history, button("Cancel", self.fold), self._save)
         footer.insertWidget(0, self.note, 1)
         self.setLayout(column(self.schedule, None, footer, margins=Space.XS))
@@ -116,7 +116,7 @@ class SchedulePanel(QFrame):
                 return True
         return super().event(event)
 
-    def _take_history(self, versions: list[Version]) -> None:
+    def _take_history(self, versions: list[TextVersion]) -> None:
         self._versions = [version for version in versions if version.content]
         self._history.setEnabled(bool(self._versions))
 

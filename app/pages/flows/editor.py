@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, TypeVar
 from PySide6.QtCore import QEvent, QPoint, QPointF, Signal
 from PySide6.QtWidgets import QToolButton, QWidget
 
-from app.flow_cards import cards_of, frames_of, state_of, wires_of
-from app.pages.flows.feature import Feature
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.session import Session
+from app.runs.flow_cards import cards_of, frames_of, state_of, wires_of
 from engine.discovery import modules_of
 from engine.flow.operations import Applied, Op, OpError
 from engine.storage.redact import redact
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from app.pages.flows.page import FlowsPage
 
 
-Kind = TypeVar("Kind", bound=Feature)
+Kind = TypeVar("Kind", bound=EditorFeature)
 _LEAST_WIDTH = 320
 
 
-class Editor(QWidget):
+class FlowEditor(QWidget):
     session_changed = Signal()
 
     def __init__(self, page: "FlowsPage") -> None:
@@ -52,7 +52,7 @@ class Editor(QWidget):
         kinds = sorted(
             (module.FEATURE for module in modules_of(f"{__package__}.features")), key=lambda kind: kind.order
         )
-        self.features: list[Feature] = [kind(self) for kind in kinds]
+        self.features: list[EditorFeature] = [kind(self) for kind in kinds]
         self._tools = [tool for tool in bar.findChildren(QToolButton) if tool.defaultAction()]
         self.canvas.selection_changed.connect(page.commands.refresh)
         self.canvas.clicked.connect(self._clicked)

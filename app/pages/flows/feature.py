@@ -10,10 +10,10 @@ from engine.flow.graph import Vertex
 from widgets.canvas import Card, CardState
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 
-class Feature(QObject):
+class EditorFeature(QObject):
     """Each module in `features` names its class as `FEATURE`."""
 
     order: ClassVar[int] = 50
@@ -23,7 +23,7 @@ class Feature(QObject):
     canvas_menu: ClassVar[tuple[str, ...]] = ()
     flow_menu: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.editor = editor
         self.canvas = editor.canvas

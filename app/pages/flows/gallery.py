@@ -9,17 +9,17 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
-from app.flow_cards import cards_of, tone_of, wires_of
-from app.page import Page
-from app.words import count, relative
+from app.runs.flow_cards import cards_of, tone_of, wires_of
+from app.shell.page import Page
+from app.text.words import count, relative
 from engine.flow.graph import Graph
 from engine.flow.templates import Template, TrashedTemplate
-from engine.nodes.media.needs import Need, needs_of
+from engine.nodes.requirements import Requirement, needs_of
 from engine.storage.redact import redact
 from engine.storage.trash_folder import TRASH_DAYS
 from widgets.canvas import Canvas
 from widgets.dialogs import Dialog
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.parts import Glyph, button, column, frame, label, row, scrolled
 from widgets.picker import Picker
 from widgets.theme import Space, status_look
@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from engine.workspace import Workspace
 
 
-class Shelf(Struct, frozen=True):
+class TemplateList(Struct, frozen=True):
     """What the gallery shows."""
 
-    templates: dict[str, tuple[Template, Graph, list[Need]]]
+    templates: dict[str, tuple[Template, Graph, list[Requirement]]]
     trashed: list[TrashedTemplate]
 
 
@@ -42,13 +42,13 @@ def open_gallery(page: Page, on_choice: Callable[[str], object]) -> None:
     page.background.run(lambda: _shelf(page.workspace), lambda shelf: Gallery(page, shelf, on_choice))
 
 
-def _shelf(workspace: "Workspace") -> Shelf:
+def _shelf(workspace: "Workspace") -> TemplateList:
     graphs = ((template, workspace.catalog.graph(template.flow)) for template in workspace.templates.all())
     templates = {template.id: (template, graph, needs_of(graph, workspace)) for template, graph in graphs}
-    return Shelf(templates, workspace.templates.trashed())
+    return TemplateList(templates, workspace.templates.trashed())
 
 
-def _item(template: Template, graph: Graph, needs: list[Need]) -> Item:
+def _item(template: Template, graph: Graph, needs: list[Requirement]) -> ListItem:
     missing = [need.title for need in needs if need.standing == "missing"]
     # The last step that calls out says best what the flow makes.
     steps = [graph.vertices[key].spec for key in graph.order]
@@ -56,7 +56,7 @@ def _item(template: Template, graph: Graph, needs: list[Need]) -> Item:
         reversed(steps), key=lambda s: (s.category == "Media", s.category == "Web", s.role == "loop"), default=None
     )
     standing = f"Needs {', '.join(missing)}" if missing else "Ready" if needs else "Ready · runs offline"
-    return Item(
+    return ListItem(
         template.id,
         redact(template.flow.name),
         "Can't be read" if template.problem else standing,
@@ -68,7 +68,7 @@ def _item(template: Template, graph: Graph, needs: list[Need]) -> Item:
 
 
 class Gallery(Dialog):
-    def __init__(self, page: Page, shelf: Shelf, on_choice: Callable[[str], object]) -> None:
+    def __init__(self, page: Page, shelf: TemplateList, on_choice: Callable[[str], object]) -> None:
         choices, canvas, details = ItemList("templates", row_height=44), Canvas("Template"), scrolled(frame(column()))
         choices.setFixedWidth(270)
         details.setFixedHeight(168)
@@ -109,7 +109,7 @@ class Gallery(Dialog):
             lambda: _shelf(workspace), lambda shelf: self._show(shelf, select) if shiboken6.isValid(self) else None
         )
 
-    def _show(self, shelf: Shelf, select: str = "") -> None:
+    def _show(self, shelf: TemplateList, select: str = "") -> None:
         self._shelf, self._trashed = shelf.templates, shelf.trashed
         self.restore.setVisible(bool(shelf.trashed))
         items = [_item(*entry) for entry in shelf.templates.values()]
@@ -149,6 +149,6 @@ class Gallery(Dialog):
             self._reload(select=template.id)
 
         items = [
-            Item(one.id, redact(one.name), f"Deleted {relative(one.deleted_at)}", "trash") for one in self._trashed
+            ListItem(one.id, redact(one.name), f"Deleted {relative(one.deleted_at)}", "trash") for one in self._trashed
         ]
         Picker(self, "the trash", items, lambda key: self._page.background.run(lambda: templates.restore(key), show))

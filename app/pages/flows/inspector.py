@@ -7,10 +7,10 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
-from app.flow_cards import tone_of
 from app.pages.flows.wiring import connect_op, takers
-from app.settings_dialog import fields_of
-from app.words import count
+from app.runs.flow_cards import tone_of
+from app.shell.settings_dialog import fields_of
+from app.text.words import count
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
 from engine.flow.spec import ON_ERROR, Setting, faults_in
@@ -18,21 +18,21 @@ from engine.nodes.definition import RETRIES, RETRY_WAIT
 from engine.storage.redact import redact
 from widgets.canvas import PortRef
 from widgets.forms import Field, Form
-from widgets.item_list import Item
-from widgets.parts import ElidedLabel, Glyph, Part, button, caption, column, frame, label, row, scrolled
+from widgets.item_list import ListItem
+from widgets.parts import ElidedLabel, Glyph, LayoutPart, button, caption, column, frame, label, row, scrolled
 from widgets.picker import Picker
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 # The space keeps it apart from any setting called "title".
 _TITLE = " title"
 _FLOW_FIELDS = (Field("name", "line", "Name", ""), Field("description", "text", "Description", ""))
 
 
-class Inspector(QFrame):
-    def __init__(self, editor: "Editor") -> None:
+class FlowInspector(QFrame):
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__()
         self.setProperty("role", "pane")
         self.setMinimumWidth(250)
@@ -98,7 +98,7 @@ class Inspector(QFrame):
             old.deleteLater()
         if self._editor.session is None:
             return
-        heading: list[Part]
+        heading: list[LayoutPart]
         if vertex:
             spec = vertex.spec
             heading = [
@@ -159,7 +159,7 @@ class Inspector(QFrame):
             takers(graph, target), key=lambda port: (-graph.vertices[port.card].node.x, port.card, port.port)
         )
         items = [
-            Item(str(index), f"{graph.vertices[p.card].title} · {p.port}", icon=graph.vertices[p.card].spec.icon)
+            ListItem(str(index), f"{graph.vertices[p.card].title} · {p.port}", icon=graph.vertices[p.card].spec.icon)
             for index, p in enumerate(offered)
         ]
 
@@ -169,7 +169,11 @@ class Inspector(QFrame):
             self._editor.canvas.setFocus()
 
         Picker(
-            anchor, "outputs", [*items, Item("none", "No wire", icon="link-break")], pick, QPoint(0, anchor.height())
+            anchor,
+            "outputs",
+            [*items, ListItem("none", "No wire", icon="link-break")],
+            pick,
+            QPoint(0, anchor.height()),
         )
 
 

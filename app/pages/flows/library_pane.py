@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
-from app.actions import action
-from app.words import count, relative
+from app.common.actions import action
+from app.text.words import count, relative
 from engine.errors import explain
 from engine.flow.exporting import export_flow
-from engine.flow.library import Entry
+from engine.flow.library import FlowEntry
 from engine.flow.model import Flow
-from engine.home.arachne import ArachneImport, Imported, import_file
-from engine.run.unfinished import flow_statuses
+from engine.importers.arachne import ArachneImport, ImportedFlows, import_file
+from engine.records.unfinished import flow_statuses
 from engine.storage.redact import redact
 from engine.storage.trash_folder import TRASH_DAYS
 from widgets.dialogs import ask_text, choose_file
-from widgets.item_list import Item, ItemList
-from widgets.notices import Choices, EmptyState
+from widgets.item_list import ItemList, ListItem
+from widgets.notices import BannerActions, EmptyState
 from widgets.parts import icon_button
 from widgets.picker import Picker
 
@@ -38,7 +38,7 @@ class LibraryPane:
         self._page = page
         self._library = page.workspace.library
         self._arachne = ArachneImport(page.workspace.home, self._library, page.workspace.templates)
-        self.entries: list[Entry] = []
+        self.entries: list[FlowEntry] = []
         self._statuses: dict[str, str] = {}
         self._drafts: set[str] = set()
         self.list = ItemList(
@@ -65,7 +65,7 @@ class LibraryPane:
         return self._page.editor.session.flow
 
     def reload(self, then: Callable[[], object] | None = None) -> None:
-        def show(found: tuple[list[Entry], set[str]]) -> None:
+        def show(found: tuple[list[FlowEntry], set[str]]) -> None:
             self.entries, self._drafts = found
             self.redraw()
             if then:
@@ -105,7 +105,7 @@ class LibraryPane:
         self.list.search.clear()
         self._page.writer.run(make, lambda flow: self.reload(lambda: self._page.open_flow(flow.id, focus=True)))
 
-    def remedies(self, flow_id: str) -> Choices:
+    def remedies(self, flow_id: str) -> BannerActions:
         """For a flow whose file can't be read."""
         if not self.writable:
             return {}
@@ -199,9 +199,9 @@ class LibraryPane:
 
     @action("flow.restore", "Restore a flow from the trash", icon="arrow-counter-clockwise", when="writable")
     def restore(self) -> None:
-        def offer(entries: list[Entry]) -> None:
+        def offer(entries: list[FlowEntry]) -> None:
             items = [
-                Item(e.id, e.name, f"{count(e.nodes, 'node')} · deleted {relative(e.updated_at)}", "trash")
+                ListItem(e.id, e.name, f"{count(e.nodes, 'node')} · deleted {relative(e.updated_at)}", "trash")
                 for e in entries
             ]
             if items:
@@ -219,7 +219,7 @@ class LibraryPane:
 
     @action("flow.arachne", "Import from Arachne Flow", icon="download-simple", when="writable")
     def import_arachne(self) -> None:
-        def done(report: Imported) -> None:
+        def done(report: ImportedFlows) -> None:
             counts = (count(len(getattr(report, f"{noun}s")), noun) for noun in ("flow", "template", "setting"))
             text = " ".join([f"Imported {', '.join(counts)}.", *report.problems])
             self._page.banners.post("arachne", redact(text), "warn" if report.problems else "good")
@@ -235,13 +235,13 @@ class LibraryPane:
     def _show_new_menu(self) -> None:
         self._page.commands.menu(*self._NEW).popup(self.add_button.mapToGlobal(QPoint(0, self.add_button.height())))
 
-    def _item(self, entry: Entry) -> Item:
+    def _item(self, entry: FlowEntry) -> ListItem:
         if entry.problem:
-            return Item(entry.id, entry.name, "Can't be read", status="error", keywords=entry.keywords)
+            return ListItem(entry.id, entry.name, "Can't be read", status="error", keywords=entry.keywords)
         session = self._page.sessions.get(entry.id)
         view = (session.run.unfinished or session.run.view) if session else None
         status = view.header.status if view else self._statuses.get(entry.id, "")
-        return Item(
+        return ListItem(
             entry.id,
             session.flow.name if session else entry.name,
             f"{count(len(session.flow.nodes) if session else entry.nodes, 'node')} · {relative(entry.updated_at)}",

@@ -8,17 +8,17 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from app.background import Background
+from app.common.background import Background
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled
 from engine.flow.model import Flow
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
+from engine.records.steps import ACTIVE, Step
+from engine.records.store import RunHeader
+from engine.records.unfinished import RESUMABLE, unfinished_run
+from engine.records.view import RunView
 from engine.run.questions import Answer
 from engine.run.runner import Run
-from engine.run.steps import ACTIVE, Step
-from engine.run.store import RunHeader
-from engine.run.unfinished import RESUMABLE, unfinished_run
-from engine.run.view import RunView
 from engine.workspace import Workspace
 
 _TICK_MS = 40

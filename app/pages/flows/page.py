@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QFileSystemWatcher, QSettings, QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from app.background import Background
-from app.page import Page
-from app.pages.flows.editor import Editor
+from app.common.background import Background
+from app.pages.flows.editor import FlowEditor
 from app.pages.flows.features.adding import Adding, palette_items
 from app.pages.flows.features.past_runs import PastRuns
-from app.pages.flows.inspector import Inspector
+from app.pages.flows.inspector import FlowInspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
+from app.shell.page import Page
 from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.interface import RUN_FLOW
 from engine.flow.library import Draft
 from engine.flow.model import Flow
-from engine.home.arachne import import_file
+from engine.importers.arachne import import_file
 from engine.storage.redact import redact
 from widgets.canvas.view import NODE_MIME
 from widgets.item_list import ItemList
@@ -30,7 +30,7 @@ from widgets.parts import column, frame
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 
 class FlowsPage(Page):
@@ -42,8 +42,8 @@ class FlowsPage(Page):
         self.review: QWidget | None = None
         self._wanted = ""
         self._catalog: object = None
-        self.editor = Editor(self)
-        self.inspector = Inspector(self.editor)
+        self.editor = FlowEditor(self)
+        self.inspector = FlowInspector(self.editor)
         self.library = LibraryPane(self)
         self.node_palette = ItemList("nodes", row_height=44, drag_type=NODE_MIME)
         self.node_palette.activated.connect(self.editor.feature(Adding).add)

@@ -3,9 +3,9 @@
 import sys
 from functools import partial
 
-from app.flow_cards import MAX_ROWS, results_of, value_at
+from app.runs.flow_cards import MAX_ROWS, results_of, value_at
 from engine.flow.values import all_media
-from engine.run.view import RunView
+from engine.records.view import RunView
 from widgets.canvas import Canvas
 
 RESULT_KEYS = ("item", "index", "port", "more", "message")
@@ -13,8 +13,8 @@ RESULT_KEYS = ("item", "index", "port", "more", "message")
 
 def open_result(canvas: Canvas, view: RunView, node_id: str, key: str) -> None:
     """A file opens among all the files of the run, and any other result among its node's."""
-    from app.value_window import ValueWindow
-    from app.viewer_pages import are_files, pages_of, pages_of_run
+    from app.viewer.pages import are_files, pages_of, pages_of_run
+    from app.viewer.window import ValueWindow
 
     titles = {key: item.card.title for key, item in canvas.board.cards.items()}
     show = partial(ValueWindow, canvas.window(), titles.get(node_id, "Result"))

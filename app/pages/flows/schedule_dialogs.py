@@ -10,26 +10,26 @@ from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
 from app.pages.crons.schedule_field import ScheduleField
-from app.threads.inspector import Section, notice
-from engine.agent.reach import payload_consent
-from engine.agent.readiness import obstacles
-from engine.agent.routes import NewRoute, add_flow_route, link_for, payload_takers, route_name_for
-from engine.agent.schedules import schedule_flow
+from app.pipeline.inspector import InspectorSection, notice
 from engine.errors import explain
 from engine.home.crons.delivery import Channels, read_channels
 from engine.home.crons.schedule import ScheduleRules, schedule_rules, zone_of
 from engine.nodes.definition import Consent
+from engine.run.limits import payload_consent
 from engine.storage.redact import redact
+from engine.triggers.readiness import obstacles
+from engine.triggers.routes import NewRoute, add_flow_route, link_for, payload_takers, route_name_for
+from engine.triggers.schedules import schedule_flow
 from widgets.dialogs import Dialog
-from widgets.forms.editors import Choice
-from widgets.parts import Part, button, column, frame, icon_button, label, named, row
+from widgets.forms.editors import ChoiceBox
+from widgets.parts import LayoutPart, button, column, frame, icon_button, label, named, row
 from widgets.theme import Space
 
 if TYPE_CHECKING:
     from app.pages.flows.features.scheduling import Scheduling
 
 
-class Targets(Section):
+class Targets(InspectorSection):
     """Delivery targets to pick or type, with whom they reach."""
 
     def __init__(self, channels: Channels, nowhere: str) -> None:
@@ -89,7 +89,7 @@ class _HandOver(Dialog):
         self.verb.setDefault(True)
         self.show_faults(faults)
 
-    def fields(self, zone: tzinfo | None, channels: Channels) -> list[Part]:
+    def fields(self, zone: tzinfo | None, channels: Channels) -> list[LayoutPart]:
         raise NotImplementedError
 
     def work(self) -> Callable[[], Any]:
@@ -146,12 +146,12 @@ class _HandOver(Dialog):
 class ScheduleDialog(_HandOver):
     TITLE, VERB = "Schedule {}", "Schedule"
 
-    def fields(self, zone: tzinfo | None, channels: Channels) -> list[Part]:
+    def fields(self, zone: tzinfo | None, channels: Channels) -> list[LayoutPart]:
         self._when = ScheduleField(zone, "0 9 * * *")
         self._when.follow(self._rules)
         self._targets = Targets(channels, "Saved on this machine only. Or type targets, such as telegram:12345.")
         self._when.field.selectAll()
-        return [Section("When", self._when), self._targets]
+        return [InspectorSection("When", self._when), self._targets]
 
     def work(self) -> Callable[[], str]:
         when, deliver = self._when.field.text(), self._targets.field.text()
@@ -165,9 +165,9 @@ class ScheduleDialog(_HandOver):
 class RouteDialog(_HandOver):
     TITLE, VERB = "Run {} from a webhook", "Add the route"
 
-    def fields(self, zone: tzinfo | None, channels: Channels) -> list[Part]:
+    def fields(self, zone: tzinfo | None, channels: Channels) -> list[LayoutPart]:
         self._name = named("Route name", QLineEdit(route_name_for(self._session.flow)))
-        self._input = named("Payload input", Choice())
+        self._input = named("Payload input", ChoiceBox())
         for vertex in payload_takers(self._session.graph):
             self._input.addItem(vertex.title, vertex.node.id)
         self._input.setPlaceholderText("Add a JSON or Text input node first")
@@ -179,8 +179,8 @@ class RouteDialog(_HandOver):
         self._name.textChanged.connect(self._ask)
         self._ask()
         return [
-            Section("Route name", self._name),
-            Section("The payload goes to", self._input),
+            InspectorSection("Route name", self._name),
+            InspectorSection("The payload goes to", self._input),
             self._targets,
             self._asking,
         ]
@@ -197,7 +197,7 @@ class RouteDialog(_HandOver):
         )
 
     def worked(self, result: NewRoute) -> None:
-        parts: list[Part] = [_to_copy("Address", result.url), _to_copy("Secret", result.secret)]
+        parts: list[LayoutPart] = [_to_copy("Address", result.url), _to_copy("Secret", result.secret)]
         parts.append(label("Senders sign each POST with the secret. Clew shows it only this once.", "muted", wrap=True))
         parts += (notice("warn", warning) for warning in result.warnings)
         state = "is ready" if result.listening else "is added"
@@ -224,4 +224,4 @@ def _causes(error: Exception) -> list[str]:
 def _to_copy(name: str, text: str) -> QWidget:
     field = named(name, QLineEdit(text, readOnly=True, cursorPosition=0))
     copy = icon_button("copy", f"Copy the {name.lower()}", lambda: QGuiApplication.clipboard().setText(text))
-    return Section(name, row(field, copy))
+    return InspectorSection(name, row(field, copy))

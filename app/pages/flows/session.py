@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from app.background import Background
+from app.common.background import Background
 from app.pages.flows.live_run import LiveRun
 from engine.errors import ClewError, Conflict, explain
 from engine.flow.library import Draft, StaleRevision

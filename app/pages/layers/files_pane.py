@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from engine.layers.changes import FileChange
 from engine.storage.redact import secret_spans
 from widgets.diff import DiffPane
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import ElidedLabel, column, frame, row
@@ -51,7 +51,7 @@ class FilesPane(QWidget):
         self.setLayout(column(Panes(key, (self.list, 190), (frame(self.body), 0))))
 
     def show_files(
-        self, files: Sequence[FileChange], old_title: str, new_title: str, marks: Mapping[str, Item] | None = None
+        self, files: Sequence[FileChange], old_title: str, new_title: str, marks: Mapping[str, ListItem] | None = None
     ) -> None:
         """`marks` are rows to show in place of the usual ones, at the top. The chosen file stays chosen."""
         marks = marks or {}
@@ -93,8 +93,8 @@ class FilesPane(QWidget):
             self._waiting = ()
 
 
-def item_of(file: FileChange, words: str = "", status: str = "") -> Item:
+def item_of(file: FileChange, words: str = "", status: str = "") -> ListItem:
     usual, icon, tone = _LOOKS[file.change]
     folder, _, name = file.path.rpartition("/")
     subtitle = " · ".join(filter(None, (words or usual, folder)))
-    return Item(file.path, name, subtitle, icon, tone, status, keywords=file.path.lower())
+    return ListItem(file.path, name, subtitle, icon, tone, status, keywords=file.path.lower())

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QMenu, QScrollArea, QWidget
 
 from app.pages.layers.survey import Detail
-from app.threads.inspector import Section
-from app.words import count, relative
+from app.pipeline.inspector import InspectorSection
+from app.text.words import count, relative
 from engine.storage.redact import redact
 from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, row, scrolled
 from widgets.theme import Space
@@ -22,7 +22,7 @@ _SHOWN = 30
 Acts = Mapping[str, Callable[[], object]]
 
 
-class Inspector(QWidget):
+class LayerInspector(QWidget):
     def __init__(self, page: "LayersPage") -> None:
         super().__init__()
         self._page = page
@@ -48,7 +48,7 @@ class Inspector(QWidget):
     def _source(self, detail: Detail) -> QWidget:
         source = detail.status["source"]
         opening = {"Open on the Skills page": partial(self._page.shell.go, "skills", source)}
-        return Section("Source", self._entry("book-open", "muted", detail.layer.source_name, source, opening))
+        return InspectorSection("Source", self._entry("book-open", "muted", detail.layer.source_name, source, opening))
 
     def _exports(self, detail: Detail) -> QWidget:
         commands, entries = self._page.workflow, []
@@ -62,10 +62,10 @@ class Inspector(QWidget):
             words = f"{state} · {relative(export['created_at']) if export['exists'] else 'no longer in skills/'}"
             look = ("star-fill", "accent") if preferred else ("copy", "muted")
             entries.append(self._entry(*look, name, words, acts, changes))
-        return Section("Published copies", *(entries or [label("None yet.", "muted")]))
+        return InspectorSection("Published copies", *(entries or [label("None yet.", "muted")]))
 
     def _users(self, detail: Detail) -> QWidget:
-        section, commands = Section("Crons and webhooks"), self._page.workflow
+        section, commands = InspectorSection("Crons and webhooks"), self._page.workflow
         lead = (
             "These use the source or an earlier copy:"
             if detail.plan.moves
@@ -106,7 +106,7 @@ class Inspector(QWidget):
         if len(points) > _SHOWN:
             entries.append(label(f"Roll back lists {count(len(points) - _SHOWN, 'older one')}.", "small"))
         none = label("None yet. A checkpoint keeps your copy as it is, to roll back to.", "muted", wrap=True)
-        return Section("Checkpoints", *(entries or [none]))
+        return InspectorSection("Checkpoints", *(entries or [none]))
 
     def _candidates(self, detail: Detail) -> QWidget:
         entries = [
@@ -119,7 +119,7 @@ class Inspector(QWidget):
             )
             for each in detail.status["candidates"][::-1]
         ]
-        return Section("Candidates", *entries) if entries else QWidget()
+        return InspectorSection("Candidates", *entries) if entries else QWidget()
 
     def _entry(self, icon: str, tone: str, title: str, words: str, acts: Acts, changes: Acts | None = None) -> QWidget:
         offered = {**acts, **({} if self._page.read_only else changes or {})}

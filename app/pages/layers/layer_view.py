@@ -8,10 +8,10 @@ from app.pages.layers.files_pane import FilesPane
 from app.pages.layers.inspector import KINDS
 from app.pages.layers.review_pane import ReviewPane
 from app.pages.layers.survey import Detail
-from app.words import count
+from app.text.words import count
 from engine.layers.changes import FileChange
 from engine.layers.reports import Report, standing
-from engine.layers.review import Review
+from engine.layers.review import CandidateReview
 from engine.storage.redact import redact
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, StatusPill, action_button, button, column, frame, icon_button, row
@@ -75,7 +75,7 @@ class LayerView(QWidget):
         self.setLayout(layout)
 
     @property
-    def reviewing(self) -> Review | None:
+    def reviewing(self) -> CandidateReview | None:
         return self.review_pane.review if self.tabs.currentWidget() is self.review_pane else None
 
     @property

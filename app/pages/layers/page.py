@@ -8,29 +8,29 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from app.background import Background
+from app.common.background import Background
+from app.common.watching import HomeWatcher
 from app.extensions.layers import show_alert
-from app.page import Page
-from app.pages.layers.inspector import Inspector
+from app.pages.layers.inspector import LayerInspector
 from app.pages.layers.layer_view import MENU, MENU_END, Differences, LayerView, look_of
 from app.pages.layers.survey import Detail, Survey, survey
-from app.pages.layers.workflow import Workflow
-from app.watching import HomeWatcher
-from app.words import count
+from app.pages.layers.workflow import LayerActions
+from app.shell.page import Page
+from app.text.words import count
 from engine.errors import ClewError
 from engine.home.skills import Skill
+from engine.importers.skill_layers import waiting_layers
 from engine.layers.layers import Layers
-from engine.layers.review import Review
-from engine.layers.skill_layers import waiting_layers
+from engine.layers.review import CandidateReview
 from engine.storage.redact import redact
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import ElidedLabel, action_button, button, column, frame, label, row
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 _WATCHED = ("cron/jobs.json", "webhook_subscriptions.json", "config.yaml")
 _EDITED = (
@@ -50,7 +50,7 @@ class LayersPage(Page):
         """Changes and the readings after them go through here, in order."""
         self._watcher = HomeWatcher(self)
         self._watcher.changed.connect(self.reload)
-        self.workflow = Workflow(self)
+        self.workflow = LayerActions(self)
         self.commands.bind(self.workflow)
         self._build()
         self.update_controls()
@@ -68,7 +68,7 @@ class LayersPage(Page):
         self.list.menu_requested.connect(self._show_menu)
         self.view = LayerView(self)
         self.review_pane = self.view.review_pane
-        self.inspector = Inspector(self)
+        self.inspector = LayerInspector(self)
         text = "A layer is your own copy of a skill. Edit it freely, and merge the source's updates when they come."
         choices = {} if self.read_only else {"Derive from a skill": self.workflow.derive}
         self._empty = EmptyState("stack", "Keep your edits, take the updates", text, choices)
@@ -100,7 +100,7 @@ class LayersPage(Page):
         return next((skill for skill in found.edited if skill.id == found.chosen), None) if found else None
 
     @property
-    def reviewing(self) -> Review | None:
+    def reviewing(self) -> CandidateReview | None:
         """The revision that is on the screen."""
         return self.view.reviewing if self.detail else None
 
@@ -237,13 +237,15 @@ class LayersPage(Page):
             self.commands.menu(*(("layers.move",) if self.edited_skill else (*MENU, *MENU_END))).popup(point)
 
 
-def _layer_item(layer: dict[str, Any]) -> Item:
+def _layer_item(layer: dict[str, Any]) -> ListItem:
     status, words = look_of(layer)
     subtitle = f"From {layer['source_name']}" if words in ("Up to date", "Update available") else words
     badge = "update" if layer["update_available"] else ""
     keywords = f"{layer['source']} {layer['preferred']}".lower()
-    return Item(layer["id"], redact(layer["label"]), subtitle, status=status, badge=badge, keywords=keywords)
+    return ListItem(layer["id"], redact(layer["label"]), subtitle, status=status, badge=badge, keywords=keywords)
 
 
-def _edited_item(skill: Skill) -> Item:
-    return Item(skill.id, skill.name, "Edited in place", "pencil-simple", "warn", group="No longer updated by Hermes")
+def _edited_item(skill: Skill) -> ListItem:
+    return ListItem(
+        skill.id, skill.name, "Edited in place", "pencil-simple", "warn", group="No longer updated by Hermes"
+    )

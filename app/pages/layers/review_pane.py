@@ -9,18 +9,18 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QPushButton
 
 from app.pages.layers.files_pane import FilesPane, item_of
-from app.words import count
+from app.text.words import count
 from engine.home.skills.model import SKILL_FILE
 from engine.layers.candidates import Take
-from engine.layers.review import Review
-from engine.layers.text_merge import Clash
+from engine.layers.review import CandidateReview
+from engine.layers.text_merge import TextConflict
 from engine.layers.trees import MAX_FILE_BYTES
 from engine.storage.files import read_bytes
 from engine.storage.redact import secret_spans
 from widgets.code import CodeEditor
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.dialogs import choose_file, confirm
-from widgets.merge import Conflict, ThreeWayPane
+from widgets.merge import ConflictSides, ThreeWayPane
 from widgets.notices import Banners
 from widgets.parts import button, named, row
 from widgets.theme import Space
@@ -37,7 +37,7 @@ class ReviewPane(FilesPane):
     def __init__(self, page: "LayersPage") -> None:
         super().__init__("layers-review")
         self._page = page
-        self.review: Review | None = None
+        self.review: CandidateReview | None = None
         self._in_three_way = ("", "")
         self.banners = Banners()
         self.three_way = ThreeWayPane(secret_spans)
@@ -79,7 +79,7 @@ class ReviewPane(FilesPane):
     def _locked(self) -> bool:
         return not self._page.can_change or self.review is None or bool(self.review.stale and not self.editing)
 
-    def show_review(self, review: Review) -> None:
+    def show_review(self, review: CandidateReview) -> None:
         before, self.review = self.review, review
         candidate = review.candidate
         if before is None or before.candidate.id != candidate.id:
@@ -198,14 +198,14 @@ class ReviewPane(FilesPane):
         assert self.review
         chosen = self.review.candidate.choices.get(self.path, {})
 
-        def conflict(number: int, clash: Clash) -> Conflict:
+        def conflict(number: int, clash: TextConflict) -> ConflictSides:
             choice = chosen.get(number)
             base, yours, theirs = (side.decode() for side in (clash.base, clash.yours, clash.theirs))
             result = (choice.text if choice else clash.both).decode()
-            return Conflict(base, yours, theirs, taken=_TAKEN[choice.take] if choice else "", result=result)
+            return ConflictSides(base, yours, theirs, taken=_TAKEN[choice.take] if choice else "", result=result)
 
         pieces = [
-            conflict(index // 2 + 1, piece) if isinstance(piece, Clash) else piece.decode()
+            conflict(index // 2 + 1, piece) if isinstance(piece, TextConflict) else piece.decode()
             for index, piece in enumerate(self.review.pieces(self.path))
         ]
         shown = (self.review.candidate.id, self.path)

@@ -12,10 +12,10 @@ from engine.layers.changes import FileChange, compare
 from engine.layers.live import Live
 from engine.layers.model import Layer
 from engine.layers.naming import with_name
-from engine.layers.repointing import Plan, plan_for
+from engine.layers.repointing import RepointPlan, plan_for
 from engine.layers.reports import Report, Reports, summary
-from engine.layers.review import Review
-from engine.layers.sightings import Sightings
+from engine.layers.review import CandidateReview
+from engine.layers.skill_changes import SkillChanges
 from engine.layers.trees import Tree, capture
 
 
@@ -24,8 +24,8 @@ class Detail(Struct):
     status: Report
     edits: list[FileChange]
     update: list[FileChange]
-    plan: Plan
-    review: Review | None
+    plan: RepointPlan
+    review: CandidateReview | None
 
 
 class Survey(Struct):
@@ -62,7 +62,7 @@ def survey(home: Home, chosen: str, candidate_id: str, remember: bool) -> Survey
         skill = next((skill for skill in found.edited if skill.id == chosen), found.edited[0])
         found.chosen = skill.id
         with suppress(ClewError, OSError):
-            sightings = Sightings(home)
+            sightings = SkillChanges(home)
             if (sighting := sightings.known().get(skill.id)) and sighting.shipped:
                 found.edit = _differences(sightings.snapshots.get(sighting.shipped), capture(skill.path.parent))
     return found
@@ -83,7 +83,7 @@ def _detail(reports: Reports, layer: Layer, live: Live, candidate_id: str, probl
             if live.has_update:
                 detail.update = _differences(base, live.source.tree)
         if shown := [each for each in layer.candidates if each.id == candidate_id] or current:
-            detail.review = Review(store, layer, shown[-1], live)
+            detail.review = CandidateReview(store, layer, shown[-1], live)
     except (ClewError, OSError) as error:
         problems.append(explain(error))
     return detail

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection
 from functools import partial
 
-from app.page import Page
-from app.words import relative
-from engine.layers.sightings import Restored
+from app.shell.page import Page
+from app.text.words import relative
+from engine.layers.skill_changes import Restored
 from engine.layers.trash import TrashedItem, bring_back, list_trash
 from engine.storage.redact import redact
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.picker import Picker
 
 _KINDS = {
@@ -25,7 +25,7 @@ def offer_trash(page: Page, kinds: Collection[str], then: Callable[[Restored], o
     def offer(found: list[TrashedItem]) -> None:
         by_id = {item.id: item for item in found if item.kind in kinds}
         rows = [
-            Item(item.id, redact(item.name), f"{_KINDS[item.kind]} {relative(item.deleted_at)}", "trash")
+            ListItem(item.id, redact(item.name), f"{_KINDS[item.kind]} {relative(item.deleted_at)}", "trash")
             for item in by_id.values()
         ]
         if rows:

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QCheckBox
 
-from app.actions import action
+from app.common.actions import action
 from app.pages.layers.survey import Detail
 from app.pages.layers.trash_picker import offer_trash
-from app.words import count, relative
+from app.text.words import count, relative
 from engine.home.skills import Skill
+from engine.importers.skill_layers import ImportedLayers, import_store
 from engine.layers import edited
-from engine.layers.layers import Answer
+from engine.layers.layers import LayerReport
 from engine.layers.model import Move
 from engine.layers.repointing import Repointer
-from engine.layers.skill_layers import Imported, import_store
 from engine.storage.redact import redact
 from widgets.dialogs import Dialog, ask_text, confirm
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.parts import caption, column, frame, label, row, scrolled
 from widgets.picker import Picker
 from widgets.theme import Space
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from app.pages.layers.page import LayersPage
 
 
-class Workflow:
+class LayerActions:
     def __init__(self, page: "LayersPage") -> None:
         self._page, self._layers, self._home = page, page.layers, page.workspace.home
         self._repointer = Repointer(self._home, page.workspace.bridge)
@@ -80,7 +80,7 @@ class Workflow:
         skills = self._page.found.skills if self._page.found else None
         if skills is not None:
             items = [
-                Item(each.id, each.name, redact(each.description), "book-open", badge="external" * each.external)
+                ListItem(each.id, each.name, redact(each.description), "book-open", badge="external" * each.external)
                 for each in skills.skills
             ]
             Picker(self._page, "skills", items, lambda skill_id: self.derive_from(skills.find(skill_id)))
@@ -144,7 +144,7 @@ class Workflow:
         points = [(each.created_at, each.name, each.name, "As published", "copy") for each in layer.exports]
         points += [(p.created_at, p.id, p.note or "Checkpoint", p.export, "flag") for p in layer.checkpoints]
         items = [
-            Item(point, title, f"{words} · {relative(when)}", icon)
+            ListItem(point, title, f"{words} · {relative(when)}", icon)
             for when, point, title, words, icon in sorted(points, key=lambda point: point[0])[::-1]
         ]
         Picker(self._page, "checkpoints", items, self.roll_back_to)
@@ -228,7 +228,7 @@ class Workflow:
     def restore_from_trash(self) -> None:
         offer_trash(self._page, ("layer", "candidate"), lambda restored: self._page.show_target(restored.id))
 
-    def _trashed(self, answer: Answer) -> None:
+    def _trashed(self, answer: LayerReport) -> None:
         def undo() -> None:
             self._page.change(partial(self._layers.bring_back, answer["trash_id"]), self._page.show_target)
 
@@ -236,14 +236,14 @@ class Workflow:
 
     @action("layers.import", "Import from Skill Layers", icon="download-simple", when="can_change")
     def import_(self) -> None:
-        def imported(report: Imported) -> None:
+        def imported(report: ImportedLayers) -> None:
             text = " ".join([f"Imported {count(len(report.imported), 'layer')}.", *report.problems])
             self._page.banners.post("outcome", redact(text), "warn" if report.problems else "good")
 
         self._page.banners.dismiss("import")
         self._page.change(partial(import_store, self._home), imported)
 
-    def _published(self, published: Answer) -> None:
+    def _published(self, published: LayerReport) -> None:
         text, choices = f"Published {published['name']}.", {"Edit it": self.edit}
         if self._page.detail and (moves := self._detail.plan.possible):
             text += f" {_counted(moves)} still {'uses' if len(moves) == 1 else 'use'} the source or an earlier copy."

@@ -4,13 +4,13 @@ from functools import partial
 
 from PySide6.QtCore import QTimer, Signal
 
-from app.page import Page
-from app.words import count, relative
+from app.shell.page import Page
+from app.text.words import count, relative
 from engine.errors import explain
-from engine.routines.chats import PAGE, Chat, ChatPage, Kind, list_chats
+from engine.routines.chats import PAGE, ChatPage, Kind, PastChat, list_chats
 from engine.storage.redact import redact
-from widgets.forms.editors import Choice
-from widgets.item_list import Item, ItemList
+from widgets.forms.editors import ChoiceBox
+from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.parts import named
 
@@ -28,7 +28,7 @@ class ChatList(ItemList):
         self._page = page
         self._limit = PAGE
         self._note = ""
-        self.kind = named("Kind of chat", Choice())
+        self.kind = named("Kind of chat", ChoiceBox())
         self.kind.setMinimumContentsLength(4)
         self.kind.addItems(list(_KINDS))
         self.search_row.addWidget(self.kind)
@@ -58,7 +58,9 @@ class ChatList(ItemList):
     def _show(self, query: str, found: ChatPage) -> None:
         # The database has done the searching, so every item must pass the list's own filter.
         items = [_item(chat, query.casefold()) for chat in found.chats]
-        older = [Item(_OLDER, "Show older ones", icon="dots-three", keywords=query.casefold())] if found.more else []
+        older = (
+            [ListItem(_OLDER, "Show older ones", icon="dots-three", keywords=query.casefold())] if found.more else []
+        )
         self._empty.title.setText("No match" if query else "No chats yet")
         self._empty.text.setText(
             "Try fewer or other words." if query else "Chats with Hermes and cron runs appear here."
@@ -81,8 +83,8 @@ class ChatList(ItemList):
         self._note = note
 
 
-def _item(chat: Chat, keywords: str) -> Item:
+def _item(chat: PastChat, keywords: str) -> ListItem:
     calls = count(chat.tool_calls, "call") if chat.tool_calls else "no calls"
     icon = "clock" if chat.source == "cron" else "chat-circle"
     subtitle = f"{calls} · {relative(chat.started)} · {chat.source}"
-    return Item(chat.id, chat.title, subtitle, icon, "accent" if chat.tool_calls else "faint", keywords=keywords)
+    return ListItem(chat.id, chat.title, subtitle, icon, "accent" if chat.tool_calls else "faint", keywords=keywords)

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from app.actions import action
+from app.common.actions import action
 from app.pages.routines.fields import CheckpointField, TextBox
-from app.threads.inspector import Section, notice
-from app.words import count, relative
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.words import count, relative
 from engine.errors import explain
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.routine import Routine, uses_model
-from engine.routines.thread import Thread, ToolCall, read_thread
+from engine.routines.transcript import ChatTranscript, RecordedCall, read_transcript
 from engine.routines.words import gist, holds_secret, name_for, secret_note, short_folder
 from engine.storage.files import pretty_json
 from engine.storage.redact import redact
@@ -37,7 +37,7 @@ class ChatView(QWidget):
     def __init__(self, page: "RoutinesPage") -> None:
         super().__init__()
         self._page = page
-        self.shown: Thread | None = None
+        self.shown: ChatTranscript | None = None
         self._checkpoints: dict[int, Checkpoint] = {}
         self.calls = TickThread("Tool calls")
         page.commands.bind(self)
@@ -69,8 +69,8 @@ class ChatView(QWidget):
         return self.showing and bool(self.calls.ticked) and not self._page.read_only
 
     def open(self, chat_id: str, naming: bool = False) -> None:
-        def read() -> tuple[Thread, list[Knot]]:
-            thread = read_thread(self._page.workspace.home, chat_id)
+        def read() -> tuple[ChatTranscript, list[Knot]]:
+            thread = read_transcript(self._page.workspace.home, chat_id)
             return thread, [_knot(number, call) for number, call in enumerate(thread.calls)]
 
         def failed(error: Exception) -> None:
@@ -104,7 +104,7 @@ class ChatView(QWidget):
         if note := secret_note(routine):
             self._page.banners.post("secret", f"Saved {routine.name}. {note}", "warn")
 
-    def _show(self, naming: bool, found: tuple[Thread, list[Knot]]) -> None:
+    def _show(self, naming: bool, found: tuple[ChatTranscript, list[Knot]]) -> None:
         thread = self.shown = found[0]
         self._checkpoints = {}
         self._title.setText(thread.chat.title)
@@ -140,9 +140,11 @@ class ChatView(QWidget):
         }
         parts: list[QWidget] = [ElidedLabel(f"Call {number}: {call.tool}", "title")]
         parts += [notice(tone, text) for text, tone in notes.items() if text]
-        parts.append(Section("Arguments", TextBox("Arguments", pretty_json(call.args).decode(), "a.json", True)))
+        parts.append(
+            InspectorSection("Arguments", TextBox("Arguments", pretty_json(call.args).decode(), "a.json", True))
+        )
         if call.result:
-            parts.append(Section("Result", TextBox("Result", call.result, read_only=True)))
+            parts.append(InspectorSection("Result", TextBox("Result", call.result, read_only=True)))
         if not call.obstacle:
             field = CheckpointField(self._checkpoints.get(number, default_checkpoint(call.tool)))
             field.edited.connect(lambda: self._checkpoints.update({number: field.value()}))
@@ -150,7 +152,7 @@ class ChatView(QWidget):
         self._details.setWidget(frame(column(*parts, None, spacing=Space.L, margins=Space.L)))
 
 
-def _knot(number: int, call: ToolCall) -> Knot:
+def _knot(number: int, call: RecordedCall) -> Knot:
     status, words = _OUTCOMES[call.outcome]
     if call.obstacle or call.inexact:
         status, words = ("skipped", "Chat only") if call.obstacle else ("warning", "Not exact")

@@ -3,12 +3,12 @@
 from PySide6.QtCore import QEvent, QObject, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QSizePolicy, QWidget
 
-from app.threads.inspector import Section
+from app.pipeline.inspector import InspectorSection
 from engine.nodes.steps.checkpoints import EXPECTED, KINDS, Checkpoint
 from engine.storage.redact import redact, secret_spans
 from widgets.code import CodeEditor
 from widgets.dialogs import Dialog
-from widgets.forms.editors import Choice
+from widgets.forms.editors import ChoiceBox
 from widgets.parts import label, named
 
 _MOST_LINES = 16
@@ -67,11 +67,11 @@ class MaskedLine(QLineEdit):
         self.setEchoMode(QLineEdit.EchoMode.Password if hidden else QLineEdit.EchoMode.Normal)
 
 
-class CheckpointField(Section):
+class CheckpointField(InspectorSection):
     edited = Signal()
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self.kind, self.expect = named("Checkpoint", Choice()), MaskedLine("Expected", checkpoint.expect)
+        self.kind, self.expect = named("Checkpoint", ChoiceBox()), MaskedLine("Expected", checkpoint.expect)
         self._hint = label("For a command, any exit status passes, as grep and diff need.", "small", wrap=True)
         super().__init__("Go on only if", self.kind, self.expect, self._hint)
         for kind, words in KINDS.items():

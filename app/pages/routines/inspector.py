@@ -9,14 +9,14 @@ from PySide6.QtWidgets import QBoxLayout, QLineEdit, QScrollArea, QWidget
 from app.chat.ask_box import AskButton
 from app.pages.routines.fields import MaskedLine, TextBox
 from app.pages.routines.step_form import StepForm
-from app.threads.inspector import Section, notice
-from app.words import duration, relative
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.words import duration, relative
 from engine.errors import Conflict, InvalidInput
 from engine.flow.values import to_text
-from engine.nodes.steps.routine import Routine, Step
+from engine.nodes.steps.routine import Routine, RoutineStep
+from engine.records.store import RunHeader
 from engine.routines import edits
 from engine.routines.words import dependency_words, holds_secret, short_folder, untraced_note
-from engine.run.store import RunHeader
 from engine.storage.redact import names_secret, redact, redact_value
 from widgets.parts import (
     ElidedLabel,
@@ -42,7 +42,7 @@ _DEPENDENCIES_SHOWN = 12
 _RUN_WORDS = {"done": "Done", "error": "Failed", "cancelled": "Stopped"}
 
 
-class Slot(QWidget):
+class WidgetSlot(QWidget):
     """Holds one widget, which is made again only when what it shows has changed."""
 
     def __init__(self) -> None:
@@ -65,14 +65,14 @@ class Slot(QWidget):
         self.setVisible(bool(parts))
 
 
-class Inspector(QWidget):
+class RoutineInspector(QWidget):
     def __init__(self, view: "RoutineView") -> None:
         super().__init__()
         self._view, self._page = view, view.page
         self.forms: dict[str, StepForm] = {}
         """By step: the form that is showing, and those with edits that are not saved."""
         self._heading, self._form_place = ElidedLabel(role="title"), column()
-        self._notes, self._settings, self._history = Slot(), Slot(), Slot()
+        self._notes, self._settings, self._history = WidgetSlot(), WidgetSlot(), WidgetSlot()
         moves = [action_button(self._page.commands[f"step.{verb}"]) for verb in ("earlier", "later", "remove")]
         self._step = frame(column(row(self._heading, None, *moves, spacing=0), self._notes, self._form_place))
         self.new_name = named("Name of the parameter", QLineEdit(placeholderText="Name"))
@@ -82,7 +82,9 @@ class Inspector(QWidget):
         adding = row(self.new_name, self.new_value, icon_button("plus", "Make the parameter", self._add_parameter))
         adding.setStretch(0, 2)
         adding.setStretch(1, 3)
-        self._adding = Section("New parameter", adding, label(_ABOUT_PARAMETERS, "small", wrap=True), self._fault)
+        self._adding = InspectorSection(
+            "New parameter", adding, label(_ABOUT_PARAMETERS, "small", wrap=True), self._fault
+        )
         parts = (self._step, self._settings, self._adding, self._history)
         self._area: QScrollArea = scrolled(frame(column(*parts, None, spacing=Space.L, margins=Space.L)))
         self.setLayout(column(self._area))
@@ -118,7 +120,9 @@ class Inspector(QWidget):
 
     def show_history(self, headers: list[RunHeader]) -> None:
         if self._history.differs([(header, relative(header.started)) for header in headers]):
-            self._history.put(*[Section("Replays", column(*map(self._run_row, headers), spacing=0))] * bool(headers))
+            self._history.put(
+                *[InspectorSection("Replays", column(*map(self._run_row, headers), spacing=0))] * bool(headers)
+            )
 
     def save_step(self) -> None:
         if (form := self.form) is None:
@@ -136,7 +140,7 @@ class Inspector(QWidget):
 
         self._view.change(change, form.show_fault, partial(self._discard, form.step.id))
 
-    def _add_form(self, step: Step) -> None:
+    def _add_form(self, step: RoutineStep) -> None:
         form = self.forms[step.id] = StepForm(step, self._page.read_only)
         form.edited.connect(self._view.draw)
         form.save_asked.connect(self.save_step)
@@ -149,7 +153,7 @@ class Inspector(QWidget):
         self._view.refresh()
         self._view.canvas.setFocus()
 
-    def _show_notes(self, routine: Routine, step: Step) -> None:
+    def _show_notes(self, routine: Routine, step: RoutineStep) -> None:
         facts = self._view.replays.failure_of(step)
         number = routine.steps.index(step)
         if not self._notes.differs((routine.name, number, step, facts)):
@@ -166,12 +170,12 @@ class Inspector(QWidget):
             fix = button("Keep its values fixed", self._view.fix_values, "quiet", "push-pin")
             fix.setToolTip("Send these arguments as they are, whatever the earlier steps give.")
             fix.setEnabled(not self._page.read_only)
-            parts.append(Section("From earlier steps", column(*lines, row(fix, None), spacing=Space.XS)))
+            parts.append(InspectorSection("From earlier steps", column(*lines, row(fix, None), spacing=Space.XS)))
         if facts:
             result = to_text(redact_value(facts.get("result")))[:_RESULT_SHOWN]
             quote = f"{to_text(redact_value(step.args))}\n\n{facts['error']}\n\n{result}".strip()
             subject = f'step {number} ({step.tool}) of the routine "{routine.name}", which failed'
-            parts += [Section("Result", TextBox("Result", result, "a.json", read_only=True))] * bool(result)
+            parts += [InspectorSection("Result", TextBox("Result", result, "a.json", read_only=True))] * bool(result)
             parts.append(AskButton(self._page.shell, subject, lambda: quote))
         self._notes.put(*parts)
 
@@ -179,14 +183,16 @@ class Inspector(QWidget):
         folder = self._line("Working folder", short_folder(routine.folder), edits.in_folder)
         folder.setToolTip(tooltip(routine.folder))
         folder.setPlaceholderText("The default of Hermes")
-        parts = [label("The whole routine", "title"), Section("Working folder", folder)]
+        parts = [label("The whole routine", "title"), InspectorSection("Working folder", folder)]
         if untraced := untraced_note(routine):
             parts.insert(1, notice("warn", untraced))
         for name, value in routine.parameters.items():
             field = self._line(name, value, partial(_with_value, name))
             remove = partial(self._view.change, partial(edits.remove_parameter, name=name))
             parts.append(
-                Section(f"{{{{{name}}}}}", row(field, icon_button("x", f"Remove the parameter {name}", remove)))
+                InspectorSection(
+                    f"{{{{{name}}}}}", row(field, icon_button("x", f"Remove the parameter {name}", remove))
+                )
             )
         self._settings.put(*parts)
         self._settings.setEnabled(not self._page.read_only)

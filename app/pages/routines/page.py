@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
-from app.actions import action
-from app.background import Background
-from app.page import Page
+from app.common.actions import action
+from app.common.background import Background
+from app.common.watching import HomeWatcher
 from app.pages.routines.chat_list import ChatList
 from app.pages.routines.chat_view import ChatView
 from app.pages.routines.routine_view import RoutineView
-from app.watching import HomeWatcher
-from app.words import count, relative
+from app.shell.page import Page
+from app.text.words import count, relative
 from engine.errors import ClewError
+from engine.importers.taskreel import ImportedRoutine, import_routines, taskreel_file, was_imported
+from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import Routine
-from engine.nodes.steps.standing import waiting_steps
-from engine.nodes.steps.store import Shelf, TrashedRoutine
-from engine.routines.keeper import Keeper
-from engine.routines.taskreel import Imported, import_routines, taskreel_file, was_imported
+from engine.nodes.steps.store import RoutineListing, TrashedRoutine
+from engine.routines.service import RoutineService
 from engine.routines.wiring import traced
 from engine.storage.redact import redact
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import action_button, column, frame
@@ -29,13 +29,13 @@ from widgets.picker import Picker
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 CHAT_TARGET = "chat:"
 
 
 class Listing(Struct, frozen=True):
-    shelf: Shelf = Shelf([], [])
+    shelf: RoutineListing = RoutineListing([], [])
     waiting: dict[str, list[int]] = {}
     """By routine: the blocked steps that nobody has allowed."""
     statuses: dict[str, str] = {}
@@ -45,7 +45,7 @@ class Listing(Struct, frozen=True):
 class RoutinesPage(Page):
     def __init__(self, shell: "MainWindow") -> None:
         super().__init__(shell)
-        self.keeper = Keeper(self.workspace)
+        self.keeper = RoutineService(self.workspace)
         self.writer = Background(self, self.complain, threads=1)
         """Reads and writes of routines go through here, in order."""
         self.listing = Listing()
@@ -103,7 +103,7 @@ class RoutinesPage(Page):
 
     @action("routine.import", "Import Taskreel's routines", icon="download-simple", when="can_import")
     def import_taskreel(self) -> None:
-        def tell(reports: list[Imported]) -> None:
+        def tell(reports: list[ImportedRoutine]) -> None:
             new = sum(report.status in ("imported", "flagged") for report in reports)
             notes = [f"{report.name}: {note}" for report in reports for note in report.notes]
             text = "\n".join([f"Imported {count(new, 'routine')} from Taskreel.", *notes[:5]])
@@ -123,7 +123,7 @@ class RoutinesPage(Page):
 
         def offer(trashed: list[TrashedRoutine]) -> None:
             items = [
-                Item(
+                ListItem(
                     each.id,
                     each.routine.name,
                     f"{count(len(each.routine.steps), 'step')} · removed {relative(each.deleted_at)}",
@@ -208,9 +208,9 @@ class RoutinesPage(Page):
             self.banners.post("import", text, "accent", {"Import": self.import_taskreel})
         self.open_routine(self.list.current if self.routine(self.list.current) or not routines else routines[0].id)
 
-    def _item(self, routine: Routine) -> Item:
+    def _item(self, routine: Routine) -> ListItem:
         flagged = any(step.flaw for step in routine.steps)
-        return Item(
+        return ListItem(
             routine.id,
             routine.name,
             f"{count(len(routine.steps), 'step')} · {relative(routine.updated_at)}",

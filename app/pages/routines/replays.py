@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer
 
-from app.actions import action
-from app.flow_cards import state_of
+from app.common.actions import action
 from app.pages.flows.live_run import LiveRun
-from app.words import count, duration, relative
+from app.runs.flow_cards import state_of
+from app.text.words import count, duration, relative
 from engine.bridge.cancellation import Cancellation
-from engine.nodes.steps.routine import Step
-from engine.routines.replay import Progress, model_calls_of, prepare_carry_on, prepare_replay, progress_of
-from engine.run.options import RunOptions
+from engine.nodes.steps.routine import RoutineStep
+from engine.records.options import RunOptions
+from engine.records.view import RunView
+from engine.routines.replay import ReplayProgress, model_calls_of, prepare_carry_on, prepare_replay, progress_of
 from engine.run.runner import Run
-from engine.run.view import RunView
 from engine.storage.redact import redact
 from widgets.canvas import CardState
 
@@ -67,7 +67,7 @@ class Replays(QObject):
         return self._view.can_edit and self.running
 
     @property
-    def stopped(self) -> Progress | None:
+    def stopped(self) -> ReplayProgress | None:
         progress = progress_of(self.live.view, self._view.routine) if self.can_start and self.live.view else None
         return progress if progress and progress.next_step is not None else None
 
@@ -139,13 +139,13 @@ class Replays(QObject):
             self._page.background.run(partial(RunView.load, self._page.workspace.runs, run_id), show)
 
     def answer(self, key: str = "") -> None:
-        from app.questions import ask_person
+        from app.runs.questions import ask_person
 
         for question in self.live.view.questions()[:1] if self.live.view and self._view.can_edit else ():
             give = partial(self.live.answer, question["id"])
             give(False) if key.startswith("deny") else ask_person(self._view, question, give)
 
-    def failure_of(self, step: Step) -> dict[str, Any]:
+    def failure_of(self, step: RoutineStep) -> dict[str, Any]:
         run = self.run
         return run.facts(step.id) if run and step.id in run.nodes and run.status(step.id) == "error" else {}
 

@@ -8,19 +8,19 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
+from app.common.actions import action
 from app.pages.routines.fields import review_dialog
-from app.pages.routines.inspector import Inspector
+from app.pages.routines.inspector import RoutineInspector
 from app.pages.routines.replays import Replays
-from app.threads.canvas import ThreadCanvas
-from app.value_window import ValueWindow
+from app.pipeline.canvas import PipelineCanvas
+from app.viewer.window import ValueWindow
 from engine.errors import Conflict, explain
 from engine.flow.model import Flow
+from engine.importers.taskreel import was_imported
 from engine.nodes.steps.dependencies import sources_of
-from engine.nodes.steps.routine import Routine, Step
-from engine.nodes.steps.standing import blocked_steps
+from engine.nodes.steps.permission import blocked_steps
+from engine.nodes.steps.routine import Routine, RoutineStep
 from engine.routines import edits
-from engine.routines.taskreel import was_imported
 from engine.routines.words import gist, review_of
 from engine.storage.redact import redact
 from widgets.canvas import Card
@@ -57,10 +57,10 @@ class RoutineView(QWidget):
         self.shown: Routine | None = None
         self._waiting: list[int] = []
         self._cards: object = None
-        self.banners, self.canvas = Banners(), ThreadCanvas("Steps")
+        self.banners, self.canvas = Banners(), PipelineCanvas("Steps")
         page.commands.bind(self)
         self.replays = Replays(self)
-        self.inspector = Inspector(self)
+        self.inspector = RoutineInspector(self)
         self._title, self.status = ElidedLabel(role="title"), StatusPill()
         self._start = button("Replay", self.replays.start, "primary", "play-fill")
         self._stop = button("Stop", self.replays.stop, "danger", "stop-fill")
@@ -84,7 +84,7 @@ class RoutineView(QWidget):
         return self.shown
 
     @property
-    def step(self) -> Step | None:
+    def step(self) -> RoutineStep | None:
         chosen = self.canvas.selection[:1]
         return next((step for step in self.shown.steps if step.id in chosen), None) if self.shown else None
 
@@ -282,7 +282,7 @@ class RoutineView(QWidget):
             partial(self._change_step, edits.fix_values, step),
         )
 
-    def _change_step(self, edit: Callable[[Routine, int], Routine], step: Step | None = None) -> None:
+    def _change_step(self, edit: Callable[[Routine, int], Routine], step: RoutineStep | None = None) -> None:
         chosen = step or self.step
 
         def change(routine: Routine) -> Routine:
@@ -292,7 +292,7 @@ class RoutineView(QWidget):
 
         self.change(change)
 
-    def _card(self, number: int, step: Step, unsaved: bool) -> Card:
+    def _card(self, number: int, step: RoutineStep, unsaved: bool) -> Card:
         blocked = "Blocked until you allow it." if number in self._waiting else ""
         return Card(
             step.id,
@@ -306,7 +306,7 @@ class RoutineView(QWidget):
             mark="not saved" if unsaved else "uses a model" if step.uses_model else self._sources_of(step),
         )
 
-    def _sources_of(self, step: Step) -> str:
+    def _sources_of(self, step: RoutineStep) -> str:
         if not (sources := set(sources_of(step.dependencies))):
             return ""
         if len(sources) > 1:

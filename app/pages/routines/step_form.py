@@ -6,9 +6,9 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from app.pages.routines.fields import CheckpointField, TextBox
-from app.threads.inspector import Section
+from app.pipeline.inspector import InspectorSection
 from engine.errors import InvalidInput
-from engine.nodes.steps.routine import Step
+from engine.nodes.steps.routine import RoutineStep
 from engine.storage.files import parse_json, pretty_json
 from engine.storage.redact import names_secret, redact
 from widgets.parts import button, column, frame, label, row
@@ -25,7 +25,7 @@ class StepForm(QWidget):
     parameter_asked = Signal(str)
     """With the selected text."""
 
-    def __init__(self, step: Step, read_only: bool) -> None:
+    def __init__(self, step: RoutineStep, read_only: bool) -> None:
         super().__init__()
         self.step = step
         self._read_only = read_only
@@ -74,7 +74,7 @@ class StepForm(QWidget):
             old.deleteLater()
         values: dict[Any, Any] = {None: self._args} if as_json else self._args
         self.boxes = {key: self._box(key, value) for key, value in values.items()}
-        sections = (Section(key or "Arguments", box) for key, box in self.boxes.items())
+        sections = (InspectorSection(key or "Arguments", box) for key, box in self.boxes.items())
         self._holder.addWidget(frame(column(*sections, spacing=Space.M)))
         self._switch.setText("As fields" if as_json else "As JSON")
         self.setFocusProxy(next(iter(self.boxes.values()), self._switch))

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from app.pages.skills.shown import MAX_CARDS, Shown
-from app.threads.cards import masked
-from app.threads.inspector import MaskedLabel, Section
+from app.pages.skills.loaded_skill import MAX_CARDS, LoadedSkill
+from app.pipeline.cards import masked
+from app.pipeline.inspector import InspectorSection, MaskedLabel
 from engine.home.problems import Problem
 from engine.home.skills import Resolution
 from engine.home.skills.steps import RULES
 from engine.home.skills.usage import Use
-from widgets.item_list import Item, ItemList
+from widgets.item_list import ItemList, ListItem
 from widgets.parts import column, label
 from widgets.theme import Space
 
@@ -19,7 +19,7 @@ Go = Callable[[str, str], object]
 _ROW, _MOST_ROWS = 42, 6
 
 
-class Links(Section):
+class LinkRows(InspectorSection):
     """Rows that lead elsewhere. The id of each is `page:target`."""
 
     def __init__(self, title: str, when_empty: str, go: Go) -> None:
@@ -31,7 +31,7 @@ class Links(Section):
         self.list.view.clicked.connect(self.list.activate)
         self.list.activated.connect(lambda link: go(*link.split(":", 1)))
 
-    def set(self, items: Sequence[Item]) -> None:
+    def set(self, items: Sequence[ListItem]) -> None:
         self.list.set_items(items)
         self.list.select("")
         self.list.setFixedHeight(min(len(items), _MOST_ROWS) * _ROW + Space.XS)
@@ -39,17 +39,20 @@ class Links(Section):
         self._empty.setVisible(not items)
 
 
-class Details(QWidget):
+class SkillDetailsPane(QWidget):
     def __init__(self, go: Go) -> None:
         super().__init__()
         self.description, self.place, self.rule = MaskedLabel(), MaskedLabel(), label(role="muted", wrap=True)
         self.place.setProperty("role", "muted")
-        self.used_by = Links("Used by", "No cron or webhook names this skill.", go)
-        self.related = Links("Related skills", "", go)
-        about, reading = Section("About", self.description, self.place), Section("Rule for its steps", self.rule)
+        self.used_by = LinkRows("Used by", "No cron or webhook names this skill.", go)
+        self.related = LinkRows("Related skills", "", go)
+        about, reading = (
+            InspectorSection("About", self.description, self.place),
+            InspectorSection("Rule for its steps", self.rule),
+        )
         self.setLayout(column(about, self.used_by, self.related, reading, spacing=Space.L + Space.XS))
 
-    def set(self, shown: Shown, uses: list[Use]) -> None:
+    def set(self, shown: LoadedSkill, uses: list[Use]) -> None:
         skill = shown.skill
         self.description.set(skill.description)
         folder = skill.id if skill.external else f"skills/{skill.relative}"
@@ -61,7 +64,7 @@ class Details(QWidget):
         self.related.setVisible(bool(shown.relatives))
 
 
-def problems_of(shown: Shown, uses: list[Use]) -> list[Problem]:
+def problems_of(shown: LoadedSkill, uses: list[Use]) -> list[Problem]:
     skill, beyond = shown.skill, len(shown.workflow.parts) - MAX_CARDS
     notes = {
         **dict.fromkeys(filter(None, [skill.problem or shown.unreadable]), "bad"),
@@ -72,8 +75,8 @@ def problems_of(shown: Shown, uses: list[Use]) -> list[Problem]:
     return [Problem("skill", message, tone) for message, tone in notes.items()]
 
 
-def _use_item(use: Use) -> Item:
-    return Item(
+def _use_item(use: Use) -> ListItem:
+    return ListItem(
         f"{use.kind}s:{use.id}",
         masked(use.name),
         masked(f"{use.kind.capitalize()} · {use.status} · to {', '.join(use.targets)}"),
@@ -82,8 +85,8 @@ def _use_item(use: Use) -> Item:
     )
 
 
-def _related_item(name: str, resolution: Resolution) -> Item:
+def _related_item(name: str, resolution: Resolution) -> ListItem:
     if found := resolution.skills:
-        return Item(f"skills:{found[0].id}", masked(name), masked(found[0].description), icon="book-open")
+        return ListItem(f"skills:{found[0].id}", masked(name), masked(found[0].description), icon="book-open")
     words = "Hermes has it, outside this list" if resolution.status == "found" else "Not installed"
-    return Item(f"skills:{name}", masked(name), words, icon="circle-dashed", tone="faint")
+    return ListItem(f"skills:{name}", masked(name), words, icon="circle-dashed", tone="faint")

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
 from engine.home.skills import Skill, SkillSet
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 
 if TYPE_CHECKING:
     from app.pages.skills.page import SkillsPage
@@ -42,7 +42,7 @@ class SkillFeature(QObject):
     def badges(self, skill: Skill) -> list[str]:
         return []
 
-    def extra_items(self) -> list[Item]:
+    def extra_items(self) -> list[ListItem]:
         """Rows that are no skill, such as deleted ones."""
         return []
 

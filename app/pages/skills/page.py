@@ -8,52 +8,52 @@ from PySide6.QtCore import QPoint, QTimer
 from PySide6.QtWidgets import QWidget
 
 from app.editing import EditPanel, EditTarget
-from app.pages.skills.details import Details, problems_of
-from app.pages.skills.digester import Digester
+from app.pages.skills.details import SkillDetailsPane, problems_of
 from app.pages.skills.feature import SkillFeature
-from app.pages.skills.shown import MAX_CARDS, Captions, Shown, card_of, in_list_order, item_of, load
+from app.pages.skills.indexer import SkillIndexer
+from app.pages.skills.loaded_skill import MAX_CARDS, Captions, LoadedSkill, card_of, in_list_order, item_of, load
 from app.pages.skills.views import LazyTabs, Makers
-from app.threads.cards import masked
-from app.threads.page import ThreadPage
-from app.words import count
+from app.pipeline.cards import masked
+from app.pipeline.page import PipelinePage
+from app.text.words import count
 from engine.discovery import modules_of
 from engine.errors import NotFound
 from engine.home.skills import Skill, SkillSet, scan_skills
 from engine.home.skills.document import SkillDocument, StepDocument
 from engine.home.skills.usage import Usage, find_usage
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import action_button, icon_button
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 _Found = tuple[SkillSet, Usage, list[tuple[Skill, Captions]]]
 FILE_VIEW = "SKILL.md"
 _EMPTY = "A skill teaches Hermes one task. Have the agent write one, or find some with: hermes skills browse"
 
 
-class SkillsPage(ThreadPage):
+class SkillsPage(PipelinePage):
     def __init__(self, shell: "MainWindow") -> None:
         ask = partial(shell.draft_requested.emit, "Write me a skill that ")
         first_action = {} if shell.read_only else {"Ask the agent for one": ask}
         super().__init__(shell, "skills", EmptyState("book-open", "No skills yet", _EMPTY, first_action))
         self._skills: SkillSet | None = None
         self.usage = Usage({}, [])
-        self.shown: Shown | None = None
+        self.shown: LoadedSkill | None = None
         self._ordered: list[tuple[Skill, Captions]] = []
         self._card_ids: list[str] = []
         self._open_step: StepDocument | None = None
-        self._rows: dict[str, tuple[object, Item]] = {}
+        self._rows: dict[str, tuple[object, ListItem]] = {}
         self._surveys: list[Any] = []
         self._dressed_for: object = None
         self._sections: list[QWidget] = []
         self._to_edit = ""
         self.views.setTabText(0, "Workflow")
         self.tabs = LazyTabs(self.views)
-        self.about = Details(shell.go)
+        self.about = SkillDetailsPane(shell.go)
         self.add_details(self.about)
-        self.digester = Digester(self)
+        self.digester = SkillIndexer(self)
         self.digester.advanced.connect(self._list_skills)
         # Threads that started before the list is painted would keep it waiting for the interpreter's lock.
         self._listed = QTimer(self, singleShot=True, interval=20)
@@ -174,7 +174,7 @@ class SkillsPage(ThreadPage):
             self._list_skills()
 
     def _list_skills(self) -> None:
-        rows: dict[str, tuple[object, Item]] = {}
+        rows: dict[str, tuple[object, ListItem]] = {}
         surveyed = self.features if self._surveys else ()
         for skill, captions in self._ordered:
             badges = [badge for feature in surveyed for badge in feature.badges(skill)]
@@ -190,7 +190,7 @@ class SkillsPage(ThreadPage):
         own, told = self.skills.problems, "\n".join(self.skills.problems)
         self.show_items([item for _, item in rows.values()], own + [p for p in self.usage.problems if p not in told])
 
-    def _draw(self, step: StepDocument | None, shown: Shown) -> None:
+    def _draw(self, step: StepDocument | None, shown: LoadedSkill) -> None:
         if shown.skill.id != self.current:
             return
         if self.panel and step is not self._open_step:
@@ -211,7 +211,7 @@ class SkillsPage(ThreadPage):
             self.canvas.show_thread(self.current, [[card] for card in cards], wired=ordered)
         self._dress(shown)
 
-    def _dress(self, shown: Shown) -> None:
+    def _dress(self, shown: LoadedSkill) -> None:
         """All that is around the canvas."""
         skill, workflow, uses = shown.skill, shown.workflow, self.usage.of(shown.skill.id)
         before = self._dressed_for
@@ -277,7 +277,7 @@ class SkillsPage(ThreadPage):
         panel.saved.connect(self.reload)
         return panel
 
-    def _file_target(self, shown: Shown) -> EditTarget:
+    def _file_target(self, shown: LoadedSkill) -> EditTarget:
         skill, document = shown.skill, self._document(shown.skill)
         return EditTarget(
             masked(f"{skill.id}/{FILE_VIEW}"),
@@ -290,7 +290,7 @@ class SkillsPage(ThreadPage):
             subject=f"the skill {skill.name}, in {skill.file}",
         )
 
-    def _step_target(self, shown: Shown, document: StepDocument) -> EditTarget:
+    def _step_target(self, shown: LoadedSkill, document: StepDocument) -> EditTarget:
         whole = self._file_target(shown)
         step = shown.workflow.parts[shown.followed] if self.panel and shown.followed is not None else document.step
         title = f'the {"step" if shown.workflow.steps else "section"} "{step.label}"'

@@ -4,10 +4,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtGui import QGuiApplication
 
-from app.actions import action
-from app.editing import Choices, EditTarget
-from app.route_words import events_of, job_name, kind_of, route_facts
-from app.threads.cards import (
+from app.common.actions import action
+from app.editing import EditTarget, ListEntries
+from app.pipeline.cards import (
     card,
     concerning,
     delivery_stage,
@@ -18,19 +17,20 @@ from app.threads.cards import (
     script_target,
     skill_stage,
 )
-from app.threads.inspector import Section
-from app.threads.page import ThreadPage
-from engine.agent.route_reports import route_reports
+from app.pipeline.inspector import InspectorSection
+from app.pipeline.page import PipelinePage
+from app.text.route_words import events_of, job_name, kind_of, route_facts
 from engine.home.profiles import Home
 from engine.home.webhooks import RoutePrompt, RouteSet, move_route, read_routes, route_files
 from engine.home.webhooks.checkup import RouteReport
+from engine.triggers.route_reports import route_reports
 from widgets.canvas import Card
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import button
 
 if TYPE_CHECKING:
-    from app.window import MainWindow
+    from app.shell.window import MainWindow
 
 _EMPTY = "A route starts Hermes when another service posts an event. Ask Hermes, or run: hermes webhook subscribe"
 _FIRST_ROUTE = "Create a webhook subscription that "
@@ -41,7 +41,7 @@ _BADGES = {"listener_down": "not served", "unread_file": "not served", "stops_li
 _SET_ELSEWHERE = "Set in config.yaml, or with: hermes webhook subscribe"
 
 
-class WebhooksPage(ThreadPage):
+class WebhooksPage(PipelinePage):
     def __init__(self, shell: "MainWindow") -> None:
         first = {} if shell.read_only else {"Ask Hermes for a route": lambda: shell.draft_requested.emit(_FIRST_ROUTE)}
         super().__init__(shell, "routes", EmptyState("broadcast", "No webhook routes", _EMPTY, first))
@@ -49,7 +49,7 @@ class WebhooksPage(ThreadPage):
         self.reports: dict[str, RouteReport] = {}
         self.commands.bind(self)
         self.header.addWidget(button("Copy address", self.copy_address, icon="copy"))
-        self.add_details(Section("Configuration", self.facts))
+        self.add_details(InspectorSection("Configuration", self.facts))
         trees = [self.home.path / name for name in ("scripts", "skills")]
         self.watcher.watch([*route_files(self.home), self.home.path / "cron" / "jobs.json"], trees)
         self.commands.refresh()
@@ -117,7 +117,9 @@ class WebhooksPage(ThreadPage):
         targets = {target.text: target for target in report.targets}
         lines = [f"POST {route.url}", "", *(route.events or ["Any event"])] if kind == "trigger" else list(targets)
         choices = (
-            Choices((), lambda text: meaning_of(targets.get(text, report.targets[0]))) if kind == "deliver" else None
+            ListEntries((), lambda text: meaning_of(targets.get(text, report.targets[0])))
+            if kind == "deliver"
+            else None
         )
         return EditTarget(
             kind.title(),
@@ -172,11 +174,11 @@ def _status_of(report: RouteReport) -> str:
     return "warning" if report.trouble else report.route.status
 
 
-def _item(report: RouteReport, home: Home) -> Item:
+def _item(report: RouteReport, home: Home) -> ListItem:
     route, trouble = report.route, report.trouble
     badge = _BADGES.get(trouble.kind, trouble.kind.replace("_", " ")) if trouble else ""
     words = (route.description, route.prompt, route.script, route.deliver, job_name(report), report.flow_name)
-    return Item(
+    return ListItem(
         route.id,
         masked(route.name),
         masked(events_of(route)),

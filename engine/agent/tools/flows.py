@@ -3,25 +3,25 @@
 from contextlib import suppress
 from typing import Annotated, Any
 
-from engine.agent.bounds import CUT, page, without_secret_inputs
-from engine.agent.describe import (
+from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.agent.truncate import CUT, page, without_secret_inputs
+from engine.errors import ClewError, Conflict, InvalidInput
+from engine.flow.describe import (
     OPERATIONS_GUIDE,
     edge_for_agents,
     flow_heading,
     node_for_agents,
     node_types_for_agents,
 )
-from engine.agent.edit_guards import check_edit
-from engine.agent.tool import Caller, Json, about, acts, reads
-from engine.errors import ClewError, Conflict, InvalidInput
 from engine.flow.graph import Graph, Vertex
 from engine.flow.groups import groups_of
-from engine.flow.library import Entry
+from engine.flow.library import FlowEntry
 from engine.flow.model import Flow
 from engine.flow.operations import OpError, apply_ops, find_node
 from engine.flow.values import canonical, check_size
 from engine.nodes.catalog import TOOL_PREFIX
 from engine.storage.redact import MASK
+from engine.triggers.edit_limits import check_edit
 from engine.workspace import Workspace
 
 FlowName = Annotated[str, about("The flow's id or its whole name.")]
@@ -35,7 +35,7 @@ def flow_list(caller: Caller, query: Annotated[str, about("Words to look for.")]
     """List the user's flows, newest first. A flow is a saved graph of tools, models and data that runs the same
     way each time. The skill clew:flows explains how to build one."""
 
-    def describe(entry: Entry) -> Json:
+    def describe(entry: FlowEntry) -> Json:
         return {name: value for name in _LISTED if (value := getattr(entry, name)) != ""}
 
     return page("flows", caller.workspace.library.entries(query), offset, describe)
@@ -172,8 +172,8 @@ def standing(workspace: Workspace, graph: Graph) -> Json:
 
 def _outlook(workspace: Workspace, graph: Graph) -> Json:
     """What starts the flow by itself, and what its next run would do again."""
-    from engine.agent.routes import flow_routes
-    from engine.agent.schedules import scheduled
+    from engine.triggers.routes import flow_routes
+    from engine.triggers.schedules import scheduled
 
     flow_id, found = graph.flow.id, dict[str, list[Any]]()
     calls: Json = {}

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Annotated, Any
 
-from engine.agent.bounds import page
 from engine.agent.tool import Caller, Json, about, reads
 from engine.agent.tools.flows import Offset
+from engine.agent.truncate import page
 
 if TYPE_CHECKING:
     from engine.layers.reports import Reports

@@ -3,15 +3,15 @@
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any
 
-from engine.agent.bounds import bounded, page, without_secret_inputs
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, Offset
+from engine.agent.truncate import bounded, page, without_secret_inputs
 from engine.flow.operations import find_node
 from engine.flow.values import check_size
-from engine.run.view import RunView, header_record
+from engine.records.view import RunView, header_record
 
 if TYPE_CHECKING:
-    from engine.agent.detached import Order
+    from engine.triggers.detached import RunRequest
 
 RunId = Annotated[str, about("The run's id.")]
 Wait = Annotated[float, about("Seconds to wait for the end. The run goes on either way.", ge=0, le=900)]
@@ -48,10 +48,10 @@ def flow_run(
     wait: Wait = 60,
 ) -> Json:
     """Run a saved flow and give its results. Its model and media nodes may cost money."""
-    from engine.agent.detached import Order
+    from engine.triggers.detached import RunRequest
 
     return _carry_out(
-        caller, Order(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
+        caller, RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
     )
 
 
@@ -64,7 +64,7 @@ def flow_status(
     offset: Offset = 0,
 ) -> Json:
     """Read a flow run's status and results. It also gives the state of each node."""
-    from engine.agent.detached import wait_for
+    from engine.triggers.detached import wait_for
 
     view = wait_for(caller.workspace, run, wait)
     if not node:
@@ -89,15 +89,15 @@ def flow_resume(
     """Finish a failed, stopped or interrupted run of a flow. It uses the flow as it is saved now, and calls that ended
     are not made again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the
     user decides that, with `clew flow resume`."""
-    from engine.agent.detached import Order
+    from engine.triggers.detached import RunRequest
 
-    return _carry_out(caller, Order(resume=run, redo=redo or []), wait)
+    return _carry_out(caller, RunRequest(resume=run, redo=redo or []), wait)
 
 
 @acts
 def flow_stop(caller: Caller, run: RunId) -> Json:
     """Stop a flow run that is under way. One that waits for the user's answer is theirs to stop."""
-    from engine.agent.detached import wait_for
+    from engine.triggers.detached import wait_for
 
     if caller.workspace.runs.header(run).status == "running":
         caller.workspace.runs.signal(run, "stop")
@@ -116,9 +116,9 @@ def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0
     """Compare two runs of a flow, node by node. Each that differs gets a diff of its status, settings and outputs."""
     import difflib
 
-    from engine.run.compare import Comparison, compare_runs
+    from engine.records.compare import NodeComparison, compare_runs
 
-    def describe(change: Comparison) -> Json:
+    def describe(change: NodeComparison) -> Json:
         texts = without_secret_inputs([change.before, change.after], *flows)
         old, new = (text.splitlines()[:2000] for text in texts)
         diff = list(difflib.unified_diff(old, new, lineterm=""))[2:]
@@ -142,8 +142,8 @@ def _locate(view: RunView, reference: str) -> tuple[RunView, str]:
     return view, find_node(nodes, reference).id
 
 
-def _carry_out(caller: Caller, order: "Order", wait: float) -> Json:
-    from engine.agent.detached import start, wait_for
+def _carry_out(caller: Caller, order: "RunRequest", wait: float) -> Json:
+    from engine.triggers.detached import start, wait_for
 
     return _report(wait_for(caller.workspace, start(caller.workspace, order), wait))
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from engine.agent.describe import flow_heading
-from engine.agent.edit_guards import check_edit
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, standing
+from engine.flow.describe import flow_heading
 from engine.flow.versions import changes_between
+from engine.triggers.edit_limits import check_edit
 
 
 @reads

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from engine.errors import ClewError
 from engine.home.config import section
+from engine.home.lenient_reading import text_of
 from engine.home.profiles import Home
-from engine.home.records import text_of
 from engine.storage.files import read_json
 
 

@@ -8,12 +8,13 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.bridge.source import Feature, HermesSource
+from engine.bridge.source import HermesFeature, HermesSource
 from engine.errors import ClewError
 from engine.home.config import read_config, section
 from engine.home.crons.chats import SeenChat, chats_named, seen_chats
 from engine.home.crons.jobs import split_targets
 from engine.home.installed_hermes import installed_hermes
+from engine.home.lenient_reading import names_of, text_of
 from engine.home.platforms import (
     PLATFORMS,
     MessagingPlatform,
@@ -24,15 +25,14 @@ from engine.home.platforms import (
 )
 from engine.home.problems import gist
 from engine.home.profiles import Home
-from engine.home.records import names_of, text_of
 from engine.home.variables import read_variables
 
-HOME_CHANNEL_IN_CONFIG = Feature("cron/*.py", "_get_config_home_channel")
-HOME_CHANNEL_BEFORE_ORIGIN = Feature("cron/*.py", "home_provenance")
-API_IS_NO_ORIGIN = Feature("cron/*.py", "_NON_PUSH_ORIGIN_PLATFORMS")
-BOT_CHAT = Feature("cron/*.py", "parse_bot_chat_deliver_token")
-SHARED_BOTS = Feature("cron/*.py", "SharedRouteAdapters")
-SWITCH_BEATS_KEYS = Feature("gateway/config*.py", "_warn_explicit_disable_beats_env")
+HOME_CHANNEL_IN_CONFIG = HermesFeature("cron/*.py", "_get_config_home_channel")
+HOME_CHANNEL_BEFORE_ORIGIN = HermesFeature("cron/*.py", "home_provenance")
+API_IS_NO_ORIGIN = HermesFeature("cron/*.py", "_NON_PUSH_ORIGIN_PLATFORMS")
+BOT_CHAT = HermesFeature("cron/*.py", "parse_bot_chat_deliver_token")
+SHARED_BOTS = HermesFeature("cron/*.py", "SharedRouteAdapters")
+SWITCH_BEATS_KEYS = HermesFeature("gateway/config*.py", "_warn_explicit_disable_beats_env")
 # Without that feature, keys in the environment switch on these platforms, whatever config.yaml says.
 _KEYS_BEAT_SWITCH = (
     "whatsapp",

@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.crons.jobs import Job, JobFile
+from engine.home.lenient_reading import moment_of, read_rows, text_of
 from engine.home.profiles import Home
-from engine.home.records import moment_of, read_rows, text_of
 
 Found = TypeVar("Found")
 

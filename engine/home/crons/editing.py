@@ -7,18 +7,18 @@ from typing import Any
 
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import Bridge, HermesError
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import Conflict, InvalidInput, NotFound
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job, read_jobs, split_targets
 from engine.home.crons.runs import newest_script_error
 from engine.home.crons.schedule import schedule_for, zone_of
-from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, versions
+from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, versions
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 
 _ERRORS = {error.code: error for error in (Conflict, InvalidInput, NotFound)}
-_KEEPS_RUN_MISSED_IN_PAUSE = Feature("cron/jobs.py", "elapsed while paused")
+_KEEPS_RUN_MISSED_IN_PAUSE = HermesFeature("cron/jobs.py", "elapsed while paused")
 
 
 class CronEditor:
@@ -139,7 +139,7 @@ class JobText:
         own = JobText(self._editor, self._job_id, self._field)
         GuardedWriter(self._editor.home.data_dir).write(self._kind, self._job_id, expected, text, own.read, own._store)
 
-    def history(self) -> list[Version]:
+    def history(self) -> list[TextVersion]:
         return versions(self._editor.home, self._kind, self._job_id)
 
     def _store(self, text: str) -> None:

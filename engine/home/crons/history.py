@@ -20,8 +20,8 @@ from engine.home.crons.runs import (
     script_errors,
     time_in_name,
 )
+from engine.home.lenient_reading import foreign_zone
 from engine.home.profiles import Home
-from engine.home.records import foreign_zone
 
 # An output is saved a little after its session ends.
 _SLACK_S = 30

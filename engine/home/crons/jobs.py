@@ -6,13 +6,13 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import InvalidInput, NotFound
 from engine.home.config import section
 from engine.home.crons.schedule import Schedule, date_in_words, schedule_rules, stored_schedule
 from engine.home.installed_hermes import installed_hermes
+from engine.home.lenient_reading import foreign_zone, moment_of, names_of, parse_records, text_of
 from engine.home.profiles import Home
-from engine.home.records import foreign_zone, moment_of, names_of, parse_records, text_of
 from engine.in_hermes.job_file import entries_of, id_of
 from engine.storage.files import MIB, read_text
 from engine.storage.redact import redact
@@ -21,7 +21,7 @@ HEALTHS = ("completed", "paused", "never", "error", "blocked", "undelivered", "o
 MAX_JOBS_BYTES = 64 * MIB
 SUCCESSES = ("ok", "delivery_queued")
 """The last statuses that Hermes counts as a run that worked."""
-PAUSE_MARKS = Feature("cron/jobs.py", "_has_pause_marker")
+PAUSE_MARKS = HermesFeature("cron/jobs.py", "_has_pause_marker")
 _SHOWN_CONFIG = (
     *("model", "provider", "enabled_toolsets", "profile", "workdir", "context_from", "repeat", "no_agent"),
     *("failure_deliver", "monitor_script", "monitor_url", "reasoning_effort", "interpreter"),

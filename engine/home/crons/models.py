@@ -11,20 +11,20 @@ import msgspec
 from msgspec import Struct
 
 import resources
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import ClewError
 from engine.home.config import section
 from engine.home.crons.delivery import has_secret_store
 from engine.home.crons.jobs import Job
 from engine.home.installed_hermes import installed_hermes
+from engine.home.lenient_reading import text_of
 from engine.home.problems import Problem
 from engine.home.profiles import Home
-from engine.home.records import text_of
 from engine.storage.files import read_json
 
-CRON_MODEL = Feature("cron/*.py", "cron_default_provider")
-FOLLOWS_DEFAULT_MODEL = Feature("cron/*.py", "_main_model_pin")
-PINNED_HAS_NO_FALLBACK = Feature("cron/*.py", "_job_route_pinned")
+CRON_MODEL = HermesFeature("cron/*.py", "cron_default_provider")
+FOLLOWS_DEFAULT_MODEL = HermesFeature("cron/*.py", "_main_model_pin")
+PINNED_HAS_NO_FALLBACK = HermesFeature("cron/*.py", "_job_route_pinned")
 
 
 class KnownProvider(Struct, frozen=True):

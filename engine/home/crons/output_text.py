@@ -3,10 +3,10 @@
 import re
 import unicodedata
 
-from engine.bridge.source import Feature, HermesSource
+from engine.bridge.source import HermesFeature, HermesSource
 
-MORE_SILENCE_MARKERS = Feature("cron/*.py", "is_autonomous_silence_response")
-DECLARED_FAILURES = Feature("cron/*.py", "CRON_FAILURE_MARKER")
+MORE_SILENCE_MARKERS = HermesFeature("cron/*.py", "is_autonomous_silence_response")
+DECLARED_FAILURES = HermesFeature("cron/*.py", "CRON_FAILURE_MARKER")
 _FAILED = re.compile(
     r"# Cron job removed|# Cron Job: .*(?:\(FAILED\)\s|\s+Error: "
     r"|\s+(?:\*\*.*\n)*\*\*Status:\*\* (?:script failed|monitor source failed|BLOCKED|blocked))"

@@ -11,31 +11,31 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.home.config import section
 from engine.home.crons.delivery import Channels, Origin, Target, origin_of
 from engine.home.crons.jobs import Job
 from engine.home.crons.models import JobModels
 from engine.home.crons.prompt_scan import refused_wording
 from engine.home.installed_hermes import installed_hermes
+from engine.home.lenient_reading import names_of
 from engine.home.problems import Problem, skill_problems
 from engine.home.profiles import Home
-from engine.home.records import names_of
 from engine.home.scripts import script_problems
 
 if TYPE_CHECKING:
     from engine.home.skills import SkillSet
     from engine.home.skills.skill_set import Resolution
 
-PREFLIGHT = Feature("cron/*.py", "_preflight_job_config")
-NEEDS_VALID_CONFIG = Feature("cron/*.py", "require_parseable_user_config")
-PAUSES_EMPTY_JOBS = Feature("cron/*.py", "job_payload_is_empty")
-CONTINUITY = Feature("cron/*.py", "Your previous run's output")
+PREFLIGHT = HermesFeature("cron/*.py", "_preflight_job_config")
+NEEDS_VALID_CONFIG = HermesFeature("cron/*.py", "require_parseable_user_config")
+PAUSES_EMPTY_JOBS = HermesFeature("cron/*.py", "job_payload_is_empty")
+CONTINUITY = HermesFeature("cron/*.py", "Your previous run's output")
 _NEWER_SETTINGS = {
-    "failure_deliver": Feature("cron/*.py", "failure_deliver"),
-    "monitor_script": Feature("cron/*.py", "monitor_script"),
-    "monitor_url": Feature("cron/*.py", "monitor_url"),
-    "interpreter": Feature("cron/*.py", "_resolve_cron_interpreter"),
+    "failure_deliver": HermesFeature("cron/*.py", "failure_deliver"),
+    "monitor_script": HermesFeature("cron/*.py", "monitor_script"),
+    "monitor_url": HermesFeature("cron/*.py", "monitor_url"),
+    "interpreter": HermesFeature("cron/*.py", "_resolve_cron_interpreter"),
 }
 _REFUSES = "Hermes refuses to run the job."
 _SCANNED_BYTES = 2**20

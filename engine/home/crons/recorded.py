@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from engine.home.config import section
 from engine.home.crons.jobs import SUCCESSES, Job
 from engine.home.crons.runs import Execution
+from engine.home.lenient_reading import names_of, text_of
 from engine.home.problems import Problem, gist
-from engine.home.records import names_of, text_of
 
 UNRECORDED_FAILURES = ("cut_off", "script_error", "lost_run")
 """The kinds of problem with which a job's status may still say `ok`."""

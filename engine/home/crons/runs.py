@@ -15,8 +15,8 @@ from engine.errors import NotFound
 from engine.home.crons.jobs import Job
 from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent, script_error_in
 from engine.home.installed_hermes import installed_hermes
+from engine.home.lenient_reading import moment_of, read_rows, text_of
 from engine.home.profiles import Home
-from engine.home.records import moment_of, read_rows, text_of
 from engine.storage.redact import secret_spans
 
 OUTPUT_SHOWN_BYTES = 256 * 1024

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.errors import ClewError, InvalidInput
 from engine.home.config import config_in_effect
 from engine.home.crons.cron_expression import EQUAL_ENDS, fault_of, fields_of, in_words, next_time, with_numbers
@@ -19,8 +19,8 @@ from engine.home.crons.schedule_text import expression_of_words
 from engine.home.crons.schedule_warnings import warnings_of
 from engine.home.env_file import read_env
 from engine.home.installed_hermes import installed_hermes
+from engine.home.lenient_reading import moment_of, text_of
 from engine.home.profiles import Home
-from engine.home.records import moment_of, text_of
 
 EXAMPLES = "`every 30m`, `weekdays at 9am`, a cron expression such as `0 9 * * 1-5`, `in 2h`, or `2030-01-31 09:00`"
 _UNITS = {"week": 10080, "day": 1440, "hour": 60, "minute": 1}
@@ -34,8 +34,8 @@ _SHORTHANDS = {
     "monthly": "0 0 1 * *",
     "yearly": "0 0 1 1 *",
 }
-_PLAIN_WORDS = Feature("cron/jobs.py", "_natural_every_to_cron")
-_WALL_CLOCK = Feature("cron/jobs.py", "fold=fold")
+_PLAIN_WORDS = HermesFeature("cron/jobs.py", "_natural_every_to_cron")
+_WALL_CLOCK = HermesFeature("cron/jobs.py", "fold=fold")
 
 
 class ScheduleRules(Struct, frozen=True):

@@ -6,8 +6,8 @@ from datetime import tzinfo
 from engine.home.config import section
 from engine.home.crons.jobs import Job
 from engine.home.crons.scheduler import LATE_S, SchedulerState
+from engine.home.lenient_reading import moment_of, text_of
 from engine.home.problems import Problem, gist
-from engine.home.records import moment_of, text_of
 
 _PAUSED_BY_HERMES = ("Auto-paused by scheduler", "auto-disabled")
 _DELAYS = {"late": "", "catch_up": " The scheduler was not running then, or was busy."}

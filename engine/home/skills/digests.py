@@ -5,7 +5,7 @@ from typing import NamedTuple
 from engine.errors import ClewError
 from engine.home.profiles import Home
 from engine.home.skills.document import read_skill
-from engine.home.skills.memory import Memory
+from engine.home.skills.file_cache import FileCache
 from engine.home.skills.model import Skill
 from engine.home.skills.steps import Shape, shape_of
 
@@ -29,7 +29,7 @@ def search_words(text: str) -> str:
     return " ".join(set(text.casefold().split()))
 
 
-class Shapes(Memory[Shape]):
+class Shapes(FileCache[Shape]):
     def __init__(self, home: Home) -> None:
         super().__init__(home, "shapes", Shape)
 

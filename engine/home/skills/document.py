@@ -5,13 +5,13 @@ from itertools import accumulate
 from pathlib import Path
 
 from engine.errors import Conflict, InvalidInput, NotFound, Refused
-from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, exact_text, versions
+from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, exact_text, versions
 from engine.home.profiles import Home
 from engine.home.skills.frontmatter import faults_of, with_line_feeds
 from engine.home.skills.header import MAX_SKILL_BYTES
 from engine.home.skills.model import Skill
 from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
-from engine.home.skills.steps import Step, parse_workflow
+from engine.home.skills.steps import SkillStep, parse_workflow
 from engine.storage.files import size_in_words
 
 _ATTEMPTS = 3
@@ -26,7 +26,7 @@ def read_skill(path: Path) -> str:
     return exact_text(path)
 
 
-def spans_of(text: str, steps: tuple[Step, ...]) -> list[tuple[int, int]]:
+def spans_of(text: str, steps: tuple[SkillStep, ...]) -> list[tuple[int, int]]:
     """Where each step's text is, without its last line end."""
     lines = with_line_feeds(text).split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
@@ -67,14 +67,14 @@ class SkillDocument:
         for listener in self._listeners:
             listener(expected, text)
 
-    def history(self) -> list[Version]:
+    def history(self) -> list[TextVersion]:
         return versions(self._home, "skill", self.skill.id, "" if self.skill.external else self.skill.folder_name)
 
 
 class StepDocument:
     """One step or section. It is found again each time, so that a change elsewhere in the file is no conflict."""
 
-    def __init__(self, whole: SkillDocument, text: str, parts: tuple[Step, ...], index: int) -> None:
+    def __init__(self, whole: SkillDocument, text: str, parts: tuple[SkillStep, ...], index: int) -> None:
         self._whole = whole
         self._follow(text, parts, index)
 
@@ -109,7 +109,7 @@ class StepDocument:
             return
         raise Conflict("Not saved. Another program keeps changing this file.")
 
-    def _follow(self, text: str, parts: tuple[Step, ...], index: int) -> None:
+    def _follow(self, text: str, parts: tuple[SkillStep, ...], index: int) -> None:
         self._file, self._parts, self.index, self.step = text, parts, index, parts[index]
         self._span = spans_of(text, (self.step,))[0]
         self._text = text[slice(*self._span)]

@@ -6,8 +6,8 @@ from typing import Any
 from msgspec import Struct
 
 from engine.home.config import section
+from engine.home.skills.file_cache import FileCache, Stamp
 from engine.home.skills.frontmatter import MAX_DESCRIPTION, body_offset, is_set, names_in, split
-from engine.home.skills.memory import Memory, Stamp
 from engine.home.skills.rules import READS_ANY_BYTES, UNIQUE_KEYS, SkillRules
 from engine.storage.files import MIB, size_in_words
 
@@ -53,7 +53,7 @@ def conditions_of(fields: dict[str, Any]) -> Conditions | None:
     return Conditions(*(tuple(names_in(value)) if is_set(value) else () for value in (platforms, environments, apps)))
 
 
-def read_header(path: str, memory: Memory[SkillHeader], rules: SkillRules) -> tuple[Stamp, SkillHeader]:
+def read_header(path: str, memory: FileCache[SkillHeader], rules: SkillRules) -> tuple[Stamp, SkillHeader]:
     stamp: Stamp = ()
     try:
         status = os.stat(path)  # noqa: PTH116

@@ -15,30 +15,30 @@ Fence = tuple[int, int, str]
 """Start, end and language, at any depth."""
 
 
-class Section(Struct, eq=False):
+class SkillSection(Struct, eq=False):
     title: str
     level: int
     start: int
     end: int
-    parent: "Section | None" = None
+    parent: "SkillSection | None" = None
 
     @property
-    def lineage(self) -> "list[Section]":
+    def lineage(self) -> "list[SkillSection]":
         """Itself and the sections around it, nearest first, without the document."""
         return [self, *self.parent.lineage] if self.parent else []
 
 
-class Block(Struct):
+class MarkdownBlock(Struct):
     kind: str
     """paragraph, ordered_list, bullet_list, fence, table, ..."""
     start: int
     end: int
-    section: Section
+    section: SkillSection
     items: list[tuple[int, int]]
     """Where each list item or table row starts and ends."""
 
 
-class Lines:
+class SkillLines:
     def __init__(self, text: str) -> None:
         text = with_line_feeds(text)
         # Text pasted from a web page or a word processor brings no-break spaces.
@@ -68,12 +68,12 @@ class Lines:
                 self.lines[number], divided = "" if tag[1] else f"{'###' if tag[3] else '##'} {title}", True
 
 
-class Outline(Lines):
+class Outline(SkillLines):
     def __init__(self, text: str) -> None:
         super().__init__(text)
-        self.document = Section("", 0, self.first, len(self.lines))
-        self.sections: list[Section] = []
-        self.blocks: list[Block] = []
+        self.document = SkillSection("", 0, self.first, len(self.lines))
+        self.sections: list[SkillSection] = []
+        self.blocks: list[MarkdownBlock] = []
         self.fences: list[Fence] = []
         self._read(_parser().parse("\n".join(map(_shortened, self.lines[self.first :]))))
 
@@ -91,10 +91,10 @@ class Outline(Lines):
                 while current.parent and current.level >= level:
                     current.end, current = start, current.parent
                 title = re.sub(r"^#+\s*|\s#+$", "", self.lines[start].strip()[:300])
-                current = Section(title, level, start, len(self.lines), current)
+                current = SkillSection(title, level, start, len(self.lines), current)
                 self.sections.append(current)
             elif not token.level:
-                self.blocks.append(Block(kind, start, end, current, []))
+                self.blocks.append(MarkdownBlock(kind, start, end, current, []))
             elif (kind, token.level) in (("list_item", 1), ("tr", 2)):
                 self.blocks[-1].items.append((start, end))
 

@@ -1,32 +1,32 @@
 """Where Hermes 0.22 treats skills differently from 0.19."""
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 
 _UTILS, _TOOL, _COMMANDS = "agent/skill_utils.py", "tools/skills_tool*.py", "agent/skill_commands.py"
 
-PRECEDENCE = Feature(_UTILS, "def pick_skill_candidate")
+PRECEDENCE = HermesFeature(_UTILS, "def pick_skill_candidate")
 """Of several skills with one name, the one in the earliest tier loads. Without it, none does."""
-CREATE_DIR = Feature(_UTILS, "def get_skill_create_dir")
-PROJECT_SKILLS = Feature(_UTILS, "def get_project_skills_dirs")
-LIST_AS_TEXT = Feature(_UTILS, "def parse_config_string_list")
+CREATE_DIR = HermesFeature(_UTILS, "def get_skill_create_dir")
+PROJECT_SKILLS = HermesFeature(_UTILS, "def get_project_skills_dirs")
+LIST_AS_TEXT = HermesFeature(_UTILS, "def parse_config_string_list")
 """`skills.disabled` may be text that holds a list, as `hermes config set` writes it."""
-ESSENTIAL_SKILLS = Feature(_UTILS, "ESSENTIAL_SKILLS")
-REQUIRES_APPS = Feature(_UTILS, "def skill_matches_apps")
-SKIPS_CURATOR_FOLDERS = Feature(_UTILS, '".curator_backups"')
-UNIQUE_KEYS = Feature(_UTILS, "hermes_yaml")
+ESSENTIAL_SKILLS = HermesFeature(_UTILS, "ESSENTIAL_SKILLS")
+REQUIRES_APPS = HermesFeature(_UTILS, "def skill_matches_apps")
+SKIPS_CURATOR_FOLDERS = HermesFeature(_UTILS, '".curator_backups"')
+UNIQUE_KEYS = HermesFeature(_UTILS, "hermes_yaml")
 """A key that occurs twice makes the frontmatter invalid YAML."""
-OWNED_MARKDOWN = Feature(_TOOL, "def _is_package_owned_markdown")
+OWNED_MARKDOWN = HermesFeature(_TOOL, "def _is_package_owned_markdown")
 """A Markdown file inside a skill is never taken for a skill of its own."""
-READS_ANY_BYTES = Feature(_TOOL, "def _read_skill_text")
+READS_ANY_BYTES = HermesFeature(_TOOL, "def _read_skill_text")
 """A SKILL.md that is not UTF-8 is listed and loaded, with its bad bytes replaced."""
-DISABLES_PLUGIN_SKILLS = Feature(_TOOL, "_is_skill_disabled(qualified_name)")
-UNICODE_COMMANDS = Feature(_COMMANDS, "def slugify_skill_name")
-CASELESS_BUNDLES = Feature(_COMMANDS, "def resolve_slash_key")
-KANBAN_BY_PLATFORM = Feature("tools/kanban_tools.py", "platform_toolsets")
-CONTAINER_BY_ROOT_MOUNT = Feature("hermes_platform/host/runtime.py", "def _root_mount_has_marker")
-NEWER_CORE_COMMANDS = Feature("hermes_cli/commands.py", 'CommandDef("worktree"')
+DISABLES_PLUGIN_SKILLS = HermesFeature(_TOOL, "_is_skill_disabled(qualified_name)")
+UNICODE_COMMANDS = HermesFeature(_COMMANDS, "def slugify_skill_name")
+CASELESS_BUNDLES = HermesFeature(_COMMANDS, "def resolve_slash_key")
+KANBAN_BY_PLATFORM = HermesFeature("tools/kanban_tools.py", "platform_toolsets")
+CONTAINER_BY_ROOT_MOUNT = HermesFeature("hermes_platform/host/runtime.py", "def _root_mount_has_marker")
+NEWER_CORE_COMMANDS = HermesFeature("hermes_cli/commands.py", 'CommandDef("worktree"')
 
 
 class SkillRules:
@@ -34,9 +34,9 @@ class SkillRules:
 
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._known: dict[Feature, bool] = {}
+        self._known: dict[HermesFeature, bool] = {}
 
-    def has(self, feature: Feature) -> bool:
+    def has(self, feature: HermesFeature) -> bool:
         if feature not in self._known:
             self._known[feature] = installed_hermes(self._home).has(feature)
         return self._known[feature]

@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from engine.home.profiles import Home
+from engine.home.skills.file_cache import FileCache
 from engine.home.skills.frontmatter import MAX_NAME
 from engine.home.skills.header import SkillHeader, read_header
 from engine.home.skills.machine import why_not_offered
-from engine.home.skills.memory import Memory
 from engine.home.skills.model import SKILL_FILE, Skill, SkillRoot
 from engine.home.skills.precedence import settle_names
 from engine.home.skills.quarantine import QUARANTINED, is_quarantined
@@ -21,7 +21,7 @@ from engine.home.skills.walk import SkillWalk, is_excluded
 def scan_skills(home: Home, remember: bool = True) -> SkillSet:
     """The skills that Hermes has in its usual working folder."""
     settings = SkillSettings(home)
-    memory: Memory[SkillHeader] = Memory(home, "headers", SkillHeader)
+    memory: FileCache[SkillHeader] = FileCache(home, "headers", SkillHeader)
 
     @cache
     def scanned(roots: tuple[SkillRoot, ...]) -> SkillSet:
@@ -38,7 +38,9 @@ def scan_skills(home: Home, remember: bool = True) -> SkillSet:
     return found
 
 
-def _skills_in(root: SkillRoot, walk: SkillWalk, settings: SkillSettings, memory: Memory[SkillHeader]) -> list[Skill]:
+def _skills_in(
+    root: SkillRoot, walk: SkillWalk, settings: SkillSettings, memory: FileCache[SkillHeader]
+) -> list[Skill]:
     buried = next((part for part in root.path.parts if is_excluded(part, settings.rules)), "")
     skills = []
     for path, relative in sorted(walk.found):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from engine.home.skills.outline import Fence, Lines, Outline, plain
+from engine.home.skills.outline import Fence, Outline, SkillLines, plain
 from engine.storage.redact import redact
 
 RULES = {
@@ -64,7 +64,7 @@ _NOT_A_CALL_AFTER = re.compile(
 )
 
 
-class Step(Struct, frozen=True):
+class SkillStep(Struct, frozen=True):
     line: int
     """Counted from 1, frontmatter included."""
     last_line: int
@@ -74,15 +74,15 @@ class Step(Struct, frozen=True):
     calls: tuple[str, ...] = ()
 
 
-class Workflow(Struct, frozen=True):
+class SkillSteps(Struct, frozen=True):
     kind: Literal["procedure", "reference"]
     rule: str
-    steps: tuple[Step, ...] = ()
-    sections: tuple[Step, ...] = ()
+    steps: tuple[SkillStep, ...] = ()
+    sections: tuple[SkillStep, ...] = ()
     """Of a reference skill, which has no steps."""
 
     @property
-    def parts(self) -> tuple[Step, ...]:
+    def parts(self) -> tuple[SkillStep, ...]:
         return self.steps or self.sections
 
 
@@ -103,7 +103,7 @@ class Shape(Struct, frozen=True, array_like=True):
 
 def shape_of(text: str) -> Shape:
     # Its patterns take long to compile, and a listing does not need them.
-    from engine.home.skills.judging import Judge
+    from engine.home.skills.step_scoring import Judge
 
     outline = Outline(text)
     if run := Judge(outline).procedure():
@@ -123,18 +123,20 @@ def shape_of(text: str) -> Shape:
 
 def parse_workflow(
     text: str, other_skills: Collection[str] = (), own_name: str = "", known: Shape | None = None
-) -> Workflow:
+) -> SkillSteps:
     """Labels and details have their secrets masked. With the names of other skills, more calls are recognised."""
-    shape, lines = known if known and known.checksum == _checksum(text) else shape_of(text), Lines(text)
+    shape, lines = known if known and known.checksum == _checksum(text) else shape_of(text), SkillLines(text)
     parts = tuple(_describe(lines, shape, part, other_skills, own_name) for part in shape.parts)
-    return Workflow("procedure", shape.rule, parts) if shape.steps else Workflow("reference", shape.rule, (), parts)
+    return SkillSteps("procedure", shape.rule, parts) if shape.steps else SkillSteps("reference", shape.rule, (), parts)
 
 
 def _checksum(text: str) -> int:
     return zlib.crc32(text.encode(errors="replace"))
 
 
-def _describe(outline: Lines, shape: Shape, part: tuple[int, int, str], others: Collection[str], own_name: str) -> Step:
+def _describe(
+    outline: SkillLines, shape: Shape, part: tuple[int, int, str], others: Collection[str], own_name: str
+) -> SkillStep:
     (first, end, opening), headed = part, shape.rule in _HEADED
     end = outline.trimmed(first, end)
     fences = shape.fences[bisect_left(shape.fences, (first,)) : bisect_left(shape.fences, (end,))]
@@ -158,7 +160,7 @@ def _describe(outline: Lines, shape: Shape, part: tuple[int, int, str], others: 
     calls += [name for name in mentioned if "-" in name or f"{name} skill" in whole]
     calls = [name for name in dict.fromkeys(calls) if name != own_name]
     runs_inline = any(_COMMAND.match(code) or "scripts/" in code for code in _RUNS_INLINE.findall(whole))
-    return Step(
+    return SkillStep(
         first + 1,
         end,
         _cut(label, 80) or f"Line {first + 1}",

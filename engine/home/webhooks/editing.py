@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import Conflict, InvalidInput, NotFound, Refused
-from engine.home.guarded import ChangedOnDisk, GuardedWriter, Version, exact_text, versions
+from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, exact_text, versions
 from engine.home.json_edit import with_member, without_member
+from engine.home.lenient_reading import names_of, text_of
 from engine.home.profiles import Home
-from engine.home.records import names_of, text_of
 from engine.home.webhooks.entries import why_listener_stops
 from engine.home.webhooks.listener import read_listener
 from engine.home.webhooks.reading import parse_subscriptions, read_routes, subscriptions_file
@@ -150,7 +150,7 @@ class RoutePrompt:
         writer = GuardedWriter(self._home.data_dir)
         writer.write("webhook-prompt", self._route_id, expected, text, lambda: route.prompt, store)
 
-    def history(self) -> list[Version]:
+    def history(self) -> list[TextVersion]:
         return versions(self._home, "webhook-prompt", self._route_id)
 
     def _route(self) -> Route:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from engine.home.lenient_reading import text_of
 from engine.home.problems import Problem
-from engine.home.records import text_of
-from engine.home.webhooks.listener import Listener
+from engine.home.webhooks.listener import WebhookListener
 from engine.home.webhooks.rules import RouteRules
 
 NO_SIGNATURE = "INSECURE_NO_AUTH"
@@ -21,7 +21,7 @@ _VARIABLE = re.compile(r"\$\{[^}]+\}")
 _PLACE_IN_LIST = re.compile(r"\{[\w.]{1,200}(?:\[\d+\]|\.\d+(?=[.}]))[\w.\[\]]{0,200}\}")
 
 
-def secret_of(entry: dict[str, Any], listener: Listener) -> Any:
+def secret_of(entry: dict[str, Any], listener: WebhookListener) -> Any:
     """A route that has the key never falls back on the shared secret."""
     return entry.get("secret", listener.settings.get("secret"))
 
@@ -31,7 +31,7 @@ def signature_of(secret: Any, rules: RouteRules) -> str:
     return "off" if secret == NO_SIGNATURE else "required" if usable else "missing"
 
 
-def why_not_loaded(entry: dict[str, Any], listener: Listener, rules: RouteRules) -> Problem | None:
+def why_not_loaded(entry: dict[str, Any], listener: WebhookListener, rules: RouteRules) -> Problem | None:
     """Hermes skips such a dynamic route. With such a static one it starts no listener. The message is a clause."""
     secret = secret_of(entry, listener)
     if not secret or (rules.secret_must_be_text and signature_of(secret, rules) == "missing"):

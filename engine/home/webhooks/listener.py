@@ -8,9 +8,9 @@ from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.config import read_config, section
+from engine.home.lenient_reading import text_of
 from engine.home.platforms import switch_of
 from engine.home.profiles import Home
-from engine.home.records import text_of
 from engine.home.variables import read_variables
 from engine.home.webhooks.rules import RouteRules
 from engine.storage.files import read_json
@@ -19,7 +19,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1", "ip6-localhost", "ip6-loopback")
 _DEFAULT_PORT = 8644
 
 
-class Listener(Struct, frozen=True):
+class WebhookListener(Struct, frozen=True):
     enabled: bool
     settings: dict[str, Any]
     """As Hermes' webhook adapter gets them: host, port, secret, routes and limits."""
@@ -58,7 +58,7 @@ class Listener(Struct, frozen=True):
                 yield f"the setting {key} is {number}"
 
 
-def read_listener(home: Home, rules: RouteRules) -> Listener:
+def read_listener(home: Home, rules: RouteRules) -> WebhookListener:
     """Like Hermes, it goes on with the other sources if config.yaml can't be read."""
     config: dict[str, Any] = {}
     variables: dict[str, str] = {}
@@ -89,7 +89,7 @@ def read_listener(home: Home, rules: RouteRules) -> Listener:
             settings["secret"] = secret
     with_home = frozenset(name for name, merged in platforms.items() if section(merged, "home_channel").get("chat_id"))
     unread = _unread_routes(config, section(settings, "routes"), rules, cut_short)
-    return Listener(enabled, settings, unread, with_home, unreadable, cut_short)
+    return WebhookListener(enabled, settings, unread, with_home, unreadable, cut_short)
 
 
 def _legacy_platforms(home: Home) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from engine.errors import ClewError, InvalidInput, explain
 from engine.home.config import section
 from engine.home.gateway_state import running_gateway
 from engine.home.guarded import exact_text
+from engine.home.lenient_reading import names_of, parse_records, text_of
 from engine.home.problems import Problem
 from engine.home.profiles import Home
-from engine.home.records import names_of, parse_records, text_of
 from engine.home.webhooks import entries
 from engine.home.webhooks.filters import filter_problems, profile_path
 from engine.home.webhooks.listener import read_listener

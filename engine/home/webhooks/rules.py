@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from engine.bridge.source import Feature
+from engine.bridge.source import HermesFeature
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 
@@ -33,13 +33,13 @@ class RouteRules(Struct, frozen=True):
 def route_rules(home: Home) -> RouteRules:
     has = installed_hermes(home).has
     return RouteRules(
-        shared_gateway=has(Feature(_ADAPTER, "_route_allows_profile")),
-        fires_jobs=has(Feature(_ADAPTER, '"cron_job"')),
-        coalesces=has(Feature(_ADAPTER, '"coalesce"')),
-        mirrors=has(Feature(_ADAPTER, '"mirror_to_session"')),
-        secret_must_be_text=has(Feature(_ADAPTER, "_is_usable_secret")),
-        tolerant_file=has(Feature(_ADAPTER, "utf-8-sig")),
-        flat_settings=has(Feature(_LOADER, "_TYPED_KEYS")),
-        expands_variables=has(Feature(_LOADER, "_expand_env_vars")),
-        config_switch_wins=has(Feature(_LOADER, "pop_marker")),
+        shared_gateway=has(HermesFeature(_ADAPTER, "_route_allows_profile")),
+        fires_jobs=has(HermesFeature(_ADAPTER, '"cron_job"')),
+        coalesces=has(HermesFeature(_ADAPTER, '"coalesce"')),
+        mirrors=has(HermesFeature(_ADAPTER, '"mirror_to_session"')),
+        secret_must_be_text=has(HermesFeature(_ADAPTER, "_is_usable_secret")),
+        tolerant_file=has(HermesFeature(_ADAPTER, "utf-8-sig")),
+        flat_settings=has(HermesFeature(_LOADER, "_TYPED_KEYS")),
+        expands_variables=has(HermesFeature(_LOADER, "_expand_env_vars")),
+        config_switch_wins=has(HermesFeature(_LOADER, "pop_marker")),
     )

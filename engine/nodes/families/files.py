@@ -16,7 +16,7 @@ FILE, SEND = "input.file", "output.send_message"
 
 
 def _work(module: str) -> Any:
-    return import_module(f"engine.nodes.media.{module}")
+    return import_module(f"engine.nodes.{module}")
 
 
 def _check_message(params: Params) -> None:
@@ -41,10 +41,10 @@ def node_types(services: Services) -> list[NodeType]:
                 Setting("kind", "choice", "auto", choices=("auto", *FILE_TYPES), advanced=True),
             ),
             summary=("path",),
-            check=lambda params: params["path"].strip() and _work("paths").spelled_path(params["path"]),
-            consents=lambda vertex: _work("file_node").consents(vertex.params["path"], services.home),
-            permit=lambda call: _work("file_node").permit(call),
-            perform=lambda call: _work("file_node").read(call),
+            check=lambda params: params["path"].strip() and _work("files.paths").spelled_path(params["path"]),
+            consents=lambda vertex: _work("files.file_node").consents(vertex.params["path"], services.home),
+            permit=lambda call: _work("files.file_node").permit(call),
+            perform=lambda call: _work("files.file_node").read(call),
             effects="none",
         ),
         NodeType(
@@ -63,9 +63,9 @@ def node_types(services: Services) -> list[NodeType]:
             ),
             summary=("target",),
             check=_check_message,
-            consents=lambda vertex: _work("sending").consents(vertex),
-            permit=lambda call: _work("sending").permit(call),
-            perform=lambda call: _work("sending").send(call),
+            consents=lambda vertex: _work("messages.sending").consents(vertex),
+            permit=lambda call: _work("messages.sending").permit(call),
+            perform=lambda call: _work("messages.sending").send(call),
             effects="once",
             private_inputs=True,
             timeout_s=45,

@@ -9,7 +9,7 @@ from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
 from engine.nodes.model_answers import read_reply, whole_answer
 from engine.nodes.placeholders import check_placeholders, fill, text_ports
 from engine.nodes.services import Services
-from engine.nodes.tool_calls import refuse_without_settings
+from engine.nodes.tools.calls import refuse_without_settings
 from engine.storage.redact import without_secrets
 
 _ANSWER_RULES = 2

@@ -6,7 +6,7 @@ from engine.flow.spec import Port, Setting
 from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
 from engine.nodes.placeholders import refuse_placeholders
 from engine.nodes.services import Services
-from engine.nodes.tool_calls import permit_tool, use_tool
+from engine.nodes.tools.calls import permit_tool, use_tool
 
 
 def _given(call: Call, name: str) -> str:

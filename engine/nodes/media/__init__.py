@@ -1,1 +1,1 @@
-"""Files on wires: where they may come from, how they reach tools, and the presets that make them."""
+"""The presets that make pictures, video, speech and 3D models."""

@@ -8,16 +8,16 @@ from engine.bridge.results import text_of
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.values import is_empty, map_media, to_json, to_text
 from engine.nodes.definition import Call, Values
-from engine.nodes.media.arguments import as_argument, trusted_file
-from engine.nodes.media.harvest import one_or_list, require
+from engine.nodes.files.arguments import as_argument, trusted_file
+from engine.nodes.files.importing import one_or_list, require
+from engine.nodes.files.references import payload_of
+from engine.nodes.files.store import keep_copy
 from engine.nodes.media.models import models_for
 from engine.nodes.media.polling import pay, run_job
 from engine.nodes.media.presets import HERMES_SETTINGS, Preset
 from engine.nodes.media.providers import Provider, provider_for, providers_of
-from engine.nodes.media.references import payload_of
 from engine.nodes.media.speech import speak
-from engine.nodes.media.store import keep_copy
-from engine.nodes.tool_calls import permit_tool, refuse_without_settings, use_tool
+from engine.nodes.tools.calls import permit_tool, refuse_without_settings, use_tool
 from engine.storage.files import digest, file_digest
 from engine.storage.redact import without_secrets
 

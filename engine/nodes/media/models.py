@@ -12,11 +12,11 @@ from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import HermesError
 from engine.bridge.results import failure_of, structured
 from engine.errors import ClewError, Refused
+from engine.nodes.files.references import payload_of
 from engine.nodes.media.presets import Preset
 from engine.nodes.media.providers import Provider
-from engine.nodes.media.references import payload_of
 from engine.nodes.services import Services
-from engine.nodes.toolbox import access
+from engine.nodes.tools.toolbox import access
 from engine.storage.files import digest, read_json, write_json
 
 FRESH_S = 600
@@ -24,7 +24,7 @@ MAX_MODELS = 2000
 SIZE_OPTIONS = ("size", "resolution", "aspect_ratio", "duration", "quality", "voice")
 
 
-class Model(Struct, frozen=True):
+class MediaModel(Struct, frozen=True):
     id: str
     name: str
     prices: dict[str, float]
@@ -53,7 +53,7 @@ class Model(Struct, frozen=True):
 
 def models_for(
     services: Services, preset: Preset, provider: Provider, cancellation: Cancellation | None = None
-) -> list[Model]:
+) -> list[MediaModel]:
     """Those that take what the preset gives, cheapest first."""
     if provider.lister not in services.toolbox.schemas:
         return []
@@ -81,7 +81,7 @@ def _rows(services: Services, lister: str, cancellation: Cancellation | None) ->
     return rows
 
 
-def _model(row: dict[str, Any], provider: Provider) -> Model:
+def _model(row: dict[str, Any], provider: Provider) -> MediaModel:
     prices = list(_prices(row.get("pricing"), ()))
     units = {"image": " an image", "second": " a second", "video": " a video", "thousand": " per 1,000 characters"}
     way = prices[0][0][0] if prices and prices[0][0] else ""
@@ -91,7 +91,7 @@ def _model(row: dict[str, Any], provider: Provider) -> Model:
     # Image models list their sizes as resolutions.
     if "size" in provider.arguments and not choices["size"]:
         choices["size"], choices["resolution"] = choices["resolution"], []
-    return Model(
+    return MediaModel(
         row["id"],
         str(row.get("name") or row["id"]),
         # Prices of another kind, such as a surcharge, can't be compared with these.

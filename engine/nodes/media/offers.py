@@ -9,8 +9,8 @@ from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.flow.values import to_text
 from engine.home.yaml_text import section
-from engine.nodes.media.ledger import Ledger
-from engine.nodes.media.models import SIZE_OPTIONS, Model, models_for
+from engine.nodes.media.models import SIZE_OPTIONS, MediaModel, models_for
+from engine.nodes.media.pending_jobs import PendingJobs
 from engine.nodes.media.presets import HERMES_SETTINGS, PRESETS
 from engine.nodes.media.providers import Provider, provider_for, providers_of
 from engine.nodes.services import Services
@@ -23,7 +23,7 @@ class Pick(Struct, frozen=True):
     provider: str = ""
 
 
-class Offer(Struct, frozen=True):
+class ModelOffer(Struct, frozen=True):
     choosers: list[tuple[str, str, list[Pick]]]
     """Each is a title, what is chosen now, and the picks."""
     waiting: int
@@ -31,11 +31,11 @@ class Offer(Struct, frozen=True):
     problem: str
 
 
-def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = False) -> Offer:
+def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = False) -> ModelOffer:
     """May ask the providers for their lists."""
     preset, schemas = PRESETS[vertex.spec.id], services.toolbox.schemas
     current, providers = provider_for(preset, vertex, schemas), providers_of(preset, schemas)
-    listed: dict[str, list[Model]] = {}
+    listed: dict[str, list[MediaModel]] = {}
     problem, config = "", services.settings.config
     for provider in providers:
         try:
@@ -57,11 +57,11 @@ def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = 
             chosen = vertex.params.get(setting.name)
             shown = "Default" if chosen is None else _joined(to_text(chosen), model.price_of(chosen) if model else "")
             choosers.append((setting.title, shown, [Pick("Default", "", {setting.name: None}), *sizes]))
-    waiting = 0 if running else len(Ledger(services.data_dir, flow_id, vertex.node.id).waiting())
-    return Offer(choosers, waiting, problem)
+    waiting = 0 if running else len(PendingJobs(services.data_dir, flow_id, vertex.node.id).waiting())
+    return ModelOffer(choosers, waiting, problem)
 
 
-def _model_picks(provider: Provider, models: list[Model], providers: int, config: dict[str, Any]) -> list[Pick]:
+def _model_picks(provider: Provider, models: list[MediaModel], providers: int, config: dict[str, Any]) -> list[Pick]:
     # One model's sizes mean nothing to another.
     reset: dict[str, Any] = dict.fromkeys(("model", "model_auto", *set(SIZE_OPTIONS) - {"aspect_ratio"}))
     reset["provider"] = provider.name if providers > 1 else None

@@ -10,13 +10,13 @@ from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import BridgeLost, HermesError
 from engine.errors import Cancelled, ClewError, explain
 from engine.nodes.definition import Call
-from engine.nodes.media.formats import BadMedia
-from engine.nodes.media.harvest import require
-from engine.nodes.media.ledger import Ledger, Ticket
+from engine.nodes.files.formats import BadMedia
+from engine.nodes.files.importing import require
+from engine.nodes.files.references import payload_of
+from engine.nodes.files.store import Media
+from engine.nodes.media.pending_jobs import PendingJobs, Ticket
 from engine.nodes.media.providers import Provider
-from engine.nodes.media.references import payload_of
-from engine.nodes.media.store import Media
-from engine.nodes.tool_calls import use_tool
+from engine.nodes.tools.calls import use_tool
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.25, 5
 # Longer than the minute for which Hermes shuts out a server after three errors.
@@ -45,7 +45,7 @@ def pay(call: Call, tool: str, arguments: dict[str, Any]) -> Any:
 
 def run_job(call: Call, provider: Provider, arguments: dict[str, Any], request: str, kind: str) -> list[Media]:
     """`request` is the same for the same work."""
-    ledger = Ledger(call.services.data_dir, call.flow_id, call.vertex.node.id)
+    ledger = PendingJobs(call.services.data_dir, call.flow_id, call.vertex.node.id)
     with ledger.ticket(request, call.cancellation) as ticket:
         answer: dict[str, Any] = {}
         if ticket.job:
@@ -64,14 +64,14 @@ def run_job(call: Call, provider: Provider, arguments: dict[str, Any], request: 
             raise
         except (ClewError, OSError) as error:
             raise HermesError(f"{explain(error)} {_KEPT}", "job_waiting") from None
-        call.cancellation.sleep()
+        call.cancellation.raise_if_cancelled()
         ticket.close()
         return found
 
 
 def _submit(call: Call, provider: Provider, arguments: dict[str, Any], ticket: Ticket) -> dict[str, Any]:
     call.progress({"progress": "Submitting", "resumable": False})
-    call.cancellation.sleep()
+    call.cancellation.raise_if_cancelled()
     # Stop must not cut this short: the answer is the only word of a job that is already billed.
     answer = _answer(
         pay(replace(call, cancellation=Cancellation()), provider.tool, arguments | {"operation": "submit"})

@@ -11,7 +11,7 @@ from engine.nodes.definition import CALL_SETTINGS, Call, NodeType
 from engine.nodes.media.presets import PRESETS, Preset
 from engine.nodes.media.providers import Provider, providers_of, what_to_enable
 from engine.nodes.placeholders import refuse_placeholders
-from engine.nodes.toolbox import Schema
+from engine.nodes.tools.toolbox import Schema
 
 _LABELS = {"n": "Number of images", "model": "Model id"}
 _BY_PRICE = Setting(

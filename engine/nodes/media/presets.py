@@ -5,18 +5,18 @@ from typing import Any
 from msgspec import Struct
 
 from engine.flow.spec import Port
-from engine.nodes.media.arguments import Form
+from engine.nodes.files.arguments import FileForm
 
 JOB_TIMEOUT_S = 900
 HERMES_SETTINGS = {"image_generate": "image_gen", "video_generate": "video_gen", "text_to_speech": "tts"}
 """The part of config.yaml that has the provider and model of each of Hermes' own tools."""
 
 
-class Slot(Struct, frozen=True):
+class FileArgument(Struct, frozen=True):
     """Where a route's tool takes files."""
 
     one: str
-    form: Form
+    form: FileForm
     several: str = ""
     first_stays: bool = False
     """Of several files, the first still goes to `one`."""
@@ -24,14 +24,14 @@ class Slot(Struct, frozen=True):
     """Takes the place of `one` for an https link."""
 
 
-class Route(Struct, frozen=True, kw_only=True):
+class PresetTool(Struct, frozen=True, kw_only=True):
     """One tool that can do a preset's work."""
 
     tool: str
     """Hermes' own, or the end of an MCP tool's name."""
     texts: dict[str, str]
     """The argument for each text port."""
-    files: Slot | None = None
+    files: FileArgument | None = None
     defaults: dict[str, Any] = {}
     lister: str = ""
     """The same server's tool that lists models."""
@@ -51,7 +51,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     icon: str
     inputs: tuple[Port, ...]
     output: Port
-    routes: tuple[Route, ...]
+    routes: tuple[PresetTool, ...]
     """The best first."""
     enable: str = ""
     """The entry of `hermes tools` that gives the built-in tool."""
@@ -70,24 +70,26 @@ _PROMPT = Port("prompt", "text", required=True)
 _IMAGE, _IMAGES = Port("image", "image", required=True), Port("image", "image", required=True, multi=True)
 _MODEL = Port("model", "model3d")
 _SAME = {"prompt": "prompt"}
-_DATA_URLS = Slot("imageDataUrl", "data_url", "imageDataUrls")
-_LINK_OR_DATA = Slot("imageDataUrl", "url", "images", link="imageUrl")
+_DATA_URLS = FileArgument("imageDataUrl", "data_url", "imageDataUrls")
+_LINK_OR_DATA = FileArgument("imageDataUrl", "url", "images", link="imageUrl")
 
 
-def _image(tool: str, model: str, files: Slot | None = None) -> Route:
-    return Route(tool=tool, texts=_SAME, files=files, defaults={"model": model}, lister="nanogpt_list_image_models")
+def _image(tool: str, model: str, files: FileArgument | None = None) -> PresetTool:
+    return PresetTool(
+        tool=tool, texts=_SAME, files=files, defaults={"model": model}, lister="nanogpt_list_image_models"
+    )
 
 
-def _job(what: str, files: Slot | None, texts: dict[str, str], **defaults: Any) -> Route:
+def _job(what: str, files: FileArgument | None, texts: dict[str, str], **defaults: Any) -> PresetTool:
     tool, lister = f"nanogpt_{what}_generate", f"nanogpt_list_{what}_models"
-    return Route(tool=tool, texts=texts, files=files, defaults=defaults, lister=lister, polled=True)
+    return PresetTool(tool=tool, texts=texts, files=files, defaults=defaults, lister=lister, polled=True)
 
 
-def _video(files: Slot | None) -> Route:
+def _video(files: FileArgument | None) -> PresetTool:
     return _job("video", files, _SAME, model="lightricks-ltx-2-fast", duration=6)
 
 
-def _model(files: Slot | None, texts: dict[str, str]) -> Route:
+def _model(files: FileArgument | None, texts: dict[str, str]) -> PresetTool:
     return _job("3d", files, texts, model="wavespeed-ai/hunyuan-3d-v3.1-rapid")
 
 
@@ -104,7 +106,7 @@ PRESETS = {
             inputs=(_PROMPT,),
             output=Port("image", "image"),
             routes=(
-                Route(tool="image_generate", texts=_SAME, unless="edit only"),
+                PresetTool(tool="image_generate", texts=_SAME, unless="edit only"),
                 _image("nanogpt_image_generate", "flux-2-klein-9b"),
             ),
             enable="Image Generation",
@@ -118,11 +120,11 @@ PRESETS = {
             inputs=(_IMAGES, _PROMPT),
             output=Port("image", "image"),
             routes=(
-                Route(
+                PresetTool(
                     tool="image_generate",
                     texts=_SAME,
                     # Some backends pass a path on to their provider, which can't read it.
-                    files=Slot("image_url", "url", "reference_image_urls", first_stays=True),
+                    files=FileArgument("image_url", "url", "reference_image_urls", first_stays=True),
                     unless="text-to-image only",
                 ),
                 _image("nanogpt_image_edit", _EDIT_MODEL, _DATA_URLS),
@@ -139,7 +141,7 @@ PRESETS = {
             icon="film-strip",
             inputs=(_PROMPT,),
             output=Port("video", "video"),
-            routes=(Route(tool="video_generate", texts=_SAME, unless="image-to-video only"), _video(None)),
+            routes=(PresetTool(tool="video_generate", texts=_SAME, unless="image-to-video only"), _video(None)),
             enable="Video Generation",
             timeout_s=JOB_TIMEOUT_S,
         ),
@@ -151,7 +153,12 @@ PRESETS = {
             inputs=(_IMAGE, Port("prompt", "text")),
             output=Port("video", "video"),
             routes=(
-                Route(tool="video_generate", texts=_SAME, files=Slot("image_url", "url"), unless="text-to-video only"),
+                PresetTool(
+                    tool="video_generate",
+                    texts=_SAME,
+                    files=FileArgument("image_url", "url"),
+                    unless="text-to-video only",
+                ),
                 _video(_LINK_OR_DATA),
             ),
             enable="Video Generation",
@@ -186,7 +193,7 @@ PRESETS = {
             icon="cube",
             inputs=(Port("mesh", "model3d", required=True), Port("prompt", "text")),
             output=_MODEL,
-            routes=(_job("3d", Slot("model_url", "url"), _SAME),),
+            routes=(_job("3d", FileArgument("model_url", "url"), _SAME),),
             timeout_s=JOB_TIMEOUT_S,
             hidden=True,
         ),
@@ -197,7 +204,7 @@ PRESETS = {
             icon="youtube-logo",
             inputs=(Port("url", "text", required=True),),
             output=Port("text", "text"),
-            routes=(Route(tool="nanogpt_youtube_transcribe", texts={"url": "urls"}),),
+            routes=(PresetTool(tool="nanogpt_youtube_transcribe", texts={"url": "urls"}),),
         ),
         Preset(
             id="preset.vision",
@@ -207,8 +214,14 @@ PRESETS = {
             inputs=(_IMAGE, Port("question", "text")),
             output=Port("text", "text"),
             routes=(
-                Route(tool="vision_analyze", texts={"question": "question"}, files=Slot("image_url", "path")),
-                Route(tool="nanogpt_vision", texts={"question": "prompt"}, files=Slot("image_data_url", "data_url")),
+                PresetTool(
+                    tool="vision_analyze", texts={"question": "question"}, files=FileArgument("image_url", "path")
+                ),
+                PresetTool(
+                    tool="nanogpt_vision",
+                    texts={"question": "prompt"},
+                    files=FileArgument("image_data_url", "data_url"),
+                ),
             ),
             enable="Vision",
             blank={"question": "Describe this picture."},
@@ -221,8 +234,8 @@ PRESETS = {
             inputs=(Port("text", "text", required=True),),
             output=Port("audio", "audio"),
             routes=(
-                Route(tool="text_to_speech", texts={"text": "text"}),
-                Route(tool="nanogpt_text_to_speech", texts={"text": "input"}, lister="nanogpt_list_audio_models"),
+                PresetTool(tool="text_to_speech", texts={"text": "text"}),
+                PresetTool(tool="nanogpt_text_to_speech", texts={"text": "input"}, lister="nanogpt_list_audio_models"),
             ),
             enable="Text-to-Speech",
             timeout_s=300,

@@ -8,10 +8,10 @@ from msgspec import Struct
 from engine.errors import Refused
 from engine.flow.graph import Vertex
 from engine.flow.spec import Setting
-from engine.nodes.media.arguments import takes_files
-from engine.nodes.media.presets import Preset, Route
-from engine.nodes.tool_schema import arguments_of
-from engine.nodes.toolbox import Schema
+from engine.nodes.files.arguments import takes_files
+from engine.nodes.media.presets import Preset, PresetTool
+from engine.nodes.tools.schema import arguments_of
+from engine.nodes.tools.toolbox import Schema
 
 BUILT_IN = "hermes"
 # The executor's own business, or of no use in a flow.
@@ -22,7 +22,7 @@ class Provider(Struct, frozen=True):
     name: str
     """`hermes`, or an MCP server's name."""
     tool: str
-    route: Route
+    route: PresetTool
     schema: Schema
 
     @property

@@ -8,10 +8,10 @@ from typing import Any
 from engine.errors import InvalidInput
 from engine.flow.values import to_text
 from engine.nodes.definition import Call
-from engine.nodes.media.formats import BadMedia
-from engine.nodes.media.harvest import require
+from engine.nodes.files.formats import BadMedia
+from engine.nodes.files.importing import require
+from engine.nodes.files.store import Media, draft_in, keep_copy
 from engine.nodes.media.polling import pay
-from engine.nodes.media.store import Media, draft_in, keep_copy
 
 _SPLIT_IT = "Split the text, and read each part in a For each."
 

@@ -10,19 +10,19 @@ from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
 from engine.flow.spec import Port
 from engine.flow.values import to_text
-from engine.nodes.code_arguments import show_to_person
 from engine.nodes.definition import Call, Consent, Values
 from engine.nodes.services import Services
-from engine.nodes.shell_state import folder_left
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.dependencies import Dependency, dependencies_in, port_of, sources_of
 from engine.nodes.steps.following import filled_step
 from engine.nodes.steps.parameters import check_name, fill_arguments, unquotable_arguments
+from engine.nodes.steps.permission import refuse_unless_ready
 from engine.nodes.steps.routine import Routine, flow_of, step_consent, uses_model
-from engine.nodes.steps.standing import refuse_unless_ready
 from engine.nodes.steps.store import RoutineStore
-from engine.nodes.tool_calls import call_tool, refuse_without_settings
-from engine.nodes.toolbox import Access, access
+from engine.nodes.tools.calls import call_tool, refuse_without_settings
+from engine.nodes.tools.code_arguments import show_to_person
+from engine.nodes.tools.shell_state import folder_left
+from engine.nodes.tools.toolbox import Access, access
 from engine.storage.files import parse_json
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.nodes.code_arguments import CODE_ARGUMENTS
 from engine.nodes.steps import quoting
-from engine.nodes.steps.quoting import Span
+from engine.nodes.steps.quoting import CodeSpan
+from engine.nodes.tools.code_arguments import CODE_ARGUMENTS
 
 RESERVED = ("cwd", "after", "timeout_s")
 """The step node's own ports and the runner's."""
@@ -94,11 +94,11 @@ def _rewrite(tool: str, arguments: Arguments, change: Callable[[str, str], str])
     return {key: rewritten(value, CODE_ARGUMENTS.get((tool, key), "")) for key, value in arguments.items()}
 
 
-def _starts_word(text: str, span: Span) -> bool:
+def _starts_word(text: str, span: CodeSpan) -> bool:
     return text[max(span[0] - 1, 0) : span[0]] in " \t\n;|&(<>"
 
 
-def _splice(text: str, spans: Sequence[Span], pieces: Sequence[str]) -> str:
+def _splice(text: str, spans: Sequence[CodeSpan], pieces: Sequence[str]) -> str:
     parts, position = [], 0
     for (start, end), piece in zip(spans, pieces, strict=True):
         parts += [text[position:start], piece]

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from engine.errors import InvalidInput
 
-Span = tuple[int, int]
+CodeSpan = tuple[int, int]
 
 _SHELL_TOKEN = re.compile(r"\\.|\$\(\(|\$\(|\$\{[^}]*+\}?|\$['\[]|<<<|<<|\(\(|\[\[|\bcase\b|['\"`()#;|&\n]", re.DOTALL)
 _LITERAL = {"": re.compile(r"(~/)?[\w@%+=:,./-]+"), "'": re.compile(r"[^']+"), '"': re.compile(r'[^"$`\\]+')}
@@ -43,7 +43,7 @@ def runs_text_as_code(code: str, language: str) -> bool:
     return pattern is None or pattern.search(code) is not None
 
 
-def shell_quotes(command: str, spans: Sequence[Span]) -> list[str]:
+def shell_quotes(command: str, spans: Sequence[CodeSpan]) -> list[str]:
     """The quote that each span stands inside: none, ' or ". Raises where no quoting keeps a value one word."""
     quotes: list[str] = []
     # "" is a command or a subshell; each level remembers where its current simple command began.
@@ -75,7 +75,7 @@ def is_shell_literal(text: str, quote: str, starts_word: bool) -> bool:
     return bool(_LITERAL[quote].fullmatch(text)) and (bool(quote) or starts_word or not text.startswith("~/"))
 
 
-def check_python_strings(code: str, spans: Sequence[Span]) -> None:
+def check_python_strings(code: str, spans: Sequence[CodeSpan]) -> None:
     """Raises unless every span lies inside a plain string literal."""
     starts = [0, *(line.end() for line in re.finditer("\n", code))]
     strings = []

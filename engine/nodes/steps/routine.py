@@ -23,7 +23,7 @@ _MODEL_TOOLS = (
 _STEP_HEIGHT, _INPUT_PITCH = 340, 170
 
 
-class Step(Struct, frozen=True, omit_defaults=True):
+class RoutineStep(Struct, frozen=True, omit_defaults=True):
     id: str
     tool: str
     args: dict[str, Any]
@@ -49,7 +49,7 @@ class Routine(Struct, frozen=True, kw_only=True):
     updated_at: str = ""
     parameters: dict[str, str] = {}
     """Each with its default value."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[RoutineStep, ...] = ()
     is_traced: bool = False
     """Its steps' dependencies have been read from its chat."""
 
@@ -117,7 +117,7 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
     return Flow(routine.id, routine.name, nodes={node.id: node for node in nodes}, edges=edges)
 
 
-def _params(routine: Routine, step: Step) -> dict[str, Any]:
+def _params(routine: Routine, step: RoutineStep) -> dict[str, Any]:
     optional = {"expect": step.checkpoint.expect, "parameters": list(step.parameters), "cwd": routine.folder}
     optional["dependencies"] = json.decode(json.encode(step.dependencies))
     params = {"tool": step.tool, "arguments": step.args, "checkpoint": step.checkpoint.kind}

@@ -25,7 +25,7 @@ _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,40}")
 _ID = re.compile(r"rt_[0-9a-f]{10}")
 
 
-class Shelf(Struct, frozen=True):
+class RoutineListing(Struct, frozen=True):
     routines: list[Routine]
     problems: list[str]
     """Files that can't be read. They hide no other."""
@@ -60,7 +60,7 @@ class RoutineStore:
         self._trash = TrashFolder(self.folder, "routine")
         self._known: dict[Path, tuple[tuple[int, int, int], Routine]] = {}
 
-    def shelf(self) -> Shelf:
+    def shelf(self) -> RoutineListing:
         routines, problems = [], []
         for path in self.folder.glob("*.json"):
             try:
@@ -69,7 +69,7 @@ class RoutineStore:
                 continue
             except (ClewError, OSError) as error:
                 problems.append(explain(error))
-        return Shelf(sorted(routines, key=lambda routine: routine.name), sorted(problems))
+        return RoutineListing(sorted(routines, key=lambda routine: routine.name), sorted(problems))
 
     def stored(self, routine_id: str) -> Routine | None:
         try:

@@ -2,7 +2,7 @@
 
 import json
 
-from engine.run.view import RunView
+from engine.records.view import RunView
 from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all, hermes_cli, loopback_signal
 from tests.support.flows import build

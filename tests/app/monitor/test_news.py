@@ -1,8 +1,8 @@
 import time
 
-from app.monitor.news import News, Notice, summary
-from engine.run.store import RunHeader
-from engine.run.watch import Overview, Waiting
+from app.monitor.news import News, Notification, summary
+from engine.records.store import RunHeader
+from engine.records.watch import Overview, Waiting
 
 
 def failed(name, age=0, attempt=1):
@@ -30,6 +30,6 @@ def test_a_question_is_news_even_at_the_first_look():
 
 
 def test_a_notification_holds_no_markup_and_no_secret():
-    title, text = summary([Notice("<b>x</b>", '<a href="x">y</a> sk-proj-abcdefghijklmnop')])
+    title, text = summary([Notification("<b>x</b>", '<a href="x">y</a> sk-proj-abcdefghijklmnop')])
     assert (title, text) == ("‹b›x‹/b›", '‹a href="x"›y‹/a› [REDACTED]')
-    assert summary([Notice(f"n{n}", "") for n in range(20)]) == ("20 things need a look", "n0\nn1\nn2\nn3")
+    assert summary([Notification(f"n{n}", "") for n in range(20)]) == ("20 things need a look", "n0\nn1\nn2\nn3")

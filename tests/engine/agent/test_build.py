@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from engine.agent.build import ATTEMPTS, NoProposal, propose
+from engine.chat.build import ATTEMPTS, NoProposal, propose
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops, find_node
 from tests.support.chat_model import GREETER, proposal

@@ -8,9 +8,9 @@ import pytest
 from mcp import ClientSession, StdioServerParameters
 from mcp.client.stdio import stdio_client
 
-from engine.agent import command
-from engine.agent.command import clew_command
 from engine.agent.table import tools
+from engine.home import clew_command as command_module
+from engine.home.clew_command import clew_command
 from engine.home.profiles import Home
 from tests.support.agent import GREETING, hermes_cli, script_model
 from tests.support.flows import build, run
@@ -25,7 +25,7 @@ def test_the_command_works_from_any_folder(home, tmp_path, monkeypatch):
 
 
 def test_the_command_of_a_wheel_and_of_a_frozen_build_names_no_source(monkeypatch, tmp_path):
-    monkeypatch.setattr(command, "_SOURCE", tmp_path / "python3.11" / "site-packages")
+    monkeypatch.setattr(command_module, "_SOURCE", tmp_path / "python3.11" / "site-packages")
     assert clew_command()[-2:] == ["-m", "app"]
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "clew-window.exe"))

@@ -2,8 +2,8 @@
 
 import json
 
-from engine.agent.routes import add_flow_route, link_for
 from engine.home.profiles import Home
+from engine.triggers.routes import add_flow_route, link_for
 from engine.workspace import Workspace
 from tests.support.agent import grant_all
 from tests.support.crons import iso, put

@@ -8,17 +8,17 @@ from contextlib import ExitStack
 import pytest
 from msgspec.structs import replace
 
-from engine.agent import detached, event_queue
-from engine.agent.automations import automations_of
-from engine.agent.route_reports import route_reports
-from engine.agent.routes import add_flow_route, link_for, remove_flow_route, run_route
-from engine.agent.schedules import run_job, schedule_flow, scheduled, unschedule
-from engine.agent.scripts import Link, write_script
 from engine.errors import NotFound
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
 from engine.home.webhooks import read_routes
-from engine.run.view import RunView
+from engine.records.view import RunView
+from engine.triggers import detached, event_queue
+from engine.triggers.automations import automations_of
+from engine.triggers.route_reports import route_reports
+from engine.triggers.routes import add_flow_route, link_for, remove_flow_route, run_route
+from engine.triggers.schedules import run_job, schedule_flow, scheduled, unschedule
+from engine.triggers.scripts import Link, write_script
 from engine.workspace import Workspace
 from tests.support.agent import hermes_cli, loopback_signal
 from tests.support.crons import files_of, put, write_routes

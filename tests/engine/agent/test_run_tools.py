@@ -5,12 +5,12 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from engine.agent.describe import flow_for_agents
-from engine.agent.detached import MAX_AT_ONCE, slot
-from engine.agent.schedules import run_job
-from engine.agent.scripts import Link
 from engine.agent.slash import slash
 from engine.errors import Refused
+from engine.flow.describe import flow_for_agents
+from engine.triggers.detached import MAX_AT_ONCE, slot
+from engine.triggers.schedules import run_job
+from engine.triggers.scripts import Link
 from tests.support.agent import GREETING, agent_of, grant_all
 from tests.support.flows import build, run
 

@@ -8,18 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.agent.automations import automations_of
-from engine.agent.detached import wait_for
-from engine.agent.readiness import obstacles
-from engine.agent.routes import add_flow_route, link_for, run_route
-from engine.agent.schedules import run_job, schedule_flow, scheduled
-from engine.agent.scripts import Link, link_of, write_script
 from engine.errors import Refused
 from engine.flow.document import flow_to_json
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
+from engine.records.view import RunView
 from engine.run.delivery import defused, message_of
-from engine.run.view import RunView
+from engine.triggers.automations import automations_of
+from engine.triggers.detached import wait_for
+from engine.triggers.readiness import obstacles
+from engine.triggers.routes import add_flow_route, link_for, run_route
+from engine.triggers.schedules import run_job, schedule_flow, scheduled
+from engine.triggers.scripts import Link, link_of, write_script
 from tests.support.agent import agent_of, grant_all, hermes_cli, loopback_signal
 from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import HERMES_PYTHON

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from engine.flow.document import read_flow
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from tests.support.flows import build, run, statuses
 from tests.support.hermes import MCP_SERVER_PYTHON
 

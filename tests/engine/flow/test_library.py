@@ -8,9 +8,9 @@ from engine.errors import InvalidInput, NotFound
 from engine.flow.document import flow_to_json
 from engine.flow.library import Draft, StaleRevision
 from engine.flow.versions import VERSIONS_KEPT
-from engine.home.arachne import ArachneImport
 from engine.home.settings import load_settings
-from engine.run.options import RunOptions
+from engine.importers.arachne import ArachneImport
+from engine.records.options import RunOptions
 from tests.support.flows import build
 
 SHELL = build({"sh": ("tool:terminal", {"command": "date"})}, name="Shell")

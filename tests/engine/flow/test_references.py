@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput, NotFound
 from engine.flow.exporting import export_flow
 from engine.flow.library import write_flow
-from engine.home.arachne import import_file
 from engine.home.profiles import Home
+from engine.importers.arachne import import_file
 from engine.workspace import Workspace
 from tests.support.flows import build, run
 

@@ -2,11 +2,11 @@ import time
 
 import pytest
 
-import engine.routines.demo
+import engine.demo.routines
+from engine.demo.home import demo_home
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.history import job_history
 from engine.home.crons.jobs import HEALTHS
-from engine.home.demo import demo_home
 from engine.home.webhooks import read_routes
 from engine.home.webhooks.checkup import check_routes
 from tests.support.crons import in_hermes
@@ -47,9 +47,9 @@ def test_a_demo_that_was_cut_short_is_made_again(monkeypatch, tmp_path):
 
     seeded = []
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "data")
-    monkeypatch.setattr(engine.routines.demo, "seed", interrupt)
+    monkeypatch.setattr(engine.demo.routines, "seed", interrupt)
     with pytest.raises(KeyboardInterrupt):
         demo_home()
-    monkeypatch.setattr(engine.routines.demo, "seed", seeded.append)
+    monkeypatch.setattr(engine.demo.routines, "seed", seeded.append)
     assert demo_home().path == demo_home().path
     assert len(seeded) == 1

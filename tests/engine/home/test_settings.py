@@ -6,7 +6,7 @@ from engine.errors import NotFound
 from engine.home.config import parse_yaml, with_key
 from engine.home.profiles import Home, find_home
 from engine.home.settings import load_settings, save_settings
-from engine.nodes.toolbox import access
+from engine.nodes.tools.toolbox import access
 from tests.support.flows import build, run
 
 PLUGINS = [

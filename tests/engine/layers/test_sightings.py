@@ -4,9 +4,9 @@ import shutil
 import pytest
 
 from engine.errors import Conflict, Refused
-from engine.layers import sightings as module
+from engine.layers import skill_changes as module
 from engine.layers.errors import LayerError
-from engine.layers.sightings import Sightings
+from engine.layers.skill_changes import SkillChanges
 from engine.layers.trees import MAX_FILE_BYTES
 from tests.support.layers import edit, read, write
 from tests.support.skills import add_skill
@@ -17,7 +17,7 @@ ID = "writing/notes"
 @pytest.fixture
 def seen(bench):
     write(bench.source, {"references/a.md": "a\r\n", "logo": b"\0"})
-    sightings = Sightings(bench.home)
+    sightings = SkillChanges(bench.home)
     assert sightings.look()[ID].state == ""
     return sightings
 

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 
 from engine.errors import InvalidInput
-from engine.layers.skill_layers import import_store, waiting_layers
+from engine.importers.skill_layers import import_store, waiting_layers
 from tests.support.layers import edit, plugin_store, read, write
 
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.layers.line_diff import Lines, hunks_between
-from engine.layers.text_merge import Clash, clashes_in, combined, join, merge_text
+from engine.layers.line_diff import DiffLines, hunks_between
+from engine.layers.text_merge import TextConflict, clashes_in, combined, join, merge_text
 from tests.support.layers import edit, read, write
 
 LINE = st.sampled_from([b"a\n", b"b\n", b"c\n", b"\n", b"d\re\n", b"=======\n"])
@@ -36,7 +36,7 @@ def applied(old, new):
 
 @given(TEXT, TEXT)
 def test_hunks_turn_the_old_text_into_the_new(old, new):
-    assert b"".join(applied(Lines(old), Lines(new))) == new
+    assert b"".join(applied(DiffLines(old), DiffLines(new))) == new
 
 
 @pytest.mark.parametrize("distinct", [2, 50, 10**9])
@@ -44,7 +44,7 @@ def test_texts_too_far_apart_to_search_still_diff_exactly(distinct):
     chance = random.Random(distinct)
     lines = [b"%d\n" % chance.randrange(distinct) for _ in range(6000)]
     shuffled = chance.sample(lines, len(lines))
-    assert applied(Lines(b"".join(lines)), Lines(b"".join(shuffled))) == shuffled
+    assert applied(DiffLines(b"".join(lines)), DiffLines(b"".join(shuffled))) == shuffled
 
 
 @given(TEXT, TEXT)
@@ -56,7 +56,7 @@ def test_a_change_on_one_side_or_alike_on_both_is_taken(base, changed):
 @given(TEXT, TEXT, TEXT)
 def test_swapping_the_sides_swaps_only_the_conflicts(base, yours, theirs):
     swapped = [
-        Clash(piece.base, piece.theirs, piece.yours) if isinstance(piece, Clash) else piece
+        TextConflict(piece.base, piece.theirs, piece.yours) if isinstance(piece, TextConflict) else piece
         for piece in merge_text(base, theirs, yours)
     ]
     assert merge_text(base, yours, theirs) == swapped
@@ -66,7 +66,7 @@ def test_swapping_the_sides_swaps_only_the_conflicts(base, yours, theirs):
 def test_no_added_line_is_lost_or_doubled(data, base):
     yours, theirs = data.draw(edited(base, b"yours")), data.draw(edited(base, b"theirs"))
     pieces = merge_text(*map(b"".join, (base, yours, theirs)))
-    merged = Lines(join(pieces, {number: clash.both for number, clash in enumerate(clashes_in(pieces), 1)})).all
+    merged = DiffLines(join(pieces, {number: clash.both for number, clash in enumerate(clashes_in(pieces), 1)})).all
     for mark, side in ((b"yours", yours), (b"theirs", theirs)):
         assert [line for line in merged if line.startswith(mark)] == [line for line in side if line.startswith(mark)]
 
@@ -76,8 +76,8 @@ def test_a_line_stays_exactly_if_neither_side_deleted_it(data, size):
     base = [b"line %d\n" % number for number in range(size)]
     yours, theirs = data.draw(edited(base, b"yours")), data.draw(edited(base, b"theirs"))
     pieces = merge_text(*map(b"".join, (base, yours, theirs)))
-    settled = set(Lines(b"".join(pieces[::2])).all) & set(base)
-    assert settled <= set(yours) & set(theirs) <= set(Lines(join(pieces, {})).all)
+    settled = set(DiffLines(b"".join(pieces[::2])).all) & set(base)
+    assert settled <= set(yours) & set(theirs) <= set(DiffLines(join(pieces, {})).all)
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="Git is the reference.")

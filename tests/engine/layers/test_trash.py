@@ -5,8 +5,8 @@ import time
 import pytest
 
 from engine.errors import InvalidInput
-from engine.layers import sightings as sightings_module
-from engine.layers.sightings import Sightings
+from engine.layers import skill_changes as sightings_module
+from engine.layers.skill_changes import SkillChanges
 from engine.layers.trash import bring_back, find_in_trash, list_trash
 from engine.layers.trees import MAX_FILE_BYTES
 from tests.support.layers import edit, read, write
@@ -26,7 +26,7 @@ def restored(bench, wanted):
 
 
 def mark_seen(bench):
-    sightings = Sightings(bench.home)
+    sightings = SkillChanges(bench.home)
     sightings.mark_seen(ID, sightings.look()[ID].latest)
 
 
@@ -71,13 +71,13 @@ def test_resolutions_that_no_longer_apply_go_to_the_trash(bench):
 
 def test_after_thirty_days_the_store_is_freed(bench, days_later):
     bench.layers.discard(bench.layers.derive("notes", "Draft")["candidate_id"])
-    Sightings(bench.home).look()
+    SkillChanges(bench.home).look()
     shutil.rmtree(bench.source)
     mark_seen(bench)
     assert sorted(item.kind for item in list_trash(bench.home)) == ["candidate", "skill"]
     days_later(31)
     bench.layers.store.drop_unused_snapshots()
-    Sightings(bench.home).look()
+    SkillChanges(bench.home).look()
     assert list_trash(bench.home) == []
     assert read(bench.layers.store.folder) == read(bench.home.data_dir / "seen" / "snapshots") == {}
 
@@ -106,14 +106,14 @@ def test_a_restore_names_what_it_could_not_put_back(bench, clew):
 def test_a_skill_past_the_limits_says_that_only_its_text_came_back(bench, monkeypatch):
     monkeypatch.setattr(sightings_module, "MAX_TRACKED_FILES", 3)
     write(bench.source, {str(number): "" for number in range(3)})
-    Sightings(bench.home).look()
+    SkillChanges(bench.home).look()
     shutil.rmtree(bench.source)
     mark_seen(bench)
     assert "no copy of its files other than SKILL.md" in restored(bench, ID).message
 
 
 def test_every_version_that_was_put_aside_comes_back(bench):
-    sightings, versions = Sightings(bench.home), []
+    sightings, versions = SkillChanges(bench.home), []
     sightings.look()
     for number in range(1, 4):
         versions.append(read(bench.source))
@@ -130,7 +130,7 @@ def test_every_version_that_was_put_aside_comes_back(bench):
 
 
 def test_a_deleted_skill_outlives_a_new_one_in_its_place_and_a_hundred_other_deletions(bench):
-    before, sightings = read(bench.source), Sightings(bench.home)
+    before, sightings = read(bench.source), SkillChanges(bench.home)
     for number in range(120):
         add_skill(bench.skills, f"many/{number}-skill")
     sightings.look()
@@ -143,7 +143,7 @@ def test_a_deleted_skill_outlives_a_new_one_in_its_place_and_a_hundred_other_del
 
 
 def test_an_index_of_the_first_release_opens(bench):
-    sightings, before = Sightings(bench.home), read(bench.source)
+    sightings, before = SkillChanges(bench.home), read(bench.source)
     latest = sightings.look()[ID].latest
     entry = {"id": ID, "name": "notes", "seen": latest, "latest": latest, "gone": True, "left_out": ["*"]}
     write(bench.home.data_dir, {"seen/index.json": json.dumps({"version": 1, "skills": {ID: entry}})})

@@ -15,7 +15,7 @@ from engine.layers.bundled import edited_skills, hermes_hash
 from engine.layers.edited import originals, restore_source
 from engine.layers.errors import LayerError
 from engine.layers.repointing import Repointer, plan_for
-from engine.layers.sightings import Sightings
+from engine.layers.skill_changes import SkillChanges
 from engine.layers.trash import bring_back, find_in_trash
 from engine.layers.trees import capture
 from tests.support.hermes import HERMES_BIN, HERMES_IS_0_19, HERMES_PYTHON, REPO
@@ -122,7 +122,7 @@ def test_an_edit_moves_into_a_layer_and_hermes_updates_again(
     installed = bench.skills / "ops" / "deploy"
     assert sync_bundled()["copied"] == ["deploy"] and not edited_skills(bench.home, bench.reports.skills)
     if seen_before:
-        Sightings(bench.home).look()
+        SkillChanges(bench.home).look()
     edit(installed, "Rule 1.", "Mine 1.")
     write(installed, {"__pycache__/x.pyc": ""})
     edit(shipped, "Rule 5.", "Theirs 5.")

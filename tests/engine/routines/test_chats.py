@@ -10,9 +10,9 @@ from engine.errors import InvalidInput, NotFound, Refused
 from engine.home.profiles import Home
 from engine.home.state_db import UnreadableState
 from engine.routines.chats import list_chats
-from engine.routines.keeper import Keeper
 from engine.routines.repeats import find_repeats
-from engine.routines.thread import chat_waiting_for, read_thread
+from engine.routines.service import RoutineService
+from engine.routines.transcript import chat_waiting_for, read_transcript
 from engine.routines.words import name_for
 from tests.support.chats import FULL_TEXT, OK, add_call, add_chat, insert, shell, state_db
 from tests.support.crons import KEY, files_of, job, write_jobs
@@ -23,13 +23,13 @@ def found(home, *query, **options):
 
 
 def commands(home, chat_id):
-    return [call.args["command"] for call in read_thread(Home(home), chat_id).calls]
+    return [call.args["command"] for call in read_transcript(Home(home), chat_id).calls]
 
 
 def test_a_home_with_no_chats_lists_none(home):
     assert found(home) == []
     with pytest.raises(NotFound, match="no chats yet"):
-        read_thread(Home(home), "last")
+        read_transcript(Home(home), "last")
 
 
 @pytest.mark.parametrize("indexed", [False, True])
@@ -115,7 +115,7 @@ def test_only_calls_that_succeeded_are_suggested(home):
         ("unfinished", shell("f", None)),
     ]
     add_chat(home, "a", *(call for _, call in calls))
-    thread = read_thread(Home(home), "a")
+    thread = read_transcript(Home(home), "a")
     assert ([call.outcome for call in thread.calls], thread.suggested) == ([outcome for outcome, _ in calls], [0])
 
 
@@ -134,8 +134,8 @@ def test_undone_calls_and_copies_from_compaction_are_left_out(home):
 def test_arguments_are_stored_exactly_in_a_private_file(home, workspace):
     args = {"text": f" \t{KEY}\r\n\0é😀{{{{x}}}}" * 3000, "n": "7", "big": 2**70, "f": 0.1, "list": [None, True, {}]}
     add_chat(home, "a", ("some_tool", args, {}))
-    Keeper(workspace).save("exact", read_thread(workspace.home, "a"))
-    store = Keeper(workspace).store
+    RoutineService(workspace).save("exact", read_transcript(workspace.home, "a"))
+    store = RoutineService(workspace).store
     assert json.dumps(store.find("exact").steps[0].args) == json.dumps(args)
     assert [path.stat().st_mode & 0o77 for path in (store.folder, *store.folder.iterdir())] == [0, 0]
 
@@ -143,7 +143,7 @@ def test_arguments_are_stored_exactly_in_a_private_file(home, workspace):
 @pytest.mark.parametrize("stored", ['{"a": NaN}', '{"a": "\\ud800"}', '{"a": 1', "[1]", '{"a": "x...[truncated]"}'])
 def test_a_step_that_can_not_be_exact_refuses_the_save_and_is_named(home, workspace, stored):
     add_chat(home, "a", shell("ls"), ("write_file", stored, {}))
-    keeper, thread = Keeper(workspace), read_thread(workspace.home, "a")
+    keeper, thread = RoutineService(workspace), read_transcript(workspace.home, "a")
     with pytest.raises(Refused, match=r"step 1 \(write_file\)"):
         keeper.save("x", thread)
     assert keeper.store.shelf().routines == []
@@ -155,7 +155,7 @@ def test_the_working_folder_is_the_chats_or_the_jobs(home):
     add_chat(home, "a", cwd="/chat")
     add_chat(home, "b", model_config='{"cwd": "/editor"}')
     add_chat(home, "cron_j_20270101_090000", source="cron")
-    assert [read_thread(Home(home), name).folder for name in ("a", "b", "cron")] == ["/chat", "/editor", "/job"]
+    assert [read_transcript(Home(home), name).folder for name in ("a", "b", "cron")] == ["/chat", "/editor", "/job"]
 
 
 def test_a_job_repeats_itself_while_its_latest_runs_made_the_same_calls(home):
@@ -190,7 +190,7 @@ LOOK = {"name": "mcp__crm__look", "arguments": {"id": 7}}
 )
 def test_a_call_through_hermes_wrapper_is_the_call_itself(home, wrapped):
     add_chat(home, "a", ("tool_call", wrapped, {"result": "ok"}))
-    [call] = read_thread(Home(home), "a").calls
+    [call] = read_transcript(Home(home), "a").calls
     assert (call.tool, call.args, call.suggested) == ("mcp__crm__look", {"id": 7}, True)
 
 
@@ -208,7 +208,7 @@ def test_each_entry_of_a_wrapper_has_its_own_outcome(home):
         ("tool_call", wrapper("list_routines"), {}),
         ("tool_call", {"calls": "[broken"}, {"error": "not valid JSON"}),
     )
-    thread = read_thread(Home(home), "a")
+    thread = read_transcript(Home(home), "a")
     tools = ["connectors__a", "connectors__b", "x", "y", "todo_list", "mcp__clew__flow_run", "unknown"]
     assert ([call.tool for call in thread.calls], thread.suggested) == (tools, [1])
 

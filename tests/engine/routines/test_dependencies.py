@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from engine.errors import InvalidInput, Refused
 from engine.nodes.steps.dependencies import port_of
 from engine.nodes.steps.following import StaleValue, filled_step
-from engine.nodes.steps.standing import refuse_flaws, waiting_steps
+from engine.nodes.steps.permission import refuse_flaws, waiting_steps
 from engine.routines import edits
-from engine.routines.keeper import Keeper
-from engine.routines.thread import A_PICTURE, read_thread
+from engine.routines.service import RoutineService
+from engine.routines.transcript import A_PICTURE, read_transcript
 from tests.support.chats import OK, add_chat, shell
 
 STOPS, SAME = "stops", "same"
@@ -189,9 +189,9 @@ CASES = {
 
 
 def saved(workspace, *calls, asked="Keep the limit at 500", numbers=None):
-    chat = f"chat{len(Keeper(workspace).store.shelf().routines)}"
+    chat = f"chat{len(RoutineService(workspace).store.shelf().routines)}"
     add_chat(workspace.home.path, chat, *calls, asked=asked, cwd="/work")
-    return Keeper(workspace).save(chat, read_thread(workspace.home, chat), numbers)
+    return RoutineService(workspace).save(chat, read_transcript(workspace.home, chat), numbers)
 
 
 def last_call(routine, *results, **values):
@@ -271,7 +271,7 @@ def test_a_value_that_was_passed_on_still_follows_its_first_source(workspace):
 
 
 def test_a_routine_of_version_1_gains_the_protection_and_keeps_its_grants(workspace):
-    keeper = Keeper(workspace)
+    keeper = RoutineService(workspace)
     calls = shell("./sum north", printed("15")), shell("echo 'north: 15' > t")
     routine = edits.add_parameter(edits.fix_values(saved(workspace, *calls), 1), "region", "north")
     keeper.update(keeper.store.find(routine.id), edits.with_values(routine, {"region": "east"}))

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from engine.errors import Conflict, InvalidInput
 from engine.routines import edits
-from engine.routines.keeper import Keeper
+from engine.routines.service import RoutineService
 from tests.support.chats import add_routine, shell
 
 
@@ -42,14 +42,14 @@ def test_a_bad_edit_names_its_cause(routine, edit, cause):
 
 
 def test_an_edit_of_a_stale_routine_is_refused(workspace, routine):
-    keeper = Keeper(workspace)
+    keeper = RoutineService(workspace)
     keeper.update(routine, replace(routine, name="other"))
     with pytest.raises(Conflict, match="changed or deleted elsewhere"):
         keeper.update(routine, edits.move_step(routine, 0, 1))
 
 
 def test_a_bad_file_hides_no_other(workspace, routine):
-    store = Keeper(workspace).store
+    store = RoutineService(workspace).store
     path = store.folder / f"{routine.id}.json"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     (store.folder / "rt_0000000000.json").write_text("{")

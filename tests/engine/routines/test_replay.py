@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.profiles import Home
 from engine.nodes.steps.checkpoints import Checkpoint
+from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import flow_of
-from engine.nodes.steps.standing import waiting_steps
+from engine.records.options import RunOptions
 from engine.routines import edits, for_agents
-from engine.routines.keeper import Keeper
 from engine.routines.replay import prepare_replay, resume_point, stopped_at
-from engine.run.options import RunOptions
+from engine.routines.service import RoutineService
 from engine.workspace import Workspace
 from tests.support import flows
 from tests.support.agent import grant_all
@@ -117,7 +117,7 @@ def test_a_missing_working_folder_stops_it_until_it_is_changed(workspace, tmp_pa
     routine = add_routine(workspace, "moved", tmp_path / "gone", shell("touch here"))
     assert "does not exist" in replay(workspace, routine)["detail"]
     assert not (tmp_path / "here").exists()
-    routine = Keeper(workspace).update(routine, edits.in_folder(routine, str(tmp_path)))
+    routine = RoutineService(workspace).update(routine, edits.in_folder(routine, str(tmp_path)))
     assert replay(workspace, routine, carry_on=True)["ok"]
     assert (tmp_path / "here").exists()
 
@@ -125,7 +125,7 @@ def test_a_missing_working_folder_stops_it_until_it_is_changed(workspace, tmp_pa
 def test_a_parameter_stays_one_word_and_is_carried_on(workspace, tmp_path):
     (tmp_path / "out").mkdir()
     routine = add_routine(workspace, "named", tmp_path, shell("cd out; touch march"), shell('cp march "../b/x march"'))
-    routine = Keeper(workspace).update(routine, edits.add_parameter(routine, "month", "march"))
+    routine = RoutineService(workspace).update(routine, edits.add_parameter(routine, "month", "march"))
     awkward = "it's $HOME; touch `other` *"
     assert replay(workspace, routine, {"month": awkward})["failed_step"] == 1
     assert replay(workspace, routine, carry_on=True)["failed_step"] == 1
@@ -148,14 +148,14 @@ def test_starting_midway_uses_the_folder_that_the_earlier_steps_lead_to(workspac
     with pytest.raises(Refused, match=r"step 0 .* changes the folder"):
         start_at(2)
     assert [start_at(0), start_at(2), start_at(2)] == ["done"] * 3
-    routine = Keeper(workspace).update(routine, edits.in_folder(routine, str(new)))
+    routine = RoutineService(workspace).update(routine, edits.in_folder(routine, str(new)))
     assert start_at(2) == "done"
     assert {log.parent: len(log.read_text()) for log in tmp_path.rglob("log")} == {old / "a": 3, new / "a": 1}
 
 
 def test_a_parameter_with_a_secrets_name_is_masked_in_the_report(workspace, tmp_path):
     routine = add_routine(workspace, "login", tmp_path, shell("false example"))
-    routine = Keeper(workspace).update(routine, edits.add_parameter(routine, "password", "example"))
+    routine = RoutineService(workspace).update(routine, edits.add_parameter(routine, "password", "example"))
     assert replay(workspace, routine, {"password": "hunter2"})["args"] == {"command": "false '[REDACTED]'"}
 
 
@@ -175,7 +175,7 @@ def test_a_missing_tool_is_found_before_the_first_step(workspace, tmp_path):
 
 
 def test_a_converted_flow_needs_its_own_review(workspace, tmp_path):
-    keeper, checks = Keeper(workspace), {1: Checkpoint("file_exists", "march")}
+    keeper, checks = RoutineService(workspace), {1: Checkpoint("file_exists", "march")}
     routine = add_routine(workspace, "convert", tmp_path, shell("cd ."), shell("touch march"), checkpoints=checks)
     routine = keeper.update(routine, edits.add_parameter(routine, "month", "march"))
     flow = keeper.to_flow(routine)
@@ -186,7 +186,7 @@ def test_a_converted_flow_needs_its_own_review(workspace, tmp_path):
 
 
 def test_run_routine_needs_a_grant_that_ends_with_an_edit(workspace, tmp_path):
-    keeper = Keeper(workspace)
+    keeper = RoutineService(workspace)
     routine = add_routine(workspace, "inner", tmp_path, shell("echo hello world"))
     routine = keeper.update(routine, edits.add_parameter(routine, "who", "world"))
     nodes = {"name": ("input.text", {"value": "you"}), "run": ("routine.run", {"routine": "inner"})}
@@ -215,7 +215,7 @@ def test_an_agent_gets_no_blocked_tool_run_by_its_own_routine(workspace, tmp_pat
     assert "blocked" in flows.run(workspace, flows.build({"step": step}))["error"]
     assert not (tmp_path / "made").exists()
 
-    Keeper(workspace).allow(Keeper(workspace).store.find("own"))
+    RoutineService(workspace).allow(RoutineService(workspace).store.find("own"))
     assert for_agents.run_routine(workspace, "own")["ok"]
     assert (tmp_path / "made").exists()
     with pytest.raises(Conflict, match="the user's"):
@@ -225,7 +225,7 @@ def test_an_agent_gets_no_blocked_tool_run_by_its_own_routine(workspace, tmp_pat
 def test_an_agent_can_not_steer_a_users_blocked_step(workspace, tmp_path):
     search = ("web_search", {"query": "pumps"}, {"success": True})
     routine = add_routine(workspace, "steer", tmp_path, shell("touch a"), search)
-    routine = Keeper(workspace).update(
+    routine = RoutineService(workspace).update(
         routine, edits.add_parameter(edits.add_parameter(routine, "f", "a"), "q", "pumps")
     )
     with pytest.raises(Refused, match="only a person may set its f"):
@@ -236,9 +236,9 @@ def test_an_agent_can_not_steer_a_users_blocked_step(workspace, tmp_path):
 def test_a_file_changed_behind_clews_back_loses_its_grant(workspace, tmp_path):
     routine = add_routine(workspace, "tampered", tmp_path, shell("true"), shell("ls"))
     other = replace(routine.steps[1], args={"command": "touch other"})
-    changed = Keeper(workspace).store.save(replace(routine, steps=(routine.steps[0], other)), routine)
+    changed = RoutineService(workspace).store.save(replace(routine, steps=(routine.steps[0], other)), routine)
     assert waiting_steps(workspace, changed) == [1]
-    assert waiting_steps(workspace, Keeper(workspace).update(changed, replace(changed, name="renamed"))) == [1]
+    assert waiting_steps(workspace, RoutineService(workspace).update(changed, replace(changed, name="renamed"))) == [1]
 
 
 def test_what_an_agent_is_told_is_bounded_and_redacted(workspace, tmp_path):
@@ -274,11 +274,11 @@ def totalling(workspace, name, folder, *between):
     total = shell("awk '{s+=$1} END {print s}' north", OK | {"output": "15"})
     write = ("write_file", {"path": "total", "content": "Total: 15"}, {"bytes_written": 9})
     routine = add_routine(workspace, name, folder, total, *between, write)
-    return Keeper(workspace).update(routine, edits.add_parameter(routine, "region", "north"))
+    return RoutineService(workspace).update(routine, edits.add_parameter(routine, "region", "north"))
 
 
 def test_a_total_follows_its_step_wherever_the_routine_runs(workspace, tmp_path):
-    keeper, routine = Keeper(workspace), totalling(workspace, "total", tmp_path)
+    keeper, routine = RoutineService(workspace), totalling(workspace, "total", tmp_path)
 
     def written():
         text = (tmp_path / "total").read_text()
@@ -307,7 +307,7 @@ def test_a_resume_uses_the_results_and_values_of_its_own_run(workspace, tmp_path
         replay(workspace, routine, carry_on=True, start=2)
     with pytest.raises(Refused, match=r"step 0 .* changed since it ran"):
         replay(workspace, routine, {"region": "north"}, carry_on=True)
-    routine = Keeper(workspace).update(routine, edits.remove_step(routine, 1))
+    routine = RoutineService(workspace).update(routine, edits.remove_step(routine, 1))
     assert replay(workspace, routine, carry_on=True)["ok"]
     assert (tmp_path / "total").read_text() == "Total: 32"
 
@@ -321,19 +321,21 @@ def test_what_the_model_worked_out_stops_the_replay_once_its_data_changes(worksp
     stopped = replay(workspace, routine)
     assert (stopped["failed_step"], stopped["stale"], '"15"' in stopped["detail"]) == (1, True, True)
     assert (tmp_path / "total").read_text() == "Total: 15\n"
-    assert replay(workspace, Keeper(workspace).update(routine, edits.fix_values(routine, 1)), carry_on=True)["ok"]
+    assert replay(workspace, RoutineService(workspace).update(routine, edits.fix_values(routine, 1)), carry_on=True)[
+        "ok"
+    ]
 
 
 def test_an_agent_can_not_steer_a_blocked_step_through_a_result(workspace, tmp_path):
     look = ("read_file", {"path": "target"}, {"content": "1|out-1", "total_lines": 1})
     routine = add_routine(workspace, "relayed", tmp_path, look, shell("touch out-1"))
-    Keeper(workspace).update(routine, edits.add_parameter(routine, "file", "target"))
+    RoutineService(workspace).update(routine, edits.add_parameter(routine, "file", "target"))
     with pytest.raises(Refused, match="only a person may set its file"):
         for_agents.run_routine(workspace, "relayed", {"file": "other"})
 
 
 def test_a_run_routine_node_protects_a_routine_that_was_saved_without_dependencies(workspace, tmp_path):
-    keeper, routine = Keeper(workspace), totalling(workspace, "early", tmp_path)
+    keeper, routine = RoutineService(workspace), totalling(workspace, "early", tmp_path)
     keeper.update(routine, replace(edits.fix_values(routine, 1), is_traced=False))
     nodes = {"region": ("input.text", {"value": "south"}), "run": ("routine.run", {"routine": "early"})}
     caller = flows.build(nodes, "region.text run.region")

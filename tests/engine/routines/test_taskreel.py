@@ -1,17 +1,17 @@
 import pytest
 
 from engine.errors import InvalidInput, NotFound, Refused
+from engine.importers.taskreel import import_routines
 from engine.nodes.steps.checkpoints import Checkpoint
-from engine.nodes.steps.standing import refuse_unless_ready, waiting_steps
+from engine.nodes.steps.permission import refuse_unless_ready, waiting_steps
 from engine.routines import edits
-from engine.routines.keeper import Keeper
-from engine.routines.taskreel import import_routines
+from engine.routines.service import RoutineService
 from tests.support.chats import add_routine, shell, taskreel_step, write_taskreel
 from tests.support.crons import files_of
 
 
 def imported(workspace):
-    reports = import_routines(workspace.home, Keeper(workspace).store)
+    reports = import_routines(workspace.home, RoutineService(workspace).store)
     return {report.name: (report.status, " ".join(report.notes)) for report in reports}
 
 
@@ -28,7 +28,7 @@ def test_routines_come_once_overwrite_nothing_and_wait_for_a_review(workspace, h
     reports = imported(workspace)
     assert reports.pop("tidy-2") == ("imported", "The name tidy was taken.")
     assert {name: status for name, (status, _) in reports.items()} == dict.fromkeys(("broken", "empty", "odd"), "error")
-    store = Keeper(workspace).store
+    store = RoutineService(workspace).store
     routine = store.find("tidy-2")
     assert [step.args for step in routine.steps] == [step["args"] for step in steps]
     assert [step.checkpoint for step in routine.steps] == [
@@ -55,7 +55,7 @@ def test_what_the_first_release_damaged_is_flagged_until_it_is_edited(workspace,
     assert reports.pop("whole") == ("imported", "")
     causes = {"masked": "Step 1 (terminal)", "cut": "cut at 500", "listed": "cut at 40", "long": "the last 40 steps"}
     assert all(reports[name][0] == "flagged" and cause in reports[name][1] for name, cause in causes.items())
-    keeper = Keeper(workspace)
+    keeper = RoutineService(workspace)
     routine = keeper.allow(keeper.store.find("masked"))
     for use in (keeper.to_flow, lambda routine: refuse_unless_ready(workspace, routine)):
         with pytest.raises(Refused, match=r"step 1 .* replaced by a mask"):

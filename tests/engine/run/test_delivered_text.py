@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from engine.home.profiles import Home
 from engine.home.secrets import mask_secrets_of
+from engine.records.masking import record_for_program
+from engine.records.view import RunView
 from engine.run.delivery import defused, job_failure, outcome_text
-from engine.run.masking import record_for_program
-from engine.run.view import RunView
 from engine.storage.redact import MASK
 from tests.engine.storage.test_redact import HARMLESS, SHAPES
 from tests.support.flows import build, run

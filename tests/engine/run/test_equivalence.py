@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.errors import ClewError
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.run.pool import _pool
-from engine.run.view import RunView
 from engine.storage.files import digest
 from tests.support.flows import add_blocking_type, build
 

@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from engine.flow.operations import apply_ops
-from engine.run.call_forecast import RepeatsPaidCalls, refuse_costly_repeat
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
+from engine.run.forecast import RepeatsPaidCalls, refuse_costly_repeat
 from tests.support.flows import add_blocking_type, build, run
 
 

@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import ClewError
-from engine.run import journal_file, shared_values
-from engine.run.header import RunSetup
-from engine.run.journal_file import JournalWriter, folder_size, journal_path, read_steps
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records import journal_file, shared_values
+from engine.records.header import RunSetup
+from engine.records.journal_file import JournalWriter, folder_size, journal_path, read_steps
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from tests.support.flows import build, run
 
 SETUP = RunSetup(

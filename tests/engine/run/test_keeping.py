@@ -7,13 +7,13 @@ import pytest
 from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, NotFound, Refused
-from engine.run import pruning
-from engine.run.options import RunOptions
+from engine.records import pruning
+from engine.records.options import RunOptions
+from engine.records.pruning import DAY_S, MAX_WAITING, RUNS_KEPT
+from engine.records.store import RunSetup, new_header
+from engine.records.view import RunView
+from engine.records.watch import WAITING_READ, RunWatch
 from engine.run.outbox import deliver, deliver_again
-from engine.run.pruning import DAY_S, MAX_WAITING, RUNS_KEPT
-from engine.run.store import RunSetup, new_header
-from engine.run.view import RunView
-from engine.run.watch import WAITING_READ, RunWatch
 from engine.storage.database import damaged_copies
 from engine.storage.notices import recent_notices
 from engine.storage.trash import keep_in_trash

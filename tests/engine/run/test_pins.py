@@ -6,8 +6,8 @@ from engine.errors import InvalidInput
 from engine.flow.document import read_flow
 from engine.flow.library import write_flow
 from engine.flow.operations import apply_ops
+from engine.records.view import RunView
 from engine.run.pins import pin_of_result, pin_of_value
-from engine.run.view import RunView
 from tests.support.flows import add_blocking_type, build, run
 
 NESTED = build(

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.library import write_flow
-from engine.run.job import Job
+from engine.records.unfinished import flow_statuses, unfinished_run
+from engine.records.view import RunView
+from engine.run.blocking_call import BlockingCall
 from engine.run.redo import unusable_results
-from engine.run.unfinished import flow_statuses, unfinished_run
-from engine.run.view import RunView
 from engine.storage.files import file_digest
 from tests.support.flows import add_blocking_type, build, run
 
@@ -163,7 +163,7 @@ def test_a_failure_that_the_flow_no_longer_deals_with_is_tried_again(workspace):
 
 def test_a_record_that_knows_its_calls_only_by_position_repeats_none(workspace, log, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Job, "item_facts", lambda job: {})
+        patch.setattr(BlockingCall, "item_facts", lambda job: {})
         run_id = run(workspace, each_through("append", ["a", "a", "down"]), max_parallel=1)["id"]
     resume(workspace, run_id)
     assert resume(workspace, run_id, each_through("append", ["b", "a", "a"])).header.status == "done"

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, NotFound
-from engine.run.memory import UnknownOutcomes
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.run.pool import _pool
-from engine.run.view import RunView
+from engine.run.resume import UnknownOutcomes
 from tests.support.flows import add_blocking_type, build, run, statuses
 
 

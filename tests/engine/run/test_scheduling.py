@@ -10,9 +10,9 @@ from engine.bridge.client import HermesError
 from engine.errors import ClewError
 from engine.flow.document import read_flow
 from engine.home.settings import load_settings, save_settings
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.run.plan import InvalidFlow
-from engine.run.view import RunView
 from tests.support.flows import add_blocking_type, build, run, statuses
 
 

@@ -9,8 +9,8 @@ from engine.errors import ClewError, InvalidInput
 from engine.flow.extract import extract
 from engine.flow.operations import apply_ops
 from engine.nodes.definition import Consent
+from engine.records.view import RunView
 from engine.run.plan import InvalidFlow
-from engine.run.view import RunView
 from tests.support.flows import add_blocking_type, build, run, statuses
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from engine.errors import ClewError
-from engine.run import upgrade
-from engine.run.journal_file import folder_size
-from engine.run.view import RunView
+from engine.records import upgrade
+from engine.records.journal_file import folder_size
+from engine.records.view import RunView
 from engine.storage.database import damaged_copies
 from tests.support.flows import run
 
@@ -82,7 +82,7 @@ def test_an_upgrade_that_is_cut_short_starts_again(workspace, records, monkeypat
 
 
 def test_a_run_past_todays_limit_is_upgraded_too(workspace, records, monkeypatch):
-    monkeypatch.setattr("engine.run.journal_file.MAX_RESULT_BYTES", 100)
+    monkeypatch.setattr("engine.records.journal_file.MAX_RESULT_BYTES", 100)
     assert_whole(workspace, records)
 
 

@@ -3,9 +3,9 @@ import threading
 import pytest
 
 from engine.errors import ClewError
-from engine.run.options import RunOptions
-from engine.run.pruning import RUNS_KEPT
-from engine.run.usage import PaidCall, UsageTable
+from engine.records.options import RunOptions
+from engine.records.pruning import RUNS_KEPT
+from engine.records.usage import PaidCall, UsageTable
 from tests.support.flows import add_blocking_type, build, run
 
 TEXT = ("input.text", {"value": "hello"})

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.run.options import RunOptions
-from engine.run.store import RunSetup, new_header
-from engine.run.timeline import critical_path, timeline
-from engine.run.view import RunView
-from engine.run.watch import RUNS_LISTED, RunWatch
+from engine.records.options import RunOptions
+from engine.records.store import RunSetup, new_header
+from engine.records.timeline import critical_path, timeline
+from engine.records.view import RunView
+from engine.records.watch import RUNS_LISTED, RunWatch
 from tests.support.flows import build, run
 
 TEXT = ("input.text", {"value": "hello"})

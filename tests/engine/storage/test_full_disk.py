@@ -9,7 +9,7 @@ from engine.errors import ClewError
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
 from engine.workspace import Workspace
 from tests.support.crons import job, write_jobs
 from tests.support.flows import build

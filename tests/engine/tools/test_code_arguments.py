@@ -3,8 +3,8 @@
 import pytest
 
 from engine.errors import InvalidInput
-from engine.nodes.quote_command import with_commands_quoted
 from engine.nodes.steps.quoting import runs_text_as_code
+from engine.nodes.tools.quote_command import with_commands_quoted
 from tests.support.flows import build, run
 from tests.support.tool_flows import attended, step
 

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from engine.run.view import RunView
+from engine.records.view import RunView
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_IS_0_19
 from tests.support.tool_flows import attended, call, chain, step

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from engine.nodes.whole_results import PartialResult, whole_result
+from engine.nodes.tools.whole_results import PartialResult, whole_result
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_IS_0_19, MCP_SERVER_PYTHON
 from tests.support.tool_flows import attended, call, chain, step

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 
 from engine.storage.redact import secret_spans
 from widgets.diff import DiffPane
-from widgets.diff.comparison import NO_LINE, Comparison, changed_words
+from widgets.diff.comparison import NO_LINE, TextComparison, changed_words
 from widgets.diff.shortest_edit import shortest_edit
 
 TEXT = st.text("ab \n\r", max_size=25)
@@ -25,7 +25,7 @@ def pane(qtbot):
 
 @given(TEXT, TEXT, st.booleans())
 def test_rows_hold_each_line_once_and_no_difference_is_hidden(old, new, unified):
-    comparison = Comparison(old, new)
+    comparison = TextComparison(old, new)
     rows, changes = comparison.rows(unified)
     for side, lines in enumerate((comparison.old, comparison.new)):
         assert [row[side] for row in rows if row[side] != NO_LINE] == list(range(len(lines)))
@@ -89,10 +89,10 @@ def test_the_edit_is_right_and_as_short_as_can_be(old, new):
 
 def test_a_text_of_repeated_lines_shows_only_what_changed():
     old = "ok\nfailed\nok\n" * 3000
-    comparison = Comparison(old, f"start\n{old}end\n")
+    comparison = TextComparison(old, f"start\n{old}end\n")
     assert (comparison.added, comparison.removed) == (2, 0)
 
 
 def test_a_bom_shows_only_where_one_text_lacks_it():
-    assert Comparison("\ufeffa", "\ufeffb").old == ["a"]
-    assert Comparison("\ufeffa", "a").changes == 1
+    assert TextComparison("\ufeffa", "\ufeffb").old == ["a"]
+    assert TextComparison("\ufeffa", "a").changes == 1

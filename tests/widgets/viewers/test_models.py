@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.models import SQUARE, Glb, doughnut, paint, torus
 from widgets.viewers.errors import Unviewable
-from widgets.viewers.model.camera import Camera
+from widgets.viewers.model.camera import OrbitCamera
 from widgets.viewers.model.loading import load_model
 from widgets.viewers.model.renderer import Shot
 from widgets.viewers.model.stage import stage
@@ -34,7 +34,7 @@ def draw(qapp, load):
 
     def pixels(glb, lighting="Unlit", yaw=0, **options):
         model = load(glb)
-        shot = Shot(Camera(yaw, 0).fitted(model, 1), 100, 100, lighting, **options)
+        shot = Shot(OrbitCamera(yaw, 0).fitted(model, 1), 100, 100, lighting, **options)
         image = stage().draw(model, shot).result()
         stage().forget(model)
         image = image.convertToFormat(image.Format.Format_RGBA8888)
@@ -294,7 +294,7 @@ def test_the_stand_in_needs_the_same_shaders_as_its_model(qapp, tmp_path):
     models.append(load_model(tmp_path / "model.glb", models.append))
     for model in models:
         programs.clear()
-        stage().draw(model, Shot(Camera(), 8, 8)).result()
+        stage().draw(model, Shot(OrbitCamera(), 8, 8)).result()
         stage().forget(model)
         compiled.append(set(programs))
     assert len(compiled[0]) == 3

@@ -23,7 +23,7 @@ MAX_BYTES = 512 * 1024 * 1024
 MAX_NODES = 50_000
 MAX_ELEMENTS = 200_000_000
 
-Json = dict[str, Any]
+GltfJson = dict[str, Any]
 
 
 class Container:
@@ -32,7 +32,7 @@ class Container:
         if size > MAX_BYTES:
             raise Unviewable(f"The viewer opens models of up to {MAX_BYTES >> 20} MiB.")
         description, binary = (path.read_bytes(), b"") if _is_json(path) else _chunks(path, size)
-        self.tree: Json = json.loads(description.decode("utf-8-sig").rstrip("\0"))
+        self.tree: GltfJson = json.loads(description.decode("utf-8-sig").rstrip("\0"))
         if (version := str(self.tree.get("asset", {}).get("version", "2"))).startswith("1"):
             raise Unviewable(f"It is glTF {version[:10]}; the viewer opens glTF 2.")
         if needed := sorted(set(self.tree.get("extensionsRequired", ())) - SUPPORTED):
@@ -112,7 +112,7 @@ def _chunks(path: Path, size: int) -> tuple[bytes, bytes]:
     return chunks[b"JSON"], chunks.get(b"BIN\0", b"")
 
 
-def _buffer(entry: Json, binary: bytes) -> bytes:
+def _buffer(entry: GltfJson, binary: bytes) -> bytes:
     data = embedded(entry["uri"]) if "uri" in entry else binary
     if data is None:
         raise Unviewable(

@@ -55,7 +55,7 @@ class Mesh:
 
 
 @dataclass
-class Part:
+class PlacedMesh:
     """A mesh in its place. Several parts may share one."""
 
     mesh: Mesh
@@ -67,8 +67,8 @@ class Part:
 
 
 @dataclass(eq=False)
-class Model:
-    parts: list[Part]
+class Model3D:
+    parts: list[PlacedMesh]
     low: Array
     high: Array
     triangles: int

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from widgets.viewers.errors import Unviewable
-from widgets.viewers.model.container import DRACO, Container, Json
-from widgets.viewers.model.data import LINES, POINTS, TRIANGLES, Array, Material, Mesh, Model, Part
+from widgets.viewers.model.container import DRACO, Container, GltfJson
+from widgets.viewers.model.data import LINES, POINTS, TRIANGLES, Array, Material, Mesh, Model3D, PlacedMesh
 from widgets.viewers.model.materials import Materials
 from widgets.viewers.model.morphs import apply_default_weights
 from widgets.viewers.model.plain_geometry import WIDTHS, as_floats, make_plain
@@ -25,7 +25,7 @@ _NAMES = {"POSITION": "position", "COLOR_0": "tint"} | {name: name[1:] for name 
 _DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, ArithmeticError, RecursionError)
 
 
-def load_model(path: Path, rehearse: Callable[[Model], None] = lambda model: None) -> Model:
+def load_model(path: Path, rehearse: Callable[[Model3D], None] = lambda model: None) -> Model3D:
     """`rehearse` is given a stand-in early on."""
     try:
         with np.errstate(all="ignore"):
@@ -35,7 +35,7 @@ def load_model(path: Path, rehearse: Callable[[Model], None] = lambda model: Non
         raise Unviewable(f"The model is damaged: {cause[:200]}.") from None
 
 
-def _load(container: Container, rehearse: Callable[[Model], None]) -> Model:
+def _load(container: Container, rehearse: Callable[[Model3D], None]) -> Model3D:
     primitives, materials = _prepare(container), Materials(container)
     rehearse(stand_in(list(dict.fromkeys(_look(one, container, materials) for one in primitives[:MOST_LOOKS]))))
     from trimesh.exchange.gltf import load_gltf
@@ -51,7 +51,7 @@ def _load(container: Container, rehearse: Callable[[Model], None]) -> Model:
     for edge in scene["graph"]:
         matrix = places[edge["frame_to"]] = places[edge["frame_from"]] @ edge["matrix"]
         if (mesh := meshes.get(edge.get("geometry"))) and np.linalg.matrix_rank(matrix[:3, :3]) > 1:
-            parts.append(Part(mesh, matrix))
+            parts.append(PlacedMesh(mesh, matrix))
     if not parts:
         raise Unviewable(" ".join(["The model has nothing to draw.", *container.notes]))
     if sum(part.mesh.indices.size for part in parts) > MAX_INDICES:
@@ -60,10 +60,10 @@ def _load(container: Container, rehearse: Callable[[Model], None]) -> Model:
     if not np.isfinite(bounds).all():
         raise ValueError("a position is not a number")
     triangles = sum(part.mesh.indices.size // 3 for part in parts if part.mesh.mode == TRIANGLES)
-    return Model(parts, bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0), triangles, container.notes)
+    return Model3D(parts, bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0), triangles, container.notes)
 
 
-def _prepare(container: Container) -> list[Json]:
+def _prepare(container: Container) -> list[GltfJson]:
     """Edits the description so that trimesh loses nothing. Gives the primitives in the order that it reads them."""
     tree, kept = container.tree, []
     placed = sum(len(tree["meshes"][node["mesh"]]["primitives"]) for node in tree.get("nodes", ()) if "mesh" in node)
@@ -84,19 +84,19 @@ def _prepare(container: Container) -> list[Json]:
     return kept
 
 
-def _material(primitive: Json, materials: Materials) -> Material:
+def _material(primitive: GltfJson, materials: Materials) -> Material:
     if "material" in primitive:
         return materials.get(primitive["material"])
     return Material(colour=(1, 1, 1, 1)) if "tint" in map(_NAMES.get, primitive["attributes"]) else Material()
 
 
-def _look(primitive: Json, container: Container, materials: Materials) -> Look:
+def _look(primitive: GltfJson, container: Container, materials: Materials) -> Look:
     accessors, named = container.tree["accessors"], primitive["attributes"].items()
     widths = ((_NAMES[name], WIDTHS.get(accessors[index]["type"], 1)) for name, index in named if name in _NAMES)
     return _material(primitive, materials), tuple(widths)
 
 
-def _mesh(decoded: Json, primitive: Json, container: Container, materials: Materials) -> Mesh | None:
+def _mesh(decoded: GltfJson, primitive: GltfJson, container: Container, materials: Materials) -> Mesh | None:
     stored = {"POSITION": decoded["vertices"], **decoded.get("vertex_attributes", {})}
     if "vertex_colors" in decoded:
         stored["COLOR_0"] = decoded["vertex_colors"]
@@ -119,7 +119,7 @@ def _mesh(decoded: Json, primitive: Json, container: Container, materials: Mater
     return Mesh(mode, np.ascontiguousarray(indices, np.uint32), attributes, material, *_extent(positions))
 
 
-def _indices(decoded: Json) -> tuple[int, Array]:
+def _indices(decoded: GltfJson) -> tuple[int, Array]:
     if "faces" in decoded:
         return TRIANGLES, np.asarray(decoded["faces"]).ravel()
     if "entities" in decoded:
@@ -133,7 +133,7 @@ def _extent(points: Array) -> tuple[Array, Array]:
     return axes.min(axis=1).astype(float), axes.max(axis=1).astype(float)
 
 
-def _bounds(part: Part) -> tuple[Array, Array]:
+def _bounds(part: PlacedMesh) -> tuple[Array, Array]:
     turn, shift = part.matrix[:3, :3], part.matrix[:3, 3]
     is_square_on = np.count_nonzero(turn) <= 3
     points = np.array([part.mesh.low, part.mesh.high]) if is_square_on else part.mesh.attributes["position"]

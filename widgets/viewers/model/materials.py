@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from widgets.viewers.errors import Unviewable
-from widgets.viewers.model.container import Container, Json, embedded
+from widgets.viewers.model.container import Container, GltfJson, embedded
 from widgets.viewers.model.data import Array, Map, Material, Texture
 from widgets.viewers.pictures import decode
 
@@ -29,7 +29,7 @@ class Materials:
             self._materials[index] = self._material(self._tree["materials"][index])
         return self._materials[index]
 
-    def _material(self, entry: Json) -> Material:
+    def _material(self, entry: GltfJson) -> Material:
         surface, extensions = entry.get("pbrMetallicRoughness", {}), entry.get("extensions", {})
         references = {
             "colour": surface.get("baseColorTexture"),
@@ -53,7 +53,7 @@ class Materials:
             {name: found for name, ref in references.items() if ref and (found := self._map(name, ref))},
         )
 
-    def _map(self, name: str, reference: Json) -> Map | None:
+    def _map(self, name: str, reference: GltfJson) -> Map | None:
         key = (reference["index"], name in ("colour", "emissive"))
         if key not in self._textures:
             self._textures[key] = self._texture(self._tree["textures"][key[0]], key[1])
@@ -65,7 +65,7 @@ class Materials:
         transform = np.array([[cos * wide, sin * high, x], [-sin * wide, cos * high, y], [0, 0, 1]])
         return Map(texture, int(placing.get("texCoord", reference.get("texCoord", 0))), transform)
 
-    def _texture(self, entry: Json, is_colour: bool) -> Texture | None:
+    def _texture(self, entry: GltfJson, is_colour: bool) -> Texture | None:
         source = entry.get("extensions", {}).get("EXT_texture_webp", entry).get("source")
         if source is None or (pixels := self._pixels(self._tree["images"][source])) is None:
             return None
@@ -73,7 +73,7 @@ class Materials:
         wrap = (int(sampler.get("wrapS", _REPEAT)), int(sampler.get("wrapT", _REPEAT)))
         return Texture(pixels, is_colour, wrap, sampler.get("magFilter") != _NEAREST)
 
-    def _pixels(self, image: Json) -> Array | None:
+    def _pixels(self, image: GltfJson) -> Array | None:
         data = self._container.view(image["bufferView"]) if "bufferView" in image else embedded(image["uri"])
         if data is None:
             self._container.note(f"A texture outside the file was not loaded: {image['uri'][:100]}")

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 
-from widgets.viewers.model.container import DRACO, Container, Json
+from widgets.viewers.model.container import DRACO, Container, GltfJson
 from widgets.viewers.model.data import Array
 from widgets.viewers.model.plain_geometry import as_floats, fill_in_sparse, read_accessor
 
@@ -31,7 +31,7 @@ def apply_default_weights(container: Container) -> None:
                 _morph(primitive["attributes"], weighted, container)
 
 
-def _morph(attributes: Json, weighted: list[tuple[float, Json]], container: Container) -> None:
+def _morph(attributes: GltfJson, weighted: list[tuple[float, GltfJson]], container: Container) -> None:
     accessors = container.tree["accessors"]
     for name in _MORPHED:
         shifts = [(weight, accessors[target[name]]) for weight, target in weighted if name in target]
@@ -47,7 +47,7 @@ def _morph(attributes: Json, weighted: list[tuple[float, Json]], container: Cont
             accessors.append({"componentType": _FLOAT, "type": base["type"], "count": len(values), "bufferView": view})
 
 
-def _values(accessor: Json, container: Container) -> Array:
+def _values(accessor: GltfJson, container: Container) -> Array:
     if "sparse" in accessor:
         fill_in_sparse(accessor, container)
     return as_floats(read_accessor(accessor, container), accessor).astype("<f4")

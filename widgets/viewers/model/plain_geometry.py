@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from widgets.viewers.model.container import Container, Json
+from widgets.viewers.model.container import Container, GltfJson
 from widgets.viewers.model.data import LINES, TRIANGLES, Array
 
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
@@ -19,7 +19,7 @@ _SPELLED_OUT: dict[int, tuple[int, Callable[[Array], tuple[Array, ...]]]] = {
 }
 
 
-def make_plain(primitives: list[Json], container: Container) -> None:
+def make_plain(primitives: list[GltfJson], container: Container) -> None:
     accessors = container.tree.get("accessors", [])
     made: dict[tuple[int, int], int] = {}
     for primitive in primitives:
@@ -40,7 +40,7 @@ def make_plain(primitives: list[Json], container: Container) -> None:
             primitive["indices"] = made[mode, source]
 
 
-def fill_in_sparse(accessor: Json, container: Container) -> None:
+def fill_in_sparse(accessor: GltfJson, container: Container) -> None:
     sparse = accessor.pop("sparse")
     values, few = read_accessor(accessor, container).copy(), accessor | {"count": sparse["count"], "byteOffset": 0}
     places = read_accessor(few | sparse["indices"] | {"type": "SCALAR"}, container).ravel()
@@ -48,7 +48,7 @@ def fill_in_sparse(accessor: Json, container: Container) -> None:
     accessor |= {"bufferView": container.add_view(values.tobytes()), "byteOffset": 0}
 
 
-def read_accessor(accessor: Json, container: Container) -> Array:
+def read_accessor(accessor: GltfJson, container: Container) -> Array:
     kind, shape = np.dtype(_COMPONENTS[accessor["componentType"]]), (accessor["count"], WIDTHS[accessor["type"]])
     if "bufferView" not in accessor:
         return np.zeros(shape, kind)
@@ -57,7 +57,7 @@ def read_accessor(accessor: Json, container: Container) -> Array:
     return np.ndarray(shape, kind, container.view(view), accessor.get("byteOffset", 0), (stride, kind.itemsize))
 
 
-def as_floats(values: Array, accessor: Json) -> Array:
+def as_floats(values: Array, accessor: GltfJson) -> Array:
     floats = np.ascontiguousarray(values, np.float32).reshape(len(values), -1)
     if floats.shape[1] > 4:
         raise ValueError("an attribute has too many components")

@@ -10,10 +10,10 @@ from PySide6.QtGui import QImage
 import resources
 from widgets.viewers.errors import Unviewable
 from widgets.viewers.model import gl as names
-from widgets.viewers.model.camera import Camera
-from widgets.viewers.model.data import TRIANGLES, Array, Mesh, Model, Part
+from widgets.viewers.model.camera import OrbitCamera
+from widgets.viewers.model.data import TRIANGLES, Array, Mesh, Model3D, PlacedMesh
 from widgets.viewers.model.gl import Gl, Program
-from widgets.viewers.model.uploads import Uploads
+from widgets.viewers.model.uploads import GpuUploads
 
 LIGHTINGS = {"Studio": (1.0, 1.0), "Sun": (0.25, 2.0), "Soft": (1.5, 0.0), "Unlit": (0.0, 0.0)}
 """The strength of the surroundings, and of the main light."""
@@ -23,7 +23,7 @@ _SAMPLES = 4
 
 @dataclass(frozen=True)
 class Shot:
-    camera: Camera
+    camera: OrbitCamera
     width: int
     height: int
     lighting: str = "Studio"
@@ -35,7 +35,7 @@ class Shot:
 class Renderer:
     def __init__(self, gl: Gl) -> None:
         self._gl = gl
-        self._uploads: dict[Model, Uploads] = {}
+        self._uploads: dict[Model3D, GpuUploads] = {}
         self._programs: dict[frozenset[str], Program] = {}
         self._sources = [(resources.ROOT / "shaders" / f"model.{end}").read_text("utf-8") for end in ("vert", "frag")]
         gl.Enable(names.DEPTH_TEST)
@@ -43,15 +43,15 @@ class Renderer:
         gl.PolygonOffset(1.0, 1.0)
         gl.PointSize(3.0)
 
-    def forget(self, model: Model) -> None:
+    def forget(self, model: Model3D) -> None:
         if uploads := self._uploads.pop(model, None):
             uploads.free()
 
-    def draw(self, model: Model, shot: Shot) -> QImage:
+    def draw(self, model: Model3D, shot: Shot) -> QImage:
         """The background is left transparent."""
         gl, size = self._gl, (shot.width, shot.height)
         if model not in self._uploads:
-            self._uploads[model] = Uploads(gl, model)
+            self._uploads[model] = GpuUploads(gl, model)
         image = QImage(*size, QImage.Format.Format_ARGB32_Premultiplied)
         with self._target(*size, 0) as plain, self._target(*size, _SAMPLES if shot.smooth else 0):
             gl.Viewport(0, 0, *size)
@@ -84,13 +84,13 @@ class Renderer:
             gl.delete("Framebuffers", [frame])
             gl.delete("Renderbuffers", layers)
 
-    def _draw_parts(self, model: Model, shot: Shot) -> None:
+    def _draw_parts(self, model: Model3D, shot: Shot) -> None:
         gl, view, uploads = self._gl, shot.camera.view(model), self._uploads[model]
         # Upside down, since OpenGL reads rows from the bottom.
         projection = np.diag([1, -1, 1, 1]) @ shot.camera.projection(shot.width / shot.height)
         shared = {"projection": projection, "sky": shot.camera.axes[:, 1], "lights": LIGHTINGS[shot.lighting]}
 
-        def draw(parts: list[Part], *flags: str, culled: tuple[int, ...] = (0,)) -> None:
+        def draw(parts: list[PlacedMesh], *flags: str, culled: tuple[int, ...] = (0,)) -> None:
             dressed, program = None, None
             for part in parts:
                 if part.mesh is not dressed or program is None:
@@ -124,7 +124,7 @@ class Renderer:
         self._gl.FrontFace(names.CCW if is_mirrored else names.CW)
         program.set(placing=matrix, normal_placing=-cofactors if is_mirrored else cofactors)
 
-    def _dress(self, mesh: Mesh, uploads: Uploads, shot: Shot, flags: tuple[str, ...]) -> Program:
+    def _dress(self, mesh: Mesh, uploads: GpuUploads, shot: Shot, flags: tuple[str, ...]) -> Program:
         gl, material = self._gl, mesh.material
         maps = {name: entry for name, entry in material.maps.items() if f"uv{entry.uv_set}" in mesh.attributes}
         chosen = {*flags, *(f"HAS_{name.upper()}" for name in mesh.attributes)}

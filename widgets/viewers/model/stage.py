@@ -9,7 +9,7 @@ from PySide6.QtGui import QGuiApplication, QImage, QOffscreenSurface, QOpenGLCon
 from widgets.viewers.errors import Unviewable
 
 if TYPE_CHECKING:
-    from widgets.viewers.model.data import Model
+    from widgets.viewers.model.data import Model3D
     from widgets.viewers.model.renderer import Renderer, Shot
 
 _VERSION = (3, 3)
@@ -34,10 +34,10 @@ class Stage:
             self._surface.create()
         self._renderer = self._thread.submit(self._start)
 
-    def draw(self, model: "Model", shot: "Shot") -> Future[QImage]:
+    def draw(self, model: "Model3D", shot: "Shot") -> Future[QImage]:
         return self._thread.submit(lambda: self._renderer.result().draw(model, shot))
 
-    def forget(self, model: "Model") -> None:
+    def forget(self, model: "Model3D") -> None:
         self._thread.submit(lambda: self._renderer.result().forget(model))
 
     def _start(self) -> "Renderer":
@@ -59,11 +59,11 @@ def stage() -> Stage:
     return Stage()
 
 
-def rehearse(stand_in: "Model", smooth: bool = False) -> None:
+def rehearse(stand_in: "Model3D", smooth: bool = False) -> None:
     """From any thread. It does nothing before the GUI thread has set the stage."""
-    from widgets.viewers.model.camera import Camera
+    from widgets.viewers.model.camera import OrbitCamera
     from widgets.viewers.model.renderer import Shot
 
     if stage.cache_info().currsize:
-        stage().draw(stand_in, Shot(Camera(), 64, 64, smooth=smooth))
+        stage().draw(stand_in, Shot(OrbitCamera(), 64, 64, smooth=smooth))
         stage().forget(stand_in)

@@ -4,15 +4,15 @@ import ctypes
 from collections import defaultdict
 
 from widgets.viewers.model import gl as names
-from widgets.viewers.model.data import Array, Mesh, Model, Texture
+from widgets.viewers.model.data import Array, Mesh, Model3D, Texture
 from widgets.viewers.model.gl import Gl
 
 ATTRIBUTES = ("position", "normal", "tint", "uv0", "uv1")
 """In the order of their locations in model.vert."""
 
 
-class Uploads:
-    def __init__(self, gl: Gl, model: Model) -> None:
+class GpuUploads:
+    def __init__(self, gl: Gl, model: Model3D) -> None:
         self._gl = gl
         self._owned: dict[str, list[int]] = defaultdict(list)
         self.meshes = {mesh: self._mesh(mesh) for mesh in {part.mesh for part in model.parts}}

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QWidget
 
 from widgets.viewers.errors import Unviewable
 from widgets.viewers.media_view import BACKDROPS, MediaView, paint_backdrop
-from widgets.viewers.model.camera import Camera
-from widgets.viewers.model.data import Model
+from widgets.viewers.model.camera import OrbitCamera
+from widgets.viewers.model.data import Model3D
 from widgets.viewers.model.renderer import LIGHTINGS, Shot
 from widgets.viewers.model.stage import stage
 
@@ -29,12 +29,12 @@ class ModelSurface(QWidget):
     failed = Signal(str)
     _drawn = Signal(object, object)
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model3D) -> None:
         super().__init__()
         self.setAccessibleName("3D model")
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.model = model
-        self.wanted = Shot(Camera(), 1, 1, smooth=False)
+        self.wanted = Shot(OrbitCamera(), 1, 1, smooth=False)
         self.shown: Shot | None = None
         self.frame = QImage()
         self.backdrop = _BACKDROPS[0]
@@ -54,7 +54,7 @@ class ModelSurface(QWidget):
         self._stillness.stop()
         self._draw_next()
 
-    def look(self, camera: Camera, fitted: bool = False) -> None:
+    def look(self, camera: OrbitCamera, fitted: bool = False) -> None:
         self._fitted = fitted
         self.want(replace(self.wanted, camera=camera))
 
@@ -160,7 +160,7 @@ class ModelSurface(QWidget):
 
 
 class ModelView(MediaView):
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model3D) -> None:
         super().__init__()
         surface = self.surface = ModelSurface(model)
         surface.failed.connect(self.failed)

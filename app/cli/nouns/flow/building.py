@@ -8,8 +8,8 @@ from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops, find_node
 from engine.flow.values import to_json
+from engine.records.view import RunView
 from engine.run.pins import pin_of_result, pin_of_value
-from engine.run.view import RunView
 from engine.storage.files import write_atomic
 
 
@@ -91,10 +91,10 @@ def picture(options: Options, console: Console) -> None:
         raise Refused(f"{path} exists. Choose another name.")
     graph = console.workspace.catalog.graph(console.workspace.library.open(options.flow))
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
-    from app.startup import start_qt
+    from app.shell.startup import start_qt
 
     start_qt()
-    from app.flow_cards import cards_of, frames_of, wires_of
+    from app.runs.flow_cards import cards_of, frames_of, wires_of
     from widgets.canvas import Canvas
     from widgets.canvas.picture import picture_of
 

@@ -87,11 +87,11 @@ def restore(options: Options, console: Console) -> None:
 
 def import_(options: Options, console: Console) -> int:
     """Copy in a flow file or, with no file, Arachne Flow's flows, templates and settings."""
-    from engine.home.arachne import ArachneImport, Imported, import_file
+    from engine.importers.arachne import ArachneImport, ImportedFlows, import_file
 
     workspace = console.workspace
     if options.file:
-        report = Imported([import_file(workspace.library, Path(options.file))])
+        report = ImportedFlows([import_file(workspace.library, Path(options.file))])
     else:
         report = ArachneImport(workspace.home, workspace.library, workspace.templates).run()
     console.result(

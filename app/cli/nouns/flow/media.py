@@ -15,7 +15,7 @@ def add_verbs(add: AddVerb) -> None:
 
 def upload(options: Options, console: Console) -> None:
     """Copy a file into the uploads folder, where any File node may read it. Prints the copy's path."""
-    from engine.nodes.media.uploads import Uploads
+    from engine.nodes.files.uploads import Uploads
 
     copy = Uploads(console.workspace.home).add(options.file)
     console.result({"path": str(copy)}, str(copy))
@@ -43,8 +43,8 @@ def models(options: Options, console: Console) -> None:
 
 def forget_jobs(options: Options, console: Console) -> None:
     """Give up a node's unfinished paid jobs, so that its next run submits anew."""
-    from engine.nodes.media.ledger import Ledger
+    from engine.nodes.media.pending_jobs import PendingJobs
 
     flow = console.workspace.library.open(options.flow)
-    forgotten = Ledger(console.workspace.data_dir, flow.id, find_node(flow.nodes, options.node).id).forget()
+    forgotten = PendingJobs(console.workspace.data_dir, flow.id, find_node(flow.nodes, options.node).id).forget()
     console.result({"forgotten": forgotten}, f"Forgot {forgotten}.")

@@ -10,7 +10,7 @@ def add_verbs(add: AddVerb) -> None:
 def quote(options: Options, console: Console) -> None:
     """Turn each Template that feeds a command or code into one Tool step, which keeps its values text."""
     from engine.flow.operations import find_node
-    from engine.nodes.quote_command import with_commands_quoted
+    from engine.nodes.tools.quote_command import with_commands_quoted
 
     workspace = console.workspace
     before = workspace.library.find(options.flow)

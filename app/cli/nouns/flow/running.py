@@ -6,9 +6,9 @@ from app.cli.commands import AddVerb, Console, Options, assignment
 from app.cli.live_run import confirm_repeats, report, watch
 from engine.errors import InvalidInput
 from engine.flow.operations import find_node
-from engine.run.options import RunOptions
-from engine.run.steps import ACTIVE
-from engine.run.view import RunView, header_record
+from engine.records.options import RunOptions
+from engine.records.steps import ACTIVE
+from engine.records.view import RunView, header_record
 
 
 def add_verbs(add: AddVerb) -> None:

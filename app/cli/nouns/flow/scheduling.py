@@ -19,8 +19,8 @@ def add_verbs(add: AddVerb) -> None:
 
 def schedule(options: Options, console: Console) -> None:
     """Make a Hermes cron job that runs a flow. WHEN is such as "every 30m", "0 9 * * 1-5" or "in 2h"."""
-    from engine.agent.schedules import schedule_flow
     from engine.home.crons.checkup import check_jobs
+    from engine.triggers.schedules import schedule_flow
 
     job_id = schedule_flow(console.workspace, options.flow, options.when, options.deliver, options.name)
     report = check_jobs(console.home).find(job_id)
@@ -33,8 +33,8 @@ def schedule(options: Options, console: Console) -> None:
 
 def schedules(options: Options, console: Console) -> None:
     """List the cron jobs and webhook routes that run a flow, or any flow."""
-    from engine.agent.routes import flow_routes
-    from engine.agent.schedules import reference_to, scheduled
+    from engine.triggers.routes import flow_routes
+    from engine.triggers.schedules import reference_to, scheduled
 
     library = console.workspace.library
     wanted = reference_to(library.open(options.flow), options.flow) if options.flow else None
@@ -55,7 +55,7 @@ def schedules(options: Options, console: Console) -> None:
 
 def unschedule(options: Options, console: Console) -> None:
     """Remove a cron job that runs a flow. It goes to Clew's trash with its saved outputs."""
-    from engine.agent import schedules
+    from engine.triggers import schedules
 
     job = schedules.unschedule(console.workspace, options.job)
     console.result({"job_id": job.id}, f"Removed the job {job.name} ({job.id}).")
@@ -63,8 +63,8 @@ def unschedule(options: Options, console: Console) -> None:
 
 def webhook(options: Options, console: Console) -> None:
     """Add a Hermes webhook route that runs a flow with the payload as input. Prints its secret, this once."""
-    from engine.agent.routes import add_flow_route, link_for, route_name_for
-    from engine.agent.schedules import reference_to
+    from engine.triggers.routes import add_flow_route, link_for, route_name_for
+    from engine.triggers.schedules import reference_to
 
     workspace = console.workspace
     flow = workspace.library.open(options.flow)
@@ -80,7 +80,7 @@ def webhook(options: Options, console: Console) -> None:
 
 def unhook(options: Options, console: Console) -> None:
     """Remove a webhook route that runs a flow."""
-    from engine.agent.routes import remove_flow_route
+    from engine.triggers.routes import remove_flow_route
 
     remove_flow_route(console.workspace, options.route)
     console.result({"route": options.route}, f"Removed the route {options.route}.")

@@ -4,13 +4,13 @@ import argparse
 from typing import Any
 
 from app.cli.commands import verbs_of
-from app.cli.nouns.layers import around, changing, reading
+from app.cli.nouns.layers import changing, reading, repoint
 from engine.errors import ClewError, explain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = verbs_of(parser)
-    for module in (reading, changing, around):
+    for module in (reading, changing, repoint):
         module.add_verbs(add)
 
 

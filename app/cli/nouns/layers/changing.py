@@ -7,7 +7,7 @@ from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.nouns.layers.output import answer
-from engine.layers.layers import Answer, Layers
+from engine.layers.layers import LayerReport, Layers
 from engine.layers.publishing import refuse_agents
 from engine.layers.trees import MAX_FILE_BYTES
 from engine.storage.files import read_bytes
@@ -121,7 +121,7 @@ def _layers(console: Console) -> Layers:
     return Layers(console.home, console.options.request_id)
 
 
-def _prepared(console: Console, candidate: Answer) -> None:
+def _prepared(console: Console, candidate: LayerReport) -> None:
     lines = [f"Candidate {candidate['candidate_id']} for {candidate['name']}, revision {candidate['revision']}."]
     lines += [
         f"Conflicts in: {', '.join(candidate['unresolved'])}." if candidate["unresolved"] else candidate["problem"]

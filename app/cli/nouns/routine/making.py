@@ -7,9 +7,9 @@ from pathlib import Path
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.nouns.routine.shared import assignment, checkpoint_of, keeper_of, show_routine, summary_of
 from engine.errors import InvalidInput
-from engine.nodes.steps.standing import waiting_steps
+from engine.nodes.steps.permission import waiting_steps
 from engine.routines.chats import list_chats
-from engine.routines.thread import read_thread
+from engine.routines.transcript import read_transcript
 from engine.routines.words import gist
 from engine.storage.files import utc_stamp
 
@@ -59,7 +59,7 @@ def chats(options: Options, console: Console) -> None:
 
 def calls(options: Options, console: Console) -> None:
     """Show the tool calls of a chat: an id, or `last`."""
-    thread = read_thread(console.home, options.chat)
+    thread = read_transcript(console.home, options.chat)
     records = [
         {
             "call": number,
@@ -83,7 +83,7 @@ def calls(options: Options, console: Console) -> None:
 
 def save(options: Options, console: Console) -> None:
     """Keep a chat's tool calls as a routine."""
-    thread = read_thread(console.home, options.chat)
+    thread = read_transcript(console.home, options.chat)
     numbers = thread.suggested if options.steps is None else options.steps
     if stray := [call for call, _ in options.checkpoint if call not in map(str, numbers)]:
         raise InvalidInput(f"--checkpoint names call {stray[0]}, which is not among those kept.")
@@ -115,7 +115,7 @@ def show(options: Options, console: Console) -> None:
 
 def import_(options: Options, console: Console) -> int:
     """Bring in Taskreel's routines, from this home or from a data.db."""
-    from engine.routines.taskreel import import_routines
+    from engine.importers.taskreel import import_routines
 
     reports = import_routines(console.home, keeper_of(console).store, Path(options.file) if options.file else None)
     rows = ([report.name, report.status, note] for report in reports for note in report.notes or [""])

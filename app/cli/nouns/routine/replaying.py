@@ -5,15 +5,15 @@ from typing import Any
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.live_run import watch
 from app.cli.nouns.routine.shared import assignment, keeper_of
-from app.words import count
+from app.text.words import count
 from engine.errors import Refused
 from engine.flow.values import to_text
+from engine.nodes.steps.permission import StepRefused, blocked_steps, waiting_steps
 from engine.nodes.steps.routine import Routine
-from engine.nodes.steps.standing import StepRefused, blocked_steps, waiting_steps
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
 from engine.routines.words import masks_hide_syntax, review_of
-from engine.run.options import RunOptions
-from engine.run.view import RunView
 from engine.storage.redact import redact_value, value_without_secrets
 
 

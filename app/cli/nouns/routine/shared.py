@@ -5,14 +5,14 @@ from typing import Any
 
 from app.cli.commands import Console
 from engine.nodes.steps.checkpoints import Checkpoint
+from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import Routine
-from engine.nodes.steps.standing import waiting_steps
-from engine.routines.keeper import Keeper
+from engine.routines.service import RoutineService
 from engine.routines.words import dependency_words, gist, holds_secret, secret_note, untraced_note
 
 
-def keeper_of(console: Console) -> Keeper:
-    return Keeper(console.workspace, by_agent=console.by_agent)
+def keeper_of(console: Console) -> RoutineService:
+    return RoutineService(console.workspace, by_agent=console.by_agent)
 
 
 def checkpoint_of(text: str) -> Checkpoint:

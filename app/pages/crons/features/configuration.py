@@ -2,18 +2,18 @@
 
 from PySide6.QtWidgets import QWidget
 
-from app.cron_words import job_facts
 from app.pages.crons.feature import CronFeature
-from app.threads.inspector import Section
+from app.pipeline.inspector import InspectorSection
+from app.text.cron_words import job_facts
 from engine.home.crons.jobs import Job
 
 
 class Configuration(CronFeature):
     order = 30
-    _section: Section | None = None
+    _section: InspectorSection | None = None
 
     def section(self, job: Job, found: None) -> QWidget:
-        self._section = self._section or Section("Configuration", self.page.facts)
+        self._section = self._section or InspectorSection("Configuration", self.page.facts)
         return self._section
 
     def refresh(self) -> None:

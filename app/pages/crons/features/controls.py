@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from app.actions import action
-from app.background import Background
-from app.cron_words import what_running_does
+from app.common.actions import action
+from app.common.background import Background
 from app.editing import EditPanel
 from app.pages.crons.feature import CronFeature
-from app.threads.cards import masked
+from app.pipeline.cards import masked
+from app.text.cron_words import what_running_does
 from engine.bridge.cancellation import Cancellation
 from engine.home.crons.jobs import Job
 from engine.home.problems import gist

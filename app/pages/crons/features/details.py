@@ -2,12 +2,12 @@
 
 from PySide6.QtWidgets import QWidget
 
-from app.cron_words import incident_in_words, notepad_text
 from app.editing import EditPanel, EditTarget
 from app.pages.crons.feature import CronFeature
-from app.threads.cards import card
-from app.threads.inspector import Section, notice
-from app.words import count
+from app.pipeline.cards import card
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.cron_words import incident_in_words, notepad_text
+from app.text.words import count
 from engine.home.crons.details import JobDetails, job_details
 from engine.home.crons.jobs import Job
 from engine.home.problems import Problem
@@ -17,7 +17,7 @@ from widgets.parts import label
 _INCIDENTS_SHOWN = 5
 
 
-class Details(CronFeature):
+class JobDetailsFeature(CronFeature):
     order = 25
 
     def survey(self, job: Job) -> JobDetails:
@@ -30,7 +30,7 @@ class Details(CronFeature):
         ]
         if (more := len(found.incidents) - _INCIDENTS_SHOWN) > 0:
             parts.append(label(f"And {more:,} more, which “clew cron show” lists.", "muted", wrap=True))
-        return Section("Incidents", *parts) if parts else None
+        return InspectorSection("Incidents", *parts) if parts else None
 
     def sources(self, job: Job, found: JobDetails) -> list[Card]:
         idle = Problem("route", "Hermes does not serve this route.", "warn")
@@ -71,4 +71,4 @@ class Details(CronFeature):
         return True
 
 
-FEATURE = Details
+FEATURE = JobDetailsFeature

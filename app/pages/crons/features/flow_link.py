@@ -1,8 +1,8 @@
 """For a job that runs a flow: a card in its thread that leads to the flow."""
 
-from app.actions import action
-from app.linked_flow import FLOW_CARD, LinkedFlow, flow_stage, linked_flow
+from app.common.actions import action
 from app.pages.crons.feature import CronFeature
+from app.pipeline.linked_flow import FLOW_CARD, LinkedFlow, flow_stage, linked_flow
 from engine.home.crons.jobs import Job
 from widgets.canvas import Card
 

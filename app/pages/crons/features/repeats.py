@@ -3,10 +3,10 @@
 from msgspec import Struct
 from PySide6.QtWidgets import QWidget
 
-from app.cron_words import money
 from app.pages.crons.feature import CronFeature
-from app.threads.inspector import Section, notice
-from app.words import count
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.cron_words import money
+from app.text.words import count
 from engine.errors import ClewError
 from engine.home.crons.jobs import Job
 from engine.home.crons.runs import Spend, cron_sessions
@@ -17,7 +17,7 @@ from widgets.parts import ElidedLabel, button, row
 _CALLS_SHOWN = 4
 
 
-class Offer(Struct, frozen=True):
+class RoutineOffer(Struct, frozen=True):
     repeats: Repeats
     spends: list[Spend]
 
@@ -25,16 +25,18 @@ class Offer(Struct, frozen=True):
 class Repeating(CronFeature):
     order = 15
 
-    def survey(self, job: Job) -> Offer | None:
+    def survey(self, job: Job) -> RoutineOffer | None:
         home = self.workspace.home
         try:
             repeats = None if job.no_agent else find_repeats(home, job.id)
             spends = cron_sessions(home, job.id) if repeats else []
         except ClewError:
             return None  # The job's costs already say that state.db can't be read.
-        return Offer(repeats, [spend for spend in spends if spend.session_id in repeats.runs]) if repeats else None
+        return (
+            RoutineOffer(repeats, [spend for spend in spends if spend.session_id in repeats.runs]) if repeats else None
+        )
 
-    def section(self, job: Job, found: Offer | None) -> QWidget | None:
+    def section(self, job: Job, found: RoutineOffer | None) -> QWidget | None:
         if found is None:
             return None
         runs, calls = found.repeats.runs, found.repeats.calls
@@ -44,7 +46,7 @@ class Repeating(CronFeature):
         make = button("Make a routine", lambda: self.page.shell.go("routines", f"chat:{runs[0]}"), icon="repeat")
         make.setEnabled(not self.page.read_only)
         said = notice("accent", f"{text} A routine makes those calls with no model.")
-        return Section("It repeats itself", said, *lines, row(make, None))
+        return InspectorSection("It repeats itself", said, *lines, row(make, None))
 
 
 def _cost_of(spends: list[Spend]) -> str:

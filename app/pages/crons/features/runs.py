@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.cron_words import costs_in_words, silence_in_words
+from app.common.actions import action
 from app.pages.crons.feature import CronFeature
 from app.pages.crons.run_strip import RunStrip
-from app.threads.inspector import Section, notice
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.cron_words import costs_in_words, silence_in_words
 from engine.home.crons.history import History, job_history
 from engine.home.crons.jobs import Job
 from widgets.parts import column, frame, label
@@ -43,12 +43,12 @@ class Runs(CronFeature):
         self._fill()
         notes = [notice("warn", note) for note in found.notes]
         if not found.runs:
-            return Section("Runs", label("None recorded.", "muted"), *notes)
+            return InspectorSection("Runs", label("None recorded.", "muted"), *notes)
         if silence := silence_in_words(found, bool(job.monitor)):
             notes.insert(0, notice("accent", silence))
         strip = RunStrip(found.runs)
         strip.picked.connect(self._show_run)
-        return Section("Runs", strip, label(costs_in_words(found.costs, job), "muted", wrap=True), *notes)
+        return InspectorSection("Runs", strip, label(costs_in_words(found.costs, job), "muted", wrap=True), *notes)
 
     def _show_run(self, place: int) -> None:
         self.show_runs()

@@ -5,40 +5,40 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QPointF, QRectF
 
-from app.actions import action
-from app.flow_cards import tone_of
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.wiring import best_port, connect_op, port_of
+from app.runs.flow_cards import tone_of
 from engine.flow.operations import Op
 from engine.flow.spec import NodeSpec, Port
 from engine.nodes.catalog import TOOL_PREFIX
 from widgets.canvas import PortRef
 from widgets.canvas.card_layout import WIDTH, port_y
 from widgets.canvas.view import NODE_MIME
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.parts import action_button
 from widgets.picker import Picker
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 _HINT = "Double-click the canvas to add a node, or drag one from the Nodes tab. Drag between ports to wire them."
 
 
-def palette_items(kinds: Iterable[NodeSpec]) -> list[Item]:
+def palette_items(kinds: Iterable[NodeSpec]) -> list[ListItem]:
     items = []
     for kind in kinds:
         raw = kind.id.startswith(TOOL_PREFIX)
         look = (kind.title, kind.description, kind.icon, tone_of(kind))
-        items.append(Item(kind.id, *look, badge="tool" * raw, group=kind.category, keywords=kind.id, minor=raw))
+        items.append(ListItem(kind.id, *look, badge="tool" * raw, group=kind.category, keywords=kind.id, minor=raw))
     return items
 
 
-class Adding(Feature):
+class Adding(EditorFeature):
     order = 10
     canvas_menu = ("node.add",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.canvas.add_requested.connect(self._offer)
         self.canvas.dropped.connect(self._dropped)

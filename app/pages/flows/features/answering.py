@@ -4,26 +4,26 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.running import Running
-from app.words import count, relative
-from engine.run.memory import Decision, UnknownOutcomes
+from app.text.words import count, relative
+from engine.records.unfinished import RESUMABLE
+from engine.records.view import RunView
 from engine.run.redo import UnusableResults, unusable_results
-from engine.run.unfinished import RESUMABLE
-from engine.run.view import RunView
+from engine.run.resume import Decision, UnknownOutcomes
 from engine.storage.redact import redact
 from widgets.canvas.card_layout import PAD, TEXT_SIZE, WIDTH, wrap
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 
-class Answering(Feature):
+class Answering(EditorFeature):
     order = 90
     flow_menu = ("run.resume", "run.answer")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self._told: object = None
         editor.session_changed.connect(self._forget)
@@ -50,7 +50,7 @@ class Answering(Feature):
 
     @action("run.answer", "Answer the waiting question", icon="hand-palm", when="has_question")
     def review(self, question_id: str = "") -> None:
-        from app.questions import ask_person
+        from app.runs.questions import ask_person
 
         questions = self.view.questions() if self.view else []
         if question := next((q for q in questions if question_id in ("", q["id"])), None):
@@ -64,7 +64,7 @@ class Answering(Feature):
         run_id, flow = run_id or (self.resumable.header.id if self.resumable else ""), self.session.flow
 
         def refused(error: Exception) -> None:
-            from app.questions import decide_unknown
+            from app.runs.questions import decide_unknown
 
             self._forget()
             if isinstance(error, UnknownOutcomes):

@@ -2,24 +2,24 @@
 
 from typing import TYPE_CHECKING
 
-from app.actions import action
 from app.chat.drafts import about_flow
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.errors import Conflict
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
 from widgets.parts import action_button
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 
-class Asking(Feature):
+class Asking(EditorFeature):
     order = 38
     flow_menu = ("flow.build", "flow.discuss")
     canvas_menu = ("flow.build",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["flow.build"]))
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.flow.graph import Graph, Vertex
 from engine.flow.values import to_text
 from engine.nodes.definition import Consent
@@ -15,19 +15,19 @@ from widgets.dialogs import confirm
 from widgets.parts import button, column, frame, label
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
-Standing = dict[str, list[tuple[Consent, bool]]]
+GrantsByNode = dict[str, list[tuple[Consent, bool]]]
 
 
-class Consents(Feature):
+class Consents(EditorFeature):
     order = 46
     node_menu = ("node.grant", "node.revoke")
     flow_menu = ("flow.grant",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
-        self.standing: Standing = {}
+        self.standing: GrantsByNode = {}
         """For each node that needs grants: which, and whether they are held."""
         self._checked: tuple[Graph, object] | None = None
 
@@ -143,8 +143,8 @@ class Consents(Feature):
     def _missing(self, node_id: str) -> list[Consent]:
         return [consent for consent, held in self.standing.get(node_id, ()) if not held]
 
-    def _show(self, standing: Standing) -> None:
-        def outline(value: Standing) -> object:
+    def _show(self, standing: GrantsByNode) -> None:
+        def outline(value: GrantsByNode) -> object:
             return {key: [(consent.question, held) for consent, held in pairs] for key, pairs in value.items()}
 
         before, self.standing = self.standing, standing

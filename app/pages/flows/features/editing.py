@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QMimeData, QPointF
 from PySide6.QtGui import QCursor, QGuiApplication
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.wiring import connect_op, takers
 from engine.errors import InvalidInput
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json
@@ -16,17 +16,17 @@ from widgets.canvas import PortRef
 from widgets.parts import action_button
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 _COPY_OFFSET = 40
 
 
-class Editing(Feature):
+class Editing(EditorFeature):
     order = 20
     node_menu = ("edit.cut", "edit.copy", "edit.duplicate", "edit.delete")
     canvas_menu = ("edit.paste", "edit.select_all")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.canvas.takers = lambda start: takers(self.session.graph, start)
         self.canvas.moved.connect(self.move)

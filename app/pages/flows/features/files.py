@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from PySide6.QtCore import QMimeData, QPointF
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.flow.operations import Op
@@ -20,18 +20,18 @@ from widgets.dialogs import choose_file
 from widgets.parts import button, column, frame, label
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 MAX_DROPPED = 50
 _PITCH = 340
 
 
-class Files(Feature):
+class Files(EditorFeature):
     order = 47
     leads_inspector = True
     node_menu = ("node.browse",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.canvas.dropped.connect(self._dropped)
         if not self.page.read_only:
@@ -43,8 +43,8 @@ class Files(Feature):
 
     @action("node.browse", "Browse for a file…", icon="folder-open", when="is_file_node")
     def browse(self, node_id: str = "") -> None:
-        from engine.nodes.media.file_node import pick
-        from engine.nodes.media.formats import suffixes_of
+        from engine.nodes.files.file_node import pick
+        from engine.nodes.files.formats import suffixes_of
 
         session, workspace = self.session, self.workspace
         vertex = session.graph.vertices[node_id or self.canvas.selection[0]]
@@ -108,7 +108,7 @@ class Files(Feature):
         self.page.background.run(lambda: self._copy_in(paths), place)
 
     def _copy_in(self, paths: list[str]) -> tuple[list[Path], list[str]]:
-        from engine.nodes.media.uploads import Uploads
+        from engine.nodes.files.uploads import Uploads
 
         copies, faults = [], []
         for path in paths:
@@ -136,7 +136,7 @@ class Files(Feature):
 
     def _sweep(self) -> None:
         if (self.workspace.data_dir / "uploads").is_dir():
-            from engine.nodes.media.uploads import Uploads
+            from engine.nodes.files.uploads import Uploads
 
             Uploads(self.workspace.home).sweep()
 

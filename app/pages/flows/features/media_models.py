@@ -6,31 +6,31 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
-from app.pages.flows.feature import Feature
-from app.words import count
+from app.pages.flows.feature import EditorFeature
+from app.text.words import count
 from engine.errors import ClewError, explain
 from engine.flow.graph import Graph, Vertex
 from engine.flow.values import to_text
 from engine.storage.redact import redact
-from widgets.item_list import Item
-from widgets.parts import Part, button, caption, column, frame, label
+from widgets.item_list import ListItem
+from widgets.parts import LayoutPart, button, caption, column, frame, label
 from widgets.picker import Picker
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
-    from engine.nodes.media.offers import Offer, Pick
+    from app.pages.flows.editor import FlowEditor
+    from engine.nodes.media.offers import ModelOffer, Pick
 
 
-class MediaModels(Feature):
+class MediaModels(EditorFeature):
     order = 49
     leads_inspector = True
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self._seen: tuple[Graph | None, bool] = (None, False)
         self._asked: object = None
-        self._answer: tuple[str, Offer | str] = ("", "")
+        self._answer: tuple[str, ModelOffer | str] = ("", "")
         """For one node: what is on offer, or why that is not known."""
 
     def refresh(self) -> None:
@@ -48,7 +48,9 @@ class MediaModels(Feature):
             return label("Asking for models and prices…", "muted")
         if isinstance(offer, str):
             return label(redact(offer), "bad", wrap=True)
-        parts: list[Part] = [self._chooser(node_id, title, shown, picks) for title, shown, picks in offer.choosers]
+        parts: list[LayoutPart] = [
+            self._chooser(node_id, title, shown, picks) for title, shown, picks in offer.choosers
+        ]
         if offer.problem:
             parts += [label(redact(offer.problem), "bad", wrap=True), button("Try again", self._again)]
         if offer.waiting:
@@ -64,7 +66,7 @@ class MediaModels(Feature):
         options = {name: value for name, value in vertex.params.items() if name not in vertex.inputs}
         asked = (flow_id, node_id, vertex.spec, options, running)
 
-        def find() -> "Offer | str":
+        def find() -> "ModelOffer | str":
             from engine.nodes.media.offers import offer_for
 
             try:
@@ -72,7 +74,7 @@ class MediaModels(Feature):
             except ClewError as error:
                 return explain(error)
 
-        def show(offer: "Offer | str") -> None:
+        def show(offer: "ModelOffer | str") -> None:
             if self._answer != (node_id, offer):
                 self._answer = (node_id, offer)
                 self.page.inspector.rebuild_sections()
@@ -92,7 +94,7 @@ class MediaModels(Feature):
 
     def _open(self, anchor: QPushButton, node_id: str, title: str, picks: list["Pick"]) -> None:
         items = [
-            Item(str(index), to_text(p.title), p.detail, group=p.provider, keywords=p.detail.lower())
+            ListItem(str(index), to_text(p.title), p.detail, group=p.provider, keywords=p.detail.lower())
             for index, p in enumerate(picks)
         ]
 
@@ -108,9 +110,11 @@ class MediaModels(Feature):
         self.page.inspector.rebuild_sections()
 
     def _forget(self, node_id: str) -> None:
-        from engine.nodes.media.ledger import Ledger
+        from engine.nodes.media.pending_jobs import PendingJobs
 
-        self.page.background.run(Ledger(self.workspace.data_dir, self.session.flow.id, node_id).forget, self._again)
+        self.page.background.run(
+            PendingJobs(self.workspace.data_dir, self.session.flow.id, node_id).forget, self._again
+        )
 
 
 FEATURE = MediaModels

@@ -4,21 +4,21 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.flow.graph import Vertex
-from engine.run.store import RunHeader
+from engine.records.store import RunHeader
 from widgets.parts import action_button, button, frame, row
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 
-class PastRuns(Feature):
+class PastRuns(EditorFeature):
     order = 38
     flow_menu = ("flow.runs", "flow.versions")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["flow.runs"]))
 

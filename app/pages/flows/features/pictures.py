@@ -2,19 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from app.pages.flows.feature import Feature
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.results import RESULT_KEYS, open_result
-from app.thumbnails import Thumbnails
+from app.viewer.thumbnails import Thumbnails
 from widgets.canvas import CardState
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 
-class Pictures(Feature):
+class Pictures(EditorFeature):
     order = 60
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.thumbnails = Thumbnails(self)
         self.thumbnails.arrived.connect(editor.redraw_states)

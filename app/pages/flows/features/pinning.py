@@ -6,14 +6,14 @@ from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.running import Running
-from app.words import brief, count
+from app.text.words import brief, count
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.values import all_media, coerce, to_json, to_text
-from engine.run.call_forecast import Forecast
+from engine.run.forecast import Forecast
 from engine.run.pins import pin_of_result, pin_of_value, pinned_results
 from widgets.canvas import Card
 from widgets.dialogs import Dialog
@@ -21,14 +21,14 @@ from widgets.forms import Field, Form
 from widgets.parts import button, column, frame, label, row, scrolled
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 
-class Pinning(Feature):
+class Pinning(EditorFeature):
     order = 47
     node_menu = ("node.pin", "node.edit_output", "node.unpin", "node.bypass")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self._stale: set[str] = set()
         self._judged: tuple[object, object] = (None, None)

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
-from engine.nodes.quote_command import quoting_ops, template_feeding
+from engine.nodes.tools.quote_command import quoting_ops, template_feeding
 from engine.storage.redact import redact
 from widgets.canvas import Card
 from widgets.parts import button, column, frame, label
@@ -15,7 +15,7 @@ from widgets.parts import button, column, frame, label
 _TITLE = "Keep the values text"
 
 
-class Quoting(Feature):
+class Quoting(EditorFeature):
     order = 47
     leads_inspector = True
     node_menu = ("node.quote",)

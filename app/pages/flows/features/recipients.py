@@ -4,25 +4,25 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.flow.graph import Graph, Vertex
 from engine.nodes.families.files import SEND
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.parts import button
 from widgets.picker import Picker
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
-    from engine.nodes.media.recipients import Recipient
+    from app.pages.flows.editor import FlowEditor
+    from engine.nodes.messages.recipients import Recipient
 
 
-class Recipients(Feature):
+class Recipients(EditorFeature):
     order = 48
     leads_inspector = True
     node_menu = ("node.recipient",)
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self._seen: Graph | None = None
         self._targets: dict[tuple[str, str], str] = {}
@@ -33,7 +33,7 @@ class Recipients(Feature):
 
     @action("node.recipient", "Choose the recipient…", icon="address-book", when="is_send_node")
     def choose(self) -> None:
-        from engine.nodes.media.recipients import recipients_of
+        from engine.nodes.messages.recipients import recipients_of
 
         session, node_id = self.session, self.canvas.selection[0]
 
@@ -47,7 +47,7 @@ class Recipients(Feature):
             recipients, fault = found
             if fault:
                 self.page.shell.complain(fault)
-            items = [Item(r.target, r.name, r.target, "chat-circle", group=r.platform) for r in recipients]
+            items = [ListItem(r.target, r.name, r.target, "chat-circle", group=r.platform) for r in recipients]
             if items:
                 Picker(self.editor, "recipients", items, pick)
             elif not fault:
@@ -73,7 +73,7 @@ class Recipients(Feature):
                     self._drop_grants(*key, target)
 
     def _drop_grants(self, flow_id: str, node_id: str, target: str) -> None:
-        from engine.nodes.media.sending import drop_other_grants
+        from engine.nodes.messages.sending import drop_other_grants
 
         grants, session = self.workspace.grants, self.session
         self.page.writer.run(lambda: drop_other_grants(grants, flow_id, node_id, target), lambda _: session.recheck())

@@ -2,16 +2,16 @@
 
 from msgspec.structs import replace
 
-from app.pages.flows.feature import Feature
-from app.words import count
+from app.pages.flows.feature import EditorFeature
+from app.text.words import count
 from widgets.canvas import Card
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.picker import Picker
 
 _RUN_ROUTINE = "routine.run"
 
 
-class RoutineNodes(Feature):
+class RoutinePicker(EditorFeature):
     order = 49
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
@@ -32,19 +32,19 @@ class RoutineNodes(Feature):
         return replace(card, buttons=(own, *card.buttons))
 
     def _choose(self, node_id: str) -> None:
-        from engine.nodes.steps.store import RoutineStore, Shelf
+        from engine.nodes.steps.store import RoutineListing, RoutineStore
 
-        def offer(shelf: Shelf) -> None:
+        def offer(shelf: RoutineListing) -> None:
             names = {routine.id: routine.name for routine in shelf.routines}
 
             def pick(routine_id: str) -> None:
                 change = {"node": node_id, "title": names[routine_id], "params": {"routine": routine_id}}
                 self.editor.edit("Choose routine", [{"op": "update_node", **change}])
 
-            items = [Item(r.id, r.name, count(len(r.steps), "step"), "repeat") for r in shelf.routines]
+            items = [ListItem(r.id, r.name, count(len(r.steps), "step"), "repeat") for r in shelf.routines]
             Picker(self.canvas, "routines", items, pick)
 
         self.page.background.run(RoutineStore(self.workspace.data_dir).shelf, offer)
 
 
-FEATURE = RoutineNodes
+FEATURE = RoutinePicker

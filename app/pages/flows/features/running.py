@@ -8,36 +8,36 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.flow_cards import ENDINGS
-from app.pages.flows.feature import Feature
-from app.words import count, duration
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
+from app.runs.flow_cards import ENDINGS
+from app.text.words import count, duration
 from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
-from engine.run.call_forecast import Forecast, RepeatsPaidCalls, refuse_costly_repeat
-from engine.run.options import RunOptions
+from engine.records.options import RunOptions
+from engine.records.view import RunView
+from engine.run.forecast import Forecast, RepeatsPaidCalls, refuse_costly_repeat
 from engine.run.plan import InvalidFlow, make_plan
 from engine.run.runner import Run
-from engine.run.view import RunView
 from engine.storage.redact import redact
 from widgets.dialogs import confirm
-from widgets.notices import Choices
+from widgets.notices import BannerActions
 from widgets.parts import StatusPill, button, frame, row, set_role, tooltip
 from widgets.theme import set_icon
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 _LIVE_POLL_MS, _IDLE_POLL_MS = 100, 800
 _RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
 
 
-class Running(Feature):
+class Running(EditorFeature):
     order = 45
     node_menu = ("run.to", "run.from", "run.result", "run.forget_node")
     flow_menu = ("run.fresh", "run.stop", "run.forget")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.pill = StatusPill()
         self.button = button("Run", self._pressed, "primary", "play-fill")
@@ -175,7 +175,7 @@ class Running(Feature):
             return False
         return True
 
-    def point_at(self, key: str, text: str, node_id: str | None, more: Choices | None = None) -> None:
+    def point_at(self, key: str, text: str, node_id: str | None, more: BannerActions | None = None) -> None:
         def show() -> None:
             if node_id and node_id in self.session.flow.nodes:
                 self.canvas.select([node_id])

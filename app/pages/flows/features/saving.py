@@ -5,23 +5,23 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.session import Session
 from widgets.canvas import Card
 from widgets.parts import button
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 _HIGHLIGHT_MS = 8000
 
 
-class Saving(Feature):
+class Saving(EditorFeature):
     order = 40
     flow_menu = ("flow.save", "flow.revert")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self._button = button("Saved", self.commands["flow.save"].trigger)
         editor.main_tools.addWidget(self._button)

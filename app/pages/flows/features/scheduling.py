@@ -7,31 +7,31 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
-from app.threads.inspector import Section, notice
-from app.watching import HomeWatcher
-from app.words import relative
+from app.common.actions import action
+from app.common.watching import HomeWatcher
+from app.pages.flows.feature import EditorFeature
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.words import relative
 from engine.flow.graph import Vertex
 from engine.storage.redact import redact
 from widgets.dialogs import confirm
-from widgets.parts import ElidedLabel, Glyph, Part, action_button, button, column, frame, icon_button, label, row
+from widgets.parts import ElidedLabel, Glyph, LayoutPart, action_button, button, column, frame, icon_button, label, row
 from widgets.theme import Space, status_look
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
-    from engine.agent.automations import Automations, FlowRoute
+    from app.pages.flows.editor import FlowEditor
     from engine.home.crons.jobs import Job
+    from engine.triggers.automations import Automations, FlowRoute
 
 _SHOWN = 12
 _WATCHED = ("cron/jobs.json", "cron/ticker_heartbeat")
 
 
-class Scheduling(Feature):
+class Scheduling(EditorFeature):
     order = 44
     flow_menu = ("flow.schedule", "flow.webhook")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         self.found: Automations | None = None
         self._looked_at: object = None
@@ -71,7 +71,7 @@ class Scheduling(Feature):
         saved = self.session.base
 
         def read() -> "Automations":
-            from engine.agent.automations import automations_of
+            from engine.triggers.automations import automations_of
 
             return automations_of(self.workspace, saved)
 
@@ -81,7 +81,10 @@ class Scheduling(Feature):
         found = self.found
         if vertex or found is None or found.flow_id != self.session.flow.id:
             return None
-        parts: list[Part] = [*map(self._job_row, found.jobs[:_SHOWN]), *map(self._route_row, found.routes[:_SHOWN])]
+        parts: list[LayoutPart] = [
+            *map(self._job_row, found.jobs[:_SHOWN]),
+            *map(self._route_row, found.routes[:_SHOWN]),
+        ]
         if more := len(found.jobs) + len(found.routes) - len(parts):
             parts.append(label(f"… and {more} more, on the Crons and Webhooks pages.", "small", wrap=True))
         if not parts:
@@ -94,7 +97,7 @@ class Scheduling(Feature):
                 button("Webhook…", self.add_route, icon="broadcast"),
             )
             parts.append(row(*adding))
-        return Section("Schedules", *parts)
+        return InspectorSection("Schedules", *parts)
 
     def _show(self, found: "Automations") -> None:
         if found != self.found:
@@ -121,7 +124,13 @@ class Scheduling(Feature):
         return self._row(status, route.name, detail, ("webhooks", route.id), partial(self._unhook, route.id), *more)
 
     def _row(
-        self, status: str, title: str, detail: str, place: tuple[str, str], remove: Callable[[], object], *more: Part
+        self,
+        status: str,
+        title: str,
+        detail: str,
+        place: tuple[str, str],
+        remove: Callable[[], object],
+        *more: LayoutPart,
     ) -> QWidget:
         line = row(spacing=0)
         line.addWidget(Glyph(*status_look(status), 16), 0, Qt.AlignmentFlag.AlignVCenter)
@@ -134,13 +143,13 @@ class Scheduling(Feature):
         return frame(parts, "card")
 
     def _unschedule(self, job: "Job") -> None:
-        from engine.agent.schedules import unschedule
+        from engine.triggers.schedules import unschedule
 
         text = f"{job.schedule.words}. The job and its saved outputs go to Clew's trash. The flow and its runs stay."
         self._after_asking("Remove this schedule?", text, "Remove", lambda: unschedule(self.workspace, job.id))
 
     def _unhook(self, name: str) -> None:
-        from engine.agent.routes import remove_flow_route
+        from engine.triggers.routes import remove_flow_route
 
         text = "Its address and its secret stop working. The flow and its runs stay."
         self._after_asking(f"Remove the route {name}?", text, "Remove", lambda: remove_flow_route(self.workspace, name))

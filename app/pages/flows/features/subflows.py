@@ -3,10 +3,10 @@
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.past_runs import PastRuns
-from app.words import count
+from app.text.words import count
 from engine.errors import InvalidInput
 from engine.flow.extract import extract
 from engine.flow.graph import Vertex
@@ -15,12 +15,12 @@ from engine.flow.model import Flow
 from engine.storage.redact import redact
 from widgets.canvas import Card
 from widgets.dialogs import ask_text
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.parts import button, column, frame, label, row
 from widgets.picker import Picker
 
 
-class Subflows(Feature):
+class Subflows(EditorFeature):
     order = 48
     leads_inspector = True
     node_menu = ("sub.step_in", "sub.open", "sub.extract")
@@ -81,7 +81,9 @@ class Subflows(Feature):
             # A title that only repeats the old flow's name would now mislead.
             self.editor.edit("Choose flow", [change | {"title": ""} if vertex.title == vertex.subject else change])
 
-        Picker(self.canvas, "flows", [Item(e.id, e.name, count(e.nodes, "node"), "flow-arrow") for e in entries], pick)
+        Picker(
+            self.canvas, "flows", [ListItem(e.id, e.name, count(e.nodes, "node"), "flow-arrow") for e in entries], pick
+        )
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
         nodes, vertices = self.session.flow.nodes, self.session.graph.vertices

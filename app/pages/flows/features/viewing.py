@@ -2,23 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from app.actions import action
-from app.pages.flows.feature import Feature
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
 from engine.flow.layout import arrange
 from widgets.parts import action_button
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import Editor
+    from app.pages.flows.editor import FlowEditor
 
 _ZOOM_STEP = 1.25
 
 
-class Viewing(Feature):
+class Viewing(EditorFeature):
     order = 30
     canvas_menu = ("view.fit", "view.layout")
     flow_menu = ("view.layout", "view.zoom_in", "view.zoom_out", "view.actual", "view.list")
 
-    def __init__(self, editor: "Editor") -> None:
+    def __init__(self, editor: "FlowEditor") -> None:
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["view.fit"]))
 

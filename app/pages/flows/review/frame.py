@@ -6,11 +6,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from app.background import Background
+from app.common.background import Background
 from engine.storage.redact import secret_spans
 from widgets.canvas import Canvas
 from widgets.diff import DiffPane
-from widgets.forms.editors import Choice
+from widgets.forms.editors import ChoiceBox
 from widgets.item_list import ItemList
 from widgets.notices import Banners
 from widgets.panes import Panes
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from app.pages.flows.page import FlowsPage
 
 
-class Review(QFrame):
+class ReviewFrame(QFrame):
     def __init__(self, page: "FlowsPage", name: str, empty: QWidget) -> None:
         super().__init__()
         self.page = page
@@ -32,7 +32,7 @@ class Review(QFrame):
         self.list.setContentsMargins(0, Space.S, 0, 0)
         self.canvas = Canvas(f"Canvas of {name}")
         self.heading = ElidedLabel(role="strong")
-        self.other = named("Compare with", Choice())
+        self.other = named("Compare with", ChoiceBox())
         self.other.setFixedWidth(230)
         self.status, self.buttons = row(), row()
         self.diff = DiffPane(secret_spans)

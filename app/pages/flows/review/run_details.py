@@ -6,12 +6,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QFrame, QWidget
 
-from app.words import brief, count, duration
-from engine.run.steps import Step, item_number
-from engine.run.view import RunView
+from app.text.words import brief, count, duration
+from engine.records.steps import Step, item_number
+from engine.records.view import RunView
 from engine.storage.redact import redact
-from widgets.item_list import Item, ItemList
-from widgets.parts import ElidedLabel, Part, column, frame, icon_button, label, row, scrolled
+from widgets.item_list import ItemList, ListItem
+from widgets.parts import ElidedLabel, LayoutPart, column, frame, icon_button, label, row, scrolled
 from widgets.theme import Space
 
 
@@ -22,7 +22,7 @@ def spending(spent: dict[str, Any]) -> dict[str, str]:
     return {"Tokens": tokens, "Known cost": f"${spent['cost_usd']:.4f}" if "cost_usd" in spent else "unknown"}
 
 
-def _facts(pairs: dict[str, Any]) -> list[Part]:
+def _facts(pairs: dict[str, Any]) -> list[LayoutPart]:
     return [row(label(name, "muted"), None, ElidedLabel(str(value))) for name, value in pairs.items() if value]
 
 
@@ -53,7 +53,7 @@ class NodeDetails(QFrame):
         if view.setup.loops[node_id] and first is not None:
             self.items = ItemList("items", row_height=30)
             self.items.set_items(
-                [Item(key, f"Item {key}", status=step[2], badge=step[2]) for key, step in self._steps.items()]
+                [ListItem(key, f"Item {key}", status=step[2], badge=step[2]) for key, step in self._steps.items()]
             )
             self.items.setFixedHeight(min(220, 44 + 30 * len(self._steps)))
             self.items.chosen.connect(self._show)
@@ -89,7 +89,7 @@ class NodeDetails(QFrame):
     def _values(self, heading: str, values: dict[str, Any]) -> list[QWidget]:
         def card(port: str, value: Any) -> QWidget:
             def enlarge() -> None:
-                from app.value_window import ValueWindow
+                from app.viewer.window import ValueWindow
 
                 ValueWindow(self.window(), f"{self._title} · {port}", lambda: value)
 

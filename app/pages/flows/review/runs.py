@@ -5,24 +5,24 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 
-from app.flow_cards import ENDINGS, cards_of, frames_of, state_of, wires_of
 from app.pages.flows.features.answering import Answering
 from app.pages.flows.results import open_result
-from app.pages.flows.review.frame import Review
+from app.pages.flows.review.frame import ReviewFrame
 from app.pages.flows.review.run_details import NodeDetails, run_summary
-from app.questions import decide_unknown, review
-from app.thumbnails import Thumbnails
-from app.words import count, duration, relative
-from engine.run.compare import Comparison, compare_runs
-from engine.run.memory import Decision, UnknownOutcomes
+from app.runs.flow_cards import ENDINGS, cards_of, frames_of, state_of, wires_of
+from app.runs.questions import decide_unknown, review
+from app.text.words import count, duration, relative
+from app.viewer.thumbnails import Thumbnails
+from engine.records.compare import NodeComparison, compare_runs
+from engine.records.pruning import RUNS_KEPT, WHAT_IS_KEPT
+from engine.records.steps import ACTIVE, INSIDE, Step
+from engine.records.store import RunHeader
+from engine.records.unfinished import RESUMABLE
+from engine.records.view import RunView
 from engine.run.outbox import deliver_again
-from engine.run.pruning import RUNS_KEPT, WHAT_IS_KEPT
+from engine.run.resume import Decision, UnknownOutcomes
 from engine.run.runner import Run
-from engine.run.steps import ACTIVE, INSIDE, Step
-from engine.run.store import RunHeader
-from engine.run.unfinished import RESUMABLE
-from engine.run.view import RunView
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import StatusPill, button
 
@@ -30,14 +30,14 @@ if TYPE_CHECKING:
     from app.pages.flows.page import FlowsPage
 
 
-class RunsReview(Review):
+class RunsReview(ReviewFrame):
     def __init__(self, page: "FlowsPage", flow_id: str, run_id: str = "", path: tuple[str, ...] = ()) -> None:
         text, first = WHAT_IS_KEPT, {} if page.read_only else {"Run it": self._run}
         super().__init__(page, "runs", EmptyState("clock-counter-clockwise", "No runs yet", text, first))
         self._flow_id = flow_id
         self._path = path
         self._headers: list[RunHeader] = []
-        self._differences: dict[str, Comparison] = {}
+        self._differences: dict[str, NodeComparison] = {}
         self.run: RunView | None = None
         self._thumbnails = Thumbnails(self)
         self._thumbnails.arrived.connect(lambda _: self._show_states() if self.run else None)
@@ -137,7 +137,7 @@ class RunsReview(Review):
     def _loaded(self, found: tuple[list[RunHeader], RunView | None]) -> None:
         self._headers, self.run, self._differences = *found, {}
         self.list.set_items(
-            [Item(h.id, _name(h), f"{relative(h.started)} · {h.origin}", status=_status(h)) for h in self._headers]
+            [ListItem(h.id, _name(h), f"{relative(h.started)} · {h.origin}", status=_status(h)) for h in self._headers]
         )
         waiting = sum(header.status == "waiting" for header in self._headers)
         self._stop_all.setText(f"Stop all {waiting:,} waiting")
@@ -204,7 +204,7 @@ class RunsReview(Review):
     def _compare(self) -> None:
         run, other_id = self.run, self.other.currentData()
 
-        def show(comparisons: list[Comparison]) -> None:
+        def show(comparisons: list[NodeComparison]) -> None:
             self._differences, self._path = {c.node: c for c in comparisons if not c.same}, ()
             self.banners.dismiss("compare")
             if other_id:

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from app.flow_cards import cards_of, frames_of, wires_of
-from app.pages.flows.review.frame import Review
+from app.pages.flows.review.frame import ReviewFrame
 from app.pages.flows.session import Session
-from app.words import count, relative
+from app.runs.flow_cards import cards_of, frames_of, wires_of
+from app.text.words import count, relative
 from engine.flow.model import Flow
-from engine.flow.versions import Version, changes_between, node_text
+from engine.flow.versions import FlowVersion, changes_between, node_text
 from widgets.canvas import Card
 from widgets.canvas.card_layout import WIDTH
-from widgets.item_list import Item
+from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import button, label
 
@@ -33,7 +33,7 @@ def _clear_of(cards: list[Card], removed: Card) -> Card:
     return removed
 
 
-class VersionsReview(Review):
+class VersionsReview(ReviewFrame):
     def __init__(self, page: "FlowsPage", session: Session) -> None:
         super().__init__(
             page, "versions", EmptyState("git-commit", "No versions yet", "Each save of this flow is kept here.")
@@ -62,13 +62,13 @@ class VersionsReview(Review):
         page.shell.toast(f"Restored revision {self._pair[1].revision}. Undo takes it back.")
         page.show_review(None)
 
-    def _listed(self, versions: list[Version]) -> None:
+    def _listed(self, versions: list[FlowVersion]) -> None:
         self._revisions = [version.revision for version in versions]
         items = []
         for version in versions:
             who, icon = _AUTHORS.get(version.author, (version.author, "user"))
             items.append(
-                Item(
+                ListItem(
                     str(version.revision), f"Revision {version.revision}", f"{relative(version.saved_at)} · {who}", icon
                 )
             )

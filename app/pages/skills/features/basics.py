@@ -4,7 +4,7 @@ from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
-from app.actions import action
+from app.common.actions import action
 from app.pages.skills.feature import SkillFeature
 
 

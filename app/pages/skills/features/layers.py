@@ -4,10 +4,10 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
+from app.common.actions import action
 from app.extensions.layers import show_alert
 from app.pages.skills.feature import SkillFeature
-from app.threads.inspector import Section, notice
+from app.pipeline.inspector import InspectorSection, notice
 from engine.home.skills import Skill, SkillSet
 from engine.layers.bundled import edited_skills, installed_hashes
 from engine.layers.reports import Report, Reports
@@ -54,7 +54,7 @@ class Layering(SkillFeature):
 
     def details(self, skill: Skill) -> QWidget | None:
         layers, go = self._layers_of(skill), self.page.shell.go
-        section = Section("Layers")
+        section = InspectorSection("Layers")
         for layer in layers:
             if skill.id == layer["source"]:
                 text = f"The source of {layer['label']}."

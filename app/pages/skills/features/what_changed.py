@@ -9,15 +9,15 @@ import shiboken6
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
-from app.actions import action
+from app.common.actions import action
 from app.pages.skills.feature import SkillFeature
-from app.threads.inspector import Section, notice
-from app.words import count, relative
+from app.pipeline.inspector import InspectorSection, notice
+from app.text.words import count, relative
 from engine.errors import ClewError, explain
 from engine.home.skills import Skill, SkillSet
 from engine.layers.changes import FileChange
-from engine.layers.sightings import Restored, Sighting, Sightings, left_out_in_words
-from widgets.item_list import Item
+from engine.layers.skill_changes import Restored, Sighting, SkillChanges, left_out_in_words
+from widgets.item_list import ListItem
 from widgets.parts import ElidedLabel, button, column, frame, row
 from widgets.theme import Space
 
@@ -34,7 +34,7 @@ class WhatChanged(SkillFeature):
 
     def __init__(self, page: "SkillsPage") -> None:
         super().__init__(page)
-        self._sightings = Sightings(self.workspace.home)
+        self._sightings = SkillChanges(self.workspace.home)
         self._known: dict[str, Sighting] = {}
 
     @property
@@ -87,9 +87,9 @@ class WhatChanged(SkillFeature):
     def badges(self, skill: Skill) -> list[str]:
         return ["changed"] if skill.id in self._known and self._known[skill.id].state else []
 
-    def extra_items(self) -> list[Item]:
+    def extra_items(self) -> list[ListItem]:
         return [
-            Item(_DELETED + each.id, each.name, "Clew has a copy", "trash", "bad", badge="deleted", group="Deleted")
+            ListItem(_DELETED + each.id, each.name, "Clew has a copy", "trash", "bad", badge="deleted", group="Deleted")
             for each in self._known.values()
             if each.gone
         ]
@@ -107,7 +107,9 @@ class WhatChanged(SkillFeature):
         if not sighting or not sighting.state:
             return None
         words = notice("warn", f"It changed since you last looked. Clew noticed {relative(sighting.changed_at)}.")
-        return Section(CHANGED, words, row(button("See what changed", partial(self.page.show_view, CHANGED)), None))
+        return InspectorSection(
+            CHANGED, words, row(button("See what changed", partial(self.page.show_view, CHANGED)), None)
+        )
 
     def _view(self, sighting: Sighting) -> QWidget:
         from app.pages.layers.files_pane import FilesPane

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.cron_words import job_facts
+from app.text.cron_words import job_facts
 from engine.errors import InvalidInput
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.jobs import HEALTHS, read_jobs

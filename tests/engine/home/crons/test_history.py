@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pytest
 
-from app.cron_words import costs_in_words, money, silence_in_words
+from app.text.cron_words import costs_in_words, money, silence_in_words
 from engine.errors import NotFound
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.history import job_history

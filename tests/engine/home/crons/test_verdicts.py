@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.cron_words import run_cells
+from app.text.cron_words import run_cells
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.history import job_history

@@ -6,8 +6,8 @@ import wave
 import pytest
 from msgspec.structs import replace
 
-from engine.nodes.media import sending
-from engine.run.view import RunView
+from engine.nodes.messages import sending
+from engine.records.view import RunView
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_IS_0_19, make_hermes_home
 from tests.support.media import RECIPIENT, bytes_of, clip, phone_photo, picture, sound, upload

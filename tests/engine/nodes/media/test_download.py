@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled, Refused
-from engine.nodes.media.addresses import check_addresses, fault_of
-from engine.nodes.media.download import DownloadFailed, download
+from engine.nodes.files.addresses import check_addresses, fault_of
+from engine.nodes.files.download import DownloadFailed, download
 from tests.support.providers import Providers
 
 FAULTS = {

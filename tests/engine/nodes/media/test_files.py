@@ -12,14 +12,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from engine.errors import InvalidInput, Refused
-from engine.nodes.media import file_node
-from engine.nodes.media.arguments import goes_as_link
-from engine.nodes.media.formats import BadMedia, identify
-from engine.nodes.media.paths import spelled_path
-from engine.nodes.media.recipients import recipients_of
-from engine.nodes.media.references import references_in
-from engine.nodes.media.shrinking import shrunk
-from engine.nodes.media.uploads import Uploads
+from engine.nodes.files import file_node
+from engine.nodes.files.arguments import goes_as_link
+from engine.nodes.files.formats import BadMedia, identify
+from engine.nodes.files.paths import spelled_path
+from engine.nodes.files.references import references_in
+from engine.nodes.files.shrinking import shrunk
+from engine.nodes.files.uploads import Uploads
+from engine.nodes.messages.recipients import recipients_of
 from tests.support.flows import build, run
 from tests.support.media import bytes_of, clip, model, picture, sound, upload
 

@@ -11,8 +11,8 @@ from PIL import Image
 from engine.flow.document import read_flow
 from engine.nodes.media import polling
 from engine.nodes.media.offers import offer_for
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from tests.support.flows import build, run
 from tests.support.media import bytes_of, clip, inlined, model, phone_photo, picture, sound, upload
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.home.profiles import Home
-from engine.run.options import RunOptions
-from engine.run.view import RunView
+from engine.records.options import RunOptions
+from engine.records.view import RunView
 from engine.workspace import Workspace
 from tests.support.flows import build
 

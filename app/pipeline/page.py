@@ -1,0 +1,295 @@
+"""A page of things that are each a thread: list, canvas and inspector, kept in step with the disk."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
+
+from PySide6.QtCore import QTimer, SignalInstance
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+
+from app.common.watching import HomeWatcher
+from app.editing import EditPanel, EditTarget
+from app.pipeline.canvas import PipelineCanvas
+from app.pipeline.cards import masked
+from app.pipeline.inspector import FactTable, Problems
+from app.shell.page import Page
+from engine.errors import ClewError, explain
+from engine.home.skills.skill_set import Resolution
+from engine.storage.redact import redact
+from widgets.canvas import Canvas, Card
+from widgets.focus import focus_in_sight
+from widgets.item_list import ItemList, ListItem
+from widgets.notices import EmptyState
+from widgets.panes import Panes
+from widgets.parts import ElidedLabel, StatusPill, column, frame, label, row, scrolled
+from widgets.theme import Space
+
+if TYPE_CHECKING:
+    from app.shell.window import MainWindow
+
+# Times in words, and what is overdue, change with no file changing.
+_REFRESH_MS = 60_000
+_NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
+_UNREAD, _EMPTY, _LISTED, _UNREADABLE = range(4)
+
+
+class CardPanel(Protocol):
+    """What an open card holds."""
+
+    @property
+    def dirty(self) -> bool: ...
+    @property
+    def saved(self) -> SignalInstance: ...
+    @property
+    def closed(self) -> SignalInstance: ...
+    def open_in(self, canvas: Canvas, card_id: str) -> None: ...
+    def leave(self, then: Callable[[], object]) -> None: ...
+    def fold(self) -> None: ...
+
+
+class PipelinePage(Page):
+    def __init__(self, shell: "MainWindow", noun: str, empty: EmptyState) -> None:
+        super().__init__(shell)
+        self.home = self.workspace.home
+        self.current = ""
+        self.loaded = False
+        self.panel: CardPanel | None = None
+        self._wanted = ""
+        self._reading = self._stale = False
+        self._items: dict[str, ListItem] = {}
+        self._notes: Sequence[str] = ()
+        self.list = ItemList(noun)
+        self.canvas = PipelineCanvas("Thread")
+        self.views = QTabWidget(tabBarAutoHide=True)
+        self.views.addTab(self.canvas, "Thread")
+        self.title, self.status = ElidedLabel(role="title"), StatusPill()
+        self.header = row(self.title, self.status, None, margins=(Space.L, Space.S))
+        self.problems, self.facts = Problems(self._show_cause), FactTable()
+        self.details = column(self.problems, None, spacing=Space.L + Space.XS, margins=Space.L)
+        self._build(noun, empty)
+        self.watcher = HomeWatcher(self)
+        self.watcher.changed.connect(self.reload)
+        self._clock = QTimer(self, interval=_REFRESH_MS)
+        self._clock.timeout.connect(self.reload)
+        self._clock.start()
+        self.list.chosen.connect(self.choose)
+        self.list.activated.connect(self._enter_thread)
+        self.canvas.opened.connect(self.open_card)
+
+    def _build(self, noun: str, empty: EmptyState) -> None:
+        self.list.setContentsMargins(0, Space.S + 2, 0, 0)
+        self.list.setMinimumWidth(200)
+        self.views.setMinimumWidth(320)
+        self.title.setMinimumHeight(30)
+        self._inspector = scrolled(frame(self.details))
+        self._inspector.setMinimumWidth(240)
+        middle = frame(column(self.header, self.views, spacing=0))
+        self._faces = QStackedWidget()
+        panes = Panes(noun, (self.list, 290), (middle, 0), (self._inspector, 290))
+        unreadable = EmptyState(
+            "warning", f"The {noun} can't be read", "They appear here as soon as the file is fixed."
+        )
+        for face in (label(), empty, panes, unreadable):
+            self._faces.addWidget(face)
+        self.stack = column(self.banners, self._faces, spacing=0)
+        self.stack.setStretchFactor(self._faces, 1)
+        self.setLayout(self.stack)
+        self.setFocusProxy(self.list.view)
+
+    def read(self) -> Any:
+        """Off the GUI thread: all that the page shows."""
+        raise NotImplementedError
+
+    def take(self, found: Any) -> None:
+        """Keep what `read` gave, and call `show_items`."""
+        raise NotImplementedError
+
+    def id_of(self, reference: str) -> str:
+        raise NotImplementedError
+
+    def show_current(self) -> None:
+        """Call `show_thread`, and fill the inspector."""
+        raise NotImplementedError
+
+    def target_of(self, card_id: str) -> EditTarget | None:
+        """The text that a card opens to."""
+        raise NotImplementedError
+
+    def reload(self) -> None:
+        """One reading at a time, so that a stream of changes can't keep every result from being shown."""
+
+        def done(found: Any) -> None:
+            over()
+            self.banners.dismiss("unreadable")
+            self.take(found)
+
+        def failed(error: Exception) -> None:
+            over()
+            if isinstance(error, ClewError | OSError):
+                kept = " What you see is from before." if self._items else ""
+                self.banners.post("unreadable", redact(explain(error)) + kept, closable=False)
+                if not self._items:
+                    self._faces.setCurrentIndex(_UNREADABLE)
+            else:
+                self.background.report(error)
+
+        def over() -> None:
+            self._reading = False
+            if self._stale:
+                self.reload()
+
+        self._stale = self._reading
+        if not self._reading:
+            self._reading = True
+            self.background.run(self.read, done, failed)
+
+    def show_items(self, items: Sequence[ListItem], notes: Sequence[str], unreadable: bool = False) -> None:
+        self.loaded, self._items = True, {item.id: item for item in items}
+        if notes != self._notes:
+            self._notes = notes
+            self.banners.dismiss("notes")
+            if notes:
+                self.banners.post("notes", redact("\n".join(notes[:4])), "warn")
+        self.filter_list()
+        self.banners.dismiss("gone")
+        if self.current not in self._items and self.panel and self.panel.dirty:
+            self.banners.post("gone", f"{self.title.text()} was removed. Copy your text before you go on.", "warn")
+            return
+        old_face, face = self._faces.currentIndex(), _LISTED if items else _UNREADABLE if unreadable else _EMPTY
+        # Until its first reading, the page has nothing that could hold the focus.
+        has_focus = self.isVisible() and (old_face == _UNREAD or self.isAncestorOf(self.window().focusWidget()))
+        self._faces.setCurrentIndex(face)
+        if has_focus and face != old_face:
+            focus_in_sight(self)
+        if self.current in self._items:
+            self.show_current()
+        else:
+            self._select(next((item.id for item in self.list.visible_items or items), ""))
+        if self._wanted and not self._reading:
+            wanted, self._wanted = self._wanted, ""
+            try:
+                self._go_to(self.id_of(wanted))
+            except ClewError as error:
+                self.background.report(error)
+
+    def filter_list(self) -> None:
+        self.list.set_items([item for item in self._items.values() if self.passes(item.id)])
+
+    def passes(self, item_id: str) -> bool:
+        return True
+
+    def show_target(self, target: str) -> None:
+        try:
+            self._go_to(self.id_of(target))
+        except ClewError:
+            # It may have been made a moment ago.
+            self._wanted = target
+            self.reload()
+
+    def clear_filters(self) -> None:
+        self.list.search.clear()
+
+    def choose(self, item_id: str) -> None:
+        if item_id != self.current:
+            if self.panel and self.panel.dirty:
+                self.list.select(self.current)
+            self.after_leaving(lambda: self._select(item_id))
+
+    def after_leaving(self, then: Callable[[], object]) -> None:
+        """Folds the open card first, asking if that would lose something typed."""
+
+        def go_on() -> None:
+            if self.panel:
+                self.panel.fold()
+            then()
+
+        self.panel.leave(go_on) if self.panel else then()
+
+    def show_thread(self, title: str, status: str, words: str, stages: list[list[Card]]) -> None:
+        self.title.setText(masked(title))
+        self.status.set(status, masked(words))
+        open_card = self.canvas.open_card
+        if self.panel and not any(card.id == open_card for stage in stages for card in stage):
+            if self.panel.dirty:
+                return
+            self.panel.fold()
+        self.canvas.show_thread(self.current, stages)
+        if isinstance(self.panel, EditPanel) and (target := self.target_of(open_card)):
+            self.panel.retarget(target)
+
+    def open_card(self, card_id: str) -> None:
+        """A click on the open card folds it."""
+        if card_id == self.canvas.open_card:
+            self.after_leaving(lambda: None)
+        elif target := self.target_of(card_id):
+            self.open_panel(card_id, lambda: EditPanel(self, target))
+
+    def open_panel(self, card_id: str, make: Callable[[], CardPanel]) -> None:
+        def show() -> None:
+            if card_id in self.canvas.board.cards:
+                self.views.setCurrentWidget(self.canvas)
+                panel = self.panel = make()
+                panel.saved.connect(self.reload)
+                panel.closed.connect(self._panel_closed)
+                self._make_room()
+                panel.open_in(self.canvas, card_id)
+                self.panel_opened(card_id)
+
+        if card_id != self.canvas.open_card:
+            self.after_leaving(show)
+
+    def panel_opened(self, card_id: str) -> None:
+        pass
+
+    def go_to_skill(self, found: Resolution) -> None:
+        if found.skills:
+            self.shell.go("skills", found.skills[0].id)
+        else:
+            self.shell.toast(masked(found.message or "That is a bundle or a plugin's skill, which has no page."))
+
+    def add_details(self, section: QWidget) -> None:
+        self.details.insertWidget(self.details.count() - 1, section)
+
+    def unfinished_work(self) -> str:
+        return f"Your edit of {self.title.text()} is not saved." if self.panel and self.panel.dirty else ""
+
+    def shut_down(self) -> None:
+        self._clock.stop()
+        self.watcher.stop()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._make_room()
+
+    def _make_room(self) -> None:
+        """Beside the chat on a small screen, an open card would be too small to read."""
+        self._inspector.setHidden(self.panel is not None and self.width() < _NARROWEST_FOR_CARD_AND_INSPECTOR)
+
+    def _go_to(self, item_id: str) -> None:
+        if item_id not in {item.id for item in self.list.visible_items}:
+            self.clear_filters()
+        self.choose(item_id)
+
+    def _select(self, item_id: str) -> None:
+        if self.panel:
+            self.panel.fold()
+        self.banners.dismiss("error", "gone", "undo")
+        self.current = item_id if item_id in self._items else ""
+        self.list.select(self.current)
+        if self.current:
+            self.show_current()
+        self.commands.refresh()
+
+    def _show_cause(self, card_id: str) -> None:
+        self.views.setCurrentWidget(self.canvas)
+        if card_id != self.canvas.open_card:
+            self.open_card(card_id)
+
+    def _enter_thread(self) -> None:
+        self.views.setCurrentWidget(self.canvas)
+        self.canvas.setFocus()
+        self.canvas.select(self.canvas.selection or list(self.canvas.board.cards)[:1])
+
+    def _panel_closed(self) -> None:
+        self.panel = None
+        self._make_room()

@@ -1,0 +1,199 @@
+"""Draws flows and their runs as cards. The editor, past runs, the monitor and routines share this."""
+
+import itertools
+from collections import defaultdict
+from typing import Any
+
+from app.text.words import brief, count, duration
+from engine.flow.graph import Graph, Issue, Vertex
+from engine.flow.groups import groups_of
+from engine.flow.spec import ERROR_PORT, NodeSpec, Port
+from engine.flow.values import is_empty, media_of, to_json
+from engine.records.steps import item_number
+from engine.records.view import RunView
+from engine.storage.redact import redact
+from widgets.canvas import Card, CardState, GroupFrame, Pin, Row, Wire
+
+MAX_ROWS = 4
+_CATEGORY_TONES = {
+    "Inputs": "green",
+    "Text": "blue",
+    "Lists": "teal",
+    "JSON": "orange",
+    "Logic": "warn",
+    "Models": "purple",
+    "Web": "blue",
+    "Media": "pink",
+    "Output": "accent",
+    "Unknown": "bad",
+}
+_LABELS = {"cancelled": "Stopped", "waiting": "Waits for you"}
+ENDINGS = {
+    "done": "Done",
+    "error": "Failed",
+    "cancelled": "Stopped",
+    "interrupted": "Interrupted",
+    "waiting": "Waiting",
+}
+_WAYS = {"pinned": "Pinned", "bypassed": "Bypassed", "routed": "Error, routed"}
+
+
+def tone_of(spec: NodeSpec) -> str:
+    return _CATEGORY_TONES.get(spec.category, "teal")
+
+
+def cards_of(graph: Graph) -> list[Card]:
+    issues = defaultdict(list)
+    for issue in graph.issues:
+        issues[issue.node].append(issue)
+    return [_card(vertex, issues.get(key, [])) for key, vertex in graph.vertices.items()]
+
+
+def frames_of(graph: Graph) -> list[GroupFrame]:
+    return [GroupFrame(group.id, group.name, group.nodes) for group in groups_of(graph.flow)]
+
+
+def wires_of(graph: Graph) -> list[Wire]:
+    return [
+        Wire(
+            edge.id,
+            edge.source,
+            edge.source_port,
+            edge.target,
+            edge.target_port,
+            vertex.outputs[edge.source_port].type,
+            vertex.outputs[edge.source_port] is ERROR_PORT,
+        )
+        for vertex in graph.vertices.values()
+        for edge in vertex.outgoing
+    ]
+
+
+def _card(vertex: Vertex, issues: list[Issue]) -> Card:
+    node, spec = vertex.node, vertex.spec
+    worst = min(issues, key=lambda issue: issue.level, default=None)
+    faulty = {issue.port for issue in issues}
+
+    def pins(ports: dict[str, Port]) -> tuple[Pin, ...]:
+        return tuple(Pin(p.name, p.type, p.label or None, p.multi, p.name in faulty) for p in ports.values())
+
+    return Card(
+        node.id,
+        vertex.title,
+        node.x,
+        node.y,
+        spec.title if vertex.title != spec.title else "",
+        spec.icon,
+        tone_of(spec),
+        pins(vertex.inputs),
+        pins(vertex.outputs),
+        _summary(vertex),
+        12 if spec.role == "note" else 3,
+        redact(worst.message) if worst else "",
+        "bad" if worst and worst.level == "error" else "warn",
+        mark="bypassed" if node.bypassed else "pinned" if node.pin is not None else "",
+        mark_tone="muted" if node.bypassed else "purple",
+        dimmed=node.bypassed,
+    )
+
+
+def _summary(vertex: Vertex) -> str:
+    names = getattr(vertex.spec, "summary", ())
+    texts = {name: value for name in names if not is_empty(value := vertex.params.get(name))}
+    if "separator" in names:
+        return f"by {vertex.params['separator']!r}" if vertex.params["separator"] != "\n" else "by line"
+    if vertex.spec.role == "note":
+        return redact(vertex.params["text"][:3000])
+    if vertex.spec.id == "input.json":
+        return brief(to_json(texts.get("value", "")))
+    named = vertex.spec.id.startswith("tool:") or "limit" in texts
+    return ("\n" if named else " ").join(
+        f"{name}: {brief(value)}" if named else brief(value) for name, value in texts.items()
+    )
+
+
+def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> tuple[list[tuple[str, str, Any]], int]:
+    """The first results of a node as (key, label, value), and how many there are. `value_at` takes the key."""
+    node = view.nodes[node_id]
+    if view.setup.loops[node_id]:
+        ended = (step for step in node.steps.values() if step[5])
+        first = sorted(itertools.islice(ended, most), key=lambda step: step[1])
+        rows = [(f"item:{'.'.join(map(str, s[1]))}", item_number(s[1]), _main(s[5] or {})) for s in first]
+        return rows, node.counts["done"] + node.counts["cached"]
+    outputs = view.outputs(node_id)
+    if "count" in view.facts(node_id):
+        outputs = {"item": outputs["item"]}
+    if len(outputs) > 1:
+        outputs = {port: value for port, value in outputs.items() if value is not None}
+    if len(outputs) == 1:
+        port, value = next(iter(outputs.items()))
+        if isinstance(value, list) and value:
+            return [(f"index:{i}:{port}", str(i + 1), item) for i, item in enumerate(value[:most])], len(value)
+        return [
+            (
+                f"port:{port}",
+                port
+                if port in ("true", "false", "default", "approved", "rejected", "error") or port.startswith("case")
+                else "",
+                value,
+            )
+        ], 1
+    return [(f"port:{port}", port, value) for port, value in outputs.items()][:most], len(outputs)
+
+
+def value_at(view: RunView, node_id: str, key: str) -> Any:
+    """What a clicked row stands for. Any other key gives all of the node's results."""
+    kind, _, rest = key.partition(":")
+    if kind == "item":
+        return _main(view.nodes[node_id].steps[tuple(map(int, rest.split(".")))][5] or {})
+    outputs = view.outputs(node_id)
+    if kind == "index":
+        index, _, port = rest.partition(":")
+        return outputs[port][int(index)]
+    return outputs[rest] if kind == "port" else next(iter(outputs.values())) if len(outputs) == 1 else outputs
+
+
+def _main(outputs: dict[str, Any]) -> Any:
+    files = (value for value in outputs.values() if media_of(value[0] if isinstance(value, list) and value else value))
+    return next(files, outputs["text"] if "text" in outputs else next(iter(outputs.values()), None))
+
+
+def _label(status: str, facts: dict[str, Any]) -> str:
+    return next((word for key, word in _WAYS.items() if key in facts), _LABELS.get(status, status.capitalize()))
+
+
+def state_of(view: RunView, node_id: str) -> CardState | None:
+    if node_id not in view.nodes:
+        return None
+    node, status, facts = view.nodes[node_id], view.status(node_id), view.facts(node_id)
+    details = [count(facts["count"], "item")] if "count" in facts else []
+    if view.setup.loops[node_id] and node.steps:
+        ended, total = view.items(node_id)
+        details.append(count(total, "item") if ended == total else f"{ended:,} of {total:,}")
+    if "attempt" in facts:
+        details.append(f"attempt {facts['attempt']}")
+    if status in ("done", "error") and not facts.keys() & {"reused", "pinned", "bypassed"}:
+        details.append(duration(node.last - node.first))
+    tokens = facts.get("input_tokens", 0) + facts.get("output_tokens", 0)
+    usage = " · ".join(filter(None, (facts.get("model"), tokens and count(int(tokens), "token"))))
+    failed = facts.get("failed_items") and f"Failed items: {', '.join(facts['failed_items'][:20])}"
+    caption = "\n".join(str(text) for text in (usage, facts.get("progress"), facts.get("note"), failed) if text)
+    message = facts.get("error") or ""
+    buttons: tuple[tuple[str, str], ...] = ()
+    if questions := view.questions(node_id):
+        question = questions[0]
+        caption, message = question.get("description", ""), question.get("command", "")
+        yes, no = ("Review…", "Reject") if question["kind"] == "ask" else ("Allow once", "Deny")
+        buttons = ((f"approve:{question['id']}", yes), (f"deny:{question['id']}", no))
+    results, total = results_of(view, node_id)
+    return CardState(
+        status,
+        "Not run" if status == "cancelled" and not node.steps else _label(status, facts),
+        " · ".join(details),
+        view.header.attempt_started + node.first if status == "running" else None,
+        redact(caption),
+        redact(message[:3000]),
+        tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),
+        total - len(results),
+        buttons,
+    )

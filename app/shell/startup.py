@@ -1,0 +1,106 @@
+"""Starts Qt, and makes sure that no exception goes unseen."""
+
+import builtins
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from logging.handlers import RotatingFileHandler
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from engine.errors import ClewError, explain
+from engine.storage.files import MIB, private_dir
+from engine.storage.redact import redact
+
+if TYPE_CHECKING:
+    from PySide6.QtWidgets import QApplication
+
+    from engine.workspace import Workspace
+
+
+class _RedactingFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return redact(super().format(record))
+
+
+def start_qt() -> "QApplication":
+    """For every command that shows a window."""
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
+        raise ClewError("There is no display to open a window on. `clew --help` lists what works without one.")
+    plain_import = builtins.__import__
+    try:
+        from PySide6.QtCore import QSettings
+        from PySide6.QtGui import QIcon
+        from PySide6.QtWidgets import QApplication
+    except ImportError as error:
+        raise ClewError(f"Qt could not be loaded: {error}. packaging/start installs its system libraries.") from None
+    # PySide wraps every later import to look for `from __feature__`, which Clew does not use.
+    builtins.__import__ = plain_import
+    import resources
+    from app.shell.garbage import Collector
+    from widgets.theme import apply_theme
+
+    # A run's thread would otherwise hold the interpreter for 5 ms at each of a frame's many Qt calls.
+    sys.setswitchinterval(0.0002)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    application = QApplication(["clew"])
+    Collector(application)
+    application.setApplicationName("Clew")
+    application.setOrganizationName("clew")
+    application.setDesktopFileName("clew")
+    application.setWindowIcon(QIcon(str(resources.ROOT / "icons" / "clew.svg")))
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    apply_theme(str(QSettings().value("theme", "system")))
+    return application
+
+
+def report_exceptions(data_dir: Path, show: Callable[[str], object]) -> None:
+    """`show` may be called from any thread."""
+    log_file = data_dir / "clew.log"
+
+    class LateFile(RotatingFileHandler):
+        def emit(self, record: logging.LogRecord) -> None:
+            try:
+                private_dir(data_dir)
+            except OSError:
+                return
+            super().emit(record)
+
+    for handler in (
+        LateFile(log_file, maxBytes=MIB, backupCount=1, encoding="utf-8", delay=True),
+        logging.StreamHandler(),
+    ):
+        handler.setFormatter(_RedactingFormatter("%(asctime)s %(name)s %(message)s"))
+        logging.getLogger("app").addHandler(handler)
+
+    def caught(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
+        if isinstance(error, ClewError | OSError):
+            show(redact(explain(error)))
+        elif error:
+            logging.getLogger("app").error("Unexpected error", exc_info=error)
+            show(
+                redact(f"Something went wrong in Clew: {explain(error)}. Your work is kept. Details are in {log_file}.")
+            )
+
+    sys.excepthook = caught
+    threading.excepthook = lambda fault: caught(fault.exc_type, fault.exc_value, fault.exc_traceback)
+
+
+def show_window(workspace: "Workspace", target: str | None) -> int:
+    application = start_qt()
+    from PySide6.QtCore import QTimer
+
+    from app.shell.window import MainWindow
+
+    window = MainWindow(workspace)
+    report_exceptions(workspace.data_dir, lambda text: window.background.post(lambda: window.complain(text)))
+    window.open_target(target)
+    window.show()
+    # What start-up made lives on. A full collection that need not walk it stops the window for far less long.
+    QTimer.singleShot(3000, gc.freeze)
+    return application.exec()

@@ -1,0 +1,241 @@
+"""The main window: the rail, the header, and one page at a time."""
+
+import importlib
+import pkgutil
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import QSettings, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QCloseEvent, QKeySequence, QPaintEvent, QShortcut
+from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
+
+from app import extensions
+from app.common.actions import Actions, action
+from app.common.background import Background
+from app.pages import page_entries
+from app.shell.hermes_status import HermesStatus
+from app.shell.page import Page
+from app.shell.rail import Rail
+from engine.workspace import Workspace
+from widgets.dialogs import confirm
+from widgets.focus import focus_in_sight, move_focus
+from widgets.item_list import ListItem
+from widgets.notices import Banners, Toast
+from widgets.parts import ElidedLabel, action_button, button, caption, column, frame, row
+from widgets.picker import Picker
+from widgets.theme import Space, apply_theme, current
+
+_WINDOW_FRAME = QSize(8, 40)
+
+
+class MainWindow(QMainWindow):
+    profile_changed = Signal()
+    catalog_changed = Signal()
+    """The settings or Hermes' tools changed, and with them `workspace.catalog`."""
+    page_changed = Signal(str)
+    draft_requested = Signal(str)
+    """A page offers a message for the agent. Nothing is sent until the user sends it."""
+    closing = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.read_only = False
+        self._working_in = workspace.home.profile
+        self._started = self._may_close = False
+        self.entries = {entry.id: entry for entry in page_entries()}
+        self.pages: dict[str, Page] = {}
+        self.page_id = ""
+        self.extensions: dict[str, Any] = {}
+        """What each module of `app.extensions` gave back, by its name."""
+        self.commands = Actions(self)
+        self.commands.bind(self)
+        self.banners = Banners()
+        self.background = Background(self, self.complain)
+        self.connection = HermesStatus(self)
+        self._build()
+        self._toast = Toast(self)
+        self.setMinimumSize(960, 560)
+        self.resize((self.screen().availableSize() - _WINDOW_FRAME).boundedTo(QSize(1480, 900)))
+        if geometry := QSettings().value("geometry"):
+            self.restoreGeometry(geometry)
+
+    def _build(self) -> None:
+        self.rail = Rail(list(self.entries.values()))
+        self.rail.picked.connect(self.go)
+        self.rail.foot.addWidget(action_button(self.commands["settings"]), 0, Qt.AlignmentFlag.AlignHCenter)
+        for number, page_id in enumerate(self.entries, 1):
+            QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.go, page_id))
+        self._heading = ElidedLabel(role="title")
+        self._profile = button("", self.choose_profile, "quiet", "user-circle")
+        self._profile.setAccessibleName("Profile")
+        search = button("Commands   Ctrl+K", self.command_palette, "quiet", "command")
+        self.header = row(self._heading, None, search, self.connection.pill, self._profile, margins=(Space.L, 6))
+        self._stack = QStackedWidget()
+        body = column(frame(self.header, "bar"), self.banners, self._stack, spacing=0)
+        body.setStretch(2, 1)
+        self.setCentralWidget(frame(row(self.rail, body, spacing=0)))
+        self._name_profile()
+
+    @property
+    def page(self) -> Page:
+        return self.pages[self.page_id]
+
+    def go(self, page_id: str, target: str = "") -> Page:
+        if is_new := page_id not in self.pages:
+            self.pages[page_id] = self.entries[page_id].load()(self)
+            self._stack.addWidget(self.pages[page_id])
+        self.page_id = page_id
+        self._stack.setCurrentWidget(self.page)
+        self.rail.buttons[page_id].setChecked(True)
+        self._heading.setText(self.entries[page_id].title)
+        self.setWindowTitle(f"{self.entries[page_id].title} — Clew")
+        if is_new:
+            # It has yet to show its list.
+            self.page.setFocus()
+        else:
+            focus_in_sight(self.page)
+        if target:
+            self.page.show_target(target)
+        self.page_changed.emit(page_id)
+        return self.page
+
+    def open_target(self, target: str | None) -> None:
+        """A page's name, or else a flow."""
+        if target and target.lower() in self.entries:
+            self.go(target.lower())
+        else:
+            self.go("flows", target or "")
+
+    def toast(self, text: str) -> None:
+        self._toast.say(text)
+
+    def complain(self, message: str) -> None:
+        self.banners.post("error", message)
+
+    @action("palette", "Show all commands", "Ctrl+K", icon="command")
+    def command_palette(self) -> None:
+        runs: dict[str, Any] = {}
+        items = []
+        for spec, qaction in self.page.commands.available() + self.commands.available():
+            runs[spec.id] = qaction.trigger
+            keys = qaction.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            items.append(ListItem(spec.id, spec.title, icon=spec.icon or "caret-right", badge=keys))
+        for number, entry in enumerate(self.entries.values(), 1):
+            runs[f"go.{entry.id}"] = partial(self.go, entry.id)
+            items.append(ListItem(f"go.{entry.id}", f"Go to {entry.title}", icon=entry.icon, badge=f"Ctrl+{number}"))
+        Picker(self, "commands", [item for item in items if item.id != "palette"], lambda key: runs[key]())
+
+    @action("settings", "Settings", "Ctrl+,", icon="gear-six")
+    def open_settings(self) -> None:
+        from app.shell.settings_dialog import open_settings
+
+        open_settings(self)
+
+    @action("hermes", "Show the state of Hermes", icon="info")
+    def show_hermes_state(self) -> None:
+        self.banners.post("hermes", self.connection.in_words, "accent")
+
+    @action("theme", "Switch between light and dark", icon="circle-half")
+    def switch_theme(self) -> None:
+        self.set_theme("light" if current() == "dark" else "dark")
+
+    def set_theme(self, choice: str) -> None:
+        QSettings().setValue("theme", choice)
+        apply_theme(choice)
+
+    @action("profile", "Look at another profile", icon="user-circle")
+    def choose_profile(self) -> None:
+        def offer(names: list[str]) -> None:
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            for name in names:
+                entry = menu.addAction(caption(name), partial(self.open_profile, name, name != self._working_in))
+                entry.setCheckable(True)
+                entry.setChecked(name == self.workspace.home.profile)
+            menu.popup(self._profile.mapToGlobal(self._profile.rect().bottomLeft()))
+
+        self.background.run(self.workspace.home.profiles, offer)
+
+    @action("quit", "Quit", "Ctrl+Q", icon="sign-out")
+    def quit(self) -> None:
+        self.close()
+
+    def open_profile(self, name: str, read_only: bool) -> None:
+        if (name, read_only) != (self.workspace.home.profile, self.read_only):
+            self._when_free("Leave this profile?", "Leave", partial(self._switch, name, read_only))
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self._started:
+            self._started = True
+            QTimer.singleShot(50, self, self._start_rest)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_close and self._unfinished():
+            event.ignore()
+            self._when_free("Quit Clew?", "Quit", self.close_now)
+            return
+        QSettings().setValue("geometry", self.saveGeometry())
+        QSettings().sync()
+        self.hide()
+        self.closing.emit()
+        self._shut_down()
+
+    def close_now(self) -> None:
+        self._may_close = True
+        self.close()
+
+    def _start_rest(self) -> None:
+        if self.isVisible():
+            self.connection.start()
+            for found in pkgutil.iter_modules(extensions.__path__):
+                # One at a time, so that the window keeps answering, and one that fails spares the rest.
+                QTimer.singleShot(0, self, partial(self._install, found.name))
+
+    def _install(self, name: str) -> None:
+        if self.isVisible():
+            self.extensions[name] = importlib.import_module(f"{extensions.__name__}.{name}").install(self)
+
+    def _unfinished(self) -> str:
+        parts = [part for part in (*self.pages.values(), *self.extensions.values()) if hasattr(part, "unfinished_work")]
+        return " ".join(text for part in parts if (text := part.unfinished_work()))
+
+    def _when_free(self, question: str, verb: str, proceed: Any) -> None:
+        if unfinished := self._unfinished():
+            confirm(self, question, unfinished, verb, proceed, danger=True)
+        else:
+            proceed()
+
+    def _switch(self, name: str, read_only: bool) -> None:
+        home = self.workspace.home.with_profile(name)
+        self._shut_down()
+        for page in self.pages.values():
+            self._stack.removeWidget(page)
+            page.deleteLater()
+        self.pages, self.workspace, self.read_only = {}, Workspace(home), read_only
+        self.banners.dismiss("profile")
+        if read_only:
+            choices = {"Work in it": partial(self.open_profile, name, False)}
+            self.banners.post(
+                "profile", f"You are looking at the profile {name}, read-only.", "accent", choices, closable=False
+            )
+        else:
+            self._working_in = name
+        self._name_profile()
+        self.go(self.page_id)
+        self.connection.start()
+        self.profile_changed.emit()
+
+    def _name_profile(self) -> None:
+        home = self.workspace.home
+        self._profile.setText(caption(f"Demo · {home.profile}" if home.demo else home.profile))
+
+    def _shut_down(self) -> None:
+        for page in self.pages.values():
+            page.shut_down()
+        self.connection.stop()
+        self.workspace.close()

@@ -1,0 +1,1 @@
+"""The large viewer, and the small pictures on cards."""

@@ -1,0 +1,227 @@
+"""The large viewer: text, JSON, images, clips and models, one at a time. Text is redacted until the user asks."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, QTimer, QUrl
+from PySide6.QtGui import QDesktopServices, QGuiApplication, QImage, QKeyEvent
+from PySide6.QtWidgets import QDialog, QWidget
+
+from app.common.actions import Actions, action
+from app.common.background import Background
+from app.viewer.files import SAVED_MODE, save_png
+from app.viewer.pages import Content, Pages, pages_beside, pages_of, read_page
+from engine.errors import explain
+from engine.flow.values import media_of, to_text
+from engine.storage.files import write_atomic
+from engine.storage.redact import redact, value_without_secrets
+from widgets.dialogs import choose_file
+from widgets.focus import move_focus
+from widgets.notices import Banners, EmptyState, Toast
+from widgets.parts import ElidedLabel, action_button, button, column, frame, label, row
+from widgets.theme import Space
+from widgets.viewers.files import warm_up
+from widgets.viewers.media_view import MediaView
+
+_SLOW_MS = 200
+_STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
+
+
+class ValueWindow(QDialog):
+    def __init__(
+        self,
+        parent: QWidget | None,
+        title: str,
+        fetch: Callable[[], Any],
+        paginate: Callable[[Any], Pages] = lambda value: pages_of([value]),
+    ) -> None:
+        """`fetch` and `paginate` run off the GUI thread."""
+        super().__init__(parent, Qt.WindowType.Window)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._title = redact(title)
+        self._pages: list[Any] = []
+        self.index = 0
+        self.text = self.problem = ""
+        self.view: QWidget | None = None
+        self._size = ""
+        self._masked = True
+        self.commands = Actions(self)
+        self.commands.bind(self)
+        self._build()
+        self._background = Background(self, partial(self.banners.post, "error"), threads=2)
+        self._slow = QTimer(self, singleShot=True, interval=_SLOW_MS)
+        self._slow.timeout.connect(lambda: self._put(EmptyState("hourglass-medium", "Opening…", "")))
+        self._background.run(lambda: paginate(fetch()), self._begin, self._fail)
+        self._slow.start()
+        self._name_page()
+        self.setMinimumSize(620, 360)
+        self.resize(QSize(980, 720).boundedTo(self.screen().availableSize() * 0.9))
+        # Left to Qt, a dialog this tall has its title bar above the top of a small screen.
+        self.move(self.screen().availableGeometry().center() - self.rect().center())
+        self.show()
+
+    def _build(self) -> None:
+        self._heading, self.facts = ElidedLabel(role="title"), ElidedLabel(role="small")
+        self._counter = label(role="muted")
+        steps = [action_button(self.commands[key]) for key in ("viewer.previous", "viewer.next")]
+        self._stepper = frame(row(steps[0], self._counter, steps[1], spacing=Space.XS))
+        self._reveal = button("Reveal secrets", lambda: self._load(masked=False), "quiet", "eye")
+        self._copy = button("Copy", lambda: QGuiApplication.clipboard().setText(self.text), icon="copy")
+        self._folder = button("Show in folder", self.show_in_folder, icon="folder-open")
+        save = button("Save as", self.save_as, icon="download-simple")
+        names = column(self._heading, self.facts, spacing=0)
+        bar = row(names, self._stepper, self._reveal, self._copy, self._folder, save, margins=(Space.L, Space.S))
+        bar.setStretch(0, 1)
+        self.banners = Banners()
+        self._body = column()
+        layout = column(frame(bar, "bar"), self.banners, self._body, spacing=0)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self._toast = Toast(self)
+        self._reveal.hide()
+
+    @property
+    def media(self) -> dict[str, Any] | None:
+        return media_of(self._pages[self.index]) if self._pages else None
+
+    @property
+    def has_previous(self) -> bool:
+        return self.index > 0
+
+    @property
+    def has_next(self) -> bool:
+        return self.index < len(self._pages) - 1
+
+    @action("viewer.previous", "Previous", "PgUp", icon="caret-left", when="has_previous")
+    def previous(self) -> None:
+        self.go(self.index - 1)
+
+    @action("viewer.next", "Next", "PgDown", icon="caret-right", when="has_next")
+    def next(self) -> None:
+        self.go(self.index + 1)
+
+    @action("viewer.save", "Save as", "Ctrl+S", icon="download-simple")
+    def save_as(self) -> None:
+        media, masked, value = self.media, self._masked, self._pages[self.index] if self._pages else ""
+
+        def write(target: Path) -> None:
+            if media:
+                data = Path(media["path"]).read_bytes()
+            else:
+                # The screen also masks by guesswork, which must not reach a file.
+                data = to_text(value_without_secrets(value) if masked else value).encode()
+            write_atomic(target, data, SAVED_MODE)
+
+        self._save(Path(media["file"]).name if media else "result.txt", write)
+
+    @action("viewer.folder", "Show in folder", "Ctrl+E", icon="folder-open", when="media")
+    def show_in_folder(self) -> None:
+        folder = Path((self.media or {})["path"]).parent
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(folder)):
+            self.banners.post("error", f"No file manager answered. The folder is {folder}", "warn")
+
+    def go(self, index: int) -> None:
+        if 0 <= index < len(self._pages):
+            self.index, self.text, self.problem, self._size = index, "", "", ""
+            self.banners.dismiss(*self.banners.shown)
+            self._name_page()
+            self._load(masked=True)
+            warm_up((self.media or {}).get("kind", ""))
+
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus(self, forward)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Arrows step where the view has no use for them."""
+        if step := _STEPS.get(Qt.Key(event.key())):
+            self.go(self.index + step)
+        else:
+            super().keyPressEvent(event)
+
+    def done(self, result: int) -> None:
+        self._slow.stop()
+        self._put(None)
+        super().done(result)
+
+    def _begin(self, pages: Pages) -> None:
+        self._pages = pages[0]
+        self.go(pages[1])
+
+    def _name_page(self) -> None:
+        name = redact(self.media["file"]) if self.media else self._title
+        self.setWindowTitle(f"{name} — Clew")
+        self._heading.setText(name)
+        self._describe("")
+        self._counter.setText(f"{self.index + 1:,} of {len(self._pages):,}")
+        self._stepper.setVisible(len(self._pages) > 1)
+        self._folder.setVisible(bool(self.media))
+        self._copy.setVisible(bool(self._pages) and not self.media)
+        self.commands.refresh()
+
+    def _describe(self, facts: str) -> None:
+        origin = self.media.get("made_by", self._title) if self.media else ""
+        self.facts.setText(" · ".join(filter(None, (origin, facts, self._size))))
+        self.facts.setVisible(bool(self.media))
+
+    def _load(self, masked: bool) -> None:
+        self._masked = masked
+        self._slow.start()
+        self._background.run(partial(read_page, self._pages[self.index], masked), self._show, self._fail, key="page")
+
+    def _show(self, content: Content) -> None:
+        self.text, self._size = content.text, content.size
+        self._describe("")
+        if content.opened:
+            view = content.opened.make_view()
+            view.described.connect(self._describe)
+            view.failed.connect(self._complain, Qt.ConnectionType.QueuedConnection)
+            view.snapshot_taken.connect(self._save_snapshot)
+            if content.opened.notes:
+                self.banners.post("notes", redact(" ".join(content.opened.notes)), "warn")
+            self._put(view)
+            view.start()
+        elif content.is_opaque:
+            self._put(EmptyState("file", "No viewer for this file", "Save it, and open it in another program."))
+        else:
+            from widgets.viewers.value import ValueView
+
+            self._put(ValueView(content.value, content.text))
+            self._copy.show()
+            self._reveal.setVisible(content.has_masks)
+
+    def _fail(self, error: Exception) -> None:
+        self._complain(explain(error))
+
+    def _complain(self, problem: str) -> None:
+        self.problem = redact(problem)
+        self._put(EmptyState("file-x", "Nothing to show", self.problem))
+
+    def _put(self, view: QWidget | None) -> None:
+        self._slow.stop()
+        self._reveal.hide()
+        if old := self.view:
+            if isinstance(old, MediaView):
+                old.stop()
+            old.hide()
+            old.deleteLater()
+        self.view = view
+        if view:
+            self._body.addWidget(view)
+            # The layout would show it later. A window that is activated meanwhile takes the focus from a hidden view.
+            view.show()
+            view.setFocus()
+
+    def _save_snapshot(self, image: QImage) -> None:
+        self._save(f"{Path((self.media or {})['file']).stem}.png", partial(save_png, image))
+
+    def _save(self, name: str, write: Callable[[Path], None]) -> None:
+        def chosen(path: str) -> None:
+            self._background.run(partial(write, Path(path)), lambda _: self._toast.say(f"Saved {path}"))
+
+        choose_file(self, "Save as", chosen, save_as=name)
+
+
+def open_file(path: Path, kind: str) -> ValueWindow:
+    return ValueWindow(None, "", lambda: path, partial(pages_beside, kind=kind))

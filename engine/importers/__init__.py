@@ -1,0 +1,1 @@
+"""Reads the data of the plugins that Clew replaces."""

@@ -1,0 +1,1 @@
+"""Files in a run: reading, fetching, checking and keeping them, and handing them to tools."""

@@ -1,0 +1,1 @@
+"""Calling Hermes' tools from a flow."""

@@ -1,0 +1,147 @@
+"""The node that stands for one Hermes or MCP tool."""
+
+from pathlib import Path
+from typing import Any
+
+from engine.bridge.results import text_of
+from engine.errors import InvalidInput, Refused
+from engine.flow.graph import Vertex
+from engine.flow.spec import ON_ERROR, Port
+from engine.flow.values import all_media, coerce, defuse, is_empty, read_as_json, to_json, to_text
+from engine.home.yaml_text import section
+from engine.nodes.definition import CALL_SETTINGS, Call, Consent, NodeType, Values
+from engine.nodes.files.arguments import as_argument, form_of
+from engine.nodes.services import Services
+from engine.nodes.tools.calls import refuse_without_settings, use_tool
+from engine.nodes.tools.code_arguments import show_to_person, wired_code
+from engine.nodes.tools.schema import arguments_of, with_older_arguments
+from engine.nodes.tools.toolbox import Schema, access
+from engine.storage.files import file_digest
+
+# Read-only and slow or paid. Searches of local files are left out: nothing would notice a new file.
+_REUSED_BY_DEFAULT = ("read_file", "web_search", "web_extract", "vision_analyze")
+_READ_ONLY = (*_REUSED_BY_DEFAULT, "search_files", "skills_list", "skill_view")
+_OUTPUTS = (Port("result", "json"), Port("text", "text"), Port("media"))
+
+
+def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
+    schema = with_older_arguments(tool, services.toolbox.schema_of(tool))
+    level = access(tool, services.settings)
+    inputs, settings = arguments_of(schema or {})
+    unavailable = ""
+    if level == "never":
+        unavailable = f"{tool} can never be called from a flow."
+    elif schema is None:
+        unavailable = f"Hermes has no enabled tool named {tool}. Enable it with `hermes tools`, or remove this node."
+
+    def permit(call: Call) -> None:
+        refuse_without_settings(call)
+        if level == "never":
+            raise Refused(unavailable)
+        if schema is None:
+            # Fails with the real cause when Hermes itself is missing.
+            call.services.toolbox.refresh(call.cancellation)
+            raise Refused(unavailable)
+        known = {*call.vertex.inputs, *(setting.name for setting in (*CALL_SETTINGS, ON_ERROR))}
+        # Left out unseen, an argument such as `dry_run` would change what the call does.
+        if dropped := [name for name, value in call.params.items() if value and name not in known]:
+            raise InvalidInput(f"{tool} no longer takes {', '.join(dropped)}. Add the node anew, and check its form.")
+
+    def perform(call: Call) -> Values:
+        arguments = tool_arguments(call, schema or {})
+        show_to_person(call, tool, arguments, wired_code(call.vertex))
+        result = use_tool(call, tool, arguments)
+        text = text_of(result)
+        return {
+            "result": result,
+            "text": to_text(result) if text is None else text,
+            "media": _media(call, tool, result),
+        }
+
+    server, _, name = tool.removeprefix("mcp__").rpartition("__")
+    taken = {setting.name for setting in settings}
+    return NodeType(
+        id=type_id,
+        title=name.replace("_", " ").capitalize(),
+        category=f"MCP: {server}" if server else "Tools",
+        description=str((schema or {}).get("description") or "").strip().partition("\n")[0][:300],
+        icon="puzzle-piece" if server else "wrench",
+        inputs=inputs,
+        outputs=_OUTPUTS,
+        settings=(*settings, *(setting for setting in CALL_SETTINGS if setting.name not in taken)),
+        summary=tuple(port.name for port in inputs),
+        unavailable=unavailable,
+        ports_unknown=schema is None,
+        hidden=level != "open" or tool not in services.toolbox.schemas,
+        uses_shell=(lambda params: True) if tool in ("terminal", "execute_code") else None,
+        permit=permit,
+        consents=(lambda vertex: [_consent(tool, vertex)]) if level == "needs_grant" else None,
+        perform=perform,
+        effects="none" if tool in _READ_ONLY else "possible",
+        reuse="briefly" if tool in _REUSED_BY_DEFAULT else "opt_in",
+        fingerprint=lambda call: _fingerprint(call, tool, schema or {}),
+    )
+
+
+def tool_arguments(call: Call, schema: Schema) -> dict[str, Any]:
+    """A wire beats the form, except that a list of files starts with the form's. Blanks are left out."""
+    shapes = (schema.get("parameters") or {}).get("properties") or {}
+    arguments = {}
+    for name, port in call.vertex.inputs.items():
+        shape = shapes[name] if isinstance(shapes.get(name), dict) else {}
+        typed, value = defuse(call.params.get(name)), call.inputs.get(name)
+        typed = to_json(typed) if port.type == "json" or port.multi else typed
+        if port.multi:
+            value = [item for part in (typed, *map(read_as_json, value or ())) for item in _as_list(part)] or None
+        elif value is None:
+            value = typed
+        elif shape.get("type") == "string" and port.type == "any":
+            value = coerce(value, "file" if all_media(value) else "text")
+        if value is None or (is_empty(value) and not port.required):
+            continue
+        arguments[name] = as_argument(call, _as_list(value) if shape.get("type") == "array" else value, form_of(name))
+    return arguments
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if is_empty(value) else [value]
+
+
+def _media(call: Call, tool: str, result: Any) -> Any:
+    """A file that is left out fails the node only when something downstream is waiting for one."""
+    from engine.nodes.files.importing import import_media, one_or_list
+
+    found, faults = import_media(call, tool, result)
+    if faults and any(edge.source_port == "media" for edge in call.vertex.outgoing):
+        raise InvalidInput(" ".join(faults[:3]))
+    if faults:
+        call.info["note"] = " ".join(faults[:3])
+    return one_or_list(found)
+
+
+def _consent(tool: str, vertex: Vertex) -> Consent:
+    wires = sorted((edge.target_port, edge.source, edge.source_port) for edge in vertex.incoming)
+    own = {setting.name for setting in CALL_SETTINGS}
+    arguments = {name: value for name, value in vertex.node.params.items() if name not in own}
+    fed = f" Wires supply its {', '.join(port for port, _, _ in wires)}." if wires else ""
+    question = f"Let this node call the blocked tool {tool} with these arguments, also unattended?{fed}"
+    return Consent("tool", [tool, arguments, wires], question)
+
+
+def _fingerprint(call: Call, tool: str, schema: Schema) -> Any:
+    # In a container or over SSH, a path names another file than it does here.
+    if tool == "read_file" and section(call.services.settings.config, "terminal").get("backend", "local") != "local":
+        return None
+    arguments, files = tool_arguments(call, schema), {}
+    for value in arguments.values():
+        if isinstance(value, str) and len(value) < 4096 and value.startswith(("/", "~", ":\\"), value[1:2] == ":"):
+            try:
+                if (path := Path(value).expanduser()).is_file():
+                    files[value] = file_digest(path)
+            except (OSError, RuntimeError, ValueError):
+                return None
+    # A path that only Hermes can resolve may change unseen.
+    source = str(arguments.get("path") or arguments.get("image_url") or "")
+    if tool in ("read_file", "vision_analyze") and source not in files and not source.startswith(("http", "data:")):
+        return None
+    return [schema, files]

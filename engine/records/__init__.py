@@ -1,0 +1,1 @@
+"""The record of runs: the store, usage, and the views of them."""

@@ -1,0 +1,315 @@
+"""Folds a run's steps into the state of each node."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+from engine.flow.interface import result_ids
+from engine.flow.secrets import mask_titled_secrets
+from engine.records.item_ids import NESTED, item_ids
+from engine.records.repeated_values import without_repeats
+from engine.records.steps import (
+    ACTIVE,
+    CALLED_AT,
+    HAS_EFFECT,
+    INSIDE,
+    ITEM_ID,
+    MOVED_FROM,
+    REDO,
+    SPENT,
+    ItemPath,
+    Step,
+    item_number,
+)
+from engine.records.store import RunHeader, RunSetup, RunStore
+from engine.storage.files import utc_stamp
+
+_PRIVATE = {
+    *("key", "question", "signature", "kept", "private", "between_attempts", "shell"),
+    *(ITEM_ID, MOVED_FROM, CALLED_AT, HAS_EFFECT, REDO),
+}
+
+
+class NodeView:
+    def __init__(self) -> None:
+        self.steps: dict[ItemPath, Step] = {}
+        """The latest step of each item."""
+        self.counts: Counter[str] = Counter()
+        self.latest: dict[str, Step] = {}
+        """The latest step with each status."""
+        self.active: dict[ItemPath, Step] = {}
+        self.spent: dict[str, float] = {}
+        self.first = self.last = 0.0
+        self.items_opened = 0
+        self.failed_items: set[ItemPath] = set()
+
+
+class RunView:
+    def __init__(self, header: RunHeader, setup: RunSetup, outer: "RunView | None" = None, prefix: str = "") -> None:
+        self.header = header
+        self._outer = outer
+        self._prefix = prefix
+        self._reset(setup)
+
+    def _reset(self, setup: RunSetup) -> None:
+        self.setup = setup
+        mask_titled_secrets(setup.flow)
+        self.nodes = {node_id: NodeView() for node_id in setup.loops}
+        self._owners: dict[str, tuple[RunView, str]] = self._outer._owners if self._outer else {}
+        """For each id in the journal, the view that has the node and its id there."""
+        self._owners |= {self._prefix + node_id: (self, node_id) for node_id in self.nodes}
+        self.inner = {
+            key: RunView(self.header, part, self, self._prefix + key + INSIDE) for key, part in setup.inner.items()
+        }
+        """The runs of sub-flows, by the node that runs each."""
+        self.batch = 0
+
+    @classmethod
+    def load(cls, store: RunStore, run_id: str) -> "RunView":
+        header = store.header(run_id)
+        view = cls(header, store.setup(run_id, header.attempt))
+        view.follow(store)
+        return view
+
+    def follow(self, store: RunStore) -> set[str]:
+        """Catch up with the store, whichever process writes to it. Gives the nodes that changed."""
+        header = store.header(self.header.id)
+        if resumed := header.attempt != self.header.attempt:
+            self._reset(store.setup(header.id, header.attempt))
+        steps, self.batch = store.steps(header.id, self.batch, header.attempt)
+        return self.apply(steps) | self.update(header) | set(self.nodes if resumed else ())
+
+    def update(self, header: RunHeader) -> set[str]:
+        ended = header.status != self.header.status
+        self.header = header
+        for inner in self.inner.values():
+            inner.update(header)
+        return set(self.nodes) if ended else set()
+
+    def apply(self, steps: Iterable[Step]) -> set[str]:
+        changed = set()
+        for step in steps:
+            journal_id, item, status, started, ended, _, info = step
+            owner, node_id = self._owners[journal_id]
+            node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
+            changed.add(node_id if owner is self else journal_id.partition(INSIDE)[0])
+            node.first, node.last = min(node.first, started) if node.steps else started, ended
+            # A shorter item means that a whole loop was skipped, which is no item of this node.
+            if len(item) == len(loops):
+                if earlier := node.steps.get(item):
+                    node.counts[earlier[2]] -= 1
+                node.counts[status] += 1
+            node.steps[item] = node.latest[status] = step
+            if status in ACTIVE:
+                node.active[item] = step
+            elif node.active:
+                node.active.pop(item, None)
+            if status == "error" and item and not (info and info.get("routed")):
+                self._node(loops[len(item) - 1]).failed_items.add(item)
+                changed.add(loops[len(item) - 1].partition(INSIDE)[0])
+            if info and status not in ACTIVE:
+                node.items_opened += info.get("count", 0)
+                node.spent |= {name: node.spent.get(name, 0) + info[name] for name in SPENT if name in info}
+        return changed
+
+    @property
+    def running(self) -> bool:
+        return self.header.status == "running"
+
+    @property
+    def has_failures(self) -> bool:
+        """Also those that a loop carried on from."""
+        in_own = any("error" in node.latest for node in self.nodes.values())
+        return in_own or any(inner.has_failures for inner in self.inner.values())
+
+    def progress(self) -> tuple[int, int]:
+        """Nodes that have ended, and all nodes."""
+        return sum(self.status(key) not in ("queued", *ACTIVE) for key in self.nodes), len(self.nodes)
+
+    def items(self, node_id: str) -> tuple[int, int]:
+        """For a node inside a loop: items that have ended, and items so far."""
+        node, loops = self.nodes[node_id], self.setup.loops[node_id]
+        return node.counts.total() - len(node.active), self._node(loops[-1]).items_opened if loops else 1
+
+    def status(self, node_id: str) -> str:
+        node, loops = self.nodes[node_id], self.setup.loops[node_id]
+        ended, total = self.items(node_id)
+        whole = bool(node.steps) and ended >= total
+        if whole and loops:
+            owner, loop_id = self._owners[loops[-1]]
+            whole = owner.status(loop_id) not in ("queued", "interrupted", *ACTIVE)
+        if not whole and self.header.status not in ACTIVE:
+            return "interrupted" if node.active and self.header.status == "interrupted" else "cancelled"
+        if node.counts["waiting"] or (node_id in self.inner and self.inner[node_id].questions()):
+            return "waiting"
+        if not whole:
+            return "running" if node.steps and self.running else "queued"
+        return next((name for name in ("error", "cancelled", "done", "cached") if node.counts[name]), "skipped")
+
+    def outputs(self, node_id: str) -> dict[str, Any]:
+        """Inside a loop, each port has a list with one value per item, and null where there was none.
+
+        A large value that many items repeat is given once: see `without_repeats`.
+        """
+        node, loops = self.nodes[node_id], self.setup.loops[node_id]
+        if not loops:
+            return (node.steps[()][5] or {}) if node.steps else {}
+
+        by_port: dict[str, dict[ItemPath, Any]] = defaultdict(dict)
+        for item, (_, _, _, _, _, outputs, _) in sorted(node.steps.items()):
+            for port, value in (outputs or {}).items():
+                by_port[port][item] = value
+
+        def nested(values: dict[ItemPath, Any], item: ItemPath) -> Any:
+            if len(item) == len(loops):
+                return values.get(item)
+            step = self._node(loops[len(item)]).steps.get(item)
+            if step is None or step[5] is None:
+                return None
+            return [nested(values, (*item, index)) for index in range(len(step[5]["item"]))]
+
+        return {port: nested(without_repeats(values), ()) for port, values in by_port.items()}
+
+    def facts(self, node_id: str) -> dict[str, Any]:
+        """Error, model, note and the like, from the step that best explains the node's status."""
+        node = self.nodes[node_id]
+        step = (
+            node.latest.get("error") or next(iter(node.active.values()), None) or node.latest.get(self.status(node_id))
+        )
+        facts = dict(step[6] or {}) if step else {}
+        if step and step[1] and step[2] == "error":
+            facts["error"] = f"Item {item_number(step[1])}: {facts['error']}"
+        if "count" in facts:
+            facts["count"] = node.items_opened
+        if node.failed_items:
+            facts["failed_items"] = [item_number(item) for item in sorted(node.failed_items)]
+        return {name: fact for name, fact in facts.items() if name not in _PRIVATE} | node.spent
+
+    def questions(self, node_id: str | None = None) -> list[dict[str, Any]]:
+        """What waits for a person: `{id, node, title, kind, description, command}`, and for Ask me `value`."""
+        found: list[dict[str, Any]] = []
+        for key in ([node_id] if node_id else self.nodes) if self.header.status in ACTIVE else ():
+            if self.nodes[key].active:
+                asked = [
+                    step[6]["question"] for step in self.nodes[key].active.values() if step[6] and "question" in step[6]
+                ]
+                found += (
+                    question | {"node": key}
+                    for question in (self.inner[key].questions() if key in self.inner else asked)
+                )
+        return found
+
+    def inputs(self, node_id: str, item: ItemPath = ()) -> dict[str, Any]:
+        """What arrived on a node's wires, for one item. Several wires to a port give a list."""
+        step = self.nodes[node_id].steps.get(item)
+        if step and step[6] and step[6].get("private"):
+            return {}
+        arrived: dict[str, list[Any]] = {}
+        for edge in self.setup.flow.edges:
+            if edge.target == node_id and edge.source in self.nodes:
+                arrived.setdefault(edge.target_port, []).extend(self._carried(edge.source, edge.source_port, item))
+        return {port: values[0] if len(values) == 1 else values for port, values in arrived.items() if values}
+
+    def first_outputs(self, node_id: str) -> dict[str, Any]:
+        """In a loop, those of the first item that has any."""
+        steps = self.nodes[node_id].steps.values() if node_id in self.nodes else ()
+        return next((step[5] for step in steps if step[5]), {})
+
+    def outputs_by_item_id(self, node_id: str) -> dict[str, dict[str, Any]]:
+        """The outputs of each item that has any. Outside loops, the one id is empty."""
+        loops = self.setup.loops[node_id]
+
+        @cache
+        def ids_in(outer: ItemPath) -> list[str]:
+            _, _, _, _, _, listed, _ = self._node(loops[len(outer)]).steps[outer]
+            return item_ids((listed or {})["item"])
+
+        return {
+            NESTED.join(ids_in(item[:depth])[index] for depth, index in enumerate(item)): outputs
+            for item, (_, _, _, _, _, outputs, _) in sorted(self.nodes[node_id].steps.items())
+            if outputs and len(item) == len(loops)
+        }
+
+    def items_record(self, node_id: str) -> list[dict[str, Any]]:
+        """One node in full: an entry for each loop item, or just one. Redact it before it is shown."""
+        items = sorted(self.nodes[node_id].steps)
+        records: list[dict[str, Any]] = [
+            {"item": item_number(item), "status": status, "ms": round((ended - started) * 1000, 4)}
+            | {"inputs": self.inputs(node_id, item), "outputs": outputs or {}}
+            | {name: fact for name, fact in (info or {}).items() if name not in _PRIVATE}
+            for item, (_, _, status, started, ended, outputs, info) in sorted(self.nodes[node_id].steps.items())
+        ]
+        for side in ("inputs", "outputs"):
+            for port in {port for record in records for port in record[side]}:
+                having = {item: record for item, record in zip(items, records, strict=True) if port in record[side]}
+                for item, value in without_repeats(
+                    {item: record[side][port] for item, record in having.items()}
+                ).items():
+                    having[item][side] = having[item][side] | {port: value}
+        return records
+
+    def spent(self) -> dict[str, float]:
+        """Tokens and known cost, sub-flows included. What no node reported is left out."""
+        total: Counter[str] = Counter()
+        for part in (*(node.spent for node in self.nodes.values()), *(inner.spent() for inner in self.inner.values())):
+            total.update(part)
+        return dict(total)
+
+    def _carried(self, node_id: str, port: str, item: ItemPath) -> list[Any]:
+        depth = len(self.setup.loops[node_id])
+        step = self.nodes[node_id].steps.get(item[:depth])
+        if step is None or port not in (step[5] or {}):
+            return []
+        assert step[5]
+        is_loop = step[6] is not None and "count" in step[6] and len(item) > depth
+        return [step[5][port][item[depth]] if is_loop else step[5][port]]
+
+    def _node(self, journal_id: str) -> NodeView:
+        owner, node_id = self._owners[journal_id]
+        return owner.nodes[node_id]
+
+    def node_record(self, node_id: str) -> dict[str, Any]:
+        node, source = self.nodes[node_id], self.setup.flow.nodes[node_id]
+        record = {
+            "status": self.status(node_id),
+            "type": source.type,
+            "title": source.title,
+            "ms": round((node.last - node.first) * 1000, 4),
+            "outputs": self.outputs(node_id),
+            "error": None,
+        }
+        if self.setup.loops[node_id]:
+            counts = {name: node.counts[name] for name in ("done", "cached", "skipped", "error")}
+            record["items"] = {"total": self.items(node_id)[1], **counts}
+        if node_id in self.inner:
+            record["nodes"] = {key: self.inner[node_id].node_record(key) for key in self.inner[node_id].nodes}
+        return record | self.facts(node_id)
+
+    def record(self) -> dict[str, Any]:
+        """The run as JSON. Redact it before it is shown."""
+        asking = {"questions": questions} if (questions := self.questions()) else {}
+        nodes = {node_id: self.node_record(node_id) for node_id in self.nodes}
+        return header_record(self.header) | self.spent() | asking | {"nodes": nodes}
+
+    def result_nodes(self) -> list[str]:
+        """The results that this run reached. If it covered none, its last nodes."""
+        flow = self.setup.flow
+        feeding = {edge.source for edge in flow.edges if edge.target in self.nodes}
+        ends = [key for key in result_ids(flow) if key in self.nodes] or [
+            key for key in self.nodes if key not in feeding
+        ]
+        return [key for key in ends if self.status(key) in ("done", "cached")]
+
+
+def header_record(header: RunHeader) -> dict[str, Any]:
+    fields = {
+        name: getattr(header, name)
+        for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin", "attempt")
+    }
+    return fields | {
+        "started_at": utc_stamp(header.started),
+        "error": header.error or None,
+        "job": header.job or None,
+        "undelivered": list(header.unsent),
+    }

@@ -1,0 +1,109 @@
+"""Keeps up with the runs of every process, cheaply enough to be asked many times a second."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from engine.errors import ClewError
+from engine.records.journal_file import journal_path
+from engine.records.steps import ACTIVE
+from engine.records.store import RunHeader, RunStore
+from engine.records.view import RunView
+from engine.storage.files import change_mark
+from engine.storage.notices import Notice, notices_folder, untold_notices
+
+FAILED = ("error", "interrupted")
+RUNS_LISTED = 50
+FAILURES_LISTED = 20
+WAITING_READ = 50
+# A process that dies writes nothing, so it has to be looked for.
+_LIVENESS_S = 1.0
+
+
+class Waiting(Struct, frozen=True):
+    run: RunHeader
+    question: dict[str, Any]
+
+
+class Overview(Struct, frozen=True):
+    runs: tuple[RunHeader, ...] = ()
+    """Every run that is running or waiting, and the latest others. Newest first."""
+    failures: tuple[RunHeader, ...] = ()
+    """Also runs that are done, but whose result Clew could not deliver."""
+    waiting: tuple[Waiting, ...] = ()
+    """The questions of running runs, and of the runs that have waited longest. Oldest first."""
+    more_waiting: int = 0
+    """How many other runs wait."""
+    notices: tuple[Notice, ...] = ()
+    """Those that nobody has been told of."""
+
+
+class RunWatch(RunStore):
+    """A connection of its own, which notices what all the others commit. For one thread."""
+
+    def __init__(self, data_dir: Path) -> None:
+        super().__init__(data_dir)
+        self._seen: object = None
+        self._journals: list[Path] = []
+        """Those of the runs that are running."""
+        self._looked_at = 0.0
+        self._skimmed: dict[tuple[str, int], int] = {}
+        """The last batch seen of each attempt that is going on."""
+        self._asking: dict[str, RunView] = {}
+
+    def has_news(self) -> bool:
+        rows = self._database.rows("PRAGMA data_version")
+        marks = [change_mark(path) for path in (*self._journals, notices_folder(self._data_dir)) if path.exists()]
+        before, self._seen = self._seen, (self._database.inode, rows[0][0] if rows else 0, marks)
+        return before != self._seen or (bool(self._journals) and time.monotonic() > self._looked_at + _LIVENESS_S)
+
+    def overview(self) -> Overview:
+        self._looked_at = time.monotonic()
+        latest = self.recent(None, RUNS_LISTED)
+        active = self._headers("status IN ('running', 'waiting')")
+        failed = self._headers(
+            "status IN ('error', 'interrupted', 'done') AND (error != '' OR unsent != '') ORDER BY ended DESC LIMIT ?",
+            FAILURES_LISTED,
+        )
+        known = {header.id: header for header in (*latest, *active, *failed)}
+        headers = sorted(known.values(), key=lambda header: header.attempt_started, reverse=True)
+        running = [header for header in headers if header.status == "running"]
+        waiting = [header for header in headers if header.status == "waiting"]
+        asking = sorted(running + waiting[-WAITING_READ:], key=lambda header: header.attempt_started)
+        self._skimmed = {(run.id, run.attempt): self._skimmed.get((run.id, run.attempt), 0) for run in asking}
+        self._asking = {run.id: self._asking[run.id] for run in asking if run.id in self._asking}
+        self._journals = [journal_path(self.folder(run.id), run.attempt) for run in running]
+        latest_ids = {header.id for header in latest}
+        return Overview(
+            tuple(header for header in headers if header.id in latest_ids or header.status in ACTIVE),
+            tuple(sorted(filter(_went_wrong, headers), key=ended_at, reverse=True)),
+            tuple(Waiting(run, question) for run in asking for question in self._questions(run)),
+            max(0, len(waiting) - WAITING_READ),
+            tuple(untold_notices(self._data_dir)),
+        )
+
+    def _questions(self, run: RunHeader) -> list[dict[str, Any]]:
+        """Only a run that has waited for someone is folded into a view and kept."""
+        try:
+            if run.id not in self._asking:
+                attempt = (run.id, run.attempt)
+                steps, self._skimmed[attempt] = self.steps(run.id, self._skimmed[attempt], run.attempt)
+                if not any(status == "waiting" for _, _, status, *_ in steps):
+                    return []
+                self._asking[run.id] = RunView.load(self, run.id)
+            elif run.status == "running" or run != self._asking[run.id].header:
+                self._asking[run.id].follow(self)
+        except ClewError:
+            # One damaged or pruned record must not hide the other runs. It says what is wrong when it is opened.
+            return []
+        return self._asking[run.id].questions()
+
+
+def _went_wrong(header: RunHeader) -> bool:
+    return header.status in FAILED or header.undelivered
+
+
+def ended_at(header: RunHeader) -> float:
+    return header.ended or header.started + header.ms / 1000

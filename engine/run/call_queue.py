@@ -1,0 +1,193 @@
+"""The blocking calls of one run: at most `max_parallel` at once, each with a timeout and its retries."""
+
+import heapq
+import itertools
+from collections.abc import Callable
+from functools import cache, partial
+from queue import SimpleQueue
+from types import ModuleType
+from typing import Any
+
+from engine.bridge.client import BridgeLost
+from engine.errors import InvalidInput, Refused, explain
+from engine.nodes.definition import RETRIES, RETRY_WAIT, Call, Values, call_setting
+from engine.records.steps import SPENT, ItemPath
+from engine.run.blocking_call import BlockingCall
+from engine.run.frames import Frame
+from engine.run.journal import Journal
+from engine.run.questions import Questions
+from engine.run.recall import Recall
+from engine.run.reuse import Performer
+from engine.run.scheduler import Scheduler
+from engine.run.tasks import Task
+
+MAX_RETRY_WAIT_S = 300
+Post = Callable[[Callable[[], object]], None]
+"""Has the run's own thread do something. Pool threads change no state themselves."""
+
+
+@cache
+def thread_pool() -> ModuleType:
+    """It loads Qt, which a flow with no blocking node does without."""
+    from engine.run import pool
+
+    return pool
+
+
+class CallQueue:
+    def __init__(
+        self,
+        journal: Journal,
+        scheduler: Scheduler,
+        performer: Performer,
+        recall: Recall,
+        make_call: Callable[..., Call],
+        post: Post,
+        limit: int,
+        may_ask: bool,
+    ) -> None:
+        self._journal = journal
+        self._scheduler = scheduler
+        self._performer = performer
+        self._recall = recall
+        self._make_call = make_call
+        self._post = post
+        self._limit = limit
+        self._may_ask = may_ask
+        self._order = itertools.count()
+        self._queued: list[tuple[ItemPath, int, BlockingCall]] = []
+        self._running: dict[BlockingCall, None] = {}
+        self._resting: dict[BlockingCall, None] = {}
+        self.questions = Questions(journal, scheduler)
+        scheduler.submit = self._submit
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._queued or self._running or self._resting)
+
+    def launch(self) -> None:
+        """Start what there is room for. Each start is on disk before the call is made."""
+        starting = []
+        while self._queued and len(self._running) < self._limit:
+            job = heapq.heappop(self._queued)[2]
+            halted = next((loop.halted for loop, _ in job.frame.enclosing() if loop.halted is not None), None)
+            if halted is None:
+                starting.append((job, self._begin(job)))
+            else:
+                self._scheduler.skip(job.task, job.frame, halted)
+        self._journal.flush()
+        for job, call in starting:
+            thread_pool().start(partial(self._work, job, call))
+
+    def time_to_next(self) -> float:
+        due = min((job.due for job in (*self._running, *self._resting)), default=float("inf"))
+        return max(0, due - self._journal.now())
+
+    def expire(self) -> None:
+        now = self._journal.now()
+        for job in [job for job in self._resting if job.due <= now]:
+            del self._resting[job]
+            self._enqueue(job)
+        for job in [job for job in self._running if job.due <= now]:
+            call = self._end_attempt(job)
+            message = call.info.get("if_interrupted") or f"It timed out after {call.timeout_s:g} s."
+            self._recall.note(job, job.facts())
+            self._failed(job, BridgeLost(message), dict(job.spent))
+
+    def stop(self, asking_too: bool) -> None:
+        for job in list(self._running):
+            self._end_attempt(job)
+            job.note(self._journal, "cancelled", {"outcome": "unknown"})
+        for job in (*self._resting, *(self.questions.asking.values() if asking_too else ())):
+            job.note(self._journal, "cancelled")
+
+    def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
+        if (job := self._recall.take(task, frame, inputs, self._journal.now())) is None:
+            return
+        if task.role == "ask":
+            self.questions.ask(job)
+        else:
+            self._enqueue(job)
+
+    def _enqueue(self, job: BlockingCall) -> None:
+        # Earlier items go first, so that whole items finish while later ones wait.
+        heapq.heappush(self._queued, (job.frame.item, next(self._order), job))
+
+    def _begin(self, job: BlockingCall) -> Call:
+        call: Call
+        call = job.call = self._make_call(
+            job,
+            approve=lambda request: self._approve(job, call, request),
+            progress=lambda facts: self._on_own_thread(job, call, partial(self._keep, job, facts)),
+        )
+        job.attempt += 1
+        job.started = job.started or self._journal.now()
+        job.due = self._journal.now() + call.timeout_s
+        self._running[job] = None
+        job.note(self._journal, "running")
+        return call
+
+    def _work(self, job: BlockingCall, call: Call) -> None:
+        try:
+            outcome: tuple[str, Values] | BaseException = self._performer.perform(job, call)
+        except BaseException as error:
+            outcome = error
+        self._post(partial(self._finish, job, call, outcome))
+
+    def _finish(self, job: BlockingCall, call: Call, outcome: tuple[str, Values] | BaseException) -> None:
+        if job.call is call:
+            self._end_attempt(job)
+            job.spent |= {name: job.spent.get(name, 0) + call.info[name] for name in SPENT if name in call.info}
+            facts = job.facts({name: fact for name, fact in call.info.items() if name != "if_interrupted"})
+            facts |= job.spent
+            self._recall.note(job, facts)
+            if isinstance(outcome, BaseException):
+                self._failed(job, outcome, facts)
+            else:
+                self._scheduler.settle(job.task, job.frame, outcome[0], job.started, outcome[1], facts)
+
+    def _end_attempt(self, job: BlockingCall) -> Call:
+        """Its place is free at once, whether or not the call heeds the interrupt."""
+        call, job.call = job.call, None
+        assert call
+        del self._running[job]
+        call.cancellation.cancel()
+        return call
+
+    def _failed(self, job: BlockingCall, error: BaseException, facts: dict[str, Any]) -> None:
+        vertex, effects = job.task.vertex, job.task.kind.effects
+        if isinstance(error, BridgeLost) and effects != "none":
+            facts["outcome"] = "unknown"
+        # Another attempt would be refused again, or might do twice what this one did.
+        unsafe = effects == "once" or (facts.get("outcome") == "unknown" and not job.kept.get("resumable"))
+        refused = isinstance(error, Refused | InvalidInput) or getattr(error, "code", "") == "provider_refused"
+        hopeless = facts.pop("denied", False) or refused
+        if unsafe or hopeless or job.attempt > call_setting(vertex, RETRIES):
+            self._scheduler.fail(job.task, job.frame, job.started, explain(error), job.facts(facts))
+            return
+        wait = min(call_setting(vertex, RETRY_WAIT) * 2 ** (job.attempt - 1), MAX_RETRY_WAIT_S)
+        job.due = self._journal.now() + wait
+        self._resting[job] = None
+        progress = f"Attempt {job.attempt} failed; again in {wait:g} s. {explain(error)}"
+        job.note(self._journal, "running", {"progress": progress, "between_attempts": True})
+
+    def _keep(self, job: BlockingCall, facts: dict[str, Any], reply: SimpleQueue[bool]) -> None:
+        job.kept |= facts
+        job.note(self._journal, "running", {"kept": facts, **{key: facts[key] for key in facts.keys() & {"progress"}}})
+        self._journal.flush()
+        reply.put(True)
+
+    def _approve(self, job: BlockingCall, call: Call, request: dict[str, Any]) -> bool:
+        if not self._may_ask:
+            call.info["note"] = "Hermes asked for an approval and nobody was there, so the answer was no."
+        approved = self._may_ask and self._on_own_thread(job, call, partial(self.questions.seek_approval, job, request))
+        if not approved:
+            call.info["denied"] = True
+        return approved
+
+    def _on_own_thread(self, job: BlockingCall, call: Call, act: Callable[[SimpleQueue[bool]], None]) -> bool:
+        """From a pool thread: have the run's thread act, and wait for its reply."""
+        reply: SimpleQueue[bool] = SimpleQueue()
+        with call.cancellation.waking(lambda: reply.put(False)):
+            self._post(lambda: act(reply) if job.call is call else None)
+            return reply.get()

@@ -1,0 +1,79 @@
+"""How far agents and payloads reach. A grant covers what the user wired, and a question is the user's to answer."""
+
+from collections.abc import Iterable, Iterator
+
+from engine.errors import Refused
+from engine.flow.graph import Graph, Vertex
+from engine.flow.interface import ASK_ME
+from engine.flow.model import Flow
+from engine.nodes.definition import Consent, NodeType
+from engine.records.store import RunSetup
+from engine.run.runner import Run
+from engine.run.selection import is_pinned
+from engine.workspace import Workspace
+
+
+def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
+    """The nodes that need a grant, among these and all that they feed."""
+    reached = graph.downstream(sources)
+    return [v for key, v in graph.vertices.items() if key in reached and _needs_grant(v)]
+
+
+def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
+    """Raises if an agent's inputs, which make the difference between `flow` and the run's, reach a granted node."""
+    graph = workspace.catalog.graph(run.setup.flow)
+    changed = [key for key, node in run.setup.flow.nodes.items() if node != flow.nodes.get(key)]
+    guarded = [vertex for vertex in guarded_after(graph, changed) if vertex.node.id in run.setup.loops]
+    if files := [vertex.title for vertex in guarded if vertex.node.id in changed]:
+        raise Refused(f"{files[0]}: an agent may name only a file under {workspace.data_dir / 'uploads'}.")
+    if guarded:
+        raise Refused(
+            f"These inputs would reach {_titles(guarded)}, which the user's grant covers only with the flow's own "
+            "values. Run it with no inputs, or ask the user to run it."
+        )
+
+
+def refuse_ungranted(workspace: Workspace, run: Run) -> None:
+    """Else the run could wait on its way to such a node, and use a grant that was given for a later, harmless graph."""
+    if waiting := list(_ungranted(workspace, run.setup)):
+        raise Refused(
+            f"{_titles(waiting)}: blocked until the user allows it, on its card or with `clew flow grant`. "
+            "Nothing was run."
+        )
+
+
+def refuse_going_round(setup: RunSetup, flow: Flow) -> None:
+    """Raises if resuming with an edited flow could deliver what the user was to be asked about first."""
+    if setup.options.deliver and _asks(setup) and flow.revision != setup.flow.revision:
+        raise Refused("That run asks the user before it delivers, and its flow has changed. Only they can resume it.")
+
+
+def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
+    """What a person must grant before a route's payload may go to this node, if anything."""
+    guarded = guarded_after(graph, [node_id])
+    question = f"Let whoever can call the route {route} decide what reaches {_titles(guarded)}?"
+    return Consent(f"route {route}", sorted(vertex.node.id for vertex in guarded), question) if guarded else None
+
+
+def _asks(setup: RunSetup) -> bool:
+    return any(node.type == ASK_ME for flow in setup.flows() for node in flow.nodes.values())
+
+
+def _ungranted(workspace: Workspace, setup: RunSetup) -> Iterator[Vertex]:
+    for key, vertex in workspace.catalog.graph(setup.flow).vertices.items():
+        stood_in_for = vertex.node.bypassed or is_pinned(vertex, setup.options)
+        # An input's grant is for one file, which no other node can change.
+        if key not in setup.loops or stood_in_for or vertex.spec.role == "input":
+            continue
+        if not all(held for _, held in workspace.consents(setup.flow.id, vertex)):
+            yield vertex
+        elif key in setup.inner and not (isinstance(vertex.spec, NodeType) and vertex.spec.grants_cover_subflow):
+            yield from _ungranted(workspace, setup.inner[key])
+
+
+def _needs_grant(vertex: Vertex) -> bool:
+    return isinstance(kind := vertex.spec, NodeType) and bool(kind.consents and kind.consents(vertex))
+
+
+def _titles(vertices: list[Vertex]) -> str:
+    return ", ".join(vertex.title for vertex in vertices[:10])

@@ -1,0 +1,1 @@
+"""What starts a flow by itself: schedules, webhook routes and detached runs."""

@@ -1,0 +1,73 @@
+"""The edits that an agent may not save: those that answer for the user, or take the mask off a secret."""
+
+from contextlib import suppress
+
+from engine.agent.truncate import secret_inputs
+from engine.errors import ClewError, Refused
+from engine.flow.interface import ASK_ME, RUN_FLOW
+from engine.flow.library import Library
+from engine.flow.model import Flow
+from engine.workspace import Workspace
+
+
+def check_edit(workspace: Workspace, before: Flow, after: Flow) -> None:
+    _refuse_answering(before, after)
+    _refuse_rewiring(workspace, before, after)
+    _refuse_unmasking(before, after)
+
+
+def _refuse_answering(before: Flow, after: Flow) -> None:
+    """A pin or a bypass stands in for the answer."""
+    for key, node in after.nodes.items():
+        old = before.nodes.get(key)
+        pins, bypasses = node.pin not in (None, old and old.pin), node.bypassed and not (old and old.bypassed)
+        if node.type == ASK_ME and (pins or bypasses):
+            raise Refused(f"{node.title or 'Ask me'} is the user's to answer, so only they can pin or bypass it.")
+
+
+def _refuse_rewiring(workspace: Workspace, before: Flow, after: Flow) -> None:
+    """A way round the question would have the next unattended run deliver what nobody approved."""
+    if _structure(before) == _structure(after):
+        return
+    library = workspace.library
+    nodes = (node for flow in _with_inner(library, [before]).values() for node in flow.nodes.values())
+    if not any(node.type == ASK_ME for node in nodes):
+        return
+    from engine.triggers.routes import flow_routes
+    from engine.triggers.schedules import scheduled
+
+    links = [link for _, link in (*scheduled(workspace.home), *flow_routes(workspace.home))]
+    if before.id in _with_inner(library, _opened(library, {link.flow for link in links})):
+        raise Refused(
+            f"{before.name} runs by itself and asks the user first, so only they can rename it or change its nodes "
+            "and wires. You can change the nodes' params."
+        )
+
+
+def _refuse_unmasking(before: Flow, after: Flow) -> None:
+    for key in secret_inputs(before).keys() - secret_inputs(after).keys():
+        if key in after.nodes and after.nodes[key].params.get("value") == before.nodes[key].params["value"]:
+            raise Refused(f"The title {before.nodes[key].title} keeps that value secret. Only the user can change it.")
+
+
+def _structure(flow: Flow) -> object:
+    nodes = {key: (n.type, n.bypassed, n.type == RUN_FLOW and n.params.get("flow")) for key, n in flow.nodes.items()}
+    return flow.name, nodes, flow.edges
+
+
+def _with_inner(library: Library, flows: list[Flow]) -> dict[str, Flow]:
+    """These flows and all that they run, by id."""
+    found: dict[str, Flow] = {}
+    while flows := [flow for flow in flows if flow.id not in found]:
+        found |= {flow.id: flow for flow in flows}
+        nodes = (node for flow in flows for node in flow.nodes.values() if node.type == RUN_FLOW)
+        flows = _opened(library, {str(node.params.get("flow", "")) for node in nodes} - {""})
+    return found
+
+
+def _opened(library: Library, references: set[str]) -> list[Flow]:
+    flows = []
+    for reference in references:
+        with suppress(ClewError, OSError):
+            flows.append(library.open(reference))
+    return flows

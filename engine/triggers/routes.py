@@ -1,0 +1,174 @@
+"""Flows that a Hermes webhook route runs, with the payload as an input."""
+
+import re
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.errors import ClewError, InvalidInput, NotFound, Refused, explain
+from engine.flow.graph import Graph, Vertex
+from engine.flow.model import Flow
+from engine.flow.operations import find_node
+from engine.home.crons.delivery import read_channels
+from engine.home.crons.jobs import split_targets
+from engine.home.profiles import Home
+from engine.home.webhooks import Route, add_route, read_routes, remove_route
+from engine.home.webhooks.editing import check_route_name, refuse_taken_name
+from engine.nodes.definition import Consent
+from engine.records.options import RunOptions
+from engine.records.store import RunSetup, new_header
+from engine.records.view import RunView
+from engine.run.delivery import defused, message_of
+from engine.run.limits import payload_consent, refuse_ungranted
+from engine.run.outbox import deliver
+from engine.run.runner import Run
+from engine.storage.files import new_id, utc_stamp
+from engine.triggers.event_queue import WebhookEvent, enqueue, work_off
+from engine.triggers.readiness import require_ready
+from engine.triggers.scripts import Link, link_of, linked_flow, remove_script, write_script
+from engine.workspace import Workspace
+
+MAX_PAYLOAD_CHARACTERS = 4 * 1024 * 1024
+NOT_ALLOWED = "The payload of {} would reach a granted node. Allow the route in the flow's schedules."
+_TAKERS = ("trigger.webhook", "input.json", "input.text")
+
+
+class NewRoute(Struct, frozen=True):
+    name: str
+    url: str
+    secret: str
+    """Senders sign with it. Clew shows it this once."""
+    listening: bool
+    warnings: list[str]
+    """What keeps Hermes from serving it just now."""
+
+
+def payload_takers(graph: Graph) -> list[Vertex]:
+    """The input nodes that can take a payload, the likeliest first."""
+    return [vertex for kind in _TAKERS for vertex in graph.vertices.values() if vertex.node.type == kind]
+
+
+def route_name_for(flow: Flow) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", flow.name.lower())[:64].strip("-") or "flow"
+
+
+def link_for(workspace: Workspace, flow: Flow, reference: str, name: str, node: str, recipients: str) -> Link:
+    """Checks what was asked for. With no `node`, the flow must have just one that fits best."""
+    check_route_name(name)
+    takers = payload_takers(workspace.catalog.graph(flow))
+    if not takers:
+        raise InvalidInput(f"{flow.name} needs a JSON or Text input node to take the payload.")
+    titled = {vertex.node.id: replace(vertex.node, title=vertex.title) for vertex in takers}
+    if not node and len(takers) > 1 and takers[0].node.type == takers[1].node.type:
+        raise InvalidInput(f"Say which input takes the payload: {', '.join(vertex.title for vertex in takers)}.")
+    targets = [target for target in split_targets(recipients) if target != "local"]
+    for target in read_channels(workspace.home).judge(targets) if targets else ():
+        if target.text.lower().partition(":")[0] in ("origin", "all", "bot-chat") or target.warning:
+            raise InvalidInput(target.warning or f"A route has no {target.text}. Name a platform, or platform:chat.")
+    return Link(reference, name, find_node(titled, node).id if node else takers[0].node.id, targets)
+
+
+def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | None:
+    """What a person has yet to grant before this route may run the flow."""
+    graph = workspace.catalog.graph(flow)
+    if link.node not in graph.vertices:
+        raise NotFound("The input node that took the payload is gone. Remove the route, and add it again.")
+    consent = payload_consent(graph, link.node, link.route)
+    return consent if consent and not workspace.grants.holds(flow.id, link.node, consent.kind, consent.scope) else None
+
+
+def add_flow_route(workspace: Workspace, link: Link, agrees: Callable[[Consent], bool]) -> NewRoute:
+    """`agrees` must give a person's own answer."""
+    home, flow = workspace.home, linked_flow(workspace.library, link)
+    refuse_taken_name(home, link.route)
+    require_ready(workspace, flow)
+    if consent := missing_consent(workspace, flow, link):
+        if not agrees(consent):
+            raise Refused("The payload would reach a granted node, so the route needs your consent.")
+        workspace.grants.give(flow.id, link.node, consent.kind, consent.scope)
+    secret = secrets.token_urlsafe(32)
+    fields = {
+        "description": f"Runs the flow {flow.name} with Clew",
+        "events": [],
+        "secret": secret,
+        "script": write_script(home, f"route-{link.route}", link),
+        "deliver": "log",
+        "created_at": utc_stamp(),
+    }
+    add_route(home, link.route, fields)
+    route = read_routes(home).find(link.route)
+    warnings = [problem.message for problem in route.refusals] or ([route.offline] if route.offline else [])
+    return NewRoute(link.route, route.url, secret, route.status == "ok", warnings)
+
+
+def remove_flow_route(workspace: Workspace, route_id: str) -> None:
+    found = next(((route, link) for route, link in flow_routes(workspace.home) if route.id == route_id), None)
+    if found is None:
+        raise NotFound(f"No webhook route named {route_id!r} runs a flow.")
+    route, link = found
+    remove_route(workspace.home, route)
+    if all(other.script != route.script for other, _ in flow_routes(workspace.home)):
+        remove_script(workspace.home, route.script)
+        with suppress(ClewError):
+            workspace.grants.revoke(linked_flow(workspace.library, link).id, link.node, f"route {link.route}")
+
+
+def flow_routes(home: Home) -> list[tuple[Route, Link]]:
+    return [(route, link) for route in read_routes(home).routes if (link := link_of(home, route.script))]
+
+
+def run_route(workspace: Workspace, link: Link, payload: str) -> None:
+    """Nobody sees this process, so whatever goes wrong is put on record as a failed run, and delivered."""
+    event = WebhookEvent(link, payload)
+    try:
+        if len(payload) > MAX_PAYLOAD_CHARACTERS:
+            raise InvalidInput(f"The payload has more than {MAX_PAYLOAD_CHARACTERS:,} characters.")
+        enqueue(workspace, event)
+    except (ClewError, OSError) as error:
+        _report_failure(workspace, event, explain(error))
+    work_off(workspace, partial(_run_event, workspace))
+
+
+def _run_event(workspace: Workspace, event: WebhookEvent) -> None:
+    try:
+        header = _prepare(workspace, event).execute()
+    except Exception as error:
+        _report_failure(workspace, event, explain(error))
+    else:
+        deliver(
+            workspace, workspace.runs, header.id, message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+        )
+
+
+def _options_of(event: WebhookEvent) -> RunOptions:
+    link = event.link
+    return RunOptions(
+        inputs={link.node: event.payload}, unattended=True, origin="webhook", deliver=link.deliver, job=link.route
+    )
+
+
+def _prepare(workspace: Workspace, event: WebhookEvent) -> Run:
+    flow = linked_flow(workspace.library, event.link)
+    workspace.checked_graph(flow)
+    if missing_consent(workspace, flow, event.link):
+        raise Refused(NOT_ALLOWED.format(event.link.route))
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, _options_of(event)))
+    return run
+
+
+def _report_failure(workspace: Workspace, event: WebhookEvent, cause: str) -> None:
+    """Of a run that never began. Its record keeps the payload."""
+    try:
+        flow = linked_flow(workspace.library, event.link)
+    except (ClewError, OSError):
+        flow = Flow(event.link.flow, f"The flow of the route {event.link.route}")
+    header = new_header(new_id("r", 10), flow, "webhook")
+    # Its payload was never let in, and Resume must not carry it to a granted node.
+    workspace.runs.begin(header, RunSetup(flow, replace(_options_of(event), use_grants=False), {}))
+    workspace.runs.finish(replace(header, status="error", error=cause))
+    workspace.runs.prune(flow.id)
+    deliver(workspace, workspace.runs, header.id, defused(f"{flow.name} did not run. {cause}"))

@@ -1,0 +1,116 @@
+"""Flows that Hermes' scheduler runs, as cron jobs with a script and no agent."""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from engine.errors import ClewError, NotFound
+from engine.flow.model import Flow
+from engine.home.crons.delivery import read_channels
+from engine.home.crons.editing import CronEditor
+from engine.home.crons.jobs import Job, read_jobs
+from engine.home.crons.schedule import schedule_for
+from engine.home.profiles import Home
+from engine.records.options import RunOptions
+from engine.records.view import RunView
+from engine.run.delivery import defused, message_of
+from engine.run.limits import refuse_ungranted
+from engine.storage.files import new_id
+from engine.storage.trash import keep_in_trash
+from engine.triggers.readiness import require_ready
+from engine.triggers.scripts import Link, link_of, linked_flow, own_scripts, remove_script, write_script
+from engine.workspace import Workspace
+
+_ONCE = "once"
+# A script is written before its job is made.
+_UNCLAIMED_S = 600
+
+
+def reference_to(flow: Flow, typed: str) -> str:
+    """How a script finds the flow again, whatever it is called by then."""
+    return str(Path(typed).resolve()) if flow.id.startswith("file_") else flow.id
+
+
+def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str = "local", name: str = "") -> str:
+    """Gives the job's id. Each run takes the flow as it is saved then."""
+    home, flow = workspace.home, workspace.library.open(reference)
+    once = schedule_for(home, when).kind == "once"
+    require_ready(workspace, flow)
+    _clear_spent_scripts(home)
+    key = new_id(_ONCE if once else "job", 8)
+    script = write_script(home, f"{flow.id}-{key}", Link(reference_to(flow, reference), key=key))
+    try:
+        # Hermes puts the name at the head of each delivery.
+        title = defused(" ".join((name or flow.name).split()))
+        return CronEditor(home, workspace.bridge).create(when, title, deliver=deliver, script=script, no_agent=True)
+    finally:
+        _drop_if_unused(home, script)
+
+
+def unschedule(workspace: Workspace, job_reference: str) -> Job:
+    """The job's record, script and saved outputs go to Clew's trash. The flow and its runs stay."""
+    job = read_jobs(workspace.home).find(job_reference)
+    if link_of(workspace.home, job.script) is None:
+        raise NotFound(f"The job {job.name} does not run a flow.")
+    cron = workspace.home.path / "cron"
+    for path in (cron / "jobs.json", cron / "output" / Path(job.id).name):
+        keep_in_trash(workspace.data_dir, path)
+    CronEditor(workspace.home, workspace.bridge).remove(job.id)
+    _drop_if_unused(workspace.home, job.script)
+    return job
+
+
+def scheduled(home: Home) -> list[tuple[Job, Link]]:
+    """Every job that runs a flow."""
+    return [(job, link) for job in read_jobs(home).jobs if (link := link_of(home, job.script))]
+
+
+def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
+    """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
+    _clear_spent_scripts(workspace.home)
+    flow = linked_flow(workspace.library, link)
+    jobs = _jobs_of(workspace.home, link)
+    targets = _targets_of(workspace.home, jobs)
+    options = RunOptions(unattended=True, origin="cron", deliver=targets, job=jobs[0].id if jobs else link.key)
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
+    header = run.execute()
+    message = message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+    # Hermes has it from here, and records on the job whether it arrived.
+    workspace.runs.record_delivery(header.id)
+    return header.status in ("done", "waiting"), message
+
+
+def _jobs_of(home: Home, link: Link) -> list[Job]:
+    """The job that is running this script, with any copies of it that might be. A paused or finished copy is not."""
+    try:
+        jobs = [job for job, other in scheduled(home) if other == link]
+    except (ClewError, OSError):
+        return []
+    return [job for job in jobs if job.active] or jobs
+
+
+def _targets_of(home: Home, jobs: list[Job]) -> list[str]:
+    """Those that all the jobs have."""
+    try:
+        homes = read_channels(home).with_home
+    except (ClewError, OSError):
+        return []
+    # A job that Clew made has no origin, so Hermes takes the first home channel for it.
+    meanings = {"local": (), "origin": homes[:1], "all": homes}
+    named = [{name for target in job.deliver for name in meanings.get(target.lower(), [target])} for job in jobs]
+    return sorted(set.intersection(*named)) if named else []
+
+
+def _clear_spent_scripts(home: Home) -> None:
+    """Hermes drops a one-off job and tells nobody: 0.19 as it ends, 0.22 days later. Until then it can be set again."""
+    with suppress(ClewError, OSError):
+        stored = read_jobs(home)
+        used = {Path(job.script).name for job in stored.jobs if job.script}
+        for path in () if stored.problems else own_scripts(home, f"*-{_ONCE}_*"):
+            if path.name not in used and time.time() - path.stat().st_mtime > _UNCLAIMED_S:
+                remove_script(home, str(path))
+
+
+def _drop_if_unused(home: Home, script: str) -> None:
+    if all(job.script != script for job in read_jobs(home).jobs):
+        remove_script(home, script)

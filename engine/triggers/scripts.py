@@ -1,0 +1,124 @@
+"""The small scripts through which a Hermes cron job or webhook route runs a flow."""
+
+import ast
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from engine.errors import ClewError, InvalidInput, NotFound
+from engine.home.clew_command import clew_command, clew_environment
+from engine.home.guarded import GuardedWriter, exact_text
+from engine.home.profiles import Home
+from engine.storage.trash import keep_in_trash
+
+if TYPE_CHECKING:
+    from engine.flow.library import Library
+    from engine.flow.model import Flow
+
+_FOLDER = "clew"
+_MARK = "LINK = "
+_TEMPLATE = '''\
+"""Runs a flow with Clew. Clew wrote this script, and `clew connect` writes it again."""
+
+import json
+import os
+import subprocess
+import sys
+
+LINK = {link!r}
+CLEW = {command!r}
+ENVIRONMENT = {environment!r}
+HOME = {home!r}
+
+command = [*CLEW, "--home", os.environ.get("HERMES_HOME") or HOME, "agent", {verb!r}, json.dumps(LINK)]
+environment = {{**ENVIRONMENT, **os.environ}}
+# A service's PATH often lacks Hermes, which Clew must find.
+environment["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
+# Either way, Hermes' timeout ends the run itself.
+try:
+    if os.name == "nt":
+        sys.exit(subprocess.call(command, env={{**environment, "CLEW_ENDS_WITH": str(os.getpid())}}))
+    os.execve(command[0], command, environment)
+except OSError as error:
+    sys.exit(f"Clew could not be started: {{error}}. If it has moved, run `clew connect`.")
+'''
+
+
+class Link(Struct, frozen=True):
+    flow: str
+    """Its id, or the path of a flow file outside the library."""
+    route: str = ""
+    node: str = ""
+    """The input node that takes a route's payload."""
+    deliver: list[str] = []
+    """Where Clew sends the result of a route's run. Hermes delivers a job's."""
+    key: str = ""
+    """Tells a job's script from those of the flow's other jobs."""
+    version: int = 1
+
+
+def parse_link(text: str) -> Link:
+    try:
+        link = msgspec.json.decode(text, type=Link)
+    except msgspec.DecodeError as error:
+        raise InvalidInput(f"The script's LINK can't be read: {error}.") from None
+    if link.version != 1:
+        raise InvalidInput("A newer Clew wrote this script. Upgrade Clew to run it.")
+    return link
+
+
+def linked_flow(library: "Library", link: Link) -> "Flow":
+    """By its id or its file, never by a name: no other flow can come to stand in for it."""
+    if Path(link.flow).is_absolute():
+        if not Path(link.flow).is_file():
+            raise NotFound(f"The flow's file {link.flow} is gone.")
+        return library.open(link.flow)
+    if (flow := library.stored(link.flow)) is None:
+        raise NotFound(f"The flow {link.flow} was deleted. Restore it from the trash, or remove what runs it.")
+    return flow
+
+
+def write_script(home: Home, stem: str, link: Link) -> str:
+    """Gives the name by which Hermes knows it. A text that it replaces is kept in the script's history."""
+    name = f"{_FOLDER}/{stem}.py"
+    text = _TEMPLATE.format(
+        link=msgspec.to_builtins(link),
+        command=clew_command(),
+        environment=clew_environment(),
+        home=str(home.path),
+        verb="hook" if link.route else "job",
+    )
+    path = _path(home, name)
+    GuardedWriter(home.data_dir).write_file("script", name, path, exact_text(path), text)
+    return name
+
+
+def link_of(home: Home, script: str | None) -> Link | None:
+    """None for a script that is not Clew's."""
+    if script and (path := _path(home, script)).parent == _path(home, _FOLDER):
+        with suppress(ClewError, OSError, StopIteration, SyntaxError, TypeError, ValueError):
+            line = next(line for line in exact_text(path).splitlines() if line.startswith(_MARK))
+            return parse_link(msgspec.json.encode(ast.literal_eval(line.removeprefix(_MARK))).decode())
+    return None
+
+
+def remove_script(home: Home, script: str) -> None:
+    keep_in_trash(home.data_dir, _path(home, script))
+    _path(home, script).unlink(missing_ok=True)
+
+
+def own_scripts(home: Home, stem: str = "*") -> list[Path]:
+    return list(_path(home, _FOLDER).glob(f"{stem}.py"))
+
+
+def renew_scripts(home: Home) -> None:
+    for path in own_scripts(home):
+        if link := link_of(home, str(path)):
+            write_script(home, path.stem, link)
+
+
+def _path(home: Home, script: str) -> Path:
+    return home.path / "scripts" / script
