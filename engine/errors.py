@@ -40,6 +40,18 @@ class Cancelled(ClewError):
     code = "cancelled"
 
 
+class DiskError(ClewError):
+    """An OSError, as it leaves the API."""
+
+    code = "io"
+
+    @classmethod
+    def of(cls, error: OSError) -> "DiskError":
+        fault = cls(explain(error))
+        fault.exit_status = 2 if isinstance(error, FileNotFoundError) else 1
+        return fault
+
+
 def explain(error: BaseException) -> str:
     """The cause of any exception, as one message for a person."""
     if isinstance(error, ClewError):

@@ -7,13 +7,13 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from engine.discovery import modules_of
 from engine.home.profiles import Home
 from engine.workspace import Workspace
 from tests.support.display import use_own_display
 from tests.support.hermes import HERMES_PYTHON, REPO, SHARED, make_hermes_home
 from tests.support.providers import Providers
 from tests.support.scratch import is_personal
+from tests.support.serialised import api_of
 
 settings.register_profile(
     "clew", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
@@ -46,6 +46,13 @@ def home(tmp_path, monkeypatch):
 @pytest.fixture
 def workspace(home):
     with Workspace(Home(home)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def api(workspace):
+    """A person's. Every call goes through its serialised form."""
+    with api_of(workspace) as opened:
         yield opened
 
 
@@ -130,13 +137,13 @@ def open_window(qtbot, workspace):
     from PySide6.QtCore import QEvent, QSettings
     from PySide6.QtWidgets import QApplication
 
-    from app.shell.window import MainWindow
+    from app.cli.main_window import EXTENSIONS, new_main_window
 
     QSettings().clear()
     windows = []
 
     def open_(target=None, workspace=workspace):
-        window = MainWindow(workspace)
+        window = new_main_window(api_of(workspace))
         windows.append(window)
         window.open_target(target)
         window.move(0, 0)
@@ -145,7 +152,7 @@ def open_window(qtbot, workspace):
         window.activateWindow()
         qtbot.waitUntil(window.isActiveWindow, timeout=30_000)
         # They add to the header, which moves what a test is about to click.
-        qtbot.waitUntil(lambda: len(window.extensions) == len(modules_of("app.extensions")), timeout=60_000)
+        qtbot.waitUntil(lambda: len(window.extensions) == len(EXTENSIONS), timeout=60_000)
         return window
 
     yield open_

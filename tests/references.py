@@ -21,7 +21,7 @@ from tests.support.hermes import REPO
 
 FOLDER = REPO / "docs" / "reference"
 _NOTICE = "<!-- Made by `python -m tests.references`. Change the code, not this file. -->"
-_PLACES = {"window": "Everywhere", "extensions": "Everywhere", "value_window": "Viewer"}
+_PLACES = {"shell": "Everywhere", "extensions": "Everywhere"}
 
 
 def table(headings, rows):

@@ -25,9 +25,7 @@ class ChatDock(QObject):
         self.panel: ChatPanel | None = None
         self._acp_works = False
         window.commands.bind(self)
-        window.header.insertWidget(
-            window.header.indexOf(window.connection.pill), action_button(window.commands["chat"])
-        )
+        window.header.insertWidget(window.header.indexOf(window.hermes.pill), action_button(window.commands["chat"]))
         window.draft_requested.connect(self._take_draft)
         window.profile_changed.connect(self._start_over)
         window.closing.connect(self._shut_down)

@@ -9,7 +9,9 @@ from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
+from msgspec.structs import replace
 
+from engine.api import Actor, Api, actor_at_shell, open_api
 from engine.errors import ClewError, InvalidInput, Refused, explain
 from engine.storage.redact import redact, redact_value, without_secrets
 
@@ -85,31 +87,36 @@ class Console:
         """Makes the JSON document of an error. A noun with a `failure` of its own replaces it."""
 
     @cached_property
-    def home(self) -> "Home":
-        from engine.home.profiles import find_home
+    def actor(self) -> Actor:
+        actor = actor_at_shell(_has_terminal())
+        if "reveal" in self.options:
+            return replace(actor, masking="none")
+        return actor if sys.stdout.isatty() else replace(actor, masking="result")
 
+    @cached_property
+    def api(self) -> Api:
         given = vars(self.options)
-        return find_home(given.get("home"), given.get("profile"), given.get("demo", False))
+        return open_api(self.actor, given.get("home"), given.get("profile"), given.get("demo", False))
+
+    def window_api(self) -> Api:
+        """For a window. Whoever started it, a person sits before it."""
+        return Api(self.api.connection, Actor("person"))
+
+    @property
+    def home(self) -> "Home":
+        return self.api.home_for_now
 
     @cached_property
     def workspace(self) -> "Workspace":
-        from engine.workspace import Workspace
-
-        return Workspace(self.home)
+        return self.api.workspace_for_now
 
     @property
     def has_person(self) -> bool:
-        try:
-            # On Windows NUL passes for a terminal too, but only a real one has a size.
-            os.get_terminal_size(sys.stderr.fileno())
-        except (OSError, ValueError):
-            return False
-        return sys.stdin is not None and sys.stdin.isatty() and not self.by_agent
+        return self.actor.is_person
 
     @property
     def by_agent(self) -> bool:
-        """Hermes can give its agent a terminal. It marks every command that it runs."""
-        return not os.environ.keys().isdisjoint({"HERMES_REAL_HOME", "HERMES_SESSION_ID"})
+        return self.actor.is_agent
 
     @property
     def author(self) -> "Author":
@@ -202,7 +209,17 @@ class Console:
 
             for notice in take_notices(self.workspace.data_dir, person=self.has_person):
                 self.note(f"clew: {notice.message}", "warn")
-            self.workspace.close()
+        if "api" in vars(self):
+            self.api.close()
+
+
+def _has_terminal() -> bool:
+    try:
+        # On Windows NUL passes for a terminal too, but only a real one has a size.
+        os.get_terminal_size(sys.stderr.fileno())
+    except (OSError, ValueError):
+        return False
+    return sys.stdin is not None and sys.stdin.isatty()
 
 
 def _one_line(text: str) -> str:

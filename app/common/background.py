@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
 
+from engine.api.masking import redact
 from engine.errors import ClewError, explain
-from engine.storage.redact import redact
 
 Result = TypeVar("Result")
 _log = logging.getLogger(__name__)

@@ -35,7 +35,7 @@ class InstanceListener(QObject):
 
     def _listen(self) -> None:
         self.server.close()
-        self.server.listen(server_name(self._window.workspace.home))
+        self.server.listen(server_name(self._window.profile))
 
     def _accept(self) -> None:
         while socket := self.server.nextPendingConnection():

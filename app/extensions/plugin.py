@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 
 from app.common.actions import action
-from engine.home.profiles import Home
+from engine.api import Api, plugin
+from engine.api.plugin import PluginState
 from widgets.dialogs import Dialog
 from widgets.notices import Banners
 from widgets.parts import StatusPill, action_button, button, label, row
 
 if TYPE_CHECKING:
     from app.shell.window import MainWindow
-    from engine.chat.plugin import PluginState
 
 _ABOUT = (
     "The plugin lets Hermes' agent build and run your flows, save and replay routines, and read your skill layers. "
@@ -40,25 +40,17 @@ class Plugin(QObject):
 
     @action("plugin", "Connect or disconnect the Hermes plugin…", icon="robot", when="can_write")
     def offer(self) -> None:
-        home = self._window.workspace.home
+        api = self._window.api
+        self._window.background.run(lambda: plugin.state(api), self._ask, key="plugin")
 
-        def look() -> "PluginState":
-            from engine.chat.plugin import plugin_state
-
-            return plugin_state(home)
-
-        self._window.background.run(look, self._ask, key="plugin")
-
-    def _ask(self, plugin_state: "PluginState") -> None:
-        from engine.chat.plugin import connect, disconnect
-
-        status, words, verb = _LOOKS[plugin_state.state]
+    def _ask(self, current: PluginState) -> None:
+        status, words, verb = _LOOKS[current.state]
         pill, clashes = StatusPill(), Banners()
         pill.set(status, words)
-        for clash in plugin_state.clashes:
+        for clash in current.clashes:
             clashes.post(clash.plugin, clash.message, "warn", closable=False)
-        where = f"Its files go in {plugin_state.path}, and config.yaml switches it on. Disconnecting leaves your data."
-        connected = plugin_state.state == "connected"
+        where = f"Its files go in {current.path}, and config.yaml switches it on. Disconnecting leaves your data."
+        connected = current.state == "connected"
         dialog = Dialog(
             self._window,
             "Clew's plugin for Hermes",
@@ -71,17 +63,17 @@ class Plugin(QObject):
             width=520,
         )
 
-        def change(how: Callable[[Home], "PluginState"]) -> None:
+        def change(how: Callable[[Api], PluginState]) -> None:
             dialog.accept()
-            home = self._window.workspace.home
-            self._window.background.run(lambda: how(home), self._changed)
+            api = self._window.api
+            self._window.background.run(lambda: how(api), self._changed)
 
-        dialog.submit = lambda: change(disconnect if connected else connect)
-        if plugin_state.state == "outdated":
-            dialog.buttons.insertWidget(0, button("Disconnect", lambda: change(disconnect), "danger"))
+        dialog.submit = lambda: change(plugin.disconnect if connected else plugin.connect)
+        if current.state == "outdated":
+            dialog.buttons.insertWidget(0, button("Disconnect", lambda: change(plugin.disconnect), "danger"))
 
-    def _changed(self, plugin_state: "PluginState") -> None:
-        self._window.toast(f"{_LOOKS[plugin_state.state][1]}. Restart any Hermes chat or gateway that is running.")
+    def _changed(self, current: PluginState) -> None:
+        self._window.toast(f"{_LOOKS[current.state][1]}. Restart any Hermes chat or gateway that is running.")
 
 
 def install(window: "MainWindow") -> Plugin:

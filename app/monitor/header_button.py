@@ -20,7 +20,7 @@ class MonitorPopOut(QObject):
         self._notices = NoticeBanners(window.banners, window.background)
         self.lookout = self._look_out()
         window.commands.bind(self)
-        place = window.header.indexOf(window.connection.pill)
+        place = window.header.indexOf(window.hermes.pill)
         window.header.insertWidget(place, action_button(window.commands["monitor"]))
         window.profile_changed.connect(self._follow_profile)
         window.closing.connect(self._shut_down)

@@ -1,18 +1,16 @@
-"""Keeps Hermes started behind the window, its settings current, and says how both are."""
+"""The header's pill. It keeps Hermes started behind the window, and says how Hermes and the settings are."""
 
 import time
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
-from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
-
-from engine.bridge.cancellation import Cancellation
-from engine.errors import ClewError
-from engine.in_hermes.needs import NEEDS
-from engine.storage.redact import redact
+from app.common.background import Background
+from app.common.events import Subscriptions
+from engine.api import Api, hermes
+from engine.api.hermes import HermesState
+from engine.api.settings import SettingsChanged
+from engine.errors import Cancelled, ClewError
+from widgets.notices import Banners
 from widgets.parts import StatusPill
-
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
 
 _LOOKS = {
     "idle": ("idle", "Hermes not started"),
@@ -21,98 +19,74 @@ _LOOKS = {
     "missing": ("warning", "No Hermes"),
     "crashed": ("error", "Hermes stopped"),
 }
-# A bridge that dies this soon after a restart would only die again.
+# A Hermes that dies this soon after a restart would only die again.
 _STABLE_S = 30
 
 
-class HermesStatus(QObject):
-    def __init__(self, window: "MainWindow") -> None:
-        super().__init__(window)
-        self._window = window
-        self._cancellation = Cancellation()
+class HermesStatus:
+    def __init__(self, background: Background, banners: Banners, catalog_changed: Callable[[], object]) -> None:
+        self._background = background
+        self._banners = banners
+        self._catalog_changed = catalog_changed
+        self._subscriptions = Subscriptions(background)
+        self._api: Api | None = None
+        self._state = HermesState("idle", "", [])
         self._restarted_at = -float(_STABLE_S)
         self.pill = StatusPill(*_LOOKS["idle"])
-        self._watcher = QFileSystemWatcher(self)
-        self._settle = QTimer(self, singleShot=True, interval=200)
-        self._settle.timeout.connect(self.reload_settings)
-        self._watcher.fileChanged.connect(self._config_changed)
 
     @property
     def in_words(self) -> str:
-        bridge = self._window.workspace.bridge
-        if bridge.state != "ready":
-            return redact(f"{self.pill.text}. {bridge.detail}")
-        return redact(" ".join(self._window.workspace.toolbox.broken.values())) or f"{self.pill.text} is ready."
+        if self._state.state != "ready":
+            return f"{self.pill.text}. {self._state.detail}"
+        return " ".join(need.message for need in self._state.broken) or f"{self.pill.text} is ready."
 
-    def start(self) -> None:
-        self._cancellation = Cancellation()
-        self._window.workspace.bridge.listeners.append(self._heard)
-        self._show_state()
-        self.reload_settings()
-        self.connect_hermes()
+    def follow(self, api: Api) -> None:
+        self._api = api.new_task()
+        self._subscriptions.listen(api, HermesState, self._show)
+        self._subscriptions.listen(api, SettingsChanged, self._settings_changed)
+        self.start_hermes()
 
     def stop(self) -> None:
-        self._cancellation.cancel()
-        self._window.workspace.bridge.listeners.clear()
+        self._subscriptions.close()
+        if self._api:
+            self._api.stop()
+            self._api = None
 
-    def connect_hermes(self, restart: bool = False) -> None:
-        """Restarting makes Hermes read its own configuration again."""
-        window, workspace, cancellation = self._window, self._window.workspace, self._cancellation
+    def start_hermes(self, restart: bool = False) -> None:
+        api = self._api
+        if api is None or api.actor.read_only:
+            return
 
-        def connect() -> None:
-            if restart:
-                workspace.bridge.close()
-            workspace.try_hermes(cancellation)
-
-        def connected(_: None) -> None:
-            self._show_state()
-            window.catalog_changed.emit()
+        def started(state: HermesState) -> None:
+            if api is self._api:
+                self._show(state)
+                self._catalog_changed()
 
         def failed(error: Exception) -> None:
             # The pill already tells of a missing or crashed Hermes.
-            if not isinstance(error, ClewError) or (workspace.bridge.state == "ready" and not cancellation.cancelled):
-                window.background.report(error)
+            if not isinstance(error, ClewError) or (self._state.state == "ready" and not isinstance(error, Cancelled)):
+                self._background.report(error)
 
-        if not window.read_only:
-            window.background.run(connect, connected, failed)
+        self._background.run(lambda: hermes.start(api, restart), started, failed)
 
-    def reload_settings(self) -> None:
-        workspace = self._window.workspace
+    def _settings_changed(self, event: SettingsChanged) -> None:
+        self._banners.dismiss("settings")
+        if event.problem:
+            self._banners.post("settings", f"{event.problem} Tools and models are refused until it is fixed.")
+        self._catalog_changed()
 
-        def show(_: None) -> None:
-            # Saving by rename ends a watch.
-            if workspace.home.config_file.exists() and str(workspace.home.config_file) not in self._watcher.files():
-                self._watcher.addPath(str(workspace.home.config_file))
-            self._window.banners.dismiss("settings")
-            if problem := workspace.settings.problem:
-                self._window.banners.post(
-                    "settings", redact(f"{problem} Tools and models are refused until it is fixed.")
-                )
-            self._window.catalog_changed.emit()
-
-        self._window.background.run(workspace.reload_settings, show, key="settings")
-
-    def _config_changed(self) -> None:
-        self._settle.start()
-
-    def _heard(self) -> None:
-        self._window.background.post(self._show_state)
-
-    def _show_state(self) -> None:
-        bridge = self._window.workspace.bridge
-        status, text = _LOOKS[bridge.state]
-        if bridge.state != "ready":
-            self.pill.set(status, text, bridge.detail)
-        elif broken := self._window.workspace.toolbox.broken:
-            first, *others = (NEEDS[name].title for name in broken)
+    def _show(self, state: HermesState) -> None:
+        self._state = state
+        status, text = _LOOKS[state.state]
+        if state.state != "ready":
+            self.pill.set(status, text, state.detail)
+        elif state.broken:
+            first, *others = (need.title for need in state.broken)
             what = f"{first} and {len(others)} more" if others else first
-            self.pill.set("warning", f"{text} {bridge.detail} · {what} can't work", redact("\n".join(broken.values())))
+            causes = "\n".join(need.message for need in state.broken)
+            self.pill.set("warning", f"{text} {state.detail} · {what} can't work", causes)
         else:
-            self.pill.set(status, f"{text} {bridge.detail}".strip(), bridge.detail)
-        if (
-            bridge.state == "crashed"
-            and not self._cancellation.cancelled
-            and time.monotonic() - self._restarted_at > _STABLE_S
-        ):
+            self.pill.set(status, f"{text} {state.detail}".strip(), state.detail)
+        if state.state == "crashed" and time.monotonic() - self._restarted_at > _STABLE_S:
             self._restarted_at = time.monotonic()
-            self.connect_hermes()
+            self.start_hermes()

@@ -6,7 +6,6 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel
 
-from app.pages import PageEntry
 from widgets.parts import ToolButton, column, tooltip
 from widgets.theme import Space, colour, set_icon
 
@@ -32,7 +31,8 @@ class _PageButton(ToolButton):
 class Rail(QFrame):
     picked = Signal(str)
 
-    def __init__(self, entries: Sequence[PageEntry]) -> None:
+    def __init__(self, pages: Sequence[tuple[str, str, str]]) -> None:
+        """Each page is its id, its title and its icon."""
         super().__init__()
         self.setProperty("role", "rail")
         self.setFixedWidth(70)
@@ -40,16 +40,16 @@ class Rail(QFrame):
         logo.setFixedHeight(44)
         group = QButtonGroup(self)
         self.buttons: dict[str, _PageButton] = {}
-        for entry in entries:
-            button = self.buttons[entry.id] = _PageButton()
-            button.setText(entry.title)
+        for page_id, title, icon in pages:
+            button = self.buttons[page_id] = _PageButton()
+            button.setText(title)
             button.setCheckable(True)
             button.setProperty("role", "page")
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
             button.setIconSize(QSize(20, 20))
             button.setFixedSize(60, 52)
-            set_icon(button, entry.icon)
-            button.clicked.connect(lambda _=False, page=entry.id: self.picked.emit(page))
+            set_icon(button, icon)
+            button.clicked.connect(lambda _=False, page=page_id: self.picked.emit(page))
             group.addButton(button)
         self.foot = column(spacing=Space.XS, margins=(0, Space.XS))
         """For buttons that are no page."""

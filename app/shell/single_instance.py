@@ -1,21 +1,20 @@
 """Lets another process bring up the open window."""
 
-from engine.home.profiles import Home
-from engine.storage.files import digest
+from engine.api.profiles import ProfileInfo
 
 _PATIENCE_MS = 3000
 
 
-def server_name(home: Home) -> str:
-    return f"clew-{digest(str(home.data_dir.resolve()))[:20]}"
+def server_name(profile: ProfileInfo) -> str:
+    return f"clew-{profile.key}"
 
 
-def raise_window(home: Home, flow_id: str) -> bool:
+def raise_window(profile: ProfileInfo, flow_id: str) -> bool:
     """False if no window has this profile open."""
     from PySide6.QtNetwork import QLocalSocket
 
     socket = QLocalSocket()
-    socket.connectToServer(server_name(home))
+    socket.connectToServer(server_name(profile))
     if not socket.waitForConnected(_PATIENCE_MS):
         return False
     socket.write(f"{flow_id}\n".encode())

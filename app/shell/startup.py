@@ -13,14 +13,13 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from engine.api.masking import redact
+from engine.api.own_files import MIB
+from engine.api.profiles import ProfileInfo
 from engine.errors import ClewError, explain
-from engine.storage.files import MIB, private_dir
-from engine.storage.redact import redact
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
-
-    from engine.workspace import Workspace
 
 
 class _RedactingFormatter(logging.Formatter):
@@ -59,14 +58,14 @@ def start_qt() -> "QApplication":
     return application
 
 
-def report_exceptions(data_dir: Path, show: Callable[[str], object]) -> None:
+def report_exceptions(profile: ProfileInfo, show: Callable[[str], object]) -> None:
     """`show` may be called from any thread."""
-    log_file = data_dir / "clew.log"
+    log_file = Path(profile.data_folder) / "clew.log"
 
     class LateFile(RotatingFileHandler):
         def emit(self, record: logging.LogRecord) -> None:
             try:
-                private_dir(data_dir)
+                log_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             except OSError:
                 return
             super().emit(record)
@@ -91,16 +90,9 @@ def report_exceptions(data_dir: Path, show: Callable[[str], object]) -> None:
     threading.excepthook = lambda fault: caught(fault.exc_type, fault.exc_value, fault.exc_traceback)
 
 
-def show_window(workspace: "Workspace", target: str | None) -> int:
-    application = start_qt()
+def run_event_loop(application: "QApplication") -> int:
     from PySide6.QtCore import QTimer
 
-    from app.shell.window import MainWindow
-
-    window = MainWindow(workspace)
-    report_exceptions(workspace.data_dir, lambda text: window.background.post(lambda: window.complain(text)))
-    window.open_target(target)
-    window.show()
     # What start-up made lives on. A full collection that need not walk it stops the window for far less long.
     QTimer.singleShot(3000, gc.freeze)
     return application.exec()

@@ -1,21 +1,20 @@
 """The main window: the rail, the header, and one page at a time."""
 
-import importlib
-import pkgutil
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from PySide6.QtCore import QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QKeySequence, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
-from app import extensions
 from app.common.actions import Actions, action
 from app.common.background import Background
-from app.pages import page_entries
 from app.shell.hermes_status import HermesStatus
-from app.shell.page import Page
+from app.shell.page_frame import PageFrame
 from app.shell.rail import Rail
+from engine.api import Api, profiles, settings
 from engine.workspace import Workspace
 from widgets.dialogs import confirm
 from widgets.focus import focus_in_sight, move_focus
@@ -28,31 +27,45 @@ from widgets.theme import Space, apply_theme, current
 _WINDOW_FRAME = QSize(8, 40)
 
 
+class PageEntry(Struct, frozen=True):
+    """A page on the rail."""
+
+    id: str
+    title: str
+    icon: str
+    make: Callable[["MainWindow"], PageFrame]
+    """Called when it is first shown."""
+
+
 class MainWindow(QMainWindow):
     profile_changed = Signal()
     catalog_changed = Signal()
-    """The settings or Hermes' tools changed, and with them `workspace.catalog`."""
+    """The settings or Hermes' tools changed, and with them the node types."""
     page_changed = Signal(str)
     draft_requested = Signal(str)
     """A page offers a message for the agent. Nothing is sent until the user sends it."""
     closing = Signal()
 
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(
+        self, api: Api, pages: Sequence[PageEntry], extensions: Mapping[str, Callable[["MainWindow"], object]]
+    ) -> None:
+        """`extensions` make the parts that are no page. They are called after the first paint."""
         super().__init__()
-        self.workspace = workspace
-        self.read_only = False
-        self._working_in = workspace.home.profile
+        self.api = api
+        self.profile = profiles.current(api)
+        self._working_in = self.profile.name
+        self._extension_makers = extensions
         self._started = self._may_close = False
-        self.entries = {entry.id: entry for entry in page_entries()}
-        self.pages: dict[str, Page] = {}
+        self.entries = {entry.id: entry for entry in pages}
+        self.pages: dict[str, PageFrame] = {}
         self.page_id = ""
         self.extensions: dict[str, Any] = {}
-        """What each module of `app.extensions` gave back, by its name."""
+        """Those that have been made, by name."""
         self.commands = Actions(self)
         self.commands.bind(self)
         self.banners = Banners()
         self.background = Background(self, self.complain)
-        self.connection = HermesStatus(self)
+        self.hermes = HermesStatus(self.background, self.banners, self.catalog_changed.emit)
         self._build()
         self._toast = Toast(self)
         self.setMinimumSize(960, 560)
@@ -61,16 +74,16 @@ class MainWindow(QMainWindow):
             self.restoreGeometry(geometry)
 
     def _build(self) -> None:
-        self.rail = Rail(list(self.entries.values()))
+        self.rail = Rail([(entry.id, entry.title, entry.icon) for entry in self.entries.values()])
         self.rail.picked.connect(self.go)
         self.rail.foot.addWidget(action_button(self.commands["settings"]), 0, Qt.AlignmentFlag.AlignHCenter)
         for number, page_id in enumerate(self.entries, 1):
             QShortcut(QKeySequence(f"Ctrl+{number}"), self).activated.connect(partial(self.go, page_id))
         self._heading = ElidedLabel(role="title")
-        self._profile = button("", self.choose_profile, "quiet", "user-circle")
-        self._profile.setAccessibleName("Profile")
+        self._profile_button = button("", self.choose_profile, "quiet", "user-circle")
+        self._profile_button.setAccessibleName("Profile")
         search = button("Commands   Ctrl+K", self.command_palette, "quiet", "command")
-        self.header = row(self._heading, None, search, self.connection.pill, self._profile, margins=(Space.L, 6))
+        self.header = row(self._heading, None, search, self.hermes.pill, self._profile_button, margins=(Space.L, 6))
         self._stack = QStackedWidget()
         body = column(frame(self.header, "bar"), self.banners, self._stack, spacing=0)
         body.setStretch(2, 1)
@@ -78,12 +91,20 @@ class MainWindow(QMainWindow):
         self._name_profile()
 
     @property
-    def page(self) -> Page:
+    def workspace(self) -> "Workspace":
+        return self.api.workspace_for_now
+
+    @property
+    def read_only(self) -> bool:
+        return self.api.actor.read_only
+
+    @property
+    def page(self) -> PageFrame:
         return self.pages[self.page_id]
 
-    def go(self, page_id: str, target: str = "") -> Page:
+    def go(self, page_id: str, target: str = "") -> PageFrame:
         if is_new := page_id not in self.pages:
-            self.pages[page_id] = self.entries[page_id].load()(self)
+            self.pages[page_id] = self.entries[page_id].make(self)
             self._stack.addWidget(self.pages[page_id])
         self.page_id = page_id
         self._stack.setCurrentWidget(self.page)
@@ -130,11 +151,16 @@ class MainWindow(QMainWindow):
     def open_settings(self) -> None:
         from app.shell.settings_dialog import open_settings
 
-        open_settings(self)
+        api, restart = self.api, partial(self.hermes.start_hermes, restart=True)
+        self.background.run(
+            lambda: settings.read(api.revealing()),
+            lambda stored: open_settings(self, api, stored, self.set_theme, restart),
+            key="settings",
+        )
 
     @action("hermes", "Show the state of Hermes", icon="info")
     def show_hermes_state(self) -> None:
-        self.banners.post("hermes", self.connection.in_words, "accent")
+        self.banners.post("hermes", self.hermes.in_words, "accent")
 
     @action("theme", "Switch between light and dark", icon="circle-half")
     def switch_theme(self) -> None:
@@ -152,17 +178,17 @@ class MainWindow(QMainWindow):
             for name in names:
                 entry = menu.addAction(caption(name), partial(self.open_profile, name, name != self._working_in))
                 entry.setCheckable(True)
-                entry.setChecked(name == self.workspace.home.profile)
-            menu.popup(self._profile.mapToGlobal(self._profile.rect().bottomLeft()))
+                entry.setChecked(name == self.profile.name)
+            menu.popup(self._profile_button.mapToGlobal(self._profile_button.rect().bottomLeft()))
 
-        self.background.run(self.workspace.home.profiles, offer)
+        self.background.run(partial(profiles.names, self.api), offer)
 
     @action("quit", "Quit", "Ctrl+Q", icon="sign-out")
     def quit(self) -> None:
         self.close()
 
     def open_profile(self, name: str, read_only: bool) -> None:
-        if (name, read_only) != (self.workspace.home.profile, self.read_only):
+        if (name, read_only) != (self.profile.name, self.read_only):
             self._when_free("Leave this profile?", "Leave", partial(self._switch, name, read_only))
 
     def focusNextPrevChild(self, forward: bool) -> bool:
@@ -191,32 +217,32 @@ class MainWindow(QMainWindow):
 
     def _start_rest(self) -> None:
         if self.isVisible():
-            self.connection.start()
-            for found in pkgutil.iter_modules(extensions.__path__):
+            self.hermes.follow(self.api)
+            for name in self._extension_makers:
                 # One at a time, so that the window keeps answering, and one that fails spares the rest.
-                QTimer.singleShot(0, self, partial(self._install, found.name))
+                QTimer.singleShot(0, self, partial(self._install, name))
 
     def _install(self, name: str) -> None:
         if self.isVisible():
-            self.extensions[name] = importlib.import_module(f"{extensions.__name__}.{name}").install(self)
+            self.extensions[name] = self._extension_makers[name](self)
 
     def _unfinished(self) -> str:
         parts = [part for part in (*self.pages.values(), *self.extensions.values()) if hasattr(part, "unfinished_work")]
         return " ".join(text for part in parts if (text := part.unfinished_work()))
 
-    def _when_free(self, question: str, verb: str, proceed: Any) -> None:
+    def _when_free(self, question: str, verb: str, proceed: Callable[[], object]) -> None:
         if unfinished := self._unfinished():
             confirm(self, question, unfinished, verb, proceed, danger=True)
         else:
             proceed()
 
     def _switch(self, name: str, read_only: bool) -> None:
-        home = self.workspace.home.with_profile(name)
+        api = self.api.in_profile(name, read_only)
         self._shut_down()
         for page in self.pages.values():
             self._stack.removeWidget(page)
             page.deleteLater()
-        self.pages, self.workspace, self.read_only = {}, Workspace(home), read_only
+        self.pages, self.api, self.profile = {}, api, profiles.current(api)
         self.banners.dismiss("profile")
         if read_only:
             choices = {"Work in it": partial(self.open_profile, name, False)}
@@ -227,15 +253,16 @@ class MainWindow(QMainWindow):
             self._working_in = name
         self._name_profile()
         self.go(self.page_id)
-        self.connection.start()
+        self.hermes.follow(self.api)
         self.profile_changed.emit()
 
     def _name_profile(self) -> None:
-        home = self.workspace.home
-        self._profile.setText(caption(f"Demo · {home.profile}" if home.demo else home.profile))
+        name = self.profile.name
+        self._profile_button.setText(caption(f"Demo · {name}" if self.profile.is_demo else name))
 
     def _shut_down(self) -> None:
         for page in self.pages.values():
+            page.subscriptions.close()
             page.shut_down()
-        self.connection.stop()
-        self.workspace.close()
+        self.hermes.stop()
+        self.api.close()

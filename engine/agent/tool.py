@@ -8,6 +8,9 @@ from typing import Any
 import msgspec
 from msgspec import Meta, Struct
 
+from engine.api import Actor, Api
+from engine.api.core.context import OpenProfile
+from engine.api.core.local import LocalConnection
 from engine.errors import InvalidInput
 from engine.workspace import Workspace
 
@@ -18,6 +21,10 @@ class Caller(Struct, frozen=True):
     workspace: Workspace
     chat: str = ""
     """The id of Hermes' session, where the host tells it."""
+
+    @property
+    def api(self) -> Api:
+        return Api(LocalConnection(OpenProfile(self.workspace.home, self.workspace)), Actor("agent", chat=self.chat))
 
 
 def about(description: str, **limits: Any) -> Meta:

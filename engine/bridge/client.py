@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from engine.bridge.child import Child
     from engine.bridge.locate import Runtime
 
-State = Literal["idle", "starting", "ready", "missing", "crashed"]
+BridgeState = Literal["idle", "starting", "ready", "missing", "crashed"]
 Approver = Callable[[dict[str, Any]], bool]
 
 
@@ -41,7 +41,7 @@ class Bridge:
         self._lock = threading.Lock()
         self._ids = itertools.count(1)
         self._child: Child | None = None
-        self.state: State = "idle"
+        self.state: BridgeState = "idle"
         self.detail = ""
         """Hermes' version when it is ready; otherwise what went wrong."""
         self.listeners: list[Callable[[], None]] = []
@@ -105,7 +105,7 @@ class Bridge:
                 self._child = Child(runtime, self._home, self._announce)
             return self._child
 
-    def _announce(self, state: State, detail: str) -> None:
+    def _announce(self, state: BridgeState, detail: str) -> None:
         self.state, self.detail = state, detail
         for listener in list(self.listeners):
             listener()

@@ -1,6 +1,5 @@
 """A writable copy of the demo home, made once."""
 
-import importlib
 import shutil
 import time
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 import resources
-from engine.discovery import modules_of
+from engine.demo import crons, layers, routines
 from engine.flow.library import Library
 from engine.flow.templates import Templates
 from engine.home.profiles import Home
@@ -16,7 +15,6 @@ from engine.storage.files import private_dir
 from engine.storage.grants import Grants
 from engine.storage.locks import locked
 
-_LATER_PARTS = ("engine.demo.layers", "engine.demo.routines")
 _DEMO_FLOWS = ("blog-post-writer", "web-research-digest", "json-loop-collect", "local-list-cleanup")
 
 
@@ -45,9 +43,6 @@ def _fill(folder: Path) -> None:
     library, templates = Library(data_dir, Grants(data_dir)), Templates(data_dir)
     for name in _DEMO_FLOWS:
         library.add(templates.get(name).flow)
-    now = time.time()
-    for part in modules_of("engine.home.demo_parts"):
-        part.fill(folder, now)
-    # These are layers above this one.
-    for name in _LATER_PARTS:
-        importlib.import_module(name).seed(Home(folder, demo=True))
+    crons.fill(folder, time.time())
+    layers.seed(Home(folder, demo=True))
+    routines.seed(Home(folder, demo=True))

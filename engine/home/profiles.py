@@ -10,7 +10,6 @@ from msgspec import Struct
 from engine.bridge.source import HermesFeature
 from engine.errors import NotFound
 from engine.home.hermes_lookup import hermes_at
-from engine.home.secrets import mask_secrets_of
 
 _PROFILE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 # Hermes' logs and heartbeats leave folders behind, which have none of these.
@@ -64,22 +63,19 @@ def default_root() -> Path:
     return Path.home() / f".{name}"
 
 
-def find_home(path: str | None = None, profile: str | None = None, demo: bool = False) -> Home:
-    """With no Hermes home on this machine, the demo home stands in. The home's secrets are masked from now on."""
+def find_home(path: str | None = None, profile: str | None = None) -> Home | None:
+    """The home that is named, or else this machine's. None if it has none."""
     chosen = os.path.expandvars(os.environ.get("HERMES_HOME", "").strip())
     folder = Path(path or chosen or default_root()).expanduser().absolute()
-    if path and not demo and not folder.is_dir():
+    if path and not folder.is_dir():
         raise NotFound(f"There is no Hermes home at {folder}.")
-    if demo or not folder.is_dir():
-        from engine.demo.home import demo_home
-
-        home = demo_home()
-    elif folder.parent.name == "profiles" and _PROFILE_NAME.fullmatch(folder.name):
+    if not folder.is_dir():
+        return None
+    if folder.parent.name == "profiles" and _PROFILE_NAME.fullmatch(folder.name):
         home = Home(folder.parent.parent, folder.name)
     else:
         home = Home(folder)
         active = folder / "active_profile"
         if not path and not profile and active.is_file():
             profile = active.read_text("utf-8-sig").strip()
-    mask_secrets_of(home.root)
     return home.with_profile(profile) if profile else home

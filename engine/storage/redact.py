@@ -7,8 +7,11 @@ unmistakable keys. `redact` is for screens, logs and agents: it also guesses, by
 import json
 import re
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
 from engine.storage.known_secrets import SHORTEST_SECRET, SecretValues
 from engine.storage.secret_patterns import SecretSpan, guessed_spans, names_secret, unmistakable_spans
@@ -108,15 +111,28 @@ def redact(text: str) -> str:
 
 
 def redact_value(value: Any) -> Any:
-    """A copy of a JSON value, with `redact` applied to each text, and all that stands under a secret's name masked."""
-    mask_key = lru_cache(4096)(redact)
+    """A copy of a Struct or a JSON value, with `redact` applied to each text.
+
+    In an object, all that stands under a secret's name is masked too.
+    """
+    # Lists repeat their texts often.
+    mask_text = cache(redact)
 
     def copy(part: Any) -> Any:
+        kind = type(part)
+        if kind is str:
+            return mask_text(part)
+        if part is None or kind is bool or kind is float:
+            return part
+        if isinstance(part, Struct):
+            fields = zip(part.__struct_fields__, astuple(part), strict=True)
+            changed = {name: new for name, old in fields if old and (new := copy(old)) is not old and new != old}
+            return replace(part, **changed) if changed else part
         if isinstance(part, dict):
-            return _with_keys(entries(part), mask_key)
+            return _with_keys(entries(part), mask_text)
         if isinstance(part, list | tuple):
-            return [copy(item) for item in part]
-        return redact(part) if isinstance(part, str) else _number_or_mask(part)
+            return tuple(map(copy, part)) if isinstance(part, tuple) else [copy(item) for item in part]
+        return _number_or_mask(part)
 
     def entries(part: dict[Any, Any]) -> Iterable[tuple[Any, Any]]:
         for key, item in part.items():

@@ -15,9 +15,9 @@ pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="The commands ru
 
 WRITES = {
     "flow new Mine --template local-list-cleanup": "flow list Mine",
-    "flow rename List Other": "flow list clean",
-    "flow delete List": "flow list List",
-    "flow save-template List --name Mine": "flow templates",
+    "flow rename 'List clean-up' Other": "flow list clean",
+    "flow delete 'List clean-up'": "flow list List",
+    "flow save-template 'List clean-up' --name Mine": "flow templates",
     "settings max_parallel=7": "settings",
     "cron edit 'Nightly backup check' script --text 'print(1)'": "cron text 'Nightly backup check' script",
     "webhook edit github-pr prompt --text Changed": "webhook text github-pr prompt",

@@ -123,7 +123,8 @@ def clew(size):
     from tests.support.flows import add_blocking_type, build
 
     start_qt()
-    from app.shell.window import MainWindow
+    from app.cli.main_window import new_main_window
+    from tests.support.serialised import local_api_of
 
     places, wires = grid(size)
     os.environ["CLEW_HERMES_PYTHON"] = "none"
@@ -132,7 +133,7 @@ def clew(size):
     plain = build(nodes, *(f"n{source}.text n{target}.{port}" for source, target, port in wires), name=f"Grid {size}")
     placed = {key: replace(node, x=x, y=y) for (key, node), (x, y) in zip(plain.nodes.items(), places, strict=True)}
     small, flow = (workspace.library.add(each) for each in (build({"one": "input.text"}), replace(plain, nodes=placed)))
-    window = MainWindow(workspace)
+    window = new_main_window(local_api_of(workspace))
     window.open_target(small.id)
     window.show()
     page, canvas = window.page, window.page.editor.canvas

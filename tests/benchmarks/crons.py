@@ -76,7 +76,8 @@ def window_figures(workspace, size):
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
 
-    from app.shell.window import MainWindow
+    from app.cli.main_window import new_main_window
+    from tests.support.serialised import local_api_of
 
     def until(condition):
         # Unlike QTest's waits, an event loop lets other threads run.
@@ -90,7 +91,7 @@ def window_figures(workspace, size):
     def shown(act, condition=lambda: True):
         return elapsed_ms(lambda: (act(), until(condition), QApplication.processEvents()))
 
-    window = MainWindow(workspace)
+    window = new_main_window(local_api_of(workspace))
     window.open_target("crons")
     window.show()
     page = window.page

@@ -139,11 +139,12 @@ def _apart(job, bench):
 
 class _Window:
     def __init__(self, home):
+        from app.cli.main_window import new_main_window
         from app.shell.startup import start_qt
-        from app.shell.window import MainWindow
+        from tests.support.serialised import local_api_of
 
         self.application, self.longest_stall = start_qt(), 0
-        self.window = MainWindow(Workspace(Home(Path(home))))
+        self.window = new_main_window(local_api_of(Workspace(Home(Path(home)))))
         self.window.open_target("routines")
         self.window.show()
         idle = time.monotonic() + 0.5

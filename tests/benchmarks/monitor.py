@@ -106,11 +106,12 @@ def measure():
 
 
 def beside_the_main_window(workspace):
-    from app.shell.window import MainWindow
+    from app.cli.main_window import new_main_window
+    from tests.support.serialised import local_api_of
 
     for number in range(20):
         workspace.library.save(workspace.runs.setup(workspace.runs.recent(f"f_{number}")[0].id).flow, None)
-    window = MainWindow(workspace)
+    window = new_main_window(local_api_of(workspace))
     window.open_target("f_0")
     window.show()
     while "monitor" not in window.extensions:

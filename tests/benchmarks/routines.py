@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 from PySide6.QtWidgets import QApplication
 
+from app.cli.main_window import new_main_window
 from app.shell.startup import start_qt
-from app.shell.window import MainWindow
 from engine.home.profiles import Home
 from engine.routines import for_agents
 from engine.routines.chats import list_chats
@@ -23,6 +23,7 @@ from tests.support.chats import FULL_TEXT, OK, add_routine, replay, shell, state
 from tests.support.display import use_own_display
 from tests.support.hermes import HERMES_PYTHON, REPO, make_hermes_home
 from tests.support.providers import Providers
+from tests.support.serialised import local_api_of
 
 _IDLE_TOOL = """
 def register(ctx):
@@ -161,7 +162,7 @@ def _redaction(home):
 def _window(workspace):
     use_own_display()
     start_qt()
-    window = MainWindow(workspace)
+    window = new_main_window(local_api_of(workspace))
     window.open_target("routines")
     window.show()
     window.activateWindow()

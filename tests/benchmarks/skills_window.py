@@ -10,10 +10,11 @@ import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
+from app.cli.main_window import new_main_window
 from app.shell.startup import start_qt
-from app.shell.window import MainWindow
 from engine.home.profiles import Home
 from engine.workspace import Workspace
+from tests.support.serialised import local_api_of
 
 
 def ms_until(act, condition):
@@ -62,7 +63,7 @@ def use(window, home):
 if __name__ == "__main__":
     start_qt()
     with Workspace(Home(Path(os.environ["HERMES_HOME"]))) as workspace:
-        window = MainWindow(workspace)
+        window = new_main_window(local_api_of(workspace))
         window.open_target(None)
         window.resize(1440, 860)
         ms_until(window.show, lambda: window.windowHandle().isExposed())

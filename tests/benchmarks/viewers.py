@@ -120,13 +120,14 @@ def image_loop(count, launched):
     from app.shell.startup import start_qt
 
     start_qt()
-    from app.shell.window import MainWindow
+    from app.cli.main_window import new_main_window
     from engine.home.profiles import find_home
     from engine.workspace import Workspace
     from tests.support.flows import build
+    from tests.support.serialised import local_api_of
 
     os.environ["CLEW_DATA_DIR"] = str(Path(f"data-{os.getpid()}").absolute())
-    workspace = Workspace(find_home(None, None, False))
+    workspace = Workspace(find_home())
     nodes = {
         "ideas": ("input.text", {"value": "\n".join(f"fox {number}" for number in range(int(count)))}),
         "each": "logic.foreach",
@@ -134,7 +135,7 @@ def image_loop(count, launched):
         "all": "logic.collect",
     }
     flow = workspace.library.add(build(nodes, "ideas.text each.list", "each.item draw.prompt", "draw.image all.value"))
-    window = MainWindow(workspace)
+    window = new_main_window(local_api_of(workspace))
     window.open_target(flow.id)
     window.show()
     editor = window.page.editor

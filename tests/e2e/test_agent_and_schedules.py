@@ -73,7 +73,7 @@ def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_win
 def test_flow_open_shows_the_flow_in_the_open_window(open_window, user, workspace, clew):
     flow_id = greeting(workspace)["flow"]["id"]
     window = open_window("crons")
-    user.until(lambda: "remote" in window.extensions)
+    user.until(lambda: "instance_listener" in window.extensions)
     answer = meanwhile(user, lambda: clew("agent", "slash", "--json", stdin='{"words": "open greeting"}'))
     assert answer.json["text"] == "Clew's window shows it."
     user.until(lambda: window.page_id == "flows" and window.page.editor.session)

@@ -126,7 +126,7 @@ def test_a_field_is_tied_to_its_label(qtbot):
 
 def test_the_palette_says_why_there_is_no_hermes(open_window, user):
     window = open_window()
-    user.until(lambda: window.connection.pill.text == "No Hermes")
+    user.until(lambda: window.hermes.pill.text == "No Hermes")
     user.press("ctrl+k")
     user.find(Picker)
     user.type("state of hermes\n")

@@ -21,7 +21,7 @@ def test_an_unexpected_exception_is_logged_and_shown_and_work_survives(open_wind
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     monkeypatch.setattr(threading, "excepthook", threading.excepthook)
     monkeypatch.setattr(logging.getLogger("app"), "handlers", [])
-    report_exceptions(workspace.data_dir, window.complain)
+    report_exceptions(window.profile, window.complain)
     editor.edit("Edit", [{"op": "set_meta", "description": "not saved yet"}])
 
     def broken():

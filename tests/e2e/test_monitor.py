@@ -8,13 +8,16 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel
 
+from app.cli.main_window import new_main_window
 from app.monitor.controller import MonitorController
 from app.monitor.standalone import Standalone
 from app.pages.flows.review.runs import RunsReview
+from engine.api import profiles
 from engine.storage.files import write_atomic, write_json
 from tests.support.display import TwoScreens
 from tests.support.flows import build, run
 from tests.support.hermes import REPO
+from tests.support.serialised import api_of
 
 TEXT = ("input.text", {"value": "hello"})
 ASKING = build({"a": TEXT, "ask": "logic.ask", "out": "output.preview"}, "a.text ask.value", "ask.approved out.value")
@@ -236,7 +239,7 @@ def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, 
 
 
 def test_on_its_own_it_opens_the_main_window_when_asked(workspace, user):
-    alone = Standalone(workspace)
+    alone = Standalone(workspace, profiles.current(api_of(workspace)), lambda: new_main_window(api_of(workspace)))
     try:
         user.push("Open Flows", alone.lookout.show())
         user.until(lambda: alone.main and alone.main.isVisible() and alone.main.page_id == "flows")

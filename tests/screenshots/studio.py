@@ -4,13 +4,14 @@ import time
 
 from PySide6.QtTest import QTest
 
+from app.cli.main_window import new_main_window
 from app.shell.startup import start_qt
-from app.shell.window import MainWindow
 from engine.demo.home import demo_home
 from engine.home.config import read_config
 from engine.workspace import Workspace
 from tests.support.hermes import make_hermes_home
 from tests.support.providers import Providers
+from tests.support.serialised import local_api_of
 from widgets.theme import apply_theme
 
 
@@ -31,7 +32,7 @@ class Studio:
         self.window = None
 
     def open(self, target=None):
-        self.window = MainWindow(self.workspace)
+        self.window = new_main_window(local_api_of(self.workspace))
         self.window.open_target(target)
         self.window.setGeometry(0, 0, *self._size)
         self.window.show()

@@ -12,6 +12,7 @@ import msgspec
 from app.cli.commands import Console, Options, verbs_of
 from engine.agent import table
 from engine.agent.tool import Caller
+from engine.api import profiles
 from engine.errors import InvalidInput, explain
 from engine.storage.files import MIB, parse_json
 
@@ -112,7 +113,7 @@ def _show(console: Console, flow_id: str) -> str:
     from app.shell.single_instance import raise_window
     from engine.triggers.detached import spawn
 
-    if raise_window(console.home, flow_id):
+    if raise_window(profiles.current(console.api), flow_id):
         return "Clew's window shows it." if flow_id else "Clew's window is in front."
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return f"Clew is not open, and Hermes has no display to open it on. Run `{f'clew {flow_id}'.strip()}` there."

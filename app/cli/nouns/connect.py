@@ -3,7 +3,7 @@
 import argparse
 
 from app.cli.commands import Console, Options
-from engine.chat import plugin as plugin
+from engine.api import plugin
 
 _STATES = {
     "connected": "Clew's plugin is in {path}. Hermes loads it at its next start: restart any chat or gateway.",
@@ -20,12 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def connect(options: Options, console: Console) -> int:
-    standing = plugin.plugin_state(console.home) if options.check else plugin.connect(console.home)
+    current = plugin.state(console.api) if options.check else plugin.connect(console.api)
 
     def for_people() -> None:
-        console.say(_STATES[standing.state].format(path=standing.path))
-        for clash in standing.clashes:
+        console.say(_STATES[current.state].format(path=current.path))
+        for clash in current.clashes:
             console.say(f"Clash: {clash.message}", "warn")
 
-    console.result(standing, for_people)
-    return 0 if standing.state == "connected" else 1
+    console.result(current, for_people)
+    return 0 if current.state == "connected" else 1

@@ -3,7 +3,7 @@
 import argparse
 
 from app.cli.commands import Console, Options
-from engine.chat import plugin as plugin
+from engine.api import plugin, profiles
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -11,5 +11,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def disconnect(options: Options, console: Console) -> None:
-    text = f"The plugin is gone from Hermes' next start. Your data stays in {console.home.data_dir}."
-    console.result(plugin.disconnect(console.home), text)
+    folder = profiles.current(console.api).data_folder
+    text = f"The plugin is gone from Hermes' next start. Your data stays in {folder}."
+    console.result(plugin.disconnect(console.api), text)

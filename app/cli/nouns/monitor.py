@@ -3,6 +3,7 @@
 import argparse
 
 from app.cli.commands import Console, Options
+from engine.api import profiles
 from engine.errors import NotFound
 
 
@@ -16,6 +17,7 @@ def open_monitor(options: Options, console: Console) -> int:
     from app.shell.startup import start_qt
 
     application = start_qt()
+    from app.cli.main_window import new_main_window
     from app.monitor.placement import prefer
     from app.monitor.standalone import Standalone
 
@@ -25,7 +27,9 @@ def open_monitor(options: Options, console: Console) -> int:
         listed = ", ".join(f"{number} ({name})" for number, name in enumerate(names, 1))
         raise NotFound(f"There is no screen {options.screen!r}. There are: {listed}.")
     prefer(screen=options.screen and known[options.screen.lower()], full_screen=options.full_screen)
-    monitor = Standalone(console.workspace)
+    api = console.window_api()
+    profile = profiles.current(api)
+    monitor = Standalone(console.workspace, profile, lambda: new_main_window(api.in_profile(profile.name)))
     monitor.show()
     status = application.exec()
     monitor.finish()

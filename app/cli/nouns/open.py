@@ -11,6 +11,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def open_window(options: Options, console: Console) -> int:
-    from app.shell.startup import show_window
+    from app.shell.startup import report_exceptions, run_event_loop, start_qt
 
-    return show_window(console.workspace, options.target)
+    api = console.window_api()
+    application = start_qt()
+    from app.cli.main_window import new_main_window
+
+    window = new_main_window(api)
+    report_exceptions(window.profile, lambda text: window.background.post(lambda: window.complain(text)))
+    window.open_target(options.target)
+    window.show()
+    return run_event_loop(application)

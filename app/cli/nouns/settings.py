@@ -3,10 +3,8 @@
 import argparse
 
 from app.cli.commands import Console, Options
+from engine.api.settings import change, read
 from engine.errors import InvalidInput, Refused
-from engine.home.settings import SETTINGS, save_settings
-
-_HARMLESS = ("max_parallel", "node_timeout_s", "max_local_items")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,12 +17,12 @@ def settings(options: Options, console: Console) -> None:
         name, equals, value = options.change.partition("=")
         if not equals:
             raise InvalidInput(f"{options.change!r} is not NAME=VALUE.")
-        widens = name not in _HARMLESS and any(setting.name == name for setting in SETTINGS)
+        widens = name in read(console.api).for_a_person
         if widens and not console.confirm(f"{name} decides what flows may run or spend. Set it to {value!r}?"):
             raise Refused("Nothing was changed.")
-        save_settings(console.home, {name: value})
-    current = console.workspace.settings
-    values = {setting.name: getattr(current, setting.name) for setting in SETTINGS}
+        change(console.api, {name: value})
+    current = read(console.api)
+    values = current.values
     rows = ([name, ", ".join(value) if isinstance(value, list) else value] for name, value in values.items())
     console.result(values, lambda: console.table(("Setting", "Value"), rows, ""))
     if current.problem:

@@ -1,5 +1,1 @@
 """The Crons page."""
-
-from app.pages import PageEntry
-
-ENTRY = PageEntry("crons", "Crons", "clock", 20, "app.pages.crons.page:CronsPage")

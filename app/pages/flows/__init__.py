@@ -1,5 +1,1 @@
 """The Flows page."""
-
-from app.pages import PageEntry
-
-ENTRY = PageEntry("flows", "Flows", "flow-arrow", 10, "app.pages.flows.page:FlowsPage")

@@ -7,9 +7,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
+from app.common.forms import fields_of
 from app.pages.flows.wiring import connect_op, takers
 from app.runs.flow_cards import tone_of
-from app.shell.settings_dialog import fields_of
 from app.text.words import count
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW

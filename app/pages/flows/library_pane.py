@@ -223,7 +223,6 @@ class LibraryPane:
             counts = (count(len(getattr(report, f"{noun}s")), noun) for noun in ("flow", "template", "setting"))
             text = " ".join([f"Imported {', '.join(counts)}.", *report.problems])
             self._page.banners.post("arachne", redact(text), "warn" if report.problems else "good")
-            self._page.shell.connection.reload_settings()
             self.reload(self._page.open_any)
 
         self._page.writer.run(self._arachne.run, done)

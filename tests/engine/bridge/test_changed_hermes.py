@@ -44,7 +44,7 @@ def test_renamed_functions(hermes, hermes_python, workspace, clew, home, tmp_pat
         "read": ("tool:read_file", {"path": str(note)}),
     }
     window = open_window()
-    assert user.until(lambda: "can't work" in window.connection.pill.text, seconds=120)
+    assert user.until(lambda: "can't work" in window.hermes.pill.text, seconds=120)
     warnings = {issue.node: issue.message for issue in workspace.catalog.graph(build(nodes)).issues}
     assert warnings == {"sh": errors["Approvals"], "llm": errors["Model calls"]}
     record = run(workspace, build(nodes))["nodes"]

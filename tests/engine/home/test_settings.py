@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.api import Actor, open_api, profiles
 from engine.errors import NotFound
 from engine.home.config import parse_yaml, with_key
 from engine.home.profiles import Home, find_home
@@ -63,4 +64,6 @@ def test_homes_and_profiles(home, monkeypatch, tmp_path):
     with pytest.raises(NotFound):
         find_home(profile="../work")
     monkeypatch.delenv("HERMES_HOME")
-    assert find_home().demo and find_home().path.is_relative_to(tmp_path)
+    assert find_home() is None
+    with open_api(Actor("nobody")) as api:
+        assert profiles.current(api).is_demo and profiles.current(api).data_folder.startswith(str(tmp_path))

@@ -123,7 +123,7 @@ def test_values_are_masked_by_their_key_and_their_text():
         "password": MASK,
         "token": [MASK, ""],
         "max_tokens": 4096,
-        "rows": [[f"use {MASK}", None]],
+        "rows": [(f"use {MASK}", None)],
         "by_key": {MASK: 1, f"{MASK} 1": 2},
     }
 

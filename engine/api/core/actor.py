@@ -1,0 +1,52 @@
+"""Who is asking. One Actor goes with every call, and decides what it may do and see."""
+
+import os
+from typing import Literal
+
+from msgspec import Struct
+
+ActorKind = Literal["person", "agent", "nobody"]
+"""`nobody` is a script, a schedule or a route: it acts for the user, but nobody is there to ask."""
+
+Masking = Literal["screen", "result", "none"]
+"""`screen` masks known secrets and guesses at others. `result` makes no guess in a run's results, for a program that
+reads them. `none` reveals."""
+
+# Hermes gives its terminal no mark of its own, but each of its front ends sets one of these, and commands inherit it.
+_AGENT_MARKS = (
+    "HERMES_REAL_HOME",
+    "HERMES_SESSION_ID",
+    "HERMES_SESSION_KEY",
+    "HERMES_SESSION_PLATFORM",
+    "HERMES_INTERACTIVE",
+    "HERMES_GATEWAY_SESSION",
+    "HERMES_CRON_SESSION",
+)
+
+
+class Actor(Struct, frozen=True):
+    kind: ActorKind
+    read_only: bool = False
+    masking: Masking = "screen"
+    """What it asks for. An agent gets `screen` whatever it asks."""
+    chat: str = ""
+    """For an agent: the id of its session in Hermes, if that is known."""
+
+    @property
+    def is_person(self) -> bool:
+        return self.kind == "person"
+
+    @property
+    def is_agent(self) -> bool:
+        return self.kind == "agent"
+
+    @property
+    def masking_in_force(self) -> Masking:
+        return "screen" if self.is_agent else self.masking
+
+
+def actor_at_shell(has_terminal: bool) -> Actor:
+    """Who is running this process. Hermes can give its agent a terminal, so its marks count first."""
+    if any(os.environ.get(name) for name in _AGENT_MARKS):
+        return Actor("agent", chat=os.environ.get("HERMES_SESSION_ID", ""))
+    return Actor("person" if has_terminal else "nobody")

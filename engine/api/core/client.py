@@ -1,0 +1,103 @@
+"""What a front end holds: a connection to one profile, and who it speaks for."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.api.core.actor import Actor, Masking
+from engine.api.core.events import Event
+from engine.storage.files import new_id
+
+if TYPE_CHECKING:
+    from engine.home.profiles import Home
+    from engine.workspace import Workspace
+
+AnyEvent = TypeVar("AnyEvent", bound=Event)
+
+
+class Request(Struct, frozen=True):
+    """One call of a use case."""
+
+    name: str
+    """Such as `crons.pause`."""
+    actor: Actor
+    task: str
+    """The id by which it can be followed and stopped. Empty if nobody will."""
+    arguments: tuple[Any, ...]
+    options: dict[str, Any]
+
+
+class Subscription(Protocol):
+    def close(self) -> None: ...
+
+
+class Connection(Protocol):
+    """The way to the engine: in this process, or through the serialised form."""
+
+    def call(self, request: Request) -> Any: ...
+
+    def subscribe(self, kind: type[AnyEvent], actor: Actor, listener: Callable[[AnyEvent], object]) -> Subscription: ...
+
+    def stop_task(self, task: str) -> None: ...
+
+    def local_file(self, file_id: str) -> Path: ...
+
+    def open_profile(self, name: str) -> "Connection": ...
+
+    def close(self) -> None: ...
+
+
+class Api:
+    """The first argument of every use case, as in `crons.pause(api, job)`. Calls block, on any thread."""
+
+    def __init__(self, connection: Connection, actor: Actor, task: str = "") -> None:
+        self.connection = connection
+        self.actor = actor
+        self.task = task
+
+    @property
+    def workspace_for_now(self) -> "Workspace":
+        return self.connection.profile_for_now.workspace  # type: ignore[attr-defined]
+
+    @property
+    def home_for_now(self) -> "Home":
+        return self.connection.profile_for_now.home  # type: ignore[attr-defined]
+
+    def masked_as(self, masking: Masking) -> "Api":
+        return Api(self.connection, replace(self.actor, masking=masking), self.task)
+
+    def revealing(self) -> "Api":
+        """For when the user asks to see a secret, or opens a text to edit it."""
+        return self.masked_as("none")
+
+    def new_task(self) -> "Api":
+        """For long work. `stop` ends the calls made with it, and their Progress events carry its `task`."""
+        return Api(self.connection, self.actor, new_id("task", 12))
+
+    def stop(self) -> None:
+        """Its calls raise Cancelled, also those that have yet to start."""
+        self.connection.stop_task(self.task)
+
+    def subscribe(self, kind: type[AnyEvent], listener: Callable[[AnyEvent], object]) -> Subscription:
+        """`listener` is called on one of the engine's threads, and must not block it."""
+        return self.connection.subscribe(kind, self.actor, listener)
+
+    def local_file(self, file_id: str) -> Path:
+        """A file on this machine with the bytes of one of a run's, a pin's or the uploads' files."""
+        return self.connection.local_file(file_id)
+
+    def in_profile(self, name: str, read_only: bool = False) -> "Api":
+        """A connection of its own, to another profile of the same home."""
+        return Api(self.connection.open_profile(name), replace(self.actor, read_only=read_only))
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *fault: object) -> None:
+        self.close()

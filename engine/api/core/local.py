@@ -1,0 +1,87 @@
+"""The connection to an engine in this process. Every call passes here, where its result and its error are masked."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from engine.api.core.actor import Actor
+from engine.api.core.client import AnyEvent, Api, Request, Subscription
+from engine.api.core.context import WATCHERS, Context, OpenProfile
+from engine.api.core.events import Event, EventStream
+from engine.api.core.masking import masked, masked_error
+from engine.api.core.use_case import use_case_named
+from engine.bridge.cancellation import Cancellation
+from engine.errors import ClewError, Refused
+from engine.home.profiles import find_home
+
+# Where the files of media values lie, in Clew's data folder.
+_MEDIA_FOLDERS = ("runs", "pins", "uploads")
+_TASKS_REMEMBERED = 1000
+
+
+def open_api(actor: Actor, home: str | None = None, profile: str | None = None, demo: bool = False) -> Api:
+    """Open a profile on this machine. With no Hermes home here, the demo home stands in."""
+    found = None if demo else find_home(home, profile)
+    if found is None:
+        from engine.demo.home import demo_home
+
+        found = demo_home().with_profile(profile) if profile else demo_home()
+    return Api(LocalConnection(OpenProfile(found)), actor)
+
+
+class LocalConnection:
+    def __init__(self, profile: OpenProfile) -> None:
+        self._profile = self.profile_for_now = profile
+        self._lock = threading.Lock()
+        self._tasks: dict[str, Cancellation] = {}
+
+    def call(self, request: Request) -> Any:
+        use_case = use_case_named(request.name)
+        context = Context(self._profile, request.actor, request.task, self._cancellation_of(request.task))
+        try:
+            context.cancellation.raise_if_cancelled()
+            result = use_case.within(context, *request.arguments, **request.options)
+        except (ClewError, OSError) as error:
+            raise masked_error(error, request.actor) from None
+        return result if use_case.masks_itself else masked(result, request.actor)
+
+    def subscribe(self, kind: type[AnyEvent], actor: Actor, listener: Callable[[AnyEvent], object]) -> Subscription:
+        def hear(event: AnyEvent) -> None:
+            listener(event if kind.masks_itself else masked(event, actor))
+
+        self._profile.events.add(kind, hear, watched=kind in WATCHERS)
+        return _Listening(self._profile.events, kind, hear)
+
+    def stop_task(self, task: str) -> None:
+        self._cancellation_of(task).cancel()
+
+    def local_file(self, file_id: str) -> Path:
+        data_dir = self._profile.home.data_dir.resolve()
+        path = (data_dir / file_id).resolve()
+        if not any(path.is_relative_to(data_dir / folder) for folder in _MEDIA_FOLDERS):
+            raise Refused(f"{file_id} is no file of a run, a pin or the uploads.")
+        return path
+
+    def open_profile(self, name: str) -> "LocalConnection":
+        return LocalConnection(OpenProfile(self._profile.home.with_profile(name)))
+
+    def close(self) -> None:
+        for cancellation in list(self._tasks.values()):
+            cancellation.cancel()
+        self._profile.close()
+
+    def _cancellation_of(self, task: str) -> Cancellation:
+        if not task:
+            return Cancellation()
+        with self._lock:
+            # Moved to the end, so that the task which is forgotten is the one longest out of use.
+            cancellation = self._tasks[task] = self._tasks.pop(task) if task in self._tasks else Cancellation()
+            if len(self._tasks) > _TASKS_REMEMBERED:
+                del self._tasks[next(iter(self._tasks))]
+        return cancellation
+
+
+class _Listening:
+    def __init__(self, stream: EventStream, kind: type[Event], listener: Callable[[Any], object]) -> None:
+        self.close = lambda: stream.remove(kind, listener)
