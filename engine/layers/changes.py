@@ -1,16 +1,17 @@
 """How two trees differ, file by file."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from io import StringIO
 from typing import Any
 
 from msgspec import Struct
 
 from engine.home.skills.model import SKILL_FILE
-from engine.layers.line_diff import DiffLines, Hunk, hunks_between
 from engine.layers.trees import File, Tree
+from engine.line_diff import unified_diff
 from engine.storage.files import size_in_words
 
-_CONTEXT = 3
+_NO_LAST_LINE_END = "\n\\ No newline at end of file\n"
 
 
 class FileChange(Struct, frozen=True):
@@ -46,10 +47,7 @@ class FileChange(Struct, frozen=True):
         return " ".join(notes)
 
     def to_json(self) -> dict[str, Any]:
-        diff = ""
-        if self.old != self.new and self.texts:
-            old, new = (DiffLines(file.data if file else b"") for file in (self.old, self.new))
-            diff = b"".join(_unified(old, new)).decode()
+        diff = _diff_text(*self.texts) if self.old != self.new and self.texts else ""
         return {"path": self.path, "change": self.change, "note": self.note, "diff": diff}
 
 
@@ -64,29 +62,9 @@ def compare(old: Tree, new: Tree, also: Iterable[str] = ()) -> list[FileChange]:
     return [FileChange(path, old.get(path), new.get(path)) for path in paths]
 
 
-def _unified(old: DiffLines, new: DiffLines) -> Iterator[bytes]:
-    groups: list[list[Hunk]] = []
-    for hunk in hunks_between(old, new):
-        if groups and hunk[0] - groups[-1][-1][1] <= 2 * _CONTEXT:
-            groups[-1].append(hunk)
-        else:
-            groups.append([hunk])
-    for group in groups:
-        before, after = min(_CONTEXT, group[0][0]), min(_CONTEXT, len(old.all) - group[-1][1])
-        done, end = group[0][0] - before, group[-1][1] + after
-        yield b"@@ -%s +%s @@\n" % (_span(done, end), _span(group[0][2] - before, group[-1][3] + after))
-        for old_start, old_end, new_start, new_end in group:
-            yield from _marked(b" ", old.all[done:old_start])
-            yield from _marked(b"-", old.all[old_start:old_end])
-            yield from _marked(b"+", new.all[new_start:new_end])
-            done = old_end
-        yield from _marked(b" ", old.all[done:end])
-
-
-def _span(start: int, end: int) -> bytes:
-    return b"%d,%d" % (start + (end > start), end - start)
-
-
-def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
-    if lines:
-        yield mark + mark.join(lines) + (b"" if lines[-1].endswith(b"\n") else b"\n\\ No newline at end of file\n")
+def _diff_text(old: str, new: str) -> str:
+    old_lines, new_lines = (StringIO(text, newline="\n").readlines() for text in (old, new))
+    return "".join(
+        line if line.endswith("\n") else f"{line}\n" if line.startswith("@") else line + _NO_LAST_LINE_END
+        for line in unified_diff(old_lines, new_lines, short_ranges=False)
+    )

@@ -2,11 +2,13 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
+from io import BytesIO
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
-from engine.layers.line_diff import DiffLines, Hunk, common_end, common_start, hunks_between
+from engine.line_diff import DiffLines, Hunk, common_end, common_start, hunks_between
 
 Value = TypeVar("Value")
 
@@ -26,6 +28,11 @@ class TextConflict(Struct, frozen=True):
 MergePiece = bytes | TextConflict
 
 
+def lines_of(text: bytes) -> DiffLines[bytes]:
+    """Only a line feed ends a line, as for git."""
+    return DiffLines(BytesIO(text).readlines())
+
+
 def changed_side(base: Value, yours: Value, theirs: Value) -> Value:
     """Yours, unless only theirs changed."""
     return theirs if yours == base else yours
@@ -43,7 +50,7 @@ def merge_text(base: bytes, yours: bytes, theirs: bytes) -> list[MergePiece]:
     if any(crlf) and all(uniform or b"\r\n" not in text for text, uniform in zip(texts, crlf, strict=True)):
         line_end = b"\r\n" if changed_side(*crlf) else b"\n"
         texts = [text.replace(b"\r\n", b"\n").replace(b"\n", line_end) for text in texts]
-    pieces = _merge_lines(*map(DiffLines, texts))
+    pieces = _merge_lines(*map(lines_of, texts))
     assert isinstance(pieces[0], bytes)
     return [BOM_UTF8 + pieces[0], *pieces[1:]] if bom else pieces
 
@@ -56,13 +63,13 @@ def combined(base: str, yours: str, theirs: str) -> str | None:
 
 def merge_without_base(yours: bytes, theirs: bytes) -> list[MergePiece]:
     """Nothing tells an addition by one side from a deletion by the other, so every difference is a clash."""
-    mine, other = DiffLines(yours), DiffLines(theirs)
+    mine, other = lines_of(yours), lines_of(theirs)
     pieces: list[MergePiece] = []
     done = 0
-    for start, end, their_start, their_end in hunks_between(mine, other):
-        clash = TextConflict(b"", b"".join(mine.all[start:end]), b"".join(other.all[their_start:their_end]))
-        pieces += [b"".join(mine.all[done:start]), clash]
-        done = end
+    for hunk in hunks_between(mine, other):
+        sides = mine.all[hunk.old_start : hunk.old_end], other.all[hunk.new_start : hunk.new_end]
+        pieces += [b"".join(mine.all[done : hunk.old_start]), TextConflict(b"", *map(b"".join, sides))]
+        done = hunk.old_end
     return [*pieces, b"".join(mine.all[done:])]
 
 
@@ -83,7 +90,7 @@ def join(pieces: Sequence[MergePiece], chosen: Mapping[int, bytes]) -> bytes:
     return b"".join(parts)
 
 
-def _merge_lines(base: DiffLines, yours: DiffLines, theirs: DiffLines) -> list[MergePiece]:
+def _merge_lines(base: DiffLines[bytes], yours: DiffLines[bytes], theirs: DiffLines[bytes]) -> list[MergePiece]:
     pieces: list[MergePiece] = []
     merged: list[bytes] = []
     done = 0
@@ -101,14 +108,14 @@ def _merge_lines(base: DiffLines, yours: DiffLines, theirs: DiffLines) -> list[M
         head = common_start(mine, 0, other, 0, most)
         tail = common_end(mine, len(mine), other, len(other), most - head)
         sides = (b"".join(side[head : len(side) - tail]) for side in (mine, other))
-        pieces += [b"".join(merged + mine[:head]), TextConflict(b"".join(base.all[start:end]), *sides)]
-        merged = mine[len(mine) - tail :]
-    return [*pieces, b"".join(merged + base.all[done:])]
+        pieces += [b"".join([*merged, *mine[:head]]), TextConflict(b"".join(base.all[start:end]), *sides)]
+        merged = list(mine[len(mine) - tail :])
+    return [*pieces, b"".join([*merged, *base.all[done:]])]
 
 
 def _regions(yours: list[Hunk], theirs: list[Hunk]) -> Iterator[tuple[int, int, slice | None, slice | None]]:
     """Stretches of the base where changes overlap or touch, with what each side that changed has there."""
-    hunks = sorted([(*hunk, 0) for hunk in yours] + [(*hunk, 1) for hunk in theirs])
+    hunks = sorted([(*astuple(hunk), 0) for hunk in yours] + [(*astuple(hunk), 1) for hunk in theirs])
     index = 0
     while index < len(hunks):
         start = end = hunks[index][0]

@@ -5,6 +5,7 @@ from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QWidget
 
 from widgets.code.find_bar import FindBar
+from widgets.code.hunks import FindHunks
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.masks import FindSecrets
 from widgets.code.text_area import TextArea
@@ -14,8 +15,12 @@ from widgets.parts import column, named
 class CodeEditor(QWidget):
     edited = Signal()
 
-    def __init__(self, name: str, secrets: FindSecrets, read_only: bool = False) -> None:
+    def __init__(
+        self, name: str, secrets: FindSecrets, read_only: bool = False, find_hunks: FindHunks | None = None
+    ) -> None:
+        """Without `find_hunks`, an edit to a text of mixed line ends gives every line the commonest end."""
         super().__init__()
+        self.find_hunks = find_hunks
         self.area = named(name, TextArea(secrets))
         self.finder = FindBar(self.area)
         self.setLayout(column(self.finder, self.area, spacing=0))
@@ -41,7 +46,7 @@ class CodeEditor(QWidget):
 
     def text(self) -> str:
         """With the BOM, the line ends and the secrets that it came with."""
-        return self.area.exact_text()
+        return self.area.exact_text(self.find_hunks)
 
     def retype(self, text: str) -> None:
         """Replace everything, as one step that can be undone."""

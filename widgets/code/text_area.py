@@ -20,6 +20,7 @@ from PySide6.QtWidgets import QApplication, QMenu, QPlainTextEdit, QWidget
 
 from widgets.code import indenting
 from widgets.code.colouring import Colouring
+from widgets.code.hunks import FindHunks
 from widgets.code.languages import PROSE, language_of
 from widgets.code.line_ends import LineEnds
 from widgets.code.masks import FindSecrets, Masks
@@ -85,8 +86,8 @@ class TextArea(QPlainTextEdit):
         self._loading = False
         self._place_gutter()
 
-    def exact_text(self) -> str:
-        return self._ends.restore(self.document().toRawText().split("\u2029"))
+    def exact_text(self, find_hunks: FindHunks | None) -> str:
+        return self._ends.restore(self.document().toRawText().split("\u2029"), find_hunks)
 
     def redraw(self) -> None:
         self.viewport().update()

@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate, repeat, zip_longest
 
-from widgets.diff.shortest_edit import Change, shortest_edit
+from widgets.code.hunks import FindHunks
 
 NO_LINE = -1
 Pair = tuple[int, int, bool]
@@ -11,12 +11,12 @@ Pair = tuple[int, int, bool]
 Ranges = list[tuple[int, int]]
 
 _WORD = re.compile(r"\w+|\s+|.")
-_EFFORT_FOR_LINES, _EFFORT_FOR_WORDS = 400_000, 10_000
+_EFFORT_FOR_WORDS = 5000
 _LEAST_IN_COMMON = 0.3
 
 
 class TextComparison:
-    def __init__(self, old: str, new: str) -> None:
+    def __init__(self, old: str, new: str, find_hunks: FindHunks) -> None:
         # A BOM and CRLF are shown only where the texts differ in them.
         if old[:1] == new[:1] == "\ufeff":
             old, new = old[1:], new[1:]
@@ -26,7 +26,11 @@ class TextComparison:
         # A last line end counts as a line only where the other text lacks it.
         if all(not lines or not lines[-1] for lines in (self.old, self.new)):
             del self.old[-1:], self.new[-1:]
-        changed = self._changed = _changed_lines(self.old, self.new)
+        changed = self._changed = [
+            (range(hunk.old_start, hunk.old_end), range(hunk.new_start, hunk.new_end))
+            for hunk in find_hunks(self.old, self.new)
+        ]
+        self.find_hunks = find_hunks
         self.changes = len(changed)
         self.removed = sum(len(before) for before, _ in changed)
         self.added = sum(len(after) for _, after in changed)
@@ -53,48 +57,29 @@ class TextComparison:
         return rows, changes
 
 
-def _changed_lines(old: list[str], new: list[str]) -> list[Change]:
-    from patiencediff import PatienceSequenceMatcher
-
-    changes: list[Change] = []
-    for tag, a, a_end, b, b_end in PatienceSequenceMatcher(None, old, new).get_opcodes():
-        before, after = old[a:a_end], new[b:b_end]
-        if tag == "replace" and not set(before).isdisjoint(after):
-            effort = _EFFORT_FOR_LINES * (len(before) + len(after)) // (len(old) + len(new))
-            changes += [
-                (range(a + x.start, a + x.stop), range(b + y.start, b + y.stop))
-                for x, y in shortest_edit(before, after, effort)
-            ]
-        elif tag != "equal":
-            changes.append((range(a, a_end), range(b, b_end)))
-    return changes
-
-
-def changed_words(old: str, new: str) -> tuple[Ranges, Ranges]:
+def changed_words(old: str, new: str, find_hunks: FindHunks) -> tuple[Ranges, Ranges]:
     """Where two lines differ. Nothing, for lines so unlike that all would be marked."""
     before, after = _WORD.findall(old), _WORD.findall(new)
-    head = _in_common(before, after)
-    tail = _in_common(before[head:][::-1], after[head:][::-1])
-    middles = before[head : len(before) - tail], after[head : len(after) - tail]
-    steps = shortest_edit(*middles, _EFFORT_FOR_WORDS)
-    marks: tuple[Ranges, Ranges] = ([], [])
-    for side, words in enumerate((before, after)):
-        starts = list(accumulate(map(len, words), initial=0))
-        for step in steps:
-            start, end = starts[head + step[side].start], starts[head + step[side].stop]
-            if marks[side] and not (old, new)[side][marks[side][-1][1] : start].strip():
-                start = marks[side].pop()[0]
-            if start < end:
-                marks[side].append(_without_padding((old, new)[side], start, end))
-    kept = len(old.strip()) - sum(end - start for start, end in marks[0])
-    return marks if kept >= _LEAST_IN_COMMON * min(len(old.strip()), len(new.strip())) else ([], [])
+    hunks = find_hunks(before, after, _EFFORT_FOR_WORDS)
+    removed = _marks(old, before, [(hunk.old_start, hunk.old_end) for hunk in hunks])
+    added = _marks(new, after, [(hunk.new_start, hunk.new_end) for hunk in hunks])
+    kept = len(old.strip()) - sum(end - start for start, end in removed)
+    return (removed, added) if kept >= _LEAST_IN_COMMON * min(len(old.strip()), len(new.strip())) else ([], [])
+
+
+def _marks(line: str, words: list[str], changed: Ranges) -> Ranges:
+    """Ranges of words as ranges of characters. Two with only spaces between them become one."""
+    starts = list(accumulate(map(len, words), initial=0))
+    marks: Ranges = []
+    for first, last in changed:
+        start, end = starts[first], starts[last]
+        if marks and not line[marks[-1][1] : start].strip():
+            start, _ = marks.pop()
+        if start < end:
+            marks.append(_without_padding(line, start, end))
+    return marks
 
 
 def _without_padding(line: str, start: int, end: int) -> tuple[int, int]:
     words = line[start:end].strip()
     return (at := line.index(words, start), at + len(words)) if words else (start, end)
-
-
-def _in_common(first: list[str], second: list[str]) -> int:
-    unequal = (index for index, pair in enumerate(zip(first, second, strict=False)) if pair[0] != pair[1])
-    return next(unequal, min(len(first), len(second)))

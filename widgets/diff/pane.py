@@ -4,10 +4,12 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from widgets.code.hunks import FindHunks
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.languages import language_of
 from widgets.code.masks import FindSecrets
 from widgets.diff.comparison import TextComparison
+from widgets.diff.shortest_edit import hunks_for_now
 from widgets.diff.view import DiffView
 from widgets.parts import ElidedLabel, column, frame, icon_button, label, named, row
 from widgets.theme import Space
@@ -18,9 +20,10 @@ _NARROWEST_SIDE_BY_SIDE = 620
 class DiffPane(QWidget):
     """Side by side where there is room and unified where there is not, until the user chooses."""
 
-    def __init__(self, secrets: FindSecrets) -> None:
+    def __init__(self, secrets: FindSecrets, find_hunks: FindHunks = hunks_for_now) -> None:
         super().__init__()
-        self.view = named("Differences", DiffView(secrets))
+        self._find_hunks = find_hunks
+        self.view = named("Differences", DiffView(secrets, find_hunks))
         self.changes = 0
         self.summary = label(role="small")
         self._titles = (ElidedLabel(role="section"), ElidedLabel(role="section"))
@@ -44,7 +47,7 @@ class DiffPane(QWidget):
     def show_texts(
         self, old: str, new: str, filename: str = "", old_title: str = "Before", new_title: str = "After"
     ) -> None:
-        comparison = TextComparison(old, new)
+        comparison = TextComparison(old, new, self._find_hunks)
         self.changes = comparison.changes
         self._totals = f"+{comparison.added:,} −{comparison.removed:,}"
         self._titles[0].setText(f"− {old_title}")

@@ -1,10 +1,16 @@
 """Myers' algorithm, for where a patience diff finds no unique line to hold on to, and for words."""
 
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any
 
 Change = tuple[range, range]
 """What is taken out of the old sequence, and what of the new one takes its place."""
+
+
+def hunks_for_now(old: Sequence[str], new: Sequence[str], effort: int = 4_000_000) -> list[Any]:
+    changes = shortest_edit(old, new, effort)
+    return [SimpleNamespace(old_start=a.start, old_end=a.stop, new_start=b.start, new_end=b.stop) for a, b in changes]
 
 
 def shortest_edit(old: Sequence[str], new: Sequence[str], effort: int) -> list[Change]:

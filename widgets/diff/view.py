@@ -20,6 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from widgets.code.colouring import LONGEST_COLOURED_LINE, Colouring
+from widgets.code.hunks import FindHunks
 from widgets.code.masks import FindSecrets, Masks
 from widgets.code.painting import TAB_COLUMNS, areas, code_font, formats, paint_mask
 from widgets.diff.comparison import NO_LINE, Ranges, TextComparison, changed_words
@@ -37,7 +38,7 @@ _VISIBLE = {code: 0x2400 + code for code in range(32) if code != 9} | dict.fromk
 
 
 class DiffView(QAbstractScrollArea):
-    def __init__(self, secrets: FindSecrets) -> None:
+    def __init__(self, secrets: FindSecrets, find_hunks: FindHunks) -> None:
         super().__init__()
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
@@ -50,7 +51,7 @@ class DiffView(QAbstractScrollArea):
         self.masked: list[tuple[QRectF, int, str]] = []
         for source in (*self.colourings, *self.masks, themes):
             source.changed.connect(self._redraw)
-        self.show_comparison(TextComparison("", ""), "")
+        self.show_comparison(TextComparison("", "", find_hunks), "")
 
     def show_comparison(self, comparison: TextComparison, language: str) -> None:
         self._comparison, self._texts = comparison, (comparison.old, comparison.new)
@@ -112,7 +113,7 @@ class DiffView(QAbstractScrollArea):
             self._selection = (self._selection[0] if self._selection else 1, 0, len(self._rows))
             self._redraw()
         elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End):
-            bar.setValue(bar.maximum() * (event.key() == Qt.Key.Key_End))
+            bar.setValue(bar.maximum() if event.key() == Qt.Key.Key_End else 0)
         else:
             super().keyPressEvent(event)
 
@@ -227,7 +228,7 @@ class DiffView(QAbstractScrollArea):
             return []
         old, new = (other, number) if side else (number, other)
         if (old, new) not in self._words:
-            self._words[old, new] = changed_words(self._texts[0][old], self._texts[1][new])
+            self._words[old, new] = changed_words(self._texts[0][old], self._texts[1][new], self._comparison.find_hunks)
         return self._words[old, new][side]
 
     def _estimate_heights(self) -> None:

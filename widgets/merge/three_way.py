@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from widgets.code import CodeEditor
+from widgets.code.hunks import FindHunks
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.masks import FindSecrets
 from widgets.merge.version import VersionView
@@ -33,14 +34,14 @@ class ThreeWayPane(QWidget):
     decided = Signal(int, str, str)
     """A conflict's index; yours, theirs, both, edit or undo; and for edit, the text."""
 
-    def __init__(self, secrets: FindSecrets) -> None:
+    def __init__(self, secrets: FindSecrets, find_hunks: FindHunks) -> None:
         super().__init__()
         self.conflicts: list[ConflictSides] = []
         self.current = 0
         self._filename, self._locked = "", False
-        self.versions = {side: VersionView(title, secrets, tone) for side, (title, tone) in _SIDES.items()}
-        self.result = VersionView("Result", secrets, "warn")
-        self.editor = CodeEditor("This conflict's text", secrets)
+        self.versions = {side: VersionView(title, secrets, find_hunks, tone) for side, (title, tone) in _SIDES.items()}
+        self.result = VersionView("Result", secrets, find_hunks, "warn")
+        self.editor = CodeEditor("This conflict's text", secrets, find_hunks=find_hunks)
         self.place = StatusPill()
         self.takes = {take: button(title, partial(self.decide, take)) for take, title in _TAKES.items()}
         self.takes["edit"] = button("Edit", self.edit)

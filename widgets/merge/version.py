@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from widgets.code import CodeEditor
+from widgets.code.hunks import FindHunks
 from widgets.code.line_ends import LineEnds
 from widgets.code.masks import FindSecrets
 from widgets.code.painting import areas
@@ -19,7 +20,7 @@ _ROWS_ABOVE = 4
 
 
 class VersionView(CodeEditor):
-    def __init__(self, name: str, secrets: FindSecrets, tone: str) -> None:
+    def __init__(self, name: str, secrets: FindSecrets, find_hunks: FindHunks, tone: str) -> None:
         super().__init__(name, secrets, read_only=True)
         self.tone = tone
         self.spans: list[range] = []
@@ -28,7 +29,7 @@ class VersionView(CodeEditor):
         self.against: list[str] = []
         """Words of the current conflict that differ from these lines are marked."""
         self._text: str | None = None
-        self._tints = _Tints(self)
+        self._tints = _Tints(self, find_hunks)
         self._settle = QTimer(self, singleShot=True, interval=0)
         self._settle.timeout.connect(self._scroll_to_current)
         self.area.viewport().installEventFilter(self)
@@ -71,9 +72,9 @@ class VersionView(CodeEditor):
 class _Tints(QWidget):
     """Lies over the text, and paints only what is in view."""
 
-    def __init__(self, view: VersionView) -> None:
+    def __init__(self, view: VersionView, find_hunks: FindHunks) -> None:
         super().__init__(view.area)
-        self._view = view
+        self._view, self._find_hunks = view, find_hunks
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -93,6 +94,6 @@ class _Tints(QWidget):
                     painter.fillRect(QRectF(0, band.y(), 2, band.height()), colour(tone))
                     line, place = area.lines[number], number - span.start
                     if current and place < len(view.against) and len(line) < _LONGEST_MARKED_LINE:
-                        for start, end in changed_words(view.against[place], line)[1]:
+                        for start, end in changed_words(view.against[place], line, self._find_hunks)[1]:
                             for word in areas(block.layout(), line, start, end, origin):
                                 painter.fillRect(word, colour(tone, 50))

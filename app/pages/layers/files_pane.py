@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from app.common.text_views import new_diff_pane
 from engine.layers.changes import FileChange
-from engine.storage.redact import secret_spans
-from widgets.diff import DiffPane
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.panes import Panes
@@ -36,7 +35,7 @@ class FilesPane(QWidget):
         self.list.setContentsMargins(0, Space.S, 0, 0)
         self.list.setMinimumWidth(150)
         self.list.chosen.connect(self.choose)
-        self.diff = DiffPane(secret_spans)
+        self.diff = new_diff_pane()
         self._no_text = EmptyState("file-dotted", "No text to compare", "")
         self.faces = QStackedWidget()
         self.faces.addWidget(self.diff)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QComboBox, QMenu, QPushButton
 
+from app.common.text_views import new_editor, new_three_way_pane
 from app.pages.layers.files_pane import FilesPane, item_of
 from app.text.words import count
 from engine.home.skills.model import SKILL_FILE
@@ -16,11 +17,9 @@ from engine.layers.review import CandidateReview
 from engine.layers.text_merge import TextConflict
 from engine.layers.trees import MAX_FILE_BYTES
 from engine.storage.files import read_bytes
-from engine.storage.redact import secret_spans
-from widgets.code import CodeEditor
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.dialogs import choose_file, confirm
-from widgets.merge import ConflictSides, ThreeWayPane
+from widgets.merge import ConflictSides
 from widgets.notices import Banners
 from widgets.parts import button, named, row
 from widgets.theme import Space
@@ -40,9 +39,9 @@ class ReviewPane(FilesPane):
         self.review: CandidateReview | None = None
         self._in_three_way = ("", "")
         self.banners = Banners()
-        self.three_way = ThreeWayPane(secret_spans)
+        self.three_way = new_three_way_pane()
         self.three_way.decided.connect(self._decide)
-        self.editor = CodeEditor("The file's new text", secret_spans)
+        self.editor = new_editor("The file's new text")
         self.faces.addWidget(self.three_way)
         self.faces.addWidget(self.editor)
         self.view = named("View", QComboBox())

@@ -6,9 +6,10 @@ import subprocess
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
-from engine.layers.line_diff import DiffLines, hunks_between
-from engine.layers.text_merge import TextConflict, clashes_in, combined, join, merge_text
+from engine.layers.text_merge import TextConflict, clashes_in, combined, join, lines_of, merge_text
+from engine.line_diff import hunks_between
 from tests.support.layers import edit, read, write
 
 LINE = st.sampled_from([b"a\n", b"b\n", b"c\n", b"\n", b"d\re\n", b"=======\n"])
@@ -27,7 +28,7 @@ def edited(draw, lines, mark):
 
 def applied(old, new):
     result, done = [], 0
-    for old_start, old_end, new_start, new_end in hunks_between(old, new):
+    for old_start, old_end, new_start, new_end in map(astuple, hunks_between(old, new)):
         assert old_start >= done and (old_start, new_start) != (old_end, new_end)
         result += old.all[done:old_start] + new.all[new_start:new_end]
         done = old_end
@@ -36,7 +37,7 @@ def applied(old, new):
 
 @given(TEXT, TEXT)
 def test_hunks_turn_the_old_text_into_the_new(old, new):
-    assert b"".join(applied(DiffLines(old), DiffLines(new))) == new
+    assert b"".join(applied(lines_of(old), lines_of(new))) == new
 
 
 @pytest.mark.parametrize("distinct", [2, 50, 10**9])
@@ -44,7 +45,7 @@ def test_texts_too_far_apart_to_search_still_diff_exactly(distinct):
     chance = random.Random(distinct)
     lines = [b"%d\n" % chance.randrange(distinct) for _ in range(6000)]
     shuffled = chance.sample(lines, len(lines))
-    assert applied(DiffLines(b"".join(lines)), DiffLines(b"".join(shuffled))) == shuffled
+    assert applied(lines_of(b"".join(lines)), lines_of(b"".join(shuffled))) == shuffled
 
 
 @given(TEXT, TEXT)
@@ -66,7 +67,7 @@ def test_swapping_the_sides_swaps_only_the_conflicts(base, yours, theirs):
 def test_no_added_line_is_lost_or_doubled(data, base):
     yours, theirs = data.draw(edited(base, b"yours")), data.draw(edited(base, b"theirs"))
     pieces = merge_text(*map(b"".join, (base, yours, theirs)))
-    merged = DiffLines(join(pieces, {number: clash.both for number, clash in enumerate(clashes_in(pieces), 1)})).all
+    merged = lines_of(join(pieces, {number: clash.both for number, clash in enumerate(clashes_in(pieces), 1)})).all
     for mark, side in ((b"yours", yours), (b"theirs", theirs)):
         assert [line for line in merged if line.startswith(mark)] == [line for line in side if line.startswith(mark)]
 
@@ -76,8 +77,8 @@ def test_a_line_stays_exactly_if_neither_side_deleted_it(data, size):
     base = [b"line %d\n" % number for number in range(size)]
     yours, theirs = data.draw(edited(base, b"yours")), data.draw(edited(base, b"theirs"))
     pieces = merge_text(*map(b"".join, (base, yours, theirs)))
-    settled = set(DiffLines(b"".join(pieces[::2])).all) & set(base)
-    assert settled <= set(yours) & set(theirs) <= set(DiffLines(join(pieces, {})).all)
+    settled = set(lines_of(b"".join(pieces[::2])).all) & set(base)
+    assert settled <= set(yours) & set(theirs) <= set(lines_of(join(pieces, {})).all)
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="Git is the reference.")

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextCursor
 
+from engine.line_diff import find_hunks
 from engine.storage.redact import secret_spans
 from widgets.code import CodeEditor
 from widgets.code.languages import coloured_lines, language_of
@@ -15,7 +16,7 @@ PEM = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA\n" * 90 + "-----EN
 
 @pytest.fixture
 def editor(qtbot):
-    widget = CodeEditor("Code", secret_spans)
+    widget = CodeEditor("Code", secret_spans, find_hunks=find_hunks)
     qtbot.addWidget(widget)
     widget.resize(600, 400)
     with qtbot.waitExposed(widget):

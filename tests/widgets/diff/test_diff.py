@@ -1,21 +1,19 @@
-from functools import cache
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PySide6.QtCore import Qt
 
+from engine.line_diff import find_hunks
 from engine.storage.redact import secret_spans
 from widgets.diff import DiffPane
 from widgets.diff.comparison import NO_LINE, TextComparison, changed_words
-from widgets.diff.shortest_edit import shortest_edit
 
 TEXT = st.text("ab \n\r", max_size=25)
 
 
 @pytest.fixture
 def pane(qtbot):
-    widget = DiffPane(secret_spans)
+    widget = DiffPane(secret_spans, find_hunks)
     qtbot.addWidget(widget)
     widget.resize(900, 400)
     with qtbot.waitExposed(widget):
@@ -25,7 +23,7 @@ def pane(qtbot):
 
 @given(TEXT, TEXT, st.booleans())
 def test_rows_hold_each_line_once_and_no_difference_is_hidden(old, new, unified):
-    comparison = TextComparison(old, new)
+    comparison = TextComparison(old, new, find_hunks)
     rows, changes = comparison.rows(unified)
     for side, lines in enumerate((comparison.old, comparison.new)):
         assert [row[side] for row in rows if row[side] != NO_LINE] == list(range(len(lines)))
@@ -36,7 +34,7 @@ def test_rows_hold_each_line_once_and_no_difference_is_hidden(old, new, unified)
 
 def test_changed_words_are_marked():
     old, new = "send the daily report to ops", "send the weekly sales report to dev"
-    marks = changed_words(old, new)
+    marks = changed_words(old, new, find_hunks)
     assert [old[a:b] for a, b in marks[0]] == ["daily", "ops"]
     assert [new[a:b] for a, b in marks[1]] == ["weekly sales", "dev"]
 
@@ -72,27 +70,12 @@ def test_next_and_previous_bring_each_change_into_view(pane, qtbot, unified):
     assert in_view() == []
 
 
-@given(st.text("abc", max_size=14), st.text("abc", max_size=14))
-def test_the_edit_is_right_and_as_short_as_can_be(old, new):
-    @cache
-    def common(a, b):
-        if not a or not b:
-            return 0
-        return 1 + common(a[1:], b[1:]) if a[0] == b[0] else max(common(a[1:], b), common(a, b[1:]))
-
-    changes, edited = shortest_edit(old, new, 10_000), old
-    for before, after in reversed(changes):
-        edited = edited[: before.start] + new[after.start : after.stop] + edited[before.stop :]
-    assert edited == new
-    assert sum(len(before) for before, _ in changes) == len(old) - common(old, new)
-
-
 def test_a_text_of_repeated_lines_shows_only_what_changed():
     old = "ok\nfailed\nok\n" * 3000
-    comparison = TextComparison(old, f"start\n{old}end\n")
+    comparison = TextComparison(old, f"start\n{old}end\n", find_hunks)
     assert (comparison.added, comparison.removed) == (2, 0)
 
 
 def test_a_bom_shows_only_where_one_text_lacks_it():
-    assert TextComparison("\ufeffa", "\ufeffb").old == ["a"]
-    assert TextComparison("\ufeffa", "a").changes == 1
+    assert TextComparison("\ufeffa", "\ufeffb", find_hunks).old == ["a"]
+    assert TextComparison("\ufeffa", "a", find_hunks).changes == 1

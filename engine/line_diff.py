@@ -1,48 +1,99 @@
-"""Which lines changed between two texts.
+"""The line diff: which lines differ between two texts. Merges, diff panes and printed diffs all use it.
 
 Whether two edits touch depends on where a diff puts each of them, so this one makes git's choices: a shortest edit
 script (Myers, 1986) over the lines that could match, with each block then slid to where git leaves it.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from io import BytesIO
 from itertools import compress, count, pairwise, repeat
 from operator import sub
+from typing import Generic, TypeVar
 
-Hunk = tuple[int, int, int, int]
-"""The lines `old[a:b]` became `new[c:d]`."""
+from msgspec import Struct
+
+_Line = TypeVar("_Line", str, bytes)
 _Box = tuple[int, int, int, int]
+"""The part of the search that is `old[left:right]` against `new[top:bottom]`."""
 _Blocks = dict[int, int]
 """Sizes of the runs of changed lines, by how many unchanged lines come before each. Both texts share these slots."""
 
+_USUAL_EFFORT = 400_000
 _LONGEST_SEARCH = 256
 _NEIGHBOURHOOD = 100
 _STRIDES = (128, 12)
 _NOVEL = 0
+_CONTEXT_LINES = 3
 
 
-class DiffLines:
-    def __init__(self, data: bytes) -> None:
-        self.all = BytesIO(data).readlines()
+class Hunk(Struct, frozen=True, gc=False):
+    """The lines `old[old_start:old_end]` became `new[new_start:new_end]`."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+class DiffLines(Generic[_Line]):
+    """The lines of one text, kept for comparing it with several others."""
+
+    def __init__(self, lines: Sequence[_Line]) -> None:
+        self.all: Sequence[_Line] = lines
 
     @cached_property
-    def coded(self) -> tuple[dict[bytes, int], list[int], set[int]]:
+    def coded(self) -> tuple[dict[_Line, int], list[int], set[int]]:
         """A number for each distinct line, the text as those numbers, and their set. They compare far quicker."""
-        codes: dict[bytes, int] = {}
+        codes: dict[_Line, int] = {}
         return codes, list(map(codes.setdefault, self.all, count(_NOVEL + 1))), set(codes.values())
 
 
-def hunks_between(old: DiffLines, new: DiffLines) -> list[Hunk]:
+def find_hunks(old: Sequence[str], new: Sequence[str], effort: int = _USUAL_EFFORT) -> list[Hunk]:
+    """Where two lists of lines, or of words, differ. `effort` bounds the steps of the search."""
+    return hunks_between(DiffLines(old), DiffLines(new), effort)
+
+
+def unified_diff(old: Sequence[str], new: Sequence[str], short_ranges: bool = True) -> Iterator[str]:
+    """The `@@` lines and the marked lines of a unified diff, without the two lines that name the files.
+
+    No line end is added. With `short_ranges`, a range of one line is written `3` and not `3,1`.
+    """
+
+    def span(start: int, end: int) -> str:
+        if short_ranges and end - start == 1:
+            return str(end)
+        return f"{start + 1},{end - start}" if end > start else f"{start},0"
+
+    groups: list[list[Hunk]] = []
+    for hunk in find_hunks(old, new):
+        if groups and hunk.old_start - groups[-1][-1].old_end <= 2 * _CONTEXT_LINES:
+            groups[-1].append(hunk)
+        else:
+            groups.append([hunk])
+    for group in groups:
+        first, last = group[0], group[-1]
+        before, after = min(_CONTEXT_LINES, first.old_start), min(_CONTEXT_LINES, len(old) - last.old_end)
+        done, end = first.old_start - before, last.old_end + after
+        yield f"@@ -{span(done, end)} +{span(first.new_start - before, last.new_end + after)} @@"
+        for hunk in group:
+            yield from map(" ".__add__, old[done : hunk.old_start])
+            yield from map("-".__add__, old[hunk.old_start : hunk.old_end])
+            yield from map("+".__add__, new[hunk.new_start : hunk.new_end])
+            done = hunk.old_end
+        yield from map(" ".__add__, old[done:end])
+
+
+def hunks_between(old: DiffLines[_Line], new: DiffLines[_Line], effort: int = _USUAL_EFFORT) -> list[Hunk]:
+    """The hunks that turn one text into the other, in order."""
     codes, a, distinct = old.coded
     b = list(map(codes.get, new.all, repeat(_NOVEL)))
     head = common_start(a, 0, b, 0, min(len(a), len(b)))
     tail = common_end(a, len(a), b, len(b), min(len(a), len(b)) - head)
     old_aside, old_rest = _set_aside(a, head, len(a) - tail, distinct.difference(b), b)
     new_aside, new_rest = _set_aside(b, head, len(b) - tail, {_NOVEL}, a)
-    search = _Search(old_rest, new_rest)
+    search = _Search(old_rest, new_rest, effort)
     removed, added = _blocks(old_aside, search.removed, head), _blocks(new_aside, search.added, head)
     removed = _slide(old.all, removed, added)
     added = _slide(new.all, added, removed)
@@ -51,7 +102,7 @@ def hunks_between(old: DiffLines, new: DiffLines) -> list[Hunk]:
         old_start, new_start = slot + old_shift, slot + new_shift
         old_shift += removed.get(slot, 0)
         new_shift += added.get(slot, 0)
-        hunks.append((old_start, slot + old_shift, new_start, slot + new_shift))
+        hunks.append(Hunk(old_start, slot + old_shift, new_start, slot + new_shift))
     return hunks
 
 
@@ -128,9 +179,9 @@ class _Search:
     can't lose a line.
     """
 
-    def __init__(self, old: list[int], new: list[int]) -> None:
+    def __init__(self, old: list[int], new: list[int], effort: int) -> None:
         self._old, self._new = old, new
-        self._steps_left = 400_000 + 2 * len(old)
+        self._steps_left = effort + 2 * len(old)
         self.removed: list[int] = []
         self.added: list[int] = []
         boxes = [] if old == new else [(0, len(old), 0, len(new))]
@@ -181,13 +232,30 @@ class _Search:
 
     def _anchors(self, box: _Box) -> list[tuple[int, int]]:
         """For texts too far apart to search: cut at the lines that occur once in each."""
-        from patiencediff import unique_lcs
-
         left, right, top, bottom = box
         if self._steps_left < -4 * (len(self._old) + len(self._new)):
             return []
         self._steps_left -= (right - left + bottom - top) // 4
-        return [(left + x, top + y) for x, y in unique_lcs(self._old[left:right], self._new[top:bottom])]
+        return [(left + x, top + y) for x, y in _unique_matches(self._old[left:right], self._new[top:bottom])]
+
+
+def _unique_matches(old: list[int], new: list[int]) -> list[tuple[int, int]]:
+    """The places of as many lines as can be that occur once in each text, and in the same order in both."""
+    old_counts, new_counts = Counter(old), Counter(new)
+    place_in_new = {line: y for y, line in enumerate(new) if new_counts[line] == 1 == old_counts[line]}
+    # A longest increasing subsequence. `ends[n]` is the lowest place in `new` at which a chain of n + 1 lines ends.
+    ends: list[int] = []
+    matches: list[tuple[int, int, int]] = []
+    for x, line in enumerate(old):
+        if (y := place_in_new.get(line)) is not None:
+            length = bisect_left(ends, y)
+            ends[length : length + 1] = [y]
+            matches.append((x, y, length))
+    chain: list[tuple[int, int]] = []
+    for x, y, length in reversed(matches):
+        if length == len(ends) - len(chain) - 1:
+            chain.append((x, y))
+    return chain[::-1]
 
 
 def _diagonals(centre: int, cost: int, box: _Box) -> range:
@@ -204,7 +272,7 @@ def _blocks(aside: list[int], found: list[int], head: int) -> _Blocks:
     return Counter(map(sub, aside, count()))
 
 
-def _slide(lines: list[bytes], blocks: _Blocks, others: _Blocks) -> _Blocks:
+def _slide(lines: Sequence[Hashable], blocks: _Blocks, others: _Blocks) -> _Blocks:
     """A block among repeated lines could sit in several places. It joins any block that it can reach, and ends
     opposite a block of the other text, or else as low as it goes."""
     waiting = list(blocks.items())[::-1]
