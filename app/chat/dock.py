@@ -1,12 +1,13 @@
 """The chat dock. It receives every draft, and is built when it is first shown."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 
 from app.common.actions import action
-from engine.storage.redact import redact
+from engine.api import chat
 from widgets.focus import focus_in_sight
 from widgets.parts import action_button
 
@@ -58,18 +59,11 @@ class ChatDock(QObject):
             focus_in_sight(self._window.page)
 
     def _take_draft(self, draft: str) -> None:
-        workspace = self._window.workspace
-
-        def check() -> str:
-            from engine.chat.session import why_no_chat
-
-            return why_no_chat(workspace)
-
         def place(obstacle: str) -> None:
             self._acp_works = not obstacle
             if obstacle:
                 QApplication.clipboard().setText(draft)
-                text = f"The draft is on your clipboard, to paste into any Hermes chat. {redact(obstacle)}"
+                text = f"The draft is on your clipboard, to paste into any Hermes chat. {obstacle}"
                 self._window.banners.post("draft", text, "accent")
             else:
                 self._window.banners.dismiss("draft")
@@ -77,17 +71,15 @@ class ChatDock(QObject):
                 panel.offer(draft)
                 panel.setFocus()
 
-        if self._window.read_only:
-            place("This profile is open read-only, so there is no chat here.")
-        elif self._acp_works:
+        if self._acp_works:
             place("")
         else:
-            self._window.background.run(check, place)
+            self._window.background.run(partial(chat.obstacle, self._window.api), place)
 
     def _start_over(self) -> None:
         self._acp_works = False
         if self.panel:
-            self.panel.reset()
+            self.panel.change_profile()
 
     def _shut_down(self) -> None:
         if self.panel:

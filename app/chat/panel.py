@@ -1,30 +1,19 @@
-"""The chat with Hermes: the conversation, and the box that the user sends from."""
+"""The chat panel: the conversation, and the box that the user sends from."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Concatenate, ParamSpec
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
-from app.chat.composer import Composer
-from app.chat.transcript import Question, Transcript
+from app.chat.transcript import PermissionCard, Transcript
 from app.common.background import Background
-from engine.chat.events import (
-    ChatEvent,
-    ChatFailed,
-    ChatToolCall,
-    ContextUsed,
-    Permission,
-    Ready,
-    Said,
-    Titled,
-    TurnEnded,
-    Warned,
-)
-from engine.chat.session import ChatSession
-from engine.storage.redact import redact
+from app.common.events import Subscriptions
+from engine.api import Api, chat
+from engine.errors import explain
+from widgets.composer import Composer
 from widgets.notices import EmptyState
 from widgets.parts import ElidedLabel, button, column, frame, icon_button, label, row
 from widgets.theme import Space
@@ -44,6 +33,31 @@ _WELCOME = (
 )
 
 
+_Arguments = ParamSpec("_Arguments")
+
+
+class _Conversation:
+    """One chat of the engine's. It is started by its first call, on the thread that makes all its calls in order."""
+
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self.id = ""
+        self.session_id = ""
+        """Hermes' own id for it, once Hermes has started."""
+        self.hermes_is_up = False
+        self.last_message = ""
+
+    def call(
+        self,
+        use_case: Callable[Concatenate[Api, str, _Arguments], None],
+        /,
+        *arguments: _Arguments.args,
+        **options: _Arguments.kwargs,
+    ) -> None:
+        self.id = self.id or chat.start(self._api)
+        use_case(self._api, self.id, *arguments, **options)
+
+
 class ChatPanel(QFrame):
     needs_answer = Signal()
 
@@ -52,8 +66,9 @@ class ChatPanel(QFrame):
         self.setProperty("role", "pane")
         self.setMinimumWidth(300)
         self._shell = shell
-        self._background = Background(self, shell.complain)
-        self.chat: ChatSession | None = None
+        self._background = Background(self, shell.complain, threads=1)
+        self._subscriptions = Subscriptions(self._background)
+        self._conversation: _Conversation | None = None
         self.busy = False
         self.transcript = Transcript()
         self._stack = QStackedWidget()
@@ -86,10 +101,11 @@ class ChatPanel(QFrame):
         self.composer.submitted.connect(self.send)
         self.composer.textChanged.connect(self._refresh)
         self.composer.dismissed.connect(lambda: self.stop() if self.busy else hide())
+        self._listen()
         self._refresh()
 
     def offer(self, draft: str) -> None:
-        """Goes after whatever was typed already."""
+        """Put a draft in the message box, after whatever was typed already."""
         typed = self.composer.toPlainText()
         self.composer.moveCursor(QTextCursor.MoveOperation.End)
         self.composer.insertPlainText(f"\n\n{draft}" if typed.strip() else draft)
@@ -99,30 +115,40 @@ class ChatPanel(QFrame):
         text = self.composer.toPlainText().strip()
         if not text or self.busy or self._shell.read_only:
             return
-        if self.chat is None:
-            transcript = self.transcript
-            self.chat = ChatSession(
-                self._shell.workspace, lambda event: self._background.post(partial(self._hear, transcript, event))
-            )
+        conversation = self._conversation = self._conversation or _Conversation(self._shell.api)
+        conversation.last_message = text
         self.busy = True
-        self.state.setText("Working…" if self.chat.pid else "Starting Hermes…")
+        self.state.setText("Working…" if conversation.hermes_is_up else "Starting Hermes…")
         self.transcript.add_own(text)
         self.composer.clear()
-        self.chat.send(text)
+
+        def refused(error: Exception) -> None:
+            if conversation is self._conversation:
+                self._show_failure(conversation, chat.ChatFailed(explain(error), was_sent=False))
+
+        self._background.run(lambda: conversation.call(chat.send, text), failed=refused)
         self._refresh()
 
     def stop(self) -> None:
-        if self.chat and self.busy:
+        if (conversation := self._conversation) and self.busy:
             self.state.setText("Stopping…")
-            self.chat.cancel()
+            self._background.run(lambda: conversation.call(chat.stop))
 
     def save_as_routine(self) -> None:
-        if self.chat:
-            self._shell.go("routines", f"chat:{self.chat.session_id}")
+        if self._conversation:
+            self._shell.go("routines", f"chat:{self._conversation.session_id}")
+
+    def change_profile(self) -> None:
+        """Start over in the window's new profile. The old chat ended with its connection."""
+        self.shut_down()
+        self._listen()
+        self.reset()
 
     def reset(self) -> None:
-        """Hermes keeps the old conversation in its own history."""
-        self.shut_down(wait=False)
+        """Begin a new chat. Hermes keeps the old conversation in its own history."""
+        if conversation := self._conversation:
+            self._background.run(lambda: conversation.call(chat.close))
+        self._conversation, self.busy = None, False
         self._stack.removeWidget(self.transcript)
         self.transcript.deleteLater()
         self.transcript = Transcript()
@@ -133,10 +159,15 @@ class ChatPanel(QFrame):
         self._refresh()
         self.setFocus()
 
-    def shut_down(self, wait: bool = True) -> None:
-        if self.chat:
-            self.chat.close(wait)
-        self.chat, self.busy = None, False
+    def shut_down(self) -> None:
+        self._subscriptions.close()
+        self._conversation, self.busy = None, False
+
+    def _listen(self) -> None:
+        api = self._shell.api
+        self._subscriptions.listen(api, chat.ChatUpdated, self._hear)
+        # A mask could hide part of a command, so the transcript paints over secrets, and a click shows them.
+        self._subscriptions.listen(api.revealing(), chat.ChatToolUsed, self._hear)
 
     def _discuss_flow(self) -> None:
         if (discuss := self._shell.go("flows").commands["flow.discuss"]).isEnabled():
@@ -144,39 +175,48 @@ class ChatPanel(QFrame):
         else:
             self._shell.toast("Open a flow that you can edit first.")
 
-    def _hear(self, transcript: Transcript, event: ChatEvent) -> None:
-        if transcript is not self.transcript or self.chat is None:
+    def _hear(self, event: chat.ChatUpdated | chat.ChatToolUsed) -> None:
+        conversation, transcript = self._conversation, self.transcript
+        if conversation is None or event.chat_id != conversation.id:
             return
-        match event:
-            case Ready():
-                self._model.setText(event.model.partition(":")[2] or event.model)
+        match news := event.news:
+            case chat.ChatReady():
+                conversation.session_id, conversation.hermes_is_up = news.session_id, True
+                self._model.setText(news.model.partition(":")[2] or news.model)
                 self._about.show()
                 self.state.setText("Working…")
-                if not event.resumed and transcript.answered:
+                if not news.resumed and transcript.answered:
                     transcript.add_note("Hermes started again, without what was said above.")
-            case Titled():
-                self.title.setText(redact(event.title))
-            case ContextUsed():
-                self.context.setText(f"Context {event.used / event.size:.0%} full")
-                self.context.setToolTip(f"About {event.used:,} of {event.size:,} tokens")
-            case Warned():
-                transcript.add_note(event.message, "bad")
-            case Said():
-                transcript.add_words(event.text, event.thought)
-            case ChatToolCall():
-                transcript.add_tool(event)
-            case Permission():
-                transcript.add_question(Question(event, partial(self.chat.answer, event.id)))
+            case chat.ChatTitled():
+                self.title.setText(news.title)
+            case chat.ContextUsed():
+                self.context.setText(f"Context {news.used / news.size:.0%} full")
+                self.context.setToolTip(f"About {news.used:,} of {news.size:,} tokens")
+            case chat.ChatWarning():
+                transcript.add_note(news.message, "bad")
+            case chat.ChatText():
+                transcript.show_passage(news)
+            case chat.ChatToolCall():
+                transcript.add_tool(news)
+            case chat.PermissionRequest():
+                transcript.add_question(PermissionCard(news, partial(self._answer, conversation, news.id)))
                 self.needs_answer.emit()
-            case TurnEnded():
-                self._end_turn(event.reason == "end_turn")
-                if event.reason in _ENDINGS:
-                    transcript.add_note(_ENDINGS[event.reason])
-            case ChatFailed():
-                self._end_turn(False)
-                transcript.add_note(event.message, "bad")
-                if event.unsent:
-                    self.offer(event.unsent)
+            case chat.TurnEnded():
+                self._end_turn(news.reason == "end_turn")
+                if news.reason in _ENDINGS:
+                    transcript.add_note(_ENDINGS[news.reason])
+            case chat.ChatFailed():
+                self._show_failure(conversation, news)
+
+    def _answer(self, conversation: _Conversation, request_id: int, option_id: str) -> None:
+        self._background.run(lambda: conversation.call(chat.answer, request_id, option_id))
+
+    def _show_failure(self, conversation: _Conversation, failure: chat.ChatFailed) -> None:
+        conversation.hermes_is_up = False
+        self._end_turn(False)
+        self.transcript.add_note(failure.message, "bad")
+        if not failure.was_sent:
+            self.offer(conversation.last_message)
 
     def _end_turn(self, finished: bool) -> None:
         self.busy = False

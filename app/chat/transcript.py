@@ -1,4 +1,7 @@
-"""What has been said and done in a chat. All of it is shown as text, with secrets masked."""
+"""The list of what has been said and done in a chat. All of it is shown as text.
+
+Replies and notes arrive masked. The user's own messages and tool calls do not, and are masked here.
+"""
 
 import time
 from collections.abc import Callable
@@ -8,8 +11,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
-from engine.chat.events import ChatToolCall, Option, Permission
-from engine.storage.redact import redact, secret_spans
+from engine.api.chat import ChatText, ChatToolCall, PermissionOption, PermissionRequest
+from engine.api.masking import redact, secret_spans
 from widgets.code import CodeEditor
 from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, named, row
 from widgets.theme import Space, set_icon, status_look
@@ -24,7 +27,7 @@ _SCROLL_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_Pa
 
 
 class Reply(MarkdownView):
-    """As tall as its text."""
+    """A passage of Hermes' reply, as tall as its text."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -33,12 +36,12 @@ class Reply(MarkdownView):
         self.document().setDocumentMargin(2)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self.setFixedHeight(1)
-        self._pieces: list[str] = []
+        self._text = ""
         self._redraw = QTimer(self, singleShot=True, interval=0)
         self._redraw.timeout.connect(self._draw)
 
-    def extend(self, text: str) -> None:
-        self._pieces.append(text)
+    def show_text(self, text: str) -> None:
+        self._text = text
         if not self._redraw.isActive():
             self._redraw.start()
 
@@ -50,14 +53,15 @@ class Reply(MarkdownView):
             super().keyPressEvent(event)
 
     def _draw(self) -> None:
-        began, text = time.perf_counter(), redact("".join(self._pieces))
+        began, text = time.perf_counter(), self._text
         self.show_markdown(text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}\n\n(The rest is not shown.)")
         # However long the reply grows, drawing it takes a small share of the window's time.
         self._redraw.setInterval(max(_FRAME_MS, round((time.perf_counter() - began) * 8000)))
 
     def _fit(self) -> None:
         bar = self.horizontalScrollBar()
-        self.setFixedHeight(round(self.document().size().height()) + 2 + bar.sizeHint().height() * bool(bar.maximum()))
+        bar_height = bar.sizeHint().height() if bar.maximum() else 0
+        self.setFixedHeight(round(self.document().size().height()) + 2 + bar_height)
 
 
 def _detail_view(name: str, text: str) -> CodeEditor:
@@ -68,7 +72,7 @@ def _detail_view(name: str, text: str) -> CodeEditor:
 
 
 class ToolRow(QFrame):
-    """One line, which unfolds to the call's arguments and result."""
+    """A tool call in one line, which unfolds to its arguments and result."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,11 +89,11 @@ class ToolRow(QFrame):
         self.setLayout(self._layout)
         self.failure.hide()
 
-    def take(self, call: ChatToolCall, joint: str = "\n\n") -> None:
+    def take(self, call: ChatToolCall) -> None:
         if call.title:
             self.title.setText(redact(call.title).replace("mcp__clew__", "", 1))
         if call.detail and call.detail != self.detail:
-            self.detail = f"{self.detail}{joint}{call.detail}" if self.detail and call.id != "plan" else call.detail
+            self.detail = f"{self.detail}\n\n{call.detail}" if self.detail and call.id != "plan" else call.detail
         if call.failure:
             self.failure.setText(redact(call.failure)[:_MAX_FAILURE])
             self.failure.show()
@@ -112,10 +116,10 @@ class ToolRow(QFrame):
         set_icon(self._toggle, "caret-down" if self._view else "caret-right")
 
 
-class Question(QFrame):
+class PermissionCard(QFrame):
     """Hermes asks for permission. No button has the focus, so that a key meant for the message box answers nothing."""
 
-    def __init__(self, permission: Permission, answer: Callable[[str], object]) -> None:
+    def __init__(self, permission: PermissionRequest, answer: Callable[[str], object]) -> None:
         super().__init__()
         self.setProperty("role", "card")
         self.setAccessibleName("Permission request")
@@ -136,7 +140,7 @@ class Question(QFrame):
             self._answer("")
             self._close("cancelled", "Not answered, so refused")
 
-    def _choose(self, option: Option) -> None:
+    def _choose(self, option: PermissionOption) -> None:
         self._answer(option.id)
         self._close("done" if option.kind.startswith("allow") else "blocked", f"You chose: {option.name}")
 
@@ -156,7 +160,8 @@ class Transcript(QScrollArea):
         self.setWidget(frame(self._layout))
         self.rows: list[QWidget] = []
         self._tools: dict[str, ToolRow] = {}
-        self._thinking: ToolRow | None = None
+        self._passage: Reply | ToolRow | None = None
+        self._passage_number = -1
         self._following = True
         self.verticalScrollBar().rangeChanged.connect(self._grew)
         self.verticalScrollBar().valueChanged.connect(self._scrolled)
@@ -174,31 +179,30 @@ class Transcript(QScrollArea):
         self._following = True
         self._add(named("Your message", bubble))
 
-    def add_words(self, text: str, thought: bool) -> None:
+    def show_passage(self, passage: ChatText) -> None:
         self._lapse_questions()
-        if thought:
-            if not self.rows or self.rows[-1] is not self._thinking:
-                self._thinking = ToolRow()
-                self._thinking.take(ChatToolCall("", "Reasoning", "completed"))
-                self._add(self._thinking)
-            self._thinking.take(ChatToolCall("", detail=text), joint="")
-        elif self.rows and isinstance(reply := self.rows[-1], Reply):
-            reply.extend(text)
-        elif text.strip():
-            self._add(reply := Reply())
-            reply.extend(text)
+        if not passage.text.strip():
+            return
+        if passage.number != self._passage_number:
+            self._passage, self._passage_number = ToolRow() if passage.thought else Reply(), passage.number
+            self._add(self._passage)
+        if isinstance(self._passage, Reply):
+            self._passage.show_text(passage.text)
+        elif self._passage:
+            self._passage.detail = passage.text
+            self._passage.take(ChatToolCall("", "Reasoning", "completed" if self._passage.status == "running" else ""))
 
     def add_tool(self, call: ChatToolCall) -> None:
         if call.id not in self._tools:
             self._add(self._tools.setdefault(call.id, ToolRow()))
         self._tools[call.id].take(call)
 
-    def add_question(self, question: Question) -> None:
+    def add_question(self, question: PermissionCard) -> None:
         self._following = True
         self._add(question)
 
     def add_note(self, text: str, role: str = "small") -> None:
-        self._add(named("Note", label(redact(text), role, wrap=True)))
+        self._add(named("Note", label(text, role, wrap=True)))
 
     def end_turn(self, finished: bool) -> None:
         self._lapse_questions()
@@ -209,7 +213,7 @@ class Transcript(QScrollArea):
 
     def _lapse_questions(self) -> None:
         for entry in self.rows:
-            if isinstance(entry, Question):
+            if isinstance(entry, PermissionCard):
                 entry.lapse()
 
     def _add(self, widget: QWidget) -> None:

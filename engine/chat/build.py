@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
 from engine.bridge.cancellation import Cancellation
-from engine.chat.build_prompt import messages_for, read_answer, repair_request
+from engine.chat.build_prompt import PromptMessage, messages_for, read_answer, repair_request
 from engine.errors import ClewError, InvalidInput
 from engine.flow.graph import Graph
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
@@ -28,6 +28,8 @@ class NoProposal(ClewError):
 
 
 class Proposal(Struct, frozen=True):
+    """A flow that the model suggests. The words about it are masked, even where the flow is revealed."""
+
     flow: Flow
     summary: str
     model: str
@@ -36,7 +38,7 @@ class Proposal(Struct, frozen=True):
     """What the model could not repair, such as a file that only the user can pick."""
 
 
-def propose(
+def propose_flow(
     workspace: Workspace,
     flow: Flow,
     request: str,
@@ -50,7 +52,7 @@ def propose(
     for attempt in range(1, ATTEMPTS + 1):
         if attempt > 1:
             on_repair(attempt)
-        asked = {"messages": messages, "timeout_s": _TIMEOUT_S}
+        asked = {"messages": to_builtins(messages), "timeout_s": _TIMEOUT_S}
         answered = workspace.bridge.call("models.complete", asked, cancellation=cancellation, timeout_s=_TIMEOUT_S + 5)
         reply = read_reply(answered)
         try:
@@ -70,18 +72,18 @@ def propose(
                 if issue not in had
             ]
             if best is None or len(faults) <= len(best.faults):
-                best = Proposal(_laid_out(graph, flow), summary, reply.model, attempt, faults)
+                best = Proposal(_laid_out(graph, flow), redact(summary), reply.model, attempt, redact_value(faults))
             if not faults:
                 break
         faults = [redact(fault) for fault in faults]
-        messages += [{"role": "assistant", "content": reply.text or "(empty)"}, repair_request(faults)]
+        messages += [PromptMessage("assistant", reply.text or "(empty)"), repair_request(faults)]
     if best is None:
         raise NoProposal(f"The model gave no usable answer in {ATTEMPTS} tries, so nothing changed. {faults[0]}")
     return best
 
 
 def _vetted(op: Op, flow: Flow) -> Op:
-    """A model makes up no results, places no cards, and never writes a mask over a secret."""
+    """The operation as it may be applied. A model makes up no results, places no cards and writes no mask."""
     if not isinstance(op, dict):
         return op
     if op.get("op") == "paste" or op.get("pin"):
@@ -98,11 +100,13 @@ def _vetted(op: Op, flow: Flow) -> Op:
 
 
 def _laid_out(graph: Graph, before: Flow) -> Flow:
-    """The user's arrangement stays if the new nodes fit into it with every wire running forwards."""
+    """The flow with its new nodes placed. The user's arrangement stays if every wire can run forwards in it."""
     new = [key for key in dict.fromkeys([*graph.order, *graph.vertices]) if key not in before.nodes]
     places = {key: (node.x, node.y) for key, node in graph.flow.nodes.items() if key in before.nodes}
     fits = bool(places)
-    for key in new if fits else ():
+    for key in new:
+        if not fits:
+            break
         vertex = graph.vertices[key]
         feeders = [places[edge.source] for edge in vertex.incoming if edge.source in places]
         fed = [places[edge.target] for edge in vertex.outgoing if edge.target in places]

@@ -1,4 +1,4 @@
-"""What a chat with Hermes reports, read from the Agent Client Protocol's messages. Nothing here is redacted yet."""
+"""What a chat with Hermes reports, read from the Agent Client Protocol's messages. Nothing here is masked yet."""
 
 import difflib
 import json
@@ -18,19 +18,32 @@ _RESULT_BULLET = re.compile(r"\w+ result\n- \*\*result:\*\* (.*)", re.DOTALL)
 _CUT_ERROR = re.compile(r'\{"error": ?"((?:[^"\\\n]|\\u[0-9a-fA-F]{4}|\\[^u\n])+)')
 
 
-class Ready(Struct, frozen=True):
+class ChatReady(Struct, frozen=True, tag=True):
+    """Hermes has started, and has a session for the chat."""
+
     session_id: str
     model: str
     resumed: bool
 
 
-class Said(Struct, frozen=True):
+class TextChunk(Struct, frozen=True):
+    """The next few characters of a reply, as Hermes streams it."""
+
     text: str
     thought: bool = False
 
 
-class ChatToolCall(Struct, frozen=True):
-    """A later one with the same id says only what has changed."""
+class ChatText(Struct, frozen=True, tag=True):
+    """One passage of a reply, as far as it has come. It is given whole, since a secret in pieces can't be masked."""
+
+    number: int
+    """A later one with the same number takes its place."""
+    text: str
+    thought: bool = False
+
+
+class ChatToolCall(Struct, frozen=True, tag=True):
+    """A tool call of Hermes'. A later one with the same id says only what has changed."""
 
     id: str
     title: str = ""
@@ -40,59 +53,70 @@ class ChatToolCall(Struct, frozen=True):
     """Why it failed, where Hermes itself takes it for a success."""
 
 
-class Option(Struct, frozen=True):
+class PermissionOption(Struct, frozen=True):
+    """One answer that a permission request offers."""
+
     id: str
     name: str
     kind: str
 
 
-class Permission(Struct, frozen=True):
+class PermissionRequest(Struct, frozen=True, tag=True):
+    """Hermes asks whether it may do something, and waits."""
+
     id: int
     title: str
     detail: str
-    options: tuple[Option, ...]
+    options: tuple[PermissionOption, ...]
 
 
-class TurnEnded(Struct, frozen=True):
+class TurnEnded(Struct, frozen=True, tag=True):
+    """Hermes is done with a message."""
+
     reason: str
 
 
-class ChatFailed(Struct, frozen=True):
+class ChatFailed(Struct, frozen=True, tag=True):
+    """A message got no whole answer."""
+
     message: str
-    unsent: str = ""
-    """The user's message, if Hermes never got it."""
+    was_sent: bool
+    """False if Hermes never got the user's message."""
 
 
-class Titled(Struct, frozen=True):
+class ChatTitled(Struct, frozen=True, tag=True):
+    """Hermes has given the chat a title."""
+
     title: str
 
 
-class ContextUsed(Struct, frozen=True):
+class ContextUsed(Struct, frozen=True, tag=True):
     """How full the model's context is, in tokens, by Hermes' estimate."""
 
     used: int
     size: int
 
 
-class Warned(Struct, frozen=True):
+class ChatWarning(Struct, frozen=True, tag=True):
     """Something went wrong beside the chat, which goes on."""
 
     message: str
 
 
-ChatEvent = Ready | Said | ChatToolCall | Permission | TurnEnded | ChatFailed | Titled | ContextUsed | Warned
+ChatNews = ChatReady | ChatText | TurnEnded | ChatFailed | ChatTitled | ContextUsed | ChatWarning
+ChatEvent = ChatNews | ChatToolCall | PermissionRequest
 
 
-def event_of(update: _Json) -> ChatEvent | None:
+def event_of(update: _Json) -> ChatEvent | TextChunk | None:
     kind = update.get("sessionUpdate")
     if kind in ("agent_message_chunk", "agent_thought_chunk"):
-        return Said(_text(update.get("content")), thought=kind == "agent_thought_chunk")
+        return TextChunk(_text(update.get("content")), thought=kind == "agent_thought_chunk")
     if kind in ("tool_call", "tool_call_update"):
         title, status = (str(update.get(key) or "") for key in ("title", "status"))
         call = ChatToolCall(str(update.get("toolCallId")), title, status, _detail(update)[:_MAX_DETAIL])
-        return _judged(call) if status in ("completed", "failed") else call
+        return _with_true_status(call) if status in ("completed", "failed") else call
     if kind == "session_info_update" and update.get("title"):
-        return Titled(str(update["title"]))
+        return ChatTitled(str(update["title"]))
     if kind == "usage_update" and all(type(update.get(key)) is int for key in ("used", "size")) and update["size"] > 0:
         return ContextUsed(update["used"], update["size"])
     if kind == "plan":
@@ -101,14 +125,16 @@ def event_of(update: _Json) -> ChatEvent | None:
     return None
 
 
-def permission_of(number: int, request: _Json) -> Permission:
+def permission_of(number: int, request: _Json) -> PermissionRequest:
     call = request.get("toolCall") or {}
-    options = tuple(Option(option["optionId"], option["name"], option["kind"]) for option in request["options"])
-    return Permission(number, str(call.get("title") or "Use a tool"), _detail(call), options)
+    options = tuple(
+        PermissionOption(option["optionId"], option["name"], option["kind"]) for option in request["options"]
+    )
+    return PermissionRequest(number, str(call.get("title") or "Use a tool"), _detail(call), options)
 
 
-def _judged(call: ChatToolCall) -> ChatToolCall:
-    """Hermes does not look inside the answer of an MCP server, such as Clew's refusal of an edit."""
+def _with_true_status(call: ChatToolCall) -> ChatToolCall:
+    """The call with its true status. Hermes misses a failure inside an MCP server's answer, such as a refused edit."""
     if failed := _FAILED.fullmatch(call.detail):
         return replace(call, status="failed", failure=failed[1])
     result = _out_of_markdown(call.detail) or result_in(call.detail)
@@ -120,7 +146,7 @@ def _judged(call: ChatToolCall) -> ChatToolCall:
 
 
 def _out_of_markdown(detail: str) -> Any:
-    """Hermes may lay an MCP server's answer out as a bullet, and cut it short."""
+    """An MCP server's answer that Hermes laid out as a bullet, and perhaps cut short."""
     if not (bullet := _RESULT_BULLET.match(detail)):
         return None
     answer = result_in(bullet[1])

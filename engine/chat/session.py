@@ -18,16 +18,18 @@ from engine.chat.edit_history import EditHistory
 from engine.chat.events import (
     ChatEvent,
     ChatFailed,
+    ChatReady,
+    ChatTitled,
     ChatToolCall,
+    ChatWarning,
     ContextUsed,
-    Ready,
-    Titled,
+    TextChunk,
     TurnEnded,
-    Warned,
     _Json,
     event_of,
     permission_of,
 )
+from engine.chat.passages import Passages
 from engine.chat.plugin import plugin_serves_chats
 from engine.errors import ClewError, explain
 from engine.home.clew_command import clew_command, clew_environment
@@ -43,7 +45,7 @@ _NO_WINDOW = getattr(subprocess, "CREATE_NO_WINDOW", 0)
 
 
 def why_no_chat(workspace: Workspace) -> str:
-    """Empty if a chat can be had."""
+    """Why this Hermes can't chat. Empty if it can."""
     try:
         command, environment = _launch(workspace, "check")
         done = subprocess.run(
@@ -62,10 +64,10 @@ def _launch(workspace: Workspace, mode: str) -> tuple[list[str], dict[str, str]]
 
 
 class ChatSession:
-    """Hermes starts with the first message. If it dies, the next message starts it again, in the same session."""
+    """One chat. Hermes starts with the first message; if it dies, the next starts it again, in the same session."""
 
     def __init__(self, workspace: Workspace, tell: Callable[[ChatEvent], object]) -> None:
-        """`tell` is called on the chat's threads. Each `send` ends in one TurnEnded or one Failed."""
+        """`tell` is called on the chat's threads. Each `send` ends in one TurnEnded or one ChatFailed."""
         self._workspace, self._tell = workspace, tell
         self.session_id = ""
         self._process: asyncio.subprocess.Process | None = None
@@ -76,6 +78,8 @@ class ChatSession:
         self._last_words: deque[str] = deque(maxlen=1)
         self._questions: dict[int, asyncio.Future[str]] = {}
         self._numbers = itertools.count()
+        self._calls_of_turn: set[str] = set()
+        self._passages = Passages(lambda passage: self._tell(passage))
         self._history = EditHistory(workspace.home)
         self._history_thread = ThreadPoolExecutor(1, "chat-history")
         self._loop = asyncio.new_event_loop()
@@ -83,13 +87,10 @@ class ChatSession:
         self._thread = threading.Thread(target=self._serve, name="chat", daemon=True)
         self._thread.start()
 
-    @property
-    def pid(self) -> int | None:
-        return self._process.pid if self._process else None
-
     def send(self, text: str) -> None:
         def begin() -> None:
             self._stopping = False
+            self._calls_of_turn.clear()
             self._turn = asyncio.create_task(self._take_turn(text))
 
         self._loop.call_soon_threadsafe(begin)
@@ -122,7 +123,7 @@ class ChatSession:
         try:
             if self._process is None or self._process.returncode is not None:
                 await asyncio.wait_for(self._start(), _START_S)
-            await self._loop.run_in_executor(self._history_thread, self._history.look)
+            await self._loop.run_in_executor(self._history_thread, self._history.remember_texts)
             sent = self._prompting = True
             request = {"sessionId": self.session_id, "prompt": [{"type": "text", "text": text}]}
             reply = await self._connection.send_request("session/prompt", request)
@@ -131,10 +132,11 @@ class ChatSession:
             gone = isinstance(error, ConnectionError)
             status = await self._end_process() if gone or not sent else None
             if self._stopping:
-                outcome = TurnEnded("cancelled") if sent else ChatFailed("Stopped before it was sent.", text)
+                outcome = TurnEnded("cancelled") if sent else ChatFailed("Stopped before it was sent.", sent)
             else:
-                outcome = ChatFailed(self._cause_of_exit(status, sent) if gone else _cause(error), "" if sent else text)
+                outcome = ChatFailed(self._cause_of_exit(status, sent) if gone else _cause(error), sent)
         self._prompting = False
+        self._passages.end()
         self._refuse_all()
         if sent:
             await self._keep_edits()
@@ -143,7 +145,7 @@ class ChatSession:
     def _keep_edits(self) -> asyncio.Future[None]:
         def keep() -> None:
             for fault in self._history.keep_changes():
-                self._tell(Warned(fault))
+                self._tell(ChatWarning(fault))
 
         return self._loop.run_in_executor(self._history_thread, keep)
 
@@ -181,7 +183,7 @@ class ChatSession:
         session = known or await connection.send_request("session/new", setup)
         self.session_id = session.get("sessionId") or self.session_id
         model = str((session.get("models") or {}).get("currentModelId") or "")
-        self._tell(Ready(self.session_id, model, resumed=bool(known)))
+        self._tell(ChatReady(self.session_id, model, resumed=bool(known)))
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> _Json | None:
         from acp.exceptions import RequestError
@@ -190,18 +192,34 @@ class ChatSession:
             number = next(self._numbers)
             question = permission_of(number, params)
             self._questions[number] = answer = self._loop.create_future()
-            self._settle(number, "") if self._stopping else self._tell(question)
+            self._passages.end()
+            if self._stopping:
+                self._settle(number, "")
+            else:
+                self._tell(question)
             chosen = await answer
             return {"outcome": {"outcome": "selected", "optionId": chosen} if chosen else {"outcome": "cancelled"}}
         if not is_notification:
             raise RequestError.method_not_found(method)
         event = event_of(params["update"]) if method == "session/update" else None
-        # Outside a turn, what Hermes says is a replay of what was said before.
-        if event and (self._prompting or isinstance(event, Titled | ContextUsed)):
+        if isinstance(event, ChatTitled | ContextUsed):
             self._tell(event)
-            if isinstance(event, ChatToolCall) and event.status in ("completed", "failed"):
-                self._keep_edits()
+        elif not self._prompting:
+            pass  # Outside a turn, Hermes only repeats what was said before.
+        elif isinstance(event, TextChunk):
+            self._passages.add(event)
+        elif isinstance(event, ChatToolCall):
+            self._report_call(event)
         return None
+
+    def _report_call(self, call: ChatToolCall) -> None:
+        # News of a call that is already shown does not break into the text below it.
+        if call.id not in self._calls_of_turn:
+            self._calls_of_turn.add(call.id)
+            self._passages.end()
+        self._tell(call)
+        if call.status in ("completed", "failed"):
+            self._keep_edits()
 
     def _settle(self, question: int, option: str) -> None:
         if (answer := self._questions.pop(question, None)) and not answer.done():

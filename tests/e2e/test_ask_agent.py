@@ -1,6 +1,6 @@
 """Ask agent, on everything that offers it."""
 
-from app.chat.ask_box import AskBox, AskButton
+from app.editing.ask_box import AskBox, AskButton
 from tests.support.chats import add_routine, replay, shell
 from tests.support.crons import job, write_jobs, write_routes
 from tests.support.skills import add_skill

@@ -4,11 +4,11 @@ import sys
 import threading
 from types import SimpleNamespace
 
-import psutil
 from PySide6.QtWidgets import QApplication
 
-from app.chat.ask_box import AskBox
-from app.chat.transcript import Question, Reply, ToolRow, Transcript
+from app.chat.transcript import Transcript
+from app.editing.ask_box import AskBox
+from engine.api.chat import ChatText
 from engine.chat.plugin import connect
 from engine.chat.session import ChatSession
 from engine.flow.model import Flow
@@ -18,54 +18,39 @@ from engine.home.skills.document import SkillDocument
 from engine.home.skills.scan import scan_skills
 from tests.support.chat_model import GREETER, script, tool_call
 from tests.support.hermes import HERMES_IS_0_19
+from tests.support.pages.chat import ChatUser, chat_processes
 
 SECRET = "ghp_" + "A1" * 18
-
-
-def dock_of(user, window):
-    return user.until(lambda: window.extensions.get("chat"))
-
-
-def rows(panel, kind):
-    return [row for row in panel.transcript.rows if isinstance(row, kind)]
-
-
-def say(user, panel, text):
-    user.click(panel.composer)
-    user.press("ctrl+End")
-    user.type(text + "\n")
-    user.until(lambda: not panel.composer.toPlainText())
 
 
 def test_a_chat_edits_the_open_flow(hermes, providers, workspace, open_window, user):
     flow = workspace.library.add(apply_ops(Flow(), GREETER, workspace.catalog).flow)
     window = open_window(flow.id)
-    dock, session = dock_of(user, window), user.until(lambda: window.page.editor.session)
+    session = user.until(lambda: window.page.editor.session)
     window.page.editor.edit("Rename", [{"op": "set_meta", "name": "Unsaved name"}])
-    user.press("ctrl+j")
-    panel = user.until(lambda: dock.panel)
-    user.push("Discuss the open flow", panel)
-    user.until(panel.composer.toPlainText, 60)
-    assert f'"Unsaved name" (id {flow.id})' in panel.composer.toPlainText()
-    assert (workspace.library.get(flow.id).name, providers.bodies(), panel.chat) == ("Unsaved name", [], None)
+    chat = ChatUser(user, window).open()
+    chat.push("Discuss the open flow")
+    user.until(lambda: chat.typed, 60)
+    assert f'"Unsaved name" (id {flow.id})' in chat.typed
+    assert (workspace.library.get(flow.id).name, providers.bodies(), chat_processes()) == ("Unsaved name", [], [])
 
     change = {"op": "update_node", "node": "Who", "params": {"value": "Grace"}}
     call = tool_call("mcp__clew__flow_apply", flow=flow.id, base_revision=flow.revision + 1, ops=[change])
     nonsense = tool_call("mcp__clew__flow_apply", flow=flow.id, base_revision=flow.revision + 1, ops=[{"op": "frob"}])
     nonsense["tool_calls"][0]["id"] = "first"
     script(providers, nonsense, call, f"It greets **Grace** now. <b>x</b> {SECRET}")
-    say(user, panel, "Greet Grace")
-    user.until(lambda: not panel.busy, 180)
+    chat.say("Greet Grace")
+    chat.wait_for_the_answer()
     user.until(lambda: find_node(session.flow.nodes, "Who").params["value"] == "Grace")
-    assert [(row.title.text(), row.status) for row in rows(panel, ToolRow)] == [
+    assert [(call.title, call.status) for call in chat.calls] == [
         ("flow_apply", "error"),
         ("flow_apply", "done"),
     ]
-    assert rows(panel, ToolRow)[0].failure.text().startswith("Operation 0")
+    assert chat.calls[0].failure.startswith("Operation 0")
     assert workspace.library.get(flow.id).revision == flow.revision + 2
-    user.until(lambda: rows(panel, Reply)[0].toPlainText().strip() == "It greets Grace now. <b>x</b> [REDACTED]")
+    user.until(lambda: chat.replies[0] == "It greets Grace now. <b>x</b> [REDACTED]")
 
-    hermes_process = psutil.Process(panel.chat.pid)
+    [hermes_process] = chat_processes()
     family = [hermes_process, *hermes_process.children(recursive=True)]
     window.close_now()
     user.until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
@@ -77,19 +62,17 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
     scratch = tmp_path / "scratch"
     scratch.mkdir()
     window = open_window()
-    dock = dock_of(user, window)
-    user.press("ctrl+j")
-    panel = user.until(lambda: dock.panel)
+    chat = ChatUser(user, window).open()
 
     for choice, survives in (("Deny", True), ("Allow once", False)):
         words = f"Asking for {choice}."
         script(providers, tool_call("terminal", command=f"rm -rf {scratch}") | {"content": words}, "Finished.")
-        say(user, panel, "Tidy up")
-        question = user.until(lambda: [row for row in rows(panel, Question) if row.open], 180)[0]
-        user.until(lambda words=words: words in rows(panel, Reply)[-1].toPlainText())
-        assert (scratch.exists(), panel.busy) == (True, True)
-        user.push(choice, question)
-        user.until(lambda: not panel.busy, 60)
+        chat.say("Tidy up")
+        user.until(lambda: chat.is_asked, 180)
+        user.until(lambda words=words: words in chat.replies[-1])
+        assert (scratch.exists(), chat.is_busy) == (True, True)
+        chat.push(choice)
+        chat.wait_for_the_answer()
         assert scratch.exists() == survives
 
     asked, release = threading.Event(), threading.Event()
@@ -100,26 +83,25 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
         return "Too late."
 
     endings = {
-        "Stopped.": lambda: user.push("Stop", panel),
-        "Hermes stopped": lambda: psutil.Process(panel.chat.pid).kill(),
+        "Stopped.": lambda: chat.push("Stop"),
+        "Hermes stopped": lambda: chat_processes()[0].kill(),
     }
     for words, end in endings.items():
         asked.clear()
         script(providers, hang)
-        say(user, panel, "Take your time")
+        chat.say("Take your time")
         user.until(asked.is_set, 60)
         end()
-        user.until(lambda: not panel.busy, 60)
-        assert panel.transcript.rows[-1].text().startswith(words)
+        chat.wait_for_the_answer()
+        assert chat.notes[-1].startswith(words)
     release.set()
 
-    session_id = panel.chat.session_id
     script(providers, lambda body: f"I remember: {'Tidy up' in str(body['messages'])}")
-    say(user, panel, "Still there?")
-    user.until(lambda: not panel.busy, 180)
-    user.until(lambda: rows(panel, Reply)[-1].toPlainText().strip() == "I remember: True")
-    assert panel.chat.session_id == session_id
-    user.push("Save as routine", panel)
+    chat.say("Still there?")
+    chat.wait_for_the_answer()
+    user.until(lambda: chat.replies[-1] == "I remember: True")
+    assert not any("started again" in note for note in chat.notes)
+    chat.push("Save as routine")
     view = window.page.chat_view
     user.until(lambda: view.shown)
     user.push("Save as routine", view)
@@ -131,7 +113,6 @@ def test_without_acp_a_request_goes_to_the_clipboard(open_window, user, monkeypa
     # This interpreter has no `acp_adapter`, just as a Hermes without the extra has no `acp`.
     monkeypatch.setattr("engine.chat.session.find_runtime", lambda *_: SimpleNamespace(python=sys.executable, paths=[]))
     window = open_window()
-    dock = dock_of(user, window)
     box = AskBox(window, "the file notes.md", lambda: f"```sh\nexport KEY={SECRET}\n```")
     window.page.layout().addWidget(box)
     user.click(user.find(AskBox).request)
@@ -144,17 +125,20 @@ def test_without_acp_a_request_goes_to_the_clipboard(open_window, user, monkeypa
     assert re.search("clipboard.*no ACP support", user.until(lambda: window.banners.text("draft")))
     draft = QApplication.clipboard().text()
     assert draft.startswith("This is about the file notes.md.\n\nIt reads:\n````\n```sh\nexport KEY=[REDACTED]\n")
-    assert (draft.endswith("Make it\nshorter"), dock.panel, box.isVisible()) == (True, None, False)
+    assert (draft.endswith("Make it\nshorter"), ChatUser(user, window).was_opened, box.isVisible()) == (
+        True,
+        False,
+        False,
+    )
 
 
 def test_a_message_that_hermes_never_got_comes_back(open_window, user):
     window = open_window()
-    dock = dock_of(user, window)
-    user.press("ctrl+j")
+    chat = ChatUser(user, window).open()
     user.type("Hello\n")
-    user.until(lambda: len(dock.panel.transcript.rows) == 2)
-    assert "CLEW_HERMES_PYTHON" in dock.panel.transcript.rows[-1].text()
-    assert dock.panel.composer.toPlainText() == "Hello"
+    user.until(lambda: chat.notes)
+    assert "CLEW_HERMES_PYTHON" in chat.notes[-1]
+    assert chat.typed == "Hello"
 
 
 def test_a_long_reply_is_scrolled_by_keys(qtbot, user):
@@ -162,7 +146,7 @@ def test_a_long_reply_is_scrolled_by_keys(qtbot, user):
     qtbot.addWidget(transcript)
     transcript.resize(300, 200)
     transcript.show()
-    transcript.add_words("A line.\n\n" * 100, thought=False)
+    transcript.show_passage(ChatText(0, "A line.\n\n" * 100))
     user.focus(transcript)
     bar = transcript.verticalScrollBar()
     end = user.until(bar.value)
@@ -179,25 +163,24 @@ def test_what_the_agent_edits_is_in_history_and_clews_tools_come_once(
     (skill := home / "skills" / "notes" / "SKILL.md").parent.mkdir(parents=True)
     skill.write_text(old := "---\nname: notes\ndescription: Takes notes.\n---\nWrite it down.\n")
     connect(workspace.home)
-    dock = dock_of(user, open_window())
-    user.press("ctrl+j")
-    panel = user.until(lambda: dock.panel)
+    window = open_window()
+    chat = ChatUser(user, window).open()
     edit = f"cd {home}; echo 'echo second' > scripts/watch.sh; echo More. >> skills/notes/SKILL.md"
     refused = tool_call("mcp__clew__flow_get" if HERMES_IS_0_19 else "flow_get", flow="nothing")
     script(providers, tool_call("terminal", command=edit), refused, "Edited.")
-    say(user, panel, "Change them")
-    user.until(lambda: not panel.busy, 180)
+    chat.say("Change them")
+    chat.wait_for_the_answer()
 
     assert [version.content for version in Script(workspace.home, "watch.sh").history()] == ["echo first\r\n"]
     [notes] = (each for each in scan_skills(workspace.home).skills if each.name == "notes")
     assert [version.content for version in SkillDocument(workspace.home, notes).history()] == [old]
-    assert [(row.status, "No flow" in row.failure.text()) for row in rows(panel, ToolRow)] == [
+    assert [(call.status, "No flow" in call.failure) for call in chat.calls] == [
         ("done", False),
         ("error", True),
     ]
     offered = next(str(body["tools"]) + str(body["messages"][0]) for body in providers.bodies() if body.get("tools"))
     assert len(set(re.findall(r"\w*flow_template_save", offered))) == 1
-    user.until(lambda: panel.title.text() != "Chat" and panel.context.text().startswith("Context"))
+    user.until(lambda: chat.title != "Chat" and chat.context_used.startswith("Context"))
 
 
 def test_another_version_of_the_protocol_is_named(workspace, monkeypatch):
@@ -212,4 +195,4 @@ def test_another_version_of_the_protocol_is_named(workspace, monkeypatch):
     chat.send("Hello")
     failed = events.get(timeout=60)
     chat.close(wait=True)
-    assert ("speaks version 2" in failed.message, failed.unsent) == (True, "Hello")
+    assert ("speaks version 2" in failed.message, failed.was_sent) == (True, False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QBoxLayout, QLineEdit, QScrollArea, QWidget
 
-from app.chat.ask_box import AskButton
+from app.editing.ask_box import AskButton
 from app.pages.routines.fields import MaskedLine, TextBox
 from app.pages.routines.step_form import StepForm
 from app.pipeline.inspector import InspectorSection, notice

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from engine.chat.events import ChatToolCall, Said, event_of, permission_of
+from engine.chat.events import ChatToolCall, TextChunk, event_of, permission_of
 
 
 def finished(text):
@@ -48,7 +48,7 @@ def test_any_other_text_stays_a_success(text):
 def test_thoughts_plans_and_unknown_updates():
     thought = {"sessionUpdate": "agent_thought_chunk", "content": {"type": "text", "text": "Hm"}}
     plan = {"sessionUpdate": "plan", "entries": [{"status": "pending", "content": "Look"}]}
-    assert event_of(thought) == Said("Hm", thought=True)
+    assert event_of(thought) == TextChunk("Hm", thought=True)
     assert event_of(plan) == ChatToolCall("plan", "Plan", "completed", "[pending] Look")
     assert event_of({"sessionUpdate": "usage_update"}) is None
 

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from app.chat.drafts import about_flow
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.text.drafts import about_flow
 from engine.errors import Conflict
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
@@ -29,7 +29,7 @@ class Asking(EditorFeature):
 
     @action("flow.build", "Build with Hermes…", "Ctrl+B", icon="sparkle", when="can_edit")
     def build(self) -> None:
-        from app.chat.build_dialog import BuildDialog
+        from app.pages.flows.build_dialog import BuildDialog
 
         session, start = self.session, self.session.flow
 
@@ -43,14 +43,20 @@ class Asking(EditorFeature):
             session.replace("Build with Hermes", flow)
             session.changed_elsewhere.emit([key for key, node in flow.nodes.items() if start.nodes.get(key) != node])
 
-        BuildDialog(self.editor, self.workspace, start, take)
+        BuildDialog(self.editor, self.page.api, start, self.workspace.catalog.graph, take)
 
     @action("flow.build_new", "New flow with Hermes…", "Ctrl+Shift+B", icon="sparkle", when="writable")
     def build_new(self) -> None:
-        from app.chat.build_dialog import BuildDialog
+        from app.pages.flows.build_dialog import BuildDialog
 
         library = self.workspace.library
-        BuildDialog(self.page, self.workspace, Flow(), lambda flow: self.page.library.add(lambda: library.add(flow)))
+        BuildDialog(
+            self.page,
+            self.page.api,
+            Flow(),
+            self.workspace.catalog.graph,
+            lambda flow: self.page.library.add(lambda: library.add(flow)),
+        )
 
     @action("flow.discuss", "Discuss in chat", icon="chat-circle-text", when="can_edit")
     def discuss(self) -> None:

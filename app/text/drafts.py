@@ -2,7 +2,7 @@
 
 import re
 
-from engine.storage.redact import MASK, redact
+from engine.api.masking import MASK, redact
 
 MAX_QUOTE = 12_000
 

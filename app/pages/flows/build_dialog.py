@@ -1,4 +1,4 @@
-"""Build with Hermes: describe, look at what the model proposes, and accept it or ask again."""
+"""The Build with Hermes dialog: describe a flow, look at what the model proposes, and accept it or ask again."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,22 +7,20 @@ from msgspec.structs import replace
 from PySide6.QtCore import QSize
 from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 
-from app.chat.composer import Composer
 from app.common.background import Background
+from app.common.events import Subscriptions
 from app.runs.flow_cards import cards_of, wires_of
 from app.text.words import count
-from engine.bridge.cancellation import Cancellation
-from engine.chat.build import ATTEMPTS, Proposal, propose
-from engine.chat.build_prompt import messages_for
+from engine.api import Api, Progress, build
+from engine.api.build import ComparedProposal, PromptMessage, Proposal
+from engine.api.masking import redact, secret_spans
 from engine.errors import Cancelled, ClewError
+from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.values import to_text
-from engine.flow.versions import changes_between
-from engine.home.config import section
-from engine.storage.redact import redact, secret_spans
-from engine.workspace import Workspace
 from widgets.canvas import Canvas
 from widgets.code import CodeEditor
+from widgets.composer import Composer
 from widgets.dialogs import Dialog
 from widgets.diff import DiffPane
 from widgets.notices import Banners
@@ -33,24 +31,31 @@ _EXAMPLE = "For example: search the web for a topic, have a model summarise the 
 
 
 class BuildDialog(Dialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, flow: Flow, take: Callable[[Flow], object]) -> None:
-        """`take` gets the accepted flow. If it raises, the dialog stays and says why."""
+    def __init__(
+        self, parent: QWidget, api: Api, flow: Flow, graph_of: Callable[[Flow], Graph], take: Callable[[Flow], object]
+    ) -> None:
+        """`flow` is unmasked. `take` gets the accepted flow; if it raises, the dialog stays and says why."""
         self.request = Composer("Description", "What should change?" if flow.nodes else _EXAMPLE, 3, 6)
         self.banners = Banners()
         self.tabs = QTabWidget()
         self._progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
-        model = section(workspace.settings.config, "model").get("default") or "its main model"
-        told = "this flow with its secrets masked, " * bool(flow.nodes)
-        notice = f"Hermes sends your description, {told}and the list of node types to {model}. Nothing is run."
-        small_print = row(label(notice, "small", wrap=True), button("See what is sent", self._show_sent, "quiet"))
+        self._notice = label(_notice_about(flow, ""), "small", wrap=True)
+        small_print = row(self._notice, button("See what is sent", self._show_sent, "quiet"))
         small_print.setStretch(0, 1)
         title = f"Change {flow.name} with Hermes" if flow.nodes else "Build a flow with Hermes"
         content = (self.banners, self.tabs, self.request, small_print, self._progress)
         super().__init__(parent, redact(title), *content, verb="Accept", width=640)
-        self._workspace, self._start, self._take = workspace, flow, take
+        # What is accepted is edited and saved, so it must hold the flow's secrets and no masks.
+        self._api = api.revealing()
+        self._start, self._graph_of, self._take = flow, graph_of, take
         self.proposal: Proposal | None = None
-        self._cancellation: Cancellation | None = None
+        self._task: Api | None = None
         self._background = Background(self, partial(self.banners.post, "error"))
+        self._subscriptions = Subscriptions(self._background)
+        self._subscriptions.listen(api, Progress, self._show_progress)
+        self._background.run(
+            partial(build.model_name, api), lambda model: self._notice.setText(_notice_about(flow, model))
+        )
         self.canvas, self._diff = Canvas("Proposed flow"), DiffPane(secret_spans)
         # With no parent until a proposal comes, they would outlive the dialog.
         for later in (self.canvas, self._diff):
@@ -66,36 +71,33 @@ class BuildDialog(Dialog):
         self.request.textChanged.connect(self._refresh)
         self.request.dismissed.connect(self.reject)
         self.finished.connect(self.stop)
+        self.finished.connect(lambda: self._subscriptions.close())
         self._refresh()
         self.resize(self.minimumWidth(), self.heightForWidth(self.minimumWidth()))
         self.request.setFocus()
 
     @property
     def _base(self) -> Flow:
-        """A further request refines what was proposed."""
+        """The flow that the next request is about: a further one refines what was proposed."""
         return self.proposal.flow if self.proposal else self._start
 
     def build(self) -> None:
         request, base = self.request.toPlainText().strip(), self._base
-        if not request or self._cancellation:
+        if not request or self._task:
             return
-        cancellation = self._cancellation = Cancellation()
-
-        def repairing(attempt: int) -> None:
-            self._background.post(lambda: self.state.setText(f"Repairing its errors, try {attempt} of {ATTEMPTS}…"))
-
-        def work() -> Proposal:
-            self._workspace.refresh_tools(cancellation)
-            return propose(self._workspace, base, request, cancellation, repairing)
-
+        self._task = self._api.new_task()
         self.banners.dismiss("error")
         self.state.setText("Asking the model…")
-        self._background.run(work, self._show, self._failed)
+        self._background.run(partial(build.propose, self._task, base, request, self._start), self._show, self._failed)
         self._refresh()
 
     def stop(self) -> None:
-        if self._cancellation:
-            self._cancellation.cancel()
+        if self._task:
+            self._task.stop()
+
+    def _show_progress(self, progress: Progress) -> None:
+        if self._task and progress.task == self._task.task:
+            self.state.setText(progress.text)
 
     def _accept(self) -> None:
         if self.proposal:
@@ -107,18 +109,19 @@ class BuildDialog(Dialog):
                 self.accept()
 
     def _failed(self, error: Exception) -> None:
-        self._cancellation = None
+        self._task = None
         self.state.setText("Stopped." if isinstance(error, Cancelled) else "")
         if not isinstance(error, Cancelled):
             self._background.report(error)
         self._refresh()
 
-    def _show(self, proposal: Proposal) -> None:
-        self.proposal, self._cancellation = proposal, None
-        changes, graph = changes_between(self._start, proposal.flow), self._workspace.catalog.graph(proposal.flow)
-        marks = dict.fromkeys(changes.added if self._start.nodes else (), "new") | dict.fromkeys(
-            changes.changed, "changed"
-        )
+    def _show(self, compared: ComparedProposal) -> None:
+        proposal, changes = compared.proposal, compared.changes
+        self.proposal, self._task = proposal, None
+        graph = self._graph_of(proposal.flow)
+        marks = dict.fromkeys(changes.changed, "changed")
+        if self._start.nodes:
+            marks |= dict.fromkeys(changes.added, "new")
         self.canvas.show_graph(
             [replace(card, mark=marks.get(card.id, "")) for card in cards_of(graph)], wires_of(graph)
         )
@@ -131,9 +134,9 @@ class BuildDialog(Dialog):
         self.state.setText(f"{said or 'No node changed'}, by {proposal.model}")
         self.banners.dismiss("summary", "faults")
         if proposal.summary:
-            self.banners.post("summary", redact(proposal.summary), "accent")
+            self.banners.post("summary", proposal.summary, "accent")
         if proposal.faults:
-            self.banners.post("faults", redact(f"Still to fix before it can run: {' '.join(proposal.faults)}"), "warn")
+            self.banners.post("faults", f"Still to fix before it can run: {' '.join(proposal.faults)}", "warn")
         self.request.clear()
         self.request.setPlaceholderText("Accept it, or describe a further change.")
         self._refresh()
@@ -141,17 +144,17 @@ class BuildDialog(Dialog):
         self.canvas.fit()
 
     def _show_sent(self) -> None:
-        def show(messages: list[dict[str, str]]) -> None:
+        def show(messages: list[PromptMessage]) -> None:
             if self._sent is None:
                 self._sent = CodeEditor("What is sent", secret_spans, read_only=True)
                 self.tabs.addTab(self._sent, "What is sent")
-            self._sent.set_text("\n\n".join(f"# {m['role']}\n\n{m['content']}" for m in messages), "sent.txt")
+            self._sent.set_text("\n\n".join(f"# {each.role}\n\n{each.content}" for each in messages), "sent.txt")
             self.tabs.setCurrentWidget(self._sent)
             self._refresh()
             self._grow()
 
         base, request = self._base, self.request.toPlainText()
-        self._background.run(lambda: messages_for(self._workspace.catalog, base, request), show)
+        self._background.run(partial(build.prompt, self._api, base, request), show)
 
     def _grow(self) -> None:
         owner = self.parentWidget()
@@ -163,7 +166,7 @@ class BuildDialog(Dialog):
             self.setGeometry(room)
 
     def _refresh(self) -> None:
-        working, typed = self._cancellation is not None, bool(self.request.toPlainText().strip())
+        working, typed = self._task is not None, bool(self.request.toPlainText().strip())
         self.tabs.setVisible(self.tabs.count() > 0)
         self._progress.setVisible(working)
         self._stop.setVisible(working)
@@ -171,6 +174,11 @@ class BuildDialog(Dialog):
         self._build.setEnabled(typed)
         self.verb.setVisible(self.proposal is not None and not working)
         self.request.setReadOnly(working)
+
+
+def _notice_about(flow: Flow, model: str) -> str:
+    sent = "your description, this flow with its secrets masked," if flow.nodes else "your description,"
+    return f"Hermes sends {sent} and the list of node types to {model or 'its main model'}. Nothing is run."
 
 
 def _outline(flow: Flow) -> str:
