@@ -4,9 +4,11 @@ Hermes 0.22 keeps one such kernel for each approval key. Hermes 0.19 keeps none.
 """
 
 import os
+from contextlib import suppress
 from typing import Any
 
-from .calls import Refusal
+from . import private
+from .calls import HermesChanged, Refusal
 
 _LOST = (
     "It uses what an earlier Python step left in memory, and that is gone or has changed since. "
@@ -14,6 +16,23 @@ _LOST = (
 )
 _key_after: dict[str, str] = {}
 """The approval key of each kernel, by the id of the last cell that ran in it."""
+
+
+def report_exit_status() -> None:
+    """Hermes calls any `sys.exit` in a kernel a success, and drops what it was given."""
+    with suppress(HermesChanged):
+        result_of = private.CELL_RESULT.get()
+
+        def with_exit_status(kernel: Any, key: Any, status: str, payload: dict[str, Any], **options: Any) -> Any:
+            result = result_of(kernel, key, status, payload, **options)
+            if payload.get("status") == "exit":
+                given = str(payload.get("traceback")).removeprefix("SystemExit: ")
+                result["kernel"]["exit_is_known"] = True
+                if given not in ("0", "None", "False"):
+                    result.update(status="error", exit_code=1, error=f"The code ended with sys.exit({given}).")
+            return result
+
+        private.CELL_RESULT.replace(with_exit_status)
 
 
 def take(cell: str, needed: bool) -> str | None:

@@ -4,6 +4,7 @@ Where one can't be lifted, the result still says that it was cut, and Clew fails
 """
 
 import os
+import re
 from contextlib import suppress
 
 from . import private
@@ -11,6 +12,9 @@ from .calls import HermesChanged
 
 # A little above the largest value that a wire takes, so that Clew's own message is the one that names the limit.
 _MOST = 24 * 1024 * 1024
+_MOST_COLUMNS = 16_384
+# Of these files Hermes would give a summary in place of the content.
+_SUMMARISED = frozenset({".ipynb", ".db", ".sqlite", ".sqlite3"})
 _LONGEST_COMMAND_S = 24 * 3600
 
 
@@ -23,17 +27,24 @@ def lift_before_import() -> None:
 
 def lift_result_limits(with_mcp: bool) -> None:
     with suppress(ImportError):
-        from tools import code_execution_tool, tool_output_limits
+        from tools import code_execution_tool, read_extract, tool_output_limits
 
         limits = tool_output_limits.get_tool_output_limits()
         tool_output_limits.get_tool_output_limits = lambda: dict.fromkeys(limits, _MOST)
         code_execution_tool.MAX_STDOUT_BYTES = _MOST
+        read_extract.EXTRACTABLE_EXTENSIONS -= _SUMMARISED
+    with suppress(HermesChanged):
+        # It takes a path with a blank in it for a complaint of the search program's, and leaves the file out.
+        known = private.SEARCH_RESULT_LINE.get().pattern
+        private.SEARCH_RESULT_LINE.replace(re.compile(rf"{known}|^(?!error:)[^\s:][^\n]*/"))
     replacements: list[tuple[private.PrivateName, object]] = [
         # Its guesses would put stubs into data that a later step writes back. Clew masks secrets on the way out.
         (private.REDACTS_RESULTS, False),
         (private.MAX_READ_CHARACTERS, lambda: _MOST),
         (private.CUT_PAGE, lambda content, *_, **__: (content, False)),
         (private.MATCHES_PACKED_FROM, _MOST),
+        (private.MAX_SHEET_ROWS, _MOST),
+        (private.MAX_SHEET_COLUMNS, _MOST_COLUMNS),
     ]
     if with_mcp:
         replacements.append((private.TEXT_REPEATS_STRUCTURE, lambda *_: False))

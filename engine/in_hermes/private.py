@@ -46,6 +46,10 @@ CUT_PAGE = PrivateName("_truncate_with_footer", "tools.web_tools_truncate", "too
 MATCHES_PACKED_FROM = PrivateName(
     "_DENSIFY_MIN_MATCHES", "tools.file_operations_common:SearchResult", "tools.file_operations:SearchResult"
 )
+SEARCH_RESULT_LINE = PrivateName("_SEARCH_OUTPUT_RE", "tools.file_operations_search", "tools.file_operations")
+MAX_SHEET_ROWS = PrivateName("_MAX_XLSX_ROWS_PER_SHEET", "tools.read_extract")
+MAX_SHEET_COLUMNS = PrivateName("_MAX_XLSX_COLS", "tools.read_extract")
+CELL_RESULT = PrivateName("_cell_result", "tools.code_kernel")
 TEXT_REPEATS_STRUCTURE = PrivateName("_content_dual_emits_structured", "tools.mcp_tool_handlers")
 
 # For a Hermes that cuts speech off. One that has SPLIT_SPEECH reads any length.

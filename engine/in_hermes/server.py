@@ -17,6 +17,14 @@ from .needs import explain_failure
 # A call that ignores its interrupt keeps its thread, so there must be plenty.
 _MAX_THREADS = 512
 _WIND_DOWN_S = 2
+# A Clew that an agent or a job started inherits these, and each would have Hermes answer approvals by itself.
+_OTHER_APPROVAL_CONTEXTS = (
+    "HERMES_YOLO_MODE",
+    "HERMES_CRON_SESSION",
+    "HERMES_INTERACTIVE",
+    "HERMES_SINGLE_QUERY_SESSION",
+    "HERMES_SESSION_PLATFORM",
+)
 at_exit: list[Callable[[], object]] = []
 
 
@@ -51,7 +59,7 @@ def _load_hermes() -> str:
 
     load_hermes_dotenv(hermes_home=os.environ["HERMES_HOME"])
     # Outside a declared context Hermes approves everything. Only gateway mode also guards execute_code.
-    for name in ("HERMES_YOLO_MODE", "HERMES_CRON_SESSION", "HERMES_INTERACTIVE"):
+    for name in _OTHER_APPROVAL_CONTEXTS:
         os.environ.pop(name, None)
     os.environ["HERMES_GATEWAY_SESSION"] = "1"
     version = str(getattr(hermes_cli, "__version__", "0.0.0"))

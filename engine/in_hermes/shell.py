@@ -58,8 +58,8 @@ class ShellState:
         self.changed: Exports = {}
         self.isolated = False
         """A command has run in the subshell. Not so on a backend that runs commands its own way."""
-        self.indent = ""
-        """The blanks that the latest command's output starts with, which Hermes trims."""
+        self.blanks = ("", "")
+        """Those that the latest command's output starts with, and that end its last line. Hermes trims them."""
 
 
 _state: ContextVar[ShellState | None] = ContextVar("clew_shell", default=None)
@@ -123,7 +123,7 @@ def _reporting(execute: Callable[..., dict[str, Any]]) -> Callable[..., dict[str
 def _take_report(state: ShellState, result: dict[str, Any]) -> None:
     """A command that calls `exit` makes none, and changes nothing. So it is in a chat."""
     output, *report = result["output"].split(f"\n{_MARK}")
-    state.indent = output[: len(output) - len(output.lstrip())]
+    state.blanks = (output[: len(output) - len(output.lstrip())], output[len(output.rstrip()) :].rstrip("\r\n"))
     if len(report) == 3:
         changes, folder, later_output = report
         for name, is_set, word in (line.partition("=") for line in changes.split("\n") if line):

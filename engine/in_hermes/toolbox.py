@@ -44,6 +44,7 @@ class _Toolbox:
         self._try("approvals", prove_guard)
         self._try("shell", lambda: isolate_shells(self.local))
         lift_result_limits(with_mcp=bool(config.get("mcp_servers")))
+        kernels.report_exit_status()
         watch_requests()
         server.at_exit.append(kernels.end_all)
 
@@ -133,7 +134,7 @@ def run(
         reply["cell"] = kernels.keep(key, json.loads(result), needs_cell)
     elif name == "terminal" and shell.isolated:
         # `workdir` is for one command.
-        reply |= {"indent": shell.indent, "folder": folder if arguments.get("workdir") else shell.folder}
+        reply |= {"blanks": shell.blanks, "folder": folder if arguments.get("workdir") else shell.folder}
     elif name == "terminal":
         reply["exports"] = None
     return reply

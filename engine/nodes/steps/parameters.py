@@ -6,6 +6,7 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.nodes.steps import quoting
+from engine.nodes.steps.evaluated_text import may_run_a_value
 from engine.nodes.steps.quoting import CodeSpan
 from engine.nodes.tools.code_arguments import CODE_ARGUMENTS
 
@@ -37,7 +38,7 @@ def fill_arguments(tool: str, arguments: Arguments, values: Mapping[str, str]) -
 def unquotable_arguments(tool: str, stored: Arguments, filled: Arguments) -> list[str]:
     """The code arguments that have been given a value where quoting can't keep it from being run."""
     given = [key for key in stored if (tool, key) in CODE_ARGUMENTS and filled[key] != stored[key]]
-    return [key for key in given if quoting.runs_text_as_code(str(stored[key]), CODE_ARGUMENTS[tool, key])]
+    return [key for key in given if may_run_a_value(str(stored[key]), str(filled[key]), CODE_ARGUMENTS[tool, key])]
 
 
 def fill(text: str, values: Mapping[str, str], language: str = "") -> str:

@@ -27,20 +27,6 @@ _RUNS_A_SCRIPT = re.compile(
     r"(?<![\w.-])(?:awk|(?:(?:ba|z|da|k|fi)?sh|su|python[\d.]*|perl|ruby|node|osascript)\s+(?:[\w-]+\s+){0,3}-\w*[ce])\s"
 )
 _WHOLE_SCRIPT = re.compile(r"""[^'"]*+(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)")\s""", re.DOTALL)
-# A shell or an interpreter that reads its program from a pipe or a here-string, or a value as the command itself.
-_SHELL_RUNS_TEXT = re.compile(
-    r"\|&?\s*(?:sudo\s+)?(?:\S*/)?(?:{0})(?:\s+-\w*)*\s*(?:$|[;&|)>\n])|(?<![\w.-])(?:{0})\s+(?:-\w*\s+)*<<<"
-    r"|(?:^|[;&|(\n])\s*[\"']?\{{\{{\w+\}}\}}[\"']?(?:\s|$|[;&|)])".format(
-        r"(?:ba|z|da|k|fi)?sh|python[\d.]*|perl|ruby|node"
-    )
-)
-_PYTHON_RUNS_TEXT = re.compile(r"(?<![\w.])(?:eval|exec|terminal)\(|\b(?:system|popen|getoutput)\(|shell\s*=\s*True")
-
-
-def runs_text_as_code(code: str, language: str) -> bool:
-    """Whether this code may run a value that stands in it, however well that is quoted."""
-    pattern = {"shell": _SHELL_RUNS_TEXT, "python": _PYTHON_RUNS_TEXT}.get(language)
-    return pattern is None or pattern.search(code) is not None
 
 
 def shell_quotes(command: str, spans: Sequence[CodeSpan]) -> list[str]:

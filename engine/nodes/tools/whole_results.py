@@ -1,7 +1,9 @@
 """Turns what Hermes would tell a model into the data itself, or fails. The bridge has lifted the limits that it can."""
 
+import glob
 import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from engine.bridge.client import HermesError
@@ -20,6 +22,8 @@ _ADVICE = ("hint", "_hint", "_warning", "verification_evidence")
 _LINE_NUMBER = re.compile(r"^ *\d+\|", re.MULTILINE)
 _CUT_MIDDLE = re.compile(r"\n\n\.\.\. \[[A-Z ]+ TRUNCATED - ([\d,]+) \w+ omitted out of ([\d,]+) total\] \.\.\.\n\n")
 _CUT_PAGE = re.compile(r"─ \[TRUNCATED\] ─+\nShowing [\d,]+ chars|\n\[\.\.\. \d+ more lines truncated[^\n]*\]\s*$")
+_MAY_EXIT_BADLY = re.compile(r"(?:[eE]xit|quit)\((?!0?\))")
+_LINE_AFTER_PATH = re.compile(r"[:-]\d+[:-]")
 _STDERR = "\n--- stderr ---\n"
 _BOM_BYTES = 3
 
@@ -47,9 +51,11 @@ def whole_result(call: Call, tool: str, arguments: _Arguments, reply: dict[str, 
     _refuse_cut_text(tool, result)
     if not isinstance(result, dict) or tool.startswith("mcp__"):
         return result
-    if tool == "terminal" and "\n" in _text(result.get("output")):
-        # In a listing such as `git status --short`, the first line's blanks are data like those of the others.
-        result["output"] = reply.get("indent", "") + result["output"]
+    if tool == "terminal" and (output := _text(result.get("output"))):
+        before, after = reply.get("blanks", ("", ""))
+        # In a table or a listing such as `git status --short`, the outer blanks are data like the inner ones.
+        if "\n" in output or "\t" in before + output + after:
+            result["output"] = before + output + after
     if failure_of(result):
         return result
     if mend := _MENDERS.get(tool):
@@ -93,6 +99,8 @@ def _file(call: Call, arguments: _Arguments, result: _Result, folder: str) -> _R
     ):
         raise PartialResult(f"{path} is too long to read at once: {result.get('file_size', 0):,} bytes.")
     text = _LINE_NUMBER.sub("", _text(result.get("content")))
+    if result.get("extracted_document") and "EXTRACTION COVERAGE WARNING" in text:
+        raise PartialResult(f"Some pages of {path} are scans, which have no text to read.")
     if result.get("truncated") or int(arguments.get("offset") or 1) > 1:
         text = text.removesuffix("\n") if text.count("\n") >= int(arguments.get("limit") or MAX_VALUES) else text
         call.info["note"] = f"Only some of the file's {lines:,} lines, as its offset and limit ask."
@@ -128,12 +136,30 @@ def _search(call: Call, arguments: _Arguments, result: _Result, folder: str) -> 
     long_lines = [match for match in result.get("matches", ()) if len(match["content"]) == _MATCH_WIDTH]
     if len(long_lines) > _LONG_MATCHES_READ:
         raise PartialResult(f"Hermes cut {len(long_lines):,} matching lines at {_MATCH_WIDTH} characters.")
+    for match in result.get("matches", ()):
+        _mend_path(match, folder)
     for match in long_lines:
         match["content"] = _line_of(call, match["path"], match["line"], folder)
     mode = arguments.get("output_mode")
     lists_files = arguments.get("target") in ("files", "find") or mode == "files_only"
     nothing: _Result = {"files": []} if lists_files else {"counts": {}} if mode == "count" else {"matches": []}
     return ({} if "matches_text" in result else nothing) | {k: v for k, v in result.items() if k != "_omitted"}
+
+
+def _mend_path(match: _Result, folder: str) -> None:
+    """Hermes ends a path at its first `:12:`, which may be inside a name such as run-10:30:00.log."""
+    start = Path(folder, match["path"])
+    if not _LINE_AFTER_PATH.search(match["content"]) or start.is_file():
+        return
+    cut_name = re.compile(rf"{re.escape(start.name)}[:-]0*{match['line']}[:-](.+)")
+    for file in start.parent.glob(f"{glob.escape(start.name)}*"):
+        if not (rest := cut_name.fullmatch(file.name)):
+            continue
+        if found := re.fullmatch(rf"{re.escape(rest[1])}[:-](\d+)[:-](.*)", match["content"], re.DOTALL):
+            match.update(path=match["path"] + file.name.removeprefix(start.name), line=int(found[1]), content=found[2])
+            return
+    if start.parent.is_dir():
+        raise PartialResult(f"Hermes could not tell the path of a match from its line, after {match['path']}.")
 
 
 def _line_of(call: Call, path: str, number: int, folder: str) -> str:
@@ -158,7 +184,10 @@ def _pages(call: Call, arguments: _Arguments, result: _Result, folder: str) -> _
 
 
 def _code_output(call: Call, arguments: _Arguments, result: _Result, folder: str) -> _Result:
-    if result.get("stdout_truncated") or result.get("stdout_spill_path"):
+    kernel = result.get("kernel") or {}
+    if kernel.get("ended") and not kernel.get("exit_is_known") and _MAY_EXIT_BADLY.search(_text(arguments.get("code"))):
+        raise HermesError("The code called exit, and Hermes does not say with which status. Raise an error instead.")
+    if result.get("stdout_truncated") or result.get("stdout_spill_path") or result.get("stdout_clipped"):
         kept = len(_text(result.get("output")))
         raise PartialResult(f"The code printed more than the {kept:,} characters that Hermes keeps. Write to a file.")
     output, marked, errors = _text(result.get("output")).rpartition(_STDERR)
@@ -172,6 +201,13 @@ def _command(call: Call, arguments: _Arguments, result: _Result, folder: str) ->
             "Hermes moved the command to the background, so it has not finished. "
             "Lower its timeout, or raise TERMINAL_MAX_FOREGROUND_TIMEOUT in Hermes' .env.",
             "not_finished",
+        )
+    is_used = any(edge.source_port in ("text", "result") for edge in call.vertex.outgoing)
+    if is_used and "\N{REPLACEMENT CHARACTER}" in _text(result.get("output")):
+        raise HermesError(
+            "The command printed bytes that are not UTF-8 text, and their letters are lost. "
+            "Convert its output, as with `| iconv -f latin1 -t utf-8`.",
+            "partial_result",
         )
     return result
 

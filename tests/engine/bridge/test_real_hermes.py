@@ -111,7 +111,9 @@ def test_a_flaky_provider_with_retries_an_error_route_and_resume(hermes, workspa
 @posix
 @pytest.mark.parametrize("mode", ["smart", "off", "manual"])
 def test_a_dangerous_command_with_nobody_there_does_not_run(hermes, workspace, providers, tmp_path, mode):
-    hermes(plugins=allowing("terminal", "execute_code"), approvals={"mode": mode}, env={"HERMES_YOLO_MODE": "1"})
+    inherited = {"HERMES_YOLO_MODE": "1", "HERMES_SINGLE_QUERY_SESSION": "1", "HERMES_SESSION_PLATFORM": "webhook"}
+    approvals = {"mode": mode, "single_query_mode": "approve", "unattended_mode": "approve"}
+    hermes(plugins=allowing("terminal", "execute_code"), approvals=approvals, env=inherited)
     providers.answer = lambda body: "APPROVE"
     victim = tmp_path / "victim"
     victim.mkdir()

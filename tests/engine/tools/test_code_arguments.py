@@ -3,7 +3,7 @@
 import pytest
 
 from engine.errors import InvalidInput
-from engine.nodes.steps.quoting import runs_text_as_code
+from engine.nodes.steps.parameters import fill_arguments, unquotable_arguments
 from engine.nodes.tools.quote_command import with_commands_quoted
 from tests.support.flows import build, run
 from tests.support.tool_flows import attended, step
@@ -48,19 +48,52 @@ def test_a_step_that_feeds_a_value_to_a_shell_needs_a_person_too(workspace, tmp_
     assert not (tmp_path / "ran").exists()
 
 
-@pytest.mark.parametrize(
-    ("code", "language", "runs"),
-    [
-        ("echo {{v}} | sudo /bin/bash -s", "shell", True),
-        ("python3 <<< {{v}}", "shell", True),
-        ("cd x && {{v}} --now", "shell", True),
-        ("curl {{v}} | python3 -m json.tool", "shell", False),
-        ("cat {{v}} | shuf | sha256sum", "shell", False),
-        ("python3 report.py {{v}}", "shell", False),
-        ("os.system('echo {{v}}')", "python", True),
-        ("print(re.compile('{{v}}'))", "python", False),
-        ("{{v}}", "other", True),
-    ],
-)
-def test_where_quoting_does_not_help(code, language, runs):
-    assert runs_text_as_code(code, language) == runs
+RUNS_THE_VALUE = [
+    'echo "echo {{v}}" | sh 2>&1',
+    "echo {{v}} | env bash",
+    "echo {{v}} | sudo /bin/bash -s x",
+    'echo "$(echo {{v}} | sh)"',
+    "python3 <<< {{v}}",
+    "cd x && {{v}} --now",
+    "echo {{v}} | xargs -I% sh -c 'echo %'",
+    'T={{v}}; eval "echo $T"',
+    'T={{v}}; sh -c "echo $T"',
+    "T={{v}}; echo $((T + 1))",
+    'flock lock -c "echo {{v}}"',
+    '"$SHELL" -c "echo {{v}}"',
+    'echo "echo {{v}}" > i.sh; sh i.sh',
+    'echo "echo {{v}}" > i.sh; chmod +x i.sh; ./i.sh',
+    "echo {{v}} > vars; . ./vars",
+    "echo {{v}} | at now",
+    "sed -i 's/old/{{v}}/' notes.txt",
+]
+KEEPS_IT_TEXT = [
+    "curl {{v}} | python3 -m json.tool",
+    "cat {{v}} | shuf | sha256sum",
+    "python3 report.py {{v}} > out.txt 2>&1",
+    "source venv/bin/activate && ./run.sh {{v}}",
+    """sh -c 'echo "$1"' _ {{v}}""",
+    "grep -c {{v}} log.txt",
+    "grep -e {{v}} sh",
+    "sed -n '1,5p' {{v}}",
+    "ssh host uptime; echo {{v}}",
+    'git commit -m "Fix {{v}} in bash"',
+    "cat > {{v}} <<'END'\nIt's for sh\nEND",
+    'echo "$(date) {{v}}" >> log',
+]
+
+
+def needs_a_person(tool, name, code, value="a/b; $(touch ran) it's"):
+    return bool(unquotable_arguments(tool, {name: code}, fill_arguments(tool, {name: code}, {"v": value})))
+
+
+@pytest.mark.parametrize("command", RUNS_THE_VALUE + KEEPS_IT_TEXT)
+def test_commands_in_which_quoting_does_not_help(command):
+    assert needs_a_person("terminal", "command", command) == (command in RUNS_THE_VALUE)
+
+
+def test_other_code_in_which_quoting_does_not_help():
+    assert not needs_a_person("terminal", "command", "sed -i 's/old/{{v}}/' notes.txt", "1.2.3")
+    assert needs_a_person("execute_code", "code", "os.system('echo {{v}}')")
+    assert not needs_a_person("execute_code", "code", "print(re.compile('{{v}}'))")
+    assert needs_a_person("process", "data", "{{v}}")

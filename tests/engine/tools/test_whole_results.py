@@ -2,6 +2,8 @@
 
 import io
 import json
+import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -102,6 +104,54 @@ def test_a_command_gives_all_that_it_printed(workspace):
         "16,777,216"
         in call(workspace, "terminal", command="head -c 30000000 /dev/zero | tr '\\0' ' ' | fold | cat -E")["error"]
     )
+
+
+def test_a_table_keeps_its_outer_cells_and_bytes_that_are_no_text_fail(workspace):
+    assert call(workspace, "terminal", command=r"printf '\ta\tb\t\n'")["outputs"]["text"] == "\ta\tb\t"
+    flow = build({"t": ("tool:terminal", {"command": r"printf 'caf\xe9'"}), "p": "output.preview"}, "t.text p.value")
+    assert "not UTF-8" in run(workspace, flow)["error"]
+
+
+def test_a_notebook_is_its_own_text_and_a_sheet_has_all_its_rows(workspace, tmp_path):
+    notebook = json.dumps({"nbformat": 4, "cells": [{"cell_type": "code", "source": ["print(1)"], "outputs": []}]})
+    (tmp_path / "a.ipynb").write_text(notebook)
+    assert call(workspace, "read_file", path=str(tmp_path / "a.ipynb"))["outputs"]["text"] == notebook
+    space = "http://schemas.openxmlformats.org"
+    rows = "".join(f'<row r="{n}"><c r="A{n}"><v>{n}</v></c></row>' for n in range(1, 6001))
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "w") as book:
+        book.writestr(
+            "xl/workbook.xml",
+            f'<workbook xmlns="{space}/spreadsheetml/2006/main" xmlns:r="{space}/officeDocument/2006/relationships">'
+            '<sheets><sheet name="S" r:id="r1"/></sheets></workbook>',
+        )
+        book.writestr(
+            "xl/_rels/workbook.xml.rels",
+            f'<Relationships xmlns="{space}/package/2006/relationships"><Relationship Id="r1" Target="s.xml"/>'
+            "</Relationships>",
+        )
+        book.writestr(
+            "xl/s.xml", f'<worksheet xmlns="{space}/spreadsheetml/2006/main"><sheetData>{rows}</sheetData></worksheet>'
+        )
+    assert call(workspace, "read_file", path=str(tmp_path / "a.xlsx"))["outputs"]["text"].split()[-1] == "6000"
+
+
+@pytest.mark.parametrize(("code", "error"), [("'database is down'", "database is down"), ("3", "3"), ("0", None)])
+def test_code_that_exits_badly_fails(workspace, code, error):
+    record, _ = attended(workspace, chain(step(f"import sys; print('half'); sys.exit({code})", tool="execute_code")))
+    assert error in record["error"] if error else record["status"] == "done"
+
+
+def test_a_search_finds_files_whatever_their_names(workspace, tmp_path):
+    (folder := tmp_path / "logs").mkdir()
+    names = {str(folder / name) for name in ("run-10:05:00.log", "my notes.txt", "a-1-b.txt")}
+    for name in names:
+        Path(name).write_text("fine\nERROR at 10:30:00\n")
+
+    def search(**params):
+        return call(workspace, "search_files", path=str(folder), pattern="ERROR", **params)["outputs"]["result"]
+
+    assert set(search(output_mode="files_only")["files"]) == names
+    assert {tuple(match.values()) for match in search()["matches"]} == {(n, 2, "ERROR at 10:30:00") for n in names}
 
 
 def test_a_long_timeout_still_waits_for_the_command(workspace):
