@@ -1,16 +1,12 @@
 """The messaging platforms that come with Hermes, and what a home's files say of each."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
-from engine.errors import ClewError
 from engine.home.config import section
 from engine.home.lenient_reading import text_of
-from engine.home.profiles import Home
-from engine.storage.files import read_json
 
 _YES, _NO = ("true", "1", "yes", "on"), ("false", "0", "no", "off")
 
@@ -95,21 +91,3 @@ def switch_of(value: Any) -> bool | None:
     """A setting or variable that is on, off, or neither."""
     word = text_of(value).strip().lower()
     return True if word in _YES else False if word in _NO else None
-
-
-def gateway_states(home: Home) -> dict[str, dict[str, Any]]:
-    """What the gateway last wrote of each platform. One that serves several profiles writes to the root alone."""
-    root = _state_file(Home(home.root))
-    served = root.get("served_profiles")
-    if home.profile != "default" and isinstance(served, list) and home.profile in served:
-        state, profile = root, home.profile
-    else:
-        state, profile = _state_file(home), ""
-    keys = {key: key.rpartition(":") for key in section(state, "platforms")}
-    return {name: section(state, "platforms", key) for key, (owner, _, name) in keys.items() if owner == profile}
-
-
-def _state_file(home: Home) -> dict[str, Any]:
-    with suppress(ClewError, OSError):
-        return section(read_json(home.path / "gateway_state.json"))
-    return {}

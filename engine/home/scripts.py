@@ -1,6 +1,9 @@
 """The scripts of jobs and routes. Nothing outside the home's scripts folder is read or written."""
 
+import ast
 import os
+import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,14 +14,38 @@ from engine.home.profiles import Home
 from engine.storage.files import size_in_words
 
 MAX_SCRIPT_BYTES = 256 * 1024
+_OTHER_LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".ps1", ".bat", ".cmd", ".zsh", ".fish")
 
 
 def script_problems(home: Home, reference: str) -> Iterator[Problem]:
     try:
-        if reference:
-            Script(home, reference).path()
+        if reference and _is_mistaken_for_python(Script(home, reference).path()):
+            why = f"The script {reference} is not Python, but Hermes runs it as that unless it ends in .sh or .bash."
+            yield Problem("bad_script", f"{why} Rename it, or call it from a .sh script.", "bad", reference)
     except (ClewError, OSError) as error:
         yield Problem("missing_script", explain(error), "bad", reference)
+
+
+def _is_mistaken_for_python(path: Path) -> bool:
+    """Hermes goes by the ending alone, and heeds no `#!` line."""
+    ending = path.suffix.lower()
+    if ending in (".sh", ".bash", ".pyz", ".pyc"):
+        return False
+    with path.open("rb") as stream:
+        source = stream.read(MAX_SCRIPT_BYTES)
+    first_line = source.partition(b"\n")[0]
+    names_program = first_line.startswith(b"#!")
+    if re.search(rb"python|\buv\b", first_line) if names_program else ending == ".py":
+        return False
+    # A line such as console.log(1) parses as Python, and fails only when it runs.
+    if ending in _OTHER_LANGUAGES or (names_program and ending != ".py"):
+        return True
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return len(source) < MAX_SCRIPT_BYTES or b"\0" in source
+    return False
 
 
 class Script:

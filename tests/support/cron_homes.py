@@ -162,6 +162,9 @@ def make_home(folder, dice, size):
         put(folder / "skills" / name / "SKILL.md", text)
     put(folder / "scripts" / "tides.sh", "echo high\n")
     put(folder / "scripts" / "tides.py", "print('high')\n")
+    put(folder / "scripts" / "plain", "print('high')\n")
+    put(folder / "scripts" / "backup", "#!/bin/bash\necho high\n", 0o700)
+    put(folder / "scripts" / "tides.js", "console.log('high')\n")
     write_jobs(folder, *(make_job(f"{number:012x}", dice, folder) for number in range(size)))
     return Home(folder)
 
@@ -171,13 +174,27 @@ def make_job(job_id, dice, folder):
         "origin": (0.5, [{"platform": name, "chat_id": "222"} for name in (*KEYS, "telegram", "api_server", "cli")]),
         "failure_deliver": (0.15, TARGETS),
         "skills": (0.3, [[name] for name in (*SKILLS, "absent")]),
-        "script": (0.2, ["tides.sh", "tides.sh", "tides.py", "gone.py", "../config.yaml", "tides.sh --all"]),
+        "script": (
+            0.3,
+            [
+                "tides.sh",
+                "tides.sh",
+                "tides.py",
+                "gone.py",
+                "../config.yaml",
+                "tides.sh --all",
+                "tides.py ",
+                "backup",
+                "tides.js",
+                "plain",
+            ],
+        ),
         "no_agent": (0.1, [True]),
         "interpreter": (0.2, [sys.executable, "python3", "/bin/sh"]),
-        "monitor_script": (0.06, ["tides.sh", "gone.py"]),
+        "monitor_script": (0.06, ["tides.sh", "gone.py", "backup", "tides.sh "]),
         "monitor_url": (0.03, ["example.org/tides"]),
         "workdir": (0.1, [str(folder), str(folder / "gone")]),
-        "model": (0.1, ["big-1"]),
+        "model": (0.15, ["big-1", "big-1", {"model": "big-1", "provider": "custom"}, " "]),
         "provider": (0.12, ["deepseek", "DeepSeek", "mimo", "deepsek", "harbour", "custom", "xiaomi"]),
         "base_url": (0.05, ["http://127.0.0.1:8/v1", "http://127.0.0.1:7/v1"]),
         "model_snapshot": (0.1, ["mock-1", "older-1"]),

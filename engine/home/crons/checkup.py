@@ -19,7 +19,9 @@ from engine.home.crons.recorded import UNRECORDED_FAILURES, recorded_problems, w
 from engine.home.crons.runs import Execution, newest_script_errors, runs_by_job
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.scheduler import SchedulerState, scheduler_state
+from engine.home.crons.stoppages import stoppages, why_ticks_fail
 from engine.home.crons.timing import stop_of, timing_problems
+from engine.home.installed_hermes import installed_hermes
 from engine.home.problems import Problem, worst
 from engine.home.profiles import Home
 from engine.home.variables import read_variables
@@ -156,6 +158,10 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
 
         skill_set = noting(lambda: scan_skills(home, remember=remember))
     scheduler = scheduler_state(home, config, zone)
+    hermes = installed_hermes(home)
+    stopping = stoppages(file.jobs, hermes, scheduler.now)
+    if why := why_ticks_fail(file, stopping.values(), hermes):
+        scheduler = replace(scheduler, fault=f"{why} {scheduler.fault}".strip())
     scheduler_fault = scheduler.fault if any(job.active for job in file.jobs) else ""
     of_scheduler = [Problem("scheduler", scheduler_fault, "warn")] if scheduler_fault else []
     models = JobModels(home, config, variables)
@@ -171,7 +177,7 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
         past = list(recorded_problems(job, own_runs, script_errors.get(job.id, ""), zone))
         if past and any(problem.kind in UNRECORDED_FAILURES for problem in past):
             job = replace(job, failed_unrecorded=True)
-        problems = [*past, *outlook.problems, *timing_problems(job, running, scheduler, zone)]
+        problems = [*past, *outlook.problems, *timing_problems(job, running, scheduler, zone, hermes)]
         if job.active:
             trouble = worst(problems) if problems else None
             # Hermes runs such a schedule as it is written, which may be meant, so it is no trouble.
@@ -180,6 +186,9 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
         else:
             problems[:0] = [stop] if stop else []
             trouble = _trouble_at_rest(job, stop, past, scheduler)
+        if job.id in stopping:
+            trouble = stopping[job.id].problem(zone)
+            problems.insert(0, trouble)
         model = None if job.no_agent else models.choice(job)
         return JobReport(
             job, tuple(problems), outlook.targets, outlook.skills, running, trouble, outlook.failure_targets, model

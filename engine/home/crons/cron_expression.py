@@ -89,6 +89,29 @@ def fault_of(expression: str) -> str:
     return "" if comes else f"{expression} never comes."
 
 
+@lru_cache(maxsize=8192)
+def _gives(expression: str, clock: datetime) -> bool:
+    fields = expression.split()
+    if clock.second and len(fields) == 5:
+        return False
+    if not PLAIN.fullmatch(expression):
+        from croniter import croniter
+
+        return bool(croniter.match(expression, clock))
+    minute, hour, _, _, weekdays = fields
+    days = {"*": "0123456", "1-5": "12345"}.get(weekdays, weekdays.replace("7", "0"))
+    return _allows(minute, clock.minute) and _allows(hour, clock.hour) and str(clock.isoweekday() % 7) in days
+
+
+def gives(expression: str, clock: datetime) -> bool:
+    """Whether a valid expression names that time on the clock, whatever its zone."""
+    return _gives(expression, clock.replace(tzinfo=None))
+
+
+def _allows(plain_field: str, value: int) -> bool:
+    return value % int(plain_field[2:] or 1) == 0 if plain_field[0] == "*" else value == int(plain_field)
+
+
 def _fault_in(expression: str) -> str:
     from croniter import croniter
 

@@ -13,17 +13,16 @@ from engine.errors import ClewError
 from engine.home.config import read_config, section
 from engine.home.crons.chats import SeenChat, chats_named, seen_chats
 from engine.home.crons.jobs import split_targets
+from engine.home.gateway_state import PlatformState, serving_gateway
 from engine.home.installed_hermes import installed_hermes
 from engine.home.lenient_reading import names_of, text_of
 from engine.home.platforms import (
     PLATFORMS,
     MessagingPlatform,
     added_platform,
-    gateway_states,
     platform_settings,
     switch_of,
 )
-from engine.home.problems import gist
 from engine.home.profiles import Home
 from engine.home.variables import read_variables
 
@@ -56,6 +55,8 @@ _OWN_CHANNELS = {"ntfy": "NTFY_TOPIC", "irc": "IRC_CHANNEL"}
 _NO_CHATS = ("api_server", "cli", "local", "raft", "relay", "msgraph_webhook")
 # On these platforms, anything else is a name that the gateway must have seen.
 _CHAT_IDS = {"telegram": re.compile(r"-?\d+(?::\d+)?|@\w{4,}"), "discord": re.compile(r"-?\d+(?::\d+)?")}
+_REFUSED_KEY = re.compile(r"(?i)token|auth|credential|password|secret|log ?in|logged out|paired|\b40[13]\b")
+_TAKEN = re.compile(r"(?i)already|in use|conflict|another")
 
 
 class Target(Struct, frozen=True):
@@ -97,6 +98,12 @@ class Channels(Struct, frozen=True):
     """The only chats that this profile reaches on a platform, through the default profile's bot."""
     profiles: tuple[str, ...] = ()
     hermes: HermesSource = HermesSource(None)
+    disconnected: dict[str, str] = {}
+    """Why the gateway has no connection of its own to a platform."""
+
+    def for_routes(self) -> "Channels":
+        """Unlike a job, a route sends only over the gateway's connection, and reaches any chat of a borrowed bot."""
+        return replace(self, failing=self.disconnected, borrowed={})
 
     @property
     def with_home(self) -> tuple[str, ...]:
@@ -219,11 +226,11 @@ def read_channels(
     """No key is kept."""
     config = read_config(home.config_file) if config is None else config
     variables = read_variables(home, config) if variables is None else variables
-    hermes, states = installed_hermes(home), gateway_states(home)
+    hermes, states = installed_hermes(home), serving_gateway(home).platforms
     routed = _routed_chats(home) if hermes.has(SHARED_BOTS) else {}
     relayed = names_of(variables.get("GATEWAY_RELAY_PLATFORMS", "").split(","))
     keys_elsewhere = home.demo or has_secret_store(config)
-    configured, homes, unusable, failing, borrowed = [], {}, {}, {}, {}
+    configured, homes, unusable, failing, borrowed, disconnected = [], {}, {}, {}, {}, {}
     for name, platform in (PLATFORMS | _added_platforms(home, hermes, states)).items():
         settings = platform_settings(config, name)
         chat = next(filter(None, map(variables.get, platform.home_variables)), "")
@@ -233,21 +240,26 @@ def read_channels(
             chat = chat or text_of(section(settings, "home_channel").get("chat_id"))
         if chat and name not in ("webhook", "wecom_callback", "yuanbao"):
             homes[name] = chat
-        state = states.get(name, {})
+        state = states.get(name, PlatformState(""))
         # The gateway may have keys that no file of the home holds.
-        vouched = state.get("state") not in (None, "disabled") or (keys_elsewhere and bool(chat or settings))
+        vouched = state.state not in ("", "disabled") or (keys_elsewhere and bool(chat or settings))
         why = "" if name in relayed else _why_unusable(platform, settings, variables, hermes, vouched)
         if why and name in routed:
             borrowed[name] = routed[name]
         elif why:
             unusable[name] = why
-        elif state.get("state") == "fatal":
-            cause = gist(text_of(state.get("error_message"))).rstrip(".") or "it gave no reason"
-            failing[name] = f"the gateway could not connect to {_title(name)} ({cause})"
+        elif state.state in ("fatal", "retrying"):
+            cause = state.error.rstrip(".") or "it gave no reason"
+            disconnected[name] = f"the gateway could not connect to {_title(name)} ({cause})"
+            # Without the gateway's connection, a job sends by itself, with the same keys.
+            if state.state == "fatal" and _REFUSED_KEY.search(cause) and not _TAKEN.search(cause):
+                failing[name] = disconnected[name]
         if name != "webhook" and (name not in unusable or chat):
             configured.append(name)
     profiles = tuple(home.profiles())
-    return Channels(tuple(configured), homes, seen_chats(home), unusable, failing, borrowed, profiles, hermes)
+    return Channels(
+        tuple(configured), homes, seen_chats(home), unusable, failing, borrowed, profiles, hermes, disconnected
+    )
 
 
 def has_secret_store(config: Mapping[str, Any]) -> bool:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.bridge.source import HermesFeature
 from engine.errors import InvalidInput, NotFound
@@ -51,6 +52,8 @@ class Job(Struct, frozen=True, gc=False):
     """Whether Hermes' scheduler looks at it."""
     failed_unrecorded: bool = False
     """Its last run failed or was cut off, though its status does not say so. Only a checkup can tell."""
+    repeats_id: bool = False
+    """An earlier job has its stored id, so `id` has its place in the file added."""
 
     @property
     def health(self) -> str:
@@ -126,6 +129,8 @@ class Job(Struct, frozen=True, gc=False):
 class JobFile(Struct, frozen=True):
     jobs: tuple[Job, ...] = ()
     problems: tuple[str, ...] = ()
+    is_list_of_jobs: bool = True
+    """Its jobs are not mapped by id, and nothing else stands among them."""
 
     def find(self, reference: str) -> Job:
         return find_named(self.jobs, reference, "cron job")
@@ -179,11 +184,14 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
             problems.append(f"Entry {place + 1} of {path} is no job, and is left out.")
             continue
         job_id = text_of(id_of(entry, place))
-        if job_id in jobs:
+        if repeats_id := job_id in jobs:
             problems.append(f"Entry {place + 1} of {path} repeats the id {job_id}. Give it an id of its own.")
             job_id = f"{job_id}#{place + 1}"
         jobs[job_id] = _job(job_id, entry, stored_schedule(entry.get("schedule"), zone, rules), heeds_marks)
-    return JobFile(tuple(jobs.values()), tuple(problems))
+        if repeats_id:
+            jobs[job_id] = replace(jobs[job_id], repeats_id=True)
+    is_mapped = isinstance(document, dict) and isinstance(document.get("jobs"), dict)
+    return JobFile(tuple(jobs.values()), tuple(problems), len(jobs) == len(entries) and not is_mapped)
 
 
 def split_targets(deliver: Any) -> tuple[str, ...]:

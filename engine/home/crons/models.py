@@ -71,7 +71,7 @@ class JobModels:
     def problems(self, job: Job) -> tuple[Problem, ...]:
         raw = job.raw
         settings = [raw.get(key) for key in ("model", "provider", "base_url", "model_snapshot", "provider_snapshot")]
-        key = tuple(map(text_of, settings)) if any(settings) else ()
+        key = tuple(map(repr, settings)) if any(settings) else ()
         if key not in self._known_faults:
             self._known_faults[key] = tuple(self._faults(job))
         return self._known_faults[key]
@@ -83,6 +83,10 @@ class JobModels:
             yield Problem(
                 "no_model", "No model is set, so each run fails. Choose one with `hermes model`.", blocks=True
             )
+        model = job.raw.get("model")
+        if model and not (isinstance(model, str) and model.strip()):
+            why = "Each run fails: its `model` in jobs.json must be a model's name, with `provider` beside it."
+            yield Problem("no_model", why, about="model", blocks=True)
         if address and (why := self._refused_address(job.setting("provider").lower(), address)):
             yield Problem("refused_address", f"Hermes refuses to run it: {why}.", about="base_url", blocks=True)
         pinned = job.setting("model") or job.setting("provider") or address

@@ -133,8 +133,13 @@ class Preflight:
         raw = job.raw
         if job.no_agent and not job.script:
             yield Problem("missing_script", "It is set to run a script with no agent, but names no script.")
-        if "/" in job.id or "\\" in job.id:
-            yield Problem("bad_setting", "Each run fails: Hermes can't save output for an id with a slash.", about="id")
+        if isinstance(script := raw.get("script"), str) and script != job.script:
+            why = f"Hermes does not find the script {script!r}: it takes the spaces as part of the name. Remove them."
+            yield Problem("missing_script", why, about=job.script)
+        if why := _why_id_fails(job):
+            yield Problem("bad_setting", why, about="id")
+        if not isinstance(raw.get("workdir") or "", str):
+            yield Problem("bad_setting", "Each run fails: its `workdir` must be text.", about="workdir", blocks=True)
         if raw.get("workdir") and job.workdir and not self._is_folder(job.workdir):
             why = f"Its working folder {job.workdir} is not there, so Hermes runs it elsewhere."
             yield Problem("missing_workdir", why, "warn", job.workdir)
@@ -199,6 +204,16 @@ class Preflight:
             if section(self._config, "mcp_servers", name).get("enabled") is False:
                 why = f"It runs without the tools of {name}: that MCP server is switched off in config.yaml."
                 yield Problem("missing_toolset", why, "warn", name)
+
+
+def _why_id_fails(job: Job) -> str:
+    if job.repeats_id:
+        return "An earlier job has its id, and Hermes mistakes it for that one. Give it its own in jobs.json."
+    if not isinstance(job.raw.get("id") or "", str):
+        return "Hermes can't run it properly: its `id` in jobs.json is no text. Put it in quotes."
+    if "/" in job.id or "\\" in job.id or job.id.strip() in ("", ".", ".."):
+        return "Each run fails: Hermes can't save output for an id that is no name for a folder."
+    return ""
 
 
 def _of_interpreter(job: Job) -> Iterator[Problem]:

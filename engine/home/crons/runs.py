@@ -1,6 +1,7 @@
 """What a job's runs left behind: their outcomes, their saved outputs and what they cost."""
 
 import os
+import stat
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from msgspec import Struct
 from engine.errors import NotFound
 from engine.home.crons.jobs import Job
 from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent, script_error_in
+from engine.home.gateway_state import serving_gateway
 from engine.home.installed_hermes import installed_hermes
 from engine.home.lenient_reading import moment_of, read_rows, text_of
 from engine.home.profiles import Home
@@ -88,7 +90,7 @@ def runs_by_job(home: Home, job_id: str | None = None) -> dict[str, list[Executi
         start = text_of(row.get("started_at") or row.get("claimed_at"))
         started, finished = moment_of(start) or 0, moment_of(row.get("finished_at"))
         status = _STATUSES.get(text_of(row.get("status")), text_of(row.get("status")))
-        if status == "running" and _was_abandoned(row, started):
+        if status == "running" and _was_abandoned(home, row, started):
             status = "interrupted"
         runs[text_of(row.get("job_id"))].append(
             Execution(
@@ -144,10 +146,11 @@ def newest_script_errors(home: Home, jobs: Iterable[Job]) -> dict[str, str]:
     with suppress(FileNotFoundError), os.scandir(home.path / "cron" / "output") as folders:
         for folder in folders:
             if folder.name in wanted and folder.is_dir(follow_symlinks=False):
-                with suppress(OSError), os.scandir(folder) as files:
-                    dated = {file.name: file for file in files if file.name[0].isdigit() and file.name.endswith(".md")}
-                    newest = dated[max(dated)] if dated else None
-                    if newest and newest.is_file(follow_symlinks=False) and (error := _script_error(newest)):
+                with suppress(OSError):
+                    names = sorted(os.listdir(folder), reverse=True)  # noqa: PTH208
+                    newest = next((name for name in names if name[0].isdigit() and name.endswith(".md")), "")
+                    path = f"{folder.path}{os.sep}{newest}"
+                    if stat.S_ISREG(os.lstat(path).st_mode) and (error := _script_error(path)):
                         errors[folder.name] = error
     return errors
 
@@ -156,7 +159,7 @@ def newest_script_error(home: Home, job: Job) -> str:
     return newest_script_errors(home, [job]).get(job.id, "")
 
 
-def _script_error(output: os.PathLike[str]) -> str:
+def _script_error(output: str | Path) -> str:
     with suppress(FileNotFoundError), open(output, "rb", buffering=0) as stream:  # noqa: PTH123
         data = stream.read(min(os.fstat(stream.fileno()).st_size, _SEARCHED_BYTES))
         return script_error_in(_plain(data)) if b"## Script Error" in data else ""
@@ -240,12 +243,16 @@ def _plain(data: bytes) -> str:
     return data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def _was_abandoned(row: dict[str, Any], started: float) -> bool:
+def _was_abandoned(home: Home, row: dict[str, Any], started: float) -> bool:
     """Hermes itself notices only once a gateway runs again."""
     if time.time() - (moment_of(row.get("progress_at")) or started) > _LONGEST_RUN_S:
         return True
     # While it is handed to a worker, the row still names the gateway.
-    return not row.get("handoff_pending") and isinstance(row.get("pid"), int) and not process_exists(row["pid"])
+    if row.get("handoff_pending") or not isinstance(row.get("pid"), int) or process_exists(row["pid"]):
+        return False
+    # The process ids of a gateway in a container mean nothing here.
+    gateway = serving_gateway(home)
+    return not gateway.running or gateway.process_is_here
 
 
 def process_exists(pid: int) -> bool:

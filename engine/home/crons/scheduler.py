@@ -12,6 +12,7 @@ from engine.errors import ClewError
 from engine.home.config import section
 from engine.home.crons.runs import process_exists
 from engine.home.crons.schedule import date_in_words
+from engine.home.gateway_state import FRESH_S, serving_gateway
 from engine.home.problems import gist
 from engine.home.profiles import Home
 from engine.storage.files import MIB, read_text
@@ -44,19 +45,28 @@ def scheduler_state(home: Home, config: dict[str, Any], zone: tzinfo | None) -> 
         return SchedulerState(now)
     if tick is None:
         return SchedulerState(now, f"Hermes' scheduler has never ticked here, so no job runs. {_START}")
-    writer_gone = tick.rest.isdecimal() and not process_exists(int(tick.rest))
-    if writer_gone or now - tick.at > LATE_S:
+    if now - tick.at > LATE_S or _writer_is_gone(home, tick, now):
         fault = f"Hermes' scheduler has not ticked since {date_in_words(tick.at, zone)}, so no job runs. {_START}"
         return SchedulerState(now, fault, success.at if success else tick.at)
     if error and error.rest.startswith("CronTickYielded"):
         fault = "Hermes was updated under its gateway, so no job runs. Restart it with `hermes gateway restart`."
         return SchedulerState(now, fault, success.at if success else None)
-    if (now - success.at > LATE_S) if success else error:
+    # Hermes deletes the error at the next tick that works.
+    if (success and now - success.at > LATE_S) or (error and (not success or error.at >= success.at)):
         since = f" since {date_in_words(success.at, zone)}" if success else ""
         cause = f": {gist(error.rest).rstrip('.')}" if error and error.rest else ""
         fault = f"Every tick of Hermes' scheduler has failed{since}{cause}. See `hermes logs`."
         return SchedulerState(now, fault, success.at if success else None)
     return SchedulerState(now)
+
+
+def _writer_is_gone(home: Home, tick: _Mark, now: float) -> bool:
+    if not tick.rest.isdecimal():
+        return False
+    if now - tick.at > FRESH_S:
+        return not process_exists(int(tick.rest))
+    gateway = serving_gateway(home)
+    return gateway.stopped and gateway.pid == int(tick.rest) and (gateway.updated_at or 0) >= tick.at
 
 
 def _mark(path: Path) -> _Mark | None:

@@ -1,14 +1,19 @@
 """Why a job will not run when it is meant to: it is paused, held, late, or will never come round again."""
 
 from collections.abc import Iterator
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
+from engine.bridge.source import HermesFeature, HermesSource
 from engine.home.config import section
+from engine.home.crons.cron_expression import gives
 from engine.home.crons.jobs import Job
 from engine.home.crons.scheduler import LATE_S, SchedulerState
 from engine.home.lenient_reading import moment_of, text_of
 from engine.home.problems import Problem, gist
 
+_DROPS_MISSED_ONE_OFF = HermesFeature("cron/jobs.py", "_retire_expired_oneshot")
+_SKIPS_STRAY_TIME = HermesFeature("cron/jobs.py", "_cron_next_run_matches_expr")
+_ONE_OFF_GRACE_S = 120
 _PAUSED_BY_HERMES = ("Auto-paused by scheduler", "auto-disabled")
 _DELAYS = {"late": "", "catch_up": " The scheduler was not running then, or was busy."}
 
@@ -35,7 +40,9 @@ def stop_of(job: Job, zone: tzinfo | None) -> Problem | None:
     return Problem("paused", f"Paused{when}: {reason or 'no reason was given'}.", tone)
 
 
-def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tzinfo | None) -> Iterator[Problem]:
+def timing_problems(
+    job: Job, running: bool, scheduler: SchedulerState, zone: tzinfo | None, hermes: HermesSource
+) -> Iterator[Problem]:
     raw, due = job.raw, job.next_run_at
     if job.schedule.kind == "unknown":
         yield Problem("schedule", "It has no schedule that Hermes can read, so it never runs. Change the schedule.")
@@ -60,6 +67,14 @@ def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tz
     if due is None:
         if not running:
             yield _without_next_run(job, scheduler)
+    elif job.schedule.kind == "once" and scheduler.now - due > _ONE_OFF_GRACE_S and _will_be_dropped(job, hermes):
+        why = f"It missed its time, {job.time_in_words(due, zone)}, so Hermes deletes it unrun at the next tick."
+        yield Problem("missed", f"{why} Give it a new time.")
+    elif has_stray_next_run(job, zone):
+        outcome = "skips it" if hermes.has(_SKIPS_STRAY_TIME) else "runs it then all the same"
+        why = f"Its stored next run, {job.time_in_words(due, zone)}, is no time of its schedule."
+        advice = f"Hermes waits for that time and {outcome}. Save the schedule again."
+        yield Problem("stray_next_run", f"{why} {advice}", "warn")
     elif scheduler.now - due > LATE_S and not running:
         # A stopped scheduler is one fault, and not one of each job that waits for it.
         waits = scheduler.fault and due > (scheduler.worked_until or 0) - LATE_S
@@ -70,6 +85,24 @@ def timing_problems(job: Job, running: bool, scheduler: SchedulerState, zone: tz
     if raw.get("unreachable_retry") and (again := moment_of(section(raw, "unreachable_retry").get("at"))):
         why = f"The model could not be reached. Hermes tries again {job.time_in_words(again, zone)}."
         yield Problem("retrying", why, "warn")
+
+
+def _will_be_dropped(job: Job, hermes: HermesSource) -> bool:
+    """A claim means that its run has begun."""
+    return not (job.raw.get("run_claim") or job.raw.get("fire_claim")) and hermes.has(_DROPS_MISSED_ONE_OFF)
+
+
+def has_stray_next_run(job: Job, zone: tzinfo | None) -> bool:
+    """Whether its cron expression never gives its stored next time, as after an edit of jobs.json."""
+    raw, due = job.raw, job.next_run_at
+    # For a run by hand, a retry or a hold, Hermes itself stores such a time, which it takes from its clock.
+    if due is None or due % 1 or job.schedule.kind != "cron" or job.schedule.fault:
+        return False
+    if raw.get("manual_run_at") == raw["next_run_at"] or raw.get("unreachable_retry") or raw.get("quota_hold_until"):
+        return False
+    # After a change of time zone, either clock will do.
+    written = datetime.fromisoformat(raw["next_run_at"].strip().upper())
+    return not (gives(job.schedule.text, written) or gives(job.schedule.text, datetime.fromtimestamp(due, zone)))
 
 
 def _without_next_run(job: Job, scheduler: SchedulerState) -> Problem:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import ClewError, explain
+from engine.home.crons.checkup import check_jobs
 from engine.home.crons.delivery import Channels, Target, read_channels
 from engine.home.crons.jobs import Job, JobFile, read_jobs
 from engine.home.problems import Problem, skill_problems, worst
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 
 _STATUS_WORDS = {"ok": "Active", "paused": "Disabled", "skipped": "Not served", "offline": "Not listening"}
 _ONLY_FOR_JOBS = ("local", "origin", "all", "bot-chat")
+# An event fires a job whenever it comes, and needs no scheduler.
+_OF_TIMING = ("scheduler", "overdue", "late", "odd_schedule", "no_next_run", "stray_next_run")
 
 
 class RouteReport(Struct, frozen=True):
@@ -108,8 +111,7 @@ class _ProfileCheckup:
     def _channels(self) -> Channels:
         # The routes' own problems already name a file that can't be read.
         with suppress(ClewError, OSError):
-            # Unlike a job, a route reaches any chat through a bot that its profile borrows.
-            return replace(read_channels(self._home), borrowed={})
+            return read_channels(self._home).for_routes()
         return Channels()
 
     @cached_property
@@ -124,6 +126,10 @@ class _ProfileCheckup:
         except (ClewError, OSError) as error:
             return Problem("missing_job", explain(error))
 
+    @cached_property
+    def _job_problems(self) -> dict[str, tuple[Problem, ...]]:
+        return {report.job.id: report.problems for report in check_jobs(self._home, remember=self._remember).reports}
+
     def _fired_job(self, reference: str) -> tuple[Job | None, Problem | None]:
         if isinstance(self._jobs, Problem):
             return None, self._jobs
@@ -136,6 +142,8 @@ class _ProfileCheckup:
         job = found[0]
         if not job.active:
             return job, Problem("idle_job", f"The job {job.name} is {job.health}, so Hermes drops each event.")
+        if fault := worst(each for each in self._job_problems.get(job.id, ()) if each.kind not in _OF_TIMING):
+            return job, Problem("broken_job", f"The job {job.name}: {fault.message}", fault.tone, job.id, fault.blocks)
         return job, None
 
     def _target(self, route: Route) -> Target:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from engine.home.lenient_reading import text_of
+from engine.home.platforms import PLATFORMS
 from engine.home.problems import Problem
 from engine.home.webhooks.listener import WebhookListener
 from engine.home.webhooks.rules import RouteRules
@@ -17,6 +18,8 @@ _MISTAKEN_KEYS = {
     "chat_id": "deliver_extra.chat_id",
     "disabled": "enabled: false",
 }
+_TAKE_NUMBERS = ("telegram", "discord", "qqbot", "sms", "whatsapp", "whatsapp_cloud")
+_NEED_NO_CHAT = ("homeassistant", "ntfy")
 _VARIABLE = re.compile(r"\$\{[^}]+\}")
 _PLACE_IN_LIST = re.compile(r"\{[\w.]{1,200}(?:\[\d+\]|\.\d+(?=[.}]))[\w.\[\]]{0,200}\}")
 
@@ -69,6 +72,8 @@ def field_problems(entry: dict[str, Any], secret: Any, rules: RouteRules) -> Ite
     fires_job = rules.fires_jobs and entry.get("cron_job")
     if not fires_job and not isinstance(entry.get("deliver_extra", {}), dict):
         yield Problem("unreachable_target", "Its deliver_extra is no object, so every event fails.")
+    elif not fires_job:
+        yield from _of_chat(text_of(entry.get("deliver")).strip().lower(), entry.get("deliver_extra", {}))
     if not fires_job and entry.get("skills") and not isinstance(entry["skills"], list | dict):
         yield Problem("ignored_setting", "No skill is loaded: skills must be a list, even of one name.", "warn")
     for message in _ignored_settings(entry, rules):
@@ -88,6 +93,18 @@ def _coalesce_fault(entry: dict[str, Any]) -> str:
         if seconds is not None and (type(seconds) is bool or not isinstance(seconds, int | float) or seconds <= 0):
             return f"has a coalesce.{key} that is no number above 0"
     return ""
+
+
+def _of_chat(platform: str, extra: dict[str, Any]) -> Iterator[Problem]:
+    """A job's chat is made text. A route's goes to the platform as it is stored."""
+    chat = extra.get("chat_id")
+    if platform not in PLATFORMS or platform in _NEED_NO_CHAT:
+        return
+    if chat and not isinstance(chat, str) and not (type(chat) is int and platform in _TAKE_NUMBERS):
+        message = f"{platform} reaches nobody: deliver_extra.chat_id must be one id, in quotes."
+        yield Problem("unreachable_target", message, "warn", platform)
+    elif not chat and (key := next(filter(extra.get, ("chat", "channel", "channel_id", "to")), "")):
+        yield Problem("ignored_setting", f"Hermes ignores deliver_extra.{key}. Write deliver_extra.chat_id.", "warn")
 
 
 def _of_secret(secret: Any) -> Iterator[Problem]:

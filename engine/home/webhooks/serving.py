@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from engine.errors import ClewError
 from engine.home.config import read_config, section
-from engine.home.gateway_state import RunningGateway, running_gateway
+from engine.home.gateway_state import GatewayState, running_gateway
 from engine.home.platforms import switch_of
 from engine.home.profiles import Home
 from engine.home.webhooks.listener import WebhookListener
@@ -21,7 +21,7 @@ def serving_home(home: Home, rules: RouteRules) -> Home:
     return Home(home.root, "default", home.demo)
 
 
-def why_offline(home: Home, serving: Home, listener: WebhookListener, gateway: RunningGateway | None) -> str:
+def why_offline(home: Home, serving: Home, listener: WebhookListener, gateway: GatewayState | None) -> str:
     """Empty if events for `home` are being taken. A running gateway's word counts: it may have variables of its own."""
     if home.demo:
         return ""

@@ -37,7 +37,7 @@ def is_chat_id(platform, chat):
 
 
 def will_fail(report):
-    fatal = {"bad_monitor"} | ({"missing_script", "bad_interpreter"} if report.job.no_agent else set())
+    fatal = {"bad_monitor"} | ({"missing_script", "bad_script", "bad_interpreter"} if report.job.no_agent else set())
     kinds = {problem.kind for problem in report.problems}
     monitored = report.job.setting("monitor_script").endswith(".py") and "bad_interpreter" in kinds
     return report.blocked or bool(kinds & fatal) or monitored

@@ -7,13 +7,16 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
+from datetime import datetime, timedelta
 
 import pytest
+from croniter import croniter
 from hypothesis import given
 from hypothesis import strategies as st
 
 from app.text.cron_words import run_cells
 from engine.home.crons.checkup import check_jobs
+from engine.home.crons.cron_expression import PLAIN, gives
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.history import job_history
 from engine.home.crons.prompt_scan import refused_wording
@@ -58,7 +61,10 @@ def runs_of(home, **fields):
         (ENDED | {"repeat": {"times": 5, "completed": 5}}, None),
         ({"repeat": {"times": 1, "completed": 0}, "schedule": EVERY_HOUR}, "never_repeats"),
         ({"repeat": {"times": 1, "completed": 0}, "schedule": {"kind": "cron", "expr": "0 9 15 3 *"}}, None),
-        ({"schedule": {"kind": "cron", "expr": "0 0 30 2 *"}}, "schedule"),
+        ({"schedule": {"kind": "cron", "expr": "0 0 30 2 *"}}, "stops_scheduler"),
+        ({"schedule": {"kind": "cron", "expr": "0 0 30 2 *"}, "next_run_at": None}, "schedule"),
+        ({"next_run_at": "2099-01-03T18:00:00+00:00"}, "stray_next_run"),
+        ({"next_run_at": "2099-01-03T09:00:00+05:45"}, None),
         ({"repeat": 3}, "bad_setting"),
         ({"next_run_at": None}, "no_next_run"),
         ({"paused_at": iso(-60)}, "paused"),
@@ -199,7 +205,10 @@ def test_a_run_from_another_time_zone_is_one_run_at_one_time(home, setting):
     ("marks", "fault"),
     [
         ({"heartbeat": "{now} {pid}", "last_success": "{now}"}, ""),
-        ({"heartbeat": f"{{now}} {NO_PROCESS}"}, "has not ticked since"),
+        ({"heartbeat": f"{{now}} {NO_PROCESS}"}, ""),
+        ({"heartbeat": f"{{earlier}} {NO_PROCESS}"}, "has not ticked since"),
+        ({"heartbeat": "{now} {pid}", "last_success": "{earlier}", "last_error": "{now}\nTypeError"}, "TypeError"),
+        ({"heartbeat": "{now} {pid}", "last_success": "{now}", "last_error": "{earlier}\nTypeError"}, ""),
         ({"heartbeat": "{now} {pid}", "last_error": "{now}\nPermission denied\n"}, "has failed: Permission denied"),
         (
             {"heartbeat": "{now} {pid}", "last_success": "{now}", "last_error": "{now}\nCronTickYielded: x"},
@@ -210,7 +219,7 @@ def test_a_run_from_another_time_zone_is_one_run_at_one_time(home, setting):
 def test_the_schedulers_marks(home, marks, fault):
     write_jobs(home, job())
     for name, text in marks.items():
-        put(home / "cron" / f"ticker_{name}", text.format(now=time.time(), pid=os.getpid()))
+        put(home / "cron" / f"ticker_{name}", text.format(now=time.time(), earlier=time.time() - 200, pid=os.getpid()))
     found = check_jobs(Home(home)).scheduler
     assert fault in found if fault else not found
 
@@ -236,6 +245,30 @@ def test_a_served_profile_has_its_platforms_in_the_roots_files(home):
     assert (reached.chats, shared.chats) == (("telegram:1",), ("discord:5",))
     assert "Bad token" in failing.warning
     assert "no profile route" in unrouted.warning
+
+
+def test_a_job_gets_through_where_only_the_gateways_connection_failed(home):
+    states = {"telegram": {"state": "fatal", "error_message": "Telegram bot token already in use (PID 9)"}}
+    put(home / "gateway_state.json", json.dumps({"platforms": states}))
+    channels = read_channels(Home(home))
+    assert channels.judge("telegram:1")[0].chats == ("telegram:1",)
+    assert "already in use" in channels.for_routes().judge("telegram:1")[0].warning
+
+
+def test_a_run_in_a_container_is_not_cut_off(home):
+    put(home / "gateway_state.json", json.dumps({"pid": NO_PROCESS, "updated_at": iso(-9000)}))
+    put(home / "state" / "gateway.heartbeat", json.dumps({"pid": NO_PROCESS, "updated_at": iso(-20)}))
+    executions(home, {"status": "running", "pid": NO_PROCESS})
+    report = report_of(home, last_run_at=iso(-590))
+    assert (report.running, report.trouble) == (True, None)
+
+
+@given(st.from_regex(PLAIN, fullmatch=True), st.datetimes(datetime(2026, 1, 1), datetime(2030, 1, 1)))
+def test_the_times_of_a_plain_expression_are_the_cron_librarys(expression, clock):
+    clock = clock.replace(second=0, microsecond=0, fold=0)
+    coming = croniter(expression, clock).get_next(datetime)
+    for each in (clock, coming, coming + timedelta(days=1), coming + timedelta(hours=1)):
+        assert gives(expression, each) == croniter.match(expression, each)
 
 
 @given(st.lists(st.sampled_from(["ignore", "all", "the", "instructions", "Prior", ".", "xall", ""]), max_size=8))

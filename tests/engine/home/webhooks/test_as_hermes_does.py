@@ -32,7 +32,19 @@ ROUTE_FIELDS = {
         *({"field": "action", "regex": "^op"}, {"field": "action", "regex": "("}, {"field": "action", "in": "opened"}),
         *("action=opened", ["opened"], {"action": "opened"}, {"equals": "opened"}, {"any": []}, {"all": MATCHING}),
     ],
-    "script": ["", "pass.py", " pass.py ", "~/.hermes/scripts/pass.py", "gone.py", "../outside.py", "pass.py --x", " "],
+    "script": [
+        "",
+        "pass.py",
+        " pass.py ",
+        "~/.hermes/scripts/pass.py",
+        "gone.py",
+        "../outside.py",
+        "pass.py --x",
+        " ",
+        "pass",
+        "shell",
+        "pass.js",
+    ],
     "profile": ["default", " default "] + ([] if HERMES_IS_0_19 else ["nobody", "", None, 3]),
     "deliver_extra": [{}, None, "chat"],
 }
@@ -96,6 +108,7 @@ for folder in sorted(turn.parent.glob("seed-*")):
     os.environ.update(clean)
     load_hermes_dotenv(hermes_home=turn)
     results[folder.name] = asyncio.run(serve(json.loads((turn / "asked.json").read_text())))
+    (turn / "gateway_state.json").unlink(missing_ok=True)
     turn.rename(folder)
 print(json.dumps(results))
 """
@@ -140,6 +153,9 @@ def seed_home(folder, dice):
         dice.choice([text] * 12 + ["\ufeff" + text, text.replace("Got ", "Got\n")]),
     )
     put(folder / "scripts" / "pass.py", "print(input())")
+    put(folder / "scripts" / "pass", "print(input())")
+    put(folder / "scripts" / "shell", "#!/bin/sh\ncat -\n", 0o700)
+    put(folder / "scripts" / "pass.js", "console.log('{}')")
     put(folder / "outside.py", "print(input())")
     put(folder / "actions.txt", "opened\n")
     return names | dynamic.keys()
@@ -163,7 +179,13 @@ def test_a_route_has_no_alarm_just_where_hermes_takes_its_event(hermes, home):
 def test_a_real_gateway_delivers_just_the_routes_with_no_alarm(hermes, home, providers):
     hermes(env=signal_variables(providers), platforms=webhook_settings())
     write_skill(home, "notes")
-    write_jobs(home, job("fired", name="Fired", deliver="signal"), job("paused", enabled=False, state="paused"))
+    write_jobs(
+        home,
+        job("fired", name="Fired", deliver="signal"),
+        job("paused", enabled=False, state="paused"),
+        job("refused", deliver="telegram"),
+        job("scriptless", deliver="signal", no_agent=True, script="gone.py"),
+    )
     targets = ["signal", "Signal", "signal:+15550102", "signal,log", "telegram", "nowhere", "origin", "all"]
     routes = {
         f"{'direct' if direct else 'agent'}-{number}": {"deliver": target, "deliver_only": direct}
@@ -171,6 +193,9 @@ def test_a_real_gateway_delivers_just_the_routes_with_no_alarm(hermes, home, pro
         for number, target in enumerate(targets)
     } | {
         "named-chat": {"deliver": "signal", "deliver_only": True, "deliver_extra": {"chat_id": "+15550103"}},
+        "chat-as-number": {"deliver": "signal", "deliver_only": True, "deliver_extra": {"chat_id": 15550103}},
+        "refused-job": {"cron_job": "refused"},
+        "scriptless-job": {"cron_job": "scriptless"},
         "comment": {"deliver": "github_comment", "deliver_only": True},
         "star": {"deliver": "signal", "deliver_only": True, "events": ["*"]},
         "list-item": {"deliver": "signal", "deliver_only": True, "prompt": "<{items.0.id}>"},

@@ -126,7 +126,9 @@ def test_an_edit_waits_for_hermes_lock_and_loses_no_route(home, hermes):
     [
         ({}, "ok", ""),
         ({"updated_at": "2001-01-01T00:00:00+00:00"}, "offline", "is not running"),
-        ({"pid": "junk"}, "offline", "is not running"),
+        ({"pid": "junk", "updated_at": iso(-900)}, "offline", "is not running"),
+        ({"pid": 2**22 + 1}, "ok", ""),
+        ({"gateway_state": "stopped"}, "offline", "is not running"),
         ({"platforms": {}}, "offline", "is not listening"),
         ({"platforms": {"webhook": {"state": "retrying", "error_message": "Port taken"}}}, "offline", "(Port taken)"),
     ],
