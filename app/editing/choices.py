@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QLabel, QScrollArea
 
-from app.editing.target import ListEntries
-from engine.storage.redact import redact
+from app.common.background import Background
+from app.editing.target import EntryMeaning, ListEntries
+from engine.api.masking import redact
 from widgets.code import CodeEditor
 from widgets.parts import Glyph, caption, column, frame, label
 from widgets.theme import Space
@@ -19,7 +21,7 @@ class ChoiceList(QScrollArea):
     picking = Signal()
     """A tick is about to change the editor's text."""
 
-    def __init__(self, editor: CodeEditor) -> None:
+    def __init__(self, editor: CodeEditor, on_error: Callable[[str], object]) -> None:
         super().__init__(widgetResizable=True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -27,6 +29,8 @@ class ChoiceList(QScrollArea):
         self._choices: ListEntries | None = None
         self._locked = False
         self._values: list[str] = []
+        self._meanings: dict[str, EntryMeaning] = {}
+        self._background = Background(self, on_error, threads=1)
         self.rows: list[tuple[QCheckBox, Glyph, QLabel]] = []
         self._grid = QGridLayout()
         self._grid.setSpacing(Space.S + 2)
@@ -51,14 +55,27 @@ class ChoiceList(QScrollArea):
         for place, widgets in enumerate(self.rows):
             for widget in widgets:
                 widget.setVisible(place < len(self._values))
-        for value, (box, glyph, words) in zip(self._values, self.rows, strict=False):
-            meaning, is_warning = self._choices.explain(value)
+        for value, (box, _, _) in zip(self._values, self.rows, strict=False):
             box.setText(caption(box.fontMetrics().elidedText(redact(value), Qt.TextElideMode.ElideMiddle, 180)))
             box.setChecked(value in entries)
             box.setEnabled(not self._locked)
-            box.setAccessibleDescription(redact(meaning))
-            glyph.set(*(("warning-fill", "warn") if is_warning else ("arrow-right", "faint")))
-            words.setText(redact(meaning))
+        self._show_meanings()
+        explain = partial(self._choices.explain, self._values)
+        self._background.run(explain, partial(self._take_meanings, self._values), key="meanings")
+
+    def _take_meanings(self, values: list[str], meanings: list[EntryMeaning]) -> None:
+        self._meanings = dict(zip(values, meanings, strict=True))
+        self._show_meanings()
+
+    def _show_meanings(self) -> None:
+        for value, (box, glyph, words) in zip(self._values, self.rows, strict=False):
+            meaning = self._meanings.get(value, EntryMeaning(""))
+            box.setAccessibleDescription(meaning.words)
+            words.setText(meaning.words)
+            if meaning.is_warning:
+                glyph.set("warning-fill", "warn")
+            else:
+                glyph.set("arrow-right", "faint")
 
     def _add_row(self) -> None:
         place, box = len(self.rows), QCheckBox()
@@ -73,8 +90,7 @@ class ChoiceList(QScrollArea):
         def toggle() -> None:
             value, entries = self._values[place], self._entries()
             self.picking.emit()
-            self._editor.retype(
-                ",".join([entry for entry in entries if entry != value] + [value] * (value not in entries))
-            )
+            toggled = [entry for entry in entries if entry != value] if value in entries else [*entries, value]
+            self._editor.retype(",".join(toggled))
 
         return toggle

@@ -1,25 +1,33 @@
 """The edit panel's note and buttons."""
 
 from collections.abc import Callable, Collection, Mapping
+from typing import NamedTuple
 
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from widgets.parts import button, icon_button, label, row
 from widgets.theme import Space
 
-# Each is (label, role, icon, key).
+
+class _Button(NamedTuple):
+    text: str
+    role: str = ""
+    icon: str = ""
+    key: str = ""
+
+
 _BUTTONS = {
-    "ask": ("Ask agent", "quiet", "chat-circle-dots", ""),
-    "undo": ("Undo save", "quiet", "arrow-counter-clockwise", ""),
-    "history": ("History", "quiet", "clock-counter-clockwise", ""),
-    "edit": ("Edit", "", "pencil-simple", "Enter"),
-    "back": ("Back", "", "", "Esc"),
-    "revert": ("Revert to this", "primary", "", ""),
-    "cancel": ("Cancel", "", "", "Esc"),
-    "save": ("Save", "primary", "", "Ctrl+Enter"),
-    "discard": ("Discard mine", "", "", ""),
-    "overwrite": ("Overwrite", "danger", "", ""),
-    "resume": ("Keep editing", "primary", "", "Esc"),
+    "ask": _Button("Ask agent", "quiet", "chat-circle-dots"),
+    "undo": _Button("Undo save", "quiet", "arrow-counter-clockwise"),
+    "history": _Button("History", "quiet", "clock-counter-clockwise"),
+    "edit": _Button("Edit", icon="pencil-simple", key="Enter"),
+    "back": _Button("Back", key="Esc"),
+    "revert": _Button("Revert to this", "primary"),
+    "cancel": _Button("Cancel", key="Esc"),
+    "save": _Button("Save", "primary", key="Ctrl+Enter"),
+    "discard": _Button("Discard mine"),
+    "overwrite": _Button("Overwrite", "danger"),
+    "resume": _Button("Keep editing", "primary", key="Esc"),
 }
 _BY_MODE = {
     "view": ("ask", "undo", "history", "edit", "close"),

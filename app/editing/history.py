@@ -1,13 +1,13 @@
 """The earlier versions of a text, each compared with what it is now."""
 
+from datetime import datetime
+
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedLayout, QWidget
 
+from app.common.text_views import new_diff_pane
 from app.text.words import relative
-from engine.home.crons.schedule import date_in_words
-from engine.home.guarded import TextVersion
-from engine.storage.redact import secret_spans
-from widgets.diff import DiffPane
+from engine.api.texts import TextVersion
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.parts import row
@@ -26,7 +26,7 @@ class HistoryView(QWidget):
         self.list.search.hide()
         self.list.setFixedWidth(160)
         self.list.chosen.connect(self._choose)
-        self.diff = DiffPane(secret_spans)
+        self.diff = new_diff_pane()
         self._notice = EmptyState("clock-counter-clockwise", "", "")
         self._stack = QStackedLayout()
         self._stack.addWidget(self.diff)
@@ -55,7 +55,8 @@ class HistoryView(QWidget):
         self.list.select(version_id)
         version = self.version = next((version for version in self._versions if version.id == version_id), None)
         if version and not version.problem:
-            title = f"Until {date_in_words(int(version.id) / 1e9)}"
+            replaced = datetime.fromtimestamp(int(version.id) / 1e9)
+            title = f"Until {replaced:%a} {replaced.day} {replaced:%b %Y, %H:%M}"
             self.diff.show_texts(version.content, self.current, self._filename, title, "Now")
             self._stack.setCurrentWidget(self.diff)
         else:

@@ -1,24 +1,23 @@
-"""Reads a text, edits it under guard, and shows its history; in a pane or inside a canvas card."""
+"""The edit panel: it shows a text, edits it under guard, and lists its history; in a pane or inside a card."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from app.common.background import Background
+from app.common.text_views import new_diff_pane, new_editor
 from app.editing.choices import ChoiceList
 from app.editing.footer import Footer
 from app.editing.history import HistoryView
 from app.editing.placing import show_whole
 from app.editing.target import EditTarget
 from app.shell.page import Page
+from engine.api import texts
+from engine.api.texts import ChangedOnDisk, TextVersion
 from engine.errors import explain
-from engine.home.guarded import ChangedOnDisk, TextVersion, refuse_masks
-from engine.layers.text_merge import combined
-from engine.storage.redact import redact, secret_spans
-from widgets.code import CodeEditor
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.languages import language_of, lexer
 from widgets.dialogs import confirm
@@ -28,7 +27,7 @@ from widgets.parts import column, set_role
 from widgets.theme import Space
 
 if TYPE_CHECKING:
-    from app.chat.ask_box import AskBox
+    from app.editing.ask_box import AskBox
     from widgets.canvas import Canvas
 
 Mode = Literal["view", "edit", "conflict", "history"]
@@ -55,9 +54,9 @@ class EditPanel(QFrame):
         self._card: tuple[Canvas, str] | None = None
         self._ask_box: AskBox | None = None
         self.banners = Banners()
-        self._background = Background(self, lambda message: self.banners.post("error", message), threads=1)
-        self.editor = CodeEditor(target.title, secret_spans, read_only=True)
-        self.choices = ChoiceList(self.editor)
+        self._background = Background(self, self._complain, threads=1)
+        self.editor = new_editor(target.title, read_only=True)
+        self.choices = ChoiceList(self.editor, self._complain)
         self.choices.picking.connect(self.edit)
         self._stack = QStackedWidget()
         self._stack.addWidget(self.editor)
@@ -89,7 +88,7 @@ class EditPanel(QFrame):
 
     @cached_property
     def diff(self) -> DiffPane:
-        return DiffPane(secret_spans)
+        return new_diff_pane()
 
     @cached_property
     def history(self) -> HistoryView:
@@ -136,8 +135,12 @@ class EditPanel(QFrame):
             self._enter("edit")
 
     def save(self) -> None:
-        if self.mode == "edit" and self._base is not None:
-            self._write(self._base) if self.dirty else self.cancel()
+        if self.mode != "edit" or self._base is None:
+            return
+        if self.dirty:
+            self._write(self._base)
+        else:
+            self.cancel()
 
     def save_and(self, then: Callable[[], object]) -> None:
         """Calls `then` once the edit is stored, and never if it is refused or meets a change on disk."""
@@ -224,7 +227,7 @@ class EditPanel(QFrame):
             self._store(lambda: write(current, earlier), done, failed)
 
     def ask_agent(self) -> None:
-        from app.chat.ask_box import AskBox
+        from app.editing.ask_box import AskBox
 
         if self._ask_box is None:
             box = self._ask_box = AskBox(self._page.shell, self.target.subject, self.editor.text)
@@ -284,8 +287,11 @@ class EditPanel(QFrame):
         if self._edit_when_read:
             self.edit()
 
+    def _complain(self, message: str) -> None:
+        self.banners.post("error", message)
+
     def _unreadable(self, error: Exception) -> None:
-        self.banners.post("read", redact(explain(error)), closable=False)
+        self.banners.post("read", explain(error), closable=False)
 
     def _show(self, text: str) -> None:
         self.editor.set_text(text, self.target.filename, self.target.first_line, keep_place=self._base is not None)
@@ -314,12 +320,8 @@ class EditPanel(QFrame):
             else:
                 self._background.report(error)
 
-        def checked_write() -> None:
-            refuse_masks(expected, text)
-            if write:
-                write(expected, text)
-
-        self._store(checked_write, done, failed)
+        if write:
+            self._store(partial(write, expected, text), done, failed)
 
     def _store(
         self, write: Callable[[], object], done: Callable[[], None], failed: Callable[[Exception], None]
@@ -345,17 +347,41 @@ class EditPanel(QFrame):
 
     def _compare(self) -> None:
         self.diff.show_texts(self._on_disk, self.editor.text(), self.target.filename, "On disk now", "Yours")
-        choices = {} if self._combined() is None else {"Combine both": self._combine}
-        self.banners.post("changed", "This changed on disk, so nothing was written.", "warn", choices, closable=False)
+        self._warn_of_conflict({})
         self._enter("conflict")
 
-    def _combined(self) -> str | None:
-        return combined(self._base or "", self.editor.text(), self._on_disk)
+        def offer(merged: str | None) -> None:
+            if merged is not None and self.banners.text("changed"):
+                self._warn_of_conflict({"Combine both": self._combine})
+
+        self._with_combined(offer)
+
+    def _warn_of_conflict(self, choices: dict[str, Callable[[], object]]) -> None:
+        self.banners.post("changed", "This changed on disk, so nothing was written.", "warn", choices, closable=False)
 
     def _combine(self) -> None:
-        """More may have been typed since it was offered."""
-        merged = self._combined()
-        self._compare() if merged is None else self._resume(merged, self._on_disk)
+        """Combines again, since more may have been typed since it was offered."""
+
+        def take(merged: str | None) -> None:
+            if merged is None:
+                self._compare()
+            else:
+                self._resume(merged, self._on_disk)
+
+        self._with_combined(take)
+
+    def _with_combined(self, then: Callable[[str | None], None]) -> None:
+        """Gives `then` the edit combined with the change on disk, or None if they clash."""
+        base, typed, on_disk = self._base or "", self.editor.text(), self._on_disk
+
+        def done(merged: str | None) -> None:
+            if (typed, on_disk) == (self.editor.text(), self._on_disk):
+                then(merged)
+            elif self.dirty:
+                self._with_combined(then)
+
+        work = partial(texts.combine, self._page.api.revealing(), base, typed, on_disk)
+        self._background.run(work, done, key="combine")
 
     def _enter(self, mode: Mode) -> None:
         self.mode, focused = mode, self.focusWidget() or self
@@ -372,13 +398,15 @@ class EditPanel(QFrame):
             "ask": target.subject and not self._page.read_only,
             "history": (target.whole or target).history,
             "close": self._card,
+            "edit": not self.locked,
+            "revert": not self.locked,
+            # A part of a file may no longer span what it replaced, so it goes back through History.
+            "undo": self._replaced is not None and not (self._just_saved or target.whole),
         }
-        # A part of a file may no longer span what it replaced, so it goes back through History.
-        offered["undo"] = self._replaced is not None and not (self._just_saved or target.whole)
-        without = [name for name, there in offered.items() if not there] + ["edit", "revert"] * bool(self.locked)
-        disabled = ["ask", "edit"] * (self._base is None) + ["revert"] * (
-            mode == "history" and not self.history.revertible
-        )
+        without = [name for name, there in offered.items() if not there]
+        disabled = ["ask", "edit"] if self._base is None else []
+        if mode == "history" and not self.history.revertible:
+            disabled.append("revert")
         self._footer.show_mode(mode, without, disabled, self._writing)
         whole = f"Versions of all of {target.whole.title}. " if target.whole and mode == "history" else ""
         note = "" if mode == "view" or (target.choices and mode != "edit") else whole + target.note
@@ -390,7 +418,7 @@ class EditPanel(QFrame):
         self.editor.area.setTabChangesFocus(listing or mode != "edit")
         set_role(self.editor.area, "role", "inset" if listing else "plain")
         self._stack.setMaximumHeight(_LIST_FIELD_HEIGHT if listing else self.maximumHeight())
-        self.banners.keep("warning", redact(target.warning) if mode in ("view", "edit") else "", "warn")
+        self.banners.keep("warning", target.warning if mode in ("view", "edit") else "", "warn")
 
     def _close_ask_box(self) -> None:
         if self._ask_box:

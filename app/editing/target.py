@@ -4,18 +4,44 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from engine.home.guarded import TextVersion
+from engine.api import Api, texts
+from engine.api.texts import TextRef, TextVersion
+
+
+class StoredText:
+    """One text of the home, with its secrets revealed so that it can be edited."""
+
+    def __init__(self, api: Api, ref: TextRef) -> None:
+        self._api, self._ref = api.revealing(), ref
+
+    def read(self) -> str:
+        return texts.read(self._api, self._ref)
+
+    def write(self, expected: str, text: str) -> None:
+        texts.save(self._api, self._ref, expected, text)
+
+    def history(self) -> list[TextVersion]:
+        return texts.history(self._api, self._ref)
+
+
+class EntryMeaning(Struct, frozen=True):
+    """What one entry of a list stands for."""
+
+    words: str
+    is_warning: bool = False
 
 
 class ListEntries(Struct, frozen=True):
     """For a text that is a comma-separated list: entries that a click adds to it, or takes out of it."""
 
     offered: tuple[str, ...]
-    explain: Callable[[str], tuple[str, bool]]
-    """On the GUI thread: what any entry means, and whether that is a warning."""
+    explain: Callable[[list[str]], list[EntryMeaning]]
+    """Gives the meaning of each of these entries."""
 
 
 class EditTarget(Struct, frozen=True):
+    """A text for the edit panel: how it is read and written, and what is said beside it."""
+
     title: str
     read: Callable[[], str]
     write: Callable[[str, str], object] | None = None

@@ -1,1 +1,1 @@
-"""What the pages that draw a job, a route or a skill as a thread of cards have in common."""
+"""What the pages that draw a job, a route or a skill as a pipeline of cards have in common."""

@@ -1,4 +1,4 @@
-"""A canvas that sets stages of cards in reading order, joined by one thread, and makes room for an open card."""
+"""A canvas that sets stages of cards in reading order, joined by one line, and makes room for an open card."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -39,8 +39,8 @@ class PipelineCanvas(Canvas):
     def open_card(self) -> str:
         return next((key for key, item in self.board.cards.items() if item.panel), "")
 
-    def show_thread(self, key: str, stages: Sequence[Sequence[Card]], wired: bool = True) -> None:
-        """Under the same key, the view, the selection and the open card stay."""
+    def show_pipeline(self, key: str, stages: Sequence[Sequence[Card]], wired: bool = True) -> None:
+        """Show these cards. Under the same key, the view, the selection and the open card stay."""
         is_new, self.key = key != self.key, key
         if is_new:
             if self.open_card:
@@ -48,6 +48,8 @@ class PipelineCanvas(Canvas):
             self.select([])
         self._stages, self._wired = [list(stage) for stage in stages if stage], wired
         self._arrange(refit=is_new)
+
+    show_thread = show_pipeline
 
     def show_states(self, states: Mapping[str, CardState | None]) -> None:
         super().show_states(states)
@@ -61,7 +63,7 @@ class PipelineCanvas(Canvas):
         else:
             self._fitted = None
 
-    def fit_thread(self) -> None:
+    def _fit_pipeline(self) -> None:
         self.frame(self.board.bounds().united(self._line.boundingRect()), _READABLE_ZOOM)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -111,9 +113,9 @@ class PipelineCanvas(Canvas):
         rows = self._best_rows(sizes)
         places = zip(cards.values(), itertools.chain(*itertools.chain(*rows)), strict=False)
         self.show_graph([replace(card, x=area.x(), y=area.y()) for card, area in places], [])
-        self._line, self._tips = _thread(rows if self._wired else [])
+        self._line, self._tips = _line_through(rows if self._wired else [])
         if refit or self._fitted:
-            self.fit_thread()
+            self._fit_pipeline()
 
     def _best_rows(self, sizes: list[list[QSizeF]]) -> list[list[list[QRectF]]]:
         """As many stages to a row as fit at full size, or one more if the whole then shows larger."""
@@ -144,7 +146,7 @@ def _rows(sizes: list[list[QSizeF]], width: float) -> list[list[list[QRectF]]]:
     return rows
 
 
-def _thread(rows: list[list[list[QRectF]]]) -> tuple[QPainterPath, QPainterPath]:
+def _line_through(rows: list[list[list[QRectF]]]) -> tuple[QPainterPath, QPainterPath]:
     """The line from each stage to the next, and its arrowheads. At a row's end it returns between the rows."""
     line, tips = QPainterPath(), QPainterPath()
     stages = [(stage, row[0] is stage) for row in rows for stage in row]

@@ -1,19 +1,22 @@
-"""The cards that a job's thread and a route's have in common, and the texts that they open to."""
+"""The cards that a job's pipeline and a route's have in common, and the texts that they open to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from app.editing import EditTarget
+from app.editing import EditTarget, EntryMeaning, StoredText
 from app.text.words import count
-from engine.home.crons.delivery import Target
-from engine.home.problems import Problem, worst
-from engine.home.profiles import Home
-from engine.home.scripts import Script
-from engine.home.skills.skill_set import Resolution
-from engine.storage.redact import redact
+from engine.api import Api
+from engine.api.masking import redact
+from engine.api.pipelines import AttachedSkill, Problem, Target
+from engine.api.texts import TextRef
 from widgets.canvas import Card
 
 _PREVIEW = 400
+
+
+def preview(text: str) -> str:
+    """As much of a text as a card or a title has room for."""
+    return text[:_PREVIEW]
 
 
 def masked(text: str) -> str:
@@ -24,21 +27,23 @@ def masked(text: str) -> str:
 def card(
     card_id: str, title: str, subtitle: str, icon: str, tone: str, body: str = "", *problems: Problem, **more: Any
 ) -> Card:
-    problem = worst(problems)
+    """A card with the gravest of the problems, since it has room for one."""
+    problem = next((problem for grade in ("bad", "warn") for problem in problems if problem.tone == grade), None)
     return Card(
         card_id,
-        masked(title),
-        subtitle=masked(subtitle),
+        preview(title),
+        subtitle=preview(subtitle),
         icon=icon,
         tone=tone,
-        body=masked(body),
-        problem=masked(problem.message) if problem else "",
+        body=preview(body),
+        problem=preview(problem.message) if problem else "",
         problem_tone=problem.tone if problem else "bad",
         **more,
     )
 
 
 def concerning(problems: Sequence[Problem], *endings: str, about: str | None = None) -> list[Problem]:
+    """The problems whose kind has one of these endings."""
     return [problem for problem in problems if problem.kind.endswith(endings) and about in (None, problem.about)]
 
 
@@ -54,12 +59,13 @@ def prompt_stage(prompt: str, when_empty: str, title: str = "Prompt", problems: 
     return [card("prompt", title, size, "chat-text", "purple", prompt.strip() or when_empty, *problems, body_lines=4)]
 
 
-def skill_stage(skills: Mapping[str, Resolution], problems: Sequence[Problem], unused: str = "") -> list[Card]:
+def skill_stage(skills: Sequence[AttachedSkill], problems: Sequence[Problem], unused: str = "") -> list[Card]:
     cards = []
-    for name, found in skills.items():
+    for skill in skills:
+        name = skill.name
         own = concerning(problems, "_skill", about=name)
         idle = unused or ("not loaded" if concerning(own, "unused_skill") else "")
-        body = found.skill.description if found.skill and len(skills) < 3 else ""
+        body = skill.description if len(skills) < 3 else ""
         subtitle = f"Skill, {idle}" if idle else "Skill"
         cards.append(card(f"skill:{name}", name, subtitle, "book-open", "teal", body, *own, dimmed=bool(idle)))
     return cards
@@ -75,20 +81,20 @@ def whom_reached(targets: Sequence[Target]) -> str:
     return "\n".join(target.words for target in targets if target.chats or not target.warning)
 
 
-def meaning_of(target: Target) -> tuple[str, bool]:
-    """For a row that names the target already."""
+def meaning_of(target: Target) -> EntryMeaning:
+    """Whom a target reaches, for a row that names the target already."""
     why = target.warning.removeprefix(f"{target.text} r")
-    return (f"R{why}", True) if why else (target.words, False)
+    return EntryMeaning(f"R{why}", is_warning=True) if why else EntryMeaning(target.words)
 
 
-def script_target(home: Home, reference: str, note: str = "") -> EditTarget:
-    script = Script(home, reference)
+def script_target(api: Api, reference: str, note: str = "") -> EditTarget:
+    script = StoredText(api, TextRef("script", reference))
     return EditTarget(
-        masked(reference),
+        preview(reference),
         script.read,
         script.write,
         script.history,
         filename=reference,
-        note=masked(note),
+        note=preview(note),
         subject=f"the script scripts/{reference}",
     )

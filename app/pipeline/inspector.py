@@ -1,14 +1,16 @@
-"""Parts of an inspector. Each masks secrets in the text that it is given."""
+"""The parts of an inspector: sections, notices, problems, a table of facts, and a label that masks secrets."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
 
+import shiboken6
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QMouseEvent
+from PySide6.QtGui import QEnterEvent, QMouseEvent
 from PySide6.QtWidgets import QFormLayout, QLabel, QWidget
 
-from engine.home.problems import Problem
-from engine.storage.redact import redact
+from engine.api.masking import MASK, redact
+from engine.api.pipelines import Problem
 from widgets.parts import Glyph, LayoutPart, button, column, label, row
 from widgets.theme import Space
 
@@ -17,30 +19,80 @@ _LONGEST = 1000
 _UNBROKEN = re.compile(r"[\w.]{24}(?=[\w.]{4})", re.ASCII)
 
 
+class CardRemedy(NamedTuple):
+    """A button under a problem, which opens the card that can mend it."""
+
+    words: str
+    card_id: str
+
+
+@runtime_checkable
+class Revealer(Protocol):
+    """A page that can fetch the texts of its inspector again, with their secrets."""
+
+    def fetch_revealed(self, then: Callable[[Iterable[str]], object]) -> None: ...
+
+
 class MaskedLabel(QLabel):
-    """A click reveals what is masked, and another hides it again."""
+    """A label in which a click reveals what is masked, and another hides it again."""
 
     def __init__(self, text: str = "") -> None:
         super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setMinimumWidth(1)
-        self._texts = ("", "")
+        self._given = self._masked = ""
+        self._is_revealed = False
         self.set(text)
 
     def set(self, text: str) -> None:
-        masked, whole = redact(text[: 3 * _LONGEST])[:_LONGEST], text[:_LONGEST]
-        # A label clips a word that is wider than itself. A revealed secret stays as it is, to be copied.
-        shown = _UNBROKEN.sub("\\g<0>\u200b", masked)
-        texts = (shown, shown if masked == whole else whole)
-        if texts != self._texts:
-            self._texts = texts
-            self.setText(shown)
-            self.setToolTip("" if masked == whole else "Click to reveal")
+        """If `text` is masked already, a click asks the page for its secrets."""
+        if text != self._given:
+            self._given, self._masked = text, _masked_start(text)
+            self._hide_secrets()
+
+    def enterEvent(self, event: QEnterEvent) -> None:
+        can_reveal = self._holds_secrets() or (MASK in self._masked and self._revealer())
+        self.setToolTip("Click to reveal" if can_reveal else "")
+        super().enterEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         super().mouseReleaseEvent(event)
-        if not self.hasSelectedText():
-            self.setText(self._texts[self.text() == self._texts[0]])
+        if self.hasSelectedText():
+            return
+        if self._is_revealed:
+            self._hide_secrets()
+        elif self._holds_secrets():
+            self._reveal([self._given])
+        elif MASK in self._masked and (page := self._revealer()):
+            page.fetch_revealed(self._reveal)
+
+    def _holds_secrets(self) -> bool:
+        return self._masked != self._given[:_LONGEST]
+
+    def _revealer(self) -> Revealer | None:
+        ancestor = self.parentWidget()
+        while ancestor is not None:
+            if isinstance(ancestor, Revealer):
+                return ancestor
+            ancestor = ancestor.parentWidget()
+        return None
+
+    def _hide_secrets(self) -> None:
+        self._is_revealed = False
+        # A label clips a word that is wider than itself. A revealed secret stays as it is, to be copied.
+        self.setText(_UNBROKEN.sub("\\g<0>\u200b", self._masked))
+
+    def _reveal(self, texts: Iterable[str]) -> None:
+        """Shows those of the texts that are its own once they are masked. Several may differ only in their secrets."""
+        own = dict.fromkeys(text[:_LONGEST] for text in texts if _masked_start(text) == self._masked)
+        if own and shiboken6.isValid(self):
+            self._is_revealed = True
+            self.setText("\n".join(own))
+
+
+def _masked_start(text: str) -> str:
+    """Masked before the cut, which could disguise a secret."""
+    return redact(text[: 3 * _LONGEST])[:_LONGEST]
 
 
 class InspectorSection(QWidget):
@@ -82,7 +134,7 @@ class FactTable(QWidget):
 
 
 class Problems(InspectorSection):
-    """Hides itself when there are none."""
+    """The section that lists problems. It hides itself when there are none."""
 
     def __init__(self, open_card: Callable[[str], object]) -> None:
         super().__init__("Problems")
@@ -90,8 +142,7 @@ class Problems(InspectorSection):
         self._shown: object = None
         self._notices: list[QWidget] = []
 
-    def set(self, problems: Sequence[Problem], remedies: Mapping[Problem, tuple[str, str]] | None = None) -> None:
-        """A remedy is the words of a button, and the card that it opens."""
+    def set(self, problems: Sequence[Problem], remedies: Mapping[Problem, CardRemedy] | None = None) -> None:
         if (problems, remedies) != self._shown:
             for old in self._notices:
                 old.hide()
@@ -102,8 +153,8 @@ class Problems(InspectorSection):
                 self.body.addWidget(new)
         self.setVisible(bool(problems))
 
-    def _notice(self, problem: Problem, remedy: tuple[str, str] | None) -> QWidget:
-        below = [row(button(remedy[0], lambda: self._open_card(remedy[1])), None)] if remedy else []
+    def _notice(self, problem: Problem, remedy: CardRemedy | None) -> QWidget:
+        below = [row(button(remedy.words, lambda: self._open_card(remedy.card_id)), None)] if remedy else []
         return notice(problem.tone, problem.message, *below)
 
 

@@ -1,21 +1,20 @@
-"""A page of things that are each a thread: list, canvas and inspector, kept in step with the disk."""
+"""The base class of the pages that show a list, the chosen thing as a pipeline of cards, and an inspector."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from PySide6.QtCore import QTimer, SignalInstance
+from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from app.common.watching import HomeWatcher
 from app.editing import EditPanel, EditTarget
 from app.pipeline.canvas import PipelineCanvas
-from app.pipeline.cards import masked
+from app.pipeline.cards import preview
 from app.pipeline.inspector import FactTable, Problems
 from app.shell.page import Page
+from engine.api.pipelines import AttachedSkill
 from engine.errors import ClewError, explain
-from engine.home.skills.skill_set import Resolution
-from engine.storage.redact import redact
 from widgets.canvas import Canvas, Card
 from widgets.focus import focus_in_sight
 from widgets.item_list import ItemList, ListItem
@@ -27,8 +26,6 @@ from widgets.theme import Space
 if TYPE_CHECKING:
     from app.shell.window import MainWindow
 
-# Times in words, and what is overdue, change with no file changing.
-_REFRESH_MS = 60_000
 _NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
 _UNREAD, _EMPTY, _LISTED, _UNREADABLE = range(4)
 
@@ -69,11 +66,8 @@ class PipelinePage(Page):
         self._build(noun, empty)
         self.watcher = HomeWatcher(self)
         self.watcher.changed.connect(self.reload)
-        self._clock = QTimer(self, interval=_REFRESH_MS)
-        self._clock.timeout.connect(self.reload)
-        self._clock.start()
         self.list.chosen.connect(self.choose)
-        self.list.activated.connect(self._enter_thread)
+        self.list.activated.connect(self._enter_pipeline)
         self.canvas.opened.connect(self.open_card)
 
     def _build(self, noun: str, empty: EmptyState) -> None:
@@ -105,18 +99,26 @@ class PipelinePage(Page):
         raise NotImplementedError
 
     def id_of(self, reference: str) -> str:
+        """The id of the listed thing that has this id or name. Raises NotFound."""
         raise NotImplementedError
 
     def show_current(self) -> None:
-        """Call `show_thread`, and fill the inspector."""
+        """Call `show_pipeline`, and fill the inspector."""
         raise NotImplementedError
 
     def target_of(self, card_id: str) -> EditTarget | None:
         """The text that a card opens to."""
         raise NotImplementedError
 
+    def revealed_texts(self) -> Iterable[str]:
+        """Off the GUI thread: the inspector's texts, fetched again with their secrets."""
+        return ()
+
+    def fetch_revealed(self, then: Callable[[Iterable[str]], object]) -> None:
+        self.background.run(lambda: list(self.revealed_texts()), then, key="reveal")
+
     def reload(self) -> None:
-        """One reading at a time, so that a stream of changes can't keep every result from being shown."""
+        """Read again. One reading at a time, so that a stream of changes can't keep every result from showing."""
 
         def done(found: Any) -> None:
             over()
@@ -127,7 +129,7 @@ class PipelinePage(Page):
             over()
             if isinstance(error, ClewError | OSError):
                 kept = " What you see is from before." if self._items else ""
-                self.banners.post("unreadable", redact(explain(error)) + kept, closable=False)
+                self.banners.post("unreadable", explain(error) + kept, closable=False)
                 if not self._items:
                     self._faces.setCurrentIndex(_UNREADABLE)
             else:
@@ -149,7 +151,7 @@ class PipelinePage(Page):
             self._notes = notes
             self.banners.dismiss("notes")
             if notes:
-                self.banners.post("notes", redact("\n".join(notes[:4])), "warn")
+                self.banners.post("notes", "\n".join(notes[:4]), "warn")
         self.filter_list()
         self.banners.dismiss("gone")
         if self.current not in self._items and self.panel and self.panel.dirty:
@@ -176,6 +178,7 @@ class PipelinePage(Page):
         self.list.set_items([item for item in self._items.values() if self.passes(item.id)])
 
     def passes(self, item_id: str) -> bool:
+        """Whether the page's own filter lets it into the list."""
         return True
 
     def show_target(self, target: str) -> None:
@@ -203,17 +206,20 @@ class PipelinePage(Page):
                 self.panel.fold()
             then()
 
-        self.panel.leave(go_on) if self.panel else then()
+        if self.panel:
+            self.panel.leave(go_on)
+        else:
+            then()
 
-    def show_thread(self, title: str, status: str, words: str, stages: list[list[Card]]) -> None:
-        self.title.setText(masked(title))
-        self.status.set(status, masked(words))
+    def show_pipeline(self, title: str, status: str, words: str, stages: list[list[Card]]) -> None:
+        self.title.setText(preview(title))
+        self.status.set(status, preview(words))
         open_card = self.canvas.open_card
         if self.panel and not any(card.id == open_card for stage in stages for card in stage):
             if self.panel.dirty:
                 return
             self.panel.fold()
-        self.canvas.show_thread(self.current, stages)
+        self.canvas.show_pipeline(self.current, stages)
         if isinstance(self.panel, EditPanel) and (target := self.target_of(open_card)):
             self.panel.retarget(target)
 
@@ -241,11 +247,11 @@ class PipelinePage(Page):
     def panel_opened(self, card_id: str) -> None:
         pass
 
-    def go_to_skill(self, found: Resolution) -> None:
-        if found.skills:
-            self.shell.go("skills", found.skills[0].id)
+    def go_to_skill(self, skill: AttachedSkill) -> None:
+        if skill.skill_id:
+            self.shell.go("skills", skill.skill_id)
         else:
-            self.shell.toast(masked(found.message or "That is a bundle or a plugin's skill, which has no page."))
+            self.shell.toast(preview(skill.message or "That is a bundle or a plugin's skill, which has no page."))
 
     def add_details(self, section: QWidget) -> None:
         self.details.insertWidget(self.details.count() - 1, section)
@@ -254,7 +260,6 @@ class PipelinePage(Page):
         return f"Your edit of {self.title.text()} is not saved." if self.panel and self.panel.dirty else ""
 
     def shut_down(self) -> None:
-        self._clock.stop()
         self.watcher.stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -285,7 +290,7 @@ class PipelinePage(Page):
         if card_id != self.canvas.open_card:
             self.open_card(card_id)
 
-    def _enter_thread(self) -> None:
+    def _enter_pipeline(self) -> None:
         self.views.setCurrentWidget(self.canvas)
         self.canvas.setFocus()
         self.canvas.select(self.canvas.selection or list(self.canvas.board.cards)[:1])

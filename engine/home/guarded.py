@@ -23,6 +23,9 @@ _NOTHING_WRITTEN = ("conflict", "bad_request", "refused", "not_found", "no_herme
 
 
 class ChangedOnDisk(Conflict):
+    current: str
+    """The text as it is stored now."""
+
     def __init__(self, what: str, current: str) -> None:
         super().__init__(f"{what} changed since you opened it. Nothing was written.")
         self.current = current
@@ -41,6 +44,8 @@ class TextVersion(Struct, frozen=True):
 
 
 class GuardedWriter:
+    """Replaces a text only while it is as expected, and keeps the old one in Clew's history."""
+
     def __init__(self, data_dir: Path) -> None:
         self._history = data_dir / "history"
         self._lock = data_dir / "locks" / "edits.lock"
@@ -95,7 +100,7 @@ def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) ->
 
 
 def refuse_masks(old: str, new: str) -> None:
-    """A text that was printed or copied with its masks, and then handed back, would lose its secrets."""
+    """Raises Refused for a text that was printed or copied with its masks: saving it would lose its secrets."""
     if len(_MASKS.findall(new)) > len(_MASKS.findall(old)) and any(old[a:b] not in new for a, b in secret_spans(old)):
         raise Refused("The new text holds a mask in place of a secret. Start from the text with its secrets revealed.")
 
@@ -120,7 +125,7 @@ def _read_version(path: Path, source: str) -> TextVersion:
 
 
 def exact_text(path: Path) -> str:
-    """With its BOM and line ends, so that writing it back gives the same bytes. No file reads as empty."""
+    """A file's text with its BOM and line ends, so that it can be written back the same. No file reads as empty."""
     try:
         return read_bytes(path, 16 * MIB).decode() if path.exists() else ""
     except UnicodeDecodeError as error:

@@ -6,24 +6,26 @@ from PySide6.QtCore import QPointF
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QAbstractButton, QApplication, QMenu
 
-from app.editing import EditPanel, EditTarget, ListEntries
+from app.editing import EditPanel, EditTarget, EntryMeaning, ListEntries, StoredText
 from app.shell.page import Page
+from engine.api.texts import TextRef
 from engine.errors import InvalidInput
-from engine.home.guarded import GuardedWriter, exact_text, versions
 from tests.support.user import on_canvas
 from widgets.canvas import Canvas, Card
 from widgets.parts import column
 
 KEY = "sk-proj-abcdefghijklmnop1234"
 SCRIPT = f'\ufeffimport os\r\n\r\nKEY = "{KEY}"\r\n\r\ndef main():\r\n    print("hi")\r\n'
+CHOICES = ListEntries(("local", "slack"), lambda entries: [EntryMeaning(entry.upper()) for entry in entries])
 
 
 @pytest.fixture(params=["card", "pane"])
 def bench(request, open_window, workspace, user):
     """Gives `open(text, **target)`: the panel on a real file, in a card or in a pane of a real window."""
     window = open_window()
-    path = workspace.home.path / "job.py"
-    writer = GuardedWriter(workspace.home.data_dir)
+    path = workspace.home.path / "scripts" / "job.py"
+    path.parent.mkdir(exist_ok=True)
+    stored = StoredText(window.api, TextRef("script", "job.py"))
 
     def open_(text=SCRIPT, read_only=False, **changes):
         path.write_bytes(text.encode())
@@ -33,9 +35,9 @@ def bench(request, open_window, workspace, user):
         page.setGeometry(window.rect())
         fields = {
             "title": "job.py",
-            "read": lambda: exact_text(path),
-            "write": lambda expected, new: writer.write_file("script", "job.py", path, expected, new),
-            "history": lambda: versions(workspace.home, "script", "job.py"),
+            "read": stored.read,
+            "write": stored.write,
+            "history": stored.history,
             "filename": "job.py",
         }
         panel = EditPanel(page, EditTarget(**fields | changes))
@@ -178,11 +180,12 @@ def test_find_replace_wheel_and_menu(bench, user):
 
 
 def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
-    b = bench("local", filename="", choices=ListEntries(("local", "slack"), lambda entry: (entry.upper(), False)))
+    b = bench("local", filename="", choices=CHOICES)
     for name in ("slack", "local"):
         b.push(name)
     user.press("ctrl+End")
     user.type(", irc:1")
+    user.until(lambda: b.panel.choices.rows[2][2].text() == "IRC:1")
     assert [(box.isChecked(), words.text()) for box, _, words in b.panel.choices.rows[:3]] == [
         (False, "LOCAL"),
         (True, "SLACK"),
@@ -195,7 +198,7 @@ def test_choices_edit_the_list_and_the_save_can_be_undone(bench, user):
 
 
 def test_choices_are_reached_and_ticked_by_keyboard_while_editing(bench, user):
-    b = bench("local", filename="", choices=ListEntries(("local", "slack"), lambda entry: (entry, False)))
+    b = bench("local", filename="", choices=CHOICES)
     # They stand above the text. A card has an order of its own.
     step = "Tab" if b.panel.graphicsProxyWidget() else "shift+Tab"
     user.press("Return", step, "space", step, "space", "ctrl+Return")

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from app.cli.commands import Console, Options, verbs_of
-from app.cli.text_verbs import Text, add_text_verbs
+from app.cli.text_verbs import add_text_verbs
 from app.text.cron_words import (
     RUN_HEADINGS,
     costs_in_words,
@@ -22,14 +22,13 @@ from app.text.words import relative
 from engine.errors import NotFound, Refused
 from engine.home.crons.checkup import Checkup, JobReport, check_jobs
 from engine.home.crons.details import JobDetails, job_details
-from engine.home.crons.editing import CronEditor, JobText
+from engine.home.crons.editing import CronEditor
 from engine.home.crons.history import History, job_history
 from engine.home.crons.jobs import HEALTHS, Job, read_jobs
 from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output, saved_outputs
 from engine.home.crons.schedule import date_in_words, schedule_for, zone_of
 from engine.home.lenient_reading import moment_of
 from engine.home.problems import gist
-from engine.home.scripts import Script
 from engine.storage.files import size_in_words, utc_stamp
 
 _FILTERS = (*HEALTHS, "trouble", "delivery_error", "unattached")
@@ -45,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(resume, "job")
     add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
     add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
-    add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"), _text)
+    add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"))
 
 
 def list_(options: Options, console: Console) -> None:
@@ -256,12 +255,3 @@ def _job(options: Options, console: Console) -> Job:
 
 def _editor(console: Console) -> CronEditor:
     return CronEditor(console.home, console.workspace.bridge)
-
-
-def _text(options: Options, console: Console) -> Text:
-    job = _job(options, console)
-    if options.part != "script":
-        return JobText(_editor(console), job.id, options.part)
-    if not job.script:
-        raise NotFound(f"{job.name} has no script.")
-    return Script(console.home, job.script)

@@ -3,11 +3,10 @@
 import argparse
 
 from app.cli.commands import Console, Options, verbs_of
-from app.cli.text_verbs import Text, add_text_verbs
+from app.cli.text_verbs import add_text_verbs
 from app.text.route_words import destination_of, events_of, kind_of, route_facts
-from engine.errors import InvalidInput, NotFound
-from engine.home.scripts import Script
-from engine.home.webhooks import RoutePrompt, RouteSet, move_route, read_routes
+from engine.errors import InvalidInput
+from engine.home.webhooks import RouteSet, move_route, read_routes
 from engine.home.webhooks.checkup import RouteReport
 from engine.triggers.route_reports import route_reports
 
@@ -17,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(list_)
     add(show, "route")
     add(move, "route", "name?")
-    add_text_verbs(add, "route", ("prompt", "script"), _text)
+    add_text_verbs(add, "route", ("prompt", "script"))
 
 
 def list_(options: Options, console: Console) -> int:
@@ -74,12 +73,3 @@ def _routes(console: Console) -> RouteSet:
     for problem in routes.problems:
         console.note(problem, "bad")
     return routes
-
-
-def _text(options: Options, console: Console) -> Text:
-    route = _routes(console).find(options.route)
-    if options.part == "prompt":
-        return RoutePrompt(console.home, route.id)
-    if not route.script:
-        raise NotFound(f"{route.name} has no script.")
-    return Script(console.home.with_profile(route.profile), route.script)

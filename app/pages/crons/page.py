@@ -17,6 +17,7 @@ from app.pages.crons.schedule_panel import SchedulePanel
 from app.pipeline.cards import concerning, masked, meaning_of, script_target
 from app.pipeline.page import PipelinePage
 from app.text.cron_words import cause
+from engine.api.pipelines import attached_skills
 from engine.discovery import modules_of
 from engine.errors import ClewError
 from engine.home.crons.checkup import CRON_PATHS, Checkup, JobReport, check_jobs
@@ -138,7 +139,7 @@ class CronsPage(PipelinePage):
         if kind in ("script", "monitor") and script:
             users = (other for other in self.checkup.jobs.jobs if script in (other.script, other.monitor))
             others = [other.name for other in users if other is not job]
-            return script_target(self.home, script, f"Also run by {', '.join(others)}." if others else "")
+            return script_target(self.api, script, f"Also run by {', '.join(others)}." if others else "")
         if kind == "error":
             return EditTarget(
                 "Last error", lambda: job.last_error, filename="error.log", subject=_subject("error", job)
@@ -159,7 +160,9 @@ class CronsPage(PipelinePage):
             filename="deliver.txt",
             note="Tick targets, or type them with commas between.",
             subject=_subject("delivery", job),
-            choices=ListEntries(offered, lambda entry: meaning_of(channels.judge([entry], origin)[0])),
+            choices=ListEntries(
+                offered, lambda entries: [meaning_of(channels.judge([entry], origin)[0]) for entry in entries]
+            ),
             warning=failures[0].message if failures else "",
         )
 
@@ -168,7 +171,7 @@ class CronsPage(PipelinePage):
         if not self.has_job or any(feature.opened(card_id) for feature in self.features):
             return
         if kind == "skill":
-            self.go_to_skill(self.reports[self.current].skills[name])
+            self.go_to_skill(attached_skills({name: self.reports[self.current].skills[name]})[0])
         elif kind == "continuity":
             self.commands["crons.runs"].trigger()
         elif kind == "job":
@@ -213,7 +216,7 @@ class CronsPage(PipelinePage):
             status, words = status_of(report), "Running" if report.running else report.status_words
             if status == "warning":
                 words += f" · {cause(report)}"
-            self.show_thread(report.job.name, status, words, stages(report, self.reports, sources, added))
+            self.show_pipeline(report.job.name, status, words, stages(report, self.reports, sources, added))
 
     def _survey(self, feature: CronFeature, job: Job) -> None:
         def has_cards(found: Any) -> bool:

@@ -13,8 +13,10 @@ from app.pipeline.cards import (
     skill_stage,
     whom_reached,
 )
+from app.pipeline.inspector import CardRemedy
 from app.text.cron_words import cause
 from app.text.words import count, relative
+from engine.api.pipelines import attached_skills
 from engine.home.crons.checkup import JobReport
 from engine.home.problems import Problem, gist
 from widgets.canvas import Card
@@ -51,7 +53,7 @@ def own_problems(report: JobReport) -> list[Problem]:
     ]
 
 
-def remedies(report: JobReport) -> dict[Problem, tuple[str, str]]:
+def remedies(report: JobReport) -> dict[Problem, CardRemedy]:
     """A button for each card that can help, under the last problem that it can help with."""
     job = report.job
     by_kind = dict.fromkeys(("delivery_error", "unreachable_target"), ("Change delivery", "deliver"))
@@ -63,7 +65,7 @@ def remedies(report: JobReport) -> dict[Problem, tuple[str, str]]:
     if "\n" in job.last_error.strip() or gist(job.last_error) != job.last_error.strip():
         by_kind["last_error"] = ("Show the whole error", "error")
     last = {by_kind[problem.kind]: problem for problem in report.problems if problem.kind in by_kind}
-    return {problem: remedy for remedy, problem in last.items()}
+    return {problem: CardRemedy(*remedy) for remedy, problem in last.items()}
 
 
 def stages(
@@ -100,7 +102,7 @@ def stages(
         []
         if job.no_agent and job.script
         else prompt_stage(job.prompt, "The skills alone say what to do.", problems=refused),
-        skill_stage(report.skills, problems, "unused with no agent" if job.no_agent else ""),
+        skill_stage(attached_skills(report.skills), problems, "unused with no agent" if job.no_agent else ""),
         *added,
         delivery_stage(report.targets, problems) + _failure_cards(report),
         _error_stage(report),

@@ -17,9 +17,10 @@ from app.pipeline.cards import (
     script_target,
     skill_stage,
 )
-from app.pipeline.inspector import InspectorSection
+from app.pipeline.inspector import CardRemedy, InspectorSection
 from app.pipeline.page import PipelinePage
 from app.text.route_words import events_of, job_name, kind_of, route_facts
+from engine.api.pipelines import attached_skills
 from engine.home.profiles import Home
 from engine.home.webhooks import RoutePrompt, RouteSet, move_route, read_routes, route_files
 from engine.home.webhooks.checkup import RouteReport
@@ -90,9 +91,9 @@ class WebhooksPage(PipelinePage):
     def show_current(self) -> None:
         report = self.reports[self.current]
         route = report.route
-        self.show_thread(route.name, _status_of(report), report.status_words, _stages(report))
+        self.show_pipeline(route.name, _status_of(report), report.status_words, _stages(report))
         can_move = route.movable and not self.read_only
-        self.problems.set(report.problems, {route.refusals[0]: ("Move it", _MOVE)} if can_move else None)
+        self.problems.set(report.problems, {route.refusals[0]: CardRemedy("Move it", _MOVE)} if can_move else None)
         self.facts.set(route_facts(report))
 
     def target_of(self, card_id: str) -> EditTarget | None:
@@ -102,7 +103,7 @@ class WebhooksPage(PipelinePage):
         route = report.route
         kind, _, script = card_id.partition(":")
         if kind == "script":
-            return script_target(self.home, script)
+            return script_target(self.api, script)
         if kind == "prompt":
             text = RoutePrompt(self.home, route.id)
             return EditTarget(
@@ -117,7 +118,7 @@ class WebhooksPage(PipelinePage):
         targets = {target.text: target for target in report.targets}
         lines = [f"POST {route.url}", "", *(route.events or ["Any event"])] if kind == "trigger" else list(targets)
         choices = (
-            ListEntries((), lambda text: meaning_of(targets.get(text, report.targets[0])))
+            ListEntries((), lambda texts: [meaning_of(targets.get(text, report.targets[0])) for text in texts])
             if kind == "deliver"
             else None
         )
@@ -141,7 +142,7 @@ class WebhooksPage(PipelinePage):
         elif kind in ("script", "skill", "job") and route.profile != self.home.profile:
             self.shell.toast(masked(f"That belongs to the profile {route.profile}. Switch to it in the header."))
         elif kind == "skill":
-            self.go_to_skill(report.skills[name])
+            self.go_to_skill(attached_skills({name: report.skills[name]})[0])
         elif kind == "job":
             self.shell.go("crons", report.job.id if report.job else route.cron_job)
         elif kind == "flow":
@@ -167,7 +168,7 @@ def _stages(report: RouteReport) -> list[list[Card]]:
         about = "It runs with its own prompt, skills and targets."
         job = card("job", job_name(report), "Cron job", "clock", "blue", about, *concerning(problems, "_job"))
         return [trigger, script, prompt, [job]]
-    return [trigger, script, prompt, skill_stage(report.skills, problems), delivery]
+    return [trigger, script, prompt, skill_stage(attached_skills(report.skills), problems), delivery]
 
 
 def _status_of(report: RouteReport) -> str:
