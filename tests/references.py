@@ -1,4 +1,4 @@
-"""Writes the manual's references from the code: `python -m tests.references`."""
+"""Writes the manual's references, and the plugin's list of tools, from the code: `python -m tests.references`."""
 
 import argparse
 import importlib
@@ -12,6 +12,7 @@ from app.cli.commands import common_options
 from app.cli.main import build_parser, noun_names
 from app.common.actions import Action
 from engine.agent.table import tools
+from engine.chat.plugin import TOOL_SCHEMAS
 from engine.flow.spec import ON_ERROR
 from engine.home.profiles import Home
 from engine.home.settings import SETTINGS
@@ -152,7 +153,12 @@ def pages():
     return {f"{make.__name__.replace('_', '-')}.md": "\n".join([_NOTICE, *make()]).rstrip() + "\n" for make in makers}
 
 
+def tool_schemas():
+    return json.dumps([tool.schema() for tool in tools().values()], indent=2, ensure_ascii=False) + "\n"
+
+
 if __name__ == "__main__":
+    TOOL_SCHEMAS.write_text(tool_schemas(), encoding="utf-8", newline="\n")
     FOLDER.mkdir(exist_ok=True)
     for file_name, text in pages().items():
         (FOLDER / file_name).write_text(text, encoding="utf-8", newline="\n")

@@ -15,12 +15,10 @@ from engine.api.core.use_case import UseCase
 from tests.support.hermes import REPO
 
 FRONT_ENDS = ("app", "engine.agent")
-# They work on values alone: no file, database or process.
-PURE_MODULES = {
-    *(f"engine.flow.{name}" for name in ("model", "spec", "values", "json_text", "graph", "operations", "groups")),
-    *(f"engine.flow.{name}" for name in ("layout", "interface", "extract", "merge", "document", "describe")),
-    *(f"engine.records.{name}" for name in ("header", "options", "steps", "view", "timeline", "compare")),
-}
+# A module of these is pure, and so open to front ends, if nothing that it rests on keeps or runs anything.
+MAY_BE_PURE = ("engine.flow", "engine.records", "engine.line_diff")
+PLUMBING = ("engine.errors", "engine.storage.files", "engine.storage.redact", "engine.in_hermes.tool_names")
+KEEPS_OR_RUNS = {"sqlite3", "subprocess", "shutil", "os", "write_json", "write_atomic", "private_dir"}
 PLAIN_HELPERS = ("engine.api", "engine.api.masking", "engine.api.own_files")
 # The commands that serve the agent tools.
 AGENT_HOSTS = ("app.cli.nouns.agent", "app.cli.nouns.mcp")
@@ -50,7 +48,19 @@ def is_a_door(importer, imported):
     if within(imported, "engine.agent"):
         return within(importer, "engine.agent", *AGENT_HOSTS)
     is_api = within(imported, "engine.api") and not within(imported, "engine.api.core")
-    return is_api or imported in ("engine", "engine.errors", "engine.discovery", *PURE_MODULES)
+    return is_api or imported in ("engine", "engine.errors", "engine.discovery") or is_pure(imported)
+
+
+def is_pure(module):
+    pending, seen = [module], {module}
+    while pending:
+        part = pending.pop()
+        names = {node.name for node in ast.walk(source_of(part)) if isinstance(node, ast.alias)}
+        if not within(part, *MAY_BE_PURE) or names & KEEPS_OR_RUNS:
+            return False
+        pending += imports()[part] - seen - set(PLUMBING)
+        seen |= imports()[part]
+    return True
 
 
 def test_front_ends_import_only_the_api_the_errors_and_pure_modules():
@@ -90,25 +100,9 @@ def member(module, name):
     return getattr(importlib.import_module(module), name, None)
 
 
-def test_pure_modules_rest_on_nothing_that_keeps_or_runs_anything():
-    allowed = {*PURE_MODULES, "engine.errors", "engine.storage.files", "engine.storage.redact"}
-    wrong = []
-    for module in sorted(PURE_MODULES):
-        pending, seen = [module], set()
-        while pending:
-            for imported in imports()[pending.pop()] - seen - allowed:
-                seen.add(imported)
-                if within(imported, "engine.flow", "engine.records") and not touches_the_world(imported):
-                    pending.append(imported)
-                else:
-                    wrong.append(f"{module} -> {imported}")
-        wrong += [f"{module} reads or writes"] if touches_the_world(module) else []
-    assert not wrong, "\n".join(wrong)
-
-
-def touches_the_world(module):
-    names = {node.name for node in ast.walk(source_of(module)) if isinstance(node, ast.alias)}
-    return not names.isdisjoint({"sqlite3", "subprocess", "shutil", "Database", "write_json", "write_atomic", "locked"})
+def test_purity_is_told_from_what_a_module_rests_on():
+    assert all(map(is_pure, ("engine.flow.graph", "engine.flow.operations", "engine.records.view")))
+    assert not any(map(is_pure, ("engine.flow.library", "engine.records.store", "engine.records.watch")))
 
 
 def test_no_files_import_each_other_in_a_circle():

@@ -11,6 +11,7 @@ PAGES = [REPO / "README.md", REPO / "CHANGELOG.md", *sorted((REPO / "docs").rglo
 def test_the_references_match_the_code():
     stored = {path.name: path.read_text(encoding="utf-8") for path in references.FOLDER.iterdir()}
     assert stored == references.pages(), "Run `python -m tests.references`."
+    assert references.TOOL_SCHEMAS.read_text(encoding="utf-8") == references.tool_schemas()
 
 
 def anchors(page):

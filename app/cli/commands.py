@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import msgspec
 from msgspec.structs import replace
 
-from engine.api import Actor, Api, actor_at_shell, open_api
+from engine.api import Actor, Api, actor_at_shell, notices, open_api
 from engine.errors import ClewError, InvalidInput, Refused, explain
 from engine.storage.redact import redact, redact_value, without_secrets
 
@@ -204,12 +204,9 @@ class Console:
         return getattr(error, "exit_status", 2 if isinstance(error, FileNotFoundError) else 1)
 
     def close(self) -> None:
-        if "workspace" in vars(self):
-            from engine.storage.notices import take_notices
-
-            for notice in take_notices(self.workspace.data_dir, person=self.has_person):
-                self.note(f"clew: {notice.message}", "warn")
         if "api" in vars(self):
+            for notice in notices.take(self.api):
+                self.note(f"clew: {notice.message}", "warn")
             self.api.close()
 
 

@@ -1,7 +1,5 @@
 """Starts Qt, and makes sure that no exception goes unseen."""
 
-import builtins
-import gc
 import logging
 import os
 import signal
@@ -13,6 +11,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+from app.shell import process_tuning
 from engine.api.masking import redact
 from engine.api.own_files import MIB
 from engine.api.profiles import ProfileInfo
@@ -28,27 +27,23 @@ class _RedactingFormatter(logging.Formatter):
 
 
 def start_qt() -> "QApplication":
-    """For every command that shows a window."""
+    """Make the Qt application, for any command that shows a window."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise ClewError("There is no display to open a window on. `clew --help` lists what works without one.")
-    plain_import = builtins.__import__
     try:
-        from PySide6.QtCore import QSettings
-        from PySide6.QtGui import QIcon
-        from PySide6.QtWidgets import QApplication
+        with process_tuning.keeping_plain_imports():
+            from PySide6.QtCore import QSettings
+            from PySide6.QtGui import QIcon
+            from PySide6.QtWidgets import QApplication
     except ImportError as error:
         raise ClewError(f"Qt could not be loaded: {error}. packaging/start installs its system libraries.") from None
-    # PySide wraps every later import to look for `from __feature__`, which Clew does not use.
-    builtins.__import__ = plain_import
     import resources
-    from app.shell.garbage import Collector
     from widgets.theme import apply_theme
 
-    # A run's thread would otherwise hold the interpreter for 5 ms at each of a frame's many Qt calls.
-    sys.setswitchinterval(0.0002)
+    process_tuning.favour_the_gui_thread()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     application = QApplication(["clew"])
-    Collector(application)
+    process_tuning.collect_garbage_on_the_gui_thread(application)
     application.setApplicationName("Clew")
     application.setOrganizationName("clew")
     application.setDesktopFileName("clew")
@@ -59,7 +54,7 @@ def start_qt() -> "QApplication":
 
 
 def report_exceptions(profile: ProfileInfo, show: Callable[[str], object]) -> None:
-    """`show` may be called from any thread."""
+    """Log every uncaught exception, and hand its words to `show`, on whichever thread it was raised."""
     log_file = Path(profile.data_folder) / "clew.log"
 
     class LateFile(RotatingFileHandler):
@@ -88,11 +83,3 @@ def report_exceptions(profile: ProfileInfo, show: Callable[[str], object]) -> No
 
     sys.excepthook = caught
     threading.excepthook = lambda fault: caught(fault.exc_type, fault.exc_value, fault.exc_traceback)
-
-
-def run_event_loop(application: "QApplication") -> int:
-    from PySide6.QtCore import QTimer
-
-    # What start-up made lives on. A full collection that need not walk it stops the window for far less long.
-    QTimer.singleShot(3000, gc.freeze)
-    return application.exec()

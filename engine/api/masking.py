@@ -3,6 +3,6 @@
 All else is masked before it leaves the API.
 """
 
-from engine.storage.redact import MASK, redact, redact_value, secret_spans
+from engine.storage.redact import MASK, names_secret, redact, redact_value, secret_spans
 
-__all__ = ["MASK", "redact", "redact_value", "secret_spans"]
+__all__ = ["MASK", "names_secret", "redact", "redact_value", "secret_spans"]

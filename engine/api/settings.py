@@ -52,6 +52,12 @@ def read(context: Context) -> SettingsForm:
     )
 
 
+@query()
+def reload(context: Context) -> None:
+    """Read config.yaml again. For a long-lived front end that does not listen for SettingsChanged."""
+    context.workspace.reload_settings()
+
+
 @command()
 def change(context: Context, values: dict[str, Any]) -> None:
     """Set these settings, and leave the rest of config.yaml as it is."""

@@ -9,7 +9,6 @@ from msgspec import Struct
 
 import resources
 from engine import VERSION
-from engine.agent.table import tools
 from engine.bridge.source import HermesFeature
 from engine.errors import ClewError, Refused
 from engine.home.clew_command import clew_command, clew_environment
@@ -17,9 +16,11 @@ from engine.home.config import parse_yaml, read_config, section, with_key
 from engine.home.guarded import GuardedWriter, exact_text
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
-from engine.storage.files import MIB, pretty_json, read_text, write_atomic
+from engine.storage.files import MIB, pretty_json, read_json, read_text, write_atomic
 from engine.triggers.scripts import renew_scripts
 
+TOOL_SCHEMAS = resources.ROOT / "agent_tools.json"
+"""The agent tools as the model is told them. `python -m tests.references` writes it from their code."""
 _NAME = "clew"
 _LINK = "clew.json"
 _PLUGINS_IN_ACP = HermesFeature("acp_adapter/session.py", "_get_platform_tools")
@@ -100,14 +101,14 @@ def _own_folder(home: Home) -> Path:
 
 
 def _files() -> dict[str, bytes]:
-    schemas = [tool.schema() for tool in tools().values()]
+    schemas = read_json(TOOL_SCHEMAS)
     link = {"version": 1, "command": clew_command(), "environment": clew_environment(), "tools": schemas}
     manifest = [
         f"name: {_NAME}",
         f'version: "{VERSION}"',
         "description: Flows, routines and skill layers, served by Clew",
         "provides_tools:",
-        *(f"  - {name}" for name in tools()),
+        *(f"  - {schema['name']}" for schema in schemas),
         "",
     ]
     skills = sorted((resources.ROOT / "skills").glob("*/SKILL.md"))
@@ -134,7 +135,8 @@ def _config_change(home: Home, on: bool) -> tuple[str, str]:
     before = after = exact_text(home.config_file)
     enabled, disabled = _switches(read_config(home.config_file))
     if on != (_NAME in enabled):
-        after = with_key(after, ("plugins", "enabled"), [name for name in enabled if name != _NAME] + [_NAME] * on)
+        others = [name for name in enabled if name != _NAME]
+        after = with_key(after, ("plugins", "enabled"), [*others, _NAME] if on else others)
     if _NAME in disabled:
         after = with_key(after, ("plugins", "disabled"), [name for name in disabled if name != _NAME])
     return before, after

@@ -11,7 +11,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def open_window(options: Options, console: Console) -> int:
-    from app.shell.startup import report_exceptions, run_event_loop, start_qt
+    from app.shell.process_tuning import freeze_after_start_up
+    from app.shell.startup import report_exceptions, start_qt
 
     api = console.window_api()
     application = start_qt()
@@ -21,4 +22,5 @@ def open_window(options: Options, console: Console) -> int:
     report_exceptions(window.profile, lambda text: window.background.post(lambda: window.complain(text)))
     window.open_target(options.target)
     window.show()
-    return run_event_loop(application)
+    freeze_after_start_up()
+    return application.exec()
