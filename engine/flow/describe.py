@@ -1,16 +1,20 @@
 """Node types, flows and operations, as a model reads them. They have yet to pass the redactor."""
 
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
 
 import msgspec
+from msgspec import Struct
 
-from engine.agent.truncate import without_secret_inputs
 from engine.flow.graph import Graph, Vertex
-from engine.flow.model import Edge
+from engine.flow.model import Edge, Flow, Node
+from engine.flow.secrets import without_secret_inputs
 from engine.flow.spec import NodeSpec, Port, Setting
-from engine.nodes.catalog import Catalog
 
 _Json = dict[str, Any]
+
+CUT = "… [cut by Clew:"
+"""Begins the note that stands where a result for an agent was cut."""
 
 OPERATIONS_GUIDE = """\
 Each operation is an object with "op". They apply in order, all or none.
@@ -35,7 +39,35 @@ In a loop, a pin for all items is {"$every_item": {port: value}}.
 Give input nodes titles, since a run sets them by title. Wire each result into an output.preview."""
 
 
-def node_types_for_agents(catalog: Catalog, query: str = "", category: str = "") -> list[_Json]:
+class NodeOutline(Struct, frozen=True):
+    """What a node's type and settings make of it."""
+
+    title: str
+    subject: str
+    """The name of the flow or routine that it runs, if any."""
+    inputs: list[Port]
+    outputs: list[Port]
+
+
+class OfferedTypes(Protocol):
+    @property
+    def offered(self) -> Sequence[NodeSpec]: ...
+
+
+def outline_of(vertex: Vertex) -> NodeOutline:
+    return NodeOutline(vertex.title, vertex.subject, list(vertex.inputs.values()), list(vertex.outputs.values()))
+
+
+def wires_into(flow: Flow) -> dict[str, list[Edge]]:
+    """For each node, the wires that reach it from another."""
+    wires: dict[str, list[Edge]] = {key: [] for key in flow.nodes}
+    for edge in flow.edges:
+        if edge.source in wires and edge.target in wires:
+            wires[edge.target].append(edge)
+    return wires
+
+
+def node_types_for_agents(catalog: OfferedTypes, query: str = "", category: str = "") -> list[_Json]:
     """The types that are offered and have every word of the query. An exact id gives that type alone."""
     words, wanted = query.casefold().split(), category.strip().casefold()
     kinds = [kind for kind in catalog.offered if wanted in kind.category.casefold()]
@@ -48,20 +80,20 @@ def node_types_for_agents(catalog: Catalog, query: str = "", category: str = "")
 
 
 def flow_for_agents(graph: Graph) -> _Json:
-    return flow_heading(graph) | {
-        "nodes": without_secret_inputs([node_for_agents(vertex) for vertex in graph.vertices.values()], graph.flow),
+    nodes = [node_for_agents(vertex.node, outline_of(vertex)) for vertex in graph.vertices.values()]
+    return flow_heading(graph.flow) | {
+        "nodes": without_secret_inputs(nodes, graph.flow),
         "edges": [edge_for_agents(edge) for edge in graph.flow.edges],
         "issues": msgspec.to_builtins(graph.issues),
     }
 
 
-def flow_heading(graph: Graph) -> _Json:
-    return {name: getattr(graph.flow, name) for name in ("id", "name", "description", "revision")}
+def flow_heading(flow: Flow) -> _Json:
+    return {name: getattr(flow, name) for name in ("id", "name", "description", "revision")}
 
 
-def node_for_agents(vertex: Vertex) -> _Json:
-    node = vertex.node
-    details = {"title": node.title, "params": node.params, **_sides(vertex.inputs, vertex.outputs), **node.extra}
+def node_for_agents(node: Node, outline: NodeOutline) -> _Json:
+    details = {"title": node.title, "params": node.params, **_sides(outline.inputs, outline.outputs), **node.extra}
     return {"id": node.id, "type": node.type, "x": node.x, "y": node.y} | _filled(details)
 
 
@@ -70,13 +102,14 @@ def edge_for_agents(edge: Edge) -> _Json:
 
 
 def _node_type(kind: NodeSpec) -> _Json:
+    inputs, outputs = kind.ports(kind.read_params({})[0])
     return _filled(
         {
             "type": kind.id,
             "title": kind.title,
             "category": kind.category,
             "description": kind.description,
-            **_sides(*kind.ports(kind.read_params({})[0])),
+            **_sides(inputs.values(), outputs.values()),
             "ports_follow_params": callable(kind.inputs) or callable(kind.outputs) or None,
             "params": {setting.name: _setting(setting) for setting in kind.settings},
             "unavailable": kind.unavailable,
@@ -84,14 +117,20 @@ def _node_type(kind: NodeSpec) -> _Json:
     )
 
 
-def _sides(inputs: dict[str, Port], outputs: dict[str, Port]) -> _Json:
+def _sides(inputs: Iterable[Port], outputs: Iterable[Port]) -> _Json:
     return {
-        side: {
-            name: port.type + ", required" * port.required + ", several wires" * port.multi
-            for name, port in ports.items()
-        }
-        for side, ports in (("inputs", inputs), ("outputs", outputs))
+        "inputs": {port.name: _port_in_words(port) for port in inputs},
+        "outputs": {port.name: _port_in_words(port) for port in outputs},
     }
+
+
+def _port_in_words(port: Port) -> str:
+    words = [port.type]
+    if port.required:
+        words.append("required")
+    if port.multi:
+        words.append("several wires")
+    return ", ".join(words)
 
 
 def _setting(setting: Setting) -> _Json:

@@ -6,7 +6,7 @@ from typing import Any
 from engine.errors import InvalidInput
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.values import check_size
-from engine.storage.files import MIB, read_json
+from engine.storage.files import MIB, pretty_json, read_json
 
 SCHEMA = "clew-flow/1"
 READABLE_SCHEMAS = (SCHEMA, "arachne-flow/1", "flowcanvas/1")
@@ -39,6 +39,14 @@ def flow_to_json(flow: Flow) -> dict[str, Any]:
         "nodes": [_node_to_json(node) for node in flow.nodes.values()],
         "edges": [_edge_to_json(edge) for edge in flow.edges],
     }
+
+
+def flow_to_bytes(flow: Flow) -> bytes:
+    """The content of its file."""
+    data = pretty_json(flow_to_json(flow)) + b"\n"
+    if len(data) > MAX_FILE_BYTES:
+        raise InvalidInput(f"The flow is over {MAX_FILE_BYTES >> 20} MiB, and could not be opened again.")
+    return data
 
 
 def coordinate(value: Any, where: str) -> float:

@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
-from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json, read_flow
+from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_bytes, flow_to_json, read_flow
 from engine.flow.model import Flow
 from engine.flow.references import references_of, with_ids, with_names
 from engine.flow.versions import Versions
@@ -20,7 +20,6 @@ from engine.storage.files import (
     change_mark,
     digest,
     new_id,
-    pretty_json,
     read_json,
     utc_stamp,
     write_atomic,
@@ -37,6 +36,11 @@ _LIBRARY_ID = re.compile(r"f_[a-zA-Z0-9]{1,40}")
 
 
 class StaleRevision(Conflict):
+    """A save that did not start from what is stored now."""
+
+    stored: Flow | None
+    """None if the flow was deleted."""
+
     def __init__(self, stored: Flow | None) -> None:
         what = f"is now at revision {stored.revision}" if stored else "was deleted"
         super().__init__(f"The flow changed elsewhere and {what}. Nothing was saved.")
@@ -59,18 +63,19 @@ class FlowEntry(Struct, frozen=True):
 
 
 class Draft(Struct, frozen=True):
+    """Unsaved work: a flow as it was edited, and the stored flow that the edits started from."""
+
     base: Flow
     flow: Flow
 
 
 def write_flow(path: Path, flow: Flow) -> None:
-    data = pretty_json(flow_to_json(flow)) + b"\n"
-    if len(data) > MAX_FILE_BYTES:
-        raise InvalidInput(f"The flow is over {MAX_FILE_BYTES >> 20} MiB, and could not be opened again.")
-    write_atomic(path, data)
+    write_atomic(path, flow_to_bytes(flow))
 
 
 class Library:
+    """The flows of one profile."""
+
     def __init__(self, data_dir: Path, grants: Grants) -> None:
         self.folder = data_dir / "flows"
         self._data_dir = data_dir
@@ -138,15 +143,19 @@ class Library:
         return found[0].id
 
     def open(self, reference: str) -> Flow:
-        """As `find`, or any flow file. An outside file's id comes from its path, so it borrows no grant."""
+        """As `find`, or any flow file on this machine."""
         if not os.path.isfile(reference):  # noqa: PTH113 - a long name is not an error here
             if reference.lower().endswith(".json") and os.sep in reference:
                 raise NotFound(f"There is no file {reference}.")
             return self.find(reference)
         path = Path(reference).resolve()
+        return self.from_file(read_flow(path), path)
+
+    def from_file(self, flow: Flow, path: Path) -> Flow:
+        """The flow that was read from this path. An outside file's id comes from its path, so it borrows no grant."""
         if path.parent == self.folder.resolve():
             return self.get(path.stem)
-        return with_ids(replace(read_flow(path), id=f"file_{digest(str(path))[:10]}"), self._id_of)
+        return with_ids(replace(flow, id=f"file_{digest(str(path))[:10]}"), self._id_of)
 
     def with_flow_names(self, flow: Flow) -> Flow:
         """The flow with what another library needs to find the flows that it runs."""
@@ -163,8 +172,8 @@ class Library:
             return self.save(flow, None, "import")
         return self.add(flow, "import")
 
-    def duplicate(self, flow: Flow, label: str = "copy") -> Flow:
-        return self.add(replace(flow, name=f"{flow.name} ({label})"))
+    def duplicate(self, flow: Flow, label: str = "copy", author: Author = "user") -> Flow:
+        return self.add(replace(flow, name=f"{flow.name} ({label})"), author)
 
     def save(self, flow: Flow, base: Flow | None, author: Author = "user") -> Flow:
         """`base` is the stored flow that the edit started from. Any change since then refuses the save."""
@@ -218,6 +227,12 @@ class Library:
             self._trash.put(self.path(flow_id))
         self.empty_old_trash()
 
+    def take_back_add(self, flow_id: str) -> None:
+        """Remove, with no trace, a flow that was just added as one part of a change that then failed."""
+        with locked(self._lock):
+            self.path(flow_id).unlink(missing_ok=True)
+            self.versions.forget(flow_id)
+
     def trashed(self) -> list[FlowEntry]:
         """The last deleted comes first. Each id is its id in the trash, and `updated_at` is when it was deleted."""
         listed = ((file, self._entry_at(file.path)) for file in self._trash.files())
@@ -258,7 +273,8 @@ class Library:
         from engine.storage.processes import alive_since
 
         own = self._draft_file(flow_id)
-        for path in () if own.exists() else self._drafts.glob(f"{flow_id}--*.json"):
+        others = [] if own.exists() else self._drafts.glob(f"{flow_id}--*.json")
+        for path in others:
             process = path.stem.rpartition("--")[2]
             if process.isdecimal() and not alive_since(int(process), path.stat().st_mtime):
                 path.replace(own)

@@ -11,8 +11,9 @@ class Node(Struct, frozen=True):
     id: str
     type: str
     title: str = ""
-    x: float = 0
-    y: float = 0
+    # Both, so that a whole number is still one after its serialised form.
+    x: int | float = 0
+    y: int | float = 0
     params: Params = {}
     extra: dict[str, Any] = {}
     """Keys that Clew does not know, kept so that saving loses nothing, and those that few nodes have."""

@@ -11,6 +11,9 @@ from engine.storage.redact import MASK, mask_from_now_on, names_secret, value_wi
 from engine.storage.secret_patterns import guessed_spans, looks_random
 from engine.storage.secret_settings import kind_of_name, secrets_in, secrets_of
 
+# Anything shorter under a title such as Token is more likely a symbol or a count.
+_SHORTEST_SECRET = 6
+
 
 class SharedFlow(Struct, frozen=True):
     """A flow that can be handed to someone else."""
@@ -40,8 +43,46 @@ def mask_titled_secrets(flow: Flow) -> None:
             mask_from_now_on(secret)
 
 
-def for_export(flow: Flow) -> SharedFlow:
-    """Without the home's secrets, unmistakable keys, and the keys and passwords that its nodes name as such."""
+def secret_inputs(flow: Flow) -> dict[str, str]:
+    """The values of the inputs titled Password, API key or the like, by node id."""
+    given = {node.id: titled_secret(node) for node in flow.nodes.values()}
+    return {key: text for key, text in given.items() if len(text) >= _SHORTEST_SECRET}
+
+
+def without_secret_inputs(value: Any, *flows: Flow) -> Any:
+    """A JSON value, with the secret inputs of these flows masked wherever they occur."""
+    secrets = sorted({text for flow in flows for text in secret_inputs(flow).values()}, key=len, reverse=True)
+
+    def hide(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {key: hide(item) for key, item in part.items()}
+        if isinstance(part, list | tuple):
+            return [hide(item) for item in part]
+        if isinstance(part, str):
+            for secret in secrets:
+                part = part.replace(secret, MASK)
+        return part
+
+    return hide(value) if secrets else value
+
+
+def with_titled_secrets_masked(flow: Flow) -> Flow:
+    """The flow with a mask for the value and the pin of each node that is titled as a secret, however short."""
+    masked = {}
+    for key, node in flow.nodes.items():
+        if node.title and titled_secret(node):
+            masked[key] = replace(node, params=node.params | {"value": MASK})
+        if node.pin and names_secret(node.title.strip()):
+            pin = dict.fromkeys(node.pin, MASK)
+            masked[key] = replace(masked.get(key, node), extra=node.extra | {"pin": pin})
+    return replace(flow, nodes=flow.nodes | masked) if masked else flow
+
+
+def for_export(flow: Flow, every_titled_secret: bool = False) -> SharedFlow:
+    """Without the home's secrets, unmistakable keys, and the keys and passwords that its nodes name as such.
+
+    `every_titled_secret` also takes the inputs whose title only may name a secret, such as Token.
+    """
     typed = SecretValues()
     for node in flow.nodes.values():
         typed.add(_typed_secrets(node))
@@ -55,7 +96,7 @@ def for_export(flow: Flow) -> SharedFlow:
     }
     for key, node in flow.nodes.items():
         # However short or plain it is.
-        if titled_secret(node) and kind_of_name(node.title) == "secret":
+        if titled_secret(node) and (every_titled_secret or kind_of_name(node.title) == "secret"):
             nodes[key] = replace(nodes[key], params=nodes[key].params | {"value": MASK})
     left_out = [node.title or key for key, node in nodes.items() if node != flow.nodes[key]]
     about = {name: cleaned(getattr(flow, name)) for name in ("name", "description", "extra")}

@@ -2,8 +2,6 @@
 
 import shutil
 import time
-from collections import defaultdict
-from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,9 +10,11 @@ import msgspec
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, NotFound
+from engine.flow.changes import Changes as Changes
+from engine.flow.changes import changes_between as changes_between
+from engine.flow.changes import node_text as node_text
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json
 from engine.flow.model import Flow
-from engine.flow.values import to_text
 from engine.storage.files import MIB, digest, read_json, write_json
 from engine.storage.trash import KEPT_FOR_S, keep_in_trash
 
@@ -28,14 +28,6 @@ class FlowVersion(Struct, frozen=True):
     author: str
     saved_at: str
     nodes: int
-
-
-class Changes(Struct, frozen=True):
-    """Node ids. Moving a node is no change; rewiring its inputs is."""
-
-    added: list[str]
-    removed: list[str]
-    changed: list[str]
 
 
 class _KeptVersion(Struct, frozen=True):
@@ -103,37 +95,3 @@ def _read_version(path: Path) -> _KeptVersion:
         return msgspec.convert(read_json(path, 2 * MAX_FILE_BYTES), _KeptVersion)
     except msgspec.ValidationError as error:
         raise InvalidInput(f"{path} is not a saved version of a flow: {error}. Choose another revision.") from None
-
-
-def changes_between(before: Flow, after: Flow) -> Changes:
-    old, new = _substance(before), _substance(after)
-    return Changes(
-        [key for key in new if key not in old],
-        [key for key in old if key not in new],
-        [key for key in new if key in old and new[key] != old[key]],
-    )
-
-
-def _substance(flow: Flow) -> dict[str, object]:
-    wires = defaultdict(list)
-    for edge in flow.edges:
-        wires[edge.target].append((edge.target_port, edge.source, edge.source_port))
-    return {
-        key: (node.type, node.title, node.params, node.extra, sorted(wires[key], key=lambda wire: wire[0]))
-        for key, node in flow.nodes.items()
-    }
-
-
-def node_text(flow: Flow, keys: Sequence[str]) -> str:
-    """Some nodes as lines of text, for a diff."""
-    wires = defaultdict(list)
-    for edge in flow.edges:
-        source = flow.nodes.get(edge.source)
-        wires[edge.target].append(
-            f"{edge.target_port} ← {source.title if source and source.title else edge.source}.{edge.source_port}"
-        )
-    lines = []
-    for node in (flow.nodes[key] for key in keys if key in flow.nodes):
-        settings = (f"{name}: {to_text(value)}" for name, value in (node.params | node.extra).items())
-        lines += [f"═══ {node.title or node.id} ({node.type})", *settings, *wires[node.id]]
-    return "".join(f"{line}\n" for line in lines)

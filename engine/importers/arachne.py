@@ -24,6 +24,8 @@ _CONSENT_PARAMS = ("picked_files", "send_enabled", "authorized_target", "optin_t
 
 
 class ImportedFlows(Struct):
+    """What an import brought in, and what it could not."""
+
     flows: list[Flow] = []
     templates: list[str] = []
     settings: list[str] = []
@@ -34,16 +36,12 @@ class _ImportRecord(Struct):
     imported: set[str]
 
 
-def import_file(library: Library, path: Path) -> Flow:
-    return library.add_imported(_without_consent(read_flow(path)))
-
-
 class ArachneImport:
     def __init__(self, home: Home, library: Library, templates: Templates) -> None:
         self._home = home
         self._library = library
         self._templates = templates
-        self._ledger = home.data_dir / "arachne-import.json"
+        self._record = home.data_dir / "arachne-import.json"
 
     def files(self, kind: str) -> list[Path]:
         folders = (
@@ -53,7 +51,7 @@ class ArachneImport:
         return [path for folder in folders for path in sorted((folder / kind).glob("*.json"))]
 
     def worth_offering(self) -> bool:
-        return not self._ledger.exists() and bool(self.files("flows") or self.files("templates"))
+        return not self._record.exists() and bool(self.files("flows") or self.files("templates"))
 
     def decline(self) -> None:
         self._remember(self._seen())
@@ -64,7 +62,7 @@ class ArachneImport:
         for kind in ("flows", "templates"):
             for path in self.files(kind):
                 try:
-                    flow = _without_consent(read_flow(path))
+                    flow = without_consent(read_flow(path))
                     if (mark := digest([kind, flow_to_json(flow)])) in seen:
                         continue
                     if kind == "flows":
@@ -95,18 +93,19 @@ class ArachneImport:
 
     def _seen(self) -> set[str]:
         try:
-            return msgspec.convert(read_json(self._ledger), _ImportRecord).imported
+            return msgspec.convert(read_json(self._record), _ImportRecord).imported
         except FileNotFoundError:
             return set()
         except msgspec.ValidationError as error:
             remedy = "Delete it to import everything again."
-            raise InvalidInput(f"{self._ledger} is not a record of what was imported: {error}. {remedy}") from None
+            raise InvalidInput(f"{self._record} is not a record of what was imported: {error}. {remedy}") from None
 
     def _remember(self, seen: set[str]) -> None:
-        write_json(self._ledger, {"version": 1, "imported": sorted(seen)})
+        write_json(self._record, {"version": 1, "imported": sorted(seen)})
 
 
-def _without_consent(flow: Flow) -> Flow:
+def without_consent(flow: Flow) -> Flow:
+    """Without the params in which Arachne kept what its user had allowed."""
     nodes = {
         key: node
         if node.type.startswith("tool:")

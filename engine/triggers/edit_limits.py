@@ -2,25 +2,57 @@
 
 from contextlib import suppress
 
-from engine.agent.truncate import secret_inputs
 from engine.errors import ClewError, Refused
+from engine.flow.describe import CUT
 from engine.flow.interface import ASK_ME, RUN_FLOW
 from engine.flow.library import Library
-from engine.flow.model import Flow
+from engine.flow.model import Flow, Node
+from engine.flow.operations import Op, OpError
+from engine.flow.secrets import secret_inputs, titled_secret
+from engine.flow.values import canonical
+from engine.storage.redact import MASK, redact_value
 from engine.workspace import Workspace
 
 
 def check_edit(workspace: Workspace, before: Flow, after: Flow) -> None:
+    """Raises Refused if an agent may not make this edit."""
     _refuse_answering(before, after)
     _refuse_rewiring(workspace, before, after)
     _refuse_unmasking(before, after)
 
 
+def refuse_masked_ops(ops: list[Op]) -> None:
+    """Raises OpError if an agent writes back the mask or the cut that it was shown in place of the user's text."""
+    for mark in (MASK, CUT):
+        for index, op in enumerate(ops):
+            if op.get("op") != "add_node" and mark.encode() in canonical(op):
+                raise OpError(index, f"it holds {mark}, which stands for text that you were not shown.")
+
+
+def refuse_masks_over_secrets(before: Flow, after: Flow) -> None:
+    """Raises Refused if a node that held a secret gains a mask. This is for anyone who is shown masks."""
+    for key, node in after.nodes.items():
+        old = before.nodes.get(key)
+        if old and old != node and _masks_in(node) > _masks_in(old) and _holds_secret(old):
+            raise Refused(
+                f"That would save {MASK} over a secret in {old.title or key}. Read the flow with --reveal first."
+            )
+
+
+def _masks_in(node: Node) -> int:
+    return canonical([node.params, node.extra]).count(MASK.encode())
+
+
+def _holds_secret(node: Node) -> bool:
+    return bool(titled_secret(node)) or redact_value(node) != node
+
+
 def _refuse_answering(before: Flow, after: Flow) -> None:
     """A pin or a bypass stands in for the answer."""
     for key, node in after.nodes.items():
-        old = before.nodes.get(key)
-        pins, bypasses = node.pin not in (None, old and old.pin), node.bypassed and not (old and old.bypassed)
+        old = before.nodes.get(key) or Node(key, node.type)
+        pins = node.pin is not None and node.pin != old.pin
+        bypasses = node.bypassed and not old.bypassed
         if node.type == ASK_ME and (pins or bypasses):
             raise Refused(f"{node.title or 'Ask me'} is the user's to answer, so only they can pin or bypass it.")
 

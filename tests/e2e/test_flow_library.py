@@ -4,8 +4,9 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QLabel
 
+from app.common.flow_files import read_flow_file
 from app.pages.flows.gallery import Gallery
-from engine.importers.arachne import import_file
+from engine.api import flows
 from tests.support.flows import build
 from tests.support.flows_page import GREETING, opened
 from tests.support.user import card_title
@@ -74,4 +75,4 @@ def test_discarded_changes_can_be_imported_from_the_trash(open_window, user, wor
     window.page.commands["flow.revert"].trigger()
     user.until(lambda: not session.dirty and not window.page.writer.busy)
     [kept] = (workspace.data_dir / "trash").glob("*/*.json")
-    assert import_file(workspace.library, kept).name == "Unsaved"
+    assert flows.import_file(window.api, read_flow_file(kept)).name == "Unsaved"

@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from app.common.actions import action
+from app.common.flow_files import read_flow_file, write_flow_file
 from app.text.words import count, relative
+from engine.api import flows
 from engine.errors import explain
-from engine.flow.exporting import export_flow
 from engine.flow.library import FlowEntry
 from engine.flow.model import Flow
-from engine.importers.arachne import ArachneImport, ImportedFlows, import_file
+from engine.importers.arachne import ArachneImport, ImportedFlows
 from engine.records.unfinished import flow_statuses
 from engine.storage.redact import redact
 from engine.storage.trash_folder import TRASH_DAYS
@@ -100,7 +101,7 @@ class LibraryPane:
         if self.writable:
             self._page.writer.run(self._arachne.worth_offering, offer)
 
-    def add(self, make: Callable[[], Flow]) -> None:
+    def add(self, make: Callable[[], Flow | flows.NamedFlow]) -> None:
         """Make a flow off the GUI thread, then open it."""
         self.list.search.clear()
         self._page.writer.run(make, lambda flow: self.reload(lambda: self._page.open_flow(flow.id, focus=True)))
@@ -162,9 +163,12 @@ class LibraryPane:
                 self._page.shell.toast(f"Exported to {path}")
 
         def export_to(path: str) -> None:
-            self._page.writer.run(
-                lambda: export_flow(self._library, flow, Path(path)), lambda shared: tell(path, shared.note)
-            )
+            def write() -> str:
+                shared = flows.export(self._page.api, flows.FlowDocument(flow))
+                write_flow_file(Path(path), shared.flow)
+                return shared.note
+
+            self._page.writer.run(write, lambda note: tell(path, note))
 
         choose_file(
             self._page, "Export the flow", export_to, _FILES, re.sub(r"\W+", "-", flow.name).strip("-") + ".json"
@@ -213,9 +217,10 @@ class LibraryPane:
 
     @action("flow.import", "Import a flow file", "Ctrl+O", icon="download-simple", when="writable")
     def import_(self) -> None:
-        choose_file(
-            self._page, "Import a flow", lambda path: self.add(lambda: import_file(self._library, Path(path))), _FILES
-        )
+        def import_from(path: str) -> None:
+            self.add(lambda: flows.import_file(self._page.api, read_flow_file(Path(path))))
+
+        choose_file(self._page, "Import a flow", import_from, _FILES)
 
     @action("flow.arachne", "Import from Arachne Flow", icon="download-simple", when="writable")
     def import_arachne(self) -> None:

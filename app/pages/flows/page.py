@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QFileSystemWatcher, QSettings, QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from app.common.background import Background
+from app.common.flow_files import flow_source
 from app.pages.flows.editor import FlowEditor
 from app.pages.flows.features.adding import Adding, palette_items
 from app.pages.flows.features.past_runs import PastRuns
@@ -16,11 +16,11 @@ from app.pages.flows.inspector import FlowInspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
 from app.shell.page import Page
+from engine.api import flows
 from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.interface import RUN_FLOW
 from engine.flow.library import Draft
 from engine.flow.model import Flow
-from engine.importers.arachne import import_file
 from engine.storage.redact import redact
 from widgets.canvas.view import NODE_MIME
 from widgets.item_list import ItemList
@@ -95,19 +95,8 @@ class FlowsPage(Page):
             self.editor.feature(PastRuns).open_run(target)
             return
         self.show_review(None)
-        library = self.workspace.library
-
-        def find() -> Flow:
-            flow = library.open(target)
-            if not flow.id.startswith("file_"):
-                return flow
-            namesakes = (library.get(entry.id) for entry in library.entries() if entry.name == flow.name)
-            return next((known for known in namesakes if known.same_content(flow)), None) or import_file(
-                library, Path(target)
-            )
-
         self._wanted = target
-        self.library.add(find)
+        self.library.add(lambda: flows.import_once(self.api, flow_source(target)))
 
     def show_review(self, review: QWidget | None) -> None:
         """Cover the editor with a look at past runs or versions. None goes back."""

@@ -3,13 +3,14 @@
 import pytest
 from msgspec.structs import replace
 
+from app.common.flow_files import read_flow_file, write_flow_file
+from engine.api import flows
 from engine.errors import InvalidInput, NotFound
-from engine.flow.exporting import export_flow
 from engine.flow.library import write_flow
 from engine.home.profiles import Home
-from engine.importers.arachne import import_file
 from engine.workspace import Workspace
 from tests.support.flows import build, run
+from tests.support.serialised import api_of
 
 
 def giving(text, name):
@@ -68,16 +69,15 @@ def test_it_holds_while_its_own_flow_is_in_the_trash(workspace, prices):
 
 @pytest.mark.parametrize("inner_first", [True, False])
 @pytest.mark.parametrize("inner_has_id", [True, False])
-def test_it_holds_across_export_and_import(workspace, prices, tmp_path, inner_first, inner_has_id):
+def test_it_holds_across_export_and_import(api, prices, tmp_path, inner_first, inner_has_id):
     files = [tmp_path / "outer.json", tmp_path / "inner.json"]
-    export_flow(workspace.library, workspace.library.find("Outer"), files[0])
-    export_flow(
-        workspace.library, replace(prices, name="Renamed") if inner_has_id else replace(prices, id=""), files[1]
-    )
+    inner = replace(prices, name="Renamed") if inner_has_id else replace(prices, id="")
+    for source, file in zip(["Outer", flows.FlowDocument(inner)], files, strict=True):
+        write_flow_file(file, flows.export(api, source).flow)
     (tmp_path / "elsewhere").mkdir()
     with Workspace(Home(tmp_path / "elsewhere")) as elsewhere:
         for file in reversed(files) if inner_first else files:
-            import_file(elsewhere.library, file)
+            flows.import_file(api_of(elsewhere), read_flow_file(file))
         assert result(elsewhere) == "new"
 
 

@@ -2,15 +2,16 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options
+from engine.api import flows, own_files
 from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
-from engine.flow.operations import Op, apply_ops, find_node
+from engine.flow.operations import find_node
 from engine.flow.values import to_json
 from engine.records.view import RunView
 from engine.run.pins import pin_of_result, pin_of_value
-from engine.storage.files import write_atomic
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -57,29 +58,18 @@ def pin(options: Options, console: Console) -> None:
         message = "Pinned that one value for every item of the loop." if vertex.loops_after else "Pinned."
     else:
         raise InvalidInput(f"{vertex.title} has no output to pin.")
-    _edit(flow, [{"op": "update_node", "node": vertex.node.id, "pin": held}], message, console)
+    _saved(_set_pin(flow.id, vertex.node.id, held, console), message, console)
 
 
 def unpin(options: Options, console: Console) -> None:
     """Let a pinned node run again."""
-    _edit(
-        console.workspace.library.find(options.flow),
-        [{"op": "update_node", "node": options.node, "pin": False}],
-        "Unpinned.",
-        console,
-    )
+    _saved(_set_pin(options.flow, options.node, False, console), "Unpinned.", console)
 
 
 def extract(options: Options, console: Console) -> None:
     """Turn some nodes into a flow of their own, which a Run flow node then runs."""
-    from engine.flow.extract import extract as extract_nodes
-
-    workspace = console.workspace
-    flow = workspace.library.find(options.flow)
-    ids = [find_node(flow.nodes, reference).id for reference in options.nodes]
-    extraction = extract_nodes(workspace.catalog.graph(flow), ids, options.name, workspace.catalog)
-    inner = workspace.library.add(extraction.flow, console.author)
-    _edit(flow, extraction.ops(inner.id), f"Made {inner.name} ({inner.id}).", console)
+    extracted = flows.extract(console.api, options.flow, options.nodes, options.name)
+    _saved(extracted.outer, f"Made {extracted.inner.name} ({extracted.inner.id}).", console)
 
 
 def picture(options: Options, console: Console) -> None:
@@ -100,7 +90,7 @@ def picture(options: Options, console: Console) -> None:
 
     canvas = Canvas("Picture")
     canvas.show_graph(cards_of(graph), wires_of(graph), frames_of(graph))
-    write_atomic(path, picture_of(canvas, svg=path.suffix.lower() == ".svg"), 0o644)
+    own_files.write_atomic(path, picture_of(canvas, svg=path.suffix.lower() == ".svg"), 0o644)
     console.result({"path": path.absolute()}, f"Wrote {path}.")
 
 
@@ -109,9 +99,9 @@ def _last_run(flow: Flow, console: Console) -> RunView | None:
     return next((RunView.load(store, header.id) for header in store.recent(flow.id, 1)), None)
 
 
-def _edit(flow: Flow, ops: list[Op], message: str, console: Console) -> None:
-    workspace = console.workspace
-    edited = apply_ops(flow, ops, workspace.catalog).flow
-    console.check_edit(flow, edited)
-    saved = workspace.library.save(edited, flow, console.author)
-    console.result({"id": saved.id, "revision": saved.revision}, message)
+def _set_pin(flow: str, node: str, held: dict[str, Any] | bool, console: Console) -> Flow:
+    return flows.apply(console.api, flow, [{"op": "update_node", "node": node, "pin": held}]).flow
+
+
+def _saved(flow: Flow, message: str, console: Console) -> None:
+    console.result({"id": flow.id, "revision": flow.revision}, message)

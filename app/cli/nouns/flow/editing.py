@@ -1,17 +1,16 @@
 """`clew flow` verbs that read and change one flow."""
 
-import itertools
 import sys
 from pathlib import Path
+from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options
-from engine.errors import Conflict, InvalidInput, Refused
+from app.common.flow_files import flow_source
+from engine.api import flows, own_files
+from engine.api.flows import FlowDetails, FlowFaults
+from engine.errors import InvalidInput
+from engine.flow.describe import wires_into
 from engine.flow.document import MAX_FILE_BYTES, flow_to_json
-from engine.flow.graph import Graph
-from engine.flow.model import Flow
-from engine.flow.operations import apply_ops, find_node
-from engine.flow.values import to_text
-from engine.storage.files import parse_json, read_json
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -23,95 +22,52 @@ def add_verbs(add: AddVerb) -> None:
     parser.add_argument(
         "--base-revision", type=int, metavar="N", help="refuse if the flow is no longer at this revision"
     )
-    add(grant, "flow", "node?")
-    add(revoke, "flow", "node?")
+    add(quote, "flow", "node?")
     add(nodes, "query?")
 
 
 def show(options: Options, console: Console) -> None:
     """Show a flow's nodes and wires."""
-    flow = console.workspace.library.open(options.flow)
-
-    def for_people() -> None:
-        graph = console.workspace.catalog.graph(flow)
-        console.say(f"{flow.name} ({flow.id}, revision {flow.revision})", "bold")
-        console.say(flow.description)
-        rows = (
-            [
-                key,
-                v.title,
-                f"{v.node.type}: {v.subject}" if v.subject else v.node.type,
-                ", ".join(f"{e.target_port} ← {graph.vertices[e.source].title}.{e.source_port}" for e in v.incoming),
-            ]
-            for key, v in graph.vertices.items()
-        )
-        console.table(("Node", "Title", "Type", "Inputs"), rows, "It has no nodes.")
-
-    console.result(flow_to_json(flow), for_people)
+    source = flow_source(options.flow)
+    if console.as_json:
+        console.result(flow_to_json(flows.get(console.api, source)), "")
+    else:
+        _print_flow(flows.describe(console.api, source), console)
 
 
 def validate(options: Options, console: Console) -> int:
     """Check a flow without running it."""
-    graph = console.workspace.checked_graph(console.workspace.library.open(options.flow))
-    console.result({"ok": not graph.errors, "issues": graph.issues}, lambda: _list_issues(graph, console))
-    return 2 if graph.errors else 0
+    faults = flows.validate(console.api, flow_source(options.flow))
+    is_valid = not any(issue.level == "error" for issue in faults.issues)
+    console.result({"ok": is_valid, "issues": faults.issues}, lambda: _print_issues(faults, console))
+    return 0 if is_valid else 2
 
 
 def apply(options: Options, console: Console) -> None:
     """Apply a list of operations to a flow, all or none. With no flow, make a new one."""
-    workspace, library = console.workspace, console.workspace.library
-    if options.ops == "-":
-        ops = parse_json(sys.stdin.buffer.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace"), "Standard input")
-    else:
-        ops = (
-            parse_json(options.ops, "--ops")
-            if options.ops.lstrip().startswith(("[", "{"))
-            else read_json(Path(options.ops))
-        )
-    ops = ops.get("ops", ops) if isinstance(ops, dict) else ops
-    base = library.find(options.flow) if options.flow else None
-    if base and options.base_revision not in (None, base.revision):
-        raise Conflict(f"The flow is at revision {base.revision}, not {options.base_revision}. Nothing was changed.")
-    if '"tool:' in to_text(ops):
-        workspace.refresh_tools()
-    applied = apply_ops(base or Flow(name=options.name or Flow().name), ops, workspace.catalog)
-    console.check_edit(base or Flow(), applied.flow)
-    flow = library.save(applied.flow, base, console.author) if base else library.add(applied.flow, console.author)
-    graph = workspace.catalog.graph(flow)
-    document = {"flow": flow_to_json(flow), "results": applied.results, "refs": applied.refs, "issues": graph.issues}
+    ops = _read_ops(options.ops)
+    applied = flows.apply(console.api, options.flow or "", ops, options.base_revision, options.name or "")
+    flow = applied.flow
+    document = {
+        "id": flow.id,
+        "revision": flow.revision,
+        "flow": flow_to_json(flow),
+        "results": applied.results,
+        "refs": applied.refs,
+        "issues": applied.faults.issues,
+    }
 
     def for_people() -> None:
         console.say(f"Saved {flow.name} ({flow.id}) at revision {flow.revision}.")
-        _list_issues(graph, console)
+        _print_issues(applied.faults, console)
 
-    console.result({"id": flow.id, "revision": flow.revision, **document}, for_people)
-
-
-def grant(options: Options, console: Console) -> None:
-    """Allow what a flow's nodes are blocked from. It asks at the terminal, so an agent or a script can't."""
-    workspace = console.workspace
-    graph = workspace.checked_graph(workspace.library.open(options.flow))
-    vertices = (
-        [graph.vertices[find_node(graph.flow.nodes, options.node).id]] if options.node else graph.vertices.values()
-    )
-    missing = [[(v, consent) for consent, held in workspace.consents(graph.flow.id, v) if not held] for v in vertices]
-    given = []
-    # A node's second grant is a question of its own.
-    for row in itertools.zip_longest(*missing):
-        asked = [pair for pair in row if pair]
-        review = "".join(f"\n{v.title}\n{to_text(v.node.params)}\n{consent.question}\n" for v, consent in asked)
-        if not console.confirm(f"{review}\nAllow {'this' if len(asked) == 1 else 'all of these'}?"):
-            raise Refused(f"{', '.join(v.title for v, _ in asked)}: not allowed.")
-        workspace.grants.give_all(graph.flow.id, [(v.node.id, consent.kind, consent.scope) for v, consent in asked])
-        given += [{"node": v.node.id, "kind": consent.kind} for v, consent in asked]
-    console.result(given, f"Granted {len(given)}." if given else "Nothing here needs a grant.")
+    console.result(document, for_people)
 
 
-def revoke(options: Options, console: Console) -> None:
-    """Take back a node's grants, or all of a flow's."""
-    flow = console.workspace.library.open(options.flow)
-    console.workspace.grants.revoke(flow.id, find_node(flow.nodes, options.node).id if options.node else None)
-    console.result({"id": flow.id}, "Revoked.")
+def quote(options: Options, console: Console) -> None:
+    """Turn each Template that feeds a command or code into one Tool step, which keeps its values text."""
+    saved = flows.quote(console.api, options.flow, options.node or "")
+    console.result(saved, f"Now a Tool step: {', '.join(saved.quoted)}. Allow it with `clew flow grant {saved.id}`.")
 
 
 def nodes(options: Options, console: Console) -> None:
@@ -126,8 +82,32 @@ def nodes(options: Options, console: Console) -> None:
     )
 
 
-def _list_issues(graph: Graph, console: Console) -> None:
-    for issue in graph.issues:
-        console.say(f"{issue.level}: {graph.describe(issue)}", issue.level)
-    if not graph.issues:
+def _read_ops(given: str) -> Any:
+    """From standard input, the option itself or a file. The list may stand under "ops" in an object."""
+    if given == "-":
+        text = sys.stdin.buffer.read(MAX_FILE_BYTES).decode("utf-8-sig", "replace")
+        ops = own_files.parse_json(text, "Standard input")
+    elif given.lstrip().startswith(("[", "{")):
+        ops = own_files.parse_json(given, "--ops")
+    else:
+        ops = own_files.read_json(Path(given))
+    return ops.get("ops", ops) if isinstance(ops, dict) else ops
+
+
+def _print_flow(details: FlowDetails, console: Console) -> None:
+    flow, outlines = details.flow, details.outlines
+    console.say(f"{flow.name} ({flow.id}, revision {flow.revision})", "bold")
+    console.say(flow.description)
+    rows = []
+    for key, wires in wires_into(flow).items():
+        kind, subject = flow.nodes[key].type, outlines[key].subject
+        inputs = ", ".join(f"{wire.target_port} ← {outlines[wire.source].title}.{wire.source_port}" for wire in wires)
+        rows.append([key, outlines[key].title, f"{kind}: {subject}" if subject else kind, inputs])
+    console.table(("Node", "Title", "Type", "Inputs"), rows, "It has no nodes.")
+
+
+def _print_issues(faults: FlowFaults, console: Console) -> None:
+    for issue, description in zip(faults.issues, faults.descriptions, strict=True):
+        console.say(f"{issue.level}: {description}", issue.level)
+    if not faults.issues:
         console.say("The flow is valid.", "good")

@@ -1,10 +1,9 @@
-"""`clew flow` verbs for past runs and versions."""
+"""`clew flow` verbs for past runs."""
 
 from app.cli.commands import AddVerb, Console, Options
 from engine.errors import NotFound, Refused
 from engine.flow.operations import find_node
 from engine.flow.values import to_text
-from engine.flow.versions import changes_between, node_text
 from engine.records.compare import compare_runs
 from engine.records.view import RunView
 
@@ -14,11 +13,6 @@ def add_verbs(add: AddVerb) -> None:
     add(compare, "run", "other")
     add(deliver, "run").add_argument("--all", action="store_true", help="also to the targets that have had it")
     add(stop_waiting, "flow")
-    add(versions, "flow")
-    parser = add(diff, "flow")
-    parser.add_argument("old", type=int, metavar="REVISION")
-    parser.add_argument("new", type=int, nargs="?", metavar="OTHER", help="the newest, if left out")
-    add(revert, "flow").add_argument("revision", type=int, metavar="REVISION")
 
 
 def inspect(options: Options, console: Console) -> None:
@@ -72,41 +66,6 @@ def stop_waiting(options: Options, console: Console) -> None:
         raise Refused("Those runs wait for the user, and only the user can stop them.")
     stopped = console.workspace.runs.stop_waiting(console.workspace.library.open(options.flow).id)
     console.result({"stopped": stopped}, f"Waiting runs stopped: {len(stopped):,}.")
-
-
-def versions(options: Options, console: Console) -> None:
-    """List a flow's saved versions."""
-    library = console.workspace.library
-    kept = library.versions.list(library.find_id(options.flow))
-    rows = ([version.revision, version.saved_at, version.author, version.nodes] for version in kept)
-    console.result(kept, lambda: console.table(("Revision", "Saved", "By", "Nodes"), rows, "No versions are kept."))
-
-
-def diff(options: Options, console: Console) -> None:
-    """Show the nodes that were added, removed and changed between two versions."""
-    library = console.workspace.library
-    flow = library.find(options.flow)
-    before = library.versions.get(flow.id, options.old)
-    after = flow if options.new is None else library.versions.get(flow.id, options.new)
-    changes = changes_between(before, after)
-    keys = [*changes.changed, *changes.added, *changes.removed]
-    console.result(
-        changes,
-        (lambda: _print_diff(node_text(before, keys), node_text(after, keys), console)) if keys else "No node differs.",
-    )
-
-
-def revert(options: Options, console: Console) -> None:
-    """Make an earlier version the newest. The flow's grants are dropped."""
-    library = console.workspace.library
-    flow_id = library.find_id(options.flow)
-    # Only then is the stored flow read, since a person may be mending a damaged one.
-    if console.by_agent:
-        console.check_edit(library.get(flow_id), library.versions.get(flow_id, options.revision))
-    flow = library.restore_version(flow_id, options.revision, console.author)
-    console.result(
-        {"id": flow.id, "revision": flow.revision}, f"Revision {options.revision} is now revision {flow.revision}."
-    )
 
 
 def _print_diff(old: str, new: str, console: Console) -> None:

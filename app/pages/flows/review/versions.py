@@ -8,8 +8,9 @@ from app.pages.flows.review.frame import ReviewFrame
 from app.pages.flows.session import Session
 from app.runs.flow_cards import cards_of, frames_of, wires_of
 from app.text.words import count, relative
+from engine.api.versions import FlowVersion
+from engine.flow.changes import changes_between, node_text
 from engine.flow.model import Flow
-from engine.flow.versions import FlowVersion, changes_between, node_text
 from widgets.canvas import Card
 from widgets.canvas.card_layout import WIDTH
 from widgets.item_list import ListItem

@@ -1,0 +1,38 @@
+"""`clew flow` verbs that give and take back grants."""
+
+import itertools
+
+from app.cli.commands import AddVerb, Console, Options
+from app.common.flow_files import flow_source
+from engine.api import grants
+from engine.api.grants import NeededGrant
+from engine.errors import Refused
+
+
+def add_verbs(add: AddVerb) -> None:
+    add(grant, "flow", "node?")
+    add(revoke, "flow", "node?")
+
+
+def grant(options: Options, console: Console) -> None:
+    """Allow what a flow's nodes are blocked from. It asks at the terminal, so an agent or a script can't."""
+    source = flow_source(options.flow)
+    missing: dict[str, list[NeededGrant]] = {}
+    for needed in grants.needed(console.api, source, options.node or "", ask_hermes=True):
+        if not needed.held:
+            missing.setdefault(needed.node_id, []).append(needed)
+    given = []
+    # A node's second grant is a question of its own.
+    for one_of_each in itertools.zip_longest(*missing.values()):
+        asked = [needed for needed in one_of_each if needed]
+        review = "".join(f"\n{needed.title}\n{needed.params}\n{needed.question}\n" for needed in asked)
+        if not console.confirm(f"{review}\nAllow {'this' if len(asked) == 1 else 'all of these'}?"):
+            raise Refused(f"{', '.join(needed.title for needed in asked)}: not allowed.")
+        grants.give(console.api, source, [needed.key for needed in asked])
+        given += [{"node": needed.node_id, "kind": needed.kind} for needed in asked]
+    console.result(given, f"Granted {len(given)}." if given else "Nothing here needs a grant.")
+
+
+def revoke(options: Options, console: Console) -> None:
+    """Take back a node's grants, or all of a flow's."""
+    console.result({"id": grants.revoke(console.api, flow_source(options.flow), options.node or "")}, "Revoked.")

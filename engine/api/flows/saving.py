@@ -1,0 +1,33 @@
+"""The rules by which an actor's edit of a flow is saved, whichever front end it came from."""
+
+from engine.api.core.context import Context
+from engine.flow.library import Author
+from engine.flow.model import Flow
+
+
+def author_of_edit(context: Context) -> Author:
+    """With nobody at the terminal this may well be an agent, whose edits drop grants."""
+    return "user" if context.actor.is_person else "agent"
+
+
+def author_of_filing(context: Context) -> Author:
+    """For a rename, a copy or a new flow. They change no node, so a script's keep the grants."""
+    return "agent" if context.actor.is_agent else "user"
+
+
+def check_edit(context: Context, before: Flow, after: Flow) -> None:
+    """Raises Refused if this actor may not make the edit."""
+    from engine.triggers import edit_limits
+
+    if context.actor.masking_in_force != "none":
+        edit_limits.refuse_masks_over_secrets(before, after)
+    if context.actor.is_agent:
+        edit_limits.check_edit(context.workspace, before, after)
+
+
+def save_edit(context: Context, edited: Flow, base: Flow) -> Flow:
+    """Save an edit of the stored flow `base`. One that changes nothing saves nothing, and so drops no grant."""
+    if edited.same_content(base):
+        return base
+    check_edit(context, base, edited)
+    return context.workspace.library.save(edited, base, author_of_edit(context))

@@ -1,0 +1,50 @@
+"""How a call names a flow, and how a flow is shown to its caller."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from engine.api.core.context import Context
+from engine.flow.graph import Graph
+from engine.flow.model import Flow
+from engine.flow.secrets import mask_titled_secrets, with_titled_secrets_masked
+
+
+class FlowDocument(Struct, frozen=True):
+    """A flow that the front end holds: one that it read from a file, or one with unsaved edits."""
+
+    flow: Flow
+    path: str = ""
+    """The file's real path on the front end's machine. Empty for unsaved edits."""
+
+
+FlowSource = str | FlowDocument
+"""A text is the id or the whole name of a flow in the library."""
+
+
+def flow_from(context: Context, source: FlowSource) -> Flow:
+    """The flow that a source names. Its titled secrets are masked from here on, in results and in errors."""
+    library = context.workspace.library
+    if isinstance(source, str):
+        flow = library.find(source)
+    elif source.path:
+        flow = library.from_file(source.flow, Path(source.path))
+    else:
+        # It keeps its id, and with that its grants.
+        context.require_person()
+        flow = source.flow
+    mask_titled_secrets(flow)
+    return flow
+
+
+def checked_graph(context: Context, flow: Flow) -> Graph:
+    """The flow against the tools that Hermes has now. For a read-only actor, those that it was last seen to have."""
+    if context.actor.read_only:
+        return context.workspace.catalog.graph(flow)
+    return context.workspace.checked_graph(flow, context.cancellation)
+
+
+def for_caller(context: Context, flow: Flow) -> Flow:
+    """Every flow in a result passes here: only a node's title says that its value is a password."""
+    mask_titled_secrets(flow)
+    return flow if context.actor.masking_in_force == "none" else with_titled_secrets_masked(flow)
