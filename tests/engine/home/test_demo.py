@@ -23,7 +23,10 @@ def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
     assert len(history.runs) == 22
     assert history.runs[0].output
     assert history.costs.cost_usd > 0
-    assert [r.route.name for r in check_routes(home, read_routes(home)) if r.trouble] == ["payment-failed"]
+    assert [r.route.name for r in check_routes(home, read_routes(home)) if r.trouble] == [
+        "pricing-changed",
+        "payment-failed",
+    ]
 
     next_year = time.time() + 365 * 86400
     monkeypatch.setattr(time, "time", lambda: next_year)
