@@ -1,9 +1,11 @@
 """Values that are known to be secret, and where they stand in a text, however it escapes them."""
 
+import base64
+import math
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 
 from engine.storage.secret_patterns import SecretSpan
@@ -14,6 +16,7 @@ _FRESH_S = 0.05
 # With more secrets than this, it is quicker to go through a text once than to search it for each.
 _SEARCHED_ONE_BY_ONE = 200
 _INDEXED_LENGTH = 4
+_SHORTEST_ENCODED = 8
 _NAMED_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
 
@@ -34,6 +37,7 @@ class SecretValues:
     def add(self, secrets: Iterable[str]) -> None:
         with self._lock:
             new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET and secret not in self._anchors}
+            new |= {form for secret in new for form in _in_base64(secret) if form not in self._anchors}
             for secret in new:
                 start = _anchor(secret)[:_INDEXED_LENGTH]
                 self._by_start.setdefault(start if len(start) == _INDEXED_LENGTH else "", []).append(secret)
@@ -61,6 +65,16 @@ class SecretValues:
         return [secret for secret in candidates if anchors.get(secret, "") in text]
 
 
+def _in_base64(secret: str) -> Iterator[str]:
+    """The characters that the secret alone decides, for each place where it can start in a longer encoded text."""
+    octets = secret.encode("utf-8", "replace")
+    for lead in range(3):
+        encoded = base64.b64encode(bytes(lead) + octets).decode()
+        if len(form := encoded[math.ceil(lead * 4 / 3) : (lead + len(octets)) * 4 // 3]) >= _SHORTEST_ENCODED:
+            yield form
+    yield base64.b64encode(octets).decode()
+
+
 def _anchor(secret: str) -> str:
     return max(re.findall(r"[A-Za-z0-9]+", secret), key=len, default="")
 
@@ -68,10 +82,15 @@ def _anchor(secret: str) -> str:
 @lru_cache(1024)
 def _spellings(secret: str) -> re.Pattern[str]:
     pattern = "".join(map(_spellings_of_character, secret))
-    if len(secret) < 8 or (len(secret) < 12 and (secret.isdigit() or secret.isalpha())):
+    if len(secret) < 8 or (len(secret) < 12 and (secret.isdigit() or secret.isalpha()) and not _is_mixed(secret)):
         # This could be part of a longer word or number by chance. An escape such as \n or %20 is no word.
         pattern = rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{{2}})){pattern}(?![A-Za-z0-9])"
     return re.compile(pattern)
+
+
+def _is_mixed(letters: str) -> bool:
+    """In its letter case, as base64 is and no word."""
+    return letters[1:] != letters[1:].lower() and letters != letters.upper()
 
 
 def _spellings_of_character(character: str) -> str:

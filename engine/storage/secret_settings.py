@@ -13,7 +13,7 @@ NameKind = Literal["secret", "maybe secret", "ordinary", "unknown"]
 _SECRET_NAME = re.compile(
     r"pass(?:word|wd|phrase|code)|secret(?!ar)|credential|mnemonic|authorization"
     r"|(?:api|access|private|signing|encryption|encrypt|aes|master|license|bot|auth|refresh|app) ?(?:key|token)"
-    r"|\b(?:pass|pwd?|psk|pin)\b"
+    r"|\b(?:pw|psk|pin)\b|pwd\b(?<!oldpwd)|(?<!by)(?<!com)(?<!sur)(?<!over)(?<!low)(?<!high)(?<!band)pass\b"
 )
 # SORT_KEY=date and BASE_TOKEN=ether are no secrets, so here the value decides.
 _MAYBE_SECRET_NAME = re.compile(
@@ -26,6 +26,11 @@ _ORDINARY_NAME = re.compile(
     r"|header|prefix|scope|label|limit|length|timeout|ttl|at|agent|accept|passthrough)s?$|\b(?:public|max|min)\b"
     r"|\b(?:sort|cache|partition|primary|group|project|issue|dedupe?|record) keys?$"
 )
+# After a secret's name, these say what it is for, as in PASSWORD_DATABASE. Others say what is known about it.
+_PURPOSE = re.compile(
+    r"\b(?:user|account|email|host|domain|region|bucket|model|provider|voice|channel|chat|room|guild|group|project|org"
+    r"|team|tenant|workspace|sheet|spreadsheet|database|wallet|store|agent)s?$"
+)
 _STAND_IN = re.compile(
     r"(?i)true|false|yes|no|on|off|none|null|auto|default|empty|unset|unused|dummy|example|placeholder|required|optional"
     r"|enabled|disabled|local|test|ollama|lm-?studio|no[t-].{0,5}(?:needed|required|set)|insecure_no_auth|[x*.]+"
@@ -33,7 +38,18 @@ _STAND_IN = re.compile(
 )
 _PATH = re.compile(r"(?:~|\.{1,2}|[A-Za-z]:)?[/\\][\w .@-]+(?:[/\\][\w .@-]*)*")
 _ADDRESS = re.compile(r"[a-z][\w+.:-]{0,30}://(?>(?:([^/\s]*)@)?)[^/?#\s]*+([^?#\s]*+)\??([^#\s]*+)\S*+")
+# What a key of a table or a store looks like: a date or a time, a file, or words with a number here and there.
+_READABLE = re.compile(
+    r"\d{4}-\d\d(?:-\d\d(?:[T ][\d:.]+(?:Z|[+-][\d:]+)?)?)?|[\w./=-]+\.[a-z][a-z0-9]{1,6}|[\w.=-]+/[\w./=-]*"
+)
+_WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]*\d{0,8}|[A-Z]+\d{0,8}|\d+T\d+Z?")
+_LOGIN = re.compile(r"[\w.-]+:(?!//)(\S+)@(?:\w*\(\S*\)\S*|[\w.-]*[:/]\S+|localhost|[\d.]+)")
+_PAIR = re.compile(
+    r"""(?:^|(?<=[\s;&,?]))([A-Za-z_-][\w.-]{0,60}) ?= ?"""
+    r"""(?:'([^']*)'|"([^"]*)"|\{([^}]*)\}|(?:([^;=]*)(?=;)|([^\s;]*)))"""
+)
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|bot) +(?=\S+$)")
+_LONGEST_CONNECTION = 2000
 # In these, a value under any name is passed to another program, and may be its key.
 _PASSED_ON = ("env", "headers", "extra_headers", "default_headers", "docker_env")
 # A route's rules, whose `key` names a field of the payload.
@@ -76,7 +92,8 @@ def _members(parent: str, name: str, value: dict[Any, Any] | list[Any]) -> list[
 def kind_of_name(name: str) -> NameKind:
     words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name[-200:]).lower().strip()
     if _ORDINARY_NAME.search(words):
-        return "ordinary"
+        rest = _PURPOSE.sub("", words).strip()
+        return "maybe secret" if rest != words and kind_of_name(rest) == "secret" else "ordinary"
     if _SECRET_NAME.search(words):
         return "secret"
     return "maybe secret" if _MAYBE_SECRET_NAME.search(words) else "unknown"
@@ -85,6 +102,7 @@ def kind_of_name(name: str) -> NameKind:
 def secrets_of(kind: NameKind, value: str, any_name: bool = False) -> Iterator[str]:
     """The value, or the parts of it that are secret. With `any_name`, to look like a key is enough."""
     value = value.strip()
+    yield from _secrets_of_connection(value)
     if address := _ADDRESS.fullmatch(value):
         yield from _secrets_of_address(address)
     elif value.startswith('{"') or re.match(r'\{\s+"', value):
@@ -106,12 +124,32 @@ def _is_secret(kind: NameKind, value: str) -> bool:
         # Shorter words and numbers are in every text, where a mask would spoil results and give the secret away.
         return len(value) >= 6 or not (value.isalpha() or value.isdigit())
     if kind == "maybe secret":
+        if _READABLE.fullmatch(value) and ((value[4:5] == "-" and value[:4].isdigit()) or _is_made_of_words(value)):
+            return False
         is_plain = re.fullmatch(r"[A-Za-z _+-]+|[\d.]+", value)
         return len(value) >= (12 if is_plain else 6)
     if re.fullmatch(r"[\w+/=.~-]{20,}", value):
         return looks_random(value) and not value.isdigit()
     like_a_password = ("^\\S{10,64}$", "[a-z]", "[A-Z]", "[0-9]", "[!#$%&*^?]")
     return all(re.search(pattern, value) for pattern in like_a_password)
+
+
+def _is_made_of_words(value: str) -> bool:
+    return all(map(_WORD_OR_NUMBER.fullmatch, re.split(r"[\W_]+", value)))
+
+
+def _secrets_of_connection(value: str) -> Iterator[str]:
+    """Of a value that is itself settings, such as `host=db password=…`, or a login, such as `ada:…@tcp(db)/shop`."""
+    if len(value) > _LONGEST_CONNECTION:
+        return
+    if (login := _LOGIN.fullmatch(value)) and _is_secret("secret", login[1]):
+        yield login[1]
+    for name, *spellings in _PAIR.findall(value):
+        kind, inner = kind_of_name(name), "".join(spellings).strip()
+        if kind in ("secret", "maybe secret"):
+            # Whether a comma or an ampersand ends it depends on the program that reads it.
+            ends = {inner, re.split(r"[,&][\w.-]+=", inner)[0]}
+            yield from (secret for secret in ends if _is_secret(kind, secret))
 
 
 def _secrets_of_address(address: re.Match[str]) -> Iterator[str]:

@@ -1,3 +1,4 @@
+import base64
 import html
 import json
 import shlex
@@ -23,6 +24,16 @@ NAS_LOGIN=«Tr0ub4dor&3x»
 PEER_TOKENS=«aaaa1111bbbb2222»,«cccc3333dddd4444»
 DATABASE_URL=postgres://shop:«s3cr3t-db»@db.example.org/shop
 ALERT_WEBHOOK_URL=https://example.org/hook/«Zq81Lm3Xv7Rt5Kw3Nc8Yb2»
+DB_CONN=Server=db;User Id=sa;Password=«Hunter10-blue»;
+ODBC=Driver={SQL Server};Pwd={«semi;colon»};Database=orders
+PG_DSN="host=db user=ada password=«Hunter11blue» dbname=x"
+REDIS=cache:6379,password=«Hunter12blue»
+MYSQL_DSN=ada:«Hunter13blue»@tcp(db:3306)/x
+DBPASS=«Hunter14blue»
+PASSWORD_DATABASE=«Hunter15blue»
+API_KEY_PROJECT=«a8f3k29dk3ls9d02kd93»
+JDBC_URL=jdbc:sqlserver://db;user=sa;password=«Hunter17blue»
+STORE_KEY=«wJalrXUtnFEMI/K7MDENG/bPxRfiCY»
 # OLD_API_KEY=«retired-but-valid»
 TWICE_SECRET=«the-first-one»
 TWICE_SECRET=«the-second-one»
@@ -56,6 +67,10 @@ ORDINARY = {
     "REQUIRE_PASSWORD": "false",
     "MAX_TOKENS": "128000",
     "SORT_KEY": "created_at",
+    "CHECKPOINT_KEY": "2026-01-15",
+    "S3_KEY": "reports/q1.csv",
+    "PROXY_BYPASS": "intranet",
+    "SECRET_PROVIDER": "bitwarden",
     "BASE_TOKEN": "Ethereum",
     "TERMINAL_SSH_KEY": "/home/ada/.ssh/id_ed25519",
     "TOKENIZERS_PARALLELISM": "disabled",
@@ -91,6 +106,14 @@ def test_every_secret_of_the_home_is_masked_and_no_other_value(stocked, mask):
         "1790000000",
     ]
     assert [value for value in ordinary if mask(value) != value] == []
+
+
+@pytest.mark.parametrize("user", ["", "al:", "ada:", "anna:"])
+@pytest.mark.parametrize("password", ["hunter2", "Hunter14blue"])
+def test_base64_does_not_uncover_a_secret(stocked, user, password):
+    encoded = base64.b64encode(f"{user}{password}".encode()).decode()
+    before, mask, after = without_secrets(f"sent {encoded}").removeprefix("sent ").partition(MASK)
+    assert mask and len(before) <= len(user) * 4 / 3 + 1 and len(after.rstrip("=")) <= 1
 
 
 def test_a_short_secret_is_not_seen_inside_a_longer_word_or_number(stocked):
