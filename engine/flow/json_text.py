@@ -11,16 +11,17 @@ from engine.errors import InvalidInput
 from engine.storage.files import parse_json
 
 _THINKING_TAGS = "think|thinking|thought|reasoning|reasoning_scratchpad|思考|反思|推理|推敲"
-_LEADING_THOUGHT = re.compile(rf"\s*+<({_THINKING_TAGS})>", re.IGNORECASE)
+_LEADING_THOUGHT = re.compile(rf"\s*+(?:<|\[(?=think\]))({_THINKING_TAGS})[>\]]", re.IGNORECASE)
 _LATER_THOUGHT_OR_FENCE = re.compile(r"^(?:<(think|thinking)>|[ \t]*+(?:```|~~~))", re.IGNORECASE | re.MULTILINE)
 # Some models' prompts open the block for them, so their answer holds only its end.
 _BARE_THOUGHT_END = re.compile(r"^</think>|</think>(?=[ \t\r]*+$|[\[{]|```)", re.MULTILINE)
 
 _FENCE_LINE = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+([\w+-]*+)[ \t\r]*+$", re.MULTILINE)
 _OPENER = re.compile(r"[\[{]")
-_STRING_OR_BRACKET = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|[\[\]{}\n]')
+_STRING_OR_BRACKET = re.compile(r'"(?>(?:[^"\\\n]|\\.)*)"?|[\[\]{}\n]')
 _STARTS_LIKE_JSON = re.compile(
-    r"""[\[ \t]*+ (?:
+    r"""(?! \[ [-\d.]++ , [ ]? [-\d.]++ \) )  # an interval
+    [\[ \t]*+ (?:
         \{ [ \t]*+ (?: ["'“}\r\n] | \w++: | $ )
         | ["'“\]\r\n] | $
         | (?: -?\d[\d.eE+-]*+ | true | false | null ) \s*+ (?: [,\]] | $ )
@@ -28,10 +29,15 @@ _STARTS_LIKE_JSON = re.compile(
     re.VERBOSE,
 )
 _MARK = re.compile(r"\[\s*+\d*+\s*+\]|\{\s*+\}")
-_CITATIONS = re.compile(r"\[\s*+\d{1,3}(?:\s*+,\s*+\d{1,3})++\s*+\]")
+_CITATIONS = re.compile(r"\[\s*+\d{1,3}(?>(?:\s*+,\s*+\d{1,3})+)\s*+\]")
 _LEADS_UP_TO = re.compile(r"(?:[:：=`!]|\b(?:is|are|json))[\s*]*$", re.IGNORECASE)
 _DECORATION = " \t\r`*_"
-_SENTENCE_ENDS = (".", "!", "?", ":", "。", "！", "？", "：")
+_COLONS = (":", "：")
+_CALLS_OUT = (*_COLONS, "!", "?", "！", "？", "؟")
+_SENTENCE_ENDS = (*_CALLS_OUT, ".", "。", "…", "।", "۔", "։", "።")
+_HEADING_OR_TAG = re.compile(r"#+ .*|</?[\w-]+>")
+# As in row["name"], f([1]), names=["a"] or a cell of a CSV file.
+_ENDS_AS_CODE = re.compile(r"""[A-Za-z0-9_\])=,/\\$-][("']?\Z""")
 _MAX_PROSE_LINES = 6
 _NEARBY = 200
 
@@ -60,6 +66,7 @@ def json_in(text: str, expected: bool = False) -> JsonInText | None:
     """The one JSON value in a text, or None for ordinary text. Broken JSON, or two values, is InvalidInput.
 
     One line among many that happens to hold JSON is ordinary text, unless `expected` says that only JSON would do.
+    A text that could as well be either is InvalidInput too.
     """
     if found := _decoded(text):
         return found
@@ -67,11 +74,14 @@ def json_in(text: str, expected: bool = False) -> JsonInText | None:
     if found := _decoded(text):
         return found
     fenced, prose = _split_fences(text)
-    spans = [span for span in _spans(prose) if not _is_ordinary_mark(prose, span)]
+    brackets = list(_spans(prose))
+    spans = [span for span in brackets if not _is_ordinary_mark(prose, span)]
     if fenced:
         pieces = [*fenced, *filter(_decoded, (prose[span.start : span.end] for span in spans))]
-    elif expected or _is_presented(prose, spans):
+    elif spans and (expected or _is_presented(prose, spans)):
         pieces = [prose[span.start : span.end] for span in spans]
+    elif _may_be_presented(prose, spans or brackets):
+        raise InvalidInput("The text mixes JSON with other words, and it is not clear which of them is meant.")
     else:
         return None
     if len(pieces) > 1:
@@ -105,7 +115,7 @@ def without_thinking(text: str) -> str:
 
 
 def _end_of_thought(text: str, opened: re.Match[str]) -> int | None:
-    closed = re.compile(rf"</{opened[1]}>", re.IGNORECASE).search(text, opened.end())
+    closed = re.compile(rf"[<\[]/{opened[1]}[>\]]", re.IGNORECASE).search(text, opened.end())
     return closed.end() if closed else None
 
 
@@ -170,9 +180,9 @@ def _spans(text: str) -> Iterator[_Span]:
         start = opener.start()
         like_json = _STARTS_LIKE_JSON.match(text, start) is not None
         position = _end_of_brackets(text, start, like_json)
-        # Not code, such as row["name"] or f([1]), and not a link.
-        apart = start == 0 or text[start - 1] in " \t\r\n`*:：>" or text.endswith("```json", 0, start)
-        if like_json and apart and not text.startswith("(", position):
+        is_code = _ENDS_AS_CODE.search(text[max(start - 2, 0) : start]) and not text.endswith("```json", 0, start)
+        is_link = text.startswith("(", position)
+        if like_json and not is_code and not is_link:
             piece = text[start:position]
             goes_on = "\n" not in piece or _is_laid_out(piece) or _decoded(piece)
             yield _Span(start, position if goes_on else text.index("\n", start))
@@ -203,29 +213,57 @@ def _is_ordinary_mark(text: str, span: _Span) -> bool:
     rest_of_line = after.partition("\n")[0].strip(_DECORATION)
     if starts_line:
         return bool(rest_of_line.strip("."))
-    if is_mark and rest_of_line[:1] not in ("", ".") and not rest_of_line[0].isupper():
+    if is_mark and rest_of_line[:1] not in ("", ".", "。") and not rest_of_line[0].isupper():
         return True
-    return not _LEADS_UP_TO.search(before)
+    ends_the_text = not is_mark and not after.strip() and before.rstrip().endswith(_SENTENCE_ENDS)
+    return not (ends_the_text and "\n" not in before) and not _LEADS_UP_TO.search(before)
 
 
 def _is_presented(text: str, spans: list[_Span]) -> bool:
     """Whether the text is there to hand over JSON, rather than being lines of which some hold brackets."""
-    if any(_is_laid_out(text[span.start : span.end]) for span in spans):
+    pieces = [text[span.start : span.end] for span in spans]
+    if any(map(_is_laid_out, pieces)):
         return True
-    if not spans:
-        return False
-    edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
-    between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
-    # Each value becomes one character, so that what is left of its line can be judged.
-    lines = [line.strip(_DECORATION) for line in "\0".join(between).strip().split("\n")]
+    lines = _lines_around(text, spans)
     prose = [line for line in lines if line.strip("\0")]
     if len(lines) == 1:
         return True
     if not prose:
         return False  # JSON Lines
-    if len(prose) <= _MAX_PROSE_LINES and all(map(_is_sentence, prose)):
+    is_brief = len(prose) <= _MAX_PROSE_LINES
+    is_mark = all(map(_MARK.fullmatch, pieces))
+    if is_brief and all(_is_sentence(line, or_phrase=not is_mark or len(prose) == 1) for line in prose):
         return True
-    return len(spans) == 1 and _stands_apart(lines)
+    if len(spans) > 1:
+        return False
+    if is_brief and "\0" in lines and not is_mark:
+        # An object between other lines may be an entry of a log.
+        return pieces[0].startswith("[") or "\0" in (lines[0], lines[-1]) or _stands_apart(lines)
+    return _stands_apart(lines) or (len(prose) == 1 and lines[-1] == "\0")
+
+
+def _may_be_presented(text: str, spans: list[_Span]) -> bool:
+    """Whether lines would be as much of a guess as the JSON would."""
+    pieces = [text[span.start : span.end] for span in spans]
+    if all(map(_MARK.fullmatch, pieces)):
+        return False
+    lines = [line for line in _lines_around(text, spans) if line]
+    prose = [line for line in lines if line != "\0"]
+    is_brief = len(prose) <= _MAX_PROSE_LINES
+    if "\0" in lines:
+        return bool(prose) and (is_brief or (len(spans) == 1 and pieces[0].startswith("[")))
+    if len(spans) > 1 or not is_brief or not pieces[0].startswith("["):
+        return False
+    if _CITATIONS.fullmatch(pieces[0]):
+        return all("\0" in line or line.endswith(_CALLS_OUT) or _HEADING_OR_TAG.fullmatch(line) for line in lines)
+    return any(line.rstrip("".join(_SENTENCE_ENDS)).endswith("\0") for line in lines)
+
+
+def _lines_around(text: str, spans: list[_Span]) -> list[str]:
+    """Each value becomes one character, so that what is left of its line can be judged."""
+    edges = [0, *(edge for span in spans for edge in (span.start, span.end)), len(text)]
+    between = [text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)]
+    return [line.strip(_DECORATION) for line in "\0".join(between).strip().split("\n")]
 
 
 def _is_laid_out(piece: str) -> bool:
@@ -239,13 +277,16 @@ def _stands_apart(lines: list[str]) -> bool:
     place = next(index for index, line in enumerate(padded) if "\0" in line)
     above, line, below = padded[place - 1 : place + 2]
     if line == "\0":
-        return (not above and not below) or (above.endswith((":", "：")) and _is_sentence(above))
+        return (not above and not below) or (above.endswith(_COLONS) and _is_sentence(above))
     lead = line.removesuffix("\0").strip(_DECORATION)
-    return not above and not below and lead.endswith((":", "：")) and _is_sentence(lead)
+    return not above and not below and lead.endswith(_COLONS) and _is_sentence(lead)
 
 
-def _is_sentence(line: str) -> bool:
-    words = line.replace("\0", " ").strip(_DECORATION + "#")
-    if not words or words[0].islower() or words[0].isdigit() or words[0] in "-[":
+def _is_sentence(line: str, or_phrase: bool = False) -> bool:
+    """By its punctuation, in any language. A bullet, a level or a time starts a line of a list or a log."""
+    words = line.replace("\0", " ").strip(_DECORATION)
+    if not words or re.match(r"[-\[]|\d+[-:/.)]", words):
         return False
-    return words.endswith(_SENTENCE_ENDS) or ("\0" not in line and len(words.split(None, 2)) > 2)
+    if words.endswith(_SENTENCE_ENDS) or _HEADING_OR_TAG.fullmatch(words):
+        return True
+    return or_phrase and "\0" not in line and len(words.split(None, 2)) > 2
