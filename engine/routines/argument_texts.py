@@ -16,18 +16,20 @@ _SETTING_KEYS = re.compile(
 _ADDRESS_KEYS = re.compile(r"(?i)\w*(?:path|url|dir|folder|file|glob|id|ref)s?|query|name|question|old_string")
 _SCRIPT_NAME = re.compile(r"\.(?:py|sh|bash|js|ts|rb|pl|sql|awk|ps1)$")
 _HERE_DOCUMENT = re.compile(r"^[^\n]*\b(?:cat|tee|mail|sendmail)\b[^\n]*<<[^\n]*\n(.*)", re.DOTALL | re.MULTILINE)
-_ONE_WORD = r"""(?:'[^']*+'|"(?:[^"\\]|\\.)*+"|[^\s;&|<>'"])++"""
+_ONE_WORD = r"""(?>(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|[^\s;&|<>'"])+)"""
 _SHELL_OUTPUT = re.compile(
-    rf"\b(?:echo|printf)((?:[ \t]+{_ONE_WORD})++)|\s(?:-m|-d|--(?:data|json|body|title))\s({_ONE_WORD})"
+    rf"\b(?:echo|printf)((?>(?:[ \t]+{_ONE_WORD})+))|\s(?:-m|-d|--(?:data|json|body|title))\s({_ONE_WORD})"
 )
 _NUMBER_OPTION = re.compile(r"\s--([\w-]+)[= ]['\"]?(\d[\d.]*)")
 _SETTING_OPTION = re.compile(r"max|time|limit|depth|retr|port|lines|bytes|jobs|level|width|size|context|fields|key")
-_SED_REPLACEMENT = re.compile(r"\bsed\s[^\n;&]*?\bs([/|#])(?:(?!\1).)*+\1((?:(?!\1).)*+)\1")
+_SED_REPLACEMENT = re.compile(r"\bsed\s[^\n;&]*?\bs([/|#])(?>(?:(?!\1).)*)\1((?>(?:(?!\1).)*))\1")
 _SHELL_NOISE = re.compile(
     r"\$\((?!\()[^)]*\)|\$\{?\w+\}?|%[-\d.]*[a-z]|\\(?:0\d\d\[[\d;]*m|.)|(?<!\S)-[neE]+\b|\s[12]$"
 )
 _PYTHON_OUTPUT = re.compile(r"""\b(?:write|write_text|write_file)\([^\n'"]*+((?:['"][^\n]*))""")
 _PYTHON_NOISE = re.compile(r"\{[^}]*\}|\\.")
+_BARE_NUMBER = re.compile(r"""([\w-]{0,40})["']?( ?[=:(,] ?| )["']?(\d+(?:\.\d+)?)(?=["']?(?:[\s,;)}]|$))""")
+_TAKES_A_SETTING = re.compile(r"-.*|sleep|chmod|umask|exit|seq|range|indent|head|tail|retry|wait")
 _DESTROYS = re.compile(
     r"(?i)(?<![a-z])(?:rm|rmdir|rmtree|unlink|shred|p?kill|drop|delete|remove|truncate|purge)(?![a-z])"
 )
@@ -58,6 +60,14 @@ def destroys(tool: str, texts: list[ArgumentText]) -> bool:
     """Whether the call may delete something, by its name or its code."""
     orders = (text.text for text in texts if text.is_code or text.is_setting)
     return any(map(_DESTROYS.search, [tool, *orders]))
+
+
+def bare_numbers(text: ArgumentText) -> Iterator[str]:
+    """Those that code holds as an argument or a literal, and that set no option."""
+    for name, joint, number in _BARE_NUMBER.findall(text.text) if text.is_code else ():
+        is_setting = _TAKES_A_SETTING.fullmatch(name) or _SETTING_OPTION.search(name.lower())
+        if not is_setting and (len(number) > 1 or (name and joint.strip() != ",")):
+            yield number
 
 
 def _described(key: str, text: str, writes_a_script: bool) -> ArgumentText:

@@ -66,12 +66,12 @@ class ShownResult:
     def __init__(self, number: int, call: RecordedCall) -> None:
         self.number = number
         self._succeeded = call.outcome == "done"
-        self._fields = fields_of(_without_line_numbers(call.told) if call.tool == "read_file" else call.told)
-        self._text = "\n".join(self._fields.values())
+        self.fields = fields_of(_without_line_numbers(call.told) if call.tool == "read_file" else call.told)
+        self._text = "\n".join(self.fields.values())
         self._is_a_picture = call.told == A_PICTURE
         self.atoms = set[str]() if self._is_a_picture else atoms_in(self._text)
         is_a_page = call.tool == "read_file" and isinstance(call.told, dict) and call.told.get("truncated")
-        self._lines_seen = len(self._text.splitlines()) if is_a_page else 0
+        self.lines_seen = len(self._text.splitlines()) if is_a_page else 0
         finds_files = call.tool == "search_files" and call.args.get("target") == "files"
         self.is_listing = finds_files or bool(_LISTS_NAMES.fullmatch(str(call.args.get("command", "")).strip()))
         """A list of files, in no order that means anything."""
@@ -80,6 +80,10 @@ class ShownResult:
     @cached_property
     def timeless_atoms(self) -> set[str]:
         return atoms_in(_timeless(self._text))
+
+    @property
+    def line_count(self) -> int:
+        return len(self._text.splitlines())
 
     @property
     def is_data(self) -> bool:
@@ -114,7 +118,7 @@ class ShownResult:
     def as_a_whole(self, value: str, precision: Precision, typed: set[str], field: str) -> Dependency:
         chosen_by = " ".join(sorted(self._words[atom] for atom in self._words.keys() & typed)[:40])
         if (key := (field, precision, chosen_by)) not in self._wholes:
-            self._wholes[key] = digest_of(self._fields, field, precision, self._lines_seen, chosen_by)
+            self._wholes[key] = digest_of(self.fields, field, precision, self.lines_seen, chosen_by)
         return Dependency(
             "",
             "result",
@@ -122,22 +126,22 @@ class ShownResult:
             field=field,
             digest=self._wholes[key],
             precision=precision,
-            lines=self._lines_seen,
+            lines=self.lines_seen,
             chosen_by=chosen_by,
         )
 
     def locate(self, piece: ResultPiece, typed: set[str], in_code: bool) -> Dependency | None:
         """None if only the whole result says why the model picked this piece."""
-        value, text = piece.value, self._fields[piece.field]
+        value, text = piece.value, self.fields[piece.field]
         if self.is_listing:
-            return Dependency("", "name", value, digest=digest_of_namesakes(self._fields, value))
+            return Dependency("", "name", value, digest=digest_of_namesakes(self.fields, value))
         is_a_heading = piece.line == " ".join(text.partition("\n")[0].split()) and "\n" in text and "," in piece.line
         if is_a_heading and not has_digit(piece.line):
             return Dependency("", "name", value)
         if "[" in piece.field:
             return None
         if piece.is_whole_field:
-            return None if self._lines_seen else Dependency("", "value", value, "any", piece.field)
+            return None if self.lines_seen else Dependency("", "value", value, "any", piece.field)
         line = standing_whole(value).sub(SLOT, piece.line, 1)
         if self._is_found_by(line, piece, typed):
             # In a longer output, a line with no label may mean something else the next time.
@@ -147,7 +151,7 @@ class ShownResult:
         return Dependency("", "name", value) if is_a_mention else None
 
     def _is_found_by(self, line: str, piece: ResultPiece, typed: set[str]) -> bool:
-        if len(line) > _LONGEST_PATTERN or values_in_lines(self._fields[piece.field], line) != [piece.value]:
+        if len(line) > _LONGEST_PATTERN or values_in_lines(self.fields[piece.field], line) != [piece.value]:
             return False
         # One row of a table may have been picked for being the largest or the latest, unless the user named it.
         return _is_named(line, typed) or not self._is_a_row(piece)
@@ -158,17 +162,17 @@ class ShownResult:
 
     @cached_property
     def _shapes(self) -> dict[str, list[str]]:
-        return {field: list(map(shape_of, text.splitlines())) for field, text in self._fields.items()}
+        return {field: list(map(shape_of, text.splitlines())) for field, text in self.fields.items()}
 
     @cached_property
     def _words(self) -> dict[str, str]:
         """By atom, as the result spells it."""
-        return {word.casefold(): word for word in _ATOM.findall(" ".join([self._text, *self._fields]))}
+        return {word.casefold(): word for word in _ATOM.findall(" ".join([self._text, *self.fields]))}
 
     @cached_property
     def _pieces(self) -> list[ResultPiece]:
         first: dict[tuple[str, bool], ResultPiece] = {}
-        for field, text in self._fields.items():
+        for field, text in self.fields.items():
             for piece in _pieces_of(field, text):
                 first.setdefault((piece.value, piece.stands_alone), piece)
         return list(first.values())

@@ -1,6 +1,7 @@
 """Finds what the model took from earlier results for the arguments of each call.
 
 Something counts as taken if a result was the first to hold it: neither the user nor an earlier call had said it.
+Where that is in doubt, or nothing was taken from an inspection, a changed result stops the call.
 """
 
 import re
@@ -13,7 +14,9 @@ from msgspec.structs import replace
 
 from engine.nodes.steps.dependencies import Dependency
 from engine.nodes.steps.result_fields import CLOCK, DATE, NUMBER, Precision, has_digit, standing_whole
-from engine.routines.argument_texts import ArgumentText, argument_texts, destroys
+from engine.routines.argument_texts import ArgumentText, argument_texts, bare_numbers, destroys
+from engine.routines.call_purpose import purpose_of
+from engine.routines.decisions import decisions
 from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in
 from engine.routines.transcript import ChatTranscript, RecordedCall
 
@@ -38,7 +41,11 @@ class Trace(Struct, frozen=True):
 def trace(thread: ChatTranscript, last: int) -> list[list[Trace]]:
     """For each call of the chat, up to that one."""
     tracer = _Tracer(thread.folder)
-    return [tracer.take(number, call) for number, call in enumerate(thread.calls[: last + 1])]
+    calls = thread.calls[: last + 1]
+    traces = [tracer.take(number, call) for number, call in enumerate(calls)]
+    for number, source, check in decisions(calls, list(tracer.unused.values())):
+        traces[number].append(Trace(source, check))
+    return traces
 
 
 class _Tracer:
@@ -50,6 +57,9 @@ class _Tracer:
         self._data: deque[ShownResult] = deque(maxlen=_MAX_SOURCES)
         self._unseen: list[ShownResult] = []
         self._message = -1
+        self._calls: list[RecordedCall] = []
+        self.unused: dict[int, ShownResult] = {}
+        """By the number of its call, each result that nothing has been taken from."""
 
     def take(self, number: int, call: RecordedCall) -> list[Trace]:
         # The model made the calls of one message before it saw any of their results.
@@ -63,6 +73,16 @@ class _Tracer:
         # A patch fails by itself when the text that it replaces has changed.
         known = atoms_in(str(call.args.get("old_string", ""))) if call.tool == "patch" else set[str]()
         traces = list(dict.fromkeys(self._traces(call, texts, known)))
+        for each in traces if call.suggested else ():
+            # That a word is still mentioned says little about the rest of a result.
+            if (
+                each.dependency.kind != "name"
+                or each.dependency.digest
+                or purpose_of(self._calls[each.source]) == "views"
+            ):
+                self.unused.pop(each.source, None)
+        traces += self._doubtful(texts)
+        self._calls.append(call)
         self._given |= {atom for text in texts for atom in _said_in(text) if atom not in self._holders}
         if call.tool == "clarify":
             self._given |= atoms_in(call.result)
@@ -72,6 +92,7 @@ class _Tracer:
 
     def _learn_results(self) -> None:
         for result in self._unseen:
+            self.unused[result.number] = result
             for atom in result.atoms:
                 self._holders[atom].append(result)
             if result.is_data:
@@ -110,6 +131,21 @@ class _Tracer:
             elif _is_reworked(result, fresh, written):
                 yield on_whole(result)
         yield from (on_whole(result, value) for result, value in self._worked_out(written, fresh))
+        bare = (number for text in rest for number in bare_numbers(text) if not _SETTINGS_NUMBER.fullmatch(number))
+        for result, value in self._worked_out(" ".join(bare), fresh):
+            if value and purpose_of(self._calls[result.number]) in ("asks", "views"):
+                yield on_whole(result, value)
+
+    def _doubtful(self, texts: list[ArgumentText]) -> Iterator[Trace]:
+        """A number that had been said before, and that a result gave too, may come from either."""
+        written = " ".join(text.written for text in texts)
+        numbers = set(filter(has_digit, atoms_in(written) & self._given))
+        holders = {result for atom in numbers for result in self._holders.get(atom, ())}
+        for result in sorted(holders, key=lambda result: -result.number)[:_MAX_SOURCES]:
+            for piece in result.pieces_among(numbers, numbers)[:_MAX_COPIES]:
+                found = standing_whole(piece.value).search(written) and result.locate(piece, self._typed, in_code=False)
+                if found and found.kind == "value":
+                    yield Trace(result.number, _held(found))
 
     def _worked_out(self, written: str, fresh: set[str]) -> Iterator[tuple[ShownResult, str]]:
         """A number or a text that nobody had said is what the model made of the data that it had seen."""

@@ -14,10 +14,13 @@ from engine.nodes.steps.checkpoints import default_checkpoint
 from engine.nodes.steps.dependencies import Dependency, scalars_in
 from engine.nodes.steps.routine import RUN_TYPE, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore
+from engine.routines.call_purpose import purpose_of
 from engine.routines.edits import without_sources
 from engine.routines.tracing import trace
 from engine.routines.transcript import ChatTranscript, RecordedCall, read_transcript
 from engine.routines.wrapped_calls import WRAPPER, entries_of
+
+_LOST_ANSWER = "The chat may have decided on it by a command that ended with status 1, which is not among the steps."
 
 
 def wired(thread: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[RoutineStep, ...]:
@@ -28,9 +31,19 @@ def wired(thread: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[Rou
             replace(each.dependency, step=steps[each.source].id if each.source in steps else "")
             for each in traces[number]
         )
-        done.append(without_sources(replace(step, dependencies=found), earlier))
+        left_out = (
+            thread.calls[each.source] for each in traces[number] if each.dependency.ignored and each.source not in steps
+        )
+        flaw = step.flaw or (_LOST_ANSWER if any(map(_answered_no, left_out)) else "")
+        done.append(without_sources(replace(step, dependencies=found, flaw=flaw), earlier))
         earlier.add(step.id)
     return tuple(done)
+
+
+def _answered_no(call: RecordedCall) -> bool:
+    """As `grep`, `diff` and `test` do. It counts as a failure, so it is left out unless a person ticks it."""
+    is_status_1 = isinstance(call.told, dict) and call.told.get("exit_code") == 1
+    return call.outcome == "failed" and is_status_1 and purpose_of(call) == "asks"
 
 
 def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True) -> Routine:

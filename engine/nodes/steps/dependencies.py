@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.nodes.steps.parameters import extract
-from engine.nodes.steps.result_fields import Precision, standing_whole
+from engine.nodes.steps.result_fields import Ignored, Precision, standing_whole
 
 
 class Dependency(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -34,6 +34,10 @@ class Dependency(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
     """How many lines the model saw, if it did not see all."""
     chosen_by: str = ""
     """The user's own words that the result holds, which may have told the model what to pick."""
+    ignored: Ignored | None = None
+    """Set if the step copies nothing from the result, and the model may have decided on the step by it."""
+    own_files: tuple[str, ...] = ()
+    """Files that the routine itself adds to a listing."""
 
     def __post_init__(self) -> None:
         if self.kind == "result" and not self.digest:

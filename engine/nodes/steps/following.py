@@ -14,6 +14,7 @@ from engine.nodes.steps.result_fields import (
     NUMBER,
     Fields,
     digest_of,
+    digest_of_decision,
     digest_of_namesakes,
     fields_of,
     has_digit,
@@ -52,7 +53,14 @@ def filled_step(
     results = {source: fields_of(inputs.get(port_of(source))) for source in sources_of(dependencies)}
     now: dict[str, str] = {}
     for stored in dependencies:
-        if stored.applies_to(arguments):
+        if stored.ignored:
+            result, fields = inputs.get(port_of(stored.step)), results[stored.step]
+            if digest_of_decision(result, fields, stored.ignored, stored.lines, stored.own_files) != stored.digest:
+                raise StaleValue(
+                    "The model may have decided on this step, or on its words, by an earlier step's result, and this "
+                    "replay's is different. If the step is right whatever that result is, keep its values fixed."
+                )
+        elif stored.applies_to(arguments):
             dependency = stored.with_texts(lambda text: fill(text, parameters))
             found = _value_now(dependency, results[dependency.step])
             if dependency.kind == "value" and now.setdefault(stored.value, found) != found:

@@ -1,7 +1,7 @@
 """A tool's result as named texts, so that a value can be found in it again when the step is replayed."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from engine.bridge.results import structured
@@ -12,6 +12,9 @@ Fields = dict[str, str]
 
 Precision = Literal["none", "date", "clock"]
 """How much of a timestamp counts when results are compared."""
+
+Ignored = Literal["times", "figures"]
+"""What may change in a result that a decision rested on. `figures` includes times."""
 
 SLOT = "\u2423"
 """Where the value stands, in the pattern of a line."""
@@ -32,7 +35,11 @@ _DURATION = re.compile(r"\b(?:in|took|after|elapsed:?|time[=:]) ?\d+(?:\.\d+)? ?
 _BOOKKEEPING = re.compile(
     r"(?:^|/)(?:(?:request|trace)_?id|timestamp|(?:took|elapsed|latency|generation_?time)_?(?:ms|s)?)$", re.IGNORECASE
 )
-_DIGIT_WORD = re.compile(r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+(?:[.,]\d+)*+")
+_DIGIT_WORD = re.compile(r"(?<![^\W_])[^\W\d_]*+\d[^\W_]*+(?>(?:[.,]\d+)*)")
+_FIGURE = re.compile(r"(?<![^\W_])(?!0(?![^\W_]|[.,]\d))[^\W\d_]*+\d[^\W_]*+(?>(?:[.,]\d+)*)")
+_TRANSFER_METER = re.compile(r"--:--:--")
+_PROGRESS = re.compile(r"\d ?%|[#=.]{4}")
+_FOLDER_ITSELF = re.compile(r"^total \S+$| \.\.?$")
 _LONGEST_LINE = 2000
 _MATCH_KEYS = {"path", "line", "content"}
 _STDERR = "\n--- stderr ---\n"
@@ -52,6 +59,23 @@ def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chos
         if path.startswith(under) and not _BOOKKEEPING.search(path)
     }
     return digest([sorted(kept.items()), chosen_by])[:20]
+
+
+def digest_of_decision(result: Any, fields: Fields, ignored: Ignored, lines: int, own_files: Sequence[str]) -> str:
+    """Of all that a model could have judged by, which includes a command's exit status."""
+    left_out = [_TRANSFER_METER, *map(standing_whole, own_files), *([_FOLDER_ITSELF] if own_files else [])]
+    kept = {}
+    for path, text in fields.items():
+        shown = [line for line in text.splitlines() if not any(pattern.search(line) for pattern in left_out)]
+        kept[path] = "\n".join(_wording(shown) if ignored == "figures" and not NUMBER.fullmatch(text) else shown)
+    status = result.get("exit_code") if isinstance(result, dict) else None
+    return digest_of(kept, "", "none", lines, str(status or 0))
+
+
+def _wording(lines: list[str]) -> list[str]:
+    """Each different line once, without its figures. A zero stays, since none is not some."""
+    timeless = (_without_times(line, "none") for line in lines if not _PROGRESS.search(line))
+    return sorted({_FIGURE.sub("#", line) for line in timeless})
 
 
 def digest_of_namesakes(fields: Fields, name: str) -> str:

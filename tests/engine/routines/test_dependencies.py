@@ -129,7 +129,7 @@ CASES = {
     "a count that the model made": ([ran("ls", "a\nb\nc", "a")], write("3 files"), STOPS),
     "a sum in an option": ([opened(TABLE, TABLE + "\ndan,1")], run("./pay --amount 127"), STOPS),
     "a sum that sed puts in": ([opened(TABLE, TABLE + "\ndan,1")], run("sed -i 's/TOTAL/127/' f"), STOPS),
-    "a setting in an option": ([opened(TABLE, TABLE + "\ndan,1")], run("./pay --max-time 127"), SAME),
+    "a setting in an option": ([opened(TABLE, TABLE + "\ndan,1")], run("./pay data.txt --max-time 127"), SAME),
     "a number that is also an option's": ([ran("tail -n 3 f | grep -c x", "3", "1")], write("3 bad"), write("1 bad")),
     "tax on a number": ([ran("./sum", "15", "32")], write("Total: 15, tax 3"), STOPS),
     "the largest row": ([opened(TABLE, TABLE + "\ndan,99")], write("Top: bob"), STOPS),
@@ -164,7 +164,45 @@ CASES = {
     "the newest report": ([ran("ls", "r-01.csv\nr-02.csv", "r-01.csv\nr-02.csv\nr-03.csv")], run("wc r-02.csv"), STOPS),
     "the newest file": ([ran("ls -t", "b.csv\na.csv", "c.csv\nb.csv\na.csv")], run("wc b.csv"), STOPS),
     "the only file": ([ran("ls", "draft.txt", "thesis.txt")], run("gzip draft.txt"), STOPS),
-    "a number that the user typed": ([ran("./sum", "500", "32")], write("Limit: 500"), SAME),
+    "a number that the user typed": ([ran("./sum", "15", "32")], write("15 of 500"), write("32 of 500")),
+    "a number that the user typed and a step gave": ([ran("./sum", "500", "32")], write("Total: 500"), STOPS),
+    "the same, beside a value that follows": (
+        [ran("./report", "Rows: 3\nTotal: 500", "Rows: 4\nTotal: 32")],
+        write("3 rows make 500"),
+        STOPS,
+    ),
+    "a sum as a bare argument": ([opened(TABLE, TABLE + "\ndan,1")], run("./pay data.txt 127"), STOPS),
+    "a sum as a literal": (
+        [opened(TABLE, TABLE + "\ndan,1")],
+        ("execute_code", {"code": "total = 127\nbook('data.txt', 'amount', total)"}),
+        STOPS,
+    ),
+    "a deletion after a comparison": ([ran("diff a.txt b.txt || true", "", "1c1")], run("unlink a.txt"), STOPS),
+    "a deletion after a listing": ([ran("ls backup", "x.tar", "")], run("rm -r data"), STOPS),
+    "a verdict on nothing": ([ran("grep ERROR log || true", "", "ERROR disk")], write("No errors"), STOPS),
+    "a verdict on a word": ([ran("cat st", "active", "failed")], write("Service is UP"), STOPS),
+    "a verdict in a command": ([ran("cat st", "active", "failed")], run("echo UP > r"), STOPS),
+    "a count in words": ([ran("cat f | wc -l", "2", "3")], write("There are two rows."), STOPS),
+    "a count of files in words": ([ran("ls", "a\nb", "a\nb\nc")], write("Two files"), STOPS),
+    "a listing with the routine's own file": ([ran("ls", "a\nb", "a\nb\nout.txt")], write("Two files"), SAME),
+    "an unknown program's verdict": ([ran("./probe", "fine", "broken")], run("./ship"), STOPS),
+    "an unknown program's zero": ([ran("./probe", "0 faults", "4 faults")], run("./ship"), STOPS),
+    "a tool's verdict": ([asked({"paid": True}, {"paid": False})], update(state="closed"), STOPS),
+    "an exit status": (
+        [("terminal", {"command": "test -f lock"}, printed(""), printed("") | {"exit_code": 1})],
+        run("./ship"),
+        STOPS,
+    ),
+    "a pull": ([ran("git pull", "Already up to date.", "Fast-forward\n a | 2")], run("rm -r out; make"), SAME),
+    "a build": ([ran("cd a && npm run build 2>&1 | tail", "12 modules", "cached")], run("./serve 8080"), SAME),
+    "a download": ([ran("curl -fLo f https://shop.test/f", "10 kB", "slow")], run("echo done > state"), SAME),
+    "an unknown program's progress": (
+        [ran("./nightly", "batch 1\n50%\n17 rows in 2s", "batch 1\nbatch 2\n20%\n90%\n40 rows in 3s")],
+        run("rm -r tmp"),
+        SAME,
+    ),
+    "a timestamp in an inspection": ([ran("cat st", "10:22:15 up", "11:00:01 up")], run("./ship"), SAME),
+    "an inspection before another": ([ran("cat st", "active", "failed")], run("df -h"), SAME),
     "a word of an earlier call": ([ran("echo zulu > f", "", ""), ran("cat f", "zulu", "x")], write("zulu"), SAME),
     "a timestamp that nothing used": (
         [ran("date", "Sat Jan  2 10:22:15 UTC 2027", "Sun Jan  3 09:00:00 UTC 2027")],
@@ -252,6 +290,18 @@ def test_a_value_that_a_person_sets_is_theirs(workspace):
     assert [last_call(each, printed("32")) for each in (typed, fixed)] == [write("Total: 20"), write("Total: 15")]
     assert last_call(edits.add_parameter(routine, "n", "15"), printed("32"), n="7") == write("Total: 7")
     assert last_call(edits.change_step(routine, 1, write("Sum: 15")[1]), printed("32")) == write("Sum: 32")
+
+
+def test_a_decision_holds_until_a_person_fixes_the_step(workspace):
+    routine = saved(workspace, shell("diff a b || true", printed("")), shell("mkdir old"), shell("unlink a"))
+    assert last_call(edits.fix_values(routine, 1), printed("1c1"), OK) == STOPS
+    assert last_call(edits.fix_values(routine, 2), printed("1c1"), OK) == run("unlink a")
+
+
+def test_a_step_waits_if_the_search_that_decided_on_it_is_left_out(workspace):
+    calls = shell("grep ERROR log", printed("") | {"exit_code": 1}), (*write("No errors"), OK)
+    with pytest.raises(Refused, match="status 1"):
+        refuse_flaws(saved(workspace, *calls, numbers=[1]))
 
 
 def test_a_value_does_not_lose_its_source_unnoticed(workspace):
