@@ -34,6 +34,9 @@ class _Call:
             if destroys(call.tool, texts):
                 self.stakes.add("deletes")
 
+    def repeats(self, other: "_Call") -> bool:
+        return (self.recorded.tool, self.recorded.args) == (other.recorded.tool, other.recorded.args)
+
 
 def decisions(recorded: Sequence[RecordedCall], unused: list[ShownResult]) -> Iterator[tuple[int, int, Dependency]]:
     """The number of a call, that of the call whose result it may rest on, and the check that this is unchanged."""
@@ -47,7 +50,8 @@ def decisions(recorded: Sequence[RecordedCall], unused: list[ShownResult]) -> It
         later = [call for call in ahead if call.recorded.message != source.recorded.message]
         # The routine's own files are in a listing from its second run on.
         own_files = sorted({name for call in ahead for name in call.files_written}) if result.is_listing else []
-        for call in _first_with_each(_stakes_of(source, result, earlier, later), later):
+        others = [call for call in later if not call.repeats(source)]
+        for call in _first_with_each(_stakes_of(source, result, earlier, later), others):
             ignored = _ignored(source, call, result)
             digest = digest_of_decision(source.recorded.told, result.fields, ignored, result.lines_seen, own_files)
             check = Dependency(

@@ -46,7 +46,7 @@ _WORD_OR_NUMBER = re.compile(r"[A-Z]?[a-z]*\d{0,8}|[A-Z]+\d{0,8}|\d+T\d+Z?")
 _LOGIN = re.compile(r"[\w.-]+:(?!//)(\S+)@(?:\w*\(\S*\)\S*|[\w.-]*[:/]\S+|localhost|[\d.]+)")
 _PAIR = re.compile(
     r"""(?:^|(?<=[\s;&,?]))([A-Za-z_-][\w.-]{0,60}) ?= ?"""
-    r"""(?:'([^']*)'|"([^"]*)"|\{([^}]*)\}|(?:([^;=]*)(?=;)|([^\s;]*)))"""
+    r"""(?:'([^']*)'|"([^"]*)"|\{([^{}]*)\}|(?:([^;=]*)(?=;)|([^\s;]*)))"""
 )
 _SCHEME = re.compile(r"(?i)(?:bearer|basic|token|bot) +(?=\S+$)")
 _LONGEST_CONNECTION = 2000
@@ -140,13 +140,13 @@ def _is_made_of_words(value: str) -> bool:
 
 def _secrets_of_connection(value: str) -> Iterator[str]:
     """Of a value that is itself settings, such as `host=db password=…`, or a login, such as `ada:…@tcp(db)/shop`."""
-    if len(value) > _LONGEST_CONNECTION:
+    if len(value) > _LONGEST_CONNECTION or "\n" in value:
         return
     if (login := _LOGIN.fullmatch(value)) and _is_secret("secret", login[1]):
         yield login[1]
     for name, *spellings in _PAIR.findall(value):
         kind, inner = kind_of_name(name), "".join(spellings).strip()
-        if kind in ("secret", "maybe secret"):
+        if kind == "secret" or (kind == "maybe secret" and looks_random(inner)):
             # Whether a comma or an ampersand ends it depends on the program that reads it.
             ends = {inner, re.split(r"[,&][\w.-]+=", inner)[0]}
             yield from (secret for secret in ends if _is_secret(kind, secret))

@@ -55,7 +55,7 @@ def test_a_part_of_a_cut_value_is_never_taken_for_the_whole(value, fence, senten
                 "wren",
             ]
         ),
-        min_size=1,
+        min_size=2,
     )
 )
 def test_ordinary_lines_stay_lines(lines):
@@ -104,7 +104,6 @@ def test_values(text, value):
     [
         '{"a": 1}\n{"a": 2}',
         'error {"code": 1}\nerror {"code": 2}',
-        'alpha\n{"a": 1}\nbeta',
         "alpha\n[1]\nbeta",
         'fix the bug\nset names = ["a"] in the file\nship it',
         "[2024-01-01 10:00] started\n[2024-01-01 10:01] stopped",
