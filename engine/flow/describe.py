@@ -110,7 +110,7 @@ def _node_type(kind: NodeSpec) -> _Json:
             "category": kind.category,
             "description": kind.description,
             **_sides(inputs.values(), outputs.values()),
-            "ports_follow_params": callable(kind.inputs) or callable(kind.outputs) or None,
+            "ports_follow_params": kind.ports_follow_settings or None,
             "params": {setting.name: _setting(setting) for setting in kind.settings},
             "unavailable": kind.unavailable,
         }

@@ -136,7 +136,7 @@ def _wrongly_skipped(graph: Graph, chosen: set[str]) -> str | None:
     gate = {need for v in inside for edge in v.incoming if edge.source not in chosen for need in needs_of(edge)}
     for vertex in inside:
         only_feeds_inside = vertex.outgoing and all(edge.target in chosen for edge in vertex.outgoing)
-        matters = getattr(vertex.spec, "perform", None) or not (only_feeds_inside or vertex.spec.role == "note")
+        matters = vertex.spec.does_work or not (only_feeds_inside or vertex.spec.role == "note")
         if matters and not gate <= needs[vertex.node.id]:
             return vertex.node.id
     return None

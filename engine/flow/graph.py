@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from engine.flow.model import Edge, Flow, Node, Params
 from engine.flow.spec import NodeSpec, Port, Specs
+from engine.flow.targets import RunTarget
+from engine.flow.tools import hermes_needs_of
 from engine.flow.values import can_wire, is_empty
 from engine.storage.redact import MASK
 
@@ -22,6 +24,8 @@ class Issue(Struct, frozen=True, omit_defaults=True):
 
 
 class Vertex(Struct, eq=False):
+    """A node with its description, its settings as they are read, its ports and its wires."""
+
     node: Node
     spec: NodeSpec
     params: Params
@@ -31,7 +35,13 @@ class Vertex(Struct, eq=False):
     outgoing: list[Edge] = []
     loops: tuple[str, ...] = ()
     """The For each nodes that it runs inside, outermost first."""
-    subject: str = ""
+    target: RunTarget | None = None
+    """The flow or routine that it runs."""
+
+    @property
+    def subject(self) -> str:
+        """The present name of what it runs. It is the node's title, unless it has its own."""
+        return self.target.name if self.target else ""
 
     @property
     def title(self) -> str:
@@ -44,8 +54,34 @@ class Vertex(Struct, eq=False):
             return (*self.loops, self.node.id)
         return self.loops[:-1] if self.spec.role == "collect" else self.loops
 
+    @property
+    def wired_code(self) -> list[str]:
+        """The inputs that it runs as code, and that arrive whole on a wire."""
+        return [edge.target_port for edge in self.incoming if edge.target_port in self.spec.code_inputs]
 
-def placeholder(type_id: str) -> NodeSpec:
+    def code_warning(self) -> str:
+        if not (names := self.wired_code):
+            return ""
+        return (
+            f"Its {names[0]} arrives whole on a wire, so you are asked each time, and with nobody there it is refused. "
+            "A Tool step keeps values text."
+        )
+
+    def broken_need(self, broken: dict[str, str]) -> str:
+        """Why it can't work with the installed Hermes. Empty if nothing that it needs is in `broken`."""
+        spec = self.spec
+        needs = hermes_needs_of(self.params[spec.tool_setting]) if spec.tool_setting else spec.hermes_needs
+        return next((broken[need] for need in needs if need in broken), "")
+
+
+def node_ports(node: Node, specs: Specs) -> tuple[dict[str, Port], dict[str, Port]]:
+    """One node's inputs and outputs, without making a graph."""
+    spec = specs.get(node.type) or unknown_spec(node.type)
+    params, _ = spec.read_params(node.params)
+    return spec.ports(params, specs.target(spec.runs, params[spec.runs]) if spec.runs else None)
+
+
+def unknown_spec(type_id: str) -> NodeSpec:
     return NodeSpec(
         id=type_id,
         title=type_id,
@@ -57,8 +93,11 @@ def placeholder(type_id: str) -> NodeSpec:
 
 
 class Graph:
+    """For one with every issue, ask a catalog: see `validation.py`."""
+
     def __init__(self, flow: Flow, specs: Specs) -> None:
         self.flow = flow
+        self.specs = specs
         self.issues: list[Issue] = []
         self.vertices = {node.id: self._vertex(node, specs) for node in flow.nodes.values()}
         for edge in flow.edges:
@@ -113,7 +152,7 @@ class Graph:
     def _vertex(self, node: Node, specs: Specs) -> Vertex:
         spec = specs.get(node.type)
         if spec is None:
-            spec = placeholder(node.type)
+            spec = unknown_spec(node.type)
             self._fault(f"Clew has no node of type {node.type!r}. Replace or delete it.", node.id)
         elif spec.unavailable:
             self.issues.append(Issue("warning", spec.unavailable, node.id))
@@ -123,7 +162,10 @@ class Graph:
         params, faults = spec.read_params(node.params)
         for fault in faults:
             self._fault(fault, node.id)
-        return Vertex(node, spec, params, *spec.ports(params), subject=spec.subject(params) if spec.subject else "")
+        target = specs.target(spec.runs, params[spec.runs]) if spec.runs else None
+        if target and target.problem and not faults:
+            self._fault(target.problem, node.id)
+        return Vertex(node, spec, params, *spec.ports(params, target), target=target)
 
     def _attach(self, edge: Edge) -> None:
         source, target = self.vertices.get(edge.source), self.vertices.get(edge.target)

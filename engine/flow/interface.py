@@ -4,10 +4,13 @@ from msgspec import Struct
 
 from engine.flow.model import Flow
 from engine.flow.spec import Port, Specs
+from engine.flow.targets import RunTarget
 
 ASK_ME = "logic.ask"
 PREVIEW = "output.preview"
 RUN_FLOW = "flow.run"
+FILE = "input.file"
+SEND = "output.send_message"
 
 
 class Interface(Struct, frozen=True):
@@ -42,6 +45,6 @@ def interface_of(flow: Flow, specs: Specs) -> Interface:
     return interface
 
 
-def ports_of(flow: Flow, specs: Specs) -> tuple[tuple[Port, ...], tuple[Port, ...]]:
+def as_target(flow: Flow, specs: Specs) -> RunTarget:
     interface = interface_of(flow, specs)
-    return tuple(interface.inputs.values()), tuple(interface.results.values())
+    return RunTarget(flow.id, flow.name, tuple(interface.inputs.values()), tuple(interface.results.values()))

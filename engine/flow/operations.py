@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow.document import MAX_NODES, coordinate, flow_from_json
-from engine.flow.graph import Graph, placeholder
+from engine.flow.graph import Graph, node_ports, unknown_spec
 from engine.flow.groups import Group, groups_of, with_groups
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
 from engine.flow.model import Edge, Flow, Node
@@ -24,6 +24,8 @@ MAX_NAME = 200
 
 class OpError(InvalidInput):
     code = "op_error"
+    index: int
+    cause: str
 
     def __init__(self, index: int, cause: str) -> None:
         super().__init__(f"Operation {index}: {cause}")
@@ -119,7 +121,7 @@ class _Draft:
         before = self._node(_field(op, "node", str))
         node = self.nodes[before.id] = self._changed(before, op)
         if node.params != before.params:
-            inputs, outputs = map(_successors, self._ports(before), self._ports(node))
+            inputs, outputs = map(_successors, node_ports(before, self.specs), node_ports(node, self.specs))
             for edge in list(self.wires_at[node.id].values()):
                 end, successors = ("target_port", inputs) if edge.target == node.id else ("source_port", outputs)
                 if (port := successors.get(getattr(edge, end), getattr(edge, end))) is None:
@@ -233,7 +235,7 @@ class _Draft:
             extra.pop(key, None)
             if op[key]:
                 extra[key] = _field(op, key, dict) if key == "pin" else True
-        role = (self.specs.get(node.type) or placeholder(node.type)).role
+        role = (self.specs.get(node.type) or unknown_spec(node.type)).role
         if (op.get("bypass") and role in ("loop", "collect")) or (op.get("pin") and role == "loop"):
             raise InvalidInput("That would break the loop. Use a node inside it, or pin its Collect.")
         return replace(node, title=_field(op, "title", str, node.title), params=params, x=x, y=y, extra=extra)
@@ -246,10 +248,6 @@ class _Draft:
             raise InvalidInput(f"No wire has the id {op['edge']!r}.")
         return self.edges[op["edge"]]
 
-    def _ports(self, node: Node) -> tuple[dict[str, Port], dict[str, Port]]:
-        spec = self.specs.get(node.type) or placeholder(node.type)
-        return spec.ports(spec.read_params(node.params)[0])
-
     def _end(self, op: Op, key: str) -> tuple[Node, Port]:
         end = op.get(key)
         if isinstance(end, str) and "." in end:
@@ -259,10 +257,10 @@ class _Draft:
         else:
             raise InvalidInput(f'{op["op"]} needs "{key}" as "node.port" or {{"node", "port"}}.')
         node = self._node(reference)
-        ports = self._ports(node)[key == "from"]
+        ports = node_ports(node, self.specs)[key == "from"]
         if name in ports:
             return node, ports[name]
-        if (self.specs.get(node.type) or placeholder(node.type)).ports_unknown:
+        if (self.specs.get(node.type) or unknown_spec(node.type)).ports_unknown:
             return node, Port(name)
         if key == "from" and name == ERROR_PORT.name:
             self.nodes[node.id] = replace(node, params=node.params | {ON_ERROR.name: "route"})

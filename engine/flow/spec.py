@@ -1,26 +1,20 @@
-"""What a kind of node looks like from outside: its ports and settings."""
+"""The description of a node type, as data: its ports, its settings and the checks that apply."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
 from engine.errors import InvalidInput
+from engine.flow.checks import SettingsCheck
 from engine.flow.model import Params
+from engine.flow.ports import Port as Port
+from engine.flow.ports import PortRule
+from engine.flow.targets import RunTarget, TargetKind
 from engine.flow.values import is_empty, to_boolean, to_number, to_text
 
 SettingKind = Literal["line", "text", "number", "integer", "boolean", "choice", "json", "list"]
 Role = Literal["step", "input", "loop", "collect", "merge", "ask", "note"]
-
-
-class Port(Struct, frozen=True):
-    name: str
-    type: str = "any"
-    required: bool = False
-    multi: bool = False
-    label: str = ""
-    placeholder: bool = False
-    """It fills a `{{name}}` in a text, so it needs a wire: no setting stands in for one."""
 
 
 class Setting(Struct, frozen=True):
@@ -31,8 +25,8 @@ class Setting(Struct, frozen=True):
     help: str = ""
     choices: tuple[Any, ...] = ()
     """For `choice` the only values allowed; for `line`, suggestions."""
-    minimum: float | None = None
-    maximum: float | None = None
+    minimum: int | float | None = None
+    maximum: int | float | None = None
     advanced: bool = False
     only_if_set: bool = False
     """Left out of a node's params until it is set, so that a stored run made without it can still be resumed."""
@@ -101,27 +95,75 @@ ON_ERROR = Setting(
 )
 """Every node that can fail has this, without listing it."""
 
-Ports = tuple[Port, ...] | Callable[[Params], tuple[Port, ...]]
+MAX_TIMEOUT_S = 3600
+CACHE = Setting(
+    "cache",
+    "boolean",
+    label="Reuse results",
+    help="On: also in unattended runs. Off: never. Default: while you build, if that is safe for this node.",
+    advanced=True,
+)
+TIMEOUT = Setting(
+    "timeout_s", "number", label="Timeout, in seconds", minimum=0.01, maximum=MAX_TIMEOUT_S, advanced=True
+)
+RETRIES = Setting("retries", "integer", 0, help="More attempts after a failure.", minimum=0, maximum=10, advanced=True)
+RETRY_WAIT = Setting(
+    "retry_wait_s",
+    "number",
+    2,
+    "First wait, in seconds",
+    "It doubles each time.",
+    minimum=0,
+    maximum=300,
+    advanced=True,
+)
+CALL_SETTINGS = (CACHE, TIMEOUT, RETRIES, RETRY_WAIT)
 
 
-class NodeSpec(Struct, frozen=True, kw_only=True):
+class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The description of a node type. It is all that editing and validating need, and holds no code."""
+
     id: str
     title: str
     category: str
     description: str
     icon: str
-    inputs: Ports = ()
-    outputs: Ports = ()
-    settings: tuple[Setting, ...] = ()
     role: Role = "step"
-    check: Callable[[Params], object] | None = None
-    """Raises InvalidInput for settings that can't work, so that the fault shows while editing."""
+    inputs: tuple[Port, ...] = ()
+    outputs: tuple[Port, ...] = ()
+    more_inputs: PortRule | None = None
+    """Gives the inputs that follow its settings."""
+    more_outputs: PortRule | None = None
+    settings: tuple[Setting, ...] = ()
+    summary: tuple[str, ...] = ()
+    """The settings that the card shows."""
+    checks: tuple[SettingsCheck, ...] = ()
+    runs: TargetKind | None = None
+    """It runs the flow or routine that its setting of this name refers to, and takes on that one's ports and name."""
+    code_inputs: tuple[str, ...] = ()
+    """The inputs that it runs as code."""
+    hermes_needs: tuple[str, ...] = ()
+    """Which of Clew's needs of Hermes it relies on. `in_hermes/needs.py` lists and tries them."""
+    tool_setting: str = ""
+    """The setting that names the tool which it calls, and whose needs are its own."""
+    uses_shell: bool = False
+    """It starts from the shell state that the nodes before it left, and reports what it changes."""
     unavailable: str = ""
-    """Why the node can't run on this machine, and what to do about it."""
-    subject: Callable[[Params], str] | None = None
-    """The present name of what a node refers to by id. It is the node's title, unless it has its own."""
+    """Why the node can't run with this profile, and what to do about it."""
     ports_unknown: bool = False
-    """A placeholder: its ports are whatever its wires name."""
+    """Its ports are whatever its wires name."""
+    hidden: bool = False
+    """Works in a flow that has it, but is not offered."""
+    does_work: bool = False
+    """It calls a tool, a model or the disk, and does not merely compute. The catalog fills this in."""
+    acts_once: bool = False
+    """What it does must never happen twice. The catalog fills this in."""
+    may_need_grant: bool = False
+    """With some settings it runs only once a person has allowed it. The catalog fills this in."""
+
+    @property
+    def ports_follow_settings(self) -> bool:
+        return bool(self.more_inputs or self.more_outputs or self.runs)
 
     def read_params(self, stored: Params) -> tuple[Params, list[str]]:
         """Every setting's value, defaults filled in, and what is wrong with them."""
@@ -134,20 +176,39 @@ class NodeSpec(Struct, frozen=True, kw_only=True):
             except InvalidInput as error:
                 params[setting.name] = setting.default
                 faults.append(str(error))
-        if self.check and not faults:
+        if not faults:
             try:
-                self.check(params)
+                for rule in self.checks:
+                    rule.check(params)
             except InvalidInput as error:
                 faults.append(str(error))
         return params, faults
 
-    def ports(self, params: Params) -> tuple[dict[str, Port], dict[str, Port]]:
+    def ports(self, params: Params, target: RunTarget | None = None) -> tuple[dict[str, Port], dict[str, Port]]:
         """Inputs and outputs by name, for params as `read_params` gives them."""
-        inputs, outputs = (side(params) if callable(side) else side for side in (self.inputs, self.outputs))
+        inputs, outputs = self.inputs, self.outputs
+        if self.more_inputs:
+            inputs = (*inputs, *self.more_inputs.ports(params))
+        if self.more_outputs:
+            outputs = (*outputs, *self.more_outputs.ports(params))
+        if target:
+            inputs, outputs = (*inputs, *target.inputs), (*outputs, *target.outputs)
         if params.get(ON_ERROR.name) == "route":
             outputs = (*outputs, ERROR_PORT)
         return {port.name: port for port in inputs}, {port.name: port for port in outputs}
 
 
 class Specs(Protocol):
+    """A profile's node types, and what they need from outside. The engine looks these up; a window has a copy."""
+
     def get(self, type_id: str) -> NodeSpec | None: ...
+
+    def target(self, kind: TargetKind, reference: str) -> RunTarget: ...
+
+    @property
+    def offered(self) -> list[NodeSpec]:
+        """In the order of the palette."""
+
+    @property
+    def broken(self) -> dict[str, str]:
+        """What does not work with the installed Hermes, in words, by the name of the need."""

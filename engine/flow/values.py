@@ -10,7 +10,7 @@ import msgspec
 
 from engine.errors import InvalidInput
 from engine.flow.json_text import json_in
-from engine.storage.files import MIB, pretty_json
+from engine.storage.files import MIB, parse_json, pretty_json
 
 MEDIA_KINDS = ("image", "audio", "video", "model3d")
 FILE_TYPES = (*MEDIA_KINDS, "file")
@@ -158,6 +158,15 @@ def read_as_json(value: Any, expected: bool = False) -> Any:
     """Text gives the one JSON value in it, as `json_in` finds it, and otherwise stays text. For what a wire carries."""
     found = json_in(value, expected) if isinstance(value, str) else None
     return defuse(check_size(found.value)) if found else value
+
+
+def json_setting(value: Any, title: str) -> Any:
+    """The value of a JSON setting. Text is parsed; anything else is JSON already."""
+    if isinstance(value, str):
+        # Text that is no JSON at all is parsed again, for the message that names the line.
+        found = json_in(value)
+        value = found.value if found else parse_json(value, title)
+    return defuse(check_size(value))
 
 
 def to_file(value: Any, kind: str) -> Any:

@@ -1,71 +1,147 @@
-"""Every node type of one profile."""
+"""Every node type of one profile: its description, and apart from that the code that runs it."""
 
 import threading
-from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from types import ModuleType
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
 
 from engine.discovery import modules_of
-from engine.flow.graph import Graph, Issue
+from engine.errors import ClewError
+from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
-from engine.flow.secrets import mask_titled_secrets
-from engine.nodes.definition import NodeType
-from engine.nodes.hermes_needs import broken_need
-from engine.nodes.services import Services
-from engine.nodes.tools.code_arguments import wired_code_warning
+from engine.flow.spec import NodeSpec
+from engine.flow.targets import RunTarget, TargetKind
+from engine.flow.tools import TOOL_PREFIX as TOOL_PREFIX
+from engine.flow.tools import without_provider
+from engine.flow.validation import validated_graph
+from engine.nodes.definition import Consent, NodeType
+from engine.nodes.profile_parts import ProfileParts
+from engine.nodes.tools.toolbox import FORBIDDEN_TOOLS
 
-TOOL_PREFIX = "tool:"
+if TYPE_CHECKING:
+    from engine.flow.catalog import NodeCatalog
+    from engine.nodes.flow_targets import FlowTargets
+    from engine.nodes.steps.routine_targets import RoutineTargets
+
 CATEGORIES = ("Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Media", "Output", "Tools")
 
 
 class Catalog:
-    """A snapshot of the settings and the known tools. Make a new one when either changes."""
+    """It holds for one state of the settings and the known tools. Make a new one when either changes.
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        families = modules_of("engine.nodes.families")
-        # These read files to describe themselves, which a local flow must not wait for.
-        self._lazy = [family for family in families if getattr(family, "LAZY", False)]
+    Each module in `families` has `node_types(catalog)`. One that also has `LOADED_FOR`, the starts of its types' ids,
+    is not asked until a flow has such a node, so that no other flow waits for what it imports or reads.
+    """
+
+    def __init__(self, profile: ProfileParts) -> None:
+        self.profile = profile
+        self._families = modules_of("engine.nodes.families")
         self._lock = threading.Lock()
+        self._loaded: dict[ModuleType, list[str]] = {}
         self._types: dict[str, NodeType] = {}
-        self._load(family for family in families if family not in self._lazy)
+        for family in self._families:
+            if not hasattr(family, "LOADED_FOR"):
+                self._load(family)
 
-    def get(self, type_id: str) -> NodeType | None:
-        if kind := self._types.get(type_id):
-            return kind
+    def add(self, kind: NodeType) -> NodeType:
+        spec = replace(
+            kind.spec,
+            does_work=kind.perform is not None,
+            acts_once=kind.effects == "once",
+            may_need_grant=kind.consents is not None,
+        )
+        self._types[spec.id] = added = replace(kind, spec=spec)
+        return added
+
+    def get(self, type_id: str) -> NodeSpec | None:
+        kind = self._types.get(type_id) or self._find(type_id)
+        return kind.spec if kind else None
+
+    def code_of(self, vertex: Vertex) -> NodeType:
+        """The code that runs a node. One of an unknown type has none."""
+        return self._types.get(vertex.spec.id) or self._find(vertex.spec.id) or NodeType(vertex.spec)
+
+    def target(self, kind: TargetKind, reference: str) -> RunTarget:
+        return (self.flows if kind == "flow" else self.routines).find(reference)
+
+    @property
+    def broken(self) -> dict[str, str]:
+        return self.profile.toolbox.broken
+
+    @property
+    def offered(self) -> list[NodeSpec]:
+        return [spec for spec in self._all_specs if not spec.hidden]
+
+    @cached_property
+    def flows(self) -> "FlowTargets":
+        from engine.nodes.flow_targets import FlowTargets
+
+        return FlowTargets(self.profile.library, self)
+
+    @cached_property
+    def routines(self) -> "RoutineTargets":
+        from engine.nodes.steps.routine_targets import RoutineTargets
+
+        return RoutineTargets(self.profile)
+
+    def as_data(self) -> "NodeCatalog":
+        """All that a front end needs to make the same graphs as `graph` does."""
+        from engine.flow.catalog import NodeCatalog
+
+        types = {spec.id: spec for spec in self._all_specs}
+        return NodeCatalog(types, self.flows.all(), self.routines.all(), FORBIDDEN_TOOLS, self.broken)
+
+    def graph(self, flow: Flow) -> Graph:
+        return validated_graph(flow, self)
+
+    def consents(self, vertex: Vertex) -> list[Consent]:
+        """What a person must grant before this node may run."""
+        ask = self.code_of(vertex).consents
+        return ask(vertex) if ask else []
+
+    def flows_within(self, flow: Flow) -> list[Flow]:
+        """The flow and, once each, those that it runs at any depth. One that can't be found is left out."""
+        found = {flow.id: flow}
+        pending = [flow]
+        while pending:
+            for node in pending.pop().nodes.values():
+                kind = self._types.get(node.type) or self._find(node.type)
+                if kind and kind.subflow:
+                    with suppress(ClewError, OSError):
+                        params, _ = kind.spec.read_params(node.params)
+                        if (inner := kind.subflow(params)).id not in found:
+                            found[inner.id] = inner
+                            pending.append(inner)
+        return list(found.values())
+
+    @cached_property
+    def _all_specs(self) -> list[NodeSpec]:
+        """In the order of the palette."""
+        ids = [type_id for family in self._families for type_id in self._load(family)]
+        ids += [TOOL_PREFIX + name for name in sorted(self.profile.toolbox.schemas)]
+        ids += [type_id for type_id in list(self._types) if not type_id.startswith(TOOL_PREFIX)]
+        specs = [spec for type_id in dict.fromkeys(ids) if (spec := self.get(type_id))]
+        rank = {category: index for index, category in enumerate(CATEGORIES)}
+        return sorted(specs, key=lambda spec: rank.get(spec.category, len(rank)))
+
+    def _find(self, type_id: str) -> NodeType | None:
+        """A type that has not been asked for yet."""
         if type_id.startswith(TOOL_PREFIX):
             from engine.nodes.tools.node import tool_node
 
-            return self._types.setdefault(
-                type_id, tool_node(type_id, type_id.removeprefix(TOOL_PREFIX), self._services)
-            )
-        self._load_lazy()
-        # Arachne names a preset's second provider `preset.<role>~<server>`.
-        return self._types.get(type_id) or self._types.get(type_id.partition("~")[0])
+            self._types[type_id] = kind = tool_node(type_id.removeprefix(TOOL_PREFIX), self.profile)
+            return kind
+        for family in self._families:
+            if type_id.startswith(getattr(family, "LOADED_FOR", ())):
+                self._load(family)
+        return self._types.get(without_provider(type_id))
 
-    @cached_property
-    def offered(self) -> list[NodeType]:
-        self._load_lazy()
-        for name in sorted(self._services.toolbox.schemas):
-            self.get(TOOL_PREFIX + name)
-        rank = {category: index for index, category in enumerate(CATEGORIES)}
-        kinds = (kind for kind in list(self._types.values()) if not kind.hidden)
-        return sorted(kinds, key=lambda kind: rank.get(kind.category, len(rank)))
-
-    def graph(self, flow: Flow) -> Graph:
-        mask_titled_secrets(flow)
-        graph, broken = Graph(flow, self), self._services.toolbox.broken
-        for key, vertex in graph.vertices.items():
-            if broken and (cause := broken_need(vertex, broken)):
-                graph.issues.append(Issue("warning", cause, key))
-            if vertex.node.type.startswith(TOOL_PREFIX) and (cause := wired_code_warning(vertex)):
-                graph.issues.append(Issue("warning", cause, key))
-        return graph
-
-    def _load(self, families: Iterable[ModuleType]) -> None:
-        self._types |= {kind.id: kind for family in families for kind in family.node_types(self._services)}
-
-    def _load_lazy(self) -> None:
+    def _load(self, family: ModuleType) -> list[str]:
+        """Gives the ids of its types."""
         with self._lock:
-            self._load(self._lazy)
-            self._lazy = []
+            if family not in self._loaded:
+                self._loaded[family] = [self.add(kind).id for kind in family.node_types(self)]
+            return self._loaded[family]

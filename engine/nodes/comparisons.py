@@ -1,21 +1,18 @@
 """The tests that If and Switch apply."""
 
-import math
 import operator
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from functools import lru_cache
 from typing import Any
 
 from engine.errors import InvalidInput
+from engine.flow.patterns import compile_pattern
 from engine.flow.values import canonical, is_empty, media_of, to_json, to_number, to_text
 from engine.nodes.last_results import reusing_last_results
 
-MAX_PATTERN = 512
 MAX_SEARCHED = 1024 * 1024
 REGEX_TIMEOUT_S = 0.25
-_MAX_REPEATS = 20_000
 _NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d{1,4})?", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*+))\.0++", re.ASCII)
 
@@ -81,23 +78,6 @@ def _comparable_text(value: Any) -> str:
     text = to_text(value).strip()
     whole = _WHOLE_NUMBER.fullmatch(text)
     return whole[1] if whole else text
-
-
-@lru_cache(maxsize=256)
-def compile_pattern(pattern: str, case_sensitive: bool) -> Any:
-    import regex
-
-    if len(pattern) > MAX_PATTERN:
-        raise InvalidInput(f"The pattern has {len(pattern)} characters; the limit is {MAX_PATTERN}.")
-    # Compiling unrolls counted repeats and has no timeout.
-    counts = re.findall(r"(\)?)\s*\{\s*(\d+)", pattern)
-    on_groups = math.prod(max(1, int(count)) for group, count in counts if group)
-    if on_groups * max((int(count) or 1 for group, count in counts if not group), default=1) > _MAX_REPEATS:
-        raise InvalidInput(f"The pattern's counted repeats multiply to more than {_MAX_REPEATS:,}.")
-    try:
-        return regex.compile(pattern, 0 if case_sensitive else regex.IGNORECASE)
-    except (regex.error, RecursionError) as error:
-        raise InvalidInput(f"The pattern is not a valid regular expression: {error}.") from None
 
 
 def _search(pattern: str, text: str, case_sensitive: bool) -> bool:

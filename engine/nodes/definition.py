@@ -1,19 +1,21 @@
-"""A node type: its ports and settings, beside the function that does its work."""
+"""A node type: the code that does its work, beside its description, and what that code is given."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
+from engine.flow.spec import CACHE as CACHE
+from engine.flow.spec import CALL_SETTINGS as CALL_SETTINGS
+from engine.flow.spec import RETRIES as RETRIES
+from engine.flow.spec import RETRY_WAIT as RETRY_WAIT
+from engine.flow.spec import TIMEOUT as TIMEOUT
 from engine.flow.spec import NodeSpec, Setting
-from engine.home.settings import MAX_TIMEOUT_S
-
-if TYPE_CHECKING:
-    from engine.nodes.services import Services
+from engine.nodes.profile_parts import ProfileParts
 
 Values = dict[str, Any]
 """By port name. An output that is left out is a branch not taken."""
@@ -23,29 +25,6 @@ Reuse = Literal["never", "opt_in", "briefly", "always"]
 
 Effects = Literal["none", "possible", "once"]
 """What a second call would do: nothing more, perhaps repeat an effect, or what must never happen twice."""
-
-CACHE = Setting(
-    "cache",
-    "boolean",
-    label="Reuse results",
-    help="On: also in unattended runs. Off: never. Default: while you build, if that is safe for this node.",
-    advanced=True,
-)
-TIMEOUT = Setting(
-    "timeout_s", "number", label="Timeout, in seconds", minimum=0.01, maximum=MAX_TIMEOUT_S, advanced=True
-)
-RETRIES = Setting("retries", "integer", 0, help="More attempts after a failure.", minimum=0, maximum=10, advanced=True)
-RETRY_WAIT = Setting(
-    "retry_wait_s",
-    "number",
-    2,
-    "First wait, in seconds",
-    "It doubles each time.",
-    minimum=0,
-    maximum=300,
-    advanced=True,
-)
-CALL_SETTINGS = (CACHE, TIMEOUT, RETRIES, RETRY_WAIT)
 
 
 def call_setting(vertex: Vertex, setting: Setting) -> Any:
@@ -85,7 +64,7 @@ def shell_identity(traces: tuple[ShellTrace, ...]) -> list[Any]:
 class Call(Struct, kw_only=True, eq=False):
     """One blocking piece of work, as `NodeType.perform` gets it on a pool thread."""
 
-    services: "Services"
+    services: ProfileParts
     flow_id: str
     run_id: str
     vertex: Vertex
@@ -96,8 +75,6 @@ class Call(Struct, kw_only=True, eq=False):
     """Where the run's relative paths lead."""
     timeout_s: float
     use_grants: bool
-    covered_by_outer_grant: bool = False
-    """A grant for the node that this one runs inside covers it."""
     shell: tuple[ShellTrace, ...] = ()
     """For a node that `uses_shell`: what those before it left, oldest first."""
     earlier: dict[str, Any] = {}
@@ -118,10 +95,8 @@ class Call(Struct, kw_only=True, eq=False):
         return self.vertex.params
 
     def granted(self, consent: Consent) -> bool:
-        held = self.covered_by_outer_grant or self.services.grants.holds(
-            self.flow_id, self.vertex.node.id, consent.kind, consent.scope
-        )
-        return self.use_grants and held
+        grants, node_id = self.services.grants, self.vertex.node.id
+        return self.use_grants and grants.holds(self.flow_id, node_id, consent.kind, consent.scope)
 
     def hermes(self, method: str, **params: Any) -> Any:
         """A bridge call that Stop and the node's timeout interrupt."""
@@ -129,7 +104,10 @@ class Call(Struct, kw_only=True, eq=False):
         return bridge.call(method, params, cancellation=self.cancellation, approve=self.approve, timeout_s=None)
 
 
-class NodeType(NodeSpec, frozen=True, kw_only=True):
+class NodeType(Struct, frozen=True):
+    """The code of a node type. Only the engine has it; graphs and front ends have just the `spec`."""
+
+    spec: NodeSpec
     compute: Callable[[Params, Values], Values] | None = None
     """Quick and pure. Runs inline, and is never worth caching."""
     perform: Callable[[Call], Values] | None = None
@@ -140,10 +118,8 @@ class NodeType(NodeSpec, frozen=True, kw_only=True):
     """The runner refuses the node until each of these is granted."""
     subflow: Callable[[Params], Flow] | None = None
     """In place of `compute` or `perform`: the flow that runs inside this node."""
-    grants_cover_subflow: bool = False
-    """Its own grants stand for those of the nodes in its `subflow`."""
-    uses_shell: Callable[[Params], bool] | None = None
-    """With these settings, it starts from the shell state that the nodes before it left, and reports `SHELL_FACT`."""
+    unattended_fault: Callable[[Params], str] | None = None
+    """Why, with these settings, it fails in a run that nobody watches. Empty if it does not."""
     effects: Effects = "possible"
     private_inputs: bool = False
     """Past runs don't show what it was given."""
@@ -152,10 +128,10 @@ class NodeType(NodeSpec, frozen=True, kw_only=True):
     """What else the result depends on, for the cache key. None means that it can't be known."""
     timeout_s: float | None = None
     """Replaces the default timeout, for slow kinds of work."""
-    hidden: bool = False
-    """Works in a flow that has it, but is not offered."""
-    summary: tuple[str, ...] = ()
-    """The settings that the card shows."""
+
+    @property
+    def id(self) -> str:
+        return self.spec.id
 
     @property
     def has_effect(self) -> bool:

@@ -1,4 +1,4 @@
-"""What a flow needs before it can run, and whether this profile has it."""
+"""The list of what a flow uses, such as a model or a tool, and whether this profile has each."""
 
 from typing import Literal
 
@@ -6,9 +6,7 @@ from msgspec import Struct
 
 from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
-from engine.nodes.families.files import FILE, SEND
-from engine.nodes.media.presets import PRESETS
-from engine.nodes.media.providers import provider_for
+from engine.flow.interface import FILE, SEND
 from engine.nodes.services import Services
 
 _WEB_TOOLS = {"preset.web_search": "web_search", "preset.web_extract": "web_extract"}
@@ -28,6 +26,9 @@ def needs_of(graph: Graph, services: Services) -> list[Requirement]:
 
 
 def _need(vertex: Vertex, services: Services) -> Requirement | None:
+    from engine.nodes.media.presets import PRESETS
+    from engine.nodes.media.providers import provider_for
+
     spec, schemas = vertex.spec, services.toolbox.schemas
     if spec.unavailable or spec.ports_unknown:
         return Requirement(spec.title, "missing", spec.unavailable or spec.description)

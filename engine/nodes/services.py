@@ -1,57 +1,46 @@
-"""What nodes may use of the open profile."""
+"""The open profile's parts together with its catalog of node types, which it keeps up to date."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import TYPE_CHECKING
 
 from engine.bridge.cancellation import Cancellation
-from engine.bridge.client import Bridge, HermesError
-from engine.errors import ClewError
+from engine.bridge.client import HermesError
 from engine.flow.graph import Vertex
-from engine.flow.library import Library
 from engine.flow.model import Flow
 from engine.home.profiles import Home
-from engine.home.secrets import mask_secrets_of
-from engine.home.settings import Settings, load_settings
-from engine.nodes.definition import Consent, NodeType
-from engine.nodes.tools.toolbox import Toolbox
-from engine.storage.grants import Grants
-
-if TYPE_CHECKING:
-    from engine.bridge.locate import Runtime
-    from engine.nodes.catalog import Catalog
+from engine.home.settings import load_settings
+from engine.nodes.catalog import Catalog
+from engine.nodes.definition import Consent
+from engine.nodes.profile_parts import ProfileParts
 
 
-class Services:
+class Services(ProfileParts):
     def __init__(self, home: Home) -> None:
-        self.home = home
-        mask_secrets_of(home.root)
-        self.data_dir = home.data_dir
-        self.grants = Grants(self.data_dir)
-        self.library = Library(self.data_dir, self.grants)
+        super().__init__(home)
         self.library.on_saved = self._drop_lapsed_grants
-        self.bridge = Bridge(home.path, self._find_runtime)
-        self.toolbox = Toolbox(self.bridge, self.data_dir)
+        self.catalog_listeners: list[Callable[[], object]] = []
+        """Each is called when the settings, the tools or what Hermes breaks have changed."""
 
     @cached_property
-    def settings(self) -> Settings:
-        return load_settings(self.home)
-
-    @cached_property
-    def catalog(self) -> "Catalog":
-        return self._new_catalog()
+    def catalog(self) -> Catalog:
+        return Catalog(self)
 
     def reload_settings(self) -> None:
         before, self.settings = self.settings, load_settings(self.home)
         if self.settings != before:
-            self.catalog = self._new_catalog()
+            self._renew_catalog()
 
     def refresh_tools(self, cancellation: Cancellation | None = None) -> None:
         """Starts Hermes if need be. The catalog then has the tools that it has now."""
-        before = self.toolbox.schemas
-        self.toolbox.refresh(cancellation)
-        if self.toolbox.schemas is not before:
-            self.catalog = self._new_catalog()
+        schemas, broken = self.toolbox.schemas, self.toolbox.broken
+        try:
+            self.toolbox.refresh(cancellation)
+        finally:
+            if self.toolbox.schemas is not schemas:
+                self._renew_catalog()
+            elif self.toolbox.broken != broken:
+                self._tell_listeners()
 
     def try_hermes(self, cancellation: Cancellation | None = None) -> None:
         """Try each thing that Clew needs of Hermes. `toolbox.broken` then has what fails, and graphs warn of it."""
@@ -60,27 +49,15 @@ class Services:
         with suppress(HermesError):
             self.refresh_tools(cancellation)
         if self.toolbox.broken != before:
-            self.catalog = self._new_catalog()
+            self._renew_catalog()
 
     def consents(self, flow_id: str, vertex: Vertex) -> list[tuple[Consent, bool]]:
         """What a node needs granted, and whether each is."""
-        kind = vertex.spec
-        needed = kind.consents(vertex) if isinstance(kind, NodeType) and kind.consents else []
+        needed = self.catalog.consents(vertex)
         return [(one, self.grants.holds(flow_id, vertex.node.id, one.kind, one.scope)) for one in needed]
 
     def flows_within(self, flow: Flow) -> list[Flow]:
-        """The flow and, once each, those that it runs at any depth. One that can't be found is left out."""
-        found = {flow.id: flow}
-        pending = [flow]
-        while pending:
-            for node in pending.pop().nodes.values():
-                kind = self.catalog.get(node.type)
-                if kind and kind.subflow:
-                    with suppress(ClewError, OSError):
-                        if (inner := kind.subflow(kind.read_params(node.params)[0])).id not in found:
-                            found[inner.id] = inner
-                            pending.append(inner)
-        return list(found.values())
+        return self.catalog.flows_within(flow)
 
     def _drop_lapsed_grants(self, flow: Flow) -> None:
         """So that changing a node and changing it back does not bring its grant back."""
@@ -92,12 +69,10 @@ class Services:
 
         self.grants.keep_only(flow.id, still_asked)
 
-    def _new_catalog(self) -> "Catalog":
-        from engine.nodes.catalog import Catalog
+    def _renew_catalog(self) -> None:
+        self.catalog = Catalog(self)
+        self._tell_listeners()
 
-        return Catalog(self)
-
-    def _find_runtime(self) -> "Runtime":
-        from engine.bridge.locate import find_runtime
-
-        return find_runtime(self.home.root, self.settings.hermes_python)
+    def _tell_listeners(self) -> None:
+        for listener in list(self.catalog_listeners):
+            listener()

@@ -6,7 +6,8 @@ from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import ASK_ME
 from engine.flow.model import Flow
-from engine.nodes.definition import Consent, NodeType
+from engine.nodes.catalog import Catalog
+from engine.nodes.definition import Consent
 from engine.records.store import RunSetup
 from engine.run.runner import Run
 from engine.run.selection import is_pinned
@@ -16,7 +17,8 @@ from engine.workspace import Workspace
 def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
     """The nodes that need a grant, among these and all that they feed."""
     reached = graph.downstream(sources)
-    return [v for key, v in graph.vertices.items() if key in reached and _needs_grant(v)]
+    assert isinstance(graph.specs, Catalog)
+    return [v for key, v in graph.vertices.items() if key in reached and graph.specs.consents(v)]
 
 
 def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
@@ -67,12 +69,8 @@ def _ungranted(workspace: Workspace, setup: RunSetup) -> Iterator[Vertex]:
             continue
         if not all(held for _, held in workspace.consents(setup.flow.id, vertex)):
             yield vertex
-        elif key in setup.inner and not (isinstance(vertex.spec, NodeType) and vertex.spec.grants_cover_subflow):
+        elif key in setup.inner:
             yield from _ungranted(workspace, setup.inner[key])
-
-
-def _needs_grant(vertex: Vertex) -> bool:
-    return isinstance(kind := vertex.spec, NodeType) and bool(kind.consents and kind.consents(vertex))
 
 
 def _titles(vertices: list[Vertex]) -> str:

@@ -47,7 +47,7 @@ class Plan(Struct, frozen=True):
 def make_plan(graph: Graph, options: RunOptions, services: Services, began: float | None = None) -> Plan:
     """`began` is the `perf_counter` from before the graph was made."""
     began = began or perf_counter()
-    compiler = _Compiler(services)
+    compiler = _Compiler(services, options.unattended)
     setup, _ = compiler.add_flow(graph, options, Place(graph.flow.id), None)
     top = compiler.scopes[()]
     roots = [task for task in compiler.starters if not top.waits[task.slot]]
@@ -55,8 +55,9 @@ def make_plan(graph: Graph, options: RunOptions, services: Services, began: floa
 
 
 class _Compiler:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, unattended: bool) -> None:
         self._services = services
+        self._unattended = unattended
         self._size = 0
         self.scopes: dict[tuple[str, ...], Scope] = defaultdict(Scope)
         self.starters: list[Task] = []
@@ -103,22 +104,23 @@ class _Compiler:
         return setup, givers
 
     def _add_node(self, vertex: Vertex, place: Place, pinned: bool, supplied: bool) -> Task:
-        kind, facts = vertex.spec, None
-        assert isinstance(kind, NodeType)
+        kind, facts = self._services.catalog.code_of(vertex), None
         if pinned:
             kind, facts = stand_ins.pinned(vertex, self._services.data_dir), {"pinned": True}
         elif supplied:
             kind = stand_ins.fed(vertex)
-        elif vertex.node.extra and vertex.node.bypassed and kind.role not in ("loop", "collect"):
+        elif vertex.node.extra and vertex.node.bypassed and vertex.spec.role not in ("loop", "collect"):
             kind, facts = stand_ins.bypassed(vertex), {"bypassed": True}
+        elif self._unattended and kind.unattended_fault and (cause := kind.unattended_fault(vertex.params)):
+            kind = stand_ins.failing(vertex, cause)
         loops = vertex.loops_after if pinned else vertex.loops
         loops = (*place.loops, *(place.prefix + key for key in loops)) if place.prefix else loops
-        role = "pin" if pinned else "enter" if kind.subflow else kind.role
+        role = "pin" if pinned else "enter" if kind.subflow else kind.spec.role
         task = self._add(place.prefix + vertex.node.id, vertex, kind, role, place, loops)
         task.facts = facts
         if role in ("step", "input") and (supplied or not any(map(_TAKES_SEVERAL, vertex.inputs.values()))):
             task.inline = kind.compute
-        if (kind.perform and not pinned) or kind.role == "ask":
+        if (kind.perform and not pinned) or kind.spec.role == "ask":
             for depth in range(len(loops) + 1):
                 self.scopes[loops[:depth]].costly = True
         if not loops:

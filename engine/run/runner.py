@@ -9,7 +9,7 @@ from typing import Any
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
-from engine.nodes.definition import TIMEOUT, Call, NodeType, call_setting
+from engine.nodes.definition import TIMEOUT, Call, call_setting
 from engine.nodes.services import Services
 from engine.records.store import RunHeader, RunStore, new_header, next_attempt
 from engine.run.blocking_call import BlockingCall
@@ -126,9 +126,6 @@ class Run:
             or task.kind.timeout_s
             or self.services.settings.node_timeout_s,
             use_grants=self.setup.options.use_grants and (not task.kind.consents or self._grants_reach(via)),
-            covered_by_outer_grant=any(
-                isinstance(vertex.spec, NodeType) and vertex.spec.grants_cover_subflow for _, vertex in via
-            ),
             shell=job.shell,
             earlier=dict(job.kept),
             cancellation=Cancellation(),

@@ -6,7 +6,7 @@ So runs, loop items and branches share none, and a resume finds it in the run's 
 from functools import cached_property
 from typing import Any
 
-from engine.nodes.definition import SHELL_FACT, NodeType, ShellTrace
+from engine.nodes.definition import SHELL_FACT, ShellTrace
 from engine.records.steps import ItemPath
 from engine.run.tasks import Scope, Task, all_tasks, followers_of
 
@@ -50,5 +50,4 @@ class ShellLineage:
 
 
 def _uses_shell(task: Task) -> bool:
-    kind = task.vertex.spec
-    return isinstance(kind, NodeType) and kind.uses_shell is not None and kind.uses_shell(task.params)
+    return task.vertex.spec.uses_shell

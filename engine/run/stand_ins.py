@@ -1,4 +1,4 @@
-"""Node types that take a node's place in one run: for a pin, a bypass, or an input that another flow feeds."""
+"""Node types that take a node's place in one run: for a pin, a bypass, an input that is fed, or a refusal."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -51,16 +51,12 @@ def fed(vertex: Vertex) -> NodeType:
     return _computing(vertex, lambda params, inputs: {port: inputs["value"]})
 
 
+def failing(vertex: Vertex, cause: str) -> NodeType:
+    def fail(params: Params, inputs: Values) -> Values:
+        raise InvalidInput(cause)
+
+    return _computing(vertex, fail)
+
+
 def _computing(vertex: Vertex, compute: Callable[[Params, Values], Values]) -> NodeType:
-    assert isinstance(vertex.spec, NodeType)
-    return replace(
-        vertex.spec,
-        role="step",
-        compute=compute,
-        perform=None,
-        subflow=None,
-        permit=None,
-        consents=None,
-        reuse="never",
-        effects="none",
-    )
+    return NodeType(replace(vertex.spec, role="step"), compute, effects="none")

@@ -1,8 +1,8 @@
 """Short ways to build and run flows."""
 
 from engine.flow.model import Edge, Flow, Node
-from engine.flow.spec import Port
-from engine.nodes.definition import CALL_SETTINGS, NodeType
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port
+from engine.nodes.definition import NodeType
 from engine.records.options import RunOptions
 from engine.records.view import RunView
 
@@ -30,8 +30,7 @@ def statuses(record):
 def add_blocking_type(workspace, type_id, perform, **fields):
     """A node with one input and one output, both called `value`, that runs on the pool."""
     ports = (Port("value"),)
-    kind = NodeType(
-        **{"id": type_id, "title": type_id, "category": "Test", "description": "", "icon": "flask"},
-        **{"inputs": ports, "outputs": ports, "settings": CALL_SETTINGS, "perform": perform} | fields,
-    )
-    workspace.catalog._types[type_id] = kind
+    described = {"id": type_id, "title": type_id, "category": "Test", "description": "", "icon": "flask"}
+    described |= {"inputs": ports, "outputs": ports, "settings": CALL_SETTINGS}
+    described |= {name: fields.pop(name) for name in NodeSpec.__struct_fields__ if name in fields}
+    workspace.catalog.add(NodeType(NodeSpec(**described), perform=perform, **fields))

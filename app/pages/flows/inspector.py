@@ -179,7 +179,7 @@ class FlowInspector(QFrame):
 
 def _settings(vertex: Vertex) -> list[Setting]:
     spec = vertex.spec
-    unused = (RETRIES, RETRY_WAIT) if getattr(spec, "effects", "") == "once" else ()
+    unused = (RETRIES, RETRY_WAIT) if spec.acts_once else ()
     can_route = spec.role in ("step", "collect") and all(setting.name != ON_ERROR.name for setting in spec.settings)
     # A flow is picked from a list and shown by name, so its id is no field.
     own = () if spec.id == RUN_FLOW else spec.settings

@@ -1,15 +1,19 @@
-"""Text and lists."""
+"""The nodes that work on text and on lists."""
 
 from typing import Any
 
 from engine.errors import InvalidInput
+from engine.flow.checks import (
+    FillableCheck,
+    NoneOfCheck,
+)
 from engine.flow.model import Params
-from engine.flow.spec import Port, Setting
-from engine.flow.values import MAX_CHARACTERS, MAX_VALUES, canonical, is_empty, sample, to_text
+from engine.flow.placeholders import TOO_LONG, fill
+from engine.flow.ports import PlaceholderPorts
+from engine.flow.spec import NodeSpec, Port, Setting
+from engine.flow.values import MAX_CHARACTERS, MAX_VALUES, canonical, is_empty, json_setting, sample, to_text
+from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values
-from engine.nodes.families.inputs import json_setting
-from engine.nodes.placeholders import TOO_LONG, check_placeholders, fill, text_ports
-from engine.nodes.services import Services
 
 _LIST_IN = Port("list", "json", required=True)
 _LIST_OUT = (Port("list", "json"),)
@@ -22,11 +26,6 @@ def _items(inputs: Values) -> list[Any]:
     if not isinstance(inputs["list"], list):
         raise InvalidInput(f"It needs a list, but got {sample(inputs['list'])}.")
     return inputs["list"]
-
-
-def _check_separator(params: Params) -> None:
-    if not params["separator"]:
-        raise InvalidInput("The separator can't be empty.")
 
 
 def _split(params: Params, inputs: Values) -> Values:
@@ -61,75 +60,88 @@ def _deduplicate(params: Params, inputs: Values) -> Values:
     return {"list": list(first.values())}
 
 
-def node_types(services: Services) -> list[NodeType]:
+def node_types(catalog: Catalog) -> list[NodeType]:
     return [
         NodeType(
-            id="text.template",
-            title="Template",
-            category="Text",
-            description="Fills each {{name}} from the input of that name.",
-            icon="article",
-            inputs=text_ports("template"),
-            outputs=(Port("text", "text"),),
-            settings=(Setting("template", "text", "{{text}}", help="Each {{name}} adds an input."),),
-            summary=("template",),
-            check=lambda params: check_placeholders(params["template"]),
+            NodeSpec(
+                id="text.template",
+                title="Template",
+                category="Text",
+                description="Fills each {{name}} from the input of that name.",
+                icon="article",
+                more_inputs=PlaceholderPorts(("template",)),
+                outputs=(Port("text", "text"),),
+                settings=(Setting("template", "text", "{{text}}", help="Each {{name}} adds an input."),),
+                summary=("template",),
+                checks=(FillableCheck(("template",)),),
+            ),
             compute=lambda params, inputs: {"text": fill(params["template"], inputs)},
         ),
         NodeType(
-            id="text.split",
-            title="Split",
-            category="Text",
-            description="Cuts text into a list.",
-            icon="scissors",
-            inputs=(Port("text", "text", required=True),),
-            outputs=_LIST_OUT,
-            settings=(
-                _SEPARATOR,
-                Setting("trim", "boolean", False, "Trim each part"),
-                Setting("keep_empty", "boolean", True, "Keep empty parts"),
+            NodeSpec(
+                id="text.split",
+                title="Split",
+                category="Text",
+                description="Cuts text into a list.",
+                icon="scissors",
+                inputs=(Port("text", "text", required=True),),
+                outputs=_LIST_OUT,
+                settings=(
+                    _SEPARATOR,
+                    Setting("trim", "boolean", False, "Trim each part"),
+                    Setting("keep_empty", "boolean", True, "Keep empty parts"),
+                ),
+                summary=("separator",),
+                checks=(NoneOfCheck("separator", ("",), "The separator can't be empty."),),
             ),
-            summary=("separator",),
-            check=_check_separator,
             compute=_split,
         ),
         NodeType(
-            id="text.join",
-            title="Join",
-            category="Text",
-            description="Joins a list into one text.",
-            icon="link-simple-horizontal",
-            inputs=(_LIST_IN,),
-            outputs=(Port("text", "text"),),
-            settings=(_SEPARATOR,),
-            summary=("separator",),
+            NodeSpec(
+                id="text.join",
+                title="Join",
+                category="Text",
+                description="Joins a list into one text.",
+                icon="link-simple-horizontal",
+                inputs=(_LIST_IN,),
+                outputs=(Port("text", "text"),),
+                settings=(_SEPARATOR,),
+                summary=("separator",),
+            ),
             compute=_join,
         ),
         NodeType(
-            id="list.filter",
-            title="Filter",
-            category="Lists",
-            description="Keeps the items that are not empty, or that equal a value.",
-            icon="funnel",
-            inputs=(_LIST_IN, Port("compare")),
-            outputs=_LIST_OUT,
-            settings=(
-                Setting("op", "choice", "not empty", "Keep items that are", choices=("not empty", "equals")),
-                Setting(
-                    "compare", "json", "null", help='JSON, so text needs its "quotes". Used when nothing is wired in.'
+            NodeSpec(
+                id="list.filter",
+                title="Filter",
+                category="Lists",
+                description="Keeps the items that are not empty, or that equal a value.",
+                icon="funnel",
+                inputs=(_LIST_IN, Port("compare")),
+                outputs=_LIST_OUT,
+                settings=(
+                    Setting("op", "choice", "not empty", "Keep items that are", choices=("not empty", "equals")),
+                    Setting(
+                        "compare",
+                        "json",
+                        "null",
+                        help='JSON, so text needs its "quotes". Used when nothing is wired in.',
+                    ),
                 ),
+                summary=("op",),
             ),
-            summary=("op",),
             compute=_filter,
         ),
         NodeType(
-            id="list.deduplicate",
-            title="Deduplicate",
-            category="Lists",
-            description="Keeps the first of each equal item.",
-            icon="copy-simple",
-            inputs=(_LIST_IN,),
-            outputs=_LIST_OUT,
+            NodeSpec(
+                id="list.deduplicate",
+                title="Deduplicate",
+                category="Lists",
+                description="Keeps the first of each equal item.",
+                icon="copy-simple",
+                inputs=(_LIST_IN,),
+                outputs=_LIST_OUT,
+            ),
             compute=_deduplicate,
         ),
     ]

@@ -1,14 +1,18 @@
-"""One question to a language model."""
+"""The LLM node: one question to a language model."""
 
 from typing import Any
 
 from engine.errors import InvalidInput, Refused
-from engine.flow.spec import Port, Setting
+from engine.flow.checks import (
+    FillableCheck,
+)
+from engine.flow.placeholders import fill
+from engine.flow.ports import PlaceholderPorts
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port, Setting
 from engine.flow.values import check_size
-from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
+from engine.nodes.catalog import Catalog
+from engine.nodes.definition import Call, NodeType, Values
 from engine.nodes.model_answers import read_reply, whole_answer
-from engine.nodes.placeholders import check_placeholders, fill, text_ports
-from engine.nodes.services import Services
 from engine.nodes.tools.calls import refuse_without_settings
 from engine.storage.redact import without_secrets
 
@@ -80,31 +84,38 @@ def _configured_models(call: Call) -> Any:
     return [_ANSWER_RULES, models]
 
 
-def node_types(services: Services) -> list[NodeType]:
-    settings = services.settings
+def node_types(catalog: Catalog) -> list[NodeType]:
+    settings = catalog.profile.settings
     return [
         NodeType(
-            id="llm.complete",
-            title="LLM",
-            category="Models",
-            description="Asks a language model, through Hermes.",
-            icon="sparkle",
-            inputs=text_ports("template", "system"),
-            outputs=(Port("text", "text"),),
-            settings=(
-                Setting("template", "text", "{{prompt}}", "Prompt", "Each {{name}} adds an input."),
-                Setting("system", "text", "", "System prompt", "Each {{name}} adds an input."),
-                Setting(
-                    "model", "line", "", help="Blank uses Hermes' main model.", choices=tuple(settings.allowed_models)
+            NodeSpec(
+                id="llm.complete",
+                title="LLM",
+                category="Models",
+                description="Asks a language model, through Hermes.",
+                icon="sparkle",
+                more_inputs=PlaceholderPorts(("template", "system")),
+                outputs=(Port("text", "text"),),
+                settings=(
+                    Setting("template", "text", "{{prompt}}", "Prompt", "Each {{name}} adds an input."),
+                    Setting("system", "text", "", "System prompt", "Each {{name}} adds an input."),
+                    Setting(
+                        "model",
+                        "line",
+                        "",
+                        help="Blank uses Hermes' main model.",
+                        choices=tuple(settings.allowed_models),
+                    ),
+                    Setting("provider", "line", "", choices=tuple(settings.allowed_providers), advanced=True),
+                    Setting("temperature", "number", minimum=0, maximum=2, advanced=True),
+                    _MAX_TOKENS,
+                    _ACCEPT_CUT,
+                    *CALL_SETTINGS,
                 ),
-                Setting("provider", "line", "", choices=tuple(settings.allowed_providers), advanced=True),
-                Setting("temperature", "number", minimum=0, maximum=2, advanced=True),
-                _MAX_TOKENS,
-                _ACCEPT_CUT,
-                *CALL_SETTINGS,
+                summary=("template",),
+                checks=(FillableCheck(("template", "system")),),
+                hermes_needs=("models",),
             ),
-            summary=("template",),
-            check=lambda params: check_placeholders(params["template"], params["system"]),
             permit=_permit,
             perform=_complete,
             effects="none",

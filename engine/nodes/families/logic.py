@@ -1,16 +1,19 @@
-"""Branches and loops. The scheduler gives Merge, For each and Collect their special timing."""
+"""The nodes that branch and loop. The scheduler gives Merge, For each and Collect their special timing."""
 
 from engine.errors import InvalidInput
+from engine.flow.checks import (
+    ComparisonCheck,
+)
 from engine.flow.interface import ASK_ME
 from engine.flow.json_text import lines_in
 from engine.flow.model import Params
-from engine.flow.spec import Port, Setting
+from engine.flow.ports import CasePorts
+from engine.flow.spec import NodeSpec, Port, Setting
 from engine.flow.values import check_size, read_as_json
-from engine.nodes.comparisons import IF_OPERATORS, SWITCH_OPERATORS, compile_pattern, holds
+from engine.nodes.catalog import Catalog
+from engine.nodes.comparisons import IF_OPERATORS, SWITCH_OPERATORS, holds
 from engine.nodes.definition import NodeType, Values
-from engine.nodes.services import Services
 
-MAX_CASES = 20
 _VALUE = Port("value", required=True)
 _CASE_SENSITIVE = Setting("case_sensitive", "boolean", False, "Match upper and lower case")
 
@@ -20,19 +23,6 @@ def _if(params: Params, inputs: Values) -> Values:
     return {
         "true" if holds(params["op"], inputs["value"], other, params["case_sensitive"]) else "false": inputs["value"]
     }
-
-
-def _check_patterns(params: Params, patterns: list[str]) -> None:
-    if len(patterns) > MAX_CASES:
-        raise InvalidInput(f"It has {len(patterns)} cases; the limit is {MAX_CASES}.")
-    if params["op"] == "regex":
-        for pattern in patterns:
-            compile_pattern(pattern, params["case_sensitive"])
-
-
-def _case_ports(params: Params) -> tuple[Port, ...]:
-    cases = enumerate(params["cases"][:MAX_CASES], 1)
-    return (*(Port(f"case{number}", label=case) for number, case in cases), Port("default"))
 
 
 def _switch(params: Params, inputs: Values) -> Values:
@@ -54,97 +44,109 @@ def _items(params: Params, inputs: Values) -> Values:
     return {"item": items[: params["limit"] or None], "available": len(items)}
 
 
-def node_types(services: Services) -> list[NodeType]:
+def node_types(catalog: Catalog) -> list[NodeType]:
     return [
         NodeType(
-            id="logic.if",
-            title="If",
-            category="Logic",
-            description="Sends a value one way or the other. Nodes on the other side are skipped.",
-            icon="git-branch",
-            inputs=(_VALUE, Port("compare")),
-            outputs=(Port("true"), Port("false")),
-            settings=(
-                Setting("op", "choice", "contains", "Test", choices=IF_OPERATORS),
-                Setting("compare", "line", "", help="Used when nothing is wired in."),
-                _CASE_SENSITIVE,
+            NodeSpec(
+                id="logic.if",
+                title="If",
+                category="Logic",
+                description="Sends a value one way or the other. Nodes on the other side are skipped.",
+                icon="git-branch",
+                inputs=(_VALUE, Port("compare")),
+                outputs=(Port("true"), Port("false")),
+                settings=(
+                    Setting("op", "choice", "contains", "Test", choices=IF_OPERATORS),
+                    Setting("compare", "line", "", help="Used when nothing is wired in."),
+                    _CASE_SENSITIVE,
+                ),
+                summary=("op", "compare"),
+                checks=(ComparisonCheck("compare"),),
             ),
-            summary=("op", "compare"),
-            check=lambda params: _check_patterns(params, [params["compare"]]),
             compute=_if,
         ),
         NodeType(
-            id="logic.switch",
-            title="Switch",
-            category="Logic",
-            description="Sends a value to the first case that matches.",
-            icon="tree-structure",
-            inputs=(_VALUE,),
-            outputs=_case_ports,
-            settings=(
-                Setting("cases", "list", [], help="One on each line. Each adds an output."),
-                Setting("op", "choice", "equals", "Test", choices=SWITCH_OPERATORS),
-                _CASE_SENSITIVE,
+            NodeSpec(
+                id="logic.switch",
+                title="Switch",
+                category="Logic",
+                description="Sends a value to the first case that matches.",
+                icon="tree-structure",
+                inputs=(_VALUE,),
+                more_outputs=CasePorts("cases"),
+                settings=(
+                    Setting("cases", "list", [], help="One on each line. Each adds an output."),
+                    Setting("op", "choice", "equals", "Test", choices=SWITCH_OPERATORS),
+                    _CASE_SENSITIVE,
+                ),
+                summary=("op",),
+                checks=(ComparisonCheck("cases"),),
             ),
-            summary=("op",),
-            check=lambda params: _check_patterns(params, params["cases"]),
             compute=_switch,
         ),
         NodeType(
-            id="logic.merge",
-            title="Merge",
-            category="Logic",
-            description="Joins branches again: passes on the first wire that carries a value.",
-            icon="git-merge",
-            role="merge",
-            inputs=(Port("value", required=True, multi=True),),
-            outputs=(Port("value"),),
+            NodeSpec(
+                id="logic.merge",
+                title="Merge",
+                category="Logic",
+                description="Joins branches again: passes on the first wire that carries a value.",
+                icon="git-merge",
+                role="merge",
+                inputs=(Port("value", required=True, multi=True),),
+                outputs=(Port("value"),),
+            ),
             compute=lambda params, inputs: {"value": inputs["value"][0]},
         ),
         NodeType(
-            id="logic.foreach",
-            title="For each",
-            category="Logic",
-            description="Runs the nodes after it once for each item of a list, or each line of a text.",
-            icon="repeat",
-            role="loop",
-            inputs=(Port("list", required=True),),
-            outputs=(Port("item"), Port("index", "number")),
-            settings=(
-                Setting("limit", "integer", help="Use only this many items. Blank or 0 uses all.", minimum=0),
-                Setting(
-                    "on_item_error",
-                    "choice",
-                    "finish",
-                    "When an item fails",
-                    "finish: run the others, then fail. stop: start no more. continue: report it and carry on.",
-                    ("finish", "stop", "continue"),
+            NodeSpec(
+                id="logic.foreach",
+                title="For each",
+                category="Logic",
+                description="Runs the nodes after it once for each item of a list, or each line of a text.",
+                icon="repeat",
+                role="loop",
+                inputs=(Port("list", required=True),),
+                outputs=(Port("item"), Port("index", "number")),
+                settings=(
+                    Setting("limit", "integer", help="Use only this many items. Blank or 0 uses all.", minimum=0),
+                    Setting(
+                        "on_item_error",
+                        "choice",
+                        "finish",
+                        "When an item fails",
+                        "finish: run the others, then fail. stop: start no more. continue: report it and carry on.",
+                        ("finish", "stop", "continue"),
+                    ),
                 ),
+                summary=("limit",),
             ),
-            summary=("limit",),
             compute=_items,
         ),
         NodeType(
-            id="logic.collect",
-            title="Collect",
-            category="Logic",
-            description="Ends a loop: gathers each item's value into a list, in order.",
-            icon="stack",
-            role="collect",
-            inputs=(_VALUE,),
-            outputs=(Port("list"), Port("failed", "json")),
+            NodeSpec(
+                id="logic.collect",
+                title="Collect",
+                category="Logic",
+                description="Ends a loop: gathers each item's value into a list, in order.",
+                icon="stack",
+                role="collect",
+                inputs=(_VALUE,),
+                outputs=(Port("list"), Port("failed", "json")),
+            ),
             compute=lambda params, inputs: inputs,
         ),
         NodeType(
-            id=ASK_ME,
-            title="Ask me",
-            category="Logic",
-            description="Shows a value and waits, also across a restart, until you approve, edit or reject it.",
-            icon="hand-palm",
-            role="ask",
-            inputs=(_VALUE,),
-            outputs=(Port("approved"), Port("rejected")),
-            settings=(Setting("question", "text", "Go on with this?"),),
-            summary=("question",),
+            NodeSpec(
+                id=ASK_ME,
+                title="Ask me",
+                category="Logic",
+                description="Shows a value and waits, also across a restart, until you approve, edit or reject it.",
+                icon="hand-palm",
+                role="ask",
+                inputs=(_VALUE,),
+                outputs=(Port("approved"), Port("rejected")),
+                settings=(Setting("question", "text", "Go on with this?"),),
+                summary=("question",),
+            ),
         ),
     ]

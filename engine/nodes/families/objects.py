@@ -1,28 +1,28 @@
-"""Building JSON objects and reading from them."""
+"""The nodes that build JSON objects and read from them."""
 
 import re
 from functools import lru_cache
 from typing import Any
 
 from engine.errors import InvalidInput
+from engine.flow.checks import (
+    FillableCheck,
+    NoneOfCheck,
+)
 from engine.flow.model import Params
-from engine.flow.spec import Port, Setting
+from engine.flow.placeholders import names_in
+from engine.flow.ports import PlaceholderPorts
+from engine.flow.spec import NodeSpec, Port, Setting
 from engine.flow.values import RESERVED_KEYS, check_size, defuse, read_as_json, sample
+from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values
 from engine.nodes.last_results import reusing_last_results
-from engine.nodes.placeholders import check_placeholders, names_in
-from engine.nodes.services import Services
 
 _parsed = reusing_last_results(lambda text: read_as_json(text, expected=True))
 
 
 def _build(params: Params, inputs: Values) -> Values:
     return {"value": check_size({name: inputs.get(name) for name in names_in(params["fields"])})}
-
-
-def _check_key(params: Params) -> None:
-    if not params["key"] or params["key"] in RESERVED_KEYS:
-        raise InvalidInput(f"Give it a key other than {' and '.join(RESERVED_KEYS)}.")
 
 
 def _set(params: Params, inputs: Values) -> Values:
@@ -57,43 +57,55 @@ def _child(value: Any, step: str, path: str) -> Any:
     raise InvalidInput(f"The path {path} stops at {step!r}: there is only {found}.")
 
 
-def node_types(services: Services) -> list[NodeType]:
+def node_types(catalog: Catalog) -> list[NodeType]:
     return [
         NodeType(
-            id="json.build",
-            title="Build object",
-            category="JSON",
-            description="Makes an object with one key for each {{name}}. Values keep their types.",
-            icon="cube",
-            inputs=lambda params: tuple(map(Port, names_in(params["fields"]))),
-            outputs=(Port("value", "json"),),
-            settings=(Setting("fields", "text", "{{value}}", help="Each {{name}} adds an input and a key."),),
-            check=lambda params: check_placeholders(params["fields"]),
+            NodeSpec(
+                id="json.build",
+                title="Build object",
+                category="JSON",
+                description="Makes an object with one key for each {{name}}. Values keep their types.",
+                icon="cube",
+                more_inputs=PlaceholderPorts(("fields",), as_text=False),
+                outputs=(Port("value", "json"),),
+                settings=(Setting("fields", "text", "{{value}}", help="Each {{name}} adds an input and a key."),),
+                checks=(FillableCheck(("fields",)),),
+            ),
             compute=_build,
         ),
         NodeType(
-            id="json.set",
-            title="Set field",
-            category="JSON",
-            description="Copies an object with one top-level key set.",
-            icon="pencil-line",
-            inputs=(Port("data", "json", required=True), Port("value")),
-            outputs=(Port("value", "json"),),
-            settings=(Setting("key", "line", ""),),
-            summary=("key",),
-            check=_check_key,
+            NodeSpec(
+                id="json.set",
+                title="Set field",
+                category="JSON",
+                description="Copies an object with one top-level key set.",
+                icon="pencil-line",
+                inputs=(Port("data", "json", required=True), Port("value")),
+                outputs=(Port("value", "json"),),
+                settings=(Setting("key", "line", ""),),
+                summary=("key",),
+                checks=(
+                    NoneOfCheck(
+                        "key", ("", *RESERVED_KEYS), f"Give it a key other than {' and '.join(RESERVED_KEYS)}."
+                    ),
+                ),
+            ),
             compute=_set,
         ),
         NodeType(
-            id="json.pick",
-            title="Pick field",
-            category="JSON",
-            description="Takes one value out of an object or a list.",
-            icon="crosshair-simple",
-            inputs=(Port("data", required=True),),
-            outputs=(Port("value"),),
-            settings=(Setting("path", "line", "", help="Such as items[0].title. An index of -1 is the last item."),),
-            summary=("path",),
+            NodeSpec(
+                id="json.pick",
+                title="Pick field",
+                category="JSON",
+                description="Takes one value out of an object or a list.",
+                icon="crosshair-simple",
+                inputs=(Port("data", required=True),),
+                outputs=(Port("value"),),
+                settings=(
+                    Setting("path", "line", "", help="Such as items[0].title. An index of -1 is the last item."),
+                ),
+                summary=("path",),
+            ),
             compute=_pick,
         ),
     ]

@@ -1,15 +1,17 @@
-"""One step of a routine, and a whole routine, as nodes. Their work is imported only by flows that have them."""
+"""One step of a routine, and a whole routine, as nodes."""
 
 from functools import cache
-from typing import TYPE_CHECKING
 
-from engine.flow.spec import Port, Setting
-from engine.nodes.definition import RETRIES, RETRY_WAIT, TIMEOUT, NodeType
-from engine.nodes.services import Services
+from engine.flow.checks import (
+    ToolStepCheck,
+)
+from engine.flow.ports import ToolStepPorts
+from engine.flow.spec import RETRIES, RETRY_WAIT, TIMEOUT, NodeSpec, Port, Setting
+from engine.nodes.catalog import Catalog
+from engine.nodes.definition import NodeType
+from engine.nodes.tools.toolbox import FORBIDDEN_TOOLS, access
 
-if TYPE_CHECKING:
-    from engine.nodes.steps.nodes import RoutineNodes
-
+LOADED_FOR = ("routine.",)
 # Above the 600 s that Hermes allows a chat's command, so that a tool's own timeout is the one that speaks.
 _STEP_TIMEOUT_S = 900
 _STEP_SETTINGS = (
@@ -38,48 +40,51 @@ _STEP_SETTINGS = (
 )
 
 
-def node_types(services: Services) -> list[NodeType]:
-    @cache
-    def work() -> "RoutineNodes":
-        from engine.nodes.steps.nodes import RoutineNodes
+def node_types(catalog: Catalog) -> list[NodeType]:
+    from engine.nodes.steps import nodes
+    from engine.nodes.steps.routine import flow_of
 
-        return RoutineNodes(services)
-
+    is_blocked = cache(lambda tool: access(tool, catalog.profile.settings) == "needs_grant")
     return [
         NodeType(
-            id="routine.step",
-            title="Tool step",
-            category="Tools",
-            description="Calls a tool with exact arguments, in a working folder, and fails unless a checkpoint holds.",
-            icon="check-square",
-            inputs=lambda params: (
-                Port("cwd", "text"),
-                Port("after"),
-                *(Port(name, "text", required=True) for name in params["parameters"]),
-                *work().result_inputs(params),
+            NodeSpec(
+                id="routine.step",
+                title="Tool step",
+                category="Tools",
+                description=(
+                    "Calls a tool with exact arguments, in a working folder, and fails unless a checkpoint holds."
+                ),
+                icon="check-square",
+                inputs=(Port("cwd", "text"), Port("after")),
+                more_inputs=ToolStepPorts(),
+                outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
+                settings=_STEP_SETTINGS,
+                summary=("arguments",),
+                checks=(ToolStepCheck(FORBIDDEN_TOOLS),),
+                tool_setting="tool",
+                uses_shell=True,
             ),
-            outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
-            settings=_STEP_SETTINGS,
-            summary=("arguments",),
             timeout_s=_STEP_TIMEOUT_S,
-            uses_shell=lambda params: True,
-            check=lambda params: work().check_step(params),
-            permit=lambda call: work().permit_step(call),
-            consents=lambda vertex: work().step_consents(vertex),
-            perform=lambda call: work().perform_step(call),
+            permit=nodes.permit_step,
+            consents=lambda vertex: nodes.step_consents(vertex.params) if is_blocked(vertex.params["tool"]) else [],
+            perform=nodes.perform_step,
         ),
         NodeType(
-            id="routine.run",
-            title="Run routine",
-            category="Tools",
-            description="Replays a routine. Its parameters are the inputs here, and its last step's text the output.",
-            icon="repeat",
-            inputs=lambda params: (Port("after"), *work().routine_inputs(params)),
-            outputs=(Port("Result"),),
-            settings=(Setting("routine", "line", "", help="Its name or id."),),
-            check=lambda params: work().check_routine(params),
-            subject=lambda params: work().routine_name(params),
-            subflow=lambda params: work().routine_flow(params),
-            consents=lambda vertex: work().routine_consents(vertex),
+            NodeSpec(
+                id="routine.run",
+                title="Run routine",
+                category="Tools",
+                description=(
+                    "Replays a routine. Its parameters are the inputs here, and its last step's text the output."
+                ),
+                icon="repeat",
+                inputs=(Port("after"),),
+                outputs=(Port("Result"),),
+                settings=(Setting("routine", "line", "", help="Its name or id."),),
+                runs="routine",
+                hermes_needs=("tools",),
+            ),
+            subflow=lambda params: flow_of(catalog.routines.routine(params["routine"])),
+            consents=lambda vertex: nodes.routine_consents(catalog.routines, vertex),
         ),
     ]

@@ -1,11 +1,13 @@
-"""Searching the web and reading pages, through Hermes' web tools."""
+"""The nodes that search the web and read pages, through Hermes' web tools."""
 
 from engine.bridge.client import HermesError
 from engine.errors import InvalidInput
-from engine.flow.spec import Port, Setting
-from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values
-from engine.nodes.placeholders import refuse_placeholders
-from engine.nodes.services import Services
+from engine.flow.checks import (
+    NoPlaceholderCheck,
+)
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port, Setting
+from engine.nodes.catalog import Catalog
+from engine.nodes.definition import Call, NodeType, Values
 from engine.nodes.tools.calls import permit_tool, use_tool
 
 
@@ -35,50 +37,56 @@ def _extract(call: Call) -> Values:
     return {"text": page["content"]}
 
 
-def node_types(services: Services) -> list[NodeType]:
+def node_types(catalog: Catalog) -> list[NodeType]:
     return [
         NodeType(
-            id="preset.web_search",
-            title="Web search",
-            category="Web",
-            description="Searches the web, and gives the hits as a list and as text.",
-            icon="magnifying-glass",
-            inputs=(Port("query", "text", required=True),),
-            outputs=(Port("results", "json"), Port("text", "text")),
-            settings=(
-                Setting("query", "line", "", help="Used when nothing is wired in."),
-                Setting("limit", "integer", 5, "Results", minimum=1, maximum=100),
-                *CALL_SETTINGS,
+            NodeSpec(
+                id="preset.web_search",
+                title="Web search",
+                category="Web",
+                description="Searches the web, and gives the hits as a list and as text.",
+                icon="magnifying-glass",
+                inputs=(Port("query", "text", required=True),),
+                outputs=(Port("results", "json"), Port("text", "text")),
+                settings=(
+                    Setting("query", "line", "", help="Used when nothing is wired in."),
+                    Setting("limit", "integer", 5, "Results", minimum=1, maximum=100),
+                    *CALL_SETTINGS,
+                ),
+                summary=("query",),
+                checks=(NoPlaceholderCheck(("query",)),),
+                hermes_needs=("tools",),
             ),
-            summary=("query",),
-            check=lambda params: refuse_placeholders(params["query"]),
             permit=lambda call: permit_tool(call, "web_search"),
             perform=_search,
             effects="none",
             reuse="briefly",
         ),
         NodeType(
-            id="preset.web_extract",
-            title="Web extract",
-            category="Web",
-            description="Reads one web page as text.",
-            icon="globe",
-            inputs=(Port("url", "text", required=True),),
-            outputs=(Port("text", "text"),),
-            settings=(
-                Setting("url", "line", "", "URL", "Used when nothing is wired in."),
-                Setting(
-                    "char_limit",
-                    "integer",
-                    label="Most characters",
-                    help="Blank reads the whole page.",
-                    minimum=1,
-                    advanced=True,
+            NodeSpec(
+                id="preset.web_extract",
+                title="Web extract",
+                category="Web",
+                description="Reads one web page as text.",
+                icon="globe",
+                inputs=(Port("url", "text", required=True),),
+                outputs=(Port("text", "text"),),
+                settings=(
+                    Setting("url", "line", "", "URL", "Used when nothing is wired in."),
+                    Setting(
+                        "char_limit",
+                        "integer",
+                        label="Most characters",
+                        help="Blank reads the whole page.",
+                        minimum=1,
+                        advanced=True,
+                    ),
+                    *CALL_SETTINGS,
                 ),
-                *CALL_SETTINGS,
+                summary=("url",),
+                checks=(NoPlaceholderCheck(("url",)),),
+                hermes_needs=("tools",),
             ),
-            summary=("url",),
-            check=lambda params: refuse_placeholders(params["url"]),
             permit=lambda call: permit_tool(call, "web_extract"),
             perform=_extract,
             effects="none",

@@ -2,14 +2,13 @@
 
 import os
 import re
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 
-from engine.errors import InvalidInput, Refused
+from engine.errors import Refused
+from engine.flow.path_spelling import LOCAL_URL, check_spelling, refuse_device, without_quotes
 from engine.home.profiles import Home
 from engine.storage.grants import KEY_FILE
 
-_DEVICE_NAME = re.compile(r"(?:con|prn|aux|nul|conin\$|conout\$|(?:com|lpt)[\d¹²³]) *(?:[.:].*)?", re.IGNORECASE)
-_DEVICE_FOLDER = re.compile(r"/(?:dev(?!/shm/)|proc|sys)(?:/|$)")
 # Starts of paths within a profile's home, so that backups beside a store count too.
 _HERMES_STORES = (
     *("auth.", "auth/", "config.yaml", "credentials", "gateway.json", ".anthropic_oauth", "google_token"),
@@ -22,22 +21,15 @@ _KEY_FILES = (KEY_FILE, "messaging-secret")
 
 
 def spelled_path(text: str) -> Path:
-    """The path that a text names, judged by its spelling alone: merely looking at a UNC path sends a password."""
-    text = text.strip().strip("\"'")
-    if local_url := re.fullmatch(r"file://(?:localhost)?(/.*)", text, re.IGNORECASE):
+    """The path that a text names on this machine. Nothing on disk is looked at."""
+    text = without_quotes(text)
+    if local_url := LOCAL_URL.fullmatch(text):
         from urllib.request import url2pathname
 
         text = url2pathname(local_url[1])
-    if len(text) > 4096 or re.search(r"[\x00-\x1f]", text):
-        raise InvalidInput("That is not the path of a file.")
-    slashed = text.replace("\\", "/")
-    if slashed.startswith(("//", "/??/")) or re.match(r"\w{2,}://", slashed):
-        raise InvalidInput(f"{text} is a network or device path. Only files on this machine are read.")
-    if ".." in (part.strip() for part in slashed.split("/")):
-        raise InvalidInput(f"{text} has .. in it. Give the file's own path.")
+    check_spelling(text)
     path = Path(os.path.expanduser(text))  # noqa: PTH111 - an unknown ~name is just a name
-    if _DEVICE_FOLDER.match(path.as_posix()) or _DEVICE_NAME.fullmatch(PureWindowsPath(text).name):
-        raise InvalidInput(f"{text} is a device, not a file.")
+    refuse_device(path.as_posix())
     return path
 
 

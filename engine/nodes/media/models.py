@@ -15,7 +15,7 @@ from engine.errors import ClewError, Refused
 from engine.nodes.files.references import payload_of
 from engine.nodes.media.presets import Preset
 from engine.nodes.media.providers import Provider
-from engine.nodes.services import Services
+from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.tools.toolbox import access
 from engine.storage.files import digest, read_json, write_json
 
@@ -52,7 +52,7 @@ class MediaModel(Struct, frozen=True):
 
 
 def models_for(
-    services: Services, preset: Preset, provider: Provider, cancellation: Cancellation | None = None
+    services: ProfileParts, preset: Preset, provider: Provider, cancellation: Cancellation | None = None
 ) -> list[MediaModel]:
     """Those that take what the preset gives, cheapest first."""
     if provider.lister not in services.toolbox.schemas:
@@ -64,7 +64,7 @@ def models_for(
     return sorted(fitting, key=lambda model: (min(model.prices.values(), default=float("inf")), model.name))
 
 
-def _rows(services: Services, lister: str, cancellation: Cancellation | None) -> list[Any]:
+def _rows(services: ProfileParts, lister: str, cancellation: Cancellation | None) -> list[Any]:
     if services.settings.problem or access(lister, services.settings) != "open":
         raise Refused(f"{lister} is blocked. Add it to the allowed tools in Settings.")
     file = services.data_dir / "models" / f"{digest(lister)[:16]}.json"

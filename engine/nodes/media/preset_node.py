@@ -6,11 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from engine.flow.spec import Setting
-from engine.nodes.definition import CALL_SETTINGS, Call, NodeType
+from engine.flow.checks import (
+    NoPlaceholderCheck,
+)
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.nodes.definition import Call, NodeType
 from engine.nodes.media.presets import PRESETS, Preset
 from engine.nodes.media.providers import Provider, providers_of, what_to_enable
-from engine.nodes.placeholders import refuse_placeholders
 from engine.nodes.tools.toolbox import Schema
 
 _LABELS = {"n": "Number of images", "model": "Model id"}
@@ -49,18 +51,21 @@ def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
         *CALL_SETTINGS,
     ]
     return NodeType(
-        id=preset.id,
-        title=preset.title,
-        category="Media",
-        description=preset.description,
-        icon=preset.icon,
-        inputs=preset.inputs,
-        outputs=(preset.output,),
-        settings=tuple({setting.name: setting for setting in settings}.values()),
-        summary=tuple(texts),
-        check=lambda params: refuse_placeholders(*(params[name] for name in texts)),
-        unavailable="" if providers else what_to_enable(preset, schemas),
-        hidden=preset.hidden,
+        NodeSpec(
+            id=preset.id,
+            title=preset.title,
+            category="Media",
+            description=preset.description,
+            icon=preset.icon,
+            inputs=preset.inputs,
+            outputs=(preset.output,),
+            settings=tuple({setting.name: setting for setting in settings}.values()),
+            summary=tuple(texts),
+            checks=(NoPlaceholderCheck(tuple(texts)),),
+            hermes_needs=("tools", "vision") if preset.id == "preset.vision" else ("tools",),
+            unavailable="" if providers else what_to_enable(preset, schemas),
+            hidden=preset.hidden,
+        ),
         permit=partial(_execute, "permit", preset),
         fingerprint=partial(_execute, "fingerprint", preset),
         perform=partial(_execute, "perform", preset),

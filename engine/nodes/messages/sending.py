@@ -37,8 +37,9 @@ def drop_other_grants(grants: Grants, flow_id: str, node_id: str, target: str) -
 
 
 def permit(call: Call) -> None:
-    # The file may have been edited by hand, which no save saw.
-    drop_other_grants(call.services.grants, call.flow_id, call.vertex.node.id, call.params["target"].strip())
+    # The file may have been edited by hand, which no save saw. Merely asking whether it can run changes nothing.
+    if call.run_id:
+        drop_other_grants(call.services.grants, call.flow_id, call.vertex.node.id, call.params["target"].strip())
     _check_consent(call)
 
 

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from engine.bridge.results import failure_of, text_of
 from engine.errors import InvalidInput, explain
+from engine.flow.tool_step import EXPECTED as EXPECTED
+from engine.flow.tool_step import check_expectation
 
 KINDS = {
     "exit_ok": "It exits with 0",
@@ -15,8 +17,6 @@ KINDS = {
     "file_exists": "A file exists",
     "output_contains": "It says",
 }
-EXPECTED = {"file_exists": "path", "output_contains": "text"}
-"""The kinds that need a value, and what Taskreel and agents call it."""
 # From here up, a status says that the command timed out, could not be started or was killed.
 _DID_NOT_RUN = 124
 
@@ -29,8 +29,7 @@ class Checkpoint(Struct, frozen=True, omit_defaults=True):
     def checked(self) -> "Checkpoint":
         if self.kind not in KINDS:
             raise InvalidInput(f"There is no checkpoint {self.kind!r}. There are: {', '.join(KINDS)}.")
-        if self.kind in EXPECTED and not self.expect:
-            raise InvalidInput(f"The checkpoint {self.kind} needs a {EXPECTED[self.kind]}.")
+        check_expectation(self.kind, self.expect)
         return self if self.kind in EXPECTED else Checkpoint(self.kind)
 
     def __str__(self) -> str:

@@ -8,7 +8,7 @@ from engine.bridge.client import HermesError
 from engine.bridge.results import failure_of
 from engine.errors import Refused
 from engine.flow.values import check_size, defuse
-from engine.nodes.definition import Call, NodeType
+from engine.nodes.definition import Call
 from engine.nodes.tools.toolbox import access
 
 
@@ -42,7 +42,7 @@ def call_tool(call: Call, tool: str, arguments: dict[str, Any], folder: str = ""
 
     state = starting_state(call, tool, arguments) | {"started_in": call.started_in}
     reply = call.hermes("toolbox.run", name=tool, arguments=asking_for_all(tool, arguments), folder=folder, **state)
-    if isinstance(kind := call.vertex.spec, NodeType) and kind.uses_shell and kind.uses_shell(call.params):
+    if call.vertex.spec.uses_shell:
         record_changes(call, arguments, folder, reply)
     if reply["model_calls"]:
         call.info["model_calls"] = call.info.get("model_calls", 0) + reply["model_calls"]

@@ -3,45 +3,43 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
+
 from engine.bridge.results import text_of
 from engine.errors import InvalidInput, Refused
+from engine.flow.catalog import tool_spec
 from engine.flow.graph import Vertex
-from engine.flow.spec import ON_ERROR, Port
+from engine.flow.spec import CALL_SETTINGS, ON_ERROR
 from engine.flow.values import all_media, coerce, defuse, is_empty, read_as_json, to_json, to_text
 from engine.home.yaml_text import section
-from engine.nodes.definition import CALL_SETTINGS, Call, Consent, NodeType, Values
+from engine.nodes.definition import Call, Consent, NodeType, Values
 from engine.nodes.files.arguments import as_argument, form_of
-from engine.nodes.services import Services
+from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.tools.calls import refuse_without_settings, use_tool
-from engine.nodes.tools.code_arguments import show_to_person, wired_code
-from engine.nodes.tools.schema import arguments_of, with_older_arguments
-from engine.nodes.tools.toolbox import Schema, access
+from engine.nodes.tools.code_arguments import show_to_person
+from engine.nodes.tools.schema import form_of_tool, with_older_arguments
+from engine.nodes.tools.toolbox import FORBIDDEN_TOOLS, Schema, access
 from engine.storage.files import file_digest
 
 # Read-only and slow or paid. Searches of local files are left out: nothing would notice a new file.
 _REUSED_BY_DEFAULT = ("read_file", "web_search", "web_extract", "vision_analyze")
 _READ_ONLY = (*_REUSED_BY_DEFAULT, "search_files", "skills_list", "skill_view")
-_OUTPUTS = (Port("result", "json"), Port("text", "text"), Port("media"))
 
 
-def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
-    schema = with_older_arguments(tool, services.toolbox.schema_of(tool))
-    level = access(tool, services.settings)
-    inputs, settings = arguments_of(schema or {})
-    unavailable = ""
-    if level == "never":
-        unavailable = f"{tool} can never be called from a flow."
-    elif schema is None:
-        unavailable = f"Hermes has no enabled tool named {tool}. Enable it with `hermes tools`, or remove this node."
+def tool_node(tool: str, profile: ProfileParts) -> NodeType:
+    schema = with_older_arguments(tool, profile.toolbox.schema_of(tool))
+    level = access(tool, profile.settings)
+    is_offered = level == "open" and tool in profile.toolbox.schemas
+    spec = tool_spec(tool, None if schema is None else form_of_tool(schema), FORBIDDEN_TOOLS)
 
     def permit(call: Call) -> None:
         refuse_without_settings(call)
         if level == "never":
-            raise Refused(unavailable)
+            raise Refused(spec.unavailable)
         if schema is None:
             # Fails with the real cause when Hermes itself is missing.
             call.services.toolbox.refresh(call.cancellation)
-            raise Refused(unavailable)
+            raise Refused(spec.unavailable)
         known = {*call.vertex.inputs, *(setting.name for setting in (*CALL_SETTINGS, ON_ERROR))}
         # Left out unseen, an argument such as `dry_run` would change what the call does.
         if dropped := [name for name, value in call.params.items() if value and name not in known]:
@@ -49,7 +47,7 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
 
     def perform(call: Call) -> Values:
         arguments = tool_arguments(call, schema or {})
-        show_to_person(call, tool, arguments, wired_code(call.vertex))
+        show_to_person(call, tool, arguments, call.vertex.wired_code)
         result = use_tool(call, tool, arguments)
         text = text_of(result)
         return {
@@ -58,22 +56,10 @@ def tool_node(type_id: str, tool: str, services: Services) -> NodeType:
             "media": _media(call, tool, result),
         }
 
-    server, _, name = tool.removeprefix("mcp__").rpartition("__")
-    taken = {setting.name for setting in settings}
+    # A front end can't tell whether the settings block a tool that is not listed.
+    may_need_grant = level == "needs_grant" or tool not in profile.toolbox.schemas
     return NodeType(
-        id=type_id,
-        title=name.replace("_", " ").capitalize(),
-        category=f"MCP: {server}" if server else "Tools",
-        description=str((schema or {}).get("description") or "").strip().partition("\n")[0][:300],
-        icon="puzzle-piece" if server else "wrench",
-        inputs=inputs,
-        outputs=_OUTPUTS,
-        settings=(*settings, *(setting for setting in CALL_SETTINGS if setting.name not in taken)),
-        summary=tuple(port.name for port in inputs),
-        unavailable=unavailable,
-        ports_unknown=schema is None,
-        hidden=level != "open" or tool not in services.toolbox.schemas,
-        uses_shell=(lambda params: True) if tool in ("terminal", "execute_code") else None,
+        replace(spec, hidden=not is_offered, may_need_grant=may_need_grant),
         permit=permit,
         consents=(lambda vertex: [_consent(tool, vertex)]) if level == "needs_grant" else None,
         perform=perform,

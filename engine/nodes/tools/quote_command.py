@@ -6,12 +6,11 @@ from engine.errors import InvalidInput
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops
-from engine.flow.spec import ON_ERROR, Specs
-from engine.nodes.definition import CACHE, CALL_SETTINGS
-from engine.nodes.placeholders import fill, names_in
-from engine.nodes.steps.parameters import check_name, fill_arguments
+from engine.flow.placeholders import fill, names_in, placeholder_for
+from engine.flow.spec import CACHE, CALL_SETTINGS, ON_ERROR, Specs
+from engine.flow.step_parameters import check_name, fill_arguments
+from engine.flow.tools import CODE_ARGUMENTS
 from engine.nodes.steps.routine import STEP_TYPE
-from engine.nodes.tools.code_arguments import CODE_ARGUMENTS, wired_code
 
 _RUN_SETTINGS = {setting.name for setting in (*CALL_SETTINGS, ON_ERROR)}
 
@@ -21,7 +20,7 @@ def template_feeding(graph: Graph, node_id: str) -> Vertex | None:
     vertex = graph.vertices[node_id]
     if not vertex.node.type.startswith("tool:"):
         return None
-    sources = (graph.vertices[edge.source] for edge in vertex.incoming if edge.target_port in wired_code(vertex))
+    sources = (graph.vertices[edge.source] for edge in vertex.incoming if edge.target_port in vertex.wired_code)
     return next((source for source in sources if source.node.type == "text.template"), None)
 
 
@@ -40,7 +39,7 @@ def quoting_ops(graph: Graph, node_id: str) -> list[Op]:
     """The edit. Raises InvalidInput where no quoting would keep the values text."""
     node, template = graph.vertices[node_id], template_feeding(graph, node_id)
     tool = node.node.type.removeprefix("tool:")
-    if template is None or CODE_ARGUMENTS[tool, (code := wired_code(node)[0])] == "other":
+    if template is None or CODE_ARGUMENTS[tool, (code := node.wired_code[0])] == "other":
         raise InvalidInput(f"{node.title} is not given its command or code by a Template.")
     if any(edge.source_port == "media" for edge in node.outgoing):
         raise InvalidInput(f"A Tool step has no media output, and that of {node.title} is wired.")
@@ -49,7 +48,7 @@ def quoting_ops(graph: Graph, node_id: str) -> list[Op]:
     names = [check_name(name) for name in (*text_names, *(edge.target_port for edge in other_wires))]
     if len(set(names)) < len(names):
         raise InvalidInput(f"The Template has a name that {node.title} also has as an input. Rename it first.")
-    marks = {name: f"{{{{{name}}}}}" for name in names}
+    marks = {name: placeholder_for(name) for name in names}
     arguments: dict[str, Any] = {key: value for key, value in node.node.params.items() if key not in _RUN_SETTINGS}
     arguments |= {edge.target_port: marks[edge.target_port] for edge in other_wires}
     arguments[code] = fill(template.params["template"], marks)

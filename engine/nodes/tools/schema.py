@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from engine.flow.catalog import ToolForm
 from engine.flow.spec import Port, Setting, SettingKind
 from engine.nodes.files.arguments import takes_files
 from engine.nodes.tools.toolbox import Schema
@@ -34,6 +35,11 @@ def with_older_arguments(tool: str, schema: Schema | None) -> Schema | None:
     # With two forms to choose from, no argument is needed by both. Hermes says which one is missing.
     required = parameters.get("required") if tool == "terminal" else []
     return schema | {"parameters": parameters | {"properties": parameters["properties"] | older, "required": required}}
+
+
+def form_of_tool(schema: Schema) -> ToolForm:
+    first_line = str(schema.get("description") or "").strip().partition("\n")[0]
+    return ToolForm(first_line[:300], *arguments_of(schema))
 
 
 def arguments_of(schema: Schema) -> tuple[tuple[Port, ...], tuple[Setting, ...]]:

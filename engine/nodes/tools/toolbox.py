@@ -11,12 +11,14 @@ from msgspec import Struct
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import Bridge, HermesError
 from engine.errors import ClewError
+from engine.flow.tools import ForbiddenTools, without_own_server
 from engine.home.settings import ALWAYS_BLOCKED_PREFIXES, RAW_SENDER, Settings
 from engine.in_hermes.tool_names import names_of
 from engine.storage.files import read_json, write_json
 
 Schema = dict[str, Any]
 Access = Literal["open", "needs_grant", "never"]
+FORBIDDEN_TOOLS = ForbiddenTools((RAW_SENDER,), ALWAYS_BLOCKED_PREFIXES)
 
 
 class _ParametersShape(Struct):
@@ -32,11 +34,9 @@ class _ToolShape(Struct):
 
 
 def access(tool: str, settings: Settings) -> Access:
-    # Clew's own tools are the same tools when they arrive over MCP.
-    bare = tool.removeprefix("mcp__clew__")
-    if tool == RAW_SENDER or bare.startswith(ALWAYS_BLOCKED_PREFIXES):
+    if FORBIDDEN_TOOLS.include(tool):
         return "never"
-    spellings = {*names_of(tool), bare}
+    spellings = {*names_of(tool), without_own_server(tool)}
     blocked = {name.casefold() for listed in settings.blocked_tools for name in names_of(listed)}
     allowed = {name for listed in settings.allow_tools for name in names_of(listed)}
     is_blocked = not blocked.isdisjoint(map(str.casefold, spellings)) and spellings.isdisjoint(allowed)

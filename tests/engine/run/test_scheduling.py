@@ -1,6 +1,7 @@
 import itertools
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -340,5 +341,5 @@ def test_the_time_of_a_run_covers_validating_it(workspace):
     def check(params):
         time.sleep(0.03)
 
-    add_blocking_type(workspace, "careful", lambda call: {}, check=check)
+    add_blocking_type(workspace, "careful", lambda call: {}, checks=(SimpleNamespace(check=check),))
     assert run(workspace, build({"a": "careful"}))["ms"] >= 30

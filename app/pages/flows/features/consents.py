@@ -95,7 +95,7 @@ class Consents(EditorFeature):
         if not self.has_flow:
             return
         graph = self.session.graph
-        asking = [vertex for vertex in graph.vertices.values() if getattr(vertex.spec, "consents", None)]
+        asking = [vertex for vertex in graph.vertices.values() if vertex.spec.may_need_grant]
         if asking or self.standing:
             self.page.background.run(
                 lambda: {vertex.node.id: self.workspace.consents(graph.flow.id, vertex) for vertex in asking},

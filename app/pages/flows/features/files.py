@@ -11,8 +11,8 @@ from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
+from engine.flow.interface import FILE
 from engine.flow.operations import Op
-from engine.nodes.families.files import FILE
 from engine.storage.redact import redact
 from widgets.canvas import Card
 from widgets.canvas.card_layout import WIDTH

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from engine.flow.graph import Graph, Vertex
-from engine.nodes.families.files import SEND
+from engine.flow.interface import SEND
 from widgets.item_list import ListItem
 from widgets.parts import button
 from widgets.picker import Picker

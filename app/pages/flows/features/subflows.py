@@ -121,12 +121,7 @@ class Subflows(EditorFeature):
 
     def _inner_id(self, node_id: str) -> str:
         vertex = self.session.graph.vertices.get(node_id)
-        if vertex is None or vertex.node.type != RUN_FLOW or not (find := getattr(vertex.spec, "subflow", None)):
-            return ""
-        try:
-            return str(find(vertex.params).id)
-        except InvalidInput:
-            return ""
+        return vertex.target.id if vertex and vertex.target and vertex.node.type == RUN_FLOW else ""
 
 
 def _what_it_runs(vertex: Vertex) -> str:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InvalidInput
-from engine.nodes.steps.parameters import extract, fill, fill_arguments
+from engine.flow.step_parameters import extract, fill, fill_arguments
 
 needs_bash = pytest.mark.skipif(not shutil.which("bash"), reason="There is no bash.")
 PIECES = [*"'\"\\$`;|&<>(){}*?~#! \t\n-=é", "$(echo x)", "$HOME", "{{v}}", "{{w}}", "a,b", "word"]

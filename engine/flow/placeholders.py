@@ -1,21 +1,26 @@
-"""`{{name}}` in a text makes an input port of that name."""
+"""Finds and fills `{{name}}` in a text, for nodes and for the steps of routines."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Mapping
 from functools import lru_cache
 
 from engine.errors import InvalidInput
-from engine.flow.model import Params
-from engine.flow.spec import Port
 from engine.flow.values import MAX_CHARACTERS
-from engine.nodes.definition import Values
 
-_PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
+_NAME = r"[^\W\d]\w*"
+_PLACEHOLDER = re.compile(rf"\{{\{{\s*({_NAME})\s*\}}\}}")
+UNSPACED_PLACEHOLDER = re.compile(rf"\{{\{{({_NAME})\}}\}}")
+"""The only form that a Tool step fills. Its arguments are recorded as they ran, and may hold another program's
+template, whose `{{ name }}` must stay text."""
 # A path, a filter or several words: meant to be filled in, unlike {{"a": 1}} or {{.Names}}.
 _UNFILLABLE = re.compile(
-    r"\{\{\s*+(?:\$[^\W\d]\w*+|[^\W\d]\w*+(?:(?:[ -]\w++)++(?=\s*+\}\})|\.[\w*]|\s*+[\[|]))[^{}\n]{0,200}+\}\}"
+    r"\{\{\s*+(?:\$[^\W\d]\w*+|[^\W\d]\w*+(?:(?>(?:[ -]\w++)+)(?=\s*+\}\})|\.[\w*]|\s*+[\[|]))[^{}\n]{0,200}+\}\}"
 )
 TOO_LONG = f"The text would be longer than {MAX_CHARACTERS:,} characters."
+
+
+def placeholder_for(name: str) -> str:
+    return "{{" + name + "}}"
 
 
 @lru_cache(maxsize=4096)
@@ -28,16 +33,6 @@ def _parse(template: str) -> tuple[str, tuple[tuple[str, str], ...]]:
 @lru_cache(maxsize=4096)
 def names_in(template: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(name for name, _ in _parse(template)[1]))
-
-
-def text_ports(*settings: str) -> Callable[[Params], tuple[Port, ...]]:
-    """One input for each name in these settings."""
-
-    def ports(params: Params) -> tuple[Port, ...]:
-        names = dict.fromkeys(name for setting in settings for name in names_in(params[setting]))
-        return tuple(Port(name, "text", placeholder=True) for name in names)
-
-    return ports
 
 
 def check_placeholders(*templates: str) -> None:
@@ -57,7 +52,7 @@ def refuse_placeholders(*texts: str) -> None:
             raise InvalidInput(f"Nothing will fill {found[0]} here. Write the text in a Template, and wire that in.")
 
 
-def fill(template: str, texts: Values) -> str:
+def fill(template: str, texts: Mapping[str, str | None]) -> str:
     """One pass: braces inside a value stay text."""
     text, rest = _parse(template)
     if len(text) > MAX_CHARACTERS:

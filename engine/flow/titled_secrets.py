@@ -1,0 +1,17 @@
+"""The secrets that an input node holds under a title such as Password."""
+
+from engine.flow.model import Flow, Node
+from engine.storage.redact import mask_from_now_on, names_secret
+
+
+def titled_secret(node: Node) -> str:
+    """The value of an input that is titled Password, api_key or the like. Empty for any other node."""
+    is_secret = node.type == "input.text" and names_secret(node.title.strip())
+    return str(node.params.get("value") or "").strip() if is_secret else ""
+
+
+def mask_titled_secrets(flow: Flow) -> None:
+    """Screens, logs and agents are no longer shown these values, whichever node they reach."""
+    for node in flow.nodes.values():
+        if node.title and (secret := titled_secret(node)):
+            mask_from_now_on(secret)
