@@ -12,19 +12,20 @@ from engine.flow.values import check_size
 from engine.home.profiles import Home
 from engine.home.state_db import connect_read_only
 from engine.nodes.steps.checkpoints import EXPECTED, KINDS, Checkpoint, default_checkpoint
-from engine.nodes.steps.routine import Routine, RoutineStep
+from engine.nodes.steps.routine import IMPORTED_FROM, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore, routine_name
 from engine.routines.chats import usual_folder
 from engine.routines.words import free_name
 from engine.storage.files import digest, new_id, parse_json
 
-_ORIGIN = "taskreel:"
 _CUT_TEXT = 500
 _CUT_LIST = 40
 _KEPT_STEPS = 40
 
 
 class ImportedRoutine(Struct, frozen=True):
+    """What became of one of Taskreel's routines."""
+
     name: str
     status: str
     """imported, flagged, present or error."""
@@ -35,12 +36,8 @@ def taskreel_file(home: Home) -> Path:
     return home.path / "plugin-data" / "taskreel" / "data.db"
 
 
-def was_imported(routine: Routine) -> bool:
-    return routine.chat.startswith(_ORIGIN)
-
-
 def import_routines(home: Home, store: RoutineStore, path: Path | None = None) -> list[ImportedRoutine]:
-    """Nothing is overwritten, nothing comes twice, and no blocked tool is allowed."""
+    """Copy each routine. Nothing is overwritten, nothing comes twice, and no blocked tool is allowed."""
     path = path or taskreel_file(home)
     if not path.is_file():
         raise NotFound(f"There is no Taskreel database at {path}.")
@@ -68,7 +65,7 @@ def checkpoint_from(stored: Any, tool: str) -> Checkpoint:
 
 
 def _import(store: RoutineStore, name: str, stored: str, exact: set[str], folder: str) -> ImportedRoutine:
-    origin, present = f"{_ORIGIN}{name}:{digest(stored)[:8]}", store.shelf().routines
+    origin, present = f"{IMPORTED_FROM}{name}:{digest(stored)[:8]}", store.shelf().routines
     if earlier := next((routine for routine in present if routine.chat == origin), None):
         return ImportedRoutine(earlier.name, "present")
     entries = check_size(parse_json(stored, "Its list of steps"))
@@ -113,7 +110,7 @@ def _damage(value: Any) -> Iterator[str]:
 
 
 def _exact_calls(db: sqlite3.Connection) -> set[str]:
-    """Routines carry no mark of the release that saved them, but later releases mark each call that they record."""
+    """Digests of the calls that were recorded exactly. Later releases mark those, though not their routines."""
     if "lossy" not in {column["name"] for column in db.execute("PRAGMA table_info(steps)")}:
         return set()
     exact = set()

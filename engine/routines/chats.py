@@ -16,10 +16,11 @@ from engine.home.config import read_config, section
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.state_db import NEWEST_KNOWN_SCHEMA, has_column, has_table, reading, schema_version
+from engine.storage.files import utc_stamp
 from engine.storage.redact import redact
 
 PAGE = 200
-Kind = Literal["all", "chats", "crons"]
+ChatKind = Literal["all", "chats", "crons"]
 _KINDS = {"all": "1", "chats": "source != 'cron'", "crons": "source = 'cron'"}
 _COLUMNS = """
     id, source, started_at, tool_call_count, coalesce(nullif(title, ''), (
@@ -39,12 +40,18 @@ _LONG_RESULT = f"role = 'tool' AND length(content) > 8192 AND content {_LIKE}"
 
 
 class PastChat(Struct, frozen=True):
+    """A chat or a cron run in Hermes' history."""
+
     id: str
     title: str
-    """Redacted."""
+    """Always masked."""
     source: str
     started: float
     tool_calls: int
+
+    @property
+    def started_at(self) -> str:
+        return utc_stamp(self.started)
 
     @property
     def job_id(self) -> str:
@@ -52,13 +59,15 @@ class PastChat(Struct, frozen=True):
 
 
 class ChatPage(Struct, frozen=True):
+    """The first chats that a search finds."""
+
     chats: list[PastChat] = []
     more: bool = False
     note: str = ""
 
 
-def list_chats(home: Home, query: str = "", kind: Kind = "all", limit: int = PAGE) -> ChatPage:
-    """Newest first. Each word of `query` must be in the title, a message or a tool call."""
+def list_chats(home: Home, query: str = "", kind: ChatKind = "all", limit: int = PAGE) -> ChatPage:
+    """The chats whose title, messages or tool calls hold each word of `query`, newest first."""
     try:
         with reading(home) as db:
             listed = f"{_KINDS[kind]} AND {_not_hidden(db)}"
@@ -79,7 +88,7 @@ def newer_note(db: sqlite3.Connection) -> str:
 
 
 def find_chat(db: sqlite3.Connection, reference: str) -> PastChat:
-    """By id, by the start of one id, or `last`: where a person's agent called a tool most recently."""
+    """A chat by id, by the start of one id, or `last`: where a person's agent called a tool most recently."""
     if reference.lower() == "last":
         latest = db.execute(
             "SELECT session_id FROM messages CROSS JOIN sessions ON sessions.id = session_id WHERE role = 'tool' "
@@ -98,13 +107,13 @@ def find_chat(db: sqlite3.Connection, reference: str) -> PastChat:
 
 
 def starting_with(db: sqlite3.Connection, prefix: str, limit: int) -> list[PastChat]:
-    """In descending order of id, which for one job's runs is newest first."""
+    """The chats whose id starts so, in descending order, which for one job's runs is newest first."""
     query = f"SELECT {_COLUMNS} FROM sessions WHERE id >= ?1 AND id < ?1 || char(1114111) ORDER BY id DESC LIMIT ?2"
     return [_chat(row) for row in db.execute(query, (prefix, limit))]
 
 
 def working_folder(db: sqlite3.Connection, home: Home, chat: PastChat, session_id: str) -> str:
-    """Hermes records it for terminal chats, and elsewhere for editors' chats; a cron job has its own."""
+    """Where a chat's commands began. Terminal chats, editors' chats and cron jobs each record it in another place."""
     session = dict(db.execute("SELECT * FROM sessions WHERE id = ?", (session_id,)).fetchone())
     folder = session.get("cwd")
     with suppress(msgspec.DecodeError, AttributeError, TypeError):
@@ -129,12 +138,12 @@ def usual_folder(home: Home) -> str:
 
 
 def _not_hidden(db: sqlite3.Connection) -> str:
-    """Hermes leaves a hidden chat out of its own lists. Its id still opens it."""
+    """The SQL condition that leaves out the chats which Hermes hides. Their ids still open them."""
     return "hidden IS NOT 1" if has_column(db, "sessions", "hidden") else "1"
 
 
 def _search(db: sqlite3.Connection, listed: str, words: list[str], limit: int, reads_ends: bool) -> list[sqlite3.Row]:
-    """A few chats at a time, newest first, so that Hermes can write between the queries."""
+    """Searches a few chats at a time, newest first, so that Hermes can write between the queries."""
     ids = [row[0] for row in db.execute(f"SELECT id FROM sessions WHERE {listed} ORDER BY started_at DESC")]
     indexed = {word: _indexed_under(db, word) for word in words}
     rows: list[sqlite3.Row] = []
@@ -152,7 +161,7 @@ def _search(db: sqlite3.Connection, listed: str, words: list[str], limit: int, r
 
 
 def _indexed_under(db: sqlite3.Connection, word: str) -> set[str] | None:
-    """None where the index can't tell. It splits at spaces, which misses the inside of Chinese or Japanese text."""
+    """The chats that Hermes' index lists for a word. None if it can't tell, as inside Chinese or Japanese text."""
     if not (word.isascii() and any(map(str.isalnum, word)) and has_table(db, "messages_fts")):
         return None
     said = "SELECT session_id FROM messages WHERE id IN (SELECT rowid FROM messages_fts WHERE messages_fts MATCH ?)"

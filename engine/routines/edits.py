@@ -22,7 +22,8 @@ def step_at(routine: Routine, number: int) -> RoutineStep:
 
 
 def in_folder(routine: Routine, folder: str) -> Routine:
-    """Empty leaves it to Hermes."""
+    """The routine with another working folder. Empty leaves it to Hermes."""
+    _refuse_mask("The working folder", folder, routine.folder)
     path = Path(folder).expanduser() if folder.startswith("~/") or folder == "~" else Path(folder)
     if folder and ("\0" in folder or not (path.is_absolute() or folder.startswith("/"))):
         raise InvalidInput(f"The working folder must be a whole path, and {folder!r} is not.")
@@ -49,7 +50,7 @@ def remove_step(routine: Routine, number: int) -> Routine:
 
 
 def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Checkpoint | None = None) -> Routine:
-    """Giving `args`, even unchanged, says that they are right."""
+    """The routine with one step changed. Giving `args`, even unchanged, says that they are right."""
     before = step = step_at(routine, number)
     if args is not None:
         if not isinstance(args, dict):
@@ -57,6 +58,8 @@ def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Che
         if _count(MASK, args) > _count(MASK, step.args):
             raise InvalidInput(f"The arguments hold {MASK}, which only stands for a secret. Put the real value there.")
         step = replace(step, args=args, flaw="")
+    if checkpoint:
+        _refuse_mask("The checkpoint", checkpoint.expect, step.checkpoint.expect)
     step = replace(step, checkpoint=(checkpoint or step.checkpoint).checked())
     literal = set(parameters.used_among(routine.parameters, _texts(before))) - set(before.parameters)
     step = replace(
@@ -103,7 +106,7 @@ def add_parameter(routine: Routine, name: str, value: str) -> Routine:
 
 
 def remove_parameter(routine: Routine, name: str) -> Routine:
-    """Its default takes its place."""
+    """The routine with the parameter's default in its place."""
     _need_parameter(routine, name)
     value = {name: routine.parameters[name]}
     steps = []
@@ -119,9 +122,15 @@ def remove_parameter(routine: Routine, name: str) -> Routine:
 
 
 def with_values(routine: Routine, values: dict[str, str]) -> Routine:
-    for name in values:
+    for name, value in values.items():
         _need_parameter(routine, name)
+        _refuse_mask(f"The value of {name}", value, routine.parameters[name])
     return replace(routine, parameters=routine.parameters | values)
+
+
+def _refuse_mask(what: str, new: str, old: str) -> None:
+    if new.count(MASK) > old.count(MASK):
+        raise InvalidInput(f"{what} holds {MASK}, which only stands for a secret. Put the real value there.")
 
 
 def _need_parameter(routine: Routine, name: str) -> None:

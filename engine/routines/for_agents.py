@@ -15,7 +15,7 @@ from engine.records.view import RunView
 from engine.routines.replay import prepare_replay, report_of
 from engine.routines.service import RoutineService
 from engine.routines.transcript import chat_waiting_for, read_transcript
-from engine.routines.words import secret_note
+from engine.routines.details import details_of
 from engine.storage.redact import redact_value
 
 _MAX_TEXT = 2000
@@ -38,7 +38,7 @@ def save_routine(
         for number, given in zip(numbers, checkpoints or (), strict=False)
     }
     routine = RoutineService(workspace, by_agent=True).save(name, thread, numbers, chosen, overwrite=True)
-    notes = {"ok": True, "left_out": len(thread.calls) - len(numbers), "note": secret_note(routine)}
+    notes = {"ok": True, "left_out": len(thread.calls) - len(numbers), "note": details_of(workspace, routine).secret_note}
     return _described(workspace, routine) | notes
 
 

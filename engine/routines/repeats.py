@@ -9,7 +9,7 @@ from engine.errors import NotFound
 from engine.home.profiles import Home
 from engine.home.state_db import reading
 from engine.routines.chats import starting_with
-from engine.routines.transcript import ChatTranscript, thread_of
+from engine.routines.transcript import ChatTranscript, transcript_of
 
 LOOKED_AT = 10
 AT_LEAST = 2
@@ -25,18 +25,18 @@ def find_repeats(home: Home, job_id: str) -> Repeats | None:
     try:
         with reading(home) as db:
             chats = [chat for chat in starting_with(db, f"cron_{job_id}_", LOOKED_AT) if chat.job_id == job_id]
-            threads = (thread_of(db, home, chat) for chat in chats)
+            transcripts = (transcript_of(db, home, chat) for chat in chats)
             # A run that is going on now has not made all of its calls.
-            ended = (thread for thread in threads if all(call.outcome != "unfinished" for call in thread.calls))
+            ended = (transcript for transcript in transcripts if all(call.outcome != "unfinished" for call in transcript.calls))
             latest = next(ended, None)
             if latest is None or not (calls := _calls(latest)):
                 return None
-            alike = [latest, *takewhile(lambda thread: _calls(thread) == calls, ended)]
+            alike = [latest, *takewhile(lambda transcript: _calls(transcript) == calls, ended)]
     except NotFound:
         return None
-    return Repeats([thread.chat.id for thread in alike], calls) if len(alike) >= AT_LEAST else None
+    return Repeats([transcript.chat.id for transcript in alike], calls) if len(alike) >= AT_LEAST else None
 
 
-def _calls(thread: ChatTranscript) -> list[tuple[str, dict[str, Any]]]:
-    kept = [thread.calls[number] for number in thread.suggested]
+def _calls(transcript: ChatTranscript) -> list[tuple[str, dict[str, Any]]]:
+    kept = [transcript.calls[number] for number in transcript.suggested]
     return [] if any(call.inexact for call in kept) else [(call.tool, call.args) for call in kept]

@@ -22,40 +22,42 @@ from engine.storage.files import new_id
 
 
 class RoutineService:
-    def __init__(self, services: Services, by_agent: bool = False) -> None:
+    """The routines of one profile, for a person or for an agent."""
+
+    def __init__(self, services: Services, by_agent: bool = False, store: RoutineStore | None = None) -> None:
         self._services = services
         self._by_agent = by_agent
-        self.store = RoutineStore(services.data_dir)
+        self.store = store or RoutineStore(services.data_dir)
 
-    def find(self, reference: str) -> Routine:
-        """By id or by name, with its dependencies."""
-        return traced(self._services.home, self.store, self.store.find(reference))
+    def find(self, reference: str, read_only: bool = False) -> Routine:
+        """A routine by id or by name, with its dependencies. If they had to be traced, they are stored."""
+        return traced(self._services.home, self.store, self.store.find(reference), keep=not read_only)
 
     def save(
         self,
         name: str,
-        thread: ChatTranscript,
+        transcript: ChatTranscript,
         numbers: Sequence[int] | None = None,
         checkpoints: Mapping[int, Checkpoint] | None = None,
         overwrite: bool = False,
     ) -> Routine:
-        """`numbers` and the keys of `checkpoints` count the chat's calls."""
-        numbers = thread.suggested if numbers is None else numbers
+        """Make a routine of a chat's calls. `numbers` and the keys of `checkpoints` count those calls."""
+        numbers = transcript.suggested if numbers is None else numbers
         if not numbers:
             raise Refused("There is nothing to save: no tool call of that chat succeeded, or none was picked.")
-        steps = wired(thread, {n: self._step(thread, n, (checkpoints or {}).get(n)) for n in numbers})
+        steps = wired(transcript, {n: self._step(transcript, n, (checkpoints or {}).get(n)) for n in numbers})
         base = self.store.named(routine_name(name)) if overwrite else None
         if base and self._by_agent and not base.by_agent:
             raise Conflict(
                 f"The routine {base.name} is the user's, and an agent can't replace it. Choose another name."
             )
         made = Routine(
-            name=name, by_agent=self._by_agent, chat=thread.chat.id, folder=thread.folder, steps=steps, is_traced=True
+            name=name, by_agent=self._by_agent, chat=transcript.chat.id, folder=transcript.folder, steps=steps, is_traced=True
         )
         return self._write(made, base, {step.id for step in steps}, trash_base=True)
 
     def update(self, base: Routine, changed: Routine) -> Routine:
-        """A step that was allowed stays so through a person's edit."""
+        """Store an edit. A step that was allowed stays so through a person's edit."""
         if self._by_agent and not base.by_agent:
             raise Refused(f"The routine {base.name} is the user's, and an agent can't change it.")
         waiting = {base.steps[number].id for number in waiting_steps(self._services, base)}
@@ -65,7 +67,7 @@ class RoutineService:
         return self._write(replace(changed, by_agent=self._by_agent), base, allowed)
 
     def allow(self, routine: Routine) -> Routine:
-        """Call only for a person's own answer to a review of its waiting steps."""
+        """Allow its blocked tools. Call only for a person's own answer to a review of its waiting steps."""
         return self._write(replace(routine, by_agent=False), routine, {step.id for step in routine.steps})
 
     def delete(self, routine: Routine) -> None:
@@ -76,7 +78,7 @@ class RoutineService:
         self.store.remove(routine)
 
     def restore(self, reference: str) -> Routine:
-        """From the trash, under another name if its own is taken. Its blocked tools wait for a review."""
+        """Bring one back, under another name if its own is taken. Its blocked tools wait for a review."""
         entry = self.store.find_trashed(reference)
         routine, present = entry.routine, self.store.stored(entry.routine.id)
         if self._by_agent and not (routine.by_agent and (present is None or present.by_agent)):
@@ -87,19 +89,19 @@ class RoutineService:
         return restored
 
     def to_flow(self, routine: Routine) -> Flow:
-        """A new flow, with no grants."""
+        """Make a flow of its steps, with no grants."""
         refuse_flaws(routine)
         flow = replace(flow_of(routine), description=f"Made from the routine {routine.name}.")
-        return self._services.library.add(flow)
+        return self._services.library.add(flow, "agent" if self._by_agent else "user")
 
     def allow_flow(self, routine: Routine, flow: Flow) -> None:
-        """Call only for a person's own answer to a review of its blocked steps. `flow` is what `to_flow` gave."""
+        """Allow the blocked tools of what `to_flow` gave. Call only for a person's own answer to a review."""
         self._give(flow.id, routine, (routine.steps[number] for number in blocked_steps(self._services, routine)))
 
-    def _step(self, thread: ChatTranscript, number: int, checkpoint: Checkpoint | None) -> RoutineStep:
-        if not 0 <= number < len(thread.calls):
-            raise InvalidInput(f"The chat has no call {number}. It made {len(thread.calls)}, counted from 0.")
-        call = thread.calls[number]
+    def _step(self, transcript: ChatTranscript, number: int, checkpoint: Checkpoint | None) -> RoutineStep:
+        if not 0 <= number < len(transcript.calls):
+            raise InvalidInput(f"The chat has no call {number}. It made {len(transcript.calls)}, counted from 0.")
+        call = transcript.calls[number]
         unproven = "It did not succeed in this chat." if self._by_agent and call.outcome != "done" else ""
         if cause := call.inexact or call.obstacle or unproven:
             raise Refused(f"Nothing was saved, because of step {number} ({call.tool}). {cause} Leave that step out.")
@@ -108,7 +110,7 @@ class RoutineService:
         )
 
     def _refer_by_id(self, routine: Routine) -> None:
-        """So that Run routine nodes keep this routine, whatever gets its name next."""
+        """Make Run routine nodes name it by id, so that they keep it whatever gets its name next."""
         library = self._services.library
         for flow in (library.get(entry.id) for entry in library.entries() if not entry.problem):
             pointed = {

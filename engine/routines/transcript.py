@@ -20,12 +20,12 @@ from engine.nodes.steps.checkpoints import texts_in
 from engine.nodes.tools.toolbox import access
 from engine.routines.chats import PastChat, find_chat, newer_note, working_folder
 from engine.routines.wrapped_calls import WRAPPER, entries_of, results_of_each
-from engine.storage.files import parse_json
+from engine.storage.files import digest, parse_json
 
 MAX_CALLS = 10_000
 A_PICTURE = "(an image)"
 """Stands for a result that the model looked at."""
-Outcome = Literal["done", "failed", "denied", "unfinished"]
+CallOutcome = Literal["done", "failed", "denied", "unfinished"]
 
 _RESULT_KEPT = 4000
 _MESSAGES_AT_ONCE = 200
@@ -40,11 +40,13 @@ _DENIAL = re.compile(r"blocked|denied|approval", re.IGNORECASE)
 
 
 class RecordedCall(Struct):
+    """One tool call, as Hermes' history has it."""
+
     tool: str
     args: dict[str, Any]
     inexact: str = ""
     """Why `args` is not what ran."""
-    outcome: Outcome = "unfinished"
+    outcome: CallOutcome = "unfinished"
     result: str = ""
     """The start of it, not yet redacted."""
     asked: str = ""
@@ -63,7 +65,16 @@ class RecordedCall(Struct):
         return self.outcome == "done" and not self.obstacle
 
 
+class ChatVersion(Struct, frozen=True):
+    """Stands for a chat's first calls. A chat may grow and keep its version, but not be rewound."""
+
+    calls: int
+    digest: str
+
+
 class ChatTranscript(Struct, frozen=True):
+    """A past chat with all its tool calls."""
+
     chat: PastChat
     folder: str
     calls: list[RecordedCall]
@@ -73,13 +84,16 @@ class ChatTranscript(Struct, frozen=True):
     def suggested(self) -> list[int]:
         return [number for number, call in enumerate(self.calls) if call.suggested]
 
+    def version_at(self, calls: int) -> ChatVersion:
+        return ChatVersion(calls, digest([[call.tool, call.args] for call in self.calls[:calls]]))
+
 
 def read_transcript(home: Home, reference: str) -> ChatTranscript:
     with reading(home) as db:
-        return thread_of(db, home, find_chat(db, reference))
+        return transcript_of(db, home, find_chat(db, reference))
 
 
-def thread_of(db: sqlite3.Connection, home: Home, chat: PastChat) -> ChatTranscript:
+def transcript_of(db: sqlite3.Connection, home: Home, chat: PastChat) -> ChatTranscript:
     sessions, reader = _lineage(db, chat.id), _Reader()
     for session_id in sessions:
         for message in _messages_of(db, session_id):
@@ -141,7 +155,7 @@ class _Reader:
         elif message["role"] == "tool" and (waiting := self._waiting[str(message.get("tool_call_id"))]):
             calls = waiting.popleft()
             for call, told in zip(calls, results_of_each(str(content), len(calls)), strict=True):
-                _judge(call, told, message.get("effect_disposition"))
+                _record_result(call, told, message.get("effect_disposition"))
         elif message["role"] == "assistant" and message["tool_calls"]:
             self._waiting.clear()
             for call_id, calls in _calls_in(message["tool_calls"]):
@@ -153,7 +167,10 @@ class _Reader:
         first = self._seen.get(call_id)
         alike = first is not None and first.tool == call.tool and (first.args == call.args or bool(call.inexact))
         copied = alike and (compacted or call_id in self._may_be_copied)
-        self._may_be_copied.discard(call_id) if copied else self._may_be_copied.clear()
+        if copied:
+            self._may_be_copied.discard(call_id)
+        else:
+            self._may_be_copied.clear()
         return copied
 
     def _add(self, call_id: str, calls: list[RecordedCall], message: int) -> None:
@@ -168,7 +185,7 @@ class _Reader:
 
 
 def _messages_of(db: sqlite3.Connection, session_id: str) -> Iterator[dict[str, Any]]:
-    """A few at a time, so that Hermes can write between the queries."""
+    """A session's messages, read a few at a time so that Hermes can write between the queries."""
     ids = sorted(row[0] for row in db.execute("SELECT id FROM messages WHERE session_id = ?", (session_id,)))
     for start in range(0, len(ids), _MESSAGES_AT_ONCE):
         # Columns are named so that a missing one is an error.
@@ -181,7 +198,7 @@ def _messages_of(db: sqlite3.Connection, session_id: str) -> Iterator[dict[str, 
 
 
 def _lineage(db: sqlite3.Connection, session_id: str) -> list[str]:
-    """Oldest first. When a chat grows too long, Hermes may end it and go on in a child session."""
+    """The sessions of one chat, oldest first. Hermes may end a long one, and go on in a child session."""
     sessions = [session_id]
     while parent := db.execute(
         "SELECT * FROM sessions WHERE id = (SELECT parent_session_id FROM sessions WHERE id = ?)", sessions[:1]
@@ -193,7 +210,7 @@ def _lineage(db: sqlite3.Connection, session_id: str) -> list[str]:
 
 
 def _calls_in(stored: Any) -> list[tuple[str, list[RecordedCall]]]:
-    """By id. One that goes through Hermes' wrapper may stand for several calls."""
+    """A message's calls, by id. One that goes through Hermes' wrapper may stand for several calls."""
     try:
         return [
             (str(entry.get("id") or entry.get("call_id")), _unwrapped(_call(entry.get("function") or entry)))
@@ -226,7 +243,7 @@ def _call(function: dict[str, Any]) -> RecordedCall:
     return RecordedCall(tool, args)
 
 
-def _judge(call: RecordedCall, content: str, effect: str | None) -> None:
+def _record_result(call: RecordedCall, content: str, effect: str | None) -> None:
     result = A_PICTURE if content.startswith("\0json:") else result_in(content)
     failure = failure_of(result) or (result if isinstance(result, str) and _NOT_RUN.match(result) else None)
     never_ran = not isinstance(result, dict) or result.get("exit_code") in (None, -1)

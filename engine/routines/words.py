@@ -1,4 +1,4 @@
-"""Steps in words, with their secrets masked. The window and the terminal say the same."""
+"""Puts routines and their steps into words, so that the window and the terminal say the same."""
 
 import itertools
 import re
@@ -27,7 +27,7 @@ def gist(args: dict[str, Any]) -> str:
 
 
 def short_folder(folder: str) -> str:
-    """With `~` for the user's home."""
+    """The folder with `~` for the user's home."""
     path, home = PurePath(folder), Path.home()
     return ("~" / path.relative_to(home)).as_posix() if path.is_relative_to(home) else folder
 
@@ -45,7 +45,7 @@ def free_name(wanted: str, taken: Collection[str]) -> str:
 
 
 def review_of(routine: Routine, numbers: Iterable[int]) -> str:
-    """All that a person agrees to by allowing these steps. Not yet redacted."""
+    """All that a person agrees to by allowing these steps. Not yet masked."""
     lines = [f"Working folder: {routine.folder or 'the default of Hermes'}"]
     lines += [f"Parameter {name} = {value}" for name, value in routine.parameters.items()]
     for number in numbers:
@@ -57,7 +57,7 @@ def review_of(routine: Routine, numbers: Iterable[int]) -> str:
 
 
 def dependency_words(routine: Routine, step: RoutineStep) -> list[str]:
-    """What a replay does about the values that this step owes to earlier ones. Not yet redacted."""
+    """What a replay does about the values that this step owes to earlier ones. Not yet masked."""
     if not step.dependencies:
         return []
     numbers = {other.id: number for number, other in enumerate(routine.steps)}
@@ -90,8 +90,9 @@ def masks_hide_syntax(text: str) -> bool:
     return any(re.search(r"[\s$`;|&<>]|\\n", text[start:end]) for start, end in secret_spans(text))
 
 
-def secret_note(routine: Routine) -> str:
-    numbers = [str(number) for number, step in enumerate(routine.steps) if holds_secret(step.args)]
+def secret_note(steps: list[int]) -> str:
+    """What to say about the steps that hold a secret."""
+    numbers = [str(number) for number in steps]
     if not numbers:
         return ""
     which = f"Step {numbers[0]} holds" if len(numbers) == 1 else f"Steps {', '.join(numbers[:20])} hold"

@@ -1,4 +1,4 @@
-"""Whether a routine may run. A step's grant is kept as a node's is, so the runner itself enforces it."""
+"""Decides whether a routine may run. A step's grant is kept as a node's is, so the runner itself enforces it."""
 
 from typing import Any
 
@@ -9,7 +9,9 @@ from engine.nodes.tools.toolbox import access
 
 
 class StepRefused(Refused):
-    """Found before any step has run."""
+    """A routine can't run because of one of its steps. It is found before any step has run."""
+
+    number: int
 
     def __init__(self, routine: Routine, number: int, cause: str) -> None:
         super().__init__(f"{routine.name} can't run, because of step {number} ({routine.steps[number].tool}). {cause}")
@@ -22,7 +24,7 @@ def claim_of(routine: Routine, step: RoutineStep) -> tuple[str, str, Any]:
 
 
 def blocked_steps(services: Services, routine: Routine) -> list[int]:
-    """Those whose tool needs a grant."""
+    """The numbers of the steps whose tool needs a grant."""
     tools = {tool for tool in {step.tool for step in routine.steps} if access(tool, services.settings) == "needs_grant"}
     return [number for number, step in enumerate(routine.steps) if step.tool in tools]
 

@@ -11,11 +11,13 @@ from engine.flow.model import Edge, Flow, Node
 from engine.nodes.definition import Consent
 from engine.nodes.steps.checkpoints import Checkpoint
 from engine.nodes.steps.dependencies import Dependency, port_of, sources_of
+from engine.records.replay import STEP_TYPE
 from engine.storage.files import digest
 
-STEP_TYPE = "routine.step"
 RUN_TYPE = "routine.run"
 FOLDER_NODE = "folder"
+IMPORTED_FROM = "taskreel:"
+"""How the `chat` of an imported routine begins."""
 _MODEL_TOOLS = (
     *("vision_analyze", "browser_vision", "video_analyze", "image_generate", "video_generate"),
     *("text_to_speech", "mixture_of_agents", "x_search"),
@@ -24,6 +26,8 @@ _STEP_HEIGHT, _INPUT_PITCH = 340, 170
 
 
 class RoutineStep(Struct, frozen=True, omit_defaults=True):
+    """One tool call of a routine."""
+
     id: str
     tool: str
     args: dict[str, Any]
@@ -40,6 +44,8 @@ class RoutineStep(Struct, frozen=True, omit_defaults=True):
 
 
 class Routine(Struct, frozen=True, kw_only=True):
+    """Tool calls that are replayed in order, with no model."""
+
     id: str = ""
     name: str
     by_agent: bool = False
@@ -54,8 +60,16 @@ class Routine(Struct, frozen=True, kw_only=True):
     """Its steps' dependencies have been read from its chat."""
 
     @property
+    def step_ids(self) -> list[str]:
+        return [step.id for step in self.steps]
+
+    @property
+    def was_imported(self) -> bool:
+        return self.chat.startswith(IMPORTED_FROM)
+
+    @property
     def fingerprint(self) -> str:
-        """Of what it does. A dependency that can only stop a step is no part of that."""
+        """A digest of what it does. A dependency that can only stop a step is no part of that."""
         steps = tuple(replace(step, dependencies=followed_among(step.dependencies)) for step in self.steps)
         return digest(to_builtins([self.folder, self.parameters, steps]))
 
@@ -67,7 +81,7 @@ def uses_model(tool: str) -> bool:
 def step_consent(
     tool: str, arguments: Any, parameters: Any, folder: str, dependencies: Sequence[Dependency] = ()
 ) -> Consent:
-    """A dependency that can only stop the step needs no consent."""
+    """What a person agrees to for one step. A dependency that can only stop the step is no part of it."""
     scope = [tool, arguments, list(parameters), folder]
     question = f"Let this step call the blocked tool {tool} with these arguments, also unattended?"
     if parameters:
@@ -87,7 +101,7 @@ def parameter_node(name: str) -> str:
 
 
 def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: int = 0, folder: str = "") -> Flow:
-    """Each step hands its working folder to the next, which also orders them.
+    """The flow that replays a routine. Each step hands its working folder to the next, which also orders them.
 
     To carry on midway, give the step to `start` at and the `folder` that the one before it ended in.
     """

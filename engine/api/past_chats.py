@@ -1,0 +1,162 @@
+"""Past chats and cron runs, and the tool calls that they made: what routines are made from."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from engine.api.core.context import Context, OpenProfile, watches
+from engine.api.core.events import Event
+from engine.api.core.use_case import query
+from engine.bridge.cancellation import Cancellation
+from engine.errors import ClewError
+from engine.home.crons.runs import cron_sessions
+from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
+from engine.nodes.steps.routine import uses_model
+from engine.nodes.steps.store import RoutineStore
+from engine.routines.chats import PAGE, ChatKind, ChatPage, PastChat, list_chats
+from engine.routines.repeats import find_repeats
+from engine.routines.transcript import CallOutcome, ChatVersion, read_transcript
+from engine.routines.words import gist, holds_secret, name_for, short_folder
+from engine.storage.redact import redact
+from engine.storage.watching import Watched, changes
+
+__all__ = [
+    "PAGE",
+    "ChatCalls",
+    "ChatKind",
+    "ChatPage",
+    "PastCall",
+    "PastChat",
+    "PastChatsChanged",
+    "RepeatingRuns",
+    "calls",
+    "repeats_of_job",
+    "search",
+]
+
+_REQUEST_SHOWN = 300
+
+
+class PastCall(Struct, frozen=True):
+    """One tool call of a past chat."""
+
+    tool: str
+    args: dict[str, Any]
+    gist: str
+    """The arguments in a line. Always masked."""
+    asked: str
+    """The start of what the user said, if this is the first call since. Always masked."""
+    outcome: CallOutcome
+    result: str
+    """The start of it."""
+    suggested: bool
+    """A routine keeps it, unless the user chooses otherwise."""
+    inexact: str
+    """Why `args` is not what ran."""
+    obstacle: str
+    """Why it can't be a step at all."""
+    holds_secret: bool
+    uses_model: bool
+    default_checkpoint: Checkpoint
+
+
+class ChatCalls(Struct, frozen=True):
+    """A past chat with its tool calls."""
+
+    chat: PastChat
+    version: ChatVersion
+    folder: str
+    short_folder: str
+    """With `~` for the user's home. Always masked."""
+    free_name: str
+    """A name for a routine that is made from it."""
+    calls: list[PastCall]
+
+
+class RepeatingRuns(Struct, frozen=True):
+    """The latest runs of a cron job, which all made the same tool calls."""
+
+    chat_ids: list[str]
+    """Newest first."""
+    calls: list[str]
+    """Each in a line."""
+    tokens: int
+    cost_usd: float | None
+    """Of the runs whose cost is known; None if there is none."""
+    cost_is_estimated: bool
+    cost_is_partial: bool
+
+
+class PastChatsChanged(Event, frozen=True):
+    """Hermes has written to its history."""
+
+
+@query()
+def search(context: Context, words: str = "", kind: ChatKind = "all", limit: int = PAGE) -> ChatPage:
+    """The chats that hold each of these words, newest first."""
+    return list_chats(context.home, words, kind, limit)
+
+
+@query()
+def calls(context: Context, reference: str) -> ChatCalls:
+    """The tool calls of one chat: by its id, by the start of its id, or `last`."""
+    transcript = read_transcript(context.home, reference)
+    taken = {routine.name for routine in context.profile.part(routine_store).shelf().routines}
+    listed = [
+        PastCall(
+            tool=call.tool,
+            args=call.args,
+            gist=gist(call.args),
+            asked=redact(call.asked)[:_REQUEST_SHOWN].strip(),
+            outcome=call.outcome,
+            result=call.result,
+            suggested=call.suggested,
+            inexact=call.inexact,
+            obstacle=call.obstacle,
+            holds_secret=holds_secret(call.args),
+            uses_model=uses_model(call.tool),
+            default_checkpoint=default_checkpoint(call.tool),
+        )
+        for call in transcript.calls
+    ]
+    return ChatCalls(
+        chat=transcript.chat,
+        version=transcript.version_at(len(listed)),
+        folder=transcript.folder,
+        short_folder=redact(short_folder(transcript.folder)),
+        free_name=name_for(transcript.chat.title, taken),
+        calls=listed,
+    )
+
+
+@query()
+def repeats_of_job(context: Context, job_id: str) -> RepeatingRuns | None:
+    """The runs in which a cron job's agent repeated itself. None if it did not, or if the history can't be read."""
+    try:
+        if (repeats := find_repeats(context.home, job_id)) is None:
+            return None
+        spends = [spend for spend in cron_sessions(context.home, job_id) if spend.session_id in repeats.runs]
+    except ClewError:
+        return None  # The job's costs already say that state.db can't be read.
+    costs = [spend.cost_usd for spend in spends if spend.cost_usd is not None]
+    return RepeatingRuns(
+        chat_ids=repeats.runs,
+        calls=[f"{tool}: {gist(args)}" for tool, args in repeats.calls],
+        tokens=sum(spend.tokens for spend in spends),
+        cost_usd=sum(costs) if costs else None,
+        cost_is_estimated=any(spend.estimated for spend in spends),
+        cost_is_partial=len(costs) < len(spends),
+    )
+
+
+@watches(PastChatsChanged)
+def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[PastChatsChanged]:
+    files = [profile.home.path / "state.db", profile.home.path / "state.db-wal"]
+    for _ in changes(lambda: Watched(files), stop.wait):
+        yield PastChatsChanged()
+
+
+def routine_store(profile: OpenProfile) -> RoutineStore:
+    """The profile's one store, which remembers the files that it has read."""
+    return RoutineStore(profile.home.data_dir)

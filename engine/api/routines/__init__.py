@@ -1,0 +1,33 @@
+"""Routines: the tool calls of a past chat, kept and replayed with no model."""
+
+from engine.api.routines.allowing import ConvertedRoutine, RoutineReview, allow, review, to_flow
+from engine.api.routines.editing import (
+    add_parameter,
+    edit_step,
+    move_step,
+    remove_parameter,
+    remove_step,
+    rename,
+    set_folder,
+    set_parameter,
+    shift_step,
+)
+from engine.api.routines.reading import (
+    RoutineList,
+    RoutinesChanged,
+    RoutinesOverview,
+    list_all,
+    open_to_edit,
+    overview,
+    show,
+)
+from engine.api.routines.saving import DeletedRoutine, SavedRoutine, delete, import_taskreel, restore, save, trash
+from engine.importers.taskreel import ImportedRoutine
+from engine.nodes.steps.checkpoints import EXPECTED as CHECKPOINT_VALUES
+from engine.nodes.steps.checkpoints import KINDS as CHECKPOINT_KINDS
+from engine.nodes.steps.checkpoints import Checkpoint
+from engine.nodes.steps.permission import StepRefused
+from engine.nodes.steps.routine import Routine, RoutineStep
+from engine.routines.details import RoutineDetails, RoutineSummary, StepDescription
+
+__all__ = ['CHECKPOINT_KINDS', 'CHECKPOINT_VALUES', 'Checkpoint', 'ConvertedRoutine', 'DeletedRoutine', 'ImportedRoutine', 'Routine', 'RoutineDetails', 'RoutineList', 'RoutineReview', 'RoutineStep', 'RoutineSummary', 'RoutinesChanged', 'RoutinesOverview', 'SavedRoutine', 'StepDescription', 'StepRefused', 'add_parameter', 'allow', 'delete', 'edit_step', 'import_taskreel', 'list_all', 'move_step', 'open_to_edit', 'overview', 'remove_parameter', 'remove_step', 'rename', 'restore', 'review', 'save', 'set_folder', 'set_parameter', 'shift_step', 'show', 'to_flow', 'trash']

@@ -1,0 +1,84 @@
+"""Lists and shows routines."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from engine.api.core.context import Context, OpenProfile, watches
+from engine.api.core.events import Event
+from engine.api.core.use_case import query
+from engine.api.past_chats import routine_store
+from engine.api.routines.service import find_routine, service_of
+from engine.bridge.cancellation import Cancellation
+from engine.errors import ClewError
+from engine.importers.taskreel import taskreel_file
+from engine.routines.details import RoutineDetails, RoutineSummary, details_of, summary_of
+from engine.storage.redact import redact_value
+from engine.storage.watching import Watched, changes
+
+
+class RoutineList(Struct, frozen=True):
+    """The routines, by name."""
+
+    routines: list[RoutineSummary] = []
+    problems: list[str] = []
+    """Files that can't be read. They hide no other."""
+
+
+class RoutinesOverview(RoutineList, frozen=True):
+    """The routines, with what else their page shows."""
+
+    last_statuses: dict[str, str] = {}
+    """By routine id: how its latest replay ended."""
+    has_taskreel: bool = False
+    imported_before: bool = False
+
+
+class RoutinesChanged(Event, frozen=True):
+    """A routine was saved, allowed, deleted or restored."""
+
+
+@query()
+def list_all(context: Context) -> RoutineList:
+    """Every routine, without its steps."""
+    stored = service_of(context).store.shelf()
+    return RoutineList([summary_of(context.workspace, routine) for routine in stored.routines], stored.problems)
+
+
+@query()
+def overview(context: Context) -> RoutinesOverview:
+    """Every routine, how each was last replayed, and whether Taskreel has some to import."""
+    stored = service_of(context).store.shelf()
+    problems, statuses = stored.problems, {}
+    try:
+        statuses = context.workspace.runs.latest_statuses()
+    except ClewError as error:
+        problems = [*problems, f"{error} Routines can't be replayed until that is fixed."]
+    return RoutinesOverview(
+        routines=[summary_of(context.workspace, routine) for routine in stored.routines],
+        problems=problems,
+        last_statuses={routine.id: statuses[routine.id] for routine in stored.routines if routine.id in statuses},
+        has_taskreel=taskreel_file(context.home).is_file(),
+        imported_before=any(routine.was_imported for routine in stored.routines),
+    )
+
+
+@query()
+def show(context: Context, reference: str) -> RoutineDetails:
+    """One routine, by id or by name."""
+    return details_of(context.workspace, find_routine(context, reference))
+
+
+@query()
+def open_to_edit(context: Context, reference: str) -> RoutineDetails:
+    """As `show`, for an actor who reveals: the routine comes as it is, and the words about its steps stay masked."""
+    details = show.within(context, reference)
+    return replace(details, steps=redact_value(details.steps))
+
+
+@watches(RoutinesChanged)
+def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[RoutinesChanged]:
+    folders = [profile.part(routine_store).folder, profile.home.data_dir / "grants"]
+    for _ in changes(lambda: Watched(folders), stop.wait):
+        yield RoutinesChanged()

@@ -1,0 +1,15 @@
+"""Gives a use case the routines of its profile, as its actor may use them."""
+
+from engine.api.core.context import Context
+from engine.api.past_chats import routine_store
+from engine.nodes.steps.routine import Routine
+from engine.routines.service import RoutineService
+
+
+def service_of(context: Context) -> RoutineService:
+    return RoutineService(context.workspace, context.actor.is_agent, context.profile.part(routine_store))
+
+
+def find_routine(context: Context, reference: str) -> Routine:
+    """By id or by name."""
+    return service_of(context).find(reference, read_only=context.actor.read_only)
