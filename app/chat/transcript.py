@@ -11,8 +11,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
+from app.common.text_views import new_editor
 from engine.api.chat import ChatText, ChatToolCall, PermissionOption, PermissionRequest
-from engine.api.masking import redact, secret_spans
+from engine.api.masking import redact
 from widgets.code import CodeEditor
 from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, named, row
 from widgets.theme import Space, set_icon, status_look
@@ -65,7 +66,7 @@ class Reply(MarkdownView):
 
 
 def _detail_view(name: str, text: str) -> CodeEditor:
-    view = CodeEditor(name, secret_spans, read_only=True)
+    view = new_editor(name, read_only=True)
     view.set_text(text, "detail.txt")
     view.setFixedHeight(min(220, 28 + 18 * sum(1 + len(line) // 36 for line in text.split("\n", 12))))
     return view

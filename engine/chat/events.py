@@ -1,6 +1,5 @@
 """What a chat with Hermes reports, read from the Agent Client Protocol's messages. Nothing here is masked yet."""
 
-import difflib
 import json
 import re
 from typing import Any
@@ -10,6 +9,7 @@ from msgspec.structs import replace
 
 from engine.bridge.results import failure_of, structured
 from engine.bridge.tool_output import result_in
+from engine.line_diff import unified_diff
 
 _Json = dict[str, Any]
 _MAX_DETAIL = 200_000
@@ -167,8 +167,8 @@ def _text(content: Any) -> str:
         return ""
     if content.get("type") == "diff":
         old, new = (str(content.get(key) or "").splitlines() for key in ("oldText", "newText"))
-        path = str(content.get("path"))
-        return "\n".join(difflib.unified_diff(old, new, path, path, lineterm=""))
+        path, lines = content.get("path"), list(unified_diff(old, new))
+        return "\n".join([f"--- {path}", f"+++ {path}", *lines]) if lines else ""
     if content.get("type") == "content":
         return _text(content.get("content"))
     return str(content.get("text") or "") if content.get("type") == "text" else f"[{content.get('type')}]"

@@ -12,10 +12,10 @@ from engine.nodes.steps.routine import Routine
 from engine.nodes.steps.store import RoutineStore
 from engine.records.options import RunOptions
 from engine.records.view import RunView
+from engine.routines.details import details_of
 from engine.routines.replay import prepare_replay, report_of
 from engine.routines.service import RoutineService
 from engine.routines.transcript import chat_waiting_for, read_transcript
-from engine.routines.details import details_of
 from engine.storage.redact import redact_value
 
 _MAX_TEXT = 2000
@@ -38,7 +38,11 @@ def save_routine(
         for number, given in zip(numbers, checkpoints or (), strict=False)
     }
     routine = RoutineService(workspace, by_agent=True).save(name, thread, numbers, chosen, overwrite=True)
-    notes = {"ok": True, "left_out": len(thread.calls) - len(numbers), "note": details_of(workspace, routine).secret_note}
+    notes = {
+        "ok": True,
+        "left_out": len(thread.calls) - len(numbers),
+        "note": details_of(workspace, routine).secret_note,
+    }
     return _described(workspace, routine) | notes
 
 

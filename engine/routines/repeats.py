@@ -27,7 +27,11 @@ def find_repeats(home: Home, job_id: str) -> Repeats | None:
             chats = [chat for chat in starting_with(db, f"cron_{job_id}_", LOOKED_AT) if chat.job_id == job_id]
             transcripts = (transcript_of(db, home, chat) for chat in chats)
             # A run that is going on now has not made all of its calls.
-            ended = (transcript for transcript in transcripts if all(call.outcome != "unfinished" for call in transcript.calls))
+            ended = (
+                transcript
+                for transcript in transcripts
+                if all(call.outcome != "unfinished" for call in transcript.calls)
+            )
             latest = next(ended, None)
             if latest is None or not (calls := _calls(latest)):
                 return None

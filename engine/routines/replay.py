@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from msgspec import Struct
-
 from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
@@ -14,8 +12,9 @@ from engine.nodes.services import Services
 from engine.nodes.steps.following import StaleValue
 from engine.nodes.steps.parameters import fill_arguments
 from engine.nodes.steps.permission import StepRefused, refuse_unless_ready
-from engine.nodes.steps.routine import FOLDER_NODE, STEP_TYPE, Routine, flow_of, parameter_node
+from engine.nodes.steps.routine import FOLDER_NODE, Routine, flow_of, parameter_node
 from engine.records.options import RunOptions
+from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, model_calls_of, progress_of
 from engine.records.store import RunStore
 from engine.records.view import RunView
 from engine.routines import edits
@@ -24,28 +23,13 @@ from engine.run.plan import make_plan
 from engine.run.runner import Run
 from engine.storage.redact import redact_value
 
-_FINISHED = ("done", "cached")
 _CHANGES_FOLDER = re.compile(r"(?:^|[;&|\n{]|\b(?:then|do|else)\s)\s*(?:cd|pushd|popd)\b")
 _SETS_SHELL_STATE = re.compile(
     r"(?:^|[;&|\n{]|\b(?:then|do|else)\s)\s*(?:\w+\+?=|\w+\s*\(\)|\.\s|(?:export|unset|source|eval|alias|function|set"
     r"|shopt|umask|declare|typeset|readonly|read|for|let|deactivate|conda|mamba|micromamba|nvm|pyenv|module)\b)"
 )
-_CARRIED = "replay"
-"""A key of the flow that ran, for what a later run needs in order to carry on from it."""
 _KEEPS_SHELL = "keeps_shell"
-"""Another such key. A run without it was recorded with no shell state, so only a new run can go on from it."""
-
-
-class ReplayProgress(Struct, frozen=True):
-    """Where a run left a routine, in terms of the steps that it has now."""
-
-    finished: list[str]
-    """Step ids, also of the runs that this one carried on from."""
-    next_step: int | None
-    """None when every step has run."""
-    unknown: bool
-    """That step was cut off, and may or may not have had its effect."""
-    values: dict[str, str]
+"""A key of the flow that ran. A run without it recorded no shell state, so only a new run can go on from it."""
 
 
 Resume = Callable[..., Run]
@@ -57,26 +41,18 @@ def last_run(runs: RunStore, routine: Routine) -> RunView | None:
     return RunView.load(runs, latest[0].id) if latest else None
 
 
-def progress_of(view: RunView, routine: Routine) -> ReplayProgress:
-    carried = view.setup.flow.extra.get(_CARRIED, {})
-    finished = [*carried.get("finished", ()), *_finished_in(view)]
-    behind = set(finished)
-    # After the last finished step, so that moving steps about never makes one run twice.
-    start = max((number + 1 for number, step in enumerate(routine.steps) if step.id in behind), default=0)
-    pending = routine.steps[start].id if start < len(routine.steps) and view.header.status != "done" else None
-    unknown = pending in view.nodes and (
-        view.status(pending) == "interrupted" or view.facts(pending).get("outcome") == "unknown"
-    )
-    values = {name: value for name, value in carried.get("values", {}).items() if name in routine.parameters}
-    return ReplayProgress(finished, start if pending else None, unknown, values)
+def values_of(view: RunView, routine: Routine) -> dict[str, str]:
+    """The values that a run was given, for the parameters that the routine still has."""
+    given = view.setup.flow.extra.get(REPLAY_KEY, {}).get("values", {})
+    return {name: value for name, value in given.items() if name in routine.parameters}
 
 
 def stopped_at(runs: RunStore, routine: Routine) -> ReplayProgress | None:
-    """Of the latest replay, if it ended with steps left."""
+    """How far the latest replay got, if it ended with steps left."""
     view = last_run(runs, routine)
     if view and view.running:
         raise Refused(f"{routine.name} is running now, as run {view.header.id}.")
-    progress = progress_of(view, routine) if view else None
+    progress = progress_of(view, routine.step_ids) if view else None
     return progress if progress and progress.next_step is not None else None
 
 
@@ -108,7 +84,7 @@ def prepare_carry_on(
     """
     earlier, view = stopped_at(runs, routine), last_run(runs, routine)
     first = resume_point(earlier, routine) if start is None else start
-    values = {**(earlier.values if earlier else {}), **(values or {})}
+    values = {**(values_of(view, routine) if view and earlier else {}), **(values or {})}
     if view and earlier and first == earlier.next_step and first > 0 and _KEEPS_SHELL in view.setup.flow.extra:
         flow = _flow_again(view, routine, values)
         changed = _first_changed(view, flow, routine, first)
@@ -139,7 +115,7 @@ def prepare_replay(
     moves = _moves_of(latest, routine) if start and (latest := last_run(runs, routine)) else {}
     flow = flow_of(routine, values, start, _folder_before(routine, start, moves))
     finished = [step.id for step in routine.steps[:start]]
-    flow.extra[_CARRIED] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
+    flow.extra[REPLAY_KEY] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
     flow.extra[_KEEPS_SHELL] = True
     return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
 
@@ -163,13 +139,9 @@ def _refuse_unless_runnable(
             raise StepRefused(routine, number, str(error)) from None
 
 
-def model_calls_of(view: RunView) -> int:
-    return sum(view.facts(node_id).get("model_calls", 0) for node_id in view.nodes)
-
-
 def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None = redact_value) -> dict[str, Any]:
     """Taskreel's keys, and the run's id. With no `mask`, secrets are revealed."""
-    progress, header = progress_of(view, routine), view.header
+    progress, header = progress_of(view, routine.step_ids), view.header
     report = {
         "ok": header.status == "done",
         "routine": routine.name,
@@ -186,7 +158,7 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None
         step = routine.steps[progress.next_step]
         found = view.facts(step.id) if step.id in view.nodes else {}
         # Masked first: inside a command, nothing shows that a value came from a parameter named password.
-        settled = routine.parameters | progress.values
+        settled = routine.parameters | values_of(view, routine)
         settled = redact_value(settled) if mask else settled
         args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         detail = " ".join(str(part) for part in (found.get("error") or report["detail"], found.get("note")) if part)
@@ -214,10 +186,10 @@ def _refuse_gaps(routine: Routine, start: int) -> None:
 def _flow_again(view: RunView, routine: Routine, values: dict[str, str]) -> Flow:
     """The routine as it is now, from the step at which that run began."""
     ran = view.setup.flow
-    carried = ran.extra.get(_CARRIED, {})
+    carried = ran.extra.get(REPLAY_KEY, {})
     folder = ran.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in ran.nodes else ""
     flow = flow_of(routine, values, len(carried.get("finished", ())), folder)
-    flow.extra[_CARRIED] = carried | {"values": values}
+    flow.extra[REPLAY_KEY] = carried | {"values": values}
     flow.extra[_KEEPS_SHELL] = True
     return flow
 
@@ -225,8 +197,8 @@ def _flow_again(view: RunView, routine: Routine, values: dict[str, str]) -> Flow
 def _first_changed(view: RunView, flow: Flow, routine: Routine, first: int) -> int | None:
     """The first step before that one which is not the step that ran there, with the same values."""
     ran = view.setup.flow
-    skipped = ran.extra.get(_CARRIED, {}).get("finished", [])
-    finished = [*skipped, *_finished_in(view)]
+    skipped = ran.extra.get(REPLAY_KEY, {}).get("finished", [])
+    finished = [*skipped, *finished_steps(view)]
     for number, step in enumerate(routine.steps[:first]):
         if finished[number : number + 1] != [step.id]:
             return number
@@ -236,18 +208,13 @@ def _first_changed(view: RunView, flow: Flow, routine: Routine, first: int) -> i
     return None if len(finished) == first else first - 1
 
 
-def _finished_in(view: RunView) -> list[str]:
-    nodes = view.setup.flow.nodes
-    return [key for key, node in nodes.items() if node.type == STEP_TYPE and view.status(key) in _FINISHED]
-
-
 def _moves_of(view: RunView, routine: Routine) -> dict[str, str]:
     """By finished step: the folder that it moved the shell to, or "" if it stayed."""
     flow = view.setup.flow
-    carried = flow.extra.get(_CARRIED, {})
+    carried = flow.extra.get(REPLAY_KEY, {})
     moves, base = dict(carried.get("moves", {})), carried.get("folder", "")
     before = flow.nodes[FOLDER_NODE].params["value"] if FOLDER_NODE in flow.nodes else base
-    for step_id in _finished_in(view):
+    for step_id in finished_steps(view):
         after = view.outputs(step_id)["cwd"]
         moves[step_id], before = after if after != before else "", after
 

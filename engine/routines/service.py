@@ -52,7 +52,12 @@ class RoutineService:
                 f"The routine {base.name} is the user's, and an agent can't replace it. Choose another name."
             )
         made = Routine(
-            name=name, by_agent=self._by_agent, chat=transcript.chat.id, folder=transcript.folder, steps=steps, is_traced=True
+            name=name,
+            by_agent=self._by_agent,
+            chat=transcript.chat.id,
+            folder=transcript.folder,
+            steps=steps,
+            is_traced=True,
         )
         return self._write(made, base, {step.id for step in steps}, trash_base=True)
 

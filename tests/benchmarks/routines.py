@@ -90,7 +90,9 @@ def _replays_in_a_window(workspace):
     for steps in (200, 20):
         start = time.perf_counter()
         window.page.show_target(f"idle-{steps}")
-        _until(lambda steps=steps: len(view.routine.steps) == steps and view.replays.run and view.canvas.hasFocus())
+        _until(
+            lambda steps=steps: len(view.current.routine.steps) == steps and view.replays.run and view.canvas.hasFocus()
+        )
         yield Figure(f"The window opens a routine of {steps} steps", (time.perf_counter() - start) * 1000)
         start, earlier = time.perf_counter(), view.replays.run.header.id
         view.replays.start()
@@ -166,7 +168,7 @@ def _window(workspace):
     window.open_target("routines")
     window.show()
     window.activateWindow()
-    _until(lambda: window.page.routine_view.shown and window.isActiveWindow())
+    _until(lambda: window.page.current.details and window.isActiveWindow())
     window.repaint()
     return window
 

@@ -19,6 +19,7 @@ from engine.home.skills.scan import scan_skills
 from tests.support.chat_model import GREETER, script, tool_call
 from tests.support.hermes import HERMES_IS_0_19
 from tests.support.pages.chat import ChatUser, chat_processes
+from tests.support.pages.routines import RoutinesUser
 
 SECRET = "ghp_" + "A1" * 18
 
@@ -102,10 +103,10 @@ def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, o
     user.until(lambda: chat.replies[-1] == "I remember: True")
     assert not any("started again" in note for note in chat.notes)
     chat.push("Save as routine")
-    view = window.page.chat_view
-    user.until(lambda: view.shown)
-    user.push("Save as routine", view)
-    [routine] = user.until(lambda: window.page.listing.shelf.routines)
+    page = RoutinesUser(user, window)
+    user.until(lambda: page.ticked)
+    page.push("Save as routine")
+    routine = page.wait_for_a_routine().routine
     assert [(step.tool, step.args) for step in routine.steps] == [("terminal", {"command": f"rm -rf {scratch}"})]
 
 

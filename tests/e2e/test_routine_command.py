@@ -7,6 +7,7 @@ import shutil
 from tests.support.agent import hermes_cli, script_model
 from tests.support.chats import add_chat, chat_with_hermes, shell
 from tests.support.hermes import MCP_SERVER_PYTHON
+from tests.support.pages.routines import RoutinesUser
 
 FILES = {"beach day.jpg": "picture", "tax.pdf": "paper", "ünïcode.txt": "words"}
 INDEX = "  Sorted {{ date }} —\ttwo kinds \n\n"
@@ -185,8 +186,7 @@ def test_shell_file_mcp_and_model_steps_replay_from_a_terminal_the_window_and_a_
     check(4823, 7, "A receipt")
 
     rows.write_text("1\n2\n")
-    view = open_window("routines").page.routine_view
-    user.until(lambda: view.shown)
-    user.push("Replay", view)
-    user.until(lambda: view.replays.standing()[0] in ("done", "error"), 120)
+    page = RoutinesUser(user, open_window("routines")).wait_for_a_routine()
+    page.push("Replay")
+    user.until(lambda: page.has_replayed, 120)
     check(4824, 3, "A receipt")

@@ -9,11 +9,12 @@ from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 
 from app.common.background import Background
 from app.common.events import Subscriptions
+from app.common.text_views import new_diff_pane, new_editor
 from app.runs.flow_cards import cards_of, wires_of
 from app.text.words import count
 from engine.api import Api, Progress, build
 from engine.api.build import ComparedProposal, PromptMessage, Proposal
-from engine.api.masking import redact, secret_spans
+from engine.api.masking import redact
 from engine.errors import Cancelled, ClewError
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
@@ -22,7 +23,6 @@ from widgets.canvas import Canvas
 from widgets.code import CodeEditor
 from widgets.composer import Composer
 from widgets.dialogs import Dialog
-from widgets.diff import DiffPane
 from widgets.notices import Banners
 from widgets.parts import button, label, row
 
@@ -56,7 +56,7 @@ class BuildDialog(Dialog):
         self._background.run(
             partial(build.model_name, api), lambda model: self._notice.setText(_notice_about(flow, model))
         )
-        self.canvas, self._diff = Canvas("Proposed flow"), DiffPane(secret_spans)
+        self.canvas, self._diff = Canvas("Proposed flow"), new_diff_pane()
         # With no parent until a proposal comes, they would outlive the dialog.
         for later in (self.canvas, self._diff):
             later.setParent(self.tabs)
@@ -146,7 +146,7 @@ class BuildDialog(Dialog):
     def _show_sent(self) -> None:
         def show(messages: list[PromptMessage]) -> None:
             if self._sent is None:
-                self._sent = CodeEditor("What is sent", secret_spans, read_only=True)
+                self._sent = new_editor("What is sent", read_only=True)
                 self.tabs.addTab(self._sent, "What is sent")
             self._sent.set_text("\n\n".join(f"# {each.role}\n\n{each.content}" for each in messages), "sent.txt")
             self.tabs.setCurrentWidget(self._sent)

@@ -6,15 +6,15 @@ from PySide6.QtCore import QTimer, Signal
 
 from app.shell.page import Page
 from app.text.words import count, relative
+from engine.api import past_chats
+from engine.api.past_chats import PAGE, ChatKind, ChatPage, PastChat
 from engine.errors import explain
-from engine.routines.chats import PAGE, ChatPage, Kind, PastChat, list_chats
-from engine.storage.redact import redact
 from widgets.forms.editors import ChoiceBox
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.parts import named
 
-_KINDS: dict[str, Kind] = {"All": "all", "Chats": "chats", "Crons": "crons"}
+_KINDS: dict[str, ChatKind] = {"All": "all", "Chats": "chats", "Crons": "crons"}
 _OLDER = "\0older"
 _TYPING_MS = 120
 
@@ -39,8 +39,8 @@ class ChatList(ItemList):
         self.chosen.connect(self._chosen)
 
     def reload(self) -> None:
-        query, home = self.search.text(), self._page.workspace.home
-        read = partial(list_chats, home, query, _KINDS[self.kind.currentText()], self._limit)
+        query = self.search.text()
+        read = partial(past_chats.search, self._page.api, query, _KINDS[self.kind.currentText()], self._limit)
         self._page.background.run(read, partial(self._show, query), self._failed, key="chats")
 
     def _narrowed(self) -> None:
@@ -72,7 +72,7 @@ class ChatList(ItemList):
         self._empty.title.setText("Chats can't be read")
         self._empty.text.setText("Saved routines still work.")
         self.set_items([])
-        self._tell(redact(explain(error)), "bad")
+        self._tell(explain(error), "bad")
 
     def _tell(self, note: str, tone: str) -> None:
         banners = self._page.banners

@@ -1,29 +1,25 @@
-"""One chat's tool calls, to tick and to save under a name."""
+"""The view of one past chat: its tool calls, to tick and to save under a name."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from app.common.actions import action
+from app.common.background import Background
 from app.pages.routines.fields import CheckpointField, TextBox
 from app.pipeline.inspector import InspectorSection, notice
+from app.shell.page import Page
 from app.text.words import count, relative
+from engine.api import past_chats, routines
+from engine.api.past_chats import ChatCalls, PastCall
+from engine.api.routines import Checkpoint, SavedRoutine
 from engine.errors import explain
-from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
-from engine.nodes.steps.routine import Routine, uses_model
-from engine.routines.transcript import ChatTranscript, RecordedCall, read_transcript
-from engine.routines.words import gist, holds_secret, name_for, secret_note, short_folder
-from engine.storage.files import pretty_json
-from engine.storage.redact import redact
 from widgets.notices import Banners
 from widgets.panes import Panes
 from widgets.parts import ElidedLabel, button, column, frame, label, named, row, scrolled
 from widgets.theme import Space
 from widgets.tick_thread import Knot, TickThread
-
-if TYPE_CHECKING:
-    from app.pages.routines.page import RoutinesPage
 
 _OUTCOMES = {
     "done": ("done", "Done"),
@@ -34,10 +30,16 @@ _OUTCOMES = {
 
 
 class ChatView(QWidget):
-    def __init__(self, page: "RoutinesPage") -> None:
+    opened = Signal()
+    """Another chat is shown, or none."""
+    saved = Signal(str)
+    """With the new routine's id."""
+
+    def __init__(self, page: Page, writer: Background) -> None:
         super().__init__()
-        self._page = page
-        self.shown: ChatTranscript | None = None
+        self._page, self._writer = page, writer
+        self.is_in_front = False
+        self.shown: ChatCalls | None = None
         self._checkpoints: dict[int, Checkpoint] = {}
         self.calls = TickThread("Tool calls")
         page.commands.bind(self)
@@ -62,28 +64,26 @@ class ChatView(QWidget):
 
     @property
     def showing(self) -> bool:
-        return self.shown is not None and self._page.on_chats
+        return self.shown is not None and self.is_in_front
 
     @property
     def can_save(self) -> bool:
         return self.showing and bool(self.calls.ticked) and not self._page.read_only
 
     def open(self, chat_id: str, naming: bool = False) -> None:
-        def read() -> tuple[ChatTranscript, list[Knot]]:
-            thread = read_transcript(self._page.workspace.home, chat_id)
-            return thread, [_knot(number, call) for number, call in enumerate(thread.calls)]
-
         def failed(error: Exception) -> None:
             self.shown = None
-            self._page.show_face()
+            self.opened.emit()
             self._page.background.report(error)
 
         self._page.banners.dismiss("error")
+        # The fields paint over secrets, and a click shows them.
+        read = partial(past_chats.calls, self._page.api.revealing(), chat_id)
         self._page.background.run(read, partial(self._show, naming), failed, key="chat")
 
     @action("chat.tick", "Tick the calls that succeeded", icon="checks", when="showing")
     def tick_suggested(self) -> None:
-        self.calls.set_ticked(self.shown.suggested if self.shown else [])
+        self.calls.set_ticked(_suggested(self.shown) if self.shown else [])
 
     @action("chat.untick", "Untick all calls", icon="square", when="showing")
     def untick(self) -> None:
@@ -92,34 +92,34 @@ class ChatView(QWidget):
     @action("chat.save", "Save the ticked calls as a routine", icon="floppy-disk", when="can_save")
     def save(self) -> None:
         if self.shown and self.can_save:
-            save = partial(
-                self._page.keeper.save, self.name.text(), self.shown, self.calls.ticked, {**self._checkpoints}
-            )
-            self._page.writer.run(save, self._saved, lambda error: self.banners.post("save", redact(explain(error))))
+            ticked = self.calls.ticked
+            checkpoints = {number: chosen for number, chosen in self._checkpoints.items() if number in ticked}
+            name, chat_id, seen = self.name.text(), self.shown.chat.id, self.shown.version
+            save = partial(routines.save, self._page.api, name, chat_id, ticked, checkpoints, seen=seen)
+            self._writer.run(save, self._saved, lambda error: self.banners.post("save", explain(error)))
 
-    def _saved(self, routine: Routine) -> None:
+    def _saved(self, saved: SavedRoutine) -> None:
+        routine, note = saved.details.routine, saved.details.secret_note
         self.banners.dismiss("save")
-        self._page.show_target(routine.id)
+        self.saved.emit(routine.id)
         self._page.shell.toast(f"Saved {routine.name}.")
-        if note := secret_note(routine):
+        if note:
             self._page.banners.post("secret", f"Saved {routine.name}. {note}", "warn")
 
-    def _show(self, naming: bool, found: tuple[ChatTranscript, list[Knot]]) -> None:
-        thread = self.shown = found[0]
-        self._checkpoints = {}
-        self._title.setText(thread.chat.title)
-        folder = f" · in {redact(short_folder(thread.folder))}" if thread.folder else ""
-        self._about.setText(f"{count(len(thread.calls), 'tool call')} · {relative(thread.chat.started)}{folder}")
-        self.name.setText(name_for(thread.chat.title, {routine.name for routine in self._page.listing.shelf.routines}))
+    def _show(self, naming: bool, found: ChatCalls) -> None:
+        self.shown, self._checkpoints = found, {}
+        self._title.setText(found.chat.title)
+        folder = f" · in {found.short_folder}" if found.folder else ""
+        self._about.setText(f"{count(len(found.calls), 'tool call')} · {relative(found.chat.started)}{folder}")
+        self.name.setText(found.free_name)
         self.banners.dismiss("save")
-        if not thread.calls:
+        if not found.calls:
             self.banners.post(
                 "save", "This chat called no tool, so there is nothing to keep.", "accent", closable=False
             )
-        self._details.setVisible(bool(thread.calls))
-        self.calls.show_knots(found[1], thread.suggested)
-        self._page.chats.select(thread.chat.id)
-        self._page.show_face()
+        self._details.setVisible(bool(found.calls))
+        self.calls.show_knots([_knot(number, call) for number, call in enumerate(found.calls)], _suggested(found))
+        self.opened.emit()
         if naming:
             self.name.selectAll()
             self.name.setFocus()
@@ -132,29 +132,31 @@ class ChatView(QWidget):
     def _inspect(self, number: int) -> None:
         assert self.shown
         call = self.shown.calls[number]
-        notes = {
-            call.inexact: "bad",
-            call.obstacle: "muted",
-            "It holds what looks like a secret, which a routine would keep." * holds_secret(call.args): "warn",
-            f"{call.tool} itself uses a model." * uses_model(call.tool): "accent",
-        }
         parts: list[QWidget] = [ElidedLabel(f"Call {number}: {call.tool}", "title")]
-        parts += [notice(tone, text) for text, tone in notes.items() if text]
-        parts.append(
-            InspectorSection("Arguments", TextBox("Arguments", pretty_json(call.args).decode(), "a.json", True))
-        )
+        if call.inexact:
+            parts.append(notice("bad", call.inexact))
+        if call.obstacle:
+            parts.append(notice("muted", call.obstacle))
+        if call.holds_secret:
+            parts.append(notice("warn", "It holds what looks like a secret, which a routine would keep."))
+        if call.uses_model:
+            parts.append(notice("accent", f"{call.tool} itself uses a model."))
+        parts.append(InspectorSection("Arguments", TextBox("Arguments", call.args, "a.json", read_only=True)))
         if call.result:
             parts.append(InspectorSection("Result", TextBox("Result", call.result, read_only=True)))
         if not call.obstacle:
-            field = CheckpointField(self._checkpoints.get(number, default_checkpoint(call.tool)))
+            field = CheckpointField(self._checkpoints.get(number, call.default_checkpoint))
             field.edited.connect(lambda: self._checkpoints.update({number: field.value()}))
             parts.append(field)
         self._details.setWidget(frame(column(*parts, None, spacing=Space.L, margins=Space.L)))
 
 
-def _knot(number: int, call: RecordedCall) -> Knot:
+def _suggested(chat: ChatCalls) -> list[int]:
+    return [number for number, call in enumerate(chat.calls) if call.suggested]
+
+
+def _knot(number: int, call: PastCall) -> Knot:
     status, words = _OUTCOMES[call.outcome]
     if call.obstacle or call.inexact:
         status, words = ("skipped", "Chat only") if call.obstacle else ("warning", "Not exact")
-    heading = redact(call.asked)[:300].strip()
-    return Knot(f"{number} · {call.tool}", gist(call.args), status, words, not call.obstacle, heading)
+    return Knot(f"{number} · {call.tool}", call.gist, status, words, not call.obstacle, call.asked)

@@ -1,23 +1,24 @@
-"""Beside a routine's thread: the chosen step, then the routine's folder, parameters and past replays."""
+"""The pane beside a routine's steps: the chosen step, then the routine's folder, parameters and past replays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
-from typing import TYPE_CHECKING
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QBoxLayout, QLineEdit, QScrollArea, QWidget
 
 from app.editing.ask_box import AskButton
-from app.pages.routines.fields import MaskedLine, TextBox
+from app.pages.routines.fields import MaskedLine, TextBox, masked_text
+from app.pages.routines.open_routine import OpenRoutine
+from app.pages.routines.replays import Replays
 from app.pages.routines.step_form import StepForm
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.words import duration, relative
-from engine.errors import Conflict, InvalidInput
+from engine.api import routines
+from engine.api.routines import RoutineDetails, RoutineStep
+from engine.errors import Conflict, InvalidInput, explain
 from engine.flow.values import to_text
-from engine.nodes.steps.routine import Routine, RoutineStep
-from engine.records.store import RunHeader
-from engine.routines import edits
-from engine.routines.words import dependency_words, holds_secret, short_folder, untraced_note
-from engine.storage.redact import names_secret, redact, redact_value
+from engine.records.header import RunHeader
+from widgets.dialogs import confirm
 from widgets.parts import (
     ElidedLabel,
     action_button,
@@ -32,9 +33,6 @@ from widgets.parts import (
     tooltip,
 )
 from widgets.theme import Space, set_icon, status_look
-
-if TYPE_CHECKING:
-    from app.pages.routines.routine_view import RoutineView
 
 _ABOUT_PARAMETERS = "It takes the place of that value in every step. In a command it stays one quoted word."
 _RESULT_SHOWN = 20_000
@@ -66,9 +64,13 @@ class WidgetSlot(QWidget):
 
 
 class RoutineInspector(QWidget):
-    def __init__(self, view: "RoutineView") -> None:
+    step_edited = Signal()
+    """Something was typed in a step's form."""
+    form_closed = Signal()
+
+    def __init__(self, current: OpenRoutine, replays: Replays) -> None:
         super().__init__()
-        self._view, self._page = view, view.page
+        self._current, self._replays, self._page = current, replays, current.page
         self.forms: dict[str, StepForm] = {}
         """By step: the form that is showing, and those with edits that are not saved."""
         self._heading, self._form_place = ElidedLabel(role="title"), column()
@@ -96,33 +98,40 @@ class RoutineInspector(QWidget):
 
     @property
     def form(self) -> StepForm | None:
-        return self.forms.get(self._view.step.id) if self._view.step else None
+        return self.forms.get(self._current.step.id) if self._current.step else None
 
     def refresh(self) -> None:
-        routine, step = self._view.routine, self._view.step
+        routine, step = self._current.routine, self._current.step
         for key, form in list(self.forms.items()):
             form.setVisible(step is not None and key == step.id)
-            if form.step != step and not form.dirty:
+            was_removed = form.routine_id == routine.id and key not in routine.step_ids
+            if was_removed or (form.step != step and not form.dirty):
                 self.drop_form(key)
         self._step.setVisible(step is not None)
         if step:
             self._heading.setText(f"Step {routine.steps.index(step)}: {step.tool}")
-            self._show_notes(routine, step)
+            self._show_notes(step)
             if step.id not in self.forms:
                 self._add_form(step)
         if self._settings.differs((routine.id, routine.folder, routine.parameters, routine.is_traced)):
-            self._show_settings(routine)
+            self._show_settings(self._current.shown)
 
     def drop_form(self, step_id: str) -> None:
         if form := self.forms.pop(step_id, None):
             form.hide()
             form.deleteLater()
 
+    def drop_forms_of_deleted(self, routine_ids: Collection[str]) -> None:
+        """Drop those whose routine is not among these."""
+        for step_id in [key for key, form in self.forms.items() if form.routine_id not in routine_ids]:
+            self.drop_form(step_id)
+
     def show_history(self, headers: list[RunHeader]) -> None:
         if self._history.differs([(header, relative(header.started)) for header in headers]):
-            self._history.put(
-                *[InspectorSection("Replays", column(*map(self._run_row, headers), spacing=0))] * bool(headers)
-            )
+            if headers:
+                self._history.put(InspectorSection("Replays", column(*map(self._run_row, headers), spacing=0)))
+            else:
+                self._history.put()
 
     def save_step(self) -> None:
         if (form := self.form) is None:
@@ -133,16 +142,16 @@ class RoutineInspector(QWidget):
             form.show_fault(str(error))
             return
 
-        def change(routine: Routine) -> Routine:
-            if form.step not in routine.steps:
-                raise Conflict("This step was changed meanwhile. Copy your text, then choose Discard.")
-            return edits.change_step(routine, routine.steps.index(form.step), arguments, checkpoint)
+        def refused(error: Exception) -> None:
+            changed = "This step was changed meanwhile. Copy your text, then choose Discard."
+            form.show_fault(changed if isinstance(error, Conflict) else explain(error))
 
-        self._view.change(change, form.show_fault, partial(self._discard, form.step.id))
+        edit = partial(routines.edit_step, step=form.step, args=arguments, checkpoint=checkpoint)
+        self._current.change(edit, refused, partial(self._discard, form.step.id))
 
     def _add_form(self, step: RoutineStep) -> None:
-        form = self.forms[step.id] = StepForm(step, self._page.read_only)
-        form.edited.connect(self._view.draw)
+        form = self.forms[step.id] = StepForm(self._current.routine.id, step, self._page.read_only)
+        form.edited.connect(self.step_edited)
         form.save_asked.connect(self.save_step)
         form.discarded.connect(partial(self._discard, step.id))
         form.parameter_asked.connect(self._begin_parameter)
@@ -150,61 +159,70 @@ class RoutineInspector(QWidget):
 
     def _discard(self, step_id: str) -> None:
         self.drop_form(step_id)
-        self._view.refresh()
-        self._view.canvas.setFocus()
+        self.form_closed.emit()
 
-    def _show_notes(self, routine: Routine, step: RoutineStep) -> None:
-        facts = self._view.replays.failure_of(step)
-        number = routine.steps.index(step)
-        if not self._notes.differs((routine.name, number, step, facts)):
+    def _show_notes(self, step: RoutineStep) -> None:
+        name, number = self._current.routine.name, self._current.step_number
+        described, facts = self._current.shown.steps[number], self._replays.failure_of(step)
+        if not self._notes.differs((name, number, step, facts)):
             return
-        notes = {
-            step.flaw: "bad",
-            "It holds what looks like a secret." * holds_secret(step.args): "warn",
-            f"{step.tool} itself uses a model." * step.uses_model: "accent",
-            facts.get("error", ""): "bad",
-        }
-        parts: list[QWidget] = [notice(tone, redact(text)) for text, tone in notes.items() if text]
-        if sentences := dependency_words(routine, step):
-            lines = (label(redact(sentence), "muted", wrap=True) for sentence in sentences[:_DEPENDENCIES_SHOWN])
-            fix = button("Keep its values fixed", self._view.fix_values, "quiet", "push-pin")
+        parts: list[QWidget] = []
+        if described.flaw:
+            parts.append(notice("bad", described.flaw))
+        if described.holds_secret:
+            parts.append(notice("warn", "It holds what looks like a secret."))
+        if step.uses_model:
+            parts.append(notice("accent", f"{step.tool} itself uses a model."))
+        if facts.get("error"):
+            parts.append(notice("bad", facts["error"]))
+        if described.dependencies:
+            lines = (label(sentence, "muted", wrap=True) for sentence in described.dependencies[:_DEPENDENCIES_SHOWN])
+            fix = button("Keep its values fixed", partial(self._fix_values, number, step), "quiet", "push-pin")
             fix.setToolTip("Send these arguments as they are, whatever the earlier steps give.")
             fix.setEnabled(not self._page.read_only)
             parts.append(InspectorSection("From earlier steps", column(*lines, row(fix, None), spacing=Space.XS)))
         if facts:
-            result = to_text(redact_value(facts.get("result")))[:_RESULT_SHOWN]
-            quote = f"{to_text(redact_value(step.args))}\n\n{facts['error']}\n\n{result}".strip()
-            subject = f'step {number} ({step.tool}) of the routine "{routine.name}", which failed'
-            parts += [InspectorSection("Result", TextBox("Result", result, "a.json", read_only=True))] * bool(result)
+            result = to_text(facts.get("result"))[:_RESULT_SHOWN]
+            quote = f"{masked_text(step.args)}\n\n{facts['error']}\n\n{result}".strip()
+            subject = f'step {number} ({step.tool}) of the routine "{name}", which failed'
+            if result:
+                parts.append(InspectorSection("Result", TextBox("Result", result, "a.json", read_only=True)))
             parts.append(AskButton(self._page.shell, subject, lambda: quote))
         self._notes.put(*parts)
 
-    def _show_settings(self, routine: Routine) -> None:
-        folder = self._line("Working folder", short_folder(routine.folder), edits.in_folder)
-        folder.setToolTip(tooltip(routine.folder))
+    def _fix_values(self, number: int, step: RoutineStep) -> None:
+        text = "It will send what the chat sent, also when the steps before it give something else."
+        fix = partial(self._current.change, partial(routines.edit_step, step=step, fixed=True))
+        confirm(self, f"Keep the values of step {number} fixed?", text, "Keep fixed", fix)
+
+    def _show_settings(self, details: RoutineDetails) -> None:
+        folder = self._line("Working folder", details.short_folder, self._set_folder)
+        folder.setToolTip(tooltip(masked_text(details.routine.folder)))
         folder.setPlaceholderText("The default of Hermes")
         parts = [label("The whole routine", "title"), InspectorSection("Working folder", folder)]
-        if untraced := untraced_note(routine):
-            parts.insert(1, notice("warn", untraced))
-        for name, value in routine.parameters.items():
-            field = self._line(name, value, partial(_with_value, name))
-            remove = partial(self._view.change, partial(edits.remove_parameter, name=name))
-            parts.append(
-                InspectorSection(
-                    f"{{{{{name}}}}}", row(field, icon_button("x", f"Remove the parameter {name}", remove))
-                )
-            )
+        if details.untraced_note:
+            parts.insert(1, notice("warn", details.untraced_note))
+        for name, value in details.routine.parameters.items():
+            field = self._line(name, value, partial(self._set_parameter, name))
+            remove = partial(self._current.change, partial(routines.remove_parameter, name=name))
+            line = row(field, icon_button("x", f"Remove the parameter {name}", remove))
+            parts.append(InspectorSection("{{" + name + "}}", line))
         self._settings.put(*parts)
         self._settings.setEnabled(not self._page.read_only)
 
-    def _line(self, name: str, text: str, change: Callable[[Routine, str], Routine]) -> MaskedLine:
-        field = MaskedLine(name, text, names_secret(name))
+    def _set_folder(self, folder: str) -> None:
+        self._current.change(partial(routines.set_folder, folder=folder))
+
+    def _set_parameter(self, name: str, value: str) -> None:
+        self._current.change(partial(routines.set_parameter, name=name, value=value))
+
+    def _line(self, name: str, text: str, store: Callable[[str], None]) -> MaskedLine:
+        field = MaskedLine(name, text)
 
         def commit() -> None:
             if field.isModified():
                 field.setModified(False)
-                typed = field.text()
-                self._view.change(lambda routine: change(routine, typed))
+                store(field.text())
 
         field.editingFinished.connect(commit)
         return field
@@ -212,7 +230,7 @@ class RoutineInspector(QWidget):
     def _run_row(self, header: RunHeader) -> QBoxLayout:
         took = f" · {duration(header.ms / 1000)}" if header.ms else ""
         words = f"{_RUN_WORDS.get(header.status, header.status.capitalize())} {relative(header.started)}{took}"
-        entry = button(words, partial(self._view.replays.show_past, header.id), "quiet")
+        entry = button(words, partial(self._replays.show_past, header.id), "quiet")
         set_icon(entry, *status_look(header.status))
         return row(entry, None)
 
@@ -226,14 +244,10 @@ class RoutineInspector(QWidget):
             for field in (self.new_name, self.new_value):
                 field.clear()
 
-        def refused(text: str) -> None:
-            self._fault.setText(text)
+        def refused(error: Exception) -> None:
+            self._fault.setText(explain(error))
             self._fault.show()
 
         self._fault.hide()
         name, value = self.new_name.text().strip(), self.new_value.text()
-        self._view.change(lambda routine: edits.add_parameter(routine, name, value), refused, added)
-
-
-def _with_value(name: str, routine: Routine, value: str) -> Routine:
-    return edits.with_values(routine, {name: value})
+        self._current.change(partial(routines.add_parameter, name=name, value=value), refused, added)

@@ -1,8 +1,7 @@
 """The Routines page: routines and past chats on the left, and the one that is chosen beside them."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
-from msgspec import Struct
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from app.common.actions import action
@@ -10,17 +9,22 @@ from app.common.background import Background
 from app.common.watching import HomeWatcher
 from app.pages.routines.chat_list import ChatList
 from app.pages.routines.chat_view import ChatView
+from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.routine_view import RoutineView
 from app.shell.page import Page
+from app.shell.window import MainWindow
 from app.text.words import count, relative
-from engine.errors import ClewError
-from engine.importers.taskreel import ImportedRoutine, import_routines, taskreel_file, was_imported
-from engine.nodes.steps.permission import waiting_steps
-from engine.nodes.steps.routine import Routine
-from engine.nodes.steps.store import RoutineListing, TrashedRoutine
-from engine.routines.service import RoutineService
-from engine.routines.wiring import traced
-from engine.storage.redact import redact
+from engine.api import routines
+from engine.api.past_chats import PastChatsChanged
+from engine.api.routines import (
+    DeletedRoutine,
+    ImportedRoutine,
+    RoutineDetails,
+    RoutinesChanged,
+    RoutinesOverview,
+    RoutineSummary,
+)
+from engine.errors import NotFound
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
 from widgets.panes import Panes
@@ -28,32 +32,22 @@ from widgets.parts import action_button, column, frame
 from widgets.picker import Picker
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
-
 CHAT_TARGET = "chat:"
-
-
-class Listing(Struct, frozen=True):
-    shelf: RoutineListing = RoutineListing([], [])
-    waiting: dict[str, list[int]] = {}
-    """By routine: the blocked steps that nobody has allowed."""
-    statuses: dict[str, str] = {}
-    has_taskreel: bool = False
+_BADGES = {"flagged": "flagged", "blocked": "to review", "ready": ""}
 
 
 class RoutinesPage(Page):
-    def __init__(self, shell: "MainWindow") -> None:
+    def __init__(self, shell: MainWindow) -> None:
         super().__init__(shell)
-        self.keeper = RoutineService(self.workspace)
         self.writer = Background(self, self.complain, threads=1)
         """Reads and writes of routines go through here, in order."""
-        self.listing = Listing()
+        self.overview = RoutinesOverview()
         self._offered_import = False
         self.commands.bind(self)
         self.list = ItemList("routines", EmptyState("repeat", "No routines yet", "Saved routines appear here."))
         self.chats = ChatList(self)
-        self.routine_view, self.chat_view = RoutineView(self), ChatView(self)
+        self.current = OpenRoutine(self, self.writer)
+        self.routine_view, self.chat_view = RoutineView(self.current), ChatView(self, self.writer)
         self._build()
         self.list.chosen.connect(self.open_routine)
         self.list.activated.connect(self.routine_view.enter)
@@ -61,11 +55,14 @@ class RoutinesPage(Page):
         self.chats.picked.connect(self.chat_view.open)
         self.chats.activated.connect(self.chat_view.setFocus)
         self.tabs.currentChanged.connect(self._tab_changed)
+        self.current.changed.connect(self.reload)
+        self.chat_view.opened.connect(self._chat_opened)
+        self.chat_view.saved.connect(self.show_target)
+        self.subscriptions.listen(self.api, RoutinesChanged, lambda _: self.reload())
+        self.subscriptions.listen(self.api, PastChatsChanged, lambda _: self._reload_chats())
         self._watcher = HomeWatcher(self)
-        self._watcher.changed.connect(self.reload)
-        databases = (self.workspace.runs.path, self.workspace.home.path / "state.db")
-        logs = (path.with_name(f"{path.name}-wal") for path in databases)
-        self._watcher.watch([self.keeper.store.folder, *databases, *logs])
+        self._watcher.changed.connect(self._runs_changed)
+        self._watcher.watch([self.workspace.runs.path, self.workspace.runs.path.with_name("runs.db-wal")])
         shell.catalog_changed.connect(self.reload)
         self.reload()
 
@@ -94,7 +91,7 @@ class RoutinesPage(Page):
 
     @property
     def can_import(self) -> bool:
-        return self.listing.has_taskreel and not self.read_only
+        return self.overview.has_taskreel and not self.read_only
 
     @action("routine.new", "New routine from a past chat", "Ctrl+N", icon="plus")
     def new(self) -> None:
@@ -107,10 +104,10 @@ class RoutinesPage(Page):
             new = sum(report.status in ("imported", "flagged") for report in reports)
             notes = [f"{report.name}: {note}" for report in reports for note in report.notes]
             text = "\n".join([f"Imported {count(new, 'routine')} from Taskreel.", *notes[:5]])
-            self.banners.post("import", redact(text), "warn" if notes else "good")
+            self.banners.post("import", text, "warn" if notes else "good")
             self.reload()
 
-        self.writer.run(lambda: import_routines(self.workspace.home, self.keeper.store), tell)
+        self.writer.run(partial(routines.import_taskreel, self.api), tell)
 
     @property
     def can_restore(self) -> bool:
@@ -119,24 +116,23 @@ class RoutinesPage(Page):
     @action("routine.restore", "Restore a deleted routine…", icon="arrow-counter-clockwise", when="can_restore")
     def restore(self) -> None:
         def bring_back(trash_id: str) -> None:
-            self.writer.run(lambda: (self.keeper.restore(trash_id).id, self._read()), self._arrive)
+            self.writer.run(
+                partial(routines.restore, self.api, trash_id), lambda restored: self.show_target(restored.routine.id)
+            )
 
-        def offer(trashed: list[TrashedRoutine]) -> None:
+        def offer(deleted: list[DeletedRoutine]) -> None:
             items = [
                 ListItem(
-                    each.id,
-                    each.routine.name,
-                    f"{count(len(each.routine.steps), 'step')} · removed {relative(each.deleted_at)}",
-                    "repeat",
+                    each.id, each.name, f"{count(each.steps, 'step')} · removed {relative(each.deleted_at)}", "repeat"
                 )
-                for each in trashed
+                for each in deleted
             ]
             if items:
                 Picker(self, "the trash", items, bring_back)
             else:
                 self.shell.toast("The trash is empty.")
 
-        self.writer.run(self.keeper.store.trashed, offer)
+        self.writer.run(partial(routines.trash, self.api), offer)
 
     def show_target(self, target: str) -> None:
         """A routine's name or id, or `chat:` and a chat's id."""
@@ -144,26 +140,32 @@ class RoutinesPage(Page):
             self.tabs.setCurrentWidget(self.chats)
             self.chat_view.open(target.removeprefix(CHAT_TARGET), naming=True)
         else:
-            self.writer.run(lambda: (self.keeper.store.find(target).id, self._read()), self._arrive)
+            self.writer.run(partial(routines.open_to_edit, self.api.revealing(), target), self._arrive)
 
     def open_routine(self, routine_id: str) -> None:
-        self.list.select(routine_id)
-        self.routine_view.show_routine(self.routine(routine_id))
-        self.show_face()
+        def show(details: RoutineDetails) -> None:
+            if routine_id == self.list.current:
+                self._show_routine(details)
 
-    def routine(self, routine_id: str) -> Routine | None:
-        return next((routine for routine in self.listing.shelf.routines if routine.id == routine_id), None)
+        def failed(error: Exception) -> None:
+            # One that was deleted meanwhile is about to leave the list too.
+            if not isinstance(error, NotFound):
+                self.background.report(error)
+
+        self.list.select(routine_id)
+        self.writer.run(partial(routines.open_to_edit, self.api.revealing(), routine_id), show, failed, key="routine")
 
     def reload(self) -> None:
-        self.writer.run(self._read, self._take, key="routines")
-        if self.on_chats:
-            self.chats.reload()
+        self._reload_list()
+        self._reload_chats()
+        if self.list.current:
+            self.open_routine(self.list.current)
 
     def show_face(self) -> None:
         if self.on_chats:
             self._faces.setCurrentWidget(self.chat_view if self.chat_view.shown else self._no_chat)
         else:
-            self._faces.setCurrentWidget(self.routine_view if self.routine_view.shown else self._no_routine)
+            self._faces.setCurrentWidget(self.routine_view if self.current.details else self._no_routine)
         self.commands.refresh()
 
     def unfinished_work(self) -> str:
@@ -174,53 +176,70 @@ class RoutinesPage(Page):
         self.routine_view.replays.shut_down()
         self.writer.drain()
 
-    def _read(self) -> Listing:
-        shelf, workspace = self.keeper.store.shelf(), self.workspace
-        shelf.routines[:] = [
-            traced(workspace.home, self.keeper.store, routine, keep=not self.read_only) for routine in shelf.routines
-        ]
-        waiting = {routine.id: waiting_steps(workspace, routine) for routine in shelf.routines}
-        statuses = {}
-        try:
-            statuses = workspace.runs.latest_statuses()
-        except ClewError as error:
-            shelf.problems.append(f"{error} Routines can't be replayed until that is fixed.")
-        return Listing(shelf, waiting, statuses, taskreel_file(workspace.home).is_file())
+    def _reload_list(self) -> None:
+        self.writer.run(partial(routines.overview, self.api), self._show_overview, key="routines")
 
-    def _arrive(self, found: tuple[str, Listing]) -> None:
+    def _reload_chats(self) -> None:
+        if self.on_chats:
+            self.chats.reload()
+
+    def _runs_changed(self) -> None:
+        self._reload_list()
+        if self.current.details:
+            self.routine_view.replays.follow(switched=False)
+
+    def _chat_opened(self) -> None:
+        if self.chat_view.shown:
+            self.chats.select(self.chat_view.shown.chat.id)
+        self.show_face()
+
+    def _show_routine(self, details: RoutineDetails | None) -> None:
+        self.routine_view.show_routine(details)
+        self.show_face()
+
+    def _arrive(self, details: RoutineDetails) -> None:
         self.list.search.clear()
-        self.list.current = found[0]
-        self._take(found[1])
-        self.tabs.setCurrentWidget(self.list)
+        self.list.select(details.routine.id)
+        self._show_routine(details)
+        if self.on_chats:
+            self.tabs.setCurrentWidget(self.list)
+        else:
+            self._reload_list()
         self.routine_view.enter()
 
-    def _take(self, listing: Listing) -> None:
-        before, self.listing = self.listing, listing
-        routines = listing.shelf.routines
-        self.list.set_items([self._item(routine) for routine in routines])
-        if listing.shelf.problems != before.shelf.problems:
+    def _show_overview(self, overview: RoutinesOverview) -> None:
+        before, self.overview = self.overview, overview
+        ids = [summary.id for summary in overview.routines]
+        self.list.set_items([self._item(summary) for summary in overview.routines])
+        self.routine_view.inspector.drop_forms_of_deleted(ids)
+        if overview.problems != before.problems:
             self.banners.dismiss("unreadable")
-            if listing.shelf.problems:
-                self.banners.post("unreadable", redact("\n".join(listing.shelf.problems[:3])), "warn")
-        if self.can_import and not self._offered_import and not any(map(was_imported, routines)):
+            if overview.problems:
+                self.banners.post("unreadable", "\n".join(overview.problems[:3]), "warn")
+        if self.can_import and not self._offered_import and not overview.imported_before:
             self._offered_import = True
             text = "This home has routines of Taskreel. Importing copies them, and leaves Taskreel's own as they are."
             self.banners.post("import", text, "accent", {"Import": self.import_taskreel})
-        self.open_routine(self.list.current if self.routine(self.list.current) or not routines else routines[0].id)
+        if not ids:
+            self.list.select("")
+            self._show_routine(None)
+        elif self.list.current not in ids:
+            self.open_routine(ids[0])
+        self.commands.refresh()
 
-    def _item(self, routine: Routine) -> ListItem:
-        flagged = any(step.flaw for step in routine.steps)
+    def _item(self, summary: RoutineSummary) -> ListItem:
         return ListItem(
-            routine.id,
-            routine.name,
-            f"{count(len(routine.steps), 'step')} · {relative(routine.updated_at)}",
+            summary.id,
+            summary.name,
+            f"{count(summary.steps, 'step')} · {relative(summary.updated_at)}",
             "repeat",
-            status=self.listing.statuses.get(routine.id, ""),
-            badge="flagged" if flagged else "to review" if self.listing.waiting[routine.id] else "",
-            keywords=" ".join({step.tool.lower() for step in routine.steps}),
+            status=self.overview.last_statuses.get(summary.id, ""),
+            badge=_BADGES[summary.status],
+            keywords=" ".join(summary.tools).lower(),
         )
 
     def _tab_changed(self) -> None:
+        self.current.is_in_front, self.chat_view.is_in_front = not self.on_chats, self.on_chats
         self.setFocusProxy(self.chats.search if self.on_chats else self.list.view)
         self.banners.dismiss("error")
         self.reload()

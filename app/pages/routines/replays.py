@@ -1,27 +1,28 @@
-"""Replays the routine that is showing, and says how a replay stands."""
+"""Replays the routine that is showing, and says how far a replay is."""
 
 import time
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.common.actions import action
 from app.pages.flows.live_run import LiveRun
+from app.pages.routines.open_routine import OpenRoutine
 from app.runs.flow_cards import state_of
 from app.text.words import count, duration, relative
+from engine.api.routines import RoutineStep
 from engine.bridge.cancellation import Cancellation
-from engine.nodes.steps.routine import RoutineStep
 from engine.records.options import RunOptions
+from engine.records.replay import ReplayProgress, model_calls_of, progress_of
 from engine.records.view import RunView
-from engine.routines.replay import ReplayProgress, model_calls_of, prepare_carry_on, prepare_replay, progress_of
+from engine.routines.replay import prepare_carry_on, prepare_replay
+from engine.routines.service import RoutineService
 from engine.run.runner import Run
 from engine.storage.redact import redact
 from widgets.canvas import CardState
-
-if TYPE_CHECKING:
-    from app.pages.routines.routine_view import RoutineView
 
 _RUNS_LISTED = 6
 _BUSY = ("running", "waiting")
@@ -29,9 +30,14 @@ _NOT_REPEATED = CardState("completed", "Not repeated")
 
 
 class Replays(QObject):
-    def __init__(self, view: "RoutineView") -> None:
-        super().__init__(view)
-        self._view, self._page = view, view.page
+    changed = Signal()
+    history_read = Signal(object)
+    """With the headers of the routine's latest replays."""
+
+    def __init__(self, current: OpenRoutine, is_ready: Callable[[], bool]) -> None:
+        """`is_ready` is asked before each replay."""
+        super().__init__(current)
+        self._current, self._page, self._is_ready = current, current.page, is_ready
         self._runs: dict[str, LiveRun] = {}
         self._past: RunView | None = None
         self._told: object = None
@@ -40,11 +46,11 @@ class Replays(QObject):
         self._states_of: RunView | None = None
         self._pace = QTimer(self, singleShot=True, interval=0)
         self._pace.timeout.connect(self._catch_up)
-        view.page.commands.bind(self)
+        current.page.commands.bind(self)
 
     @property
     def live(self) -> LiveRun:
-        routine_id = self._view.routine.id
+        routine_id = self._current.routine.id
         if routine_id not in self._runs:
             self._runs[routine_id] = LiveRun(self, self._page.workspace, self._page.background.report)
             self._runs[routine_id].advanced.connect(self._advanced)
@@ -56,19 +62,21 @@ class Replays(QObject):
 
     @property
     def running(self) -> bool:
-        return self._view.showing and (self.live.active or bool(self.live.view and self.live.view.running))
+        return self._current.showing and (self.live.active or bool(self.live.view and self.live.view.running))
 
     @property
     def can_start(self) -> bool:
-        return self._view.can_edit and not self.running
+        return self._current.can_edit and not self.running
 
     @property
     def can_stop(self) -> bool:
-        return self._view.can_edit and self.running
+        return self._current.can_edit and self.running
 
     @property
     def stopped(self) -> ReplayProgress | None:
-        progress = progress_of(self.live.view, self._view.routine) if self.can_start and self.live.view else None
+        progress = (
+            progress_of(self.live.view, self._current.routine.step_ids) if self.can_start and self.live.view else None
+        )
         return progress if progress and progress.next_step is not None else None
 
     @property
@@ -77,22 +85,17 @@ class Replays(QObject):
 
     @property
     def can_start_here(self) -> bool:
-        return self.can_start and self._view.step is not None
+        return self.can_start and self._current.step is not None
 
     @action("replay.run", "Replay", "Ctrl+Return", "F5", icon="play-fill", when="can_start")
     def start(self, first: int | None = None, carrying_on: bool = False) -> None:
         """Carrying on with no `first` goes on from the step that stopped."""
-        page, routine = self._page, self._view.routine
-        if unsaved := self._view.unsaved_steps():
-            self._view.canvas.select(unsaved[:1])
-            page.shell.toast("Save or discard your edit of this step first.")
-            return
-        if page.listing.waiting.get(routine.id):
-            self._view.review()
+        page, routine = self._page, self._current.routine
+        if not self._is_ready():
             return
 
         def prepare(cancellation: Cancellation) -> Run:
-            workspace, current = page.workspace, page.keeper.find(routine.id)
+            workspace, current = page.workspace, RoutineService(page.workspace).find(routine.id)
             options = RunOptions(person_present=True, origin="routine")
             if not carrying_on:
                 return prepare_replay(workspace, workspace.runs, current, options, cancellation=cancellation)
@@ -102,9 +105,9 @@ class Replays(QObject):
         self._past = None
         page.banners.dismiss("error", "secret")
         # A value that is still being typed is saved when its field loses the focus, and must be on disk first.
-        self._view.canvas.setFocus()
+        self._current.canvas.setFocus()
         live = self.live
-        page.writer.run(lambda: None, lambda _: live.launch(prepare))
+        self._current.writer.run(lambda: None, lambda _: live.launch(prepare))
 
     @action("replay.resume", "Carry on from the step that failed", "Ctrl+R", icon="play-circle", when="can_carry_on")
     def carry_on(self) -> None:
@@ -112,7 +115,7 @@ class Replays(QObject):
 
     @action("replay.here", "Replay from this step", icon="skip-forward", when="can_start_here")
     def start_here(self) -> None:
-        self.start(self._view.number, True)
+        self.start(self._current.step_number, True)
 
     @action("replay.stop", "Stop", "Ctrl+.", icon="stop-fill", when="can_stop")
     def stop(self) -> None:
@@ -120,18 +123,16 @@ class Replays(QObject):
 
     def follow(self, switched: bool) -> None:
         """Catch up with replays that any process has made."""
-        routine_id, runs = self._view.routine.id, self._page.workspace.runs
+        routine_id, runs = self._current.routine.id, self._page.workspace.runs
         if switched:
             self._past = None
         self.live.follow_store(routine_id)
-        self._page.background.run(
-            lambda: runs.recent(routine_id, _RUNS_LISTED), self._view.inspector.show_history, key="history"
-        )
+        self._page.background.run(lambda: runs.recent(routine_id, _RUNS_LISTED), self.history_read.emit, key="history")
 
     def show_past(self, run_id: str | None) -> None:
         def show(view: RunView | None) -> None:
-            self._past = view if view and view.header.flow_id == self._view.routine.id else None
-            self._view.refresh()
+            self._past = view if view and view.header.flow_id == self._current.routine.id else None
+            self.changed.emit()
 
         if run_id is None or (self.live.view and self.live.view.header.id == run_id):
             show(None)
@@ -141,17 +142,20 @@ class Replays(QObject):
     def answer(self, key: str = "") -> None:
         from app.runs.questions import ask_person
 
-        for question in self.live.view.questions()[:1] if self.live.view and self._view.can_edit else ():
+        for question in self.live.view.questions()[:1] if self.live.view and self._current.can_edit else ():
             give = partial(self.live.answer, question["id"])
-            give(False) if key.startswith("deny") else ask_person(self._view, question, give)
+            if key.startswith("deny"):
+                give(False)
+            else:
+                ask_person(self._page, question, give)
 
     def failure_of(self, step: RoutineStep) -> dict[str, Any]:
         run = self.run
         return run.facts(step.id) if run and step.id in run.nodes and run.status(step.id) == "error" else {}
 
     def states(self) -> dict[str, CardState | None]:
-        run, routine = self.run, self._view.routine
-        finished = set(progress_of(run, routine).finished) if run else set()
+        run, routine = self.run, self._current.routine
+        finished = set(progress_of(run, routine.step_ids).finished) if run else set()
         if run is not self._states_of:
             self._states, self._states_of = {}, run
         for step in routine.steps:
@@ -160,7 +164,7 @@ class Replays(QObject):
                 self._states[step.id] = state or (_NOT_REPEATED if step.id in finished else None)
         return {step.id: self._states[step.id] for step in routine.steps}
 
-    def standing(self) -> tuple[str, str]:
+    def status(self) -> tuple[str, str]:
         """A status, and the words for it."""
         run = self.run
         if self.live.active and not (run and run.running):
@@ -171,14 +175,14 @@ class Replays(QObject):
             return ("waiting", "Needs approval") if run.questions() else ("running", "Replaying")
         if run.header.status == "done":
             return "done", f"{duration(run.header.ms / 1000)} · {count(model_calls_of(run), 'model call')}"
-        number = progress_of(run, self._view.routine).next_step
+        number = progress_of(run, self._current.routine.step_ids).next_step
         return run.header.status, "Stopped" if number is None else f"Stopped at step {number}"
 
-    def tell(self) -> None:
+    def update_banner(self) -> None:
         """Keeps the banner in step, and puts the step that failed in view."""
-        run, banners, stopped = self.run, self._view.banners, self.stopped
+        run, banners, stopped = self.run, self._current.banners, self.stopped
         questions = run.questions() if run else []
-        news = (self._view.routine, run and run.header, questions, stopped)
+        news = (self._current.routine, run and run.header, questions, stopped)
         if news == self._told:
             return
         is_new_run, self._told = not isinstance(self._told, tuple) or self._told[1] != news[1], news
@@ -186,22 +190,26 @@ class Replays(QObject):
         if self._past:
             text = f"This is the replay from {relative(self._past.header.started)}."
             banners.post("run", text, "accent", {"Show the latest": partial(self.show_past, None)}, closable=False)
-        elif questions and self._view.can_edit:
+        elif questions and self._current.can_edit:
             banners.post("run", f"{questions[0]['title']} waits for your approval.", "warn", {"Review": self.answer})
         elif run and stopped and (number := stopped.next_step) is not None:
-            step, again = self._view.routine.steps[number], partial(self.start, number, True)
+            step, again = self._current.routine.steps[number], partial(self.start, number, True)
             if stopped.unknown:
                 text = f"Step {number} ({step.tool}) was cut off, and may or may not have had its effect."
                 skip = (
-                    {"Skip it": partial(self.start, number + 1, True)} if step != self._view.routine.steps[-1] else {}
+                    {"Skip it": partial(self.start, number + 1, True)}
+                    if step != self._current.routine.steps[-1]
+                    else {}
                 )
                 banners.post("run", text, "warn", {"Run it again": again, **skip})
             else:
                 text = f"It stopped at step {number} ({step.tool}). Fix the cause or the step, then carry on."
                 banners.post("run", redact(text), "bad", {f"Carry on from step {number}": self.carry_on})
             if is_new_run:
-                self._view.point_at(step.id)
-        elif run and not self.running and run.header.error and not any(map(self.failure_of, self._view.routine.steps)):
+                self._current.point_at(step.id)
+        elif (
+            run and not self.running and run.header.error and not any(map(self.failure_of, self._current.routine.steps))
+        ):
             banners.post("run", redact(run.header.error))
 
     def unfinished_work(self) -> str:
@@ -209,7 +217,8 @@ class Replays(QObject):
 
     def shut_down(self) -> None:
         for run in self._runs.values():
-            run.shut_down() if run.active else None
+            if run.active:
+                run.shut_down()
 
     def _advanced(self, step_ids: set[str] | None) -> None:
         for step_id in list(self._states) if step_ids is None else step_ids:
@@ -218,16 +227,16 @@ class Replays(QObject):
             self._pace.start()
 
     def _catch_up(self) -> None:
-        """A long thread is redrawn less often, so that drawing never starves the replay or the mouse."""
+        """Redraw. A long routine is redrawn less often, so that drawing never starves the replay or the mouse."""
         start = time.thread_time()
-        self._view.refresh()
+        self.changed.emit()
         self._keep_in_view()
         self._pace.setInterval(int((time.thread_time() - start) * 4000))
 
     def _keep_in_view(self) -> None:
-        """Follows the replay down the thread, unless the user is looking at a step."""
+        """Scroll along with the replay, unless the user is looking at a step."""
         busy = next((key for key, state in self._states.items() if state and state.status in _BUSY), None)
-        canvas = self._view.canvas
+        canvas = self._current.canvas
         if busy and busy != self._followed and busy in canvas.board.cards and not canvas.selection:
             canvas.reveal(busy)
         self._followed = busy

@@ -1,16 +1,15 @@
-"""Edits one step: each argument by itself, or all of them as JSON, and the checkpoint."""
+"""The form that edits one step: each argument by itself, or all of them as JSON, and the checkpoint."""
 
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from app.pages.routines.fields import CheckpointField, TextBox
+from app.pages.routines.fields import CheckpointField, TextBox, masked_text
 from app.pipeline.inspector import InspectorSection
+from engine.api.own_files import parse_json
+from engine.api.routines import RoutineStep
 from engine.errors import InvalidInput
-from engine.nodes.steps.routine import RoutineStep
-from engine.storage.files import parse_json, pretty_json
-from engine.storage.redact import names_secret, redact
 from widgets.parts import button, column, frame, label, row
 from widgets.theme import Space
 
@@ -25,9 +24,9 @@ class StepForm(QWidget):
     parameter_asked = Signal(str)
     """With the selected text."""
 
-    def __init__(self, step: RoutineStep, read_only: bool) -> None:
+    def __init__(self, routine_id: str, step: RoutineStep, read_only: bool) -> None:
         super().__init__()
-        self.step = step
+        self.routine_id, self.step = routine_id, step
         self._read_only = read_only
         self._args = step.args
         """As they were when the boxes were last filled."""
@@ -54,7 +53,7 @@ class StepForm(QWidget):
         return typed or self._args != self.step.args or self.checkpoint.value() != self.step.checkpoint
 
     def arguments(self) -> Any:
-        """A box that was not touched gives its value as it was stored."""
+        """The arguments as they are typed. A box that was not touched gives its value as it was stored."""
         typed = {key: box.text() for key, box in self.boxes.items() if box.text() != box.original}
         if None in typed:
             return parse_json(typed[None], "The text of the arguments")
@@ -65,7 +64,7 @@ class StepForm(QWidget):
         }
 
     def show_fault(self, text: str) -> None:
-        self._fault.setText(redact(text))
+        self._fault.setText(masked_text(text))
         self._fault.setVisible(bool(text))
 
     def _fill(self, as_json: bool) -> None:
@@ -81,10 +80,8 @@ class StepForm(QWidget):
         self._edited()
 
     def _box(self, key: str | None, value: Any) -> TextBox:
-        if isinstance(value, str):
-            box = TextBox(str(key), value, _FILENAMES.get(str(key), ""), self._read_only, names_secret(str(key)))
-        else:
-            box = TextBox(key or "Arguments", pretty_json(value).decode(), "a.json", self._read_only)
+        filename = _FILENAMES.get(str(key), "") if isinstance(value, str) else "a.json"
+        box = TextBox(key or "Arguments", value, filename, self._read_only)
         box.edited.connect(self._edited)
         return box
 

@@ -11,7 +11,7 @@ from engine.flow.model import Edge, Flow, Node
 from engine.nodes.definition import Consent
 from engine.nodes.steps.checkpoints import Checkpoint
 from engine.nodes.steps.dependencies import Dependency, port_of, sources_of
-from engine.records.replay import STEP_TYPE
+from engine.records.replay import STEP_TYPE as STEP_TYPE
 from engine.storage.files import digest
 
 RUN_TYPE = "routine.run"

@@ -1,15 +1,10 @@
 """`clew routine` verbs that change a routine."""
 
-from collections.abc import Callable
-
-from msgspec.structs import replace
-
-from app.cli.commands import AddVerb, Console, Options
-from app.cli.nouns.routine.shared import assignment, checkpoint_of, keeper_of, show_routine
+from app.cli.commands import AddVerb, Console, Options, assignment
+from app.cli.nouns.routine.showing import checkpoint_of, show_routine
+from engine.api import routines
+from engine.api.own_files import parse_json
 from engine.errors import InvalidInput
-from engine.nodes.steps.routine import Routine
-from engine.routines import edits
-from engine.storage.files import parse_json, utc_stamp
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -39,69 +34,52 @@ def add_verbs(add: AddVerb) -> None:
 
 def rename(options: Options, console: Console) -> None:
     """Give a routine another name."""
-    _change(options, console, lambda routine: replace(routine, name=options.new_name))
+    _show_saved(console, routines.rename(console.api, options.name, options.new_name))
 
 
 def delete(options: Options, console: Console) -> None:
     """Move a routine to the trash, for 30 days."""
-    keeper = keeper_of(console)
-    routine = keeper.find(options.name)
-    keeper.delete(routine)
-    console.result(
-        {"ok": True, "deleted": routine.name},
-        f"Deleted {routine.name}. `clew routine restore {routine.name}` brings it back.",
-    )
+    name = routines.delete(console.api, options.name)
+    console.result({"ok": True, "deleted": name}, f"Deleted {name}. `clew routine restore {name}` brings it back.")
 
 
 def trash(options: Options, console: Console) -> None:
     """List the routines that were deleted or replaced in the last 30 days."""
-    records = [
-        {
-            "id": each.id,
-            "name": each.routine.name,
-            "steps": len(each.routine.steps),
-            "deleted_at": utc_stamp(each.deleted_at),
-        }
-        for each in keeper_of(console).store.trashed()
-    ]
-    rows = ([r["name"], r["steps"], r["deleted_at"], r["id"]] for r in records)
-    console.result(records, lambda: console.table(("Name", "Steps", "Deleted", "Id"), rows, "The trash is empty."))
+    deleted = routines.trash(console.api)
+    rows = ([each.name, each.steps, each.deleted_at, each.id] for each in deleted)
+    console.result(deleted, lambda: console.table(("Name", "Steps", "Deleted", "Id"), rows, "The trash is empty."))
 
 
 def restore(options: Options, console: Console) -> None:
     """Bring back a deleted or replaced routine, by its name or its id in the trash."""
-    routine = keeper_of(console).restore(options.name)
-    show_routine(console, routine, f"Restored {routine.name}.")
+    details = routines.restore(console.api, options.name)
+    show_routine(console, details, f"Restored {details.routine.name}.")
 
 
 def set_folder(options: Options, console: Console) -> None:
     """Set the working folder of the first step."""
-    _change(options, console, lambda routine: edits.in_folder(routine, options.folder))
+    _show_saved(console, routines.set_folder(console.api, options.name, options.folder))
 
 
 def edit_step(options: Options, console: Console) -> None:
     """Change a step's arguments or its checkpoint. Steps count from 0."""
     if options.args is None and not options.set and not options.checkpoint and not options.fixed:
         raise InvalidInput("Give --args, --set, --checkpoint or --fixed.")
-
-    def change(routine: Routine) -> Routine:
-        args = None if options.args is None else parse_json(options.args, "--args")
-        if options.set:
-            args = (args if isinstance(args, dict) else edits.step_at(routine, options.step).args) | dict(options.set)
-        changed = edits.change_step(routine, options.step, args, options.checkpoint)
-        return edits.fix_values(changed, options.step) if options.fixed else changed
-
-    _change(options, console, change)
+    args = None if options.args is None else parse_json(options.args, "--args")
+    edited = routines.edit_step(
+        console.api, options.name, options.step, args, dict(options.set), options.checkpoint, options.fixed
+    )
+    _show_saved(console, edited)
 
 
 def move_step(options: Options, console: Console) -> None:
     """Move a step to another place."""
-    _change(options, console, lambda routine: edits.move_step(routine, options.step, options.place))
+    _show_saved(console, routines.move_step(console.api, options.name, options.step, options.place))
 
 
 def remove_step(options: Options, console: Console) -> None:
     """Take a step out."""
-    _change(options, console, lambda routine: edits.remove_step(routine, options.step))
+    _show_saved(console, routines.remove_step(console.api, options.name, options.step))
 
 
 def parameter(options: Options, console: Console) -> None:
@@ -109,18 +87,11 @@ def parameter(options: Options, console: Console) -> None:
     name, value = options.parameter, options.value
     if options.remove == (value is not None):
         raise InvalidInput("Give either a value or --remove.")
-
-    def change(routine: Routine) -> Routine:
-        if options.remove:
-            return edits.remove_parameter(routine, name)
-        known = name in routine.parameters
-        return edits.with_values(routine, {name: value}) if known else edits.add_parameter(routine, name, value)
-
-    _change(options, console, change)
+    if options.remove:
+        _show_saved(console, routines.remove_parameter(console.api, options.name, name))
+    else:
+        _show_saved(console, routines.set_parameter(console.api, options.name, name, value))
 
 
-def _change(options: Options, console: Console, change: Callable[[Routine], Routine]) -> None:
-    keeper = keeper_of(console)
-    routine = keeper.find(options.name)
-    saved = keeper.update(routine, change(routine))
-    show_routine(console, saved, f"Saved {saved.name}.")
+def _show_saved(console: Console, details: routines.RoutineDetails) -> None:
+    show_routine(console, details, f"Saved {details.routine.name}.")

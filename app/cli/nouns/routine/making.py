@@ -2,16 +2,11 @@
 
 import argparse
 import re
-from pathlib import Path
 
-from app.cli.commands import AddVerb, Console, Options
-from app.cli.nouns.routine.shared import assignment, checkpoint_of, keeper_of, show_routine, summary_of
+from app.cli.commands import AddVerb, Console, Options, assignment
+from app.cli.nouns.routine.showing import checkpoint_of, record_of, show_routine
+from engine.api import past_chats, routines
 from engine.errors import InvalidInput
-from engine.nodes.steps.permission import waiting_steps
-from engine.routines.chats import list_chats
-from engine.routines.transcript import read_transcript
-from engine.routines.words import gist
-from engine.storage.files import utc_stamp
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -38,13 +33,13 @@ def add_verbs(add: AddVerb) -> None:
 
 def chats(options: Options, console: Console) -> None:
     """List past chats and cron runs, newest first, or search them."""
-    page = list_chats(console.home, options.words or "", options.kind, options.limit)
+    page = past_chats.search(console.api, options.words or "", options.kind, options.limit)
     records = [
         {
             "id": c.id,
             "title": c.title,
             "source": c.source,
-            "started_at": utc_stamp(c.started),
+            "started_at": c.started_at,
             "tool_calls": c.tool_calls,
         }
         for c in page.chats
@@ -59,7 +54,7 @@ def chats(options: Options, console: Console) -> None:
 
 def calls(options: Options, console: Console) -> None:
     """Show the tool calls of a chat: an id, or `last`."""
-    thread = read_transcript(console.home, options.chat)
+    found = past_chats.calls(console.api, options.chat)
     records = [
         {
             "call": number,
@@ -70,54 +65,51 @@ def calls(options: Options, console: Console) -> None:
             "kept": call.suggested,
             "problem": call.inexact or call.obstacle or None,
         }
-        for number, call in enumerate(thread.calls)
+        for number, call in enumerate(found.calls)
     ]
     rows = (
-        [n, "yes" if call.suggested else "no", call.outcome, call.tool, gist(call.args), call.inexact or call.obstacle]
-        for n, call in enumerate(thread.calls)
+        [n, "yes" if call.suggested else "no", call.outcome, call.tool, call.gist, call.inexact or call.obstacle]
+        for n, call in enumerate(found.calls)
     )
     headings = ("Call", "Kept", "Outcome", "Tool", "Arguments", "")
-    document = {"chat": thread.chat.id, "folder": thread.folder, "calls": records}
+    document = {"chat": found.chat.id, "folder": found.folder, "calls": records}
     console.result(document, lambda: console.table(headings, rows, "That chat called no tool."))
 
 
 def save(options: Options, console: Console) -> None:
     """Keep a chat's tool calls as a routine."""
-    thread = read_transcript(console.home, options.chat)
-    numbers = thread.suggested if options.steps is None else options.steps
-    if stray := [call for call, _ in options.checkpoint if call not in map(str, numbers)]:
+    if stray := [call for call, _ in options.checkpoint if not call.isdecimal()]:
         raise InvalidInput(f"--checkpoint names call {stray[0]}, which is not among those kept.")
     checkpoints = {int(call): checkpoint_of(text) for call, text in options.checkpoint}
-    routine = keeper_of(console).save(options.name, thread, numbers, checkpoints, options.replace)
-    show_routine(console, routine, f"Saved {routine.name}.")
-    if thread.note:
-        console.note(thread.note, "warn")
-    for number, call in enumerate(thread.calls) if options.steps is None else ():
-        if not call.suggested:
-            console.note(f"Left out call {number} ({call.tool}): {call.obstacle or call.outcome}", "warn")
+    saved = routines.save(console.api, options.name, options.chat, options.steps, checkpoints, options.replace)
+    show_routine(console, saved.details, f"Saved {saved.details.routine.name}.")
+    if saved.chat_note:
+        console.note(saved.chat_note, "warn")
+    for call in saved.left_out:
+        console.note(f"Left out call {call.number} ({call.tool}): {call.cause}", "warn")
 
 
 def list_(options: Options, console: Console) -> None:
     """List the routines."""
-    shelf = keeper_of(console).store.shelf()
-    records = [summary_of(routine, waiting_steps(console.workspace, routine)) for routine in shelf.routines]
-    rows = ([r["name"], r["steps"], r["status"], ", ".join(r["parameters"]), r["updated_at"]] for r in records)
+    listed = routines.list_all(console.api)
+    records = [record_of(summary) for summary in listed.routines]
+    rows = (
+        [each.name, each.steps, each.status, ", ".join(each.parameters), each.updated_at] for each in listed.routines
+    )
     empty = "No routines yet. Make one with `clew routine save NAME --chat last`."
     console.result(records, lambda: console.table(("Name", "Steps", "Status", "Parameters", "Changed"), rows, empty))
-    for problem in shelf.problems:
+    for problem in listed.problems:
         console.note(problem, "bad")
 
 
 def show(options: Options, console: Console) -> None:
     """Show a routine's steps."""
-    show_routine(console, keeper_of(console).find(options.name))
+    show_routine(console, routines.show(console.api, options.name))
 
 
 def import_(options: Options, console: Console) -> int:
     """Bring in Taskreel's routines, from this home or from a data.db."""
-    from engine.importers.taskreel import import_routines
-
-    reports = import_routines(console.home, keeper_of(console).store, Path(options.file) if options.file else None)
+    reports = routines.import_taskreel(console.api, options.file)
     rows = ([report.name, report.status, note] for report in reports for note in report.notes or [""])
     console.result(reports, lambda: console.table(("Name", "Status", ""), rows, "Taskreel has no routines."))
     return int(any(report.status == "error" for report in reports))

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from app.cli.commands import AddVerb, Console, Options
+from app.cli.commands import AddVerb, Console, Options, assignment
 from app.cli.live_run import watch
-from app.cli.nouns.routine.shared import assignment, keeper_of
 from app.text.words import count
+from engine.api import routines
 from engine.errors import Refused
 from engine.flow.values import to_text
-from engine.nodes.steps.permission import StepRefused, blocked_steps, waiting_steps
-from engine.nodes.steps.routine import Routine
+from engine.nodes.steps.permission import StepRefused
 from engine.records.options import RunOptions
 from engine.records.view import RunView
 from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
-from engine.routines.words import masks_hide_syntax, review_of
+from engine.routines.service import RoutineService
 from engine.storage.redact import redact_value, value_without_secrets
 
 
@@ -41,33 +40,29 @@ def resume(options: Options, console: Console) -> int:
 
 def allow(options: Options, console: Console) -> None:
     """Review and allow the blocked tools of a routine that an agent saved or an import brought."""
-    keeper = keeper_of(console)
-    routine = keeper.find(options.name)
-    if waiting := waiting_steps(console.workspace, routine):
-        if not _agrees(console, routine, waiting, f"the routine {routine.name}"):
+    review = routines.review(console.api, options.name)
+    if review.steps:
+        if not _agrees(console, review, f"the routine {review.name}"):
             raise Refused("Nothing was allowed.")
-        keeper.allow(routine)
-    console.result({"ok": True, "allowed": waiting}, f"{routine.name} may run.")
+        routines.allow(console.api, review.routine_id, review.fingerprint)
+    console.result({"ok": True, "allowed": review.steps}, f"{review.name} may run.")
 
 
 def to_flow(options: Options, console: Console) -> None:
     """Make a flow with the routine's steps, checkpoints and parameters."""
-    keeper = keeper_of(console)
-    routine = keeper.find(options.name)
-    blocked = blocked_steps(console.workspace, routine)
-    agreed = blocked and console.has_person and _agrees(console, routine, blocked, "the new flow")
-    flow = keeper.to_flow(routine)
-    if agreed:
-        keeper.allow_flow(routine, flow)
-        blocked = []
-    document = {"id": flow.id, "name": flow.name, "needs_grant": [routine.steps[number].id for number in blocked]}
-    rest = f" Allow its blocked tools in the window, or with `clew flow grant {flow.id}`." if blocked else ""
-    console.result(document, f"Made the flow {flow.name} ({flow.id}).{rest}")
+    allowed = ""
+    if console.api.actor.is_person:
+        review = routines.review(console.api, options.name, for_flow=True)
+        if review.steps and _agrees(console, review, "the new flow"):
+            allowed = review.fingerprint
+    flow = routines.to_flow(console.api, options.name, allowed)
+    rest = f" Allow its blocked tools in the window, or with `clew flow grant {flow.id}`." if flow.needs_grant else ""
+    console.result(flow, f"Made the flow {flow.name} ({flow.id}).{rest}")
 
 
 def _replay(options: Options, console: Console, resuming: bool) -> int:
     workspace = console.workspace
-    routine = keeper_of(console).find(options.name)
+    routine = RoutineService(workspace).find(options.name)
     values = dict(options.input)
     how = RunOptions(person_present=console.has_person, unattended=options.unattended, origin="routine")
     try:
@@ -112,8 +107,5 @@ def _remedy(report: dict[str, Any]) -> str:
     return f"Fix the cause or the step, then run `clew routine resume {name}`."
 
 
-def _agrees(console: Console, routine: Routine, numbers: list[int], what: str) -> bool:
-    review = review_of(routine, numbers)
-    if masks_hide_syntax(review) and "reveal" not in console.options:
-        raise Refused("Masking would hide part of these calls. Add --reveal, to read them whole before you answer.")
-    return console.confirm(f"{review}\n\nLet {what} make these calls, also unattended?")
+def _agrees(console: Console, review: routines.RoutineReview, what: str) -> bool:
+    return console.confirm(f"{review.text}\n\nLet {what} make these calls, also unattended?")

@@ -32,19 +32,19 @@ class RoutinePicker(EditorFeature):
         return replace(card, buttons=(own, *card.buttons))
 
     def _choose(self, node_id: str) -> None:
-        from engine.nodes.steps.store import RoutineListing, RoutineStore
+        from engine.api import routines
 
-        def offer(shelf: RoutineListing) -> None:
-            names = {routine.id: routine.name for routine in shelf.routines}
+        def offer(listed: routines.RoutineList) -> None:
+            names = {routine.id: routine.name for routine in listed.routines}
 
             def pick(routine_id: str) -> None:
                 change = {"node": node_id, "title": names[routine_id], "params": {"routine": routine_id}}
                 self.editor.edit("Choose routine", [{"op": "update_node", **change}])
 
-            items = [ListItem(r.id, r.name, count(len(r.steps), "step"), "repeat") for r in shelf.routines]
+            items = [ListItem(each.id, each.name, count(each.steps, "step"), "repeat") for each in listed.routines]
             Picker(self.canvas, "routines", items, pick)
 
-        self.page.background.run(RoutineStore(self.workspace.data_dir).shelf, offer)
+        self.page.background.run(lambda: routines.list_all(self.page.api), offer)
 
 
 FEATURE = RoutinePicker
