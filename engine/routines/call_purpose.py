@@ -17,11 +17,11 @@ The words below only relax or sharpen a check. A program that none of them descr
 _ACTS = re.compile(
     r"build|make|ninja|compile|gcc|install|update|upgrade|pull|push|clone|commit|merge|download|wget|upload|r?sync|scp"
     r"|deploy|publish|(?:re)?start|reload|stop|create|add|write|save|send|post|set|patch|edit|manage|generate|render"
-    r"|convert|ffmpeg|tar|g?(?:un)?zip|backup|migrate|ci|delete|remove|clean|prune|click|type|press|scroll|navigate"
+    r"|convert|ffmpeg|tar|g?(?:un)?zip|backup|migrate|ci|apt-get|delete|remove|clean|prune|click|type|press|scroll|navigate"
 )
 _ACTS_SILENTLY = re.compile(r"mkdir|mktemp|cp|mv|rm|rmdir|unlink|ln|touch|chmod|chown|kill")
 _ASKS = re.compile(
-    r"[ezr]?grep|rg|[gm]?awk|sed|jq|diff|cmp|comm|test|\[+|wc|stat|d[fu]|ps|pgrep|free|sort|cut|curl|\w+sum|which"
+    r"[ezr]?grep|rg|[gm]?awk|sed|jq|diff|cmp|comm|\[+|wc|stat|d[fu]|ps|pgrep|free|sort|cut|curl|\w+sum|which"
     r"|is|has|status|check|verify|validate|log|show|list|get|count|query|select|search|read|extract|analyze|look"
 )
 _VIEWS = re.compile(r"cat|head|tail|file|ls|ll|dir|tree|find|fd")
@@ -90,6 +90,8 @@ def _of_simple_command(words: list[str]) -> Purpose:
         return "none"
     if _VIEWS.fullmatch(program):
         return "views"
+    if program == "test":
+        return "asks"
     subcommands = [word for word in words[1:] if re.fullmatch(r"[a-z][\w-]*(?:\.(?:py|sh|js))?", word)]
     return _of_words([program, *subcommands[:2]])
 
@@ -97,7 +99,7 @@ def _of_simple_command(words: list[str]) -> Purpose:
 def _of_words(names: list[str]) -> Purpose:
     """The first name with a known verb decides. In `check_backup`, asking wins."""
     for name in names:
-        words = re.split(r"[-_.]", name.lower())
+        words = [name] if _ACTS.fullmatch(name) else re.split(r"[-_.]", name.lower())
         if any(map(_ASKS.fullmatch, words)):
             return "asks"
         if any(map(_ACTS.fullmatch, words)):

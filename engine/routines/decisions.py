@@ -15,7 +15,7 @@ from engine.routines.transcript import RecordedCall
 
 _Stake = Literal["runs", "writes words", "deletes"]
 _VERDICT_LINES = 3
-"""An unknown program that prints more is taken to report its progress."""
+"""An unknown program that prints more is taken to report its progress, and one that prints nothing to act."""
 _CALLS_AHEAD = 50
 
 
@@ -63,7 +63,7 @@ def decisions(recorded: Sequence[RecordedCall], unused: list[ShownResult]) -> It
 def _stakes_of(source: _Call, result: ShownResult, earlier: list[_Call], later: list[_Call]) -> set[_Stake]:
     """Which kinds of call this result may have decided on."""
     weighty: set[_Stake] = {"writes words", "deletes"}
-    if source.purpose == "unknown" and result.line_count > _VERDICT_LINES:
+    if source.purpose == "unknown" and not 0 < result.line_count <= _VERDICT_LINES:
         return weighty
     if source.purpose != "views":
         return {"runs", *weighty}

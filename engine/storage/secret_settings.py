@@ -13,7 +13,7 @@ NameKind = Literal["secret", "maybe secret", "ordinary", "unknown"]
 _SECRET_NAME = re.compile(
     r"pass(?:word|wd|phrase|code)|secret(?!ar)|credential|mnemonic|authorization"
     r"|(?:api|access|private|signing|encryption|encrypt|aes|master|license|bot|auth|refresh|app) ?(?:key|token)"
-    r"|\b(?:pw|psk|pin)\b|pwd\b(?<!oldpwd)|(?<!by)(?<!com)(?<!sur)(?<!over)(?<!low)(?<!high)(?<!band)pass\b"
+    r"|\b(?:pw|psk|pin)\b|pwd\b(?<!oldpwd)|(?<!by)(?<!ask)(?<!com)(?<!sur)(?<!over)(?<!low)(?<!high)(?<!band)pass\b"
 )
 # SORT_KEY=date and BASE_TOKEN=ether are no secrets, so here the value decides.
 _MAYBE_SECRET_NAME = re.compile(

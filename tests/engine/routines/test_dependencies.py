@@ -195,6 +195,7 @@ CASES = {
     ),
     "a pull": ([ran("git pull", "Already up to date.", "Fast-forward\n a | 2")], run("rm -r out; make"), SAME),
     "a build": ([ran("cd a && npm run build 2>&1 | tail", "12 modules", "cached")], run("./serve 8080"), SAME),
+    "an installation": ([ran("sudo apt-get update", "Hit:1 main", "Get:1 main")], run("./ship"), SAME),
     "a download": ([ran("curl -fLo f https://shop.test/f", "10 kB", "slow")], run("echo done > state"), SAME),
     "an unknown program's progress": (
         [ran("./nightly", "batch 1\n50%\n17 rows in 2s", "batch 1\nbatch 2\n20%\n90%\n40 rows in 3s")],
