@@ -13,9 +13,9 @@ from widgets.canvas import Canvas
 
 
 @given(st.lists(edits | st.sampled_from(["undo", "redo"]), max_size=20))
-def test_undo_and_redo_walk_the_history_and_the_canvas_mirrors_it(qapp, workspace, series):
+def test_undo_and_redo_walk_the_history_and_the_canvas_mirrors_it(qapp, api, workspace, series):
     owner, canvas = QObject(), Canvas("Test", editable=True)
-    session = Session(owner, workspace, Background(owner, print), START, None)
+    session = Session(owner, api, workspace.catalog, Background(owner, print), START, None)
     history, position = [START], 0
     for step in series:
         if step in ("undo", "redo"):

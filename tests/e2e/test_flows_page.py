@@ -3,7 +3,7 @@ import os
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint, QPointF
+from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit, QPlainTextEdit, QPushButton
 
@@ -14,116 +14,111 @@ from engine.home.profiles import Home
 from engine.storage.notices import untold_notices
 from engine.workspace import Workspace
 from tests.support.flows import build
-from tests.support.flows_page import GREETING, finished, opened, state
-from tests.support.user import card_part, card_title, on_canvas, port
+from tests.support.pages.flows import GREETING, FlowsPageObject
 from widgets.picker import Picker
 
 
 def test_build_and_run_a_flow_with_the_mouse(open_window, user, workspace):
-    window = open_window()
+    page = FlowsPageObject(open_window(), user)
     user.push("New empty flow")
-    editor = window.page.editor
-    session, canvas = user.until(lambda: editor.session), editor.canvas
+    page.wait_for_flow()
 
-    user.click(canvas.mapToGlobal(QPoint(60, 200)), times=2)
+    user.click(page.in_view(60, 200), times=2)
     user.find(Picker)
     user.type("text\n")
-    (text,) = session.flow.nodes
+    (text,) = page.flow.nodes
     user.click(user.find(QPlainTextEdit, "Value"))
     user.type("b,a,b")
 
-    start = port(canvas, text, "text", True)
+    start = page.output_of(text, "text")
     user.drag(start, start + QPoint(70, 0))
     user.type("split\n")
-    split = canvas.selection[0]
+    split = page.selection[0]
     separator = user.find(QComboBox, "Separator")
     assert separator.currentText() == "Line break"
     user.click(separator)
     user.press("ctrl+a")
     user.type(",")
 
-    user.click(canvas.mapToGlobal(QPoint(400, 480)), times=2)
+    user.click(page.in_view(400, 480), times=2)
     user.type("dedup\n")
-    unique = canvas.selection[0]
-    assert canvas.board.cards[unique].card.problem == "list needs a wire."
+    unique = page.selection[0]
+    assert page.cards[unique].problem == "list needs a wire."
     lit = []
     user.drag(
-        port(canvas, split, "list", True),
-        port(canvas, unique, "list", False),
-        midway=lambda: lit.extend(canvas.board.cards[key].lit for key in (unique, text)),
+        page.output_of(split, "list"),
+        page.input_of(unique, "list"),
+        midway=lambda: lit.extend(page.lit_ports(key) for key in (unique, text)),
     )
     assert lit == [{("list", False)}, set()]
-    assert not canvas.board.cards[unique].card.problem
+    assert not page.cards[unique].problem
 
     user.push("Run")
-    assert user.until(lambda: finished(session)) == "done"
-    assert [row.text for row in state(canvas, unique).rows] == ["b", "a"]
+    assert page.wait_for_ending() == "done"
+    assert [row.text for row in page.state(unique).rows] == ["b", "a"]
     user.press("ctrl+s")
-    user.until(lambda: not session.dirty)
-    assert len(workspace.library.get(session.flow.id).edges) == 2
+    user.until(lambda: page.is_saved)
+    assert len(workspace.library.get(page.flow.id).edges) == 2
 
-    user.click(card_part(canvas, unique, "index:1:list"))
+    user.click(page.part_of(unique, "index:1:list"))
     viewer = user.find(ValueWindow)
     assert user.until(lambda: viewer.text) == "a"
 
 
 def test_every_edit_can_be_undone_and_redone(open_window, user, workspace):
-    _, _, session, canvas = opened(open_window, user, GREETING, workspace)
-    history = [session.flow]
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    history = [page.flow]
 
     def changed():
-        assert not session.flow.same_content(history[-1])
-        history.append(session.flow)
+        assert not page.flow.same_content(history[-1])
+        history.append(page.flow)
 
-    user.drag(card_title(canvas, "greet"), card_title(canvas, "greet") + QPoint(30, 120))
+    user.drag(page.title_of("greet"), page.title_of("greet") + QPoint(30, 120))
     changed()
-    moved = session.flow.nodes["greet"]
-    assert (moved.x, moved.y) == pytest.approx((380 + 30 / canvas.zoom, 80 + 120 / canvas.zoom), abs=1.5)
-    user.drag(on_canvas(canvas, QPointF(40, 20)), on_canvas(canvas, QPointF(500, 260)))
-    assert canvas.selection == ["name", "greet"]
+    moved = page.flow.nodes["greet"]
+    assert (moved.x, moved.y) == pytest.approx((380 + 30 / page.canvas.zoom, 80 + 120 / page.canvas.zoom), abs=1.5)
+    user.drag(page.at(40, 20), page.at(500, 260))
+    assert page.selection == ["name", "greet"]
     user.press("ctrl+c", "ctrl+v")
     changed()
-    assert (len(session.flow.nodes), len(session.flow.edges)) == (4, 2)
+    assert (len(page.flow.nodes), len(page.flow.edges)) == (4, 2)
     user.press("ctrl+x")
     changed()
-    user.drag(port(canvas, "greet", "text", False), on_canvas(canvas, QPointF(200, 380)))
+    user.drag(page.input_of("greet", "text"), page.at(200, 380))
     changed()
-    assert not session.flow.edges
+    assert not page.flow.edges
     user.press("ctrl+a", "ctrl+d")
     changed()
     user.press("ctrl+l")
     changed()
     user.press("ctrl+a", "Delete")
     changed()
-    assert not canvas.board.cards
+    assert not page.cards
 
     for expected in reversed(history[:-1]):
         user.press("ctrl+z")
-        assert session.flow.same_content(expected)
-        assert {key: (item.x(), item.y()) for key, item in canvas.board.cards.items()} == {
-            key: (node.x, node.y) for key, node in expected.nodes.items()
-        }
-    assert not session.dirty
+        assert page.flow.same_content(expected)
+        assert page.places == {key: (node.x, node.y) for key, node in expected.nodes.items()}
+    assert page.is_saved
     user.press(*["ctrl+shift+z"] * 2)
-    assert session.flow.same_content(history[2])
+    assert page.flow.same_content(history[2])
 
 
 def test_foreign_text_on_the_clipboard_changes_nothing(open_window, user, workspace):
-    _, _, session, canvas = opened(open_window, user, GREETING, workspace)
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
     QGuiApplication.clipboard().setText('{"some": "json"}')
-    user.click(on_canvas(canvas, QPointF(200, 320)))
+    user.click(page.at(200, 320))
     user.press("ctrl+v")
-    assert not session.dirty
+    assert page.is_saved
 
 
 def test_a_node_is_dragged_from_the_palette(open_window, user, workspace):
-    window, _, session, canvas = opened(open_window, user, GREETING, workspace)
-    window.page.tabs.setCurrentIndex(1)
-    palette = window.page.node_palette
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    palette = page.show_palette()
     user.click(palette.search)
     user.type("preview")
     # A drag runs an event loop of its own, so the whole gesture is sent at once.
-    start, end = palette.view.mapToGlobal(QPoint(80, 20)), on_canvas(canvas, QPointF(300, 320))
+    start, end = palette.view.mapToGlobal(QPoint(80, 20)), page.at(300, 320)
     moves = [
         part
         for n in range(1, 7)
@@ -131,7 +126,7 @@ def test_a_node_is_dragged_from_the_palette(open_window, user, workspace):
         for part in ("mousemove", p.x(), p.y(), "sleep", 0.1)
     ]
     user.send("mousemove", start.x(), start.y(), "mousedown", 1, *moves, "mouseup", 1)
-    user.until(lambda: [node.type for node in session.flow.nodes.values()][2:] == ["output.preview"])
+    user.until(lambda: [node.type for node in page.flow.nodes.values()][2:] == ["output.preview"])
 
 
 def edit_elsewhere(workspace, flow_id, node, **params):
@@ -141,23 +136,23 @@ def edit_elsewhere(workspace, flow_id, node, **params):
 
 
 def test_a_change_elsewhere_joins_unsaved_edits_as_one_undo_step(open_window, user, workspace):
-    _, editor, session, canvas = opened(open_window, user, GREETING, workspace)
-    editor.edit("Edit", [{"op": "update_node", "node": "name", "params": {"value": "Grace"}}])
-    edit_elsewhere(workspace, session.flow.id, "greet", template="Bye {{text}}")
-    user.until(lambda: canvas.board.cards["greet"].card.body == "Bye {{text}}")
-    assert canvas.board.cards["greet"].card.mark == "changed"
-    assert session.flow.nodes["name"].params == {"value": "Grace"}
-    session.history.undo()
-    assert [node.params for node in session.flow.nodes.values()] == [{"value": "Grace"}, {"template": "Hi {{text}}"}]
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    page.edit({"op": "update_node", "node": "name", "params": {"value": "Grace"}})
+    edit_elsewhere(workspace, page.flow.id, "greet", template="Bye {{text}}")
+    user.until(lambda: page.cards["greet"].body == "Bye {{text}}")
+    assert page.cards["greet"].mark == "changed"
+    assert page.flow.nodes["name"].params == {"value": "Grace"}
+    page.do("edit.undo")
+    assert [node.params for node in page.flow.nodes.values()] == [{"value": "Grace"}, {"template": "Hi {{text}}"}]
 
 
 def test_a_clash_loses_neither_side(open_window, user, workspace):
-    _, editor, session, _ = opened(open_window, user, GREETING, workspace)
-    editor.edit("Edit", [{"op": "update_node", "node": "name", "params": {"value": "mine"}}])
-    edit_elsewhere(workspace, session.flow.id, "name", value="theirs")
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    page.edit({"op": "update_node", "node": "name", "params": {"value": "mine"}})
+    edit_elsewhere(workspace, page.flow.id, "name", value="theirs")
     user.press("ctrl+s")
     user.push("Keep mine")
-    user.until(lambda: not session.dirty)
+    user.until(lambda: page.is_saved)
     values = {e.name: workspace.library.get(e.id).nodes["name"].params["value"] for e in workspace.library.entries()}
     assert values == {"Test": "mine", "Test (changed elsewhere)": "theirs"}
 
@@ -168,78 +163,78 @@ def test_unsaved_work_of_a_dead_process_comes_back(open_window, user, workspace)
     drafts.mkdir()
     draft = {"version": 1, "base": flow_to_json(saved), "flow": flow_to_json(replace(saved, description="typed"))}
     (drafts / f"{saved.id}--99999999.json").write_text(json.dumps(draft))
-    editor = open_window(saved.id).page.editor
-    assert user.until(lambda: editor.session).flow.description == "typed"
-    assert editor.session.dirty and "unsaved changes" in editor.banners.text("draft")
+    page = FlowsPageObject(open_window(saved.id), user)
+    assert page.wait_for_flow().description == "typed"
+    assert not page.is_saved and "unsaved changes" in page.notice("draft")
 
 
 def test_rename_trash_and_restore_by_keyboard(open_window, user, workspace):
-    window, editor, _, _ = opened(open_window, user, GREETING, workspace)
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
     user.press("F2")
     user.focus(user.find(QLineEdit, "Rename the flow"))
     user.type("Greeter\n")
     user.until(lambda: workspace.library.entries()[0].name == "Greeter")
-    user.focus(window)
+    user.focus(page.window)
     user.press("ctrl+k")
     user.type("move flow to the trash\n")
-    user.until(lambda: workspace.library.trashed() and editor.session is None)
-    user.push("Undo", window.page.banners)
-    assert user.until(lambda: editor.session).flow.name == "Greeter"
+    user.until(lambda: workspace.library.trashed() and page.flow is None)
+    user.push("Undo", page.notices)
+    assert page.wait_for_flow().name == "Greeter"
 
 
 def test_arachne_flows_are_offered_at_first_start(open_window, user, workspace, home):
     folder = home / "plugin-data" / "flowcanvas" / "flows"
     folder.mkdir(parents=True)
     (folder / "f_1.json").write_text(json.dumps(flow_to_json(GREETING) | {"schema": "flowcanvas/1"}))
-    window = open_window()
+    page = FlowsPageObject(open_window(), user)
     user.push("Import")
-    assert user.until(lambda: window.page.editor.session).flow.nodes == GREETING.nodes
+    assert page.wait_for_flow().nodes == GREETING.nodes
 
 
 def test_research_digest_runs_through_hermes(hermes, providers, open_window, user, workspace):
     digest = workspace.templates.get("web-research-digest").flow
-    _, _, session, canvas = opened(open_window, user, digest, workspace)
+    page = FlowsPageObject.showing(digest, open_window, user, workspace)
     user.push("Run")
-    assert user.until(lambda: finished(session), 90) == "done"
-    assert state(canvas, "digest").caption == "mock-1 · 30 tokens"
-    assert "heat pumps" in state(canvas, "result").rows[0].text
+    assert page.wait_for_ending(90) == "done"
+    assert page.state("digest").caption == "mock-1 · 30 tokens"
+    assert "heat pumps" in page.state("result").rows[0].text
     user.press("ctrl+Return")
-    user.until(lambda: state(canvas, "digest").status == "cached" and finished(session))
+    user.until(lambda: page.state("digest").status == "cached" and page.ending)
     user.click(user.find(QPushButton, "Run"), holding="shift")
-    user.until(lambda: len(providers.bodies()) == 2 and finished(session))
+    user.until(lambda: len(providers.bodies()) == 2 and page.ending)
 
 
 def test_a_dangerous_command_waits_on_its_card(hermes, open_window, user, workspace, tmp_path):
     victim = tmp_path / "victim"
     victim.mkdir()
     flow = build({"sh": ("tool:terminal", {"command": "rm -rf victim", "workdir": str(tmp_path)})})
-    window, _, session, canvas = opened(open_window, user, flow, workspace)
-    user.until(lambda: canvas.board.cards["sh"].card.buttons and canvas.board.cards["sh"].card.inputs, 90)
-    user.click(card_part(canvas, "sh", "grant"))
+    page = FlowsPageObject.showing(flow, open_window, user, workspace)
+    user.until(lambda: page.cards["sh"].buttons and page.cards["sh"].inputs, 90)
+    user.click(page.part_of("sh", "grant"))
     user.push("Allow", user.find(QDialog, "Allow Terminal?"))
-    user.until(lambda: not canvas.board.cards["sh"].card.buttons)
-    user.focus(window)
+    user.until(lambda: not page.cards["sh"].buttons)
+    user.focus(page.window)
 
     for answer, status, survives in ((1, "error", True), (0, "done", False)):
         user.push("Run")
-        buttons = user.until(lambda: state(canvas, "sh") and state(canvas, "sh").buttons, 60)
-        assert state(canvas, "sh").message == "rm -rf victim" and victim.exists()
-        canvas.fit()
-        user.click(card_part(canvas, "sh", buttons[answer][0]))
-        assert user.until(lambda: finished(session)) == status
+        buttons = user.until(lambda: page.state("sh") and page.state("sh").buttons, 60)
+        assert page.state("sh").message == "rm -rf victim" and victim.exists()
+        page.canvas.fit()
+        user.click(page.part_of("sh", buttons[answer][0]))
+        assert page.wait_for_ending() == status
         assert victim.exists() == survives
 
 
 def test_settings_dialog_keeps_the_rest_of_the_config(open_window, user, workspace, home):
     (home / "config.yaml").write_text("# mine\nmodel: {default: x}\n")
-    window = open_window()
+    open_window()
     user.press("ctrl+comma")
     dialog = user.find(QDialog, "Settings")
     user.focus(dialog)
     user.click(user.find(QPlainTextEdit, "Allowed tools"))
     user.type("terminal")
     user.push("Save", dialog)
-    user.until(lambda: window.workspace.settings.allow_tools == ["terminal"])
+    user.until(lambda: workspace.settings.allow_tools == ["terminal"])
     assert (home / "config.yaml").read_text().startswith("# mine\nmodel: {default: x}\nplugins:\n")
 
 
@@ -248,35 +243,34 @@ def test_another_profile_is_read_only_until_chosen(open_window, user, home):
     (home / "profiles" / "work" / "SOUL.md").touch()
     with Workspace(Home(home, "work")) as other:
         other.library.add(GREETING)
-    window = open_window()
-    window.open_profile("work", read_only=True)
-    editor = window.page.editor
-    user.until(lambda: editor.session)
-    assert editor.edit("Delete", [{"op": "remove_node", "node": "name"}]) is None
-    assert not window.page.commands["run.all"].isEnabled()
+    page = FlowsPageObject(open_window(), user)
+    page.window.open_profile("work", read_only=True)
+    page.wait_for_flow()
+    assert not page.edit({"op": "remove_node", "node": "name"})
+    assert not page.can("run.all")
     user.push("Work in it")
-    user.until(lambda: window.page.editor.session and window.page.commands["run.all"].isEnabled())
+    user.until(lambda: page.flow and page.can("run.all"))
 
 
 def test_retyping_a_placeholder_keeps_its_wire(open_window, user, workspace):
-    _, _, session, canvas = opened(open_window, user, GREETING, workspace)
-    user.click(card_title(canvas, "greet"))
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    page.select("greet")
     user.click(user.find(QPlainTextEdit, "Template"))
     user.press("ctrl+a")
     user.type("Dear {{who}}")
-    assert [(edge.id, edge.target_port) for edge in session.flow.edges] == [("e0", "who")]
+    assert [(edge.id, edge.target_port) for edge in page.flow.edges] == [("e0", "who")]
 
 
 def test_a_damaged_flow_is_mended_and_its_menu_spares_the_open_one(open_window, user, workspace):
     damaged = workspace.library.add(replace(GREETING, name="Damaged"))
     workspace.library.path(damaged.id).write_text('{"nodes": [')
-    window, editor, session, _ = opened(open_window, user, GREETING, workspace)
-    listing = window.page.library.list
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    listing = page.flow_list
     user.click(listing.view.viewport().mapToGlobal(QPoint(60, 20)), button=3)
-    user.until(lambda: "not valid JSON" in window.page.banners.text("error") and not window.page.writer.busy)
-    assert not QApplication.activePopupWidget() and listing.current == session.flow.id
+    user.until(lambda: "not valid JSON" in page.notice("error") and page.is_idle)
+    assert not QApplication.activePopupWidget() and listing.current == page.flow.id
     user.push("Restore the last save")
-    user.until(lambda: editor.session.flow == damaged)
+    user.until(lambda: page.flow == damaged)
     assert len(workspace.library.trashed()) == 1
 
 
@@ -296,18 +290,17 @@ def test_settings_dialog_puts_a_bad_value_right(open_window, user, workspace, ho
 
 
 def test_the_list_gives_way_in_a_narrow_window(open_window, user, workspace):
-    window, *_ = opened(open_window, user, GREETING, workspace)
-    page = window.page
-    window.setMinimumWidth(0)
-    window.resize(760, 600)
-    user.until(page.tabs.isHidden)
-    assert page.inspector.geometry().right() <= page.width()
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    page.window.setMinimumWidth(0)
+    page.window.resize(760, 600)
+    user.until(page.left_pane.isHidden)
+    assert page.inspector.geometry().right() <= page.window.page.width()
     run_button = user.find(QPushButton, "Run")
     user.until(lambda: run_button.width() >= run_button.sizeHint().width())
-    window.resize(1280, 600)
-    user.until(page.tabs.isVisible)
+    page.window.resize(1280, 600)
+    user.until(page.left_pane.isVisible)
     user.press("ctrl+backslash")
-    user.until(page.tabs.isHidden)
+    user.until(page.left_pane.isHidden)
 
 
 def test_a_damaged_run_store_and_draft_hide_no_flow(open_window, user, workspace):
@@ -317,31 +310,31 @@ def test_a_damaged_run_store_and_draft_hide_no_flow(open_window, user, workspace
     (drafts / f"{flow.id}--{os.getpid()}.json").write_text("{")
     (workspace.data_dir / "runs.db").write_text("not a database " * 100)
     window = open_window()
-    page = window.page
-    assert user.until(lambda: page.editor.session).flow == flow
-    assert "can't be brought back" in page.editor.banners.text("draft")
+    page = FlowsPageObject(window, user)
+    assert page.wait_for_flow() == flow
+    assert "can't be brought back" in page.notice("draft")
     user.until(lambda: any("runs.db was damaged" in window.banners.text(key) for key in window.banners.shown))
     user.push("Got it", window)
     user.until(lambda: not untold_notices(workspace.data_dir))
 
 
 def test_quitting_asks_first_when_no_draft_could_be_kept(open_window, user, workspace):
-    window, editor, session, _ = opened(open_window, user, GREETING, workspace)
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
     (workspace.data_dir / "drafts").write_text("a file is in the folder's way")
-    editor.edit("Delete", [{"op": "remove_node", "node": "name"}])
-    user.until(lambda: session.at_risk)
-    window.close()
-    assert user.find(QDialog, "Quit Clew?") and window.isVisible()
+    page.edit({"op": "remove_node", "node": "name"})
+    user.until(lambda: page.would_lose_work)
+    page.window.close()
+    assert user.find(QDialog, "Quit Clew?") and page.window.isVisible()
 
 
 def test_a_node_is_added_and_wired_by_keyboard(open_window, user, workspace):
-    _, _, session, canvas = opened(open_window, user, build({"name": "input.text"}), workspace)
-    user.until(canvas.hasFocus)
+    page = FlowsPageObject.showing(build({"name": "input.text"}), open_window, user, workspace)
+    user.until(page.canvas.hasFocus)
     user.press("Right", "n")
     user.type("template\n")
     user.press("Return", "Escape")
-    assert canvas.hasFocus()
+    assert page.canvas.hasFocus()
     user.press("Return", "Tab", "Tab", "space")
     user.find(Picker)
     user.press("Return")
-    assert [edge.source for edge in session.flow.edges] == ["name"]
+    assert [edge.source for edge in page.flow.edges] == ["name"]

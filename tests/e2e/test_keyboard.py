@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QLabel, QLineEdit
 from engine.demo.home import demo_home
 from engine.workspace import Workspace
 from tests.support.flows import build
-from tests.support.flows_page import GREETING, opened
+from tests.support.pages.flows import GREETING, FlowsPageObject
 from widgets.dialogs import ask_text
 from widgets.focus import FocusRing
 from widgets.forms import Field, Form
@@ -48,13 +48,13 @@ def test_tab_goes_round_a_page_in_reading_order(demo, user):
 
 
 def test_tab_reaches_the_list_of_flows_and_rings_the_canvas(open_window, user, workspace):
-    _, _, _, canvas = opened(open_window, user, GREETING, workspace)
-    user.until(canvas.hasFocus)
-    assert not canvas.findChild(FocusRing)
+    page = FlowsPageObject.showing(GREETING, open_window, user, workspace)
+    user.until(page.canvas.hasFocus)
+    assert not page.canvas.findChild(FocusRing)
     assert {"Search flows", "New flow", "flows", "More actions"} <= set(round_trip(user, "Tab"))
-    assert canvas.findChild(FocusRing).isVisible()
+    assert page.canvas.findChild(FocusRing).isVisible()
     user.press("Tab")
-    assert not any(ring.isVisible() for ring in canvas.findChildren(FocusRing))
+    assert not any(ring.isVisible() for ring in page.canvas.findChildren(FocusRing))
 
 
 def test_a_pane_of_text_alone_is_scrolled_by_keys(open_window, user):
@@ -82,16 +82,17 @@ def test_enter_presses_the_focused_button_and_not_the_verb(open_window, user):
 
 
 def test_enter_on_a_node_skips_settings_that_are_folded_away(open_window, user, workspace):
-    _, _, _, canvas = opened(open_window, user, build({"show": "output.preview"}), workspace)
-    user.until(canvas.hasFocus)
+    page = FlowsPageObject.showing(build({"show": "output.preview"}), open_window, user, workspace)
+    user.until(page.canvas.hasFocus)
     user.press("Right", "Return")
     assert focused() == "Title"
 
 
 def test_coming_back_to_a_page_puts_the_focus_on_what_is_showing(demo, user):
-    user.until(lambda: demo.page.editor.session)
+    page = FlowsPageObject(demo, user)
+    page.wait_for_flow()
     user.press("ctrl+shift+h", "ctrl+6", "ctrl+n", "ctrl+1")
-    assert user.until(lambda: demo.page.review.list.view.hasFocus())
+    assert user.until(lambda: page.review.list.view.hasFocus())
     user.press("ctrl+6")
     assert focused() == "Search chats"
 
@@ -135,8 +136,8 @@ def test_the_palette_says_why_there_is_no_hermes(open_window, user):
 
 def test_a_flow_with_no_past_runs_offers_to_run(open_window, user, workspace):
     flow = workspace.library.add(build({"text": "input.text"}))
-    page = open_window(flow.id).page
-    user.until(lambda: page.editor.session)
+    page = FlowsPageObject(open_window(flow.id), user)
+    page.wait_for_flow()
     user.press("ctrl+h")
     user.push("Run it")
     user.until(lambda: [run.status for run in workspace.runs.recent(flow.id)] == ["done"] and not page.review)

@@ -5,9 +5,8 @@ import sys
 import pytest
 
 from tests.support.flows import build
-from tests.support.flows_page import finished, opened
 from tests.support.hermes import MCP_SERVER_PYTHON
-from tests.support.user import card_title
+from tests.support.pages.flows import FlowsPageObject
 
 SERVER = """
 from mcp.server.fastmcp import FastMCP
@@ -37,18 +36,18 @@ def test_a_template_that_feeds_a_command_is_quoted_allowed_and_run_twice(
         "file": ("tool:write_file", {"path": str(tmp_path / "out.txt")}),
     }
     wires = ("title.text line.title", "line.text sh.command", "sh.text mcp.text", "mcp.text llm.prompt")
-    window, _, session, canvas = opened(open_window, user, build(nodes, *wires, "llm.text file.content"), workspace)
-    user.until(lambda: canvas.board.cards["sh"].card.buttons[0][0] == "grant")
-    user.settle(canvas)
-    user.click(card_title(canvas, "sh"))
+    page = FlowsPageObject.showing(build(nodes, *wires, "llm.text file.content"), open_window, user, workspace)
+    user.until(lambda: page.cards["sh"].buttons[0][0] == "grant")
+    user.settle(page.canvas)
+    page.select("sh")
     user.push("Keep the values text")
-    user.until(lambda: "sh" not in session.flow.nodes)
+    user.until(lambda: "sh" not in page.flow.nodes)
     user.push("Review")
     user.push("Allow all")
-    user.until(lambda: not any(card.card.buttons for card in canvas.board.cards.values()))
+    user.until(lambda: not any(card.buttons for card in page.cards.values()))
     for _ in range(2):
         (tmp_path / "out.txt").write_text("Old.")
-        user.focus(window)
+        user.focus(page.window)
         user.press("ctrl+Return")
         user.until(lambda: (tmp_path / "out.txt").read_text() == "Answer to: $(WHOAMI) & CO")
-        assert user.until(lambda: finished(session)) == "done"
+        assert page.wait_for_ending() == "done"

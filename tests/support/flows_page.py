@@ -1,11 +1,6 @@
 """The Flows page with one flow open."""
 
-from tests.support.flows import build
-
-GREETING = build(
-    {"name": ("input.text", {"value": "Ada"}), "greet": ("text.template", {"template": "Hi {{text}}"})},
-    "name.text greet.text",
-)
+from tests.support.pages.flows import GREETING as GREETING
 
 
 def opened(open_window, user, flow, workspace):

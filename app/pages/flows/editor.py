@@ -1,44 +1,36 @@
 """The middle of the Flows page: a bar, the canvas, and the features that act on them."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TypeVar
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, Signal
-from PySide6.QtWidgets import QToolButton, QWidget
+from PySide6.QtCore import QEvent, QPoint, QPointF
+from PySide6.QtWidgets import QToolButton
 
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import AnyFeature, EditorHost, FlowsHost
+from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
 from app.runs.flow_cards import cards_of, frames_of, state_of, wires_of
-from engine.discovery import modules_of
+from engine.api.masking import redact
 from engine.flow.operations import Applied, Op, OpError
-from engine.storage.redact import redact
 from widgets.canvas import Canvas, CardState
 from widgets.notices import Banners
 from widgets.parts import ElidedLabel, column, frame, icon_button, row
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.flows.page import FlowsPage
-
-
-Kind = TypeVar("Kind", bound=EditorFeature)
 _LEAST_WIDTH = 320
 
 
-class FlowEditor(QWidget):
-    session_changed = Signal()
-
-    def __init__(self, page: "FlowsPage") -> None:
+class FlowEditor(EditorHost):
+    def __init__(self, page: FlowsHost, features: Sequence[type[EditorFeature]]) -> None:
         super().__init__()
         self.page = page
-        self.session: Session | None = None
+        self.session = None
         self.canvas = Canvas("Flow canvas", editable=not page.read_only)
         self.banners = Banners()
-        """About the flow that is showing. They go when another is opened."""
-        self.pointer: QPointF | None = None
-        """Where the canvas' menu was opened, while it is open."""
+        self.pointer = None
         self._name = ElidedLabel(role="strong", least_width=110)
         self._views: dict[str, tuple[QPointF, float]] = {}
+        """By flow id: the centre and the zoom at which it was left."""
         self.status = row(spacing=Space.S)
         self.tools = row(spacing=2)
         self.main_tools = row(spacing=6)
@@ -49,10 +41,7 @@ class FlowEditor(QWidget):
         self.setLayout(layout)
         self.setMinimumWidth(_LEAST_WIDTH)
         self.setFocusProxy(self.canvas)
-        kinds = sorted(
-            (module.FEATURE for module in modules_of(f"{__package__}.features")), key=lambda kind: kind.order
-        )
-        self.features: list[EditorFeature] = [kind(self) for kind in kinds]
+        self.features = [kind(self) for kind in features]
         self._tools = [tool for tool in bar.findChildren(QToolButton) if tool.defaultAction()]
         self.canvas.selection_changed.connect(page.commands.refresh)
         self.canvas.clicked.connect(self._clicked)
@@ -62,14 +51,14 @@ class FlowEditor(QWidget):
         if old := self.session:
             self._views[old.flow.id] = (self.canvas.visible_area().center(), self.canvas.zoom)
             old.changed.disconnect(self.redraw)
-            old.standing_changed.disconnect(self._refresh)
+            old.save_state_changed.disconnect(self._refresh)
             old.run.advanced.disconnect(self.redraw_states)
         self.session = session
         self.banners.dismiss(*self.banners.shown)
         self.canvas.show_graph([], [])
         if session:
             session.changed.connect(self.redraw)
-            session.standing_changed.connect(self._refresh)
+            session.save_state_changed.connect(self._refresh)
             session.run.advanced.connect(self.redraw_states)
             self.redraw()
             if session.flow.id in self._views:
@@ -79,11 +68,10 @@ class FlowEditor(QWidget):
         self.session_changed.emit()
         self.page.commands.refresh()
 
-    def feature(self, kind: type[Kind]) -> Kind:
+    def feature(self, kind: type[AnyFeature]) -> AnyFeature:
         return next(feature for feature in self.features if isinstance(feature, kind))
 
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied | None:
-        """One undoable step. A refused edit says why, and gives None."""
         if self.session is None or self.page.read_only:
             return None
         try:
@@ -134,8 +122,9 @@ class FlowEditor(QWidget):
                 feature.refresh()
 
     def _clicked(self, node_id: str, key: str) -> None:
-        # Later features are more particular, so they are asked first.
-        any(feature.clicked(node_id, key) for feature in reversed(self.features))
+        for feature in reversed(self.features):
+            if feature.clicked(node_id, key):
+                return
 
     def _show_canvas_menu(self, where: QPoint, point: QPointF) -> None:
         self.pointer = point
@@ -149,7 +138,7 @@ class FlowEditor(QWidget):
 
     def _show_flow_menu(self) -> None:
         ids = [key for feature in self.features for key in (*feature.flow_menu, "-")]
-        menu = self.page.commands.menu(*ids, *self.page.library.MENU)
+        menu = self.page.commands.menu(*ids, *LibraryPane.MENU)
         if tools := [tool.defaultAction() for tool in self._tools if tool.isHidden()]:
             top = menu.insertSeparator(menu.actions()[0])
             menu.insertActions(top, [tool for tool in tools if tool not in menu.actions()])

@@ -1,33 +1,34 @@
-"""A feature is one thing that the flow editor can do, with its actions, its buttons and its marks on cards."""
+"""The base class of the editor's features."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, cast
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
 
+from app.pages.flows.host import EditorHost
 from app.pages.flows.session import Session
 from engine.flow.graph import Vertex
 from widgets.canvas import Card, CardState
 
 if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
+    from app.pages.flows.page import FlowsPage
 
 
 class EditorFeature(QObject):
-    """Each module in `features` names its class as `FEATURE`."""
+    """One thing that the editor can do, with its actions, its buttons and its marks on cards. See `feature_list`."""
 
-    order: ClassVar[int] = 50
     leads_inspector: ClassVar[bool] = False
     """Its section goes above the form."""
     node_menu: ClassVar[tuple[str, ...]] = ()
     canvas_menu: ClassVar[tuple[str, ...]] = ()
     flow_menu: ClassVar[tuple[str, ...]] = ()
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.editor = editor
         self.canvas = editor.canvas
-        self.page = editor.page
+        self.page = cast("FlowsPage", editor.page)
+        self.api = editor.page.api
         self.workspace = editor.page.workspace
         self.commands = editor.page.commands
         self.commands.bind(self)
@@ -54,12 +55,14 @@ class EditorFeature(QObject):
         return self.can_edit and len(self.canvas.selection) == 1
 
     def refresh(self) -> None:
-        """The flow, its standing or its run changed. Keep it cheap: it is called many times a second in a run."""
+        """The flow was edited or saved, or its run advanced. Keep it cheap: a run calls it many times a second."""
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
+        """The cards, with this feature's marks and buttons on them."""
         return cards
 
     def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
+        """The same for what a run shows on cards, by node id."""
         return states
 
     def clicked(self, node_id: str, key: str) -> bool:

@@ -1,22 +1,22 @@
 """Choosing a template, with a picture of its graph and a list of what it needs."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
-from msgspec import Struct
+import shiboken6
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
+from app.pages.flows.host import FlowsHost
 from app.runs.flow_cards import cards_of, tone_of, wires_of
-from app.shell.page import Page
 from app.text.words import count, relative
+from engine.api import gallery, templates
+from engine.api.flows import TRASH_DAYS
+from engine.api.gallery import GalleryContents, TemplatePreview
+from engine.api.templates import TemplateEntry
 from engine.flow.graph import Graph
-from engine.flow.templates import Template, TrashedTemplate
-from engine.nodes.requirements import Requirement, needs_of
-from engine.storage.redact import redact
-from engine.storage.trash_folder import TRASH_DAYS
 from widgets.canvas import Canvas
 from widgets.dialogs import Dialog
 from widgets.item_list import ItemList, ListItem
@@ -24,42 +24,27 @@ from widgets.parts import Glyph, button, column, frame, label, row, scrolled
 from widgets.picker import Picker
 from widgets.theme import Space, status_look
 
-if TYPE_CHECKING:
-    from engine.workspace import Workspace
-
-
-class TemplateList(Struct, frozen=True):
-    """What the gallery shows."""
-
-    templates: dict[str, tuple[Template, Graph, list[Requirement]]]
-    trashed: list[TrashedTemplate]
-
-
 _STATUSES = {"met": "ok", "missing": "warning", "later": "idle"}
 
 
-def open_gallery(page: Page, on_choice: Callable[[str], object]) -> None:
-    page.background.run(lambda: _shelf(page.workspace), lambda shelf: Gallery(page, shelf, on_choice))
+def open_gallery(page: FlowsHost, on_choice: Callable[[str], object]) -> None:
+    # After the page's first call, which gets the node types.
+    page.writer.run(partial(gallery.contents, page.api), lambda contents: Gallery(page, contents, on_choice))
 
 
-def _shelf(workspace: "Workspace") -> TemplateList:
-    graphs = ((template, workspace.catalog.graph(template.flow)) for template in workspace.templates.all())
-    templates = {template.id: (template, graph, needs_of(graph, workspace)) for template, graph in graphs}
-    return TemplateList(templates, workspace.templates.trashed())
-
-
-def _item(template: Template, graph: Graph, needs: list[Requirement]) -> ListItem:
+def _item(preview: TemplatePreview, graph: Graph) -> ListItem:
+    template, needs = preview.template, preview.needs
     missing = [need.title for need in needs if need.standing == "missing"]
     # The last step that calls out says best what the flow makes.
     steps = [graph.vertices[key].spec for key in graph.order]
     mark = max(
         reversed(steps), key=lambda s: (s.category == "Media", s.category == "Web", s.role == "loop"), default=None
     )
-    standing = f"Needs {', '.join(missing)}" if missing else "Ready" if needs else "Ready · runs offline"
+    readiness = f"Needs {', '.join(missing)}" if missing else "Ready" if needs else "Ready · runs offline"
     return ListItem(
         template.id,
-        redact(template.flow.name),
-        "Can't be read" if template.problem else standing,
+        template.flow.name,
+        "Can't be read" if template.problem else readiness,
         "warning" if template.problem else mark.icon if mark and needs else "flow-arrow",
         tone_of(mark) if mark and needs and not missing else "muted",
         group="Starters" if template.builtin else "Yours",
@@ -68,7 +53,7 @@ def _item(template: Template, graph: Graph, needs: list[Requirement]) -> ListIte
 
 
 class Gallery(Dialog):
-    def __init__(self, page: Page, shelf: TemplateList, on_choice: Callable[[str], object]) -> None:
+    def __init__(self, page: FlowsHost, contents: GalleryContents, on_choice: Callable[[str], object]) -> None:
         choices, canvas, details = ItemList("templates", row_height=44), Canvas("Template"), scrolled(frame(column()))
         choices.setFixedWidth(270)
         details.setFixedHeight(168)
@@ -93,7 +78,7 @@ class Gallery(Dialog):
         choices.activated.connect(self.verb.click)
         self.accepted.connect(lambda: on_choice(choices.current))
         page.shell.catalog_changed.connect(self._reload)
-        self._show(shelf)
+        self._show(contents)
         choices.search.setFocus()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -102,34 +87,36 @@ class Gallery(Dialog):
             refit.start()
 
     def _reload(self, _: object = None, select: str = "") -> None:
-        import shiboken6
+        def show(contents: GalleryContents) -> None:
+            if shiboken6.isValid(self):
+                self._show(contents, select)
 
-        workspace = self._page.workspace
-        self._page.background.run(
-            lambda: _shelf(workspace), lambda shelf: self._show(shelf, select) if shiboken6.isValid(self) else None
-        )
+        self._page.background.run(partial(gallery.contents, self._page.api), show)
 
-    def _show(self, shelf: TemplateList, select: str = "") -> None:
-        self._shelf, self._trashed = shelf.templates, shelf.trashed
-        self.restore.setVisible(bool(shelf.trashed))
-        items = [_item(*entry) for entry in shelf.templates.values()]
+    def _show(self, contents: GalleryContents, select: str = "") -> None:
+        self._previews = {preview.template.id: preview for preview in contents.previews}
+        self._graphs = {key: self._page.catalog.graph(preview.template.flow) for key, preview in self._previews.items()}
+        self._trashed = contents.trashed
+        self.restore.setVisible(bool(contents.trashed))
+        items = [_item(preview, self._graphs[key]) for key, preview in self._previews.items()]
         # The user's own come first, then what can run as it is.
         items.sort(key=lambda item: (item.group != "Yours", not item.subtitle.startswith("Ready"), item.title))
         self.choices.set_items(items)
         select = select or self.choices.current
-        self.choices.select(select if select in shelf.templates else items[0].id)
+        self.choices.select(select if select in self._previews else items[0].id)
         self._preview(self.choices.current)
 
     def _preview(self, template_id: str) -> None:
-        template, graph, needs = self._shelf[template_id]
+        preview, graph = self._previews[template_id], self._graphs[template_id]
+        template, needs = preview.template, preview.needs
         # What is missing is listed below, once.
         self.canvas.show_graph([replace(card, problem="") for card in cards_of(graph)], wires_of(graph))
         self._refit.start()
         about = f"{template.flow.description} {count(len(graph.vertices), 'node')}.".strip()
-        lines = column(label(redact(template.problem or about), "bad" if template.problem else "", wrap=True))
+        lines = column(label(template.problem or about, "bad" if template.problem else "", wrap=True))
         for need in needs:
             line = row(Glyph(*status_look(_STATUSES[need.standing]), 16), label(need.title, "strong"))
-            line.addWidget(label(redact(need.detail), "muted", wrap=True), 1)
+            line.addWidget(label(need.detail, "muted", wrap=True), 1)
             lines.addLayout(line)
         if not needs and not template.problem:
             lines.addWidget(label("It needs nothing: no Hermes, no model and no network.", "muted"))
@@ -139,16 +126,14 @@ class Gallery(Dialog):
         self.delete.setVisible(not template.builtin)
 
     def _delete(self) -> None:
-        templates, template_id = self._page.workspace.templates, self.choices.current
-        self._page.background.run(lambda: templates.delete(template_id), self._reload)
+        self._page.background.run(partial(templates.delete, self._page.api, self.choices.current), self._reload)
 
     def _offer_trash(self) -> None:
-        templates = self._page.workspace.templates
+        def restore(trash_id: str) -> None:
+            self._page.background.run(partial(templates.restore, self._page.api, trash_id), show)
 
-        def show(template: Template) -> None:
+        def show(template: TemplateEntry) -> None:
             self._reload(select=template.id)
 
-        items = [
-            ListItem(one.id, redact(one.name), f"Deleted {relative(one.deleted_at)}", "trash") for one in self._trashed
-        ]
-        Picker(self, "the trash", items, lambda key: self._page.background.run(lambda: templates.restore(key), show))
+        items = [ListItem(one.id, one.name, f"Deleted {relative(one.deleted_at)}", "trash") for one in self._trashed]
+        Picker(self, "the trash", items, restore)

@@ -1,21 +1,22 @@
 """The right pane: the settings of the selected node, or of the flow."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
 from app.common.forms import fields_of
+from app.pages.flows.editor import FlowEditor
 from app.pages.flows.wiring import connect_op, takers
 from app.runs.flow_cards import tone_of
 from app.text.words import count
+from engine.api.masking import redact
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
 from engine.flow.spec import ON_ERROR, Setting, faults_in
 from engine.nodes.definition import RETRIES, RETRY_WAIT
-from engine.storage.redact import redact
 from widgets.canvas import PortRef
 from widgets.forms import Field, Form
 from widgets.item_list import ListItem
@@ -23,16 +24,13 @@ from widgets.parts import ElidedLabel, Glyph, LayoutPart, button, caption, colum
 from widgets.picker import Picker
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
 # The space keeps it apart from any setting called "title".
 _TITLE = " title"
 _FLOW_FIELDS = (Field("name", "line", "Name", ""), Field("description", "text", "Description", ""))
 
 
 class FlowInspector(QFrame):
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: FlowEditor) -> None:
         super().__init__()
         self.setProperty("role", "pane")
         self.setMinimumWidth(250)
@@ -79,8 +77,9 @@ class FlowInspector(QFrame):
             shown[min(1, len(shown) - 1)].setFocus()
 
     def rebuild_sections(self) -> None:
-        """For a feature whose section has something new to say."""
-        for holder, leads in ((self._leading, True), (self._sections, False)) if self.form else ():
+        if self.form is None:
+            return
+        for holder, leads in ((self._leading, True), (self._sections, False)):
             features = [feature for feature in reversed(self._editor.features) if feature.leads_inspector == leads]
             sections = [section for feature in features if (section := feature.inspect(self.vertex))]
             _fill(holder, sections)
@@ -182,8 +181,8 @@ def _settings(vertex: Vertex) -> list[Setting]:
     unused = (RETRIES, RETRY_WAIT) if spec.acts_once else ()
     can_route = spec.role in ("step", "collect") and all(setting.name != ON_ERROR.name for setting in spec.settings)
     # A flow is picked from a list and shown by name, so its id is no field.
-    own = () if spec.id == RUN_FLOW else spec.settings
-    return [setting for setting in (*own, *[ON_ERROR] * can_route) if setting not in unused]
+    settings = [] if spec.id == RUN_FLOW else [setting for setting in spec.settings if setting not in unused]
+    return [*settings, ON_ERROR] if can_route else settings
 
 
 def _fill(holder: QFrame, widgets: list[QWidget]) -> None:

@@ -2,31 +2,23 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from app.common.actions import action
 from app.common.flow_files import read_flow_file, write_flow_file
+from app.pages.flows.host import FlowsHost
 from app.text.words import count, relative
-from engine.api import flows
-from engine.errors import explain
-from engine.flow.library import FlowEntry
+from engine.api import flows, templates
+from engine.api.flows import TRASH_DAYS, FlowDocument, FlowEntry, ImportReport, LibraryOverview, NamedFlow
 from engine.flow.model import Flow
-from engine.importers.arachne import ArachneImport, ImportedFlows
-from engine.records.unfinished import flow_statuses
-from engine.storage.redact import redact
-from engine.storage.trash_folder import TRASH_DAYS
 from widgets.dialogs import ask_text, choose_file
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import BannerActions, EmptyState
 from widgets.parts import icon_button
 from widgets.picker import Picker
-
-if TYPE_CHECKING:
-    from app.pages.flows.page import FlowsPage
 
 _FILES = "Flows (*.json)"
 
@@ -35,10 +27,9 @@ class LibraryPane:
     MENU = ("flow.rename", "flow.duplicate", "flow.export", "flow.template", "-", "flow.delete")
     _NEW = ("flow.new", "flow.gallery", "flow.build_new", "-", "flow.import", "flow.arachne", "flow.restore")
 
-    def __init__(self, page: "FlowsPage") -> None:
+    def __init__(self, page: FlowsHost) -> None:
         self._page = page
-        self._library = page.workspace.library
-        self._arachne = ArachneImport(page.workspace.home, self._library, page.workspace.templates)
+        self._api = page.api
         self.entries: list[FlowEntry] = []
         self._statuses: dict[str, str] = {}
         self._drafts: set[str] = set()
@@ -66,22 +57,18 @@ class LibraryPane:
         return self._page.editor.session.flow
 
     def reload(self, then: Callable[[], object] | None = None) -> None:
-        def show(found: tuple[list[FlowEntry], set[str]]) -> None:
-            self.entries, self._drafts = found
+        def show(found: LibraryOverview) -> None:
+            self.entries, self._drafts, self._statuses = found.entries, found.with_drafts, found.statuses
+            if found.runs_problem:
+                text = f"{found.runs_problem} Flows can't run until that is fixed. `clew doctor` has the remedy."
+                self._page.banners.post("runs", text, "warn")
+            else:
+                self._page.banners.dismiss("runs")
             self.redraw()
             if then:
                 then()
 
-        def keep(statuses: dict[str, str]) -> None:
-            self._statuses = statuses
-            self._page.banners.dismiss("runs")
-
-        def do_without(error: Exception) -> None:
-            text = f"{explain(error)} Flows can't run until that is fixed. `clew doctor` has the remedy."
-            self._page.banners.post("runs", redact(text), "warn")
-
-        self._page.writer.run(lambda: flow_statuses(self._page.workspace.runs), keep, do_without)
-        self._page.writer.run(lambda: (self._library.entries(), self._library.with_drafts()), show)
+        self._page.writer.run(partial(flows.overview, self._api), show)
 
     def redraw(self) -> None:
         self.list.set_items(
@@ -94,15 +81,14 @@ class LibraryPane:
                 text = "Copy in your Arachne flows, templates and settings? The originals stay as they are."
                 choices = {
                     "Import": self.import_arachne,
-                    "No, thanks": lambda: self._page.writer.run(self._arachne.decline),
+                    "No, thanks": lambda: self._page.writer.run(partial(flows.decline_arachne, self._api)),
                 }
                 self._page.banners.post("arachne", text, "accent", choices)
 
         if self.writable:
-            self._page.writer.run(self._arachne.worth_offering, offer)
+            self._page.writer.run(partial(flows.is_arachne_worth_offering, self._api), offer)
 
-    def add(self, make: Callable[[], Flow | flows.NamedFlow]) -> None:
-        """Make a flow off the GUI thread, then open it."""
+    def add(self, make: Callable[[], Flow | NamedFlow]) -> None:
         self.list.search.clear()
         self._page.writer.run(make, lambda flow: self.reload(lambda: self._page.open_flow(flow.id, focus=True)))
 
@@ -111,23 +97,19 @@ class LibraryPane:
         if not self.writable:
             return {}
         return {
-            "Restore the last save": lambda: self.add(lambda: self._library.mend(flow_id)),
+            "Restore the last save": lambda: self.add(partial(flows.mend, self._api, flow_id)),
             "Move to the trash": lambda: self._trash(flow_id, "The file"),
         }
 
     @action("flow.new", "New flow", "Ctrl+N", icon="file-plus", when="writable")
     def new(self) -> None:
-        self.add(lambda: self._library.add(Flow()))
+        self.add(partial(flows.create, self._api))
 
     @action("flow.gallery", "New flow from a template", "Ctrl+Shift+N", icon="squares-four", when="writable")
     def from_template(self) -> None:
         from app.pages.flows.gallery import open_gallery
 
-        workspace = self._page.workspace
-        open_gallery(
-            self._page,
-            lambda key: self.add(lambda: self._library.add(workspace.templates.instantiate(key, workspace.catalog))),
-        )
+        open_gallery(self._page, lambda key: self.add(partial(flows.create, self._api, template=key)))
 
     @action("flow.find", "Search flows", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
@@ -149,8 +131,7 @@ class LibraryPane:
 
     @action("flow.duplicate", "Duplicate flow", icon="copy", when="has_flow")
     def duplicate(self) -> None:
-        flow = self._flow
-        self.add(lambda: self._library.duplicate(flow))
+        self.add(partial(flows.duplicate, self._api, FlowDocument(self._flow)))
 
     @action("flow.export", "Export flow", icon="export", when="has_flow")
     def export(self) -> None:
@@ -164,7 +145,7 @@ class LibraryPane:
 
         def export_to(path: str) -> None:
             def write() -> str:
-                shared = flows.export(self._page.api, flows.FlowDocument(flow))
+                shared = flows.export(self._api, FlowDocument(flow))
                 write_flow_file(Path(path), shared.flow)
                 return shared.note
 
@@ -176,12 +157,12 @@ class LibraryPane:
 
     @action("flow.template", "Save as a template", icon="bookmark-simple", when="has_flow")
     def save_template(self) -> None:
-        flow, templates = self._flow, self._page.workspace.templates
+        flow = self._flow
 
         def save(name: str) -> None:
-            named = replace(flow, name=name.strip() or flow.name)
             self._page.writer.run(
-                lambda: templates.save(named), lambda _: self._page.shell.toast(f"Saved the template {named.name}.")
+                partial(templates.save, self._api, FlowDocument(flow), name.strip() or None),
+                lambda saved: self._page.shell.toast(f"Saved the template {saved.name}."),
             )
 
         ask_text(self._page, "Name the template", "Save", save, flow.name)
@@ -191,15 +172,15 @@ class LibraryPane:
         self._trash(self._flow.id, self._flow.name)
 
     def _trash(self, flow_id: str, name: str) -> None:
-        def deleted(_: None) -> None:
+        def deleted(_: NamedFlow) -> None:
             text = f"{name} is in the trash for {TRASH_DAYS} days."
             self._page.banners.post(
-                "trash", text, "accent", {"Undo": lambda: self.add(lambda: self._library.restore(flow_id))}
+                "trash", text, "accent", {"Undo": lambda: self.add(partial(flows.restore, self._api, flow_id))}
             )
             self.reload(self._page.open_any)
 
         self._page.close_flow(flow_id)
-        self._page.writer.run(lambda: self._library.delete(flow_id), deleted)
+        self._page.writer.run(partial(flows.delete, self._api, flow_id), deleted)
 
     @action("flow.restore", "Restore a flow from the trash", icon="arrow-counter-clockwise", when="writable")
     def restore(self) -> None:
@@ -209,28 +190,32 @@ class LibraryPane:
                 for e in entries
             ]
             if items:
-                Picker(self._page, "the trash", items, lambda key: self.add(lambda: self._library.restore(key)))
+                Picker(self._page, "the trash", items, lambda key: self.add(partial(flows.restore, self._api, key)))
             else:
                 self._page.shell.toast("The trash is empty.")
 
-        self._page.writer.run(self._library.trashed, offer)
+        self._page.writer.run(partial(flows.trashed, self._api), offer)
 
     @action("flow.import", "Import a flow file", "Ctrl+O", icon="download-simple", when="writable")
     def import_(self) -> None:
         def import_from(path: str) -> None:
-            self.add(lambda: flows.import_file(self._page.api, read_flow_file(Path(path))))
+            self.add(lambda: flows.import_file(self._api, read_flow_file(Path(path))))
 
         choose_file(self._page, "Import a flow", import_from, _FILES)
 
     @action("flow.arachne", "Import from Arachne Flow", icon="download-simple", when="writable")
     def import_arachne(self) -> None:
-        def done(report: ImportedFlows) -> None:
-            counts = (count(len(getattr(report, f"{noun}s")), noun) for noun in ("flow", "template", "setting"))
+        def done(report: ImportReport) -> None:
+            counts = (
+                count(len(report.flows), "flow"),
+                count(len(report.templates), "template"),
+                count(len(report.settings), "setting"),
+            )
             text = " ".join([f"Imported {', '.join(counts)}.", *report.problems])
-            self._page.banners.post("arachne", redact(text), "warn" if report.problems else "good")
+            self._page.banners.post("arachne", text, "warn" if report.problems else "good")
             self.reload(self._page.open_any)
 
-        self._page.writer.run(self._arachne.run, done)
+        self._page.writer.run(partial(flows.import_arachne, self._api), done)
 
     def _show_menu(self, flow_id: str, where: QPoint) -> None:
         """The commands act on the open flow, which must be the one that was clicked."""

@@ -2,26 +2,27 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
-from PySide6.QtCore import QFileSystemWatcher, QSettings, QTimer
+from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from app.common.background import Background
 from app.common.flow_files import flow_source
 from app.pages.flows.editor import FlowEditor
+from app.pages.flows.feature_list import FEATURES
 from app.pages.flows.features.adding import Adding, palette_items
 from app.pages.flows.features.past_runs import PastRuns
+from app.pages.flows.host import FlowsHost
 from app.pages.flows.inspector import FlowInspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
-from app.shell.page import Page
+from app.shell.window import MainWindow
 from engine.api import flows
-from engine.errors import ClewError, InvalidInput, explain
+from engine.api.flows import OpenedFlow
+from engine.errors import InvalidInput, explain
 from engine.flow.interface import RUN_FLOW
-from engine.flow.library import Draft
-from engine.flow.model import Flow
-from engine.storage.redact import redact
+from engine.nodes.catalog import Catalog as NodeCatalog
 from widgets.canvas.view import NODE_MIME
 from widgets.item_list import ItemList
 from widgets.notices import EmptyState
@@ -29,36 +30,32 @@ from widgets.panes import Panes
 from widgets.parts import column, frame
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
 
+class FlowsPage(FlowsHost):
+    editor: FlowEditor
+    inspector: FlowInspector
+    library: LibraryPane
 
-class FlowsPage(Page):
-    def __init__(self, shell: "MainWindow") -> None:
+    def __init__(self, shell: MainWindow) -> None:
         super().__init__(shell)
         self.writer = Background(self, self.complain, threads=1)
-        """Everything that touches flow files goes through here, in order."""
-        self.sessions: dict[str, Session] = {}
-        self.review: QWidget | None = None
+        self.sessions = {}
+        self.review = None
         self._wanted = ""
-        self._catalog: object = None
-        self.editor = FlowEditor(self)
+        """The flow that was asked for last. An earlier one that arrives late is not shown."""
+        self.editor = FlowEditor(self, FEATURES)
         self.inspector = FlowInspector(self.editor)
         self.library = LibraryPane(self)
         self.node_palette = ItemList("nodes", row_height=44, drag_type=NODE_MIME)
         self.node_palette.activated.connect(self.editor.feature(Adding).add)
         self._build()
-        self._watcher = QFileSystemWatcher(self)
-        self._settle = QTimer(self, singleShot=True, interval=60)
-        self._settle.timeout.connect(self._files_changed)
-        self._watcher.directoryChanged.connect(self._file_touched)
-        self._watcher.fileChanged.connect(self._file_touched)
         self._list_timer = QTimer(self, singleShot=True, interval=150)
         self._list_timer.timeout.connect(self.library.redraw)
-        shell.catalog_changed.connect(self._catalog_changed)
+        shell.catalog_changed.connect(self._load_catalog)
+        self.subscriptions.listen(self.api, flows.FlowsChanged, self._flows_changed)
         self.editor.session_changed.connect(self.inspector.refresh)
         self.commands.refresh()
-        self.writer.run(lambda: self.workspace.catalog.offered, lambda _: self._catalog_changed())
+        self._load_catalog()
         self.library.reload(self.open_any)
         self.library.offer_import()
 
@@ -99,7 +96,6 @@ class FlowsPage(Page):
         self.library.add(lambda: flows.import_once(self.api, flow_source(target)))
 
     def show_review(self, review: QWidget | None) -> None:
-        """Cover the editor with a look at past runs or versions. None goes back."""
         if self.review:
             self._faces.removeWidget(self.review)
             self.review.deleteLater()
@@ -110,7 +106,6 @@ class FlowsPage(Page):
         self.setFocus()
 
     def open_any(self) -> None:
-        self._watch()
         ids = [entry.id for entry in self.library.entries if not entry.problem]
         if ids and self.editor.session is None and not self._wanted:
             last = str(QSettings().value("flows/last", ""))
@@ -118,26 +113,18 @@ class FlowsPage(Page):
 
     def open_flow(self, flow_id: str, focus: bool = False, then: Callable[[], object] | None = None) -> None:
         self._wanted = flow_id
-        library = self.workspace.library
 
-        def load() -> tuple[Flow, Draft | None, str]:
-            stored = library.get(flow_id)
-            try:
-                return stored, None if self.read_only else library.claim_draft(flow_id), ""
-            except (ClewError, OSError) as error:
-                return stored, None, f"Your unsaved changes from last time can't be brought back. {explain(error)}"
-
-        def show(loaded: tuple[Flow, Draft | None, str] | None) -> None:
-            stored, draft, fault = loaded or (None, None, "")
-            if stored and flow_id not in self.sessions:
-                self._start_session(stored, draft)
+        def show(opened: OpenedFlow | None) -> None:
+            if opened and flow_id not in self.sessions:
+                self._start_session(opened)
             if self._wanted != flow_id:
                 return
             self.banners.dismiss("error")
             self._show(self.sessions[flow_id])
-            if fault:
-                self.editor.banners.post("draft", redact(fault), "warn")
-            elif draft and self.sessions[flow_id].dirty:
+            if opened and opened.draft_problem:
+                text = f"Your unsaved changes from last time can't be brought back. {opened.draft_problem}"
+                self.editor.banners.post("draft", text, "warn")
+            elif opened and opened.draft and self.sessions[flow_id].dirty:
                 self.editor.banners.post("draft", "Your unsaved changes from last time are back.", "accent")
             if focus and not self.review:
                 self.editor.setFocus()
@@ -148,12 +135,12 @@ class FlowsPage(Page):
             if self._wanted == flow_id:
                 self.library.list.select(self.editor.session.flow.id if self.editor.session else "")
                 remedies = self.library.remedies(flow_id) if isinstance(error, InvalidInput) else {}
-                self.banners.post("error", redact(explain(error)), "bad", remedies)
+                self.banners.post("error", explain(error), "bad", remedies)
 
         if flow_id in self.sessions:
             show(None)
         else:
-            self.writer.run(load, show, refuse)
+            self.writer.run(partial(flows.open_for_editing, self.api.revealing(), flow_id), show, refuse)
 
     def close_flow(self, flow_id: str) -> None:
         if session := self.sessions.pop(flow_id, None):
@@ -172,17 +159,16 @@ class FlowsPage(Page):
         return " ".join(text.format(", ".join(names)) for text, names in losses if names)
 
     def shut_down(self) -> None:
-        self._settle.stop()
-        self._watcher.blockSignals(True)
         for session in self.sessions.values():
             session.flush()
             session.run.shut_down()
         self.writer.drain()
 
-    def _start_session(self, stored: Flow, draft: Draft | None) -> None:
-        session = self.sessions[stored.id] = Session(self, self.workspace, self.writer, stored, draft)
+    def _start_session(self, opened: OpenedFlow) -> None:
+        session = Session(self, self.api, self.catalog, self.writer, opened.stored, opened.draft)
+        self.sessions[opened.stored.id] = session
         session.changed.connect(self.inspector.refresh)
-        for signal in (session.changed, session.standing_changed, session.run.advanced):
+        for signal in (session.changed, session.save_state_changed, session.run.advanced):
             signal.connect(self._list_is_stale)
         session.history.indexChanged.connect(self._refresh_commands)
 
@@ -196,7 +182,6 @@ class FlowsPage(Page):
         self.library.list.select(session.flow.id if session else "")
         if session:
             QSettings().setValue("flows/last", session.flow.id)
-            self._watch()
 
     def _refresh_commands(self) -> None:
         self.commands.refresh()
@@ -205,34 +190,19 @@ class FlowsPage(Page):
         if not self._list_timer.isActive():
             self._list_timer.start()
 
-    def _watch(self) -> None:
-        """Before the first flow there is no folder, so its nearest parent is watched."""
-        library = self.workspace.library
-        folder = next(path for path in (library.folder, *library.folder.parents) if path.is_dir())
-        wanted = {str(path) for path in (folder, *map(library.path, self.sessions)) if path.exists()}
-        watched = {*self._watcher.files(), *self._watcher.directories()}
-        for change, paths in (
-            (self._watcher.removePaths, watched - wanted),
-            (self._watcher.addPaths, wanted - watched),
-        ):
-            if paths:
-                change(list(paths))
-
-    def _file_touched(self) -> None:
-        if not self._settle.isActive():
-            self._settle.start()
-
-    def _files_changed(self) -> None:
-        self._watch()
+    def _flows_changed(self, _: flows.FlowsChanged) -> None:
         for session in self.sessions.values():
             session.check_file()
             if any(node.type == RUN_FLOW for node in session.flow.nodes.values()):
                 session.recheck()
         self.library.reload(self.open_any)
 
-    def _catalog_changed(self) -> None:
-        if self._catalog is not self.workspace.catalog:
-            self._catalog = self.workspace.catalog
-            self.node_palette.set_items(palette_items(self.workspace.catalog.offered))
+    def _load_catalog(self) -> None:
+        self.writer.run(lambda: (self.workspace.catalog.offered, self.workspace.catalog)[1], self._use_catalog)
+
+    def _use_catalog(self, catalog: NodeCatalog) -> None:
+        if catalog != getattr(self, "catalog", None):
+            self.catalog = catalog
+            self.node_palette.set_items(palette_items(catalog.offered))
             for session in self.sessions.values():
-                session.recheck()
+                session.use_catalog(catalog)

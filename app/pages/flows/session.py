@@ -1,25 +1,35 @@
-"""One open flow: its edits, its undo history, and its standing against the stored file."""
+"""One open flow: its edits, its undo history, its draft, and how it compares with the stored file."""
 
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
+from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from app.common.background import Background
 from app.pages.flows.live_run import LiveRun
+from engine.api import Api, flows
+from engine.api.flows import Draft, FlowDocument, StaleRevision
 from engine.errors import ClewError, Conflict, explain
-from engine.flow.library import Draft, StaleRevision
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
 from engine.flow.operations import Applied, Op, apply_ops
-from engine.workspace import Workspace
+from engine.nodes.catalog import Catalog as NodeCatalog
 
 _TYPING_PAUSE_S = 1.5
 _DRAFT_DELAY_MS = 400
+
+
+class _Series(Struct, frozen=True):
+    """Edits that follow one another in one field."""
+
+    name: str
+    start: Flow
+    latest: Flow
 
 
 class _Edit(QUndoCommand):
@@ -47,27 +57,29 @@ class _Edit(QUndoCommand):
 
 class Session(QObject):
     changed = Signal()
-    standing_changed = Signal()
-    """It was saved, or a clash began or ended."""
+    save_state_changed = Signal()
+    """It was saved, or a conflict began or ended."""
     changed_elsewhere = Signal(object)
     """Another process' edit was taken in. Gives the ids of the nodes that it added or changed."""
 
     def __init__(
-        self, parent: QObject, workspace: Workspace, writer: Background, stored: Flow, draft: Draft | None
+        self, parent: QObject, api: Api, catalog: NodeCatalog, writer: Background, stored: Flow, draft: Draft | None
     ) -> None:
         """`writer` has one thread, so reads and writes of the file keep their order."""
         super().__init__(parent)
-        self._workspace = workspace
+        # The flow is edited and saved again, so it must not come masked.
+        self._api = api.revealing()
+        self._catalog = catalog
         self._writer = writer
         self.base = draft.base if draft else stored
         """The stored flow that the edits started from."""
         self.flow = draft.flow if draft else stored
-        self.graph = workspace.catalog.graph(self.flow)
-        self.clash: StaleRevision | None = None
+        self.graph = catalog.graph(self.flow)
+        self.conflict: StaleRevision | None = None
         self.history = QUndoStack(self, undoLimit=500)
-        self.run = LiveRun(self, workspace, writer.report)
-        self._series = ("", self.flow, self.flow)
-        self._saving = self._save_again = self._no_draft = False
+        self.run = LiveRun(self, api.workspace_for_now, writer.report)
+        self._series = _Series("", self.flow, self.flow)
+        self._saving = self._save_again = self._draft_failed = False
         self._after_save: list[Callable[[], object]] = []
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS)
         self._draft_timer.timeout.connect(self.keep_draft)
@@ -80,21 +92,31 @@ class Session(QObject):
     @property
     def at_risk(self) -> bool:
         """Its edits are neither saved nor kept as a draft."""
-        return self._no_draft and self.dirty
+        return self._draft_failed and self.dirty
 
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied:
         """Edits of one `series` all start from the flow before its first, so a half-typed {{name}} loses no wire."""
-        known, start, latest = self._series
-        if not series or series != known or not latest.same_content(self.flow):
-            start = self.flow
-        applied = apply_ops(start, ops, self._workspace.catalog)
+        goes_on = series and series == self._series.name and self._series.latest.same_content(self.flow)
+        start = self._series.start if goes_on else self.flow
+        applied = apply_ops(start, ops, self._catalog)
         self.replace(title, applied.flow, series)
-        self._series = (series, start, self.flow)
+        self._series = _Series(series, start, self.flow)
         return applied
 
     def replace(self, title: str, flow: Flow, series: str = "") -> None:
         if not flow.same_content(self.flow):
             self.history.push(_Edit(self, title, flow, series))
+
+    def take_edit(self, title: str, start: Flow, edited: Flow) -> None:
+        """An edit that the engine made from `start`, as one undoable step. What the user did meanwhile is kept."""
+        try:
+            self.replace(title, edited if self.flow.same_content(start) else merge_flows(start, edited, self.flow))
+        except Conflict:
+            raise Conflict("The flow changed meanwhile, in the same places. Try again.") from None
+
+    def use_catalog(self, catalog: NodeCatalog) -> None:
+        self._catalog = catalog
+        self.recheck()
 
     def show(self, flow: Flow) -> None:
         self.flow = replace(flow, revision=self.base.revision)
@@ -103,17 +125,21 @@ class Session(QObject):
             self._draft_timer.start()
 
     def recheck(self) -> None:
-        self.graph = self._workspace.catalog.graph(self.flow)
+        self.graph = self._catalog.graph(self.flow)
         self.changed.emit()
 
     def keep_draft(self) -> None:
         self._draft_timer.stop()
-        library, draft = self._workspace.library, Draft(self.base, self.flow)
-        write = partial(library.keep_draft, draft) if self.dirty else partial(library.drop_draft, draft.flow.id)
+        if self._api.actor.read_only:
+            return
+        if self.dirty:
+            write = partial(flows.keep_draft, self._api, Draft(self.base, self.flow))
+        else:
+            write = partial(flows.drop_draft, self._api, self.flow.id)
         self._writer.run(write, self._drafted, self._drafted)
 
     def _drafted(self, error: Exception | None) -> None:
-        self._no_draft = error is not None
+        self._draft_failed = error is not None
         if error and self.dirty:
             self._writer.report(ClewError(f"Your unsaved changes are only in this window. {explain(error)}"))
 
@@ -128,9 +154,7 @@ class Session(QObject):
             self._save_again = True
         elif self.dirty:
             self._saving, flow, base = True, self.flow, self.base
-            self._writer.run(
-                lambda: self._workspace.library.save(flow, base), partial(self._saved, flow), self._not_saved
-            )
+            self._writer.run(partial(flows.save, self._api, flow, base), partial(self._saved, flow), self._not_saved)
         else:
             self._call_back()
 
@@ -139,31 +163,30 @@ class Session(QObject):
             self._after_save.pop(0)()
 
     def check_file(self) -> None:
+        """Take in what another process has saved, or note the conflict."""
         base, flow_id = self.base, self.flow.id
 
         def compare(stored: Flow | None) -> None:
             if base is self.base and not self._saving:
                 self._take_in(stored)
 
-        self._writer.run(lambda: self._workspace.library.stored(flow_id), compare)
+        self._writer.run(partial(flows.stored, self._api, flow_id), compare)
 
     def keep_mine(self) -> None:
         """Save this version. The other one becomes a flow of its own."""
-        library, flow, theirs = self._workspace.library, self.flow, self.clash.stored if self.clash else None
-
-        def write() -> Flow:
-            if theirs:
-                library.duplicate(theirs, "changed elsewhere")
-            return library.save(flow, theirs)
-
         self._saving = True
-        self._writer.run(write, partial(self._saved, flow), self._not_saved)
+        write = partial(flows.save_over, self._api, self.flow, self._theirs)
+        self._writer.run(write, partial(self._saved, self.flow), self._not_saved)
 
     def take_theirs(self) -> None:
         """Show the stored version. This one becomes a flow of its own."""
-        library, flow, theirs = self._workspace.library, self.flow, self.clash.stored if self.clash else None
-        if theirs:
-            self._writer.run(lambda: library.duplicate(flow, "my version"), lambda _: self._rebase(theirs, theirs))
+        if theirs := self._theirs:
+            copy = partial(flows.duplicate, self._api, FlowDocument(self.flow), "my version")
+            self._writer.run(copy, lambda _: self._rebase(theirs, theirs))
+
+    @property
+    def _theirs(self) -> Flow | None:
+        return self.conflict.stored if self.conflict else None
 
     def _saved(self, sent: Flow, saved: Flow) -> None:
         if not saved.same_content(sent):
@@ -171,10 +194,10 @@ class Session(QObject):
             with suppress(Conflict):
                 self.flow = merge_flows(sent, self.flow, saved)
                 self.recheck()
-        self.base, self.clash, self._saving = saved, None, False
+        self.base, self.conflict, self._saving = saved, None, False
         self.flow = replace(self.flow, revision=saved.revision)
         self.keep_draft()
-        self.standing_changed.emit()
+        self.save_state_changed.emit()
         if self._save_again:
             self._save_again = False
             self.save()
@@ -185,29 +208,29 @@ class Session(QObject):
         self._saving = self._save_again = False
         self._after_save.clear()
         if isinstance(error, StaleRevision):
-            self.clash = error
-            self.standing_changed.emit()
+            self.conflict = error
+            self.save_state_changed.emit()
         else:
             self._writer.report(ClewError(f"{self.flow.name} was not saved. {explain(error)}"))
 
     def _take_in(self, stored: Flow | None) -> None:
         if stored == self.base:
-            if self.clash:
-                self.clash = None
-                self.standing_changed.emit()
+            if self.conflict:
+                self.conflict = None
+                self.save_state_changed.emit()
             return
         try:
             if stored is None:
                 raise Conflict("deleted")
             self._rebase(stored, merge_flows(self.base, self.flow, stored))
         except Conflict:
-            self.clash = StaleRevision(stored)
-            self.standing_changed.emit()
+            self.conflict = StaleRevision(stored)
+            self.save_state_changed.emit()
 
     def _rebase(self, stored: Flow, flow: Flow) -> None:
         touched = [key for key, node in flow.nodes.items() if self.flow.nodes.get(key) != node]
-        self.base, self.clash = stored, None
+        self.base, self.conflict = stored, None
         self.replace("Change from elsewhere", flow)
         self._draft_timer.start()
-        self.standing_changed.emit()
+        self.save_state_changed.emit()
         self.changed_elsewhere.emit(touched)

@@ -1,12 +1,12 @@
 """The palette: adding nodes by search, by drag, or at the end of a dropped wire."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QMimeData, QPointF, QRectF
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.pages.flows.wiring import best_port, connect_op, port_of
 from app.runs.flow_cards import tone_of
 from engine.flow.operations import Op
@@ -19,26 +19,23 @@ from widgets.item_list import ListItem
 from widgets.parts import action_button
 from widgets.picker import Picker
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
 _HINT = "Double-click the canvas to add a node, or drag one from the Nodes tab. Drag between ports to wire them."
 
 
 def palette_items(kinds: Iterable[NodeSpec]) -> list[ListItem]:
     items = []
     for kind in kinds:
-        raw = kind.id.startswith(TOOL_PREFIX)
+        is_tool = kind.id.startswith(TOOL_PREFIX)
         look = (kind.title, kind.description, kind.icon, tone_of(kind))
-        items.append(ListItem(kind.id, *look, badge="tool" * raw, group=kind.category, keywords=kind.id, minor=raw))
+        badge = "tool" if is_tool else ""
+        items.append(ListItem(kind.id, *look, badge=badge, group=kind.category, keywords=kind.id, minor=is_tool))
     return items
 
 
 class Adding(EditorFeature):
-    order = 10
     canvas_menu = ("node.add",)
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.canvas.add_requested.connect(self._offer)
         self.canvas.dropped.connect(self._dropped)
@@ -55,7 +52,7 @@ class Adding(EditorFeature):
         self._offer(self.editor.pointer or self._free_place(), None)
 
     def add(self, type_id: str, point: QPointF | None = None, wired_to: PortRef | None = None) -> None:
-        kind = self.workspace.catalog.get(type_id)
+        kind = self.page.catalog.get(type_id)
         if kind is None or not self.can_edit:
             return
         point = self._free_place() if point is None else point
@@ -70,7 +67,7 @@ class Adding(EditorFeature):
             self.canvas.setFocus()
 
     def _offer(self, point: QPointF, wired_to: PortRef | None) -> None:
-        kinds = [kind for kind in self.workspace.catalog.offered if wired_to is None or self._port_for(kind, wired_to)]
+        kinds = [kind for kind in self.page.catalog.offered if wired_to is None or self._port_for(kind, wired_to)]
         at = self.canvas.mapFromScene(point)
         Picker(self.canvas, "nodes", palette_items(kinds), lambda type_id: self.add(type_id, point, wired_to), at)
 
@@ -82,7 +79,8 @@ class Adding(EditorFeature):
                 self.canvas.spliced.emit(self.canvas.selection[0], wire.wire.id, {})
 
     def _port_for(self, kind: NodeSpec, start: PortRef) -> Port | None:
-        others = kind.ports(kind.read_params({})[0])[not start.is_output].values()
+        inputs, outputs = kind.ports(kind.read_params({})[0])
+        others = (inputs if start.is_output else outputs).values()
         return best_port(others, port_of(self.session.graph, start), start.is_output)
 
     def _free_place(self) -> QPointF:
@@ -95,6 +93,3 @@ class Adding(EditorFeature):
             if area.intersects(QRectF(point.x(), point.y(), WIDTH, 140)):
                 point = QPointF(point.x(), area.bottom() + 40)
         return point
-
-
-FEATURE = Adding

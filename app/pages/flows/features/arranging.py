@@ -1,35 +1,31 @@
 """For large graphs: groups, aligning, the minimap, finding a node, splicing one into a wire, and pictures."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSettings
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.pages.flows.wiring import connect_op, splice_ports
 from app.runs.flow_cards import tone_of
+from engine.api.own_files import write_atomic
 from engine.flow.groups import Group, groups_of
 from engine.flow.operations import Op
-from engine.storage.files import write_atomic
 from widgets.canvas import PortRef
 from widgets.canvas.minimap import Minimap
 from widgets.dialogs import ask_text, choose_file
 from widgets.item_list import ListItem
 from widgets.picker import Picker
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
 _MINIMAP_FROM = 15
 
 
 class Arranging(EditorFeature):
-    order = 35
     node_menu = ("group.make", "group.undo", "align.left", "align.top", "spread.across", "spread.down")
     flow_menu = ("node.find", "view.minimap", "flow.picture")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.minimap = Minimap(self.canvas)
         self._minimap_choice = str(QSettings().value("flows/minimap", "auto"))
@@ -160,6 +156,3 @@ class Arranging(EditorFeature):
                 connect_op(ports[1], PortRef(edge.target, edge.target_port, False)) | {"edge": edge_id},
             ]
             self.editor.edit("Insert into wire", ops)
-
-
-FEATURE = Arranging

@@ -1,32 +1,27 @@
 """Moving, wiring, deleting, the clipboard, and undo."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import QMimeData, QPointF
 from PySide6.QtGui import QCursor, QGuiApplication
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.pages.flows.wiring import connect_op, takers
+from engine.api.own_files import parse_json
 from engine.errors import InvalidInput
-from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json
+from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_bytes, flow_to_json
 from engine.flow.model import Flow
-from engine.storage.files import parse_json, pretty_json
 from widgets.canvas import PortRef
 from widgets.parts import action_button
-
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
 
 _COPY_OFFSET = 40
 
 
 class Editing(EditorFeature):
-    order = 20
     node_menu = ("edit.cut", "edit.copy", "edit.duplicate", "edit.delete")
     canvas_menu = ("edit.paste", "edit.select_all")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.canvas.takers = lambda start: takers(self.session.graph, start)
         self.canvas.moved.connect(self.move)
@@ -69,7 +64,7 @@ class Editing(EditorFeature):
     @action("edit.copy", "Copy", "Ctrl+C", icon="copy", when="has_selection", on="canvas")
     def copy(self) -> None:
         data = QMimeData()
-        data.setText(pretty_json(flow_to_json(self._selected_part())).decode())
+        data.setText(flow_to_bytes(self._selected_part()).decode())
         QGuiApplication.clipboard().setMimeData(data)
 
     @action("edit.cut", "Cut", "Ctrl+X", icon="scissors", when="has_selection", on="canvas")
@@ -129,6 +124,3 @@ class Editing(EditorFeature):
         op = {"op": "paste", "flow": flow_to_json(part), "x": round(shift.x()), "y": round(shift.y())}
         if applied := self.editor.edit(title, [op]):
             self.canvas.select(applied.results[0]["nodes"])
-
-
-FEATURE = Editing

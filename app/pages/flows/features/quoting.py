@@ -1,14 +1,17 @@
 """Offers to turn a Template that feeds a command into one Tool step, which keeps its values text."""
 
+from functools import partial
+
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
-from engine.errors import InvalidInput
+from engine.api import flows
+from engine.errors import Conflict, explain
 from engine.flow.graph import Vertex
-from engine.nodes.tools.quote_command import quoting_ops, template_feeding
-from engine.storage.redact import redact
+from engine.flow.model import Flow
+from engine.nodes.tools.quote_command import template_feeding
 from widgets.canvas import Card
 from widgets.parts import button, column, frame, label
 
@@ -16,7 +19,6 @@ _TITLE = "Keep the values text"
 
 
 class Quoting(EditorFeature):
-    order = 47
     leads_inspector = True
     node_menu = ("node.quote",)
 
@@ -26,12 +28,19 @@ class Quoting(EditorFeature):
 
     @action("node.quote", _TITLE, icon="quotes", when="can_quote")
     def quote(self, node_id: str = "") -> None:
-        try:
-            ops = quoting_ops(self.session.graph, node_id or self.canvas.selection[0])
-        except InvalidInput as error:
-            self.page.shell.toast(redact(str(error)))
-        else:
-            self.editor.edit(_TITLE, ops)
+        session, start = self.session, self.session.flow
+
+        def take(quoted: Flow) -> None:
+            try:
+                session.take_edit(_TITLE, start, quoted)
+            except Conflict as error:
+                refuse(error)
+
+        def refuse(error: Exception) -> None:
+            self.page.shell.toast(explain(error))
+
+        ask = partial(flows.quote_unsaved, self.api.revealing(), start, node_id or self.canvas.selection[0])
+        self.page.background.run(ask, take, refuse)
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
         return [
@@ -54,6 +63,3 @@ class Quoting(EditorFeature):
 
     def _is_offered(self, node_id: str) -> bool:
         return node_id in self.session.graph.vertices and template_feeding(self.session.graph, node_id) is not None
-
-
-FEATURE = Quoting

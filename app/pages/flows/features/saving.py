@@ -1,32 +1,30 @@
 """Saving, and what to do when the file changed elsewhere."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.pages.flows.session import Session
+from engine.api import flows
 from widgets.canvas import Card
 from widgets.parts import button
-
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
 
 _HIGHLIGHT_MS = 8000
 
 
 class Saving(EditorFeature):
-    order = 40
     flow_menu = ("flow.save", "flow.revert")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self._button = button("Saved", self.commands["flow.save"].trigger)
         editor.main_tools.addWidget(self._button)
         self._highlighted: set[str] = set()
-        self._shown_clash: object = None
+        self._shown_conflict: object = None
         self._watched: Session | None = None
         self._fade = QTimer(self, singleShot=True, interval=_HIGHLIGHT_MS)
         self._fade.timeout.connect(lambda: self._highlight([]))
@@ -42,24 +40,23 @@ class Saving(EditorFeature):
 
     @action("flow.revert", "Discard unsaved changes", icon="arrow-counter-clockwise", when="is_dirty")
     def revert(self) -> None:
-        library, flow = self.workspace.library, self.session.flow
-        self.page.writer.run(lambda: library.keep_discarded(flow))
+        self.page.writer.run(partial(flows.discard_changes, self.api, self.session.flow))
         self.session.replace("Discard changes", self.session.base)
 
     def refresh(self) -> None:
         session, dirty = self.session, self.commands["flow.save"].isEnabled()
         self._button.setText("Save" if dirty else "Saved")
         self._button.setEnabled(dirty)
-        if session.clash is self._shown_clash:
+        if session.conflict is self._shown_conflict:
             return
-        self._shown_clash = session.clash
+        self._shown_conflict = session.conflict
         self.editor.banners.dismiss("clash")
-        if session.clash and session.clash.stored:
+        if session.conflict and session.conflict.stored:
             text = "This flow changed elsewhere while you edited it. The version you don't pick is kept as a copy."
             self.editor.banners.post(
                 "clash", text, "warn", {"Keep mine": session.keep_mine, "Take theirs": session.take_theirs}, False
             )
-        elif session.clash:
+        elif session.conflict:
             self.editor.banners.post(
                 "clash", "This flow was deleted elsewhere.", "warn", {"Save it again": session.keep_mine}, False
             )
@@ -70,7 +67,7 @@ class Saving(EditorFeature):
     def _follow(self) -> None:
         if self._watched:
             self._watched.changed_elsewhere.disconnect(self._highlight)
-        self._watched, self._shown_clash, self._highlighted = self.editor.session, None, set()
+        self._watched, self._shown_conflict, self._highlighted = self.editor.session, None, set()
         if self._watched:
             self._watched.changed_elsewhere.connect(self._highlight)
             self.refresh()
@@ -82,6 +79,3 @@ class Saving(EditorFeature):
             self._fade.start()
             if not self.canvas.visible_area().contains(self.canvas.board.bounds(node_ids)):
                 self.canvas.fit()
-
-
-FEATURE = Saving

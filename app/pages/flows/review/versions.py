@@ -1,5 +1,6 @@
 """A flow's saved versions, with the difference between two of them on the canvas."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -8,8 +9,10 @@ from app.pages.flows.review.frame import ReviewFrame
 from app.pages.flows.session import Session
 from app.runs.flow_cards import cards_of, frames_of, wires_of
 from app.text.words import count, relative
-from engine.api.versions import FlowVersion
-from engine.flow.changes import changes_between, node_text
+from engine.api import grants, versions
+from engine.api.flows import FlowDocument
+from engine.api.versions import FlowVersion, VersionPair
+from engine.flow.changes import Changes, node_text
 from engine.flow.model import Flow
 from widgets.canvas import Card
 from widgets.canvas.card_layout import WIDTH
@@ -41,7 +44,7 @@ class VersionsReview(ReviewFrame):
         )
         self._session = session
         self._revisions: list[int] = []
-        self._pair = (Flow(), Flow())
+        self._pair = VersionPair(Flow(), Flow(), Changes([], [], []))
         self._summary = label(role="muted")
         self._restore = button("Restore this version", self.restore, "primary")
         self._restore.setEnabled(False)
@@ -52,21 +55,21 @@ class VersionsReview(ReviewFrame):
         self.list.chosen.connect(self._choose)
         self.other.activated.connect(self._load)
         self.canvas.selection_changed.connect(self._show_diff)
-        self.background.run(lambda: self.workspace.library.versions.list(session.flow.id), self._listed)
+        self.background.run(partial(versions.kept, page.api, session.flow.id), self._listed)
 
     def restore(self) -> None:
         """As one undoable edit, which is then saved. Grants don't come back with it."""
         session, page = self._session, self.page
-        page.writer.run(lambda: self.workspace.grants.revoke(session.flow.id))
-        session.replace("Restore version", replace(self._pair[1], id=session.flow.id))
+        page.writer.run(partial(grants.revoke, page.api, FlowDocument(session.flow)))
+        session.replace("Restore version", replace(self._pair.after, id=session.flow.id))
         session.save()
-        page.shell.toast(f"Restored revision {self._pair[1].revision}. Undo takes it back.")
+        page.shell.toast(f"Restored revision {self._pair.after.revision}. Undo takes it back.")
         page.show_review(None)
 
-    def _listed(self, versions: list[FlowVersion]) -> None:
-        self._revisions = [version.revision for version in versions]
+    def _listed(self, kept: list[FlowVersion]) -> None:
+        self._revisions = [version.revision for version in kept]
         items = []
-        for version in versions:
+        for version in kept:
             who, icon = _AUTHORS.get(version.author, (version.author, "user"))
             items.append(
                 ListItem(
@@ -84,17 +87,16 @@ class VersionsReview(ReviewFrame):
         self._load()
 
     def _load(self) -> None:
-        versions, flow_id, revision = self.workspace.library.versions, self._session.flow.id, int(self.list.current)
+        revision = int(self.list.current)
         other = [*self._revisions, revision][self.other.currentIndex()]
-        self.background.run(
-            lambda: (versions.get(flow_id, other), versions.get(flow_id, revision)), self._draw, key="pair"
-        )
+        # A version may be restored, so it must not come masked.
+        compare = partial(versions.compare, self.page.api.revealing(), self._session.flow.id, other, revision)
+        self.background.run(compare, self._draw, key="pair")
 
-    def _draw(self, pair: tuple[Flow, Flow]) -> None:
-        before, after = self._pair = pair
-        changes = changes_between(before, after)
+    def _draw(self, pair: VersionPair) -> None:
+        self._pair, changes = pair, pair.changes
         marks = {key: kind for kind in _TONES for key in getattr(changes, kind)}
-        old, new = (self.workspace.catalog.graph(flow) for flow in pair)
+        old, new = self.page.catalog.graph(pair.before), self.page.catalog.graph(pair.after)
         cards = cards_of(new)
         added = [card for card in cards if marks.get(card.id) == "added"]
         cards += [_clear_of(added, card) for card in cards_of(old) if marks.get(card.id) == "removed"]
@@ -118,17 +120,13 @@ class VersionsReview(ReviewFrame):
         self.canvas.fit()
         counts = [f"{count(number, 'node')} {kind}" for kind in _TONES if (number := len(getattr(changes, kind)))]
         self._summary.setText(", ".join(counts) or "No node differs")
-        self._restore.setEnabled(not self.page.read_only and not after.same_content(self._session.flow))
+        self._restore.setEnabled(not self.page.read_only and not pair.after.same_content(self._session.flow))
         self._show_diff()
 
     def _show_diff(self) -> None:
-        changes = changes_between(*self._pair)
-        keys = [
-            key
-            for key in (*changes.changed, *changes.added, *changes.removed)
-            if key in self.canvas.selection or not self.canvas.selection
-        ]
+        selection, compared = self.canvas.selection, (self._pair.before, self._pair.after)
+        keys = [key for key in self._pair.changes.node_ids if key in selection or not selection]
         self.diff.setVisible(bool(keys))
         if keys:
-            old, new = (node_text(flow, keys) for flow in self._pair)
-            self.diff.show_texts(old, new, "", *(f"Revision {flow.revision}" for flow in self._pair))
+            old, new = (node_text(flow, keys) for flow in compared)
+            self.diff.show_texts(old, new, "", *(f"Revision {flow.revision}" for flow in compared))

@@ -1,0 +1,46 @@
+"""The features of the flow editor."""
+
+from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.adding import Adding
+from app.pages.flows.features.answering import Answering
+from app.pages.flows.features.arranging import Arranging
+from app.pages.flows.features.asking import Asking
+from app.pages.flows.features.consents import Consents
+from app.pages.flows.features.editing import Editing
+from app.pages.flows.features.files import Files
+from app.pages.flows.features.media_models import MediaModels
+from app.pages.flows.features.past_runs import PastRuns
+from app.pages.flows.features.pictures import Pictures
+from app.pages.flows.features.pinning import Pinning
+from app.pages.flows.features.quoting import Quoting
+from app.pages.flows.features.recipients import Recipients
+from app.pages.flows.features.routine_nodes import RoutinePicker
+from app.pages.flows.features.running import Running
+from app.pages.flows.features.saving import Saving
+from app.pages.flows.features.scheduling import Scheduling
+from app.pages.flows.features.subflows import Subflows
+from app.pages.flows.features.viewing import Viewing
+
+# Their buttons, menu entries and marks on cards come in this order. The later ones are more particular, so they are
+# asked first about a click, and their sections stand higher in the inspector.
+FEATURES: tuple[type[EditorFeature], ...] = (
+    Adding,
+    Editing,
+    Viewing,
+    Arranging,
+    Asking,
+    PastRuns,
+    Saving,
+    Scheduling,
+    Running,
+    Consents,
+    Files,
+    Pinning,
+    Quoting,
+    Recipients,
+    Subflows,
+    MediaModels,
+    RoutinePicker,
+    Pictures,
+    Answering,
+)

@@ -1,0 +1,104 @@
+"""What the parts of the Flows page may ask of the page and of its editor, which themselves import those parts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol, TypeVar
+
+from PySide6.QtCore import QPointF, Signal
+from PySide6.QtWidgets import QBoxLayout, QTabWidget, QWidget
+
+from app.common.background import Background
+from app.pages.flows.session import Session
+from app.shell.page import Page
+from engine.api.flows import FlowEntry, NamedFlow
+from engine.flow.graph import Vertex
+from engine.flow.model import Flow
+from engine.flow.operations import Applied, Op
+from engine.nodes.catalog import Catalog as NodeCatalog
+from widgets.canvas import Canvas
+from widgets.notices import Banners
+
+AnyFeature = TypeVar("AnyFeature")
+
+
+class InspectorHost(Protocol):
+    """The right pane."""
+
+    @property
+    def vertex(self) -> Vertex | None:
+        """The one node that is selected."""
+
+    def rebuild_sections(self) -> None:
+        """For a feature whose section has something new to say."""
+
+
+class LibraryHost(Protocol):
+    """The list of flows."""
+
+    entries: list[FlowEntry]
+
+    def add(self, make: Callable[[], Flow | NamedFlow]) -> None:
+        """Make a flow off the GUI thread, then open it."""
+
+
+class EditorHost(QWidget):
+    """The editor, as its features see it."""
+
+    session_changed = Signal()
+
+    page: "FlowsHost"
+    session: Session | None
+    """The flow that is showing."""
+    canvas: Canvas
+    banners: Banners
+    """About the flow that is showing. They go when another is opened."""
+    pointer: QPointF | None
+    """Where the canvas' menu was opened, while it is open."""
+    status: QBoxLayout
+    tools: QBoxLayout
+    main_tools: QBoxLayout
+    """The three places in the bar, from left to right. `tools` move into the menu when room is short."""
+
+    def feature(self, kind: type[AnyFeature]) -> AnyFeature:
+        raise NotImplementedError
+
+    def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied | None:
+        """One undoable step. A refused edit says why, and gives None."""
+        raise NotImplementedError
+
+    def redraw(self) -> None:
+        raise NotImplementedError
+
+    def redraw_states(self, node_ids: Iterable[str] | None) -> None:
+        """Draw what the run shows on these cards, or with None on all."""
+        raise NotImplementedError
+
+
+class FlowsHost(Page):
+    """The page, as its panes, features and reviews see it."""
+
+    writer: Background
+    """Every call that touches flow files goes through here, in order."""
+    catalog: NodeCatalog
+    """The node types. It is there before any flow is."""
+    sessions: dict[str, Session]
+    """The flows that have been opened, by id."""
+    review: QWidget | None
+    tabs: QTabWidget
+    """The left pane."""
+    editor: EditorHost
+    inspector: InspectorHost
+    library: LibraryHost
+
+    def open_flow(self, flow_id: str, focus: bool = False, then: Callable[[], object] | None = None) -> None:
+        raise NotImplementedError
+
+    def open_any(self) -> None:
+        """If no flow is showing or on its way, open the last one used, or else the newest."""
+        raise NotImplementedError
+
+    def close_flow(self, flow_id: str) -> None:
+        raise NotImplementedError
+
+    def show_review(self, review: QWidget | None) -> None:
+        """Cover the editor with a look at past runs or versions. None goes back."""
+        raise NotImplementedError
