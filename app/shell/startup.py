@@ -70,7 +70,8 @@ def report_exceptions(profile: ProfileInfo, show: Callable[[str], object]) -> No
         logging.StreamHandler(),
     ):
         handler.setFormatter(_RedactingFormatter("%(asctime)s %(name)s %(message)s"))
-        logging.getLogger("app").addHandler(handler)
+        for package in ("app", "engine"):
+            logging.getLogger(package).addHandler(handler)
 
     def caught(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
         if isinstance(error, ClewError | OSError):

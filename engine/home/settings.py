@@ -5,12 +5,10 @@ from typing import Any
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, Refused, explain
-from engine.flow.spec import Setting
+from engine.flow.spec import MAX_TIMEOUT_S, Setting
 from engine.home.config import managed_config, read_config, section, with_key
 from engine.home.hermes_lookup import SETTINGS_KEYS
 from engine.home.profiles import Home
-
-MAX_TIMEOUT_S = 3600
 
 RAW_SENDER = "mcp__messaging__messages_send"
 ALWAYS_BLOCKED_PREFIXES = ("kanban_", "flow_", "yb_", "feishu_", "send_message")

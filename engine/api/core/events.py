@@ -1,6 +1,5 @@
 """The one stream of events by which front ends hear of changes."""
 
-import logging
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
@@ -10,7 +9,6 @@ from msgspec import Struct
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled
 
-_log = logging.getLogger(__name__)
 _RESTART_S = 2
 _WIND_DOWN_S = 2
 
@@ -81,6 +79,8 @@ class EventStream:
             except Cancelled:
                 return
             except Exception:
+                import logging
+
                 # A disk that is away for a moment must not leave a page deaf for good.
-                _log.exception("Watching for %s failed", kind.__name__)
+                logging.getLogger(__name__).exception("Watching for %s failed", kind.__name__)
                 stop.wait(_RESTART_S)
