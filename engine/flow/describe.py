@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Edge, Flow, Node
-from engine.flow.secrets import without_secret_inputs
+from engine.flow.secret_inputs import without_secret_inputs
 from engine.flow.spec import NodeSpec, Port, Setting
 
 _Json = dict[str, Any]

@@ -1,4 +1,4 @@
-"""The secrets that are typed into a flow."""
+"""Takes the secrets that are typed into a flow out of it, for export."""
 
 from typing import Any
 
@@ -6,13 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.flow.model import Flow, Node
+from engine.flow.titled_secrets import mask_titled_secrets as mask_titled_secrets
+from engine.flow.titled_secrets import titled_secret
 from engine.storage.known_secrets import SecretValues
-from engine.storage.redact import MASK, mask_from_now_on, names_secret, value_without_secrets
+from engine.storage.redact import MASK, value_without_secrets
 from engine.storage.secret_patterns import guessed_spans, looks_random
 from engine.storage.secret_settings import kind_of_name, secrets_in, secrets_of
-
-# Anything shorter under a title such as Token is more likely a symbol or a count.
-_SHORTEST_SECRET = 6
 
 
 class SharedFlow(Struct, frozen=True):
@@ -28,54 +27,6 @@ class SharedFlow(Struct, frozen=True):
         if not self.left_out:
             return ""
         return f"Secrets were left out of {', '.join(self.left_out)}. The file has {MASK} in their place."
-
-
-def titled_secret(node: Node) -> str:
-    """The value of an input that is titled Password, api_key or the like. Empty for any other node."""
-    is_secret = node.type == "input.text" and names_secret(node.title.strip())
-    return str(node.params.get("value") or "").strip() if is_secret else ""
-
-
-def mask_titled_secrets(flow: Flow) -> None:
-    """Screens, logs and agents are no longer shown these values, whichever node they reach."""
-    for node in flow.nodes.values():
-        if node.title and (secret := titled_secret(node)):
-            mask_from_now_on(secret)
-
-
-def secret_inputs(flow: Flow) -> dict[str, str]:
-    """The values of the inputs titled Password, API key or the like, by node id."""
-    given = {node.id: titled_secret(node) for node in flow.nodes.values()}
-    return {key: text for key, text in given.items() if len(text) >= _SHORTEST_SECRET}
-
-
-def without_secret_inputs(value: Any, *flows: Flow) -> Any:
-    """A JSON value, with the secret inputs of these flows masked wherever they occur."""
-    secrets = sorted({text for flow in flows for text in secret_inputs(flow).values()}, key=len, reverse=True)
-
-    def hide(part: Any) -> Any:
-        if isinstance(part, dict):
-            return {key: hide(item) for key, item in part.items()}
-        if isinstance(part, list | tuple):
-            return [hide(item) for item in part]
-        if isinstance(part, str):
-            for secret in secrets:
-                part = part.replace(secret, MASK)
-        return part
-
-    return hide(value) if secrets else value
-
-
-def with_titled_secrets_masked(flow: Flow) -> Flow:
-    """The flow with a mask for the value and the pin of each node that is titled as a secret, however short."""
-    masked = {}
-    for key, node in flow.nodes.items():
-        if node.title and titled_secret(node):
-            masked[key] = replace(node, params=node.params | {"value": MASK})
-        if node.pin and names_secret(node.title.strip()):
-            pin = dict.fromkeys(node.pin, MASK)
-            masked[key] = replace(masked.get(key, node), extra=node.extra | {"pin": pin})
-    return replace(flow, nodes=flow.nodes | masked) if masked else flow
 
 
 def for_export(flow: Flow, every_titled_secret: bool = False) -> SharedFlow:

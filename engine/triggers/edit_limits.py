@@ -8,7 +8,8 @@ from engine.flow.interface import ASK_ME, RUN_FLOW
 from engine.flow.library import Library
 from engine.flow.model import Flow, Node
 from engine.flow.operations import Op, OpError
-from engine.flow.secrets import secret_inputs, titled_secret
+from engine.flow.secret_inputs import secret_inputs
+from engine.flow.titled_secrets import titled_secret
 from engine.flow.values import canonical
 from engine.storage.redact import MASK, redact_value
 from engine.workspace import Workspace

@@ -7,15 +7,16 @@ from PySide6.QtCore import QObject
 from app.common.background import Background
 from app.pages.flows.session import Session
 from app.runs.flow_cards import cards_of, wires_of
+from engine.api import nodes
 from engine.flow.operations import OpError
 from tests.support.edits import START, edits, op_for
 from widgets.canvas import Canvas
 
 
 @given(st.lists(edits | st.sampled_from(["undo", "redo"]), max_size=20))
-def test_undo_and_redo_walk_the_history_and_the_canvas_mirrors_it(qapp, api, workspace, series):
+def test_undo_and_redo_walk_the_history_and_the_canvas_mirrors_it(qapp, api, series):
     owner, canvas = QObject(), Canvas("Test", editable=True)
-    session = Session(owner, api, workspace.catalog, Background(owner, print), START, None)
+    session = Session(owner, api, nodes.catalog(api), Background(owner, print), START, None)
     history, position = [START], 0
     for step in series:
         if step in ("undo", "redo"):

@@ -5,9 +5,9 @@ from app.pages.flows.features.adding import Adding
 from app.pages.flows.features.answering import Answering
 from app.pages.flows.features.arranging import Arranging
 from app.pages.flows.features.asking import Asking
-from app.pages.flows.features.consents import Consents
 from app.pages.flows.features.editing import Editing
 from app.pages.flows.features.files import Files
+from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.media_models import MediaModels
 from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.features.pictures import Pictures
@@ -33,7 +33,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Saving,
     Scheduling,
     Running,
-    Consents,
+    Granting,
     Files,
     Pinning,
     Quoting,

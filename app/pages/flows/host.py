@@ -10,10 +10,10 @@ from app.common.background import Background
 from app.pages.flows.session import Session
 from app.shell.page import Page
 from engine.api.flows import FlowEntry, NamedFlow
+from engine.flow.catalog import NodeCatalog
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow
 from engine.flow.operations import Applied, Op
-from engine.nodes.catalog import Catalog as NodeCatalog
 from widgets.canvas import Canvas
 from widgets.notices import Banners
 
@@ -97,6 +97,10 @@ class FlowsHost(Page):
         raise NotImplementedError
 
     def close_flow(self, flow_id: str) -> None:
+        raise NotImplementedError
+
+    def use_catalog(self, catalog: NodeCatalog) -> None:
+        """For one who can't wait for the event of a change that they made."""
         raise NotImplementedError
 
     def show_review(self, review: QWidget | None) -> None:

@@ -15,8 +15,7 @@ from app.text.words import count
 from engine.api.masking import redact
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
-from engine.flow.spec import ON_ERROR, Setting, faults_in
-from engine.nodes.definition import RETRIES, RETRY_WAIT
+from engine.flow.spec import ON_ERROR, RETRIES, RETRY_WAIT, Setting, faults_in
 from widgets.canvas import PortRef
 from widgets.forms import Field, Form
 from widgets.item_list import ListItem

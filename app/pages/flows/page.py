@@ -18,11 +18,10 @@ from app.pages.flows.inspector import FlowInspector
 from app.pages.flows.library_pane import LibraryPane
 from app.pages.flows.session import Session
 from app.shell.window import MainWindow
-from engine.api import flows
+from engine.api import flows, nodes
 from engine.api.flows import OpenedFlow
 from engine.errors import InvalidInput, explain
-from engine.flow.interface import RUN_FLOW
-from engine.nodes.catalog import Catalog as NodeCatalog
+from engine.flow.catalog import NodeCatalog
 from widgets.canvas.view import NODE_MIME
 from widgets.item_list import ItemList
 from widgets.notices import EmptyState
@@ -51,7 +50,7 @@ class FlowsPage(FlowsHost):
         self._build()
         self._list_timer = QTimer(self, singleShot=True, interval=150)
         self._list_timer.timeout.connect(self.library.redraw)
-        shell.catalog_changed.connect(self._load_catalog)
+        self.subscriptions.listen(self.api, nodes.CatalogChanged, lambda _: self._load_catalog())
         self.subscriptions.listen(self.api, flows.FlowsChanged, self._flows_changed)
         self.editor.session_changed.connect(self.inspector.refresh)
         self.commands.refresh()
@@ -193,14 +192,12 @@ class FlowsPage(FlowsHost):
     def _flows_changed(self, _: flows.FlowsChanged) -> None:
         for session in self.sessions.values():
             session.check_file()
-            if any(node.type == RUN_FLOW for node in session.flow.nodes.values()):
-                session.recheck()
         self.library.reload(self.open_any)
 
     def _load_catalog(self) -> None:
-        self.writer.run(lambda: (self.workspace.catalog.offered, self.workspace.catalog)[1], self._use_catalog)
+        self.writer.run(partial(nodes.catalog, self.api), self.use_catalog)
 
-    def _use_catalog(self, catalog: NodeCatalog) -> None:
+    def use_catalog(self, catalog: NodeCatalog) -> None:
         if catalog != getattr(self, "catalog", None):
             self.catalog = catalog
             self.node_palette.set_items(palette_items(catalog.offered))

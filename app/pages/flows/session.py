@@ -15,10 +15,10 @@ from app.pages.flows.live_run import LiveRun
 from engine.api import Api, flows
 from engine.api.flows import Draft, FlowDocument, StaleRevision
 from engine.errors import ClewError, Conflict, explain
+from engine.flow.catalog import NodeCatalog
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
 from engine.flow.operations import Applied, Op, apply_ops
-from engine.nodes.catalog import Catalog as NodeCatalog
 
 _TYPING_PAUSE_S = 1.5
 _DRAFT_DELAY_MS = 400

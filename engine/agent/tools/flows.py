@@ -1,15 +1,14 @@
 """Tools that read and change flows."""
 
-from contextlib import suppress
 from typing import Annotated, Any
 
 from msgspec.structs import asdict
 
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.truncate import page
-from engine.api import flows, templates
+from engine.api import flows, nodes, templates
 from engine.api.flows import FlowEntry, FlowFaults
-from engine.errors import ClewError, InvalidInput
+from engine.errors import InvalidInput
 from engine.flow.describe import (
     OPERATIONS_GUIDE,
     edge_for_agents,
@@ -20,6 +19,7 @@ from engine.flow.describe import (
 )
 from engine.flow.groups import groups_of
 from engine.flow.operations import find_node
+from engine.flow.tools import TOOL_PREFIX
 
 FlowName = Annotated[str, about("The flow's id or its whole name.")]
 Offset = Annotated[int, about("The next_offset of the result before, to read on.", ge=0)]
@@ -51,13 +51,16 @@ def flow_get(
     """Read a flow's nodes, wires, faults and schedules. It gives each node's params and ports, the flow's
     revision, and which nodes a run would have call a model or a tool."""
     details = flows.describe(caller.api, flow, revision, run)
-    nodes, wires = details.flow.nodes, wires_into(details.flow)
+    wires = wires_into(details.flow)
 
     def describe(node_id: str) -> Json:
-        described = node_for_agents(nodes[node_id], details.outlines[node_id])
+        described = node_for_agents(details.flow.nodes[node_id], details.outlines[node_id])
         return described | {"wires": [edge_for_agents(edge) for edge in wires[node_id]]}
 
-    shown = {"nodes": [describe(find_node(nodes, node).id)]} if node else page("nodes", list(nodes), offset, describe)
+    if node:
+        shown = {"nodes": [describe(find_node(details.flow.nodes, node).id)]}
+    else:
+        shown = page("nodes", list(details.flow.nodes), offset, describe)
     shown["edges"] = [edge for entry in shown["nodes"] for edge in entry.pop("wires", ())]
     result = flow_heading(details.flow) | shown
     if groups := groups_of(details.flow):
@@ -79,11 +82,11 @@ def flow_node_types(
 ) -> Json:
     """Look up node types and their ports, to build a flow. It gives their params too. With no query and no category
     it gives a short index of all types, and the templates."""
-    workspace = caller.workspace
-    if not workspace.toolbox.schemas or not node_types_for_agents(workspace.catalog, query, category):
-        with suppress(ClewError):
-            workspace.refresh_tools()
-    found = node_types_for_agents(workspace.catalog, query, category)
+    catalog = nodes.catalog(caller.api)
+    found = node_types_for_agents(catalog, query, category)
+    if not found or not any(kind.id.startswith(TOOL_PREFIX) for kind in catalog.offered):
+        flows.learn_tools(caller.api)
+        found = node_types_for_agents(nodes.catalog(caller.api), query, category)
     if query.strip() or category.strip():
         return page("types", found, offset, lambda kind: kind)
 

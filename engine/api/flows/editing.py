@@ -16,6 +16,7 @@ from engine.api.flows.sources import checked_graph, flow_from, for_caller
 from engine.errors import ClewError, Conflict
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops, find_node
+from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import check_size
 
 
@@ -140,6 +141,13 @@ def quote_unsaved(context: Context, flow: Flow, node_id: str) -> Flow:
     return for_caller(context, quoted)
 
 
+@command()
+def learn_tools(context: Context) -> None:
+    """Ask Hermes which tools it has, so that they can be added as nodes. With no Hermes, those last seen stay."""
+    with suppress(ClewError):
+        context.workspace.refresh_tools(context.cancellation)
+
+
 @contextmanager
 def _extracting(context: Context, flow: Flow, node_ids: list[str], name: str) -> Iterator[ExtractedFlow]:
     """Stores the sub-flow, which gives the Run flow node its ports, and removes it again if the rest fails."""
@@ -159,11 +167,10 @@ def _extracting(context: Context, flow: Flow, node_ids: list[str], name: str) ->
 def _learn_new_tools(context: Context, ops: list[Op]) -> None:
     """Starting Hermes takes seconds, so it is asked only about a tool that is new to Clew."""
     types = {str(op.get("type")) for op in ops}
-    tools = {kind.removeprefix("tool:") for kind in types if kind.startswith("tool:")}
+    tools = {kind.removeprefix(TOOL_PREFIX) for kind in types if kind.startswith(TOOL_PREFIX)}
     has_preset = any(kind.startswith("preset.") for kind in types)
     if not tools and not has_preset:
         return
     known = context.workspace.toolbox.schemas
     if not known or tools - known.keys():
-        with suppress(ClewError):
-            context.workspace.refresh_tools(context.cancellation)
+        learn_tools.within(context)

@@ -104,9 +104,7 @@ def outlook(context: Context, source: FlowSource) -> FlowOutlook:
 
 
 def faults_of(context: Context, graph: Graph) -> FlowFaults:
-    blocked = [
-        node_id
-        for node_id, vertex in graph.vertices.items()
-        if not all(held for _, held in context.workspace.consents(graph.flow.id, vertex))
-    ]
+    from engine.nodes.readiness import ungranted_nodes
+
+    blocked = [vertex.node.id for vertex in ungranted_nodes(context.workspace, graph)]
     return FlowFaults(graph.issues, [graph.describe(issue) for issue in graph.issues], blocked)

@@ -7,7 +7,8 @@ from msgspec import Struct
 from engine.api.core.context import Context
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
-from engine.flow.secrets import mask_titled_secrets, with_titled_secrets_masked
+from engine.flow.secret_inputs import with_titled_secrets_masked
+from engine.flow.titled_secrets import mask_titled_secrets
 
 
 class FlowDocument(Struct, frozen=True):

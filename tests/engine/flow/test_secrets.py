@@ -2,7 +2,8 @@ import json
 
 from msgspec.structs import replace
 
-from engine.flow.secrets import for_export, mask_titled_secrets
+from engine.flow.secrets import for_export
+from engine.flow.titled_secrets import mask_titled_secrets
 from engine.home.secrets import mask_secrets_of
 from engine.storage.redact import MASK, redact, redact_value, without_secrets
 from tests.support.flows import build

@@ -23,7 +23,7 @@ def add_verbs(add: AddVerb) -> None:
         "--base-revision", type=int, metavar="N", help="refuse if the flow is no longer at this revision"
     )
     add(quote, "flow", "node?")
-    add(nodes, "query?")
+    add(nodes_, "query?")
 
 
 def show(options: Options, console: Console) -> None:
@@ -70,10 +70,12 @@ def quote(options: Options, console: Console) -> None:
     console.result(saved, f"Now a Tool step: {', '.join(saved.quoted)}. Allow it with `clew flow grant {saved.id}`.")
 
 
-def nodes(options: Options, console: Console) -> None:
+def nodes_(options: Options, console: Console) -> None:
     """List the types of node, with the tools that Hermes was last seen to have."""
+    from engine.api import nodes
+
     query = (options.query or "").casefold()
-    kinds = [k for k in console.workspace.catalog.offered if query in f"{k.id} {k.title} {k.category}".casefold()]
+    kinds = [k for k in nodes.catalog(console.api).offered if query in f"{k.id} {k.title} {k.category}".casefold()]
     if query and not kinds:
         raise InvalidInput(f"No node type matches {options.query!r}.")
     rows = [{name: getattr(kind, name) for name in ("id", "title", "category", "description")} for kind in kinds]

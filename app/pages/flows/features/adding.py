@@ -11,7 +11,7 @@ from app.pages.flows.wiring import best_port, connect_op, port_of
 from app.runs.flow_cards import tone_of
 from engine.flow.operations import Op
 from engine.flow.spec import NodeSpec, Port
-from engine.nodes.catalog import TOOL_PREFIX
+from engine.flow.tools import TOOL_PREFIX
 from widgets.canvas import PortRef
 from widgets.canvas.card_layout import WIDTH, port_y
 from widgets.canvas.view import NODE_MIME

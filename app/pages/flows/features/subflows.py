@@ -1,5 +1,7 @@
 """Sub-flows: choosing one, making one from a selection, and stepping into one."""
 
+from functools import partial
+
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
@@ -7,12 +9,13 @@ from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.past_runs import PastRuns
 from app.text.words import count
-from engine.errors import InvalidInput
-from engine.flow.extract import extract
+from engine.api import flows, nodes
+from engine.api.flows import ExtractedFlow
+from engine.errors import Conflict, explain
+from engine.flow.catalog import NodeCatalog
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
-from engine.flow.model import Flow
-from engine.storage.redact import redact
+from engine.flow.operations import MAX_NAME
 from widgets.canvas import Card
 from widgets.dialogs import ask_text
 from widgets.item_list import ListItem
@@ -21,7 +24,6 @@ from widgets.picker import Picker
 
 
 class Subflows(EditorFeature):
-    order = 48
     leads_inspector = True
     node_menu = ("sub.step_in", "sub.open", "sub.extract")
 
@@ -55,22 +57,30 @@ class Subflows(EditorFeature):
 
     @action("sub.extract", "Turn into a sub-flow…", "Ctrl+E", icon="package", when="has_selection")
     def extract(self) -> None:
-        session, chosen = self.session, self.canvas.selection
+        ask_text(self.editor, "Name the new flow", "Make it", partial(self._extract, self.canvas.selection), "Sub-flow")
 
-        def make(name: str) -> None:
+    def _extract(self, node_ids: list[str], typed_name: str) -> None:
+        session, start, name = self.session, self.session.flow, typed_name.strip()[:MAX_NAME] or "Sub-flow"
+
+        def make() -> tuple[ExtractedFlow, NodeCatalog]:
+            # The new node's ports are in the catalog only once the sub-flow is stored.
+            return flows.extract_unsaved(self.api.revealing(), start, node_ids, name), nodes.catalog(self.api)
+
+        def swap(made: tuple[ExtractedFlow, NodeCatalog]) -> None:
+            extracted, catalog = made
+            self.page.use_catalog(catalog)
             try:
-                extraction = extract(session.graph, chosen, name.strip()[:200] or "Sub-flow", self.workspace.catalog)
-            except InvalidInput as error:
-                self.editor.banners.post("run", str(error))
-                return
+                session.take_edit("Turn into a sub-flow", start, extracted.outer)
+            except Conflict as error:
+                self.page.writer.run(partial(flows.delete, self.api, extracted.inner.id))
+                refuse(error)
+            else:
+                self.canvas.select([extracted.node_id])
 
-            def swap(inner: Flow) -> None:
-                refs = session.edit("Turn into a sub-flow", extraction.ops(inner.id)).refs
-                self.canvas.select([refs["inner"]])
+        def refuse(error: Exception) -> None:
+            self.editor.banners.post("run", explain(error))
 
-            self.page.writer.run(lambda: self.workspace.library.add(extraction.flow), swap)
-
-        ask_text(self.editor, "Name the new flow", "Make it", make, "Sub-flow")
+        self.page.writer.run(make, swap, refuse)
 
     def choose(self, node_id: str) -> None:
         entries = [e for e in self.page.library.entries if e.id != self.session.flow.id and not e.problem]
@@ -86,20 +96,15 @@ class Subflows(EditorFeature):
         )
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
-        nodes, vertices = self.session.flow.nodes, self.session.graph.vertices
+        vertices = self.session.graph.vertices
         return [
-            replace(
-                card,
-                body=_what_it_runs(vertices[card.id]) if nodes[card.id].title else "",
-                buttons=(
-                    ("sub.in", "Step in") if self._inner_id(card.id) else ("sub.choose", "Choose a flow…"),
-                    *card.buttons,
-                ),
-            )
-            if nodes[card.id].type == RUN_FLOW
-            else card
+            self._dressed(card, vertices[card.id]) if vertices[card.id].node.type == RUN_FLOW else card
             for card in cards
         ]
+
+    def _dressed(self, card: Card, vertex: Vertex) -> Card:
+        own = ("sub.in", "Step in") if self._inner_id(card.id) else ("sub.choose", "Choose a flow…")
+        return replace(card, body=_what_it_runs(vertex) if vertex.node.title else "", buttons=(own, *card.buttons))
 
     def clicked(self, node_id: str, key: str) -> bool:
         if key == "sub.in":
@@ -125,7 +130,4 @@ class Subflows(EditorFeature):
 
 
 def _what_it_runs(vertex: Vertex) -> str:
-    return redact(f"Runs {vertex.subject}") if vertex.subject else ""
-
-
-FEATURE = Subflows
+    return f"Runs {vertex.subject}" if vertex.subject else ""
