@@ -88,7 +88,7 @@ class Workspace(Services):
         if redo:
             from engine.run.redo import forget_calls
 
-            calls = forget_calls(memory, RunView.load(self.runs, run_id), redo)
+            calls = forget_calls(memory, self.runs.view(run_id), redo)
             if by_agent and any(HAS_EFFECT in call.facts or "private" in call.facts for call in calls):
                 raise Refused(
                     "That would repeat a step that changes or sends something. Only the user can have it redone."
@@ -97,7 +97,7 @@ class Workspace(Services):
 
     def answer(self, run_id: str, question_id: str, answer: Answer, **changes: Any) -> Run | None:
         """Only for a person's own answer. If no process holds the run, gives the Run that carries it on."""
-        if not any(question["id"] == question_id for question in RunView.load(self.runs, run_id).questions()):
+        if not any(question.id == question_id for question in self.runs.view(run_id).questions()):
             raise NotFound("That question is no longer waiting.")
         self.runs.signal(run_id, question_id, answer)
         header = self.runs.header(run_id)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from engine.errors import ClewError, InvalidInput, explain
 from engine.records.view import RunView
-from engine.run.delivery import attachments, defused, outcome_text, pinned_in
+from engine.run.delivery import attachments, defused, outcome_text
 from engine.triggers.detached import RunRequest, start, wait_for
 from engine.workspace import Workspace
 
@@ -53,7 +53,7 @@ def _outcome(workspace: Workspace, view: RunView) -> str:
     header = view.header
     follow = f" See how it ends with /flow status {header.id}" if view.running else ""
     text = outcome_text(view, _RESULT_CHARACTERS)
-    if pinned := pinned_in(view):
+    if pinned := view.pinned_titles():
         text = f"{text}\n\nPinned in Clew, and so not run: {', '.join(pinned[:10])}".strip()
     lines = [f"Run {header.id}: {header.status}.{follow}", _quoted(text) if text else ""]
     return "\n".join(filter(None, [*lines, *attachments(view, workspace.runs)]))

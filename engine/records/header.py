@@ -47,6 +47,11 @@ class RunHeader(Struct, frozen=True):
         """It is done, but its result did not reach every target, and no process is still trying."""
         return self.status == "done" and bool(self.error)
 
+    @property
+    def ended_at(self) -> float:
+        """When it ended, also for a record that does not say."""
+        return self.ended or self.started + self.ms / 1000
+
     def elapsed_s(self) -> float:
         """How long it has worked, the attempt under way included."""
         return self.ms / 1000 + (time.time() - self.attempt_started if self.status == "running" else 0)

@@ -10,7 +10,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     """Values for input nodes, by id or title."""
     fresh: bool = False
     from_node: str | None = None
-    """Run this node and those after it anew. What feeds them is reused where it is unchanged."""
+    """Run this node and those after it again. What feeds them is reused where it is unchanged."""
     to_node: str | None = None
     max_parallel: int | None = None
     unattended: bool = False
@@ -26,6 +26,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     """The working folder of the process that began it. Relative paths lead there, also when it is resumed elsewhere."""
     origin: str = "cli"
     """Who started it: window, cli, chat, cron, webhook or routine."""
+    by_agent: bool = False
+    """An agent chose its inputs."""
 
     @property
     def is_partial(self) -> bool:

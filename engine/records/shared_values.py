@@ -2,12 +2,13 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.records.header import RunSetup
 from engine.records.steps import INSIDE, Step
@@ -19,6 +20,7 @@ _FEW_PARTS = 32
 _PROBE = 64
 _REMEMBERED_BYTES = 16 * MIB
 _OUTPUTS, _FACTS = 5, 6
+"""Their places in a stored step."""
 
 SharedValueLinks = list[tuple[str | int, int]]
 """Keys or indexes whose value was left out, each with the number of the shared value that belongs there."""
@@ -92,18 +94,17 @@ class Packer:
     def pack(self, number: int, steps: list[Step]) -> Batch:
         self._new, packed, links = [], steps.copy(), []
         for index, step in enumerate(steps):
-            node_id, _, _, _, _, outputs, facts = step
-            for place, values in ((_OUTPUTS, outputs), (_FACTS, facts)) if facts else ((_OUTPUTS, outputs),):
-                # This runs for every node and item, and most have nothing large.
-                for value in values.values() if values else ():
-                    kind = type(value)
-                    if kind is list or kind is dict or (kind is str and len(value) >= LARGE):
-                        rest, left_out = self._without_large(values, node_id)
-                        if left_out:
-                            changed: Any = (*packed[index][:place], rest, *packed[index][place + 1 :])
-                            packed[index] = changed
-                            links.append((index, place, left_out))
-                        break
+            # This runs for every node and item, and most have nothing large.
+            if step.outputs and _may_hold_large(step.outputs):
+                outputs, left_out = self._without_large(step.outputs, step.node)
+                if left_out:
+                    packed[index] = replace(step, outputs=outputs)
+                    links.append((index, _OUTPUTS, left_out))
+            if step.facts and _may_hold_large(step.facts):
+                facts, left_out = self._without_large(step.facts, step.node)
+                if left_out:
+                    packed[index] = replace(packed[index], facts=facts)
+                    links.append((index, _FACTS, left_out))
         return Batch(number, packed, self._new, links)
 
     def _without_large(self, whole: Any, node_id: str) -> tuple[Any, SharedValueLinks]:
@@ -198,8 +199,17 @@ def unpack(batch: Batch, shared: dict[int, Any]) -> list[Step]:
         else:
             shared[entry.number] = _filled(entry.value, entry.links, shared)
     for index, place, links in batch.links:
-        _filled(batch.steps[index][place], links, shared)
+        step = batch.steps[index]
+        _filled(step.outputs if place == _OUTPUTS else step.facts, links, shared)
     return batch.steps
+
+
+def _may_hold_large(values: Mapping[str, Any]) -> bool:
+    for value in values.values():
+        kind = type(value)
+        if kind is list or kind is dict or (kind is str and len(value) >= LARGE):
+            return True
+    return False
 
 
 def _filled(rest: Any, links: SharedValueLinks, shared: dict[int, Any]) -> Any:

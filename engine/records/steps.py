@@ -1,33 +1,156 @@
-"""A run's record is a journal of steps. The canvas, the terminal and history all fold the same steps."""
+"""The steps of a run, and the questions among them. The canvas, the terminal and history all fold the same steps."""
 
-from typing import Any
+from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING, Any, Final, Literal, TypedDict, cast
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 ItemPath = tuple[int, ...]
 """Which item of each enclosing loop, counted from 0. Empty outside loops."""
 
-Step = tuple[str, ItemPath, str, float, float, dict[str, Any] | None, dict[str, Any] | None]
-"""Node id, item, status, start and end in seconds since the run began, outputs, and other facts.
 
-A plain tuple, since a run makes one for every node and item.
-"""
+class StepFacts(TypedDict, total=False):
+    """All that a step records beside its outputs."""
 
-# Facts by which a call is known again. They are not shown.
-ITEM_ID = "item_id"
-MOVED_FROM = "moved_from"
-"""The item id under which an earlier attempt recorded the same call."""
-CALLED_AT = "called_at"
-"""When the call last did anything, in seconds since the epoch. A reused result keeps its time."""
-HAS_EFFECT = "has_effect"
-REDO = "redo"
+    error: str
+    note: str
+    progress: str
+    skip: Literal["failure", "branch"]
+    reason: str
+    """Why it was skipped."""
+    count: int
+    """For a For each: how many items it opened."""
+    result: Any
+    """What a tool gave, where that failed its checkpoint."""
+    model: str
+    model_calls: int
+    input_tokens: float
+    output_tokens: float
+    cost_usd: float
+    attempt: int
+    """From the second on."""
+    outcome: Literal["unknown"]
+    """Nobody knows whether the call had its effect."""
+    pinned: bool
+    bypassed: bool
+    reused: bool
+    """An earlier attempt of the run made the call."""
+    assumed: bool
+    """The user marked it as done."""
+    routed: bool
+    """Its failure went to its error port."""
+    carried_on: bool
+    """Its loop went on after its failure."""
 
-SPENT = ("input_tokens", "output_tokens", "cost_usd")
+    question: dict[str, Any]
+    """The fields of a Question, without `node`."""
+    private: bool
+    """Its inputs are not shown."""
+
+    # The engine's own, by which it knows a call again.
+    signature: str
+    key: str
+    """Its key in the cache."""
+    item_id: str
+    moved_from: str
+    """The item id under which an earlier attempt recorded the same call."""
+    called_at: float
+    """When the call last did anything, in seconds since the epoch. A reused result keeps its time."""
+    has_effect: bool
+    redo: bool
+    kept: dict[str, Any]
+    """What the call reported while it ran."""
+    between_attempts: bool
+    shell: dict[str, Any]
+    """What it changed for later shell steps."""
+
+    # A node sets these while it works. They are not recorded.
+    paid: bool
+    """A request that is billed has been sent, so the call counts even with no answer."""
+    denied: bool
+    if_interrupted: str
+    """The error, if it times out from here on."""
+
+
+ITEM_ID: Final = "item_id"
+MOVED_FROM: Final = "moved_from"
+CALLED_AT: Final = "called_at"
+HAS_EFFECT: Final = "has_effect"
+REDO: Final = "redo"
+ENGINE_FACTS = frozenset(
+    ("signature", "key", ITEM_ID, MOVED_FROM, CALLED_AT, HAS_EFFECT, REDO, "kept", "between_attempts", "shell")
+)
+"""They never leave the engine."""
+SPENT: Final = ("input_tokens", "output_tokens", "cost_usd")
 """The facts that add up."""
 
 ACTIVE = ("running", "waiting")
+FAILED = ("error", "interrupted")
+RESUMABLE = ("error", "cancelled", "interrupted")
 INSIDE = "›"
 """Joins the id of a node that runs a flow to the id of a node in that flow."""
 
+# Read back as any object: decoding by StepFacts would drop a fact that it lacks, and refuse a provider's odd figure.
+if TYPE_CHECKING:
+    _StoredFacts = StepFacts
+else:
+    _StoredFacts = dict[str, Any]
+
+
+class Step(Struct, array_like=True, gc=False):
+    """One change in the state of one node, for one loop item. It is stored as an array of its fields."""
+
+    node: str
+    """The node's id, after those of the nodes that it runs inside."""
+    item: ItemPath
+    status: str
+    started: float
+    ended: float
+    """Both in seconds since the attempt began."""
+    outputs: dict[str, Any] | None
+    facts: _StoredFacts | None
+
+    def __getitem__(self, index: int) -> Any:  # for_now
+        return astuple(self)[index]
+
+    def __iter__(self) -> Iterator[Any]:  # for_now
+        return iter(astuple(self))
+
+
+class Question(Struct, frozen=True):
+    """What a run waits for a person to answer: an approval, or an Ask me node."""
+
+    id: str
+    title: str
+    kind: Literal["command", "ask"]
+    description: str
+    command: str
+    """The command to approve, or the value as text."""
+    value: Any = None
+    """For Ask me."""
+    node: str = ""
+
+    def __getitem__(self, name: str) -> Any:  # for_now
+        return getattr(self, name)
+
+    def get(self, name: str, default: Any = None) -> Any:  # for_now
+        return getattr(self, name, default)
+
+
+class EditedValue(Struct, frozen=True):
+    """The answer to Ask me that approves another value than the one it showed."""
+
+    value: Any
+
+
+Answer = bool | EditedValue
+
+
+def facts_without(facts: StepFacts, names: Container[str]) -> StepFacts:
+    return cast(StepFacts, {name: fact for name, fact in facts.items() if name not in names})
+
 
 def item_number(item: ItemPath) -> str:
-    """As people count."""
+    """An item as people count, such as 3.1."""
     return ".".join(str(index + 1) for index in item)

@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from engine.errors import Cancelled, ClewError, Conflict, NotFound, Refused
-from engine.nodes.definition import Call
+from engine.flow.secrets import mask_titled_secrets
 from engine.records.header import RunHeader, RunSetup, new_header, next_attempt
 from engine.records.journal_file import (
     JournalWriter,
@@ -30,6 +30,7 @@ from engine.records.journal_file import (
 from engine.records.pruning import DAY_S, MAX_WAITING, RUNS_KEPT, SETTLED, WHAT_IS_KEPT, surplus_runs
 from engine.records.steps import Step
 from engine.records.usage import PAID, PaidCall, UsageTable, paid_call
+from engine.records.view import RunCursor, RunUpdate, RunView
 from engine.storage.database import Database
 from engine.storage.files import new_id
 from engine.storage.notices import post_notice
@@ -58,12 +59,20 @@ _PUT = (
 )
 
 
+class _OpenCall(Struct):
+    """A call that is under way."""
+
+    node: str
+    facts: Any
+    """The call's own, which grow while it works."""
+
+
 class _OpenAttempt(Struct):
     """An attempt that this process is running."""
 
     header: RunHeader
     journal: JournalWriter
-    calls: dict[str, Call] = {}
+    calls: dict[str, _OpenCall] = {}
     """Those under way, by their id in the usage table."""
 
 
@@ -83,6 +92,7 @@ class RunStore:
 
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
         """Start a run, or its next attempt. Until `record_delivery`, its targets count as not reached."""
+        _mask_typed_secrets(setup)
         header = replace(header, job=setup.options.job, unsent=tuple(setup.options.deliver))
 
         def start(db: sqlite3.Connection) -> JournalWriter:
@@ -139,12 +149,12 @@ class RunStore:
         self._database.write(record)
 
     @contextmanager
-    def counting(self, call: Call) -> Iterator[None]:
+    def counting(self, run_id: str, node_id: str, facts: Any) -> Iterator[None]:
         """Goes around a call that is really made. If it is a paid one, it gets a row in the usage table."""
-        call_id, status, attempt = new_id("c", 16), "error", self._open.get(call.run_id)
+        call_id, status, attempt = new_id("c", 16), "error", self._open.get(run_id)
         if attempt is None:
             raise Cancelled("The run has ended.")
-        attempt.calls[call_id] = call
+        call = attempt.calls[call_id] = _OpenCall(node_id, facts)
         try:
             yield
             status = "done"
@@ -154,7 +164,7 @@ class RunStore:
         finally:
             self._count(call_id, attempt.header, call, status)
             del attempt.calls[call_id]
-            call.info.pop(PAID, None)
+            facts.pop(PAID, None)
             self._save_counted()
 
     @property
@@ -206,7 +216,19 @@ class RunStore:
     def setup(self, run_id: str, attempt: int | None = None) -> RunSetup:
         """That of the latest attempt, unless another is named."""
         latest = self._stored_header(run_id).attempt
-        return read_setup(journal_path(self.folder(run_id), attempt or latest))
+        setup = read_setup(journal_path(self.folder(run_id), attempt or latest))
+        _mask_typed_secrets(setup)
+        return setup
+
+    def read(self, run_id: str, after: RunCursor | None = None) -> RunUpdate:
+        """The steps of the latest attempt, whichever process writes them. A cursor that is not in it reads all."""
+        header = self.header(run_id)
+        if after and (after.run_id, after.attempt) == (run_id, header.attempt):
+            return RunUpdate(header, None, *self.steps(run_id, after.batch, header.attempt))
+        return RunUpdate(header, self.setup(run_id, header.attempt), *self.steps(run_id, 0, header.attempt))
+
+    def view(self, run_id: str) -> RunView:
+        return RunView.of(self.read(run_id))
 
     def steps(self, run_id: str, after: int = 0, attempt: int | None = None) -> tuple[list[Step], int]:
         """One attempt's steps since batch `after`, and the number to pass next time. With no attempt, all steps.
@@ -222,12 +244,14 @@ class RunStore:
             raise damaged_record(path, "its end is missing.")
         return steps, last
 
-    def signal(self, run_id: str, name: str, value: Any = None) -> None:
+    def signal(self, run_id: str, name: str, value: Any = None, also_if_waiting: bool = True) -> None:
         """Tell a run in any process to `stop`, or answer the question with that id."""
         self._stored_header(run_id)
 
         def send(db: sqlite3.Connection) -> None:
             header = self._stored(db, run_id)
+            if header.status == "waiting" and not also_if_waiting:
+                return
             if name == "stop" and header.status == "waiting":
                 self._put(db, replace(header, status="cancelled", ended=time.time()))
             elif header.status in ("running", "waiting"):
@@ -320,8 +344,8 @@ class RunStore:
         ms = header.ms + (ended - header.attempt_started) * 1000
         return replace(header, status="interrupted", error="The process that ran it ended first.", ms=ms, ended=ended)
 
-    def _count(self, call_id: str, header: RunHeader, call: Call, status: str) -> None:
-        if paid := paid_call(call_id, time.time(), header, call.vertex.node.id, status, call.info):
+    def _count(self, call_id: str, header: RunHeader, call: _OpenCall, status: str) -> None:
+        if paid := paid_call(call_id, time.time(), header, call.node, status, call.facts):
             self._uncounted[call_id] = paid
 
     def _save_counted(self) -> None:
@@ -331,6 +355,12 @@ class RunStore:
             self._usage.put(calls)
             for call in calls:
                 self._uncounted.pop(call.id, None)
+
+
+def _mask_typed_secrets(setup: RunSetup) -> None:
+    """Whatever is shown of a run from here on hides the value of an input that is titled Password, say."""
+    for flow in setup.flows():
+        mask_titled_secrets(flow)
 
 
 def _refuse_if_many_wait(db: sqlite3.Connection, header: RunHeader) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from engine.records.steps import ACTIVE
-from engine.records.store import RunSetup
+from engine.records.header import RunSetup
 from engine.records.view import RunView
 
 

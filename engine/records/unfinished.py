@@ -1,12 +1,11 @@
-"""A failure stays in sight until its work is done: running another part of the flow does not mend it."""
+"""Finds a flow's unfinished run. A failure stays in sight until its work is done, whatever other parts run."""
 
 from contextlib import suppress
 
 from engine.errors import ClewError
+from engine.records.steps import RESUMABLE
 from engine.records.store import RunStore
 from engine.records.view import RunView
-
-RESUMABLE = ("error", "cancelled", "interrupted")
 
 
 def unfinished_run(store: RunStore, flow_id: str) -> RunView | None:
@@ -18,7 +17,7 @@ def unfinished_run(store: RunStore, flow_id: str) -> RunView | None:
     for header in headers:
         setup = store.setup(header.id)
         if header.status in RESUMABLE:
-            view = RunView.load(store, header.id)
+            view = store.view(header.id)
             left = {key for key in view.nodes if view.status(key) in RESUMABLE or "error" in view.facts(key)}
             if (left - covered) & store.setup(headers[0].id).flow.nodes.keys():
                 return view

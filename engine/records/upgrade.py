@@ -85,7 +85,7 @@ def _upgrade_run(db: sqlite3.Connection, folder: Path, header: RunHeader, usage:
                 path.rename(path.with_suffix(".damaged"))
                 break
             writer.append(number, steps)
-            last_written = max([last_written, *(header.started + ended for *_, ended, _, _ in steps)])
+            last_written = max([last_written, *(header.started + step.ended for step in steps)])
             paid += _paid_calls(header, number, steps)
         else:
             writer.sync()
@@ -103,23 +103,25 @@ def _read(db: sqlite3.Connection, folder: Path, run_id: str, number: int, shape:
 
 def _whole(step: Step, texts: dict[tuple[str, ItemPath], dict[str, Any]]) -> Step:
     """`texts` has the text outputs of the steps so far, and gains those of this one."""
-    node_id, item, status, started, ended, outputs, facts = step
-    if outputs and facts and "echo" in facts:
+    outputs = step.outputs
+    facts: dict[str, Any] = dict(step.facts or {})
+    if outputs and "echo" in facts:
         source, source_port = facts.pop("echo")
-        text = texts[source, item][source_port]
+        text = texts[source, step.item][source_port]
         outputs = {port: f"{before}{text}{after}" for port, (before, after) in outputs.items()}
     if own := {port: value for port, value in (outputs or {}).items() if type(value) is str}:
-        texts[node_id, item] = own
-    return node_id, item, status, started, ended, outputs, facts or None
+        texts[step.node, step.item] = own
+    return replace(step, outputs=outputs, facts=facts or None)
 
 
 def _paid_calls(header: RunHeader, number: int, steps: list[Step]) -> Iterator[PaidCall]:
-    for index, (node_id, _, status, _, ended, _, facts) in enumerate(steps):
-        if status in ("done", "error") and facts and "signature" in facts and not facts.get("reused"):
+    for index, step in enumerate(steps):
+        facts = step.facts or {}
+        if step.status in ("done", "error") and "signature" in facts and not facts.get("reused"):
             if facts.get("model"):
                 facts = facts | {PAID: True}
-            call_id, node = f"{header.id}-{number}-{index}", node_id.rpartition(INSIDE)[2]
-            if call := paid_call(call_id, header.started + ended, header, node, status, facts):
+            call_id, node = f"{header.id}-{number}-{index}", step.node.rpartition(INSIDE)[2]
+            if call := paid_call(call_id, header.started + step.ended, header, node, step.status, facts):
                 yield call
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -13,7 +13,7 @@ from msgspec.structs import astuple
 from engine.records.header import RunHeader
 from engine.storage.database import Database, damaged_copies
 
-PAID = "paid"
+PAID: Final = "paid"
 """The fact that a node sets as it sends a request that is billed, so that the call counts even with no answer."""
 
 _SCHEMA = """

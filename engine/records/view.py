@@ -5,33 +5,51 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
 from engine.flow.interface import result_ids
-from engine.flow.secrets import mask_titled_secrets
+from engine.flow.values import all_media
+from engine.records.header import RunHeader, RunSetup
 from engine.records.item_ids import NESTED, item_ids
 from engine.records.repeated_values import without_repeats
 from engine.records.steps import (
     ACTIVE,
-    CALLED_AT,
-    HAS_EFFECT,
+    ENGINE_FACTS,
     INSIDE,
-    ITEM_ID,
-    MOVED_FROM,
-    REDO,
     SPENT,
     ItemPath,
+    Question,
     Step,
+    facts_without,
     item_number,
 )
-from engine.records.store import RunHeader, RunSetup, RunStore
 from engine.storage.files import utc_stamp
 
-_PRIVATE = {
-    *("key", "question", "signature", "kept", "private", "between_attempts", "shell"),
-    *(ITEM_ID, MOVED_FROM, CALLED_AT, HAS_EFFECT, REDO),
-}
+_NOT_SHOWN = {*ENGINE_FACTS, "question", "private"}
+
+
+class RunCursor(Struct, frozen=True):
+    """How far a run has been read."""
+
+    run_id: str
+    attempt: int
+    batch: int
+
+
+class RunUpdate(Struct, frozen=True):
+    """A run's steps since a cursor, or all of its latest attempt."""
+
+    header: RunHeader
+    setup: RunSetup | None
+    """Given when the steps start from the beginning. They then replace all that was read before."""
+    steps: list[Step]
+    batch: int
 
 
 class NodeView:
+    """The state of one node in a run."""
+
     def __init__(self) -> None:
         self.steps: dict[ItemPath, Step] = {}
         """The latest step of each item."""
@@ -46,6 +64,8 @@ class NodeView:
 
 
 class RunView:
+    """The state of a run's latest attempt. It reads nothing: whoever holds it hands it the steps."""
+
     def __init__(self, header: RunHeader, setup: RunSetup, outer: "RunView | None" = None, prefix: str = "") -> None:
         self.header = header
         self._outer = outer
@@ -54,7 +74,6 @@ class RunView:
 
     def _reset(self, setup: RunSetup) -> None:
         self.setup = setup
-        mask_titled_secrets(setup.flow)
         self.nodes = {node_id: NodeView() for node_id in setup.loops}
         self._owners: dict[str, tuple[RunView, str]] = self._outer._owners if self._outer else {}
         """For each id in the journal, the view that has the node and its id there."""
@@ -66,19 +85,33 @@ class RunView:
         self.batch = 0
 
     @classmethod
-    def load(cls, store: RunStore, run_id: str) -> "RunView":
-        header = store.header(run_id)
-        view = cls(header, store.setup(run_id, header.attempt))
-        view.follow(store)
+    def of(cls, update: RunUpdate) -> "RunView":
+        """From an update that starts at the beginning."""
+        assert update.setup
+        view = cls(update.header, update.setup)
+        view.apply(update.steps)
+        view.batch = update.batch
         return view
 
-    def follow(self, store: RunStore) -> set[str]:
-        """Catch up with the store, whichever process writes to it. Gives the nodes that changed."""
-        header = store.header(self.header.id)
-        if resumed := header.attempt != self.header.attempt:
-            self._reset(store.setup(header.id, header.attempt))
-        steps, self.batch = store.steps(header.id, self.batch, header.attempt)
-        return self.apply(steps) | self.update(header) | set(self.nodes if resumed else ())
+    @classmethod
+    def load(cls, store: Any, run_id: str) -> "RunView":  # for_now
+        return store.view(run_id)
+
+    def follow(self, store: Any) -> set[str]:  # for_now
+        return self.fold(store.read(self.header.id, self.cursor))
+
+    @property
+    def cursor(self) -> RunCursor:
+        return RunCursor(self.header.id, self.header.attempt, self.batch)
+
+    def fold(self, update: RunUpdate) -> set[str]:
+        """Take in what was read after `cursor`. Gives the nodes that changed."""
+        changed: set[str] = set()
+        if update.setup:
+            self._reset(update.setup)
+            changed = set(self.nodes)
+        self.batch = update.batch
+        return changed | self.apply(update.steps) | self.update(update.header)
 
     def update(self, header: RunHeader) -> set[str]:
         ended = header.status != self.header.status
@@ -90,27 +123,29 @@ class RunView:
     def apply(self, steps: Iterable[Step]) -> set[str]:
         changed = set()
         for step in steps:
-            journal_id, item, status, started, ended, _, info = step
+            journal_id, item, status, facts = step.node, step.item, step.status, step.facts
             owner, node_id = self._owners[journal_id]
             node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
             changed.add(node_id if owner is self else journal_id.partition(INSIDE)[0])
-            node.first, node.last = min(node.first, started) if node.steps else started, ended
+            if not node.steps or step.started < node.first:
+                node.first = step.started
+            node.last = step.ended
             # A shorter item means that a whole loop was skipped, which is no item of this node.
             if len(item) == len(loops):
                 if earlier := node.steps.get(item):
-                    node.counts[earlier[2]] -= 1
+                    node.counts[earlier.status] -= 1
                 node.counts[status] += 1
             node.steps[item] = node.latest[status] = step
             if status in ACTIVE:
                 node.active[item] = step
             elif node.active:
                 node.active.pop(item, None)
-            if status == "error" and item and not (info and info.get("routed")):
+            if status == "error" and item and not (facts and facts.get("routed")):
                 self._node(loops[len(item) - 1]).failed_items.add(item)
                 changed.add(loops[len(item) - 1].partition(INSIDE)[0])
-            if info and status not in ACTIVE:
-                node.items_opened += info.get("count", 0)
-                node.spent |= {name: node.spent.get(name, 0) + info[name] for name in SPENT if name in info}
+            if facts and status not in ACTIVE:
+                node.items_opened += facts.get("count", 0)
+                node.spent |= {name: node.spent.get(name, 0) + facts[name] for name in SPENT if name in facts}
         return changed
 
     @property
@@ -154,20 +189,20 @@ class RunView:
         """
         node, loops = self.nodes[node_id], self.setup.loops[node_id]
         if not loops:
-            return (node.steps[()][5] or {}) if node.steps else {}
+            return (node.steps[()].outputs or {}) if node.steps else {}
 
         by_port: dict[str, dict[ItemPath, Any]] = defaultdict(dict)
-        for item, (_, _, _, _, _, outputs, _) in sorted(node.steps.items()):
-            for port, value in (outputs or {}).items():
+        for item, step in sorted(node.steps.items()):
+            for port, value in (step.outputs or {}).items():
                 by_port[port][item] = value
 
         def nested(values: dict[ItemPath, Any], item: ItemPath) -> Any:
             if len(item) == len(loops):
                 return values.get(item)
             step = self._node(loops[len(item)]).steps.get(item)
-            if step is None or step[5] is None:
+            if step is None or step.outputs is None:
                 return None
-            return [nested(values, (*item, index)) for index in range(len(step[5]["item"]))]
+            return [nested(values, (*item, index)) for index in range(len(step.outputs["item"]))]
 
         return {port: nested(without_repeats(values), ()) for port, values in by_port.items()}
 
@@ -177,33 +212,33 @@ class RunView:
         step = (
             node.latest.get("error") or next(iter(node.active.values()), None) or node.latest.get(self.status(node_id))
         )
-        facts = dict(step[6] or {}) if step else {}
-        if step and step[1] and step[2] == "error":
-            facts["error"] = f"Item {item_number(step[1])}: {facts['error']}"
+        facts: dict[str, Any] = dict(step.facts or {}) if step else {}
+        if step and step.item and step.status == "error":
+            facts["error"] = f"Item {item_number(step.item)}: {facts['error']}"
         if "count" in facts:
             facts["count"] = node.items_opened
         if node.failed_items:
             facts["failed_items"] = [item_number(item) for item in sorted(node.failed_items)]
-        return {name: fact for name, fact in facts.items() if name not in _PRIVATE} | node.spent
+        return {name: fact for name, fact in facts.items() if name not in _NOT_SHOWN} | node.spent
 
-    def questions(self, node_id: str | None = None) -> list[dict[str, Any]]:
-        """What waits for a person: `{id, node, title, kind, description, command}`, and for Ask me `value`."""
-        found: list[dict[str, Any]] = []
-        for key in ([node_id] if node_id else self.nodes) if self.header.status in ACTIVE else ():
-            if self.nodes[key].active:
-                asked = [
-                    step[6]["question"] for step in self.nodes[key].active.values() if step[6] and "question" in step[6]
-                ]
-                found += (
-                    question | {"node": key}
-                    for question in (self.inner[key].questions() if key in self.inner else asked)
-                )
+    def questions(self, node_id: str | None = None) -> list[Any]:  # for_now: list[Question]
+        """What waits for a person, at one node or at all."""
+        if self.header.status not in ACTIVE:
+            return []
+        found: list[Question] = []
+        for key in [node_id] if node_id else self.nodes:
+            active = self.nodes[key].active.values()
+            if active and key in self.inner:
+                found += (replace(question, node=key) for question in self.inner[key].questions())
+            elif active:
+                asked = (step.facts["question"] for step in active if step.facts and "question" in step.facts)
+                found += (Question(**fields, node=key) for fields in asked)
         return found
 
     def inputs(self, node_id: str, item: ItemPath = ()) -> dict[str, Any]:
         """What arrived on a node's wires, for one item. Several wires to a port give a list."""
         step = self.nodes[node_id].steps.get(item)
-        if step and step[6] and step[6].get("private"):
+        if step and step.facts and step.facts.get("private"):
             return {}
         arrived: dict[str, list[Any]] = {}
         for edge in self.setup.flow.edges:
@@ -214,7 +249,7 @@ class RunView:
     def first_outputs(self, node_id: str) -> dict[str, Any]:
         """In a loop, those of the first item that has any."""
         steps = self.nodes[node_id].steps.values() if node_id in self.nodes else ()
-        return next((step[5] for step in steps if step[5]), {})
+        return next((step.outputs for step in steps if step.outputs), {})
 
     def outputs_by_item_id(self, node_id: str) -> dict[str, dict[str, Any]]:
         """The outputs of each item that has any. Outside loops, the one id is empty."""
@@ -222,23 +257,23 @@ class RunView:
 
         @cache
         def ids_in(outer: ItemPath) -> list[str]:
-            _, _, _, _, _, listed, _ = self._node(loops[len(outer)]).steps[outer]
+            listed = self._node(loops[len(outer)]).steps[outer].outputs
             return item_ids((listed or {})["item"])
 
         return {
-            NESTED.join(ids_in(item[:depth])[index] for depth, index in enumerate(item)): outputs
-            for item, (_, _, _, _, _, outputs, _) in sorted(self.nodes[node_id].steps.items())
-            if outputs and len(item) == len(loops)
+            NESTED.join(ids_in(item[:depth])[index] for depth, index in enumerate(item)): step.outputs
+            for item, step in sorted(self.nodes[node_id].steps.items())
+            if step.outputs and len(item) == len(loops)
         }
 
     def items_record(self, node_id: str) -> list[dict[str, Any]]:
-        """One node in full: an entry for each loop item, or just one. Redact it before it is shown."""
+        """One node in full: an entry for each loop item, or just one."""
         items = sorted(self.nodes[node_id].steps)
         records: list[dict[str, Any]] = [
-            {"item": item_number(item), "status": status, "ms": round((ended - started) * 1000, 4)}
-            | {"inputs": self.inputs(node_id, item), "outputs": outputs or {}}
-            | {name: fact for name, fact in (info or {}).items() if name not in _PRIVATE}
-            for item, (_, _, status, started, ended, outputs, info) in sorted(self.nodes[node_id].steps.items())
+            {"item": item_number(item), "status": step.status, "ms": round((step.ended - step.started) * 1000, 4)}
+            | {"inputs": self.inputs(node_id, item), "outputs": step.outputs or {}}
+            | dict(facts_without(step.facts or {}, _NOT_SHOWN))
+            for item, step in sorted(self.nodes[node_id].steps.items())
         ]
         for side in ("inputs", "outputs"):
             for port in {port for record in records for port in record[side]}:
@@ -259,11 +294,10 @@ class RunView:
     def _carried(self, node_id: str, port: str, item: ItemPath) -> list[Any]:
         depth = len(self.setup.loops[node_id])
         step = self.nodes[node_id].steps.get(item[:depth])
-        if step is None or port not in (step[5] or {}):
+        if step is None or not step.outputs or port not in step.outputs:
             return []
-        assert step[5]
-        is_loop = step[6] is not None and "count" in step[6] and len(item) > depth
-        return [step[5][port][item[depth]] if is_loop else step[5][port]]
+        is_loop = step.facts is not None and "count" in step.facts and len(item) > depth
+        return [step.outputs[port][item[depth]] if is_loop else step.outputs[port]]
 
     def _node(self, journal_id: str) -> NodeView:
         owner, node_id = self._owners[journal_id]
@@ -287,8 +321,9 @@ class RunView:
         return record | self.facts(node_id)
 
     def record(self) -> dict[str, Any]:
-        """The run as JSON. Redact it before it is shown."""
-        asking = {"questions": questions} if (questions := self.questions()) else {}
+        """The run as JSON."""
+        questions = [_question_record(question) for question in self.questions()]
+        asking = {"questions": questions} if questions else {}
         nodes = {node_id: self.node_record(node_id) for node_id in self.nodes}
         return header_record(self.header) | self.spent() | asking | {"nodes": nodes}
 
@@ -301,8 +336,30 @@ class RunView:
         ]
         return [key for key in ends if self.status(key) in ("done", "cached")]
 
+    def results(self) -> dict[str, Any]:
+        """Each result's value, by its title."""
+        results: dict[str, Any] = {}
+        for node_id in self.result_nodes():
+            outputs, title = self.outputs(node_id), self.setup.title(node_id)
+            files = [value for value in outputs.values() if all_media(value)]
+            value = files[0] if files else outputs.get("text", next(iter(outputs.values()), None))
+            results[f"{title} ({node_id})" if title in results else title] = value
+        return results
+
+    def pinned_titles(self) -> list[str]:
+        """The titles of the nodes that gave a pin and did not run."""
+        return [self.setup.title(node_id) for node_id in self.nodes if "pinned" in self.facts(node_id)]
+
+
+def _question_record(question: Question) -> dict[str, Any]:
+    record = asdict(question)
+    if question.kind != "ask":
+        del record["value"]
+    return record
+
 
 def header_record(header: RunHeader) -> dict[str, Any]:
+    """The header as the command line and the agent tools give it."""
     fields = {
         name: getattr(header, name)
         for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin", "attempt")

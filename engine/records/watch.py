@@ -8,13 +8,12 @@ from msgspec import Struct
 
 from engine.errors import ClewError
 from engine.records.journal_file import journal_path
-from engine.records.steps import ACTIVE
+from engine.records.steps import ACTIVE, FAILED, Question
 from engine.records.store import RunHeader, RunStore
 from engine.records.view import RunView
 from engine.storage.files import change_mark
 from engine.storage.notices import Notice, notices_folder, untold_notices
 
-FAILED = ("error", "interrupted")
 RUNS_LISTED = 50
 FAILURES_LISTED = 20
 WAITING_READ = 50
@@ -23,11 +22,15 @@ _LIVENESS_S = 1.0
 
 
 class Waiting(Struct, frozen=True):
+    """A question, and the run that asks it."""
+
     run: RunHeader
-    question: dict[str, Any]
+    question: Any  # for_now: Question
 
 
 class Overview(Struct, frozen=True):
+    """The runs of every flow, as the monitor and the tray list them."""
+
     runs: tuple[RunHeader, ...] = ()
     """Every run that is running or waiting, and the latest others. Newest first."""
     failures: tuple[RunHeader, ...] = ()
@@ -59,6 +62,14 @@ class RunWatch(RunStore):
         before, self._seen = self._seen, (self._database.inode, rows[0][0] if rows else 0, marks)
         return before != self._seen or (bool(self._journals) and time.monotonic() > self._looked_at + _LIVENESS_S)
 
+    def progress_marks(self) -> dict[RunHeader, object]:
+        """The latest runs and all that are running, each with a mark that changes when it gains steps."""
+        self._looked_at = time.monotonic()
+        headers = {*self.recent(None, RUNS_LISTED), *self._headers("status = 'running'")}
+        journals = {run: journal_path(self.folder(run.id), run.attempt) for run in headers if run.status == "running"}
+        self._journals = list(journals.values())
+        return dict.fromkeys(headers) | {run: change_mark(path) for run, path in journals.items() if path.exists()}
+
     def overview(self) -> Overview:
         self._looked_at = time.monotonic()
         latest = self.recent(None, RUNS_LISTED)
@@ -78,23 +89,24 @@ class RunWatch(RunStore):
         latest_ids = {header.id for header in latest}
         return Overview(
             tuple(header for header in headers if header.id in latest_ids or header.status in ACTIVE),
-            tuple(sorted(filter(_went_wrong, headers), key=ended_at, reverse=True)),
+            tuple(sorted(filter(_went_wrong, headers), key=lambda header: header.ended_at, reverse=True)),
             tuple(Waiting(run, question) for run in asking for question in self._questions(run)),
             max(0, len(waiting) - WAITING_READ),
             tuple(untold_notices(self._data_dir)),
         )
 
-    def _questions(self, run: RunHeader) -> list[dict[str, Any]]:
+    def _questions(self, run: RunHeader) -> list[Question]:
         """Only a run that has waited for someone is folded into a view and kept."""
         try:
             if run.id not in self._asking:
                 attempt = (run.id, run.attempt)
                 steps, self._skimmed[attempt] = self.steps(run.id, self._skimmed[attempt], run.attempt)
-                if not any(status == "waiting" for _, _, status, *_ in steps):
+                if not any(step.status == "waiting" for step in steps):
                     return []
-                self._asking[run.id] = RunView.load(self, run.id)
+                self._asking[run.id] = self.view(run.id)
             elif run.status == "running" or run != self._asking[run.id].header:
-                self._asking[run.id].follow(self)
+                view = self._asking[run.id]
+                view.fold(self.read(run.id, view.cursor))
         except ClewError:
             # One damaged or pruned record must not hide the other runs. It says what is wrong when it is opened.
             return []
@@ -105,5 +117,5 @@ def _went_wrong(header: RunHeader) -> bool:
     return header.status in FAILED or header.undelivered
 
 
-def ended_at(header: RunHeader) -> float:
-    return header.ended or header.started + header.ms / 1000
+def ended_at(header: RunHeader) -> float:  # for_now
+    return header.ended_at

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.nodes.definition import Call, ShellTrace, Values
-from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, REDO
+from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, REDO, Step
 from engine.run.frames import Frame
 from engine.run.journal import Journal
 from engine.run.resume import RecordedCall
@@ -58,5 +58,5 @@ class BlockingCall(Struct, eq=False):
 
     def note(self, journal: Journal, status: str, more: dict[str, Any] | None = None) -> None:
         journal.steps.append(
-            (self.task.node_id, self.frame.item, status, self.started, journal.now(), None, self.facts(more))
+            Step(self.task.node_id, self.frame.item, status, self.started, journal.now(), None, self.facts(more))  # type: ignore[arg-type]
         )

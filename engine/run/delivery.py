@@ -58,33 +58,17 @@ def _kept_whole(failure: str) -> str:
     return _STOCK_FAILURE.sub("\\g<0>\N{WORD JOINER}", failure)
 
 
-def results_of(view: RunView) -> dict[str, Any]:
-    """Each result's value, by its title."""
-    results: dict[str, Any] = {}
-    for node_id in view.result_nodes():
-        outputs, title = view.outputs(node_id), view.setup.title(node_id)
-        files = [value for value in outputs.values() if all_media(value)]
-        value = files[0] if files else outputs.get("text", next(iter(outputs.values()), None))
-        results[f"{title} ({node_id})" if title in results else title] = value
-    return results
-
-
-def pinned_in(view: RunView) -> list[str]:
-    """The titles of the nodes that gave a pin and did not run."""
-    return [view.setup.title(node_id) for node_id in view.nodes if "pinned" in view.facts(node_id)]
-
-
 def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
     """Defused. Empty if the run is done and reached no result."""
     header = view.header
     if header.status == "done":
-        results = {title: text for title, value in results_of(view).items() if (text := _as_text(value).strip())}
+        results = {title: text for title, value in view.results().items() if (text := _as_text(value).strip())}
         text = "\n\n".join(f"{title}\n{text}" if len(results) > 1 else text for title, text in results.items())
     elif header.status == "running":
         ended, total = view.progress()
         text = f"{header.flow_name} is still running: {ended} of {total} nodes have ended (run {header.id})."
     elif header.status == "waiting":
-        asking = ", ".join(dict.fromkeys(question["title"] for question in view.questions()))
+        asking = ", ".join(dict.fromkeys(question.title for question in view.questions()))
         text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
     else:
         # Hermes delivers only the start of a failure, and lists show one line, so the node and the cause come first.
@@ -114,7 +98,7 @@ def _resume_command(view: RunView) -> str:
 def attachments(view: RunView, store: RunStore) -> list[str]:
     """The MEDIA: lines of the results' files. Only a file in this run's own folder gets one."""
     folder = store.folder(view.header.id).resolve()
-    values = results_of(view) if view.header.status == "done" else {}
+    values = view.results() if view.header.status == "done" else {}
     paths = dict.fromkeys(Path(str(media.get("path"))).resolve() for media in all_media(list(values.values())))
     own = [path for path in paths if path.is_relative_to(folder) and path.is_file()]
     lines = [f'MEDIA:"{path}"' for path in own if not re.search(r'["`\n]|(?i:media:)', str(path))][:MAX_FILES]

@@ -55,6 +55,8 @@ class Forecast(Struct, frozen=True):
 
 
 class RepeatsPaidCalls(Refused):
+    """A person is to be asked before the run starts."""
+
     code = "repeats_paid_calls"
 
     def __init__(self, foreseen: Forecast) -> None:
@@ -133,7 +135,7 @@ def _stale_nodes(store: RunStore, graph: Graph, planned: RunSetup | None) -> lis
                     edited.add(key)
             pinned = {key for key, vertex in graph.vertices.items() if is_pinned(vertex, _BUILDING)}
             if edited & pinned:
-                view = RunView.load(store, header.id)
+                view = store.view(header.id)
                 edited -= {key for key in pinned if holds_result_of(graph.flow.nodes[key].pin or {}, view, key)}
             return _spread(graph, edited, pinned)
     return []

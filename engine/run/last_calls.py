@@ -30,9 +30,8 @@ def last_calls(store: RunStore, plan: Plan, most_runs: int) -> LastCalls:
         # A damaged record only means that less is known.
         with suppress(ClewError):
             for step in store.steps(header.id)[0]:
-                node_id, *_ = step
-                if node_id in wanted and (call := RecordedCall.of(step)) and "pinned" not in call.facts:
-                    in_run[node_id, call.item_id] = call
+                if step.node in wanted and (call := RecordedCall.of(step)) and "pinned" not in call.facts:
+                    in_run[step.node, call.item_id] = call
         for (node_id, item_id), call in in_run.items():
             last.by_node.setdefault(node_id, {}).setdefault(item_id, call)
         for node_id, count in Counter(node_id for (node_id, _), call in in_run.items() if call.succeeded).items():

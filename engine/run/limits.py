@@ -1,4 +1,4 @@
-"""How far agents and payloads reach. A grant covers what the user wired, and a question is the user's to answer."""
+"""The limits on runs of agents and payloads. A grant covers only what the user wired, and only the user answers."""
 
 from collections.abc import Iterable, Iterator
 
@@ -8,10 +8,10 @@ from engine.flow.interface import ASK_ME
 from engine.flow.model import Flow
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Consent
-from engine.records.store import RunSetup
+from engine.nodes.services import Services
+from engine.records.header import RunSetup
 from engine.run.runner import Run
 from engine.run.selection import is_pinned
-from engine.workspace import Workspace
 
 
 def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
@@ -21,13 +21,13 @@ def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
     return [v for key, v in graph.vertices.items() if key in reached and graph.specs.consents(v)]
 
 
-def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
+def refuse_steering(services: Services, flow: Flow, run: Run) -> None:
     """Raises if an agent's inputs, which make the difference between `flow` and the run's, reach a granted node."""
-    graph = workspace.catalog.graph(run.setup.flow)
+    graph = services.catalog.graph(run.setup.flow)
     changed = [key for key, node in run.setup.flow.nodes.items() if node != flow.nodes.get(key)]
     guarded = [vertex for vertex in guarded_after(graph, changed) if vertex.node.id in run.setup.loops]
     if files := [vertex.title for vertex in guarded if vertex.node.id in changed]:
-        raise Refused(f"{files[0]}: an agent may name only a file under {workspace.data_dir / 'uploads'}.")
+        raise Refused(f"{files[0]}: an agent may name only a file under {services.data_dir / 'uploads'}.")
     if guarded:
         raise Refused(
             f"These inputs would reach {_titles(guarded)}, which the user's grant covers only with the flow's own "
@@ -35,9 +35,9 @@ def refuse_steering(workspace: Workspace, flow: Flow, run: Run) -> None:
         )
 
 
-def refuse_ungranted(workspace: Workspace, run: Run) -> None:
+def refuse_ungranted(services: Services, run: Run) -> None:
     """Else the run could wait on its way to such a node, and use a grant that was given for a later, harmless graph."""
-    if waiting := list(_ungranted(workspace, run.setup)):
+    if waiting := list(_ungranted(services, run.setup)):
         raise Refused(
             f"{_titles(waiting)}: blocked until the user allows it, on its card or with `clew flow grant`. "
             "Nothing was run."
@@ -61,16 +61,16 @@ def _asks(setup: RunSetup) -> bool:
     return any(node.type == ASK_ME for flow in setup.flows() for node in flow.nodes.values())
 
 
-def _ungranted(workspace: Workspace, setup: RunSetup) -> Iterator[Vertex]:
-    for key, vertex in workspace.catalog.graph(setup.flow).vertices.items():
+def _ungranted(services: Services, setup: RunSetup) -> Iterator[Vertex]:
+    for key, vertex in services.catalog.graph(setup.flow).vertices.items():
         stood_in_for = vertex.node.bypassed or is_pinned(vertex, setup.options)
         # An input's grant is for one file, which no other node can change.
         if key not in setup.loops or stood_in_for or vertex.spec.role == "input":
             continue
-        if not all(held for _, held in workspace.consents(setup.flow.id, vertex)):
+        if not all(held for _, held in services.consents(setup.flow.id, vertex)):
             yield vertex
         elif key in setup.inner:
-            yield from _ungranted(workspace, setup.inner[key])
+            yield from _ungranted(services, setup.inner[key])
 
 
 def _titles(vertices: list[Vertex]) -> str:

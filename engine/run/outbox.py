@@ -19,7 +19,7 @@ def deliver(services: Services, store: RunStore, run_id: str, message: str) -> s
 
 def deliver_late(services: Services, store: RunStore, run_id: str, targets: Sequence[str]) -> str:
     """For a job's or a route's run whose last node ends after a resume or an answer, when Hermes no longer waits."""
-    view = RunView.load(store, run_id)
+    view = store.view(run_id)
     view.update(replace(view.header, status="done"))
     return _send_to(services, store, run_id, targets, message_of(view, store))
 
@@ -30,7 +30,7 @@ def deliver_again(services: Services, store: RunStore, run_id: str, to_all: bool
     Gives those targets, and what went wrong, if anything. No node runs again.
     """
     with locked(services.data_dir / "locks" / "deliver.lock"):
-        view = RunView.load(store, run_id)
+        view = store.view(run_id)
         header, every = view.header, view.setup.options.deliver
         if header.status != "done":
             raise Conflict(f"Run {run_id} has no result to deliver: its status is {header.status}.")

@@ -1,25 +1,21 @@
-"""Pins: outputs that stand in for a node's work while its flow is being built.
-
-Outside a loop a pin is the outputs themselves. Inside one it holds them by item id, or typed once for every item.
-"""
+"""Makes pins, and gives their outputs in a run."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
+from engine.flow.pins import BY_ITEM, EVERY_ITEM, pinned_results  # noqa: F401  for_now
 from engine.nodes.definition import Values
+from engine.records.view import RunView
 from engine.run.cache import copy_media
 from engine.run.frames import Frame
 
-if TYPE_CHECKING:
-    from engine.records.view import RunView
 
 PIN_FOLDER = "pins"
-_BY_ITEM, _EVERY_ITEM = "$items", "$every_item"
 
 
-def pin_of_result(vertex: Vertex, last: "RunView | None", data_dir: Path) -> Values:
+def pin_of_result(vertex: Vertex, last: RunView | None, data_dir: Path) -> Values:
     """A pin of what the node gave in a run. Its files outlive that run."""
     _check_can_pin(vertex)
     node_id = vertex.node.id
@@ -27,31 +23,24 @@ def pin_of_result(vertex: Vertex, last: "RunView | None", data_dir: Path) -> Val
     results = last.outputs_by_item_id(node_id) if last and ran_here else {}
     if not results:
         raise InvalidInput(f"{vertex.title} has no result to pin. Run the flow first, or give the output yourself.")
-    return copy_media({_BY_ITEM: results} if vertex.loops_after else results[""], data_dir / PIN_FOLDER)
+    return copy_media({BY_ITEM: results} if vertex.loops_after else results[""], data_dir / PIN_FOLDER)
 
 
 def pin_of_value(vertex: Vertex, outputs: Values, data_dir: Path) -> Values:
     """A pin of outputs that the user typed. In a loop, every item gets them."""
     _check_can_pin(vertex)
-    return copy_media({_EVERY_ITEM: outputs} if vertex.loops_after else outputs, data_dir / PIN_FOLDER)
+    return copy_media({EVERY_ITEM: outputs} if vertex.loops_after else outputs, data_dir / PIN_FOLDER)
 
 
-def pinned_results(pin: Values) -> list[Values]:
-    """Each set of outputs that a pin holds."""
-    by_item = pin.get(_BY_ITEM)
-    results = by_item.values() if isinstance(by_item, dict) else [pin.get(_EVERY_ITEM, pin)]
-    return [outputs for outputs in results if isinstance(outputs, dict)]
-
-
-def holds_result_of(pin: Values, view: "RunView", node_id: str) -> bool:
+def holds_result_of(pin: Values, view: RunView, node_id: str) -> bool:
     results = view.outputs_by_item_id(node_id) if node_id in view.nodes else {}
-    return pin in (results.get(""), {_BY_ITEM: results})
+    return pin in (results.get(""), {BY_ITEM: results})
 
 
 def pinned_outputs(pin: Values, frame: Frame) -> Values:
     """What a pin gives for one item, or outside a loop."""
     remedy = "Unpin it, run the flow, and pin it again."
-    if isinstance(by_item := pin.get(_BY_ITEM), dict):
+    if isinstance(by_item := pin.get(BY_ITEM), dict):
         outputs = by_item.get(frame.item_id)
         if outputs is None and frame.loop:
             raise InvalidInput(
@@ -59,8 +48,8 @@ def pinned_outputs(pin: Values, frame: Frame) -> Values:
             )
         if outputs is None:
             raise InvalidInput(f"Its pin holds the results of a loop's items, but it is no longer in a loop. {remedy}")
-    elif _EVERY_ITEM in pin:
-        outputs = pin[_EVERY_ITEM]
+    elif EVERY_ITEM in pin:
+        outputs = pin[EVERY_ITEM]
     elif any(len(loop.items) > 1 for loop, _ in frame.enclosing()):
         raise InvalidInput(f"Its pin holds one result, but each item of its loop needs its own. {remedy}")
     else:

@@ -3,14 +3,16 @@
 from queue import SimpleQueue
 from typing import Any
 
+import msgspec
+
 from engine.flow.values import check_size, defuse, to_text
+from engine.records.steps import EditedValue
 from engine.run.blocking_call import BlockingCall
 from engine.run.journal import Journal
 from engine.run.scheduler import Scheduler
 from engine.storage.files import digest, new_id
 
-Answer = bool | dict[str, Any]
-"""Yes, no, or for Ask me `{"value": ...}`, which approves an edited value."""
+Answer = bool | EditedValue | dict[str, Any]  # for_now: engine.records.steps.Answer
 
 
 class Questions:
@@ -41,6 +43,7 @@ class Questions:
         self._post(job, question_id, kind="command", **request)
 
     def answer(self, question_id: str, answer: Answer) -> None:
+        answer = msgspec.convert(answer, bool | EditedValue)  # type: ignore[arg-type]
         if question_id in self._approvals:
             job, reply, time_left = self._approvals.pop(question_id)
             if job.call:
@@ -48,10 +51,8 @@ class Questions:
                 job.note(self._journal, "running")
                 reply.put(answer is True)
         elif asked := self.asking.pop(question_id, None):
-            edited = isinstance(answer, dict) and "value" in answer
-            value = (
-                defuse(check_size(answer["value"])) if isinstance(answer, dict) and edited else asked.inputs["value"]
-            )
+            edited = isinstance(answer, EditedValue)
+            value = defuse(check_size(answer.value)) if isinstance(answer, EditedValue) else asked.inputs["value"]
             port = "approved" if edited or answer is True else "rejected"
             facts = asked.facts({"note": "You edited it." if edited else f"You {port} it."})
             self._scheduler.settle(asked.task, asked.frame, "done", asked.started, {port: value}, facts)

@@ -60,8 +60,7 @@ def unusable_results(view: RunView) -> UnusableResults | None:
     calls: dict[StepId, RecordedCall] = {}
     failed_nodes: dict[str, bool] = {}  # Whether each is a local node.
     for journal_id, step in tracer.failures():
-        _, item, *_ = step
-        feeders, own = tracer.calls_behind(journal_id, item), RecordedCall.of(step)
+        feeders, own = tracer.calls_behind(journal_id, step.item), RecordedCall.of(step)
         call_failed |= own is not None
         # A call that fails on new input has most often met an outage.
         if feeders and (own is None or any(map(_was_reused, feeders.values()))):
@@ -94,7 +93,7 @@ def forget_calls(memory: EarlierAttempts, view: RunView, references: Iterable[st
         journal_id, items = _parse(view, reference)
         callers = [key for key in memory.calls if f"{key}{INSIDE}".startswith(journal_id + INSIDE)]
         made = {call.item for key in callers for calls in memory.calls[key].values() for call in calls.values()}
-        failed = [] if callers else [item for key, (_, item, *_) in tracer.failures() if key == journal_id]
+        failed = [] if callers else [step.item for key, step in tracer.failures() if key == journal_id]
         known = {item[:depth] for item in (*made, *failed) for depth in range(len(item) + 1)}
         if missing := sorted(items - known):
             where = f" for item {item_number(missing[0])}" if missing[0] else ""
@@ -160,8 +159,7 @@ class _Tracer:
             node = view.nodes[key]
             if "error" in node.latest and key not in view.inner and view.setup.flow.nodes[key].type != "logic.collect":
                 for step in node.steps.values():
-                    _, _, status, _, _, _, facts = step
-                    if status == "error" and "routed" not in (facts or {}):
+                    if step.status == "error" and "routed" not in (step.facts or {}):
                         yield journal_id, step
 
     def calls_behind(self, journal_id: str, item: ItemPath) -> dict[StepId, RecordedCall]:
@@ -177,11 +175,11 @@ class _Tracer:
         while pending:
             journal_id, item = step_id = pending.pop()
             view, key = self._nodes[journal_id]
-            _, _, _, _, _, _, facts = step = view.nodes[key].steps[item]
+            step = view.nodes[key].steps[item]
             call = RecordedCall.of(step)
             if len(item) < depth:
                 outside.add(step_id)
-            elif facts and "pinned" in facts:
+            elif step.facts and "pinned" in step.facts:
                 continue
             elif call is None or view.setup.flow.nodes[key].type == ASK_ME:
                 further = set(self._feeders(journal_id, item)) - seen
@@ -200,14 +198,14 @@ class _Tracer:
             inner = view.inner[key]
             for result in result_ids(inner.setup.flow):
                 source = journal_id + INSIDE + result
-                yield from ((source, step_item) for _, step_item, *_ in self._steps(source, item))
+                yield from ((source, step.item) for step in self._steps(source, item))
             return
         outer, inside, _ = journal_id.rpartition(INSIDE)
         is_fed_from_outside = inside and view.setup.flow.nodes[key].type.startswith("input.")
         for source, edge in self._wires[outer if is_fed_from_outside else journal_id]:
-            for _, step_item, _, _, _, outputs, _ in self._steps(source, item):
-                if edge.source_port in (outputs or {}):
-                    yield source, step_item
+            for step in self._steps(source, item):
+                if edge.source_port in (step.outputs or {}):
+                    yield source, step.item
 
     def _steps(self, journal_id: str, item: ItemPath) -> list[Step]:
         """A node's one step for this item, or each of its steps in a loop further in."""

@@ -21,12 +21,14 @@ class ResultLimit:
         self._bytes = 0
 
     def count(self, steps: list[Step]) -> None:
-        for _, _, _, _, _, outputs, facts in steps:
-            for value in outputs.values() if outputs else ():
+        for step in steps:
+            if step.outputs is None:
+                continue
+            for value in step.outputs.values():
                 if type(value) in _SIZED and len(value) > _LARGE_LENGTH and id(value) not in self._counted:
                     self._counted[id(value)] = value
                     # What has been paid for never stops a run.
-                    if not facts or "signature" not in facts:
+                    if not step.facts or "signature" not in step.facts:
                         self._bytes += sys.getsizeof(value)
         if self._bytes > MAX_RESULT_BYTES:
             raise InvalidInput(

@@ -22,7 +22,10 @@ class UnknownCall(Struct, frozen=True):
 
 
 class UnknownOutcomes(Refused):
+    """A resume needs a person to say, of each of these calls, whether it had its effect."""
+
     code = "unknown_outcome"
+    calls: list[UnknownCall]
 
     def __init__(self, calls: list[UnknownCall]) -> None:
         titles = ", ".join(call.title for call in calls[:10])
@@ -44,10 +47,10 @@ class RecordedCall(Struct, eq=False):
     @classmethod
     def of(cls, step: Step) -> "RecordedCall | None":
         """None for a step that is no call."""
-        _, item, status, _, _, outputs, facts = step
-        if not facts or "signature" not in facts:
+        if not step.facts or "signature" not in step.facts:
             return None
-        return cls(item, facts.get(ITEM_ID) or position_id(item), status, outputs or {}, facts)
+        item_id = step.facts.get(ITEM_ID) or position_id(step.item)
+        return cls(step.item, item_id, step.status, step.outputs or {}, step.facts)  # type: ignore[arg-type]
 
     @property
     def succeeded(self) -> bool:
@@ -84,8 +87,7 @@ class EarlierAttempts:
         self.last_effect_at = 0.0
         for step in steps:
             if call := RecordedCall.of(step):
-                node_id, *_ = step
-                self._add(node_id, call)
+                self._add(step.node, call)
 
     def _add(self, node_id: str, call: RecordedCall) -> None:
         items, facts = self.calls.setdefault(node_id, {}), call.facts

@@ -58,6 +58,17 @@ class Run:
         header = next_attempt(before, flow) if before else new_header(new_id("r", 10), flow, origin)
         self.header = self.started_as = header
         self._folder = store.folder(header.id)
+        self._began: float | None = None
+
+    def begin(self) -> float:
+        """Put the attempt on record, if it is not yet. Gives the `perf_counter` at which it began."""
+        if self._began is None:
+            self._began = perf_counter()
+            if self.plan.top.costly:
+                thread_pool()
+            self._performer = Performer(self.cache, self.store, self.plan)
+            self.store.begin(self.header, self.setup)
+        return self._began
 
     def stop(self) -> None:
         self._stopped = True
@@ -68,12 +79,8 @@ class Run:
 
     def execute(self, listener: StepListener | None = None) -> RunHeader:
         """Ends with the status `waiting` when only Ask me nodes are left. Answering one resumes the run."""
-        began = perf_counter()
+        began = self.begin()
         options, settings = self.setup.options, self.services.settings
-        if self.plan.top.costly:
-            thread_pool()
-        self._performer = Performer(self.cache, self.store, self.plan)
-        self.store.begin(self.header, self.setup)
         journal = self._journal = Journal(self.store, self.header, listener)
         scheduler = self._scheduler = Scheduler(self.plan, settings, journal)
         self._jobs = CallQueue(

@@ -10,7 +10,7 @@ from engine.flow.spec import ERROR_PORT, ON_ERROR
 from engine.flow.values import check_size, coerce, coerce_several
 from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values
-from engine.records.steps import item_number
+from engine.records.steps import Step, item_number
 from engine.run.frames import NOT_TAKEN, FailedOutputs, Frame, Gathering, Loop
 from engine.run.journal import Journal
 from engine.run.pins import pinned_outputs
@@ -63,7 +63,7 @@ class Scheduler:
             now = perf_counter() - began
             if outputs is None:
                 continue
-            record((task.node_id, frame.item, "done", started, now, outputs, task.facts))
+            record(Step(task.node_id, frame.item, "done", started, now, outputs, task.facts))  # type: ignore[arg-type]
             self._release(task, frame, outputs)
 
     def settle(
@@ -98,7 +98,7 @@ class Scheduler:
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, info: Facts | None
     ) -> None:
         if task.node_id:
-            self._journal.steps.append((task.node_id, frame.item, status, started, self._journal.now(), outputs, info))
+            self._journal.steps.append(Step(task.node_id, frame.item, status, started, self._journal.now(), outputs, info))  # type: ignore[arg-type]
 
     def _release(self, task: Task, frame: Frame, outputs: Values) -> None:
         frame.results[-1][task.slot] = outputs

@@ -160,14 +160,13 @@ def _heading(view: RunView) -> Json:
 
 def _report(view: RunView) -> Json:
     """The results get most of the room. Of many nodes, those that failed come first."""
-    from engine.run.delivery import pinned_in, results_of
     from engine.run.redo import unusable_results
 
     shown = list(view.nodes)
     if len(shown) > _NODES_SHOWN:
         shown = sorted(shown, key=lambda key: view.status(key) not in ("error", "waiting", "running"))[:_NODES_SHOWN]
     nodes = {}
-    results, records = _hide(view, [results_of(view), [view.node_record(node_id) for node_id in shown]])
+    results, records = _hide(view, [view.results(), [view.node_record(node_id) for node_id in shown]])
     for node_id, whole in zip(shown, records, strict=True):
         record = {name: fact for name, fact in whole.items() if fact not in (None, "")}
         nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
@@ -175,7 +174,7 @@ def _report(view: RunView) -> Json:
     if (unusable := unusable_results(view)) and unusable.are_answers:
         report["redo"] = unusable.redo if sum(map(len, unusable.redo)) < 2000 else unusable.shortcut
         report["next"] = _NEXT_REDO
-    if pinned := pinned_in(view):
+    if pinned := view.pinned_titles():
         report["pinned_not_run"] = pinned[:10]
     if questions := view.questions():
         report["questions"] = [question["title"] for question in questions[:10]]
