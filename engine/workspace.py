@@ -18,7 +18,6 @@ from engine.nodes.services import Services
 from engine.records.options import RunOptions
 from engine.records.steps import HAS_EFFECT
 from engine.records.store import RunHeader, RunStore
-from engine.records.view import RunView
 from engine.run.cache import Cache
 from engine.run.plan import Plan, make_plan
 from engine.run.questions import Answer

@@ -48,6 +48,15 @@ class RunHeader(Struct, frozen=True):
         return self.status == "done" and bool(self.error)
 
     @property
+    def is_of_file(self) -> bool:
+        """Its flow is a file outside the library."""
+        return self.flow_id.startswith("file_")
+
+    @property
+    def is_of_routine(self) -> bool:
+        return self.flow_id.startswith("rt_")
+
+    @property
     def ended_at(self) -> float:
         """When it ended, also for a record that does not say."""
         return self.ended or self.started + self.ms / 1000

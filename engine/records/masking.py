@@ -1,9 +1,85 @@
-"""Masks a run's record for a program that reads its results."""
+"""Masks a run's data: its steps for a screen, and its record for a program that reads its results."""
 
+from bisect import bisect_right
+from collections.abc import Iterable
+from functools import cache
+from itertools import accumulate
 from typing import Any
 
-from engine.storage.redact import redact_value, value_without_secrets
+from msgspec.structs import replace
+
+from engine.flow.model import Flow
+from engine.flow.secret_inputs import with_titled_secrets_masked
+from engine.records.header import RunSetup
+from engine.records.steps import ENGINE_FACTS, INSIDE, facts_without
+from engine.records.view import RunUpdate
+from engine.storage.redact import names_secret, redact, redact_value, secret_spans, value_without_secrets
 from engine.storage.secret_settings import kind_of_name
+
+# `redact_value` masks an object's other fields by what these two say.
+_NAMING_FIELDS = ("name", "title")
+
+
+class BulkMasker:
+    """Gives what `redact_value` gives, for many JSON values at once.
+
+    It searches all their texts in one pass, and a value that many of them share only once. Most hold no secret.
+    """
+
+    def __init__(self, values: Iterable[Any]) -> None:
+        texts, names = _texts_in(values)
+        self._suspects = _touched_by_secrets(list(texts | names)) | {
+            name for name in names if names_secret(name.strip())
+        }
+        self._copies: dict[int, Any] = {}
+        self._redact = cache(redact)
+
+    @property
+    def finds_nothing(self) -> bool:
+        return not self._suspects
+
+    def masked(self, value: Any) -> Any:
+        """One of the values, or a part of one. What was one object before is one object after."""
+        if not self._suspects:
+            return value
+        if isinstance(value, str):
+            return self._redact(value) if value in self._suspects else value
+        if not isinstance(value, dict | list | tuple):
+            return redact_value(value) if str(value) in self._suspects else value
+        if id(value) not in self._copies:
+            self._copies[id(value)] = self._copy(value)
+        return self._copies[id(value)]
+
+    def _copy(self, value: dict[Any, Any] | list[Any] | tuple[Any, ...]) -> Any:
+        if not isinstance(value, dict):
+            return [self.masked(item) for item in value]
+        if self._suspects.isdisjoint(_names_of(value)):
+            return {key: self.masked(item) for key, item in value.items()}
+        return redact_value(value)
+
+
+def without_engine_facts(update: RunUpdate) -> RunUpdate:
+    steps = [
+        replace(step, facts=facts_without(step.facts, ENGINE_FACTS) or None) if step.facts else step
+        for step in update.steps
+    ]
+    return replace(update, steps=steps)
+
+
+def masked_update(update: RunUpdate, setup: RunSetup) -> RunUpdate:
+    """For a screen or an agent. `setup` is that of the update's attempt. Ids stay, so that a RunView can fold it."""
+    steps, titled = update.steps, _titled_as_secrets(setup)
+    masker = BulkMasker([*(step.outputs for step in steps), *(step.facts for step in steps if step.facts)])
+    if not masker.finds_nothing:
+        steps = [replace(step, outputs=masker.masked(step.outputs), facts=masker.masked(step.facts)) for step in steps]
+    if titled:
+        steps = [
+            replace(step, outputs=redact_value({"title": titled[step.node], "outputs": step.outputs})["outputs"])
+            if step.node in titled
+            else step
+            for step in steps
+        ]
+    return RunUpdate(redact_value(update.header), update.setup and _masked_setup(update.setup), steps, update.batch)
 
 
 def record_for_program(record: dict[str, Any]) -> dict[str, Any]:
@@ -16,3 +92,63 @@ def record_for_program(record: dict[str, Any]) -> dict[str, Any]:
     if "nodes" in record:
         masked["nodes"] = {node_id: record_for_program(node) for node_id, node in record["nodes"].items()}
     return masked
+
+
+def _masked_setup(setup: RunSetup) -> RunSetup:
+    inner = {key: _masked_setup(part) for key, part in setup.inner.items()}
+    # The flow has the inputs filled in, and there a node's title says which is a secret.
+    return replace(setup, flow=_masked_flow(setup.flow), options=replace(setup.options, inputs={}), inner=inner)
+
+
+def _masked_flow(flow: Flow) -> Flow:
+    flow = with_titled_secrets_masked(flow)
+    of_nodes = [part for node in flow.nodes.values() for part in (node.title, node.params, node.extra)]
+    masker = BulkMasker([flow.name, flow.description, flow.extra, *of_nodes])
+    if masker.finds_nothing:
+        return flow
+    mask = masker.masked
+    nodes = {
+        key: replace(node, title=mask(node.title), params=mask(node.params), extra=mask(node.extra))
+        for key, node in flow.nodes.items()
+    }
+    return replace(flow, name=mask(flow.name), description=mask(flow.description), extra=mask(flow.extra), nodes=nodes)
+
+
+def _titled_as_secrets(setup: RunSetup, prefix: str = "") -> dict[str, str]:
+    """The titles that name a secret, by their node's id in the journal."""
+    nodes = setup.flow.nodes.items()
+    titles = {prefix + key: node.title for key, node in nodes if node.title and names_secret(node.title.strip())}
+    for key, inner in setup.inner.items():
+        titles |= _titled_as_secrets(inner, prefix + key + INSIDE)
+    return titles
+
+
+def _names_of(entry: dict[Any, Any]) -> list[str]:
+    return [*map(str, entry), *(entry[field] for field in _NAMING_FIELDS if isinstance(entry.get(field), str))]
+
+
+def _texts_in(values: Iterable[Any]) -> tuple[set[str], set[str]]:
+    """All their texts and long numbers, and all that may name a value: keys, and naming fields."""
+    texts: set[str] = set()
+    names: set[Any] = set()
+    seen: set[int] = set()
+    pending = list(values)
+    while pending:
+        kind = type(value := pending.pop())
+        if kind is str:
+            texts.add(value)
+        elif kind is int:
+            if 99_999 < value < 10**100:
+                texts.add(str(value))
+        elif (kind is dict or kind is list or kind is tuple) and id(value) not in seen:
+            seen.add(id(value))
+            if kind is dict:
+                names.update(_names_of(value) if "name" in value or "title" in value else value)
+            pending += value.values() if kind is dict else value
+    return texts, set(map(str, names))
+
+
+def _touched_by_secrets(texts: list[str]) -> set[str]:
+    spans = secret_spans("\n".join(texts))
+    starts = list(accumulate((len(text) + 1 for text in texts), initial=0)) if spans else []
+    return {text for start, end in spans for text in texts[bisect_right(starts, start) - 1 : bisect_right(starts, end)]}

@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from engine.errors import Cancelled, ClewError, Conflict, NotFound, Refused
-from engine.flow.secrets import mask_titled_secrets
+from engine.flow.titled_secrets import mask_titled_secrets
 from engine.records.header import RunHeader, RunSetup, new_header, next_attempt
 from engine.records.journal_file import (
     JournalWriter,

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from engine.records.steps import ACTIVE
 from engine.records.header import RunSetup
+from engine.records.steps import ACTIVE
 from engine.records.view import RunView
 
 

@@ -8,7 +8,8 @@ from msgspec import Struct
 
 from engine.errors import ClewError
 from engine.records.journal_file import journal_path
-from engine.records.steps import ACTIVE, FAILED, Question
+from engine.records.steps import ACTIVE, Question
+from engine.records.steps import FAILED as FAILED  # for_now
 from engine.records.store import RunHeader, RunStore
 from engine.records.view import RunView
 from engine.storage.files import change_mark

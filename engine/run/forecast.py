@@ -7,14 +7,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import ClewError, InvalidInput, Refused
+from engine.flow.changes import changes_between
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
-from engine.flow.versions import changes_between
 from engine.nodes.services import Services
 from engine.records.options import RunOptions
 from engine.records.steps import INSIDE
 from engine.records.store import RunSetup, RunStore
-from engine.records.view import RunView
 from engine.run.cache import Cache
 from engine.run.last_calls import LastCalls, last_calls
 from engine.run.pins import holds_result_of

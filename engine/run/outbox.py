@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from engine.errors import Conflict
 from engine.nodes.services import Services
 from engine.records.store import RunStore
-from engine.records.view import RunView
 from engine.run.delivery import message_of, send
 from engine.storage.locks import locked
 

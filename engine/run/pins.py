@@ -1,16 +1,15 @@
 """Makes pins, and gives their outputs in a run."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
-from engine.flow.pins import BY_ITEM, EVERY_ITEM, pinned_results  # noqa: F401  for_now
+from engine.flow.pins import BY_ITEM, EVERY_ITEM
+from engine.flow.pins import pinned_results as pinned_results  # for_now
 from engine.nodes.definition import Values
 from engine.records.view import RunView
 from engine.run.cache import copy_media
 from engine.run.frames import Frame
-
 
 PIN_FOLDER = "pins"
 

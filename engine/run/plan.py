@@ -28,7 +28,10 @@ _TAKES_SEVERAL = attrgetter("multi")
 
 
 class InvalidFlow(InvalidInput):
+    """The faults that keep a flow from running."""
+
     code = "invalid_flow"
+    issues: list[Issue]
 
     def __init__(self, graph: Graph, issues: list[Issue]) -> None:
         more = f"\n… and {len(issues) - 10} more." if len(issues) > 10 else ""

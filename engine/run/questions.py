@@ -43,7 +43,7 @@ class Questions:
         self._post(job, question_id, kind="command", **request)
 
     def answer(self, question_id: str, answer: Answer) -> None:
-        answer = msgspec.convert(answer, bool | EditedValue)  # type: ignore[arg-type]
+        answer = msgspec.convert(answer, bool | EditedValue)
         if question_id in self._approvals:
             job, reply, time_left = self._approvals.pop(question_id)
             if job.call:

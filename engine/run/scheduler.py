@@ -98,7 +98,9 @@ class Scheduler:
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, info: Facts | None
     ) -> None:
         if task.node_id:
-            self._journal.steps.append(Step(task.node_id, frame.item, status, started, self._journal.now(), outputs, info))  # type: ignore[arg-type]
+            self._journal.steps.append(
+                Step(task.node_id, frame.item, status, started, self._journal.now(), outputs, info)  # type: ignore[arg-type]
+            )
 
     def _release(self, task: Task, frame: Frame, outputs: Values) -> None:
         frame.results[-1][task.slot] = outputs

@@ -62,6 +62,17 @@ def spawn(workspace: Workspace, words: list[str], data: bytes = b"", heard: bool
     return process
 
 
+def hand_over(workspace: Workspace, request: RunRequest) -> str:
+    """Has a new process carry out the request, and gives the line that it answers with."""
+    process = spawn(workspace, ["agent", "work"], msgspec.json.encode(request), heard=True)
+    assert process.stdout
+    with process.stdout as stream:
+        line = stream.readline()
+    if not line:
+        raise ClewError(f"The run's process ended with status {process.wait()} before it began.")
+    return line.decode().strip()
+
+
 def start(workspace: Workspace, order: RunRequest) -> str:
     """Gives the run's id once it is on record. Raises what preparing it raised."""
     process = spawn(workspace, ["agent", "work"], msgspec.json.encode(order), heard=True)

@@ -8,6 +8,7 @@ from engine.records import journal_file, shared_values
 from engine.records.header import RunSetup
 from engine.records.journal_file import JournalWriter, folder_size, journal_path, read_steps
 from engine.records.options import RunOptions
+from engine.records.steps import Step
 from engine.records.view import RunView
 from tests.support.flows import build, run
 
@@ -28,7 +29,7 @@ VALUES = st.recursive(
 
 
 def step(node, value, facts=None):
-    return node, (), "done", 0.0, 1.0, {"value": value}, facts
+    return Step(node, (), "done", 0.0, 1.0, {"value": value}, facts)
 
 
 def size_of(workspace, flow):
@@ -64,7 +65,7 @@ def test_a_lookup_stores_its_table_once(workspace):
     view, size = size_of(
         workspace, build(nodes, "rows.value each.list", "table.value if.value", "each.item if.compare")
     )
-    given_on = [outputs["true"] for *_, outputs, _ in view.nodes["if"].steps.values()]
+    given_on = [one.outputs["true"] for one in view.nodes["if"].steps.values()]
     assert size < 300_000
     assert (len(given_on), len(set(map(id, given_on))), given_on[0]) == (1000, 1, table[::-1])
 

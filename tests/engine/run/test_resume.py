@@ -85,7 +85,7 @@ def test_a_run_broken_anywhere_resumes_to_the_same_outputs(workspace, monkeypatc
                 store.finish(replace(current.header, status="interrupted"))
         _pool.waitForDone()
         assert not finished.intersection(made)
-        finished |= {(step[0], str(step[5])) for step in store.steps(run_id)[0] if step[2] == "done"}
+        finished |= {(step.node, str(step.outputs)) for step in store.steps(run_id)[0] if step.status == "done"}
         if store.header(run_id).status == "done":
             break
         current = workspace.prepare_resume(run_id, decisions={"*": "repeat"})

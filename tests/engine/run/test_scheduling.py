@@ -283,11 +283,11 @@ def test_the_wait_between_attempts_doubles(workspace):
 
     add_blocking_type(workspace, "down", down)
     record = run(workspace, build({"f": ("down", {"retries": 3, "retry_wait_s": 0.004})}))
-    notes = [step for step in workspace.runs.steps(record["id"])[0] if step[2] == "running"]
+    notes = [step for step in workspace.runs.steps(record["id"])[0] if step.status == "running"]
     pauses, attempts = notes[1::2], notes[2::2]
     assert [pause[6]["progress"].split()[5] for pause in pauses] == ["0.004", "0.008", "0.016"]
     # A slow machine can only make a wait longer.
-    assert attempts[-1][4] - notes[0][4] >= 0.028
+    assert attempts[-1].ended - notes[0].ended >= 0.028
 
 
 @pytest.mark.parametrize(("code", "attempts"), [("provider_refused", 1), ("failed", 3)])

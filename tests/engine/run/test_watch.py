@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.records.options import RunOptions
+from engine.records.steps import Step
 from engine.records.store import RunSetup, new_header
 from engine.records.timeline import critical_path, timeline
 from engine.records.view import RunView
@@ -46,7 +47,7 @@ def test_the_timeline_marks_the_slow_branch_and_extends_what_still_runs():
     flow = build(dict.fromkeys("abcde", "text.join"), "a.o b.i", "a.o c.i", "b.o d.i", "c.o d.i")
     view = RunView(new_header("r_1", flow, "cli"), RunSetup(flow, RunOptions(), dict.fromkeys("abcde", ())))
     spans = {"a": ("done", 0, 1), "b": ("done", 1, 5), "c": ("done", 2, 3), "d": ("running", 5, 5)}
-    view.apply((key, (), *span, {}, None) for key, span in spans.items())
+    view.apply(Step(key, (), *span, {}, None) for key, span in spans.items())
     assert [(part.node, part.end, part.critical) for part in timeline(view, 9)] == [
         ("a", 1, True),
         ("b", 5, True),
@@ -61,7 +62,7 @@ def test_a_loop_waits_for_what_feeds_its_body_from_outside(workspace):
     flow = build(nodes, "list.value each.list", "each.item body.a", "slow.text body.b")
     view = RunView(new_header("r_1", flow, "cli"), workspace.prepare_run(flow, RunOptions()).setup)
     spans = {"list": (0, 1), "slow": (0, 5), "each": (5, 6), "body": (6, 7)}
-    view.apply((key, (0,) * (key == "body"), "done", *span, {}, {"items": 1}) for key, span in spans.items())
+    view.apply(Step(key, (0,) if key == "body" else (), "done", *span, {}, {"items": 1}) for key, span in spans.items())
     assert {part.node for part in timeline(view, 7) if part.critical} == {"slow", "each", "body"}
 
 
