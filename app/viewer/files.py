@@ -1,13 +1,14 @@
-"""Files on their way to a viewer: what they really are, and their faults as Clew's errors."""
+"""Tells what a file on this machine really is before a viewer gets it, and saves pictures."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from engine.api import Api
+from engine.api.own_files import write_atomic
+from engine.api.own_media import identify
 from engine.errors import InvalidInput
-from engine.nodes.files.formats import identify
-from engine.storage.files import write_atomic
 from widgets.viewers.errors import Unviewable
 
 if TYPE_CHECKING:
@@ -26,6 +27,13 @@ def viewing(path: Path) -> Iterator[str]:
         yield "model3d" if kind == "file" and is_gltf(path) else kind
     except Unviewable as error:
         raise InvalidInput(f"{path.name} can't be shown. {error}") from None
+
+
+def local_path_of(api: Api, path: str) -> Path:
+    """A file on this machine with the bytes of a media value, whose `path` is the engine's. It may block."""
+    from engine.api import media
+
+    return api.local_file(media.file_id(api, path))
 
 
 def is_gltf(path: Path) -> bool:

@@ -5,7 +5,6 @@ import subprocess
 import tempfile
 from collections import OrderedDict
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -16,11 +15,13 @@ from PySide6.QtGui import QColor, QImage, QPainter
 
 from app.common.background import Background
 from app.runs.flow_cards import results_of
-from app.viewer.files import viewing
+from app.viewer.files import local_path_of, viewing
+from engine.api import Api
+from engine.api.masking import redact
+from engine.api.own_media import clew_command
 from engine.errors import ClewError, explain
 from engine.flow.values import MEDIA_KINDS, media_of
 from engine.records.view import RunView
-from engine.storage.redact import redact
 from widgets.canvas import CardState, Row
 from widgets.theme import draw_icon
 
@@ -34,8 +35,9 @@ class Thumbnails(QObject):
     arrived = Signal(object)
     """The ids of nodes to dress again."""
 
-    def __init__(self, owner: QObject) -> None:
+    def __init__(self, owner: QObject, api: Api | None = None) -> None:
         super().__init__(owner)
+        self._api = api
         # A thread each, so that one large image is in memory at a time, and images don't wait for a slow model.
         self._images, self._others = (Background(self, lambda message: None, threads=1) for _ in range(2))
         self._made: OrderedDict[str, QImage | str] = OrderedDict()
@@ -69,7 +71,11 @@ class Thumbnails(QObject):
         if path not in self._waiting:
             worker, make = (self._images, _make_here) if kind == "image" else (self._others, _make_apart)
             keep = partial(self._keep, path, kind)
-            worker.run(partial(make, Path(path)), keep, lambda error: keep(redact(explain(error))))
+            worker.run(
+                lambda: make(local_path_of(self._api, path) if self._api else Path(path)),
+                keep,
+                lambda error: keep(redact(explain(error))),
+            )
         self._waiting.setdefault(path, set()).add(node_id)
         return replace(row, image=self._blank)
 
@@ -96,8 +102,6 @@ def _make_here(path: Path) -> QImage:
 
 def _make_apart(path: Path) -> QImage:
     """In a process of its own: FFmpeg and OpenGL drivers are slow to load, large, and may crash on a bad file."""
-    from engine.home.clew_command import clew_command
-
     with tempfile.TemporaryDirectory(prefix="clew-") as folder:
         picture = Path(folder) / "thumbnail.png"
         options = ["--json", "--snapshot", str(picture), "--size", f"{SIZE.width()}x{SIZE.height()}"]
@@ -120,8 +124,9 @@ def _make_apart(path: Path) -> QImage:
 
 def _prepare_for_models() -> None:
     """A model on a card is about to be clicked, and these imports are a third of the wait for its first frame."""
-    for module in ("widgets.viewers.model.loading", "trimesh.exchange.gltf"):
-        import_module(module)
+    import trimesh.exchange.gltf  # noqa: F401
+
+    import widgets.viewers.model.loading  # noqa: F401
 
 
 def _with_play_mark(frame: QImage) -> QImage:

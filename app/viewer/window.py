@@ -1,4 +1,4 @@
-"""The large viewer: text, JSON, images, clips and models, one at a time. Text is redacted until the user asks."""
+"""The large viewer: text, JSON, images, clips and models, one at a time. Text is masked until the user asks."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,11 +12,11 @@ from PySide6.QtWidgets import QDialog, QWidget
 from app.common.actions import Actions, action
 from app.common.background import Background
 from app.viewer.files import SAVED_MODE, save_png
-from app.viewer.pages import Content, Pages, pages_beside, pages_of, read_page
+from app.viewer.pages import Content, HeldValues, OwnFolder, Pages, PageSource, one_value, read_page
+from engine.api.masking import redact
+from engine.api.own_files import write_atomic
 from engine.errors import explain
 from engine.flow.values import media_of, to_text
-from engine.storage.files import write_atomic
-from engine.storage.redact import redact, value_without_secrets
 from widgets.dialogs import choose_file
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState, Toast
@@ -34,13 +34,13 @@ class ValueWindow(QDialog):
         self,
         parent: QWidget | None,
         title: str,
-        fetch: Callable[[], Any],
-        paginate: Callable[[Any], Pages] = lambda value: pages_of([value]),
+        source: PageSource | Callable[[], Any],
+        paginate: Callable[[Any], Pages] = one_value,
     ) -> None:
-        """`fetch` and `paginate` run off the GUI thread."""
         super().__init__(parent, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._title = redact(title)
+        self._source: PageSource = HeldValues(source, paginate) if callable(source) else source
         self._pages: list[Any] = []
         self.index = 0
         self.text = self.problem = ""
@@ -53,7 +53,7 @@ class ValueWindow(QDialog):
         self._background = Background(self, partial(self.banners.post, "error"), threads=2)
         self._slow = QTimer(self, singleShot=True, interval=_SLOW_MS)
         self._slow.timeout.connect(lambda: self._put(EmptyState("hourglass-medium", "Opening…", "")))
-        self._background.run(lambda: paginate(fetch()), self._begin, self._fail)
+        self._background.run(partial(self._source.pages, "screen"), self._begin, self._fail)
         self._slow.start()
         self._name_page()
         self.setMinimumSize(620, 360)
@@ -104,23 +104,27 @@ class ValueWindow(QDialog):
 
     @action("viewer.save", "Save as", "Ctrl+S", icon="download-simple")
     def save_as(self) -> None:
-        media, masked, value = self.media, self._masked, self._pages[self.index] if self._pages else ""
+        if not self._pages:
+            return
+        media, masked, index = self.media, self._masked, self.index
 
         def write(target: Path) -> None:
             if media:
-                data = Path(media["path"]).read_bytes()
+                data = self._source.local_path(media).read_bytes()
             else:
                 # The screen also masks by guesswork, which must not reach a file.
-                data = to_text(value_without_secrets(value) if masked else value).encode()
+                data = to_text(self._source.pages("result" if masked else "none").values[index]).encode()
             write_atomic(target, data, SAVED_MODE)
 
         self._save(Path(media["file"]).name if media else "result.txt", write)
 
     @action("viewer.folder", "Show in folder", "Ctrl+E", icon="folder-open", when="media")
     def show_in_folder(self) -> None:
-        folder = Path((self.media or {})["path"]).parent
-        if not QDesktopServices.openUrl(QUrl.fromLocalFile(folder)):
-            self.banners.post("error", f"No file manager answered. The folder is {folder}", "warn")
+        def show(path: Path) -> None:
+            if not QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent)):
+                self.banners.post("error", f"No file manager answered. The folder is {path.parent}", "warn")
+
+        self._background.run(partial(self._source.local_path, self.media or {}), show)
 
     def go(self, index: int) -> None:
         if 0 <= index < len(self._pages):
@@ -146,8 +150,8 @@ class ValueWindow(QDialog):
         super().done(result)
 
     def _begin(self, pages: Pages) -> None:
-        self._pages = pages[0]
-        self.go(pages[1])
+        self._pages = pages.values
+        self.go(pages.first)
 
     def _name_page(self) -> None:
         name = redact(self.media["file"]) if self.media else self._title
@@ -168,7 +172,8 @@ class ValueWindow(QDialog):
     def _load(self, masked: bool) -> None:
         self._masked = masked
         self._slow.start()
-        self._background.run(partial(read_page, self._pages[self.index], masked), self._show, self._fail, key="page")
+        read = partial(read_page, self._source, self._pages, self.index, masked)
+        self._background.run(read, self._show, self._fail, key="page")
 
     def _show(self, content: Content) -> None:
         self.text, self._size = content.text, content.size
@@ -224,4 +229,4 @@ class ValueWindow(QDialog):
 
 
 def open_file(path: Path, kind: str) -> ValueWindow:
-    return ValueWindow(None, "", lambda: path, partial(pages_beside, kind=kind))
+    return ValueWindow(None, "", OwnFolder(path, kind))

@@ -9,6 +9,7 @@ from engine.flow.targets import RunTarget
 ASK_ME = "logic.ask"
 PREVIEW = "output.preview"
 RUN_FLOW = "flow.run"
+TOOL_STEP = "routine.step"
 FILE = "input.file"
 SEND = "output.send_message"
 

@@ -47,7 +47,7 @@ class ToolStepPorts(Struct, frozen=True, tag=True):
     """One input for each parameter of a Tool step, and one for each earlier step whose result it depends on."""
 
     def ports(self, params: Params) -> list[Port]:
-        from engine.nodes.steps.dependencies import dependencies_in, port_of, sources_of
+        from engine.flow.step_dependencies import dependencies_in, port_of, sources_of
 
         ports = [Port(name, "text", required=True) for name in params["parameters"]]
         # The step's check reports dependencies that can't be read.

@@ -4,8 +4,8 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow.model import Params
+from engine.flow.step_dependencies import dependencies_in
 from engine.flow.step_parameters import check_name, fill_arguments
-from engine.nodes.steps.dependencies import dependencies_in
 from engine.storage.files import parse_json
 
 EXPECTED = {"file_exists": "path", "output_contains": "text"}

@@ -13,8 +13,10 @@ _WEB_TOOLS = {"preset.web_search": "web_search", "preset.web_extract": "web_extr
 
 
 class Requirement(Struct, frozen=True):
+    """One thing that a flow uses, as the gallery lists it."""
+
     title: str
-    standing: Literal["met", "missing", "later"]
+    status: Literal["met", "missing", "later"]
     """`later` is something that the user gives in the flow itself."""
     detail: str
 

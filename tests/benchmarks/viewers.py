@@ -18,7 +18,7 @@ _WITHOUT_MEDIA = """
 import sys, types
 for name in ("files", "media"):
     sys.modules[f"engine.nodes.families.{name}"] = family = types.ModuleType(name)
-    family.node_types, family.FILE, family.SEND = lambda services: [], "", ""
+    family.node_types = lambda catalog: []
 """
 
 

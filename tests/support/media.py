@@ -183,9 +183,7 @@ class MediaProviders:
 
 def upload(workspace, content, name="photo.png"):
     """The path of a file that was dropped on the canvas."""
-    original = workspace.home.root.parent / name
-    original.write_bytes(content)
-    return str(Uploads(workspace.home).add(str(original)))
+    return str(Uploads(workspace.home).add(name, content))
 
 
 def bytes_of(value):

@@ -1,10 +1,12 @@
 """A flow whose loop gives files that a test chooses, and clicks on its cards."""
 
 import json
+import shutil
 from pathlib import Path
 
 from app.viewer.pages import file_value
 from engine.nodes.files.formats import kind_of_name
+from engine.storage.files import private_dir
 from tests.support.flows import add_blocking_type, build
 from tests.support.user import card_part
 
@@ -14,6 +16,8 @@ def flow_of_files(workspace, items, path_of=Path):
 
     def perform(call):
         path = path_of(call.inputs["value"])
+        # A run's files lie in its own folder, and the window can fetch no others.
+        path = Path(shutil.copy(path, private_dir(call.folder)))
         return {"value": file_value(path, kind_of_name(path.name))}
 
     add_blocking_type(workspace, "test.file", perform)

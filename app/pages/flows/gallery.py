@@ -34,7 +34,7 @@ def open_gallery(page: FlowsHost, on_choice: Callable[[str], object]) -> None:
 
 def _item(preview: TemplatePreview, graph: Graph) -> ListItem:
     template, needs = preview.template, preview.needs
-    missing = [need.title for need in needs if need.standing == "missing"]
+    missing = [need.title for need in needs if need.status == "missing"]
     # The last step that calls out says best what the flow makes.
     steps = [graph.vertices[key].spec for key in graph.order]
     mark = max(
@@ -115,7 +115,7 @@ class Gallery(Dialog):
         about = f"{template.flow.description} {count(len(graph.vertices), 'node')}.".strip()
         lines = column(label(template.problem or about, "bad" if template.problem else "", wrap=True))
         for need in needs:
-            line = row(Glyph(*status_look(_STATUSES[need.standing]), 16), label(need.title, "strong"))
+            line = row(Glyph(*status_look(_STATUSES[need.status]), 16), label(need.title, "strong"))
             line.addWidget(label(need.detail, "muted", wrap=True), 1)
             lines.addLayout(line)
         if not needs and not template.problem:

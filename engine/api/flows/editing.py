@@ -122,7 +122,7 @@ def extract_unsaved(context: Context, flow: Flow, node_ids: list[str], name: str
 @command()
 def quote(context: Context, flow: str, node: str = "") -> QuotedFlow:
     """Turn each Template that feeds a command or code, or this node's, into one Tool step, and save the flow."""
-    from engine.nodes.tools.quote_command import with_commands_quoted
+    from engine.flow.quote_command import with_commands_quoted
 
     before = flow_from(context, flow)
     only = find_node(before.nodes, node).id if node else None
@@ -134,7 +134,7 @@ def quote(context: Context, flow: str, node: str = "") -> QuotedFlow:
 @query(by="person")
 def quote_unsaved(context: Context, flow: Flow, node_id: str) -> Flow:
     """A flow that is being edited, as `quote` would leave it for this node."""
-    from engine.nodes.tools.quote_command import with_commands_quoted
+    from engine.flow.quote_command import with_commands_quoted
 
     catalog = context.workspace.catalog
     quoted, _ = with_commands_quoted(catalog.graph(flow), catalog, node_id)

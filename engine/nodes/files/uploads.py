@@ -7,10 +7,12 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from engine.errors import InvalidInput
+from engine.flow.path_spelling import check_spelling
 from engine.home.profiles import Home
-from engine.nodes.files.paths import is_inside, readable, spelled_path
-from engine.nodes.files.store import check_file, draft_in
-from engine.storage.files import MIB, file_digest, private_dir
+from engine.nodes.files.paths import is_inside
+from engine.nodes.files.store import draft_in
+from engine.storage.files import MIB, file_digest, private_dir, size_in_words
 
 MAX_BYTES = 25 * MIB
 KEEP_DAYS = 30
@@ -22,14 +24,16 @@ class Uploads:
         self._home = home
         self.folder = home.data_dir / "uploads"
 
-    def add(self, path: str) -> Path:
-        """Any flow may read the copy, so call this only for a person's own act."""
-        given = spelled_path(path).absolute()
-        source = readable(given, self._home)
-        check_file(source, MAX_BYTES)
+    def add(self, name: str, content: bytes) -> Path:
+        """Keep a copy. Any flow may read it, so call this only for the user's own act."""
+        check_spelling(name)
+        if not name.strip(". ") or Path(name).name != name:
+            raise InvalidInput(f"{name!r} is not the name of a file.")
+        if len(content) > MAX_BYTES:
+            raise InvalidInput(f"{name} is {size_in_words(len(content))}; the limit is {size_in_words(MAX_BYTES)}.")
         with draft_in(self.folder) as draft:
-            shutil.copyfile(source, draft)
-            return draft.replace(private_dir(self.folder / file_digest(draft)[:12]) / given.name)
+            draft.write_bytes(content)
+            return draft.replace(private_dir(self.folder / file_digest(draft)[:12]) / name)
 
     def holds(self, real: Path) -> bool:
         return is_inside(real, self.folder)

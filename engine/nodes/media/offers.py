@@ -13,25 +13,34 @@ from engine.nodes.media.models import SIZE_OPTIONS, MediaModel, models_for
 from engine.nodes.media.pending_jobs import PendingJobs
 from engine.nodes.media.presets import HERMES_SETTINGS, PRESETS
 from engine.nodes.media.providers import Provider, provider_for, providers_of
-from engine.nodes.services import Services
+from engine.nodes.profile_parts import ProfileParts
 
 
 class Pick(Struct, frozen=True):
+    """One row of a picker, and the settings that it makes."""
+
     title: str
     detail: str
     params: Params
     provider: str = ""
 
 
+class Chooser(Struct, frozen=True):
+    """One picker, such as that for the model or the size."""
+
+    title: str
+    chosen: str
+    picks: list[Pick]
+
+
 class ModelOffer(Struct, frozen=True):
-    choosers: list[tuple[str, str, list[Pick]]]
-    """Each is a title, what is chosen now, and the picks."""
+    choosers: list[Chooser]
     waiting: int
     """Paid jobs whose results were not fetched."""
     problem: str
 
 
-def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = False) -> ModelOffer:
+def offer_for(services: ProfileParts, flow_id: str, vertex: Vertex, running: bool = False) -> ModelOffer:
     """May ask the providers for their lists."""
     preset, schemas = PRESETS[vertex.spec.id], services.toolbox.schemas
     current, providers = provider_for(preset, vertex, schemas), providers_of(preset, schemas)
@@ -49,14 +58,14 @@ def offer_for(services: Services, flow_id: str, vertex: Vertex, running: bool = 
     picks = [
         pick for provider in providers for pick in _model_picks(provider, listed[provider.name], len(providers), config)
     ]
-    choosers = [("Model", to_text(shown), picks)] if len(picks) > 1 or listed[current.name] else []
+    choosers = [Chooser("Model", to_text(shown), picks)] if len(picks) > 1 or listed[current.name] else []
     for setting in current.options:
         values = (model.choices.get(setting.name) if model else None) or setting.choices
         if setting.name in SIZE_OPTIONS and values:
             sizes = [Pick(to_text(v), model.price_of(v) if model else "", {setting.name: v}) for v in values]
             chosen = vertex.params.get(setting.name)
             shown = "Default" if chosen is None else _joined(to_text(chosen), model.price_of(chosen) if model else "")
-            choosers.append((setting.title, shown, [Pick("Default", "", {setting.name: None}), *sizes]))
+            choosers.append(Chooser(setting.title, shown, [Pick("Default", "", {setting.name: None}), *sizes]))
     waiting = 0 if running else len(PendingJobs(services.data_dir, flow_id, vertex.node.id).waiting())
     return ModelOffer(choosers, waiting, problem)
 

@@ -16,8 +16,14 @@ class Recipient(Struct, frozen=True):
     target: str
 
 
-def recipients_of(home: Home) -> tuple[list[Recipient], str]:
-    """Home channels and the chats that the gateway has seen, and why the latter are missing if they are."""
+class KnownRecipients(Struct, frozen=True):
+    recipients: list[Recipient]
+    problem: str
+    """Why the chats that the gateway has seen are missing, if they are."""
+
+
+def recipients_of(home: Home) -> KnownRecipients:
+    """Home channels, and the chats that the gateway has seen."""
     found, fault = [Recipient(platform, "Home channel", platform) for platform in read_channels(home).with_home], ""
     try:
         found += _seen_chats(home.path / "channel_directory.json")
@@ -28,7 +34,7 @@ def recipients_of(home: Home) -> tuple[list[Recipient], str]:
             f"Hermes' chats can't be listed. {explain(error).rstrip('.')}. "
             "The gateway writes that file anew when it starts. Until then, type a recipient, such as telegram:12345."
         )
-    return sorted(found, key=lambda recipient: recipient.platform), fault
+    return KnownRecipients(sorted(found, key=lambda recipient: recipient.platform), fault)
 
 
 def _seen_chats(file: Path) -> list[Recipient]:

@@ -8,10 +8,9 @@ from msgspec import Struct
 
 from engine.bridge.results import structured
 from engine.errors import InvalidInput, Refused
-from engine.nodes.steps.dependencies import Dependency, port_of, sources_of
-from engine.nodes.steps.parameters import Arguments, fill, fill_arguments
+from engine.flow.step_dependencies import NUMBER, Dependency, port_of, sources_of, whole_value_pattern
+from engine.flow.step_parameters import Arguments, fill, fill_arguments
 from engine.nodes.steps.result_fields import (
-    NUMBER,
     Fields,
     digest_of,
     digest_of_decision,
@@ -19,7 +18,6 @@ from engine.nodes.steps.result_fields import (
     fields_of,
     has_digit,
     shape_of,
-    standing_whole,
     values_in_lines,
 )
 
@@ -93,7 +91,7 @@ def _value_now(dependency: Dependency, fields: Fields) -> str:
             made = f"chose or worked out {quoted(value)}" if value else "wrote its arguments"
             raise StaleValue(f"The model {made} from an earlier step's result, and this replay's is different.")
         return value
-    present = any(map(standing_whole(value).search, fields.values()))
+    present = any(map(whole_value_pattern(value).search, fields.values()))
     if dependency.kind == "name":
         if not present:
             raise StaleValue(f"An earlier step listed {quoted(value)} in the chat, and no longer does.")
@@ -124,7 +122,7 @@ def _may_follow(dependency: Dependency, new: str) -> bool:
 
 def _swapping(olds: Mapping[str, str], changed: Mapping[str, str]) -> Callable[[str], str]:
     """One pass, longest first, so that no value is replaced inside another."""
-    pattern = re.compile("|".join(standing_whole(old).pattern for old in sorted(olds, key=len, reverse=True)))
+    pattern = re.compile("|".join(whole_value_pattern(old).pattern for old in sorted(olds, key=len, reverse=True)))
     return lambda text: pattern.sub(lambda found: changed.get(found[0], found[0]), text)
 
 

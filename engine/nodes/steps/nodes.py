@@ -7,13 +7,13 @@ from engine.bridge.results import failure_of, structured, text_of
 from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
+from engine.flow.step_dependencies import Dependency, dependencies_in
 from engine.flow.step_parameters import Arguments, fill_arguments
 from engine.flow.tool_step import arguments_in
 from engine.flow.tools import CODE_ARGUMENTS, forbidden_message
 from engine.flow.values import to_text
 from engine.nodes.definition import Call, Consent, Values
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
-from engine.nodes.steps.dependencies import Dependency, dependencies_in
 from engine.nodes.steps.evaluated_text import may_run_a_value
 from engine.nodes.steps.following import filled_step
 from engine.nodes.steps.routine import step_consent, uses_model
@@ -43,7 +43,7 @@ def perform_step(call: Call) -> Values:
     filled = filled_step(tool, stored, params["expect"], _dependencies(params), values, call.inputs)
     if filled.note:
         call.info["note"] = filled.note
-    show_to_person(call, tool, filled.arguments, _unquotable_arguments(tool, stored, filled.arguments))
+    show_to_person(call, tool, filled.arguments, unquotable_arguments(tool, stored, filled.arguments))
     outcome = call_tool(call, tool, filled.arguments, _folder(call))
     result = outcome.result
     call.info["model_calls"] = outcome.model_calls
@@ -71,7 +71,7 @@ def routine_consents(routines: RoutineTargets, vertex: Vertex) -> list[Consent]:
     return [Consent("routine", [routine.id, routine.fingerprint, wires], question)]
 
 
-def _unquotable_arguments(tool: str, stored: Arguments, filled: Arguments) -> list[str]:
+def unquotable_arguments(tool: str, stored: Arguments, filled: Arguments) -> list[str]:
     """The code arguments that have been given a value where quoting can't keep it from being run."""
     given = [key for key in stored if (tool, key) in CODE_ARGUMENTS and filled[key] != stored[key]]
     return [key for key in given if may_run_a_value(str(stored[key]), str(filled[key]), CODE_ARGUMENTS[tool, key])]

@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from engine.bridge.results import structured
+from engine.flow.step_dependencies import NUMBER as NUMBER
+from engine.flow.step_dependencies import Ignored as Ignored
+from engine.flow.step_dependencies import Precision as Precision
+from engine.flow.step_dependencies import whole_value_pattern
 from engine.storage.files import digest
 
 Fields = dict[str, str]
 """By path, such as `order/items/[2]/id`. Plain text is the one field "", and a list of one adds nothing to a path."""
 
-Precision = Literal["none", "date", "clock"]
-"""How much of a timestamp counts when results are compared."""
-
-Ignored = Literal["times", "figures"]
-"""What may change in a result that a decision rested on. `figures` includes times."""
+standing_whole = whole_value_pattern
 
 SLOT = "\u2423"
 """Where the value stands, in the pattern of a line."""
 
-NUMBER = re.compile(r"-?\d+(?:[.,]\d+)*")
 _MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 DATE = re.compile(
     r"(?<![\d.])(?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|[0-3]?\d[./][0-3]?\d[./]20\d\d)(?!\d)"
@@ -63,7 +62,7 @@ def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chos
 
 def digest_of_decision(result: Any, fields: Fields, ignored: Ignored, lines: int, own_files: Sequence[str]) -> str:
     """Of all that a model could have judged by, which includes a command's exit status."""
-    left_out = [_TRANSFER_METER, *map(standing_whole, own_files), *([_FOLDER_ITSELF] if own_files else [])]
+    left_out = [_TRANSFER_METER, *map(whole_value_pattern, own_files), *([_FOLDER_ITSELF] if own_files else [])]
     kept = {}
     for path, text in fields.items():
         shown = [line for line in text.splitlines() if not any(pattern.search(line) for pattern in left_out)]
@@ -83,13 +82,6 @@ def digest_of_namesakes(fields: Fields, name: str) -> str:
     pattern = r"\d+".join(map(re.escape, re.split(r"\d+", name)))
     namesake = re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])")
     return digest(sorted({found for text in fields.values() for found in namesake.findall(text)}))[:20]
-
-
-def standing_whole(value: str) -> re.Pattern[str]:
-    """Finds the value, but not as part of a longer word, number, date or time."""
-    before = r"(?<!\d[-.:/])" if value[:1].isdigit() else ""
-    after = r"(?![-.:/]\d)" if NUMBER.fullmatch(value) else ""
-    return re.compile(rf"(?<![^\W_]){before}{re.escape(value)}{after}(?![^\W_])")
 
 
 def values_in_lines(text: str, line: str) -> list[str]:

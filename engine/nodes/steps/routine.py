@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from engine.flow.layout import COLUMN_PITCH, ORIGIN
 from engine.flow.model import Edge, Flow, Node
+from engine.flow.step_dependencies import Dependency, port_of, sources_of
 from engine.nodes.definition import Consent
 from engine.nodes.steps.checkpoints import Checkpoint
-from engine.nodes.steps.dependencies import Dependency, port_of, sources_of
 from engine.records.replay import STEP_TYPE as STEP_TYPE
 from engine.storage.files import digest
 

@@ -1,7 +1,7 @@
-"""Files: browsing for one, and dropping some on the canvas."""
+"""The editor's feature for File nodes: browsing for a file, and dropping files on the canvas."""
 
-from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING
+from functools import partial
+from pathlib import PureWindowsPath
 
 from msgspec.structs import replace
 from PySide6.QtCore import QMimeData, QPointF
@@ -9,29 +9,26 @@ from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
+from engine.api.masking import redact
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.flow.interface import FILE
 from engine.flow.operations import Op
-from engine.storage.redact import redact
 from widgets.canvas import Card
 from widgets.canvas.card_layout import WIDTH
 from widgets.dialogs import choose_file
 from widgets.parts import button, column, frame, label
-
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
 
 MAX_DROPPED = 50
 _PITCH = 340
 
 
 class Files(EditorFeature):
-    order = 47
     leads_inspector = True
     node_menu = ("node.browse",)
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.canvas.dropped.connect(self._dropped)
         if not self.page.read_only:
@@ -43,16 +40,11 @@ class Files(EditorFeature):
 
     @action("node.browse", "Browse for a file…", icon="folder-open", when="is_file_node")
     def browse(self, node_id: str = "") -> None:
-        from engine.nodes.files.file_node import pick
-        from engine.nodes.files.formats import suffixes_of
+        from app.common.uploads import pick_file
+        from engine.api.own_media import suffixes_of
 
-        session, workspace = self.session, self.workspace
+        session = self.session
         vertex = session.graph.vertices[node_id or self.canvas.selection[0]]
-
-        def grant(path: str) -> str:
-            for consent in pick(path, workspace.home):
-                workspace.grants.give(session.flow.id, vertex.node.id, consent.kind, consent.scope)
-            return path
 
         def show(path: str) -> None:
             if session is self.editor.session:
@@ -61,7 +53,8 @@ class Files(EditorFeature):
                 session.recheck()
 
         def picked(path: str) -> None:
-            self.page.writer.run(lambda: grant(path), show, lambda error: self._refuse([explain(error)]))
+            pick = partial(pick_file, self.api, session.flow.id, vertex.node.id, path)
+            self.page.writer.run(pick, show, lambda error: self._refuse([explain(error)]))
 
         patterns = " ".join(f"*{suffix}" for suffix in suffixes_of(vertex.params["kind"]))
         choose_file(self.editor, "Choose a file", picked, patterns and f"Fitting files ({patterns});;All files (*)")
@@ -100,31 +93,33 @@ class Files(EditorFeature):
         files = (key for key, node in session.flow.nodes.items() if node.type == FILE)
         under = next((key for key in files if self.canvas.card_area(key).contains(point)), "")
 
-        def place(outcome: tuple[list[Path], list[str]]) -> None:
+        def place(outcome: tuple[list[str], list[str]]) -> None:
             if session is self.editor.session:
-                self._refuse(outcome[1])
-                self._place(outcome[0], under, point)
+                copies, faults = outcome
+                self._refuse(faults)
+                self._place(copies, under, point)
 
         self.page.background.run(lambda: self._copy_in(paths), place)
 
-    def _copy_in(self, paths: list[str]) -> tuple[list[Path], list[str]]:
-        from engine.nodes.files.uploads import Uploads
+    def _copy_in(self, paths: list[str]) -> tuple[list[str], list[str]]:
+        """Gives the paths of the copies, and why the other files were refused."""
+        from app.common.uploads import upload_file
 
         copies, faults = [], []
         for path in paths:
             try:
-                copies.append(Uploads(self.workspace.home).add(path))
+                copies.append(upload_file(self.api, path))
             except (ClewError, OSError) as error:
                 faults.append(explain(error))
         return copies, faults
 
-    def _place(self, copies: list[Path], under: str, point: QPointF) -> None:
+    def _place(self, copies: list[str], under: str, point: QPointF) -> None:
         """The first file goes into the File card that it was dropped on. Each other one gets a card."""
         ops: list[Op] = []
         for index, copy in enumerate(copies):
             x, y = round(point.x() - WIDTH / 2), round(point.y() - 24 + _PITCH * index)
-            new = {"op": "add_node", "type": FILE, "ref": f"file{index}", "x": x, "y": y, "params": {"path": str(copy)}}
-            ops.append(_set_path(under, str(copy)) if under and not index else new)
+            new = {"op": "add_node", "type": FILE, "ref": f"file{index}", "x": x, "y": y, "params": {"path": copy}}
+            ops.append(_set_path(under, copy) if under and not index else new)
         if ops and (applied := self.editor.edit("Drop a file", ops)):
             self.canvas.select([*filter(None, [under]), *applied.refs.values()])
 
@@ -135,14 +130,10 @@ class Files(EditorFeature):
             self.editor.banners.dismiss("file")
 
     def _sweep(self) -> None:
-        if (self.workspace.data_dir / "uploads").is_dir():
-            from engine.nodes.files.uploads import Uploads
+        from engine.api import media
 
-            Uploads(self.workspace.home).sweep()
+        media.sweep_uploads(self.api)
 
 
 def _set_path(node_id: str, path: str) -> Op:
     return {"op": "update_node", "node": node_id, "params": {"path": path}}
-
-
-FEATURE = Files

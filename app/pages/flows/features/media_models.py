@@ -1,32 +1,30 @@
-"""A media preset's model and size, picked from what its providers list."""
+"""The editor's pickers for a media preset's model and size, from what its providers list."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QPushButton, QSizePolicy, QWidget
 
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.text.words import count
+from engine.api import media
+from engine.api.flows import FlowDocument
+from engine.api.media import Chooser, ModelOffer
 from engine.errors import ClewError, explain
 from engine.flow.graph import Graph, Vertex
 from engine.flow.values import to_text
-from engine.storage.redact import redact
 from widgets.item_list import ListItem
 from widgets.parts import LayoutPart, button, caption, column, frame, label
 from widgets.picker import Picker
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-    from engine.nodes.media.offers import ModelOffer, Pick
-
 
 class MediaModels(EditorFeature):
-    order = 49
     leads_inspector = True
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self._seen: tuple[Graph | None, bool] = (None, False)
         self._asked: object = None
@@ -47,12 +45,10 @@ class MediaModels(EditorFeature):
         if node_id != vertex.node.id:
             return label("Asking for models and prices…", "muted")
         if isinstance(offer, str):
-            return label(redact(offer), "bad", wrap=True)
-        parts: list[LayoutPart] = [
-            self._chooser(node_id, title, shown, picks) for title, shown, picks in offer.choosers
-        ]
+            return label(offer, "bad", wrap=True)
+        parts: list[LayoutPart] = [self._chooser(node_id, chooser) for chooser in offer.choosers]
         if offer.problem:
-            parts += [label(redact(offer.problem), "bad", wrap=True), button("Try again", self._again)]
+            parts += [label(offer.problem, "bad", wrap=True), button("Try again", self._again)]
         if offer.waiting:
             text = f"{count(offer.waiting, 'paid job')} did not finish. The next run fetches it, and pays nothing."
             parts += [label(text, wrap=True), button("Give it up", partial(self._forget, node_id))]
@@ -66,15 +62,13 @@ class MediaModels(EditorFeature):
         options = {name: value for name, value in vertex.params.items() if name not in vertex.inputs}
         asked = (flow_id, node_id, vertex.spec, options, running)
 
-        def find() -> "ModelOffer | str":
-            from engine.nodes.media.offers import offer_for
-
+        def find() -> ModelOffer | str:
             try:
-                return offer_for(self.workspace, flow_id, vertex, running)
+                return media.model_offer(self.api, flow_id, vertex.node, running)
             except ClewError as error:
                 return explain(error)
 
-        def show(offer: "ModelOffer | str") -> None:
+        def show(offer: ModelOffer | str) -> None:
             if self._answer != (node_id, offer):
                 self._answer = (node_id, offer)
                 self.page.inspector.rebuild_sections()
@@ -84,15 +78,16 @@ class MediaModels(EditorFeature):
             self.page.background.run(find, show, key="media models")
         return True
 
-    def _chooser(self, node_id: str, title: str, shown: str, picks: list["Pick"]) -> QWidget:
+    def _chooser(self, node_id: str, chooser: Chooser) -> QWidget:
         choose = button("", role="field", icon="caret-down")
-        choose.setText(caption(choose.fontMetrics().elidedText(shown, Qt.TextElideMode.ElideMiddle, 220)))
-        choose.setAccessibleName(f"Choose the {title.lower()}")
+        choose.setText(caption(choose.fontMetrics().elidedText(chooser.chosen, Qt.TextElideMode.ElideMiddle, 220)))
+        choose.setAccessibleName(f"Choose the {chooser.title.lower()}")
         choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        choose.clicked.connect(lambda: self._open(choose, node_id, title, picks))
-        return frame(column(label(title, "section"), choose, spacing=Space.XS))
+        choose.clicked.connect(lambda: self._open(choose, node_id, chooser))
+        return frame(column(label(chooser.title, "section"), choose, spacing=Space.XS))
 
-    def _open(self, anchor: QPushButton, node_id: str, title: str, picks: list["Pick"]) -> None:
+    def _open(self, anchor: QPushButton, node_id: str, chooser: Chooser) -> None:
+        title, picks = chooser.title, chooser.picks
         items = [
             ListItem(str(index), to_text(p.title), p.detail, group=p.provider, keywords=p.detail.lower())
             for index, p in enumerate(picks)
@@ -110,11 +105,5 @@ class MediaModels(EditorFeature):
         self.page.inspector.rebuild_sections()
 
     def _forget(self, node_id: str) -> None:
-        from engine.nodes.media.pending_jobs import PendingJobs
-
-        self.page.background.run(
-            PendingJobs(self.workspace.data_dir, self.session.flow.id, node_id).forget, self._again
-        )
-
-
-FEATURE = MediaModels
+        forget = partial(media.forget_jobs, self.api, FlowDocument(self.session.flow), node_id)
+        self.page.background.run(forget, self._again)

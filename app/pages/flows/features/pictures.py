@@ -1,22 +1,16 @@
 """Thumbnails on cards, and the large viewer behind each result."""
 
-from typing import TYPE_CHECKING
-
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.pages.flows.results import RESULT_KEYS, open_result
 from app.viewer.thumbnails import Thumbnails
 from widgets.canvas import CardState
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
 
 class Pictures(EditorFeature):
-    order = 60
-
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
-        self.thumbnails = Thumbnails(self)
+        self.thumbnails = Thumbnails(self, self.api)
         self.thumbnails.arrived.connect(editor.redraw_states)
 
     def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
@@ -28,6 +22,3 @@ class Pictures(EditorFeature):
             return False
         open_result(self.canvas, view, node_id, key)
         return True
-
-
-FEATURE = Pictures

@@ -11,7 +11,7 @@ from engine.api import flows
 from engine.errors import Conflict, explain
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow
-from engine.nodes.tools.quote_command import template_feeding
+from engine.flow.quote_command import template_feeding
 from widgets.canvas import Card
 from widgets.parts import button, column, frame, label
 

@@ -1,28 +1,25 @@
-"""Send message: choosing its recipient, and ending its consent when that changes."""
+"""The editor's feature for Send message: choosing its recipient, and ending its grant when that changes."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
+from engine.api import media
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import SEND
 from widgets.item_list import ListItem
 from widgets.parts import button
 from widgets.picker import Picker
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-    from engine.nodes.messages.recipients import Recipient
-
 
 class Recipients(EditorFeature):
-    order = 48
     leads_inspector = True
     node_menu = ("node.recipient",)
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self._seen: Graph | None = None
         self._targets: dict[tuple[str, str], str] = {}
@@ -33,8 +30,6 @@ class Recipients(EditorFeature):
 
     @action("node.recipient", "Choose the recipient…", icon="address-book", when="is_send_node")
     def choose(self) -> None:
-        from engine.nodes.messages.recipients import recipients_of
-
         session, node_id = self.session, self.canvas.selection[0]
 
         def pick(target: str) -> None:
@@ -43,8 +38,8 @@ class Recipients(EditorFeature):
                     "Choose recipient", [{"op": "update_node", "node": node_id, "params": {"target": target}}]
                 )
 
-        def offer(found: tuple[list["Recipient"], str]) -> None:
-            recipients, fault = found
+        def offer(found: media.KnownRecipients) -> None:
+            recipients, fault = found.recipients, found.problem
             if fault:
                 self.page.shell.complain(fault)
             items = [ListItem(r.target, r.name, r.target, "chat-circle", group=r.platform) for r in recipients]
@@ -53,7 +48,8 @@ class Recipients(EditorFeature):
             elif not fault:
                 self.page.shell.toast("Hermes lists no chats yet. Type a recipient, such as telegram:12345.")
 
-        self.page.background.run(lambda: recipients_of(self.workspace.home), offer)
+        # Revealed, since a chat's id may look like a secret, and is saved as the recipient.
+        self.page.background.run(lambda: media.recipients(self.api.revealing()), offer)
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         wanted = vertex is not None and vertex.node.type == SEND and self.can_edit
@@ -73,10 +69,5 @@ class Recipients(EditorFeature):
                     self._drop_grants(*key, target)
 
     def _drop_grants(self, flow_id: str, node_id: str, target: str) -> None:
-        from engine.nodes.messages.sending import drop_other_grants
-
-        grants, session = self.workspace.grants, self.session
-        self.page.writer.run(lambda: drop_other_grants(grants, flow_id, node_id, target), lambda _: session.recheck())
-
-
-FEATURE = Recipients
+        session, revoke = self.session, partial(media.revoke_other_recipients, self.api, flow_id, node_id, target)
+        self.page.writer.run(revoke, lambda _: session.recheck())

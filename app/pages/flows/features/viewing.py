@@ -1,24 +1,19 @@
 """Fitting, zooming and tidying the canvas."""
 
-from typing import TYPE_CHECKING
-
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from engine.flow.layout import arrange
 from widgets.parts import action_button
-
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
 
 _ZOOM_STEP = 1.25
 
 
 class Viewing(EditorFeature):
-    order = 30
     canvas_menu = ("view.fit", "view.layout")
     flow_menu = ("view.layout", "view.zoom_in", "view.zoom_out", "view.actual", "view.list")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["view.fit"]))
 
@@ -51,6 +46,3 @@ class Viewing(EditorFeature):
             "Lay out", [{"op": "update_node", "node": key, "x": x, "y": y} for key, (x, y) in places.items()]
         )
         self.canvas.fit()
-
-
-FEATURE = Viewing

@@ -9,8 +9,10 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 from PIL import Image
 
+from app.common.uploads import upload_file
 from engine.errors import InvalidInput, Refused
 from engine.nodes.files import file_node
 from engine.nodes.files.arguments import goes_as_link
@@ -94,8 +96,8 @@ def test_a_typed_path_needs_a_pick_and_a_pick_is_for_that_file_alone(workspace, 
     assert "was not picked" in read(workspace, link)["error"]
 
 
-def test_an_upload_needs_no_pick_however_its_path_is_written(workspace, photo):
-    copy = Uploads(workspace.home).add(str(photo))
+def test_an_upload_needs_no_pick_however_its_path_is_written(api, workspace, photo):
+    copy = Path(upload_file(api, str(photo)))
     for text in (copy, f' "{copy}" \r\n', copy.as_uri(), f"{copy.parent.name}/{copy.name}"):
         assert bytes_of(read(workspace, text)["outputs"]["file"]) == picture()
     (link := copy.with_name("way-out.png")).symlink_to(photo)
@@ -109,7 +111,7 @@ def test_an_upload_needs_no_pick_however_its_path_is_written(workspace, photo):
         *("profiles/work/auth.json", "webhook_subscriptions.json", "plugin-data/clew/grant.key"),
     ],
 )
-def test_credentials_are_never_read(workspace, home, tmp_path, name):
+def test_credentials_are_never_read(api, workspace, home, tmp_path, name):
     (secret := home / name).parent.mkdir(parents=True, exist_ok=True)
     secret.write_text("{}".ljust(32))
     (link := tmp_path / "notes.txt").symlink_to(secret)
@@ -117,7 +119,7 @@ def test_credentials_are_never_read(workspace, home, tmp_path, name):
         workspace.grants.give("f_test", "f", "file", str(secret))
         assert "may hold credentials" in read(workspace, path)["error"]
         with pytest.raises(Refused):
-            Uploads(workspace.home).add(str(path))
+            upload_file(api, str(path))
 
 
 def test_a_hard_link_to_a_credential_is_that_credential(workspace, home, tmp_path):
@@ -148,12 +150,12 @@ def test_traversal_network_and_device_paths_are_refused_by_their_spelling(worksp
     assert workspace.catalog.graph(build({"f": ("input.file", {"path": text})})).errors
 
 
-def test_a_drop_has_a_limit_and_must_be_a_file(workspace, tmp_path):
+def test_a_drop_has_a_limit_and_must_be_a_file(api, tmp_path):
     with (big := tmp_path / "big.bin").open("wb") as stream:
         stream.truncate(26 * 1024**2)
     for path, cause in ((big, "the limit is 25 MiB"), (tmp_path, "a folder"), (tmp_path / "gone", "no file")):
         with pytest.raises(InvalidInput, match=cause):
-            Uploads(workspace.home).add(str(path))
+            upload_file(api, str(path))
 
 
 def test_only_copies_that_went_unused_for_30_days_are_swept(workspace):
@@ -202,7 +204,7 @@ def test_recipients_are_home_channels_and_seen_chats(workspace, home):
     (home / ".env").write_text("SIGNAL_HOME_CHANNEL=+15550101\n")
     chats = {"telegram": [{"id": "-100", "name": "Family"}, "junk"], "slack": None}
     (home / "channel_directory.json").write_text(json.dumps({"platforms": chats}))
-    assert [(r.name, r.target) for r in recipients_of(workspace.home)[0]] == [
+    assert [(r.name, r.target) for r in recipients_of(workspace.home).recipients] == [
         ("Home channel", "signal"),
         ("Family", "telegram:-100"),
     ]
@@ -211,11 +213,11 @@ def test_recipients_are_home_channels_and_seen_chats(workspace, home):
 @pytest.mark.parametrize("text", ['{"platforms": {"signal": [{"id"', "", "[]", '{"platforms": []}'])
 def test_a_damaged_directory_is_named_and_hides_no_home_channel(workspace, home, text):
     (home / ".env").write_text("SIGNAL_HOME_CHANNEL=+15550101\n")
-    listed, fault = recipients_of(workspace.home)
+    listed, fault = astuple(recipients_of(workspace.home))
     assert listed
     assert not fault
     (home / "channel_directory.json").write_text(text)
-    still_listed, fault = recipients_of(workspace.home)
+    still_listed, fault = astuple(recipients_of(workspace.home))
     assert still_listed == listed
     assert "channel_directory.json" in fault
 

@@ -222,7 +222,7 @@ def test_equal_items_of_a_loop_are_jobs_of_their_own(live, media):
 
 def choosers(workspace, kind, **params):
     offer = offer_for(workspace, "f", workspace.catalog.graph(build({"n": (kind, params)})).vertices["n"])
-    return {title: (shown, [(pick.title, pick.detail) for pick in picks]) for title, shown, picks in offer.choosers}
+    return {one.title: (one.chosen, [(pick.title, pick.detail) for pick in one.picks]) for one in offer.choosers}
 
 
 def test_pickers_list_fitting_models_and_sizes_with_prices(live, media):
