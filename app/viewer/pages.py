@@ -113,10 +113,15 @@ def pages_of(results: list[Any], first: int = 0) -> Pages:
 
 def pages_of_run(nodes: list[tuple[str, list[Step]]], first: dict[str, Any]) -> Pages:
     """Each file of a run once, under the title of the node that had it first."""
+
+    def first_ending(node: tuple[str, list[Step]]) -> float:
+        _, steps = node
+        return min((step.ended for step in steps), default=0)
+
     files: dict[str, Any] = {}
-    for title, steps in sorted(nodes, key=lambda node: min((step[4] for step in node[1]), default=0)):
-        for step in sorted(steps, key=lambda step: step[1]):
-            for media in all_media(step[5]):
+    for title, steps in sorted(nodes, key=first_ending):
+        for step in sorted(steps, key=lambda step: step.item):
+            for media in all_media(step.outputs):
                 files.setdefault(media.get("path", ""), {"$media": media | {"made_by": title}})
     return Pages(list(files.values()), list(files).index(first.get("path", "")))
 

@@ -102,7 +102,9 @@ def _check(graph: Graph, chosen: set[str]) -> None:
 
 def _branches(vertex: Vertex) -> list[End]:
     """The ways out of a node of which one is always taken."""
-    ports = vertex.outputs if vertex.node.type in _FORKS else ("", "error") if vertex.node.type != RUN_FLOW else ()
+    if vertex.node.type == RUN_FLOW:
+        return []
+    ports = vertex.outputs if vertex.node.type in _FORKS else ("", "error")
     return [(vertex.node.id, port) for port in ports]
 
 

@@ -221,7 +221,8 @@ class Graph:
         waits: dict[str, list[str]] = {node_id: [] for node_id in self.vertices}
         for vertex in self.vertices.values():
             waits[vertex.node.id] += [self.waiter(edge) for edge in vertex.outgoing]
-        stuck = set(_sort(waits)[1])
+        _, cycle = _sort(waits)
+        stuck = set(cycle)
         for edge in self.flow.edges:
             if edge.source in stuck and edge.target in self.vertices and self.waiter(edge) in stuck - {edge.target}:
                 message = "It needs both single items of a loop and that loop's collected list. Use a second For each."

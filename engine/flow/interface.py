@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from engine.flow.graph import node_ports
 from engine.flow.model import Flow
 from engine.flow.spec import Port, Specs
 from engine.flow.targets import RunTarget
@@ -38,7 +39,10 @@ def interface_of(flow: Flow, specs: Specs) -> Interface:
     interface = Interface({}, {})
     for key, node in flow.nodes.items():
         spec = specs.get(node.type)
-        if spec and spec.role == "input" and len(outputs := spec.ports(spec.read_params(node.params)[0])[1]) == 1:
+        if spec is None or spec.role != "input":
+            continue
+        _, outputs = node_ports(node, specs)
+        if len(outputs) == 1:
             add(interface.inputs, key, spec.title, next(iter(outputs.values())).type)
     for key in result_ids(flow):
         spec = specs.get(flow.nodes[key].type)

@@ -51,7 +51,9 @@ def map_media(value: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) ->
 def all_media(value: Any) -> list[dict[str, Any]]:
     if media := media_of(value):
         return [media]
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not isinstance(value, dict | list):
+        return []
+    items = value.values() if isinstance(value, dict) else value
     return [media for item in items if isinstance(item, dict | list) for media in all_media(item)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from msgspec import Struct
 
@@ -43,7 +43,7 @@ class Consent(Struct, frozen=True):
     question: str
 
 
-SHELL_FACT = "shell"
+SHELL_FACT: Final = "shell"
 """The fact in which a shell step reports what it changed for later ones. It is private: values may be secret."""
 
 

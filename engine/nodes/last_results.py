@@ -1,4 +1,4 @@
-"""Spares a loop from working through the same large value again for each of its items."""
+"""A small cache by identity, so that a loop does not work through one large value again for each item."""
 
 from collections import deque
 from collections.abc import Callable

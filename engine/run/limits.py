@@ -8,6 +8,7 @@ from engine.flow.interface import ASK_ME
 from engine.flow.model import Flow
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Consent
+from engine.nodes.readiness import ungranted_nodes
 from engine.nodes.services import Services
 from engine.records.header import RunSetup
 from engine.run.runner import Run
@@ -62,12 +63,15 @@ def _asks(setup: RunSetup) -> bool:
 
 
 def _ungranted(services: Services, setup: RunSetup) -> Iterator[Vertex]:
-    for key, vertex in services.catalog.graph(setup.flow).vertices.items():
+    """Among the nodes that this run will reach, also in the flows that it runs."""
+    graph = services.catalog.graph(setup.flow)
+    ungranted = set(ungranted_nodes(services, graph))
+    for key, vertex in graph.vertices.items():
         stood_in_for = vertex.node.bypassed or is_pinned(vertex, setup.options)
         # An input's grant is for one file, which no other node can change.
         if key not in setup.loops or stood_in_for or vertex.spec.role == "input":
             continue
-        if not all(held for _, held in services.consents(setup.flow.id, vertex)):
+        if vertex in ungranted:
             yield vertex
         elif key in setup.inner:
             yield from _ungranted(services, setup.inner[key])

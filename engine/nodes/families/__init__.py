@@ -1,1 +1,1 @@
-"""One module per family of node types. Each has `node_types(services)`."""
+"""One module per family of node types. Each has `node_types(catalog)`."""

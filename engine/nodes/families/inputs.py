@@ -1,4 +1,4 @@
-"""Constants, and the two nodes that are there to be looked at."""
+"""The input nodes (Text, Number, JSON and Flow input), and Preview and Note."""
 
 from engine.flow.checks import (
     JsonCheck,

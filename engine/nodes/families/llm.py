@@ -14,6 +14,7 @@ from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType, Values
 from engine.nodes.model_answers import read_reply, whole_answer
 from engine.nodes.tools.calls import refuse_without_settings
+from engine.records.steps import SPENT
 from engine.storage.redact import without_secrets
 
 _ANSWER_RULES = 2
@@ -64,8 +65,10 @@ def _complete(call: Call) -> Values:
     )
     reply = read_reply(result)
     # Before the answer is judged: one that fails was paid for too.
-    facts = {name: getattr(reply, name) for name in ("model", "input_tokens", "output_tokens", "cost_usd")}
-    call.info |= {name: fact for name, fact in facts.items() if fact is not None}
+    call.info["model"] = reply.model
+    for name in SPENT:
+        if (amount := getattr(reply, name)) is not None:
+            call.info[name] = amount
     remedy = f"Raise {_MAX_TOKENS.title}, ask for less, or turn on “{_ACCEPT_CUT.title}”."
     text = whole_answer(reply, params.get(_ACCEPT_CUT.name, False), remedy)
     notes = ["The answer was cut off at the token limit."] if reply.ending == "cut" else []

@@ -1,4 +1,4 @@
-"""The presets for pictures, video, speech and 3D."""
+"""The media preset nodes, for pictures, video, speech and 3D. `engine.nodes.media` has their code."""
 
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType

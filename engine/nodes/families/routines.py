@@ -1,4 +1,4 @@
-"""One step of a routine, and a whole routine, as nodes."""
+"""The Tool step node and the Run routine node."""
 
 from functools import cache
 

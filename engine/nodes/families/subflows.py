@@ -1,4 +1,4 @@
-"""A node that runs another flow. The plan puts that flow's nodes into the same run."""
+"""The Run flow node. The plan puts the other flow's nodes into the same run."""
 
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex

@@ -1,4 +1,4 @@
-"""Which local files Clew will read."""
+"""Decides which local files Clew will read. Credentials it never does."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Copies of the files that the user dropped on the canvas."""
+"""The uploads folder: copies of the files that the user dropped on the canvas or uploaded."""
 
 import os
 import re

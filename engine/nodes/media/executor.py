@@ -59,7 +59,8 @@ def perform(preset: Preset, call: Call) -> Values:
         return {"audio": speak(call, arguments)}
     result = pay(call, provider.tool, arguments)
     if provider.route.built_in:
-        call.info |= {"model": result["model"]} if result.get("model") else {}
+        if result.get("model"):
+            call.info["model"] = result["model"]
         result = {kind: result.get(kind)}
     try:
         return {preset.output.name: one_or_list(require(call, provider.tool, result, kind))}

@@ -1,4 +1,4 @@
-"""Which of a preset's routes this Hermes has, and which one a node takes."""
+"""Finds the providers that this Hermes has for a preset, and the one that a node uses."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from engine.flow.graph import Vertex
 from engine.flow.spec import Setting
 from engine.nodes.files.arguments import takes_files
 from engine.nodes.media.presets import Preset, PresetTool
-from engine.nodes.tools.schema import arguments_of
+from engine.nodes.tools.schema import form_of_tool
 from engine.nodes.tools.toolbox import Schema
 
 BUILT_IN = "hermes"
@@ -33,7 +33,8 @@ class Provider(Struct, frozen=True):
     def options(self) -> list[Setting]:
         """The tool's arguments that no port fills."""
         filled = (*_NOT_OPTIONS, *self.route.texts.values())
-        return [s for s in arguments_of(self.schema)[1] if s.name not in filled and not takes_files(s.name)]
+        settings = form_of_tool(self.schema).settings
+        return [setting for setting in settings if setting.name not in filled and not takes_files(setting.name)]
 
     @property
     def lister(self) -> str:

@@ -45,6 +45,7 @@ def _seen_chats(file: Path) -> list[Recipient]:
     return [
         Recipient(platform, str(chat.get("name") or chat["id"]), f"{platform}:{chat['id']}")
         for platform, chats in directory["platforms"].items()
-        for chat in (chats if isinstance(chats, list) else ())
+        if isinstance(chats, list)
+        for chat in chats
         if isinstance(chat, dict) and chat.get("id")
     ]

@@ -83,7 +83,8 @@ def send(call: Call) -> Values:
     warnings = " ".join(map(str, result.get("warnings") or ()))
     if file and warnings:
         raise HermesError(f"The text was sent to {target}, but the file may not have been: {warnings}", "send_failed")
-    call.info |= {"note": warnings} if warnings else {}
+    if warnings:
+        call.info["note"] = warnings
     return {"result": result, "text": f"Sent to {target}."}
 
 

@@ -1,4 +1,4 @@
-"""What must hold after a step for the next one to run."""
+"""A step's checkpoint: what must hold after it for the next step to run."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path

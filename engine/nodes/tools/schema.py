@@ -38,17 +38,13 @@ def with_older_arguments(tool: str, schema: Schema | None) -> Schema | None:
 
 
 def form_of_tool(schema: Schema) -> ToolForm:
-    first_line = str(schema.get("description") or "").strip().partition("\n")[0]
-    return ToolForm(first_line[:300], *arguments_of(schema))
-
-
-def arguments_of(schema: Schema) -> tuple[tuple[Port, ...], tuple[Setting, ...]]:
-    """Required arguments come first. None has a default: what is left blank is left to the tool."""
+    """A port and a setting for each argument, the required ones first. What is left blank is left to the tool."""
     parameters = schema.get("parameters") or {}
     required = parameters.get("required") or []
     properties = sorted((parameters.get("properties") or {}).items(), key=lambda item: item[0] not in required)
     pairs = [_argument(name, _plain(shape), name in required) for name, shape in properties]
-    return tuple(port for port, _ in pairs), tuple(setting for _, setting in pairs)
+    first_line, _, _ = str(schema.get("description") or "").strip().partition("\n")
+    return ToolForm(first_line[:300], tuple(port for port, _ in pairs), tuple(setting for _, setting in pairs))
 
 
 def _plain(shape: Any) -> dict[str, Any]:
