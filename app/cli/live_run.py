@@ -1,134 +1,172 @@
-"""Runs a flow at a terminal: live progress, approvals, Ctrl+C, and the final report."""
+"""Follows a run at a terminal: live progress, questions, Ctrl+C, and the final report."""
 
 import signal
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 from typing import Any
 
 from app.cli.commands import Console
-from engine.errors import Refused
-from engine.flow.values import to_json, to_text
-from engine.records.masking import record_for_program
-from engine.records.steps import Step, item_number
-from engine.records.view import RunView
-from engine.run.questions import Answer
-from engine.run.runner import Run
+from engine.api import runs
+from engine.api.runs import RepeatsPaidCalls, RunReport
+from engine.errors import ClewError, Refused
+from engine.flow.values import to_json
+from engine.records.header import RunHeader
+from engine.records.steps import Answer, EditedValue, Question
 
-_SLOW_S = 0.05
+_LIVE_S = 0.05
+_UNWATCHED_S = 60
 
 
-def watch(run: Run, console: Console) -> RunView:
-    """A person at the terminal is asked whatever the run stops to wait for."""
-    view = _attempt(run, console)
-    while view.header.status == "waiting" and console.has_person and not run.setup.options.unattended:
-        question = view.questions()[0]
+def start_after_asking(start: Callable[[bool], RunHeader], yes: bool, console: Console) -> RunHeader:
+    """`start` takes whether many paid calls may be made again. Only a person is ever asked that."""
+    try:
+        return start(yes)
+    except RepeatsPaidCalls as question:
+        if not console.confirm(f"{question} Go on?"):
+            raise Refused("Nothing was run.") from None
+    return start(True)
+
+
+def follow(header: RunHeader, console: Console) -> RunHeader:
+    """Stay with a run until it ends. A person at the terminal is asked whatever it stops to wait for."""
+    header = _follow_attempt(header.id, console)
+    while header.status == "waiting" and console.has_person and not runs.activity(console.api, header.id).unattended:
+        question = runs.questions(console.api, header.id)[0]
         if (given := ask_at_terminal(question, console)) is None:
             break
-        if (more := console.workspace.answer(view.header.id, question["id"], given, person_present=True)) is None:
-            break
-        view = _attempt(more, console)
-    return view
+        runs.answer(console.api, header.id, question.id, given)
+        header = _follow_attempt(header.id, console)
+    return header
 
 
-def ask_at_terminal(question: dict[str, Any], console: Console) -> Answer | None:
+def ask_at_terminal(question: Question, console: Console) -> Answer | None:
     """None leaves it for later."""
-    text = "\n{title}: {description}\n\n{command}\n\n".format_map(question)
-    if question["kind"] == "command":
+    text = f"\n{question.title}: {question.description}\n\n{question.command}\n\n"
+    if question.kind == "command":
         return console.confirm(f"{text}Allow it once?")
     choice = console.ask(f"{text}[a]pprove, [r]eject, [e]dit, or Enter for later:").strip().lower()[:1]
     if choice == "e":
         typed = console.ask("The value to go on with:")
-        return {"value": typed if isinstance(question["value"], str) else to_json(typed)}
+        return EditedValue(typed if isinstance(question.value, str) else to_json(typed))
     return {"a": True, "y": True, "r": False, "n": False}.get(choice)
 
 
-def confirm_repeats(run: Run, console: Console) -> None:
-    """A person is asked before many paid calls are made again. A script or a schedule is not."""
-    if console.has_person:
-        from engine.run.forecast import RepeatsPaidCalls, refuse_costly_repeat
+def report(run_id: str, console: Console, every_node: bool = False) -> int:
+    """Print a run's record or its results. Gives the exit status."""
+    if console.as_json:
+        status = print_record(run_id, console)
+    else:
+        found = runs.report(console.api, run_id, every_node)
+        _print_nodes_and_results(found, every_node, console)
+        _print_ending(found, console)
+        status = found.header.status
+    return 0 if status == "done" else 1
 
-        try:
-            refuse_costly_repeat(run)
-        except RepeatsPaidCalls as question:
-            if not console.confirm(f"{question} Go on?"):
-                raise Refused("Nothing was run.") from None
+
+def print_record(run_id: str, console: Console) -> str:
+    """Print a run as JSON. Gives its status."""
+    record = runs.record(console.api, run_id)
+    console.result(record, "", lambda masked: masked)
+    return str(record["status"])
 
 
-def _attempt(run: Run, console: Console) -> RunView:
-    view = RunView(run.header, run.setup)
-    steps: list[Step] = []
-    questions: SimpleQueue[dict[str, Any]] = SimpleQueue()
-    live = sys.stderr.isatty() and not console.as_json
+def _follow_attempt(run_id: str, console: Console) -> RunHeader:
+    is_live = sys.stderr.isatty() and not console.as_json
+    is_watched = is_live or console.has_person
+    cursor = None
+    with _stopping_on_signals(run_id, console), _asking_aside(run_id, console) as ask:
+        while True:
+            header = runs.wait(console.api, run_id, _LIVE_S if is_watched else _UNWATCHED_S)
+            if is_watched:
+                activity = runs.activity(console.api, run_id, cursor)
+                cursor = activity.cursor
+                if is_live:
+                    for step in activity.news:
+                        number = f" #{step.item}" if step.item else ""
+                        console.note(f"{step.status:>9}  {step.title}{number}  {step.progress}", step.status)
+            if header.status != "running":
+                return header
+            if is_watched:
+                for question in activity.approvals:
+                    ask(question)
 
-    def hear(batch: list[Step]) -> None:
-        steps.extend(batch)
-        for node_id, item, status, started, ended, _, info in batch if live or console.has_person else ():
-            if info and info.get("question", {}).get("kind") == "command":
-                questions.put(info["question"])
-            elif live and (status in ("running", "cached") or ended - started > _SLOW_S):
-                number = f" #{item_number(item)}" if item else ""
-                console.note(
-                    f"{status:>9}  {run.setup.title(node_id)}{number}  {(info or {}).get('progress', '')}", status
-                )
 
-    def ask() -> None:
-        while question := questions.get():
-            run.answer(question["id"], ask_at_terminal(question, console) is True)
+@contextmanager
+def _stopping_on_signals(run_id: str, console: Console) -> Iterator[None]:
+    def stop() -> None:
+        with suppress(ClewError):
+            runs.stop(console.api, run_id)
 
-    if console.has_person:
-        threading.Thread(target=ask, daemon=True).start()
-    handlers = {number: signal.signal(number, lambda *_: run.stop()) for number in (signal.SIGINT, signal.SIGTERM)}
+    def on_signal(*_: object) -> None:
+        # The signal may have interrupted another call.
+        threading.Thread(target=stop, daemon=True).start()
+
+    handlers = {number: signal.signal(number, on_signal) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
-        view.update(run.execute(hear))
+        yield
     finally:
-        questions.put({})
         for number, handler in handlers.items():
             signal.signal(number, handler)
-    view.apply(steps)
-    return view
 
 
-def report(view: RunView, console: Console, every_node: bool = False) -> int:
-    """Gives the exit status."""
-    unusable = None
-    if view.has_failures:
-        from engine.run.redo import unusable_results
+@contextmanager
+def _asking_aside(run_id: str, console: Console) -> Iterator[Callable[[Question], None]]:
+    """Approvals are asked one by one on a thread, so that the run's end is noticed while one is open."""
+    pending: SimpleQueue[Question | None] = SimpleQueue()
 
-        unusable = unusable_results(view)
-    advice = {"redo": unusable.redo, "advice": unusable.advice(view.header.id)} if unusable else {}
+    def ask_each() -> None:
+        while question := pending.get():
+            given = ask_at_terminal(question, console) is True
+            # It may have been answered in the window meanwhile.
+            with suppress(ClewError):
+                runs.answer(console.api, run_id, question.id, given)
 
-    def for_people() -> None:
-        if every_node:
-            records = {key: view.node_record(key) for key in view.nodes}
-            rows = (
-                [view.setup.title(key), r["status"], f"{r['ms']:,.1f}", r["error"] or r.get("note") or r.get("model")]
-                for key, r in records.items()
-            )
-            console.table(("Node", "Status", "ms", ""), rows, "The flow has no nodes.")
-        results = view.result_nodes()
-        for node_id in results:
-            if len(results) > 1 or every_node:
-                console.say(f"\n{view.setup.title(node_id)}", "bold")
-            outputs = view.outputs(node_id)
-            console.give(to_text(outputs["text"] if "text" in outputs else next(iter(outputs.values()), None)))
-        for node_id in () if every_node else view.nodes:
-            facts = view.facts(node_id)
-            if view.status(node_id) == "error":
-                console.note(f"{view.setup.title(node_id)}: {facts['error']}", "bad")
-            if "note" in facts:
-                console.note(f"{view.setup.title(node_id)}: {facts['note']}", "warn")
-        header = view.header
-        fault = (
-            f" {header.error}" if header.error and not any(node.counts["error"] for node in view.nodes.values()) else ""
+    if console.has_person:
+        threading.Thread(target=ask_each, daemon=True).start()
+    try:
+        yield pending.put
+    finally:
+        pending.put(None)
+
+
+def _print_nodes_and_results(found: RunReport, every_node: bool, console: Console) -> None:
+    if every_node:
+        rows = (
+            [node.title, node.status, f"{node.ms:,.1f}", node.error or node.note or node.model] for node in found.nodes
         )
-        took = f" in {header.ms:,.1f} ms" if header.ms else ""
-        console.note(f"{header.flow_name}: {header.status}{took} (run {header.id}).{fault}", header.status)
-        if header.status not in ("done", "running") and (unusable is None or unusable.resume_may_help):
-            verb = "answer" if header.status == "waiting" else "resume"
-            console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")
-        if unusable:
-            console.note(unusable.advice(header.id), "warn")
+        console.table(("Node", "Status", "ms", ""), rows, "The flow has no nodes.")
+    for result in found.results:
+        if len(found.results) > 1 or every_node:
+            console.say(f"\n{result.title}", "bold")
+        console.give(result.text)
+    if not every_node:
+        for node in found.nodes:
+            if node.status == "error":
+                console.note(f"{node.title}: {node.error}", "bad")
+            if node.note:
+                console.note(f"{node.title}: {node.note}", "warn")
 
-    console.result(view.record() | advice if console.as_json else None, for_people, record_for_program)
-    return 0 if view.header.status == "done" else 1
+
+def _print_ending(found: RunReport, console: Console) -> None:
+    header, unusable = found.header, found.unusable
+    fault = f" {header.error}" if header.error and not found.a_node_failed else ""
+    took = f" in {header.ms:,.1f} ms" if header.ms else ""
+    console.note(f"{header.flow_name}: {header.status}{took} (run {header.id}).{fault}", header.status)
+    if header.status not in ("done", "running") and (unusable is None or unusable.resume_may_help):
+        verb = "answer" if header.status == "waiting" else "resume"
+        console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")
+    if unusable:
+        console.note(unusable.advice(header.id), "warn")
+
+
+def watch(run: Any, console: Console) -> Any:  # for_now
+    from engine.api.core.context import Context
+    from engine.api.runs.attempts import launch
+    from engine.bridge.cancellation import Cancellation
+
+    profile = console.api.connection.profile_for_now  # type: ignore[attr-defined]
+    header = follow(launch(Context(profile, console.actor, "", Cancellation()), lambda: run), console)
+    return console.workspace.runs.view(header.id)

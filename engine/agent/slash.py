@@ -3,11 +3,8 @@
 import re
 from collections.abc import Callable
 
-from engine.errors import ClewError, InvalidInput, explain
-from engine.records.view import RunView
-from engine.run.delivery import attachments, defused, outcome_text
-from engine.triggers.detached import RunRequest, start, wait_for
-from engine.workspace import Workspace
+from engine.api import Api, flows, runs, triggers
+from engine.errors import ClewError, InvalidInput
 
 _USAGE = "/flow · /flow run <name or id> [--fresh] · /flow open [name or id] · /flow status <run>"
 _LISTED = 30
@@ -16,7 +13,7 @@ _WAIT_S = 15
 _RESULT_CHARACTERS = 3000
 
 
-def slash(workspace: Workspace, words: str, show: Callable[[str], str]) -> str:
+def slash(api: Api, words: str, show: Callable[[str], str]) -> str:
     """`show` brings up the window, on a flow's id or on none, and says what it did."""
     verb, rest = [*words.strip().split(maxsplit=1), "", ""][:2]
     # Phones turn two hyphens into a dash.
@@ -27,38 +24,38 @@ def slash(workspace: Workspace, words: str, show: Callable[[str], str]) -> str:
     try:
         match verb.lower():
             case "" | "list":
-                return _listing(workspace, name)
+                return _listing(api, name)
             case "run" if name:
-                run_id = start(workspace, RunRequest(name, fresh=bool(fresh)))
-                return _outcome(workspace, wait_for(workspace, run_id, _WAIT_S))
+                header = runs.start_detached(api, runs.RunRequest(name, fresh=bool(fresh)))
+                return _outcome(api, runs.wait(api, header.id, _WAIT_S).id)
             case "status" if name:
-                return _outcome(workspace, wait_for(workspace, name, 0))
+                return _outcome(api, name)
             case "open":
-                return show(workspace.library.find(name).id if name else "")
+                return show(flows.get(api, name).id if name else "")
         raise InvalidInput(f"Use: {_USAGE}")
-    except (ClewError, OSError) as error:
-        return _quoted(explain(error))
+    except ClewError as error:
+        return _quoted(api, str(error))
 
 
-def _listing(workspace: Workspace, query: str) -> str:
-    entries = workspace.library.entries(query)
+def _listing(api: Api, query: str) -> str:
+    entries = flows.search(api, query)
     lines = [entry.problem or f"{entry.name}  ({entry.id})" for entry in entries[:_LISTED]]
     if len(entries) > _LISTED:
         lines.append(f"… and {len(entries) - _LISTED} more. Narrow it down with /flow list <words>.")
-    listing = _quoted("\n".join(lines)) if lines else "No flows. Ask me to build one."
+    listing = _quoted(api, "\n".join(lines)) if lines else "No flows. Ask me to build one."
     return f"{listing}\n{_USAGE}"
 
 
-def _outcome(workspace: Workspace, view: RunView) -> str:
-    header = view.header
-    follow = f" See how it ends with /flow status {header.id}" if view.running else ""
-    text = outcome_text(view, _RESULT_CHARACTERS)
-    if pinned := view.pinned_titles():
-        text = f"{text}\n\nPinned in Clew, and so not run: {', '.join(pinned[:10])}".strip()
-    lines = [f"Run {header.id}: {header.status}.{follow}", _quoted(text) if text else ""]
-    return "\n".join(filter(None, [*lines, *attachments(view, workspace.runs)]))
+def _outcome(api: Api, run_id: str) -> str:
+    message = triggers.run_message(api, run_id, _RESULT_CHARACTERS)
+    follow = f" See how it ends with /flow status {run_id}" if message.status == "running" else ""
+    text = message.text
+    if message.pinned:
+        text = f"{text}\n\nPinned in Clew, and so not run: {', '.join(message.pinned[:10])}".strip()
+    lines = [f"Run {run_id}: {message.status}.{follow}", _quoted(api, text) if text else ""]
+    return "\n".join(filter(None, [*lines, *message.attachments]))
 
 
-def _quoted(text: str) -> str:
+def _quoted(api: Api, text: str) -> str:
     """The gateway attaches any file whose path stands in a reply, except in a code block."""
-    return "```\n" + re.sub("`{3,}", "``", defused(text)) + "\n```"
+    return "```\n" + re.sub("`{3,}", "``", triggers.defuse(api, text)) + "\n```"

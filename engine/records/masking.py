@@ -1,14 +1,14 @@
 """Masks a run's data: its steps for a screen, and its record for a program that reads its results."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import accumulate
 from typing import Any
 
 from msgspec.structs import replace
 
-from engine.flow.model import Flow
+from engine.flow.model import Flow, Node
 from engine.flow.secret_inputs import with_titled_secrets_masked
 from engine.records.header import RunSetup
 from engine.records.steps import ENGINE_FACTS, INSIDE, facts_without
@@ -66,9 +66,21 @@ def without_engine_facts(update: RunUpdate) -> RunUpdate:
     return replace(update, steps=steps)
 
 
+def update_for_program(update: RunUpdate, setup: RunSetup) -> RunUpdate:
+    """As `masked_update`, but the outputs are masked as in `record_for_program`."""
+    on_screen = masked_update(update, setup)
+    typed = {key for key, node in _nodes_of(setup) if _is_typed_password(node.type, node.title)}
+    steps = [
+        shown if step.node in typed else replace(shown, outputs=value_without_secrets(step.outputs))
+        for step, shown in zip(update.steps, on_screen.steps, strict=True)
+    ]
+    return replace(on_screen, steps=steps)
+
+
 def masked_update(update: RunUpdate, setup: RunSetup) -> RunUpdate:
     """For a screen or an agent. `setup` is that of the update's attempt. Ids stay, so that a RunView can fold it."""
-    steps, titled = update.steps, _titled_as_secrets(setup)
+    steps = update.steps
+    titled = {key: node.title for key, node in _nodes_of(setup) if node.title and names_secret(node.title.strip())}
     masker = BulkMasker([*(step.outputs for step in steps), *(step.facts for step in steps if step.facts)])
     if not masker.finds_nothing:
         steps = [replace(step, outputs=masker.masked(step.outputs), facts=masker.masked(step.facts)) for step in steps]
@@ -86,8 +98,7 @@ def record_for_program(record: dict[str, Any]) -> dict[str, Any]:
     """Outputs lose only known secrets and unmistakable keys. Errors, notes and the rest are masked as on a screen."""
     masked = redact_value({name: part for name, part in record.items() if name not in ("nodes", "outputs")})
     if "outputs" in record:
-        # What was typed into an input titled Password is no result.
-        is_secret = record.get("type") == "input.text" and kind_of_name(record.get("title", "")) == "secret"
+        is_secret = _is_typed_password(record.get("type", ""), record.get("title", ""))
         masked["outputs"] = redact_value(record)["outputs"] if is_secret else value_without_secrets(record["outputs"])
     if "nodes" in record:
         masked["nodes"] = {node_id: record_for_program(node) for node_id, node in record["nodes"].items()}
@@ -114,13 +125,17 @@ def _masked_flow(flow: Flow) -> Flow:
     return replace(flow, name=mask(flow.name), description=mask(flow.description), extra=mask(flow.extra), nodes=nodes)
 
 
-def _titled_as_secrets(setup: RunSetup, prefix: str = "") -> dict[str, str]:
-    """The titles that name a secret, by their node's id in the journal."""
-    nodes = setup.flow.nodes.items()
-    titles = {prefix + key: node.title for key, node in nodes if node.title and names_secret(node.title.strip())}
+def _is_typed_password(node_type: str, title: str) -> bool:
+    """What was typed into an input titled Password is no result."""
+    return node_type == "input.text" and kind_of_name(title) == "secret"
+
+
+def _nodes_of(setup: RunSetup, prefix: str = "") -> Iterator[tuple[str, Node]]:
+    """Each node, also of sub-flows, with its id in the journal."""
+    for key, node in setup.flow.nodes.items():
+        yield prefix + key, node
     for key, inner in setup.inner.items():
-        titles |= _titled_as_secrets(inner, prefix + key + INSIDE)
-    return titles
+        yield from _nodes_of(inner, prefix + key + INSIDE)
 
 
 def _names_of(entry: dict[Any, Any]) -> list[str]:

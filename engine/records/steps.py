@@ -131,6 +131,11 @@ class Question(Struct, frozen=True):
     """For Ask me."""
     node: str = ""
 
+    @property
+    def text(self) -> str:
+        """What is asked, in a line: Ask me's question, or the command."""
+        return self.description if self.kind == "ask" else self.command
+
     def __getitem__(self, name: str) -> Any:  # for_now
         return getattr(self, name)
 

@@ -12,6 +12,7 @@ from msgspec.structs import astuple
 
 from engine.records.header import RunHeader
 from engine.storage.database import Database, damaged_copies
+from engine.storage.files import utc_stamp
 
 PAID: Final = "paid"
 """The fact that a node sets as it sends a request that is billed, so that the call counts even with no answer."""
@@ -49,6 +50,10 @@ class PaidCall(Struct, frozen=True):
     input_tokens: int | None
     output_tokens: int | None
     cost_usd: float | None
+
+    @property
+    def utc_time(self) -> str:
+        return utc_stamp(self.time)
 
 
 class UsageTotal(Struct):

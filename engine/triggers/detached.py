@@ -2,8 +2,7 @@
 
 import subprocess
 import threading
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -13,15 +12,10 @@ from msgspec import Struct
 from engine.bridge.locate import child_environment
 from engine.errors import ClewError, Conflict, Refused
 from engine.home.clew_command import clew_command, clew_environment
-from engine.records.options import RunOptions
-from engine.records.view import RunView
-from engine.run.limits import refuse_going_round, refuse_steering, refuse_ungranted
-from engine.run.runner import Run
 from engine.storage.locks import locked
 from engine.workspace import Workspace
 
 MAX_AT_ONCE = 24
-_SLOWEST_POLL_S = 0.1
 
 
 class RunRequest(Struct, frozen=True):
@@ -34,14 +28,6 @@ class RunRequest(Struct, frozen=True):
     from_node: str | None = None
     resume: str = ""
     redo: list[str] = []
-
-
-class Relayed(ClewError):
-    """A failure in the run's process."""
-
-    def __init__(self, failure: dict[str, Any]) -> None:
-        super().__init__(failure["error"])
-        vars(self).update(failure)
 
 
 def spawn(workspace: Workspace, words: list[str], data: bytes = b"", heard: bool = False) -> "subprocess.Popen[bytes]":
@@ -73,45 +59,9 @@ def hand_over(workspace: Workspace, request: RunRequest) -> str:
     return line.decode().strip()
 
 
-def start(workspace: Workspace, order: RunRequest) -> str:
-    """Gives the run's id once it is on record. Raises what preparing it raised."""
-    process = spawn(workspace, ["agent", "work"], msgspec.json.encode(order), heard=True)
-    assert process.stdout
-    with process.stdout as stream:
-        line = stream.readline()
-    if not line:
-        raise ClewError(f"The run's process ended with status {process.wait()} before it began.")
-    answer = msgspec.json.decode(line)
-    if "error" in answer:
-        raise Relayed(answer)
-    return str(answer["id"])
-
-
-def prepare(workspace: Workspace, order: RunRequest) -> Run:
-    if order.resume:
-        header = workspace.runs.header(order.resume)
-        if header.status == "waiting":
-            raise Refused("That run waits for the user's answer, and carries on once they give it.")
-        # The recorded graph may be one that the user never saw, and so must not get the grants of the saved one.
-        flow = workspace.library.get(header.flow_id)
-        refuse_going_round(workspace.runs.setup(header.id), flow)
-        run = workspace.prepare_resume(header.id, flow, redo=order.redo, by_agent=True)
-        if header.origin in ("chat", "webhook"):
-            refuse_steering(workspace, flow, run)
-    else:
-        flow = workspace.library.find(order.flow)
-        options = RunOptions(
-            inputs=order.inputs, from_node=order.from_node, to_node=order.to_node, fresh=order.fresh, origin="chat"
-        )
-        run = workspace.prepare_run(flow, options)
-        refuse_steering(workspace, flow, run)
-    refuse_ungranted(workspace, run)
-    return run
-
-
 @contextmanager
 def slot(workspace: Workspace) -> Iterator[None]:
-    """Each such run may start a Hermes of its own, so a loop of calls must not start them without end."""
+    """Holds one of the places for runs of agents and routes. Each may start a Hermes of its own."""
     with ExitStack() as held:
         for number in range(MAX_AT_ONCE):
             with suppress(Conflict):
@@ -122,19 +72,5 @@ def slot(workspace: Workspace) -> Iterator[None]:
         yield
 
 
-def work(workspace: Workspace, order: RunRequest, begun: Callable[[str], object]) -> None:
-    """The other end of `start`."""
-    with slot(workspace):
-        run = prepare(workspace, order)
-        # The first steps are heard once the run is on record. An empty flow has none.
-        run.execute(lambda steps: begun(run.header.id))
-        begun(run.header.id)
-
-
-def wait_for(workspace: Workspace, run_id: str, seconds: float) -> RunView:
-    """The run once it has ended or needs a person, or as it is after that long."""
-    deadline, pause = time.monotonic() + seconds, 0.002
-    while workspace.runs.header(run_id).status == "running" and (left := deadline - time.monotonic()) > 0:
-        time.sleep(min(pause, left))
-        pause = min(pause * 1.5, _SLOWEST_POLL_S)
-    return RunView.load(workspace.runs, run_id)
+def wait_for(workspace: Workspace, run_id: str, seconds: float) -> Any:  # for_now
+    return workspace.runs.view(run_id)

@@ -3,7 +3,6 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -12,11 +11,12 @@ import msgspec
 from app.cli.commands import Console, Options, verbs_of
 from engine.agent import table
 from engine.agent.tool import Caller
-from engine.api import profiles
-from engine.errors import InvalidInput, explain
-from engine.storage.files import MIB, parse_json
+from engine.api import profiles, runs, triggers
+from engine.api.own_files import MIB, parse_json
+from engine.errors import InvalidInput
 
 _MAX_REQUEST_BYTES = 32 * MIB
+_WAIT_S = 3600
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,79 +45,44 @@ def slash(options: Options, console: Console) -> None:
     """Answer the /flow command on stdin: {"words"}."""
     from engine.agent.slash import slash as answer
 
-    text = answer(console.workspace, str(_request().get("words") or ""), lambda flow_id: _show(console, flow_id))
+    text = answer(console.api, str(_request().get("words") or ""), lambda flow_id: _show(console, flow_id))
     _write(msgspec.json.encode({"text": text}))
 
 
 def work(options: Options, console: Console) -> None:
     """Carry out the run that an agent asked for on stdin, and print its id as it begins."""
-    from engine.triggers import detached
-
-    answered = False
-
-    def answer(document: dict[str, Any]) -> None:
-        nonlocal answered
-        if not answered:
-            answered = True
-            # The run goes on if whoever asked has gone.
-            with suppress(OSError):
-                _write(msgspec.json.encode(document))
-
     try:
-        order = msgspec.convert(_request(), detached.RunRequest)
-        detached.work(console.workspace, order, lambda run_id: answer({"id": run_id}))
-    except Exception as error:
-        answer(table.failure(error))
+        request = msgspec.convert(_request(), runs.RunRequest)
+    except msgspec.ValidationError as error:
+        raise InvalidInput(f"That is no request for a run: {error}.") from None
+    reply = runs.carry_out(console.api, request)
+    # The run goes on if whoever asked has gone.
+    with suppress(OSError):
+        _write(reply.encode())
+    while going_on := runs.going_on_here(console.api):
+        runs.wait(console.api, going_on[0].id, _WAIT_S)
 
 
 def job(options: Options, console: Console) -> int:
     """Run a flow for a cron job, and print what Hermes is to deliver."""
-    from engine.triggers.schedules import run_job
-    from engine.triggers.scripts import parse_link
-
-    if script := os.environ.pop("CLEW_ENDS_WITH", ""):
-        from engine.storage.processes import end_with
-
-        end_with(int(script))
-    return _for_hermes(console, lambda: run_job(console.workspace, parse_link(options.link)))
+    outcome = triggers.run_job(console.api, options.link, int(os.environ.pop("CLEW_ENDS_WITH", "") or 0))
+    _write(outcome.text.encode(), sys.stdout if outcome.succeeded else sys.stderr)
+    return 0 if outcome.succeeded else 1
 
 
 def hook(options: Options, console: Console) -> None:
     """Run a flow for a webhook route, with the payload on stdin. It prints nothing, so no agent turn follows."""
-    from engine.triggers.detached import spawn
-    from engine.triggers.routes import run_route
-    from engine.triggers.scripts import parse_link
-
-    link, payload = parse_link(options.link), _read()
-    if options.here:
-        run_route(console.workspace, link, payload)
-    else:
-        # Hermes ends a route's script after 30 s, and the sender waits for it.
-        spawn(console.workspace, ["agent", "hook", options.link, "--here"], payload.encode())
-
-
-def _for_hermes(console: Console, run: Callable[[], tuple[bool, str]]) -> int:
-    """Hermes delivers a failure too, so nothing but defused text may be printed."""
-    from engine.run.delivery import defused, job_failure
-
-    try:
-        succeeded, message = run()
-    except Exception as error:
-        succeeded, message = False, defused(explain(error))
-    text = message if succeeded else job_failure(message, console.home)
-    _write(text.encode(), sys.stdout if succeeded else sys.stderr)
-    return 0 if succeeded else 1
+    triggers.run_route(console.api, options.link, _read(), options.here)
 
 
 def _show(console: Console, flow_id: str) -> str:
     from app.shell.single_instance import raise_window
-    from engine.triggers.detached import spawn
 
     if raise_window(profiles.current(console.api), flow_id):
         return "Clew's window shows it." if flow_id else "Clew's window is in front."
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return f"Clew is not open, and Hermes has no display to open it on. Run `{f'clew {flow_id}'.strip()}` there."
-    spawn(console.workspace, ["open", *([flow_id] if flow_id else [])])
+    triggers.open_window(console.api, flow_id)
     return "Opening Clew."
 
 

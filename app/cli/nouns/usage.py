@@ -5,8 +5,8 @@ import time
 from typing import get_args
 
 from app.cli.commands import Console, Options
-from engine.records.usage import PaidCall, UsageGrouping, UsageTotal, usage_totals
-from engine.storage.files import utc_stamp
+from engine.api import usage
+from engine.api.usage import PaidCall, UsageGrouping, UsageTotal
 
 _UNKNOWN = "unknown"
 
@@ -15,29 +15,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--by", choices=get_args(UsageGrouping), default="flow", help="what to add up by; else flow")
     parser.add_argument("--days", type=_days, metavar="N", help="only the last N days")
     parser.add_argument("--calls", action="store_true", help="list each call, oldest first")
-    parser.set_defaults(handler=usage)
+    parser.set_defaults(handler=show)
 
 
-def usage(options: Options, console: Console) -> None:
-    calls = console.workspace.runs.usage.calls(time.time() - options.days * 86400 if options.days else 0)
+def show(options: Options, console: Console) -> None:
+    since = time.time() - options.days * 86400 if options.days else 0
     empty = "No paid call is on record."
     if options.calls:
-        listed = list(calls)
-        rows = (
-            [utc_stamp(call.time), call.flow_name, call.job, call.model, call.status, *_figures(call)]
-            for call in listed
-        )
+        listed = usage.calls(console.api, since)
+        rows = ([call.utc_time, call.flow_name, call.job, call.model, call.status, *_figures(call)] for call in listed)
         headings = ("Time", "Flow", "Job", "Model", "Status", "Tokens in", "Tokens out", "Cost")
         console.result({"calls": listed}, lambda: console.table(headings, rows, empty))
         return
-    total, groups = usage_totals(calls, options.by)
+    summary = usage.summary(console.api, options.by, since)
+    total, groups = summary.total, summary.groups
 
     def for_people() -> None:
         shown = [*groups, total] if len(groups) > 1 else groups
         rows = ([part.name or "(none)", f"{part.calls:,}", *_figures(part), _unpriced(part)] for part in shown)
         console.table((options.by.title(), "Calls", "Tokens in", "Tokens out", "Cost", ""), rows, empty)
 
-    console.result({"total": total, "by": options.by, "groups": groups}, for_people)
+    console.result(summary, for_people)
 
 
 def _figures(spent: PaidCall | UsageTotal) -> list[str]:

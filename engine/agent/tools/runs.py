@@ -1,17 +1,16 @@
 """Tools that run flows and read their records. None answers a question or an approval."""
 
-from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from engine.agent.tool import Caller, Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, Offset
-from engine.agent.truncate import bounded, page, without_secret_inputs
+from engine.agent.truncate import bounded, page
+from engine.api import Api, flows, runs
+from engine.api.runs import NodeComparison, RunRequest
 from engine.flow.operations import find_node
 from engine.flow.values import check_size
+from engine.line_diff import unified_diff
 from engine.records.view import RunView, header_record
-
-if TYPE_CHECKING:
-    from engine.triggers.detached import RunRequest
 
 RunId = Annotated[str, about("The run's id.")]
 Wait = Annotated[float, about("Seconds to wait for the end. The run goes on either way.", ge=0, le=900)]
@@ -24,6 +23,8 @@ _REDO = (
     "items. A failed run's `redo` lists them. They cost again."
 )
 _NODES_SHOWN = 60
+_LINES_COMPARED = 2000
+_STOP_WAIT_S = 5
 _NEXT = {
     "running": "It is still running. Call flow_status with a wait.",
     "waiting": "It waits for the user, who answers in Clew or with `clew flow answer`. You can't answer for them.",
@@ -48,8 +49,6 @@ def flow_run(
     wait: Wait = 60,
 ) -> Json:
     """Run a saved flow and give its results. Its model and media nodes may cost money."""
-    from engine.triggers.detached import RunRequest
-
     return _carry_out(
         caller, RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
     )
@@ -64,19 +63,18 @@ def flow_status(
     offset: Offset = 0,
 ) -> Json:
     """Read a flow run's status and results. It also gives the state of each node."""
-    from engine.triggers.detached import wait_for
-
-    view = wait_for(caller.workspace, run, wait)
+    view = _view_after(caller.api, run, wait)
     if not node:
-        return _report(view)
+        return _report(caller.api, view)
     part, node_id = _locate(view, node)
-    hide = partial(_hide, view)
-    record = hide(part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params})
+    record = part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params}
     if not part.setup.loops[node_id]:
-        return _heading(view) | {"nodes": {node_id: record | {"inputs": hide(part.inputs(node_id))}}}
+        return _heading(view) | {"nodes": {node_id: record | {"inputs": part.inputs(node_id)}}}
     del record["outputs"]
     items = sorted(part.items_record(node_id), key=lambda item: item["status"] != "error")
-    return _heading(view) | {"nodes": {node_id: bounded(record, 4000)}} | page("items", items, offset, hide)
+    return (
+        _heading(view) | {"nodes": {node_id: bounded(record, 4000)}} | page("items", items, offset, lambda item: item)
+    )
 
 
 @acts
@@ -89,48 +87,34 @@ def flow_resume(
     """Finish a failed, stopped or interrupted run of a flow. It uses the flow as it is saved now, and calls that ended
     are not made again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the
     user decides that, with `clew flow resume`."""
-    from engine.triggers.detached import RunRequest
-
     return _carry_out(caller, RunRequest(resume=run, redo=redo or []), wait)
 
 
 @acts
 def flow_stop(caller: Caller, run: RunId) -> Json:
     """Stop a flow run that is under way. One that waits for the user's answer is theirs to stop."""
-    from engine.triggers.detached import wait_for
-
-    if caller.workspace.runs.header(run).status == "running":
-        caller.workspace.runs.signal(run, "stop")
-    return _heading(wait_for(caller.workspace, run, 5))
+    runs.stop(caller.api, run)
+    return _heading(_view_after(caller.api, run, _STOP_WAIT_S))
 
 
 @reads
 def flow_runs(caller: Caller, flow: Annotated[str, about("Only this flow's, by id or name.")] = "") -> Json:
     """List recent flow runs, newest first. It has those of every origin, and all that wait or can be resumed."""
-    workspace = caller.workspace
-    return page("runs", workspace.runs.listed(workspace.library.find(flow).id if flow else None), 0, header_record)
+    flow_id = flows.get(caller.api, flow).id if flow else None
+    return page("runs", runs.listed(caller.api, flow_id), 0, header_record)
 
 
 @reads
 def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0) -> Json:
     """Compare two runs of a flow, node by node. Each that differs gets a diff of its status, settings and outputs."""
-    import difflib
-
-    from engine.records.compare import NodeComparison, compare_runs
 
     def describe(change: NodeComparison) -> Json:
-        texts = without_secret_inputs([change.before, change.after], *flows)
-        old, new = (text.splitlines()[:2000] for text in texts)
-        diff = list(difflib.unified_diff(old, new, lineterm=""))[2:]
-        return {
-            "node": change.node,
-            "title": change.title,
-            "diff": "\n".join(diff) or "They differ in what is not shown.",
-        }
+        old, new = (text.splitlines()[:_LINES_COMPARED] for text in (change.before, change.after))
+        diff = "\n".join(unified_diff(old, new)) or "They differ in what is not shown."
+        return {"node": change.node, "title": change.title, "diff": diff}
 
-    views = [RunView.load(caller.workspace.runs, run) for run in (before, after)]
-    flows, nodes = [flow for view in views for flow in view.setup.flows()], compare_runs(*views)
-    return page("changed", [node for node in nodes if not node.same], offset, describe)
+    changed = [node for node in runs.compare(caller.api, before, after) if not node.same]
+    return page("changed", changed, offset, describe)
 
 
 def _locate(view: RunView, reference: str) -> tuple[RunView, str]:
@@ -142,40 +126,38 @@ def _locate(view: RunView, reference: str) -> tuple[RunView, str]:
     return view, find_node(nodes, reference).id
 
 
-def _carry_out(caller: Caller, order: "RunRequest", wait: float) -> Json:
-    from engine.triggers.detached import start, wait_for
+def _carry_out(caller: Caller, request: RunRequest, wait: float) -> Json:
+    api = caller.api
+    return _report(api, _view_after(api, runs.start_detached(api, request).id, wait))
 
-    return _report(wait_for(caller.workspace, start(caller.workspace, order), wait))
 
-
-def _hide(view: RunView, value: Any) -> Any:
-    return without_secret_inputs(value, *view.setup.flows())
+def _view_after(api: Api, run_id: str, seconds: float) -> RunView:
+    """The run once it has ended or needs a person, or as it is after that long."""
+    runs.wait(api, run_id, seconds)
+    return RunView.of(runs.read(api, run_id))
 
 
 def _heading(view: RunView) -> Json:
     """Without a failure there is no `error` key, since Hermes and Taskreel judge a result by it."""
-    heading = _hide(view, header_record(view.header)) | view.spent() | {"next": _NEXT.get(view.header.status)}
+    heading = header_record(view.header) | view.spent() | {"next": _NEXT.get(view.header.status)}
     return {name: value for name, value in heading.items() if value is not None}
 
 
-def _report(view: RunView) -> Json:
+def _report(api: Api, view: RunView) -> Json:
     """The results get most of the room. Of many nodes, those that failed come first."""
-    from engine.run.redo import unusable_results
-
     shown = list(view.nodes)
     if len(shown) > _NODES_SHOWN:
         shown = sorted(shown, key=lambda key: view.status(key) not in ("error", "waiting", "running"))[:_NODES_SHOWN]
     nodes = {}
-    results, records = _hide(view, [view.results(), [view.node_record(node_id) for node_id in shown]])
-    for node_id, whole in zip(shown, records, strict=True):
-        record = {name: fact for name, fact in whole.items() if fact not in (None, "")}
+    for node_id in shown:
+        record = {name: fact for name, fact in view.node_record(node_id).items() if fact not in (None, "")}
         nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
-    report = _heading(view) | {"results": bounded(results, 14_000), "nodes": bounded(nodes, 15_000)}
-    if (unusable := unusable_results(view)) and unusable.are_answers:
+    report = _heading(view) | {"results": bounded(view.results(), 14_000), "nodes": bounded(nodes, 15_000)}
+    if view.has_failures and (unusable := runs.unusable(api, view.header.id)) and unusable.are_answers:
         report["redo"] = unusable.redo if sum(map(len, unusable.redo)) < 2000 else unusable.shortcut
         report["next"] = _NEXT_REDO
     if pinned := view.pinned_titles():
         report["pinned_not_run"] = pinned[:10]
     if questions := view.questions():
-        report["questions"] = [question["title"] for question in questions[:10]]
+        report["questions"] = [question.title for question in questions[:10]]
     return report | ({"nodes_left_out": len(view.nodes) - len(shown)} if len(shown) < len(view.nodes) else {})

@@ -8,7 +8,7 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import query
 from engine.api.runs.attempts import attempts_of
 from engine.records.header import RunHeader
-from engine.records.masking import masked_update, without_engine_facts
+from engine.records.masking import masked_update, update_for_program, without_engine_facts
 from engine.records.steps import Question, item_number
 from engine.records.unfinished import unfinished_run
 from engine.records.view import RunCursor, RunUpdate
@@ -43,7 +43,8 @@ def read(context: Context, run_id: str, after: RunCursor | None = None) -> RunUp
     update = without_engine_facts(attempts_of(context).read(run_id, after))
     if context.actor.masking_in_force == "none":
         return update
-    return masked_update(update, attempts_of(context).setup(update))
+    mask = update_for_program if context.actor.masking_in_force == "result" else masked_update
+    return mask(update, attempts_of(context).setup(update))
 
 
 @query(masks_itself=True)

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from engine.agent.slash import slash
+from engine.agent.tool import Caller
 from engine.errors import Refused
 from engine.flow.describe import flow_for_agents
 from engine.triggers.detached import MAX_AT_ONCE, slot
@@ -181,7 +182,7 @@ def test_pins_stale_marks_groups_and_earlier_graphs(workspace, agent):
     agent("flow_apply", flow=flow.id, ops=ops)
     ran = agent("flow_run", flow=flow.id, from_node="out")
     assert (list(ran["results"].values()), len(ran["pinned_not_run"])) == (["Pinned"], 1)
-    assert "Pinned in Clew" in slash(workspace, f"status {ran['id']}", print)
+    assert "Pinned in Clew" in slash(Caller(workspace).api, f"status {ran['id']}", print)
     agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "llm", "pin": False}])
     now = agent("flow_get", flow=flow.id)
     assert ({"llm", "out"} <= set(now["stale"]), now["groups"][0]["name"]) == (True, "G")
@@ -221,7 +222,7 @@ def test_the_flow_command(workspace, agent):
     flow_id = agent("flow_apply", name="Say hello", ops=GREETING)["flow"]["id"]
 
     def say(words):
-        return slash(workspace, words, lambda shown: f"shown:{shown}")
+        return slash(Caller(workspace).api, words, lambda shown: f"shown:{shown}")
 
     assert f"Say hello  ({flow_id})" in say("")
     assert "Hello, Ada!" in say("run “Say hello” —fresh")

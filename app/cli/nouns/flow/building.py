@@ -2,16 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options
-from engine.api import flows, own_files
+from app.common.flow_files import flow_source
+from engine.api import flows, nodes, own_files, runs
 from engine.errors import InvalidInput, Refused
-from engine.flow.model import Flow
-from engine.flow.operations import find_node
-from engine.flow.values import to_json
-from engine.records.view import RunView
-from engine.run.pins import pin_of_result, pin_of_value
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -24,16 +19,16 @@ def add_verbs(add: AddVerb) -> None:
 
 def plan(options: Options, console: Console) -> None:
     """Show how many tool and model calls the next run would make, and which nodes have changed."""
-    workspace = console.workspace
-    graph = workspace.catalog.graph(workspace.library.open(options.flow))
-    foreseen = workspace.forecast(graph)
+    source = flow_source(options.flow)
+    foreseen = runs.forecast(console.api, source)
 
     def for_people() -> None:
-        stale = ", ".join(graph.vertices[key].title for key in foreseen.stale)
+        outlines = flows.describe(console.api, source).outlines
+        stale = ", ".join(outlines[key].title for key in foreseen.stale)
         console.say(f"Changed since the last run: {stale or 'none'}")
         console.say(f"Tools and models: {foreseen.in_words}")
         for key, calls in foreseen.calls_by_node.items():
-            console.say(f"  {graph.vertices[key].title}: {f'{calls:,}' if calls else 'not known yet'}")
+            console.say(f"  {outlines[key].title}: {f'{calls:,}' if calls else 'not known yet'}")
         if foreseen.likely_calls > foreseen.calls:
             console.say(f"Going by the last run, expect {foreseen.likely_calls:,}.")
         if foreseen.repeats:
@@ -46,30 +41,28 @@ def plan(options: Options, console: Console) -> None:
 
 def pin(options: Options, console: Console) -> None:
     """Pin a node's output while you build. Unattended runs ignore it."""
-    workspace = console.workspace
-    flow = workspace.library.find(options.flow)
-    vertex = workspace.catalog.graph(flow).vertices[find_node(flow.nodes, options.node).id]
-    if options.value is None:
-        held = pin_of_result(vertex, _last_run(flow, console), workspace.data_dir)
-        message = "Pinned each item's own result." if vertex.loops_after else "Pinned."
-    elif port := next(iter(vertex.outputs.values()), None):
-        value = options.value if port.type == "text" else to_json(options.value)
-        held = pin_of_value(vertex, {port.name: value}, workspace.data_dir)
-        message = "Pinned that one value for every item of the loop." if vertex.loops_after else "Pinned."
+    saved = runs.pin_saved(console.api, options.flow, options.node, options.value)
+    if not saved.in_loop:
+        message = "Pinned."
+    elif options.value is None:
+        message = "Pinned each item's own result."
     else:
-        raise InvalidInput(f"{vertex.title} has no output to pin.")
-    _saved(_set_pin(flow.id, vertex.node.id, held, console), message, console)
+        message = "Pinned that one value for every item of the loop."
+    _saved(saved.flow_id, saved.revision, message, console)
 
 
 def unpin(options: Options, console: Console) -> None:
     """Let a pinned node run again."""
-    _saved(_set_pin(options.flow, options.node, False, console), "Unpinned.", console)
+    flow = flows.apply(console.api, options.flow, [{"op": "update_node", "node": options.node, "pin": False}]).flow
+    _saved(flow.id, flow.revision, "Unpinned.", console)
 
 
 def extract(options: Options, console: Console) -> None:
     """Turn some nodes into a flow of their own, which a Run flow node then runs."""
     extracted = flows.extract(console.api, options.flow, options.nodes, options.name)
-    _saved(extracted.outer, f"Made {extracted.inner.name} ({extracted.inner.id}).", console)
+    _saved(
+        extracted.outer.id, extracted.outer.revision, f"Made {extracted.inner.name} ({extracted.inner.id}).", console
+    )
 
 
 def picture(options: Options, console: Console) -> None:
@@ -79,7 +72,7 @@ def picture(options: Options, console: Console) -> None:
         raise InvalidInput("The file's name must end in .png or .svg.")
     if path.exists():
         raise Refused(f"{path} exists. Choose another name.")
-    graph = console.workspace.catalog.graph(console.workspace.library.open(options.flow))
+    graph = nodes.catalog(console.api).graph(flows.get(console.api, flow_source(options.flow)))
     os.environ["QT_QPA_PLATFORM"] = "offscreen"
     from app.shell.startup import start_qt
 
@@ -94,14 +87,5 @@ def picture(options: Options, console: Console) -> None:
     console.result({"path": path.absolute()}, f"Wrote {path}.")
 
 
-def _last_run(flow: Flow, console: Console) -> RunView | None:
-    store = console.workspace.runs
-    return next((RunView.load(store, header.id) for header in store.recent(flow.id, 1)), None)
-
-
-def _set_pin(flow: str, node: str, held: dict[str, Any] | bool, console: Console) -> Flow:
-    return flows.apply(console.api, flow, [{"op": "update_node", "node": node, "pin": held}]).flow
-
-
-def _saved(flow: Flow, message: str, console: Console) -> None:
-    console.result({"id": flow.id, "revision": flow.revision}, message)
+def _saved(flow_id: str, revision: int, message: str, console: Console) -> None:
+    console.result({"id": flow_id, "revision": revision}, message)

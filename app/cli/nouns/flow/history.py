@@ -1,11 +1,10 @@
 """`clew flow` verbs for past runs."""
 
 from app.cli.commands import AddVerb, Console, Options
-from engine.errors import NotFound, Refused
-from engine.flow.operations import find_node
+from app.common.flow_files import flow_source
+from engine.api import flows, runs
 from engine.flow.values import to_text
-from engine.records.compare import compare_runs
-from engine.records.view import RunView
+from engine.line_diff import unified_diff
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -17,18 +16,12 @@ def add_verbs(add: AddVerb) -> None:
 
 def inspect(options: Options, console: Console) -> None:
     """Show one node of a run: its inputs, outputs and timing, for each loop item."""
-    view = RunView.load(console.workspace.runs, options.run)
-    node_id = find_node(view.setup.flow.nodes, options.node).id
-    if node_id not in view.nodes:
-        raise NotFound(f"{options.node} was not part of that run.")
-    items = view.items_record(node_id)
+    items = runs.inspect(console.api, options.run, options.node)
 
     def for_people() -> None:
         for item in items:
-            console.say(
-                f"{'Item ' + item['item'] + ': ' if item['item'] else ''}{item['status']} in {item['ms']:,.1f} ms",
-                "bold",
-            )
+            which = f"Item {item['item']}: " if item["item"] else ""
+            console.say(f"{which}{item['status']} in {item['ms']:,.1f} ms", "bold")
             for name, value in item.items():
                 if value and name not in ("item", "status", "ms"):
                     console.say(f"{name}: {to_text(value)}")
@@ -38,7 +31,7 @@ def inspect(options: Options, console: Console) -> None:
 
 def compare(options: Options, console: Console) -> None:
     """Compare two runs, node by node."""
-    comparisons = compare_runs(*(RunView.load(console.workspace.runs, key) for key in (options.run, options.other)))
+    comparisons = runs.compare(console.api, options.run, options.other)
 
     def for_people() -> None:
         for one in comparisons:
@@ -50,28 +43,23 @@ def compare(options: Options, console: Console) -> None:
 
 def deliver(options: Options, console: Console) -> int:
     """Send the result of a schedule's or a route's run to the targets that it did not reach. No node runs again."""
-    from engine.run.outbox import deliver_again
-
-    workspace = console.workspace
-    targets, failure = deliver_again(workspace, workspace.runs, options.run, options.all)
-    unsent = workspace.runs.header(options.run).unsent
-    document = {"id": options.run, "delivered": [name for name in targets if name not in unsent], "undelivered": unsent}
-    console.result(document | {"error": failure or None}, failure or f"Delivered to {', '.join(targets)}.")
-    return 1 if failure else 0
+    sent = runs.deliver_again(console.api, options.run, options.all)
+    document = {
+        "id": options.run,
+        "delivered": sent.delivered,
+        "undelivered": sent.undelivered,
+        "error": sent.failure or None,
+    }
+    console.result(document, sent.failure or f"Delivered to {', '.join(sent.delivered)}.")
+    return 1 if sent.failure else 0
 
 
 def stop_waiting(options: Options, console: Console) -> None:
     """Stop all of a flow's runs that wait for an answer. Each can be resumed for 30 days."""
-    if console.by_agent:
-        raise Refused("Those runs wait for the user, and only the user can stop them.")
-    stopped = console.workspace.runs.stop_waiting(console.workspace.library.open(options.flow).id)
+    stopped = runs.stop_waiting(console.api, flows.get(console.api, flow_source(options.flow)).id)
     console.result({"stopped": stopped}, f"Waiting runs stopped: {len(stopped):,}.")
 
 
 def _print_diff(old: str, new: str, console: Console) -> None:
-    import difflib
-
-    for line in list(difflib.unified_diff(console.safe(old).splitlines(), console.safe(new).splitlines(), lineterm=""))[
-        2:
-    ]:
+    for line in unified_diff(old.splitlines(), new.splitlines()):
         console.say(line, {"+": "good", "-": "bad", "@": "dim"}.get(line[0], ""))

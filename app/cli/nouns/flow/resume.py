@@ -3,11 +3,12 @@
 from functools import partial
 
 from app.cli.commands import AddVerb, Console, Options
-from app.cli.live_run import ask_at_terminal, confirm_repeats, report, watch
+from app.cli.live_run import ask_at_terminal, follow, print_record, report, start_after_asking
+from app.common.flow_files import flow_source
+from engine.api import runs
+from engine.api.flows import FlowSource
+from engine.api.runs import Decision, UnknownOutcomes
 from engine.errors import InvalidInput, Refused
-from engine.records.masking import record_for_program
-from engine.records.view import RunView
-from engine.run.resume import Decision, UnknownOutcomes
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -30,51 +31,58 @@ def add_verbs(add: AddVerb) -> None:
 
 def resume(options: Options, console: Console) -> int:
     """Finish a failed, stopped or interrupted run. Finished calls are not made again, unless --redo names them."""
-    workspace = console.workspace
-    flow_id, flow = workspace.runs.header(options.run).flow_id, None
-    if options.current and not options.file and flow_id.startswith("file_"):
-        raise InvalidInput("That run is of a file outside the library. Name the file with --file.")
-    if options.current or options.file:
-        flow = workspace.library.open(options.file or flow_id)
-        if flow.id != flow_id:
-            raise InvalidInput(f"Run {options.run} is not a run of {options.file}.")
     decisions: dict[str, Decision] = dict.fromkeys(options.repeat, "repeat")
     decisions |= dict.fromkeys(options.done, "done")
-    if decisions and console.by_agent:
-        raise Refused("Only the user can say whether such a call had its effect.")
-    how = {"redo": options.redo, "by_agent": console.by_agent, "person_present": console.has_person}
-    prepare = partial(workspace.prepare_resume, options.run, flow, decisions, **how)
+    start = partial(
+        runs.resume, console.api, options.run, _flow_to_use(options, console), False, decisions, options.redo
+    )
     try:
-        run = prepare()
+        header = start_after_asking(start, options.yes, console)
     except UnknownOutcomes as error:
-        if not console.has_person:
-            error.args = (
-                f"{error} Pass --repeat or --done for each of: {', '.join(call.id for call in error.calls)}.",
-            )
-            raise
-        for call in error.calls:
-            if console.confirm(f"{call.title} was under way when the run ended. Make the call again?"):
-                decisions[call.id] = "repeat"
-            elif console.confirm("Then did it happen, so that the run can go on without its result?"):
-                decisions[call.id] = "done"
-            else:
-                raise Refused("Nothing was resumed.") from None
-        run = prepare()
-    if not options.yes:
-        confirm_repeats(run, console)
-    return report(watch(run, console), console)
+        decisions |= _decide(error, console)
+        header = start_after_asking(start, options.yes, console)
+    return report(follow(header, console).id, console)
 
 
 def answer(options: Options, console: Console) -> int:
     """Answer what a run waits for. It asks at the terminal, so an agent or a script can't."""
-    workspace = console.workspace
-    view = RunView.load(workspace.runs, options.run)
-    if not view.questions():
-        raise InvalidInput(f"Run {options.run} waits for no answer. Its status is {view.header.status}.")
-    for question in view.questions():
-        given = ask_at_terminal(question, console)
-        if given is not None and (run := workspace.answer(options.run, question["id"], given, person_present=True)):
-            return report(watch(run, console), console)
-    view.follow(workspace.runs)
-    console.result(view.record(), f"Run {options.run} is {view.header.status}.", record_for_program)
+    before, questions = runs.header(console.api, options.run), runs.questions(console.api, options.run)
+    if not questions:
+        raise InvalidInput(f"Run {options.run} waits for no answer. Its status is {before.status}.")
+    for question in questions:
+        if (given := ask_at_terminal(question, console)) is not None:
+            header = runs.answer(console.api, options.run, question.id, given)
+            if header.attempt > before.attempt:
+                return report(follow(header, console).id, console)
+    if console.as_json:
+        print_record(options.run, console)
+    else:
+        console.say(f"Run {options.run} is {runs.header(console.api, options.run).status}.")
     return 0
+
+
+def _flow_to_use(options: Options, console: Console) -> FlowSource | None:
+    if options.file:
+        return flow_source(options.file)
+    if not options.current:
+        return None
+    header = runs.header(console.api, options.run)
+    if header.is_of_file:
+        raise InvalidInput("That run is of a file outside the library. Name the file with --file.")
+    return header.flow_id
+
+
+def _decide(error: UnknownOutcomes, console: Console) -> dict[str, Decision]:
+    """Ask a person about each call. With none there, the error says how to decide."""
+    if not console.has_person:
+        error.args = (f"{error} Pass --repeat or --done for each of: {', '.join(call.id for call in error.calls)}.",)
+        raise error
+    decisions: dict[str, Decision] = {}
+    for call in error.calls:
+        if console.confirm(f"{call.title} was under way when the run ended. Make the call again?"):
+            decisions[call.id] = "repeat"
+        elif console.confirm("Then did it happen, so that the run can go on without its result?"):
+            decisions[call.id] = "done"
+        else:
+            raise Refused("Nothing was resumed.") from None
+    return decisions
