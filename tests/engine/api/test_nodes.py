@@ -154,3 +154,10 @@ def test_readiness_has_the_issues_the_missing_grants_and_all_that_stops_an_unatt
     assert [obstacle.partition(":")[0] for obstacle in found.obstacles] == ["Join", "Send message"]
     workspace.grants.give(flow.id, "send", "send", "telegram:1")
     assert nodes.readiness(api, flow.id).needs_grant == []
+
+
+def test_a_read_only_actor_gets_the_catalog_and_readiness_and_nothing_is_written(api, home, references):
+    reader = Api(api.connection, Actor("person", read_only=True))
+    before = {path: path.stat().st_mtime_ns for path in home.rglob("*")}
+    assert nodes.catalog(reader).offered and not nodes.readiness(reader, "Inner").obstacles
+    assert {path: path.stat().st_mtime_ns for path in home.rglob("*")} == before

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InvalidInput
+from engine.flow import placeholders
 from engine.flow.step_parameters import extract, fill, fill_arguments
 
 needs_bash = pytest.mark.skipif(not shutil.which("bash"), reason="There is no bash.")
@@ -81,3 +82,8 @@ def test_only_commands_are_quoted_and_other_braces_are_text():
         "workdir": "~/a b",
         "more": [{"deep": "~/a b"}, 1],
     }
+
+
+def test_a_spaced_placeholder_is_filled_in_a_template_but_is_text_in_a_step():
+    text, values = "{{name}} {{ name }}", {"name": "Ada"}
+    assert (placeholders.fill(text, values), fill(text, values)) == ("Ada Ada", "Ada {{ name }}")
