@@ -1,61 +1,42 @@
-"""A dot on the rail while cron jobs are in trouble. Once the Crons page is open, it keeps the dot up itself."""
+"""A dot on the rail while cron jobs are in trouble."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
-from app.common.watching import HomeWatcher
+from app.common.events import Subscriptions
+from app.shell.window import MainWindow
 from app.text.words import count
-
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
-    from engine.home.crons.checkup import Checkup
-
-_RECHECK_MS = 60_000
-
-
-def show_alert(window: "MainWindow", checkup: "Checkup | None") -> None:
-    troubles = [report.trouble for report in checkup.in_trouble if report.trouble] if checkup else []
-    why = f"{count(len(troubles), 'job')} in trouble" if troubles else checkup.scheduler if checkup else ""
-    window.rail.set_alert("crons", "bad" if any(t.tone == "bad" for t in troubles) else "warn" if why else "", why)
+from engine.api import cron_health
+from engine.api.cron_health import CronHealth
 
 
 class CronAlert(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+    def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        self._watcher = HomeWatcher(self)
-        self._watcher.changed.connect(self._check)
-        self._clock = QTimer(self, interval=_RECHECK_MS)
-        self._clock.timeout.connect(self._check)
-        self._clock.start()
-        window.profile_changed.connect(self._watch)
-        window.closing.connect(self._clock.stop)
-        window.closing.connect(self._watcher.stop)
-        self._watch()
+        self._subscriptions = Subscriptions(window.background)
+        window.profile_changed.connect(self._follow)
+        window.closing.connect(self._subscriptions.close)
+        self._follow()
 
-    def _watch(self) -> None:
-        if "crons" not in self._window.pages:
-            show_alert(self._window, None)
-        home = self._window.workspace.home
-        self._watcher.watch([home.path / "cron" / "jobs.json", home.path / "scripts", home.config_file])
+    def _follow(self) -> None:
+        api = self._window.api
+        self._subscriptions.close()
+        self._show(CronHealth())
+        self._subscriptions.listen(api, CronHealth, self._show)
+        self._window.background.run(partial(cron_health.current, api), self._show, key="cron alert")
 
-    def _check(self) -> None:
-        window, home, remember = self._window, self._window.workspace.home, not self._window.read_only
-
-        def check() -> "Checkup | None":
-            if not (home.path / "cron" / "jobs.json").exists():
-                return None
-            from engine.home.crons.checkup import check_jobs
-
-            return check_jobs(home, remember=remember)
-
-        def unreadable(_: Exception) -> None:
-            window.rail.set_alert("crons", "bad", "The cron jobs can't be read")
-
-        if "crons" not in window.pages:
-            window.background.run(check, lambda found: show_alert(window, found), unreadable, key="cron alert")
+    def _show(self, health: CronHealth) -> None:
+        if health.problem:
+            tone, why = "bad", "The cron jobs can't be read"
+        elif health.in_trouble:
+            tone = "bad" if any(job.trouble.tone == "bad" for job in health.in_trouble) else "warn"
+            why = f"{count(len(health.in_trouble), 'job')} in trouble"
+        else:
+            tone, why = "warn" if health.scheduler else "", health.scheduler
+        self._window.rail.set_alert("crons", tone, why)
 
 
-def install(window: "MainWindow") -> CronAlert:
+def install(window: MainWindow) -> CronAlert:
     return CronAlert(window)

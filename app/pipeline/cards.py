@@ -48,7 +48,7 @@ def concerning(problems: Sequence[Problem], *endings: str, about: str | None = N
 
 
 def script_stage(script: str, role: str, problems: Sequence[Problem]) -> list[Card]:
-    missing = concerning(problems, "missing_script", "script_error", "bad_interpreter")
+    missing = concerning(problems, "missing_script", "script_error", "bad_interpreter", "bad_script")
     if not script and not missing:
         return []
     return [card(f"script:{script}", script or "No script", "Script", "code", "orange", role, *missing)]

@@ -1,7 +1,7 @@
 """The base class of the pages that show a list, the chosen thing as a pipeline of cards, and an inspector."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QResizeEvent
@@ -13,8 +13,9 @@ from app.pipeline.canvas import PipelineCanvas
 from app.pipeline.cards import preview
 from app.pipeline.inspector import FactTable, Problems
 from app.shell.page import Page
+from app.shell.window import MainWindow
 from engine.api.pipelines import AttachedSkill
-from engine.errors import ClewError, explain
+from engine.errors import ClewError, NotFound, explain
 from widgets.canvas import Canvas, Card
 from widgets.focus import focus_in_sight
 from widgets.item_list import ItemList, ListItem
@@ -22,9 +23,6 @@ from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import ElidedLabel, StatusPill, column, frame, label, row, scrolled
 from widgets.theme import Space
-
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
 
 _NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
 _UNREAD, _EMPTY, _LISTED, _UNREADABLE = range(4)
@@ -45,9 +43,10 @@ class CardPanel(Protocol):
 
 
 class PipelinePage(Page):
-    def __init__(self, shell: "MainWindow", noun: str, empty: EmptyState) -> None:
+    def __init__(self, shell: MainWindow, noun: str, empty: EmptyState) -> None:
         super().__init__(shell)
         self.home = self.workspace.home
+        self._noun = noun
         self.current = ""
         self.loaded = False
         self.panel: CardPanel | None = None
@@ -100,7 +99,12 @@ class PipelinePage(Page):
 
     def id_of(self, reference: str) -> str:
         """The id of the listed thing that has this id or name. Raises NotFound."""
-        raise NotImplementedError
+        if reference in self._items:
+            return reference
+        named = [item.id for item in self._items.values() if item.title.casefold() == reference.strip().casefold()]
+        if len(named) != 1:
+            raise NotFound(f"{'More than one' if named else 'None'} of the {self._noun} is {reference!r}.")
+        return named[0]
 
     def show_current(self) -> None:
         """Call `show_pipeline`, and fill the inspector."""
@@ -247,7 +251,8 @@ class PipelinePage(Page):
     def panel_opened(self, card_id: str) -> None:
         pass
 
-    def go_to_skill(self, skill: AttachedSkill) -> None:
+    def go_to_skill(self, skills: Sequence[AttachedSkill], name: str) -> None:
+        skill = next(skill for skill in skills if skill.name == name)
         if skill.skill_id:
             self.shell.go("skills", skill.skill_id)
         else:

@@ -1,9 +1,7 @@
 """Webhook routes in words, for the window and the command line alike."""
 
 from app.text.words import count
-from engine.home.profiles import Home
-from engine.home.webhooks import Route
-from engine.home.webhooks.checkup import RouteReport
+from engine.api.webhooks import Route, RouteView
 
 _SIGNATURES = {"required": "Required. The secret is never shown.", "off": "Not checked", "missing": "No secret is set"}
 
@@ -12,26 +10,27 @@ def events_of(route: Route) -> str:
     return ", ".join(route.events) or "Any event"
 
 
-def kind_of(route: Route, home: Home) -> str:
-    if route.profile != home.profile:
+def kind_of(view: RouteView) -> str:
+    route = view.route
+    if view.of_other_profile:
         return f"Profile {route.profile}"
     return "Static" if route.static else "Dynamic"
 
 
-def job_name(report: RouteReport) -> str:
-    return report.job.name if report.job else report.route.cron_job
+def job_name(view: RouteView) -> str:
+    return view.job_name or view.route.cron_job
 
 
-def destination_of(report: RouteReport) -> str:
-    if report.route.cron_job:
-        return f"job {job_name(report)}"
-    return ", ".join(target.text for target in report.targets) or report.route.deliver
+def destination_of(view: RouteView) -> str:
+    if view.route.cron_job:
+        return f"job {job_name(view)}"
+    return ", ".join(target.text for target in view.targets) or view.route.deliver
 
 
-def route_facts(report: RouteReport) -> list[tuple[str, str]]:
-    route = report.route
+def route_facts(view: RouteView) -> list[tuple[str, str]]:
+    route = view.route
     # The description that Clew stored has the name that the flow had then.
-    repeats_flow = report.flow_name and route.description.startswith("Runs the flow ")
+    repeats_flow = view.flow_name and route.description.startswith("Runs the flow ")
     return [
         ("About", "" if repeats_flow else route.description),
         ("Address", route.url),
@@ -39,7 +38,7 @@ def route_facts(report: RouteReport) -> list[tuple[str, str]]:
         ("Events", events_of(route)),
         ("Filters", count(route.filters, "condition") if route.filters else ""),
         ("Signature", _SIGNATURES[route.signature]),
-        _what_it_starts(report),
+        _what_it_starts(view),
         ("Bursts", _bursts_of(route)),
         ("Follow-ups", "The chat's agent also sees what was delivered" if route.mirror_to_session else ""),
         ("Kind", "Static, in config.yaml" if route.static else "Dynamic"),
@@ -47,12 +46,12 @@ def route_facts(report: RouteReport) -> list[tuple[str, str]]:
     ]
 
 
-def _what_it_starts(report: RouteReport) -> tuple[str, str]:
-    if report.flow_name:
-        return "Runs flow", report.flow_name
-    if report.route.cron_job:
-        return "Fires job", job_name(report)
-    return "Agent", "No: the prompt is sent as the message" if report.route.deliver_only else "Yes"
+def _what_it_starts(view: RouteView) -> tuple[str, str]:
+    if view.flow_name:
+        return "Runs flow", view.flow_name
+    if view.route.cron_job:
+        return "Fires job", job_name(view)
+    return "Agent", "No: the prompt is sent as the message" if view.route.deliver_only else "Yes"
 
 
 def _bursts_of(route: Route) -> str:

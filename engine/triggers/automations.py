@@ -1,29 +1,51 @@
 """Everything in a Hermes home that runs one flow by itself, and whether it could."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.flow.model import Flow
-from engine.home.crons.checkup import check_jobs
-from engine.home.crons.jobs import Job
+from engine.home.crons.checkup import Checkup
 from engine.home.webhooks import Route
 from engine.nodes.definition import Consent
-from engine.triggers.readiness import obstacles
+from engine.nodes.readiness import obstacles
+from engine.storage.files import digest
 from engine.triggers.routes import flow_routes, missing_consent
 from engine.triggers.schedules import scheduled
-from engine.triggers.scripts import Link
 from engine.workspace import Workspace
 
 
+class RouteConsent(Struct, frozen=True):
+    """What a person must agree to before a route's payload may reach a granted node."""
+
+    question: str
+    key: str
+    """It stands for exactly what was asked."""
+
+
+class FlowJob(Struct, frozen=True):
+    """A cron job that runs a flow."""
+
+    id: str
+    schedule_words: str
+    health: str
+    next_run_at: float | None
+    """None also for a job that is paused or completed."""
+    deliver: tuple[str, ...]
+
+
 class FlowRoute(Struct, frozen=True):
+    """A webhook route that runs a flow."""
+
     route: Route
-    link: Link
-    ungranted: Consent | None
+    deliver: list[str]
+    ungranted: RouteConsent | None
 
 
 class Automations(Struct, frozen=True):
     flow_id: str = ""
-    jobs: list[Job] = []
+    jobs: list[FlowJob] = []
     routes: list[FlowRoute] = []
     problems: list[str] = []
     """What would fail the next run, and files that could not be read."""
@@ -31,14 +53,22 @@ class Automations(Struct, frozen=True):
     """What keeps Hermes from starting a job, or its result from arriving."""
 
 
-def automations_of(workspace: Workspace, flow: Flow) -> Automations:
-    found = Automations(flow.id)
+def as_route_consent(consent: Consent) -> RouteConsent:
+    # The key is short enough not to be taken for a secret, and masked.
+    return RouteConsent(consent.question, digest([consent.kind, consent.scope])[:20])
+
+
+def automations_of(workspace: Workspace, flow: Flow, check_jobs: Callable[[], Checkup]) -> Automations:
+    """`check_jobs` is called only if the flow has an active job."""
+    found, active = Automations(flow.id), set[str]()
     try:
-        found.jobs.extend(job for job, link in scheduled(workspace.home) if link.flow == flow.id)
-        if active := {job.id for job in found.jobs if job.active}:
-            reports = [
-                report for report in check_jobs(workspace.home, remember=False).reports if report.job.id in active
-            ]
+        jobs = [job for job, link in scheduled(workspace.home) if link.flow == flow.id]
+        found.jobs.extend(
+            FlowJob(job.id, job.schedule.words, job.health, job.next_run_at if job.active else None, job.deliver)
+            for job in jobs
+        )
+        if active := {job.id for job in jobs if job.active}:
+            reports = [report for report in check_jobs().reports if report.job.id in active]
             warned = (problem.message for report in reports for problem in report.problems if problem.tone == "warn")
             found.warnings.extend(dict.fromkeys(warned))
     except (ClewError, OSError) as error:
@@ -50,11 +80,11 @@ def automations_of(workspace: Workspace, flow: Flow) -> Automations:
                 consent = missing_consent(workspace, flow, link)
             except ClewError as error:
                 found.problems.append(f"{route.name}: {error}")
-            found.routes.append(FlowRoute(route, link, consent))
+            found.routes.append(FlowRoute(route, link.deliver, as_route_consent(consent) if consent else None))
     for route in (entry.route for entry in found.routes if entry.route.enabled):
         found.problems.extend(f"{route.name}: {problem.message}" for problem in route.refusals)
         if route.offline and route.offline not in found.warnings:
             found.warnings.append(route.offline)
-    if found.routes or any(job.active for job in found.jobs):
+    if found.routes or active:
         found.problems.extend(obstacles(workspace, flow))
     return found

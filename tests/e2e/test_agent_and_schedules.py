@@ -11,7 +11,7 @@ from engine.triggers.routes import flow_routes
 from engine.triggers.schedules import schedule_flow
 from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, loopback_signal, script_model
 from tests.support.flows import build
-from tests.support.user import card_title
+from tests.support.pages.crons import CronsPageObject
 
 
 def meanwhile(user, work):
@@ -97,8 +97,9 @@ def test_schedule_follow_the_link_both_ways_and_remove(hermes, open_window, user
     (job,) = user.until(lambda: read_jobs(workspace.home).jobs, 90)
     assert (job.name, job.schedule.words) == ("Morning", "Every 2 hours")
     user.push("Open Every 2 hours")
-    user.until(lambda: window.page_id == "crons" and "flow" in window.page.canvas.board.cards)
-    user.click(card_title(window.page.canvas, "flow"))
+    jobs = CronsPageObject(window, user)
+    user.until(lambda: jobs.is_showing and "flow" in jobs.cards)
+    jobs.click_card("flow")
     user.until(lambda: window.page_id == "flows")
     agent_of(workspace)("flow_apply", flow=flow_id, ops=[{"op": "add_node", "type": "tool:terminal"}])
     showing(user, "It needs your grant", window.page.inspector)

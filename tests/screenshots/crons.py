@@ -18,6 +18,7 @@ def take(studio):
     page.panel.cancel()
 
     page.show_target("Nightly backup check")
+    studio.until(lambda: page.view)
     page.open_card("script:check_backup.py")
     panel, script = page.panel, studio.home.path / "scripts" / "check_backup.py"
     original = studio.until(panel.editor.text)

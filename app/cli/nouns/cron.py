@@ -1,7 +1,8 @@
 """See which cron jobs are in trouble and why, and change them."""
 
 import argparse
-import difflib
+import time
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -19,17 +20,11 @@ from app.text.cron_words import (
     what_running_does,
 )
 from app.text.words import relative
-from engine.errors import NotFound, Refused
-from engine.home.crons.checkup import Checkup, JobReport, check_jobs
-from engine.home.crons.details import JobDetails, job_details
-from engine.home.crons.editing import CronEditor
-from engine.home.crons.history import History, job_history
-from engine.home.crons.jobs import HEALTHS, Job, read_jobs
-from engine.home.crons.runs import OUTPUT_SHOWN_BYTES, read_output, saved_outputs
-from engine.home.crons.schedule import date_in_words, schedule_for, zone_of
-from engine.home.lenient_reading import moment_of
-from engine.home.problems import gist
-from engine.storage.files import size_in_words, utc_stamp
+from engine.api import crons
+from engine.api.crons import HEALTHS, OUTPUT_SHOWN_BYTES, CronRuns, JobRow, JobView, Moment
+from engine.api.own_files import size_in_words
+from engine.errors import Refused
+from engine.line_diff import unified_diff
 
 _FILTERS = (*HEALTHS, "trouble", "delivery_error", "unattached")
 
@@ -49,185 +44,193 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def list_(options: Options, console: Console) -> None:
     """List the jobs with their health and problems."""
-    checkup = _checkup(console)
-    reports = [report for report in checkup.reports if not options.only or options.only in report.tags]
+    listing = crons.listing(console.api)
+    _warn(console, listing.notes)
+    jobs = [job for job in listing.jobs if not options.only or options.only in job.tags]
 
-    def row(report: JobReport) -> tuple[str, ...]:
-        job, trouble = report.job, report.trouble
-        upcoming = relative(job.next_run_at) if job.active and job.next_run_at else ""
-        status = job.health if job.last_status in ("", "ok", job.health) else f"{job.health} ({job.last_status})"
+    def row(job: JobRow) -> tuple[str, ...]:
         return (
             job.id,
-            job.name if len(job.name) <= 40 else f"{console.safe(job.name)[:39]}…",
-            status,
-            job.schedule.words,
-            upcoming,
-            trouble.message if trouble else "",
+            job.name if len(job.name) <= 40 else f"{job.name[:39]}…",
+            job.health if job.last_status in ("", "ok", job.health) else f"{job.health} ({job.last_status})",
+            job.schedule_words,
+            relative(job.next_run_at) if job.active and job.next_run_at else "",
+            job.trouble.message if job.trouble else "",
         )
 
     headings = ("Id", "Name", "Health", "Schedule", "Next run", "Trouble")
-    document = [report.to_json() for report in reports if console.as_json]
-    console.result(document, lambda: console.table(headings, map(row, reports), "No cron jobs."))
-    if checkup.scheduler and not console.as_json:
-        console.note(checkup.scheduler, "warn")
+    document = [_row_json(job) for job in jobs] if console.as_json else None
+    console.result(document, lambda: console.table(headings, map(row, jobs), "No cron jobs."))
+    if listing.scheduler and not console.as_json:
+        console.note(listing.scheduler, "warn")
 
 
 def show(options: Options, console: Console) -> None:
-    """Show one job: its problems, its settings and its thread."""
-    checkup = _checkup(console)
-    report = checkup.find(options.job)
-    job, history = report.job, _history(console, report.job)
-    details = job_details(console.home, job, checkup.jobs)
-    for note in details.notes:
-        console.note(note, "warn")
+    """Show one job: its problems, its settings, and what it runs."""
+    view = crons.show(console.api, options.job)
+    _warn(console, (*view.file_notes, *view.history.notes, *view.detail_notes))
+    job = view.job
 
     def for_people() -> None:
         console.say(job.name, "bold")
-        console.say(report.status_words, job.health)
-        for problem in report.problems:
+        console.say(view.status_words, job.health)
+        for problem in job.problems:
             console.say(f"! {problem.message}", problem.tone)
-        facts = [("Schedule", job.schedule.words), *job_facts(job, checkup)]
+        facts = [("Schedule", job.schedule_words), *job_facts(view)]
         facts += [("Script", job.script), ("Skills", ", ".join(job.skills))]
-        facts += [("Delivery", f"{target.text} → {target.words}") for target in report.targets]
-        facts += [("If it fails", f"{target.text} → {target.words}") for target in report.failure_targets]
-        facts += [("Webhook", route.name if route.served else f"{route.name}, not served") for route in details.routes]
-        facts += [
-            ("Incident", incident_in_words(incident, job, checkup.zone).replace("\n", " "))
-            for incident in details.incidents
-        ]
-        facts += [("Notepad", f"{entry.key}: {entry.value}") for entry in details.notepad]
+        facts += [("Delivery", f"{target.text} → {target.words}") for target in view.targets]
+        facts += [("If it fails", f"{target.text} → {target.words}") for target in view.failure_targets]
+        facts += [("Webhook", route.name if route.served else f"{route.name}, not served") for route in view.routes]
+        facts += [("Incident", incident_in_words(incident).replace("\n", " ")) for incident in view.incidents]
+        facts += [("Notepad", f"{note.entry.key}: {note.entry.value}") for note in view.notepad]
         console.say()
         for name, value in facts:
             if value:
                 console.say(f"{name:<14}{', '.join(value.splitlines())}")
-        if silence := silence_in_words(history, bool(job.monitor)):
+        if silence := silence_in_words(view.history):
             console.say(f"\n{silence}")
-        console.say(f"\n{costs_in_words(history.costs, job)}\n\n{job.prompt}".rstrip())
+        console.say(f"\n{costs_in_words(view.history)}\n\n{job.prompt}".rstrip())
 
-    failed_at, failure = job.last_failure
-    document = {
-        "prompt": job.prompt,
-        "config": job.config,
-        "targets": report.targets,
-        "failure_targets": report.failure_targets,
-        "last_error": job.last_error or None,
-        "last_failure": {"at": _stamp(failed_at), "error": failure} if failure else None,
-        "last_dispatch": job.raw.get("last_dispatch"),
-        "held_until": _stamp(moment_of(job.raw.get("quota_hold_until"))),
-        "model": report.model,
-        "monitor": {"source": job.monitor, "changed_at": _stamp(job.monitor_changed_at)} if job.monitor else None,
-        "continuity": job.continuity,
-    }
-    console.result(report.to_json() | document | _details_json(details) | _history_json(history), for_people)
+    last_error = crons.last_error(console.api, job.id) if view.last_error and console.as_json else None
+    console.result(_view_json(view, last_error), for_people)
 
 
 def runs(options: Options, console: Console) -> None:
     """List a job's runs with their outputs, tokens and cost."""
-    job = _job(options, console)
-    history = _history(console, job)
+    history = crons.runs(console.api, options.job)
+    _warn(console, history.notes)
 
     def for_people() -> None:
-        rows = ((*run_cells(run, job), run.output.name if run.output else "") for run in history.runs)
+        rows = ((*run_cells(run, history.no_agent), run.output.name if run.output else "") for run in history.runs)
         console.table((*RUN_HEADINGS, "Name"), rows, "No runs are recorded.")
-        console.say(costs_in_words(history.costs, job))
+        console.say(costs_in_words(history))
 
     console.result(_history_json(history), for_people)
 
 
 def output(options: Options, console: Console) -> None:
     """Print a saved output; without a name, the newest."""
-    job = _job(options, console)
-    outputs = {found.name: found for found in saved_outputs(console.home, job.id)}
-    if not outputs:
-        raise NotFound(f"{job.name} has no saved output.")
-    name = options.name or next(iter(outputs))
-    text = read_output(console.home, job.id, name)
+    saved = crons.output(console.api, options.job, options.name or "")
+    text, cut = saved.text, saved.cut
     if options.diff:
-        # Masked first: a diff's marks would keep a secret of several lines from being recognised.
-        old, new = (console.safe(t).splitlines() for t in (read_output(console.home, job.id, options.diff), text))
-        text = "\n".join(difflib.unified_diff(old, new, options.diff, name, lineterm=""))
-    cut = any(outputs[shown].cut for shown in (name, options.diff) if shown in outputs)
-    console.result({"name": name, "text": text, "cut": cut}, text)
+        earlier = crons.output(console.api, options.job, options.diff)
+        changes = list(unified_diff(earlier.text.splitlines(), saved.text.splitlines()))
+        text = "\n".join([f"--- {earlier.name}", f"+++ {saved.name}", *changes]) if changes else ""
+        cut = cut or earlier.cut
+    console.result({"name": saved.name, "text": text, "cut": cut}, text)
     if cut:
         console.note(f"Only the first {size_in_words(OUTPUT_SHOWN_BYTES)} are shown.", "warn")
 
 
 def pause(options: Options, console: Console) -> None:
     """Pause a job."""
-    job = _job(options, console)
-    _editor(console).pause(job.id, options.reason)
+    job = crons.pause(console.api, options.job, options.reason)
     console.result({"id": job.id}, f"Paused {job.name}.")
 
 
 def resume(options: Options, console: Console) -> None:
     """Resume a paused job."""
-    job, editor = _job(options, console), _editor(console)
-    note = editor.resume_note(job)
-    editor.resume(job.id)
-    console.result({"id": job.id, "note": note or None}, f"Resumed {job.name}. {note}".strip())
+    job = crons.resume(console.api, options.job)
+    console.result({"id": job.id, "note": job.note or None}, f"Resumed {job.name}. {job.note}".strip())
 
 
 def run(options: Options, console: Console) -> int:
     """Run a job now, and wait for its end."""
-    report = _checkup(console).find(options.job)
-    job = report.job
-    if not options.yes and not console.has_person:
+    view = crons.show(console.api, options.job)
+    _warn(console, view.file_notes)
+    job = view.job
+    if not options.yes and not console.actor.is_person:
         raise Refused("Running a job may cost money and send messages. Add --yes to run it unasked.")
-    if not options.yes and not console.confirm(f"{what_running_does(report)}\n\nRun {job.name} now?"):
+    if not options.yes and not console.confirm(f"{what_running_does(view)}\n\nRun {job.name} now?"):
         raise Refused("Nothing was run.")
-    result = _editor(console).run_now(job.id)
-    fault = gist(result["error"] or result["delivery_error"] or "")
-    outcome = "failed" if not result["ok"] else "ran, but was not delivered" if fault else "ran"
-    console.result({"id": job.id, **result}, f"{job.name} {outcome}. {fault}".strip())
+    result = crons.run_now(console.api, job.id)
+    outcome = "failed" if not result.ok else "ran, but was not delivered" if result.fault else "ran"
+    document = {"id": job.id, "ok": result.ok, "error": result.error, "delivery_error": result.delivery_error}
+    console.result(document, f"{job.name} {outcome}. {result.fault}".strip())
     return 0 if outcome == "ran" else 1
 
 
 def schedule(options: Options, console: Console) -> None:
     """Change a job's schedule to such as "every 2h", "0 9 * * 1-5" or "2030-01-31 09:00"."""
-    job, zone = _job(options, console), zone_of(console.home)
-    new = schedule_for(console.home, options.when)
-    if not options.preview:
-        _editor(console).reschedule(job, new.text)
-    times = new.upcoming(5)
-    console.result(
-        {
-            "id": job.id,
-            "schedule": new.text,
-            "next": [utc_stamp(at) for at in times],
-            "saved": not options.preview,
-            "warnings": new.warnings,
-        },
-        "\n  ".join(
-            [f"{'Not saved' if options.preview else 'Saved'}: {new.words}", *(date_in_words(at, zone) for at in times)]
-        ),
-    )
-    for warning in new.warnings:
-        console.note(warning, "warn")
+    if options.preview:
+        change = crons.preview_reschedule(console.api, options.job, options.when)
+    else:
+        change = crons.reschedule(console.api, options.job, options.when)
+    new = change.schedule
+    document = {
+        "id": change.id,
+        "schedule": new.text,
+        "next": [_stamp(moment.at) for moment in new.upcoming],
+        "saved": not options.preview,
+        "warnings": new.warnings,
+    }
+    heading = f"{'Not saved' if options.preview else 'Saved'}: {new.words}"
+    console.result(document, "\n  ".join([heading, *(moment.words for moment in new.upcoming)]))
+    _warn(console, new.warnings)
 
 
-def _checkup(console: Console) -> Checkup:
-    checkup = check_jobs(console.home, remember=False)
-    for note in checkup.notes:
+def _warn(console: Console, notes: Iterable[str]) -> None:
+    for note in notes:
         console.note(note, "warn")
-    return checkup
 
 
-def _history(console: Console, job: Job) -> History:
-    history = job_history(console.home, job, zone_of(console.home))
-    for note in history.notes:
-        console.note(note, "warn")
-    return history
+def _row_json(job: JobRow) -> dict[str, Any]:
+    return {
+        "id": job.id,
+        "name": job.name,
+        "health": job.health,
+        "last_status": job.last_status or None,
+        "problems": [{"kind": problem.kind, "message": problem.message} for problem in job.problems],
+        "in_trouble": job.trouble is not None,
+        "blocked": job.blocked,
+        "running": job.running,
+        "schedule": job.schedule,
+        "schedule_words": job.schedule_words,
+        "next_run_at": _stamp(job.next_run_at) if job.active else None,
+        "last_run_at": _stamp(job.last_run_at),
+        "skills": job.skills,
+        "script": job.script or None,
+        "deliver": job.deliver,
+    }
 
 
-def _history_json(history: History) -> dict[str, Any]:
+def _view_json(view: JobView, last_error: str | None) -> dict[str, Any]:
+    def with_stamps(record: Struct) -> dict[str, Any]:
+        return {key: _stamp(value) if key.endswith("_at") else value for key, value in asdict(record).items()}
+
+    def stamp_of(moment: Moment | None) -> str | None:
+        return _stamp(moment.at) if moment else None
+
+    failure, monitor = view.last_failure, view.monitor
+    return {
+        **_row_json(view.job),
+        "prompt": view.job.prompt,
+        "config": view.settings.stored,
+        "targets": view.targets,
+        "failure_targets": view.failure_targets,
+        "last_error": last_error,
+        "last_failure": {"at": stamp_of(failure.when), "error": failure.error} if failure and failure.error else None,
+        "last_dispatch": view.last_dispatch,
+        "held_until": _stamp(view.held_until),
+        "model": view.model,
+        "monitor": {"source": monitor.source, "changed_at": stamp_of(monitor.changed)} if monitor else None,
+        "continuity": view.continuity,
+        "incidents": [with_stamps(each.incident) for each in view.incidents],
+        "notepad": [with_stamps(note.entry) for note in view.notepad],
+        "routes": view.routes,
+        **_history_json(view.history),
+    }
+
+
+def _history_json(history: CronRuns) -> dict[str, Any]:
     rows = [
         {
             "status": run.status,
-            "started_at": utc_stamp(run.started_at),
+            "started_at": _utc(run.started.at),
             "scheduled_at": _stamp(run.due_at),
             "seconds": run.seconds,
             "delivery": run.delivery or None,
-            "error": gist(run.error) or None,
+            "error": run.error or None,
             "output": run.output and {"name": run.output.name, "size": run.output.size},
             "tokens": run.spend and run.spend.tokens,
             "cost_usd": run.spend and run.spend.cost_usd,
@@ -237,21 +240,9 @@ def _history_json(history: History) -> dict[str, Any]:
     return {"runs": rows, "last_30_days": history.costs}
 
 
-def _details_json(details: JobDetails) -> dict[str, Any]:
-    def with_stamps(record: Struct) -> dict[str, Any]:
-        return {key: _stamp(value) if key.endswith("_at") else value for key, value in asdict(record).items()}
-
-    incidents, notepad = list(map(with_stamps, details.incidents)), list(map(with_stamps, details.notepad))
-    return {"incidents": incidents, "notepad": notepad, "routes": details.routes}
+def _stamp(at: float | None) -> str | None:
+    return _utc(at) if at else None
 
 
-def _stamp(moment: float | None) -> str | None:
-    return utc_stamp(moment) if moment else None
-
-
-def _job(options: Options, console: Console) -> Job:
-    return read_jobs(console.home, zone_of(console.home)).find(options.job)
-
-
-def _editor(console: Console) -> CronEditor:
-    return CronEditor(console.home, console.workspace.bridge)
+def _utc(at: float) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))

@@ -1,4 +1,4 @@
-"""The counts of jobs by health. Each is a filter."""
+"""The bar that counts the jobs by health. Each count is a filter."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QFrame, QToolButton
 
-from engine.home.crons.checkup import HEALTH_WORDS
+from engine.api.crons import HEALTH_WORDS
 from widgets.parts import ToolButton, row
 from widgets.theme import Size, Space, font, set_icon, status_look
 
@@ -32,7 +32,8 @@ class HealthBar(QFrame):
         self.tag = ""
         self._counts: Mapping[str, int] = {}
         self.chips = {tag: self._chip(tag) for tag in _CHIPS}
-        healths, overlapping = list(self.chips.values())[:-2], list(self.chips.values())[-2:]
+        healths = [chip for tag, chip in self.chips.items() if tag not in _OVERLAPPING]
+        overlapping = [self.chips[tag] for tag in _OVERLAPPING]
         self.setLayout(row(*healths, None, *overlapping, spacing=2, margins=(Space.S + 2, 6)))
 
     def show_counts(self, counts: Mapping[str, int]) -> None:
@@ -66,7 +67,8 @@ class HealthBar(QFrame):
         for tag, chip in self.chips.items():
             chip.setVisible(tag in shown)
             chip.setChecked(tag == self.tag)
-            chip.setText(f"{shown.get(tag, 0):,} {_CHIPS[tag][0]}")
+            words, _, _ = _CHIPS[tag]
+            chip.setText(f"{shown.get(tag, 0):,} {words}")
             chip.setAccessibleName(chip.text())
         # Where room is short, the last chips keep only their shape and count.
         for tag in reversed(shown):

@@ -1,75 +1,88 @@
-"""The Crons page: the health bar, the jobs, and one job's thread and details."""
+"""The Crons page: the health bar, the list of jobs, and one job's pipeline, runs and details."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from functools import partial
 
+from msgspec import Struct
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
-from app.editing import EditPanel, EditTarget, ListEntries
-from app.extensions.cron_alert import show_alert
-from app.pages.crons import features
-from app.pages.crons.feature import CronFeature
+from app.editing import EditPanel, EditTarget
+from app.pages.crons.controls import JobControls
 from app.pages.crons.health_bar import HealthBar
-from app.pages.crons.pipeline import list_items, own_problems, remedies, stages, status_of
+from app.pages.crons.job_cards import FLOW_CARD, list_items, own_problems, remedies, stages, status_of
+from app.pages.crons.job_texts import text_of_card
+from app.pages.crons.repeats import RepeatsSection
+from app.pages.crons.runs_tab import RunsTab
 from app.pages.crons.schedule_panel import SchedulePanel
-from app.pipeline.cards import concerning, masked, meaning_of, script_target
+from app.pages.crons.sections import SectionSlot, incidents_section, runs_section
+from app.pipeline.inspector import InspectorSection
 from app.pipeline.page import PipelinePage
-from app.text.cron_words import cause
-from engine.api.pipelines import attached_skills
-from engine.discovery import modules_of
+from app.shell.window import MainWindow
+from app.text.cron_words import cause, incident_in_words, job_facts
+from engine.api import crons
+from engine.api.cron_health import CronHealth
+from engine.api.crons import JobView
 from engine.errors import ClewError
-from engine.home.crons.checkup import CRON_PATHS, Checkup, JobReport, check_jobs
-from engine.home.crons.editing import CronEditor, JobText
-from engine.home.crons.jobs import Job
 from widgets.item_list import ListItem
 from widgets.notices import EmptyState
-from widgets.parts import column, frame
-
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
 
 _EMPTY = "Jobs that Hermes runs on a schedule appear here. Ask Hermes for one, or schedule a flow."
 _FIRST_JOB = "Create a cron job that, every weekday at 9:00, "
+_MENU = (
+    *("crons.prompt", "crons.schedule", "crons.deliver", "-"),
+    *("crons.run", "crons.pause", "crons.resume", "crons.flow", "crons.runs"),
+)
+
+
+class _JobList(Struct, frozen=True):
+    """The listing, made ready off the GUI thread."""
+
+    items: list[ListItem]
+    tags: dict[str, frozenset[str]]
+    """By job."""
+    counts: Counter[str]
+    notes: tuple[str, ...]
+    scheduler: str
 
 
 class CronsPage(PipelinePage):
-    def __init__(self, shell: "MainWindow") -> None:
+    def __init__(self, shell: MainWindow) -> None:
         first = {} if shell.read_only else {"Ask Hermes for a job": lambda: shell.draft_requested.emit(_FIRST_JOB)}
         super().__init__(shell, "jobs", EmptyState("clock", "No cron jobs", _EMPTY, first))
-        self.editor = CronEditor(self.home, self.workspace.bridge)
-        self.checkup = Checkup()
-        self.reports: dict[str, JobReport] = {}
-        self.found: dict[CronFeature, Any] = {}
-        """What each feature's survey found of the job that is shown."""
-        self._surveyed = ""
-        self._platforms: list[str] = []
-        self._sections: dict[CronFeature, tuple[object, QWidget | None]] = {}
+        self.view: JobView | None = None
+        """The chosen job, once it has been fetched."""
+        self._listed = _JobList([], {}, Counter(), (), "")
+        self._platforms: tuple[str, ...] = ()
         self.health = HealthBar()
         self.health.hide()
         self.health.picked.connect(self._filtered)
         self.stack.insertWidget(1, self.health)
         self.commands.bind(self)
-        kinds = sorted((module.FEATURE for module in modules_of(features.__name__)), key=lambda kind: kind.order)
-        self.features: list[CronFeature] = [kind(self) for kind in kinds]
-        self._slots = {feature: frame(column()) for feature in self.features}
-        for slot in self._slots.values():
-            slot.hide()
-            self.add_details(slot)
+        self._controls = JobControls(self)
+        self._runs_tab = RunsTab(self)
+        self._repeats, self._runs, self._incidents = RepeatsSection(self), SectionSlot(), SectionSlot()
+        for section in (self._repeats, self._runs, self._incidents, InspectorSection("Configuration", self.facts)):
+            self.add_details(section)
         self.list.menu_requested.connect(self._menu)
         self.canvas.clicked.connect(self._button_clicked)
         self.commands.refresh()
-        self._watch()
+        self.subscriptions.listen(self.api, CronHealth, lambda _: self.reload())
         self.reload()
 
     @property
     def has_job(self) -> bool:
-        return self.current in self.reports
+        return self.view is not None
 
     @property
     def can_edit(self) -> bool:
         return self.has_job and not self.read_only
+
+    @property
+    def has_flow(self) -> bool:
+        return bool(self.view and self.view.flow)
 
     @action("crons.search", "Search jobs", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
@@ -81,7 +94,8 @@ class CronsPage(PipelinePage):
 
     @action("crons.schedule", "Change schedule", icon="calendar-blank", when="can_edit")
     def change_schedule(self) -> None:
-        self.open_panel("trigger", lambda: SchedulePanel(self, self.reports[self.current].job))
+        if view := self.view:
+            self.open_panel("trigger", lambda: SchedulePanel(self, view))
 
     @action("crons.prompt", "Edit the prompt", icon="pencil-simple", when="can_edit")
     def edit_prompt(self) -> None:
@@ -91,167 +105,119 @@ class CronsPage(PipelinePage):
     def change_delivery(self) -> None:
         self._edit("deliver")
 
-    def read(self) -> tuple[Checkup, list[ListItem]]:
-        checkup = check_jobs(self.home, remember=not self.read_only)
-        return checkup, list_items(checkup.reports)
+    @action("crons.flow", "Open the job's flow", icon="flow-arrow", when="has_flow")
+    def open_flow(self) -> None:
+        if self.view and self.view.flow:
+            self.shell.go("flows", self.view.flow.reference)
 
-    def take(self, found: tuple[Checkup, list[ListItem]]) -> None:
-        checkup, items = found
-        if checkup.scheduler != self.checkup.scheduler:
+    @action("crons.runs", "Show the job's runs", icon="clock-counter-clockwise", when="has_job")
+    def show_runs(self) -> None:
+        self._runs_tab.bring_up()
+
+    def read(self) -> _JobList:
+        listing = crons.listing(self.api, with_prompts=True)
+        tags = {job.id: job.tags for job in listing.jobs}
+        counts = Counter(tag for job in listing.jobs for tag in job.tags)
+        return _JobList(list_items(listing.jobs), tags, counts, listing.notes, listing.scheduler)
+
+    def take(self, found: _JobList) -> None:
+        if found.scheduler != self._listed.scheduler:
             self.banners.dismiss("scheduler")
-            if checkup.scheduler:
-                self.banners.post("scheduler", checkup.scheduler, "warn")
-        self.checkup, self.reports = checkup, {report.job.id: report for report in checkup.reports}
-        self.health.show_counts({"": len(items), **checkup.counts})
-        self.show_items(items, checkup.notes)
-        self.commands.refresh()
-        self._watch()
-        show_alert(self.shell, checkup)
-
-    def id_of(self, reference: str) -> str:
-        return self.checkup.find(reference).job.id
+            if found.scheduler:
+                self.banners.post("scheduler", found.scheduler, "warn")
+        self._listed = found
+        self.health.show_counts({"": len(found.items), **found.counts})
+        self.show_items(found.items, found.notes)
+        if self.current not in found.tags:
+            self._set_view(None)
 
     def passes(self, item_id: str) -> bool:
-        return not self.health.tag or self.health.tag in self.reports[item_id].tags
+        return not self.health.tag or self.health.tag in self._listed.tags.get(item_id, ())
 
     def clear_filters(self) -> None:
         super().clear_filters()
         self.health.pick("")
 
     def show_current(self) -> None:
-        report = self.reports[self.current]
-        if self._surveyed != self.current:
-            self._surveyed, self.found = self.current, {}
-        self.problems.set(
-            own_problems(report),
-            {} if self.read_only else remedies(report),
-        )
-        self._draw()
-        for feature in self.features:
-            self._survey(feature, report.job)
-            feature.refresh()
+        if self.view and self.view.job.id != self.current:
+            # Its actions must not reach the job that was chosen before.
+            self._set_view(None)
+        self.background.run(partial(crons.show, self.api, self.current), self._show, key="job")
+
+    def revealed_texts(self) -> Iterator[str]:
+        view = crons.show(self.api.revealing(), self.current)
+        yield from (problem.message for problem in view.job.problems)
+        yield from map(incident_in_words, view.incidents)
+        yield from (value for _, value in job_facts(view))
 
     def target_of(self, card_id: str) -> EditTarget | None:
-        if not self.has_job:
-            return None
-        job = self.reports[self.current].job
-        kind, _, script = card_id.partition(":")
-        if kind in ("script", "monitor") and script:
-            users = (other for other in self.checkup.jobs.jobs if script in (other.script, other.monitor))
-            others = [other.name for other in users if other is not job]
-            return script_target(self.api, script, f"Also run by {', '.join(others)}." if others else "")
-        if kind == "error":
-            return EditTarget(
-                "Last error", lambda: job.last_error, filename="error.log", subject=_subject("error", job)
-            )
-        if kind not in ("prompt", "deliver"):
-            return None
-        text, name = JobText(self.editor, job.id, kind), masked(job.name)
-        stored = (text.read, text.write, text.history)
-        if kind == "prompt":
-            note = "Applies from the next run."
-            return EditTarget(f"the prompt of {name}", *stored, note=note, subject=_subject("prompt", job))
-        channels, origin = self.checkup.channels.including(self._platforms), job.raw.get("origin")
-        offered = (*(target.text for target in channels.choices(origin)), *job.deliver)
-        failures = concerning(self.reports[self.current].problems, "delivery_error")
-        return EditTarget(
-            f"the delivery of {name}",
-            *stored,
-            filename="deliver.txt",
-            note="Tick targets, or type them with commas between.",
-            subject=_subject("delivery", job),
-            choices=ListEntries(
-                offered, lambda entries: [meaning_of(channels.judge([entry], origin)[0]) for entry in entries]
-            ),
-            warning=failures[0].message if failures else "",
-        )
+        return text_of_card(self.api, self.view, card_id, self._platforms) if self.view else None
 
     def open_card(self, card_id: str) -> None:
         kind, _, name = card_id.partition(":")
-        if not self.has_job or any(feature.opened(card_id) for feature in self.features):
+        if self.view is None:
             return
         if kind == "skill":
-            self.go_to_skill(attached_skills({name: self.reports[self.current].skills[name]})[0])
+            self.go_to_skill(self.view.skills, name)
         elif kind == "continuity":
-            self.commands["crons.runs"].trigger()
+            self.show_runs()
         elif kind == "job":
             self.show_target(name)
+        elif kind == "route":
+            self.shell.go("webhooks", name)
+        elif kind == FLOW_CARD:
+            self.open_flow()
         elif kind == "trigger" and self.canvas.open_card != card_id:
             self.change_schedule()
         else:
             super().open_card(card_id)
 
     def panel_opened(self, card_id: str) -> None:
-        def ask_hermes() -> list[str]:
+        def ask_hermes() -> tuple[str, ...]:
             # Without Hermes, the platforms that the home's files name are still offered.
             with suppress(ClewError):
-                return self.editor.platforms()
-            return []
+                return crons.platforms(self.api)
+            return ()
 
-        def offer(platforms: list[str]) -> None:
+        def offer(platforms: tuple[str, ...]) -> None:
             self._platforms = platforms
-            self._draw()
+            if self.view:
+                self._draw(self.view)
 
         if card_id == "deliver" and not self.read_only:
             self.background.run(ask_hermes, offer, key="platforms")
 
     def unfinished_work(self) -> str:
-        texts = (super().unfinished_work(), *(feature.unfinished_work() for feature in self.features))
-        return " ".join(filter(None, texts))
+        return " ".join(filter(None, (super().unfinished_work(), self._controls.unfinished_work())))
 
     def shut_down(self) -> None:
         super().shut_down()
-        for feature in self.features:
-            feature.shut_down()
+        self._controls.stop_runs()
 
-    def _watch(self) -> None:
-        trees = {*(self.home.path / name for name in ("cron", "scripts", "skills")), *self.checkup.skill_roots}
-        self.watcher.watch({self.home.path / name for name in CRON_PATHS} - trees, trees)
+    def _set_view(self, view: JobView | None) -> None:
+        self.view = view
+        self._controls.show_job(view)
 
-    def _draw(self) -> None:
-        if report := self.reports.get(self.current):
-            surveyed = [(feature, self.found[feature]) for feature in self.features if feature in self.found]
-            sources = [card for feature, found in surveyed for card in feature.sources(report.job, found)]
-            added = [feature.cards(report.job, found) for feature, found in surveyed]
-            status, words = status_of(report), "Running" if report.running else report.status_words
-            if status == "warning":
-                words += f" · {cause(report)}"
-            self.show_pipeline(report.job.name, status, words, stages(report, self.reports, sources, added))
-
-    def _survey(self, feature: CronFeature, job: Job) -> None:
-        def has_cards(found: Any) -> bool:
-            return bool(feature.cards(job, found) or feature.sources(job, found))
-
-        def show(found: Any) -> None:
-            if job.id != self.current:
-                return
-            had_cards = feature in self.found and has_cards(self.found[feature])
-            self.found[feature] = found
-            if self._sections.get(feature, (None, None))[0] != (job, found):
-                self._place(feature, (job, found), feature.section(job, found))
-            if had_cards or has_cards(found):
-                self._draw()
-
-        if type(feature).survey is CronFeature.survey:
-            show(None)
+    def _show(self, view: JobView) -> None:
+        if view.job.id != self.current:
             return
-        if feature not in self.found:
-            self._place(feature, None, None)
-        self.background.run(lambda: feature.survey(job), show, key=type(feature).__module__)
+        self._set_view(view)
+        self.problems.set(own_problems(view.job), {} if self.read_only else remedies(view))
+        self.facts.set(job_facts(view))
+        self._draw(view)
+        self._repeats.show_job(view)
+        self._runs.fill(view.history, lambda: runs_section(view.history, self._runs_tab.show_run))
+        self._incidents.fill((view.incidents, view.detail_notes), lambda: incidents_section(view))
+        self._runs_tab.show_job(view)
 
-    def _place(self, feature: CronFeature, made_from: object, section: QWidget | None) -> None:
-        old, slot = self._sections.get(feature, (None, None))[1], self._slots[feature]
-        if old and old is not section:
-            old.hide()
-            old.deleteLater()
-        if section and (layout := slot.layout()) is not None:
-            layout.addWidget(section)
-        slot.setVisible(section is not None)
-        self._sections[feature] = (made_from, section)
+    def _draw(self, view: JobView) -> None:
+        status, words = status_of(view.job), "Running" if view.job.running else view.status_words
+        if status == "warning":
+            words += f" · {cause(view.job)}"
+        self.show_pipeline(view.job.name, status, words, stages(view))
 
     def _edit(self, card_id: str) -> None:
-        def make() -> EditPanel:
-            assert target
+        def make(target: EditTarget) -> EditPanel:
             panel = EditPanel(self, target)
             panel.edit()
             return panel
@@ -261,11 +227,11 @@ class CronsPage(PipelinePage):
         elif card_id == self.canvas.open_card and isinstance(self.panel, EditPanel):
             self.panel.edit()
         elif target := self.target_of(card_id):
-            self.open_panel(card_id, make)
+            self.open_panel(card_id, partial(make, target))
 
     def _filtered(self) -> None:
         self.filter_list()
-        if (shown := self.list.visible_items) and not (self.has_job and self.passes(self.current)) and not self.panel:
+        if (shown := self.list.visible_items) and not (self.current and self.passes(self.current)) and not self.panel:
             self.choose(shown[0].id)
 
     def _button_clicked(self, card_id: str, key: str) -> None:
@@ -273,9 +239,13 @@ class CronsPage(PipelinePage):
             self.open_card(card_id)
 
     def _menu(self, _: str, point: QPoint) -> None:
-        ids = [name for feature in self.features for name in feature.menu]
-        self.commands.menu("crons.prompt", "crons.schedule", "crons.deliver", "-", *ids, only_enabled=True).popup(point)
+        def pop_up(view: JobView | None = None) -> None:
+            if view:
+                self._show(view)
+            self.commands.menu(*_MENU, only_enabled=True).popup(point)
 
-
-def _subject(part: str, job: Job) -> str:
-    return f'the {part} of the cron job "{job.name}" ({job.id})'
+        if self.view or not self.current:
+            pop_up()
+        else:
+            # The same click has only just chosen the job.
+            self.background.run(partial(crons.show, self.api, self.current), pop_up, key="menu")

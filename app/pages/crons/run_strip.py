@@ -6,8 +6,7 @@ from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.home.crons.history import PastRun
-from engine.home.crons.schedule import date_in_words
+from engine.api.crons import CronRun
 from widgets.parts import tooltip
 from widgets.theme import colour, draw_icon, status_look
 
@@ -15,7 +14,8 @@ _STEP, _HEIGHT = 17, 24
 _MARKS = {"ok": "check-bold", "error": "x-bold", "running": "dots-three-bold", "undelivered": "warning-bold"}
 
 
-def run_look(run: PastRun) -> tuple[str, str]:
+def run_look(run: CronRun) -> tuple[str, str]:
+    """Its icon and its tone."""
     return ("bell-slash", "muted") if run.status == "silent" else status_look(run.status)
 
 
@@ -23,7 +23,7 @@ class RunStrip(QWidget):
     picked = Signal(int)
     """A run's place, the newest being 0."""
 
-    def __init__(self, runs: Sequence[PastRun]) -> None:
+    def __init__(self, runs: Sequence[CronRun]) -> None:
         super().__init__()
         self._runs = runs
         self.setAccessibleName(f"Recent runs, newest first: {', '.join(run.status for run in runs[:10])}")
@@ -35,7 +35,7 @@ class RunStrip(QWidget):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for index, run in enumerate(reversed(self._runs[: self._shown()])):
-                cell, tone = QRectF(index * _STEP, 0, _STEP - 3, _HEIGHT), run_look(run)[1]
+                cell, (_, tone) = QRectF(index * _STEP, 0, _STEP - 3, _HEIGHT), run_look(run)
                 quiet = run.status in ("ok", "silent")
                 painter.setPen(Qt.PenStyle.NoPen)
                 painter.setBrush(colour(tone, 50 if quiet else 255))
@@ -45,7 +45,7 @@ class RunStrip(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place = self._place(event)
         run = self._runs[place] if place >= 0 else None
-        self.setToolTip(tooltip(f"{run.status}, {date_in_words(run.started_at, run.zone)}" if run else ""))
+        self.setToolTip(tooltip(f"{run.status}, {run.started.words}" if run else ""))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.picked.emit(max(0, self._place(event)))

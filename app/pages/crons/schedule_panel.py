@@ -1,48 +1,45 @@
-"""The open Schedule card."""
+"""The panel in a job's open Schedule card, in which its schedule is changed."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QFrame, QMenu
 
 from app.common.background import Background
 from app.editing.placing import show_whole
-from app.pages.crons.schedule_field import ScheduleField
-from app.pipeline.cards import masked
+from app.editing.schedule_field import ScheduleField
+from app.pipeline.cards import preview
+from app.pipeline.page import PipelinePage
 from app.text.words import relative
-from engine.errors import Conflict
-from engine.home.crons.editing import JobText
-from engine.home.crons.jobs import Job, read_jobs
-from engine.home.crons.schedule import schedule_rules, stored_schedule
-from engine.home.guarded import TextVersion
+from engine.api import crons
+from engine.api.crons import JobView, PastSchedule, Rescheduled, ScheduleChanged
 from widgets.canvas import Canvas
 from widgets.code.keys import KEY_EVENTS, take_key
 from widgets.dialogs import confirm
 from widgets.parts import button, caption, column, label, row
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.crons.page import CronsPage
-
 
 class SchedulePanel(QFrame):
     saved = Signal()
     closed = Signal()
 
-    def __init__(self, page: "CronsPage", job: Job) -> None:
+    def __init__(self, page: PipelinePage, view: JobView) -> None:
         super().__init__()
-        self._page, self._job = page, job
+        self._page, self._job = page, view.job
+        self._stored = view.job.schedule
+        """The schedule that a save replaces."""
+        self._can_undo = view.schedule_kind != "unknown"
         self._writing = False
-        self.schedule = ScheduleField(page.checkup.zone, job.schedule.text)
+        self.schedule = ScheduleField(page.api, self._stored)
         self.schedule.setEnabled(not page.read_only)
         self.note = label("This profile is open read-only." if page.read_only else "", "small", wrap=True)
         self._background = Background(self, self.note.setText, threads=1)
         self._save = button("Save", self.save, "primary")
         self._history = button("History", self._show_history, "quiet", "clock-counter-clockwise")
         self._history.setEnabled(False)
-        self._versions: list[TextVersion] = []
+        self._past: list[PastSchedule] = []
         footer = row(self._history, button("Cancel", self.fold), self._save)
         footer.insertWidget(0, self.note, 1)
         self.setLayout(column(self.schedule, None, footer, margins=Space.XS))
@@ -51,12 +48,11 @@ class SchedulePanel(QFrame):
         self.setFocusProxy(self.schedule)
         self.schedule.changed.connect(self._refresh)
         self._refresh()
-        self._background.run(partial(schedule_rules, page.home), self.schedule.follow)
-        self._background.run(JobText(page.editor, job.id, "schedule").history, self._take_history)
+        self._background.run(partial(crons.past_schedules, page.api, view.job.id), self._take_history)
 
     @property
     def dirty(self) -> bool:
-        return self.schedule.field.text() != self._job.schedule.text
+        return self.schedule.field.text() != self._stored
 
     def open_in(self, canvas: Canvas, card_id: str) -> None:
         canvas.expand(card_id, self)
@@ -77,37 +73,12 @@ class SchedulePanel(QFrame):
             self.closed.emit()
 
     def save(self) -> None:
-        if not (schedule := self.schedule.schedule) or not self._save.isEnabled():
-            return
-        page, job = self._page, self._job
-
-        def write() -> Job | None:
-            """Gives the job as it is now, if that stood in the way."""
-            try:
-                page.editor.reschedule(job, schedule.text)
-            except Conflict:
-                return read_jobs(page.home, page.checkup.zone).find(job.id)
-            return None
-
-        def done(changed: Job | None) -> None:
-            if changed:
-                self._job = changed
-                self._stop(f"Changed meanwhile to: {changed.schedule.words}. Save again to replace that.")
-                return
-            if self.dirty:
-                undo = {} if job.schedule.kind == "unknown" else {"Undo": lambda: _put_back(page, job, schedule.text)}
-                page.banners.post("undo", masked(f"New schedule for {job.name}: {schedule.words}."), "good", undo)
-            self.saved.emit()
-            self.fold()
-
-        def failed(error: Exception) -> None:
-            self._stop("")
-            self._background.report(error)
-
-        self._writing = True
-        self.note.setText("Saving…")
-        self._refresh()
-        self._background.run(write, done, failed)
+        if self._save.isEnabled():
+            self._writing = True
+            self.note.setText("Saving…")
+            self._refresh()
+            write = partial(crons.reschedule, self._page.api, self._job.id, self.schedule.field.text(), self._stored)
+            self._background.run(write, self._saved, self._not_saved)
 
     def event(self, event: QEvent) -> bool:
         if event.type() in KEY_EVENTS:
@@ -116,18 +87,35 @@ class SchedulePanel(QFrame):
                 return True
         return super().event(event)
 
-    def _take_history(self, versions: list[TextVersion]) -> None:
-        self._versions = [version for version in versions if version.content]
-        self._history.setEnabled(bool(self._versions))
+    def _saved(self, change: Rescheduled) -> None:
+        if self.dirty:
+            undo = {"Undo": partial(_put_back, self._page, change, self._stored)} if self._can_undo else {}
+            text = preview(f"New schedule for {self._job.name}: {change.schedule.words}.")
+            self._page.banners.post("undo", text, "good", undo)
+        self.saved.emit()
+        self.fold()
+
+    def _not_saved(self, error: Exception) -> None:
+        if isinstance(error, ScheduleChanged):
+            self._stored = error.text
+            self._stop(f"Changed meanwhile to: {error.words}. Save again to replace that.")
+            return
+        self._stop("")
+        # The field itself says why a text is no schedule.
+        if not self.schedule.is_refused:
+            self._background.report(error)
+
+    def _take_history(self, past: list[PastSchedule]) -> None:
+        self._past = past
+        self._history.setEnabled(bool(past))
 
     def _show_history(self) -> None:
         # As a child of this widget it would become part of the scene.
         menu = QMenu(self._page)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        for version in self._versions:
-            words = masked(stored_schedule(version.content, self._page.checkup.zone).words)
-            title = caption(f"{words}  ·  replaced {relative(version.saved_at)}")
-            menu.addAction(title, partial(self.schedule.offer, version.content))
+        for past in self._past:
+            title = caption(f"{preview(past.words)}  ·  replaced {relative(past.replaced_at)}")
+            menu.addAction(title, partial(self.schedule.offer, past.text))
         menu.popup(self._history.mapToGlobal(self._history.rect().bottomLeft()))
 
     def _stop(self, note: str) -> None:
@@ -136,14 +124,9 @@ class SchedulePanel(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        self._save.setEnabled(bool(self.schedule.schedule) and not (self._writing or self._page.read_only))
+        self._save.setEnabled(not (self.schedule.is_refused or self._writing or self._page.read_only))
 
 
-def _put_back(page: "CronsPage", before: Job, saved: str) -> None:
-    def write() -> None:
-        job = read_jobs(page.home, page.checkup.zone).find(before.id)
-        if job.schedule.text != saved:
-            raise Conflict("The schedule has changed again since. Nothing was written.")
-        page.editor.reschedule(job, before.schedule.text)
-
-    page.background.run(write, lambda _: page.shell.toast(f"Back to: {before.schedule.words}."))
+def _put_back(page: PipelinePage, change: Rescheduled, earlier: str) -> None:
+    write = partial(crons.reschedule, page.api, change.id, earlier, change.schedule.text)
+    page.background.run(write, lambda undone: page.shell.toast(f"Back to: {undone.schedule.words}."))

@@ -1,95 +1,86 @@
 """The dialogs that hand a flow to Hermes: as a cron job, and as a webhook route."""
 
 from collections.abc import Callable
-from datetime import tzinfo
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import shiboken6
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
 
-from app.pages.crons.schedule_field import ScheduleField
+from app.common.background import Background
+from app.editing.schedule_field import ScheduleField
+from app.pages.flows.feature import EditorFeature
 from app.pipeline.inspector import InspectorSection, notice
+from engine.api import Api, crons, schedules
+from engine.api.flows import FlowDocument
+from engine.api.masking import redact
+from engine.api.pipelines import Target
+from engine.api.schedules import NewJob, NewRoute, RouteConsent, TriggerForm
 from engine.errors import explain
-from engine.home.crons.delivery import Channels, read_channels
-from engine.home.crons.schedule import ScheduleRules, schedule_rules, zone_of
-from engine.nodes.definition import Consent
-from engine.run.limits import payload_consent
-from engine.storage.redact import redact
-from engine.triggers.readiness import obstacles
-from engine.triggers.routes import NewRoute, add_flow_route, link_for, payload_takers, route_name_for
-from engine.triggers.schedules import schedule_flow
 from widgets.dialogs import Dialog
 from widgets.forms.editors import ChoiceBox
 from widgets.parts import LayoutPart, button, column, frame, icon_button, label, named, row
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.flows.features.scheduling import Scheduling
+_FAULTS_SHOWN = 4
 
 
-class Targets(InspectorSection):
+class DeliveryField(InspectorSection):
     """Delivery targets to pick or type, with whom they reach."""
 
-    def __init__(self, channels: Channels, nowhere: str) -> None:
+    def __init__(self, api: Api, platforms: tuple[str, ...], nowhere: str) -> None:
         self.field = named("Deliver to", QLineEdit(placeholderText="local"))
-        self._channels, self._nowhere, self._meaning = channels, nowhere, label(role="muted", wrap=True)
-        picks = [
-            button(name.title(), partial(self._toggle, name), icon="paper-plane-tilt")
-            for name in channels.configured[:5]
-        ]
+        self._api, self._nowhere, self._meaning = api, nowhere, label(nowhere, "muted", wrap=True)
+        picks = [button(name.title(), partial(self._toggle, name), icon="paper-plane-tilt") for name in platforms[:5]]
         super().__init__("Deliver the result to", self.field, row(*picks, None), self._meaning)
-        self.field.textChanged.connect(self._explain)
-        self._explain()
+        self._background = Background(self, self._meaning.setText, threads=1)
+        self.field.textChanged.connect(self._judge)
 
     def _toggle(self, name: str) -> None:
-        typed = [target.text for target in self._channels.judge(self.field.text()) if target.text != "local"]
-        self.field.setText(", ".join([other for other in typed if other != name] + [name] * (name not in typed)))
+        typed = [entry for piece in self.field.text().split(",") if (entry := piece.strip()) not in ("", "local")]
+        self.field.setText(", ".join([other for other in typed if other != name] if name in typed else [*typed, name]))
 
-    def _explain(self) -> None:
-        targets = [target for target in self._channels.judge(self.field.text()) if target.text != "local"]
-        self._meaning.setText("\n".join(target.warning or target.words for target in targets) or self._nowhere)
+    def _judge(self, typed: str) -> None:
+        self._background.run(partial(crons.judge_delivery, self._api, [typed]), self._explain, key="judge")
+
+    def _explain(self, targets: list[Target]) -> None:
+        lines = (target.warning or target.words for target in targets if target.text != "local")
+        self._meaning.setText("\n".join(lines) or self._nowhere)
 
 
-class _HandOver(Dialog):
-    """Saves the flow, then does the work off the GUI thread. A failure shows here, and keeps what was typed."""
+class _TriggerDialog(Dialog):
+    """Saves the flow, then adds its job or route off the GUI thread. A failure shows here, and keeps what was typed."""
 
     TITLE: ClassVar[str]
     VERB: ClassVar[str]
 
     @classmethod
-    def offer(cls, feature: "Scheduling") -> None:
-        workspace, session, flow = feature.workspace, feature.session, feature.session.flow
+    def offer(cls, feature: EditorFeature, added: Callable[[], object]) -> None:
+        """Open the dialog as soon as its form has been fetched."""
+        session = feature.session
 
-        def show(found: tuple[tzinfo | None, ScheduleRules, Channels, list[str]]) -> None:
+        def show(form: TriggerForm) -> None:
             if feature.editor.session is session:
-                cls(feature, *found)
+                cls(feature, form, added)
 
-        home = workspace.home
         feature.page.background.run(
-            lambda: (zone_of(home), schedule_rules(home), read_channels(home), obstacles(workspace, flow)),
-            show,
-            key="hand over",
+            partial(schedules.form, feature.api, FlowDocument(session.flow)), show, key="trigger"
         )
 
-    def __init__(
-        self, feature: "Scheduling", zone: tzinfo | None, rules: ScheduleRules, channels: Channels, faults: list[str]
-    ) -> None:
-        self._rules = rules
-        self._feature, self._session, self._workspace = feature, feature.session, feature.workspace
+    def __init__(self, feature: EditorFeature, form: TriggerForm, added: Callable[[], object]) -> None:
+        self._feature, self._session, self._api, self._added = feature, feature.session, feature.api, added
         self._faults = frame(column(spacing=Space.XS))
         saving = " Your changes are saved first." if self._session.dirty else ""
         about = label(f"Each run takes the flow as it is saved then, with nobody there.{saving}", "muted", wrap=True)
+        # The editor holds the flow with its secrets revealed.
         title = self.TITLE.format(redact(self._session.flow.name))
-        super().__init__(
-            feature.editor, title, about, *self.fields(zone, channels), self._faults, verb=self.VERB, width=520
-        )
+        super().__init__(feature.editor, title, about, *self.fields(form), self._faults, verb=self.VERB, width=520)
         self.submit = self._begin
         self.verb.setDefault(True)
-        self.show_faults(faults)
+        self.show_faults(form.obstacles)
 
-    def fields(self, zone: tzinfo | None, channels: Channels) -> list[LayoutPart]:
+    def fields(self, form: TriggerForm) -> list[LayoutPart]:
         raise NotImplementedError
 
     def work(self) -> Callable[[], Any]:
@@ -105,15 +96,17 @@ class _HandOver(Dialog):
         while (item := layout.takeAt(0)) and (old := item.widget()):
             old.hide()
             old.deleteLater()
-        for fault in faults[:4] + [f"… and {len(faults) - 4} more."] * (len(faults) > 4):
+        for fault in faults[:_FAULTS_SHOWN]:
             layout.addWidget(notice("bad", fault))
+        if len(faults) > _FAULTS_SHOWN:
+            layout.addWidget(notice("bad", f"… and {len(faults) - _FAULTS_SHOWN} more."))
         self._faults.setVisible(bool(faults))
 
     def _begin(self) -> None:
         page, session, work = self._feature.page, self._session, self.work()
 
         def done(result: Any) -> None:
-            self._feature.look()
+            self._added()
             if shiboken6.isValid(self):
                 self.accept()
             self.worked(result)
@@ -123,7 +116,7 @@ class _HandOver(Dialog):
                 self._set_busy(False)
                 self.show_faults(faults)
             else:
-                page.complain(redact(" ".join(faults)))
+                page.complain(" ".join(faults))
 
         def saved(_: None) -> None:
             if session.dirty:
@@ -143,38 +136,43 @@ class _HandOver(Dialog):
         self.cancel.setText("Close" if busy else "Cancel")
 
 
-class ScheduleDialog(_HandOver):
+class ScheduleDialog(_TriggerDialog):
     TITLE, VERB = "Schedule {}", "Schedule"
 
-    def fields(self, zone: tzinfo | None, channels: Channels) -> list[LayoutPart]:
-        self._when = ScheduleField(zone, "0 9 * * *")
-        self._when.follow(self._rules)
-        self._targets = Targets(channels, "Saved on this machine only. Or type targets, such as telegram:12345.")
+    def fields(self, form: TriggerForm) -> list[LayoutPart]:
+        self._when = ScheduleField(self._api, "0 9 * * *")
+        self._targets = DeliveryField(
+            self._api, form.platforms, "Saved on this machine only. Or type targets, such as telegram:12345."
+        )
         self._when.field.selectAll()
         return [InspectorSection("When", self._when), self._targets]
 
-    def work(self) -> Callable[[], str]:
+    def work(self) -> Callable[[], NewJob]:
         when, deliver = self._when.field.text(), self._targets.field.text()
-        return partial(schedule_flow, self._workspace, self._session.flow.id, when, deliver)
+        return partial(schedules.add_job, self._api, self._session.flow.id, when, deliver)
 
-    def worked(self, result: str) -> None:
+    def worked(self, result: NewJob) -> None:
         self._feature.canvas.select([])
         self._feature.page.shell.toast("Scheduled. Hermes' gateway runs it, also while Clew is closed.")
 
 
-class RouteDialog(_HandOver):
+class RouteDialog(_TriggerDialog):
     TITLE, VERB = "Run {} from a webhook", "Add the route"
 
-    def fields(self, zone: tzinfo | None, channels: Channels) -> list[LayoutPart]:
-        self._name = named("Route name", QLineEdit(route_name_for(self._session.flow)))
+    def fields(self, form: TriggerForm) -> list[LayoutPart]:
+        self._name = named("Route name", QLineEdit(form.route_name))
         self._input = named("Payload input", ChoiceBox())
-        for vertex in payload_takers(self._session.graph):
-            self._input.addItem(vertex.title, vertex.node.id)
+        for node in form.payload_inputs:
+            self._input.addItem(node.title, node.node_id)
         self._input.setPlaceholderText("Add a JSON or Text input node first")
-        self._targets = Targets(channels, "Kept in the flow's runs only. Or type targets, such as telegram:12345.")
+        self._targets = DeliveryField(
+            self._api, form.platforms, "Kept in the flow's runs only. Or type targets, such as telegram:12345."
+        )
         self._agreed, self._question = QCheckBox("I allow this"), label(wrap=True)
         self._asking = frame(column(self._question, self._agreed, margins=Space.M), "card")
         self._asking.hide()
+        self._consent: RouteConsent | None = None
+        self._background = Background(self._asking, self._feature.page.complain, threads=1)
         self._input.currentIndexChanged.connect(self._ask)
         self._name.textChanged.connect(self._ask)
         self._ask()
@@ -186,15 +184,9 @@ class RouteDialog(_HandOver):
         ]
 
     def work(self) -> Callable[[], NewRoute]:
-        workspace, flow, agreed = (
-            self._workspace,
-            self._session.flow,
-            self._consent if self._agreed.isChecked() else None,
-        )
-        typed = (self._name.text().strip(), self._input.currentData() or "", self._targets.field.text())
-        return lambda: add_flow_route(
-            workspace, link_for(workspace, flow, flow.id, *typed), lambda asked: asked == agreed
-        )
+        name, node, deliver = self._name.text().strip(), self._input.currentData() or "", self._targets.field.text()
+        agreed = self._consent.key if self._consent and self._agreed.isChecked() else ""
+        return partial(schedules.add_route, self._api, self._session.flow.id, name, node, deliver, agreed)
 
     def worked(self, result: NewRoute) -> None:
         parts: list[LayoutPart] = [_to_copy("Address", result.url), _to_copy("Secret", result.secret)]
@@ -204,17 +196,18 @@ class RouteDialog(_HandOver):
         Dialog(self._feature.editor, f"The route {result.name} {state}", *parts, width=520)
 
     def _ask(self) -> None:
-        node, name = self._input.currentData(), self._name.text().strip()
-        self._consent: Consent | None = payload_consent(self._session.graph, node, name) if node else None
+        """Fetch the question that this name and this input call for."""
         self._agreed.setChecked(False)
-        self._question.setText(self._consent.question if self._consent else "")
-        # It has no parent until the dialog is laid out, and would show as a window of its own.
-        if self._asking.parent():
-            self._asking.setVisible(self._consent is not None)
+        if node := self._input.currentData():
+            flow, name = FlowDocument(self._session.flow), self._name.text().strip()
+            ask = partial(schedules.route_consent, self._api, flow, name, node)
+            self._background.run(ask, self._show_question, key="consent")
 
-    def show_faults(self, faults: list[str]) -> None:
-        self._asking.setVisible(self._consent is not None)
-        super().show_faults(faults)
+    def _show_question(self, consent: RouteConsent | None) -> None:
+        self._consent = consent
+        self._agreed.setChecked(False)
+        self._question.setText(consent.question if consent else "")
+        self._asking.setVisible(consent is not None)
 
 
 def _causes(error: Exception) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -25,7 +25,6 @@ from engine.home.installed_hermes import installed_hermes
 from engine.home.problems import Problem, worst
 from engine.home.profiles import Home
 from engine.home.variables import read_variables
-from engine.storage.files import utc_stamp
 
 if TYPE_CHECKING:
     from engine.home.skills import SkillSet
@@ -86,26 +85,6 @@ class JobReport(Struct, frozen=True, gc=False):
         extra = {"trouble": self.trouble, "delivery_error": job.last_delivery_error, "unattached": job.unattached}
         extra[job.health] = job.health != "ok" or not self.trouble
         return {tag for tag, applies in extra.items() if applies}
-
-    def to_json(self) -> dict[str, Any]:
-        job = self.job
-        return {
-            "id": job.id,
-            "name": job.name,
-            "health": job.health,
-            "last_status": job.last_status or None,
-            "problems": [{"kind": problem.kind, "message": problem.message} for problem in self.problems],
-            "in_trouble": self.trouble is not None,
-            "blocked": self.blocked,
-            "running": self.running,
-            "schedule": job.schedule.text,
-            "schedule_words": job.schedule.words,
-            "next_run_at": utc_stamp(job.next_run_at) if job.next_run_at and job.active else None,
-            "last_run_at": utc_stamp(job.last_run_at) if job.last_run_at else None,
-            "skills": job.skills,
-            "script": job.script or None,
-            "deliver": job.deliver,
-        }
 
 
 class Checkup(Struct, frozen=True):

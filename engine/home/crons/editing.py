@@ -13,6 +13,7 @@ from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job, read_jobs, split_targets
 from engine.home.crons.runs import newest_script_error
 from engine.home.crons.schedule import schedule_for, zone_of
+from engine.home.crons.timing import has_stray_next_run
 from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, versions
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
@@ -41,8 +42,12 @@ class CronEditor:
         text = schedule_for(self.home, when).text
         if text != job.schedule.text:
             JobText(self, job.id, "schedule").write(job.schedule.text, text)
-        # The same again repairs a job that has no next run, but would put off one that has.
-        elif job.raw.get("state") == "completed" or not (job.next_run_at and isinstance(job.raw["schedule"], dict)):
+        # The same again repairs a job that has no proper next run, but would put off one that has.
+        elif (
+            job.raw.get("state") == "completed"
+            or not (job.next_run_at and isinstance(job.raw["schedule"], dict))
+            or has_stray_next_run(job, zone_of(self.home))
+        ):
             self.update(job, {"schedule": text})
 
     def create(
@@ -79,6 +84,7 @@ class CronEditor:
     def run_now(self, job_id: str, cancellation: Cancellation | None = None) -> dict[str, Any]:
         """Waits for the run's end. Gives `ok` and `error` for the work, and `delivery_error`."""
         job = next((each for each in read_jobs(self.home).jobs if each.id == job_id), None)
+        _refuse_repeated_id(job)
         # A run changes its process' environment and approval mode, so it gets a process of its own.
         bridge = Bridge(self.home.path, self._bridge.find_runtime)
         try:
@@ -117,9 +123,17 @@ class CronEditor:
         try:
             return self._bridge.call(f"crons.{name}", params)
         except HermesError as error:
+            jobs = read_jobs(self.home).jobs if error.code == NotFound.code else ()
+            _refuse_repeated_id(next((job for job in jobs if job.id == params.get("job_id")), None))
             if error.code in _ERRORS:
                 raise _ERRORS[error.code](str(error)) from None
             raise
+
+
+def _refuse_repeated_id(job: Job | None) -> None:
+    if job and job.repeats_id:
+        why = f"Hermes can't reach {job.name}, since an earlier job has its id."
+        raise InvalidInput(f"{why} Give it an id of its own in cron/jobs.json. Nothing was changed.") from None
 
 
 class JobText:

@@ -4,9 +4,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -52,16 +51,6 @@ class RouteReport(Struct, frozen=True):
     def trouble(self) -> Problem | None:
         """A route that is switched off is in trouble only if it takes the others down."""
         return worst(self.problems) if self.route.enabled or self.route.stops_listener else None
-
-    def to_json(self) -> dict[str, Any]:
-        fields = msgspec.to_builtins(self.route)
-        del fields["refusals"], fields["faults"]
-        return fields | {
-            "status": self.route.status,
-            "problems": [{"kind": each.kind, "message": each.message, "tone": each.tone} for each in self.problems],
-            "job": {"id": self.job.id, "name": self.job.name} if self.job else None,
-            "flow": {"id": self.flow_id, "name": self.flow_name} if self.flow_name else None,
-        }
 
 
 def check_routes(home: Home, routes: RouteSet, remember: bool = True) -> list[RouteReport]:

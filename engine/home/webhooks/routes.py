@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.errors import NotFound
 from engine.home.crons.jobs import find_named
 from engine.home.problems import Problem
 
@@ -87,4 +88,8 @@ class RouteSet(Struct, frozen=True):
         return tuple(dict.fromkeys(route.offline for route in self.listed if route.offline))
 
     def find(self, reference: str) -> Route:
-        return find_named(self.listed, reference, "webhook route")
+        try:
+            return find_named(self.listed, reference, "webhook route")
+        except NotFound as error:
+            # It may be in a file that can't be read.
+            raise NotFound(" ".join([str(error), *self.problems])) from None

@@ -87,3 +87,9 @@ def test_a_name_as_it_is_written_wins_over_one_in_other_case(clew, home):
     write_jobs(home, job("a", name="Backup"), job("b", name="backup"))
     assert clew("cron", "show", "backup", "--json").json["id"] == "b"
     assert "more than one" in clew("cron", "show", "BACKUP").err
+
+
+def test_the_second_job_of_an_id_is_not_taken_for_the_first(hermes, clew, home):
+    write_jobs(home, job("a1"), job("a1", name="Copy"))
+    assert "an earlier job has its id" in clew("cron", "pause", "Copy").err
+    assert stored(home, "a1")["enabled"]

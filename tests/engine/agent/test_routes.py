@@ -8,13 +8,13 @@ from contextlib import ExitStack
 import pytest
 from msgspec.structs import replace
 
+from engine.api import schedules
 from engine.errors import NotFound
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
 from engine.home.webhooks import read_routes
 from engine.records.view import RunView
 from engine.triggers import detached, event_queue
-from engine.triggers.automations import automations_of
 from engine.triggers.route_reports import route_reports
 from engine.triggers.routes import add_flow_route, link_for, remove_flow_route, run_route
 from engine.triggers.schedules import run_job, schedule_flow, scheduled, unschedule
@@ -25,6 +25,7 @@ from tests.support.crons import files_of, put, write_routes
 from tests.support.flows import add_blocking_type, build
 from tests.support.gateway import eventually
 from tests.support.hermes import HERMES_IS_0_19
+from tests.support.serialised import api_of
 
 
 def echo(name="Echo"):
@@ -131,12 +132,12 @@ def test_a_flow_route_in_a_profiles_own_file_is_listed_and_mended(home, clew):
         flow = workspace.library.add(echo())
         entry = {"secret": "hush", "script": write_script(workspace.home, "route-echo", Link(flow.id, "echo", "body"))}
         write_routes(workspace.home.path, echo=entry)
-        assert "webhook move echo" in automations_of(workspace, flow).problems[0]
+        assert "webhook move echo" in schedules.of_flow(api_of(workspace), flow.id).problems[0]
         assert [row["status"] for row in clew("--profile", "work", "flow", "schedules", "--json").json] == ["skipped"]
         moved = clew("--profile", "work", "webhook", "move", "echo", "--json").json
         assert moved["url"] == "http://localhost:8644/p/work/webhooks/echo"
         assert json.loads((home / "webhook_subscriptions.json").read_text()) == {"echo": entry | {"profile": "work"}}
-        assert automations_of(workspace, flow).problems == []
+        assert schedules.of_flow(api_of(workspace), flow.id).problems == []
 
 
 def test_a_schedule_that_rarely_means_what_was_meant_is_warned_of(hermes, workspace, clew):

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from engine.api import schedules
 from engine.errors import Refused
 from engine.flow.document import flow_to_json
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.records.view import RunView
 from engine.run.delivery import defused, message_of
-from engine.triggers.automations import automations_of
 from engine.triggers.detached import wait_for
 from engine.triggers.readiness import obstacles
 from engine.triggers.routes import add_flow_route, link_for, run_route
@@ -24,6 +24,7 @@ from tests.support.agent import agent_of, grant_all, hermes_cli, loopback_signal
 from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import HERMES_PYTHON
 from tests.support.media import picture
+from tests.support.serialised import api_of
 
 ECHO = build(
     {"body": "input.json", "pick": ("json.pick", {"path": "title"}), "out": "output.preview"},
@@ -97,7 +98,7 @@ def test_a_run_that_waited_is_delivered_to_its_own_jobs_targets_once_a_person_ap
     assert [job["when"] for job in agent("flow_get", flow=flow.id)["schedules"]] == ["Every hour"] * 2
     agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "draft", "params": {"value": "Other"}}])
     assert "Only they can resume" in agent("flow_resume", run=stopped)["error"]
-    assert "hermes gateway start" in automations_of(workspace, flow).warnings[0]
+    assert "hermes gateway start" in schedules.of_flow(api_of(workspace), flow.id).warnings[0]
 
 
 def test_an_agent_wires_no_way_round_the_question_of_a_flow_that_runs_by_itself(sent, workspace):
@@ -266,4 +267,4 @@ def test_a_payload_reaches_a_granted_node_only_with_consent(hermes, clew, worksp
     run_route(workspace, link, "true")
     assert "Allow the route" in workspace.runs.recent()[0].error
     assert workspace.prepare_resume(workspace.runs.recent()[0].id, flow).execute().status == "error"
-    assert automations_of(workspace, flow).routes[0].ungranted
+    assert schedules.of_flow(api_of(workspace), flow.id).routes[0].ungranted

@@ -1,6 +1,9 @@
 """`clew flow` verbs that have Hermes run a flow: on a schedule, or from a webhook."""
 
+from functools import partial
+
 from app.cli.commands import AddVerb, Console, Options
+from app.common.flow_files import flow_source
 
 _TARGETS = "a comma list such as telegram,discord:#ops; without it, the result stays on this machine"
 
@@ -19,58 +22,50 @@ def add_verbs(add: AddVerb) -> None:
 
 def schedule(options: Options, console: Console) -> None:
     """Make a Hermes cron job that runs a flow. WHEN is such as "every 30m", "0 9 * * 1-5" or "in 2h"."""
-    from engine.home.crons.checkup import check_jobs
-    from engine.triggers.schedules import schedule_flow
+    from engine.api.schedules import add_job
 
-    job_id = schedule_flow(console.workspace, options.flow, options.when, options.deliver, options.name)
-    report = check_jobs(console.home).find(job_id)
-    warnings = list(dict.fromkeys([*report.job.schedule.warnings, *(problem.message for problem in report.problems)]))
-    text = f"Scheduled {report.job.name} as job {job_id}: {report.job.schedule.words}."
-    console.result({"job_id": job_id, "warnings": warnings}, text)
-    for warning in warnings:
+    job = add_job(console.api, flow_source(options.flow), options.when, options.deliver, options.name)
+    text = f"Scheduled {job.name} as job {job.id}: {job.schedule_words}."
+    console.result({"job_id": job.id, "warnings": job.warnings}, text)
+    for warning in job.warnings:
         console.note(warning, "warn")
 
 
 def schedules(options: Options, console: Console) -> None:
     """List the cron jobs and webhook routes that run a flow, or any flow."""
-    from engine.triggers.routes import flow_routes
-    from engine.triggers.schedules import reference_to, scheduled
+    from engine.api.schedules import listing
 
-    library = console.workspace.library
-    wanted = reference_to(library.open(options.flow), options.flow) if options.flow else None
+    triggers = listing(console.api, flow_source(options.flow) if options.flow else None)
     keys = ("kind", "id", "flow", "when", "status", "deliver")
-    rows = [
-        *(("cron", j.id, link.flow, j.schedule.words, j.health, j.deliver) for j, link in scheduled(console.home)),
-        *(("webhook", r.id, link.flow, r.url, r.status, link.deliver) for r, link in flow_routes(console.home)),
-    ]
-    rows = [row for row in rows if wanted in (None, row[2])]
-    names = {entry.id: entry.name for entry in library.entries()}
-    cells = ([*row[:2], names.get(row[2], row[2]), *row[3:5], ", ".join(row[5])] for row in rows)
+    rows = ((each.kind, each.id, each.flow_name, each.when, each.status, ", ".join(each.deliver)) for each in triggers)
     empty = "Nothing is scheduled. Start with `clew flow schedule`."
     console.result(
-        [dict(zip(keys, row, strict=True)) for row in rows],
-        lambda: console.table([key.title() for key in keys], cells, empty),
+        [{key: getattr(trigger, key) for key in keys} for trigger in triggers],
+        lambda: console.table([key.title() for key in keys], rows, empty),
     )
 
 
 def unschedule(options: Options, console: Console) -> None:
     """Remove a cron job that runs a flow. It goes to Clew's trash with its saved outputs."""
-    from engine.triggers import schedules
+    from engine.api.schedules import remove_job
 
-    job = schedules.unschedule(console.workspace, options.job)
+    job = remove_job(console.api, options.job)
     console.result({"job_id": job.id}, f"Removed the job {job.name} ({job.id}).")
 
 
 def webhook(options: Options, console: Console) -> None:
     """Add a Hermes webhook route that runs a flow with the payload as input. Prints its secret, this once."""
-    from engine.triggers.routes import add_flow_route, link_for, route_name_for
-    from engine.triggers.schedules import reference_to
+    from engine.api.schedules import RouteNeedsConsent, add_route
 
-    workspace = console.workspace
-    flow = workspace.library.open(options.flow)
-    name = options.route or route_name_for(flow)
-    link = link_for(workspace, flow, reference_to(flow, options.flow), name, options.input, options.deliver)
-    route = add_flow_route(workspace, link, lambda consent: console.confirm(consent.question))
+    add = partial(
+        add_route, console.api, flow_source(options.flow), options.route or "", options.input, options.deliver
+    )
+    try:
+        route = add()
+    except RouteNeedsConsent as refusal:
+        if not console.confirm(refusal.consent.question):
+            raise
+        route = add(agreed=refusal.consent.key)
     # Senders can't sign without the secret.
     options.reveal = True
     console.result(route, f"POST to {route.url}, signed with the secret {route.secret}")
@@ -80,7 +75,7 @@ def webhook(options: Options, console: Console) -> None:
 
 def unhook(options: Options, console: Console) -> None:
     """Remove a webhook route that runs a flow."""
-    from engine.triggers.routes import remove_flow_route
+    from engine.api.schedules import remove_route
 
-    remove_flow_route(console.workspace, options.route)
+    remove_route(console.api, options.route)
     console.result({"route": options.route}, f"Removed the route {options.route}.")

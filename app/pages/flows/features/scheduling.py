@@ -1,81 +1,60 @@
-"""Has Hermes run the flow, on a schedule or from a webhook, and lists what does."""
+"""The feature that has Hermes run the flow, on a schedule or from a webhook, and lists what does."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
-from app.common.watching import HomeWatcher
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.words import relative
+from engine.api import schedules, webhooks
+from engine.api.flows import FlowDocument
+from engine.api.schedules import Automations, AutomationsChanged, FlowJob, FlowRoute, RouteConsent
 from engine.flow.graph import Vertex
-from engine.storage.redact import redact
 from widgets.dialogs import confirm
 from widgets.parts import ElidedLabel, Glyph, LayoutPart, action_button, button, column, frame, icon_button, label, row
 from widgets.theme import Space, status_look
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-    from engine.home.crons.jobs import Job
-    from engine.triggers.automations import Automations, FlowRoute
-
 _SHOWN = 12
-_WATCHED = ("cron/jobs.json", "cron/ticker_heartbeat")
 
 
 class Scheduling(EditorFeature):
-    order = 44
     flow_menu = ("flow.schedule", "flow.webhook")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.found: Automations | None = None
         self._looked_at: object = None
         editor.tools.addWidget(action_button(self.commands["flow.schedule"]))
-        self._watcher = HomeWatcher(self)
-        self._watcher.changed.connect(self.look)
-        for ending in (self.page.shell.closing, self.page.destroyed):
-            ending.connect(self._watcher.stop)
+        self.page.subscriptions.listen(self.api, AutomationsChanged, lambda _: self.look())
         self.page.shell.catalog_changed.connect(self.look)
 
     @action("flow.schedule", "Schedule…", "Ctrl+Alt+S", icon="calendar-plus", when="can_edit")
     def schedule(self) -> None:
         from app.pages.flows.schedule_dialogs import ScheduleDialog
 
-        ScheduleDialog.offer(self)
+        ScheduleDialog.offer(self, self.look)
 
     @action("flow.webhook", "Run from a webhook…", icon="broadcast", when="can_edit")
     def add_route(self) -> None:
         from app.pages.flows.schedule_dialogs import RouteDialog
 
-        RouteDialog.offer(self)
+        RouteDialog.offer(self, self.look)
 
     def refresh(self) -> None:
         if self._looked_at is not self.session.base:
             self._looked_at = self.session.base
-            from engine.home.webhooks import route_files
-
-            home = self.workspace.home
-            self._watcher.watch(
-                [*(home.path / name for name in _WATCHED), *route_files(home), self.workspace.data_dir / "grants"]
-            )
             self.look()
 
     def look(self) -> None:
-        if not self.has_flow:
-            return
-        saved = self.session.base
-
-        def read() -> "Automations":
-            from engine.triggers.automations import automations_of
-
-            return automations_of(self.workspace, saved)
-
-        self.page.background.run(read, self._show, key="automations")
+        """Ask again what runs the flow, as it is saved."""
+        if self.has_flow:
+            read = partial(schedules.of_flow, self.api, FlowDocument(self.session.base))
+            self.page.background.run(read, self._show, key="automations")
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         found = self.found
@@ -99,28 +78,29 @@ class Scheduling(EditorFeature):
             parts.append(row(*adding))
         return InspectorSection("Schedules", *parts)
 
-    def _show(self, found: "Automations") -> None:
+    def _show(self, found: Automations) -> None:
         if found != self.found:
             self.found = found
             if self.has_flow and not self.canvas.selection:
                 self.page.inspector.rebuild_sections()
 
-    def _job_row(self, job: "Job") -> QWidget:
-        upcoming = f"Next {relative(job.next_run_at)}" if job.active and job.next_run_at else job.health.title()
+    def _job_row(self, job: FlowJob) -> QWidget:
+        upcoming = f"Next {relative(job.next_run_at)}" if job.next_run_at else job.health.title()
         failed = "Last run failed · " if job.health == "error" else ""
         detail = f"{failed}{upcoming} · to {', '.join(job.deliver)}"
-        return self._row(job.health, job.schedule.words, detail, ("crons", job.id), partial(self._unschedule, job))
+        return self._row(job.health, job.schedule_words, detail, ("crons", job.id), partial(self._unschedule, job))
 
-    def _route_row(self, entry: "FlowRoute") -> QWidget:
+    def _route_row(self, entry: FlowRoute) -> QWidget:
         route = entry.route
-        detail = f"Webhook · to {', '.join(entry.link.deliver) or 'local'}"
+        detail = f"Webhook · to {', '.join(entry.deliver) or 'local'}"
         status: str = route.status
         more = []
         if route.movable and self.can_edit:
             more = [button("Move to the shared gateway", partial(self._move, route.id), icon="arrow-right")]
         elif entry.ungranted:
             status, detail = "blocked", "Blocked until you allow it"
-            more = [button("Allow…", partial(self._allow, entry), icon="shield-check")] if self.can_edit else []
+            if self.can_edit:
+                more = [button("Allow…", partial(self._allow, route.id, entry.ungranted), icon="shield-check")]
         return self._row(status, route.name, detail, ("webhooks", route.id), partial(self._unhook, route.id), *more)
 
     def _row(
@@ -135,41 +115,30 @@ class Scheduling(EditorFeature):
         line = row(spacing=0)
         line.addWidget(Glyph(*status_look(status), 16), 0, Qt.AlignmentFlag.AlignVCenter)
         line.addSpacing(Space.S)
-        line.addWidget(ElidedLabel(redact(title), "strong"), 1)
-        line.addWidget(icon_button("arrow-square-out", f"Open {redact(title)}", partial(self.page.shell.go, *place)))
+        line.addWidget(ElidedLabel(title, "strong"), 1)
+        line.addWidget(icon_button("arrow-square-out", f"Open {title}", partial(self.page.shell.go, *place)))
         if self.can_edit:
-            line.addWidget(icon_button("trash", f"Remove {redact(title)}", remove))
-        parts = column(line, label(redact(detail), "small", wrap=True), *more, spacing=2, margins=(Space.M, Space.S))
+            line.addWidget(icon_button("trash", f"Remove {title}", remove))
+        parts = column(line, label(detail, "small", wrap=True), *more, spacing=2, margins=(Space.M, Space.S))
         return frame(parts, "card")
 
-    def _unschedule(self, job: "Job") -> None:
-        from engine.triggers.schedules import unschedule
-
-        text = f"{job.schedule.words}. The job and its saved outputs go to Clew's trash. The flow and its runs stay."
-        self._after_asking("Remove this schedule?", text, "Remove", lambda: unschedule(self.workspace, job.id))
+    def _unschedule(self, job: FlowJob) -> None:
+        text = f"{job.schedule_words}. The job and its saved outputs go to Clew's trash. The flow and its runs stay."
+        self._after_asking("Remove this schedule?", text, "Remove", partial(schedules.remove_job, self.api, job.id))
 
     def _unhook(self, name: str) -> None:
-        from engine.triggers.routes import remove_flow_route
-
         text = "Its address and its secret stop working. The flow and its runs stay."
-        self._after_asking(f"Remove the route {name}?", text, "Remove", lambda: remove_flow_route(self.workspace, name))
+        self._after_asking(f"Remove the route {name}?", text, "Remove", partial(schedules.remove_route, self.api, name))
 
     def _move(self, route_id: str) -> None:
-        from engine.home.webhooks import move_route
+        self.page.background.run(partial(webhooks.move, self.api, route_id), lambda _: self.look())
 
-        self.page.background.run(lambda: move_route(self.workspace.home, route_id), lambda _: self.look())
-
-    def _allow(self, entry: "FlowRoute") -> None:
-        consent, link = entry.ungranted, entry.link
-        assert consent
-        give = partial(self.workspace.grants.give, link.flow, link.node, consent.kind, consent.scope)
-        self._after_asking("Allow this route?", consent.question, "Allow", give)
+    def _allow(self, route_id: str, consent: RouteConsent) -> None:
+        allow = partial(schedules.allow_route, self.api, route_id, consent.key)
+        self._after_asking("Allow this route?", consent.question, "Allow", allow)
 
     def _after_asking(self, title: str, text: str, verb: str, work: Callable[[], object]) -> None:
         def proceed() -> None:
             self.page.background.run(work, lambda _: self.look())
 
         confirm(self.editor, title, text, verb, proceed, danger=verb == "Remove")
-
-
-FEATURE = Scheduling

@@ -70,7 +70,7 @@ def test_targets_refusals_and_the_doctors_findings(tmp_path, hermes_python, monk
             refusals += bool(verdict["refusal"])
         for job_id, finding in doctors_findings(hermes["doctor"]):
             kinds = next(kinds for start, kinds in FINDINGS.items() if finding.startswith(start))
-            if not kinds & {problem["kind"] for problem in reports[job_id].to_json()["problems"]}:
+            if not kinds & {problem.kind for problem in reports[job_id].problems}:
                 differences.append(f"{home.path.name} {job_id}: nothing on {finding!r}")
             findings += 1
     assert not differences, "\n".join(differences)

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.text.cron_words import job_facts
+from engine.api import crons
 from engine.errors import InvalidInput
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.jobs import HEALTHS, read_jobs
@@ -244,12 +245,11 @@ FIELDS = [
 
 
 @given(st.dictionaries(st.sampled_from(FIELDS), JSON, max_size=6))
-def test_any_values_give_a_report(home, fields):
+def test_any_values_give_a_report(api, home, fields):
     write_jobs(home, job() | fields)
-    checkup = check_jobs(Home(home), remember=False)
-    (report,) = checkup.reports
-    assert json.loads(json.dumps(report.to_json()))["health"] in HEALTHS
-    assert dict(job_facts(report.job, checkup))["Id"] == report.job.id
+    (row,) = crons.listing(api).jobs
+    assert row.health in HEALTHS
+    assert dict(job_facts(crons.show(api, row.id)))["Id"] == row.id
 
 
 def test_every_shared_file_opens_and_nothing_is_written(home, shared):

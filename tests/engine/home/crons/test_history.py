@@ -7,6 +7,7 @@ from datetime import datetime
 import pytest
 
 from app.text.cron_words import costs_in_words, money, silence_in_words
+from engine.api import crons
 from engine.errors import NotFound
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.history import job_history
@@ -53,19 +54,19 @@ def history_of(home):
     return job_history(Home(home), read_jobs(Home(home)).find("job1"))
 
 
-def test_runs_that_sent_nothing_are_told_apart(home):
+def test_runs_that_sent_nothing_are_told_apart(api, home):
     write_jobs(home, job(last_delivery_error="gone"))
     answers = ("[SILENT]", "[silent] No change", "Two filtered\n\nNO_REPLY", "Silent retry worked", "News")
     for age, answer in enumerate(reversed(answers), 1):
         output(home, age * DAY, f"# Cron Job: A\n\n## Prompt\n\nOr say\n[SILENT]\n\n## Response\n\n{answer}\n")
-    history = history_of(home)
+    history = crons.runs(api, "job1")
     assert [run.status for run in history.runs] == ["undelivered", "ok", "silent", "silent", "silent"]
     assert silence_in_words(history) == ""
     del history.runs[:2]
     assert silence_in_words(history).startswith("The last 3 runs sent nothing")
 
 
-def test_outcomes_outputs_and_costs_are_matched_and_nothing_is_written(home):
+def test_outcomes_outputs_and_costs_are_matched_and_nothing_is_written(api, home):
     write_jobs(home, job())
     executions(home, (2 * DAY, "failed"), (DAY, "completed"))
     first = session(DAY - 2, 0.25, "estimated")
@@ -90,16 +91,15 @@ def test_outcomes_outputs_and_costs_are_matched_and_nothing_is_written(home):
         0.75,
     )
     assert money(failed.spend.cost_usd) == "unknown"
-    words = costs_in_words(history.costs, read_jobs(Home(home)).jobs[0])
+    words = costs_in_words(crons.runs(api, "job1"))
     assert words == "Last 30 days: 360 tokens in 2 runs, $0.75 (est.), and unknown for 1 run."
     assert files_of(home) == before
 
 
-def test_costs_that_are_all_unknown_never_read_zero(home):
+def test_costs_that_are_all_unknown_never_read_zero(api, home):
     write_jobs(home, job())
     sessions(home, session(60, 0, "unknown"), session(600, 0, None))
-    costs = history_of(home).costs
-    assert costs_in_words(costs, read_jobs(Home(home)).jobs[0]).endswith("cost unknown.")
+    assert costs_in_words(crons.runs(api, "job1")).endswith("cost unknown.")
 
 
 def test_failures_in_a_row_are_counted_where_hermes_does_not(home):

@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.text.cron_words import run_cells
+from engine.api import crons
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.cron_expression import PLAIN, gives
 from engine.home.crons.delivery import read_channels
@@ -190,12 +191,12 @@ def test_each_run_has_its_own_delivery(home):
 
 
 @pytest.mark.parametrize("setting", ["", "timezone: Europe/Lisbon"])
-def test_a_run_from_another_time_zone_is_one_run_at_one_time(home, setting):
+def test_a_run_from_another_time_zone_is_one_run_at_one_time(api, home, setting):
     put(home / "config.yaml", setting)
     executions(home, {"claimed_at": "2026-12-01T07:00:00+05:45", "finished_at": "2026-12-01T07:00:06+05:45"})
     output(home, "## Response\n\nHigh tide.")
-    (run,) = runs_of(home)
-    assert (run.output.name, run_cells(run, report_of(home).job)[1]) == (
+    (run,) = crons.runs(api, report_of(home).job.id).runs
+    assert (run.output.name, run_cells(run, no_agent=False)[1]) == (
         "2026-12-01_07-00-05.md",
         "Tue 1 Dec 2026, 07:00 UTC+05:45",
     )

@@ -1,0 +1,79 @@
+"""A field in which a schedule is typed or picked, with its meaning and its next times."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit, QWidget
+
+from app.common.background import Background
+from app.text.words import relative
+from engine.api import Api, crons
+from engine.api.crons import SCHEDULE_EXAMPLES, SchedulePreview
+from widgets.parts import button, column, label, named, row, set_role
+from widgets.theme import Size, Space, font
+
+_PRESETS = {
+    "Hourly": "0 * * * *",
+    "Daily": "0 9 * * *",
+    "Weekdays": "0 9 * * 1-5",
+    "Weekly": "0 9 * * 1",
+    "Once": "in 1h",
+}
+_PREVIEWED = 5
+_PREVIEWED_BESIDE_A_WARNING = 3
+
+
+class ScheduleField(QWidget):
+    changed = Signal()
+
+    def __init__(self, api: Api, text: str = "") -> None:
+        super().__init__()
+        self._api = api
+        self._background = Background(self, self._show_fault, threads=1)
+        self.is_refused = False
+        """Whether the text is known to be no schedule. That is not known yet just after a keystroke."""
+        self.field = named("Schedule", QLineEdit(text, placeholderText="every 30m"))
+        self.field.setFont(font(Size.BODY, mono=True))
+        self.meaning, self.preview = label(role="strong", wrap=True), label(role="muted", wrap=True)
+        self.warning = label(role="bad", wrap=True)
+        presets = [button(name, partial(self.offer, text), "quiet") for name, text in _PRESETS.items()]
+        parts = (self.field, row(*presets, None, spacing=0), self.meaning, self.warning, self.preview)
+        self.setLayout(column(*parts, spacing=Space.S))
+        self.setFocusProxy(self.field)
+        self._make_room(_PREVIEWED)
+        self.warning.hide()
+        self.field.textChanged.connect(self._read)
+        self._read()
+
+    def offer(self, text: str) -> None:
+        self.field.setText(text)
+        self.field.setFocus()
+
+    def _read(self) -> None:
+        self.is_refused = False
+        preview = partial(crons.preview_schedule, self._api, self.field.text().strip())
+        self._background.run(preview, self._show_schedule, key="preview")
+        self.changed.emit()
+
+    def _show_schedule(self, schedule: SchedulePreview) -> None:
+        # One warning at a time, since the field has a fixed place. The next shows once this one is mended.
+        warning = schedule.warnings[0] if schedule.warnings else ""
+        upcoming = schedule.upcoming[: _PREVIEWED_BESIDE_A_WARNING if warning else _PREVIEWED]
+        times = "\n".join(f"{moment.words}  ·  {relative(moment.at + 1)}" for moment in upcoming)
+        self._show(schedule.words, times, warning)
+
+    def _show_fault(self, cause: str) -> None:
+        self.is_refused = True
+        self._show("Not a schedule yet", cause if self.field.text().strip() else f"Write {SCHEDULE_EXAMPLES}.")
+
+    def _show(self, meaning: str, preview: str, warning: str = "") -> None:
+        self.meaning.setText(meaning)
+        self.preview.setText(preview.replace("`", '"'))
+        self._make_room(_PREVIEWED_BESIDE_A_WARNING if warning else _PREVIEWED)
+        self.warning.setText(warning.replace("`", '"'))
+        self.warning.setVisible(bool(warning))
+        set_role(self.field, "invalid", self.is_refused and bool(self.field.text().strip()))
+        self.changed.emit()
+
+    def _make_room(self, lines: int) -> None:
+        self.preview.setMinimumHeight(lines * self.fontMetrics().lineSpacing())

@@ -1,1 +1,0 @@
-"""Each module here adds one thing to the Crons page, and names its class as `FEATURE`."""

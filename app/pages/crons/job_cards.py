@@ -1,0 +1,184 @@
+"""A job as a row of the list, and as the cards of its pipeline."""
+
+import time
+from collections.abc import Sequence
+
+from app.pipeline.cards import (
+    card,
+    concerning,
+    delivery_stage,
+    preview,
+    prompt_stage,
+    script_stage,
+    skill_stage,
+    whom_reached,
+)
+from app.pipeline.inspector import CardRemedy
+from app.text.cron_words import cause
+from app.text.words import count, relative
+from engine.api.crons import JobRow, JobView
+from engine.api.pipelines import Problem
+from widgets.canvas import Card
+from widgets.item_list import ListItem
+
+FLOW_CARD = "flow"
+_IN_TROUBLE, _SCHEDULED, _AT_REST = "In trouble", "Scheduled", "Paused or completed"
+_ON_SCHEDULE_CARD = (
+    *("schedule", "overdue", "no_next_run", "never_repeats", "late", "held", "retrying"),
+    *("missed", "stray_next_run"),
+)
+
+
+def list_items(jobs: Sequence[JobRow]) -> list[ListItem]:
+    """The worst first."""
+
+    def order(job: JobRow) -> tuple[int, str]:
+        if job.trouble:
+            return 0 if job.trouble.tone == "bad" else 1, job.name.casefold()
+        return 2 if job.active else 3, job.name.casefold()
+
+    return [_item(job) for job in sorted(jobs, key=order)]
+
+
+def status_of(job: JobRow) -> str:
+    """The status whose icon it gets. A tick must not stand beside a job in trouble."""
+    if job.running:
+        return "running"
+    return "warning" if job.trouble and job.health in ("ok", "never", "completed") else job.health
+
+
+def own_problems(job: JobRow) -> list[Problem]:
+    """Its problems, without what the banner about the scheduler says already."""
+    return [
+        problem
+        for problem in job.problems
+        if problem.kind != "scheduler" and (problem.kind, problem.tone) != ("overdue", "muted")
+    ]
+
+
+def remedies(view: JobView) -> dict[Problem, CardRemedy]:
+    """A button for each card that can help, under the last problem that it can help with."""
+    by_kind = dict.fromkeys(("delivery_error", "unreachable_target"), CardRemedy("Change delivery", "deliver"))
+    by_kind |= dict.fromkeys(
+        ("schedule", "odd_schedule", "no_next_run", "never_repeats", "missed", "stray_next_run"),
+        CardRemedy("Change schedule", "trigger"),
+    )
+    by_kind |= dict.fromkeys(("refused_prompt", "empty_prompt"), CardRemedy("Open the prompt", "prompt"))
+    by_kind["script_error"] = CardRemedy("Open the script", f"script:{view.job.script}")
+    if (error := view.last_error) and (error.lines > 1 or not error.is_whole):
+        by_kind["last_error"] = CardRemedy("Show the whole error", "error")
+    last = {by_kind[problem.kind]: problem for problem in view.job.problems if problem.kind in by_kind}
+    return {problem: remedy for remedy, problem in last.items()}
+
+
+def stages(view: JobView) -> list[list[Card]]:
+    job, problems = view.job, view.job.problems
+    if view.no_agent:
+        script_role = "What it prints is delivered. No agent turn follows."
+    else:
+        script_role = "What it prints goes before the prompt."
+    prompt = prompt_stage(job.prompt, "The skills alone say what to do.", problems=concerning(problems, "_prompt"))
+    return [
+        [_schedule_card(job), *_route_cards(view), *_notepad_cards(view), *_source_cards(view)],
+        _monitor_stage(view),
+        script_stage(job.script, script_role, problems),
+        [] if view.no_agent and job.script else prompt,
+        skill_stage(view.skills, problems, "unused with no agent" if view.no_agent else ""),
+        _flow_stage(view),
+        delivery_stage(view.targets, problems) + _failure_cards(view),
+        _error_stage(view),
+    ]
+
+
+def _item(job: JobRow) -> ListItem:
+    searched = (job.id, job.prompt, job.script, *job.skills, *job.deliver, *(p.message for p in job.problems))
+    return ListItem(
+        job.id,
+        preview(job.name),
+        preview(job.schedule_words),
+        status=status_of(job),
+        badge=cause(job),
+        group=_IN_TROUBLE if job.trouble else _SCHEDULED if job.active else _AT_REST,
+        keywords=" ".join((job.health, *searched)).casefold(),
+    )
+
+
+def _schedule_card(job: JobRow) -> Card:
+    if not job.active:
+        upcoming = job.health.title()
+    elif job.next_run_at:
+        upcoming = f"{'Was due' if job.next_run_at < time.time() else 'Next run'} {relative(job.next_run_at)}"
+    else:
+        upcoming = "No next run"
+    faults = concerning(job.problems, *_ON_SCHEDULE_CARD)
+    return card("trigger", "Schedule", upcoming, "clock", "blue", job.schedule_words, *faults)
+
+
+def _route_cards(view: JobView) -> list[Card]:
+    cards = []
+    for route in view.routes:
+        faults = [] if route.served else [Problem("route", "Hermes does not serve this route.", "warn")]
+        subtitle, events = "Webhook that runs this job", f"On {', '.join(route.events) or 'every event'}."
+        cards.append(card(f"route:{route.id}", route.name, subtitle, "broadcast", "blue", events, *faults))
+    return cards
+
+
+def _notepad_cards(view: JobView) -> list[Card]:
+    if not view.notepad:
+        return []
+    notes = "\n".join(f"{note.entry.key}: {note.entry.value}" for note in view.notepad)
+    subtitle = f"{count(len(view.notepad), 'note')} for its next run"
+    return [card("notepad", "Notepad", subtitle, "note-pencil", "blue", notes)]
+
+
+def _source_cards(view: JobView) -> list[Card]:
+    """The jobs whose output it is given, itself included."""
+    cards, missing = [], concerning(view.job.problems, "missing_context")
+    for source in view.sources:
+        body = f"Its latest output goes before the prompt. {source.status_words}." if source.status_words else ""
+        gone = [problem for problem in missing if problem.about == source.id]
+        cards.append(card(f"job:{source.id}", source.name, "Feeds this job", "link", "blue", body, *gone))
+    if view.continuity:
+        others = {source.id for source in view.sources}
+        ignored = [problem for problem in missing if problem.about not in others]
+        body = "What it last said goes before the prompt."
+        cards.append(card("continuity", "Continuity", "Its own last output", "repeat", "blue", body, *ignored))
+    return cards
+
+
+def _monitor_stage(view: JobView) -> list[Card]:
+    monitor, problems = view.monitor, view.job.problems
+    if monitor is None:
+        return []
+    subtitle = f"Monitor, changed {relative(monitor.changed.at)}" if monitor.changed else "Monitor"
+    ignored = [problem for problem in concerning(problems, "ignored_setting") if "monitor" in problem.about]
+    faults = (*concerning(problems, "bad_monitor"), *ignored)
+    body = "The agent runs only when this gives something new."
+    return [card(f"monitor:{monitor.script}", monitor.source, subtitle, "eye", "orange", body, *faults)]
+
+
+def _flow_stage(view: JobView) -> list[Card]:
+    flow = view.flow
+    if flow is None:
+        return []
+    title, subtitle = (flow.name, f"Flow · {count(flow.nodes, 'node')}") if flow.name else ("Missing flow", "Flow")
+    faults = [Problem("flow", problem) for problem in flow.problems]
+    buttons = (("open", "Open flow"),)
+    return [card(FLOW_CARD, title, subtitle, "flow-arrow", "purple", flow.description, *faults, buttons=buttons)]
+
+
+def _failure_cards(view: JobView) -> list[Card]:
+    if not view.failure_targets:
+        return []
+    names = ", ".join(target.text for target in view.failure_targets)
+    faults = concerning(view.job.problems, "unreachable_failure_target")
+    return [card("failures", "If it fails", names, "bell", "green", whom_reached(view.failure_targets), *faults)]
+
+
+def _error_stage(view: JobView) -> list[Card]:
+    if view.last_error is None:
+        return []
+    lines = count(view.last_error.lines, "line")
+    subtitle = f"{relative(view.last_run.at)} · {lines}" if view.last_run else lines
+    last_line = Problem("last_error", view.last_error.gist.rpartition("\n")[2])
+    return [card("error", "Last error", subtitle, "x-circle", "bad", "", last_line)]

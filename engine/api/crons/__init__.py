@@ -1,0 +1,71 @@
+"""Hermes' cron jobs: the list, one job, its runs, and the changes that can be made to it.
+
+A `job` argument is a job's id or its name. Its prompt and script are edited through `engine.api.texts`.
+"""
+
+from engine.api.crons.controls import JobPaused, JobResumed, RunNowResult, pause, resume, run_now
+from engine.api.crons.delivery import judge_delivery, platforms
+from engine.api.crons.job_list import JobListing, JobRow, listing
+from engine.api.crons.job_view import IncidentView, JobNote, JobView, SourceJob, last_error, show
+from engine.api.crons.moments import Moment
+from engine.api.crons.past_runs import CronRun, CronRuns, SavedOutput, output, run_error, runs
+from engine.api.crons.timing import (
+    PastSchedule,
+    Rescheduled,
+    ScheduleChanged,
+    SchedulePreview,
+    past_schedules,
+    preview_reschedule,
+    preview_schedule,
+    reschedule,
+)
+from engine.home.crons.checkup import HEALTH_WORDS
+from engine.home.crons.jobs import HEALTHS, SUCCESSES
+from engine.home.crons.models import ModelChoice
+from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES, Costs
+from engine.home.crons.schedule import EXAMPLES as SCHEDULE_EXAMPLES
+from engine.triggers.linked_flows import LinkedFlow
+
+__all__ = [
+    "COST_DAYS",
+    "HEALTHS",
+    "HEALTH_WORDS",
+    "OUTPUT_SHOWN_BYTES",
+    "SCHEDULE_EXAMPLES",
+    "SUCCESSES",
+    "Costs",
+    "CronRun",
+    "CronRuns",
+    "IncidentView",
+    "JobListing",
+    "JobNote",
+    "JobPaused",
+    "JobResumed",
+    "JobRow",
+    "JobView",
+    "LinkedFlow",
+    "ModelChoice",
+    "Moment",
+    "PastSchedule",
+    "Rescheduled",
+    "RunNowResult",
+    "SavedOutput",
+    "ScheduleChanged",
+    "SchedulePreview",
+    "SourceJob",
+    "judge_delivery",
+    "last_error",
+    "listing",
+    "output",
+    "past_schedules",
+    "pause",
+    "platforms",
+    "preview_reschedule",
+    "preview_schedule",
+    "reschedule",
+    "resume",
+    "run_error",
+    "run_now",
+    "runs",
+    "show",
+]
