@@ -72,10 +72,9 @@ def _script(context: Context, ref: TextRef) -> GuardedText:
 
 
 def _skill(context: Context, ref: TextRef) -> GuardedText:
-    from engine.home.skills import scan_skills
-    from engine.home.skills.document import SkillDocument
+    from engine.api.skills.stored import open_document
 
-    return SkillDocument(context.home, scan_skills(context.home, remember=False).find(ref.id))
+    return open_document(context, ref.id)
 
 
 _OPENERS: dict[TextKind, Callable[[Context, TextRef], GuardedText]] = {

@@ -20,8 +20,8 @@ _CHECKLIST = "# Before you send\n\n- Is the conclusion in the first line?\n- Doe
 
 def seed(home: Home) -> None:
     layers, source = Layers(home), home.path / "skills" / _SOURCE
-    _, candidate = layers.store.find_candidate(layers.derive(_SOURCE, "Team style")["candidate_id"])
-    _edit(Path(layers.publish(candidate.id, candidate.revision, candidate.review_hash)["path"]), _YOURS)
+    _, candidate = layers.store.find_candidate(layers.derive(_SOURCE, "Team style").candidate_id)
+    _edit(Path(layers.publish(candidate.id, candidate.revision, candidate.review_hash).path), _YOURS)
     layers.checkpoint("Team style", "Shorter chat messages")
     SkillChanges(home).look()
     _edit(source, _UPDATE)

@@ -14,7 +14,7 @@ from msgspec import Struct
 from engine.errors import ClewError, InvalidInput, NotFound, explain
 from engine.home.profiles import Home
 from engine.home.skills.model import SKILL_FILE
-from engine.layers.model import Export, Layer, PublishedVersion
+from engine.layers.model import Export, Layer, LayerCheckpoint
 from engine.layers.store import Store
 from engine.layers.trees import MAX_FILE_BYTES, MAX_FILES, File, Tree, check_tree
 from engine.storage.files import read_bytes
@@ -23,8 +23,15 @@ _FAULTS = (ClewError, OSError, KeyError, TypeError, ValueError, AttributeError)
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}")
 
 
+class ImportedLayer(Struct, frozen=True):
+    id: str
+    label: str
+
+
 class ImportedLayers(Struct):
-    imported: list[dict[str, str]] = []
+    """What one import did."""
+
+    imported: list[ImportedLayer] = []
     already_here: list[str] = []
     problems: list[str] = []
 
@@ -57,7 +64,7 @@ def import_store(home: Home, folder: Path | None = None) -> ImportedLayers:
             else:
                 try:
                     store.save(plugin.layer(store, layer_id, label))
-                    report.imported.append({"id": layer_id, "label": label})
+                    report.imported.append(ImportedLayer(layer_id, label))
                 except _FAULTS as error:
                     report.problems.append(f"{label} was left out. {_cause(error)}")
         store.drop_unused_snapshots()
@@ -111,7 +118,7 @@ class _Plugin:
                         layer.exports.append(Export(_plain(entry["selector"]), tree, base, created_at=when))
                     else:
                         layer.checkpoints.append(
-                            PublishedVersion(record_id, str(entry["identity"]), tree, base, "", when)
+                            LayerCheckpoint(record_id, str(entry["identity"]), tree, base, "", when)
                         )
                 except _FAULTS as error:
                     if record_id == preferred:

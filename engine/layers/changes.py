@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from io import StringIO
-from typing import Any
+from typing import Literal
 
 from msgspec import Struct
 
@@ -14,13 +14,40 @@ from engine.storage.files import size_in_words
 _NO_LAST_LINE_END = "\n\\ No newline at end of file\n"
 
 
+FileChangeKind = Literal["unchanged", "absent", "added", "deleted", "mode", "modified"]
+
+
+class ChangedFile(Struct, frozen=True):
+    """One row of a list of files."""
+
+    path: str
+    change: FileChangeKind
+
+
+class FileTexts(ChangedFile, frozen=True):
+    """A file before and after, for a diff pane. Both texts are empty if either side is binary."""
+
+    note: str
+    old: str
+    new: str
+
+
+class FilePatch(ChangedFile, frozen=True):
+    """A file's change as a unified diff, for printing."""
+
+    note: str
+    diff: str
+
+
 class FileChange(Struct, frozen=True):
+    """One path in two trees."""
+
     path: str
     old: File | None
     new: File | None
 
     @property
-    def change(self) -> str:
+    def change(self) -> FileChangeKind:
         if self.old == self.new:
             return "unchanged" if self.new else "absent"
         if not self.old or not self.new:
@@ -46,9 +73,16 @@ class FileChange(Struct, frozen=True):
             notes.append(bits if old_bits and new_bits else "Now executable." if new_bits else "No longer executable.")
         return " ".join(notes)
 
-    def to_json(self) -> dict[str, Any]:
+    def as_row(self) -> ChangedFile:
+        return ChangedFile(self.path, self.change)
+
+    def as_texts(self) -> FileTexts:
+        old, new = self.texts or ("", "")
+        return FileTexts(self.path, self.change, self.note, old, new)
+
+    def as_patch(self) -> FilePatch:
         diff = _diff_text(*self.texts) if self.old != self.new and self.texts else ""
-        return {"path": self.path, "change": self.change, "note": self.note, "diff": diff}
+        return FilePatch(self.path, self.change, self.note, diff)
 
 
 def who_may_run(execute: int) -> str:
@@ -60,6 +94,11 @@ def compare(old: Tree, new: Tree, also: Iterable[str] = ()) -> list[FileChange]:
     """Every path, changed or not, with SKILL.md first."""
     paths = sorted({*old, *new, *also}, key=lambda path: (path != SKILL_FILE, path))
     return [FileChange(path, old.get(path), new.get(path)) for path in paths]
+
+
+def differences(old: Tree, new: Tree) -> list[FileChange]:
+    """Only the paths that changed."""
+    return [change for change in compare(old, new) if change.old != change.new]
 
 
 def _diff_text(old: str, new: str) -> str:

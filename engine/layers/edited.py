@@ -10,8 +10,8 @@ from engine.home.skills.model import SKILL_FILE
 from engine.layers import folders
 from engine.layers.bundled import bundled_folder, edited_skills, hermes_hash, installed_hashes, record_installed
 from engine.layers.errors import LayerError
-from engine.layers.live import Live
 from engine.layers.model import Layer
+from engine.layers.on_disk import LayerOnDisk
 from engine.layers.skill_changes import SkillChanges
 from engine.layers.store import Store
 from engine.layers.trees import CACHE_FOLDERS, Tree, capture
@@ -25,9 +25,9 @@ def originals(home: Home, skill: Skill) -> tuple[Tree, Tree]:
     root = bundled_folder(home)
     shipped_folder = _shipped_folder(root, skill) if root else None
     shipped = capture(shipped_folder) if shipped_folder else {}
-    sightings, installed = SkillChanges(home), installed_hashes(home).get(skill.name)
-    sighting = sightings.known().get(skill.id)
-    remembered = sightings.snapshots.get(sighting.shipped) if sighting else {}
+    tracker, installed = SkillChanges(home), installed_hashes(home).get(skill.name)
+    tracked = tracker.known().get(skill.id)
+    remembered = tracker.snapshots.get(tracked.shipped) if tracked else {}
     # Once Hermes has dropped its record, only Clew's memory of the installed version is left.
     base = remembered
     if installed:
@@ -41,36 +41,36 @@ def originals(home: Home, skill: Skill) -> tuple[Tree, Tree]:
 
 def restore_source(home: Home, wanted: str) -> str:
     """Once the edit is published in a layer, put the shipped version back. Gives the skill's name."""
-    store, sightings = Store(home), SkillChanges(home)
+    store, tracker = Store(home), SkillChanges(home)
     layer = store.find(wanted)
     # Before the store's lock: the two are always taken in this order.
-    sightings.keep_current(_holding_moved_edit(store, layer).source_id)
+    tracker.keep_current(_holding_moved_edit(store, layer).source_id)
     with store.lock():
         layer = store.find(wanted)
-        live = _holding_moved_edit(store, layer)
+        on_disk = _holding_moved_edit(store, layer)
         shipped = store.snapshots.get(layer.exports[0].base)
-        folders.rewrite(live.source.folder, live.source.tree, shipped)
+        folders.rewrite(on_disk.source.folder, on_disk.source.tree, shipped)
         # Hermes may count what tools leave behind as an edit.
         for name in CACHE_FOLDERS:
-            for cache in list(live.source.folder.rglob(name)):
+            for cache in list(on_disk.source.folder.rglob(name)):
                 shutil.rmtree(cache, ignore_errors=True)
-        for litter in live.source.folder.rglob(".DS_Store"):
+        for litter in on_disk.source.folder.rglob(".DS_Store"):
             litter.unlink()
         record_installed(home, layer.source_name, shipped)
-    if sighting := sightings.look().get(live.source_id):
-        sightings.mark_seen(sighting.id, sighting.latest)
+    if tracked := tracker.look().get(on_disk.source_id):
+        tracker.mark_seen(tracked.id, tracked.latest)
     return layer.source_name
 
 
-def _holding_moved_edit(store: Store, layer: Layer) -> Live:
-    live = Live(store, layer)
-    if not layer.exports or not live.holds_moved_edit:
+def _holding_moved_edit(store: Store, layer: Layer) -> LayerOnDisk:
+    on_disk = LayerOnDisk(store, layer)
+    if not layer.exports or not on_disk.holds_moved_edit:
         message = f"{layer.source_name} is restored only while it is exactly what a published layer took its edit from."
         raise LayerError("INVALID_STATE", message)
-    if checkout := next(live.source.folder.rglob(".git"), None):
+    if checkout := next(on_disk.source.folder.rglob(".git"), None):
         message = f"Hermes counts {checkout} as an edit, and would still not update the skill. Move it away first."
         raise LayerError("INVALID_STATE", message)
-    return live
+    return on_disk
 
 
 def _shipped_folder(root: Path, skill: Skill) -> Path | None:

@@ -1,4 +1,7 @@
-"""What is stored about a layer. Texts named for a tree are digests of snapshots."""
+"""The stored record of a layer: its exports, checkpoints and candidates.
+
+A field that stands for a tree of files, such as `base` or `result`, holds the digest of its snapshot.
+"""
 
 from typing import Any, Literal
 
@@ -9,6 +12,7 @@ from engine.layers.tree_merge import ConflictKind
 from engine.storage.files import digest, utc_stamp
 
 CandidateKind = Literal["derive", "refresh", "rollback", "move"]
+CandidateState = Literal["ready", "needs_resolution", "stale"]
 
 
 class Export(Struct):
@@ -23,7 +27,9 @@ class Export(Struct):
     created_at: str = field(default_factory=utc_stamp)
 
 
-class PublishedVersion(Struct):
+class LayerCheckpoint(Struct):
+    """The preferred copy as it once was, to roll back to."""
+
     id: str
     export: str
     tree: str
@@ -33,6 +39,8 @@ class PublishedVersion(Struct):
 
 
 class ConflictChoice(Struct):
+    """How one conflict of a text was resolved."""
+
     take: str
     text: bytes
 
@@ -46,6 +54,8 @@ class Inputs(Struct, frozen=True):
 
 
 class Candidate(Struct, kw_only=True):
+    """A merge that waits for review. Publishing makes it a skill."""
+
     id: str
     kind: CandidateKind
     name: str
@@ -69,7 +79,7 @@ class Candidate(Struct, kw_only=True):
     created_at: str = field(default_factory=utc_stamp)
 
     @property
-    def state(self) -> str:
+    def state(self) -> CandidateState:
         return "needs_resolution" if self.conflicts or self.problem else "ready"
 
     @property
@@ -91,6 +101,7 @@ class Receipt(Struct):
 
     asked: str
     answer: dict[str, Any]
+    """One of the Structs of `answers`. Which one follows from what was asked."""
 
 
 class Intent(Struct):
@@ -115,6 +126,8 @@ class Move(Struct, frozen=True):
 
 
 class Layer(Struct, kw_only=True):
+    """The user's own line of copies of one skill."""
+
     version: int = 1
     id: str
     label: str
@@ -128,7 +141,7 @@ class Layer(Struct, kw_only=True):
     moved_edit: str = ""
     """For a layer made from an edited bundled skill: the source with the edit, until it is restored."""
     exports: list[Export] = []
-    checkpoints: list[PublishedVersion] = []
+    checkpoints: list[LayerCheckpoint] = []
     candidates: list[Candidate] = []
     repointed: list[Move] = []
     """The last repointing, to undo."""
@@ -140,6 +153,11 @@ class Layer(Struct, kw_only=True):
     def is_gone(self) -> bool:
         return not self.exports and not self.candidates
 
+    @property
+    def current_candidates(self) -> list[Candidate]:
+        """Those that were prepared since the preferred copy became so."""
+        return [each for each in self.candidates if each.inputs.layer_revision == self.revision]
+
     def export(self, name: str) -> Export:
         for export in self.exports:
             if export.name == name:
@@ -147,7 +165,7 @@ class Layer(Struct, kw_only=True):
         raise NotFound(f"The layer {self.label} has no export {name!r}.")
 
     def snapshots(self) -> set[str]:
-        kept: list[Export | PublishedVersion] = [*self.exports, *self.checkpoints]
+        kept: list[Export | LayerCheckpoint] = [*self.exports, *self.checkpoints]
         digests = {self.moved_edit, *(tree for item in kept for tree in (item.tree, item.base))}
         for candidate in self.candidates:
             digests |= {candidate.base, candidate.yours, candidate.theirs, candidate.next_base, candidate.result}

@@ -1,34 +1,16 @@
 """Publishing: stage the files, store the intent, rename once, record it. The caller holds the store's lock."""
 
-import os
 from pathlib import Path
-from typing import Any
+
+import msgspec
 
 from engine.home.skills import scan_skills
 from engine.layers import folders
+from engine.layers.answers import PublishedCopy
 from engine.layers.errors import LayerError
-from engine.layers.live import Live
 from engine.layers.model import Candidate, Export, Intent, Layer, Receipt
+from engine.layers.on_disk import LayerOnDisk
 from engine.layers.store import Store
-
-# Hermes gives its terminal no mark of its own, but each of its front ends sets one of these, and commands inherit it.
-_AGENT_MARKS = (
-    "HERMES_SESSION_ID",
-    "HERMES_SESSION_KEY",
-    "HERMES_SESSION_PLATFORM",
-    "HERMES_INTERACTIVE",
-    "HERMES_GATEWAY_SESSION",
-    "HERMES_CRON_SESSION",
-)
-
-
-def refuse_agents() -> None:
-    if mark := next((name for name in _AGENT_MARKS if os.environ.get(name)), None):
-        raise LayerError(
-            "PERMISSION_REQUIRED",
-            f"This command was started by Hermes ({mark} is set), and agents can't do this. "
-            "Ask the user to do it on Clew's Layers page, or in a terminal of their own.",
-        )
 
 
 def names_in_use(store: Store) -> set[str]:
@@ -44,7 +26,7 @@ def check_revision(candidate: Candidate, revision: int) -> None:
         )
 
 
-def publish(store: Store, layer: Layer, candidate: Candidate, request_id: str, asked: str) -> dict[str, Any]:
+def publish(store: Store, layer: Layer, candidate: Candidate, request_id: str, asked: str) -> PublishedCopy:
     if candidate.conflicts:
         paths = ", ".join(candidate.conflicts)
         raise LayerError("CONFLICTS_UNRESOLVED", f"Resolve the conflicts first, in: {paths}.")
@@ -52,7 +34,7 @@ def publish(store: Store, layer: Layer, candidate: Candidate, request_id: str, a
         raise LayerError("INVALID_STATE", candidate.problem)
 
     def check_inputs() -> None:
-        if reason := Live(store, layer).why_stale(candidate):
+        if reason := LayerOnDisk(store, layer).why_stale(candidate):
             raise LayerError("STALE_INPUT", f"{reason} Prepare it again.")
 
     def staged(stage: Path) -> None:
@@ -68,11 +50,11 @@ def publish(store: Store, layer: Layer, candidate: Candidate, request_id: str, a
         folders.create(store.home, store.skills / candidate.name, store.snapshots.get(candidate.result), staged)
     finally:
         recover(store)
-    return answer(store, layer, candidate.name)
+    return _answer(store, layer, candidate.name)
 
 
-def answer(store: Store, layer: Layer, name: str) -> dict[str, Any]:
-    return {"layer_id": layer.id, "name": name, "path": str(store.skills / name)}
+def _answer(store: Store, layer: Layer, name: str) -> PublishedCopy:
+    return PublishedCopy(layer.id, name, str(store.skills / name))
 
 
 def needs_recovery(store: Store) -> bool:
@@ -107,4 +89,6 @@ def _record(store: Store, layer: Layer, candidate: Candidate, intent: Intent) ->
     layer.revision += 1
     layer.candidates.remove(candidate)
     if intent.request_id:
-        layer.receipts[intent.request_id] = Receipt(intent.asked, answer(store, layer, candidate.name))
+        layer.receipts[intent.request_id] = Receipt(
+            intent.asked, msgspec.to_builtins(_answer(store, layer, candidate.name))
+        )

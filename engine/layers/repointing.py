@@ -14,24 +14,24 @@ from engine.home.skills import Resolution, SkillSet, scan_skills
 from engine.home.skills.usage import loads_skills
 from engine.home.webhooks import read_routes, update_route
 from engine.layers.errors import LayerError
-from engine.layers.live import Live
 from engine.layers.model import Layer, Move
+from engine.layers.on_disk import LayerOnDisk
 from engine.layers.store import Store
 from engine.storage.files import digest
 
 
 class RepointPlan(Struct, frozen=True):
+    """The moves that would point everything at the export `target`."""
+
     target: str
     moves: tuple[Move, ...] = ()
     problems: tuple[str, ...] = ()
+    review_hash: str = digest([])
+    """Of the possible moves."""
 
     @property
     def possible(self) -> list[Move]:
         return [move for move in self.moves if not move.blocked]
-
-    @property
-    def review_hash(self) -> str:
-        return digest(self.possible)
 
 
 def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> RepointPlan:
@@ -39,7 +39,7 @@ def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Repo
     skills = skills or scan_skills(home, remember=False)
     if not target or skills.resolve(target).status != "found":
         return RepointPlan(target, problems=(skills.resolve(target).message,) if target else ())
-    source = Live(store, layer, skills).source_id
+    source = LayerOnDisk(store, layer, skills).source_id
     older = {export.name for export in layer.exports} - {target}
 
     def moved(names: Sequence[str], resolve: Callable[[str], Resolution]) -> tuple[str, ...]:
@@ -64,10 +64,13 @@ def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Repo
         blocked = blocked or skills.resolve_for_webhook(target).message
         after = moved(route.skills, skills.resolve_for_webhook)
         moves.append(Move("webhook", route.id, route.name, route.skills, after, blocked))
-    return RepointPlan(target, tuple(move for move in moves if move.before != move.after), tuple(problems))
+    plan = RepointPlan(target, tuple(move for move in moves if move.before != move.after), tuple(problems))
+    return replace(plan, review_hash=digest(plan.possible))
 
 
 class Repointer:
+    """Makes a plan's moves, and takes them back."""
+
     def __init__(self, home: Home, bridge: Bridge) -> None:
         self._store = Store(home)
         self._crons = CronEditor(home, bridge)

@@ -1,4 +1,4 @@
-"""What changed: a bounded snapshot of every skill, as the user last saw it and as it is now."""
+"""Tracks changes to skills: a bounded snapshot of every skill, as the user last saw it and as it is now."""
 
 import time
 from collections.abc import Collection, Iterator
@@ -15,7 +15,7 @@ from engine.home.skills import Skill, SkillSet, scan_skills
 from engine.home.skills.model import SKILL_FILE
 from engine.layers import folders, publishing
 from engine.layers.bundled import hermes_hash, installed_hashes
-from engine.layers.changes import FileChange, compare
+from engine.layers.changes import FileChange, compare, differences
 from engine.layers.snapshots import Snapshots
 from engine.layers.store import Store, is_past_keeping, read_record
 from engine.layers.trees import MAX_FILE_BYTES, File, Tree, TreeFile, printable, read_file, walk
@@ -33,7 +33,9 @@ _SUPPORT_FILES = "*"
 _SETTLED_NS = 2_000_000_000
 
 
-class Sighting(Struct):
+class TrackedSkill(Struct):
+    """One skill's snapshots, by their digests."""
+
     id: str
     name: str
     seen: str = ""
@@ -91,80 +93,82 @@ def left_out_in_words(paths: Collection[str]) -> str:
 
 class _Index(Struct):
     version: int = 1
-    skills: dict[str, Sighting] = {}
+    skills: dict[str, TrackedSkill] = {}
     put_aside: list[SkillVersion] = []
 
-    def keep(self, sighting: Sighting, snapshot: str) -> None:
+    def keep(self, tracked: TrackedSkill, snapshot: str) -> None:
         """Put one of a skill's snapshots aside. An external skill is not Clew's to write, so none of it is kept."""
-        if snapshot and not sighting.external:
-            was_deleted = sighting.gone and snapshot == sighting.latest
-            facts = (sighting.id, sighting.name, snapshot, sighting.left_out, was_deleted)
-            others = [each for each in self.put_aside if (each.skill_id, each.snapshot) != (sighting.id, snapshot)]
+        if snapshot and not tracked.external:
+            was_deleted = tracked.gone and snapshot == tracked.latest
+            facts = (tracked.id, tracked.name, snapshot, tracked.left_out, was_deleted)
+            others = [each for each in self.put_aside if (each.skill_id, each.snapshot) != (tracked.id, snapshot)]
             self.put_aside = [*others, SkillVersion(new_id("del", 10), *facts, utc_stamp())]
 
-    def drop(self, sighting: Sighting) -> None:
-        for snapshot in (sighting.seen, sighting.latest):
-            self.keep(sighting, snapshot)
-        del self.skills[sighting.id]
+    def drop(self, tracked: TrackedSkill) -> None:
+        for snapshot in (tracked.seen, tracked.latest):
+            self.keep(tracked, snapshot)
+        del self.skills[tracked.id]
 
 
 class SkillChanges:
+    """Takes the snapshots, compares them, and puts one back."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
         self._index = home.data_dir / "seen" / "index.json"
         self.snapshots = Snapshots(self._index.parent / "snapshots")
 
-    def known(self) -> dict[str, Sighting]:
+    def known(self) -> dict[str, TrackedSkill]:
         return self._read().skills
 
     def put_aside(self) -> list[SkillVersion]:
         return self._read().put_aside
 
-    def look(self, skills: SkillSet | None = None) -> dict[str, Sighting]:
+    def look(self, skills: SkillSet | None = None) -> dict[str, TrackedSkill]:
         """Bring the snapshots up to date. Only skills whose files were touched are read."""
         with self._editing() as index:
             self._look(index, skills or scan_skills(self._home, remember=False))
             return index.skills
 
-    def changes(self, sighting: Sighting, since: str = "") -> list[FileChange]:
+    def changes(self, tracked: TrackedSkill, since: str = "") -> list[FileChange]:
         """Since the user last looked, or since another snapshot. A deleted skill shows all that it last had."""
-        if sighting.gone:
-            return compare(self.snapshots.get(sighting.latest), {})
-        trees = (self._comparable(sighting, tree) for tree in (since or sighting.seen, sighting.latest))
-        return [change for change in compare(*trees) if change.old != change.new]
+        if tracked.gone:
+            return compare(self.snapshots.get(tracked.latest), {})
+        trees = (self._comparable(tracked, tree) for tree in (since or tracked.seen, tracked.latest))
+        return differences(*trees)
 
     def mark_seen(self, skill_id: str, shown: str) -> None:
         """`shown` is the latest snapshot that the user saw. Anything newer stays news."""
         with self._editing() as index:
-            sighting = _unchanged_since(index.skills, skill_id, shown)
-            if sighting.gone:
-                index.drop(sighting)
-            elif sighting.state:
-                index.keep(sighting, sighting.seen)
-                sighting.seen, sighting.earlier = sighting.latest, sighting.seen
+            tracked = _unchanged_since(index.skills, skill_id, shown)
+            if tracked.gone:
+                index.drop(tracked)
+            elif tracked.state:
+                index.keep(tracked, tracked.seen)
+                tracked.seen, tracked.earlier = tracked.latest, tracked.seen
 
     def note_own_edit(self, skill_id: str, before: str, after: str) -> None:
         """What the user saves in Clew is no news to them. If they edited unseen text, all of it stays news."""
         with self._editing() as index:
-            sighting = index.skills.get(skill_id)
-            seen = self.snapshots.get(sighting.seen) if sighting else {}
-            if sighting and (file := seen.get(SKILL_FILE)) and file.text == before:
-                sighting.seen = self.snapshots.put(seen | {SKILL_FILE: File(after.encode(), file.execute)})
-                sighting.stamp = ""
+            tracked = index.skills.get(skill_id)
+            seen = self.snapshots.get(tracked.seen) if tracked else {}
+            if tracked and (file := seen.get(SKILL_FILE)) and file.text == before:
+                tracked.seen = self.snapshots.put(seen | {SKILL_FILE: File(after.encode(), file.execute)})
+                tracked.stamp = ""
 
     def keep_current(self, skill_id: str) -> None:
         """Put a copy of a skill aside, before Clew overwrites it."""
         with self._editing() as index:
             self._look(index, scan_skills(self._home, remember=False))
-            if sighting := index.skills.get(skill_id):
-                index.keep(sighting, sighting.latest)
+            if tracked := index.skills.get(skill_id):
+                index.keep(tracked, tracked.latest)
 
     def restore(self, skill_id: str, shown: str, snapshot: str = "") -> Restored:
         """Put back what the user last saw, or another snapshot. What it replaces becomes `earlier`."""
         with self._editing() as index:
             self._look(index, scan_skills(self._home, remember=False))
-            sighting = _unchanged_since(index.skills, skill_id, shown)
-            return self._restore(index, sighting, snapshot or (sighting.latest if sighting.gone else sighting.seen))
+            tracked = _unchanged_since(index.skills, skill_id, shown)
+            return self._restore(index, tracked, snapshot or (tracked.latest if tracked.gone else tracked.seen))
 
     def bring_back(self, version_id: str) -> Restored:
         """Restore a version that was put aside. Whatever is in its place is put aside in turn."""
@@ -173,31 +177,31 @@ class SkillChanges:
             version = next((each for each in index.put_aside if each.id == version_id), None)
             if version is None:
                 raise NotFound(f"There is no {version_id!r} in the trash.")
-            sighting = index.skills.get(version.skill_id)
-            if sighting and not sighting.gone:
-                sighting.left_out = sorted({*sighting.left_out, *version.left_out})
+            tracked = index.skills.get(version.skill_id)
+            if tracked and not tracked.gone:
+                tracked.left_out = sorted({*tracked.left_out, *version.left_out})
             else:
-                if sighting:
-                    index.drop(sighting)
-                sighting = Sighting(version.skill_id, version.name, left_out=version.left_out, gone=True)
-                sighting.seen = sighting.latest = version.snapshot
-            restored = self._restore(index, sighting, version.snapshot)
-            index.skills[sighting.id] = sighting
+                if tracked:
+                    index.drop(tracked)
+                tracked = TrackedSkill(version.skill_id, version.name, left_out=version.left_out, gone=True)
+                tracked.seen = tracked.latest = version.snapshot
+            restored = self._restore(index, tracked, version.snapshot)
+            index.skills[tracked.id] = tracked
             index.put_aside = [each for each in index.put_aside if each.id != version_id]
             return restored
 
-    def _restore(self, index: _Index, sighting: Sighting, snapshot: str) -> Restored:
-        if sighting.external:
-            raise Refused(f"{sighting.name} is an external skill, and Clew only reads those.")
-        folder = self._home.path / "skills" / sighting.id
-        if not sighting.gone:
-            wanted = self._comparable(sighting, snapshot)
+    def _restore(self, index: _Index, tracked: TrackedSkill, snapshot: str) -> Restored:
+        if tracked.external:
+            raise Refused(f"{tracked.name} is an external skill, and Clew only reads those.")
+        folder = self._home.path / "skills" / tracked.id
+        if not tracked.gone:
+            wanted = self._comparable(tracked, snapshot)
             # Stored first, so that what is replaced outlives a write that fails halfway.
-            index.keep(sighting, sighting.latest)
+            index.keep(tracked, tracked.latest)
             write_json(self._index, index)
-            folders.rewrite(folder, self._comparable(sighting, sighting.latest), wanted)
+            folders.rewrite(folder, self._comparable(tracked, tracked.latest), wanted)
             restored = self.snapshots.put(wanted)
-            sighting.earlier, sighting.seen, sighting.latest = sighting.latest, restored, restored
+            tracked.earlier, tracked.seen, tracked.latest = tracked.latest, restored, restored
         elif folder.is_dir():
             # Only SKILL.md may have gone, and what is still there may be newer than the snapshot.
             wanted = self.snapshots.get(snapshot)
@@ -209,8 +213,8 @@ class SkillChanges:
                     folders.create(self._home, folder, wanted)
                 finally:
                     publishing.recover(store)
-        sighting.gone, sighting.stamp = False, ""
-        return Restored(sighting.id, sighting.name, _not_restored(sighting.left_out, wanted, folder))
+        tracked.gone, tracked.stamp = False, ""
+        return Restored(tracked.id, tracked.name, _not_restored(tracked.left_out, wanted, folder))
 
     def _read(self) -> _Index:
         return read_record(self._index, _Index) if self._index.exists() else _Index()
@@ -232,68 +236,68 @@ class SkillChanges:
         known = index.skills
         missing = [each for each in known.values() if not skills.get(each.id)]
         newcomers = {skill.name: skill for skill in skills.skills if skill.id not in known}
-        for sighting in missing:
-            folder = self._home.path / "skills" / sighting.id
-            if (moved := newcomers.pop(sighting.name, None)) and not (sighting.gone or moved.external):
-                known[moved.id] = known.pop(sighting.id)
-                sighting.id, sighting.external = moved.id, False
-            elif sighting.external and not any(folder.is_relative_to(root) for root in skills.roots):
+        for tracked in missing:
+            folder = self._home.path / "skills" / tracked.id
+            if (moved := newcomers.pop(tracked.name, None)) and not (tracked.gone or moved.external):
+                known[moved.id] = known.pop(tracked.id)
+                tracked.id, tracked.external = moved.id, False
+            elif tracked.external and not any(folder.is_relative_to(root) for root in skills.roots):
                 # Its folder is unmounted or no longer in the settings: that says nothing about the skill.
                 continue
-            elif not sighting.gone and not (folder / SKILL_FILE).exists():
-                sighting.gone, sighting.changed_at = True, utc_stamp()
+            elif not tracked.gone and not (folder / SKILL_FILE).exists():
+                tracked.gone, tracked.changed_at = True, utc_stamp()
         hashes, room = installed_hashes(self._home), BUDGET_BYTES - sum(each.size for each in known.values())
         skill_folders = {str(skill.path.parent) for skill in skills.skills}
         for skill in skills.skills:
-            sighting = known.get(skill.id) or Sighting(skill.id, skill.name, external=skill.external)
-            was_deleted = replace(sighting) if sighting.gone else None
-            room += sighting.size
+            tracked = known.get(skill.id) or TrackedSkill(skill.id, skill.name, external=skill.external)
+            was_deleted = replace(tracked) if tracked.gone else None
+            room += tracked.size
             # A skill that can't be read now keeps its snapshot, and hides no other.
             with suppress(ClewError, OSError):
-                self._update(sighting, skill, *_entries_of(skill, room, skill_folders), hashes.get(skill.name, ""))
-                known[skill.id] = sighting
-            if was_deleted and was_deleted.latest != sighting.latest:
+                self._update(tracked, skill, *_entries_of(skill, room, skill_folders), hashes.get(skill.name, ""))
+                known[skill.id] = tracked
+            if was_deleted and was_deleted.latest != tracked.latest:
                 index.keep(was_deleted, was_deleted.latest)
-            room -= sighting.size
+            room -= tracked.size
         present = {each.latest for each in known.values() if not each.gone}
         deleted = sorted((each for each in known.values() if each.gone), key=lambda each: each.changed_at, reverse=True)
-        for age, sighting in enumerate(deleted):
-            if sighting.latest in present:
-                index.drop(sighting)
-            elif age >= _DELETED_KEPT and is_past_keeping(sighting.changed_at):
-                del known[sighting.id]
+        for age, tracked in enumerate(deleted):
+            if tracked.latest in present:
+                index.drop(tracked)
+            elif age >= _DELETED_KEPT and is_past_keeping(tracked.changed_at):
+                del known[tracked.id]
 
     def _update(
-        self, sighting: Sighting, skill: Skill, entries: list[TreeFile], left_out: list[str], installed: str
+        self, tracked: TrackedSkill, skill: Skill, entries: list[TreeFile], left_out: list[str], installed: str
     ) -> None:
         states = [
             (each.path, each.status.st_size, each.status.st_mtime_ns, each.status.st_ctime_ns) for each in entries
         ]
         stamp = digest([states, left_out, installed])
-        sighting.gone, sighting.name = False, skill.name
-        if stamp == sighting.stamp:
+        tracked.gone, tracked.name = False, skill.name
+        if stamp == tracked.stamp:
             return
         tree = {entry.path: read_file(entry, allow_hard_link=True) for entry in entries}
         latest = self.snapshots.put(tree)
-        if latest != sighting.latest:
-            sighting.latest, sighting.changed_at = latest, utc_stamp()
-        sighting.size = sum(entry.status.st_size for entry in entries)
-        sighting.left_out = sorted({*sighting.left_out, *left_out})
-        if not sighting.seen or sighting.seen == latest or not self.changes(sighting):
-            sighting.seen, sighting.left_out = latest, left_out
+        if latest != tracked.latest:
+            tracked.latest, tracked.changed_at = latest, utc_stamp()
+        tracked.size = sum(entry.status.st_size for entry in entries)
+        tracked.left_out = sorted({*tracked.left_out, *left_out})
+        if not tracked.seen or tracked.seen == latest or not self.changes(tracked):
+            tracked.seen, tracked.left_out = latest, left_out
         if installed and hermes_hash(tree) == installed:
-            sighting.shipped = latest
+            tracked.shipped = latest
         # A file's times are too coarse to show a second write that closely follows the first.
-        sighting.stamp = stamp if all(abs(time.time_ns() - state[2]) > _SETTLED_NS for state in states) else ""
+        tracked.stamp = stamp if all(abs(time.time_ns() - state[2]) > _SETTLED_NS for state in states) else ""
 
-    def _comparable(self, sighting: Sighting, snapshot: str) -> Tree:
+    def _comparable(self, tracked: TrackedSkill, snapshot: str) -> Tree:
         """Without the files that one of the snapshots had to leave out: they were neither added nor deleted."""
-        tree, left_out = self.snapshots.get(snapshot), set(sighting.left_out)
+        tree, left_out = self.snapshots.get(snapshot), set(tracked.left_out)
         only_main = _SUPPORT_FILES in left_out
         return {path: file for path, file in tree.items() if path == SKILL_FILE or not (only_main or path in left_out)}
 
 
-def _unchanged_since(known: dict[str, Sighting], skill_id: str, shown: str) -> Sighting:
+def _unchanged_since(known: dict[str, TrackedSkill], skill_id: str, shown: str) -> TrackedSkill:
     if skill_id not in known:
         raise NotFound(f"Clew has no snapshot of {skill_id}.")
     if known[skill_id].latest != shown:

@@ -47,7 +47,7 @@ _in_memory: WeakValueDictionary[tuple[bytes, int], File] = WeakValueDictionary()
 
 
 def shared_file(data: bytes, execute: int) -> File:
-    """A page, a merge and the lookout read the same trees at once. They hold one copy of each file between them."""
+    """One File for equal contents, since a page, a merge and the check for updates read the same trees at once."""
     return _in_memory.setdefault((data, execute), File(data, execute))
 
 

@@ -144,7 +144,8 @@ class _Window:
         from tests.support.serialised import local_api_of
 
         self.application, self.longest_stall = start_qt(), 0
-        self.window = new_main_window(local_api_of(Workspace(Home(Path(home)))))
+        self.workspace = Workspace(Home(Path(home)))
+        self.window = new_main_window(local_api_of(self.workspace))
         self.window.open_target("routines")
         self.window.show()
         idle = time.monotonic() + 0.5
@@ -160,12 +161,12 @@ class _Window:
         return elapsed_ms(lambda: (act(), self.until(condition)))
 
     def layers_page(self):
-        took = self.timed(lambda: self.window.go("layers"), lambda: self.window.page.detail)
+        took = self.timed(lambda: self.window.go("layers"), lambda: self.window.page.model.detail)
         return self.window.page, took
 
     def close(self):
         self.window.close_now()
-        self.window.workspace.close()
+        self.workspace.close()
 
 
 def show_page(home):
@@ -190,17 +191,19 @@ def resolve_in_window(home):
     shown = _Window(home)
     page, _ = shown.layers_page()
     shown.longest_stall = 0
-    refresh = shown.timed(page.workflow.refresh, lambda: page.reviewing and not page.working)
+    refresh = shown.timed(
+        page.commands["layers.refresh"].trigger, lambda: page.review_pane.reviewing and not page.model.working
+    )
     decide = partial(page.review_pane.three_way.decide, "theirs")
-    decisions = sorted(shown.timed(decide, lambda: not page.working) for _ in range(5))
+    decisions = sorted(shown.timed(decide, lambda: not page.model.working) for _ in range(5))
     shown.close()
     return refresh, decisions[2], shown.longest_stall
 
 
 def publish_in_engine(home):
     layers = Layers(Home(Path(home)))
-    review = Reports(layers.store.home).diff(layers.refresh("Mine")["candidate_id"])
-    layers.publish(review["candidate_id"], review["revision"], review["review_hash"])
+    review = Reports(layers.store.home).diff(layers.refresh("Mine").candidate_id)
+    layers.publish(review.candidate_id, review.revision, review.review_hash)
 
 
 def _long_diff():

@@ -56,7 +56,8 @@ def use(window, home):
     took["search"] = statistics.quantiles(keys, n=20)[-1]
     path = home.path / "skills" / page.current / "SKILL.md"
     text = f"{path.read_text('utf-8')}\nOne more line.\n"
-    took["change"] = ms_until(lambda: path.write_text(text, "utf-8"), lambda: page.shown.text == text)
+    version = page.state.shown.version
+    took["change"] = ms_until(lambda: path.write_text(text, "utf-8"), lambda: page.state.shown.version != version)
     return took | {"memory": psutil.Process().memory_info().rss / 2**20}
 
 

@@ -2,18 +2,17 @@ import json
 import shutil
 
 import pytest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QCheckBox, QFileDialog
+from PySide6.QtWidgets import QCheckBox, QFileDialog
 
-from app.pages.layers.files_pane import FilesPane
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.home.webhooks import read_routes
 from engine.layers.skill_changes import SkillChanges
 from tests.support.crons import in_hermes, write_routes
 from tests.support.layers import BODY, Bench, edit, plugin_store, read, write
+from tests.support.pages.layers import LayersUser
+from tests.support.pages.skills import SkillsUser
 from tests.support.skills import add_skill
-from widgets.dialogs import Dialog
-from widgets.picker import Picker
 
 
 @pytest.fixture
@@ -34,62 +33,31 @@ def update_skills(home):
     in_hermes(home, "import tools.skills_sync as s; s.sync_skills(quiet=True)")
 
 
-def state(user, page, words):
-    user.until(lambda: not page.working and page.view.isVisible() and page.view.pill.text == words)
-    return page
+@pytest.fixture
+def open_pages(open_window, user):
+    """Opens a window at one of the two pages, and gives the Layers page and the Skills page."""
 
+    def open_(page_id):
+        window = open_window(page_id)
+        return LayersUser(window, user), SkillsUser(window, user)
 
-def push(user, name, within=None):
-    control = user.find(QAbstractButton, name, within or user.until(QApplication.activeWindow))
-    user.until(control.isEnabled)
-    user.click(control)
-
-
-def answer(user, window, verb, typed=""):
-    dialog = user.find(Dialog, within=window)
-    user.focus(dialog)
-    if typed:
-        user.type(typed)
-    push(user, verb, dialog)
-    user.focus(window)
-
-
-def from_menu(user, opener, title):
-    push(user, opener)
-    menu = user.until(QApplication.activePopupWidget)
-    [entry] = [each for each in menu.actions() if each.text() == title]
-    user.click(menu.mapToGlobal(menu.actionGeometry(entry).center()))
-
-
-def choose(user, items, item_id):
-    user.until(lambda: item_id in [item.id for item in items.visible_items])
-    QApplication.processEvents()
-    [place] = [n for n, row in enumerate(items.view.model().rows) if getattr(row, "id", "") == item_id]
-    user.click(items.view.viewport().mapToGlobal(items.view.visualRect(items.view.model().index(place)).center()))
-    user.until(lambda: items.current == item_id)
-
-
-def published(user, page, folder):
-    push(user, "Publish")
-    user.until(lambda: folder.name in page.banners.text("outcome"))
-    return (folder / "SKILL.md").read_text()
+    return open_
 
 
 def test_a_bundled_skill_is_edited_updated_and_its_cron_repointed(
-    shipped, home, workspace, providers, open_window, user
+    shipped, home, workspace, providers, open_pages, user
 ):
     crons = CronEditor(workspace.home, workspace.bridge)
     job_id = crons.create("every 2h", "Nightly", "Deploy.", skills=["deploy"])
-    window = open_window("skills")
-    skills = window.page
-    push(user, "Edit it in a layer")
-    answer(user, window, "Derive", "Ours")
-    page = state(user, window.page, "First copy, ready")
+    page, skills = open_pages("skills")
+    page.push("Edit it in a layer")
+    page.answer("Derive", "Ours")
+    page.wait_for("First copy, ready")
     assert not (home / "skills" / "sl-ours").exists()
-    published(user, page, home / "skills" / "sl-ours")
+    page.publish(home / "skills" / "sl-ours")
 
-    push(user, "Edit your copy", page.view)
-    user.until(lambda: skills.isVisible() and skills.shown.skill.name == "sl-ours")
+    page.push_in_view("Edit your copy")
+    user.until(lambda: skills.is_on_show and skills.title == "sl-ours")
     user.until(lambda: skills.file_panel and skills.file_panel.mode == "edit")
     user.press("ctrl+Home", *["Down"] * 5, "End")
     user.type(" Mine.")
@@ -99,252 +67,265 @@ def test_a_bundled_skill_is_edited_updated_and_its_cron_repointed(
     edit(shipped, "Rule 1.", "Theirs 1.")
     edit(shipped, "Rule 9.", "Theirs 9.")
     update_skills(home)
-    user.until(lambda: "update" in next(item.badge for item in skills.list.visible_items if item.id == "sl-ours"))
-    push(user, "Open the layer")
-    state(user, page, "Update available")
-    user.until(page.view.update_.isVisible)
-    push(user, "Refresh")
-    state(user, page, "Conflicts in 1 file")
-    assert not page.commands["layers.publish"].isEnabled()
-    push(user, "Take both")
-    state(user, page, "Refresh, ready")
-    text = published(user, page, home / "skills" / "sl-ours-2")
+    user.until(lambda: "update" in next(item.badge for item in skills.rows if item.id == "sl-ours"))
+    page.push("Open the layer")
+    page.wait_for("Update available")
+    user.until(lambda: "Theirs 9." in "".join(page.source_update))
+    user.until(lambda: "Updated: deploy" in page.rail_alert)
+    page.push("Refresh")
+    page.wait_for("Conflicts in 1 file")
+    assert not page.can("layers.publish")
+    page.push("Take both")
+    page.wait_for("Refresh, ready")
+    text = page.publish(home / "skills" / "sl-ours-2")
     assert text.endswith(BODY.replace("Rule 1.", "Rule 1. Mine.\nTheirs 1.").replace("Rule 9.", "Theirs 9."))
 
-    push(user, "Repoint…", page.banners)
-    answer(user, window, "Repoint")
-    user.until(lambda: "Pointed 1" in page.banners.text("outcome"))
+    page.push_in_banner("Repoint…")
+    page.answer("Repoint")
+    user.until(lambda: "Pointed 1" in page.banner("outcome"))
     assert crons.run_now(job_id)["ok"]
     assert any("Rule 1. Mine." in (sent := json.dumps(body)) and "Theirs 9." in sent for body in providers.bodies())
-    push(user, "Undo", page.banners)
-    user.until(lambda: not page.working and not page.detail.layer.repointed)
+    page.push_in_banner("Undo")
+    user.until(lambda: page.state == "Up to date" and not page.inspector_offers("Undo the last repointing"))
     assert read_jobs(workspace.home).find(job_id).skills == ("deploy",)
 
 
-def test_edit_your_copy_opens_the_editor_whether_or_not_the_skill_is_on_show(bench, open_window, user):
+def test_edit_your_copy_opens_the_editor_whether_or_not_the_skill_is_on_show(bench, open_pages, user):
     bench.start()
-    window = open_window("layers")
-    page = window.page
+    page, skills = open_pages("layers")
     for _ in range(2):
-        window.go("layers")
-        state(user, page, "Up to date")
+        page.window.go("layers")
+        page.wait_for("Up to date")
         user.press("ctrl+e")
-        panel = user.until(lambda: window.page_id == "skills" and window.page.file_panel)
+        panel = user.until(lambda: skills.is_on_show and skills.file_panel)
         user.until(lambda panel=panel: panel.mode == "edit")
         assert panel.target.title == "sl-mine/SKILL.md"
         panel.cancel()
 
 
-def test_an_edit_in_place_moves_into_a_layer(shipped, home, workspace, open_window, user):
+def test_an_edit_in_place_moves_into_a_layer(shipped, home, workspace, open_pages, user):
     installed = home / "skills" / "ops" / "deploy"
     SkillChanges(workspace.home).look()
     edit(installed, "Rule 1.", "Mine 1.")
     edit(shipped, "Rule 5.", "Theirs 5.")
-    window = open_window("layers")
-    page = window.page
-    user.until(lambda: page.edited_skill)
-    assert [(item.title, item.group) for item in page.list.visible_items] == [("deploy", "No longer updated by Hermes")]
-    push(user, "Move the edit into a layer")
-    state(user, page, "Moved edit, ready")
-    text = published(user, page, home / "skills" / "sl-deploy")
+    page, _ = open_pages("layers")
+    user.until(lambda: page.rows)
+    assert [(item.title, item.group) for item in page.rows] == [("deploy", "No longer updated by Hermes")]
+    page.push("Move the edit into a layer")
+    page.wait_for("Moved edit, ready")
+    text = page.publish(home / "skills" / "sl-deploy")
     assert "Mine 1." in text and "Theirs 5." in text
-    push(user, "Restore the shipped skill…")
-    answer(user, window, "Restore")
-    state(user, page, "Up to date")
+    page.push("Restore the shipped skill…")
+    page.answer("Restore")
+    page.wait_for("Up to date")
     assert read(installed) == read(shipped)
 
 
-def test_conflicts_are_resolved_by_keyboard_and_outlast_a_stale_candidate(bench, open_window, user):
+def test_conflicts_are_resolved_by_keyboard_and_outlast_a_stale_candidate(bench, open_pages, user):
     copy = bench.conflict()
-    window = open_window("layers")
-    page = state(user, window.page, "Update available")
-    pane = page.review_pane.three_way
+    page, _ = open_pages("layers")
+    page.wait_for("Update available")
     user.press("ctrl+r")
-    state(user, page, "Conflicts in 1 file")
+    page.wait_for("Conflicts in 1 file")
     user.press("F7", "alt+2")
-    user.until(lambda: [each.taken for each in pane.conflicts] == ["", "theirs"] and not page.working)
+    user.until(lambda: page.sides_taken == ["", "theirs"])
     user.press("alt+4", "ctrl+a")
     user.type("Ours 2.")
 
     edit(copy, "Rule 4.", "Mine 4.")
-    state(user, page, "Stale")
-    assert (pane.editor.text(), bool(page.unfinished_work())) == ("Ours 2.", True)
+    page.wait_for("Stale")
+    assert (page.typed_for_conflict, page.has_unsaved_text) == ("Ours 2.", True)
     user.press("ctrl+Return")
-    user.until(lambda: not page.working and not page.reviewing.candidate.conflicts)
-    assert not page.commands["layers.publish"].isEnabled()
-    push(user, "Prepare it again")
-    state(user, page, "Refresh, ready")
+    user.until(lambda: page.state == "Stale" and not page.has_unsaved_text)
+    assert not page.can("layers.publish")
+    page.push("Prepare it again")
+    page.wait_for("Refresh, ready")
     wanted = BODY
     for line in ("Ours 2.", "Mine 4.", "Theirs 5.", "Theirs 8."):
         wanted = wanted.replace(f"Rule {line[-2:]}", line)
-    assert published(user, page, bench.skills / "sl-mine-2").endswith(wanted)
+    assert page.publish(bench.skills / "sl-mine-2").endswith(wanted)
 
 
-def test_whole_files_take_a_side_are_deleted_or_replaced(home, tmp_path, open_window, user):
+def test_whole_files_take_a_side_are_deleted_or_replaced(home, tmp_path, open_pages, user):
     bench = Bench(home, {"a.png": b"\0base", "b.md": "base\n", "c.md": "base\n", "d.md": "base\n"})
     write(bench.start(), {"a.png": b"\0mine", "b.md": "mine\n", "c.md": "mine\n", "d.md": "mine\n", "e.md": "mine\n"})
     write(bench.source, {"a.png": b"\0theirs", "b.md": None, "c.md": "theirs\n", "d.md": "theirs\n", "e.md": "other\n"})
-    window = open_window("layers")
-    page = state(user, window.page, "Update available")
-    push(user, "Refresh")
-    state(user, page, "Conflicts in 5 files")
-    push(user, "Take theirs")
-    state(user, page, "Conflicts in 4 files")
-    assert page.review_pane.diff.summary.text().endswith("+1 −1")
-    push(user, "Delete it")
-    state(user, page, "Conflicts in 3 files")
-    from_menu(user, "Whole file", "Edit it")
+    page, _ = open_pages("layers")
+    page.wait_for("Update available")
+    page.push("Refresh")
+    page.wait_for("Conflicts in 5 files")
+    page.push("Take theirs")
+    page.wait_for("Conflicts in 4 files")
+    assert page.diff_summary.endswith("+1 −1")
+    page.push("Delete it")
+    page.wait_for("Conflicts in 3 files")
+    page.from_menu("Whole file", "Edit it")
     user.press("ctrl+a")
     user.type("typed")
     user.press("ctrl+Return")
-    state(user, page, "Conflicts in 2 files")
-    from_menu(user, "Whole file", "Replace it with a file…")
-    user.focus(user.find(QFileDialog, within=window))
+    page.wait_for("Conflicts in 2 files")
+    page.from_menu("Whole file", "Replace it with a file…")
+    user.focus(user.find(QFileDialog, within=page.window))
     user.type(f"{write(tmp_path, {'new.md': 'replaced'}) / 'new.md'}\n")
-    user.focus(window)
-    state(user, page, "Conflicts in 1 file")
-    from_menu(user, "Whole file", "Take yours")
-    state(user, page, "Refresh, ready")
-    published(user, page, bench.skills / "sl-mine-2")
+    user.focus(page.window)
+    page.wait_for("Conflicts in 1 file")
+    page.from_menu("Whole file", "Take yours")
+    page.wait_for("Refresh, ready")
+    page.publish(bench.skills / "sl-mine-2")
     files = read(bench.skills / "sl-mine-2")
     del files["SKILL.md"]
     assert files == {"a.png": b"\0theirs", "c.md": b"typed", "d.md": b"replaced", "e.md": b"mine\n"}
 
 
-def test_a_collision_names_its_rival_and_a_choice_of_mode_keeps_all_lines(home, open_window, user):
+def test_a_collision_names_its_rival_and_a_choice_of_mode_keeps_all_lines(home, open_pages, user):
     bench = Bench(home, {"run.sh": "a\nb\nc\n"})
     copy = write(bench.start(), {"Notes.md": "mine", "run.sh": "A\nb\nc\n"})
     write(bench.source, {"notes.md": "theirs", "run.sh": "a\nb\nC\n"})
     (copy / "run.sh").chmod(0o744)
     (bench.source / "run.sh").chmod(0o755)
     bench.layers.refresh("Mine")
-    page = state(user, open_window("layers").page, "Conflicts in 3 files")
-    assert "collides with notes.md" in page.review_pane.banners.text("conflict")
-    push(user, "Delete yours")
-    state(user, page, "Conflicts in 1 file")
-    push(user, "Take theirs")
-    published(user, page, merged := bench.skills / "sl-mine-2")
+    page, _ = open_pages("layers")
+    page.wait_for("Conflicts in 3 files")
+    assert "collides with notes.md" in page.conflict_explained
+    page.push("Delete yours")
+    page.wait_for("Conflicts in 1 file")
+    page.push("Take theirs")
+    page.publish(merged := bench.skills / "sl-mine-2")
     assert read(merged).items() >= {"notes.md": b"theirs", "run.sh": b"A\nb\nC\n"}.items()
     assert ("Notes.md" in read(merged), (merged / "run.sh").stat().st_mode & 0o111) == (False, 0o111)
 
 
-def test_a_candidate_changed_elsewhere_is_not_published_unseen(bench, open_window, user):
+def test_a_candidate_changed_elsewhere_is_not_published_unseen(bench, open_pages, user):
     prepared = bench.layers.derive("notes", "Mine")
-    page = state(user, open_window("layers").page, "First copy, ready")
-    bench.layers.resolve(prepared["candidate_id"], 1, "SKILL.md", "replacement", read(bench.source)["SKILL.md"] + b"x")
-    user.until(lambda: page.view.banners.text("outside"))
-    assert not page.commands["layers.publish"].isEnabled()
-    push(user, "Show it")
-    user.until(lambda: page.reviewing.candidate.revision == 2)
-    assert published(user, page, bench.skills / "sl-mine").endswith("x")
+    page, _ = open_pages("layers")
+    page.wait_for("First copy, ready")
+    bench.layers.resolve(prepared.candidate_id, 1, "SKILL.md", "replacement", read(bench.source)["SKILL.md"] + b"x")
+    user.until(lambda: page.notice("outside"))
+    assert not page.can("layers.publish")
+    page.push("Show it")
+    user.until(lambda: page.reviewed_texts[1].endswith("x"))
+    assert page.publish(bench.skills / "sl-mine").endswith("x")
 
 
-def test_derive_checkpoint_roll_back_and_forget(bench, home, open_window, user):
+def test_derive_checkpoint_roll_back_and_forget(bench, home, open_pages, user):
     add_skill(bench.skills, "linked").with_name("link").symlink_to(bench.source / "SKILL.md")
     write_routes(home, a={"skills": ["notes"]}, b={"skills": ["notes"]})
-    window = open_window("layers")
-    page = window.page
-    push(user, "Derive from a skill")
-    user.find(Picker, within=window)
-    user.type("linked\n")
-    answer(user, window, "Derive")
-    assert "link is a link" in user.until(lambda: page.banners.text("error"))
+    page, _ = open_pages("layers")
+    page.push("Derive from a skill")
+    page.pick("linked")
+    page.answer("Derive")
+    assert "link is a link" in user.until(lambda: page.banner("error"))
     user.press("ctrl+n")
-    user.find(Picker, within=window)
-    user.type("notes\n")
-    answer(user, window, "Derive")
-    published(user, page, copy := bench.skills / "sl-notes")
+    page.pick("notes")
+    page.answer("Derive")
+    page.publish(copy := bench.skills / "sl-notes")
 
-    push(user, "Repoint…", page.banners)
-    user.click(user.find(QCheckBox, "Webhook: b", window))
-    answer(user, window, "Repoint")
-    user.until(lambda: "Pointed 1" in page.banners.text("outcome"))
+    page.push_in_banner("Repoint…")
+    user.click(user.find(QCheckBox, "Webhook: b", page.window))
+    page.answer("Repoint")
+    user.until(lambda: "Pointed 1" in page.banner("outcome"))
     assert [route.skills for route in read_routes(bench.home).routes] == [("sl-notes",), ("notes",)]
 
     edit(copy, "Rule 1.", "Good 1.")
     user.press("ctrl+s")
-    answer(user, window, "Make checkpoint", "It works")
-    user.until(lambda: page.detail.layer.checkpoints)
+    page.answer("Make checkpoint", "It works")
+    user.until(lambda: page.inspector_offers("Roll back to it: It works"))
     edit(copy, "Good 1.", "Bad 1.")
-    push(user, "Roll back to it: It works")
-    state(user, page, "Rollback, ready")
-    assert "Good 1." in published(user, page, bench.skills / "sl-notes-2")
+    page.push("Roll back to it: It works")
+    page.wait_for("Rollback, ready")
+    assert "Good 1." in page.publish(bench.skills / "sl-notes-2")
     assert "Bad 1." in (copy / "SKILL.md").read_text()
 
-    from_menu(user, "More for this layer", "Forget this layer")
-    answer(user, window, "Forget")
-    user.until(lambda: not page.list.visible_items)
+    page.from_menu("More for this layer", "Forget this layer")
+    page.answer("Forget")
+    user.until(lambda: not page.rows)
     assert sorted(path.name for path in bench.skills.glob("sl-*")) == ["sl-notes", "sl-notes-2"]
-    push(user, "Restore a layer from the trash")
-    user.find(Picker, within=window)
-    user.type("notes\n")
-    assert user.until(lambda: page.detail).layer.checkpoints[0].note == "It works"
+    page.push("Restore a layer from the trash")
+    page.pick("notes")
+    assert user.until(lambda: page.inspector_offers("Roll back to it: It works"))
 
 
-def test_an_external_skill_is_derived_from_the_skills_page(home, tmp_path, open_window, user):
+def test_an_external_skill_is_derived_from_the_skills_page(home, tmp_path, open_pages, user):
     source = add_skill(tmp_path / "team", "ship").parent
     write(home, {"config.yaml": json.dumps({"skills": {"external_dirs": [str(source.parent)]}})})
-    before, window = read(source), open_window("skills")
-    user.until(lambda: window.page.shown)
-    push(user, "Derive a layer")
-    answer(user, window, "Derive")
-    assert "name: sl-ship\n" in published(user, window.page, home / "skills" / "sl-ship")
+    before = read(source)
+    page, skills = open_pages("skills")
+    skills.wait_for("ship")
+    page.push("Derive a layer")
+    page.answer("Derive")
+    assert "name: sl-ship\n" in page.publish(home / "skills" / "sl-ship")
     assert read(source) == before
 
 
-def test_the_plugins_store_is_offered_and_imported(bench, home, open_window, user):
+def test_the_plugins_store_is_offered_and_imported(bench, home, open_pages, user):
     export = plugin_store(home)
-    page = open_window("layers").page
-    push(user, "Import")
-    assert state(user, page, "Up to date").detail.layer.preferred == export.name
+    page, _ = open_pages("layers")
+    page.push("Import")
+    assert export.name in page.wait_for("Up to date").rows[0].keywords
 
 
-def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_window, user):
+def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_pages, user):
     other = add_skill(bench.skills, "ops/ship").parent
     before = read(bench.skills)
-    page = open_window("skills").page
+    _, page = open_pages("skills")
     user.until(lambda: len(SkillChanges(bench.home).known()) == 2)
-    choose(user, page.list, "writing/notes")
+    page.click_row("writing/notes")
     edit(bench.source, "Rule 1.", "The agent's 1.")
-    user.until(lambda: page.shown and "The agent's 1." in page.shown.text and not page.background.busy)
-    push(user, "See what changed")
-    files = user.find(FilesPane, within=page)
-    assert "The agent's 1." in user.until(lambda: files.files)["SKILL.md"].texts[1]
-    push(user, "Restore")
-    user.until(lambda: "The agent's 1." not in page.shown.text and not page.background.busy)
+    user.until(lambda: "The agent's 1." in str(page.cards) and page.is_idle)
+    page.push("See what changed")
+    user.until(lambda: "The agent's 1." in page.what_changed[1])
+    page.push("Restore")
+    user.until(lambda: "The agent's 1." not in str(page.cards) and page.is_idle)
     assert read(bench.skills) == before
 
     shutil.rmtree(other)
-    choose(user, page.list, "deleted:ops/ship")
-    user.until(lambda: not page.background.busy)
-    push(user, "Restore")
-    user.until(lambda: page.shown and page.shown.skill.name == "ship")
+    page.click_row("deleted:ops/ship")
+    user.until(lambda: page.is_idle)
+    page.push("Restore")
+    page.wait_for("ship")
     assert read(bench.skills) == before
 
 
-def test_a_deleted_skill_goes_to_the_trash_and_comes_back_with_what_is_missing_named(bench, open_window, user):
+def test_a_deleted_skill_goes_to_the_trash_and_comes_back_with_what_is_missing_named(bench, open_pages, user):
     other = write(add_skill(bench.skills, "ops/ship").parent, {"node_modules/a.js": ""})
-    window = open_window("skills")
-    page = window.page
+    _, page = open_pages("skills")
     user.until(lambda: len(SkillChanges(bench.home).known()) == 2)
     shutil.rmtree(other)
-    choose(user, page.list, "deleted:ops/ship")
-    user.until(lambda: not page.background.busy)
-    push(user, "Move to the trash")
-    user.until(lambda: len(page.list.visible_items) == 1)
-    from_menu(user, "More actions", "Restore a skill from the trash")
-    user.find(Picker, within=window)
-    user.type("ship\n")
-    user.until(lambda: page.shown and page.shown.skill.name == "ship")
-    assert "no copy of node_modules/" in page.banners.text("restored")
+    page.click_row("deleted:ops/ship")
+    user.until(lambda: page.is_idle)
+    page.push("Move to the trash")
+    user.until(lambda: len(page.rows) == 1)
+    page.from_menu("More actions", "Restore a skill from the trash")
+    page.pick("ship")
+    page.wait_for("ship")
+    assert "no copy of node_modules/" in page.banner("restored")
 
 
-def test_a_review_shows_its_warning_and_a_discard_is_undone(bench, open_window, user):
+def test_a_review_shows_its_warning_and_a_discard_is_undone(bench, open_pages, user):
     edit(bench.source, "Rule 1.", "Run ~/.hermes/skills/writing/notes/scripts/fetch.py")
-    candidate = bench.layers.derive("notes")["candidate_id"]
-    page = open_window("layers").page
-    assert "SKILL.md (line 6)" in user.until(lambda: page.view.banners.text("warnings"))
-    push(user, "Discard")
-    user.until(lambda: not page.list.visible_items)
-    push(user, "Undo", page.banners)
-    assert user.until(lambda: page.reviewing).candidate.id == candidate
+    candidate = bench.layers.derive("notes").candidate_id
+    page, _ = open_pages("layers")
+    assert "SKILL.md (line 6)" in user.until(lambda: page.notice("warnings"))
+    page.push("Discard")
+    user.until(lambda: not page.rows)
+    page.push_in_banner("Undo")
+    page.wait_for("First copy, ready")
+    assert bench.reports.status("notes").waiting == candidate
+
+
+def test_any_file_of_a_review_opens_and_an_edit_keeps_its_secret(home, open_pages, user):
+    secret = "ghp_" + "A1" * 18
+    bench = Bench(home, {"a.md": "First.\n", "secrets.md": f"Use {secret}\n"})
+    bench.layers.derive("notes", f"Mine {secret}")
+    page, _ = open_pages("layers")
+    assert page.wait_for("First copy, ready").rows[0].title == "Mine [REDACTED]"
+    page.review_file("secrets.md")
+    page.from_menu("Whole file", "Edit it")
+    user.press("ctrl+End")
+    user.type("Twice.")
+    user.press("ctrl+Return")
+    user.until(lambda: not page.has_unsaved_text)
+    assert page.reviewed_file == "secrets.md"
+    page.push("Publish")
+    [copy] = user.until(lambda: list(bench.skills.glob("sl-*")))
+    assert read(copy)["secrets.md"] == f"Use {secret}\nTwice.".encode()

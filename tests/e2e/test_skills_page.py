@@ -5,8 +5,8 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from app.chat.ask_box import AskBox
+from tests.support.pages.skills import SkillsUser
 from tests.support.skills import add_skill
-from tests.support.user import card_part, card_title
 from widgets.dialogs import Dialog
 
 
@@ -20,57 +20,43 @@ def ship(home):
     return add_skill(home / "skills", "ops/ship")
 
 
-def showing(user, page, name):
-    user.until(lambda: page.shown and page.shown.skill.name == name and page.settled)
-    return page
+@pytest.fixture
+def open_skills(open_window, user):
+    return lambda: SkillsUser(open_window("skills"), user)
 
 
-def titles(page):
-    return [item.card.title for item in sorted(page.canvas.board.cards.values(), key=lambda i: (i.y(), i.x()))]
-
-
-def edit_step(user, page, card_id, typed):
-    user.click(card_title(page.canvas, card_id))
-    panel = user.until(lambda: page.panel and page.panel.editor.text() and page.panel)
-    user.press("Return", "ctrl+End")
-    user.type(typed)
-    return panel
-
-
-def test_browse_search_and_follow_links(ship, open_window, user):
-    window = open_window("skills")
-    page = showing(user, window.page, "ship")
-    assert [(item.group, item.subtitle) for item in page.list.visible_items] == [
+def test_browse_search_and_follow_links(ship, open_skills, user):
+    page = open_skills()
+    window = page.window
+    page.wait_for("ship")
+    assert [(item.group, item.subtitle) for item in page.rows] == [
         ("ops", "3 steps · About ship."),
         ("writing", "Reference · About release-notes."),
     ]
-    assert titles(page) == ["Build", "Review", "Announce"]
-    assert [item.subtitle for item in page.about.used_by.list.visible_items] == [
+    assert page.card_titles == ["Build", "Review", "Announce"]
+    assert page.used_by == [
         "Cron · ok · to telegram",
         "Webhook · offline · to log",
     ]
-    user.click(card_part(page.canvas, "part 2", "writing/release-notes"))
-    assert titles(showing(user, page, "release-notes")) == ["Voice", "Words"]
+    page.follow_call("part 2", "writing/release-notes")
+    assert page.wait_for("release-notes").card_titles == ["Voice", "Words"]
     user.press("ctrl+p")
     user.type("ZEBRA")
-    assert [item.title for item in page.list.visible_items] == ["release-notes"]
+    assert [item.title for item in page.rows] == ["release-notes"]
 
     window.go("skills", "ship")
-    view = showing(user, page, "ship").about.used_by.list.view
-    user.qtbot.wait(50)
-    user.until(lambda: page.about.used_by.height() == page.about.used_by.sizeHint().height())
-    user.click(view.viewport().mapToGlobal(view.visualRect(view.model().index(0)).center()))
+    page.wait_for("ship").open_first_user()
     user.until(lambda: window.page_id == "crons" and window.page.current == "j1")
 
 
-def test_a_step_edit_outlasts_changes_on_disk_and_can_be_reverted(ship, open_window, user):
-    page = showing(user, open_window("skills").page, "ship")
-    panel = edit_step(user, page, "part 1", " Twice.")
+def test_a_step_edit_outlasts_changes_on_disk_and_can_be_reverted(ship, open_skills, user):
+    page = open_skills().wait_for("ship")
+    panel = page.edit_step("part 1", " Twice.")
     assert panel.note.text() == "This reaches the cron Nightly and the webhook push."
     theirs = ship.read_text().replace("### Step 1", "### Step 0: Plan\n\nThink.\n\n### Step 1")
     ship.write_text(theirs)
-    user.until(lambda: titles(page) == ["Plan", "Build", "Review", "Announce"])
-    assert (page.canvas.board.cards[page.canvas.open_card].card.title, panel.dirty) == ("Review", True)
+    user.until(lambda: page.card_titles == ["Plan", "Build", "Review", "Announce"])
+    assert (page.open_card_title, panel.dirty) == ("Review", True)
     user.press("ctrl+Return")
     user.until(lambda: ship.read_text() == theirs.replace("the diff.", "the diff. Twice."))
 
@@ -81,21 +67,23 @@ def test_a_step_edit_outlasts_changes_on_disk_and_can_be_reverted(ship, open_win
     user.until(lambda: ship.read_text() == theirs)
 
 
-def test_a_clash_or_a_removal_loses_nothing(ship, open_window, user):
-    page = showing(user, open_window("skills").page, "ship")
-    panel = edit_step(user, page, "part 1", " Mine.")
+def test_a_clash_or_a_removal_loses_nothing(ship, open_skills, user):
+    page = open_skills().wait_for("ship")
+    panel = page.edit_step("part 1", " Mine.")
     ship.write_text(theirs := ship.read_text().replace("Read the diff.", "Theirs."))
     user.press("ctrl+Return")
     user.until(lambda: panel.mode == "conflict")
     assert ship.read_text() == theirs
     shutil.rmtree(ship.parent)
-    user.until(lambda: "was removed" in page.banners.text("error"))
-    assert (panel.editor.text().endswith("Read the diff. Mine."), page.panel) == (True, panel)
+    user.until(lambda: "was removed" in page.banner("error"))
+    assert (panel.editor.text().endswith("Read the diff. Mine."), page.step_panel) == (True, panel)
 
 
-def test_the_whole_file_is_checked_and_guarded_against_leaving(ship, open_window, user):
-    window = open_window("skills")
-    page, original = showing(user, window.page, "ship"), ship.read_text()
+def test_the_whole_file_is_checked_and_guarded_against_leaving(ship, open_skills, user):
+    page = open_skills()
+    window = page.window
+    page.wait_for("ship")
+    original = ship.read_text()
     user.press("ctrl+e")
     panel = user.until(lambda: page.file_panel and page.file_panel.mode == "edit" and page.file_panel)
     user.press("ctrl+Home", "Down", "End")
@@ -104,13 +92,13 @@ def test_the_whole_file_is_checked_and_guarded_against_leaving(ship, open_window
     assert "not valid YAML: line 2" in user.until(lambda: panel.banners.text("error"))
     assert ship.read_text() == original
 
-    page.show_target("release-notes")
+    window.go("skills", "release-notes")
     user.find(Dialog).reject()
-    assert (page.current, page.list.current, bool(page.unfinished_work())) == ("ops/ship", "ops/ship", True)
+    assert (page.title, page.chosen, page.has_unsaved_text) == ("ship", "ops/ship", True)
     user.focus(window)
     panel.setFocus()
     user.press("BackSpace", "BackSpace", "BackSpace", "minus", "2", "ctrl+Return")
-    assert showing(user, page, "ship-2").file_panel is panel
+    assert page.wait_for("ship-2").file_panel is panel
 
     user.push("Ask agent", panel)
     user.find(AskBox)
@@ -119,45 +107,59 @@ def test_the_whole_file_is_checked_and_guarded_against_leaving(ship, open_window
     assert f"the skill ship-2, in {ship}." in QApplication.clipboard().text()
 
 
-def test_empty_then_external_disabled_and_broken_skills(home, open_window, user, tmp_path):
-    page = open_window("skills").page
-    user.until(lambda: page.loaded)
-    assert not page.list.visible_items
+def test_empty_then_external_disabled_and_broken_skills(home, open_skills, user, tmp_path):
+    page = open_skills()
+    user.until(lambda: page.is_listed)
+    assert not page.rows
     add_skill(home / "skills", "a/broken", text=b"\xff\xfe")
     add_skill(home / "skills", "a/mine")
     add_skill(tmp_path / "team", "b/mine")
     (home / "config.yaml").write_text(f"skills:\n  external_dirs: {tmp_path / 'team'}\n  disabled: [mine]\n")
     expected = ["", "disabled", "external · disabled · shadowed"]
-    user.until(lambda: [item.badge for item in page.list.visible_items] == expected)
-    page.choose("a/broken")
-    assert "UTF-8" in showing(user, page, "broken").shown.unreadable
-    page.choose(page.list.visible_items[-1].id)
-    assert showing(user, page, "mine").show_file().locked == "Skills outside skills/ are read-only."
-    assert not page.commands["skill.edit"].isEnabled()
+    user.until(lambda: [item.badge for item in page.rows] == expected)
+    page.select("a/broken")
+    assert "UTF-8" in " ".join(page.wait_for("broken").problems)
+    page.select(page.rows[-1].id)
+    assert page.wait_for("mine").show_file().locked == "Skills outside skills/ are read-only."
+    assert not page.can("skill.edit")
 
 
-def test_every_shared_skill_opens(home, shared, open_window, user):
+def test_every_shared_skill_opens(home, shared, open_skills, user):
     (home / "config.yaml").write_text(f"skills:\n  external_dirs: {shared / 'skills'}\n")
-    page = open_window("skills").page
-    assert len(user.until(lambda: page.list.visible_items)) == len(list(shared.glob("skills/*/*/SKILL.md")))
-    for item in page.list.visible_items:
-        page.choose(item.id)
-        user.until(lambda item=item: page.canvas.key == item.id)
-        assert page.canvas.board.cards, item.id
-    assert not page.banners.shown
+    page = open_skills()
+    assert len(user.until(lambda: page.rows)) == len(list(shared.glob("skills/*/*/SKILL.md")))
+    for item in page.rows:
+        page.select(item.id)
+        assert page.cards, item.id
+    assert not page.has_banners
 
 
-def test_enter_takes_the_name_that_was_typed_in_full_unless_the_user_moved_on(home, open_window, user):
+def test_enter_takes_the_name_that_was_typed_in_full_unless_the_user_moved_on(home, open_skills, user):
     for name in ("a/plan-ahead", "b/plan", "c/planner"):
         add_skill(home / "skills", name)
-    page = open_window("skills").page
-    showing(user, page, "plan-ahead")
-    user.click(page.list.search)
+    page = open_skills()
+    page.wait_for("plan-ahead")
+    user.click(page.search_box)
     user.type("Plan\n")
-    showing(user, page, "plan")
-    user.click(page.list.search)
+    page.wait_for("plan")
+    user.click(page.search_box)
     user.press("ctrl+a")
     user.type("plan")
     user.press("Down", "Return")
-    user.until(lambda: not page.list.search.hasFocus())
-    assert page.list.current == "a/plan-ahead"
+    user.until(lambda: not page.search_box.hasFocus())
+    assert page.chosen == "a/plan-ahead"
+
+
+def test_secrets_are_masked_until_asked_for_and_outlast_a_step_edit(home, open_skills, user):
+    secret = "ghp_" + "A1" * 18
+    text = f"---\nname: ship\ndescription: Uses {secret}\n---\n## Step 1: Push\n\nWith {secret}\n\n## Step 2: Tell\n"
+    path = add_skill(home / "skills", "ship", text=text)
+    page = open_skills().wait_for("ship")
+    assert secret not in f"{page.rows[0].subtitle} {page.cards} {page.description.text()}"
+    user.click(page.description)
+    user.until(lambda: secret in page.description.text())
+    page.edit_step("part 0", " now")
+    user.press("ctrl+Return")
+    user.until(lambda: path.read_text() == text.replace(f"With {secret}", f"With {secret} now"))
+    user.until(lambda: page.is_idle)
+    assert page.rows[0].badge == ""

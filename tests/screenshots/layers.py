@@ -1,6 +1,6 @@
 def take(studio):
     page = studio.open("layers").page
-    studio.until(lambda: page.detail)
+    studio.until(lambda: page.model.detail)
     page.commands["layers.refresh"].trigger()
-    studio.until(lambda: page.reviewing)
+    studio.until(lambda: page.review_pane.reviewing)
     studio.shoot("layers-conflict")

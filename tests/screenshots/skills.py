@@ -2,7 +2,7 @@ def take(studio):
     page = studio.open("skills").page
     studio.until(lambda: page.settled)
     page.show_target("deploy-checklist")
-    studio.until(lambda: page.shown and page.shown.skill.name == "deploy-checklist")
+    studio.until(lambda: page.title.text() == "deploy-checklist")
     studio.shoot("skills")
     page.open_card("part 3")
     studio.until(lambda: page.panel and page.panel.editor.text())

@@ -51,18 +51,18 @@ class Bench:
         return Reports(self.home)
 
     def diff(self, prepared):
-        return self.reports.diff(prepared["candidate_id"])
+        return self.reports.diff(prepared.candidate_id)
 
     def publish(self, prepared):
         review = self.diff(prepared)
-        return Path(self.layers.publish(review["candidate_id"], review["revision"], review["review_hash"])["path"])
+        return Path(self.layers.publish(review.candidate_id, review.revision, review.review_hash).path)
 
     def start(self, label="Mine"):
         return self.publish(self.layers.derive("writing/notes", label))
 
     def resolve(self, prepared, path, take, content=b"", number=None):
-        revision = self.diff(prepared)["revision"]
-        return self.layers.resolve(prepared["candidate_id"], revision, path, take, content, number)
+        revision = self.diff(prepared).revision
+        return self.layers.resolve(prepared.candidate_id, revision, path, take, content, number)
 
     def conflict(self):
         """Publishes Mine, then has both sides change rules 2 and 8, and the source alone rule 5."""

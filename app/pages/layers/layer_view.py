@@ -1,161 +1,162 @@
-"""The middle of the page for one layer: its candidate, your edits, and the source's update."""
+"""The middle of the Layers page for one layer: tabs for its candidate, your edits, and the source's update."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from app.pages.layers.files_pane import FilesPane
+from app.common.actions import Actions
+from app.editing.files_pane import ChangedFilesPane
+from app.pages.layers.actions import LayerActions
 from app.pages.layers.inspector import KINDS
+from app.pages.layers.model import LayersModel
 from app.pages.layers.review_pane import ReviewPane
-from app.pages.layers.survey import Detail
 from app.text.words import count
-from engine.layers.changes import FileChange
-from engine.layers.reports import Report, standing
-from engine.layers.review import CandidateReview
-from engine.storage.redact import redact
+from engine.api.layers import survey
+from engine.api.layers.reports import LayerSummary
+from engine.api.layers.survey import LayerComparison, LayerDetail
+from engine.api.skill_changes import ChangedFile
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, StatusPill, action_button, button, column, frame, icon_button, row
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.layers.page import LayersPage
+LAYER_MENU = (
+    *("layers.edit", "layers.checkpoint", "layers.refresh", "layers.rollback", "-"),
+    *("layers.repoint", "layers.unpoint", "layers.restore", "-", "layers.forget"),
+)
+_REVIEW_TAB, _EDITS_TAB, _UPDATE_TAB = range(3)
 
-MENU = ("layers.edit", "layers.checkpoint", "layers.refresh", "layers.rollback", "-")
-MENU_END = ("layers.repoint", "layers.unpoint", "layers.restore", "-", "layers.forget")
 
-
-def look_of(layer: Report) -> tuple[str, str]:
-    """A status and its words."""
-    if layer["problem"] and not layer["waiting"]:
+def look_of(layer: LayerSummary) -> tuple[str, str]:
+    """A layer's status, and the words for it."""
+    if layer.waiting:
+        return "waiting", layer.state_in_words
+    if layer.problem:
         return "error", "Needs attention"
-    words = standing(layer)
-    return "waiting" if layer["waiting"] else "ok" if words == "Up to date" else "warning", words
+    return "ok" if layer.state_in_words == "Up to date" else "warning", layer.state_in_words
 
 
 class Differences(QStackedWidget):
-    def __init__(self, empty: EmptyState) -> None:
+    """The files that differ in one comparison, or else a note that none does."""
+
+    def __init__(self, model: LayersModel, comparison: LayerComparison, empty: EmptyState) -> None:
         super().__init__()
-        self.files = FilesPane("layers-differences")
+        self._model, self._comparison = model, comparison
+        self.files = ChangedFilesPane("layers-differences", model.worker)
         self.addWidget(empty)
         self.addWidget(self.files)
 
-    def show_files(self, files: list[FileChange], old_title: str, new_title: str) -> None:
-        self.setCurrentIndex(bool(files))
-        self.files.show_files(files, old_title, new_title)
+    def show_files(self, files: list[ChangedFile], old_title: str, new_title: str) -> None:
+        fetch = partial(survey.compared_file, self._model.api.revealing(), self._comparison, self._model.chosen)
+        self.files.show_files(files, old_title, new_title, fetch)
+        self.setCurrentIndex(1 if files else 0)
 
 
 class LayerView(QWidget):
-    def __init__(self, page: "LayersPage") -> None:
+    def __init__(self, model: LayersModel, review_pane: ReviewPane, actions: LayerActions, commands: Actions) -> None:
         super().__init__()
-        self._page, commands, workflow = page, page.commands, page.workflow
+        self._model, self._review_pane, self._actions, self._commands = model, review_pane, actions, commands
         self._layer_id = ""
         self.title, self.pill, self.banners = ElidedLabel(role="title"), StatusPill(), Banners()
-        self.review_pane = ReviewPane(page)
         self._publish = button("Publish", commands["layers.publish"].trigger, "primary", "upload-simple")
         self._discard = button("Discard", commands["layers.discard"].trigger)
         self._refresh = button("Refresh", commands["layers.refresh"].trigger, "primary", "git-merge")
         self._tools = [action_button(commands[f"layers.{name}"]) for name in ("edit", "checkpoint", "rollback")]
         self._more = icon_button("dots-three", "More for this layer", self._show_menu)
-        editing = {} if page.read_only else {"Edit your copy": workflow.edit}
-        self.edits = Differences(
-            EmptyState("pencil-simple", "No edits", "What you or the agent change in the copy shows here.", editing)
+        editing = {} if model.read_only else {"Edit your copy": actions.edit}
+        no_edits = EmptyState(
+            "pencil-simple", "No edits", "What you or the agent change in the copy shows here.", editing
         )
-        self.update_ = Differences(
-            EmptyState("check-circle", "Nothing new", "When the source changes, the difference shows here.")
-        )
+        no_update = EmptyState("check-circle", "Nothing new", "When the source changes, the difference shows here.")
+        self.edits, self.source_update = Differences(model, "edits", no_edits), Differences(model, "update", no_update)
         self.tabs = QTabWidget()
         # Or the review, even while it is hidden, would squeeze the panes on either side.
         self.tabs.setMinimumWidth(400)
-        for pane, title in ((self.review_pane, "Review"), (self.edits, "Your edits"), (self.update_, "Source update")):
+        for pane, title in ((review_pane, "Review"), (self.edits, "Your edits"), (self.source_update, "Source update")):
             self.tabs.addTab(pane, title)
-        self.tabs.currentChanged.connect(page.update_controls)
+        self.tabs.currentChanged.connect(self._tab_changed)
         parts = (self.title, self.pill, None, *self._tools, self._more, self._refresh, self._discard, self._publish)
         layout = column(frame(row(*parts, margins=(Space.L, Space.S)), "bar"), self.banners, spacing=0)
         layout.addWidget(self.tabs, 1)
         self.setLayout(layout)
 
-    @property
-    def reviewing(self) -> CandidateReview | None:
-        return self.review_pane.review if self.tabs.currentWidget() is self.review_pane else None
-
-    @property
-    def outdated(self) -> bool:
-        """The candidate on the screen is not the one in the store."""
-        detail, shown = self._page.detail, self.reviewing
-        return bool(shown and detail and detail.review and detail.review.candidate != shown.candidate)
-
     def start_over(self) -> None:
         """The next layer that is shown opens at what most needs the user's eye, even if it is this one."""
         self._layer_id = ""
 
-    def show_detail(self, detail: Detail, own_change: bool) -> None:
-        layer, review, shown = detail.layer, detail.review, self.review_pane.review
+    def show_review_tab(self) -> None:
+        self.tabs.setCurrentIndex(_REVIEW_TAB)
+
+    def show_detail(self, detail: LayerDetail, own_change: bool) -> None:
+        layer, review, shown, files = detail.status, detail.review, self._review_pane.review, self._model.found.files
         arrived, self._layer_id = layer.id != self._layer_id, layer.id
-        self.title.setText(redact(layer.label))
-        self.edits.show_files(detail.edits, f"{layer.source_name}, as last taken in", layer.preferred)
-        self.update_.show_files(detail.update, f"{layer.source_name}, as last taken in", f"{layer.source_name} now")
-        same = review and shown and review.candidate.id == shown.candidate.id
+        self.title.setText(layer.label)
+        base_title = f"{layer.source_name}, as last taken in"
+        self.edits.show_files(files.edits, base_title, layer.preferred)
+        self.source_update.show_files(files.update, base_title, f"{layer.source_name} now")
+        same = review and shown and review.id == shown.id
         # Swapping it silently could have the user publish what they never saw.
-        outside = review and shown and not (own_change or arrived) and review.candidate != shown.candidate
+        outside = review and shown and not (own_change or arrived) and review.review_hash != shown.review_hash
         text = "This candidate was changed outside this window." if outside else ""
-        self.banners.keep("outside", text, "warn", {"Show it": self._page.reopen})
-        if review and not outside:
-            self.review_pane.show_review(review)
-            self.tabs.setTabText(0, f"Review {review.candidate.name}")
+        self.banners.keep("outside", text, "warn", {"Show it": partial(self._actions.open_candidate, "")})
+        if review and files.candidate and not outside:
+            self._review_pane.show_review(review, files.candidate)
+            self.tabs.setTabText(_REVIEW_TAB, f"Review {review.name}")
         elif not review:
-            self.review_pane.review = None
-        self.tabs.setTabVisible(0, review is not None)
-        for index in (1, 2):
+            self._review_pane.review = None
+        self.tabs.setTabVisible(_REVIEW_TAB, review is not None)
+        for index in (_EDITS_TAB, _UPDATE_TAB):
             self.tabs.setTabVisible(index, bool(layer.preferred))
         if review and (arrived or (own_change and not same)):
-            self.tabs.setCurrentIndex(0)
+            self.show_review_tab()
         elif not review and (arrived or shown):
-            self.tabs.setCurrentIndex(2 if detail.update else 1)
+            self.tabs.setCurrentIndex(_UPDATE_TAB if files.update else _EDITS_TAB)
         self._explain(detail)
 
     def update_controls(self) -> None:
-        commands, review, detail = self._page.commands, self.reviewing, self._page.detail
+        review, detail = self._review_pane.reviewing, self._model.detail
         for control, name in ((self._publish, "publish"), (self._discard, "discard"), (self._refresh, "refresh")):
-            control.setEnabled(commands[f"layers.{name}"].isEnabled())
+            control.setEnabled(self._commands[f"layers.{name}"].isEnabled())
         for control in (self._publish, self._discard):
             control.setVisible(review is not None)
-        self._refresh.setVisible(review is None and bool(detail and detail.status["update_available"]))
+        self._refresh.setVisible(review is None and bool(detail and detail.status.update_available))
         for tool in self._tools:
             tool.setVisible(review is None)
         if review:
-            self.review_pane.update_controls()
-        if self._page.working:
+            self._review_pane.update_controls()
+        if self._model.working:
             self.pill.set("running", "Working…")
         elif review and review.stale:
             self.pill.set("warning", "Stale")
-        elif review and review.candidate.conflicts:
-            self.pill.set("warning", f"Conflicts in {count(len(review.candidate.conflicts), 'file')}")
+        elif review and review.files_in_conflict:
+            self.pill.set("warning", f"Conflicts in {count(review.files_in_conflict, 'file')}")
+        elif review and review.problem:
+            self.pill.set("error", f"{KINDS[review.kind]}, blocked")
         elif review:
-            ready = not review.candidate.problem
-            self.pill.set(
-                "ok" if ready else "error", f"{KINDS[review.candidate.kind]}, {'ready' if ready else 'blocked'}"
-            )
+            self.pill.set("ok", f"{KINDS[review.kind]}, ready")
         elif detail:
             self.pill.set(*look_of(detail.status))
 
-    def _explain(self, detail: Detail) -> None:
-        review, workflow = detail.review, self._page.workflow
+    def _tab_changed(self, index: int) -> None:
+        self._review_pane.is_current_tab = index == _REVIEW_TAB
+
+    def _explain(self, detail: LayerDetail) -> None:
+        layer, review = detail.status, detail.review
         text, tone, choices = "", "warn", {}
         if review and review.stale:
             text = f"{review.stale} Resolutions that still apply will be kept."
-            choices = {"Prepare it again": workflow.prepare_again}
-        elif problem := (review.candidate.problem if review else detail.status["problem"]):
+            choices = {"Prepare it again": self._actions.prepare_again}
+        elif problem := (review.problem if review else layer.problem):
             text, tone = problem, "bad"
-        elif review and review.candidate.kind == "move" and not review.candidate.base:
+        elif review and review.kind == "move" and not review.has_base:
             text = "The version that you edited is gone, so each difference from the shipped skill is yours to decide."
-        elif review and review.candidate.kind == "derive":
-            tone, name = "accent", review.candidate.name
-            text = f"Publish makes the new skill {name}, for you to edit. {detail.layer.source_name} stays as it is."
-        elif not review and detail.status["source_holds_edit"]:
-            text = f"{detail.layer.source_name} still has your edit, so Hermes does not update it."
-            choices = {"Restore the shipped skill…": workflow.restore_source}
-        self.banners.keep("state", redact(text), tone, {} if self._page.read_only else choices)
-        self.banners.keep("warnings", redact(" ".join(review.warnings)) if review else "", "warn")
+        elif review and review.kind == "derive":
+            tone = "accent"
+            text = f"Publish makes the new skill {review.name}, for you to edit. {layer.source_name} stays as it is."
+        elif not review and layer.source_holds_edit:
+            text = f"{layer.source_name} still has your edit, so Hermes does not update it."
+            choices = {"Restore the shipped skill…": self._actions.restore_source}
+        self.banners.keep("state", text, tone, {} if self._model.read_only else choices)
+        self.banners.keep("warnings", " ".join(review.warnings) if review else "", "warn")
 
     def _show_menu(self) -> None:
-        self._page.commands.menu(*MENU, *MENU_END).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))
+        self._commands.menu(*LAYER_MENU).popup(self._more.mapToGlobal(self._more.rect().bottomLeft()))

@@ -4,25 +4,23 @@ from collections.abc import Callable, Sequence
 
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from app.pages.skills.loaded_skill import MAX_CARDS, LoadedSkill
-from app.pipeline.cards import masked
+from app.pages.skills.cards import MAX_CARDS
+from app.pipeline.cards import preview
 from app.pipeline.inspector import InspectorSection, MaskedLabel
-from engine.home.problems import Problem
-from engine.home.skills import Resolution
-from engine.home.skills.steps import RULES
-from engine.home.skills.usage import Use
+from engine.api.pipelines import Problem
+from engine.api.skills.details import RULES, RelatedSkill, SkillDetails, Use
 from widgets.item_list import ItemList, ListItem
 from widgets.parts import column, label
 from widgets.theme import Space
 
-Go = Callable[[str, str], object]
+_Go = Callable[[str, str], object]
 _ROW, _MOST_ROWS = 42, 6
 
 
 class LinkRows(InspectorSection):
     """Rows that lead elsewhere. The id of each is `page:target`."""
 
-    def __init__(self, title: str, when_empty: str, go: Go) -> None:
+    def __init__(self, title: str, when_empty: str, go: _Go) -> None:
         self.list, self._empty = ItemList(title, row_height=_ROW), label(when_empty, "muted", wrap=True)
         super().__init__(title, self.list, self._empty)
         self.list.search.hide()
@@ -40,7 +38,7 @@ class LinkRows(InspectorSection):
 
 
 class SkillDetailsPane(QWidget):
-    def __init__(self, go: Go) -> None:
+    def __init__(self, go: _Go) -> None:
         super().__init__()
         self.description, self.place, self.rule = MaskedLabel(), MaskedLabel(), label(role="muted", wrap=True)
         self.place.setProperty("role", "muted")
@@ -52,41 +50,46 @@ class SkillDetailsPane(QWidget):
         )
         self.setLayout(column(about, self.used_by, self.related, reading, spacing=Space.L + Space.XS))
 
-    def set(self, shown: LoadedSkill, uses: list[Use]) -> None:
-        skill = shown.skill
-        self.description.set(skill.description)
-        folder = skill.id if skill.external else f"skills/{skill.relative}"
+    @staticmethod
+    def texts_of(skill: SkillDetails) -> tuple[str, str]:
+        """Its description and its place, in which a click reveals secrets."""
         # A label breaks a long path only where it is told that it may.
-        self.place.set(f"{folder}\n{shown.locked}".strip().replace("/", "/\u200b"))
-        self.rule.setText(f"{RULES[shown.workflow.rule]}.")
-        self.used_by.set([_use_item(use) for use in uses])
-        self.related.set([_related_item(name, found) for name, found in shown.relatives.items()])
-        self.related.setVisible(bool(shown.relatives))
+        return skill.facts.description, f"{skill.folder}\n{skill.locked}".strip().replace("/", "/\u200b")
+
+    def set(self, skill: SkillDetails) -> None:
+        description, place = self.texts_of(skill)
+        self.description.set(description)
+        self.place.set(place)
+        self.rule.setText(f"{RULES[skill.workflow.rule]}.")
+        self.used_by.set([_use_item(use) for use in skill.uses])
+        self.related.set([_related_item(relative) for relative in skill.relatives])
+        self.related.setVisible(bool(skill.relatives))
 
 
-def problems_of(shown: LoadedSkill, uses: list[Use]) -> list[Problem]:
-    skill, beyond = shown.skill, len(shown.workflow.parts) - MAX_CARDS
-    notes = {
-        **dict.fromkeys(filter(None, [skill.problem or shown.unreadable]), "bad"),
-        **dict.fromkeys(skill.cautions, "warn"),
-        **{f"{use.name}: {use.problem}": "warn" for use in uses[:5] if use.problem and not skill.cautions},
-        **({f"The last {beyond:,} parts have no card. The SKILL.md view has them.": "muted"} if beyond > 0 else {}),
-    }
-    return [Problem("skill", message, tone) for message, tone in notes.items()]
+def problems_of(skill: SkillDetails) -> list[Problem]:
+    problems = []
+    if fault := skill.facts.problem or skill.unreadable:
+        problems.append(Problem("skill", fault, "bad"))
+    unloaded = dict.fromkeys(f"{use.name}: {use.problem}" for use in skill.uses[:5] if use.problem)
+    problems += [Problem("skill", warning, "warn") for warning in skill.cautions or unloaded]
+    if (beyond := len(skill.workflow.parts) - MAX_CARDS) > 0:
+        note = f"The last {beyond:,} parts have no card. The SKILL.md view has them."
+        problems.append(Problem("skill", note, "muted"))
+    return problems
 
 
 def _use_item(use: Use) -> ListItem:
     return ListItem(
         f"{use.kind}s:{use.id}",
-        masked(use.name),
-        masked(f"{use.kind.capitalize()} · {use.status} · to {', '.join(use.targets)}"),
+        preview(use.name),
+        preview(f"{use.kind.capitalize()} · {use.status} · to {', '.join(use.targets)}"),
         status=use.status,
         badge="not loaded" if use.problem else "",
     )
 
 
-def _related_item(name: str, resolution: Resolution) -> ListItem:
-    if found := resolution.skills:
-        return ListItem(f"skills:{found[0].id}", masked(name), masked(found[0].description), icon="book-open")
-    words = "Hermes has it, outside this list" if resolution.status == "found" else "Not installed"
-    return ListItem(f"skills:{name}", masked(name), words, icon="circle-dashed", tone="faint")
+def _related_item(skill: RelatedSkill) -> ListItem:
+    if skill.skill_id:
+        return ListItem(f"skills:{skill.skill_id}", preview(skill.name), preview(skill.description), icon="book-open")
+    words = "Hermes has it, outside this list" if skill.status == "found" else "Not installed"
+    return ListItem(f"skills:{skill.name}", preview(skill.name), words, icon="circle-dashed", tone="faint")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+from msgspec import Struct
+
 from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, exact_text, versions
 from engine.home.profiles import Home
@@ -12,13 +14,14 @@ from engine.home.skills.header import MAX_SKILL_BYTES
 from engine.home.skills.model import Skill
 from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
 from engine.home.skills.steps import SkillStep, parse_workflow
-from engine.storage.files import size_in_words
+from engine.storage.files import digest, size_in_words
 
 _ATTEMPTS = 3
+_FINGERPRINT_DIGITS = 12
 
 
 def read_skill(path: Path) -> str:
-    """With its BOM and line ends."""
+    """A SKILL.md's text, with its BOM and line ends."""
     if not path.is_file():
         raise NotFound(f"There is no file {path}.")
     if (size := path.stat().st_size) > MAX_SKILL_BYTES:
@@ -36,6 +39,8 @@ def spans_of(text: str, steps: tuple[SkillStep, ...]) -> list[tuple[int, int]]:
 
 
 class SkillDocument:
+    """A whole SKILL.md."""
+
     def __init__(self, home: Home, skill: Skill, listeners: Sequence[Callable[[str, str], object]] = ()) -> None:
         """After each write, `listeners` get the old text and the new."""
         self._home, self.skill, self._listeners = home, skill, listeners
@@ -71,30 +76,63 @@ class SkillDocument:
         return versions(self._home, "skill", self.skill.id, "" if self.skill.external else self.skill.folder_name)
 
 
+class StepFingerprint(Struct, frozen=True):
+    """Digests by which a step or section is known again after its file has changed."""
+
+    text: str
+    label: str
+
+
+class StepBookmark(Struct, frozen=True):
+    """One step of a file as it was, among all of the file's parts."""
+
+    index: int
+    label: str
+    parts: list[StepFingerprint]
+
+    def index_among(self, parts: list[StepFingerprint]) -> int | None:
+        """The nearest part with its text, or else its label, or else a new one in its very place."""
+        if not 0 <= self.index < len(self.parts):
+            return None
+        own, known = self.parts[self.index], {part.label for part in self.parts}
+        nearest = sorted(range(len(parts)), key=lambda n: abs(n - self.index))
+        likely = (
+            *(n for n in nearest if parts[n].text == own.text),
+            *(n for n in nearest if parts[n].label == own.label),
+            *(n for n in nearest[:1] if len(parts) == len(self.parts) and parts[n].label not in known),
+        )
+        return likely[0] if likely else None
+
+
+def fingerprints_of(text: str, parts: tuple[SkillStep, ...]) -> list[StepFingerprint]:
+    return [
+        StepFingerprint(digest(text[start:end])[:_FINGERPRINT_DIGITS], digest(part.label)[:_FINGERPRINT_DIGITS])
+        for part, (start, end) in zip(parts, spans_of(text, parts), strict=True)
+    ]
+
+
+def bookmark_of(text: str, parts: tuple[SkillStep, ...], index: int) -> StepBookmark:
+    return StepBookmark(index, parts[index].label, fingerprints_of(text, parts))
+
+
 class StepDocument:
     """One step or section. It is found again each time, so that a change elsewhere in the file is no conflict."""
 
-    def __init__(self, whole: SkillDocument, text: str, parts: tuple[SkillStep, ...], index: int) -> None:
-        self._whole = whole
-        self._follow(text, parts, index)
+    def __init__(self, whole: SkillDocument, bookmark: StepBookmark) -> None:
+        self._whole, self.bookmark = whole, bookmark
 
     def read(self) -> str:
-        self._find_in(self._whole.read())
-        return self._text
-
-    def index_in(self, text: str) -> int | None:
-        try:
-            self._find_in(text)
-        except Conflict:
-            return None
-        return self.index
+        text = self._whole.read()
+        [(start, end)] = spans_of(text, (self._find_in(text),))
+        return text[start:end]
 
     def write(self, expected: str, text: str) -> None:
         for _ in range(_ATTEMPTS):
             before = self._whole.read()
-            start, end = self._find_in(before)
-            if self._text != expected:
-                raise ChangedOnDisk(self.step.label, self._text)
+            step = self._find_in(before)
+            [(start, end)] = spans_of(before, (step,))
+            if before[start:end] != expected:
+                raise ChangedOnDisk(step.label, before[start:end])
             # A text of one line does not show the editor which line end the file has.
             if "\n" not in expected and "\r\n" in before:
                 text = text.replace("\r\n", "\n").replace("\n", "\r\n")
@@ -104,28 +142,16 @@ class StepDocument:
             except ChangedOnDisk:
                 continue
             parts = parse_workflow(after).parts
-            if (index := next((n for n, part in enumerate(parts) if part.line == self.step.line), None)) is not None:
-                self._follow(after, parts, index)
+            if (index := next((n for n, part in enumerate(parts) if part.line == step.line), None)) is not None:
+                self.bookmark = bookmark_of(after, parts, index)
             return
         raise Conflict("Not saved. Another program keeps changing this file.")
 
-    def _follow(self, text: str, parts: tuple[SkillStep, ...], index: int) -> None:
-        self._file, self._parts, self.index, self.step = text, parts, index, parts[index]
-        self._span = spans_of(text, (self.step,))[0]
-        self._text = text[slice(*self._span)]
-
-    def _find_in(self, text: str) -> tuple[int, int]:
-        if text != self._file:
-            parts = parse_workflow(text).parts
-            texts = [text[start:end] for start, end in spans_of(text, parts)]
-            known = {part.label for part in self._parts}
-            nearest = sorted(range(len(parts)), key=lambda n: abs(n - self.index))
-            likely = (
-                *(n for n in nearest if texts[n] == self._text),
-                *(n for n in nearest if parts[n].label == self.step.label),
-                *(n for n in nearest[:1] if len(parts) == len(self._parts) and parts[n].label not in known),
-            )
-            if not likely:
-                raise Conflict(f'"{self.step.label}" is no longer in the file. Use the SKILL.md view to put it back.')
-            self._follow(text, parts, likely[0])
-        return self._span
+    def _find_in(self, text: str) -> SkillStep:
+        parts = parse_workflow(text).parts
+        fingerprints = fingerprints_of(text, parts)
+        index = self.bookmark.index_among(fingerprints)
+        if index is None:
+            raise Conflict(f'"{self.bookmark.label}" is no longer in the file. Use the SKILL.md view to put it back.')
+        self.bookmark = StepBookmark(index, parts[index].label, fingerprints)
+        return parts[index]

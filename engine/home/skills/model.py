@@ -61,6 +61,11 @@ class Skill(Struct, frozen=True, gc=False):
     """Device, inode, size and times. Equal for two links to one file, and different once it is written."""
 
     @property
+    def version(self) -> int:
+        """The stamp as one number."""
+        return hash(self.stamp)
+
+    @property
     def external(self) -> bool:
         """Whether it is outside the home's `skills/`."""
         return self.tier != "local"

@@ -1,6 +1,7 @@
 """Which cron jobs and webhook routes use which skill."""
 
 from collections import defaultdict
+from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct
@@ -8,11 +9,16 @@ from msgspec import Struct
 from engine.errors import ClewError, explain
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
+from engine.home.skills.settings import SkillSettings
 from engine.home.skills.skill_set import SkillSet
 from engine.home.webhooks import Route, read_routes
 
+_MOST_NAMED = 6
+
 
 class Use(Struct, frozen=True):
+    """A cron or a webhook that names a skill."""
+
     kind: Literal["cron", "webhook"]
     id: str
     name: str
@@ -32,15 +38,27 @@ class Usage(Struct, frozen=True):
     def reach(self, skill_id: str) -> str:
         """What a change to the skill reaches, in a sentence."""
         uses = [use for use in self.of(skill_id) if not use.problem]
-        named = [
-            f"the {kind}{'s' * (len(names) > 1)} {', '.join(names[:6])}"
-            + f" and {len(names) - 6} more" * (len(names) > 6)
-            for kind in ("cron", "webhook")
-            if (names := [use.name for use in uses if use.kind == kind])
-        ]
+        named = []
+        for kind in ("cron", "webhook"):
+            if names := [use.name for use in uses if use.kind == kind]:
+                noun = kind if len(names) == 1 else f"{kind}s"
+                more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+                named.append(f"the {noun} {', '.join(names[:_MOST_NAMED])}{more}")
         if self.problems:
             return f"This reaches {' and '.join([*named, 'whatever is in a file that could not be read'])}."
         return f"This reaches {' and '.join(named)}." if named else "No cron or webhook loads this skill."
+
+
+def files_naming_skills(home: Home) -> list[Path]:
+    """The files and folders that say where skills are, and what uses them."""
+    return [
+        home.path / name for name in ("config.yaml", "cron/jobs.json", "webhook_subscriptions.json", "skill-bundles")
+    ]
+
+
+def skill_folders(home: Home) -> list[Path]:
+    """The folders that Hermes searches for skills."""
+    return [root.path for root in SkillSettings(home).roots()]
 
 
 def loads_skills(route: Route) -> bool:

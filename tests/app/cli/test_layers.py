@@ -51,11 +51,11 @@ def test_the_whole_workflow(clew, home, tmp_path):
 def test_failures_keep_the_envelope(clew, home):
     bench = Bench(home)
     review = bench.diff(bench.layers.derive("notes"))
-    publish = ("publish", review["candidate_id"], "--revision", 1, "--review-hash")
+    publish = ("publish", review.candidate_id, "--revision", 1, "--review-hash")
     agent = os.environ | {"HERMES_SESSION_ID": "chat"}
     for arguments, environment, expected in (
         ((*publish, "wrong"), None, (1, "STALE_INPUT")),
-        ((*publish, review["review_hash"]), agent, (1, "PERMISSION_REQUIRED")),
+        ((*publish, review.review_hash), agent, (1, "PERMISSION_REQUIRED")),
         (("status", "nothing"), None, (2, "NOT_FOUND")),
         (publish, None, (2, "BAD_REQUEST")),
     ):

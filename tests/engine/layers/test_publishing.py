@@ -41,21 +41,21 @@ for stage in range(500):
 @pytest.mark.skipif(sys.platform == "win32", reason="It forks.")
 def test_killed_at_each_stage_it_leaves_the_whole_skill_or_none(home):
     review = (first := Bench(home, FILES)).diff(first.layers.derive("notes"))
-    request = (review["candidate_id"], 1, review["review_hash"])
+    request = (review.candidate_id, 1, review.review_hash)
     subprocess.run([sys.executable, "-c", KILLER, home, request[0], request[2]], cwd=REPO, check=True)
     whole, outcomes = read(first.publish(review)), set()
     for folder in sorted(home.parent.glob("home-*")):
         bench = Bench(folder, FILES)
         target = bench.skills / "sl-notes"
-        published, recorded = target.exists(), bool(bench.reports.status("notes")["exports"])
+        published, recorded = target.exists(), bool(bench.reports.status("notes").exports)
         assert not published or read(target) == whole
         assert {skill.name for skill in scan_skills(bench.home, False).skills} <= {"notes", "sl-notes"}
         if published:
             edit(target, "Rule 1.", "Edited before the next start.")
         outcomes.add((published, recorded, bool(bench.layers.recover())))
-        assert bool(bench.reports.status("notes")["exports"]) == published
+        assert bool(bench.reports.status("notes").exports) == published
         assert not (bench.layers.store.folder / "staging").exists()
-        assert Layers(bench.home, "request").publish(*request)["name"] == "sl-notes"
+        assert Layers(bench.home, "request").publish(*request).name == "sl-notes"
         assert (read(target) == whole) != published
     assert outcomes == {(False, False, False), (False, False, True), (True, False, True), (True, True, False)}
 
@@ -66,12 +66,12 @@ def test_of_publishers_at_once_one_wins_each_layer(bench):
     reviews = [*rivals, rivals[0], bench.diff(bench.layers.derive("notes", "Other"))]
     command = [sys.executable, "-m", "app", "layers", "publish", "--revision", "1"]
     processes = [
-        subprocess.Popen([*command, review["candidate_id"], "--review-hash", review["review_hash"]], cwd=REPO)
+        subprocess.Popen([*command, review.candidate_id, "--review-hash", review.review_hash], cwd=REPO)
         for review in reviews
     ]
     statuses = [process.wait() for process in processes]
     assert (sorted(statuses[:3]), statuses[3]) == ([0, 1, 1], 0)
-    assert [layer["copies"] for layer in bench.reports.layers()] == [["sl-mine", "sl-mine-2"], ["sl-other"]]
+    assert [layer.copies for layer in bench.reports.layers()] == [["sl-mine", "sl-mine-2"], ["sl-other"]]
     assert sorted(path.name for path in bench.skills.glob("sl-*")) == ["sl-mine", "sl-mine-2", "sl-other"]
 
 

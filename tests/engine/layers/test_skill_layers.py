@@ -14,12 +14,12 @@ def test_an_imported_layer_refreshes_and_rolls_back(bench, home):
     before = read(home / "plugin-data" / "skill-layers"), read(bench.skills)
     assert waiting_layers(bench.home) == 1
     [layer] = import_store(bench.home).imported
-    assert (import_store(bench.home).already_here, waiting_layers(bench.home)) == ([layer["id"]], 0)
+    assert (import_store(bench.home).already_here, waiting_layers(bench.home)) == ([layer.id], 0)
     assert (read(home / "plugin-data" / "skill-layers"), read(bench.skills)) == before
-    merged = read(bench.publish(bench.layers.refresh(layer["id"])))
+    merged = read(bench.publish(bench.layers.refresh(layer.id)))
     assert list(merged) == ["SKILL.md"] and b"Mine 1." in merged["SKILL.md"] and b"Theirs 9." in merged["SKILL.md"]
-    [checkpoint] = bench.reports.status("Old notes")["checkpoints"]
-    assert "kept.md" in read(bench.publish(bench.layers.rollback("Old notes", checkpoint["id"])))
+    [checkpoint] = bench.reports.status("Old notes").checkpoints
+    assert "kept.md" in read(bench.publish(bench.layers.rollback("Old notes", checkpoint.id)))
 
 
 def test_damage_costs_only_what_it_touches(bench, home):
@@ -31,7 +31,7 @@ def test_damage_costs_only_what_it_touches(bench, home):
     plugin_store(home, "Fine")
     damage(b"Kept for Fine.\n")
     report = import_store(bench.home)
-    assert [layer["label"] for layer in report.imported] == ["Fine"]
+    assert [layer.label for layer in report.imported] == ["Fine"]
     assert len(report.problems) == 2 and all("is damaged" in problem for problem in report.problems)
 
 

@@ -120,16 +120,16 @@ def test_real_revisions(shared, bench):
         copy = write(bench.start(case.parent.name), {"SKILL.md": files["local.md"]})
         write(bench.source, {"SKILL.md": files["upstream.md"]})
         facts, prepared = json.loads(files["case.json"]), bench.layers.refresh(copy.name)
-        assert bool(prepared["unresolved"]) == bool(facts["git_merge_file_conflicts"]), case
+        assert bool(prepared.unresolved) == bool(facts["git_merge_file_conflicts"]), case
         review = bench.diff(prepared)
-        shown = [hunk[side] for each in review["conflicts"] for hunk in each["hunks"] for side in ("local", "source")]
+        shown = [side for each in review.conflicts for hunk in each.hunks for side in (hunk.local, hunk.source)]
         result = bench.layers.store.snapshots.get(bench.layers.store.find(copy.name).candidates[-1].result)
         kept = set("".join([result["SKILL.md"].text, *shown]).splitlines()) | {f"name: {facts['skill']}"}
         base, local, upstream = (
             set(files[f"{side}.md"].decode().splitlines()) for side in ("base", "local", "upstream")
         )
         assert ((local | upstream) - base) | (local & upstream) <= kept, case
-        if not prepared["unresolved"]:
+        if not prepared.unresolved:
             merged = bench.publish(prepared)
             edit(merged, f"name: {merged.name}\n", f"name: {facts['skill']}\n")
             assert read(merged) == {"SKILL.md": files["merged.md"]}

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from engine.errors import InvalidInput
-from engine.layers import skill_changes as sightings_module
+from engine.layers import skill_changes as skill_changes
 from engine.layers.skill_changes import SkillChanges
 from engine.layers.trash import bring_back, find_in_trash, list_trash
 from engine.layers.trees import MAX_FILE_BYTES
@@ -26,14 +26,14 @@ def restored(bench, wanted):
 
 
 def mark_seen(bench):
-    sightings = SkillChanges(bench.home)
-    sightings.mark_seen(ID, sightings.look()[ID].latest)
+    tracker = SkillChanges(bench.home)
+    tracker.mark_seen(ID, tracker.look()[ID].latest)
 
 
 def test_a_forgotten_layer_comes_back_with_its_checkpoints(bench, days_later):
     copy = bench.start()
     edit(copy, "Rule 1.", "Only in the checkpoint.")
-    point = bench.layers.checkpoint("Mine")["checkpoint_id"]
+    point = bench.layers.checkpoint("Mine").checkpoint_id
     shutil.rmtree(copy)
     bench.layers.forget("Mine")
     days_later(29)
@@ -48,14 +48,14 @@ def test_a_discarded_candidate_comes_back_with_its_resolutions(bench, forget):
     bench.conflict()
     prepared = bench.layers.refresh("Mine")
     bench.resolve(prepared, "SKILL.md", "replacement", b"Typed by hand.\n", number=1)
-    trash_id = bench.layers.discard(prepared["candidate_id"])["trash_id"]
-    point = bench.layers.checkpoint("Mine")["checkpoint_id"]
+    trash_id = bench.layers.discard(prepared.candidate_id).trash_id
+    point = bench.layers.checkpoint("Mine").checkpoint_id
     if forget:
         bench.layers.forget("Mine")
     restored(bench, trash_id)
     bench.resolve(prepared, "SKILL.md", "source", number=2)
     assert b"Typed by hand." in read(bench.publish(prepared))["SKILL.md"]
-    assert [each["id"] for each in bench.reports.status("Mine")["checkpoints"]] == [point]
+    assert [each.id for each in bench.reports.status("Mine").checkpoints] == [point]
     assert list_trash(bench.home) == []
 
 
@@ -64,13 +64,13 @@ def test_resolutions_that_no_longer_apply_go_to_the_trash(bench):
     prepared = bench.layers.refresh("Mine")
     bench.resolve(prepared, "SKILL.md", "replacement", b"Typed by hand.\n", number=1)
     edit(bench.source, "Theirs 2.", "Theirs again 2.")
-    assert "Typed by hand." not in json.dumps(bench.diff(bench.layers.prepare_again(prepared["candidate_id"])))
+    assert "Typed by hand." not in repr(bench.diff(bench.layers.prepare_again(prepared.candidate_id)))
     restored(bench, "Mine")
-    assert "Typed by hand." in json.dumps(bench.diff(prepared))
+    assert "Typed by hand." in repr(bench.diff(prepared))
 
 
 def test_after_thirty_days_the_store_is_freed(bench, days_later):
-    bench.layers.discard(bench.layers.derive("notes", "Draft")["candidate_id"])
+    bench.layers.discard(bench.layers.derive("notes", "Draft").candidate_id)
     SkillChanges(bench.home).look()
     shutil.rmtree(bench.source)
     mark_seen(bench)
@@ -104,7 +104,7 @@ def test_a_restore_names_what_it_could_not_put_back(bench, clew):
 
 
 def test_a_skill_past_the_limits_says_that_only_its_text_came_back(bench, monkeypatch):
-    monkeypatch.setattr(sightings_module, "MAX_TRACKED_FILES", 3)
+    monkeypatch.setattr(skill_changes, "MAX_TRACKED_FILES", 3)
     write(bench.source, {str(number): "" for number in range(3)})
     SkillChanges(bench.home).look()
     shutil.rmtree(bench.source)
@@ -113,29 +113,29 @@ def test_a_skill_past_the_limits_says_that_only_its_text_came_back(bench, monkey
 
 
 def test_every_version_that_was_put_aside_comes_back(bench):
-    sightings, versions = SkillChanges(bench.home), []
-    sightings.look()
+    tracker, versions = SkillChanges(bench.home), []
+    tracker.look()
     for number in range(1, 4):
         versions.append(read(bench.source))
         edit(bench.source, f"Rule {number}.", "Changed.")
         mark_seen(bench)
     versions.append(read(write(bench.source, {"new.md": "Unwanted, it seemed."})))
-    sightings.restore(ID, sightings.look()[ID].latest)
+    tracker.restore(ID, tracker.look()[ID].latest)
     with pytest.raises(InvalidInput, match="several"):
         restored(bench, "notes")
     for version in versions:
-        wanted = {path: file.data for path, file in sightings.snapshots.get(sightings.put_aside()[0].snapshot).items()}
-        restored(bench, sightings.put_aside()[0].id)
+        wanted = {path: file.data for path, file in tracker.snapshots.get(tracker.put_aside()[0].snapshot).items()}
+        restored(bench, tracker.put_aside()[0].id)
         assert read(bench.source) == wanted == version
 
 
 def test_a_deleted_skill_outlives_a_new_one_in_its_place_and_a_hundred_other_deletions(bench):
-    before, sightings = read(bench.source), SkillChanges(bench.home)
+    before, tracker = read(bench.source), SkillChanges(bench.home)
     for number in range(120):
         add_skill(bench.skills, f"many/{number}-skill")
-    sightings.look()
+    tracker.look()
     shutil.rmtree(bench.skills)
-    assert sum(each.gone for each in sightings.look().values()) == 121
+    assert sum(each.gone for each in tracker.look().values()) == 121
     add_skill(bench.skills, ID, body="A stranger.")
     mark_seen(bench)
     restored(bench, ID)
@@ -143,10 +143,10 @@ def test_a_deleted_skill_outlives_a_new_one_in_its_place_and_a_hundred_other_del
 
 
 def test_an_index_of_the_first_release_opens(bench):
-    sightings, before = SkillChanges(bench.home), read(bench.source)
-    latest = sightings.look()[ID].latest
+    tracker, before = SkillChanges(bench.home), read(bench.source)
+    latest = tracker.look()[ID].latest
     entry = {"id": ID, "name": "notes", "seen": latest, "latest": latest, "gone": True, "left_out": ["*"]}
     write(bench.home.data_dir, {"seen/index.json": json.dumps({"version": 1, "skills": {ID: entry}})})
     shutil.rmtree(bench.source)
-    assert sightings.restore(ID, latest).missing == ("*",)
+    assert tracker.restore(ID, latest).missing == ("*",)
     assert read(bench.source) == before

@@ -98,7 +98,7 @@ def test_repointing_is_all_or_nothing_and_undo_keeps_later_changes(bench, worksp
 
 def test_the_agents_terminal_cannot_publish(bench, hermes, providers):
     review = bench.diff(bench.layers.derive("notes"))
-    command = f"cd {shlex.quote(str(REPO))} && {shlex.quote(sys.executable)} -m app{review['publish_command'][4:]}"
+    command = f"cd {shlex.quote(str(REPO))} && {shlex.quote(sys.executable)} -m app{review.publish_command[4:]}"
     call = {
         "id": "1",
         "type": "function",
@@ -127,24 +127,22 @@ def test_an_edit_moves_into_a_layer_and_hermes_updates_again(
     write(installed, {"__pycache__/x.pyc": ""})
     edit(shipped, "Rule 5.", "Theirs 5.")
     assert (
-        sync_bundled()["user_modified"]
-        == [each["name"] for each in bench.reports.sources() if each["edited"]]
-        == ["deploy"]
+        sync_bundled()["user_modified"] == [each.name for each in bench.reports.sources() if each.edited] == ["deploy"]
     )
 
     prepared = bench.layers.move_edit("deploy", "Mine", partial(originals, bench.home))
     with pytest.raises(LayerError):
         restore_source(bench.home, "Mine")
     if not seen_before:
-        hunks = bench.diff(prepared)["conflicts"][0]["hunks"]
-        assert [(hunk["local"], hunk["source"]) for hunk in hunks] == [
+        hunks = bench.diff(prepared).conflicts[0].hunks
+        assert [(hunk.local, hunk.source) for hunk in hunks] == [
             ("Mine 1.\n", "Rule 1.\n"),
             ("Rule 5.\n", "Theirs 5.\n"),
         ]
         bench.resolve(prepared, "SKILL.md", "local", number=1)
         bench.resolve(prepared, "SKILL.md", "source", number=2)
     bench.publish(prepared)
-    assert not bench.reports.status("Mine")["update_available"]
+    assert not bench.reports.status("Mine").update_available
     restore_source(bench.home, "Mine")
     assert read(installed) == read(shipped)
     edit(shipped, "Rule 9.", "Theirs 9.")
@@ -172,7 +170,7 @@ def test_the_skills_that_hermes_stops_updating_are_those_marked_as_edited(bench,
         edit(installed[name], "Always tag.", "Mine.")
     manifest = bench.skills / ".bundled_manifest"
     manifest.write_text("\n".join(line for line in manifest.read_text().split() if not line.startswith("reset")))
-    marked = {each["name"] for each in bench.reports.sources() if each["edited"]}
+    marked = {each.name for each in bench.reports.sources() if each.edited}
 
     prepared = bench.layers.move_edit("reset", "Mine", partial(originals, bench.home))
     bench.resolve(prepared, "SKILL.md", "local")

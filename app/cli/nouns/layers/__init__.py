@@ -4,16 +4,16 @@ import argparse
 from typing import Any
 
 from app.cli.commands import verbs_of
-from app.cli.nouns.layers import changing, reading, repoint
-from engine.errors import ClewError, explain
+from app.cli.nouns.layers import changing, reading, repointing, restoring
+from engine.errors import ClewError, DiskError, explain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = verbs_of(parser)
-    for module in (reading, changing, repoint):
+    for module in (reading, changing, repointing, restoring):
         module.add_verbs(add)
 
 
 def failure(error: ClewError | OSError) -> dict[str, Any]:
-    code = getattr(error, "code", "storage_error").upper()
+    code = "STORAGE_ERROR" if isinstance(error, OSError | DiskError) else error.code.upper()
     return {"ok": False, "error": {"code": code, "message": explain(error)}}

@@ -1,18 +1,16 @@
-"""The verbs that prepare, resolve and publish."""
+"""The verbs of `clew layers` that prepare, resolve and publish."""
 
 import argparse
-from functools import partial
 from pathlib import Path, PurePath
 from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.nouns.layers.output import answer
-from engine.layers.layers import LayerReport, Layers
-from engine.layers.publishing import refuse_agents
-from engine.layers.trees import MAX_FILE_BYTES
-from engine.storage.files import read_bytes
+from engine.api.layers import changes
+from engine.api.layers.changes import MAX_FILE_BYTES, PreparedCandidate, Take
+from engine.api.own_files import read_bytes
 
-_SIDES = {"yours": "local", "theirs": "source"}
+_SIDES: dict[str, Take] = {"yours": "local", "theirs": "source"}
 _WAY_BACK = "It stays in `clew layers trash` for 30 days."
 
 
@@ -46,85 +44,87 @@ def add_verbs(add: AddVerb) -> None:
 
 def derive(options: Options, console: Console) -> None:
     """Prepare a writable copy of a skill."""
-    _prepared(console, _layers(console).derive(options.source, options.label))
+    _prepared(console, changes.derive(console.api, options.source, options.label, options.request_id))
 
 
 def move_edit(options: Options, console: Console) -> None:
     """Prepare a layer that holds your edit to a bundled skill."""
-    from engine.layers.edited import originals
-
-    find = partial(originals, console.home)
-    _prepared(console, _layers(console).move_edit(options.source, options.label, find))
+    _prepared(console, changes.move_edit(console.api, options.source, options.label, options.request_id))
 
 
 def checkpoint(options: Options, console: Console) -> None:
     """Keep the copy as it is now, to roll back to."""
-    made = _layers(console).checkpoint(options.layer, options.note)
-    answer(console, made, f"Kept as {made['checkpoint_id']}.")
+    made = changes.checkpoint(console.api, options.layer, options.note, options.request_id)
+    answer(console, made, f"Kept as {made.checkpoint_id}.")
 
 
 def refresh(options: Options, console: Console) -> None:
     """Prepare a merge of your copy and the source as it is now."""
-    _prepared(console, _layers(console).refresh(options.layer))
+    _prepared(console, changes.refresh(console.api, options.layer, options.request_id))
 
 
 def rollback(options: Options, console: Console) -> None:
     """Prepare a copy as it was at a checkpoint."""
-    _prepared(console, _layers(console).rollback(options.layer, options.checkpoint))
+    _prepared(console, changes.roll_back(console.api, options.layer, options.checkpoint, options.request_id))
 
 
 def prepare_again(options: Options, console: Console) -> None:
     """Replace a stale candidate, keeping the resolutions that still apply."""
-    _prepared(console, _layers(console).prepare_again(options.candidate))
+    _prepared(console, changes.prepare_again(console.api, options.candidate, options.request_id))
 
 
 def resolve(options: Options, console: Console) -> None:
     """Decide one conflict, or a whole file."""
-    take: Any = "replacement" if options.file else _SIDES.get(options.take, options.take)
+    take: Take = "replacement" if options.file else _SIDES.get(options.take, options.take)
     content = read_bytes(options.file, MAX_FILE_BYTES) if options.file else b""
     path = PurePath(options.path).as_posix()
-    done = _layers(console).resolve(options.candidate, options.revision, path, take, content, options.conflict)
+    done = changes.resolve(
+        console.api, options.candidate, options.revision, path, take, content, options.conflict, options.request_id
+    )
     _prepared(console, done)
 
 
 def publish(options: Options, console: Console) -> None:
     """Make the reviewed candidate a new skill."""
-    refuse_agents()
-    done = _layers(console).publish(options.candidate, options.revision, options.review_hash.strip().lower())
-    next_step = f"To point crons and webhooks at it: clew layers repoint {done['layer_id']}"
-    answer(console, done, f"Published {done['name']} in {done['path']}.\n{next_step}")
+    review_hash = options.review_hash.strip().lower()
+    done = changes.publish(console.api, options.candidate, options.revision, review_hash, options.request_id)
+    next_step = f"To point crons and webhooks at it: clew layers repoint {done.layer_id}"
+    answer(console, done, f"Published {done.name} in {done.path}.\n{next_step}")
 
 
 def prefer(options: Options, console: Console) -> None:
     """Make another export the copy that is checkpointed and refreshed."""
-    answer(console, _layers(console).prefer(options.layer, options.export), f"{options.export} is now preferred.")
+    answer(
+        console,
+        changes.prefer(console.api, options.layer, options.export, options.request_id),
+        f"{options.export} is now preferred.",
+    )
 
 
 def discard(options: Options, console: Console) -> None:
     """Move a candidate and its resolutions to the trash."""
-    answer(console, _layers(console).discard(options.candidate), f"Discarded. {_WAY_BACK}")
+    answer(console, changes.discard(console.api, options.candidate, options.request_id), f"Discarded. {_WAY_BACK}")
 
 
 def forget(options: Options, console: Console) -> None:
     """Move a layer and its checkpoints to the trash. Its exports stay, as ordinary skills."""
-    refuse_agents()
-    answer(console, _layers(console).forget(options.layer), f"Forgotten. Its exports are still in skills/. {_WAY_BACK}")
+    answer(
+        console,
+        changes.forget(console.api, options.layer, options.request_id),
+        f"Forgotten. Its exports are still in skills/. {_WAY_BACK}",
+    )
 
 
 def recover(options: Options, console: Console) -> None:
     """Settle an interrupted publishing. Every other verb does this by itself."""
-    done = Layers(console.home).recover()
+    done = changes.recover(console.api)
     answer(console, {"recovered": done}, "\n".join(done) or "There was nothing to recover.")
 
 
-def _layers(console: Console) -> Layers:
-    return Layers(console.home, console.options.request_id)
-
-
-def _prepared(console: Console, candidate: LayerReport) -> None:
-    lines = [f"Candidate {candidate['candidate_id']} for {candidate['name']}, revision {candidate['revision']}."]
-    lines += [
-        f"Conflicts in: {', '.join(candidate['unresolved'])}." if candidate["unresolved"] else candidate["problem"]
+def _prepared(console: Console, candidate: PreparedCandidate) -> None:
+    lines = [
+        f"Candidate {candidate.candidate_id} for {candidate.name}, revision {candidate.revision}.",
+        f"Conflicts in: {', '.join(candidate.unresolved)}." if candidate.unresolved else candidate.problem,
+        f"To review it: clew layers diff {candidate.candidate_id}",
     ]
-    lines += [f"To review it: clew layers diff {candidate['candidate_id']}"]
     answer(console, candidate, "\n".join(filter(None, lines)))

@@ -1,32 +1,29 @@
-"""What the verbs of `clew layers` share."""
+"""What the verbs of `clew layers` share: the envelope of an answer, printing diffs, and recovering first."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import Any
 
 from app.cli.commands import Console
-from engine.layers.layers import Layers
-from engine.layers.reports import Reports
+from engine.api import Api, profiles
+from engine.api.layers import changes
+from engine.api.layers.reports import FilePatch
 
 _TONES = {"+": "good", "-": "bad", "@": "busy"}
 
 
 def answer(console: Console, data: Any, for_people: Callable[[], object] | str) -> None:
-    console.result({"ok": True, "profile": console.home.profile, "data": data}, for_people)
+    console.result({"ok": True, "profile": profiles.current(console.api).name, "data": data}, for_people)
 
 
-def reports(console: Console) -> Reports:
-    """Any start settles an interrupted publishing, unless the home can only be read."""
-    with suppress(PermissionError):
-        for done in Layers(console.home).recover():
-            console.note(done)
-    return Reports(console.home)
+def after_recovery(console: Console) -> Api:
+    """The API, once any interrupted publishing is settled."""
+    for done in changes.recover(console.api, if_permitted=True):
+        console.note(done)
+    return console.api
 
 
-def print_files(console: Console, files: Iterable[dict[str, Any]]) -> None:
+def print_files(console: Console, files: Iterable[FilePatch]) -> None:
     for file in files:
-        unchanged = file["change"] == "unchanged"
-        console.say(f"{file['path']}: {file['change']}. {file['note']}".strip(), "dim" if unchanged else "bold")
-        # Masked as a whole first: a key spans lines.
-        for line in console.safe(file["diff"]).split("\n")[:-1]:
+        console.say(f"{file.path}: {file.change}. {file.note}".strip(), "dim" if file.change == "unchanged" else "bold")
+        for line in file.diff.replace("\r\n", "\n").split("\n")[:-1]:
             console.say(line, _TONES.get(line[:1], ""))

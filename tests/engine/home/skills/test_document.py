@@ -10,7 +10,7 @@ from engine.errors import Conflict, InvalidInput, NotFound, Refused
 from engine.home.guarded import ChangedOnDisk
 from engine.home.profiles import Home
 from engine.home.skills import scan_skills
-from engine.home.skills.document import SkillDocument, StepDocument
+from engine.home.skills.document import SkillDocument, StepDocument, bookmark_of
 from engine.home.skills.steps import parse_workflow
 from tests.support.skills import add_skill, skill_text
 
@@ -23,7 +23,7 @@ def whole_of(home, name="ship"):
 
 def step_of(home, index=1):
     whole = whole_of(home)
-    return StepDocument(whole, whole.read(), parse_workflow(whole.read()).parts, index)
+    return StepDocument(whole, bookmark_of(whole.read(), parse_workflow(whole.read()).parts, index))
 
 
 @given(st.integers(0, 2), st.text("ab#1. `\né"), st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(["", "\ufeff"]))

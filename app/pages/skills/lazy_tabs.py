@@ -7,19 +7,19 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from widgets.parts import caption, column, frame
 
-Makers = dict[str, Callable[[], QWidget]]
+TabMakers = dict[str, Callable[[], QWidget]]
 
 
 class LazyTabs(QObject):
     def __init__(self, tabs: QTabWidget) -> None:
         super().__init__(tabs)
         self._tabs = tabs
-        self._makers: Makers = {}
+        self._makers: TabMakers = {}
         self._holders: dict[str, QWidget] = {}
         self.made: dict[str, QWidget] = {}
         tabs.currentChanged.connect(self._fill)
 
-    def offer(self, makers: Makers, keep: tuple[str, ...] = ()) -> None:
+    def offer(self, makers: TabMakers, keep: tuple[str, ...] = ()) -> None:
         """Views that were made are dropped, but for those to `keep`. The chosen tab stays if it is still offered."""
         self._makers = makers
         for title in self.made.keys() - (makers.keys() & keep):

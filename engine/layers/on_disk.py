@@ -14,7 +14,7 @@ from engine.layers.store import Store
 from engine.layers.trees import Tree, capture
 
 
-class Reading:
+class FolderReading:
     """One look at a skill's folder. A failure is kept, for those who need the files."""
 
     def __init__(self, folder: Path, missing: LayerError) -> None:
@@ -41,7 +41,9 @@ class Reading:
         return self.tree
 
 
-class Live:
+class LayerOnDisk:
+    """Each folder is read once, when it is first needed."""
+
     def __init__(self, store: Store, layer: Layer, skills: SkillSet | None = None) -> None:
         self._store, self._layer, self._skills = store, layer, skills
 
@@ -52,17 +54,19 @@ class Live:
         return self._locate(self._layer.source, self._layer.source_name, others)
 
     @cached_property
-    def source(self) -> Reading:
+    def source(self) -> FolderReading:
         gone = f"The source {self._layer.source_name} is no longer installed. Your copy is not affected."
-        return Reading(self._store.skills / self.source_id, LayerError("SOURCE_MOVED", gone))
+        return FolderReading(self._store.skills / self.source_id, LayerError("SOURCE_MOVED", gone))
 
     @cached_property
-    def copy(self) -> Reading:
+    def copy(self) -> FolderReading:
         name = self._layer.preferred
         if not name:
-            return Reading(self._store.folder, LayerError("INVALID_STATE", "Publish the layer's first copy first."))
+            return FolderReading(
+                self._store.folder, LayerError("INVALID_STATE", "Publish the layer's first copy first.")
+            )
         gone = f"The copy {name} is no longer in skills/. Roll back to publish it again."
-        return Reading(self._store.skills / self._locate(name, name), LayerError("INVALID_STATE", gone))
+        return FolderReading(self._store.skills / self._locate(name, name), LayerError("INVALID_STATE", gone))
 
     @property
     def inputs(self) -> Inputs:

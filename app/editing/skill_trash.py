@@ -5,9 +5,8 @@ from functools import partial
 
 from app.shell.page import Page
 from app.text.words import relative
-from engine.layers.skill_changes import Restored
-from engine.layers.trash import TrashedItem, bring_back, list_trash
-from engine.storage.redact import redact
+from engine.api import skill_changes
+from engine.api.skill_changes import Restored, TrashedItem
 from widgets.item_list import ListItem
 from widgets.picker import Picker
 
@@ -20,19 +19,18 @@ _KINDS = {
 
 
 def offer_trash(page: Page, kinds: Collection[str], then: Callable[[Restored], object]) -> None:
-    home = page.workspace.home
+    def bring_back(item_id: str) -> None:
+        page.background.run(partial(skill_changes.bring_back, page.api, item_id), then)
 
     def offer(found: list[TrashedItem]) -> None:
-        by_id = {item.id: item for item in found if item.kind in kinds}
         rows = [
-            ListItem(item.id, redact(item.name), f"{_KINDS[item.kind]} {relative(item.deleted_at)}", "trash")
-            for item in by_id.values()
+            ListItem(item.id, item.name, f"{_KINDS[item.kind]} {relative(item.deleted_at)}", "trash")
+            for item in found
+            if item.kind in kinds
         ]
         if rows:
-            Picker(
-                page, "the trash", rows, lambda key: page.background.run(partial(bring_back, home, by_id[key]), then)
-            )
+            Picker(page, "the trash", rows, bring_back)
         else:
             page.shell.toast("The trash is empty.")
 
-    page.background.run(partial(list_trash, home), offer)
+    page.background.run(partial(skill_changes.list_trash, page.api), offer)

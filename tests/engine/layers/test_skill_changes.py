@@ -17,9 +17,9 @@ ID = "writing/notes"
 @pytest.fixture
 def seen(bench):
     write(bench.source, {"references/a.md": "a\r\n", "logo": b"\0"})
-    sightings = SkillChanges(bench.home)
-    assert sightings.look()[ID].state == ""
-    return sightings
+    tracker = SkillChanges(bench.home)
+    assert tracker.look()[ID].state == ""
+    return tracker
 
 
 def changes(seen, skill_id=ID):
@@ -33,9 +33,9 @@ def test_changes_add_up_until_they_are_restored_and_that_can_be_undone(bench, se
     after = read(write(bench.source, {"references/a.md": None, "new/b.md": "b"}))
     assert changes(seen) == {"SKILL.md": "modified", "references/a.md": "deleted", "new/b.md": "added"}
     seen.restore(ID, seen.look()[ID].latest)
-    sighting = seen.look()[ID]
-    assert (read(bench.source), sighting.state) == (before, "")
-    seen.restore(ID, sighting.latest, sighting.earlier)
+    tracked = seen.look()[ID]
+    assert (read(bench.source), tracked.state) == (before, "")
+    seen.restore(ID, tracked.latest, tracked.earlier)
     assert read(bench.source) == after
 
 
@@ -55,9 +55,9 @@ def test_a_change_that_was_not_shown_is_neither_overwritten_nor_marked(bench, se
 def test_a_deleted_skill_comes_back(bench, seen, delete):
     before = read(bench.skills)
     delete(bench.source)
-    sighting = seen.look()[ID]
-    assert sighting.state == "deleted"
-    seen.restore(ID, sighting.latest)
+    tracked = seen.look()[ID]
+    assert tracked.state == "deleted"
+    seen.restore(ID, tracked.latest)
     assert (read(bench.skills), seen.look()[ID].state) == (before, "")
 
 

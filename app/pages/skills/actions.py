@@ -1,65 +1,66 @@
-"""The page's own commands."""
+"""The commands of the Skills page that work on the chosen skill's file."""
+
+from collections.abc import Callable
+from pathlib import PurePath
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QApplication
 
 from app.common.actions import action
-from app.pages.skills.feature import SkillFeature
+from app.editing import EditPanel
+from app.pages.skills.state import SkillsState
+from app.pipeline.page import PipelinePage
 
 
-class Basics(SkillFeature):
-    order = 10
-    toolbar = ("skill.ask", "skill.edit")
-    menu = ("skill.history", "skill.copy_path", "skill.folder", "skill.fit")
+class SkillActions:
+    def __init__(self, page: PipelinePage, state: SkillsState, show_file: Callable[[], EditPanel | None]) -> None:
+        self._page, self._state, self._show_file = page, state, show_file
 
     @property
     def has_skill(self) -> bool:
-        return self.skill is not None
+        return self._state.chosen is not None
 
     @property
     def can_ask(self) -> bool:
-        return self.has_skill and not self.page.read_only
+        return self.has_skill and not self._page.read_only
 
     @property
     def can_edit(self) -> bool:
-        shown = self.page.shown
-        return self.has_skill and shown is not None and not shown.locked and not self.page.read_only
+        shown = self._state.shown
+        return self.has_skill and shown is not None and not shown.locked and not self._page.read_only
 
     @action("skill.edit", "Edit SKILL.md", "Ctrl+E", icon="pencil-simple", when="can_edit")
     def edit(self) -> None:
-        if panel := self.page.show_file():
+        if panel := self._show_file():
             panel.edit()
 
     @action("skill.ask", "Ask the agent about this skill", icon="chat-circle-dots", when="can_ask")
     def ask(self) -> None:
-        if panel := self.page.show_file():
+        if panel := self._show_file():
             panel.ask_agent()
 
     @action("skill.history", "Earlier versions", icon="clock-counter-clockwise", when="has_skill")
     def history(self) -> None:
-        if panel := self.page.show_file():
+        if panel := self._show_file():
             panel.show_history()
 
     @action("skill.copy_path", "Copy the path of SKILL.md", icon="copy", when="has_skill")
     def copy_path(self) -> None:
-        if self.skill:
-            QApplication.clipboard().setText(self.skill.file)
-            self.page.shell.toast("Copied the path.")
+        if skill := self._state.shown:
+            QApplication.clipboard().setText(skill.facts.path)
+            self._page.shell.toast("Copied the path.")
 
     @action("skill.folder", "Open the skill's folder", icon="folder-open", when="has_skill")
     def open_folder(self) -> None:
-        if self.skill:
-            QDesktopServices.openUrl(QUrl.fromLocalFile(self.skill.path.parent))
+        if skill := self._state.shown:
+            QDesktopServices.openUrl(QUrl.fromLocalFile(str(PurePath(skill.facts.path).parent)))
 
     @action("skill.fit", "Fit the workflow in view", icon="corners-out", when="has_skill")
     def fit(self) -> None:
-        self.page.canvas.fit()
+        self._page.canvas.fit()
 
     @action("skill.find", "Search skills", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
-        self.page.list.search.setFocus()
-        self.page.list.search.selectAll()
-
-
-FEATURE = Basics
+        self._page.list.search.setFocus()
+        self._page.list.search.selectAll()

@@ -1,0 +1,7 @@
+"""Targets by which the Skills and Layers pages send the user to each other. Each is followed by a skill's id."""
+
+EDIT_SKILL = "edit:"
+"""On the Skills page: open its SKILL.md for editing."""
+
+DERIVE_FROM = "derive:"
+"""On the Layers page: ask for the name of a new layer of it."""

@@ -1,0 +1,1 @@
+"""Layers: the user's own copies of skills, which can still take their source's updates."""
