@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from engine.api import Api, flows, runs, triggers
+from engine.api import Api, agent_host, flows, runs
 from engine.errors import ClewError, InvalidInput
 
 _USAGE = "/flow · /flow run <name or id> [--fresh] · /flow open [name or id] · /flow status <run>"
@@ -47,7 +47,7 @@ def _listing(api: Api, query: str) -> str:
 
 
 def _outcome(api: Api, run_id: str) -> str:
-    message = triggers.run_message(api, run_id, _RESULT_CHARACTERS)
+    message = agent_host.run_message(api, run_id, _RESULT_CHARACTERS)
     follow = f" See how it ends with /flow status {run_id}" if message.status == "running" else ""
     text = message.text
     if message.pinned:
@@ -58,4 +58,4 @@ def _outcome(api: Api, run_id: str) -> str:
 
 def _quoted(api: Api, text: str) -> str:
     """The gateway attaches any file whose path stands in a reply, except in a code block."""
-    return "```\n" + re.sub("`{3,}", "``", triggers.defuse(api, text)) + "\n```"
+    return "```\n" + re.sub("`{3,}", "``", agent_host.defuse(api, text)) + "\n```"

@@ -10,8 +10,9 @@ import msgspec
 
 from app.cli.commands import Console, Options, verbs_of
 from engine.agent import table
+from engine.agent.result_text import result_text
 from engine.agent.tool import Caller
-from engine.api import profiles, runs, triggers
+from engine.api import agent_host, profiles, runs
 from engine.api.own_files import MIB, parse_json
 from engine.errors import InvalidInput
 
@@ -38,7 +39,8 @@ def call(options: Options, console: Console) -> None:
     """Answer the tool call on stdin: {"tool", "arguments"}."""
     request = _request()
     caller = Caller(console.workspace, str(request.get("chat") or ""))
-    _write(msgspec.json.encode(table.call_tool(caller, str(request.get("tool")), request.get("arguments") or {})))
+    result = table.call_tool(caller, str(request.get("tool")), request.get("arguments") or {})
+    _write(result_text(result).encode())
 
 
 def slash(options: Options, console: Console) -> None:
@@ -65,14 +67,20 @@ def work(options: Options, console: Console) -> None:
 
 def job(options: Options, console: Console) -> int:
     """Run a flow for a cron job, and print what Hermes is to deliver."""
-    outcome = triggers.run_job(console.api, options.link, int(os.environ.pop("CLEW_ENDS_WITH", "") or 0))
+    from engine.api import triggered_runs
+
+    if script := os.environ.pop("CLEW_ENDS_WITH", ""):
+        agent_host.end_with(console.api, int(script))
+    outcome = triggered_runs.run_job(console.api, options.link)
     _write(outcome.text.encode(), sys.stdout if outcome.succeeded else sys.stderr)
     return 0 if outcome.succeeded else 1
 
 
 def hook(options: Options, console: Console) -> None:
     """Run a flow for a webhook route, with the payload on stdin. It prints nothing, so no agent turn follows."""
-    triggers.run_route(console.api, options.link, _read(), options.here)
+    from engine.api import triggered_runs
+
+    triggered_runs.run_route(console.api, options.link, _read(), options.here)
 
 
 def _show(console: Console, flow_id: str) -> str:
@@ -82,7 +90,7 @@ def _show(console: Console, flow_id: str) -> str:
         return "Clew's window shows it." if flow_id else "Clew's window is in front."
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         return f"Clew is not open, and Hermes has no display to open it on. Run `{f'clew {flow_id}'.strip()}` there."
-    triggers.open_window(console.api, flow_id)
+    agent_host.open_window(console.api, flow_id)
     return "Opening Clew."
 
 
