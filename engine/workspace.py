@@ -82,7 +82,7 @@ class Workspace(Services):
             raise Conflict(f"Run {run_id} is still running.")
         if header.status == "done" and not redo:
             raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
-        memory = EarlierAttempts(self.runs.steps(run_id)[0])
+        memory = self._earlier_attempts(run_id, cancellation)
         memory.decide(decisions or {}, self.runs.setup(run_id))
         if redo:
             from engine.run.redo import forget_calls
@@ -102,9 +102,7 @@ class Workspace(Services):
         header = self.runs.header(run_id)
         if header.status != "waiting":
             return None
-        return self._continue(
-            header, None, EarlierAttempts(self.runs.steps(run_id)[0], retry_failed=False), None, changes
-        )
+        return self._continue(header, None, self._earlier_attempts(run_id, None, retry_failed=False), None, changes)
 
     def close(self) -> None:
         self.bridge.close()
@@ -116,6 +114,14 @@ class Workspace(Services):
 
     def __exit__(self, *fault: object) -> None:
         self.close()
+
+    def _earlier_attempts(
+        self, run_id: str, cancellation: Cancellation | None, retry_failed: bool = True
+    ) -> EarlierAttempts:
+        from engine.run.old_signatures import steps_to_resume
+
+        steps = steps_to_resume(self.runs, run_id, lambda flow: self.checked_graph(flow, cancellation))
+        return EarlierAttempts(steps, retry_failed)
 
     def _plan(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None) -> Plan:
         began = perf_counter()

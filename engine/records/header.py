@@ -1,6 +1,5 @@
 """What is known of a run apart from its steps: its header, and the setup of each attempt."""
 
-import os
 import time
 
 from msgspec import Struct
@@ -90,16 +89,3 @@ class RunSetup(Struct, frozen=True):
         node = self.flow.nodes.get(outer)
         title = (node and node.title) or self.titles.get(outer, outer)
         return f"{title} {INSIDE} {self.inner[outer].title(inner)}" if inner and outer in self.inner else title
-
-
-def new_header(run_id: str, flow: Flow, origin: str) -> RunHeader:
-    now = time.time()
-    return RunHeader(
-        run_id, flow.id, flow.name, flow.revision, origin, "running", now, pid=os.getpid(), attempt_started=now
-    )
-
-
-def next_attempt(before: RunHeader, flow: Flow) -> RunHeader:
-    """The header of a run that is resumed or answered. It keeps its start, and the time that it has worked."""
-    header = new_header(before.id, flow, before.origin)
-    return replace(header, started=before.started, ms=before.ms, attempt=before.attempt + 1, job=before.job)

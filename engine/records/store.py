@@ -15,8 +15,9 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from engine.errors import Cancelled, ClewError, Conflict, NotFound, Refused
+from engine.flow.model import Flow
 from engine.flow.titled_secrets import mask_titled_secrets
-from engine.records.header import RunHeader, RunSetup, new_header, next_attempt
+from engine.records.header import RunHeader, RunSetup
 from engine.records.journal_file import (
     JournalWriter,
     damaged_record,
@@ -355,6 +356,19 @@ class RunStore:
             self._usage.put(calls)
             for call in calls:
                 self._uncounted.pop(call.id, None)
+
+
+def new_header(run_id: str, flow: Flow, origin: str) -> RunHeader:
+    now = time.time()
+    return RunHeader(
+        run_id, flow.id, flow.name, flow.revision, origin, "running", now, pid=os.getpid(), attempt_started=now
+    )
+
+
+def next_attempt(before: RunHeader, flow: Flow) -> RunHeader:
+    """The header of a run that is resumed or answered. It keeps its start, and the time that it has worked."""
+    header = new_header(before.id, flow, before.origin)
+    return replace(header, started=before.started, ms=before.ms, attempt=before.attempt + 1, job=before.job)
 
 
 def _mask_typed_secrets(setup: RunSetup) -> None:

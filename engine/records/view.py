@@ -243,7 +243,7 @@ class RunView:
         arrived: dict[str, list[Any]] = {}
         for edge in self.setup.flow.edges:
             if edge.target == node_id and edge.source in self.nodes:
-                arrived.setdefault(edge.target_port, []).extend(self._carried(edge.source, edge.source_port, item))
+                arrived.setdefault(edge.target_port, []).extend(self.carried(edge.source, edge.source_port, item))
         return {port: values[0] if len(values) == 1 else values for port, values in arrived.items() if values}
 
     def first_outputs(self, node_id: str) -> dict[str, Any]:
@@ -291,7 +291,8 @@ class RunView:
             total.update(part)
         return dict(total)
 
-    def _carried(self, node_id: str, port: str, item: ItemPath) -> list[Any]:
+    def carried(self, node_id: str, port: str, item: ItemPath) -> list[Any]:
+        """The value that an output gave to a step for this item: one, or none."""
         depth = len(self.setup.loops[node_id])
         step = self.nodes[node_id].steps.get(item[:depth])
         if step is None or not step.outputs or port not in step.outputs:

@@ -15,6 +15,10 @@ from engine.storage.files import digest, new_id
 Answer = bool | EditedValue | dict[str, Any]  # for_now: engine.records.steps.Answer
 
 
+QUESTION_ID = "question_id"
+"""Among what a call has kept: the id under which an earlier attempt asked."""
+
+
 class Questions:
     def __init__(self, journal: Journal, scheduler: Scheduler) -> None:
         self._journal = journal
@@ -26,7 +30,7 @@ class Questions:
 
     def ask(self, job: BlockingCall) -> None:
         # The same in every attempt, so that an answer finds it after a restart.
-        question_id = "q_" + digest([job.task.node_id, job.frame.item, job.signature])[:10]
+        question_id = job.kept.get(QUESTION_ID) or "q_" + digest([job.task.node_id, job.frame.item, job.signature])[:10]
         self.asking[question_id], job.started = job, self._journal.now()
         value = job.inputs["value"]
         self._post(

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from engine.errors import Refused
+from engine.flow.graph import Vertex
 from engine.nodes.definition import ShellTrace, Values, shell_identity
 from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, REDO, ItemPath, Step, item_number
 from engine.records.store import RunSetup
@@ -14,6 +15,8 @@ from engine.run.tasks import Task
 from engine.storage.files import digest
 
 Decision = Literal["repeat", "done"]
+SIGNATURE_MARK = "2-"
+"""Tells a signature from those of the first release."""
 
 
 class UnknownCall(Struct, frozen=True):
@@ -72,8 +75,17 @@ def position_id(item: ItemPath) -> str:
 
 
 def signature(task: Task, inputs: Values, shell: tuple[ShellTrace, ...] = ()) -> str:
-    """Equal for the same call, whatever has happened to the world since."""
-    return digest([task.kind.id, content_of(task.vertex), inputs, *shell_identity(shell)])[:20]
+    return signature_of(task.vertex, inputs, shell)
+
+
+def signature_of(vertex: Vertex, inputs: Values, shell: tuple[ShellTrace, ...] = ()) -> str:
+    """Equal for the same call, whatever has happened to the world since.
+
+    Settings at their default are left out, so it outlasts a new one, whether Clew or Hermes adds it.
+    """
+    defaults = {setting.name: setting.default for setting in vertex.spec.settings}
+    chosen = {name: value for name, value in content_of(vertex).items() if value not in (None, defaults.get(name))}
+    return SIGNATURE_MARK + digest([vertex.spec.id, chosen, inputs, *shell_identity(shell)])[:20]
 
 
 class EarlierAttempts:

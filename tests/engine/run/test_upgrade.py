@@ -8,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from engine.api import routines
 from engine.errors import ClewError
+from engine.flow.spec import CALL_SETTINGS, Setting
 from engine.records import upgrade
 from engine.records.journal_file import folder_size
 from engine.records.view import RunView
 from engine.storage.database import damaged_copies
-from tests.support.flows import run
+from tests.support.flows import add_blocking_type, build, run
 
 
 @pytest.fixture
@@ -106,3 +108,47 @@ def test_one_damaged_run_does_not_stop_the_upgrade(workspace, records):
     with pytest.raises(ClewError, match="is damaged"):
         RunView.load(workspace.runs, large)
     assert batch.exists()
+
+
+def test_a_resume_repeats_no_call_of_any_kind_whichever_hermes_there_is_now(hermes, providers, workspace, api):
+    """`released/make_calls.py` made the run, with Hermes 0.19."""
+    with zipfile.ZipFile(Path(__file__).parent / "released" / "calls.zip") as archive:
+        archive.extractall(workspace.data_dir)
+    (workspace.data_dir / "state.db").replace(workspace.home.path / "state.db")
+    [header] = workspace.runs.recent()
+    before = {
+        (step.node, step.item) for step in workspace.runs.steps(header.id)[0] if "signature" in (step.facts or {})
+    }
+    assert len(before) == 12
+    routines.allow(api, "chores", routines.review(api, "chores").fingerprint)
+    flow = workspace.library.get(header.flow_id)
+    flow.nodes["fails"].params["path"] = "[0]"
+    assert workspace.prepare_resume(header.id, flow).execute().error == ""
+    calls = [step for step in workspace.runs.steps(header.id, 0, 2)[0] if "signature" in (step.facts or {})]
+    assert {(step.node, step.item): "reused" in step.facts for step in calls} == dict.fromkeys(before, True)
+    assert not providers.bodies() and not providers.bodies("/search")
+    routine = workspace.runs.setup(header.id).inner["routine"].flow
+    assert any(node.params.get("dependencies") for node in routine.nodes.values())
+
+
+def test_an_edit_since_the_first_release_still_makes_its_call_again(workspace, records):
+    run_id = records["failed"]["id"]
+    flow = workspace.runs.setup(run_id).flow
+    flow.nodes["a"].params["template"] = "another"
+    workspace.prepare_resume(run_id, flow).execute()
+    # There is no Hermes here, so a call that is made fails.
+    assert workspace.runs.view(run_id).status("a") == "error"
+
+
+def test_a_new_setting_at_its_default_repeats_no_call(workspace):
+    calls = []
+    add_blocking_type(workspace, "work", lambda call: calls.append(call) or {"value": "text"})
+    flow = build({"a": "work", "fails": ("json.pick", {"path": "missing"})}, "a.value fails.data")
+    run_id = run(workspace, flow)["id"]
+    later = (*CALL_SETTINGS, Setting("added", "integer", 3))
+    add_blocking_type(workspace, "work", lambda call: calls.append(call) or {"value": "text"}, settings=later)
+    workspace.prepare_resume(run_id).execute()
+    assert len(calls) == 1
+    flow.nodes["a"].params["added"] = 0
+    workspace.prepare_resume(run_id, flow).execute()
+    assert len(calls) == 2

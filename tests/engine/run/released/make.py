@@ -7,12 +7,12 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+from engine.run.options import RunOptions
+from engine.run.view import RunView
 from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.home.profiles import Home
-from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.workspace import Workspace
 from tests.support.flows import build
 
