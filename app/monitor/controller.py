@@ -1,4 +1,4 @@
-"""Watches one profile for the tray, and opens the monitor on it."""
+"""Owns the tray icon and the monitor window of one profile, and the feeds that both draw from."""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING
@@ -9,27 +9,29 @@ from PySide6.QtWidgets import QWidget
 from app.monitor.cron_feed import CronFeed
 from app.monitor.run_feed import RunFeed
 from app.monitor.tray import Tray
-from engine.workspace import Workspace
+from engine.api import Api
+from engine.api.profiles import ProfileInfo
 
 if TYPE_CHECKING:
     from app.monitor.window import MonitorWindow
 
 
 class MonitorController(QObject):
-    def __init__(self, workspace: Workspace, read_only: bool, go: Callable[[str, str], object]) -> None:
+    def __init__(self, api: Api, profile: ProfileInfo, go: Callable[[str, str], object]) -> None:
         """`go` shows a page and a target on it in the main window."""
         super().__init__()
-        self.workspace, self.read_only, self.go = workspace, read_only, go
-        self.runs = RunFeed(self, workspace)
-        self.crons = CronFeed(self, workspace.home, read_only)
-        self.tray = Tray(self, self.runs, self.crons, None if read_only else workspace.data_dir)
+        self._api, self._profile, self._go = api, profile, go
+        self.runs = RunFeed(self, api)
+        self.crons = CronFeed(self, api)
+        self.tray = Tray(self, api, profile, self.runs, self.crons)
         self.tray.opened.connect(self.show)
         self.window: MonitorWindow | None = None
 
     def show(self, run_id: str = "") -> "MonitorWindow":
+        """Open the monitor, on this run if one is named."""
         from app.monitor.window import MonitorWindow
 
-        self.window = self.window or MonitorWindow(self)
+        self.window = self.window or MonitorWindow(self._api, self._profile, self.runs, self.crons, self._go)
         if not self.window.isVisible():
             self.window.placement.show()
         if run_id:

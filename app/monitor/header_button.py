@@ -1,24 +1,20 @@
-"""The tray icon, and the monitor popped out of the main window. Both follow its profile."""
-
-from typing import TYPE_CHECKING
+"""The main window's button that opens the monitor. The monitor and the tray icon follow that window's profile."""
 
 from PySide6.QtCore import QObject
 
 from app.common.actions import action
 from app.monitor.controller import MonitorController, bring_forward
 from app.monitor.notice_banners import NoticeBanners
+from app.shell.window import MainWindow
 from widgets.parts import action_button
 
-if TYPE_CHECKING:
-    from app.shell.window import MainWindow
 
-
-class MonitorPopOut(QObject):
-    def __init__(self, window: "MainWindow") -> None:
+class MonitorButton(QObject):
+    def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
         self._notices = NoticeBanners(window.banners, window.background)
-        self.lookout = self._look_out()
+        self.controller = self._new_controller()
         window.commands.bind(self)
         place = window.header.indexOf(window.hermes.pill)
         window.header.insertWidget(place, action_button(window.commands["monitor"]))
@@ -26,29 +22,30 @@ class MonitorPopOut(QObject):
         window.closing.connect(self._shut_down)
 
     @action("monitor", "Open the monitor", "Ctrl+Shift+M", icon="monitor-play")
-    def pop_out(self) -> None:
-        self.lookout.show()
+    def open_monitor(self) -> None:
+        self.controller.show()
 
-    def _look_out(self) -> MonitorController:
-        lookout = MonitorController(self._window.workspace, self._window.read_only, self._go)
-        lookout.runs.listed.connect(lambda: self._notices.show(lookout.workspace.data_dir, lookout.runs.overview))
-        return lookout
+    def _new_controller(self) -> MonitorController:
+        api = self._window.api
+        controller = MonitorController(api, self._window.profile, self._go)
+        controller.runs.listed.connect(lambda: self._notices.show(api, controller.runs.overview))
+        return controller
 
     def _go(self, page_id: str, target: str) -> None:
         self._window.go(page_id, target)
         bring_forward(self._window)
 
     def _follow_profile(self) -> None:
-        was_open = self.lookout.window and self.lookout.window.isVisible()
-        self.lookout.stop()
-        self.lookout = self._look_out()
+        was_open = self.controller.window and self.controller.window.isVisible()
+        self.controller.stop()
+        self.controller = self._new_controller()
         if was_open:
-            self.lookout.show()
+            self.controller.show()
 
     def _shut_down(self) -> None:
         self._window.closing.disconnect(self._shut_down)
-        self.lookout.stop()
+        self.controller.stop()
 
 
-def install(window: "MainWindow") -> MonitorPopOut:
-    return MonitorPopOut(window)
+def install(window: MainWindow) -> MonitorButton:
+    return MonitorButton(window)

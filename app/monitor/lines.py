@@ -143,8 +143,10 @@ class StatusLines(QListView):
         elif new < old:
             self._model.beginRemoveRows(QModelIndex(), new, old - 1)
         self._model.lines = lines
-        if new != old:
-            self._model.endInsertRows() if new > old else self._model.endRemoveRows()
+        if new > old:
+            self._model.endInsertRows()
+        elif new < old:
+            self._model.endRemoveRows()
         if to_end and new > old and not self.underMouse():
             self.scrollToBottom()
         self.viewport().update()

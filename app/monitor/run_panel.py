@@ -12,11 +12,12 @@ from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.lit_canvas import LitCanvas
 from app.monitor.run_feed import RunFeed
 from app.runs.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
+from app.runs.results import open_result
 from app.text.words import brief, duration
 from app.viewer.thumbnails import Thumbnails
+from engine.api import Api
 from engine.records.timeline import timeline
 from engine.records.view import RunView
-from engine.storage.redact import redact
 from widgets.canvas import Card, GroupFrame, Wire
 from widgets.parts import frame, row
 from widgets.theme import Space
@@ -32,9 +33,9 @@ class RunPanel(QSplitter):
     """The id of a node that waits."""
     ticked = Signal()
 
-    def __init__(self, feed: RunFeed) -> None:
+    def __init__(self, api: Api, feed: RunFeed) -> None:
         super().__init__(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
-        self._feed = feed
+        self._api, self._feed = api, feed
         self.canvas = LitCanvas("Run")
         self.timeline = StatusLines("Timeline", "No node has started yet.")
         self.results = StatusLines("Results", "Results appear here as they arrive.", detailed=True)
@@ -45,14 +46,17 @@ class RunPanel(QSplitter):
         self.addWidget(frame(lists))
         self.setSizes([600, 400])
         self._steering = self._user_steers = False
+        """Who is moving the view: this panel just now, or the user since the last fit."""
         self._results: dict[str, Line | None] = {}
         self._cards: list[Card] = []
         self._wires: list[Wire] = []
         self._frames: list[GroupFrame] = []
         self._placed = True
-        self._thumbnails = Thumbnails(self)
+        """Every card is on the canvas."""
+        self._thumbnails = Thumbnails(self, api)
         self._thumbnails.arrived.connect(lambda keys: self._advance(keys & self.canvas.board.cards.keys()))
         self._stale: dict[str, None] = {}
+        """The cards whose state is still to be drawn, in order."""
         self._drawing = QTimer(self, singleShot=True, interval=1)
         self._drawing.timeout.connect(self._draw_some)
         self._clock = QTimer(self, singleShot=True, interval=_TICK_MS)
@@ -67,7 +71,7 @@ class RunPanel(QSplitter):
         self.results.picked.connect(self._show_result)
 
     def fit(self) -> None:
-        """And keep the view on the run, until the user moves it."""
+        """Show the whole graph, and keep the view on the run, until the user moves it."""
         self._user_steers = False
         self._steer()
 
@@ -119,19 +123,17 @@ class RunPanel(QSplitter):
             return self._results[key]
 
         latest = sorted((key for key, node in view.nodes.items() if node.steps), key=lambda key: view.nodes[key].last)
-        self.results.set_lines([found for key in latest[: -_RESULTS_LISTED - 1 : -1] if (found := line(key))])
+        self.results.set_lines([found for key in reversed(latest[-_RESULTS_LISTED:]) if (found := line(key))])
 
     def _result(self, view: RunView, key: str) -> Line | None:
         status, (rows, total) = view.status(key), results_of(view, key, 3)
         # Where a node gives its result both as data and in words, the words read better.
-        if worded := [row for row in rows if row[0] == "port:text"]:
+        if worded := [result for result in rows if result.key == "port:text"]:
             rows, total = worded, 1
-        text = redact(view.facts(key).get("error", "")[:1500]) or " · ".join(brief(value) for _, _, value in rows)
-        return (
-            Line(key, status, self._title(key), f"{total:,} results" * (total > 1), text)
-            if text and status != "skipped"
-            else None
-        )
+        text = view.facts(key).get("error", "")[:1500] or " · ".join(brief(result.value) for result in rows)
+        if not text or status == "skipped":
+            return None
+        return Line(key, status, self._title(key), f"{total:,} results" if total > 1 else "", text)
 
     def _tick(self) -> None:
         if view := self._feed.view:
@@ -191,6 +193,4 @@ class RunPanel(QSplitter):
             if view.questions(key):
                 self.question_picked.emit(key)
             else:
-                from app.pages.flows.results import open_result
-
-                open_result(self.canvas, view, key, part)
+                open_result(self.canvas, self._api, view, key, part)

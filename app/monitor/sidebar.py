@@ -1,20 +1,19 @@
 """Beside the run: all runs, the health of the crons, the jobs due next and recent failures."""
 
 import time
+from typing import NamedTuple
 
 from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QFrame
 
 from app.monitor.cron_feed import CronFeed
 from app.monitor.lines import Line, StatusLines, titled
-from app.monitor.news import cause_of
 from app.monitor.run_feed import RunFeed
 from app.text.words import duration, relative
-from engine.home.crons.checkup import HEALTH_WORDS, Checkup
-from engine.records.steps import ACTIVE
-from engine.records.store import RunHeader
-from engine.records.watch import FAILED, Overview, ended_at
-from engine.storage.redact import redact
+from engine.api.cron_health import CronHealth, TroubledJob
+from engine.api.runs import Overview
+from engine.records.header import RunHeader
+from engine.records.steps import ACTIVE, FAILED
 from widgets.parts import Glyph, column, label, row
 from widgets.theme import Space, status_look
 
@@ -26,7 +25,7 @@ _AGEING_MS = 20_000
 
 
 def status_of(run: RunHeader, overview: Overview | None) -> tuple[str, str]:
-    """As a shape and in words. A run that holds an approval is recorded as running."""
+    """A run's status, for its shape and in words. A run that holds an approval is recorded as running."""
     if run.undelivered:
         return "warning", "Not delivered"
     asks = overview and run.status in ACTIVE and any(waiting.run.id == run.id for waiting in overview.waiting)
@@ -61,7 +60,6 @@ class Sidebar(QFrame):
         self.runs.picked.connect(self.run_picked)
         self.due.picked.connect(self.job_picked)
         self.failures.picked.connect(self._pick_failure)
-        self._job_failures: list[tuple[float, Line]] = []
         self.ageing = QTimer(self, interval=_AGEING_MS)
         for signal in (crons.changed, self.ageing.timeout):
             signal.connect(self.show_crons)
@@ -71,70 +69,76 @@ class Sidebar(QFrame):
         self.show_crons()
 
     def show_crons(self) -> None:
-        checkup, problem = self._cron_feed.checkup or Checkup(), self._cron_feed.problem
-        jobs, troubled = [report.job for report in checkup.reports], checkup.in_trouble
-        if problem or checkup.scheduler:
-            status, verdict = "warning", "The jobs can't be read" if problem else "The scheduler is not ticking"
-        elif troubled:
-            status, verdict = "error", f"{len(troubled):,} of {len(jobs):,} in trouble"
-        else:
-            status, verdict = ("ok", "None in trouble") if jobs else ("idle", "No cron jobs")
-        tally = checkup.counts
-        counts = [f"{tally[health]:,}\xa0{words}" for health, words in HEALTH_WORDS.items() if tally[health]]
+        health = self._crons
+        status, verdict = _verdict_on(health)
         self.glyph.set(*status_look(status))
         self.health.setText(verdict)
-        remedy = checkup.scheduler.rpartition(". ")[2].replace("`", "")
-        lines = filter(None, [remedy, " · ".join(counts), *checkup.notes[:1]])
-        self.counts.setText(redact(problem or "\n".join(lines))[:300])
-        due = sorted((job.next_run_at, index) for index, job in enumerate(jobs) if job.active and job.next_run_at)
-        self.due.empty = _UNKNOWN if problem else "No job is due."
+        remedy = health.scheduler.rpartition(". ")[2].replace("`", "")
+        counts = " · ".join(f"{tally.jobs:,}\xa0{tally.words}" for tally in health.counts)
+        self.counts.setText((health.problem or "\n".join(filter(None, [remedy, counts, *health.notes[:1]])))[:300])
+        self.due.empty = _UNKNOWN if health.problem else "No job is due."
         self.due.set_lines(
-            [Line(jobs[n].id, jobs[n].health, redact(jobs[n].name), _due(moment)) for moment, n in due[:_LISTED]]
+            [Line(job.id, job.health, job.name, _due(job.next_run_at)) for job in health.next_due[:_LISTED]]
         )
-        self._job_failures = [
-            (
-                report.job.last_run_at or 0,
-                Line(report.job.id, status, f"Cron: {report.job.name}", detail=cause_of(trouble.message)),
-            )
-            for report in troubled
-            if (trouble := report.trouble)
-            for status in ["error" if trouble.tone == "bad" else "warning"]
-        ]
         self._show_runs()
+
+    @property
+    def _crons(self) -> CronHealth:
+        return self._cron_feed.health or CronHealth()
 
     def _show_runs(self) -> None:
         overview, view = self._run_feed.overview or Overview(), self._run_feed.view
         self.runs.empty = _UNKNOWN if self._run_feed.problem else "No runs yet."
-        self.failures.empty = _UNKNOWN if self._run_feed.problem or self._cron_feed.problem else "Nothing has failed."
+        self.failures.empty = _UNKNOWN if self._run_feed.problem or self._crons.problem else "Nothing has failed."
         # Those that wait have the banner, and after some days would keep all new runs out of sight.
         runs = sorted(overview.runs, key=lambda run: run.status != "running")
         self.runs.set_lines([_run_line(run, overview) for run in runs], view.header.id if view else "")
-        failed = [
-            (
-                ended_at(run),
-                Line(run.id, run.status if run.status in FAILED else "warning", run.flow_name, "", run.error),
-            )
-            for run in overview.failures
-        ]
-        latest = sorted(failed + self._job_failures, key=lambda failure: failure[0], reverse=True)[:_LISTED]
-        self.failures.set_lines(
-            [
-                Line(line.id, line.status, redact(line.title), relative(at) if at else "", redact(line.detail[:1500]))
-                for at, line in latest
-            ]
-        )
+        failures = [*map(_failure_of_run, overview.failures), *map(_failure_of_job, self._crons.in_trouble)]
+        latest = sorted(failures, key=lambda failure: failure.time, reverse=True)[:_LISTED]
+        self.failures.set_lines([failure.line for failure in latest])
 
     def _pick_failure(self, key: str) -> None:
-        is_job = any(line.id == key for _, line in self._job_failures)
+        is_job = any(job.id == key for job in self._crons.in_trouble)
         (self.job_picked if is_job else self.run_picked).emit(key)
+
+
+class _Failure(NamedTuple):
+    time: float
+    line: Line
+
+
+def _failure_of_run(run: RunHeader) -> _Failure:
+    status = run.status if run.status in FAILED else "warning"
+    return _Failure(run.ended_at, Line(run.id, status, run.flow_name, relative(run.ended_at), run.error[:1500]))
+
+
+def _failure_of_job(job: TroubledJob) -> _Failure:
+    status = "error" if job.trouble.tone == "bad" else "warning"
+    age = relative(job.last_run_at) if job.last_run_at else ""
+    return _Failure(job.last_run_at or 0, Line(job.id, status, f"Cron: {job.name}", age, job.cause[:1500]))
+
+
+def _verdict_on(health: CronHealth) -> tuple[str, str]:
+    """A status for its shape, and the words."""
+    if health.problem:
+        return "warning", "The jobs can't be read"
+    if health.scheduler:
+        return "warning", "The scheduler is not ticking"
+    if health.in_trouble:
+        return "error", f"{len(health.in_trouble):,} of {health.jobs:,} in trouble"
+    return ("ok", "None in trouble") if health.jobs else ("idle", "No cron jobs")
 
 
 def _run_line(run: RunHeader, overview: Overview) -> Line:
     status, words = status_of(run, overview)
-    facts = [words, *([duration(run.ms / 1000)] if run.ms and status not in ACTIVE else []), origin_of(run)]
-    return Line(run.id, status, redact(run.flow_name), relative(run.started), " · ".join(facts))
+    took = duration(run.ms / 1000) if run.ms and status not in ACTIVE else ""
+    return Line(
+        run.id, status, run.flow_name, relative(run.started), " · ".join(filter(None, [words, took, origin_of(run)]))
+    )
 
 
 def _due(moment: float) -> str:
     late = time.time() - moment
-    return relative(moment) if late < 0 else "now" if late < 120 else f"due {relative(moment)}"
+    if late < 0:
+        return relative(moment)
+    return "now" if late < 120 else f"due {relative(moment)}"

@@ -1,25 +1,28 @@
 """The tray icon and the notifications. Of several Clews on one profile, one has them."""
 
-import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
-from PySide6.QtCore import QLockFile, QObject, QProcess, QRectF, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QDir, QLockFile, QObject, QProcess, QRectF, QSettings, QStandardPaths, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
 
 from app.common.background import Background
+from app.common.events import Subscriptions
 from app.monitor.cron_feed import CronFeed
-from app.monitor.news import News, Notification, summary
 from app.monitor.run_feed import RunFeed
 from app.text.words import count
-from engine.storage.files import private_dir
+from engine.api import Api
+from engine.api.cron_health import CronHealth
+from engine.api.notifications import Notification
+from engine.api.profiles import ProfileInfo
+from engine.api.runs import Overview
 from widgets.theme import colour, draw_icon, status_look
 
 # What comes within this time makes one notification.
 _GATHER_MS = 500
 _BETWEEN_NOTIFICATIONS_MS = 5000
+_NAMED_IN_A_SUMMARY = 4
 _SENDER = ("--app-name=Clew", "--icon=clew", "--hint=string:desktop-entry:clew")
 
 
@@ -28,12 +31,12 @@ class Tray(QObject):
     """The user wants the monitor, on this run if one is named."""
     notified = Signal(str, str)
 
-    def __init__(self, parent: QObject, runs: RunFeed, crons: CronFeed, data_dir: Path | None) -> None:
-        """With no `data_dir`, nothing is written."""
+    def __init__(self, parent: QObject, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed) -> None:
         super().__init__(parent)
-        self._runs, self._crons, self._news = runs, crons, News()
-        self._lock_path = data_dir and data_dir / "locks" / "tray.lock"
-        self._lock = QLockFile(str(self._lock_path))
+        self._runs, self._crons = runs, crons
+        # On this machine and not in the home, since it is this desktop that must not be told twice.
+        self._lock_folder = QDir(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.CacheLocation))
+        self._lock = QLockFile(self._lock_folder.filePath(f"tray-{profile.key}.lock"))
         self._lock.setStaleLockTime(0)
         self._gathered: list[Notification] = []
         self._last_run = ""
@@ -52,55 +55,54 @@ class Tray(QObject):
         self.icon.setContextMenu(self.menu)
         self.icon.activated.connect(self._activated)
         self.icon.messageClicked.connect(lambda: self._open(self._last_run))
-        runs.listed.connect(self._hear_runs)
-        crons.changed.connect(self._hear_crons)
+        runs.listed.connect(self._redraw)
+        crons.changed.connect(self._redraw)
+        self._subscriptions = Subscriptions(self._background)
+        self._subscriptions.listen(api, Notification, self._gather)
         self._redraw()
         if QSystemTrayIcon.isSystemTrayAvailable():
             self._if_ours(lambda: None)
 
     def acknowledge(self) -> None:
+        """The user has seen the failures."""
         self._unseen_failure = False
         self._redraw()
 
     def stop(self) -> None:
         self._stopped = True
+        self._subscriptions.close()
         self._timer.stop()
         self._background.drain()
         self._lock.unlock()
         self.icon.hide()
         self.menu.deleteLater()
 
-    def _hear_runs(self) -> None:
-        if overview := self._runs.overview:
-            notices = self._news.of_runs(overview)
-            if QApplication.activeWindow():
-                # The user is looking at the window that runs it.
-                notices = [notice for notice in notices if notice.pid != os.getpid()]
-            self._unseen_failure |= not {notice.run for notice in notices}.isdisjoint(r.id for r in overview.failures)
-            self._gather(notices)
-
-    def _hear_crons(self) -> None:
-        self._gather(self._news.of_crons(self._crons.checkup, self._crons.problem))
-
-    def _gather(self, notices: list[Notification]) -> None:
-        self._redraw()
+    def _gather(self, notification: Notification) -> None:
+        if notification.ran_here and QApplication.activeWindow():
+            # The user is looking at the window that runs it.
+            return
+        if notification.is_failed_run:
+            self._unseen_failure = True
+            self._redraw()
         if self.notifying.isChecked():
-            self._gathered += notices
-        if self._gathered and not self._timer.isActive():
-            self._timer.start(_GATHER_MS)
+            self._gathered.append(notification)
+            if not self._timer.isActive():
+                self._timer.start(_GATHER_MS)
 
     def _announce(self) -> None:
-        if notices := self._gathered:
+        if gathered := self._gathered:
             self._gathered = []
             self._timer.start(_BETWEEN_NOTIFICATIONS_MS)
-            self._last_run = notices[0].run if len(notices) == 1 else ""
-            self._if_ours(lambda: self._notify(*summary(notices)))
+            self._last_run = gathered[0].run_id if len(gathered) == 1 else ""
+            self._if_ours(lambda: self._notify(*summary(gathered)))
 
     def _if_ours(self, then: Callable[[], None]) -> None:
+        """Go on unless another Clew notifies for this profile."""
+
         def claim() -> bool:
-            if self._lock_path is None or self._lock.isLocked():
+            if self._lock.isLocked():
                 return True
-            private_dir(self._lock_path.parent)
+            self._lock_folder.mkpath(".")
             return self._lock.tryLock(0) or self._lock.error() != QLockFile.LockError.LockFailedError
 
         def claimed(ours: object) -> None:
@@ -129,19 +131,18 @@ class Tray(QObject):
         self.notified.emit(title, text)
 
     def _redraw(self) -> None:
-        overview, checkup = self._runs.overview, self._crons.checkup
-        waiting = len(overview.waiting) if overview else 0
-        running = sum(run.status == "running" for run in overview.runs) if overview else 0
-        troubled = len(checkup.in_trouble) if checkup else 0
+        overview, health = self._runs.overview or Overview(), self._crons.health or CronHealth()
+        running = sum(run.status == "running" for run in overview.runs)
+        # The most urgent first.
         facts = [
-            ("waiting", waiting and f"{count(waiting, 'question')} waiting"),
-            ("error", self._unseen_failure and "A run failed"),
-            ("error", troubled and f"{count(troubled, 'cron')} in trouble"),
-            ("warning", (self._crons.problem or (checkup and checkup.scheduler)) and "Crons are not running"),
-            ("running", running and f"{count(running, 'run')} going on"),
+            (overview.waiting, "waiting", f"{count(len(overview.waiting), 'question')} waiting"),
+            (self._unseen_failure, "error", "A run failed"),
+            (health.in_trouble, "error", f"{count(len(health.in_trouble), 'cron')} in trouble"),
+            (health.problem or health.scheduler, "warning", "Crons are not running"),
+            (running, "running", f"{count(running, 'run')} going on"),
         ]
-        self.icon.setToolTip("\n".join(["Clew", *(str(words) for _, words in facts if words)]))
-        status = next((status for status, words in facts if words), "")
+        self.icon.setToolTip("\n".join(["Clew", *(words for applies, _, words in facts if applies)]))
+        status = next((status for applies, status, _ in facts if applies), "")
         if status != self._status:
             self._status = status
             self.icon.setIcon(_badged(status))
@@ -152,6 +153,16 @@ class Tray(QObject):
 
     def _open(self, run_id: str = "") -> None:
         self.opened.emit(run_id)
+
+
+def summary(gathered: list[Notification]) -> tuple[str, str]:
+    """The title and text of one notification for them all, with nothing that a desktop would take for markup."""
+    title, text = gathered[0].title, gathered[0].text
+    if len(gathered) > 1:
+        titles = list(dict.fromkeys(notification.title for notification in gathered))
+        title, text = f"{count(len(gathered), 'thing')} need a look", "\n".join(titles[:_NAMED_IN_A_SUMMARY])
+    plain = str.maketrans("<>", "‹›")
+    return title[:120].translate(plain), text[:300].translate(plain)
 
 
 def _badged(status: str) -> QIcon:

@@ -1,8 +1,7 @@
 """The monitor: every run of the profile and the health of its crons, in type that grows with the window."""
 
-import threading
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QEvent, QObject, QSize, QTimer
 from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
@@ -10,28 +9,25 @@ from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
 
 from app.common.actions import Actions, action
 from app.common.background import Background
-from app.monitor.news import question_of
+from app.monitor.cron_feed import CronFeed
 from app.monitor.notice_banners import NoticeBanners
 from app.monitor.placement import Placement
+from app.monitor.run_feed import RunFeed
 from app.monitor.run_panel import RunPanel
 from app.monitor.sidebar import Sidebar, origin_of, status_of
-from app.runs.questions import decide_unknown, review, run_in_words
+from app.runs.ask_again import AskAgainFinder
+from app.runs.control import RunControl
+from app.runs.questions import run_in_words
 from app.text.words import duration, relative
-from engine.records.steps import ACTIVE
-from engine.records.store import RunHeader
-from engine.records.unfinished import RESUMABLE
-from engine.records.watch import Overview, Waiting
-from engine.run.forecast import RepeatsPaidCalls, refuse_costly_repeat
-from engine.run.resume import Decision, UnknownOutcomes
-from engine.storage.redact import redact
-from widgets.dialogs import confirm
+from engine.api import Api
+from engine.api.profiles import ProfileInfo
+from engine.api.runs import Overview, Waiting
+from engine.records.steps import ACTIVE, RESUMABLE
+from engine.records.view import RunView
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, column, frame, row
 from widgets.theme import Space, colour, status_look, themes
-
-if TYPE_CHECKING:
-    from app.monitor.controller import MonitorController
 
 # Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
 _WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
@@ -47,11 +43,14 @@ _STYLE = """
 
 
 class MonitorWindow(QFrame):
-    def __init__(self, lookout: "MonitorController") -> None:
+    def __init__(
+        self, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed, go: Callable[[str, str], object]
+    ) -> None:
+        """`go` shows a page and a target on it in the main window."""
         super().__init__()
-        self._lookout, self._feed = lookout, lookout.runs
+        self._api, self._profile, self._feed, self._go = api, profile, runs, go
         self.setProperty("role", "page")
-        self.setWindowTitle(f"Monitor ({lookout.workspace.home.profile}) — Clew")
+        self.setWindowTitle(f"Monitor ({profile.name}) — Clew")
         self.setMinimumSize(800, 480)
         self.placement = Placement(self)
         self.commands = Actions(self)
@@ -59,22 +58,24 @@ class MonitorWindow(QFrame):
         self.banners = Banners()
         self.background = Background(self, self.complain)
         self._notices = NoticeBanners(self.banners, self.background)
-        self.panel, self.sidebar = RunPanel(self._feed), Sidebar(self._feed, lookout.crons)
+        self.panel, self.sidebar = RunPanel(api, runs), Sidebar(runs, crons)
         self._em = 0
-        self._resuming = False
+        self._control = RunControl(self, api, self.background.report)
+        self._ask_again = AskAgainFinder(self, api)
         self._asked: tuple[str, str] | None = None
+        """The id and the text of the question on the banner."""
         self._build()
         self.panel.question_picked.connect(self._answer_node)
         self.sidebar.run_picked.connect(self.pin)
-        self.sidebar.job_picked.connect(partial(lookout.go, "crons"))
-        for signal in (self._feed.listed, self._feed.opened, self.panel.ticked):
+        self.sidebar.job_picked.connect(partial(go, "crons"))
+        for signal in (runs.listed, runs.opened, self.panel.ticked, self._control.busy_changed, self._ask_again.found):
             signal.connect(self._refresh)
         self.sidebar.ageing.timeout.connect(self._refresh)
         themes.changed.connect(self._restyle)
         # A pointer that was merely left there must not keep the monitor on an old run.
         self._let_go = QTimer(self, singleShot=True, interval=_HOLD_MS)
         self._let_go.timeout.connect(lambda: self._feed.hold(False))
-        for widget in (self._stop, self._resume):
+        for widget in (self._stop, self._resume, self._ask_again_button):
             widget.installEventFilter(self)
         self.sidebar.runs.setFocus()
         self._refresh()
@@ -84,8 +85,15 @@ class MonitorWindow(QFrame):
         self._pin = button("Pin", self.toggle_pin, icon="push-pin")
         self._stop = button("Stop", self.stop_run, "danger", "stop-fill")
         self._resume = button("Resume", self.resume, "primary", "play-fill")
+        self._ask_again_button = button("Ask again", self.ask_again, icon="arrows-clockwise")
         self._open = button("Open", self.open_run, icon="arrow-square-out")
-        self._buttons = {"stop": self._stop, "resume": self._resume, "open": self._open, "pin": self._pin}
+        self._buttons = {
+            "stop": self._stop,
+            "ask_again": self._ask_again_button,
+            "resume": self._resume,
+            "open": self._open,
+            "pin": self._pin,
+        }
         for name, widget in self._buttons.items():
             widget.setToolTip(self.commands[f"monitor.{name}"].toolTip())
         for name, on in (("on_top", self.placement.on_top), ("full_screen", self.placement.full_screen)):
@@ -115,14 +123,22 @@ class MonitorWindow(QFrame):
     @property
     def can_stop(self) -> bool:
         view = self._feed.view
-        return bool(view and view.header.status in ACTIVE and not self._lookout.read_only)
+        return bool(view and view.header.status in ACTIVE and not self._api.actor.read_only)
 
     @property
     def can_resume(self) -> bool:
         """A routine has its own way to carry on, on its page."""
         run = self._feed.view and self._feed.view.header
-        stalled = run and (run.status in RESUMABLE or run.undelivered) and not _is_routine(run)
-        return bool(stalled and not self._lookout.read_only and not self._resuming)
+        is_stalled = run and (run.status in RESUMABLE or run.undelivered) and not run.is_of_routine
+        return bool(is_stalled) and self._may_start
+
+    @property
+    def can_ask_again(self) -> bool:
+        return self._may_start and self._ask_again.offer_for(self._feed.view) is not None
+
+    @property
+    def _may_start(self) -> bool:
+        return not self._api.actor.read_only and not self._control.busy
 
     def complain(self, message: str) -> None:
         self.banners.post("error", message)
@@ -138,23 +154,35 @@ class MonitorWindow(QFrame):
     @action("monitor.stop", "Stop this run", "Ctrl+.", icon="stop-fill", when="can_stop")
     def stop_run(self) -> None:
         if view := self._feed.view:
-            self.background.run(partial(self._lookout.workspace.runs.signal, view.header.id, "stop"))
+            self._control.stop(view.header.id)
 
     @action("monitor.resume", "Resume this run as the flow is saved now, or deliver it", "Ctrl+R", when="can_resume")
     def resume(self) -> None:
         view = self._feed.view
+        self.banners.dismiss("error")
         if view and view.header.undelivered:
-            self._deliver(view.header)
+            self._control.deliver(view.header.id)
         elif view:
-            self._carry_on(view.header, {})
+            self._control.resume(view.header.id, as_saved=True)
+
+    @action(
+        "monitor.ask_again",
+        "Resume, and make again the calls that led to the failure",
+        "Ctrl+Shift+R",
+        when="can_ask_again",
+    )
+    def ask_again(self) -> None:
+        if offer := self._ask_again.offer_for(self._feed.view):
+            self.banners.dismiss("error")
+            self._control.resume(offer.run_id, as_saved=True, redo=offer.redo)
 
     @action("monitor.open", "Open this run in the main window", "Ctrl+O", icon="arrow-square-out")
     def open_run(self) -> None:
         run = self._feed.view.header if self._feed.view else None
-        if run and _is_routine(run):
-            self._lookout.go("routines", run.flow_id)
+        if run and run.is_of_routine:
+            self._go("routines", run.flow_id)
         else:
-            self._lookout.go("flows", run.id if run else "")
+            self._go("flows", run.id if run else "")
 
     @action("monitor.answer", "Answer this run's question, or else the one that has waited longest", "A")
     def answer_first(self) -> None:
@@ -236,77 +264,34 @@ class MonitorWindow(QFrame):
         self._stop.setVisible(self.can_stop)
         self._resume.setVisible(self.can_resume)
         self._resume.setText("Deliver again" if view and view.header.undelivered else "Resume")
+        self._ask_again_button.setVisible(self.can_ask_again)
+        if offer := self._ask_again.offer_for(view):
+            self._ask_again_button.setText(offer.verb)
         self.commands.refresh()
         if view:
-            run, (ended, total) = view.header, view.progress()
-            status, words = status_of(run, overview)
-            took = (
-                duration(max(1, int(run.elapsed_s()))).replace(".0", "")
-                if view.running
-                else duration(run.ms / 1000) * bool(run.ms)
-            )
-            age = "" if view.running else relative(run.started)
-            facts = (words, f"{ended:,} of {total:,} nodes" * view.running, took, origin_of(run), age)
+            status, words = status_of(view.header, overview)
             self._glyph.set(*status_look(status))
-            self.heading.setText(redact(run.flow_name))
-            self.facts.setText(" · ".join(filter(None, facts)))
+            self.heading.setText(view.header.flow_name)
+            self.facts.setText(" · ".join(filter(None, [words, *_facts_of(view)])))
         else:
             self.heading.setText("Monitor")
-            self.facts.setText(f"Profile {self._lookout.workspace.home.profile}")
+            self.facts.setText(f"Profile {self._profile.name}")
         self.banners.keep("store", self._feed.problem)
         self.banners.keep("cause", self._cause())
-        self._notices.show(self._lookout.workspace.data_dir, overview)
+        self._notices.show(self._api, overview)
         self._show_question()
 
     def _cause(self) -> str:
         view = self._feed.view
         if not (view and view.header.error):
             return ""
-        cause = " ".join(redact(view.header.error[:3000]).split())
-        targets = ", ".join(view.setup.options.deliver) if self.can_resume and not view.header.undelivered else ""
-        return (
-            cause[:200] + "…" * (len(cause) > 200) + f"\nResume also delivers the result to {targets}." * bool(targets)
-        )
-
-    def _carry_on(self, run: RunHeader, decisions: dict[str, Decision], may_repeat: bool = False) -> None:
-        workspace = self._lookout.workspace
-
-        def begin() -> None:
-            workspace.reload_settings()
-            flow = workspace.library.stored(run.flow_id)
-            resumed = workspace.prepare_resume(run.id, flow, decisions, person_present=True)
-            if not may_repeat:
-                refuse_costly_repeat(resumed)
-            threading.Thread(target=resumed.execute, name="resumed run", daemon=True).start()
-
-        def settled(error: Exception | None) -> None:
-            self._resuming = False
-            self._refresh()
-            if isinstance(error, UnknownOutcomes):
-                decide_unknown(self, error, partial(self._carry_on, run))
-            elif isinstance(error, RepeatsPaidCalls):
-                go_on = partial(self._carry_on, run, decisions, may_repeat=True)
-                confirm(self, "Pay for these calls again?", str(error), "Resume", go_on)
-            elif error:
-                self.background.report(error)
-
-        self._resuming = True
-        self.banners.dismiss("error")
-        self._refresh()
-        self.background.run(begin, settled, settled)
-
-    def _deliver(self, run: RunHeader) -> None:
-        from engine.run.outbox import deliver_again
-
-        def settled(outcome: object) -> None:
-            self._resuming = False
-            self._refresh()
-            if isinstance(outcome, Exception):
-                self.background.report(outcome)
-
-        workspace, self._resuming = self._lookout.workspace, True
-        self._refresh()
-        self.background.run(lambda: deliver_again(workspace, workspace.runs, run.id), settled, settled)
+        cause = " ".join(view.header.error[:3000].split())
+        lines = [cause if len(cause) <= 200 else f"{cause[:200]}…"]
+        if offer := self._ask_again.offer_for(view):
+            lines.append(offer.cause)
+        if self.can_resume and not view.header.undelivered and (targets := view.setup.options.deliver):
+            lines.append(f"Resume also delivers the result to {', '.join(targets)}.")
+        return "\n".join(lines)
 
     def _next_question(self) -> Waiting | None:
         """That of the run on screen, or else the one that has waited longest."""
@@ -323,12 +308,12 @@ class MonitorWindow(QFrame):
         run, others = waiting.run, len(overview.waiting) + overview.more_waiting - 1
         where = "This run" if self._feed.view and self._feed.view.header.id == run.id else "Another run"
         more = f" ({others:,} more waiting)" if others > 0 else ""
-        question = " ".join(question_of(waiting).split())[:160]
+        question = " ".join(waiting.question.text[:3000].split())[:160]
         text = f"{where} asks{more}: {question}\n{run_in_words(run)}"
         # A new banner for the same question would lose a click.
-        if (asked := (waiting.question["id"], text)) != self._asked or "question" not in self.banners.shown:
+        if (asked := (waiting.question.id, text)) != self._asked or "question" not in self.banners.shown:
             self._asked = asked
-            choices = {} if self._lookout.read_only else {"Answer…": partial(self._answer, waiting)}
+            choices = {} if self._api.actor.read_only else {"Answer…": partial(self._answer, waiting)}
             self.banners.post("question", text, "warn", choices, closable=False)
 
     def _answer_node(self, node_id: str) -> None:
@@ -336,10 +321,16 @@ class MonitorWindow(QFrame):
             self._answer(Waiting(view.header, view.questions(node_id)[0]))
 
     def _answer(self, waiting: Waiting) -> None:
-        if not self._lookout.read_only:
-            review(self, self._lookout.workspace, waiting.run, waiting.question)
+        if not self._api.actor.read_only:
+            self._control.ask(waiting.run, waiting.question)
         self._refresh()
 
 
-def _is_routine(run: RunHeader) -> bool:
-    return run.flow_id.startswith("rt_")
+def _facts_of(view: RunView) -> list[str]:
+    """How far a run is or how long it took, and where it came from. Some may be empty."""
+    run = view.header
+    if view.running:
+        ended, total = view.progress()
+        whole_seconds = duration(max(1, int(run.elapsed_s()))).replace(".0", "")
+        return [f"{ended:,} of {total:,} nodes", whole_seconds, origin_of(run)]
+    return [duration(run.ms / 1000) if run.ms else "", origin_of(run), relative(run.started)]

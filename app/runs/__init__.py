@@ -1,1 +1,1 @@
-"""A run on screen: its cards, and its questions."""
+"""Runs in the window: following, steering and answering one, and its cards. Pages and the monitor share these."""

@@ -2,16 +2,17 @@
 
 import itertools
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from app.text.words import brief, count, duration
+from engine.api.masking import redact
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.groups import groups_of
 from engine.flow.spec import ERROR_PORT, NodeSpec, Port
+from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import is_empty, media_of, to_json
-from engine.records.steps import item_number
+from engine.records.steps import Question, item_number
 from engine.records.view import RunView
-from engine.storage.redact import redact
 from widgets.canvas import Card, CardState, GroupFrame, Pin, Row, Wire
 
 MAX_ROWS = 4
@@ -35,7 +36,22 @@ ENDINGS = {
     "interrupted": "Interrupted",
     "waiting": "Waiting",
 }
-_WAYS = {"pinned": "Pinned", "bypassed": "Bypassed", "routed": "Error, routed"}
+_LABELS_BY_FACT = {"pinned": "Pinned", "bypassed": "Bypassed", "routed": "Error, routed"}
+_BRANCH_PORTS = ("true", "false", "default", "approved", "rejected", "error")
+
+
+class CardResult(NamedTuple):
+    """One of a node's results, which is a row on its card."""
+
+    key: str
+    """For `value_at`."""
+    label: str
+    value: Any
+
+
+class CardResults(NamedTuple):
+    first: list[CardResult]
+    total: int
 
 
 def tone_of(spec: NodeSpec) -> str:
@@ -43,6 +59,7 @@ def tone_of(spec: NodeSpec) -> str:
 
 
 def cards_of(graph: Graph) -> list[Card]:
+    """A card for each node. The editor holds its flow unmasked, so their texts are masked here."""
     issues = defaultdict(list)
     for issue in graph.issues:
         issues[issue.node].append(issue)
@@ -98,7 +115,7 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
 
 
 def _summary(vertex: Vertex) -> str:
-    names = getattr(vertex.spec, "summary", ())
+    names = vertex.spec.summary
     texts = {name: value for name in names if not is_empty(value := vertex.params.get(name))}
     if "separator" in names:
         return f"by {vertex.params['separator']!r}" if vertex.params["separator"] != "\n" else "by line"
@@ -106,63 +123,71 @@ def _summary(vertex: Vertex) -> str:
         return redact(vertex.params["text"][:3000])
     if vertex.spec.id == "input.json":
         return brief(to_json(texts.get("value", "")))
-    named = vertex.spec.id.startswith("tool:") or "limit" in texts
+    named = vertex.spec.id.startswith(TOOL_PREFIX) or "limit" in texts
     return ("\n" if named else " ").join(
         f"{name}: {brief(value)}" if named else brief(value) for name, value in texts.items()
     )
 
 
-def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> tuple[list[tuple[str, str, Any]], int]:
-    """The first results of a node as (key, label, value), and how many there are. `value_at` takes the key."""
+def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> CardResults:
+    """The first results of a node, and how many there are."""
     node = view.nodes[node_id]
     if view.setup.loops[node_id]:
-        ended = (step for step in node.steps.values() if step[5])
-        first = sorted(itertools.islice(ended, most), key=lambda step: step[1])
-        rows = [(f"item:{'.'.join(map(str, s[1]))}", item_number(s[1]), _main(s[5] or {})) for s in first]
-        return rows, node.counts["done"] + node.counts["cached"]
+        ended = (step for step in node.steps.values() if step.outputs)
+        rows = [
+            CardResult(f"item:{'.'.join(map(str, step.item))}", item_number(step.item), _main(step.outputs or {}))
+            for step in sorted(itertools.islice(ended, most), key=lambda step: step.item)
+        ]
+        return CardResults(rows, node.counts["done"] + node.counts["cached"])
     outputs = view.outputs(node_id)
     if "count" in view.facts(node_id):
         outputs = {"item": outputs["item"]}
     if len(outputs) > 1:
         outputs = {port: value for port, value in outputs.items() if value is not None}
-    if len(outputs) == 1:
-        port, value = next(iter(outputs.items()))
-        if isinstance(value, list) and value:
-            return [(f"index:{i}:{port}", str(i + 1), item) for i, item in enumerate(value[:most])], len(value)
-        return [
-            (
-                f"port:{port}",
-                port
-                if port in ("true", "false", "default", "approved", "rejected", "error") or port.startswith("case")
-                else "",
-                value,
-            )
-        ], 1
-    return [(f"port:{port}", port, value) for port, value in outputs.items()][:most], len(outputs)
+    if len(outputs) != 1:
+        rows = [CardResult(f"port:{port}", port, value) for port, value in outputs.items()]
+        return CardResults(rows[:most], len(rows))
+    ((port, value),) = outputs.items()
+    if isinstance(value, list) and value:
+        rows = [CardResult(f"index:{index}:{port}", str(index + 1), item) for index, item in enumerate(value[:most])]
+        return CardResults(rows, len(value))
+    is_branch = port in _BRANCH_PORTS or port.startswith("case")
+    return CardResults([CardResult(f"port:{port}", port if is_branch else "", value)], 1)
 
 
 def value_at(view: RunView, node_id: str, key: str) -> Any:
     """What a clicked row stands for. Any other key gives all of the node's results."""
     kind, _, rest = key.partition(":")
     if kind == "item":
-        return _main(view.nodes[node_id].steps[tuple(map(int, rest.split(".")))][5] or {})
+        item = tuple(map(int, rest.split(".")))
+        return _main(view.nodes[node_id].steps[item].outputs or {})
     outputs = view.outputs(node_id)
     if kind == "index":
         index, _, port = rest.partition(":")
         return outputs[port][int(index)]
-    return outputs[rest] if kind == "port" else next(iter(outputs.values())) if len(outputs) == 1 else outputs
+    if kind == "port":
+        return outputs[rest]
+    return next(iter(outputs.values())) if len(outputs) == 1 else outputs
 
 
 def _main(outputs: dict[str, Any]) -> Any:
+    """The output that stands for all: a file, or else the text, or else the first."""
     files = (value for value in outputs.values() if media_of(value[0] if isinstance(value, list) and value else value))
     return next(files, outputs["text"] if "text" in outputs else next(iter(outputs.values()), None))
 
 
 def _label(status: str, facts: dict[str, Any]) -> str:
-    return next((word for key, word in _WAYS.items() if key in facts), _LABELS.get(status, status.capitalize()))
+    by_status = _LABELS.get(status, status.capitalize())
+    return next((word for fact, word in _LABELS_BY_FACT.items() if fact in facts), by_status)
+
+
+def _buttons_of(question: Question) -> tuple[tuple[str, str], ...]:
+    yes, no = ("Review…", "Reject") if question.kind == "ask" else ("Allow once", "Deny")
+    return (f"approve:{question.id}", yes), (f"deny:{question.id}", no)
 
 
 def state_of(view: RunView, node_id: str) -> CardState | None:
+    """What a card shows of a run. None for a node that is not part of it."""
     if node_id not in view.nodes:
         return None
     node, status, facts = view.nodes[node_id], view.status(node_id), view.facts(node_id)
@@ -182,17 +207,15 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
     buttons: tuple[tuple[str, str], ...] = ()
     if questions := view.questions(node_id):
         question = questions[0]
-        caption, message = question.get("description", ""), question.get("command", "")
-        yes, no = ("Review…", "Reject") if question["kind"] == "ask" else ("Allow once", "Deny")
-        buttons = ((f"approve:{question['id']}", yes), (f"deny:{question['id']}", no))
+        caption, message, buttons = question.description, question.command, _buttons_of(question)
     results, total = results_of(view, node_id)
     return CardState(
         status,
         "Not run" if status == "cancelled" and not node.steps else _label(status, facts),
         " · ".join(details),
         view.header.attempt_started + node.first if status == "running" else None,
-        redact(caption),
-        redact(message[:3000]),
+        caption,
+        message[:3000],
         tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),
         total - len(results),
         buttons,

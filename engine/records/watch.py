@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 from msgspec import Struct
 
@@ -26,7 +25,7 @@ class Waiting(Struct, frozen=True):
     """A question, and the run that asks it."""
 
     run: RunHeader
-    question: Any  # for_now: Question
+    question: Question
 
 
 class Overview(Struct, frozen=True):

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 from hypothesis import given
 from hypothesis import strategies as st
-from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
 
 from app.common.background import Background
 from app.pages.flows.session import Session
@@ -15,7 +15,7 @@ from widgets.canvas import Canvas
 
 @given(st.lists(edits | st.sampled_from(["undo", "redo"]), max_size=20))
 def test_undo_and_redo_walk_the_history_and_the_canvas_mirrors_it(qapp, api, series):
-    owner, canvas = QObject(), Canvas("Test", editable=True)
+    owner, canvas = QWidget(), Canvas("Test", editable=True)
     session = Session(owner, api, nodes.catalog(api), Background(owner, print), START, None)
     history, position = [START], 0
     for step in series:

@@ -15,6 +15,7 @@ from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure
 from tests.support.display import use_own_display
 from tests.support.flows import add_blocking_type, build, run
+from tests.support.serialised import local_api_of
 
 
 def run_flows(runs, at_once, nodes, seconds):
@@ -49,18 +50,18 @@ def elsewhere(*arguments):
     wait(0.3)
 
 
-def delays(lookout):
+def delays(monitor):
     seen = {}
 
     def note(changed):
-        lookout.window.repaint()
+        monitor.window.repaint()
         for key in changed:
-            if ended := lookout.runs.view.outputs(key).get("value"):
+            if ended := monitor.runs.view.outputs(key).get("value"):
                 seen.setdefault(ended, (time.time() - ended) * 1000)
 
-    lookout.runs.advanced.connect(note)
+    monitor.runs.advanced.connect(note)
     elsewhere(8, 1, 5, 0.33)
-    lookout.runs.advanced.disconnect(note)
+    monitor.runs.advanced.disconnect(note)
     return list(seen.values())
 
 
@@ -83,13 +84,14 @@ def idle_cpu(seconds=10):
 
 def measure():
     use_own_display()
-    from app.monitor.controller import MonitorController
     from app.shell.startup import start_qt
+    from tests.support.pages.monitor import monitor_controller
 
     start_qt()
-    lookout, me = MonitorController(Workspace(find_home()), False, print), psutil.Process()
-    lookout.show()
-    times = delays(lookout)
+    workspace = Workspace(find_home())
+    monitor, me = monitor_controller(local_api_of(workspace)), psutil.Process()
+    monitor.show()
+    times = delays(monitor)
     yield Figure("A change in another process is on screen, median", statistics.median(times), at_most=250)
     yield Figure("The same, slowest", max(times), at_most=250)
     yield Figure("Longest pause with 20 runs of 15 nodes at once", longest_pause(60, 20, 15, 0.05), at_most=50)
@@ -101,13 +103,12 @@ def measure():
     yield Figure("Memory growth over 1,000 runs", (me.memory_info().rss / before - 1) * 100, "%", at_most=10)
     yield Figure("Longest pause with 20 runs of 150 nodes at once", longest_pause(40, 20, 150, 0.01), at_most=50)
     yield Figure("Longest pause with 200 runs of 15 nodes at once", longest_pause(200, 200, 15, 0.05), at_most=50)
-    lookout.stop()
-    yield from beside_the_main_window(lookout.workspace)
+    monitor.stop()
+    yield from beside_the_main_window(workspace)
 
 
 def beside_the_main_window(workspace):
     from app.cli.main_window import new_main_window
-    from tests.support.serialised import local_api_of
 
     for number in range(20):
         workspace.library.save(workspace.runs.setup(workspace.runs.recent(f"f_{number}")[0].id).flow, None)
@@ -116,7 +117,7 @@ def beside_the_main_window(workspace):
     window.show()
     while "monitor" not in window.extensions:
         wait(0.1)
-    window.extensions["monitor"].lookout.show()
+    window.extensions["monitor"].controller.show()
     wait(3)
     pause = longest_pause(60, 20, 15, 0.05)
     yield Figure("Longest pause with 20 runs of 15 nodes at once, main window open too", pause, at_most=50)

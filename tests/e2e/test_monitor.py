@@ -6,19 +6,22 @@ import time
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel
+from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel, QPlainTextEdit
 
 from app.cli.main_window import new_main_window
-from app.monitor.controller import MonitorController
 from app.monitor.standalone import Standalone
-from app.pages.flows.review.runs import RunsReview
+from app.viewer.window import ValueWindow
 from engine.api import profiles
 from engine.storage.files import write_atomic, write_json
+from tests.support.bad_answers import model_with_bad_answers, rows
 from tests.support.display import TwoScreens
 from tests.support.flows import build, run
 from tests.support.hermes import REPO
+from tests.support.pages.flow_runs import PastRunsPageObject
+from tests.support.pages.monitor import MonitorPageObject, TrayPageObject
 from tests.support.serialised import api_of
 
+SECRET = "sk-proj-abcdefghijklmnop"
 TEXT = ("input.text", {"value": "hello"})
 ASKING = build({"a": TEXT, "ask": "logic.ask", "out": "output.preview"}, "a.text ask.value", "ask.approved out.value")
 MODEL = build({"a": TEXT, "model": "llm.complete"}, "a.text model.prompt", flow_id="f_model", name="Model")
@@ -26,18 +29,28 @@ MODEL = build({"a": TEXT, "model": "llm.complete"}, "a.text model.prompt", flow_
 
 @pytest.fixture
 def main(open_window, user):
-    window = open_window()
-    user.until(lambda: "monitor" in window.extensions)
-    return window
+    return open_window()
 
 
 @pytest.fixture
 def monitor(main, user):
-    user.press("ctrl+shift+m")
-    window = user.until(lambda: main.extensions["monitor"].lookout.window)
-    user.focus(window)
-    user.send("mousemove", 0, 0)
-    return window
+    return MonitorPageObject.opened_from(main, user)
+
+
+@pytest.fixture
+def open_tray(workspace, user):
+    """Each is a Clew of its own, with its own connection."""
+    opened = []
+
+    def open_():
+        api = api_of(workspace)
+        opened.append((TrayPageObject(api, user), api))
+        return opened[-1][0]
+
+    yield open_
+    for tray, api in opened:
+        tray.quit()
+        api.close()
 
 
 @pytest.fixture
@@ -56,15 +69,6 @@ def start(home):
         process.wait()
 
 
-def status(monitor, node):
-    card = monitor.panel.canvas.board.cards.get(node)
-    return card and card.state and card.state.status
-
-
-def click_line(user, lines, row):
-    user.click(lines.viewport().mapToGlobal(lines.visualRect(lines.model().index(row)).center()))
-
-
 def write_jobs(home, **statuses):
     due = time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(time.time() + 5400))
     common = {"prompt": "Go", "schedule": {"kind": "interval", "minutes": 90}, "enabled": True, "next_run_at": due}
@@ -79,17 +83,17 @@ def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(hermes, provide
     flow = workspace.library.add(MODEL)
     try:
         process = start("flow", "run", flow.id)
-        user.until(lambda: status(monitor, "model") == "running", 120)
-        assert "from a terminal" in monitor.facts.text()
-        user.until(lambda: [line.detail for line in monitor.panel.results.lines] == ["hello"])
-        user.until(lambda: [line.strong for line in monitor.panel.timeline.lines] == [True, True])
-        user.push("Stop", monitor)
-        user.until(lambda: status(monitor, "model") == "cancelled" and process.poll() == 1)
+        user.until(lambda: monitor.status("model") == "running", 120)
+        assert "from a terminal" in monitor.facts
+        user.until(lambda: [line.detail for line in monitor.results] == ["hello"])
+        user.until(lambda: [line.strong for line in monitor.timeline] == [True, True])
+        monitor.push("Stop")
+        user.until(lambda: monitor.status("model") == "cancelled" and process.poll() == 1)
         process = start("flow", "run", flow.id)
-        user.until(lambda: status(monitor, "model") == "running", 120)
+        user.until(lambda: monitor.status("model") == "running", 120)
         process.kill()
-        user.until(lambda: status(monitor, "model") == "interrupted")
-        user.until(lambda: monitor.sidebar.failures.lines)
+        user.until(lambda: monitor.status("model") == "interrupted")
+        user.until(lambda: monitor.failures)
     finally:
         release.set()
 
@@ -97,24 +101,24 @@ def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(hermes, provide
 def test_it_follows_the_newest_run_unless_pinned(workspace, monitor, user):
     for name in ("First", "Second"):
         run(workspace, build({"a": TEXT}, name=name))
-        user.until(lambda name=name: monitor.heading.text() == name)
-    click_line(user, monitor.sidebar.runs, 1)
-    user.until(lambda: monitor.heading.text() == "First")
+        user.until(lambda name=name: monitor.heading == name)
+    monitor.pick_run("First")
+    user.until(lambda: monitor.heading == "First")
     run(workspace, build({"a": TEXT}, name="Third"))
-    user.until(lambda: len(monitor.sidebar.runs.lines) == 3)
-    assert monitor.heading.text() == "First"
-    user.push("Follow newest", monitor)
-    user.until(lambda: monitor.heading.text() == "Third")
+    user.until(lambda: len(monitor.runs) == 3)
+    assert monitor.heading == "First"
+    monitor.push("Follow newest")
+    user.until(lambda: monitor.heading == "Third")
 
 
 def test_stop_keeps_its_run_while_the_pointer_is_on_it(workspace, monitor, user):
     asking = run(workspace, ASKING, person_present=True)
-    stop = user.find(QAbstractButton, "Stop", monitor)
+    stop = user.find(QAbstractButton, "Stop", monitor.window)
     point = stop.mapToGlobal(stop.rect().center())
     user.send("mousemove", point.x(), point.y())
     user.until(stop.underMouse)
     newer = run(workspace, ASKING, person_present=True)
-    user.until(lambda: len(monitor.sidebar.runs.lines) == 2)
+    user.until(lambda: len(monitor.runs) == 2)
     user.send("click", 1)
     user.until(lambda: workspace.runs.header(asking["id"]).status == "cancelled")
     user.send("mousemove", 0, 0)
@@ -123,31 +127,31 @@ def test_stop_keeps_its_run_while_the_pointer_is_on_it(workspace, monitor, user)
 
 def test_a_large_run_is_drawn_whole(workspace, monitor, user):
     run(workspace, build({f"n{number}": TEXT for number in range(100)}))
-    user.until(lambda: all(status(monitor, f"n{number}") == "done" for number in range(100)))
-    user.until(lambda: len(monitor.panel.timeline.lines) == 100)
+    user.until(lambda: all(monitor.status(f"n{number}") == "done" for number in range(100)))
+    user.until(lambda: len(monitor.timeline) == 100)
 
 
 def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor, user):
     asking = run(workspace, workspace.library.add(ASKING), person_present=True)
     run(workspace, build({"a": TEXT}, name="Newer"))
-    user.until(lambda: monitor.heading.text() == "Newer" and "Go on with this?" in monitor.banners.text("question"))
-    user.until(lambda: [line.title for line in monitor.sidebar.runs.lines] == ["Newer", "Test"])
-    user.push("Answer…", monitor)
+    user.until(lambda: monitor.heading == "Newer" and "Go on with this?" in monitor.notice("question"))
+    user.until(lambda: [line.title for line in monitor.runs] == ["Newer", "Test"])
+    monitor.push("Answer…")
     user.push("Later", user.find(QDialog))
-    user.push("Answer…", monitor)
+    monitor.push("Answer…")
     user.push("Approve", user.find(QDialog))
-    user.until(lambda: status(monitor, "out") == "done" and not monitor.banners.text("question"))
+    user.until(lambda: monitor.status("out") == "done" and not monitor.notice("question"))
     assert workspace.runs.header(asking["id"]).status == "done"
 
 
 def test_answer_goes_to_the_run_on_screen_and_names_it(workspace, monitor, user):
     older, newer = (run(workspace, ASKING, person_present=True)["id"] for _ in range(2))
-    user.until(lambda: all(part in monitor.banners.text("question") for part in ("This run", "1 more", newer)))
-    user.push("Answer…", monitor)
+    user.until(lambda: all(part in monitor.notice("question") for part in ("This run", "1 more", newer)))
+    monitor.push("Answer…")
     dialog = user.find(QDialog)
     assert any(newer in label.text() and "Test · started" in label.text() for label in dialog.findChildren(QLabel))
     user.push("Approve", dialog)
-    user.until(lambda: all(part in monitor.banners.text("question") for part in ("Another run", older)))
+    user.until(lambda: all(part in monitor.notice("question") for part in ("Another run", older)))
     assert [workspace.runs.header(run_id).status for run_id in (older, newer)] == ["waiting", "done"]
 
 
@@ -156,9 +160,9 @@ def test_an_undelivered_result_is_not_green_and_is_sent_again(workspace, monitor
     monkeypatch.setattr("engine.run.outbox.send", lambda _, targets, message: sent.append((targets, message)) or "")
     run_id = run(workspace, build({"a": TEXT}), deliver=["slack"], origin="webhook")["id"]
     workspace.runs.record_delivery(run_id, ["slack"], "Not delivered to slack: It is down.")
-    user.until(lambda: monitor.facts.text().startswith("Not delivered"))
-    user.push("Deliver again", monitor)
-    user.until(lambda: monitor.facts.text().startswith("Done") and not monitor.sidebar.failures.lines)
+    user.until(lambda: monitor.facts.startswith("Not delivered"))
+    monitor.push("Deliver again")
+    user.until(lambda: monitor.facts.startswith("Done") and not monitor.failures)
     assert sent == [(["slack"], "hello")]
 
 
@@ -172,46 +176,77 @@ def test_all_waiting_runs_of_a_flow_are_stopped_at_once(workspace, main, user):
 
 def test_a_failed_run_opens_in_flows(workspace, main, monitor, user):
     failed = run(workspace, workspace.library.add(MODEL))
-    user.until(lambda: monitor.banners.text("cause") == failed["error"])
-    user.push("Open", monitor)
-    review = user.find(RunsReview, within=main)
-    user.until(lambda: review.run and review.run.header.id == failed["id"])
+    user.until(lambda: monitor.notice("cause") == failed["error"])
+    monitor.push("Open")
+    past = PastRunsPageObject(user, main)
+    user.until(lambda: past.run and past.run.id == failed["id"])
+
+
+def test_unusable_answers_are_asked_for_again(workspace, monitor, user):
+    asked = model_with_bad_answers(workspace, 2)
+    run(workspace, workspace.library.add(rows(3, "Model")))
+    user.until(lambda: "It came from 1 answer of Model" in monitor.notice("cause"))
+    monitor.push("Ask again for 1 answer")
+    user.until(lambda: monitor.facts.startswith("Done"))
+    assert sorted(asked) == [1, 2, 2, 3]
+
+
+def test_a_secret_in_a_question_is_edited_only_once_it_is_revealed(workspace, monitor, user):
+    flow = build({"a": ("input.text", {"value": SECRET}), "ask": "logic.ask"}, "a.text ask.value")
+    asking = run(workspace, flow, person_present=True)
+    monitor.push("Answer…")
+    dialog = user.find(QDialog)
+    box = user.find(QPlainTextEdit, within=dialog)
+    assert (box.toPlainText(), box.isReadOnly()) == ("[REDACTED]", True)
+    user.focus(dialog)
+    user.push("Reveal secrets", dialog)
+    user.click(box)
+    user.type(" two")
+    user.push("Approve", dialog)
+    user.until(lambda: monitor.facts.startswith("Done"))
+    assert workspace.runs.view(asking["id"]).outputs("ask")["approved"] == f"{SECRET} two"
+
+
+def test_a_result_opens_masked_and_can_be_revealed(workspace, monitor, user):
+    run(workspace, build({"a": ("input.text", {"value": SECRET})}))
+    monitor.open_result("Text")
+    viewer = user.find(ValueWindow)
+    user.until(lambda: viewer.text == "[REDACTED]")
+    user.push("Reveal secrets", viewer)
+    user.until(lambda: viewer.text == SECRET)
 
 
 def test_crons_are_shown_and_a_broken_file_leaves_the_runs(home, workspace, monitor, user):
     write_jobs(home, backup="ok", digest="error")
-    user.until(lambda: monitor.sidebar.health.text() == "1 of 2 in trouble")
-    assert [line.aside for line in monitor.sidebar.due.lines] == ["in 1 h"] * 2
-    assert [line.title for line in monitor.sidebar.failures.lines] == ["Cron: digest"]
+    user.until(lambda: monitor.cron_verdict == "1 of 2 in trouble")
+    assert [line.aside for line in monitor.due] == ["in 1 h"] * 2
+    assert [line.title for line in monitor.failures] == ["Cron: digest"]
     (home / "cron" / "jobs.json").write_text("{\n,")
-    user.until(lambda: "line 2" in monitor.sidebar.counts.text())
-    assert monitor.sidebar.failures.empty == monitor.sidebar.due.empty == "Not known."
+    user.until(lambda: "line 2" in monitor.cron_counts)
+    assert monitor.empty_texts == ("No runs yet.", "Not known.", "Not known.")
     run(workspace, build({"a": TEXT}, name="Still here"))
-    user.until(lambda: monitor.heading.text() == "Still here")
+    user.until(lambda: monitor.heading == "Still here")
 
 
-def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user):
+def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user, open_tray):
     write_jobs(home, backup="ok")
     flows = [workspace.library.add(flow) for flow in (MODEL, ASKING)]
-    lookouts, heard = [MonitorController(workspace, False, print) for _ in range(2)], []
-    try:
-        for lookout in lookouts:
-            lookout.tray.notified.connect(lambda title, text: heard.append(f"{title}\n{text}"))
-            user.until(lambda lookout=lookout: lookout.crons.checkup and lookout.runs.overview)
-        clew("flow", "run", flows[0].id)
-        run(workspace, flows[1], person_present=True)
-        write_jobs(home, backup="error")
-        expected = ("Model failed", "Test is waiting for you", "Cron backup is in trouble")
-        user.until(lambda: ["".join(heard).count(words) for words in expected] == [1, 1, 1])
-        assert lookouts[0].tray.icon.toolTip() == "Clew\n1 question waiting\nA run failed\n1 cron in trouble"
-        user.qtbot.wait(300)
-        assert "".join(heard).count(expected[0]) == 1
-    finally:
-        for lookout in lookouts:
-            lookout.stop()
+    trays = [open_tray(), open_tray()]
+
+    def times_told(words):
+        return sum(text.count(words) for tray in trays for text in tray.notifications)
+
+    clew("flow", "run", flows[0].id)
+    run(workspace, flows[1], person_present=True)
+    write_jobs(home, backup="error")
+    expected = ("Model failed", "Test is waiting for you", "Cron backup is in trouble")
+    user.until(lambda: list(map(times_told, expected)) == [1, 1, 1])
+    user.until(lambda: trays[0].tooltip == "Clew\n1 question waiting\nA run failed\n1 cron in trouble")
+    user.qtbot.wait(300)
+    assert times_told(expected[0]) == 1
 
 
-def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, tmp_path, monkeypatch):
+def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, tmp_path, monkeypatch, open_tray):
     if sys.platform != "linux":
         pytest.skip("Only Linux has notify-send.")
     program, heard = tmp_path / "notify-send", tmp_path / "heard"
@@ -219,11 +254,8 @@ def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, 
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     clew("flow", "run", workspace.library.add(replace(ASKING, name="--help")).id)
-    lookout = MonitorController(workspace, False, print)
-    try:
-        user.until(lambda: heard.exists() and heard.read_text().endswith("?\n"))
-    finally:
-        lookout.stop()
+    open_tray()
+    user.until(lambda: heard.exists() and heard.read_text().endswith("?\n"))
     assert heard.read_text().splitlines()[-3:] == ["--", "--help is waiting for you", "Go on with this?"]
 
 
@@ -231,17 +263,17 @@ def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, 
     (other := home / "profiles" / "work").mkdir(parents=True)
     (other / "SOUL.md").touch()
     main.open_profile("work", read_only=True)
-    lookout = main.extensions["monitor"].lookout
-    user.until(lambda: lookout.crons.checkup and lookout.runs.overview)
-    assert lookout.window.isVisible()
-    assert lookout.window.facts.text() == "Profile work"
+    monitor = MonitorPageObject.beside(main, user)
+    user.until(lambda: monitor.cron_verdict == "No cron jobs" and monitor.shows_no_runs)
+    assert monitor.window.isVisible()
+    assert monitor.facts == "Profile work"
     assert [path.name for path in other.iterdir()] == ["SOUL.md"]
 
 
-def test_on_its_own_it_opens_the_main_window_when_asked(workspace, user):
-    alone = Standalone(workspace, profiles.current(api_of(workspace)), lambda: new_main_window(api_of(workspace)))
+def test_on_its_own_it_opens_the_main_window_when_asked(workspace, api, user):
+    alone = Standalone(api, profiles.current(api), lambda: new_main_window(api_of(workspace)))
     try:
-        user.push("Open Flows", alone.lookout.show())
+        user.push("Open Flows", alone.controller.show())
         user.until(lambda: alone.main and alone.main.isVisible() and alone.main.page_id == "flows")
     finally:
         alone.finish()

@@ -29,7 +29,7 @@ def open_monitor(options: Options, console: Console) -> int:
     prefer(screen=options.screen and known[options.screen.lower()], full_screen=options.full_screen)
     api = console.window_api()
     profile = profiles.current(api)
-    monitor = Standalone(console.workspace, profile, lambda: new_main_window(api.in_profile(profile.name)))
+    monitor = Standalone(api, profile, lambda: new_main_window(api.in_profile(profile.name)))
     monitor.show()
     status = application.exec()
     monitor.finish()

@@ -145,6 +145,7 @@ class FlowsPage(FlowsHost):
         if session := self.sessions.pop(flow_id, None):
             session.flush()
             session.run.stop()
+            session.run.shut_down()
             self._show(None)
         self._wanted = ""
 

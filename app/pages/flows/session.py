@@ -9,9 +9,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
+from PySide6.QtWidgets import QWidget
 
 from app.common.background import Background
-from app.pages.flows.live_run import LiveRun
+from app.runs.live_run import LiveRun
 from engine.api import Api, flows
 from engine.api.flows import Draft, FlowDocument, StaleRevision
 from engine.errors import ClewError, Conflict, explain
@@ -63,7 +64,7 @@ class Session(QObject):
     """Another process' edit was taken in. Gives the ids of the nodes that it added or changed."""
 
     def __init__(
-        self, parent: QObject, api: Api, catalog: NodeCatalog, writer: Background, stored: Flow, draft: Draft | None
+        self, parent: QWidget, api: Api, catalog: NodeCatalog, writer: Background, stored: Flow, draft: Draft | None
     ) -> None:
         """`writer` has one thread, so reads and writes of the file keep their order."""
         super().__init__(parent)
@@ -77,7 +78,7 @@ class Session(QObject):
         self.graph = catalog.graph(self.flow)
         self.conflict: StaleRevision | None = None
         self.history = QUndoStack(self, undoLimit=500)
-        self.run = LiveRun(self, api.workspace_for_now, writer.report)
+        self.run = LiveRun(parent, api, stored.id, writer.report)
         self._series = _Series("", self.flow, self.flow)
         self._saving = self._save_again = self._draft_failed = False
         self._after_save: list[Callable[[], object]] = []

@@ -1,24 +1,22 @@
 """The ways into a flow's past runs and saved versions."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
+from engine.api import runs
 from engine.flow.graph import Vertex
-from engine.records.store import RunHeader
+from engine.records.header import RunHeader
 from widgets.parts import action_button, button, frame, row
-
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
 
 
 class PastRuns(EditorFeature):
-    order = 38
     flow_menu = ("flow.runs", "flow.versions")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["flow.runs"]))
 
@@ -35,13 +33,14 @@ class PastRuns(EditorFeature):
         self.page.show_review(VersionsReview(self.page, self.session))
 
     def open_run(self, run_id: str, path: tuple[str, ...] = ()) -> None:
-        """`path` leads into sub-flows."""
+        """Show a run among the past runs of its flow. `path` leads into sub-flows."""
         from app.pages.flows.review.runs import RunsReview
 
         def show(header: RunHeader) -> None:
             self.page.show_review(RunsReview(self.page, header.flow_id, run_id, path))
 
-        self.page.background.run(lambda: self.workspace.runs.header(run_id), show)
+        # In turn, so that the page has its node types by then.
+        self.page.writer.run(partial(runs.header, self.api, run_id), show)
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex:
@@ -52,6 +51,3 @@ class PastRuns(EditorFeature):
                 button("Versions", self.show_versions, icon="git-commit"),
             )
         )
-
-
-FEATURE = PastRuns

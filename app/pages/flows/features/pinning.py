@@ -1,6 +1,7 @@
 """Pins, bypass, and marking what the next run will do again."""
 
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
@@ -9,31 +10,32 @@ from PySide6.QtWidgets import QWidget
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.running import Running
+from app.pages.flows.host import EditorHost
+from app.runs.follower import read_view
 from app.text.words import brief, count
+from engine.api import runs
+from engine.api.flows import FlowDocument
 from engine.errors import InvalidInput
-from engine.flow.graph import Vertex
+from engine.flow.graph import Graph, Vertex
+from engine.flow.pins import NodePin, pinned_results
 from engine.flow.values import all_media, coerce, to_json, to_text
-from engine.run.forecast import Forecast
-from engine.run.pins import pin_of_result, pin_of_value, pinned_results
 from widgets.canvas import Card
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
 from widgets.parts import button, column, frame, label, row, scrolled
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
 
 class Pinning(EditorFeature):
-    order = 47
     node_menu = ("node.pin", "node.edit_output", "node.unpin", "node.bypass")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self._stale: set[str] = set()
-        self._judged: tuple[object, object] = (None, None)
+        self._forecast_graph: Graph | None = None
+        self._forecast_runs: object = None
+        """These two are what the last forecast was asked for."""
         self._timer = QTimer(self, singleShot=True, interval=150)
-        self._timer.timeout.connect(self._judge)
+        self._timer.timeout.connect(self._ask_for_forecast)
 
     @property
     def vertex(self) -> Vertex | None:
@@ -56,10 +58,9 @@ class Pinning(EditorFeature):
     @action("node.pin", "Pin the output", "P", icon="push-pin", when="can_pin", on="canvas")
     def pin(self) -> None:
         vertex, view = self.vertex, self.session.run.view
-        assert vertex
-        self.page.background.run(
-            lambda: pin_of_result(vertex, view, self.workspace.data_dir), lambda pin: self._set(vertex.node.id, pin)
-        )
+        assert vertex and view
+        make = partial(runs.pin_result, self.api, FlowDocument(self.session.flow), vertex.node.id, view.header.id)
+        self.page.background.run(make, partial(self._set, vertex.node.id))
 
     @action("node.unpin", "Unpin the output", "Shift+P", icon="push-pin-slash", when="is_pinned", on="canvas")
     def unpin(self) -> None:
@@ -67,9 +68,21 @@ class Pinning(EditorFeature):
 
     @action("node.edit_output", "Edit the output…", icon="pencil-simple", when="vertex")
     def edit_output(self) -> None:
-        vertex, data_dir = self.vertex, self.workspace.data_dir
+        vertex, view = self.vertex, self.session.run.view
         assert vertex
-        known = next(iter(pinned_results(vertex.node.pin or {})), None) or self.result
+        pinned = next(iter(pinned_results(vertex.node.pin or {})), {})
+        if pinned or not (view and self.result):
+            self._edit_outputs(vertex, pinned)
+        else:
+            # What the card shows is masked, and a mask must not be pinned.
+            read = partial(read_view, self.api.revealing(), view.header.id)
+            self.page.background.run(
+                lambda: read().first_outputs(vertex.node.id), partial(self._edit_outputs, vertex), key="output"
+            )
+
+    def _edit_outputs(self, vertex: Vertex, known: dict[str, Any]) -> None:
+        if vertex.node.id not in self.canvas.selection:
+            return
         ports = [port for port in vertex.outputs.values() if not all_media(known.get(port.name))]
         texts = {port.name: to_text(known[port.name]) for port in ports if port.name in known}
         form = Form([Field(port.name, "text" if port.type == "text" else "json", port.name) for port in ports], texts)
@@ -98,9 +111,8 @@ class Pinning(EditorFeature):
                     form.show_faults({port.name: str(error)})
                     return
             dialog.accept()
-            self.page.background.run(
-                lambda: pin_of_value(vertex, pin, data_dir), lambda kept: self._set(vertex.node.id, kept)
-            )
+            make = partial(runs.pin_value, self.api, FlowDocument(self.session.flow), vertex.node.id, pin)
+            self.page.background.run(make, partial(self._set, vertex.node.id))
 
         dialog.submit = submit
 
@@ -113,12 +125,9 @@ class Pinning(EditorFeature):
 
     def refresh(self) -> None:
         run = self.session.run
-        subject = (
-            self.session.graph,
-            (run.active, run.view and run.view.header, self.editor.feature(Running).cache_clears),
-        )
-        if subject[0] is not self._judged[0] or subject[1] != self._judged[1]:
-            self._judged = subject
+        of_runs = (run.active, run.view and run.view.header, self.editor.feature(Running).cache_clears)
+        if self.session.graph is not self._forecast_graph or of_runs != self._forecast_runs:
+            self._forecast_graph, self._forecast_runs = self.session.graph, of_runs
             self._timer.start()
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
@@ -136,20 +145,21 @@ class Pinning(EditorFeature):
         sample = label("\n".join(map(brief, results[:3])), wrap=True)
         return frame(column(label(title, "section"), sample, buttons, margins=12), "card")
 
-    def _set(self, node_id: str, pin: dict[str, Any] | bool) -> None:
+    def _set(self, node_id: str, pin: NodePin | bool) -> None:
         self.editor.edit("Pin" if pin else "Unpin", [{"op": "update_node", "node": node_id, "pin": pin}])
         self.page.inspector.rebuild_sections()
 
-    def _judge(self) -> None:
+    def _ask_for_forecast(self) -> None:
         if not self.editor.session:
             return
-        graph, run = self.session.graph, self.session.run
+        run = self.session.run
         if run.active or (run.view and run.view.running):
-            self._show(Forecast())
+            self._show(runs.Forecast())
         else:
-            self.page.background.run(lambda: self.workspace.forecast(graph), self._show, key="forecast")
+            forecast = partial(runs.forecast, self.api, FlowDocument(self.session.flow))
+            self.page.background.run(forecast, self._show, key="forecast")
 
-    def _show(self, foreseen: Forecast) -> None:
+    def _show(self, foreseen: runs.Forecast) -> None:
         running = self.editor.feature(Running)
         running.forecast = foreseen
         if self._stale != set(foreseen.stale):
@@ -157,6 +167,3 @@ class Pinning(EditorFeature):
             self.editor.redraw()
         elif self.editor.session:
             running.refresh()
-
-
-FEATURE = Pinning

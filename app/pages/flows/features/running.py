@@ -1,55 +1,40 @@
-"""Run and Stop, and how the run stands."""
+"""Run and Stop, and the pill that shows how far the run is."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.runs.flow_cards import ENDINGS
 from app.text.words import count, duration
-from engine.bridge.cancellation import Cancellation
+from engine.api import cache, runs
+from engine.api.flows import FlowDocument
 from engine.flow.graph import Vertex
-from engine.records.options import RunOptions
 from engine.records.view import RunView
-from engine.run.forecast import Forecast, RepeatsPaidCalls, refuse_costly_repeat
-from engine.run.plan import InvalidFlow, make_plan
-from engine.run.runner import Run
-from engine.storage.redact import redact
-from widgets.dialogs import confirm
 from widgets.notices import BannerActions
 from widgets.parts import StatusPill, button, frame, row, set_role, tooltip
 from widgets.theme import set_icon
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
-_LIVE_POLL_MS, _IDLE_POLL_MS = 100, 800
 _RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
 
 
 class Running(EditorFeature):
-    order = 45
     node_menu = ("run.to", "run.from", "run.result", "run.forget_node")
     flow_menu = ("run.fresh", "run.stop", "run.forget")
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.pill = StatusPill()
         self.button = button("Run", self._pressed, "primary", "play-fill")
         editor.status.addWidget(self.pill)
         editor.main_tools.addWidget(self.button)
-        self.forecast = Forecast()
+        self.forecast = runs.Forecast()
         """Of the next run."""
         self.cache_clears = 0
-        self._poll = QTimer(self, interval=_IDLE_POLL_MS)
-        self._poll.timeout.connect(self._follow)
-        self._poll.start()
-        editor.session_changed.connect(lambda: QTimer.singleShot(0, self, self._follow))
 
     @property
     def view(self) -> RunView | None:
@@ -76,32 +61,18 @@ class Running(EditorFeature):
         return len(self.canvas.selection) == 1 and self.view is not None and self.canvas.selection[0] in self.view.nodes
 
     @action("run.all", "Run", "Ctrl+Return", "Ctrl+Enter", icon="play", when="can_run")
-    def run(self, **how: Any) -> None:
-        options = RunOptions(person_present=True, origin="window", **how)
-        self.editor.banners.dismiss("run")
-        if self.session.graph.errors and not self._is_runnable(options):
-            return
-        self.launch(partial(self.workspace.prepare_run, self.session.flow, options))
-
-    def launch(
-        self, prepare: Callable[[Cancellation], Run], on_error: Callable[[Exception], object] | None = None
-    ) -> None:
-        """Starts a run, or its next attempt. It asks first if many paid calls would be made again."""
-        live, report = self.session.run, on_error or self.page.background.report
-
-        def prepare_checked(cancellation: Cancellation) -> Run:
-            run = prepare(cancellation)
-            refuse_costly_repeat(run)
-            return run
+    def run(self, fresh: bool = False, from_node: str | None = None, to_node: str | None = None) -> None:
+        session, source = self.session, FlowDocument(self.session.flow)
+        choices = runs.RunChoices(origin="window", fresh=fresh, from_node=from_node, to_node=to_node)
 
         def refused(error: Exception) -> None:
-            if isinstance(error, RepeatsPaidCalls):
-                text = f"{error} If an edit caused that, undo it or pin the node to keep the results that you have."
-                confirm(self.editor, "Pay for these calls again?", text, "Run", lambda: live.launch(prepare, on_error))
+            if isinstance(error, runs.InvalidFlow) and session is self.editor.session:
+                self.point_at("run", str(error), error.issues[0].node)
             else:
-                report(error)
+                self.page.background.report(error)
 
-        live.launch(prepare_checked, refused)
+        self.editor.banners.dismiss("run")
+        session.run.start(lambda api, may_repeat: runs.start(api, source, choices, may_repeat), refused)
 
     @action("run.fresh", "Run fresh", "Ctrl+Shift+Return", icon="arrows-clockwise", when="can_run")
     def run_fresh(self) -> None:
@@ -132,18 +103,17 @@ class Running(EditorFeature):
 
     @action("run.forget", "Clear this flow's cache", icon="eraser", when="can_edit")
     def forget(self, node_id: str | None = None) -> None:
-        flow_id = self.session.flow.id
-
         def cleared(number: int) -> None:
             self.cache_clears += 1
             self.page.shell.toast(f"Cleared {count(number, 'cached result')}.")
             self.editor.redraw_states(())
 
-        self.page.background.run(lambda: self.workspace.cache.clear(flow_id, node_id), cleared)
+        self.page.background.run(partial(cache.clear, self.api, self.session.flow.id, node_id), cleared)
 
     def refresh(self) -> None:
         running, view, foreseen = self.is_running, self.view, self.forecast
-        text = "Stop" if running else f"Run · {foreseen.in_words}" if foreseen.calls_by_node else "Run"
+        run_text = f"Run · {foreseen.in_words}" if foreseen.calls_by_node else "Run"
+        text = "Stop" if running else run_text
         expected = f" Going by the last run, expect {count(foreseen.likely_calls, 'call')}."
         self.button.setToolTip(tooltip(_RUN_TIP + expected if foreseen.likely_calls > foreseen.calls else _RUN_TIP))
         if self.button.text() != text:
@@ -167,21 +137,16 @@ class Running(EditorFeature):
         else:
             self.run(fresh=bool(QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier))
 
-    def _is_runnable(self, options: RunOptions) -> bool:
-        try:
-            make_plan(self.session.graph, options, self.workspace)
-        except InvalidFlow as error:
-            self.point_at("run", str(error), error.issues[0].node)
-            return False
-        return True
-
     def point_at(self, key: str, text: str, node_id: str | None, more: BannerActions | None = None) -> None:
+        """Post a fault's banner, with a button that shows its node."""
+
         def show() -> None:
             if node_id and node_id in self.session.flow.nodes:
                 self.canvas.select([node_id])
                 self.canvas.look_at(self.canvas.card_area(node_id).center(), max(self.canvas.zoom, 0.9))
 
-        self.editor.banners.post(key, redact(text), "bad", {**({"Show": show} if node_id else {}), **(more or {})})
+        choices: BannerActions = {"Show": show} if node_id else {}
+        self.editor.banners.post(key, text, "bad", {**choices, **(more or {})})
 
     def _show_progress(self, view: RunView | None, running: bool) -> None:
         if view is None or (running and not view.running):
@@ -190,21 +155,12 @@ class Running(EditorFeature):
         ended, total = view.progress()
         if view.running:
             self.pill.set("running", f"{ended:,}/{total:,}")
-        else:
-            header = view.header
-            took = f" · {duration(header.ms / 1000)}" if header.ms else ""
-            if header.status != "done":
-                ended = sum(view.status(key) in ("done", "cached") for key in view.nodes)
-            ending = ENDINGS.get(header.status, header.status) + ("" if header.status == "done" else " at")
-            status = header.status
-            if status == "done" and view.setup.options.is_partial:
-                status, ending = "completed", "Part done"
-            self.pill.set(status, f"{ending} {ended:,}/{total:,}{took}", redact(header.error))
-
-    def _follow(self) -> None:
-        if self.editor.session and self.editor.isVisible():
-            self.session.run.follow_store(self.session.flow.id)
-            self._poll.setInterval(_LIVE_POLL_MS if self.view and self.view.running else _IDLE_POLL_MS)
-
-
-FEATURE = Running
+            return
+        header = view.header
+        status, ending = header.status, ENDINGS.get(header.status, header.status)
+        if status != "done":
+            ended, ending = sum(view.status(key) in ("done", "cached") for key in view.nodes), f"{ending} at"
+        elif view.setup.options.is_partial:
+            status, ending = "completed", "Part done"
+        took = f" · {duration(header.ms / 1000)}" if header.ms else ""
+        self.pill.set(status, f"{ending} {ended:,}/{total:,}{took}", header.error)

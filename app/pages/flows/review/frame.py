@@ -1,15 +1,13 @@
 """What past runs and versions share: a list, a canvas that can't be edited, and details."""
 
-from typing import TYPE_CHECKING
-
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
 from app.common.background import Background
-from engine.storage.redact import secret_spans
+from app.common.text_views import new_diff_pane
+from app.pages.flows.host import FlowsHost
 from widgets.canvas import Canvas
-from widgets.diff import DiffPane
 from widgets.forms.editors import ChoiceBox
 from widgets.item_list import ItemList
 from widgets.notices import Banners
@@ -17,15 +15,11 @@ from widgets.panes import Panes
 from widgets.parts import ElidedLabel, button, column, frame, label, named, row
 from widgets.theme import Space
 
-if TYPE_CHECKING:
-    from app.pages.flows.page import FlowsPage
-
 
 class ReviewFrame(QFrame):
-    def __init__(self, page: "FlowsPage", name: str, empty: QWidget) -> None:
+    def __init__(self, page: FlowsHost, name: str, empty: QWidget) -> None:
         super().__init__()
         self.page = page
-        self.workspace = page.workspace
         self.banners = Banners()
         self.background = Background(self, lambda text: self.banners.post("error", text), threads=1)
         self.list = ItemList(name, empty)
@@ -35,7 +29,7 @@ class ReviewFrame(QFrame):
         self.other = named("Compare with", ChoiceBox())
         self.other.setFixedWidth(230)
         self.status, self.buttons = row(), row()
-        self.diff = DiffPane(secret_spans)
+        self.diff = new_diff_pane()
         self.side = QStackedWidget()
         back = button("Back", self.back, "quiet", "arrow-left")
         bar = row(
