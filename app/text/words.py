@@ -5,8 +5,8 @@ import time
 from datetime import datetime
 from typing import Any
 
+from engine.api.masking import MASK, names_secret, redact
 from engine.flow.values import media_of, to_text
-from engine.storage.redact import MASK, names_secret, redact
 
 
 def count(number: int, noun: str) -> str:

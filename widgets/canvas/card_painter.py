@@ -1,19 +1,17 @@
 """Paints a card: in full when it can be read, and in a few large words from further away."""
 
 import time
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
+from PySide6.QtWidgets import QGraphicsProxyWidget
 
 from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, CardBlock, port_y, text_width, wrap
-from widgets.canvas.data import CardState, Row
+from widgets.canvas.data import Card, CardState, Row
 from widgets.theme import Size, colour, draw_icon, font, status_look
 from widgets.theme.text import elide
 from widgets.theme.tokens import PORT_TONES
-
-if TYPE_CHECKING:
-    from widgets.canvas.card import CardItem
 
 DISTANT_ZOOM = 0.6
 _RADIUS = 11
@@ -23,14 +21,28 @@ _CENTRE = _LEFT | Qt.AlignmentFlag.AlignHCenter
 _OUTLINED = ("running", "waiting", "error", "interrupted")
 
 
-def outline_tone(item: "CardItem") -> str | None:
+class PaintedCard(Protocol):
+    """What the painter reads of a CardItem."""
+
+    card: Card
+    state: CardState | None
+    area: QRectF
+    blocks: list[CardBlock]
+    panel: QGraphicsProxyWidget | None
+    lit: set[tuple[str, bool]] | None
+    hovered: str
+
+    def isSelected(self) -> bool: ...
+
+
+def outline_tone(item: PaintedCard) -> str | None:
     if item.state and item.state.status in _OUTLINED:
         return status_look(item.state.status)[1]
     return item.card.problem_tone if item.card.problem else item.card.mark_tone if item.card.mark else None
 
 
 class CardPainter:
-    def __init__(self, painter: QPainter, item: "CardItem") -> None:
+    def __init__(self, painter: QPainter, item: PaintedCard) -> None:
         self._painter = painter
         self._item = item
         self._card = item.card
