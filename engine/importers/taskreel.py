@@ -56,7 +56,7 @@ def import_routines(home: Home, store: RoutineStore, path: Path | None = None) -
     return reports
 
 
-def checkpoint_from(stored: Any, tool: str) -> Checkpoint:
+def _checkpoint_from(stored: Any, tool: str) -> Checkpoint:
     """From `{kind, path?, text?}`. Not yet checked."""
     if not isinstance(stored, dict) or not stored.get("kind"):
         return default_checkpoint(tool)
@@ -88,7 +88,7 @@ def _step(number: int, entry: Any, exact: set[str]) -> RoutineStep:
     if not (isinstance(entry, dict) and isinstance(entry.get("tool"), str) and isinstance(entry.get("args"), dict)):
         raise InvalidInput(f"Step {number} has no tool or no arguments.")
     tool, args = entry["tool"], entry["args"]
-    checkpoint = checkpoint_from(entry.get("checkpoint"), tool)
+    checkpoint = _checkpoint_from(entry.get("checkpoint"), tool)
     damage = "" if digest([tool, args]) in exact else next(_damage(args), "")
     flaw = damage and f"Taskreel's first release stored it with {damage}."
     return RoutineStep(

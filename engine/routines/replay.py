@@ -1,4 +1,4 @@
-"""Starts a routine on the flow runner, and reads from a run how far it got."""
+"""Prepares the run that replays a routine, from its start or from where a replay stopped."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -11,7 +11,7 @@ from engine.flow.model import Flow
 from engine.nodes.services import Services
 from engine.nodes.steps.following import StaleValue
 from engine.nodes.steps.parameters import fill_arguments
-from engine.nodes.steps.permission import StepRefused, refuse_unless_ready
+from engine.nodes.steps.permission import StepRefused, blocked_steps, parameters_reaching, refuse_unless_ready
 from engine.nodes.steps.routine import FOLDER_NODE, Routine, flow_of, parameter_node
 from engine.records.options import RunOptions
 from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, model_calls_of, progress_of
@@ -120,6 +120,17 @@ def prepare_replay(
     return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
 
 
+def refuse_steering(services: Services, routine: Routine, values: Mapping[str, str], start: int | None) -> None:
+    """For an agent, which may replay the blocked steps that a person has allowed, but only as they were allowed."""
+    chosen = {name for name, value in values.items() if value != routine.parameters.get(name)}
+    reaching = parameters_reaching(routine)
+    for number in blocked_steps(services, routine):
+        if steered := chosen & reaching[routine.steps[number].id]:
+            raise StepRefused(routine, number, f"That tool is blocked, so only a person may set its {min(steered)}.")
+        if start is not None and number >= start:
+            raise StepRefused(routine, number, "That tool is blocked, so only a person may choose where to start.")
+
+
 def _refuse_unless_runnable(
     services: Services, routine: Routine, values: dict[str, str], start: int, cancellation: Cancellation | None
 ) -> None:
@@ -137,34 +148,6 @@ def _refuse_unless_runnable(
             fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
         except InvalidInput as error:
             raise StepRefused(routine, number, str(error)) from None
-
-
-def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None = redact_value) -> dict[str, Any]:
-    """Taskreel's keys, and the run's id. With no `mask`, secrets are revealed."""
-    progress, header = progress_of(view, routine.step_ids), view.header
-    report = {
-        "ok": header.status == "done",
-        "routine": routine.name,
-        "steps": len(routine.steps),
-        "steps_done": len(progress.finished),
-        "model_calls": model_calls_of(view),
-        "failed_step": progress.next_step,
-        "run_id": header.id,
-        "ms": header.ms,
-    }
-    if not report["ok"]:
-        report["detail"] = header.error or "It was stopped."
-    if progress.next_step is not None:
-        step = routine.steps[progress.next_step]
-        found = view.facts(step.id) if step.id in view.nodes else {}
-        # Masked first: inside a command, nothing shows that a value came from a parameter named password.
-        settled = routine.parameters | values_of(view, routine)
-        settled = redact_value(settled) if mask else settled
-        args = fill_arguments(step.tool, step.args, {name: settled[name] for name in step.parameters})
-        detail = " ".join(str(part) for part in (found.get("error") or report["detail"], found.get("note")) if part)
-        report |= {"tool": step.tool, "args": args, "result": found.get("result"), "detail": detail}
-        report["stale"] = StaleValue.OPENING in detail
-    return dict(mask(report)) if mask else report
 
 
 def _refuse_gaps(routine: Routine, start: int) -> None:

@@ -6,7 +6,8 @@ from contextlib import closing
 
 from engine.records.options import RunOptions
 from engine.records.view import RunView
-from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
+from engine.routines.replay import prepare_carry_on, prepare_replay
+from engine.routines.report import report_of
 from engine.routines.service import RoutineService
 from engine.routines.transcript import read_transcript
 from tests.support.agent import hermes_cli, script_model
@@ -84,7 +85,7 @@ def replay(workspace, routine, values=None, carry_on=False, start=None):
         run = prepare_carry_on(workspace, workspace.runs, workspace.prepare_resume, routine, options, values, start)
     else:
         run = prepare_replay(workspace, workspace.runs, routine, options, values)
-    return report_of(RunView.load(workspace.runs, run.execute().id), routine)
+    return report_of(RunView.load(workspace.runs, run.execute().id), routine).record()
 
 
 def taskreel_step(checkpoint=None, **args):

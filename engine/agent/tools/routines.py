@@ -3,7 +3,11 @@
 from typing import Annotated, Any
 
 from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.api import routines
+from engine.flow.values import to_text
 
+_MAX_TEXT = 2000
+_MAX_LISTED = 100
 Name = Annotated[str, about("1 to 41 of a-z, 0-9, _ and -.")]
 _CHECKPOINTS = (
     "One for each step, to replace the defaults. Each has a kind: exit_ok, not_error, file_exists with a path, "
@@ -17,9 +21,10 @@ def save_routine(
 ) -> Json:
     """Save this chat's tool calls as a routine, to repeat later. A routine is replayed with no model. Call it by
     itself, once the task has worked. The skill clew:routines says more."""
-    from engine.routines import for_agents
-
-    return for_agents.save_routine(caller.workspace, name, caller.chat or None, checkpoints)
+    chosen = [_checkpoint_of(fields) for fields in checkpoints or ()]
+    saved = routines.save(caller.api, name, checkpoints=chosen, overwrite=True)
+    notes = {"ok": True, "left_out": len(saved.left_out), "note": saved.details.secret_note}
+    return _described(saved.details.summary) | notes
 
 
 @acts
@@ -31,14 +36,43 @@ def run_routine(
     """Replay a saved routine's steps in order, with no model. It stops at the first checkpoint that fails, or where
     a step would use a stale value, and names that step. Steps with a blocked tool wait for the user to allow them,
     and one that needs an approval fails."""
-    from engine.routines import for_agents
-
-    return for_agents.run_routine(caller.workspace, name, inputs)
+    values = {key: to_text(value) for key, value in (inputs or {}).items()}
+    report = REPLAY
+    return {key: _shortened(value) for key, value in report.record().items()}
 
 
 @reads
 def list_routines(caller: Caller) -> Json:
     """List the saved routines: past tasks that can be replayed."""
-    from engine.routines import for_agents
+    listed = routines.list_all(caller.api)
+    described = [_described(summary) for summary in listed.routines[:_MAX_LISTED]]
+    return {"routines": described, "total": len(listed.routines), "problems": listed.problems[:10]}
 
-    return for_agents.list_routines(caller.workspace)
+
+def _checkpoint_of(fields: dict[str, Any]) -> routines.Checkpoint | None:
+    """From `{kind, path?, text?}`. None stands for the default."""
+    if not (kind := str(fields.get("kind") or "")):
+        return None
+    return routines.Checkpoint(kind, str(fields.get(routines.CHECKPOINT_VALUES.get(kind, "")) or ""))
+
+
+def _described(summary: routines.RoutineSummary) -> Json:
+    described = {
+        "name": summary.name,
+        "steps": summary.steps,
+        "tools": summary.tools[:20],
+        "parameters": {name: _shortened(value) for name, value in summary.parameters.items()},
+        "updated_at": summary.updated_at,
+    }
+    if summary.flagged_steps:
+        flaw = f"Step {summary.flagged_steps[0]}: {summary.first_flaw}"
+        described["flagged"] = _shortened(f"{flaw} The user must edit or confirm that step.")
+    if summary.blocked_steps:
+        described["blocked"] = f"The user must first allow it, in Clew or with `clew routine allow {summary.name}`."
+    return described
+
+
+def _shortened(value: Any) -> Any:
+    """A long value loses its middle, since a command's output ends with its error."""
+    text = to_text(value)
+    return value if len(text) <= _MAX_TEXT else f"{text[: _MAX_TEXT // 2]} … {text[-_MAX_TEXT // 2 :]}"
