@@ -6,8 +6,8 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
 from engine.chat.build import ATTEMPTS, Proposal, propose_flow
 from engine.chat.build_prompt import PromptMessage, messages_for
-from engine.flow.model import Flow
 from engine.flow.changes import Changes, changes_between
+from engine.flow.model import Flow
 from engine.home.config import section
 
 __all__ = ["ComparedProposal", "PromptMessage", "Proposal", "model_name", "prompt", "propose"]

@@ -102,7 +102,7 @@ def search(context: Context, words: str = "", kind: ChatKind = "all", limit: int
 def calls(context: Context, reference: str) -> ChatCalls:
     """The tool calls of one chat: by its id, by the start of its id, or `last`."""
     transcript = read_transcript(context.home, reference)
-    taken = {routine.name for routine in context.profile.part(routine_store).shelf().routines}
+    taken = {routine.name for routine in context.profile.part(routine_store).listing().routines}
     listed = [
         PastCall(
             tool=call.tool,

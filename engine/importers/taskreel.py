@@ -65,7 +65,7 @@ def _checkpoint_from(stored: Any, tool: str) -> Checkpoint:
 
 
 def _import(store: RoutineStore, name: str, stored: str, exact: set[str], folder: str) -> ImportedRoutine:
-    origin, present = f"{IMPORTED_FROM}{name}:{digest(stored)[:8]}", store.shelf().routines
+    origin, present = f"{IMPORTED_FROM}{name}:{digest(stored)[:8]}", store.listing().routines
     if earlier := next((routine for routine in present if routine.chat == origin), None):
         return ImportedRoutine(earlier.name, "present")
     entries = check_size(parse_json(stored, "Its list of steps"))

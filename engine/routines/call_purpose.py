@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Literal
 
-from engine.routines.transcript import RecordedCall
+from engine.routines.transcript import ChatCall
 
 Purpose = Literal["acts", "asks", "views", "unknown", "none"]
 """`views` shows a file or a folder as it is. `none` is for a call such as `cd` or `date`.
@@ -37,7 +37,7 @@ _DISCARDED = re.compile(r"\d>&\d|2>>? ?\S+|&?> ?/dev/null")
 _REDIRECTED_TO = re.compile(r"""(?:>|\btee(?: -a)? | -o )\s*["']?([\w./~-]+)""")
 
 
-def purpose_of(call: RecordedCall) -> Purpose:
+def purpose_of(call: ChatCall) -> Purpose:
     if call.tool == "terminal":
         return _of_command(str(call.args.get("command", "")))
     if call.tool == "execute_code":
@@ -49,7 +49,7 @@ def purpose_of(call: RecordedCall) -> Purpose:
     return _of_words([call.tool.rpartition("__")[2]])
 
 
-def files_written_by(call: RecordedCall) -> set[str]:
+def files_written_by(call: ChatCall) -> set[str]:
     """Their names, without folders."""
     paths = _REDIRECTED_TO.findall(_DISCARDED.sub(" ", str(call.args.get("command", ""))))
     if call.tool in ("write_file", "patch"):
@@ -57,7 +57,7 @@ def files_written_by(call: RecordedCall) -> set[str]:
     return {PurePosixPath(path).name for path in paths} - {""}
 
 
-def files_viewed_by(call: RecordedCall) -> set[str]:
+def files_viewed_by(call: ChatCall) -> set[str]:
     """Their names, without folders."""
     paths = [str(call.args.get("path", ""))]
     for words in _simple_commands(str(call.args.get("command", ""))):

@@ -11,7 +11,7 @@ from engine.nodes.steps.result_fields import Ignored, digest_of_decision, standi
 from engine.routines.argument_texts import argument_texts, destroys
 from engine.routines.call_purpose import files_viewed_by, files_written_by, purpose_of
 from engine.routines.shown_result import ShownResult, atoms_in
-from engine.routines.transcript import RecordedCall
+from engine.routines.transcript import ChatCall
 
 _Stake = Literal["runs", "writes words", "deletes"]
 _VERDICT_LINES = 3
@@ -20,7 +20,7 @@ _CALLS_AHEAD = 50
 
 
 class _Call:
-    def __init__(self, number: int, call: RecordedCall) -> None:
+    def __init__(self, number: int, call: ChatCall) -> None:
         self.number, self.recorded, self.purpose = number, call, purpose_of(call)
         texts = argument_texts(call.args)
         self.text = "\n".join(text.text for text in texts)
@@ -38,7 +38,7 @@ class _Call:
         return (self.recorded.tool, self.recorded.args) == (other.recorded.tool, other.recorded.args)
 
 
-def decisions(recorded: Sequence[RecordedCall], unused: list[ShownResult]) -> Iterator[tuple[int, int, Dependency]]:
+def decisions(recorded: Sequence[ChatCall], unused: list[ShownResult]) -> Iterator[tuple[int, int, Dependency]]:
     """The number of a call, that of the call whose result it may rest on, and the check that this is unchanged."""
     calls = [_Call(number, call) for number, call in enumerate(recorded)]
     for result in unused:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from engine.errors import InvalidInput
-from engine.nodes.steps import parameters
+from engine.flow import step_parameters as parameters
 from engine.nodes.steps.checkpoints import Checkpoint, texts_in
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit

@@ -3,25 +3,22 @@
 import re
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
-from typing import Any
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
+from engine.flow.step_parameters import fill_arguments
 from engine.nodes.services import Services
-from engine.nodes.steps.following import StaleValue
-from engine.nodes.steps.parameters import fill_arguments
 from engine.nodes.steps.permission import StepRefused, blocked_steps, parameters_reaching, refuse_unless_ready
 from engine.nodes.steps.routine import FOLDER_NODE, Routine, flow_of, parameter_node
 from engine.records.options import RunOptions
-from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, model_calls_of, progress_of
+from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, progress_of
 from engine.records.store import RunStore
 from engine.records.view import RunView
 from engine.routines import edits
 from engine.run.cache import Cache
 from engine.run.plan import make_plan
 from engine.run.runner import Run
-from engine.storage.redact import redact_value
 
 _CHANGES_FOLDER = re.compile(r"(?:^|[;&|\n{]|\b(?:then|do|else)\s)\s*(?:cd|pushd|popd)\b")
 _SETS_SHELL_STATE = re.compile(

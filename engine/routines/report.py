@@ -5,9 +5,9 @@ from typing import Any
 
 from msgspec import Struct, structs
 
+from engine.flow.step_parameters import fill_arguments
 from engine.flow.values import to_text
 from engine.nodes.steps.following import StaleValue
-from engine.nodes.steps.parameters import fill_arguments
 from engine.nodes.steps.routine import Routine
 from engine.records.replay import model_calls_of, progress_of
 from engine.records.view import RunView

@@ -88,7 +88,7 @@ class RoutineService:
         routine, present = entry.routine, self.store.stored(entry.routine.id)
         if self._by_agent and not (routine.by_agent and (present is None or present.by_agent)):
             raise Refused(f"The routine {routine.name} is the user's, and an agent can't restore it.")
-        taken = {other.name for other in self.store.shelf().routines if other.id != routine.id}
+        taken = {other.name for other in self.store.listing().routines if other.id != routine.id}
         restored = self.store.restore(entry, present.name if present else free_name(routine.name, taken))
         self._services.grants.revoke(restored.id)
         return restored

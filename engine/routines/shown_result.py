@@ -21,7 +21,7 @@ from engine.nodes.steps.result_fields import (
     standing_whole,
     values_in_lines,
 )
-from engine.routines.transcript import A_PICTURE, RecordedCall
+from engine.routines.transcript import A_PICTURE, ChatCall
 
 PROSE_BYTES = 40
 """From this many bytes of words on, a text is taken to say something of its own."""
@@ -63,7 +63,7 @@ class ResultPiece(Struct, frozen=True):
 
 
 class ShownResult:
-    def __init__(self, number: int, call: RecordedCall) -> None:
+    def __init__(self, number: int, call: ChatCall) -> None:
         self.number = number
         self._succeeded = call.outcome == "done"
         self.fields = fields_of(_without_line_numbers(call.told) if call.tool == "read_file" else call.told)

@@ -18,7 +18,7 @@ from engine.routines.argument_texts import ArgumentText, argument_texts, bare_nu
 from engine.routines.call_purpose import purpose_of
 from engine.routines.decisions import decisions
 from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in
-from engine.routines.transcript import ChatTranscript, RecordedCall
+from engine.routines.transcript import ChatCall, ChatTranscript
 
 _MAX_SOURCES = 12
 """The most results that one call is compared with. The latest come first."""
@@ -38,10 +38,10 @@ class Trace(Struct, frozen=True):
     """Without its step, which exists only once the call is kept."""
 
 
-def trace(thread: ChatTranscript, last: int) -> list[list[Trace]]:
+def trace(transcript: ChatTranscript, last: int) -> list[list[Trace]]:
     """For each call of the chat, up to that one."""
-    tracer = _Tracer(thread.folder)
-    calls = thread.calls[: last + 1]
+    tracer = _Tracer(transcript.folder)
+    calls = transcript.calls[: last + 1]
     traces = [tracer.take(number, call) for number, call in enumerate(calls)]
     for number, source, check in decisions(calls, list(tracer.unused.values())):
         traces[number].append(Trace(source, check))
@@ -57,11 +57,11 @@ class _Tracer:
         self._data: deque[ShownResult] = deque(maxlen=_MAX_SOURCES)
         self._unseen: list[ShownResult] = []
         self._message = -1
-        self._calls: list[RecordedCall] = []
+        self._calls: list[ChatCall] = []
         self.unused: dict[int, ShownResult] = {}
         """By the number of its call, each result that nothing has been taken from."""
 
-    def take(self, number: int, call: RecordedCall) -> list[Trace]:
+    def take(self, number: int, call: ChatCall) -> list[Trace]:
         # The model made the calls of one message before it saw any of their results.
         if call.message != self._message:
             self._message = call.message
@@ -99,7 +99,7 @@ class _Tracer:
                 self._data.append(result)
         self._unseen.clear()
 
-    def _traces(self, call: RecordedCall, texts: list[ArgumentText], known: set[str]) -> Iterator[Trace]:
+    def _traces(self, call: ChatCall, texts: list[ArgumentText], known: set[str]) -> Iterator[Trace]:
         atoms = set().union(*(atoms_in(text.text) for text in texts))
         fresh = atoms - self._given - known
         holders = {result for atom in fresh for result in self._holders.get(atom, ())}

@@ -39,7 +39,7 @@ _NOT_RUN = re.compile(r"\[(Tool execution|Orphan|Result unavailable)|Skipped:|Er
 _DENIAL = re.compile(r"blocked|denied|approval", re.IGNORECASE)
 
 
-class RecordedCall(Struct):
+class ChatCall(Struct):
     """One tool call, as Hermes' history has it."""
 
     tool: str
@@ -77,7 +77,7 @@ class ChatTranscript(Struct, frozen=True):
 
     chat: PastChat
     folder: str
-    calls: list[RecordedCall]
+    calls: list[ChatCall]
     note: str = ""
 
     @property
@@ -132,9 +132,9 @@ class _Reader:
     """Pairs calls with results. Compaction writes earlier messages again, and those copies are left out."""
 
     def __init__(self) -> None:
-        self.calls: list[RecordedCall] = []
-        self._waiting: defaultdict[str, deque[list[RecordedCall]]] = defaultdict(deque)
-        self._seen: dict[str, RecordedCall] = {}
+        self.calls: list[ChatCall] = []
+        self._waiting: defaultdict[str, deque[list[ChatCall]]] = defaultdict(deque)
+        self._seen: dict[str, ChatCall] = {}
         self._may_be_copied: set[str] = set()
         self._part: object = None
         self._asked = ""
@@ -162,7 +162,7 @@ class _Reader:
                 if not self._is_copy(call_id, calls[0], compacted):
                     self._add(call_id, calls, message["id"])
 
-    def _is_copy(self, call_id: str, call: RecordedCall, compacted: bool) -> bool:
+    def _is_copy(self, call_id: str, call: ChatCall, compacted: bool) -> bool:
         # Some providers use one id again and again, so the id alone proves nothing.
         first = self._seen.get(call_id)
         alike = first is not None and first.tool == call.tool and (first.args == call.args or bool(call.inexact))
@@ -173,7 +173,7 @@ class _Reader:
             self._may_be_copied.clear()
         return copied
 
-    def _add(self, call_id: str, calls: list[RecordedCall], message: int) -> None:
+    def _add(self, call_id: str, calls: list[ChatCall], message: int) -> None:
         self._seen[call_id] = calls[0]
         self._waiting[call_id].append(calls)
         for call in (call for call in calls if not _OWN_TOOLS.fullmatch(call.tool)):
@@ -209,7 +209,7 @@ def _lineage(db: sqlite3.Connection, session_id: str) -> list[str]:
     return sessions
 
 
-def _calls_in(stored: Any) -> list[tuple[str, list[RecordedCall]]]:
+def _calls_in(stored: Any) -> list[tuple[str, list[ChatCall]]]:
     """A message's calls, by id. One that goes through Hermes' wrapper may stand for several calls."""
     try:
         return [
@@ -218,32 +218,32 @@ def _calls_in(stored: Any) -> list[tuple[str, list[RecordedCall]]]:
         ]
     except (ValueError, TypeError, AttributeError, RecursionError):
         # Marked as done, so that a save has to face it and can't skip a step unnoticed.
-        return [("", [RecordedCall("unknown", {}, "Hermes' record of this call is damaged.", "done")])]
+        return [("", [ChatCall("unknown", {}, "Hermes' record of this call is damaged.", "done")])]
 
 
-def _unwrapped(call: RecordedCall) -> list[RecordedCall]:
+def _unwrapped(call: ChatCall) -> list[ChatCall]:
     if call.tool != WRAPPER:
         return [call]
     if inner := [_call(entry) for entry in entries_of(call.args)]:
         return inner
     # What the wrapper stood for is lost, and a save has to face that.
-    return [RecordedCall("unknown", call.args, call.inexact or "Hermes' record does not say which tool it called.")]
+    return [ChatCall("unknown", call.args, call.inexact or "Hermes' record does not say which tool it called.")]
 
 
-def _call(function: dict[str, Any]) -> RecordedCall:
+def _call(function: dict[str, Any]) -> ChatCall:
     tool, stored = str(function.get("name") or "unknown"), function.get("arguments") or "{}"
     try:
         args = check_size(parse_json(stored if isinstance(stored, str) else json.dumps(stored), "What Hermes kept"))
     except (ClewError, UnicodeError) as error:
-        return RecordedCall(tool, {}, f"Its arguments can't be stored exactly. {error}")
+        return ChatCall(tool, {}, f"Its arguments can't be stored exactly. {error}")
     if not isinstance(args, dict):
-        return RecordedCall(tool, {}, "Its arguments are not a JSON object.")
+        return ChatCall(tool, {}, "Its arguments are not a JSON object.")
     if any(text.endswith(_CUT) for text in texts_in(args)):
-        return RecordedCall(tool, args, "Hermes cut its arguments short when it compressed the chat.")
-    return RecordedCall(tool, args)
+        return ChatCall(tool, args, "Hermes cut its arguments short when it compressed the chat.")
+    return ChatCall(tool, args)
 
 
-def _record_result(call: RecordedCall, content: str, effect: str | None) -> None:
+def _record_result(call: ChatCall, content: str, effect: str | None) -> None:
     result = A_PICTURE if content.startswith("\0json:") else result_in(content)
     failure = failure_of(result) or (result if isinstance(result, str) and _NOT_RUN.match(result) else None)
     never_ran = not isinstance(result, dict) or result.get("exit_code") in (None, -1)

@@ -17,22 +17,24 @@ from engine.nodes.steps.store import RoutineStore
 from engine.routines.call_purpose import purpose_of
 from engine.routines.edits import without_sources
 from engine.routines.tracing import trace
-from engine.routines.transcript import ChatTranscript, RecordedCall, read_transcript
+from engine.routines.transcript import ChatCall, ChatTranscript, read_transcript
 from engine.routines.wrapped_calls import WRAPPER, entries_of
 
 _LOST_ANSWER = "The chat may have decided on it by a command that ended with status 1, which is not among the steps."
 
 
-def wired(thread: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[RoutineStep, ...]:
+def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[RoutineStep, ...]:
     """`steps` is by the number of its call, in the routine's order."""
-    traces, earlier, done = trace(thread, max(steps)), set[str](), []
+    traces, earlier, done = trace(transcript, max(steps)), set[str](), []
     for number, step in steps.items():
         found = tuple(
             replace(each.dependency, step=steps[each.source].id if each.source in steps else "")
             for each in traces[number]
         )
         left_out = (
-            thread.calls[each.source] for each in traces[number] if each.dependency.ignored and each.source not in steps
+            transcript.calls[each.source]
+            for each in traces[number]
+            if each.dependency.ignored and each.source not in steps
         )
         flaw = step.flaw or (_LOST_ANSWER if any(map(_answered_no, left_out)) else "")
         done.append(without_sources(replace(step, dependencies=found, flaw=flaw), earlier))
@@ -40,7 +42,7 @@ def wired(thread: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[Rou
     return tuple(done)
 
 
-def _answered_no(call: RecordedCall) -> bool:
+def _answered_no(call: ChatCall) -> bool:
     """As `grep`, `diff` and `test` do. It counts as a failure, so it is left out unless a person ticks it."""
     is_status_1 = isinstance(call.told, dict) and call.told.get("exit_code") == 1
     return call.outcome == "failed" and is_status_1 and purpose_of(call) == "asks"
@@ -54,16 +56,16 @@ def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True)
     if routine.is_traced or not routine.chat:
         return routine
     try:
-        thread = read_transcript(home, routine.chat)
+        transcript = read_transcript(home, routine.chat)
     except (ClewError, OSError):
         return routine
     steps = tuple(map(_unwrapped, routine.steps))
-    calls = _calls_of(steps, thread)
-    traces = trace(thread, max(calls.values(), default=0))
+    calls = _calls_of(steps, transcript)
+    traces = trace(transcript, max(calls.values(), default=0))
     ids = {number: step_id for step_id, number in calls.items()}
     earlier, done = set[str](), []
     for step in steps:
-        call = thread.calls[calls[step.id]] if step.id in calls else None
+        call = transcript.calls[calls[step.id]] if step.id in calls else None
         values = _values_replaced(step, call.args) if call else None
         found = [
             _with_parameters(
@@ -102,16 +104,16 @@ def _unwrapped(step: RoutineStep) -> RoutineStep:
     )
 
 
-def _calls_of(steps: tuple[RoutineStep, ...], thread: ChatTranscript) -> dict[str, int]:
+def _calls_of(steps: tuple[RoutineStep, ...], transcript: ChatTranscript) -> dict[str, int]:
     """By step id, the call that it was made from. One that was edited since gets the next free call of its tool."""
-    free = sorted(range(len(thread.calls)), key=lambda number: not thread.calls[number].suggested)
+    free = sorted(range(len(transcript.calls)), key=lambda number: not transcript.calls[number].suggested)
     calls: dict[str, int] = {}
     for is_edited in (False, True):
         before = -1
         for step in steps:
             if step.id not in calls:
-                alike = (n for n in free if thread.calls[n].tool == step.tool)
-                fitting = (n for n in alike if (n > before if is_edited else _was_made_from(step, thread.calls[n])))
+                alike = (n for n in free if transcript.calls[n].tool == step.tool)
+                fitting = (n for n in alike if (n > before if is_edited else _was_made_from(step, transcript.calls[n])))
                 if (number := next(fitting, None)) is not None:
                     calls[step.id] = number
                     free.remove(number)
@@ -119,7 +121,7 @@ def _calls_of(steps: tuple[RoutineStep, ...], thread: ChatTranscript) -> dict[st
     return calls
 
 
-def _was_made_from(step: RoutineStep, call: RecordedCall) -> bool:
+def _was_made_from(step: RoutineStep, call: ChatCall) -> bool:
     return _values_replaced(step, call.args) is not None if step.parameters else step.args == call.args
 
 

@@ -110,7 +110,7 @@ def test_steps_are_moved_checked_and_removed_and_the_routine_renamed_and_deleted
     assert RoutineService(workspace).store.find("pair") == page.routine
     page.delete()
     user.until(lambda: "Make a routine" in page.words)
-    assert RoutineService(workspace).store.shelf().routines == []
+    assert RoutineService(workspace).store.listing().routines == []
 
 
 def test_a_replay_lights_up_asks_for_approval_and_stops(hermes, open_window, user, workspace, tmp_path):

@@ -75,8 +75,8 @@ def add_chat(home, chat_id, *calls, asked="Tidy up", **session):
 
 def add_routine(workspace, name, folder, *calls, checkpoints=None, by_agent=False):
     add_chat(workspace.home.path, f"chat-{name}", *calls, cwd=str(folder))
-    thread = read_transcript(workspace.home, f"chat-{name}")
-    return RoutineService(workspace, by_agent).save(name, thread, checkpoints=checkpoints)
+    transcript = read_transcript(workspace.home, f"chat-{name}")
+    return RoutineService(workspace, by_agent).save(name, transcript, checkpoints=checkpoints)
 
 
 def replay(workspace, routine, values=None, carry_on=False, start=None):

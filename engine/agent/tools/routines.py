@@ -3,11 +3,12 @@
 from typing import Annotated, Any
 
 from engine.agent.tool import Caller, Json, about, acts, reads
-from engine.api import routines
+from engine.api import routines, runs
 from engine.flow.values import to_text
 
 _MAX_TEXT = 2000
 _MAX_LISTED = 100
+_WAIT_S = 60
 Name = Annotated[str, about("1 to 41 of a-z, 0-9, _ and -.")]
 _CHECKPOINTS = (
     "One for each step, to replace the defaults. Each has a kind: exit_ok, not_error, file_exists with a path, "
@@ -37,7 +38,11 @@ def run_routine(
     a step would use a stale value, and names that step. Steps with a blocked tool wait for the user to allow them,
     and one that needs an approval fails."""
     values = {key: to_text(value) for key, value in (inputs or {}).items()}
-    report = REPLAY
+    api = caller.api
+    run = routines.replay(api, name, values, origin="chat")
+    while run.status == "running":
+        run = runs.wait(api, run.id, _WAIT_S)
+    report = routines.report(api, run.id)
     return {key: _shortened(value) for key, value in report.record().items()}
 
 

@@ -21,6 +21,7 @@ from engine.api.routines.reading import (
     overview,
     show,
 )
+from engine.api.routines.replaying import carry_on, replay, report
 from engine.api.routines.saving import DeletedRoutine, SavedRoutine, delete, import_taskreel, restore, save, trash
 from engine.importers.taskreel import ImportedRoutine
 from engine.nodes.steps.checkpoints import EXPECTED as CHECKPOINT_VALUES
@@ -29,6 +30,7 @@ from engine.nodes.steps.checkpoints import Checkpoint
 from engine.nodes.steps.permission import StepRefused
 from engine.nodes.steps.routine import Routine, RoutineStep
 from engine.routines.details import RoutineDetails, RoutineSummary, StepDescription
+from engine.routines.report import ReplayReport
 
 __all__ = [
     "CHECKPOINT_KINDS",
@@ -37,6 +39,7 @@ __all__ = [
     "ConvertedRoutine",
     "DeletedRoutine",
     "ImportedRoutine",
+    "ReplayReport",
     "Routine",
     "RoutineDetails",
     "RoutineList",
@@ -50,6 +53,7 @@ __all__ = [
     "StepRefused",
     "add_parameter",
     "allow",
+    "carry_on",
     "delete",
     "edit_step",
     "import_taskreel",
@@ -60,6 +64,8 @@ __all__ = [
     "remove_parameter",
     "remove_step",
     "rename",
+    "replay",
+    "report",
     "restore",
     "review",
     "save",

@@ -42,14 +42,14 @@ class RoutinesChanged(Event, frozen=True):
 @query()
 def list_all(context: Context) -> RoutineList:
     """Every routine, without its steps."""
-    stored = service_of(context).store.shelf()
+    stored = service_of(context).store.listing()
     return RoutineList([summary_of(context.workspace, routine) for routine in stored.routines], stored.problems)
 
 
 @query()
 def overview(context: Context) -> RoutinesOverview:
     """Every routine, how each was last replayed, and whether Taskreel has some to import."""
-    stored = service_of(context).store.shelf()
+    stored = service_of(context).store.listing()
     problems, statuses = stored.problems, {}
     try:
         statuses = context.workspace.runs.latest_statuses()

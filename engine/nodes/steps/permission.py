@@ -3,7 +3,7 @@
 from typing import Any
 
 from engine.errors import Refused
-from engine.nodes.services import Services
+from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.steps.routine import Routine, RoutineStep, followed_among, step_consent
 from engine.nodes.tools.toolbox import access
 
@@ -23,13 +23,13 @@ def claim_of(routine: Routine, step: RoutineStep) -> tuple[str, str, Any]:
     return step.id, consent.kind, consent.scope
 
 
-def blocked_steps(services: Services, routine: Routine) -> list[int]:
+def blocked_steps(services: ProfileParts, routine: Routine) -> list[int]:
     """The numbers of the steps whose tool needs a grant."""
     tools = {tool for tool in {step.tool for step in routine.steps} if access(tool, services.settings) == "needs_grant"}
     return [number for number, step in enumerate(routine.steps) if step.tool in tools]
 
 
-def waiting_steps(services: Services, routine: Routine) -> list[int]:
+def waiting_steps(services: ProfileParts, routine: Routine) -> list[int]:
     """The blocked steps that nobody has allowed."""
     blocked = blocked_steps(services, routine)
     return [n for n in blocked if not services.grants.holds(routine.id, *claim_of(routine, routine.steps[n]))]
@@ -50,7 +50,7 @@ def refuse_flaws(routine: Routine) -> None:
             raise StepRefused(routine, number, f"{step.flaw} Edit or confirm its arguments first.")
 
 
-def refuse_unless_ready(services: Services, routine: Routine) -> None:
+def refuse_unless_ready(services: ProfileParts, routine: Routine) -> None:
     refuse_flaws(routine)
     if waiting := waiting_steps(services, routine):
         remedy = f"on the Routines page or with `clew routine allow {routine.name}`"

@@ -31,7 +31,7 @@ class RoutineTargets:
         return self.all().find(reference)
 
     def all(self) -> RunTargets:
-        listing = self._store.shelf()
+        listing = self._store.listing()
         by_id, by_name = {}, {}
         for routine in listing.routines:
             by_id[routine.id] = target = self._as_target(routine)
@@ -44,7 +44,7 @@ class RoutineTargets:
     def _as_target(self, routine: Routine) -> RunTarget:
         problem = ""
         try:
-            refuse_unless_ready(self._profile, routine)  # type: ignore[arg-type]
+            refuse_unless_ready(self._profile, routine)
         except Refused as refusal:
             problem = str(refusal)
         inputs = tuple(Port(name, "text") for name in routine.parameters)

@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
+from engine.flow.step_parameters import check_name
 from engine.flow.values import check_size
-from engine.nodes.steps.parameters import check_name
 from engine.nodes.steps.routine import Routine
 from engine.storage.files import MIB, new_id, pretty_json, read_json, utc_stamp, write_atomic
 from engine.storage.locks import locked
@@ -60,7 +60,7 @@ class RoutineStore:
         self._trash = TrashFolder(self.folder, "routine")
         self._known: dict[Path, tuple[tuple[int, int, int], Routine]] = {}
 
-    def shelf(self) -> RoutineListing:
+    def listing(self) -> RoutineListing:
         routines, problems = [], []
         for path in self.folder.glob("*.json"):
             try:
@@ -78,7 +78,7 @@ class RoutineStore:
             return None
 
     def named(self, name: str) -> Routine | None:
-        found = [routine for routine in self.shelf().routines if routine.name == name]
+        found = [routine for routine in self.listing().routines if routine.name == name]
         if len(found) > 1:
             ids = " and ".join(sorted(routine.id for routine in found))
             raise InvalidInput(f"Several routines are named {name}: {ids}. Rename one, by its id.")
@@ -89,7 +89,7 @@ class RoutineStore:
         if routine := self.stored(reference) or self.named(as_name(reference)):
             return routine
         missing = f"There is no routine {reference[:60]!r}. `clew routine list` shows them."
-        raise NotFound(" ".join([missing, *self.shelf().problems[:3]]))
+        raise NotFound(" ".join([missing, *self.listing().problems[:3]]))
 
     def save(self, routine: Routine, base: Routine | None, trash_base: bool = False) -> Routine:
         """`base` is the stored routine that this replaces. Any change to it since then refuses the save."""

@@ -115,8 +115,11 @@ def test_only_calls_that_succeeded_are_suggested(home):
         ("unfinished", shell("f", None)),
     ]
     add_chat(home, "a", *(call for _, call in calls))
-    thread = read_transcript(Home(home), "a")
-    assert ([call.outcome for call in thread.calls], thread.suggested) == ([outcome for outcome, _ in calls], [0])
+    transcript = read_transcript(Home(home), "a")
+    assert ([call.outcome for call in transcript.calls], transcript.suggested) == (
+        [outcome for outcome, _ in calls],
+        [0],
+    )
 
 
 def test_undone_calls_and_copies_from_compaction_are_left_out(home):
@@ -143,11 +146,11 @@ def test_arguments_are_stored_exactly_in_a_private_file(home, workspace):
 @pytest.mark.parametrize("stored", ['{"a": NaN}', '{"a": "\\ud800"}', '{"a": 1', "[1]", '{"a": "x...[truncated]"}'])
 def test_a_step_that_can_not_be_exact_refuses_the_save_and_is_named(home, workspace, stored):
     add_chat(home, "a", shell("ls"), ("write_file", stored, {}))
-    keeper, thread = RoutineService(workspace), read_transcript(workspace.home, "a")
+    service, transcript = RoutineService(workspace), read_transcript(workspace.home, "a")
     with pytest.raises(Refused, match=r"step 1 \(write_file\)"):
-        keeper.save("x", thread)
-    assert keeper.store.shelf().routines == []
-    assert len(keeper.save("x", thread, [0]).steps) == 1
+        service.save("x", transcript)
+    assert service.store.listing().routines == []
+    assert len(service.save("x", transcript, [0]).steps) == 1
 
 
 def test_the_working_folder_is_the_chats_or_the_jobs(home):
@@ -208,9 +211,9 @@ def test_each_entry_of_a_wrapper_has_its_own_outcome(home):
         ("tool_call", wrapper("list_routines"), {}),
         ("tool_call", {"calls": "[broken"}, {"error": "not valid JSON"}),
     )
-    thread = read_transcript(Home(home), "a")
+    transcript = read_transcript(Home(home), "a")
     tools = ["connectors__a", "connectors__b", "x", "y", "todo_list", "mcp__clew__flow_run", "unknown"]
-    assert ([call.tool for call in thread.calls], thread.suggested) == (tools, [1])
+    assert ([call.tool for call in transcript.calls], transcript.suggested) == (tools, [1])
 
 
 def test_a_wrapped_call_shows_which_chat_waits_until_it_is_answered(home):

@@ -228,7 +228,7 @@ CASES = {
 
 
 def saved(workspace, *calls, asked="Keep the limit at 500", numbers=None):
-    chat = f"chat{len(RoutineService(workspace).store.shelf().routines)}"
+    chat = f"chat{len(RoutineService(workspace).store.listing().routines)}"
     add_chat(workspace.home.path, chat, *calls, asked=asked, cwd="/work")
     return RoutineService(workspace).save(chat, read_transcript(workspace.home, chat), numbers)
 
@@ -322,22 +322,22 @@ def test_a_value_that_was_passed_on_still_follows_its_first_source(workspace):
 
 
 def test_a_routine_of_version_1_gains_the_protection_and_keeps_its_grants(workspace):
-    keeper = RoutineService(workspace)
+    service = RoutineService(workspace)
     calls = shell("./sum north", printed("15")), shell("echo 'north: 15' > t")
     routine = edits.add_parameter(edits.fix_values(saved(workspace, *calls), 1), "region", "north")
-    keeper.update(keeper.store.find(routine.id), edits.with_values(routine, {"region": "east"}))
-    path = keeper.store.folder / f"{routine.id}.json"
+    service.update(service.store.find(routine.id), edits.with_values(routine, {"region": "east"}))
+    path = service.store.folder / f"{routine.id}.json"
     stored = json.loads(path.read_text())
     del stored["is_traced"]
     path.write_text(json.dumps(stored | {"version": 1}))
-    old = keeper.store.find(routine.id)
+    old = service.store.find(routine.id)
 
-    upgraded = keeper.find(routine.id)
+    upgraded = service.find(routine.id)
     assert last_call(upgraded, printed("32"), region="east") == STOPS
     assert last_call(upgraded, printed("15"), region="east") == run("echo 'east: 15' > t")
     assert (upgraded.fingerprint, upgraded.updated_at) == (old.fingerprint, old.updated_at)
     assert waiting_steps(workspace, upgraded) == []
-    assert keeper.store.find(routine.id) == upgraded
+    assert service.store.find(routine.id) == upgraded
 
     path.write_text(json.dumps(stored | {"version": 1, "chat": "pruned"}))
-    assert (keeper.find(routine.id).steps, keeper.find(routine.id).is_traced) == (old.steps, False)
+    assert (service.find(routine.id).steps, service.find(routine.id).is_traced) == (old.steps, False)

@@ -42,10 +42,10 @@ def test_a_bad_edit_names_its_cause(routine, edit, cause):
 
 
 def test_an_edit_of_a_stale_routine_is_refused(workspace, routine):
-    keeper = RoutineService(workspace)
-    keeper.update(routine, replace(routine, name="other"))
+    service = RoutineService(workspace)
+    service.update(routine, replace(routine, name="other"))
     with pytest.raises(Conflict, match="changed or deleted elsewhere"):
-        keeper.update(routine, edits.move_step(routine, 0, 1))
+        service.update(routine, edits.move_step(routine, 0, 1))
 
 
 def test_a_bad_file_hides_no_other(workspace, routine):
@@ -54,5 +54,5 @@ def test_a_bad_file_hides_no_other(workspace, routine):
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     (store.folder / "rt_0000000000.json").write_text("{")
     (store.folder / "rt_0000000001.json").write_text(json.dumps({"version": 3}))
-    shelf = store.shelf()
-    assert (shelf.routines, len(shelf.problems), "newer Clew" in " ".join(shelf.problems)) == ([routine], 2, True)
+    listing = store.listing()
+    assert (listing.routines, len(listing.problems), "newer Clew" in " ".join(listing.problems)) == ([routine], 2, True)

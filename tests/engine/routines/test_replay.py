@@ -175,27 +175,27 @@ def test_a_missing_tool_is_found_before_the_first_step(workspace, tmp_path):
 
 
 def test_a_converted_flow_needs_its_own_review(workspace, tmp_path):
-    keeper, checks = RoutineService(workspace), {1: Checkpoint("file_exists", "march")}
+    service, checks = RoutineService(workspace), {1: Checkpoint("file_exists", "march")}
     routine = add_routine(workspace, "convert", tmp_path, shell("cd ."), shell("touch march"), checkpoints=checks)
-    routine = keeper.update(routine, edits.add_parameter(routine, "month", "march"))
-    flow = keeper.to_flow(routine)
+    routine = service.update(routine, edits.add_parameter(routine, "month", "march"))
+    flow = service.to_flow(routine)
     assert "blocked" in flows.run(workspace, flow)["error"]
-    keeper.allow_flow(routine, flow)
+    service.allow_flow(routine, flow)
     assert flows.run(workspace, workspace.library.get(flow.id), inputs={"month": "may"})["status"] == "done"
     assert (tmp_path / "may").exists()
 
 
 def test_run_routine_needs_a_grant_that_ends_with_an_edit(workspace, tmp_path):
-    keeper = RoutineService(workspace)
+    service = RoutineService(workspace)
     routine = add_routine(workspace, "inner", tmp_path, shell("echo hello world"))
-    routine = keeper.update(routine, edits.add_parameter(routine, "who", "world"))
+    routine = service.update(routine, edits.add_parameter(routine, "who", "world"))
     nodes = {"name": ("input.text", {"value": "you"}), "run": ("routine.run", {"routine": "inner"})}
     flow = flows.build(nodes, "name.text run.who")
     assert "blocked" in flows.run(workspace, flow)["error"]
     [(consent, _)] = workspace.consents(flow.id, workspace.catalog.graph(flow).vertices["run"])
     workspace.grants.give(flow.id, "run", consent.kind, consent.scope)
     assert flows.run(workspace, flow)["nodes"]["run"]["outputs"] == {"Result": "hello you"}
-    keeper.update(routine, edits.change_step(routine, 0, {"command": "echo bye {{who}}"}))
+    service.update(routine, edits.change_step(routine, 0, {"command": "echo bye {{who}}"}))
     assert "blocked" in flows.run(workspace, flow)["error"]
 
 
@@ -278,7 +278,7 @@ def totalling(workspace, name, folder, *between):
 
 
 def test_a_total_follows_its_step_wherever_the_routine_runs(workspace, tmp_path):
-    keeper, routine = RoutineService(workspace), totalling(workspace, "total", tmp_path)
+    service, routine = RoutineService(workspace), totalling(workspace, "total", tmp_path)
 
     def written():
         text = (tmp_path / "total").read_text()
@@ -287,15 +287,15 @@ def test_a_total_follows_its_step_wherever_the_routine_runs(workspace, tmp_path)
 
     assert (replay(workspace, routine)["ok"], written()) == (True, "Total: 15")
     assert (replay(workspace, routine, {"region": "south"})["ok"], written()) == (True, "Total: 32")
-    flow = keeper.to_flow(routine)
-    keeper.allow_flow(routine, flow)
+    flow = service.to_flow(routine)
+    service.allow_flow(routine, flow)
     flows.run(workspace, workspace.library.get(flow.id), inputs={"region": "south"})
     assert written() == "Total: 32"
 
     nodes = {"region": ("input.text", {"value": "south"}), "run": ("routine.run", {"routine": "total"})}
     caller = workspace.library.add(flows.build(nodes, "region.text run.region"))
     grant_all(workspace, caller)
-    keeper.update(routine, replace(routine, name="summing"))
+    service.update(routine, replace(routine, name="summing"))
     add_routine(workspace, "total ", tmp_path, shell("echo impostor > total"))
     assert (flows.run(workspace, workspace.library.get(caller.id))["status"], written()) == ("done", "Total: 32")
 
@@ -335,8 +335,8 @@ def test_an_agent_can_not_steer_a_blocked_step_through_a_result(workspace, tmp_p
 
 
 def test_a_run_routine_node_protects_a_routine_that_was_saved_without_dependencies(workspace, tmp_path):
-    keeper, routine = RoutineService(workspace), totalling(workspace, "early", tmp_path)
-    keeper.update(routine, replace(edits.fix_values(routine, 1), is_traced=False))
+    service, routine = RoutineService(workspace), totalling(workspace, "early", tmp_path)
+    service.update(routine, replace(edits.fix_values(routine, 1), is_traced=False))
     nodes = {"region": ("input.text", {"value": "south"}), "run": ("routine.run", {"routine": "early"})}
     caller = flows.build(nodes, "region.text run.region")
     [(consent, _)] = workspace.consents(caller.id, workspace.catalog.graph(caller).vertices["run"])

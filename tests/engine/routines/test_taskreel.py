@@ -39,7 +39,7 @@ def test_routines_come_once_overwrite_nothing_and_wait_for_a_review(workspace, h
     ]
     assert waiting_steps(workspace, routine) == [0, 1, 2, 3]
     assert imported(workspace)["tidy-2"] == ("present", "")
-    assert (store.shelf().routines, files_of(folder)) == ([own, routine], before)
+    assert (store.listing().routines, files_of(folder)) == ([own, routine], before)
 
 
 def test_what_the_first_release_damaged_is_flagged_until_it_is_edited(workspace, home):
@@ -55,12 +55,12 @@ def test_what_the_first_release_damaged_is_flagged_until_it_is_edited(workspace,
     assert reports.pop("whole") == ("imported", "")
     causes = {"masked": "Step 1 (terminal)", "cut": "cut at 500", "listed": "cut at 40", "long": "the last 40 steps"}
     assert all(reports[name][0] == "flagged" and cause in reports[name][1] for name, cause in causes.items())
-    keeper = RoutineService(workspace)
-    routine = keeper.allow(keeper.store.find("masked"))
-    for use in (keeper.to_flow, lambda routine: refuse_unless_ready(workspace, routine)):
+    service = RoutineService(workspace)
+    routine = service.allow(service.store.find("masked"))
+    for use in (service.to_flow, lambda routine: refuse_unless_ready(workspace, routine)):
         with pytest.raises(Refused, match=r"step 1 .* replaced by a mask"):
             use(routine)
-    assert keeper.to_flow(keeper.update(routine, edits.change_step(routine, 1, {"command": "login ada"})))
+    assert service.to_flow(service.update(routine, edits.change_step(routine, 1, {"command": "login ada"})))
 
 
 def test_a_call_that_a_later_release_recorded_exactly_is_not_flagged(workspace, home):

@@ -1,25 +1,24 @@
 """Getting the agent's help with a flow: Build with Hermes, and Discuss in chat."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.host import EditorHost
 from app.text.drafts import about_flow
+from engine.api import flows, grants
 from engine.errors import Conflict
+from engine.flow.graph import Graph
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
 from widgets.parts import action_button
 
-if TYPE_CHECKING:
-    from app.pages.flows.editor import FlowEditor
-
 
 class Asking(EditorFeature):
-    order = 38
     flow_menu = ("flow.build", "flow.discuss")
     canvas_menu = ("flow.build",)
 
-    def __init__(self, editor: "FlowEditor") -> None:
+    def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         editor.tools.addWidget(action_button(self.commands["flow.build"]))
 
@@ -39,24 +38,20 @@ class Asking(EditorFeature):
             except Conflict:
                 raise Conflict("The flow changed meanwhile, in the same places. Cancel, and ask again.") from None
             # The model wrote this, so the user is asked again for whatever was granted.
-            self.page.writer.run(lambda: self.workspace.grants.revoke(start.id), lambda _: session.recheck())
+            self.page.writer.run(partial(grants.revoke, self.api, start.id), lambda _: session.recheck())
             session.replace("Build with Hermes", flow)
             session.changed_elsewhere.emit([key for key, node in flow.nodes.items() if start.nodes.get(key) != node])
 
-        BuildDialog(self.editor, self.page.api, start, self.workspace.catalog.graph, take)
+        BuildDialog(self.editor, self.api, start, self._graph_of, take)
 
     @action("flow.build_new", "New flow with Hermes…", "Ctrl+Shift+B", icon="sparkle", when="writable")
     def build_new(self) -> None:
         from app.pages.flows.build_dialog import BuildDialog
 
-        library = self.workspace.library
-        BuildDialog(
-            self.page,
-            self.page.api,
-            Flow(),
-            self.workspace.catalog.graph,
-            lambda flow: self.page.library.add(lambda: library.add(flow)),
-        )
+        def take(proposed: Flow) -> None:
+            self.page.library.add(partial(flows.add, self.api.revealing(), proposed))
+
+        BuildDialog(self.page, self.api, Flow(), self._graph_of, take)
 
     @action("flow.discuss", "Discuss in chat", icon="chat-circle-text", when="can_edit")
     def discuss(self) -> None:
@@ -70,7 +65,8 @@ class Asking(EditorFeature):
 
         session.save()
         # The writer keeps its order, so this sees the outcome of the save.
-        self.page.writer.run(lambda: self.workspace.library.stored(flow.id), draft)
+        self.page.writer.run(partial(flows.stored, self.api.revealing(), flow.id), draft)
 
-
-FEATURE = Asking
+    def _graph_of(self, flow: Flow) -> Graph:
+        """By the node types that the page has now: a proposal may use a tool that was listed only meanwhile."""
+        return self.page.catalog.graph(flow)

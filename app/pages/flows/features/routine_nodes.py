@@ -12,8 +12,6 @@ _RUN_ROUTINE = "routine.run"
 
 
 class RoutinePicker(EditorFeature):
-    order = 49
-
     def dress_cards(self, cards: list[Card]) -> list[Card]:
         return [
             self._dressed(card) if self.session.flow.nodes[card.id].type == _RUN_ROUTINE else card for card in cards
@@ -44,7 +42,4 @@ class RoutinePicker(EditorFeature):
             items = [ListItem(each.id, each.name, count(each.steps, "step"), "repeat") for each in listed.routines]
             Picker(self.canvas, "routines", items, pick)
 
-        self.page.background.run(lambda: routines.list_all(self.page.api), offer)
-
-
-FEATURE = RoutinePicker
+        self.page.background.run(lambda: routines.list_all(self.api), offer)
