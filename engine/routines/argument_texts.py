@@ -36,6 +36,8 @@ _DESTROYS = re.compile(
 
 
 class ArgumentText(Struct, frozen=True):
+    """One text or number among a call's arguments."""
+
     text: str
     written: str = ""
     """The part of it that the call writes down or sends, as opposed to how and where."""
@@ -63,8 +65,10 @@ def destroys(tool: str, texts: list[ArgumentText]) -> bool:
 
 
 def bare_numbers(text: ArgumentText) -> Iterator[str]:
-    """Those that code holds as an argument or a literal, and that set no option."""
-    for name, joint, number in _BARE_NUMBER.findall(text.text) if text.is_code else ():
+    """The numbers that code holds as an argument or a literal, and that set no option."""
+    if not text.is_code:
+        return
+    for name, joint, number in _BARE_NUMBER.findall(text.text):
         is_setting = _TAKES_A_SETTING.fullmatch(name) or _SETTING_OPTION.search(name.lower())
         if not is_setting and (len(number) > 1 or (name and joint.strip() != ",")):
             yield number
@@ -79,7 +83,8 @@ def _described(key: str, text: str, writes_a_script: bool) -> ArgumentText:
         is_script = document and (
             document[1].startswith("#!") or re.search(r"\.(?:py|sh)\b", text[: document.start(1)])
         )
-        said += [document[1]] if document and not is_script else []
+        if document and not is_script:
+            said.append(document[1])
         return ArgumentText(text, " ".join(_SHELL_NOISE.sub(" ", part.rstrip()) for part in said), is_code=True)
     if key in _CODE_KEYS or text.startswith("#!") or (writes_a_script and key in ("content", "new_string")):
         return ArgumentText(text, _PYTHON_NOISE.sub(" ", " ".join(_PYTHON_OUTPUT.findall(text))), is_code=True)

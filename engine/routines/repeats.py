@@ -16,6 +16,8 @@ AT_LEAST = 2
 
 
 class Repeats(Struct, frozen=True):
+    """Runs of one job that made the same calls."""
+
     runs: list[str]
     """The ids of the latest runs, newest first, that all made these calls."""
     calls: list[tuple[str, dict[str, Any]]]

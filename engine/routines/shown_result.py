@@ -41,6 +41,8 @@ def atoms_in(text: str) -> set[str]:
 
 
 class ResultPiece(Struct, frozen=True):
+    """A part of a result that a model might copy, and where it stands."""
+
     value: str
     field: str
     line: str = ""
@@ -63,6 +65,8 @@ class ResultPiece(Struct, frozen=True):
 
 
 class ShownResult:
+    """The result of one call, indexed by its words and numbers."""
+
     def __init__(self, number: int, call: ChatCall) -> None:
         self.number = number
         self._succeeded = call.outcome == "done"
@@ -106,7 +110,7 @@ class ShownResult:
         )
 
     def pieces_among(self, atoms: set[str], fresh: set[str]) -> list[ResultPiece]:
-        """Those made only of `atoms`, with one of `fresh`. Of equal ones, the first that stands alone, or the first."""
+        """The pieces made only of `atoms`, with one of `fresh`. Of equal ones, the first that stands alone wins."""
         found: dict[str, ResultPiece] = {}
         places = sorted({place for atom in fresh & self.atoms for place in self._places.get(atom, ())})
         for piece in (self._pieces[place] for place in places):
@@ -131,7 +135,7 @@ class ShownResult:
         )
 
     def locate(self, piece: ResultPiece, typed: set[str], in_code: bool) -> Dependency | None:
-        """None if only the whole result says why the model picked this piece."""
+        """How a replay finds the piece again. None if only the whole result says why the model picked it."""
         value, text = piece.value, self.fields[piece.field]
         if self.is_listing:
             return Dependency("", "name", value, digest=digest_of_namesakes(self.fields, value))

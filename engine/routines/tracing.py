@@ -32,6 +32,8 @@ _STARTS_A_COMMAND = re.compile(r"(?:^|[;&|(`\n]|\b(?:sudo|xargs|env|exec|time|no
 
 
 class Trace(Struct, frozen=True):
+    """Something that a call took from an earlier result."""
+
     source: int
     """The number of the call whose result it was."""
     dependency: Dependency
@@ -39,7 +41,7 @@ class Trace(Struct, frozen=True):
 
 
 def trace(transcript: ChatTranscript, last: int) -> list[list[Trace]]:
-    """For each call of the chat, up to that one."""
+    """What each call of the chat took from earlier results, up to the call `last`."""
     tracer = _Tracer(transcript.folder)
     calls = transcript.calls[: last + 1]
     traces = [tracer.take(number, call) for number, call in enumerate(calls)]
@@ -73,14 +75,8 @@ class _Tracer:
         # A patch fails by itself when the text that it replaces has changed.
         known = atoms_in(str(call.args.get("old_string", ""))) if call.tool == "patch" else set[str]()
         traces = list(dict.fromkeys(self._traces(call, texts, known)))
-        for each in traces if call.suggested else ():
-            # That a word is still mentioned says little about the rest of a result.
-            if (
-                each.dependency.kind != "name"
-                or each.dependency.digest
-                or purpose_of(self._calls[each.source]) == "views"
-            ):
-                self.unused.pop(each.source, None)
+        if call.suggested:
+            self._mark_as_used(traces)
         traces += self._doubtful(texts)
         self._calls.append(call)
         self._given |= {atom for text in texts for atom in _said_in(text) if atom not in self._holders}
@@ -89,6 +85,13 @@ class _Tracer:
         elif call.tool not in _SAYS_NOTHING_NEW and call.outcome in ("done", "failed"):
             self._unseen.append(ShownResult(number, call))
         return traces
+
+    def _mark_as_used(self, traces: list[Trace]) -> None:
+        for each in traces:
+            # That a word is still mentioned says little about the rest of a result.
+            is_a_mention = each.dependency.kind == "name" and not each.dependency.digest
+            if not is_a_mention or purpose_of(self._calls[each.source]) == "views":
+                self.unused.pop(each.source, None)
 
     def _learn_results(self) -> None:
         for result in self._unseen:
@@ -117,7 +120,7 @@ class _Tracer:
             for result, piece in likeliest:
                 if dependency := result.locate(piece, self._typed, in_code=all(text.is_code for text in using)):
                     follows = dependency.follows != "no" and not destroys(call.tool, texts)
-                    yield Trace(result.number, _following(dependency, using) if follows else _held(dependency))
+                    yield Trace(result.number, _following(dependency, using) if follows else _not_following(dependency))
                 else:
                     yield on_whole(result, value, _precision_of(value), piece.list_field)
             if places:
@@ -137,7 +140,7 @@ class _Tracer:
                 yield on_whole(result, value)
 
     def _doubtful(self, texts: list[ArgumentText]) -> Iterator[Trace]:
-        """A number that had been said before, and that a result gave too, may come from either."""
+        """Traces for numbers that had been said before and that a result gave too, so may come from either."""
         written = " ".join(text.written for text in texts)
         numbers = set(filter(has_digit, atoms_in(written) & self._given))
         holders = {result for atom in numbers for result in self._holders.get(atom, ())}
@@ -145,10 +148,10 @@ class _Tracer:
             for piece in result.pieces_among(numbers, numbers)[:_MAX_COPIES]:
                 found = standing_whole(piece.value).search(written) and result.locate(piece, self._typed, in_code=False)
                 if found and found.kind == "value":
-                    yield Trace(result.number, _held(found))
+                    yield Trace(result.number, _not_following(found))
 
     def _worked_out(self, written: str, fresh: set[str]) -> Iterator[tuple[ShownResult, str]]:
-        """A number or a text that nobody had said is what the model made of the data that it had seen."""
+        """The results from which the model may have worked out a number or a text that nobody had said."""
         timeless = DATE.sub(" ", CLOCK.sub(" ", written))
         new = atoms_in(timeless) & fresh
         numbers = (
@@ -181,7 +184,7 @@ def _copies(
 
 
 def _counts(piece: ResultPiece, text: ArgumentText) -> bool:
-    """Small numbers and common words are in every program and most results."""
+    """Whether finding the piece in this text shows a copy. Small numbers and common words are everywhere."""
     value = piece.value
     if standing_whole(value).search(text.written):
         return True
@@ -198,21 +201,21 @@ def _starts_a_command(place: re.Match[str]) -> bool:
 
 
 def _following(dependency: Dependency, using: list[ArgumentText]) -> Dependency:
-    """A value follows only where there is no doubt about what it stands for. Elsewhere a change stops the step."""
+    """The dependency, set to follow its source if there is no doubt about what the value stands for."""
     value = dependency.value
     pattern = standing_whole(value)
     places = [(text, place) for text in using for place in pattern.finditer(text.text)]
     is_common = len(value) < 4 or value.isalpha()
     if is_common and len(places) > 1:
-        return _held(dependency)
+        return _not_following(dependency)
     for text, place in places:
         is_written = bool(pattern.search(text.written))
         if text.is_setting or (is_common and not is_written and value != text.text):
-            return _held(dependency)
+            return _not_following(dependency)
         if text.is_code and (
             not re.fullmatch(r"[\w@%+=:,./-]+", value) or (_starts_a_command(place) and not is_written)
         ):
-            return _held(dependency)
+            return _not_following(dependency)
     # Between quotes or commas, other punctuation would break the JSON or the CSV around it.
     is_free = all(
         text.is_prose and not {*text.text[max(place.start() - 1, 0) : place.end() + 1 : len(value) + 1]} & {*"\"',"}
@@ -221,7 +224,7 @@ def _following(dependency: Dependency, using: list[ArgumentText]) -> Dependency:
     return replace(dependency, follows="any" if is_free else "alike")
 
 
-def _held(dependency: Dependency) -> Dependency:
+def _not_following(dependency: Dependency) -> Dependency:
     return replace(dependency, follows="no")
 
 
@@ -247,7 +250,7 @@ def _is_reworked(result: ShownResult, fresh: set[str], written: str) -> bool:
 
 
 def _said_in(text: ArgumentText) -> Iterator[str]:
-    """The 2 of `$2` or `-n 2` says nothing about a 2 that a result holds later."""
+    """The words and numbers that a text states. The 2 of `$2` or `-n 2` is not among them."""
     if text.is_setting:
         return iter(())
     atoms = atoms_in(text.text)

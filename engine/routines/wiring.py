@@ -24,7 +24,7 @@ _LOST_ANSWER = "The chat may have decided on it by a command that ended with sta
 
 
 def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[RoutineStep, ...]:
-    """`steps` is by the number of its call, in the routine's order."""
+    """The steps with their dependencies. `steps` is by the number of the call, in the routine's order."""
     traces, earlier, done = trace(transcript, max(steps)), set[str](), []
     for number, step in steps.items():
         found = tuple(
@@ -85,7 +85,7 @@ def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True)
 
 
 def trace_routines_in(home: Home, flows: list[Flow]) -> None:
-    """Those that Run routine nodes name."""
+    """Trace the routines that these flows' Run routine nodes name."""
     store = RoutineStore(home.data_dir)
     for node in (node for flow in flows for node in flow.nodes.values() if node.type == RUN_TYPE):
         with suppress(ClewError, OSError):
@@ -93,7 +93,7 @@ def trace_routines_in(home: Home, flows: list[Flow]) -> None:
 
 
 def _unwrapped(step: RoutineStep) -> RoutineStep:
-    """A step that was saved as the wrapper could never run."""
+    """The step with the tool that Hermes' wrapper stood for. Saved as the wrapper, it could never run."""
     entries = entries_of(step.args) if step.tool == WRAPPER else []
     if len(entries) != 1 or not isinstance(arguments := entries[0]["arguments"] or {}, dict):
         return step

@@ -26,13 +26,15 @@ _ID = re.compile(r"rt_[0-9a-f]{10}")
 
 
 class RoutineListing(Struct, frozen=True):
+    """Every stored routine, by name."""
+
     routines: list[Routine]
     problems: list[str]
     """Files that can't be read. They hide no other."""
 
 
 class TrashedRoutine(Struct, frozen=True):
-    """One that was deleted, or replaced by a new save under its name."""
+    """A routine that was deleted, or replaced by a new save under its name."""
 
     id: str
     """In the trash."""
@@ -92,7 +94,7 @@ class RoutineStore:
         raise NotFound(" ".join([missing, *self.listing().problems[:3]]))
 
     def save(self, routine: Routine, base: Routine | None, trash_base: bool = False) -> Routine:
-        """`base` is the stored routine that this replaces. Any change to it since then refuses the save."""
+        """Store a routine in place of `base`, or as a new one. Any change to `base` since then refuses the save."""
         routine_id = base.id if base else new_id("rt", 10)
         saved = replace(routine, id=routine_id, name=routine_name(routine.name), updated_at=utc_stamp())
         data = _encode(_checked(saved))
@@ -118,7 +120,7 @@ class RoutineStore:
             self._trash.empty_old()
 
     def trashed(self) -> list[TrashedRoutine]:
-        """The last deleted comes first. A damaged one is left out."""
+        """The routines in the trash, the last deleted first. A damaged one is left out."""
         found = []
         for file in self._trash.files():
             with suppress(ClewError, OSError):
@@ -133,7 +135,7 @@ class RoutineStore:
         raise NotFound(f"The trash holds no routine {reference[:60]!r}. `clew routine trash` lists it.")
 
     def restore(self, entry: TrashedRoutine, name: str) -> Routine:
-        """What had replaced it goes to the trash in turn."""
+        """Bring one back under this name. What had replaced it goes to the trash in turn."""
         restored = replace(entry.routine, name=routine_name(name))
         with locked(self._lock):
             file = self._trash.find(entry.id, lambda file: "")
