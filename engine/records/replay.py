@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from engine.flow.interface import TOOL_STEP
 from engine.records.view import RunView
 
-STEP_TYPE = "routine.step"
 REPLAY_KEY = "replay"
 """A key of the flow that ran, for what a later run needs in order to carry on from it."""
 _FINISHED = ("done", "cached")
@@ -39,7 +39,7 @@ def progress_of(view: RunView, step_ids: Sequence[str]) -> ReplayProgress:
 def finished_steps(view: RunView) -> list[str]:
     """The ids of the steps that this run itself has finished."""
     nodes = view.setup.flow.nodes
-    return [key for key, node in nodes.items() if node.type == STEP_TYPE and view.status(key) in _FINISHED]
+    return [key for key, node in nodes.items() if node.type == TOOL_STEP and view.status(key) in _FINISHED]
 
 
 def model_calls_of(view: RunView) -> int:

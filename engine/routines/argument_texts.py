@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.nodes.steps.result_fields import standing_whole
+from engine.flow.step_dependencies import whole_value_pattern
 
 _CODE_KEYS = ("command", "code", "script", "sql", "expression", "pattern")
 _SETTING_KEYS = re.compile(
@@ -49,7 +49,7 @@ class ArgumentText(Struct, frozen=True):
         return bool(self.written) and not self.is_code
 
     def without(self, value: str) -> "ArgumentText":
-        pattern = standing_whole(value)
+        pattern = whole_value_pattern(value)
         return replace(self, text=pattern.sub(" ", self.text), written=pattern.sub(" ", self.written))
 
 

@@ -6,8 +6,8 @@ A model looks at something for a reason. If no later call shows what it took fro
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from engine.nodes.steps.dependencies import Dependency
-from engine.nodes.steps.result_fields import Ignored, digest_of_decision, standing_whole
+from engine.flow.step_dependencies import Dependency, Ignored, whole_value_pattern
+from engine.nodes.steps.result_fields import digest_of_decision
 from engine.routines.argument_texts import argument_texts, destroys
 from engine.routines.call_purpose import files_viewed_by, files_written_by, purpose_of
 from engine.routines.shown_result import ShownResult, atoms_in
@@ -74,7 +74,7 @@ def _stakes_of(source: _Call, result: ShownResult, earlier: list[_Call], later: 
         # It checked its own work.
         return set() if result.atoms and result.atoms <= makers[-1].written else weighty
     for call in later:
-        if "deletes" not in call.stakes and any(standing_whole(name).search(call.text) for name in files):
+        if "deletes" not in call.stakes and any(whole_value_pattern(name).search(call.text) for name in files):
             # It had a look at a file before working on it.
             return {"deletes"} if call.files_written & files or not call.written else weighty
         if call.stakes & weighty:

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.flow.step_dependencies import sources_of
 from engine.nodes.services import Services
-from engine.nodes.steps.dependencies import sources_of
 from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import Routine
 from engine.routines.words import dependency_words, gist, holds_secret, secret_note, short_folder, untraced_note

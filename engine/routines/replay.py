@@ -35,7 +35,7 @@ Resume = Callable[..., Run]
 
 def last_run(runs: RunStore, routine: Routine) -> RunView | None:
     latest = runs.recent(routine.id, 1)
-    return RunView.load(runs, latest[0].id) if latest else None
+    return runs.view(latest[0].id) if latest else None
 
 
 def values_of(view: RunView, routine: Routine) -> dict[str, str]:

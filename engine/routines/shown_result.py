@@ -7,18 +7,16 @@ from typing import Any
 
 from msgspec import Struct
 
-from engine.nodes.steps.dependencies import Dependency
+from engine.flow.step_dependencies import Dependency, Precision, whole_value_pattern
 from engine.nodes.steps.result_fields import (
     CLOCK,
     DATE,
     SLOT,
-    Precision,
     digest_of,
     digest_of_namesakes,
     fields_of,
     has_digit,
     shape_of,
-    standing_whole,
     values_in_lines,
 )
 from engine.routines.transcript import A_PICTURE, ChatCall
@@ -146,7 +144,7 @@ class ShownResult:
             return None
         if piece.is_whole_field:
             return None if self.lines_seen else Dependency("", "value", value, "any", piece.field)
-        line = standing_whole(value).sub(SLOT, piece.line, 1)
+        line = whole_value_pattern(value).sub(SLOT, piece.line, 1)
         if self._is_found_by(line, piece, typed):
             # In a longer output, a line with no label may mean something else the next time.
             is_plain = piece.is_labelled or "\n" not in text or _is_named(line, typed)

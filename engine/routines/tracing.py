@@ -12,8 +12,8 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.nodes.steps.dependencies import Dependency
-from engine.nodes.steps.result_fields import CLOCK, DATE, NUMBER, Precision, has_digit, standing_whole
+from engine.flow.step_dependencies import NUMBER, Dependency, Precision, whole_value_pattern
+from engine.nodes.steps.result_fields import CLOCK, DATE, has_digit
 from engine.routines.argument_texts import ArgumentText, argument_texts, bare_numbers, destroys
 from engine.routines.call_purpose import purpose_of
 from engine.routines.decisions import decisions
@@ -113,7 +113,7 @@ class _Tracer:
 
         rest = texts
         for value, places in _copies(sources, atoms, fresh).items():
-            using = [text for text in rest if standing_whole(value).search(text.text)]
+            using = [text for text in rest if whole_value_pattern(value).search(text.text)]
             places = [(result, piece) for result, piece in places if any(_counts(piece, text) for text in using)]
             # A result that is just this value, or labels it, is a likelier source than one that mentions it.
             likeliest = [(result, piece) for result, piece in places if piece.stands_alone] or places
@@ -146,7 +146,9 @@ class _Tracer:
         holders = {result for atom in numbers for result in self._holders.get(atom, ())}
         for result in sorted(holders, key=lambda result: -result.number)[:_MAX_SOURCES]:
             for piece in result.pieces_among(numbers, numbers)[:_MAX_COPIES]:
-                found = standing_whole(piece.value).search(written) and result.locate(piece, self._typed, in_code=False)
+                found = whole_value_pattern(piece.value).search(written) and result.locate(
+                    piece, self._typed, in_code=False
+                )
                 if found and found.kind == "value":
                     yield Trace(result.number, _not_following(found))
 
@@ -159,7 +161,7 @@ class _Tracer:
             for found in re.finditer(r"(?<![\w.#\\])\d+(?:[.,]\d+)*", timeless)
             if not new.isdisjoint(atoms_in(found[0]))
         )
-        number = next((number for number in numbers if standing_whole(number).search(written)), "")
+        number = next((number for number in numbers if whole_value_pattern(number).search(written)), "")
         is_prose = sum(len(atom.encode()) for atom in new) >= PROSE_BYTES
         # A listing mostly shows the way to the data, and the chat's own files change it.
         for result in [result for result in self._data if not result.is_listing] or self._data:
@@ -186,13 +188,13 @@ def _copies(
 def _counts(piece: ResultPiece, text: ArgumentText) -> bool:
     """Whether finding the piece in this text shows a copy. Small numbers and common words are everywhere."""
     value = piece.value
-    if standing_whole(value).search(text.written):
+    if whole_value_pattern(value).search(text.written):
         return True
     if not text.is_code:
         return piece.stands_alone or not text.is_setting
     if NUMBER.fullmatch(value) and (len(value) < 3 or _SETTINGS_NUMBER.fullmatch(value)):
         return piece.stands_alone and value in _LONE_NUMBER.findall(text.text)
-    places = standing_whole(value).finditer(text.text)
+    places = whole_value_pattern(value).finditer(text.text)
     return piece.stands_alone or not value.isalpha() or not all(_starts_a_command(place) for place in places)
 
 
@@ -203,7 +205,7 @@ def _starts_a_command(place: re.Match[str]) -> bool:
 def _following(dependency: Dependency, using: list[ArgumentText]) -> Dependency:
     """The dependency, set to follow its source if there is no doubt about what the value stands for."""
     value = dependency.value
-    pattern = standing_whole(value)
+    pattern = whole_value_pattern(value)
     places = [(text, place) for text in using for place in pattern.finditer(text.text)]
     is_common = len(value) < 4 or value.isalpha()
     if is_common and len(places) > 1:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.flow.model import Flow
+from engine.flow.step_dependencies import Dependency, scalars_in
 from engine.home.profiles import Home
 from engine.nodes.steps.checkpoints import default_checkpoint
-from engine.nodes.steps.dependencies import Dependency, scalars_in
 from engine.nodes.steps.routine import RUN_TYPE, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore
 from engine.routines.call_purpose import purpose_of

@@ -13,13 +13,12 @@ from PySide6.QtWidgets import QApplication
 from app.cli.main_window import new_main_window
 from app.shell.startup import start_qt
 from engine.home.profiles import Home
-from engine.routines import for_agents
 from engine.routines.chats import list_chats
 from engine.routines.transcript import read_transcript
 from engine.storage.redact import redact
 from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure, side_by_side
-from tests.support.chats import FULL_TEXT, OK, add_routine, replay, shell, state_db
+from tests.support.chats import FULL_TEXT, OK, add_routine, agent_tool, replay, shell, state_db
 from tests.support.display import use_own_display
 from tests.support.hermes import HERMES_PYTHON, REPO, make_hermes_home
 from tests.support.providers import Providers
@@ -77,7 +76,7 @@ def _replays(workspace, steps):
         assert replay(workspace, routine)["steps_done"] == steps
 
     def by_agent():
-        assert for_agents.run_routine(workspace, routine.name)["ok"]
+        assert agent_tool(workspace, "run_routine", name=routine.name)["ok"]
 
     calls, ours, agents = side_by_side(bare, replayed, by_agent, repeats=41 if steps < 100 else 15)
     yield Figure(f"What replay adds to the bare bridge call, per step of {steps}", (ours - calls) / steps, at_most=1)

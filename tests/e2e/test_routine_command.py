@@ -190,3 +190,18 @@ def test_shell_file_mcp_and_model_steps_replay_from_a_terminal_the_window_and_a_
     page.push("Replay")
     user.until(lambda: page.has_replayed, 120)
     check(4824, 3, "A receipt")
+
+
+def test_an_agent_at_a_shell_steers_no_blocked_step(home, clew, tmp_path, monkeypatch):
+    add_chat(home, "c1", shell("test -d a"), shell("touch a/made"), cwd=str(tmp_path))
+    clew("routine", "save", "users", "--chat", "c1")
+    clew("routine", "parameter", "users", "folder", "a")
+    monkeypatch.setenv("HERMES_SESSION_ID", "c2")
+    requests = {
+        "only a person may set its folder": ("run", "users", "--input", "folder=b"),
+        "only a person may choose where to start": ("run", "users", "--from", 1),
+        "only its own chat": ("save", "copy", "--chat", "c1"),
+    }
+    for words, request in requests.items():
+        refused = clew("routine", *request, "--json")
+        assert (refused.status, words in refused.json["error"]) == (1, True)

@@ -4,8 +4,9 @@ import json
 import sqlite3
 from contextlib import closing
 
+from engine.agent.table import tools
+from engine.agent.tool import Caller
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.routines.replay import prepare_carry_on, prepare_replay
 from engine.routines.report import report_of
 from engine.routines.service import RoutineService
@@ -85,7 +86,12 @@ def replay(workspace, routine, values=None, carry_on=False, start=None):
         run = prepare_carry_on(workspace, workspace.runs, workspace.prepare_resume, routine, options, values, start)
     else:
         run = prepare_replay(workspace, workspace.runs, routine, options, values)
-    return report_of(RunView.load(workspace.runs, run.execute().id), routine).record()
+    return report_of(workspace.runs.view(run.execute().id), routine).record()
+
+
+def agent_tool(workspace, tool, chat="", **arguments):
+    """Calls one of the agent's tools. A refusal is raised."""
+    return tools()[tool](Caller(workspace, chat), arguments)
 
 
 def taskreel_step(checkpoint=None, **args):

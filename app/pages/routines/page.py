@@ -6,7 +6,6 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from app.common.actions import action
 from app.common.background import Background
-from app.common.watching import HomeWatcher
 from app.pages.routines.chat_list import ChatList
 from app.pages.routines.chat_view import ChatView
 from app.pages.routines.open_routine import OpenRoutine
@@ -24,6 +23,7 @@ from engine.api.routines import (
     RoutinesOverview,
     RoutineSummary,
 )
+from engine.api.runs import RunsChanged
 from engine.errors import NotFound
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
@@ -60,9 +60,7 @@ class RoutinesPage(Page):
         self.chat_view.saved.connect(self.show_target)
         self.subscriptions.listen(self.api, RoutinesChanged, lambda _: self.reload())
         self.subscriptions.listen(self.api, PastChatsChanged, lambda _: self._reload_chats())
-        self._watcher = HomeWatcher(self)
-        self._watcher.changed.connect(self._runs_changed)
-        self._watcher.watch([self.workspace.runs.path, self.workspace.runs.path.with_name("runs.db-wal")])
+        self.subscriptions.listen(self.api, RunsChanged, lambda _: self._runs_changed())
         shell.catalog_changed.connect(self.reload)
         self.reload()
 
@@ -172,7 +170,6 @@ class RoutinesPage(Page):
         return self.routine_view.unfinished_work()
 
     def shut_down(self) -> None:
-        self._watcher.stop()
         self.routine_view.replays.shut_down()
         self.writer.drain()
 
@@ -185,8 +182,7 @@ class RoutinesPage(Page):
 
     def _runs_changed(self) -> None:
         self._reload_list()
-        if self.current.details:
-            self.routine_view.replays.follow(switched=False)
+        self.routine_view.replays.read_history()
 
     def _chat_opened(self) -> None:
         if self.chat_view.shown:

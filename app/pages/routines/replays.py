@@ -9,19 +9,16 @@ from msgspec.structs import replace
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.common.actions import action
-from app.pages.flows.live_run import LiveRun
 from app.pages.routines.open_routine import OpenRoutine
 from app.runs.flow_cards import state_of
+from app.runs.follower import read_view
+from app.runs.live_run import LiveRun
 from app.text.words import count, duration, relative
+from engine.api import Api, routines, runs
 from engine.api.routines import RoutineStep
-from engine.bridge.cancellation import Cancellation
-from engine.records.options import RunOptions
+from engine.records.header import RunHeader
 from engine.records.replay import ReplayProgress, model_calls_of, progress_of
 from engine.records.view import RunView
-from engine.routines.replay import prepare_carry_on, prepare_replay
-from engine.routines.service import RoutineService
-from engine.run.runner import Run
-from engine.storage.redact import redact
 from widgets.canvas import CardState
 
 _RUNS_LISTED = 6
@@ -41,6 +38,7 @@ class Replays(QObject):
         self._runs: dict[str, LiveRun] = {}
         self._past: RunView | None = None
         self._told: object = None
+        self._told_header: RunHeader | None = None
         self._followed: str | None = None
         self._states: dict[str, CardState | None] = {}
         self._states_of: RunView | None = None
@@ -52,7 +50,9 @@ class Replays(QObject):
     def live(self) -> LiveRun:
         routine_id = self._current.routine.id
         if routine_id not in self._runs:
-            self._runs[routine_id] = LiveRun(self, self._page.workspace, self._page.background.report)
+            self._runs[routine_id] = LiveRun(
+                self._current.canvas, self._page.api, routine_id, self._page.background.report
+            )
             self._runs[routine_id].advanced.connect(self._advanced)
         return self._runs[routine_id]
 
@@ -94,20 +94,15 @@ class Replays(QObject):
         if not self._is_ready():
             return
 
-        def prepare(cancellation: Cancellation) -> Run:
-            workspace, current = page.workspace, RoutineService(page.workspace).find(routine.id)
-            options = RunOptions(person_present=True, origin="routine")
-            if not carrying_on:
-                return prepare_replay(workspace, workspace.runs, current, options, cancellation=cancellation)
-            resume = workspace.prepare_resume
-            return prepare_carry_on(workspace, workspace.runs, resume, current, options, None, first, cancellation)
+        def begin(api: Api, may_repeat: bool) -> RunHeader:
+            return routines.carry_on(api, routine.id, first) if carrying_on else routines.replay(api, routine.id)
 
         self._past = None
         page.banners.dismiss("error", "secret")
         # A value that is still being typed is saved when its field loses the focus, and must be on disk first.
         self._current.canvas.setFocus()
         live = self.live
-        self._current.writer.run(lambda: None, lambda _: live.launch(prepare))
+        self._current.writer.run(lambda: None, lambda _: live.start(begin))
 
     @action("replay.resume", "Carry on from the step that failed", "Ctrl+R", icon="play-circle", when="can_carry_on")
     def carry_on(self) -> None:
@@ -121,13 +116,20 @@ class Replays(QObject):
     def stop(self) -> None:
         self.live.stop()
 
-    def follow(self, switched: bool) -> None:
-        """Catch up with replays that any process has made."""
-        routine_id, runs = self._current.routine.id, self._page.workspace.runs
-        if switched:
-            self._past = None
-        self.live.follow_store(routine_id)
-        self._page.background.run(lambda: runs.recent(routine_id, _RUNS_LISTED), self.history_read.emit, key="history")
+    def change_routine(self) -> None:
+        """Another routine is shown. Of the others, only replays that were started here are still followed."""
+        self._past = None
+        for routine_id, live in list(self._runs.items()):
+            if routine_id != self._current.routine.id and not live.active:
+                del self._runs[routine_id]
+                live.shut_down()
+                live.deleteLater()
+        self.read_history()
+
+    def read_history(self) -> None:
+        if self._current.details:
+            read = partial(runs.recent, self._page.api, self._current.routine.id, _RUNS_LISTED)
+            self._page.background.run(read, self.history_read.emit, key="history")
 
     def show_past(self, run_id: str | None) -> None:
         def show(view: RunView | None) -> None:
@@ -137,17 +139,17 @@ class Replays(QObject):
         if run_id is None or (self.live.view and self.live.view.header.id == run_id):
             show(None)
         else:
-            self._page.background.run(partial(RunView.load, self._page.workspace.runs, run_id), show)
+            self._page.background.run(partial(read_view, self._page.api, run_id), show)
 
     def answer(self, key: str = "") -> None:
-        from app.runs.questions import ask_person
-
-        for question in self.live.view.questions()[:1] if self.live.view and self._current.can_edit else ():
-            give = partial(self.live.answer, question["id"])
-            if key.startswith("deny"):
-                give(False)
-            else:
-                ask_person(self._page, question, give)
+        """Ask the user about the step that waits. `key` is that of a button on its card."""
+        questions = self.live.view.questions() if self.live.view else []
+        if not questions or not self._current.can_edit:
+            return
+        if key.startswith("deny"):
+            self.live.answer(questions[0].id, False)
+        else:
+            self.live.ask(questions[0])
 
     def failure_of(self, step: RoutineStep) -> dict[str, Any]:
         run = self.run
@@ -182,16 +184,18 @@ class Replays(QObject):
         """Keeps the banner in step, and puts the step that failed in view."""
         run, banners, stopped = self.run, self._current.banners, self.stopped
         questions = run.questions() if run else []
-        news = (self._current.routine, run and run.header, questions, stopped)
+        header = run.header if run else None
+        news = (self._current.routine, header, questions, stopped)
         if news == self._told:
             return
-        is_new_run, self._told = not isinstance(self._told, tuple) or self._told[1] != news[1], news
+        is_new_run = header != self._told_header
+        self._told, self._told_header = news, header
         banners.dismiss("run")
         if self._past:
             text = f"This is the replay from {relative(self._past.header.started)}."
             banners.post("run", text, "accent", {"Show the latest": partial(self.show_past, None)}, closable=False)
         elif questions and self._current.can_edit:
-            banners.post("run", f"{questions[0]['title']} waits for your approval.", "warn", {"Review": self.answer})
+            banners.post("run", f"{questions[0].title} waits for your approval.", "warn", {"Review": self.answer})
         elif run and stopped and (number := stopped.next_step) is not None:
             step, again = self._current.routine.steps[number], partial(self.start, number, True)
             if stopped.unknown:
@@ -204,21 +208,20 @@ class Replays(QObject):
                 banners.post("run", text, "warn", {"Run it again": again, **skip})
             else:
                 text = f"It stopped at step {number} ({step.tool}). Fix the cause or the step, then carry on."
-                banners.post("run", redact(text), "bad", {f"Carry on from step {number}": self.carry_on})
+                banners.post("run", text, "bad", {f"Carry on from step {number}": self.carry_on})
             if is_new_run:
                 self._current.point_at(step.id)
         elif (
             run and not self.running and run.header.error and not any(map(self.failure_of, self._current.routine.steps))
         ):
-            banners.post("run", redact(run.header.error))
+            banners.post("run", run.header.error)
 
     def unfinished_work(self) -> str:
         return "This stops a routine that is being replayed." if any(run.active for run in self._runs.values()) else ""
 
     def shut_down(self) -> None:
         for run in self._runs.values():
-            if run.active:
-                run.shut_down()
+            run.shut_down()
 
     def _advanced(self, step_ids: set[str] | None) -> None:
         for step_id in list(self._states) if step_ids is None else step_ids:

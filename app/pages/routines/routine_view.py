@@ -10,7 +10,7 @@ from app.pages.routines.fields import review_dialog
 from app.pages.routines.inspector import RoutineInspector
 from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
-from app.viewer.window import ValueWindow
+from app.runs.results import open_value
 from engine.api import routines
 from engine.api.routines import RoutineDetails, RoutineReview
 from widgets.canvas import Card
@@ -95,7 +95,8 @@ class RoutineView(QWidget):
             origin = "An agent saved this routine. " if details.routine.by_agent else ""
             text = f"{origin}Its blocked tools don't run until you allow them."
             self.banners.post("review", text, "warn", {"Review": self.review}, closable=False)
-        self.replays.follow(switched)
+        if switched:
+            self.replays.change_routine()
         self.refresh()
 
     def enter(self) -> None:
@@ -235,7 +236,7 @@ class RoutineView(QWidget):
         if run and step_id in run.nodes and run.questions(step_id) and key:
             self.replays.answer(key)
         elif run and key.startswith("port:"):
-            ValueWindow(self, run.setup.flow.nodes[step_id].title, lambda: run.outputs(step_id)["text"])
+            open_value(self, run.setup.title(step_id), self._page.api, run, lambda view: view.outputs(step_id)["text"])
 
     def _edit_step(self) -> None:
         if form := self.inspector.form:

@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Struct, json, to_builtins
 from msgspec.structs import replace
 
+from engine.flow.interface import TOOL_STEP
 from engine.flow.layout import COLUMN_PITCH, ORIGIN
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.step_dependencies import Dependency, port_of, sources_of
 from engine.nodes.definition import Consent
 from engine.nodes.steps.checkpoints import Checkpoint
-from engine.records.replay import STEP_TYPE as STEP_TYPE
 from engine.storage.files import digest
 
 RUN_TYPE = "routine.run"
@@ -119,7 +119,7 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
         for place, name in enumerate([name for name in step.parameters if name in unplaced]):
             at = (x - COLUMN_PITCH, ORIGIN + _STEP_HEIGHT + _INPUT_PITCH * place)
             nodes.append(Node(parameter_node(name), "input.text", name, *at, {"value": unplaced.pop(name)}))
-        nodes.append(Node(step.id, STEP_TYPE, f"Step {number}: {step.tool}", x, ORIGIN, _params(routine, step)))
+        nodes.append(Node(step.id, TOOL_STEP, f"Step {number}: {step.tool}", x, ORIGIN, _params(routine, step)))
         wires += [(*before, step.id, "cwd")] if before else []
         wires += [(parameter_node(name), "text", step.id, name) for name in step.parameters]
         wires += [(source, "result", step.id, port_of(source)) for source in sources_of(step.dependencies)]

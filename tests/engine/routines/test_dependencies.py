@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InvalidInput, Refused
-from engine.nodes.steps.dependencies import port_of
+from engine.flow.step_dependencies import port_of
 from engine.nodes.steps.following import StaleValue, filled_step
 from engine.nodes.steps.permission import refuse_flaws, waiting_steps
 from engine.routines import edits

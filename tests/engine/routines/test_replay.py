@@ -11,13 +11,13 @@ from engine.nodes.steps.checkpoints import Checkpoint
 from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import flow_of
 from engine.records.options import RunOptions
-from engine.routines import edits, for_agents
+from engine.routines import edits
 from engine.routines.replay import prepare_replay, resume_point, stopped_at
 from engine.routines.service import RoutineService
 from engine.workspace import Workspace
 from tests.support import flows
 from tests.support.agent import grant_all
-from tests.support.chats import OK, add_chat, add_routine, replay, shell
+from tests.support.chats import OK, add_chat, add_routine, agent_tool, replay, shell
 from tests.support.hermes import HERMES_PYTHON, make_hermes_home
 from tests.support.providers import Providers
 
@@ -204,11 +204,11 @@ def test_an_agent_gets_no_blocked_tool_run_by_its_own_routine(workspace, tmp_pat
     calls = (shell("touch made"), shell("rm -rf x", denied), ("mcp__clew__save_routine", {"name": "own"}, None))
     add_chat(workspace.home.path, "asking", *calls, cwd=str(tmp_path))
     with pytest.raises(NotFound, match="which Hermes chat"):
-        for_agents.save_routine(workspace, "other")
-    saved = for_agents.save_routine(workspace, "own")
+        agent_tool(workspace, "save_routine", name="other")
+    saved = agent_tool(workspace, "save_routine", name="own")
     assert (saved["steps"], saved["left_out"], "blocked" in saved) == (1, 1, True)
     with pytest.raises(Refused, match="until a person allows"):
-        for_agents.run_routine(workspace, "own")
+        agent_tool(workspace, "run_routine", name="own")
     with pytest.raises(InvalidInput, match="until a person allows"):
         flows.run(workspace, flows.build({"run": ("routine.run", {"routine": "own"})}))
     step = ("routine.step", {"tool": "terminal", "arguments": {"command": "touch made"}, "cwd": str(tmp_path)})
@@ -216,10 +216,10 @@ def test_an_agent_gets_no_blocked_tool_run_by_its_own_routine(workspace, tmp_pat
     assert not (tmp_path / "made").exists()
 
     RoutineService(workspace).allow(RoutineService(workspace).store.find("own"))
-    assert for_agents.run_routine(workspace, "own")["ok"]
+    assert agent_tool(workspace, "run_routine", name="own")["ok"]
     assert (tmp_path / "made").exists()
     with pytest.raises(Conflict, match="the user's"):
-        for_agents.save_routine(workspace, "own", "asking")
+        agent_tool(workspace, "save_routine", "asking", name="own")
 
 
 def test_an_agent_can_not_steer_a_users_blocked_step(workspace, tmp_path):
@@ -229,8 +229,8 @@ def test_an_agent_can_not_steer_a_users_blocked_step(workspace, tmp_path):
         routine, edits.add_parameter(edits.add_parameter(routine, "f", "a"), "q", "pumps")
     )
     with pytest.raises(Refused, match="only a person may set its f"):
-        for_agents.run_routine(workspace, "steer", {"f": "b"})
-    assert for_agents.run_routine(workspace, "steer", {"q": "boilers"})["ok"]
+        agent_tool(workspace, "run_routine", name="steer", inputs={"f": "b"})
+    assert agent_tool(workspace, "run_routine", name="steer", inputs={"q": "boilers"})["ok"]
 
 
 def test_a_file_changed_behind_clews_back_loses_its_grant(workspace, tmp_path):
@@ -244,7 +244,9 @@ def test_a_file_changed_behind_clews_back_loses_its_grant(workspace, tmp_path):
 def test_what_an_agent_is_told_is_bounded_and_redacted(workspace, tmp_path):
     secret = "hunter2hunter2"
     add_routine(workspace, "loud", tmp_path, shell(f"DB_PASSWORD={secret} seq 9000; exit 1", OK))
-    told = str([for_agents.run_routine(workspace, "loud"), for_agents.list_routines(workspace)["routines"][:3]])
+    told = str(
+        [agent_tool(workspace, "run_routine", name="loud"), agent_tool(workspace, "list_routines")["routines"][:3]]
+    )
     assert secret not in told
     assert "'failed_step': 0" in told
     assert len(told) < 8000
@@ -331,7 +333,7 @@ def test_an_agent_can_not_steer_a_blocked_step_through_a_result(workspace, tmp_p
     routine = add_routine(workspace, "relayed", tmp_path, look, shell("touch out-1"))
     RoutineService(workspace).update(routine, edits.add_parameter(routine, "file", "target"))
     with pytest.raises(Refused, match="only a person may set its file"):
-        for_agents.run_routine(workspace, "relayed", {"file": "other"})
+        agent_tool(workspace, "run_routine", name="relayed", inputs={"file": "other"})
 
 
 def test_a_run_routine_node_protects_a_routine_that_was_saved_without_dependencies(workspace, tmp_path):

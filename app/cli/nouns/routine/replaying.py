@@ -1,19 +1,11 @@
 """`clew routine` verbs that replay a routine, allow it, and turn it into a flow."""
 
-from typing import Any
-
 from app.cli.commands import AddVerb, Console, Options, assignment
-from app.cli.live_run import watch
+from app.cli.live_run import follow
 from app.text.words import count
 from engine.api import routines
 from engine.errors import Refused
 from engine.flow.values import to_text
-from engine.nodes.steps.permission import StepRefused
-from engine.records.options import RunOptions
-from engine.records.view import RunView
-from engine.routines.replay import prepare_carry_on, prepare_replay, report_of
-from engine.routines.service import RoutineService
-from engine.storage.redact import redact_value, value_without_secrets
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -61,48 +53,46 @@ def to_flow(options: Options, console: Console) -> None:
 
 
 def _replay(options: Options, console: Console, resuming: bool) -> int:
-    workspace = console.workspace
-    routine = RoutineService(workspace).find(options.name)
-    values = dict(options.input)
-    how = RunOptions(person_present=console.has_person, unattended=options.unattended, origin="routine")
+    api, values = console.api, dict(options.input)
     try:
         if resuming or options.start:
-            resume = workspace.prepare_resume
-            replay = prepare_carry_on(workspace, workspace.runs, resume, routine, how, values, options.start)
+            started = routines.carry_on(api, options.name, options.start, values, options.unattended)
         else:
-            replay = prepare_replay(workspace, workspace.runs, routine, how, values)
-    except StepRefused as refusal:
+            started = routines.replay(api, options.name, values, options.unattended)
+    except routines.StepRefused as refusal:
         nothing = {"ok": False, "model_calls": 0, "steps_done": 0, "failed_step": refusal.number}
         console.result(nothing | {"detail": str(refusal), "error": str(refusal), "code": refusal.code}, lambda: None)
         console.note(f"clew: {refusal}", "bad")
         return 1
-    view = watch(replay, console)
-    hide = value_without_secrets if console.feeds_program else redact_value
-    report = report_of(view, routine, None if "reveal" in options else hide)
-    console.result(report, lambda: _tell(console, report, view), value_without_secrets)
-    return 0 if report["ok"] else 1
+    ended = follow(started, console)
+    if ended.status != "done" and not console.as_json and api.actor.masking == "result":
+        # A failure is told on the terminal, wherever the results go.
+        api = api.masked_as("screen")
+    report = routines.report(api, ended.id)
+    console.result(report.record(), lambda: _print_report(console, report), lambda masked: masked)
+    return 0 if report.ok else 1
 
 
-def _tell(console: Console, report: dict[str, Any], view: RunView) -> None:
-    if report["ok"]:
-        console.give(to_text(view.outputs("result")["value"]))
-    elif report["failed_step"] is None:
-        console.note(report["detail"], "bad")
+def _print_report(console: Console, report: routines.ReplayReport) -> None:
+    if report.ok:
+        console.give(report.output)
+    elif (step := report.stopped) is None:
+        console.note(report.detail, "bad")
     else:
-        console.note(f"Stopped at step {report['failed_step']} ({report['tool']}). {report['detail']}", "bad")
-        console.note(f"Arguments: {to_text(report['args'])[:4000]}")
-        if report["result"] is not None:
-            console.note(f"Result: {to_text(report['result'])[:4000]}")
-        console.note(_remedy(report))
-    done = f"{report['steps_done']} of {count(report['steps'], 'step')} done"
-    spent = f"{count(report['model_calls'], 'model call')} (run {report['run_id']})"
-    console.note(f"{report['routine']}: {done}, {spent}.", view.header.status)
+        console.note(f"Stopped at step {report.failed_step} ({step.tool}). {report.detail}", "bad")
+        console.note(f"Arguments: {to_text(step.args)[:4000]}")
+        if step.result is not None:
+            console.note(f"Result: {to_text(step.result)[:4000]}")
+        console.note(_remedy(report, step.stale))
+    done = f"{report.steps_done} of {count(report.steps, 'step')} done"
+    spent = f"{count(report.model_calls, 'model call')} (run {report.run_id})"
+    console.note(f"{report.routine}: {done}, {spent}.", report.status)
 
 
-def _remedy(report: dict[str, Any]) -> str:
-    name, number = report["routine"], report["failed_step"]
-    if report["stale"]:
-        fix = f"`clew routine edit-step {name} {number}`, with new arguments or --fixed"
+def _remedy(report: routines.ReplayReport, is_stale: bool) -> str:
+    name = report.routine
+    if is_stale:
+        fix = f"`clew routine edit-step {name} {report.failed_step}`, with new arguments or --fixed"
         return f"Ask the agent to do the task again, or use {fix}, then `clew routine resume {name}`."
     return f"Fix the cause or the step, then run `clew routine resume {name}`."
 
