@@ -18,7 +18,7 @@ from engine.home.skills.document import SkillDocument
 from engine.home.skills.scan import scan_skills
 from tests.support.chat_model import GREETER, script, tool_call
 from tests.support.hermes import HERMES_IS_0_19
-from tests.support.pages.chat import ChatUser, chat_processes
+from tests.support.pages.chat import ChatUser, chat_processes, is_alive
 from tests.support.pages.routines import RoutinesUser
 
 SECRET = "ghp_" + "A1" * 18
@@ -54,7 +54,7 @@ def test_a_chat_edits_the_open_flow(hermes, providers, workspace, open_window, u
     [hermes_process] = chat_processes()
     family = [hermes_process, *hermes_process.children(recursive=True)]
     window.close_now()
-    user.until(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
+    user.until(lambda: not any(map(is_alive, family)))
 
 
 def test_permissions_stop_a_crash_and_save_as_routine(hermes, home, providers, open_window, user, tmp_path):

@@ -81,9 +81,16 @@ class ChatUser:
         self._user.until(lambda: not self.is_busy, 180)
 
 
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != "zombie"
+    except psutil.NoSuchProcess:
+        return False
+
+
 def chat_processes():
     """The Hermes of each chat that this process has open."""
-    running = (child for child in psutil.Process().children() if child.status() != "zombie")
+    running = filter(is_alive, psutil.Process().children())
     return [child for child in running if "launch_acp" in " ".join(child.cmdline())]
 
 
