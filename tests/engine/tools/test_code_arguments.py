@@ -3,8 +3,9 @@
 import pytest
 
 from engine.errors import InvalidInput
-from engine.nodes.steps.parameters import fill_arguments, unquotable_arguments
-from engine.nodes.tools.quote_command import with_commands_quoted
+from engine.flow.quote_command import with_commands_quoted
+from engine.flow.step_parameters import fill_arguments
+from engine.nodes.steps.nodes import unquotable_arguments
 from tests.support.flows import build, run
 from tests.support.tool_flows import attended, step
 
