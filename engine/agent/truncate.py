@@ -8,7 +8,6 @@ import msgspec
 
 from engine.api.masking import redact_value
 from engine.flow.describe import CUT
-from engine.flow.secret_inputs import without_secret_inputs as without_secret_inputs
 
 MAX_RESULT_BYTES = 30_000
 _PAGE_BYTES = 24_000

@@ -6,7 +6,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.flow.model import Flow, Node
-from engine.flow.titled_secrets import mask_titled_secrets as mask_titled_secrets
 from engine.flow.titled_secrets import titled_secret
 from engine.storage.known_secrets import SecretValues
 from engine.storage.redact import MASK, value_without_secrets

@@ -133,6 +133,7 @@ def clew(size):
     plain = build(nodes, *(f"n{source}.text n{target}.{port}" for source, target, port in wires), name=f"Grid {size}")
     placed = {key: replace(node, x=x, y=y) for (key, node), (x, y) in zip(plain.nodes.items(), places, strict=True)}
     small, flow = (workspace.library.add(each) for each in (build({"one": "input.text"}), replace(plain, nodes=placed)))
+    add_blocking_type(workspace, "test.wait", lambda call: time.sleep(0.04) or {"value": "text"})
     window = new_main_window(local_api_of(workspace))
     window.open_target(small.id)
     window.show()
@@ -177,9 +178,15 @@ def clew(size):
 
     found["Drag"] = drag()
     found["Edit"] = frames(lambda n: page.editor.edit("Move", [{"op": "update_node", "node": "n0", "x": n + 1}]), 5)
+    # A placeholder with no wire would keep the flow from running.
+    wired = dict.fromkeys(range(size), "")
+    for _, target, port in wires:
+        wired[target] += f"{{{{{port}}}}}"
+    mending = [{"op": "update_node", "node": f"n{n}", "params": {"template": text}} for n, text in wired.items()]
+    assert page.editor.edit("Mend", mending)
     # The templates end at once. These keep the run going, at a hundred results a second.
-    add_blocking_type(workspace, "test.wait", lambda call: time.sleep(0.04) or {"value": "text"})
     assert page.editor.edit("Add", [{"op": "add_node", "type": "test.wait", "y": -400}] * 1000)
+    assert not page.editor.session.graph.errors
     page.commands["run.all"].trigger()
     until(lambda: page.editor.session.run.view)
     found["Drag in a run"] = drag()

@@ -99,7 +99,7 @@ def test_coming_back_to_a_page_puts_the_focus_on_what_is_showing(demo, user):
 
 def test_showing_the_runs_of_a_job_focuses_their_table(demo, user):
     page = demo.go("crons")
-    user.until(lambda: page.found and not page.background.busy)
+    user.until(lambda: page.view and not page.background.busy)
     page.commands["crons.runs"].trigger()
     user.until(QApplication.focusWidget().isVisible)
     assert focused() == "Runs"

@@ -1,6 +1,6 @@
 """The base class of the editor's features."""
 
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import ClassVar
 
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QWidget
@@ -9,9 +9,6 @@ from app.pages.flows.host import EditorHost
 from app.pages.flows.session import Session
 from engine.flow.graph import Vertex
 from widgets.canvas import Card, CardState
-
-if TYPE_CHECKING:
-    from app.pages.flows.page import FlowsPage
 
 
 class EditorFeature(QObject):
@@ -27,7 +24,7 @@ class EditorFeature(QObject):
         super().__init__(editor)
         self.editor = editor
         self.canvas = editor.canvas
-        self.page = cast("FlowsPage", editor.page)
+        self.page = editor.page
         self.api = editor.page.api
         self.workspace = editor.page.workspace
         self.commands = editor.page.commands

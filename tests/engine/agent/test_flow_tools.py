@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import resources
 from engine.agent.table import tools
-from engine.agent.truncate import CUT, MAX_RESULT_BYTES, bounded
-from engine.flow.describe import OPERATIONS_GUIDE
+from engine.agent.truncate import MAX_RESULT_BYTES, bounded
+from engine.flow.describe import CUT, OPERATIONS_GUIDE
 from engine.flow.operations import OPERATIONS
 from tests.support.agent import GREETING, agent_of, grant_all
 from tests.support.flows import build

@@ -1,10 +1,10 @@
 """A flow's saved versions, with the difference between two of them on the canvas."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from app.pages.flows.host import FlowsHost
 from app.pages.flows.review.frame import ReviewFrame
 from app.pages.flows.session import Session
 from app.runs.flow_cards import cards_of, frames_of, wires_of
@@ -19,9 +19,6 @@ from widgets.canvas.card_layout import WIDTH
 from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import button, label
-
-if TYPE_CHECKING:
-    from app.pages.flows.page import FlowsPage
 
 _AUTHORS = {"user": ("by you", "user"), "agent": ("by an agent", "robot"), "import": ("imported", "download-simple")}
 _TONES = {"added": "good", "removed": "bad", "changed": "warn"}
@@ -38,7 +35,7 @@ def _clear_of(cards: list[Card], removed: Card) -> Card:
 
 
 class VersionsReview(ReviewFrame):
-    def __init__(self, page: "FlowsPage", session: Session) -> None:
+    def __init__(self, page: FlowsHost, session: Session) -> None:
         super().__init__(
             page, "versions", EmptyState("git-commit", "No versions yet", "Each save of this flow is kept here.")
         )
