@@ -26,7 +26,6 @@ class EditorFeature(QObject):
         self.canvas = editor.canvas
         self.page = editor.page
         self.api = editor.page.api
-        self.workspace = editor.page.workspace
         self.commands = editor.page.commands
         self.commands.bind(self)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.events import Event
@@ -47,7 +48,8 @@ class FlowsChanged(Event, frozen=True):
 @query()
 def search(context: Context, words: str = "") -> list[FlowEntry]:
     """The flows that have all of these words, newest first."""
-    return context.workspace.library.entries(words)
+    # Masking what only the search needed would take longer than the search.
+    return [replace(entry, keywords="", runs=()) for entry in context.workspace.library.entries(words)]
 
 
 @query()
