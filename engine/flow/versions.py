@@ -10,8 +10,6 @@ import msgspec
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, NotFound
-from engine.flow.changes import Changes as Changes
-from engine.flow.changes import changes_between as changes_between
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_json
 from engine.flow.model import Flow
 from engine.storage.files import MIB, digest, read_json, write_json

@@ -77,8 +77,11 @@ class FlowEditor(EditorHost):
         try:
             return self.session.edit(title, ops, series)
         except OpError as error:
-            self.page.shell.toast(redact(error.cause))
+            self.say_refused(error.cause)
             return None
+
+    def say_refused(self, cause: str) -> None:
+        self.page.shell.toast(redact(cause))
 
     def redraw(self) -> None:
         if not self.session:

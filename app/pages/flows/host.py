@@ -65,6 +65,10 @@ class EditorHost(QWidget):
         """One undoable step. A refused edit says why, and gives None."""
         raise NotImplementedError
 
+    def say_refused(self, cause: str) -> None:
+        """Tell the user why an edit was not made. The cause may quote the flow, so it is masked."""
+        raise NotImplementedError
+
     def redraw(self) -> None:
         raise NotImplementedError
 

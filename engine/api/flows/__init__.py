@@ -10,7 +10,6 @@ from engine.api.flows.editing import (
     extract_unsaved,
     learn_tools,
     quote,
-    quote_unsaved,
     save,
     save_over,
 )
@@ -96,7 +95,6 @@ __all__ = [
     "outlook",
     "overview",
     "quote",
-    "quote_unsaved",
     "rename",
     "restore",
     "save",

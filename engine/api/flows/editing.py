@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.api.core.context import Context
-from engine.api.core.use_case import command, query
+from engine.api.core.use_case import command
 from engine.api.flows.library import NamedFlow, unsaved_flow
 from engine.api.flows.reading import FlowFaults, faults_of
 from engine.api.flows.saving import author_of_edit, check_edit, save_edit
@@ -129,16 +129,6 @@ def quote(context: Context, flow: str, node: str = "") -> QuotedFlow:
     after, titles = with_commands_quoted(checked_graph(context, before), context.workspace.catalog, only)
     saved = save_edit(context, after, before)
     return QuotedFlow(saved.id, saved.revision, titles)
-
-
-@query(by="person")
-def quote_unsaved(context: Context, flow: Flow, node_id: str) -> Flow:
-    """A flow that is being edited, as `quote` would leave it for this node."""
-    from engine.flow.quote_command import with_commands_quoted
-
-    catalog = context.workspace.catalog
-    quoted, _ = with_commands_quoted(catalog.graph(flow), catalog, node_id)
-    return for_caller(context, quoted)
 
 
 @command()

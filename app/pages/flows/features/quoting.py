@@ -1,17 +1,13 @@
 """Offers to turn a Template that feeds a command into one Tool step, which keeps its values text."""
 
-from functools import partial
-
 from msgspec.structs import replace
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
-from engine.api import flows
-from engine.errors import Conflict, explain
+from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
-from engine.flow.model import Flow
-from engine.flow.quote_command import template_feeding
+from engine.flow.quote_command import quoting_ops, template_feeding
 from widgets.canvas import Card
 from widgets.parts import button, column, frame, label
 
@@ -28,19 +24,12 @@ class Quoting(EditorFeature):
 
     @action("node.quote", _TITLE, icon="quotes", when="can_quote")
     def quote(self, node_id: str = "") -> None:
-        session, start = self.session, self.session.flow
-
-        def take(quoted: Flow) -> None:
-            try:
-                session.take_edit(_TITLE, start, quoted)
-            except Conflict as error:
-                refuse(error)
-
-        def refuse(error: Exception) -> None:
-            self.page.shell.toast(explain(error))
-
-        ask = partial(flows.quote_unsaved, self.api.revealing(), start, node_id or self.canvas.selection[0])
-        self.page.background.run(ask, take, refuse)
+        try:
+            ops = quoting_ops(self.session.graph, node_id or self.canvas.selection[0])
+        except InvalidInput as error:
+            self.editor.say_refused(str(error))
+        else:
+            self.editor.edit(_TITLE, ops)
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
         return [
