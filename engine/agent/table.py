@@ -1,6 +1,5 @@
 """The one table of agent tools. `clew mcp` and the Hermes plugin both serve it."""
 
-import logging
 from functools import cache
 from typing import Any
 
@@ -26,6 +25,8 @@ def call_tool(caller: Caller, name: str, arguments: Any) -> Json:
         result = tools()[name](caller, arguments)
     except Exception as error:
         if not isinstance(error, ClewError | OSError):
+            import logging
+
             logging.getLogger(__name__).exception("%s failed", name)
         result = failure(error)
     return bounded(msgspec.to_builtins(result, enc_hook=str))

@@ -6,7 +6,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -101,20 +100,29 @@ def _bundle_paths(script: str, bundle: Path) -> dict[str, str]:
     return {name: str(bundle / path) for name, path in lines}
 
 
-def _ask_launcher(launcher: Path) -> Iterator[Runtime]:
+def printed_by(command: list[str | Path]) -> bytes:
+    """What one of Hermes' programs prints. Empty if it can't be started, fails or hangs."""
+    import subprocess
+
     try:
-        answer = subprocess.run(
-            [launcher, "--print-runtime-command"],
+        return subprocess.run(
+            command,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=20,
             env=child_environment(),
             check=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        python, *_, bootstrap = json.loads(answer.stdout)
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return b""
+
+
+def _ask_launcher(launcher: Path) -> Iterator[Runtime]:
+    try:
+        python, *_, bootstrap = json.loads(printed_by([launcher, "--print-runtime-command"]))
         constants = [node.value for node in ast.walk(ast.parse(bootstrap)) if isinstance(node, ast.Constant)]
-    except (OSError, subprocess.SubprocessError, SyntaxError, ValueError, TypeError):
+    except (SyntaxError, ValueError, TypeError):
         return
     named = (Path(text) for text in constants if isinstance(text, str))
     sources = tuple(str(path) for path in named if path.is_absolute() and (path / "hermes_cli").is_dir())

@@ -1,11 +1,10 @@
 """The installed Hermes' source files, read to learn what it has without starting it."""
 
-import subprocess
 from pathlib import Path
 
 from msgspec import Struct
 
-from engine.bridge.locate import HermesMissing, Runtime, child_environment
+from engine.bridge.locate import HermesMissing, Runtime, printed_by
 
 _WHERE = "import importlib.util as u, sys; sys.stdout.buffer.write(u.find_spec('hermes_cli').origin.encode())"
 # Only in 0.22 and later. Those have every feature, even one whose code has since been moved or renamed.
@@ -42,16 +41,7 @@ def source_folder(runtime: Runtime) -> Path:
     for path in runtime.paths:
         if (Path(path) / "hermes_cli").is_dir():
             return Path(path)
-    try:
-        answer = subprocess.run(
-            [runtime.python, "-I", "-c", _WHERE],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=20,
-            env=child_environment(),
-            check=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-    except (OSError, subprocess.SubprocessError):
-        raise HermesMissing(f"{runtime.python} has no Hermes.") from None
-    return Path(answer.stdout.splitlines()[-1].decode()).parent.parent
+    lines = printed_by([runtime.python, "-I", "-c", _WHERE]).splitlines()
+    if not lines:
+        raise HermesMissing(f"{runtime.python} has no Hermes.")
+    return Path(lines[-1].decode()).parent.parent
