@@ -66,23 +66,6 @@ class OwnFolder(Struct, frozen=True):
         return Path(media["path"])
 
 
-class HeldValues(Struct, frozen=True):
-    """Values that the window has whole."""
-
-    fetch: Callable[[], Any]
-    paginate: Callable[[Any], Pages]
-
-    def pages(self, masking: PageMasking) -> Pages:
-        from engine.storage.redact import redact_value, value_without_secrets
-
-        values, first = self.paginate(self.fetch())
-        mask: Any = {"screen": redact_value, "result": value_without_secrets}.get(masking, lambda value: value)
-        return Pages([value if media_of(value) else mask(value) for value in values], first)
-
-    def local_path(self, media: dict[str, Any]) -> Path:
-        return Path(media["path"])
-
-
 class Content(Struct):
     """One page, read and ready to show."""
 

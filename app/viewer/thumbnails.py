@@ -35,7 +35,7 @@ class Thumbnails(QObject):
     arrived = Signal(object)
     """The ids of nodes to dress again."""
 
-    def __init__(self, owner: QObject, api: Api | None = None) -> None:
+    def __init__(self, owner: QObject, api: Api) -> None:
         super().__init__(owner)
         self._api = api
         # A thread each, so that one large image is in memory at a time, and images don't wait for a slow model.
@@ -72,7 +72,7 @@ class Thumbnails(QObject):
             worker, make = (self._images, _make_here) if kind == "image" else (self._others, _make_apart)
             keep = partial(self._keep, path, kind)
             worker.run(
-                lambda: make(local_path_of(self._api, path) if self._api else Path(path)),
+                lambda: make(local_path_of(self._api, path)),
                 keep,
                 lambda error: keep(redact(explain(error))),
             )

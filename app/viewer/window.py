@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from app.common.actions import Actions, action
 from app.common.background import Background
 from app.viewer.files import SAVED_MODE, save_png
-from app.viewer.pages import Content, HeldValues, OwnFolder, Pages, PageSource, one_value, read_page
+from app.viewer.pages import Content, OwnFolder, Pages, PageSource, read_page
 from engine.api.masking import redact
 from engine.api.own_files import write_atomic
 from engine.errors import explain
@@ -30,17 +30,11 @@ _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 
 
 class ValueWindow(QDialog):
-    def __init__(
-        self,
-        parent: QWidget | None,
-        title: str,
-        source: PageSource | Callable[[], Any],
-        paginate: Callable[[Any], Pages] = one_value,
-    ) -> None:
+    def __init__(self, parent: QWidget | None, title: str, source: PageSource) -> None:
         super().__init__(parent, Qt.WindowType.Window)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._title = redact(title)
-        self._source: PageSource = HeldValues(source, paginate) if callable(source) else source
+        self._source = source
         self._pages: list[Any] = []
         self.index = 0
         self.text = self.problem = ""

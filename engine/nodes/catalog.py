@@ -14,8 +14,7 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
 from engine.flow.spec import NodeSpec
 from engine.flow.targets import RunTarget, TargetKind
-from engine.flow.tools import TOOL_PREFIX as TOOL_PREFIX
-from engine.flow.tools import without_provider
+from engine.flow.tools import TOOL_PREFIX, without_provider
 from engine.flow.validation import validated_graph
 from engine.nodes.definition import Consent, NodeType
 from engine.nodes.profile_parts import ProfileParts

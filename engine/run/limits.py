@@ -6,7 +6,6 @@ from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import ASK_ME
 from engine.flow.model import Flow
-from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Consent
 from engine.nodes.readiness import ungranted_nodes
 from engine.nodes.services import Services
@@ -15,18 +14,17 @@ from engine.run.runner import Run
 from engine.run.selection import is_pinned
 
 
-def guarded_after(graph: Graph, sources: Iterable[str]) -> list[Vertex]:
+def guarded_after(services: Services, graph: Graph, sources: Iterable[str]) -> list[Vertex]:
     """The nodes that need a grant, among these and all that they feed."""
     reached = graph.downstream(sources)
-    assert isinstance(graph.specs, Catalog)
-    return [v for key, v in graph.vertices.items() if key in reached and graph.specs.consents(v)]
+    return [v for key, v in graph.vertices.items() if key in reached and services.catalog.consents(v)]
 
 
 def refuse_steering(services: Services, flow: Flow, run: Run) -> None:
     """Raises if an agent's inputs, which make the difference between `flow` and the run's, reach a granted node."""
     graph = services.catalog.graph(run.setup.flow)
     changed = [key for key, node in run.setup.flow.nodes.items() if node != flow.nodes.get(key)]
-    guarded = [vertex for vertex in guarded_after(graph, changed) if vertex.node.id in run.setup.loops]
+    guarded = [vertex for vertex in guarded_after(services, graph, changed) if vertex.node.id in run.setup.loops]
     if files := [vertex.title for vertex in guarded if vertex.node.id in changed]:
         raise Refused(f"{files[0]}: an agent may name only a file under {services.data_dir / 'uploads'}.")
     if guarded:
@@ -51,9 +49,9 @@ def refuse_going_round(setup: RunSetup, flow: Flow) -> None:
         raise Refused("That run asks the user before it delivers, and its flow has changed. Only they can resume it.")
 
 
-def payload_consent(graph: Graph, node_id: str, route: str) -> Consent | None:
+def payload_consent(services: Services, graph: Graph, node_id: str, route: str) -> Consent | None:
     """What a person must grant before a route's payload may go to this node, if anything."""
-    guarded = guarded_after(graph, [node_id])
+    guarded = guarded_after(services, graph, [node_id])
     question = f"Let whoever can call the route {route} decide what reaches {_titles(guarded)}?"
     return Consent(f"route {route}", sorted(vertex.node.id for vertex in guarded), question) if guarded else None
 

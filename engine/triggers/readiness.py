@@ -2,7 +2,7 @@
 
 from engine.errors import Refused
 from engine.flow.model import Flow
-from engine.nodes.readiness import obstacles as obstacles
+from engine.nodes.readiness import obstacles
 from engine.workspace import Workspace
 
 

@@ -77,7 +77,7 @@ def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | N
     graph = workspace.catalog.graph(flow)
     if link.node not in graph.vertices:
         raise NotFound("The input node that took the payload is gone. Remove the route, and add it again.")
-    consent = payload_consent(graph, link.node, link.route)
+    consent = payload_consent(workspace, graph, link.node, link.route)
     return consent if consent and not workspace.grants.holds(flow.id, link.node, consent.kind, consent.scope) else None
 
 

@@ -4,7 +4,6 @@ from engine.flow.model import Edge, Flow, Node
 from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port
 from engine.nodes.definition import NodeType
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 
 
 def build(nodes, *wires, flow_id="f_test", name="Test"):
@@ -20,7 +19,7 @@ def build(nodes, *wires, flow_id="f_test", name="Test"):
 def run(workspace, flow, **options):
     """The record, as read back from the store."""
     header = workspace.prepare_run(flow, RunOptions(**options)).execute()
-    return RunView.load(workspace.runs, header.id).record()
+    return workspace.runs.view(header.id).record()
 
 
 def statuses(record):

@@ -5,16 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from engine.bridge.results import structured
-from engine.flow.step_dependencies import NUMBER as NUMBER
-from engine.flow.step_dependencies import Ignored as Ignored
-from engine.flow.step_dependencies import Precision as Precision
-from engine.flow.step_dependencies import whole_value_pattern
+from engine.flow.step_dependencies import NUMBER, Ignored, Precision, whole_value_pattern
 from engine.storage.files import digest
 
 Fields = dict[str, str]
 """By path, such as `order/items/[2]/id`. Plain text is the one field "", and a list of one adds nothing to a path."""
-
-standing_whole = whole_value_pattern
 
 SLOT = "\u2423"
 """Where the value stands, in the pattern of a line."""

@@ -13,10 +13,10 @@ from engine.errors import Refused
 from engine.flow.document import flow_to_json
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
+from engine.nodes.readiness import obstacles
 from engine.records.view import RunView
 from engine.run.delivery import defused, message_of
 from engine.triggers.detached import wait_for
-from engine.triggers.readiness import obstacles
 from engine.triggers.routes import add_flow_route, link_for, run_route
 from engine.triggers.schedules import run_job, schedule_flow, scheduled
 from engine.triggers.scripts import Link, link_of, write_script

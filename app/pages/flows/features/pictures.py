@@ -2,7 +2,7 @@
 
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import EditorHost
-from app.pages.flows.results import RESULT_KEYS, open_result
+from app.runs.results import RESULT_KEYS, open_result
 from app.viewer.thumbnails import Thumbnails
 from widgets.canvas import CardState
 
@@ -20,5 +20,5 @@ class Pictures(EditorFeature):
         view = self.session.run.view_of(node_id)
         if view is None or node_id not in view.nodes or key.partition(":")[0] not in RESULT_KEYS:
             return False
-        open_result(self.canvas, view, node_id, key)
+        open_result(self.canvas, self.api, view, node_id, key)
         return True

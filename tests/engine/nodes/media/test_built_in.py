@@ -7,7 +7,6 @@ import pytest
 from msgspec.structs import replace
 
 from engine.nodes.messages import sending
-from engine.records.view import RunView
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_IS_0_19, make_hermes_home
 from tests.support.media import RECIPIENT, bytes_of, clip, phone_photo, picture, sound, upload
@@ -137,7 +136,7 @@ def test_a_message_with_a_file_needs_both_consents_and_arrives_once(live, media)
     assert not media.messages
     record = run(live, allow(live, flow, "send_files"))
     assert [(text.strip("`\n"), files) for text, files in media.messages] == [("an open fence", [b"figures"])]
-    assert "fence" not in str(record["nodes"]["s"]) + str(RunView.load(live.runs, record["id"]).inputs("s"))
+    assert "fence" not in str(record["nodes"]["s"]) + str(live.runs.view(record["id"]).inputs("s"))
     run(live, flow)
     assert len(media.messages) == 2
 

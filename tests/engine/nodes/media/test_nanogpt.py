@@ -12,7 +12,6 @@ from engine.flow.document import read_flow
 from engine.nodes.media import polling
 from engine.nodes.media.offers import offer_for
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from tests.support.flows import build, run
 from tests.support.media import bytes_of, clip, inlined, model, phone_photo, picture, sound, upload
 
@@ -116,7 +115,7 @@ def test_a_phones_photo_reaches_a_preset_as_a_smaller_copy_but_a_tool_not_at_all
         assert len(content) <= 8 * 2**20
         assert sent.size == (1800, 2400)
         assert not sent.getexif()
-    assert "a copy of 1800 × 2400 was sent" in RunView.load(live.runs, record["id"]).facts("edit")["note"]
+    assert "a copy of 1800 × 2400 was sent" in live.runs.view(record["id"]).facts("edit")["note"]
     record = run(live, build({"f": nodes["f"], "n": ECHO}, "f.file n.image_base64"))
     assert "a file inside a tool call may be 8" in record["nodes"]["n"]["error"]
 
@@ -179,7 +178,7 @@ def test_resume_polls_without_asking(live, media):
     header = start(live, VIDEO, "In progress · 40%")
     media.job_status = lambda polls: "COMPLETED"
     live.prepare_resume(header.id).execute()
-    assert RunView.load(live.runs, header.id).record()["status"] == "done"
+    assert live.runs.view(header.id).record()["status"] == "done"
     assert len(media.submitted) == 1
 
 

@@ -1,3 +1,0 @@
-"""Moved to `engine.flow.step_dependencies`."""
-
-from engine.flow.step_dependencies import *  # noqa: F403
