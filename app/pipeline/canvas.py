@@ -49,8 +49,6 @@ class PipelineCanvas(Canvas):
         self._stages, self._wired = [list(stage) for stage in stages if stage], wired
         self._arrange(refit=is_new)
 
-    show_thread = show_pipeline
-
     def show_states(self, states: Mapping[str, CardState | None]) -> None:
         super().show_states(states)
         self._arrange()

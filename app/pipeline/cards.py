@@ -6,7 +6,6 @@ from typing import Any
 from app.editing import EditTarget, EntryMeaning, StoredText
 from app.text.words import count
 from engine.api import Api
-from engine.api.masking import redact
 from engine.api.pipelines import AttachedSkill, Problem, Target
 from engine.api.texts import TextRef
 from widgets.canvas import Card
@@ -17,11 +16,6 @@ _PREVIEW = 400
 def preview(text: str) -> str:
     """As much of a text as a card or a title has room for."""
     return text[:_PREVIEW]
-
-
-def masked(text: str) -> str:
-    """The start of a text. It is masked before the cut, which could disguise a secret."""
-    return redact(text[: 8 * _PREVIEW])[:_PREVIEW]
 
 
 def card(

@@ -7,7 +7,6 @@ from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from app.common.watching import HomeWatcher
 from app.editing import EditPanel, EditTarget
 from app.pipeline.canvas import PipelineCanvas
 from app.pipeline.cards import preview
@@ -45,7 +44,6 @@ class CardPanel(Protocol):
 class PipelinePage(Page):
     def __init__(self, shell: MainWindow, noun: str, empty: EmptyState) -> None:
         super().__init__(shell)
-        self.home = self.workspace.home
         self._noun = noun
         self.current = ""
         self.loaded = False
@@ -63,8 +61,6 @@ class PipelinePage(Page):
         self.problems, self.facts = Problems(self._show_cause), FactTable()
         self.details = column(self.problems, None, spacing=Space.L + Space.XS, margins=Space.L)
         self._build(noun, empty)
-        self.watcher = HomeWatcher(self)
-        self.watcher.changed.connect(self.reload)
         self.list.chosen.connect(self.choose)
         self.list.activated.connect(self._enter_pipeline)
         self.canvas.opened.connect(self.open_card)
@@ -263,9 +259,6 @@ class PipelinePage(Page):
 
     def unfinished_work(self) -> str:
         return f"Your edit of {self.title.text()} is not saved." if self.panel and self.panel.dirty else ""
-
-    def shut_down(self) -> None:
-        self.watcher.stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)

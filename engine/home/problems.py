@@ -48,4 +48,5 @@ def gist(error: str) -> str:
     causes = _EXCEPTION.findall(complaint) or [complaint.rpartition("\n")[2]]
     ends = dict.fromkeys((error.partition("\n")[0], causes[-1]))
     # Masked before the cut, so that no secret is cut into something that goes unnoticed.
-    return " …\n".join(redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends) + " …" * (len(ends) == 1)
+    lines = [redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends]
+    return f"{lines[0]} …" if len(lines) == 1 else " …\n".join(lines)

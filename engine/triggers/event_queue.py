@@ -45,7 +45,7 @@ def work_off(workspace: Workspace, handle: Callable[[WebhookEvent], None]) -> No
 
 
 def _waited(workspace: Workspace) -> bool:
-    """False if another process is the one that waits."""
+    """Wait a moment for a slot. Gives False at once if another process is the one that waits."""
     with suppress(Conflict), locked(workspace.data_dir / "locks" / "webhook-waiter.lock", 0):
         time.sleep(_PAUSE_S)
         return True

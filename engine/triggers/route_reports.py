@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 def route_reports(workspace: "Workspace", routes: RouteSet, remember: bool = True) -> list[RouteReport]:
-    """Hermes is not started. Another profile's flows are not looked at."""
+    """A report for each route. Hermes is not started, and another profile's flows are not looked at."""
     home = workspace.home
 
     @cache

@@ -57,7 +57,7 @@ def route_name_for(flow: Flow) -> str:
 
 
 def link_for(workspace: Workspace, flow: Flow, reference: str, name: str, node: str, recipients: str) -> Link:
-    """Checks what was asked for. With no `node`, the flow must have just one that fits best."""
+    """The checked link for a new route. With no `node`, the flow must have just one that fits best."""
     check_route_name(name)
     takers = payload_takers(workspace.catalog.graph(flow))
     if not takers:
@@ -66,7 +66,8 @@ def link_for(workspace: Workspace, flow: Flow, reference: str, name: str, node: 
     if not node and len(takers) > 1 and takers[0].node.type == takers[1].node.type:
         raise InvalidInput(f"Say which input takes the payload: {', '.join(vertex.title for vertex in takers)}.")
     targets = [target for target in split_targets(recipients) if target != "local"]
-    for target in read_channels(workspace.home).judge(targets) if targets else ():
+    judged = read_channels(workspace.home).judge(targets) if targets else ()
+    for target in judged:
         if target.text.lower().partition(":")[0] in ("origin", "all", "bot-chat") or target.warning:
             raise InvalidInput(target.warning or f"A route has no {target.text}. Name a platform, or platform:chat.")
     return Link(reference, name, find_node(titled, node).id if node else takers[0].node.id, targets)
@@ -82,7 +83,7 @@ def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | N
 
 
 def add_flow_route(workspace: Workspace, link: Link, agrees: Callable[[Consent], bool]) -> NewRoute:
-    """`agrees` must give a person's own answer."""
+    """Add the route and its script. `agrees` must give a person's own answer."""
     home, flow = workspace.home, linked_flow(workspace.library, link)
     refuse_taken_name(home, link.route)
     require_ready(workspace, flow)
@@ -122,7 +123,7 @@ def flow_routes(home: Home) -> list[tuple[Route, Link]]:
 
 
 def run_route(workspace: Workspace, link: Link, payload: str) -> None:
-    """Nobody sees this process, so whatever goes wrong is put on record as a failed run, and delivered."""
+    """Queue an event, and work off the queue. Nobody sees this process, so a fault is delivered as a failed run."""
     event = WebhookEvent(link, payload)
     try:
         if len(payload) > MAX_PAYLOAD_CHARACTERS:
@@ -161,7 +162,7 @@ def _prepare(workspace: Workspace, event: WebhookEvent) -> Run:
 
 
 def _report_failure(workspace: Workspace, event: WebhookEvent, cause: str) -> None:
-    """Of a run that never began. Its record keeps the payload."""
+    """Record and deliver the failure of a run that never began. Its record keeps the payload."""
     try:
         flow = linked_flow(workspace.library, event.link)
     except (ClewError, OSError):

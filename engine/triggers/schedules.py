@@ -32,7 +32,7 @@ def reference_to(flow: Flow, typed: str) -> str:
 
 
 def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str = "local", name: str = "") -> str:
-    """Gives the job's id. Each run takes the flow as it is saved then."""
+    """Make the job and its script, and give the job's id. Each run takes the flow as it is saved then."""
     home, flow = workspace.home, workspace.library.open(reference)
     once = schedule_for(home, when).kind == "once"
     require_ready(workspace, flow)
@@ -48,7 +48,7 @@ def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str 
 
 
 def unschedule(workspace: Workspace, job_reference: str) -> Job:
-    """The job's record, script and saved outputs go to Clew's trash. The flow and its runs stay."""
+    """Remove a job. Its record, script and saved outputs go to Clew's trash. The flow and its runs stay."""
     job = read_jobs(workspace.home).find(job_reference)
     if link_of(workspace.home, job.script) is None:
         raise NotFound(f"The job {job.name} does not run a flow.")
@@ -90,7 +90,7 @@ def _jobs_of(home: Home, link: Link) -> list[Job]:
 
 
 def _targets_of(home: Home, jobs: list[Job]) -> list[str]:
-    """Those that all the jobs have."""
+    """The delivery targets that all the jobs have."""
     try:
         homes = read_channels(home).with_home
     except (ClewError, OSError):
@@ -102,11 +102,13 @@ def _targets_of(home: Home, jobs: list[Job]) -> list[str]:
 
 
 def _clear_spent_scripts(home: Home) -> None:
-    """Hermes drops a one-off job and tells nobody: 0.19 as it ends, 0.22 days later. Until then it can be set again."""
+    """Remove the scripts of one-off jobs that Hermes has dropped: 0.19 does as they end, and 0.22 days later."""
     with suppress(ClewError, OSError):
         stored = read_jobs(home)
+        if stored.problems:
+            return
         used = {Path(job.script).name for job in stored.jobs if job.script}
-        for path in () if stored.problems else own_scripts(home, f"*-{_ONCE}_*"):
+        for path in own_scripts(home, f"*-{_ONCE}_*"):
             if path.name not in used and time.time() - path.stat().st_mtime > _UNCLAIMED_S:
                 remove_script(home, str(path))
 

@@ -48,6 +48,8 @@ except OSError as error:
 
 
 class Link(Struct, frozen=True):
+    """What a script holds as its LINK: which flow it runs, and how."""
+
     flow: str
     """Its id, or the path of a flow file outside the library."""
     route: str = ""
@@ -71,7 +73,7 @@ def parse_link(text: str) -> Link:
 
 
 def linked_flow(library: "Library", link: Link) -> "Flow":
-    """By its id or its file, never by a name: no other flow can come to stand in for it."""
+    """The flow, found by its id or its file and never by a name: no other can come to stand in for it."""
     if Path(link.flow).is_absolute():
         if not Path(link.flow).is_file():
             raise NotFound(f"The flow's file {link.flow} is gone.")
@@ -82,7 +84,7 @@ def linked_flow(library: "Library", link: Link) -> "Flow":
 
 
 def write_script(home: Home, stem: str, link: Link) -> str:
-    """Gives the name by which Hermes knows it. A text that it replaces is kept in the script's history."""
+    """Write a script, and give the name by which Hermes knows it. What it replaces is kept in its history."""
     name = f"{_FOLDER}/{stem}.py"
     text = _TEMPLATE.format(
         link=msgspec.to_builtins(link),
@@ -97,7 +99,7 @@ def write_script(home: Home, stem: str, link: Link) -> str:
 
 
 def link_of(home: Home, script: str | None) -> Link | None:
-    """None for a script that is not Clew's."""
+    """The link in a script, or None for a script that is not Clew's."""
     if script and (path := _path(home, script)).parent == _path(home, _FOLDER):
         with suppress(ClewError, OSError, StopIteration, SyntaxError, TypeError, ValueError):
             line = next(line for line in exact_text(path).splitlines() if line.startswith(_MARK))

@@ -9,14 +9,12 @@ from PySide6.QtGui import QSyntaxHighlighter
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QPlainTextEdit
 
+from app.common.text_views import new_diff_pane, new_editor
 from app.shell.startup import start_qt
-from engine.storage.redact import secret_spans
 from tests.benchmarks.figures import Figure, elapsed_ms, side_by_side
 from tests.support.display import use_own_display
-from widgets.code import CodeEditor
 from widgets.code.languages import coloured_lines
 from widgets.code.painting import code_font
-from widgets.diff import DiffPane
 from widgets.theme import colour
 
 
@@ -48,7 +46,7 @@ def painted(work):
 
 
 def editor_figures(source):
-    editor, plain = shown(CodeEditor("Code", secret_spans)), QPlainTextEdit(font=code_font())
+    editor, plain = shown(new_editor("Code")), QPlainTextEdit(font=code_font())
     plain.setLineWrapMode(plain.LineWrapMode.NoWrap)
     whole = WholeFile(plain.document())
     whole.load("")
@@ -71,7 +69,7 @@ def editor_figures(source):
 
 
 def diff_figures(source):
-    pane, lines = shown(DiffPane(secret_spans)), source.split("\n")
+    pane, lines = shown(new_diff_pane()), source.split("\n")
     for count, name, limit in ((20_000, "", 300), (20_000, ", every line changed", 300), (200_000, "", 3000)):
         old = (lines * 3)[:count]
         new = [f"{line} # new" if name or n % 37 == 0 else line for n, line in enumerate(old) if n % 501]

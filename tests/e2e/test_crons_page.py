@@ -272,7 +272,7 @@ def test_the_pipeline_shows_what_starts_watches_and_feeds_a_job(open_crons, user
 def test_the_menu_of_a_job_that_was_not_chosen_acts_on_it(open_crons, user, home):
     write_jobs(home, job("a"), job("b", enabled=False, state="paused"))
     page = open_crons()
-    page.click_row(1, button=3)
+    page.click_row(3, button=3)
     entries = [entry.text() for entry in user.until(QApplication.activePopupWidget).actions()]
     user.press("Escape")
     assert (page.chosen, "Resume the job" in entries, "Pause the job" in entries) == ("b", True, False)

@@ -1,12 +1,17 @@
 """The list of cron jobs."""
 
+from collections.abc import Callable
+from functools import cache
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import query
 from engine.api.cron_health import SharedCheckup
 from engine.home.crons.checkup import JobReport
 from engine.home.problems import Problem
+from engine.storage.redact import redact
 
 
 class JobRow(Struct, frozen=True, gc=False):
@@ -47,31 +52,48 @@ class JobListing(Struct, frozen=True):
     """Why Hermes runs no job."""
 
 
-@query()
+@query(masks_itself=True)
 def listing(context: Context, with_prompts: bool = False) -> JobListing:
     """Every job with its health and problems, in the order of jobs.json. Prompts are left empty unless asked for."""
     checkup = SharedCheckup.of(context).current()
-    return JobListing([row_of(report, with_prompts) for report in checkup.reports], checkup.notes, checkup.scheduler)
+    mask = _RowMask(context.actor.masking_in_force != "none")
+    rows = [row_of(report, with_prompts, mask) for report in checkup.reports]
+    return JobListing(rows, mask.texts(checkup.notes), mask.text(checkup.scheduler))
 
 
-def row_of(report: JobReport, with_prompt: bool) -> JobRow:
-    job = report.job
+class _RowMask:
+    """Masks the parts of rows. Thousands of jobs share most of theirs, so each is masked once."""
+
+    def __init__(self, is_on: bool) -> None:
+        self.text: Callable[[str], str] = cache(redact) if is_on else str
+        self.texts = cache(self._texts)
+        self.problem = cache(self._problem)
+
+    def _texts(self, texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(map(self.text, texts))
+
+    def _problem(self, problem: Problem) -> Problem:
+        return replace(problem, message=self.text(problem.message), about=self.text(problem.about))
+
+
+def row_of(report: JobReport, with_prompt: bool, mask: _RowMask | None = None) -> JobRow:
+    job, mask = report.job, mask or _RowMask(is_on=False)
     return JobRow(
-        id=job.id,
-        name=job.name,
+        id=mask.text(job.id),
+        name=mask.text(job.name),
         health=job.health,
-        last_status=job.last_status,
+        last_status=mask.text(job.last_status),
         active=job.active,
         running=report.running,
-        problems=report.problems,
-        trouble=report.trouble,
+        problems=tuple(map(mask.problem, report.problems)),
+        trouble=mask.problem(report.trouble) if report.trouble else None,
         tags=frozenset(report.tags),
-        schedule=job.schedule.text,
-        schedule_words=job.schedule.words,
+        schedule=mask.text(job.schedule.text),
+        schedule_words=mask.text(job.schedule.words),
         next_run_at=job.next_run_at,
         last_run_at=job.last_run_at,
-        skills=job.skills,
-        script=job.script,
-        deliver=job.deliver,
-        prompt=job.prompt if with_prompt else "",
+        skills=mask.texts(job.skills),
+        script=mask.text(job.script),
+        deliver=mask.texts(job.deliver),
+        prompt=mask.text(job.prompt) if with_prompt else "",
     )

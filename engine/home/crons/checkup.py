@@ -114,7 +114,7 @@ class Checkup(Struct, frozen=True):
 
 
 def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool = True) -> Checkup:
-    """Only a jobs.json that can't be read raises. With `remember` off, not even the cache of skills is written."""
+    """Judge every job. Only an unreadable jobs.json raises. Without `remember`, no cache of skills is written."""
     notes: list[str] = []
 
     def noting(read: Callable[[], Found]) -> Found | None:

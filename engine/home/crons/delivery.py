@@ -308,7 +308,9 @@ def _routed_chats(home: Home) -> dict[str, tuple[str, ...]]:
     with suppress(ClewError, OSError):
         config = read_config(Home(home.root).config_file)
         routes = config.get("profile_routes") or section(config, "gateway").get("profile_routes")
-        for route in map(section, routes if isinstance(routes, list) else ()):
+        if not isinstance(routes, list):
+            return routed
+        for route in map(section, routes):
             if route.get("enabled", True) and text_of(route.get("profile")).strip().lower() == home.profile:
                 platform = text_of(route.get("platform")).lower()
                 routed[platform] = routed.get(platform, ()) + names_of(route.get("chat_id"))

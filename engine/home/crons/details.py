@@ -56,7 +56,7 @@ class JobDetails(Struct, frozen=True):
 
 
 def job_details(home: Home, job: Job, jobs: JobFile) -> JobDetails:
-    """A source that can't be read becomes a note, and the others still show."""
+    """A job's details. A source that can't be read becomes a note, and the others still show."""
     notes = []
 
     def noting(read: Callable[[], list[Found]]) -> list[Found]:

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import Bridge, HermesError
@@ -22,13 +22,24 @@ _ERRORS = {error.code: error for error in (Conflict, InvalidInput, NotFound)}
 _KEEPS_RUN_MISSED_IN_PAUSE = HermesFeature("cron/jobs.py", "elapsed while paused")
 
 
+class RunNowOutcome(TypedDict):
+    """The bridge's answer to a run by hand."""
+
+    ok: bool
+    """Whether the work succeeded, delivered or not."""
+    error: str | None
+    delivery_error: str | None
+
+
 class CronEditor:
+    """Changes one profile's jobs."""
+
     def __init__(self, home: Home, bridge: Bridge) -> None:
         self.home = home
         self._bridge = bridge
 
     def update(self, job: Job, changes: dict[str, Any], former: Sequence[str] = ()) -> None:
-        """Raises Conflict unless each changed field is still as it is in `job`. Other fields may have moved on.
+        """Set these fields. Raises Conflict unless each is still as it is in `job`; others may have moved on.
 
         `former` are delivery targets that the job once had. They are taken as they are, so that a change can be undone.
         """
@@ -38,7 +49,7 @@ class CronEditor:
         self._call("update", job_id=job.id, expected=expected, changes=self._checked(changes, former))
 
     def reschedule(self, job: Job, when: str) -> None:
-        """Keeps the old schedule in the history. Raises Conflict unless it is still as it is in `job`."""
+        """Set the schedule, keeping the old one in the history. Raises Conflict unless that is still `job`'s."""
         text = schedule_for(self.home, when).text
         if text != job.schedule.text:
             JobText(self, job.id, "schedule").write(job.schedule.text, text)
@@ -64,14 +75,14 @@ class CronEditor:
         return self._call("create", fields=self._checked(fields | {"schedule": schedule, "deliver": deliver}))
 
     def remove(self, job_id: str) -> bool:
-        """Hermes deletes the job's saved outputs with it."""
+        """Remove a job. Hermes deletes its saved outputs with it."""
         return self._call("remove", job_id=job_id)
 
     def pause(self, job_id: str, reason: str = "") -> None:
         self._call("pause", job_id=job_id, reason=reason.strip() or None)
 
     def resume(self, job_id: str) -> None:
-        """Also starts a finished job afresh."""
+        """Resume a paused job, or start a finished one afresh."""
         self._call("resume", job_id=job_id)
 
     def resume_note(self, job: Job) -> str:
@@ -81,8 +92,8 @@ class CronEditor:
             return "A run fell due while it was paused, so Hermes may run it within a minute."
         return ""
 
-    def run_now(self, job_id: str, cancellation: Cancellation | None = None) -> dict[str, Any]:
-        """Waits for the run's end. Gives `ok` and `error` for the work, and `delivery_error`."""
+    def run_now(self, job_id: str, cancellation: Cancellation | None = None) -> RunNowOutcome:
+        """Run a job, and wait for its end."""
         job = next((each for each in read_jobs(self.home).jobs if each.id == job_id), None)
         _refuse_repeated_id(job)
         # A run changes its process' environment and approval mode, so it gets a process of its own.
@@ -96,7 +107,7 @@ class CronEditor:
         return result
 
     def platforms(self) -> list[str]:
-        """Those that Hermes can deliver to now, its plugins' included."""
+        """The platforms that Hermes can deliver to now, its plugins' included."""
         return self._call("platforms")
 
     def _checked(self, fields: dict[str, Any], former: Sequence[str] = ()) -> dict[str, Any]:

@@ -53,7 +53,7 @@ class History(Struct, frozen=True):
 
 
 def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
-    """A source that can't be read becomes a note, and the others still show."""
+    """A job's runs and costs. A source that can't be read becomes a note, and the others still show."""
     notes = []
 
     def rows(read: Callable[[], list[Found]]) -> list[Found]:

@@ -174,9 +174,10 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
         raise InvalidInput(f'{path} must hold a list of jobs, as {{"jobs": [...]}}.')
     jobs: dict[str, Job] = {}
     rules, heeds_marks = schedule_rules(home), installed_hermes(home).has(PAUSE_MARKS)
+    top_level = document if isinstance(document, dict) else {}
     problems = [
         f"{path} holds a job under the key {text_of(key)!r}, outside its list of jobs. Hermes ignores it."
-        for key, value in (document.items() if isinstance(document, dict) else ())
+        for key, value in top_level.items()
         if key != "jobs" and isinstance(value, dict) and "schedule" in value
     ]
     for place, entry in enumerate(entries):

@@ -87,7 +87,9 @@ class Preflight:
             problems += unreached
         problems += self._of_settings(job)
         skills = {}
-        for name in job.skills if self._skill_set is not None else ():
+        # Skills that could not be scanned are not judged.
+        judged = () if self._skill_set is None else job.skills
+        for name in judged:
             attached = self._skill(name, job.workdir)
             skills[name] = attached.found
             if not job.no_agent and raw.get("skills") != []:

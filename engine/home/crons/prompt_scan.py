@@ -58,7 +58,8 @@ def refused_wording(text: str, lenient: bool) -> str:
         text = _compiled(_INVISIBLE).sub("", text)
     if "api.github.com" in text:
         text = _compiled(_GITHUB_CALL).sub("curl", text)
-    for rule in _ORDERS_TO_THE_MODEL if lenient else _ORDERS_TO_THE_MODEL + _COMMANDS:
+    rules = _ORDERS_TO_THE_MODEL if lenient else _ORDERS_TO_THE_MODEL + _COMMANDS
+    for rule in rules:
         if rule.cue in text and (words := _first_match(rule, text)):
             return _quoted(words)
     return ""

@@ -29,7 +29,7 @@ _COMPARED: dict[str, Callable[[Any], object]] = {
 
 
 def update_route(home: Home, route: Route, changes: dict[str, Any]) -> None:
-    """Raises Conflict unless each changed field is still as it is in `route`."""
+    """Set these fields. Raises Conflict unless each is still as it is in `route`."""
     if route.static:
         raise Refused(f"{route.name} is a static route. Change it in {route.file}.")
     if others := changes.keys() - _COMPARED.keys():
@@ -53,7 +53,7 @@ def check_route_name(name: str) -> None:
 
 
 def refuse_taken_name(home: Home, name: str) -> None:
-    """The profiles that share a gateway share its names."""
+    """Raise Conflict if a route has this name. The profiles that share a gateway share its names."""
     serving = serving_home(home, route_rules(home))
     for route in (route for each in {home, serving} for route in read_routes(each).listed):
         if route.name == name:
@@ -62,7 +62,7 @@ def refuse_taken_name(home: Home, name: str) -> None:
 
 
 def add_route(home: Home, name: str, fields: dict[str, Any]) -> None:
-    """`fields` are stored as given, the secret among them, in the file that the profile's gateway reads."""
+    """Add a route. Its `fields` are stored as given, secret included, in the file that the profile's gateway reads."""
     rules = route_rules(home)
     serving = serving_home(home, rules)
     if name in read_listener(serving, rules).routes:
@@ -82,7 +82,7 @@ def add_route(home: Home, name: str, fields: dict[str, Any]) -> None:
 
 
 def remove_route(home: Home, route: Route) -> None:
-    """A copy of its file, as it was, stays in Clew's trash."""
+    """Remove a dynamic route. A copy of its file, as it was, stays in Clew's trash."""
     if route.static:
         raise Refused(f"{route.name} is a static route. Remove it from {route.file}.")
 

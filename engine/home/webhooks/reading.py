@@ -168,7 +168,8 @@ class _GatewayFiles:
                 fault = refusal.message if refusal else entries.why_listener_stops(entry, rules)
             if fault:
                 yield (True, name), f"the static route {text_of(name)} {fault}"
-        for name, entry in () if self._file_fault else self._dynamic.items():
+        loaded = {} if self._file_fault else self._dynamic
+        for name, entry in loaded.items():
             is_loaded = isinstance(entry, dict) and not entries.why_not_loaded(entry, listener, rules)
             if is_loaded and name not in listener.routes and (fault := entries.why_listener_stops(entry, rules)):
                 yield (False, name), f"the route {text_of(name)} {fault}"

@@ -42,6 +42,14 @@ def test_a_secret_is_revealed_to_no_agent_and_no_mask_is_saved_over_it(api, home
     assert (KEY in stale.value.current, path.read_text()) == (sees_it, f"KEY = '{KEY}'\n")
 
 
+def test_no_field_of_a_listed_job_shows_a_secret(api, home):
+    fields = ("name", "prompt", "script", "deliver", "skill", "last_status", "last_error", "schedule")
+    write_jobs(home, job(KEY) | dict.fromkeys(fields, KEY) | {"skills": [KEY]}, job(KEY))
+    assert KEY in crons.listing(api.revealing(), with_prompts=True).jobs[0].prompt
+    for actor in (api, acting(api, "agent").revealing()):
+        assert KEY not in repr(crons.listing(actor, with_prompts=True))
+
+
 def test_only_a_person_lets_a_payload_reach_a_granted_node(hermes, api, workspace):
     nodes = {"body": "input.text", "write": ("tool:write_file", {"path": "payload.txt"})}
     flow = workspace.library.add(build(nodes, "body.text write.content"))

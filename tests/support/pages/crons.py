@@ -99,6 +99,7 @@ class PipelinePageObject:
         self.wait()
 
     def click_row(self, place, button=1):
+        """The headings of groups count as rows."""
         view = self._page.list.view
         self._user.click(view.viewport().mapToGlobal(view.visualRect(view.model().index(place, 0)).center()), button)
 
