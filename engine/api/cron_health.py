@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from engine.home.crons.checkup import Checkup
 
 _DUE_LISTED = 50
+_GIVE_WAY_S = 0.4
 
 
 class TroubledJob(Struct, frozen=True):
@@ -85,17 +86,22 @@ class SharedCheckup:
         shared._may_write_cache = not context.actor.read_only
         return shared
 
+    @property
+    def has_same_jobs(self) -> bool:
+        """Whether jobs.json is as it was for the last checkup."""
+        return self._stamp is not None and self._stamp == self._stamp_now()
+
     def current(self) -> "Checkup":
         """The last one, unless jobs.json has changed since. Raises if that can't be read."""
         with self._lock:
             last = self.last
-            return last if last and self._stamp == self._stamp_now() else self.recheck()
+            return last if last and self.has_same_jobs else self.recheck()
 
     def recheck(self) -> "Checkup":
         from engine.home.crons.checkup import check_jobs
 
         with self._lock:
-            stamp, self._stamp = self._stamp_now(), (0, 0, 0)
+            stamp, self._stamp = self._stamp_now(), None
             checkup = check_jobs(self._home, remember=self._may_write_cache and bool(self._watchers))
             if self._watchers:
                 self.last, self._stamp = checkup, stamp
@@ -148,6 +154,9 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[CronHealth]:
     shared = profile.part(SharedCheckup)
     with shared.watched():
         for _ in changes_and_minutes(shared.files, stop):
+            # Another page may be reading the same change, such as a skill's, and is what the user looks at.
+            if shared.has_same_jobs and stop.wait(_GIVE_WAY_S):
+                return
             yield shared.health(recheck=True)
 
 

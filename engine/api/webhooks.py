@@ -86,6 +86,7 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[RoutesChanged]:
 
 
 def _views(context: Context, routes: RouteSet, cache_skills: bool) -> list[RouteView]:
+    remember = cache_skills and not context.actor.read_only
     return [
         RouteView(
             route=report.route,
@@ -100,5 +101,5 @@ def _views(context: Context, routes: RouteSet, cache_skills: bool) -> list[Route
             flow_id=report.flow_id,
             flow_name=report.flow_name,
         )
-        for report in route_reports(context.workspace, routes, remember=cache_skills and not context.actor.read_only)
+        for report in route_reports(context.home, routes, lambda: context.workspace, remember)
     ]

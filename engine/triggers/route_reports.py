@@ -1,5 +1,6 @@
 """The routes' reports, with what only Clew knows of a route that runs a flow."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from engine.errors import ClewError, explain
 from engine.home.crons.delivery import Channels, Target, read_channels
 from engine.home.problems import Problem
+from engine.home.profiles import Home
 from engine.home.webhooks import RouteSet
 from engine.home.webhooks.checkup import RouteReport, check_routes
 from engine.triggers.scripts import Link, link_of, linked_flow
@@ -17,9 +19,10 @@ if TYPE_CHECKING:
     from engine.workspace import Workspace
 
 
-def route_reports(workspace: "Workspace", routes: RouteSet, remember: bool = True) -> list[RouteReport]:
-    """A report for each route. Hermes is not started, and another profile's flows are not looked at."""
-    home = workspace.home
+def route_reports(
+    home: Home, routes: RouteSet, workspace: Callable[[], "Workspace"], remember: bool = True
+) -> list[RouteReport]:
+    """A report for each route. `workspace` is loaded only for one that runs a flow of this profile's."""
 
     @cache
     def channels() -> Channels:
@@ -29,7 +32,7 @@ def route_reports(workspace: "Workspace", routes: RouteSet, remember: bool = Tru
 
     def completed(report: RouteReport) -> RouteReport:
         link = link_of(home, report.route.script) if report.route.profile == home.profile else None
-        return _with_flow(workspace, report, link, channels()) if link and link.route else report
+        return _with_flow(workspace(), report, link, channels()) if link and link.route else report
 
     return [completed(report) for report in check_routes(home, routes, remember)]
 
