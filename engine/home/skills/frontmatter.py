@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from engine.errors import InvalidInput
@@ -19,14 +19,6 @@ _NULL = frozenset(("", "~", "null", "Null", "NULL"))
 _NOT_TEXT = re.compile(
     r"[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF"
     r"|[-+]?(?:0[0-7_]*|[1-9][\d_]*|\d[\d_]*\.[\d_]*)|\d{4}-\d\d-\d\d"
-)
-_ITEM = r"\w[\w ./+<>=-]*+"
-# A key, and then nothing, plain text, quoted text, a list in brackets, a block of text, or a list with dashes.
-# Before Python 3.11.5, `re` gets possessive groups wrong, but not atomic ones.
-_SIMPLE_ENTRY = re.compile(
-    r"(\n{1,3}( {0,8})([A-Za-z][\w-]{0,60}):(?: (?:(\w.*+)|(\"[^\"\\\n]*+\"|'[^'\n]*+')"
-    rf"|(\[(?:{_ITEM}(?>(?:, ?{_ITEM})*))?\])|([>|]-?)((?>(?:\n  \S.*+)+)))"
-    r"|((?>(?:\n\2  - (?:\w[^:#\n]*+|\"[^\"\\\n]*+\"))+)))?)"
 )
 
 
@@ -52,7 +44,7 @@ def split(text: str, unique_keys: bool = False) -> tuple[dict[str, Any], int, st
         problem = "The frontmatter has no closing --- line." if opened else "The file does not start with frontmatter."
         return {}, body_offset(text), problem
     try:
-        fields = _parse_simple(found[1]) or _parse(found[1], unique_keys)
+        fields = _parse(found[1], unique_keys)
     except InvalidInput as error:
         pairs = (line.split(":", 1) for line in found[1].split("\n") if ":" in line)
         return {key.strip(): value.strip() for key, value in pairs}, found.end(), str(error)
@@ -90,47 +82,10 @@ def is_set(value: Any) -> bool:
     return bool(value) and not (type(value) is NotText and value.lower() in ("false", "no", "off", "0", "0.0"))
 
 
+@lru_cache(maxsize=512)
 def _plain(value: str) -> str | None:
-    if len(value) > len("false") and value[0].isalpha():
-        return value
+    """The meaning of an unquoted scalar. Keys and tags recur from skill to skill."""
     return None if value in _NULL else NotText(value) if _NOT_TEXT.fullmatch(value) else value
-
-
-def _parse_simple(source: str) -> dict[str, Any] | None:
-    """The few forms that most skills use, at three times libyaml's speed. None for anything else."""
-    entries = _SIMPLE_ENTRY.findall(source)
-    is_all_read = sum(len(found[0]) for found in entries) == len(source.rstrip("\n"))
-    if not is_all_read or not source.replace("\n", "").isprintable():
-        return None
-    fields: dict[str, Any] = {}
-    open_maps, indents, empty_key = [fields], [""], ""
-    for entry, indent, key, plain, quoted, listed, style, block, dashed in entries:
-        if indent > indents[-1] and empty_key:
-            open_maps.append({})
-            open_maps[-2][empty_key] = open_maps[-1]
-            indents.append(indent)
-        while indent < indents[-1]:
-            del open_maps[-1], indents[-1]
-        if indent != indents[-1] or (indent and style) or key in _NULL or key in open_maps[-1]:
-            return None
-        value: Any = None
-        if plain:
-            if ": " in plain or " #" in plain or plain[-1] in ": ":
-                return None
-            value = _plain(plain)
-        elif quoted:
-            value = quoted[1:-1]
-        elif listed:
-            value = [_plain(item.strip()) for item in listed[1:-1].split(",")] if listed != "[]" else []
-        elif style:
-            value = block[3:].replace("\n  ", " " if style[0] == ">" else "\n")
-            value += "\n" * (len(style) == 1 and not source.endswith(entry))
-        elif dashed:
-            items = dashed.split(f"\n{indent}  - ")[1:]
-            value = [item[1:-1] if item[0] == '"' else _plain(item.rstrip()) for item in items]
-        open_maps[-1][key] = value
-        empty_key = "" if plain or quoted or listed or style or dashed else key
-    return fields
 
 
 @cache
@@ -156,13 +111,16 @@ def _parse(source: str, unique_keys: bool = False) -> Any:
 
 
 def _build(next_event: Callable[[], Any], unique_keys: bool) -> Any:
-    # Built from the parser's events: a loader spends five times as long on types that nothing here needs.
+    """The value that a parser's events describe.
+
+    With `yaml_text`'s loader the first scan takes four times as long, for types that nothing here needs.
+    """
     _, yaml_error = _libyaml()
     anchors: dict[str, Any] = {}
     open_values: list[list[Any]] = [[]]
     open_anchors: list[str | None] = []
     try:
-        while event := next_event():
+        for event in iter(next_event, None):
             kind = type(event).__name__
             if kind == "ScalarEvent":
                 anchor, value = event.anchor, event.value
