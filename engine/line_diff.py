@@ -25,6 +25,8 @@ _LONGEST_SEARCH = 256
 _NEIGHBOURHOOD = 100
 _STRIDES = (128, 12)
 _NOVEL = 0
+_LONG_TEXT = 2000
+_ANCHOR_SPACING = 64
 _CONTEXT_LINES = 3
 
 
@@ -51,8 +53,11 @@ class DiffLines(Generic[_Line]):
 
 
 def find_hunks(old: Sequence[str], new: Sequence[str], effort: int = _USUAL_EFFORT) -> list[Hunk]:
-    """Where two lists of lines, or of words, differ. `effort` bounds the steps of the search."""
-    return hunks_between(DiffLines(old), DiffLines(new), effort)
+    """Where two lists of lines, or of words, differ. `effort` bounds the steps of the search.
+
+    It is for screens, so long texts are first cut at lines that occur once in each. That is quicker, if less like git.
+    """
+    return hunks_between(DiffLines(old), DiffLines(new), effort, cut_first=True)
 
 
 def unified_diff(old: Sequence[str], new: Sequence[str], short_ranges: bool = True) -> Iterator[str]:
@@ -67,7 +72,7 @@ def unified_diff(old: Sequence[str], new: Sequence[str], short_ranges: bool = Tr
         return f"{start + 1},{end - start}" if end > start else f"{start},0"
 
     groups: list[list[Hunk]] = []
-    for hunk in find_hunks(old, new):
+    for hunk in hunks_between(DiffLines(old), DiffLines(new)):
         if groups and hunk.old_start - groups[-1][-1].old_end <= 2 * _CONTEXT_LINES:
             groups[-1].append(hunk)
         else:
@@ -85,7 +90,7 @@ def unified_diff(old: Sequence[str], new: Sequence[str], short_ranges: bool = Tr
         yield from map(" ".__add__, old[done:end])
 
 
-def hunks_between(old: DiffLines[_Line], new: DiffLines[_Line], effort: int = _USUAL_EFFORT) -> list[Hunk]:
+def hunks_between(old: DiffLines[_Line], new: DiffLines[_Line], effort: int = _USUAL_EFFORT, cut_first: bool = False) -> list[Hunk]:
     """The hunks that turn one text into the other, in order."""
     codes, a, distinct = old.coded
     b = list(map(codes.get, new.all, repeat(_NOVEL)))
@@ -93,7 +98,7 @@ def hunks_between(old: DiffLines[_Line], new: DiffLines[_Line], effort: int = _U
     tail = common_end(a, len(a), b, len(b), min(len(a), len(b)) - head)
     old_aside, old_rest = _set_aside(a, head, len(a) - tail, distinct.difference(b), b)
     new_aside, new_rest = _set_aside(b, head, len(b) - tail, {_NOVEL}, a)
-    search = _Search(old_rest, new_rest, effort)
+    search = _Search(old_rest, new_rest, effort, cut_first)
     removed, added = _blocks(old_aside, search.removed, head), _blocks(new_aside, search.added, head)
     removed = _slide(old.all, removed, added)
     added = _slide(new.all, added, removed)
@@ -179,12 +184,14 @@ class _Search:
     can't lose a line.
     """
 
-    def __init__(self, old: list[int], new: list[int], effort: int) -> None:
+    def __init__(self, old: list[int], new: list[int], effort: int, cut_first: bool) -> None:
         self._old, self._new = old, new
         self._steps_left = effort + 2 * len(old)
         self.removed: list[int] = []
         self.added: list[int] = []
         boxes = [] if old == new else [(0, len(old), 0, len(new))]
+        if boxes and cut_first and len(old) > _LONG_TEXT:
+            boxes = self._cut(boxes[0], _unique_matches(old, new, _ANCHOR_SPACING))
         while boxes:
             left, right, top, bottom = boxes.pop()
             same = common_start(old, left, new, top, min(right - left, bottom - top))
@@ -193,11 +200,16 @@ class _Search:
             right, bottom = right - same, bottom - same
             box = (left, right, top, bottom)
             if left < right and top < bottom and (cuts := self._middle(box) or self._anchors(box)):
-                corners = pairwise([(left, top), *cuts, (right, bottom)])
-                boxes += [(x, far_x, y, far_y) for (x, y), (far_x, far_y) in corners if old[x:far_x] != new[y:far_y]]
+                boxes += self._cut(box, cuts)
             else:
                 self.removed += range(left, right)
                 self.added += range(top, bottom)
+
+    def _cut(self, box: _Box, cuts: list[tuple[int, int]]) -> list[_Box]:
+        """The boxes between the cuts in which the texts differ."""
+        left, right, top, bottom = box
+        corners = pairwise([(left, top), *cuts, (right, bottom)])
+        return [(x, far_x, y, far_y) for (x, y), (far_x, far_y) in corners if self._old[x:far_x] != self._new[y:far_y]]
 
     def _middle(self, box: _Box) -> list[tuple[int, int]]:
         """Where the searches from both corners meet. Each maps a diagonal, x - y, to the furthest x on it."""
@@ -239,15 +251,20 @@ class _Search:
         return [(left + x, top + y) for x, y in _unique_matches(self._old[left:right], self._new[top:bottom])]
 
 
-def _unique_matches(old: list[int], new: list[int]) -> list[tuple[int, int]]:
-    """The places of as many lines as can be that occur once in each text, and in the same order in both."""
-    old_counts, new_counts = Counter(old), Counter(new)
-    place_in_new = {line: y for y, line in enumerate(new) if new_counts[line] == 1 == old_counts[line]}
+def _unique_matches(old: list[int], new: list[int], spacing: int = 1) -> list[tuple[int, int]]:
+    """The places of as many lines as can be that occur once in each text, and in the same order in both.
+
+    Of the old text, only one line in `spacing` is considered.
+    """
+    considered = set(old[::spacing]).__contains__
+    old_counts, new_counts = Counter(filter(considered, old)), Counter(filter(considered, new))
+    places = compress(count(), map(considered, new))
+    place_in_new = {new[y]: y for y in places if new_counts[new[y]] == 1 == old_counts[new[y]]}
     # A longest increasing subsequence. `ends[n]` is the lowest place in `new` at which a chain of n + 1 lines ends.
     ends: list[int] = []
     matches: list[tuple[int, int, int]] = []
-    for x, line in enumerate(old):
-        if (y := place_in_new.get(line)) is not None:
+    for x in range(0, len(old), spacing):
+        if (y := place_in_new.get(old[x])) is not None:
             length = bisect_left(ends, y)
             ends[length : length + 1] = [y]
             matches.append((x, y, length))

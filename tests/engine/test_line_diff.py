@@ -42,3 +42,11 @@ def test_anchors_are_the_longest_chain_of_unique_lines(old, new):
 def test_a_unified_diff_is_written_as_python_writes_it(left_out_of_old, left_out_of_new):
     old, new = ([str(n) for n in range(30) if n not in left_out] for left_out in (left_out_of_old, left_out_of_new))
     assert list(unified_diff(old, new)) == list(difflib.unified_diff(old, new, lineterm=""))[2:]
+
+
+def test_a_long_text_that_is_cut_first_shows_only_what_changed():
+    old = [f"line {n}" if n % 3 else "" for n in range(6000)]
+    moved = old[100:103]
+    new = [*old[:100], *old[103:2001], *old[2002:5000], *moved, *old[5000:]]
+    hunks = find_hunks(old, new)
+    assert [(hunk.old_end - hunk.old_start, hunk.new_end - hunk.new_start) for hunk in hunks] == [(3, 0), (1, 0), (0, 3)]
