@@ -90,7 +90,9 @@ def unified_diff(old: Sequence[str], new: Sequence[str], short_ranges: bool = Tr
         yield from map(" ".__add__, old[done:end])
 
 
-def hunks_between(old: DiffLines[_Line], new: DiffLines[_Line], effort: int = _USUAL_EFFORT, cut_first: bool = False) -> list[Hunk]:
+def hunks_between(
+    old: DiffLines[_Line], new: DiffLines[_Line], effort: int = _USUAL_EFFORT, cut_first: bool = False
+) -> list[Hunk]:
     """The hunks that turn one text into the other, in order."""
     codes, a, distinct = old.coded
     b = list(map(codes.get, new.all, repeat(_NOVEL)))

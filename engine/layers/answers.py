@@ -1,4 +1,4 @@
-"""What each change to a layer answers. `clew layers` prints these as they are, and receipts store them."""
+"""The Structs that each change to a layer answers with. `clew layers` prints them, and receipts store them."""
 
 from msgspec import Struct
 

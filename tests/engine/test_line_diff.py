@@ -49,4 +49,8 @@ def test_a_long_text_that_is_cut_first_shows_only_what_changed():
     moved = old[100:103]
     new = [*old[:100], *old[103:2001], *old[2002:5000], *moved, *old[5000:]]
     hunks = find_hunks(old, new)
-    assert [(hunk.old_end - hunk.old_start, hunk.new_end - hunk.new_start) for hunk in hunks] == [(3, 0), (1, 0), (0, 3)]
+    assert [(hunk.old_end - hunk.old_start, hunk.new_end - hunk.new_start) for hunk in hunks] == [
+        (3, 0),
+        (1, 0),
+        (0, 3),
+    ]

@@ -9,7 +9,6 @@ from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.languages import language_of
 from widgets.code.masks import FindSecrets
 from widgets.diff.comparison import TextComparison
-from widgets.diff.shortest_edit import hunks_for_now
 from widgets.diff.view import DiffView
 from widgets.parts import ElidedLabel, column, frame, icon_button, label, named, row
 from widgets.theme import Space
@@ -20,7 +19,7 @@ _NARROWEST_SIDE_BY_SIDE = 620
 class DiffPane(QWidget):
     """Side by side where there is room and unified where there is not, until the user chooses."""
 
-    def __init__(self, secrets: FindSecrets, find_hunks: FindHunks = hunks_for_now) -> None:
+    def __init__(self, secrets: FindSecrets, find_hunks: FindHunks) -> None:
         super().__init__()
         self._find_hunks = find_hunks
         self.view = named("Differences", DiffView(secrets, find_hunks))

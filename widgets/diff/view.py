@@ -23,7 +23,7 @@ from widgets.code.colouring import LONGEST_COLOURED_LINE, Colouring
 from widgets.code.hunks import FindHunks
 from widgets.code.masks import FindSecrets, Masks
 from widgets.code.painting import TAB_COLUMNS, areas, code_font, formats, paint_mask
-from widgets.diff.comparison import NO_LINE, Ranges, TextComparison, changed_words
+from widgets.diff.comparison import NO_LINE, Pair, Ranges, TextComparison, changed_words
 from widgets.theme import Space, colour, themes
 
 _PIECE = LONGEST_COLOURED_LINE
@@ -154,13 +154,14 @@ class DiffView(QAbstractScrollArea):
 
     def _paint_row(self, painter: QPainter, index: int, top: float) -> int:
         pair, start = self._rows[index]
+        _, _, differs = pair
         sides = (self._side_of(pair),) if self.unified else (0, 1)
         cells = {side: self._lay_out(side, pair[side], start) for side in sides if pair[side] != NO_LINE}
         height = max(layout.lineCount() for layout, _ in cells.values())
         for place, side in enumerate(sides):
             width = self._width / len(sides)
             cell = QRectF(place * width, top, width, height * self._row_height)
-            if pair[2]:
+            if differs:
                 painter.fillRect(cell, colour(f"{_TONES[side]}_soft" if side in cells else "sunken"))
             chosen = self._selection
             if chosen and (self.unified or chosen[0] == side) and min(chosen[1:]) <= index <= max(chosen[1:]):
@@ -176,17 +177,18 @@ class DiffView(QAbstractScrollArea):
         painter: QPainter,
         cell: QRectF,
         side: int,
-        pair: tuple[int, int, bool],
+        pair: Pair,
         start: int,
         layout: QTextLayout,
         text: str,
     ) -> None:
         origin = cell.topLeft() + QPointF(self._gutter, 0)
-        numbers = pair[:2] if self.unified else (pair[side],)
+        old_number, new_number, differs = pair
+        numbers = (old_number, new_number) if self.unified else (pair[side],)
         shown = " ".join(f"{'' if n == NO_LINE or start else n + 1:>{self._digits}}" for n in numbers)
-        painter.setPen(colour(_TONES[side] if pair[2] else "faint"))
-        painter.drawText(cell.adjusted(Space.S, 1, 0, 0), f"{shown} {'−+'[side] if pair[2] else ''}")
-        for first, last in self._changed_words(side, pair[side]) if pair[2] else ():
+        painter.setPen(colour(_TONES[side] if differs else "faint"))
+        painter.drawText(cell.adjusted(Space.S, 1, 0, 0), f"{shown} {'−+'[side] if differs else ''}")
+        for first, last in self._changed_words(side, pair[side]):
             for area in areas(layout, text, first - start, last - start, origin):
                 painter.fillRect(area, colour(_TONES[side], 60))
         painter.setPen(colour("text"))
@@ -198,10 +200,12 @@ class DiffView(QAbstractScrollArea):
 
     def _paint_map(self, painter: QPainter) -> None:
         """Where the changes are, beside the scroll bar."""
+        if not self.verticalScrollBar().maximum():
+            return
         scale = min(self._row_height, self.viewport().height() / max(self._tops[-1], 1))
         marks = {
             (int(self._tops[rows.start] * scale), int((self._tops[rows.stop] - self._tops[rows.start]) * scale))
-            for rows in (self._changes if self.verticalScrollBar().maximum() else ())
+            for rows in self._changes
         }
         for top, height in marks:
             painter.fillRect(self._width + 2, top, _MAP_WIDTH - 2, max(height, 2), colour("accent"))
@@ -264,5 +268,5 @@ class DiffView(QAbstractScrollArea):
         self.viewport().update()
 
     @staticmethod
-    def _side_of(pair: tuple[int, int, bool]) -> int:
+    def _side_of(pair: Pair) -> int:
         return int(pair[1] != NO_LINE)

@@ -1,4 +1,4 @@
-"""What was worked out from each file, kept while the file is unchanged. It lives outside the Hermes home."""
+"""A cache of what was worked out from each file, kept while the file is unchanged. It lives outside the Hermes home."""
 
 import zlib
 from contextlib import suppress

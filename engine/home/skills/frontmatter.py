@@ -57,7 +57,9 @@ def faults_of(text: str, unique_keys: bool = False) -> list[str]:
     """Why Hermes would refuse to save the text."""
     fields, offset, problem = split(text, unique_keys)
     faults = [problem] if problem else []
-    for key in () if problem else ("name", "description"):
+    for key in ("name", "description"):
+        if problem:
+            break
         if key not in fields or (key == "name" and fields[key] is None):
             faults.append(f"The frontmatter has no {key}.")
         elif fields[key] is not None and type(fields[key]) is not str:

@@ -1,4 +1,4 @@
-"""Every run of things in a skill that could be its steps."""
+"""Finds every sequence of headings, list items or rows in a skill that could be its steps."""
 
 import re
 import unicodedata

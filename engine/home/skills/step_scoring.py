@@ -1,4 +1,4 @@
-"""Weighs the runs of a skill against each other, to find its one procedure or to say that it has none."""
+"""Scores a skill's candidate lists of steps, to find its one procedure or to say that it has none."""
 
 import re
 from collections import Counter

@@ -91,5 +91,6 @@ def find_usage(home: Home, skills: SkillSet) -> Usage:
             first = first or ("" if problem else name)
             for skill in found.skills:
                 note(skill.id, Use("webhook", route.id, route.name, route.status, (route.deliver,), problem))
-    problems += routes.problems if routes.unreadable else ()
+    if routes.unreadable:
+        problems += routes.problems
     return Usage({key: list(uses.values()) for key, uses in by_skill.items()}, problems)
