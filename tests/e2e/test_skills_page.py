@@ -4,7 +4,7 @@ import shutil
 import pytest
 from PySide6.QtWidgets import QApplication
 
-from app.chat.ask_box import AskBox
+from app.editing.ask_box import AskBox
 from tests.support.pages.skills import SkillsUser
 from tests.support.skills import add_skill
 from widgets.dialogs import Dialog

@@ -6,7 +6,7 @@ With a `request_id`, a change that is asked for twice is made once and answered 
 from functools import partial
 
 from engine.api.core.context import Context
-from engine.api.core.use_case import command
+from engine.api.core.use_case import command, query
 from engine.api.layers.permission import refuse_agents
 from engine.errors import Refused
 from engine.layers.answers import (
@@ -123,11 +123,15 @@ def forget(context: Context, layer: str, request_id: str = "") -> ForgottenLayer
 
 
 @command()
-def recover(context: Context, if_permitted: bool = False) -> list[str]:
-    """Settle an interrupted publishing, and say what was done. `if_permitted` passes over a home that is locked."""
+def recover(context: Context) -> list[str]:
+    """Settle an interrupted publishing, and say what was done."""
+    return Layers(context.home).recover()
+
+
+@query()
+def recover_if_allowed(context: Context) -> list[str]:
+    """Recover before a look. It does nothing for a read-only actor, or in a home that can only be read."""
     try:
-        return Layers(context.home).recover()
+        return [] if context.actor.read_only else recover.within(context)
     except PermissionError:
-        if if_permitted:
-            return []
-        raise
+        return []

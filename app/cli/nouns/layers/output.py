@@ -17,7 +17,7 @@ def answer(console: Console, data: Any, for_people: Callable[[], object] | str) 
 
 def after_recovery(console: Console) -> Api:
     """The API, once any interrupted publishing is settled."""
-    for done in changes.recover(console.api, if_permitted=True):
+    for done in changes.recover_if_allowed(console.api):
         console.note(done)
     return console.api
 
