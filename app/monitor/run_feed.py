@@ -100,6 +100,7 @@ class RunFeed(QObject):
         if overview != self.overview or self._overview_problem:
             self.overview, self._overview_problem = overview, ""
             self._choose_run()
+            self._follower.catch_up()
             self.listed.emit()
 
     def _fail_to_list(self, error: Exception) -> None:

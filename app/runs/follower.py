@@ -50,7 +50,7 @@ class _Reading(Struct, frozen=True):
 
 
 class RunFollower(QObject):
-    """It listens for runs only while it has one to follow, since the engine looks for changes meanwhile."""
+    """Reads on at each change. It listens for steps only while its run is running, since looking for them costs."""
 
     opened = Signal()
     """`view` is of another run or attempt, or is None."""
@@ -74,8 +74,11 @@ class RunFollower(QObject):
         self._query = RepeatedQuery(self, self._read, self._take, self._fail)
         self._next_turn = QTimer(self, singleShot=True, interval=_BETWEEN_TURNS_MS)
         self._next_turn.timeout.connect(self._fold)
-        self._subscriptions = Subscriptions(Background(self, lambda message: None))
-        self.destroyed.connect(self._subscriptions.close)
+        background = Background(self, lambda message: None)
+        self._for_changes, self._for_steps = Subscriptions(background), Subscriptions(background)
+        self._hears_steps = False
+        self.destroyed.connect(self._for_changes.close)
+        self.destroyed.connect(self._for_steps.close)
 
     def follow_run(self, run_id: str) -> None:
         self._follow(_Target(run_id=run_id))
@@ -92,7 +95,8 @@ class RunFollower(QObject):
     def pause(self) -> None:
         """Stop following. The view stays as it is."""
         self._target = None
-        self._subscriptions.close()
+        self._for_changes.close()
+        self._listen_for_steps(False)
 
     def clear(self) -> None:
         """Stop following, and let the view go."""
@@ -109,11 +113,19 @@ class RunFollower(QObject):
         if target == self._target:
             return
         if self._target is None:
-            self._subscriptions.listen(self._api, runs.RunAdvanced, self._hear)
-            # The first tells only of runs that are recent or running.
-            self._subscriptions.listen(self._api, runs.RunsChanged, lambda _: self.catch_up())
+            self._for_changes.listen(self._api, runs.RunsChanged, lambda _: self.catch_up())
         self._target = target
         self.catch_up()
+
+    def _listen_for_steps(self, is_running: bool) -> None:
+        wanted = is_running and self._target is not None
+        if wanted and not self._hears_steps:
+            self._for_steps.listen(self._api, runs.RunAdvanced, self._hear)
+            # For those that came since the reading.
+            self.catch_up()
+        elif not wanted:
+            self._for_steps.close()
+        self._hears_steps = wanted
 
     def _hear(self, event: runs.RunAdvanced) -> None:
         if not event.run_id or self._target in (_Target(run_id=event.run_id), _Target(flow_id=event.flow_id)):
@@ -145,8 +157,10 @@ class RunFollower(QObject):
         elif isinstance(found, _Opened):
             self.error = None
             self._open(found.view, found.graph)
+            self._listen_for_steps(found.view.running)
         elif found:
             self._queue(found)
+            self._listen_for_steps(found.header.status == "running")
 
     def _fail(self, error: Exception) -> None:
         shown = self.view and self.view.header

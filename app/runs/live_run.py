@@ -80,10 +80,6 @@ class LiveRun(QObject):
         elif self.view and self.view.header.status in ACTIVE:
             self._control.stop(self.view.header.id)
 
-    def catch_up(self) -> None:
-        """Read now, without waiting to hear of a change."""
-        self._follower.catch_up()
-
     def shut_down(self) -> None:
         """Stop following, and stop the run that was started here. Closing the connection waits for its record."""
         self._widget.removeEventFilter(self)
@@ -109,7 +105,7 @@ class LiveRun(QObject):
         # A short run may have been read to its end already.
         self._notice_own_ending()
         self._follow()
-        self.catch_up()
+        self._follower.catch_up()
         self.advanced.emit(set())
 
     def _opened(self) -> None:

@@ -81,7 +81,3 @@ def decide_unknown(parent: QWidget, calls: list[UnknownCall], then: Callable[[di
     form.edited.connect(lambda: dialog.verb.setEnabled(all(form.values().values())))
     dialog.accepted.connect(lambda: then({key: _CHOICES[choice] for key, choice in form.values().items()}))
     return dialog
-
-
-def ask_person(parent: QWidget, question: Question, on_answer: Callable[[Answer], object]) -> Dialog:  # for_now
-    return show_question(parent, RunHeader("", "", "", 0, "", "", time.time()), question, question, on_answer)

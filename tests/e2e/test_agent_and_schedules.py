@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QCheckBox, QDialog, QLabel, QLineEdit
 
 from app.monitor.standalone import Standalone
+from engine.api import profiles
 from engine.chat.plugin import plugin_state
 from engine.home.crons.jobs import read_jobs
 from engine.triggers.routes import flow_routes
@@ -12,6 +13,7 @@ from engine.triggers.schedules import schedule_flow
 from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, loopback_signal, script_model
 from tests.support.flows import build
 from tests.support.pages.crons import CronsPageObject
+from tests.support.pages.monitor import MonitorPageObject
 
 
 def meanwhile(user, work):
@@ -48,7 +50,7 @@ def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_win
         providers, ("flow_apply", {"flow": "Greeting", "ops": ops}), ("flow_run", {"flow": "Greeting"})
     )
     user.until(lambda: "monitor" in window.extensions)
-    monitor = window.extensions["monitor"].lookout.show()
+    monitor = MonitorPageObject(window.extensions["monitor"].controller.show(), user)
     marks = set()
     session.changed_elsewhere.connect(
         lambda _: marks.update(k for k, c in editor.canvas.board.cards.items() if c.card.mark)
@@ -57,11 +59,9 @@ def test_hermes_agent_changes_and_runs_the_open_flow(hermes, providers, open_win
     added, ran = json.loads(results[0])["refs"]["ask"], json.loads(results[1])
     assert (ran["status"], added in marks) == ("done", True)
     user.until(lambda: (state := editor.canvas.board.cards[added].state) and state.status == "done")
-    user.until(
-        lambda: (card := monitor.panel.canvas.board.cards.get(added)) and card.state and card.state.status == "done"
-    )
-    assert "from a chat" in monitor.facts.text()
-    monitor.close()
+    user.until(lambda: monitor.status(added) == "done")
+    assert "from a chat" in monitor.facts
+    monitor.window.close()
     session.history.undo()
     assert added not in session.flow.nodes
     assert session.flow.nodes[made["refs"]["who"]].params == {"value": "Unsaved"}
@@ -109,21 +109,21 @@ def test_schedule_follow_the_link_both_ways_and_remove(hermes, open_window, user
     assert read_jobs(workspace.home).jobs == ()
 
 
-def test_a_schedule_that_failed_is_resumed_in_the_monitor_and_delivered(hermes, providers, user, workspace):
+def test_a_schedule_that_failed_is_resumed_in_the_monitor_and_delivered(hermes, providers, user, workspace, api):
     sent = loopback_signal(hermes, providers)
     flow = workspace.library.add(workspace.templates.instantiate("web-research-digest", workspace.catalog))
     job_id = schedule_flow(workspace, flow.id, "0 9 * * *", "signal")
     providers.answer = lambda body: (401, {"error": {"message": "The key has expired."}})
-    alone = Standalone(workspace)
+    alone = Standalone(api, profiles.current(api), print)
     try:
-        monitor = alone.lookout.show()
+        monitor = MonitorPageObject(alone.controller.show(), user)
         meanwhile(user, lambda: hermes_cli("cron", "run", job_id))
         assert "Write the digest" in sent()[0]["message"]
-        user.until(lambda: [line.detail[:16] for line in monitor.sidebar.failures.lines] == ["Write the digest"] * 2)
-        user.until(lambda: "delivers the result to signal" in monitor.banners.text("cause"))
+        user.until(lambda: [line.detail[:16] for line in monitor.failures] == ["Write the digest"] * 2)
+        user.until(lambda: "delivers the result to signal" in monitor.notice("cause"))
         providers.answer = lambda body: "The digest"
-        user.push("Resume", monitor)
-        user.until(lambda: monitor.facts.text().startswith("Done"), 120)
+        monitor.push("Resume")
+        user.until(lambda: monitor.facts.startswith("Done"), 120)
     finally:
         alone.finish()
     assert [message["message"] for message in sent()[1:]] == ["The digest"]

@@ -9,7 +9,7 @@ def take(studio):
     run(studio.workspace, session.flow, origin="cron", inputs={"Bookmarks": broken})
     page.commands["flow.runs"].trigger()
     review = page.review
-    studio.until(lambda: review.run)
+    studio.until(lambda: review.run and review.other.count() > 1)
     review.other.setCurrentIndex(1)
     review.other.activated.emit(1)
     studio.until(review.diff.isVisible)
