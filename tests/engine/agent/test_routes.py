@@ -45,7 +45,7 @@ def test_a_link_follows_a_rename_and_takes_no_other_flow(workspace):
     write_routes(
         workspace.home.path, hook={"secret": "s", "script": write_script(workspace.home, "a", Link(flow.id, "hook"))}
     )
-    (report,) = route_reports(workspace, read_routes(workspace.home))
+    (report,) = route_reports(workspace.home, read_routes(workspace.home), lambda: workspace)
     assert "was deleted" in report.trouble.message
 
 
