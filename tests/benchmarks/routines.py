@@ -66,14 +66,16 @@ def measure():
 
 
 def _replays(workspace, steps):
-    routine = add_routine(workspace, f"idle-{steps}", Path.cwd(), *[("idle", {"n": n}, {}) for n in range(steps)])
+    routine = add_routine(
+        workspace, f"idle-{steps}", Path.cwd(), *[("idle", {"n": n}, {"result": "ok"}) for n in range(steps)]
+    )
 
     def bare():
         for number in range(steps):
             workspace.bridge.call("toolbox.run", {"name": "idle", "arguments": {"n": number}})
 
     def replayed():
-        assert replay(workspace, routine)["steps_done"] == steps
+        assert (report := replay(workspace, routine))["steps_done"] == steps, report
 
     def by_agent():
         assert agent_tool(workspace, "run_routine", name=routine.name)["ok"]
