@@ -10,12 +10,10 @@ from engine.api.core.events import Event
 from engine.api.core.use_case import query
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
-from engine.home.crons.runs import cron_sessions
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.routine import uses_model
 from engine.nodes.steps.store import RoutineStore
 from engine.routines.chats import PAGE, ChatKind, ChatPage, PastChat, list_chats
-from engine.routines.repeats import find_repeats
 from engine.routines.transcript import CallOutcome, ChatVersion, read_transcript
 from engine.routines.words import gist, holds_secret, name_for, short_folder
 from engine.storage.redact import redact
@@ -92,9 +90,9 @@ class PastChatsChanged(Event, frozen=True):
     """Hermes has written to its history."""
 
 
-@query()
+@query(masks_itself=True)
 def search(context: Context, words: str = "", kind: ChatKind = "all", limit: int = PAGE) -> ChatPage:
-    """The chats that hold each of these words, newest first."""
+    """The chats that hold each of these words, newest first. Their titles are always masked."""
     return list_chats(context.home, words, kind, limit)
 
 
@@ -133,6 +131,9 @@ def calls(context: Context, reference: str) -> ChatCalls:
 @query()
 def repeats_of_job(context: Context, job_id: str) -> RepeatingRuns | None:
     """The runs in which a cron job's agent repeated itself. None if it did not, or if the history can't be read."""
+    from engine.home.crons.runs import cron_sessions
+    from engine.routines.repeats import find_repeats
+
     try:
         if (repeats := find_repeats(context.home, job_id)) is None:
             return None

@@ -1,6 +1,6 @@
 """Reads from a run's record how far it got through a routine's steps."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec import Struct
 
@@ -40,6 +40,12 @@ def finished_steps(view: RunView) -> list[str]:
     """The ids of the steps that this run itself has finished."""
     nodes = view.setup.flow.nodes
     return [key for key, node in nodes.items() if node.type == TOOL_STEP and view.status(key) in _FINISHED]
+
+
+def values_of(view: RunView, parameters: Collection[str]) -> dict[str, str]:
+    """The values that a replay was given, for those parameters that its routine still has."""
+    given = view.setup.flow.extra.get(REPLAY_KEY, {}).get("values", {})
+    return {name: value for name, value in given.items() if name in parameters}
 
 
 def model_calls_of(view: RunView) -> int:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from engine.flow.step_dependencies import sources_of
-from engine.nodes.services import Services
+from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import Routine
 from engine.routines.words import dependency_words, gist, holds_secret, secret_note, short_folder, untraced_note
@@ -61,7 +61,7 @@ class RoutineDetails(Struct, frozen=True):
     secret_note: str
 
 
-def summary_of(services: Services, routine: Routine) -> RoutineSummary:
+def summary_of(profile: ProfileParts, routine: Routine) -> RoutineSummary:
     flagged = [number for number, step in enumerate(routine.steps) if step.flaw]
     return RoutineSummary(
         id=routine.id,
@@ -75,11 +75,11 @@ def summary_of(services: Services, routine: Routine) -> RoutineSummary:
         tools=list(dict.fromkeys(step.tool for step in routine.steps)),
         flagged_steps=flagged,
         first_flaw=routine.steps[flagged[0]].flaw if flagged else "",
-        blocked_steps=waiting_steps(services, routine),
+        blocked_steps=waiting_steps(profile, routine),
     )
 
 
-def details_of(services: Services, routine: Routine) -> RoutineDetails:
+def details_of(profile: ProfileParts, routine: Routine) -> RoutineDetails:
     numbers = {step.id: number for number, step in enumerate(routine.steps)}
     steps = [
         StepDescription(
@@ -94,7 +94,7 @@ def details_of(services: Services, routine: Routine) -> RoutineDetails:
     ]
     return RoutineDetails(
         routine=routine,
-        summary=summary_of(services, routine),
+        summary=summary_of(profile, routine),
         steps=steps,
         short_folder=short_folder(routine.folder),
         untraced_note=untraced_note(routine),

@@ -12,7 +12,7 @@ from engine.nodes.services import Services
 from engine.nodes.steps.permission import StepRefused, blocked_steps, parameters_reaching, refuse_unless_ready
 from engine.nodes.steps.routine import FOLDER_NODE, Routine, flow_of, parameter_node
 from engine.records.options import RunOptions
-from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, progress_of
+from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, progress_of, values_of
 from engine.records.store import RunStore
 from engine.records.view import RunView
 from engine.routines import edits
@@ -36,12 +36,6 @@ Resume = Callable[..., Run]
 def last_run(runs: RunStore, routine: Routine) -> RunView | None:
     latest = runs.recent(routine.id, 1)
     return runs.view(latest[0].id) if latest else None
-
-
-def values_of(view: RunView, routine: Routine) -> dict[str, str]:
-    """The values that a run was given, for the parameters that the routine still has."""
-    given = view.setup.flow.extra.get(REPLAY_KEY, {}).get("values", {})
-    return {name: value for name, value in given.items() if name in routine.parameters}
 
 
 def stopped_at(runs: RunStore, routine: Routine) -> ReplayProgress | None:
@@ -81,7 +75,7 @@ def prepare_carry_on(
     """
     earlier, view = stopped_at(runs, routine), last_run(runs, routine)
     first = resume_point(earlier, routine) if start is None else start
-    values = {**(values_of(view, routine) if view and earlier else {}), **(values or {})}
+    values = {**(values_of(view, routine.parameters) if view and earlier else {}), **(values or {})}
     if view and earlier and first == earlier.next_step and first > 0 and _KEEPS_SHELL in view.setup.flow.extra:
         flow = _flow_again(view, routine, values)
         changed = _first_changed(view, flow, routine, first)

@@ -9,9 +9,8 @@ from engine.flow.step_parameters import fill_arguments
 from engine.flow.values import to_text
 from engine.nodes.steps.following import StaleValue
 from engine.nodes.steps.routine import Routine
-from engine.records.replay import model_calls_of, progress_of
+from engine.records.replay import model_calls_of, progress_of, values_of
 from engine.records.view import RunView
-from engine.routines.replay import values_of
 from engine.storage.redact import redact_value
 
 _ALWAYS_RECORDED = ("ok", "routine", "steps", "steps_done", "model_calls", "failed_step", "run_id", "ms")
@@ -72,7 +71,7 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None
     if progress.next_step is not None:
         step = routine.steps[progress.next_step]
         facts = view.facts(step.id) if step.id in view.nodes else {}
-        values = routine.parameters | values_of(view, routine)
+        values = routine.parameters | values_of(view, routine.parameters)
         # Masked first: inside a command, nothing shows that a value came from a parameter named password.
         values = redact_value(values) if mask else values
         args = fill_arguments(step.tool, step.args, {name: values[name] for name in step.parameters})

@@ -24,10 +24,11 @@ from tests.support.hermes import HERMES_PYTHON, REPO, make_hermes_home
 from tests.support.providers import Providers
 from tests.support.serialised import local_api_of
 
+# Named as a tool that acts, so that no step is held to the result of the one before.
 _IDLE_TOOL = """
 def register(ctx):
-    schema = {"name": "idle", "description": "Does nothing.", "parameters": {"type": "object", "properties": {}}}
-    ctx.register_tool(name="idle", toolset="idle", schema=schema, handler=lambda args, **_: '{"result": "ok"}')
+    schema = {"name": "send", "description": "Does nothing.", "parameters": {"type": "object", "properties": {}}}
+    ctx.register_tool(name="send", toolset="send", schema=schema, handler=lambda args, **_: '{"result": "ok"}')
 """
 _COUNTING = "WITH RECURSIVE n(i) AS (SELECT ?1 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?2)"
 _PER_CHAT = 40
@@ -50,10 +51,10 @@ print((time.process_time() - start) * 1000)
 def measure():
     providers, home = Providers(), Home(Path("home").absolute())
     # Blocked, as the terminal is, so that each step's grant is checked too.
-    plugins = {"enabled": ["idle"], "config": {"clew": {"blocked_tools": ["idle"]}}}
+    plugins = {"enabled": ["send"], "config": {"clew": {"blocked_tools": ["send"]}}}
     make_hermes_home(home.path, providers.url, plugins=plugins)
-    (plugin := home.path / "plugins" / "idle").mkdir(parents=True)
-    (plugin / "plugin.yaml").write_text("name: idle\nversion: 1.0.0\n")
+    (plugin := home.path / "plugins" / "send").mkdir(parents=True)
+    (plugin / "plugin.yaml").write_text("name: send\nversion: 1.0.0\n")
     (plugin / "__init__.py").write_text(_IDLE_TOOL)
     with Workspace(home) as workspace:
         for steps in (20, 200):
@@ -66,13 +67,11 @@ def measure():
 
 
 def _replays(workspace, steps):
-    routine = add_routine(
-        workspace, f"idle-{steps}", Path.cwd(), *[("idle", {"n": n}, {"result": "ok"}) for n in range(steps)]
-    )
+    routine = add_routine(workspace, f"idle-{steps}", Path.cwd(), *[("send", {"n": n}, {}) for n in range(steps)])
 
     def bare():
         for number in range(steps):
-            workspace.bridge.call("toolbox.run", {"name": "idle", "arguments": {"n": number}})
+            workspace.bridge.call("toolbox.run", {"name": "send", "arguments": {"n": number}})
 
     def replayed():
         assert (report := replay(workspace, routine))["steps_done"] == steps, report

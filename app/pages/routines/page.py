@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from app.common.actions import action
@@ -181,7 +182,15 @@ class RoutinesPage(Page):
             self.chats.reload()
 
     def _runs_changed(self) -> None:
-        self._reload_list()
+        def show(statuses: dict[str, str]) -> None:
+            self.overview = replace(self.overview, last_statuses=statuses)
+            self.list.set_items([self._item(summary) for summary in self.overview.routines])
+
+        # The whole overview says why the runs can't be read, and stops saying so once they can.
+        if self.overview.problems:
+            self._reload_list()
+        else:
+            self.writer.run(partial(routines.last_statuses, self.api), show, lambda _: self._reload_list(), "statuses")
         self.routine_view.replays.read_history()
 
     def _chat_opened(self) -> None:
@@ -199,7 +208,7 @@ class RoutinesPage(Page):
         self._show_routine(details)
         if self.on_chats:
             self.tabs.setCurrentWidget(self.list)
-        else:
+        elif details.routine.id not in (summary.id for summary in self.overview.routines):
             self._reload_list()
         self.routine_view.enter()
 

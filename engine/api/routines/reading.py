@@ -13,6 +13,7 @@ from engine.api.routines.service import find_routine, service_of
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
 from engine.importers.taskreel import taskreel_file
+from engine.nodes.steps.store import is_routine_id
 from engine.routines.details import RoutineDetails, RoutineSummary, details_of, summary_of
 from engine.storage.redact import redact_value
 from engine.storage.watching import Watched, changes
@@ -52,16 +53,23 @@ def overview(context: Context) -> RoutinesOverview:
     stored = service_of(context).store.listing()
     problems, statuses = stored.problems, {}
     try:
-        statuses = context.workspace.runs.latest_statuses()
+        statuses = last_statuses.within(context)
     except ClewError as error:
         problems = [*problems, f"{error} Routines can't be replayed until that is fixed."]
     return RoutinesOverview(
         routines=[summary_of(context.workspace, routine) for routine in stored.routines],
         problems=problems,
-        last_statuses={routine.id: statuses[routine.id] for routine in stored.routines if routine.id in statuses},
+        last_statuses=statuses,
         has_taskreel=taskreel_file(context.home).is_file(),
         imported_before=any(routine.was_imported for routine in stored.routines),
     )
+
+
+@query(masks_itself=True)
+def last_statuses(context: Context) -> dict[str, str]:
+    """By routine id: the status of its latest replay."""
+    statuses = context.workspace.runs.latest_statuses()
+    return {key: status for key, status in statuses.items() if is_routine_id(key)}
 
 
 @query()

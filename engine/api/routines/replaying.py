@@ -1,17 +1,17 @@
 """Replays a routine. A replay is a run, so it is followed, answered and stopped through `runs`, by its id."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
 from engine.api.routines.service import find_routine
-from engine.api.runs.attempts import attempts_of, launch
 from engine.records.header import RunHeader
 from engine.records.options import RunOptions
-from engine.routines.replay import prepare_carry_on, prepare_replay, refuse_steering
 from engine.routines.report import ReplayReport, report_of
-from engine.run.runner import Run
 from engine.storage.redact import redact_value, value_without_secrets
+
+if TYPE_CHECKING:
+    from engine.run.runner import Run
 
 _MASKS = {"screen": redact_value, "result": value_without_secrets, "none": None}
 
@@ -28,9 +28,12 @@ def replay(
 
     Whatever would stop it midway, and can be known now, raises StepRefused before any step has run.
     """
+    from engine.api.runs.attempts import launch
+    from engine.routines.replay import prepare_replay, refuse_steering
+
     workspace = context.workspace
 
-    def prepare() -> Run:
+    def prepare() -> "Run":
         routine = find_routine(context, reference)
         if context.actor.is_agent:
             refuse_steering(workspace, routine, values or {}, None)
@@ -49,9 +52,12 @@ def carry_on(
     unattended: bool = False,
 ) -> RunHeader:
     """Go on from the step that stopped the latest replay, or from the step `start`. Earlier steps are not repeated."""
+    from engine.api.runs.attempts import launch
+    from engine.routines.replay import prepare_carry_on, refuse_steering
+
     workspace = context.workspace
 
-    def prepare() -> Run:
+    def prepare() -> "Run":
         routine = find_routine(context, reference)
         if context.actor.is_agent:
             refuse_steering(workspace, routine, values or {}, start)
@@ -66,6 +72,8 @@ def carry_on(
 @query(masks_itself=True)
 def report(context: Context, run_id: str) -> ReplayReport:
     """How far a replay got, and what stopped it."""
+    from engine.api.runs.attempts import attempts_of
+
     view = attempts_of(context).view(run_id)
     return report_of(view, find_routine(context, view.header.flow_id), _MASKS[context.actor.masking_in_force])
 

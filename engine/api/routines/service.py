@@ -1,12 +1,18 @@
 """Gives a use case the routines of its profile, as its actor may use them."""
 
+from typing import TYPE_CHECKING
+
 from engine.api.core.context import Context
 from engine.api.past_chats import routine_store
 from engine.nodes.steps.routine import Routine
-from engine.routines.service import RoutineService
+
+if TYPE_CHECKING:
+    from engine.routines.service import RoutineService
 
 
-def service_of(context: Context) -> RoutineService:
+def service_of(context: Context) -> "RoutineService":
+    from engine.routines.service import RoutineService
+
     return RoutineService(context.workspace, context.actor.is_agent, context.profile.part(routine_store))
 
 

@@ -42,6 +42,10 @@ class TrashedRoutine(Struct, frozen=True):
     routine: Routine
 
 
+def is_routine_id(text: str) -> bool:
+    return _ID.fullmatch(text) is not None
+
+
 def as_name(typed: str) -> str:
     return "-".join(typed.lower().split())
 
@@ -75,7 +79,7 @@ class RoutineStore:
 
     def stored(self, routine_id: str) -> Routine | None:
         try:
-            return self._read(self._path(routine_id)) if _ID.fullmatch(routine_id) else None
+            return self._read(self._path(routine_id)) if is_routine_id(routine_id) else None
         except FileNotFoundError:
             return None
 
@@ -186,7 +190,7 @@ def _decode(path: Path, routine_id: str) -> Routine:
     if isinstance(version, int) and version > VERSION:
         raise InvalidInput(f"{path} was written by a newer Clew. Upgrade Clew to open it.")
     try:
-        if not _ID.fullmatch(routine_id):
+        if not is_routine_id(routine_id):
             raise InvalidInput("Its name must be rt_ and ten hexadecimal digits.")
         return _checked(replace(msgspec.convert(document, Routine), id=routine_id))
     except (msgspec.ValidationError, InvalidInput) as error:

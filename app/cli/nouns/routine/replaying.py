@@ -1,7 +1,6 @@
 """`clew routine` verbs that replay a routine, allow it, and turn it into a flow."""
 
 from app.cli.commands import AddVerb, Console, Options, assignment
-from app.cli.live_run import follow
 from app.text.words import count
 from engine.api import routines
 from engine.errors import Refused
@@ -53,6 +52,8 @@ def to_flow(options: Options, console: Console) -> None:
 
 
 def _replay(options: Options, console: Console, resuming: bool) -> int:
+    from app.cli.live_run import follow
+
     api, values = console.api, dict(options.input)
     try:
         if resuming or options.start:
