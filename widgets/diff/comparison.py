@@ -20,7 +20,7 @@ class TextComparison:
         # A BOM and CRLF are shown only where the texts differ in them.
         if old[:1] == new[:1] == "\ufeff":
             old, new = old[1:], new[1:]
-        if not any(text.count("\n") != text.count("\r\n") for text in (old, new)):
+        if "\r" in old + new and all(text.count("\n") == text.count("\r\n") for text in (old, new)):
             old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
         self.old, self.new = old.split("\n") if old else [], new.split("\n") if new else []
         # A last line end counts as a line only where the other text lacks it.

@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from itertools import accumulate
+from itertools import accumulate, repeat
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import (
@@ -68,10 +68,11 @@ class DiffView(QAbstractScrollArea):
         pairs, changes = self._comparison.rows(unified)
         old, new = ([*map(len, lines), 0] for lines in self._texts)
         longest = [old[a] if old[a] > new[b] else new[b] for a, b, _ in pairs]
-        self._rows = [
-            (pair, start) for pair, n in zip(pairs, longest, strict=True) for start in range(0, n or 1, _PIECE)
-        ]
-        if len(self._rows) > len(pairs):
+        self._rows = list(zip(pairs, repeat(0)))
+        if max(longest, default=0) > _PIECE:
+            self._rows = [
+                (pair, start) for pair, n in zip(pairs, longest, strict=True) for start in range(0, n or 1, _PIECE)
+            ]
             firsts = list(accumulate((-(-length // _PIECE) or 1 for length in longest), initial=0))
             changes = [range(firsts[rows.start], firsts[rows.stop]) for rows in changes]
             longest = [min(length - start, _PIECE) for length in longest for start in range(0, length or 1, _PIECE)]
