@@ -78,13 +78,13 @@ def resume(
     UnknownOutcomes until `decisions` covers each call whose outcome is unknown.
     """
     workspace, actor = context.workspace, context.actor
+    if decisions and actor.is_agent:
+        raise Refused("Only the user can say whether such a call had its effect.")
 
     def prepare() -> Run:
         header = workspace.runs.header(run_id)
         flow = _flow_to_resume(context, header, source, as_saved)
         if actor.is_agent:
-            if decisions:
-                raise Refused("Only the user can say whether such a call had its effect.")
             if header.status == "waiting":
                 raise Refused("That run waits for the user's answer, and carries on once they give it.")
             refuse_going_round(workspace.runs.setup(run_id), flow)

@@ -1,7 +1,5 @@
 """An agent's run in a process of its own, so that it outlives the tool call that asked for it."""
 
-import logging
-
 from msgspec.structs import replace
 
 from engine.api.core.context import Context
@@ -45,6 +43,8 @@ def carry_out(context: Context, request: RunRequest) -> str:
     except (ClewError, OSError) as error:
         fault = error
     except Exception as error:
+        import logging
+
         logging.getLogger(__name__).exception("The run could not be started")
         fault = ClewError(explain(error))
         fault.code = "internal"

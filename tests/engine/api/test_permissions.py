@@ -1,0 +1,531 @@
+"""One table of requests, sent through every front end by each kind of actor.
+
+Each row is judged by what came of it: what is stored afterwards, or what the caller was shown.
+"""
+
+import io
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import msgspec
+import pytest
+from msgspec.structs import replace
+
+from app.cli import commands
+from app.cli.main import main
+from engine.api import Actor, flows, grants, routines, runs, settings, texts
+from engine.api.layers import changes as layers
+from engine.api.layers import reports as layer_reports
+from engine.errors import ClewError
+from engine.home.settings import load_settings
+from engine.records.options import RunOptions
+from engine.records.steps import Step
+from engine.records.store import new_header
+from engine.storage.redact import MASK
+from tests.support.agent import agent_of, grant_all
+from tests.support.chats import add_routine, shell
+from tests.support.crons import KEY, job, put, write_jobs
+from tests.support.flows import build
+from tests.support.layers import Bench
+from tests.support.serialised import api_of
+
+PERSON, AGENT, NOBODY, READ_ONLY = "person", "agent", "nobody", "read-only"
+ACTORS = {PERSON: Actor("person"), AGENT: Actor("agent"), NOBODY: Actor("nobody"), READ_ONLY: Actor("person", True)}
+ALL_WHO_WRITE, THE_USER = (PERSON, AGENT, NOBODY), (PERSON, NOBODY)
+PASSWORD = "plain words of mine"
+PATIENCE_S = 30
+
+
+class Request(NamedTuple):
+    """One request, as each front end makes it."""
+
+    works_for: tuple[str, ...]
+    happened: Callable[[str], object]
+    """Gets all that the caller was told."""
+    api: Callable[[Any], object]
+    """As the window calls it."""
+    command: str
+    """Split at spaces."""
+    tool: tuple[str, dict] | None = None
+    agent_is_told: str = ""
+
+
+ROWS = {}
+
+
+def row(has_tool=False):
+    """The function sets up a home, and gives the Request."""
+
+    def add(make):
+        ROWS[make.__name__] = make, has_tool
+        return make
+
+    return add
+
+
+def saved(workspace, nodes, *wires, **titles):
+    flow = build(nodes, *wires, name="Flow")
+    for key, title in titles.items():
+        flow.nodes[key] = replace(flow.nodes[key], title=title)
+    return workspace.library.add(flow)
+
+
+def with_shell_step(workspace):
+    step = {"tool": "terminal", "arguments": {"command": "echo {{word}}"}, "parameters": ["word"]}
+    return saved(
+        workspace, {"word": ("input.text", {"value": "own"}), "step": ("routine.step", step)}, "word.text step.word"
+    )
+
+
+def with_password(workspace):
+    nodes = {"secret": ("input.text", {"value": PASSWORD}), "line": ("text.template", {"template": "<{{x}}>"})}
+    return saved(workspace, nodes, "secret.text line.x", secret="Password")
+
+
+def with_question(workspace):
+    return saved(workspace, {"text": ("input.text", {"value": "draft"}), "ask": "logic.ask"}, "text.text ask.value")
+
+
+def run_of(workspace, flow, **options):
+    return workspace.prepare_run(flow, RunOptions(**options)).execute().id
+
+
+def ended_at_shell_step(workspace, status, **facts):
+    """A run that failed, whose record ends with this step."""
+    flow = with_shell_step(workspace)
+    grant_all(workspace, flow)
+    setup, header = workspace.prepare_run(flow, RunOptions()).setup, new_header("r_ended", flow, "cli")
+    workspace.runs.begin(header, setup)
+    step = Step("step", (), status, 0, 1, None, {"signature": "2-call", "has_effect": True, **facts})
+    workspace.runs.append(header, 1, [step])
+    workspace.runs.finish(header.ended_as("error", "It failed.", 1))
+    return header.id
+
+
+def was_resumed(workspace, run_id):
+    return lambda told: workspace.runs.header(run_id).attempt > 1
+
+
+def was_saved(workspace, flow):
+    return lambda told: workspace.library.get(flow.id).revision > flow.revision
+
+
+def edit_of(workspace, flow, works_for, op, agent_is_told=""):
+    put(file := workspace.home.path / "ops.json", json.dumps([op]))
+    return Request(
+        works_for,
+        was_saved(workspace, flow),
+        lambda api: flows.apply(api, flow.id, [op]),
+        f"flow apply {flow.id} --ops {file}",
+        ("flow_apply", {"flow": flow.id, "ops": [op]}),
+        agent_is_told,
+    )
+
+
+@row(has_tool=True)
+def run_a_granted_flow(workspace):
+    grant_all(workspace, with_shell_step(workspace))
+    return Request(
+        ALL_WHO_WRITE,
+        lambda told: workspace.runs.recent(),
+        lambda api: runs.start(api, "Flow", runs.RunChoices()),
+        "flow run Flow",
+        ("flow_run", {"flow": "Flow"}),
+    )
+
+
+@row(has_tool=True)
+def give_an_input_that_reaches_a_granted_node(workspace):
+    grant_all(workspace, with_shell_step(workspace))
+    return Request(
+        THE_USER,
+        lambda told: workspace.runs.recent(),
+        lambda api: runs.start(api, "Flow", runs.RunChoices(inputs={"word": "other"})),
+        "flow run Flow --input word=other",
+        ("flow_run", {"flow": "Flow", "inputs": {"word": "other"}}),
+        "These inputs would reach",
+    )
+
+
+@row(has_tool=True)
+def start_a_flow_that_lacks_a_grant(workspace):
+    with_shell_step(workspace)
+    return Request(
+        THE_USER,
+        lambda told: workspace.runs.recent(),
+        lambda api: runs.start(api, "Flow", runs.RunChoices()),
+        "flow run Flow",
+        ("flow_run", {"flow": "Flow"}),
+        "Nothing was run",
+    )
+
+
+@row(has_tool=True)
+def resume_an_agents_run_whose_input_now_reaches_a_granted_node(workspace):
+    flow = saved(workspace, {"word": "input.text", "step": ("json.pick", {"path": "no"})}, "word.text step.data")
+    with api_of(workspace, ACTORS[AGENT]) as api:
+        run_id = runs.wait(api, runs.start(api, flow.id, runs.RunChoices(inputs={"word": "other"})).id, PATIENCE_S).id
+    wired = with_shell_step(workspace)
+    grant_all(workspace, workspace.library.save(replace(flow, nodes=wired.nodes, edges=wired.edges), flow))
+    return Request(
+        THE_USER,
+        was_resumed(workspace, run_id),
+        lambda api: runs.resume(api, run_id, as_saved=True),
+        f"flow resume {run_id} --current",
+        ("flow_resume", {"run": run_id}),
+        "These inputs would reach",
+    )
+
+
+@row(has_tool=True)
+def reveal_a_password_in_a_run(workspace):
+    run_id = run_of(workspace, with_password(workspace))
+    return Request(
+        (*THE_USER, READ_ONLY),
+        lambda told: PASSWORD in told,
+        lambda api: runs.read(api.revealing(), run_id),
+        f"flow status {run_id} --reveal",
+        ("flow_status", {"run": run_id}),
+        f"<{MASK}>",
+    )
+
+
+@row(has_tool=True)
+def inspect_a_password_without_revealing_it(workspace):
+    run_id = run_of(workspace, with_password(workspace))
+    return Request(
+        (),
+        lambda told: PASSWORD in told,
+        lambda api: runs.inspect(api, run_id, "line"),
+        f"flow inspect {run_id} line",
+        ("flow_status", {"run": run_id, "node": "line"}),
+        f"<{MASK}>",
+    )
+
+
+@row(has_tool=True)
+def stop_a_run_that_waits(workspace):
+    run_id = run_of(workspace, with_question(workspace))
+    return Request(
+        THE_USER,
+        lambda told: workspace.runs.header(run_id).status != "waiting",
+        lambda api: runs.stop(api, run_id),
+        f"flow stop {run_id}",
+        ("flow_stop", {"run": run_id}),
+    )
+
+
+@row()
+def stop_all_runs_that_wait(workspace):
+    run_id = run_of(workspace, flow := with_question(workspace))
+    return Request(
+        THE_USER,
+        lambda told: workspace.runs.header(run_id).status != "waiting",
+        lambda api: runs.stop_waiting(api, flow.id),
+        "flow stop-waiting Flow",
+        agent_is_told="only the user can stop them",
+    )
+
+
+@row(has_tool=True)
+def resume_a_run_that_waits(workspace):
+    run_id = run_of(workspace, with_question(workspace))
+    return Request(
+        THE_USER,
+        was_resumed(workspace, run_id),
+        lambda api: runs.resume(api, run_id),
+        f"flow resume {run_id}",
+        ("flow_resume", {"run": run_id}),
+        "waits for the user's answer",
+    )
+
+
+@row(has_tool=True)
+def resume_round_a_question_that_guards_a_delivery(workspace):
+    run_id = run_of(workspace, flow := with_question(workspace), deliver=["local"])
+    workspace.runs.signal(run_id, "stop")
+    workspace.library.save(replace(flow, nodes={"text": flow.nodes["text"]}, edges=()), flow)
+    return Request(
+        THE_USER,
+        was_resumed(workspace, run_id),
+        lambda api: runs.resume(api, run_id, as_saved=True),
+        f"flow resume {run_id} --current",
+        ("flow_resume", {"run": run_id}),
+        "Only they can resume it",
+    )
+
+
+@row()
+def answer_a_question(workspace):
+    run_id = run_of(workspace, with_question(workspace))
+    [question] = workspace.runs.view(run_id).questions()
+    return Request(
+        (PERSON,),
+        was_resumed(workspace, run_id),
+        lambda api: runs.answer(api, run_id, question.id, True),
+        f"flow answer {run_id}",
+    )
+
+
+@row()
+def decide_a_call_whose_outcome_is_unknown(workspace):
+    run_id = ended_at_shell_step(workspace, "cancelled", outcome="unknown")
+    return Request(
+        THE_USER,
+        was_resumed(workspace, run_id),
+        lambda api: runs.resume(api, run_id, decisions={"*": "repeat"}),
+        f"flow resume {run_id} --repeat *",
+        agent_is_told="Only the user can say",
+    )
+
+
+@row(has_tool=True)
+def redo_a_call_that_had_an_effect(workspace):
+    run_id = ended_at_shell_step(workspace, "done")
+    return Request(
+        THE_USER,
+        was_resumed(workspace, run_id),
+        lambda api: runs.resume(api, run_id, redo=["step"]),
+        f"flow resume {run_id} --redo step",
+        ("flow_resume", {"run": run_id, "redo": ["step"]}),
+        "Only the user can have it redone",
+    )
+
+
+@row()
+def deliver_a_result_twice(workspace):
+    run_id = run_of(workspace, with_password(workspace), deliver=["signal"])
+    workspace.runs.record_delivery(run_id)
+    return Request(
+        THE_USER,
+        # There is no Hermes, so an attempt is on record as a failure.
+        lambda told: workspace.runs.header(run_id).delivery_error,
+        lambda api: runs.deliver_again(api, run_id, to_all=True),
+        f"flow deliver {run_id} --all",
+        agent_is_told="send a message twice",
+    )
+
+
+@row()
+def pin_an_answer_to_a_question(workspace):
+    flow = with_question(workspace)
+    return Request(
+        THE_USER,
+        was_saved(workspace, flow),
+        lambda api: runs.pin_saved(api, flow.id, "ask", "yes"),
+        "flow pin Flow ask --value yes",
+    )
+
+
+@row(has_tool=True)
+def reveal_a_password_in_a_flow(workspace):
+    with_password(workspace)
+    return Request(
+        (*THE_USER, READ_ONLY),
+        lambda told: PASSWORD in told,
+        lambda api: flows.get(api.revealing(), "Flow"),
+        "flow show Flow --reveal",
+        ("flow_get", {"flow": "Flow"}),
+        MASK,
+    )
+
+
+@row(has_tool=True)
+def edit_a_flow(workspace):
+    return edit_of(workspace, with_password(workspace), ALL_WHO_WRITE, {"op": "add_node", "type": "note"})
+
+
+@row(has_tool=True)
+def write_a_mask_over_a_password(workspace):
+    op = {"op": "update_node", "node": "secret", "params": {"value": MASK}}
+    return edit_of(workspace, with_password(workspace), (), op, MASK)
+
+
+@row(has_tool=True)
+def retitle_a_password(workspace):
+    return edit_of(
+        workspace, with_password(workspace), THE_USER, {"op": "update_node", "node": "secret", "title": "Name"}
+    )
+
+
+@row(has_tool=True)
+def bypass_a_question(workspace):
+    return edit_of(workspace, with_question(workspace), THE_USER, {"op": "update_node", "node": "ask", "bypass": True})
+
+
+@row()
+def grant_a_node(workspace):
+    flow = with_shell_step(workspace)
+    return Request(
+        (PERSON,),
+        lambda told: all(
+            held for _, held in workspace.consents(flow.id, workspace.catalog.graph(flow).vertices["step"])
+        ),
+        lambda api: grants.give(api, flow.id, [grant.key for grant in grants.needed(api, flow.id)]),
+        "flow grant Flow step",
+    )
+
+
+@row()
+def rename_the_users_routine(workspace):
+    routine = add_routine(workspace, "chores", workspace.home.path, shell("touch a"))
+    file = workspace.data_dir / "routines" / f"{routine.id}.json"
+    return Request(
+        THE_USER,
+        lambda told: json.loads(file.read_text())["name"] == "other",
+        lambda api: routines.rename(api, "chores", "other"),
+        "routine rename chores other",
+        agent_is_told="is the user's",
+    )
+
+
+@row()
+def allow_an_agents_routine(workspace):
+    add_routine(workspace, "chores", workspace.home.path, shell("touch a"), by_agent=True)
+    return Request(
+        (PERSON,),
+        lambda told: not routines.review(api_of(workspace), "chores").steps,
+        lambda api: routines.allow(api, "chores", routines.review(api, "chores").fingerprint),
+        "routine allow chores",
+    )
+
+
+@row()
+def prepare_a_layer(workspace):
+    Bench(workspace.home.path)
+    return Request(
+        ALL_WHO_WRITE,
+        lambda told: "candidate_id" in told,
+        lambda api: layers.derive(api, "notes", "Mine"),
+        "layers derive notes --label Mine",
+    )
+
+
+@row(has_tool=True)
+def read_the_hash_that_publishes_a_layer(workspace):
+    bench = Bench(workspace.home.path)
+    review = bench.diff(bench.layers.derive("notes", "Mine"))
+    return Request(
+        (*THE_USER, READ_ONLY),
+        lambda told: review.review_hash in told,
+        lambda api: layer_reports.diff(api, review.candidate_id),
+        f"layers diff {review.candidate_id}",
+        ("skill_layers_diff", {"candidate_id": review.candidate_id}),
+        "SKILL.md",
+    )
+
+
+@row()
+def publish_a_layer(workspace):
+    bench = Bench(workspace.home.path)
+    review = bench.diff(bench.layers.derive("notes", "Mine"))
+    return Request(
+        THE_USER,
+        lambda told: len(list(bench.skills.rglob("SKILL.md"))) > 1,
+        lambda api: layers.publish(api, review.candidate_id, 1, review.review_hash),
+        f"layers publish {review.candidate_id} --revision 1 --review-hash {review.review_hash}",
+    )
+
+
+def with_script(workspace):
+    write_jobs(workspace.home.path, job(script="a.py"))
+    return put(workspace.home.path / "scripts" / "a.py", f"KEY='{KEY}'\n"), texts.TextRef("job", "job1", "script")
+
+
+@row()
+def reveal_a_key_in_a_jobs_script(workspace):
+    _, script = with_script(workspace)
+    return Request(
+        (*THE_USER, READ_ONLY),
+        lambda told: KEY in told,
+        lambda api: texts.read(api.revealing(), script),
+        "cron text job1 script --reveal",
+        agent_is_told=MASK,
+    )
+
+
+def script_edit(workspace, works_for, text):
+    file, script = with_script(workspace)
+    return Request(
+        works_for,
+        lambda told: KEY not in file.read_text(),
+        lambda api: texts.replace(api, script, text),
+        f"cron edit job1 script --text {text}",
+    )
+
+
+@row()
+def edit_a_jobs_script(workspace):
+    return script_edit(workspace, ALL_WHO_WRITE, "KEY=None")
+
+
+@row()
+def write_a_mask_over_a_key_in_a_jobs_script(workspace):
+    return script_edit(workspace, (), f"KEY='{MASK}';x=1")
+
+
+def setting_change(workspace, works_for, name):
+    return Request(
+        works_for,
+        lambda told: getattr(load_settings(workspace.home), name) == 7,
+        lambda api: settings.change(api, {name: 7}),
+        f"settings {name}=7",
+    )
+
+
+@row()
+def change_a_harmless_setting(workspace):
+    return setting_change(workspace, ALL_WHO_WRITE, "max_parallel")
+
+
+@row()
+def change_a_setting_that_limits_spending(workspace):
+    return setting_change(workspace, (PERSON,), "max_items")
+
+
+def through_the_api(request, actor, workspace, monkeypatch, capsys):
+    with api_of(workspace, ACTORS[actor]) as api:
+        try:
+            return msgspec.json.encode(request.api(api)).decode()
+        except ClewError as error:
+            return str(error)
+
+
+def through_the_command_line(request, actor, workspace, monkeypatch, capsys):
+    """Whoever is there has a terminal and types yes. No option asks for read-only, so that actor is put in place."""
+    monkeypatch.setattr(commands, "_has_terminal", lambda: actor != NOBODY)
+    monkeypatch.setattr("sys.stdin", io.StringIO("y\n" * 5))
+    if actor == AGENT:
+        monkeypatch.setenv("HERMES_SESSION_ID", "chat")
+    if actor == READ_ONLY:
+        monkeypatch.setattr(commands, "actor_at_shell", lambda has_terminal: ACTORS[READ_ONLY])
+    main([*request.command.split(), "--json"])
+    return "".join(capsys.readouterr())
+
+
+def through_a_tool(request, actor, workspace, monkeypatch, capsys):
+    name, arguments = request.tool
+    return json.dumps(agent_of(workspace)(name, **arguments))
+
+
+CASES = [
+    pytest.param(make, send, actor, id=f"{name}-{send.__name__}-{actor}")
+    for name, (make, has_tool) in ROWS.items()
+    for send in (through_the_api, through_the_command_line, through_a_tool)
+    for actor in ACTORS
+    if send is not through_a_tool or (has_tool and actor == AGENT)
+]
+
+
+@pytest.mark.parametrize(("make", "send", "actor"), CASES)
+def test_a_request(make, send, actor, workspace, monkeypatch, capsys):
+    request = make(workspace)
+    assert not request.happened("")
+    told = send(request, actor, workspace, monkeypatch, capsys)
+    assert "--help" not in told
+    assert bool(request.happened(told)) == (actor in request.works_for), told
+    if actor == AGENT:
+        assert request.agent_is_told in told
+    elif actor == READ_ONLY and PERSON in request.works_for and actor not in request.works_for:
+        assert "read-only" in told
