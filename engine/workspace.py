@@ -16,11 +16,10 @@ from engine.flow.templates import Templates
 from engine.home.profiles import Home
 from engine.nodes.services import Services
 from engine.records.options import RunOptions
-from engine.records.steps import HAS_EFFECT
+from engine.records.steps import HAS_EFFECT, Answer
 from engine.records.store import RunHeader, RunStore
 from engine.run.cache import Cache
 from engine.run.plan import Plan, make_plan
-from engine.run.questions import Answer
 from engine.run.resume import Decision, EarlierAttempts
 from engine.run.runner import Run
 from engine.run.selection import with_inputs
@@ -30,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Workspace(Services):
-    """Opening one reads nothing and writes nothing."""
+    """The open profile, with its runs and cache. Opening one reads nothing and writes nothing."""
 
     def __init__(self, home: Home) -> None:
         super().__init__(home)
@@ -82,17 +81,17 @@ class Workspace(Services):
             raise Conflict(f"Run {run_id} is still running.")
         if header.status == "done" and not redo:
             raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
-        memory = self._earlier_attempts(run_id, cancellation)
-        memory.decide(decisions or {}, self.runs.setup(run_id))
+        earlier = self._earlier_attempts(run_id, cancellation)
+        earlier.decide(decisions or {}, self.runs.setup(run_id))
         if redo:
             from engine.run.redo import forget_calls
 
-            calls = forget_calls(memory, self.runs.view(run_id), redo)
+            calls = forget_calls(earlier, self.runs.view(run_id), redo)
             if by_agent and any(HAS_EFFECT in call.facts or "private" in call.facts for call in calls):
                 raise Refused(
                     "That would repeat a step that changes or sends something. Only the user can have it redone."
                 )
-        return self._continue(header, flow, memory, cancellation, changes)
+        return self._continue(header, flow, earlier, cancellation, changes)
 
     def answer(self, run_id: str, question_id: str, answer: Answer, **changes: Any) -> Run | None:
         """Only for a person's own answer. If no process holds the run, gives the Run that carries it on."""
@@ -132,7 +131,7 @@ class Workspace(Services):
         self,
         header: RunHeader,
         flow: Flow | None,
-        memory: EarlierAttempts,
+        earlier: EarlierAttempts,
         cancellation: Cancellation | None,
         changes: dict[str, Any],
     ) -> Run:
@@ -141,4 +140,4 @@ class Workspace(Services):
         # A run that began without grants, such as one with an agent's inputs, does not gain them.
         options = replace(options, use_grants=options.use_grants and setup.options.use_grants)
         plan = self._plan(replace(flow, id=header.flow_id) if flow else setup.flow, options, cancellation)
-        return Run(plan, self, self.runs, self.cache, header, memory)
+        return Run(plan, self, self.runs, self.cache, header, earlier)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from queue import SimpleQueue
-from typing import Any
 
 from app.cli.commands import Console
 from engine.api import runs
@@ -160,13 +159,3 @@ def _print_ending(found: RunReport, console: Console) -> None:
         console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")
     if unusable:
         console.note(unusable.advice(header.id), "warn")
-
-
-def watch(run: Any, console: Console) -> Any:  # for_now
-    from engine.api.core.context import Context
-    from engine.api.runs.attempts import launch
-    from engine.bridge.cancellation import Cancellation
-
-    profile = console.api.connection.profile_for_now  # type: ignore[attr-defined]
-    header = follow(launch(Context(profile, console.actor, "", Cancellation()), lambda: run), console)
-    return console.workspace.runs.view(header.id)

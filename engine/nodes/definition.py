@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
@@ -16,6 +16,7 @@ from engine.flow.spec import RETRY_WAIT as RETRY_WAIT
 from engine.flow.spec import TIMEOUT as TIMEOUT
 from engine.flow.spec import NodeSpec, Setting
 from engine.nodes.profile_parts import ProfileParts
+from engine.records.steps import StepFacts
 
 Values = dict[str, Any]
 """By port name. An output that is left out is a branch not taken."""
@@ -87,7 +88,7 @@ class Call(Struct, kw_only=True, eq=False):
 
     `resumable` says that `earlier` is enough to carry on after an interruption, with nothing done twice.
     """
-    info: dict[str, Any] = {}
+    info: StepFacts = field(default_factory=StepFacts)
     """Facts for the run's record, such as `model`, `input_tokens`, `output_tokens`, `cost_usd` and `note`."""
 
     @property

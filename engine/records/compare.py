@@ -8,6 +8,8 @@ from engine.storage.redact import redact_value
 
 
 class NodeComparison(Struct, frozen=True):
+    """One node in two runs."""
+
     node: str
     title: str
     same: bool

@@ -11,6 +11,8 @@ from engine.records.steps import INSIDE
 
 
 class RunHeader(Struct, frozen=True):
+    """A run as lists show it: its flow, status and times."""
+
     id: str
     flow_id: str
     flow_name: str

@@ -36,6 +36,8 @@ def journal_path(run_folder: Path, attempt: int) -> Path:
 
 
 class JournalWriter:
+    """Appends batches of steps to one attempt's journal."""
+
     def __init__(self, path: Path, setup: RunSetup, limited: bool = True) -> None:
         """`limited` is off only for a run that was recorded before there was a limit."""
         self._path = path

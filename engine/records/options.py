@@ -6,6 +6,8 @@ from msgspec import Struct
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
+    """The inputs of a run, the nodes that it covers, and who started it."""
+
     inputs: dict[str, Any] = {}
     """Values for input nodes, by id or title."""
     fresh: bool = False

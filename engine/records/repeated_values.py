@@ -1,4 +1,4 @@
-"""Keeps a loop's record in line with its data, when many items carry one large value."""
+"""Shortens a loop's JSON record where many items carry one large value."""
 
 from collections import defaultdict
 from typing import Any
@@ -33,8 +33,9 @@ def without_repeats(values: dict[ItemPath, Any], depth: int = 3) -> dict[ItemPat
 def _without_repeated_fields(values: dict[ItemPath, Any], depth: int) -> dict[ItemPath, Any]:
     fields: dict[str, dict[ItemPath, Any]] = defaultdict(dict)
     for item, value in values.items():
-        for name, field in value.items() if type(value) is dict and len(value) <= _MOST_FIELDS else ():
-            fields[name][item] = field
+        if type(value) is dict and len(value) <= _MOST_FIELDS:
+            for name, field in value.items():
+                fields[name][item] = field
     changed: dict[ItemPath, Any] = {}
     for name, by_item in fields.items():
         if (shortened := without_repeats(by_item, depth)) is not by_item:

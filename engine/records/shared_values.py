@@ -27,6 +27,8 @@ SharedValueLinks = list[tuple[str | int, int]]
 
 
 class SharedValue(Struct, frozen=True, omit_defaults=True):
+    """A large value, stored once and referred to by its number."""
+
     number: int
     value: Any = None
     links: SharedValueLinks = []
@@ -35,6 +37,8 @@ class SharedValue(Struct, frozen=True, omit_defaults=True):
 
 
 class Batch(Struct, frozen=True, omit_defaults=True):
+    """One line of a journal: the steps that were written together."""
+
     number: int
     steps: list[Step]
     shared: list[SharedValue] = []
@@ -156,7 +160,8 @@ class Packer:
         self._texts[node_id] = (number, text)
         self._text_characters += len(text) - len(replaced)
         while self._text_characters > _REMEMBERED_BYTES + 4 * len(text):
-            self._text_characters -= len(self._texts.pop(next(iter(self._texts)))[1])
+            _, oldest = self._texts.pop(next(iter(self._texts)))
+            self._text_characters -= len(oldest)
         return number
 
     def _pieces(self, text: str, node_id: str) -> tuple[str, int, int, int, str] | None:

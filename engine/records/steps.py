@@ -156,6 +156,11 @@ def facts_without(facts: StepFacts, names: Container[str]) -> StepFacts:
     return cast(StepFacts, {name: fact for name, fact in facts.items() if name not in names})
 
 
+def outer_id(journal_id: str) -> str:
+    """The node of the run's own flow that this one is, or runs inside."""
+    return journal_id.partition(INSIDE)[0]
+
+
 def item_number(item: ItemPath) -> str:
     """An item as people count, such as 3.1."""
     return ".".join(str(index + 1) for index in item)

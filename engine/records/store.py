@@ -29,7 +29,7 @@ from engine.records.journal_file import (
     saved_headers,
 )
 from engine.records.pruning import DAY_S, MAX_WAITING, RUNS_KEPT, SETTLED, WHAT_IS_KEPT, surplus_runs
-from engine.records.steps import Step
+from engine.records.steps import Step, StepFacts
 from engine.records.usage import PAID, PaidCall, UsageTable, paid_call
 from engine.records.view import RunCursor, RunUpdate, RunView
 from engine.storage.database import Database
@@ -64,7 +64,7 @@ class _OpenCall(Struct):
     """A call that is under way."""
 
     node: str
-    facts: Any
+    facts: StepFacts
     """The call's own, which grow while it works."""
 
 
@@ -78,6 +78,8 @@ class _OpenAttempt(Struct):
 
 
 class RunStore:
+    """All of a profile's runs. Any thread may use it."""
+
     def __init__(self, data_dir: Path) -> None:
         self._data_dir = data_dir
         self._files = data_dir / "runs"
@@ -150,7 +152,7 @@ class RunStore:
         self._database.write(record)
 
     @contextmanager
-    def counting(self, run_id: str, node_id: str, facts: Any) -> Iterator[None]:
+    def counting(self, run_id: str, node_id: str, facts: StepFacts) -> Iterator[None]:
         """Goes around a call that is really made. If it is a paid one, it gets a row in the usage table."""
         call_id, status, attempt = new_id("c", 16), "error", self._open.get(run_id)
         if attempt is None:

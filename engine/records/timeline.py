@@ -11,6 +11,8 @@ from engine.records.view import RunView
 
 
 class Stretch(Struct, frozen=True):
+    """The time in which one node worked."""
+
     node: str
     status: str
     start: float

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from engine.errors import ClewError
-from engine.records.steps import RESUMABLE as RESUMABLE  # for_now
+from engine.records.steps import RESUMABLE
 from engine.records.store import RunStore
 from engine.records.view import RunView
 

@@ -94,6 +94,8 @@ def paid_call(
 
 
 class UsageTable:
+    """The paid calls in `usage.db`."""
+
     def __init__(self, data_dir: Path) -> None:
         self._database = Database(data_dir / "usage.db", _SCHEMA, upgrade=self._rescue)
 

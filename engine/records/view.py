@@ -23,6 +23,7 @@ from engine.records.steps import (
     Step,
     facts_without,
     item_number,
+    outer_id,
 )
 from engine.storage.files import utc_stamp
 
@@ -97,9 +98,6 @@ class RunView:
     def load(cls, store: Any, run_id: str) -> "RunView":  # for_now
         return store.view(run_id)
 
-    def follow(self, store: Any) -> set[str]:  # for_now
-        return self.fold(store.read(self.header.id, self.cursor))
-
     @property
     def cursor(self) -> RunCursor:
         return RunCursor(self.header.id, self.header.attempt, self.batch)
@@ -126,7 +124,7 @@ class RunView:
             journal_id, item, status, facts = step.node, step.item, step.status, step.facts
             owner, node_id = self._owners[journal_id]
             node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
-            changed.add(node_id if owner is self else journal_id.partition(INSIDE)[0])
+            changed.add(node_id if owner is self else outer_id(journal_id))
             if not node.steps or step.started < node.first:
                 node.first = step.started
             node.last = step.ended
@@ -142,7 +140,7 @@ class RunView:
                 node.active.pop(item, None)
             if status == "error" and item and not (facts and facts.get("routed")):
                 self._node(loops[len(item) - 1]).failed_items.add(item)
-                changed.add(loops[len(item) - 1].partition(INSIDE)[0])
+                changed.add(outer_id(loops[len(item) - 1]))
             if facts and status not in ACTIVE:
                 node.items_opened += facts.get("count", 0)
                 node.spent |= {name: node.spent.get(name, 0) + facts[name] for name in SPENT if name in facts}
@@ -221,7 +219,7 @@ class RunView:
             facts["failed_items"] = [item_number(item) for item in sorted(node.failed_items)]
         return {name: fact for name, fact in facts.items() if name not in _NOT_SHOWN} | node.spent
 
-    def questions(self, node_id: str | None = None) -> list[Any]:  # for_now: list[Question]
+    def questions(self, node_id: str | None = None) -> list[Question]:
         """What waits for a person, at one node or at all."""
         if self.header.status not in ACTIVE:
             return []
@@ -316,7 +314,8 @@ class RunView:
         }
         if self.setup.loops[node_id]:
             counts = {name: node.counts[name] for name in ("done", "cached", "skipped", "error")}
-            record["items"] = {"total": self.items(node_id)[1], **counts}
+            _, total = self.items(node_id)
+            record["items"] = {"total": total, **counts}
         if node_id in self.inner:
             record["nodes"] = {key: self.inner[node_id].node_record(key) for key in self.inner[node_id].nodes}
         return record | self.facts(node_id)

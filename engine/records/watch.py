@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from engine.errors import ClewError
 from engine.records.journal_file import journal_path
-from engine.records.steps import ACTIVE, Question
-from engine.records.steps import FAILED as FAILED  # for_now
+from engine.records.steps import ACTIVE, FAILED, Question
 from engine.records.store import RunHeader, RunStore
 from engine.records.view import RunView
 from engine.storage.files import change_mark
@@ -115,7 +114,3 @@ class RunWatch(RunStore):
 
 def _went_wrong(header: RunHeader) -> bool:
     return header.status in FAILED or header.undelivered
-
-
-def ended_at(header: RunHeader) -> float:  # for_now
-    return header.ended_at

@@ -3,10 +3,10 @@
 import time
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from engine.nodes.definition import Call, ShellTrace, Values
-from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, REDO, Step
+from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, REDO, Step, StepFacts
 from engine.run.frames import Frame
 from engine.run.journal import Journal
 from engine.run.resume import RecordedCall
@@ -14,6 +14,8 @@ from engine.run.tasks import Task
 
 
 class BlockingCall(Struct, eq=False):
+    """One node's call of a tool or a model, for one loop item."""
+
     task: Task
     frame: Frame
     inputs: Values
@@ -22,7 +24,7 @@ class BlockingCall(Struct, eq=False):
     shell: tuple[ShellTrace, ...]
     kept: dict[str, Any] = {}
     """What the call has reported, over all its attempts."""
-    spent: dict[str, float] = {}
+    spent: StepFacts = field(default_factory=StepFacts)
     """Tokens and cost, over all its attempts."""
     redo: bool = False
     """The user asked for this call to be made again."""
@@ -37,13 +39,13 @@ class BlockingCall(Struct, eq=False):
     due: float = float("inf")
     """When the attempt times out, or the next one starts."""
 
-    def item_facts(self) -> dict[str, Any]:
-        facts = {ITEM_ID: self.item_id} if self.item_id else {}
+    def item_facts(self) -> StepFacts:
+        facts: StepFacts = {ITEM_ID: self.item_id} if self.item_id else {}
         return facts if self.moved_from is None else facts | {MOVED_FROM: self.moved_from}
 
-    def facts(self, more: dict[str, Any] | None = None) -> dict[str, Any]:
+    def facts(self, more: StepFacts | None = None) -> StepFacts:
         kind = self.task.kind
-        facts: dict[str, Any] = {"signature": self.signature, **self.item_facts(), **(self.task.facts or {})}
+        facts = StepFacts(signature=self.signature) | self.item_facts() | (self.task.facts or {})
         if kind.sees_effects:
             facts[CALLED_AT] = time.time()
         if kind.has_effect:
@@ -56,7 +58,7 @@ class BlockingCall(Struct, eq=False):
             facts["private"] = True
         return facts | (more or {})
 
-    def note(self, journal: Journal, status: str, more: dict[str, Any] | None = None) -> None:
+    def note(self, journal: Journal, status: str, more: StepFacts | None = None) -> None:
         journal.steps.append(
-            Step(self.task.node_id, self.frame.item, status, self.started, journal.now(), None, self.facts(more))  # type: ignore[arg-type]
+            Step(self.task.node_id, self.frame.item, status, self.started, journal.now(), None, self.facts(more))
         )

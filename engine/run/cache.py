@@ -1,20 +1,21 @@
-"""Results of blocking nodes, keyed on content, so that rebuilding a flow keeps its hits."""
+"""The cache of tool and model results. It is keyed on content, so that rebuilding a flow keeps its hits."""
 
 import os
 import shutil
 import sqlite3
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.flow.graph import Vertex
-from engine.flow.spec import ON_ERROR
+from engine.flow.spec import CALL_SETTINGS, ON_ERROR
 from engine.flow.values import all_media, map_media
-from engine.nodes.definition import CALL_SETTINGS, Call, NodeType, Values, shell_identity
+from engine.nodes.definition import Call, NodeType, Values, shell_identity
+from engine.records.steps import StepFacts
 from engine.storage.database import Database
 from engine.storage.files import digest, file_digest, private_dir
 
@@ -82,15 +83,19 @@ class CacheKey(Struct, frozen=True):
 
 
 class CachedResult(Struct, frozen=True):
+    """A call's outputs and facts, kept to stand in for an equal call."""
+
     key: CacheKey | None
     """None for a result from the record of a run."""
     created: float
     """When its call began."""
     outputs: Values
-    facts: dict[str, Any]
+    facts: StepFacts
 
 
 class Cache:
+    """The results in `cache.db`, and their files."""
+
     def __init__(self, data_dir: Path, max_bytes: int = MAX_BYTES) -> None:
         self._files = data_dir / "cache"
         self._database = Database(data_dir / "cache.db", _SCHEMA)
@@ -110,7 +115,7 @@ class Cache:
         except (msgspec.DecodeError, TypeError):
             return None
         is_whole = all(Path(media["path"]).is_file() for media in all_media(outputs))
-        return CachedResult(key, rows[0]["created"], outputs, facts) if is_whole else None
+        return CachedResult(key, rows[0]["created"], outputs, cast(StepFacts, facts)) if is_whole else None
 
     def keys_of(self, content: str) -> list[CacheKey]:
         """The keys of all results of equal calls, the newest first."""

@@ -10,8 +10,9 @@ from typing import Any
 
 from engine.bridge.client import BridgeLost
 from engine.errors import InvalidInput, Refused, explain
-from engine.nodes.definition import RETRIES, RETRY_WAIT, Call, Values, call_setting
-from engine.records.steps import SPENT, ItemPath
+from engine.flow.spec import RETRIES, RETRY_WAIT
+from engine.nodes.definition import Call, Values, call_setting
+from engine.records.steps import SPENT, ItemPath, StepFacts, facts_without
 from engine.run.blocking_call import BlockingCall
 from engine.run.frames import Frame
 from engine.run.journal import Journal
@@ -35,6 +36,8 @@ def thread_pool() -> ModuleType:
 
 
 class CallQueue:
+    """Takes calls from the scheduler, makes them on the pool, and hands back how they ended."""
+
     def __init__(
         self,
         journal: Journal,
@@ -57,19 +60,19 @@ class CallQueue:
         self._order = itertools.count()
         self._queued: list[tuple[ItemPath, int, BlockingCall]] = []
         self._running: dict[BlockingCall, None] = {}
-        self._resting: dict[BlockingCall, None] = {}
+        self._awaiting_retry: dict[BlockingCall, None] = {}
         self.questions = Questions(journal, scheduler)
         scheduler.submit = self._submit
 
     @property
     def busy(self) -> bool:
-        return bool(self._queued or self._running or self._resting)
+        return bool(self._queued or self._running or self._awaiting_retry)
 
     def launch(self) -> None:
         """Start what there is room for. Each start is on disk before the call is made."""
         starting = []
         while self._queued and len(self._running) < self._limit:
-            job = heapq.heappop(self._queued)[2]
+            _, _, job = heapq.heappop(self._queued)
             halted = next((loop.halted for loop, _ in job.frame.enclosing() if loop.halted is not None), None)
             if halted is None:
                 starting.append((job, self._begin(job)))
@@ -80,25 +83,26 @@ class CallQueue:
             thread_pool().start(partial(self._work, job, call))
 
     def time_to_next(self) -> float:
-        due = min((job.due for job in (*self._running, *self._resting)), default=float("inf"))
+        due = min((job.due for job in (*self._running, *self._awaiting_retry)), default=float("inf"))
         return max(0, due - self._journal.now())
 
     def expire(self) -> None:
         now = self._journal.now()
-        for job in [job for job in self._resting if job.due <= now]:
-            del self._resting[job]
+        for job in [job for job in self._awaiting_retry if job.due <= now]:
+            del self._awaiting_retry[job]
             self._enqueue(job)
         for job in [job for job in self._running if job.due <= now]:
             call = self._end_attempt(job)
             message = call.info.get("if_interrupted") or f"It timed out after {call.timeout_s:g} s."
             self._recall.note(job, job.facts())
-            self._failed(job, BridgeLost(message), dict(job.spent))
+            self._failed(job, BridgeLost(message), job.spent.copy())
 
     def stop(self, asking_too: bool) -> None:
         for job in list(self._running):
             self._end_attempt(job)
             job.note(self._journal, "cancelled", {"outcome": "unknown"})
-        for job in (*self._resting, *(self.questions.asking.values() if asking_too else ())):
+        asking = list(self.questions.asking.values()) if asking_too else []
+        for job in (*self._awaiting_retry, *asking):
             job.note(self._journal, "cancelled")
 
     def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
@@ -137,14 +141,16 @@ class CallQueue:
     def _finish(self, job: BlockingCall, call: Call, outcome: tuple[str, Values] | BaseException) -> None:
         if job.call is call:
             self._end_attempt(job)
-            job.spent |= {name: job.spent.get(name, 0) + call.info[name] for name in SPENT if name in call.info}
-            facts = job.facts({name: fact for name, fact in call.info.items() if name != "if_interrupted"})
-            facts |= job.spent
+            for name in SPENT:
+                if name in call.info:
+                    job.spent[name] = job.spent.get(name, 0) + call.info[name]
+            facts = job.facts(facts_without(call.info, ["if_interrupted"])) | job.spent
             self._recall.note(job, facts)
             if isinstance(outcome, BaseException):
                 self._failed(job, outcome, facts)
             else:
-                self._scheduler.settle(job.task, job.frame, outcome[0], job.started, outcome[1], facts)
+                status, outputs = outcome
+                self._scheduler.settle(job.task, job.frame, status, job.started, outputs, facts)
 
     def _end_attempt(self, job: BlockingCall) -> Call:
         """Its place is free at once, whether or not the call heeds the interrupt."""
@@ -154,7 +160,7 @@ class CallQueue:
         call.cancellation.cancel()
         return call
 
-    def _failed(self, job: BlockingCall, error: BaseException, facts: dict[str, Any]) -> None:
+    def _failed(self, job: BlockingCall, error: BaseException, facts: StepFacts) -> None:
         vertex, effects = job.task.vertex, job.task.kind.effects
         if isinstance(error, BridgeLost) and effects != "none":
             facts["outcome"] = "unknown"
@@ -167,13 +173,14 @@ class CallQueue:
             return
         wait = min(call_setting(vertex, RETRY_WAIT) * 2 ** (job.attempt - 1), MAX_RETRY_WAIT_S)
         job.due = self._journal.now() + wait
-        self._resting[job] = None
+        self._awaiting_retry[job] = None
         progress = f"Attempt {job.attempt} failed; again in {wait:g} s. {explain(error)}"
         job.note(self._journal, "running", {"progress": progress, "between_attempts": True})
 
     def _keep(self, job: BlockingCall, facts: dict[str, Any], reply: SimpleQueue[bool]) -> None:
         job.kept |= facts
-        job.note(self._journal, "running", {"kept": facts, **{key: facts[key] for key in facts.keys() & {"progress"}}})
+        shown = StepFacts(progress=facts["progress"]) if "progress" in facts else StepFacts()
+        job.note(self._journal, "running", shown | {"kept": facts})
         self._journal.flush()
         reply.put(True)
 

@@ -114,7 +114,9 @@ def message_of(view: RunView, store: RunStore) -> str:
 def send(services: Services, targets: Sequence[str], message: str) -> str:
     """Gives what went wrong, if anything. One target's failure does not hold up the others."""
     failures, message = [], without_secrets(message)
-    for target in targets if message else ():
+    if not message:
+        return ""
+    for target in targets:
         try:
             result = services.bridge.call("messages.send", {"target": target, "message": message})
             failure = failure_of(result) or (result.get("success") is not True and "Hermes did not confirm it.")

@@ -12,7 +12,7 @@ from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.nodes.services import Services
 from engine.records.options import RunOptions
-from engine.records.steps import INSIDE
+from engine.records.steps import outer_id
 from engine.records.store import RunSetup, RunStore
 from engine.run.cache import Cache
 from engine.run.last_calls import LastCalls, last_calls
@@ -31,6 +31,8 @@ _BUILDING = RunOptions()
 
 
 class Forecast(Struct, frozen=True):
+    """What the next run of a flow will call."""
+
     calls: int = 0
     """Tool and model calls, with each loop item, and without what the cache will serve."""
     at_least: bool = False
@@ -77,7 +79,7 @@ def refuse_costly_repeat(run: Run) -> None:
     if not run.plan.top.costly or run.setup.options.unattended:
         return
     last = last_calls(run.store, run.plan, _RUNS_CONSULTED)
-    if run.memory.calls or sum(last.results.values()) > MAX_REPEATS_UNASKED:
+    if run.earlier.calls or sum(last.results.values()) > MAX_REPEATS_UNASKED:
         foreseen = _forecast(run, run.services.catalog.graph(run.setup.flow), last)
         if foreseen.repeats > MAX_REPEATS_UNASKED:
             raise RepeatsPaidCalls(foreseen)
@@ -93,8 +95,8 @@ def _forecast(run: Run, graph: Graph, last: LastCalls | None = None) -> Forecast
     if likely.guessed:
         certain = Rehearsal(run, expected=likely.calls)
         certain.play(_BUDGET_S)
-    by_node = Counter(_outer_id(node_id) for node_id, _ in certain.calls)
-    calling = by_node.keys() | map(_outer_id, certain.may_call)
+    by_node = Counter(outer_id(node_id) for node_id, _ in certain.calls)
+    calling = by_node.keys() | map(outer_id, certain.may_call)
     return Forecast(
         calls=len(certain.calls),
         at_least=bool(certain.may_call),
@@ -114,10 +116,10 @@ def _repeats(run: Run, likely: Rehearsal, last: LastCalls, stale: set[str]) -> i
         if task.node_id not in calls or not task.kind.perform:
             continue
         if run.header.attempt > 1:
-            items = run.memory.calls.get(task.node_id, {}).values()
+            items = run.earlier.calls.get(task.node_id, {}).values()
             had = sum(any(call.succeeded for call in item.values()) for item in items)
         else:
-            lasts = task.kind.reuse == "always" or _outer_id(task.node_id) in stale
+            lasts = task.kind.reuse == "always" or outer_id(task.node_id) in stale
             had = last.results.get(task.node_id, 0) if lasts and finder.may_serve(task) else 0
         repeats += max(0, min(calls[task.node_id], had - likely.served[task.node_id]))
     return repeats
@@ -129,7 +131,8 @@ def _stale_nodes(store: RunStore, graph: Graph, planned: RunSetup | None) -> lis
         for header in store.recent(graph.flow.id, 1):
             before = store.setup(header.id)
             edited = _edited(before.flow, graph.flow)
-            for key, inner in planned.inner.items() if planned else ():
+            subflows = planned.inner if planned else {}
+            for key, inner in subflows.items():
                 if key in before.inner and any(map(_edited, before.inner[key].flows(), inner.flows())):
                     edited.add(key)
             pinned = {key for key, vertex in graph.vertices.items() if is_pinned(vertex, _BUILDING)}
@@ -141,7 +144,8 @@ def _stale_nodes(store: RunStore, graph: Graph, planned: RunSetup | None) -> lis
 
 
 def _spread(graph: Graph, edited: set[str], pinned: set[str]) -> list[str]:
-    chosen, stale = choose(graph, _BUILDING)[0], dict[str, None]()
+    chosen, _ = choose(graph, _BUILDING)
+    stale: dict[str, None] = {}
     for key in graph.order:
         vertex = graph.vertices[key]
         follows = key not in pinned and any(edge.source in stale for edge in vertex.incoming)
@@ -157,7 +161,3 @@ def _edited(before: Flow, after: Flow) -> set[str]:
 
 def _untitled(flow: Flow) -> Flow:
     return replace(flow, nodes={key: replace(node, title="") for key, node in flow.nodes.items()})
-
-
-def _outer_id(journal_id: str) -> str:
-    return journal_id.partition(INSIDE)[0]

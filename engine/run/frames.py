@@ -24,6 +24,8 @@ class FailedOutputs(dict[str, Any]):
 
 
 class Frame(Struct, eq=False, gc=False):
+    """The results so far of the flow, or of one item of a loop."""
+
     results: tuple[list[Any], ...]
     """Outputs by slot, for each enclosing frame and last for this one."""
     waits: list[int]
@@ -61,6 +63,8 @@ class Gathering(Struct):
 
 
 class Loop(Struct, eq=False, dict=True):
+    """A For each that has opened its list."""
+
     task: Task
     frame: Frame
     items: list[Any]

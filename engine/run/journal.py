@@ -10,6 +10,8 @@ StepListener = Callable[[list[Step]], object]
 
 
 class Journal:
+    """The steps of one attempt that have yet to be written, and its clock."""
+
     def __init__(self, store: RunStore, header: RunHeader, listener: StepListener | None) -> None:
         self._store = store
         self._header = header

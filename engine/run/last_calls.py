@@ -13,6 +13,8 @@ from engine.run.tasks import all_tasks
 
 
 class LastCalls(Struct, frozen=True):
+    """The calls of a flow's latest runs."""
+
     by_node: dict[str, dict[str, RecordedCall]] = {}
     """Each node's latest call for each item id. An older one may have been undone by it."""
     results: dict[str, int] = {}

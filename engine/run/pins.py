@@ -5,7 +5,6 @@ from pathlib import Path
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.pins import BY_ITEM, EVERY_ITEM
-from engine.flow.pins import pinned_results as pinned_results  # for_now
 from engine.nodes.definition import Values
 from engine.records.view import RunView
 from engine.run.cache import copy_media

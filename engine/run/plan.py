@@ -16,7 +16,7 @@ from engine.flow.values import coerce
 from engine.nodes.definition import NodeType
 from engine.nodes.services import Services
 from engine.records.options import RunOptions
-from engine.records.steps import INSIDE
+from engine.records.steps import INSIDE, StepFacts
 from engine.records.store import RunSetup
 from engine.run import stand_ins
 from engine.run.selection import choose, is_pinned
@@ -40,6 +40,8 @@ class InvalidFlow(InvalidInput):
 
 
 class Plan(Struct, frozen=True):
+    """A flow that is ready to be scheduled."""
+
     setup: RunSetup
     top: Scope
     roots: list[Task]
@@ -107,7 +109,8 @@ class _Compiler:
         return setup, givers
 
     def _add_node(self, vertex: Vertex, place: Place, pinned: bool, supplied: bool) -> Task:
-        kind, facts = self._services.catalog.code_of(vertex), None
+        kind = self._services.catalog.code_of(vertex)
+        facts: StepFacts | None = None
         if pinned:
             kind, facts = stand_ins.pinned(vertex, self._services.data_dir), {"pinned": True}
         elif supplied:

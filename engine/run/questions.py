@@ -3,23 +3,20 @@
 from queue import SimpleQueue
 from typing import Any
 
-import msgspec
-
 from engine.flow.values import check_size, defuse, to_text
-from engine.records.steps import EditedValue
+from engine.records.steps import Answer, EditedValue
 from engine.run.blocking_call import BlockingCall
 from engine.run.journal import Journal
 from engine.run.scheduler import Scheduler
 from engine.storage.files import digest, new_id
-
-Answer = bool | EditedValue | dict[str, Any]  # for_now: engine.records.steps.Answer
-
 
 QUESTION_ID = "question_id"
 """Among what a call has kept: the id under which an earlier attempt asked."""
 
 
 class Questions:
+    """The open questions of one attempt."""
+
     def __init__(self, journal: Journal, scheduler: Scheduler) -> None:
         self._journal = journal
         self._scheduler = scheduler
@@ -47,7 +44,6 @@ class Questions:
         self._post(job, question_id, kind="command", **request)
 
     def answer(self, question_id: str, answer: Answer) -> None:
-        answer = msgspec.convert(answer, bool | EditedValue)
         if question_id in self._approvals:
             job, reply, time_left = self._approvals.pop(question_id)
             if job.call:

@@ -2,12 +2,20 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable
-from typing import Any
 
 from engine.errors import ClewError
 from engine.flow.spec import ON_ERROR
 from engine.nodes.definition import Call, Values
-from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, ItemPath, item_number
+from engine.records.steps import (
+    CALLED_AT,
+    HAS_EFFECT,
+    ITEM_ID,
+    MOVED_FROM,
+    ItemPath,
+    StepFacts,
+    facts_without,
+    item_number,
+)
 from engine.run.blocking_call import BlockingCall
 from engine.run.cache import content_key
 from engine.run.frames import Frame
@@ -64,7 +72,7 @@ class Recall:
         job.earlier = earlier if earlier and earlier.succeeded and self._still_holds(job, earlier) else None
         return job
 
-    def note(self, job: BlockingCall, facts: dict[str, Any]) -> None:
+    def note(self, job: BlockingCall, facts: StepFacts) -> None:
         self._shell.note(job.task, job.frame.item, facts)
         if HAS_EFFECT in facts:
             self._effects.note(job.task, job.frame.item, facts.get(CALLED_AT, 0))
@@ -130,9 +138,7 @@ class Recall:
         return any(one.succeeded for one in (*items.get(job.item_id, {}).values(), *gone))
 
     def _replay(self, job: BlockingCall, recorded: RecordedCall, now: float) -> None:
-        facts = {
-            name: fact for name, fact in recorded.facts.items() if name not in (MOVED_FROM, "routed", "carried_on")
-        }
+        facts = facts_without(recorded.facts, (MOVED_FROM, "routed", "carried_on"))
         facts |= job.item_facts() | {"reused": True}
         self.note(job, facts)
         if recorded.status == "error":

@@ -83,7 +83,7 @@ def unusable_results(view: RunView) -> UnusableResults | None:
     )
 
 
-def forget_calls(memory: EarlierAttempts, view: RunView, references: Iterable[str]) -> list[RecordedCall]:
+def forget_calls(earlier: EarlierAttempts, view: RunView, references: Iterable[str]) -> list[RecordedCall]:
     """Has the calls named by each `NODE[:ITEMS]` made again, and gives them.
 
     A node that makes no calls stands for the calls that fed its failed items, and one that runs a flow for all in it.
@@ -91,8 +91,8 @@ def forget_calls(memory: EarlierAttempts, view: RunView, references: Iterable[st
     tracer, wanted = _Tracer(view), defaultdict[str, set[ItemPath]](set)
     for reference in references:
         journal_id, items = _parse(view, reference)
-        callers = [key for key in memory.calls if f"{key}{INSIDE}".startswith(journal_id + INSIDE)]
-        made = {call.item for key in callers for calls in memory.calls[key].values() for call in calls.values()}
+        callers = [key for key in earlier.calls if f"{key}{INSIDE}".startswith(journal_id + INSIDE)]
+        made = {call.item for key in callers for calls in earlier.calls[key].values() for call in calls.values()}
         failed = [] if callers else [step.item for key, step in tracer.failures() if key == journal_id]
         known = {item[:depth] for item in (*made, *failed) for depth in range(len(item) + 1)}
         if missing := sorted(items - known):
@@ -106,7 +106,7 @@ def forget_calls(memory: EarlierAttempts, view: RunView, references: Iterable[st
                     wanted[key].add(feeder_item)
     if not wanted:
         raise InvalidInput(f"No call of run {view.header.id} fed that failure, so there is none to make again.")
-    return [call for key, items in wanted.items() for call in memory.forget(key, items)]
+    return [call for key, items in wanted.items() for call in earlier.forget(key, items)]
 
 
 def _was_reused(call: RecordedCall) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from engine.errors import ClewError
 from engine.flow.spec import ERROR_PORT
 from engine.nodes.definition import SHELL_FACT, Values
-from engine.records.steps import HAS_EFFECT, ItemPath
+from engine.records.steps import HAS_EFFECT, ItemPath, StepFacts, facts_without
 from engine.run.blocking_call import BlockingCall
 from engine.run.frames import FailedOutputs, Frame, Loop
 from engine.run.journal import Journal
@@ -96,12 +96,12 @@ class Rehearsal(Scheduler):
             key = self._finder.key_of(job, self._run.make_call(job))
             if key and (found := self._finder.find(job, key)):
                 self.served[job.task.node_id] += 1
-                self._recall.note(job, {name: fact for name, fact in found.facts.items() if name != HAS_EFFECT})
+                self._recall.note(job, facts_without(found.facts, [HAS_EFFECT]))
                 self._release(job.task, job.frame, found.outputs)
                 return True
         return False
 
-    def _last_facts(self, job: BlockingCall) -> dict[str, Any]:
+    def _last_facts(self, job: BlockingCall) -> StepFacts:
         """What the call is taken to leave in the shell."""
         last = self._guesses.by_node.get(job.task.node_id, {}).get(job.item_id) if self._guesses else None
         return {SHELL_FACT: last.facts.get(SHELL_FACT, {}) if last else {}}
@@ -151,7 +151,7 @@ class Rehearsal(Scheduler):
 
     def _collect(self, task: Task, loop: Loop) -> None:
         assert task.outlet
-        results, port = loop.gatherings[task.slot].outputs, task.wires[0][3]
+        results, port = loop.gatherings[task.slot].outputs, task.collected_port
         fails = loop.task.params["on_item_error"] != "continue" and any(type(one) is FailedOutputs for one in results)
         if not fails and any(isinstance(one, _Unknown) and port not in one for one in results):
             self._release(task.outlet, loop.frame, _Unknown(sure=True))

@@ -8,7 +8,18 @@ from msgspec import Struct
 from engine.errors import Refused
 from engine.flow.graph import Vertex
 from engine.nodes.definition import ShellTrace, Values, shell_identity
-from engine.records.steps import CALLED_AT, HAS_EFFECT, ITEM_ID, MOVED_FROM, REDO, ItemPath, Step, item_number
+from engine.records.steps import (
+    CALLED_AT,
+    HAS_EFFECT,
+    ITEM_ID,
+    MOVED_FROM,
+    REDO,
+    ItemPath,
+    Step,
+    StepFacts,
+    facts_without,
+    item_number,
+)
 from engine.records.store import RunSetup
 from engine.run.cache import content_of
 from engine.run.tasks import Task
@@ -20,6 +31,8 @@ SIGNATURE_MARK = "2-"
 
 
 class UnknownCall(Struct, frozen=True):
+    """A call that was under way when its run ended."""
+
     id: str
     title: str
 
@@ -43,7 +56,7 @@ class RecordedCall(Struct, eq=False):
     item_id: str
     status: str
     outputs: Values
-    facts: dict[str, Any]
+    facts: StepFacts
     kept: dict[str, Any] = {}
     """What the call reported while it ran."""
 
@@ -53,7 +66,7 @@ class RecordedCall(Struct, eq=False):
         if not step.facts or "signature" not in step.facts:
             return None
         item_id = step.facts.get(ITEM_ID) or position_id(step.item)
-        return cls(step.item, item_id, step.status, step.outputs or {}, step.facts)  # type: ignore[arg-type]
+        return cls(step.item, item_id, step.status, step.outputs or {}, step.facts)
 
     @property
     def succeeded(self) -> bool:
@@ -120,7 +133,7 @@ class EarlierAttempts:
     def decide(self, decisions: Mapping[str, Decision], setup: RunSetup) -> None:
         """Raises UnknownOutcomes unless each such call has a decision, under its id or under `*`."""
         undecided = []
-        for node_id, items in self.calls.items() if self.retry_failed else ():
+        for node_id, items in self.calls.items():
             for call in (next(reversed(calls.values())) for calls in items.values() if calls):
                 under_way = call.status == "running" and not call.facts.get("between_attempts")
                 unknown = under_way or call.facts.get("outcome") == "unknown"
@@ -133,9 +146,7 @@ class EarlierAttempts:
                     undecided.append(UnknownCall(call_id, setup.title(node_id) + item))
                 elif decision == "done":
                     call.status = "done"
-                    call.facts = {
-                        name: call.facts[name] for name in ("signature", CALLED_AT, HAS_EFFECT) if name in call.facts
-                    }
+                    call.facts = facts_without(call.facts, call.facts.keys() - {"signature", CALLED_AT, HAS_EFFECT})
                     call.facts |= {"note": "You marked it as done. Its result is unknown.", "assumed": True}
                     self.to_redo.discard((node_id, call.item_id))
         if undecided:

@@ -7,8 +7,9 @@ from contextlib import suppress
 
 from engine.errors import ClewError, Refused
 from engine.flow.graph import Vertex
-from engine.nodes.definition import CACHE, Call, NodeType, Values, call_setting
-from engine.records.steps import CALLED_AT, ITEM_ID, MOVED_FROM, REDO, SPENT
+from engine.flow.spec import CACHE
+from engine.nodes.definition import Call, NodeType, Values, call_setting
+from engine.records.steps import CALLED_AT, ITEM_ID, MOVED_FROM, REDO, SPENT, facts_without
 from engine.records.store import RunStore
 from engine.run.blocking_call import BlockingCall
 from engine.run.cache import Cache, CachedResult, CacheKey, content_key, content_of, copy_media, oldest_usable
@@ -89,7 +90,7 @@ class ResultFinder:
 
 
 class Performer:
-    """Called from pool threads."""
+    """Makes a call, or serves it from the cache. It is used on pool threads."""
 
     def __init__(self, cache: Cache, store: RunStore, plan: Plan) -> None:
         self._cache = cache
@@ -102,7 +103,8 @@ class Performer:
         kind = job.task.kind
         if kind.permit:
             kind.permit(call)
-        for consent in kind.consents(call.vertex) if kind.consents else ():
+        needed = kind.consents(call.vertex) if kind.consents else []
+        for consent in needed:
             if not call.granted(consent):
                 raise Refused(
                     f"It is blocked until you allow it, on its card or with `clew flow grant`, which asks: "
@@ -147,7 +149,7 @@ class Performer:
 
     def _serve(self, found: CachedResult, key: CacheKey, kind: NodeType, call: Call) -> Values:
         outputs = copy_media(found.outputs, call.folder)
-        call.info |= {name: fact for name, fact in found.facts.items() if name not in _OF_ONE_CALL} | {"key": key.text}
+        call.info |= facts_without(found.facts, _OF_ONE_CALL) | {"key": key.text}
         if kind.has_effect:
             call.info.setdefault(CALLED_AT, found.created)
         if found.key == key:

@@ -6,11 +6,15 @@ from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any
 
+import msgspec
+
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
-from engine.nodes.definition import TIMEOUT, Call, call_setting
+from engine.flow.spec import TIMEOUT
+from engine.nodes.definition import Call, call_setting
 from engine.nodes.services import Services
+from engine.records.steps import Answer
 from engine.records.store import RunHeader, RunStore, new_header, next_attempt
 from engine.run.blocking_call import BlockingCall
 from engine.run.cache import Cache
@@ -18,7 +22,6 @@ from engine.run.call_queue import CallQueue, thread_pool
 from engine.run.journal import Journal, StepListener
 from engine.run.last_calls import last_calls
 from engine.run.plan import Plan
-from engine.run.questions import Answer
 from engine.run.recall import Recall
 from engine.run.result_limit import ResultLimit
 from engine.run.resume import EarlierAttempts
@@ -33,7 +36,7 @@ _SIGNAL_POLL_S = 0.1
 
 
 class Run:
-    """`execute` blocks; `stop` and `answer` may be called from any thread."""
+    """One attempt at a run. `execute` blocks; `stop` and `answer` may be called from any thread."""
 
     def __init__(
         self,
@@ -42,14 +45,14 @@ class Run:
         store: RunStore,
         cache: Cache,
         before: RunHeader | None = None,
-        memory: EarlierAttempts | None = None,
+        earlier: EarlierAttempts | None = None,
     ) -> None:
-        """`before` and `memory` are those of the run that this resumes."""
+        """`before` and `earlier` are those of the run that this resumes."""
         self.plan = plan
         self.services = services
         self.store = store
         self.cache = cache
-        self.memory = memory or EarlierAttempts()
+        self.earlier = earlier or EarlierAttempts()
         self._inbox: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._stopped = False
         self._result_limit = ResultLimit()
@@ -111,8 +114,8 @@ class Run:
     def recall_for(self, scheduler: Scheduler) -> Recall:
         options = self.setup.options
         starts_midway = options.from_node and not options.unattended
-        earlier = last_calls(self.store, self.plan, _RUNS_REUSED).by_node if starts_midway else {}
-        return Recall(self.memory, earlier, scheduler, ShellLineage(self.plan.top), self.make_call)
+        earlier_runs = last_calls(self.store, self.plan, _RUNS_REUSED).by_node if starts_midway else {}
+        return Recall(self.earlier, earlier_runs, scheduler, ShellLineage(self.plan.top), self.make_call)
 
     def make_call(
         self,
@@ -162,7 +165,7 @@ class Run:
             if name == "stop":
                 self.stop()
             else:
-                self._jobs.questions.answer(name, value)
+                self._jobs.questions.answer(name, msgspec.convert(value, Answer))
 
     def _finish(self, fault: str = "") -> bool:
         error = fault or self._scheduler.first_error

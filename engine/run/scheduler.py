@@ -1,4 +1,4 @@
-"""Starts each node the moment its inputs are ready. One thread owns all of this state."""
+"""The scheduler, which starts each node the moment its inputs are ready. One thread owns all of this state."""
 
 from collections import deque
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from engine.flow.spec import ERROR_PORT, ON_ERROR
 from engine.flow.values import check_size, coerce, coerce_several
 from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values
-from engine.records.steps import Step, item_number
+from engine.records.steps import Step, StepFacts, item_number
 from engine.run.frames import NOT_TAKEN, FailedOutputs, Frame, Gathering, Loop
 from engine.run.journal import Journal
 from engine.run.pins import pinned_outputs
@@ -18,7 +18,6 @@ from engine.run.plan import Plan
 from engine.run.tasks import OPEN, Scope, Task
 
 MAX_ITEMS_PER_RUN = 2_000_000
-Facts = dict[str, Any]
 
 
 class Scheduler:
@@ -63,23 +62,23 @@ class Scheduler:
             now = perf_counter() - began
             if outputs is None:
                 continue
-            record(Step(task.node_id, frame.item, "done", started, now, outputs, task.facts))  # type: ignore[arg-type]
+            record(Step(task.node_id, frame.item, "done", started, now, outputs, task.facts))
             self._release(task, frame, outputs)
 
     def settle(
-        self, task: Task, frame: Frame, status: str, started: float, outputs: Values, info: Facts | None
+        self, task: Task, frame: Frame, status: str, started: float, outputs: Values, facts: StepFacts | None
     ) -> None:
-        self._record(task, frame, status, started, outputs or None, info)
+        self._record(task, frame, status, started, outputs or None, facts)
         self._release(task, frame, outputs)
 
     def skip(self, task: Task, frame: Frame, cause: Values) -> None:
         self._pass_over(task, frame, "skipped", self._journal.now(), cause, _why(cause))
 
-    def fail(self, task: Task, frame: Frame, started: float, message: str, info: Facts | None = None) -> None:
-        info = {**(info or {}), "error": message}
+    def fail(self, task: Task, frame: Frame, started: float, message: str, facts: StepFacts | None = None) -> None:
+        facts = (facts or StepFacts()) | {"error": message}
         if task.node_id and task.params.get(ON_ERROR.name) == "route" and task.role != "loop":
             error = {"message": message, "node": task.title, "item": frame.item[-1] + 1 if frame.item else None}
-            self.settle(task, frame, "error", started, {ERROR_PORT.name: error}, info | {"routed": True})
+            self.settle(task, frame, "error", started, {ERROR_PORT.name: error}, facts | {"routed": True})
             return
         failed, handled = FailedOutputs(task.title, message), task.place.routed
         for loop, index in frame.enclosing():
@@ -92,14 +91,14 @@ class Scheduler:
                 loop.halted = FailedOutputs(f"item {index + 1}", message)
         if not handled and not self.first_error:
             self.first_error = f"{task.title}{f' (item {item_number(frame.item)})' if frame.item else ''}: {message}"
-        self._pass_over(task, frame, "error", started, failed, info | {"carried_on": True} if handled else info)
+        self._pass_over(task, frame, "error", started, failed, facts | {"carried_on": True} if handled else facts)
 
     def _record(
-        self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, info: Facts | None
+        self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, facts: StepFacts | None
     ) -> None:
         if task.node_id:
             self._journal.steps.append(
-                Step(task.node_id, frame.item, status, started, self._journal.now(), outputs, info)  # type: ignore[arg-type]
+                Step(task.node_id, frame.item, status, started, self._journal.now(), outputs, facts)
             )
 
     def _release(self, task: Task, frame: Frame, outputs: Values) -> None:
@@ -144,21 +143,23 @@ class Scheduler:
             return task.kind.compute(task.params, inputs)
         return None
 
-    def _pass_over(self, task: Task, frame: Frame, status: str, started: float, cause: Values, info: Facts) -> None:
+    def _pass_over(
+        self, task: Task, frame: Frame, status: str, started: float, cause: Values, facts: StepFacts
+    ) -> None:
         """End a task that gives nothing. A loop that never opens takes its body with it."""
-        self.settle(task, frame, status, started, cause, info)
+        self.settle(task, frame, status, started, cause, facts)
         if task.body:
             self._skip_body(task.body.tasks[1:], frame, _why(cause))
             for collect in task.body.collects:
                 assert collect.outlet
                 self._release(collect.outlet, frame, cause)
 
-    def _skip_body(self, tasks: list[Task], frame: Frame, info: Facts) -> None:
+    def _skip_body(self, tasks: list[Task], frame: Frame, facts: StepFacts) -> None:
         for task in tasks:
             if task.role not in ("outlet", "enter"):
-                self._record(task, frame, "skipped", self._journal.now(), None, info)
+                self._record(task, frame, "skipped", self._journal.now(), None, facts)
             if task.body:
-                self._skip_body(task.body.tasks[1:], frame, info)
+                self._skip_body(task.body.tasks[1:], frame, facts)
 
     def _open_loop(
         self, task: Task, body: Scope, frame: Frame, started: float, items: list[Any], available: int
@@ -169,10 +170,10 @@ class Scheduler:
         if self._items + len(items) > MAX_ITEMS_PER_RUN:
             raise InvalidInput(f"The loops of one run take at most {MAX_ITEMS_PER_RUN:,} items in all.")
         self._items += len(items)
-        info: Facts = {"count": len(items)}
+        facts: StepFacts = {"count": len(items)}
         if available > len(items):
-            info["note"] = f"Its limit kept {len(items):,} of {available:,} items."
-        self.settle(task, frame, "done", started, {"item": items, "index": list(range(1, len(items) + 1))}, info)
+            facts["note"] = f"Its limit kept {len(items):,} of {available:,} items."
+        self.settle(task, frame, "done", started, {"item": items, "index": list(range(1, len(items) + 1))}, facts)
         loop = Loop(task, frame, items, {c.slot: Gathering([None] * len(items), len(items)) for c in body.collects})
         if items:
             self._loops.append(loop)
@@ -206,7 +207,7 @@ class Scheduler:
 
     def _collect(self, task: Task, loop: Loop) -> None:
         assert task.outlet
-        port, results, now = task.wires[0][3], loop.gatherings[task.slot].outputs, self._journal.now()
+        port, results, now = task.collected_port, loop.gatherings[task.slot].outputs, self._journal.now()
         failed = {index: result for index, result in enumerate(results) if type(result) is FailedOutputs}
         outputs: Values = {"list": [result[port] for result in results if port in result]}
         if loop.task.params["on_item_error"] == "continue":
@@ -255,7 +256,7 @@ def _too_many_items(count: int, setting: str, most: int, limit: int | None) -> s
     )
 
 
-def _why(cause: Values) -> Facts:
+def _why(cause: Values) -> StepFacts:
     if isinstance(cause, FailedOutputs):
         return {"skip": "failure", "error": f"Not run, because {cause.culprit} failed."}
     return {"skip": "branch", "reason": "Its branch was not taken."}

@@ -40,7 +40,7 @@ def is_pinned(vertex: Vertex, options: RunOptions) -> bool:
 
 
 def choose(graph: Graph, options: RunOptions) -> tuple[set[str], set[str]]:
-    """The nodes that take part, and those of them that run anew."""
+    """The nodes that take part, and those of them that may reuse no earlier result."""
     chosen, skip_cache = set(graph.vertices), set()
     if options.from_node:
         skip_cache = graph.downstream([find_node(graph.flow.nodes, options.from_node).id])
@@ -52,10 +52,15 @@ def choose(graph: Graph, options: RunOptions) -> tuple[set[str], set[str]]:
         chosen &= graph.upstream([last, *body])
     # What feeds only pinned nodes need not run. In a loop it must, to say which items there are.
     cut = {key for key in chosen if is_pinned(graph.vertices[key], options) and not graph.vertices[key].loops_after}
-    needless: set[str] = set()
-    for key in reversed(graph.order) if cut else ():
-        fed = [edge.target for edge in graph.vertices[key].outgoing if edge.target in chosen]
-        if fed and all(target in cut or target in needless for target in fed):
-            needless.add(key)
-    chosen -= needless
+    if cut:
+        chosen -= _feeding_only(cut, graph, chosen)
     return chosen, chosen if options.fresh else skip_cache
+
+
+def _feeding_only(pinned: set[str], graph: Graph, chosen: set[str]) -> set[str]:
+    needless: set[str] = set()
+    for key in reversed(graph.order):
+        fed = [edge.target for edge in graph.vertices[key].outgoing if edge.target in chosen]
+        if fed and all(target in pinned or target in needless for target in fed):
+            needless.add(key)
+    return needless

@@ -4,10 +4,9 @@ So runs, loop items and branches share none, and a resume finds it in the run's 
 """
 
 from functools import cached_property
-from typing import Any
 
 from engine.nodes.definition import SHELL_FACT, ShellTrace
-from engine.records.steps import ItemPath
+from engine.records.steps import ItemPath, StepFacts
 from engine.run.tasks import Scope, Task, all_tasks, followers_of
 
 
@@ -17,7 +16,7 @@ class ShellLineage:
         self._left: dict[Task, dict[ItemPath, ShellTrace]] = {}
         self._followers: dict[Task, set[Task]] = {}
 
-    def note(self, task: Task, item: ItemPath, facts: dict[str, Any]) -> None:
+    def note(self, task: Task, item: ItemPath, facts: StepFacts) -> None:
         """Take in a call that has ended. Its facts lack the changes if nobody saw it end."""
         if _uses_shell(task):
             if (changes := facts.get(SHELL_FACT)) == {}:

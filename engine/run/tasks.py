@@ -1,4 +1,4 @@
-"""What a plan is made of."""
+"""The tasks and scopes that a plan is made of: a task for each node, and a scope for the flow and for each loop."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -8,6 +8,7 @@ from msgspec import Struct
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.nodes.definition import NodeType, Values
+from engine.records.steps import StepFacts
 
 Conversion = Callable[[Any], Any]
 TaskInput = tuple[str, int, int, str, Conversion | None]
@@ -33,6 +34,8 @@ class Place(Struct, frozen=True):
 
 
 class Task(Struct, eq=False, gc=False):
+    """One node in a plan, with its wires resolved."""
+
     node_id: str
     """Empty for a helper that the record leaves out."""
     vertex: Vertex
@@ -48,7 +51,7 @@ class Task(Struct, eq=False, gc=False):
     """It may reuse nothing from other runs."""
     inline: Callable[[Params, Values], Values] | None = None
     """Set when nothing about the task is special, which is the scheduler's fast path."""
-    facts: dict[str, Any] | None = None
+    facts: StepFacts | None = None
     """Recorded with each of its results."""
     wires: list[TaskInput] = []
     dependents: list["Task"] = []
@@ -60,11 +63,19 @@ class Task(Struct, eq=False, gc=False):
     """For a Collect: nothing reads its list, so no size limit applies."""
 
     @property
+    def collected_port(self) -> str:
+        """For a Collect: the output of its source that it gathers."""
+        _, _, _, source_port, _ = self.wires[0]
+        return source_port
+
+    @property
     def title(self) -> str:
         return self.place.trail + self.vertex.title
 
 
 class Scope(Struct, eq=False):
+    """The tasks of the flow outside all loops, or of one loop's body."""
+
     tasks: list[Task] = []
     waits: list[int] = []
     collects: list[Task] = []

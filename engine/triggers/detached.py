@@ -1,19 +1,20 @@
 """Runs that outlive whoever asked for them: each has a process of its own."""
 
-import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
 
-from engine.bridge.locate import child_environment
 from engine.errors import ClewError, Conflict, Refused
 from engine.home.clew_command import clew_command, clew_environment
 from engine.storage.locks import locked
 from engine.workspace import Workspace
+
+if TYPE_CHECKING:
+    import subprocess
 
 MAX_AT_ONCE = 24
 
@@ -32,6 +33,10 @@ class RunRequest(Struct, frozen=True):
 
 def spawn(workspace: Workspace, words: list[str], data: bytes = b"", heard: bool = False) -> "subprocess.Popen[bytes]":
     """Starts Clew apart from this process, its streams and its signals."""
+    import subprocess
+
+    from engine.bridge.locate import child_environment
+
     process = subprocess.Popen(
         [*clew_command(workspace.home), *words],
         stdin=subprocess.PIPE,

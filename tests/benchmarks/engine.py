@@ -15,7 +15,6 @@ import app  # noqa: F401  For the collector's setting, which every `clew` proces
 from engine.flow.library import write_flow
 from engine.home.profiles import find_home
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.workspace import Workspace
 from tests.benchmarks import node_red
 from tests.benchmarks.figures import Figure, elapsed_ms, peak_mib, side_by_side
@@ -58,7 +57,7 @@ def loop(size):
 def by_clew(workspace, flow, **options):
     """Validating, planning, running and recording, as dask's one call orders its graph and runs it."""
     ms, run_id = timed_run(workspace, flow, **options)
-    return ms, next(iter(RunView.load(workspace.runs, run_id).outputs("end").values()))
+    return ms, next(iter(workspace.runs.view(run_id).outputs("end").values()))
 
 
 def timed_run(workspace, flow, **options):

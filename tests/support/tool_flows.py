@@ -1,7 +1,6 @@
 """Short ways to build and run flows of Tool nodes and Tool steps."""
 
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from tests.support.flows import build, run
 
 
@@ -29,9 +28,9 @@ def attended(workspace, prepared, answer=True):
     shown = []
 
     def listen(steps):
-        for *_, facts in steps:
-            if question := (facts or {}).get("question"):
+        for step in steps:
+            if question := (step.facts or {}).get("question"):
                 shown.append(question["command"])
                 prepared.answer(question["id"], answer)
 
-    return RunView.load(workspace.runs, prepared.execute(listen).id).record(), shown
+    return workspace.runs.view(prepared.execute(listen).id).record(), shown

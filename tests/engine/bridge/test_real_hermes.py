@@ -10,7 +10,6 @@ import pytest
 
 from engine.flow.document import read_flow
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from tests.support.flows import build, run, statuses
 from tests.support.hermes import MCP_SERVER_PYTHON
 
@@ -104,7 +103,7 @@ def test_a_flaky_provider_with_retries_an_error_route_and_resume(hermes, workspa
     down.discard("c")
     providers.requests.clear()
     assert workspace.prepare_resume(record["id"]).execute().status == "done"
-    assert RunView.load(workspace.runs, record["id"]).outputs("both") == {"text": "AC"}
+    assert workspace.runs.view(record["id"]).outputs("both") == {"text": "AC"}
     assert [body["messages"][-1]["content"] for body in providers.bodies()] == ["c"]
 
 
@@ -185,7 +184,7 @@ def test_timeout_stop_and_a_killed_bridge(hermes, workspace, tmp_path):
         pid_file.unlink()
         how(started)
         thread.join()
-        return RunView.load(workspace.runs, started.header.id).record(), process
+        return workspace.runs.view(started.header.id).record(), process
 
     record, process = interrupt(lambda started: started.stop())
     assert statuses(record) == {"sh": "cancelled"}

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from engine.home.profiles import Home
 from engine.home.secrets import mask_secrets_of
 from engine.records.masking import record_for_program
-from engine.records.view import RunView
 from engine.run.delivery import defused, job_failure, outcome_text
 from engine.storage.redact import MASK
 from tests.engine.storage.test_redact import HARMLESS, SHAPES
@@ -37,7 +36,7 @@ def _secrets(home):
 
 
 def outcome(workspace, node, limit=1000):
-    return outcome_text(RunView.load(workspace.runs, run(workspace, build({"a": node}))["id"]), limit)
+    return outcome_text(workspace.runs.view(run(workspace, build({"a": node}))["id"]), limit)
 
 
 @given(st.lists(st.sampled_from(LOOKALIKES) | st.text()), st.sampled_from([" ", "\n", "\r\n"]))
@@ -84,4 +83,4 @@ def test_a_failure_on_a_kept_answer_names_the_resume_that_asks_again(hermes, wor
     providers.answer = lambda body: "No JSON here."
     nodes = {"ask": ("llm.complete", {"template": "List them."}), "pick": ("json.pick", {"path": "a"})}
     run_id = run(workspace, build(nodes, "ask.text pick.data"))["id"]
-    assert outcome_text(RunView.load(workspace.runs, run_id)).endswith(f"`clew flow resume {run_id} --redo pick`.")
+    assert outcome_text(workspace.runs.view(run_id)).endswith(f"`clew flow resume {run_id} --redo pick`.")

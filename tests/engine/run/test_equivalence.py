@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.run.pool import _pool
 from engine.storage.files import digest
 from tests.support.flows import add_blocking_type, build
@@ -120,7 +119,7 @@ class World:
         return self.workspace.prepare_run(with_text(flow, text), RunOptions(**options))
 
     def result(self, header):
-        view = RunView.load(self.workspace.runs, header.id)
+        view = self.workspace.runs.view(header.id)
         return view.header.status, view.outputs("end")
 
     def whole(self, flow, text):
@@ -190,5 +189,5 @@ def test_a_run_with_the_cache_equals_one_without_and_makes_the_calls_foreseen(wo
         made = len(world.calls)
         assert world.result(header) == world.whole(flow, text)
         # A call that fails keeps later ones from being made, which nobody can foresee.
-        if not from_node and not RunView.load(workspace.runs, header.id).has_failures:
+        if not from_node and not workspace.runs.view(header.id).has_failures:
             assert made >= foreseen.calls if foreseen.at_least else made == foreseen.calls

@@ -9,7 +9,6 @@ from engine.records.header import RunSetup
 from engine.records.journal_file import JournalWriter, folder_size, journal_path, read_steps
 from engine.records.options import RunOptions
 from engine.records.steps import Step
-from engine.records.view import RunView
 from tests.support.flows import build, run
 
 SETUP = RunSetup(
@@ -35,7 +34,7 @@ def step(node, value, facts=None):
 def size_of(workspace, flow):
     header = workspace.prepare_run(flow, RunOptions()).execute()
     assert header.status == "done", header.error
-    return RunView.load(workspace.runs, header.id), folder_size(workspace.runs.folder(header.id))
+    return workspace.runs.view(header.id), folder_size(workspace.runs.folder(header.id))
 
 
 @given(st.lists(VALUES, min_size=1, max_size=5), st.data(), st.booleans())
@@ -125,8 +124,8 @@ def test_a_damaged_journal_says_so_and_hides_no_other_run(workspace, spoil):
     path = journal_path(workspace.runs.folder(bad), 1)
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises(ClewError, match=f"run {bad} is damaged"):
-        RunView.load(workspace.runs, bad)
-    assert RunView.load(workspace.runs, good).status("a") == "done"
+        workspace.runs.view(bad)
+    assert workspace.runs.view(good).status("a") == "done"
 
 
 def test_a_run_whose_results_pass_the_limit_fails_and_names_it(workspace, monkeypatch):

@@ -11,7 +11,6 @@ from engine.records import pruning
 from engine.records.options import RunOptions
 from engine.records.pruning import DAY_S, MAX_WAITING, RUNS_KEPT
 from engine.records.store import RunSetup, new_header
-from engine.records.view import RunView
 from engine.records.watch import WAITING_READ, RunWatch
 from engine.run.outbox import deliver, deliver_again
 from engine.storage.database import damaged_copies
@@ -93,7 +92,7 @@ def test_unfinished_runs_outlive_successes_for_thirty_days_and_waiting_ones_for_
     days_later(monkeypatch, 29)
     overtake(workspace)
     assert {header.id for header in workspace.runs.listed("f_test")[RUNS_KEPT:]} == {waiting, *unfinished}
-    assert RunView.load(workspace.runs, failed).outputs("a") == {"text": "hello"}
+    assert workspace.runs.view(failed).outputs("a") == {"text": "hello"}
     assert workspace.runs.latest_statuses() == {"f_test": "waiting"}
     days_later(monkeypatch, 2)
     run(workspace, QUICK)
@@ -150,10 +149,10 @@ def test_a_run_that_was_killed_before_it_delivered_is_a_failure(workspace, clew)
 def test_a_resume_or_an_answer_keeps_the_start_and_adds_to_the_duration(workspace, monkeypatch):
     first = workspace.runs.header(run(workspace, ASKING)["id"])
     workspace.runs.finish(replace(first, ms=14_700))
-    [question] = RunView.load(workspace.runs, first.id).questions()
+    [question] = workspace.runs.view(first.id).questions()
     days_later(monkeypatch, 3)
     newer = run(workspace, QUICK)["id"]
-    live = workspace.answer(first.id, question["id"], True).execute()
+    live = workspace.answer(first.id, question.id, True).execute()
     stored = workspace.runs.header(first.id)
     assert (stored.started, stored.ms) == (live.started, live.ms)
     assert stored.started == first.started and 14_700 < stored.ms < DAY_S * 1000
@@ -197,7 +196,7 @@ def test_no_run_is_lost_with_the_database_not_even_the_one_under_way(workspace):
     add_blocking_type(workspace, "work", spoil)
     waiting, done = run(workspace, ASKING), run(workspace, QUICK)
     assert run(workspace, WORKING)["status"] == "done"
-    assert [RunView.load(workspace.runs, old["id"]).record() for old in (waiting, done)] == [waiting, done]
+    assert [workspace.runs.view(old["id"]).record() for old in (waiting, done)] == [waiting, done]
     assert workspace.answer(waiting["id"], waiting["questions"][0]["id"], True).execute().status == "done"
     assert len(damaged_copies(workspace.runs.path)) == 1
 

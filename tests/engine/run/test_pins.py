@@ -6,7 +6,6 @@ from engine.errors import InvalidInput
 from engine.flow.document import read_flow
 from engine.flow.library import write_flow
 from engine.flow.operations import apply_ops
-from engine.records.view import RunView
 from engine.run.pins import pin_of_result, pin_of_value
 from tests.support.flows import add_blocking_type, build, run
 
@@ -33,7 +32,7 @@ def answers(workspace, flow, rows):
 
 
 def pin_last(workspace, node):
-    view = RunView.load(workspace.runs, workspace.runs.recent()[0].id)
+    view = workspace.runs.view(workspace.runs.recent()[0].id)
     return pin_of_result(workspace.catalog.graph(NESTED).vertices[node], view, workspace.data_dir)
 
 

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.library import write_flow
 from engine.records.unfinished import flow_statuses, unfinished_run
-from engine.records.view import RunView
 from engine.run.blocking_call import BlockingCall
 from engine.run.redo import unusable_results
 from engine.storage.files import file_digest
@@ -39,7 +38,7 @@ def rows(items, body=None, *wires, **each):
 
 
 def resume(workspace, run_id, flow=None, **how):
-    return RunView.load(workspace.runs, workspace.prepare_resume(run_id, flow, **how).execute().id)
+    return workspace.runs.view(workspace.prepare_resume(run_id, flow, **how).execute().id)
 
 
 ITEMS = ["a", "bad b", "c", "bad d"]
@@ -51,7 +50,7 @@ def test_just_the_unusable_answers_are_asked_for_again(workspace, asked, redo, m
     flow = rows(ITEMS, on_item_error=mode)
     run(workspace, flow)
     run_id = run(workspace, flow)["id"]
-    unusable = unusable_results(RunView.load(workspace.runs, run_id))
+    unusable = unusable_results(workspace.runs.view(run_id))
     assert (unusable.redo, unusable.reused, unusable.resume_may_help) == (["llm:2,4"], True, False)
     assert resume(workspace, run_id, redo=redo).outputs("all")["list"] == ITEMS
     assert run(workspace, flow)["nodes"]["all"]["outputs"]["list"] == ITEMS
@@ -68,7 +67,7 @@ def test_answers_are_traced_into_and_out_of_sub_flows(workspace, asked):
     flow = rows(ITEMS, body, "two.Preview all.value")
     feeds = build({}, "each.item one.x", "one.Preview two.x").edges
     flow = replace(flow, edges=(*flow.edges, *(replace(e, id=e.target, target_port="Flow input") for e in feeds)))
-    view = RunView.load(workspace.runs, run(workspace, flow)["id"])
+    view = workspace.runs.view(run(workspace, flow)["id"])
     assert unusable_results(view).redo == ["one›x:2,4"]
     assert resume(workspace, view.header.id, redo=["one > x:2,4"]).outputs("all")["list"] == ITEMS
 
@@ -79,7 +78,7 @@ def test_the_call_that_gave_a_loop_its_list_is_named_only_if_the_items_made_none
 
     def redo(body, *wires):
         flow = build({"in": "lists", "each": "logic.foreach", "pick": PICK, **body}, "in.value each.list", *wires)
-        return unusable_results(RunView.load(workspace.runs, run(workspace, flow)["id"])).redo
+        return unusable_results(workspace.runs.view(run(workspace, flow)["id"])).redo
 
     assert redo({}, "each.item pick.data") == ["in"]
     body = {"llm": "ask", "both": ("json.build", {"fields": "{{own}}{{list}}"})}

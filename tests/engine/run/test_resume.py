@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, NotFound
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.run.pool import _pool
 from engine.run.resume import UnknownOutcomes
 from tests.support.flows import add_blocking_type, build, run, statuses
@@ -18,7 +17,7 @@ class Killed(BaseException):
 
 
 def outputs(workspace, run_id):
-    return {key: node["outputs"] for key, node in RunView.load(workspace.runs, run_id).record()["nodes"].items()}
+    return {key: node["outputs"] for key, node in workspace.runs.view(run_id).record()["nodes"].items()}
 
 
 def nested(rows):
@@ -172,5 +171,5 @@ def test_answering_does_not_retry_another_branch(workspace, calls):
 def test_a_waiting_run_can_be_stopped(workspace, calls):
     run_id = run(workspace, ASKING)["id"]
     workspace.runs.signal(run_id, "stop")
-    view = RunView.load(workspace.runs, run_id)
+    view = workspace.runs.view(run_id)
     assert view.header.status == "cancelled" and not view.questions()

@@ -12,7 +12,6 @@ from engine.errors import ClewError
 from engine.flow.document import read_flow
 from engine.home.settings import load_settings, save_settings
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.run.plan import InvalidFlow
 from tests.support.flows import add_blocking_type, build, run, statuses
 
@@ -236,7 +235,7 @@ def test_thirty_runs_are_kept_and_large_values_go_to_files(workspace):
     ids = [workspace.prepare_run(flow, RunOptions()).execute().id for _ in range(32)]
     assert [header.id for header in workspace.runs.recent("f_test", 99)] == ids[:1:-1]
     assert not workspace.runs.folder(ids[0]).exists() and workspace.runs.path.stat().st_size < 200_000
-    assert RunView.load(workspace.runs, ids[-1]).outputs("a") == {"text": "x" * 200_000}
+    assert workspace.runs.view(ids[-1]).outputs("a") == {"text": "x" * 200_000}
 
 
 def test_past_inputs_are_known_for_each_item(workspace):
@@ -247,7 +246,7 @@ def test_past_inputs_are_known_for_each_item(workspace):
         "in.value t.y",
         "t.text all.value",
     )
-    view = RunView.load(workspace.runs, run(workspace, flow)["id"])
+    view = workspace.runs.view(run(workspace, flow)["id"])
     assert view.inputs("t", (1,)) == {"x": "b", "y": ["a", "b"]}
 
 
@@ -318,7 +317,7 @@ def test_a_value_that_every_item_carries_is_given_once(workspace):
     first, *others = out(record, "if", "true")
     assert len(first) == 4000 and others == [{"$same_as_item": "1"}] * 99
     assert out(record, "both", "value")[1] == {"row": "someone0001@example.org", "list": {"$same_as_item": "1"}}
-    items = RunView.load(workspace.runs, record["id"]).items_record("if")
+    items = workspace.runs.view(record["id"]).items_record("if")
     assert items[1]["inputs"]["value"] == items[1]["outputs"]["true"] == {"$same_as_item": "1"}
     few = run(workspace, lookup(3, body, *wires, "if.true text.text", "each.item all.value"))
     assert out(few, "if", "true") == [first] * 3

@@ -9,7 +9,6 @@ from engine.errors import ClewError, InvalidInput
 from engine.flow.extract import extract
 from engine.flow.operations import apply_ops
 from engine.nodes.definition import Consent
-from engine.records.view import RunView
 from engine.run.plan import InvalidFlow
 from tests.support.flows import add_blocking_type, build, run, statuses
 
@@ -34,7 +33,7 @@ def test_a_flow_runs_inside_a_loop_and_can_be_stepped_into(workspace):
     inner = store_inner(workspace)
     record = run(workspace, outer(inner))
     assert set(statuses(record).values()) == {"done"} and record["nodes"]["all"]["outputs"] == {"list": ["A", "B"]}
-    assert RunView.load(workspace.runs, record["id"]).inner["sub"].outputs("work") == {"value": ["A", "B"]}
+    assert workspace.runs.view(record["id"]).inner["sub"].outputs("work") == {"value": ["A", "B"]}
     assert run(workspace, build({"sub": ("flow.run", {"flow": "Inner"})}))["nodes"]["sub"]["outputs"] == {
         "Preview": "DEFAULT"
     }
@@ -113,7 +112,7 @@ def test_ask_me_works_inside_a_sub_flow(workspace):
     assert statuses(record)["sub"] == "waiting"
     for question, answer in zip(record["questions"], (False, True), strict=True):
         workspace.answer(record["id"], question["id"], answer).execute()
-    assert RunView.load(workspace.runs, record["id"]).outputs("all") == {"list": ["b"]}
+    assert workspace.runs.view(record["id"]).outputs("all") == {"list": ["b"]}
 
 
 @pytest.mark.parametrize("chosen", [["title", "url", "link"], ["each", "title", "url", "link", "all"], ["records"]])

@@ -13,7 +13,6 @@ from engine.errors import ClewError
 from engine.flow.spec import CALL_SETTINGS, Setting
 from engine.records import upgrade
 from engine.records.journal_file import folder_size
-from engine.records.view import RunView
 from engine.storage.database import damaged_copies
 from tests.support.flows import add_blocking_type, build, run
 
@@ -35,7 +34,7 @@ def part_of(new, old):
 
 def assert_whole(workspace, records):
     for record in records.values():
-        assert part_of(RunView.load(workspace.runs, record["id"]).record(), record) == record
+        assert part_of(workspace.runs.view(record["id"]).record(), record) == record
     calls = list(workspace.runs.usage.calls())
     assert sorted((call.flow_name, call.input_tokens, call.cost_usd or 0) for call in calls) == [
         ("Done", 10, 0),
@@ -59,12 +58,12 @@ def test_every_run_reads_as_it_did_and_its_usage_is_on_record(workspace, records
 def test_unfinished_runs_go_on_without_paying_again(workspace, records):
     waiting = records["waiting"]
     assert workspace.answer(waiting["id"], waiting["questions"][0]["id"], True).execute().status == "done"
-    assert RunView.load(workspace.runs, waiting["id"]).outputs("ask") == {"approved": "re: draft"}
+    assert workspace.runs.view(waiting["id"]).outputs("ask") == {"approved": "re: draft"}
     # There is no Hermes here, so only a result that is not asked for again can be done.
     workspace.prepare_resume(records["failed"]["id"]).execute()
-    assert RunView.load(workspace.runs, records["failed"]["id"]).outputs("a") == {"text": "re: first"}
+    assert workspace.runs.view(records["failed"]["id"]).outputs("a") == {"text": "re: first"}
     [killed] = workspace.runs.recent("f_killed")
-    assert (killed.status, RunView.load(workspace.runs, killed.id).status("a")) == ("interrupted", "done")
+    assert (killed.status, workspace.runs.view(killed.id).status("a")) == ("interrupted", "done")
     assert 0 < killed.ms < 1000
 
 
@@ -98,7 +97,7 @@ def test_a_damaged_page_of_the_old_file_costs_only_the_runs_on_it(workspace, rec
     assert len(rescued) >= 4 and damaged_copies(workspace.runs.path)
     for record in records.values():
         if record["id"] in rescued:
-            assert part_of(RunView.load(workspace.runs, record["id"]).record(), record) == record
+            assert part_of(workspace.runs.view(record["id"]).record(), record) == record
 
 
 def test_one_damaged_run_does_not_stop_the_upgrade(workspace, records):
@@ -106,7 +105,7 @@ def test_one_damaged_run_does_not_stop_the_upgrade(workspace, records):
     (batch := workspace.runs.folder(large) / "batch+1.json").write_text("[[")
     assert_whole(workspace, records)
     with pytest.raises(ClewError, match="is damaged"):
-        RunView.load(workspace.runs, large)
+        workspace.runs.view(large)
     assert batch.exists()
 
 

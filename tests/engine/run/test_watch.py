@@ -37,7 +37,7 @@ def test_a_question_and_a_failure_outlast_many_newer_runs(workspace, watch):
         run(workspace, build({"a": TEXT}, flow_id=f"f_{number}"))
     overview = watch.overview()
     assert (len(overview.runs), overview.runs[-1].id) == (RUNS_LISTED + 1, asking["id"])
-    assert [waiting.question["value"] for waiting in overview.waiting] == ["hello"]
+    assert [waiting.question.value for waiting in overview.waiting] == ["hello"]
     assert [header.id for header in overview.failures] == [failed["id"]]
     workspace.runs.signal(asking["id"], "stop")
     assert not watch.overview().waiting

@@ -3,7 +3,6 @@
 import pytest
 from msgspec.structs import replace
 
-from engine.records.view import RunView
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_IS_0_19
 from tests.support.tool_flows import attended, call, chain, step
@@ -15,7 +14,7 @@ def text(record, node):
 
 
 def resumed(workspace, record, **options):
-    return RunView.load(workspace.runs, workspace.prepare_resume(record["id"], **options).execute().id).record()
+    return workspace.runs.view(workspace.prepare_resume(record["id"], **options).execute().id).record()
 
 
 def test_a_resume_in_a_new_process_has_the_exports_of_the_steps_before_it(workspace, tmp_path):

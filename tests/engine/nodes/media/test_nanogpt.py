@@ -155,7 +155,7 @@ def test_a_loopback_link_is_refused_unless_the_user_names_the_host(live, media, 
 def start(workspace, flow, when):
     """Runs until a step says this progress, then stops."""
     running = workspace.prepare_run(flow, RunOptions())
-    running.execute(lambda steps: any((step[6] or {}).get("progress") == when for step in steps) and running.stop())
+    running.execute(lambda steps: any((step.facts or {}).get("progress") == when for step in steps) and running.stop())
     return running.header
 
 
