@@ -1,9 +1,11 @@
 """Build with Hermes: a model proposes a flow, or a change to one. Nothing is stored and nothing is run."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
+from engine.api.flows.sources import for_caller
 from engine.chat.build import ATTEMPTS, Proposal, propose_flow
 from engine.chat.build_prompt import PromptMessage, messages_for
 from engine.flow.changes import Changes, changes_between
@@ -44,4 +46,5 @@ def propose(context: Context, flow: Flow, request: str, original: Flow | None = 
 
     context.workspace.refresh_tools(context.cancellation)
     proposal = propose_flow(context.workspace, flow, request, context.cancellation, report_repair)
-    return ComparedProposal(proposal, changes_between(original or flow, proposal.flow))
+    changes = changes_between(original or flow, proposal.flow)
+    return ComparedProposal(replace(proposal, flow=for_caller(context, proposal.flow)), changes)

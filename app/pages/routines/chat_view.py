@@ -15,11 +15,11 @@ from engine.api import past_chats, routines
 from engine.api.past_chats import ChatCalls, PastCall
 from engine.api.routines import Checkpoint, SavedRoutine
 from engine.errors import explain
+from widgets.checklist import Checklist, ChecklistEntry
 from widgets.notices import Banners
 from widgets.panes import Panes
 from widgets.parts import ElidedLabel, button, column, frame, label, named, row, scrolled
 from widgets.theme import Space
-from widgets.tick_thread import Knot, TickThread
 
 _OUTCOMES = {
     "done": ("done", "Done"),
@@ -41,7 +41,7 @@ class ChatView(QWidget):
         self.is_in_front = False
         self.shown: ChatCalls | None = None
         self._checkpoints: dict[int, Checkpoint] = {}
-        self.calls = TickThread("Tool calls")
+        self.calls = Checklist("Tool calls")
         page.commands.bind(self)
         self.banners = Banners()
         self._title, self._about, self._tally = (
@@ -118,7 +118,7 @@ class ChatView(QWidget):
                 "save", "This chat called no tool, so there is nothing to keep.", "accent", closable=False
             )
         self._details.setVisible(bool(found.calls))
-        self.calls.show_knots([_knot(number, call) for number, call in enumerate(found.calls)], _suggested(found))
+        self.calls.show_entries([_entry(number, call) for number, call in enumerate(found.calls)], _suggested(found))
         self.opened.emit()
         if naming:
             self.name.selectAll()
@@ -155,8 +155,8 @@ def _suggested(chat: ChatCalls) -> list[int]:
     return [number for number, call in enumerate(chat.calls) if call.suggested]
 
 
-def _knot(number: int, call: PastCall) -> Knot:
+def _entry(number: int, call: PastCall) -> ChecklistEntry:
     status, words = _OUTCOMES[call.outcome]
     if call.obstacle or call.inexact:
         status, words = ("skipped", "Chat only") if call.obstacle else ("warning", "Not exact")
-    return Knot(f"{number} · {call.tool}", call.gist, status, words, not call.obstacle, call.asked)
+    return ChecklistEntry(f"{number} · {call.tool}", call.gist, status, words, not call.obstacle, call.asked)

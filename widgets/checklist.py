@@ -14,7 +14,7 @@ _HEIGHT, _HEADING, _GUTTER, _BOX = 62, 34, 52, 18
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
 
 
-class Knot(Struct, frozen=True):
+class ChecklistEntry(Struct, frozen=True):
     title: str
     text: str
     status: str
@@ -27,17 +27,17 @@ class Knot(Struct, frozen=True):
 class _Model(QAbstractListModel):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.knots: Sequence[Knot] = ()
+        self.entries: Sequence[ChecklistEntry] = ()
         self.ticked: set[int] = set()
 
     def rowCount(self, parent: Any = None) -> int:
-        return len(self.knots)
+        return len(self.entries)
 
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        knot = self.knots[index.row()]
+        entry = self.entries[index.row()]
         if role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.AccessibleTextRole):
-            return f"{knot.title}, {knot.status_words}: {knot.text}"
-        if role == Qt.ItemDataRole.CheckStateRole and knot.tickable:
+            return f"{entry.title}, {entry.status_words}: {entry.text}"
+        if role == Qt.ItemDataRole.CheckStateRole and entry.tickable:
             return Qt.CheckState.Checked if index.row() in self.ticked else Qt.CheckState.Unchecked
         return None
 
@@ -48,29 +48,29 @@ class _Painter(QStyledItemDelegate):
         self._model = model
 
     def sizeHint(self, option: Any, index: Any) -> QSize:
-        return QSize(100, _HEIGHT + _HEADING * bool(self._model.knots[index.row()].heading))
+        return QSize(100, _HEIGHT + _HEADING if self._model.entries[index.row()].heading else _HEIGHT)
 
     def paint(self, painter: QPainter, option: Any, index: Any) -> None:
         number, whole = index.row(), QRectF(option.rect)
-        knot, box = self._model.knots[number], _box(whole)
+        entry, box = self._model.entries[number], _box(whole)
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(colour("wire"), 1.6))
         top = whole.top() if number else box.center().y()
-        bottom = whole.bottom() if number + 1 < len(self._model.knots) else box.center().y()
+        bottom = whole.bottom() if number + 1 < len(self._model.entries) else box.center().y()
         painter.drawLine(QLineF(box.center().x(), top, box.center().x(), bottom))
-        if knot.heading:
+        if entry.heading:
             line = QRectF(_GUTTER, whole.top() + 8, whole.width() - _GUTTER - 16, _HEADING - 8)
             draw_icon(painter, QRectF(line.left(), line.top(), 18, line.height()), "user", colour("muted"), 15)
-            _text(painter, line.adjusted(24, 0, 0, 0), knot.heading, "muted", font(Size.BODY))
+            _text(painter, line.adjusted(24, 0, 0, 0), entry.heading, "muted", font(Size.BODY))
         ticked = number in self._model.ticked
         painter.setPen(QPen(colour("action" if ticked else "faint"), 1.2))
         painter.setBrush(colour("action" if ticked else "field"))
-        painter.drawRoundedRect(*((box, 5, 5) if knot.tickable else (box.adjusted(5, 5, -5, -5), 4, 4)))
+        painter.drawRoundedRect(*((box, 5, 5) if entry.tickable else (box.adjusted(5, 5, -5, -5), 4, 4)))
         if ticked:
             draw_icon(painter, box, "check-bold", colour("on_action"), 13)
         card = QRectF(_GUTTER, whole.bottom() - _HEIGHT + 4, whole.width() - _GUTTER - 16, _HEIGHT - 8)
-        _card(painter, card, knot, ticked, bool(option.state & QStyle.StateFlag.State_Selected))
+        _card(painter, card, entry, ticked, bool(option.state & QStyle.StateFlag.State_Selected))
         painter.restore()
 
 
@@ -78,21 +78,21 @@ def _box(row: QRectF) -> QRectF:
     return QRectF((_GUTTER - _BOX) / 2 + 2, row.bottom() - (_HEIGHT + _BOX) / 2, _BOX, _BOX)
 
 
-def _card(painter: QPainter, area: QRectF, knot: Knot, ticked: bool, selected: bool) -> None:
+def _card(painter: QPainter, area: QRectF, entry: ChecklistEntry, ticked: bool, selected: bool) -> None:
     painter.setPen(
         QPen(colour("accent" if selected else "border_strong" if ticked else "border"), 1.5 if selected else 1)
     )
     painter.setBrush(colour("raised", 255 if ticked else 90))
     painter.drawRoundedRect(area.adjusted(0.5, 0.5, -0.5, -0.5), 10, 10)
     line = QRectF(area.left() + 12, area.top() + 7, area.width() - 24, 20)
-    icon, tone = status_look(knot.status)
+    icon, tone = status_look(entry.status)
     painter.setFont(font(Size.SMALL + 1))
-    words = line.adjusted(line.width() - painter.fontMetrics().horizontalAdvance(knot.status_words) - 2, 0, 0, 0)
-    _text(painter, words, knot.status_words, tone, painter.font())
+    words = line.adjusted(line.width() - painter.fontMetrics().horizontalAdvance(entry.status_words) - 2, 0, 0, 0)
+    _text(painter, words, entry.status_words, tone, painter.font())
     draw_icon(painter, QRectF(words.left() - 20, line.top(), 16, 20), icon, colour(tone), 14)
     ink = "text" if ticked else "muted"
-    _text(painter, line.adjusted(0, 0, -words.width() - 28, 0), knot.title, ink, font(Size.BODY, True))
-    _text(painter, line.translated(0, 20), knot.text, ink, font(Size.SMALL + 1, mono=True))
+    _text(painter, line.adjusted(0, 0, -words.width() - 28, 0), entry.title, ink, font(Size.BODY, True))
+    _text(painter, line.translated(0, 20), entry.text, ink, font(Size.SMALL + 1, mono=True))
 
 
 def _text(painter: QPainter, area: QRectF, text: str, tone: str, face: Any) -> None:
@@ -102,7 +102,7 @@ def _text(painter: QPainter, area: QRectF, text: str, tone: str, face: Any) -> N
     painter.drawText(area, _MIDDLE, shown)
 
 
-class TickThread(QListView):
+class Checklist(QListView):
     """Space, a click on the box or a double click ticks."""
 
     ticks_changed = Signal()
@@ -122,15 +122,15 @@ class TickThread(QListView):
     def ticked(self) -> list[int]:
         return sorted(self._model.ticked)
 
-    def show_knots(self, knots: Sequence[Knot], ticked: Sequence[int]) -> None:
+    def show_entries(self, entries: Sequence[ChecklistEntry], ticked: Sequence[int]) -> None:
         self._model.beginResetModel()
-        self._model.knots = knots
+        self._model.entries = entries
         self._model.endResetModel()
         self.set_ticked(ticked)
         self.go_to(0)
 
     def set_ticked(self, numbers: Sequence[int]) -> None:
-        self._model.ticked = {number for number in numbers if self._model.knots[number].tickable}
+        self._model.ticked = {number for number in numbers if self._model.entries[number].tickable}
         self.viewport().update()
         self.ticks_changed.emit()
 
