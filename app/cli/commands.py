@@ -40,6 +40,9 @@ _TONES = {
 
 
 class Parser(argparse.ArgumentParser):
+    typed_verb = ""
+    """For a noun's parser: the word that follows the noun. Making every verb's parser takes a tenth of a start."""
+
     def error(self, message: str) -> NoReturn:
         raise InvalidInput(f"{message}. See `{self.prog} --help`.")
 
@@ -66,9 +69,12 @@ def assignment(text: str) -> tuple[str, str]:
 def verbs_of(parser: argparse.ArgumentParser) -> AddVerb:
     """Gives `add(handler, *positionals)`. A handler's name is the verb and its docstring is the help."""
     verbs = parser.add_subparsers(metavar="VERB", required=True)
+    typed, unused = getattr(parser, "typed_verb", ""), Parser(add_help=False, conflict_handler="resolve")
 
     def add(handler: Handler, *positionals: str) -> argparse.ArgumentParser:
         name = handler.__name__.strip("_").replace("_", "-")
+        if typed and name != typed:
+            return unused
         verb = verbs.add_parser(name, help=handler.__doc__, description=handler.__doc__, parents=[common_options()])
         verb.set_defaults(handler=handler)
         for positional in positionals:

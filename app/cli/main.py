@@ -7,12 +7,13 @@ import os
 import pkgutil
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NoReturn
 
 from app.cli import nouns
 from app.cli.commands import Console, Parser, common_options
 from engine import VERSION
-from engine.errors import Cancelled, ClewError
+from engine.errors import Cancelled, ClewError, InvalidInput
 
 _WINDOW = "open"
 
@@ -21,7 +22,7 @@ def noun_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(nouns.__path__)]
 
 
-def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
+def build_parser(names: Sequence[str], typed_verb: str = "") -> argparse.ArgumentParser:
     parser = Parser(
         prog="clew",
         description="A workbench for Hermes Agent. With no command, or with a flow or a page, it opens the window.",
@@ -31,9 +32,9 @@ def build_parser(names: Sequence[str]) -> argparse.ArgumentParser:
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name in names:
         noun = importlib.import_module(f"{nouns.__name__}.{name}")
-        noun.configure(
-            commands.add_parser(name, help=noun.__doc__, description=noun.__doc__, parents=[common_options()])
-        )
+        of_noun = commands.add_parser(name, help=noun.__doc__, description=noun.__doc__, parents=[common_options()])
+        of_noun.typed_verb = typed_verb
+        noun.configure(of_noun)
     return parser
 
 
@@ -57,6 +58,10 @@ def _parse(arguments: list[str], console: Console) -> argparse.Namespace:
     # `clew layers` alone names the page.
     if rest and rest[0] in names and (rest != ["layers"] or console.as_json):
         console.failure = getattr(importlib.import_module(f"{nouns.__name__}.{rest[0]}"), "failure", console.failure)
+        if rest[1:] and not rest[1].startswith("-"):
+            # A mistake is explained by the whole parser, which can list the verbs.
+            with suppress(InvalidInput):
+                return build_parser(rest[:1], rest[1]).parse_args(arguments)
         return build_parser(rest[:1]).parse_args(arguments)
     if rest and rest[0] in ("-h", "--help", "--version"):
         return build_parser(names).parse_args(arguments)
