@@ -1,4 +1,4 @@
-"""What every command shares: its options, its workspace, and how it prints."""
+"""What every command shares: its options, its connection to the engine, and how it prints."""
 
 import argparse
 import os
@@ -6,20 +6,14 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property, partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
 import msgspec
 from msgspec.structs import replace
 
 from engine.api import Actor, Api, actor_at_shell, notices, open_api
+from engine.api.masking import redact, redact_value
 from engine.errors import ClewError, InvalidInput, Refused, explain
-from engine.storage.redact import redact, redact_value, without_secrets
-
-if TYPE_CHECKING:
-    from engine.flow.library import Author
-    from engine.flow.model import Flow
-    from engine.home.profiles import Home
-    from engine.workspace import Workspace
 
 Options = argparse.Namespace
 Handler = Callable[[Options, "Console"], int | None]
@@ -109,51 +103,19 @@ class Console:
         return Api(self.api.connection, Actor("person"))
 
     @property
-    def home(self) -> "Home":
-        return self.api.home_for_now
-
-    @cached_property
-    def workspace(self) -> "Workspace":
-        return self.api.workspace_for_now
-
-    @property
     def has_person(self) -> bool:
         return self.actor.is_person
 
     @property
-    def by_agent(self) -> bool:
-        return self.actor.is_agent
-
-    @property
-    def author(self) -> "Author":
-        """With nobody at the terminal this may well be an agent, whose edits drop grants."""
-        return "user" if self.has_person else "agent"
-
-    def check_edit(self, before: "Flow", after: "Flow") -> None:
-        """At a shell, an agent may save no more than through its tools."""
-        if self.by_agent:
-            from engine.triggers.edit_limits import check_edit
-
-            check_edit(self.workspace, before, after)
-
-    @property
     def feeds_program(self) -> bool:
-        """Standard output is a pipe or a file, and no agent reads it. Results go there without any guess."""
-        return not sys.stdout.isatty() and not self.by_agent
+        """Standard output is a pipe or a file, and no agent reads it."""
+        return not sys.stdout.isatty() and not self.actor.is_agent
 
-    def result(
-        self, document: Any, for_people: Callable[[], object] | str, for_program: Callable[[Any], Any] = redact_value
-    ) -> None:
-        """Print the command's one JSON document, or else the same for a person.
-
-        `for_program` masks a document that holds a run's results, when it is piped or written.
-        """
+    def result(self, document: Any, for_people: Callable[[], object] | str) -> None:
+        """Print the command's one JSON document, as the API gave it, or else the same for a person."""
         if self.as_json:
-            document = msgspec.to_builtins(document, enc_hook=str)
-            mask = for_program if self.feeds_program else redact_value
-            data = msgspec.json.encode(document if "reveal" in self.options else mask(document))
             sys.stdout.flush()
-            sys.stdout.buffer.write(data + b"\n")
+            sys.stdout.buffer.write(msgspec.json.encode(document, enc_hook=str) + b"\n")
         elif isinstance(for_people, str):
             self.say(for_people)
         else:
@@ -167,7 +129,7 @@ class Console:
         if not self.feeds_program:
             self.say(text)
             return
-        text = text if "reveal" in self.options else _ESCAPES.sub("\ufffd", without_secrets(text))
+        text = text if "reveal" in self.options else _ESCAPES.sub("\ufffd", text)
         sys.stdout.flush()
         sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
 
@@ -205,7 +167,8 @@ class Console:
 
     def fail(self, error: ClewError | OSError) -> int:
         if self.as_json:
-            self.result(self.failure(error), "")
+            # It may quote what was typed, which no use case has masked.
+            self.result(redact_value(self.failure(error)), "")
         self.note(f"clew: {explain(error)}", "bad")
         return getattr(error, "exit_status", 2 if isinstance(error, FileNotFoundError) else 1)
 

@@ -68,7 +68,7 @@ def report(run_id: str, console: Console, every_node: bool = False) -> int:
 def print_record(run_id: str, console: Console) -> str:
     """Print a run as JSON. Gives its status."""
     record = runs.record(console.api, run_id)
-    console.result(record, "", lambda masked: masked)
+    console.result(record, "")
     return str(record["status"])
 
 

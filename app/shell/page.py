@@ -11,5 +11,4 @@ class Page(PageFrame):
         super().__init__()
         self.shell = shell
         self.api = shell.api
-        self.workspace = shell.workspace
         self.read_only = shell.read_only

@@ -15,7 +15,6 @@ from app.shell.hermes_status import HermesStatus
 from app.shell.page_frame import PageFrame
 from app.shell.rail import Rail
 from engine.api import Api, profiles, settings
-from engine.workspace import Workspace
 from widgets.dialogs import confirm
 from widgets.focus import focus_in_sight, move_focus
 from widgets.item_list import ListItem
@@ -89,10 +88,6 @@ class MainWindow(QMainWindow):
         body.setStretch(2, 1)
         self.setCentralWidget(frame(row(self.rail, body, spacing=0)))
         self._name_profile()
-
-    @property
-    def workspace(self) -> "Workspace":
-        return self.api.workspace_for_now
 
     @property
     def read_only(self) -> bool:

@@ -10,8 +10,8 @@ from mcp.server.stdio import stdio_server
 
 from engine import VERSION
 from engine.agent.table import call_tool, tools
-from engine.agent.tool import Caller, Json, Tool
-from engine.workspace import Workspace
+from engine.agent.tool import Json, Tool
+from engine.api import Api, settings
 
 _INSTRUCTIONS = (
     "Clew keeps this Hermes profile's flows, routines and skill layers. To build a flow, look types up with "
@@ -20,10 +20,10 @@ _INSTRUCTIONS = (
 )
 
 
-def serve(workspace: Workspace) -> None:
+def serve(api: Api) -> None:
     def answer(name: str, arguments: Json) -> Json:
-        workspace.reload_settings()
-        return call_tool(Caller(workspace), name, arguments)
+        settings.reload(api)
+        return call_tool(api, name, arguments)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_described(tool) for tool in tools().values()])

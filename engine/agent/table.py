@@ -5,8 +5,9 @@ from typing import Any
 
 import msgspec
 
-from engine.agent.tool import Caller, Json, Tool
+from engine.agent.tool import Json, Tool
 from engine.agent.truncate import bounded
+from engine.api import Api
 from engine.discovery import modules_of
 from engine.errors import ClewError, NotFound, explain
 
@@ -17,12 +18,12 @@ def tools() -> dict[str, Tool]:
     return {member.name: member for member in members if isinstance(member, Tool)}
 
 
-def call_tool(caller: Caller, name: str, arguments: Any) -> Json:
+def call_tool(api: Api, name: str, arguments: Any) -> Json:
     """A bounded and redacted result. A call that failed gives `{error, code}`."""
     try:
         if name not in tools():
             raise NotFound(f"Clew has no tool {name!r}. It has: {', '.join(tools())}.")
-        result = tools()[name](caller, arguments)
+        result = tools()[name](api, arguments)
     except Exception as error:
         if not isinstance(error, ClewError | OSError):
             import logging

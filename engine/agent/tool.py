@@ -8,23 +8,10 @@ from typing import Any
 import msgspec
 from msgspec import Meta, Struct
 
-from engine.api import Actor, Api
-from engine.api.core.context import OpenProfile
-from engine.api.core.local import LocalConnection
+from engine.api import Api
 from engine.errors import InvalidInput
-from engine.workspace import Workspace
 
 Json = dict[str, Any]
-
-
-class Caller(Struct, frozen=True):
-    workspace: Workspace
-    chat: str = ""
-    """The id of Hermes' session, where the host tells it."""
-
-    @property
-    def api(self) -> Api:
-        return Api(LocalConnection(OpenProfile(self.workspace.home, self.workspace)), Actor("agent", chat=self.chat))
 
 
 def about(description: str, **limits: Any) -> Meta:
@@ -55,7 +42,7 @@ class Tool:
             "parameters": {"type": "object", "properties": properties, "required": shape["required"]},
         }
 
-    def __call__(self, caller: Caller, arguments: Any) -> Json:
+    def __call__(self, api: Api, arguments: Any) -> Json:
         if not isinstance(arguments, dict):
             raise InvalidInput(f"The arguments of {self.name} must be an object.")
         try:
@@ -65,7 +52,7 @@ class Tool:
         except msgspec.ValidationError as error:
             takes = ", ".join(self._arguments.__struct_fields__) or "no arguments"
             raise InvalidInput(f"{error}. {self.name} takes: {takes}.") from None
-        return self._function(caller, **msgspec.structs.asdict(checked))
+        return self._function(api.as_agent(), **msgspec.structs.asdict(checked))
 
 
 def reads(function: Callable[..., Json]) -> Tool:

@@ -122,7 +122,7 @@ def _many_layers(number):
 def _listing_figures(number):
     bench = _many_layers(number)
     with Workspace(bench.home) as workspace:
-        agent = agent_of(workspace)
+        agent = agent_of(workspace, local_api_of)
         command, tool = side_by_side(
             lambda: _clew(bench, "list"), lambda: agent("skill_layers_list")["layers"], repeats=3
         )

@@ -4,9 +4,9 @@ import json
 import subprocess
 
 from engine.agent.table import call_tool
-from engine.agent.tool import Caller
 from tests.support.chat_model import as_offered
 from tests.support.hermes import HERMES_BIN
+from tests.support.serialised import api_of
 
 GREETING = [
     {"op": "add_node", "ref": "who", "type": "input.text", "title": "Name", "params": {"value": "Ada"}},
@@ -17,8 +17,8 @@ GREETING = [
 ]
 
 
-def agent_of(workspace):
-    return lambda tool, /, **arguments: call_tool(Caller(workspace), tool, arguments)
+def agent_of(workspace, connect=api_of):
+    return lambda tool, /, **arguments: call_tool(connect(workspace), tool, arguments)
 
 
 def hermes_cli(*arguments, **options):

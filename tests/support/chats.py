@@ -5,13 +5,13 @@ import sqlite3
 from contextlib import closing
 
 from engine.agent.table import tools
-from engine.agent.tool import Caller
 from engine.records.options import RunOptions
 from engine.routines.replay import prepare_carry_on, prepare_replay
 from engine.routines.report import report_of
 from engine.routines.service import RoutineService
 from engine.routines.transcript import read_transcript
 from tests.support.agent import hermes_cli, script_model
+from tests.support.serialised import api_of
 
 OK = {"output": "", "exit_code": 0, "error": None}
 _SCHEMA = """
@@ -91,7 +91,7 @@ def replay(workspace, routine, values=None, carry_on=False, start=None):
 
 def agent_tool(workspace, tool, chat="", **arguments):
     """Calls one of the agent's tools. A refusal is raised."""
-    return tools()[tool](Caller(workspace, chat), arguments)
+    return tools()[tool](api_of(workspace).as_agent(chat), arguments)
 
 
 def taskreel_step(checkpoint=None, **args):

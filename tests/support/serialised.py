@@ -21,7 +21,7 @@ def local_api_of(workspace, actor=PERSON):
 
 class SerialisedConnection:
     def __init__(self, inner):
-        self._inner, self.profile_for_now = inner, inner.profile_for_now
+        self._inner = inner
         self.stop_task, self.local_file, self.close = inner.stop_task, inner.local_file, inner.close
 
     def call(self, request):

@@ -11,7 +11,6 @@ import msgspec
 from app.cli.commands import Console, Options, verbs_of
 from engine.agent import table
 from engine.agent.result_text import result_text
-from engine.agent.tool import Caller
 from engine.api import agent_host, profiles, runs
 from engine.api.own_files import MIB, parse_json
 from engine.errors import InvalidInput
@@ -38,8 +37,8 @@ def tools(options: Options, console: Console) -> None:
 def call(options: Options, console: Console) -> None:
     """Answer the tool call on stdin: {"tool", "arguments"}."""
     request = _request()
-    caller = Caller(console.workspace, str(request.get("chat") or ""))
-    result = table.call_tool(caller, str(request.get("tool")), request.get("arguments") or {})
+    api = console.api.as_agent(str(request.get("chat") or ""))
+    result = table.call_tool(api, str(request.get("tool")), request.get("arguments") or {})
     _write(result_text(result).encode())
 
 
@@ -47,7 +46,8 @@ def slash(options: Options, console: Console) -> None:
     """Answer the /flow command on stdin: {"words"}."""
     from engine.agent.slash import slash as answer
 
-    text = answer(console.api, str(_request().get("words") or ""), lambda flow_id: _show(console, flow_id))
+    words = str(_request().get("words") or "")
+    text = answer(console.api.as_agent(), words, lambda flow_id: _show(console, flow_id))
     _write(msgspec.json.encode({"text": text}))
 
 

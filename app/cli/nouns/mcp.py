@@ -12,4 +12,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def mcp(options: Options, console: Console) -> None:
     from engine.agent.mcp_server import serve
 
-    serve(console.workspace)
+    serve(console.api)

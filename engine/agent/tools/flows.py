@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from msgspec.structs import asdict
 
-from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.agent.tool import Json, about, acts, reads
 from engine.agent.truncate import page
-from engine.api import flows, nodes, templates
+from engine.api import Api, flows, nodes, templates
 from engine.api.flows import FlowEntry, FlowFaults
 from engine.errors import InvalidInput
 from engine.flow.describe import (
@@ -29,19 +29,19 @@ _LISTED = ("id", "name", "description", "revision", "updated_at", "nodes", "prob
 
 
 @reads
-def flow_list(caller: Caller, query: Annotated[str, about("Words to look for.")] = "", offset: Offset = 0) -> Json:
+def flow_list(api: Api, query: Annotated[str, about("Words to look for.")] = "", offset: Offset = 0) -> Json:
     """List the user's flows, newest first. A flow is a saved graph of tools, models and data that runs the same
     way each time. The skill clew:flows explains how to build one."""
 
     def describe(entry: FlowEntry) -> Json:
         return {name: value for name in _LISTED if (value := getattr(entry, name)) != ""}
 
-    return page("flows", flows.search(caller.api, query), offset, describe)
+    return page("flows", flows.search(api, query), offset, describe)
 
 
 @reads
 def flow_get(
-    caller: Caller,
+    api: Api,
     flow: FlowName,
     node: Annotated[str, about("Only this node, by id or title, with less cut from it.")] = "",
     revision: Annotated[int | None, about("Read an earlier version, from flow_versions.")] = None,
@@ -50,7 +50,7 @@ def flow_get(
 ) -> Json:
     """Read a flow's nodes, wires, faults and schedules. It gives each node's params and ports, the flow's
     revision, and which nodes a run would have call a model or a tool."""
-    details = flows.describe(caller.api, flow, revision, run)
+    details = flows.describe(api, flow, revision, run)
     wires = wires_into(details.flow)
 
     def describe(node_id: str) -> Json:
@@ -67,7 +67,7 @@ def flow_get(
         result["groups"] = groups[:_ENTRIES_SHOWN]
     if details.faults:
         result |= faults_for_agents(details.faults)
-        for name, found in asdict(flows.outlook(caller.api, details.flow.id)).items():
+        for name, found in asdict(flows.outlook(api, details.flow.id)).items():
             if found:
                 result[name] = found[:_ENTRIES_SHOWN] if isinstance(found, list) else found
     return result
@@ -75,31 +75,31 @@ def flow_get(
 
 @reads
 def flow_node_types(
-    caller: Caller,
+    api: Api,
     query: Annotated[str, about("Words to look for, or one type's id.")] = "",
     category: Annotated[str, about("Only this category.")] = "",
     offset: Offset = 0,
 ) -> Json:
     """Look up node types and their ports, to build a flow. It gives their params too. With no query and no category
     it gives a short index of all types, and the templates."""
-    catalog = nodes.catalog(caller.api)
+    catalog = nodes.catalog(api)
     found = node_types_for_agents(catalog, query, category)
     if not found or not any(kind.id.startswith(TOOL_PREFIX) for kind in catalog.offered):
-        flows.learn_tools(caller.api)
-        found = node_types_for_agents(nodes.catalog(caller.api), query, category)
+        flows.learn_tools(api)
+        found = node_types_for_agents(nodes.catalog(api), query, category)
     if query.strip() or category.strip():
         return page("types", found, offset, lambda kind: kind)
 
     def briefly(kind: Json) -> Json:
         return {"type": kind["type"], "category": kind["category"], "description": kind.get("description", "")[:120]}
 
-    usable = {template.id: template.name for template in templates.entries(caller.api) if not template.problem}
+    usable = {template.id: template.name for template in templates.entries(api) if not template.problem}
     return page("types", found, offset, briefly) | {"templates": usable}
 
 
 @acts
 def flow_apply(
-    caller: Caller,
+    api: Api,
     ops: Annotated[list[dict[str, Any]], about(OPERATIONS_GUIDE)],
     flow: Annotated[str, about("The flow to change. Leave it out to make a new one.")] = "",
     name: Annotated[str, about("The name of a new flow.")] = "",
@@ -110,14 +110,14 @@ def flow_apply(
     Look up ports and params with flow_node_types first. Any change ends what the user granted to this flow."""
     if flow and (name or template):
         raise InvalidInput("name and template are for a new flow. Rename a flow with the set_meta operation.")
-    applied = flows.apply(caller.api, flow, ops, base_revision, name, template, lay_out=True)
+    applied = flows.apply(api, flow, ops, base_revision, name, template, lay_out=True)
     made = {"flow": flow_heading(applied.flow), "results": applied.results, "refs": applied.refs}
     return made | faults_for_agents(applied.faults)
 
 
 @acts
 def flow_template_save(
-    caller: Caller,
+    api: Api,
     flow: FlowName,
     name: Annotated[str, about("Else the flow's name.", max_length=80)] = "",
     description: Annotated[str, about("Else the flow's description.", max_length=500)] = "",
@@ -125,7 +125,7 @@ def flow_template_save(
     replace: Annotated[str, about("The id of a saved template to replace, which starts with u-.")] = "",
 ) -> Json:
     """Save a flow as a template that new flows can start from."""
-    saved = templates.save(caller.api, flow, name or None, description or None, clear_inputs, replace)
+    saved = templates.save(api, flow, name or None, description or None, clear_inputs, replace)
     return {"template": {"id": saved.id, "name": saved.name, "description": saved.description}}
 
 

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any
 
-from engine.agent.tool import Caller, Json, about, acts, reads
-from engine.api import routines, runs
+from engine.agent.tool import Json, about, acts, reads
+from engine.api import Api, routines, runs
 from engine.flow.values import to_text
 
 _MAX_TEXT = 2000
@@ -18,19 +18,19 @@ _CHECKPOINTS = (
 
 @acts
 def save_routine(
-    caller: Caller, name: Name, checkpoints: Annotated[list[dict[str, Any]] | None, about(_CHECKPOINTS)] = None
+    api: Api, name: Name, checkpoints: Annotated[list[dict[str, Any]] | None, about(_CHECKPOINTS)] = None
 ) -> Json:
     """Save this chat's tool calls as a routine, to repeat later. A routine is replayed with no model. Call it by
     itself, once the task has worked. The skill clew:routines says more."""
     chosen = [_checkpoint_of(fields) for fields in checkpoints or ()]
-    saved = routines.save(caller.api, name, checkpoints=chosen, overwrite=True)
+    saved = routines.save(api, name, checkpoints=chosen, overwrite=True)
     notes = {"ok": True, "left_out": len(saved.left_out), "note": saved.details.secret_note}
     return _described(saved.details.summary) | notes
 
 
 @acts
 def run_routine(
-    caller: Caller,
+    api: Api,
     name: Name,
     inputs: Annotated[dict[str, Any] | None, about("Values for the routine's parameters, by name.")] = None,
 ) -> Json:
@@ -38,7 +38,7 @@ def run_routine(
     a step would use a stale value, and names that step. Steps with a blocked tool wait for the user to allow them,
     and one that needs an approval fails."""
     values = {key: to_text(value) for key, value in (inputs or {}).items()}
-    api = caller.api
+    api = api
     run = routines.replay(api, name, values, origin="chat")
     while run.status == "running":
         run = runs.wait(api, run.id, _WAIT_S)
@@ -47,9 +47,9 @@ def run_routine(
 
 
 @reads
-def list_routines(caller: Caller) -> Json:
+def list_routines(api: Api) -> Json:
     """List the saved routines: past tasks that can be replayed."""
-    listed = routines.list_all(caller.api)
+    listed = routines.list_all(api)
     described = [_described(summary) for summary in listed.routines[:_MAX_LISTED]]
     return {"routines": described, "total": len(listed.routines), "problems": listed.problems[:10]}
 

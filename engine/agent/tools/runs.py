@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.agent.tool import Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, Offset
 from engine.agent.truncate import bounded, page
 from engine.api import Api, flows, runs
@@ -38,7 +38,7 @@ _NEXT_REDO = (
 
 @acts
 def flow_run(
-    caller: Caller,
+    api: Api,
     flow: FlowName,
     inputs: Annotated[
         dict[str, Any] | None, about("Values for input nodes, by title or id. For a file, a path.")
@@ -50,22 +50,22 @@ def flow_run(
 ) -> Json:
     """Run a saved flow and give its results. Its model and media nodes may cost money."""
     return _carry_out(
-        caller, RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
+        api, RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
     )
 
 
 @reads
 def flow_status(
-    caller: Caller,
+    api: Api,
     run: RunId,
     wait: Wait = 0,
     node: Annotated[str, about(_ONE_NODE)] = "",
     offset: Offset = 0,
 ) -> Json:
     """Read a flow run's status and results. It also gives the state of each node."""
-    view = _view_after(caller.api, run, wait)
+    view = _view_after(api, run, wait)
     if not node:
-        return _report(caller.api, view)
+        return _report(api, view)
     part, node_id = _locate(view, node)
     record = part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params}
     if not part.setup.loops[node_id]:
@@ -79,7 +79,7 @@ def flow_status(
 
 @acts
 def flow_resume(
-    caller: Caller,
+    api: Api,
     run: RunId,
     wait: Wait = 60,
     redo: Annotated[list[str] | None, about(_REDO)] = None,
@@ -87,25 +87,25 @@ def flow_resume(
     """Finish a failed, stopped or interrupted run of a flow. It uses the flow as it is saved now, and calls that ended
     are not made again. A schedule's run then delivers its result. If a call's outcome is unknown it is refused: the
     user decides that, with `clew flow resume`."""
-    return _carry_out(caller, RunRequest(resume=run, redo=redo or []), wait)
+    return _carry_out(api, RunRequest(resume=run, redo=redo or []), wait)
 
 
 @acts
-def flow_stop(caller: Caller, run: RunId) -> Json:
+def flow_stop(api: Api, run: RunId) -> Json:
     """Stop a flow run that is under way. One that waits for the user's answer is theirs to stop."""
-    runs.stop(caller.api, run)
-    return _heading(_view_after(caller.api, run, _STOP_WAIT_S))
+    runs.stop(api, run)
+    return _heading(_view_after(api, run, _STOP_WAIT_S))
 
 
 @reads
-def flow_runs(caller: Caller, flow: Annotated[str, about("Only this flow's, by id or name.")] = "") -> Json:
+def flow_runs(api: Api, flow: Annotated[str, about("Only this flow's, by id or name.")] = "") -> Json:
     """List recent flow runs, newest first. It has those of every origin, and all that wait or can be resumed."""
-    flow_id = flows.get(caller.api, flow).id if flow else None
-    return page("runs", runs.listed(caller.api, flow_id), 0, header_record)
+    flow_id = flows.get(api, flow).id if flow else None
+    return page("runs", runs.listed(api, flow_id), 0, header_record)
 
 
 @reads
-def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0) -> Json:
+def flow_compare(api: Api, before: RunId, after: RunId, offset: Offset = 0) -> Json:
     """Compare two runs of a flow, node by node. Each that differs gets a diff of its status, settings and outputs."""
 
     def describe(change: NodeComparison) -> Json:
@@ -113,7 +113,7 @@ def flow_compare(caller: Caller, before: RunId, after: RunId, offset: Offset = 0
         diff = "\n".join(unified_diff(old, new)) or "They differ in what is not shown."
         return {"node": change.node, "title": change.title, "diff": diff}
 
-    changed = [node for node in runs.compare(caller.api, before, after) if not node.same]
+    changed = [node for node in runs.compare(api, before, after) if not node.same]
     return page("changed", changed, offset, describe)
 
 
@@ -126,8 +126,8 @@ def _locate(view: RunView, reference: str) -> tuple[RunView, str]:
     return view, find_node(nodes, reference).id
 
 
-def _carry_out(caller: Caller, request: RunRequest, wait: float) -> Json:
-    api = caller.api
+def _carry_out(api: Api, request: RunRequest, wait: float) -> Json:
+    api = api
     return _report(api, _view_after(api, runs.start_detached(api, request).id, wait))
 
 

@@ -2,27 +2,27 @@
 
 from typing import Annotated
 
-from engine.agent.tool import Caller, Json, about, acts, reads
+from engine.agent.tool import Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, faults_for_agents
-from engine.api import versions
+from engine.api import Api, versions
 from engine.flow.describe import flow_heading
 
 
 @reads
 def flow_versions(
-    caller: Caller,
+    api: Api,
     flow: FlowName,
     revision: Annotated[int | None, about("Give the nodes added, removed and changed since this one.")] = None,
 ) -> Json:
     """List a flow's earlier versions, or what changed since one. It says who saved each."""
     if revision is None:
-        return {"versions": versions.kept(caller.api, flow)}
-    pair = versions.compare(caller.api, flow, revision)
+        return {"versions": versions.kept(api, flow)}
+    pair = versions.compare(api, flow, revision)
     return {"revision": pair.after.revision, "changes": pair.changes}
 
 
 @acts
-def flow_restore(caller: Caller, flow: FlowName, revision: Annotated[int, about("From flow_versions.")]) -> Json:
+def flow_restore(api: Api, flow: FlowName, revision: Annotated[int, about("From flow_versions.")]) -> Json:
     """Save an earlier version of a flow as its newest. This ends what the user granted to the flow."""
-    reverted = versions.revert(caller.api, flow, revision)
+    reverted = versions.revert(api, flow, revision)
     return {"flow": flow_heading(reverted.flow)} | faults_for_agents(reverted.faults)

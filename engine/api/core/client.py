@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,10 +10,6 @@ from msgspec.structs import replace
 from engine.api.core.actor import Actor, Masking
 from engine.api.core.events import Event
 from engine.storage.files import new_id
-
-if TYPE_CHECKING:
-    from engine.home.profiles import Home
-    from engine.workspace import Workspace
 
 AnyEvent = TypeVar("AnyEvent", bound=Event)
 
@@ -58,13 +54,9 @@ class Api:
         self.actor = actor
         self.task = task
 
-    @property
-    def workspace_for_now(self) -> "Workspace":
-        return self.connection.profile_for_now.workspace  # type: ignore[attr-defined]
-
-    @property
-    def home_for_now(self) -> "Home":
-        return self.connection.profile_for_now.home  # type: ignore[attr-defined]
+    def as_agent(self, chat: str = "") -> "Api":
+        """For whatever a model or a chat asks for, whoever started this process."""
+        return Api(self.connection, replace(self.actor, kind="agent", chat=chat or self.actor.chat), self.task)
 
     def masked_as(self, masking: Masking) -> "Api":
         return Api(self.connection, replace(self.actor, masking=masking), self.task)

@@ -32,7 +32,7 @@ def open_api(actor: Actor, home: str | None = None, profile: str | None = None, 
 
 class LocalConnection:
     def __init__(self, profile: OpenProfile) -> None:
-        self._profile = self.profile_for_now = profile
+        self._profile = profile
         self._lock = threading.Lock()
         self._tasks: dict[str, Cancellation] = {}
 

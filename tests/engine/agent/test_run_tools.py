@@ -6,7 +6,6 @@ import psutil
 import pytest
 
 from engine.agent.slash import slash
-from engine.agent.tool import Caller
 from engine.errors import Refused
 from engine.flow.describe import flow_for_agents
 from engine.triggers.detached import MAX_AT_ONCE, slot
@@ -14,6 +13,7 @@ from engine.triggers.schedules import run_job
 from engine.triggers.scripts import Link
 from tests.support.agent import GREETING, agent_of, grant_all
 from tests.support.flows import build, run
+from tests.support.serialised import api_of
 
 ASK = {"q": ("input.text", {"value": "Why?"}), "llm": "llm.complete", "out": "output.preview"}
 ASK_WIRES = ("q.text llm.prompt", "llm.text out.value")
@@ -182,7 +182,7 @@ def test_pins_stale_marks_groups_and_earlier_graphs(workspace, agent):
     agent("flow_apply", flow=flow.id, ops=ops)
     ran = agent("flow_run", flow=flow.id, from_node="out")
     assert (list(ran["results"].values()), len(ran["pinned_not_run"])) == (["Pinned"], 1)
-    assert "Pinned in Clew" in slash(Caller(workspace).api, f"status {ran['id']}", print)
+    assert "Pinned in Clew" in slash(api_of(workspace).as_agent(), f"status {ran['id']}", print)
     agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "llm", "pin": False}])
     now = agent("flow_get", flow=flow.id)
     assert ({"llm", "out"} <= set(now["stale"]), now["groups"][0]["name"]) == (True, "G")
@@ -222,7 +222,7 @@ def test_the_flow_command(workspace, agent):
     flow_id = agent("flow_apply", name="Say hello", ops=GREETING)["flow"]["id"]
 
     def say(words):
-        return slash(Caller(workspace).api, words, lambda shown: f"shown:{shown}")
+        return slash(api_of(workspace).as_agent(), words, lambda shown: f"shown:{shown}")
 
     assert f"Say hello  ({flow_id})" in say("")
     assert "Hello, Ada!" in say("run “Say hello” —fresh")

@@ -70,7 +70,7 @@ def _replay(options: Options, console: Console, resuming: bool) -> int:
         # A failure is told on the terminal, wherever the results go.
         api = api.masked_as("screen")
     report = routines.report(api, ended.id)
-    console.result(report.record(), lambda: _print_report(console, report), lambda masked: masked)
+    console.result(report.record(), lambda: _print_report(console, report))
     return 0 if report.ok else 1
 
 
