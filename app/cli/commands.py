@@ -138,8 +138,8 @@ class Console:
         print(_paint(self.safe(text), tone, sys.stderr), file=sys.stderr, flush=True)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
-        """A cell that is a status gets that status' colour."""
-        shown = cache(lambda text: _one_line(self.safe(text)))
+        """Its cells come masked from the API. One that is a status gets that status' colour."""
+        shown = cache(lambda text: _one_line(_inert(text)))
         cells = [[shown("" if cell is None else str(cell)) for cell in row] for row in rows]
         if not cells:
             self.say(empty)
@@ -161,9 +161,8 @@ class Console:
         return sys.stdin.readline().removesuffix("\n")
 
     def safe(self, text: str) -> str:
-        """Text from files and tools can't steer the terminal, and its secrets are masked."""
-        shown = text if "reveal" in self.options else redact(text)
-        return _CONTROLS.sub("\ufffd", shown.replace("\r\n", "\n"))
+        """A line for a person. It may quote what was typed, or a result that was left whole for a pipe."""
+        return _inert(text if "reveal" in self.options else redact(text))
 
     def fail(self, error: ClewError | OSError) -> int:
         if self.as_json:
@@ -186,6 +185,11 @@ def _has_terminal() -> bool:
     except (OSError, ValueError):
         return False
     return sys.stdin is not None and sys.stdin.isatty()
+
+
+def _inert(text: str) -> str:
+    """Text from files and tools can't steer the terminal."""
+    return _CONTROLS.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def _one_line(text: str) -> str:
