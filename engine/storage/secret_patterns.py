@@ -50,6 +50,8 @@ _NAME = (
 _VARIABLE = r"(?<=_)(?:(?<=API_)KEYS|KEY|SK|PASS|PWD|PAT|AUTH)"
 # Not inside a word. An escape such as \n, %20 or a terminal's colour ends in a letter and is no word.
 _START = r"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\[\dm)|(?<=[\[;]\d\dm))"
+# A skill, script or route may be called sk-support-tickets, and its name has to stay whole to open it.
+_NO_NAME = r"(?![a-z]++(?=-)(?:[-_](?!key|secret|token|pass)(?:[a-z]{1,15}|v?\d{1,4})(?![^\W_])){2,12}(?![\w-]))"
 _QUOTE = r"(?:\\{0,7}[\"'])"
 _STANDS_IN = r"(?:\$(?:[A-Z_{(]|[a-z_]{1,40}\b)|[<{\[])"
 # Atomic groups: Debian 12's Python mishandles a possessive one.
@@ -65,7 +67,7 @@ PATTERNS = (
     SecretPattern(
         "OpenAI, Anthropic or Stripe key",
         ("sk-", "sk_", "rk_"),
-        rf"{_START}((?:sk-|[sr]k_(?:live|test)_)[\w-]{{12,}})",
+        rf"{_START}{_NO_NAME}((?:sk-|[sr]k_(?:live|test)_)[\w-]{{12,}})",
         confirm=looks_random,
     ),
     SecretPattern(
@@ -92,7 +94,7 @@ PATTERNS = (
     SecretPattern(
         "xAI, Tavily, GitLab or Perplexity key",
         ("xai-", "tvly-", "glpat-", "pplx-"),
-        rf"{_START}([a-z]+-[\w-]{{20,}})",
+        rf"{_START}{_NO_NAME}([a-z]+-[\w-]{{20,}})",
         confirm=looks_random,
     ),
     SecretPattern(

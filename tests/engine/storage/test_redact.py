@@ -87,6 +87,13 @@ def test_code_and_prose_are_left_alone(text):
     assert redact(text) == text
 
 
+def test_a_name_made_of_words_is_no_key():
+    names = "sk-support-tickets, scripts/sk-daily_report.py and xai-news-digest-daily-summary-2"
+    assert redact(names) == names
+    keys = ("sk-my-master-key", "sk-abcdefghijklmnop", "sk-ant-api03-abcdefghij", "sk_live_abcdefghijklm")
+    assert {redact(key) for key in keys} == {MASK}
+
+
 @pytest.mark.parametrize("before", ["", "key ", "密钥是", "\\n", "%20", "\x1b[0m", "\x1b[1;31m", "("])
 def test_a_known_shape_is_masked_wherever_it_starts(before):
     assert {redact(f"{before}{shape} end") for shape in SHAPES} == {f"{before}{MASK} end"}
