@@ -24,6 +24,7 @@ from tests.benchmarks.figures import Figure, elapsed_ms, peak_mib, side_by_side
 from tests.support.agent import agent_of
 from tests.support.display import use_own_display
 from tests.support.layers import Bench, edit, write
+from tests.support.serialised import local_api_of
 from tests.support.skills import add_skill
 
 _AT_THE_LIMIT = MAX_TREE_BYTES // MAX_FILES - 1024
