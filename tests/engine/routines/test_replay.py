@@ -162,7 +162,7 @@ def test_a_parameter_with_a_secrets_name_is_masked_in_the_report(workspace, tmp_
 def test_a_step_that_was_cut_off_is_not_repeated_unasked(workspace, tmp_path):
     routine = add_routine(workspace, "slow", tmp_path, shell("true"), shell("sleep 60"))
     run = prepare_replay(workspace, workspace.runs, routine, RunOptions())
-    run.execute(lambda steps: any(step[0] == routine.steps[1].id for step in steps) and run.stop())
+    run.execute(lambda steps: any(step.node == routine.steps[1].id for step in steps) and run.stop())
     with pytest.raises(Refused, match="Step 1 was cut off"):
         resume_point(stopped_at(workspace.runs, routine), routine)
 
