@@ -142,7 +142,6 @@ class _Window:
     def __init__(self, home):
         from app.cli.main_window import new_main_window
         from app.shell.startup import start_qt
-        from tests.support.serialised import local_api_of
 
         self.application, self.longest_stall = start_qt(), 0
         self.workspace = Workspace(Home(Path(home)))
