@@ -19,7 +19,7 @@ _ACTS = re.compile(
     r"|deploy|publish|(?:re)?start|reload|stop|create|add|write|save|send|post|set|patch|edit|manage|generate|render"
     r"|convert|ffmpeg|tar|g?(?:un)?zip|backup|migrate|ci|apt-get|delete|remove|clean|prune|click|type|press|scroll|navigate"
 )
-_ACTS_SILENTLY = re.compile(r"mkdir|mktemp|cp|mv|rm|rmdir|unlink|ln|touch|chmod|chown|kill")
+_ACTS_SILENTLY = re.compile(r"mkdir|mktemp|cp|mv|rm|rmdir|unlink|ln|touch|tee|chmod|chown|kill")
 _ASKS = re.compile(
     r"[ezr]?grep|rg|[gm]?awk|sed|jq|diff|cmp|comm|\[+|wc|stat|d[fu]|ps|pgrep|free|sort|cut|curl|\w+sum|which"
     r"|is|has|status|check|verify|validate|log|show|list|get|count|query|select|search|read|extract|analyze|look"

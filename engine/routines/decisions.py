@@ -65,6 +65,9 @@ def _stakes_of(source: _Call, result: ShownResult, earlier: list[_Call], later: 
     weighty: set[_Stake] = {"writes words", "deletes"}
     if source.purpose == "unknown" and not 0 < result.line_count <= _VERDICT_LINES:
         return weighty
+    if source.purpose == "asks" and source.files_written:
+        # As in `grep … | tee todo.txt`: it was run for the file, and what it printed is a copy.
+        return weighty
     if source.purpose != "views":
         return {"runs", *weighty}
     if result.is_listing:

@@ -341,3 +341,10 @@ def test_a_routine_of_version_1_gains_the_protection_and_keeps_its_grants(worksp
 
     path.write_text(json.dumps(stored | {"version": 1, "chat": "pruned"}))
     assert (service.find(routine.id).steps, service.find(routine.id).is_traced) == (old.steps, False)
+
+
+def test_a_search_that_is_run_for_its_file_decides_only_on_what_is_weighty(workspace):
+    search, other_notes = shell("grep -rh TODO notes | tee todo.txt", printed("TODO renew")), printed("TODO call Ines")
+    packs = saved(workspace, search, shell("tar czf notes.tgz notes"))
+    assert last_call(packs, other_notes, OK) == run("tar czf notes.tgz notes")
+    assert last_call(saved(workspace, search, shell("rm -r notes")), other_notes, OK) == STOPS
