@@ -1,10 +1,9 @@
 """The steps of a run, and the questions among them. The canvas, the terminal and history all fold the same steps."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import TYPE_CHECKING, Any, Final, Literal, TypedDict, cast
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 ItemPath = tuple[int, ...]
 """Which item of each enclosing loop, counted from 0. Empty outside loops."""
@@ -111,12 +110,6 @@ class Step(Struct, array_like=True, gc=False):
     outputs: dict[str, Any] | None
     facts: _StoredFacts | None
 
-    def __getitem__(self, index: int) -> Any:  # for_now
-        return astuple(self)[index]
-
-    def __iter__(self) -> Iterator[Any]:  # for_now
-        return iter(astuple(self))
-
 
 class Question(Struct, frozen=True):
     """What a run waits for a person to answer: an approval, or an Ask me node."""
@@ -135,12 +128,6 @@ class Question(Struct, frozen=True):
     def text(self) -> str:
         """What is asked, in a line: Ask me's question, or the command."""
         return self.description if self.kind == "ask" else self.command
-
-    def __getitem__(self, name: str) -> Any:  # for_now
-        return getattr(self, name)
-
-    def get(self, name: str, default: Any = None) -> Any:  # for_now
-        return getattr(self, name, default)
 
 
 class EditedValue(Struct, frozen=True):

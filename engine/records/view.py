@@ -94,10 +94,6 @@ class RunView:
         view.batch = update.batch
         return view
 
-    @classmethod
-    def load(cls, store: Any, run_id: str) -> "RunView":  # for_now
-        return store.view(run_id)
-
     @property
     def cursor(self) -> RunCursor:
         return RunCursor(self.header.id, self.header.attempt, self.batch)

@@ -75,7 +75,3 @@ def slot(workspace: Workspace) -> Iterator[None]:
         else:
             raise Refused(f"{MAX_AT_ONCE} runs from chats and webhooks are under way. Wait for one to end.")
         yield
-
-
-def wait_for(workspace: Workspace, run_id: str, seconds: float) -> Any:  # for_now
-    return workspace.runs.view(run_id)

@@ -21,7 +21,6 @@ from engine.home.webhooks.editing import check_route_name, refuse_taken_name
 from engine.nodes.definition import Consent
 from engine.records.options import RunOptions
 from engine.records.store import RunSetup, new_header
-from engine.records.view import RunView
 from engine.run.delivery import defused, message_of
 from engine.run.limits import payload_consent, refuse_ungranted
 from engine.run.outbox import deliver
@@ -140,9 +139,7 @@ def _run_event(workspace: Workspace, event: WebhookEvent) -> None:
     except Exception as error:
         _report_failure(workspace, event, explain(error))
     else:
-        deliver(
-            workspace, workspace.runs, header.id, message_of(RunView.load(workspace.runs, header.id), workspace.runs)
-        )
+        deliver(workspace, workspace.runs, header.id, message_of(workspace.runs.view(header.id), workspace.runs))
 
 
 def _options_of(event: WebhookEvent) -> RunOptions:

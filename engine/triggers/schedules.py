@@ -12,7 +12,6 @@ from engine.home.crons.jobs import Job, read_jobs
 from engine.home.crons.schedule import schedule_for
 from engine.home.profiles import Home
 from engine.records.options import RunOptions
-from engine.records.view import RunView
 from engine.run.delivery import defused, message_of
 from engine.run.limits import refuse_ungranted
 from engine.storage.files import new_id
@@ -74,7 +73,7 @@ def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
     options = RunOptions(unattended=True, origin="cron", deliver=targets, job=jobs[0].id if jobs else link.key)
     refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
     header = run.execute()
-    message = message_of(RunView.load(workspace.runs, header.id), workspace.runs)
+    message = message_of(workspace.runs.view(header.id), workspace.runs)
     # Hermes has it from here, and records on the job whether it arrived.
     workspace.runs.record_delivery(header.id)
     return header.status in ("done", "waiting"), message

@@ -13,7 +13,6 @@ from engine.errors import NotFound
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
 from engine.home.webhooks import read_routes
-from engine.records.view import RunView
 from engine.triggers import detached, event_queue
 from engine.triggers.route_reports import route_reports
 from engine.triggers.routes import add_flow_route, link_for, remove_flow_route, run_route
@@ -99,7 +98,7 @@ def test_events_wait_in_order_while_every_slot_is_taken(workspace, monkeypatch):
     for sender in senders:
         sender.join()
     done = [run for run in workspace.runs.recent()[::-1] if run.status == "done"]
-    assert [RunView.load(workspace.runs, run.id).outputs("body")["text"] for run in done] == ["a", "b", "c"]
+    assert [workspace.runs.view(run.id).outputs("body")["text"] for run in done] == ["a", "b", "c"]
     assert list(queue.iterdir()) == []
 
 

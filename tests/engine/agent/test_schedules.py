@@ -14,9 +14,8 @@ from engine.flow.document import flow_to_json
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.nodes.readiness import obstacles
-from engine.records.view import RunView
+from engine.records.steps import EditedValue
 from engine.run.delivery import defused, message_of
-from engine.triggers.detached import wait_for
 from engine.triggers.routes import add_flow_route, link_for, run_route
 from engine.triggers.schedules import run_job, schedule_flow, scheduled
 from engine.triggers.scripts import Link, link_of, write_script
@@ -84,8 +83,8 @@ def test_a_run_that_waited_is_delivered_to_its_own_jobs_targets_once_a_person_ap
     def approve():
         succeeded, message = run_job(workspace, link)
         assert succeeded and "waits for you" in message
-        view = RunView.load(workspace.runs, workspace.runs.recent()[0].id)
-        return workspace.answer(view.header.id, view.questions()[0]["id"], {"value": "Edited"}).execute()
+        view = workspace.runs.view(workspace.runs.recent()[0].id)
+        return workspace.answer(view.header.id, view.questions()[0].id, EditedValue("Edited")).execute()
 
     assert approve().error == ""
     assert [(message["message"], message["recipient"]) for message in sent()] == [("Edited", ["+15550101"])]
@@ -183,7 +182,7 @@ def test_a_file_outside_the_runs_folder_is_not_attached(workspace, tmp_path):
         }
 
     add_blocking_type(workspace, "test.files", link_to_it)
-    message = message_of(RunView.load(workspace.runs, run(workspace, build({"a": "test.files"}))["id"]), workspace.runs)
+    message = message_of(workspace.runs.view(run(workspace, build({"a": "test.files"}))["id"]), workspace.runs)
     assert "MEDIA" not in message
     assert "Files not attached" in message
 
@@ -246,7 +245,7 @@ def test_a_route_runs_the_flow_with_the_payload_and_no_agent(sent, clew, workspa
     assert done.stdout.strip() == "(False, None)"
     qtbot.waitUntil(lambda: bool(sent()), timeout=120_000)
     assert sent()[0]["message"] == "Déjà vu"
-    assert wait_for(workspace, workspace.runs.recent(flow.id)[0].id, 0).header.origin == "webhook"
+    assert workspace.runs.recent(flow.id)[0].origin == "webhook"
     assert clew("flow", "webhook", "Echo").status == 1
     assert clew("flow", "unhook", "echo").status == 0
     assert clew("flow", "schedules", "--json").json == []
