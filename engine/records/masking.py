@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from engine.storage.secret_settings import kind_of_name
 
 # `redact_value` masks an object's other fields by what these two say.
 _NAMING_FIELDS = ("name", "title")
+_CONTAINERS = (dict, list, tuple)
 
 
 class BulkMasker:
@@ -28,9 +29,7 @@ class BulkMasker:
 
     def __init__(self, values: Iterable[Any]) -> None:
         texts, names = _texts_in(values)
-        self._suspects = _touched_by_secrets(list(texts | names)) | {
-            name for name in names if names_secret(name.strip())
-        }
+        self._suspects = _touched_by_secrets([*texts, *names]) | {name for name in names if names_secret(name.strip())}
         self._copies: dict[int, Any] = {}
         self._redact = cache(redact)
 
@@ -143,23 +142,27 @@ def _names_of(entry: dict[Any, Any]) -> list[str]:
 
 
 def _texts_in(values: Iterable[Any]) -> tuple[set[str], set[str]]:
-    """All their texts and long numbers, and all that may name a value: keys, and naming fields."""
+    """All their texts and long numbers, and all that may name a value: keys, and naming fields.
+
+    It takes one level of nesting at a time, which lets sets and `chain` do the looping.
+    """
     texts: set[str] = set()
     names: set[Any] = set()
     seen: set[int] = set()
-    pending = list(values)
-    while pending:
-        kind = type(value := pending.pop())
-        if kind is str:
-            texts.add(value)
-        elif kind is int:
-            if 99_999 < value < 10**100:
-                texts.add(str(value))
-        elif (kind is dict or kind is list or kind is tuple) and id(value) not in seen:
-            seen.add(id(value))
-            if kind is dict:
-                names.update(_names_of(value) if "name" in value or "title" in value else value)
-            pending += value.values() if kind is dict else value
+    level = list(values)
+    while level:
+        texts.update([value for value in level if type(value) is str])
+        others = [value for value in level if type(value) is not str]
+        texts.update([str(value) for value in others if type(value) is int and 99_999 < value < 10**100])
+        unseen = {key: value for value in others if type(value) in _CONTAINERS and (key := id(value)) not in seen}
+        seen.update(unseen)
+        objects = [value for value in unseen.values() if type(value) is dict]
+        lists = [value for value in unseen.values() if type(value) is not dict]
+        keys = set(chain.from_iterable(objects))
+        for field in keys.intersection(_NAMING_FIELDS):
+            names.update([name for entry in objects if type(name := entry.get(field)) is str])
+        names |= keys
+        level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
     return texts, set(map(str, names))
 
 
