@@ -284,7 +284,7 @@ def test_the_wait_between_attempts_doubles(workspace):
     record = run(workspace, build({"f": ("down", {"retries": 3, "retry_wait_s": 0.004})}))
     notes = [step for step in workspace.runs.steps(record["id"])[0] if step.status == "running"]
     pauses, attempts = notes[1::2], notes[2::2]
-    assert [pause[6]["progress"].split()[5] for pause in pauses] == ["0.004", "0.008", "0.016"]
+    assert [pause.facts["progress"].split()[5] for pause in pauses] == ["0.004", "0.008", "0.016"]
     # A slow machine can only make a wait longer.
     assert attempts[-1].ended - notes[0].ended >= 0.028
 
