@@ -1,3 +1,5 @@
+"""Runs the `clew` command, as `python -m app`."""
+
 from app.cli.main import run
 
 run()

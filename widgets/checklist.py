@@ -1,4 +1,4 @@
-"""Things that happened one after another, on one line, each with a box to tick."""
+"""A list of entries in the order that they happened, joined by a line, each with a box to tick."""
 
 from collections.abc import Sequence
 from typing import Any

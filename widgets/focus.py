@@ -1,4 +1,4 @@
-"""Where Tab goes in a window, and a ring for what shows no focus of its own."""
+"""Keyboard focus: the order of Tab in a window, and a focus ring for widgets that draw none."""
 
 from collections.abc import Iterator
 

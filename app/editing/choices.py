@@ -1,4 +1,4 @@
-"""Ticks the entries of a comma-separated list, which can be typed as well, and says what each means."""
+"""The list of tick boxes for a comma-separated text. Each entry can be typed as well, and is shown with its meaning."""
 
 import re
 from collections.abc import Callable

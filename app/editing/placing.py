@@ -1,4 +1,4 @@
-"""Keeps an open card in sight."""
+"""Moves the canvas so that an open card is wholly in sight."""
 
 from widgets.canvas import Canvas
 

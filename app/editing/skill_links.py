@@ -1,4 +1,4 @@
-"""Targets by which the Skills and Layers pages send the user to each other. Each is followed by a skill's id."""
+"""The prefixes of the links between the Skills and Layers pages. Each is followed by a skill's id."""
 
 EDIT_SKILL = "edit:"
 """On the Skills page: open its SKILL.md for editing."""

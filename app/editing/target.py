@@ -1,4 +1,4 @@
-"""What a page tells the edit panel about a text. Its functions are called off the GUI thread."""
+"""`EditTarget`: how the edit panel reads and saves one text. Its functions are called off the GUI thread."""
 
 from collections.abc import Callable
 

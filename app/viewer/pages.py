@@ -1,4 +1,4 @@
-"""What the large viewer steps through, and how each page is read off the GUI thread."""
+"""The large viewer's pages, one for each value or file, and reading them off the GUI thread."""
 
 from collections.abc import Callable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The checks that a node's description can ask for, so that settings which can't work show while editing.
+"""The checks of a node's settings that its type can declare, so that a bad setting shows while editing.
 
 Each is data, with one pure method that raises InvalidInput.
 """

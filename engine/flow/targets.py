@@ -1,4 +1,4 @@
-"""The flows and routines that a node can run, as that node sees them."""
+"""Descriptions of the flows and routines that a Run flow or Run routine node can run."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""The one way that Clew changes a text of Hermes': compare, keep the old text, replace."""
+"""The guarded write, by which Clew changes any text of Hermes': compare, keep the old text, replace."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""Finds the Hermes that runs a folder. It rests on no reading of the home that itself depends on the Hermes."""
+"""Finds the Hermes installed for a home, using no reader of the home that itself depends on that Hermes."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Tells when a verdict on jobs or routes is to be made again."""
+"""Tells when to check jobs or routes again: after their files change, and once a minute."""
 
 import time
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""Skills that came with Hermes. It stops updating one as soon as it differs from what it installed."""
+"""Reads and updates Hermes' manifest of the skills that came with it. Hermes stops updating one that was edited."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""How two trees differ, file by file."""
+"""Compares two versions of a skill's files, file by file."""
 
 from collections.abc import Iterable
 from io import StringIO

@@ -1,4 +1,4 @@
-"""Refusals, with the codes that scripts written for Skill Layers test for."""
+"""`LayerError`, with the error codes that scripts written for Skill Layers test for."""
 
 from typing import Literal
 

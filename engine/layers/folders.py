@@ -1,4 +1,4 @@
-"""Writing trees into `skills/`."""
+"""Writes a skill's files into a folder of `skills/`: a new one in one rename, or an existing one in place."""
 
 import errno
 import os

@@ -1,4 +1,4 @@
-"""The name in a skill's frontmatter: the one thing that publishing rewrites."""
+"""Chooses a published copy's name, and writes it into the frontmatter. Publishing rewrites nothing else."""
 
 import re
 import unicodedata

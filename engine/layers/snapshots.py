@@ -1,4 +1,4 @@
-"""Trees on disk: one file each, named by its SHA-256.
+"""The store of snapshots of a skill's files: one file for each snapshot, named by its SHA-256.
 
 A line of JSON lists each path, size and execute bits, and the contents follow. So a tree can be hashed, checked and
 read in part without a second copy of it in memory.

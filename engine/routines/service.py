@@ -1,4 +1,4 @@
-"""Saves and changes routines, and keeps track of whose word their blocked tools run on.
+"""Saves and changes routines, and records who allowed their blocked tools.
 
 A person who picks the steps of their own chat thereby allows them.
 What an agent saved, or an import brought, waits for a review.

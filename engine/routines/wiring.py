@@ -1,4 +1,4 @@
-"""Gives steps the dependencies that their chat shows, also the steps of routines that were saved without them."""
+"""Gives the steps of a new or older routine their dependencies on earlier results, as traced in its chat."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Hermes hides most tools from the model, which calls them through one wrapper. `state.db` keeps that wrapper."""
+"""Unpacks the tool calls that a model made through Hermes' wrapper tool. `state.db` records only the wrapper."""
 
 import json
 from typing import Any

@@ -1,4 +1,4 @@
-"""The routes' reports, with what only Clew knows of a route that runs a flow."""
+"""Reports on webhook routes, adding the problems that only Clew knows of a route that runs a flow."""
 
 from collections.abc import Callable
 from contextlib import suppress

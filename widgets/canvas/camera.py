@@ -1,4 +1,4 @@
-"""NodeGraphQt's viewer with a fixed scene, so that panning scrolls pixels and does not repaint them."""
+"""The canvas' pan and zoom: NodeGraphQt's viewer with a fixed scene, so that panning scrolls and does not repaint."""
 
 from functools import lru_cache
 from typing import Any

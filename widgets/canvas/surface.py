@@ -1,4 +1,4 @@
-"""The canvas as a picture: what it shows and what is selected. `view` adds the mouse and the keys."""
+"""The canvas' base class, which holds what is shown and what is selected. `view` adds the mouse and the keys."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The canvas under the mouse and the keys. It changes nothing itself: it asks, through signals.
+"""The `Canvas` widget, with its mouse and key handling. It changes nothing itself: it asks, through signals.
 
 Clicking, box select, dragging, panning and the slicer are NodeGraphQt's. Wiring is Clew's own.
 """

@@ -1,4 +1,4 @@
-"""The shape of the line diff that the program hands to editors and diff panes. Widgets hold no diff of their own."""
+"""The types of the line diff that the program hands to editors and diff panes. Widgets hold no diff of their own."""
 
 from collections.abc import Sequence
 from typing import Protocol

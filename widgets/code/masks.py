@@ -1,4 +1,4 @@
-"""Secrets are painted over, never replaced, so a mask cannot find its way into a saved text."""
+"""Tracks which secrets in an editor are masked. They are painted over, never replaced, so no mask is ever saved."""
 
 import sys
 from collections.abc import Callable, Sequence

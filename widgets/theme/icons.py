@@ -1,4 +1,4 @@
-"""Icons are glyphs of the Phosphor font that QtAwesome ships. Importing QtAwesome itself costs 300 ms."""
+"""Draws icons, as glyphs of the Phosphor font that QtAwesome ships. Importing QtAwesome itself costs 300 ms."""
 
 import importlib.util
 import json

@@ -1,4 +1,4 @@
-"""Measuring text, which is slow enough to remember."""
+"""Measures text, and caches the results because measuring is slow."""
 
 from functools import cache, lru_cache
 

@@ -1,4 +1,4 @@
-"""Why a file can't be shown."""
+"""The error for a file that can't be shown."""
 
 
 class Unviewable(Exception):

@@ -1,4 +1,4 @@
-"""The way to each kind of file's viewer. Each loads its libraries only when a file needs them."""
+"""Opens a media file in the viewer for its kind. Each viewer loads its libraries only when a file needs them."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

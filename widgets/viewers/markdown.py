@@ -1,4 +1,4 @@
-"""Markdown from files, tools and models: no raw HTML, and nothing loads by itself."""
+"""The view that renders Markdown from files, tools and models: no raw HTML, and nothing loads by itself."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Qt Multimedia, which can't be imported where its system libraries are missing."""
+"""Loads Qt Multimedia, whose system libraries may be missing, and takes a poster frame from a clip."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING

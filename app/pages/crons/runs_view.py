@@ -1,4 +1,4 @@
-"""A table of a job's runs over the chosen run's output, or over its differences from another's."""
+"""The view of a job's runs: a table of them, and under it the chosen run's output or its diff from another's."""
 
 from typing import Any
 

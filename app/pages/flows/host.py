@@ -1,4 +1,4 @@
-"""What the parts of the Flows page may ask of the page and of its editor, which themselves import those parts."""
+"""The interfaces through which the parts of the Flows page call the page and its editor, without an import cycle."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar

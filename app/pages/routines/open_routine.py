@@ -1,4 +1,4 @@
-"""The routine that the page shows, the step that is chosen in it, and the way to change them."""
+"""The shared state of the Routines page: the open routine, its chosen step, and the method that sends an edit."""
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,4 @@
-"""Whom delivery targets reach, for while they are picked or typed."""
+"""Tells whom a job's delivery targets reach, while the user picks or types them."""
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query

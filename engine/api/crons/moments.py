@@ -1,4 +1,4 @@
-"""A time together with its words. Only the engine knows the zone of Hermes' clock."""
+"""`Moment`: a timestamp with its date in words. Only the engine knows the zone of Hermes' clock."""
 
 from datetime import tzinfo
 

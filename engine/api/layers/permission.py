@@ -1,4 +1,4 @@
-"""The refusal of an agent, with the code that scripts written for Skill Layers test for."""
+"""Refuses an agent's changes to layers, with the error code that scripts written for Skill Layers test for."""
 
 from engine.api.core.context import Context
 from engine.layers.errors import LayerError

@@ -1,4 +1,4 @@
-"""How use cases reach a skill: the profile's index, and a SKILL.md to read and write."""
+"""Helpers that give a use case the profile's skill index, or a SKILL.md to read and write."""
 
 from contextlib import suppress
 

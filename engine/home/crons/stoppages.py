@@ -1,4 +1,4 @@
-"""The jobs on which a whole tick of Hermes' scheduler fails, so that no other job runs either."""
+"""Finds the faulty jobs that make a whole tick of Hermes' scheduler fail, so that no other job runs either."""
 
 from collections.abc import Iterable
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Hermes scans a project's skills, and sets the dangerous ones aside. Clew reads the verdicts that it has stored."""
+"""Reads which of a project's skills Hermes has quarantined as dangerous, from the verdicts that its scan stored."""
 
 import hashlib
 import os

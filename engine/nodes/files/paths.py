@@ -1,4 +1,4 @@
-"""Decides which local files Clew will read. Credentials it never does."""
+"""Turns typed text into local paths, and decides which of them Clew may read. It never reads credentials."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""A few triangles dressed as a model is. Drawing them has the driver compile its shaders while the model is read."""
+"""Makes a tiny model with the real one's kinds of material, so that shaders compile while the real one is read."""
 
 from dataclasses import replace
 

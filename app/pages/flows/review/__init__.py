@@ -1,1 +1,1 @@
-"""Looking back: a flow's past runs and its versions, each over the whole page."""
+"""The full-page views of a flow's past runs and saved versions."""
