@@ -8,7 +8,7 @@ _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class Composer(QPlainTextEdit):
-    """Enter submits, Shift+Enter adds a line, and Esc dismisses."""
+    """A box for a message. Enter submits, Shift+Enter adds a line, and Esc dismisses."""
 
     submitted = Signal()
     dismissed = Signal()

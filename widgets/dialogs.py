@@ -70,7 +70,10 @@ def confirm(
     detail: str = "",
     danger: bool = False,
 ) -> Dialog:
-    """`detail` is the exact thing agreed to, shown whole."""
+    """Ask before an action, and call `on_yes` if the user agrees.
+
+    `detail` is the exact thing agreed to, shown whole.
+    """
     content: list[LayoutPart] = [label(text, wrap=True)]
     if detail:
         box = named("Details", QPlainTextEdit(detail, readOnly=True))

@@ -174,7 +174,7 @@ class ItemList(QWidget):
         return [item for item in self._model.rows if isinstance(item, ListItem)]
 
     def set_items(self, items: Sequence[ListItem]) -> None:
-        """Keeps the selection, the search and the scroll position."""
+        """Show these items, keeping the selection, the search and the scroll position."""
         if items != self._items or not items:
             self._items = items
             position = self.view.verticalScrollBar().value()
@@ -183,7 +183,7 @@ class ItemList(QWidget):
             self.view.verticalScrollBar().setValue(position)
 
     def select(self, item_id: str) -> None:
-        """Without saying `chosen`."""
+        """Select an item without emitting `chosen`."""
         self.current, self._quiet = item_id, True
         place = next(
             (n for n, item in enumerate(self._model.rows) if isinstance(item, ListItem) and item.id == item_id), -1

@@ -25,7 +25,7 @@ class Banners(QWidget):
     def post(
         self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None, closable: bool = True
     ) -> None:
-        """Tones: accent, good, warn, bad. Taking a choice removes the banner."""
+        """Show a banner. Tones: accent, good, warn, bad. Taking a choice removes the banner."""
         self.dismiss(key)
         layout = row(Glyph(_ICONS[tone], tone), margins=(Space.M, Space.S))
         layout.addWidget(label(text if len(text) <= 600 else text[:600] + "…", wrap=True), 1)
@@ -39,7 +39,10 @@ class Banners(QWidget):
         self._stack.addWidget(banner)
 
     def keep(self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None) -> None:
-        """For a state, shown while it has a text. A new banner for the same text would lose a click, or the focus."""
+        """Show a banner for a state, while it has a text.
+
+        One with the same text stays, so no click or focus is lost.
+        """
         if not text:
             self.dismiss(key)
         elif text != self.text(key):

@@ -9,8 +9,11 @@ _Arguments = ParamSpec("_Arguments")
 
 
 def contained(paint: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
-    """PySide crashes if Qt calls one override while another's exception is pending. Each kind is reported once, since
-    showing the report paints again."""
+    """A decorator that reports a paint method's exceptions instead of raising them.
+
+    PySide crashes if Qt calls one override while another's exception is pending. Each kind is reported once, since
+    showing the report paints again.
+    """
     reported: set[type[Exception]] = set()
 
     @wraps(paint)

@@ -45,12 +45,12 @@ def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
 
 
 def tooltip(text: str) -> str:
-    """Qt would read a tooltip that looks like HTML as HTML."""
+    """Escape a text for a tooltip, which Qt would otherwise read as HTML if it looks like it."""
     return f"<span style='white-space:pre-wrap'>{html.escape(text[:1500])}</span>" if text else ""
 
 
 def caption(text: str) -> str:
-    """For a button or a menu item, where & marks a shortcut."""
+    """Escape a text for a button or a menu item, where & marks a shortcut."""
     return text.replace("&", "&&")
 
 
@@ -76,7 +76,7 @@ def _pressed_by_enter(target: QAbstractButton, event: QKeyEvent) -> bool:
 
 
 def button(text: str, on_click: Callable[[], object] | None = None, role: str = "", icon: str = "") -> QPushButton:
-    """Roles: primary, danger, quiet, field."""
+    """A push button. Roles: primary, danger, quiet, field."""
     widget = PushButton(caption(text), autoDefault=False)
     widget.setProperty("role", role)
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -130,7 +130,7 @@ def _box(
 
 
 def frame(layout: QLayout, role: str = "") -> QFrame:
-    """Roles: pane, bar, card, popup."""
+    """A frame around a layout. Roles: pane, bar, card, popup."""
     widget = QFrame()
     widget.setProperty("role", role)
     widget.setLayout(layout)

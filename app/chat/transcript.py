@@ -47,7 +47,7 @@ class Reply(MarkdownView):
             self._redraw.start()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """It is the conversation around it that scrolls."""
+        """Leave the scrolling keys to the conversation around it."""
         if event.key() in _SCROLL_KEYS and not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             event.ignore()
         else:

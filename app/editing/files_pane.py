@@ -53,11 +53,14 @@ class FilesPane(QWidget):
         self.setLayout(column(Panes(key, (self.list, 190), (frame(self.body), 0))))
 
     def choose(self, path: str) -> None:
-        """The user has picked a row."""
+        """Show the file whose row the user has picked."""
         raise NotImplementedError
 
     def list_files(self, files: Sequence[ChangedFile], marks: Mapping[str, ListItem]) -> list[str]:
-        """`marks` are rows to show in place of the usual ones, at the top. Gives the paths in their order."""
+        """Fill the list, and give its paths in order.
+
+        `marks` are rows to show in place of the usual ones, at the top.
+        """
         ordered = sorted(files, key=lambda file: (file.path not in marks, file.change == "unchanged"))
         self.list.set_items([marks.get(file.path) or item_of(file) for file in ordered])
         self.list.setVisible(len(files) > 1)
@@ -98,7 +101,7 @@ class ChangedFilesPane(FilesPane):
     def show_files(
         self, files: Sequence[ChangedFile], old_title: str, new_title: str, fetch: Callable[[str], FileTexts]
     ) -> None:
-        """`fetch` is called off the GUI thread. The chosen file stays chosen."""
+        """List these files. `fetch` is called off the GUI thread. The chosen file stays chosen."""
         if (old_title, new_title) != self._titles:
             self.faces.setCurrentWidget(self._blank)
         self._titles, self._fetch = (old_title, new_title), fetch if files else None

@@ -86,7 +86,7 @@ class PipelinePage(Page):
         self.setFocusProxy(self.list.view)
 
     def read(self) -> Any:
-        """Off the GUI thread: all that the page shows."""
+        """Read all that the page shows. It runs off the GUI thread."""
         raise NotImplementedError
 
     def take(self, found: Any) -> None:
@@ -111,7 +111,7 @@ class PipelinePage(Page):
         raise NotImplementedError
 
     def revealed_texts(self) -> Iterable[str]:
-        """Off the GUI thread: the inspector's texts, fetched again with their secrets."""
+        """Fetch the inspector's texts again, with their secrets. It runs off the GUI thread."""
         return ()
 
     def fetch_revealed(self, then: Callable[[Iterable[str]], object]) -> None:
@@ -224,7 +224,7 @@ class PipelinePage(Page):
             self.panel.retarget(target)
 
     def open_card(self, card_id: str) -> None:
-        """A click on the open card folds it."""
+        """Open a card to its text, or fold it if it is open."""
         if card_id == self.canvas.open_card:
             self.after_leaving(lambda: None)
         elif target := self.target_of(card_id):

@@ -144,7 +144,7 @@ def silence_in_words(history: CronRuns) -> str:
 
 
 def run_cells(run: CronRun, no_agent: bool) -> tuple[str, ...]:
-    """One for each of RUN_HEADINGS."""
+    """A run as a row of the table: one cell for each of RUN_HEADINGS."""
     absent = "no model" if no_agent or (run.output and run.output.agent_skipped) else "unknown"
     # After a failed script, what is sent is the agent's own answer.
     alerted = (run.status, run.delivery) == ("error", "delivered") and (not run.output or run.output.failed)

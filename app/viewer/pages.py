@@ -125,7 +125,7 @@ def pages_beside(path: Path, kind: str) -> Pages:
 
 
 def read_page(source: PageSource, pages: list[Any], index: int, masked: bool) -> Content:
-    """`pages` are as the source gave them for the screen."""
+    """Read one page for showing. `pages` are as the source gave them for the screen."""
     if not (media := media_of(pages[index])):
         content = _as_text(pages[index] if masked else source.pages("none").values[index])
         content.has_masks = masked and MASK in content.text

@@ -132,7 +132,7 @@ class ValueWindow(QDialog):
         return move_focus(self, forward)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Arrows step where the view has no use for them."""
+        """Step through the pages with the arrows, where the view has no use for them."""
         if step := _STEPS.get(Qt.Key(event.key())):
             self.go(self.index + step)
         else:

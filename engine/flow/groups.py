@@ -16,7 +16,7 @@ class Group(Struct, frozen=True):
 
 
 def groups_of(flow: Flow) -> list[Group]:
-    """Without the nodes that have gone. Another program's `groups` are not ours, and give none."""
+    """A flow's groups, without the nodes that have gone. Another program's `groups` give none."""
     stored = _stored(flow) or []
     groups = (replace(group, nodes=tuple(key for key in group.nodes if key in flow.nodes)) for group in stored)
     return [group for group in groups if group.nodes]

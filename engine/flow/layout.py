@@ -12,7 +12,7 @@ _CARD_WITH_RESULTS = 240
 
 
 def arrange(graph: Graph, heights: Mapping[str, float] | None = None) -> dict[str, tuple[float, float]]:
-    """Without measured `heights`, each card gets room for its ports and a result."""
+    """A position for each node. Without measured `heights`, each card gets room for its ports and a result."""
     vertices = graph.vertices
     column_of: dict[str, int] = {}
     # Nodes in a cycle have no order, and come last.

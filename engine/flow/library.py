@@ -89,7 +89,7 @@ class Library:
         self._listed: dict[Path, tuple[Mark, FlowEntry]] = {}
 
     def entries(self, query: str = "") -> list[FlowEntry]:
-        """Newest first."""
+        """The flows that match every word of the query, newest first."""
         words = query.casefold().split()
         found = [entry for entry in self._scan(self.folder) if all(word in entry.keywords for word in words)]
         return sorted(found, key=lambda entry: (entry.updated_at, entry.name), reverse=True)
@@ -127,7 +127,7 @@ class Library:
         return self.get(self.find_id(reference))
 
     def find_id(self, reference: str) -> str:
-        """By id or by its whole name, in any letter case. The file may be damaged."""
+        """The id of the flow with this id or whole name, in any letter case. Its file may be damaged."""
         if _SAFE_ID.fullmatch(reference) and self.path(reference).exists():
             return reference
         found = [entry for entry in self.entries() if entry.name.strip().casefold() == reference.strip().casefold()]
@@ -176,7 +176,7 @@ class Library:
         return self.add(replace(flow, name=f"{flow.name} ({label})"), author)
 
     def save(self, flow: Flow, base: Flow | None, author: Author = "user") -> Flow:
-        """`base` is the stored flow that the edit started from. Any change since then refuses the save."""
+        """Store an edit of the stored flow `base`. Raises StaleRevision if that has changed since."""
         with locked(self._lock):
             stored = self.stored(flow.id)
             if stored != base:
@@ -254,7 +254,7 @@ class Library:
                 self.versions.forget(flow_id)
 
     def keep_draft(self, draft: Draft) -> None:
-        """Drafts are per process, so that two windows don't overwrite each other's."""
+        """Store unsaved work. Drafts are per process, so that two windows don't overwrite each other's."""
         document = {"version": 1, "base": flow_to_json(draft.base), "flow": flow_to_json(draft.flow)}
         write_json(self._draft_file(draft.flow.id), document)
 

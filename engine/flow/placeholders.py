@@ -46,14 +46,14 @@ def check_placeholders(*templates: str) -> None:
 
 
 def refuse_placeholders(*texts: str) -> None:
-    """For settings that are used as they are typed."""
+    """Raise if a text has a placeholder. For settings that are used as they are typed."""
     for text in texts:
         if found := _PLACEHOLDER.search(text) or _UNFILLABLE.search(text):
             raise InvalidInput(f"Nothing will fill {found[0]} here. Write the text in a Template, and wire that in.")
 
 
 def fill(template: str, texts: Mapping[str, str | None]) -> str:
-    """One pass: braces inside a value stay text."""
+    """Replace each placeholder with its text, in one pass: braces inside a value stay text."""
     text, rest = _parse(template)
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(TOO_LONG)

@@ -75,7 +75,7 @@ def check_python_strings(code: str, spans: Sequence[CodeSpan]) -> None:
 
 
 def python_text(value: str) -> str:
-    """For the inside of a string literal, whichever its quotes."""
+    """Escape a value for the inside of a Python string literal, whichever its quotes."""
     return "".join(f"\\{mark}" if mark in "'\"" else repr(mark)[1:-1] for mark in value)
 
 

@@ -33,7 +33,7 @@ def with_ids(flow: Flow, id_of: LookUp) -> Flow:
 
 
 def with_names(flow: Flow, name_of: LookUp) -> Flow:
-    """For a file that leaves this library: each reference also carries its flow's name."""
+    """The flow with a name added to each reference to another flow, for a file that leaves this library."""
 
     def named(node: Node) -> Node:
         name = name_of(to_text(node.params.get("flow")))

@@ -22,14 +22,14 @@ class SharedFlow(Struct, frozen=True):
 
     @property
     def note(self) -> str:
-        """Empty if nothing was left out."""
+        """A sentence on the secrets that were left out. Empty if none was."""
         if not self.left_out:
             return ""
         return f"Secrets were left out of {', '.join(self.left_out)}. The file has {MASK} in their place."
 
 
 def for_export(flow: Flow, every_titled_secret: bool = False) -> SharedFlow:
-    """Without the home's secrets, unmistakable keys, and the keys and passwords that its nodes name as such.
+    """The flow without the home's secrets, unmistakable keys, and what its nodes name as keys or passwords.
 
     `every_titled_secret` also takes the inputs whose title only may name a secret, such as Token.
     """

@@ -62,7 +62,7 @@ class Dependency(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=
         return self.value, self.field, self.line, self.chosen_by
 
     def applies_to(self, arguments: Any) -> bool:
-        """False once the value has been edited out of the arguments, or has become a parameter."""
+        """Whether the arguments still hold the value: it may have been edited out, or have become a parameter."""
         if re.fullmatch(r"\{\{\w+\}\}", self.value):
             return False
         return not self.value or any(map(whole_value_pattern(self.value).search, scalars_in(arguments)))
@@ -76,7 +76,7 @@ def whole_value_pattern(value: str) -> re.Pattern[str]:
 
 
 def dependencies_in(stored: Any) -> tuple[Dependency, ...]:
-    """From the setting of a Tool step node."""
+    """Read the dependencies from the setting of a Tool step node."""
     try:
         listed = msgspec.json.decode(stored) if isinstance(stored, str) and stored.strip() else stored
         return msgspec.convert(listed or (), tuple[Dependency, ...])

@@ -35,7 +35,7 @@ def fill_arguments(tool: str, arguments: Arguments, values: Mapping[str, str]) -
 
 
 def fill(text: str, values: Mapping[str, str], language: str = "") -> str:
-    """One pass: braces inside a value stay text."""
+    """Replace each placeholder with its value, quoted for `language`. Braces inside a value stay text."""
     found = [match for match in UNSPACED_PLACEHOLDER.finditer(text) if match[1] in values]
     spans, pieces = [match.span() for match in found], [values[match[1]] for match in found]
     if language == "shell":

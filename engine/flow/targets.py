@@ -52,5 +52,5 @@ def name_digest(kind: TargetKind, name: str) -> str:
 
 
 def name_key(kind: TargetKind, name: str) -> str:
-    """Equal for the spellings that mean one flow, or one routine."""
+    """A key to compare names by: equal for the spellings that mean one flow, or one routine."""
     return name.strip().casefold() if kind == "flow" else "-".join(name.lower().split())

@@ -95,7 +95,7 @@ class Templates:
             return self._trash.put(self._file(self._own(reference))).id
 
     def trashed(self) -> list[TrashedTemplate]:
-        """The last deleted comes first."""
+        """The templates in the trash, the last deleted first."""
         return [TrashedTemplate(file.id, _name_of(file), utc_stamp(file.deleted_at)) for file in self._trash.files()]
 
     def restore(self, reference: str) -> Template:

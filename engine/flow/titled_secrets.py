@@ -11,7 +11,7 @@ def titled_secret(node: Node) -> str:
 
 
 def mask_titled_secrets(flow: Flow) -> None:
-    """Screens, logs and agents are no longer shown these values, whichever node they reach."""
+    """Mask the flow's titled secrets from now on, for screens, logs and agents, whichever node they reach."""
     for node in flow.nodes.values():
         if node.title and (secret := titled_secret(node)):
             mask_from_now_on(secret)

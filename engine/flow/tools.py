@@ -30,7 +30,7 @@ class ForbiddenTools(Struct, frozen=True):
 
 
 def without_own_server(tool: str) -> str:
-    """Clew's own tools are the same tools when they arrive over MCP."""
+    """A tool's name without the prefix of Clew's MCP server: its own tools are the same tools over MCP."""
     return tool.removeprefix("mcp__clew__")
 
 
@@ -50,5 +50,5 @@ def hermes_needs_of(tool: str) -> tuple[str, ...]:
 
 
 def without_provider(type_id: str) -> str:
-    """Arachne names a preset's second provider `preset.<role>~<server>`."""
+    """A node type's id without its provider. Arachne names a preset's second provider `preset.<role>~<server>`."""
     return type_id.partition("~")[0]

@@ -58,7 +58,7 @@ def all_media(value: Any) -> list[dict[str, Any]]:
 
 
 def defuse(value: Any) -> Any:
-    """Outside data must not pass for a file that Clew vouches for."""
+    """The value with its reserved keys renamed, so that outside data can't pass for a file that Clew has checked."""
     if isinstance(value, dict):
         return {f"_{key}" if key in RESERVED_KEYS else key: defuse(item) for key, item in value.items()}
     return [defuse(item) for item in value] if isinstance(value, list) else value
@@ -93,7 +93,7 @@ def is_empty(value: Any) -> bool:
 
 
 def canonical(value: Any) -> bytes:
-    """Equal for equal JSON: 1 is 1.0 at any depth, but false is not 0 and "1" is not 1."""
+    """A value as bytes that are equal for equal JSON: 1 is 1.0 at any depth, but false is not 0 and "1" is not 1."""
     encoded = msgspec.json.encode(value, order="sorted")
     return msgspec.json.encode(_plain_numbers(value), order="sorted") if _MAY_HOLD_FLOAT.search(encoded) else encoded
 

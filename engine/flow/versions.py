@@ -76,7 +76,7 @@ class Versions:
         return sorted(paths, key=lambda path: int(path.stem), reverse=True)
 
     def list(self, flow_id: str) -> list[FlowVersion]:
-        """Newest first."""
+        """A flow's saved versions, newest first."""
         versions = []
         for path in self._files(flow_id):
             with suppress(ClewError, OSError, KeyError, TypeError):

@@ -10,7 +10,7 @@ _SOURCE = Path(__file__).resolve().parents[2]
 
 
 def clew_command(home: Home | None = None) -> list[str]:
-    """Works from any folder and names no version. With a home, it opens exactly that profile."""
+    """The command that runs this Clew from any folder. It names no version. With a home, it opens that profile."""
     return [*_program(), *(["--home", str(home.path)] if home else [])]
 
 

@@ -52,7 +52,7 @@ class GatewayState(Struct, frozen=True):
 
 
 def gateway_state(home: Home) -> GatewayState:
-    """Of the last gateway that this profile started."""
+    """Read the state of the last gateway that this profile started."""
     record, heartbeat = _record(home.path / "gateway_state.json"), _record(home.path / "state" / "gateway.heartbeat")
     pid, updated_at = record.get("pid"), moment_of(record.get("updated_at"))
     beat_at = moment_of(heartbeat.get("updated_at")) if heartbeat.get("pid") == pid else None

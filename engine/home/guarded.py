@@ -89,7 +89,7 @@ class GuardedWriter:
 
 
 def versions(home: Home, kind: str, ref: str, ariadne_ref: str | None = None) -> list[TextVersion]:
-    """Newest first. `ariadne_ref` is what Ariadne's Thread calls the same text, where that differs from `ref`."""
+    """A text's earlier versions, newest first. `ariadne_ref` is Ariadne's Thread's name for it, if not `ref`."""
     ariadne = home.path / "plugin-data" / "ariadne-thread" / "history"
     folders = {
         "Clew": _folder(home.data_dir / "history", kind, ref),

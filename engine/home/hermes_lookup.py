@@ -19,7 +19,7 @@ _REMEMBERED_S = 60
 
 
 def hermes_at(folder: Path) -> HermesSource:
-    """`folder` is a home's root, or one of its profiles. Hermes is not started."""
+    """The Hermes installed for a home's root, or for one of its profiles. It is not started."""
     return _look_for(folder, os.environ.get("CLEW_HERMES_PYTHON"), time.monotonic() // _REMEMBERED_S)
 
 

@@ -6,5 +6,5 @@ from engine.home.profiles import Home
 
 
 def installed_hermes(home: Home) -> HermesSource:
-    """Ask it `has(feature)`. Hermes is not started."""
+    """The source of the Hermes that runs this home, to ask `has(feature)`. Hermes is not started."""
     return HermesSource(None) if home.demo else hermes_at(home.path)

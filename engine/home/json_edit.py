@@ -17,7 +17,10 @@ class _Member(NamedTuple):
 
 
 def with_member(text: str, keys: Sequence[str], value: Any) -> str:
-    """`text` is a valid JSON object, and all keys but the last lead to objects in it."""
+    """The JSON text with the member at `keys` set to `value`.
+
+    `text` is a valid JSON object, and all keys but the last lead to objects in it.
+    """
     opening = text.index("{")
     for key in keys[:-1]:
         opening = {member.key: member for member in _members(text, opening)}[key].value_start

@@ -12,7 +12,10 @@ from engine.home.state_db import connect_read_only
 
 
 def parse_records(text: str, path: Path) -> Any:
-    """Unlike strict JSON, this allows raw control characters and half a surrogate pair."""
+    """Parse one of Hermes' JSON files.
+
+    Unlike strict JSON, this allows raw control characters and half a surrogate pair.
+    """
     try:
         return json.loads(text, strict=False)
     except json.JSONDecodeError as error:
@@ -55,7 +58,7 @@ def foreign_zone(value: Any, expected: tzinfo | None) -> tzinfo | None:
 
 
 def read_rows(path: Path, query: str, arguments: Sequence[Any] = ()) -> list[dict[str, Any]]:
-    """From one of Hermes' databases. A missing file or table has no rows."""
+    """Query one of Hermes' databases. A missing file or table has no rows."""
     if not path.is_file():
         return []
     try:

@@ -53,7 +53,7 @@ class Script:
         self._home, self.reference = home, reference
 
     def path(self) -> Path:
-        """Looked up at each use: a link may have moved meanwhile."""
+        """The script's file. It is looked up at each use: a link may have moved meanwhile."""
         path = self._inside(self.reference)
         if path.is_file():
             return path

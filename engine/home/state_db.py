@@ -34,7 +34,10 @@ def reading(home: Home) -> Iterator[sqlite3.Connection]:
 
 
 def connect_read_only(path: Path) -> closing[sqlite3.Connection]:
-    """Keep each query short: an open one holds up Hermes' writes, unless the database is in WAL mode."""
+    """Open one of Hermes' databases for reading.
+
+    Keep each query short: an open one holds up Hermes' writes, unless the database is in WAL mode.
+    """
     address = f"{path.absolute().as_uri()}?mode=ro"
     # Even a read-only connection would create the -wal and -shm files and leave them, or fail where it can't.
     lacks_index = _has_side_file(path, "wal") and not _has_side_file(path, "shm")

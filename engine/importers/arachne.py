@@ -57,7 +57,7 @@ class ArachneImport:
         self._remember(self._seen())
 
     def run(self) -> ImportedFlows:
-        """Safe to repeat: what came in before is not copied again."""
+        """Do the import. It is safe to repeat: what came in before is not copied again."""
         report, seen = ImportedFlows(), self._seen()
         for kind in ("flows", "templates"):
             for path in self.files(kind):
@@ -105,7 +105,7 @@ class ArachneImport:
 
 
 def without_consent(flow: Flow) -> Flow:
-    """Without the params in which Arachne kept what its user had allowed."""
+    """The flow without the params in which Arachne kept what its user had allowed."""
     nodes = {
         key: node
         if node.type.startswith("tool:")

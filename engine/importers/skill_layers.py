@@ -49,7 +49,7 @@ def waiting_layers(home: Home) -> int:
 
 
 def import_store(home: Home, folder: Path | None = None) -> ImportedLayers:
-    """Layers keep their ids, so importing again adds only what is new."""
+    """Import Skill Layers' store. Layers keep their ids, so importing again adds only what is new."""
     folder = folder or plugin_store(home)
     plugin, store = _Plugin(folder.parent if folder.is_file() else folder), Store(home)
     report = ImportedLayers(problems=plugin.problems)

@@ -27,7 +27,7 @@ def named(sides: Sides, name: str) -> Sides:
 
 
 def stored_sides(snapshots: Snapshots, candidate: Candidate, paths: Collection[str] | None = None) -> Sides:
-    """With `paths`, only those files and SKILL.md."""
+    """Load a candidate's base, yours and theirs. With `paths`, only those files and SKILL.md."""
     only = None if paths is None else {*paths, SKILL_FILE}
     trees = {digest: snapshots.get(digest, only) for digest in {candidate.base, candidate.yours, candidate.theirs}}
     return Sides(trees[candidate.base], trees[candidate.yours], trees[candidate.theirs])
@@ -50,7 +50,7 @@ def fill(snapshots: Snapshots, candidate: Candidate, sides: Sides) -> None:
 def resolve(
     snapshots: Snapshots, candidate: Candidate, path: str, take: Take, content: bytes = b"", number: int | None = None
 ) -> None:
-    """For a whole file, or with `number` for one of its conflicts, counted from 1."""
+    """Resolve a whole file, or with `number` one of its conflicts, counted from 1."""
     sides, tree = named(stored_sides(snapshots, candidate, [path]), candidate.name), snapshots.get(candidate.result)
     if path not in sides.paths:
         raise NotFound(f"The candidate has no file {path!r}.")

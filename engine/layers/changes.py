@@ -56,7 +56,7 @@ class FileChange(Struct, frozen=True):
 
     @property
     def texts(self) -> tuple[str, str] | None:
-        """None if either side is binary."""
+        """The old text and the new. None if either side is binary."""
         old, new = (file.text if file else "" for file in (self.old, self.new))
         return None if old is None or new is None else (old, new)
 

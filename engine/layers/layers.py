@@ -35,7 +35,10 @@ _CANDIDATES_KEPT = 10
 
 
 class Layers:
-    """With a `request_id`, a change that is asked for twice is made once and answered alike."""
+    """The changes to a profile's layers.
+
+    With a `request_id`, a change that is asked for twice is made once and answered alike.
+    """
 
     def __init__(self, home: Home, request_id: str = "") -> None:
         self.store = Store(home)
@@ -79,7 +82,7 @@ class Layers:
         return self._change(["refresh", wanted], change, PreparedCandidate)
 
     def rollback(self, wanted: str, checkpoint: str) -> PreparedCandidate:
-        """To a checkpoint, or to an export as it was published."""
+        """Prepare a candidate that goes back to a checkpoint, or to an export as it was published."""
 
         def change() -> tuple[Layer, PreparedCandidate]:
             layer = self.store.find(wanted)
@@ -158,7 +161,7 @@ class Layers:
         return self._change(["discard", candidate_id], change, DiscardedCandidate)
 
     def forget(self, wanted: str) -> ForgottenLayer:
-        """Its exports stay, as ordinary skills."""
+        """Move a layer to the trash. Its exports stay, as ordinary skills."""
 
         def change() -> tuple[Layer, ForgottenLayer]:
             layer = self.store.find(wanted)

@@ -105,7 +105,7 @@ class Receipt(Struct):
 
 
 class Intent(Struct):
-    """Stored just before the one rename that publishes, so that a crash on either side of it can be told apart."""
+    """The record that publishing has begun. It is stored just before the rename, so that a crash can be recovered."""
 
     candidate_id: str
     stage: str

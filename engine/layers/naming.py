@@ -35,7 +35,7 @@ def with_name(tree: Tree, name: str) -> Tree:
 
 
 def free_name(label: str, source_name: str, taken: Collection[str], first_number: int = 1) -> str:
-    """Such as sl-release-notes, then sl-release-notes-2. `taken` is in lower case."""
+    """An unused name for a copy, such as sl-release-notes, then sl-release-notes-2. `taken` is in lower case."""
     stem = "sl-" + (_slug(label) or _slug(source_name) or "skill")
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(first_number))
     return next(name for name in names if name not in taken)

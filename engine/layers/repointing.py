@@ -76,7 +76,7 @@ class Repointer:
         self._crons = CronEditor(home, bridge)
 
     def apply(self, layer_id: str, moves: Sequence[Move]) -> None:
-        """All of the reviewed moves, or none."""
+        """Make all of the reviewed moves, or none."""
         with self._store.lock():
             layer = self._store.find(layer_id)
             if not set(moves) <= set(plan_for(self._store, layer).possible):

@@ -34,7 +34,7 @@ def _parts(tree: Tree) -> list[bytes]:
 
 
 class Snapshots:
-    """The empty digest stands for no files."""
+    """Stores trees of files by their digests. The empty digest stands for no files."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -12,7 +12,7 @@ _MOST_FILES = 5
 
 
 def source_path_warnings(tree: Tree, folders: Sequence[str]) -> list[str]:
-    """`folders` are the ids of the source and of the earlier copies."""
+    """Warnings for the paths in a copy that lead to `folders`: the ids of its source and of the earlier copies."""
     own = "|".join(sorted(re.escape(entry) for entry in {path.partition("/")[0] for path in tree}))
     warnings = []
     for folder in folders:

@@ -54,7 +54,7 @@ class Store:
         self._trash = self.folder / "trash"
 
     def lock(self) -> AbstractContextManager[None]:
-        """Held for every change. Reading needs none."""
+        """The lock that is held for every change. Reading needs none."""
         return locked(self.home.data_dir / "locks" / "layers.lock", timeout_s=60)
 
     def read_all(self) -> tuple[list[Layer], list[str]]:
@@ -78,7 +78,7 @@ class Store:
         return self.read_all()[0]
 
     def find(self, wanted: str) -> Layer:
-        """By its id, its label or the name of one of its exports."""
+        """Find a layer by its id, its label or the name of one of its exports."""
         layers, problems = self.read_all()
         matches = [layer for layer in layers if layer.id == wanted] or [
             layer
@@ -122,7 +122,7 @@ class Store:
         (self._trash / f"{entry.id}.json").unlink(missing_ok=True)
 
     def drop_unused_snapshots(self) -> None:
-        """Empties the old trash first."""
+        """Delete the snapshots that no layer uses, after emptying the old trash."""
         layers, problems = self.read_all()
         trashed, trash_problems = self.trashed()
         for entry in trashed:

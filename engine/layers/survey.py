@@ -59,7 +59,10 @@ class LayersSurvey(Struct):
 
 
 def survey_layers(home: Home, skills: SkillSet, chosen: str, candidate_id: str, open_path: str) -> LayersSurvey:
-    """`chosen` is a layer's id or label, or an edited skill's id. If it is neither, the first row is chosen."""
+    """Read all that the Layers page shows.
+
+    `chosen` is a layer's id or label, or an edited skill's id. If it is neither, the first row is chosen.
+    """
     reports = Reports(home, skills)
     layers, problems = reports.store.read_all()
     edited = [EditedSkill(skill.id, skill.name) for skill in edited_skills(home, skills)]

@@ -29,12 +29,12 @@ MergePiece = bytes | TextConflict
 
 
 def lines_of(text: bytes) -> DiffLines[bytes]:
-    """Only a line feed ends a line, as for git."""
+    """Split a text into lines. Only a line feed ends a line, as for git."""
     return DiffLines(BytesIO(text).readlines())
 
 
 def changed_side(base: Value, yours: Value, theirs: Value) -> Value:
-    """Yours, unless only theirs changed."""
+    """The side that a merge takes: yours, unless only theirs changed."""
     return theirs if yours == base else yours
 
 
@@ -62,7 +62,7 @@ def combined(base: str, yours: str, theirs: str) -> str | None:
 
 
 def merge_without_base(yours: bytes, theirs: bytes) -> list[MergePiece]:
-    """Nothing tells an addition by one side from a deletion by the other, so every difference is a clash."""
+    """Merge two texts that have no base. Every difference is a clash, since an addition looks like a deletion."""
     mine, other = lines_of(yours), lines_of(theirs)
     pieces: list[MergePiece] = []
     done = 0
@@ -78,7 +78,10 @@ def clashes_in(pieces: Sequence[MergePiece]) -> list[TextConflict]:
 
 
 def join(pieces: Sequence[MergePiece], chosen: Mapping[int, bytes]) -> bytes:
-    """`chosen` has the text for each clash, counted from 1. Yours stands in for the rest."""
+    """Join the pieces into one text.
+
+    `chosen` has the text for each clash, counted from 1. Yours stands in for the rest.
+    """
     parts = []
     for index, piece in enumerate(pieces):
         if isinstance(piece, TextConflict):

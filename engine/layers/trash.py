@@ -23,7 +23,7 @@ class TrashedItem(Struct, frozen=True):
 
 
 def list_trash(home: Home) -> list[TrashedItem]:
-    """The newest first."""
+    """All that is in the trash of layers and skills, the newest first."""
     items = [
         TrashedItem(each.id, each.kind, each.layer.label, each.layer.id, each.deleted_at)
         for each in Store(home).trashed()[0]
@@ -36,7 +36,7 @@ def list_trash(home: Home) -> list[TrashedItem]:
 
 
 def find_in_trash(home: Home, wanted: str) -> TrashedItem:
-    """By its id, or by a name that only one item has. A deleted skill comes before its earlier versions."""
+    """Find an item by its id, or by a name that only one has. A deleted skill comes before its earlier versions."""
     items = list_trash(home)
     named = [item for item in items if wanted.casefold() in (item.name.casefold(), item.place.casefold())]
     whole = [item for item in named if item.kind in ("layer", "skill")]

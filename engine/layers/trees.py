@@ -62,7 +62,7 @@ class TreeFile(Struct, frozen=True):
 
 
 def walk(folder: Path, most: int = _MAX_ENTRIES, unopened: Callable[[str], bool] | None = None) -> Iterator[TreeFile]:
-    """Everything but folders, and those folders whose path is `unopened`. No link is followed."""
+    """Yields a folder's files at any depth, and the folders whose path is `unopened`. No link is followed."""
     waiting, met = [(str(folder), "")], 0
     while waiting:
         location, prefix = waiting.pop()

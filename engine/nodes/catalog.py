@@ -29,7 +29,7 @@ CATEGORIES = ("Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Medi
 
 
 class Catalog:
-    """It holds for one state of the settings and the known tools. Make a new one when either changes.
+    """A profile's node types, for one state of the settings and the known tools. Make a new one when either changes.
 
     Each module in `families` has `node_types(catalog)`. One that also has `LOADED_FOR`, the starts of its types' ids,
     is not asked until a flow has such a node, so that no other flow waits for what it imports or reads.

@@ -11,7 +11,7 @@ _SHORT_TEXT = 1000
 
 
 def reusing_last_results(work: Callable[[Any], Result]) -> Callable[[Any], Result]:
-    """Caches by identity, which is sound because no node changes a value that it was given."""
+    """A decorator that caches by identity, which is sound because no node changes a value that it was given."""
     kept: deque[tuple[Any, Result]] = deque(maxlen=_KEPT)
 
     @wraps(work)

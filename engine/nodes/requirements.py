@@ -22,7 +22,7 @@ class Requirement(Struct, frozen=True):
 
 
 def needs_of(graph: Graph, services: Services) -> list[Requirement]:
-    """Judged from the settings and the last known tools, without starting Hermes."""
+    """What a flow needs, judged from the settings and the last known tools, without starting Hermes."""
     needs = (_need(graph.vertices[key], services) for key in graph.order)
     return list(dict.fromkeys(need for need in needs if need))
 

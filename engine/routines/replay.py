@@ -112,7 +112,7 @@ def prepare_replay(
 
 
 def refuse_steering(services: Services, routine: Routine, values: Mapping[str, str], start: int | None) -> None:
-    """For an agent, which may replay the blocked steps that a person has allowed, but only as they were allowed."""
+    """Raise if an agent's replay would run a blocked step in another way than a person allowed it."""
     chosen = {name for name, value in values.items() if value != routine.parameters.get(name)}
     reaching = parameters_reaching(routine)
     for number in blocked_steps(services, routine):

@@ -59,7 +59,7 @@ class ReplayReport(Struct, frozen=True):
 
 
 def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None = redact_value) -> ReplayReport:
-    """With no `mask`, secrets are revealed."""
+    """Report how a replay went. With no `mask`, secrets are revealed."""
 
     def masked(value: Any) -> Any:
         return mask(value) if mask else value

@@ -19,7 +19,10 @@ def entries_of(arguments: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def results_of_each(told: str, count: int) -> list[str]:
-    """Hermes answers a batch of connector calls with a list. Any other answer, such as a refusal, is for them all."""
+    """Split the wrapper's answer into one result for each call.
+
+    Hermes answers a batch of connector calls with a list. Any other answer, such as a refusal, is for them all.
+    """
     answer = result_in(told) if count > 1 else None
     results = answer.get("results") if isinstance(answer, dict) else None
     if isinstance(results, list) and len(results) == count:

@@ -59,7 +59,7 @@ def as_route_consent(consent: Consent) -> RouteConsent:
 
 
 def automations_of(workspace: Workspace, flow: Flow, check_jobs: Callable[[], Checkup]) -> Automations:
-    """`check_jobs` is called only if the flow has an active job."""
+    """The jobs and routes that run a flow. `check_jobs` is called only if the flow has an active job."""
     found, active = Automations(flow.id), set[str]()
     try:
         jobs = [job for job, link in scheduled(workspace.home) if link.flow == flow.id]

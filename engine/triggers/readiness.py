@@ -15,7 +15,7 @@ class NotReady(Refused):
 
 
 def require_ready(workspace: Workspace, flow: Flow) -> None:
-    """Asks Hermes which tools it has now."""
+    """Raise unless the flow could run unattended. It asks Hermes which tools it has now."""
     workspace.checked_graph(flow)
     if found := obstacles(workspace, flow):
         raise NotReady(flow, found)

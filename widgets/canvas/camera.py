@@ -69,7 +69,7 @@ class Camera(NodeViewer):
         self.look_at(self.viewportTransform().inverted()[0].map(around), self.zoom * factor, around)
 
     def pan_by(self, right: float, down: float) -> None:
-        """In pixels."""
+        """Move the view by so many pixels."""
         self._fitted = None
         for bar, pixels in ((self.horizontalScrollBar(), right), (self.verticalScrollBar(), down)):
             bar.setValue(bar.value() + round(pixels))

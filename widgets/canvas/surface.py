@@ -34,7 +34,7 @@ class Surface(Camera):
         themes.changed.connect(self._restyle)
 
     def show_graph(self, cards: Sequence[Card], wires: Sequence[Wire], frames: Sequence[GroupFrame] = ()) -> None:
-        """Cards that stay keep their state, their panel and their selection."""
+        """Show these cards and wires. Cards that stay keep their state, their panel and their selection."""
         self.board.frames = frames
         self.board.mirror(cards, wires)
         self._report_selection(self.selected_wire if self.selected_wire in self.board.wires else "")
@@ -72,7 +72,10 @@ class Surface(Camera):
         self.select(self.board.cards)
 
     def fit(self, ids: Iterable[str] | None = None, readable: bool = False) -> None:
-        """With `readable`, a graph too large to read whole is shown from its start."""
+        """Fit these cards, or all, into the view.
+
+        With `readable`, a graph too large to read whole is shown from its start.
+        """
         self.frame(self.extent() if ids is None else self.board.bounds(ids), DISTANT_ZOOM if readable else MIN_ZOOM)
 
     def extent(self) -> QRectF:

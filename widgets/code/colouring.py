@@ -49,7 +49,7 @@ class Colouring(QObject):
         self._timer.start(_PAUSE_IN_TYPING_MS)
 
     def spans(self, number: int) -> tuple[TokenSpan, ...]:
-        """Asking for a line is what gets it lexed."""
+        """A line's coloured spans. Asking for them is what gets the line lexed."""
         if not self._language:
             return ()
         if number >= self._reached:

@@ -29,7 +29,7 @@ class CodeEditor(QWidget):
         self.area.textChanged.connect(self.edited)
 
     def set_text(self, text: str, filename: str = "", first_line: int = 1, keep_place: bool = False) -> None:
-        """`filename` or a shebang gives the language. Undo starts afresh."""
+        """Load a text. `filename` or a shebang gives the language. Undo starts afresh."""
         bar = self.area.verticalScrollBar()
         position, scrolled = self.area.textCursor().position(), bar.value()
         self.area.first_line = first_line
@@ -45,7 +45,7 @@ class CodeEditor(QWidget):
             self.area.masks.reveal_all(False)
 
     def text(self) -> str:
-        """With the BOM, the line ends and the secrets that it came with."""
+        """The text, with the BOM, the line ends and the secrets that it came with."""
         return self.area.exact_text(self.find_hunks)
 
     def retype(self, text: str) -> None:

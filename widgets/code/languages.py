@@ -47,7 +47,7 @@ _FRONTMATTER = re.compile(r"---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
 
 
 def language_of(filename: str, text: str) -> str:
-    """By extension, else by shebang. Empty for plain text."""
+    """A text's language, by extension, else by shebang. Empty for plain text."""
     extension = filename.rpartition(".")[2].lower() if "." in filename else None
     shebang = re.match(r"\ufeff?#!(.*)", text[:200])
     programs = {word.rpartition("/")[2].rstrip("0123456789.") for word in shebang[1].split()} if shebang else set()

@@ -26,7 +26,7 @@ class Masks(QObject):
         self.reset([""])
 
     def reset(self, lines: list[str]) -> None:
-        """After any change to the lines."""
+        """Forget the masks that were found. Call it after any change to the lines."""
         self._lines = lines
         self._chunks: dict[int, dict[int, list[Mask]]] = {}
 

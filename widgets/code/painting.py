@@ -17,7 +17,7 @@ def code_font() -> QFont:
 
 
 def to_units(line: str, index: int) -> int:
-    """Qt counts UTF-16 units, in which an emoji is two."""
+    """An index into a line as Qt counts it: in UTF-16 units, of which an emoji is two."""
     return min(index, len(line)) if line.isascii() else len(line[:index].encode("utf-16-le", "surrogatepass")) // 2
 
 

@@ -151,7 +151,7 @@ class TextArea(QPlainTextEdit):
         menu.popup(event.globalPos())
 
     def createMimeDataFromSelection(self) -> QMimeData:
-        """While editing, the real text is copied: a mask that was cut and pasted would be saved."""
+        """What Copy takes: masked if read-only, else the real text, since a pasted mask would be saved."""
         cursor, data = self.textCursor(), QMimeData()
         if self.isReadOnly():
             first, start = self._place_of(cursor.selectionStart())

@@ -17,7 +17,7 @@ _NARROWEST_SIDE_BY_SIDE = 620
 
 
 class DiffPane(QWidget):
-    """Side by side where there is room and unified where there is not, until the user chooses."""
+    """A diff of two texts: side by side where there is room and otherwise unified, until the user chooses."""
 
     def __init__(self, secrets: FindSecrets, find_hunks: FindHunks) -> None:
         super().__init__()

@@ -83,7 +83,10 @@ class ThreeWayPane(QWidget):
         return self.editing and self.editor.text() != self.conflicts[self.current].result
 
     def show_file(self, filename: str, pieces: Sequence[str | ConflictSides], keep_place: bool = False) -> None:
-        """Settled text and conflicts by turns. It moves on to the next open conflict once one has been decided."""
+        """Show a file, given as settled text and conflicts by turns.
+
+        Once one is decided, it moves to the next open one.
+        """
         conflicts = [piece for piece in pieces if isinstance(piece, ConflictSides)]
         start = self.current if keep_place and len(conflicts) == len(self.conflicts) else 0
         self._filename, self.conflicts = filename, conflicts

@@ -36,7 +36,7 @@ class VersionView(CodeEditor):
         self.area.updateRequest.connect(self._repaint_tints)
 
     def show_parts(self, parts: Sequence[str], filename: str) -> None:
-        """Settled text and a conflict's text by turns."""
+        """Show a version, given as settled text and a conflict's text by turns."""
         text = "".join(parts)
         if text != self._text:
             self._text = text

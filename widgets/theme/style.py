@@ -62,7 +62,7 @@ def font(size: int = Size.BODY, bold: bool = False, mono: bool = False) -> QFont
 
 
 def apply_theme(choice: str) -> None:
-    """`system`, `light` or `dark`."""
+    """Put a theme on the application: `system`, `light` or `dark`."""
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     if not themes.choice:

@@ -79,7 +79,7 @@ class Space:
 
 
 class Size:
-    """In pixels."""
+    """Type sizes, in pixels."""
 
     SMALL, BODY, TITLE, LARGE = 11, 13, 15, 20
 

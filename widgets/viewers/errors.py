@@ -2,4 +2,4 @@
 
 
 class Unviewable(Exception):
-    """Its text is for the user: it names the cause and, where there is one, the remedy."""
+    """A file can't be shown. The text is for the user: it names the cause and, where there is one, the remedy."""

@@ -23,7 +23,7 @@ class Opened:
 
 
 def warm_up(kind: str) -> None:
-    """On the GUI thread, before `open_media`."""
+    """Start loading what this kind's viewer needs. Call it on the GUI thread, before `open_media`."""
     if kind == "model3d":
         from widgets.viewers.model.stage import stage
 

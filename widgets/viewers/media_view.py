@@ -29,10 +29,10 @@ class MediaView(QWidget):
         self.setFocusProxy(surface)
 
     def start(self) -> None:
-        """Called once its signals are connected."""
+        """Begin showing or playing. It is called once the view's signals are connected."""
 
     def stop(self) -> None:
-        """Called before it is deleted."""
+        """Let go of what the view holds. It is called before the view is deleted."""
 
     def tool(self, icon: str, name: str, act: Callable[[], object], *keys: str) -> QToolButton:
         tool = icon_button(icon, name, act)
@@ -49,7 +49,7 @@ class MediaView(QWidget):
         return tool
 
     def chooser(self, icon: str, name: str, choices: tuple[str, ...], pick: Callable[[str], object]) -> QToolButton:
-        """The first choice is the one in force."""
+        """A tool button with a menu of choices. The first choice is the one in force."""
         menu, group = QMenu(self), QActionGroup(self)
         for choice in choices:
             entry = group.addAction(menu.addAction(choice, partial(pick, choice)))

@@ -28,7 +28,7 @@ class Picture:
 
 
 def decode(source: Path | IO[bytes], longest_side: int | None = None, upright: bool = False) -> Image.Image:
-    """As RGBA. With `upright`, it is turned as its camera says."""
+    """Decode an image as RGBA. With `upright`, it is turned as its camera says."""
     try:
         with Image.open(source, formats=_FORMATS) as opened:
             if opened.width * opened.height > MAX_PIXELS:

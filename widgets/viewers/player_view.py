@@ -19,7 +19,7 @@ _VOLUME_STEPS = {Qt.Key.Key_Down: -10, Qt.Key.Key_Up: 10}
 
 
 class Slider(QSlider):
-    """A click goes straight to its place."""
+    """A slider on which a click goes straight to its place."""
 
     def __init__(self, name: str) -> None:
         super().__init__(Qt.Orientation.Horizontal)

@@ -90,7 +90,7 @@ class JobControls(QObject):
             ask_to_save(list(view.targets))
 
     def show_job(self, view: JobView | None) -> None:
-        """None while the chosen job is on its way. The buttons keep their look then, and do nothing."""
+        """Set the buttons for this job. With None, while one is on its way, they keep their look and do nothing."""
         self._view = view
         self._refresh()
 

@@ -30,7 +30,7 @@ _ON_SCHEDULE_CARD = (
 
 
 def list_items(jobs: Sequence[JobRow]) -> list[ListItem]:
-    """The worst first."""
+    """The jobs as rows of the list, the worst first."""
 
     def order(job: JobRow) -> tuple[int, str]:
         if job.trouble:

@@ -12,7 +12,7 @@ from engine.api.texts import TextRef
 
 
 def text_of_card(api: Api, view: JobView, card_id: str, platforms: tuple[str, ...]) -> EditTarget | None:
-    """None for a card that has no text. `platforms` are those that Hermes itself has named."""
+    """The text that a card opens to, if any. `platforms` are those that Hermes itself has named."""
     job = view.job
     kind, _, script = card_id.partition(":")
     if kind in ("script", "monitor") and script:

@@ -18,7 +18,7 @@ _CALLS_SHOWN = 4
 
 
 class RepeatsSection(SectionSlot):
-    """It makes a call of its own, since the rest of the job need not wait while whole chats are read."""
+    """The section on a job's repeated tool calls. It loads by itself, since reading whole chats is slow."""
 
     def __init__(self, page: Page) -> None:
         super().__init__()

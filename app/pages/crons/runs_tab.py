@@ -33,7 +33,7 @@ class RunsTab(QFrame):
             self._runs.table.setFocus()
 
     def show_run(self, place: int) -> None:
-        """The newest run's place is 0."""
+        """Bring up the tab and select a run. The newest run's place is 0."""
         self.bring_up()
         if self._runs:
             self._runs.select(place)

@@ -28,7 +28,7 @@ class InspectorHost(Protocol):
         """The one node that is selected."""
 
     def rebuild_sections(self) -> None:
-        """For a feature whose section has something new to say."""
+        """Build the sections again, when a feature has something new to say in its own."""
 
 
 class LibraryHost(Protocol):
@@ -104,7 +104,7 @@ class FlowsHost(Page):
         raise NotImplementedError
 
     def use_catalog(self, catalog: NodeCatalog) -> None:
-        """For one who can't wait for the event of a change that they made."""
+        """Switch to this catalog at once, without waiting for the event that announces it."""
         raise NotImplementedError
 
     def show_review(self, review: QWidget | None) -> None:

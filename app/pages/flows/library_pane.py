@@ -93,7 +93,7 @@ class LibraryPane:
         self._page.writer.run(make, lambda flow: self.reload(lambda: self._page.open_flow(flow.id, focus=True)))
 
     def remedies(self, flow_id: str) -> BannerActions:
-        """For a flow whose file can't be read."""
+        """The banner's buttons for a flow whose file can't be read."""
         if not self.writable:
             return {}
         return {

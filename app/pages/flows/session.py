@@ -92,11 +92,14 @@ class Session(QObject):
 
     @property
     def at_risk(self) -> bool:
-        """Its edits are neither saved nor kept as a draft."""
+        """Whether its edits are neither saved nor kept as a draft."""
         return self._draft_failed and self.dirty
 
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied:
-        """Edits of one `series` all start from the flow before its first, so a half-typed {{name}} loses no wire."""
+        """Apply operations as an undoable edit.
+
+        Edits of one `series` all start from the flow before its first, so a half-typed {{name}} loses no wire.
+        """
         goes_on = series and series == self._series.name and self._series.latest.same_content(self.flow)
         start = self._series.start if goes_on else self.flow
         applied = apply_ops(start, ops, self._catalog)
@@ -149,7 +152,7 @@ class Session(QObject):
             self.keep_draft()
 
     def save(self, then: Callable[[], object] | None = None) -> None:
-        """`then` is called once the file holds these edits, and never if the save is refused."""
+        """Save the flow. `then` is called once the file holds these edits, and never if the save is refused."""
         self._after_save += [then] if then else []
         if self._saving:
             self._save_again = True

@@ -64,7 +64,7 @@ class OpenRoutine(QObject):
         refused: Callable[[Exception], object] | None = None,
         then: Callable[[], object] = lambda: None,
     ) -> None:
-        """Without `refused`, a refusal goes to a banner above the steps."""
+        """Send an edit to the engine. Without `refused`, a refusal goes to a banner above the steps."""
         self.banners.dismiss("edit")
         self.writer.run(partial(edit, self.page.api, self.routine.id), lambda _: then(), refused or self._show_refusal)
         self.changed.emit()

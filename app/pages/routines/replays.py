@@ -89,7 +89,7 @@ class Replays(QObject):
 
     @action("replay.run", "Replay", "Ctrl+Return", "F5", icon="play-fill", when="can_start")
     def start(self, first: int | None = None, carrying_on: bool = False) -> None:
-        """Carrying on with no `first` goes on from the step that stopped."""
+        """Start a replay. Carrying on with no `first` goes on from the step that stopped."""
         page, routine = self._page, self._current.routine
         if not self._is_ready():
             return

@@ -15,5 +15,5 @@ class SkillsState:
 
     @property
     def chosen(self) -> SkillRow | None:
-        """None also for the row of a deleted skill."""
+        """The chosen skill's row. None if there is none, or if that skill was deleted."""
         return self.rows.get(self._page.current)

@@ -64,7 +64,7 @@ class SourceJob(Struct, frozen=True):
 
 
 class JobSettings(Struct, frozen=True):
-    """Each is empty where the job does not set it."""
+    """A job's optional settings. Each is empty where the job does not set it."""
 
     reasoning: str
     toolsets: tuple[str, ...] | None

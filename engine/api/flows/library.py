@@ -134,7 +134,7 @@ def unsaved_flow(context: Context, name: str | None, template: str) -> Flow:
 
 
 def renamed(context: Context, flow: Flow, name: str | None) -> Flow:
-    """Raises InvalidInput for a name that is empty or too long. None keeps its name."""
+    """The flow under a new name, unsaved. None keeps its name, and an empty or too long one raises InvalidInput."""
     return apply_ops(flow, [{"op": "set_meta", "name": name}], context.workspace.catalog).flow
 
 

@@ -6,12 +6,15 @@ from engine.flow.model import Flow
 
 
 def author_of_edit(context: Context) -> Author:
-    """With nobody at the terminal this may well be an agent, whose edits drop grants."""
+    """Who an edit is recorded as made by.
+
+    With nobody at the terminal this may well be an agent, whose edits drop grants.
+    """
     return "user" if context.actor.is_person else "agent"
 
 
 def author_of_filing(context: Context) -> Author:
-    """For a rename, a copy or a new flow. They change no node, so a script's keep the grants."""
+    """Who a rename, a copy or a new flow is recorded as made by. They change no node, so a script's keep the grants."""
     return "agent" if context.actor.is_agent else "user"
 
 

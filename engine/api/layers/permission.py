@@ -5,7 +5,7 @@ from engine.layers.errors import LayerError
 
 
 def refuse_agents(context: Context) -> None:
-    """For whatever changes the skills that Hermes loads, or drops what the user has yet to see."""
+    """Raise for an agent. It guards whatever changes the skills that Hermes loads, or drops unseen changes."""
     if context.actor.is_agent:
         raise LayerError(
             "PERMISSION_REQUIRED",

@@ -17,5 +17,5 @@ def service_of(context: Context) -> "RoutineService":
 
 
 def find_routine(context: Context, reference: str) -> Routine:
-    """By id or by name."""
+    """Find a routine by id or by name."""
     return service_of(context).find(reference, read_only=context.actor.read_only)

@@ -41,7 +41,7 @@ class SkillNotes(Struct, frozen=True):
 
 @query()
 def read(context: Context) -> SkillNotes:
-    """For the skills of the last listing. Unless read-only, their snapshots are brought up to date."""
+    """The layers and unseen changes of the skills last listed. Unless read-only, it updates their snapshots."""
     home, skills = context.home, index_of(context).last_scan().skills
     changed, problem, tracker = [], "", SkillChanges(home)
     try:

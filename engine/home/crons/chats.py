@@ -21,7 +21,7 @@ class SeenChat(Struct, frozen=True):
 
 
 def seen_chats(home: Home) -> dict[str, list[SeenChat]]:
-    """By platform, under the names that their owner gave them in channel_aliases.json."""
+    """The chats that the gateway has seen, by platform, under their names in channel_aliases.json if any."""
     chats = {
         platform: [
             SeenChat(*(text_of(chat.get(key)) for key in ("id", "name", "guild", "type")))

@@ -44,7 +44,7 @@ class CronFields(Struct, frozen=True):
 
 
 def with_numbers(expression: str) -> str:
-    """In lower case, and with a number for each name of a month or a day, since not every Hermes takes names."""
+    """The expression in lower case, with numbers for the names of months and days: not every Hermes takes names."""
     fields = expression.lower().split()
     if len(fields) >= 5:
         fields[_MONTH] = _numbered(fields[_MONTH], MONTHS, first=1)
@@ -53,7 +53,7 @@ def with_numbers(expression: str) -> str:
 
 
 def number_of(word: str, names: tuple[str, ...]) -> int | None:
-    """Of a name, or of its first three or more letters. It counts from 0."""
+    """The index in `names` of a name, or of its first three or more letters."""
     return next((number for number, name in enumerate(names) if len(word) >= 3 and name.startswith(word)), None)
 
 

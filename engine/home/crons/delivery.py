@@ -102,7 +102,10 @@ class Channels(Struct, frozen=True):
     """Why the gateway has no connection of its own to a platform."""
 
     def for_routes(self) -> "Channels":
-        """Unlike a job, a route sends only over the gateway's connection, and reaches any chat of a borrowed bot."""
+        """The channels as a route has them.
+
+        Unlike a job, a route sends only over the gateway's connection, and reaches any chat of a borrowed bot.
+        """
         return replace(self, failing=self.disconnected, borrowed={})
 
     @property
@@ -110,7 +113,7 @@ class Channels(Struct, frozen=True):
         return tuple(self.homes)
 
     def judge(self, deliver: str | Sequence[str], origin: Any = None) -> tuple[Target, ...]:
-        """`origin` is as a job stores it."""
+        """Whom each of these targets reaches. `origin` is as a job stores it."""
         targets = split_targets(deliver if isinstance(deliver, str) else ",".join(deliver))
         return tuple(self.target(text, origin_of(origin)) for text in targets)
 
@@ -118,7 +121,7 @@ class Channels(Struct, frozen=True):
         return self.judge(["local", "origin", *self.configured], origin)
 
     def including(self, platforms: Sequence[str]) -> "Channels":
-        """With the platforms that Hermes itself names as set up, which its plugins may add to."""
+        """A copy with these platforms set up too: those that Hermes itself names, which its plugins may add to."""
         unusable = {name: why for name, why in self.unusable.items() if name not in platforms}
         return replace(self, configured=tuple(dict.fromkeys((*self.configured, *platforms))), unusable=unusable)
 
@@ -223,7 +226,7 @@ class Channels(Struct, frozen=True):
 def read_channels(
     home: Home, config: dict[str, Any] | None = None, variables: Mapping[str, str] | None = None
 ) -> Channels:
-    """No key is kept."""
+    """Read which platforms and chats a home can send to. No key is kept."""
     config = read_config(home.config_file) if config is None else config
     variables = read_variables(home, config) if variables is None else variables
     hermes, states = installed_hermes(home), serving_gateway(home).platforms

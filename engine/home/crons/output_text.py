@@ -21,7 +21,10 @@ _CONTEXT = "\n## Output from job '"
 
 
 def run_failed(head: str, answer: str, hermes: HermesSource) -> bool:
-    """`head` is the start of the output, and `answer` what follows its last Response heading."""
+    """Whether a saved output is of a failed run.
+
+    `head` is the start of the output, and `answer` what follows its last Response heading.
+    """
     declared = answer.partition("\n")[0].rstrip() == "[CRON_FAILURE]" and hermes.has(DECLARED_FAILURES)
     return bool(_FAILED.match(head)) or declared or answer == "(No response generated)"
 
@@ -43,7 +46,10 @@ def run_was_silent(head: str, answer: str, hermes: HermesSource) -> bool:
 
 
 def script_error_in(output: str) -> str:
-    """Hermes runs the agent even when the script before it fails, and only the saved prompt tells."""
+    """The error of the job's script, from a saved output.
+
+    Hermes runs the agent even when the script before it fails, and only the saved prompt tells.
+    """
     prompt = output.replace("\r\n", "\n").rpartition("\n## Response\n")[0] or output
     blocks = list(_SCRIPT_BLOCK.finditer(prompt))
     if not blocks:

@@ -17,14 +17,14 @@ UNRECORDED_FAILURES = ("cut_off", "script_error", "lost_run")
 
 
 def with_unrecorded_delivery(job: Job, runs: Sequence[Execution]) -> Job:
-    """Hermes leaves the status at `ok` when a run had something to say and no origin to say it to."""
+    """The job with the delivery error that Hermes does not record: its run had something to say, and no recipient."""
     run = _newest_finished(runs)
     unsent = run and (run.status, run.delivery) == ("ok", "not_configured") and not job.last_delivery_error
     return replace(job, last_delivery_error="it had no recipient.") if unsent else job
 
 
 def recorded_problems(job: Job, runs: Sequence[Execution], script_error: str, zone: tzinfo | None) -> Iterator[Problem]:
-    """`runs` are newest first. `script_error` is from the newest output."""
+    """The problems of a job's last run. `runs` are newest first. `script_error` is from the newest output."""
     raw, status = job.raw, job.last_status.lower()
     if job.last_error or status in ("error", "blocked_config") or job.state == "error":
         error = job.last_error.removeprefix("[blocked_config]").removeprefix("[blocked_config:silent]")

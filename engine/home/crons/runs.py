@@ -71,7 +71,7 @@ class Spend(Struct, frozen=True):
 
 
 class Costs(Struct, frozen=True):
-    """Over the last 30 days."""
+    """What a job's runs cost over the last 30 days."""
 
     runs: int
     tokens: int
@@ -82,7 +82,7 @@ class Costs(Struct, frozen=True):
 
 
 def runs_by_job(home: Home, job_id: str | None = None) -> dict[str, list[Execution]]:
-    """Newest first."""
+    """The runs in Hermes' executions.db, by job id, newest first."""
     # The columns differ by version.
     query = "SELECT * FROM executions WHERE ?1 IS NULL OR job_id = ?1"
     runs = defaultdict(list)
@@ -111,7 +111,7 @@ def recent_runs(home: Home, job_id: str) -> list[Execution]:
 
 
 def saved_outputs(home: Home, job_id: str, zone: tzinfo | None = None) -> list[Output]:
-    """Newest first."""
+    """A job's saved outputs, newest first."""
     outputs, hermes = [], installed_hermes(home)
     for path in _output_files(home, job_id):
         # Hermes may prune it at any moment.
@@ -140,7 +140,7 @@ def script_errors(home: Home, job_id: str) -> dict[str, str]:
 
 
 def newest_script_errors(home: Home, jobs: Iterable[Job]) -> dict[str, str]:
-    """By job, for its last run. Hermes records that run as `ok` all the same."""
+    """By job id, how the script of its last run failed. Hermes records that run as `ok` all the same."""
     wanted, errors = {job.id for job in jobs if job.script_feeds_agent}, {}
     # This reads a folder for each of thousands of jobs, which takes three times as long with pathlib.
     with suppress(FileNotFoundError), os.scandir(home.path / "cron" / "output") as folders:

@@ -115,7 +115,7 @@ def schedule_rules(home: Home) -> ScheduleRules:
 
 
 def zone_of(home: Home, config: dict[str, Any] | None = None) -> tzinfo | None:
-    """As Hermes' gateway has it: config.yaml's, else HERMES_TIMEZONE. For one that it can't find, this machine's."""
+    """The time zone of Hermes' gateway: config.yaml's, else HERMES_TIMEZONE. For an unknown one, this machine's."""
     name = (config or config_in_effect(home.config_file)).get("timezone")
     with suppress(ClewError, OSError, ValueError, KeyError):
         if not (isinstance(name, str) and name.strip()):
@@ -130,7 +130,7 @@ def schedule_for(home: Home, typed: str) -> Schedule:
 
 
 def parse_schedule(typed: str, zone: tzinfo | None = None, rules: ScheduleRules = _NEWEST_RULES) -> Schedule:
-    """For a schedule that is to be saved: it has a next time."""
+    """Parse a typed schedule that is to be saved. Raises unless it has a next time."""
     schedule = _parse(typed, zone, rules)
     if schedule.kind == "cron" and (ends := EQUAL_ENDS.search(schedule.text)):
         assumed = f"Hermes would read {ends[0]} as any value, so it is saved as {ends[1]}."
@@ -141,7 +141,7 @@ def parse_schedule(typed: str, zone: tzinfo | None = None, rules: ScheduleRules 
 
 
 def stored_schedule(stored: Any, zone: tzinfo | None = None, rules: ScheduleRules = _NEWEST_RULES) -> Schedule:
-    """Whatever a job holds. What makes no sense is of the kind `unknown`."""
+    """Read the schedule that a job holds, whatever it is. What makes no sense is of the kind `unknown`."""
     if not isinstance(stored, dict):
         with suppress(InvalidInput):
             return replace(_parse(text_of(stored), zone, rules), assumed="")

@@ -15,7 +15,10 @@ _DAYS_THEN_TIMES = re.compile(r"(?:every )?([a-z ,-]+?)(?:[ ,]+at)?(?:[ ,]+((?:\
 
 
 def expression_of_words(text: str) -> str | None:
-    """`text` is in lower case, with single spaces. None if it does not start with days."""
+    """The cron expression for days and times in words.
+
+    `text` is in lower case, with single spaces. None if it does not start with days.
+    """
     parts = _DAYS_THEN_TIMES.fullmatch(text)
     if not parts or not (weekdays := _weekdays(parts[1])):
         return None

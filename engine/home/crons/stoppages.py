@@ -32,7 +32,7 @@ class Stoppage(Struct, frozen=True):
 
 
 def stoppages(jobs: Iterable[Job], hermes: HermesSource, now: float) -> dict[str, Stoppage]:
-    """By the job's id."""
+    """The jobs that make a tick fail, now or later, by id."""
     found = {}
     for job in jobs:
         due = job.next_run_at
@@ -48,7 +48,7 @@ def stoppages(jobs: Iterable[Job], hermes: HermesSource, now: float) -> dict[str
 
 
 def why_ticks_fail(file: JobFile, found: Iterable[Stoppage], hermes: HermesSource) -> str:
-    """Empty unless jobs.json stops the scheduler just now."""
+    """Why jobs.json stops the scheduler just now. Empty if it does not."""
     if not file.is_list_of_jobs and not hermes.has(_REPAIRS_FILE):
         return "No job runs: for this Hermes, `jobs` in jobs.json must be a list that holds only jobs."
     begun = next((stoppage for stoppage in found if stoppage.begins_at is None), None)

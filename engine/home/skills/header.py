@@ -78,7 +78,7 @@ def read_header(path: str, memory: FileCache[SkillHeader], rules: SkillRules) ->
 
 
 def read_fields(path: str, rules: SkillRules) -> SkillFields | None:
-    """None if Hermes can't read the file."""
+    """Read the frontmatter of a SKILL.md. None if Hermes can't read the file."""
     try:
         size = os.stat(path).st_size  # noqa: PTH116
         data = _start_of(path, size)

@@ -39,7 +39,7 @@ class SkillScan:
 
 
 class SkillIndex:
-    """It may be used from several threads."""
+    """A home's skills, kept in memory between calls. It may be used from several threads."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -55,7 +55,7 @@ class SkillIndex:
         return self._last or self.scan()
 
     def find(self, wanted: str) -> tuple[Skill, SkillScan]:
-        """By id, name or path. An id that the last scan knows takes no new one."""
+        """Find a skill by id, name or path. An id that the last scan knows needs no new scan."""
         if (last := self._last) and (skill := last.skills.get(wanted)):
             return skill, last
         found = self.scan()
@@ -70,7 +70,7 @@ class SkillIndex:
         return shape.steps if shape else None
 
     def count_steps(self, skills: list[Skill], remember: bool) -> list[int]:
-        """0 stands for a reference skill."""
+        """The number of steps of each skill. 0 stands for a reference skill."""
         with self._counting:
             shapes = self._shapes
             found = [shapes.get(each.stamp) or shapes.put(each.stamp, shape_of(text_of(each))) for each in skills]

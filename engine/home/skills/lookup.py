@@ -20,7 +20,7 @@ def is_bare(name: str) -> bool:
 
 
 def stays_inside(name: str) -> bool:
-    """Hermes refuses a name that could lead out of a folder of skills. It takes one letter and a colon for a drive."""
+    """Whether a name can't lead out of a folder of skills, as Hermes requires. It takes `c:` for a drive."""
     if is_bare(name):
         return True
     path = PurePosixPath(name)
@@ -34,7 +34,7 @@ class SkillLookup:
         self._inner_first = sorted(prefixes, key=lambda pair: -len(pair[0]))
 
     def files_for(self, name: str) -> list[SkillFile]:
-        """By path, by folder name, by the name in the frontmatter, and as a bare Markdown file."""
+        """The files that a name can mean: by path, folder name, name in the frontmatter, or as a bare Markdown file."""
         is_walked = is_bare(name) and not is_excluded(name, self._rules)
         paths = [] if is_walked else list(filter(stays_inside, dict.fromkeys((name, name.replace(":", "/", 1)))))
         named = sorted(self._named.get(name, ()), key=lambda skill: skill.relative != name)

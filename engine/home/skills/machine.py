@@ -17,7 +17,7 @@ _RUNTIMES = ("kubepods", "containerd", "crio")
 
 
 def why_not_loaded(conditions: Conditions | None) -> str:
-    """Empty if it fits. Only the operating system keeps a skill from loading by name."""
+    """Why Hermes won't load the skill by name on this machine, or empty. Only the operating system can be why."""
     platforms = conditions.platforms if conditions else ()
     if not platforms or any(sys.platform.startswith(_PLATFORMS.get(name.lower(), name.lower())) for name in platforms):
         return ""
@@ -25,7 +25,7 @@ def why_not_loaded(conditions: Conditions | None) -> str:
 
 
 def why_not_offered(conditions: Conditions | None, settings: SkillSettings) -> str:
-    """Empty if Hermes lists the skill and gives it a command."""
+    """Why Hermes neither lists the skill nor gives it a command. Empty if it does."""
     if conditions is None:
         return ""
     if reason := why_not_loaded(conditions):

@@ -21,7 +21,7 @@ class InstalledPlugin(Struct, frozen=True):
 
 
 def installed_plugins(settings: SkillSettings) -> dict[str, InstalledPlugin]:
-    """By the name that stands before the colon of `plugin:skill`."""
+    """A home's plugins, by the name that stands before the colon of `plugin:skill`."""
     switches = section(settings.config, "plugins")
     enabled, disabled = (set(names_in(switches.get(key))) for key in ("enabled", "disabled"))
     plugins = {name: InstalledPlugin(name, None, True) for name in enabled - disabled}

@@ -14,7 +14,7 @@ QUARANTINED = "Hermes' security scan found it dangerous."
 
 
 def is_quarantined(home: Home, folder: Path) -> bool:
-    """False for files that Hermes has yet to scan."""
+    """Whether Hermes' scan found this skill dangerous. False for files that Hermes has yet to scan."""
     verdicts = home.path / "cache" / "project_skill_scans"
     with suppress(ClewError, OSError):
         stored = verdicts.glob(f"{_content_digest(folder)}-*.json") if verdicts.is_dir() else ()

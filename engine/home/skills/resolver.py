@@ -44,7 +44,7 @@ class Resolution(Struct, frozen=True):
 
     @property
     def skill(self) -> Skill | None:
-        """None for a bundle, a plugin's skill or a file that is not listed, though each is found."""
+        """The one skill that was found. None for a bundle, a plugin's skill or a file that is not listed."""
         return self.skills[0] if self.skills and self.status != "ambiguous" and not self.is_bundle else None
 
 
@@ -56,7 +56,7 @@ class SkillResolver:
         self._loaded: dict[str, Resolution] = {}
 
     def for_job(self, reference: str) -> Resolution:
-        """A bundle of that name comes first."""
+        """What Hermes loads for a skill named in a cron job. A bundle of that name comes first."""
         command = reference.strip().lstrip("/").replace("_", "-")
         if command.lower() in self._bundles and (command in self._bundles or self._rules.has(rules.CASELESS_BUNDLES)):
             return self._load_bundle(reference, self._bundles[command.lower()])
@@ -86,7 +86,10 @@ class SkillResolver:
         return refusals[0]
 
     def missing_setup(self, reference: str) -> MissingSetup | None:
-        """Hermes' check takes the reference as it is written, so it sees neither a bundle nor an absolute path."""
+        """What the skill needs and the home lacks.
+
+        Hermes' check takes the reference as it is written, so it sees neither a bundle nor an absolute path.
+        """
         found = self.load(reference.strip())
         if not found.files or (found.skill and not (found.skill.declares_setup or found.skill.problem)):
             return None
@@ -98,7 +101,7 @@ class SkillResolver:
         return {*self._by_command, *self._bundles, *self._lookup.markdown_names()}
 
     def load(self, name: str) -> Resolution:
-        """As the `skill_view` tool does."""
+        """What Hermes' `skill_view` tool loads for this name."""
         if name not in self._loaded:
             self._loaded[name] = self._load(name)
         return self._loaded[name]

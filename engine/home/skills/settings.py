@@ -71,7 +71,7 @@ class SkillSettings:
         return {str(platform): self._offered_without(names) for platform, names in entries.items()}
 
     def refuses_to_load(self, name: str) -> bool:
-        """Hermes' loader takes the setting as it stands: where that is text, any part of it counts as a name."""
+        """Whether `skills.disabled` stops this name from loading. Where that setting is text, any part of it counts."""
         disabled = self._skills.get("disabled")
         return isinstance(disabled, str | list | dict) and name in disabled
 

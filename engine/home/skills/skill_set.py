@@ -39,7 +39,7 @@ class SkillSet:
         return self._by_id.get(skill_id)
 
     def find(self, wanted: str) -> Skill:
-        """For a person's request: an id, a name, or the path of a skill's folder or file."""
+        """Find the skill that a person means: by id, by name, or by the path of its folder or file."""
         key = wanted.strip().removesuffix(SKILL_FILE).rstrip("/\\").removeprefix("./")
         if skill := self.get(key):
             return skill
@@ -62,7 +62,7 @@ class SkillSet:
         return matches[0]
 
     def resolve(self, reference: str, workdir: str = "") -> Resolution:
-        """As a cron job's reference is loaded. `workdir` is the job's working folder."""
+        """What Hermes loads for a skill named in a cron job. `workdir` is the job's working folder."""
         found = self._resolver.for_job(reference)
         if found.status == "missing" and workdir and (there := self._in_folder(workdir).resolve(reference).skill):
             message = (
@@ -73,7 +73,7 @@ class SkillSet:
         return found
 
     def resolve_for_webhook(self, name: str) -> Resolution:
-        """As a route's skill is loaded, by its slash command."""
+        """What Hermes loads for a route's skill, which is named by its slash command."""
         return self._resolver.for_route(name)
 
     def missing_setup(self, reference: str, workdir: str = "") -> MissingSetup | None:

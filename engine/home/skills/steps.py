@@ -97,7 +97,7 @@ class Shape(Struct, frozen=True, array_like=True):
 
     @property
     def steps(self) -> int:
-        """0 for a reference skill."""
+        """The number of steps: 0 for a reference skill."""
         return 0 if self.rule in ("sections", "whole") else len(self.parts)
 
 
@@ -124,7 +124,10 @@ def shape_of(text: str) -> Shape:
 def parse_workflow(
     text: str, other_skills: Collection[str] = (), own_name: str = "", known: Shape | None = None
 ) -> SkillSteps:
-    """Labels and details have their secrets masked. With the names of other skills, more calls are recognised."""
+    """Parse a SKILL.md into its steps, or else its sections.
+
+    Labels and details have their secrets masked. With the names of other skills, more calls are recognised.
+    """
     shape, lines = known if known and known.checksum == _checksum(text) else shape_of(text), SkillLines(text)
     parts = tuple(_describe(lines, shape, part, other_skills, own_name) for part in shape.parts)
     return SkillSteps("procedure", shape.rule, parts) if shape.steps else SkillSteps("reference", shape.rule, (), parts)

@@ -35,7 +35,7 @@ def signature_of(secret: Any, rules: RouteRules) -> str:
 
 
 def why_not_loaded(entry: dict[str, Any], listener: WebhookListener, rules: RouteRules) -> Problem | None:
-    """Hermes skips such a dynamic route. With such a static one it starts no listener. The message is a clause."""
+    """Why Hermes won't load a route, as a clause. It skips a dynamic one, and for a static one starts no listener."""
     secret = secret_of(entry, listener)
     if not secret or (rules.secret_must_be_text and signature_of(secret, rules) == "missing"):
         is_text = isinstance(secret, str | None)
@@ -48,7 +48,7 @@ def why_not_loaded(entry: dict[str, Any], listener: WebhookListener, rules: Rout
 
 
 def why_listener_stops(entry: dict[str, Any], rules: RouteRules) -> str:
-    """With such a route loaded, static or dynamic, on or off, Hermes starts no listener. Gives a clause."""
+    """Why this route, static or dynamic, on or off, keeps Hermes from starting its listener. A clause, or empty."""
     if entry.get("deliver_only") and (entry.get("deliver") or "log") == "log":
         return "has deliver_only but no platform to deliver to"
     if entry.get("deliver_only") and rules.fires_jobs and entry.get("cron_job"):
@@ -57,7 +57,7 @@ def why_listener_stops(entry: dict[str, Any], rules: RouteRules) -> str:
 
 
 def field_problems(entry: dict[str, Any], secret: Any, rules: RouteRules) -> Iterator[Problem]:
-    """Of a route that Hermes loads."""
+    """The problems in the fields of a route that Hermes loads."""
     yield from _of_secret(secret)
     yield from _of_events(entry.get("events"))
     prompt = entry.get("prompt")

@@ -16,7 +16,7 @@ _MAX_CONDITIONS = 300
 
 
 def filter_problems(filters: Any, folder: Path) -> Iterator[Problem]:
-    """`folder` is the home of the route's profile."""
+    """The problems in a route's filters. `folder` is the home of the route's profile."""
     if not filters:
         return
     reading = _FilterReading(folder)

@@ -59,7 +59,7 @@ class WebhookListener(Struct, frozen=True):
 
 
 def read_listener(home: Home, rules: RouteRules) -> WebhookListener:
-    """Like Hermes, it goes on with the other sources if config.yaml can't be read."""
+    """Read the listener's settings. Like Hermes, it goes on with the other sources if config.yaml can't be read."""
     config: dict[str, Any] = {}
     variables: dict[str, str] = {}
     unreadable = ""

@@ -22,7 +22,7 @@ def serving_home(home: Home, rules: RouteRules) -> Home:
 
 
 def why_offline(home: Home, serving: Home, listener: WebhookListener, gateway: GatewayState | None) -> str:
-    """Empty if events for `home` are being taken. A running gateway's word counts: it may have variables of its own."""
+    """Why no events are taken for `home`, or empty. A running gateway's word counts: it may have its own variables."""
     if home.demo:
         return ""
     hermes = "hermes" if serving.profile == "default" else f"hermes -p {serving.profile}"

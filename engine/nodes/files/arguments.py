@@ -24,7 +24,7 @@ _CARRIER_WORDS = {"path", "paths", "file", "files", "base64", "b64", "dataurl", 
 
 
 def takes_files(argument: str) -> bool:
-    """By its name: `image`, `maskDataUrl` and `path` do; `image_detail` does not."""
+    """Whether an argument takes files, by its name: `image`, `maskDataUrl` and `path` do; `image_detail` does not."""
     return not {*_words(argument)[-1:]}.isdisjoint(_MEDIA_WORDS | _CARRIER_WORDS)
 
 

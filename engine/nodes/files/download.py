@@ -32,7 +32,7 @@ class DownloadFailed(ClewError):
 def download(
     url: str, target: Path, cancellation: Cancellation, max_bytes: int = MAX_BYTES, max_seconds: float = MAX_SECONDS
 ) -> None:
-    """Errors name the host alone, since a link's query is often a credential."""
+    """Download a URL into `target`. Errors name the host alone, since a link's query is often a credential."""
     late, host = Cancellation(), "the link"
     timer = threading.Timer(max_seconds, late.cancel)
     timer.daemon = True

@@ -19,7 +19,7 @@ _CITING_TOOLS = ("web_search", "web_extract")
 
 
 def import_media(call: Call, tool: str, result: Any) -> tuple[list[Media], list[str]]:
-    """Whatever media the result has, and why any was left out."""
+    """Bring a result's media into the run. Gives the media, and why any was left out."""
     references = [] if tool in _CITING_TOOLS else references_in(result, tool.startswith("mcp__"))
     found, faults = _fetch_all(call, tool, references[:MAX_FILES])
     left = [f"Only the first {MAX_FILES} of {len(references):,} files are kept."] if references[MAX_FILES:] else []

@@ -41,7 +41,7 @@ def payload_of(result: Any) -> Any:
 
 
 def references_in(result: Any, from_mcp: bool, expected: str | None = None) -> list[Reference]:
-    """With `expected`, every link field counts, even if its name says nothing."""
+    """The places in a result that name media. With `expected`, every link field counts, whatever its name."""
     found = list(_walk(payload_of(result) if from_mcp else result, expected, "url"))
     text = result.get("result") if from_mcp and isinstance(result, dict) else None
     if isinstance(text, str):

@@ -35,7 +35,7 @@ def permit(preset: Preset, call: Call) -> None:
 
 
 def fingerprint(preset: Preset, call: Call) -> Any:
-    """Hermes' own tools keep their model and voice in its settings."""
+    """What a preset's result depends on besides its inputs: Hermes' own tools keep model and voice in its settings."""
     provider, config = _provider(preset, call), call.services.settings.config
     keys = ("model", "auxiliary") if provider.tool == "vision_analyze" else (HERMES_SETTINGS.get(provider.tool, ""),)
     named = [_digest_of(file) for file in _typed_files(preset, call)]

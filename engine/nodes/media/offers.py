@@ -41,7 +41,7 @@ class ModelOffer(Struct, frozen=True):
 
 
 def offer_for(services: ProfileParts, flow_id: str, vertex: Vertex, running: bool = False) -> ModelOffer:
-    """May ask the providers for their lists."""
+    """What a preset node's pickers offer. It may ask the providers for their lists."""
     preset, schemas = PRESETS[vertex.spec.id], services.toolbox.schemas
     current, providers = provider_for(preset, vertex, schemas), providers_of(preset, schemas)
     listed: dict[str, list[MediaModel]] = {}

@@ -44,7 +44,10 @@ def pay(call: Call, tool: str, arguments: dict[str, Any]) -> Any:
 
 
 def run_job(call: Call, provider: Provider, arguments: dict[str, Any], request: str, kind: str) -> list[Media]:
-    """`request` is the same for the same work."""
+    """Submit a job, or pick up one that was paid for, and wait for its media.
+
+    `request` is the same for the same work.
+    """
     ledger = PendingJobs(call.services.data_dir, call.flow_id, call.vertex.node.id)
     with ledger.ticket(request, call.cancellation) as ticket:
         answer: dict[str, Any] = {}

@@ -42,7 +42,7 @@ class Provider(Struct, frozen=True):
 
 
 def providers_of(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider]:
-    """The best first, and one for each server."""
+    """The providers that can do a preset's work: the best first, and one for each server."""
     found: dict[str, Provider] = {}
     for route in preset.routes:
         for tool, schema in schemas.items():

@@ -31,7 +31,7 @@ def permit_step(call: Call) -> None:
 
 
 def step_consents(params: Params) -> list[Consent]:
-    """For a step whose tool is blocked."""
+    """The consent that a step needs when its tool is blocked."""
     tool, arguments = params["tool"], params["arguments"]
     return [step_consent(tool, arguments, params["parameters"], params["cwd"], _dependencies(params))]
 
@@ -59,7 +59,10 @@ def perform_step(call: Call) -> Values:
 
 
 def routine_consents(routines: RoutineTargets, vertex: Vertex) -> list[Consent]:
-    """Otherwise any flow, an agent's included, could borrow what the user allowed in a routine."""
+    """The consent that a Run routine node needs.
+
+    Otherwise any flow, an agent's included, could borrow what the user allowed in a routine.
+    """
     try:
         routine = routines.routine(vertex.params["routine"])
     except InvalidInput:

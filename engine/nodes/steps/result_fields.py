@@ -46,7 +46,7 @@ def fields_of(result: Any) -> Fields:
 
 
 def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chosen_by: str) -> str:
-    """Equal for results that differ only in timestamps, timings and white space. `lines` of 0 reads all."""
+    """A digest that ignores a result's timestamps, timings and white space. `lines` of 0 reads all."""
     kept = {
         path: [_without_times(line, precision).split() for line in text.splitlines()[: lines or None]]
         for path, text in fields.items()
@@ -56,7 +56,7 @@ def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chos
 
 
 def digest_of_decision(result: Any, fields: Fields, ignored: Ignored, lines: int, own_files: Sequence[str]) -> str:
-    """Of all that a model could have judged by, which includes a command's exit status."""
+    """A digest of all that a model could have judged by, which includes a command's exit status."""
     left_out = [_TRANSFER_METER, *map(whole_value_pattern, own_files), *([_FOLDER_ITSELF] if own_files else [])]
     kept = {}
     for path, text in fields.items():
@@ -73,7 +73,7 @@ def _wording(lines: list[str]) -> list[str]:
 
 
 def digest_of_namesakes(fields: Fields, name: str) -> str:
-    """Of the names that differ from this one only in their digits, as last week's report does from this week's."""
+    """A digest of the names that differ from this one only in their digits, as the reports of two weeks do."""
     pattern = r"\d+".join(map(re.escape, re.split(r"\d+", name)))
     namesake = re.compile(rf"(?<![^\W_]){pattern}(?![^\W_])")
     return digest(sorted({found for text in fields.values() for found in namesake.findall(text)}))[:20]

@@ -91,7 +91,7 @@ class RoutineStore:
         return found[0] if found else None
 
     def find(self, reference: str) -> Routine:
-        """By id or by name."""
+        """Find a routine by id or by name."""
         if routine := self.stored(reference) or self.named(as_name(reference)):
             return routine
         missing = f"There is no routine {reference[:60]!r}. `clew routine list` shows them."
@@ -132,7 +132,7 @@ class RoutineStore:
         return found
 
     def find_trashed(self, reference: str) -> TrashedRoutine:
-        """By its id in the trash, its own id or its name. Of several of that name, the last deleted."""
+        """Find a deleted routine by its id in the trash, its own id or its name. Of several, the last deleted."""
         for entry in self.trashed():
             if reference in (entry.id, entry.routine.id) or entry.routine.name == as_name(reference):
                 return entry

@@ -18,7 +18,7 @@ def refuse_without_settings(call: Call) -> None:
 
 
 def permit_tool(call: Call, tool: str) -> None:
-    """For nodes that call a fixed tool, and so have no grant of their own."""
+    """Raise Refused if the tool is blocked. For nodes that call a fixed tool, and so have no grant of their own."""
     refuse_without_settings(call)
     if access(tool, call.services.settings) != "open":
         raise Refused(f"{tool} is blocked. Add it to the allowed tools in Settings.")

@@ -67,7 +67,7 @@ class Toolbox:
             return {}
 
     def schema_of(self, tool: str) -> Schema | None:
-        """Also by a name that the tool had in another release of Hermes."""
+        """A tool's schema, also by a name that the tool had in another release of Hermes."""
         return next((self.schemas[name] for name in names_of(tool) if name in self.schemas), None)
 
     def try_needs(self, cancellation: Cancellation | None = None) -> None:

@@ -29,11 +29,11 @@ class OrbitCamera:
         return np.array([right, np.cross(back, right), back])
 
     def orbited(self, across: float, down: float) -> "OrbitCamera":
-        """In radians, as the model seems to turn."""
+        """The camera moved around the model. Angles are in radians, as the model seems to turn."""
         return replace(self, yaw=self.yaw - across, pitch=max(-math.pi / 2, min(math.pi / 2, self.pitch + down)))
 
     def panned(self, across: float, down: float) -> "OrbitCamera":
-        """In heights of the view, as the model seems to move."""
+        """The camera moved sideways. Distances are in heights of the view, as the model seems to move."""
         right, up, _ = self.axes
         step = 2 * _HALF_HEIGHT * self.distance
         return replace(self, target=tuple(self.target + (up * down - right * across) * step))
@@ -42,7 +42,7 @@ class OrbitCamera:
         return replace(self, distance=max(0.02, min(100, self.distance / factor)))
 
     def fitted(self, model: Model3D, aspect: float) -> "OrbitCamera":
-        """From the same side, as near as shows all of the model."""
+        """The camera on the same side, as near as shows all of the model."""
         corners = np.array(list(itertools.product(*zip(model.low, model.high, strict=True))))
         x, y, z = self.axes @ ((corners - model.centre) / model.radius).T
         needed = z + _MARGIN * np.maximum(abs(x) / aspect, abs(y)) / _HALF_HEIGHT

@@ -56,7 +56,7 @@ class Container:
         return self.buffers[view["buffer"]][start : start + view["byteLength"]]
 
     def count_values(self, more: int) -> None:
-        """Before they are made."""
+        """Count vertex values before they are made, and raise Unviewable past the limit."""
         self._values += more
         if self._values > MAX_ELEMENTS:
             raise Unviewable(f"It has more than {MAX_ELEMENTS:,} vertex values.")

@@ -34,7 +34,7 @@ else:
 
 
 class Gl:
-    """`gl.Clear(...)` calls glClear. A float is passed as one, and an array as its address."""
+    """OpenGL's functions: `gl.Clear(...)` calls glClear. A float is passed as one, and an array as its address."""
 
     def __init__(self, context: QOpenGLContext) -> None:
         self._context = context

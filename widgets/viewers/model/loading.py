@@ -26,7 +26,7 @@ _DAMAGE = (AssertionError, AttributeError, LookupError, TypeError, ValueError, A
 
 
 def load_model(path: Path, rehearse: Callable[[Model3D], None] = lambda model: None) -> Model3D:
-    """`rehearse` is given a stand-in early on."""
+    """Read a glb or gltf file. `rehearse` is given a stand-in early on, to compile the shaders with."""
     try:
         with np.errstate(all="ignore"):
             return _load(Container(path), rehearse)

@@ -48,7 +48,7 @@ class Renderer:
             uploads.free()
 
     def draw(self, model: Model3D, shot: Shot) -> QImage:
-        """The background is left transparent."""
+        """Draw one frame. The background is left transparent."""
         gl, size = self._gl, (shot.width, shot.height)
         if model not in self._uploads:
             self._uploads[model] = GpuUploads(gl, model)

@@ -55,12 +55,12 @@ class Stage:
 
 @cache
 def stage() -> Stage:
-    """Call it first on the GUI thread. The driver then loads while a model is read."""
+    """The one Stage. Call it first on the GUI thread. The driver then loads while a model is read."""
     return Stage()
 
 
 def rehearse(stand_in: "Model3D", smooth: bool = False) -> None:
-    """From any thread. It does nothing before the GUI thread has set the stage."""
+    """Draw a stand-in, so that its shaders compile. Any thread may; it does nothing before `stage` was first called."""
     from widgets.viewers.model.camera import OrbitCamera
     from widgets.viewers.model.renderer import Shot
 

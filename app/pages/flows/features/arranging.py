@@ -48,7 +48,7 @@ class Arranging(EditorFeature):
 
     @action("group.make", "Group…", "Ctrl+G", icon="bounding-box", when="has_selection")
     def group(self) -> None:
-        """Grouping just the nodes of a group renames it."""
+        """Group the selected nodes. If they are a group already, rename it."""
         nodes = self.canvas.selection
         if same := next((group for group in self.selected_groups if set(group.nodes) == set(nodes)), None):
             self._rename_group(same.id)

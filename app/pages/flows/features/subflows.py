@@ -34,7 +34,7 @@ class Subflows(EditorFeature):
 
     @action("sub.step_in", "Step into it", "I", icon="sign-in", when="on_subflow", on="canvas")
     def step_in(self) -> None:
-        """Into its part of the run that is showing; with no run, into the flow itself."""
+        """Open the selected sub-flow: its part of the run that is showing, or with no run the flow itself."""
         view, node_id = self.session.run.view, self.canvas.selection[0]
         if view and node_id in view.inner:
             self.editor.feature(PastRuns).open_run(view.header.id, (node_id,))

@@ -55,7 +55,7 @@ class VersionsReview(ReviewFrame):
         self.background.run(partial(versions.kept, page.api, session.flow.id), self._listed)
 
     def restore(self) -> None:
-        """As one undoable edit, which is then saved. Grants don't come back with it."""
+        """Restore the chosen version as one undoable edit, and save it. Grants don't come back with it."""
         session, page = self._session, self.page
         page.writer.run(partial(grants.revoke, page.api, FlowDocument(session.flow)))
         session.replace("Restore version", replace(self._pair.after, id=session.flow.id))
