@@ -6,26 +6,30 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from engine.errors import Conflict
-from engine.flow.model import Flow
+from engine.flow.model import Edge, Flow
 
 _ABSENT = object()
 
 
 def merge_flows(base: Flow, mine: Flow, theirs: Flow) -> Flow:
-    """The result carries their revision. Raises Conflict where keeping one side would lose the other."""
+    """Both sides' edits in one flow, with their revision. Raises Conflict where one side would undo the other."""
     fields = ("name", "description", "nodes", "extra")
     merged = {name: _merge(getattr(base, name), getattr(mine, name), getattr(theirs, name), name) for name in fields}
-    wires = [{edge.id: edge for edge in flow.edges} for flow in (base, mine, theirs)]
-    edges = tuple(_merge(wires[0], wires[1], wires[2], "wires").values())
-    added = [[edge for key, edge in side.items() if edge != wires[0].get(key)] for side in wires[1:]]
-    for edge in added[0] + added[1]:
+    base_wires, my_wires, their_wires = ({edge.id: edge for edge in flow.edges} for flow in (base, mine, theirs))
+    edges = tuple(_merge(base_wires, my_wires, their_wires, "wires").values())
+    added_by_me, added_by_them = _new_wires(my_wires, base_wires), _new_wires(their_wires, base_wires)
+    for edge in added_by_me + added_by_them:
         if any(end in base.nodes and end not in merged["nodes"] for end in (edge.source, edge.target)):
             raise Conflict("One side wired a node that the other deleted.")
-    if {(e.target, e.target_port) for e in added[0] if e != wires[2].get(e.id)} & {
-        (e.target, e.target_port) for e in added[1] if e != wires[1].get(e.id)
-    }:
+    my_ports = {(edge.target, edge.target_port) for edge in added_by_me if edge != their_wires.get(edge.id)}
+    their_ports = {(edge.target, edge.target_port) for edge in added_by_them if edge != my_wires.get(edge.id)}
+    if my_ports & their_ports:
         raise Conflict("Both sides wired the same port.")
     return replace(theirs, edges=edges, **merged)
+
+
+def _new_wires(wires: dict[str, Edge], base_wires: dict[str, Edge]) -> list[Edge]:
+    return [edge for key, edge in wires.items() if edge != base_wires.get(key)]
 
 
 def _merge(base: Any, mine: Any, theirs: Any, what: str) -> Any:

@@ -288,7 +288,8 @@ class SkillChanges:
         if installed and hermes_hash(tree) == installed:
             tracked.shipped = latest
         # A file's times are too coarse to show a second write that closely follows the first.
-        tracked.stamp = stamp if all(abs(time.time_ns() - state[2]) > _SETTLED_NS for state in states) else ""
+        is_settled = all(abs(time.time_ns() - entry.status.st_mtime_ns) > _SETTLED_NS for entry in entries)
+        tracked.stamp = stamp if is_settled else ""
 
     def _comparable(self, tracked: TrackedSkill, snapshot: str) -> Tree:
         """Without the files that one of the snapshots had to leave out: they were neither added nor deleted."""

@@ -67,11 +67,12 @@ def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True)
     for step in steps:
         call = transcript.calls[calls[step.id]] if step.id in calls else None
         values = _values_replaced(step, call.args) if call else None
+        step_traces = traces[calls[step.id]] if step.id in calls else []
         found = [
             _with_parameters(
                 replace(each.dependency, step=ids[each.source], follows="no"), step, values or routine.parameters
             )
-            for each in (traces[calls[step.id]] if step.id in calls else ())
+            for each in step_traces
             if ids.get(each.source) in earlier
         ]
         done.append(replace(step, dependencies=tuple(each for each in found if each.applies_to(step.args))))

@@ -118,8 +118,9 @@ class Surface(Camera):
 
     def _tick(self) -> None:
         self._ticking &= self.board.cards.keys()
-        for key in self._ticking if self.zoom >= DISTANT_ZOOM else ():
-            self.board.cards[key].update()
+        if self.zoom >= DISTANT_ZOOM:
+            for key in self._ticking:
+                self.board.cards[key].update()
         if not self._ticking:
             self._clock.stop()
 

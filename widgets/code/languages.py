@@ -4,19 +4,27 @@ import importlib
 import re
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 TokenSpan = tuple[int, int, str]
 """Start, end and tone, within one line."""
 
-# Each is (module of pygments.lexers, class, extensions, interpreters).
+
+class _Language(NamedTuple):
+    module: str
+    """Its module in pygments.lexers."""
+    lexer_class: str
+    extensions: str
+    interpreters: str
+
+
 _LANGUAGES = {
-    "python": ("python", "PythonLexer", "py pyi pyw", "python pypy uv"),
-    "shell": ("shell", "BashLexer", "sh bash zsh ksh", "sh bash zsh ksh dash"),
-    "javascript": ("javascript", "JavascriptLexer", "js mjs cjs ts", "node nodejs deno bun"),
-    "markdown": ("markup", "MarkdownLexer", "md markdown", ""),
-    "yaml": ("data", "YamlLexer", "yaml yml", ""),
-    "json": ("data", "JsonLexer", "json jsonl", ""),
+    "python": _Language("python", "PythonLexer", "py pyi pyw", "python pypy uv"),
+    "shell": _Language("shell", "BashLexer", "sh bash zsh ksh", "sh bash zsh ksh dash"),
+    "javascript": _Language("javascript", "JavascriptLexer", "js mjs cjs ts", "node nodejs deno bun"),
+    "markdown": _Language("markup", "MarkdownLexer", "md markdown", ""),
+    "yaml": _Language("data", "YamlLexer", "yaml yml", ""),
+    "json": _Language("data", "JsonLexer", "json jsonl", ""),
 }
 PROSE = ("markdown", "")
 
@@ -51,8 +59,8 @@ def language_of(filename: str, text: str) -> str:
     extension = filename.rpartition(".")[2].lower() if "." in filename else None
     shebang = re.match(r"\ufeff?#!(.*)", text[:200])
     programs = {word.rpartition("/")[2].rstrip("0123456789.") for word in shebang[1].split()} if shebang else set()
-    by_extension = (name for name, entry in _LANGUAGES.items() if extension in entry[2].split())
-    by_shebang = (name for name, entry in _LANGUAGES.items() if programs & set(entry[3].split()))
+    by_extension = (name for name, entry in _LANGUAGES.items() if extension in entry.extensions.split())
+    by_shebang = (name for name, entry in _LANGUAGES.items() if programs & set(entry.interpreters.split()))
     return next(by_extension, "") or next(by_shebang, "")
 
 
@@ -61,9 +69,10 @@ def lexer(language: str) -> Any:
     """The first call for a language compiles its rules, so it is worth making off the GUI thread."""
     if not language:
         return None
-    module, name = _LANGUAGES[language][:2]
+    entry = _LANGUAGES[language]
+    module = importlib.import_module(f"pygments.lexers.{entry.module}")
     # A fence's own language would be looked up among all installed plugins, while the user types its name.
-    return getattr(importlib.import_module(f"pygments.lexers.{module}"), name)(handlecodeblocks=False)
+    return getattr(module, entry.lexer_class)(handlecodeblocks=False)
 
 
 def coloured_lines(language: str, text: str) -> Iterator[tuple[TokenSpan, ...]]:

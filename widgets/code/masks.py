@@ -37,7 +37,11 @@ class Masks(QObject):
         if chunk not in self._chunks:
             self._chunks[chunk] = self._scan(chunk * _CHUNK)
         masks = self._chunks[chunk].get(number, ())
-        return [mask for mask in masks if mask[0] < end and mask[1] > start and mask[2] not in self._revealed]
+        return [
+            (first, last, secret)
+            for first, last, secret in masks
+            if first < end and last > start and secret not in self._revealed
+        ]
 
     def reveal(self, secret: str) -> None:
         self._revealed.add(secret)

@@ -181,9 +181,10 @@ class TextArea(QPlainTextEdit):
                     height = block.layout().boundingRect().height()
                     painter.fillRect(QRectF(0, origin.y(), self.width(), height), colour("accent", 14))
                 first, last = part_in_view(block.layout(), line, origin.y(), self.height())
-                for match in self.sought.finditer(line, first, last) if self.sought else ():
-                    for area in areas(block.layout(), line, *match.span(), origin):
-                        painter.fillRect(area, colour("warn", 70))
+                if self.sought:
+                    for match in self.sought.finditer(line, first, last):
+                        for area in areas(block.layout(), line, *match.span(), origin):
+                            painter.fillRect(area, colour("warn", 70))
                 for start, end, secret in self.masks.hidden(number, first, last):
                     for area in areas(block.layout(), line, start, end, origin):
                         paint_mask(painter, area)

@@ -240,8 +240,9 @@ class DiffView(QAbstractScrollArea):
         """By counting characters. A row's true height is learnt when it is painted."""
         self._width = self.viewport().width() - _MAP_WIDTH
         self._digits = max(2, len(str(max(map(len, self._texts)))))
-        self._gutter = Space.S + self._advance * ((self._digits + 1) * (1 + self.unified) + 2)
-        self._text_width = max(self._width / (2 - self.unified) - self._gutter - Space.XS, 8 * self._advance)
+        sides, numbers_per_side = (1, 2) if self.unified else (2, 1)
+        self._gutter = Space.S + self._advance * ((self._digits + 1) * numbers_per_side + 2)
+        self._text_width = max(self._width / sides - self._gutter - Space.XS, 8 * self._advance)
         columns = int(self._text_width / self._advance)
         self._heights = [-(-length // columns) or 1 for length in self._lengths]
         self._measure()

@@ -87,11 +87,16 @@ def _as_text(value: Any) -> str:
 
 
 def _choice(field: Field) -> FieldEditor:
-    options = [("On", True), ("Off", False)] if field.kind == "boolean" else [(_as_text(c), c) for c in field.choices]
-    values: list[Any] = [None] if field.default is None else []
+    options: list[tuple[str, Any]]
+    if field.kind == "boolean":
+        options = [("On", True), ("Off", False)]
+    else:
+        options = [(_as_text(choice), choice) for choice in field.choices]
+    if field.default is None:
+        options.insert(0, ("Default", None))
     combo = ChoiceBox()
-    combo.addItems(["Default"] * len(values) + [title for title, _ in options])
-    values += [value for _, value in options]
+    combo.addItems([title for title, _ in options])
+    values = [value for _, value in options]
 
     def show(value: Any) -> None:
         if value not in values:

@@ -33,8 +33,9 @@ class JsonTree(QTreeWidget):
         self.itemExpanded.connect(self._fill)
         branches = _children(value, 0) if isinstance(value, dict | list) and value else [_Branch("value", value)]
         self.addTopLevelItems(branches)
-        for branch in branches if len(branches) <= 20 else ():
-            branch.setExpanded(True)
+        if len(branches) <= 20:
+            for branch in branches:
+                branch.setExpanded(True)
 
     def _fill(self, item: QTreeWidgetItem) -> None:
         if isinstance(item, _Branch) and not item.childCount() and isinstance(item.value, dict | list):

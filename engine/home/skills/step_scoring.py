@@ -34,7 +34,7 @@ class Judge:
             return None
         top, best = scored[0]
         here = best.entries[0].section
-        # Several workflows of equal standing, side by side, make a catalogue.
+        # Several equally likely workflows, side by side, make a catalogue.
         rivalled = any(
             there is not here
             and there.parent is here.parent

@@ -48,8 +48,8 @@ def run_job(call: Call, provider: Provider, arguments: dict[str, Any], request: 
 
     `request` is the same for the same work.
     """
-    ledger = PendingJobs(call.services.data_dir, call.flow_id, call.vertex.node.id)
-    with ledger.ticket(request, call.cancellation) as ticket:
+    pending_jobs = PendingJobs(call.services.data_dir, call.flow_id, call.vertex.node.id)
+    with pending_jobs.ticket(request, call.cancellation) as ticket:
         answer: dict[str, Any] = {}
         if ticket.job:
             call.info["note"] = "It picked up the job that an earlier attempt had paid for."
