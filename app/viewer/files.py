@@ -37,7 +37,7 @@ def local_path_of(api: Api, path: str) -> Path:
 
 
 def is_gltf(path: Path) -> bool:
-    """A .gltf file is JSON, so its first bytes don't tell."""
+    """Whether a file is a .gltf model. That is JSON, so its first bytes don't tell."""
     return path.suffix.lower() == ".gltf"
 
 

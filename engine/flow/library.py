@@ -197,7 +197,7 @@ class Library:
         return saved
 
     def restore_version(self, flow_id: str, revision: int, author: Author = "user") -> Flow:
-        """An earlier version becomes the newest. Its grants don't come back with it."""
+        """Save an earlier version as the newest. Its grants don't come back with it."""
         earlier = self.versions.get(flow_id, revision)
         try:
             stored = self.get(flow_id)
@@ -234,7 +234,7 @@ class Library:
             self.versions.forget(flow_id)
 
     def trashed(self) -> list[FlowEntry]:
-        """The last deleted comes first. Each id is its id in the trash, and `updated_at` is when it was deleted."""
+        """The deleted flows, the last first. Each id is its id in the trash; `updated_at` is when it was deleted."""
         listed = ((file, self._entry_at(file.path)) for file in self._trash.files())
         return [replace(entry, updated_at=utc_stamp(file.deleted_at)) for file, entry in listed if entry]
 

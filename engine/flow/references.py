@@ -20,7 +20,7 @@ def references_of(flow: Flow) -> list[str]:
 
 
 def with_ids(flow: Flow, id_of: LookUp) -> Flow:
-    """Each reference becomes an id. One that `id_of` does not know is left as it is."""
+    """The flow with each reference turned into an id. One that `id_of` does not know is left as it is."""
 
     def bound(node: Node) -> Node:
         flow_id = next(filter(None, map(id_of, _references(node))), None)

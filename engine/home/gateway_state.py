@@ -28,7 +28,7 @@ class PlatformState(Struct, frozen=True):
 
 
 class GatewayState(Struct, frozen=True):
-    """The file outlives its gateway, and may still say "running"."""
+    """What gateway_state.json says. The file outlives its gateway, and may still say "running"."""
 
     platforms: dict[str, PlatformState]
     """Those of a served profile are named `profile:platform`."""

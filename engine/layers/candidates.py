@@ -22,7 +22,7 @@ Take = Literal["local", "source", "both", "delete", "replacement", "undo"]
 
 
 def named(sides: Sides, name: str) -> Sides:
-    """All three get the new name before they are merged, so the name can't conflict."""
+    """The three sides under the new name, which they get before they are merged so that it can't conflict."""
     return Sides(with_name(sides.base, name), with_name(sides.yours, name), with_name(sides.theirs, name))
 
 

@@ -15,7 +15,10 @@ from engine.storage.files import private_dir, write_atomic
 
 
 def staging_areas(home: Home) -> tuple[Path, Path]:
-    """The second is for a `skills/` on another file system. Hermes loads nothing from under `.hub`."""
+    """The two folders in which a new skill can be staged.
+
+    The second is for a `skills/` on another file system. Hermes loads nothing from under `.hub`.
+    """
     return home.data_dir / "layers" / "staging", home.path / "skills" / ".hub" / "clew-staging"
 
 

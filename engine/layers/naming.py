@@ -19,7 +19,10 @@ _VALUE = (
 
 
 def with_name(tree: Tree, name: str) -> Tree:
-    """Every other byte stays. A SKILL.md with no frontmatter has nowhere to put a name, and stays as it is."""
+    """The files with this name in the frontmatter.
+
+    Every other byte stays. A SKILL.md with no frontmatter has nowhere to put a name, and stays as it is.
+    """
     file = tree.get(SKILL_FILE)
     text = (file.text if file else None) or ""
     start, end = text.find("\n") + 1, body_offset(text)

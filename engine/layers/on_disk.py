@@ -42,7 +42,7 @@ class FolderReading:
 
 
 class LayerOnDisk:
-    """Each folder is read once, when it is first needed."""
+    """A layer's folders as they are now. Each folder is read once, when it is first needed."""
 
     def __init__(self, store: Store, layer: Layer, skills: SkillSet | None = None) -> None:
         self._store, self._layer, self._skills = store, layer, skills

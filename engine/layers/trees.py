@@ -115,7 +115,7 @@ def check_tree(tree: Tree) -> None:
 
 
 def check_paths(paths: Iterable[str], lead: str = "") -> None:
-    """A skill must unpack to the same files on Linux, macOS and Windows."""
+    """Raise unless the skill would unpack to the same files on Linux, macOS and Windows."""
     paths = list(paths)
     for path in paths:
         for name in path.split("/"):

@@ -66,7 +66,7 @@ def language_of(filename: str, text: str) -> str:
 
 @cache
 def lexer(language: str) -> Any:
-    """The first call for a language compiles its rules, so it is worth making off the GUI thread."""
+    """A language's Pygments lexer. The first call compiles its rules, so it is worth making off the GUI thread."""
     if not language:
         return None
     entry = _LANGUAGES[language]

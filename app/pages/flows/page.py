@@ -86,7 +86,7 @@ class FlowsPage(FlowsHost):
         self.setFocusProxy(self.editor)
 
     def show_target(self, target: str) -> None:
-        """A run's id, or a flow's name or id. A file from outside is copied in, unless that was done before."""
+        """Open a run by its id, or a flow by name or id. A file from outside is copied in, unless it was before."""
         if re.fullmatch(r"r_[0-9a-f]{10}", target):
             self.editor.feature(PastRuns).open_run(target)
             return

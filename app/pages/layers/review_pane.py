@@ -64,7 +64,7 @@ class ReviewPane(FilesPane):
 
     @property
     def outdated(self) -> bool:
-        """The candidate on the screen is not the one in the store."""
+        """Whether the candidate on the screen differs from the one in the store."""
         stored = self._model.detail.review if self._model.detail else None
         return bool(self.reviewing and stored and stored.review_hash != self.reviewing.review_hash)
 

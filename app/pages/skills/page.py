@@ -91,7 +91,7 @@ class SkillsPage(PipelinePage):
         return self.file_panel
 
     def show_target(self, target: str) -> None:
-        """A skill's id, name or path. After EDIT_SKILL, its SKILL.md opens for editing as soon as it is on show."""
+        """Show a skill by its id, name or path. After EDIT_SKILL, its SKILL.md then opens for editing."""
         wanted, go_to = target.removeprefix(EDIT_SKILL), super().show_target
 
         def show(skill_id: str) -> None:

@@ -54,7 +54,7 @@ class RouteReport(Struct, frozen=True):
 
 
 def check_routes(home: Home, routes: RouteSet, remember: bool = True) -> list[RouteReport]:
-    """Each is judged by the scripts, skills, jobs and platforms of its own profile."""
+    """Judge every route, by the scripts, skills, jobs and platforms of its own profile."""
     existing = {home.profile, *home.profiles()}
 
     @cache

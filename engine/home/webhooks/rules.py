@@ -11,7 +11,7 @@ _LOADER = "gateway/config*.py"
 
 
 class RouteRules(Struct, frozen=True):
-    """Each is true of Hermes 0.22, and false of 0.19."""
+    """The ways in which Hermes versions differ over routes. Each is true of Hermes 0.22, and false of 0.19."""
 
     shared_gateway: bool
     """One gateway serves all profiles from the root's files, and a route names its `profile`."""

@@ -32,7 +32,7 @@ def fault_of(address: str) -> str | None:
 
 
 def check_addresses(host: str, port: int, addresses: Sequence[str], own_hosts: Collection[str] = ()) -> None:
-    """One bad address refuses the host. `own_hosts` are the user's servers, each as `host:port`."""
+    """Raise if any address of a host may not be connected to. `own_hosts` are the user's, each as `host:port`."""
     place = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     for address in addresses:
         fault = fault_of(address)

@@ -20,7 +20,10 @@ class Copy(Struct, frozen=True):
 
 
 def shrunk(path: Path, name: str, limit: int) -> Copy:
-    """A JPEG, or a PNG if any of it is transparent. It is turned upright, since the camera's tags are left out."""
+    """A smaller copy of an image.
+
+    A JPEG, or a PNG if any of it is transparent. It is turned upright, since the camera's tags are left out.
+    """
     try:
         with Image.open(path) as opened:
             profile = opened.info.get("icc_profile") if opened.mode in ("RGB", "RGBA", "P") else None

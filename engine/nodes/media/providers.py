@@ -62,7 +62,10 @@ def _can_do(provider: Provider) -> bool:
 
 
 def provider_for(preset: Preset, vertex: Vertex, schemas: Mapping[str, Schema]) -> Provider:
-    """The one named; else a server if a model is named, since Hermes' own tools keep theirs in its settings."""
+    """The provider that a node uses.
+
+    The one named; else a server if a model is named, since Hermes' own tools keep theirs in its settings.
+    """
     providers = providers_of(preset, schemas)
     if not providers:
         raise Refused(what_to_enable(preset, schemas))

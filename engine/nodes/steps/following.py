@@ -79,7 +79,7 @@ def filled_step(
 
 
 def quoted(value: str) -> str:
-    """A long text is not cut, since half of a secret would no longer be masked."""
+    """A value as a message quotes it. A long text is not cut, since half of a secret would no longer be masked."""
     return f'"{value}"' if len(value) <= _SHOWN and "\n" not in value else f"a text of {len(value):,} characters"
 
 

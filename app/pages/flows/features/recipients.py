@@ -56,7 +56,7 @@ class Recipients(EditorFeature):
         return button("Choose the recipient…", self.choose, icon="address-book") if wanted else None
 
     def refresh(self) -> None:
-        """A grant is for one recipient. It is removed at once, so that typing the old one again won't revive it."""
+        """End the grant of a recipient that was changed, so that typing the old one again won't revive it."""
         graph = self.session.graph
         if graph is self._seen or not self.can_edit:
             return
