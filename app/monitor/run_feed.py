@@ -15,7 +15,7 @@ from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.records.view import RunView
 
-_BETWEEN_OVERVIEWS_MS = 60
+_BETWEEN_OVERVIEWS_MS = 80
 
 
 class RunFeed(QObject):
