@@ -8,7 +8,8 @@ from app.text.words import brief, count, duration
 from engine.api.masking import redact
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.groups import groups_of
-from engine.flow.spec import ERROR_PORT, NodeSpec, Port
+from engine.flow.ports import Port
+from engine.flow.spec import ERROR_PORT, NodeSpec
 from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import is_empty, media_of, to_json
 from engine.records.steps import Question, item_number

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port, Setting
+from engine.flow.ports import Port
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.flow.targets import RunTarget, RunTargets, TargetKind
 from engine.flow.tools import (
     TOOL_PREFIX,

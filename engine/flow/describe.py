@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Edge, Flow, Node
+from engine.flow.ports import Port
 from engine.flow.secret_inputs import without_secret_inputs
-from engine.flow.spec import NodeSpec, Port, Setting
+from engine.flow.spec import NodeSpec, Setting
 
 _Json = dict[str, Any]
 

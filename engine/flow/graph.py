@@ -7,7 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from engine.flow.model import Edge, Flow, Node, Params
-from engine.flow.spec import NodeSpec, Port, Specs
+from engine.flow.ports import Port
+from engine.flow.spec import NodeSpec, Specs
 from engine.flow.targets import RunTarget
 from engine.flow.tools import hermes_needs_of
 from engine.flow.values import can_wire, is_empty

@@ -4,7 +4,8 @@ from msgspec import Struct
 
 from engine.flow.graph import node_ports
 from engine.flow.model import Flow
-from engine.flow.spec import Port, Specs
+from engine.flow.ports import Port
+from engine.flow.spec import Specs
 from engine.flow.targets import RunTarget
 
 ASK_ME = "logic.ask"

@@ -13,8 +13,9 @@ from engine.flow.graph import Graph, node_ports, unknown_spec
 from engine.flow.groups import Group, groups_of, with_groups
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
 from engine.flow.model import Edge, Flow, Node
+from engine.flow.ports import Port
 from engine.flow.references import FLOW_NAME
-from engine.flow.spec import ERROR_PORT, ON_ERROR, Port, Specs
+from engine.flow.spec import ERROR_PORT, ON_ERROR, Specs
 from engine.flow.values import can_wire, check_size
 from engine.storage.files import new_id
 

@@ -8,8 +8,7 @@ from msgspec import Struct
 from engine.errors import InvalidInput
 from engine.flow.checks import SettingsCheck
 from engine.flow.model import Params
-from engine.flow.ports import Port as Port
-from engine.flow.ports import PortRule
+from engine.flow.ports import Port, PortRule
 from engine.flow.targets import RunTarget, TargetKind
 from engine.flow.values import is_empty, to_boolean, to_number, to_text
 

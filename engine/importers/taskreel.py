@@ -8,10 +8,11 @@ from typing import Any
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, NotFound
+from engine.flow.tool_step import EXPECTED
 from engine.flow.values import check_size
 from engine.home.profiles import Home
 from engine.home.state_db import connect_read_only
-from engine.nodes.steps.checkpoints import EXPECTED, KINDS, Checkpoint, default_checkpoint
+from engine.nodes.steps.checkpoints import KINDS, Checkpoint, default_checkpoint
 from engine.nodes.steps.routine import IMPORTED_FROM, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore, routine_name
 from engine.routines.chats import usual_folder

@@ -9,11 +9,6 @@ from msgspec import Struct, field
 from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
-from engine.flow.spec import CACHE as CACHE
-from engine.flow.spec import CALL_SETTINGS as CALL_SETTINGS
-from engine.flow.spec import RETRIES as RETRIES
-from engine.flow.spec import RETRY_WAIT as RETRY_WAIT
-from engine.flow.spec import TIMEOUT as TIMEOUT
 from engine.flow.spec import NodeSpec, Setting
 from engine.nodes.profile_parts import ProfileParts
 from engine.records.steps import StepFacts

@@ -1,7 +1,8 @@
 """Short ways to build and run flows."""
 
 from engine.flow.model import Edge, Flow, Node
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port
+from engine.flow.ports import Port
+from engine.flow.spec import CALL_SETTINGS, NodeSpec
 from engine.nodes.definition import NodeType
 from engine.records.options import RunOptions
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from engine.flow.graph import Graph
 from engine.flow.operations import Op
-from engine.flow.spec import Port
+from engine.flow.ports import Port
 from engine.flow.values import can_wire
 from widgets.canvas import PortRef
 

@@ -24,8 +24,8 @@ from engine.api.routines.reading import (
 )
 from engine.api.routines.replaying import carry_on, replay, report
 from engine.api.routines.saving import DeletedRoutine, SavedRoutine, delete, import_taskreel, restore, save, trash
+from engine.flow.tool_step import EXPECTED as CHECKPOINT_VALUES
 from engine.importers.taskreel import ImportedRoutine
-from engine.nodes.steps.checkpoints import EXPECTED as CHECKPOINT_VALUES
 from engine.nodes.steps.checkpoints import KINDS as CHECKPOINT_KINDS
 from engine.nodes.steps.checkpoints import Checkpoint
 from engine.nodes.steps.permission import StepRefused

@@ -6,7 +6,8 @@ from engine.flow.checks import (
     PathCheck,
 )
 from engine.flow.interface import FILE, SEND
-from engine.flow.spec import TIMEOUT, NodeSpec, Port, Setting
+from engine.flow.ports import Port
+from engine.flow.spec import TIMEOUT, NodeSpec, Setting
 from engine.flow.values import FILE_TYPES
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType

@@ -4,7 +4,8 @@ from engine.flow.checks import (
     JsonCheck,
     SizeCheck,
 )
-from engine.flow.spec import NodeSpec, Port, Setting
+from engine.flow.ports import Port
+from engine.flow.spec import NodeSpec, Setting
 from engine.flow.values import json_setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType

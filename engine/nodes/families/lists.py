@@ -9,8 +9,8 @@ from engine.flow.checks import (
 )
 from engine.flow.model import Params
 from engine.flow.placeholders import TOO_LONG, fill
-from engine.flow.ports import PlaceholderPorts
-from engine.flow.spec import NodeSpec, Port, Setting
+from engine.flow.ports import PlaceholderPorts, Port
+from engine.flow.spec import NodeSpec, Setting
 from engine.flow.values import MAX_CHARACTERS, MAX_VALUES, canonical, is_empty, json_setting, sample, to_text
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values

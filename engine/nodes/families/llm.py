@@ -7,8 +7,8 @@ from engine.flow.checks import (
     FillableCheck,
 )
 from engine.flow.placeholders import fill
-from engine.flow.ports import PlaceholderPorts
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port, Setting
+from engine.flow.ports import PlaceholderPorts, Port
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.flow.values import check_size
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType, Values

@@ -11,8 +11,8 @@ from engine.flow.checks import (
 )
 from engine.flow.model import Params
 from engine.flow.placeholders import names_in
-from engine.flow.ports import PlaceholderPorts
-from engine.flow.spec import NodeSpec, Port, Setting
+from engine.flow.ports import PlaceholderPorts, Port
+from engine.flow.spec import NodeSpec, Setting
 from engine.flow.values import RESERVED_KEYS, check_size, defuse, read_as_json, sample
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values

@@ -5,8 +5,8 @@ from functools import cache
 from engine.flow.checks import (
     ToolStepCheck,
 )
-from engine.flow.ports import ToolStepPorts
-from engine.flow.spec import RETRIES, RETRY_WAIT, TIMEOUT, NodeSpec, Port, Setting
+from engine.flow.ports import Port, ToolStepPorts
+from engine.flow.spec import RETRIES, RETRY_WAIT, TIMEOUT, NodeSpec, Setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType
 from engine.nodes.tools.toolbox import FORBIDDEN_TOOLS, access

@@ -8,7 +8,8 @@ from engine.flow.checks import (
     SizeCheck,
 )
 from engine.flow.model import Params
-from engine.flow.spec import NodeSpec, Port, Setting
+from engine.flow.ports import Port
+from engine.flow.spec import NodeSpec, Setting
 from engine.flow.values import to_json, to_text
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values

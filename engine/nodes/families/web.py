@@ -5,7 +5,8 @@ from engine.errors import InvalidInput
 from engine.flow.checks import (
     NoPlaceholderCheck,
 )
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Port, Setting
+from engine.flow.ports import Port
+from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType, Values
 from engine.nodes.tools.calls import permit_tool, use_tool

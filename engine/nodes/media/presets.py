@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from engine.flow.spec import Port
+from engine.flow.ports import Port
 from engine.nodes.files.arguments import FileForm
 
 JOB_TIMEOUT_S = 900

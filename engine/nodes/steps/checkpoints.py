@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from engine.bridge.results import failure_of, text_of
 from engine.errors import InvalidInput, explain
-from engine.flow.tool_step import EXPECTED as EXPECTED
-from engine.flow.tool_step import check_expectation
+from engine.flow.tool_step import EXPECTED, check_expectation
 
 KINDS = {
     "exit_ok": "It exits with 0",

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from engine.errors import ClewError, InvalidInput, Refused, explain
-from engine.flow.spec import Port
+from engine.flow.ports import Port
 from engine.flow.targets import RunTarget, RunTargets, name_digest, not_chosen
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.steps.permission import refuse_unless_ready

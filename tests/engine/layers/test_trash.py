@@ -5,7 +5,7 @@ import time
 import pytest
 
 from engine.errors import InvalidInput
-from engine.layers import skill_changes as skill_changes
+from engine.layers import skill_changes
 from engine.layers.skill_changes import SkillChanges
 from engine.layers.trash import bring_back, find_in_trash, list_trash
 from engine.layers.trees import MAX_FILE_BYTES

@@ -10,7 +10,8 @@ from app.pages.flows.host import EditorHost
 from app.pages.flows.wiring import best_port, connect_op, port_of
 from app.runs.flow_cards import tone_of
 from engine.flow.operations import Op
-from engine.flow.spec import NodeSpec, Port
+from engine.flow.ports import Port
+from engine.flow.spec import NodeSpec
 from engine.flow.tools import TOOL_PREFIX
 from widgets.canvas import PortRef
 from widgets.canvas.card_layout import WIDTH, port_y
