@@ -42,7 +42,10 @@ class Background(QObject):
         failed: Callable[[Exception], object] | None = None,
         key: str = "",
     ) -> None:
-        """Of work with the same `key`, only the newest is heard from."""
+        """Do `work` off the GUI thread, then call `done` or `failed` on it.
+
+        Of work with the same `key`, only the newest is heard from.
+        """
         if self._drained:
             return
         future = self._pool.submit(work)

@@ -19,7 +19,10 @@ class Subscriptions:
         self._open: list[Subscription] = []
 
     def listen(self, api: Api, kind: type[AnyEvent], handler: Callable[[AnyEvent], object]) -> None:
-        """`handler` is called on the GUI thread. A burst of an event that has no fields is heard once."""
+        """Subscribe to one kind of event.
+
+        `handler` is called on the GUI thread. A burst of an event that has no fields is heard once.
+        """
         posted, is_bare = threading.Event(), not kind.__struct_fields__
 
         def deliver(event: AnyEvent) -> None:

@@ -15,8 +15,9 @@ class _PageButton(ToolButton):
 
     def checkStateSet(self) -> None:
         # Tab stops once in the rail, at the page that is showing. The arrows go on from there.
-        for other in self.group().buttons() if self.isChecked() else ():
-            other.setFocusPolicy(Qt.FocusPolicy.TabFocus if other is self else Qt.FocusPolicy.NoFocus)
+        if self.isChecked():
+            for other in self.group().buttons():
+                other.setFocusPolicy(Qt.FocusPolicy.TabFocus if other is self else Qt.FocusPolicy.NoFocus)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

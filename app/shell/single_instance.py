@@ -10,7 +10,7 @@ def server_name(profile: ProfileInfo) -> str:
 
 
 def raise_window(profile: ProfileInfo, flow_id: str) -> bool:
-    """False if no window has this profile open."""
+    """Bring the profile's open window to the front. False if no window has this profile open."""
     from PySide6.QtNetwork import QLocalSocket
 
     socket = QLocalSocket()

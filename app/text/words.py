@@ -46,9 +46,13 @@ def brief(value: Any, depth: int = 2) -> str:
             f"{key}: {MASK if isinstance(item, str) and names_secret(key) else brief(item, depth - 1)}"
             for key, item in pairs
         ]
-        return "{" + ", ".join(shown + ["…"] * (len(value) > len(shown)))[:400] + "}"
+        return "{" + _first_of(shown, len(value)) + "}"
     if isinstance(value, list):
         shown = [brief(item, depth - 1) for item in value[: 6 if depth else 0]]
-        return "[" + ", ".join(shown + ["…"] * (len(value) > len(shown)))[:400] + "]"
+        return "[" + _first_of(shown, len(value)) + "]"
     # Redacted before the final cut, so that no secret is cut into something that goes unnoticed.
     return "null" if value is None else redact(to_text(value)[:1500])[:400]
+
+
+def _first_of(shown: list[str], total: int) -> str:
+    return ", ".join([*shown, "…"] if total > len(shown) else shown)[:400]

@@ -9,7 +9,10 @@ _WRAPPER = re.compile(r"<untrusted_tool_result [^\n]*\n[^\n]*\n\n(.*)\n</untrust
 
 
 def result_in(told: str) -> Any:
-    """Hermes may put a warning around it, and add hints after its JSON."""
+    """The tool's result in what Hermes told the model.
+
+    Hermes may put a warning around it, and add hints after its JSON.
+    """
     text = wrapped[1] if (wrapped := _WRAPPER.match(told)) else told
     with suppress(ValueError, RecursionError):
         return json.JSONDecoder().raw_decode(text)[0] if text.startswith("{") else text

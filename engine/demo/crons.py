@@ -171,7 +171,7 @@ class _Teller:
                 ],
             )
         if age <= _OUTPUTS_KEPT:
-            head = f"# Cron Job: {job['name']}{' (FAILED)' * failed}\n\n**Job ID:** {job['id']}\n"
+            head = f"# Cron Job: {job['name']}{' (FAILED)' if failed else ''}\n\n**Job ID:** {job['id']}\n"
             head += f"**Run Time:** {date:%Y-%m-%d %H:%M:%S}"
             body = {
                 "x": f"\n\n## Error\n\n{error}",

@@ -35,11 +35,11 @@ def seed(home: Home) -> None:
             row = (chat["id"], chat.get("source", "cli"), started)
             db.execute("INSERT INTO sessions (id, source, started_at) VALUES (?, ?, ?)", row)
             _write_turns(db, chat["id"], chat["title"], str(desk), started, chat["turns"])
-    keeper = RoutineService(Services(home))
+    service = RoutineService(Services(home))
     for chat in (chat for chat in story["chats"] if "routine" in chat):
-        routine = keeper.save(chat["routine"], read_transcript(home, chat["id"]))
+        routine = service.save(chat["routine"], read_transcript(home, chat["id"]))
         for name, value in chat.get("parameters", {}).items():
-            routine = keeper.update(routine, add_parameter(routine, name, value))
+            routine = service.update(routine, add_parameter(routine, name, value))
 
 
 def _write_turns(

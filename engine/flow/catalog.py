@@ -31,7 +31,10 @@ class ToolForm(Struct, frozen=True):
 
 
 class NodeCatalog(Struct, frozen=True):
-    """It gives the same graphs, with the same issues, as the engine's own catalog did when this was made."""
+    """A copy of a profile's node types, as data.
+
+    It gives the same graphs, with the same issues, as the engine's own catalog did when this was made.
+    """
 
     types: dict[str, NodeSpec]
     """By id, in the order of the palette."""

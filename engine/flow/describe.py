@@ -1,4 +1,4 @@
-"""Node types, flows and operations, as a model reads them. They have yet to pass the redactor."""
+"""Describes node types, flows and operations for a model to read. Secrets are not masked yet."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol

@@ -94,7 +94,7 @@ def unknown_spec(type_id: str) -> NodeSpec:
 
 
 class Graph:
-    """For one with every issue, ask a catalog: see `validation.py`."""
+    """A flow with its nodes' types, ports and order. For one with every issue, ask a catalog: see `validation.py`."""
 
     def __init__(self, flow: Flow, specs: Specs) -> None:
         self.flow = flow

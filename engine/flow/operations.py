@@ -41,7 +41,7 @@ class Applied(Struct, frozen=True):
 
 
 def apply_ops(flow: Flow, ops: Sequence[Op], specs: Specs) -> Applied:
-    """All or nothing: `flow` itself never changes."""
+    """Apply the operations to a copy. All or nothing: `flow` itself never changes."""
     if not isinstance(ops, list | tuple):
         raise InvalidInput("The operations must be a list.")
     draft = _Draft(flow, specs)

@@ -17,7 +17,9 @@ _REPLACES = re.compile(r"""(?:(?<![>&\d])>|\s-o|\btee)\s*["']?((?!/dev/)[\w~./][
 def shared_scratch_files(graph: Graph) -> Iterator[Issue]:
     """Items run side by side, and a resume reorders them, so a later step would read another item's file."""
     for key, writer in graph.vertices.items():
-        for path in _replaced_by(writer) if writer.loops else ():
+        if not writer.loops:
+            continue
+        for path in _replaced_by(writer):
             named = re.compile(rf"(?<![\w.-]){re.escape(path.removeprefix('./'))}(?![\w./-])")
             for reader in map(graph.vertices.__getitem__, sorted(graph.downstream([key]) - {key})):
                 if reader.loops[: len(writer.loops)] == writer.loops and named.search(_target_of(reader)):

@@ -206,7 +206,7 @@ class Specs(Protocol):
 
     @property
     def offered(self) -> list[NodeSpec]:
-        """In the order of the palette."""
+        """The node types that can be added, in the order of the palette."""
 
     @property
     def broken(self) -> dict[str, str]:

@@ -74,7 +74,7 @@ def resume(call: BridgeCall, job_id: str) -> None:
 
 @method
 def run_now(call: BridgeCall, job_id: str) -> dict[str, Any]:
-    """Only for a process that does nothing else: approvals become those of a cron run."""
+    """Run a job now. Only for a process that does nothing else: approvals become those of a cron run."""
     os.environ.pop("HERMES_GATEWAY_SESSION", None)
     os.environ["HERMES_CRON_SESSION"] = "1"
     execute = private.RUN_JOB_NOW.get()

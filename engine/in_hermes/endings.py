@@ -49,7 +49,7 @@ class Overheard:
 
 
 def ending_of(choice: Any, documents: list[dict[str, Any]]) -> tuple[str, str]:
-    """`whole`, `cut`, `broken`, `filtered` or `refused`, and the reason that was given."""
+    """How an answer ended. `whole`, `cut`, `broken`, `filtered` or `refused`, and the reason that was given."""
     refusal = getattr(getattr(choice, "message", None), "refusal", None) or next(_refusals(documents), "")
     if refusal:
         return "refused", str(refusal)[:500]

@@ -19,7 +19,10 @@ _key_after: dict[str, str] = {}
 
 
 def report_exit_status() -> None:
-    """Hermes calls any `sys.exit` in a kernel a success, and drops what it was given."""
+    """Patch Hermes to report a kernel's exit status.
+
+    Hermes calls any `sys.exit` in a kernel a success, and drops what it was given.
+    """
     with suppress(HermesChanged):
         result_of = private.CELL_RESULT.get()
 

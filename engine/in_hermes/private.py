@@ -18,7 +18,10 @@ class PrivateName:
         return getattr(self._owner(), self.name)
 
     def replace(self, value: object) -> None:
-        """Hermes looks the name up on its owner at each use, so that is where it is replaced."""
+        """Replace this name in Hermes.
+
+        Hermes looks the name up on its owner at each use, so that is where it is replaced.
+        """
         setattr(self._owner(), self.name, value)
 
     def _owner(self) -> object:

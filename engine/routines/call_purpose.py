@@ -50,7 +50,7 @@ def purpose_of(call: ChatCall) -> Purpose:
 
 
 def files_written_by(call: ChatCall) -> set[str]:
-    """Their names, without folders."""
+    """The names of the files that a call writes, without folders."""
     paths = _REDIRECTED_TO.findall(_DISCARDED.sub(" ", str(call.args.get("command", ""))))
     if call.tool in ("write_file", "patch"):
         paths.append(str(call.args.get("path", "")))
@@ -58,7 +58,7 @@ def files_written_by(call: ChatCall) -> set[str]:
 
 
 def files_viewed_by(call: ChatCall) -> set[str]:
-    """Their names, without folders."""
+    """The names of the files that a call reads, without folders."""
     paths = [str(call.args.get("path", ""))]
     for words in _simple_commands(str(call.args.get("command", ""))):
         if words and _VIEWS.fullmatch(words[0]):

@@ -1,4 +1,4 @@
-"""Finds the calls that may rest on a result of which they copy nothing.
+"""Finds a chat's calls that may depend on an earlier result although they copy no value from it.
 
 A model looks at something for a reason. If no later call shows what it took from there, it probably took a decision.
 """

@@ -26,7 +26,10 @@ def private_dir(path: Path) -> Path:
 
 
 def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
-    """After a crash or a full disk the file holds either its old bytes or all of the new ones."""
+    """Write a file, all or nothing.
+
+    After a crash or a full disk the file holds either its old bytes or all of the new ones.
+    """
     draft = private_dir(path.parent) / f".{path.name[:80]}.{os.urandom(4).hex()}.tmp"
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
@@ -44,7 +47,8 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
 
 def _replace(draft: Path, path: Path) -> None:
     # Windows refuses while any program reads the file, which is seldom for long.
-    for pause in (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ():
+    pauses = (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ()
+    for pause in pauses:
         with suppress(PermissionError):
             draft.replace(path)
             return

@@ -28,7 +28,7 @@ class Grants:
         self._file = lru_cache(64)(lambda flow_id: self._folder / f"{digest(flow_id)[:24]}.json")
 
     def give(self, flow_id: str, node_id: str, kind: str, scope: Any) -> None:
-        """Call only for a person's own answer, in the window or at a terminal prompt."""
+        """Give one grant. Call only for a person's own answer, in the window or at a terminal prompt."""
         self.give_all(flow_id, [(node_id, kind, scope)])
 
     def give_all(self, flow_id: str, claims: Iterable[tuple[str, str, Any]]) -> None:
@@ -57,7 +57,7 @@ class Grants:
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
-        """No grant is given or revoked while this is held."""
+        """Hold the grants' lock. No grant is given or revoked while this is held."""
         with locked(self._folder / ".lock"):
             yield
 

@@ -11,7 +11,7 @@ _SLACK_S = 5
 
 
 def alive_since(pid: int, moment: float) -> bool:
-    """False also when the id now belongs to a process that started after `moment`."""
+    """Whether the process that had this id at `moment` still runs."""
     try:
         process = psutil.Process(pid)
         return process.create_time() <= moment + _SLACK_S and process.status() != psutil.STATUS_ZOMBIE

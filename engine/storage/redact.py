@@ -45,7 +45,7 @@ def mask_everywhere(secrets: SecretValues) -> None:
 
 
 def mask_from_now_on(value: str) -> None:
-    """On screens, in logs and for agents. For a value that stood under a secret's name, wherever it turns up next."""
+    """Mask a value that stood under a secret's name, wherever it turns up next: on screens, in logs and for agents."""
     if len(value) >= _SHORTEST_SUSPECT:
         _suspected.add([value])
 

@@ -31,7 +31,10 @@ def looks_random(text: str) -> bool:
 
 
 def is_no_example(password: str) -> bool:
-    """Not what a manual writes in a password's place, nor what follows a port, as in `host:80,ada@host`."""
+    """Whether it could be a real password.
+
+    Not what a manual writes in a password's place, nor what follows a port, as in `host:80,ada@host`.
+    """
     return not re.fullmatch(
         r"(?i)(?:my|your)?[_-]?(?:pass(?:word|wd)?|pwd?|secret|token)|[x*.]+|\d+[,;|?#].*", password
     )
@@ -198,7 +201,7 @@ def guessed_spans(text: str) -> list[SecretSpan]:
 
 
 def unmistakable_spans(text: str) -> list[SecretSpan]:
-    """Only what can be nothing but a secret."""
+    """The places in a text that can be nothing but a secret."""
     folded = _folded(text)
     return [
         (start, end)

@@ -57,7 +57,7 @@ _ABOUT_PAYLOADS = ("coalesce", "filters")
 
 
 def secrets_in(settings: Any) -> Iterator[str]:
-    """Of a parsed YAML or JSON document."""
+    """The secrets in a parsed YAML or JSON document."""
     pending: list[tuple[str, str, Any]] = [("", "", settings)]
     seen: set[int] = set()
     while pending:

@@ -41,7 +41,10 @@ class TrashFolder:
         return sorted(map(_trashed, self.folder.glob("*--*.json")), key=lambda file: file.deleted_at, reverse=True)
 
     def find(self, reference: str, name_of: Callable[[TrashedFile], str]) -> TrashedFile:
-        """By its id in the trash, its original id or its whole name. Of one thing deleted twice, the later."""
+        """Find a deleted file.
+
+        By its id in the trash, its original id or its whole name. Of one thing deleted twice, the later.
+        """
         files = self.files()
         for file in files:
             if reference in (file.id, file.original_id):
@@ -55,7 +58,7 @@ class TrashFolder:
         return named[0]
 
     def take_back(self, file: TrashedFile, target: Path) -> None:
-        """`target` must be free."""
+        """Move a file out of the trash. `target` must be free."""
         file.path.replace(target)
 
     def empty_old(self) -> list[TrashedFile]:

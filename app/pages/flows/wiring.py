@@ -41,7 +41,7 @@ def connect_op(one: PortRef, other: PortRef) -> Op:
 
 
 def best_port(ports: Iterable[Port], start: Port, start_is_output: bool) -> Port | None:
-    """Of those that fit: a required one first, then one of the same type."""
+    """The port to wire to. Of those that fit: a required one first, then one of the same type."""
     fitting = (port for port in ports if fits(start, start_is_output, port))
     return min(fitting, key=lambda port: (not port.required, port.type != start.type), default=None)
 

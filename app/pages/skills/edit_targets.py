@@ -33,7 +33,7 @@ def file_target(api: Api, skill_id: str, skill: SkillDetails) -> EditTarget:
         stored.write,
         stored.history,
         filename=SKILL_FILE,
-        note=preview(skill.reach),
+        note=preview(skill.who_uses),
         locked=skill.locked,
         subject=f"the skill {skill.facts.declared_name}, in {skill.facts.path}",
     )

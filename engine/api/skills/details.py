@@ -50,7 +50,7 @@ class SkillDetails(Struct, frozen=True):
     """Where the step that was to be followed is now."""
     relatives: list[RelatedSkill]
     uses: list[Use]
-    reach: str
+    who_uses: str
     """What a change to it reaches, in a sentence."""
     problems: list[str]
     """With the home's other files."""
@@ -107,7 +107,7 @@ def read(context: Context, wanted: str, follow: StepBookmark | None = None) -> S
         followed=follow.index_among(fingerprints) if follow else None,
         relatives=[_related(name, scan.skills.resolve(name)) for name in named],
         uses=scan.usage.of(skill.id),
-        reach=scan.usage.reach(skill.id),
+        who_uses=scan.usage.who_uses(skill.id),
         problems=scan.skills.problems + scan.usage.problems,
     )
 

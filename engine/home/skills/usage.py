@@ -35,8 +35,8 @@ class Usage(Struct, frozen=True):
     def of(self, skill_id: str) -> list[Use]:
         return self.by_skill.get(skill_id, [])
 
-    def reach(self, skill_id: str) -> str:
-        """What a change to the skill reaches, in a sentence."""
+    def who_uses(self, skill_id: str) -> str:
+        """What a change to the skill affects, in a sentence."""
         uses = [use for use in self.of(skill_id) if not use.problem]
         named = []
         for kind in ("cron", "webhook"):

@@ -78,7 +78,8 @@ def _without_picture(call: Call, tool: str, arguments: _Arguments, result: _Resu
 
 def _refuse_cut_text(tool: str, result: Any) -> None:
     text = _text(text_of(result) or (result.get("snapshot") if isinstance(result, dict) else ""))
-    for notice in _CUT_MIDDLE.finditer(text) if " TRUNCATED - " in text else ():
+    notices = _CUT_MIDDLE.finditer(text) if " TRUNCATED - " in text else ()
+    for notice in notices:
         omitted, total = (int(number.replace(",", "")) for number in notice.groups())
         # A file or a log may quote such a notice. Hermes' own adds up with the text around it.
         if len(text) / 2 < total - omitted <= len(text.encode(errors="replace")):
