@@ -10,10 +10,11 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
+from engine.errors import Conflict, InvalidInput, NotFound
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_bytes, flow_to_json, read_flow
+from engine.flow.listing import SAFE_ID, FlowEntry, FlowListing, flow_file
 from engine.flow.model import Flow
-from engine.flow.references import references_of, with_ids, with_names
+from engine.flow.references import with_ids, with_names
 from engine.flow.versions import Versions
 from engine.storage.files import (
     Mark,
@@ -31,7 +32,6 @@ from engine.storage.trash import keep_in_trash
 from engine.storage.trash_folder import TrashedFile, TrashFolder
 
 Author = Literal["user", "agent", "import"]
-_SAFE_ID = re.compile(r"[\w-]{1,80}", re.ASCII)
 _LIBRARY_ID = re.compile(r"f_[a-zA-Z0-9]{1,40}")
 
 
@@ -45,21 +45,6 @@ class StaleRevision(Conflict):
         what = f"is now at revision {stored.revision}" if stored else "was deleted"
         super().__init__(f"The flow changed elsewhere and {what}. Nothing was saved.")
         self.stored = stored
-
-
-class FlowEntry(Struct, frozen=True):
-    """A flow as lists show it. A file that can't be read has a `problem` and hides no other."""
-
-    id: str
-    name: str
-    description: str = ""
-    revision: int = 0
-    updated_at: str = ""
-    nodes: int = 0
-    problem: str = ""
-    keywords: str = ""
-    runs: tuple[str, ...] = ()
-    """The flows that it runs, as its nodes name them, in lower case."""
 
 
 class Draft(Struct, frozen=True):
@@ -86,16 +71,16 @@ class Library:
         self.on_saved: Callable[[Flow], object] = lambda flow: None
         self.versions = Versions(data_dir)
         self._read: dict[str, tuple[tuple[Mark, Mark], Flow]] = {}
-        self._listed: dict[Path, tuple[Mark, FlowEntry]] = {}
+        self._listing = FlowListing(self.folder)
 
     def entries(self, query: str = "") -> list[FlowEntry]:
         """The flows that match every word of the query, newest first."""
         words = query.casefold().split()
-        found = [entry for entry in self._scan(self.folder) if all(word in entry.keywords for word in words)]
+        found = [entry for entry in self._listing.entries() if all(word in entry.keywords for word in words)]
         return sorted(found, key=lambda entry: (entry.updated_at, entry.name), reverse=True)
 
     def path(self, flow_id: str) -> Path:
-        return _file(self.folder, flow_id)
+        return flow_file(self.folder, flow_id)
 
     def get(self, flow_id: str) -> Flow:
         flow = self.stored(flow_id)
@@ -128,7 +113,7 @@ class Library:
 
     def find_id(self, reference: str) -> str:
         """The id of the flow with this id or whole name, in any letter case. Its file may be damaged."""
-        if _SAFE_ID.fullmatch(reference) and self.path(reference).exists():
+        if SAFE_ID.fullmatch(reference) and self.path(reference).exists():
             return reference
         found = [entry for entry in self.entries() if entry.name.strip().casefold() == reference.strip().casefold()]
         if not found:
@@ -218,7 +203,7 @@ class Library:
 
     def delete(self, flow_id: str) -> None:
         with locked(self._lock):
-            entry = self._entry_at(self.path(flow_id))
+            entry = self._listing.entry_at(self.path(flow_id))
             if entry is None:
                 raise NotFound(f"There is no flow with the id {flow_id!r}.")
             self._grants.revoke(flow_id)
@@ -235,7 +220,7 @@ class Library:
 
     def trashed(self) -> list[FlowEntry]:
         """The deleted flows, the last first. Each id is its id in the trash; `updated_at` is when it was deleted."""
-        listed = ((file, self._entry_at(file.path)) for file in self._trash.files())
+        listed = ((file, self._listing.entry_at(file.path)) for file in self._trash.files())
         return [replace(entry, updated_at=utc_stamp(file.deleted_at)) for file, entry in listed if entry]
 
     def restore(self, reference: str) -> Flow:
@@ -295,7 +280,7 @@ class Library:
 
     def _revoke_with_callers(self, flow: Flow, before: Flow) -> None:
         """What a flow gives may reach a granted node of any flow that runs it, by its new name or its old."""
-        callers = [entry for entry in self._scan(self.folder) if entry.runs]
+        callers = [entry for entry in self._listing.entries() if entry.runs]
         pending, seen = [(flow.id, flow.name), (flow.id, before.name)], {flow.id}
         while pending:
             flow_id, name = pending.pop()
@@ -308,7 +293,7 @@ class Library:
     def _bind_callers(self, names: set[str], but: str = "") -> None:
         """Stored references by these names become ids, before the names come to mean another flow or none."""
         wanted = {name.strip().casefold() for name in names}
-        for entry in self._scan(self.folder):
+        for entry in self._listing.entries():
             if entry.id != but and not wanted.isdisjoint(entry.runs):
                 caller = self.get(entry.id)
                 if (bound := with_ids(caller, self._id_of)) is not caller:
@@ -321,37 +306,8 @@ class Library:
             return None
 
     def _draft_file(self, flow_id: str) -> Path:
-        return _file(self._drafts, f"{flow_id}--{os.getpid()}")
-
-    def _scan(self, folder: Path) -> list[FlowEntry]:
-        return [entry for path in folder.glob("*.json") if (entry := self._entry_at(path))]
-
-    def _entry_at(self, path: Path) -> FlowEntry | None:
-        try:
-            mark = change_mark(path)
-            if path not in self._listed or self._listed[path][0] != mark:
-                self._listed[path] = (mark, _entry(path.stem, read_flow(_file(path.parent, path.stem))))
-            return self._listed[path][1]
-        except FileNotFoundError:
-            return None
-        except (ClewError, OSError) as error:
-            return FlowEntry(path.stem, path.name, problem=explain(error), keywords=path.name.casefold())
+        return flow_file(self._drafts, f"{flow_id}--{os.getpid()}")
 
     def _name_in_trash(self, file: TrashedFile) -> str:
-        entry = self._entry_at(file.path)
+        entry = self._listing.entry_at(file.path)
         return entry.name if entry else ""
-
-
-def _file(folder: Path, flow_id: str) -> Path:
-    if not _SAFE_ID.fullmatch(flow_id):
-        raise InvalidInput(f"{flow_id!r} is not a flow id. Bring a flow file in with `clew flow import FILE`.")
-    return folder / f"{flow_id}.json"
-
-
-def _entry(flow_id: str, flow: Flow) -> FlowEntry:
-    labels = {label for node in flow.nodes.values() for label in (node.title, node.type)}
-    keywords = " ".join([flow_id, flow.name, flow.description, *labels]).casefold()
-    runs = tuple(reference.casefold() for reference in references_of(flow))
-    return FlowEntry(
-        flow_id, flow.name, flow.description, flow.revision, flow.updated_at, len(flow.nodes), "", keywords, runs
-    )

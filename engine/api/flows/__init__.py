@@ -48,7 +48,8 @@ from engine.api.flows.transfer import (
     import_once,
     is_arachne_worth_offering,
 )
-from engine.flow.library import Draft, FlowEntry, StaleRevision
+from engine.flow.library import Draft, StaleRevision
+from engine.flow.listing import FlowEntry
 from engine.flow.secrets import SharedFlow
 from engine.storage.trash_folder import TRASH_DAYS
 

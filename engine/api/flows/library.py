@@ -12,7 +12,7 @@ from engine.api.flows.saving import author_of_edit, author_of_filing, check_edit
 from engine.api.flows.sources import FlowSource, flow_from
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, InvalidInput, explain
-from engine.flow.library import FlowEntry
+from engine.flow.listing import FlowEntry
 from engine.flow.model import Flow
 from engine.flow.operations import apply_ops
 from engine.storage.watching import Watched, changes

@@ -10,9 +10,9 @@ from engine.api.core.use_case import query
 from engine.api.skills.stored import index_of
 from engine.bridge.cancellation import Cancellation
 from engine.home.skills import Skill
-from engine.home.skills.file_cache import FileCache
 from engine.home.skills.index import text_of
 from engine.home.skills.usage import files_naming_skills, skill_folders
+from engine.storage.file_cache import FileCache
 from engine.storage.redact import redact
 from engine.storage.watching import Watched, changes
 
@@ -54,7 +54,7 @@ def rows(context: Context) -> SkillRows:
     remember = not context.actor.read_only
     scan = index_of(context).scan(remember)
     # Masking thousands of descriptions takes longer than finding the skills.
-    descriptions: FileCache[str] = FileCache(context.home, "captions", str)
+    descriptions: FileCache[str] = FileCache(context.home.path, "skills/captions", str)
 
     def row_of(skill: Skill) -> SkillRow:
         description = descriptions.get(skill.stamp)

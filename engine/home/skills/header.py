@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 
 from engine.home.config import section
-from engine.home.skills.file_cache import FileCache, Stamp
 from engine.home.skills.frontmatter import MAX_DESCRIPTION, body_offset, is_set, names_in, split
 from engine.home.skills.rules import READS_ANY_BYTES, UNIQUE_KEYS, SkillRules
+from engine.storage.file_cache import FileCache, Stamp, stamp_of
 from engine.storage.files import MIB, size_in_words
 
 MAX_SKILL_BYTES = 2 * MIB
@@ -57,7 +57,7 @@ def read_header(path: str, memory: FileCache[SkillHeader], rules: SkillRules) ->
     stamp: Stamp = ()
     try:
         status = os.stat(path)  # noqa: PTH116
-        stamp = (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        stamp = stamp_of(status)
         if header := memory.get(stamp):
             return stamp, header
         data = _start_of(path, status.st_size)

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from engine.errors import ClewError
 from engine.home.profiles import Home
 from engine.home.skills.document import read_skill
-from engine.home.skills.file_cache import FileCache
 from engine.home.skills.model import Skill
 from engine.home.skills.scan import scan_skills
 from engine.home.skills.skill_set import SkillSet
 from engine.home.skills.steps import Shape, SkillSteps, parse_workflow, shape_of
+from engine.storage.file_cache import FileCache
 
 if TYPE_CHECKING:
     from engine.home.skills.usage import Usage
@@ -80,4 +80,4 @@ class SkillIndex:
 
     @cached_property
     def _shapes(self) -> FileCache[Shape]:
-        return FileCache(self._home, "shapes", Shape)
+        return FileCache(self._home.path, "skills/shapes", Shape)

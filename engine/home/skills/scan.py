@@ -6,7 +6,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from engine.home.profiles import Home
-from engine.home.skills.file_cache import FileCache
 from engine.home.skills.frontmatter import MAX_NAME
 from engine.home.skills.header import SkillHeader, read_header
 from engine.home.skills.machine import why_not_offered
@@ -16,12 +15,13 @@ from engine.home.skills.quarantine import QUARANTINED, is_quarantined
 from engine.home.skills.settings import SkillSettings
 from engine.home.skills.skill_set import SkillSet
 from engine.home.skills.walk import SkillWalk, is_excluded
+from engine.storage.file_cache import FileCache
 
 
 def scan_skills(home: Home, remember: bool = True) -> SkillSet:
     """The skills that Hermes has in its usual working folder."""
     settings = SkillSettings(home)
-    memory: FileCache[SkillHeader] = FileCache(home, "headers", SkillHeader)
+    memory: FileCache[SkillHeader] = FileCache(home.path, "skills/headers", SkillHeader)
 
     @cache
     def scanned(roots: tuple[SkillRoot, ...]) -> SkillSet:

@@ -1,12 +1,15 @@
 import json
+import os
 import time
 
 import pytest
 from msgspec.structs import replace
 
 from engine.errors import InvalidInput, NotFound
-from engine.flow.document import flow_to_json
+from engine.flow import listing
+from engine.flow.document import flow_to_json, read_flow
 from engine.flow.library import Draft, StaleRevision
+from engine.flow.listing import FlowListing
 from engine.flow.versions import VERSIONS_KEPT
 from engine.home.settings import load_settings
 from engine.importers.arachne import ArachneImport
@@ -211,3 +214,19 @@ def test_a_run_of_a_file_resumes_with_the_file_as_fixed(clew, workspace, tmp_pat
     write("a")
     clew("flow", "resume", run_id, "--file", str(file))
     assert workspace.runs.header(run_id).status == "done"
+
+
+def test_a_new_process_lists_a_large_library_as_it_is_now(workspace, monkeypatch):
+    library = workspace.library
+    kept, edited, deleted, damaged, *_ = (library.add(replace(SHELL, name=f"Flow {n}")) for n in range(60))
+    FlowListing(library.folder).entries()
+    library.path(edited.id).write_text(library.path(edited.id).read_text().replace("Flow 1", "Flow X"))
+    library.path(deleted.id).unlink()
+    library.path(damaged.id).write_text("{")
+    os.link(library.path(kept.id), library.path("f_link"))
+    read = []
+    monkeypatch.setattr(listing, "read_flow", lambda path: read.append(path.stem) or read_flow(path))
+    entries = {entry.id: entry for entry in FlowListing(library.folder).entries()}
+    assert set(read) == {edited.id, damaged.id, kept.id, "f_link"}
+    assert (entries[edited.id].name, entries["f_link"].name) == ("Flow X", "Flow 0")
+    assert len(entries) == 60 and deleted.id not in entries and entries[damaged.id].problem

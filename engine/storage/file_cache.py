@@ -1,14 +1,14 @@
 """A cache of what was worked out from each file, kept while the file is unchanged. It lives outside the Hermes home."""
 
+import os
 import zlib
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import msgspec
-import platformdirs
 
 from engine import VERSION
-from engine.home.profiles import Home
 from engine.storage.files import write_atomic
 
 Fact = TypeVar("Fact")
@@ -16,10 +16,18 @@ Stamp = tuple[int, ...]
 _FORMAT = f"2/{VERSION}"
 
 
+def stamp_of(status: os.stat_result) -> Stamp:
+    """What a file is known by. It differs once the file has been changed, renamed or replaced."""
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 class FileCache(Generic[Fact]):
-    def __init__(self, home: Home, topic: str, kind: Any) -> None:
-        name = f"{topic}-{zlib.crc32(bytes(home.path)):08x}.msgpack"
-        self._file = platformdirs.user_cache_path("clew", appauthor=False) / "skills" / name
+    def __init__(self, folder: Path, topic: str, kind: Any) -> None:
+        """There is one for each `topic`, such as `skills/headers`, of the files in or under each `folder`."""
+        import platformdirs
+
+        name = f"{topic}-{zlib.crc32(bytes(folder)):08x}.msgpack"
+        self._file = platformdirs.user_cache_path("clew", appauthor=False) / name
         self._used: dict[Stamp, Fact] = {}
         self._known: dict[Stamp, Fact] = {}
         with suppress(OSError, msgspec.DecodeError):
