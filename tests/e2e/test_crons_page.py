@@ -269,6 +269,14 @@ def test_the_pipeline_shows_what_starts_watches_and_feeds_a_job(open_crons, user
     user.until(lambda: routes.is_showing and routes.title == "tide")
 
 
+def test_a_note_under_a_secrets_name_is_masked_on_its_card(open_crons, home):
+    write_jobs(home, job("0a"))
+    with closing(sqlite3.connect(home / "cron" / "notepad.db")) as notepad, notepad:
+        notepad.execute("CREATE TABLE cron_notepad (job_id, key, value, updated_at)")
+        notepad.execute("INSERT INTO cron_notepad VALUES ('0a', 'api_key', 'tide42', ''), ('0a', 'cursor', '7', '')")
+    assert open_crons().cards["notepad"].body == "api_key: [REDACTED]\ncursor: 7"
+
+
 def test_the_menu_of_a_job_that_was_not_chosen_acts_on_it(open_crons, user, home):
     write_jobs(home, job("a"), job("b", enabled=False, state="paused"))
     page = open_crons()

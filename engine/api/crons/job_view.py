@@ -6,8 +6,11 @@ from datetime import tzinfo
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from engine.api.core.actor import Actor
 from engine.api.core.context import Context
+from engine.api.core.masking import masked
 from engine.api.core.use_case import query
 from engine.api.cron_health import SharedCheckup
 from engine.api.crons.finding import listed_job
@@ -173,14 +176,17 @@ def _view(context: Context, report: JobReport, checkup: Checkup) -> JobView:
         delivery_choices=[target.text for target in checkup.channels.choices(job.raw.get("origin"))],
         history=runs_of(context.home, job, checkup.zone),
         incidents=[_incident(incident, job, zone) for incident in details.incidents],
-        notepad=[
-            JobNote(entry, date_in_words(entry.updated_at, zone) if entry.updated_at else "")
-            for entry in details.notepad
-        ],
+        notepad=[_note(entry, zone, context.actor) for entry in details.notepad],
         routes=details.routes,
         detail_notes=details.notes,
         file_notes=checkup.notes,
     )
+
+
+def _note(entry: NotepadEntry, zone: tzinfo | None, actor: Actor) -> JobNote:
+    # Only beside its key can a value such as that of api_key be told for a secret.
+    (value,) = masked({entry.key: entry.value}, actor).values()
+    return JobNote(replace(entry, value=value), date_in_words(entry.updated_at, zone) if entry.updated_at else "")
 
 
 def _last_error(job: Job) -> LastError | None:
