@@ -217,6 +217,14 @@ def test_a_stale_value_is_explained_and_can_be_fixed(hermes, open_window, user, 
     assert (tmp_path / "total").read_text() == "Total: 15 in 7 rows\n"
 
 
+def test_a_card_shows_output_that_starts_with_a_bracket_as_text(hermes, open_window, user, workspace, tmp_path):
+    add_routine(workspace, "log", tmp_path, shell("echo '[INFO] done'"))
+    page = open_page(open_window, user).wait_for_a_routine()
+    page.push("Replay")
+    user.until(lambda: page.step_status(0) == "done", 120)
+    assert page.step_result(0) == ["[INFO] done"]
+
+
 def test_a_deleted_routine_is_restored_from_the_palette(open_window, user, workspace, home):
     RoutineService(workspace).delete(routine := add_routine(workspace, "gone", home, shell("ls")))
     window = open_window("routines")

@@ -252,6 +252,6 @@ def _state_of(run: RunView, step_id: str) -> CardState | None:
     rows = {row.key: replace(row, label="") for row in state.rows if row.text != "(empty)"}
     shown = rows.get("port:text")
     # A result with no text of its own is indented JSON, which a card would show as a column of braces.
-    if shown and shown.text.startswith(("{", "[")):
+    if shown and str(run.outputs(step_id).get("text")).startswith(("{\n", "[\n")):
         shown = rows.get("port:result", shown)
     return replace(state, rows=(shown,) if shown else (), more=0)

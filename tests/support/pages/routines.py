@@ -80,6 +80,9 @@ class RoutinesUser:
         state = self._card(number).state
         return state and state.status
 
+    def step_result(self, number):
+        return [row.text for row in self._card(number).state.rows]
+
     def step_is_in_view(self, number):
         return self._view.canvas.visible_area().intersects(self._card(number).area)
 
