@@ -222,8 +222,13 @@ class MainWindow(QMainWindow):
             self.extensions[name] = self._extension_makers[name](self)
 
     def _unfinished(self) -> str:
-        parts = [part for part in (*self.pages.values(), *self.extensions.values()) if hasattr(part, "unfinished_work")]
-        return " ".join(text for part in parts if (text := part.unfinished_work()))
+        """What closing the profile would stop or lose."""
+        from engine.api import runs
+
+        losses = [page.unfinished_work() for page in self.pages.values()]
+        if running := sorted({header.flow_name for header in runs.going_on_here(self.api)}):
+            losses.append(f"This stops the run of {', '.join(running)}.")
+        return " ".join(filter(None, losses))
 
     def _when_free(self, question: str, verb: str, proceed: Callable[[], object]) -> None:
         if unfinished := self._unfinished():

@@ -15,7 +15,7 @@ from engine.api import profiles
 from engine.storage.files import write_atomic, write_json
 from tests.support.bad_answers import model_with_bad_answers, rows
 from tests.support.display import TwoScreens
-from tests.support.flows import build, run
+from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import REPO
 from tests.support.pages.flow_runs import PastRunsPageObject
 from tests.support.pages.monitor import MonitorPageObject, TrayPageObject
@@ -142,6 +142,25 @@ def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor,
     user.push("Approve", user.find(QDialog))
     user.until(lambda: monitor.status("out") == "done" and not monitor.notice("question"))
     assert workspace.runs.header(asking["id"]).status == "done"
+
+
+def test_quitting_asks_first_while_a_run_goes_on_from_the_monitor(workspace, main, monitor, user):
+    release = threading.Event()
+    add_blocking_type(workspace, "test.wait", lambda call: release.wait(30) and {"value": "late"})
+    nodes = {"a": TEXT, "ask": "logic.ask", "wait": "test.wait"}
+    flow = build(nodes, "a.text ask.value", "ask.approved wait.value", name="Slow")
+    run(workspace, workspace.library.add(flow), person_present=True)
+    user.until(lambda: monitor.notice("question"))
+    monitor.push("Answer…")
+    user.push("Approve", user.find(QDialog))
+    user.until(lambda: monitor.status("wait") == "running")
+    main.close()
+    dialog = user.find(QDialog, "Quit Clew?")
+    assert any("This stops the run of Slow." in label.text() for label in dialog.findChildren(QLabel))
+    assert main.isVisible()
+    dialog.reject()
+    release.set()
+    user.until(lambda: monitor.status("wait") == "done")
 
 
 def test_answer_goes_to_the_run_on_screen_and_names_it(workspace, monitor, user):

@@ -150,13 +150,8 @@ class FlowsPage(FlowsHost):
         self._wanted = ""
 
     def unfinished_work(self) -> str:
-        running = [session.flow.name for session in self.sessions.values() if session.run.active]
-        at_risk = [session.flow.name for session in self.sessions.values() if session.at_risk]
-        losses = (
-            ("This stops the run of {}.", running),
-            ("Your changes to {} could not be kept: export them first.", at_risk),
-        )
-        return " ".join(text.format(", ".join(names)) for text, names in losses if names)
+        at_risk = ", ".join(session.flow.name for session in self.sessions.values() if session.at_risk)
+        return f"Your changes to {at_risk} could not be kept: export them first." if at_risk else ""
 
     def shut_down(self) -> None:
         for session in self.sessions.values():

@@ -216,9 +216,6 @@ class Replays(QObject):
         ):
             banners.post("run", run.header.error)
 
-    def unfinished_work(self) -> str:
-        return "This stops a routine that is being replayed." if any(run.active for run in self._runs.values()) else ""
-
     def shut_down(self) -> None:
         for run in self._runs.values():
             run.shut_down()

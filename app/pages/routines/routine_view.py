@@ -126,10 +126,7 @@ class RoutineView(QWidget):
             self.canvas.show_pipeline(details.routine.id, cards)
 
     def unfinished_work(self) -> str:
-        replaying = self.replays.unfinished_work()
-        if any(form.dirty for form in self.inspector.forms.values()):
-            return f"Your edit of a step is not saved. {replaying}".strip()
-        return replaying
+        return "Your edit of a step is not saved." if any(form.dirty for form in self.inspector.forms.values()) else ""
 
     @action("routine.allow", "Review and allow its blocked tools…", icon="shield-check", when="needs_review")
     def review(self) -> None:
