@@ -97,7 +97,7 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
 
     return Card(
         node.id,
-        vertex.title,
+        redact(vertex.title) if vertex.node.title else vertex.title,
         node.x,
         node.y,
         spec.title if vertex.title != spec.title else "",

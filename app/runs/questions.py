@@ -74,7 +74,7 @@ def show_question(
 
 def decide_unknown(parent: QWidget, calls: list[UnknownCall], then: Callable[[dict[str, Decision]], object]) -> Dialog:
     """Asks, of each call that was under way when a run ended, whether it had its effect."""
-    form = Form([Field(call.id, "choice", call.title, choices=tuple(_CHOICES)) for call in calls], {})
+    form = Form([Field(call.id, "choice", call.title, choices=tuple(_CHOICES), unset="Choose…") for call in calls], {})
     text = "These calls were under way when the run ended. Check whether they had their effect, then choose."
     dialog = Dialog(parent, "Did these calls happen?", label(text, wrap=True), scrolled(form), verb="Resume", width=520)
     dialog.verb.setEnabled(False)

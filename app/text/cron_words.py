@@ -100,8 +100,9 @@ def incident_in_words(view: IncidentView) -> str:
 
 def notepad_text(notes: Sequence[JobNote]) -> str:
     def one(note: JobNote) -> str:
-        written = f" ({note.written})" if note.written else ""
-        return f"## {note.entry.key}{written}\n\n{note.entry.value}\n"
+        written = f"({note.written})\n" if note.written else ""
+        # On one line with its key, a value such as that of api_key is covered as a secret.
+        return f"{note.entry.key}: {note.entry.value}\n{written}"
 
     return "\n".join(map(one, notes))
 

@@ -2,7 +2,11 @@ import time
 
 import pytest
 
+from app.text.cron_words import notepad_text
 from app.text.words import relative
+from engine.api.crons import JobNote
+from engine.api.masking import secret_spans
+from engine.home.crons.details import NotepadEntry
 
 
 @pytest.mark.parametrize(
@@ -11,3 +15,8 @@ from app.text.words import relative
 )
 def test_time_ahead_is_rounded_and_time_past_is_not(offset, words):
     assert relative(time.time() + offset) == words
+
+
+def test_an_opened_notepad_covers_a_note_under_a_secrets_name():
+    text = notepad_text([JobNote(NotepadEntry("api_key", "tide42", None), "Monday")])
+    assert [text[start:end] for start, end in secret_spans(text)] == ["tide42"]

@@ -260,7 +260,7 @@ def test_the_pipeline_shows_what_starts_watches_and_feeds_a_job(open_crons, user
     assert "continuity" in cards
     assert "no platform named telegrm" in cards["failures"].problem
     assert page.rows[0].badge == "will be refused"
-    page.open_card("notepad", "## cursor\n\npage 7\n")
+    page.open_card("notepad", "cursor: page 7\n")
     user.press("Escape")
     page.open_card("monitor:watch.py", "print(1)\n")
     user.press("Escape")

@@ -25,6 +25,8 @@ class Field(Struct, frozen=True):
     help: str = ""
     choices: tuple[Any, ...] = ()
     advanced: bool = False
+    unset: str = "Default"
+    """What a choice with no default reads until one is made."""
 
 
 class FieldEditor(Struct, frozen=True):
@@ -93,7 +95,7 @@ def _choice(field: Field) -> FieldEditor:
     else:
         options = [(_as_text(choice), choice) for choice in field.choices]
     if field.default is None:
-        options.insert(0, ("Default", None))
+        options.insert(0, (field.unset, None))
     combo = ChoiceBox()
     combo.addItems([title for title, _ in options])
     values = [value for _, value in options]

@@ -25,7 +25,7 @@ def text_of_card(api: Api, view: JobView, card_id: str, platforms: tuple[str, ..
         return EditTarget(
             "Notepad",
             lambda: notepad_text(crons.show(api.revealing(), job.id).notepad),
-            filename="notepad.md",
+            filename="notepad.txt",
             locked="The job's agent writes these notes.",
             subject=_subject("notepad", job),
         )
