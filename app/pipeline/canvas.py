@@ -29,6 +29,8 @@ class PipelineCanvas(Canvas):
         super().__init__(name)
         self.key: str | None = None
         self._wired = True
+        self._joined: list[list[list[QRectF]]] = []
+        """The areas that the line runs through."""
         self._line = QPainterPath()
         self._tips = QPainterPath()
         self._just_clicked = self._double_clicking = False
@@ -51,7 +53,7 @@ class PipelineCanvas(Canvas):
 
     def show_states(self, states: Mapping[str, CardState | None]) -> None:
         super().show_states(states)
-        self._arrange()
+        self._place_cards()
 
     def expand(self, card_id: str, widget: QWidget | None) -> None:
         super().expand(card_id, widget)
@@ -107,11 +109,18 @@ class PipelineCanvas(Canvas):
             cards[open_card] = replace(cards[open_card], body="", problem="")
         # A card's size is known once it is on the board.
         self.show_graph(list(cards.values()), [])
+        self._place_cards(refit)
+
+    def _place_cards(self, refit: bool = False) -> None:
+        """Move the cards that are on the board to where their sizes put them."""
+        cards = {card.id: self.board.cards[card.id].card for card in itertools.chain(*self._stages)}
         sizes = [[self.card_area(card.id).size() for card in stage] for stage in self._stages]
         rows = self._best_rows(sizes)
         places = zip(cards.values(), itertools.chain(*itertools.chain(*rows)), strict=False)
         self.show_graph([replace(card, x=area.x(), y=area.y()) for card, area in places], [])
-        self._line, self._tips = _line_through(rows if self._wired else [])
+        if (joined := rows if self._wired else []) != self._joined:
+            self._joined = joined
+            self._line, self._tips = _line_through(joined)
         if refit or self._fitted:
             self._fit_pipeline()
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msgspec.structs import replace
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGraphicsProxyWidget, QWidget
@@ -28,12 +29,18 @@ class CardItem(AbstractNodeItem):
         self.wires: set[Any] = set()
         self.blocks: list[CardBlock] = []
         self._bounds = QRectF()
-        self.set_card(card)
-
-    def set_card(self, card: Card) -> None:
         self.card = card
         self.setPos(card.x, card.y)
         self._lay_out()
+
+    def set_card(self, card: Card) -> None:
+        has_only_moved = replace(self.card, x=card.x, y=card.y) == card
+        self.card = card
+        self.setPos(card.x, card.y)
+        if has_only_moved:
+            self.follow_drag()
+        else:
+            self._lay_out()
 
     def set_state(self, state: CardState | None) -> None:
         self.state = state
