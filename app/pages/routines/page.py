@@ -3,6 +3,7 @@
 from functools import partial
 
 from msgspec.structs import replace
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from app.common.actions import action
@@ -34,6 +35,8 @@ from widgets.picker import Picker
 from widgets.theme import Space
 
 CHAT_TARGET = "chat:"
+# A short replay begins and ends within this, so that the lists are drawn once for it.
+_GATHER_RUN_CHANGES_MS = 100
 _BADGES = {"flagged": "flagged", "blocked": "to review", "ready": ""}
 
 
@@ -49,6 +52,8 @@ class RoutinesPage(Page):
         self.chats = ChatList(self)
         self.current = OpenRoutine(self, self.writer)
         self.routine_view, self.chat_view = RoutineView(self.current), ChatView(self, self.writer)
+        self._run_changes = QTimer(self, singleShot=True, interval=_GATHER_RUN_CHANGES_MS)
+        self._run_changes.timeout.connect(self._runs_changed)
         self._build()
         self.list.chosen.connect(self.open_routine)
         self.list.activated.connect(self.routine_view.enter)
@@ -61,7 +66,7 @@ class RoutinesPage(Page):
         self.chat_view.saved.connect(self.show_target)
         self.subscriptions.listen(self.api, RoutinesChanged, lambda _: self.reload())
         self.subscriptions.listen(self.api, PastChatsChanged, lambda _: self._reload_chats())
-        self.subscriptions.listen(self.api, RunsChanged, lambda _: self._runs_changed())
+        self.subscriptions.listen(self.api, RunsChanged, lambda _: self._gather_run_changes())
         shell.catalog_changed.connect(self.reload)
         self.reload()
 
@@ -171,6 +176,7 @@ class RoutinesPage(Page):
         return self.routine_view.unfinished_work()
 
     def shut_down(self) -> None:
+        self._run_changes.stop()
         self.routine_view.replays.shut_down()
         self.writer.drain()
 
@@ -180,6 +186,10 @@ class RoutinesPage(Page):
     def _reload_chats(self) -> None:
         if self.on_chats:
             self.chats.reload()
+
+    def _gather_run_changes(self) -> None:
+        if not self._run_changes.isActive():
+            self._run_changes.start()
 
     def _runs_changed(self) -> None:
         def show(statuses: dict[str, str]) -> None:

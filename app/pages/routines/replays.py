@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QDeadlineTimer, QObject, QTimer, Signal
 
 from app.common.actions import action
 from app.pages.routines.open_routine import OpenRoutine
@@ -22,6 +22,7 @@ from engine.records.view import RunView
 from widgets.canvas import CardState
 
 _RUNS_LISTED = 6
+_BETWEEN_REDRAWS_MS = 40
 _BUSY = ("running", "waiting")
 _NOT_REPEATED = CardState("completed", "Not repeated")
 
@@ -42,7 +43,8 @@ class Replays(QObject):
         self._followed: str | None = None
         self._states: dict[str, CardState | None] = {}
         self._states_of: RunView | None = None
-        self._pace = QTimer(self, singleShot=True, interval=0)
+        self._rested = QDeadlineTimer()
+        self._pace = QTimer(self, singleShot=True)
         self._pace.timeout.connect(self._catch_up)
         current.page.commands.bind(self)
 
@@ -224,14 +226,14 @@ class Replays(QObject):
         for step_id in list(self._states) if step_ids is None else step_ids:
             self._states.pop(step_id, None)
         if not self._pace.isActive():
-            self._pace.start()
+            self._pace.start(self._rested.remainingTime())
 
     def _catch_up(self) -> None:
         """Redraw. A long routine is redrawn less often, so that drawing never starves the replay or the mouse."""
         start = time.thread_time()
         self.changed.emit()
         self._keep_in_view()
-        self._pace.setInterval(int((time.thread_time() - start) * 4000))
+        self._rested.setRemainingTime(max(_BETWEEN_REDRAWS_MS, int((time.thread_time() - start) * 4000)))
 
     def _keep_in_view(self) -> None:
         """Scroll along with the replay, unless the user is looking at a step."""
