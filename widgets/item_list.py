@@ -258,5 +258,8 @@ class ItemList(QWidget):
 
 
 def _matches(item: ListItem, words: list[str]) -> bool:
-    shown = f"{item.title} {item.subtitle} {item.group} {item.status} {item.badge}".casefold()
-    return all(word in shown or word in item.keywords for word in words)
+    return all(word in item.keywords or word in _shown_text(item) for word in words)
+
+
+def _shown_text(item: ListItem) -> str:
+    return f"{item.title} {item.subtitle} {item.group} {item.status} {item.badge}".casefold()

@@ -45,6 +45,11 @@ class SecretValues:
                 # A new dictionary, since other threads are going through the old one.
                 self._anchors = self._anchors | {secret: _anchor(secret) for secret in new}
 
+    @property
+    def count(self) -> int:
+        """How many there are. Since none is ever dropped, the same count means the same secrets."""
+        return len(self._anchors)
+
     def refresh(self) -> None:
         with self._lock:
             self.add(self._source())

@@ -18,6 +18,7 @@ from engine.storage.secret_patterns import SecretSpan, guessed_spans, names_secr
 
 __all__ = [
     "MASK",
+    "RepeatedRedaction",
     "mask_everywhere",
     "mask_from_now_on",
     "names_secret",
@@ -108,6 +109,28 @@ def secret_spans(text: str) -> list[SecretSpan]:
 
 def redact(text: str) -> str:
     return text if len(text) < SHORTEST_SECRET else _masked(text, secret_spans(text))
+
+
+class RepeatedRedaction:
+    """`redact` for a long list that is masked again and again, while few of its texts change."""
+
+    def __init__(self) -> None:
+        self._last: tuple[object, dict[str, str]] = (None, {})
+
+    def next_pass(self) -> Callable[[str], str]:
+        """Gives what `redact` gives. It reuses the results of the pass before, unless a secret was learned since."""
+        _known.refresh()
+        secrets = (_known, _known.count, _suspected.count)
+        secrets_before, before = self._last
+        earlier = before if secrets == secrets_before else {}
+        results: dict[str, str] = {}
+        self._last = (secrets, results)
+
+        def mask(text: str) -> str:
+            masked = results[text] = results.get(text) or earlier.get(text) or redact(text)
+            return masked
+
+        return mask
 
 
 def redact_value(value: Any) -> Any:

@@ -6,12 +6,12 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.api.core.context import Context
+from engine.api.core.context import Context, OpenProfile
 from engine.api.core.use_case import query
 from engine.api.cron_health import SharedCheckup
 from engine.home.crons.checkup import JobReport
 from engine.home.problems import Problem
-from engine.storage.redact import redact
+from engine.storage.redact import RepeatedRedaction
 
 
 class JobRow(Struct, frozen=True, gc=False):
@@ -56,16 +56,21 @@ class JobListing(Struct, frozen=True):
 def listing(context: Context, with_prompts: bool = False) -> JobListing:
     """Every job with its health and problems, in the order of jobs.json. Prompts are left empty unless asked for."""
     checkup = SharedCheckup.of(context).current()
-    mask = _RowMask(context.actor.masking_in_force != "none")
+    is_masked = context.actor.masking_in_force != "none"
+    mask = _RowMask(context.profile.part(_redaction_of_rows).next_pass() if is_masked else str)
     rows = [row_of(report, with_prompts, mask) for report in checkup.reports]
     return JobListing(rows, mask.texts(checkup.notes), mask.text(checkup.scheduler))
+
+
+def _redaction_of_rows(profile: OpenProfile) -> RepeatedRedaction:
+    return RepeatedRedaction()
 
 
 class _RowMask:
     """Masks the parts of rows. Thousands of jobs share most of theirs, so each is masked once."""
 
-    def __init__(self, is_on: bool) -> None:
-        self.text: Callable[[str], str] = cache(redact) if is_on else str
+    def __init__(self, text: Callable[[str], str]) -> None:
+        self.text = text
         self.texts = cache(self._texts)
         self.problem = cache(self._problem)
 
@@ -77,7 +82,7 @@ class _RowMask:
 
 
 def row_of(report: JobReport, with_prompt: bool, mask: _RowMask | None = None) -> JobRow:
-    job, mask = report.job, mask or _RowMask(is_on=False)
+    job, mask = report.job, mask or _RowMask(str)
     return JobRow(
         id=mask.text(job.id),
         name=mask.text(job.name),

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.storage.redact import MASK, redact, redact_value, secret_spans
+from engine.storage.redact import MASK, RepeatedRedaction, mask_from_now_on, redact, redact_value, secret_spans
 
 RANDOM = "q7Zp2Lx9Vb4Nc8Rt5Kw3"
 SHAPES = [
@@ -138,3 +138,11 @@ def test_values_are_masked_by_their_key_and_their_text():
 def test_a_value_beside_a_secrets_name_is_masked():
     headers = [{"name": "X-Api-Key", "value": "abcd1234"}, {"name": "Accept", "value": "text/plain"}]
     assert [header["value"] for header in redact_value(headers)] == [MASK, "text/plain"]
+
+
+def test_a_repeated_redaction_masks_a_secret_that_was_learned_between_two_passes():
+    texts, redaction = ["", f"use {SHAPES[0]}", "open with plum-Harbour-81"], RepeatedRedaction()
+    for _ in range(2):
+        assert list(map(redaction.next_pass(), texts)) == ["", f"use {MASK}", texts[2]]
+    mask_from_now_on("plum-Harbour-81")
+    assert list(map(redaction.next_pass(), texts)) == ["", f"use {MASK}", f"open with {MASK}"]
