@@ -2,6 +2,7 @@
 
 import json
 import os
+import statistics
 import subprocess
 import sys
 import time
@@ -87,17 +88,21 @@ def _replays(workspace, steps):
 def _replays_in_a_window(workspace):
     window = _window(workspace)
     view = window.page.routine_view
-    for steps in (200, 20):
+
+    def open_and_replay(steps):
         start = time.perf_counter()
         window.page.show_target(f"idle-{steps}")
-        _until(
-            lambda steps=steps: len(view.current.routine.steps) == steps and view.replays.run and view.canvas.hasFocus()
-        )
-        yield Figure(f"The window opens a routine of {steps} steps", (time.perf_counter() - start) * 1000)
-        start, earlier = time.perf_counter(), view.replays.run.header.id
+        _until(lambda: len(view.current.routine.steps) == steps and view.replays.run and view.canvas.hasFocus())
+        opened, earlier = time.perf_counter(), view.replays.run.header.id
         view.replays.start()
-        stall = _until(lambda earlier=earlier: view.replays.run.header.id != earlier and not view.replays.running)
-        yield Figure(f"The window replays {steps} steps", (time.perf_counter() - start) * 1000)
+        stall = _until(lambda: view.replays.run.header.id != earlier and not view.replays.running)
+        return (opened - start) * 1000, (time.perf_counter() - opened) * 1000, stall
+
+    rounds = [{steps: open_and_replay(steps) for steps in (200, 20)} for _ in range(7)]
+    for steps in (200, 20):
+        opened, replayed, stall = map(statistics.median, zip(*(each[steps] for each in rounds), strict=True))
+        yield Figure(f"The window opens a routine of {steps} steps", opened)
+        yield Figure(f"The window replays {steps} steps", replayed)
         yield Figure(f"Its longest stall meanwhile, {steps} steps", stall, at_most=100)
     window.close_now()
 
@@ -117,7 +122,8 @@ def _chats(messages):
         repeats=3,
     )
     child = [sys.executable, "-m", __name__, folder]
-    opened, grown = json.loads(subprocess.run(child, cwd=REPO, stdout=subprocess.PIPE, check=True).stdout)
+    samples = [json.loads(subprocess.check_output(child, cwd=REPO)) for _ in range(3)]
+    opened, grown = map(statistics.median, zip(*samples, strict=True))
     yield Figure(f"The window's chat list opens, {size}", opened, at_most=300)
     yield Figure(f"Memory that the list and a search add to the window, {size}", grown, "MB", at_most=20)
     yield Figure(f"Search for a word that every chat holds, {size}", searched)
