@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 
 from engine.errors import InvalidInput
-from engine.flow.json_text import json_in
 from engine.storage.files import MIB, parse_json, pretty_json
 
 MEDIA_KINDS = ("image", "audio", "video", "model3d")
@@ -158,13 +157,20 @@ def to_json(value: Any) -> Any:
 
 def read_as_json(value: Any, expected: bool = False) -> Any:
     """Text gives the one JSON value in it, as `json_in` finds it, and otherwise stays text. For what a wire carries."""
-    found = json_in(value, expected) if isinstance(value, str) else None
+    if not isinstance(value, str):
+        return value
+    # Its patterns take long to compile, and most commands never need them.
+    from engine.flow.json_text import json_in
+
+    found = json_in(value, expected)
     return defuse(check_size(found.value)) if found else value
 
 
 def json_setting(value: Any, title: str) -> Any:
     """The value of a JSON setting. Text is parsed; anything else is JSON already."""
     if isinstance(value, str):
+        from engine.flow.json_text import json_in
+
         # Text that is no JSON at all is parsed again, for the message that names the line.
         found = json_in(value)
         value = found.value if found else parse_json(value, title)
