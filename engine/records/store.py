@@ -312,7 +312,12 @@ class RunStore:
 
     def _headers(self, condition: str, *arguments: Any) -> list[RunHeader]:
         rows = self._database.rows(f"SELECT * FROM runs WHERE {condition}", arguments)
-        return [self._checked(_header(row)) for row in rows]
+        headers = [_header(row) for row in rows]
+        # Each process is looked for once: if it is the one that began its earliest run, it began the later ones too.
+        latest_first = sorted(filter(_needs_process, headers), key=lambda header: header.attempt_started, reverse=True)
+        earliest = {header.pid: header for header in latest_first}
+        alive = {pid for pid, header in earliest.items() if _has_process(header)}
+        return [header if header.pid in alive else self._checked(header) for header in headers]
 
     def _stored_header(self, run_id: str) -> RunHeader:
         return _only_header(run_id, self._database.rows("SELECT * FROM runs WHERE id = ?", (run_id,)))
@@ -328,17 +333,12 @@ class RunStore:
 
     def _checked(self, header: RunHeader) -> RunHeader:
         """The header as it is to be shown, if the process that was running or delivering has gone."""
-        delivering = header.status == "done" and header.unsent and not header.delivery_error
-        if not (header.status == "running" or delivering) or header.pid == os.getpid():
-            return header
-        from engine.storage.processes import alive_since
-
-        if alive_since(header.pid, header.attempt_started):
+        if not _needs_process(header) or _has_process(header):
             return header
         # It may have moved on, and its process ended, since the row was read.
         if (latest := self._stored_header(header.id)) != header:
             return self._checked(latest)
-        if delivering:
+        if header.status == "done":
             failure = f"Not delivered to {', '.join(header.unsent)}: the process that ran it ended first."
             return replace(header, error=failure, delivery_error=failure)
         ended = header.attempt_started
@@ -398,6 +398,20 @@ def _only_header(run_id: str, rows: list[sqlite3.Row]) -> RunHeader:
     if not rows:
         raise NotFound(f"There is no run {run_id!r}. `clew flow runs` lists them. {WHAT_IS_KEPT}")
     return _header(rows[0])
+
+
+def _needs_process(header: RunHeader) -> bool:
+    """Whether it is running or being delivered."""
+    is_delivering = header.status == "done" and bool(header.unsent) and not header.delivery_error
+    return header.status == "running" or is_delivering
+
+
+def _has_process(header: RunHeader) -> bool:
+    if header.pid == os.getpid():
+        return True
+    from engine.storage.processes import alive_since
+
+    return alive_since(header.pid, header.attempt_started)
 
 
 def _header(row: sqlite3.Row) -> RunHeader:

@@ -14,6 +14,8 @@ from engine.records.header import RunHeader
 from engine.records.watch import Overview, RunWatch
 
 _WHILE_RUNNING_S, _WHILE_IDLE_S, _FOR_LISTS_S = 0.04, 0.1, 0.5
+# More runs than this that advance at once are told of in one event, since a listener's thread is woken for each.
+_NAMED_AT_ONCE = 10
 
 
 class RunAdvanced(Event, frozen=True):
@@ -78,7 +80,8 @@ def _watch_steps(profile: OpenProfile, stop: Cancellation) -> Iterator[RunAdvanc
 def _advances(before: dict[RunHeader, object] | None, now: dict[RunHeader, object]) -> list[RunAdvanced]:
     if before is None:
         return [RunAdvanced()]
-    return [RunAdvanced(run.id, run.flow_id) for run, mark in now.items() if run not in before or before[run] != mark]
+    advanced = [run for run, mark in now.items() if run not in before or before[run] != mark]
+    return [RunAdvanced()] if len(advanced) > _NAMED_AT_ONCE else [RunAdvanced(run.id, run.flow_id) for run in advanced]
 
 
 @watches(RunsChanged)
