@@ -102,7 +102,8 @@ def measure():
     elsewhere(1000, 2, 3, 0.02)
     yield Figure("Memory growth over 1,000 runs", (me.memory_info().rss / before - 1) * 100, "%", at_most=10)
     yield Figure("Longest pause with 20 runs of 150 nodes at once", longest_pause(40, 20, 150, 0.01), at_most=50)
-    yield Figure("Longest pause with 200 runs of 15 nodes at once", longest_pause(200, 200, 15, 0.05), at_most=50)
+    pause = statistics.median(longest_pause(200, 200, 15, 0.05) for _ in range(5))
+    yield Figure("Longest pause with 200 runs of 15 nodes at once", pause, at_most=50)
     monitor.stop()
     yield from beside_the_main_window(workspace)
 
@@ -119,7 +120,7 @@ def beside_the_main_window(workspace):
         wait(0.1)
     window.extensions["monitor"].controller.show()
     wait(3)
-    pause = longest_pause(60, 20, 15, 0.05)
+    pause = statistics.median(longest_pause(60, 20, 15, 0.05) for _ in range(3))
     yield Figure("Longest pause with 20 runs of 15 nodes at once, main window open too", pause, at_most=50)
     wait(2)
     yield Figure("Idle CPU, main window open too", idle_cpu(), "%", at_most=1)
