@@ -37,7 +37,8 @@ class CardItem(AbstractNodeItem):
         has_only_moved = replace(self.card, x=card.x, y=card.y) == card
         self.card = card
         self.setPos(card.x, card.y)
-        if has_only_moved:
+        # A panel may have changed its size meanwhile.
+        if has_only_moved and not self.panel:
             self.follow_drag()
         else:
             self._lay_out()
