@@ -19,7 +19,7 @@ from tests.support.providers import Providers
 
 # Each runs in a new process, and times the listing alone: imports are left out on both sides.
 OUR_SCAN = """
-import os, pathlib, time, ruamel.yaml
+import os, pathlib, time, platformdirs, ruamel.yaml
 from engine.home.profiles import Home
 from engine.home.skills import scan_skills
 start = time.perf_counter()
