@@ -167,7 +167,7 @@ def test_find_out_why_nothing_arrives_fix_it_and_undo_the_fix(hermes, open_crons
     assert page.meanings()["signl"] == "Reaches nobody: Hermes has no platform named signl."
     for name in ("signl", "signal", "Save"):
         page.push_in_card(name)
-    user.until(lambda: stored(home)["deliver"] == "signal", 90)
+    user.until(lambda: stored(home)["deliver"] == "signal" and not panel.dirty, 90)
 
     user.push("Run now")
     user.push("Run now", user.find(QDialog))
