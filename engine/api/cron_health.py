@@ -153,9 +153,10 @@ def current(context: Context) -> CronHealth:
 def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[CronHealth]:
     shared = profile.part(SharedCheckup)
     with shared.watched():
-        for _ in changes_and_minutes(shared.files, stop):
+        for turn, _ in enumerate(changes_and_minutes(shared.files, stop)):
             # Another page may be reading the same change, such as a skill's, and is what the user looks at.
-            if shared.has_same_jobs and stop.wait(_GIVE_WAY_S):
+            # The first turn is no change, and putting it off would only hold up the next page to be opened.
+            if turn > 0 and shared.has_same_jobs and stop.wait(_GIVE_WAY_S):
                 return
             yield shared.health(recheck=True)
 
