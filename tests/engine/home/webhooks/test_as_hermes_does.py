@@ -83,6 +83,8 @@ async def serve(asked):
         is_private = platform.extra.get("host") in ("127.0.0.1", "localhost")
         host = platform.extra["host"] = "127.0.0.1" if is_private else "127.0.0.2"
         adapter = WebhookAdapter(platform)
+        # Hermes writes gateway_state.json from a thread, which could land in the next home's turn.
+        adapter._write_runtime_status_safe = lambda *arguments, **fields: None
         assert await adapter.connect()
     except (ValueError, TypeError, AttributeError):
         return {}
@@ -108,7 +110,6 @@ for folder in sorted(turn.parent.glob("seed-*")):
     os.environ.update(clean)
     load_hermes_dotenv(hermes_home=turn)
     results[folder.name] = asyncio.run(serve(json.loads((turn / "asked.json").read_text())))
-    (turn / "gateway_state.json").unlink(missing_ok=True)
     turn.rename(folder)
 print(json.dumps(results))
 """
