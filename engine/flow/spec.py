@@ -13,6 +13,12 @@ from engine.flow.targets import RunTarget, TargetKind
 from engine.flow.values import is_empty, to_boolean, to_number, to_text
 
 SettingKind = Literal["line", "text", "number", "integer", "boolean", "choice", "json", "list"]
+Syntax = Literal["template", "expression", "plain"]
+"""`template` is text with `{{ … }}` in it. `expression` has no braces. `plain` is used as it is typed."""
+Editor = Literal[
+    "", "rows", "file", "folder", "python", "shell", "schema", "schedule", "model", "skills", "toolsets", "tool", "job"
+]
+"""The control that suits a setting better than its kind's own. `rows` are the keys and values of an object."""
 Role = Literal["step", "input", "loop", "collect", "merge", "ask", "note"]
 
 
@@ -29,6 +35,15 @@ class Setting(Struct, frozen=True):
     advanced: bool = False
     only_if_set: bool = False
     """Left out of a node's params until it is set, so that a stored run made without it can still be resumed."""
+    syntax: Syntax = "template"
+    """How the text in it is read."""
+    given: tuple[str, ...] = ()
+    """Names that the node gives to its expressions, such as `item`. They are no ports."""
+    filled_by_node: bool = False
+    """The node renders it, since values in it must be escaped or secrets read. Others arrive filled in."""
+    editor: Editor = ""
+    shown_if: tuple[str, tuple[Any, ...]] | None = None
+    """Another setting, and the values of it for which this one counts."""
 
     @property
     def title(self) -> str:
@@ -127,6 +142,8 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     category: str
     description: str
     icon: str
+    keywords: tuple[str, ...] = ()
+    """Other words that people type to find it."""
     role: Role = "step"
     inputs: tuple[Port, ...] = ()
     outputs: tuple[Port, ...] = ()

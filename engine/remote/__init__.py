@@ -1,0 +1,1 @@
+"""The API over a pipe, for a home on another machine."""
