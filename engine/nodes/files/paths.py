@@ -17,6 +17,8 @@ _HERMES_STORES = (
     "backups/",
 )
 _USER_STORES = (".ssh/", ".aws/", ".gnupg/", ".kube/", ".netrc", ".pgpass", ".git-credentials")
+# Whoever can write these decides what Hermes or Clew runs, and with which grants.
+_HERMES_CONTROLS = ("cron/jobs.json", "hooks/", "plugins/", "state.db", "shell-hooks-allowlist")
 _KEY_FILES = (KEY_FILE, "messaging-secret")
 
 
@@ -50,6 +52,18 @@ def readable(path: Path, home: Home) -> Path:
     return real
 
 
+def writable(path: Path, home: Home) -> Path:
+    """As `readable`, and Refused too for Clew's own data and the files that steer Hermes."""
+    try:
+        real = readable(path, home)
+    except Refused:
+        raise Refused(f"{path.name} may hold credentials, so Clew never writes it.") from None
+    in_hermes, in_clew = _within_homes(real, home)
+    if in_hermes.startswith(_HERMES_CONTROLS) or (in_clew and not in_clew.startswith("files/")):
+        raise Refused(f"{real} belongs to {'Clew' if in_clew else 'Hermes'} itself, so no flow may write it.")
+    return real
+
+
 def media_roots(home: Home) -> list[Path]:
     extra = os.environ.get("CLEW_MEDIA_ROOTS", "").split(os.pathsep)
     folders = [home.path, home.data_dir, *(Path(folder.strip()).expanduser() for folder in extra)]
@@ -61,14 +75,19 @@ def _holds_secrets(path: Path, home: Home) -> bool:
     name = path.name.casefold().partition(":")[0].rstrip(". ")
     if name.startswith(".env") or name in _KEY_FILES:
         return True
-    in_hermes = re.sub(r"^profiles/[^/]+/", "", _within(path, home.root))
-    in_clew = _within(path, home.data_dir) or in_hermes.partition("plugin-data/clew/")[2]
+    in_hermes, in_clew = _within_homes(path, home)
     # Clew's history has old copies of config.yaml.
     return (
         in_hermes.startswith(_HERMES_STORES)
         or in_clew.startswith(("grants/", "history"))
         or _within(path, Path.home()).startswith(_USER_STORES)
     )
+
+
+def _within_homes(path: Path, home: Home) -> tuple[str, str]:
+    """The path within any profile's home, and within Clew's folder there."""
+    in_hermes = re.sub(r"^profiles/[^/]+/", "", _within(path, home.root))
+    return in_hermes, _within(path, home.data_dir) or in_hermes.partition("plugin-data/clew/")[2]
 
 
 def _is_secret_by_another_name(real: Path, home: Home) -> bool:
