@@ -42,6 +42,11 @@ class StepFacts(TypedDict, total=False):
     carried_on: bool
     """Its loop went on after its failure."""
 
+    would: str
+    """In a dry run: what the step would have done, as a sentence that starts with Would."""
+    until: float
+    """For a Wait: when it is over, in seconds since the epoch."""
+
     question: dict[str, Any]
     """The fields of a Question, without `node`."""
     private: bool
