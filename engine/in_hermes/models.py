@@ -60,6 +60,14 @@ def complete(
     }
 
 
+@method
+def names(call: BridgeCall) -> list[str]:
+    """The models that the main provider has, as `hermes model` would list them."""
+    from hermes_cli.models import provider_model_ids
+
+    return [str(name) for name in provider_model_ids(chosen_model("", "")[0])]
+
+
 def _http_clients(client: Any) -> set[Any]:
     """The httpx clients in a provider's client, or in the one that Hermes' adapter wraps."""
     import httpx
@@ -112,9 +120,8 @@ class _Connection:
             self._socket = info["return_value"].get_extra_info("socket")
 
 
-def _client(provider: str, model: str) -> tuple[Any, str, str]:
-    # Hermes' own call_llm, and its "auto" provider, move to another model without saying so.
-    from agent.auxiliary_client import resolve_provider_client
+def chosen_model(provider: str, model: str) -> tuple[str, str]:
+    """The provider and the model, with Hermes' main ones for what is blank."""
     from hermes_cli.config import load_config
 
     main = load_config().get("model") or {}
@@ -124,6 +131,14 @@ def _client(provider: str, model: str) -> tuple[Any, str, str]:
         provider, model = main_provider, model or str(main.get("default") or main.get("model") or "")
         if not model:
             raise Refusal("Hermes has no model set up. Run `hermes model`.", _REJECTED)
+    return provider, model
+
+
+def _client(provider: str, model: str) -> tuple[Any, str, str]:
+    # Hermes' own call_llm, and its "auto" provider, move to another model without saying so.
+    from agent.auxiliary_client import resolve_provider_client
+
+    provider, model = chosen_model(provider, model)
     with _resolving:
         client, resolved = resolve_provider_client(provider, model or None)
     if client is None:

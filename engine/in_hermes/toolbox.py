@@ -92,8 +92,11 @@ def _toolbox() -> _Toolbox:
 
 @method
 def catalog(call: BridgeCall) -> dict[str, Any]:
+    from toolsets import get_toolset_names, resolve_toolset
+
     toolbox = _toolbox()
-    return {"tools": list(toolbox.schemas.values()), "broken": toolbox.broken}
+    sets = {name: sorted(toolbox.schemas.keys() & resolve_toolset(name)) for name in get_toolset_names()}
+    return {"tools": list(toolbox.schemas.values()), "toolsets": sets, "broken": toolbox.broken}
 
 
 @method

@@ -19,6 +19,8 @@ from engine.storage.files import read_json, write_json
 Schema = dict[str, Any]
 Access = Literal["open", "needs_grant", "never"]
 FORBIDDEN_TOOLS = ForbiddenTools((RAW_SENDER,), ALWAYS_BLOCKED_PREFIXES)
+# A subagent's turns are outside the node's limits, and nobody is there to answer a question.
+_NOT_FOR_AGENTS = ("delegate_task", "clarify")
 
 
 class _ParametersShape(Struct):
@@ -41,6 +43,12 @@ def access(tool: str, settings: Settings) -> Access:
     allowed = {name for listed in settings.allow_tools for name in names_of(listed)}
     is_blocked = not blocked.isdisjoint(map(str.casefold, spellings)) and spellings.isdisjoint(allowed)
     return "needs_grant" if is_blocked else "open"
+
+
+def agent_access(tool: str, toolbox: "Toolbox", settings: Settings) -> Access:
+    """Whether an Agent node may have a tool. Clew's own tools would let it start other work, outside its limits."""
+    is_clews = tool.startswith("mcp__clew__") or tool in toolbox.toolsets.get("clew", ())
+    return "never" if is_clews or tool in _NOT_FOR_AGENTS else access(tool, settings)
 
 
 class Toolbox:
@@ -66,6 +74,14 @@ class Toolbox:
         except (OSError, ClewError, KeyError, TypeError, msgspec.ValidationError):
             return {}
 
+    @cached_property
+    def toolsets(self) -> dict[str, list[str]]:
+        """The last known toolsets, each with those of its tools that are enabled and work."""
+        try:
+            return msgspec.convert(read_json(self._file)["toolsets"], dict[str, list[str]])
+        except (OSError, ClewError, KeyError, TypeError, msgspec.ValidationError):
+            return {}
+
     def schema_of(self, tool: str) -> Schema | None:
         """A tool's schema, also by a name that the tool had in another release of Hermes."""
         return next((self.schemas[name] for name in names_of(tool) if name in self.schemas), None)
@@ -85,7 +101,7 @@ class Toolbox:
             raise
         schemas = {tool["name"]: tool for tool in catalog["tools"]}
         self._broken_tools, self._listed_by = catalog["broken"], self._bridge.pid
-        if schemas != self.schemas:
-            self.schemas = schemas
+        if schemas != self.schemas or catalog["toolsets"] != self.toolsets:
+            self.schemas, self.toolsets = schemas, catalog["toolsets"]
             with suppress(OSError):
-                write_json(self._file, {"version": 1, "tools": catalog["tools"]})
+                write_json(self._file, {"version": 1, "tools": catalog["tools"], "toolsets": self.toolsets})
