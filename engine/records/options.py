@@ -30,6 +30,15 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     """Who started it: window, cli, chat, cron, webhook or routine."""
     by_agent: bool = False
     """An agent chose its inputs."""
+    trigger: str = ""
+    """The id of the trigger node that fired. The flow's other triggers are skipped."""
+    chain: int = 0
+    """How many flows led to this run, each by a trigger."""
+    dry_run: bool = False
+    """It reads and computes, but writes, sends, commands and remembers nothing."""
+    max_calls: int | None = None
+    """Takes the place of the flow's limit on model calls."""
+    max_cost_usd: float | None = None
 
     @property
     def is_partial(self) -> bool:

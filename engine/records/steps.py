@@ -14,6 +14,12 @@ class StepFacts(TypedDict, total=False):
 
     error: str
     note: str
+    warning: str
+    """The step is done, but its result is not whole. The run says so too."""
+    printed: str
+    """What its code printed."""
+    replaced: dict[str, str]
+    """The `path` of the file that it replaced, and the `copy` that is kept with the run."""
     progress: str
     skip: Literal["failure", "branch"]
     reason: str
