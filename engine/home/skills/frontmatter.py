@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 from engine.errors import InvalidInput
@@ -16,10 +16,9 @@ _MAX_DEPTH = 50
 _FENCES = re.compile(r"\ufeff?---(.*?)\n---[^\S\n]*\n", re.DOTALL)
 # Plain scalars that are no text in YAML 1.1, which Hermes reads.
 _NULL = frozenset(("", "~", "null", "Null", "NULL"))
-_NOT_TEXT = re.compile(
-    r"[Yy]es|YES|[Nn]o|NO|[Tt]rue|TRUE|[Ff]alse|FALSE|[Oo]n|ON|[Oo]ff|OFF"
-    r"|[-+]?(?:0[0-7_]*|[1-9][\d_]*|\d[\d_]*\.[\d_]*)|\d{4}-\d\d-\d\d"
-)
+_BOOLEANS = ("yes", "no", "true", "false", "on", "off")
+_WORDS = _NULL | {spelling for word in _BOOLEANS for spelling in (word, word.title(), word.upper())}
+_NUMBER_OR_DATE = re.compile(r"[-+]?(?:0[0-7_]*|[1-9][\d_]*|\d[\d_]*\.[\d_]*)|\d{4}-\d\d-\d\d")
 
 
 class NotText(str):
@@ -84,22 +83,24 @@ def is_set(value: Any) -> bool:
     return bool(value) and not (type(value) is NotText and value.lower() in ("false", "no", "off", "0", "0.0"))
 
 
-@lru_cache(maxsize=512)
 def _plain(value: str) -> str | None:
-    """The meaning of an unquoted scalar. Keys and tags recur from skill to skill."""
-    return None if value in _NULL else NotText(value) if _NOT_TEXT.fullmatch(value) else value
+    """The meaning of an unquoted scalar."""
+    if value in _NULL:
+        return None
+    return NotText(value) if value in _WORDS or _NUMBER_OR_DATE.fullmatch(value) else value
 
 
 @cache
-def _libyaml() -> tuple[Any, Any]:
+def _libyaml() -> tuple[Any, Any, Any]:
     from _ruamel_yaml import CParser
+    from ruamel.yaml import events
     from ruamel.yaml.error import YAMLError
 
-    return CParser, YAMLError
+    return CParser, events, YAMLError
 
 
 def _parse(source: str, unique_keys: bool = False) -> Any:
-    make_parser, _ = _libyaml()
+    make_parser, _, _ = _libyaml()
     try:
         return _build(make_parser(source).get_event, unique_keys)
     except InvalidInput as error:
@@ -117,32 +118,28 @@ def _build(next_event: Callable[[], Any], unique_keys: bool) -> Any:
 
     With `yaml_text`'s loader the first scan takes four times as long, for types that nothing here needs.
     """
-    _, yaml_error = _libyaml()
+    _, events, yaml_error = _libyaml()
+    scalar = events.ScalarEvent
     anchors: dict[str, Any] = {}
-    open_values: list[list[Any]] = [[]]
-    open_anchors: list[str | None] = []
+    values: list[Any] = []
+    enclosing: list[tuple[list[Any], str | None]] = []
     try:
-        for event in iter(next_event, None):
-            kind = type(event).__name__
-            if kind == "ScalarEvent":
+        while event := next_event():
+            kind = type(event)
+            if kind is scalar:
                 anchor, value = event.anchor, event.value
-                if not event.style:
+                if not event.style and (value in _WORDS or value[0] in "+-0123456789"):
                     value = _plain(value)
-            elif kind in ("MappingStartEvent", "SequenceStartEvent"):
-                if len(open_values) > _MAX_DEPTH:
+            elif kind is events.MappingStartEvent or kind is events.SequenceStartEvent:
+                if len(enclosing) >= _MAX_DEPTH:
                     raise InvalidInput(f"The frontmatter is nested more than {_MAX_DEPTH} deep.")
-                open_values.append([])
-                open_anchors.append(event.anchor)
+                enclosing.append((values, event.anchor))
+                values = []
                 continue
-            elif kind in ("MappingEndEvent", "SequenceEndEvent"):
-                anchor, value = open_anchors.pop(), open_values.pop()
-                if kind == "MappingEndEvent":
-                    keys = value[::2]
-                    value = dict(zip(keys, value[1::2], strict=True))
-                    if unique_keys and len(value) < len(keys):
-                        repeated = Counter(keys).most_common(1)[0][0]
-                        raise InvalidInput(f"The frontmatter is not valid YAML: it has the key {repeated} twice.")
-            elif kind == "AliasEvent":
+            elif kind is events.MappingEndEvent or kind is events.SequenceEndEvent:
+                value = values if kind is events.SequenceEndEvent else _mapping(values, unique_keys)
+                values, anchor = enclosing.pop()
+            elif kind is events.AliasEvent:
                 anchor, value = None, anchors[event.anchor]
             else:
                 continue
@@ -150,7 +147,7 @@ def _build(next_event: Callable[[], Any], unique_keys: bool) -> Any:
             if anchor:
                 flat = not isinstance(value, dict | list) or all(isinstance(item, str) for item in value)
                 anchors[anchor] = value if flat and not isinstance(value, dict) else None
-            open_values[-1].append(value)
+            values.append(value)
     except yaml_error as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or getattr(error, "reason", error)
@@ -159,4 +156,13 @@ def _build(next_event: Callable[[], Any], unique_keys: bool) -> Any:
     except (KeyError, TypeError):
         line, what = event.start_mark.line + 1, "an unknown alias, or a key that is not text"
         raise InvalidInput(f"The frontmatter is not valid YAML: line {line}: {what}.") from None
-    return open_values[0][0] if open_values[0] else None
+    return values[0] if values else None
+
+
+def _mapping(keys_and_values: list[Any], unique_keys: bool) -> dict[Any, Any]:
+    keys = keys_and_values[::2]
+    mapping = dict(zip(keys, keys_and_values[1::2], strict=True))
+    if unique_keys and len(mapping) < len(keys):
+        repeated = Counter(keys).most_common(1)[0][0]
+        raise InvalidInput(f"The frontmatter is not valid YAML: it has the key {repeated} twice.")
+    return mapping
