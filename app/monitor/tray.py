@@ -17,7 +17,7 @@ from engine.api.cron_health import CronHealth
 from engine.api.notifications import Notification
 from engine.api.profiles import ProfileInfo
 from engine.api.runs import Overview
-from widgets.theme import colour, draw_icon, status_look
+from widgets.theme import colour, draw_icon, follow_theme, status_look
 
 # What comes within this time makes one notification.
 _GATHER_MS = 500
@@ -46,6 +46,7 @@ class Tray(QObject):
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._announce)
         self.menu = QMenu()
+        follow_theme(self.menu)
         self.menu.addAction("Open the monitor", self._open)
         self.notifying = self.menu.addAction("Notifications")
         self.notifying.setCheckable(True)
@@ -116,10 +117,6 @@ class Tray(QObject):
     def _notify(self, title: str, text: str) -> None:
         if self.icon.isVisible():
             self.icon.showMessage(title, text, QSystemTrayIcon.MessageIcon.Warning)
-            # Where the tray shows no messages, Qt draws a balloon that is pale yellow in any theme.
-            for balloon in QApplication.topLevelWidgets():
-                if balloon.inherits("QBalloonTip"):
-                    balloon.setStyleSheet("* { color: black; background: none; border: none; }")
         else:
             if sys.platform == "linux":
                 # GNOME has notifications but no tray. This program reads backslashes in the text as escapes.

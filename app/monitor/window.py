@@ -27,7 +27,7 @@ from engine.records.view import RunView
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, column, frame, row
-from widgets.theme import Space, colour, status_look, themes
+from widgets.theme import Space, colour, follow_theme, status_look, themes
 
 # Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
 _WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
@@ -48,6 +48,7 @@ class MonitorWindow(QFrame):
     ) -> None:
         """`go` shows a page and a target on it in the main window."""
         super().__init__()
+        follow_theme(self)
         self._api, self._profile, self._feed, self._go = api, profile, runs, go
         self.setProperty("role", "page")
         self.setWindowTitle(f"Monitor ({profile.name}) — Clew")

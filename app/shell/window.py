@@ -21,7 +21,7 @@ from widgets.item_list import ListItem
 from widgets.notices import Banners, Toast
 from widgets.parts import ElidedLabel, action_button, button, caption, column, frame, row
 from widgets.picker import Picker
-from widgets.theme import Space, apply_theme, current
+from widgets.theme import Space, apply_theme, current, follow_theme
 
 _WINDOW_FRAME = QSize(8, 40)
 
@@ -50,6 +50,7 @@ class MainWindow(QMainWindow):
     ) -> None:
         """`extensions` make the parts that are no page. They are called after the first paint."""
         super().__init__()
+        follow_theme(self)
         self.api = api
         self.profile = profiles.current(api)
         self._working_in = self.profile.name

@@ -21,7 +21,7 @@ from widgets.dialogs import choose_file
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState, Toast
 from widgets.parts import ElidedLabel, action_button, button, column, frame, label, row
-from widgets.theme import Space
+from widgets.theme import Space, follow_theme
 from widgets.viewers.files import warm_up
 from widgets.viewers.media_view import MediaView
 
@@ -32,6 +32,8 @@ _STEPS = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 class ValueWindow(QDialog):
     def __init__(self, parent: QWidget | None, title: str, source: PageSource) -> None:
         super().__init__(parent, Qt.WindowType.Window)
+        if parent is None:
+            follow_theme(self)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._title = redact(title)
         self._source = source

@@ -4,7 +4,7 @@ import heapq
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -16,6 +16,7 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, explain
 from engine.home.problems import Problem
 from engine.home.rechecking import changes_and_minutes
+from engine.storage.files import Mark, mark_if_there
 from engine.storage.watching import Watched
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ class SharedCheckup:
         self._lock = threading.RLock()
         self._watchers: list[object] = []
         self._may_write_cache = False
-        self._stamp: tuple[int, int, int] | None = None
+        self._mark: Mark | None = None
         self.last: Checkup | None = None
         """None unless the files are watched. It may be a moment behind them."""
 
@@ -89,7 +90,7 @@ class SharedCheckup:
     @property
     def has_same_jobs(self) -> bool:
         """Whether jobs.json is as it was for the last checkup."""
-        return self._stamp is not None and self._stamp == self._stamp_now()
+        return self._mark is not None and self._mark == mark_if_there(self._jobs_file)
 
     def current(self) -> "Checkup":
         """The last one, unless jobs.json has changed since. Raises if that can't be read."""
@@ -101,10 +102,10 @@ class SharedCheckup:
         from engine.home.crons.checkup import check_jobs
 
         with self._lock:
-            stamp, self._stamp = self._stamp_now(), None
+            mark, self._mark = mark_if_there(self._jobs_file), None
             checkup = check_jobs(self._home, remember=self._may_write_cache and bool(self._watchers))
             if self._watchers:
-                self.last, self._stamp = checkup, stamp
+                self.last, self._mark = checkup, mark
             return checkup
 
     def health(self, recheck: bool = False) -> CronHealth:
@@ -135,12 +136,6 @@ class SharedCheckup:
             with self._lock:
                 self._watchers.remove(watcher)
                 self.last = None
-
-    def _stamp_now(self) -> tuple[int, int, int] | None:
-        with suppress(OSError):
-            status = self._jobs_file.stat()
-            return status.st_ino, status.st_mtime_ns, status.st_size
-        return None
 
 
 @query()

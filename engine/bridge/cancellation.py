@@ -27,7 +27,7 @@ class Cancellation:
 
     def wait(self, seconds: float) -> bool:
         """Wait this long, or until it is cancelled. Gives whether it is."""
-        return self._event.wait(seconds)
+        return self._event.wait(seconds) if seconds else self.cancelled
 
     def sleep(self, seconds: float) -> None:
         """Wait this long. Raises Cancelled as soon as it is cancelled."""

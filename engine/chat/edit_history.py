@@ -13,6 +13,7 @@ from engine.home.scripts import MAX_SCRIPT_BYTES
 from engine.home.skills.header import MAX_SKILL_BYTES
 from engine.home.skills.scan import scan_skills
 from engine.home.webhooks.reading import read_routes
+from engine.storage.file_cache import Stamp, stamp_of
 
 
 class HistoryKey(NamedTuple):
@@ -23,7 +24,7 @@ class HistoryKey(NamedTuple):
 
 
 class _ReadFile(NamedTuple):
-    stamp: tuple[int, int, int]
+    stamp: Stamp
     text: str
 
 
@@ -77,7 +78,7 @@ class EditHistory:
         """The file's text. Empty for what Clew can't edit, and so has no History of."""
         try:
             status = path.stat()
-            stamp = (status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+            stamp = stamp_of(status)
             if path not in self._files or self._files[path].stamp != stamp:
                 self._files[path] = _ReadFile(stamp, "")
                 if path.is_file() and status.st_size <= limit:

@@ -56,10 +56,18 @@ def _replace(draft: Path, path: Path) -> None:
     draft.replace(path)
 
 
-def change_mark(path: Path) -> Mark:
+def change_mark(path: "Path | os.DirEntry[str]") -> Mark:
     """Differs once the file has been changed or replaced."""
     status = path.stat()
     return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def mark_if_there(path: "Path | os.DirEntry[str]") -> Mark | None:
+    """Its `change_mark`, or None if it can't be looked at."""
+    try:
+        return change_mark(path)
+    except OSError:
+        return None
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

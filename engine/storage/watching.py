@@ -7,12 +7,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from engine.storage.files import Mark, mark_if_there
+
 _TICK_MS = 450
 _GATHER_MS = 200
 # Reading a database or taking a lock touches these.
 _NOISE = ("-shm", ".lock", ".tmp", ".pyc")
-
-_Stamp = tuple[int, int, int] | None
 
 
 class Watched(Struct, frozen=True):
@@ -94,19 +94,11 @@ def _roots(trees: list[Path]) -> dict[Path, int]:
     return roots
 
 
-def _state(path: Path) -> _Stamp | dict[str, _Stamp]:
+def _state(path: Path) -> Mark | dict[str, Mark | None] | None:
     try:
         if path.is_dir():
             with os.scandir(path) as entries:
-                return {entry.name: _stamp(entry) for entry in entries if not entry.name.endswith(_NOISE)}
+                return {entry.name: mark_if_there(entry) for entry in entries if not entry.name.endswith(_NOISE)}
     except OSError:
         return None
-    return _stamp(path)
-
-
-def _stamp(path: "Path | os.DirEntry[str]") -> _Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns, status.st_size
+    return mark_if_there(path)

@@ -12,6 +12,7 @@ from widgets.canvas.card_painter import CardPainter
 from widgets.canvas.data import Card, CardState, PortRef
 from widgets.canvas.nodegraph import AbstractNodeItem
 from widgets.painting import contained
+from widgets.theme import follow_theme
 
 PORT_REACH = 12
 
@@ -54,6 +55,7 @@ class CardItem(AbstractNodeItem):
             self.panel.deleteLater()
         self.panel = QGraphicsProxyWidget(self) if widget else None
         if self.panel and widget:
+            follow_theme(widget)
             self.panel.setWidget(widget)
         self.setZValue(2 if widget else 1)
         self._lay_out()

@@ -5,11 +5,12 @@ from string import Template
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 import resources
 from widgets.theme.tokens import MONO, SANS, TONES, Size
 
+_THEMED = "themed"
 _ROLES = {
     "surface": ("Window",),
     "field": ("Base",),
@@ -27,6 +28,7 @@ class Themes(QObject):
     changed = Signal()
     choice = ""
     dark = False
+    sheet = ""
 
     def follow_system(self) -> None:
         if self.choice == "system":
@@ -79,5 +81,17 @@ def apply_theme(choice: str) -> None:
     tokens = {tone: pair[themes.dark] for tone, pair in TONES.items()}
     sheet = Template((resources.ROOT / "style.qss").read_text("utf-8"))
     icons = (resources.ROOT / "icons").as_posix()
-    application.setStyleSheet(sheet.substitute(tokens, icons=icons, size_title=Size.TITLE, size_small=Size.SMALL))
+    themes.sheet = sheet.substitute(tokens, icons=icons, size_title=Size.TITLE, size_small=Size.SMALL)
+    for window in application.topLevelWidgets():
+        if window.property(_THEMED):
+            window.setStyleSheet(themes.sheet)
     themes.changed.emit()
+
+
+def follow_theme(window: QWidget) -> None:
+    """Give the stylesheet to a window, menu or card's panel, which has no parent, now and after each change of theme.
+
+    On the application it would restyle a part each time that is put into a larger one, which doubles a page's opening.
+    """
+    window.setProperty(_THEMED, True)
+    window.setStyleSheet(themes.sheet)

@@ -13,7 +13,7 @@ from engine.errors import ClewError, Conflict, InvalidInput, NotFound, explain
 from engine.flow.step_parameters import check_name
 from engine.flow.values import check_size
 from engine.nodes.steps.routine import Routine
-from engine.storage.files import MIB, new_id, pretty_json, read_json, utc_stamp, write_atomic
+from engine.storage.files import MIB, change_mark, new_id, pretty_json, read_json, utc_stamp, write_atomic
 from engine.storage.locks import locked
 from engine.storage.trash_folder import TrashedFile, TrashFolder
 
@@ -164,8 +164,7 @@ class RoutineStore:
         return self.folder / f"{routine_id}.json"
 
     def _read(self, path: Path) -> Routine:
-        status = path.stat()
-        mark = (status.st_mtime_ns, status.st_size, status.st_ino)
+        mark = change_mark(path)
         known = self._known.get(path)
         if known is None or known[0] != mark:
             known = self._known[path] = (mark, _decode(path, path.stem))
