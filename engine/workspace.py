@@ -36,6 +36,7 @@ class Workspace(Services):
         self.templates = Templates(self.data_dir)
         self.runs = RunStore(self.data_dir)
         self.cache = Cache(self.data_dir)
+        self.library.on_gone = lambda flow_id: self.runs.memory.forget(flow_id)
 
     def checked_graph(self, flow: Flow, cancellation: Cancellation | None = None) -> Graph:
         """The flow against the tools that Hermes has now. Without Hermes, its nodes say so when they run."""
@@ -102,6 +103,13 @@ class Workspace(Services):
         if header.status != "waiting":
             return None
         return self._continue(header, None, self._earlier_attempts(run_id, None, retry_failed=False), None, changes)
+
+    def wake(self, run_id: str) -> Run | None:
+        """The Run that carries on a waiting run: the Waits that are over end, and all else waits on."""
+        header = self.runs.header(run_id)
+        if header.status != "waiting":
+            return None
+        return self._continue(header, None, self._earlier_attempts(run_id, None, retry_failed=False), None, {})
 
     def close(self) -> None:
         self.bridge.close()

@@ -69,6 +69,8 @@ class Library:
         self._lock = data_dir / "locks" / "flows.lock"
         self._grants = grants
         self.on_saved: Callable[[Flow], object] = lambda flow: None
+        self.on_gone: Callable[[str], object] = lambda flow_id: None
+        """Is told when a flow has left the trash for good."""
         self.versions = Versions(data_dir)
         self._read: dict[str, tuple[tuple[Mark, Mark], Flow]] = {}
         self._listing = FlowListing(self.folder)
@@ -237,6 +239,7 @@ class Library:
         for flow_id in emptied - {file.original_id for file in self._trash.files()}:
             if not (self.folder / f"{flow_id}.json").exists():
                 self.versions.forget(flow_id)
+                self.on_gone(flow_id)
 
     def keep_draft(self, draft: Draft) -> None:
         """Store unsaved work. Drafts are per process, so that two windows don't overwrite each other's."""

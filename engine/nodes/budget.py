@@ -8,6 +8,9 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import Refused
 from engine.records.steps import StepFacts
 
+LIMIT_REACHED = "The run reached its limit of"
+"""How the error of such a run starts."""
+
 
 class LimitReached(Refused):
     """The run may start no further call. No setting of a node or a loop catches this."""
@@ -77,7 +80,7 @@ class Budget:
         elif round(cost_usd, 9) >= self._max_cost_usd:
             self.reached = f"${self._max_cost_usd:,g}"
         if self.reached:
-            raise LimitReached(f"The run reached its limit of {self.reached}.")
+            raise LimitReached(f"{LIMIT_REACHED} {self.reached}.")
         return own
 
 

@@ -19,7 +19,7 @@ class RunHeader(Struct, frozen=True):
     flow_revision: int
     origin: str
     status: str
-    """running, waiting (for Ask me, with no process), done, error, cancelled or interrupted."""
+    """running, waiting (for Ask me or a Wait, with no process), done, error, cancelled or interrupted."""
     started: float
     """When its first attempt began."""
     ms: float = 0
@@ -42,6 +42,11 @@ class RunHeader(Struct, frozen=True):
     """How many the latest attempt had written when it ended."""
     size: int = 0
     """The bytes of its record and files."""
+    wakes_at: float = 0
+    """For a run that is waiting: when its first Wait is over. 0 if it waits only for answers."""
+    dry_run: bool = False
+    warning: str = ""
+    """Why the result of its latest attempt is not whole, though no node failed the run."""
 
     @property
     def undelivered(self) -> bool:

@@ -6,6 +6,7 @@ import time
 
 from msgspec import Struct
 
+from engine.records.followers import unread_since
 from engine.storage.database import Database
 from engine.storage.files import digest, size_in_words, utc_stamp
 from engine.storage.notices import Notice
@@ -45,6 +46,9 @@ def surplus_runs(database: Database, flow_id: str) -> Surplus:
         f"SELECT * FROM runs WHERE flow_id = ? AND {SETTLED} ORDER BY ended DESC LIMIT -1 OFFSET ?",
         (flow_id, RUNS_KEPT),
     )
+    if successes:
+        unread = unread_since(database.path.parent, flow_id)
+        successes = [run for run in successes if run["ended"] < unread]
     aged = database.rows(
         f"SELECT * FROM runs WHERE flow_id = ?1 AND ended < ?2 AND ({_RESUMABLE} OR status = 'done' AND unsent != '')"
         " AND id NOT IN (SELECT id FROM runs WHERE flow_id = ?1 ORDER BY ended DESC LIMIT ?3)",

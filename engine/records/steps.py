@@ -16,12 +16,16 @@ class StepFacts(TypedDict, total=False):
     note: str
     warning: str
     """The step is done, but its result is not whole. The run says so too."""
+    transcript: list[dict[str, Any]]
+    """What an agent said and did."""
+    stderr: str
+    """A command's error output."""
     printed: str
     """What its code printed."""
     replaced: dict[str, str]
     """The `path` of the file that it replaced, and the `copy` that is kept with the run."""
     progress: str
-    skip: Literal["failure", "branch"]
+    skip: Literal["failure", "branch", "dry_run"]
     reason: str
     """Why it was skipped."""
     count: int
@@ -50,6 +54,8 @@ class StepFacts(TypedDict, total=False):
 
     would: str
     """In a dry run: what the step would have done, as a sentence that starts with Would."""
+    limit: bool
+    """It was not made, because the run had reached a limit."""
     until: float
     """For a Wait: when it is over, in seconds since the epoch."""
 

@@ -7,8 +7,9 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
@@ -36,14 +37,18 @@ from engine.storage.database import Database
 from engine.storage.files import new_id
 from engine.storage.notices import post_notice
 
+if TYPE_CHECKING:
+    from engine.records.memory import Memory
+
 __all__ = ["RunHeader", "RunSetup", "RunStore", "new_header", "next_attempt"]
 
-_VERSION = 2
+_VERSION = 3
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
     id TEXT PRIMARY KEY, flow_id TEXT, flow_name TEXT, flow_revision INTEGER, origin TEXT,
     status TEXT, started REAL, ms REAL, error TEXT, pid INTEGER, attempt INTEGER, attempt_started REAL,
-    ended REAL, job TEXT, unsent TEXT, delivery_error TEXT, batches INTEGER, size INTEGER
+    ended REAL, job TEXT, unsent TEXT, delivery_error TEXT, batches INTEGER, size INTEGER,
+    wakes_at REAL, dry_run INTEGER, warning TEXT
 );
 CREATE TABLE IF NOT EXISTS signals (run TEXT REFERENCES runs ON DELETE CASCADE, name TEXT, value TEXT)
 """
@@ -96,7 +101,9 @@ class RunStore:
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
         """Start a run, or its next attempt. Until `record_delivery`, its targets count as not reached."""
         _mask_typed_secrets(setup)
-        header = replace(header, job=setup.options.job, unsent=tuple(setup.options.deliver))
+        header = replace(
+            header, job=setup.options.job, unsent=tuple(setup.options.deliver), dry_run=setup.options.dry_run
+        )
 
         def start(db: sqlite3.Connection) -> JournalWriter:
             if header.attempt == 1:
@@ -118,6 +125,7 @@ class RunStore:
     def finish(self, header: RunHeader) -> bool:
         """False if the run wants to wait but has just been sent an answer, which it must take first."""
         changes = {"status": header.status, "ms": header.ms, "error": header.error, "ended": time.time()}
+        changes |= {"wakes_at": header.wakes_at, "warning": header.warning}
         if attempt := self._open.get(header.id):
             # The process may end before the threads of the calls that were stopped.
             for call_id, call in attempt.calls.copy().items():
@@ -176,6 +184,12 @@ class RunStore:
         self._database.rows("SELECT 1")
         return self._usage
 
+    @cached_property
+    def memory(self) -> "Memory":
+        from engine.records.memory import Memory
+
+        return Memory(self._data_dir, self._header_if_kept)
+
     def prune(self, flow_id: str) -> None:
         """Delete the flow's runs that are past keeping, but never the one that this thread has just finished."""
         self._close_abandoned(flow_id)
@@ -208,7 +222,8 @@ class RunStore:
 
     def latest_statuses(self) -> dict[str, str]:
         """Each flow's, by its id. A newer success does not hide a run that waits."""
-        latest = "rowid IN (SELECT own FROM (SELECT rowid AS own, max(attempt_started) FROM runs GROUP BY flow_id))"
+        real = "SELECT rowid AS own, max(attempt_started) FROM runs WHERE NOT dry_run GROUP BY flow_id"
+        latest = f"rowid IN (SELECT own FROM ({real}))"
         statuses = {header.flow_id: header.status for header in self._headers(latest)}
         waiting = self._database.rows("SELECT DISTINCT flow_id FROM runs WHERE status = 'waiting'")
         return statuses | {flow_id: "waiting" for (flow_id,) in waiting if statuses.get(flow_id) == "done"}
@@ -256,7 +271,7 @@ class RunStore:
             if header.status == "waiting" and not also_if_waiting:
                 return
             if name == "stop" and header.status == "waiting":
-                self._put(db, replace(header, status="cancelled", ended=time.time()))
+                self._put(db, replace(header, status="cancelled", ended=time.time(), wakes_at=0))
             elif header.status in ("running", "waiting"):
                 db.execute("INSERT INTO signals VALUES (?, ?, ?)", (run_id, name, msgspec.json.encode(value)))
 
@@ -268,7 +283,7 @@ class RunStore:
         def stop(db: sqlite3.Connection) -> list[str]:
             rows = db.execute("SELECT * FROM runs WHERE status = 'waiting' AND flow_id = ?", (flow_id,)).fetchall()
             for row in rows:
-                self._put(db, replace(_header(row), status="cancelled", ended=time.time()))
+                self._put(db, replace(_header(row), status="cancelled", ended=time.time(), wakes_at=0))
             return [row["id"] for row in rows]
 
         return self._database.write(stop)
@@ -283,6 +298,14 @@ class RunStore:
     def close(self) -> None:
         self._database.close()
         self._usage.close()
+        if "memory" in vars(self):
+            self.memory.close()
+
+    def _header_if_kept(self, run_id: str) -> RunHeader | None:
+        try:
+            return self.header(run_id)
+        except NotFound:
+            return None
 
     def _fill(self, db: sqlite3.Connection, found_version: int) -> None:
         """Fills a new database from the runs' folders, or upgrades an older one."""
@@ -290,10 +313,13 @@ class RunStore:
             from engine.records.upgrade import upgrade_runs
 
             upgrade_runs(db, self._files, self._usage, lambda header: db.execute(_PUT, _row(header)))
+        elif found_version == 2:
+            for column in ("wakes_at REAL DEFAULT 0", "dry_run INTEGER DEFAULT 0", "warning TEXT DEFAULT ''"):
+                db.execute(f"ALTER TABLE runs ADD COLUMN {column}")
         else:
             db.executemany(_PUT, map(_row, saved_headers(self._files)))
         for name, columns in _INDEXES.items():
-            db.execute(f"CREATE INDEX {name} ON runs ({columns})")
+            db.execute(f"CREATE INDEX IF NOT EXISTS {name} ON runs ({columns})")
 
     def _tidy(self) -> None:
         from engine.records.upgrade import remove_old_batches
@@ -384,7 +410,8 @@ def _refuse_if_many_wait(db: sqlite3.Connection, header: RunHeader) -> None:
         return
     # Runs from before jobs were recorded count for each job of the flow.
     waiting = db.execute(
-        "SELECT count(*) FROM runs WHERE status = 'waiting' AND flow_id = ? AND origin = 'cron' AND job IN (?, '')",
+        "SELECT count(*) FROM runs WHERE status = 'waiting' AND flow_id = ? AND origin = 'cron' AND job IN (?, '')"
+        " AND NOT wakes_at",
         (header.flow_id, header.job),
     ).fetchone()[0]
     if waiting >= MAX_WAITING:
@@ -416,7 +443,7 @@ def _has_process(header: RunHeader) -> bool:
 
 def _header(row: sqlite3.Row) -> RunHeader:
     header = RunHeader(*row)
-    return replace(header, unsent=tuple(row["unsent"].splitlines()))
+    return replace(header, unsent=tuple(row["unsent"].splitlines()), dry_run=bool(header.dry_run))
 
 
 def _row(header: RunHeader) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from engine.records.view import RunView
 
 def unfinished_run(store: RunStore, flow_id: str) -> RunView | None:
     """The run that did not finish, if all runs since were done, but covered only other parts of the flow."""
-    headers = store.recent(flow_id)
+    headers = [header for header in store.recent(flow_id) if not header.dry_run]
     if not any(header.status in RESUMABLE for header in headers) or headers[0].status != "done":
         return None
     covered: set[str] = set()

@@ -27,6 +27,9 @@ _NEW_COLUMNS = (
     "delivery_error TEXT",
     "batches INTEGER",
     "size INTEGER",
+    "wakes_at REAL",
+    "dry_run INTEGER",
+    "warning TEXT",
 )
 _OLD_BATCHES = "batch[+-]*.json"
 _UNREADABLE = (OSError, LookupError, TypeError, ValueError, msgspec.DecodeError)

@@ -112,6 +112,12 @@ class UsageTable:
             yield from (PaidCall(*row[1:]) for row in rows)
             place = (rows[-1]["time"], rows[-1]["rowid"])
 
+    def spent_by(self, run: RunHeader) -> tuple[int, float]:
+        """The calls and dollars of all of a run's attempts."""
+        query = "SELECT total(calls), total(cost_usd) FROM usage WHERE time >= ? AND run_id = ?"
+        calls, cost_usd = next(iter(self._database.rows(query, (run.started, run.id))), (0, 0))
+        return int(calls), cost_usd
+
     def close(self) -> None:
         self._database.close()
 

@@ -28,6 +28,8 @@ def last_calls(store: RunStore, plan: Plan, most_runs: int) -> LastCalls:
     for header in store.recent(plan.setup.flow.id, most_runs):
         if not wanted:
             break
+        if header.dry_run:
+            continue
         in_run: dict[tuple[str, str], RecordedCall] = {}
         # A damaged record only means that less is known.
         with suppress(ClewError):

@@ -1,7 +1,9 @@
 """The rules by which an actor's edit of a flow is saved, whichever front end it came from."""
 
 from engine.api.core.context import Context
+from engine.errors import Refused
 from engine.flow.library import Author
+from engine.flow.limits import limits_of
 from engine.flow.model import Flow
 
 
@@ -26,6 +28,8 @@ def check_edit(context: Context, before: Flow, after: Flow) -> None:
         edit_limits.refuse_masks_over_secrets(before, after)
     if context.actor.is_agent:
         edit_limits.check_edit(context.workspace, before, after)
+        if before.extra != after.extra and limits_of(after).allows_more_than(limits_of(before)):
+            raise Refused("Only the user can raise a flow's limits on model calls and dollars.")
 
 
 def save_edit(context: Context, edited: Flow, base: Flow) -> Flow:

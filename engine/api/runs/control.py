@@ -13,6 +13,7 @@ from engine.api.runs.events import RunsChanged, announce
 from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
 from engine.flow.values import check_size, to_text
+from engine.nodes.budget import LIMIT_REACHED
 from engine.records.header import RunHeader
 from engine.records.options import RunOptions
 from engine.records.steps import ACTIVE, Answer, EditedValue
@@ -32,6 +33,9 @@ class RunChoices(Struct, frozen=True, kw_only=True):
     to_node: str | None = None
     max_parallel: int | None = None
     unattended: bool = False
+    dry_run: bool = False
+    max_calls: int | None = None
+    max_cost_usd: float | None = None
     origin: Literal["window", "cli", "chat"] = "cli"
 
 
@@ -71,25 +75,34 @@ def resume(
     decisions: dict[str, Decision] | None = None,
     redo: list[str] | None = None,
     may_repeat: bool = False,
+    max_calls: int | None = None,
+    max_cost_usd: float | None = None,
 ) -> RunHeader:
     """Go on with a run under its own id, as `start` begins one. Finished calls are kept, except those in `redo`.
 
     It uses `source`; or with `as_saved` the flow in the library, if it is there; or else the flow as it ran. Raises
-    UnknownOutcomes until `decisions` covers each call whose outcome is unknown.
+    UnknownOutcomes until `decisions` covers each call whose outcome is unknown. A limit counts the whole run.
     """
     workspace, actor = context.workspace, context.actor
     if decisions and actor.is_agent:
         raise Refused("Only the user can say whether such a call had its effect.")
+    limits = {"max_calls": max_calls, "max_cost_usd": max_cost_usd}
+    if actor.is_agent and any(limit is not None for limit in limits.values()):
+        raise Refused("Only the user can change the limits of a run.")
 
     def prepare() -> Run:
         header = workspace.runs.header(run_id)
         flow = _flow_to_resume(context, header, source, as_saved)
         if actor.is_agent:
-            if header.status == "waiting":
+            if header.status == "waiting" and (not header.wakes_at or workspace.runs.view(run_id).questions()):
                 raise Refused("That run waits for the user's answer, and carries on once they give it.")
             refuse_going_round(workspace.runs.setup(run_id), flow)
+        changes: dict[str, Any] = {"person_present": actor.is_person}
+        # A limit that was given for one command holds until the run has stopped at it. Then the flow's own is left.
+        lifts = not actor.is_agent and header.error.startswith(LIMIT_REACHED)
+        changes |= {name: limit for name, limit in limits.items() if lifts or limit is not None}
         run = workspace.prepare_resume(
-            run_id, flow, decisions, context.cancellation, redo or (), actor.is_agent, person_present=actor.is_person
+            run_id, flow, decisions, context.cancellation, redo or (), actor.is_agent, **changes
         )
         return _allowed(context, flow, run, may_repeat)
 
@@ -116,6 +129,8 @@ def stop(context: Context, run_id: str) -> bool:
     """
     attempts, by_agent = attempts_of(context), context.actor.is_agent
     header = attempts.header(run_id)
+    # No answer is lost by stopping a run that waits only for a time.
+    by_agent = by_agent and not (header.wakes_at and not attempts.view(run_id).questions())
     if header.status not in ACTIVE or (header.status == "waiting" and by_agent):
         return False
     if attempt := attempts.going_on(run_id):
