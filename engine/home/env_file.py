@@ -25,19 +25,24 @@ def read_env(profile: Path) -> dict[str, str]:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    if not path.exists():
-        return {}
+    return variables_in(read_bytes(path, MIB)) if path.exists() else {}
+
+
+def variables_in(data: bytes) -> dict[str, str]:
     from dotenv.main import resolve_variables
     from dotenv.parser import parse_stream
 
     # `dotenv_values` would log each line that it can't read.
-    lines = parse_stream(io.StringIO(env_text(path), newline=None))
+    lines = parse_stream(io.StringIO(_text_of(data), newline=None))
     variables = resolve_variables([(line.key, line.value) for line in lines if line.key], override=True)
     return {name: value for name, value in variables.items() if value is not None}
 
 
 def env_text(path: Path) -> str:
-    data = read_bytes(path, MIB)
+    return _text_of(read_bytes(path, MIB))
+
+
+def _text_of(data: bytes) -> str:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return data.decode("utf-16", "replace")
     try:

@@ -24,9 +24,10 @@ _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;
 class SecretValues:
     """A set of secrets that only grows: a key that was replaced may still be in a run's record, and still work."""
 
-    def __init__(self, source: Callable[[], Iterable[str]] = tuple) -> None:
+    def __init__(self, source: Callable[[], Iterable[str]] = tuple, shortest: int = SHORTEST_SECRET) -> None:
         """`source` is asked again and again, and gives at least the values that are new."""
         self._source = source
+        self._shortest = shortest
         self._asked_at = -_FRESH_S
         self._lock = threading.RLock()
         self._anchors: dict[str, str] = {}
@@ -36,7 +37,7 @@ class SecretValues:
 
     def add(self, secrets: Iterable[str]) -> None:
         with self._lock:
-            new = {secret for secret in secrets if len(secret) >= SHORTEST_SECRET and secret not in self._anchors}
+            new = {secret for secret in secrets if len(secret) >= self._shortest and secret not in self._anchors}
             new |= {form for secret in new for form in _in_base64(secret) if form not in self._anchors}
             for secret in new:
                 start = _anchor(secret)[:_INDEXED_LENGTH]

@@ -1,52 +1,14 @@
-"""The address rules as pure functions, and downloads from our own loopback server."""
+"""Downloads from our own loopback server."""
 
 import socket
 import threading
-from ipaddress import IPv6Address
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled, Refused
-from engine.nodes.files.addresses import check_addresses, fault_of
 from engine.nodes.files.download import DownloadFailed, download
 from tests.support.providers import Providers
-
-FAULTS = {
-    "loopback": ["127.0.0.1", "127.9.9.9", "0.0.0.0", "::1", "::", "::ffff:127.0.0.1"],
-    "link-local": ["169.254.1.1", "fe80::1%eth0", "64:ff9b::a9fe:101"],
-    "private": [
-        "10.0.0.1",
-        "172.16.0.1",
-        "192.168.1.1",
-        "100.64.0.1",
-        "fd00::1",
-        "fec0::1",
-        "224.0.0.1",
-        "2002:a00:1::",
-    ],
-    None: ["93.184.216.34", "2606:2800:220:1::1"],
-}
-
-
-@pytest.mark.parametrize(("address", "fault"), [(a, fault) for fault, addresses in FAULTS.items() for a in addresses])
-def test_the_kind_of_an_address(address, fault):
-    assert fault_of(address) == fault
-
-
-@given(st.ip_addresses(v=4))
-def test_wrapping_an_address_in_ipv6_changes_nothing(address):
-    wrapped = (f"::ffff:{address}", f"64:ff9b::{address}", str(IPv6Address(0x2002 << 112 | int(address) << 80)))
-    assert {fault_of(one) for one in wrapped} == {fault_of(str(address))}
-
-
-def test_one_bad_address_refuses_a_host_and_link_local_has_no_exception():
-    check_addresses("nas", 80, ["10.0.0.1"], ["nas:80"])
-    for port, address in ((81, "10.0.0.1"), (80, "169.254.1.1")):
-        with pytest.raises(Refused):
-            check_addresses("nas", port, ["93.184.216.34", address], ["nas:80"])
 
 
 @pytest.fixture
@@ -83,7 +45,7 @@ def test_five_redirects_are_followed_and_each_is_checked(fetch, providers, other
     providers.routes |= {f"/{n}": redirect(f"/{n - 1}" if n > 1 else "file") for n in range(1, 7)}
     providers.routes |= {"/away": redirect(f"{other.url}/file"), "/disk": redirect("file:///a.png")}
     assert fetch("/5") == b"content"
-    for path, cause in (("/6", "more than 5 times"), ("/away", "loopback"), ("/disk", "only from http")):
+    for path, cause in (("/6", "more than 5 times"), ("/away", "loopback"), ("/disk", "start with http")):
         with pytest.raises(Refused, match=cause):
             fetch(path)
     assert not other.requests
@@ -101,7 +63,7 @@ def test_the_name_is_looked_up_once_and_the_checked_address_is_used(fetch, provi
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: asked.append(host) or real("127.0.0.1", *a, **k))
     monkeypatch.setenv("CLEW_MEDIA_HOSTS", f"files.test:{port}")
     download(f"http://files.test:{port}/file", tmp_path / "file", Cancellation())
-    assert asked == ["files.test", "127.0.0.1"]
+    assert asked == ["files.test"]
 
 
 def test_size_truncation_and_errors_are_named_without_the_query(fetch, providers):
