@@ -47,6 +47,8 @@ def front_end_modules():
 def is_a_door(importer, imported):
     if within(imported, "engine.agent"):
         return within(importer, "engine.agent", *AGENT_HOSTS)
+    if within(imported, "engine.remote"):
+        return within(importer, "app.cli", "app.shell")
     is_api = within(imported, "engine.api") and not within(imported, "engine.api.core")
     return is_api or imported in ("engine", "engine.errors", "engine.discovery") or is_pure(imported)
 

@@ -5,13 +5,14 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import cache, cached_property, partial
 from typing import Any, NoReturn
 
 import msgspec
 from msgspec.structs import replace
 
-from engine.api import Actor, Api, actor_at_shell, notices, open_api
+from engine.api import Actor, Api, ConnectionState, actor_at_shell, notices, open_api
 from engine.api.masking import redact, redact_value
 from engine.errors import ClewError, InvalidInput, Refused, explain
 
@@ -47,6 +48,11 @@ def common_options() -> Parser:
     group = parser.add_argument_group("options of every command")
     group.add_argument("--home", metavar="FOLDER", help="the Hermes home; else HERMES_HOME, else Hermes' default")
     group.add_argument("--profile", metavar="NAME", help="a profile of that home")
+    group.add_argument(
+        "--remote",
+        metavar="ADDRESS",
+        help="where that home is: ssh://[USER@]HOST[:PORT], docker://NAME or exec:COMMAND",
+    )
     group.add_argument("--demo", action="store_true", help="use a writable copy of the demo home")
     group.add_argument("--json", action="store_true", help="print one JSON document and nothing else")
     group.add_argument("--reveal", action="store_true", help="do not mask values that look like secrets")
@@ -83,6 +89,7 @@ class Console:
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self.options = Options()
+        self._link_status = "online"
         self.failure: Callable[[ClewError | OSError], Any] = _failure
         """Makes the JSON document of an error. A noun with a `failure` of its own replaces it."""
 
@@ -95,11 +102,33 @@ class Console:
 
     @cached_property
     def api(self) -> Api:
+        return self._open()
+
+    def _open(self, for_window: bool = False) -> Api:
         given = vars(self.options)
-        return open_api(self.actor, given.get("home"), given.get("profile"), given.get("demo", False))
+        home, profile, demo = given.get("home"), given.get("profile"), given.get("demo", False)
+        if "remote" not in given:
+            return open_api(self.actor, home, profile, demo)
+        from app.text.words import use_clock
+        from engine.remote.client import open_remote
+
+        api = open_remote(self.actor, given["remote"], home, profile, demo, for_window)
+        use_clock(api.now)
+        self._link_status = "connecting"
+        if not for_window:
+            api.subscribe(ConnectionState, self._tell_of_link)
+        return api
+
+    def _tell_of_link(self, state: ConnectionState) -> None:
+        if state.status == "offline" and self._link_status != "offline":
+            self.note(f"clew: {state.detail} Trying again.", "warn")
+        elif state.status == "online" and self._link_status == "offline":
+            self.note("clew: The link is back.", "dim")
+        self._link_status = state.status
 
     def window_api(self) -> Api:
         """For a window. Whoever started it, a person sits before it."""
+        self.api = self._open(for_window=True)
         return Api(self.api.connection, Actor("person"))
 
     @property
@@ -173,8 +202,11 @@ class Console:
 
     def close(self) -> None:
         if "api" in vars(self):
-            for notice in notices.take(self.api):
-                self.note(f"clew: {notice.message}", "warn")
+            # Otherwise they stay on the server, until somebody has been told.
+            if self._link_status == "online":
+                with suppress(ClewError):
+                    for notice in notices.take(self.api):
+                        self.note(f"clew: {notice.message}", "warn")
             self.api.close()
 
 

@@ -71,7 +71,12 @@ def _parse(arguments: list[str], console: Console) -> argparse.Namespace:
 def run() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = main(sys.argv[1:])
+    if "CLEW_ASKPASS" in os.environ:
+        from engine.remote.askpass import pass_question_on
+
+        status = pass_question_on(" ".join(sys.argv[1:]))
+    else:
+        status = main(sys.argv[1:])
     try:
         sys.stdout.flush()
         sys.stderr.flush()

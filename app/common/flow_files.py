@@ -14,7 +14,7 @@ def flow_source(reference: str) -> FlowSource:
     """What the user typed, as the API takes it: the content of a file, or else a flow's id or name."""
     if os.path.isfile(reference):  # noqa: PTH113 - a long name is not an error here
         path = Path(reference).resolve()
-        return FlowDocument(read_flow_file(path), str(path))
+        return FlowDocument(read_flow_file(path), str(path), own_files.change_mark(path))
     if reference.lower().endswith(".json") and os.sep in reference:
         raise NotFound(f"There is no file {reference}.")
     return reference

@@ -30,7 +30,7 @@ class Standalone:
     def finish(self) -> None:
         """Returns once the runs that were resumed or answered here have ended, since closing the API stops them."""
         self.controller.stop()
-        while going_on := runs.going_on_here(self._api):
+        while not self._api.is_remote and (going_on := runs.going_on_here(self._api)):
             runs.wait(self._api, going_on[0].id, _WAIT_S)
 
     def _go(self, page_id: str, target: str) -> None:

@@ -6,24 +6,17 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from logging.handlers import RotatingFileHandler
-from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
 from app.shell import process_tuning
 from engine.api.masking import redact
-from engine.api.own_files import MIB
+from engine.api.own_files import keep_log
 from engine.api.profiles import ProfileInfo
 from engine.errors import ClewError, explain
 
 if TYPE_CHECKING:
     from PySide6.QtWidgets import QApplication
-
-
-class _RedactingFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return redact(super().format(record))
 
 
 def start_qt() -> "QApplication":
@@ -55,23 +48,7 @@ def start_qt() -> "QApplication":
 
 def report_exceptions(profile: ProfileInfo, show: Callable[[str], object]) -> None:
     """Log every uncaught exception, and hand its words to `show`, on whichever thread it was raised."""
-    log_file = Path(profile.data_folder) / "clew.log"
-
-    class LateFile(RotatingFileHandler):
-        def emit(self, record: logging.LogRecord) -> None:
-            try:
-                log_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            except OSError:
-                return
-            super().emit(record)
-
-    for handler in (
-        LateFile(log_file, maxBytes=MIB, backupCount=1, encoding="utf-8", delay=True),
-        logging.StreamHandler(),
-    ):
-        handler.setFormatter(_RedactingFormatter("%(asctime)s %(name)s %(message)s"))
-        for package in ("app", "engine"):
-            logging.getLogger(package).addHandler(handler)
+    log_file = keep_log(None if profile.address else profile.data_folder)
 
     def caught(kind: type[BaseException], error: BaseException | None, trace: TracebackType | None) -> None:
         if isinstance(error, ClewError | OSError):

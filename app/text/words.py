@@ -2,11 +2,14 @@
 
 import itertools
 import time
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
 from engine.api.masking import MASK, names_secret, redact
 from engine.flow.values import media_of, to_text
+
+_clock: Callable[[], float] = time.time
 
 
 def count(number: int, noun: str) -> str:
@@ -21,10 +24,16 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 60 else f"{seconds // 60:.0f} min {int(seconds % 60)} s"
 
 
+def use_clock(clock: Callable[[], float]) -> None:
+    """Say how long ago things were by this clock: that of the machine on which they happened."""
+    global _clock
+    _clock = clock
+
+
 def relative(moment: float | str) -> str:
     """Such as "3 h ago" or "in 2 days", for epoch seconds or an ISO time."""
     try:
-        offset = (datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment) - time.time()
+        offset = (datetime.fromisoformat(moment).timestamp() if isinstance(moment, str) else moment) - _clock()
     except (ValueError, OverflowError, OSError):
         return str(moment)
     span = abs(offset)

@@ -72,6 +72,8 @@ class _OpenChats:
             _, session = self.sessions.popitem()
             session.close(wait=True)
 
+    leave = close
+
 
 @query()
 def obstacle(context: Context) -> str:

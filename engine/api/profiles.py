@@ -14,6 +14,8 @@ class ProfileInfo(Struct, frozen=True):
     """The same for every connection to this profile's data, and for no other."""
     data_folder: str
     """Where Clew keeps its data, to tell the user."""
+    address: str = ""
+    """Where it is, as `--remote` takes it. Empty for this machine."""
 
 
 @query(masks_itself=True)

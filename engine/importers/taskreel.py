@@ -37,7 +37,9 @@ def taskreel_file(home: Home) -> Path:
     return home.path / "plugin-data" / "taskreel" / "data.db"
 
 
-def import_routines(home: Home, store: RoutineStore, path: Path | None = None) -> list[ImportedRoutine]:
+def import_routines(
+    home: Home, store: RoutineStore, path: Path | None = None, called: str = ""
+) -> list[ImportedRoutine]:
     """Copy each routine. Nothing is overwritten, nothing comes twice, and no blocked tool is allowed."""
     path = path or taskreel_file(home)
     if not path.is_file():
@@ -47,7 +49,7 @@ def import_routines(home: Home, store: RoutineStore, path: Path | None = None) -
             rows = db.execute("SELECT name, steps_json FROM routines ORDER BY name").fetchall()
             exact = _exact_calls(db)
     except sqlite3.Error as error:
-        raise InvalidInput(f"{path} can't be read as Taskreel's database: {error}.") from None
+        raise InvalidInput(f"{called or path} can't be read as Taskreel's database: {error}.") from None
     folder, reports = usual_folder(home), []
     for name, steps in rows:
         try:

@@ -22,6 +22,7 @@ def local_api_of(workspace, actor=PERSON):
 class SerialisedConnection:
     def __init__(self, inner):
         self._inner = inner
+        self.address, self.now, self.reconnect = inner.address, inner.now, inner.reconnect
         self.stop_task, self.local_file, self.close = inner.stop_task, inner.local_file, inner.close
 
     def call(self, request):

@@ -1,7 +1,6 @@
 """Show the tokens and cost of the paid calls that flows and routines have made."""
 
 import argparse
-import time
 from typing import get_args
 
 from app.cli.commands import Console, Options
@@ -19,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def show(options: Options, console: Console) -> None:
-    since = time.time() - options.days * 86400 if options.days else 0
+    since = console.api.now() - options.days * 86400 if options.days else 0
     empty = "No paid call is on record."
     if options.calls:
         listed = usage.calls(console.api, since)

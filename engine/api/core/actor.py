@@ -1,6 +1,8 @@
 """Who is asking. One Actor goes with every call, and decides what it may do and see."""
 
 import os
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -47,6 +49,21 @@ class Actor(Struct, frozen=True):
 
 def actor_at_shell(has_terminal: bool) -> Actor:
     """Who is running this process. Hermes can give its agent a terminal, so its marks count first."""
-    if any(os.environ.get(name) for name in _AGENT_MARKS):
+    if _has_agent_marks(os.environ):
         return Actor("agent", chat=os.environ.get("HERMES_SESSION_ID", ""))
     return Actor("person" if has_terminal else "nobody")
+
+
+def is_under_agent() -> bool:
+    """Whether an agent's shell started this process, even with the marks taken out of its environment."""
+    import psutil
+
+    for parent in psutil.Process().parents():
+        with suppress(psutil.Error, OSError):
+            if _has_agent_marks(parent.environ()):
+                return True
+    return _has_agent_marks(os.environ)
+
+
+def _has_agent_marks(environment: Mapping[str, str]) -> bool:
+    return any(environment.get(name) for name in _AGENT_MARKS)

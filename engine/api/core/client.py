@@ -33,6 +33,9 @@ class Subscription(Protocol):
 class Connection(Protocol):
     """The way to the engine: in this process, or through the serialised form."""
 
+    address: str
+    """As `--remote` takes it. Empty for this machine."""
+
     def call(self, request: Request) -> Any: ...
 
     def subscribe(self, kind: type[AnyEvent], actor: Actor, listener: Callable[[AnyEvent], object]) -> Subscription: ...
@@ -42,6 +45,10 @@ class Connection(Protocol):
     def local_file(self, file_id: str) -> Path: ...
 
     def open_profile(self, name: str) -> "Connection": ...
+
+    def now(self) -> float: ...
+
+    def reconnect(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -53,6 +60,19 @@ class Api:
         self.connection = connection
         self.actor = actor
         self.task = task
+
+    @property
+    def is_remote(self) -> bool:
+        """The engine has a machine or a process of its own, and its runs outlive this connection."""
+        return bool(self.connection.address)
+
+    def now(self) -> float:
+        """The time by the engine's clock, which all of its times are by. It makes no call."""
+        return self.connection.now()
+
+    def reconnect(self) -> None:
+        """Try a lost link again now."""
+        self.connection.reconnect()
 
     def as_agent(self, chat: str = "") -> "Api":
         """For whatever a model or a chat asks for, whoever started this process."""

@@ -33,8 +33,10 @@ def watches(kind: type[Event]) -> Callable[[AnyWatcher], AnyWatcher]:
 class OpenProfile:
     """All that the engine keeps in memory for one connection."""
 
-    def __init__(self, home: Home, workspace: "Workspace | None" = None) -> None:
+    def __init__(self, home: Home, workspace: "Workspace | None" = None, client_machine: str = "") -> None:
         self.home = home
+        self.client_machine = client_machine
+        """The name of the front end's machine. Empty if the front end is in this process."""
         mask_secrets_of(home.root)
         self.events = EventStream(lambda kind, stop: WATCHERS[kind](self, stop))
         self._workspace = workspace
@@ -51,12 +53,23 @@ class OpenProfile:
                 self._workspace = Workspace(self.home)
             return self._workspace
 
+    @property
+    def has_workspace(self) -> bool:
+        return self._workspace is not None
+
     def part(self, make: Callable[["OpenProfile"], Part]) -> Part:
         """The one object that `make` gives for this profile, such as an index. Its `close`, if any, is called last."""
         with self._lock:
             if make not in self._parts:
                 self._parts[make] = make(self)
             return self._parts[make]
+
+    def leave(self) -> None:
+        """The front end has gone, and its runs go on. A part that is only for it ends in its `leave`."""
+        self.events.close()
+        for part in list(self._parts.values()):
+            if hasattr(part, "leave"):
+                part.leave()
 
     def close(self) -> None:
         self.events.close()

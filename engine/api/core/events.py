@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, Self
 
 from msgspec import Struct
 
@@ -19,6 +19,11 @@ class Event(Struct, frozen=True):
     masks_itself: ClassVar[bool] = False
     """True for one that holds no text of the user's, so that the time of masking it is saved."""
 
+    @classmethod
+    def to_catch_up(cls) -> Self | None:
+        """What listeners are told when a lost link is back, so that they ask again."""
+        return None if cls.__struct_fields__ else cls()
+
 
 class Progress(Event, frozen=True):
     """News of the long work that has this task id."""
@@ -27,6 +32,23 @@ class Progress(Event, frozen=True):
     text: str = ""
     done: int = 0
     total: int = 0
+
+
+ConnectionFault = Literal[
+    "", "lost", "unreachable", "no_answer", "program", "login", "host_key", "not_installed", "version", "home"
+]
+
+
+class ConnectionState(Event, frozen=True):
+    """How the link to an engine on another machine is. A new listener is told at once. A local one never sends it."""
+
+    status: Literal["connecting", "online", "offline", "failed"]
+    """`offline` tries again by itself. `failed` needs the user, and then `Api.reconnect`."""
+    fault: ConnectionFault = ""
+    detail: str = ""
+    """The cause and its remedy."""
+    engine_restarted: bool = False
+    """The link is back, but to a new engine: the chats of the old one have ended."""
 
 
 Source = Callable[[type[Event], Cancellation], Iterator[Event]]

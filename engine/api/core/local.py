@@ -1,6 +1,7 @@
 """The connection to an engine in this process. Every call passes here, where its result and its error are masked."""
 
 import threading
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -31,14 +32,18 @@ def open_api(actor: Actor, home: str | None = None, profile: str | None = None, 
 
 
 class LocalConnection:
+    address = ""
+
     def __init__(self, profile: OpenProfile) -> None:
-        self._profile = profile
+        self.profile = profile
         self._lock = threading.Lock()
         self._tasks: dict[str, Cancellation] = {}
 
-    def call(self, request: Request) -> Any:
+    def call(self, request: Request, cancellation: Cancellation | None = None) -> Any:
+        """`cancellation` stops a call that has no task."""
         use_case = use_case_named(request.name)
-        context = Context(self._profile, request.actor, request.task, self._cancellation_of(request.task))
+        cancellation = self._cancellation_of(request.task) if request.task or not cancellation else cancellation
+        context = Context(self.profile, request.actor, request.task, cancellation)
         try:
             context.cancellation.raise_if_cancelled()
             result = use_case.within(context, *request.arguments, **request.options)
@@ -50,26 +55,32 @@ class LocalConnection:
         def hear(event: AnyEvent) -> None:
             listener(event if kind.masks_itself else masked(event, actor))
 
-        self._profile.events.add(kind, hear, watched=kind in WATCHERS)
-        return _Listening(self._profile.events, kind, hear)
+        self.profile.events.add(kind, hear, watched=kind in WATCHERS)
+        return _Listening(self.profile.events, kind, hear)
 
     def stop_task(self, task: str) -> None:
         self._cancellation_of(task).cancel()
 
     def local_file(self, file_id: str) -> Path:
-        data_dir = self._profile.home.data_dir.resolve()
+        data_dir = self.profile.home.data_dir.resolve()
         path = (data_dir / file_id).resolve()
         if not any(path.is_relative_to(data_dir / folder) for folder in _MEDIA_FOLDERS):
             raise Refused(f"{file_id} is no file of a run, a pin or the uploads.")
         return path
 
     def open_profile(self, name: str) -> "LocalConnection":
-        return LocalConnection(OpenProfile(self._profile.home.with_profile(name)))
+        return LocalConnection(OpenProfile(self.profile.home.with_profile(name), None, self.profile.client_machine))
+
+    def now(self) -> float:
+        return time.time()
+
+    def reconnect(self) -> None:
+        """There is no link to lose."""
 
     def close(self) -> None:
         for cancellation in list(self._tasks.values()):
             cancellation.cancel()
-        self._profile.close()
+        self.profile.close()
 
     def _cancellation_of(self, task: str) -> Cancellation:
         if not task:

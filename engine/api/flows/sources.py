@@ -1,5 +1,6 @@
 """How a call names a flow, and how a flow is shown to its caller."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -9,6 +10,7 @@ from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.secret_inputs import with_titled_secrets_masked
 from engine.flow.titled_secrets import mask_titled_secrets
+from engine.storage.files import Mark, change_mark
 
 
 class FlowDocument(Struct, frozen=True):
@@ -17,6 +19,8 @@ class FlowDocument(Struct, frozen=True):
     flow: Flow
     path: str = ""
     """The file's real path on the front end's machine. Empty for unsaved edits."""
+    mark: Mark | None = None
+    """Tells the file from one that the engine's machine has at the same path."""
 
 
 FlowSource = str | FlowDocument
@@ -29,13 +33,22 @@ def flow_from(context: Context, source: FlowSource) -> Flow:
     if isinstance(source, str):
         flow = library.find(source)
     elif source.path:
-        flow = library.from_file(source.flow, Path(source.path))
+        flow = library.from_file(source.flow, _file_of(context, source))
     else:
         # It keeps its id, and with that its grants.
         context.require_person()
         flow = source.flow
     mask_titled_secrets(flow)
     return flow
+
+
+def _file_of(context: Context, document: FlowDocument) -> Path:
+    """Another machine's file is never taken for one of the library, and shares no grant or cache with one here."""
+    path, machine = Path(document.path), context.profile.client_machine
+    with suppress(OSError, ValueError):
+        if not machine or change_mark(path) == document.mark:
+            return path
+    return Path(f"on {machine}: {document.path}")
 
 
 def checked_graph(context: Context, flow: Flow) -> Graph:

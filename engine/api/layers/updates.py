@@ -25,6 +25,10 @@ class LayerUpdates(Event, frozen=True):
 class LayerCheckDue(Event, frozen=True):
     """It is time to call `check`. The listener does so, since what it may write depends on who asks."""
 
+    @classmethod
+    def to_catch_up(cls) -> None:
+        """A link that is back is no reason to check."""
+
 
 @query()
 def check(context: Context) -> None:

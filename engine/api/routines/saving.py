@@ -75,8 +75,16 @@ def save(
 
 
 @command()
-def import_taskreel(context: Context, database: str | None = None) -> list[ImportedRoutine]:
-    """Copy Taskreel's routines: those of this home, or of another data.db on the home's machine."""
+def import_taskreel(
+    context: Context, database: str | None = None, content: bytes | None = None
+) -> list[ImportedRoutine]:
+    """Copy Taskreel's routines: this home's, or another data.db's. One of another machine comes as `content`."""
+    if content is not None:
+        import tempfile
+
+        with tempfile.TemporaryDirectory(prefix="clew-") as folder:
+            (copy := Path(folder) / "data.db").write_bytes(content)
+            return import_routines(context.home, service_of(context).store, copy, database or "")
     return import_routines(context.home, service_of(context).store, Path(database) if database else None)
 
 

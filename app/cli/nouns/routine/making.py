@@ -2,11 +2,14 @@
 
 import argparse
 import re
+from pathlib import Path
 
 from app.cli.commands import AddVerb, Console, Options, assignment
 from app.cli.nouns.routine.showing import checkpoint_of, record_of, show_routine
-from engine.api import past_chats, routines
+from engine.api import own_files, past_chats, routines
 from engine.errors import InvalidInput
+
+_MAX_DATABASE_BYTES = 150 * own_files.MIB
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -109,7 +112,9 @@ def show(options: Options, console: Console) -> None:
 
 def import_(options: Options, console: Console) -> int:
     """Bring in Taskreel's routines, from this home or from a data.db."""
-    reports = routines.import_taskreel(console.api, options.file)
+    is_sent = options.file and console.api.is_remote
+    content = own_files.read_database(Path(options.file), _MAX_DATABASE_BYTES) if is_sent else None
+    reports = routines.import_taskreel(console.api, options.file, content)
     rows = ([report.name, report.status, note] for report in reports for note in report.notes or [""])
     console.result(reports, lambda: console.table(("Name", "Status", ""), rows, "Taskreel has no routines."))
     return int(any(report.status == "error" for report in reports))
