@@ -8,7 +8,7 @@ from engine.api.crons.finding import editor_of, listed_job, stored_job
 from engine.api.crons.moments import Moment, moment
 from engine.errors import Conflict
 from engine.home.crons.jobs import Job
-from engine.home.crons.schedule import schedule_for, stored_schedule, zone_of
+from engine.home.crons.schedule import repeating_schedules, schedule_for, stored_schedule, zone_of
 
 _PREVIEWED = 5
 
@@ -46,11 +46,19 @@ class ScheduleChanged(Conflict):
 
 
 @query()
-def preview_schedule(context: Context, when: str) -> SchedulePreview:
-    """What this home's Hermes would make of a typed schedule. Raises InvalidInput, with the cause, for a bad one."""
-    schedule = schedule_for(context.home, when)
-    upcoming = [moment(at, schedule.zone) for at in schedule.upcoming(_PREVIEWED)]
-    return SchedulePreview(schedule.text, schedule.words, schedule.warnings, upcoming)
+def preview_schedule(context: Context, when: str, for_trigger: bool = False) -> SchedulePreview:
+    """What this home's Hermes would make of a typed schedule. Raises InvalidInput, with the cause, for a bad one.
+
+    A trigger's must repeat, and may take several jobs.
+    """
+    schedules = repeating_schedules(context.home, when) if for_trigger else [schedule_for(context.home, when)]
+    times = sorted(at for schedule in schedules for at in schedule.upcoming(_PREVIEWED))
+    return SchedulePreview(
+        "; ".join(schedule.text for schedule in schedules),
+        "; ".join(schedule.words for schedule in schedules),
+        [warning for schedule in schedules for warning in schedule.warnings],
+        [moment(at, schedules[0].zone) for at in times[:_PREVIEWED]],
+    )
 
 
 @query()

@@ -70,9 +70,11 @@ class CronEditor:
         script: str | None = None,
         no_agent: bool = False,
         skills: Sequence[str] | None = None,
+        repeat: int | None = None,
     ) -> str:
         fields = {"name": name, "prompt": prompt, "script": script, "no_agent": no_agent, "skills": skills}
-        return self._call("create", fields=self._checked(fields | {"schedule": schedule, "deliver": deliver}))
+        timing = {"schedule": schedule, "repeat": repeat}
+        return self._call("create", fields=self._checked(fields | timing | {"deliver": deliver}))
 
     def remove(self, job_id: str) -> bool:
         """Remove a job. Hermes deletes its saved outputs with it."""

@@ -17,6 +17,8 @@ _GATED = re.compile(
 _SILENCE: tuple[str, ...] = ("[SILENT]", "SILENT", "NO_REPLY", "NO REPLY")
 _NEWER_SILENCE = (*_SILENCE, "[静默]", "静默", "[沉默]", "沉默")
 _SCRIPT_BLOCK = re.compile(r"(?m)^## Script (Output|Error)\n(?:The .*\n)?\n```\n")
+_SCRIPT_RESULT = re.compile(r"# Cron Job: .*\s+(?:\*\*.*\n)*?\*\*Mode:\*\* no_agent.*\n(?:\*\*.*\n)*(?:\s*---\n)?")
+_ANSWER_FRAME = re.compile(r"(?m)^\*\*Response Characters:\*\* (\d{1,10})\n## Response\n\n")
 _CONTEXT = "\n## Output from job '"
 
 
@@ -43,6 +45,17 @@ def run_was_silent(head: str, answer: str, hermes: HermesSource) -> bool:
         ends, markers = ends | {*map(_without_punctuation, ends)}, _NEWER_SILENCE
     bracketed = tuple(marker for marker in markers if marker.startswith("["))
     return not ends.isdisjoint(markers) or answer.upper().startswith(bracketed)
+
+
+def result_in(output: str) -> str:
+    """What a run had to say, without the heading and the prompt that Hermes saves with it."""
+    if by_script := _SCRIPT_RESULT.match(output):
+        return output[by_script.end() :].strip()
+    # Prompt and answer may both quote the heading. From 0.22 the answer's length tells which one is Hermes' own.
+    for frame in _ANSWER_FRAME.finditer(output):
+        if len(output) - frame.end() == int(frame[1]) + 1:
+            return output[frame.end() :].strip()
+    return output.rpartition("\n## Response\n" if "\n## Response\n" in output else "\n## Error\n")[2].strip()
 
 
 def script_error_in(output: str) -> str:

@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from engine.errors import NotFound
 from engine.home.crons.jobs import Job
-from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent, script_error_in
+from engine.home.crons.output_text import agent_was_skipped, result_in, run_failed, run_was_silent, script_error_in
 from engine.home.gateway_state import serving_gateway
 from engine.home.installed_hermes import installed_hermes
 from engine.home.lenient_reading import moment_of, read_rows, text_of
@@ -168,16 +168,25 @@ def _script_error(output: str | Path) -> str:
 
 def read_output(home: Home, job_id: str, name: str) -> str:
     """The first 256 KiB. A secret that the limit would cut in two, and so disguise, is left out."""
-    path = next((path for path in _output_files(home, job_id) if path.name == name), None)
-    if path is None:
-        raise NotFound(f"The job has no saved output {name}.")
-    with path.open("rb") as stream:
+    with _output_file(home, job_id, name).open("rb") as stream:
         head, beyond = stream.read(OUTPUT_SHOWN_BYTES), stream.read(4096)
     text = (head + beyond).decode("utf-8-sig", "replace")
     if not beyond:
         return text
     end = len(text) - len(beyond.decode(errors="replace"))
     return text[: next((start for start, stop in secret_spans(text) if start < end < stop), end)]
+
+
+def read_result(home: Home, job_id: str, name: str) -> str:
+    """The whole of what a run had to say."""
+    return result_in(_plain(_output_file(home, job_id, name).read_bytes()))
+
+
+def _output_file(home: Home, job_id: str, name: str) -> Path:
+    path = next((path for path in _output_files(home, job_id) if path.name == name), None)
+    if path is None:
+        raise NotFound(f"The job has no saved output {name}.")
+    return path
 
 
 def cron_sessions(home: Home, job_id: str) -> list[Spend]:

@@ -15,7 +15,7 @@ from engine.bridge.source import HermesFeature
 from engine.errors import ClewError, InvalidInput
 from engine.home.config import config_in_effect
 from engine.home.crons.cron_expression import EQUAL_ENDS, fault_of, fields_of, in_words, next_time, with_numbers
-from engine.home.crons.schedule_text import expression_of_words
+from engine.home.crons.schedule_text import expression_of_words, expressions_of_words, in_english
 from engine.home.crons.schedule_warnings import warnings_of
 from engine.home.env_file import read_env
 from engine.home.installed_hermes import installed_hermes
@@ -129,6 +129,16 @@ def schedule_for(home: Home, typed: str) -> Schedule:
     return parse_schedule(typed, zone_of(home), schedule_rules(home))
 
 
+def repeating_schedules(home: Home, typed: str) -> list[Schedule]:
+    """What was typed for a trigger, as one schedule for each job that it takes."""
+    zone, rules = zone_of(home), replace(schedule_rules(home), bare_span_repeats=True)
+    texts = expressions_of_words(in_english(typed.lower())) if len(typed) <= _LONGEST_TEXT else []
+    schedules = [replace(parse_schedule(text, zone, rules), assumed="") for text in texts or [typed]]
+    if schedules[0].kind == "once":
+        raise InvalidInput(f"A trigger repeats, and {typed.strip()} comes once. For that, schedule the flow instead.")
+    return schedules
+
+
 def parse_schedule(typed: str, zone: tzinfo | None = None, rules: ScheduleRules = _NEWEST_RULES) -> Schedule:
     """Parse a typed schedule that is to be saved. Raises unless it has a next time."""
     schedule = _parse(typed, zone, rules)
@@ -160,7 +170,8 @@ def _parse(typed: str, zone: tzinfo | None, rules: ScheduleRules) -> Schedule:
     if len(typed) > _LONGEST_TEXT:
         raise InvalidInput(f"A schedule has at most {_LONGEST_TEXT:,} characters.")
     text = " ".join(typed.lower().split())
-    if span := _SPAN.fullmatch(text):
+    english = in_english(text)
+    if span := _SPAN.fullmatch(english):
         return _of_span(span, zone, rules)
     if re.match(r"\d{4}(?:-\d\d-\d\d|[\dw-]{4,6}t)", text):
         try:
@@ -169,7 +180,9 @@ def _parse(typed: str, zone: tzinfo | None, rules: ScheduleRules) -> Schedule:
         except (ValueError, OverflowError, OSError):
             raise InvalidInput(f"{text} is no date and time. Write it as 2030-01-31 09:00.") from None
     expression = (
-        _SHORTHANDS.get(text.lstrip("@")) or expression_of_words(text) or with_numbers(text.removeprefix("cron "))
+        _SHORTHANDS.get(english.lstrip("@"))
+        or expression_of_words(english)
+        or with_numbers(re.sub("^cron:? ", "", text))
     )
     if len(expression.split()) < 5 or not re.match(r"[\d*]|r\b", expression):
         raise InvalidInput(f"{typed.strip()[:80]!r} is no schedule. Write {EXAMPLES}.")

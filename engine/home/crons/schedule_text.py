@@ -1,6 +1,7 @@
 """Days and times in plain words, such as `every weekday at 9am` or `mon,fri 07:30, 18:30`, as a cron expression."""
 
 import re
+from itertools import groupby
 
 from engine.errors import InvalidInput
 from engine.home.crons.cron_expression import DAYS, number_of
@@ -11,27 +12,82 @@ _DAY_GROUPS = {
     **dict.fromkeys(("weekend", "weekends"), "0,6"),
 }
 _NAMED_TIMES = {"noon": "12:00", "midday": "12:00", "midnight": "0:00"}
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_OTHER_DAY_NAMES = (
+    *("su so sonntag", "mo montag", "tu di dienstag", "we mi mittwoch", "th do donnerstag", "fr freitag"),
+    "sa samstag sonnabend",
+)
+_GERMAN = {
+    word: english
+    for english, words in {
+        "every": "alle jede jeden jedes jeder",
+        "every minute": "minuetlich",
+        "minutes": "minuten",
+        "hours": "stunde stunden std",
+        "day": "tag",
+        "days": "tage tagen",
+        "weeks": "woche wochen",
+        "hourly": "stuendlich stundlich",
+        "daily": "taeglich taglich",
+        "weekly": "woechentlich",
+        "monthly": "monatlich",
+        "yearly": "jaehrlich",
+        "weekdays": "werktag werktags werktage werktagen wochentag wochentags wochentage wochentagen workdays",
+        "weekends": "wochenende wochenenden wochenends",
+        "noon": "mittag mittags",
+        "midnight": "mitternacht",
+        "at": "um",
+        "and": "und",
+        "": "uhr",
+    }.items()
+    for word in words.split()
+}
 _DAYS_THEN_TIMES = re.compile(r"(?:every )?([a-z ,-]+?)(?:[ ,]+at)?(?:[ ,]+((?:\d|noon|mid).*))?")
 
 
-def expression_of_words(text: str) -> str | None:
-    """The cron expression for days and times in words.
+def in_english(text: str) -> str:
+    """A schedule in lower case, with its German words and two-letter days as the English ones."""
+    text = re.sub(r"\b(mo|di|mi|do|fr|sa|so)\.", r"\1", text.translate(_UMLAUTS))
+    text = re.sub(r"(?<![\d.:])(\d{1,2})\.(\d\d)(?![\d.])", r"\1:\2", text)
+    text = " ".join(re.sub(r"[a-z]+", _english_word, text).split())
+    return re.sub(r"(?<=[a-z]) (?:bis|to|-) (?=[a-z])", "-", text)
 
-    `text` is in lower case, with single spaces. None if it does not start with days.
+
+def _english_word(found: re.Match[str]) -> str:
+    word = found[0]
+    if word in ("am", "an") and not re.search(r"\d ?$", found.string[: found.start()]):
+        return ""
+    days = (day for day, names in zip(DAYS, _OTHER_DAY_NAMES, strict=True) if word.removesuffix("s") in names.split())
+    return _GERMAN.get(word, next(days, word))
+
+
+def expressions_of_words(text: str) -> list[str]:
+    """The cron expressions for days and times in words: one, unless the times differ in both hour and minute.
+
+    `text` is in lower case, with single spaces. Empty if it does not start with days.
     """
     parts = _DAYS_THEN_TIMES.fullmatch(text)
     if not parts or not (weekdays := _weekdays(parts[1])):
-        return None
+        return []
     if not parts[2]:
         raise InvalidInput(f"{text} names no time of day. Write it as `{parts[1]} at 09:00`.")
-    times = {_time_of_day(word) for word in re.split(r",| and ", parts[2]) if word.strip()}
-    hours, minutes = sorted({hour for hour, _ in times}), sorted({minute for _, minute in times})
-    if len(hours) * len(minutes) != len(times):
+    words = re.split(r",| and |(?<=:\d\d) (?=\d)", parts[2])
+    times = sorted({_time_of_day(word) for word in words if word.strip()})
+    hours_by_minutes: dict[str, list[str]] = {}
+    for hour, of_hour in groupby(times, key=lambda time: time[0]):
+        hours_by_minutes.setdefault(",".join(str(minute) for _, minute in of_hour), []).append(str(hour))
+    return [f"{minutes} {','.join(hours)} * * {weekdays}" for minutes, hours in hours_by_minutes.items()]
+
+
+def expression_of_words(text: str) -> str | None:
+    """As `expressions_of_words`, for one job."""
+    expressions = expressions_of_words(text)
+    if len(expressions) > 1:
         raise InvalidInput(
-            f"One job can't run at just {parts[2]}: Hermes would run it at each of those minutes in each of those "
+            "One job can't run at just those times: Hermes would run it at each of those minutes in each of those "
             "hours. Give the times the same minutes, or make a job for each."
         )
-    return f"{','.join(map(str, minutes))} {','.join(map(str, hours))} * * {weekdays}"
+    return expressions[0] if expressions else None
 
 
 def _weekdays(text: str) -> str | None:
