@@ -29,6 +29,8 @@ class RunRequest(Struct, frozen=True):
     from_node: str | None = None
     resume: str = ""
     redo: list[str] = []
+    dry_run: bool = False
+    max_calls: int | None = None
 
 
 def spawn(workspace: Workspace, words: list[str], data: bytes = b"", heard: bool = False) -> "subprocess.Popen[bytes]":

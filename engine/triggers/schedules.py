@@ -1,7 +1,5 @@
 """Flows that Hermes' scheduler runs, as cron jobs with a script and no agent."""
 
-import time
-from contextlib import suppress
 from pathlib import Path
 
 from engine.errors import ClewError, NotFound
@@ -16,13 +14,11 @@ from engine.run.delivery import defused, message_of
 from engine.run.limits import refuse_ungranted
 from engine.storage.files import new_id
 from engine.storage.trash import keep_in_trash
+from engine.triggers.linked_jobs import ONCE, clear_spent_scripts, create_job, drop_if_unused, linked_jobs
 from engine.triggers.readiness import require_ready
-from engine.triggers.scripts import Link, link_of, linked_flow, own_scripts, remove_script, write_script
+from engine.triggers.scripts import Link, link_of, linked_flow
+from engine.triggers.wakeups import after_attempt
 from engine.workspace import Workspace
-
-_ONCE = "once"
-# A script is written before its job is made.
-_UNCLAIMED_S = 600
 
 
 def reference_to(flow: Flow, typed: str) -> str:
@@ -35,15 +31,11 @@ def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str 
     home, flow = workspace.home, workspace.library.open(reference)
     once = schedule_for(home, when).kind == "once"
     require_ready(workspace, flow)
-    _clear_spent_scripts(home)
-    key = new_id(_ONCE if once else "job", 8)
-    script = write_script(home, f"{flow.id}-{key}", Link(reference_to(flow, reference), key=key))
-    try:
-        # Hermes puts the name at the head of each delivery.
-        title = defused(" ".join((name or flow.name).split()))
-        return CronEditor(home, workspace.bridge).create(when, title, deliver=deliver, script=script, no_agent=True)
-    finally:
-        _drop_if_unused(home, script)
+    clear_spent_scripts(home)
+    key = new_id(ONCE if once else "job", 8)
+    # Hermes puts the name at the head of each delivery.
+    title = defused(" ".join((name or flow.name).split()))
+    return create_job(workspace, f"{flow.id}-{key}", Link(reference_to(flow, reference), key=key), when, title, deliver)
 
 
 def unschedule(workspace: Workspace, job_reference: str) -> Job:
@@ -55,24 +47,29 @@ def unschedule(workspace: Workspace, job_reference: str) -> Job:
     for path in (cron / "jobs.json", cron / "output" / Path(job.id).name):
         keep_in_trash(workspace.data_dir, path)
     CronEditor(workspace.home, workspace.bridge).remove(job.id)
-    _drop_if_unused(workspace.home, job.script)
+    drop_if_unused(workspace.home, job.script)
     return job
 
 
 def scheduled(home: Home) -> list[tuple[Job, Link]]:
-    """Every job that runs a flow."""
-    return [(job, link) for job in read_jobs(home).jobs if (link := link_of(home, job.script))]
+    """Every job that starts runs of a flow."""
+    return [(job, link) for job, link in linked_jobs(home) if not link.run]
 
 
-def run_job(workspace: Workspace, link: Link) -> tuple[bool, str]:
-    """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
-    _clear_spent_scripts(workspace.home)
-    flow = linked_flow(workspace.library, link)
+def job_options(workspace: Workspace, link: Link) -> RunOptions:
+    """For a run that the job with this link starts."""
     jobs = _jobs_of(workspace.home, link)
     targets = _targets_of(workspace.home, jobs)
-    options = RunOptions(unattended=True, origin="cron", deliver=targets, job=jobs[0].id if jobs else link.key)
-    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
+    return RunOptions(unattended=True, origin="cron", deliver=targets, job=jobs[0].id if jobs else link.key)
+
+
+def run_job(workspace: Workspace, link: Link, options: RunOptions | None = None) -> tuple[bool, str]:
+    """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
+    clear_spent_scripts(workspace.home)
+    flow = linked_flow(workspace.library, link)
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options or job_options(workspace, link)))
     header = run.execute()
+    after_attempt(workspace, header)
     message = message_of(workspace.runs.view(header.id), workspace.runs)
     # Hermes has it from here, and records on the job whether it arrived.
     workspace.runs.record_delivery(header.id)
@@ -98,20 +95,3 @@ def _targets_of(home: Home, jobs: list[Job]) -> list[str]:
     meanings = {"local": (), "origin": homes[:1], "all": homes}
     named = [{name for target in job.deliver for name in meanings.get(target.lower(), [target])} for job in jobs]
     return sorted(set.intersection(*named)) if named else []
-
-
-def _clear_spent_scripts(home: Home) -> None:
-    """Remove the scripts of one-off jobs that Hermes has dropped: 0.19 does as they end, and 0.22 days later."""
-    with suppress(ClewError, OSError):
-        stored = read_jobs(home)
-        if stored.problems:
-            return
-        used = {Path(job.script).name for job in stored.jobs if job.script}
-        for path in own_scripts(home, f"*-{_ONCE}_*"):
-            if path.name not in used and time.time() - path.stat().st_mtime > _UNCLAIMED_S:
-                remove_script(home, str(path))
-
-
-def _drop_if_unused(home: Home, script: str) -> None:
-    if all(job.script != script for job in read_jobs(home).jobs):
-        remove_script(home, script)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from engine.flow.library import Library
     from engine.flow.model import Flow
 
+TRIGGER_LINK = 2
+"""The version of a link with a `trigger` or a `run`. The first release would take it for a plain schedule."""
 _FOLDER = "clew"
 _MARK = "LINK = "
 _TEMPLATE = '''\
@@ -54,11 +56,15 @@ class Link(Struct, frozen=True):
     """Its id, or the path of a flow file outside the library."""
     route: str = ""
     node: str = ""
-    """The input node that takes a route's payload."""
+    """The input node that takes a route's payload, or the trigger that fires."""
     deliver: list[str] = []
     """Where Clew sends the result of a route's run. Hermes delivers a job's."""
     key: str = ""
     """Tells a job's script from those of the flow's other jobs."""
+    trigger: str = ""
+    """That node's type, if activating the flow made this script."""
+    run: str = ""
+    """The run that it resumes after a wait, in place of starting one."""
     version: int = 1
 
 
@@ -67,7 +73,7 @@ def parse_link(text: str) -> Link:
         link = msgspec.json.decode(text, type=Link)
     except msgspec.DecodeError as error:
         raise InvalidInput(f"The script's LINK can't be read: {error}.") from None
-    if link.version != 1:
+    if link.version not in (1, TRIGGER_LINK):
         raise InvalidInput("A newer Clew wrote this script. Upgrade Clew to run it.")
     return link
 

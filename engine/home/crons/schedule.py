@@ -132,7 +132,8 @@ def schedule_for(home: Home, typed: str) -> Schedule:
 def repeating_schedules(home: Home, typed: str) -> list[Schedule]:
     """What was typed for a trigger, as one schedule for each job that it takes."""
     zone, rules = zone_of(home), replace(schedule_rules(home), bare_span_repeats=True)
-    texts = expressions_of_words(in_english(typed.lower())) if len(typed) <= _LONGEST_TEXT else []
+    english = in_english(typed.lower()) if len(typed) <= _LONGEST_TEXT else ""
+    texts = [] if english in _SHORTHANDS else expressions_of_words(english)
     schedules = [replace(parse_schedule(text, zone, rules), assumed="") for text in texts or [typed]]
     if schedules[0].kind == "once":
         raise InvalidInput(f"A trigger repeats, and {typed.strip()} comes once. For that, schedule the flow instead.")
