@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
-from engine.flow.ports import Port
+from engine.flow.ports import AFTER, Port
 from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.flow.targets import RunTarget, RunTargets, TargetKind
 from engine.flow.tools import (
@@ -51,7 +51,7 @@ class NodeCatalog(Struct, frozen=True):
     def get(self, type_id: str) -> NodeSpec | None:
         if type_id.startswith(TOOL_PREFIX):
             return self.types.get(type_id) or self._unlisted_tool(type_id.removeprefix(TOOL_PREFIX))
-        return self.types.get(without_provider(type_id))
+        return self.types.get(type_id) or self.types.get(without_provider(type_id))
 
     def target(self, kind: TargetKind, reference: str) -> RunTarget:
         return (self.flows if kind == "flow" else self.routines).find(reference)
@@ -64,7 +64,8 @@ class NodeCatalog(Struct, frozen=True):
         form = None
         for name in names_of(tool):
             if known := self.types.get(TOOL_PREFIX + name):
-                form = ToolForm(known.description, known.inputs, known.settings[: len(known.inputs)])
+                inputs = tuple(port for port in known.inputs if port != AFTER)
+                form = ToolForm(known.description, inputs, known.settings[: len(inputs)])
                 break
         return replace(tool_spec(tool, form, self.forbidden_tools), hidden=True, may_need_grant=True)
 
@@ -79,17 +80,19 @@ def tool_spec(tool: str, form: ToolForm | None, forbidden: ForbiddenTools) -> No
     arguments = form or ToolForm("", (), ())
     server, _, name = tool.removeprefix("mcp__").rpartition("__")
     taken = {setting.name for setting in arguments.settings}
+    code = code_arguments_of(tool)
+    own = (replace(setting, filled_by_node=True) if setting.name in code else setting for setting in arguments.settings)
     return NodeSpec(
         id=TOOL_PREFIX + tool,
         title=name.replace("_", " ").capitalize(),
         category=f"MCP: {server}" if server else "Tools",
         description=arguments.description,
         icon="puzzle-piece" if server else "wrench",
-        inputs=arguments.inputs,
+        inputs=arguments.inputs if AFTER.name in taken else (*arguments.inputs, AFTER),
         outputs=_TOOL_OUTPUTS,
-        settings=(*arguments.settings, *(setting for setting in CALL_SETTINGS if setting.name not in taken)),
+        settings=(*own, *(setting for setting in CALL_SETTINGS if setting.name not in taken)),
         summary=tuple(port.name for port in arguments.inputs),
-        code_inputs=code_arguments_of(tool),
+        code_inputs=code,
         hermes_needs=hermes_needs_of(tool),
         uses_shell=tool in ("terminal", "execute_code"),
         unavailable=unavailable,

@@ -10,30 +10,40 @@ from msgspec import Struct
 from engine.errors import InvalidInput
 from engine.flow.model import Params
 from engine.flow.patterns import compile_pattern
-from engine.flow.placeholders import check_placeholders, refuse_placeholders
 from engine.flow.ports import MAX_CASES
 from engine.flow.tools import ForbiddenTools, forbidden_message
 from engine.flow.values import check_size, json_setting
 
 
-class FillableCheck(Struct, frozen=True, tag=True):
-    """All that looks like a placeholder in these settings is one."""
-
-    settings: tuple[str, ...]
-
-    def check(self, params: Params) -> None:
-        for setting in self.settings:
-            check_placeholders(params[setting])
-
-
 class NoPlaceholderCheck(Struct, frozen=True, tag=True):
-    """These settings are used as they are typed."""
+    """Checks nothing."""
 
     settings: tuple[str, ...]
 
     def check(self, params: Params) -> None:
-        for setting in self.settings:
-            refuse_placeholders(params[setting])
+        return
+
+
+class PythonCheck(Struct, frozen=True, tag=True):
+    """The setting is Python code with a `main` function."""
+
+    setting: str
+
+    def check(self, params: Params) -> None:
+        from engine.flow.python_code import check_code
+
+        check_code(params[self.setting])
+
+
+class SchemaCheck(Struct, frozen=True, tag=True):
+    """The setting is blank, or a JSON Schema."""
+
+    setting: str
+
+    def check(self, params: Params) -> None:
+        from engine.flow.answer_schema import read_schema
+
+        read_schema(params.get(self.setting))
 
 
 class SizeCheck(Struct, frozen=True, tag=True):
@@ -122,7 +132,8 @@ class ToolStepCheck(Struct, frozen=True, tag=True):
 
 
 SettingsCheck = (
-    FillableCheck
+    PythonCheck
+    | SchemaCheck
     | NoPlaceholderCheck
     | SizeCheck
     | JsonCheck

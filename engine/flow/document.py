@@ -4,12 +4,15 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.flow.model import Edge, Flow, Node
+from engine.flow.first_schema import from_first_schema, has_new_nodes, needs_second_schema
+from engine.flow.model import LITERAL, Edge, Flow, Node
 from engine.flow.values import check_size
 from engine.storage.files import MIB, pretty_json, read_json
 
-SCHEMA = "clew-flow/1"
-READABLE_SCHEMAS = (SCHEMA, "arachne-flow/1", "flowcanvas/1")
+SCHEMA = "clew-flow/2"
+FIRST_SCHEMA = "clew-flow/1"
+"""A flow that needs nothing newer is saved with this, so that an older Clew can open it."""
+READABLE_SCHEMAS = (SCHEMA, FIRST_SCHEMA, "arachne-flow/1", "flowcanvas/1")
 MAX_FILE_BYTES = 32 * MIB
 MAX_NODES = 50_000
 MAX_COORDINATE = 1e8
@@ -30,13 +33,14 @@ def flow_from_json(document: Any, source: str = "The flow") -> Flow:
 
 def flow_to_json(flow: Flow) -> dict[str, Any]:
     header = {name: getattr(flow, name) for name in ("id", "revision", "created_at", "updated_at")}
+    schema = SCHEMA if needs_second_schema(flow) else FIRST_SCHEMA
     return {
-        "schema": SCHEMA,
+        "schema": schema,
         "name": flow.name,
         "description": flow.description,
         **{name: value for name, value in header.items() if value},
         **flow.extra,
-        "nodes": [_node_to_json(node) for node in flow.nodes.values()],
+        "nodes": [_node_to_json(node, schema) for node in flow.nodes.values()],
         "edges": [_edge_to_json(edge) for edge in flow.edges],
     }
 
@@ -60,8 +64,8 @@ def _flow(document: Any) -> Flow:
         raise InvalidInput('it must be a JSON object with a "nodes" list.')
     check_size(document, max_values=5_000_000, max_characters=MAX_FILE_BYTES)
     rest = dict(document)
-    schema = _take(rest, "schema", str, SCHEMA, "the flow")
-    if schema not in READABLE_SCHEMAS:
+    schema = _take(rest, "schema", str, "", "the flow")
+    if schema and schema not in READABLE_SCHEMAS:
         raise InvalidInput(f"its schema is {schema!r}; this Clew reads {', '.join(READABLE_SCHEMAS)}.")
     entries = _take(rest, "nodes", list, [], "the flow")
     if len(entries) > MAX_NODES:
@@ -72,7 +76,7 @@ def _flow(document: Any) -> Flow:
     _refuse_repeats("nodes", [node.id for node in nodes])
     _refuse_repeats("wires", [edge.id for edge in edges])
     texts = {name: _take(rest, name, str, "", "the flow") for name in ("id", "description", "created_at", "updated_at")}
-    return Flow(
+    flow = Flow(
         name=_take(rest, "name", str, "", "the flow") or "Untitled flow",
         revision=_take(rest, "revision", int, 0, "the flow"),
         nodes={node.id: node for node in nodes},
@@ -80,6 +84,8 @@ def _flow(document: Any) -> Flow:
         extra=rest,
         **texts,
     )
+    is_current = schema == SCHEMA if schema else has_new_nodes(flow)
+    return flow if is_current else from_first_schema(flow)
 
 
 def _node(entry: Any, where: str) -> Node:
@@ -127,9 +133,10 @@ def _refuse_repeats(what: str, ids: list[str]) -> None:
         seen.add(identifier)
 
 
-def _node_to_json(node: Node) -> dict[str, Any]:
+def _node_to_json(node: Node, schema: str) -> dict[str, Any]:
     title = {"title": node.title} if node.title else {}
-    return {"id": node.id, "type": node.type, **title, "x": node.x, "y": node.y, "params": node.params, **node.extra}
+    extra = {key: value for key, value in node.extra.items() if key != LITERAL or schema == SCHEMA}
+    return {"id": node.id, "type": node.type, **title, "x": node.x, "y": node.y, "params": node.params, **extra}
 
 
 def _edge_to_json(edge: Edge) -> dict[str, Any]:

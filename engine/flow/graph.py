@@ -6,9 +6,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.flow.expressions.bound import SettingTemplate
 from engine.flow.model import Edge, Flow, Node, Params
 from engine.flow.ports import Port
-from engine.flow.spec import NodeSpec, Specs
+from engine.flow.spec import Expressions, NodeSpec, Specs
 from engine.flow.targets import RunTarget
 from engine.flow.tools import hermes_needs_of
 from engine.flow.values import can_wire, is_empty
@@ -38,6 +39,26 @@ class Vertex(Struct, eq=False):
     """The For each nodes that it runs inside, outermost first."""
     target: RunTarget | None = None
     """The flow or routine that it runs."""
+    expressions: Expressions = ()
+    peers: "dict[str, Vertex]" = {}
+    """Every node of its flow, by id. Only a node that may need a grant has them."""
+
+    def parsed(self, setting: str) -> SettingTemplate | None:
+        """The expressions of a setting. One that is `filled_by_node` has this even if it is plain text."""
+        return next((parsed for one, parsed in self.expressions if one.name == setting), None)
+
+    @property
+    def diverted_inputs(self) -> list[str]:
+        """The inputs that would replace a setting that is typed, but which an expression reads: they feed only that."""
+        return [
+            port.name
+            for port in self.spec.inputs
+            if not is_empty(self.node.params.get(port.name))
+            and any(
+                parsed and port.name in parsed.reads.names and port.name not in one.given
+                for one, parsed in self.expressions
+            )
+        ]
 
     @property
     def subject(self) -> str:
@@ -58,7 +79,8 @@ class Vertex(Struct, eq=False):
     @property
     def wired_code(self) -> list[str]:
         """The inputs that it runs as code, and that arrive whole on a wire."""
-        return [edge.target_port for edge in self.incoming if edge.target_port in self.spec.code_inputs]
+        wired = (edge.target_port for edge in self.incoming)
+        return [name for name in wired if name in self.spec.code_inputs and name not in self.diverted_inputs]
 
     def code_warning(self) -> str:
         if not (names := self.wired_code):
@@ -78,8 +100,10 @@ class Vertex(Struct, eq=False):
 def node_ports(node: Node, specs: Specs) -> tuple[dict[str, Port], dict[str, Port]]:
     """One node's inputs and outputs, without making a graph."""
     spec = specs.get(node.type) or unknown_spec(node.type)
-    params, _ = spec.read_params(node.params)
-    return spec.ports(params, specs.target(spec.runs, params[spec.runs]) if spec.runs else None)
+    read = spec.read(node.params, node)
+    return spec.ports(
+        read.params, specs.target(spec.runs, read.params[spec.runs]) if spec.runs else None, read.expressions
+    )
 
 
 def unknown_spec(type_id: str) -> NodeSpec:
@@ -105,6 +129,8 @@ class Graph:
             self._attach(edge)
         for vertex in self.vertices.values():
             self._check_inputs(vertex)
+            if vertex.spec.may_need_grant:
+                vertex.peers = self.vertices
         links = {key: [edge.target for edge in vertex.outgoing] for key, vertex in self.vertices.items()}
         self.order, cycle = _sort(links)
         """Node ids, each after those that feed it; ties follow the file."""
@@ -160,13 +186,21 @@ class Graph:
         if any(isinstance(value, str) and MASK in value for value in node.params.values()):
             message = f"It holds {MASK}. If a secret was left out there, fill it in."
             self.issues.append(Issue("warning", message, node.id))
-        params, faults = spec.read_params(node.params)
-        for fault in faults:
+        read = spec.read(node.params, node)
+        params, faults = read.params, read.faults
+        for fault in faults.values():
             self._fault(fault, node.id)
         target = specs.target(spec.runs, params[spec.runs]) if spec.runs else None
         if target and target.problem and not faults:
             self._fault(target.problem, node.id)
-        return Vertex(node, spec, params, *spec.ports(params, target), target=target)
+        return Vertex(
+            node,
+            spec,
+            params,
+            *spec.ports(params, target, read.expressions),
+            target=target,
+            expressions=read.expressions,
+        )
 
     def _attach(self, edge: Edge) -> None:
         source, target = self.vertices.get(edge.source), self.vertices.get(edge.target)
@@ -191,7 +225,7 @@ class Graph:
             # Added, so that the stray wire can be seen and removed.
             ports[name] = Port(name, multi=True)
             if not vertex.spec.ports_unknown:
-                self._fault(f"It has no {side} named {name!r}.", vertex.node.id, name)
+                self._fault(f"It has no {side} named {name!r}.{_why_no_port(vertex.node, name)}", vertex.node.id, name)
         return ports[name]
 
     def _check_inputs(self, vertex: Vertex) -> None:
@@ -228,6 +262,12 @@ class Graph:
             if edge.source in stuck and edge.target in self.vertices and self.waiter(edge) in stuck - {edge.target}:
                 message = "It needs both single items of a loop and that loop's collected list. Use a second For each."
                 self._fault(message, edge.target, edge.target_port)
+
+
+def _why_no_port(node: Node, name: str) -> str:
+    if any(name in opening for setting in node.params for opening in node.literal_in(setting)):
+        return ' In clew-flow/1 its braces are text. For expressions, give the file "schema": "clew-flow/2".'
+    return ""
 
 
 def _sort(links: dict[str, list[str]]) -> tuple[list[str], list[str]]:

@@ -5,6 +5,8 @@ from typing import Any
 from msgspec import Struct, json
 
 Params = dict[str, Any]
+LITERAL = "literal"
+"""In a node's `extra`: by setting, the `{{`, `{%` and `{#` that are text, since it came from an older flow."""
 
 
 class Node(Struct, frozen=True):
@@ -27,6 +29,11 @@ class Node(Struct, frozen=True):
         """Outputs that stand in for the node's work while the flow is being built."""
         pin = self.extra.get("pin")
         return pin if isinstance(pin, dict) else None
+
+    def literal_in(self, setting: str) -> frozenset[str]:
+        by_setting = self.extra.get(LITERAL)
+        openings = by_setting.get(setting) if isinstance(by_setting, dict) else None
+        return frozenset(map(str, openings)) if isinstance(openings, list) else frozenset()
 
 
 class Edge(Struct, frozen=True):

@@ -5,8 +5,10 @@ from contextlib import suppress
 from msgspec import Struct
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.bound import JSON_START
+from engine.flow.expressions.parsing import PLACEHOLDER
 from engine.flow.model import Params
-from engine.flow.placeholders import names_in
+from engine.flow.values import is_empty
 
 MAX_CASES = 20
 
@@ -18,19 +20,48 @@ class Port(Struct, frozen=True):
     multi: bool = False
     label: str = ""
     placeholder: bool = False
-    """It fills a `{{name}}` in a text, so it needs a wire: no setting stands in for one."""
+    """An expression reads it, so it needs a wire: no setting stands in for one."""
 
 
-class PlaceholderPorts(Struct, frozen=True, tag=True):
-    """One input for each `{{name}}` in these settings."""
+AFTER = Port("after", multi=True, label="after")
+"""For order without data. The node waits for each of its wires, and is not given their values."""
 
-    settings: tuple[str, ...]
-    as_text: bool = True
-    """False where values keep their types, and an input needs no wire."""
+
+class PortIfSet(Struct, frozen=True, tag=True):
+    """One port, which is there while a setting is not blank."""
+
+    setting: str
+    port: Port
 
     def ports(self, params: Params) -> list[Port]:
-        names = dict.fromkeys(name for setting in self.settings for name in names_in(params[setting]))
-        return [Port(name, "text", placeholder=True) if self.as_text else Port(name) for name in names]
+        return [] if is_empty(params.get(self.setting)) else [self.port]
+
+
+class PythonPorts(Struct, frozen=True, tag=True):
+    """One input for each parameter of the `main` function in a setting."""
+
+    setting: str
+
+    def ports(self, params: Params) -> list[Port]:
+        from engine.flow.python_code import parameters_of
+
+        return [Port(name, required=required) for name, required in parameters_of(params[self.setting]).items()]
+
+
+class FieldPorts(Struct, frozen=True, tag=True):
+    """One input for each `{{name}}` in a setting. Values keep their types, and an input needs no wire."""
+
+    setting: str
+
+    def ports(self, params: Params) -> list[Port]:
+        return [Port(name) for name in bare_names(params[self.setting]) or ()]
+
+
+def bare_names(fields: object) -> list[str] | None:
+    """The names in a text such as `{{title}}, {{link}}`. None for an object or its JSON text."""
+    if not isinstance(fields, str) or JSON_START.match(fields):
+        return None
+    return list(dict.fromkeys(PLACEHOLDER.findall(fields)))
 
 
 class CasePorts(Struct, frozen=True, tag=True):
@@ -57,4 +88,4 @@ class ToolStepPorts(Struct, frozen=True, tag=True):
         return ports
 
 
-PortRule = PlaceholderPorts | CasePorts | ToolStepPorts
+PortRule = PortIfSet | PythonPorts | FieldPorts | CasePorts | ToolStepPorts

@@ -3,11 +3,12 @@
 from typing import Any
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.parsing import parse_text
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import TOOL_STEP
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops
-from engine.flow.placeholders import fill, names_in, placeholder_for
+from engine.flow.placeholders import placeholder_for
 from engine.flow.spec import CACHE, CALL_SETTINGS, ON_ERROR, Specs
 from engine.flow.step_parameters import check_name, fill_arguments
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX
@@ -43,7 +44,11 @@ def quoting_ops(graph: Graph, node_id: str) -> list[Op]:
         raise InvalidInput(f"{node.title} is not given its command or code by a Template.")
     if any(edge.source_port == "media" for edge in node.outgoing):
         raise InvalidInput(f"A Tool step has no media output, and that of {node.title} is wired.")
-    text_names = names_in(template.params["template"])
+    text = template.params["template"]
+    program = parse_text(text, template.node.literal_in("template"))
+    if program and not program.plain_text:
+        raise InvalidInput(f"Type the text of {template.title} into {node.title} itself, where each value is quoted.")
+    text_names = program.reads.names if program else {}
     other_wires = [edge for edge in node.incoming if edge.target_port != code]
     names = [check_name(name) for name in (*text_names, *(edge.target_port for edge in other_wires))]
     if len(set(names)) < len(names):
@@ -51,7 +56,7 @@ def quoting_ops(graph: Graph, node_id: str) -> list[Op]:
     marks = {name: placeholder_for(name) for name in names}
     arguments: dict[str, Any] = {key: value for key, value in node.node.params.items() if key not in _RUN_SETTINGS}
     arguments |= {edge.target_port: marks[edge.target_port] for edge in other_wires}
-    arguments[code] = fill(template.params["template"], marks)
+    arguments[code] = program.plain_text(marks) if program and program.plain_text else text
     fill_arguments(tool, arguments, dict.fromkeys(names, ""))
     params = {key: value for key, value in node.node.params.items() if key in _RUN_SETTINGS - {CACHE.name}}
     params |= {"tool": tool, "arguments": arguments, "parameters": names}

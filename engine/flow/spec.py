@@ -1,14 +1,19 @@
 """The description of a node type, as data: its ports, its settings and the checks that apply."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow.checks import SettingsCheck
-from engine.flow.model import Params
-from engine.flow.ports import Port, PortRule
+from engine.flow.expressions.bound import SettingTemplate, TemplateForm, parse_setting
+from engine.flow.expressions.parsing import has_braces, likely_names, parse_expression
+from engine.flow.expressions.program import ParsedText, Reads
+from engine.flow.model import Node, Params
+from engine.flow.ports import AFTER, Port, PortRule
 from engine.flow.targets import RunTarget, TargetKind
 from engine.flow.values import is_empty, to_boolean, to_number, to_text
 
@@ -16,10 +21,25 @@ SettingKind = Literal["line", "text", "number", "integer", "boolean", "choice", 
 Syntax = Literal["template", "expression", "plain"]
 """`template` is text with `{{ … }}` in it. `expression` has no braces. `plain` is used as it is typed."""
 Editor = Literal[
-    "", "rows", "file", "folder", "python", "shell", "schema", "schedule", "model", "skills", "toolsets", "tool", "job"
+    "",
+    "rows",
+    "file",
+    "folder",
+    "python",
+    "shell",
+    "schema",
+    "schedule",
+    "model",
+    "skills",
+    "toolsets",
+    "tool",
+    "job",
+    "flow",
 ]
 """The control that suits a setting better than its kind's own. `rows` are the keys and values of an object."""
 Role = Literal["step", "input", "loop", "collect", "merge", "ask", "note"]
+ALL_NAMES = "*"
+"""As `Setting.given`: none of the names in its expressions is a port."""
 
 
 class Setting(Struct, frozen=True):
@@ -44,13 +64,59 @@ class Setting(Struct, frozen=True):
     editor: Editor = ""
     shown_if: tuple[str, tuple[Any, ...]] | None = None
     """Another setting, and the values of it for which this one counts."""
+    example: str = ""
+    """Shown in the field while it is empty."""
+    choice_labels: tuple[str, ...] = ()
+    """Plain words for `choices`, in their order."""
+    other_spellings: dict[str, Any] = {}
+    """Words that people write for one of `choices`, in small letters and with spaces."""
+    required: bool = False
+    """While it counts, it can't be blank."""
 
     @property
     def title(self) -> str:
         return self.label or self.name.replace("_", " ").capitalize()
 
+    def counts(self, params: Params) -> bool:
+        """False while another setting hides it."""
+        if self.shown_if is None:
+            return True
+        name, values = self.shown_if
+        return params.get(name) in values or _has_expression(params.get(name))
+
     def read(self, stored: Any) -> Any:
-        """The value to run with, from whatever a file or a form holds."""
+        """The value as it is typed, from whatever a file or a form holds. An expression stays its text."""
+        if self.syntax == "template" and self.kind not in ("line", "text", "list") and _has_expression(stored):
+            return stored
+        return self.read_value(stored)
+
+    def parse(self, typed: Any, node: Node | None = None) -> SettingTemplate | None:
+        """Its expressions, for what `read` gave. None if there is nothing to evaluate. Raises InvalidInput."""
+        try:
+            if self.required and is_empty(typed):
+                raise InvalidInput(f"it is blank.{f' Type one, such as {self.example}' if self.example else ''}")
+            parsed = self._parse(typed, node.literal_in(self.name) if node and node.extra else frozenset())
+            if parsed and parsed.reads.secrets and not self.filled_by_node:
+                raise InvalidInput("secret() works only in an HTTP request or a command.")
+        except InvalidInput as error:
+            raise InvalidInput(f"{self.title}: {error}") from None
+        return parsed
+
+    def _parse(self, typed: Any, literal: frozenset[str]) -> SettingTemplate | None:
+        if self.syntax == "expression":
+            program = None if is_empty(typed) else parse_expression(to_text(typed))
+            return SettingTemplate(program, program.reads, "value", typed) if program else None
+        if self.syntax == "plain":
+            return None
+        form: TemplateForm = "text" if self.kind in ("line", "text") else "json" if self.kind == "json" else "value"
+        if self.kind == "list" and any("{%" in line for line in typed or ()) and not literal:
+            # A block may go over several lines.
+            typed = "\n".join(typed)
+        parsed = parse_setting(typed, form, literal)
+        return parsed if self.filled_by_node or parsed.has_expressions else None
+
+    def read_value(self, stored: Any) -> Any:
+        """The value to run with. Braces in it are text."""
         if stored is None or (self.kind not in ("line", "text", "json", "list") and is_empty(stored)):
             return self.default
         try:
@@ -73,6 +139,13 @@ class Setting(Struct, frozen=True):
                 for choice in self.choices:
                     if to_text(choice).casefold() == to_text(stored).strip().casefold():
                         return choice
+                words = re.sub(r"[\s_-]+", " ", to_text(stored).strip().casefold())
+                spelled = (*self.choices, *self.choices[: len(self.choice_labels)])
+                for text, choice in zip((*self.choices, *self.choice_labels), spelled, strict=False):
+                    if to_text(text).casefold().replace("_", " ") == words:
+                        return choice
+                if words in self.other_spellings:
+                    return self.other_spellings[words]
                 raise InvalidInput(f"{stored!r} is not one of {', '.join(map(to_text, self.choices))}.")
         return stored
 
@@ -86,15 +159,88 @@ class Setting(Struct, frozen=True):
         return int(number) if self.kind == "integer" else number
 
 
-def faults_in(settings: Iterable[Setting], values: Params) -> dict[str, str]:
-    """What is wrong with each value that can't be read, by name."""
-    faults = {}
+def _has_expression(stored: Any) -> bool:
+    return type(stored) is str and has_braces(stored)
+
+
+Expressions = tuple[tuple[Setting, SettingTemplate | None], ...]
+"""The settings that are evaluated when a node runs. None is for one that is blank, or does not count."""
+
+
+class ReadSettings(Struct, frozen=True):
+    """A node's settings, as its type reads them."""
+
+    params: Params
+    """Each as it is typed, defaults filled in."""
+    faults: dict[str, str]
+    """What is wrong with each, by name. A fault of several together has no name."""
+    expressions: Expressions
+
+
+def read_settings(settings: Iterable[Setting], stored: Params, node: Node | None = None) -> ReadSettings:
+    """`node` tells which braces are text."""
+    params, faults, evaluated = dict(stored), {}, []
     for setting in settings:
+        if setting.only_if_set and setting.name not in stored:
+            continue
         try:
-            setting.read(values.get(setting.name))
+            typed = params[setting.name] = setting.read(stored.get(setting.name))
         except InvalidInput as error:
+            typed = params[setting.name] = setting.default
             faults[setting.name] = str(error)
-    return faults
+        if (
+            setting.syntax == "expression"
+            or setting.filled_by_node
+            or setting.required
+            or (setting.syntax == "template" and typed and (isinstance(typed, dict | list) or _has_expression(typed)))
+        ):
+            evaluated.append(setting)
+    expressions = []
+    for setting in evaluated:
+        _choose_by(setting, stored, params)
+        try:
+            parsed = setting.parse(params[setting.name], node) if setting.counts(params) else None
+        except InvalidInput as error:
+            faults.setdefault(setting.name, str(error))
+            names = likely_names(to_text(params[setting.name]), setting.syntax == "expression")
+            parsed = SettingTemplate(None, Reads(dict.fromkeys(names, False)), "value")
+        if parsed or setting.syntax == "expression" or setting.filled_by_node:
+            expressions.append((setting, parsed))
+    return ReadSettings(params, faults, tuple(expressions))
+
+
+def _choose_by(setting: Setting, stored: Params, params: Params) -> None:
+    """A `where` with no `op` means the `op` that uses it."""
+    if setting.syntax == "expression" and setting.shown_if and not is_empty(stored.get(setting.name)):
+        name, values = setting.shown_if
+        if len(values) == 1 and is_empty(stored.get(name)):
+            params[name] = values[0]
+
+
+def faults_in(settings: Iterable[Setting], values: Params, node: Node | None = None) -> dict[str, str]:
+    """What is wrong with each value that can't be read, by name. `node` tells which braces are text."""
+    return read_settings(settings, values, node).faults
+
+
+def checked_setting(rule: SettingsCheck) -> str:
+    """The one setting that a check is about, if there is one."""
+    return getattr(rule, "setting", "")
+
+
+def _expression_ports(expressions: Expressions) -> list[Port]:
+    ports: dict[str, Port] = {}
+    for setting, parsed in expressions:
+        if parsed is None or ALL_NAMES in setting.given:
+            continue
+        is_plain = parsed.form == "text" and type(parsed.shape) is ParsedText and parsed.shape.plain_text
+        port_type = "text" if is_plain and not setting.filled_by_node else "any"
+        for name, needed in parsed.reads.names.items():
+            if other := ports.get(name):
+                kind = port_type if port_type == other.type else "any"
+                ports[name] = Port(name, kind, placeholder=needed or other.placeholder)
+            elif name not in setting.given:
+                ports[name] = Port(name, port_type, placeholder=needed)
+    return list(ports.values())
 
 
 ERROR_PORT = Port("error", "json")
@@ -106,6 +252,7 @@ ON_ERROR = Setting(
     "fail: the run fails. route: the failure leaves by an error output, and the run goes on.",
     ("fail", "route"),
     advanced=True,
+    syntax="plain",
 )
 """Every node that can fail has this, without listing it."""
 
@@ -116,11 +263,20 @@ CACHE = Setting(
     label="Reuse results",
     help="On: also in unattended runs. Off: never. Default: while you build, if that is safe for this node.",
     advanced=True,
+    syntax="plain",
 )
 TIMEOUT = Setting(
-    "timeout_s", "number", label="Timeout, in seconds", minimum=0.01, maximum=MAX_TIMEOUT_S, advanced=True
+    "timeout_s",
+    "number",
+    label="Timeout, in seconds",
+    minimum=0.01,
+    maximum=MAX_TIMEOUT_S,
+    advanced=True,
+    syntax="plain",
 )
-RETRIES = Setting("retries", "integer", 0, help="More attempts after a failure.", minimum=0, maximum=10, advanced=True)
+RETRIES = Setting(
+    "retries", "integer", 0, help="More attempts after a failure.", minimum=0, maximum=10, advanced=True, syntax="plain"
+)
 RETRY_WAIT = Setting(
     "retry_wait_s",
     "number",
@@ -130,6 +286,7 @@ RETRY_WAIT = Setting(
     minimum=0,
     maximum=300,
     advanced=True,
+    syntax="plain",
 )
 CALL_SETTINGS = (CACHE, TIMEOUT, RETRIES, RETRY_WAIT)
 
@@ -144,6 +301,8 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     icon: str
     keywords: tuple[str, ...] = ()
     """Other words that people type to find it."""
+    wraps: tuple[str, ...] = ()
+    """Hermes' tools that it stands in for. The palette leaves those out."""
     role: Role = "step"
     inputs: tuple[Port, ...] = ()
     outputs: tuple[Port, ...] = ()
@@ -179,29 +338,32 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def ports_follow_settings(self) -> bool:
-        return bool(self.more_inputs or self.more_outputs or self.runs)
+        takes_expressions = any(setting.syntax != "plain" for setting in self.settings)
+        return bool(takes_expressions or self.more_inputs or self.more_outputs or self.runs)
 
-    def read_params(self, stored: Params) -> tuple[Params, list[str]]:
-        """Every setting's value, defaults filled in, and what is wrong with them."""
-        params, faults = dict(stored), []
-        for setting in (*self.settings, ON_ERROR) if ON_ERROR.name in stored else self.settings:
-            if setting.only_if_set and setting.name not in stored:
-                continue
-            try:
-                params[setting.name] = setting.read(stored.get(setting.name))
-            except InvalidInput as error:
-                params[setting.name] = setting.default
-                faults.append(str(error))
-        if not faults:
+    def read(self, stored: Params, node: Node | None = None) -> ReadSettings:
+        """`node` tells which braces are text."""
+        read = read_settings((*self.settings, ON_ERROR) if ON_ERROR.name in stored else self.settings, stored, node)
+        if self.checks and not read.faults:
+            # These are checked once they are filled in.
+            unknown = [setting.name for setting, parsed in read.expressions if parsed and parsed.has_expressions]
             try:
                 for rule in self.checks:
-                    rule.check(params)
+                    if checked_setting(rule) not in unknown:
+                        rule.check(read.params)
             except InvalidInput as error:
-                faults.append(str(error))
-        return params, faults
+                read.faults[""] = str(error)
+        return read
 
-    def ports(self, params: Params, target: RunTarget | None = None) -> tuple[dict[str, Port], dict[str, Port]]:
-        """Inputs and outputs by name, for params as `read_params` gives them."""
+    def read_params(self, stored: Params) -> tuple[Params, list[str]]:
+        """Every setting's value as it is typed, defaults filled in, and what is wrong with them."""
+        read = self.read(stored)
+        return read.params, list(read.faults.values())
+
+    def ports(
+        self, params: Params, target: RunTarget | None = None, expressions: Expressions | None = None
+    ) -> tuple[dict[str, Port], dict[str, Port]]:
+        """Inputs and outputs by name, for params and expressions as `read` gives them."""
         inputs, outputs = self.inputs, self.outputs
         if self.more_inputs:
             inputs = (*inputs, *self.more_inputs.ports(params))
@@ -211,7 +373,14 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             inputs, outputs = (*inputs, *target.inputs), (*outputs, *target.outputs)
         if params.get(ON_ERROR.name) == "route":
             outputs = (*outputs, ERROR_PORT)
-        return {port.name: port for port in inputs}, {port.name: port for port in outputs}
+        by_name = {port.name: port for port in inputs if port != AFTER}
+        for port in _expression_ports(self.read(params).expressions if expressions is None else expressions):
+            own = by_name.setdefault(port.name, port)
+            if port.placeholder and own is not port and own in self.inputs:
+                by_name[port.name] = replace(own, placeholder=True)
+        if AFTER in self.inputs:
+            by_name.setdefault(AFTER.name, AFTER)
+        return by_name, {port.name: port for port in outputs}
 
 
 class Specs(Protocol):

@@ -137,6 +137,12 @@ def to_number(value: Any) -> int | float:
     raise InvalidInput(f"{sample(value)} is not a number.")
 
 
+def as_list(value: Any, what: str = "It") -> list[Any]:
+    if not isinstance(value, list):
+        raise InvalidInput(f"{what} needs a list, but got {sample(value)}.")
+    return value
+
+
 def to_boolean(value: Any) -> bool:
     if isinstance(value, int | float):
         return value != 0

@@ -12,7 +12,8 @@ from engine.discovery import modules_of
 from engine.errors import ClewError
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
-from engine.flow.spec import NodeSpec
+from engine.flow.ports import AFTER, Port
+from engine.flow.spec import NodeSpec, Setting
 from engine.flow.targets import RunTarget, TargetKind
 from engine.flow.tools import TOOL_PREFIX, without_provider
 from engine.flow.validation import validated_graph
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from engine.nodes.flow_targets import FlowTargets
     from engine.nodes.steps.routine_targets import RoutineTargets
 
-CATEGORIES = ("Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Media", "Output", "Tools")
+CATEGORIES = ("Triggers", "Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Media", "Output", "Tools")
 
 
 class Catalog:
@@ -48,6 +49,8 @@ class Catalog:
     def add(self, kind: NodeType) -> NodeType:
         spec = replace(
             kind.spec,
+            inputs=_with_after(kind),
+            settings=tuple(_as_offered(setting, kind.spec) for setting in kind.spec.settings),
             does_work=kind.perform is not None,
             acts_once=kind.effects == "once",
             may_need_grant=kind.consents is not None,
@@ -136,7 +139,7 @@ class Catalog:
         for family in self._families:
             if type_id.startswith(getattr(family, "LOADED_FOR", ())):
                 self._load(family)
-        return self._types.get(without_provider(type_id))
+        return self._types.get(type_id) or self._types.get(without_provider(type_id))
 
     def _load(self, family: ModuleType) -> list[str]:
         """Gives the ids of its types."""
@@ -144,3 +147,15 @@ class Catalog:
             if family not in self._loaded:
                 self._loaded[family] = [self.add(kind).id for kind in family.node_types(self)]
             return self._loaded[family]
+
+
+def _with_after(kind: NodeType) -> tuple[Port, ...]:
+    inputs = kind.spec.inputs
+    does_work = (kind.perform or kind.subflow) and kind.spec.role != "input"
+    return (*inputs, AFTER) if does_work and all(port.name != AFTER.name for port in inputs) else inputs
+
+
+def _as_offered(setting: Setting, spec: NodeSpec) -> Setting:
+    """What a run replaces, and what says which flow or tool is meant, takes no expressions."""
+    is_fixed = spec.role in ("input", "note") or setting.name in (spec.runs, spec.tool_setting)
+    return replace(setting, syntax="plain") if is_fixed and setting.syntax == "template" else setting

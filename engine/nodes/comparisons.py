@@ -7,9 +7,9 @@ from decimal import Decimal
 from typing import Any
 
 from engine.errors import InvalidInput
+from engine.flow.last_results import reusing_last_results
 from engine.flow.patterns import compile_pattern
 from engine.flow.values import canonical, is_empty, media_of, to_json, to_number, to_text
-from engine.nodes.last_results import reusing_last_results
 
 MAX_SEARCHED = 1024 * 1024
 REGEX_TIMEOUT_S = 0.25

@@ -1,5 +1,6 @@
 """A node type: the code that does its work, beside its description, and what that code is given."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Final, Literal
@@ -7,11 +8,13 @@ from typing import Any, Final, Literal
 from msgspec import Struct, field
 
 from engine.bridge.cancellation import Cancellation
+from engine.flow.expressions.scope import RunClock
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
 from engine.flow.spec import NodeSpec, Setting
+from engine.nodes.budget import Budget
 from engine.nodes.profile_parts import ProfileParts
-from engine.records.steps import StepFacts
+from engine.records.steps import ItemPath, StepFacts
 
 Values = dict[str, Any]
 """By port name. An output that is left out is a branch not taken."""
@@ -83,12 +86,39 @@ class Call(Struct, kw_only=True, eq=False):
 
     `resumable` says that `earlier` is enough to carry on after an interruption, with nothing done twice.
     """
+    item: ItemPath = ()
+    dry_run: bool = False
+    """The run writes, sends, commands and remembers nothing."""
+    budget: Budget = field(default_factory=Budget)
     info: StepFacts = field(default_factory=StepFacts)
     """Facts for the run's record, such as `model`, `input_tokens`, `output_tokens`, `cost_usd` and `note`."""
 
+    clock: RunClock = field(default_factory=lambda: RunClock(time.time()))
+    """`clock.now()` is when the run began, in Hermes' time zone."""
+    fill: Callable[[Values], Params] | None = None
+    filled: Params | None = None
+
     @property
     def params(self) -> Params:
-        return self.vertex.params
+        """The settings, filled in from the inputs. `vertex.params` has them as they are typed."""
+        if self.filled is None:
+            self.filled = self.fill(self.inputs) if self.fill else self.vertex.params
+        return self.filled
+
+    @property
+    def calls_left(self) -> int:
+        return self.budget.calls_left
+
+    def spend_call(self) -> None:
+        """Goes before each call of a model. Raises LimitReached, which the node must let through."""
+        self.budget.spend(self.info, self.cancellation)
+
+    def reserve_calls(self, most: int) -> int:
+        """For work that calls a model by itself: how many calls it may make, from 1 to `most`.
+
+        The node sets `info["model_calls"]` to how many it made. If it ran out, `spend_call` raises for it.
+        """
+        return self.budget.reserve(self.info, self.cancellation, most)
 
     def granted(self, consent: Consent) -> bool:
         grants, node_id = self.services.grants, self.vertex.node.id
@@ -108,6 +138,19 @@ class NodeType(Struct, frozen=True):
     """Quick and pure. Runs inline, and is never worth caching."""
     perform: Callable[[Call], Values] | None = None
     """Blocks. Runs on the pool."""
+    try_inline: Callable[[Call], Values | None] | None = None
+    """Tried on the run's own thread before `perform`. It is pure, and gives up within 50 ms, with None."""
+    dry_run: Callable[[Call], Values] | None = None
+    """Takes the place of `perform` in a dry run, with no grant. It sets `info["would"]`, and gives the outputs that it
+    is sure of: what needs another is not run. A node that has effects and lacks this is not called at all."""
+    variant: "Callable[[Params], NodeType] | None" = None
+    """The code for these settings as they are typed, where its effects depend on them."""
+    unpaid: bool = False
+    """Its calls cost nothing, so a loop of them may be as long as a local one."""
+    in_order: bool = False
+    """Its calls are made one at a time, in the order in which they start."""
+    resumable: bool = False
+    """`Call.earlier` always tells whether a call that was interrupted had its effect."""
     permit: Callable[[Call], object] | None = None
     """Raises Refused where settings forbid the call. Asked before the cache is."""
     consents: Callable[[Vertex], list[Consent]] | None = None

@@ -1,14 +1,18 @@
 """Compiles a flow, and the flows that it runs, into tasks that need no look-up by name."""
 
 from collections import Counter, defaultdict
+from datetime import tzinfo
 from functools import partial
 from operator import attrgetter
-from time import perf_counter
+from time import perf_counter, time
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.scope import RunClock
+from engine.flow.filling import Filler
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.interface import interface_of
 from engine.flow.spec import ON_ERROR
@@ -47,6 +51,8 @@ class Plan(Struct, frozen=True):
     roots: list[Task]
     ms: float
     """How long validating and planning took."""
+    clock: RunClock
+    """The run sets it to its own start."""
 
 
 def make_plan(graph: Graph, options: RunOptions, services: Services, began: float | None = None) -> Plan:
@@ -56,7 +62,7 @@ def make_plan(graph: Graph, options: RunOptions, services: Services, began: floa
     setup, _ = compiler.add_flow(graph, options, Place(graph.flow.id), None)
     top = compiler.scopes[()]
     roots = [task for task in compiler.starters if not top.waits[task.slot]]
-    return Plan(setup, top, roots, (perf_counter() - began) * 1000)
+    return Plan(setup, top, roots, (perf_counter() - began) * 1000, compiler.clock)
 
 
 class _Compiler:
@@ -64,6 +70,7 @@ class _Compiler:
         self._services = services
         self._unattended = unattended
         self._size = 0
+        self.clock = RunClock(time(), self._hermes_zone)
         self.scopes: dict[tuple[str, ...], Scope] = defaultdict(Scope)
         self.starters: list[Task] = []
 
@@ -108,9 +115,15 @@ class _Compiler:
             setup.loops[key] = task.loops[:-1] if task.outlet else task.loops
         return setup, givers
 
+    def _hermes_zone(self) -> tzinfo | None:
+        from engine.home.crons.schedule import zone_of
+
+        return zone_of(self._services.home)
+
     def _add_node(self, vertex: Vertex, place: Place, pinned: bool, supplied: bool) -> Task:
         kind = self._services.catalog.code_of(vertex)
         facts: StepFacts | None = None
+        filler = None
         if pinned:
             kind, facts = stand_ins.pinned(vertex, self._services.data_dir), {"pinned": True}
         elif supplied:
@@ -119,11 +132,14 @@ class _Compiler:
             kind, facts = stand_ins.bypassed(vertex), {"bypassed": True}
         elif self._unattended and kind.unattended_fault and (cause := kind.unattended_fault(vertex.params)):
             kind = stand_ins.failing(vertex, cause)
+        elif vertex.expressions:
+            filler = Filler(vertex, self.clock)
+            kind = replace(kind, compute=filler.computing(kind.compute)) if kind.compute else kind
         loops = vertex.loops_after if pinned else vertex.loops
         loops = (*place.loops, *(place.prefix + key for key in loops)) if place.prefix else loops
         role = "pin" if pinned else "enter" if kind.subflow else kind.spec.role
         task = self._add(place.prefix + vertex.node.id, vertex, kind, role, place, loops)
-        task.facts = facts
+        task.facts, task.filler = facts, filler
         if role in ("step", "input") and (supplied or not any(map(_TAKES_SEVERAL, vertex.inputs.values()))):
             task.inline = kind.compute
         if (kind.perform and not pinned) or kind.spec.role == "ask":

@@ -60,6 +60,7 @@ class Run:
         flow, origin = plan.setup.flow, plan.setup.options.origin
         header = next_attempt(before, flow) if before else new_header(new_id("r", 10), flow, origin)
         self.header = self.started_as = header
+        plan.clock.timestamp = header.started
         self._folder = store.folder(header.id)
         self._began: float | None = None
 
@@ -141,6 +142,8 @@ class Run:
             cancellation=Cancellation(),
             approve=approve,
             progress=progress,
+            clock=self.plan.clock,
+            fill=task.params_for,
         )
 
     def _drive(self) -> None:

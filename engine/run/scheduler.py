@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from engine.errors import InvalidInput, explain
+from engine.flow.ports import AFTER
 from engine.flow.spec import ERROR_PORT, ON_ERROR
 from engine.flow.values import check_size, coerce, coerce_several
 from engine.home.settings import SETTINGS, Settings
@@ -135,7 +136,7 @@ class Scheduler:
             self._record(task, frame, "running", started, None, None)
             self._release(task, frame, inputs | {OPEN: True})
         elif task.kind.compute is None:
-            self.submit(task, frame, inputs)
+            self.submit(task, frame, task.filler.for_node(inputs) if task.filler else inputs)
         elif task.body:
             listed = task.kind.compute(task.params, inputs)
             self._open_loop(task, task.body, frame, started, listed["item"], listed["available"])
@@ -166,7 +167,11 @@ class Scheduler:
     ) -> None:
         setting = "max_items" if body.costly else "max_local_items"
         if len(items) > (most := getattr(self._settings, setting)):
-            raise InvalidInput(_too_many_items(len(items), setting, most, task.params["limit"]))
+            raise InvalidInput(
+                _too_many_items(
+                    len(items), setting, most, limit if type(limit := task.params["limit"]) is int else None
+                )
+            )
         if self._items + len(items) > MAX_ITEMS_PER_RUN:
             raise InvalidInput(f"The loops of one run take at most {MAX_ITEMS_PER_RUN:,} items in all.")
         self._items += len(items)
@@ -238,7 +243,7 @@ def _convert(task: Task, arrived: dict[str, list[Any]]) -> Values:
         try:
             if name in conversions and name in arrived:
                 inputs[name] = conversions[name](arrived[name][0])
-            elif name in arrived:
+            elif name in arrived and port != AFTER:
                 values = arrived[name]
                 inputs[name] = coerce_several(values, port.type) if port.multi else coerce(values[0], port.type)
         except InvalidInput as error:

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from engine.flow.filling import Filler
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.nodes.definition import NodeType, Values
@@ -51,6 +52,8 @@ class Task(Struct, eq=False, gc=False):
     """It may reuse nothing from other runs."""
     inline: Callable[[Params, Values], Values] | None = None
     """Set when nothing about the task is special, which is the scheduler's fast path."""
+    filler: Filler | None = None
+    """For a node with expressions. Its `kind.compute` fills them in by itself."""
     facts: StepFacts | None = None
     """Recorded with each of its results."""
     wires: list[TaskInput] = []
@@ -61,6 +64,10 @@ class Task(Struct, eq=False, gc=False):
     """For a Collect: its stand-in outside the loop, which gives the list."""
     only_waits: bool = False
     """For a Collect: nothing reads its list, so no size limit applies."""
+
+    def params_for(self, inputs: Values) -> Params:
+        """The settings, filled in. `params` has them as they are typed."""
+        return self.filler.params(inputs) if self.filler else self.params
 
     @property
     def collected_port(self) -> str:

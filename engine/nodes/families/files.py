@@ -2,7 +2,6 @@
 
 from engine.flow.checks import (
     FormatCheck,
-    NoPlaceholderCheck,
     PathCheck,
 )
 from engine.flow.interface import FILE, SEND
@@ -15,8 +14,8 @@ from engine.nodes.definition import NodeType
 LOADED_FOR = (FILE, SEND)
 _RECIPIENT = FormatCheck(
     "target",
-    r"[A-Za-z][\w-]*(?::[^,\x00-\x1f]{1,300})?",
-    "The recipient is one platform, or one platform:chat, such as telegram:12345.",
+    r"[A-Za-z][\w-]*(?::(?!.*\{\{)[^,\x00-\x1f]{1,300})?",
+    "The recipient is one platform, or one platform:chat, such as telegram:12345. It takes no expression.",
 )
 
 
@@ -61,12 +60,19 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 inputs=(Port("message", "text"), Port("attachment", "file", multi=True)),
                 outputs=(Port("result", "json"), Port("text", "text")),
                 settings=(
-                    Setting("target", "line", "", "Recipient", "A platform for its home channel, or platform:chat."),
+                    Setting(
+                        "target",
+                        "line",
+                        "",
+                        "Recipient",
+                        "A platform for its home channel, or platform:chat.",
+                        syntax="plain",
+                    ),
                     Setting("message", "text", "", help="Used when nothing is wired in."),
                     TIMEOUT,
                 ),
                 summary=("target",),
-                checks=(_RECIPIENT, NoPlaceholderCheck(("message",))),
+                checks=(_RECIPIENT,),
                 hermes_needs=("messages",),
             ),
             consents=sending.consents,

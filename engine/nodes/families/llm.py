@@ -3,11 +3,7 @@
 from typing import Any
 
 from engine.errors import InvalidInput, Refused
-from engine.flow.checks import (
-    FillableCheck,
-)
-from engine.flow.placeholders import fill
-from engine.flow.ports import PlaceholderPorts, Port
+from engine.flow.ports import Port
 from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.flow.values import check_size
 from engine.nodes.catalog import Catalog
@@ -47,7 +43,7 @@ def _permit(call: Call) -> None:
 
 def _complete(call: Call) -> Values:
     params = call.params
-    filled = [fill(params[setting], call.inputs) for setting in ("template", "system")]
+    filled = [params[setting] for setting in ("template", "system")]
     prompt, system = map(without_secrets, filled)
     if not prompt.strip():
         raise InvalidInput("The prompt is blank. Type one, or wire its inputs.")
@@ -97,7 +93,6 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Models",
                 description="Asks a language model, through Hermes.",
                 icon="sparkle",
-                more_inputs=PlaceholderPorts(("template", "system")),
                 outputs=(Port("text", "text"),),
                 settings=(
                     Setting("template", "text", "{{prompt}}", "Prompt", "Each {{name}} adds an input."),
@@ -116,7 +111,6 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     *CALL_SETTINGS,
                 ),
                 summary=("template",),
-                checks=(FillableCheck(("template", "system")),),
                 hermes_needs=("models",),
             ),
             permit=_permit,

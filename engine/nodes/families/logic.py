@@ -1,5 +1,7 @@
 """The nodes that branch and loop. The scheduler gives Merge, For each and Collect their special timing."""
 
+from msgspec.structs import replace
+
 from engine.errors import InvalidInput
 from engine.flow.checks import (
     ComparisonCheck,
@@ -16,17 +18,39 @@ from engine.nodes.definition import NodeType, Values
 
 _VALUE = Port("value", required=True)
 _CASE_SENSITIVE = Setting("case_sensitive", "boolean", False, "Match upper and lower case")
+_WITH_A_TEST = ("op", IF_OPERATORS)
+_CONDITION = Setting(
+    "condition",
+    "text",
+    "",
+    help="An expression, with no braces. Each name in it but `value` adds an input.",
+    syntax="expression",
+    example="value.total > 100",
+    required=True,
+)
 
 
 def _if(params: Params, inputs: Values) -> Values:
+    if params["op"] == "expression":
+        return {"true" if params["condition"]() else "false": inputs["value"]}
     other = params["compare"] if inputs.get("compare") is None else inputs["compare"]
     return {
         "true" if holds(params["op"], inputs["value"], other, params["case_sensitive"]) else "false": inputs["value"]
     }
 
 
+def _check(params: Params, inputs: Values) -> Values:
+    if not params["condition"]():
+        raise InvalidInput(params["message"].render().strip() or "Its condition does not hold.")
+    return {"value": inputs.get("value")}
+
+
 def _switch(params: Params, inputs: Values) -> Values:
-    for number, case in enumerate(params["cases"], 1):
+    # Rendered here, so that a case that comes out blank or as a list keeps its output.
+    cases = params["cases"].render()
+    if not isinstance(cases, list):
+        raise InvalidInput("Each case is one line, so it takes {{ … }} but no {% … %}.")
+    for number, case in enumerate(cases, 1):
         if holds(params["op"], inputs["value"], case, params["case_sensitive"]):
             return {f"case{number}": inputs["value"]}
     return {"default": inputs["value"]}
@@ -56,14 +80,41 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 inputs=(_VALUE, Port("compare")),
                 outputs=(Port("true"), Port("false")),
                 settings=(
-                    Setting("op", "choice", "contains", "Test", choices=IF_OPERATORS),
-                    Setting("compare", "line", "", help="Used when nothing is wired in."),
-                    _CASE_SENSITIVE,
+                    Setting("op", "choice", "contains", "Test", choices=(*IF_OPERATORS, "expression")),
+                    replace(_CONDITION, shown_if=("op", ("expression",))),
+                    Setting("compare", "line", "", help="Used when nothing is wired in.", shown_if=_WITH_A_TEST),
+                    replace(_CASE_SENSITIVE, shown_if=_WITH_A_TEST),
                 ),
-                summary=("op", "compare"),
+                summary=("op", "compare", "condition"),
+                keywords=("condition", "branch", "else", "compare"),
                 checks=(ComparisonCheck("compare"),),
             ),
             compute=_if,
+        ),
+        NodeType(
+            NodeSpec(
+                id="logic.check",
+                title="Check",
+                category="Logic",
+                description="Passes a value on if a condition holds, and otherwise fails the run with your message.",
+                icon="check-square",
+                keywords=("assert", "validate", "stop", "error", "fail", "guard", "require"),
+                inputs=(_VALUE,),
+                outputs=(Port("value"),),
+                settings=(
+                    _CONDITION,
+                    Setting(
+                        "message",
+                        "text",
+                        "",
+                        help="The error when the condition does not hold.",
+                        example="Only {{ value | length }} rows came.",
+                        filled_by_node=True,
+                    ),
+                ),
+                summary=("condition",),
+            ),
+            compute=_check,
         ),
         NodeType(
             NodeSpec(
@@ -75,7 +126,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 inputs=(_VALUE,),
                 more_outputs=CasePorts("cases"),
                 settings=(
-                    Setting("cases", "list", [], help="One on each line. Each adds an output."),
+                    Setting("cases", "list", [], help="One on each line. Each adds an output.", filled_by_node=True),
                     Setting("op", "choice", "equals", "Test", choices=SWITCH_OPERATORS),
                     _CASE_SENSITIVE,
                 ),
@@ -116,6 +167,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                         "When an item fails",
                         "finish: run the others, then fail. stop: start no more. continue: report it and carry on.",
                         ("finish", "stop", "continue"),
+                        syntax="plain",
                     ),
                 ),
                 summary=("limit",),

@@ -5,24 +5,26 @@ from functools import lru_cache
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.flow.checks import (
-    FillableCheck,
-    NoneOfCheck,
-)
+from engine.flow.checks import NoneOfCheck
+from engine.flow.expressions.operators import json_in_text
 from engine.flow.model import Params
-from engine.flow.placeholders import names_in
-from engine.flow.ports import PlaceholderPorts, Port
+from engine.flow.ports import FieldPorts, Port, bare_names
 from engine.flow.spec import NodeSpec, Setting
-from engine.flow.values import RESERVED_KEYS, check_size, defuse, read_as_json, sample
+from engine.flow.values import RESERVED_KEYS, check_size, defuse, json_setting, sample
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values
-from engine.nodes.last_results import reusing_last_results
-
-_parsed = reusing_last_results(lambda text: read_as_json(text, expected=True))
 
 
 def _build(params: Params, inputs: Values) -> Values:
-    return {"value": check_size({name: inputs.get(name) for name in names_in(params["fields"])})}
+    fields = params["fields"]
+    if (names := bare_names(fields.template.typed)) is not None and fields.template.is_plain:
+        return {"value": check_size({name: inputs.get(name) for name in names})}
+    value = fields.render()
+    if isinstance(value, str) and fields.template.form == "json":
+        value = json_setting(value, "Fields")
+    if not isinstance(value, dict):
+        raise InvalidInput('With expressions, write the fields as an object: {"title": "{{ item.title }}"}.')
+    return {"value": check_size(value)}
 
 
 def _set(params: Params, inputs: Values) -> Values:
@@ -39,7 +41,7 @@ def _steps(path: str) -> tuple[str, ...]:
 def _pick(params: Params, inputs: Values) -> Values:
     value = inputs["data"]
     for step in _steps(params["path"]):
-        value = _child(_parsed(value) if isinstance(value, str) else value, step, params["path"])
+        value = _child(json_in_text(value) if isinstance(value, str) else value, step, params["path"])
     return {"value": value}
 
 
@@ -66,10 +68,17 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="JSON",
                 description="Makes an object with one key for each {{name}}. Values keep their types.",
                 icon="cube",
-                more_inputs=PlaceholderPorts(("fields",), as_text=False),
+                more_inputs=FieldPorts("fields"),
                 outputs=(Port("value", "json"),),
-                settings=(Setting("fields", "text", "{{value}}", help="Each {{name}} adds an input and a key."),),
-                checks=(FillableCheck(("fields",)),),
+                settings=(
+                    Setting(
+                        "fields",
+                        "json",
+                        "{{value}}",
+                        help='Each {{name}} adds an input and a key. Or an object: {"title": "{{ item.title }}"}.',
+                        filled_by_node=True,
+                    ),
+                ),
             ),
             compute=_build,
         ),

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+from msgspec.structs import replace
+
 from engine.flow.checks import (
     ToolStepCheck,
 )
@@ -58,7 +60,10 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 inputs=(Port("cwd", "text"), Port("after")),
                 more_inputs=ToolStepPorts(),
                 outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
-                settings=_STEP_SETTINGS,
+                # Its arguments were recorded as they ran, so only the parameters that it lists are filled in.
+                settings=tuple(
+                    one if one.syntax == "plain" else replace(one, syntax="plain") for one in _STEP_SETTINGS
+                ),
                 summary=("arguments",),
                 checks=(ToolStepCheck(FORBIDDEN_TOOLS),),
                 tool_setting="tool",

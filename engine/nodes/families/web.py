@@ -2,9 +2,6 @@
 
 from engine.bridge.client import HermesError
 from engine.errors import InvalidInput
-from engine.flow.checks import (
-    NoPlaceholderCheck,
-)
 from engine.flow.ports import Port
 from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.nodes.catalog import Catalog
@@ -55,7 +52,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     *CALL_SETTINGS,
                 ),
                 summary=("query",),
-                checks=(NoPlaceholderCheck(("query",)),),
+                wraps=("web_search",),
                 hermes_needs=("tools",),
             ),
             permit=lambda call: permit_tool(call, "web_search"),
@@ -85,7 +82,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     *CALL_SETTINGS,
                 ),
                 summary=("url",),
-                checks=(NoPlaceholderCheck(("url",)),),
+                wraps=("web_extract",),
                 hermes_needs=("tools",),
             ),
             permit=lambda call: permit_tool(call, "web_extract"),

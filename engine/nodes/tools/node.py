@@ -1,5 +1,6 @@
 """The node that stands for one Hermes or MCP tool."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -8,13 +9,18 @@ from msgspec.structs import replace
 from engine.bridge.results import text_of
 from engine.errors import InvalidInput, Refused
 from engine.flow.catalog import tool_spec
+from engine.flow.expressions.bound import BoundTemplate
 from engine.flow.graph import Vertex
+from engine.flow.ports import AFTER
 from engine.flow.spec import CALL_SETTINGS, ON_ERROR
+from engine.flow.tool_code import fill_code, outline_of
+from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX
 from engine.flow.values import all_media, coerce, defuse, is_empty, read_as_json, to_json, to_text
 from engine.home.yaml_text import section
 from engine.nodes.definition import Call, Consent, NodeType, Values
 from engine.nodes.files.arguments import as_argument, form_of
 from engine.nodes.profile_parts import ProfileParts
+from engine.nodes.steps.evaluated_text import may_run_a_value
 from engine.nodes.tools.calls import refuse_without_settings, use_tool
 from engine.nodes.tools.code_arguments import show_to_person
 from engine.nodes.tools.schema import form_of_tool, with_older_arguments
@@ -42,12 +48,12 @@ def tool_node(tool: str, profile: ProfileParts) -> NodeType:
             raise Refused(spec.unavailable)
         known = {*call.vertex.inputs, *(setting.name for setting in (*CALL_SETTINGS, ON_ERROR))}
         # Left out unseen, an argument such as `dry_run` would change what the call does.
-        if dropped := [name for name, value in call.params.items() if value and name not in known]:
+        if dropped := [name for name, value in call.vertex.params.items() if value and name not in known]:
             raise InvalidInput(f"{tool} no longer takes {', '.join(dropped)}. Add the node anew, and check its form.")
 
     def perform(call: Call) -> Values:
         arguments = tool_arguments(call, schema or {})
-        show_to_person(call, tool, arguments, call.vertex.wired_code)
+        show_to_person(call, tool, arguments, [*call.vertex.wired_code, *_unquotable_code(call, tool)])
         result = use_tool(call, tool, arguments)
         text = text_of(result)
         return {
@@ -73,9 +79,18 @@ def tool_arguments(call: Call, schema: Schema) -> dict[str, Any]:
     """A wire beats the form, except that a list of files starts with the form's. Blanks are left out."""
     shapes = (schema.get("parameters") or {}).get("properties") or {}
     arguments = {}
-    for name, port in call.vertex.inputs.items():
+    for port in call.vertex.spec.inputs:
+        if port == AFTER:
+            continue
+        name = port.name
         shape = shapes[name] if isinstance(shapes.get(name), dict) else {}
-        typed, value = defuse(call.params.get(name)), call.inputs.get(name)
+        typed, value = call.params.get(name), call.inputs.get(name)
+        if isinstance(typed, BoundTemplate):
+            typed = (
+                fill_code(typed.pieces(), _language(call, name)) if typed.template.has_expressions else typed.render()
+            )
+        # A value that an expression gave may be a file of the run. What is typed can't be.
+        typed = typed if call.vertex.parsed(name) else defuse(typed)
         typed = to_json(typed) if port.type == "json" or port.multi else typed
         if port.multi:
             value = [item for part in (typed, *map(read_as_json, value or ())) for item in _as_list(part)] or None
@@ -87,6 +102,20 @@ def tool_arguments(call: Call, schema: Schema) -> dict[str, Any]:
             continue
         arguments[name] = as_argument(call, _as_list(value) if shape.get("type") == "array" else value, form_of(name))
     return arguments
+
+
+def _language(call: Call, argument: str) -> str:
+    return CODE_ARGUMENTS[call.vertex.spec.id.removeprefix(TOOL_PREFIX), argument]
+
+
+def _unquotable_code(call: Call, tool: str) -> Iterator[str]:
+    """The code arguments in which an expression has put a value where quoting can't keep it from being run."""
+    for name in call.vertex.spec.code_inputs:
+        typed = call.params.get(name)
+        if isinstance(typed, BoundTemplate) and typed.template.has_expressions and name not in call.vertex.wired_code:
+            pieces, language = typed.pieces(), CODE_ARGUMENTS[tool, name]
+            if may_run_a_value(outline_of(pieces), fill_code(pieces, language), language):
+                yield name
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -107,6 +136,7 @@ def _media(call: Call, tool: str, result: Any) -> Any:
 
 def _consent(tool: str, vertex: Vertex) -> Consent:
     wires = sorted((edge.target_port, edge.source, edge.source_port) for edge in vertex.incoming)
+    wires = [wire for wire in wires if vertex.inputs[wire[0]] != AFTER]
     own = {setting.name for setting in CALL_SETTINGS}
     arguments = {name: value for name, value in vertex.node.params.items() if name not in own}
     fed = f" Wires supply its {', '.join(port for port, _, _ in wires)}." if wires else ""

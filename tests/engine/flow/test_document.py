@@ -62,7 +62,7 @@ def test_a_bom_and_crlf_change_nothing(tmp_path):
         (b"[" * 100_000, "nested too deeply"),
         (b'{"nodes": [], "x": NaN}', "not valid JSON"),
         ('{"nodes": []}'.encode("utf-16"), "not UTF-8"),
-        (b'{"schema": "clew-flow/2", "nodes": []}', "clew-flow/2"),
+        (b'{"schema": "clew-flow/3", "nodes": []}', "clew-flow/3"),
         (b'{"nodes": [{"id": "a", "type": "note"}, {"id": "a", "type": "note"}]}', "two nodes have the id 'a'"),
     ],
     ids=range(6),

@@ -1,19 +1,20 @@
 import pytest
 
 from engine.errors import InvalidInput
+from engine.flow.first_schema import from_first_schema
 from engine.flow.values import MAX_CHARACTERS, coerce
 from engine.nodes.comparisons import holds
 from tests.support.flows import build, run
 
 
 def node(workspace, kind, params, **inputs):
-    """Runs one node. Each input arrives by an `any` wire, so the port's own conversion applies."""
+    """Runs one node of clew-flow/1. Each input arrives by an `any` wire, so the port converts it."""
     nodes, wires = {"it": (kind, params)}, []
     for port, value in inputs.items():
         nodes |= {f"{port}_in": ("input.json", {"value": [value]}), f"{port}_any": ("json.pick", {"path": "0"})}
         wires += [f"{port}_in.value {port}_any.data", f"{port}_any.value it.{port}"]
     try:
-        record = run(workspace, build(nodes, *wires))["nodes"]["it"]
+        record = run(workspace, from_first_schema(build(nodes, *wires)))["nodes"]["it"]
     except InvalidInput as error:
         return str(error)
     return record["error"] or record["outputs"]
@@ -103,11 +104,11 @@ def test_results(workspace, kind, params, inputs, outputs):
         ("text.template", {"template": "{{template}}"}, {}, "{{template}} would be left blank"),
         ("llm.complete", {"template": "Sum up {{article}}"}, {}, "{{article}} would be left blank"),
         ("llm.complete", {"template": "Hi", "system": "Be {{role}}"}, {}, "{{role}} would be left blank"),
-        ("llm.complete", {"template": "{{sources[0].title}}"}, {}, "Nothing will fill {{sources[0].title}}"),
-        ("llm.complete", {"template": "Hi", "system": "{{ $json.a }}"}, {}, "Nothing will fill"),
-        ("text.template", {"template": "{{ a | upper }}"}, {}, "Nothing will fill"),
-        ("text.template", {"template": "{{first name}}"}, {}, "Nothing will fill"),
-        ("json.build", {"fields": "{{a.b}}"}, {}, "Nothing will fill"),
+        ("llm.complete", {"template": "{{sources[0].title}}"}, {}, "sources needs a wire"),
+        ("llm.complete", {"template": "Hi", "system": "{{ $json.a }}"}, {}, "unexpected char '$'"),
+        ("text.template", {"template": "{{ a | upper }}"}, {}, "a needs a wire"),
+        ("text.template", {"template": "{{first name}}"}, {}, "can't be read"),
+        ("json.build", {"fields": "{{a.b}}"}, {}, "a needs a wire"),
         ("text.split", {"separator": ""}, {"text": "a"}, "can't be empty"),
         ("text.join", {}, {"list": "words"}, "needs a list"),
         ("json.set", {"key": "$media"}, {"data": {}}, "other than"),

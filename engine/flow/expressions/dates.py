@@ -1,0 +1,89 @@
+"""Reads dates as files, feeds and APIs write them. Text with no zone is in Hermes' time zone."""
+
+import re
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from typing import Any
+
+from engine.errors import InvalidInput
+
+_ALL_DIGITS = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)\b")
+_NAMED_ZONES = {"UT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_NAMED_ZONES |= {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_TIMESTAMP = re.compile(r"\d{9,13}(\.\d+)?")
+_FIRST_MILLISECONDS = 1e11
+_LONGEST = 100
+
+
+def read_date(value: Any, zone: tzinfo | None, pattern: str = "") -> date:
+    """A day, or a moment with its zone. `pattern` is one for `strptime`."""
+    if isinstance(value, date):
+        return value
+    with suppress(ValueError, OverflowError, OSError):
+        text = str(value).strip()
+        if pattern:
+            found = datetime.strptime(text, pattern)
+            return _zoned(found, zone) if re.search("%[HIMScX]", pattern) else found.date()
+        if _TIMESTAMP.fullmatch(text) or value == 0:
+            seconds = float(value) / (1000 if float(value) >= _FIRST_MILLISECONDS else 1)
+            return datetime.fromtimestamp(seconds).astimezone(zone)
+        if type(value) is str and len(text) <= _LONGEST:
+            with suppress(ValueError):
+                return date.fromisoformat(text) if len(text) <= 10 else _zoned(datetime.fromisoformat(text), zone)
+            return _read_loosely(text, zone)
+    shown = "Nothing (null)" if value is None else repr(str(value)[:60])
+    raise InvalidInput(f'{shown} is not a date. Say how it is written, as in `| to_date("%d/%m/%Y")`.')
+
+
+def as_moment(value: date, zone: tzinfo | None) -> datetime:
+    """A day begins at midnight."""
+    return value if isinstance(value, datetime) else _zoned(datetime.combine(value, time()), zone)
+
+
+def comparable(left: Any, right: Any, zone: tzinfo | None) -> tuple[date, date]:
+    """Beside a day, a moment counts as the day on which it falls."""
+    first, second = read_date(left, zone), read_date(right, zone)
+    if type(first) is type(second):
+        return first, second
+    return _day(first, zone), _day(second, zone)
+
+
+def _day(value: date, zone: tzinfo | None) -> date:
+    return value.astimezone(zone).date() if isinstance(value, datetime) else value
+
+
+def _zoned(moment: datetime, zone: tzinfo | None) -> datetime:
+    if moment.tzinfo:
+        return moment
+    return moment.replace(tzinfo=zone) if zone else moment.astimezone()
+
+
+def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:
+    if offset is None and name and name not in _NAMED_ZONES:
+        raise InvalidInput(f"The time zone {name} is not known. Replace it with an offset, such as +0530.")
+    if offset is None:
+        return timezone(timedelta(hours=_NAMED_ZONES[name])) if name else None
+    return timezone(timedelta(seconds=offset))
+
+
+def _read_loosely(text: str, zone: tzinfo | None) -> date:
+    from dateutil.parser import parse
+
+    day_first = False
+    if digits := _ALL_DIGITS.search(text) if not text[:4].isdigit() else None:
+        first, second = int(digits[1]), int(digits[3])
+        day_first = digits[2] == "." or first > 12
+        if not day_first and second <= 12 and first != second:
+            raise InvalidInput(
+                f'In {text!r} either the day or the month may come first. Say which: `| to_date("%d/%m/%Y")`.'
+            )
+    # dateutil reads GMT+2 as POSIX does, two hours behind.
+    text = re.sub(r"\b(?:GMT|UTC)(?=[+-]\d)", "", text)
+    # What the text leaves out is taken from the default, so two defaults show it.
+    one, other = (
+        parse(text, default=default, dayfirst=day_first, tzinfos=_named_zone)
+        for default in (datetime(2000, 1, 1, 0), datetime(2004, 3, 3, 1))
+    )
+    if one.date() != other.date():
+        raise ValueError(text)
+    return _zoned(one, zone) if one.hour == other.hour else one.date()

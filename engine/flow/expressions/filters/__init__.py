@@ -1,0 +1,1 @@
+"""The filters, functions, tests and methods, by what they work on. `builtins.py` gathers them."""
