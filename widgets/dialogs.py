@@ -51,6 +51,12 @@ class Dialog(QDialog):
         self.resize(width, min(layout.totalHeightForWidth(width), self.screen().availableSize().height() * 9 // 10))
         self.open()
 
+    def fill(self, window: QWidget) -> None:
+        """Take most of a window's room."""
+        area = window.geometry()
+        across, down = max(area.width() // 10, (area.width() - 1100) // 2), area.height() // 12
+        self.setGeometry(area.adjusted(across, down, -across, -down))
+
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
 

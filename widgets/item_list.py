@@ -42,6 +42,8 @@ class ListItem(Struct, frozen=True):
     """More to search in, in lower case."""
     minor: bool = False
     """In a search it comes after the others whose titles fit."""
+    aliases: tuple[str, ...] = ()
+    """Other names for it, in lower case, the likeliest first. A search ranks them nearly as it does the title."""
 
 
 class _Model(QAbstractListModel):
@@ -132,6 +134,8 @@ class ItemList(QWidget):
     """The user moved to an item."""
     activated = Signal(str)
     """Enter, or a double click."""
+    typed = Signal(str)
+    """Enter, on a search that nothing matches."""
     menu_requested = Signal(str, QPoint)
 
     def __init__(self, name: str, empty: QWidget | None = None, row_height: int = 48, drag_type: str = "") -> None:
@@ -156,8 +160,8 @@ class ItemList(QWidget):
         self.view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self._faces = QStackedLayout()
-        no_match = EmptyState("magnifying-glass", "No match", "Try fewer or other words.")
-        for face in (self.view, empty or QWidget(), no_match):
+        self.no_match = EmptyState("magnifying-glass", "No match", "Try fewer or other words.")
+        for face in (self.view, empty or QWidget(), self.no_match):
             self._faces.addWidget(face)
         self.search_row = row(self.search, spacing=Space.XS, margins=(Space.S + 2, 0))
         self.setLayout(column(self.search_row, self._faces))
@@ -201,6 +205,8 @@ class ItemList(QWidget):
             self.chosen.emit(ids[0])
         if ids:
             self.activated.emit(self.current)
+        elif query:
+            self.typed.emit(self.search.text().strip())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress:
@@ -217,20 +223,11 @@ class ItemList(QWidget):
         self._filter()
 
     def _filter(self) -> None:
-        query = self.search.text().casefold().strip()
-        words = query.split()
+        words = self.search.text().casefold().split()
         found = [item for item in self._items if _matches(item, words)] if words else self._items
         rows: list[ListItem | str] = []
         if words:
-            rows += sorted(
-                found,
-                key=lambda item: (
-                    query != (title := item.title.casefold()),
-                    query not in title,
-                    item.minor,
-                    not title.startswith(query),
-                ),
-            )
+            rows += sorted(found, key=lambda item: _rank(item, " ".join(words)))
         else:
             for index, item in enumerate(found):
                 rows += (
@@ -258,8 +255,18 @@ class ItemList(QWidget):
 
 
 def _matches(item: ListItem, words: list[str]) -> bool:
-    return all(word in item.keywords or word in _shown_text(item) for word in words)
+    return all(word in item.keywords or word in _searched_text(item) for word in words)
 
 
-def _shown_text(item: ListItem) -> str:
-    return f"{item.title} {item.subtitle} {item.group} {item.status} {item.badge}".casefold()
+def _rank(item: ListItem, query: str) -> tuple[int, ...]:
+    """The least comes first: the whole title, then whole words, then the starts of words, then the rest."""
+    title = item.title.casefold()
+    place = next((place for place, alias in enumerate(item.aliases, 1) if alias.startswith(query)), 0)
+    is_in_title = f" {query}" in f" {title}"
+    ways = (f" {query} " in f" {title} " or query in item.aliases, is_in_title, bool(place), query in title)
+    way = ways.index(True) if any(ways) else len(ways)
+    return query != title, not any(ways), item.minor, way, not title.startswith(query), 0 if is_in_title else place
+
+
+def _searched_text(item: ListItem) -> str:
+    return f"{item.title} {item.subtitle} {item.group} {item.status} {item.badge} {' '.join(item.aliases)}".casefold()

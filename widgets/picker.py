@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QFrame, QWidget
 
 from widgets.item_list import ItemList, ListItem
 from widgets.notices import EmptyState
-from widgets.parts import column
+from widgets.parts import column, label
 from widgets.theme import Space
 
 
@@ -20,11 +20,15 @@ class Picker(QFrame):
         self,
         anchor: QWidget,
         name: str,
-        items: Sequence[ListItem],
+        items: Sequence[ListItem] | None,
         on_pick: Callable[[str], object],
         at: QPoint | None = None,
+        takes_typed: bool = False,
     ) -> None:
-        """`at` is in the anchor's coordinates. Without it, the picker is at the top of the window."""
+        """`at` is in the anchor's coordinates. Without it, the picker is at the top of the window.
+
+        With no `items` yet, it waits for `fill`. `takes_typed` lets Enter pick a text that matches nothing.
+        """
         super().__init__(anchor.window())
         self.setProperty("role", "popup")
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -34,14 +38,21 @@ class Picker(QFrame):
             if other is not self and other.isVisible():
                 other._leave()
         self._had_focus = QApplication.focusWidget() or anchor
-        two_lines = any(item.subtitle for item in items)
-        self.list = ItemList(name, EmptyState("tray", "Nothing fits here", ""), 44 if two_lines else 34)
-        self.list.set_items(items)
+        two_lines = items is None or any(item.subtitle for item in items)
+        self._empty = EmptyState("tray", "Looking…" if items is None else "Nothing fits here", "")
+        self._problem = label(role="muted", wrap=True)
+        self._problem.setContentsMargins(Space.M, 0, Space.M, 0)
+        self.list = ItemList(name, self._empty, 44 if two_lines else 34)
+        self.list.set_items(items or ())
+        if takes_typed:
+            self.list.no_match.text.setText("Enter takes it as you typed it.")
+            self.list.typed.connect(self._pick)
         self.list.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.search.textChanged.connect(self._select_first)
         self.list.activated.connect(self._pick)
         self.list.view.clicked.connect(self.list.activate)
-        self.setLayout(column(self.list, margins=(0, Space.S + 2)))
+        self.setLayout(column(self.list, self._problem, margins=(0, Space.S + 2)))
+        self._problem.hide()
         self._select_first()
         room = anchor.window().rect()
         self.resize(360 if at else 520, min(420, room.height() - 40))
@@ -55,6 +66,14 @@ class Picker(QFrame):
         application = QApplication.instance()
         assert isinstance(application, QApplication)
         application.focusChanged.connect(self._focus_moved)
+
+    def fill(self, items: Sequence[ListItem], problem: str = "") -> None:
+        self._empty.title.setText("Nothing to choose from")
+        self._empty.text.setText(problem)
+        self._problem.setText(problem)
+        self._problem.setVisible(bool(problem and items))
+        self.list.set_items(items)
+        self._select_first()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

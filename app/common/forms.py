@@ -6,5 +6,20 @@ from engine.flow.spec import Setting
 from widgets.forms import Field
 
 
-def fields_of(settings: Iterable[Setting]) -> list[Field]:
-    return [Field(s.name, s.kind, s.title, s.default, s.help, s.choices, s.advanced) for s in settings]
+def fields_of(settings: Iterable[Setting], with_expressions: bool = False) -> list[Field]:
+    """`with_expressions` is for a node's settings, the only ones in which they are read."""
+    return [
+        Field(
+            setting.name,
+            setting.kind,
+            setting.title,
+            setting.default,
+            setting.help,
+            setting.choices,
+            setting.advanced,
+            choice_labels=setting.choice_labels,
+            example=setting.example,
+            syntax=setting.syntax if with_expressions else "plain",
+        )
+        for setting in settings
+    ]

@@ -26,8 +26,11 @@ _PREVIEWED_BESIDE_A_WARNING = 3
 class ScheduleField(QWidget):
     changed = Signal()
 
-    def __init__(self, api: Api, text: str = "") -> None:
+    def __init__(self, api: Api, text: str = "", for_trigger: bool = False) -> None:
+        """A trigger's schedule always repeats, and stands in a side pane, where three times are enough."""
         super().__init__()
+        self._for_trigger = for_trigger
+        self._previewed = _PREVIEWED_BESIDE_A_WARNING if for_trigger else _PREVIEWED
         self._api = api
         self._background = Background(self, self._show_fault, threads=1)
         self.is_refused = False
@@ -36,11 +39,12 @@ class ScheduleField(QWidget):
         self.field.setFont(font(Size.BODY, mono=True))
         self.meaning, self.preview = label(role="strong", wrap=True), label(role="muted", wrap=True)
         self.warning = label(role="bad", wrap=True)
-        presets = [button(name, partial(self.offer, text), "quiet") for name, text in _PRESETS.items()]
+        offered = {name: text for name, text in _PRESETS.items() if not for_trigger or name != "Once"}
+        presets = [button(name, partial(self.offer, text), "quiet") for name, text in offered.items()]
         parts = (self.field, row(*presets, None, spacing=0), self.meaning, self.warning, self.preview)
         self.setLayout(column(*parts, spacing=Space.S))
         self.setFocusProxy(self.field)
-        self._make_room(_PREVIEWED)
+        self._make_room(self._previewed)
         self.warning.hide()
         self.field.textChanged.connect(self._read)
         self._read()
@@ -51,14 +55,14 @@ class ScheduleField(QWidget):
 
     def _read(self) -> None:
         self.is_refused = False
-        preview = partial(crons.preview_schedule, self._api, self.field.text().strip())
+        preview = partial(crons.preview_schedule, self._api, self.field.text().strip(), self._for_trigger)
         self._background.run(preview, self._show_schedule, key="preview")
         self.changed.emit()
 
     def _show_schedule(self, schedule: SchedulePreview) -> None:
         # One warning at a time, since the field has a fixed place. The next shows once this one is mended.
         warning = schedule.warnings[0] if schedule.warnings else ""
-        upcoming = schedule.upcoming[: _PREVIEWED_BESIDE_A_WARNING if warning else _PREVIEWED]
+        upcoming = schedule.upcoming[: _PREVIEWED_BESIDE_A_WARNING if warning else self._previewed]
         times = "\n".join(f"{moment.words}  ·  {relative(moment.at + 1)}" for moment in upcoming)
         self._show(schedule.words, times, warning)
 
@@ -69,7 +73,7 @@ class ScheduleField(QWidget):
     def _show(self, meaning: str, preview: str, warning: str = "") -> None:
         self.meaning.setText(meaning)
         self.preview.setText(preview.replace("`", '"'))
-        self._make_room(_PREVIEWED_BESIDE_A_WARNING if warning else _PREVIEWED)
+        self._make_room(_PREVIEWED_BESIDE_A_WARNING if warning else self._previewed)
         self.warning.setText(warning.replace("`", '"'))
         self.warning.setVisible(bool(warning))
         set_role(self.field, "invalid", self.is_refused and bool(self.field.text().strip()))

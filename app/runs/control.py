@@ -11,6 +11,7 @@ from app.runs.questions import decide_unknown, show_question
 from engine.api import Api, runs
 from engine.api.flows import FlowSource
 from engine.errors import Cancelled, NotFound
+from engine.flow.limits import Limits
 from engine.records.header import RunHeader
 from engine.records.steps import Answer, Question
 from widgets.dialogs import confirm
@@ -61,13 +62,19 @@ class RunControl(QObject):
         launch(may_repeat=False)
 
     def resume(
-        self, run_id: str, source: FlowSource | None = None, as_saved: bool = False, redo: Sequence[str] = ()
+        self,
+        run_id: str,
+        source: FlowSource | None = None,
+        as_saved: bool = False,
+        redo: Sequence[str] = (),
+        limits: Limits | None = None,
     ) -> None:
         """As `runs.resume`. It asks first about each call whose outcome is unknown."""
+        raised = (limits.max_calls, limits.max_cost_usd) if limits else (None, None)
 
         def go_on(decisions: dict[str, runs.Decision]) -> None:
             def starter(api: Api, may_repeat: bool) -> RunHeader:
-                return runs.resume(api, run_id, source, as_saved, decisions, list(redo), may_repeat)
+                return runs.resume(api, run_id, source, as_saved, decisions, list(redo), may_repeat, *raised)
 
             self.start(starter, refused, "Resume")
 

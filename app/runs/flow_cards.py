@@ -4,12 +4,14 @@ import itertools
 from collections import defaultdict
 from typing import Any, NamedTuple
 
+from app.text.clock import clock_time
 from app.text.words import brief, count, duration
 from engine.api.masking import redact
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.groups import groups_of
-from engine.flow.ports import Port
-from engine.flow.spec import ERROR_PORT, NodeSpec
+from engine.flow.model import Edge
+from engine.flow.ports import AFTER, Port
+from engine.flow.spec import ERROR_PORT, NodeSpec, Setting
 from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import is_empty, media_of, to_json
 from engine.records.steps import Question, item_number
@@ -37,7 +39,13 @@ ENDINGS = {
     "interrupted": "Interrupted",
     "waiting": "Waiting",
 }
-_LABELS_BY_FACT = {"pinned": "Pinned", "bypassed": "Bypassed", "routed": "Error, routed"}
+_LABELS_BY_FACT = {
+    "pinned": "Pinned",
+    "bypassed": "Bypassed",
+    "routed": "Error, routed",
+    "would": "Dry run",
+    "limit": "At the limit",
+}
 _BRANCH_PORTS = ("true", "false", "default", "approved", "rejected", "error")
 
 
@@ -72,19 +80,19 @@ def frames_of(graph: Graph) -> list[GroupFrame]:
 
 
 def wires_of(graph: Graph) -> list[Wire]:
-    return [
-        Wire(
+    def wire(vertex: Vertex, edge: Edge) -> Wire:
+        is_order = graph.vertices[edge.target].inputs[edge.target_port] == AFTER
+        return Wire(
             edge.id,
             edge.source,
             edge.source_port,
             edge.target,
             edge.target_port,
-            vertex.outputs[edge.source_port].type,
-            vertex.outputs[edge.source_port] is ERROR_PORT,
+            "any" if is_order else vertex.outputs[edge.source_port].type,
+            is_order or vertex.outputs[edge.source_port] is ERROR_PORT,
         )
-        for vertex in graph.vertices.values()
-        for edge in vertex.outgoing
-    ]
+
+    return [wire(vertex, edge) for vertex in graph.vertices.values() for edge in vertex.outgoing]
 
 
 def _card(vertex: Vertex, issues: list[Issue]) -> Card:
@@ -93,7 +101,12 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
     faulty = {issue.port for issue in issues}
 
     def pins(ports: dict[str, Port]) -> tuple[Pin, ...]:
-        return tuple(Pin(p.name, p.type, p.label or None, p.multi, p.name in faulty) for p in ports.values())
+        rows = (port for port in ports.values() if port != AFTER)
+        return tuple(Pin(p.name, p.type, p.label or None, p.multi, p.name in faulty) for p in rows)
+
+    after = None
+    if vertex.inputs.get(AFTER.name) == AFTER:
+        after = Pin(AFTER.name, hidden=all(edge.target_port != AFTER.name for edge in vertex.incoming))
 
     return Card(
         node.id,
@@ -112,22 +125,34 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
         mark="bypassed" if node.bypassed else "pinned" if node.pin is not None else "",
         mark_tone="muted" if node.bypassed else "purple",
         dimmed=node.bypassed,
+        title_input=after,
     )
 
 
 def _summary(vertex: Vertex) -> str:
-    names = vertex.spec.summary
-    texts = {name: value for name in names if not is_empty(value := vertex.params.get(name))}
-    if "separator" in names:
-        return f"by {vertex.params['separator']!r}" if vertex.params["separator"] != "\n" else "by line"
-    if vertex.spec.role == "note":
-        return redact(vertex.params["text"][:3000])
-    if vertex.spec.id == "input.json":
-        return brief(to_json(texts.get("value", "")))
-    named = vertex.spec.id.startswith(TOOL_PREFIX) or "limit" in texts
-    return ("\n" if named else " ").join(
-        f"{name}: {brief(value)}" if named else brief(value) for name, value in texts.items()
-    )
+    spec, params = vertex.spec, vertex.params
+    if "separator" in spec.summary:
+        return f"by {params['separator']!r}" if params["separator"] != "\n" else "by line"
+    if spec.role == "note":
+        return redact(params["text"][:3000])
+    if spec.id == "input.json":
+        return brief(to_json("" if is_empty(params["value"]) else params["value"]))
+    filled = [name for name in spec.summary if not is_empty(params.get(name))]
+    if spec.id.startswith(TOOL_PREFIX):
+        return "\n".join(f"{name}: {brief(params[name])}" for name in filled)
+    settings = {setting.name: setting for setting in spec.settings if setting.counts(params)}
+    return " ".join(_in_words(settings[name], params[name]) for name in filled if name in settings).strip()
+
+
+def _in_words(setting: Setting, value: Any) -> str:
+    """What would mean nothing by itself, such as a number, has a line with its title."""
+    if setting.choice_labels and value in setting.choices:
+        return setting.choice_labels[setting.choices.index(value)]
+    if setting.kind == "list" and isinstance(value, list | tuple):
+        return "\n".join(map(brief, value[:4]))
+    if setting.name == "value" or setting.kind not in ("boolean", "number", "integer"):
+        return brief(value)
+    return "" if value is False else f"\n{setting.title}" if value is True else f"\n{setting.title}: {brief(value)}"
 
 
 def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> CardResults:
@@ -179,6 +204,10 @@ def _main(outputs: dict[str, Any]) -> Any:
 
 def _label(status: str, facts: dict[str, Any]) -> str:
     by_status = _LABELS.get(status, status.capitalize())
+    if status == "waiting" and "until" in facts:
+        return f"Waits until {clock_time(facts['until'])}"
+    if facts.get("skip") == "dry_run":
+        by_status = "Not run"
     return next((word for fact, word in _LABELS_BY_FACT.items() if fact in facts), by_status)
 
 
@@ -203,7 +232,8 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
     tokens = facts.get("input_tokens", 0) + facts.get("output_tokens", 0)
     usage = " · ".join(filter(None, (facts.get("model"), tokens and count(int(tokens), "token"))))
     failed = facts.get("failed_items") and f"Failed items: {', '.join(facts['failed_items'][:20])}"
-    caption = "\n".join(str(text) for text in (usage, facts.get("progress"), facts.get("note"), failed) if text)
+    said = (facts.get(name) for name in ("would", "warning", "progress", "note"))
+    caption = "\n".join(str(text) for text in (usage, *said, failed) if text)
     message = facts.get("error") or ""
     buttons: tuple[tuple[str, str], ...] = ()
     if questions := view.questions(node_id):

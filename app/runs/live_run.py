@@ -11,6 +11,7 @@ from app.runs.control import ErrorHandler, RunControl, RunStarter
 from app.runs.follower import RunFollower
 from engine.api import Api, runs
 from engine.api.flows import FlowSource
+from engine.flow.limits import Limits
 from engine.records.header import RunHeader
 from engine.records.steps import ACTIVE, RESUMABLE, Answer, Question
 from engine.records.view import RunView
@@ -61,9 +62,9 @@ class LiveRun(QObject):
         if not self.active:
             self._control.start(starter, on_error)
 
-    def resume(self, run_id: str, source: FlowSource, redo: Sequence[str] = ()) -> None:
+    def resume(self, run_id: str, source: FlowSource, redo: Sequence[str] = (), limits: Limits | None = None) -> None:
         if not self.active:
-            self._control.resume(run_id, source, redo=redo)
+            self._control.resume(run_id, source, redo=redo, limits=limits)
 
     def ask(self, question: Question, put_off: Callable[[], object] | None = None) -> None:
         """Put a question of the run on show to the user, and send the answer."""

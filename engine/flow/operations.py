@@ -85,7 +85,7 @@ def _successors(had: dict[str, Port], has: dict[str, Port]) -> dict[str, str | N
     for place, port in enumerate(had.values()):
         heirs = (index for index in (place, *free) if index in free and new[index] == old[place])
         if (heir := next(heirs, None)) is None and place in free and new[place] not in old:
-            heir = place if free[place].type == port.type else None
+            heir = place if "any" in (port.type, free[place].type) or free[place].type == port.type else None
         successors[port.name] = None if heir is None else free.pop(heir).name
     return successors
 

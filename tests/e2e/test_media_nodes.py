@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QFileDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QLabel, QLineEdit
 
 from app.pages.flows.gallery import Gallery
 from tests.support.flows import build
@@ -89,11 +89,16 @@ def test_sending_takes_two_consents_and_a_changed_recipient_ends_them(hermes, pr
     user.push("Choose the recipient…")
     user.find(Picker)
     user.type("ada\n")
-    for words in ("send messages", "also send files"):
-        assert page.run() == "error"
-        user.until(lambda words=words: any(words in text for text in page.inspector_texts))
-        user.push("Allow…", page.inspector)
-        answer(user, "Allow Send message?", "Allow")
+    page.do("run.all")
+    dialog = user.find(Dialog, "Allow Send message?")
+    user.focus(dialog)
+    _, files_too = dialog.findChildren(QCheckBox)
+    user.click(files_too)
+    user.push("Allow 1 of 2 and run", dialog)
+    assert page.wait_for_ending() == "error"
+    user.until(lambda: any("also send files" in text for text in page.inspector_texts))
+    user.push("Allow…", page.inspector)
+    answer(user, "Allow Send message?", "Allow")
     user.until(lambda: not page.cards["s"].problem)
     assert not media.messages
     assert page.run() == "done"

@@ -19,6 +19,8 @@ RESULT_ROW = 22
 IMAGE_ROW = 124
 BUTTON_ROW = 34
 TEXT_SIZE = Size.SMALL + 1
+TITLE_PORT = -1.5
+"""For `port_y`: the place beside the title."""
 
 
 class CardBlock(Struct, frozen=True):

@@ -7,8 +7,8 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
 from PySide6.QtWidgets import QGraphicsProxyWidget
 
-from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, CardBlock, port_y, text_width, wrap
-from widgets.canvas.data import Card, CardState, Row
+from widgets.canvas.card_layout import HEADER, LINE, PAD, TEXT_SIZE, TITLE_PORT, CardBlock, port_y, text_width, wrap
+from widgets.canvas.data import Card, CardState, Pin, Row
 from widgets.theme import Size, colour, draw_icon, font, status_look
 from widgets.theme.text import elide
 from widgets.theme.tokens import PORT_TONES
@@ -134,10 +134,18 @@ class CardPainter:
                     align,
                 )
 
+    def _shown_pins(self, is_output: bool) -> list[tuple[float, Pin]]:
+        """Each with its place, for `port_y`."""
+        pins: list[tuple[float, Pin]] = list(enumerate(self._card.outputs if is_output else self._card.inputs))
+        pin = self._card.title_input
+        if pin and not is_output and (not pin.hidden or (pin.name, False) in (self._item.lit or ())):
+            pins.append((TITLE_PORT, pin))
+        return pins
+
     def _ports(self) -> None:
         painter, lit = self._painter, self._item.lit
-        for pins, x, is_output in ((self._card.inputs, 0, False), (self._card.outputs, self._width, True)):
-            for index, pin in enumerate(pins):
+        for x, is_output in ((0, False), (self._width, True)):
+            for index, pin in self._shown_pins(is_output):
                 centre, tone = (QPointF(x, port_y(index)), "bad" if pin.faulty else PORT_TONES.get(pin.type, "wire"))
                 painter.setPen(Qt.PenStyle.NoPen)
                 if lit and (pin.name, is_output) in lit:

@@ -13,6 +13,8 @@ class Pin(Struct, frozen=True):
     """None shows the name."""
     multi: bool = False
     faulty: bool = False
+    hidden: bool = False
+    """It shows only while a wire that fits is dragged."""
 
 
 class PortRef(Struct, frozen=True):
@@ -41,6 +43,8 @@ class Card(Struct, frozen=True):
     """A word on a tag above the card, such as "changed"."""
     mark_tone: str = "accent"
     dimmed: bool = False
+    title_input: Pin | None = None
+    """An input beside the title, which takes no row."""
 
 
 class Row(Struct, frozen=True):

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QGraphicsScene
 
 from widgets.canvas.board import Board
+from widgets.canvas.card import PORT_REACH
 from widgets.canvas.data import PortRef
 from widgets.canvas.wire import WireItem, curve, wire_pen
 
@@ -44,6 +45,10 @@ class WireDrag:
             port for pin in pins if (port := PortRef(item.card.id, pin.name, not self.start.is_output)) in self._takers
         ]
         wired = {wire.wire.target_port for wire in item.wires if wire.target is item and wire is not self.lifted}
+        if self.start.is_output and (by_title := item.card.title_input):
+            distance = point - item.port_position(by_title.name, False)
+            if not fitting or max(abs(distance.x()), abs(distance.y())) <= PORT_REACH:
+                return PortRef(item.card.id, by_title.name, False)
         return min(fitting, key=lambda port: not port.is_output and port.port in wired, default=None)
 
     def move(self, point: QPointF) -> None:

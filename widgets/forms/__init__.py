@@ -1,6 +1,6 @@
 """Forms made from a list of fields."""
 
-from widgets.forms.editors import Field
+from widgets.forms.field import Field, FieldEditor
 from widgets.forms.form import Form
 
-__all__ = ["Field", "Form"]
+__all__ = ["Field", "FieldEditor", "Form"]

@@ -1,13 +1,14 @@
 """Fields one under another, with the advanced ones folded away."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QLabel, QWidget
 
-from widgets.forms.editors import Field, FieldEditor, make_editor
+from widgets.forms.editors import make_editor
+from widgets.forms.field import Field, FieldEditor
 from widgets.parts import button, caption, column, frame, label, row, set_role, tooltip
 from widgets.theme import Space, set_icon
 
@@ -18,8 +19,12 @@ class Form(QWidget):
     edited = Signal(str, object)
     """A field's name and its new value; None when it was unset."""
 
-    def __init__(self, fields: Sequence[Field], values: Mapping[str, Any]) -> None:
+    def __init__(
+        self, fields: Sequence[Field], values: Mapping[str, Any], make: Callable[[Field], FieldEditor] = make_editor
+    ) -> None:
         super().__init__()
+        self._make = make
+        self._holders: dict[str, QWidget] = {}
         self.fields = tuple(fields)
         self.editors: dict[str, FieldEditor] = {}
         self._faults: dict[str, QLabel] = {}
@@ -54,25 +59,39 @@ class Form(QWidget):
             line.setText(faults.get(name, ""))
             line.setVisible(name in faults)
             set_role(self.editors[name].widget, "invalid", name in faults)
+            if show_fault := self.editors[name].show_fault:
+                show_fault(faults.get(name, ""))
+
+    def hide_fields(self, names: Collection[str]) -> None:
+        """Hide these fields, and show the others. A hidden field keeps its value."""
+        for name, holder in self._holders.items():
+            holder.setHidden(name in names)
 
     def _field(self, field: Field) -> QWidget:
-        editor = self.editors[field.name] = make_editor(field)
+        editor = self.editors[field.name] = self._make(field)
         editor.widget.setAccessibleName(field.title)
         editor.edited.connect(partial(self._edited, field.name))
         fault = self._faults[field.name] = label(role="bad", wrap=True)
-        layout = column(editor.widget, fault, spacing=Space.XS)
-        if not isinstance(editor.widget, QCheckBox):
+        top = row(spacing=0)
+        if editor.is_titled:
+            top.addWidget(editor.widget, 1)
+            layout = column(top, fault, spacing=Space.XS)
+        else:
             # On Linux, a combo box is announced by its value and its label, and never by its name.
             title = label(caption(field.title), "section")
             title.setBuddy(editor.widget)
-            layout.insertWidget(0, title)
+            title.setMinimumWidth(1)
+            top.addWidget(title, 1)
+            layout = column(top, editor.widget, fault, spacing=Space.XS)
+        for tool in editor.tools:
+            top.addWidget(tool, 0, Qt.AlignmentFlag.AlignTop)
         if field.help:
             hint = label(
                 field.help if len(field.help) <= _SHORT_HELP else field.help[:_SHORT_HELP] + "…", "small", wrap=True
             )
             hint.setToolTip(tooltip(field.help))
             layout.addWidget(hint)
-        holder = frame(layout)
+        holder = self._holders[field.name] = frame(layout)
         fault.hide()
         return holder
 

@@ -8,13 +8,16 @@ from app.pages.flows.features.asking import Asking
 from app.pages.flows.features.editing import Editing
 from app.pages.flows.features.files import Files
 from app.pages.flows.features.granting import Granting
+from app.pages.flows.features.limiting import Limiting
 from app.pages.flows.features.media_models import MediaModels
 from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.features.pictures import Pictures
 from app.pages.flows.features.pinning import Pinning
 from app.pages.flows.features.quoting import Quoting
 from app.pages.flows.features.recipients import Recipients
+from app.pages.flows.features.remembering import Remembering
 from app.pages.flows.features.routine_nodes import RoutinePicker
+from app.pages.flows.features.run_notes import RunNotes
 from app.pages.flows.features.running import Running
 from app.pages.flows.features.saving import Saving
 from app.pages.flows.features.scheduling import Scheduling
@@ -29,6 +32,8 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Viewing,
     Arranging,
     Asking,
+    Limiting,
+    Remembering,
     PastRuns,
     Saving,
     Scheduling,
@@ -42,5 +47,6 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     MediaModels,
     RoutinePicker,
     Pictures,
+    RunNotes,
     Answering,
 )

@@ -9,13 +9,16 @@ from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
 from app.common.forms import fields_of
 from app.pages.flows.editor import FlowEditor
+from app.pages.flows.settings.controls import SettingControls
 from app.pages.flows.wiring import connect_op, takers
 from app.runs.flow_cards import tone_of
 from app.text.words import count
 from engine.api.masking import redact
+from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
-from engine.flow.spec import ON_ERROR, RETRIES, RETRY_WAIT, Setting, faults_in
+from engine.flow.ports import AFTER
+from engine.flow.spec import ON_ERROR, RETRIES, RETRY_WAIT, Setting, checked_setting
 from widgets.canvas import PortRef
 from widgets.forms import Field, Form
 from widgets.item_list import ListItem
@@ -56,12 +59,19 @@ class FlowInspector(QFrame):
             self._build(vertex)
         if session is None or self.form is None:
             return
-        faults = faults_in(_settings(vertex), vertex.node.params) if vertex else {}
-        self.form.show_faults(faults)
+        faults = _faults_of(vertex) if vertex else {}
+        self.form.show_faults(_without_titles(faults, self.form))
         if vertex:
-            self.form.show_values(vertex.node.params | {_TITLE: vertex.node.title})
+            # A choice that is not stored may follow from another setting.
+            choices = {
+                each.name: vertex.params.get(each.name) for each in vertex.spec.settings if each.kind == "choice"
+            }
+            self.form.show_values(choices | vertex.node.params | {_TITLE: vertex.node.title})
+            self.form.hide_fields([each.name for each in vertex.spec.settings if not each.counts(vertex.params)])
             self._show_wiring(vertex)
-            problems = [issue.message for issue in session.graph.issues if issue.node == vertex.node.id]
+            # While a setting can't be read, its ports are not known, so their faults mean nothing.
+            own = (issue for issue in session.graph.issues if issue.node == vertex.node.id)
+            problems = [issue.message for issue in own if not (faults and issue.port)]
         else:
             self.form.show_values({"name": session.flow.name, "description": session.flow.description})
             problems = [session.graph.describe(issue) for issue in session.graph.issues]
@@ -94,7 +104,7 @@ class FlowInspector(QFrame):
         self.form, self._wiring = None, None
         if old := self._area.takeWidget():
             old.deleteLater()
-        if self._editor.session is None:
+        if (session := self._editor.session) is None:
             return
         heading: list[LayoutPart]
         if vertex:
@@ -103,7 +113,9 @@ class FlowInspector(QFrame):
                 row(Glyph(spec.icon, tone_of(spec), 20), ElidedLabel(spec.title, "title"), None),
                 label(spec.description, "muted", True),
             ]
-            self.form = Form([Field(_TITLE, "line", "Title", ""), *fields_of(_settings(vertex))], vertex.node.params)
+            title = Field(_TITLE, "line", "Title", "", example=vertex.subject or spec.title)
+            controls = SettingControls(self._editor.page, session.flow.id, vertex)
+            self.form = Form([title, *fields_of(_settings(vertex), True)], vertex.node.params, controls.make)
         else:
             heading = [label("This flow", "title")]
             self.form = Form(_FLOW_FIELDS, {})
@@ -144,7 +156,7 @@ class FlowInspector(QFrame):
                 choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
                 choose.clicked.connect(partial(self._choose_source, PortRef(vertex.node.id, name, False), choose))
                 layout = row()
-                layout.addWidget(ElidedLabel(name), 1)
+                layout.addWidget(ElidedLabel("Runs after" if vertex.inputs[name] == AFTER else name), 1)
                 layout.addWidget(choose, 2)
                 lines.append(frame(layout))
             _fill(self._inputs, lines)
@@ -180,8 +192,29 @@ def _settings(vertex: Vertex) -> list[Setting]:
     unused = (RETRIES, RETRY_WAIT) if spec.acts_once else ()
     can_route = spec.role in ("step", "collect") and all(setting.name != ON_ERROR.name for setting in spec.settings)
     # A flow is picked from a list and shown by name, so its id is no field.
-    settings = [] if spec.id == RUN_FLOW else [setting for setting in spec.settings if setting not in unused]
+    picked = "flow" if spec.id == RUN_FLOW else ""
+    settings = [setting for setting in spec.settings if setting not in unused and setting.name != picked]
     return [*settings, ON_ERROR] if can_route else settings
+
+
+def _faults_of(vertex: Vertex) -> dict[str, str]:
+    """By setting: why it can't be read, or else what a check of that one setting says."""
+    read = vertex.spec.read(vertex.node.params, vertex.node)
+    faults = dict(read.faults)
+    for rule in vertex.spec.checks if "" in faults else ():
+        try:
+            rule.check(read.params)
+        except InvalidInput as error:
+            faults[checked_setting(rule)] = str(error)
+            break
+    return {setting.name: faults[setting.name] for setting in _settings(vertex) if setting.name in faults}
+
+
+def _without_titles(faults: dict[str, str], form: Form) -> dict[str, str]:
+    """Beside its field, a fault need not name it."""
+    titles = {field.name: field.title for field in form.fields}
+    causes = {name: redact(fault).removeprefix(f"{titles[name]}: ") for name, fault in faults.items()}
+    return {name: f"I{cause[1:]}" if cause.startswith("it ") else cause for name, cause in causes.items()}
 
 
 def _fill(holder: QFrame, widgets: list[QWidget]) -> None:

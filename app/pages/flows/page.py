@@ -11,11 +11,12 @@ from app.common.background import Background
 from app.common.flow_files import flow_source
 from app.pages.flows.editor import FlowEditor
 from app.pages.flows.feature_list import FEATURES
-from app.pages.flows.features.adding import Adding, palette_items
+from app.pages.flows.features.adding import Adding
 from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.host import FlowsHost
 from app.pages.flows.inspector import FlowInspector
 from app.pages.flows.library_pane import LibraryPane
+from app.pages.flows.palette import palette_items
 from app.pages.flows.session import Session
 from app.shell.window import MainWindow
 from engine.api import flows, nodes
@@ -64,6 +65,7 @@ class FlowsPage(FlowsHost):
         for pane, title in ((self.library.list, "Flows"), (self.node_palette, "Nodes")):
             pane.setContentsMargins(0, Space.S, 0, 0)
             self.tabs.addTab(pane, title)
+        self.tabs.currentChanged.connect(self._fill_palette)
         choices = (
             {}
             if self.read_only
@@ -80,7 +82,7 @@ class FlowsPage(FlowsHost):
         middle = column(self.banners, self._middle, spacing=0)
         middle.setStretch(1, 1)
         self._faces = QStackedWidget()
-        self._faces.addWidget(Panes("flows", (self.tabs, 240), (frame(middle), 0), (self.inspector, 300)))
+        self._faces.addWidget(Panes("flows", (self.tabs, 240), (frame(middle), 0), (self.inspector, 340)))
         self.setLayout(column(self._faces))
         self.inspector.hide()
         self.setFocusProxy(self.editor)
@@ -190,12 +192,17 @@ class FlowsPage(FlowsHost):
             session.check_file()
         self.library.reload(self.open_any)
 
+    def _fill_palette(self) -> None:
+        """Not as each node is added, which would move the rows under the pointer."""
+        if hasattr(self, "catalog"):
+            self.node_palette.set_items(palette_items(self.catalog.offered))
+
     def _load_catalog(self) -> None:
         self.writer.run(partial(nodes.catalog, self.api), self.use_catalog)
 
     def use_catalog(self, catalog: NodeCatalog) -> None:
         if catalog != getattr(self, "catalog", None):
             self.catalog = catalog
-            self.node_palette.set_items(palette_items(catalog.offered))
+            self._fill_palette()
             for session in self.sessions.values():
                 session.use_catalog(catalog)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from engine.flow.graph import Graph
 from engine.flow.operations import Op
-from engine.flow.ports import Port
+from engine.flow.ports import AFTER, Port
 from engine.flow.values import can_wire
 from widgets.canvas import PortRef
 
@@ -41,9 +41,9 @@ def connect_op(one: PortRef, other: PortRef) -> Op:
 
 
 def best_port(ports: Iterable[Port], start: Port, start_is_output: bool) -> Port | None:
-    """The port to wire to. Of those that fit: a required one first, then one of the same type."""
+    """The port to wire to. Of those that fit: a required one first, then one of the same type, and `after` last."""
     fitting = (port for port in ports if fits(start, start_is_output, port))
-    return min(fitting, key=lambda port: (not port.required, port.type != start.type), default=None)
+    return min(fitting, key=lambda port: (port == AFTER, not port.required, port.type != start.type), default=None)
 
 
 def splice_ports(graph: Graph, node_id: str, edge_id: str) -> tuple[PortRef, PortRef] | None:
@@ -52,4 +52,6 @@ def splice_ports(graph: Graph, node_id: str, edge_id: str) -> tuple[PortRef, Por
     vertex = graph.vertices[node_id]
     way_in = best_port(vertex.inputs.values(), graph.vertices[edge.source].outputs[edge.source_port], True)
     way_out = best_port(vertex.outputs.values(), graph.vertices[edge.target].inputs[edge.target_port], False)
-    return (PortRef(node_id, way_in.name, False), PortRef(node_id, way_out.name, True)) if way_in and way_out else None
+    if way_in is None or way_in == AFTER or way_out is None:
+        return None
+    return PortRef(node_id, way_in.name, False), PortRef(node_id, way_out.name, True)

@@ -17,20 +17,25 @@ def add_verbs(add: AddVerb) -> None:
 def grant(options: Options, console: Console) -> None:
     """Allow what a flow's nodes are blocked from. It asks at the terminal, so an agent or a script can't."""
     source = flow_source(options.flow)
-    missing: dict[str, list[NeededGrant]] = {}
+    missing: dict[tuple[str, str], list[NeededGrant]] = {}
     for needed in grants.needed(console.api, source, options.node or "", ask_hermes=True):
         if not needed.held:
-            missing.setdefault(needed.node_id, []).append(needed)
+            missing.setdefault((needed.inner_flow, needed.node_id), []).append(needed)
     given = []
     # A node's second grant is a question of its own.
     for one_of_each in itertools.zip_longest(*missing.values()):
         asked = [needed for needed in one_of_each if needed]
-        review = "".join(f"\n{needed.title}\n{needed.params}\n{needed.question}\n" for needed in asked)
+        review = "".join(map(_in_words, asked))
         if not console.confirm(f"{review}\nAllow {'this' if len(asked) == 1 else 'all of these'}?"):
             raise Refused(f"{', '.join(needed.title for needed in asked)}: not allowed.")
         grants.give(console.api, source, [needed.key for needed in asked])
         given += [{"node": needed.node_id, "kind": needed.kind} for needed in asked]
     console.result(given, f"Granted {len(given)}." if given else "Nothing here needs a grant.")
+
+
+def _in_words(needed: NeededGrant) -> str:
+    title = f"{needed.title}, in {needed.inner_flow}" if needed.inner_flow else needed.title
+    return "".join(f"\n{part}" for part in (title, needed.params, needed.question) if part) + "\n"
 
 
 def revoke(options: Options, console: Console) -> None:

@@ -1,36 +1,23 @@
 """The palette: adding nodes by search, by drag, or at the end of a dropped wire."""
 
-from collections.abc import Iterable
-
 from PySide6.QtCore import QMimeData, QPointF, QRectF
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import EditorHost
+from app.pages.flows.palette import note_use, palette_items
 from app.pages.flows.wiring import best_port, connect_op, port_of
-from app.runs.flow_cards import tone_of
+from engine.flow.model import Params
 from engine.flow.operations import Op
 from engine.flow.ports import Port
 from engine.flow.spec import NodeSpec
-from engine.flow.tools import TOOL_PREFIX
 from widgets.canvas import PortRef
 from widgets.canvas.card_layout import WIDTH, port_y
 from widgets.canvas.view import NODE_MIME
-from widgets.item_list import ListItem
 from widgets.parts import action_button
 from widgets.picker import Picker
 
 _HINT = "Double-click the canvas to add a node, or drag one from the Nodes tab. Drag between ports to wire them."
-
-
-def palette_items(kinds: Iterable[NodeSpec]) -> list[ListItem]:
-    items = []
-    for kind in kinds:
-        is_tool = kind.id.startswith(TOOL_PREFIX)
-        look = (kind.title, kind.description, kind.icon, tone_of(kind))
-        badge = "tool" if is_tool else ""
-        items.append(ListItem(kind.id, *look, badge=badge, group=kind.category, keywords=kind.id, minor=is_tool))
-    return items
 
 
 class Adding(EditorFeature):
@@ -58,11 +45,14 @@ class Adding(EditorFeature):
             return
         point = self._free_place() if point is None else point
         wiring: list[Op] = []
+        params = _naming(kind, wired_to) if wired_to else {}
         if wired_to and (port := self._port_for(kind, wired_to)):
             wiring = [connect_op(wired_to, PortRef("new", port.name, not wired_to.is_output))]
             point = point - QPointF(0 if wired_to.is_output else WIDTH, port_y(0))
-        op = {"op": "add_node", "type": type_id, "ref": "new", "x": round(point.x()), "y": round(point.y())}
+        op: Op = {"op": "add_node", "type": type_id, "ref": "new", "x": round(point.x()), "y": round(point.y())}
+        op["params"] = params
         if applied := self.editor.edit(f"Add {kind.title}", [op, *wiring]):
+            note_use(kind.id)
             self.canvas.select([applied.refs["new"]])
             self.canvas.reveal(applied.refs["new"])
             self.canvas.setFocus()
@@ -80,7 +70,7 @@ class Adding(EditorFeature):
                 self.canvas.spliced.emit(self.canvas.selection[0], wire.wire.id, {})
 
     def _port_for(self, kind: NodeSpec, start: PortRef) -> Port | None:
-        inputs, outputs = kind.ports(kind.read_params({})[0])
+        inputs, outputs = kind.ports(kind.read(_naming(kind, start)).params)
         others = (inputs if start.is_output else outputs).values()
         return best_port(others, port_of(self.session.graph, start), start.is_output)
 
@@ -94,3 +84,12 @@ class Adding(EditorFeature):
             if area.intersects(QRectF(point.x(), point.y(), WIDTH, 140)):
                 point = QPointF(point.x(), area.bottom() + 40)
         return point
+
+
+def _naming(kind: NodeSpec, start: PortRef) -> Params:
+    """A node whose only inputs are the names in its expression starts with the name of the wire's port."""
+    first = kind.settings[0] if kind.settings else None
+    if first is None or first.syntax != "expression" or kind.inputs or not start.is_output:
+        return {}
+    is_usable = start.port.isidentifier() and start.port not in ("true", "false")
+    return {first.name: start.port if is_usable else "value"}

@@ -5,9 +5,11 @@ from functools import partial
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.limiting import Limiting, has_reached_limit
 from app.pages.flows.features.running import Running
 from app.pages.flows.host import EditorHost
 from app.runs.ask_again import AskAgainFinder
+from app.text.clock import clock_time
 from app.text.words import relative
 from engine.api.flows import FlowDocument
 from engine.api.masking import MASK
@@ -73,12 +75,21 @@ class Answering(EditorFeature):
             self.editor.banners.post(
                 "question", f"{questions[0].title} waits for your answer.", "warn", {"Review": self.review}
             )
+        elif view.header.status == "waiting" and view.header.wakes_at:
+            text = f"The run waits until {clock_time(view.header.wakes_at)}. It holds no process meanwhile."
+            self.editor.banners.post("ending", text, "accent", {"Stop it": self.session.run.stop})
         elif not active and (ended := self.resumable or view).header.status == "cancelled":
             self.editor.banners.post("ending", "The run was stopped.", "accent", {"Resume": self.resume})
         elif not active and (ended.header.status in RESUMABLE or ended.has_failures):
             self._tell_of_failure(ended)
+        elif not active and view.header.warning:
+            self.editor.banners.post("ending", view.header.warning, "warn")
 
     def _tell_of_failure(self, view: RunView) -> None:
+        if has_reached_limit(view):
+            more = {"Allow more…": partial(self.editor.feature(Limiting).raise_for, view)}
+            self.editor.banners.post("ending", "The run stopped at its limit. What it has done is kept.", "warn", more)
+            return
         offer = self._ask_again.offer_for(view)
         cause = offer.cause if offer else ""
         choices: dict[str, Callable[[], object]] = {}

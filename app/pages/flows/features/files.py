@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.granting import Granting
 from app.pages.flows.host import EditorHost
 from engine.api.masking import redact
 from engine.errors import ClewError, explain
@@ -72,7 +73,21 @@ class Files(EditorFeature):
         if vertex is None or vertex.node.type != FILE or not self.can_edit:
             return None
         hint = label("Or drop a file of up to 25 MB on the card. It is then copied in.", "small", wrap=True)
-        return frame(column(button("Browse…", self.browse, icon="folder-open"), hint))
+        if not self.api.is_remote:
+            return frame(column(button("Browse…", self.browse, icon="folder-open"), hint))
+        there = button("Browse where Hermes lives…", partial(self._browse_engine, vertex), icon="hard-drives")
+        return frame(column(there, button("Copy from this computer…", self.browse, icon="upload-simple"), hint))
+
+    def _browse_engine(self, vertex: Vertex) -> None:
+        from app.pages.flows.settings.path_dialog import PathDialog
+
+        session, node_id = self.session, vertex.node.id
+
+        def picked(path: str) -> None:
+            if session is self.editor.session and self.editor.edit("Pick a file", [_set_path(node_id, path)]):
+                self.editor.feature(Granting).grant(node_id)
+
+        PathDialog(self.editor, self.api, session.flow.id, "", False, picked, is_absolute=True)
 
     def _dress(self, card: Card, vertex: Vertex) -> Card:
         if vertex.node.type != FILE:

@@ -1,21 +1,27 @@
 """Asks the user for grants: what a node may do only once it is allowed."""
 
+from collections.abc import Callable, Collection
 from functools import partial
 
 from msgspec.structs import replace
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import EditorHost
+from app.text.words import count
 from engine.api import grants
 from engine.api.flows import FlowDocument
 from engine.api.grants import NeededGrant
+from engine.api.masking import redact
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
 from widgets.canvas import Card
-from widgets.dialogs import confirm
-from widgets.parts import button, column, frame, label
+from widgets.parts import Glyph, button, column, frame, label, row
+from widgets.theme import Space
+
+_TYPING_PAUSE_MS = 500
 
 
 class Granting(EditorFeature):
@@ -24,10 +30,12 @@ class Granting(EditorFeature):
 
     def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
-        self._needed: dict[str, list[NeededGrant]] = {}
-        """By node id, held or not."""
+        self._needed: list[NeededGrant] = []
+        """Held or not."""
         self._checked_graph: Graph | None = None
         self._checked_save: Flow | None = None
+        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        self._pause.timeout.connect(self.check)
 
     @property
     def can_grant(self) -> bool:
@@ -35,45 +43,26 @@ class Granting(EditorFeature):
 
     @property
     def can_revoke(self) -> bool:
-        return self.has_one_node and any(one.held for one in self._needed.get(self.canvas.selection[0], ()))
+        return self.has_one_node and any(one.held for one in self._of_node(self.canvas.selection[0]))
 
     @property
-    def blocked(self) -> list[str]:
-        if not self.can_edit:
-            return []
-        return [key for key in self._needed if self._missing(key) and key in self.session.flow.nodes]
+    def is_blocked(self) -> bool:
+        return self.can_edit and not all(one.held for one in self._needed)
 
     @action("node.grant", "Allow this node…", icon="shield-check", when="can_grant")
     def grant(self, node_id: str = "") -> None:
-        self._review([node_id or self.canvas.selection[0]])
+        self._ask_about({node_id or self.canvas.selection[0]})
 
-    @action("flow.grant", "Allow the blocked nodes…", icon="shield-check", when="blocked")
+    @action("flow.grant", "Allow this flow…", icon="shield-check", when="is_blocked")
     def grant_all(self) -> None:
-        self._review(self.blocked)
+        self._ask_about(None)
 
-    def _review(self, node_ids: list[str]) -> None:
-        """A node's second grant is a question of its own, asked once the first is given."""
-        session = self.session
-        asked = [missing[0] for key in node_ids if (missing := self._missing(key))]
-        if not asked:
-            return
-
-        def give() -> None:
-            # The grant must cover the flow that the user is looking at, not an older one on disk.
-            write = partial(grants.give, self.api, session.flow.id, [one.key for one in asked])
-            session.save(then=lambda: self.page.writer.run(write, self.check, refused))
-
-        def refused(error: Exception) -> None:
-            self.page.writer.report(error)
-            self.check()
-
-        ending = "This saves the flow. A change to what a grant covers, or an agent's edit, ends it."
-        if len(asked) == 1:
-            (one,) = asked
-            confirm(self.editor, f"Allow {one.title}?", f"{one.question}\n\n{ending}", "Allow", give, one.params)
+    def offer(self, then: Callable[[], object], verb: str, node_ids: Collection[str] | None = None) -> None:
+        """Ask for the grants that these nodes or the whole flow lack, and go on. `verb` says what `then` does."""
+        if self._may_need_grants:
+            self._ask_about(node_ids, then, verb)
         else:
-            detail = "\n\n".join(f"{one.title}: {one.question}\n{one.params}" for one in asked)
-            confirm(self.editor, f"Allow {len(asked)} nodes?", ending, "Allow all", give, detail)
+            then()
 
     @action("node.revoke", "Take back this node's grants", icon="shield-slash", when="can_revoke")
     def revoke(self) -> None:
@@ -82,22 +71,22 @@ class Granting(EditorFeature):
 
     def check(self, _: object = None) -> None:
         """Ask again which grants the flow needs and holds."""
-        if not self.has_flow:
-            return
-        if self._needed or any(vertex.spec.may_need_grant for vertex in self.session.graph.vertices.values()):
-            # Nobody can allow a command of which a part is masked.
-            ask = partial(grants.needed, self.api.revealing(), FlowDocument(self.session.flow))
-            self.page.background.run(ask, self._show, key="grants")
+        self._pause.stop()
+        if self.has_flow and (self._needed or self._may_need_grants):
+            self.page.background.run(self._query(), self._show, key="grants")
 
     def refresh(self) -> None:
-        if self._checked_graph is not self.session.graph or self._checked_save is not self.session.base:
-            self._checked_graph, self._checked_save = self.session.graph, self.session.base
+        if self._checked_save is not self.session.base:
             self.check()
+        elif self._checked_graph is not self.session.graph:
+            self._pause.start()
+        self._checked_graph, self._checked_save = self.session.graph, self.session.base
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
+        blocked = {one.node_id for one in self._needed if not one.held and not one.inner_flow}
         return [
             replace(card, problem=card.problem or "Blocked until you allow it.", buttons=(("grant", "Allow…"),))
-            if self._missing(card.id)
+            if card.id in blocked
             else card
             for card in cards
         ]
@@ -108,34 +97,82 @@ class Granting(EditorFeature):
         return key == "grant"
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
-        if vertex is None or not self._needed.get(vertex.node.id):
+        if vertex is None or not self._of_node(vertex.node.id):
             return None
         if missing := self._missing(vertex.node.id):
-            return frame(
-                column(
-                    label(missing[0].question, wrap=True), button("Allow…", self.grant, icon="shield-check"), margins=12
-                ),
-                "card",
-            )
-        return frame(
-            column(label("You have allowed this node.", wrap=True), button("Take it back", self.revoke), margins=12),
-            "card",
-        )
+            questions = (label(redact(one.question.partition("\n\n")[0]), wrap=True) for one in missing)
+            return frame(column(*questions, button("Allow…", self.grant, icon="shield-check"), margins=Space.M), "card")
+        allowed = (Glyph("shield-check", "good"), label("Allowed"), None, button("Take it back", self.revoke, "quiet"))
+        return frame(row(*allowed, margins=(Space.M, Space.XS)), "card")
+
+    @property
+    def _may_need_grants(self) -> bool:
+        return any(vertex.spec.may_need_grant for vertex in self.session.graph.vertices.values())
+
+    def _query(self) -> Callable[[], list[NeededGrant]]:
+        # Nobody can allow a command of which a part is masked.
+        return partial(grants.needed, self.api.revealing(), FlowDocument(self.session.flow))
+
+    def _of_node(self, node_id: str) -> list[NeededGrant]:
+        return [one for one in self._needed if one.node_id == node_id and not one.inner_flow]
 
     def _missing(self, node_id: str) -> list[NeededGrant]:
-        return [one for one in self._needed.get(node_id, ()) if not one.held]
+        return [one for one in self._of_node(node_id) if not one.held]
 
-    def _on_show(self) -> list[tuple[str, str, bool]]:
-        return [(one.node_id, one.question, one.held) for of_node in self._needed.values() for one in of_node]
+    def _ask_about(
+        self, node_ids: Collection[str] | None, then: Callable[[], object] | None = None, verb: str = ""
+    ) -> None:
+        """What is needed is asked for anew, since the last keys typed may not have been checked yet."""
+        from app.pages.flows.grant_dialog import GrantDialog
+
+        session, vertices = self.session, self.session.graph.vertices
+        wanted = {
+            key for key in (vertices if node_ids is None else node_ids) if not (then and vertices[key].node.bypassed)
+        }
+        runs_flows = any(vertices[key].spec.runs == "flow" for key in wanted)
+
+        def ask(needed: list[NeededGrant]) -> None:
+            if session is not self.editor.session:
+                return
+            self._show(needed)
+            asked = [
+                one for one in needed if not one.held and (runs_flows if one.inner_flow else one.node_id in wanted)
+            ]
+            if asked:
+                GrantDialog(self.editor, session.graph, asked, give, verb, go_on)
+            else:
+                go_on()
+
+        def give(keys: list[str]) -> None:
+            # The grant must cover the flow that the user is looking at, not an older one on disk.
+            write = partial(grants.give, self.api, session.flow.id, keys)
+            session.save(then=lambda: self.page.writer.run(write, given, refused))
+
+        def given(_: None) -> None:
+            self.check()
+            go_on()
+
+        def go_on() -> None:
+            if then and session is self.editor.session:
+                then()
+
+        def refused(error: Exception) -> None:
+            self.page.writer.report(error)
+            self.check()
+
+        self.page.background.run(self._query(), ask, key="grant dialog")
 
     def _show(self, needed: list[NeededGrant]) -> None:
-        before, self._needed = self._on_show(), {}
-        for one in needed:
-            self._needed.setdefault(one.node_id, []).append(one)
-        if self._on_show() != before:
+        before, self._needed = self._needed, needed
+        if _on_show(needed) != _on_show(before):
             self.editor.redraw()
             self.page.inspector.rebuild_sections()
             self.editor.banners.dismiss("grants")
-            if len(self.blocked) > 1:
-                text = f"{len(self.blocked)} nodes are blocked until you allow them."
+            blocked = {(one.inner_flow, one.node_id) for one in needed if not one.held}
+            if self.can_edit and (len(blocked) > 1 or any(inner_flow for inner_flow, _ in blocked)):
+                text = f"Your permission is needed for {count(len(blocked), 'node')}."
                 self.editor.banners.post("grants", text, "warn", {"Review": self.grant_all})
+
+
+def _on_show(needed: list[NeededGrant]) -> list[tuple[str, str, bool]]:
+    return [(one.node_id, one.question, one.held) for one in needed]

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.granting import Granting
 from app.pages.flows.host import EditorHost
 from app.runs.flow_cards import ENDINGS
 from app.text.words import count, duration
@@ -16,7 +17,7 @@ from engine.api.flows import FlowDocument
 from engine.flow.graph import Vertex
 from engine.records.view import RunView
 from widgets.notices import BannerActions
-from widgets.parts import StatusPill, button, frame, row, set_role, tooltip
+from widgets.parts import StatusPill, action_button, button, frame, row, set_role, tooltip
 from widgets.theme import set_icon
 
 _RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
@@ -24,13 +25,14 @@ _RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
 
 class Running(EditorFeature):
     node_menu = ("run.to", "run.from", "run.result", "run.forget_node")
-    flow_menu = ("run.fresh", "run.stop", "run.forget")
+    flow_menu = ("run.fresh", "run.dry", "run.stop", "run.forget")
 
     def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self.pill = StatusPill()
         self.button = button("Run", self._pressed, "primary", "play-fill")
         editor.status.addWidget(self.pill)
+        editor.tools.addWidget(action_button(self.commands["run.dry"]))
         editor.main_tools.addWidget(self.button)
         self.forecast = runs.Forecast()
         """Of the next run."""
@@ -62,8 +64,23 @@ class Running(EditorFeature):
 
     @action("run.all", "Run", "Ctrl+Return", "Ctrl+Enter", icon="play", when="can_run")
     def run(self, fresh: bool = False, from_node: str | None = None, to_node: str | None = None) -> None:
+        graph = self.session.graph
+        start = partial(
+            self._start, runs.RunChoices(origin="window", fresh=fresh, from_node=from_node, to_node=to_node)
+        )
+        part = graph.upstream([to_node]) if to_node else graph.downstream([from_node]) if from_node else None
+        if graph.errors and part is None:
+            start()
+        else:
+            self.editor.feature(Granting).offer(start, "run", part)
+
+    @action("run.dry", "Dry run", "Ctrl+Alt+Return", icon="flask", when="can_run")
+    def dry_run(self) -> None:
+        """It asks for no grant, so that one can see what a flow would do before allowing it."""
+        self._start(runs.RunChoices(origin="window", dry_run=True))
+
+    def _start(self, choices: runs.RunChoices) -> None:
         session, source = self.session, FlowDocument(self.session.flow)
-        choices = runs.RunChoices(origin="window", fresh=fresh, from_node=from_node, to_node=to_node)
 
         def refused(error: Exception) -> None:
             if isinstance(error, runs.InvalidFlow) and session is self.editor.session:
@@ -160,6 +177,8 @@ class Running(EditorFeature):
         status, ending = header.status, ENDINGS.get(header.status, header.status)
         if status != "done":
             ended, ending = sum(view.status(key) in ("done", "cached") for key in view.nodes), f"{ending} at"
+        elif header.dry_run:
+            status, ending = "completed", "Dry run"
         elif view.setup.options.is_partial:
             status, ending = "completed", "Part done"
         took = f" · {duration(header.ms / 1000)}" if header.ms else ""

@@ -8,6 +8,8 @@ from typing import Any
 from PySide6.QtWidgets import QFrame, QWidget
 
 from app.runs.results import inner_view, open_value
+from app.runs.step_notes import step_notes
+from app.text.clock import clock_time
 from app.text.words import brief, count, duration
 from engine.api import Api
 from engine.records.steps import Step, item_number
@@ -34,12 +36,15 @@ def run_summary(view: RunView) -> QWidget:
         "Run": header.id,
         "Started": time.strftime("%a %d %b %Y, %H:%M:%S", time.localtime(header.started)),
         "From": header.origin,
+        "Dry run": header.dry_run and "Nothing was written or sent",
+        "Waits until": header.status == "waiting" and header.wakes_at and clock_time(header.wakes_at),
         "Took": header.ms and duration(header.ms / 1000),
         "Revision": header.flow_revision,
         "Resumed": header.attempt > 1 and count(header.attempt - 1, "time"),
         **_spending(view.spent()),
     }
     fault = [label(header.error[:2000], "bad", True)] if header.error else []
+    fault += [label(header.warning[:2000], "warn", True)] if header.warning else []
     hint = label("Select a card to see what went in and what came out.", "small", True)
     return scrolled(frame(column(label("This run", "title"), *fault, *_facts(facts), hint, None, margins=Space.L)))
 
@@ -92,7 +97,7 @@ class NodeDetails(QFrame):
         )
         inputs = self._values("Inputs", lambda view: view.inputs(self._node_id, step.item))
         outputs = self._values("Outputs", lambda view: view.nodes[self._node_id].steps[step.item].outputs or {})
-        return [*notes, *_facts(facts), *inputs, *outputs]
+        return [*notes, *_facts(facts), *step_notes(self._api, self._run.header.id, recorded), *inputs, *outputs]
 
     def _values(self, heading: str, by_port: Callable[[RunView], dict[str, Any]]) -> list[QWidget]:
         def enlarge(port: str) -> None:

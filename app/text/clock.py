@@ -1,0 +1,9 @@
+"""A time as a clock shows it."""
+
+import time
+
+
+def clock_time(at: float) -> str:
+    """Such as "14:05", with the day if that is not today."""
+    local = time.localtime(at)
+    return time.strftime("%H:%M" if local[:3] == time.localtime()[:3] else "%a %d %b, %H:%M", local)
