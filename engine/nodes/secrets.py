@@ -22,15 +22,12 @@ class CallSecrets:
         self._variables: dict[str, str] | None = None
         self._known = SecretValues(shortest=1)
         self._values: set[str] = set()
-        self.reads = 0
-        """How often `read` has been called."""
 
     def read(self, name: str) -> str:
         if self._variables is None:
             self._variables = read_env(self._home.path)
         if not isinstance(name, str) or not (value := self._variables.get(name, "")).strip():
             raise InvalidInput(f"The profile's .env has no secret {name}. Add it with `clew secret add {name}`.")
-        self.reads += 1
         self.add(value)
         return value
 

@@ -27,7 +27,7 @@ def install():
         subprocess.run([*npm, "install", "--prefix", _FOLDER, *flags, "node-red@5"], check=True, capture_output=True)
 
 
-def _line(name, payload, middle):
+def line(name, payload, middle):
     clock = 'global.get("now")()'
     nodes = [
         {"type": "http in", "url": f"/{name}", "method": "get"},
@@ -42,14 +42,15 @@ def _line(name, payload, middle):
 
 
 @contextlib.contextmanager
-def node_red(size):
-    """Gives `run(name)` for `chain` and `loop`, which gives the time between the flow's two ends, and its value."""
+def node_red(size, more_nodes=()):
+    """Gives `run(name)` for `chain`, `loop` or a line among `more_nodes`: the time between its ends, and its value."""
     template = {"type": "template", "field": "payload", "syntax": "mustache", "template": "{{{payload}}}."}
     loop = [{"type": "split", "arraySplt": 1}, *[template] * 3, {"type": "join", "mode": "auto"}]
     flows = [
         {"id": "tab", "type": "tab"},
-        *_line("chain", '"x"', [template] * size),
-        *_line("loop", f"Array.from({{length: {size}}}, (_, index) => String(index))", loop),
+        *line("chain", '"x"', [template] * size),
+        *line("loop", f"Array.from({{length: {size}}}, (_, index) => String(index))", loop),
+        *more_nodes,
     ]
     folder = Path("node-red").absolute()
     folder.mkdir()

@@ -22,13 +22,12 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
 from engine.nodes.web.addresses import Access, is_named
 from engine.nodes.web.connections import Connection, WebError, connect, hang_up, keep_idle, take_idle
-from engine.nodes.web.urls import Url
+from engine.nodes.web.urls import READING_METHODS, Url
 from engine.storage.files import MIB, size_in_words
 
 MAX_RESPONSE_BYTES = 64 * MIB
 MAX_REDIRECTS = 10
 RETRIES_WHEN_BUSY = 3
-READING_METHODS = ("GET", "HEAD")
 _REDIRECTS = (301, 302, 303, 307, 308)
 _USUAL_HEADERS = {"User-Agent": f"Clew/{VERSION}", "Accept": "*/*", "Accept-Encoding": "gzip, deflate"}
 # Any other header may be a credential, whatever its name.

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from msgspec import Struct
@@ -13,7 +12,6 @@ from engine.nodes.web.addresses import Access
 from engine.nodes.web.charsets import decoded
 from engine.nodes.web.client import GZIP_START, WebClient, WebRequest, too_large, unpacked
 from engine.nodes.web.connections import WebError, time_limit
-from engine.nodes.web.feed_items import items_in_feed
 from engine.nodes.web.urls import parse_url
 from engine.storage.files import MIB
 
@@ -23,6 +21,20 @@ SECONDS_FOR_A_FEED = 30
 _AT_ONCE = 8
 _NAMED = 5
 _ACCEPT = {"Accept": "application/atom+xml, application/rss+xml, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"}
+
+
+class FetchedFeed(Struct, frozen=True):
+    """A feed's text, which a poll need not parse if it is as it was."""
+
+    text: str
+    base: str
+    """The address that it came from, after redirects."""
+    name: str
+
+    def items(self) -> list[dict[str, Any]]:
+        from engine.nodes.web.feed_items import items_in_feed
+
+        return items_in_feed(self.text, self.base, self.name)
 
 
 class BadFeed(Struct, frozen=True):
@@ -52,6 +64,8 @@ def read_feeds(
     urls: Iterable[str], access: Access, cancellation: Cancellation, seconds: float = SECONDS_FOR_A_FEED
 ) -> FeedsRead:
     """Raises only if none of them can be read. Each has `seconds` to answer."""
+    from concurrent.futures import ThreadPoolExecutor
+
     addresses = list(dict.fromkeys(url.strip() for url in urls if url.strip()))
     if not addresses:
         raise InvalidInput("There is no feed to read. Give at least one address.")
@@ -60,7 +74,7 @@ def read_feeds(
 
     def read(address: str) -> list[dict[str, Any]] | BadFeed:
         try:
-            return _read_feed(address, access, cancellation, seconds)
+            return fetch_feed(address, access, cancellation, seconds).items()
         except Cancelled:
             raise
         except Exception as error:
@@ -76,7 +90,9 @@ def read_feeds(
     return found
 
 
-def _read_feed(address: str, access: Access, cancellation: Cancellation, seconds: float) -> list[dict[str, Any]]:
+def fetch_feed(
+    address: str, access: Access, cancellation: Cancellation, seconds: float = SECONDS_FOR_A_FEED
+) -> FetchedFeed:
     request = WebRequest("GET", parse_url(address), _ACCEPT)
     with time_limit(seconds, cancellation) as late:
         deadline = time.monotonic() + seconds
@@ -88,7 +104,7 @@ def _read_feed(address: str, access: Access, cancellation: Cancellation, seconds
     url, content = response.request.url, response.content
     if content.startswith(GZIP_START):
         content = _unpacked_file(content, url.place)
-    return items_in_feed(decoded(content, response.headers.get("content-type", "")), url.text, _name_of(address))
+    return FetchedFeed(decoded(content, response.headers.get("content-type", "")), url.text, _name_of(address))
 
 
 def _unpacked_file(content: bytes, place: str) -> bytes:

@@ -19,6 +19,8 @@ from engine.nodes.web.pairs import named_values
 from engine.nodes.web.run_files import bytes_of
 
 _WANTED = re.compile(r"""(?:/?@([\w:.-]+)|::?attr\(\s*["']?([\w:.-]+)["']?\s*\)|::(text|html))\s*$""", re.IGNORECASE)
+_CHILD = re.compile(r"(?::scope|&)?\s*>(.+)")
+_SCOPE_MARK = "data-clew-scope"
 _LINKS = ("href", "src", "action", "poster", "data-src")
 _ITSELF = ("", ".", "&", ":scope", ":self")
 _FIELD_KEYS = {"selector", "css", "attribute", "attr", "all", "multiple", "name", "key"}
@@ -101,9 +103,20 @@ def _matches(scope: LexborNode, selector: str) -> list[LexborNode]:
     if not selector:
         return [scope]
     try:
+        if child := _CHILD.fullmatch(selector):
+            return _matches_under_children(scope, child[1])
         return list({node.mem_id: node for node in scope.css(selector)}.values())
     except SelectolaxError:
         raise InvalidInput(f"{sample(selector)} is not a CSS selector that Clew can read.") from None
+
+
+def _matches_under_children(scope: LexborNode, selector: str) -> list[LexborNode]:
+    """The parser knows no `:scope`, so the scope is marked for a moment."""
+    scope.attrs[_SCOPE_MARK] = ""
+    try:
+        return scope.css(f"[{_SCOPE_MARK}] > {selector}")
+    finally:
+        del scope.attrs[_SCOPE_MARK]
 
 
 def _field_value(match: LexborNode, field: HtmlField, base: str) -> Any:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from urllib.parse import quote, unquote, unquote_plus, urlencode, urljoin, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode, urljoin, urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput
 
 DEFAULT_PORTS = {"http": 80, "https": 443}
+READING_METHODS = ("GET", "HEAD")
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+(?:%\w+)?")
 _KEPT = "/%:@!$&'()*+,;=?[]"
 
@@ -39,8 +40,8 @@ class Url(Struct, frozen=True):
         return f"{self.scheme}://{self.place}{self.target}"
 
     @property
-    def query_names(self) -> set[str]:
-        return {_name_of(pair) for pair in self.query.split("&")}
+    def query_pairs(self) -> list[tuple[str, str]]:
+        return parse_qsl(self.query, keep_blank_values=True)
 
     def shares_secrets_with(self, other: "Url") -> bool:
         """Whether what was meant for this address may go to the other: the same host and port, and no less safely."""
