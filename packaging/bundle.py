@@ -3,6 +3,7 @@
 import importlib.util
 import re
 import sys
+import sysconfig
 from pathlib import Path, PurePath
 
 HERE = Path(__file__).resolve().parent
@@ -17,6 +18,7 @@ LGPL_QT = {
     *("Qml", "QmlMeta", "QmlModels", "QmlWorkerScript", "Quick", "XcbQpa", "WaylandClient", "WlShellIntegration"),
     "FFmpegStub",
 }
+_IMPORTED_BY_BINARIES = ("DracoPy", "pydantic_monty._binary")
 _BINDINGS = ("Core", "Gui", "Widgets", "Svg", "Network", "Multimedia", "MultimediaWidgets")
 EXCLUDED_MODULES = [
     *("_distutils_hack", "distutils", "setuptools", "pkg_resources", "pip", "tkinter", "unittest", "pydoc_data"),
@@ -40,7 +42,7 @@ def hidden_imports() -> list[str]:
     sources = (path for package in ("app", "widgets", "engine") for path in (ROOT / package).rglob("*.py"))
     own = (path.relative_to(ROOT).with_suffix("").parts for path in sources)
     names = [".".join(parts).removesuffix(".__init__") for parts in own if parts[:2] != ("engine", "in_hermes")]
-    return [*names, *(f"PySide6.Qt{name}" for name in _BINDINGS), "DracoPy", "pygments.lexers"]
+    return [*names, *(f"PySide6.Qt{name}" for name in _BINDINGS), *_IMPORTED_BY_BINARIES, "pygments.lexers"]
 
 
 def data_files() -> list[tuple[str, str]]:
@@ -51,6 +53,11 @@ def data_files() -> list[tuple[str, str]]:
     assert icons and icons.origin
     fonts = [(str(path), "qtawesome/fonts") for path in Path(icons.origin).parent.glob("fonts/phosphor*")]
     return [*files, *fonts, (icons.origin, "qtawesome")]
+
+
+def programs() -> list[tuple[str, str]]:
+    """The Python node's sandbox is a program of its own, which its package installs among the scripts."""
+    return [(str(Path(sysconfig.get_path("scripts"), "monty.exe" if sys.platform == "win32" else "monty")), ".")]
 
 
 def _is_shipped(path: Path) -> bool:

@@ -12,6 +12,7 @@ work = Path(workpath)
 analysis = Analysis(
     [str(bundle.HERE / "entry.py")],
     pathex=[str(bundle.ROOT)],
+    binaries=bundle.programs(),
     datas=bundle.data_files(),
     hiddenimports=bundle.hidden_imports(),
     excludes=bundle.EXCLUDED_MODULES,

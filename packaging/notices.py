@@ -1,6 +1,7 @@
 """Gathers the licences of all that is in the bundle into one file."""
 
 import importlib.metadata
+import os
 import re
 import subprocess
 import sys
@@ -38,7 +39,9 @@ def _python_licence() -> str:
 def _packages(sources: set[Path]) -> Iterator[tuple[str, str]]:
     for package in importlib.metadata.distributions():
         files = package.files or []
-        if package.name.lower() != "pyinstaller" and sources.isdisjoint(Path(file.locate()) for file in files):
+        if package.name.lower() != "pyinstaller" and sources.isdisjoint(
+            Path(os.path.normpath(file.locate())) for file in files
+        ):
             continue
         facts = package.metadata
         named = facts.get("License-Expression") or facts.get("License") or ""

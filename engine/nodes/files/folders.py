@@ -58,11 +58,22 @@ def folder_consents(vertex: Vertex, setting: PathSetting) -> list[Consent]:
 def permitted_path(call: Call, setting: PathSetting, text: str, base: Path | None = None) -> Path:
     """Where the filled-in setting really leads. Raises unless the node may go there."""
     home, folders = call.services.home, named_folders(call.vertex, setting)
-    if not all(map(call.granted, _consents_for(folders, setting.access))):
+    # A dry run only says what it would write, and needs no grant for that.
+    is_told_only = call.dry_run and setting.access == "write"
+    if not is_told_only and not all(map(call.granted, _consents_for(folders, setting.access))):
         folders = []
     if setting.access == "read":
         folders += [real_path(call.folder), real_path(home.data_dir / "uploads")]
     return path_within(home, call.flow_id, folders, text, setting.access, base)
+
+
+def file_path(call: Call, setting: PathSetting) -> Path:
+    """As `permitted_path`, for a node's file. A relative path leads to the node's Folder, if it has one."""
+    text, folder = call.params[setting.name], call.params["folder"]
+    if not text.strip():
+        raise InvalidInput("The Path is empty. Give the name of a file, such as report.csv.")
+    base = permitted_path(call, setting, folder) if folder.strip() else None
+    return permitted_path(call, setting, text, base)
 
 
 def path_within(
@@ -114,7 +125,7 @@ def _folders_of(vertex: Vertex, setting: PathSetting, seen: set[Vertex]) -> Iter
     names = re.findall(r"\w+", expression)
     pending = [edge.source for edge in vertex.incoming if edge.target_port in names]
     while pending:
-        source = getattr(vertex, "peers", {}).get(pending.pop())
+        source = vertex.peers.get(pending.pop())
         if source is None or source in seen:
             continue
         seen.add(source)
