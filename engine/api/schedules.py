@@ -93,7 +93,7 @@ def of_flow(context: Context, source: FlowSource) -> Automations:
 @query()
 def listing(context: Context, source: FlowSource | None = None) -> list[FlowTrigger]:
     """The jobs and routes that run this flow, or any flow."""
-    wanted = None if source is None else _reference_to(flow_from(context, source), source)
+    wanted = None if source is None else script_reference(flow_from(context, source), source)
     names = {entry.id: entry.name for entry in context.workspace.library.entries()}
 
     def name_of(link: Link) -> str:
@@ -126,7 +126,7 @@ def form(context: Context, source: FlowSource) -> TriggerForm:
 @command()
 def add_job(context: Context, source: FlowSource, when: str, deliver: str = "local", name: str = "") -> NewJob:
     """Make a cron job that runs a flow, as it is saved at each run."""
-    reference = _reference_to(flow_from(context, source), source)
+    reference = script_reference(flow_from(context, source), source)
     job_id = schedules.schedule_flow(context.workspace, reference, when, deliver, name)
     report = SharedCheckup.of(context).current().find(job_id)
     warnings = [*report.job.schedule.warnings, *(problem.message for problem in report.problems)]
@@ -165,7 +165,7 @@ def add_route(
 
     workspace, flow = context.workspace, flow_from(context, source)
     name = name or routes.route_name_for(flow)
-    link = routes.link_for(workspace, flow, _reference_to(flow, source), name, node, deliver)
+    link = routes.link_for(workspace, flow, script_reference(flow, source), name, node, deliver)
     made = routes.add_flow_route(workspace, link, agrees)
     return replace(made, warnings=masked(made.warnings, context.actor))
 
@@ -198,6 +198,6 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[AutomationsChan
         yield AutomationsChanged()
 
 
-def _reference_to(flow: Flow, source: FlowSource) -> str:
+def script_reference(flow: Flow, source: FlowSource) -> str:
     """How a script finds the flow again, whatever it is called by then."""
     return schedules.reference_to(flow, source.path if isinstance(source, FlowDocument) else source)

@@ -9,7 +9,7 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import command
 from engine.errors import explain
 from engine.run.delivery import defused, job_failure
-from engine.triggers.scripts import parse_link
+from engine.triggers.scripts import Link, parse_link
 
 
 class JobOutcome(Struct, frozen=True):
@@ -22,10 +22,8 @@ class JobOutcome(Struct, frozen=True):
 @command(masks_itself=True)
 def run_job(context: Context, link: str) -> JobOutcome:
     """Run a flow for a cron job. Hermes delivers a failure too, so that comes as defused text and never as an error."""
-    from engine.triggers import schedules
-
     try:
-        succeeded, message = schedules.run_job(context.workspace, parse_link(link))
+        succeeded, message = _carry_out(context, parse_link(link))
     except Exception as error:
         succeeded, message = False, defused(explain(error))
     return JobOutcome(succeeded, message if succeeded else job_failure(message, context.home))
@@ -42,3 +40,13 @@ def run_route(context: Context, link: str, payload: str, wait: bool = False) -> 
     else:
         # Hermes ends a route's script after 30 s, and the sender waits for it.
         detached.spawn(context.workspace, ["agent", "hook", link, "--here"], payload.encode())
+
+
+def _carry_out(context: Context, link: Link) -> tuple[bool, str]:
+    if link.trigger:
+        from engine.triggers.polls import fire
+
+        return fire(context.workspace, link)
+    from engine.triggers import schedules, wakeups
+
+    return (wakeups.wake if link.run else schedules.run_job)(context.workspace, link)

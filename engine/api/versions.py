@@ -5,7 +5,7 @@ from msgspec import Struct
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
 from engine.api.flows.reading import FlowFaults, faults_of
-from engine.api.flows.saving import author_of_edit, check_edit
+from engine.api.flows.saving import author_of_edit, check_edit, with_triggers_in_step
 from engine.api.flows.sources import flow_from, for_caller
 from engine.flow.changes import Changes, changes_between
 from engine.flow.model import Flow
@@ -51,5 +51,5 @@ def revert(context: Context, flow: str, revision: int) -> RevertedFlow:
     # Only then is the stored flow read, since a person may be mending a damaged one.
     if context.actor.is_agent:
         check_edit(context, flow_from(context, flow_id), library.versions.get(flow_id, revision))
-    restored = library.restore_version(flow_id, revision, author_of_edit(context))
+    restored = with_triggers_in_step(context, library.restore_version(flow_id, revision, author_of_edit(context)))
     return RevertedFlow(for_caller(context, restored), faults_of(context, context.workspace.catalog.graph(restored)))

@@ -55,8 +55,7 @@ def obstacles(services: Services, flow: Flow) -> list[str]:
 
 
 def _obstacle(services: Services, graph: Graph, vertex: Vertex, is_ungranted: bool) -> str:
-    # An Arachne trigger is unavailable only in that it does not fire by itself.
-    if vertex.spec.unavailable and not vertex.spec.id.startswith("trigger."):
+    if vertex.spec.unavailable:
         return vertex.spec.unavailable
     if cause := vertex.code_warning() or vertex.broken_need(services.catalog.broken):
         return cause

@@ -65,6 +65,9 @@ class Services(ProfileParts):
 
         def still_asked(node_id: str, kind: str) -> bool:
             vertex = graph().vertices.get(node_id)
+            # It names the trigger's source and the nodes that it feeds, so an edit of either ends it anyway.
+            if vertex and vertex.spec.id.startswith("trigger.") and not kind.startswith("route "):
+                return True
             return vertex is not None and any(held and one.kind == kind for one, held in self.consents(flow.id, vertex))
 
         self.grants.keep_only(flow.id, still_asked)

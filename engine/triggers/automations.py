@@ -7,6 +7,7 @@ from msgspec import Struct
 from engine.errors import ClewError, explain
 from engine.flow.model import Flow
 from engine.home.crons.checkup import Checkup
+from engine.home.crons.jobs import Job
 from engine.home.webhooks import Route
 from engine.nodes.definition import Consent
 from engine.nodes.readiness import obstacles
@@ -58,23 +59,29 @@ def as_route_consent(consent: Consent) -> RouteConsent:
     return RouteConsent(consent.question, digest([consent.kind, consent.scope])[:20])
 
 
+def job_warnings(jobs: list[Job], check_jobs: Callable[[], Checkup]) -> list[str]:
+    """`check_jobs` is called only if one of the jobs is active."""
+    active = {job.id for job in jobs if job.active}
+    reports = [report for report in check_jobs().reports if report.job.id in active] if active else []
+    warned = (problem.message for report in reports for problem in report.problems if problem.tone == "warn")
+    return list(dict.fromkeys(warned))
+
+
 def automations_of(workspace: Workspace, flow: Flow, check_jobs: Callable[[], Checkup]) -> Automations:
-    """The jobs and routes that run a flow. `check_jobs` is called only if the flow has an active job."""
-    found, active = Automations(flow.id), set[str]()
+    """The jobs and routes that run a flow, apart from those of its triggers."""
+    found, active = Automations(flow.id), False
     try:
-        jobs = [job for job, link in scheduled(workspace.home) if link.flow == flow.id]
+        jobs = [job for job, link in scheduled(workspace.home) if link.flow == flow.id and not link.trigger]
         found.jobs.extend(
             FlowJob(job.id, job.schedule.words, job.health, job.next_run_at if job.active else None, job.deliver)
             for job in jobs
         )
-        if active := {job.id for job in jobs if job.active}:
-            reports = [report for report in check_jobs().reports if report.job.id in active]
-            warned = (problem.message for report in reports for problem in report.problems if problem.tone == "warn")
-            found.warnings.extend(dict.fromkeys(warned))
+        active = any(job.active for job in jobs)
+        found.warnings.extend(job_warnings(jobs, check_jobs))
     except (ClewError, OSError) as error:
         found.problems.append(explain(error))
     for route, link in flow_routes(workspace.home):
-        if link.flow == flow.id:
+        if link.flow == flow.id and not link.trigger:
             consent = None
             try:
                 consent = missing_consent(workspace, flow, link)

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 from msgspec import Struct
@@ -19,6 +19,8 @@ from engine.home.profiles import Home
 from engine.home.webhooks import Route, add_route, read_routes, remove_route
 from engine.home.webhooks.editing import check_route_name, refuse_taken_name
 from engine.nodes.definition import Consent
+from engine.nodes.triggers.kinds import WEBHOOK
+from engine.nodes.triggers.store import TriggerStore
 from engine.records.options import RunOptions
 from engine.records.store import RunSetup, new_header
 from engine.run.delivery import defused, message_of
@@ -26,14 +28,16 @@ from engine.run.limits import payload_consent, refuse_ungranted
 from engine.run.outbox import deliver
 from engine.run.runner import Run
 from engine.storage.files import new_id, utc_stamp
+from engine.triggers.arming import missing_arming_consent
 from engine.triggers.event_queue import WebhookEvent, enqueue, work_off
 from engine.triggers.readiness import require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow, remove_script, write_script
+from engine.triggers.wakeups import after_attempt
 from engine.workspace import Workspace
 
 MAX_PAYLOAD_CHARACTERS = 4 * 1024 * 1024
 NOT_ALLOWED = "The payload of {} would reach a granted node. Allow the route in the flow's schedules."
-_TAKERS = ("trigger.webhook", "input.json", "input.text")
+_TAKERS = (WEBHOOK, "input.json", "input.text")
 
 
 class NewRoute(Struct, frozen=True):
@@ -64,12 +68,18 @@ def link_for(workspace: Workspace, flow: Flow, reference: str, name: str, node: 
     titled = {vertex.node.id: replace(vertex.node, title=vertex.title) for vertex in takers}
     if not node and len(takers) > 1 and takers[0].node.type == takers[1].node.type:
         raise InvalidInput(f"Say which input takes the payload: {', '.join(vertex.title for vertex in takers)}.")
+    targets = route_targets(workspace.home, recipients)
+    return Link(reference, name, find_node(titled, node).id if node else takers[0].node.id, targets)
+
+
+def route_targets(home: Home, recipients: str) -> list[str]:
+    """The checked targets to which Clew sends the results of a route."""
     targets = [target for target in split_targets(recipients) if target != "local"]
-    judged = read_channels(workspace.home).judge(targets) if targets else ()
+    judged = read_channels(home).judge(targets) if targets else ()
     for target in judged:
         if target.text.lower().partition(":")[0] in ("origin", "all", "bot-chat") or target.warning:
             raise InvalidInput(target.warning or f"A route has no {target.text}. Name a platform, or platform:chat.")
-    return Link(reference, name, find_node(titled, node).id if node else takers[0].node.id, targets)
+    return targets
 
 
 def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | None:
@@ -77,6 +87,8 @@ def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | N
     graph = workspace.catalog.graph(flow)
     if link.node not in graph.vertices:
         raise NotFound("The input node that took the payload is gone. Remove the route, and add it again.")
+    if link.trigger:
+        return missing_arming_consent(workspace, graph, link.node)
     consent = payload_consent(workspace, graph, link.node, link.route)
     return consent if consent and not workspace.grants.holds(flow.id, link.node, consent.kind, consent.scope) else None
 
@@ -90,16 +102,26 @@ def add_flow_route(workspace: Workspace, link: Link, agrees: Callable[[Consent],
         if not agrees(consent):
             raise Refused("The payload would reach a granted node, so the route needs your consent.")
         workspace.grants.give(flow.id, link.node, consent.kind, consent.scope)
+    return create_route(workspace, flow, link)
+
+
+def create_route(workspace: Workspace, flow: Flow, link: Link) -> NewRoute:
+    """Add a route and its script, both or neither."""
+    home, script = workspace.home, write_script(workspace.home, f"route-{link.route}", link)
     secret = secrets.token_urlsafe(32)
     fields = {
         "description": f"Runs the flow {flow.name} with Clew",
         "events": [],
         "secret": secret,
-        "script": write_script(home, f"route-{link.route}", link),
+        "script": script,
         "deliver": "log",
         "created_at": utc_stamp(),
     }
-    add_route(home, link.route, fields)
+    try:
+        add_route(home, link.route, fields)
+    except (ClewError, OSError):
+        remove_script(home, script)
+        raise
     route = read_routes(home).find(link.route)
     warnings = [problem.message for problem in route.refusals] or ([route.offline] if route.offline else [])
     return NewRoute(link.route, route.url, secret, route.status == "ok", warnings)
@@ -138,23 +160,40 @@ def _run_event(workspace: Workspace, event: WebhookEvent) -> None:
         header = _prepare(workspace, event).execute()
     except Exception as error:
         _report_failure(workspace, event, explain(error))
-    else:
-        deliver(workspace, workspace.runs, header.id, message_of(workspace.runs.view(header.id), workspace.runs))
+        return
+    message = message_of(workspace.runs.view(header.id), workspace.runs)
+    try:
+        after_attempt(workspace, header)
+    except ClewError as error:
+        message = defused(str(error))
+    deliver(workspace, workspace.runs, header.id, message)
 
 
 def _options_of(event: WebhookEvent) -> RunOptions:
     link = event.link
     return RunOptions(
-        inputs={link.node: event.payload}, unattended=True, origin="webhook", deliver=link.deliver, job=link.route
+        # A blank would stand for the last payload.
+        inputs={link.node: event.payload if event.payload.strip() else "{}"},
+        unattended=True,
+        origin="webhook",
+        deliver=link.deliver,
+        job=link.route,
+        trigger=link.node if link.trigger else "",
     )
 
 
 def _prepare(workspace: Workspace, event: WebhookEvent) -> Run:
     flow = linked_flow(workspace.library, event.link)
-    workspace.checked_graph(flow)
-    if missing_consent(workspace, flow, event.link):
-        raise Refused(NOT_ALLOWED.format(event.link.route))
-    refuse_ungranted(workspace, run := workspace.prepare_run(flow, _options_of(event)))
+    graph, link, options = workspace.checked_graph(flow), event.link, _options_of(event)
+    if missing_consent(workspace, flow, link):
+        raise Refused(NOT_ALLOWED.format(link.route))
+    if (vertex := graph.vertices[link.node]).spec.id == WEBHOOK:
+        if link.trigger and vertex.node.bypassed:
+            raise Refused(f"{vertex.title} is bypassed.")
+        options = replace(options, fresh=vertex.params["fresh"])
+        with closing(TriggerStore(workspace.data_dir, flow.id, link.node)) as store:
+            store.keep_payload(event.payload)
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
     return run
 
 
@@ -164,9 +203,15 @@ def _report_failure(workspace: Workspace, event: WebhookEvent, cause: str) -> No
         flow = linked_flow(workspace.library, event.link)
     except (ClewError, OSError):
         flow = Flow(event.link.flow, f"The flow of the route {event.link.route}")
-    header = new_header(new_id("r", 10), flow, "webhook")
-    # Its payload was never let in, and Resume must not carry it to a granted node.
-    workspace.runs.begin(header, RunSetup(flow, replace(_options_of(event), use_grants=False), {}))
+    run_id = record_unstarted(workspace, flow, _options_of(event), cause)
+    deliver(workspace, workspace.runs, run_id, defused(f"{flow.name} did not run. {cause}"))
+
+
+def record_unstarted(workspace: Workspace, flow: Flow, options: RunOptions, cause: str) -> str:
+    """Put a run that could not begin on record as failed, with its inputs. Gives its id."""
+    header = new_header(new_id("r", 10), flow, options.origin)
+    # Its data was never let in, and Resume must not carry it to a granted node.
+    workspace.runs.begin(header, RunSetup(flow, replace(options, use_grants=False), {}))
     workspace.runs.finish(replace(header, status="error", error=cause))
     workspace.runs.prune(flow.id)
-    deliver(workspace, workspace.runs, header.id, defused(f"{flow.name} did not run. {cause}"))
+    return header.id

@@ -1,6 +1,7 @@
 """The features of the flow editor."""
 
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.activating import Activating
 from app.pages.flows.features.adding import Adding
 from app.pages.flows.features.answering import Answering
 from app.pages.flows.features.arranging import Arranging
@@ -37,6 +38,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     PastRuns,
     Saving,
     Scheduling,
+    Activating,
     Running,
     Granting,
     Files,

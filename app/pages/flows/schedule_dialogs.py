@@ -1,18 +1,19 @@
-"""The dialogs that hand a flow to Hermes: as a cron job, and as a webhook route."""
+"""The dialogs that hand a flow to Hermes: as a cron job, as a webhook route, and by activating its triggers."""
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import shiboken6
 from PySide6.QtGui import QGuiApplication
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QWidget
 
 from app.common.background import Background
 from app.editing.schedule_field import ScheduleField
 from app.pages.flows.feature import EditorFeature
 from app.pipeline.inspector import InspectorSection, notice
-from engine.api import Api, crons, schedules
+from engine.api import Api, activation, crons, schedules
+from engine.api.activation import Activation, ActivationForm, ActivationNeedsConsent, ArmingConsent
 from engine.api.flows import FlowDocument
 from engine.api.masking import redact
 from engine.api.pipelines import Target
@@ -24,6 +25,7 @@ from widgets.parts import LayoutPart, button, column, frame, icon_button, label,
 from widgets.theme import Space
 
 _FAULTS_SHOWN = 4
+Form = TypeVar("Form", TriggerForm, ActivationForm)
 
 
 class DeliveryField(InspectorSection):
@@ -49,26 +51,50 @@ class DeliveryField(InspectorSection):
         self._meaning.setText("\n".join(lines) or self._nowhere)
 
 
-class _TriggerDialog(Dialog):
+class _ConsentCard(QFrame):
+    """A question that the user must agree to. It is hidden while there is none."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._key = ""
+        self._agreed, self._question = QCheckBox("I allow this"), label(wrap=True)
+        self.setLayout(column(frame(column(self._question, self._agreed, margins=Space.M), "card")))
+
+    def ask(self, consent: RouteConsent | ArmingConsent | None) -> None:
+        self._key = consent.key if consent else ""
+        self.withdraw()
+        self._question.setText(consent.question if consent else "")
+        if consent is None or self.parentWidget():
+            self.setVisible(consent is not None)
+
+    def withdraw(self) -> None:
+        self._agreed.setChecked(False)
+
+    @property
+    def agreed(self) -> str:
+        """The consent's key, once the box is ticked."""
+        return self._key if self._agreed.isChecked() else ""
+
+
+class _TriggerDialog(Dialog, Generic[Form]):
     """Saves the flow, then adds its job or route off the GUI thread. A failure shows here, and keeps what was typed."""
 
     TITLE: ClassVar[str]
     VERB: ClassVar[str]
+    FORM: ClassVar[Callable[..., Any]] = schedules.form
 
     @classmethod
     def offer(cls, feature: EditorFeature, added: Callable[[], object]) -> None:
         """Open the dialog as soon as its form has been fetched."""
         session = feature.session
 
-        def show(form: TriggerForm) -> None:
+        def show(form: Form) -> None:
             if feature.editor.session is session:
                 cls(feature, form, added)
 
-        feature.page.background.run(
-            partial(schedules.form, feature.api, FlowDocument(session.flow)), show, key="trigger"
-        )
+        feature.page.background.run(partial(cls.FORM, feature.api, FlowDocument(session.flow)), show, key="trigger")
 
-    def __init__(self, feature: EditorFeature, form: TriggerForm, added: Callable[[], object]) -> None:
+    def __init__(self, feature: EditorFeature, form: Form, added: Callable[[], object]) -> None:
         self._feature, self._session, self._api, self._added = feature, feature.session, feature.api, added
         self._faults = frame(column(spacing=Space.XS))
         saving = " Your changes are saved first." if self._session.dirty else ""
@@ -80,7 +106,7 @@ class _TriggerDialog(Dialog):
         self.verb.setDefault(True)
         self.show_faults(form.obstacles)
 
-    def fields(self, form: TriggerForm) -> list[LayoutPart]:
+    def fields(self, form: Form) -> list[LayoutPart]:
         raise NotImplementedError
 
     def work(self) -> Callable[[], Any]:
@@ -136,7 +162,7 @@ class _TriggerDialog(Dialog):
         self.cancel.setText("Close" if busy else "Cancel")
 
 
-class ScheduleDialog(_TriggerDialog):
+class ScheduleDialog(_TriggerDialog[TriggerForm]):
     TITLE, VERB = "Schedule {}", "Schedule"
 
     def fields(self, form: TriggerForm) -> list[LayoutPart]:
@@ -156,7 +182,7 @@ class ScheduleDialog(_TriggerDialog):
         self._feature.page.shell.toast("Scheduled. Hermes' gateway runs it, also while Clew is closed.")
 
 
-class RouteDialog(_TriggerDialog):
+class RouteDialog(_TriggerDialog[TriggerForm]):
     TITLE, VERB = "Run {} from a webhook", "Add the route"
 
     def fields(self, form: TriggerForm) -> list[LayoutPart]:
@@ -168,10 +194,8 @@ class RouteDialog(_TriggerDialog):
         self._targets = DeliveryField(
             self._api, form.platforms, "Kept in the flow's runs only. Or type targets, such as telegram:12345."
         )
-        self._agreed, self._question = QCheckBox("I allow this"), label(wrap=True)
-        self._asking = frame(column(self._question, self._agreed, margins=Space.M), "card")
+        self._asking = _ConsentCard()
         self._asking.hide()
-        self._consent: RouteConsent | None = None
         self._background = Background(self._asking, self._feature.page.complain, threads=1)
         self._input.currentIndexChanged.connect(self._ask)
         self._name.textChanged.connect(self._ask)
@@ -185,32 +209,57 @@ class RouteDialog(_TriggerDialog):
 
     def work(self) -> Callable[[], NewRoute]:
         name, node, deliver = self._name.text().strip(), self._input.currentData() or "", self._targets.field.text()
-        agreed = self._consent.key if self._consent and self._agreed.isChecked() else ""
-        return partial(schedules.add_route, self._api, self._session.flow.id, name, node, deliver, agreed)
+        return partial(schedules.add_route, self._api, self._session.flow.id, name, node, deliver, self._asking.agreed)
 
     def worked(self, result: NewRoute) -> None:
-        parts: list[LayoutPart] = [_to_copy("Address", result.url), _to_copy("Secret", result.secret)]
-        parts.append(label("Senders sign each POST with the secret. Clew shows it only this once.", "muted", wrap=True))
-        parts += (notice("warn", warning) for warning in result.warnings)
-        state = "is ready" if result.listening else "is added"
-        Dialog(self._feature.editor, f"The route {result.name} {state}", *parts, width=520)
+        show_secrets(self._feature.editor, [result])
 
     def _ask(self) -> None:
         """Fetch the question that this name and this input call for."""
-        self._agreed.setChecked(False)
+        self._asking.withdraw()
         if node := self._input.currentData():
             flow, name = FlowDocument(self._session.flow), self._name.text().strip()
             ask = partial(schedules.route_consent, self._api, flow, name, node)
-            self._background.run(ask, self._show_question, key="consent")
+            self._background.run(ask, self._asking.ask, key="consent")
 
-    def _show_question(self, consent: RouteConsent | None) -> None:
-        self._consent = consent
-        self._agreed.setChecked(False)
-        self._question.setText(consent.question if consent else "")
-        self._asking.setVisible(consent is not None)
+
+class ActivateDialog(_TriggerDialog[ActivationForm]):
+    TITLE, VERB, FORM = "Activate {}", "Activate", activation.form
+
+    def fields(self, form: ActivationForm) -> list[LayoutPart]:
+        self._targets = DeliveryField(
+            self._api, form.platforms, "Kept on this machine only. Or type targets, such as telegram:12345."
+        )
+        self._targets.field.setText("" if form.deliver == "local" else form.deliver)
+        self._asking = _ConsentCard()
+        self._asking.ask(form.consent)
+        return [self._targets, self._asking]
+
+    def work(self) -> Callable[[], Activation]:
+        deliver = self._targets.field.text().strip() or "local"
+        return partial(activation.activate, self._api, self._session.flow.id, deliver, self._asking.agreed)
+
+    def worked(self, result: Activation) -> None:
+        self._feature.canvas.select([])
+        self._feature.page.shell.toast("Active. Hermes' gateway fires its triggers, also while Clew is closed.")
+        if result.new_routes:
+            show_secrets(self._feature.editor, result.new_routes)
+
+
+def show_secrets(parent: QWidget, routes: list[NewRoute]) -> None:
+    parts: list[LayoutPart] = [
+        part for route in routes for part in (_to_copy("Address", route.url), _to_copy("Secret", route.secret))
+    ]
+    parts.append(label("Senders sign each POST with the secret. Clew shows it only this once.", "muted", wrap=True))
+    parts += (notice("warn", text) for text in dict.fromkeys(text for route in routes for text in route.warnings))
+    names, state = ", ".join(route.name for route in routes), "ready" if routes[0].listening else "added"
+    title = f"The route {names} is {state}" if len(routes) == 1 else f"The routes {names} are {state}"
+    Dialog(parent, title, *parts, width=520)
 
 
 def _causes(error: Exception) -> list[str]:
+    if isinstance(error, ActivationNeedsConsent):
+        return ["Tick “I allow this” to activate it."]
     return getattr(error, "issues", None) or [explain(error)]
 
 

@@ -11,7 +11,7 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import command
 from engine.api.flows.library import NamedFlow, unsaved_flow
 from engine.api.flows.reading import FlowFaults, faults_of
-from engine.api.flows.saving import author_of_edit, check_edit, save_edit
+from engine.api.flows.saving import author_of_edit, check_edit, save_edit, with_triggers_in_step
 from engine.api.flows.sources import checked_graph, flow_from, for_caller
 from engine.errors import ClewError, Conflict
 from engine.flow.model import Flow
@@ -98,7 +98,7 @@ def save_over(context: Context, flow: Flow, theirs: Flow | None) -> Flow:
     if theirs:
         check_edit(context, theirs, flow)
         library.duplicate(theirs, "changed elsewhere")
-    return for_caller(context, library.save(flow, theirs))
+    return for_caller(context, with_triggers_in_step(context, library.save(flow, theirs)))
 
 
 @command()

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.events import Event
 from engine.api.core.use_case import command, query
-from engine.api.flows.saving import author_of_edit, author_of_filing, check_edit
+from engine.api.flows.saving import author_of_edit, author_of_filing, check_edit, with_triggers_in_step
 from engine.api.flows.sources import FlowSource, flow_from
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, InvalidInput, explain
@@ -85,7 +85,8 @@ def rename(context: Context, flow: str, name: str) -> NamedFlow:
     before = flow_from(context, flow)
     after = renamed(context, before, name)
     check_edit(context, before, after)
-    return NamedFlow.of(context.workspace.library.save(after, before, author_of_filing(context)))
+    saved = context.workspace.library.save(after, before, author_of_filing(context))
+    return NamedFlow.of(with_triggers_in_step(context, saved))
 
 
 @command()
@@ -97,13 +98,19 @@ def duplicate(context: Context, source: FlowSource, label: str = "copy") -> Name
 
 @command()
 def delete(context: Context, flow: str) -> NamedFlow:
-    """Move a flow to the trash, also one whose file is damaged. Its grants are dropped."""
+    """Move a flow to the trash, also one whose file is damaged. It is deactivated, and its grants are dropped."""
+    from engine.triggers.active_flows import is_active
+
     library = context.workspace.library
     flow_id = library.find_id(flow)
     try:
         name = library.get(flow_id).name
     except InvalidInput:
         name = library.path(flow_id).name
+    if is_active(context.home.data_dir, flow_id):
+        from engine.triggers.activation import deactivate
+
+        deactivate(context.workspace, flow_id, flow_id)
     library.delete(flow_id)
     return NamedFlow(flow_id, name)
 

@@ -1,7 +1,9 @@
 """The rules by which an actor's edit of a flow is saved, whichever front end it came from."""
 
+from contextlib import suppress
+
 from engine.api.core.context import Context
-from engine.errors import Refused
+from engine.errors import ClewError, Refused
 from engine.flow.library import Author
 from engine.flow.limits import limits_of
 from engine.flow.model import Flow
@@ -37,4 +39,17 @@ def save_edit(context: Context, edited: Flow, base: Flow) -> Flow:
     if edited.same_content(base):
         return base
     check_edit(context, base, edited)
-    return context.workspace.library.save(edited, base, author_of_edit(context))
+    return with_triggers_in_step(context, context.workspace.library.save(edited, base, author_of_edit(context)))
+
+
+def with_triggers_in_step(context: Context, saved: Flow) -> Flow:
+    """The flow, once the jobs and routes of its triggers have followed the save, if it is active."""
+    from engine.triggers.active_flows import is_active
+
+    if is_active(context.home.data_dir, saved.id):
+        from engine.triggers.activation import follow_edit
+
+        # The save has succeeded. The flow's triggers show what went wrong here.
+        with suppress(ClewError, OSError):
+            follow_edit(context.workspace, saved)
+    return saved

@@ -1,95 +1,194 @@
-"""Arachne Flow's triggers. In Clew they never fire: each gives its value, or while you build a sample."""
+"""The trigger nodes. `engine/triggers` has Hermes fire them once their flow is activated."""
 
-import time
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-from engine.flow.checks import (
-    SizeCheck,
-)
-from engine.flow.model import Params
+from engine.flow.checks import FormatCheck, SizeCheck
 from engine.flow.ports import Port
 from engine.flow.spec import NodeSpec, Setting
-from engine.flow.values import to_json, to_text
 from engine.nodes.catalog import Catalog
-from engine.nodes.definition import NodeType, Values
+from engine.nodes.definition import NodeType
 
-_INVENTS_A_SAMPLE = ("rss", "folder", "flow")
-_FEED_ITEM = {
-    "id": "sample",
-    "title": "Sample item",
-    "link": "https://example.org/sample",
-    "summary": "A sample.",
-    "published": "",
-}
-
-# What each gives for a value, which is `--input` or else the sample.
-_TRIGGERS: dict[str, tuple[str, dict[str, str], Callable[[Any], Values]]] = {
-    "schedule": ("Schedule", {"time": "text"}, lambda given: {"time": given or time.strftime("%Y-%m-%dT%H:%M:%S%z")}),
-    "webhook": (
-        "Webhook",
-        {"body": "json", "text": "text"},
-        lambda given: {"body": to_json(given or "{}"), "text": given or "{}"},
+LOADED_FOR = ("trigger.",)
+_DAY_MINUTES = 24 * 60
+_KEYWORDS = ("trigger", "start", "when", "automatic", "activate")
+_WHEN = Setting(
+    "when",
+    "choice",
+    "succeeded",
+    "When its run has",
+    choices=("succeeded", "failed", "finished"),
+    other_spellings={
+        **dict.fromkeys(("success", "succeeds", "ok", "done"), "succeeded"),
+        **dict.fromkeys(("failure", "fails", "error"), "failed"),
+        **dict.fromkeys(("always", "any", "finishes"), "finished"),
+    },
+)
+_ON = Setting(
+    "on",
+    "choice",
+    "new",
+    "Files that are",
+    choices=("new", "new or changed"),
+    other_spellings={"created": "new", "changed": "new or changed", "modified": "new or changed"},
+)
+_ARACHNE_SWITCHES = (
+    Setting(
+        "active",
+        "boolean",
+        False,
+        "Active in Arachne Flow",
+        "It arms nothing in Clew. Activate the flow instead.",
+        advanced=True,
+        shown_if=("active", (True,)),
     ),
-    "rss": (
-        "Feed",
-        {"item": "json", "title": "text", "link": "text", "summary": "text"},
-        lambda given: {
-            "item": (item := _FEED_ITEM | _object(given)),
-            **{key: to_text(item[key]) for key in ("title", "link", "summary")},
-        },
+    Setting(
+        "fresh",
+        "boolean",
+        False,
+        "Reuse nothing",
+        "Its runs call every node anew, also one that is set to reuse results.",
+        advanced=True,
     ),
-    "folder": (
-        "Folder",
-        {"file": "any", "path": "text", "name": "text", "change": "text"},
-        lambda given: {
-            "file": None,
-            "path": given or "sample.txt",
-            "name": (given or "sample.txt").rpartition("/")[2],
-            "change": "new",
-        },
-    ),
-    "flow": (
-        "Flow",
-        {"result": "json", "status": "text", "run": "json"},
-        lambda given: {"result": _object(given), "status": "done", "run": {}},
-    ),
-}
+)
 
 
-def _only_a_sample(params: Params) -> str:
-    if params["value"].strip():
-        return ""
-    return "It would give only a sample, since Clew does not fire Arachne's triggers. Give it a value, or replace it."
+def _poll_interval(default: int, least: int, advanced: bool = True) -> Setting:
+    label = "Minutes between polls"
+    return Setting("every_minutes", "integer", default, label, "", (), least, 31 * _DAY_MINUTES, advanced)
 
 
-def _object(text: str) -> dict[str, Any]:
-    value = to_json(text)
-    return value if isinstance(value, dict) else {}
+def _most_per_poll(default: int) -> Setting:
+    about = "Each gets a run of its own. The rest wait for the next poll, oldest first."
+    return Setting("max_items", "integer", default, "Most per poll", about, minimum=1, maximum=1000)
 
 
-def _trigger(name: str, title: str, ports: dict[str, str], give: Callable[[Any], Values]) -> NodeType:
-    return NodeType(
-        NodeSpec(
-            id=f"trigger.{name}",
-            title=f"{title} trigger",
-            category="Inputs",
-            description="An Arachne Flow trigger. It gives its value, or a sample.",
-            icon="lightning",
-            role="input",
-            hidden=True,
-            unavailable="Clew does not fire Arachne's triggers, so a run gets a sample. Use Schedule instead.",
-            outputs=tuple(Port(port, kind) for port, kind in ports.items()),
-            settings=(Setting("value", "text", "", help="Used in place of the sample."),),
-            checks=(SizeCheck("value"),),
+def _spec(
+    name: str,
+    title: str,
+    icon: str,
+    description: str,
+    keywords: str,
+    outputs: dict[str, str],
+    test_value: str,
+    settings: tuple[Setting, ...],
+    checks: tuple[FormatCheck, ...] = (),
+) -> NodeSpec:
+    about = f"For runs by hand, in place of the newest real data: {test_value}."
+    return NodeSpec(
+        id=f"trigger.{name}",
+        title=f"{title} trigger",
+        category="Triggers",
+        description=description,
+        icon=icon,
+        keywords=(*keywords.split(), *_KEYWORDS),
+        role="input",
+        outputs=tuple(Port(port, kind) for port, kind in outputs.items()),
+        # An input node's first setting takes what a run is given.
+        settings=(
+            Setting("value", "text", "", "Test value", about, advanced=True),
+            *settings,
+            *_ARACHNE_SWITCHES,
         ),
-        # The clock is read as a call, so that a resumed run keeps its time.
-        compute=None if name == "schedule" else lambda params, inputs: give(params["value"]),
-        perform=(lambda call: give(call.params["value"])) if name == "schedule" else None,
-        unattended_fault=_only_a_sample if name in _INVENTS_A_SAMPLE else None,
-        effects="none",
+        summary=tuple(setting.name for setting in settings[:2] if not setting.advanced),
+        checks=(SizeCheck("value"), *checks),
     )
 
 
+def _specs() -> list[NodeSpec]:
+    when_help = "Such as every 15m, daily 08:00, weekdays 07:30, 18:00 or a cron expression."
+    hosts_help = "Name the feed's host here if it is on your own network."
+    route_help = "The last part of its address. Leave it blank for the flow's name."
+    route_rule = "A route's name has up to 64 letters, digits, _ and -, and starts with a letter or a digit."
+    return [
+        _spec(
+            "schedule",
+            "Schedule",
+            "calendar-blank",
+            "Starts the flow at set times, or at an interval, while the flow is active.",
+            "cron timer interval every daily hourly clock time",
+            {"time": "text"},
+            "a time",
+            (Setting("schedule", "line", "every 1h", "When", when_help, editor="schedule"),),
+        ),
+        _spec(
+            "rss",
+            "Feed",
+            "rss",
+            "Starts the flow for each new item of an RSS or Atom feed, while the flow is active.",
+            "rss atom news blog podcast poll watch new",
+            {"item": "json", "title": "text", "link": "text", "summary": "text"},
+            "an item as JSON, or a title",
+            (
+                Setting("url", "line", "", "Feed address", example="https://example.org/feed.xml"),
+                _poll_interval(15, 5, advanced=False),
+                _most_per_poll(3),
+                Setting("hosts", "list", [], "Hosts", hosts_help, advanced=True),
+            ),
+        ),
+        _spec(
+            "webhook",
+            "Webhook",
+            "broadcast",
+            "Starts the flow for each signed POST to its Hermes route, while the flow is active.",
+            "http post route hook endpoint receive payload event github",
+            {"body": "json", "text": "text"},
+            "a payload",
+            (Setting("hook_id", "line", "", "Route name", route_help),),
+            (FormatCheck("hook_id", r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", route_rule),),
+        ),
+        _spec(
+            "folder",
+            "Folder",
+            "folder-open",
+            "Starts the flow for each file that arrives in a folder, once it is whole, while the flow is active.",
+            "file directory watch inbox drop new changed local",
+            {"file": "any", "path": "text", "name": "text", "change": "text"},
+            "a file in the folder",
+            (
+                Setting("folder", "line", "", editor="folder"),
+                Setting("pattern", "line", "*", "File names", "Such as *.csv, or *.jpg, *.png."),
+                _ON,
+                Setting("subfolders", "boolean", False, "Look in subfolders", "Up to four deep."),
+                _most_per_poll(5),
+                _poll_interval(1, 1),
+            ),
+        ),
+        _spec(
+            "flow",
+            "Flow",
+            "flow-arrow",
+            "Starts the flow after each run of another flow, with that run's results, while the flow is active.",
+            "workflow chain after finished failed error follow",
+            {"result": "json", "status": "text", "run": "json"},
+            "the results as JSON",
+            (Setting("flow", "line", "", editor="flow"), _WHEN, _poll_interval(1, 1)),
+        ),
+        _spec(
+            "job",
+            "Cron job",
+            "clock-countdown",
+            "Starts the flow after each run of a Hermes cron job, with its answer, while the flow is active.",
+            "hermes cron job after finished failed error follow output",
+            {"text": "text", "status": "text"},
+            "the job's answer",
+            (Setting("job", "line", "", "Cron job", editor="job"), _WHEN, _poll_interval(1, 1)),
+        ),
+    ]
+
+
 def node_types(catalog: Catalog) -> list[NodeType]:
-    return [_trigger(name, *definition) for name, definition in _TRIGGERS.items()]
+    from engine.nodes.triggers import giving
+    from engine.nodes.triggers.kinds import FEED, FOLDER
+
+    consents = partial(giving.consents, catalog.profile)
+    # Each is a call, so that a resumed run keeps the data that it began with.
+    return [
+        NodeType(
+            spec,
+            perform=giving.give,
+            consents=consents if spec.id in (FEED, FOLDER) else None,
+            effects="none",
+            unpaid=True,
+        )
+        for spec in _specs()
+    ]

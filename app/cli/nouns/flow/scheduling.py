@@ -1,6 +1,8 @@
-"""`clew flow` verbs that have Hermes run a flow: on a schedule, or from a webhook."""
+"""`clew flow` verbs that have Hermes run a flow: by its triggers, on a schedule, or from a webhook."""
 
 from functools import partial
+
+from msgspec.structs import replace
 
 from app.cli.commands import AddVerb, Console, Options
 from app.common.flow_files import flow_source
@@ -9,6 +11,11 @@ _TARGETS = "a comma list such as telegram,discord:#ops; without it, the result s
 
 
 def add_verbs(add: AddVerb) -> None:
+    parser = add(activate, "flow")
+    parser.add_argument("--deliver", metavar="TARGETS", help=_TARGETS)
+    parser.add_argument("--new-secret", action="store_true", help="give its webhook routes new secrets, and print them")
+    add(deactivate, "flow")
+    add(triggers, "flow")
     parser = add(schedule, "flow", "when")
     parser.add_argument("--deliver", default="local", metavar="TARGETS", help=_TARGETS)
     parser.add_argument("--name", default="", help="the job's name; else the flow's")
@@ -18,6 +25,58 @@ def add_verbs(add: AddVerb) -> None:
     parser.add_argument("--input", default="", metavar="NODE", help="the input node that takes the payload")
     parser.add_argument("--deliver", default="local", metavar="TARGETS", help=_TARGETS)
     add(unhook, "route")
+
+
+def activate(options: Options, console: Console) -> None:
+    """Have Hermes fire a flow's triggers. Prints the secret of each new webhook route, this once."""
+    from engine.api import activation
+
+    source = flow_source(options.flow)
+    try:
+        made = activation.activate(console.api, source, options.deliver)
+    except activation.ActivationNeedsConsent as refusal:
+        if not console.has_person or not console.confirm(refusal.consent.question):
+            raise
+        made = activation.activate(console.api, source, options.deliver, refusal.consent.key)
+    if options.new_secret:
+        made = replace(made, new_routes=activation.renew_secrets(console.api, source))
+    status = None if console.as_json else activation.status(console.api, source)
+    lines = [f"{each.title}: {each.when}" for each in status.triggers] if status else []
+    lines += (f"Sign each POST to {route.url} with the secret {route.secret}" for route in made.new_routes)
+    if made.new_routes:
+        # Senders can't sign without the secret.
+        options.reveal = True
+    console.result(made, "\n".join(["The flow is active.", *lines]))
+    for warning in made.warnings:
+        console.note(warning, "warn")
+
+
+def deactivate(options: Options, console: Console) -> None:
+    """Remove the cron jobs and webhook routes that activating a flow made."""
+    from engine.api import activation
+
+    removed = activation.deactivate(console.api, flow_source(options.flow))
+    names = [*(f"job {job}" for job in removed.jobs), *(f"route {route}" for route in removed.routes)]
+    text = f"The flow is no longer active. Removed: {', '.join(names)}." if names else "The flow is not active."
+    console.result({"jobs": removed.jobs, "routes": removed.routes}, text)
+
+
+def triggers(options: Options, console: Console) -> None:
+    """Show whether a flow is active, and each trigger's state, last poll and trouble."""
+    from app.text.triggers import progress_of
+    from engine.api import activation
+
+    status = activation.status(console.api, flow_source(options.flow))
+
+    def show() -> None:
+        rows = ((each.title, each.state, each.when, progress_of(each)) for each in status.triggers)
+        console.table(("Trigger", "State", "When", "Now"), rows, "The flow has no trigger.")
+        for fault in (*(f"{each.title}: {each.trouble}" for each in status.triggers if each.trouble), *status.problems):
+            console.note(fault, "bad")
+        for warning in status.warnings:
+            console.note(warning, "warn")
+
+    console.result(status, show)
 
 
 def schedule(options: Options, console: Console) -> None:
@@ -35,12 +94,12 @@ def schedules(options: Options, console: Console) -> None:
     """List the cron jobs and webhook routes that run a flow, or any flow."""
     from engine.api.schedules import listing
 
-    triggers = listing(console.api, flow_source(options.flow) if options.flow else None)
+    found = listing(console.api, flow_source(options.flow) if options.flow else None)
     keys = ("kind", "id", "flow", "when", "status", "deliver")
-    rows = ((each.kind, each.id, each.flow_name, each.when, each.status, ", ".join(each.deliver)) for each in triggers)
+    rows = ((each.kind, each.id, each.flow_name, each.when, each.status, ", ".join(each.deliver)) for each in found)
     empty = "Nothing is scheduled. Start with `clew flow schedule`."
     console.result(
-        [{key: getattr(trigger, key) for key in keys} for trigger in triggers],
+        [{key: getattr(trigger, key) for key in keys} for trigger in found],
         lambda: console.table([key.title() for key in keys], rows, empty),
     )
 

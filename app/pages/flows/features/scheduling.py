@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
+from app.pages.flows.automation_card import automation_card
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.granting import Granting
 from app.pages.flows.host import EditorHost
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.words import relative
@@ -16,8 +17,7 @@ from engine.api.flows import FlowDocument
 from engine.api.schedules import Automations, AutomationsChanged, FlowJob, FlowRoute, RouteConsent
 from engine.flow.graph import Vertex
 from widgets.dialogs import confirm
-from widgets.parts import ElidedLabel, Glyph, LayoutPart, action_button, button, column, frame, icon_button, label, row
-from widgets.theme import Space, status_look
+from widgets.parts import LayoutPart, action_button, button, icon_button, label, row
 
 _SHOWN = 12
 
@@ -37,13 +37,13 @@ class Scheduling(EditorFeature):
     def schedule(self) -> None:
         from app.pages.flows.schedule_dialogs import ScheduleDialog
 
-        ScheduleDialog.offer(self, self.look)
+        self.editor.feature(Granting).offer(partial(ScheduleDialog.offer, self, self.look), "schedule")
 
     @action("flow.webhook", "Run from a webhook…", icon="broadcast", when="can_edit")
     def add_route(self) -> None:
         from app.pages.flows.schedule_dialogs import RouteDialog
 
-        RouteDialog.offer(self, self.look)
+        self.editor.feature(Granting).offer(partial(RouteDialog.offer, self, self.look), "go on")
 
     def refresh(self) -> None:
         if self._looked_at is not self.session.base:
@@ -112,15 +112,10 @@ class Scheduling(EditorFeature):
         remove: Callable[[], object],
         *more: LayoutPart,
     ) -> QWidget:
-        line = row(spacing=0)
-        line.addWidget(Glyph(*status_look(status), 16), 0, Qt.AlignmentFlag.AlignVCenter)
-        line.addSpacing(Space.S)
-        line.addWidget(ElidedLabel(title, "strong"), 1)
-        line.addWidget(icon_button("arrow-square-out", f"Open {title}", partial(self.page.shell.go, *place)))
+        buttons = [icon_button("arrow-square-out", f"Open {title}", partial(self.page.shell.go, *place))]
         if self.can_edit:
-            line.addWidget(icon_button("trash", f"Remove {title}", remove))
-        parts = column(line, label(detail, "small", wrap=True), *more, spacing=2, margins=(Space.M, Space.S))
-        return frame(parts, "card")
+            buttons.append(icon_button("trash", f"Remove {title}", remove))
+        return automation_card(status, title, buttons, label(detail, "small", wrap=True), *more)
 
     def _unschedule(self, job: FlowJob) -> None:
         text = f"{job.schedule_words}. The job and its saved outputs go to Clew's trash. The flow and its runs stay."
