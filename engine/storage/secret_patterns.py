@@ -30,6 +30,11 @@ def looks_random(text: str) -> bool:
     return 2 * sum(map(len, random)) >= len(text) > 0
 
 
+def is_filled_in_later(text: str) -> bool:
+    """Whether it is an expression such as `Bearer {{ secret("NAME") }}`, which names a secret and holds none."""
+    return bool(re.match(r"(?:[A-Za-z-]{1,20}[ =])?\{\{(?:.{1,500}\}\}\s*$|[^}]{0,200}\bsecret\()", text))
+
+
 def is_no_example(password: str) -> bool:
     """Whether it could be a real password.
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, Literal
 from urllib.parse import unquote
 
-from engine.storage.secret_patterns import looks_random
+from engine.storage.secret_patterns import is_filled_in_later, looks_random
 
 NameKind = Literal["secret", "maybe secret", "ordinary", "unknown"]
 
@@ -118,7 +118,7 @@ def secrets_of(kind: NameKind, value: str, any_name: bool = False) -> Iterator[s
 
 
 def _is_secret(kind: NameKind, value: str) -> bool:
-    if _STAND_IN.fullmatch(value) or (_PATH.fullmatch(value) and not looks_random(value)):
+    if _STAND_IN.fullmatch(value) or is_filled_in_later(value) or (_PATH.fullmatch(value) and not looks_random(value)):
         return False
     if kind == "secret":
         # Shorter words and numbers are in every text, where a mask would spoil results and give the secret away.

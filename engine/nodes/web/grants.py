@@ -69,8 +69,8 @@ def needs_named_host(vertex: Vertex) -> bool:
 
 
 def access_of(call: Call, consents: list[Consent]) -> Access:
-    """For a call that the runner has let through, since these are granted."""
-    return Access(web_rules(call.services.home), [host for consent in consents for host in consent.scope["hosts"]])
+    hosts = [host for consent in consents if call.granted(consent) for host in consent.scope["hosts"]]
+    return Access(web_rules(call.services.home), hosts)
 
 
 def check_listed_hosts(vertex: Vertex) -> None:

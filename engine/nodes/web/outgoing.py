@@ -1,6 +1,5 @@
 """Makes a request of a node's settings. A value stays a value in the address, a header and the body."""
 
-import html
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,7 +14,6 @@ from engine.flow.expressions.bound import BoundTemplate
 from engine.flow.expressions.program import ValueText
 from engine.flow.values import is_empty, media_of, sample, to_text
 from engine.nodes.definition import Call
-from engine.nodes.files.store import MAX_BYTES
 from engine.nodes.secrets import CallSecrets
 from engine.nodes.web.client import WebRequest, basic_login
 from engine.nodes.web.grants import SENT_SETTINGS
@@ -109,6 +107,8 @@ class RequestMaker:
     def _pairs(self, setting: BoundTemplate, title: str, is_query: bool = False) -> list[tuple[str, Any]]:
         """Typed text is taken apart before its values go in, so that none of them can add a name."""
         template, values = setting.template, list[str]()
+        if not template.shape:
+            return []
         if template.is_single or template.form == "json" or isinstance(template.shape, dict):
             typed = setting.render(secret=self._secrets.read)
         elif isinstance(template.shape, list):
@@ -124,6 +124,8 @@ class RequestMaker:
     def _body(self, declared: str) -> tuple[bytes | None, str]:
         """The bytes, and the content type that suits them."""
         setting, kind = self._params["body"], self._params["body_type"]
+        if setting.template.shape is None:
+            return None, ""
         if kind == "auto" and declared:
             kind = "json" if "json" in declared else "form" if "urlencoded" in declared else "text"
         value = setting.render(secret=self._secrets.read)
@@ -131,6 +133,8 @@ class RequestMaker:
         if value is None or (is_empty(value) and (is_typed_text or self._params["method"] in READING_METHODS)):
             return None, ""
         if media := media_of(value):
+            from engine.nodes.files.store import MAX_BYTES
+
             return bytes_of(self._call, value, MAX_BYTES), media["mime"]
         if kind == "form":
             return urlencode(_flat(self._pairs(setting, "Body", is_query=True))).encode(), _CONTENT_TYPES[kind]
@@ -146,6 +150,8 @@ class RequestMaker:
         ):
             return value.encode(), _CONTENT_TYPES["json"]
         if is_typed_text:
+            import html
+
             value = self._text(setting, html.escape if "xml" in declared or "html" in declared else str)
         return value.encode(), "text/plain; charset=utf-8"
 
