@@ -45,7 +45,7 @@ class Workspace(Services):
             from engine.routines.wiring import trace_routines_in
 
             trace_routines_in(self.home, list(self.flows_within(flow)))
-        if any(type_id.startswith(("tool:", "preset.")) for type_id in types):
+        if any(type_id.startswith(("tool:", "preset.", "agent.")) for type_id in types):
             with suppress(ClewError):
                 self.refresh_tools(cancellation)
             if cancellation:

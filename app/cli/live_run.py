@@ -14,9 +14,11 @@ from engine.errors import ClewError, Refused
 from engine.flow.values import to_json
 from engine.records.header import RunHeader
 from engine.records.steps import Answer, EditedValue, Question
+from engine.storage.files import utc_stamp
 
 _LIVE_S = 0.05
 _UNWATCHED_S = 60
+_WITHHELD_SHOWN = 200
 
 
 def start_after_asking(start: Callable[[bool], RunHeader], yes: bool, console: Console) -> RunHeader:
@@ -33,8 +35,8 @@ def follow(header: RunHeader, console: Console) -> RunHeader:
     """Stay with a run until it ends. A person at the terminal is asked whatever it stops to wait for."""
     header = _follow_attempt(header.id, console)
     while header.status == "waiting" and console.has_person and not runs.activity(console.api, header.id).unattended:
-        question = runs.questions(console.api, header.id)[0]
-        if (given := ask_at_terminal(question, console)) is None:
+        question = next(iter(runs.questions(console.api, header.id)), None)
+        if question is None or (given := ask_at_terminal(question, console)) is None:
             break
         runs.answer(console.api, header.id, question.id, given)
         header = _follow_attempt(header.id, console)
@@ -147,14 +149,27 @@ def _print_nodes_and_results(found: RunReport, every_node: bool, console: Consol
                 console.note(f"{node.title}: {node.error}", "bad")
             if node.note:
                 console.note(f"{node.title}: {node.note}", "warn")
+    for node in found.nodes:
+        if node.printed:
+            console.note(f"{node.title} printed:\n{node.printed.rstrip()}", "dim")
+    for step in found.withheld[:_WITHHELD_SHOWN]:
+        console.say(f"{step.title}{f' #{step.item}' if step.item else ''}: {step.would}")
+    if len(found.withheld) > _WITHHELD_SHOWN:
+        console.say(f"… and {len(found.withheld) - _WITHHELD_SHOWN:,} more, which --json lists.")
 
 
 def _print_ending(found: RunReport, console: Console) -> None:
     header, unusable = found.header, found.unusable
-    fault = f" {header.error}" if header.error and not found.a_node_failed else ""
+    is_told = found.a_node_failed and not header.error.startswith(runs.LIMIT_REACHED)
+    fault = f" {header.error}" if header.error and not is_told else ""
+    dry = "dry run " if header.dry_run else ""
     took = f" in {header.ms:,.1f} ms" if header.ms else ""
-    console.note(f"{header.flow_name}: {header.status}{took} (run {header.id}).{fault}", header.status)
-    if header.status not in ("done", "running") and (unusable is None or unusable.resume_may_help):
+    console.note(f"{header.flow_name}: {dry}{header.status}{took} (run {header.id}).{fault}", header.status)
+    if header.warning:
+        console.note(header.warning, "warn")
+    if header.wakes_at and not found.asks:
+        console.note(f"It waits until {utc_stamp(header.wakes_at)}.", "dim")
+    elif header.status not in ("done", "running") and (unusable is None or unusable.resume_may_help):
         verb = "answer" if header.status == "waiting" else "resume"
         console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")
     if unusable:

@@ -2,9 +2,6 @@
 
 import threading
 
-from msgspec import Struct
-
-from engine.bridge.cancellation import Cancellation
 from engine.errors import Refused
 from engine.records.steps import StepFacts
 
@@ -18,16 +15,8 @@ class LimitReached(Refused):
     code = "limit_reached"
 
 
-class _Share(Struct):
-    """What one call under way has drawn."""
-
-    facts: StepFacts
-    calls: int = 0
-    reserved: int = 0
-
-
 class Budget:
-    """A call is known by its `info`, which has its cost so far."""
+    """A node's call is known by its `info`, which has its cost so far."""
 
     def __init__(
         self, max_calls: int = 2**62, max_cost_usd: float = float("inf"), calls: int = 0, cost_usd: float = 0
@@ -37,51 +26,35 @@ class Budget:
         self._max_cost_usd = max_cost_usd
         self._calls = calls
         self._cost_usd = cost_usd
-        self._shares: dict[int, _Share] = {}
-        self._changed = threading.Condition()
+        self._under_way: dict[int, tuple[StepFacts, int]] = {}
+        """The `info` of each, and how many calls it has drawn."""
+        self._lock = threading.Lock()
         self.reached = ""
         """Which limit a call has run into, in words."""
 
     @property
     def calls_left(self) -> int:
-        with self._changed:
-            return max(0, self._max_calls - self._calls - sum(share.reserved for share in self._shares.values()))
+        return max(0, self._max_calls - self._calls)
 
-    def spend(self, facts: StepFacts, cancellation: Cancellation) -> None:
-        with self._changed:
-            share = self._await_room(facts, cancellation, 1)
-            share.calls += 1
+    def spend(self, info: StepFacts) -> None:
+        with self._lock:
+            cost_usd = self._cost_usd + sum(_cost(facts) for facts, _ in self._under_way.values())
+            if not self.calls_left:
+                self.reached = f"{self._max_calls:,} model call{'' if self._max_calls == 1 else 's'}"
+            elif round(cost_usd, 9) >= self._max_cost_usd:
+                self.reached = f"${self._max_cost_usd:,g}"
+            if self.reached:
+                raise LimitReached(f"{LIMIT_REACHED} {self.reached}.")
+            _, drawn = self._under_way.get(id(info), (info, 0))
+            self._under_way[id(info)] = info, drawn + 1
             self._calls += 1
 
-    def reserve(self, facts: StepFacts, cancellation: Cancellation, most: int) -> int:
-        with self._changed:
-            share = self._await_room(facts, cancellation, most)
-            granted = min(most, self.calls_left)
-            share.reserved += granted
-            return granted
-
-    def settle(self, facts: StepFacts) -> None:
-        """A call has ended. One that reserved, and does not say what it used, is taken to have used it all."""
-        with self._changed:
-            share = self._shares.pop(id(facts), None) or _Share(facts)
-            self._calls += max(0, facts.get("model_calls", share.calls + share.reserved) - share.calls)
-            self._cost_usd += _cost(facts)
-            self._changed.notify_all()
-
-    def _await_room(self, facts: StepFacts, cancellation: Cancellation, wanted: int) -> _Share:
-        own = self._shares.setdefault(id(facts), _Share(facts))
-        # What others have reserved may come back. One that holds a reserve never waits, so no two wait for each other.
-        while self.calls_left < wanted and not own.reserved and any(one.reserved for one in self._shares.values()):
-            cancellation.raise_if_cancelled()
-            self._changed.wait(0.1)
-        cost_usd = self._cost_usd + sum(_cost(share.facts) for share in self._shares.values())
-        if not self.calls_left:
-            self.reached = f"{self._max_calls:,} model call{'' if self._max_calls == 1 else 's'}"
-        elif round(cost_usd, 9) >= self._max_cost_usd:
-            self.reached = f"${self._max_cost_usd:,g}"
-        if self.reached:
-            raise LimitReached(f"{LIMIT_REACHED} {self.reached}.")
-        return own
+    def settle(self, info: StepFacts) -> None:
+        """A node's call has ended. A tool may have asked a model more often than it drew."""
+        with self._lock:
+            _, drawn = self._under_way.pop(id(info), (info, 0))
+            self._calls += max(0, info.get("model_calls", 0) - drawn)
+            self._cost_usd += _cost(info)
 
 
 def _cost(facts: StepFacts) -> float:

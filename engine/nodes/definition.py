@@ -111,14 +111,7 @@ class Call(Struct, kw_only=True, eq=False):
 
     def spend_call(self) -> None:
         """Goes before each call of a model. Raises LimitReached, which the node must let through."""
-        self.budget.spend(self.info, self.cancellation)
-
-    def reserve_calls(self, most: int) -> int:
-        """For work that calls a model by itself: how many calls it may make, from 1 to `most`.
-
-        The node sets `info["model_calls"]` to how many it made. If it ran out, `spend_call` raises for it.
-        """
-        return self.budget.reserve(self.info, self.cancellation, most)
+        self.budget.spend(self.info)
 
     def granted(self, consent: Consent) -> bool:
         grants, node_id = self.services.grants, self.vertex.node.id
@@ -171,6 +164,9 @@ class NodeType(Struct, frozen=True):
     @property
     def id(self) -> str:
         return self.spec.id
+
+    def with_settings(self, params: Params) -> "NodeType":
+        return self.variant(params) if self.variant else self
 
     @property
     def has_effect(self) -> bool:

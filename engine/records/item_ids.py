@@ -11,13 +11,17 @@ NESTED = "/"
 """Joins the ids of an outer and an inner loop's item."""
 
 
+def comparable(value: Any) -> Any:
+    """A file lies in another folder in each run, under a name that comes from its content."""
+    return map_media(value, lambda media: {"name": PurePath(str(media.get("path"))).name})
+
+
 def item_ids(items: list[Any]) -> list[str]:
     """An id for each item: a digest of its value, and which of the equal items it is."""
     seen: Counter[str] = Counter()
     ids = []
     for item in items:
-        # A file lies in another folder in each run, under a name that comes from its content.
-        value = digest(map_media(item, lambda media: {"name": PurePath(str(media.get("path"))).name}))[:16]
+        value = digest(comparable(item))[:16]
         seen[value] += 1
         ids.append(f"{value}-{seen[value]}")
     return ids

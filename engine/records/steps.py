@@ -30,6 +30,8 @@ class StepFacts(TypedDict, total=False):
     """Why it was skipped."""
     count: int
     """For a For each: how many items it opened."""
+    round: int
+    """For a Run flow that repeats: the round that it has got to."""
     result: Any
     """What a tool gave, where that failed its checkpoint."""
     model: str

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from engine.flow.first_schema import from_first_schema
 from engine.records.header import RunHeader, RunSetup
 from engine.records.journal_file import JournalWriter, folder_size, journal_path, save_header
 from engine.records.steps import INSIDE, ItemPath, Step
@@ -72,7 +73,7 @@ def _upgrade_run(db: sqlite3.Connection, folder: Path, header: RunHeader, usage:
     paid: list[PaidCall] = []
     for attempt in range(1, header.attempt + 1):
         try:
-            setup = _read(db, folder, header.id, -attempt, RunSetup)
+            setup = _with_braces_as_text(_read(db, folder, header.id, -attempt, RunSetup))
         except _UNREADABLE:
             # With no journal, the run says that its record is damaged when it is opened.
             continue
@@ -97,6 +98,12 @@ def _upgrade_run(db: sqlite3.Connection, folder: Path, header: RunHeader, usage:
         header = _with_delivery(replace(header, batches=writer.batches), setup)
     usage.put(paid)
     return replace(header, size=folder_size(folder) - sum(path.stat().st_size for path in folder.glob(_OLD_BATCHES)))
+
+
+def _with_braces_as_text(setup: RunSetup) -> RunSetup:
+    """Its flows are of `clew-flow/1`, and must mean the same when the run is resumed."""
+    inner = {key: _with_braces_as_text(part) for key, part in setup.inner.items()}
+    return replace(setup, flow=from_first_schema(setup.flow), inner=inner)
 
 
 def _read(db: sqlite3.Connection, folder: Path, run_id: str, number: int, shape: Any) -> Any:

@@ -1,7 +1,7 @@
 """Folds a run's steps into the state of each node."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
@@ -28,6 +28,7 @@ from engine.records.steps import (
 from engine.storage.files import utc_stamp
 
 _NOT_SHOWN = {*ENGINE_FACTS, "question", "private"}
+_PRINTED_SHOWN = 64 * 1024
 
 
 class RunCursor(Struct, frozen=True):
@@ -48,6 +49,15 @@ class RunUpdate(Struct, frozen=True):
     batch: int
 
 
+class WithheldStep(Struct, frozen=True):
+    """Something that a dry run did not do."""
+
+    node: str
+    title: str
+    item: str
+    would: str
+
+
 class NodeView:
     """The state of one node in a run."""
 
@@ -61,6 +71,8 @@ class NodeView:
         self.spent: dict[str, float] = {}
         self.first = self.last = 0.0
         self.items_opened = 0
+        self.rounds: dict[ItemPath, int] = {}
+        """For a Run flow that repeats: how many rounds each of its items has begun."""
         self.failed_items: set[ItemPath] = set()
 
 
@@ -134,9 +146,13 @@ class RunView:
                 node.active[item] = step
             elif node.active:
                 node.active.pop(item, None)
-            if status == "error" and item and not (facts and facts.get("routed")):
-                self._node(loops[len(item) - 1]).failed_items.add(item)
+            is_failure = status == "error" and item and not (facts and facts.get("routed"))
+            if is_failure and not (loop := self._node(loops[len(item) - 1])).rounds:
+                loop.failed_items.add(item)
                 changed.add(outer_id(loops[len(item) - 1]))
+            if facts and "round" in facts:
+                node.items_opened += facts["round"] - node.rounds.get(item, 0)
+                node.rounds[item] = facts["round"]
             if facts and status not in ACTIVE:
                 node.items_opened += facts.get("count", 0)
                 node.spent |= {name: node.spent.get(name, 0) + facts[name] for name in SPENT if name in facts}
@@ -151,6 +167,12 @@ class RunView:
         """Also those that a loop carried on from."""
         in_own = any("error" in node.latest for node in self.nodes.values())
         return in_own or any(inner.has_failures for inner in self.inner.values())
+
+    @property
+    def is_waiting(self) -> bool:
+        """Some node waits for an answer or a time."""
+        in_own = any(node.counts["waiting"] for node in self.nodes.values())
+        return self.header.status in ACTIVE and (in_own or any(inner.is_waiting for inner in self.inner.values()))
 
     def progress(self) -> tuple[int, int]:
         """Nodes that have ended, and all nodes."""
@@ -170,7 +192,7 @@ class RunView:
             whole = owner.status(loop_id) not in ("queued", "interrupted", *ACTIVE)
         if not whole and self.header.status not in ACTIVE:
             return "interrupted" if node.active and self.header.status == "interrupted" else "cancelled"
-        if node.counts["waiting"] or (node_id in self.inner and self.inner[node_id].questions()):
+        if node.counts["waiting"] or (node_id in self.inner and self.inner[node_id].is_waiting):
             return "waiting"
         if not whole:
             return "running" if node.steps and self.running else "queued"
@@ -193,10 +215,8 @@ class RunView:
         def nested(values: dict[ItemPath, Any], item: ItemPath) -> Any:
             if len(item) == len(loops):
                 return values.get(item)
-            step = self._node(loops[len(item)]).steps.get(item)
-            if step is None or step.outputs is None:
-                return None
-            return [nested(values, (*item, index)) for index in range(len(step.outputs["item"]))]
+            listed = self._listed(loops[len(item)], item)
+            return None if listed is None else [nested(values, (*item, index)) for index in range(len(listed))]
 
         return {port: nested(without_repeats(values), ()) for port, values in by_port.items()}
 
@@ -211,9 +231,29 @@ class RunView:
             facts["error"] = f"Item {item_number(step.item)}: {facts['error']}"
         if "count" in facts:
             facts["count"] = node.items_opened
+        if len(node.steps) > 1 and (prints := list(self._facts_named(node_id, "printed"))):
+            facts["printed"] = "".join(text for _, text in prints)[:_PRINTED_SHOWN]
+        if warned := next(self._facts_named(node_id, "warning"), None):
+            facts.setdefault("warning", warned[1])
         if node.failed_items:
             facts["failed_items"] = [item_number(item) for item in sorted(node.failed_items)]
         return {name: fact for name, fact in facts.items() if name not in _NOT_SHOWN} | node.spent
+
+    def _facts_named(self, node_id: str, name: str) -> Iterator[tuple[ItemPath, Any]]:
+        steps: dict[ItemPath, Any] = self.nodes[node_id].steps
+        return iter(sorted((item, one.facts[name]) for item, one in steps.items() if one.facts and name in one.facts))
+
+    def withheld(self) -> list[WithheldStep]:
+        """What a dry run would have done, also in its sub-flows."""
+        found: list[WithheldStep] = []
+        for key in self.nodes if self.setup.options.dry_run or self._outer else ():
+            title = self.setup.title(key)
+            for inner in self.inner[key].withheld() if key in self.inner else ():
+                found.append(replace(inner, node=key + INSIDE + inner.node, title=f"{title} {INSIDE} {inner.title}"))
+            found += (
+                WithheldStep(key, title, item_number(item), text) for item, text in self._facts_named(key, "would")
+            )
+        return found
 
     def questions(self, node_id: str | None = None) -> list[Question]:
         """What waits for a person, at one node or at all."""
@@ -251,8 +291,7 @@ class RunView:
 
         @cache
         def ids_in(outer: ItemPath) -> list[str]:
-            listed = self._node(loops[len(outer)]).steps[outer].outputs
-            return item_ids((listed or {})["item"])
+            return item_ids(self._listed(loops[len(outer)], outer) or [])
 
         return {
             NESTED.join(ids_in(item[:depth])[index] for depth, index in enumerate(item)): step.outputs
@@ -294,6 +333,14 @@ class RunView:
         is_loop = step.facts is not None and "count" in step.facts and len(item) > depth
         return [step.outputs[port][item[depth]] if is_loop else step.outputs[port]]
 
+    def _listed(self, loop_id: str, item: ItemPath) -> list[Any] | None:
+        """The items that a loop opened, or the numbers of a Run flow's rounds."""
+        loop = self._node(loop_id)
+        if item in loop.rounds:
+            return list(range(1, loop.rounds[item] + 1))
+        step = loop.steps.get(item)
+        return step.outputs.get("item") if step and step.outputs else None
+
     def _node(self, journal_id: str) -> NodeView:
         owner, node_id = self._owners[journal_id]
         return owner.nodes[node_id]
@@ -321,7 +368,8 @@ class RunView:
         questions = [_question_record(question) for question in self.questions()]
         asking = {"questions": questions} if questions else {}
         nodes = {node_id: self.node_record(node_id) for node_id in self.nodes}
-        return header_record(self.header) | self.spent() | asking | {"nodes": nodes}
+        dry = {"would": [asdict(step) for step in self.withheld()]} if self.setup.options.dry_run else {}
+        return header_record(self.header) | self.spent() | asking | dry | {"nodes": nodes}
 
     def result_nodes(self) -> list[str]:
         """The results that this run reached. If it covered none, its last nodes."""
@@ -360,6 +408,12 @@ def header_record(header: RunHeader) -> dict[str, Any]:
         name: getattr(header, name)
         for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin", "attempt")
     }
+    sometimes = {
+        "dry_run": header.dry_run,
+        "wakes_at": header.wakes_at and utc_stamp(header.wakes_at),
+        "warning": header.warning,
+    }
+    fields |= {name: value for name, value in sometimes.items() if value}
     return fields | {
         "started_at": utc_stamp(header.started),
         "error": header.error or None,

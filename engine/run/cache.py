@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from engine.flow.graph import Vertex
 from engine.flow.spec import CALL_SETTINGS, ON_ERROR
+from engine.flow.tools import without_provider
 from engine.flow.values import all_media, map_media
 from engine.nodes.definition import Call, NodeType, Values, shell_identity
 from engine.records.steps import StepFacts
@@ -47,7 +48,7 @@ def content_key(kind: NodeType, call: Call) -> str | None:
         return None
 
     inputs = map_media(call.inputs, lambda media: {"sha256": file_digest(Path(media["path"]))})
-    return digest([kind.id, content_of(call.vertex), inputs, outside, *shell_identity(call.shell)])
+    return digest([without_provider(kind.id), content_of(call.vertex), inputs, outside, *shell_identity(call.shell)])
 
 
 def copy_media(outputs: Values, folder: Path) -> Values:

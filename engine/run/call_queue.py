@@ -6,13 +6,14 @@ from collections.abc import Callable
 from functools import cache, partial
 from queue import SimpleQueue
 from types import ModuleType
-from typing import Any
+from typing import Any, Final
 
 from engine.bridge.client import BridgeLost
-from engine.errors import InvalidInput, Refused, explain
+from engine.errors import ClewError, InvalidInput, Refused, explain
 from engine.flow.spec import RETRIES, RETRY_WAIT
+from engine.nodes.budget import Budget, LimitReached
 from engine.nodes.definition import Call, Values, call_setting
-from engine.records.steps import SPENT, ItemPath, StepFacts, facts_without
+from engine.records.steps import ItemPath, StepFacts, facts_without
 from engine.run.blocking_call import BlockingCall
 from engine.run.frames import Frame
 from engine.run.journal import Journal
@@ -21,8 +22,12 @@ from engine.run.recall import Recall
 from engine.run.reuse import Performer
 from engine.run.scheduler import Scheduler
 from engine.run.tasks import Task
+from engine.run.workers import Workers
 
 MAX_RETRY_WAIT_S = 300
+_MAX_WORKERS = 1024
+_ADDED_UP: Final = ("input_tokens", "output_tokens", "cost_usd", "model_calls")
+_KEPT_IF_CUT_OFF = ("model", "transcript", "printed", "stderr")
 Post = Callable[[Callable[[], object]], None]
 """Has the run's own thread do something. Pool threads change no state themselves."""
 
@@ -48,6 +53,7 @@ class CallQueue:
         post: Post,
         limit: int,
         may_ask: bool,
+        budget: Budget,
     ) -> None:
         self._journal = journal
         self._scheduler = scheduler
@@ -57,21 +63,23 @@ class CallQueue:
         self._post = post
         self._limit = limit
         self._may_ask = may_ask
+        self._budget = budget
+        self._unpaid = Workers(_MAX_WORKERS)
+        self._in_order = Workers(1)
         self._order = itertools.count()
         self._queued: list[tuple[ItemPath, int, BlockingCall]] = []
         self._running: dict[BlockingCall, None] = {}
         self._awaiting_retry: dict[BlockingCall, None] = {}
         self.questions = Questions(journal, scheduler)
-        scheduler.submit = self._submit
 
     @property
     def busy(self) -> bool:
-        return bool(self._queued or self._running or self._awaiting_retry)
+        return bool(self._running or ((self._queued or self._awaiting_retry) and not self._budget.reached))
 
     def launch(self) -> None:
         """Start what there is room for. Each start is on disk before the call is made."""
         starting = []
-        while self._queued and len(self._running) < self._limit:
+        while self._queued and len(self._running) < self._limit and not self._budget.reached:
             _, _, job = heapq.heappop(self._queued)
             halted = next((loop.halted for loop, _ in job.frame.enclosing() if loop.halted is not None), None)
             if halted is None:
@@ -80,7 +88,9 @@ class CallQueue:
                 self._scheduler.skip(job.task, job.frame, halted)
         self._journal.flush()
         for job, call in starting:
-            thread_pool().start(partial(self._work, job, call))
+            kind = job.task.kind
+            threads = self._in_order if kind.in_order else self._unpaid if kind.unpaid else thread_pool()
+            threads.start(partial(self._work, job, call))
 
     def time_to_next(self) -> float:
         due = min((job.due for job in (*self._running, *self._awaiting_retry)), default=float("inf"))
@@ -95,18 +105,33 @@ class CallQueue:
             call = self._end_attempt(job)
             message = call.info.get("if_interrupted") or f"It timed out after {call.timeout_s:g} s."
             self._recall.note(job, job.facts())
-            self._failed(job, BridgeLost(message), job.spent.copy())
+            self._failed(job, BridgeLost(message), _facts_so_far(job, call))
 
     def stop(self, asking_too: bool) -> None:
         for job in list(self._running):
-            self._end_attempt(job)
-            job.note(self._journal, "cancelled", {"outcome": "unknown"})
+            call = self._end_attempt(job)
+            job.note(self._journal, "cancelled", _facts_so_far(job, call) | {"outcome": "unknown"})
         asking = list(self.questions.asking.values()) if asking_too else []
         for job in (*self._awaiting_retry, *asking):
             job.note(self._journal, "cancelled")
 
-    def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
-        if (job := self._recall.take(task, frame, inputs, self._journal.now())) is None:
+    def close(self) -> None:
+        self._unpaid.close()
+        self._in_order.close()
+
+    def submit(self, task: Task, frame: Frame, inputs: Values) -> None:
+        now = self._journal.now()
+        if task.kind.try_inline:
+            call = self._make_call(BlockingCall(task, frame, inputs, "", "", ()))
+            try:
+                outputs = task.kind.try_inline(call)
+            except ClewError as error:
+                self._scheduler.fail(task, frame, now, explain(error), call.info)
+                return
+            if outputs is not None:
+                self._scheduler.settle(task, frame, "done", now, outputs, call.info or None)
+                return
+        if (job := self._recall.take(task, frame, inputs, now)) is None:
             return
         if task.role == "ask":
             self.questions.ask(job)
@@ -128,7 +153,9 @@ class CallQueue:
         job.started = job.started or self._journal.now()
         job.due = self._journal.now() + call.timeout_s
         self._running[job] = None
-        job.note(self._journal, "running")
+        if job.task.kind.resumable:
+            job.kept["resumable"] = True
+        job.note(self._journal, "running", {"kept": {"resumable": True}} if job.task.kind.resumable else None)
         return call
 
     def _work(self, job: BlockingCall, call: Call) -> None:
@@ -136,18 +163,21 @@ class CallQueue:
             outcome: tuple[str, Values] | BaseException = self._performer.perform(job, call)
         except BaseException as error:
             outcome = error
+        self._budget.settle(call.info)
         self._post(partial(self._finish, job, call, outcome))
 
     def _finish(self, job: BlockingCall, call: Call, outcome: tuple[str, Values] | BaseException) -> None:
         if job.call is call:
             self._end_attempt(job)
-            for name in SPENT:
-                if name in call.info:
-                    job.spent[name] = job.spent.get(name, 0) + call.info[name]
-            facts = job.facts(facts_without(call.info, ["if_interrupted"])) | job.spent
+            facts = job.facts(facts_without(call.info, ["if_interrupted"])) | _facts_so_far(job, call)
             self._recall.note(job, facts)
-            if isinstance(outcome, BaseException):
+            if isinstance(outcome, LimitReached):
+                # It has not failed, so nothing follows from it until the run is resumed.
+                job.note(self._journal, "cancelled", facts | {"limit": True, "note": str(outcome)})
+            elif isinstance(outcome, BaseException):
                 self._failed(job, outcome, facts)
+            elif "would" in facts:
+                self._scheduler.withhold(job.task, job.frame, job.started, outcome[1], facts)
             else:
                 status, outputs = outcome
                 self._scheduler.settle(job.task, job.frame, status, job.started, outputs, facts)
@@ -198,3 +228,12 @@ class CallQueue:
         with call.cancellation.waking(lambda: reply.put(False)):
             self._post(lambda: act(reply) if job.call is call else None)
             return reply.get()
+
+
+def _facts_so_far(job: BlockingCall, call: Call) -> StepFacts:
+    """Adds what an attempt that has ended spent to the job's sums."""
+    info = call.info.copy()
+    for name in _ADDED_UP:
+        if name in info:
+            job.spent[name] = job.spent.get(name, 0) + info[name]
+    return facts_without(info, info.keys() - set(_KEPT_IF_CUT_OFF)) | job.spent

@@ -16,6 +16,7 @@ from engine.nodes.services import Services
 from engine.records.store import RunStore
 from engine.records.view import RunView
 from engine.run.redo import unusable_results
+from engine.storage.files import utc_stamp
 from engine.storage.redact import redact, value_without_secrets, without_secrets
 
 MAX_CHARACTERS = 100_000
@@ -64,9 +65,13 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
     if header.status == "done":
         results = {title: text for title, value in view.results().items() if (text := _as_text(value).strip())}
         text = "\n\n".join(f"{title}\n{text}" if len(results) > 1 else text for title, text in results.items())
+        if header.warning:
+            text = f"{text}\n\nWarning: {redact(header.warning)}".lstrip()
     elif header.status == "running":
         ended, total = view.progress()
         text = f"{header.flow_name} is still running: {ended} of {total} nodes have ended (run {header.id})."
+    elif header.status == "waiting" and not view.questions():
+        text = f"{header.flow_name} waits until {utc_stamp(header.wakes_at)}, and then goes on (run {header.id})."
     elif header.status == "waiting":
         asking = ", ".join(dict.fromkeys(question.title for question in view.questions()))
         text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
@@ -108,6 +113,9 @@ def attachments(view: RunView, store: RunStore) -> list[str]:
 
 
 def message_of(view: RunView, store: RunStore) -> str:
+    """Empty for a run that only waits for a time, since its result is delivered then."""
+    if view.header.status == "waiting" and not view.questions():
+        return ""
     return "\n\n".join(filter(None, [outcome_text(view), "\n".join(attachments(view, store))]))
 
 

@@ -76,7 +76,7 @@ def forecast_flow(services: Services, store: RunStore, cache: Cache, graph: Grap
 
 def refuse_costly_repeat(run: Run) -> None:
     """For a front end with a person to ask. Raises if edits would repeat more than `MAX_REPEATS_UNASKED` calls."""
-    if not run.plan.top.costly or run.setup.options.unattended:
+    if not run.plan.top.paid or run.setup.options.unattended:
         return
     last = last_calls(run.store, run.plan, _RUNS_CONSULTED)
     if run.earlier.calls or sum(last.results.values()) > MAX_REPEATS_UNASKED:
@@ -87,7 +87,7 @@ def refuse_costly_repeat(run: Run) -> None:
 
 def _forecast(run: Run, graph: Graph, last: LastCalls | None = None) -> Forecast:
     stale = _stale_nodes(run.store, graph, run.setup)
-    if not run.plan.top.costly:
+    if not run.plan.top.paid:
         return Forecast(stale=stale)
     last = last or last_calls(run.store, run.plan, _RUNS_CONSULTED)
     likely = certain = Rehearsal(run, guesses=last)

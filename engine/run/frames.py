@@ -23,6 +23,14 @@ class FailedOutputs(dict[str, Any]):
         self.message = message
 
 
+class WithheldOutputs(dict[str, Any]):
+    """The outputs of a step that a dry run did not do, or that needs the result of one: those that are known anyway."""
+
+    def __init__(self, title: str, known: Values | None = None) -> None:
+        super().__init__(known or {})
+        self.title = title
+
+
 class Frame(Struct, eq=False, gc=False):
     """The results so far of the flow, or of one item of a loop."""
 
@@ -63,7 +71,7 @@ class Gathering(Struct):
 
 
 class Loop(Struct, eq=False, dict=True):
-    """A For each that has opened its list."""
+    """A For each that has opened its list, or a Run flow that repeats. The items of that are its rounds."""
 
     task: Task
     frame: Frame
@@ -72,6 +80,12 @@ class Loop(Struct, eq=False, dict=True):
     opened: int = 0
     halted: "FailedOutputs | None" = None
     """Set by the first failure, in a loop that stops at one."""
+    round_inputs: Values | None = None
+    began: float = 0
+
+    @property
+    def on_item_error(self) -> str:
+        return self.task.params["on_item_error"] if self.task.role == "loop" else "finish"
 
     @cached_property
     def ids(self) -> list[str]:

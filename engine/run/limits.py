@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import ASK_ME
@@ -10,8 +12,10 @@ from engine.nodes.definition import Consent
 from engine.nodes.readiness import ungranted_nodes
 from engine.nodes.services import Services
 from engine.records.header import RunSetup
+from engine.run.dry_runs import is_withheld
 from engine.run.runner import Run
 from engine.run.selection import is_pinned
+from engine.run.spending import limits_in_force
 
 
 def guarded_after(services: Services, graph: Graph, sources: Iterable[str]) -> list[Vertex]:
@@ -25,6 +29,8 @@ def refuse_steering(services: Services, flow: Flow, run: Run) -> None:
     graph = services.catalog.graph(run.setup.flow)
     changed = [key for key, node in run.setup.flow.nodes.items() if node != flow.nodes.get(key)]
     guarded = [vertex for vertex in guarded_after(services, graph, changed) if vertex.node.id in run.setup.loops]
+    if run.setup.options.dry_run:
+        guarded = [one for one in guarded if not is_withheld(services.catalog.code_of(one).with_settings(one.params))]
     if files := [vertex.title for vertex in guarded if vertex.node.id in changed]:
         raise Refused(f"{files[0]}: an agent may name only a file under {services.data_dir / 'uploads'}.")
     if guarded:
@@ -36,10 +42,21 @@ def refuse_steering(services: Services, flow: Flow, run: Run) -> None:
 
 def refuse_ungranted(services: Services, run: Run) -> None:
     """Else the run could wait on its way to such a node, and use a grant that was given for a later, harmless graph."""
-    if waiting := list(_ungranted(services, run.setup)):
+    # A dry run never waits, and refuses each read that lacks its grant when it gets there.
+    if not run.setup.options.dry_run and (waiting := list(_ungranted(services, run.setup))):
         raise Refused(
             f"{_titles(waiting)}: blocked until the user allows it, on its card or with `clew flow grant`. "
             "Nothing was run."
+        )
+
+
+def refuse_higher_limits(setup: RunSetup) -> None:
+    """Raises if an agent starts a run that may spend more than its flow allows."""
+    own = replace(setup, options=replace(setup.options, max_calls=None, max_cost_usd=None))
+    if limits_in_force(setup).allows_more_than(allowed := limits_in_force(own)):
+        raise Refused(
+            f"One run of this flow may make {allowed.max_calls:,} model calls and spend ${allowed.max_cost_usd:,g}. "
+            "Only the user can allow more."
         )
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from engine.errors import ClewError, InvalidInput
 from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Flow
+from engine.flow.ports import AFTER
 from engine.flow.values import coerce, coerce_several
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Values
@@ -56,7 +57,7 @@ def _inputs_of(view: RunView, vertex: Vertex, item: ItemPath) -> Values:
     """As the scheduler hands them to a call."""
     arrived: dict[str, list[Any]] = {}
     for edge in vertex.incoming:
-        if edge.source in view.nodes:
+        if edge.source in view.nodes and vertex.inputs.get(edge.target_port) != AFTER:
             arrived.setdefault(edge.target_port, []).extend(view.carried(edge.source, edge.source_port, item))
     return {
         name: coerce_several(values, port.type) if port.multi else coerce(values[0], port.type)

@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from engine.errors import Conflict
 from engine.nodes.services import Services
-from engine.records.store import RunStore
+from engine.records.store import RunHeader, RunStore
 from engine.run.delivery import message_of, send
 from engine.storage.locks import locked
 
@@ -16,11 +14,11 @@ def deliver(services: Services, store: RunStore, run_id: str, message: str) -> s
     return _send_to(services, store, run_id, store.header(run_id).unsent, message)
 
 
-def deliver_late(services: Services, store: RunStore, run_id: str, targets: Sequence[str]) -> str:
+def deliver_late(services: Services, store: RunStore, ending: RunHeader, targets: Sequence[str]) -> str:
     """For a job's or a route's run whose last node ends after a resume or an answer, when Hermes no longer waits."""
-    view = store.view(run_id)
-    view.update(replace(view.header, status="done"))
-    return _send_to(services, store, run_id, targets, message_of(view, store))
+    view = store.view(ending.id)
+    view.update(ending)
+    return _send_to(services, store, ending.id, targets, message_of(view, store))
 
 
 def deliver_again(services: Services, store: RunStore, run_id: str, to_all: bool = False) -> tuple[list[str], str]:

@@ -28,11 +28,10 @@ class Questions:
     def ask(self, job: BlockingCall) -> None:
         # The same in every attempt, so that an answer finds it after a restart.
         question_id = job.kept.get(QUESTION_ID) or "q_" + digest([job.task.node_id, job.frame.item, job.signature])[:10]
+        question = job.task.params_for(job.inputs)["question"]
         self.asking[question_id], job.started = job, self._journal.now()
         value = job.inputs["value"]
-        self._post(
-            job, question_id, kind="ask", description=job.task.params["question"], command=to_text(value), value=value
-        )
+        self._post(job, question_id, kind="ask", description=question, command=to_text(value), value=value)
         if question_id in self._early:
             self.answer(question_id, self._early.pop(question_id))
 

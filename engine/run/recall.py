@@ -106,7 +106,7 @@ class Recall:
             return recorded.succeeded
         task = job.task
         routed = task.place.routed or task.params.get(ON_ERROR.name) == "route"
-        carries_on = any(loop.task.params["on_item_error"] == "continue" for loop, _ in job.frame.enclosing())
+        carries_on = any(loop.on_item_error == "continue" for loop, _ in job.frame.enclosing())
         return not self._memory.retry_failed or (recorded.finished and (routed or carries_on))
 
     def _still_holds(self, job: BlockingCall, recorded: RecordedCall) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct
 
 from engine.errors import InvalidInput, NotFound
-from engine.flow.interface import ASK_ME, result_ids
+from engine.flow.interface import result_ids
 from engine.flow.model import Edge
 from engine.flow.operations import find_node
 from engine.records.steps import HAS_EFFECT, INSIDE, ItemPath, Step, item_number
@@ -17,6 +17,8 @@ from engine.run.resume import EarlierAttempts, RecordedCall
 
 _WITH_ITEMS = re.compile(r"(.+):\s*([1-9]\d{0,8}(?:\s*[.,]\s*[1-9]\d{0,8})*)\s*", re.DOTALL)
 _ITEMS_SPELLED_OUT = 20
+_NO_CALLS = ("logic.", "state.")
+"""Their steps may be recorded as calls are, but there is no better answer to ask them for."""
 StepId = tuple[str, ItemPath]
 """A node's id in the journal, and an item."""
 
@@ -181,7 +183,7 @@ class _Tracer:
                 outside.add(step_id)
             elif step.facts and "pinned" in step.facts:
                 continue
-            elif call is None or view.setup.flow.nodes[key].type == ASK_ME:
+            elif call is None or view.setup.flow.nodes[key].type.startswith(_NO_CALLS):
                 further = set(self._feeders(journal_id, item)) - seen
                 seen |= further
                 pending += further

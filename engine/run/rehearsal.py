@@ -20,7 +20,7 @@ from engine.run.scheduler import Scheduler
 from engine.run.tasks import OPEN, Task, all_tasks
 from engine.run.upstream import UpstreamEvents
 
-_BRANCHES = ("logic.if", "logic.switch")
+_BRANCHES = ("logic.if", "logic.switch", "state.changed")
 _SLICE_S = 0.02
 
 
@@ -59,6 +59,7 @@ class Rehearsal(Scheduler):
         self._recall = run.recall_for(self)
         self._finder = ResultFinder(run.cache, run.plan)
         self._new_answers = UpstreamEvents()
+        self._memory = run.memory_for(self, may_write=False)
         self.submit = self._submit
         self.calls: set[tuple[str, ItemPath]] = set()
         self.served: Counter[str] = Counter()
@@ -75,8 +76,11 @@ class Rehearsal(Scheduler):
             self.may_call |= {task.node_id for task in all_tasks(self._run.plan.top) if makes_calls(task)}
 
     def _submit(self, task: Task, frame: Frame, inputs: Values) -> None:
-        if task.role == "pin":
-            self._release(task, frame, inputs)
+        if task.role in ("pin", "wait"):
+            self._release(task, frame, inputs if task.role == "pin" else {"value": inputs.get("value")})
+            return
+        if task.role == "memory" and self._memory:
+            self._memory.submit(task, frame, inputs)
             return
         job = self._recall.take(task, frame, inputs, 0)
         if job is None:
@@ -128,6 +132,12 @@ class Rehearsal(Scheduler):
                 unknown.append(outputs.sure and source_port != ERROR_PORT.name)
             else:
                 dead = True
+        if task.role == "round" and unknown and task.outlet and frame.loop:
+            body = frame.loop.task.body
+            assert body
+            self.may_call |= {inner.node_id for inner in all_tasks(body) if makes_calls(inner)}
+            self._release(task.outlet, frame.loop.frame, _Unknown(all(unknown)))
+            return None
         if task.outlet or not unknown or (dead and task.role not in ("merge", "leave")):
             return super()._start(task, frame, started)
         sure = bool(known) or any(unknown) if task.role == "merge" else all(unknown)
@@ -161,4 +171,4 @@ class Rehearsal(Scheduler):
 
 def makes_calls(task: Task) -> bool:
     """Whether it calls a tool or a model."""
-    return task.kind.perform is not None and task.role not in ("input", "pin")
+    return task.kind.perform is not None and not task.kind.unpaid and task.role not in ("input", "pin")

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from engine.errors import Refused
 from engine.flow.graph import Vertex
+from engine.flow.tools import without_provider
 from engine.nodes.definition import ShellTrace, Values, shell_identity
 from engine.records.steps import (
     CALLED_AT,
@@ -98,7 +99,7 @@ def signature_of(vertex: Vertex, inputs: Values, shell: tuple[ShellTrace, ...] =
     """
     defaults = {setting.name: setting.default for setting in vertex.spec.settings}
     chosen = {name: value for name, value in content_of(vertex).items() if value not in (None, defaults.get(name))}
-    return SIGNATURE_MARK + digest([vertex.spec.id, chosen, inputs, *shell_identity(shell)])[:20]
+    return SIGNATURE_MARK + digest([without_provider(vertex.spec.id), chosen, inputs, *shell_identity(shell)])[:20]
 
 
 class EarlierAttempts:

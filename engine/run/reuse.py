@@ -17,7 +17,7 @@ from engine.run.plan import Plan
 from engine.run.tasks import Task, all_tasks
 from engine.storage.files import digest
 
-_OF_ONE_CALL = (*SPENT, "signature", "attempt", "reused", ITEM_ID, MOVED_FROM, REDO)
+_OF_ONE_CALL = (*SPENT, "model_calls", "signature", "attempt", "reused", ITEM_ID, MOVED_FROM, REDO)
 
 
 class ResultFinder:

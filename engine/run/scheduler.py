@@ -1,21 +1,25 @@
 """The scheduler, which starts each node the moment its inputs are ready. One thread owns all of this state."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from time import perf_counter
 from typing import Any
 
-from engine.errors import InvalidInput, explain
+from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.ports import AFTER
 from engine.flow.spec import ERROR_PORT, ON_ERROR
 from engine.flow.values import check_size, coerce, coerce_several
 from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values
+from engine.nodes.families.subflows import DEFAULT_ROUNDS
 from engine.records.steps import Step, StepFacts, item_number
-from engine.run.frames import NOT_TAKEN, FailedOutputs, Frame, Gathering, Loop
+from engine.run.dry_runs import would_run
+from engine.run.frames import NOT_TAKEN, FailedOutputs, Frame, Gathering, Loop, WithheldOutputs
 from engine.run.journal import Journal
 from engine.run.pins import pinned_outputs
 from engine.run.plan import Plan
+from engine.run.rounds import first_inputs, is_last_round, next_inputs
 from engine.run.tasks import OPEN, Scope, Task
 
 MAX_ITEMS_PER_RUN = 2_000_000
@@ -33,11 +37,18 @@ class Scheduler:
         self._ready = deque((task, top) for task in plan.roots)
         self._loops: list[Loop] = []
         self._items = 0
+        self._has_withheld = False
         self.first_error = ""
+        self.first_warning = ""
+        self.abandoned: list[tuple[Task | None, Frame]] = []
+        """The failures that the run went on from: an item that its loop left behind, or a task that routed its own."""
 
     @property
     def busy(self) -> bool:
         return bool(self._ready or self._loops)
+
+    def now(self) -> float:
+        return self._journal.now()
 
     def advance(self, budget_s: float) -> None:
         """Do what can be done now, for at most this long."""
@@ -69,8 +80,27 @@ class Scheduler:
     def settle(
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values, facts: StepFacts | None
     ) -> None:
+        if facts and "warning" in facts and not self.first_warning:
+            self.first_warning = f"{_subject(task, frame)}: {facts['warning']}"
         self._record(task, frame, status, started, outputs or None, facts)
         self._release(task, frame, outputs)
+
+    def withhold(self, task: Task, frame: Frame, started: float, outputs: Values, facts: StepFacts) -> None:
+        """End a step that a dry run did not do. What needs an output that it lacks is not done either."""
+        self._has_withheld = True
+        if task.kind.perform:
+            outputs = WithheldOutputs(task.title, outputs)
+        self.settle(task, frame, "skipped", started, outputs, facts | {"skip": "dry_run"})
+
+    def report(self, task: Task, frame: Frame, facts: StepFacts) -> None:
+        self._record(task, frame, "running", self.now(), None, facts)
+
+    @contextmanager
+    def failing_on_error(self, task: Task, frame: Frame, facts: StepFacts | None = None) -> Iterator[None]:
+        try:
+            yield
+        except ClewError as error:
+            self.fail(task, frame, self.now(), explain(error), facts)
 
     def skip(self, task: Task, frame: Frame, cause: Values) -> None:
         self._pass_over(task, frame, "skipped", self._journal.now(), cause, _why(cause))
@@ -80,18 +110,23 @@ class Scheduler:
         if task.node_id and task.params.get(ON_ERROR.name) == "route" and task.role != "loop":
             error = {"message": message, "node": task.title, "item": frame.item[-1] + 1 if frame.item else None}
             self.settle(task, frame, "error", started, {ERROR_PORT.name: error}, facts | {"routed": True})
+            if task.kind.subflow or task.is_error_unwired:
+                self.abandoned.append((task, frame))
             return
         failed, handled = FailedOutputs(task.title, message), task.place.routed
+        item_frame = frame
         for loop, index in frame.enclosing():
             if loop.task.place.routed != task.place.routed:
                 break
-            if loop.task.params["on_item_error"] == "continue":
+            if loop.on_item_error == "continue":
                 handled = True
+                self.abandoned.append((None, item_frame))
                 break
-            if loop.task.params["on_item_error"] == "stop" and loop.halted is None:
+            if loop.on_item_error == "stop" and loop.halted is None:
                 loop.halted = FailedOutputs(f"item {index + 1}", message)
+            item_frame = loop.frame
         if not handled and not self.first_error:
-            self.first_error = f"{task.title}{f' (item {item_number(frame.item)})' if frame.item else ''}: {message}"
+            self.first_error = f"{_subject(task, frame)}: {message}"
         self._pass_over(task, frame, "error", started, failed, facts | {"carried_on": True} if handled else facts)
 
     def _record(
@@ -112,29 +147,51 @@ class Scheduler:
 
     def _start(self, task: Task, frame: Frame, started: float) -> Values | None:
         """Gives the outputs of a task that is simply done."""
-        if task.outlet:
+        if task.role == "collect":
             self._gather(task, frame)
             return None
+        if task.role == "next":
+            self._let_next_item_start(frame)
+            return None
         arrived: dict[str, list[Any]] = {}
-        absent = []
+        absent: list[Values] = []
+        unknown = None
         for port, depth, slot, source_port, _ in task.wires:
             outputs = frame.results[depth][slot]
             if source_port in outputs:
                 arrived.setdefault(port, []).append(outputs[source_port])
-            else:
+            elif not isinstance(outputs, WithheldOutputs):
                 absent.append(outputs)
+            elif source_port == ERROR_PORT.name:
+                absent.append(NOT_TAKEN)
+            elif port not in (AFTER.name, ""):
+                unknown = WithheldOutputs(outputs.title)
         failure = next((outputs for outputs in absent if isinstance(outputs, FailedOutputs)), None)
-        if task.role == "leave" and OPEN in arrived:
-            if failure is not None:
-                raise InvalidInput(f"{failure.culprit.removeprefix(task.title).lstrip(' ›')}: {failure.message}")
-            return {port: values[0] for port, values in arrived.items() if port.strip() == port != ""}
-        if absent and not (arrived and task.role == "merge"):
+        if task.role in ("leave", "round") and OPEN in arrived:
+            results = {port: values[0] for port, values in arrived.items() if port.strip() == port != ""}
+            results = results if unknown is None else WithheldOutputs(unknown.title, results)
+            if task.role == "leave":
+                return _unless_failed(task, results, failure)
+            self._end_round(task, frame, results, failure)
+            return None
+        is_merge = task.role == "merge"
+        if unknown is not None and (not arrived if is_merge else not absent):
+            facts = _why(unknown)
+            if task.kind.perform or task.role in ("loop", "repeat"):
+                given = {port: values[0] for port, values in arrived.items()}
+                facts["would"] = would_run(task.vertex, task.params, given, unknown.title)
+            self._pass_over(task, frame, "skipped", started, unknown, facts)
+            return None
+        if task.role == "idle" or (absent and not (arrived and is_merge)):
             self.skip(task, frame, NOT_TAKEN if failure is None else failure)
             return None
         inputs = pinned_outputs(task.vertex.node.pin or {}, frame) if task.role == "pin" else _convert(task, arrived)
         if task.role == "enter":
             self._record(task, frame, "running", started, None, None)
             self._release(task, frame, inputs | {OPEN: True})
+        elif task.role == "repeat":
+            rounds = list(range(1, (task.params_for(inputs).get("max_rounds") or DEFAULT_ROUNDS) + 1))
+            self._loops.append(Loop(task, frame, rounds, {}, round_inputs=first_inputs(task, inputs), began=started))
         elif task.kind.compute is None:
             self.submit(task, frame, task.filler.for_node(inputs) if task.filler else inputs)
         elif task.body:
@@ -165,16 +222,14 @@ class Scheduler:
     def _open_loop(
         self, task: Task, body: Scope, frame: Frame, started: float, items: list[Any], available: int
     ) -> None:
-        setting = "max_items" if body.costly else "max_local_items"
+        setting = "max_items" if body.paid else "max_local_items"
         if len(items) > (most := getattr(self._settings, setting)):
             raise InvalidInput(
                 _too_many_items(
                     len(items), setting, most, limit if type(limit := task.params["limit"]) is int else None
                 )
             )
-        if self._items + len(items) > MAX_ITEMS_PER_RUN:
-            raise InvalidInput(f"The loops of one run take at most {MAX_ITEMS_PER_RUN:,} items in all.")
-        self._items += len(items)
+        self._count_items(len(items))
         facts: StepFacts = {"count": len(items)}
         if available > len(items):
             facts["note"] = f"Its limit kept {len(items):,} of {available:,} items."
@@ -194,12 +249,45 @@ class Scheduler:
             body, outer, index = loop.task.body, loop.frame, loop.opened
             assert body
             loop.opened += 1
-            if loop.opened == len(loop.items):
+            if body.in_turn or loop.opened == len(loop.items):
                 self._loops.pop()
             frame = Frame((*outer.results, [None] * len(body.tasks)), body.waits.copy(), (*outer.item, index), loop)
-            item = {"item": loop.items[index], "index": index + 1}
+            item = loop.round_inputs or {"item": loop.items[index], "index": index + 1}
+            if loop.round_inputs:
+                self._record(loop.task, outer, "running", loop.began, None, {"round": index + 1})
             self._release(body.tasks[0], frame, item if loop.halted is None else loop.halted)
         return bool(self._ready)
+
+    def _let_next_item_start(self, frame: Frame) -> None:
+        assert frame.loop
+        if frame.loop.opened < len(frame.loop.items):
+            self._loops.append(frame.loop)
+
+    def _end_round(self, task: Task, frame: Frame, outputs: Values, failure: FailedOutputs | None) -> None:
+        loop, outlet = frame.loop, task.outlet
+        assert loop and loop.round_inputs and outlet
+        facts: StepFacts = {"round": loop.opened}
+        until = loop.task.params["until"].strip()
+        with self.failing_on_error(outlet, loop.frame, facts):
+            _unless_failed(task, outputs, failure)
+            is_known = not isinstance(outputs, WithheldOutputs)
+            if is_known and is_last_round(loop.task, loop.round_inputs, outputs, loop.opened):
+                self.settle(outlet, loop.frame, "done", loop.began, outputs, facts)
+            elif self._has_withheld:
+                # What it waits for may follow from a step that was not done.
+                facts |= {"skip": "dry_run", "would": f"Would repeat until {until}"}
+                self.settle(outlet, loop.frame, "skipped", loop.began, WithheldOutputs(task.title), facts)
+            elif loop.opened == len(loop.items):
+                raise InvalidInput(f"After {loop.opened:,} rounds, its most, this still does not hold: {until}")
+            else:
+                loop.round_inputs = next_inputs(loop.task, loop.round_inputs, outputs)
+                self._count_items(1)
+                self._loops.append(loop)
+
+    def _count_items(self, count: int) -> None:
+        if self._items + count > MAX_ITEMS_PER_RUN:
+            raise InvalidInput(f"The loops of one run take at most {MAX_ITEMS_PER_RUN:,} items in all.")
+        self._items += count
 
     def _gather(self, task: Task, frame: Frame) -> None:
         assert frame.loop
@@ -215,7 +303,7 @@ class Scheduler:
         port, results, now = task.collected_port, loop.gatherings[task.slot].outputs, self._journal.now()
         failed = {index: result for index, result in enumerate(results) if type(result) is FailedOutputs}
         outputs: Values = {"list": [result[port] for result in results if port in result]}
-        if loop.task.params["on_item_error"] == "continue":
+        if loop.on_item_error == "continue":
             outputs["failed"] = [
                 {"index": index + 1, "item": loop.items[index], "error": f"{cause.culprit}: {cause.message}"}
                 for index, cause in failed.items()
@@ -225,6 +313,10 @@ class Scheduler:
             first = failed[own[0]]
             message = f"{len(own)} of {len(results)} items failed ({listed}). {first.culprit}: {first.message}"
             self.fail(task.outlet, loop.frame, now, message)
+            return
+        unknown = (one for one in results if type(one) is WithheldOutputs and port not in one)
+        if self._has_withheld and (lacking := next(unknown, None)) is not None:
+            self.skip(task.outlet, loop.frame, WithheldOutputs(lacking.title))
             return
         try:
             if not task.only_waits:
@@ -261,7 +353,20 @@ def _too_many_items(count: int, setting: str, most: int, limit: int | None) -> s
     )
 
 
+def _unless_failed(task: Task, results: Values, failure: FailedOutputs | None) -> Values:
+    """For the way out of a sub-flow."""
+    if failure is not None:
+        raise InvalidInput(f"{failure.culprit.removeprefix(task.title).lstrip(' ›')}: {failure.message}")
+    return results
+
+
+def _subject(task: Task, frame: Frame) -> str:
+    return f"{task.title} (item {item_number(frame.item)})" if frame.item else task.title
+
+
 def _why(cause: Values) -> StepFacts:
+    if isinstance(cause, WithheldOutputs):
+        return {"skip": "dry_run", "reason": f"It needs the result of {cause.title}, which a dry run does not have."}
     if isinstance(cause, FailedOutputs):
         return {"skip": "failure", "error": f"Not run, because {cause.culprit} failed."}
     return {"skip": "branch", "reason": "Its branch was not taken."}

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
+from engine.flow.ports import AFTER
 from engine.flow.spec import ERROR_PORT
 from engine.flow.values import all_media, can_wire, coerce
 from engine.nodes.definition import NodeType, Values
 from engine.run.cache import copy_media
 from engine.run.pins import PIN_FOLDER
+from engine.run.tasks import OWN_VALUE
 
 
 def pinned(vertex: Vertex, data_dir: Path) -> NodeType:
@@ -35,7 +37,7 @@ def pinned(vertex: Vertex, data_dir: Path) -> NodeType:
 def bypassed(vertex: Vertex) -> NodeType:
     """Its first wired input leaves by each output that can carry it; for a branch, by the first."""
     wired = {edge.target_port for edge in vertex.incoming}
-    source = next((port for port in vertex.inputs.values() if port.name in wired), None)
+    source = next((port for port in vertex.inputs.values() if port.name in wired and port != AFTER), None)
     outputs = [p for p in vertex.outputs.values() if source and p is not ERROR_PORT and can_wire(source.type, p.type)]
     outputs = outputs[:1] if vertex.spec.id.startswith("logic.") else outputs
 
@@ -46,9 +48,13 @@ def bypassed(vertex: Vertex) -> NodeType:
     return _computing(vertex, give)
 
 
-def fed(vertex: Vertex) -> NodeType:
+def fed(vertex: Vertex, own: NodeType) -> NodeType:
     port = next(iter(vertex.outputs))
-    return _computing(vertex, lambda params, inputs: {port: inputs["value"]})
+
+    def give(params: Params, inputs: Values) -> Values:
+        return own.compute(params, {}) if own.compute and inputs["value"] is OWN_VALUE else {port: inputs["value"]}
+
+    return _computing(vertex, give)
 
 
 def failing(vertex: Vertex, cause: str) -> NodeType:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from engine.flow.filling import Filler
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
+from engine.flow.spec import ERROR_PORT
 from engine.nodes.definition import NodeType, Values
 from engine.records.steps import StepFacts
 
@@ -17,6 +18,8 @@ TaskInput = tuple[str, int, int, str, Conversion | None]
 
 OPEN = " open"
 """The output by which the way into a sub-flow lets its nodes start. No real port has a leading space."""
+OWN_VALUE = object()
+"""Given to a sub-flow's input in place of a value, until a round has made one."""
 
 
 class Place(Struct, frozen=True):
@@ -43,7 +46,8 @@ class Task(Struct, eq=False, gc=False):
     kind: NodeType
     params: Params
     role: str
-    """The node's role; or `enter` and `leave`, the two halves of a node that runs a flow; or `pin`."""
+    """The node's role; or `enter` and `leave`, the two halves of a node that runs a flow; or `pin`, `idle`,
+    `wait` or `memory`. A node that repeats a flow has `repeat` and `round`. `next` lets a loop's next item start."""
     place: Place
     loops: tuple[str, ...]
     slot: int
@@ -65,6 +69,9 @@ class Task(Struct, eq=False, gc=False):
     only_waits: bool = False
     """For a Collect: nothing reads its list, so no size limit applies."""
 
+    fed_back: dict[str, str] = {}
+    """For a `repeat`: the input that each output feeds in the next round."""
+
     def params_for(self, inputs: Values) -> Params:
         """The settings, filled in. `params` has them as they are typed."""
         return self.filler.params(inputs) if self.filler else self.params
@@ -74,6 +81,10 @@ class Task(Struct, eq=False, gc=False):
         """For a Collect: the output of its source that it gathers."""
         _, _, _, source_port, _ = self.wires[0]
         return source_port
+
+    @property
+    def is_error_unwired(self) -> bool:
+        return all(edge.source_port != ERROR_PORT.name for edge in self.vertex.outgoing)
 
     @property
     def title(self) -> str:
@@ -87,7 +98,11 @@ class Scope(Struct, eq=False):
     waits: list[int] = []
     collects: list[Task] = []
     costly: bool = False
-    """Something in it, at any depth, calls a tool or a model."""
+    """Something in it, at any depth, makes a blocking call."""
+    paid: bool = False
+    """One of those calls a tool or a model, or asks a person."""
+    in_turn: bool = False
+    """An item starts only when the one before it says so."""
 
 
 def all_tasks(scope: Scope) -> Iterator[Task]:

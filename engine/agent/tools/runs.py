@@ -2,6 +2,8 @@
 
 from typing import Annotated, Any
 
+from msgspec.structs import asdict, replace
+
 from engine.agent.tool import Json, about, acts, reads
 from engine.agent.tools.flows import FlowName, Offset
 from engine.agent.truncate import bounded, page
@@ -47,11 +49,12 @@ def flow_run(
     from_node: Annotated[str, about("Run this node and those after it anew, and reuse what feeds them.")] = "",
     fresh: Annotated[bool, about("Reuse no earlier result.")] = False,
     wait: Wait = 60,
+    dry_run: Annotated[bool, about("Write, send, command and remember nothing. Models are still asked.")] = False,
+    max_calls: Annotated[int | None, about("A lower limit on model calls than the flow's.", ge=0)] = None,
 ) -> Json:
     """Run a saved flow and give its results. Its model and media nodes may cost money."""
-    return _carry_out(
-        api, RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None), wait
-    )
+    request = RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None)
+    return _carry_out(api, replace(request, dry_run=dry_run, max_calls=max_calls), wait)
 
 
 @reads
@@ -127,7 +130,6 @@ def _locate(view: RunView, reference: str) -> tuple[RunView, str]:
 
 
 def _carry_out(api: Api, request: RunRequest, wait: float) -> Json:
-    api = api
     return _report(api, _view_after(api, runs.start_detached(api, request).id, wait))
 
 
@@ -139,8 +141,16 @@ def _view_after(api: Api, run_id: str, seconds: float) -> RunView:
 
 def _heading(view: RunView) -> Json:
     """Without a failure there is no `error` key, since Hermes and Taskreel judge a result by it."""
-    heading = header_record(view.header) | view.spent() | {"next": _NEXT.get(view.header.status)}
+    heading = header_record(view.header) | view.spent() | {"next": _next_step(view)}
     return {name: value for name, value in heading.items() if value is not None}
+
+
+def _next_step(view: RunView) -> str | None:
+    if view.header.error.startswith(runs.LIMIT_REACHED):
+        return "Only the user can let it spend more, with `clew flow resume`. Tell them; do not start it anew."
+    if view.header.wakes_at and not view.questions():
+        return "It waits until `wakes_at`, and then goes on by itself."
+    return _NEXT.get(view.header.status)
 
 
 def _report(api: Api, view: RunView) -> Json:
@@ -156,6 +166,8 @@ def _report(api: Api, view: RunView) -> Json:
     if view.has_failures and (unusable := runs.unusable(api, view.header.id)) and unusable.are_answers:
         report["redo"] = unusable.redo if sum(map(len, unusable.redo)) < 2000 else unusable.shortcut
         report["next"] = _NEXT_REDO
+    if withheld := view.withheld():
+        report["would"] = bounded([asdict(step) for step in withheld], 6000)
     if pinned := view.pinned_titles():
         report["pinned_not_run"] = pinned[:10]
     if questions := view.questions():

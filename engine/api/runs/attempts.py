@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from queue import SimpleQueue
 
@@ -127,7 +127,7 @@ class RunAttempts:
             begun.put(run.started_as)
             try:
                 announce(self._profile, run.header)
-                run.execute(attempt.batches.append)
+                run.execute(attempt.batches.append, partial(keep_wakeup, context))
             finally:
                 held.close()
                 attempt.ended.set()
@@ -151,6 +151,14 @@ class RunAttempts:
                 self._bookmarks = dict(list(self._bookmarks.items())[-_BOOKMARKS_KEPT:])
             else:
                 self._bookmarks = {key: mark for key, mark in self._bookmarks.items() if key.run_id != header.id}
+
+
+def keep_wakeup(context: Context, header: RunHeader) -> None:
+    """A run that waits for a time has a job that wakes it, and no other run has one."""
+    if header.wakes_at or header.attempt > 1 or header.status == "cancelled":
+        from engine.triggers.wakeups import after_attempt
+
+        after_attempt(context.workspace, header)
 
 
 def attempts_of(context: Context) -> RunAttempts:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from engine.api.core.context import Context
 from engine.api.core.use_case import command
 from engine.api.flows.sources import FlowSource, flow_from
-from engine.api.runs.attempts import attempts_of, launch
+from engine.api.runs.attempts import attempts_of, keep_wakeup, launch
 from engine.api.runs.events import RunsChanged, announce
 from engine.errors import InvalidInput, Refused
 from engine.flow.model import Flow
@@ -18,7 +18,7 @@ from engine.records.header import RunHeader
 from engine.records.options import RunOptions
 from engine.records.steps import ACTIVE, Answer, EditedValue
 from engine.run.forecast import refuse_costly_repeat
-from engine.run.limits import refuse_going_round, refuse_steering, refuse_ungranted
+from engine.run.limits import refuse_going_round, refuse_higher_limits, refuse_steering, refuse_ungranted
 from engine.run.resume import Decision
 from engine.run.runner import Run
 from engine.storage.redact import MASK
@@ -61,6 +61,8 @@ def start(context: Context, source: FlowSource, choices: RunChoices, may_repeat:
             check_size(choices.inputs)
         options = RunOptions(**asdict(choices), person_present=actor.is_person, by_agent=actor.is_agent)
         run = workspace.prepare_run(flow, options, context.cancellation)
+        if actor.is_agent:
+            refuse_higher_limits(run.setup)
         return _allowed(context, flow, run, may_repeat)
 
     return launch(context, prepare)
@@ -136,6 +138,8 @@ def stop(context: Context, run_id: str) -> bool:
     if attempt := attempts.going_on(run_id):
         attempt.run.stop()
     context.workspace.runs.signal(run_id, "stop", also_if_waiting=not by_agent)
+    if header.wakes_at:
+        keep_wakeup(context, context.workspace.runs.header(run_id))
     announce(context.profile, header)
     return True
 
@@ -146,6 +150,8 @@ def stop_waiting(context: Context, flow_id: str) -> list[str]:
     if context.actor.is_agent:
         raise Refused("Those runs wait for the user, and only the user can stop them.")
     stopped = context.workspace.runs.stop_waiting(flow_id)
+    for run_id in stopped:
+        keep_wakeup(context, context.workspace.runs.header(run_id))
     context.publish(RunsChanged())
     return stopped
 

@@ -37,6 +37,8 @@ def carry_out(context: Context, request: RunRequest) -> str:
             fresh=request.fresh,
             from_node=request.from_node,
             to_node=request.to_node,
+            dry_run=request.dry_run,
+            max_calls=request.max_calls,
             origin="chat",
         )
         return start.within(as_agent, request.flow, choices).id

@@ -25,6 +25,10 @@ class RunAdvanced(Event, frozen=True):
     run_id: str = ""
     flow_id: str = ""
 
+    @classmethod
+    def to_catch_up(cls) -> "RunAdvanced":
+        return cls()
+
 
 class RunsChanged(Event, frozen=True):
     """A run has begun, ended, been delivered or deleted, or a question or a notice has come or gone."""
@@ -72,7 +76,7 @@ def _watch_steps(profile: OpenProfile, stop: Cancellation) -> Iterator[RunAdvanc
                 # Whoever reads a run is told the cause.
                 marks = None
                 yield RunAdvanced()
-                stop.sleep(_FOR_LISTS_S)
+                stop.sleep(_FOR_LISTS_S / 2 if profile.client_machine else _FOR_LISTS_S)
             is_busy = any(run.status == "running" for run in marks or ())
             stop.sleep(_WHILE_RUNNING_S if is_busy else _WHILE_IDLE_S)
 

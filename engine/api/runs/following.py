@@ -12,6 +12,7 @@ from engine.records.masking import masked_update, update_for_program, without_en
 from engine.records.steps import Question, item_number
 from engine.records.unfinished import unfinished_run
 from engine.records.view import RunCursor, RunUpdate
+from engine.storage.files import utc_stamp
 
 _SLOWEST_POLL_S = 0.1
 _SLOW_STEP_S = 0.05
@@ -87,6 +88,9 @@ def activity(context: Context, run_id: str, after: RunCursor | None = None) -> R
         facts = step.facts or {}
         if "question" in facts and facts["question"]["kind"] == "command":
             approvals.append(Question(**facts["question"], node=step.node))
+        elif step.status == "waiting" and "until" in facts:
+            until = f"until {utc_stamp(facts['until'])}"
+            news.append(StepNews(setup.title(step.node), item_number(step.item), step.status, until))
         elif step.status in ("running", "cached") or step.ended - step.started > _SLOW_STEP_S:
             news.append(
                 StepNews(setup.title(step.node), item_number(step.item), step.status, facts.get("progress", ""))

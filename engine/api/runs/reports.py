@@ -14,7 +14,7 @@ from engine.flow.values import to_text
 from engine.records.compare import NodeComparison, compare_runs
 from engine.records.header import RunHeader
 from engine.records.masking import record_for_program
-from engine.records.view import RunView
+from engine.records.view import RunView, WithheldStep
 from engine.run.redo import UnusableResults, unusable_results
 from engine.storage.redact import redact_value, without_secrets
 
@@ -28,6 +28,7 @@ class NodeReport(Struct, frozen=True):
     error: str
     note: str
     model: str
+    printed: str = ""
 
 
 class RunResult(Struct, frozen=True):
@@ -45,6 +46,10 @@ class RunReport(Struct, frozen=True):
     results: list[RunResult]
     unusable: UnusableResults | None
     a_node_failed: bool
+    withheld: list[WithheldStep] = []
+    """What a dry run would have done."""
+    asks: bool = False
+    """It waits for an answer."""
 
 
 @query()
@@ -82,7 +87,7 @@ def report(context: Context, run_id: str, every_node: bool = False) -> RunReport
     view, actor = attempts_of(context).view(run_id), context.actor
     nodes = [_node_report(view, node_id) for node_id in view.nodes]
     if not every_node:
-        nodes = [node for node in nodes if node.status == "error" or node.note]
+        nodes = [node for node in nodes if node.status == "error" or node.note or node.printed]
     results = [
         RunResult(masked(view.setup.title(node_id), actor), _result_text(context, view, node_id))
         for node_id in view.result_nodes()
@@ -93,6 +98,8 @@ def report(context: Context, run_id: str, every_node: bool = False) -> RunReport
         results,
         masked(unusable_results(view), actor) if view.has_failures else None,
         any(node.counts["error"] for node in view.nodes.values()),
+        masked(view.withheld(), actor),
+        bool(view.questions()),
     )
 
 
@@ -123,10 +130,8 @@ def unusable(context: Context, run_id: str) -> UnusableResults | None:
 
 def _node_report(view: RunView, node_id: str) -> NodeReport:
     node, facts = view.nodes[node_id], view.facts(node_id)
-    error, note, model = (str(facts.get(name) or "") for name in ("error", "note", "model"))
-    return NodeReport(
-        view.setup.title(node_id), view.status(node_id), (node.last - node.first) * 1000, error, note, model
-    )
+    texts = (str(facts.get(name) or "") for name in ("error", "note", "model", "printed"))
+    return NodeReport(view.setup.title(node_id), view.status(node_id), (node.last - node.first) * 1000, *texts)
 
 
 def _result_text(context: Context, view: RunView, node_id: str) -> str:

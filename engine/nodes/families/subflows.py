@@ -4,9 +4,33 @@ from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
 from engine.flow.model import Flow, Params
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.spec import ALL_NAMES, NodeSpec, Setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Consent, NodeType
+
+DEFAULT_ROUNDS = 10
+_SETTINGS = (
+    Setting("flow", "line", "", help="Its id or whole name. A name is stored as the id.", editor="flow"),
+    Setting(
+        "until",
+        "line",
+        "",
+        "Repeat until",
+        "Sees the flow's outputs by name, and round. An output feeds the input of the same name. Blank runs it once.",
+        syntax="expression",
+        given=(ALL_NAMES,),
+        example='status == "ready"',
+    ),
+    Setting(
+        "max_rounds",
+        "integer",
+        DEFAULT_ROUNDS,
+        "Most rounds",
+        "It fails if this many do not get there.",
+        minimum=1,
+        maximum=10_000,
+    ),
+)
 
 
 def node_types(catalog: Catalog) -> list[NodeType]:
@@ -37,7 +61,8 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Logic",
                 description="Runs another flow. Its input nodes are the inputs here, and its Previews the outputs.",
                 icon="flow-arrow",
-                settings=(Setting("flow", "line", "", help="Its id or whole name. A name is stored as the id."),),
+                keywords=("sub-flow", "subflow", "execute workflow", "call", "repeat", "until", "while", "poll"),
+                settings=_SETTINGS,
                 runs="flow",
             ),
             subflow=inner,

@@ -37,9 +37,12 @@ class ToolOutcome(Struct, frozen=True):
 def call_tool(call: Call, tool: str, arguments: dict[str, Any], folder: str = "") -> ToolOutcome:
     """Call a tool in the shell state that the steps before this one left."""
     # Every flow loads this module, and few call a tool.
+    from engine.nodes.steps.routine import uses_model
     from engine.nodes.tools.shell_state import record_changes, starting_state
     from engine.nodes.tools.whole_results import asking_for_all, whole_result
 
+    if uses_model(tool):
+        call.spend_call()
     state = starting_state(call, tool, arguments) | {"started_in": call.started_in}
     reply = call.hermes("toolbox.run", name=tool, arguments=asking_for_all(tool, arguments), folder=folder, **state)
     if call.vertex.spec.uses_shell:

@@ -51,7 +51,7 @@ def test_every_run_reads_as_it_did_and_its_usage_is_on_record(workspace, records
     assert workspace.runs.header(records["unsent"]["id"]).unsent == ("telegram:1",)
     assert folder_size(workspace.runs.folder(records["large"]["id"])) < 40_000
     with closing(sqlite3.connect(workspace.runs.path)) as db:
-        assert db.execute("PRAGMA user_version").fetchone() == (2,)
+        assert db.execute("PRAGMA user_version").fetchone() == (3,)
     assert run(workspace, workspace.runs.setup(records["echo"]["id"]).flow)["status"] == "done"
 
 

@@ -4,6 +4,7 @@ from functools import partial
 
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.live_run import ask_at_terminal, follow, print_record, report, start_after_asking
+from app.cli.nouns.flow.limits import add_limit_options
 from app.common.flow_files import flow_source
 from engine.api import runs
 from engine.api.flows import FlowSource
@@ -25,6 +26,7 @@ def add_verbs(add: AddVerb) -> None:
         metavar="NODE[:ITEM]",
         help="make a node's finished calls again: all, or those of some items, such as llm:3,7",
     )
+    add_limit_options(parser)
     parser.add_argument("--yes", action="store_true", help="do not ask before paid calls are made again")
     add(answer, "run")
 
@@ -33,9 +35,9 @@ def resume(options: Options, console: Console) -> int:
     """Finish a failed, stopped or interrupted run. Finished calls are not made again, unless --redo names them."""
     decisions: dict[str, Decision] = dict.fromkeys(options.repeat, "repeat")
     decisions |= dict.fromkeys(options.done, "done")
-    start = partial(
-        runs.resume, console.api, options.run, _flow_to_use(options, console), False, decisions, options.redo
-    )
+    source = _flow_to_use(options, console)
+    start = partial(runs.resume, console.api, options.run, source, False, decisions, options.redo)
+    start = partial(start, max_calls=options.max_calls, max_cost_usd=options.max_cost)
     try:
         header = start_after_asking(start, options.yes, console)
     except UnknownOutcomes as error:

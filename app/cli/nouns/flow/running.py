@@ -2,9 +2,11 @@
 
 import argparse
 from functools import partial
+from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options, assignment
 from app.cli.live_run import follow, report, start_after_asking
+from app.cli.nouns.flow.limits import add_limit_options
 from app.common.flow_files import flow_source
 from engine.api import cache, flows, runs
 from engine.errors import InvalidInput
@@ -29,6 +31,10 @@ def add_verbs(add: AddVerb) -> None:
     parser.add_argument(
         "--unattended", action="store_true", help="refuse approvals, and reuse nothing unless a node opts in"
     )
+    parser.add_argument(
+        "--dry-run", action="store_true", help="read and compute, but write, send, command and remember nothing"
+    )
+    add_limit_options(parser)
     parser.add_argument("--yes", action="store_true", help="do not ask before paid calls are made again")
     add(status, "run")
     add(runs_, "flow?")
@@ -38,15 +44,23 @@ def add_verbs(add: AddVerb) -> None:
 
 def run(options: Options, console: Console) -> int:
     """Run a flow: a file, a name or an id."""
+    source, inputs = flow_source(options.flow), dict(options.input)
+    if console.api.is_remote:
+        from app.common.uploads import with_files_sent
+
+        inputs = with_files_sent(console.api, source, inputs)
     choices = runs.RunChoices(
-        inputs=dict(options.input),
+        inputs=inputs,
         fresh=options.fresh,
         from_node=options.from_node,
         to_node=options.to_node,
         max_parallel=options.max_parallel,
         unattended=options.unattended,
+        dry_run=options.dry_run,
+        max_calls=options.max_calls,
+        max_cost_usd=options.max_cost,
     )
-    start = partial(runs.start, console.api, flow_source(options.flow), choices)
+    start = partial(runs.start, console.api, source, choices)
     return report(follow(start_after_asking(start, options.yes, console), console).id, console)
 
 
@@ -61,10 +75,10 @@ def runs_(options: Options, console: Console) -> None:
     headers = runs.listed(console.api, flow_id)
     records = [header_record(header) for header in headers]
     rows = (
-        [r["id"], r["flow_name"], r["status"], r["started_at"], f"{r['ms']:,.1f}", r["origin"], r["error"]]
+        [r["id"], r["flow_name"], r["status"], r["started_at"], f"{r['ms']:,.1f}", r["origin"], _remark(r)]
         for r in records
     )
-    headings = ("Run", "Flow", "Status", "Started", "ms", "From", "Error")
+    headings = ("Run", "Flow", "Status", "Started", "ms", "From", "")
     console.result(records, lambda: console.table(headings, rows, "No runs yet. Start one with `clew flow run`."))
 
 
@@ -84,6 +98,15 @@ def clear_cache(options: Options, console: Console) -> None:
     node_id = find_node(flow.nodes, options.node).id if flow and options.node else None
     count = cache.clear(console.api, flow.id if flow else None, node_id)
     console.result({"cleared": count}, f"Cleared {count} cached results.")
+
+
+def _remark(record: dict[str, Any]) -> str:
+    parts = (
+        "Dry run." if "dry_run" in record else "",
+        f"Until {record['wakes_at']}." if "wakes_at" in record else "",
+        record["error"] or record.get("warning"),
+    )
+    return " ".join(filter(None, parts))
 
 
 def _positive(text: str) -> int:
