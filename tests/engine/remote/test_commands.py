@@ -1,0 +1,211 @@
+"""`clew --remote` with real processes: a command, a stand-in for docker, and a real sshd with a second user."""
+
+import contextlib
+import json
+import os
+import shlex
+import sqlite3
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from app.cli.main import main
+from engine.api import Actor, cache, flows, profiles, runs
+from engine.errors import InvalidInput
+from engine.flow.document import flow_to_bytes
+from engine.home.clew_command import clew_command
+from engine.remote.address import SERVER_FOLDER, command_line, parse_address
+from engine.remote.client import open_remote
+from engine.remote.errors import CannotConnect
+from tests.engine.remote.test_link import states_of
+from tests.support.crons import KEY, job, write_jobs
+from tests.support.flows import build
+from tests.support.slow_link import SlowLink
+from tests.support.ssh_server import NoSshServer, SshServer, script
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="`clew serve` needs Linux or macOS.")
+CLEW = shlex.join(clew_command())
+PERSON = Actor("person")
+PATIENCE_S = 60
+
+
+@pytest.fixture
+def run(capfdbinary, monkeypatch):
+    """Runs a command with --json in this process. Gives its exit status and its document."""
+    monkeypatch.setattr("app.text.words._clock", None)
+
+    def run(address, *words):
+        status = main(["--remote", address, "--json", *map(str, words)])
+        return status, json.loads(capfdbinary.readouterr().out)
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def sshd():
+    try:
+        server = SshServer()
+    except NoSshServer as lack:
+        pytest.skip(str(lack))
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def ssh(sshd, monkeypatch):
+    monkeypatch.setenv("PATH", f"{sshd.path}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.delenv("SSH_ASKPASS", raising=False)
+    sshd.configure_client()
+    sshd.install_clew()
+    return sshd
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("ssh://-oProxyCommand=x", "ssh://-l@host", "ssh://a;b", "ssh://$(a)", "ssh://a b", "ssh://me:secret@host"),
+        *("ssh://host:0", "ssh://host:99999", "ssh://host/home", "docker://--privileged", "docker://a'b", "exec: "),
+        *("host", "http://host", ""),
+    ],
+)
+def test_a_name_can_be_neither_an_option_nor_a_command(text):
+    with pytest.raises(InvalidInput, match="--remote takes") as refusal:
+        parse_address(text)
+    assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("text", ["ssh://box", "ssh://me@corp@box.example:2222", "ssh://[::1]:22", "docker://u@h_1.a"])
+def test_an_address_reads_back_and_leaves_host_key_checks_alone(text):
+    assert str(parse_address(text)) == text
+    assert not any("Host" in word or "Batch" in word for word in command_line(parse_address(text)))
+
+
+def test_noise_around_the_server_does_no_harm_and_no_qt_window_library_is_loaded(home):
+    with open_remote(PERSON, f"exec:printf 'Welcome\\nno newline'; echo warning >&2; {CLEW} serve") as api:
+        flow = flows.add(api, build({"a": "input.text"}))
+        assert runs.wait(api, runs.start(api, flow.id, runs.RunChoices()).id, PATIENCE_S).status == "done"
+        (engine,) = [each for each in psutil.Process().children(recursive=True) if "engine" in each.cmdline()]
+        if sys.platform == "linux":
+            assert not [each.path for each in engine.memory_maps() if "Qt6Gui" in each.path]
+    engine.wait(PATIENCE_S)
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("no-such-clew serve", "The command was not found"),
+        ("echo Last login: today", 'It said: "Last login: today" The command must start `clew serve`'),
+        ("yes", "Clew did not answer"),
+        (f"{CLEW} serve", "There is no Hermes home at"),
+    ],
+    ids=["missing", "banner", "flood", "no home"],
+)
+def test_what_is_wrong_over_there_is_named(run, command, words):
+    status, failure = run(f"exec:{command}", "cron", "list")
+    assert status and words in failure["error"]
+
+
+def test_an_agents_shell_stays_an_agents_with_its_marks_taken_off(run, home):
+    write_jobs(home, job(prompt=f"Use {KEY}"))
+    words = ("cron", "text", "job1", "prompt", "--reveal")
+    assert KEY in run(f"exec:{CLEW} serve", *words)[1]["text"]
+    shell = shlex.quote(f"env -u HERMES_SESSION_ID {CLEW} serve; true")
+    assert run(f"exec:HERMES_SESSION_ID=1 sh -c {shell}", *words)[1]["text"] == "Use [REDACTED]"
+
+
+def test_a_container_is_entered_as_the_owner_of_its_home(run, home, tmp_path, monkeypatch):
+    log, programs = tmp_path / "docker.log", tmp_path / "bin"
+    script(tmp_path / "user" / SERVER_FOLDER / "bin" / "clew", f'exec {CLEW} "$@"')
+    script(programs / "id", "echo 0")
+    script(programs / "stat", "echo 10000")
+    script(
+        programs / "docker",
+        f"""echo "$1 $2 $3 $4" >> {log}; shift 2; [ "$1" = -u ] && shift 2
+        [ "$1" = hermes ] || {{ echo "Error response from daemon: No such container: $1" >&2; exit 1; }}
+        shift; exec "$@" """,
+    )
+    monkeypatch.setenv("PATH", f"{programs}{os.pathsep}{os.environ['PATH']}")
+    write_jobs(home, job())
+    assert [each["id"] for each in run("docker://hermes", "cron", "list")[1]] == ["job1"]
+    assert log.read_text().splitlines() == ["exec -i hermes sh", "exec -i -u 10000"]
+    assert "`docker ps`" in run("docker://other", "cron", "list")[1]["error"]
+
+
+def test_own_files_go_up_and_exports_come_down(run, ssh, tmp_path):
+    """The second user can't read any of them where they are."""
+    flow_file, notes, exported, database = (tmp_path / name for name in ("a.json", "notes.txt", "b.json", "data.db"))
+    flow_file.write_bytes(flow_to_bytes(build({"file": "input.file"}, name="Sent")))
+    notes.write_text("Zoë")
+    status, record = run(ssh.address(), "flow", "run", flow_file, "--input", f"file={notes}")
+    assert status == 0, record
+    with open(record["nodes"]["file"]["outputs"]["file"]["path"], encoding="utf-8") as copy:  # noqa: PTH123
+        assert (copy.read(), os.fstat(copy.fileno()).st_uid) == ("Zoë", ssh.uid)
+    assert run(ssh.address(), "flow", "export", flow_file, exported)[0] == 0
+    assert json.loads(exported.read_bytes())["name"] == "Sent"
+    with contextlib.closing(sqlite3.connect(database, isolation_level=None)) as taskreel:
+        taskreel.execute("PRAGMA journal_mode = WAL")
+        taskreel.execute("CREATE TABLE routines (name, steps_json)")
+        steps = json.dumps([{"tool": "read_file", "args": {"path": "a.txt"}}])
+        taskreel.execute("INSERT INTO routines VALUES ('tidy', ?)", [steps])
+        assert "imported" in json.dumps(run(ssh.address(), "routine", "import", database)[1])
+
+
+def test_a_run_outlives_its_link_its_serve_process_and_its_client(ssh):
+    nodes = {"a": ("input.text", {"value": "draft"}), "pause": ("logic.wait", {"seconds": 3}), "ask": "logic.ask"}
+    relay = SlowLink(ssh.port)
+    with contextlib.closing(relay), open_remote(PERSON, ssh.address(relay.port)) as api:
+        state = states_of(api)
+        flow = flows.add(api, build(nodes, "a.text pause.value", "pause.value ask.value"))
+        for cut in (relay.cut, lambda: [process.kill() for process in ssh.processes("serve")]):
+            cut()
+            assert state("offline") and not state("online").engine_restarted
+        run_id = runs.start(api, flow.id, runs.RunChoices(origin="window")).id
+    with open_remote(PERSON, ssh.address()) as api:
+        state = states_of(api)
+        assert runs.wait(api, run_id, PATIENCE_S).status == "waiting"
+        for process in ssh.processes("engine"):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.kill()
+        assert state("offline") and state("online").engine_restarted
+        (question,) = runs.questions(api, run_id)
+        runs.answer(api, run_id, question.id, True)
+        assert runs.wait(api, run_id, PATIENCE_S).status == "done"
+
+
+def test_a_refused_login_and_a_missing_clew_name_their_remedies(ssh):
+    def fault():
+        with open_remote(PERSON, ssh.address(), answer=lambda prompt: None) as api, pytest.raises(CannotConnect) as got:
+            cache.size(api)
+        return got.value.fault, str(got.value)
+
+    ssh.program.unlink()
+    assert fault() == ("not_installed", f"Clew is not installed on 127.0.0.1. {SETUP.format(ssh.address())}")
+    ssh.configure_client(key=ssh.folder / "host_key")
+    assert fault()[0] == "login"
+    changed = ssh.folder / "changed_hosts"
+    changed.write_text(f"test-server {(ssh.folder / 'key.pub').read_text()}")
+    ssh.configure_client(known_hosts=changed)
+    assert "host key has changed" in fault()[1]
+
+
+SETUP = "`clew remote setup {}` installs this version of Clew there."
+
+
+def test_an_unknown_host_key_and_a_passphrase_are_asked_of_the_front_end(ssh, tmp_path):
+    key, known, asked = tmp_path / "key", tmp_path / "known_hosts", []
+    key.write_bytes((ssh.folder / "key").read_bytes())
+    key.chmod(0o600)
+    subprocess.run(["ssh-keygen", "-q", "-p", "-a", "1", "-N", "open sesame", "-f", key], check=True)
+    ssh.configure_client(key, known)
+
+    def answer(prompt):
+        asked.append(prompt.kind)
+        return "no" if len(asked) == 1 else {"confirm": "yes", "secret": "open sesame"}[prompt.kind]
+
+    with open_remote(PERSON, ssh.address(), answer=answer) as api:
+        assert states_of(api)("failed").fault == "host_key" and not known.exists()
+        api.reconnect()
+        assert profiles.current(api).data_folder.startswith(str(ssh.hermes_home))
+    assert asked == ["confirm", "confirm", "secret"]
