@@ -27,6 +27,7 @@ from engine.remote.errors import CannotConnect, Offline, OutcomeUnknown
 from engine.remote.handshake import HELLO_MARK, PROTOCOL, WELCOME_MARK, Hello, Welcome, greeting, read_greeting
 from engine.remote.messages import CallEnded, EventHappened, FromClient, ProfileHandle, Subscribe, pack
 from engine.remote.pipes import Pipe
+from engine.storage.redact import mask_from_now_on
 
 # Trying again would not help, and a server may ban whoever keeps failing to log in.
 _FOR_THE_USER = ("login", "host_key", "version", "home", "not_installed", "program")
@@ -210,6 +211,9 @@ class RemoteLink:
             with self._lock:
                 if call := self._waiting.pop(message.id, None):
                     call.reply.set_result((message.failed, content))
+        elif isinstance(message, messages.MaskThese):
+            for secret in message.secrets:
+                mask_from_now_on(secret)
         elif isinstance(message, EventHappened):
             listener = self._listeners.get(message.subscription)
             if listener and listener.kind is not ConnectionState:

@@ -66,6 +66,12 @@ class Goodbye(_Message, frozen=True):
     pass
 
 
+class MaskThese(_Message, frozen=True):
+    """Comes before a text that is sent unmasked: the home's secrets in it, which the client can't tell by look."""
+
+    secrets: list[str]
+
+
 class CallEnded(_Message, frozen=True):
     id: int
     failed: bool = False
@@ -76,7 +82,7 @@ class EventHappened(_Message, frozen=True):
 
 
 FromClient = CallUseCase | ReadPiece | CancelCall | StopTask | Subscribe | Unsubscribe | CloseProfile | Goodbye
-FromServer = CallEnded | EventHappened
+FromServer = MaskThese | CallEnded | EventHappened
 _DECODER = msgspec.json.Decoder(FromClient | FromServer)
 
 

@@ -31,6 +31,7 @@ from engine.remote.messages import CallEnded, CallUseCase, EventHappened, Profil
 from engine.remote.pipes import Pipe
 from engine.remote.relay import CALLER_MARK
 from engine.storage.files import change_mark, new_id
+from engine.storage.redact import secrets_known_in
 
 _CALLS_AT_ONCE = 256
 _FIRST_HELLO_S = 30
@@ -205,7 +206,13 @@ class ServedSession:
         request = serialised.decode_request(content)
         call.changes = use_case_named(request.name).changes
         request = replace(request, actor=self._judged(request.actor))
-        return serialised.encode_result(connection.call(request, call.cancellation))
+        result = serialised.encode_result(connection.call(request, call.cancellation))
+        self._point_out_secrets(result, request.actor)
+        return result
+
+    def _point_out_secrets(self, content: bytes, actor: Actor) -> None:
+        if actor.masking_in_force == "none" and (found := secrets_known_in(msgspec.json.decode(content))):
+            self._channel.send(pack(messages.MaskThese(sorted(found))), in_order=True)
 
     def _read_piece(self, message: ReadPiece, connection: LocalConnection, call: _CallUnderWay) -> bytes:
         if self._by_agent:
@@ -221,9 +228,13 @@ class ServedSession:
         return b"\n".join((msgspec.json.encode(mark), piece))
 
     def _subscribe(self, message: messages.Subscribe) -> None:
+        actor = self._judged(message.actor)
+
         def hear(event: Event) -> None:
             try:
-                data = pack(EventHappened(message.id), serialised.encode_event(event))
+                content = serialised.encode_event(event)
+                self._point_out_secrets(content, actor)
+                data = pack(EventHappened(message.id), content)
                 # A watcher says the same again and again, which must not pile up while the client is away.
                 self._channel.send(data, in_order=True, replaces=data if type(event) in WATCHERS else None)
             except (ClewError, ValueError):
@@ -233,7 +244,7 @@ class ServedSession:
             with suppress(ImportError):
                 importlib.import_module(module)
         if kind := serialised.known_subclasses(Event).get(message.kind):
-            subscription = self._connection(message.profile).subscribe(kind, self._judged(message.actor), hear)
+            subscription = self._connection(message.profile).subscribe(kind, actor, hear)
             self._subscriptions[message.id] = (message.profile, subscription)
 
     def _close_profile(self, profile: ProfileHandle) -> None:

@@ -25,6 +25,7 @@ __all__ = [
     "redact",
     "redact_value",
     "secret_spans",
+    "secrets_known_in",
     "value_without_secrets",
     "without_secrets",
 ]
@@ -105,6 +106,17 @@ def _scalar_without_secrets(scalar: str, more: SecretValues | None) -> str:
 def secret_spans(text: str) -> list[SecretSpan]:
     """Where `redact` masks, in order and without overlap."""
     return _merged(guessed_spans(text) + _known.spans(text) + _suspected.spans(text))
+
+
+def secrets_known_in(value: Any) -> set[str]:
+    """What `redact` masks in a JSON value because this process knows it, and no other could tell by its look."""
+    if isinstance(value, dict):
+        value = [*value, *value.values()]
+    if isinstance(value, list):
+        return set().union(*map(secrets_known_in, value))
+    if not isinstance(value, str) or len(value) < _SHORTEST_SUSPECT:
+        return set()
+    return {value[start:end] for start, end in _known.spans(value) + _suspected.spans(value)}
 
 
 def redact(text: str) -> str:

@@ -20,8 +20,9 @@ class SkillSearchIndex(QObject):
 
     def __init__(self, page: Page) -> None:
         super().__init__(page)
-        # The words are searched in and never shown.
-        self._task, self._background = page.api.revealing().new_task(), page.background
+        # The words are searched in and never shown. Masking takes long, but no secret crosses a link unasked.
+        api = page.api if page.api.is_remote else page.api.revealing()
+        self._task, self._background = api.new_task(), page.background
         self.known: dict[int, SkillSearchEntry] = {}
         """By a row's version."""
         self.busy = False

@@ -12,7 +12,9 @@ import psutil
 import pytest
 
 from app.cli.main import main
-from engine.api import Actor, cache, flows, profiles, runs
+from engine.api import Actor, cache, flows, profiles, runs, texts
+from engine.api.masking import redact
+from engine.api.texts import TextRef
 from engine.errors import InvalidInput
 from engine.flow.document import flow_to_bytes
 from engine.home.clew_command import clew_command
@@ -20,7 +22,7 @@ from engine.remote.address import SERVER_FOLDER, command_line, parse_address
 from engine.remote.client import open_remote
 from engine.remote.errors import CannotConnect
 from tests.engine.remote.test_link import states_of
-from tests.support.crons import KEY, job, write_jobs
+from tests.support.crons import KEY, job, put, write_jobs
 from tests.support.flows import build
 from tests.support.slow_link import SlowLink
 from tests.support.ssh_server import NoSshServer, SshServer, script
@@ -115,6 +117,21 @@ def test_an_agents_shell_stays_an_agents_with_its_marks_taken_off(run, home):
     assert run(f"exec:HERMES_SESSION_ID=1 sh -c {shell}", *words)[1]["text"] == "Use [REDACTED]"
 
 
+def test_a_secret_crosses_only_when_revealed_and_the_client_can_then_mask_it(home, tmp_path):
+    secret, heard = "plainwordsofthehome", tmp_path / "heard"
+    put(home / ".env", f"BACKUP_PASSWORD={secret}\n")
+    write_jobs(home, job(prompt=f"Say {secret} twice"))
+    prompt = TextRef("job", "job1", "prompt")
+    with open_remote(PERSON, f"exec:{CLEW} serve | tee {heard}") as api:
+        for masking in ("screen", "result"):
+            assert texts.read(api.masked_as(masking), prompt) == "Say [REDACTED] twice"
+        cache.size(api)
+        assert b"[REDACTED]" in heard.read_bytes() and secret.encode() not in heard.read_bytes()
+        assert redact(secret) == secret
+        revealed = texts.read(api.revealing(), prompt)
+        assert (revealed, redact(revealed)) == (f"Say {secret} twice", "Say [REDACTED] twice")
+
+
 def test_a_container_is_entered_as_the_owner_of_its_home(run, home, tmp_path, monkeypatch):
     log, programs = tmp_path / "docker.log", tmp_path / "bin"
     script(tmp_path / "user" / SERVER_FOLDER / "bin" / "clew", f'exec {CLEW} "$@"')
@@ -181,16 +198,14 @@ def test_a_refused_login_and_a_missing_clew_name_their_remedies(ssh):
         return got.value.fault, str(got.value)
 
     ssh.program.unlink()
-    assert fault() == ("not_installed", f"Clew is not installed on 127.0.0.1. {SETUP.format(ssh.address())}")
+    remedy = f"`clew remote setup {ssh.address()}` installs this version of Clew there."
+    assert fault() == ("not_installed", f"Clew is not installed on 127.0.0.1. {remedy}")
     ssh.configure_client(key=ssh.folder / "host_key")
     assert fault()[0] == "login"
     changed = ssh.folder / "changed_hosts"
     changed.write_text(f"test-server {(ssh.folder / 'key.pub').read_text()}")
     ssh.configure_client(known_hosts=changed)
     assert "host key has changed" in fault()[1]
-
-
-SETUP = "`clew remote setup {}` installs this version of Clew there."
 
 
 def test_an_unknown_host_key_and_a_passphrase_are_asked_of_the_front_end(ssh, tmp_path):

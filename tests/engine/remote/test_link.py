@@ -210,7 +210,7 @@ def test_clews_that_cannot_talk_say_so_before_anything_is_changed(server, home, 
         if difference == "only the source":
             assert flows.create(api, "Made").name == "Made"
             return
-        with pytest.raises(CannotConnect, match="nothing was changed. `clew remote setup ssh://server`"):
+        with pytest.raises(CannotConnect, match=r"nothing was changed\. `clew remote setup ssh://server`"):
             flows.create(api, "Made")
         assert states_of(api)("failed").fault == "version"
         assert not list(home.iterdir())
