@@ -34,6 +34,7 @@ _FOR_THE_USER = ("login", "host_key", "version", "home", "not_installed", "progr
 _FIRST_TRIES = 3
 _ENGINES_PER_CALL = 3
 _STOPS_REMEMBERED = 100
+_SECRETS_AT_ONCE = 1000
 _GOODBYE_S = 1
 _log = logging.getLogger(__name__)
 
@@ -212,7 +213,7 @@ class RemoteLink:
                 if call := self._waiting.pop(message.id, None):
                     call.reply.set_result((message.failed, content))
         elif isinstance(message, messages.MaskThese):
-            for secret in message.secrets:
+            for secret in message.secrets[:_SECRETS_AT_ONCE]:
                 mask_from_now_on(secret)
         elif isinstance(message, EventHappened):
             listener = self._listeners.get(message.subscription)

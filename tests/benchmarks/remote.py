@@ -97,9 +97,10 @@ def hearing(api, server):
     with contextlib.closing(api.subscribe(CronHealth, heard.put)):
         for size in range(199, 189, -1):
             time.sleep(1 + dice.random())
-            write_jobs(server.hermes_home, *jobs_of(size))
+            write_jobs(server.folder, *jobs_of(size))
+            os.chown(draft := server.folder / "cron" / "jobs.json", server.uid, -1)
             began = time.perf_counter()
-            os.chown(server.hermes_home / "cron" / "jobs.json", server.uid, -1)
+            draft.replace(server.hermes_home / "cron" / "jobs.json")
             while heard.get(timeout=30).jobs != size:
                 pass
             job_list.listing(api)
@@ -132,7 +133,8 @@ def cutting(api, link):
             link.cut()
         done.set()
 
-    flow, script, text = flows.add(api, build({"a": "input.text"})), TextRef("job", "Job 1", "script"), ""
+    flow = flows.get(api, flows.add(api, build({"a": "input.text"})).id)
+    script, text = TextRef("job", "Job 1", "script"), ""
     first, rounds, unfinished = flow.revision, 0, 0
     threading.Thread(target=cut, daemon=True).start()
     while not done.is_set():
