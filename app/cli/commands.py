@@ -132,6 +132,15 @@ class Console:
         return Api(self.api.connection, Actor("person"))
 
     @property
+    def remote_option(self) -> str:
+        """To add to a command that the user is to paste into this machine's shell."""
+        import shlex
+        import subprocess
+
+        words = ["--remote", self.api.connection.address]
+        return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+
+    @property
     def has_person(self) -> bool:
         return self.actor.is_person
 

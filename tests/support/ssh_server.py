@@ -87,10 +87,14 @@ class SshServer:
                     found.append(process)
         return found
 
-    def close(self):
-        for process in (*self.processes("engine"), *self.processes("serve")):
+    def kill(self, word):
+        for process in self.processes(word):
             with suppress(psutil.Error):
                 process.kill()
+
+    def close(self):
+        self.kill("engine")
+        self.kill("serve")
         self._sshd.terminate()
         self._sshd.wait()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -4,14 +4,17 @@ import contextlib
 import json
 import os
 import shlex
+import signal
 import sqlite3
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
 from app.cli.main import main
+from app.text.words import use_clock
 from engine.api import Actor, cache, flows, profiles, runs, texts
 from engine.api.masking import redact
 from engine.api.texts import TextRef
@@ -22,10 +25,12 @@ from engine.remote.address import SERVER_FOLDER, command_line, parse_address
 from engine.remote.client import open_remote
 from engine.remote.errors import CannotConnect
 from tests.engine.remote.test_link import states_of
+from tests.support.agent import grant_all
 from tests.support.crons import KEY, job, put, write_jobs
 from tests.support.flows import build
 from tests.support.slow_link import SlowLink
 from tests.support.ssh_server import NoSshServer, SshServer, script
+from tests.support.tool_flows import chain, step
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="`clew serve` needs Linux or macOS.")
 CLEW = shlex.join(clew_command())
@@ -33,16 +38,32 @@ PERSON = Actor("person")
 PATIENCE_S = 60
 
 
+def engine_process():
+    """The newest that this process has started."""
+    engines = []
+    for process in psutil.Process().children(recursive=True):
+        with contextlib.suppress(psutil.Error):
+            engines += [process] if "engine" in process.cmdline() else []
+    return max(engines, key=psutil.Process.create_time)
+
+
+def until_ended(process):
+    """In a container, nobody may be there to reap it."""
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.02)
+
+
 @pytest.fixture
-def run(capfdbinary, monkeypatch):
+def run(capfdbinary):
     """Runs a command with --json in this process. Gives its exit status and its document."""
-    monkeypatch.setattr("app.text.words._clock", None)
 
     def run(address, *words):
         status = main(["--remote", address, "--json", *map(str, words)])
         return status, json.loads(capfdbinary.readouterr().out)
 
-    return run
+    yield run
+    use_clock(time.time)
 
 
 @pytest.fixture(scope="module")
@@ -88,10 +109,10 @@ def test_noise_around_the_server_does_no_harm_and_no_qt_window_library_is_loaded
     with open_remote(PERSON, f"exec:printf 'Welcome\\nno newline'; echo warning >&2; {CLEW} serve") as api:
         flow = flows.add(api, build({"a": "input.text"}))
         assert runs.wait(api, runs.start(api, flow.id, runs.RunChoices()).id, PATIENCE_S).status == "done"
-        (engine,) = [each for each in psutil.Process().children(recursive=True) if "engine" in each.cmdline()]
+        engine = engine_process()
         if sys.platform == "linux":
             assert not [each.path for each in engine.memory_maps() if "Qt6Gui" in each.path]
-    engine.wait(PATIENCE_S)
+    until_ended(engine)
 
 
 @pytest.mark.parametrize(
@@ -169,26 +190,48 @@ def test_own_files_go_up_and_exports_come_down(run, ssh, tmp_path):
         assert "imported" in json.dumps(run(ssh.address(), "routine", "import", database)[1])
 
 
-def test_a_run_outlives_its_link_its_serve_process_and_its_client(ssh):
-    nodes = {"a": ("input.text", {"value": "draft"}), "pause": ("logic.wait", {"seconds": 3}), "ask": "logic.ask"}
+def test_a_question_is_answered_after_the_link_the_serve_process_and_the_engine_have_each_gone(ssh):
     relay = SlowLink(ssh.port)
     with contextlib.closing(relay), open_remote(PERSON, ssh.address(relay.port)) as api:
         state = states_of(api)
-        flow = flows.add(api, build(nodes, "a.text pause.value", "pause.value ask.value"))
-        for cut in (relay.cut, lambda: [process.kill() for process in ssh.processes("serve")]):
-            cut()
-            assert state("offline") and not state("online").engine_restarted
+        flow = flows.add(api, build({"a": ("input.text", {"value": "draft"}), "ask": "logic.ask"}, "a.text ask.value"))
         run_id = runs.start(api, flow.id, runs.RunChoices(origin="window")).id
-    with open_remote(PERSON, ssh.address()) as api:
-        state = states_of(api)
         assert runs.wait(api, run_id, PATIENCE_S).status == "waiting"
-        for process in ssh.processes("engine"):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
-        assert state("offline") and state("online").engine_restarted
+        for lost in ("link", "serve", "engine"):
+            relay.cut() if lost == "link" else ssh.kill(lost)
+            assert state("offline") and state("online").engine_restarted == (lost == "engine")
         (question,) = runs.questions(api, run_id)
         runs.answer(api, run_id, question.id, True)
         assert runs.wait(api, run_id, PATIENCE_S).status == "done"
+
+
+def test_a_run_outlives_its_client_and_its_approval_is_given_by_the_next(hermes, workspace, tmp_path):
+    doomed = put(tmp_path / "doomed" / "file", "").parent
+    flow = workspace.library.add(chain(step(f"rm -rf {doomed}", tmp_path)))
+    grant_all(workspace, flow)
+    with open_remote(PERSON, f"exec:{CLEW} serve") as api:
+        run_id = runs.start(api, flow.id, runs.RunChoices(origin="window")).id
+        engine = engine_process()
+    with open_remote(PERSON, f"exec:{CLEW} serve") as api:
+        while not (questions := runs.questions(api, run_id)):
+            assert runs.wait(api, run_id, 0.1).status == "running"
+        assert doomed.exists()
+        runs.answer(api, run_id, questions[0].id, True)
+        assert (runs.wait(api, run_id, PATIENCE_S).status, doomed.exists()) == ("done", False)
+    until_ended(engine)
+
+
+def test_ctrl_c_stops_the_run_over_there(hermes, workspace, tmp_path):
+    flow = workspace.library.add(chain(step("touch begun; sleep 200", tmp_path)))
+    grant_all(workspace, flow)
+    command = [*clew_command(), "--remote", f"exec:{CLEW} serve", "--json", "flow", "run", flow.id]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, start_new_session=True) as client:
+        while not (tmp_path / "begun").exists():
+            with pytest.raises(subprocess.TimeoutExpired):
+                client.wait(0.05)
+        os.killpg(client.pid, signal.SIGINT)
+        printed, notes = client.communicate(timeout=PATIENCE_S)
+    assert (json.loads(printed)["status"], b"link" in notes) == ("cancelled", False)
 
 
 def test_a_refused_login_and_a_missing_clew_name_their_remedies(ssh):

@@ -1,5 +1,7 @@
 """The verbs of `clew layers` that only look."""
 
+from msgspec.structs import replace
+
 from app.cli.commands import AddVerb, Console, Options
 from app.cli.nouns.layers.output import after_recovery, answer, print_files
 from engine.api.layers import reports
@@ -53,6 +55,8 @@ def status(options: Options, console: Console) -> None:
 def diff(options: Options, console: Console) -> None:
     """Review a candidate: all of its files, its conflicts, and the command that publishes it."""
     review = reports.diff(after_recovery(console), options.candidate)
+    if review.publish_command and console.api.is_remote:
+        review = replace(review, publish_command=f"{review.publish_command} {console.remote_option}")
 
     def show() -> None:
         console.say(f"{review.name}: {review.kind}, revision {review.revision}\n", "bold")
