@@ -14,7 +14,13 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from engine.storage.known_secrets import SHORTEST_SECRET, SecretValues
-from engine.storage.secret_patterns import SecretSpan, guessed_spans, names_secret, unmistakable_spans
+from engine.storage.secret_patterns import (
+    SecretSpan,
+    guessed_spans,
+    is_filled_in_later,
+    names_secret,
+    unmistakable_spans,
+)
 
 __all__ = [
     "MASK",
@@ -185,6 +191,8 @@ def redact_value(value: Any) -> Any:
         """A small number under a secret's name is a count, and a long one a PIN."""
         if isinstance(part, list | tuple):
             return [hidden(item) for item in part]
+        if isinstance(part, str) and is_filled_in_later(part):
+            return copy(part)
         return MASK if (isinstance(part, str) and part) or (type(part) is int and part > 999) else copy(part)
 
     return copy(value)
