@@ -6,6 +6,7 @@ import socket
 import threading
 from contextlib import suppress
 
+from engine.api.core.actor import is_under_agent
 from engine.api.core.context import OpenProfile
 from engine.api.core.local import LocalConnection
 from engine.errors import InvalidInput, NotFound
@@ -35,7 +36,7 @@ def serve_session(name: str, home: str | None, profile: str | None, demo: bool) 
         keep_log(found.data_dir / "clew.log")
         return LocalConnection(OpenProfile(found, client_machine=hello.machine))
 
-    session = ServedSession(open_home, is_known=lambda secret: socket_name(secret) == name)
+    session = ServedSession(open_home, is_known=lambda secret: socket_name(secret) == name, by_agent=is_under_agent())
     sources_digest()
     threading.Thread(target=_accept, args=(listener, session), name="accept", daemon=True).start()
     try:

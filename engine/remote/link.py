@@ -277,7 +277,7 @@ class RemoteLink:
         try:
             arrived = bytearray()
             welcome = self._greet(pipe, arrived)
-            self._judge(welcome, pipe)
+            self._judge(welcome)
             with self._lock:
                 if self._is_closed:
                     return ""
@@ -307,11 +307,13 @@ class RemoteLink:
         try:
             return msgspec.json.decode(line.result(self._times.greeting_s) or b"", type=Welcome)
         except TimeoutError:
-            raise self._source.silence(self._times.greeting_s, bytes(arrived)) from None
+            raise self._source.silence(self._times.greeting_s, bytes(arrived).partition(HELLO_MARK)[0]) from None
         except (ValueError, msgspec.DecodeError, RecursionError):
-            raise self._source.explain(pipe, bytes(arrived).partition(HELLO_MARK)[0]) from None
+            # Neither an echo of the secret nor a greeting that was cut short is worth quoting.
+            printed = bytes(arrived).partition(HELLO_MARK)[0].partition(WELCOME_MARK)[0]
+            raise self._source.explain(pipe, printed) from None
 
-    def _judge(self, welcome: Welcome, pipe: Pipe) -> None:
+    def _judge(self, welcome: Welcome) -> None:
         name, advice = self.address.name, setup_advice(self.address)
         if welcome.fault == "home":
             raise NotFound(

@@ -48,7 +48,9 @@ class _CallUnderWay(Struct):
 
 
 class ServedSession:
-    def __init__(self, open_home: Callable[[Hello], LocalConnection], is_known: Callable[[str], bool]) -> None:
+    def __init__(
+        self, open_home: Callable[[Hello], LocalConnection], is_known: Callable[[str], bool], by_agent: bool = False
+    ) -> None:
         """`is_known` says whether a Hello's secret is that of this session's client."""
         self._open_home, self._is_known = open_home, is_known
         self._id = new_id("engine", 16)
@@ -57,7 +59,7 @@ class ServedSession:
         self._changed = threading.Condition()
         self._attaching = threading.Lock()
         self._pipes, self._keep_s, self._has_left = 0, float(_FIRST_HELLO_S), False
-        self._by_agent = False
+        self._by_agent = by_agent
         self._home: LocalConnection | None = None
         self._profiles: dict[ProfileHandle, LocalConnection] = {}
         self._leaving: dict[LocalConnection, threading.Thread] = {}
