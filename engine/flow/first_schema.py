@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from engine.flow.expressions.parsing import PLACEHOLDER, has_braces, openings_in
+from engine.flow.expressions.parsing import PLACEHOLDER, has_braces, mark_of, openings_in
 from engine.flow.model import LITERAL, Edge, Flow, Node
 from engine.flow.values import is_empty, to_text
 
@@ -48,6 +48,22 @@ def from_first_schema(flow: Flow) -> Flow:
     return replace(flow, nodes=flow.nodes | changed) if changed else flow
 
 
+def without_spent_marks(node: Node) -> Node:
+    """After an edit: braces that were text and have been deleted are an expression if they are typed again."""
+    if LITERAL not in node.extra:
+        return node
+    extra = {key: value for key, value in node.extra.items() if key != LITERAL}
+    return replace(node, extra=extra | {LITERAL: literal} if (literal := _still_literal(node)) else extra)
+
+
+def is_in_literal(node: Node, name: str) -> bool:
+    """Whether this name would be a port, if it did not stand in braces that are text."""
+    literal = (
+        one[0] for setting, found in _openings(node) for one in found if mark_of(one) in node.literal_in(setting)
+    )
+    return any(name in re.findall(r"\w+", opening) for opening in literal)
+
+
 def _upgraded(node: Node) -> Node:
     if _builds_from_json(node):
         # Only its names counted. It is a local node, with no grant and no cached result.
@@ -63,7 +79,7 @@ def _literal_of(node: Node) -> dict[str, list[str]]:
     for name, openings in _openings(node):
         is_filled = name in _FILLED.get(node.type, ())
         names = {opening[1] for opening in openings if opening.re is PLACEHOLDER}
-        if literal := {opening[0] for opening in openings if not (is_filled and _is_filled_in(opening, names))}:
+        if literal := {mark_of(opening) for opening in openings if not (is_filled and _is_filled_in(opening, names))}:
             found[name] = sorted(literal)
     return found
 
@@ -76,13 +92,13 @@ def _is_filled_in(opening: re.Match[str], names: set[str]) -> bool:
 
 def _still_literal(node: Node) -> dict[str, list[str]]:
     """What the node notes, without what has since been deleted from its settings."""
-    found = {name: node.literal_in(name) & {one[0] for one in openings} for name, openings in _openings(node)}
+    found = {name: node.literal_in(name) & set(map(mark_of, openings)) for name, openings in _openings(node)}
     return {name: sorted(literal) for name, literal in found.items() if literal}
 
 
 def _has_expressions(node: Node) -> bool:
     return _builds_from_json(node) or any(
-        opening.re is not PLACEHOLDER and opening[0] not in node.literal_in(name)
+        opening.re is not PLACEHOLDER and mark_of(opening) not in node.literal_in(name)
         for name, openings in _openings(node)
         for opening in openings
     )

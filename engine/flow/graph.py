@@ -6,13 +6,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.errors import InvalidInput
 from engine.flow.expressions.bound import SettingTemplate
+from engine.flow.first_schema import is_in_literal
 from engine.flow.model import Edge, Flow, Node, Params
 from engine.flow.ports import Port
 from engine.flow.spec import Expressions, NodeSpec, Specs
 from engine.flow.targets import RunTarget
-from engine.flow.tools import hermes_needs_of
-from engine.flow.values import can_wire, is_empty
+from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX, hermes_needs_of
+from engine.flow.values import can_wire, is_empty, to_text
 from engine.storage.redact import MASK
 
 MAX_LOOP_DEPTH = 16
@@ -190,6 +192,8 @@ class Graph:
         params, faults = read.params, read.faults
         for fault in faults.values():
             self._fault(fault, node.id)
+        if spec.code_inputs and not faults and (fault := _unquotable(spec, read.expressions)):
+            self._fault(fault, node.id)
         target = specs.target(spec.runs, params[spec.runs]) if spec.runs else None
         if target and target.problem and not faults:
             self._fault(target.problem, node.id)
@@ -264,9 +268,24 @@ class Graph:
                 self._fault(message, edge.target, edge.target_port)
 
 
+def _unquotable(spec: NodeSpec, expressions: Expressions) -> str:
+    """Why a value can't be kept text in a tool's command or code. Code with blocks is judged when it is filled."""
+    from engine.flow.tool_code import check_places
+
+    for setting, parsed in expressions:
+        if setting.name in spec.code_inputs and parsed and "{%" not in to_text(parsed.typed):
+            try:
+                check_places(parsed.parts, CODE_ARGUMENTS[spec.id.removeprefix(TOOL_PREFIX), setting.name])
+            except InvalidInput as error:
+                return f"{setting.title}: {error}"
+    return ""
+
+
 def _why_no_port(node: Node, name: str) -> str:
-    if any(name in opening for setting in node.params for opening in node.literal_in(setting)):
+    if is_in_literal(node, name):
         return ' In clew-flow/1 its braces are text. For expressions, give the file "schema": "clew-flow/2".'
+    if node.type == "routine.step":
+        return " A Tool step fills only the parameters that it lists, each written as {{name}}."
     return ""
 
 

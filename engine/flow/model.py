@@ -6,7 +6,7 @@ from msgspec import Struct, json
 
 Params = dict[str, Any]
 LITERAL = "literal"
-"""In a node's `extra`: by setting, the `{{`, `{%` and `{#` that are text, since it came from an older flow."""
+"""In a node's `extra`: by setting, a mark for each `{{`, `{%` and `{#` that stays text, as in `clew-flow/1`."""
 
 
 class Node(Struct, frozen=True):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow.document import MAX_NODES, coordinate, flow_from_json
+from engine.flow.first_schema import without_spent_marks
 from engine.flow.graph import Graph, node_ports, unknown_spec
 from engine.flow.groups import Group, groups_of, with_groups
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
@@ -239,7 +240,8 @@ class _Draft:
         role = (self.specs.get(node.type) or unknown_spec(node.type)).role
         if (op.get("bypass") and role in ("loop", "collect")) or (op.get("pin") and role == "loop"):
             raise InvalidInput("That would break the loop. Use a node inside it, or pin its Collect.")
-        return replace(node, title=_field(op, "title", str, node.title), params=params, x=x, y=y, extra=extra)
+        title = _field(op, "title", str, node.title)
+        return without_spent_marks(replace(node, title=title, params=params, x=x, y=y, extra=extra))
 
     def _node(self, reference: str) -> Node:
         return find_node(self.nodes, self.refs.get(reference, reference))

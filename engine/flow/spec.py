@@ -38,6 +38,7 @@ Editor = Literal[
 ]
 """The control that suits a setting better than its kind's own. `rows` are the keys and values of an object."""
 Role = Literal["step", "input", "loop", "collect", "merge", "ask", "note"]
+_TAKE_SECRETS = ("http.request", "shell.command")
 ALL_NAMES = "*"
 """As `Setting.given`: none of the names in its expressions is a port."""
 
@@ -95,12 +96,9 @@ class Setting(Struct, frozen=True):
         try:
             if self.required and is_empty(typed):
                 raise InvalidInput(f"it is blank.{f' Type one, such as {self.example}' if self.example else ''}")
-            parsed = self._parse(typed, node.literal_in(self.name) if node and node.extra else frozenset())
-            if parsed and parsed.reads.secrets and not self.filled_by_node:
-                raise InvalidInput("secret() works only in an HTTP request or a command.")
+            return self._parse(typed, node.literal_in(self.name) if node and node.extra else frozenset())
         except InvalidInput as error:
             raise InvalidInput(f"{self.title}: {error}") from None
-        return parsed
 
     def _parse(self, typed: Any, literal: frozenset[str]) -> SettingTemplate | None:
         if self.syntax == "expression":
@@ -344,6 +342,9 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def read(self, stored: Params, node: Node | None = None) -> ReadSettings:
         """`node` tells which braces are text."""
         read = read_settings((*self.settings, ON_ERROR) if ON_ERROR.name in stored else self.settings, stored, node)
+        for setting, parsed in read.expressions:
+            if parsed and parsed.reads.secrets and not (setting.filled_by_node and self.id in _TAKE_SECRETS):
+                read.faults[setting.name] = f"{setting.title}: secret() works only in an HTTP request or a Command."
         if self.checks and not read.faults:
             # These are checked once they are filled in.
             unknown = [setting.name for setting, parsed in read.expressions if parsed and parsed.has_expressions]
@@ -374,6 +375,9 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if params.get(ON_ERROR.name) == "route":
             outputs = (*outputs, ERROR_PORT)
         by_name = {port.name: port for port in inputs if port != AFTER}
+        for setting in self.settings if self.inputs else ():
+            if setting.shown_if and setting.name in by_name and not setting.counts(params):
+                del by_name[setting.name]
         for port in _expression_ports(self.read(params).expressions if expressions is None else expressions):
             own = by_name.setdefault(port.name, port)
             if port.placeholder and own is not port and own in self.inputs:

@@ -31,5 +31,10 @@ def fill_code(pieces: list[str], language: str) -> str:
     return "".join([*filled, ""])
 
 
+def check_places(parts: tuple[str | None, ...], language: str) -> None:
+    """Raises if no quoting would keep the values text. `parts` is typed code, with None for each value."""
+    fill_code([ValueText() if part is None else part for part in parts], language)
+
+
 def starts_word(command: str, span: quoting.CodeSpan) -> bool:
     return command[max(span[0] - 1, 0) : span[0]] in " \t\n;|&(<>"

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -16,9 +17,16 @@ FILE_TYPES = (*MEDIA_KINDS, "file")
 RESERVED_KEYS = ("$media", "$large")
 
 MAX_CHARACTERS = 16 * MIB
+"""For one text."""
 MAX_VALUES = 1_000_000
+"""For what is cut from one text, and for data that is nested deeper than any table."""
+MAX_DATA_VALUES = 30_000_000
+MAX_DATA_CHARACTERS = 512 * MIB
+"""For all that one wire carries. A table of a million rows and twenty columns fits."""
 MAX_DEPTH = 64
+_TABLE_DEPTH = 12
 
+_is_text, _is_list, _is_object = (kind.__instancecheck__ for kind in (str, list, dict))
 _MAY_HOLD_FLOAT = re.compile(rb"\d[.e]")
 _LONGEST_PLAIN_NUMBER = 1e21
 _TRUTHS = dict.fromkeys(("true", "yes", "1", "on"), True) | dict.fromkeys(("false", "no", "0", "off"), False)
@@ -63,25 +71,31 @@ def defuse(value: Any) -> Any:
     return [defuse(item) for item in value] if isinstance(value, list) else value
 
 
-def check_size(value: Any, max_values: int = MAX_VALUES, max_characters: int = MAX_CHARACTERS) -> Any:
+def check_size(value: Any, max_values: int = MAX_DATA_VALUES, max_characters: int = MAX_DATA_CHARACTERS) -> Any:
+    """The value, if it fits on a wire. What it holds twice counts twice, as it does when it is recorded."""
+    if type(value) is str:
+        if len(value) > (most := min(max_characters, MAX_CHARACTERS)):
+            raise InvalidInput(f"The data holds more than {most:,} characters.")
+        return value
+    if not isinstance(value, dict | list):
+        return value
     level, values, characters = [value], 0, 0
-    for _ in range(MAX_DEPTH + 1):
-        below: list[Any] = []
-        for item in level:
-            if type(item) is str:
-                characters += len(item)
-            elif type(item) is dict or type(item) is list:
-                values += len(item)
-                if values > max_values:
-                    raise InvalidInput(f"The data holds more than {max_values:,} values.")
-                if type(item) is dict:
-                    characters += sum(map(len, item))
-                below += item.values() if type(item) is dict else item
+    for depth in range(MAX_DEPTH + 1):
+        # Level by level, so that Python's own loops do the work.
+        kinds = set(map(type, level))
+        objects: list[Any] = list(filter(_is_object, level)) if dict in kinds else []
+        lists = list(filter(_is_list, level)) if list in kinds else []
+        values += sum(map(len, objects)) + sum(map(len, lists))
+        if values > (most := max_values if depth < _TABLE_DEPTH else min(max_values, MAX_VALUES)):
+            raise InvalidInput(f"The data holds more than {most:,} values.")
+        characters += sum(map(len, chain.from_iterable(objects)))
+        if str in kinds:
+            characters += sum(map(len, filter(_is_text, level)))
         if characters > max_characters:
             raise InvalidInput(f"The data holds more than {max_characters:,} characters.")
-        if not below:
+        if not objects and not lists:
             return value
-        level = below
+        level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
     raise InvalidInput(f"The data is nested more than {MAX_DEPTH} levels deep.")
 
 
@@ -107,7 +121,7 @@ def _plain_numbers(value: Any) -> Any:
 
 
 def sample(value: Any) -> str:
-    text = to_text(value)
+    text = to_text(value[:20] if type(value) is list else value)
     return repr(text if len(text) <= 60 else text[:59] + "…")
 
 

@@ -26,7 +26,20 @@ if TYPE_CHECKING:
     from engine.nodes.flow_targets import FlowTargets
     from engine.nodes.steps.routine_targets import RoutineTargets
 
-CATEGORIES = ("Triggers", "Inputs", "Text", "Lists", "JSON", "Logic", "Models", "Web", "Media", "Output", "Tools")
+CATEGORIES = (
+    "Triggers",
+    "Inputs",
+    "Text",
+    "Lists",
+    "JSON",
+    "Logic",
+    "Models",
+    "Web",
+    "Files",
+    "Media",
+    "Output",
+    "Tools",
+)
 
 
 class Catalog:
@@ -64,7 +77,8 @@ class Catalog:
 
     def code_of(self, vertex: Vertex) -> NodeType:
         """The code that runs a node. One of an unknown type has none."""
-        return self._types.get(vertex.spec.id) or self._find(vertex.spec.id) or NodeType(vertex.spec)
+        kind = self._types.get(vertex.spec.id) or self._find(vertex.spec.id) or NodeType(vertex.spec)
+        return kind.variant(vertex.params) if kind.variant else kind
 
     def target(self, kind: TargetKind, reference: str) -> RunTarget:
         return (self.flows if kind == "flow" else self.routines).find(reference)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from engine.errors import InvalidInput
-from engine.flow.expressions.operators import as_json, check_length, key_of, text_of
+from engine.flow.expressions.operators import as_json, check_length, key_of, text_of, truth_of
 from engine.flow.expressions.parsing import has_braces, parse_text
 from engine.flow.expressions.program import ParsedText, Reads, ValueText, value_text
 from engine.flow.expressions.scope import ALLOWANCE, SECRET, NameScope, RunClock, new_scope
@@ -136,7 +136,7 @@ class BoundTemplate:
         if not isinstance(shape, ParsedText):
             return shape
         if shape.single and self.template.form == "value":
-            value = _leaving(shape.single(scope), shape.reads)
+            value = _leaving(shape.single(scope), shape.reads, scope)
             return escape(value_text(value), "") if escape and type(value) is str else value
         if self.template.form == "json":
             return _as_json_text(shape, scope)
@@ -150,8 +150,10 @@ class BoundTemplate:
         return text
 
 
-def _leaving(value: Any, reads: Reads) -> Any:
+def _leaving(value: Any, reads: Reads, scope: NameScope) -> Any:
     """A value as it leaves an expression: JSON that fits on a wire. Only what knows the time zone makes dates."""
+    if any(value is scope.get(name) for name in reads.names):
+        return value
     return as_json(check_size(value)) if reads.clock else check_size(value)
 
 
@@ -185,7 +187,8 @@ class BoundExpression:
 
     def __call__(self, **given: Any) -> Any:
         try:
-            return _leaving(self._evaluate(new_scope({**self._values, **given}, self._clock)), self.reads)
+            scope = new_scope({**self._values, **given}, self._clock)
+            return _leaving(self._evaluate(scope), self.reads, scope)
         except InvalidInput as error:
             raise self._fault(error, given.get("index") if "item" in given else None) from None
 
@@ -201,7 +204,26 @@ class BoundExpression:
                     values.append(evaluate(scope))
         except InvalidInput as error:
             raise self._fault(error, len(values) + 1, of) from None
-        return values if keep_dates or not self.reads.clock else _leaving(values, self.reads)
+        return values if keep_dates or not self.reads.clock else _leaving(values, self.reads, {})
+
+    def holds(self, **given: Any) -> bool:
+        """Its value as a condition."""
+        value = self(**given)
+        try:
+            return truth_of(value)
+        except InvalidInput as error:
+            raise self._fault(error, None) from None
+
+    def holds_for_each(self, items: list[Any]) -> list[Any]:
+        """For each item, a value that is true or not."""
+        verdicts = self.each(items, keep_dates=True)
+        if str in set(map(type, verdicts)):
+            for number, verdict in enumerate(verdicts, 1):
+                try:
+                    truth_of(verdict)
+                except InvalidInput as error:
+                    raise self._fault(error, number) from None
+        return verdicts
 
     def _fault(self, error: InvalidInput, number: Any, of: str = "") -> InvalidInput:
         """It is a `MissingValue` if `error` is."""

@@ -6,6 +6,7 @@ Jinja's own sandbox, which counts when a list node evaluates it for each of a mi
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 from jinja2 import nodes
@@ -15,6 +16,7 @@ from engine.flow.expressions.builtins import DATE_MAKERS, find_builtin
 from engine.flow.expressions.operators import (
     ARITHMETIC,
     COMPARISONS,
+    NUMBERS,
     check_length,
     child,
     described,
@@ -29,6 +31,7 @@ from engine.flow.expressions.registry import Builtin
 from engine.flow.expressions.scope import ALLOWANCE, LARGE, Evaluator, MissingValue, NameScope, counted
 
 _ALLOW_MISSING = ("default", "d", "defined", "undefined")
+_PYTHON_COMPARISONS = {"eq": eq, "ne": ne, "gt": gt, "gteq": ge, "lt": lt, "lteq": le}
 _SIZED = (str, list, dict)
 
 
@@ -58,6 +61,9 @@ class ExpressionCompiler:
                 return self._item(node)
             case nodes.List() | nodes.Tuple():
                 items = [self.compile(item) for item in node.items]
+                if all(isinstance(item, nodes.Const) for item in node.items):
+                    constants = [item({}) for item in items]
+                    return lambda scope: constants
                 return lambda scope: [item(scope) for item in items]
             case nodes.Dict():
                 return self._object(node)
@@ -145,7 +151,15 @@ class ExpressionCompiler:
             fields = [
                 (key_of(self.compile(pair.key)({})), value) for pair, value in zip(node.items, values, strict=True)
             ]
-            return lambda scope: {key: value(scope) for key, value in fields}
+
+            def build(scope: NameScope) -> dict[str, Any]:
+                # A comprehension would cost one more call for each item.
+                built = {}
+                for key, value in fields:
+                    built[key] = value(scope)
+                return built
+
+            return build
         pairs = list(zip((self.compile(pair.key) for pair in node.items), values, strict=True))
         return lambda scope: {key_of(key(scope)): value(scope) for key, value in pairs}
 
@@ -154,6 +168,8 @@ class ExpressionCompiler:
         steps = [(COMPARISONS[operand.op], self.compile(operand.expr)) for operand in node.ops]
         if len(steps) == 1:
             ((holds, second),) = steps
+            if isinstance(node.ops[0].expr, nodes.Const) and node.ops[0].op in _PYTHON_COMPARISONS:
+                return _with_constant(first, node.ops[0].op, second({}))
             return lambda scope: holds(first(scope), second(scope), scope)
 
         def chain(scope: NameScope) -> bool:
@@ -229,7 +245,9 @@ class ExpressionCompiler:
         arguments = [*first, *map(self.compile, node.args)]
         keywords = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
         found.check_arguments(len(arguments), list(keywords))
-        if found.name in DATE_MAKERS or (found.name == "map" and node.args):
+        # A filter that `map` is given by a name which is not known yet may be any.
+        applied = getattr(node.args[0], "value", "date") if found.name == "map" and node.args else found.name
+        if applied in DATE_MAKERS:
             self.reads.clock.add("zone")
         call = _caller(found.work, [lambda scope: scope, *arguments] if found.takes_scope else arguments, keywords)
 
@@ -251,6 +269,18 @@ class ExpressionCompiler:
         before, self._may_be_missing = self._may_be_missing, True
         yield
         self._may_be_missing = before
+
+
+def _with_constant(evaluate: Evaluator, comparison: str, constant: Any) -> Evaluator:
+    """The commonest condition, which Python gets right by itself while the two are of one kind."""
+    quick, careful = _PYTHON_COMPARISONS[comparison], COMPARISONS[comparison]
+    alike = NUMBERS if type(constant) in NUMBERS else (str,) if type(constant) is str else ()
+
+    def compare(scope: NameScope) -> Any:
+        value = evaluate(scope)
+        return quick(value, constant) if type(value) in alike else careful(value, constant, scope)
+
+    return compare
 
 
 def _caller(work: Callable[..., Any], arguments: list[Evaluator], keywords: dict[str, Evaluator]) -> Evaluator:

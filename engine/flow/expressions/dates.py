@@ -8,8 +8,12 @@ from typing import Any
 from engine.errors import InvalidInput
 
 _ALL_DIGITS = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(\d{4}|\d\d)\b")
-_NAMED_ZONES = {"UT": 0, "EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_NAMED_ZONES |= {"UTC": 0, "GMT": 0, "Z": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONES_BY_HOURS: dict[float, str] = {
+    **{-10: "HST", -9: "AKST", -8: "PST AKDT", -7: "MST PDT", -6: "CST MDT", -5: "EST CDT", -4: "EDT", -3: "BRT ADT"},
+    **{0: "UT UTC GMT Z WET", 1: "BST CET MEZ WEST", 2: "CEST EET MESZ SAST", 3: "EEST MSK", 7: "WIB"},
+    **{8: "HKT SGT AWST", 9: "JST KST", 9.5: "ACST", 10: "AEST", 10.5: "ACDT", 11: "AEDT", 12: "NZST", 13: "NZDT"},
+}
+_NAMED_ZONES = {name: hours for hours, names in _ZONES_BY_HOURS.items() for name in names.split()}
 _TIMESTAMP = re.compile(r"\d{9,13}(\.\d+)?")
 _FIRST_MILLISECONDS = 1e11
 _LONGEST = 100

@@ -39,13 +39,15 @@ def sort_keys(keys: list[Any], case_sensitive: bool = False) -> list[Any]:
 
 def match_keys(keys: list[Any]) -> list[Hashable]:
     """Keys that are equal for equal values: 1 is 1.0, but true is not 1."""
-    return [key if type(key) is str or type(key) is int else _match_key(key) for key in keys]
+    if set(map(type, keys)) <= {str, int}:
+        return keys
+    return [key if type(key) is str or type(key) is int else _match_key(key) for key in check_size(keys)]
 
 
 def _match_key(key: Any) -> Hashable:
     if type(key) is float:
         return int(canonical(key)) if key.is_integer() else key
-    return canonical(as_json(check_size(key)))
+    return canonical(as_json(key))
 
 
 def refuse_mixed_keys(keys: set[Hashable]) -> None:

@@ -11,7 +11,6 @@ from engine.flow.expressions.scope import CLOCK, TOO_LONG, MissingValue, NameSco
 from engine.flow.last_results import reusing_last_results
 from engine.flow.values import (
     MAX_CHARACTERS,
-    MAX_VALUES,
     RESERVED_KEYS,
     check_size,
     media_of,
@@ -23,6 +22,10 @@ from engine.flow.values import (
 NUMBERS = (int, float)
 """For `type(value) in NUMBERS`, which true and false are not."""
 MAX_DIGITS = 1000
+MAX_ITEMS = 5_000_000
+_SHORT_LIST = 16
+_is_text = str.__instancecheck__
+_USUAL = 1e300
 _LARGEST = 10**MAX_DIGITS
 _DATE_FIELDS = ("year", "month", "day", "hour", "minute", "second")
 _TO_NUMBER = "Use `| number` on the text, or `| string` on the number."
@@ -62,7 +65,7 @@ def as_json(value: Any) -> Any:
 def text_of(value: Any) -> str:
     if type(value) is str:
         return value
-    return to_text(as_json(check_size(value) if type(value) in (list, dict) else value))
+    return to_text(as_json(check_size(value, MAX_ITEMS, MAX_CHARACTERS)))
 
 
 def key_of(value: Any) -> str:
@@ -143,6 +146,8 @@ def mismatch(verb: str, left: Any, right: Any) -> InvalidInput:
         remedy = _FOR_NULL
     elif kinds & {date, datetime}:
         remedy = "Use `| shift(days=…)` or `| days_between(…)`."
+    elif verb == "divide" and type(left) is str and "%" in left:
+        remedy = "To fill a pattern, use `| format(…)`."
     elif str in kinds and kinds & {int, float}:
         remedy = "Use `| number` on the text, or join texts with ~." if verb == "add" else _TO_NUMBER
     return InvalidInput(f"It can't {verb} {described(left)} and {described(right)}. {remedy}".strip())
@@ -168,6 +173,8 @@ def contains(item: Any, whole: Any, scope: NameScope) -> bool:
         if isinstance(item, date):
             return any(equal(item, other, scope) for other in whole)
         return any(type(other) is type(item) and equal(item, other, scope) for other in whole)
+    if type(item) is str and len(whole) < _SHORT_LIST and all(map(_is_text, whole)):
+        return item in whole
     members, numbers = _members(whole)
     if item in members:
         return True
@@ -204,8 +211,8 @@ def check_length(kind: type, length: float) -> None:
     """Before a text or a list is made."""
     if kind is str and length > MAX_CHARACTERS:
         raise InvalidInput(TOO_LONG)
-    if kind is list and length > MAX_VALUES:
-        raise InvalidInput(f"The list would have more than {MAX_VALUES:,} items.")
+    if kind is list and length > MAX_ITEMS:
+        raise InvalidInput(f"The list would have more than {MAX_ITEMS:,} items.")
 
 
 def _arithmetic(verb: str, work: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -213,7 +220,8 @@ def _arithmetic(verb: str, work: Callable[[Any, Any], Any]) -> Callable[[Any, An
         if type(left) not in NUMBERS or type(right) not in NUMBERS:
             return _of_sequences(verb, left, right)
         try:
-            return finite(work(left, right))
+            result = work(left, right)
+            return result if type(result) in NUMBERS and -_USUAL < result < _USUAL else finite(result)
         except ZeroDivisionError:
             raise InvalidInput(f"It can't divide {described(left)} by zero.") from None
         except OverflowError:
@@ -248,6 +256,13 @@ ARITHMETIC = {
     "%": _arithmetic("divide", operator.mod),
     "**": _arithmetic("calculate with", _power),
 }
+
+
+def truth_of(value: Any) -> bool:
+    """Whether a node's condition holds."""
+    if type(value) is str and value.strip().lower() == "false":
+        raise InvalidInput(f"The text {sample(value)} would count as true. Use `| bool`.")
+    return bool(value)
 
 
 def list_of(value: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """Parses a text with `{{ … }}` in it, or an expression with no braces."""
 
 import re
+import zlib
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any
@@ -33,9 +34,14 @@ def openings_in(text: str) -> Iterator[re.Match[str]]:
     yield from _OPENING.finditer(text, position)
 
 
+def mark_of(opening: re.Match[str]) -> str:
+    """How a node notes that an opening is text. A copy of it could hold part of a secret, which no mask would find."""
+    return f"{zlib.crc32(opening[0].encode(errors='replace')):08x}"
+
+
 @lru_cache(maxsize=4096)
 def parse_text(text: str, literal: frozenset[str] = frozenset(), keeps_type: bool = False) -> ParsedText | None:
-    """None if all of it is plain text. `literal` are the openings that are text too. Raises InvalidInput.
+    """None if all of it is plain text. `literal` has the `mark_of` each opening that is text too.
 
     With `keeps_type`, white space around a single `{{ … }}` does not count, and `{{ true }}` is no name.
     """
@@ -45,7 +51,7 @@ def parse_text(text: str, literal: frozenset[str] = frozenset(), keeps_type: boo
     for found in openings_in(text):
         # Such as the shell's ${#name}.
         is_no_comment = found[0].startswith("{#") and found.start() > last_comment_end
-        (as_text if is_no_comment or found[0] in literal else live).append(found)
+        (as_text if is_no_comment or (literal and mark_of(found) in literal) else live).append(found)
     if not live:
         return None
     if all(found.re is PLACEHOLDER and not (keeps_type and found[1] in _CONSTANTS) for found in live):

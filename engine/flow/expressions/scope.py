@@ -8,11 +8,13 @@ from typing import Any, Final
 
 from engine.errors import InvalidInput
 from engine.flow.values import MAX_CHARACTERS
+from engine.storage.files import MIB
 
 MAX_SECONDS = 3
-SECONDS_PER_ITEM = 0.0002
+SECONDS_PER_ITEM = 0.0001
 """More time for each item of a list that the expression is given."""
-MAX_MADE_BYTES = 4 * MAX_CHARACTERS
+MAX_MADE_BYTES = 128 * MIB
+BYTES_PER_ITEM = 1024
 LARGE = 256
 """The length from which a text or a list that an expression makes is counted."""
 TOO_LONG = f"The text would be longer than {MAX_CHARACTERS:,} characters."
@@ -50,9 +52,11 @@ class Allowance:
     """The processor time that an expression may still take, and the memory that it may still ask for."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        self._seconds = MAX_SECONDS + SECONDS_PER_ITEM * max(
-            (len(value) for value in values.values() if type(value) is list), default=0
-        )
+        lists = [value for value in values.values() if type(value) in (list, str)]
+        # A text may hold a list as JSON.
+        items = max((len(value) // (1 if type(value) is list else 64) for value in lists), default=0)
+        self._seconds = MAX_SECONDS + SECONDS_PER_ITEM * items
+        self._bytes = MAX_MADE_BYTES + BYTES_PER_ITEM * items
         self._deadline = 0.0
         self._steps = 0
         self._made = 0
@@ -64,7 +68,7 @@ class Allowance:
 
     def made(self, value: str | list[Any] | dict[str, Any]) -> None:
         self._made += len(value) if isinstance(value, str) else 8 * len(value)
-        if self._made > MAX_MADE_BYTES:
+        if self._made > self._bytes:
             raise InvalidInput("It was stopped, because the texts and lists that it makes are too large in all.")
         self.check_time()
 

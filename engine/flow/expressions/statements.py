@@ -87,6 +87,8 @@ def _explaining(source: str, remedy: str) -> Iterator[None]:
             f"Write {ours} in place of {other}." for other, ours in _FROM_OTHER_LANGUAGES.items() if other in inside
         ]
         cause = str(error.message).replace("print statement", "expression").rstrip(".")
+        if re.match(r"(unexpected|expected token .*, got) 'end of (template|expression)'", cause):
+            raise InvalidInput(f"It ends too soon, at {where}.") from None
         raise InvalidInput(" ".join([f"It can't be read at {where}: {cause}.", *hints[:1], remedy]).strip()) from None
     except (RecursionError, ValueError):
         raise InvalidInput("It is nested too deeply, or has too long a number.") from None

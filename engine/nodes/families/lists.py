@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput
 from engine.flow.expressions.bound import BoundExpression
 from engine.flow.expressions.keys import grouped, match_keys, refuse_mixed_keys, sort_keys
-from engine.flow.expressions.operators import described
+from engine.flow.expressions.operators import MAX_ITEMS, described
 from engine.flow.model import Params
 from engine.flow.ports import Port
 from engine.flow.spec import NodeSpec, Setting
-from engine.flow.values import MAX_VALUES, as_list, canonical, check_size, is_empty, json_setting
+from engine.flow.values import as_list, canonical, check_size, is_empty, json_setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values
 
@@ -21,7 +21,7 @@ _LIST_IN = Port("list", "json", required=True)
 _LIST_OUT = (Port("list", "json"),)
 _NO_KEYS = match_keys([None, ""])
 _BY_KEY = ("mode", ("join", "left join", "only in a"))
-_OF_AN_ITEM = "An expression of `item` and `index`, with no braces."
+_OF_AN_ITEM = "No braces. item is each item, and index its number."
 
 
 def _of_item(name: str, label: str, example: str, help: str = "", required: bool = False) -> Setting:
@@ -45,7 +45,7 @@ def _keys(key: BoundExpression | None, items: list[Any], of: str = "") -> list[A
 def _filter(params: Params, inputs: Values) -> Values:
     items = as_list(inputs["list"])
     if params["op"] == "where":
-        return {"list": list(compress(items, params["where"].each(items)))}
+        return {"list": list(compress(items, params["where"].holds_for_each(items)))}
     if params["op"] == "not empty":
         return {"list": [item for item in items if not is_empty(item)]}
     compare = params["compare"]
@@ -69,7 +69,7 @@ def _sort(params: Params, inputs: Values) -> Values:
 
 def _group(params: Params, inputs: Values) -> Values:
     items = as_list(inputs["list"])
-    groups = grouped(items, check_size(_keys(params["by"], items)))
+    groups = grouped(items, _keys(params["by"], items))
     return {"list": [{"key": key, "items": members} for key, members in groups]}
 
 
@@ -100,7 +100,7 @@ def _combine(params: Params, inputs: Values) -> Values:
             partners.setdefault(key, []).append(item)
     if params["mode"] == "only in a":
         return {"list": [item for item, key in zip(a, keys_a, strict=True) if key not in partners]}
-    if sum(len(partners.get(key, ())) for key in keys_a) > MAX_VALUES // 4:
+    if sum(len(partners.get(key, ())) for key in keys_a) > MAX_ITEMS:
         raise InvalidInput("The join would give too many items, since many have the same key.")
     without_partner: list[Any] = [{}] if params["mode"] == "left join" else []
     pairs = ((item, other) for item, key in zip(a, keys_a, strict=True) for other in partners.get(key, without_partner))
@@ -129,7 +129,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="JSON",
                 description="Gives the value of an expression: a sum, a date, a part of an object, or a new one.",
                 icon="hash",
-                keywords=("expression", "formula", "calculate", "math", "date", "time", "now", "set", "sum", "regex"),
+                keywords=("set", "edit fields", "date", "math", "expression", "formula", "calculate", "now", "regex"),
                 outputs=(Port("value"),),
                 settings=(
                     Setting(
@@ -172,7 +172,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                         "null",
                         help='JSON, so text needs its "quotes". Used when nothing is wired in.',
                         filled_by_node=True,
-                        shown_if=("op", ("equals",)),
+                        shown_if=("op", ("not empty", "equals")),
                     ),
                 ),
                 summary=("op", "where"),
@@ -186,7 +186,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Lists",
                 description="Makes a new item from each item.",
                 icon="pencil-line",
-                keywords=("transform", "edit fields", "set", "rename", "pluck", "column", "each"),
+                keywords=("set", "edit fields", "transform", "rename", "pluck", "column", "each"),
                 inputs=(_LIST_IN,),
                 outputs=_LIST_OUT,
                 settings=(
@@ -211,7 +211,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     Setting("descending", "boolean", False, "Largest first"),
                     Setting("limit", "integer", help="Keep only this many items. Blank or 0 keeps all.", minimum=0),
                 ),
-                summary=("by", "limit"),
+                summary=("by", "descending", "limit"),
             ),
             compute=_sort,
         ),
@@ -222,7 +222,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Lists",
                 description="Gathers the items that have the same key into {key, items}, in the order first seen.",
                 icon="stack",
-                keywords=("aggregate", "summarize", "pivot", "count", "bucket", "group by"),
+                keywords=("summarize", "aggregate", "pivot", "count", "bucket", "group by"),
                 inputs=(_LIST_IN,),
                 outputs=_LIST_OUT,
                 settings=(_of_item("by", "By", "item.region", "Blank groups equal items."),),
@@ -271,7 +271,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Lists",
                 description="Keeps the first of the items that are equal, or have the same key.",
                 icon="copy-simple",
-                keywords=("unique", "distinct", "remove duplicates"),
+                keywords=("remove duplicates", "unique", "distinct"),
                 inputs=(_LIST_IN,),
                 outputs=_LIST_OUT,
                 settings=(_of_item("key", "Key", "item.email | lower", "Blank compares whole items."),),

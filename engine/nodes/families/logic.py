@@ -18,12 +18,23 @@ from engine.nodes.definition import NodeType, Values
 
 _VALUE = Port("value", required=True)
 _CASE_SENSITIVE = Setting("case_sensitive", "boolean", False, "Match upper and lower case")
+_TEST_LABELS = {
+    "not contains": "does not contain",
+    "not equals": "does not equal",
+    "regex": "matches a regular expression",
+    ">": "is more than",
+    ">=": "is at least",
+    "<": "is less than",
+    "<=": "is at most",
+    "empty": "is empty",
+    "not empty": "is not empty",
+}
 _WITH_A_TEST = ("op", IF_OPERATORS)
 _CONDITION = Setting(
     "condition",
     "text",
     "",
-    help="An expression, with no braces. Each name in it but `value` adds an input.",
+    help="No braces. Each name in it but value adds an input.",
     syntax="expression",
     example="value.total > 100",
     required=True,
@@ -32,7 +43,7 @@ _CONDITION = Setting(
 
 def _if(params: Params, inputs: Values) -> Values:
     if params["op"] == "expression":
-        return {"true" if params["condition"]() else "false": inputs["value"]}
+        return {"true" if params["condition"].holds() else "false": inputs["value"]}
     other = params["compare"] if inputs.get("compare") is None else inputs["compare"]
     return {
         "true" if holds(params["op"], inputs["value"], other, params["case_sensitive"]) else "false": inputs["value"]
@@ -40,7 +51,7 @@ def _if(params: Params, inputs: Values) -> Values:
 
 
 def _check(params: Params, inputs: Values) -> Values:
-    if not params["condition"]():
+    if not params["condition"].holds():
         raise InvalidInput(params["message"].render().strip() or "Its condition does not hold.")
     return {"value": inputs.get("value")}
 
@@ -80,7 +91,14 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 inputs=(_VALUE, Port("compare")),
                 outputs=(Port("true"), Port("false")),
                 settings=(
-                    Setting("op", "choice", "contains", "Test", choices=(*IF_OPERATORS, "expression")),
+                    Setting(
+                        "op",
+                        "choice",
+                        "contains",
+                        "Test",
+                        choices=(*IF_OPERATORS, "expression"),
+                        choice_labels=(*(_TEST_LABELS.get(op, op) for op in IF_OPERATORS), "a condition holds"),
+                    ),
                     replace(_CONDITION, shown_if=("op", ("expression",))),
                     Setting("compare", "line", "", help="Used when nothing is wired in.", shown_if=_WITH_A_TEST),
                     replace(_CASE_SENSITIVE, shown_if=_WITH_A_TEST),
@@ -98,7 +116,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Logic",
                 description="Passes a value on if a condition holds, and otherwise fails the run with your message.",
                 icon="check-square",
-                keywords=("assert", "validate", "stop", "error", "fail", "guard", "require"),
+                keywords=("stop and error", "assert", "validate", "fail", "guard", "require"),
                 inputs=(_VALUE,),
                 outputs=(Port("value"),),
                 settings=(
@@ -155,6 +173,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Logic",
                 description="Runs the nodes after it once for each item of a list, or each line of a text.",
                 icon="repeat",
+                keywords=("loop", "loop over items", "split out", "split in batches"),
                 role="loop",
                 inputs=(Port("list", required=True),),
                 outputs=(Port("item"), Port("index", "number")),
@@ -181,6 +200,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Logic",
                 description="Ends a loop: gathers each item's value into a list, in order.",
                 icon="stack",
+                keywords=("aggregate", "gather"),
                 role="collect",
                 inputs=(_VALUE,),
                 outputs=(Port("list"), Port("failed", "json")),

@@ -5,10 +5,10 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.keys import sort_keys
-from engine.flow.expressions.operators import as_json, child, key_of, list_of, object_of
+from engine.flow.expressions.operators import MAX_ITEMS, as_json, child, key_of, list_of, object_of
 from engine.flow.expressions.registry import builtin
 from engine.flow.expressions.scope import SECRET, MissingValue, NameScope
-from engine.flow.values import check_size, json_setting
+from engine.flow.values import MAX_CHARACTERS, check_size, json_setting
 
 _MAX_INDENT = 8
 
@@ -22,7 +22,11 @@ def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
 @builtin("filter", "tojson", "to_json")
 def _to_json(value: Any, indent: int | None = None) -> str:
     """As JSON text."""
-    return json.dumps(as_json(check_size(value)), ensure_ascii=False, indent=indent and min(indent, _MAX_INDENT))
+    return json.dumps(
+        as_json(check_size(value, MAX_ITEMS, MAX_CHARACTERS)),
+        ensure_ascii=False,
+        indent=indent and min(indent, _MAX_INDENT),
+    )
 
 
 @builtin("filter", "from_json", "fromjson")

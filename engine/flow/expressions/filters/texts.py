@@ -32,7 +32,7 @@ def _text(value: Any) -> str:
     return text_of(value)
 
 
-@builtin("filter", "string", "text")
+@builtin("filter", "string", "text", "safe")
 def _string(value: Any) -> str:
     """The value as text."""
     return text_of(value)
