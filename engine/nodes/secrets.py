@@ -11,7 +11,8 @@ from engine.home.profiles import Home
 from engine.storage.known_secrets import SecretValues
 from engine.storage.redact import MASK
 
-_TELLING_START = 8
+_TELLING_LENGTH = 8
+_ADDRESS = re.compile(r"https?://[^/?]+([^?]*)\??(.*)")
 
 
 class CallSecrets:
@@ -29,6 +30,11 @@ class CallSecrets:
         if not isinstance(name, str) or not (value := self._variables.get(name, "")).strip():
             raise InvalidInput(f"The profile's .env has no secret {name}. Add it with `clew secret add {name}`.")
         self.add(value)
+        # A webhook's address is secret for what follows its host, which a server and an error show alone.
+        if address := _ADDRESS.fullmatch(value.strip()):
+            for part in (address[1], address[2], *re.findall(r"[\w-]*\d[\w-]*", address[1] + address[2])):
+                if len(part) >= _TELLING_LENGTH:
+                    self.add(part)
         return value
 
     def add(self, text: str) -> None:
@@ -66,8 +72,8 @@ class CallSecrets:
             message = self.hide(explain(error))
             for value in self._values:
                 # A message shortens a long value, and the start of a key is still too much.
-                if len(value) > _TELLING_START:
-                    message = re.sub(rf"{re.escape(value[:_TELLING_START])}\S*…", MASK, message)
+                if len(value) > _TELLING_LENGTH:
+                    message = re.sub(rf"{re.escape(value[:_TELLING_LENGTH])}\S*…", MASK, message)
             hidden = error if isinstance(error, ClewError) else ClewError()
             hidden.args = (message,)
             raise hidden from None

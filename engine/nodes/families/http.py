@@ -211,9 +211,10 @@ def _read_feeds(call: Call) -> Values:
 
     grants.check_listed_hosts(call.vertex)
     access = grants.access_of(call, _feed_consents(call.vertex, call.services.home))
-    # One silent server must not use up the node's time, which would lose the others too.
-    seconds = min(feeds.SECONDS_FOR_A_FEED, call.timeout_s * 0.8)
-    found = feeds.read_feeds(call.params["urls"], access, call.cancellation, seconds)
+    # Silent servers must not use up the node's time, which would lose the other feeds too.
+    found = feeds.read_feeds(call.params["urls"], access, call.cancellation, call.timeout_s * 0.8)
+    if undated := sum(item["published"] is None for item in found.items):
+        call.info["note"] = f"No date could be read for {undated:,} of {len(found.items):,} items."
     if found.failed:
         call.info["warning"] = found.warning
     return {

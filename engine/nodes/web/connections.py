@@ -32,7 +32,7 @@ class Connection:
     """On a socket of our own: no proxy variable applies, and no second look-up can give another address."""
 
     def __init__(self, url: Url, address: str, line: socket.socket) -> None:
-        self.origin = (url.scheme, url.host, url.port)
+        self.origin = url.origin
         self.address = address
         self.line = line
         self.http = HTTPConnection(url.host, url.port)
@@ -66,7 +66,7 @@ def connect(url: Url, access: Access, cancellation: Cancellation) -> Connection:
 
 
 def take_idle(url: Url, access: Access) -> Connection | None:
-    origin = (url.scheme, url.host, url.port)
+    origin = url.origin
     with _lock:
         _close_stale()
         found = next((connection for connection in reversed(_idle) if connection.origin == origin), None)

@@ -3,20 +3,20 @@
 import io
 import re
 from collections import Counter
-from contextlib import suppress
 from typing import Any
-from urllib.parse import urljoin
 
 import feedparser
 
 from engine.errors import InvalidInput
 from engine.nodes.web.feed_dates import utc_of
 from engine.nodes.web.html_text import text_of_html
+from engine.nodes.web.urls import whole_link
 from engine.storage.files import digest
 
 _MAX_ENTITY_LENGTH = 200
 _MAX_ENTITY_USES = 10_000
 _ROOT = re.compile(r"<((?:\w{1,20}:)?(?:rss|feed|RDF))[\s>/]", re.IGNORECASE)
+_EMPTY_ELEMENT = re.compile(r"<[^<>]*/>")
 _PAGE = re.compile(r"<(?:!doctype\s+html|html|body)[\s>]", re.IGNORECASE)
 _ENTITY = re.compile(r"""<!ENTITY\s+([\w.-]{1,80})\s+(?:"([^"<]*)"|'([^'<]*)')\s*>""")
 _REFERENCE = re.compile(r"&([\w.-]{1,80});")
@@ -64,7 +64,7 @@ def _feed_element(text: str, base: str) -> str:
     if not root:
         raise InvalidInput("It is not an RSS or Atom feed." if text.strip() else "It is empty.")
     endings = list(re.finditer(rf"</{root[1]}\s*>", text, re.IGNORECASE))
-    if (not endings and not text.rstrip().endswith("/>")) or (not endings and text.count("<", root.start()) > 1):
+    if not endings and not _EMPTY_ELEMENT.match(text, root.start()):
         raise InvalidInput("It is cut off before its end.")
     prologue, element = text[: root.start()], text[root.start() : endings[-1].end() if endings else None]
     if "<!ENTITY" not in prologue:
@@ -89,7 +89,7 @@ def _feed_of_page(html: str, base: str) -> str:
     from selectolax.lexbor import LexborHTMLParser
 
     link = LexborHTMLParser(html[:100_000]).css_first('link[type*="rss"][href], link[type*="atom"][href]')
-    return f" It names its feed: {_absolute(base, link.attributes['href'] or '')[:200]}" if link else ""
+    return f" It names its feed: {whole_link(base, link.attributes['href'] or '')[:200]}" if link else ""
 
 
 def _link_of(entry: Any, base: str) -> str:
@@ -97,13 +97,7 @@ def _link_of(entry: Any, base: str) -> str:
     # feedparser offers any id as the link of an item that has none.
     link = "" if entry.get("guidislink") and not _IS_ADDRESS(entry.get("link", "")) else entry.get("link", "")
     link = (link or next(filter(None, pages), "")).strip()
-    return _absolute(base, link) if link else ""
-
-
-def _absolute(base: str, link: str) -> str:
-    with suppress(ValueError):
-        return urljoin(base, link)
-    return link
+    return whole_link(base, link) if link else ""
 
 
 def _plain(detail: Any) -> str:

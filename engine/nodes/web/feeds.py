@@ -12,12 +12,13 @@ from engine.nodes.web.addresses import Access
 from engine.nodes.web.charsets import decoded
 from engine.nodes.web.client import GZIP_START, WebClient, WebRequest, too_large, unpacked
 from engine.nodes.web.connections import WebError, time_limit
-from engine.nodes.web.urls import parse_url
+from engine.nodes.web.urls import addresses_in, parse_url
 from engine.storage.files import MIB
 
 MAX_FEEDS = 500
 MAX_FEED_BYTES = 16 * MIB
 SECONDS_FOR_A_FEED = 30
+SECONDS_FOR_ALL = 600
 _AT_ONCE = 8
 _NAMED = 5
 _ACCEPT = {"Accept": "application/atom+xml, application/rss+xml, application/xml;q=0.9, text/xml;q=0.9, */*;q=0.5"}
@@ -61,20 +62,24 @@ class FeedsRead(Struct, frozen=True):
 
 
 def read_feeds(
-    urls: Iterable[str], access: Access, cancellation: Cancellation, seconds: float = SECONDS_FOR_A_FEED
+    urls: Iterable[str], access: Access, cancellation: Cancellation, seconds: float = SECONDS_FOR_ALL
 ) -> FeedsRead:
-    """Raises only if none of them can be read. Each has `seconds` to answer."""
+    """Raises only if none of them can be read. Those that have not answered after `seconds` count as bad."""
     from concurrent.futures import ThreadPoolExecutor
 
-    addresses = list(dict.fromkeys(url.strip() for url in urls if url.strip()))
+    addresses = addresses_in(urls)
     if not addresses:
         raise InvalidInput("There is no feed to read. Give at least one address.")
     if len(addresses) > MAX_FEEDS:
         raise InvalidInput(f"There are {len(addresses):,} feeds; the limit is {MAX_FEEDS}.")
 
+    deadline = time.monotonic() + seconds
+
     def read(address: str) -> list[dict[str, Any]] | BadFeed:
+        if (left := round(deadline - time.monotonic(), 1)) <= 0:
+            return BadFeed(_name_of(address), "The time was up before its turn came.")
         try:
-            return fetch_feed(address, access, cancellation, seconds).items()
+            return fetch_feed(address, access, cancellation, min(left, SECONDS_FOR_A_FEED)).items()
         except Cancelled:
             raise
         except Exception as error:

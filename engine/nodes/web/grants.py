@@ -18,7 +18,7 @@ from engine.home.profiles import Home
 from engine.home.web_rules import web_rules
 from engine.nodes.definition import Call, Consent
 from engine.nodes.web.addresses import Access, looks_private
-from engine.nodes.web.urls import READING_METHODS, parse_url
+from engine.nodes.web.urls import READING_METHODS, addresses_in, parse_url
 
 SENT_SETTINGS = ("url", "headers", "query", "body")
 _VALUE = "\0"
@@ -59,7 +59,7 @@ def request_consents(vertex: Vertex, home: Home) -> list[Consent]:
 def feed_consents(vertex: Vertex, home: Home, urls: Iterable[str]) -> list[Consent]:
     """`urls` are as they are typed."""
     listed = _listed_hosts(vertex)
-    return _reading_consents(listed or _hosts_of(vertex, tuple(urls)), bool(listed), home)
+    return _reading_consents(listed or _hosts_of(vertex, tuple(addresses_in(urls))), bool(listed), home)
 
 
 def needs_named_host(vertex: Vertex) -> bool:

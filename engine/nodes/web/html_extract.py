@@ -1,9 +1,7 @@
 """The Extract from HTML node: what CSS selectors match, as texts, objects or a table's rows."""
 
 import re
-from contextlib import suppress
 from typing import Any
-from urllib.parse import urljoin
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +15,7 @@ from engine.nodes.web.html_tables import rows_of
 from engine.nodes.web.html_text import text_in
 from engine.nodes.web.pairs import named_values
 from engine.nodes.web.run_files import bytes_of
+from engine.nodes.web.urls import whole_link
 
 _WANTED = re.compile(r"""(?:/?@([\w:.-]+)|::?attr\(\s*["']?([\w:.-]+)["']?\s*\)|::(text|html))\s*$""", re.IGNORECASE)
 _CHILD = re.compile(r"(?::scope|&)?\s*>(.+)")
@@ -50,7 +49,7 @@ def extract(call: Call) -> Values:
         raise InvalidInput("The selector is blank. Type a CSS selector, such as h2 or table.")
     base = params["base_url"].strip()
     if base and (declared := page.css_first("base[href]")):
-        base = _absolute(base, declared.attributes["href"] or "")
+        base = whole_link(base, declared.attributes["href"] or "")
     for field in fields.values():
         _matches(LexborHTMLParser("<p>").css("html")[0], field.selector)
     items: list[Any] = []
@@ -135,10 +134,4 @@ def _value(node: LexborNode, wanted: str, base: str) -> str | None:
     if wanted not in attributes:
         return None
     value = (attributes[wanted] or "").strip()
-    return _absolute(base, value) if base and wanted in _LINKS else value
-
-
-def _absolute(base: str, link: str) -> str:
-    with suppress(ValueError):
-        return urljoin(base, link)
-    return link
+    return whole_link(base, value) if base and wanted in _LINKS else value

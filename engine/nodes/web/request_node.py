@@ -17,7 +17,7 @@ from engine.nodes.web.connections import WebError
 from engine.nodes.web.grants import access_of, needs_named_host, request_consents
 from engine.nodes.web.outgoing import RequestMaker
 from engine.nodes.web.paging import links_in, next_url
-from engine.nodes.web.urls import READING_METHODS
+from engine.nodes.web.urls import READING_METHODS, Url
 from engine.storage.files import size_in_words
 
 USUAL_MAX_PAGES = 100
@@ -42,7 +42,7 @@ def describe_request(call: Call) -> Values:
     if first.body:
         text = secrets.hide(first.body.decode(errors="replace"))
         body = f" with {size_in_words(len(first.body))}" + (f": {_shortened(text)}" if "\0" not in text else "")
-    call.info["would"] = f"Would send {first.method} {secrets.hide(first.url.text)}{body}"
+    call.info["would"] = f"Would send {first.method} {_shown(first.url, secrets)}{body}"
     return {}
 
 
@@ -114,7 +114,7 @@ class _Pages:
 
     def _failure(self, response: WebResponse, page: int) -> str:
         request = response.request
-        path = _shortened(self._secrets.hide(request.url.path))
+        path = _shortened(_shown(request.url, self._secrets).removeprefix(request.url.origin).partition("?")[0])
         sentences = [f"{response.status_line} to {request.method} {path}{f' (page {page})' if page > 1 else ''}."]
         if response.is_busy and (wait := response.retry_after):
             sentences.append(f"It asks to wait {wait:,.0f} s. Raise Timeout or Retries to wait for it.")
@@ -167,6 +167,10 @@ def _names(body: Any, headers: dict[str, str], page: int) -> dict[str, Any]:
     """What `items` and `next` are given. A header is there as `x-next-page` and as `X-Next-Page`."""
     spellings = {name.title(): value for name, value in headers.items()}
     return {"body": body, "headers": headers | spellings, "links": links_in(headers.get("link", "")), "page": page}
+
+
+def _shown(url: Url, secrets: CallSecrets) -> str:
+    return str(secrets.hide(url.text))
 
 
 def _as_pattern(status: str) -> str:

@@ -1,7 +1,7 @@
 """An http or https address, taken apart once so that what is checked is what is sent."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from urllib.parse import parse_qsl, quote, unquote, unquote_plus, urlencode, urljoin, urlsplit
 
 from msgspec import Struct
@@ -12,6 +12,8 @@ from engine.errors import InvalidInput
 DEFAULT_PORTS = {"http": 80, "https": 443}
 READING_METHODS = ("GET", "HEAD")
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+(?:%\w+)?")
+_BETWEEN_ADDRESSES = re.compile(r'(?:\s|",)(?="?https?://)')
+_AROUND_ADDRESS = re.compile(r'^[\s\ufeff["]+|(?:"\]|^\]|"?,?)\s*$')
 _KEPT = "/%:@!$&'()*+,;=?[]"
 
 
@@ -36,8 +38,12 @@ class Url(Struct, frozen=True):
         return f"{self.path}?{self.query}" if self.query else self.path
 
     @property
+    def origin(self) -> str:
+        return f"{self.scheme}://{self.place}"
+
+    @property
     def text(self) -> str:
-        return f"{self.scheme}://{self.place}{self.target}"
+        return self.origin + self.target
 
     @property
     def query_pairs(self) -> list[tuple[str, str]]:
@@ -76,6 +82,20 @@ def parse_url(text: str) -> Url:
     login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username or parts.password else ""
     path, query = quote(parts.path, _KEPT) or "/", quote(parts.query, _KEPT)
     return Url(parts.scheme, host, DEFAULT_PORTS[parts.scheme] if port is None else port, path, query, login)
+
+
+def whole_link(base: str, link: str) -> str:
+    """A link of the page at `base`. One that is no address stays as it is."""
+    try:
+        return urljoin(base, link)
+    except ValueError:
+        return link
+
+
+def addresses_in(lines: Iterable[str]) -> list[str]:
+    """Each once, from a list that may have several on a line, comments, or be the JSON text of a list."""
+    parts = (part for line in lines if not line.lstrip().startswith("#") for part in _BETWEEN_ADDRESSES.split(line))
+    return list(dict.fromkeys(address for part in parts if (address := _AROUND_ADDRESS.sub("", part))))
 
 
 def _in_ascii(host: str) -> str:

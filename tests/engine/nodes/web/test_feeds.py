@@ -14,6 +14,7 @@ from engine.nodes.web.addresses import Access
 from engine.nodes.web.feed_dates import utc_of
 from engine.nodes.web.feed_items import items_in_feed
 from engine.nodes.web.feeds import read_feeds
+from engine.nodes.web.urls import addresses_in
 from tests.support.web import redirect
 
 BASE = "https://news.test/blog/feed.xml"
@@ -139,7 +140,7 @@ def test_bad_feeds_are_named_beside_the_rest_and_all_bad_fails(site):
     release.set()
     assert [item["feed"] for item in found.items] == [f"{site.url}/good"]
     assert [one.feed for one in found.failed] == bad
-    assert all(words in found.warning for words in (*bad, "4 of 5", "404", "web page", "more than 1 s"))
+    assert all(words in found.warning for words in (*bad, "4 of 5", "404", "web page", "took more than"))
     with pytest.raises(ClewError, match="2 of 2 feeds"):
         read(*bad[:2])
 
@@ -150,3 +151,15 @@ def test_stop_ends_the_wait(site):
     with pytest.raises(Cancelled):
         read(f"{site.url}/slow", cancellation=stop)
     release.set()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '["http://a/?x=1,2","http://b/c[]"]',
+        '[\n "http://a/?x=1,2",\n "http://b/c[]"\n]',
+        "# mine\nhttp://a/?x=1,2, http://b/c[]",
+    ],
+)
+def test_each_spelling_of_a_list_of_feeds(text):
+    assert addresses_in(text.splitlines()) == ["http://a/?x=1,2", "http://b/c[]"]

@@ -177,3 +177,11 @@ def test_a_bad_feed_shows_on_the_node_and_on_the_run(workspace, site):
     assert node["outputs"]["failed"][0]["feed"] == f"{site.url}/gone"
     assert f"{site.url}/gone" in node["warning"]
     assert f"{site.url}/gone" in record["warning"]
+
+
+@pytest.mark.parametrize("path", ["/k3y", "/hooks/T01/abcdef123456"])
+def test_an_address_that_is_a_secret_is_not_shown(workspace, home, site, path):
+    (home / ".env").write_text(f"THING={site.url}{path}")
+    site.routes[path] = (400, b"Bad token abcdef123456" if "hooks" in path else b"")
+    error = run_node(workspace, "http.request", {"url": KEY, "method": "POST"}, grant=True)["error"]
+    assert (site.targets, "400" in error, path.rpartition("/")[2] in error) == ([path], True, False)
