@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from queue import SimpleQueue
 
 from app.cli.commands import Console
+from app.text.clock import clock_time
 from engine.api import runs
 from engine.api.runs import RepeatsPaidCalls, RunReport
 from engine.errors import ClewError, Refused
 from engine.flow.values import to_json
 from engine.records.header import RunHeader
 from engine.records.steps import Answer, EditedValue, Question
-from engine.storage.files import utc_stamp
 
 _LIVE_S = 0.05
 _UNWATCHED_S = 60
@@ -168,7 +168,7 @@ def _print_ending(found: RunReport, console: Console) -> None:
     if header.warning:
         console.note(header.warning, "warn")
     if header.wakes_at and not found.asks:
-        console.note(f"It waits until {utc_stamp(header.wakes_at)}.", "dim")
+        console.note(f"It waits until {clock_time(header.wakes_at)}.", "dim")
     elif header.status not in ("done", "running") and (unusable is None or unusable.resume_may_help):
         verb = "answer" if header.status == "waiting" else "resume"
         console.note(f"`clew flow {verb} {header.id}` takes it further.", "dim")

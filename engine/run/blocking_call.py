@@ -39,6 +39,11 @@ class BlockingCall(Struct, eq=False):
     due: float = float("inf")
     """When the attempt times out, or the next one starts."""
 
+    @property
+    def is_free_read(self) -> bool:
+        """Making it again after a crash does no harm."""
+        return self.task.kind.unpaid and self.task.kind.effects == "none"
+
     def item_facts(self) -> StepFacts:
         facts: StepFacts = {ITEM_ID: self.item_id} if self.item_id else {}
         return facts if self.moved_from is None else facts | {MOVED_FROM: self.moved_from}

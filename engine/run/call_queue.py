@@ -26,6 +26,7 @@ from engine.run.workers import Workers
 
 MAX_RETRY_WAIT_S = 300
 _MAX_WORKERS = 1024
+_RECORD_READS_S = 0.05
 _ADDED_UP: Final = ("input_tokens", "output_tokens", "cost_usd", "model_calls")
 _KEPT_IF_CUT_OFF = ("model", "transcript", "printed", "stderr")
 Post = Callable[[Callable[[], object]], None]
@@ -66,6 +67,8 @@ class CallQueue:
         self._budget = budget
         self._unpaid = Workers(_MAX_WORKERS)
         self._in_order = Workers(1)
+        self._must_record = False
+        self._recorded_at = 0.0
         self._order = itertools.count()
         self._queued: list[tuple[ItemPath, int, BlockingCall]] = []
         self._running: dict[BlockingCall, None] = {}
@@ -77,7 +80,7 @@ class CallQueue:
         return bool(self._running or ((self._queued or self._awaiting_retry) and not self._budget.reached))
 
     def launch(self) -> None:
-        """Start what there is room for. Each start is on disk before the call is made."""
+        """Start what there is room for. A call that costs or changes anything is on disk before it is made."""
         starting = []
         while self._queued and len(self._running) < self._limit and not self._budget.reached:
             _, _, job = heapq.heappop(self._queued)
@@ -86,11 +89,14 @@ class CallQueue:
                 starting.append((job, self._begin(job)))
             else:
                 self._scheduler.skip(job.task, job.frame, halted)
-        self._journal.flush()
+        if self._must_record or not self._running:
+            self._record()
         for job, call in starting:
             kind = job.task.kind
             threads = self._in_order if kind.in_order else self._unpaid if kind.unpaid else thread_pool()
             threads.start(partial(self._work, job, call))
+        if self._journal.now() - self._recorded_at >= _RECORD_READS_S:
+            self._record()
 
     def time_to_next(self) -> float:
         due = min((job.due for job in (*self._running, *self._awaiting_retry)), default=float("inf"))
@@ -138,6 +144,10 @@ class CallQueue:
         else:
             self._enqueue(job)
 
+    def _record(self) -> None:
+        self._journal.flush()
+        self._must_record, self._recorded_at = False, self._journal.now()
+
     def _enqueue(self, job: BlockingCall) -> None:
         # Earlier items go first, so that whole items finish while later ones wait.
         heapq.heappush(self._queued, (job.frame.item, next(self._order), job))
@@ -153,9 +163,11 @@ class CallQueue:
         job.started = job.started or self._journal.now()
         job.due = self._journal.now() + call.timeout_s
         self._running[job] = None
-        if job.task.kind.resumable:
+        self._must_record |= not job.is_free_read
+        needs_no_decision = job.task.kind.resumable or job.is_free_read
+        if needs_no_decision:
             job.kept["resumable"] = True
-        job.note(self._journal, "running", {"kept": {"resumable": True}} if job.task.kind.resumable else None)
+        job.note(self._journal, "running", {"kept": {"resumable": True}} if needs_no_decision else None)
         return call
 
     def _work(self, job: BlockingCall, call: Call) -> None:
@@ -187,6 +199,7 @@ class CallQueue:
         call, job.call = job.call, None
         assert call
         del self._running[job]
+        self._must_record |= not job.is_free_read
         call.cancellation.cancel()
         return call
 

@@ -50,7 +50,7 @@ def flow_run(
     fresh: Annotated[bool, about("Reuse no earlier result.")] = False,
     wait: Wait = 60,
     dry_run: Annotated[bool, about("Write, send, command and remember nothing. Models are still asked.")] = False,
-    max_calls: Annotated[int | None, about("A lower limit on model calls than the flow's.", ge=0)] = None,
+    max_calls: Annotated[int | None, about("A lower limit on model calls than the flow's.")] = None,
 ) -> Json:
     """Run a saved flow and give its results. Its model and media nodes may cost money."""
     request = RunRequest(flow, check_size(inputs or {}), target_node or None, fresh, from_node or None)

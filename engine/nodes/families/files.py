@@ -78,6 +78,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
             consents=sending.consents,
             permit=sending.permit,
             perform=sending.send,
+            dry_run=sending.describe,
             effects="once",
             private_inputs=True,
             timeout_s=45,

@@ -53,8 +53,15 @@ def _check_consent(call: Call) -> None:
         raise Refused(f"Sending files to {text.scope} needs its own consent, on the card or with `clew flow grant`.")
 
 
-def send(call: Call) -> Values:
-    target, wired = call.params["target"].strip(), call.inputs.get("message")
+def describe(call: Call) -> Values:
+    text, file = _content(call)
+    attached = f" with the file {file.name}" if file else ""
+    call.info["would"] = f"Would send to {call.params['target'].strip() or 'nobody'}{attached}: {text}"
+    return {}
+
+
+def _content(call: Call) -> tuple[str, Path | None]:
+    wired = call.inputs.get("message")
     text = without_secrets(call.params["message"] if wired is None else wired).strip()
     if len(text) > MAX_CHARACTERS:
         raise InvalidInput(f"The message has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}.")
@@ -63,6 +70,11 @@ def send(call: Call) -> Values:
     file = _attachment(call)
     if not text and not file:
         raise InvalidInput("The message is blank. Type one, or wire one in.")
+    return text, file
+
+
+def send(call: Call) -> Values:
+    target, (text, file) = call.params["target"].strip(), _content(call)
     # The tag goes last: for a suffix such as .glb, Hermes cuts it out twice, and with it as much text as follows.
     message = f'{text}\n\nMEDIA:"{file}"' if file else text
     # Hermes starts and loads its senders here, so that no time passes between the last check and the sending.

@@ -14,10 +14,12 @@ from msgspec.structs import replace
 
 from app.cli import commands
 from app.cli.main import main
-from engine.api import Actor, flows, grants, routines, runs, settings, texts
+from engine.api import Actor, activation, flows, grants, limits, memory, routines, runs, secrets, settings, texts
 from engine.api.layers import changes as layers
 from engine.api.layers import reports as layer_reports
 from engine.errors import ClewError
+from engine.flow.limits import Limits, with_limits
+from engine.home.env_file import read_env
 from engine.home.settings import load_settings
 from engine.records.options import RunOptions
 from engine.records.steps import Step
@@ -482,6 +484,114 @@ def change_a_harmless_setting(workspace):
 @row()
 def change_a_setting_that_limits_spending(workspace):
     return setting_change(workspace, (PERSON,), "max_items")
+
+
+@row()
+def add_a_secret(workspace):
+    return Request(
+        (PERSON,),
+        lambda told: read_env(workspace.home.path).get("MY_KEY") == "y",
+        lambda api: secrets.add(api, "MY_KEY", "y"),
+        "secret add MY_KEY",
+    )
+
+
+def activation_of(workspace, flow, works_for, agent_is_told=""):
+    def agree(api):
+        consent = activation.form(api, flow.id).consent
+        return activation.activate(api, flow.id, None, consent.key if consent else "")
+
+    def is_routed(told):
+        return (workspace.home.path / "webhook_subscriptions.json").exists()
+
+    return Request(
+        works_for, is_routed, agree, "flow activate Flow", ("flow_activate", {"flow": "Flow"}), agent_is_told
+    )
+
+
+@row(has_tool=True)
+def activate_a_flow(workspace):
+    return activation_of(workspace, saved(workspace, {"hook": "trigger.webhook"}), ALL_WHO_WRITE)
+
+
+@row(has_tool=True)
+def let_a_trigger_feed_a_granted_node(workspace):
+    step = {"tool": "terminal", "arguments": {"command": "echo {{word}}"}, "parameters": ["word"]}
+    flow = saved(workspace, {"hook": "trigger.webhook", "step": ("routine.step", step)}, "hook.text step.word")
+    grant_all(workspace, flow)
+    return activation_of(workspace, flow, (PERSON,), "only a person")
+
+
+def with_limit_of_five(workspace):
+    return workspace.library.add(with_limits(build({"text": "input.text"}, name="Flow"), Limits(max_calls=5)))
+
+
+def limit_change(workspace, works_for, calls):
+    return Request(
+        works_for,
+        was_saved(workspace, with_limit_of_five(workspace)),
+        lambda api: limits.change(api, "Flow", calls),
+        f"flow limits Flow --max-calls {calls}",
+    )
+
+
+@row()
+def lower_a_flows_limit(workspace):
+    return limit_change(workspace, ALL_WHO_WRITE, 4)
+
+
+@row()
+def raise_a_flows_limit(workspace):
+    return limit_change(workspace, THE_USER, 6)
+
+
+@row(has_tool=True)
+def run_past_a_flows_limit(workspace):
+    with_limit_of_five(workspace)
+    return Request(
+        THE_USER,
+        lambda told: workspace.runs.recent(),
+        lambda api: runs.start(api, "Flow", runs.RunChoices(max_calls=6)),
+        "flow run Flow --max-calls 6",
+        ("flow_run", {"flow": "Flow", "max_calls": 6}),
+        "Only the user can allow more",
+    )
+
+
+@row()
+def resume_with_another_limit(workspace):
+    run_id = run_of(workspace, saved(workspace, {"wait": "logic.wait"}))
+    return Request(
+        THE_USER,
+        was_resumed(workspace, run_id),
+        lambda api: runs.resume(api, run_id, max_calls=6),
+        f"flow resume {run_id} --max-calls 6",
+        agent_is_told="Only the user can change the limits",
+    )
+
+
+@row(has_tool=True)
+def stop_a_run_that_waits_for_a_time(workspace):
+    run_id = run_of(workspace, saved(workspace, {"wait": ("logic.wait", {"seconds": 3600})}))
+    return Request(
+        ALL_WHO_WRITE,
+        lambda told: workspace.runs.header(run_id).status != "waiting",
+        lambda api: runs.stop(api, run_id),
+        f"flow stop {run_id}",
+        ("flow_stop", {"run": run_id}),
+    )
+
+
+@row(has_tool=True)
+def reset_a_flows_memory(workspace):
+    run_of(workspace, flow := saved(workspace, {"set": ("state.set", {"value": 1})}))
+    return Request(
+        ALL_WHO_WRITE,
+        lambda told: not workspace.runs.memory.entries(flow.id),
+        lambda api: memory.reset(api, flow.id),
+        "flow memory Flow --reset",
+        ("flow_forget", {"flow": "Flow"}),
+    )
 
 
 def through_the_api(request, actor, workspace, monkeypatch, capsys):

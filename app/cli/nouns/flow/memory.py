@@ -2,9 +2,9 @@
 
 from app.cli.commands import AddVerb, Console, Options
 from app.common.flow_files import flow_source
+from app.text.clock import clock_time
 from engine.errors import InvalidInput
 from engine.flow.values import sample
-from engine.storage.files import utc_stamp
 
 _KINDS = {"items": "Items seen", "changed": "Last value", "value": "Value"}
 
@@ -27,7 +27,7 @@ def memory(options: Options, console: Console) -> None:
         raise InvalidInput("An entry is named only with --reset.")
     entries = remembered.show(console.api, source)
     rows = (
-        [entry.title, _KINDS[entry.kind], f"{entry.count:,}", utc_stamp(entry.updated), sample(entry.latest[0])]
+        [entry.title, _KINDS[entry.kind], f"{entry.count:,}", clock_time(entry.updated), sample(entry.latest[0])]
         for entry in entries
     )
     headings = ("Entry", "Holds", "Count", "Updated", "Latest")
