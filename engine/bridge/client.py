@@ -46,6 +46,14 @@ class Bridge:
         """Hermes' version when it is ready; otherwise what went wrong."""
         self.listeners: list[Callable[[], None]] = []
         """Told of each change of state, from any thread."""
+        self._for_agents: Bridge | None = None
+
+    @property
+    def for_agents(self) -> "Bridge":
+        """A second child. The first lifts the limits and the masking of tools' results, which a model needs."""
+        with self._lock:
+            self._for_agents = self._for_agents or Bridge(self._home, self.find_runtime)
+            return self._for_agents
 
     @property
     def pid(self) -> int | None:
@@ -58,17 +66,25 @@ class Bridge:
         *,
         cancellation: Cancellation | None = None,
         approve: Approver | None = None,
+        on_report: Callable[[dict[str, Any]], Any] = lambda report: None,
         timeout_s: float | None = 120,
     ) -> Any:
-        """Run `<module>.<function>` of `engine.in_hermes`. With no `approve`, every approval is a no."""
+        """Run `<module>.<function>` of `engine.in_hermes`. With no `approve`, every approval is a no.
+
+        The function waits for what `on_report` gives for each of its reports.
+        """
         inbox: SimpleQueue[dict[str, Any]] = SimpleQueue()
         cancellation = cancellation or Cancellation()
         child, call_id = self._running(), next(self._ids)
         with child.expecting(call_id, inbox), cancellation.waking(lambda: inbox.put({"cancelled": True})):
             child.send({"id": call_id, "method": method, "params": params or {}})
             try:
-                while "approval" in (reply := inbox.get(timeout=timeout_s)):
-                    child.send({"id": call_id, "approved": approve is not None and approve(reply["approval"]) is True})
+                while "approval" in (reply := inbox.get(timeout=timeout_s)) or "report" in reply:
+                    if "report" in reply:
+                        child.send({"id": call_id, "reply": on_report(reply["report"])})
+                    else:
+                        approved = approve is not None and approve(reply["approval"]) is True
+                        child.send({"id": call_id, "approved": approved})
                 if "cancelled" in reply:
                     raise Cancelled("Stopped.")
             except Empty:
@@ -87,6 +103,8 @@ class Bridge:
     def close(self) -> None:
         with self._lock:
             child, self._child = self._child, None
+        if self._for_agents:
+            self._for_agents.close()
         if child:
             child.close()
             self._announce("idle", "")

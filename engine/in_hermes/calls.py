@@ -4,6 +4,7 @@ import importlib
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -28,12 +29,23 @@ class BridgeCall:
         self.cancelled = threading.Event()
         self.on_cancel: Callable[[], object] = lambda: None
         self.on_answer: Callable[[bool], object] = lambda approved: None
+        self.replies: SimpleQueue[Any] = SimpleQueue()
+        self._reporting = threading.Lock()
 
     def ask(self, approval: dict[str, Any]) -> None:
         self._send({"id": self.id, "approval": approval})
 
+    def report(self, news: dict[str, Any]) -> Any:
+        """Tell Clew something midway, and wait for its reply. That is None once the call is cancelled."""
+        with self._reporting:
+            if self.cancelled.is_set():
+                return None
+            self._send({"id": self.id, "report": news})
+            return self.replies.get()
+
     def cancel(self) -> None:
         self.cancelled.set()
+        self.replies.put(None)
         with suppress(Exception):
             self.on_cancel()
 

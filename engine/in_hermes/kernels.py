@@ -53,7 +53,7 @@ def keep(key: str, result: Any, needed: bool) -> str:
         return ""
     # Hermes keeps only a few kernels, and another one for each working folder.
     if needed and not kernel.get("reused"):
-        _end(key)
+        end(key)
         raise Refusal(_LOST)
     _key_after[cell := os.urandom(8).hex()] = key
     return cell
@@ -61,10 +61,11 @@ def keep(key: str, result: Any, needed: bool) -> str:
 
 def end_all() -> None:
     for key in list(_key_after.values()):
-        _end(key)
+        end(key)
 
 
-def _end(key: str) -> None:
+def end(key: str) -> None:
+    """End the kernel of an approval key, if it has one."""
     from tools.approval import clear_session
 
     clear_session(key)

@@ -26,10 +26,12 @@ _open: set[Tally] = set()
 
 
 @contextmanager
-def counting() -> Iterator[Tally]:
+def counting(own_only: bool = False) -> Iterator[Tally]:
+    """`own_only` leaves out the requests of helper threads, where those may be an agent's, which are counted anyway."""
     tally = Tally()
     token = _own.set(tally)
-    _open.add(tally)
+    if not own_only:
+        _open.add(tally)
     try:
         yield tally
     finally:
@@ -49,7 +51,7 @@ def watch_requests() -> None:
 def _watched(send: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(send)
     def watched(client: Any, request: Any, **options: Any) -> Any:
-        if _open and request.method == "POST" and _MODEL_PATH.search(request.url.path):
+        if (_open or _own.get()) and request.method == "POST" and _MODEL_PATH.search(request.url.path):
             _count()
         return send(client, request, **options)
 

@@ -22,10 +22,12 @@ def complete(
     temperature: float | None = None,
     max_tokens: int | None = None,
     timeout_s: float = 120,
+    response_format: dict[str, Any] | None = None,
 ) -> dict[str, Any]:
     client, model, provider = _client(provider, model)
     limit = "max_completion_tokens" if "api.openai.com" in str(getattr(client, "base_url", "")) else "max_tokens"
-    options = {key: value for key, value in (("temperature", temperature), (limit, max_tokens)) if value is not None}
+    wanted = {"temperature": temperature, limit: max_tokens, "response_format": response_format}
+    options = {key: value for key, value in wanted.items() if value is not None}
     if hasattr(client, "with_options"):
         # Retrying is the flow's decision.
         client = client.with_options(max_retries=0)
@@ -40,13 +42,14 @@ def complete(
         reply = client.chat.completions.create(model=model, messages=messages, timeout=timeout_s, **options)
     except Exception as error:
         code = _REJECTED if _is_rejection(error) else "provider"
+        if response_format and _may_reject_format(error):
+            code = "format_rejected"
         raise Refusal(f"{model} did not answer: {_cause(error)}", code) from None
     if not hasattr(reply, "choices"):
         raise Refusal(f"{model} sent no answer.", "provider")
     choice = reply.choices[0] if reply.choices else None
     ending, reason = ending_of(choice, overheard.documents())
     usage = getattr(reply, "usage", None)
-    cost = getattr(usage, "cost", None)
     return {
         "text": _text_of(getattr(choice, "message", None)),
         "ending": ending,
@@ -56,8 +59,14 @@ def complete(
         "provider": provider,
         "input_tokens": getattr(usage, "prompt_tokens", None),
         "output_tokens": getattr(usage, "completion_tokens", None),
-        "cost_usd": cost.get("total_cost") if isinstance(cost, dict) else cost,
+        "cost_usd": stated_cost(usage),
     }
+
+
+def stated_cost(usage: Any) -> Any:
+    """In dollars, where the provider says."""
+    cost = getattr(usage, "cost", None)
+    return cost.get("total_cost") if isinstance(cost, dict) else cost
 
 
 @method
@@ -90,6 +99,13 @@ def _is_rejection(error: Exception) -> bool:
     if isinstance(response, dict):  # Bedrock
         status = response.get("ResponseMetadata", {}).get("HTTPStatusCode")
     return isinstance(status, int) and 400 <= status < 500 and status not in _PASSING_STATUSES
+
+
+def _may_reject_format(error: Exception) -> bool:
+    """Providers have no common words for it, and some local servers answer with a 500."""
+    status = getattr(error, "status_code", None)
+    names_it = any(word in str(error).lower() for word in ("response_format", "schema", "grammar", "structured"))
+    return status in (400, 422) or (names_it and status not in _PASSING_STATUSES)
 
 
 def _cause(error: Exception) -> str:

@@ -37,6 +37,16 @@ def _try_models() -> None:
     _takes(moved("load_config", "hermes_cli.config"))
 
 
+def _try_agent() -> None:
+    callbacks = ("step_callback", "tool_start_callback", "tool_complete_callback", "interim_assistant_callback")
+    agent = moved("AIAgent", "run_agent")
+    _takes(agent, enabled_toolsets="", ephemeral_system_prompt="", skip_memory="", **dict.fromkeys(callbacks, ""))
+    _takes(moved("resolve_runtime_provider", "hermes_cli.runtime_provider"), requested="", target_model="")
+    _takes(moved("build_preloaded_skills_prompt", "agent.skill_commands"), "", task_id="")
+    _takes(moved("create_custom_toolset", "toolsets"), "", "", "")
+    private.BACKGROUND_REVIEW.get()
+
+
 def _try_vision() -> None:
     _takes(moved("vision_analyze_tool", "tools.vision_tools"), "", "", "")
 
@@ -68,6 +78,7 @@ NEEDS = {
     "shell": HermesNeed("Shell and code steps"),
     "mcp": HermesNeed("MCP tools"),
     "models": HermesNeed("Model calls", ("models",), _try_models),
+    "agent": HermesNeed("Agent steps", ("agent_turn",), _try_agent),
     "vision": HermesNeed("Questions about pictures", ("media",), _try_vision),
     "messages": HermesNeed("Sending messages", ("messages",), _try_messages),
     "jobs": HermesNeed("Changing cron jobs", ("crons",), _try_jobs),

@@ -35,6 +35,8 @@ class PrivateName:
 APPROVAL_MODE = PrivateName("_get_approval_mode", "tools.approval_context", "tools.approval")
 ENABLED_TOOLSETS = PrivateName("_get_platform_tools", "hermes_cli.tools_config")
 WRAP_COMMAND = PrivateName("_wrap_command", "tools.environments.base:BaseEnvironment")
+BACKGROUND_REVIEW = PrivateName("_spawn_background_review", "run_agent:AIAgent")
+READ_USAGE = PrivateName("normalize_usage", "agent.turn_usage", "agent.conversation_loop")
 
 JOBS_LOCK = PrivateName("_jobs_lock", "cron.jobs")
 RUN_JOB_NOW = PrivateName("_execute_job_now", "tools.cronjob_tools")

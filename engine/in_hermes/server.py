@@ -90,6 +90,8 @@ class _Server:
         elif call := self._calls.get(message["id"]):
             if message.get("cancel"):
                 call.cancel()
+            elif "reply" in message:
+                call.replies.put(message["reply"])
             else:
                 call.on_answer(message.get("approved") is True)
 

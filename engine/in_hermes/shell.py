@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from . import private
+from .piping import Piping
 
 Exports = dict[str, str | None]
 """Each variable's value as one quoted shell word, or None if it was unset."""
@@ -52,8 +53,10 @@ _SET_BY_THE_SHELL = ("PWD", "OLDPWD", "SHLVL", "_")
 class ShellState:
     """The shell of one tool call."""
 
-    def __init__(self, folder: str, exports: Exports) -> None:
+    def __init__(self, folder: str, exports: Exports, piping: Piping | None) -> None:
         self.folder = folder
+        self.piping = piping
+        """For a command whose input and output are data. It leaves no state for a later one."""
         self.exports = exports
         self.changed: Exports = {}
         self.isolated = False
@@ -67,8 +70,8 @@ _is_users_command = ContextVar("clew_users_command", default=False)
 
 
 @contextmanager
-def own_shell(folder: str, exports: Exports) -> Iterator[ShellState]:
-    token = _state.set(state := ShellState(folder, exports))
+def own_shell(folder: str, exports: Exports, piping: Piping | None = None) -> Iterator[ShellState]:
+    token = _state.set(state := ShellState(folder, exports, piping))
     try:
         yield state
     finally:
@@ -96,6 +99,8 @@ def _in_subshell(wrap: Callable[..., str]) -> Callable[..., str]:
     def wrap_subshell(backend: Any, command: str, *others: Any, **options: Any) -> str:
         if _is_users_command.get() and (state := _state.get()):
             state.isolated = True
+            if state.piping:
+                return wrap(backend, state.piping.captured(command), *others, **options)
             exports = (state.exports | state.changed).items()
             lines = (f"unset {name}" if word is None else f"export {name}={word}" for name, word in exports)
             command = _SUBSHELL.format(exports="\n".join(lines), command=shlex.quote(command), mark=_MARK)
@@ -106,14 +111,19 @@ def _in_subshell(wrap: Callable[..., str]) -> Callable[..., str]:
 
 def _reporting(execute: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
     @wraps(execute)
-    def execute_and_report(backend: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
+    def execute_and_report(backend: Any, command: str, *arguments: Any, **options: Any) -> dict[str, Any]:
         # Only the terminal tool bounds its capture. The other commands are those of Hermes' file tools.
         token = _is_users_command.set(is_users := bool(options.get("bounded_capture")))
+        state = _state.get() if is_users else None
+        if state and state.piping:
+            command, options["stdin_data"] = state.piping.fed(command)
         try:
-            result = execute(backend, *arguments, **options)
+            result = execute(backend, command, *arguments, **options)
         finally:
             _is_users_command.reset(token)
-        if is_users and (state := _state.get()):
+        if state and state.piping:
+            state.piping.take_output(result)
+        elif state:
             _take_report(state, result)
         return result
 

@@ -14,6 +14,7 @@ from .calls import BridgeCall, Refusal, method, moved
 from .limits import lift_before_import, lift_result_limits
 from .model_count import counting, watch_requests
 from .needs import cause_of, in_words
+from .piping import Piping
 from .shell import Exports, isolate_shells, own_shell
 from .tool_names import SHELL_TOOLS, names_of
 
@@ -34,11 +35,11 @@ class _Toolbox:
         self.broken: dict[str, str] = {}
         """What does not work with this Hermes, in words, by the name of the need."""
         if config.get("mcp_servers"):
-            self._try("mcp", _start_mcp_servers)
+            self._try("mcp", start_mcp_servers)
         self._toolsets = sorted(private.ENABLED_TOOLSETS.get()(config, "cli"))
         self.enabled = {name for toolset in self._toolsets for name in resolve_toolset(toolset)}
         self._working: set[str] = set()
-        self.local = (os.environ.get("TERMINAL_ENV") or config.get("terminal", {}).get("backend") or "local") == "local"
+        self.local = runs_locally()
         own_folder = os.environ.get("TERMINAL_CWD") or config.get("terminal", {}).get("cwd") or ""
         self.has_own_folder = Path(str(own_folder)).expanduser().is_absolute()
         self._try("approvals", prove_guard)
@@ -77,7 +78,15 @@ class _Toolbox:
             self.broken[need] = in_words(need, cause_of(error))
 
 
-def _start_mcp_servers() -> None:
+def runs_locally() -> bool:
+    """Whether Hermes runs commands on this machine, and not in a container or over SSH."""
+    from hermes_cli.config import load_config
+
+    return (os.environ.get("TERMINAL_ENV") or load_config().get("terminal", {}).get("backend") or "local") == "local"
+
+
+@cache
+def start_mcp_servers() -> None:
     moved("discover_mcp_tools", "tools.mcp_tool_discovery", "tools.mcp_tool")()
     server.at_exit.append(moved("shutdown_mcp_servers", "tools.mcp_tool_lifecycle", "tools.mcp_tool"))
 
@@ -141,6 +150,19 @@ def run(
     elif name == "terminal":
         reply["exports"] = None
     return reply
+
+
+@method
+def pipe(
+    call: BridgeCall, command: str, folder: str, stdin: str, secrets: dict[str, str], most_bytes: int, timeout_s: int
+) -> dict[str, Any]:
+    """Run a command with the terminal tool. Gives the tool's result, and the exact output if the command ended."""
+    toolbox, piping = _toolbox(), Piping(stdin, secrets, most_bytes)
+    name = _callable_name(toolbox, "terminal")
+    with own_shell(folder, {}, piping), asking(call, key_of(call)):
+        arguments = {"command": command, "timeout": timeout_s}
+        result = _dispatch(call, name, arguments, key_of(call), folder, toolbox.enabled)
+    return {"result": result, "output": piping.output}
 
 
 def _callable_name(toolbox: _Toolbox, tool: str) -> str:

@@ -1,0 +1,199 @@
+"""One turn of Hermes' own agent. It is served by a bridge of its own, in which Hermes' limits on results still hold."""
+
+import os
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from . import kernels, private
+from .approvals import asking, key_of, prove_guard
+from .calls import BridgeCall, HermesChanged, Refusal, method
+from .model_count import counting, watch_requests
+from .models import chosen_model, stated_cost
+from .shell import isolate_shells, own_shell
+from .toolbox import runs_locally, start_mcp_servers
+
+_preparing = threading.Lock()
+_turn: ContextVar["_Turn | None"] = ContextVar("clew_turn", default=None)
+
+
+class _Halt(BaseException):
+    """Ends a turn from a callback. Hermes would swallow an Exception, and at its own limit asks for a summary."""
+
+
+class _Turn:
+    """Tells Clew what the agent does, and lets Clew decide on each model call."""
+
+    def __init__(self, call: BridgeCall, tools: list[str]) -> None:
+        self.call, self.tools = call, tools
+        self.agent: Any = None
+        self.stated_costs: list[float] = []
+        self.tool_requests = 0
+        """Those that tools have sent to a model."""
+
+    def report(self, kind: str, **facts: Any) -> Any:
+        return self.call.report({"kind": kind, **facts, "usage": self._usage()})
+
+    def before_model_call(self, number: int, last_calls: list[dict[str, Any]]) -> None:
+        # Hermes tells of these in no other way.
+        for unknown in (one for one in last_calls if one["name"] not in self.agent.valid_tool_names):
+            self.tool_ended("", unknown["name"], unknown.get("arguments"), {"error": "The agent has no such tool."})
+        if not self.report("model_call"):
+            raise _Halt
+
+    def tool_started(self, call_id: str, name: str, arguments: Any) -> None:
+        self.report("tool_started", id=call_id, tool=name, arguments=arguments)
+
+    def tool_ended(self, call_id: str, name: str, arguments: Any, result: Any) -> None:
+        if isinstance(result, dict) and result.get("_multimodal"):
+            result = result.get("text_summary")
+        self.report("tool_ended", id=call_id, tool=name, arguments=arguments, result=result)
+
+    def _usage(self) -> dict[str, Any]:
+        agent = self.agent
+        estimate = agent.session_estimated_cost_usd if agent.session_cost_status != "unknown" else None
+        return {
+            "model": agent.model,
+            "input_tokens": agent.session_prompt_tokens,
+            "output_tokens": agent.session_completion_tokens,
+            "cost_usd": sum(self.stated_costs) if self.stated_costs else estimate,
+            "tool_requests": self.tool_requests,
+        }
+
+
+@method
+def run(
+    call: BridgeCall, prompt: str, skills: list[str], tools: list[str], model: str, provider: str, folder: str
+) -> None:
+    """All that happens is reported. The reply to an `answer` is what to ask next, if anything."""
+    from tools import terminal_tool
+
+    with _preparing:
+        _prepare()
+        if any(tool.startswith("mcp__") for tool in tools):
+            start_mcp_servers()
+        toolset = _toolset_of(tuple(tools))
+    key, turn = f"{key_of(call)}-{os.urandom(4).hex()}", _Turn(call, tools)
+    folder = folder if runs_locally() else ""
+    token = _turn.set(turn)
+    try:
+        with own_shell(folder, {}), asking(call, key):
+            terminal_tool.record_session_cwd(key, folder)
+            turn.agent = _agent(turn, key, toolset, _instructions(skills, key), *chosen_model(provider, model))
+            call.on_cancel = turn.agent.interrupt
+            with suppress(_Halt):
+                _converse(turn, key, prompt)
+    finally:
+        _turn.reset(token)
+        call.on_cancel = lambda: None
+        terminal_tool.clear_session_cwd(key)
+        kernels.end(key)
+        if turn.agent:
+            turn.agent.close()
+
+
+def _converse(turn: _Turn, key: str, prompt: str) -> None:
+    history = None
+    while prompt:
+        result = turn.agent.run_conversation(prompt, conversation_history=history, task_id=key)
+        turn.call.stop_if_cancelled()
+        text, reason = result.get("final_response") or "", str(result.get("turn_exit_reason") or "")
+        # Hermes puts a provider's error, or its own excuse for no answer, where the answer would be.
+        has_answered = result.get("completed") and reason.startswith("text_response") and not result.get("interrupted")
+        if not has_answered:
+            turn.report("failure", text=str(result.get("error") or text or reason))
+            return
+        prompt, history = turn.report("answer", text=text), result["messages"]
+
+
+def _agent(turn: _Turn, key: str, toolset: str, instructions: str, provider: str, model: str) -> Any:
+    from hermes_cli.runtime_provider import resolve_runtime_provider
+    from run_agent import AIAgent
+
+    runtime = resolve_runtime_provider(requested=None if provider == "auto" else provider, target_model=model or None)
+    shared = ("api_key", "base_url", "provider", "api_mode", "credential_pool", "request_overrides")
+    if not (model := model or runtime.get("model") or ""):
+        raise Refusal(f"Name a model of {provider}.", "provider_refused")
+    agent = AIAgent(
+        **{name: runtime.get(name) for name in shared},
+        model=model,
+        session_id=key,
+        enabled_toolsets=[toolset],
+        ephemeral_system_prompt=instructions or None,
+        # Clew counts the calls, and ends the turn long before this.
+        max_iterations=10_000,
+        quiet_mode=True,
+        skip_memory=True,
+        skip_context_files=True,
+        step_callback=turn.before_model_call,
+        tool_start_callback=turn.tool_started,
+        tool_complete_callback=turn.tool_ended,
+        interim_assistant_callback=lambda text, **_: turn.report("remark", text=text),
+    )
+    # After a turn Hermes may have a second agent go over it, and rewrite skills.
+    setattr(agent, private.BACKGROUND_REVIEW.name, lambda *_, **__: None)
+    return agent
+
+
+def _instructions(skills: list[str], key: str) -> str:
+    from agent.skill_commands import build_preloaded_skills_prompt
+
+    text, _, missing = build_preloaded_skills_prompt(skills, task_id=key)
+    if missing:
+        raise Refusal(f"Hermes can't load the skill {', '.join(missing)}. `clew skill list` shows those it has.")
+    return str(text)
+
+
+@cache
+def _toolset_of(tools: tuple[str, ...]) -> str:
+    """The name of a toolset that has these tools and no others."""
+    from toolsets import create_custom_toolset
+
+    create_custom_toolset(name := f"clew-agent-{os.urandom(4).hex()}", "The tools of an Agent node", list(tools))
+    return name
+
+
+@cache
+def _prepare() -> None:
+    import model_tools  # noqa: F401 - registers the built-in tools and loads plugins
+    from agent.shell_hooks import register_from_config
+    from hermes_cli.config import load_config
+    from tools.registry import registry
+
+    register_from_config(load_config(), accept_hooks=False)
+    prove_guard()
+    isolate_shells(runs_locally())
+    watch_requests()
+    registry.dispatch = _guarded(registry.dispatch)
+    with suppress(HermesChanged):
+        private.READ_USAGE.replace(_noting_cost(private.READ_USAGE.get()))
+
+
+def _guarded(dispatch: Callable[..., Any]) -> Callable[..., Any]:
+    """Code that `execute_code` runs could else call tools which the agent itself does not have."""
+
+    def dispatch_if_given(name: str, *arguments: Any, **options: Any) -> Any:
+        turn = _turn.get()
+        if turn is None or name not in turn.tools:
+            return '{"error": "This step was not given that tool."}'
+        with counting(own_only=True) as tally:
+            try:
+                return dispatch(name, *arguments, **options)
+            finally:
+                turn.tool_requests += tally.requests
+
+    return dispatch_if_given
+
+
+def _noting_cost(read_usage: Callable[..., Any]) -> Callable[..., Any]:
+    """Hermes estimates the cost even where the provider states it."""
+
+    def read_and_note(usage: Any, *arguments: Any, **options: Any) -> Any:
+        if (turn := _turn.get()) and isinstance(cost := stated_cost(usage), int | float):
+            turn.stated_costs.append(cost)
+        return read_usage(usage, *arguments, **options)
+
+    return read_and_note
