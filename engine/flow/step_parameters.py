@@ -39,12 +39,11 @@ def fill(text: str, values: Mapping[str, str], language: str = "") -> str:
     found = [match for match in UNSPACED_PLACEHOLDER.finditer(text) if match[1] in values]
     spans, pieces = [match.span() for match in found], [values[match[1]] for match in found]
     if language == "shell":
-        places = zip(pieces, quoting.shell_quotes(text, spans), spans, strict=True)
-        pieces = [quoting.shell_word(value, quote, _starts_word(text, span)) for value, quote, span in places]
-    elif language == "python" and spans:
+        return quoting.fill_shell(text, spans, pieces, home=True)
+    if language == "python" and spans:
         quoting.check_python_strings(text, spans)
         pieces = [quoting.python_text(value) for value in pieces]
-    return _splice(text, spans, pieces)
+    return quoting.splice(text, spans, pieces)
 
 
 def extract_from_arguments(tool: str, arguments: Arguments, value: str, name: str) -> Arguments:
@@ -59,8 +58,10 @@ def extract(text: str, value: str, name: str, language: str = "") -> str:
     matches = re.finditer(rf"{taken}|(?<!\w)(?P<value>{re.escape(value)})(?!\w)" if value else taken, text)
     spans = [match.span() for match in matches if match.lastgroup == "value"]
     if language == "shell":
-        for quote, span in zip(quoting.shell_quotes(text, spans), spans, strict=True):
-            if not quoting.is_shell_literal(value, quote, _starts_word(text, span)):
+        for place, span in zip(quoting.shell_places(text, spans), spans, strict=True):
+            if place.document or place.outer_quotes:
+                raise InvalidInput("Text in a here-document or a script may do something else as one quoted word.")
+            if not quoting.is_shell_literal(value, place.quote, quoting.starts_word(text, span)):
                 raise InvalidInput(
                     "The shell splits or expands that value, so as one quoted word it would do something else. "
                     "Pick one plain word, or the text inside quotes."
@@ -69,7 +70,7 @@ def extract(text: str, value: str, name: str, language: str = "") -> str:
         quoting.check_python_strings(text, spans)
         if "\\" in value:
             raise InvalidInput("In Python code, pick a value without backslashes.")
-    return _splice(text, spans, [placeholder_for(name)] * len(spans))
+    return quoting.splice(text, spans, [placeholder_for(name)] * len(spans))
 
 
 def used_among(names: Collection[str], texts: Sequence[str]) -> tuple[str, ...]:
@@ -86,15 +87,3 @@ def _rewrite(tool: str, arguments: Arguments, change: Callable[[str, str], str])
         return change(value, language) if isinstance(value, str) else value
 
     return {key: rewritten(value, CODE_ARGUMENTS.get((tool, key), "")) for key, value in arguments.items()}
-
-
-def _starts_word(text: str, span: CodeSpan) -> bool:
-    return text[max(span[0] - 1, 0) : span[0]] in " \t\n;|&(<>"
-
-
-def _splice(text: str, spans: Sequence[CodeSpan], pieces: Sequence[str]) -> str:
-    parts, position = [], 0
-    for (start, end), piece in zip(spans, pieces, strict=True):
-        parts += [text[position:start], piece]
-        position = end
-    return "".join([*parts, text[position:]])

@@ -25,11 +25,11 @@ _CARRIER_WORDS = {"path", "paths", "file", "files", "base64", "b64", "dataurl", 
 
 def takes_files(argument: str) -> bool:
     """Whether an argument takes files, by its name: `image`, `maskDataUrl` and `path` do; `image_detail` does not."""
-    return not {*_words(argument)[-1:]}.isdisjoint(_MEDIA_WORDS | _CARRIER_WORDS)
+    return not {*words_of(argument)[-1:]}.isdisjoint(_MEDIA_WORDS | _CARRIER_WORDS)
 
 
 def form_of(argument: str) -> FileForm:
-    words = _words(argument)
+    words = words_of(argument)
     if "dataurl" in "".join(words) or "datauri" in "".join(words):
         return "data_url"
     if "base64" in words or "b64" in words:
@@ -104,5 +104,7 @@ def _encoded(content: bytes, mime: str, form: FileForm) -> str:
     return encoded if form == "base64" else f"data:{mime};base64,{encoded}"
 
 
-def _words(argument: str) -> list[str]:
-    return re.findall(r"[a-z][a-z0-9]*", re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", argument).lower())
+def words_of(name: str) -> list[str]:
+    """The words of a name in snake case or camel case."""
+    spaced = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", re.sub("3[dD]", "_3d_", name))
+    return re.findall(r"3d|[a-z][a-z0-9]*", spaced.lower())

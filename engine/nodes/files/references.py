@@ -19,6 +19,7 @@ _LINK_KEYS = ("url", "urls", "uri", "path", "file_path")
 # Hermes writes these lines in place of an MCP server's image, audio and resource blocks.
 _BLOCK_LINE = re.compile(r"^(?:MEDIA:(.+)|\[MCP resource saved to (.+) \([^()\n]*\) — .*\])$", re.MULTILINE)
 _RESOURCE_LINK = re.compile(r"^\[MCP resource link: uri=([^\s,]+),[^\n]* mimeType=([\w.+/-]+)", re.MULTILINE)
+_PLACE_IN_PROSE = re.compile(r"""(?:https?://|file://|(?<!\S)/)[^\s"'<>()`\]]+""")
 
 
 class Reference(Struct, frozen=True):
@@ -54,6 +55,15 @@ def references_in(result: Any, from_mcp: bool, expected: str | None = None) -> l
     for reference in found:
         unique.setdefault(reference.text, reference)
     return list(unique.values())
+
+
+def with_links_from_prose(result: Any, kind: str) -> Any:
+    """For a tool that was asked to make a file, and only says in a sentence where that is."""
+    text = payload_of(result)
+    if not isinstance(text, str) or references_in(result, True, kind):
+        return result
+    places = (place.rstrip(".,;:!") for place in _PLACE_IN_PROSE.findall(text))
+    return {"structuredContent": {"urls": [place for place in places if kind_of_name(_name_in(place)) == kind]}}
 
 
 def _walk(value: Any, hint: str | None, key: str) -> Iterator[Reference]:

@@ -9,8 +9,9 @@ from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.values import is_empty, map_media, to_json, to_text
 from engine.nodes.definition import Call, Values
 from engine.nodes.files.arguments import as_argument, trusted_file
+from engine.nodes.files.formats import KIND_WORDS
 from engine.nodes.files.importing import one_or_list, require
-from engine.nodes.files.references import payload_of
+from engine.nodes.files.references import payload_of, with_links_from_prose
 from engine.nodes.files.store import keep_copy
 from engine.nodes.media.models import models_for
 from engine.nodes.media.polling import pay, run_job
@@ -42,11 +43,17 @@ def fingerprint(preset: Preset, call: Call) -> Any:
     return [provider.tool, repr([config.get(key) for key in keys]), named]
 
 
+def dry_run(preset: Preset, call: Call) -> Values:
+    call.info["would"] = f"Would make {KIND_WORDS[preset.output.type]} with {_provider(preset, call).tool}."
+    return {}
+
+
 def perform(preset: Preset, call: Call) -> Values:
     provider, kind = _provider(preset, call), preset.output.type
     files = _files(preset, call)
     plain = _options(preset, provider, call) | _texts(preset, provider, call)
     arguments = plain | _file_arguments(provider, call, files)
+    _refuse_blanks(provider, arguments)
     if arguments.get("model"):
         call.info["model"] = arguments["model"]
     if kind == "text":
@@ -62,6 +69,8 @@ def perform(preset: Preset, call: Call) -> Values:
         if result.get("model"):
             call.info["model"] = result["model"]
         result = {kind: result.get(kind)}
+    elif provider.route.discovered:
+        result = with_links_from_prose(result, kind)
     try:
         return {preset.output.name: one_or_list(require(call, provider.tool, result, kind))}
     except (ClewError, OSError):
@@ -72,6 +81,16 @@ def perform(preset: Preset, call: Call) -> Values:
 
 def _provider(preset: Preset, call: Call) -> Provider:
     return provider_for(preset, call.vertex, call.services.toolbox.schemas)
+
+
+def _refuse_blanks(provider: Provider, arguments: dict[str, Any]) -> None:
+    """Before anything is paid for."""
+    if provider.route.discovered:
+        needed = (provider.schema.get("parameters") or {}).get("required") or []
+    else:
+        needed = ["model"] if provider.route.polled else []
+    if blank := [setting.title for setting in provider.options if setting.name in needed and setting.name not in arguments]:
+        raise InvalidInput(f"{provider.name} needs a value for {' and '.join(blank)}. Set it in the node's form.")
 
 
 def _texts(preset: Preset, provider: Provider, call: Call) -> dict[str, Any]:
@@ -88,7 +107,7 @@ def _texts(preset: Preset, provider: Provider, call: Call) -> dict[str, Any]:
 
 def _options(preset: Preset, provider: Provider, call: Call) -> dict[str, Any]:
     given, options = dict(call.params), {}
-    if ratio := given.get("aspect_ratio"):
+    if (ratio := given.get("aspect_ratio")) and not provider.route.discovered:
         given["aspect_ratio"] = (_SHAPES if provider.tool == "image_generate" else _RATIOS).get(ratio, ratio)
     if given.get("model_auto") and not given.get("model"):
         given["model"] = _model_by_price(preset, provider, call)
@@ -138,7 +157,9 @@ def _file_arguments(provider: Provider, call: Call, files: list[Any]) -> dict[st
     if slot is None:
         return {}
     first, *rest = as_argument(call, files, slot.form, may_shrink=True)
-    if not rest:
+    if rest and not slot.several:
+        raise InvalidInput(f"{provider.name} takes one file here, but was given {len(files)}.")
+    if not rest and slot.one:
         return {slot.link if slot.link and first.startswith("https://") else slot.one: first}
     return {slot.one: first, slot.several: rest} if slot.first_stays else {slot.several: [first, *rest]}
 

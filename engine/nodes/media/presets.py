@@ -16,6 +16,7 @@ class FileArgument(Struct, frozen=True):
     """Where a route's tool takes files."""
 
     one: str
+    """Blank if the tool takes only a list."""
     form: FileForm
     several: str = ""
     first_stays: bool = False
@@ -38,10 +39,12 @@ class PresetTool(Struct, frozen=True, kw_only=True):
     polled: bool = False
     unless: str = ""
     """Words in the tool's description which say that its backend can't do this."""
+    discovered: bool = False
+    """Clew does not know the tool, and goes by its names."""
 
     @property
     def built_in(self) -> bool:
-        return not self.tool.startswith("nanogpt_")
+        return not self.discovered and not self.tool.startswith("nanogpt_")
 
 
 class Preset(Struct, frozen=True, kw_only=True):
@@ -52,14 +55,13 @@ class Preset(Struct, frozen=True, kw_only=True):
     inputs: tuple[Port, ...]
     output: Port
     routes: tuple[PresetTool, ...]
-    """The best first."""
+    """The tools that Clew knows, the best first."""
     enable: str = ""
     """The entry of `hermes tools` that gives the built-in tool."""
     most_files: int = 1
     blank: dict[str, str] = {}
     """What an optional text port says when nothing is given."""
     timeout_s: float | None = None
-    hidden: bool = False
 
     @property
     def file_port(self) -> Port | None:
@@ -195,7 +197,6 @@ PRESETS = {
             output=_MODEL,
             routes=(_job("3d", FileArgument("model_url", "url"), _SAME),),
             timeout_s=JOB_TIMEOUT_S,
-            hidden=True,
         ),
         Preset(
             id="preset.youtube_transcript",

@@ -7,15 +7,17 @@ from msgspec import Struct
 
 from engine.errors import Refused
 from engine.flow.graph import Vertex
-from engine.flow.spec import Setting
+from engine.flow.spec import CALL_SETTINGS, Setting
 from engine.nodes.files.arguments import takes_files
+from engine.nodes.media.discovery import closeness, is_source_file, route_to
 from engine.nodes.media.presets import Preset, PresetTool
 from engine.nodes.tools.schema import form_of_tool
 from engine.nodes.tools.toolbox import Schema
 
 BUILT_IN = "hermes"
 # The executor's own business, or of no use in a flow.
-_NOT_OPTIONS = ("operation", "runId", "modelSlug", "timeout_ms", "poll_interval_ms", "include_raw", "include_usage")
+_NOT_OPTIONS: tuple[str, ...] = ("operation", "runId", "modelSlug", "timeout_ms", "poll_interval_ms", "include_raw", "include_usage")
+_NOT_OPTIONS += ("provider", *(setting.name for setting in CALL_SETTINGS))
 
 
 class Provider(Struct, frozen=True):
@@ -32,9 +34,13 @@ class Provider(Struct, frozen=True):
     @property
     def options(self) -> list[Setting]:
         """The tool's arguments that no port fills."""
-        filled = (*_NOT_OPTIONS, *self.route.texts.values())
+        route, files = self.route, self.route.files
+        filled = {*_NOT_OPTIONS, *route.texts.values(), *([files.one, files.several] if files else [])}
+        if route.discovered and not route.polled:
+            filled.remove("operation")
+        is_file = is_source_file if route.discovered else takes_files
         settings = form_of_tool(self.schema).settings
-        return [setting for setting in settings if setting.name not in filled and not takes_files(setting.name)]
+        return [setting for setting in settings if setting.name not in filled and not is_file(setting.name)]
 
     @property
     def lister(self) -> str:
@@ -50,7 +56,20 @@ def providers_of(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider
                 name = BUILT_IN if route.built_in else tool.removeprefix("mcp__").removesuffix(f"__{route.tool}")
                 if _can_do(provider := Provider(name, tool, route, schema)):
                     found.setdefault(name, provider)
+    for provider in _discovered(preset, schemas):
+        found.setdefault(provider.name, provider)
     return list(found.values())
+
+
+def _discovered(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider]:
+    """Among the MCP tools that Clew does not know, by server."""
+    providers = []
+    for tool, schema in schemas.items():
+        server, _, name = tool.removeprefix("mcp__").partition("__")
+        is_unknown = tool.startswith("mcp__") and not name.startswith("nanogpt_")
+        if is_unknown and (route := route_to(preset, name, schema, server)):
+            providers.append(Provider(server, tool, route, schema))
+    return sorted(providers, key=lambda one: (one.name, closeness(preset, one.route.tool), one.tool))
 
 
 def _can_do(provider: Provider) -> bool:
@@ -76,7 +95,7 @@ def provider_for(preset: Preset, vertex: Vertex, schemas: Mapping[str, Schema]) 
         choices = ", ".join(provider.name for provider in providers)
         raise Refused(f"The provider {named} is not enabled for {preset.title}. Enable it, or choose: {choices}.")
     wants_model = vertex.params.get("model") or vertex.params.get("model_auto")
-    return next((p for p in providers if wants_model and not p.route.built_in), providers[0])
+    return next((p for p in providers if wants_model and not p.route.built_in and "model" in p.arguments), providers[0])
 
 
 def what_to_enable(preset: Preset, schemas: Mapping[str, Schema]) -> str:
@@ -84,7 +103,7 @@ def what_to_enable(preset: Preset, schemas: Mapping[str, Schema]) -> str:
         tool = next(route.tool for route in preset.routes if not route.built_in)
         server = f"update Hermes' @nanogpt/mcp server to a release with {tool}"
     else:
-        server = "add the @nanogpt/mcp server with `hermes mcp add`"
+        server = "add an MCP server that has one, such as @nanogpt/mcp, with `hermes mcp add`"
     remedy = (
         f"Enable {preset.enable} in `hermes tools`, or {server}" if preset.enable else server[0].upper() + server[1:]
     )

@@ -24,6 +24,10 @@ _PLAIN_PROGRAMS = {
     *("git", "pip", "docker", "journalctl", "realpath", "readlink"),
 }
 _SUBSTITUTION = re.compile(r"\$?\(([^()]*)\)")
+_HERE_DOCUMENT = re.compile(
+    r"""(?<!<)<<-?[ \t]*['"\\]?(?P<mark>[\w-]+)['"]?(?P<line>[^\n]*)(?P<text>\n.*?)^\t*(?P=mark)$""",
+    re.DOTALL | re.MULTILINE,
+)
 _SEPARATORS = set(";&|()\n")
 _SED_SYNTAX = "/;\n&\\|#"
 _PYTHON_RUNS_TEXT = re.compile(
@@ -51,11 +55,15 @@ def may_run_a_value(stored: str, filled: str, language: str) -> bool:
     return any(_runs_a_value(command, with_values, words, changes_syntax) for command in commands)
 
 
+def words_in(command: str) -> list[str]:
+    """Without their quotes. Raises ValueError if those do not pair up."""
+    return [word for words in _simple_commands(command) for word in words]
+
+
 def _simple_commands(text: str) -> Iterator[list[str]]:
-    """The words of each, also of those inside a quoted `$(…)`. A here-document's body is left out."""
-    lexer = shlex.shlex(
-        re.sub(r"(?s)((?<!<)<<(?!<)[^\n]*)\n.*", r"\1", text), posix=True, punctuation_chars=";&|()<>\n"
-    )
+    """The words of each, also of those inside a quoted `$(…)`. A here-document's text is one word."""
+    text = _HERE_DOCUMENT.sub(lambda found: f"<< {shlex.quote(found['text'])} {found['line']}", text)
+    lexer = shlex.shlex(text, posix=True, punctuation_chars=";&|()<>\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     command: list[str] = []
     for word in (*lexer, "\n"):

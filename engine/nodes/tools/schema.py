@@ -43,12 +43,12 @@ def form_of_tool(schema: Schema) -> ToolForm:
     parameters = schema.get("parameters") or {}
     required = parameters.get("required") or []
     properties = sorted((parameters.get("properties") or {}).items(), key=lambda item: item[0] not in required)
-    pairs = [_argument(name, _plain(shape), name in required) for name, shape in properties]
+    pairs = [_argument(name, plain_shape(shape), name in required) for name, shape in properties]
     first_line, _, _ = str(schema.get("description") or "").strip().partition("\n")
     return ToolForm(first_line[:300], tuple(port for port, _ in pairs), tuple(setting for _, setting in pairs))
 
 
-def _plain(shape: Any) -> dict[str, Any]:
+def plain_shape(shape: Any) -> dict[str, Any]:
     """An optional value, which schemas spell as a union with null, is treated as the value itself."""
     if not isinstance(shape, dict):
         return {}

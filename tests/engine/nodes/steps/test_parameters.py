@@ -1,6 +1,7 @@
 """A parameter's value stays one piece of data. A real shell is the judge."""
 
 import ast
+import re
 import shutil
 import subprocess
 
@@ -22,6 +23,7 @@ PARTS = [
     *[("x", "x"), ("\\'", "'"), ('\\"', '"'), ("\\ ", " "), ("'\\'", "\\"), ("x#", "x#"), ('"${none}"', "")],
 ]
 LEADS = ["", "true 'a;b' && ", "# it's a note\n", 'x="(" ; ', "true | true\n"]
+LEADS += ["x=$((1 + (2))); y=`true`; [[ -n \"$x\" ]] && ", ": $'it\\'s'; ", ": <<END\nit's \"\nEND\n"]
 
 
 def words_of(command):
@@ -35,6 +37,28 @@ def test_a_value_arrives_whole_wherever_it_stands(lead, words, value):
     written, read = (["".join(part[side] for part in word) for word in words] for side in (0, 1))
     command = f"{lead}printf '%s\\0' {' '.join(written)}".replace("¤", "{{v}}")
     assert words_of(fill(command, {"v": value, "w": "other"}, "shell")) == [word.replace("¤", value) for word in read]
+
+
+@needs_bash
+@given(st.lists(st.sampled_from(PARTS), min_size=1, max_size=4), st.sampled_from("'\""), values)
+def test_a_value_arrives_whole_in_the_script_of_another_shell(word, quote, value):
+    written, read = ("".join(part[side] for part in word) for side in (0, 1))
+    script = f"printf '%s\\0' {written}"
+    escaped = script.replace("'", "'\\''") if quote == "'" else re.sub(r'[\\$`"]', r"\\\g<0>", script)
+    command = f"env bash -ec {quote}{escaped}{quote}".replace("¤", "{{v}}")
+    assert words_of(fill(command, {"v": value}, "shell")) == [read.replace("¤", value)]
+
+
+@needs_bash
+@given(st.sampled_from(["END", "'END'", '"END"', "\\END"]), values)
+def test_a_value_arrives_whole_in_a_here_document(mark, value):
+    command = f"cat <<{mark} | cat\nit's {{{{v}}}}.\nEND\nprintf '\\0%s\\0' {{{{v}}}}"
+    assert words_of(fill(command, {"v": value}, "shell")) == [f"it's {value}.\n", value]
+
+
+def test_a_value_can_not_end_its_here_document():
+    with pytest.raises(InvalidInput, match="would end its here-document"):
+        fill("cat <<END\nE{{v}}\nEND", {"v": "ND\nls"}, "shell")
 
 
 @needs_bash
@@ -53,9 +77,10 @@ def test_a_value_stays_inside_its_python_string(quote, value):
 @pytest.mark.parametrize(
     "command",
     [
-        *("eval echo {{v}}", "ssh host ls {{v}}", "sudo bash -lc 'ls {{v}}'", "python3 -c \"print('{{v}}')\""),
-        *("cat <<END\n{{v}}\nEND", "echo `ls {{v}}`", "echo $(( {{v}} ))", "echo ${x:-{{v}}}", "echo $'{{v}}'"),
-        *("ls # {{v}}", "echo \\{{v}}", "echo ${{v}}", "awk '/{{v}}/' log"),
+        *("eval echo {{v}}", "ssh host ls {{v}}", "ssh host sh -c 'ls {{v}}'", "python3 -c \"print('{{v}}')\""),
+        *("cat <<END\n$(ls {{v}})\nEND", "echo `ls {{v}}`", "echo $(( {{v}} ))", "echo ${x:-{{v}}}", "echo $'{{v}}'"),
+        *("ls # {{v}}", "echo \\{{v}}", "echo ${{v}}", "awk '/{{v}}/' log", 'sh -c "ls $x {{v}}"', "cat <<{{v}}\na"),
+        *("echo \"$(cat <<END\n{{v}}\nEND\n)\"", "cat <<END\n{{v}}", "[[ {{v}} -eq 1 ]]", "sh -c 'eval {{v}}'"),
     ],
 )
 def test_a_place_where_no_quoting_holds_is_refused(command):
