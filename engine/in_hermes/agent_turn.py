@@ -66,7 +66,7 @@ class _Turn:
 
 @method
 def run(
-    call: BridgeCall, prompt: str, skills: list[str], tools: list[str], model: str, provider: str, folder: str
+    call: BridgeCall, prompt: str, instructions: str, skills: list[str], tools: list[str], model: str, provider: str, folder: str
 ) -> None:
     """All that happens is reported. The reply to an `answer` is what to ask next, if anything."""
     from tools import terminal_tool
@@ -82,7 +82,8 @@ def run(
     try:
         with own_shell(folder, {}), asking(call, key):
             terminal_tool.record_session_cwd(key, folder)
-            turn.agent = _agent(turn, key, toolset, _instructions(skills, key), *chosen_model(provider, model))
+            instructions = f"{_skills_text(skills, key)}\n\n{instructions}".strip()
+            turn.agent = _agent(turn, key, toolset, instructions, *chosen_model(provider, model))
             call.on_cancel = turn.agent.interrupt
             with suppress(_Halt):
                 _converse(turn, key, prompt)
@@ -122,7 +123,7 @@ def _agent(turn: _Turn, key: str, toolset: str, instructions: str, provider: str
         model=model,
         session_id=key,
         enabled_toolsets=[toolset],
-        ephemeral_system_prompt=instructions or None,
+        ephemeral_system_prompt=instructions,
         # Clew counts the calls, and ends the turn long before this.
         max_iterations=10_000,
         quiet_mode=True,
@@ -138,7 +139,7 @@ def _agent(turn: _Turn, key: str, toolset: str, instructions: str, provider: str
     return agent
 
 
-def _instructions(skills: list[str], key: str) -> str:
+def _skills_text(skills: list[str], key: str) -> str:
     from agent.skill_commands import build_preloaded_skills_prompt
 
     text, _, missing = build_preloaded_skills_prompt(skills, task_id=key)

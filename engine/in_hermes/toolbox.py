@@ -133,9 +133,7 @@ def run(
     # Unless Hermes' settings name a folder, it would use this process', which a resume need not share.
     if not folder and name in _USE_A_FOLDER and toolbox.local and not toolbox.has_own_folder:
         folder = started_in
-    # Hermes would quietly use another folder, and a relative `rm` would follow it there.
-    if folder and toolbox.local and not Path(folder).is_dir():
-        raise Refusal(f"The working folder {folder} does not exist.", "missing_folder")
+    _require_folder(toolbox, folder)
     key = (kernels.take(cell, needs_cell) if cell else None) or key_of(call)
     guard = nullcontext() if "approvals" in toolbox.broken else asking(call, key)
     with own_shell(folder, exports or {}) as shell, counting() as tally, guard:
@@ -154,15 +152,25 @@ def run(
 
 @method
 def pipe(
-    call: BridgeCall, command: str, folder: str, stdin: str, secrets: dict[str, str], most_bytes: int, timeout_s: int
+    call: BridgeCall, command: str, folder: str, local_folder: str, stdin: str, secrets: dict[str, str], most_bytes: int, timeout_s: int
 ) -> dict[str, Any]:
-    """Run a command with the terminal tool. Gives the tool's result, and the exact output if the command ended."""
+    """Run a command with the terminal tool. Gives the tool's result, and the exact output if the command ended.
+
+    `folder` is for a container or another machine, where `local_folder` means nothing.
+    """
     toolbox, piping = _toolbox(), Piping(stdin, secrets, most_bytes)
-    name = _callable_name(toolbox, "terminal")
+    name, folder = _callable_name(toolbox, "terminal"), local_folder if toolbox.local else folder
+    _require_folder(toolbox, folder)
     with own_shell(folder, {}, piping), asking(call, key_of(call)):
         arguments = {"command": command, "timeout": timeout_s}
         result = _dispatch(call, name, arguments, key_of(call), folder, toolbox.enabled)
     return {"result": result, "output": piping.output}
+
+
+def _require_folder(toolbox: _Toolbox, folder: str) -> None:
+    # Hermes would quietly use another folder, and a relative `rm` would follow it there.
+    if folder and toolbox.local and not Path(folder).is_dir():
+        raise Refusal(f"The working folder {folder} does not exist.", "missing_folder")
 
 
 def _callable_name(toolbox: _Toolbox, tool: str) -> str:

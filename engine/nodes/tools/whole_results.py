@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.bridge.client import HermesError
 from engine.bridge.results import failure_of, structured, text_of
-from engine.flow.values import MAX_CHARACTERS, MAX_VALUES
+from engine.flow.values import MAX_CHARACTERS, MAX_VALUES, to_text
 from engine.nodes.definition import Call
 
 _Arguments = dict[str, Any]
@@ -26,6 +26,7 @@ _MAY_EXIT_BADLY = re.compile(r"(?:[eE]xit|quit)\((?!0?\))")
 _LINE_AFTER_PATH = re.compile(r"[:-]\d+[:-]")
 _STDERR = "\n--- stderr ---\n"
 _BOM_BYTES = 3
+_LOST_LETTER = "\N{REPLACEMENT CHARACTER}"
 
 
 class PartialResult(HermesError):
@@ -203,14 +204,19 @@ def _command(call: Call, arguments: _Arguments, result: _Result, folder: str) ->
             "Lower its timeout, or raise TERMINAL_MAX_FOREGROUND_TIMEOUT in Hermes' .env.",
             "not_finished",
         )
+    refuse_lost_letters(call, _text(result.get("output")))
+    return result
+
+
+def refuse_lost_letters(call: Call, output: str) -> None:
+    """Raises if a command's output is used and was not UTF-8. The mark for such bytes may also have been handed in."""
     is_used = any(edge.source_port in ("text", "result") for edge in call.vertex.outgoing)
-    if is_used and "\N{REPLACEMENT CHARACTER}" in _text(result.get("output")):
+    if is_used and _LOST_LETTER in output and _LOST_LETTER not in to_text(call.inputs):
         raise HermesError(
             "The command printed bytes that are not UTF-8 text, and their letters are lost. "
             "Convert its output, as with `| iconv -f latin1 -t utf-8`.",
             "partial_result",
         )
-    return result
 
 
 _MENDERS: dict[str, Callable[[Call, _Arguments, _Result, str], _Result]] = {

@@ -1,0 +1,1 @@
+"""The code of the nodes that ask a model: LLM and Agent."""
