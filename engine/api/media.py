@@ -12,6 +12,7 @@ from engine.api.flows.sources import FlowSource, flow_from
 from engine.errors import InvalidInput, NotFound
 from engine.flow.model import Flow, Node
 from engine.flow.operations import find_node
+from engine.flow.tools import without_provider
 from engine.nodes.files import file_node
 from engine.nodes.files.chosen import ChosenFile
 from engine.nodes.files.paths import readable
@@ -125,7 +126,7 @@ def revoke_other_recipients(context: Context, flow_id: str, node_id: str, target
 
 
 def _preset(name: str) -> Preset:
-    preset = PRESETS.get(f"preset.{name.removeprefix('preset.')}")
+    preset = PRESETS.get(f"preset.{without_provider(name).removeprefix('preset.')}")
     if preset is None:
         raise InvalidInput(f"There is no preset {name!r}. There are: {', '.join(PRESETS)}.")
     return preset

@@ -7,6 +7,7 @@ from msgspec import Struct
 from engine.errors import Refused
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import FILE, SEND
+from engine.flow.tools import without_provider
 from engine.nodes.services import Services
 
 _WEB_TOOLS = {"preset.web_search": "web_search", "preset.web_extract": "web_extract"}
@@ -34,7 +35,7 @@ def _need(vertex: Vertex, services: Services) -> Requirement | None:
     spec, schemas = vertex.spec, services.toolbox.schemas
     if spec.unavailable or spec.ports_unknown:
         return Requirement(spec.title, "missing", spec.unavailable or spec.description)
-    if spec.id == "llm.complete":
+    if spec.id in ("llm.complete", "agent.run"):
         main = services.settings.config.get("model")
         name = main.get("default") or main.get("model") if isinstance(main, dict) else main
         return (
@@ -49,16 +50,16 @@ def _need(vertex: Vertex, services: Services) -> Requirement | None:
             if tool in schemas
             else Requirement(spec.title, "missing", remedy)
         )
-    if preset := PRESETS.get(spec.id):
+    if preset := PRESETS.get(without_provider(spec.id)):
         try:
             provider = provider_for(preset, vertex, schemas)
         except Refused as refusal:
             return Requirement(spec.title, "missing", str(refusal))
         if provider.route.built_in:
             return Requirement(spec.title, "met", f"Hermes' {provider.tool}. Its provider may charge for it.")
-        return Requirement(spec.title, "met", f"The MCP server {provider.name}, which charges for each call.")
+        return Requirement(spec.title, "met", f"The MCP server {provider.name}, which may charge for each call.")
     if spec.id == FILE:
         return Requirement("A file", "later", f"Browse for it, or drop it on {vertex.title}.")
-    if spec.id == SEND:
+    if spec.id in (SEND, "shell.command"):
         return Requirement("Your consent", "later", f"{vertex.title} is off until you allow it.")
     return Requirement(spec.title, "met", spec.id.removeprefix("tool:")) if spec.id.startswith("tool:") else None

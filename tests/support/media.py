@@ -124,7 +124,7 @@ class MediaProviders:
         self.providers.routes[path] = lambda body: content
         return self.url + path
 
-    def config(self, built_in=False, real=False, later=False):
+    def config(self, built_in=False, real=False, later=False, studio=False):
         """For `make_hermes_home`: Hermes' own media tools, the real @nanogpt/mcp, and our server for later ones."""
         key = {"NANOGPT_API_KEY": "loopback", "NANOGPT_BASE_URL": self.url}
         servers = {}
@@ -136,6 +136,9 @@ class MediaProviders:
         if later:
             script = str(Path(__file__).with_name("nanogpt_later.py"))
             servers["later"] = {"command": str(MCP_SERVER_PYTHON), "args": [script], "env": dict(key)}
+        if studio:
+            script = str(Path(__file__).with_name("studio_server.py"))
+            servers["art-studio"] = {"command": str(MCP_SERVER_PYTHON), "args": [script], "env": {"STUDIO_URL": self.url}}
         env = {"SIGNAL_HTTP_URL": self.url, "SIGNAL_ACCOUNT": "+15550199", "SIGNAL_HOME_CHANNEL": "+15550101"}
         config = {"mcp_servers": servers, "platform_toolsets": {"cli": ["web", "vision", *servers]}}
         if built_in:

@@ -1,10 +1,11 @@
 """Tells from the names of an MCP tool and its arguments whether it can do a preset's work, and how to call it."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
 from engine.nodes.files.arguments import FileForm, form_of, takes_files, words_of
-from engine.nodes.media.presets import FileArgument, Preset, PresetTool
+from engine.nodes.media.presets import FileArgument, Preset, PresetTool, StatusTool
 from engine.nodes.tools.schema import plain_shape
 from engine.nodes.tools.toolbox import Schema
 
@@ -44,6 +45,9 @@ _TEXT_ARGUMENTS = {
 }
 _NOT_THE_SOURCE = _words("mask output out save dest destination target end last tail style webhook callback")
 _CARRIERS = _words("input source src init reference first start url urls uri path paths file files data base64 b64")
+_ASKS = _words("get status check poll query retrieve")
+_JOB = _words("job task status result request prediction generation operation run")
+_ENDS = _words("cancel delete remove stop")
 _JOB_ARGUMENTS = ("operation", "runId")
 
 
@@ -74,6 +78,25 @@ def closeness(preset: Preset, name: str) -> tuple[bool, int]:
     words = _name_words(name)
     takes_a_file = bool(_source_kind(words)) or not _CHANGES.isdisjoint(words) or "animate" in words
     return takes_a_file != bool(preset.file_port), len(words)
+
+
+def status_tool_for(preset: Preset, server: str, schemas: Mapping[str, Schema]) -> StatusTool | None:
+    """Among a server's tools, the one that takes just a job's id. Only clips and 3D models take that long."""
+    prefix, found = f"mcp__{server}__", []
+    for tool, schema in schemas.items() if preset.output.type in ("video", "model3d") else ():
+        words = _name_words(tool.removeprefix(prefix)) if tool.startswith(prefix) else []
+        required = (schema.get("parameters") or {}).get("required") or []
+        asks = not _ASKS.isdisjoint(words) and not _JOB.isdisjoint(words) and _ENDS.isdisjoint(words)
+        kind = _kind_in(_sides(words)[1])
+        if asks and kind in ("", preset.output.type) and len(required) == 1 and names_a_job(required[0]):
+            found.append(((not kind, closeness(preset, tool.removeprefix(prefix)), tool), required[0]))
+    return StatusTool(min(found)[0][-1], min(found)[1]) if found else None
+
+
+def names_a_job(name: str) -> bool:
+    """As `id`, `task_id` and `jobId` do."""
+    *before, last = words_of(name) or [""]
+    return last == "id" and set(before) <= _JOB
 
 
 def is_source_file(argument: str) -> bool:

@@ -169,8 +169,11 @@ def _digest_of(file: Any) -> Any:
 
 
 def _read(call: Call, provider: Provider, arguments: dict[str, Any]) -> str:
+    call.spend_call()
     call.info["paid"] = True
     result = payload_of(use_tool(call, provider.tool, arguments))
+    if isinstance(result, dict) and result.get("transcript"):
+        return _transcript(result)
     if isinstance(result, dict) and "transcripts" in result:
         return "\n\n".join(map(_transcript, result["transcripts"] or [{}]))
     if not (text := text_of(result) or "").strip():

@@ -7,6 +7,7 @@ from msgspec import Struct
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
+from engine.flow.tools import without_provider
 from engine.flow.values import to_text
 from engine.home.yaml_text import section
 from engine.nodes.media.models import SIZE_OPTIONS, MediaModel, models_for
@@ -42,7 +43,7 @@ class ModelOffer(Struct, frozen=True):
 
 def offer_for(services: ProfileParts, flow_id: str, vertex: Vertex, running: bool = False) -> ModelOffer:
     """What a preset node's pickers offer. It may ask the providers for their lists."""
-    preset, schemas = PRESETS[vertex.spec.id], services.toolbox.schemas
+    preset, schemas = PRESETS[without_provider(vertex.spec.id)], services.toolbox.schemas
     current, providers = provider_for(preset, vertex, schemas), providers_of(preset, schemas)
     listed: dict[str, list[MediaModel]] = {}
     problem, config = "", services.settings.config

@@ -27,11 +27,19 @@ _BY_PRICE = Setting(
 
 
 def preset_types(schemas: Mapping[str, Schema]) -> list[NodeType]:
-    return [_node_type(preset, schemas) for preset in PRESETS.values()]
+    """The best provider has the preset's own id, and each other one `preset.<role>~<server>`."""
+    types = []
+    for preset in PRESETS.values():
+        providers = providers_of(preset, schemas)
+        types.append(best := _node_type(preset, providers, schemas))
+        for other in providers[1:]:
+            title = f"{preset.title} ({other.name})"
+            spec = replace(best.spec, id=f"{preset.id}~{other.name}", title=title, wraps=(other.tool,))
+            types.append(replace(best, spec=spec))
+    return types
 
 
-def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
-    providers = providers_of(preset, schemas)
+def _node_type(preset: Preset, providers: list[Provider], schemas: Mapping[str, Schema]) -> NodeType:
     texts = [port.name for port in preset.inputs if port.type == "text"]
     settings = [
         *(
@@ -57,6 +65,7 @@ def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
             category="Media",
             description=preset.description,
             icon=preset.icon,
+            keywords=preset.keywords,
             inputs=preset.inputs,
             outputs=(preset.output,),
             settings=tuple({setting.name: setting for setting in settings}.values()),
@@ -64,11 +73,12 @@ def _node_type(preset: Preset, schemas: Mapping[str, Schema]) -> NodeType:
             checks=(NoPlaceholderCheck(tuple(texts)),),
             hermes_needs=("tools", "vision") if preset.id == "preset.vision" else ("tools",),
             unavailable="" if providers else what_to_enable(preset, schemas),
-            hidden=preset.hidden,
+            wraps=tuple(provider.tool for provider in providers[:1]),
         ),
         permit=partial(_execute, "permit", preset),
         fingerprint=partial(_execute, "fingerprint", preset),
         perform=partial(_execute, "perform", preset),
+        dry_run=None if preset.output.type == "text" else partial(_execute, "dry_run", preset),
         effects="none" if preset.output.type == "text" else "possible",
         reuse="always",
         timeout_s=preset.timeout_s,
@@ -81,6 +91,8 @@ def _options(providers: list[Provider]) -> list[Setting]:
     for provider in providers:
         for setting in provider.options:
             loose = replace(setting, kind="line") if setting.kind == "choice" else setting
+            # So that adding a server changes no node's settings, and with them what it has cached.
+            loose = replace(loose, only_if_set=provider.route.discovered)
             options.setdefault(setting.name, replace(loose, advanced=True, label=_LABELS.get(setting.name, "")))
     return list(options.values())
 

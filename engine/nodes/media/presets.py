@@ -25,6 +25,13 @@ class FileArgument(Struct, frozen=True):
     """Takes the place of `one` for an https link."""
 
 
+class StatusTool(Struct, frozen=True):
+    """The tool that tells how a job is going, on a server whose other tools only start one."""
+
+    tool: str
+    id_argument: str
+
+
 class PresetTool(Struct, frozen=True, kw_only=True):
     """One tool that can do a preset's work."""
 
@@ -41,6 +48,7 @@ class PresetTool(Struct, frozen=True, kw_only=True):
     """Words in the tool's description which say that its backend can't do this."""
     discovered: bool = False
     """Clew does not know the tool, and goes by its names."""
+    status_tool: StatusTool | None = None
 
     @property
     def built_in(self) -> bool:
@@ -52,6 +60,7 @@ class Preset(Struct, frozen=True, kw_only=True):
     title: str
     description: str
     icon: str
+    keywords: tuple[str, ...]
     inputs: tuple[Port, ...]
     output: Port
     routes: tuple[PresetTool, ...]
@@ -103,6 +112,7 @@ PRESETS = {
         Preset(
             id="preset.text_to_image",
             title="Text to image",
+            keywords=('generate', 'picture', 'draw', 'photo'),
             description="Draws a picture from a prompt.",
             icon="image",
             inputs=(_PROMPT,),
@@ -117,6 +127,7 @@ PRESETS = {
         Preset(
             id="preset.image_edit",
             title="Edit image",
+            keywords=('picture', 'photo', 'change', 'retouch'),
             description="Changes a picture, or combines up to four, as a prompt says.",
             icon="magic-wand",
             inputs=(_IMAGES, _PROMPT),
@@ -139,6 +150,7 @@ PRESETS = {
         Preset(
             id="preset.text_to_video",
             title="Text to video",
+            keywords=('generate', 'clip', 'movie'),
             description="Makes a short clip from a prompt.",
             icon="film-strip",
             inputs=(_PROMPT,),
@@ -150,6 +162,7 @@ PRESETS = {
         Preset(
             id="preset.image_to_video",
             title="Image to video",
+            keywords=('animate', 'clip', 'movie'),
             description="Sets a picture in motion.",
             icon="video-camera",
             inputs=(_IMAGE, Port("prompt", "text")),
@@ -170,6 +183,7 @@ PRESETS = {
         Preset(
             id="preset.text_to_3d",
             title="Text to 3D",
+            keywords=('generate', 'mesh', 'glb'),
             description="Builds a 3D model from a prompt.",
             icon="cube",
             inputs=(_PROMPT,),
@@ -180,6 +194,7 @@ PRESETS = {
         Preset(
             id="preset.image_to_3d",
             title="Image to 3D",
+            keywords=('mesh', 'glb', 'photo'),
             description="Builds a 3D model from one to four views: front, left, back, right.",
             icon="cube",
             inputs=(_IMAGES,),
@@ -191,6 +206,7 @@ PRESETS = {
         Preset(
             id="preset.edit_3d",
             title="Edit 3D model",
+            keywords=('mesh', 'glb', 'texture', 'remesh'),
             description="Reworks a 3D model, with a provider's model that takes one.",
             icon="cube",
             inputs=(Port("mesh", "model3d", required=True), Port("prompt", "text")),
@@ -201,6 +217,7 @@ PRESETS = {
         Preset(
             id="preset.youtube_transcript",
             title="YouTube transcript",
+            keywords=('subtitles', 'captions', 'video'),
             description="Gets the spoken words of a video.",
             icon="youtube-logo",
             inputs=(Port("url", "text", required=True),),
@@ -210,6 +227,7 @@ PRESETS = {
         Preset(
             id="preset.vision",
             title="Vision",
+            keywords=('describe', 'analyze image', 'ocr', 'photo'),
             description="Answers a question about a picture.",
             icon="eye",
             inputs=(_IMAGE, Port("question", "text")),
@@ -230,6 +248,7 @@ PRESETS = {
         Preset(
             id="preset.tts",
             title="Text to speech",
+            keywords=('tts', 'voice', 'audio', 'speak'),
             description="Reads a text aloud.",
             icon="speaker-high",
             inputs=(Port("text", "text", required=True),),

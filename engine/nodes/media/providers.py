@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import Refused
 from engine.flow.graph import Vertex
 from engine.flow.spec import CALL_SETTINGS, Setting
 from engine.nodes.files.arguments import takes_files
-from engine.nodes.media.discovery import closeness, is_source_file, route_to
+from engine.nodes.media.discovery import closeness, is_source_file, route_to, status_tool_for
 from engine.nodes.media.presets import Preset, PresetTool
 from engine.nodes.tools.schema import form_of_tool
 from engine.nodes.tools.toolbox import Schema
@@ -36,7 +37,7 @@ class Provider(Struct, frozen=True):
         """The tool's arguments that no port fills."""
         route, files = self.route, self.route.files
         filled = {*_NOT_OPTIONS, *route.texts.values(), *([files.one, files.several] if files else [])}
-        if route.discovered and not route.polled:
+        if route.discovered and (route.status_tool or not route.polled):
             filled.remove("operation")
         is_file = is_source_file if route.discovered else takes_files
         settings = form_of_tool(self.schema).settings
@@ -68,6 +69,8 @@ def _discovered(preset: Preset, schemas: Mapping[str, Schema]) -> list[Provider]
         server, _, name = tool.removeprefix("mcp__").partition("__")
         is_unknown = tool.startswith("mcp__") and not name.startswith("nanogpt_")
         if is_unknown and (route := route_to(preset, name, schema, server)):
+            if not route.polled and (status_tool := status_tool_for(preset, server, schemas)):
+                route = replace(route, polled=True, status_tool=status_tool)
             providers.append(Provider(server, tool, route, schema))
     return sorted(providers, key=lambda one: (one.name, closeness(preset, one.route.tool), one.tool))
 
