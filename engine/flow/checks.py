@@ -15,13 +15,13 @@ from engine.flow.tools import ForbiddenTools, forbidden_message
 from engine.flow.values import check_size, json_setting
 
 
-class NoPlaceholderCheck(Struct, frozen=True, tag=True):
-    """Checks nothing."""
-
-    settings: tuple[str, ...]
+class ShellCommandCheck(Struct, frozen=True, tag=True):
+    """Each value in a Shell command node's command stands where it can be kept one word."""
 
     def check(self, params: Params) -> None:
-        return
+        from engine.flow.typed_command import check_command
+
+        check_command(params)
 
 
 class PythonCheck(Struct, frozen=True, tag=True):
@@ -134,7 +134,7 @@ class ToolStepCheck(Struct, frozen=True, tag=True):
 SettingsCheck = (
     PythonCheck
     | SchemaCheck
-    | NoPlaceholderCheck
+    | ShellCommandCheck
     | SizeCheck
     | JsonCheck
     | NoneOfCheck

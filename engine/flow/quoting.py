@@ -93,6 +93,17 @@ def shell_places(command: str, spans: Sequence[CodeSpan]) -> list[ShellPlace]:
     return [reader.place_at(start) for start, _ in spans]
 
 
+def shell_quotes(command: str, spans: Sequence[CodeSpan]) -> list[str]:
+    places = shell_places(command, spans)
+    if any(place.document or place.outer_quotes for place in places):
+        raise _unsafe("a here-document or a script")
+    return [place.quote for place in places]
+
+
+def shell_word(value: str, quote: str, may_be_home: bool) -> str:
+    return _written(value, ShellPlace(quote), may_be_home)
+
+
 def starts_word(command: str, span: CodeSpan) -> bool:
     return command[max(span[0] - 1, 0) : span[0]] in " \t\n;|&(<>"
 
@@ -161,7 +172,9 @@ def _reference(variable: ShellVariable, place: ShellPlace) -> str:
     # With `?`, it fails where sudo or a container has dropped the variable.
     expansion = f"${{{variable.name}?}}"
     if place.document and not place.document.expands:
-        raise InvalidInput("A secret can't stand in a here-document whose mark is quoted. Take the quotes off the mark.")
+        raise InvalidInput(
+            "A secret can't stand in a here-document whose mark is quoted. Take the quotes off the mark."
+        )
     return expansion if place.document or place.quote == '"' else f'{place.quote}"{expansion}"{place.quote}'
 
 

@@ -7,7 +7,6 @@ from typing import Any
 from engine.errors import InvalidInput
 from engine.flow import quoting
 from engine.flow.placeholders import UNSPACED_PLACEHOLDER, placeholder_for
-from engine.flow.quoting import CodeSpan
 from engine.flow.tools import CODE_ARGUMENTS
 
 RESERVED = ("cwd", "after", "timeout_s")

@@ -66,7 +66,14 @@ class _Turn:
 
 @method
 def run(
-    call: BridgeCall, prompt: str, instructions: str, skills: list[str], tools: list[str], model: str, provider: str, folder: str
+    call: BridgeCall,
+    prompt: str,
+    instructions: str,
+    skills: list[str],
+    tools: list[str],
+    model: str,
+    provider: str,
+    folder: str,
 ) -> None:
     """All that happens is reported. The reply to an `answer` is what to ask next, if anything."""
     from tools import terminal_tool

@@ -152,7 +152,14 @@ def run(
 
 @method
 def pipe(
-    call: BridgeCall, command: str, folder: str, local_folder: str, stdin: str, secrets: dict[str, str], most_bytes: int, timeout_s: int
+    call: BridgeCall,
+    command: str,
+    folder: str,
+    local_folder: str,
+    stdin: str,
+    secrets: dict[str, str],
+    most_bytes: int,
+    timeout_s: int,
 ) -> dict[str, Any]:
     """Run a command with the terminal tool. Gives the tool's result, and the exact output if the command ended.
 

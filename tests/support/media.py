@@ -138,7 +138,11 @@ class MediaProviders:
             servers["later"] = {"command": str(MCP_SERVER_PYTHON), "args": [script], "env": dict(key)}
         if studio:
             script = str(Path(__file__).with_name("studio_server.py"))
-            servers["art-studio"] = {"command": str(MCP_SERVER_PYTHON), "args": [script], "env": {"STUDIO_URL": self.url}}
+            servers["art-studio"] = {
+                "command": str(MCP_SERVER_PYTHON),
+                "args": [script],
+                "env": {"STUDIO_URL": self.url},
+            }
         env = {"SIGNAL_HTTP_URL": self.url, "SIGNAL_ACCOUNT": "+15550199", "SIGNAL_HOME_CHANNEL": "+15550101"}
         config = {"mcp_servers": servers, "platform_toolsets": {"cli": ["web", "vision", *servers]}}
         if built_in:

@@ -89,7 +89,9 @@ def _refuse_blanks(provider: Provider, arguments: dict[str, Any]) -> None:
         needed = (provider.schema.get("parameters") or {}).get("required") or []
     else:
         needed = ["model"] if provider.route.polled else []
-    if blank := [setting.title for setting in provider.options if setting.name in needed and setting.name not in arguments]:
+    if blank := [
+        setting.title for setting in provider.options if setting.name in needed and setting.name not in arguments
+    ]:
         raise InvalidInput(f"{provider.name} needs a value for {' and '.join(blank)}. Set it in the node's form.")
 
 

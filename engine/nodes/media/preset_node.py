@@ -6,9 +6,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from engine.flow.checks import (
-    NoPlaceholderCheck,
-)
 from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
 from engine.nodes.definition import Call, NodeType
 from engine.nodes.media.presets import PRESETS, Preset
@@ -55,6 +52,7 @@ def _node_type(preset: Preset, providers: list[Provider], schemas: Mapping[str, 
             help="Blank takes Hermes' own tool, or an MCP server if a model is named.",
             choices=tuple(provider.name for provider in providers),
             advanced=True,
+            syntax="plain",
         ),
         *CALL_SETTINGS,
     ]
@@ -70,7 +68,6 @@ def _node_type(preset: Preset, providers: list[Provider], schemas: Mapping[str, 
             outputs=(preset.output,),
             settings=tuple({setting.name: setting for setting in settings}.values()),
             summary=tuple(texts),
-            checks=(NoPlaceholderCheck(tuple(texts)),),
             hermes_needs=("tools", "vision") if preset.id == "preset.vision" else ("tools",),
             unavailable="" if providers else what_to_enable(preset, schemas),
             wraps=tuple(provider.tool for provider in providers[:1]),

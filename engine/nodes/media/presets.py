@@ -112,7 +112,7 @@ PRESETS = {
         Preset(
             id="preset.text_to_image",
             title="Text to image",
-            keywords=('generate', 'picture', 'draw', 'photo'),
+            keywords=("generate", "picture", "draw", "photo"),
             description="Draws a picture from a prompt.",
             icon="image",
             inputs=(_PROMPT,),
@@ -127,7 +127,7 @@ PRESETS = {
         Preset(
             id="preset.image_edit",
             title="Edit image",
-            keywords=('picture', 'photo', 'change', 'retouch'),
+            keywords=("picture", "photo", "change", "retouch"),
             description="Changes a picture, or combines up to four, as a prompt says.",
             icon="magic-wand",
             inputs=(_IMAGES, _PROMPT),
@@ -150,7 +150,7 @@ PRESETS = {
         Preset(
             id="preset.text_to_video",
             title="Text to video",
-            keywords=('generate', 'clip', 'movie'),
+            keywords=("generate", "clip", "movie"),
             description="Makes a short clip from a prompt.",
             icon="film-strip",
             inputs=(_PROMPT,),
@@ -162,7 +162,7 @@ PRESETS = {
         Preset(
             id="preset.image_to_video",
             title="Image to video",
-            keywords=('animate', 'clip', 'movie'),
+            keywords=("animate", "clip", "movie"),
             description="Sets a picture in motion.",
             icon="video-camera",
             inputs=(_IMAGE, Port("prompt", "text")),
@@ -183,7 +183,7 @@ PRESETS = {
         Preset(
             id="preset.text_to_3d",
             title="Text to 3D",
-            keywords=('generate', 'mesh', 'glb'),
+            keywords=("generate", "mesh", "glb"),
             description="Builds a 3D model from a prompt.",
             icon="cube",
             inputs=(_PROMPT,),
@@ -194,7 +194,7 @@ PRESETS = {
         Preset(
             id="preset.image_to_3d",
             title="Image to 3D",
-            keywords=('mesh', 'glb', 'photo'),
+            keywords=("mesh", "glb", "photo"),
             description="Builds a 3D model from one to four views: front, left, back, right.",
             icon="cube",
             inputs=(_IMAGES,),
@@ -206,7 +206,7 @@ PRESETS = {
         Preset(
             id="preset.edit_3d",
             title="Edit 3D model",
-            keywords=('mesh', 'glb', 'texture', 'remesh'),
+            keywords=("mesh", "glb", "texture", "remesh"),
             description="Reworks a 3D model, with a provider's model that takes one.",
             icon="cube",
             inputs=(Port("mesh", "model3d", required=True), Port("prompt", "text")),
@@ -217,7 +217,7 @@ PRESETS = {
         Preset(
             id="preset.youtube_transcript",
             title="YouTube transcript",
-            keywords=('subtitles', 'captions', 'video'),
+            keywords=("subtitles", "captions", "video"),
             description="Gets the spoken words of a video.",
             icon="youtube-logo",
             inputs=(Port("url", "text", required=True),),
@@ -227,7 +227,7 @@ PRESETS = {
         Preset(
             id="preset.vision",
             title="Vision",
-            keywords=('describe', 'analyze image', 'ocr', 'photo'),
+            keywords=("describe", "analyze image", "ocr", "photo"),
             description="Answers a question about a picture.",
             icon="eye",
             inputs=(_IMAGE, Port("question", "text")),
@@ -248,7 +248,7 @@ PRESETS = {
         Preset(
             id="preset.tts",
             title="Text to speech",
-            keywords=('tts', 'voice', 'audio', 'speak'),
+            keywords=("tts", "voice", "audio", "speak"),
             description="Reads a text aloud.",
             icon="speaker-high",
             inputs=(Port("text", "text", required=True),),

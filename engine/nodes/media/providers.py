@@ -17,7 +17,15 @@ from engine.nodes.tools.toolbox import Schema
 
 BUILT_IN = "hermes"
 # The executor's own business, or of no use in a flow.
-_NOT_OPTIONS: tuple[str, ...] = ("operation", "runId", "modelSlug", "timeout_ms", "poll_interval_ms", "include_raw", "include_usage")
+_NOT_OPTIONS: tuple[str, ...] = (
+    "operation",
+    "runId",
+    "modelSlug",
+    "timeout_ms",
+    "poll_interval_ms",
+    "include_raw",
+    "include_usage",
+)
 _NOT_OPTIONS += ("provider", *(setting.name for setting in CALL_SETTINGS))
 
 

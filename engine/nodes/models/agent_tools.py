@@ -66,7 +66,9 @@ def _allowed(profile: ProfileParts, tools: list[str], *levels: str) -> list[str]
 def _why_none(profile: ProfileParts, name: str) -> str:
     members = _members(profile, name)
     if members is None:
-        known = [one for one, tools in profile.toolbox.toolsets.items() if _allowed(profile, tools, "open", "needs_grant")]
+        known = [
+            one for one, tools in profile.toolbox.toolsets.items() if _allowed(profile, tools, "open", "needs_grant")
+        ]
         listed = ", ".join(sorted(one for one in known if not one.startswith(("hermes-", "mcp-"))))
         return f"Hermes has no toolset named {name}. It has: {listed}."
     if members:

@@ -36,7 +36,9 @@ def run_turn(call: Call) -> Values:
     tools = tools_for(services, call.vertex)
     # The grants were checked against the tools that were known before.
     if ungranted := [one for one in consents_for(services, call.vertex) if not call.granted(one)]:
-        raise Refused(f"It is blocked until you allow it, on its card or with `clew flow grant`: {ungranted[0].question}")
+        raise Refused(
+            f"It is blocked until you allow it, on its card or with `clew flow grant`: {ungranted[0].question}"
+        )
     schema = read_schema(params.get("schema"))
     turn = _AgentTurn(call, prompt, ShapedAnswer(schema) if schema else None)
     request = {

@@ -35,6 +35,9 @@ def permit_model(call: Call) -> None:
         ("provider", settings.allow_provider_override, settings.allowed_providers),
     ):
         chosen = call.params[what].strip()
+        # Before a run there are no inputs to fill an expression from.
+        if not call.run_id and may_choose and "{{" in chosen:
+            continue
         if chosen and not may_choose:
             raise Refused(f"It asks for the {what} {chosen}, but allow_{what}_override is off. Turn it on in Settings.")
         if chosen and allowed and not {chosen.casefold(), "*"} & set(map(str.casefold, allowed)):

@@ -42,7 +42,10 @@ class ShapedAnswer:
             schema = {key: schema[key] for key in _DEFINITIONS if key in schema}
             schema |= {"type": "object", "properties": {_WRAPPER_KEY: inner}}
             schema |= {"required": [_WRAPPER_KEY], "additionalProperties": False}
-        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema, "strict": _is_closed(schema)}}
+        return {
+            "type": "json_schema",
+            "json_schema": {"name": "answer", "schema": schema, "strict": _is_closed(schema)},
+        }
 
     def objection_to(self, text: str) -> str:
         """What to say to have it mended. Empty if it is taken. Raises at the last try."""
@@ -75,7 +78,9 @@ class ShapedAnswer:
         """Asked to choose among labels, a model often gives just the word."""
         labels = [label for label in self._schema.get("enum", ()) if isinstance(label, str)]
         word = text.strip(_DECORATION).casefold()
-        meant = [label for label in labels if label == text.strip()] or [one for one in labels if one.casefold() == word]
+        meant = [label for label in labels if label == text.strip()] or [
+            one for one in labels if one.casefold() == word
+        ]
         return meant if len(meant) == 1 else []
 
 

@@ -78,7 +78,9 @@ def run_command(call: Call) -> Values:
             raise HermesError(failure_of(result) or "Hermes did not give the command's output.", "tool_failed")
         stdout, stderr = reply["output"]["stdout"], reply["output"]["stderr"]
         if len(stdout.encode(errors="replace")) > MAX_OUTPUT_BYTES:
-            raise InvalidInput(f"The command printed more than {size_in_words(MAX_OUTPUT_BYTES)}. Have it write a file.")
+            raise InvalidInput(
+                f"The command printed more than {size_in_words(MAX_OUTPUT_BYTES)}. Have it write a file."
+            )
         return _outputs(call, result["exit_code"], secrets.hide(stdout), secrets.hide(stderr))
 
 

@@ -1,10 +1,13 @@
 """`clew flow` verbs for past runs."""
 
+from textwrap import indent
+
 from app.cli.commands import AddVerb, Console, Options
 from app.common.flow_files import flow_source
 from engine.api import flows, runs
 from engine.flow.values import to_text
 from engine.line_diff import unified_diff
+from engine.records.transcript import transcript_text
 
 
 def add_verbs(add: AddVerb) -> None:
@@ -23,7 +26,9 @@ def inspect(options: Options, console: Console) -> None:
             which = f"Item {item['item']}: " if item["item"] else ""
             console.say(f"{which}{item['status']} in {item['ms']:,.1f} ms", "bold")
             for name, value in item.items():
-                if value and name not in ("item", "status", "ms"):
+                if name == "transcript":
+                    console.say(f"transcript:\n{indent(transcript_text(value), '  ')}")
+                elif value and name not in ("item", "status", "ms"):
                     console.say(f"{name}: {to_text(value)}")
 
     console.result(items, for_people)

@@ -12,7 +12,7 @@ from tests.support.flows import build, run
 from tests.support.tool_flows import attended
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="The commands are for a POSIX system.")
-AWKWARD = "~/it's \"a\" $(touch made) `touch made` $HOME \\ * ; é\n\tEND {{v}}"
+AWKWARD = '~/it\'s "a" $(touch made) `touch made` $HOME \\ * ; é\n\tEND {{v}}'
 
 
 def flow_of(command, settings=None, **values):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.errors import InvalidInput
-from engine.flow import placeholders
+from engine.flow.expressions.parsing import parse_text
 from engine.flow.step_parameters import extract, fill, fill_arguments
 
 needs_bash = pytest.mark.skipif(not shutil.which("bash"), reason="There is no bash.")
@@ -23,7 +23,7 @@ PARTS = [
     *[("x", "x"), ("\\'", "'"), ('\\"', '"'), ("\\ ", " "), ("'\\'", "\\"), ("x#", "x#"), ('"${none}"', "")],
 ]
 LEADS = ["", "true 'a;b' && ", "# it's a note\n", 'x="(" ; ', "true | true\n"]
-LEADS += ["x=$((1 + (2))); y=`true`; [[ -n \"$x\" ]] && ", ": $'it\\'s'; ", ": <<END\nit's \"\nEND\n"]
+LEADS += ['x=$((1 + (2))); y=`true`; [[ -n "$x" ]] && ', ": $'it\\'s'; ", ": <<END\nit's \"\nEND\n"]
 
 
 def words_of(command):
@@ -80,7 +80,7 @@ def test_a_value_stays_inside_its_python_string(quote, value):
         *("eval echo {{v}}", "ssh host ls {{v}}", "ssh host sh -c 'ls {{v}}'", "python3 -c \"print('{{v}}')\""),
         *("cat <<END\n$(ls {{v}})\nEND", "echo `ls {{v}}`", "echo $(( {{v}} ))", "echo ${x:-{{v}}}", "echo $'{{v}}'"),
         *("ls # {{v}}", "echo \\{{v}}", "echo ${{v}}", "awk '/{{v}}/' log", 'sh -c "ls $x {{v}}"', "cat <<{{v}}\na"),
-        *("echo \"$(cat <<END\n{{v}}\nEND\n)\"", "cat <<END\n{{v}}", "[[ {{v}} -eq 1 ]]", "sh -c 'eval {{v}}'"),
+        *('echo "$(cat <<END\n{{v}}\nEND\n)"', "cat <<END\n{{v}}", "[[ {{v}} -eq 1 ]]", "sh -c 'eval {{v}}'"),
     ],
 )
 def test_a_place_where_no_quoting_holds_is_refused(command):
@@ -111,4 +111,4 @@ def test_only_commands_are_quoted_and_other_braces_are_text():
 
 def test_a_spaced_placeholder_is_filled_in_a_template_but_is_text_in_a_step():
     text, values = "{{name}} {{ name }}", {"name": "Ada"}
-    assert (placeholders.fill(text, values), fill(text, values)) == ("Ada Ada", "Ada {{ name }}")
+    assert (parse_text(text).plain_text(values), fill(text, values)) == ("Ada Ada", "Ada {{ name }}")
