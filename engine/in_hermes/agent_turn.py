@@ -33,14 +33,18 @@ class _Turn:
         self.stated_costs: list[float] = []
         self.tool_requests = 0
         """Those that tools have sent to a model."""
+        self._last_calls: list[dict[str, Any]] = []
+        self._ended: list[str] = []
 
     def report(self, kind: str, **facts: Any) -> Any:
         return self.call.report({"kind": kind, **facts, "usage": self._usage()})
 
     def before_model_call(self, number: int, last_calls: list[dict[str, Any]]) -> None:
-        # Hermes tells of these in no other way.
-        for unknown in (one for one in last_calls if one["name"] not in self.agent.valid_tool_names):
-            self.tool_ended("", unknown["name"], unknown.get("arguments"), {"error": "The agent has no such tool."})
+        # Of a call that a hook blocked, or to a tool that the agent lacks, Hermes tells in no other way.
+        if last_calls != self._last_calls and len(self._ended) < len(last_calls):
+            for one in (one for one in last_calls if one["name"] not in self._ended):
+                self.report("tool_refused", tool=one["name"], arguments=one.get("arguments"), result=one["result"])
+        self._last_calls, self._ended = last_calls, []
         if not self.report("model_call"):
             raise _Halt
 
@@ -50,6 +54,7 @@ class _Turn:
     def tool_ended(self, call_id: str, name: str, arguments: Any, result: Any) -> None:
         if isinstance(result, dict) and result.get("_multimodal"):
             result = result.get("text_summary")
+        self._ended.append(name)
         self.report("tool_ended", id=call_id, tool=name, arguments=arguments, result=result)
 
     def _usage(self) -> dict[str, Any]:

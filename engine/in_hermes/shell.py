@@ -12,8 +12,9 @@ from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
-from . import private
+from . import private, server
 from .piping import Piping
 
 Exports = dict[str, str | None]
@@ -67,6 +68,7 @@ class ShellState:
 
 _state: ContextVar[ShellState | None] = ContextVar("clew_shell", default=None)
 _is_users_command = ContextVar("clew_users_command", default=False)
+_backends: WeakSet[Any] = WeakSet()
 
 
 @contextmanager
@@ -84,6 +86,9 @@ def isolate_shells(local: bool) -> None:
     private.WRAP_COMMAND.replace(_in_subshell(private.WRAP_COMMAND.get()))
     BaseEnvironment.execute = _reporting(BaseEnvironment.execute)
 
+    if local:
+        server.at_exit.insert(0, _remove_snapshots)
+
     def folder(backend: Any) -> str:
         if (state := _state.get()) and state.folder:
             return state.folder
@@ -92,6 +97,12 @@ def isolate_shells(local: bool) -> None:
         return str(Path(configured).expanduser().absolute()) if local else backend.__dict__["clew_first_folder"]
 
     BaseEnvironment.cwd = property(folder, lambda backend, new: backend.__dict__.setdefault("clew_first_folder", new))
+
+
+def _remove_snapshots() -> None:
+    """Hermes keeps each shell's environment, with the values of .env, in a file that only its own exit removes."""
+    for backend in _backends:
+        backend.cleanup()
 
 
 def _in_subshell(wrap: Callable[..., str]) -> Callable[..., str]:
@@ -112,6 +123,7 @@ def _in_subshell(wrap: Callable[..., str]) -> Callable[..., str]:
 def _reporting(execute: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
     @wraps(execute)
     def execute_and_report(backend: Any, command: str, *arguments: Any, **options: Any) -> dict[str, Any]:
+        _backends.add(backend)
         # Only the terminal tool bounds its capture. The other commands are those of Hermes' file tools.
         token = _is_users_command.set(is_users := bool(options.get("bounded_capture")))
         state = _state.get() if is_users else None

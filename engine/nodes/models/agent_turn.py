@@ -113,6 +113,9 @@ class _AgentTurn:
                 self._transcript.tool_started(report["id"], report["tool"], report["arguments"])
             case "tool_ended":
                 self._tool_ended(report)
+            case "tool_refused":
+                self._transcript.tool_ended("", report["tool"], report["arguments"], report["result"], failed=True)
+                self._call.info["warning"] = f"The agent's call of {report['tool']} was refused. See its transcript."
             case "failure":
                 raise HermesError(f"The agent did not finish: {redact(report['text'])[:1000]}", "provider")
             case "answer":

@@ -93,11 +93,11 @@ def test_a_providers_error_or_silence_is_no_answer(live, model):
 
 
 def test_a_schema_gives_json_and_a_misfit_is_mended_in_the_same_turn(live, model):
-    play(model, SEARCH, "Three.", '{"hits": 3}')
+    play(model, tool_call("web_search", query="fern"), "Three.", '{"hits": 3}')
     schema = {"type": "object", "properties": {"hits": {"type": "integer"}}, "required": ["hits"]}
     step = turn(live, schema=schema)
     assert step["outputs"]["json"] == {"hits": 3}
-    assert "About moss." in results(model.bodies()[2])[0]
+    assert "About fern." in results(model.bodies()[2])[0]
     assert (step["input_tokens"], len(model.bodies("/search"))) == (63, 1)
 
 
@@ -153,7 +153,7 @@ def test_turns_in_a_loop_run_at_once_and_share_nothing(live, model):
         "a": ("agent.run", {"template": "{{name}}", "toolsets": ["terminal"]}),
         "all": "logic.collect",
     }
-    grant_all(live, flow := build(nodes, "names.value each.list", "each.item a.name", "a.text all.item"))
+    grant_all(live, flow := build(nodes, "names.value each.list", "each.item a.name", "a.text all.value"))
     assert run(live, flow)["nodes"]["all"]["outputs"]["list"] == ["ann ann", "bob bob", "cy cy"]
 
 

@@ -102,14 +102,15 @@ def test_a_dry_run_and_a_timeout_leave_nothing_running(live, tmp_path):
 
 
 def test_a_secret_reaches_the_command_and_nothing_else(live, tmp_path):
-    command = f"""printf '%s|' {{{{ secret("DOOR_CODE") }}}} 'a {{{{ secret("DOOR_CODE") | upper }}}}' | tee {tmp_path}/got
-cat; echo "{{{{ secret("DOOR_CODE") }}}}" >&2; rm -rf {tmp_path}/nothing"""
-    flow = flow_of(command, {"cache": True}, stdin="rest")
+    command = """printf '%s|' {{ secret("DOOR_CODE") }} 'a {{ secret("DOOR_CODE") | upper }}' | tee {{out}}/got
+cat; echo "{{ secret("DOOR_CODE") }}" >&2; rm -rf {{out}}/nothing"""
+    flow = flow_of(command, {"cache": True}, stdin="rest", out=str(tmp_path))
     grant_all(live, flow)
     record, shown = attended(live, flow)
     assert (tmp_path / "got").read_text() == r"open \ sesame%s|a OPEN \ SESAME%S|"
     assert record["nodes"]["sh"]["outputs"] == {"text": f"{MASK}|a {MASK}|rest", "exit_code": 0, "stderr": MASK}
     assert shown
     assert "sesame" not in repr(shown).lower()
+    live.bridge.close()
     files = (path for path in live.home.path.rglob("*") if path.is_file() and path.name != ".env")
     assert [path for path in files if b"sesame" in path.read_bytes().lower()] == []
