@@ -35,7 +35,15 @@ _OTHER_WORK = _words(
     "add insert attach import export set update estimate price cost info clone music sound sfx call meeting room "
     "docker container disk vm ami snapshot prompt embedding"
 )
-_PROMPTS = ("prompt", "text prompt", "positive prompt", "prompt text", "instruction", "instructions", "edit prompt")
+_PROMPTS: tuple[str, ...] = (
+    "prompt",
+    "text prompt",
+    "positive prompt",
+    "prompt text",
+    "instruction",
+    "instructions",
+    "edit prompt",
+)
 _PROMPTS += ("style prompt", "text", "description", "input")
 _TEXT_ARGUMENTS = {
     "prompt": _PROMPTS,
