@@ -22,6 +22,7 @@ from engine.run.resume import UnknownOutcomes
 from engine.run.runner import Run
 from engine.storage.files import digest
 from engine.storage.locks import locked
+from engine.triggers.active_flows import is_active
 from engine.triggers.arming import NOT_ARMED, missing_arming_consent
 from engine.triggers.looking import source_key
 from engine.triggers.routes import record_unstarted
@@ -94,7 +95,11 @@ class EventRuns:
         while started != most and (waiting := self._store.next_event(handled[-1] if handled else 0)):
             if time.monotonic() > deadline or sum(map(len, self._messages.values())) > MAX_CHARACTERS:
                 break
-            if not (waiting.run_id and self._take_over(waiting)):
+            if not is_active(self._workspace.data_dir, self._flow.id):
+                break
+            if waiting.run_id:
+                self._take_over(waiting)
+            else:
                 self._run(waiting)
                 started += 1
             handled.append(waiting.number)
@@ -125,15 +130,18 @@ class EventRuns:
             run_id = record_unstarted(self._workspace, self._flow, options, explain(error))
             self._failures[run_id] = f"{event.label}: {explain(error)}"
             return
+        run.begin()
         self._store.assign(waiting.number, run.header.id)
-        self._note(event, self._execute(run))
+        after_attempt(self._workspace, header := run.execute())
+        self._note(event, header)
 
-    def _take_over(self, waiting: WaitingEvent) -> bool:
-        """Deal with the run of a poll that was killed. False if that run never began."""
+    def _take_over(self, waiting: WaitingEvent) -> None:
+        """Deal with the run of a poll that was killed."""
         try:
             header = self._workspace.runs.header(waiting.run_id)
         except NotFound:
-            return False
+            # It ended so long ago that it is no longer kept.
+            return
         # Once only, since the run itself may be what kills the poll.
         if header.status == "interrupted" and header.attempt == 1:
             with suppress(ClewError):
@@ -143,7 +151,6 @@ class EventRuns:
         was_sent = header.attempt > 1 and self._options.deliver and not header.unsent
         if header.status != "running" and not (header.status == "done" and was_sent):
             self._note(waiting.event, header)
-        return True
 
     def _resumption(self, run_id: str) -> Run:
         """Raises if a call was under way that may have had an effect. A person must resume that."""
@@ -156,11 +163,6 @@ class EventRuns:
             if not all(vertex and workspace.catalog.code_of(vertex).effects == "none" for vertex in nodes):
                 raise
         return workspace.prepare_resume(run_id, self._flow, {"*": "repeat"})
-
-    def _execute(self, run: Run) -> RunHeader:
-        header = run.execute()
-        after_attempt(self._workspace, header)
-        return header
 
     def _note(self, event: TriggerEvent, header: RunHeader) -> None:
         runs = self._workspace.runs
@@ -180,11 +182,12 @@ class EventRuns:
         said = {key: text for key, text in self._messages.items() if text and not run_was_silent(text, text, hermes)}
         failures = [*self._failures.values(), *self._troubles]
         for run_id in (*self._messages, *self._failures):
-            # Hermes delivers only the first words of a job that fails, so Clew sends the good results itself.
-            if failures and run_id in said and runs.header(run_id).unsent:
-                deliver(self._workspace, runs, run_id, said[run_id])
-            else:
-                with suppress(NotFound):
+            # A success with no targets may have been pruned by now.
+            with suppress(NotFound):
+                # Hermes delivers only the first words of a job that fails, so Clew sends the good results itself.
+                if failures and run_id in said:
+                    deliver(self._workspace, runs, run_id, said[run_id])
+                else:
                     runs.record_delivery(run_id)
         if len(failures) > 1:
             failures[0] = f"(1 of {len(failures)} failures) {failures[0]}"

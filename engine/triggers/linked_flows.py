@@ -25,6 +25,9 @@ def describe_linked_flow(workspace: "Workspace", link: Link) -> LinkedFlow:
     from engine.nodes.readiness import obstacles
 
     try:
+        if link.run:
+            flow = workspace.runs.setup(link.run).flow
+            return LinkedFlow(link.flow, flow.name, f"Its run {link.run} goes on after a wait.", len(flow.nodes))
         flow = linked_flow(workspace.library, link)
     except (ClewError, OSError) as error:
         return LinkedFlow(link.flow, problems=(explain(error),))

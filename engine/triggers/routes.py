@@ -30,7 +30,7 @@ from engine.run.runner import Run
 from engine.storage.files import new_id, utc_stamp
 from engine.triggers.arming import missing_arming_consent
 from engine.triggers.event_queue import WebhookEvent, enqueue, work_off
-from engine.triggers.readiness import require_ready
+from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow, remove_script, write_script
 from engine.triggers.wakeups import after_attempt
 from engine.workspace import Workspace
@@ -187,6 +187,8 @@ def _prepare(workspace: Workspace, event: WebhookEvent) -> Run:
     graph, link, options = workspace.checked_graph(flow), event.link, _options_of(event)
     if missing_consent(workspace, flow, link):
         raise Refused(NOT_ALLOWED.format(link.route))
+    if not link.trigger:
+        options = replace(options, inputs=inputs_of_unfired_triggers(flow) | options.inputs)
     if (vertex := graph.vertices[link.node]).spec.id == WEBHOOK:
         if link.trigger and vertex.node.bypassed:
             raise Refused(f"{vertex.title} is bypassed.")

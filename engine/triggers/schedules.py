@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from engine.errors import ClewError, NotFound
 from engine.flow.model import Flow
 from engine.home.crons.delivery import read_channels
@@ -15,7 +17,7 @@ from engine.run.limits import refuse_ungranted
 from engine.storage.files import new_id
 from engine.storage.trash import keep_in_trash
 from engine.triggers.linked_jobs import ONCE, clear_spent_scripts, create_job, drop_if_unused, linked_jobs
-from engine.triggers.readiness import require_ready
+from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow
 from engine.triggers.wakeups import after_attempt
 from engine.workspace import Workspace
@@ -67,7 +69,8 @@ def run_job(workspace: Workspace, link: Link, options: RunOptions | None = None)
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
     clear_spent_scripts(workspace.home)
     flow = linked_flow(workspace.library, link)
-    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options or job_options(workspace, link)))
+    options = options or replace(job_options(workspace, link), inputs=inputs_of_unfired_triggers(flow))
+    refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
     header = run.execute()
     after_attempt(workspace, header)
     message = message_of(workspace.runs.view(header.id), workspace.runs)

@@ -166,7 +166,7 @@ def _specs() -> list[NodeSpec]:
         _spec(
             "job",
             "Cron job",
-            "clock-countdown",
+            "timer",
             "Starts the flow after each run of a Hermes cron job, with its answer, while the flow is active.",
             "hermes cron job after finished failed error follow output",
             {"text": "text", "status": "text"},

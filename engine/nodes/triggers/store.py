@@ -38,7 +38,7 @@ class WaitingEvent(Struct, frozen=True):
     number: int
     event: TriggerEvent
     run_id: str
-    """Set before the run begins, so that a poll which is killed leaves word of it."""
+    """Set before the run does any work, so that a poll which is killed leaves word of it."""
 
 
 class TriggerStore:

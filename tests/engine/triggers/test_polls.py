@@ -13,7 +13,10 @@ from msgspec.structs import replace
 
 from engine.nodes.definition import Consent
 from engine.records.pruning import RUNS_KEPT
-from engine.triggers.scripts import write_script
+from engine.triggers.readiness import NotReady
+from engine.triggers.routes import run_route
+from engine.triggers.schedules import run_job
+from engine.triggers.scripts import Link, write_script
 from tests.support.crons import job, put, write_jobs
 from tests.support.flows import add_blocking_type, build, run, statuses
 from tests.support.triggers import Feed, armed, echo_flow, link_to, record_job_run
@@ -298,3 +301,13 @@ def test_an_empty_poll_loads_no_parser_and_writes_no_run(workspace, providers, h
     assert (done.returncode, done.stdout.strip()) == (0, "") and "engine.nodes.triggers.feed" in done.stderr
     assert not [name for name in (" feedparser", "jinja2", "PySide6") if name in done.stderr]
     assert not (workspace.data_dir / "runs").exists()
+
+
+def test_a_plain_schedule_never_takes_the_newest_data_again_and_again(workspace, providers):
+    news = workspace.library.add(echo_flow("rss", "title", url=Feed(providers, 1).url))
+    with pytest.raises(NotReady, match="fires only when the flow is activated"):
+        run_job(workspace, Link(news.id))
+    hook = workspace.library.add(echo_flow("webhook", "text", name="Hook"))
+    run_route(workspace, Link(hook.id, "hook", "t"), '{"order": 1}')
+    assert run(workspace, hook)["nodes"]["t"]["outputs"]["body"] == {"order": 1}
+    assert run_job(workspace, Link(hook.id)) == (True, "{}")

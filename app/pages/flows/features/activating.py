@@ -142,10 +142,9 @@ class Activating(EditorFeature):
 
     def _card(self, trigger: TriggerStatus) -> QWidget:
         go, name = self.page.shell.go, trigger.title
-        buttons = [
-            icon_button("arrow-square-out", f"Open the job of {name}", partial(go, "crons", job))
-            for job in trigger.jobs
-        ]
+        buttons = []
+        if trigger.jobs:
+            buttons.append(icon_button("arrow-square-out", f"Open {name}", partial(go, "crons", trigger.jobs[0])))
         if trigger.route:
             if self.can_edit:
                 buttons.append(icon_button("key", f"New secret for {name}", partial(self._renew, trigger)))
@@ -154,7 +153,7 @@ class Activating(EditorFeature):
         below: list[LayoutPart] = [label(line, "small", wrap=True) for line in lines if line]
         if trigger.trouble:
             below.append(label(trigger.trouble, "bad" if _is_fault(trigger) else "muted", wrap=True))
-        return automation_card("never" if trigger.state == "off" else trigger.state, name, buttons[:3], *below)
+        return automation_card("never" if trigger.state == "off" else trigger.state, name, buttons, *below)
 
     def _renew(self, trigger: TriggerStatus) -> None:
         from app.pages.flows.schedule_dialogs import show_secrets

@@ -60,6 +60,9 @@ class Scheduling(EditorFeature):
         found = self.found
         if vertex or found is None or found.flow_id != self.session.flow.id:
             return None
+        has_triggers = any(node.type.startswith("trigger.") for node in self.session.base.nodes.values())
+        if has_triggers and not (found.jobs or found.routes):
+            return None
         parts: list[LayoutPart] = [
             *map(self._job_row, found.jobs[:_SHOWN]),
             *map(self._route_row, found.routes[:_SHOWN]),
