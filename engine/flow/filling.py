@@ -5,7 +5,6 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.bound import BoundExpression, BoundTemplate, SettingTemplate
-from engine.flow.expressions.program import ParsedText
 from engine.flow.expressions.scope import RunClock
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
@@ -23,7 +22,7 @@ class Filler:
     def __init__(self, vertex: Vertex, clock: RunClock) -> None:
         self._vertex = vertex
         self._clock = clock
-        self._diverted = vertex.diverted_inputs
+        self._diverted = vertex.diverted_inputs if vertex.spec.inputs else ()
 
     def for_node(self, inputs: _Values) -> _Values:
         """The inputs as a call gets them. They also hold what it reads of the clock, which cache keys must cover."""
@@ -50,6 +49,12 @@ class Filler:
 
     def computing(self, compute: _Compute) -> _Compute:
         """`compute`, for the settings as they are typed."""
+        (setting, parsed), *others = self._vertex.expressions
+        plain_text = None if parsed is None or setting.filled_by_node else parsed.plain_text
+        if plain_text and not others and not self._diverted and not self._vertex.spec.checks:
+            # The plain Template, which loops run most.
+            name = setting.name
+            return lambda params, inputs: compute({**params, name: plain_text(inputs)}, inputs)
         if self._diverted:
             return lambda params, inputs: compute(self.params(inputs), self._divert(inputs))
         return lambda params, inputs: compute(self.params(inputs), inputs)
@@ -62,13 +67,12 @@ class Filler:
     def _value(self, setting: Setting, parsed: SettingTemplate | None, inputs: _Values) -> Any:
         if parsed is None:
             return None
-        shape = parsed.shape
         if setting.syntax == "expression":
-            return BoundExpression(setting.title, shape, inputs, self._clock)
+            return BoundExpression(setting.title, parsed.shape, inputs, self._clock)
         if setting.filled_by_node:
             return BoundTemplate(setting.title, parsed, inputs, self._clock)
-        if parsed.form == "text" and type(shape) is ParsedText and shape.plain_text:
-            return shape.plain_text(inputs)
+        if parsed.plain_text:
+            return parsed.plain_text(inputs)
         value = BoundTemplate(setting.title, parsed, inputs, self._clock).render()
         if setting.kind == "list" and isinstance(value, list):
             value = [part for item in value for part in (item if isinstance(item, list) else [item])]

@@ -6,6 +6,7 @@ are text, so they stay text when it is pasted, merged or edited, and an expressi
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -39,7 +40,8 @@ def needs_second_schema(flow: Flow) -> bool:
     """Whether it would mean something else, or nothing, as `clew-flow/1`."""
     if has_new_nodes(flow) or any(_is_new_wire(flow, edge) for edge in flow.edges):
         return True
-    return any(_literal_of(node) != _still_literal(node) or _has_expressions(node) for node in flow.nodes.values())
+    with_braces = (node for node in flow.nodes.values() if any(_openings(node)) or _builds_from_json(node))
+    return any(_literal_of(node) != _still_literal(node) or _has_expressions(node) for node in with_braces)
 
 
 def from_first_schema(flow: Flow) -> Flow:
@@ -107,8 +109,15 @@ def _has_expressions(node: Node) -> bool:
 def _openings(node: Node) -> Iterator[tuple[str, list[re.Match[str]]]]:
     if not node.type.startswith(_NEW_TYPES + _WITHOUT_EXPRESSIONS):
         for name, value in node.params.items():
+            if type(value) is str and name in _FILLED.get(node.type, ()) and _has_only_names(value):
+                continue
             if name != _NEW_SETTINGS.get(node.type) and (texts := list(filter(has_braces, _texts(value)))):
                 yield name, [opening for text in texts for opening in openings_in(text)]
+
+
+@lru_cache(maxsize=4096)
+def _has_only_names(text: str) -> bool:
+    return all(opening.re is PLACEHOLDER for opening in openings_in(text))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, Literal, Protocol
 
 from msgspec import Struct
@@ -11,7 +12,7 @@ from engine.errors import InvalidInput
 from engine.flow.checks import SettingsCheck
 from engine.flow.expressions.bound import SettingTemplate, TemplateForm, parse_setting
 from engine.flow.expressions.parsing import has_braces, likely_names, parse_expression
-from engine.flow.expressions.program import ParsedText, Reads
+from engine.flow.expressions.program import Reads
 from engine.flow.model import Node, Params
 from engine.flow.ports import AFTER, Port, PortRule
 from engine.flow.targets import RunTarget, TargetKind
@@ -106,7 +107,10 @@ class Setting(Struct, frozen=True):
             return SettingTemplate(program, program.reads, "value", typed) if program else None
         if self.syntax == "plain":
             return None
-        form: TemplateForm = "text" if self.kind in ("line", "text") else "json" if self.kind == "json" else "value"
+        if type(typed) is str and self.kind in ("line", "text"):
+            parsed = _parsed_text(typed, literal)
+            return parsed if self.filled_by_node or parsed.has_expressions else None
+        form: TemplateForm = "json" if self.kind == "json" else "value"
         if self.kind == "list" and any("{%" in line for line in typed or ()) and not literal:
             # A block may go over several lines.
             typed = "\n".join(typed)
@@ -157,6 +161,11 @@ class Setting(Struct, frozen=True):
         return int(number) if self.kind == "integer" else number
 
 
+@lru_cache(maxsize=4096)
+def _parsed_text(text: str, literal: frozenset[str]) -> SettingTemplate:
+    return parse_setting(text, "text", literal)
+
+
 def _has_expression(stored: Any) -> bool:
     return type(stored) is str and has_braces(stored)
 
@@ -195,7 +204,8 @@ def read_settings(settings: Iterable[Setting], stored: Params, node: Node | None
             evaluated.append(setting)
     expressions = []
     for setting in evaluated:
-        _choose_by(setting, stored, params)
+        if setting.shown_if:
+            _choose_by(setting, stored, params)
         try:
             parsed = setting.parse(params[setting.name], node) if setting.counts(params) else None
         except InvalidInput as error:
@@ -225,20 +235,19 @@ def checked_setting(rule: SettingsCheck) -> str:
     return getattr(rule, "setting", "")
 
 
-def _expression_ports(expressions: Expressions) -> list[Port]:
+def _expression_ports(expressions: Expressions) -> Iterable[Port]:
     ports: dict[str, Port] = {}
     for setting, parsed in expressions:
         if parsed is None or ALL_NAMES in setting.given:
             continue
-        is_plain = parsed.form == "text" and type(parsed.shape) is ParsedText and parsed.shape.plain_text
-        port_type = "text" if is_plain and not setting.filled_by_node else "any"
+        port_type = "text" if parsed.plain_text and not setting.filled_by_node else "any"
         for name, needed in parsed.reads.names.items():
             if other := ports.get(name):
                 kind = port_type if port_type == other.type else "any"
                 ports[name] = Port(name, kind, placeholder=needed or other.placeholder)
             elif name not in setting.given:
                 ports[name] = Port(name, port_type, placeholder=needed)
-    return list(ports.values())
+    return ports.values()
 
 
 ERROR_PORT = Port("error", "json")
@@ -374,7 +383,7 @@ class NodeSpec(Struct, frozen=True, kw_only=True, omit_defaults=True):
             inputs, outputs = (*inputs, *target.inputs), (*outputs, *target.outputs)
         if params.get(ON_ERROR.name) == "route":
             outputs = (*outputs, ERROR_PORT)
-        by_name = {port.name: port for port in inputs if port != AFTER}
+        by_name = {port.name: port for port in inputs if port != AFTER} if inputs else {}
         for setting in self.settings if self.inputs else ():
             if setting.shown_if and setting.name in by_name and not setting.counts(params):
                 del by_name[setting.name]

@@ -30,6 +30,8 @@ class SettingTemplate(Struct, frozen=True, eq=False):
     form: TemplateForm
     """`text` gives text, `value` keeps the type of a single expression, and `json` is JSON text with values in it."""
     typed: Any = None
+    plain_text: Callable[[Mapping[str, Any]], str] | None = None
+    """For text whose values are all bare names: fills it from them."""
 
     @property
     def parts(self) -> tuple[str | None, ...]:
@@ -63,7 +65,7 @@ def parse_setting(value: Any, form: TemplateForm = "value", literal: frozenset[s
 
     typed = value
     if form == "text" and type(value) is str and (program := parse_text(value, literal)):
-        return SettingTemplate(program, program.reads, form, typed)
+        return SettingTemplate(program, program.reads, form, typed, program.plain_text)
     if form == "json" and not (type(value) is str and JSON_START.match(value)):
         form = "value"
     if form == "json" and not literal and has_braces(value):
