@@ -8,9 +8,8 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import TOOL_STEP
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops
-from engine.flow.placeholders import placeholder_for
 from engine.flow.spec import CACHE, CALL_SETTINGS, ON_ERROR, Specs
-from engine.flow.step_parameters import check_name, fill_arguments
+from engine.flow.step_parameters import check_name, fill_arguments, placeholder_for
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX
 
 _RUN_SETTINGS = {setting.name for setting in (*CALL_SETTINGS, ON_ERROR)}

@@ -93,17 +93,6 @@ def shell_places(command: str, spans: Sequence[CodeSpan]) -> list[ShellPlace]:
     return [reader.place_at(start) for start, _ in spans]
 
 
-def shell_quotes(command: str, spans: Sequence[CodeSpan]) -> list[str]:
-    places = shell_places(command, spans)
-    if any(place.document or place.outer_quotes for place in places):
-        raise _unsafe("a here-document or a script")
-    return [place.quote for place in places]
-
-
-def shell_word(value: str, quote: str, may_be_home: bool) -> str:
-    return _written(value, ShellPlace(quote), may_be_home)
-
-
 def starts_word(command: str, span: CodeSpan) -> bool:
     return command[max(span[0] - 1, 0) : span[0]] in " \t\n;|&(<>"
 
@@ -137,7 +126,7 @@ def check_python_strings(code: str, spans: Sequence[CodeSpan]) -> None:
                 strings.append(tuple(starts[line - 1] + column for line, column in (token.start, token.end)))
     for start, end in spans:
         if code[start - 1 : start] == "\\" or not any(first < start and end < last for first, last in strings):
-            raise InvalidInput("In Python code, a parameter must stand inside a plain string, such as '…'.")
+            raise InvalidInput("In Python code, a value must stand inside a plain string, such as '…'.")
 
 
 def python_text(value: str) -> str:

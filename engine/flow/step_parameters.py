@@ -6,11 +6,15 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow import quoting
-from engine.flow.placeholders import UNSPACED_PLACEHOLDER, placeholder_for
+from engine.flow.expressions.parsing import plain_program
+from engine.flow.tool_code import fill_code
 from engine.flow.tools import CODE_ARGUMENTS
 
 RESERVED = ("cwd", "after", "timeout_s")
 """The step node's own ports and the runner's."""
+UNSPACED_PLACEHOLDER = re.compile(r"\{\{([^\W\d]\w*)\}\}")
+"""The only form that a Tool step fills. Its arguments are recorded as they ran, and may hold another program's
+template, whose `{{ name }}` must stay text."""
 _NAME = re.compile(r"[A-Za-z]\w{0,39}", re.ASCII)
 
 Arguments = dict[str, Any]
@@ -25,6 +29,10 @@ def check_name(name: str) -> str:
     return name
 
 
+def placeholder_for(name: str) -> str:
+    return "{{" + name + "}}"
+
+
 def placeholders_in(text: str) -> set[str]:
     return set(UNSPACED_PLACEHOLDER.findall(text))
 
@@ -36,13 +44,7 @@ def fill_arguments(tool: str, arguments: Arguments, values: Mapping[str, str]) -
 def fill(text: str, values: Mapping[str, str], language: str = "") -> str:
     """Replace each placeholder with its value, quoted for `language`. Braces inside a value stay text."""
     found = [match for match in UNSPACED_PLACEHOLDER.finditer(text) if match[1] in values]
-    spans, pieces = [match.span() for match in found], [values[match[1]] for match in found]
-    if language == "shell":
-        return quoting.fill_shell(text, spans, pieces, home=True)
-    if language == "python" and spans:
-        quoting.check_python_strings(text, spans)
-        pieces = [quoting.python_text(value) for value in pieces]
-    return quoting.splice(text, spans, pieces)
+    return fill_code(plain_program(text, found).pieces(dict(values)), language) if found else text
 
 
 def extract_from_arguments(tool: str, arguments: Arguments, value: str, name: str) -> Arguments:

@@ -1,5 +1,7 @@
 """Writes values into a shell command or Python code, for expressions and for the parameters of Tool steps alike."""
 
+from itertools import accumulate
+
 from engine.flow import quoting
 from engine.flow.expressions.program import ValueText
 
@@ -13,28 +15,20 @@ def outline_of(pieces: list[str]) -> str:
 
 def fill_code(pieces: list[str], language: str) -> str:
     """Joins a text's pieces, each value quoted for `language`. Raises where no quoting keeps a value from running."""
-    places, spans, position = [], [], 0
-    for place, piece in enumerate(pieces):
-        length = len(_STAND_IN if isinstance(piece, ValueText) else piece)
-        if isinstance(piece, ValueText):
-            places.append(place)
-            spans.append((position, position + length))
-        position += length
-    outline, filled = outline_of(pieces), list(pieces)
+    outline = outline_of(pieces)
+    values = [str(piece) for piece in pieces if isinstance(piece, ValueText)]
+    ends = accumulate(len(_STAND_IN if isinstance(piece, ValueText) else piece) for piece in pieces)
+    spans = [
+        (end - len(_STAND_IN), end) for end, piece in zip(ends, pieces, strict=True) if isinstance(piece, ValueText)
+    ]
     if language == "shell":
-        for place, quote, span in zip(places, quoting.shell_quotes(outline, spans), spans, strict=True):
-            filled[place] = quoting.shell_word(pieces[place], quote, starts_word(outline, span))
-    elif language == "python" and spans:
+        return quoting.fill_shell(outline, spans, values, home=True)
+    if language == "python" and spans:
         quoting.check_python_strings(outline, spans)
-        for place in places:
-            filled[place] = quoting.python_text(pieces[place])
-    return "".join([*filled, ""])
+        values = [quoting.python_text(value) for value in values]
+    return quoting.splice(outline, spans, values)
 
 
 def check_places(parts: tuple[str | None, ...], language: str) -> None:
     """Raises if no quoting would keep the values text. `parts` is typed code, with None for each value."""
     fill_code([ValueText() if part is None else part for part in parts], language)
-
-
-def starts_word(command: str, span: quoting.CodeSpan) -> bool:
-    return command[max(span[0] - 1, 0) : span[0]] in " \t\n;|&(<>"

@@ -33,6 +33,7 @@ CATEGORIES = (
     "Lists",
     "JSON",
     "Logic",
+    "Memory",
     "Models",
     "Web",
     "Files",

@@ -8,7 +8,7 @@ from engine.flow.operations import apply_ops
 from tests.support.agent import grant_all
 from tests.support.flows import build, run
 
-VALUE = "it's $(echo no); \"x\" {{ 1 }}"
+VALUE = 'it\'s $(echo no); "x" {{ 1 }}'
 
 
 def test_values_stay_text_and_grants_hold(hermes, workspace, tmp_path):
@@ -28,7 +28,7 @@ def test_values_stay_text_and_grants_hold(hermes, workspace, tmp_path):
     assert result(echo) == f"{VALUE}|<{len(VALUE)}>|"
     edit = {"op": "update_node", "node": "it", "params": {"command": "echo {{ row.name }}"}}
     assert "blocked" in result(apply_ops(echo, [edit], workspace.catalog).flow)
-    assert result(saved("tool:execute_code", {"code": "print('{{ row.name }}')"})) == VALUE
+    assert result(saved("tool:terminal", {"command": "cat <<END\n{{ row.name }}\nEND"})) == VALUE
     assert "no person approved" in result(saved("tool:terminal", {"command": "echo {{ row.name }} | sh"}))
     with pytest.raises(InvalidInput, match="inside a plain string"):
         result(saved("tool:execute_code", {"code": "print({{ row.name }})"}))
