@@ -37,19 +37,23 @@ _KEEPS_STATE = re.compile(r"\b(?:random|uuid|secrets|decimal|os|sys)\b")
 _HARNESS = """
 import json
 
+# Other objects would leave the sandbox as the text that describes them.
+PASSED_AS_THEY_ARE = (
+    "NoneType bool int float str bytes set frozenset date time datetime timedelta Decimal UUID PosixPath".split()
+)
+
 def listed(value, depth=0):
     if depth > 100:
         raise ValueError("the result of main holds itself, or is nested too deeply")
     if isinstance(value, dict):
         return {key: listed(part, depth + 1) for key, part in value.items()}
-    if isinstance(value, (str, bytes, set, frozenset)) or hasattr(value, "_asdict"):
+    kind = type(value).__name__.rpartition(".")[2]
+    if kind in PASSED_AS_THEY_ARE or hasattr(value, "_asdict") or hasattr(value, "__dataclass_fields__"):
         return value
-    if type(value).__name__ in ("function", "builtin_function_or_method", "method", "type"):
-        raise TypeError("main gave a function or a class, and not a value")
     try:
         parts = iter(value)
     except TypeError:
-        return value
+        raise TypeError(f"the result of main holds a value of the type {kind}, which JSON can't") from None
     return [listed(part, depth + 1) for part in parts]
 
 def run(code, inputs):

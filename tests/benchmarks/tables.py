@@ -68,7 +68,9 @@ def write_orders(path, count):
 
 
 def totals_flow():
-    summed = '{"customer": item.key, "orders": item.items | length, "total": item.items | sum(attribute="total") | round(2)}'  # noqa: E501
+    summed = (
+        '{"customer": item.key, "orders": item.items | length, "total": item.items | sum(attribute="total") | round(2)}'  # noqa: E501
+    )
     nodes = {
         "read": ("file.read", {"path": "orders.csv"}),
         "paid": ("list.filter", {"op": "where", "where": 'item.status == "paid" and item.price > 10'}),

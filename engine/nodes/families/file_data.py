@@ -75,7 +75,7 @@ def _file_settings(formats: dict[str, str]) -> tuple[Setting, ...]:
 
 def node_types(catalog: Catalog) -> list[NodeType]:
     from engine.nodes.file_data import listing, reading, writing
-    from engine.nodes.files.folders import folder_consents
+    from engine.nodes.files.folders import folder_consents, refuse_unnamed_folder
 
     return [
         NodeType(
@@ -134,6 +134,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 summary=("path",),
             ),
             consents=lambda vertex: folder_consents(vertex, reading.READ_PATH),
+            permit=lambda call: refuse_unnamed_folder(call, reading.READ_PATH),
             perform=reading.read_file,
             effects="none",
             # So that a resume sees that the file has been mended.
@@ -177,6 +178,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 summary=("path", "mode"),
             ),
             consents=lambda vertex: folder_consents(vertex, writing.WRITE_PATH),
+            permit=lambda call: refuse_unnamed_folder(call, writing.WRITE_PATH),
             perform=writing.write_file,
             dry_run=writing.describe_write,
             unpaid=True,

@@ -22,6 +22,7 @@ from engine.nodes.file_data.tables import (
     in_columns_of,
     is_blank,
     note_titles,
+    refuse_data_as_header,
     table_of,
 )
 
@@ -45,6 +46,7 @@ def read_csv(text: str, options: FileOptions) -> list[Any]:
         return []
     note_titles([row for row in layout.rows[: layout.header_index] if not _is_sep_line(row)], options)
     header = _unguarded(layout.header)
+    refuse_data_as_header(header, options)
     names, cells = column_names(header), _columns(text, layout, options)
     if "'" in text:
         cells = list(map(_unguarded, cells))
@@ -187,9 +189,8 @@ def _spelled(column: list[Any], delimiter: str, decimal: str) -> list[str]:
     if re.search(r"\0['=+\-@\t\r]", joined):
         column = list(map(_guarded, column))
     # Other delimiters too, so that a reader finds the right one in a file of one column or of few rows.
-    needs_quotes = re.compile(
-        f'["\r\n,;\t{re.escape(delimiter)}]' if decimal != "," else f'["\r\n;\t{re.escape(delimiter)}]'
-    ).search
+    others = ";|\t" if decimal == "," else ",;|\t"
+    needs_quotes = re.compile(f'["\r\n{others}{re.escape(delimiter)}]').search
     if needs_quotes(joined):
         column = ['"{}"'.format(cell.replace('"', '""')) if needs_quotes(cell) else cell for cell in column]
     return column

@@ -124,12 +124,13 @@ def _is_table(layout: CsvLayout) -> bool:
     return (
         not has_titles
         or (2 * sum(len(row) > 1 for row in layout.body) >= max(len(layout.body), 1))
-        or _is_apart(layout)
+        or _is_lone_header(layout)
     )
 
 
-def _is_apart(layout: CsvLayout) -> bool:
-    return not layout.body and not layout.has_spaces and layout.header_index < 3
+def _is_lone_header(layout: CsvLayout) -> bool:
+    """For a header under a title, with no rows: it is no mere cell with a comma in it."""
+    return not layout.body and (len(layout.header) > 2 or is_blank(layout.rows[layout.header_index - 1]))
 
 
 def _merit(layout: CsvLayout) -> tuple[float, int, int]:

@@ -27,6 +27,7 @@ from engine.nodes.file_data.tables import (
     in_columns_of,
     is_blank,
     note_titles,
+    refuse_data_as_header,
     table_of,
 )
 from engine.storage.files import MIB, size_in_words
@@ -53,6 +54,7 @@ def read_xlsx(data: bytes, options: FileOptions) -> list[Any]:
     if not sheet.rows:
         return []
     header, body = _header_and_body(sheet, options)
+    refuse_data_as_header(header, options)
     names, body = column_names(header), body[: max(0, len(body) - options.footer_lines)]
     cells = zip(*body, strict=True) if body else [()] * len(names)
     columns = [_typed(column, name in options.text_columns) for name, column in zip(names, cells, strict=True)]

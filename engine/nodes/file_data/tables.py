@@ -18,6 +18,7 @@ MAX_CELLS = 20_000_000
 MAX_COLUMNS = 16_384
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_YEAR = re.compile(r"(?:19|20)\d\d")
 
 
 class Table(Struct):
@@ -54,8 +55,19 @@ def header_index(rows: list[list[str]]) -> int:
 
 def holds_names(row: Sequence[str]) -> bool:
     """Years may head columns; other numbers and dates are data."""
-    cells = [cell.strip() for cell in row if cell.strip() and not re.fullmatch(r"(?:19|20)\d\d", cell.strip())]
+    cells = [cell.strip() for cell in row if cell.strip() and not _YEAR.fullmatch(cell.strip())]
     return bool(cells) and not any(is_number(cell) or re.fullmatch(r"[\d.,:/ T-]+", cell) for cell in cells)
+
+
+def refuse_data_as_header(header: Sequence[str], options: FileOptions) -> None:
+    """Whole numbers may head columns beside a name, as months do. Taking data for the header would lose that row."""
+    numbers = [cell for cell in map(str.strip, header) if is_number(cell) and not _YEAR.fullmatch(cell)]
+    is_data = len(numbers) == _filled_cells(header) or not all(map(str.isdecimal, numbers))
+    if numbers and is_data and options.header_line is None:
+        raise InvalidInput(
+            f"{options.name} seems to have no header: its first row holds {numbers[0]}. "
+            "Set the Header line to 0 if so, and otherwise to the header's line."
+        )
 
 
 def column_names(header: Sequence[str]) -> list[str]:

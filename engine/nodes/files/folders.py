@@ -67,6 +67,18 @@ def permitted_path(call: Call, setting: PathSetting, text: str, base: Path | Non
     return path_within(home, call.flow_id, folders, text, setting.access, base)
 
 
+def refuse_unnamed_folder(call: Call, setting: PathSetting) -> None:
+    """A grant for an input's folder is lost to a run with another input, so the refusal names a way out of that."""
+    typed = call.vertex.params
+    if _LEADING_VALUE.match(typed[setting.name].strip()) and not typed["folder"].strip():
+        for consent in folder_consents(call.vertex, setting):
+            if not call.granted(consent):
+                raise Refused(
+                    f"It is blocked until you allow it, on its card or with `clew flow grant`: {consent.question} "
+                    "If each run gives another path, first type the folder that holds them all in the node's Folder."
+                )
+
+
 def file_path(call: Call, setting: PathSetting) -> Path:
     """As `permitted_path`, for a node's file. A relative path leads to the node's Folder, if it has one."""
     text, folder = call.params[setting.name], call.params["folder"]

@@ -60,7 +60,8 @@ def test_results_become_json(workspace, expression, value):
     [
         ("return {'a': [1, float('nan')]}", "holds NaN at ['a'][1]"),
         ("return b'x'", "of the type bytes"),
-        ("return main", "gave a function"),
+        ("return main", "of the type function"),
+        ("import re; return [re.match('a', 'a')]", "of the type Match"),
         ("a = []; a.append(a); return a", "itself"),
         ("return {}['x']", "Line 3: KeyError"),
         ("import requests", "Line 3: ModuleNotFoundError"),

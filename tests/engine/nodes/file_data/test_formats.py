@@ -131,6 +131,7 @@ def test_one_cell_that_is_no_plain_number_keeps_its_column_text(cell):
         ("a,b\n1,2,3\n4,5,6\n", "a.csv", "line 2: the row has 3 cells"),
         ('a,b\n1,2\n"x,3\n4,5\n', "a.csv", "line 3: a cell begins with a quote"),
         ("a,b,c\n1,2,3\nMade by X\n", "a.csv", "line 3: 'Made by X' is one cell"),
+        ("Al,1.5\nBo,2\n", "a.csv", "seems to have no header"),
         ("a;b\n1.234;x\n", "a.csv", "in the column a, 1.234 may be 1234 or"),
         ('a,b\n"1,234",x\n', "a.csv", "Set the Decimal mark"),
         ("a,b;c\nd,e;f\n", "a.csv", "Set the Delimiter"),
