@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
+from itertools import chain
 from typing import Any
 
 from msgspec import Struct
@@ -39,6 +40,7 @@ __all__ = [
 MASK = "[REDACTED]"
 _JSON_SCALAR = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _SHORTEST_SUSPECT = 6
+_LONG_LIST = 16
 # What a node holds, as a flow's file and a run's record name it.
 _NODE_VALUES = ("outputs", "inputs", "pin")
 _known = SecretValues()
@@ -65,7 +67,10 @@ def without_secrets(text: str) -> str:
 
 
 def value_without_secrets(value: Any, more: SecretValues | None = None) -> Any:
-    """A copy of a JSON value, with `without_secrets` applied to each text, key and number. `more` are masked too."""
+    """A JSON value with `without_secrets` applied to each text, key and number. `more` are masked too.
+
+    Rows that need no mask are not copied.
+    """
     _known.refresh()
     mask_key = lru_cache(4096)(_without_secrets)
 
@@ -73,10 +78,26 @@ def value_without_secrets(value: Any, more: SecretValues | None = None) -> Any:
         if isinstance(part, dict):
             return _with_keys(((key, copy(item)) for key, item in part.items()), mask_key)
         if isinstance(part, list | tuple):
-            return [copy(item) for item in part]
+            is_clean = len(part) >= _LONG_LIST and _is_plain_table(part, more)
+            return list(part) if is_clean else [copy(item) for item in part]
         return _without_secrets(part, more) if isinstance(part, str) else _number_or_mask(part)
 
     return copy(value)
+
+
+def _is_plain_table(items: list[Any] | tuple[Any, ...], more: SecretValues | None) -> bool:
+    """Whether it is a list of flat rows, or of plain values, with no secret. Each different text is searched once."""
+    rows = set(map(type, items)) == {dict}
+    try:
+        cells = {*chain.from_iterable(items), *chain.from_iterable(map(dict.values, items))} if rows else set(items)
+    except TypeError:
+        return False
+    if tuple in set(map(type, cells)):
+        return False
+    numbers = (cell for cell in cells if type(cell) in (int, float) and 99_999 < cell < 10**100)
+    texts = [*(cell for cell in cells if isinstance(cell, str)), *map(str, numbers)]
+    joined = "\n".join(texts)
+    return not (_known.spans(joined) or unmistakable_spans(joined) or (more and more.spans(joined)))
 
 
 def _without_secrets(text: str, more: SecretValues | None = None) -> str:

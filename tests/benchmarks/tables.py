@@ -69,7 +69,7 @@ def write_orders(path, count):
 
 def totals_flow():
     summed = (
-        '{"customer": item.key, "orders": item.items | length, "total": item.items | sum(attribute="total") | round(2)}'  # noqa: E501
+        '{"customer": item.key, "orders": item.items | length, "total": item.items | sum(attribute="total") | round(2)}'
     )
     nodes = {
         "read": ("file.read", {"path": "orders.csv"}),
