@@ -85,6 +85,7 @@ _REQUEST = NodeSpec(
             "The next page's address, or nothing at the end. It sees body, headers, links and page.",
             syntax="expression",
             given=_PAGE_NAMES,
+            advanced=True,
             example="links.next",
         ),
         Setting(
@@ -94,6 +95,7 @@ _REQUEST = NodeSpec(
             help="It stops there, with a warning if there are more. Blank reads all, and fails past 100.",
             minimum=1,
             maximum=10_000,
+            advanced=True,
         ),
         Setting(
             "read_as",
@@ -143,7 +145,7 @@ _EXTRACT = NodeSpec(
     title="Extract from HTML",
     category="Web",
     description="Takes what a CSS selector matches out of a page: texts, fields, or a table's rows by its header.",
-    icon="code",
+    icon="browser",
     keywords=("scrape", "css", "selector", "table", "parse", "page", "links"),
     inputs=(Port("html", required=True),),
     outputs=(Port("items", "json"),),

@@ -9,7 +9,7 @@ import feedparser
 
 from engine.errors import InvalidInput
 from engine.nodes.web.feed_dates import utc_of
-from engine.nodes.web.html_text import text_of_html
+from engine.nodes.web.html_text import parse_html, text_of_html
 from engine.nodes.web.urls import whole_link
 from engine.storage.files import digest
 
@@ -86,9 +86,7 @@ def _without_cdata(document: str) -> str:
 
 
 def _feed_of_page(html: str, base: str) -> str:
-    from selectolax.lexbor import LexborHTMLParser
-
-    link = LexborHTMLParser(html[:100_000]).css_first('link[type*="rss"][href], link[type*="atom"][href]')
+    link = parse_html(html[:100_000]).css_first('link[type*="rss"][href], link[type*="atom"][href]')
     return f" It names its feed: {whole_link(base, link.attributes['href'] or '')[:200]}" if link else ""
 
 

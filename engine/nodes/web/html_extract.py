@@ -5,14 +5,14 @@ from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
-from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
+from selectolax.lexbor import LexborNode, SelectolaxError
 
 from engine.errors import InvalidInput
 from engine.flow.values import MAX_CHARACTERS, check_size, defuse, media_of, sample, to_text
 from engine.nodes.definition import Call, Values
 from engine.nodes.web.charsets import decoded
 from engine.nodes.web.html_tables import rows_of
-from engine.nodes.web.html_text import text_in
+from engine.nodes.web.html_text import parse_html, text_in
 from engine.nodes.web.pairs import named_values
 from engine.nodes.web.run_files import bytes_of
 from engine.nodes.web.urls import whole_link
@@ -41,7 +41,7 @@ def extract(call: Call) -> Values:
         html = decoded(bytes_of(call, html, MAX_CHARACTERS), "")
     elif isinstance(html, dict | list):
         raise InvalidInput(f"Input html takes a page's text, not {sample(html)}.")
-    page = LexborHTMLParser(to_text(html).removeprefix("\ufeff"))
+    page = parse_html(to_text(html).removeprefix("\ufeff"))
     assert page.root
     whole = _field_of(params["selector"])
     fields = {name: _field_of(written) for name, written in _written_fields(params["fields"]).items()}
@@ -50,8 +50,9 @@ def extract(call: Call) -> Values:
     base = params["base_url"].strip()
     if base and (declared := page.css_first("base[href]")):
         base = whole_link(base, declared.attributes["href"] or "")
+    # A selector that can't be read is a fault also when nothing matches.
     for field in fields.values():
-        _matches(LexborHTMLParser("<p>").css("html")[0], field.selector)
+        _matches(parse_html("<p>").css("html")[0], field.selector)
     items: list[Any] = []
     size = 0
     for match in _matches(page.root, whole.selector):

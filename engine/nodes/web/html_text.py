@@ -1,7 +1,14 @@
 """The text of a piece of HTML, as a reader sees it."""
 
+import re
+
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from engine.errors import InvalidInput
+
+MAX_OPEN_ELEMENTS = 50_000
+_CLOSES_ITSELF = r"(?:a|area|br|col|dd|dt|hr|img|input|li|link|meta|option|p|source|td|th|tr|wbr)\b"
+_OPENING, _CLOSING = (re.compile(rf"{start}(?!{_CLOSES_ITSELF})[a-z]", re.IGNORECASE) for start in ("<", "</"))
 _UNSEEN = frozenset(("script", "style", "template", "-comment"))
 _BLOCKS = frozenset(
     (
@@ -10,6 +17,15 @@ _BLOCKS = frozenset(
         *("li", "main", "nav", "ol", "option", "p", "pre", "section", "summary", "table", "td", "th", "title", "ul"),
     )
 )
+
+
+def parse_html(html: str) -> LexborHTMLParser:
+    """The parser's time grows with the square of the depth, and Stop can't reach it."""
+    if html.count("<") > MAX_OPEN_ELEMENTS:
+        left_open = len(_OPENING.findall(html)) - len(_CLOSING.findall(html)) - html.count("/>")
+        if left_open > MAX_OPEN_ELEMENTS:
+            raise InvalidInput(f"The HTML leaves more than {MAX_OPEN_ELEMENTS:,} elements open, which is the limit.")
+    return LexborHTMLParser(html)
 
 
 def text_in(element: LexborNode) -> str:
@@ -34,5 +50,5 @@ def text_in(element: LexborNode) -> str:
 
 
 def text_of_html(html: str) -> str:
-    body = LexborHTMLParser(f"<body>{html}").body
+    body = parse_html(f"<body>{html}").body
     return text_in(body) if body else ""

@@ -7,7 +7,7 @@ from engine.errors import InvalidInput
 from engine.flow.values import is_empty, sample, to_text
 from engine.storage.files import parse_json
 
-_LINE = re.compile(r"\s*([^:=]+?)\s*[:=]\s*(.*?)\s*")
+_LINE = re.compile(r"([^:=]+)[:=](.*)")
 _OPENS_JSON = re.compile(r"\s*(?:\[|\{(?![{%#]))")
 
 
@@ -35,5 +35,5 @@ def _pair(row: Any, title: str) -> tuple[str, Any]:
     if isinstance(row, list) and len(row) == 2:
         return to_text(row[0]), row[1]
     if isinstance(row, str) and (line := _LINE.fullmatch(row)):
-        return line[1], line[2]
+        return line[1].strip(), line[2].strip()
     raise InvalidInput(f"{title}: {sample(row)} is not a name and a value.")

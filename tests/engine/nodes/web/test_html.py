@@ -57,6 +57,7 @@ def test_what_is_wrong_is_said(workspace):
     assert "not a CSS selector" in extract(workspace, selector="li[")["error"]
     assert "not a CSS selector" in extract(workspace, selector="h1", fields={"a": "//a"})["error"]
     assert "Nothing was found for h1" in extract(workspace, selector="h1")["note"]
+    assert "elements open" in extract(workspace, "<div>" * 60_000, selector="h1")["error"]
     assert "page's text" in extract(workspace, {"a": 1}, selector="h1")["error"]
     assert (
         "1,000,000 cells" in extract(workspace, "<table>" + "<tr><td colspan=999>x" * 1100, selector="table")["error"]

@@ -16,7 +16,7 @@ from PIL import Image
 from engine.bridge.cancellation import Cancellation
 from engine.nodes.web import client
 from engine.records.options import RunOptions
-from tests.support.agent import grant_all
+from tests.support.agent import agent_of, grant_all
 from tests.support.flows import build, run
 from tests.support.web import HANG_UP, Site, in_turn, redirect, run_node
 
@@ -295,6 +295,19 @@ def test_a_dry_run_reads_and_sends_nothing(workspace, site):
     flow = build({"get": ("http.request", {"url": site.url}), "post": ("http.request", post)}, "get.body post.got")
     would = run(workspace, flow, dry_run=True)["nodes"]["post"]["would"]
     assert (site.targets, would) == (["/"], f'Would send POST {site.url}/to with 7 bytes: {{"n":1}}')
+
+
+def test_an_agent_runs_a_long_loop_of_gets_and_a_resume_repeats_only_what_failed(workspace, site):
+    site.routes = {f"/{n}": n for n in range(120)} | {"/119": in_turn((500, b""), 119)}
+    nodes = {"all": ("input.json", {"value": list(range(120))}), "each": "logic.foreach", "end": "logic.collect"}
+    nodes["get"] = ("http.request", {"url": site.url + "/{{ n }}"})
+    flow = workspace.library.add(build(nodes, "all.value each.list", "each.item get.n", "get.body end.value"))
+    agent = agent_of(workspace)
+    assert "500" in json.dumps(agent("flow_run", flow=flow.id))
+    (failed,) = workspace.runs.headers(flow.id)
+    agent("flow_resume", run=failed.id)
+    assert workspace.runs.view(failed.id).outputs("end")["list"] == list(range(120))
+    assert len(site.requests) == 121
 
 
 def test_https_needs_a_trusted_certificate(ask, tmp_path, monkeypatch):
