@@ -7,7 +7,7 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.home.web_rules import WebRules
 from engine.nodes.files.store import MAX_BYTES
-from engine.nodes.web.addresses import Access
+from engine.nodes.web.addresses import WebAccess
 from engine.nodes.web.client import WebClient, WebRequest
 from engine.nodes.web.connections import WebError, time_limit
 from engine.nodes.web.urls import parse_url
@@ -29,7 +29,7 @@ def download(
     except InvalidInput:
         raise Refused("Clew downloads only from http and https links.") from None
     own_hosts = os.environ.get("CLEW_MEDIA_HOSTS", "").casefold().replace(",", " ").split()
-    access = Access(WebRules(), own_hosts, "If it is a server of yours, add {place} to CLEW_MEDIA_HOSTS.")
+    access = WebAccess(WebRules(), own_hosts, "If it is a server of yours, add {place} to CLEW_MEDIA_HOSTS.")
     try:
         with time_limit(max_seconds, cancellation) as late, target.open("wb") as stream:
             client = WebClient(access=access, cancellation=late, max_bytes=max_bytes, max_redirects=MAX_REDIRECTS)

@@ -60,7 +60,7 @@ def is_named(url: Url, hosts: Iterable[str]) -> bool:
     return any(fnmatchcase(form, host.replace("[", "[[]")) for host in hosts for form in (place, with_port))
 
 
-class Access(Struct, frozen=True):
+class WebAccess(Struct, frozen=True):
     """Where one piece of work may connect."""
 
     rules: WebRules
@@ -87,3 +87,6 @@ class Access(Struct, frozen=True):
 
     def _is_fake(self, address: str) -> bool:
         return any(unwrapped(address) in network for network in self.rules.fake_ip_ranges)
+
+
+Access = WebAccess

@@ -20,8 +20,8 @@ from msgspec.structs import replace
 from engine import VERSION
 from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
-from engine.nodes.web.addresses import Access, is_named
-from engine.nodes.web.connections import Connection, WebError, connect, hang_up, keep_idle, take_idle
+from engine.nodes.web.addresses import WebAccess, is_named
+from engine.nodes.web.connections import HostConnection, WebError, connect, hang_up, keep_idle, take_idle
 from engine.nodes.web.urls import READING_METHODS, Url
 from engine.storage.files import MIB, size_in_words
 
@@ -81,7 +81,7 @@ class WebResponse(Struct, frozen=True):
 class WebClient(Struct, kw_only=True):
     """The rules and limits for the requests of one piece of work."""
 
-    access: Access
+    access: WebAccess
     cancellation: Cancellation
     deadline: float = 0
     """By `time.monotonic`. A busy server is not waited for beyond it. The cancellation is what enforces it."""
@@ -231,7 +231,7 @@ def basic_login(login: str) -> str:
     return base64.b64encode(login.encode()).decode()
 
 
-def _ask(connection: Connection, request: WebRequest) -> HTTPResponse:
+def _ask(connection: HostConnection, request: WebRequest) -> HTTPResponse:
     url = request.url
     usual = {"Host": url.place, **_USUAL_HEADERS}
     if url.login:

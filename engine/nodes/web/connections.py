@@ -14,7 +14,7 @@ from http.client import HTTPConnection
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
-from engine.nodes.web.addresses import Access
+from engine.nodes.web.addresses import WebAccess
 from engine.nodes.web.urls import Url
 
 _CONNECT_S = 15
@@ -28,7 +28,7 @@ class WebError(ClewError):
     code = "web_failed"
 
 
-class Connection:
+class HostConnection:
     """On a socket of our own: no proxy variable applies, and no second look-up can give another address."""
 
     def __init__(self, url: Url, address: str, line: socket.socket) -> None:
@@ -41,12 +41,12 @@ class Connection:
         self.idle_since = 0.0
 
 
-_idle: list[Connection] = []
+_idle: list[HostConnection] = []
 """Oldest first."""
 _lock = threading.Lock()
 
 
-def connect(url: Url, access: Access, cancellation: Cancellation) -> Connection:
+def connect(url: Url, access: WebAccess, cancellation: Cancellation) -> HostConnection:
     try:
         found = socket.getaddrinfo(url.host, url.port, type=socket.SOCK_STREAM)
     except socket.gaierror as error:
@@ -56,7 +56,7 @@ def connect(url: Url, access: Access, cancellation: Cancellation) -> Connection:
     for family, kind, protocol, _, target in found:
         try:
             line = _dial(socket.socket(family, kind, protocol), target, url, cancellation)
-            return Connection(url, str(target[0]), line)
+            return HostConnection(url, str(target[0]), line)
         except ssl.SSLCertVerificationError as error:
             raise WebError(f"The certificate of {url.host} is not trusted: {error.verify_message}.") from None
         except OSError as error:
@@ -65,7 +65,7 @@ def connect(url: Url, access: Access, cancellation: Cancellation) -> Connection:
     raise WebError(f"Could not connect to {url.place}: {cause}.")
 
 
-def take_idle(url: Url, access: Access) -> Connection | None:
+def take_idle(url: Url, access: WebAccess) -> HostConnection | None:
     origin = url.origin
     with _lock:
         _close_stale()
@@ -80,7 +80,7 @@ def take_idle(url: Url, access: Access) -> Connection | None:
     return found
 
 
-def keep_idle(connection: Connection) -> None:
+def keep_idle(connection: HostConnection) -> None:
     with _lock:
         connection.idle_since = time.monotonic()
         _idle.append(connection)

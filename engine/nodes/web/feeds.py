@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled, ClewError, InvalidInput, explain
-from engine.nodes.web.addresses import Access
+from engine.nodes.web.addresses import WebAccess
 from engine.nodes.web.charsets import decoded
 from engine.nodes.web.client import GZIP_START, WebClient, WebRequest, too_large, unpacked
 from engine.nodes.web.connections import WebError, time_limit
@@ -62,7 +62,7 @@ class FeedsRead(Struct, frozen=True):
 
 
 def read_feeds(
-    urls: Iterable[str], access: Access, cancellation: Cancellation, seconds: float = SECONDS_FOR_ALL
+    urls: Iterable[str], access: WebAccess, cancellation: Cancellation, seconds: float = SECONDS_FOR_ALL
 ) -> FeedsRead:
     """Raises only if none of them can be read. Those that have not answered after `seconds` count as bad."""
     from concurrent.futures import ThreadPoolExecutor
@@ -96,7 +96,7 @@ def read_feeds(
 
 
 def fetch_feed(
-    address: str, access: Access, cancellation: Cancellation, seconds: float = SECONDS_FOR_A_FEED
+    address: str, access: WebAccess, cancellation: Cancellation, seconds: float = SECONDS_FOR_A_FEED
 ) -> FetchedFeed:
     request = WebRequest("GET", parse_url(address), _ACCEPT)
     with time_limit(seconds, cancellation) as late:

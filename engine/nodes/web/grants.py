@@ -17,7 +17,7 @@ from engine.home.env_file import read_env
 from engine.home.profiles import Home
 from engine.home.web_rules import web_rules
 from engine.nodes.definition import Call, Consent
-from engine.nodes.web.addresses import Access, looks_private
+from engine.nodes.web.addresses import WebAccess, looks_private
 from engine.nodes.web.urls import READING_METHODS, addresses_in, parse_url
 
 SENT_SETTINGS = ("url", "headers", "query", "body")
@@ -68,9 +68,9 @@ def needs_named_host(vertex: Vertex) -> bool:
     return bool(typed.secrets) or typed.method not in READING_METHODS
 
 
-def access_of(call: Call, consents: list[Consent]) -> Access:
+def access_of(call: Call, consents: list[Consent]) -> WebAccess:
     hosts = [host for consent in consents if call.granted(consent) for host in consent.scope["hosts"]]
-    return Access(web_rules(call.services.home), hosts)
+    return WebAccess(web_rules(call.services.home), hosts)
 
 
 def check_listed_hosts(vertex: Vertex) -> None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled, ClewError, InvalidInput
 from engine.home.web_rules import WebRules
-from engine.nodes.web.addresses import Access
+from engine.nodes.web.addresses import WebAccess
 from engine.nodes.web.feed_dates import utc_of
 from engine.nodes.web.feed_items import items_in_feed
 from engine.nodes.web.feeds import read_feeds
@@ -46,7 +46,7 @@ def rss(items=ITEM):
 
 
 def read(*urls, cancellation=None, **limits):
-    return read_feeds(urls, Access(WebRules(allow_private=True)), cancellation or Cancellation(), **limits)
+    return read_feeds(urls, WebAccess(WebRules(allow_private=True)), cancellation or Cancellation(), **limits)
 
 
 @pytest.mark.parametrize(

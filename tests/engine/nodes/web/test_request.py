@@ -304,7 +304,7 @@ def test_an_agent_runs_a_long_loop_of_gets_and_a_resume_repeats_only_what_failed
     flow = workspace.library.add(build(nodes, "all.value each.list", "each.item get.n", "get.body end.value"))
     agent = agent_of(workspace)
     assert "500" in json.dumps(agent("flow_run", flow=flow.id))
-    (failed,) = workspace.runs.headers(flow.id)
+    (failed,) = workspace.runs.recent(flow.id)
     agent("flow_resume", run=failed.id)
     assert workspace.runs.view(failed.id).outputs("end")["list"] == list(range(120))
     assert len(site.requests) == 121

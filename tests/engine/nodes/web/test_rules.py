@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from engine.errors import InvalidInput, Refused
 from engine.home.profiles import Home
 from engine.home.web_rules import WebRules, web_rules
-from engine.nodes.web.addresses import Access, fault_of, is_named, looks_private
+from engine.nodes.web.addresses import WebAccess, fault_of, is_named, looks_private
 from engine.nodes.web.urls import parse_url
 
 FAULTS = {
@@ -42,14 +42,14 @@ def test_wrapping_an_address_in_ipv6_changes_nothing(address):
 
 
 def test_one_private_address_refuses_a_host_that_is_not_named():
-    access = Access(WebRules(), ["nas:80"])
+    access = WebAccess(WebRules(), ["nas:80"])
     access.check_addresses(parse_url("http://nas"), ["10.0.0.1"])
     with pytest.raises(Refused, match="add nas:81 to"):
         access.check_addresses(parse_url("http://nas:81"), ["93.184.216.34", "10.0.0.1"])
 
 
 def test_nothing_opens_the_addresses_that_hermes_always_blocks():
-    access = Access(WebRules(allow_private=True), ["nas", "metadata.goog"])
+    access = WebAccess(WebRules(allow_private=True), ["nas", "metadata.goog"])
     for address in f"{FAULTS['link-local']} {FAULTS['cloud metadata']}".split():
         with pytest.raises(Refused, match="never"):
             access.check_addresses(parse_url("http://nas"), [address])
@@ -128,7 +128,7 @@ def test_the_block_list_is_read_as_hermes_reads_it(home, hermes_python, monkeypa
     assert [host for host in HOSTS if rules.rule_against(host)] == blocked != []
     assert list(map(str, rules.fake_ip_ranges)) == ranges
     if ranges:
-        Access(rules).check_addresses(parse_url("http://a.test"), ["198.18.0.9"])
+        WebAccess(rules).check_addresses(parse_url("http://a.test"), ["198.18.0.9"])
     (home / "lists" / "more.txt").write_text("")
     assert not web_rules(Home(home)).rule_against("listed.test")
 
