@@ -14,7 +14,7 @@ def fields_of(settings: Iterable[Setting], with_expressions: bool = False) -> li
             setting.kind,
             setting.title,
             setting.default,
-            setting.help,
+            setting.help.replace("`", ""),
             setting.choices,
             setting.advanced,
             choice_labels=setting.choice_labels,

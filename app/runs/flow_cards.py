@@ -11,7 +11,7 @@ from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.groups import groups_of
 from engine.flow.model import Edge
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import ERROR_PORT, NodeSpec, Setting
+from engine.flow.spec import ERROR_PORT, NodeSpec, Setting, Specs
 from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import is_empty, media_of, to_json
 from engine.records.steps import Question, item_number
@@ -21,6 +21,7 @@ from widgets.canvas import Card, CardState, GroupFrame, Pin, Row, Wire
 MAX_ROWS = 4
 _CATEGORY_TONES = {
     "Inputs": "green",
+    "Triggers": "green",
     "Text": "blue",
     "Lists": "teal",
     "JSON": "orange",
@@ -28,6 +29,8 @@ _CATEGORY_TONES = {
     "Models": "purple",
     "Web": "blue",
     "Media": "pink",
+    "Files": "orange",
+    "Memory": "pink",
     "Output": "accent",
     "Unknown": "bad",
 }
@@ -72,7 +75,7 @@ def cards_of(graph: Graph) -> list[Card]:
     issues = defaultdict(list)
     for issue in graph.issues:
         issues[issue.node].append(issue)
-    return [_card(vertex, issues.get(key, [])) for key, vertex in graph.vertices.items()]
+    return [_card(vertex, issues.get(key, []), graph.specs) for key, vertex in graph.vertices.items()]
 
 
 def frames_of(graph: Graph) -> list[GroupFrame]:
@@ -95,12 +98,12 @@ def wires_of(graph: Graph) -> list[Wire]:
     return [wire(vertex, edge) for vertex in graph.vertices.values() for edge in vertex.outgoing]
 
 
-def _card(vertex: Vertex, issues: list[Issue]) -> Card:
+def _card(vertex: Vertex, issues: list[Issue], specs: Specs) -> Card:
     node, spec = vertex.node, vertex.spec
     worst = min(issues, key=lambda issue: issue.level, default=None)
     faulty = {issue.port for issue in issues}
 
-    def pins(ports: dict[str, Port]) -> tuple[Pin, ...]:
+    def pins(ports: dict[str, Port], faulty: set[str | None]) -> tuple[Pin, ...]:
         rows = (port for port in ports.values() if port != AFTER)
         return tuple(Pin(p.name, p.type, p.label or None, p.multi, p.name in faulty) for p in rows)
 
@@ -116,9 +119,9 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
         spec.title if vertex.title != spec.title else "",
         spec.icon,
         tone_of(spec),
-        pins(vertex.inputs),
-        pins(vertex.outputs),
-        _summary(vertex),
+        pins(vertex.inputs, faulty),
+        pins(vertex.outputs, faulty - vertex.inputs.keys()),
+        _summary(vertex, specs),
         12 if spec.role == "note" else 3,
         redact(worst.message) if worst else "",
         "bad" if worst and worst.level == "error" else "warn",
@@ -129,7 +132,7 @@ def _card(vertex: Vertex, issues: list[Issue]) -> Card:
     )
 
 
-def _summary(vertex: Vertex) -> str:
+def _summary(vertex: Vertex, specs: Specs) -> str:
     spec, params = vertex.spec, vertex.params
     if "separator" in spec.summary:
         return f"by {params['separator']!r}" if params["separator"] != "\n" else "by line"
@@ -141,13 +144,18 @@ def _summary(vertex: Vertex) -> str:
     if spec.id.startswith(TOOL_PREFIX):
         return "\n".join(f"{name}: {brief(params[name])}" for name in filled)
     settings = {setting.name: setting for setting in spec.settings if setting.counts(params)}
-    return " ".join(_in_words(settings[name], params[name]) for name in filled if name in settings).strip()
+    shown = [settings[name] for name in filled if name in settings]
+    # An expression says it all: the choice that only leads to it is left out.
+    leading = {one.shown_if[0] for one in shown if one.syntax == "expression" and one.shown_if and one.required}
+    words = [_in_words(one, params[one.name]) for one in shown if one.name not in leading and params[one.name] != "*"]
+    followed = [params[one.name] for one in settings.values() if one.editor == "flow" and one.name != spec.runs]
+    return " ".join([*(specs.target("flow", flow).name for flow in followed), *words]).strip()
 
 
 def _in_words(setting: Setting, value: Any) -> str:
-    """What would mean nothing by itself, such as a number, has a line with its title."""
+    """What would mean nothing by itself, such as a number, has its title. That and a choice start a line."""
     if setting.choice_labels and value in setting.choices:
-        return setting.choice_labels[setting.choices.index(value)]
+        return f"\n{setting.choice_labels[setting.choices.index(value)]}"
     if setting.kind == "list" and isinstance(value, list | tuple):
         return "\n".join(map(brief, value[:4]))
     if setting.name == "value" or setting.kind not in ("boolean", "number", "integer"):
@@ -241,7 +249,8 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
         caption, message, buttons = question.description, question.command, _buttons_of(question)
     results, total = results_of(view, node_id)
     return CardState(
-        status,
+        # What a dry run would have done is not dimmed, as a skipped node is.
+        "completed" if "would" in facts and status == "skipped" else status,
         "Not run" if status == "cancelled" and not node.steps else _label(status, facts),
         " · ".join(details),
         view.header.attempt_started + node.first if status == "running" else None,

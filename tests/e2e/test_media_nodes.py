@@ -108,7 +108,9 @@ def test_sending_takes_two_consents_and_a_changed_recipient_ends_them(hermes, pr
     user.press("End", "9", "BackSpace")
     assert page.flow.nodes["s"].params["target"] == RECIPIENT
     user.until(lambda: page.is_idle and page.cards["s"].problem)
-    assert page.run() == "error"
+    page.do("run.all")
+    answer(user, "Allow Send message?", "Run without allowing")
+    user.until(lambda: page.ending == "error")
     assert len(media.messages) == 1
 
 

@@ -1,8 +1,19 @@
+from engine.nodes.files.folders import own_folder
+
 DIGEST = """Modern heat pumps keep working well below freezing.
 
 - Cold-climate models hold full output to about -15 °C. https://example.org/1
 - They use half the energy of resistance heating. https://example.org/2
 """
+ORDERS = "city,amount\nOslo,10.5\nRome,4\nOslo,20\nBern,30\n"
+TABLE_STEPS = (
+    ("file.read", {"path": "orders.csv"}, 0, 0),
+    ("list.filter", {"op": "where", "where": "item.amount > 5"}, 290, 0),
+    ("list.group", {"by": "item.city"}, 580, 0),
+    ("list.map", {"to": '{"city": item.key, "total": item.items | sum(attribute="amount")}'}, 290, 340),
+    ("file.write", {"path": "totals.csv"}, 580, 340),
+)
+TABLE_WIRES = (("n0.value", "n1.list"), ("n1.list", "n2.list"), ("n2.list", "n3.list"), ("n3.list", "n4.value"))
 
 
 def take(studio):
@@ -32,3 +43,25 @@ def take(studio):
     studio.until(lambda: editor.session.run.view and not editor.session.run.active)
     editor.canvas.fit()
     studio.shoot("first-flow")
+
+    session = editor.session
+    editor.page.library.new()
+    studio.until(lambda: editor.session is not session)
+    own = own_folder(studio.home, editor.session.flow.id)
+    own.mkdir(parents=True)
+    (own / "orders.csv").write_text(ORDERS)
+    ops = [
+        {"op": "set_meta", "name": "Totals by city"},
+        *(
+            {"op": "add_node", "type": kind, "ref": f"n{index}", "params": params, "x": x, "y": y}
+            for index, (kind, params, x, y) in enumerate(TABLE_STEPS)
+        ),
+        *({"op": "connect", "from": start, "to": end} for start, end in TABLE_WIRES),
+    ]
+    applied = editor.edit("Build", ops)
+    editor.session.save()
+    editor.page.commands["run.all"].trigger()
+    studio.until(lambda: editor.session.run.view and not editor.session.run.active)
+    editor.canvas.select([applied.refs["n3"]])
+    editor.canvas.fit()
+    studio.shoot("table-flow")

@@ -79,7 +79,8 @@ class PickedMany(QWidget):
         self.setFocusProxy(self._add)
 
     def editor(self) -> FieldEditor:
-        return FieldEditor(self, lambda: list(self._names) or None, self._show, self.edited)
+        # An empty list is not unset, which would bring the default back.
+        return FieldEditor(self, lambda: list(self._names), self._show, self.edited)
 
     def _show(self, value: Any) -> None:
         entries = value if isinstance(value, list | tuple) else as_text(value).splitlines()

@@ -119,6 +119,7 @@ class KeyValueRow(NamedRow):
         self.value.setPlainText(as_text(value))
         self.value.textChanged.connect(self.edited)
         self.name.setFixedHeight(self.value.one_line_height())
+        self.name.setMinimumWidth(self.name.fontMetrics().horizontalAdvance("Authorization") + 22)
         layout = row(spacing=Space.XS)
         layout.addWidget(self.name, 2, Qt.AlignmentFlag.AlignTop)
         layout.addWidget(self.value, 3, Qt.AlignmentFlag.AlignTop)

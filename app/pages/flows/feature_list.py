@@ -11,6 +11,7 @@ from app.pages.flows.features.files import Files
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.limiting import Limiting
 from app.pages.flows.features.media_models import MediaModels
+from app.pages.flows.features.own_folder import OwnFolder
 from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.features.pictures import Pictures
 from app.pages.flows.features.pinning import Pinning
@@ -34,12 +35,13 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Arranging,
     Asking,
     Limiting,
-    Remembering,
     PastRuns,
     Saving,
     Scheduling,
     Activating,
     Running,
+    OwnFolder,
+    Remembering,
     Granting,
     Files,
     Pinning,

@@ -37,11 +37,10 @@ class GrantDialog(Dialog):
         is_one_node = len({(one.inner_flow, one.node_id) for one in asked}) == 1
         title = f"Allow {redact(asked[0].title if is_one_node else graph.flow.name)}?"
         super().__init__(parent, title, listed, label(_ENDING, "muted", wrap=True), verb="Allow", width=_WIDTH)
-        if layout := cards.layout():
-            layout.activate()
-            listed.setMinimumHeight(min(_MOST_HEIGHT, layout.totalHeightForWidth(cards.width())))
+        listed.setMinimumHeight(min(_MOST_HEIGHT, cards.heightForWidth(_WIDTH - 2 * Space.XL)))
+        self.resize(self.width(), self.minimumSizeHint().height())
         if next_verb and go_on_without:
-            without = button(f"{next_verb.capitalize()} without", self.reject, "quiet")
+            without = button(f"{next_verb.capitalize()} without allowing", self.reject, "quiet")
             without.clicked.connect(lambda: go_on_without())
             self.buttons.insertWidget(0, without)
         for tick in self._ticks.values():

@@ -68,10 +68,10 @@ class FlowInspector(QFrame):
             }
             self.form.show_values(choices | vertex.node.params | {_TITLE: vertex.node.title})
             self.form.hide_fields([each.name for each in vertex.spec.settings if not each.counts(vertex.params)])
-            self._show_wiring(vertex)
-            # While a setting can't be read, its ports are not known, so their faults mean nothing.
-            own = (issue for issue in session.graph.issues if issue.node == vertex.node.id)
-            problems = [issue.message for issue in own if not (faults and issue.port)]
+            own = [issue for issue in session.graph.issues if issue.node == vertex.node.id]
+            of_inputs = [issue for issue in own if issue.port in vertex.inputs]
+            self._show_wiring(vertex, {issue.port: redact(issue.message) for issue in of_inputs})
+            problems = [issue.message for issue in own if issue not in of_inputs]
         else:
             self.form.show_values({"name": session.flow.name, "description": session.flow.description})
             problems = [session.graph.describe(issue) for issue in session.graph.issues]
@@ -124,7 +124,9 @@ class FlowInspector(QFrame):
         self._problems = label(role="bad", wrap=True)
         self._inputs = frame(column(spacing=Space.XS))
         self._leading, self._sections = frame(column(spacing=Space.M)), frame(column(spacing=Space.M))
-        parts = (*heading, self._problems, self._leading, self.form, self._inputs, self._sections, None)
+        # What comes and goes as a node's settings are typed stands below them, so that no field moves.
+        middle = (self._leading, self.form, self._problems) if vertex else (self._problems, self._leading, self.form)
+        parts = (*heading, *middle, self._inputs, self._sections, None)
         self._area.setWidget(frame(column(*parts, spacing=Space.M, margins=Space.L)))
         self.rebuild_sections()
 
@@ -135,7 +137,7 @@ class FlowInspector(QFrame):
         elif name != "name" or value.strip():
             self._editor.edit("Edit flow", [{"op": "set_meta", name: value}], name)
 
-    def _show_wiring(self, vertex: Vertex) -> None:
+    def _show_wiring(self, vertex: Vertex, faults: dict[str | None, str]) -> None:
         assert self._editor.session
         vertices = self._editor.session.graph.vertices
         sources = {
@@ -144,8 +146,8 @@ class FlowInspector(QFrame):
             )
             for name in vertex.inputs
         }
-        if sources != self._wiring:
-            self._wiring = sources
+        if (sources, faults) != self._wiring:
+            self._wiring = (sources, faults)
             lines: list[QWidget] = [label("Inputs", "section")] if sources else []
             for name, source in sources.items():
                 choose = button("", role="field")
@@ -159,7 +161,9 @@ class FlowInspector(QFrame):
                 layout.addWidget(ElidedLabel("Runs after" if vertex.inputs[name] == AFTER else name), 1)
                 layout.addWidget(choose, 2)
                 lines.append(frame(layout))
+                lines += [label(faults[name], "bad", wrap=True)] if name in faults else []
             _fill(self._inputs, lines)
+            self._inputs.setVisible(bool(lines))
 
     def _choose_source(self, target: PortRef, anchor: QPushButton, *_: object) -> None:
         """Wiring without the mouse."""
@@ -211,10 +215,13 @@ def _faults_of(vertex: Vertex) -> dict[str, str]:
 
 
 def _without_titles(faults: dict[str, str], form: Form) -> dict[str, str]:
-    """Beside its field, a fault need not name it."""
-    titles = {field.name: field.title for field in form.fields}
-    causes = {name: redact(fault).removeprefix(f"{titles[name]}: ") for name, fault in faults.items()}
-    return {name: f"I{cause[1:]}" if cause.startswith("it ") else cause for name, cause in causes.items()}
+    """Beside its field, a fault need not name it, nor repeat the example that it shows."""
+    shown = {}
+    for field in (field for field in form.fields if field.name in faults):
+        cause = redact(faults[field.name]).removeprefix(f"{field.title}: ")
+        cause = cause.removesuffix(f" Type one, such as {field.example}")
+        shown[field.name] = f"I{cause[1:]}" if cause.startswith("it ") else cause
+    return shown
 
 
 def _fill(holder: QFrame, widgets: list[QWidget]) -> None:

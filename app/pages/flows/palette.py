@@ -44,6 +44,6 @@ def _item(kind: NodeSpec, group: str) -> ListItem:
         badge="tool" if is_tool else "",
         group=group,
         keywords=f"{kind.id} {kind.category}".casefold(),
-        minor=is_tool,
+        minor=is_tool or kind.id.startswith("trigger."),
         aliases=tuple(word.casefold() for word in kind.keywords),
     )

@@ -33,7 +33,8 @@ class NodeFormsPage(FlowsPageObject):
         return added
 
     def pick(self, words):
-        self._user.find(Picker)
+        picker = self._user.find(Picker)
+        self._user.until(lambda: picker.list.visible_items)
         self._user.type(f"{words}\n")
 
     def field(self, setting):

@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from app.common.forms import fields_of
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.session import Session
-from app.pipeline.inspector import InspectorSection
 from engine.api.flows import FlowDocument
 from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
@@ -20,7 +19,8 @@ from engine.flow.spec import faults_in
 from engine.records.view import RunView
 from widgets.dialogs import Dialog
 from widgets.forms import Form
-from widgets.parts import label
+from widgets.parts import column, frame, label
+from widgets.theme import Space
 
 
 def has_reached_limit(view: RunView) -> bool:
@@ -72,7 +72,9 @@ class Limiting(EditorFeature):
             return None
         form = FlowLimits(self.session)
         form.setEnabled(self.can_edit)
-        return InspectorSection("Limits", form, label("At a limit the run stops, and can be resumed.", "small", True))
+        return frame(
+            column(form, label("At a limit the run stops, and can be resumed.", "small", True), spacing=Space.XS)
+        )
 
     def raise_for(self, view: RunView) -> None:
         """Ask for higher limits, and resume the run with them."""

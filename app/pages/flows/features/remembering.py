@@ -63,7 +63,8 @@ class Remembering(EditorFeature):
         # A flow remembers only what a run has left.
         if view and not view.running and self._looked_at != view.header:
             self._looked_at = view.header
-            self._look()
+            if any(map(_may_remember, self.session.graph.vertices.values())):
+                self._look()
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         entries = [entry for entry in self.entries if vertex is None or _belongs_to(entry, vertex)]
@@ -102,6 +103,10 @@ class Remembering(EditorFeature):
                 self.page.inspector.rebuild_sections()
 
         self.page.background.run(read, show, key="memory")
+
+
+def _may_remember(vertex: Vertex) -> bool:
+    return vertex.spec.id.startswith("state.") or vertex.spec.runs == "flow"
 
 
 def _belongs_to(entry: "Remembered", vertex: Vertex) -> bool:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
+from app.pages.flows.features.limiting import has_reached_limit
 from app.pages.flows.host import EditorHost
 from app.runs.flow_cards import ENDINGS
 from app.text.words import count, duration
@@ -175,6 +176,8 @@ class Running(EditorFeature):
             return
         header = view.header
         status, ending = header.status, ENDINGS.get(header.status, header.status)
+        if has_reached_limit(view):
+            status, ending = "warning", "Limit reached"
         if status != "done":
             ended, ending = sum(view.status(key) in ("done", "cached") for key in view.nodes), f"{ending} at"
         elif header.dry_run:

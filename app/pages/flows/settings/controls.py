@@ -41,6 +41,8 @@ class SettingControls:
 
     def __init__(self, page: FlowsHost, flow_id: str, vertex: Vertex) -> None:
         self._page, self._flow_id = page, flow_id
+        self._may_need_grant = vertex.spec.may_need_grant
+        """A secret is used only under a grant."""
         self._settings = {setting.name: setting for setting in vertex.spec.settings}
 
     def make(self, field: Field) -> FieldEditor:
@@ -48,7 +50,7 @@ class SettingControls:
         if setting is None:
             return make_editor(field)
         control = self._control(field, setting)
-        if setting.filled_by_node:
+        if setting.filled_by_node and self._may_need_grant:
             return replace(control, tools=(secret_tool(self._page, field.title, control.widget), *control.tools))
         return control
 
@@ -114,16 +116,20 @@ class SettingControls:
 
         jobs: dict[str, ListItem] = {}
 
-        def keep(listing: crons.JobListing) -> None:
-            jobs.update((job.id, ListItem(job.id, job.name, job.schedule_words, "clock")) for job in listing.jobs)
-            field.show_name()
+        def fetch(then: Callable[[], object]) -> None:
+            def keep(listing: crons.JobListing) -> None:
+                jobs.clear()
+                jobs.update((job.id, ListItem(job.id, job.name, job.schedule_words, "clock")) for job in listing.jobs)
+                then()
 
-        field = PickedOne(
-            "Choose a cron job…",
-            lambda anchor, value, take: _open_picker(anchor, "cron jobs", list(jobs.values()), take),
-            lambda job_id: jobs[job_id].title if job_id in jobs else job_id,
-        )
-        Background(field, self._page.complain, threads=1).run(partial(crons.listing, self._page.api), keep)
+            background.run(partial(crons.listing, self._page.api), keep)
+
+        def offer(anchor: QWidget, value: Any, take: TakePick) -> None:
+            fetch(lambda: _open_picker(anchor, "cron jobs", list(jobs.values()), take))
+
+        field = PickedOne("Choose a cron job…", offer, lambda job_id: jobs[job_id].title if job_id in jobs else job_id)
+        background = Background(field, self._page.complain, threads=1)
+        fetch(field.show_name)
         return field.editor()
 
     def _schedule(self, field: Field) -> FieldEditor:
