@@ -128,7 +128,6 @@ class Memory:
             )
             return [row[0] for row in rows]
 
-        sighting.shown += offer.keys
         keys = offer.keys
         if self._database.path.exists():
             rows = self._database.rows(_NOT_SETTLED, arguments(keys))

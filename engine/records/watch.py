@@ -80,8 +80,12 @@ class RunWatch(RunStore):
         known = {header.id: header for header in (*latest, *active, *failed)}
         headers = sorted(known.values(), key=lambda header: header.attempt_started, reverse=True)
         running = [header for header in headers if header.status == "running"]
-        waiting = [header for header in headers if header.status == "waiting"]
-        asking = sorted(running + waiting[-WAITING_READ:], key=lambda header: header.attempt_started)
+        waiting = [header for header in headers if header.status == "waiting" and not header.wakes_at]
+        # These may have a question too, but must not crowd out those that surely have.
+        timed = [header for header in headers if header.status == "waiting" and header.wakes_at]
+        asking = sorted(
+            running + waiting[-WAITING_READ:] + timed[-WAITING_READ:], key=lambda header: header.attempt_started
+        )
         self._skimmed = {(run.id, run.attempt): self._skimmed.get((run.id, run.attempt), 0) for run in asking}
         self._asking = {run.id: self._asking[run.id] for run in asking if run.id in self._asking}
         self._journals = [journal_path(self.folder(run.id), run.attempt) for run in running]

@@ -12,7 +12,7 @@ from msgspec import Struct
 from engine.errors import Conflict, InvalidInput
 from engine.flow.expressions.bound import BoundExpression
 from engine.flow.model import Params
-from engine.flow.values import all_media, canonical, check_size, defuse, read_as_json, sample
+from engine.flow.values import all_media, canonical, check_size, defuse, read_as_json, sample, to_text
 from engine.nodes.definition import Values
 from engine.nodes.families.state import CHANGED, GET, NEW_ITEMS, SET
 from engine.records.header import RunHeader
@@ -145,17 +145,27 @@ class RunMemory:
         if not isinstance(items, list):
             raise InvalidInput(f"It needs a list, but got {sample(items)}.")
         keys = _keys_of(items, params["key"])
-        first = dict(zip(reversed(keys), reversed(items), strict=True))
-        given = self._given[task.node_id]
-        offered = [key for key in dict.fromkeys(keys) if key not in given] if given else list(dict.fromkeys(keys))
+        distinct, given, sighting = list(dict.fromkeys(keys)), self._given[task.node_id], self._sightings[task.node_id]
+        sighting.shown += distinct
+        recorded = self._recorded(task, frame, {"keys": distinct}, facts)
+        # What was new to an earlier attempt is all that this one takes, so that its later steps stay the same.
+        offered = [distinct[place] for place in recorded.kept["taken"]] if recorded else distinct
+        offered = [key for key in offered if key not in given] if given else offered
         offer = Offer(
             task.node_id, frame.item_id, offered, lambda place: not frame.may_have_item(place), params["limit"] or None
         )
-        taken = self._memory.take(self._header, offer, self._sightings[task.node_id], self._writes_down)
+        taken = self._memory.take(self._header, offer, sighting, self._writes_down)
         given.update(taken)
-        if taken:
-            self._takes.append(_Take(task, frame, taken))
-            self._note_if_forgotten(facts, f"{len(taken):,} new item{'' if len(taken) == 1 else 's'}")
+        wanted = set(taken)
+        facts["kept"] = {"taken": [place for place, key in enumerate(distinct) if key in wanted] if taken else []}
+        if recorded and (gone := len(recorded.kept["taken"]) - len(taken)):
+            facts["note"] = f"Items that another run has taken meanwhile: {gone:,}."
+            self._earlier.with_shorter_lists |= {follower.node_id for follower in self._followers(task)}
+        if not taken:
+            return {"list": []}
+        self._takes.append(_Take(task, frame, taken))
+        self._note_if_forgotten(facts, f"{len(taken):,} new item{'' if len(taken) == 1 else 's'}")
+        first = dict(zip(reversed(keys), reversed(items), strict=True))
         return {"list": [first[key] for key in taken]}
 
     def _changed(self, task: Task, frame: Frame, params: Params, inputs: Values, facts: StepFacts) -> Values:
@@ -229,7 +239,9 @@ class RunMemory:
         if stored and stored.written > written:
             facts["note"] = "A later run has changed this value, and its value stays."
         writes.append(_Write(task, frame, StoredValue("", name, written, value)))
-        self._note_if_forgotten(facts, f"{sample(value)} as {params['name'].strip()}")
+        self._note_if_forgotten(
+            facts, f"{sample(value) if isinstance(value, str) else to_text(value)[:200]} as {params['name'].strip()}"
+        )
         return {"value": value}
 
     def _recorded(self, task: Task, frame: Frame, inputs: Values, facts: StepFacts) -> RecordedCall | None:
@@ -312,20 +324,21 @@ def _why_not_remembered(plan: Plan, tasks: list[Task]) -> str:
 def _keys_of(items: list[Any], key: BoundExpression | None) -> list[str]:
     """A key is a text, so that the id 7 from an API is the id "7" from a table."""
     values = key.each(items) if key else items
-    keys = [
-        value if type(value) is str and len(value) <= _LONGEST_KEY and value.isprintable() else _key_text(value)
-        for value in values
-    ]
-    if key and (blank := next((index for index, value in enumerate(values) if value is None or value == ""), -1)) >= 0:
-        raise InvalidInput(f"Item {blank + 1:,} has no key, so it can't be told from others: {sample(items[blank])}")
-    return keys
+    if key and (blanks := [values.index(blank) for blank in (None, "") if blank in values]):
+        number = min(blanks) + 1
+        raise InvalidInput(f"Item {number:,} has no key, so it can't be told from others: {sample(items[number - 1])}")
+    # Most lists have only short texts, which this finds without a step of Python for each.
+    if set(map(type, values)) == {str} and max(map(len, values)) <= _LONGEST_KEY and "".join(values).isprintable():
+        return values
+    return list(map(_key_text, values))
 
 
 def _key_text(value: Any) -> str:
-    if type(value) is int:
+    if type(value) is int or (type(value) is str and len(value) <= _LONGEST_KEY and value.isprintable()):
         return str(value)
-    text = canonical(comparable(value)).decode()
-    return text if len(text) <= _LONGEST_KEY else f"{text[:60]}… {digest(text)[:32]}"
+    text = canonical(value).decode()
+    text = canonical(comparable(value)).decode() if "$media" in text else text
+    return text if len(text) <= _LONGEST_KEY else digest(text)[:32]
 
 
 def _value_of(params: Params, inputs: Values) -> Any:

@@ -148,13 +148,13 @@ class _Compiler:
         elif vertex.expressions:
             filler = Filler(vertex, self.clock)
             kind = replace(kind, compute=filler.computing(kind.compute)) if kind.compute else kind
-        if self._dry_run and is_withheld(kind):
+        if is_dry := self._dry_run and is_withheld(kind):
             kind = withheld(kind)
         loops = vertex.loops_after if pinned else vertex.loops
         loops = (*place.loops, *(place.prefix + key for key in loops)) if place.prefix else loops
         role = "pin" if pinned else kind.spec.role if kind.compute else _role_of(kind, vertex)
         task = self._add(place.prefix + vertex.node.id, vertex, kind, role, place, loops)
-        task.facts, task.filler = facts, filler
+        task.facts, task.filler, task.is_withheld = facts, filler, is_dry
         if role in ("step", "input") and (supplied or not any(map(_TAKES_SEVERAL, vertex.inputs.values()))):
             task.inline = kind.compute
         if (kind.perform and not pinned) or kind.spec.role == "ask":

@@ -134,7 +134,8 @@ class Recall:
             index = self._by_position[node_id] = defaultdict(list)
             for recorded in (one for calls in items.values() for one in calls.values()):
                 index[recorded.item].append(recorded)
-        gone = (one for one in self._by_position[node_id][job.frame.item] if not job.frame.may_have_item(one.item_id))
+        in_its_place = [] if node_id in self._memory.with_shorter_lists else self._by_position[node_id][job.frame.item]
+        gone = (one for one in in_its_place if not job.frame.may_have_item(one.item_id))
         return any(one.succeeded for one in (*items.get(job.item_id, {}).values(), *gone))
 
     def _replay(self, job: BlockingCall, recorded: RecordedCall, now: float) -> None:

@@ -21,6 +21,7 @@ from engine.run.pins import pinned_outputs
 from engine.run.plan import Plan
 from engine.run.rounds import first_inputs, is_last_round, next_inputs
 from engine.run.tasks import OPEN, Scope, Task
+from engine.run.upstream import UpstreamEvents
 
 MAX_ITEMS_PER_RUN = 2_000_000
 
@@ -38,6 +39,7 @@ class Scheduler:
         self._loops: list[Loop] = []
         self._items = 0
         self._has_withheld = False
+        self._withheld_effects = UpstreamEvents()
         self.first_error = ""
         self.first_warning = ""
         self.abandoned: list[tuple[Task | None, Frame]] = []
@@ -90,6 +92,7 @@ class Scheduler:
         self._has_withheld = True
         if task.kind.perform:
             outputs = WithheldOutputs(task.title, outputs)
+            self._withheld_effects.note(task, frame.item, 1)
         self.settle(task, frame, "skipped", started, outputs, facts | {"skip": "dry_run"})
 
     def report(self, task: Task, frame: Frame, facts: StepFacts) -> None:
@@ -106,6 +109,10 @@ class Scheduler:
         self._pass_over(task, frame, "skipped", self._journal.now(), cause, _why(cause))
 
     def fail(self, task: Task, frame: Frame, started: float, message: str, facts: StepFacts | None = None) -> None:
+        if self._has_withheld and self._lacks_an_effect(task, frame):
+            would = f"Would run after steps that were not done. Without them it fails: {message}"
+            self.withhold(task, frame, started, {}, (facts or StepFacts()) | {"would": would})
+            return
         facts = (facts or StepFacts()) | {"error": message}
         if task.node_id and task.params.get(ON_ERROR.name) == "route" and task.role != "loop":
             error = {"message": message, "node": task.title, "item": frame.item[-1] + 1 if frame.item else None}
@@ -128,6 +135,11 @@ class Scheduler:
         if not handled and not self.first_error:
             self.first_error = f"{_subject(task, frame)}: {message}"
         self._pass_over(task, frame, "error", started, failed, facts | {"carried_on": True} if handled else facts)
+
+    def _lacks_an_effect(self, task: Task, frame: Frame) -> bool:
+        """It reads the world, after a step that would have changed it."""
+        reads = task.kind.sees_effects and not task.kind.try_inline and not task.is_withheld
+        return reads and self._withheld_effects.any_since(task, frame.item, 0)
 
     def _record(
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values | None, facts: StepFacts | None

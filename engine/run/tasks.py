@@ -69,6 +69,8 @@ class Task(Struct, eq=False, gc=False):
     only_waits: bool = False
     """For a Collect: nothing reads its list, so no size limit applies."""
 
+    is_withheld: bool = False
+    """A dry run only describes it."""
     fed_back: dict[str, str] = {}
     """For a `repeat`: the input that each output feeds in the next round."""
 

@@ -22,6 +22,7 @@ _ROOM_TO_OPEN = 64 * 1024
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _AFTER_DAMAGE = {
     "cache.db": "Cached results are gone, so those calls will be made and paid for again.",
+    "memory.db": "Flows have forgotten what they saw, so their next runs take every item as new.",
     "runs.db": "It lists every run whose own record could be read.",
     "usage.db": "The rows that could still be read were carried over.",
 }

@@ -33,6 +33,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     "A picture, a sound, a video, a 3D model or any other file. Browse, or drop one on the canvas."
                 ),
                 icon="file",
+                keywords=("upload", "image", "picture", "attachment"),
                 role="input",
                 outputs=(Port("file"),),
                 settings=(
@@ -56,6 +57,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 category="Output",
                 description="Sends a text, and perhaps a file, to one fixed recipient. It is off until you allow it.",
                 icon="paper-plane-tilt",
+                keywords=("notify", "telegram", "slack", "discord", "email", "whatsapp", "sms", "alert"),
                 # A single port would take the first of a list and drop the rest unseen.
                 inputs=(Port("message", "text"), Port("attachment", "file", multi=True)),
                 outputs=(Port("result", "json"), Port("text", "text")),

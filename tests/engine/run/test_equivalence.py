@@ -21,12 +21,12 @@ def stages(inner):
     return st.one_of(
         st.tuples(st.just("loop"), some, st.sampled_from(["finish", "continue"])),
         st.tuples(st.just("branch"), some, some),
-        st.tuples(st.just("flow"), some),
+        st.tuples(st.sampled_from(["flow", "rounds"]), some),
     )
 
 
 STAGE = st.recursive(
-    st.tuples(st.sampled_from(["model", "model", "tool", "picky", "routed", "template", "write and read"])),
+    st.tuples(st.sampled_from(["model", "model", "tool", "picky", "routed", "template", "write and read", "wait"])),
     stages,
     max_leaves=4,
 )
@@ -97,6 +97,11 @@ class World:
                 elif kind == "flow":
                     inner = self.workspace.library.add(self.flow(parts[0], in_loop, may_carry_on))
                     source = node("flow.run", [source], "Text", flow=inner.id) + ".Preview"
+                elif kind == "rounds":
+                    inner = self.workspace.library.add(self.flow(parts[0], True, may_carry_on))
+                    source = node("flow.run", [source], "Text", flow=inner.id, until="round == 2") + ".Preview"
+                elif kind == "wait":
+                    source = node("logic.wait", [source], seconds=0.001) + ".value"
                 elif kind == "routed":
                     key = node("picky", [source], on_error="route")
                     why = node("json.pick", [f"{key}.error"], "data", path="message")
@@ -191,3 +196,15 @@ def test_a_run_with_the_cache_equals_one_without_and_makes_the_calls_foreseen(wo
         # A call that fails keeps later ones from being made, which nobody can foresee.
         if not from_node and not workspace.runs.view(header.id).has_failures:
             assert made >= foreseen.calls if foreseen.at_least else made == foreseen.calls
+
+
+@settings(max_examples=40)
+@given(PIPELINES, TEXTS)
+def test_a_dry_run_has_no_effect_and_changes_no_later_run(world, pipeline, text):
+    flow, world.calls, world.files = world.flow(pipeline), [], {}
+    dry = world.result(world.prepare(flow, text, dry_run=True).execute())
+    assert not {"tool", "write"} & set(world.calls)
+    real = world.result(world.prepare(flow, text).execute())
+    assert real == world.whole(flow, text)
+    # What it could tell is true.
+    assert dry in (real, ("done", {})) or dry[0] == real[0] == "error"

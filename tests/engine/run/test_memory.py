@@ -110,6 +110,21 @@ def test_a_failed_runs_items_come_again_and_its_resume_leaves_those_that_were_ta
     assert box.sent == [1, 1, 2, 3]
 
 
+def test_a_message_goes_once_for_an_item_that_has_moved_up(workspace, box):
+    add_blocking_type(workspace, "message", box.send, effects="once")
+    box.refused = [2]
+    failed = run(workspace, sending([1, 2], step="message"))
+    box.refused = []
+    run(workspace, sending([1], step="message"))
+    assert (resume(workspace, failed["id"])["status"], box.sent) == ("done", [1, 1, 2])
+
+
+def test_a_run_that_goes_on_takes_no_more_than_it_had(workspace):
+    other, own = (run(workspace, sending(items, step="logic.ask")) for items in ([1], [1, 2]))
+    workspace.runs.signal(other["id"], "stop")
+    assert approve_all(workspace, own["id"])["nodes"]["new"]["outputs"]["list"] == [2]
+
+
 def test_a_waiting_run_keeps_its_items_until_it_is_stopped(workspace):
     def asked(items):
         record = run(workspace, sending(items, step="logic.ask"))

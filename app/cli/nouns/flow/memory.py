@@ -3,15 +3,15 @@
 from app.cli.commands import AddVerb, Console, Options
 from app.common.flow_files import flow_source
 from app.text.clock import clock_time
-from engine.errors import InvalidInput
-from engine.flow.values import sample
+from app.text.words import brief
 
 _KINDS = {"items": "Items seen", "changed": "Last value", "value": "Value"}
 
 
 def add_verbs(add: AddVerb) -> None:
-    parser = add(memory, "flow", "entry?")
-    parser.add_argument("--reset", action="store_true", help="forget it all, or only ENTRY: a node or a value's name")
+    add(memory, "flow").add_argument(
+        "--reset", nargs="?", const="", metavar="ENTRY", help="forget it all, or only this node's or this value"
+    )
 
 
 def memory(options: Options, console: Console) -> None:
@@ -19,15 +19,13 @@ def memory(options: Options, console: Console) -> None:
     from engine.api import memory as remembered
 
     source = flow_source(options.flow)
-    if options.reset:
-        count = remembered.reset(console.api, source, options.entry or None)
+    if options.reset is not None:
+        count = remembered.reset(console.api, source, options.reset or None)
         console.result({"forgotten": count}, f"Items and values forgotten: {count:,}.")
         return
-    if options.entry:
-        raise InvalidInput("An entry is named only with --reset.")
     entries = remembered.show(console.api, source)
     rows = (
-        [entry.title, _KINDS[entry.kind], f"{entry.count:,}", clock_time(entry.updated), sample(entry.latest[0])]
+        [entry.title, _KINDS[entry.kind], f"{entry.count:,}", clock_time(entry.updated), brief(entry.latest[0])]
         for entry in entries
     )
     headings = ("Entry", "Holds", "Count", "Updated", "Latest")
