@@ -18,7 +18,6 @@ from engine.nodes.secrets import CallSecrets
 from engine.nodes.web.client import WebRequest, basic_login
 from engine.nodes.web.grants import SENT_SETTINGS
 from engine.nodes.web.pairs import named_values, opens_json
-from engine.nodes.web.run_files import bytes_of
 from engine.nodes.web.urls import READING_METHODS, Url, parse_url
 from engine.storage.files import parse_json
 from engine.storage.redact import MASK
@@ -132,8 +131,10 @@ class RequestMaker:
         is_typed_text = isinstance(value, str) and not setting.template.is_single
         if value is None or (is_empty(value) and (is_typed_text or self._params["method"] in READING_METHODS)):
             return None, ""
-        if media := media_of(value):
+        # Only a wire brings a file. Typed, the same object could name any path.
+        if setting.template.is_single and (media := media_of(value)):
             from engine.nodes.files.store import MAX_BYTES
+            from engine.nodes.web.run_files import bytes_of
 
             return bytes_of(self._call, value, MAX_BYTES), media["mime"]
         if kind == "form":

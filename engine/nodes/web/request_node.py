@@ -146,8 +146,8 @@ class _Pages:
         try:
             given = self._params["next"](**_names(body, response.headers, page))
         except MissingValue as error:
-            # A last page often leaves the field out. On the first page that may as well be a slip of the pen.
-            if page > 1 or body is None or str(error).partition(": ")[2].startswith("headers has no field 'link'"):
+            # A last page often leaves the field out. On the first it may be a typo, unless it is the Link header.
+            if page > 1 or body is None or "headers has no field 'link'" in str(error).lower():
                 return None
             raise InvalidInput(f"{error} If a last page has none, add `| default(none)`.") from None
         url = next_url(given, response, body, self._first.url, self._secrets)

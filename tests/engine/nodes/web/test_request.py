@@ -118,6 +118,15 @@ def test_other_bodies(ask, site, params, sent, content_type):
     assert site.requests[0].headers["Content-Type"].startswith(content_type)
 
 
+def test_a_typed_body_names_no_file(ask, site, tmp_path):
+    (file := tmp_path / "own.txt").write_text("private")
+    typed = {"$media": {"path": str(file), "mime": "text/plain"}}
+    for body in (typed, json.dumps(typed), "{{ v }}", "{{ v | tojson | fromjson }}"):
+        ask(values={"v": typed} if "{{" in str(body) else None, method="POST", body=body)
+    assert site.requests
+    assert not any(b"private" in request.body for request in site.requests)
+
+
 def test_a_body_that_can_not_be_meant_is_not_sent(ask, site):
     assert "has no body" in ask(body={"a": 1})["error"]
     assert "not valid JSON" in ask(method="POST", body='{"a": 1,}')["error"]
@@ -210,6 +219,8 @@ def test_paging(ask, site, following):
     node = ask("/p", items="body.rows", next=following, max_pages=3)
     assert node["outputs"]["items"] == [1, -1, 2, -2, 3, -3]
     assert not node.get("warning")
+    if "body" not in following:
+        assert ask("/p?page=3", items="body.rows", next=following)["outputs"]["items"] == [3, -3]
 
 
 def test_an_address_that_the_flow_builds_keeps_the_query(ask, site):
