@@ -183,6 +183,10 @@ def _prepare() -> None:
     registry.dispatch = _guarded(registry.dispatch)
     with suppress(HermesChanged):
         private.READ_USAGE.replace(_noting_cost(private.READ_USAGE.get()))
+    with suppress(HermesChanged):
+        # A hook blocks a call whose id it is still busy with, and some providers give each turn the same ids.
+        id_of = private.HOOK_CALL_ID.get()
+        private.HOOK_CALL_ID.replace(lambda facts: f"{id(_turn.get())} {id_of(facts)}")
 
 
 def _guarded(dispatch: Callable[..., Any]) -> Callable[..., Any]:

@@ -26,7 +26,8 @@ def _takes(function: Any, *arguments: str, **options: str) -> None:
 
 
 def _try_tools() -> None:
-    _takes(moved("handle_function_call", "model_tools"), "", "", task_id="", session_id="", enabled_tools="")
+    handle = moved("handle_function_call", "model_tools")
+    _takes(handle, "", "", task_id="", tool_call_id="", session_id="", enabled_tools="")
     _takes(moved("record_session_cwd", "tools.terminal_tool"), "", "")
     _takes(moved("clear_session_cwd", "tools.terminal_tool"), "")
     _takes(moved("set_interrupt", "tools.interrupt"), "", "")

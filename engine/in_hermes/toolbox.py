@@ -207,8 +207,14 @@ def _dispatch(call: BridgeCall, name: str, arguments: dict[str, Any], key: str, 
             terminal_tool.record_session_cwd(session, folder)
         set_interrupt(False, thread)
         call.stop_if_cancelled()
+        # Without an id, a hook that is busy with one call would block each other one.
         return model_tools.handle_function_call(
-            name, arguments, task_id=key_of(call), session_id="clew", enabled_tools=list(enabled)
+            name,
+            arguments,
+            task_id=key_of(call),
+            tool_call_id=key_of(call),
+            session_id="clew",
+            enabled_tools=list(enabled),
         )
     finally:
         call.on_cancel = lambda: None

@@ -51,7 +51,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     "openai",
                     "claude",
                     "prompt",
-                    "summarise",
+                    "summarise", "summarize", "model",
                     "classify",
                     "extract",
                     "json",

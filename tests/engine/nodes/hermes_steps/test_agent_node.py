@@ -144,7 +144,7 @@ def test_turns_in_a_loop_run_at_once_and_share_nothing(live, model):
         name, done = body["messages"][1]["content"], results(body)
         all_there.wait()
         commands = [f"export WHO={name}; mkdir -p {name}; cd {name}", 'echo "$WHO ${PWD##*/}"']
-        return json.loads(done[1])["output"] if done[1:] else tool_call("terminal", command=commands[len(done)])
+        return json.loads(done[1]).get("output", done[1]) if done[1:] else tool_call("terminal", command=commands[len(done)])
 
     model.answer = answer
     nodes = {
@@ -154,7 +154,8 @@ def test_turns_in_a_loop_run_at_once_and_share_nothing(live, model):
         "all": "logic.collect",
     }
     grant_all(live, flow := build(nodes, "names.value each.list", "each.item a.name", "a.text all.value"))
-    assert run(live, flow)["nodes"]["all"]["outputs"]["list"] == ["ann ann", "bob bob", "cy cy"]
+    records = run(live, flow)["nodes"]
+    assert records["all"]["outputs"].get("list") == ["ann ann", "bob bob", "cy cy"], records["a"]["error"]
 
 
 def test_stop_ends_the_turn_and_keeps_what_it_did(live, model):

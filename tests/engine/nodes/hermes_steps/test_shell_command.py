@@ -94,6 +94,17 @@ def test_hermes_approvals_and_hooks_hold(live, tmp_path):
     assert (record["status"], shown, victim.exists()) == ("done", [f"rm -rf '{victim}'"], False)
 
 
+def test_commands_in_a_loop_run_at_once_past_a_hook(live):
+    nodes = {
+        "names": ("input.json", {"value": ["a", "b", "c", "d"]}),
+        "each": "logic.foreach",
+        "sh": ("shell.command", {"command": "echo {{name}}"}),
+        "all": "logic.collect",
+    }
+    grant_all(live, flow := build(nodes, "names.value each.list", "each.item sh.name", "sh.text all.value"))
+    assert run(live, flow)["nodes"]["all"]["outputs"]["list"] == ["a", "b", "c", "d"]
+
+
 def test_a_dry_run_and_a_timeout_leave_nothing_running(live, tmp_path):
     flow = flow_of("touch {{v}}", v=str(tmp_path / "made"))
     assert run(live, flow, dry_run=True)["nodes"]["sh"]["would"] == f"Would run: touch '{tmp_path}/made'"
