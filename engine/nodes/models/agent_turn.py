@@ -8,11 +8,14 @@ from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.answer_schema import read_schema
 from engine.flow.json_text import without_thinking
 from engine.flow.values import check_size, to_text
+from engine.nodes.budget import LimitReached
 from engine.nodes.definition import Call, Values
 from engine.nodes.files.folders import own_folder
 from engine.nodes.model_answers import UnusableAnswer
 from engine.nodes.models.agent_tools import consents_for, names_in, tools_for
 from engine.nodes.models.shaped_answers import ShapedAnswer
+from engine.nodes.tools.node import tool_node
+from engine.records.steps import SPENT
 from engine.records.transcript import AgentTranscript
 from engine.storage.files import private_dir
 from engine.storage.redact import redact, without_secrets
@@ -74,8 +77,9 @@ class _AgentTurn:
         self._call, self.shaped = call, shaped
         self._transcript = AgentTranscript()
         self._transcript.add("prompt", prompt)
-        self._turns = self._tool_requests = 0
+        self._turns = 0
         self._answer = ""
+        self._has_acted = False
 
     def approve(self, request: dict[str, Any]) -> bool:
         if not self._call.approve(request):
@@ -85,15 +89,16 @@ class _AgentTurn:
 
     def hear(self, report: dict[str, Any]) -> Any:
         """Gives the reply to a report."""
-        self._tool_requests = report["usage"].pop("tool_requests")
+        info, usage = self._call.info, report["usage"]
+        info["model"] = usage["model"]
+        for name in SPENT if self._turns else ():
+            if usage[name] is not None:
+                info[name] = usage[name]
         try:
             return self._reply_to(report)
         finally:
-            info = self._call.info
             info["transcript"] = self._transcript.entries()
-            if self._turns:
-                info.update({name: spent for name, spent in report["usage"].items() if spent is not None})  # type: ignore[typeddict-item]
-                info["model_calls"] = self._turns + self._tool_requests
+            info["model_calls"] = self._turns + usage["tool_requests"]
 
     def outputs(self) -> Values:
         if not self._answer.strip():
@@ -105,11 +110,12 @@ class _AgentTurn:
     def _reply_to(self, report: dict[str, Any]) -> Any:
         match report["kind"]:
             case "model_call":
-                self._allow_model_call(report["usage"]["cost_usd"])
+                self._allow_model_call()
                 return True
             case "remark":
                 self._transcript.add("agent", report["text"])
             case "tool_started":
+                self._has_acted |= tool_node(report["tool"], self._call.services).has_effect
                 self._transcript.tool_started(report["id"], report["tool"], report["arguments"])
             case "tool_ended":
                 self._tool_ended(report)
@@ -122,16 +128,20 @@ class _AgentTurn:
                 return self._objection_to(without_thinking(report["text"]))
         return None
 
-    def _allow_model_call(self, cost_usd: float | None) -> None:
+    def _allow_model_call(self) -> None:
         most = self._call.params["max_turns"]
         if self._turns >= most:
             raise TurnLimitReached(
                 f"The agent reached its limit of {most} turn{'' if most == 1 else 's'} before it had finished. "
                 "Raise Max turns, or give it a smaller task."
             )
-        if cost_usd is not None and self._turns:
-            self._call.info["cost_usd"] = cost_usd
-        self._call.spend_call()
+        try:
+            self._call.spend_call()
+        except LimitReached:
+            if self._has_acted:
+                # A resume begins the turn anew, so a person must decide on it.
+                self._call.info["outcome"] = "unknown"
+            raise
         self._turns += 1
         self._call.info["paid"] = True
         self._call.progress({"progress": f"Turn {self._turns} of at most {most}"})

@@ -3,7 +3,10 @@
 import json
 import threading
 
+import pytest
+
 from engine.api import choices, runs
+from engine.errors import ClewError
 from engine.records.options import RunOptions
 from engine.records.transcript import MAX_ENTRIES, AgentTranscript, transcript_text
 from tests.support.agent import grant_all
@@ -65,8 +68,17 @@ def test_reaching_a_limit_is_a_failure_and_no_further_call_is_made(live, model):
     step = turn(live, max_turns=2)
     assert "limit of 2 turns" in step["error"]
     assert (len(model.bodies()), step["model_calls"], len(step["transcript"])) == (2, 2, 3)
-    assert "limit of 1 model call" in turn(live, {"max_calls": 1})["error"]
+    assert "limit of 1 model call" in turn(live, {"max_calls": 1})["note"]
     assert len(model.bodies()) == 3
+
+
+def test_a_resume_does_not_repeat_unasked_what_a_turn_did_before_the_runs_limit(live, model, tmp_path):
+    play(model, tool_call("terminal", command=f"echo once >> {tmp_path}/log"))
+    grant_all(live, flow := flow_of(toolsets=["terminal"]))
+    run_id = run(live, flow, max_calls=1)["id"]
+    with pytest.raises(ClewError):
+        live.prepare_resume(run_id, max_calls=5).execute()
+    assert (tmp_path / "log").read_text() == "once\n"
 
 
 def test_the_providers_cost_counts_against_the_runs_limit(live, model):
@@ -79,7 +91,7 @@ def test_the_providers_cost_counts_against_the_runs_limit(live, model):
     model.routes["/v1/chat/completions"] = with_cost
     play(model, SEARCH)
     step = turn(live, {"max_cost_usd": 0.5})
-    assert "limit of $0.5" in step["error"]
+    assert "limit of $0.5" in step["note"]
     assert (step["cost_usd"], len(model.bodies())) == (0.5, 2)
 
 
@@ -144,7 +156,11 @@ def test_turns_in_a_loop_run_at_once_and_share_nothing(live, model):
         name, done = body["messages"][1]["content"], results(body)
         all_there.wait()
         commands = [f"export WHO={name}; mkdir -p {name}; cd {name}", 'echo "$WHO ${PWD##*/}"']
-        return json.loads(done[1]).get("output", done[1]) if done[1:] else tool_call("terminal", command=commands[len(done)])
+        if done[1:]:
+            return json.loads(done[1]).get("output", done[1])
+        message = tool_call("terminal", command=commands[len(done)])
+        message["tool_calls"][0]["id"] = f"call_{len(done)}"
+        return message
 
     model.answer = answer
     nodes = {

@@ -67,7 +67,8 @@ def test_after_three_tries_it_fails_and_nothing_is_cached(live, model):
 
 
 def test_asking_again_stops_at_the_runs_limit(live, model):
-    assert "limit of 2 model calls" in ask(live, model, PERSON, "No.", "No.", "No.", max_calls=2)["error"]
+    model.answer = lambda body: "No."
+    assert "limit of 2 model calls" in run(live, asking(PERSON), max_calls=2)["error"]
     assert len(model.bodies()) == 2
 
 
