@@ -45,7 +45,13 @@ class ActivationNeedsConsent(Refused):
 
 def missing_arming_consent(workspace: Workspace, graph: Graph, node_id: str) -> Consent | None:
     vertex = graph.vertices[node_id]
-    guarded = [other for other in guarded_after(workspace, graph, [node_id]) if other is not vertex]
+    # To read the file that has arrived is what the folder's own grant is for.
+    harmless = source_of(vertex).consents(workspace, vertex) if vertex.spec.id == FOLDER else []
+    guarded = [
+        other
+        for other in guarded_after(workspace, graph, [node_id])
+        if other is not vertex and any(consent not in harmless for consent in workspace.catalog.consents(other))
+    ]
     if vertex.spec.id == SCHEDULE or not guarded:
         return None
     scope = [place_of(vertex), sorted(other.node.id for other in guarded)]

@@ -28,7 +28,7 @@ from engine.triggers.looking import source_key
 from engine.triggers.routes import record_unstarted
 from engine.triggers.schedules import job_options, run_job
 from engine.triggers.scripts import Link
-from engine.triggers.wakeups import after_attempt
+from engine.triggers.wakeups import after_attempt, execute_unattended
 from engine.workspace import Workspace
 
 _TURN_S = 3000
@@ -132,7 +132,7 @@ class EventRuns:
             return
         run.begin()
         self._store.assign(waiting.number, run.header.id)
-        after_attempt(self._workspace, header := run.execute())
+        after_attempt(self._workspace, header := execute_unattended(self._workspace, run))
         self._note(event, header)
 
     def _take_over(self, waiting: WaitingEvent) -> None:
@@ -146,7 +146,7 @@ class EventRuns:
         if header.status == "interrupted" and header.attempt == 1:
             with suppress(ClewError):
                 refuse_ungranted(self._workspace, run := self._resumption(header.id))
-                header = run.execute()
+                header = execute_unattended(self._workspace, run)
         after_attempt(self._workspace, header)
         was_sent = header.attempt > 1 and self._options.deliver and not header.unsent
         if header.status != "running" and not (header.status == "done" and was_sent):

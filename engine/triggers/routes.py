@@ -32,7 +32,7 @@ from engine.triggers.arming import missing_arming_consent
 from engine.triggers.event_queue import WebhookEvent, enqueue, work_off
 from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow, remove_script, write_script
-from engine.triggers.wakeups import after_attempt
+from engine.triggers.wakeups import after_attempt, execute_unattended
 from engine.workspace import Workspace
 
 MAX_PAYLOAD_CHARACTERS = 4 * 1024 * 1024
@@ -157,7 +157,7 @@ def run_route(workspace: Workspace, link: Link, payload: str) -> None:
 
 def _run_event(workspace: Workspace, event: WebhookEvent) -> None:
     try:
-        header = _prepare(workspace, event).execute()
+        header = execute_unattended(workspace, _prepare(workspace, event))
     except Exception as error:
         _report_failure(workspace, event, explain(error))
         return

@@ -19,7 +19,7 @@ from engine.storage.trash import keep_in_trash
 from engine.triggers.linked_jobs import ONCE, clear_spent_scripts, create_job, drop_if_unused, linked_jobs
 from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow
-from engine.triggers.wakeups import after_attempt
+from engine.triggers.wakeups import after_attempt, execute_unattended
 from engine.workspace import Workspace
 
 
@@ -71,7 +71,7 @@ def run_job(workspace: Workspace, link: Link, options: RunOptions | None = None)
     flow = linked_flow(workspace.library, link)
     options = options or replace(job_options(workspace, link), inputs=inputs_of_unfired_triggers(flow))
     refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
-    header = run.execute()
+    header = execute_unattended(workspace, run)
     after_attempt(workspace, header)
     message = message_of(workspace.runs.view(header.id), workspace.runs)
     # Hermes has it from here, and records on the job whether it arrived.

@@ -123,6 +123,9 @@ def _limit(job: Job) -> tuple[float, float]:
 
 def _runs_once_by_mistake(job: Job) -> bool:
     """A cron expression that names a month is a usual way to say one date."""
+    # The job that ends a run's wait is an interval on purpose, so that Hermes makes up for missing it.
+    if job.script.startswith("clew/r_"):
+        return False
     schedule = job.schedule
     repeats = schedule.kind == "interval" or (schedule.kind == "cron" and schedule.text.split()[3:4] == ["*"])
     return repeats and _limit(job)[0] == 1

@@ -12,7 +12,7 @@ from engine.home.web_rules import web_rules
 from engine.nodes.definition import Consent, Values
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.triggers.source import Findings, NothingYet, Trigger, TriggerEvent
-from engine.nodes.web.addresses import Access
+from engine.nodes.web.addresses import WebAccess
 from engine.nodes.web.feeds import FetchedFeed, fetch_feed
 from engine.nodes.web.grants import feed_consents
 from engine.storage.files import digest
@@ -70,7 +70,7 @@ def outputs(value: str) -> Values:
 
 def _fetch(trigger: Trigger) -> FetchedFeed:
     hosts = [host for consent in trigger.granted for host in consent.scope["hosts"]]
-    access = Access(web_rules(trigger.profile.home), hosts)
+    access = WebAccess(web_rules(trigger.profile.home), hosts)
     return fetch_feed(trigger.required("url", _NO_ADDRESS), access, trigger.cancellation)
 
 

@@ -117,7 +117,7 @@ def _events(trigger: Trigger, runs: RunStore, headers: Iterable[RunHeader]) -> I
             results, chain = {}, 0
         else:
             options = view.setup.options
-            if options.dry_run or options.to_node:
+            if options.dry_run or options.is_partial:
                 continue
             results, chain = view.results(), options.chain
         value = {"result": results, "status": "done" if succeeded else "error", "run": header_record(header)}

@@ -87,6 +87,3 @@ class WebAccess(Struct, frozen=True):
 
     def _is_fake(self, address: str) -> bool:
         return any(unwrapped(address) in network for network in self.rules.fake_ip_ranges)
-
-
-Access = WebAccess

@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 from msgspec.structs import replace
 
-from engine.api import Actor, activation, flows, runs, schedules
+from engine.api import Actor, activation, cron_health, flows, runs, schedules
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
@@ -45,7 +45,7 @@ def test_jobs_and_routes_follow_a_flow_from_its_activation_to_its_deletion(herme
     nodes = {
         "clock": ("trigger.schedule", {"schedule": "weekdays 07:30, 18:00"}),
         "hook": "trigger.webhook",
-        "files": ("trigger.folder", {"folder": "inbox"}),
+        "files": ("trigger.folder", {"folder": "inbox", "value": "test.txt"}),
     }
     flow = workspace.library.add(build(nodes, name="Three ways"))
     plain = schedules.add_job(api, flow.id, "every 5h")
@@ -121,6 +121,13 @@ def test_only_a_person_arms_what_lets_outside_data_reach_a_granted_node(workspac
     assert activation.status(api, flow.id).triggers[0].state == "blocked"
 
 
+def test_reading_the_file_that_arrived_needs_no_further_consent(workspace, api, tmp_path):
+    nodes = {"t": ("trigger.folder", {"folder": str(tmp_path)}), "read": ("file.read", {"path": "{{ path }}"})}
+    grant_all(workspace, flow := workspace.library.add(build(nodes, "t.path read.path")))
+    form = activation.form(api, flow.id)
+    assert (form.obstacles, form.consent) == ([], None)
+
+
 def test_an_agent_activates_a_harmless_flow_and_is_given_no_secret(workspace, home):
     flow, agent = (
         workspace.library.add(echo_flow("webhook", "body", hook_id="0123456789abcdef01234567")),
@@ -140,14 +147,16 @@ def test_a_long_wait_is_resumed_by_a_job_that_hermes_is_late_for(hermes, workspa
     flow = workspace.library.add(build(nodes, "in.text wait.value"))
     run_id = runs.start(api, flow.id, runs.RunChoices(unattended=True)).id
     runs.wait(api, run_id, 120)
+    assert "has never ticked" in workspace.runs.header(run_id).warning
     (first,) = read_jobs(workspace.home).jobs
-    assert first.no_agent and 0 <= first.next_run_at - workspace.runs.header(run_id).wakes_at < 120
+    assert first.no_agent and 0 <= first.next_run_at - workspace.runs.header(run_id).wakes_at < 2
+    assert not cron_health.current(api).in_trouble
     make_jobs_due(home, first.id, late_s=86400)
     assert hermes_cli("cron", "tick").returncode == 0
     # Its time has not really come, so it waits on, for a new job.
     header = eventually(lambda: (header := workspace.runs.header(run_id)).attempt == 2 and header)
     (second,) = eventually(lambda: [job for job in read_jobs(workspace.home).jobs if job.active and job.id != first.id])
-    assert header.status == "waiting" and not schedules.listing(api)
+    assert header.status == "waiting" and not schedules.listing(api) and not cron_health.current(api).in_trouble
     runs.stop(api, run_id)
     assert second.id not in [job.id for job in read_jobs(workspace.home).jobs]
 

@@ -1,6 +1,7 @@
 """The Flows page's Active switch and its triggers, as their user sees and works them."""
 
-from PySide6.QtWidgets import QCheckBox, QDialog, QLineEdit
+from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from tests.support.pages.flows import FlowsPageObject
 
@@ -14,7 +15,9 @@ class TriggersPageObject(FlowsPageObject):
         self._user.click(self.switch)
 
     def agree(self):
-        self._user.click(self._user.find(QCheckBox, "I allow this", self._user.find(QDialog)))
+        box = self._user.find(QCheckBox, "I allow this")
+        self._user.settle(box)
+        self._user.click(box.mapToGlobal(QPoint(8, box.height() // 2)))
 
     def copyable(self, name):
         return self._user.find(QLineEdit, name).text()
