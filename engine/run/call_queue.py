@@ -185,8 +185,6 @@ class CallQueue:
             self._recall.note(job, facts)
             if isinstance(outcome, LimitReached):
                 # It has not failed, so nothing follows from it until the run is resumed.
-                if job.task.kind.has_effect and call.info.get("model_calls"):
-                    facts["outcome"] = "unknown"
                 job.note(self._journal, "cancelled", facts | {"limit": True, "note": str(outcome)})
             elif isinstance(outcome, BaseException):
                 self._failed(job, outcome, facts)

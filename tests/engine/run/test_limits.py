@@ -95,3 +95,17 @@ def test_a_limit_that_cannot_be_read_keeps_the_flow_from_running(workspace, mode
 def test_a_long_loop_is_refused_only_if_its_calls_are_paid(workspace, model):
     add_blocking_type(workspace, "free", lambda call: call.inputs, unpaid=True)
     assert [run(workspace, asking(150, step))["status"] for step in ("model", "free")] == ["error", "done"]
+
+
+def test_on_real_hermes_asking_again_for_a_schema_counts_too(hermes, providers, workspace):
+    def answer(body):
+        return {"content": '{"n": 1}' if len(body["messages"]) > 2 else "No JSON."}
+
+    providers.answer = answer
+    schema = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
+    nodes = {"in": ("input.json", {"value": list(range(20))}), "each": ("logic.foreach", {"on_item_error": "continue"})}
+    nodes["ask"] = ("llm.complete", {"template": "Item {{ item }}", "schema": schema})
+    record = run(workspace, build(nodes, "in.value each.list", "each.item ask.item"), max_calls=23, max_parallel=16)
+    assert (record["status"], len(providers.bodies())) == ("error", 23)
+    assert workspace.prepare_resume(record["id"], max_calls=100).execute().status == "done"
+    assert len(providers.bodies()) == 40
