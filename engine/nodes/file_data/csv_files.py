@@ -2,7 +2,7 @@
 
 import csv
 import re
-from itertools import islice
+from itertools import islice, repeat
 from operator import itemgetter
 from typing import Any
 
@@ -107,6 +107,8 @@ def _rows_in(text: str, options: FileOptions) -> tuple[str, list[list[str]]]:
 def _columns(text: str, layout: CsvLayout, options: FileOptions) -> list[list[str]]:
     width = len(layout.header)
     check_table_size(1, width, options.name)
+    if plain := _plain_columns(text, layout, options):
+        return plain
     columns: list[list[str]] = [[] for _ in range(width)]
     reader, done = csv_reader(text, layout.delimiter, layout.has_spaces), layout.body_start
     try:
@@ -127,6 +129,22 @@ def _columns(text: str, layout: CsvLayout, options: FileOptions) -> list[list[st
             'at its end. A quote within a cell is written twice: "5"" disk".'
         ) from None
     return columns
+
+
+def _plain_columns(text: str, layout: CsvLayout, options: FileOptions) -> list[list[str]] | None:
+    """The quick way, for a table with no quotes, and no blank or uneven row."""
+    width, delimiter = len(layout.header), layout.delimiter
+    if layout.has_spaces or '"' in text or "\r" in text:
+        return None
+    lines = text.rstrip("\n").split("\n")[layout.body_start :]
+    if set(map(str.count, lines, repeat(delimiter))) != {width - 1}:
+        return None
+    check_table_size(len(lines), width, options.name)
+    joined = delimiter.join(lines)
+    del lines
+    cells = joined.split(delimiter)
+    columns = [cells[index::width] for index in range(width)]
+    return columns if all(map(str.strip, columns[0])) else None
 
 
 def _evened(rows: list[list[str]], first: int, text: str, layout: CsvLayout, options: FileOptions) -> list[list[str]]:

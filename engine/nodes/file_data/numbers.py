@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -25,6 +26,8 @@ _AS_JSON = {
     mark: str.maketrans(dict.fromkeys(_THOUSANDS + other) | {mark: ".", "\u2212": "-"}) for mark, other in (".,", ",.")
 }
 _NOT_PLAIN = re.compile(r"[^0-9.,-]")
+_WITHOUT_NUMBERS = str.maketrans("", "", "0.")
+_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9, "-")
 
 
 def is_number(cell: str) -> bool:
@@ -37,8 +40,8 @@ class TextColumn:
     def __init__(self, name: str, cells: list[str]) -> None:
         self.name, self.cells = name, cells
         self._plain = _plain_numbers(cells)
-        self.marks = {mark for mark in _NUMBER if (mark == "." and self._plain) or self._fits(mark)}
-        self._joined = "".join(cells) if self.marks else ""
+        self._joined = "".join(cells) if self._plain or any(map(is_number, islice(self._filled(), 1))) else ""
+        self.marks = {mark for mark in _NUMBER if self._joined and self._fits(mark)}
         if not self._joined.strip() or (not self._plain and self._holds_codes()):
             self.marks = set()
 
@@ -58,7 +61,7 @@ class TextColumn:
         return filter(None, map(str.strip, self.cells))
 
     def _fits(self, mark: str) -> bool:
-        if self._plain and "." not in "".join(self.cells):
+        if self._plain and (mark == "." or "." not in self._joined):
             return True
         return all(map(_NUMBER[mark].fullmatch, self._filled()))
 
@@ -114,11 +117,10 @@ def _plain_numbers(cells: list[str]) -> list[Any] | None:
     if not cells or _NOT_PLAIN.search(cells[0]):
         return None
     joined = ",".join(cells)
-    if _NOT_PLAIN.search(joined) or joined.count(",") >= len(cells):
+    shape = f",{joined}".translate(_DIGITS_AS_ZERO)
+    if shape.translate(_WITHOUT_NUMBERS) != "," * len(cells) or "," + "0" * (MAX_DIGITS + 1) in shape:
         return None
-    if max(map(len, cells)) > MAX_DIGITS and re.search(rf"(?<![.0-9])[0-9]{{{MAX_DIGITS + 1}}}", joined):
-        return None
-    if "" in cells:
+    if not all(cells):
         joined = ",".join([cell or "null" for cell in cells])
     try:
         return msgspec.json.decode(f"[{joined}]")

@@ -1,9 +1,10 @@
 """What CSV files and spreadsheets share: finding the header, naming columns, and rows to and from objects."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from itertools import chain, repeat, zip_longest
+from operator import setitem
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ MAX_CELLS = 20_000_000
 MAX_COLUMNS = 16_384
 SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_BLOCK_ROWS = 500
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -88,8 +90,13 @@ def as_objects(header: Sequence[str], names: list[str], columns: list[list[Any]]
     if unknown := [name for name in options.text_columns if name not in names]:
         raise InvalidInput(f"{options.name} has no column {unknown[0]!r}. It has: {', '.join(names)}.")
     used = [index for index, title in enumerate(header) if title.strip() or set(columns[index]) - {"", None}]
-    keys = [names[index] for index in used]
-    return list(map(dict, map(zip, repeat(keys), zip(*(columns[index] for index in used), strict=True))))
+    # Copying a dictionary and filling it takes half as long as building one.
+    rows = list(map(dict.copy, repeat(dict.fromkeys(names[index] for index in used), len(columns[0]) if used else 0)))
+    for start in range(0, len(rows), _BLOCK_ROWS):
+        block = rows[start : start + _BLOCK_ROWS]
+        for index in used:
+            deque(map(setitem, block, repeat(names[index]), columns[index][start : start + _BLOCK_ROWS]), maxlen=0)
+    return rows
 
 
 def check_table_size(rows: int, columns: int, name: str) -> None:
