@@ -41,6 +41,8 @@ MASK = "[REDACTED]"
 _JSON_SCALAR = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _SHORTEST_SUSPECT = 6
 _LONG_LIST = 16
+_BLOCK_ITEMS = 5000
+_JSON_TYPES = {str, int, float, bool, type(None), dict, list}
 # What a node holds, as a flow's file and a run's record name it.
 _NODE_VALUES = ("outputs", "inputs", "pin")
 _known = SecretValues()
@@ -78,24 +80,30 @@ def value_without_secrets(value: Any, more: SecretValues | None = None) -> Any:
         if isinstance(part, dict):
             return _with_keys(((key, copy(item)) for key, item in part.items()), mask_key)
         if isinstance(part, list | tuple):
-            is_clean = len(part) >= _LONG_LIST and _is_plain_table(part, more)
-            return list(part) if is_clean else [copy(item) for item in part]
+            if len(part) < _LONG_LIST:
+                return [copy(item) for item in part]
+            blocks = (part[start : start + _BLOCK_ITEMS] for start in range(0, len(part), _BLOCK_ITEMS))
+            return list(chain.from_iterable(one if _holds_no_secret(one, more) else map(copy, one) for one in blocks))
         return _without_secrets(part, more) if isinstance(part, str) else _number_or_mask(part)
 
     return copy(value)
 
 
-def _is_plain_table(items: list[Any] | tuple[Any, ...], more: SecretValues | None) -> bool:
-    """Whether it is a list of flat rows, or of plain values, with no secret. Each different text is searched once."""
-    rows = set(map(type, items)) == {dict}
-    try:
-        cells = {*chain.from_iterable(items), *chain.from_iterable(map(dict.values, items))} if rows else set(items)
-    except TypeError:
-        return False
-    if tuple in set(map(type, cells)):
-        return False
-    numbers = (cell for cell in cells if type(cell) in (int, float) and 99_999 < cell < 10**100)
-    texts = [*(cell for cell in cells if isinstance(cell, str)), *map(str, numbers)]
+def _holds_no_secret(items: list[Any] | tuple[Any, ...], more: SecretValues | None) -> bool:
+    """It takes a level of nesting at a time, and searches each different text once."""
+    texts: set[str] = set()
+    level = list(items)
+    while level:
+        kinds = set(map(type, level))
+        if not kinds <= _JSON_TYPES:
+            return False
+        texts.update(filter(str.__instancecheck__, level) if str in kinds else ())
+        if int in kinds and _known.count:
+            texts.update(str(number) for number in filter(int.__instancecheck__, level) if 99_999 < number < 10**100)
+        objects: list[Any] = list(filter(dict.__instancecheck__, level)) if dict in kinds else []
+        lists = filter(list.__instancecheck__, level) if list in kinds else ()
+        texts.update(map(str, set().union(*objects)))
+        level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
     joined = "\n".join(texts)
     return not (_known.spans(joined) or unmistakable_spans(joined) or (more and more.spans(joined)))
 

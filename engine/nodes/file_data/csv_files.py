@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Iterable, Sequence
 from itertools import islice, repeat
 from operator import itemgetter
 from typing import Any
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput
 from engine.flow.values import sample
-from engine.nodes.file_data.csv_layout import NO_DELIMITER, CsvLayout, csv_reader, layout_of
+from engine.nodes.file_data.csv_layout import NO_DELIMITER, CsvLayout, blocks_of, csv_reader, layout_of
 from engine.nodes.file_data.numbers import TextColumn, decimal_mark_of, is_number, typed_columns
 from engine.nodes.file_data.options import FileOptions
 from engine.nodes.file_data.tables import (
@@ -26,7 +27,8 @@ from engine.nodes.file_data.tables import (
     table_of,
 )
 
-_CHUNK_ROWS = 2000
+_CHUNK_ROWS = 1000
+_MOST_SHARED_CELLS = 5000
 _FORMULA = re.compile(r"'*[=+\-@\t\r].", re.DOTALL)
 
 
@@ -36,6 +38,21 @@ class CsvStyle(Struct, frozen=True):
     names: list[str]
     delimiter: str
     decimal: str
+
+
+class _GrowingTable:
+    """Columns that gain a block of rows at a time. Equal cells become one object, which halves the memory."""
+
+    def __init__(self, width: int, options: FileOptions) -> None:
+        self.columns: list[list[str]] = [[] for _ in range(width)]
+        self._seen: list[dict[str, str]] = [{} for _ in range(width)]
+        self._options = options
+
+    def add(self, block: Iterable[Sequence[str]]) -> None:
+        self._options.heed_stop()
+        for column, seen, cells in zip(self.columns, self._seen, block, strict=False):
+            column += map(seen.setdefault, cells, cells) if len(seen) < _MOST_SHARED_CELLS else cells
+        check_table_size(len(self.columns[0]), len(self.columns), self._options.name)
 
 
 def read_csv(text: str, options: FileOptions) -> list[Any]:
@@ -109,42 +126,42 @@ def _columns(text: str, layout: CsvLayout, options: FileOptions) -> list[list[st
     check_table_size(1, width, options.name)
     if plain := _plain_columns(text, layout, options):
         return plain
-    columns: list[list[str]] = [[] for _ in range(width)]
+    table = _GrowingTable(width, options)
     reader, done = csv_reader(text, layout.delimiter, layout.has_spaces), layout.body_start
     try:
         for _ in range(layout.body_start):
             next(reader)
         while rows := list(islice(reader, _CHUNK_ROWS)):
-            options.heed_stop()
             count = len(rows)
-            check_table_size(len(columns[0]) + count, width, options.name)
+            # Before short rows are filled up.
+            check_table_size(count, width, options.name)
             if set(map(len, rows)) != {width} or not all(map(str.strip, map(itemgetter(0), rows))):
                 rows = _evened(rows, done, text, layout, options)
-            for column, cells in zip(columns, zip(*rows, strict=True), strict=False):
-                column += cells
+            table.add(zip(*rows, strict=True))
             done += count
     except csv.Error:
         raise InvalidInput(
             f"{options.name}, line {_line_of(None, text, layout)}: a cell begins with a quote, and that is not closed "
             'at its end. A quote within a cell is written twice: "5"" disk".'
         ) from None
-    return columns
+    return table.columns
 
 
 def _plain_columns(text: str, layout: CsvLayout, options: FileOptions) -> list[list[str]] | None:
     """The quick way, for a table with no quotes, and no blank or uneven row."""
-    width, delimiter = len(layout.header), layout.delimiter
+    width, delimiter, above = len(layout.header), layout.delimiter, layout.body_start
     if layout.has_spaces or '"' in text or "\r" in text:
         return None
-    lines = text.rstrip("\n").split("\n")[layout.body_start :]
-    if set(map(str.count, lines, repeat(delimiter))) != {width - 1}:
-        return None
-    check_table_size(len(lines), width, options.name)
-    joined = delimiter.join(lines)
-    del lines
-    cells = joined.split(delimiter)
-    columns = [cells[index::width] for index in range(width)]
-    return columns if all(map(str.strip, columns[0])) else None
+    table = _GrowingTable(width, options)
+    for block in blocks_of(text):
+        lines, above = block.rstrip("\n").split("\n")[above:], 0
+        if set(map(str.count, lines, repeat(delimiter))) != {width - 1}:
+            return None
+        cells = delimiter.join(lines).split(delimiter)
+        if not all(map(str.strip, cells[::width])):
+            return None
+        table.add([cells[index::width] for index in range(width)])
+    return table.columns
 
 
 def _evened(rows: list[list[str]], first: int, text: str, layout: CsvLayout, options: FileOptions) -> list[list[str]]:

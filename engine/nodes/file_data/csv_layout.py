@@ -51,7 +51,8 @@ class CsvLayout(Struct, frozen=True):
 
 
 def csv_reader(text: str, delimiter: str, has_spaces: bool = False, strict: bool = True) -> Any:
-    lines = chain.from_iterable(_lines_by_block(text))
+    # Not `splitlines`, which also splits at characters that are no line ends in CSV.
+    lines = chain.from_iterable(io.StringIO(block, newline="") for block in blocks_of(text))
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=has_spaces, strict=strict)
 
 
@@ -155,10 +156,10 @@ def _one_column(text: str, usual: str, options: FileOptions) -> CsvLayout | None
     return layout
 
 
-def _lines_by_block(text: str) -> Iterator[list[str]]:
-    """Not `splitlines`, which also splits at characters that are no line ends in CSV."""
+def blocks_of(text: str) -> Iterator[str]:
+    """Whole lines, few enough to stay in the processor's cache."""
     start = 0
     while start < len(text):
         end = text.find("\n", start + _BLOCK) + 1 or len(text)
-        yield list(io.StringIO(text[start:end], newline=""))
+        yield text[start:end]
         start = end

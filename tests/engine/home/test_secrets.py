@@ -162,6 +162,9 @@ def test_json_stays_valid(stocked):
     masked = f'{{"pin":  "{MASK}", "total_token": 12000, "note": "a \\"{MASK}\\"", "n": 1.50}}'
     assert without_secrets(text) == masked and without_secrets(f"{text}\n{text}\n") == f"{masked}\n{masked}\n"
     assert value_without_secrets(json.loads(text)) == json.loads(masked)
+    for secret, shown in (("hunter2", MASK), (48291057, MASK), ({"hunter2": 1}, {MASK: 1}), (("hunter2",), [MASK])):
+        clean = [{"n": number, "tags": ["a"]} for number in range(20)]
+        assert value_without_secrets([*clean, {"tags": [secret]}]) == [*clean, {"tags": [shown]}]
     assert redact_value({"hunter2": [48291057]}) == {MASK: [MASK]}
 
 
