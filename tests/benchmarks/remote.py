@@ -135,17 +135,14 @@ def cutting(api, link):
 
     flow = flows.get(api, flows.add(api, build({"a": "input.text"})).id)
     script, text = TextRef("job", "Job 1", "script"), ""
-    first, rounds, unfinished = flow.revision, 0, 0
+    first, rounds, wrong, started = flow.revision, 0, 0, []
     threading.Thread(target=cut, daemon=True).start()
     while not done.is_set():
         rounds += 1
         flow = flows.save(api, replace(flow, description=str(rounds)), flow)
         texts.save(api, script, text, text := f"{text}print({rounds})\n")
-        unfinished += runs.wait(api, runs.start(api, flow.id, runs.RunChoices()).id, 60).status != "done"
-    wrong = (
-        abs(flows.get(api, flow.id).revision - first - rounds)
-        + abs(len(runs.recent(api, flow.id, 1000)) - rounds)
-        + (texts.read(api, script) != text)
-        + unfinished
-    )
+        started.append(runs.start(api, flow.id, runs.RunChoices()).id)
+        wrong += runs.wait(api, started[-1], 60).status != "done"
+        wrong += {run.id for run in runs.recent(api, flow.id, 2)} != set(started[-2:])
+    wrong += abs(flows.get(api, flow.id).revision - first - rounds) + (texts.read(api, script) != text)
     yield Figure(f"100 cuts in {rounds} saves, edits and runs each: lost or done twice", wrong, "", at_most=0)
