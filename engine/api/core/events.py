@@ -51,13 +51,13 @@ class ConnectionState(Event, frozen=True):
     """The link is back, but to a new engine: the chats of the old one have ended."""
 
 
-Source = Callable[[type[Event], Cancellation], Iterator[Event]]
+EventSource = Callable[[type[Event], Cancellation], Iterator[Event]]
 
 
 class EventStream:
     """Hands each event to those who listen for its kind. A kind's watcher runs for as long as anybody listens."""
 
-    def __init__(self, watch: Source) -> None:
+    def __init__(self, watch: EventSource) -> None:
         self._watch = watch
         self._lock = threading.Lock()
         self._listeners: dict[type[Event], list[Callable[[Any], object]]] = {}
