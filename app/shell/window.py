@@ -227,7 +227,9 @@ class MainWindow(QMainWindow):
         from engine.api import runs
 
         losses = [page.unfinished_work() for page in self.pages.values()]
-        if running := sorted({header.flow_name for header in runs.going_on_here(self.api)}):
+        # A server's runs outlive the window.
+        going_on = [] if self.api.is_remote else runs.going_on_here(self.api)
+        if running := sorted({header.flow_name for header in going_on}):
             losses.append(f"This stops the run of {', '.join(running)}.")
         return " ".join(filter(None, losses))
 

@@ -16,6 +16,7 @@ from engine.remote.pipes import SocketPipe
 from engine.remote.relay import socket_name, sockets_folder
 from engine.remote.session import ServedSession
 from engine.storage.log_file import keep_log
+from engine.storage.watching import look_more_often
 
 
 def serve_session(name: str, home: str | None, profile: str | None, demo: bool) -> None:
@@ -37,6 +38,7 @@ def serve_session(name: str, home: str | None, profile: str | None, demo: bool) 
         return LocalConnection(OpenProfile(found, client_machine=hello.machine))
 
     session = ServedSession(open_home, is_known=lambda secret: socket_name(secret) == name, by_agent=is_under_agent())
+    look_more_often()
     sources_digest()
     threading.Thread(target=_accept, args=(listener, session), name="accept", daemon=True).start()
     try:

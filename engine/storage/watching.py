@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from engine.storage.files import Mark, mark_if_there
 
-_TICK_MS = 450
 _GATHER_MS = 200
 # Reading a database or taking a lock touches these.
 _NOISE = ("-shm", ".lock", ".tmp", ".pyc")
+_tick_ms = 450
 
 
 class Watched(Struct, frozen=True):
@@ -32,6 +32,12 @@ class _Stop:
 
     def is_set(self) -> bool:
         return self.wait(0)
+
+
+def look_more_often() -> None:
+    """For a process whose news has a link to cross, and must still be on screen within half a second."""
+    global _tick_ms
+    _tick_ms = 250
 
 
 def changes(what: Callable[[], Watched], wait: Callable[[float], bool]) -> Iterator[None]:
@@ -66,7 +72,7 @@ def _ticks(trees: list[Path], stop: _Stop) -> Iterator[set[str]]:
         if trees:
             with suppress(OSError, RuntimeError):
                 yield from _reported(trees, stop, polling)
-    while not stop.wait(_TICK_MS / 1000):
+    while not stop.wait(_tick_ms / 1000):
         yield set()
 
 
@@ -77,7 +83,7 @@ def _reported(trees: list[Path], stop: _Stop, polling: bool | None) -> Iterator[
         *trees,
         watch_filter=None,
         debounce=_GATHER_MS,
-        rust_timeout=_TICK_MS,
+        rust_timeout=_tick_ms,
         yield_on_timeout=True,
         stop_event=stop,
         force_polling=polling,

@@ -9,6 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from engine.api.masking import redact
 from engine.api.texts import TextRef
 from engine.errors import InvalidInput
 from engine.flow.document import flow_to_bytes
+from engine.flow.values import media_of
 from engine.home.clew_command import clew_command
 from engine.remote.address import SERVER_FOLDER, command_line, parse_address
 from engine.remote.client import open_remote
@@ -178,8 +180,8 @@ def test_own_files_go_up_and_exports_come_down(run, ssh, tmp_path):
     notes.write_text("Zoë")
     status, record = run(ssh.address(), "flow", "run", flow_file, "--input", f"file={notes}")
     assert status == 0, record
-    with open(record["nodes"]["file"]["outputs"]["file"]["path"], encoding="utf-8") as copy:  # noqa: PTH123
-        assert (copy.read(), os.fstat(copy.fileno()).st_uid) == ("Zoë", ssh.uid)
+    copy = Path(media_of(record["nodes"]["file"]["outputs"]["file"])["path"])
+    assert (copy.read_text(), copy.stat().st_uid) == ("Zoë", ssh.uid)
     assert run(ssh.address(), "flow", "export", flow_file, exported)[0] == 0
     assert json.loads(exported.read_bytes())["name"] == "Sent"
     with contextlib.closing(sqlite3.connect(database, isolation_level=None)) as taskreel:
