@@ -1,6 +1,6 @@
 """Dialogs, for consent and for what can't be undone. None blocks: each calls back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt
@@ -16,9 +16,10 @@ from PySide6.QtWidgets import (
 )
 
 from widgets.focus import move_focus
-from widgets.parts import LayoutPart, button, column, label, named, row
+from widgets.parts import LayoutPart, button, column, frame, label, named, row, scrolled
 from widgets.theme import Size, Space, font, set_icon
 
+_CARDS_WIDTH, _CARDS_HEIGHT = 600, 440
 _TOOL_ICONS = {
     "backButton": "arrow-left",
     "forwardButton": "arrow-right",
@@ -65,6 +66,19 @@ class Dialog(QDialog):
         if event.type() in (QEvent.Type.LayoutRequest, QEvent.Type.Show) and (layout := self.layout()):
             self.resize(self.width(), max(self.height(), layout.totalMinimumHeightForWidth(self.width())))
         return super().event(event)
+
+
+class CardsDialog(Dialog):
+    """A dialog as high as its list of cards, which scrolls once it is long."""
+
+    def __init__(
+        self, parent: QWidget, title: str, cards: Sequence[QWidget], *below: LayoutPart, verb: str = ""
+    ) -> None:
+        stack = frame(column(*cards, None))
+        listed = scrolled(stack)
+        super().__init__(parent, title, listed, *below, verb=verb, width=_CARDS_WIDTH)
+        listed.setMinimumHeight(min(_CARDS_HEIGHT, stack.heightForWidth(_CARDS_WIDTH - 2 * Space.XL)))
+        self.resize(self.width(), self.minimumSizeHint().height())
 
 
 def confirm(

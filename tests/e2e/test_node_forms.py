@@ -101,6 +101,10 @@ def test_a_table_is_filtered_grouped_and_written_from_an_empty_canvas(edit, user
     (tmp_path / "totals.csv").write_text("Mine.")
     assert page.ending_of(lambda: page.do("run.dry")) == "done"
     assert page.state(write).caption.startswith("Would") and (tmp_path / "totals.csv").read_text() == "Mine."
+    user.push("What it would do")
+    dialog = page.dialog()
+    assert "Would replace" in page.words_of(dialog)
+    page.answer(dialog, "Close")
     assert page.ending_of(lambda: page.do("run.all")) == "done"
     page.push("Restore the old file…")
     page.answer(page.dialog(), "Restore")

@@ -60,8 +60,8 @@ def take(studio):
     ]
     applied = editor.edit("Build", ops)
     editor.session.save()
-    editor.page.commands["run.all"].trigger()
-    studio.until(lambda: editor.session.run.view and not editor.session.run.active)
     editor.canvas.select([applied.refs["n3"]])
+    editor.page.commands["run.to"].trigger()
+    studio.until(lambda: editor.session.run.view and not editor.session.run.active)
     editor.canvas.fit()
     studio.shoot("table-flow")

@@ -118,7 +118,7 @@ class ValueOrExpression(QWidget):
         return (self._line.exact_text().strip() or None) if self.switch.isChecked() else self._plain.read()
 
     def _show(self, value: Any) -> None:
-        is_expression = isinstance(value, str) and ("{{" in value or "{%" in value)
+        is_expression = _has_expression(value)
         self.switch.setChecked(is_expression)
         self._line.setPlainText(value if is_expression else "")
         self._plain.show(self._field.default if is_expression else value)
@@ -134,10 +134,12 @@ class ValueOrExpression(QWidget):
             # It starts as the value that it replaces, selected, so that typing takes its place.
             value = self._plain.read()
             inner = "" if value is None else json.dumps(value, ensure_ascii=False)
-            self._line.setPlainText(f"{{{{ {inner} }}}}")
+            self._line.setPlainText(value if _has_expression(value) else f"{{{{ {inner} }}}}")
             cursor = self._line.textCursor()
-            cursor.setPosition(3)
-            cursor.setPosition(self._line.document().characterCount() - 4, cursor.MoveMode.KeepAnchor)
+            cursor.setPosition(min(3, self._line.document().characterCount() - 1))
+            cursor.setPosition(
+                max(cursor.position(), self._line.document().characterCount() - 4), cursor.MoveMode.KeepAnchor
+            )
             self._line.setTextCursor(cursor)
         self.setFocus()
         self.edited.emit()
@@ -149,6 +151,10 @@ class ValueOrExpression(QWidget):
         self._plain.widget.setHidden(is_expression and not self._plain.is_titled)
         self._plain.widget.setEnabled(not is_expression)
         self.setFocusProxy(self._line if is_expression else self._plain.widget)
+
+
+def _has_expression(value: Any) -> bool:
+    return isinstance(value, str) and ("{{" in value or "{%" in value)
 
 
 def make_editor(field: Field) -> FieldEditor:

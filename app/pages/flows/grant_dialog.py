@@ -9,17 +9,15 @@ from app.runs.flow_cards import tone_of
 from engine.api.grants import NeededGrant
 from engine.api.masking import redact
 from engine.flow.graph import Graph
-from widgets.dialogs import Dialog
+from widgets.dialogs import CardsDialog
 from widgets.forms.editors import text_well
-from widgets.parts import ElidedLabel, Glyph, button, column, frame, label, named, row, scrolled
+from widgets.parts import ElidedLabel, Glyph, button, column, frame, label, named, row
 from widgets.theme import Space
 
-_WIDTH = 600
-_MOST_HEIGHT = 440
 _ENDING = "This saves the flow. A grant holds unattended too, until what it covers changes or an agent edits it."
 
 
-class GrantDialog(Dialog):
+class GrantDialog(CardsDialog):
     def __init__(
         self,
         parent: QWidget,
@@ -32,13 +30,10 @@ class GrantDialog(Dialog):
         """`on_allow` gets the keys of the grants that are ticked. `next_verb` is what follows, such as "run"."""
         self._next_verb = next_verb
         self._ticks = {one.key: named(f"Allow {one.title}", QCheckBox()) for one in asked}
-        cards = frame(column(*(self._card(graph, one, len(asked) > 1) for one in asked), None))
-        listed = scrolled(cards)
+        cards = [self._card(graph, one, len(asked) > 1) for one in asked]
         is_one_node = len({(one.inner_flow, one.node_id) for one in asked}) == 1
         title = f"Allow {redact(asked[0].title if is_one_node else graph.flow.name)}?"
-        super().__init__(parent, title, listed, label(_ENDING, "muted", wrap=True), verb="Allow", width=_WIDTH)
-        listed.setMinimumHeight(min(_MOST_HEIGHT, cards.heightForWidth(_WIDTH - 2 * Space.XL)))
-        self.resize(self.width(), self.minimumSizeHint().height())
+        super().__init__(parent, title, cards, label(_ENDING, "muted", wrap=True), verb="Allow")
         if next_verb and go_on_without:
             without = button(f"{next_verb.capitalize()} without allowing", self.reject, "quiet")
             without.clicked.connect(lambda: go_on_without())

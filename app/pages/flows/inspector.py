@@ -211,7 +211,8 @@ def _faults_of(vertex: Vertex) -> dict[str, str]:
         except InvalidInput as error:
             faults[checked_setting(rule)] = str(error)
             break
-    return {setting.name: faults[setting.name] for setting in _settings(vertex) if setting.name in faults}
+    shown = (setting.name for setting in _settings(vertex) if setting.counts(read.params))
+    return {name: faults[name] for name in shown if name in faults}
 
 
 def _without_titles(faults: dict[str, str], form: Form) -> dict[str, str]:

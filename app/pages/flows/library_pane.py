@@ -229,7 +229,7 @@ class LibraryPane:
             return ListItem(entry.id, entry.name, "Can't be read", status="error", keywords=entry.keywords)
         session = self._page.sessions.get(entry.id)
         view = (session.run.unfinished or session.run.view) if session else None
-        status = view.header.status if view else self._statuses.get(entry.id, "")
+        status = view.header.status if view and not view.header.dry_run else self._statuses.get(entry.id, "")
         return ListItem(
             entry.id,
             session.flow.name if session else entry.name,

@@ -76,7 +76,8 @@ class Answering(EditorFeature):
                 "question", f"{questions[0].title} waits for your answer.", "warn", {"Review": self.review}
             )
         elif view.header.status == "waiting" and view.header.wakes_at:
-            text = f"The run waits until {clock_time(view.header.wakes_at)}. It holds no process meanwhile."
+            until = clock_time(view.header.wakes_at)
+            text = f"The run waits until {until}. Hermes' gateway carries it on, also while Clew is closed."
             self.editor.banners.post("ending", text, "accent", {"Stop it": self.session.run.stop})
         elif not active and (ended := self.resumable or view).header.status == "cancelled":
             self.editor.banners.post("ending", "The run was stopped.", "accent", {"Resume": self.resume})

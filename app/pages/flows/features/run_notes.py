@@ -1,7 +1,5 @@
 """Shows in the inspector what the steps of the run on show have to tell, and what a dry run would have done."""
 
-import itertools
-from collections.abc import Iterator
 from typing import Any
 
 from PySide6.QtWidgets import QWidget
@@ -12,9 +10,10 @@ from app.runs.flow_cards import tone_of
 from app.runs.step_notes import NOTED_FACTS, step_notes
 from engine.flow.graph import Vertex
 from engine.records.header import RunHeader
+from engine.records.steps import INSIDE
 from engine.records.view import RunView
-from widgets.dialogs import Dialog
-from widgets.parts import ElidedLabel, Glyph, column, frame, label, row, scrolled
+from widgets.dialogs import CardsDialog
+from widgets.parts import ElidedLabel, Glyph, column, frame, label, row
 from widgets.theme import Space
 
 _MOST_LISTED = 20
@@ -44,35 +43,29 @@ class RunNotes(EditorFeature):
             return None
         facts: dict[str, Any] = {name: fact for name, fact in view.facts(vertex.node.id).items() if name in NOTED_FACTS}
         if view.header.dry_run:
-            facts["would"] = _effects_in_words(view, vertex.node.id)
+            facts["would"] = _effects_by_node(view).get(vertex.node.id)
         notes = step_notes(self.api, view.header.id, facts)
         return frame(column(*notes, spacing=Space.M, margins=Space.M), "card") if notes else None
 
     def _list_effects(self, view: RunView) -> None:
-        graph = self.session.graph
+        graph, effects = self.session.graph, _effects_by_node(view)
         cards = []
-        for vertex in (graph.vertices[key] for key in graph.order if key in view.nodes):
-            if words := _effects_in_words(view, vertex.node.id):
+        for vertex in (graph.vertices[key] for key in graph.order):
+            if words := effects.get(vertex.node.id):
                 top = row(Glyph(vertex.spec.icon, tone_of(vertex.spec)), ElidedLabel(vertex.title, "strong"), None)
                 cards.append(frame(column(top, label(words, wrap=True), spacing=6, margins=Space.M), "card"))
-        nothing = label("It would write, send and remember nothing.", "muted")
-        listed = scrolled(frame(column(*(cards or [nothing]), None)))
-        listed.setMinimumHeight(min(440, 40 + 90 * len(cards)))
-        Dialog(self.editor, "What a real run would do", listed, width=600)
+        nothing = label("It would write, send and remember nothing.", "muted", wrap=True)
+        CardsDialog(self.editor, "What a real run would do", cards or [nothing])
 
 
-def _effects_in_words(view: RunView, node_id: str) -> str:
-    effects = _effects_of(view, node_id)
-    lines = list(itertools.islice(effects, _MOST_LISTED))
-    more = sum(1 for _ in effects)
-    return "\n".join([*lines, f"… and {more:,} more."] if more else lines)
+def _effects_by_node(view: RunView) -> dict[str, str]:
+    """For each item, and for each node of a sub-flow, a line."""
+    lines: dict[str, list[str]] = {}
+    for step in view.withheld():
+        lines.setdefault(step.node.partition(INSIDE)[0], []).append(step.would)
+    return {node_id: _first_of(own) for node_id, own in lines.items()}
 
 
-def _effects_of(view: RunView, node_id: str) -> Iterator[str]:
-    """For each item, and for each node of the sub-flow that it runs."""
-    for _, step in sorted(view.nodes[node_id].steps.items()):
-        if step.facts and (would := step.facts.get("would")):
-            yield would
-    if inner := view.inner.get(node_id):
-        for key in inner.nodes:
-            yield from _effects_of(inner, key)
+def _first_of(lines: list[str]) -> str:
+    more = [f"… and {len(lines) - _MOST_LISTED:,} more."] if len(lines) > _MOST_LISTED else []
+    return "\n".join([*lines[:_MOST_LISTED], *more])

@@ -182,7 +182,9 @@ class Running(EditorFeature):
             ended, ending = sum(view.status(key) in ("done", "cached") for key in view.nodes), f"{ending} at"
         elif header.dry_run:
             status, ending = "completed", "Dry run"
+        elif header.warning:
+            status, ending = "warning", "Done, not whole"
         elif view.setup.options.is_partial:
             status, ending = "completed", "Part done"
         took = f" · {duration(header.ms / 1000)}" if header.ms else ""
-        self.pill.set(status, f"{ending} {ended:,}/{total:,}{took}", header.error)
+        self.pill.set(status, f"{ending} {ended:,}/{total:,}{took}", header.error or header.warning)

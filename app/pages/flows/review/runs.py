@@ -251,12 +251,14 @@ class RunsReview(ReviewFrame):
 
 
 def _status(header: RunHeader) -> str:
-    return "warning" if header.undelivered else header.status
+    if header.status == "done" and header.dry_run:
+        return "completed"
+    return "warning" if header.undelivered or (header.status == "done" and header.warning) else header.status
 
 
 def _name(header: RunHeader) -> str:
     if header.undelivered:
         return "Not delivered"
     if header.status == "done":
-        return f"Done in {duration(header.ms / 1000)}"
+        return f"{'Dry run' if header.dry_run else 'Done'} in {duration(header.ms / 1000)}"
     return ENDINGS.get(header.status, "Running")
