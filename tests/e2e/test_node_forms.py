@@ -6,8 +6,10 @@ import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 
-from engine.api import grants
+from app.pages.flows.palette import palette_items
+from engine.api import Api, grants
 from engine.errors import InvalidInput
+from engine.flow.catalog import ToolForm, tool_spec
 from engine.home.env_file import read_env
 from tests.support.crons import job, write_jobs
 from tests.support.flows import add_blocking_type, build
@@ -64,6 +66,15 @@ def test_the_palette_knows_the_words_that_people_type(edit):
     listed = page.found_by("")
     assert listed[0] == "list.sort" and len(listed) == len(set(listed))
     assert page.found_by("sort").count("list.sort") == 1
+
+
+def test_a_tool_is_not_listed_beside_the_node_that_wraps_it(qapp, workspace):
+    tools = [
+        tool_spec(name, ToolForm("", (), ()), workspace.catalog.as_data().forbidden_tools)
+        for name in ("web_search", "todo")
+    ]
+    listed = [item.id for item in palette_items([*workspace.catalog.offered, *tools])]
+    assert {"preset.web_search", "tool:todo"} <= set(listed) and "tool:web_search" not in listed
 
 
 def test_every_node_has_an_icon_that_can_be_drawn(qapp, workspace):
@@ -134,6 +145,25 @@ def test_a_feed_digest_is_built_from_an_empty_canvas_and_its_memory_reset(edit, 
     user.until(lambda: not page.can("flow.reset_memory"))
     assert page.ending_of(lambda: page.do("run.all")) == "done"
     assert "- Old heat pumps" in page.state(digest).rows[0].text
+
+
+def test_a_folder_is_picked_and_a_file_where_a_remote_hermes_lives(edit, user, tmp_path, monkeypatch):
+    monkeypatch.setattr(Api, "is_remote", True)
+    (tmp_path / "inbox").mkdir()
+    (tmp_path / "inbox" / "note.txt").write_text("Hello.")
+    page = edit({"list": ("file.list", {"folder": f"{tmp_path}/inbox/gone"}), "file": "input.file"})
+    page.select("list")
+    page.push("Choose a folder")
+    dialog = page.dialog()
+    user.until(lambda: dialog.listing)
+    page.answer(dialog, "Choose this folder")
+    assert page.params("list")["folder"] == str(tmp_path / "inbox")
+    page.select("file")
+    page.push("Browse where Hermes lives…")
+    page.browse_to(tmp_path, "inbox", "note.txt")
+    page.answer(page.dialog("Allow File?"), "Allow")
+    assert page.params("file")["path"] == str(tmp_path / "inbox" / "note.txt")
+    user.until(lambda: not page.cards["file"].problem)
 
 
 def test_a_half_typed_name_loses_no_wire(edit, user):

@@ -8,10 +8,10 @@ from app.pages.flows.features.arranging import Arranging
 from app.pages.flows.features.asking import Asking
 from app.pages.flows.features.editing import Editing
 from app.pages.flows.features.files import Files
+from app.pages.flows.features.flow_folder import FlowFolder
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.limiting import Limiting
 from app.pages.flows.features.media_models import MediaModels
-from app.pages.flows.features.own_folder import OwnFolder
 from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.features.pictures import Pictures
 from app.pages.flows.features.pinning import Pinning
@@ -40,7 +40,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Scheduling,
     Activating,
     Running,
-    OwnFolder,
+    FlowFolder,
     Remembering,
     Granting,
     Files,

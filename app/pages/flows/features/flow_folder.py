@@ -16,7 +16,7 @@ from engine.flow.interface import FILE
 from widgets.parts import button, label, row
 
 
-class OwnFolder(EditorFeature):
+class FlowFolder(EditorFeature):
     flow_menu = ("flow.open_folder", "flow.copy_folder")
 
     @property
