@@ -1,5 +1,6 @@
 """What Read file does."""
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +20,17 @@ MAX_FILE_BYTES = 128 * MIB
 _SMALLER_LIMITS = {"text": MAX_CHARACTERS, "yaml": 4 * MIB}
 
 
+@lru_cache(maxsize=16)
+def withheld_files(run_id: str) -> set[Path]:
+    """The files that a dry run would have written so far. What they hold now is not what it would read."""
+    return set()
+
+
 def read_file(call: Call) -> Values:
     path = file_path(call, READ_PATH)
+    if call.dry_run and path in withheld_files(call.run_id):
+        call.info["would"] = f"Would read {path}, as this run would have written it."
+        return {}
     options = options_for(path.name, call.params, call.cancellation.raise_if_cancelled)
     try:
         value = value_of(file_bytes(path, options), options)

@@ -10,7 +10,7 @@ from engine.errors import InvalidInput, Refused
 from engine.nodes.definition import Call, Values
 from engine.nodes.file_data import contents
 from engine.nodes.file_data.options import FileOptions, options_for
-from engine.nodes.file_data.reading import file_bytes
+from engine.nodes.file_data.reading import file_bytes, withheld_files
 from engine.nodes.file_data.replaced_files import keep_old
 from engine.nodes.files.folders import PathSetting, file_path, folder_consents, own_folder
 from engine.storage.files import Mark, change_mark, digest, file_digest, private_dir, size_in_words, write_atomic
@@ -45,7 +45,8 @@ def describe_write(call: Call) -> Values:
     if mode != "append":
         verb, size = "replace" if path.exists() else "create", len(contents.whole_content(value, options))
     elif not _has_content(path):
-        verb, size = "create", len(contents.first_content(value, options))
+        verb = "append to" if path in withheld_files(call.run_id) else "create"
+        size = len(contents.first_content(value, options))
     elif not all(map(call.granted, folder_consents(call.vertex, WRITE_PATH))):
         # Fitting the rows to the file would read it.
         verb, size = "append to", len(contents.first_content(value, options))
@@ -54,6 +55,7 @@ def describe_write(call: Call) -> Values:
         verb, size = "append to", max(0, len(contents.content_with(old, value, options)) - len(old))
     else:
         verb, size = "append to", len(contents.added_bytes(_end_of(path, options), value, options))
+    withheld_files(call.run_id).add(path)
     items = f"{len(value):,} item{'' if len(value) == 1 else 's'}, " if isinstance(value, list) else ""
     call.info["would"] = f"Would {verb} {path} ({items}{size_in_words(size)})."
     return {"path": str(path)}

@@ -37,6 +37,7 @@ _GIVERS_OF_PATHS = {
     "file.write": PathSetting("path", "write"),
     "trigger.folder": PathSetting("folder", is_folder=True),
 }
+_PASS_PATHS_ON = ("code.", "flow.", "logic.", "state.")
 _TYPED_VALUES = {"input.text": "value", "input.any": "value", "input.json": "value", "text.template": "template"}
 
 
@@ -143,7 +144,7 @@ def _folders_of(vertex: Vertex, setting: PathSetting, seen: set[Vertex]) -> Iter
         seen.add(source)
         if giver := _GIVERS_OF_PATHS.get(source.spec.id):
             yield from _folders_of(source, giver, seen) if follows_lists else ()
-        elif not source.spec.does_work:
+        elif not source.spec.does_work or source.spec.id.startswith(_PASS_PATHS_ON):
             if name := _TYPED_VALUES.get(source.spec.id):
                 for line in _lines_in(to_json(source.params[name])):
                     yield from _folder_in(line, is_folder or not Path(line).suffix)

@@ -14,7 +14,20 @@ from msgspec.structs import replace
 
 from app.cli import commands
 from app.cli.main import main
-from engine.api import Actor, activation, flows, grants, limits, memory, routines, runs, secrets, settings, texts
+from engine.api import (
+    Actor,
+    activation,
+    flow_files,
+    flows,
+    grants,
+    limits,
+    memory,
+    routines,
+    runs,
+    secrets,
+    settings,
+    texts,
+)
 from engine.api.layers import changes as layers
 from engine.api.layers import reports as layer_reports
 from engine.errors import ClewError
@@ -28,6 +41,7 @@ from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all
 from tests.support.chats import add_routine, shell
 from tests.support.crons import KEY, job, put, write_jobs
+from tests.support.file_flows import folder_of
 from tests.support.flows import build
 from tests.support.layers import Bench
 from tests.support.serialised import api_of
@@ -591,6 +605,19 @@ def reset_a_flows_memory(workspace):
         lambda api: memory.reset(api, flow.id),
         "flow memory Flow --reset",
         ("flow_forget", {"flow": "Flow"}),
+    )
+
+
+@row()
+def put_back_a_replaced_file(workspace):
+    flow = saved(workspace, {"text": "input.text", "write": ("file.write", {"path": "a.txt"})}, "text.text write.value")
+    (path := folder_of(workspace, flow.id) / "a.txt").write_text("old")
+    run_id = run_of(workspace, flow)
+    return Request(
+        THE_USER,
+        lambda told: path.read_text() == "old",
+        lambda api: flow_files.restore(api, run_id),
+        f"flow restore-files {run_id}",
     )
 
 

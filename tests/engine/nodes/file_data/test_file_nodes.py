@@ -10,7 +10,7 @@ from engine.api import flow_files, grants, runs
 from engine.errors import InvalidInput, NotFound
 from engine.nodes.file_data import writing as file_writing
 from engine.records.options import RunOptions
-from tests.support.agent import grant_all
+from tests.support.agent import agent_of, grant_all
 from tests.support.file_flows import folder_of, looping, writing
 from tests.support.flows import add_blocking_type, build, run
 
@@ -239,3 +239,42 @@ def test_a_dry_run_writes_nothing_and_says_what_it_would(workspace, outside):
     record = run(workspace, writing([{"a": 1}], str(outside / "new" / "a.csv")), dry_run=True)
     assert f"Would create {outside}/new/a.csv (1 item, 4 bytes)." in json.dumps(record["nodes"]["write"])
     assert not (outside / "new").exists()
+
+
+def test_a_dry_run_does_not_read_what_it_would_have_written(workspace):
+    nodes = {"text": ("input.text", {"value": "x"}), "write": ("file.write", {"path": "a.txt"})}
+    nodes |= {"read": ("file.read", {"path": "{{ path }}"}), "show": "output.preview"}
+    flow = build(nodes, "text.text write.value", "write.path read.path", "read.value show.value")
+    record = run(workspace, flow, dry_run=True)
+    assert (record["status"], record["nodes"]["show"]["status"]) == ("done", "skipped")
+    assert run(workspace, flow)["nodes"]["show"]["outputs"] == {"value": "x"}
+
+
+def test_only_new_files_are_read_behind_memory_and_python(workspace, outside):
+    nodes = {
+        "list": ("file.list", {"folder": str(outside / "in"), "pattern": "a*"}),
+        "new": ("state.new_items", {"key": "item.path"}),
+        "paths": ("code.python", {"code": "def main(files): return [file['path'] for file in files]"}),
+        "each": "logic.foreach",
+        "read": ("file.read", {"path": "{{ item }}"}),
+        "all": "logic.collect",
+    }
+    wires = ("list.files new.list", "new.list paths.files", "paths.value each.list", "each.item read.item")
+    flow = build(nodes, *wires, "read.value all.value")
+    assert granted_run(workspace, flow)["nodes"]["all"]["outputs"]["list"] == ["in/a.txt"]
+    (outside / "in" / "another.txt").write_text("later")
+    assert run(workspace, flow)["nodes"]["all"]["outputs"]["list"] == ["later"]
+
+
+def test_the_folder_triggers_file_can_be_read(workspace, outside):
+    for port in ("path", "file"):
+        nodes = {"new": ("trigger.folder", {"folder": str(outside / "in"), "pattern": "a.txt"})}
+        flow = build(nodes | {"read": ("file.read", {"path": "{{ item }}"})}, f"new.{port} read.item")
+        assert granted_run(workspace, flow)["nodes"]["read"]["outputs"] == {"value": "in/a.txt"}
+
+
+def test_an_agent_and_a_terminal_find_the_same_folder(workspace, clew):
+    flow = workspace.library.add(writing([1], "a.json"))
+    found = agent_of(workspace)("flow_folder", flow=flow.id)["folder"]
+    assert clew("flow", "folder", flow.id).out.strip() == found
+    assert Path(found).is_dir()
