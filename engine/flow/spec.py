@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from engine.errors import InvalidInput
 from engine.flow.checks import SettingsCheck
 from engine.flow.expressions.bound import SettingTemplate, TemplateForm, parse_setting
-from engine.flow.expressions.parsing import has_braces, likely_names, parse_expression
+from engine.flow.expressions.parsing import has_braces, likely_names, parse_expression, source_of
 from engine.flow.expressions.program import Reads
 from engine.flow.model import Node, Params
 from engine.flow.ports import AFTER, Port, PortRule
@@ -90,6 +90,8 @@ class Setting(Struct, frozen=True):
         """The value as it is typed, from whatever a file or a form holds. An expression stays its text."""
         if self.syntax == "template" and self.kind not in ("line", "text", "list") and _has_expression(stored):
             return stored
+        if self.syntax == "expression" and stored and isinstance(stored, dict | list):
+            return source_of(stored)
         return self.read_value(stored)
 
     def parse(self, typed: Any, node: Node | None = None) -> SettingTemplate | None:

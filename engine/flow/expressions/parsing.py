@@ -14,6 +14,7 @@ from engine.flow.values import MAX_CHARACTERS
 
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 _OPENING = re.compile(r"\{+[{%#][^{}\n]{0,60}\}{0,2}")
+_IN_BRACES = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
 _CONSTANTS = ("true", "false", "none", "null", "True", "False", "None")
 _KEYWORDS = (*_CONSTANTS, "if", "elif", "else", "endif", "for", "in", "endfor", "and", "or", "not", "set", "loop")
 # A code point for private use stands in for the braces that are text.
@@ -70,7 +71,20 @@ def parse_expression(source: str) -> ParsedText:
     """Braces around the whole of it are allowed. Raises InvalidInput."""
     from engine.flow.expressions.statements import compile_expression
 
-    return compile_expression(source)
+    braced = _IN_BRACES.fullmatch(source.strip())
+    return compile_expression((braced[1] if braced else source).strip())
+
+
+def source_of(written: Any) -> str:
+    """An expression that a file gives as an object or a list, in which each text is an expression."""
+    if isinstance(written, dict):
+        return "{" + ", ".join(f"{key!r}: {source_of(part)}" for key, part in written.items()) + "}"
+    if isinstance(written, list):
+        return f"[{', '.join(map(source_of, written))}]"
+    if not isinstance(written, str):
+        return text_of(written) or "null"
+    braced = _IN_BRACES.fullmatch(written.strip())
+    return f"({(braced[1] if braced else written).strip()})" if written.strip() else '""'
 
 
 def likely_names(text: str, has_no_braces: bool) -> list[str]:

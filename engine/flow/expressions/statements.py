@@ -17,7 +17,7 @@ from engine.flow.expressions.scope import ALLOWANCE, Evaluator, NameScope, count
 MAX_SOURCE = 200_000
 _ENCODINGS = ("urlencode", "tojson")
 _AS_TEXT = "To keep braces as text, put them between {% raw %} and {% endraw %}."
-_IN_BRACES = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
+_MEANT_AS_VALUE = re.compile(r"\{\{\s*(?:item|index|value|\w+\s*[.|\[(])[^{}]{0,80}\}\}")
 _FROM_OTHER_LANGUAGES = {"&&": "and", "||": "or", "===": "==", "!==": "!=", "?": "a if test else b", "$": "a name"}
 _ENVIRONMENTS = {end: Environment(keep_trailing_newline=True, newline_sequence=end) for end in ("\n", "\r\n")}
 
@@ -60,15 +60,15 @@ def compile_text(text: str, text_brace: str, keeps_type: bool) -> ParsedText:
 
 
 def compile_expression(source: str) -> ParsedText:
-    source = source.strip()
-    if braced := _IN_BRACES.fullmatch(source):
-        source = braced[1]
     compiler = ExpressionCompiler()
     with _explaining(source, "This setting is one expression, with no {{ }} in it." if "{{" in source else ""):
         parser = Parser(_ENVIRONMENTS["\n"], source, state="variable")
         tree = parser.parse_tuple()
         if not parser.stream.eos:
             parser.fail(f"unexpected {parser.stream.current.value!r}")
+        for constant in nodes.Output([tree]).find_all(nodes.Const):
+            if found := _MEANT_AS_VALUE.search(str(constant.value)):
+                raise InvalidInput(f"In quotes, {found[0]} is only text. Leave out the braces, and join texts with ~.")
         evaluate = compiler.compile(tree)
     return ParsedText(compiler.reads, (None,), lambda scope: [value_text(evaluate(scope))], evaluate)
 

@@ -117,7 +117,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 description="Passes a value on if a condition holds, and otherwise fails the run with your message.",
                 icon="check-square",
                 keywords=("stop and error", "assert", "validate", "fail", "guard", "require"),
-                inputs=(_VALUE,),
+                inputs=(Port("value"),),
                 outputs=(Port("value"),),
                 settings=(
                     _CONDITION,

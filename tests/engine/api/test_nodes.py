@@ -62,7 +62,9 @@ def references(workspace):
 
 
 def outline(graph):
-    return graph.issues, graph.order, [(vertex.title, *astuple(vertex)) for vertex in graph.vertices.values()]
+    # These two hold objects that are equal only to themselves. The ports show what they hold.
+    vertices = [replace(vertex, peers={}, expressions=()) for vertex in graph.vertices.values()]
+    return graph.issues, graph.order, [(vertex.title, *astuple(vertex)) for vertex in vertices]
 
 
 def edited(flow, ops, catalog):
@@ -93,7 +95,7 @@ def test_flows_and_routines_are_found_or_missed_alike(api, workspace, references
     for words in ("fits several flows", "is in the trash", "f_bad.json", "No flow has", "until a person allows"):
         assert any(words in message for message in said)
     vertex = copy.graph(build({"n": ("flow.run", {"flow": "inner"})})).vertices["n"]
-    assert (vertex.title, list(vertex.inputs), list(vertex.outputs)) == ("Inner", ["Number"], ["Preview"])
+    assert (vertex.title, list(vertex.inputs), list(vertex.outputs)) == ("Inner", ["Number", "after"], ["Preview"])
 
 
 def test_generated_flows_get_the_same_issues_and_edits(api, workspace, references):

@@ -30,6 +30,12 @@ def outcome(workspace, kind, params, inputs):
         ("list.filter", {"where": "{{ index != 2 }}"}, {"list": ROWS}, {"list": ROWS[::2]}),
         ("list.filter", {"op": "equals", "compare": "{{ x }}"}, {"list": ["5", 5], "x": '"\\"5\\""'}, {"list": []}),
         ("list.map", {"to": "{'i': index, 'n': item.n * 2}"}, {"list": ROWS[:1]}, {"list": [{"i": 1, "n": 10}]}),
+        (
+            "list.map",
+            {"to": {"a": "item.n", "b": ["{{ index }}", 0]}},
+            {"list": ROWS[:1]},
+            {"list": [{"a": 5, "b": [1, 0]}]},
+        ),
         ("list.sort", {"by": "item.n", "descending": True}, {"list": ROWS}, {"list": [ROWS[1], ROWS[0], ROWS[2]]}),
         ("list.sort", {"by": "[item.t, -item.id]", "limit": "{{ n + 1 }}"}, {"list": ROWS, "n": 1}, {"list": ROWS[1:]}),
         (
@@ -76,6 +82,8 @@ def test_results(workspace, kind, params, inputs, outputs):
     ("kind", "params", "inputs", "cause"),
     [
         ("list.map", {"to": "item.c"}, {"list": OTHERS}, "To, item 2: item has no field 'c'. Its fields are: id."),
+        ("list.map", {"to": '{"a": "{{ item.n }}"}'}, {"list": ROWS}, "{{ item.n }} is only text"),
+        ("list.filter", {"where": "{{ item.n }} > 5"}, {"list": ROWS}, "with no {{ }} in it"),
         ("list.map", {}, {"list": []}, "To: it is blank"),
         ("list.filter", {"where": "item"}, {"list": ["true", "False"]}, "Where, item 2: The text 'False' would count"),
         ("list.sort", {"by": "item"}, {"list": [1, "2"]}, "item 2 has the text '2'"),

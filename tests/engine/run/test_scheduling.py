@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from engine.bridge.client import HermesError
 from engine.errors import ClewError
 from engine.flow.document import read_flow
+from engine.flow.values import check_size
 from engine.home.settings import load_settings, save_settings
 from engine.records.options import RunOptions
 from engine.run.plan import InvalidFlow
@@ -323,7 +324,8 @@ def test_a_value_that_every_item_carries_is_given_once(workspace):
     assert out(few, "if", "true") == [first] * 3
 
 
-def test_collect_holds_the_size_limit(workspace):
+def test_collect_holds_the_size_limit(workspace, monkeypatch):
+    monkeypatch.setattr(check_size, "__defaults__", (10**6, 10**8))
     wires = ("known.value if.value", "each.item if.compare", "if.true all.value")
     record = run(workspace, lookup(300, {"if": "logic.if"}, *wires))
     assert record["error"].startswith("Collect: The collected list is too large.")
