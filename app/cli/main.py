@@ -46,6 +46,11 @@ def main(arguments: Sequence[str]) -> int:
         return options.handler(options, console) or 0
     except (ClewError, OSError) as error:
         return console.fail(error) if not isinstance(error, BrokenPipeError) else 1
+    except ModuleNotFoundError as error:
+        if error.name != "PySide6":
+            raise
+        advice = "Open one on your own machine, with `clew --remote ADDRESS`."
+        return console.fail(ClewError(f"This Clew has no window. {advice}"))
     except KeyboardInterrupt:
         return console.fail(Cancelled("Stopped."))
     finally:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from engine.api.core.events import ConnectionFault
-from engine.remote.address import NOT_INSTALLED_STATUS, OWNER_MARK, Address, command_line
+from engine.remote.address import NOT_INSTALLED_STATUS, OWNER_MARK, SERVE_SCRIPT, Address, command_line
 from engine.remote.errors import CannotConnect
 from engine.remote.pipes import READ_BYTES
 
@@ -102,15 +102,15 @@ class Dialler:
         self.address = address
         self._environment = environment
 
-    def dial(self) -> ProcessPipe:
-        command = self.address.target if self.address.kind == "exec" else command_line(self.address)
+    def dial(self, script: str = SERVE_SCRIPT) -> ProcessPipe:
+        command = self.address.target if self.address.kind == "exec" else command_line(self.address, script)
         if isinstance(command, list) and not shutil.which(command[0]):
             program = "OpenSSH's client" if self.address.kind == "ssh" else "Docker"
             raise CannotConnect("program", f"There is no `{command[0]}` on this machine. Install {program}.")
         if os.name != "nt":
             # It stays on the terminal, to ask for a passphrase. But after Ctrl+C it must live to carry the Stop.
-            script, words = (command, []) if isinstance(command, str) else ('exec "$@"', command)
-            command = ["/bin/sh", "-c", f"trap '' INT; {script}", "sh", *words]
+            line, words = (command, []) if isinstance(command, str) else ('exec "$@"', command)
+            command = ["/bin/sh", "-c", f"trap '' INT; {line}", "sh", *words]
         return ProcessPipe(command, self._environment)
 
     def explain(self, pipe: ProcessPipe, printed: bytes) -> CannotConnect:
