@@ -143,7 +143,7 @@ class Workspace(Services):
         cancellation: Cancellation | None,
         changes: dict[str, Any],
     ) -> Run:
-        setup = self.runs.setup(header.id)
+        setup, earlier.has_waited = self.runs.setup(header.id), bool(header.wakes_at)
         options = replace(setup.options, **{"person_present": False} | changes)
         # A run that began without grants, such as one with an agent's inputs, does not gain them.
         options = replace(options, use_grants=options.use_grants and setup.options.use_grants)

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame
 from app.monitor.cron_feed import CronFeed
 from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.run_feed import RunFeed
+from app.text.clock import clock_time
 from app.text.words import duration, relative
 from engine.api.cron_health import CronHealth, TroubledJob
 from engine.api.runs import Overview
@@ -29,6 +30,10 @@ def status_of(run: RunHeader, overview: Overview | None) -> tuple[str, str]:
     if run.undelivered:
         return "warning", "Not delivered"
     asks = overview and run.status in ACTIVE and any(waiting.run.id == run.id for waiting in overview.waiting)
+    if run.wakes_at and not asks:
+        return "waiting", f"Waiting until {clock_time(run.wakes_at)}"
+    if run.status == "done" and (run.dry_run or run.warning):
+        return ("skipped", "Dry run") if run.dry_run else ("warning", "Done, with a warning")
     status = "waiting" if asks else run.status
     return status, STATUS_WORDS.get(status, status.capitalize())
 

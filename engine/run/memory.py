@@ -37,7 +37,8 @@ class _Take(Struct, eq=False):
 
     task: Task
     frame: Frame
-    keys: list[str]
+    items: dict[str, Any]
+    """By key."""
 
 
 class _Write(Struct, eq=False):
@@ -163,10 +164,10 @@ class RunMemory:
             self._earlier.with_shorter_lists |= {follower.node_id for follower in self._followers(task)}
         if not taken:
             return {"list": []}
-        self._takes.append(_Take(task, frame, taken))
         self._note_if_forgotten(facts, f"{len(taken):,} new item{'' if len(taken) == 1 else 's'}")
         first = dict(zip(reversed(keys), reversed(items), strict=True))
-        return {"list": [first[key] for key in taken]}
+        self._takes.append(take := _Take(task, frame, {key: first[key] for key in taken}))
+        return {"list": list(take.items.values())}
 
     def _changed(self, task: Task, frame: Frame, params: Params, inputs: Values, facts: StepFacts) -> Values:
         value = check_size(comparable(inputs["value"]))
@@ -299,15 +300,16 @@ class RunMemory:
             if any(failed is None or failed.is_error_unwired for failed in failures):
                 for loop, index in frame.enclosing():
                     failed_items[loop.frame][loop].add(index)
+        fed: dict[tuple[Task, Loop], dict[str, Any]] = defaultdict(dict)
         for take in self._takes:
-            given_back = self._sightings[take.task.node_id].given_back
             if is_undone(take):
-                given_back += take.keys
-                continue
-            for loop, indexes in failed_items.get(take.frame, {}).items():
-                if loop.task in (followers := self._followers(take.task)):
-                    origins = ItemOrigins(self._plan.top, take.task, take.frame, followers)
-                    given_back += (take.keys[index] for index in origins.behind(loop, indexes))
+                self._sightings[take.task.node_id].given_back += take.items
+            for loop in (loop for frame in _frames_around(take.frame) for loop in failed_items.get(frame, ())):
+                if loop.task in self._followers(take.task):
+                    fed[take.task, loop] |= take.items
+        for (task, loop), taken in fed.items():
+            origins = ItemOrigins(self._plan.top, loop, taken, self._followers(task))
+            self._sightings[task.node_id].given_back += origins.behind(failed_items[loop.frame][loop])
         return {write for writes in self._writes.values() for write in writes if is_undone(write)}
 
 

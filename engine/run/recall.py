@@ -119,7 +119,7 @@ class Recall:
         kind = job.task.kind
         if kind.reuse != "briefly" or not kind.fingerprint or recorded.called_at <= self._memory.last_effect_at:
             return False
-        if not (key := recorded.facts.get("key")):
+        if self._memory.has_waited or not (key := recorded.facts.get("key")):
             return False
         try:
             return not key.startswith(content_key(kind, self._make_call(job)) or " ")

@@ -110,6 +110,8 @@ class EarlierAttempts:
         self.calls: dict[str, dict[str, dict[str, RecordedCall]]] = {}
         self.to_redo: set[tuple[str, str]] = set()
         """The nodes and item ids whose call is to be made again, whatever the cache holds."""
+        self.has_waited = False
+        """The run went on purpose into a long Wait, so what it read before that stands."""
         self.with_shorter_lists: set[str] = set()
         """The nodes whose loops have lost items to another run. An item in such a one's place is not an edit of it."""
         self.last_effect_at = 0.0

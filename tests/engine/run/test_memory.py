@@ -170,6 +170,22 @@ def test_an_item_whose_work_failed_comes_again(workspace, box, between, refused,
     assert run(workspace, flow)["nodes"]["new"]["outputs"]["list"] == again
 
 
+def test_an_item_that_one_loop_took_and_another_failed_on_comes_again(workspace, box):
+    nodes = {
+        "in": ("input.json", {"value": [[1, 2], [3, 4]]}),
+        "feeds": "logic.foreach",
+        "new": "state.new_items",
+        "all": "logic.collect",
+        "flat": ("data.compute", {"expression": "lists[0] + lists[1]"}),
+        "each": ("logic.foreach", {"on_item_error": "continue"}),
+        "send": "send",
+    }
+    wires = ("in.value feeds.list", "feeds.item new.list", "new.list all.value", "all.list flat.lists")
+    box.refused, flow = [3], build(nodes, *wires, "flat.value each.list", "each.item send.value")
+    run(workspace, flow)
+    assert run(workspace, flow)["nodes"]["flat"]["outputs"] == {"value": [3]}
+
+
 def test_a_failure_that_is_routed_nowhere_gives_its_item_back(workspace, box):
     box.refused, flow = [2], sending([1, 2], step=("send", {"on_error": "route"}))
     assert run(workspace, flow)["status"] == "done"

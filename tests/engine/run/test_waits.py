@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from engine.nodes.files.folders import own_folder
 from engine.run.delivery import message_of
 from tests.support.flows import add_blocking_type, build, run, statuses
 
@@ -52,6 +53,18 @@ def test_a_long_wait_keeps_its_end_through_an_early_resume_and_a_stop(workspace,
     pass_time(1800)
     assert workspace.wake(run_id).execute().status == "done"
     assert workspace.runs.view(run_id).results() == {"Preview": "tea"}
+
+
+def test_what_was_read_before_a_long_wait_stands(workspace, pass_time):
+    (folder := own_folder(workspace.home, "f_test")).mkdir(parents=True)
+    (folder / "a.txt").write_text("before")
+    nodes = {key: ("file.read", {"path": "a.txt"}) for key in ("first", "second")}
+    flow = build(nodes | {"wait": ("logic.wait", {"seconds": 99})}, "first.value wait.value", "wait.value second.after")
+    run_id = run(workspace, flow)["id"]
+    (folder / "a.txt").write_text("afterwards")
+    pass_time(99)
+    view = workspace.runs.view(workspace.wake(run_id).execute().id)
+    assert [view.outputs(key)["value"] for key in nodes] == ["before", "afterwards"]
 
 
 def test_until_takes_a_date_an_expression_or_a_time_of_day(workspace):
