@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.errors import InvalidInput
-from engine.flow.describe import OPERATIONS_GUIDE, flow_for_agents, node_types_for_agents
+from engine.flow.describe import OPERATIONS_GUIDE, filters_for_agents, flow_for_agents, node_types_for_agents
 from engine.flow.json_text import json_in
 from engine.flow.model import Flow
 from engine.flow.operations import Op
@@ -46,7 +46,9 @@ def messages_for(catalog: Catalog, flow: Flow, request: str) -> list[PromptMessa
     if len(shown) > _MAX_FLOW:
         raise InvalidInput(f"This flow is too large to send to a model: over {_MAX_FLOW:,} characters.")
     return [
-        PromptMessage("system", f"{_BRIEF}\n\nNode types:\n{_types(catalog, request)}"),
+        PromptMessage(
+            "system", f"{_BRIEF}\n\nFilters: {filters_for_agents()}\n\nNode types:\n{_types(catalog, request)}"
+        ),
         PromptMessage("user", f"The flow now:\n{shown}\n\nWhat I want:\n{request.strip()}"),
     ]
 

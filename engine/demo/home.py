@@ -15,7 +15,10 @@ from engine.storage.files import private_dir
 from engine.storage.grants import Grants
 from engine.storage.locks import locked
 
-_DEMO_FLOWS = ("blog-post-writer", "web-research-digest", "json-loop-collect", "local-list-cleanup")
+_DEMO_FLOWS = (
+    *("blog-post-writer", "web-research-digest", "json-loop-collect", "local-list-cleanup"),
+    *("sales-by-region", "bill-reminders", "approve-expenses", "tidy-contacts"),
+)
 
 
 def demo_home() -> Home:

@@ -13,6 +13,7 @@ from engine.flow.secret_inputs import without_secret_inputs
 from engine.flow.spec import NodeSpec, Setting
 
 _Json = dict[str, Any]
+_KINDS = {"line": "text"}
 
 CUT = "… [cut by Clew:"
 """Begins the note that stands where a result for an agent was cut."""
@@ -33,9 +34,13 @@ A port is "node.port".
 A wire joins equal types, or has "any" at one end; number, boolean and json also go into text, and media into file.
 A wire from "node.error" takes that node's failure, in place of failing the run.
 A node with the params retries and retry_wait_s tries again after a failure, with back-off.
-Each {{name}} in a template or system param makes an input port called name, which must be wired.
-A placeholder is one word: use json.pick for a part of a value.
-Never wire a template into a command or code: use a routine.step node with parameters, which quotes each value.
+Text params take Jinja: {{ order.total | round(2) }}, {% for %}, {% if %}. One that is a single {{ … }} keeps its type.
+A param of type "expression" has no braces: item.price > 10. Its "given" names come from the node.
+Every other name that an expression starts from is an input port of that node, which must be wired.
+Text is never a number: use | number. A missing field is an error: use | default(…). Dates start from now() or today().
+Put values straight into a shell.command or an http.request, which quote them; never wire in a whole command.
+Write a key as {{ secret("NAME") }}, in those two only. A relative path is in the flow's own folder.
+A wire into "after" orders two nodes without data. A flow whose results are all on branches not taken stays silent.
 In a loop, a pin for all items is {"$every_item": {port: value}}.
 Give input nodes titles, since a run sets them by title. Wire each result into an output.preview."""
 
@@ -73,11 +78,16 @@ def node_types_for_agents(catalog: OfferedTypes, query: str = "", category: str 
     words, wanted = query.casefold().split(), category.strip().casefold()
     kinds = [kind for kind in catalog.offered if wanted in kind.category.casefold()]
     found = [kind for kind in kinds if [kind.id.casefold()] == words] or [
-        kind
-        for kind in kinds
-        if all(word in f"{kind.id} {kind.title} {kind.category} {kind.description}".casefold() for word in words)
+        kind for kind in kinds if all(word in _searched_text(kind) for word in words)
     ]
     return [_node_type(kind) for kind in found]
+
+
+def filters_for_agents() -> str:
+    """How each filter and function of an expression is written."""
+    from engine.flow.expressions.preview import builtins_help
+
+    return "; ".join(one.usage for one in builtins_help() if one.kind in ("filter", "function"))
 
 
 def flow_for_agents(graph: Graph) -> _Json:
@@ -100,6 +110,10 @@ def node_for_agents(node: Node, outline: NodeOutline) -> _Json:
 
 def edge_for_agents(edge: Edge) -> _Json:
     return {"id": edge.id, "from": f"{edge.source}.{edge.source_port}", "to": f"{edge.target}.{edge.target_port}"}
+
+
+def _searched_text(kind: NodeSpec) -> str:
+    return " ".join((kind.id, kind.title, kind.category, kind.description, *kind.keywords)).casefold()
 
 
 def _node_type(kind: NodeSpec) -> _Json:
@@ -137,7 +151,10 @@ def _port_in_words(port: Port) -> str:
 def _setting(setting: Setting) -> _Json:
     return _filled(
         {
-            "type": "text" if setting.kind == "line" else setting.kind,
+            "type": "expression" if setting.syntax == "expression" else _KINDS.get(setting.kind, setting.kind),
+            "given": list(setting.given),
+            "example": setting.example,
+            "only_if": dict([setting.shown_if]) if setting.shown_if else None,
             "default": setting.default,
             "choices": list(setting.choices[:30]),
             "minimum": setting.minimum,

@@ -12,6 +12,7 @@ from engine.errors import InvalidInput
 from engine.flow.describe import (
     OPERATIONS_GUIDE,
     edge_for_agents,
+    filters_for_agents,
     flow_heading,
     node_for_agents,
     node_types_for_agents,
@@ -81,7 +82,7 @@ def flow_node_types(
     offset: Offset = 0,
 ) -> Json:
     """Look up node types and their ports, to build a flow. It gives their params too. With no query and no category
-    it gives a short index of all types, and the templates."""
+    it gives a short index of all types, the filters of expressions, and the templates."""
     catalog = nodes.catalog(api)
     found = node_types_for_agents(catalog, query, category)
     if not found or not any(kind.id.startswith(TOOL_PREFIX) for kind in catalog.offered):
@@ -94,7 +95,7 @@ def flow_node_types(
         return {"type": kind["type"], "category": kind["category"], "description": kind.get("description", "")[:120]}
 
     usable = {template.id: template.name for template in templates.entries(api) if not template.problem}
-    return page("types", found, offset, briefly) | {"templates": usable}
+    return page("types", found, offset, briefly) | {"filters": filters_for_agents(), "templates": usable}
 
 
 @acts
