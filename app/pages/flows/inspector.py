@@ -158,7 +158,8 @@ class FlowInspector(QFrame):
                 choose.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
                 choose.clicked.connect(partial(self._choose_source, PortRef(vertex.node.id, name, False), choose))
                 layout = row()
-                layout.addWidget(ElidedLabel("Runs after" if vertex.inputs[name] == AFTER else name), 1)
+                port = vertex.inputs[name]
+                layout.addWidget(ElidedLabel("Runs after" if port == AFTER else port.label or name), 1)
                 layout.addWidget(choose, 2)
                 lines.append(frame(layout))
                 lines += [label(faults[name], "bad", wrap=True)] if name in faults else []

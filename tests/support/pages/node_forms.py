@@ -97,7 +97,6 @@ class NodeFormsPage(FlowsPageObject):
             self._user.type(f"{typed}\n")
             self._user.until(lambda before=before: dialog.listing is not before)
         self._user.type(f"{names[-1]}\n")
-        self._user.focus(self.window)
 
     def words_of(self, dialog):
         return "\n".join(line.text() for line in dialog.findChildren(QLabel) if line.isVisible())
