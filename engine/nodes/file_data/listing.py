@@ -23,14 +23,14 @@ def list_files(call: Call) -> Values:
     own = real_path(own_folder(home, call.flow_id))
     if not folder.is_dir() and folder != own:
         raise InvalidInput(f"{folder} is a file, not a folder." if folder.exists() else f"There is no folder {folder}.")
-    hermes = real_path(home.root)
+    hermes, is_own = real_path(home.root), folder.is_relative_to(own)
     entries: list[dict[str, Any]] = []
     unreadable: list[str] = []
     for path in files_in(folder, call.params["pattern"], call.params["subfolders"], unreadable.append):
         call.cancellation.raise_if_cancelled()
         try:
             # Asking is slow, and other files hold no credentials that Clew knows of.
-            may_be_secret = f"{os.sep}." in str(path) or path.is_relative_to(hermes)
+            may_be_secret = not is_own and (f"{os.sep}." in str(path) or path.is_relative_to(hermes))
             if (may_be_secret or path.is_symlink()) and not is_inside(readable(path, home), folder):
                 unreadable.append(path.name)
             else:

@@ -16,7 +16,7 @@ from engine.nodes.definition import Call, Consent
 from engine.nodes.files.paths import is_inside, readable, real_path, spelled_path, writable
 from engine.storage.files import digest
 
-Access = Literal["read", "write"]
+FolderAccess = Literal["read", "write"]
 MAX_FOLDERS = 20
 _FIRST_TAG = re.compile(r"\{[{%#]")
 _LEADING_VALUE = re.compile(r"\{\{-?(.*?)-?\}\}(.?)", re.DOTALL)
@@ -28,7 +28,7 @@ class PathSetting(Struct, frozen=True):
     """A setting that holds a path, and what its node does there."""
 
     name: str
-    access: Access = "read"
+    access: FolderAccess = "read"
     is_folder: bool = False
 
 
@@ -90,7 +90,7 @@ def file_path(call: Call, setting: PathSetting) -> Path:
 
 
 def path_within(
-    home: Home, flow_id: str, granted: list[Path], text: str, access: Access = "read", base: Path | None = None
+    home: Home, flow_id: str, granted: list[Path], text: str, access: FolderAccess = "read", base: Path | None = None
 ) -> Path:
     """As `permitted_path`, outside a run. `granted` are `named_folders` whose grant is held.
 
@@ -109,7 +109,7 @@ def path_within(
     )
 
 
-def _consents_for(folders: list[Path], access: Access) -> list[Consent]:
+def _consents_for(folders: list[Path], access: FolderAccess) -> list[Consent]:
     names = [str(folder) for folder in folders]
     verb = "write and replace" if access == "write" else "read"
     question = f"Let this node {verb} files in {' and '.join(names)}, and in the folders below?"
