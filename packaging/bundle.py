@@ -52,7 +52,16 @@ def data_files() -> list[tuple[str, str]]:
     icons = importlib.util.find_spec("qtawesome")
     assert icons and icons.origin
     fonts = [(str(path), "qtawesome/fonts") for path in Path(icons.origin).parent.glob("fonts/phosphor*")]
-    return [*files, *fonts, (icons.origin, "qtawesome")]
+    return [*files, *fonts, (icons.origin, "qtawesome"), *_for_servers()]
+
+
+def _for_servers() -> list[tuple[str, str]]:
+    """What `clew remote setup` sends. The server may have another system and another Python."""
+    from engine.home.clew_command import BUNDLED_SOURCE
+    from engine.remote.setup.parcel import pip_files, source_files
+
+    files = source_files() | pip_files()
+    return [(str(path), str(PurePath(BUNDLED_SOURCE, name).parent)) for name, path in files.items()]
 
 
 def programs() -> list[tuple[str, str]]:

@@ -3,9 +3,9 @@
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
 from engine.chat import plugin
-from engine.chat.plugin import PluginState
+from engine.chat.plugin import PluginRenewal, PluginState
 
-__all__ = ["PluginState", "connect", "disconnect", "state"]
+__all__ = ["PluginRenewal", "PluginState", "connect", "disconnect", "renew", "state"]
 
 
 @query()
@@ -18,6 +18,12 @@ def state(context: Context) -> PluginState:
 def connect(context: Context) -> PluginState:
     """Install or renew it, and point the scripts of schedules at this Clew."""
     return plugin.connect(context.home)
+
+
+@command()
+def renew(context: Context) -> PluginRenewal:
+    """Bring it up to date after an upgrade, if it is installed and runs this Clew."""
+    return plugin.renew(context.home)
 
 
 @command()

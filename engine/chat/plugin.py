@@ -1,6 +1,7 @@
 """Installs Clew's plugin in a Hermes profile, and removes it."""
 
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal
@@ -17,7 +18,7 @@ from engine.home.guarded import GuardedWriter, exact_text
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.storage.files import MIB, pretty_json, read_json, read_text, write_atomic
-from engine.triggers.scripts import renew_scripts
+from engine.triggers.scripts import link_of, own_scripts, renew_scripts
 
 TOOL_SCHEMAS = resources.ROOT / "agent_tools.json"
 """The agent tools as the model is told them. `python -m tests.references` writes it from their code."""
@@ -45,6 +46,12 @@ class PluginState(Struct, frozen=True):
     """`outdated`: the plugin is on, but another Clew wrote it."""
     path: str
     clashes: list[PluginClash]
+
+
+class PluginRenewal(Struct, frozen=True):
+    changed: bool
+    uses_other_clew: bool
+    """The plugin or a script names another copy of Clew, and was left to it."""
 
 
 def plugin_state(home: Home) -> PluginState:
@@ -80,6 +87,22 @@ def connect(home: Home) -> PluginState:
     return plugin_state(home)
 
 
+def renew(home: Home) -> PluginRenewal:
+    """After an upgrade. It switches nothing on, and keeps the environment that the plugin was installed with."""
+    folder, changed = _folder(home), False
+    own = repr(clew_command())
+    uses_other = any(link_of(home, str(path)) and own not in exact_text(path) for path in own_scripts(home))
+    if (folder / _LINK).exists():
+        link = section(read_json(folder / _LINK))
+        if link.get("command") != clew_command():
+            return PluginRenewal(changed=False, uses_other_clew=True)
+        for name, data in _files(section(link, "environment")).items():
+            if not (folder / name).is_file() or (folder / name).read_bytes() != data:
+                write_atomic(folder / name, data)
+                changed = True
+    return PluginRenewal(changed, uses_other)
+
+
 def disconnect(home: Home) -> PluginState:
     """Flows, routines, layers, settings and schedules stay."""
     folder = _own_folder(home)
@@ -100,9 +123,10 @@ def _own_folder(home: Home) -> Path:
     return folder
 
 
-def _files() -> dict[str, bytes]:
+def _files(environment: Mapping[str, str] | None = None) -> dict[str, bytes]:
     schemas = read_json(TOOL_SCHEMAS)
-    link = {"version": 1, "command": clew_command(), "environment": clew_environment(), "tools": schemas}
+    environment = clew_environment() if environment is None else environment
+    link = {"version": 1, "command": clew_command(), "environment": environment, "tools": schemas}
     manifest = [
         f"name: {_NAME}",
         f'version: "{VERSION}"',

@@ -7,6 +7,13 @@ from pathlib import Path
 from engine.home.profiles import Home
 
 _SOURCE = Path(__file__).resolve().parents[2]
+BUNDLED_SOURCE = "source"
+"""The folder in which an installer's bundle keeps Clew's source for servers, since its own modules are compiled."""
+
+
+def source_folder() -> Path:
+    """The one that holds the source of this Clew's packages."""
+    return _SOURCE / BUNDLED_SOURCE if getattr(sys, "frozen", False) else _SOURCE
 
 
 def clew_command(home: Home | None = None) -> list[str]:
@@ -32,6 +39,9 @@ def _program() -> list[str]:
     executable = Path(sys.executable)
     if getattr(sys, "frozen", False):
         return [str(executable.with_name(f"clew{executable.suffix}"))]
+    # On a server that `clew remote setup` prepared, this outlasts the release.
+    if (releases := _SOURCE.parent.parent).name == "releases" and (launcher := releases.parent / "bin/clew").is_file():
+        return [str(launcher)]
     # The caller's PYTHONPATH and working folder may hold another `app` or `engine`.
     python = [str(executable.with_name(executable.name.replace("pythonw", "python"))), "-E", "-P"]
     if _SOURCE.name in ("site-packages", "dist-packages"):

@@ -15,6 +15,7 @@ from engine.api.core.events import ConnectionFault, Event
 from engine.api.core.serialised import known_subclasses, signature_of
 from engine.api.core.use_case import UseCase
 from engine.errors import ClewError
+from engine.home.clew_command import source_folder
 from engine.remote.pipes import Pipe
 from engine.storage.files import MIB, digest
 
@@ -77,9 +78,7 @@ def read_greeting(pipe: Pipe, mark: bytes, arrived: bytearray) -> bytes | None:
 @cache
 def sources_digest() -> str:
     """Of the engine's source. Where two are equal, the signatures need not be compared, which is far slower."""
-    folder, summed = Path(engine.__file__).parent, hashlib.sha256()
-    if not Path(__file__).is_file():
-        return ""
+    folder, summed = source_folder() / "engine", hashlib.sha256()
     for name in sorted(path.as_posix() for path in folder.rglob("*.py")):
         summed.update(Path(name).read_bytes().replace(b"\r\n", b"\n"))
     return summed.hexdigest()

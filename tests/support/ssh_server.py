@@ -28,7 +28,7 @@ class NoSshServer(Exception):
 class SshServer:
     """`home` is the second user's HOME. With `path` first on PATH, `ssh` knows the server and has the key."""
 
-    def __init__(self):
+    def __init__(self, home_name="home", has_clew=True):
         if sys.platform != "linux" or os.geteuid() or not Path(SSHD).exists():
             raise NoSshServer("A second user and an sshd need root and openssh-server, on Linux.")
         self.uid = _second_user()
@@ -36,7 +36,7 @@ class SshServer:
         # pytest's own folders are closed to other users.
         self.folder = Path(tempfile.mkdtemp(prefix="clew-ssh-"))
         self.folder.chmod(0o755)
-        self.home, self.path = self.folder / "home", self.folder / "bin"
+        self.home, self.path = self.folder / home_name, self.folder / "bin"
         self.hermes_home, self.known_hosts = self.home / ".hermes", self.folder / "known_hosts"
         for folder in (self.hermes_home, self.path):
             folder.mkdir(parents=True)
@@ -45,7 +45,9 @@ class SshServer:
         self.known_hosts.write_text(f"test-server {(self.folder / 'host_key.pub').read_text()}")
         self.configure_client()
         script(self.path / "ssh", f'exec {shutil.which("ssh")} -F {self.folder}/ssh_config "$@"')
-        self.install_clew()
+        if has_clew:
+            self.install_clew()
+        self.hand_over()
         self._start()
 
     def address(self, port=None):
@@ -110,7 +112,7 @@ class SshServer:
             "AuthenticationMethods": "publickey",
             "PidFile": "none",
             "StrictModes": "no",
-            "SetEnv": f"HOME={self.home} TMPDIR={self.home} CLEW_HERMES_PYTHON={self.home}/no-hermes",
+            "SetEnv": f'"HOME={self.home}" "TMPDIR={self.home}" "CLEW_HERMES_PYTHON={self.home}/no-hermes"',
         }
         config, log = self.folder / "sshd_config", self.folder / "sshd.log"
         config.write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
