@@ -31,13 +31,13 @@ _RUNS_A_SCRIPT = re.compile(
 _WHOLE_SCRIPT = re.compile(r"""[^'"]*+(?:'[^']*+'|"(?>(?:[^"\\]|\\.)*)")\s""", re.DOTALL)
 # Those of `_UNFOLLOWED` that are so simple that their end is certain.
 _CLOSED = re.compile(
-    r"""\$?\(\((?:[^()'"`\\#]|\([^()'"`\\#]*\))*+\)\) | `[^`\\]*` | \$'(?:[^'\\]|\\.)*+'
-    | \[\[(?:[^'"`\]\\(\#]|\](?!\])|'[^']*'|"[^"`\\(]*")*+\]\]""",
+    r"""\$?\(\((?>(?:[^()'"`\\#]|\([^()'"`\\#]*\))*)\)\) | `[^`\\]*` | \$'(?>(?:[^'\\]|\\.)*)'
+    | \[\[(?>(?:[^'"`\]\\(\#]|\](?!\])|'[^']*'|"[^"`\\(]*")*)\]\]""",
     re.VERBOSE,
 )
 _RUNS_A_SHELL = re.compile(r"(?<![\w.-])(?:ba|z|da|k)?sh\s+(?:-\w*o\s+\w+\s+|-[\w-]+\s+){0,3}-\w*c\s+")
 _WORD_PART = re.compile(r"""'[^']*'|"(?:[^"\\$`]|\\[\s\S])*"|\\.|[\w./-]""")
-_FIXED_WORD = re.compile(f"(?:{_WORD_PART.pattern})*+")
+_FIXED_WORD = re.compile(f"(?>(?:{_WORD_PART.pattern})*)")
 """A word in which the shell expands nothing."""
 _TOO_INTRICATE = "a command whose quoting Clew can't follow"
 _DOCUMENT_START = re.compile(r"""(-?)[ \t]*(?:(\w+)|\\(\w+)|'([\w -]+)'|"([\w -]+)")(?=[\s;|&<>])""")

@@ -17,7 +17,7 @@ def flow_activate(
     flow: FlowName,
     deliver: Annotated[str, about("Where results go: a comma list such as telegram,discord:#ops.")] = "",
 ) -> Json:
-    """Activate a flow, so that its trigger nodes start it with no agent turn. Do it only when the user asks.
+    """Activate a flow, so that its triggers start it. They need no agent turn. Do it only when the user asks.
     Only the user can activate a flow whose trigger feeds a node that needs a grant."""
     from engine.api import activation
 
@@ -39,7 +39,7 @@ def flow_deactivate(api: Api, flow: FlowName) -> Json:
 
 @reads
 def flow_triggers(api: Api, flow: FlowName) -> Json:
-    """See whether a flow is active, and each trigger's state, last poll and trouble."""
+    """See whether a flow is active. It gives each trigger's state, last poll and trouble."""
     from engine.api import activation
 
     status = msgspec.to_builtins(activation.status(api, flow))

@@ -5,7 +5,7 @@ from typing import Final
 from engine.bridge.cancellation import Cancellation
 from engine.flow.graph import Vertex
 from engine.nodes.profile_parts import ProfileParts
-from engine.nodes.triggers.source import EventSource, Trigger
+from engine.nodes.triggers.source import Trigger, TriggerSource
 
 SCHEDULE: Final = "trigger.schedule"
 WEBHOOK: Final = "trigger.webhook"
@@ -17,7 +17,7 @@ POLLED: Final = (FEED, FOLDER, JOB, FLOW)
 TRIGGERS: Final = (SCHEDULE, WEBHOOK, *POLLED)
 
 
-def source_of(vertex: Vertex) -> EventSource:
+def source_of(vertex: Vertex) -> TriggerSource:
     if vertex.spec.id == FEED:
         from engine.nodes.triggers import feed
 

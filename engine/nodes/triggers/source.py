@@ -63,7 +63,7 @@ class Trigger(Struct, frozen=True):
         return text
 
 
-class EventSource(Protocol):
+class TriggerSource(Protocol):
     """A module that knows one kind of place where events come from."""
 
     IDENTITY: tuple[str, ...]

@@ -22,7 +22,7 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
 from engine.nodes.web.addresses import WebAccess, is_named
 from engine.nodes.web.connections import HostConnection, WebError, connect, hang_up, keep_idle, take_idle
-from engine.nodes.web.urls import READING_METHODS, Url
+from engine.nodes.web.urls import READING_METHODS, URL_PUNCTUATION, Url
 from engine.storage.files import MIB, size_in_words
 
 MAX_RESPONSE_BYTES = 64 * MIB
@@ -258,7 +258,7 @@ def _chunks(answer: HTTPResponse, place: str, max_bytes: int) -> Iterator[bytes]
 def _header_text(name: str, value: str) -> str:
     """http.client reads headers as Latin-1, and servers write UTF-8."""
     octets = value.encode("latin-1", "replace")
-    return quote(octets, "/%:@!$&'()*+,;=?[]#") if name.lower() == "location" else octets.decode(errors="replace")
+    return quote(octets, URL_PUNCTUATION + "#") if name.lower() == "location" else octets.decode(errors="replace")
 
 
 def _cause_of(error: Exception) -> str:

@@ -14,7 +14,7 @@ READING_METHODS = ("GET", "HEAD")
 _HOST = re.compile(r"[a-z0-9_.-]+|[0-9a-f:.]+(?:%\w+)?")
 _BETWEEN_ADDRESSES = re.compile(r'(?:\s|",)(?="?https?://)')
 _AROUND_ADDRESS = re.compile(r'^[\s\ufeff["]+|(?:"\]|^\]|"?,?)\s*$')
-_KEPT = "/%:@!$&'()*+,;=?[]"
+URL_PUNCTUATION = "/%:@!$&'*+,;=?()[]"
 
 
 class Url(Struct, frozen=True):
@@ -80,7 +80,7 @@ def parse_url(text: str) -> Url:
     if not _HOST.fullmatch(host) or not all(0 < len(label) < 64 for label in host.split(".")):
         raise InvalidInput("The address has no valid host.")
     login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username or parts.password else ""
-    path, query = quote(parts.path, _KEPT) or "/", quote(parts.query, _KEPT)
+    path, query = quote(parts.path, URL_PUNCTUATION) or "/", quote(parts.query, URL_PUNCTUATION)
     return Url(parts.scheme, host, DEFAULT_PORTS[parts.scheme] if port is None else port, path, query, login)
 
 

@@ -50,9 +50,8 @@ def test_no_starter_has_a_fault(workspace):
 
 def test_sales_are_totalled_into_a_spreadsheet(workspace, starter):
     record = run(workspace, starter("sales-by-region"))
-    assert CalamineWorkbook.from_path(value_of(record, "file"), load_merged_cells=False).get_sheet_by_index(
-        0
-    ).to_python() == [
+    book = CalamineWorkbook.from_path(value_of(record, "file"))
+    assert book.get_sheet_by_index(0, load_merged_cells=False).to_python() == [
         ["Region", "Orders", "Total"],
         ["North", 2, 1325],
         ["South", 2, 1110.15],
