@@ -3,9 +3,8 @@
 import heapq
 import itertools
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 from queue import SimpleQueue
-from types import ModuleType
 from typing import Any, Final
 
 from engine.bridge.client import BridgeLost
@@ -26,19 +25,12 @@ from engine.run.workers import Workers
 
 MAX_RETRY_WAIT_S = 300
 _MAX_WORKERS = 1024
+"""Far more than `max_parallel`, since a call that has timed out may keep its thread."""
 _RECORD_READS_S = 0.05
 _ADDED_UP: Final = ("input_tokens", "output_tokens", "cost_usd", "model_calls")
 _KEPT_IF_CUT_OFF = ("model", "transcript", "printed", "stderr")
 Post = Callable[[Callable[[], object]], None]
 """Has the run's own thread do something. Pool threads change no state themselves."""
-
-
-@cache
-def thread_pool() -> ModuleType:
-    """It loads Qt, which a flow with no blocking node does without."""
-    from engine.run import pool
-
-    return pool
 
 
 class CallQueue:
@@ -65,7 +57,7 @@ class CallQueue:
         self._limit = limit
         self._may_ask = may_ask
         self._budget = budget
-        self._unpaid = Workers(_MAX_WORKERS)
+        self._pool = Workers(_MAX_WORKERS)
         self._in_order = Workers(1)
         self._must_record = False
         self._recorded_at = 0.0
@@ -92,8 +84,7 @@ class CallQueue:
         if self._must_record or not self._running:
             self._record()
         for job, call in starting:
-            kind = job.task.kind
-            threads = self._in_order if kind.in_order else self._unpaid if kind.unpaid else thread_pool()
+            threads = self._in_order if job.task.kind.in_order else self._pool
             threads.start(partial(self._work, job, call))
         if self._journal.now() - self._recorded_at >= _RECORD_READS_S:
             self._record()
@@ -122,7 +113,7 @@ class CallQueue:
             job.note(self._journal, "cancelled")
 
     def close(self) -> None:
-        self._unpaid.close()
+        self._pool.close()
         self._in_order.close()
 
     def submit(self, task: Task, frame: Frame, inputs: Values) -> None:

@@ -20,7 +20,7 @@ from engine.records.steps import Answer
 from engine.records.store import RunHeader, RunStore, new_header, next_attempt
 from engine.run.blocking_call import BlockingCall
 from engine.run.cache import Cache
-from engine.run.call_queue import CallQueue, thread_pool
+from engine.run.call_queue import CallQueue
 from engine.run.frames import Frame
 from engine.run.journal import Journal, StepListener
 from engine.run.last_calls import last_calls
@@ -81,8 +81,6 @@ class Run:
         """Put the attempt on record, if it is not yet. Gives the `perf_counter` at which it began."""
         if self._began is None:
             self._began = perf_counter()
-            if self.plan.top.paid:
-                thread_pool()
             if self.plan.remembers:
                 self.store.memory.settle(self.header.flow_id)
             self._performer = Performer(self.cache, self.store, self.plan)

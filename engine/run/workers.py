@@ -1,4 +1,4 @@
-"""Plain threads for calls that cost nothing. Loading Qt for its pool would take longer than most of those calls."""
+"""The threads that blocking nodes run on. Each run has its own, so a stuck call holds up no other run."""
 
 import threading
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Workers:
         if self._threads < self._most and not self._idle.acquire(blocking=False):
             self._threads += 1
             # Unlike an executor's threads, a call that is stuck does not keep the process from ending.
-            threading.Thread(target=self._serve, name="call", daemon=True).start()
+            threading.Thread(target=self._serve, name="run call", daemon=True).start()
 
     def close(self) -> None:
         for _ in range(self._threads):

@@ -1,5 +1,7 @@
 """Short ways to build and run flows."""
 
+import threading
+
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.ports import Port
 from engine.flow.spec import CALL_SETTINGS, NodeSpec
@@ -21,6 +23,13 @@ def run(workspace, flow, **options):
     """The record, as read back from the store."""
     header = workspace.prepare_run(flow, RunOptions(**options)).execute()
     return workspace.runs.view(header.id).record()
+
+
+def wait_for_calls():
+    """Until the threads of runs that have ended are gone."""
+    for thread in threading.enumerate():
+        if thread.name == "run call":
+            thread.join(10)
 
 
 def statuses(record):

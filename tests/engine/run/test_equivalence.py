@@ -10,9 +10,8 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.records.options import RunOptions
-from engine.run.pool import _pool
 from engine.storage.files import digest
-from tests.support.flows import add_blocking_type, build
+from tests.support.flows import add_blocking_type, build, wait_for_calls
 
 
 def stages(inner):
@@ -174,7 +173,7 @@ def test_a_run_broken_anywhere_and_edited_resumes_to_the_whole_run(world, monkey
         with monkeypatch.context() as patch, suppress(Killed):
             patch.setattr(store, "append", write)
             current.execute()
-        _pool.waitForDone()
+        wait_for_calls()
         if how == "none" or store.header(current.header.id).status == "done":
             break
         text = edit or text

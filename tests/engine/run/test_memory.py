@@ -11,8 +11,7 @@ from engine.api import Actor, memory
 from engine.errors import ClewError, NotFound
 from engine.records import memory as stored
 from engine.records.options import RunOptions
-from engine.run.pool import _pool
-from tests.support.flows import add_blocking_type, build, run, statuses
+from tests.support.flows import add_blocking_type, build, run, statuses, wait_for_calls
 from tests.support.serialised import api_of
 
 
@@ -383,7 +382,7 @@ def test_whatever_is_killed_and_resumed_each_item_belongs_to_one_done_run(worksp
             patch.setattr(store, "finish", mortal(store.finish))
             patch.setattr(store.memory._database, "write", mortal(store.memory._database.write))
             attempt.execute()
-        _pool.waitForDone()
+        wait_for_calls()
         if store.header(attempt.header.id).status == "running":
             store.finish(attempt.started_as.ended_as("interrupted", "", 0))
         if store.header(attempt.header.id).status != "done":

@@ -7,9 +7,8 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, NotFound
 from engine.records.options import RunOptions
-from engine.run.pool import _pool
 from engine.run.resume import UnknownOutcomes
-from tests.support.flows import add_blocking_type, build, run, statuses
+from tests.support.flows import add_blocking_type, build, run, statuses, wait_for_calls
 
 
 class Killed(BaseException):
@@ -82,7 +81,7 @@ def test_a_run_broken_anywhere_resumes_to_the_same_outputs(workspace, monkeypatc
                 current.execute()
             except Killed:
                 store.finish(replace(current.header, status="interrupted"))
-        _pool.waitForDone()
+        wait_for_calls()
         assert not finished.intersection(made)
         finished |= {(step.node, str(step.outputs)) for step in store.steps(run_id)[0] if step.status == "done"}
         if store.header(run_id).status == "done":
