@@ -55,10 +55,10 @@ def test_what_only_comes_after_a_withheld_step_goes_on(workspace, done):
     assert statuses(run(workspace, flow, dry_run=True))["read"] == "done"
 
 
-def test_reading_what_was_not_written_is_no_failure(workspace):
-    nodes = {"in": "input.text", "write": ("file.write", {"path": "a.txt"}), "read": ("file.read", {"path": "a.txt"})}
-    record = run(workspace, build(nodes, "in.text write.value", "write.path read.after"), dry_run=True)
-    assert record["status"] == "done" and "Without them it fails" in record["nodes"]["read"]["would"]
+def test_a_read_that_fails_after_a_withheld_step_is_no_failure(workspace, done):
+    nodes = {"in": ("input.text", {"value": "bad"}), "tool": "tool", "read": "read"}
+    record = run(workspace, build(nodes, "in.text read.value", "tool.value read.after"), dry_run=True)
+    assert record["status"] == "done" and "Without them it fails: Bad." in record["nodes"]["read"]["would"]
 
 
 def test_a_loop_lists_each_item_and_collects_no_list_that_a_real_run_would_not(workspace, done):
