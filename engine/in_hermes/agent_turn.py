@@ -117,7 +117,7 @@ def _converse(turn: _Turn, key: str, prompt: str) -> None:
         # Hermes puts a provider's error, or its own excuse for no answer, where the answer would be.
         has_answered = result.get("completed") and reason.startswith("text_response") and not result.get("interrupted")
         if not has_answered:
-            turn.report("failure", text=str(result.get("error") or text or reason))
+            turn.report("failure", text=str(result.get("error") or reason.replace("_", " ") or text))
             return
         prompt, history = turn.report("answer", text=text), result["messages"]
 
@@ -148,6 +148,8 @@ def _agent(turn: _Turn, key: str, toolset: str, instructions: str, provider: str
     )
     # After a turn Hermes may have a second agent go over it, and rewrite skills.
     setattr(agent, private.BACKGROUND_REVIEW.name, lambda *_, **__: None)
+    # After its usual retries Hermes would wait out an outage for minutes. That is the flow's decision.
+    setattr(agent, private.RECOVERY_CYCLES, 0)
     return agent
 
 

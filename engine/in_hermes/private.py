@@ -36,6 +36,8 @@ APPROVAL_MODE = PrivateName("_get_approval_mode", "tools.approval_context", "too
 ENABLED_TOOLSETS = PrivateName("_get_platform_tools", "hermes_cli.tools_config")
 WRAP_COMMAND = PrivateName("_wrap_command", "tools.environments.base:BaseEnvironment")
 BACKGROUND_REVIEW = PrivateName("_spawn_background_review", "run_agent:AIAgent")
+RECOVERY_CYCLES = "_auto_recovery_cycles"
+"""An attribute of each agent."""
 HOOK_CALL_ID = PrivateName("_hook_call_identity", "hermes_cli.plugins_dispatch")
 READ_USAGE = PrivateName("normalize_usage", "agent.turn_usage", "agent.conversation_loop")
 

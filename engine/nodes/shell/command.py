@@ -1,6 +1,8 @@
 """Runs a Shell command node's command, and judges how it ended."""
 
 import math
+import re
+from typing import Any
 
 from engine.bridge.client import HermesError
 from engine.bridge.results import failure_of, structured
@@ -14,7 +16,7 @@ from engine.nodes.definition import Call, Consent, Values
 from engine.nodes.files.folders import PathSetting, folder_consents, own_folder, permitted_path
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.secrets import CallSecrets
-from engine.nodes.shell.filling import filled_command, runs_a_value
+from engine.nodes.shell.filling import FilledCommand, filled_command, runs_a_value
 from engine.nodes.tools.toolbox import access
 from engine.nodes.tools.whole_results import refuse_lost_letters
 from engine.storage.files import private_dir, size_in_words
@@ -22,6 +24,7 @@ from engine.storage.redact import redact
 
 MAX_OUTPUT_BYTES = MAX_CHARACTERS
 _FOLDER = PathSetting("folder", "read", is_folder=True)
+_ADVICE_TO_A_MODEL = re.compile(r"(?<=\.) [^.]*background=true.*", re.DOTALL)
 _ERROR_SHOWN = 1_000
 _MAY_RUN_A_VALUE = "The command may run one of its values as code, so a person must approve it each time."
 
@@ -63,25 +66,39 @@ def run_command(call: Call) -> Values:
         command = filled_command(call.params["command"], secrets)
         if command.may_run_a_value and not call.approve({"command": command.text, "description": _MAY_RUN_A_VALUE}):
             raise Refused(f"{_MAY_RUN_A_VALUE} Nobody did. Pass the value as an argument of a fixed script.")
-        reply = call.hermes(
-            "toolbox.pipe",
-            command=command.text,
-            folder=call.params["folder"].strip(),
-            local_folder=_local_folder(call),
-            stdin=to_text(call.inputs.get("stdin")),
-            secrets=command.variables,
-            most_bytes=MAX_OUTPUT_BYTES,
-            timeout_s=math.ceil(call.timeout_s) + 5,
-        )
+        reply = _through_hermes(call, command)
         result = structured(reply["result"])
         if reply["output"] is None or not isinstance(result, dict) or result.get("error"):
-            raise HermesError(failure_of(result) or "Hermes did not give the command's output.", "tool_failed")
+            cause = _ADVICE_TO_A_MODEL.sub("", failure_of(result) or "It did not give the command's output.")
+            raise HermesError(f"Hermes: {cause}", "tool_failed")
         stdout, stderr = reply["output"]["stdout"], reply["output"]["stderr"]
         if len(stdout.encode(errors="replace")) > MAX_OUTPUT_BYTES:
             raise InvalidInput(
                 f"The command printed more than {size_in_words(MAX_OUTPUT_BYTES)}. Have it write a file."
             )
         return _outputs(call, result["exit_code"], secrets.hide(stdout), secrets.hide(stderr))
+
+
+def _through_hermes(call: Call, command: FilledCommand) -> dict[str, Any]:
+    def approve(request: dict[str, Any]) -> bool:
+        if not call.approve(request):
+            remedy = " If only a value's words caused that, wire it to stdin." if call.inputs else ""
+            raise Refused(f"Hermes wants an approval for it ({request['description']}), and nobody gave one.{remedy}")
+        return True
+
+    request = {
+        "command": command.text,
+        "folder": call.params["folder"].strip(),
+        "local_folder": _local_folder(call),
+        "stdin": to_text(call.inputs.get("stdin")),
+        "secrets": command.variables,
+        "most_bytes": MAX_OUTPUT_BYTES,
+        "timeout_s": math.ceil(call.timeout_s) + 5,
+    }
+    reply: dict[str, Any] = call.services.bridge.call(
+        "toolbox.pipe", request, cancellation=call.cancellation, approve=approve, timeout_s=None
+    )
+    return reply
 
 
 def _outputs(call: Call, status: int, stdout: str, stderr: str) -> Values:
