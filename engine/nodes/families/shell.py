@@ -21,6 +21,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
         description="Runs a command through Hermes' terminal, and gives all of its output.",
         icon="terminal-window",
         keywords=("execute command", "terminal", "bash", "script", "run", "exec", "cli", "program", "backup", "git"),
+        wraps=("terminal",),
         inputs=(Port("stdin"),),
         outputs=(Port("text", "text"), Port("exit_code", "number"), Port("stderr", "text")),
         settings=(

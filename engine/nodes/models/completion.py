@@ -8,6 +8,7 @@ from engine.errors import InvalidInput
 from engine.flow.answer_schema import JsonSchema, read_schema
 from engine.flow.json_text import without_thinking
 from engine.flow.values import check_size, to_text
+from engine.nodes.budget import LimitReached
 from engine.nodes.definition import Call, Values
 from engine.nodes.model_answers import ModelReply, read_reply, whole_answer
 from engine.nodes.models.shaped_answers import ShapedAnswer
@@ -46,16 +47,31 @@ def complete(call: Call) -> Values:
 
 def _ask_for_shape(call: Call, system: str, prompt: str, schema: JsonSchema) -> tuple[ModelReply, Any]:
     answer = ShapedAnswer(schema)
-    messages = _messages(f"{system}\n\n{answer.instruction}".strip(), prompt)
+    question = _messages(f"{system}\n\n{answer.instruction}".strip(), prompt)
+    # Answers that were paid for before the run stopped at its limit. Any other new attempt starts afresh.
+    unfit = [(text, answer.objection_to(text)) for text in call.earlier.get("unfit", ())]
+    if unfit:
+        call.progress({"unfit": []})
     while True:
-        reply = _ask_in_own_mode(call, messages, answer.response_format)
+        try:
+            reply = _ask_in_own_mode(call, question + _exchanges(unfit), answer.response_format)
+        except LimitReached:
+            call.progress({"unfit": [text for text, _ in unfit]})
+            raise
         if reply.ending != "whole":
             whole_answer(reply, if_cut="Raise Max tokens, or ask for less.")
         text = without_thinking(reply.text)
         if not (objection := answer.objection_to(text)):
             return reply, answer.value
+        unfit.append((text, objection))
+
+
+def _exchanges(unfit: list[tuple[str, str]]) -> _Messages:
+    messages = []
+    for text, objection in unfit:
         # Some providers refuse an empty message.
         messages += [{"role": "assistant", "content": text.strip() or "…"}, {"role": "user", "content": objection}]
+    return messages
 
 
 def _ask_in_own_mode(call: Call, messages: _Messages, mode: dict[str, Any] | None) -> ModelReply:

@@ -79,6 +79,9 @@ def _without_picture(call: Call, tool: str, arguments: _Arguments, result: _Resu
 
 def _refuse_cut_text(tool: str, result: Any) -> None:
     text = _text(text_of(result) or (result.get("snapshot") if isinstance(result, dict) else ""))
+    # A little past this, Hermes cuts a text, and what it says of that can't be relied on.
+    if len(text) > MAX_CHARACTERS:
+        raise PartialResult(f"{tool} gave more than the limit of {MAX_CHARACTERS:,} characters.")
     notices = _CUT_MIDDLE.finditer(text) if " TRUNCATED - " in text else ()
     for notice in notices:
         omitted, total = (int(number.replace(",", "")) for number in notice.groups())

@@ -1,16 +1,12 @@
 """Real Hermes takes seconds to start, so these tests share it."""
 
-import contextlib
-import os
 import shutil
 
 import pytest
 
-from engine.home.profiles import Home
-from engine.workspace import Workspace
 from tests.support.hermes import HERMES_PYTHON, make_hermes_home
 from tests.support.providers import Providers
-from tests.support.scratch import is_personal
+from tests.support.shared_hermes import started_hermes
 
 SKILL = "---\nname: haiku\ndescription: Writes haiku.\n---\nCount five, seven, five.\n"
 HOOK = """import json, sys
@@ -24,19 +20,12 @@ def _running(tmp_path_factory, hermes_python):
     folder = tmp_path_factory.mktemp("steps")
     (folder / "hook.py").write_text(HOOK)
     hooks = {"pre_tool_call": [{"matcher": "terminal", "command": f"{hermes_python} -S {folder / 'hook.py'}"}]}
-    with contextlib.closing(Providers()) as providers:
-        env = {"DOOR_CODE": r"'open \ sesame%s'"}
-        home = make_hermes_home(folder / "home", providers.url, env, hooks=hooks, hooks_auto_accept=True)
-        (home / "skills" / "haiku").mkdir(parents=True)
-        (home / "skills" / "haiku" / "SKILL.md").write_text(SKILL)
-        with Workspace(Home(home)) as workspace:
-            with pytest.MonkeyPatch.context() as patch:
-                for name in filter(is_personal, list(os.environ)):
-                    patch.delenv(name)
-                patch.setenv("HOME", str(folder))
-                patch.setenv("CLEW_HERMES_PYTHON", str(HERMES_PYTHON))
-                workspace.refresh_tools()
-            yield workspace, providers
+    providers, env = Providers(), {"DOOR_CODE": r"'open \ sesame%s'"}
+    home = make_hermes_home(folder / "home", providers.url, env, hooks=hooks, hooks_auto_accept=True)
+    (home / "skills" / "haiku").mkdir(parents=True)
+    (home / "skills" / "haiku" / "SKILL.md").write_text(SKILL)
+    with started_hermes(folder, providers) as workspace:
+        yield workspace, providers
 
 
 @pytest.fixture

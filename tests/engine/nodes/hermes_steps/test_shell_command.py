@@ -87,9 +87,9 @@ def test_it_starts_in_its_folder_and_leaves_nothing_for_the_next(live, tmp_path)
 
 def test_hermes_approvals_and_hooks_hold(live, tmp_path):
     (victim := tmp_path / "victim").mkdir()
+    assert "background=true" not in shell(live, "true &")["error"]
     assert "The hook says no" in shell(live, "echo {{v}}", v="forbidden-word")["error"]
     assert "nobody gave one" in shell(live, "rm -rf {{v}}", {"allow_exit_codes": "any"}, v=str(victim))["error"]
-    assert "background=true" not in shell(live, "true &")["error"]
     assert victim.exists()
     record, shown = attended(live, flow_of("rm -rf {{v}}", v=str(victim)))
     assert (record["status"], shown, victim.exists()) == ("done", [f"rm -rf '{victim}'"], False)

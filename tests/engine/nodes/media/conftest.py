@@ -1,30 +1,21 @@
 """Real Hermes takes seconds to start, so the tests of one module share it."""
 
 import contextlib
-import os
 import shutil
 
 import pytest
 
-from engine.home.profiles import Home
-from engine.workspace import Workspace
 from tests.support.hermes import HERMES_PYTHON, make_hermes_home
 from tests.support.media import MediaProviders
 from tests.support.providers import Providers
-from tests.support.scratch import is_personal
+from tests.support.shared_hermes import started_hermes
 
 
 @contextlib.contextmanager
 def _started(folder, **tools):
     media = MediaProviders(Providers())
     make_hermes_home(folder / "home", media.url, **media.config(**tools))
-    with contextlib.closing(media.providers), Workspace(Home(folder / "home")) as workspace:
-        with pytest.MonkeyPatch.context() as patch:
-            for name in filter(is_personal, list(os.environ)):
-                patch.delenv(name)
-            patch.setenv("HOME", str(folder))
-            patch.setenv("CLEW_HERMES_PYTHON", str(HERMES_PYTHON))
-            workspace.refresh_tools()
+    with started_hermes(folder, media.providers) as workspace:
         yield workspace, media
 
 
