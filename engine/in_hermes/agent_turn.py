@@ -139,7 +139,7 @@ def _agent(turn: _Turn, key: str, toolset: str, instructions: str, provider: str
         # Clew counts the calls, and ends the turn long before this.
         max_iterations=10_000,
         quiet_mode=True,
-        skip_memory=True,
+        skip_memory="memory" not in turn.tools,
         skip_context_files=True,
         step_callback=turn.before_model_call,
         tool_start_callback=turn.tool_started,

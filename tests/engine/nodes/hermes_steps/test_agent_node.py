@@ -213,3 +213,9 @@ def test_the_pickers_offer_what_there_is(live):
     assert "delegation" not in rows("toolsets")
     assert rows("tool").items() >= {"read_file": False, "write_file": True}.items()
     assert "in Settings" in choices.offered(api_of(live), "model").problem
+
+
+def test_the_command_line_lists_them_too(home, clew):
+    (folder := home.path / "skills" / "haiku").mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\nname: haiku\ndescription: Writes haiku.\n---\n")
+    assert "Writes haiku." in clew("flow", "choices", "skills").out

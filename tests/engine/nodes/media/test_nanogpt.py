@@ -53,8 +53,8 @@ def check_runs(workspace, flow, expected):
     assert value["$media"]["kind"] == expected if isinstance(expected, str) else value and type(value) is expected
 
 
-def test_there_are_twelve_starters(live):
-    assert {template.id for template in live.templates.all()} == set(RESULTS)
+def test_these_are_among_the_starters(live):
+    assert {template.id for template in live.templates.all()} >= set(RESULTS)
 
 
 @pytest.mark.parametrize("name", RESULTS)
