@@ -216,6 +216,6 @@ def test_the_pickers_offer_what_there_is(live):
 
 
 def test_the_command_line_lists_them_too(home, clew):
-    (folder := home.path / "skills" / "haiku").mkdir(parents=True)
+    (folder := home / "skills" / "haiku").mkdir(parents=True)
     (folder / "SKILL.md").write_text("---\nname: haiku\ndescription: Writes haiku.\n---\n")
     assert "Writes haiku." in clew("flow", "choices", "skills").out
