@@ -10,6 +10,7 @@ from engine.flow.interface import FILE, SEND
 from engine.flow.tools import without_provider
 from engine.nodes.services import Services
 
+_FETCHING = ("http.request", "feed.read", "trigger.rss")
 _WEB_TOOLS = {"preset.web_search": "web_search", "preset.web_extract": "web_extract"}
 
 
@@ -58,6 +59,8 @@ def _need(vertex: Vertex, services: Services) -> Requirement | None:
         if provider.route.built_in:
             return Requirement(spec.title, "met", f"Hermes' {provider.tool}. Its provider may charge for it.")
         return Requirement(spec.title, "met", f"The MCP server {provider.name}, which may charge for each call.")
+    if spec.id in _FETCHING:
+        return Requirement("The network", "met", "It fetches from the addresses in the flow, under Hermes' web rules.")
     if spec.id == FILE:
         return Requirement("A file", "later", f"Browse for it, or drop it on {vertex.title}.")
     if spec.id in (SEND, "shell.command"):
