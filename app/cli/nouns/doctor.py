@@ -1,7 +1,7 @@
 """Explain what Clew found on this machine, what is missing, and the remedy."""
 
 import argparse
-import importlib
+import importlib.util
 import os
 import sys
 from collections.abc import Iterator
@@ -34,6 +34,9 @@ def doctor(options: Options, console: Console) -> int:
 
 def _window() -> Iterator[Finding]:
     """What the window needs of this machine, which need not be the one that Hermes lives on."""
+    if not importlib.util.find_spec("PySide6"):
+        yield Finding("Window", "ok", "none, as on a server: open one on your own machine with `clew --remote`")
+        return
     # Qt Multimedia reports each optional library that it does without.
     os.environ.setdefault("QT_LOGGING_RULES", "qt.multimedia.*=false")
     for name, module in (("Window", "PySide6.QtWidgets"), ("Audio and video", "PySide6.QtMultimedia")):

@@ -89,7 +89,7 @@ class ServerSetup:
     def plan(self) -> str:
         return (
             f"This copies Clew {VERSION} from this machine to {self._address}, into ~/{SERVER_FOLDER}. The server "
-            "downloads its libraries from its package index, which take about 150 MB; if it has uv and no fit Python, "
+            "downloads its libraries from its package index, which take about 200 MB; if it has uv and no fit Python, "
             "a Python too. It needs no root, and leaves Hermes' installation alone.\n"
             "An earlier Clew in that folder is replaced once the new one works. Runs that are under way go on, and "
             "its schedules, routes and plugin use the new one."

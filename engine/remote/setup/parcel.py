@@ -17,7 +17,7 @@ from engine.remote.setup.installer import files_in
 
 NOT_FOR_SERVERS = frozenset(
     ("PySide6-Essentials", "PySide6-Addons", "NodeGraphQt", "QtAwesome", "DracoPy", "numpy", "Pygments", "trimesh")
-) | {"pip"}
+) | {"pip", "httpx"}
 """Those of Clew's dependencies that the engine does without."""
 _PACKAGES = ("app", "engine", "resources", "widgets")
 _PROJECT, _PINS = "pyproject.toml", "packaging/constraints.txt"

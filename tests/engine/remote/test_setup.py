@@ -1,6 +1,5 @@
 """`clew remote setup`: once whole, over a real sshd; then each mishap, with a small Clew and a stand-in for docker."""
 
-import importlib.metadata
 import json
 import os
 import shutil
@@ -15,6 +14,7 @@ import grimp
 import psutil
 import pytest
 from msgspec.structs import replace
+from packaging.utils import canonicalize_name as plain
 
 from app.cli.main import main
 from engine.api import Actor, flows, plugin, runs
@@ -141,7 +141,7 @@ def test_a_server_is_set_up_and_upgraded_under_a_running_engine(sshd, monkeypatc
         renewed = link | {"environment": {"CLEW_DATA_DIR": "/kept"}, "tools": [{"name": "new_tool"}]}
         assert json.loads(link_file.read_bytes()) == renewed
 
-        flow = flows.add(old, build({"sum": ("logic.python", {"code": "6 * 7"})}))
+        flow = flows.add(old, build({"sum": ("code.python", {"code": "def main():\n    return 6 * 7"})}))
         assert runs.wait(old, runs.start(old, flow.id, runs.RunChoices()).id, PATIENCE_S).status == "done"
 
 
@@ -155,8 +155,10 @@ def test_a_server_gets_each_library_that_the_engine_imports_and_no_other():
         return {file.parts[0].partition(".")[0] for library in libraries for file in library.files}
 
     assert imported <= modules_of(with_dependencies(OWN.requirements))
-    names = set(map(parcel.name_of_library, OWN.requirements)) - {"tzdata"}
-    assert not [name for name in names if not modules_of([importlib.metadata.distribution(name)]) & imported]
+    for name in set(map(parcel.name_of_library, OWN.requirements)) - {"tzdata"}:
+        # pydantic-monty has no module of its own, and leads to pydantic-monty-client.
+        own_parts = [each for each in with_dependencies([name]) if plain(each.name).startswith(plain(name))]
+        assert modules_of(own_parts) & imported, name
     assert "tzdata" in OWN.requirements
 
 
