@@ -163,6 +163,11 @@ class _Installer:
 
     def _bring_up_to_date(self) -> bool:
         current = self._current()
+        if current and _numbers_of(theirs := current.name.partition("-")[0]) > _numbers_of(self._order["version"]):
+            raise _Failed(
+                f"It has Clew {theirs}, whose data this older Clew may not read. Upgrade Clew on your own machine. "
+                f"To go back all the same, delete {self._launcher} first."
+            )
         libraries = (current / "libraries").resolve() if current else None
         if libraries and _text_of(libraries / "needs") != self._needs:
             libraries = None
@@ -290,6 +295,10 @@ class _Installer:
         for libraries in list(self._libraries.iterdir()):
             if libraries.resolve() not in needed:
                 shutil.rmtree(libraries, ignore_errors=True)
+
+
+def _numbers_of(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _launcher_of(release: Path) -> str:

@@ -218,6 +218,15 @@ def test_the_same_clew_is_not_sent_again_unless_it_is_damaged(box):
         assert box.set_up().changed and box.name() == "one"
 
 
+def test_a_newer_clew_is_not_replaced_by_an_older_one(box, monkeypatch):
+    monkeypatch.setattr(client, "VERSION", "0.10.0")
+    box.set_up("newer")
+    monkeypatch.setattr(client, "VERSION", "0.9.0")
+    with pytest.raises(SetupFailed, match=r"It has Clew 0\.10\.0"):
+        box.set_up("older")
+    assert box.name() == "newer"
+
+
 def test_a_running_clew_keeps_its_code_and_old_ones_go_once_they_have_ended(box):
     box.set_up("one")
     with subprocess.Popen([box.clew, "wait"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as running:
