@@ -15,9 +15,10 @@ from engine.errors import ClewError
 from engine.home.clew_command import source_folder
 from engine.remote.setup.installer import files_in
 
-NOT_FOR_SERVERS = frozenset(
-    ("PySide6-Essentials", "PySide6-Addons", "NodeGraphQt", "QtAwesome", "DracoPy", "numpy", "Pygments", "trimesh")
-) | {"pip", "httpx"}
+NOT_FOR_SERVERS = (
+    *("PySide6-Essentials", "PySide6-Addons", "NodeGraphQt", "QtAwesome"),
+    *("DracoPy", "numpy", "Pygments", "trimesh", "pip"),
+)
 """Those of Clew's dependencies that the engine does without."""
 _PACKAGES = ("app", "engine", "resources", "widgets")
 _PROJECT, _PINS = "pyproject.toml", "packaging/constraints.txt"
