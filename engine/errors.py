@@ -40,6 +40,10 @@ class Cancelled(ClewError):
     code = "cancelled"
 
 
+class Disconnected(Cancelled):
+    """The front end itself closed the connection that a call was waiting for."""
+
+
 class DiskError(ClewError):
     """An OSError, as it leaves the API."""
 

@@ -132,18 +132,24 @@ def user(qtbot):
 
 
 @pytest.fixture
-def open_window(qtbot, workspace):
-    """Gives `open(target=None, workspace=workspace)`. Any exception in the window fails the test."""
+def open_window(qtbot, workspace, request):
+    """Gives `open(target=None, workspace=workspace, server=None)`.
+
+    Any exception in the window fails the test, and so does a call that its GUI thread makes over a link.
+    """
     from PySide6.QtCore import QEvent, QSettings
     from PySide6.QtWidgets import QApplication
 
     from app.cli.main_window import EXTENSIONS, new_main_window
+    from tests.support.window_link import WindowServer, goes_through_the_pipe
 
     QSettings().clear()
-    windows = []
+    windows, servers = [], []
 
-    def open_(target=None, workspace=workspace):
-        window = new_main_window(api_of(workspace))
+    def open_(target=None, workspace=workspace, server=None):
+        if server := server or (goes_through_the_pipe(request.module) and WindowServer(workspace)):
+            servers.append(server)
+        window = new_main_window(server.window_api() if server else api_of(workspace))
         windows.append(window)
         window.open_target(target)
         window.move(0, 0)
@@ -160,3 +166,6 @@ def open_window(qtbot, workspace):
         window.close_now()
         window.deleteLater()
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    for server in servers:
+        server.close()
+    assert not [call for server in servers for call in server.link.on_gui_thread]

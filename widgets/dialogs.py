@@ -34,7 +34,13 @@ class Dialog(QDialog):
     """A title, some content, Cancel and one verb. Opens at once and deletes itself."""
 
     def __init__(
-        self, parent: QWidget, title: str, *content: LayoutPart, verb: str = "", role: str = "primary", width: int = 480
+        self,
+        parent: QWidget | None,
+        title: str,
+        *content: LayoutPart,
+        verb: str = "",
+        role: str = "primary",
+        width: int = 480,
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle(title)

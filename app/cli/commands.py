@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from functools import cache, cached_property, partial
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import msgspec
 from msgspec.structs import replace
@@ -15,6 +15,9 @@ from msgspec.structs import replace
 from engine.api import Actor, Api, ConnectionState, actor_at_shell, notices, open_api
 from engine.api.masking import redact, redact_value
 from engine.errors import ClewError, InvalidInput, Refused, explain
+
+if TYPE_CHECKING:
+    from app.shell.connections.places import Workplace
 
 Options = argparse.Namespace
 Handler = Callable[[Options, "Console"], int | None]
@@ -102,9 +105,6 @@ class Console:
 
     @cached_property
     def api(self) -> Api:
-        return self._open()
-
-    def _open(self, for_window: bool = False) -> Api:
         given = vars(self.options)
         home, profile, demo = given.get("home"), given.get("profile"), given.get("demo", False)
         if "remote" not in given:
@@ -112,11 +112,10 @@ class Console:
         from app.text.words import use_clock
         from engine.remote.client import open_remote
 
-        api = open_remote(self.actor, given["remote"], home, profile, demo, for_window)
+        api = open_remote(self.actor, given["remote"], home, profile, demo)
         use_clock(api.now)
         self._link_status = "connecting"
-        if not for_window:
-            api.subscribe(ConnectionState, self._tell_of_link)
+        api.subscribe(ConnectionState, self._tell_of_link)
         return api
 
     def _tell_of_link(self, state: ConnectionState) -> None:
@@ -126,10 +125,15 @@ class Console:
             self.note("clew: The link is back.", "dim")
         self._link_status = state.status
 
-    def window_api(self) -> Api:
-        """For a window. Whoever started it, a person sits before it."""
-        self.api = self._open(for_window=True)
-        return Api(self.api.connection, Actor("person"))
+    def open_for_window(self) -> tuple[Api, "Workplace"]:
+        """The home that the options name. A link begins to connect, and asks its questions in dialogs."""
+        from app.shell.connections.places import place_at
+
+        given = vars(self.options)
+        place = place_at(given.get("remote"), given.get("home"))
+        self.api = place.open(given.get("profile"), given.get("demo", False))
+        self._link_status = "connecting" if place.address else "online"
+        return self.api, place
 
     @property
     def remote_option(self) -> str:

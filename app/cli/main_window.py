@@ -1,12 +1,13 @@
 """Puts the main window together from its pages and extensions. Each is imported when it is first wanted."""
 
+from app.shell.connections.places import Workplace
 from app.shell.page_frame import PageFrame
 from app.shell.window import MainWindow, PageEntry
 from engine.api import Api
 
 
-def new_main_window(api: Api) -> MainWindow:
-    return MainWindow(api, PAGES, EXTENSIONS)
+def new_main_window(api: Api, place: Workplace | None = None) -> MainWindow:
+    return MainWindow(api, place or Workplace(api.connection.address), PAGES, EXTENSIONS)
 
 
 def _flows(window: MainWindow) -> PageFrame:

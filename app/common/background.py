@@ -10,10 +10,16 @@ import shiboken6
 from PySide6.QtCore import QObject, Qt, Signal
 
 from engine.api.masking import redact
-from engine.errors import ClewError, explain
+from engine.errors import ClewError, Disconnected, explain
 
 Result = TypeVar("Result")
 _log = logging.getLogger(__name__)
+_draining: set[Future[Any]] = set()
+
+
+def drained_work() -> list[Future[Any]]:
+    """What is still under way, of all that was drained. Its connection is closed after it."""
+    return list(_draining.copy())
 
 
 class Background(QObject):
@@ -26,7 +32,7 @@ class Background(QObject):
         super().__init__(owner)
         self._on_error = on_error
         self._pool = ThreadPoolExecutor(threads, "clew")
-        self._drained = False
+        self._is_ordered, self._drained = threads == 1, False
         self._pending: set[Future[Any]] = set()
         self._newest: dict[str, Future[Any]] = {}
         self._arrived.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
@@ -34,6 +40,11 @@ class Background(QObject):
     @property
     def busy(self) -> bool:
         return bool(self._pending)
+
+    @property
+    def has_queue(self) -> bool:
+        """Whether work that is given now must wait for earlier work."""
+        return self._is_ordered and self.busy and not self._drained
 
     def run(
         self,
@@ -69,10 +80,13 @@ class Background(QObject):
             _log.error("Unexpected error", exc_info=error)
         self._on_error(redact(explain(error)))
 
-    def drain(self) -> None:
-        """Wait for what was started. For writes, on the way out."""
+    def drain(self, wait: bool = False) -> None:
+        """Take no more work, and have what was started finish. Only work that makes no call may be waited for."""
         self._drained = True
-        self._pool.shutdown()
+        for future in self._pending:
+            _draining.add(future)
+            future.add_done_callback(_draining.discard)
+        self._pool.shutdown(wait)
 
     def _deliver(self, callback: Callable[[], object]) -> None:
         callback()
@@ -84,6 +98,7 @@ class Background(QObject):
                 return
             del self._newest[key]
         if error := future.exception():
-            (failed or self.report)(error)
+            if not isinstance(error, Disconnected):
+                (failed or self.report)(error)
         elif done:
             done(future.result())

@@ -18,6 +18,10 @@ class Subscriptions:
         self._background = background
         self._open: list[Subscription] = []
 
+    @property
+    def is_listening(self) -> bool:
+        return bool(self._open)
+
     def listen(self, api: Api, kind: type[AnyEvent], handler: Callable[[AnyEvent], object]) -> None:
         """Subscribe to one kind of event.
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QFrame, QStackedWidget
 
 from app.common.background import Background
 from app.common.text_views import new_diff_pane, new_editor
+from app.common.unsaved import UnsavedCopy, UnsavedWork
 from app.editing.choices import ChoiceList
 from app.editing.footer import Footer
 from app.editing.history import HistoryView
@@ -73,6 +74,8 @@ class EditPanel(QFrame):
         self._layout.setStretchFactor(self._stack, 1)
         self.setLayout(self._layout)
         self.setFocusProxy(self.editor)
+        # In a card it is no descendant of the window.
+        self.destroyed.connect(UnsavedWork(page, self._unsaved_copy).deleteLater)
         self._refresh()
         self.reload()
 
@@ -286,6 +289,9 @@ class EditPanel(QFrame):
         self._refresh()
         if self._edit_when_read:
             self.edit()
+
+    def _unsaved_copy(self) -> UnsavedCopy | None:
+        return UnsavedCopy(self.target.title, ".txt", self.editor.text()) if self.dirty else None
 
     def _complain(self, message: str) -> None:
         self.banners.post("error", message)

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
+from app.common.revealing import SecretFetcher
 from app.monitor.cron_feed import CronFeed
 from app.monitor.run_feed import RunFeed
 from app.monitor.tray import Tray
+from app.shell.connections.link_banner import LinkBanner
+from app.shell.connections.places import Workplace
 from engine.api import Api
 from engine.api.profiles import ProfileInfo
 
@@ -31,7 +34,10 @@ class MonitorController(QObject):
         """Open the monitor, on this run if one is named."""
         from app.monitor.window import MonitorWindow
 
-        self.window = self.window or MonitorWindow(self._api, self._profile, self.runs, self.crons, self._go)
+        if self.window is None:
+            self.window = MonitorWindow(self._api, self._profile, self.runs, self.crons, self._go)
+            LinkBanner(self.window.banners).follow(self._api, Workplace(self._profile.address))
+            SecretFetcher(self.window, lambda: self._api)
         if not self.window.isVisible():
             self.window.placement.show()
         if run_id:

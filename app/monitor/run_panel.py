@@ -1,7 +1,6 @@
 """One run: its graph lighting up, its timeline, and its results as they arrive."""
 
 import itertools
-import time
 from collections.abc import Iterable
 
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from app.monitor.lit_canvas import LitCanvas
 from app.monitor.run_feed import RunFeed
 from app.runs.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
 from app.runs.results import open_result
-from app.text.words import brief, duration
+from app.text.words import brief, duration, engine_time
 from app.viewer.thumbnails import Thumbnails
 from engine.api import Api
 from engine.records.timeline import timeline
@@ -137,7 +136,7 @@ class RunPanel(QSplitter):
 
     def _tick(self) -> None:
         if view := self._feed.view:
-            stretches = timeline(view, time.time() - view.header.attempt_started if view.running else 0)
+            stretches = timeline(view, engine_time() - view.header.attempt_started if view.running else 0)
             whole = max((stretch.end for stretch in stretches), default=0) or 1
             lines = [
                 Line(

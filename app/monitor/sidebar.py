@@ -1,6 +1,5 @@
 """Beside the run: all runs, the health of the crons, the jobs due next and recent failures."""
 
-import time
 from typing import NamedTuple
 
 from PySide6.QtCore import QTimer, Signal
@@ -10,7 +9,7 @@ from app.monitor.cron_feed import CronFeed
 from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.run_feed import RunFeed
 from app.text.clock import clock_time
-from app.text.words import duration, relative
+from app.text.words import duration, engine_time, relative
 from engine.api.cron_health import CronHealth, TroubledJob
 from engine.api.runs import Overview
 from engine.records.header import RunHeader
@@ -143,7 +142,7 @@ def _run_line(run: RunHeader, overview: Overview) -> Line:
 
 
 def _due(moment: float) -> str:
-    late = time.time() - moment
+    late = engine_time() - moment
     if late < 0:
         return relative(moment)
     return "now" if late < 120 else f"due {relative(moment)}"

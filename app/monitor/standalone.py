@@ -1,8 +1,10 @@
 """The monitor as a program of its own."""
 
 from collections.abc import Callable
+from concurrent.futures import wait
 from typing import TYPE_CHECKING
 
+from app.common.background import drained_work
 from app.monitor.controller import MonitorController, bring_forward
 from app.shell.startup import report_exceptions
 from engine.api import Api, runs
@@ -30,7 +32,10 @@ class Standalone:
     def finish(self) -> None:
         """Returns once the runs that were resumed or answered here have ended, since closing the API stops them."""
         self.controller.stop()
-        while not self._api.is_remote and (going_on := runs.going_on_here(self._api)):
+        if self._api.is_remote:
+            return
+        wait(drained_work())
+        while going_on := runs.going_on_here(self._api):
             runs.wait(self._api, going_on[0].id, _WAIT_S)
 
     def _go(self, page_id: str, target: str) -> None:

@@ -12,7 +12,7 @@ from app.common.events import Subscriptions
 from app.monitor.cron_feed import CronFeed
 from app.monitor.run_feed import RunFeed
 from app.text.words import count
-from engine.api import Api
+from engine.api import Api, ConnectionState
 from engine.api.cron_health import CronHealth
 from engine.api.notifications import Notification
 from engine.api.profiles import ProfileInfo
@@ -33,7 +33,8 @@ class Tray(QObject):
 
     def __init__(self, parent: QObject, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed) -> None:
         super().__init__(parent)
-        self._runs, self._crons = runs, crons
+        self._runs, self._crons, self._profile = runs, crons, profile
+        self._is_offline = False
         # On this machine and not in the home, since it is this desktop that must not be told twice.
         self._lock_folder = QDir(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.CacheLocation))
         self._lock = QLockFile(self._lock_folder.filePath(f"tray-{profile.key}.lock"))
@@ -60,6 +61,7 @@ class Tray(QObject):
         crons.changed.connect(self._redraw)
         self._subscriptions = Subscriptions(self._background)
         self._subscriptions.listen(api, Notification, self._gather)
+        self._subscriptions.listen(api, ConnectionState, self._show_link)
         self._redraw()
         if QSystemTrayIcon.isSystemTrayAvailable():
             self._if_ours(lambda: None)
@@ -73,10 +75,14 @@ class Tray(QObject):
         self._stopped = True
         self._subscriptions.close()
         self._timer.stop()
-        self._background.drain()
+        self._background.drain(wait=True)
         self._lock.unlock()
         self.icon.hide()
         self.menu.deleteLater()
+
+    def _show_link(self, state: ConnectionState) -> None:
+        self._is_offline = state.status != "online"
+        self._redraw()
 
     def _gather(self, notification: Notification) -> None:
         if notification.ran_here and QApplication.activeWindow():
@@ -115,6 +121,8 @@ class Tray(QObject):
         self._background.run(claim, claimed, claimed)
 
     def _notify(self, title: str, text: str) -> None:
+        if self._profile.address:
+            title = f"{self._profile.place}: {title}"
         if self.icon.isVisible():
             self.icon.showMessage(title, text, QSystemTrayIcon.MessageIcon.Warning)
         else:
@@ -132,13 +140,16 @@ class Tray(QObject):
         running = sum(run.status == "running" for run in overview.runs)
         # The most urgent first.
         facts = [
+            (self._is_offline, "offline", "Offline"),
             (overview.waiting, "waiting", f"{count(len(overview.waiting), 'question')} waiting"),
             (self._unseen_failure, "error", "A run failed"),
             (health.in_trouble, "error", f"{count(len(health.in_trouble), 'cron')} in trouble"),
             (health.problem or health.scheduler, "warning", "Crons are not running"),
             (running, "running", f"{count(running, 'run')} going on"),
         ]
-        self.icon.setToolTip("\n".join(["Clew", *(words for applies, _, words in facts if applies)]))
+        self.icon.setToolTip(
+            "\n".join([f"Clew · {self._profile.place}", *(words for applies, _, words in facts if applies)])
+        )
         status = next((status for applies, status, _ in facts if applies), "")
         if status != self._status:
             self._status = status

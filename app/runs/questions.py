@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
+from app.common.revealing import reveal_button
 from engine.api.own_files import parse_json
 from engine.api.runs import Decision, UnknownCall
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, to_text
 from engine.records.header import RunHeader
 from engine.records.steps import Answer, EditedValue, Question
+from widgets.code.masks import reveals
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
 from widgets.parts import button, label, named, scrolled
@@ -64,11 +66,14 @@ def show_question(
         shown = to_text(value)
         box.setPlainText(shown)
         box.setReadOnly(bool(all_media(value)))
+        reveals.asked.emit(shown)
 
     dialog.submit = approve
     dialog.buttons.insertWidget(2, button("Reject" if is_ask else "Deny", lambda: give(False), "danger"))
     if has_masks:
         dialog.buttons.insertWidget(0, button("Reveal secrets", reveal, "quiet", "eye"))
+    elif fetch := reveal_button(shown):
+        dialog.buttons.insertWidget(0, fetch)
     return dialog
 
 

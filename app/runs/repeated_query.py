@@ -33,7 +33,7 @@ class RepeatedQuery(Generic[Result]):
         self._call_if_due()
 
     def close(self) -> None:
-        """Waits for the call that is under way."""
+        """No call is made after the one that is under way."""
         self._background.drain()
 
     def _call_if_due(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from app.common.background import Background
 from app.common.events import Subscriptions
-from engine.api import Api, hermes
+from engine.api import Api, ConnectionState, hermes
 from engine.api.hermes import HermesState
 from engine.api.settings import SettingsChanged
 from engine.errors import Cancelled, ClewError
@@ -44,6 +44,7 @@ class HermesStatus:
         self._api = api.new_task()
         self._subscriptions.listen(api, HermesState, self._show)
         self._subscriptions.listen(api, SettingsChanged, self._settings_changed)
+        self._subscriptions.listen(api, ConnectionState, self._link_changed)
         self.start_hermes()
 
     def stop(self) -> None:
@@ -68,6 +69,10 @@ class HermesStatus:
                 self._background.report(error)
 
         self._background.run(lambda: hermes.start(api, restart), started, failed)
+
+    def _link_changed(self, link: ConnectionState) -> None:
+        if link.engine_restarted:
+            self.start_hermes()
 
     def _settings_changed(self, event: SettingsChanged) -> None:
         self._banners.dismiss("settings")

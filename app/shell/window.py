@@ -1,6 +1,8 @@
 """The main window: the rail, the header, and one page at a time."""
 
+import threading
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import wait
 from functools import partial
 from typing import Any
 
@@ -10,11 +12,16 @@ from PySide6.QtGui import QCloseEvent, QKeySequence, QPaintEvent, QShortcut
 from PySide6.QtWidgets import QMainWindow, QMenu, QStackedWidget
 
 from app.common.actions import Actions, action
-from app.common.background import Background
+from app.common.background import Background, drained_work
+from app.common.revealing import SecretFetcher
+from app.shell.connections.header_menu import ConnectionMenu
+from app.shell.connections.places import Workplace, remember
 from app.shell.hermes_status import HermesStatus
 from app.shell.page_frame import PageFrame
 from app.shell.rail import Rail
+from app.text.words import use_clock
 from engine.api import Api, profiles, settings
+from engine.api.profiles import ProfileInfo
 from widgets.dialogs import confirm
 from widgets.focus import focus_in_sight, move_focus
 from widgets.item_list import ListItem
@@ -24,6 +31,9 @@ from widgets.picker import Picker
 from widgets.theme import Space, apply_theme, current, follow_theme
 
 _WINDOW_FRAME = QSize(8, 40)
+_LAST_CALLS_S = 2
+# The server gives the first page its list before it starts Hermes.
+_REST_AFTER_MS = 300
 
 
 class PageEntry(Struct, frozen=True):
@@ -46,16 +56,25 @@ class MainWindow(QMainWindow):
     closing = Signal()
 
     def __init__(
-        self, api: Api, pages: Sequence[PageEntry], extensions: Mapping[str, Callable[["MainWindow"], object]]
+        self,
+        api: Api,
+        place: Workplace,
+        pages: Sequence[PageEntry],
+        extensions: Mapping[str, Callable[["MainWindow"], object]],
     ) -> None:
-        """`extensions` make the parts that are no page. They are called after the first paint."""
+        """`extensions` make the parts that are no page. They are called after the first paint.
+
+        On another machine the pages ask for what they show at once, and the link brings it when it is up.
+        """
         super().__init__()
         follow_theme(self)
         self.api = api
-        self.profile = profiles.current(api)
+        unknown = ProfileInfo("", False, "", "", place.address)
+        self.profile = place.naming(unknown if api.is_remote else profiles.current(api))
+        """Its key is empty until a link has first come up."""
         self._working_in = self.profile.name
         self._extension_makers = extensions
-        self._started = self._may_close = False
+        self._started = self._has_rest = self._may_close = self._is_leaving = False
         self.entries = {entry.id: entry for entry in pages}
         self.pages: dict[str, PageFrame] = {}
         self.page_id = ""
@@ -66,7 +85,16 @@ class MainWindow(QMainWindow):
         self.banners = Banners()
         self.background = Background(self, self.complain)
         self.hermes = HermesStatus(self.background, self.banners, self.catalog_changed.emit)
+        self.connections = ConnectionMenu(self, self.banners, self.open_place)
+        self.commands.bind(self.connections)
+        SecretFetcher(self, lambda: self.api)
         self._build()
+        self._follow_link(place)
+        if api.is_remote:
+            self._stack.setEnabled(False)
+            self.background.run(partial(profiles.current, api), self._meet_profile)
+        else:
+            remember(place)
         self._toast = Toast(self)
         self.setMinimumSize(960, 560)
         self.resize((self.screen().availableSize() - _WINDOW_FRAME).boundedTo(QSize(1480, 900)))
@@ -83,7 +111,8 @@ class MainWindow(QMainWindow):
         self._profile_button = button("", self.choose_profile, "quiet", "user-circle")
         self._profile_button.setAccessibleName("Profile")
         search = button("Commands   Ctrl+K", self.command_palette, "quiet", "command")
-        self.header = row(self._heading, None, search, self.hermes.pill, self._profile_button, margins=(Space.L, 6))
+        where = (self.hermes.pill, self.connections.button, self._profile_button)
+        self.header = row(self._heading, None, search, *where, margins=(Space.L, 6))
         self._stack = QStackedWidget()
         body = column(frame(self.header, "bar"), self.banners, self._stack, spacing=0)
         body.setStretch(2, 1)
@@ -106,7 +135,7 @@ class MainWindow(QMainWindow):
         self._stack.setCurrentWidget(self.page)
         self.rail.buttons[page_id].setChecked(True)
         self._heading.setText(self.entries[page_id].title)
-        self.setWindowTitle(f"{self.entries[page_id].title} — Clew")
+        self.setWindowTitle(f"{self.entries[page_id].title} — {self.profile.place} — Clew")
         if is_new:
             # It has yet to show its list.
             self.page.setFocus()
@@ -185,7 +214,15 @@ class MainWindow(QMainWindow):
 
     def open_profile(self, name: str, read_only: bool) -> None:
         if (name, read_only) != (self.profile.name, self.read_only):
-            self._when_free("Leave this profile?", "Leave", partial(self._switch, name, read_only))
+            self._reach_profile(name, read_only)
+
+    def open_place(self, place: Workplace) -> None:
+        """Work on another home. The window stays on this one until that one has answered."""
+        from app.shell.connections.connecting import ConnectDialog
+
+        if place != self.connections.place:
+            connect = partial(ConnectDialog, self, place, partial(self._switch, place))
+            self._when_free(f"Leave {self.profile.place}?", "Leave", connect)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
         return move_focus(self, forward)
@@ -197,7 +234,7 @@ class MainWindow(QMainWindow):
             QTimer.singleShot(50, self, self._start_rest)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_close and self._unfinished():
+        if not self._may_close and (self._has_worked_remotely or self._unfinished()):
             event.ignore()
             self._when_free("Quit Clew?", "Quit", self.close_now)
             return
@@ -205,14 +242,15 @@ class MainWindow(QMainWindow):
         QSettings().sync()
         self.hide()
         self.closing.emit()
-        self._shut_down()
+        self._shut_down()()
 
     def close_now(self) -> None:
         self._may_close = True
         self.close()
 
     def _start_rest(self) -> None:
-        if self.isVisible():
+        if self.isVisible() and self.profile.key and not self._has_rest:
+            self._has_rest = True
             self.hermes.follow(self.api)
             for name in self._extension_makers:
                 # One at a time, so that the window keeps answering, and one that fails spares the rest.
@@ -234,19 +272,72 @@ class MainWindow(QMainWindow):
         return " ".join(filter(None, losses))
 
     def _when_free(self, question: str, verb: str, proceed: Callable[[], object]) -> None:
-        if unfinished := self._unfinished():
-            confirm(self, question, unfinished, verb, proceed, danger=True)
-        else:
-            proceed()
+        from app.shell.connections.leaving import ArrivalCheck, ask_while_offline
 
-    def _switch(self, name: str, read_only: bool) -> None:
-        api = self.api.in_profile(name, read_only)
-        self._shut_down()
+        def ask(has_arrived: bool) -> None:
+            self._is_leaving = False
+            if not has_arrived:
+                ask_while_offline(self, question, verb, self.profile.place, self._unfinished(), proceed)
+            elif unfinished := self._unfinished():
+                confirm(self, question, unfinished, verb, proceed, danger=True)
+            else:
+                proceed()
+
+        if not self._has_worked_remotely or self.connections.link.state.status != "online":
+            ask(not self._has_worked_remotely)
+        elif not self._is_leaving:
+            self._is_leaving = True
+            ArrivalCheck(self, self.api, ask)
+
+    @property
+    def _has_worked_remotely(self) -> bool:
+        return self.api.is_remote and bool(self.profile.key)
+
+    def _follow_link(self, place: Workplace) -> None:
+        use_clock(self.api.now)
+        self.connections.follow(self.api, place)
+
+    def _meet_profile(self, profile: ProfileInfo) -> None:
+        if not self.profile.key:
+            self._take_profile(profile)
+            self._working_in = profile.name
+            if self.pages:
+                self.page.setFocus()
+            QTimer.singleShot(_REST_AFTER_MS, self, self._start_rest)
+
+    def _take_profile(self, profile: ProfileInfo) -> None:
+        self.profile = self.connections.place.naming(profile)
+        remember(self.connections.place)
+        self._stack.setEnabled(True)
+        self._name_profile()
+
+    def _reach_profile(self, name: str, read_only: bool) -> None:
+        api, place = self.api, self.connections.place
+
+        def reach() -> tuple[Api, ProfileInfo]:
+            opened = api.in_profile(name, read_only)
+            return opened, profiles.current(opened)
+
+        leave = partial(self._when_free, "Leave this profile?", "Leave")
+        if api.is_remote:
+            # It asks once the server has answered, since more may be typed until then.
+            self.background.run(reach, lambda reached: leave(partial(self._switch, place, *reached)), key="profile")
+        else:
+            leave(lambda: self._switch(place, *reach()))
+
+    def _switch(self, place: Workplace, api: Api, profile: ProfileInfo) -> None:
+        name, read_only, close = profile.name, api.actor.read_only, self._shut_down()
+        if self.api.is_remote:
+            threading.Thread(target=close, name="closing", daemon=True).start()
+        else:
+            close()
         for page in self.pages.values():
             self._stack.removeWidget(page)
             page.deleteLater()
-        self.pages, self.api, self.profile = {}, api, profiles.current(api)
-        self.banners.dismiss("profile")
+        self.pages, self.api = {}, api
+        self.banners.dismiss("profile", "error", "settings", "hermes")
+        self._follow_link(place)
+        self._take_profile(profile)
         if read_only:
             choices = {"Work in it": partial(self.open_profile, name, False)}
             self.banners.post(
@@ -254,18 +345,28 @@ class MainWindow(QMainWindow):
             )
         else:
             self._working_in = name
-        self._name_profile()
         self.go(self.page_id)
-        self.hermes.follow(self.api)
+        if self._has_rest:
+            self.hermes.follow(self.api)
+        self._start_rest()
         self.profile_changed.emit()
 
     def _name_profile(self) -> None:
         name = self.profile.name
+        self._profile_button.setVisible(bool(name))
         self._profile_button.setText(caption(f"Demo · {name}" if self.profile.is_demo else name))
 
-    def _shut_down(self) -> None:
+    def _shut_down(self) -> Callable[[], None]:
+        """Gives what closes the connection, once the pages' last calls have ended. That blocks."""
         for page in self.pages.values():
             page.subscriptions.close()
             page.shut_down()
         self.hermes.stop()
-        self.api.close()
+        api, last_calls, is_online = self.api, drained_work(), self.connections.link.state.status == "online"
+
+        def close() -> None:
+            if is_online:
+                wait(last_calls, _LAST_CALLS_S if api.is_remote else None)
+            api.close()
+
+        return close

@@ -30,6 +30,11 @@ def use_clock(clock: Callable[[], float]) -> None:
     _clock = clock
 
 
+def engine_time() -> float:
+    """Now, by the clock of the machine that the window or the command works on."""
+    return _clock()
+
+
 def relative(moment: float | str) -> str:
     """Such as "3 h ago" or "in 2 days", for epoch seconds or an ISO time."""
     try:

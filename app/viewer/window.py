@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QDialog, QWidget
 from app.common.actions import Actions, action
 from app.common.background import Background
 from app.viewer.files import SAVED_MODE, save_png
-from app.viewer.pages import Content, OwnFolder, Pages, PageSource, read_page
+from app.viewer.pages import Content, OwnFolder, Pages, PageSource, ProfileValues, read_page
 from engine.api.masking import redact
 from engine.api.own_files import write_atomic
 from engine.errors import explain
@@ -114,7 +114,12 @@ class ValueWindow(QDialog):
 
         self._save(Path(media["file"]).name if media else "result.txt", write)
 
-    @action("viewer.folder", "Show in folder", "Ctrl+E", icon="folder-open", when="media")
+    @property
+    def has_folder(self) -> bool:
+        """A server's file is here only as a temporary copy."""
+        return bool(self.media) and not (isinstance(self._source, ProfileValues) and self._source.api.is_remote)
+
+    @action("viewer.folder", "Show in folder", "Ctrl+E", icon="folder-open", when="has_folder")
     def show_in_folder(self) -> None:
         def show(path: Path) -> None:
             if not QDesktopServices.openUrl(QUrl.fromLocalFile(path.parent)):
@@ -156,7 +161,7 @@ class ValueWindow(QDialog):
         self._describe("")
         self._counter.setText(f"{self.index + 1:,} of {len(self._pages):,}")
         self._stepper.setVisible(len(self._pages) > 1)
-        self._folder.setVisible(bool(self.media))
+        self._folder.setVisible(self.has_folder)
         self._copy.setVisible(bool(self._pages) and not self.media)
         self.commands.refresh()
 

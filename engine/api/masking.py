@@ -3,6 +3,6 @@
 All else is masked before it leaves the API.
 """
 
-from engine.storage.redact import MASK, names_secret, redact, redact_value, secret_spans
+from engine.storage.redact import MASK, STAND_IN, names_secret, redact, redact_value, secret_spans
 
-__all__ = ["MASK", "names_secret", "redact", "redact_value", "secret_spans"]
+__all__ = ["MASK", "STAND_IN", "names_secret", "redact", "redact_value", "secret_spans"]

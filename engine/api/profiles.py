@@ -16,6 +16,8 @@ class ProfileInfo(Struct, frozen=True):
     """Where Clew keeps its data, to tell the user."""
     address: str = ""
     """Where it is, as `--remote` takes it. Empty for this machine."""
+    place: str = "This machine"
+    """Where it is, in a word or two."""
 
 
 @query(masks_itself=True)

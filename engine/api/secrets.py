@@ -1,4 +1,4 @@
-"""The secrets that `secret("NAME")` reads from the profile's .env. No use case gives a value back."""
+"""The secrets that `secret("NAME")` reads from the profile's .env. No use case gives a value by its name."""
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
@@ -10,6 +10,12 @@ from engine.home.env_file import read_env
 def names(context: Context) -> list[str]:
     """The names that have a value, sorted."""
     return sorted(name for name, value in read_env(context.home.path).items() if value.strip())
+
+
+@query(by="person")
+def reveal(context: Context, text: str) -> str:
+    """A text as the engine gets it, and so with the secrets for its stand-ins, to an actor who takes none."""
+    return str(text)
 
 
 @command(by="person")

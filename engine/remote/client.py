@@ -1,9 +1,10 @@
 """The connection to an engine on another machine."""
 
 import os
+import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,19 +16,22 @@ from engine.api.core import serialised
 from engine.api.core.actor import Actor
 from engine.api.core.client import AnyEvent, Api, Request, Subscription
 from engine.api.core.use_case import use_case_named
-from engine.errors import InvalidInput
+from engine.errors import ClewError, InvalidInput
 from engine.remote.address import parse_address
 from engine.remote.dialling import Dialler
+from engine.remote.errors import UnknownStandIn
 from engine.remote.fetched_files import FetchedFiles
 from engine.remote.link import LinkTimes, RemoteLink
 from engine.remote.messages import CallUseCase, ProfileHandle, ReadPiece, Subscribe
 from engine.storage.files import Mark, digest
+from engine.storage.redact import STAND_IN, STAND_IN_PREFIX
 
 if TYPE_CHECKING:
     from engine.remote.askpass import SshPrompt
 
 _WHILE_TYPING_S = 150
 _WINDOW_KEPT_S = 3600
+_SOURCES_REMEMBERED = 1000
 
 
 def open_remote(
@@ -42,18 +46,19 @@ def open_remote(
     """Open a profile on another machine. It returns at once, and calls wait for the link or raise why there is none.
 
     `answer` gets ssh's questions, on a thread of its own, and gives None to refuse. Else ssh asks at the terminal.
+    The calls of a window never fail for the link: they wait until it is back, or is closed.
     """
-    parsed, owned, environment = parse_address(address), ExitStack(), {}
+    parsed, owned = parse_address(address), ExitStack()
+    dialler = Dialler(parsed, {})
     if answer:
-        from engine.remote.askpass import Askpass
-
-        environment = owned.enter_context(Askpass(answer)).environment
+        owned.enter_context(dialler.asking(answer))
     usual = LinkTimes()
     times = LinkTimes(
         greeting_s=_WHILE_TYPING_S if answer or (parsed.kind == "ssh" and os.isatty(2)) else usual.greeting_s,
+        is_patient=for_window,
         keep_s=_WINDOW_KEPT_S if for_window else usual.keep_s,
     )
-    return api_over(RemoteLink(Dialler(parsed, environment), home, profile, demo, times), actor, owned)
+    return api_over(RemoteLink(dialler, home, profile, demo, times), actor, owned)
 
 
 def api_over(link: RemoteLink, actor: Actor, owned: ExitStack | None = None) -> Api:
@@ -75,6 +80,9 @@ class RemoteConnection:
     def __init__(self, shared: _Shared, profile: ProfileHandle) -> None:
         self._shared, self._link, self._profile = shared, shared.link, profile
         self.address = str(shared.link.address)
+        self._lock = threading.Lock()
+        self._sources: dict[tuple[str, bytes], set[str]] = {}
+        """The queries whose results held stand-ins, by name and content, with those stand-ins."""
         shared.profiles.add(profile)
 
     def call(self, request: Request) -> Any:
@@ -82,12 +90,37 @@ class RemoteConnection:
             content = serialised.encode_request(request)
         except UnicodeEncodeError:
             raise InvalidInput("A text that is not UTF-8 can't be sent to another machine.") from None
-        message, changes = CallUseCase(next(self._link.ids), self._profile), use_case_named(request.name).changes
-        result = serialised.decode_result(request.name, self._link.ask(message, content, changes, request.task))
+        try:
+            reply = self._ask(request.name, content, request.task)
+        except UnknownStandIn as error:
+            if not self._read_again(set(error.stand_ins)):
+                raise
+            reply = self._ask(request.name, content, request.task)
+        result = serialised.decode_result(request.name, reply)
         if isinstance(result, profiles.ProfileInfo):
             # The key names files on this machine, and two servers may have a home at the same path.
-            return replace(result, key=digest([self.address, result.key])[:20], address=self.address)
+            key = digest([self.address, result.key])[:20]
+            return replace(result, key=key, address=self.address, place=self._link.address.name)
         return result
+
+    def _ask(self, name: str, content: bytes, task: str = "") -> bytes:
+        changes = use_case_named(name).changes
+        reply = self._link.ask(CallUseCase(next(self._link.ids), self._profile), content, changes, task)
+        if not changes and STAND_IN_PREFIX.encode() in reply and (new := _stand_ins(reply) - _stand_ins(content)):
+            with self._lock:
+                self._sources[name, content] = self._sources.pop((name, content), set()) | new
+                if len(self._sources) > _SOURCES_REMEMBERED:
+                    del self._sources[next(iter(self._sources))]
+        return reply
+
+    def _read_again(self, stand_ins: set[str]) -> bool:
+        """A new engine learns what these stand for by reading once more where they came from."""
+        with self._lock:
+            sources = [source for source, held in self._sources.items() if held & stand_ins]
+        for name, content in sources:
+            with suppress(ClewError):
+                self._ask(name, content)
+        return bool(sources)
 
     def subscribe(self, kind: type[AnyEvent], actor: Actor, listener: Callable[[AnyEvent], object]) -> Subscription:
         message = Subscribe(next(self._link.ids), self._profile, serialised.name_of(kind), actor)
@@ -107,6 +140,8 @@ class RemoteConnection:
 
     def open_profile(self, name: str) -> "RemoteConnection":
         opened = RemoteConnection(self._shared, ProfileHandle(next(self._link.ids), name))
+        if self._link.state.status != "connecting" and name == self._link.profile:
+            return opened
         try:
             profiles.current(Api(opened, Actor("nobody")))
         except BaseException:
@@ -132,3 +167,7 @@ class RemoteConnection:
         message = ReadPiece(next(self._link.ids), self._profile, file_id, offset, unless_mark)
         mark, _, piece = self._link.ask(message, b"", changes=False, task="").partition(b"\n")
         return serialised.decode_reply(mark, Mark), piece
+
+
+def _stand_ins(content: bytes) -> set[str]:
+    return set(STAND_IN.findall(content.decode(errors="replace")))

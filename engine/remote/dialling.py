@@ -5,8 +5,9 @@ import re
 import shutil
 import subprocess
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -14,6 +15,9 @@ from engine.api.core.events import ConnectionFault
 from engine.remote.address import NOT_INSTALLED_STATUS, OWNER_MARK, SERVE_SCRIPT, Address, command_line
 from engine.remote.errors import CannotConnect
 from engine.remote.pipes import READ_BYTES
+
+if TYPE_CHECKING:
+    from engine.remote.askpass import Askpass, SshPrompt
 
 _LAST_WORDS_BYTES = 4096
 _QUOTED_CHARACTERS = 400
@@ -72,6 +76,9 @@ class ProcessPipe:
     def close(self) -> None:
         threading.Thread(target=self._reap, name="link reaper", daemon=True).start()
 
+    def kill(self) -> None:
+        self._process.kill()
+
     def ending(self) -> tuple[int | None, str]:
         """Its exit status, if it ends soon, and the last that it wrote to standard error."""
         with suppress(subprocess.TimeoutExpired):
@@ -101,6 +108,24 @@ class Dialler:
     def __init__(self, address: Address, environment: Mapping[str, str]) -> None:
         self.address = address
         self._environment = environment
+        self._latest: ProcessPipe | None = None
+        self._declined: ProcessPipe | None = None
+
+    def asking(self, answer: Callable[["SshPrompt"], str | None]) -> "Askpass":
+        """Until the result is closed, ssh's questions go to `answer`."""
+        from engine.remote.askpass import Askpass
+
+        def answer_or_end(prompt: "SshPrompt") -> str | None:
+            pipe, given = self._latest, answer(prompt)
+            # With no answer ssh would try an empty password, which a server counts as a failed login.
+            if given is None and prompt.kind != "notice" and pipe:
+                self._declined = pipe
+                pipe.kill()
+            return given
+
+        askpass = Askpass(answer_or_end)
+        self._environment = {**self._environment, **askpass.environment}
+        return askpass
 
     def dial(self, script: str = SERVE_SCRIPT) -> ProcessPipe:
         command = self.address.target if self.address.kind == "exec" else command_line(self.address, script)
@@ -111,12 +136,15 @@ class Dialler:
             # It stays on the terminal, to ask for a passphrase. But after Ctrl+C it must live to carry the Stop.
             line, words = (command, []) if isinstance(command, str) else ('exec "$@"', command)
             command = ["/bin/sh", "-c", f"trap '' INT; {line}", "sh", *words]
-        return ProcessPipe(command, self._environment)
+        self._latest = ProcessPipe(command, self._environment)
+        return self._latest
 
     def explain(self, pipe: ProcessPipe, printed: bytes) -> CannotConnect:
         """Why a pipe ended with no greeting. `printed` is what came in its place."""
         status, words = pipe.ending()
         name = self.address.name
+        if pipe is self._declined:
+            return CannotConnect("login", f"The login to {name} was not completed, since its question had no answer.")
         if self.address.kind == "docker" and (owner := re.search(rf"^{OWNER_MARK} ([0-9]+)$", words, re.MULTILINE)):
             self.address = replace(self.address, user=owner[1])
             return CannotConnect("lost", f"The Hermes home in {name} belongs to the user {owner[1]}.")

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from engine import VERSION
 from engine.api.core import serialised
 from engine.api.core.events import ConnectionState, Event
-from engine.errors import Cancelled, ClewError, NotFound
+from engine.errors import Cancelled, ClewError, Disconnected, NotFound
 from engine.remote import handshake, messages
 from engine.remote.address import Address
 from engine.remote.channel import Channel, Outgoing
@@ -48,6 +48,8 @@ class LinkTimes(Struct, frozen=True):
     """Before each new try. The last repeats."""
     offline_s: float = 60
     """Calls wait this long for a lost link, and then fail."""
+    is_patient: bool = False
+    """Calls wait for as long as it takes, also through a fault that the user must mend. For a window."""
     keep_s: float = 120
     """The engine waits this long for a lost client. Its runs go on in any case."""
 
@@ -105,6 +107,7 @@ class RemoteLink:
         self._channel = Channel(self._receive)
         self._waiting: dict[int, _Waiting] = {}
         self._listeners: dict[int, _Listener] = {}
+        self._closed_profiles: set[ProfileHandle] = set()
         self._stops: list[bytes] = []
         self._failure: ClewError | None = None
         self._offline_since: float | None = None
@@ -113,14 +116,19 @@ class RemoteLink:
         self._pipe: Pipe | None = None
         threading.Thread(target=self._keep_connected, name="link", daemon=True).start()
 
+    @property
+    def profile(self) -> str | None:
+        """The name of the profile that it was opened on."""
+        return self._hello.profile
+
     def ask(
         self, message: messages.CallUseCase | messages.ReadPiece, content: bytes, changes: bool, task: str
     ) -> bytes:
         """Send a call, and wait for its result. Raises its error."""
         data = pack(message, content)
         with self._lock:
-            if self._is_closed:
-                raise Cancelled("The connection is closed.")
+            if self._is_closed or message.profile in self._closed_profiles:
+                raise Disconnected("The connection is closed.")
             if refusal := self._refusal():
                 raise refusal
             call = _Waiting(message.profile, task, data, changes, self._channel.send(data), Future())
@@ -160,8 +168,9 @@ class RemoteLink:
 
     def close_profile(self, profile: ProfileHandle) -> None:
         with self._lock:
+            self._closed_profiles.add(profile)
             self._listeners = {key: each for key, each in self._listeners.items() if each.message.profile != profile}
-            self._abandon(lambda call: call.profile == profile, Cancelled("The connection was closed."))
+            self._abandon(lambda call: call.profile == profile, Disconnected("The connection was closed."))
             self.tell(messages.CloseProfile(profile))
 
     def reconnect(self) -> None:
@@ -193,6 +202,8 @@ class RemoteLink:
 
     def _refusal(self) -> ClewError | None:
         """Why calls no longer wait for the link."""
+        if self._times.is_patient:
+            return None
         if self._failure:
             return self._failure
         if self._offline_since is not None and time.monotonic() - self._offline_since >= self._times.offline_s:
@@ -268,7 +279,8 @@ class RemoteLink:
     def _fail(self, error: ClewError, cause: CannotConnect) -> None:
         with self._lock:
             self._failure = error
-            self._abandon(lambda call: True, error)
+            if not self._times.is_patient:
+                self._abandon(lambda call: True, error)
             self._become(ConnectionState("failed", cause.fault, str(error)))
 
     def _use_a_pipe(self) -> str:

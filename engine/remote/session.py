@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -30,6 +31,7 @@ from engine.remote.handshake import HELLO_MARK, PROTOCOL, WELCOME_MARK, Hello, W
 from engine.remote.messages import CallEnded, CallUseCase, EventHappened, ProfileHandle, ReadPiece, pack
 from engine.remote.pipes import Pipe
 from engine.remote.relay import CALLER_MARK
+from engine.remote.stand_ins import StandIns
 from engine.storage.files import change_mark, new_id
 from engine.storage.redact import secrets_known_in
 
@@ -61,6 +63,7 @@ class ServedSession:
         self._pipes, self._keep_s, self._has_left = 0, float(_FIRST_HELLO_S), False
         self._by_agent = by_agent
         self._home: LocalConnection | None = None
+        self._stand_ins = StandIns("")
         self._profiles: dict[ProfileHandle, LocalConnection] = {}
         self._leaving: dict[LocalConnection, threading.Thread] = {}
         self._calls: dict[int, _CallUnderWay] = {}
@@ -126,6 +129,7 @@ class ServedSession:
                 self._home = self._open_home(hello)
             except (ClewError, OSError) as error:
                 return replace(welcome, fault="home", refusal=explain(error))
+            self._stand_ins = StandIns(hello.session)
         self._keep_s = hello.keep_s
         self._channel.detach()
         is_same = hello.sources and hello.sources == handshake.sources_digest()
@@ -208,12 +212,26 @@ class ServedSession:
         request = serialised.decode_request(content)
         call.changes = use_case_named(request.name).changes
         request = replace(request, actor=self._judged(request.actor))
-        result = serialised.encode_result(connection.call(request, call.cancellation))
+        leaving = partial(self._withheld, connection, request.actor)
+        if request.actor.is_person:
+            request = replace(request, options=self._stand_ins.put_back(request.options))
+        try:
+            given = connection.call(request, call.cancellation)
+        except ClewError as error:
+            vars(error).update({name: leaving(detail) for name, detail in vars(error).items()})
+            raise
+        result = serialised.encode_result(leaving(given))
         self._point_out_secrets(result, request.actor)
         return result
 
+    def _withheld(self, connection: LocalConnection, actor: Actor, value: Any) -> Any:
+        if actor.takes_stand_ins and actor.masking_in_force == "none":
+            return self._stand_ins.withhold(value, lambda: connection.profile.workspace.catalog)
+        return value
+
     def _point_out_secrets(self, content: bytes, actor: Actor) -> None:
-        if actor.masking_in_force == "none" and (found := secrets_known_in(msgspec.json.decode(content))):
+        is_revealed = actor.masking_in_force == "none" and not actor.takes_stand_ins
+        if is_revealed and (found := secrets_known_in(msgspec.json.decode(content))):
             self._channel.send(pack(messages.MaskThese(sorted(found))), in_order=True)
 
     def _read_piece(self, message: ReadPiece, connection: LocalConnection, call: _CallUnderWay) -> bytes:
@@ -230,11 +248,11 @@ class ServedSession:
         return b"\n".join((msgspec.json.encode(mark), piece))
 
     def _subscribe(self, message: messages.Subscribe) -> None:
-        actor = self._judged(message.actor)
+        actor, connection = self._judged(message.actor), self._connection(message.profile)
 
         def hear(event: Event) -> None:
             try:
-                content = serialised.encode_event(event)
+                content = serialised.encode_event(self._withheld(connection, actor, event))
                 self._point_out_secrets(content, actor)
                 data = pack(EventHappened(message.id), content)
                 # A watcher says the same again and again, which must not pile up while the client is away.
@@ -246,7 +264,7 @@ class ServedSession:
             with suppress(ImportError):
                 importlib.import_module(module)
         if kind := serialised.known_subclasses(Event).get(message.kind):
-            subscription = self._connection(message.profile).subscribe(kind, actor, hear)
+            subscription = connection.subscribe(kind, actor, hear)
             self._subscriptions[message.id] = (message.profile, subscription)
 
     def _close_profile(self, profile: ProfileHandle) -> None:

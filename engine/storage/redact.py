@@ -25,6 +25,9 @@ from engine.storage.secret_patterns import (
 
 __all__ = [
     "MASK",
+    "STAND_IN",
+    "STAND_IN_PREFIX",
+    "Masker",
     "RepeatedRedaction",
     "mask_everywhere",
     "mask_from_now_on",
@@ -38,6 +41,9 @@ __all__ = [
 ]
 
 MASK = "[REDACTED]"
+STAND_IN_PREFIX = "REDACTED_"
+STAND_IN = re.compile(STAND_IN_PREFIX + "[0-9a-f]{4,16}")
+"""What a window has in place of a secret that stays on its server, or the beginning of one."""
 _JSON_SCALAR = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _SHORTEST_SUSPECT = 6
 _LONG_LIST = 16
@@ -140,7 +146,8 @@ def _scalar_without_secrets(scalar: str, more: SecretValues | None) -> str:
 
 def secret_spans(text: str) -> list[SecretSpan]:
     """Where `redact` masks, in order and without overlap."""
-    return _merged(guessed_spans(text) + _known.spans(text) + _suspected.spans(text))
+    stand_ins = [found.span() for found in STAND_IN.finditer(text)] if STAND_IN_PREFIX in text else []
+    return _merged(guessed_spans(text) + _known.spans(text) + _suspected.spans(text) + stand_ins)
 
 
 def secrets_known_in(value: Any) -> set[str]:
@@ -186,45 +193,60 @@ def redact_value(value: Any) -> Any:
     In an object, all that stands under a secret's name is masked too.
     """
     # Lists repeat their texts often.
-    mask_text = cache(redact)
+    return Masker(cache(redact), lambda secret: MASK).copy(value)
 
-    def copy(part: Any) -> Any:
+
+class Masker:
+    """Finds the secrets in a Struct or a JSON value, by their look and by their names, and replaces them."""
+
+    def __init__(
+        self,
+        in_text: Callable[[str], str],
+        whole: Callable[[str | int], str],
+        in_struct: Callable[[Struct, "Masker"], Struct | None] | None = None,
+    ) -> None:
+        """`whole` replaces a value that is all secret. `in_struct` may copy a Struct by rules of its own."""
+        self._in_text, self._whole, self._in_struct = in_text, whole, in_struct
+
+    def copy(self, part: Any) -> Any:
         kind = type(part)
         if kind is str:
-            return mask_text(part)
+            return self._in_text(part)
         if part is None or kind is bool or kind is float:
             return part
+        copy = self.copy
         if isinstance(part, Struct):
+            if self._in_struct and (own := self._in_struct(part, self)) is not None:
+                return own
             fields = zip(part.__struct_fields__, astuple(part), strict=True)
             changed = {name: new for name, old in fields if old and (new := copy(old)) is not old and new != old}
             return replace(part, **changed) if changed else part
         if isinstance(part, dict):
-            return _with_keys(entries(part), mask_text)
+            return _with_keys(self._entries(part), self._in_text)
         if isinstance(part, list | tuple):
             return tuple(map(copy, part)) if isinstance(part, tuple) else [copy(item) for item in part]
-        return _number_or_mask(part)
+        return self._whole(part) if kind is int and _number_or_mask(part) is MASK else part
 
-    def entries(part: dict[Any, Any]) -> Iterable[tuple[Any, Any]]:
+    def hide(self, part: Any) -> Any:
+        """What stands under a secret's name. A small number there is a count, and a long one a PIN."""
+        if isinstance(part, list | tuple):
+            return [self.hide(item) for item in part]
+        if isinstance(part, str) and is_filled_in_later(part):
+            return self.copy(part)
+        is_secret = (isinstance(part, str) and part) or (type(part) is int and part > 999)
+        return self._whole(part) if is_secret else self.copy(part)
+
+    def _entries(self, part: dict[Any, Any]) -> Iterable[tuple[Any, Any]]:
         for key, item in part.items():
             # Headers and variables are often listed as {"name": ..., "value": ...}.
             if names_secret(str(key)) or (key == "value" and _is_named_secret(part, "name")):
-                yield key, hidden(item)
+                yield key, self.hide(item)
             elif key in _NODE_VALUES and isinstance(item, dict) and _is_named_secret(part, "title"):
-                yield key, {port: hidden(carried) for port, carried in item.items()}
+                yield key, {port: self.hide(carried) for port, carried in item.items()}
             elif key == "params" and isinstance(item, dict) and "value" in item and _is_named_secret(part, "title"):
-                yield key, copy(item) | {"value": hidden(item["value"])}
+                yield key, self.copy(item) | {"value": self.hide(item["value"])}
             else:
-                yield key, copy(item)
-
-    def hidden(part: Any) -> Any:
-        """A small number under a secret's name is a count, and a long one a PIN."""
-        if isinstance(part, list | tuple):
-            return [hidden(item) for item in part]
-        if isinstance(part, str) and is_filled_in_later(part):
-            return copy(part)
-        return MASK if (isinstance(part, str) and part) or (type(part) is int and part > 999) else copy(part)
-
-    return copy(value)
+                yield key, self.copy(item)
 
 
 def _is_named_secret(entry: dict[Any, Any], field: str) -> bool:

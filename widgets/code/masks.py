@@ -15,6 +15,14 @@ _LINES_BEHIND = 128
 _LINES_AFTER = 2
 
 
+class _Reveals(QObject):
+    asked = Signal(str)
+    """The user asked to see the secrets in this text, which may only stand for ones that are kept elsewhere."""
+
+
+reveals = _Reveals()
+
+
 class Masks(QObject):
     changed = Signal()
 
@@ -43,14 +51,18 @@ class Masks(QObject):
             if first < end and last > start and secret not in self._revealed
         ]
 
-    def reveal(self, secret: str) -> None:
+    def reveal(self, secret: str, on_request: bool = True) -> None:
         self._revealed.add(secret)
         self.changed.emit()
+        if on_request:
+            reveals.asked.emit(secret)
 
     def reveal_all(self, revealed: bool) -> None:
         self.all_revealed = revealed
         self._revealed.clear()
         self.changed.emit()
+        if revealed:
+            reveals.asked.emit("\n".join(self._lines))
 
     def covered(self, number: int, start: int = 0, end: int | None = None) -> str:
         """Part of a line as it is seen, for the clipboard."""

@@ -224,7 +224,7 @@ class TextArea(QPlainTextEdit):
         number, column = self._place_of(self.textCursor().position())
         for start, end, secret in self.masks.hidden(number):
             if start < column <= end:
-                self.masks.reveal(secret)
+                self.masks.reveal(secret, on_request=False)
 
     def _secret_at(self, point: QPointF) -> str:
         return next((secret for area, secret in self.masked if area.contains(point)), "")

@@ -3,8 +3,8 @@
 import argparse
 
 from app.cli.commands import Console, Options
-from engine.api import profiles
-from engine.errors import NotFound
+from engine.api import Api, profiles
+from engine.errors import Cancelled, NotFound
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +20,8 @@ def open_monitor(options: Options, console: Console) -> int:
     from app.cli.main_window import new_main_window
     from app.monitor.placement import prefer
     from app.monitor.standalone import Standalone
+    from app.shell.connections.connecting import ConnectDialog
+    from app.text.words import use_clock
 
     names = [screen.name() for screen in application.screens()]
     known = {str(number): name for number, name in enumerate(names, 1)} | {name.lower(): name for name in names}
@@ -27,10 +29,21 @@ def open_monitor(options: Options, console: Console) -> int:
         listed = ", ".join(f"{number} ({name})" for number, name in enumerate(names, 1))
         raise NotFound(f"There is no screen {options.screen!r}. There are: {listed}.")
     prefer(screen=options.screen and known[options.screen.lower()], full_screen=options.full_screen)
-    api = console.window_api()
-    profile = profiles.current(api)
-    monitor = Standalone(api, profile, lambda: new_main_window(api.in_profile(profile.name)))
-    monitor.show()
+    api, place = console.open_for_window()
+    monitor: Standalone | None = None
+
+    def show(api: Api, profile: profiles.ProfileInfo) -> None:
+        nonlocal monitor
+        use_clock(api.now)
+        monitor = Standalone(api, place.naming(profile), lambda: new_main_window(api.in_profile(profile.name), place))
+        monitor.show()
+
+    if api.is_remote:
+        _dialog = ConnectDialog(None, place, show, api)
+    else:
+        show(api, profiles.current(api))
     status = application.exec()
+    if monitor is None:
+        raise Cancelled(f"The monitor did not connect to {place.name}.")
     monitor.finish()
     return status

@@ -14,11 +14,11 @@ def open_window(options: Options, console: Console) -> int:
     from app.shell.process_tuning import freeze_after_start_up
     from app.shell.startup import report_exceptions, start_qt
 
-    api = console.window_api()
+    api, place = console.open_for_window()
     application = start_qt()
     from app.cli.main_window import new_main_window
 
-    window = new_main_window(api)
+    window = new_main_window(api, place)
     report_exceptions(window.profile, lambda text: window.background.post(lambda: window.complain(text)))
     window.open_target(options.target)
     window.show()

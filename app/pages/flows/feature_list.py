@@ -18,6 +18,7 @@ from app.pages.flows.features.pinning import Pinning
 from app.pages.flows.features.quoting import Quoting
 from app.pages.flows.features.recipients import Recipients
 from app.pages.flows.features.remembering import Remembering
+from app.pages.flows.features.revealing import Revealing
 from app.pages.flows.features.routine_nodes import RoutinePicker
 from app.pages.flows.features.run_notes import RunNotes
 from app.pages.flows.features.running import Running
@@ -42,6 +43,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Running,
     FlowFolder,
     Remembering,
+    Revealing,
     Granting,
     Files,
     Pinning,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from app.common.revealing import reveal_button
 from app.runs.flow_cards import tone_of
 from engine.api.grants import NeededGrant
 from engine.api.masking import redact
@@ -57,6 +58,8 @@ class GrantDialog(CardsDialog):
         words = column(row(glyph, ElidedLabel(one.title, "strong"), where, None), label(question, wrap=True), spacing=6)
         if exact := "\n".join(filter(None, (exact, one.params))):
             words.addWidget(text_well("Details", exact))
+        if reveal := reveal_button(f"{question}\n{exact}"):
+            words.addLayout(row(reveal, None))
         layout = row(margins=Space.M, spacing=Space.XS)
         if has_tick:
             layout.addWidget(self._ticks[one.key], 0, Qt.AlignmentFlag.AlignTop)

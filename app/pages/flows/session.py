@@ -12,11 +12,13 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from PySide6.QtWidgets import QWidget
 
 from app.common.background import Background
+from app.common.unsaved import UnsavedCopy, UnsavedWork
 from app.runs.live_run import LiveRun
 from engine.api import Api, flows
 from engine.api.flows import Draft, FlowDocument, StaleRevision
 from engine.errors import ClewError, Conflict, explain
 from engine.flow.catalog import NodeCatalog
+from engine.flow.document import flow_to_bytes
 from engine.flow.merge import merge_flows
 from engine.flow.model import Flow
 from engine.flow.operations import Applied, Op, apply_ops
@@ -84,6 +86,7 @@ class Session(QObject):
         self._after_save: list[Callable[[], object]] = []
         self._draft_timer = QTimer(self, singleShot=True, interval=_DRAFT_DELAY_MS)
         self._draft_timer.timeout.connect(self.keep_draft)
+        UnsavedWork(self, self._unsaved_copy, self.flush)
         self._take_in(stored)
 
     @property
@@ -140,12 +143,15 @@ class Session(QObject):
             write = partial(flows.keep_draft, self._api, Draft(self.base, self.flow))
         else:
             write = partial(flows.drop_draft, self._api, self.flow.id)
-        self._writer.run(write, self._drafted, self._drafted)
+        self._writer.run(write, self._drafted, self._drafted, key=f"draft of {self.flow.id}")
 
     def _drafted(self, error: Exception | None) -> None:
         self._draft_failed = error is not None
         if error and self.dirty:
             self._writer.report(ClewError(f"Your unsaved changes are only in this window. {explain(error)}"))
+
+    def _unsaved_copy(self) -> UnsavedCopy | None:
+        return UnsavedCopy(self.flow.name, ".json", flow_to_bytes(self.flow).decode()) if self.dirty else None
 
     def flush(self) -> None:
         if self._draft_timer.isActive():

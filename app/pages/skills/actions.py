@@ -30,6 +30,10 @@ class SkillActions:
         shown = self._state.shown
         return self.has_skill and shown is not None and not shown.locked and not self._page.read_only
 
+    @property
+    def has_folder_here(self) -> bool:
+        return self.has_skill and not self._page.api.is_remote
+
     @action("skill.edit", "Edit SKILL.md", "Ctrl+E", icon="pencil-simple", when="can_edit")
     def edit(self) -> None:
         if panel := self._show_file():
@@ -51,7 +55,7 @@ class SkillActions:
             QApplication.clipboard().setText(skill.facts.path)
             self._page.shell.toast("Copied the path.")
 
-    @action("skill.folder", "Open the skill's folder", icon="folder-open", when="has_skill")
+    @action("skill.folder", "Open the skill's folder", icon="folder-open", when="has_folder_here")
     def open_folder(self) -> None:
         if skill := self._state.shown:
             QDesktopServices.openUrl(QUrl.fromLocalFile(str(PurePath(skill.facts.path).parent)))

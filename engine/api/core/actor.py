@@ -33,6 +33,8 @@ class Actor(Struct, frozen=True):
     """What it asks for. An agent gets `screen` whatever it asks."""
     chat: str = ""
     """For an agent: the id of its session in Hermes, if that is known."""
+    takes_stand_ins: bool = False
+    """A window's. From another machine, what it asks for unmasked comes with a stand-in for each secret."""
 
     @property
     def is_person(self) -> bool:

@@ -79,11 +79,12 @@ class Api:
         return Api(self.connection, replace(self.actor, kind="agent", chat=chat or self.actor.chat), self.task)
 
     def masked_as(self, masking: Masking) -> "Api":
-        return Api(self.connection, replace(self.actor, masking=masking), self.task)
+        """With `none`, the secrets themselves come, from another machine too: for when the user asks to see one."""
+        return Api(self.connection, replace(self.actor, masking=masking, takes_stand_ins=False), self.task)
 
     def revealing(self) -> "Api":
-        """For when the user asks to see a secret, or opens a text to edit it."""
-        return self.masked_as("none")
+        """For what is edited, or masked only on screen. A window on another machine gets stand-ins for its secrets."""
+        return Api(self.connection, replace(self.actor, masking="none"), self.task)
 
     def new_task(self) -> "Api":
         """For long work. `stop` ends the calls made with it, and their Progress events carry its `task`."""

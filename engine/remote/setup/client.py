@@ -16,7 +16,7 @@ from engine.api.core.client import Api
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, InvalidInput, NotFound, Refused
 from engine.remote.address import SERVER_FOLDER, parse_address
-from engine.remote.askpass import Askpass, SshPrompt
+from engine.remote.askpass import SshPrompt
 from engine.remote.client import open_remote
 from engine.remote.dialling import Dialler, ProcessPipe
 from engine.remote.errors import CannotConnect
@@ -100,8 +100,9 @@ class ServerSetup:
         on_progress(SetupProgress(f"Connecting to {self._address.name}"))
         parcel = own_parcel()
         with ExitStack() as owned:
-            environment = owned.enter_context(Askpass(self._answer)).environment if self._answer else {}
-            dialler = Dialler(self._address, environment)
+            dialler = Dialler(self._address, {})
+            if self._answer:
+                owned.enter_context(dialler.asking(self._answer))
             try:
                 installed = self._install(dialler, parcel, on_progress)
             except CannotConnect:
