@@ -33,15 +33,13 @@ def open_value(
     pick: Callable[[RunView], Any],
     paginate: Callable[[Any], Any] | None = None,
 ) -> None:
-    """Show what `pick` takes from a run. It is read again when the user reveals its secrets or saves it."""
+    """Show what `pick` takes from a run. The window's view is abridged, so the run is read again, whole."""
     from app.viewer.pages import ProfileValues, one_value
     from app.viewer.window import ValueWindow
 
-    header, on_screen = run.header, pick(run)
+    header = run.header
 
     def fetch(asking: Api) -> Any:
-        if asking.actor == api.actor:
-            return on_screen
         again = read_view(asking, header.id)
         if again.header.attempt != header.attempt:
             raise Conflict("The run has been resumed since. Open the result again.")
@@ -63,8 +61,11 @@ def open_result(canvas: Canvas, api: Api, run: RunView, node_id: str, key: str, 
     def steps_by_title(view: RunView) -> list[tuple[str, list[Any]]]:
         return [(titles.get(other, ""), list(node.steps.values())) for other, node in view.nodes.items()]
 
+    def every_result(view: RunView) -> list[Any]:
+        return [result.value for result in results_of(view, node_id, sys.maxsize).first]
+
     shown = inner_view(run, path)
-    results = results_of(shown, node_id, sys.maxsize).first
+    results = results_of(shown, node_id, MAX_ROWS + 1).first
     keys = [result.key for result in results]
     if key not in keys and shown.facts(node_id).get("error") and (key == "message" or not results):
         show(lambda view: view.facts(node_id).get("error", ""))
@@ -77,4 +78,4 @@ def open_result(canvas: Canvas, api: Api, run: RunView, node_id: str, key: str, 
         if are_files(results[start].value):
             show(steps_by_title, partial(pages_of_run, first=all_media(results[start].value)[0]))
         else:
-            show(lambda view: [value_at(view, node_id, each) for each in keys], partial(pages_of, first=start))
+            show(every_result, partial(pages_of, first=start))

@@ -14,6 +14,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     from_node: str | None = None
     """Run this node and those after it again. What feeds them is reused where it is unchanged."""
     to_node: str | None = None
+    tried_node: str = ""
+    """For a try: the id of the one node that runs."""
     max_parallel: int | None = None
     unattended: bool = False
     """Nothing from earlier runs is reused unless a node opts in."""
@@ -42,4 +44,4 @@ class RunOptions(Struct, frozen=True, kw_only=True):
 
     @property
     def is_partial(self) -> bool:
-        return bool(self.from_node or self.to_node)
+        return bool(self.from_node or self.to_node or self.tried_node)

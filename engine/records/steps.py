@@ -18,6 +18,9 @@ class StepFacts(TypedDict, total=False):
     """The step is done, but its result is not whole. The run says so too."""
     transcript: list[dict[str, Any]]
     """What an agent said and did."""
+    prompt: str
+    system: str
+    """Both as they were sent to the model."""
     stderr: str
     """A command's error output."""
     printed: str
@@ -30,6 +33,8 @@ class StepFacts(TypedDict, total=False):
     """Why it was skipped."""
     count: int
     """For a For each: how many items it opened."""
+    lengths: dict[str, int]
+    """In an abridged reading: how long each list among its outputs really is."""
     round: int
     """For a Run flow that repeats: the round that it has got to."""
     result: Any

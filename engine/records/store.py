@@ -77,7 +77,8 @@ class _OpenAttempt(Struct):
     """An attempt that this process is running."""
 
     header: RunHeader
-    journal: JournalWriter
+    journal: JournalWriter | None
+    """A try has none."""
     calls: dict[str, _OpenCall] = {}
     """Those under way, by their id in the usage table."""
 
@@ -116,21 +117,20 @@ class RunStore:
             save_header(self.folder(header.id), header)
             return journal
 
-        self._open[header.id] = _OpenAttempt(header, self._database.write(start))
+        self._begin_counting(header, self._database.write(start))
 
     def append(self, header: RunHeader, number: int, steps: list[Step]) -> None:
         """Add a batch to the journal. The batches of an attempt count from 1."""
-        self._open[header.id].journal.append(number, steps)
+        journal = self._open[header.id].journal
+        assert journal
+        journal.append(number, steps)
 
     def finish(self, header: RunHeader) -> bool:
         """False if the run wants to wait but has just been sent an answer, which it must take first."""
         changes = {"status": header.status, "ms": header.ms, "error": header.error, "ended": time.time()}
         changes |= {"wakes_at": header.wakes_at, "warning": header.warning}
-        if attempt := self._open.get(header.id):
-            # The process may end before the threads of the calls that were stopped.
-            for call_id, call in attempt.calls.copy().items():
-                self._count(call_id, attempt.header, call, "cancelled")
-            self._save_counted()
+        if (attempt := self._open.get(header.id)) and attempt.journal:
+            self._end_counting(header.id)
             with suppress(ClewError):
                 attempt.journal.sync()
             changes |= {"batches": attempt.journal.batches, "size": folder_size(self.folder(header.id))}
@@ -372,6 +372,16 @@ class RunStore:
             ended = max(ended, journal_path(self.folder(header.id), header.attempt).stat().st_mtime)
         ms = header.ms + (ended - header.attempt_started) * 1000
         return replace(header, status="interrupted", error="The process that ran it ended first.", ms=ms, ended=ended)
+
+    def _begin_counting(self, header: RunHeader, journal: JournalWriter | None = None) -> None:
+        self._open[header.id] = _OpenAttempt(header, journal)
+
+    def _end_counting(self, run_id: str) -> None:
+        """The process may end before the threads of the calls that were stopped."""
+        attempt = self._open[run_id]
+        for call_id, call in attempt.calls.copy().items():
+            self._count(call_id, attempt.header, call, "cancelled")
+        self._save_counted()
 
     def _count(self, call_id: str, header: RunHeader, call: _OpenCall, status: str) -> None:
         if paid := paid_call(call_id, time.time(), header, call.node, status, call.facts):

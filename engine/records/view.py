@@ -27,7 +27,8 @@ from engine.records.steps import (
 )
 from engine.storage.files import utc_stamp
 
-_NOT_SHOWN = {*ENGINE_FACTS, "question", "private"}
+_NOT_SHOWN = {*ENGINE_FACTS, "question", "private", "lengths"}
+_OF_ITEMS_ONLY = ("prompt", "system")
 _PRINTED_SHOWN = 64 * 1024
 
 
@@ -280,6 +281,14 @@ class RunView:
                 arrived.setdefault(edge.target_port, []).extend(self.carried(edge.source, edge.source_port, item))
         return {port: values[0] if len(values) == 1 else values for port, values in arrived.items() if values}
 
+    def length(self, node_id: str, port: str, item: ItemPath = ()) -> int | None:
+        """How many items an output had, also in an abridged view. None if it was no list."""
+        step = self.nodes[node_id].steps.get(item)
+        if step and step.facts and "lengths" in step.facts:
+            return step.facts["lengths"].get(port)
+        value = step.outputs.get(port) if step and step.outputs else None
+        return len(value) if isinstance(value, list) else None
+
     def first_outputs(self, node_id: str) -> dict[str, Any]:
         """In a loop, those of the first item that has any."""
         steps = self.nodes[node_id].steps.values() if node_id in self.nodes else ()
@@ -361,7 +370,7 @@ class RunView:
             record["items"] = {"total": total, **counts}
         if node_id in self.inner:
             record["nodes"] = {key: self.inner[node_id].node_record(key) for key in self.inner[node_id].nodes}
-        return record | self.facts(node_id)
+        return record | {name: fact for name, fact in self.facts(node_id).items() if name not in _OF_ITEMS_ONLY}
 
     def record(self) -> dict[str, Any]:
         """The run as JSON."""

@@ -317,6 +317,8 @@ def _why_not_remembered(plan: Plan, tasks: list[Task]) -> str:
     options = plan.setup.options
     if options.dry_run:
         return "this is a dry run"
+    if options.tried_node:
+        return "this is a try"
     if options.is_partial:
         return "this run covers only a part of the flow"
     pinned = next((task for task in tasks if task.role == "pin"), None)

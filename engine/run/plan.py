@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from datetime import tzinfo
 from functools import partial
-from itertools import product
+from itertools import pairwise, product
 from operator import attrgetter
 from time import perf_counter, time
 from typing import Any
@@ -62,20 +62,28 @@ class Plan(Struct, frozen=True):
     """It has a state node."""
 
 
-def make_plan(graph: Graph, options: RunOptions, services: Services, began: float | None = None) -> Plan:
-    """`began` is the `perf_counter` from before the graph was made."""
+def make_plan(
+    graph: Graph,
+    options: RunOptions,
+    services: Services,
+    began: float | None = None,
+    given: dict[str, stand_ins.GivenResult] | None = None,
+) -> Plan:
+    """`began` is the `perf_counter` from before the graph was made. `given` stands in for the nodes before a try."""
     began = began or perf_counter()
-    compiler = _Compiler(services, options)
+    compiler = _Compiler(services, options, given or {})
     setup, _ = compiler.add_flow(graph, options, Place(graph.flow.id), None)
     compiler.order_loops_with_state()
+    compiler.order_given()
     top = compiler.scopes[()]
     roots = [task for task in compiler.starters if not top.waits[task.slot]]
     return Plan(setup, top, roots, (perf_counter() - began) * 1000, compiler.clock, bool(compiler.state_tasks))
 
 
 class _Compiler:
-    def __init__(self, services: Services, options: RunOptions) -> None:
+    def __init__(self, services: Services, options: RunOptions, given: dict[str, stand_ins.GivenResult]) -> None:
         self._services = services
+        self._given = given
         self._unattended = options.unattended
         self._dry_run = options.dry_run
         self._size = 0
@@ -137,7 +145,9 @@ class _Compiler:
         kind = self._services.catalog.code_of(vertex).with_settings(vertex.params)
         facts: StepFacts | None = None
         filler = None
-        if pinned:
+        if not place.prefix and (given := self._given.get(vertex.node.id)):
+            kind, facts = stand_ins.given(vertex, given), given.facts or None
+        elif pinned:
             kind, facts = stand_ins.pinned(vertex, self._services.data_dir), {"pinned": True}
         elif supplied:
             kind = stand_ins.fed(vertex, kind)
@@ -265,6 +275,11 @@ class _Compiler:
                 self._await(giver, collect)
             giver, port = collect.outlet or self._add_outlet(collect), "list"
         return giver, port
+
+    def order_given(self) -> None:
+        """What is given comes first, in the flow's order, also a shell step that has no wire to the tried node."""
+        for earlier, later in pairwise(self.starters[: len(self._given) + 1]):
+            self._await(earlier, later)
 
     def order_loops_with_state(self) -> None:
         """Where a loop reads and writes one value, each item waits until the one before it has done both."""

@@ -40,7 +40,7 @@ class ShellLineage:
     @cached_property
     def _pinned(self) -> dict[Task, ShellTrace]:
         tasks = (task for task in all_tasks(self._top) if task.facts and "pinned" in task.facts and _uses_shell(task))
-        return {task: ShellTrace(task.title, task.vertex, None) for task in tasks}
+        return {task: ShellTrace(task.title, task.vertex, (task.facts or {}).get(SHELL_FACT)) for task in tasks}
 
     def _precedes(self, earlier: Task, later: Task) -> bool:
         if earlier not in self._followers:

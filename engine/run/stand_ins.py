@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import InvalidInput
@@ -12,19 +14,35 @@ from engine.flow.ports import AFTER
 from engine.flow.spec import ERROR_PORT
 from engine.flow.values import all_media, can_wire, coerce
 from engine.nodes.definition import NodeType, Values
+from engine.records.steps import StepFacts
 from engine.run.cache import copy_media
 from engine.run.pins import PIN_FOLDER
 from engine.run.tasks import OWN_VALUE
+
+
+class GivenResult(Struct, frozen=True):
+    """What stands in for a node before the one that is tried."""
+
+    outputs: Values
+    facts: StepFacts
+
+
+def given(vertex: Vertex, result: GivenResult) -> NodeType:
+    return _computing(vertex, lambda params, inputs: result.outputs)
+
+
+def check_pinned_files(pinned_value: Any, data_dir: Path) -> None:
+    """A flow file can say anything, so it must not be able to name just any file."""
+    for media in all_media(pinned_value):
+        if Path(str(media.get("path"))).parent != data_dir / PIN_FOLDER:
+            raise InvalidInput("Its pin names a file that was not pinned here. Unpin it.")
 
 
 def pinned(vertex: Vertex, data_dir: Path) -> NodeType:
     """Its inputs are the outputs that the pin holds for the item."""
 
     def give(params: Params, pin: Values) -> Values:
-        # A flow file can say anything, so it must not be able to name just any file.
-        for media in all_media(pin):
-            if Path(str(media.get("path"))).parent != data_dir / PIN_FOLDER:
-                raise InvalidInput("Its pin names a file that was not pinned here. Unpin it.")
+        check_pinned_files(pin, data_dir)
         return {name: coerce(pin[name], port.type) for name, port in vertex.outputs.items() if name in pin}
 
     kind = _computing(vertex, give)

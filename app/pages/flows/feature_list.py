@@ -24,7 +24,9 @@ from app.pages.flows.features.run_notes import RunNotes
 from app.pages.flows.features.running import Running
 from app.pages.flows.features.saving import Saving
 from app.pages.flows.features.scheduling import Scheduling
+from app.pages.flows.features.showing_data import ShowingData
 from app.pages.flows.features.subflows import Subflows
+from app.pages.flows.features.trying import Trying
 from app.pages.flows.features.viewing import Viewing
 
 # Their buttons, menu entries and marks on cards come in this order. The later ones are more particular, so they are
@@ -41,6 +43,8 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Scheduling,
     Activating,
     Running,
+    ShowingData,
+    Trying,
     FlowFolder,
     Remembering,
     Revealing,

@@ -30,6 +30,13 @@ class InspectorHost(Protocol):
     def rebuild_sections(self) -> None:
         """Build the sections again, when a feature has something new to say in its own."""
 
+    def focus_form(self) -> None: ...
+
+    def lend_form(self) -> QWidget:
+        """All that the pane shows, to be shown elsewhere until `take_back_form`."""
+
+    def take_back_form(self) -> None: ...
+
 
 class LibraryHost(Protocol):
     """The list of flows."""
@@ -105,6 +112,10 @@ class FlowsHost(Page):
 
     def use_catalog(self, catalog: NodeCatalog) -> None:
         """Switch to this catalog at once, without waiting for the event that announces it."""
+        raise NotImplementedError
+
+    def cover(self, widget: QWidget | None) -> None:
+        """Give the whole page to a part of the editor, which stays in use. None goes back."""
         raise NotImplementedError
 
     def show_review(self, review: QWidget | None) -> None:

@@ -41,7 +41,8 @@ class FlowInspector(QFrame):
         self._subject: object = ()
         self._wiring: object = None
         self.form: Form | None = None
-        self.setLayout(column(self._area))
+        self._layout = column(self._area)
+        self.setLayout(self._layout)
         editor.canvas.selection_changed.connect(self.refresh)
         editor.canvas.activated.connect(self.focus_form)
 
@@ -84,6 +85,12 @@ class FlowInspector(QFrame):
         if self.form:
             shown = [editor.widget for editor in self.form.editors.values() if editor.widget.isVisibleTo(self.form)]
             shown[min(1, len(shown) - 1)].setFocus()
+
+    def lend_form(self) -> QWidget:
+        return self._area
+
+    def take_back_form(self) -> None:
+        self._layout.addWidget(self._area)
 
     def rebuild_sections(self) -> None:
         if self.form is None:

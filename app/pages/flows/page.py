@@ -41,6 +41,7 @@ class FlowsPage(FlowsHost):
         self.writer = Background(self, self.complain, threads=1)
         self.sessions = {}
         self.review = None
+        self._covering: QWidget | None = None
         self._wanted = ""
         """The flow that was asked for last. An earlier one that arrives late is not shown."""
         self.editor = FlowEditor(self, FEATURES)
@@ -101,10 +102,24 @@ class FlowsPage(FlowsHost):
             self._faces.removeWidget(self.review)
             self.review.deleteLater()
         self.review = review
-        self._faces.setCurrentIndex(self._faces.addWidget(review) if review else 0)
+        if review:
+            self._faces.addWidget(review)
+        self._show_face()
         self.commands.refresh()
-        self.setFocusProxy(review or self.editor)
         self.setFocus()
+
+    def cover(self, widget: QWidget | None) -> None:
+        if self._covering:
+            self._faces.removeWidget(self._covering)
+        self._covering = widget
+        if widget:
+            self._faces.addWidget(widget)
+        self._show_face()
+
+    def _show_face(self) -> None:
+        face = self.review or self._covering
+        self._faces.setCurrentIndex(self._faces.indexOf(face) if face else 0)
+        self.setFocusProxy(face or self.editor)
 
     def open_any(self) -> None:
         ids = [entry.id for entry in self.library.entries if not entry.problem]

@@ -62,6 +62,15 @@ class RunAttempts:
         attempt = self._own.get(run_id)
         return attempt if attempt and not attempt.ended.is_set() else None
 
+    def own(self, run_id: str) -> OwnAttempt:
+        """That of a run which was launched just now."""
+        return self._own[run_id]
+
+    def is_try(self, run_id: str) -> bool:
+        """The store knows nothing of a try."""
+        attempt = self._own.get(run_id)
+        return bool(attempt and attempt.run.setup.options.tried_node)
+
     def all_going_on(self) -> list[OwnAttempt]:
         return [attempt for attempt in list(self._own.values()) if not attempt.ended.is_set()]
 
@@ -155,7 +164,8 @@ class RunAttempts:
 
 def keep_wakeup(context: Context, header: RunHeader) -> None:
     """A run that waits for a time has a job that wakes it, and no other run has one."""
-    if header.wakes_at or header.attempt > 1 or header.status == "cancelled":
+    may_have_job = header.wakes_at or header.attempt > 1 or header.status == "cancelled"
+    if may_have_job and not attempts_of(context).is_try(header.id):
         from engine.triggers.wakeups import after_attempt
 
         after_attempt(context.workspace, header)

@@ -118,7 +118,11 @@ def answer(context: Context, run_id: str, question_id: str, given: Answer) -> Ru
         asked = (question for question in attempts_of(context).view(run_id).questions() if question.id == question_id)
         if any(MASK not in question.command for question in asked):
             raise Refused(f"That value has {MASK} in place of a secret. Reveal it before you edit it.")
-    if run := context.workspace.answer(run_id, question_id, given, person_present=True):
+    if attempts_of(context).is_try(run_id):
+        if (attempt := attempts_of(context).going_on(run_id)) is None:
+            raise Refused("A try does not wait for an answer. Run the flow for that.")
+        attempt.run.answer(question_id, given)
+    elif run := context.workspace.answer(run_id, question_id, given, person_present=True):
         return launch(context, lambda: run)
     return attempts_of(context).header(run_id)
 
@@ -137,6 +141,8 @@ def stop(context: Context, run_id: str) -> bool:
         return False
     if attempt := attempts.going_on(run_id):
         attempt.run.stop()
+    if attempts.is_try(run_id):
+        return attempt is not None
     context.workspace.runs.signal(run_id, "stop", also_if_waiting=not by_agent)
     if header.wakes_at:
         keep_wakeup(context, context.workspace.runs.header(run_id))

@@ -13,6 +13,7 @@ from engine.records.steps import Question, item_number
 from engine.records.unfinished import unfinished_run
 from engine.records.view import RunCursor, RunUpdate
 from engine.storage.files import utc_stamp
+from engine.storage.redact import redact
 
 _SLOWEST_POLL_S = 0.1
 _SLOW_STEP_S = 0.05
@@ -39,9 +40,20 @@ class RunActivity(Struct, frozen=True):
 
 
 @query(masks_itself=True)
-def read(context: Context, run_id: str, after: RunCursor | None = None) -> RunUpdate:
-    """A run's steps since the cursor. With none, or one from another run or attempt, it gives its setup and all."""
-    update = without_engine_facts(attempts_of(context).read(run_id, after))
+def read(context: Context, run_id: str, after: RunCursor | None = None, abridged: bool = False) -> RunUpdate:
+    """A run's steps since the cursor. With none, or one from another run or attempt, it gives its setup and all.
+
+    `abridged` gives only as much of the values as cards show. `node_data` has the rest.
+    """
+    update = attempts_of(context).read(run_id, after)
+    if abridged:
+        from engine.api.runs.holding import held_runs
+        from engine.records.abridging import abridged_update
+
+        if update.setup:
+            held_runs(context).offer(update)
+        update = abridged_update(update, str if context.actor.masking_in_force == "none" else redact)
+    update = without_engine_facts(update)
     if context.actor.masking_in_force == "none":
         return update
     mask = update_for_program if context.actor.masking_in_force == "result" else masked_update
@@ -49,17 +61,19 @@ def read(context: Context, run_id: str, after: RunCursor | None = None) -> RunUp
 
 
 @query(masks_itself=True)
-def read_latest(context: Context, flow_id: str, after: RunCursor | None = None) -> RunUpdate | None:
+def read_latest(
+    context: Context, flow_id: str, after: RunCursor | None = None, abridged: bool = False
+) -> RunUpdate | None:
     """As `read`, of the flow's run that began or was resumed last."""
     latest = context.workspace.runs.recent(flow_id, 1)
-    return read.within(context, latest[0].id, after) if latest else None
+    return read.within(context, latest[0].id, after, abridged) if latest else None
 
 
 @query(masks_itself=True)
 def unfinished(context: Context, flow_id: str) -> RunUpdate | None:
-    """The flow's run that did not finish, if the runs since have only covered other parts of the flow."""
+    """The flow's run that did not finish, if the runs since have only covered other parts of the flow. Abridged."""
     found = unfinished_run(context.workspace.runs, flow_id)
-    return read.within(context, found.header.id) if found else None
+    return read.within(context, found.header.id, None, True) if found else None
 
 
 @query()

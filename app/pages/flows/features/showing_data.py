@@ -1,0 +1,209 @@
+"""The selected node's input and output: under the canvas, or large with its settings between them."""
+
+from PySide6.QtCore import QSettings, Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication
+
+from app.common.actions import action
+from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.answering import Answering
+from app.pages.flows.features.running import Running
+from app.pages.flows.host import EditorHost
+from app.runs.data.at_hand import DataSubject
+from app.runs.data.view import NodeDataView
+from engine.flow.graph import Graph, Vertex
+from widgets.canvas import CardState
+from widgets.pane_under import PaneUnder
+from widgets.parts import icon_button
+
+_WANTED = "flows/shows_data"
+_HEIGHT = 270
+_RELOAD_MS = 250
+_WHILE_PRESSED_MS = 15
+
+
+class ShowingData(EditorFeature):
+    field_chosen = Signal(object)
+    """A FieldRef that the user wants in a setting."""
+
+    node_menu = ("data.large",)
+    flow_menu = ("data.pane",)
+
+    def __init__(self, editor: EditorHost) -> None:
+        super().__init__(editor)
+        self.view = NodeDataView(self.api)
+        self.at_hand = self.view.at_hand
+        self.tried_as: dict[tuple[str, str], Graph] = {}
+        """By flow and node: the graph at its last try."""
+        self._is_wanted = bool(QSettings().value(_WANTED, True, bool))
+        self._made_from: object = None
+        self._run_id = ""
+        self._hide = icon_button("x", "Hide the input and output (Ctrl+Shift+J)", self.toggle_pane)
+        self.view.bar.layout().addWidget(self._hide)  # type: ignore[union-attr]
+        self.view.hide()
+        self._panes = PaneUnder("flow data", self.canvas, self.view, _HEIGHT)
+        self._reload = QTimer(self, singleShot=True, interval=_RELOAD_MS)
+        self._reload.timeout.connect(self.at_hand.reload)
+        self._placing = QTimer(self, singleShot=True)
+        self._placing.timeout.connect(self._place)
+        self._has_waited = False
+        self.canvas.selection_changed.connect(self._select)
+        self.canvas.activated.connect(self._activated)
+        editor.session_changed.connect(self._select)
+        self.at_hand.changed.connect(self._show_state)
+        self.view.input.field_chosen.connect(self.field_chosen)
+        self.view.size_toggled.connect(self.toggle_large)
+        self.view.escaped.connect(self._escaped)
+        self.view.said.connect(self.page.shell.toast)
+        self.view.asked_again.connect(lambda run_id, redo: editor.feature(Answering).resume(run_id, [redo]))
+
+    @property
+    def vertex(self) -> Vertex | None:
+        session, selection = self.editor.session, self.canvas.selection
+        vertex = session.graph.vertices.get(selection[0]) if session and len(selection) == 1 else None
+        return vertex if vertex and vertex.spec.role != "note" else None
+
+    @property
+    def has_node(self) -> bool:
+        return self.has_flow and self.vertex is not None
+
+    @action("data.large", "Open large", "Ctrl+Shift+E", icon="arrows-out-simple", when="has_node")
+    def toggle_large(self) -> None:
+        self._show_large(not self.view.is_large)
+
+    @action("data.pane", "Show or hide input and output", "Ctrl+Shift+J", icon="rows", when="has_flow")
+    def toggle_pane(self) -> None:
+        self._is_wanted = not self._is_wanted
+        QSettings().setValue(_WANTED, self._is_wanted)
+        self._has_waited = True
+        self._place()
+        if not self.view.is_large:
+            self.canvas.setFocus()
+
+    @action("data.input", "Go to the input", "Alt+I", icon="sign-in", when="has_node")
+    def focus_input(self) -> None:
+        self.bring_up()
+        self.view.input.setFocus()
+
+    @action("data.output", "Go to the output", "Alt+O", icon="sign-out", when="has_node")
+    def focus_output(self) -> None:
+        self.bring_up()
+        self.view.output.setFocus()
+
+    def bring_up(self) -> None:
+        if not self._is_wanted:
+            self.toggle_pane()
+
+    def refresh(self) -> None:
+        view, subject, vertex = self.session.run.view, self.at_hand.subject, self.vertex
+        if view and view.header.id != self._run_id:
+            self._run_id = view.header.id
+            self.at_hand.forget_item()
+        if vertex is None or subject is None or subject.node_id != vertex.node.id:
+            self._select()
+            return
+        if subject.graph is not self.session.graph:
+            self.at_hand.subject = DataSubject(self.session.graph, subject.node_id)
+            if self.at_hand.data and vertex.incoming != subject.vertex.incoming:
+                self.view.input.refresh()
+        if (made_from := self._sources()) != self._made_from:
+            self._made_from = made_from
+            self._reload.start(0 if view and not view.running and subject.graph is self.session.graph else _RELOAD_MS)
+        self._show_state()
+
+    def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
+        """A step of the selected node, or of one that feeds it, may be new data."""
+        vertex, view = self.vertex, self.session.run.view
+        shown = (vertex.node.id, *(edge.source for edge in vertex.incoming)) if vertex else ()
+        if view and view.running and not self._reload.isActive() and not states.keys().isdisjoint(shown):
+            self._reload.start(_RELOAD_MS)
+        return states
+
+    def _sources(self) -> object:
+        """What the data at hand follows from, apart from the steps of a run that is going on."""
+        view, vertex = self.session.run.view, self.vertex
+        pins = {key: id(node.pin) for key, node in self.session.flow.nodes.items() if node.extra and node.pin}
+        return view and view.header, pins, vertex and vertex.loops
+
+    def _select(self) -> None:
+        vertex, subject = self.vertex, self.at_hand.subject
+        was = subject and (subject.graph.flow.id, subject.node_id)
+        if was == (vertex and (self.session.flow.id, vertex.node.id)):
+            return
+        self.view.output.refusal, self._has_waited = "", False
+        self._reload.stop()
+        self._made_from = self._sources() if vertex else None
+        self.at_hand.select(DataSubject(self.session.graph, vertex.node.id) if vertex else None)
+        if vertex is None:
+            self._show_large(False)
+        self._placing.start(0)
+
+    def _place(self) -> None:
+        """The pane never comes between two clicks, nor under a button that is held."""
+        wanted = self.vertex is not None and self._is_wanted
+        if self.view.is_large or wanted != self.view.isHidden():
+            return
+        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            self._placing.start(_WHILE_PRESSED_MS)
+            return
+        covered = self._covered_height() if wanted else 0
+        if covered and self.canvas.underMouse() and not self._has_waited:
+            self._has_waited = True
+            self._placing.start(QApplication.doubleClickInterval())
+            return
+        # Panning also ends a fit, which would else follow the canvas' new size.
+        self.canvas.pan_by(0, covered)
+        self._panes.show_pane(wanted)
+
+    def _covered_height(self) -> int:
+        """How much of the selected card the pane would hide."""
+        card = self.canvas.mapFromScene(self.canvas.card_area(self.canvas.selection[0])).boundingRect()
+        room = self.canvas.height() - self._panes.wanted_height
+        return max(0, min(card.bottom() - room, card.top()))
+
+    def _show_large(self, is_large: bool) -> None:
+        if is_large == self.view.is_large:
+            return
+        self._hide.setVisible(not is_large)
+        if is_large:
+            self.canvas.pan_by(0, 0)
+            self.view.set_large(True, self.page.inspector.lend_form())
+            self.page.cover(self.view)
+            self.view.output.setFocus()
+        else:
+            self.page.inspector.take_back_form()
+            self.view.set_large(False)
+            self.page.cover(None)
+            self._panes.take_back()
+            self._panes.show_pane(self.vertex is not None and self._is_wanted)
+            self.canvas.setFocus()
+
+    def _activated(self, node_id: str) -> None:
+        """A double click or Shift+Enter. Enter alone goes to the settings."""
+        is_shifted = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
+        by_mouse = QApplication.mouseButtons() != Qt.MouseButton.NoButton
+        if (vertex := self.vertex) and (is_shifted or (by_mouse and not vertex.spec.runs)):
+            QTimer.singleShot(0, self, self._open_to_edit)
+
+    def _open_to_edit(self) -> None:
+        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            # The canvas must see the button go up.
+            QTimer.singleShot(_WHILE_PRESSED_MS, self, self._open_to_edit)
+        elif self.has_node:
+            self._show_large(True)
+            self.page.inspector.focus_form()
+
+    def _escaped(self) -> None:
+        self._show_large(False)
+        self.canvas.setFocus()
+
+    def _show_state(self) -> None:
+        data, vertex = self.at_hand.data, self.vertex
+        if data is None or vertex is None:
+            self.view.set_state(False, False)
+            return
+        running = self.editor.feature(Running)
+        is_stale = data.origin == "run" and data.node in running.forecast.stale
+        if data.origin == "try" and (then := self.tried_as.get((self.session.flow.id, data.node))):
+            tried = then.vertices[data.node]
+            is_stale = (tried.node.params, tried.incoming) != (vertex.node.params, vertex.incoming)
+        self.view.set_state(is_stale, running.can_run)
