@@ -33,13 +33,13 @@ def start_after_asking(start: Callable[[bool], RunHeader], yes: bool, console: C
 
 def follow(header: RunHeader, console: Console) -> RunHeader:
     """Stay with a run until it ends. A person at the terminal is asked whatever it stops to wait for."""
-    header = _follow_attempt(header.id, console)
+    header = follow_attempt(header.id, console)
     while header.status == "waiting" and console.has_person and not runs.activity(console.api, header.id).unattended:
         question = next(iter(runs.questions(console.api, header.id)), None)
         if question is None or (given := ask_at_terminal(question, console)) is None:
             break
         runs.answer(console.api, header.id, question.id, given)
-        header = _follow_attempt(header.id, console)
+        header = follow_attempt(header.id, console)
     return header
 
 
@@ -74,7 +74,7 @@ def print_record(run_id: str, console: Console) -> str:
     return str(record["status"])
 
 
-def _follow_attempt(run_id: str, console: Console) -> RunHeader:
+def follow_attempt(run_id: str, console: Console) -> RunHeader:
     is_live = sys.stderr.isatty() and not console.as_json
     is_watched = is_live or console.has_person
     cursor = None

@@ -1,4 +1,4 @@
-"""Keeps a view of one run up to date, whichever process has the run."""
+"""Keeps an abridged view of one run up to date, whichever process has the run."""
 
 import time
 from collections import deque
@@ -138,9 +138,9 @@ class RunFollower(QObject):
             if target is None:
                 update = None
             elif target.run_id:
-                update = runs.read(self._api, target.run_id, after)
+                update = runs.read(self._api, target.run_id, after, abridged=True)
             else:
-                update = runs.read_latest(self._api, target.flow_id, after)
+                update = runs.read_latest(self._api, target.flow_id, after, abridged=True)
             if update is None or update.setup is None:
                 return _Reading(target, after, update)
             graph = self._graph_of(update.setup.flow) if self._graph_of else None

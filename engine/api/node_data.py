@@ -21,7 +21,7 @@ from engine.flow.ports import AFTER
 from engine.records.header import RunHeader
 from engine.records.options import RunOptions
 from engine.records.paging import ValueOutline
-from engine.records.steps import ENGINE_FACTS, ItemPath, facts_without, item_number
+from engine.records.steps import ENGINE_FACTS, ItemPath, facts_without, item_number, status_word
 from engine.run.at_hand import DataOrigin, FlowData, FoundStep, RecordedData
 from engine.run.trying import prepare_try
 from engine.storage.redact import MASK, names_secret
@@ -84,6 +84,11 @@ class NodeData(Struct, frozen=True):
     """A tool or a model gave the result in a run, so a resume can ask for it again."""
 
 
+class StartedTry(Struct, frozen=True):
+    node: str
+    run: RunHeader
+
+
 class ItemsTable(Struct, frozen=True):
     """A row for each of a node's items, the failed ones first. The first field of a row is its item's number."""
 
@@ -126,7 +131,7 @@ def try_node(
     node: str,
     item: ItemPath | None = None,
     origin: Literal["window", "cli"] = "cli",
-) -> RunHeader:
+) -> StartedTry:
     """Run one node, for one item, on the data at hand. It is followed as a run is, but only on this connection.
 
     Its result is at hand for this node and those after it, until the flow runs again.
@@ -151,7 +156,7 @@ def try_node(
         values = data.item_values(node_id, item)
     header = launch(context, lambda: run)
     held.add_try(flow.id, node_id, item, attempts_of(context).own(header.id), values)
-    return header
+    return StartedTry(node_id, header)
 
 
 @query(by="no_agent")
@@ -257,7 +262,7 @@ def _items_table(context: Context, graph: Graph, data: RecordedData, node_id: st
     def row_of(item: ItemPath) -> dict[str, Any]:
         found = data.find(node_id, item)
         facts = (found.step.facts if found else None) or {}
-        row: dict[str, Any] = {"Item": item_number(item), "Status": found.step.status if found else ""}
+        row: dict[str, Any] = {"Item": item_number(item), "Status": status_word(found.step.status) if found else ""}
         if why := facts.get("error") or facts.get("reason"):
             row["Why"] = why
         for edge in () if facts.get("private") else edges:

@@ -172,6 +172,10 @@ def outer_id(journal_id: str) -> str:
     return journal_id.partition(INSIDE)[0]
 
 
+def status_word(status: str) -> str:
+    return {"error": "Failed", "cached": "Reused", "cancelled": "Stopped"}.get(status, status.capitalize())
+
+
 def item_number(item: ItemPath) -> str:
     """An item as people count, such as 3.1."""
     return ".".join(str(index + 1) for index in item)

@@ -18,12 +18,11 @@ from engine.api import Api
 from engine.api.masking import redact
 from engine.api.node_data import ItemsTable, NodeData
 from engine.api.values import ValueEntry
-from engine.records.steps import ACTIVE, ItemPath, item_number
+from engine.records.steps import ACTIVE, ItemPath, item_number, status_word
 from widgets.dialogs import confirm
 from widgets.parts import ElidedLabel, StatusPill, button, column, frame, icon_button, label, row, tooltip
 from widgets.theme import Space, set_icon
 
-_STATUS_WORDS = {"error": "Failed", "cached": "Reused", "cancelled": "Stopped", "running": "Running"}
 _STATUS_TONES = {"Failed": "bad", "Done": "good", "Reused": "teal"}
 _PANE_WIDTH = 230
 
@@ -217,7 +216,7 @@ def _status_tone(entry: ValueEntry) -> str:
 def _status_of(data: NodeData) -> tuple[str, str]:
     if data.origin in ("pin", "typed"):
         return "", ""
-    return data.status, _STATUS_WORDS.get(data.status, data.status.capitalize())
+    return data.status, status_word(data.status)
 
 
 def _origin_of(data: NodeData) -> str:

@@ -58,7 +58,7 @@ class Trying(EditorFeature):
         def start() -> None:
             source = FlowDocument(session.flow)
             self._data.tried_as[session.flow.id, node_id] = session.graph
-            self._control.start(lambda api, _: node_data.try_node(api, source, node_id, item, "window"))
+            self._control.start(lambda api, _: node_data.try_node(api, source, node_id, item, "window").run)
 
         self._data.bring_up()
         self._data.view.output.refusal = ""
