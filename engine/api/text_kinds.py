@@ -36,12 +36,13 @@ def open_text(context: Context, ref: TextRef) -> GuardedText:
 
 
 def _of_job(context: Context, ref: TextRef) -> GuardedText:
-    from engine.home.crons.editing import CronEditor, JobText
+    from engine.api.crons.finding import editor_of
+    from engine.home.crons.editing import JobText
     from engine.home.crons.jobs import read_jobs
 
     job = read_jobs(context.home).find(ref.id)
     if ref.part in ("prompt", "deliver", "schedule"):
-        return JobText(CronEditor(context.home, context.workspace.bridge), job.id, ref.part)
+        return JobText(editor_of(context), job.id, ref.part)
     if ref.part != "script":
         raise InvalidInput(f"A job has no text named {ref.part!r}.")
     if not job.script:

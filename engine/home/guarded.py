@@ -67,9 +67,12 @@ class GuardedWriter:
                 if not isinstance(error, ClewError) or error.code in _NOTHING_WRITTEN:
                     kept.unlink()
                 raise
-            for old in _version_files(kept.parent)[:-VERSIONS_KEPT]:
-                if int(old.stem) / 10**9 < time.time() - KEPT_FOR_S:
-                    old.unlink()
+            _prune(kept.parent)
+
+    def remember(self, kind: str, ref: str, text: str) -> None:
+        """Keep a text that a write with a guard of its own has replaced."""
+        with locked(self._lock):
+            _prune(self._keep(kind, ref, text).parent)
 
     def write_file(self, kind: str, ref: str, path: Path, expected: str, text: str) -> None:
         real = path.resolve()
@@ -107,6 +110,12 @@ def refuse_masks(old: str, new: str) -> None:
 
 def _folder(history: Path, kind: str, ref: str) -> Path:
     return history / kind / hashlib.sha256(ref.encode()).hexdigest()[:24]
+
+
+def _prune(folder: Path) -> None:
+    for old in _version_files(folder)[:-VERSIONS_KEPT]:
+        if int(old.stem) / 10**9 < time.time() - KEPT_FOR_S:
+            old.unlink()
 
 
 def _version_files(folder: Path) -> list[Path]:

@@ -1,19 +1,22 @@
 """The scripts of jobs and routes. Nothing outside the home's scripts folder is read or written."""
 
 import ast
+import itertools
 import os
 import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
-from engine.errors import ClewError, InvalidInput, NotFound, Refused, explain
+from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused, explain
 from engine.home.guarded import GuardedWriter, TextVersion, exact_text, versions
+from engine.home.lenient_reading import text_of
 from engine.home.problems import Problem
 from engine.home.profiles import Home
-from engine.storage.files import size_in_words
+from engine.storage.files import size_in_words, write_atomic
 
 MAX_SCRIPT_BYTES = 256 * 1024
+_LIBRARY_FOLDERS = ("__pycache__", "node_modules", "site-packages", "venv")
 _OTHER_LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".ps1", ".bat", ".cmd", ".zsh", ".fish")
 
 
@@ -24,6 +27,30 @@ def script_problems(home: Home, reference: str) -> Iterator[Problem]:
             yield Problem("bad_script", f"{why} Rename it, or call it from a .sh script.", "bad", reference)
     except (ClewError, OSError) as error:
         yield Problem("missing_script", explain(error), "bad", reference)
+
+
+def script_names(home: Home) -> list[str]:
+    """The scripts that Hermes can run, as a job names them."""
+    folder, names = home.path / "scripts", []
+    for place, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in _LIBRARY_FOLDERS]
+        runnable = (name for name in files if name.lower().endswith((".py", ".sh", ".bash")))
+        names += [text_of((Path(place) / name).relative_to(folder).as_posix()) for name in runnable]
+    return sorted(names)
+
+
+def add_script(home: Home, name: str, text: str, renames: bool = False) -> str:
+    """Write a new script, and give its name. One that is taken is refused, or with `renames` gets a number."""
+    if not re.fullmatch(r"\w[\w.-]{0,100}", name):
+        raise InvalidInput("A new script's name has only letters, digits, dots, dashes and underscores.")
+    first = path = home.path / "scripts" / name
+    numbers = itertools.count(2)
+    while os.path.lexists(path):
+        if not renames:
+            raise Conflict(f"There is a script named {name} already.")
+        path = first.with_stem(f"{first.stem}_{next(numbers)}")
+    write_atomic(path, text.encode())
+    return path.name
 
 
 def _is_mistaken_for_python(path: Path) -> bool:

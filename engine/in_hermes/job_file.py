@@ -4,6 +4,9 @@ import json
 import zlib
 from typing import Any
 
+DELETED_RECORD, DELETED_OUTPUTS = "job.json", "output"
+"""In the folder that Clew keeps for a deleted job."""
+
 
 def entries_of(document: Any) -> list[Any] | None:
     jobs = document.get("jobs", []) if isinstance(document, dict) else document

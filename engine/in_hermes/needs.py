@@ -59,9 +59,9 @@ def _try_messages() -> None:
 
 
 def _try_jobs() -> None:
-    for name in ("JOBS_LOCK", "SCAN_JOB_PROMPT", "CHECK_SCRIPT_PATH"):
+    for name in ("JOBS_LOCK", "SCAN_JOB_PROMPT", "CHECK_SCRIPT_PATH", "CHECK_JOB_ADDRESS"):
         getattr(private, name).get()
-    for name in ("get_job", "remove_job", "pause_job", "resume_job", "save_jobs", "parse_schedule"):
+    for name in ("get_job", "pause_job", "resume_job", "save_jobs", "parse_schedule"):
         _takes(moved(name, "cron.jobs"), "")
     _takes(moved("load_jobs", "cron.jobs"))
     _takes(moved("update_job", "cron.jobs"), "", "")

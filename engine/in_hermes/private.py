@@ -43,9 +43,10 @@ READ_USAGE = PrivateName("normalize_usage", "agent.turn_usage", "agent.conversat
 
 JOBS_LOCK = PrivateName("_jobs_lock", "cron.jobs")
 RUN_JOB_NOW = PrivateName("_execute_job_now", "tools.cronjob_tools")
-ANNOUNCE_JOB_CHANGE = PrivateName("_notify_provider_jobs_changed_safe", "tools.cronjob_tools")
+ANNOUNCE_JOB_CHANGE = PrivateName("_notify_provider_jobs_changed", "cron.scheduler")
 SCAN_JOB_PROMPT = PrivateName("_scan_cron_prompt", "tools.cronjob_prompt_scan", "tools.cronjob_tools")
 CHECK_SCRIPT_PATH = PrivateName("_validate_cron_script_path", "tools.cronjob_job_args", "tools.cronjob_tools")
+CHECK_JOB_ADDRESS = PrivateName("_validate_cron_base_url", "tools.cronjob_job_args", "tools.cronjob_tools")
 
 # What Hermes does to a result so that it suits a model.
 REDACTS_RESULTS = PrivateName("_REDACT_ENABLED", "agent.redact")

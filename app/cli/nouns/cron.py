@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from app.cli.commands import Console, Options, verbs_of
+from app.cli.job_verbs import add_changing_verbs, problems_json, remedy_command
 from app.cli.text_verbs import add_text_verbs
 from app.text.cron_words import (
     RUN_HEADINGS,
@@ -21,7 +22,7 @@ from app.text.cron_words import (
 )
 from app.text.words import relative
 from engine.api import crons
-from engine.api.crons import HEALTHS, OUTPUT_SHOWN_BYTES, CronRuns, JobRow, JobView, Moment
+from engine.api.crons import HEALTHS, JOB_COLUMNS, OUTPUT_SHOWN_BYTES, CronRuns, JobRow, JobView, Moment
 from engine.api.own_files import size_in_words
 from engine.errors import Refused
 from engine.line_diff import unified_diff
@@ -31,12 +32,15 @@ _FILTERS = (*HEALTHS, "trouble", "delivery_error", "unattached")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = verbs_of(parser)
-    add(list_).add_argument("--only", choices=_FILTERS, type=str.lower, help="one of the health bar's counts")
+    listing = add(list_)
+    listing.add_argument("--only", choices=_FILTERS, type=str.lower, help="one of the health bar's counts")
+    listing.add_argument("--search", metavar="WORDS", default="", help="only jobs that have each, in any field")
+    listing.add_argument("--sort", choices=JOB_COLUMNS, type=str.lower)
+    listing.add_argument("--reverse", action="store_true", help="sort the other way round")
     add(show, "job")
     add(runs, "job")
     add(output, "job", "name?").add_argument("--diff", metavar="NAME", help="show what changed since this output")
-    add(pause, "job").add_argument("--reason", default="")
-    add(resume, "job")
+    add_changing_verbs(add)
     add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
     add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
     add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"))
@@ -44,9 +48,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def list_(options: Options, console: Console) -> None:
     """List the jobs with their health and problems."""
-    listing = crons.listing(console.api)
+    words = options.search.casefold().split()
+    listing = crons.listing(console.api, with_prompts=bool(words))
     _warn(console, listing.notes)
     jobs = [job for job in listing.jobs if not options.only or options.only in job.tags]
+    if words:
+        jobs = [job for job in jobs if all(map(job.searched_text.__contains__, words))]
+    if options.sort:
+        keys = {job.id: job.sort_key(options.sort) for job in jobs}
+        jobs.sort(key=lambda job: keys[job.id][1], reverse=options.reverse)
+        jobs.sort(key=lambda job: keys[job.id][0])
 
     def row(job: JobRow) -> tuple[str, ...]:
         return (
@@ -74,8 +85,11 @@ def show(options: Options, console: Console) -> None:
     def for_people() -> None:
         console.say(job.name, "bold")
         console.say(view.status_words, job.health)
-        for problem in job.problems:
+        for place, problem in enumerate(job.problems):
             console.say(f"! {problem.message}", problem.tone)
+            for remedy in view.remedies:
+                if remedy.problem == place and (command := remedy_command(job.id, remedy)):
+                    console.say(f"  {remedy.words}: {command}", "dim")
         facts = [("Schedule", job.schedule_words), *job_facts(view)]
         facts += [("Script", job.script), ("Skills", ", ".join(job.skills))]
         facts += [("Delivery", f"{target.text} → {target.words}") for target in view.targets]
@@ -120,18 +134,6 @@ def output(options: Options, console: Console) -> None:
     console.result({"name": saved.name, "text": text, "cut": cut}, text)
     if cut:
         console.note(f"Only the first {size_in_words(OUTPUT_SHOWN_BYTES)} are shown.", "warn")
-
-
-def pause(options: Options, console: Console) -> None:
-    """Pause a job."""
-    job = crons.pause(console.api, options.job, options.reason)
-    console.result({"id": job.id}, f"Paused {job.name}.")
-
-
-def resume(options: Options, console: Console) -> None:
-    """Resume a paused job."""
-    job = crons.resume(console.api, options.job)
-    console.result({"id": job.id, "note": job.note or None}, f"Resumed {job.name}. {job.note}".strip())
 
 
 def run(options: Options, console: Console) -> int:
@@ -180,7 +182,7 @@ def _row_json(job: JobRow) -> dict[str, Any]:
         "name": job.name,
         "health": job.health,
         "last_status": job.last_status or None,
-        "problems": [{"kind": problem.kind, "message": problem.message} for problem in job.problems],
+        "problems": problems_json(job.problems),
         "in_trouble": job.trouble is not None,
         "blocked": job.blocked,
         "running": job.running,
@@ -218,6 +220,11 @@ def _view_json(view: JobView, last_error: str | None) -> dict[str, Any]:
         "incidents": [with_stamps(each.incident) for each in view.incidents],
         "notepad": [with_stamps(note.entry) for note in view.notepad],
         "routes": view.routes,
+        "remedies": [
+            {"problem": view.job.problems[remedy.problem].kind, "words": remedy.words, "command": command}
+            for remedy in view.remedies
+            if (command := remedy_command(view.job.id, remedy))
+        ],
         **_history_json(view.history),
     }
 

@@ -3,9 +3,26 @@
 A `job` argument is a job's id or its name. Its prompt and script are edited through `engine.api.texts`.
 """
 
+from engine.api.crons.changes import (
+    BulkResult,
+    DeletedJob,
+    DeletedJobs,
+    JobRef,
+    SavedJob,
+    UnchangedJob,
+    create,
+    delete,
+    delete_many,
+    deleted,
+    duplicate,
+    edit,
+    edit_many,
+    restore,
+    restore_many,
+)
 from engine.api.crons.controls import JobPaused, JobResumed, RunNowResult, pause, resume, run_now
 from engine.api.crons.delivery import judge_delivery, platforms
-from engine.api.crons.job_list import JobListing, JobRow, listing
+from engine.api.crons.job_list import JOB_COLUMNS, JobColumn, JobListing, JobRow, listing
 from engine.api.crons.job_view import IncidentView, JobNote, JobView, SourceJob, last_error, show
 from engine.api.crons.moments import Moment
 from engine.api.crons.past_runs import CronRun, CronRuns, SavedOutput, output, run_error, runs
@@ -20,8 +37,10 @@ from engine.api.crons.timing import (
     reschedule,
 )
 from engine.home.crons.checkup import HEALTH_WORDS
+from engine.home.crons.fields import JOB_FIELDS, REASONING_EFFORTS, JobField
 from engine.home.crons.jobs import HEALTHS, SUCCESSES
 from engine.home.crons.models import ModelChoice
+from engine.home.crons.remedies import JobRemedy
 from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES, Costs
 from engine.home.crons.schedule import EXAMPLES as SCHEDULE_EXAMPLES
 from engine.triggers.linked_flows import LinkedFlow
@@ -30,16 +49,26 @@ __all__ = [
     "COST_DAYS",
     "HEALTHS",
     "HEALTH_WORDS",
+    "JOB_COLUMNS",
+    "JOB_FIELDS",
     "OUTPUT_SHOWN_BYTES",
+    "REASONING_EFFORTS",
     "SCHEDULE_EXAMPLES",
     "SUCCESSES",
+    "BulkResult",
     "Costs",
     "CronRun",
     "CronRuns",
+    "DeletedJob",
+    "DeletedJobs",
     "IncidentView",
+    "JobColumn",
+    "JobField",
     "JobListing",
     "JobNote",
     "JobPaused",
+    "JobRef",
+    "JobRemedy",
     "JobResumed",
     "JobRow",
     "JobView",
@@ -49,10 +78,19 @@ __all__ = [
     "PastSchedule",
     "Rescheduled",
     "RunNowResult",
+    "SavedJob",
     "SavedOutput",
     "ScheduleChanged",
     "SchedulePreview",
     "SourceJob",
+    "UnchangedJob",
+    "create",
+    "delete",
+    "delete_many",
+    "deleted",
+    "duplicate",
+    "edit",
+    "edit_many",
     "judge_delivery",
     "last_error",
     "listing",
@@ -63,6 +101,8 @@ __all__ = [
     "preview_reschedule",
     "preview_schedule",
     "reschedule",
+    "restore",
+    "restore_many",
     "resume",
     "run_error",
     "run_now",

@@ -33,7 +33,7 @@ class RunNowResult(Struct, frozen=True):
 def pause(context: Context, job: str, reason: str = "") -> JobPaused:
     """Keep Hermes from running a job until it is resumed."""
     found = stored_job(context, job)
-    editor_of(context).pause(found.id, reason)
+    editor_of(context).update(found, {"enabled": False, "paused_reason": reason.strip() or None})
     return JobPaused(found.id, found.name)
 
 
@@ -42,7 +42,7 @@ def resume(context: Context, job: str) -> JobResumed:
     """Let a paused job run again, or start a finished one afresh."""
     found, editor = stored_job(context, job), editor_of(context)
     note = editor.resume_note(found)
-    editor.resume(found.id)
+    editor.update(found, {"enabled": True})
     return JobResumed(found.id, found.name, note)
 
 

@@ -1,6 +1,7 @@
 """Finds the job that a call names."""
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from engine.api.core.context import Context
@@ -27,6 +28,8 @@ def listed_job(context: Context, reference: str) -> Job:
 
 
 def editor_of(context: Context) -> "CronEditor":
+    """An editor that makes only the changes which this actor may make."""
+    from engine.api.crons.rules import check_change
     from engine.home.crons.editing import CronEditor
 
-    return CronEditor(context.home, context.workspace.bridge)
+    return CronEditor(context.home, context.workspace.bridge, partial(check_change, context))

@@ -1,7 +1,9 @@
 """The list of cron jobs."""
 
+import re
 from collections.abc import Callable
 from functools import cache
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -10,8 +12,16 @@ from engine.api.core.context import Context, OpenProfile
 from engine.api.core.use_case import query
 from engine.api.cron_health import SharedCheckup
 from engine.home.crons.checkup import JobReport
+from engine.home.crons.fields import RUN_STATE, revision_of
+from engine.home.crons.jobs import Job
+from engine.home.lenient_reading import text_of
 from engine.home.problems import Problem
 from engine.storage.redact import RepeatedRedaction
+
+JobColumn = Literal["name", "health", "schedule", "next_run", "last_run", "model", "deliver"]
+JOB_COLUMNS: tuple[JobColumn, ...] = get_args(JobColumn)
+_NUMBER = re.compile("[0-9]+")
+_NOT_AMONG_OTHER_FIELDS = RUN_STATE | {"name", "prompt", "schedule", "skill", "skills", "deliver", "script", "repeat"}
 
 
 class JobRow(Struct, frozen=True, gc=False):
@@ -37,6 +47,34 @@ class JobRow(Struct, frozen=True, gc=False):
     script: str
     deliver: tuple[str, ...]
     prompt: str
+    model: str = ""
+    """The one that its agent gets. Empty with no agent, or if none is set."""
+    has_own_model: bool = False
+    other_fields: str = ""
+    """All else that is stored of it, for a search. Like the prompt and the revision, it is only there if asked for."""
+    revision: str = ""
+    """Hand it back with a change, to have that refused if the job has been edited since."""
+
+    @property
+    def searched_text(self) -> str:
+        """A search finds the job if each of its words, in lower case, is in this."""
+        own = (self.id, self.name, self.health, self.last_status, self.schedule, self.schedule_words, self.prompt)
+        more = (self.script, self.model, self.other_fields, *self.skills, *self.deliver)
+        return "\n".join((*own, *more, *(problem.message for problem in self.problems))).casefold()
+
+    def sort_key(self, column: JobColumn) -> tuple[bool, Any]:
+        """Its first part is true for a job with nothing in that column, which comes last in either direction."""
+        if column == "health":
+            rank = (self.trouble.tone != "bad") if self.trouble else 2 if self.active else 3
+            return False, (rank, self.health)
+        if column in ("next_run", "last_run"):
+            at = self.last_run_at if column == "last_run" else self.next_run_at if self.active else None
+            return at is None, at or 0
+        if column == "deliver":
+            return False, self.deliver
+        text = self.schedule_words if column == "schedule" else self.model if column == "model" else self.name
+        # Job 9 comes before Job 10.
+        return not text, _NUMBER.sub(lambda digits: digits[0].zfill(12), text.casefold())
 
     @property
     def blocked(self) -> bool:
@@ -101,4 +139,16 @@ def row_of(report: JobReport, with_prompt: bool, mask: _RowMask | None = None) -
         script=mask.text(job.script),
         deliver=mask.texts(job.deliver),
         prompt=mask.text(job.prompt) if with_prompt else "",
+        model=mask.text(report.model.name) if report.model else "",
+        has_own_model=bool(report.model and report.model.source == "job"),
+        other_fields=mask.text(_other_fields(job)) if with_prompt else "",
+        revision=revision_of(job) if with_prompt else "",
     )
+
+
+def _other_fields(job: Job) -> str:
+    """Each value stands beside its name, by which a secret can be told. Of a provider's address, only the host."""
+    fields = {key: value for key, value in job.raw.items() if value and key not in _NOT_AMONG_OTHER_FIELDS}
+    if "base_url" in fields:
+        fields["base_url"] = re.sub(r"^\w+://(?:.*@)?([^/?#]*).*", r"\1", job.setting("base_url"), flags=re.DOTALL)
+    return text_of("\n".join(f"{key}: {value}" for key, value in fields.items() if key != "enabled"))

@@ -23,6 +23,7 @@ from engine.home.crons.checkup import Checkup, JobReport
 from engine.home.crons.details import FiringRoute, Incident, NotepadEntry, job_details
 from engine.home.crons.jobs import Job
 from engine.home.crons.models import ModelChoice
+from engine.home.crons.remedies import JobRemedy, remedies_of
 from engine.home.crons.schedule import date_in_words
 from engine.home.lenient_reading import moment_of, names_of, text_of
 from engine.home.problems import gist
@@ -129,6 +130,7 @@ class JobView(Struct, frozen=True):
     """Why incidents, the notepad or the routes could not be read."""
     file_notes: tuple[str, ...]
     """As in the listing."""
+    remedies: list[JobRemedy]
 
 
 @query()
@@ -180,6 +182,7 @@ def _view(context: Context, report: JobReport, checkup: Checkup) -> JobView:
         routes=details.routes,
         detail_notes=details.notes,
         file_notes=checkup.notes,
+        remedies=remedies_of(report),
     )
 
 

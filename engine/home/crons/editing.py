@@ -2,13 +2,17 @@
 
 import json
 import time
-from collections.abc import Sequence
-from typing import Any, TypedDict
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, TypedDict
+
+from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.client import Bridge, HermesError
 from engine.bridge.source import HermesFeature
-from engine.errors import Conflict, InvalidInput, NotFound
+from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job, read_jobs, split_targets
 from engine.home.crons.runs import newest_script_error
@@ -18,7 +22,9 @@ from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, versi
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 
-_ERRORS = {error.code: error for error in (Conflict, InvalidInput, NotFound)}
+_ERRORS = {error.code: error for error in (Conflict, InvalidInput, NotFound, Refused)}
+_UNWATCHED = {"enabled", "paused_reason", "repeat"}
+"""A pause is meant whatever came between, and each run changes the count in `repeat`."""
 _KEEPS_RUN_MISSED_IN_PAUSE = HermesFeature("cron/jobs.py", "elapsed while paused")
 
 
@@ -31,34 +37,79 @@ class RunNowOutcome(TypedDict):
     delivery_error: str | None
 
 
+class JobChange(Struct, frozen=True):
+    """One change to one job. Pausing and resuming are updates of the field `enabled`."""
+
+    action: Literal["create", "update", "delete", "restore"]
+    job: Job | None = None
+    """As it was read. None for a new one."""
+    fields: dict[str, Any] = {}
+    """By their names in jobs.json. For a deletion, what is kept beside the job."""
+    watched: tuple[str, ...] = ()
+    """The change is refused unless these are still as in `job`. So are the fields that it sets, but for a pause's."""
+    former: Sequence[str] = ()
+    """Delivery targets that the job once had. They are taken as they are, so that a change can be undone."""
+    trash: Path | None = None
+    """The folder that keeps the deleted job. A deletion without one is for good."""
+
+
+class ChangeOutcome(Struct, frozen=True):
+    job_id: str
+    before: dict[str, Any] | None = None
+    """The record as Hermes' lock found it."""
+    after: dict[str, Any] | None = None
+    error: ClewError | None = None
+    """Why nothing was changed."""
+
+
 class CronEditor:
     """Changes one profile's jobs."""
 
-    def __init__(self, home: Home, bridge: Bridge) -> None:
+    def __init__(self, home: Home, bridge: Bridge, check: Callable[[JobChange], None] = lambda change: None) -> None:
+        """`check` raises for a change that whoever asks may not make."""
         self.home = home
-        self._bridge = bridge
+        self._bridge, self._check = bridge, check
+
+    def write(self, changes: Sequence[JobChange]) -> list[ChangeOutcome]:
+        """Make these changes in one write of jobs.json. Every change to a job comes through here.
+
+        One that is refused has an `error`, and stops no other. What stops them all is raised.
+        """
+        outcomes: dict[int, ChangeOutcome] = {}
+        requests = {}
+        targets = _KnownTargets(self.home, self.platforms)
+        for place, change in enumerate(changes):
+            try:
+                _refuse_repeated_id(change.job)
+                self._check(change)
+                requests[place] = self._request(change, targets)
+            except (InvalidInput, Refused, NotFound) as error:
+                outcomes[place] = ChangeOutcome(change.job.id if change.job else "", error=error)
+        replies = self._call("write", changes=list(requests.values())) if requests else []
+        for place, reply in zip(requests, replies, strict=True):
+            if "error" in reply:
+                outcomes[place] = ChangeOutcome(reply["id"], error=_ERRORS[reply["code"]](reply["error"]))
+            else:
+                outcomes[place] = ChangeOutcome(reply["id"], json.loads(reply["before"]), json.loads(reply["after"]))
+        return [outcomes[place] for place in range(len(changes))]
+
+    def write_one(self, change: JobChange) -> ChangeOutcome:
+        """Raises if the change is refused."""
+        (outcome,) = self.write([change])
+        if outcome.error:
+            raise outcome.error
+        return outcome
 
     def update(self, job: Job, changes: dict[str, Any], former: Sequence[str] = ()) -> None:
-        """Set these fields. Raises Conflict unless each is still as it is in `job`; others may have moved on.
-
-        `former` are delivery targets that the job once had. They are taken as they are, so that a change can be undone.
-        """
-        watched = {*changes, "skill"} if "skills" in changes else changes
-        # As text, because a stored string may hold what the bridge's strict JSON can't carry.
-        expected = json.dumps({key: job.raw.get(key) for key in watched})
-        self._call("update", job_id=job.id, expected=expected, changes=self._checked(changes, former))
+        """Set these fields. Raises Conflict unless each is still as it is in `job`; others may have moved on."""
+        self.write_one(JobChange("update", job, changes, former=former))
 
     def reschedule(self, job: Job, when: str) -> None:
         """Set the schedule, keeping the old one in the history. Raises Conflict unless that is still `job`'s."""
         text = schedule_for(self.home, when).text
         if text != job.schedule.text:
             JobText(self, job.id, "schedule").write(job.schedule.text, text)
-        # The same again repairs a job that has no proper next run, but would put off one that has.
-        elif (
-            job.raw.get("state") == "completed"
-            or not (job.next_run_at and isinstance(job.raw["schedule"], dict))
-            or has_stray_next_run(job, zone_of(self.home))
-        ):
+        elif needs_planning(self.home, job):
             self.update(job, {"schedule": text})
 
     def create(
@@ -74,18 +125,22 @@ class CronEditor:
     ) -> str:
         fields = {"name": name, "prompt": prompt, "script": script, "no_agent": no_agent, "skills": skills}
         timing = {"schedule": schedule, "repeat": repeat}
-        return self._call("create", fields=self._checked(fields | timing | {"deliver": deliver}))
+        return self.write_one(JobChange("create", None, fields | timing | {"deliver": deliver})).job_id
 
     def remove(self, job_id: str) -> bool:
-        """Remove a job. Hermes deletes its saved outputs with it."""
-        return self._call("remove", job_id=job_id)
+        """Remove a job for good, with its saved outputs. Gives whether it was there."""
+        try:
+            self.write_one(JobChange("delete", self._job(job_id)))
+        except NotFound:
+            return False
+        return True
 
     def pause(self, job_id: str, reason: str = "") -> None:
-        self._call("pause", job_id=job_id, reason=reason.strip() or None)
+        self.update(self._job(job_id), {"enabled": False, "paused_reason": reason.strip() or None})
 
     def resume(self, job_id: str) -> None:
         """Resume a paused job, or start a finished one afresh."""
-        self._call("resume", job_id=job_id)
+        self.update(self._job(job_id), {"enabled": True})
 
     def resume_note(self, job: Job) -> str:
         """What to tell whoever resumes this paused job, if anything."""
@@ -112,35 +167,62 @@ class CronEditor:
         """The platforms that Hermes can deliver to now, its plugins' included."""
         return self._call("platforms")
 
-    def _checked(self, fields: dict[str, Any], former: Sequence[str] = ()) -> dict[str, Any]:
-        fields = dict(fields)
+    def _job(self, job_id: str) -> Job:
+        if job := next((job for job in read_jobs(self.home).jobs if job.id == job_id), None):
+            return job
+        raise NotFound(f"Hermes has no job {job_id}.")
+
+    def _request(self, change: JobChange, targets: "_KnownTargets") -> dict[str, Any]:
+        job, fields = change.job, dict(change.fields)
         if "schedule" in fields:
-            fields["schedule"] = schedule_for(self.home, fields["schedule"]).text
-        if "deliver" in fields:
-            typed = split_targets(fields["deliver"].splitlines())
-            # Hermes takes these two in lower case only.
-            targets = dict.fromkeys(t.lower() if t.lower() in ("local", "origin") else t for t in typed)
-            channels = read_channels(self.home)
-            for target in targets:
-                if target in former:
-                    continue
-                if target.endswith(":") or not (
-                    channels.knows(target) or channels.including(self.platforms()).knows(target)
-                ):
-                    offered = ", ".join(choice.text for choice in channels.choices())
-                    raise InvalidInput(f"{target!r} is no delivery target. Use {offered}, all, or platform:chat.")
-            fields["deliver"] = ",".join(targets)
-        return fields
+            is_paused_copy = job is None and fields.get("enabled") is False
+            fields["schedule"] = schedule_for(self.home, fields["schedule"], may_have_passed=is_paused_copy).text
+        for key in ("deliver", "failure_deliver"):
+            if fields.get(key) is not None:
+                fields[key] = targets.checked(fields[key], change.former)
+        watched = {*change.watched, *(fields.keys() - _UNWATCHED if change.action == "update" else ())}
+        watched |= {"skill"} if "skills" in watched else set()
+        return {
+            "action": change.action,
+            "id": job.id if job else "",
+            "fields": fields,
+            "expected": json.dumps({key: job.raw.get(key) for key in watched} if job else {}),
+            "trash": change.trash and str(change.trash),
+        }
 
     def _call(self, name: str, **params: Any) -> Any:
         try:
             return self._bridge.call(f"crons.{name}", params)
         except HermesError as error:
-            jobs = read_jobs(self.home).jobs if error.code == NotFound.code else ()
-            _refuse_repeated_id(next((job for job in jobs if job.id == params.get("job_id")), None))
             if error.code in _ERRORS:
                 raise _ERRORS[error.code](str(error)) from None
             raise
+
+
+class _KnownTargets:
+    """Checks delivery targets. What it takes to know them is fetched once, and only if need be."""
+
+    def __init__(self, home: Home, ask_hermes: Callable[[], list[str]]) -> None:
+        self._channels = cache(lambda: read_channels(home))
+        self._with_plugins = cache(lambda: self._channels().including(ask_hermes()))
+
+    def checked(self, typed: str, former: Sequence[str]) -> str:
+        # Hermes takes these two in lower case only.
+        named = split_targets(typed.splitlines())
+        targets = dict.fromkeys(t.lower() if t.lower() in ("local", "origin") else t for t in named)
+        for target in targets:
+            if target in former:
+                continue
+            if target.endswith(":") or not (self._channels().knows(target) or self._with_plugins().knows(target)):
+                offered = ", ".join(choice.text for choice in self._channels().choices())
+                raise InvalidInput(f"{target!r} is no delivery target. Use {offered}, all, or platform:chat.")
+        return ",".join(targets)
+
+
+def needs_planning(home: Home, job: Job) -> bool:
+    """Whether saving its schedule again repairs a job. For any other, that would only put off its next run."""
+    is_unplanned = not (job.next_run_at and isinstance(job.raw.get("schedule"), dict))
+    return job.raw.get("state") == "completed" or is_unplanned or has_stray_next_run(job, zone_of(home))
 
 
 def _refuse_repeated_id(job: Job | None) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from engine.bridge.source import HermesFeature
 from engine.errors import InvalidInput, NotFound
 from engine.home.config import section
-from engine.home.crons.schedule import Schedule, date_in_words, schedule_rules, stored_schedule
+from engine.home.crons.schedule import Schedule, date_in_words, schedule_rules, stored_schedule, zone_of
 from engine.home.installed_hermes import installed_hermes
 from engine.home.lenient_reading import foreign_zone, moment_of, names_of, parse_records, text_of
 from engine.home.profiles import Home
@@ -193,6 +193,12 @@ def read_jobs(home: Home, zone: tzinfo | None = None) -> JobFile:
             jobs[job_id] = replace(jobs[job_id], repeats_id=True)
     is_mapped = isinstance(document, dict) and isinstance(document.get("jobs"), dict)
     return JobFile(tuple(jobs.values()), tuple(problems), len(jobs) == len(entries) and not is_mapped)
+
+
+def job_of(home: Home, record: dict[str, Any]) -> Job:
+    """A record that is not in jobs.json, read as if it were."""
+    schedule = stored_schedule(record.get("schedule"), zone_of(home), schedule_rules(home))
+    return _job(text_of(record["id"]), record, schedule, installed_hermes(home).has(PAUSE_MARKS))
 
 
 def split_targets(deliver: Any) -> tuple[str, ...]:

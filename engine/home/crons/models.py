@@ -55,7 +55,7 @@ class JobModels:
         self._main = {"default": stored} if isinstance(stored, str) else section(stored)
         cron = section(config, "cron") if self._hermes.has(CRON_MODEL) else {}
         main = self._main.get("default") or self._main.get("model") or self._main.get("name")
-        self._default = ModelChoice(
+        self.default = ModelChoice(
             text_of(cron.get("model") or main or variables.get("HERMES_MODEL")).strip(),
             text_of(cron.get("model_provider") or self._main.get("provider")).strip(),
             "cron" if cron.get("model") else "default",
@@ -63,10 +63,15 @@ class JobModels:
         self._known_faults: dict[tuple[str, ...], tuple[Problem, ...]] = {}
 
     def choice(self, job: Job) -> ModelChoice:
-        model, provider, default = job.setting("model"), job.setting("provider"), self._default
+        model, provider, default = job.setting("model"), job.setting("provider"), self.default
         if not (model or provider):
             return default
         return ModelChoice(model or default.name, provider or default.provider, "job" if model else default.source)
+
+    def usable_providers(self) -> list[str]:
+        """The default one, those that config.yaml describes, and those whose key is there."""
+        with_key = (name for name, known in _providers().items() if known.keys and not self._unusable(name))
+        return [name for name in dict.fromkeys((self.default.provider, *self._custom, *with_key)) if name]
 
     def problems(self, job: Job) -> tuple[Problem, ...]:
         raw = job.raw

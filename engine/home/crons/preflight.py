@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from engine.bridge.source import HermesFeature
 from engine.home.config import section
 from engine.home.crons.delivery import Channels, Origin, Target, origin_of
+from engine.home.crons.fields import CONTINUITY, NEWER_FIELDS
 from engine.home.crons.jobs import Job
 from engine.home.crons.models import JobModels
 from engine.home.crons.prompt_scan import refused_wording
@@ -30,13 +31,6 @@ if TYPE_CHECKING:
 PREFLIGHT = HermesFeature("cron/*.py", "_preflight_job_config")
 NEEDS_VALID_CONFIG = HermesFeature("cron/*.py", "require_parseable_user_config")
 PAUSES_EMPTY_JOBS = HermesFeature("cron/*.py", "job_payload_is_empty")
-CONTINUITY = HermesFeature("cron/*.py", "Your previous run's output")
-_NEWER_SETTINGS = {
-    "failure_deliver": HermesFeature("cron/*.py", "failure_deliver"),
-    "monitor_script": HermesFeature("cron/*.py", "monitor_script"),
-    "monitor_url": HermesFeature("cron/*.py", "monitor_url"),
-    "interpreter": HermesFeature("cron/*.py", "_resolve_cron_interpreter"),
-}
 _REFUSES = "Hermes refuses to run the job."
 _SCANNED_BYTES = 2**20
 
@@ -72,7 +66,7 @@ class Preflight:
         self._channels, self._hermes = channels, installed_hermes(home)
         self._stops_early = self._hermes.has(PREFLIGHT) and section(config, "cron").get("preflight") is not False
         self._bad_config = config_fault and self._hermes.has(NEEDS_VALID_CONFIG)
-        self._ignored = [key for key, feature in _NEWER_SETTINGS.items() if not self._hermes.has(feature)]
+        self._ignored = [key for key, feature in NEWER_FIELDS.items() if not self._hermes.has(feature)]
         self._script = cache(lambda name: tuple(script_problems(home, name)))
         self._targets, self._skill = cache(self._judge_targets), cache(self._judge_skill)
         self._is_folder = cache(os.path.isdir)

@@ -124,8 +124,10 @@ def zone_of(home: Home, config: dict[str, Any] | None = None) -> tzinfo | None:
     return None
 
 
-def schedule_for(home: Home, typed: str) -> Schedule:
+def schedule_for(home: Home, typed: str, may_have_passed: bool = False) -> Schedule:
     """What was typed, in this home's time zone and by the rules of its Hermes."""
+    if may_have_passed and (schedule := _parse(typed, zone_of(home), schedule_rules(home))).kind == "once":
+        return schedule
     return parse_schedule(typed, zone_of(home), schedule_rules(home))
 
 

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -93,3 +94,34 @@ def test_the_second_job_of_an_id_is_not_taken_for_the_first(hermes, clew, home):
     write_jobs(home, job("a1"), job("a1", name="Copy"))
     assert "an earlier job has its id" in clew("cron", "pause", "Copy").err
     assert stored(home, "a1")["enabled"]
+
+
+def test_a_job_is_made_changed_copied_deleted_and_restored_over_a_link(hermes, clew, home):
+    def cron(*words):
+        return clew("--remote", f"exec:{sys.executable} -m app serve", "--home", str(home), "cron", *words, "--json")
+
+    made = cron("create", "--name", "News", "--schedule", "every 2h", "--prompt", "Read.", "--skill", "gone").json
+    assert made["problems"][0]["kind"] == "missing_skill"
+    (remedy,) = cron("show", "News").json["remedies"]
+    assert cron(*shlex.split(remedy["command"])[2:], "model=m=1").status == 0
+    assert (stored(home, made["id"])["skills"], stored(home, made["id"])["model"]) == ([], "m=1")
+    assert cron("set", "News", "next_run_at=now").status == cron("set", "News", "model").status == 2
+    copy = cron("duplicate", "News").json["id"]
+    deleted = cron("delete", copy, "nothing")
+    assert (deleted.status, deleted.json["done"][0]["id"], deleted.json["refused"][0]["job"]) == (1, copy, "nothing")
+    assert cron("restore", "News (copy)").json["id"] == copy
+
+
+def test_the_list_is_searched_in_every_field_and_sorted(clew, home):
+    write_jobs(
+        home,
+        job("a", name="Job 10", notes=["Ask Maja"], base_url="https://me:hunter2@llm.invalid/v1"),
+        job("b", name="job 9", model="big", enabled=False),
+        job("c", name="Job 11", model="Small", last_status="error"),
+    )
+
+    def listed(*options):
+        return "".join(row["id"] for row in clew("cron", "list", "--json", *options).json)
+
+    assert [listed("--search", words) for words in ("MAJA llm.invalid", "hunter2", "small job")] == ["a", "", "c"]
+    assert [listed("--sort", "name"), listed("--sort", "model", "--reverse")] == ["bac", "cba"]
