@@ -1,5 +1,6 @@
 """A searchable list of things, each with an icon, two lines and a status."""
 
+import heapq
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,15 +17,18 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QFontMetrics, QKeyEvent, QPainter
+from PySide6.QtGui import QKeyEvent, QPainter
 from PySide6.QtWidgets import QApplication, QLineEdit, QListView, QStackedLayout, QStyle, QStyledItemDelegate, QWidget
 
 from widgets.notices import EmptyState
 from widgets.parts import column, named, row, tooltip
+from widgets.prose import with_quotes
 from widgets.theme import Size, Space, colour, draw_icon, font, set_icon, status_look
-from widgets.theme.text import elide
+from widgets.theme.text import elide, metrics
 
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextSingleLine
+# The icon, the margins and a scroll bar.
+_AROUND_NAME = 70
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
 
@@ -111,16 +115,20 @@ class _Painter(QStyledItemDelegate):
             draw_icon(painter, QRectF(area.left() + 6, area.top(), 22, area.height()), name, colour(tone), 18)
         text = area.adjusted(36 if name else 10, 0, -8, 0)
         top = QRectF(text.left(), text.center().y() - (18 if item.subtitle else 10), text.width(), 20)
+        below = QRectF(text.left(), top.bottom() - 1, text.width(), 16)
         if item.badge:
-            width = min(QFontMetrics(font(Size.SMALL)).horizontalAdvance(item.badge) + 12, top.width() / 2)
-            pill = QRectF(top.right() - width, top.top() + 1, width, 18)
+            width = min(metrics(Size.SMALL, False).horizontalAdvance(item.badge) + 12, top.width() * 0.6)
+            # The name comes first: a badge that would cut it goes to the second line.
+            crowds = metrics(Size.BODY, True).horizontalAdvance(item.title[:300]) + width + 6 > top.width()
+            line = below if crowds and item.subtitle else top
+            pill = QRectF(line.right() - width, line.center().y() - 8, width, 17)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour("muted", 34))
             painter.drawRoundedRect(pill, 6, 6)
             _line(painter, pill.adjusted(6, 0, -4, 0), item.badge, "muted", Size.SMALL)
-            top.setRight(pill.left() - 6)
+            line.setRight(pill.left() - 6)
         _line(painter, top, item.title, "text", Size.BODY, bold=selected)
-        _line(painter, QRectF(text.left(), top.bottom() - 1, text.width(), 16), item.subtitle, "muted", Size.SMALL)
+        _line(painter, below, with_quotes(item.subtitle), "muted", Size.SMALL)
 
 
 def _line(painter: QPainter, area: QRectF, text: str, tone: str, size: int, bold: bool = False) -> None:
@@ -137,6 +145,8 @@ class ItemList(QWidget):
     typed = Signal(str)
     """Enter, on a search that nothing matches."""
     menu_requested = Signal(str, QPoint)
+    filled = Signal()
+    """It was given other items."""
 
     def __init__(self, name: str, empty: QWidget | None = None, row_height: int = 48, drag_type: str = "") -> None:
         super().__init__()
@@ -185,6 +195,12 @@ class ItemList(QWidget):
             self._filter()
             self.view.doItemsLayout()
             self.view.verticalScrollBar().setValue(position)
+            self.filled.emit()
+
+    def width_for_names(self) -> int:
+        """The width at which its longest names are whole."""
+        longest = heapq.nlargest(8, (item.title[:100] for item in self._items), key=len)
+        return round(max(map(metrics(Size.BODY, True).horizontalAdvance, longest), default=0)) + _AROUND_NAME
 
     def select(self, item_id: str) -> None:
         """Select an item without emitting `chosen`."""

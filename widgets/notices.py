@@ -1,45 +1,77 @@
-"""Ways to tell the user something without a dialog."""
+"""Ways to tell the user something without a dialog. None takes room, so none moves a control."""
 
-from collections.abc import Callable, Mapping
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from weakref import WeakSet
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QFrame, QLabel, QSizePolicy, QWidget
+import shiboken6
+from msgspec import Struct
+from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
+from PySide6.QtGui import QHideEvent, QRegion, QShowEvent
+from PySide6.QtWidgets import QFrame, QLabel, QWidget
 
-from widgets.parts import Glyph, button, column, frame, icon_button, label, row
+from widgets.parts import Glyph, button, column, frame, icon_button, label, prose, row, tooltip
+from widgets.prose import with_quotes
 from widgets.theme import Space
 
 BannerActions = Mapping[str, Callable[[], object]]
 _ICONS = {"accent": "info-fill", "good": "check-circle-fill", "warn": "warning-fill", "bad": "x-circle-fill"}
+_MOST_AT_ONCE = 3
+_WIDEST = 680
+_NARROWEST_TEXT = 220
+_LONGEST = 600
+_MOVES = (QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.LayoutRequest)
+_turns = itertools.count()
+_in_sight: "WeakSet[Banners]" = WeakSet()
+
+
+class Staying(Struct, frozen=True):
+    """A choice that leaves its notice in place, since the other choices are still wanted after it."""
+
+    act: Callable[[], object]
+
+    def __call__(self) -> object:
+        return self.act()
+
+
+class Notice(Struct, eq=False):
+    """One message of a `Banners`."""
+
+    text: str
+    tone: str
+    choices: BannerActions
+    closable: bool
+    turn: int
+    """The latest are shown."""
+    is_folded: bool = False
 
 
 class Banners(QWidget):
-    """Messages above the thing that they are about. A new one replaces the one with its key."""
+    """Notices that float over the foot of the thing that they are about. A new one replaces the one with its key.
+
+    Put it in the layout of that thing, where it takes no room. The notices of all that are in sight in a window
+    share one stack, over the innermost. It shows a text once, and a few at a time; the rest are behind a button.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self._stack = column(spacing=0)
-        self.setLayout(self._stack)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
-        self.shown: dict[str, QFrame] = {}
+        self.setFixedHeight(0)
+        self.shown: dict[str, Notice] = {}
+        self._stack: _NoticeStack | None = None
 
     def post(
         self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None, closable: bool = True
     ) -> None:
-        """Show a banner. Tones: accent, good, warn, bad. Taking a choice removes the banner."""
-        self.dismiss(key)
-        layout = row(Glyph(_ICONS[tone], tone), margins=(Space.M, Space.S))
-        layout.addWidget(label(text if len(text) <= 600 else text[:600] + "…", wrap=True), 1)
-        for title, chosen in (choices or {}).items():
-            layout.addWidget(button(title, self._taking(key, chosen)))
-        if closable:
-            layout.addWidget(icon_button("x", "Dismiss", lambda: self.dismiss(key)))
-        banner = self.shown[key] = frame(layout)
-        banner.setProperty("banner", tone)
-        banner.setAccessibleName(text)
-        self._stack.addWidget(banner)
+        """Show a notice. Tones: accent, good, warn, bad. Taking a choice removes it.
+
+        One that is not closable can be folded away.
+        """
+        self.shown[key] = Notice(text, tone, choices or {}, closable, next(_turns))
+        self._restack()
 
     def keep(self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None) -> None:
-        """Show a banner for a state, while it has a text.
+        """Show a notice for a state, while it has a text.
 
         One with the same text stays, so no click or focus is lost.
         """
@@ -49,20 +81,192 @@ class Banners(QWidget):
             self.post(key, text, tone, choices, closable=False)
 
     def text(self, key: str) -> str:
-        return self.shown[key].accessibleName() if key in self.shown else ""
+        return self.shown[key].text if key in self.shown else ""
 
     def dismiss(self, *keys: str) -> None:
-        for key in keys:
-            if banner := self.shown.pop(key, None):
-                banner.hide()
-                banner.deleteLater()
+        if [self.shown.pop(key) for key in keys if key in self.shown]:
+            self._restack()
 
-    def _taking(self, key: str, chosen: Callable[[], object]) -> Callable[[], None]:
-        def take() -> None:
-            self.dismiss(key)
-            chosen()
+    def fold_away(self) -> None:
+        """Put all the window's notices behind their button, for something that needs the room."""
+        for each in self._fellows():
+            for notice in each.shown.values():
+                notice.is_folded = True
+        self._restack()
 
-        return take
+    def showEvent(self, event: QShowEvent) -> None:
+        _in_sight.add(self)
+        self._restack()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        if not event.spontaneous():
+            _in_sight.discard(self)
+            if self._stack or self.shown:
+                # Not now: this also comes while its window is being destroyed.
+                QTimer.singleShot(0, _restack_all)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.EnabledChange:
+            self._restack()
+
+    def _fellows(self) -> list["Banners"]:
+        """Those in sight in its window."""
+        window = self.window()
+        return [each for each in _in_sight if shiboken6.isValid(each) and window.isAncestorOf(each)]
+
+    def _restack(self) -> None:
+        fellows = self._fellows()
+        posted = [_Posted(each, key, notice) for each in fellows for key, notice in each.shown.items()]
+        # Of two with the same text, the one that offers more stays.
+        posted.sort(key=lambda each: (len(each.notice.choices), each.notice.turn))
+        distinct = list({each.notice.text: each for each in posted}.values())
+        host = max(fellows, key=lambda each: (len(list(_ancestors(each))), id(each)), default=None)
+        for each in fellows:
+            if each is host and distinct and each._stack is None:
+                each._stack = _NoticeStack(each)
+            if each._stack:
+                each._stack.show_notices(distinct if each is host else [])
+
+
+class _Posted(Struct, frozen=True):
+    owner: Banners
+    key: str
+    notice: Notice
+
+
+class _NoticeStack(QWidget):
+    """Lies over the largest widget beside a `Banners`. It grows upwards, so that a new notice moves no other."""
+
+    def __init__(self, anchor: Banners) -> None:
+        ground = anchor.parentWidget()
+        assert ground
+        super().__init__(ground)
+        self.setObjectName("notices")
+        self._anchor, self._ground = anchor, ground
+        self._posted: list[_Posted] = []
+        self._cards: dict[Notice, QFrame] = {}
+        self._out_of_sight: list[Notice] = []
+        self._width = 0
+        self._more = button("", self._bring_forward, "notices", "bell")
+        self._more.setParent(self)
+        self._soon = QTimer(self, singleShot=True, interval=0)
+        self._soon.timeout.connect(self._arrange)
+        ground.installEventFilter(self)
+        anchor.destroyed.connect(self.deleteLater)
+
+    def show_notices(self, posted: list[_Posted]) -> None:
+        if posted or self._posted:
+            self._posted = sorted(posted, key=lambda each: each.notice.turn)
+            self._arrange()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in _MOVES and self._posted:
+            self._soon.start()
+        return False
+
+    def _arrange(self) -> None:
+        area = self._area()
+        width = max(1, min(_WIDEST, area.width() - 2 * Space.M))
+        wanted = [each for each in self._posted if not each.notice.is_folded][-_MOST_AT_ONCE:]
+        staying = {each.notice for each in wanted} if width == self._width else set()
+        self._width = width
+        for notice in self._cards.keys() - staying:
+            self._drop(notice)
+        heights: dict[Notice, int] = {}
+        for each in reversed(wanted):
+            card = self._cards[each.notice] = self._cards.get(each.notice) or self._card(each)
+            card.setEnabled(each.owner.isEnabled())
+            height = card.heightForWidth(width)
+            if heights and sum(heights.values()) + height > area.height() // 2:
+                self._drop(each.notice)
+            else:
+                heights[each.notice] = height
+        self._out_of_sight = [each.notice for each in self._posted if each.notice not in heights]
+        self.setGeometry(area)
+        left, bottom, covered = (area.width() - width) // 2, area.height() - Space.M, QRegion()
+        for notice, height in reversed(heights.items()):
+            place = QRect(left, max(0, bottom - height), width, height)
+            self._cards[notice].setGeometry(place)
+            self._cards[notice].show()
+            bottom, covered = place.top() - Space.XS, covered.united(place)
+        number = len(self._out_of_sight)
+        self._more.setVisible(bool(number))
+        if number:
+            self._more.setText(f"{number} more" if heights else "1 notice" if number == 1 else f"{number} notices")
+            size = self._more.sizeHint()
+            self._more.setGeometry(QRect(QPoint((area.width() - size.width()) // 2, bottom - size.height()), size))
+            covered = covered.united(self._more.geometry())
+        # Clicks beside the notices reach what lies below.
+        self.setMask(covered)
+        self.setVisible(bool(self._posted))
+        self.raise_()
+
+    def _area(self) -> QRect:
+        children = self._ground.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
+        beside = [
+            child.geometry()
+            for child in children
+            if not (child.isHidden() or child.isWindow() or isinstance(child, Banners | _NoticeStack))
+        ]
+        return max(beside, key=lambda area: area.width() * area.height(), default=self._ground.rect())
+
+    def _card(self, posted: _Posted) -> QFrame:
+        notice = posted.notice
+        words = prose(notice.text if len(notice.text) <= _LONGEST else notice.text[:_LONGEST] + "…")
+        if len(notice.text) > _LONGEST:
+            words.setToolTip(tooltip(notice.text))
+        buttons = [button(title, partial(self._take, posted, chosen)) for title, chosen in notice.choices.items()]
+        if notice.closable:
+            away = icon_button("x", "Dismiss", partial(posted.owner.dismiss, posted.key))
+        else:
+            away = icon_button("caret-down", "Fold away", partial(self._fold, notice))
+        line = row(Glyph(_ICONS[notice.tone], notice.tone))
+        line.addWidget(words, 1)
+        layout = column(line, spacing=Space.XS, margins=(Space.M, Space.S))
+        card = frame(layout)
+        card.setProperty("banner", notice.tone)
+        card.setAccessibleName(with_quotes(notice.text))
+        card.setParent(self)
+        for each in buttons:
+            each.setParent(card)
+        if sum(each.sizeHint().width() + Space.S for each in buttons) + _NARROWEST_TEXT + 90 > self._width and buttons:
+            layout.addLayout(row(None, *buttons))
+        else:
+            line.addLayout(row(*buttons))
+        line.addWidget(away)
+        card.ensurePolished()
+        return card
+
+    def _drop(self, notice: Notice) -> None:
+        card = self._cards.pop(notice)
+        card.hide()
+        card.deleteLater()
+
+    def _take(self, posted: _Posted, chosen: Callable[[], object]) -> None:
+        if not isinstance(chosen, Staying):
+            posted.owner.dismiss(posted.key)
+        chosen()
+
+    def _fold(self, notice: Notice) -> None:
+        notice.is_folded = True
+        self._arrange()
+
+    def _bring_forward(self) -> None:
+        for notice in reversed(self._out_of_sight[:_MOST_AT_ONCE]):
+            notice.is_folded, notice.turn = False, next(_turns)
+        self.show_notices(self._posted)
+
+
+def _restack_all() -> None:
+    for banners in filter(shiboken6.isValid, list(_in_sight)):
+        banners._restack()
+
+
+def _ancestors(widget: QWidget) -> Iterator[QWidget]:
+    parent = widget.parentWidget()
+    while parent is not None:
+        yield parent
+        parent = parent.parentWidget()
 
 
 class Toast(QLabel):
@@ -78,10 +282,10 @@ class Toast(QLabel):
 
     def say(self, text: str) -> None:
         room = self.window().rect()
-        self.setText(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, room.width() - 120))
+        self.setText(self.fontMetrics().elidedText(with_quotes(text), Qt.TextElideMode.ElideRight, room.width() - 120))
         self.adjustSize()
-        # Above the row of buttons at the foot of a page, where Undo save appears at the same moment.
-        self.move((room.width() - self.width()) // 2, room.height() - self.height() - 3 * Space.XL)
+        # The middle of the header is empty, and the foot of a page belongs to its notices.
+        self.move((room.width() - self.width()) // 2, Space.S - 2)
         self.show()
         self.raise_()
         self._timer.start()

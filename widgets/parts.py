@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from widgets.prose import ProseLabel, as_html, with_quotes
 from widgets.theme import Size, Space, colour, draw_icon, font, set_icon, status_look
 
 LayoutPart = QWidget | QLayout | None
@@ -26,6 +27,8 @@ LayoutPart = QWidget | QLayout | None
 
 
 Widget = TypeVar("Widget", bound=QWidget)
+# Labels in these roles explain. Those in others hold names and values, which are shown as they are.
+_PROSE_ROLES = ("muted", "small", "bad", "warn")
 
 
 def named(name: str, widget: Widget) -> Widget:
@@ -35,9 +38,19 @@ def named(name: str, widget: Widget) -> Widget:
 
 
 def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    if role in _PROSE_ROLES:
+        return prose(text, role, wrap)
+    return _dressed(QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap), role)
+
+
+def prose(text: str = "", role: str = "", wrap: bool = True) -> QLabel:
+    """A label for a message, in which what stands between backticks is drawn as code."""
+    return _dressed(ProseLabel(text, wrap), role)
+
+
+def _dressed(widget: QLabel, role: str) -> QLabel:
     widget.setProperty("role", role)
-    if wrap:
+    if widget.wordWrap():
         widget.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         # One long word must not widen the pane.
         widget.setMinimumWidth(1)
@@ -160,6 +173,7 @@ class ElidedLabel(QLabel):
         self.setText(text)
 
     def setText(self, text: str) -> None:
+        text = with_quotes(text) if self.property("role") in _PROSE_ROLES else text
         super().setText(" ".join(text[:500].split()))
         self.setToolTip(tooltip(text))
 
@@ -200,7 +214,7 @@ class StatusPill(QWidget):
         self.status, self.text = status, text
         self.setAccessibleName(text)
         self.setAccessibleDescription(detail)
-        self.setToolTip(tooltip(detail))
+        self.setToolTip(as_html(detail[:1500]) if detail else "")
         self.updateGeometry()
         self.update()
 

@@ -2,11 +2,14 @@
 
 from functools import partial
 from typing import TYPE_CHECKING
+from weakref import WeakSet
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QApplication, QDockWidget, QWidget
 
 from app.common.actions import action
+from app.shell.page_frame import PageFrame
+from app.text.on_screen import OnScreen
 from engine.api import chat
 from widgets.focus import focus_in_sight
 from widgets.parts import action_button
@@ -30,6 +33,9 @@ class ChatDock(QObject):
         window.draft_requested.connect(self._take_draft)
         window.profile_changed.connect(self._start_over)
         window.closing.connect(self._shut_down)
+        self._followed: WeakSet[PageFrame] = WeakSet()
+        window.page_changed.connect(self._follow_pages)
+        self._follow_pages()
 
     @action("chat", "Chat with Hermes", "Ctrl+J", icon="chat-circle-text")
     def toggle(self) -> None:
@@ -51,14 +57,30 @@ class ChatDock(QObject):
             self._window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self._dock)
             self._window.resizeDocks([self._dock], [_WIDTH], Qt.Orientation.Horizontal)
         self._dock.show()
+        self._show_screen()
         return self.panel
+
+    def _follow_pages(self) -> None:
+        for page in self._window.pages.values():
+            if page not in self._followed:
+                self._followed.add(page)
+                page.on_screen_changed.connect(self._show_screen)
+                page.fix_requested.connect(self._take_failure)
+        self._show_screen()
+
+    def _show_screen(self) -> None:
+        if self.panel:
+            self.panel.show_screen(self._window.page.on_screen)
 
     def _hide(self) -> None:
         if self._dock:
             self._dock.hide()
             focus_in_sight(self._window.page)
 
-    def _take_draft(self, draft: str) -> None:
+    def _take_failure(self, failure: OnScreen) -> None:
+        self._take_draft(f"{failure.request_to_fix}\n\n{failure.for_agent}", failure)
+
+    def _take_draft(self, draft: str, failure: OnScreen | None = None) -> None:
         def place(obstacle: str) -> None:
             self._acp_works = not obstacle
             if obstacle:
@@ -68,7 +90,10 @@ class ChatDock(QObject):
             else:
                 self._window.banners.dismiss("draft")
                 panel = self._show()
-                panel.offer(draft)
+                if failure:
+                    panel.offer_fix(failure)
+                else:
+                    panel.offer(draft)
                 panel.setFocus()
 
         if self._acp_works:

@@ -8,10 +8,13 @@ from PySide6.QtCore import Signal
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QFrame, QStackedWidget
 
+from app.chat.screen_chip import ScreenChip
 from app.chat.transcript import PermissionCard, Transcript
 from app.common.background import Background
 from app.common.events import Subscriptions
-from engine.api import Api, chat
+from app.common.unsaved import UnsavedCopy, UnsavedWork
+from app.text.on_screen import OnScreen
+from engine.api import Api, ConnectionState, chat
 from engine.errors import explain
 from widgets.composer import Composer
 from widgets.notices import EmptyState
@@ -46,6 +49,7 @@ class _Conversation:
         """Hermes' own id for it, once Hermes has started."""
         self.hermes_is_up = False
         self.last_message = ""
+        self.last_attached: OnScreen | None = None
 
     def call(
         self,
@@ -70,6 +74,15 @@ class ChatPanel(QFrame):
         self._subscriptions = Subscriptions(self._background)
         self._conversation: _Conversation | None = None
         self.busy = False
+        self._on_screen: OnScreen | None = None
+        self._failure: OnScreen | None = None
+        """What Fix with Hermes has drafted a message about. It stays while the user looks elsewhere."""
+        self._told: OnScreen | None = None
+        """What Hermes has been sent last, and need not be sent again."""
+        self._withheld: tuple[str, str] | None = None
+        """The kind and id of the thing whose chip the user removed."""
+        self.chip = ScreenChip()
+        self.chip.removed.connect(self._withhold)
         self.transcript = Transcript()
         self._stack = QStackedWidget()
         first = {"Discuss the open flow": self._discuss_flow}
@@ -92,15 +105,15 @@ class ChatPanel(QFrame):
         head.setContentsMargins(Space.M, 6, Space.S, 6)
         foot = row(self._routine, self.state, self._stop, self._send)
         foot.setStretch(1, 1)
-        layout = column(
-            frame(head, "bar"), self._stack, column(self._about, self.composer, foot, margins=Space.M), spacing=0
-        )
+        below = column(self._about, self.chip, self.composer, foot, margins=Space.M)
+        layout = column(frame(head, "bar"), self._stack, below, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.composer)
         self.composer.submitted.connect(self.send)
         self.composer.textChanged.connect(self._refresh)
         self.composer.dismissed.connect(lambda: self.stop() if self.busy else hide())
+        UnsavedWork(self, self._unsent)
         self._listen()
         self._refresh()
 
@@ -111,22 +124,37 @@ class ChatPanel(QFrame):
         self.composer.insertPlainText(f"\n\n{draft}" if typed.strip() else draft)
         self.composer.ensureCursorVisible()
 
+    def show_screen(self, shown: OnScreen | None) -> None:
+        """What the page shows now. It goes with the next message, unless the user removes its chip."""
+        self._on_screen = shown
+        self._refresh_chip()
+
+    def offer_fix(self, failure: OnScreen) -> None:
+        if failure.request_to_fix not in self.composer.toPlainText():
+            self.offer(failure.request_to_fix)
+        self._failure, self._withheld = failure, None
+        self._refresh_chip()
+
     def send(self) -> None:
         text = self.composer.toPlainText().strip()
         if not text or self.busy or self._shell.read_only:
             return
         conversation = self._conversation = self._conversation or _Conversation(self._shell.api)
-        conversation.last_message = text
+        # Hermes would take it for the arguments of a slash command.
+        attached = None if text.startswith("/") else self.chip.shown
+        message = f"{text}\n\n{attached.for_agent}" if attached else text
+        conversation.last_message, conversation.last_attached = text, attached
+        self._told = attached or self._told
         self.busy = True
         self.state.setText("Working…" if conversation.hermes_is_up else "Starting Hermes…")
-        self.transcript.add_own(text)
+        self.transcript.add_own(text, attached)
         self.composer.clear()
 
         def refused(error: Exception) -> None:
             if conversation is self._conversation:
                 self._show_failure(conversation, chat.ChatFailed(explain(error), was_sent=False))
 
-        self._background.run(lambda: conversation.call(chat.send, text), failed=refused)
+        self._background.run(lambda: conversation.call(chat.send, message), failed=refused)
         self._refresh()
 
     def stop(self) -> None:
@@ -141,6 +169,7 @@ class ChatPanel(QFrame):
     def change_profile(self) -> None:
         """Start over in the window's new profile. The old chat ended with its connection."""
         self.shut_down()
+        self._failure = None
         self._listen()
         self.reset()
 
@@ -149,6 +178,7 @@ class ChatPanel(QFrame):
         if conversation := self._conversation:
             self._background.run(lambda: conversation.call(chat.close))
         self._conversation, self.busy = None, False
+        self._told = self._withheld = None
         self._stack.removeWidget(self.transcript)
         self.transcript.deleteLater()
         self.transcript = Transcript()
@@ -166,8 +196,20 @@ class ChatPanel(QFrame):
     def _listen(self) -> None:
         api = self._shell.api
         self._subscriptions.listen(api, chat.ChatUpdated, self._hear)
+        self._subscriptions.listen(api, ConnectionState, self._link_changed)
         # A mask could hide part of a command, so the transcript paints over secrets, and a click shows them.
         self._subscriptions.listen(api.revealing(), chat.ChatToolUsed, self._hear)
+
+    def _unsent(self) -> UnsavedCopy | None:
+        text = self.composer.toPlainText()
+        return UnsavedCopy("your message to Hermes", ".txt", text) if text.strip() else None
+
+    def _link_changed(self, link: ConnectionState) -> None:
+        if link.engine_restarted and self._conversation:
+            self._conversation = self._told = None
+            self._end_turn(False)
+            ended = "Clew restarted on the server, which ended this chat. Your next message begins a new one."
+            self.transcript.add_note(ended, "bad")
 
     def _discuss_flow(self) -> None:
         if (discuss := self._shell.go("flows").commands["flow.discuss"]).isEnabled():
@@ -186,6 +228,7 @@ class ChatPanel(QFrame):
                 self._about.show()
                 self.state.setText("Working…")
                 if not news.resumed and transcript.answered:
+                    self._told = conversation.last_attached
                     transcript.add_note("Hermes started again, without what was said above.")
             case chat.ChatTitled():
                 self.title.setText(news.title)
@@ -217,13 +260,29 @@ class ChatPanel(QFrame):
         self.transcript.add_note(failure.message, "bad")
         if not failure.was_sent:
             self.offer(conversation.last_message)
+            self._failure, self._told = conversation.last_attached, None
+            self._refresh_chip()
 
     def _end_turn(self, finished: bool) -> None:
         self.busy = False
         self.transcript.end_turn(finished)
         self._refresh()
 
+    def _withhold(self) -> None:
+        if shown := self._on_screen or self._failure:
+            self._withheld = (shown.kind, shown.id)
+        self._failure = None
+        self._refresh_chip()
+
+    def _refresh_chip(self) -> None:
+        shown = self._on_screen
+        is_news = shown and shown != self._told and (shown.kind, shown.id) != self._withheld
+        self.chip.show_screen(self._failure or (shown if is_news else None))
+
     def _refresh(self) -> None:
+        if not self.composer.toPlainText().strip():
+            self._failure = None
+        self._refresh_chip()
         read_only, offers_routine = self._shell.read_only, not self.busy and self.transcript.used_tools
         self._stack.setCurrentIndex(1 if self.transcript.rows else 0)
         self._send.setVisible(not self.busy)

@@ -3,6 +3,7 @@
 Replies and notes arrive masked. The user's own messages and tool calls do not, and are masked here.
 """
 
+import re
 import time
 from collections.abc import Callable
 from functools import partial
@@ -11,15 +12,19 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
+from app.chat.screen_chip import ScreenChip
 from app.common.text_views import new_editor
+from app.text.on_screen import OnScreen
 from engine.api.chat import ChatText, ChatToolCall, PermissionOption, PermissionRequest
 from engine.api.masking import redact
 from widgets.code import CodeEditor
-from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, named, row
+from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, named, row, tooltip
 from widgets.theme import Space, set_icon, status_look
 from widgets.viewers.markdown import MarkdownView
 
 _STATUSES = {"completed": "done", "failed": "error", "cancelled": "cancelled"}
+_DIFF = re.compile(r"^--- .*\n\+\+\+ .*\n@@ ", re.MULTILINE)
+_TOOL_NAME = re.compile(r"(?:mcp__clew__)?([a-z][a-z0-9_]*)(?=$|[: ])")
 _MAX_SHOWN = 200_000
 _MAX_FAILURE = 400
 _MAX_ROWS = 400
@@ -65,9 +70,22 @@ class Reply(MarkdownView):
         self.setFixedHeight(round(self.document().size().height()) + 2 + bar_height)
 
 
+def _in_words(title: str) -> str:
+    """A call's title starts with its tool's name, such as mcp__clew__flow_apply. What follows stays as it is."""
+    tool = _TOOL_NAME.match(title)
+    return tool[1].replace("_", " ").capitalize() + title[tool.end() :] if tool else title
+
+
+def _filename_for(detail: str) -> str:
+    """It decides the colours."""
+    if _DIFF.search(detail):
+        return "detail.diff"
+    return "detail.json" if detail.startswith(("{\n", "[\n")) else "detail.txt"
+
+
 def _detail_view(name: str, text: str) -> CodeEditor:
     view = new_editor(name, read_only=True)
-    view.set_text(text, "detail.txt")
+    view.set_text(text, _filename_for(text))
     view.setFixedHeight(min(220, 28 + 18 * sum(1 + len(line) // 36 for line in text.split("\n", 12))))
     return view
 
@@ -92,7 +110,8 @@ class ToolRow(QFrame):
 
     def take(self, call: ChatToolCall) -> None:
         if call.title:
-            self.title.setText(redact(call.title).replace("mcp__clew__", "", 1))
+            self.title.setText(_in_words(redact(call.title)))
+            self.title.setToolTip(tooltip(redact(call.title)))
         if call.detail and call.detail != self.detail:
             self.detail = f"{self.detail}\n\n{call.detail}" if self.detail and call.id != "plan" else call.detail
         if call.failure:
@@ -175,8 +194,12 @@ class Transcript(QScrollArea):
     def used_tools(self) -> bool:
         return any(tool.status == "done" for key, tool in self._tools.items() if key != "plan")
 
-    def add_own(self, text: str) -> None:
-        bubble = frame(column(label(redact(text)[:_MAX_SHOWN], wrap=True), margins=(Space.M, Space.S)), "bubble")
+    def add_own(self, text: str, attached: OnScreen | None = None) -> None:
+        layout = column(label(redact(text)[:_MAX_SHOWN], wrap=True), margins=(Space.M, Space.S))
+        bubble = frame(layout, "bubble")
+        if attached:
+            layout.addWidget(chip := ScreenChip(removable=False))
+            chip.show_screen(attached)
         self._following = True
         self._add(named("Your message", bubble))
 

@@ -3,12 +3,15 @@
 from engine.api.masking import secret_spans
 from engine.line_diff import find_hunks
 from widgets.code import CodeEditor
+from widgets.code.enlarging import Enlarger
 from widgets.diff import DiffPane
 from widgets.merge import ThreeWayPane
 
 
 def new_editor(name: str, read_only: bool = False) -> CodeEditor:
-    return CodeEditor(name, secret_spans, read_only, find_hunks)
+    editor = CodeEditor(name, secret_spans, read_only, find_hunks)
+    Enlarger(editor)
+    return editor
 
 
 def new_diff_pane() -> DiffPane:

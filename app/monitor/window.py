@@ -33,7 +33,7 @@ from widgets.theme import Space, colour, follow_theme, status_look, themes
 _WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
 _HOLD_MS = 30_000
 _STYLE = """
-#monitor Lines, #monitor QLabel[role="strong"], #asking QLabel {{ font-size: {em}px; }}
+#monitor Lines, #monitor QLabel[role="strong"], #notices QLabel {{ font-size: {em}px; }}
 #monitor QLabel[role="title"] {{ font-size: {title}px; }}
 #monitor QLabel[role="muted"] {{ font-size: {em}px; }}
 #monitor QLabel[role="section"], #monitor QLabel[role="note"], #monitor QPushButton {{ font-size: {small}px; }}
@@ -51,7 +51,7 @@ class MonitorWindow(QFrame):
         follow_theme(self)
         self._api, self._profile, self._feed, self._go = api, profile, runs, go
         self.setProperty("role", "page")
-        self.setWindowTitle(f"Monitor ({profile.name}) — Clew")
+        self.setWindowTitle(f"Monitor ({profile.name}) — {profile.place} — Clew")
         self.setMinimumSize(800, 480)
         self.placement = Placement(self)
         self.commands = Actions(self)
@@ -105,7 +105,6 @@ class MonitorWindow(QFrame):
         ]
         header = row(self._glyph, *self._buttons.values(), *self._tools, margins=(Space.L, Space.S))
         header.insertLayout(1, column(self.heading, self.facts, spacing=0), 1)
-        self.banners.setObjectName("asking")
         self._faces = QStackedLayout()
         text = "Runs appear here as they start, from the window, a terminal, a chat, a schedule or a routine."
         self._faces.addWidget(EmptyState("monitor-play", "No runs yet", text, {"Open Flows": self.open_run}))

@@ -3,12 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from app.editing import EditTarget, EntryMeaning, StoredText
+from app.text.fault_names import fault_name
 from app.text.words import count
 from engine.api import Api
 from engine.api.pipelines import AttachedSkill, Problem, Target
 from engine.api.texts import TextRef
 from widgets.canvas import Card
+from widgets.prose import with_quotes
 
 _PREVIEW = 400
 
@@ -30,10 +34,16 @@ def card(
         icon=icon,
         tone=tone,
         body=preview(body),
-        problem=preview(problem.message) if problem else "",
+        problem=with_quotes(preview(problem.message)) if problem else "",
         problem_tone=problem.tone if problem else "bad",
         **more,
     )
+
+
+def without_repeats(shown: Card, listed: Sequence[Problem]) -> Card:
+    """A card only names a problem that the inspector tells in full."""
+    told = (problem for problem in listed if shown.problem and shown.problem in with_quotes(problem.message))
+    return replace(shown, problem=fault_name(same.kind)) if (same := next(told, None)) else shown
 
 
 def concerning(problems: Sequence[Problem], *endings: str, about: str | None = None) -> list[Problem]:

@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import shiboken6
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QEnterEvent, QMouseEvent
-from PySide6.QtWidgets import QFormLayout, QLabel, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 
 from engine.api.masking import MASK, redact
 from engine.api.pipelines import Problem
 from widgets.parts import Glyph, LayoutPart, button, column, label, row
+from widgets.prose import ProseLabel
 from widgets.theme import Space
 
 _ICONS = {"bad": "x-circle-fill", "warn": "warning-fill", "good": "check-circle-fill"}
@@ -33,11 +34,11 @@ class Revealer(Protocol):
     def fetch_revealed(self, then: Callable[[Iterable[str]], object]) -> None: ...
 
 
-class MaskedLabel(QLabel):
+class MaskedLabel(ProseLabel):
     """A label in which a click reveals what is masked, and another hides it again."""
 
     def __init__(self, text: str = "") -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        super().__init__()
         self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.setMinimumWidth(1)
         self._given = self._masked = ""
@@ -87,7 +88,7 @@ class MaskedLabel(QLabel):
         own = dict.fromkeys(text[:_LONGEST] for text in texts if _masked_start(text) == self._masked)
         if own and shiboken6.isValid(self):
             self._is_revealed = True
-            self.setText("\n".join(own))
+            self.set_verbatim("\n".join(own))
 
 
 def _masked_start(text: str) -> str:
@@ -108,10 +109,11 @@ class FactTable(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._form = QFormLayout(self)
-        self._form.setContentsMargins(0, 0, 0, 0)
-        self._form.setHorizontalSpacing(Space.M)
-        self._form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+        # A QFormLayout keeps the heights of the rows that it showed before, and so clips longer values.
+        self._grid = QGridLayout(self)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setHorizontalSpacing(Space.M)
+        self._grid.setColumnStretch(1, 1)
         self._rows: list[tuple[QLabel, MaskedLabel]] = []
         self.shown: dict[str, str] = {}
 
@@ -119,16 +121,15 @@ class FactTable(QWidget):
         given = [(name, value) for name, value in facts if value]
         while len(self._rows) < len(given):
             self._rows.append((label(role="muted"), MaskedLabel()))
-            self._rows[-1][0].setAlignment(Qt.AlignmentFlag.AlignTop)
-            self._form.addRow(*self._rows[-1])
+            for side, cell in enumerate(self._rows[-1]):
+                cell.setAlignment(Qt.AlignmentFlag.AlignTop)
+                self._grid.addWidget(cell, len(self._rows) - 1, side)
         for place, (name, value) in enumerate(self._rows):
-            self._form.setRowVisible(place, place < len(given))
+            name.setVisible(place < len(given))
+            value.setVisible(place < len(given))
             if place < len(given):
                 name.setText(given[place][0])
                 value.set(given[place][1])
-        # The form would keep the heights of the rows that it showed before.
-        self._form.invalidate()
-        self.updateGeometry()
         self.shown = {name.text(): value.text() for name, value in self._rows[: len(given)]}
         return self
 
@@ -136,8 +137,16 @@ class FactTable(QWidget):
 class Problems(InspectorSection):
     """The section that lists problems. It hides itself when there are none."""
 
-    def __init__(self, open_card: Callable[[str], object]) -> None:
+    changed = Signal()
+    """It was told the problems, of the same thing or of another."""
+
+    def __init__(self, open_card: Callable[[str], object], fix: Callable[[], object] | None = None) -> None:
+        """`fix` is called by Fix with Hermes."""
         super().__init__("Problems")
+        self.listed: Sequence[Problem] = ()
+        self._can_fix = fix is not None
+        self._fix = button("Fix with Hermes", fix, icon="sparkle")
+        self.body.addLayout(row(self._fix, None))
         self._open_card = open_card
         self._shown: object = None
         self._notices: list[QWidget] = []
@@ -150,8 +159,16 @@ class Problems(InspectorSection):
             self._shown = (problems, remedies)
             self._notices = [self._notice(problem, (remedies or {}).get(problem)) for problem in problems[:40]]
             for new in self._notices:
-                self.body.addWidget(new)
+                self.body.insertWidget(self.body.count() - 1, new)
+        self.listed = problems
+        self._fix.setVisible(self._can_fix and bool(self.faults))
         self.setVisible(bool(problems))
+        self.changed.emit()
+
+    @property
+    def faults(self) -> list[Problem]:
+        """Those that are more than a remark."""
+        return [problem for problem in self.listed if problem.tone in ("bad", "warn")]
 
     def _notice(self, problem: Problem, remedy: CardRemedy | None) -> QWidget:
         below = [row(button(remedy.words, lambda: self._open_card(remedy.card_id)), None)] if remedy else []

@@ -3,24 +3,27 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
+from msgspec.structs import replace
 from PySide6.QtCore import SignalInstance
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
 from app.editing import EditPanel, EditTarget
 from app.pipeline.canvas import PipelineCanvas
-from app.pipeline.cards import preview
+from app.pipeline.cards import preview, without_repeats
 from app.pipeline.inspector import FactTable, Problems
 from app.shell.page import Page
 from app.shell.window import MainWindow
+from app.text.on_screen import OnScreen
 from engine.api.pipelines import AttachedSkill
 from engine.errors import ClewError, NotFound, explain
 from widgets.canvas import Canvas, Card
 from widgets.focus import focus_in_sight
 from widgets.item_list import ItemList, ListItem
+from widgets.list_width import fit_to_names
 from widgets.notices import EmptyState
 from widgets.panes import Panes
-from widgets.parts import ElidedLabel, StatusPill, column, frame, label, row, scrolled
+from widgets.parts import ElidedLabel, StatusPill, column, frame, label, row, scrolled, tooltip
 from widgets.theme import Space
 
 _NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
@@ -42,6 +45,9 @@ class CardPanel(Protocol):
 
 
 class PipelinePage(Page):
+    kind = ""
+    """What the chat calls one of the listed things."""
+
     def __init__(self, shell: MainWindow, noun: str, empty: EmptyState) -> None:
         super().__init__(shell)
         self._noun = noun
@@ -53,12 +59,14 @@ class PipelinePage(Page):
         self._items: dict[str, ListItem] = {}
         self._notes: Sequence[str] = ()
         self.list = ItemList(noun)
-        self.canvas = PipelineCanvas("Thread")
+        self.canvas = PipelineCanvas("Steps")
         self.views = QTabWidget(tabBarAutoHide=True)
-        self.views.addTab(self.canvas, "Thread")
+        self.views.addTab(self.canvas, "Steps")
         self.title, self.status = ElidedLabel(role="title"), StatusPill()
         self.header = row(self.title, self.status, None, margins=(Space.L, Space.S))
-        self.problems, self.facts = Problems(self._show_cause), FactTable()
+        self.problems = Problems(self._show_cause, None if self.read_only else self.fix_with_hermes)
+        self.problems.changed.connect(self._tell_chat)
+        self.facts = FactTable()
         self.details = column(self.problems, None, spacing=Space.L + Space.XS, margins=Space.L)
         self._build(noun, empty)
         self.list.chosen.connect(self.choose)
@@ -75,6 +83,7 @@ class PipelinePage(Page):
         middle = frame(column(self.header, self.views, spacing=0))
         self._faces = QStackedWidget()
         panes = Panes(noun, (self.list, 290), (middle, 0), (self._inspector, 290))
+        fit_to_names(panes, self.list)
         unreadable = EmptyState(
             "warning", f"The {noun} can't be read", "They appear here as soon as the file is fixed."
         )
@@ -109,6 +118,17 @@ class PipelinePage(Page):
     def target_of(self, card_id: str) -> EditTarget | None:
         """The text that a card opens to."""
         raise NotImplementedError
+
+    def describe_current(self) -> OnScreen:
+        """What the chat is told of the chosen thing."""
+        opened = self.canvas.board.cards.get(self.canvas.open_card)
+        return OnScreen(
+            self.kind,
+            self._items[self.current].title,
+            self.current,
+            part=opened.card.title if opened else "",
+            error="\n".join(problem.message for problem in self.problems.faults),
+        )
 
     def revealed_texts(self) -> Iterable[str]:
         """Fetch the inspector's texts again, with their secrets. It runs off the GUI thread."""
@@ -213,13 +233,15 @@ class PipelinePage(Page):
 
     def show_pipeline(self, title: str, status: str, words: str, stages: list[list[Card]]) -> None:
         self.title.setText(preview(title))
+        self.title.setToolTip(tooltip(title if title == self.current else f"{preview(title)}\nId: {self.current}"))
         self.status.set(status, preview(words))
         open_card = self.canvas.open_card
         if self.panel and not any(card.id == open_card for stage in stages for card in stage):
             if self.panel.dirty:
                 return
             self.panel.fold()
-        self.canvas.show_pipeline(self.current, stages)
+        named_once = [[without_repeats(card, self.problems.listed) for card in stage] for stage in stages]
+        self.canvas.show_pipeline(self.current, named_once)
         if isinstance(self.panel, EditPanel) and (target := self.target_of(open_card)):
             self.panel.retarget(target)
 
@@ -238,8 +260,10 @@ class PipelinePage(Page):
                 panel.saved.connect(self.reload)
                 panel.closed.connect(self._panel_closed)
                 self._make_room()
+                self.banners.fold_away()
                 panel.open_in(self.canvas, card_id)
                 self.panel_opened(card_id)
+                self._tell_chat()
 
         if card_id != self.canvas.open_card:
             self.after_leaving(show)
@@ -279,9 +303,14 @@ class PipelinePage(Page):
         self.banners.dismiss("error", "gone", "undo")
         self.current = item_id if item_id in self._items else ""
         self.list.select(self.current)
+        # Until its own problems are known, those of the one before must not pass for them.
+        self.set_on_screen(None)
         if self.current:
             self.show_current()
         self.commands.refresh()
+
+    def _tell_chat(self) -> None:
+        self.set_on_screen(self.describe_current() if self.current in self._items else None)
 
     def _show_cause(self, card_id: str) -> None:
         self.views.setCurrentWidget(self.canvas)
@@ -296,3 +325,5 @@ class PipelinePage(Page):
     def _panel_closed(self) -> None:
         self.panel = None
         self._make_room()
+        if self.on_screen:
+            self.set_on_screen(replace(self.on_screen, part=""))

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
+from app.text.fault_names import fault_name
 from app.text.words import count, duration, relative
 from engine.api.crons import (
     COST_DAYS,
@@ -19,21 +20,7 @@ from engine.api.crons import (
 from engine.api.own_files import size_in_words
 
 RUN_HEADINGS = ("Outcome", "Started", "Took", "Delivery", "Output", "Tokens", "Cost")
-_CAUSES = {
-    "failure_streak": "failing",
-    "fire_error": "can't start",
-    "delivery_error": "undelivered",
-    "unreachable_target": "reaches nobody",
-    "unreachable_failure_target": "failures unsent",
-    "unconfirmed_delivery": "unconfirmed",
-    "schedule": "bad schedule",
-    "script_error": "script failed",
-    "lost_run": "error",
-    "missing_workdir": "folder gone",
-    "unready_skill": "skill not set up",
-    "paused": "stopped",
-    "late": "ran late",
-}
+_OUTCOMES = {"ok": "OK", "error": "Failed", "silent": "Nothing to send"}
 _DELIVERIES = {
     "delivered": "sent",
     "failed": "failed",
@@ -54,12 +41,17 @@ def cause(job: JobRow) -> str:
     """Why a job is in trouble, in a word or two. Otherwise any status but ok."""
     trouble, written = job.trouble, job.last_status[:30]
     if trouble and trouble.blocks:
-        return "will be refused"
+        return "Will be refused"
     if trouble and trouble.kind not in ("last_error", "status") and written != "delivery_failed":
-        return _CAUSES.get(trouble.kind, trouble.kind.replace("_", " "))
+        return fault_name(trouble.kind)
     if written == "blocked_config":
-        return "blocked"
-    return written if written not in ("", *SUCCESSES) else "error" if trouble else ""
+        return "Blocked"
+    return outcome_in_words(written) if written not in ("", *SUCCESSES) else "Failed" if trouble else ""
+
+
+def outcome_in_words(status: str) -> str:
+    """How a run ended, from the code that Hermes keeps."""
+    return _OUTCOMES.get(status) or status.replace("_", " ").capitalize()
 
 
 def when(moment: Moment | None) -> str:
@@ -80,15 +72,14 @@ def job_facts(view: JobView) -> list[tuple[str, str]]:
         ("Reasoning", settings.reasoning),
         ("Toolsets", "" if settings.toolsets is None else ", ".join(settings.toolsets) or "None"),
         ("Profile", settings.profile),
-        ("Workdir", settings.workdir),
+        ("Folder", settings.workdir),
         ("Python", settings.interpreter),
         ("Monitor", monitor.source if monitor else ""),
         ("Last change", when(monitor.changed) if monitor else ""),
         ("Continuity", "Each run gets the last output" if view.continuity else ""),
         ("Context from", ", ".join(source.name for source in view.sources)),
         ("Repeat", _repeat(settings.stored["repeat"])),
-        ("No agent", "Yes: the script alone runs" if view.no_agent else "No"),
-        ("Id", job.id),
+        ("Runs", "The script alone, with no agent" if view.no_agent else ""),
     ]
 
 
@@ -150,10 +141,10 @@ def run_cells(run: CronRun, no_agent: bool) -> tuple[str, ...]:
     # After a failed script, what is sent is the agent's own answer.
     alerted = (run.status, run.delivery) == ("error", "delivered") and (not run.output or run.output.failed)
     return (
-        run.status,
+        outcome_in_words(run.status),
         run.started.words,
         "" if run.seconds is None else duration(run.seconds),
-        "alert sent" if alerted else _DELIVERIES.get(run.delivery, run.delivery),
+        "Alert sent" if alerted else _DELIVERIES.get(run.delivery, run.delivery.replace("_", " ")).capitalize(),
         size_in_words(run.output.size) if run.output else "",
         f"{run.spend.tokens:,}" if run.spend else "",
         money(run.spend.cost_usd, run.spend.estimated) if run.spend else absent,

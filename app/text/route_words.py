@@ -48,10 +48,10 @@ def route_facts(view: RouteView) -> list[tuple[str, str]]:
 
 def _what_it_starts(view: RouteView) -> tuple[str, str]:
     if view.flow_name:
-        return "Runs flow", view.flow_name
+        return "Runs the flow", view.flow_name
     if view.route.cron_job:
-        return "Fires job", job_name(view)
-    return "Agent", "No: the prompt is sent as the message" if view.route.deliver_only else "Yes"
+        return "Runs the job", job_name(view)
+    return "Runs", "No agent: the prompt is sent as the message" if view.route.deliver_only else "The agent"
 
 
 def _bursts_of(route: Route) -> str:

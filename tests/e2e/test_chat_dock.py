@@ -44,8 +44,8 @@ def test_a_chat_edits_the_open_flow(hermes, providers, workspace, open_window, u
     chat.wait_for_the_answer()
     user.until(lambda: find_node(session.flow.nodes, "Who").params["value"] == "Grace")
     assert [(call.title, call.status) for call in chat.calls] == [
-        ("flow_apply", "error"),
-        ("flow_apply", "done"),
+        ("Flow apply", "error"),
+        ("Flow apply", "done"),
     ]
     assert chat.calls[0].failure.startswith("Operation 0")
     assert workspace.library.get(flow.id).revision == flow.revision + 2

@@ -19,7 +19,7 @@ def test_trouble_comes_first_and_the_counts_filter(open_crons, user, home):
     failing = job("bad", last_status="error", last_error=f"401 for {KEY}", base_url="https://llm.invalid", model="m1")
     write_jobs(home, job("a"), failing, job("rests", enabled=False, prompt="About penguins"))
     page = open_crons()
-    assert (page.listed, page.chosen, page.status) == (["bad", "a", "rests"], "bad", "error")
+    assert (page.listed, page.chosen, page.status) == (["bad", "a", "rests"], "bad", "Failed")
     user.until(lambda: page.rail_alert == "bad")
     assert (page.facts["Model"], page.facts["Next run"][:3]) == ("m1", "in ")
     assert KEY not in page.all_text
@@ -159,11 +159,11 @@ def test_find_out_why_nothing_arrives_fix_it_and_undo_the_fix(hermes, open_crons
     failure = "no delivery target resolved for deliver=signl"
     write_jobs(home, job("a"), job(script="tide.py", no_agent=True, deliver="signl", last_delivery_error=failure))
     page = open_crons()
-    assert (page.chosen, page.rows[0].badge) == ("job1", "undelivered")
+    assert (page.chosen, page.rows[0].badge) == ("job1", "Undelivered")
     user.push("Change delivery")
     panel = user.until(lambda: page.panel)
     user.until(lambda: "signal" in page.meanings())
-    assert failure in panel.banners.text("warning")
+    assert any(failure in problem.text() for problem in page.problems)
     assert page.meanings()["signl"] == "Reaches nobody: Hermes has no platform named signl."
     for name in ("signl", "signal", "Save"):
         page.push_in_card(name)
@@ -173,9 +173,8 @@ def test_find_out_why_nothing_arrives_fix_it_and_undo_the_fix(hermes, open_crons
     user.push("Run now", user.find(QDialog))
     user.until(lambda: not page.problems and not page.is_running_a_job, 120)
     assert any("High tide at six." in str(body["params"]) for body in providers.bodies("/api/v1/rpc"))
-    assert not panel.banners.text("warning")
     page.push_in_card("Undo save")
-    user.until(lambda: page.rows[0].badge == "reaches nobody")
+    user.until(lambda: page.rows[0].badge == "Reaches nobody")
     assert stored(home)["deliver"] == "signl"
 
 
@@ -213,6 +212,7 @@ def test_another_profile_is_only_looked_at(open_crons, user, home):
     write_jobs(other, job(skills=["notes"]))
     before, page = files_of(other), open_crons()
     page.window.open_profile("work", read_only=True)
+    user.until(lambda: page.window.read_only)
     page.wait()
     assert page.open_card("prompt", "Say hello.").locked
     assert not any(map(page.can, ("crons.pause", "crons.run", "crons.schedule")))
@@ -258,8 +258,9 @@ def test_the_pipeline_shows_what_starts_watches_and_feeds_a_job(open_crons, user
     page = open_crons()
     cards = page.cards
     assert "continuity" in cards
-    assert "no platform named telegrm" in cards["failures"].problem
-    assert page.rows[0].badge == "will be refused"
+    assert cards["failures"].problem == "Failures unsent"
+    assert any("no platform named telegrm" in problem.text() for problem in page.problems)
+    assert page.rows[0].badge == "Will be refused"
     page.open_card("notepad", "cursor: page 7\n")
     user.press("Escape")
     page.open_card("monitor:watch.py", "print(1)\n")

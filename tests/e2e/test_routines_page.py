@@ -136,11 +136,11 @@ def test_taskreels_routines_are_offered_flagged_and_reviewed(open_window, user, 
     page = open_page(open_window, user)
     user.push("Import")
     page.wait_for_a_routine()
-    assert page.badges[0] == "flagged"
+    assert page.badges[0] == "Flagged"
     page.choose_step(0)
     page.type_argument("command", "login ada")
     user.push("Save step")
-    user.until(lambda: page.badges[0] == "to review")
+    user.until(lambda: page.badges[0] == "To review")
     user.push("Review")
     assert "login ada" in page.review_text
     page.answer("Allow")

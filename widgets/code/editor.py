@@ -65,9 +65,9 @@ class CodeEditor(QWidget):
         self.area.centerCursor()
 
     def event(self, event: QEvent) -> bool:
-        return (event.type() in KEY_EVENTS and take_key(event, self._keys())) or super().event(event)
+        return (event.type() in KEY_EVENTS and take_key(event, self.shortcuts())) or super().event(event)
 
-    def _keys(self) -> Keys:
+    def shortcuts(self) -> Keys:
         return {
             "Ctrl+F": lambda: self.finder.open(replacing=False),
             "Ctrl+H": lambda: self.finder.open(replacing=True),

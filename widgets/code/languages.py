@@ -24,6 +24,7 @@ _LANGUAGES = {
     "javascript": _Language("javascript", "JavascriptLexer", "js mjs cjs ts", "node nodejs deno bun"),
     "markdown": _Language("markup", "MarkdownLexer", "md markdown", ""),
     "yaml": _Language("data", "YamlLexer", "yaml yml", ""),
+    "diff": _Language("diff", "DiffLexer", "diff patch", ""),
     "json": _Language("data", "JsonLexer", "json jsonl", ""),
 }
 PROSE = ("markdown", "")
@@ -46,6 +47,8 @@ _TONES = {
     "Name.Function": "blue",
     "Name.Tag": "blue",
     "Name.Variable": "pink",
+    "Generic.Inserted": "good",
+    "Generic.Deleted": "bad",
     "Generic.Heading": "accent",
     "Generic.Subheading": "accent",
     "Generic.Strong": "orange",

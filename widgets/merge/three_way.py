@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QWidget
 
 from widgets.code import CodeEditor
+from widgets.code.enlarging import Enlarger
 from widgets.code.hunks import FindHunks
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.masks import FindSecrets
@@ -42,6 +43,7 @@ class ThreeWayPane(QWidget):
         self.versions = {side: VersionView(title, secrets, find_hunks, tone) for side, (title, tone) in _SIDES.items()}
         self.result = VersionView("Result", secrets, find_hunks, "warn")
         self.editor = CodeEditor("This conflict's text", secrets, find_hunks=find_hunks)
+        Enlarger(self.editor)
         self.place = StatusPill()
         self.takes = {take: button(title, partial(self.decide, take)) for take, title in _TAKES.items()}
         self.takes["edit"] = button("Edit", self.edit)

@@ -90,7 +90,7 @@ def show(options: Options, console: Console) -> None:
             for remedy in view.remedies:
                 if remedy.problem == place and (command := remedy_command(job.id, remedy)):
                     console.say(f"  {remedy.words}: {command}", "dim")
-        facts = [("Schedule", job.schedule_words), *job_facts(view)]
+        facts = [("Id", job.id), ("Schedule", job.schedule_words), *job_facts(view)]
         facts += [("Script", job.script), ("Skills", ", ".join(job.skills))]
         facts += [("Delivery", f"{target.text} → {target.words}") for target in view.targets]
         facts += [("If it fails", f"{target.text} → {target.words}") for target in view.failure_targets]

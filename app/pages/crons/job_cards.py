@@ -83,7 +83,7 @@ def stages(view: JobView) -> list[list[Card]]:
         _monitor_stage(view),
         script_stage(job.script, script_role, problems),
         [] if view.no_agent and job.script else prompt,
-        skill_stage(view.skills, problems, "unused with no agent" if view.no_agent else ""),
+        skill_stage(view.skills, problems, "unused, as only the script runs" if view.no_agent else ""),
         _flow_stage(view),
         delivery_stage(view.targets, problems) + _failure_cards(view),
         _error_stage(view),

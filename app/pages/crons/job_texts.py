@@ -3,7 +3,7 @@
 from functools import partial
 
 from app.editing import EditTarget, EntryMeaning, ListEntries, StoredText
-from app.pipeline.cards import concerning, meaning_of, preview, script_target
+from app.pipeline.cards import meaning_of, preview, script_target
 from app.text.cron_words import notepad_text
 from engine.api import Api, crons
 from engine.api.crons import JobRow, JobView
@@ -50,7 +50,6 @@ def _delivery(api: Api, view: JobView, platforms: tuple[str, ...]) -> EditTarget
 
     deliver = StoredText(api, TextRef("job", job.id, "deliver"))
     offered = (*view.delivery_choices, *platforms, *(target for target in job.deliver if MASK not in target))
-    failures = concerning(job.problems, "delivery_error")
     return EditTarget(
         f"the delivery of {preview(job.name)}",
         deliver.read,
@@ -60,7 +59,6 @@ def _delivery(api: Api, view: JobView, platforms: tuple[str, ...]) -> EditTarget
         note="Tick targets, or type them with commas between.",
         subject=_subject("delivery", job),
         choices=ListEntries(offered, explain),
-        warning=failures[0].message if failures else "",
     )
 
 

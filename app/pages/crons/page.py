@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from app.common.actions import action
@@ -22,6 +23,7 @@ from app.pipeline.inspector import InspectorSection
 from app.pipeline.page import PipelinePage
 from app.shell.window import MainWindow
 from app.text.cron_words import cause, incident_in_words, job_facts
+from app.text.on_screen import OnScreen
 from engine.api import crons
 from engine.api.cron_health import CronHealth
 from engine.api.crons import JobView
@@ -49,6 +51,8 @@ class _JobList(Struct, frozen=True):
 
 
 class CronsPage(PipelinePage):
+    kind = "cron job"
+
     def __init__(self, shell: MainWindow) -> None:
         first = {} if shell.read_only else {"Ask Hermes for a job": lambda: shell.draft_requested.emit(_FIRST_JOB)}
         super().__init__(shell, "jobs", EmptyState("clock", "No cron jobs", _EMPTY, first))
@@ -144,8 +148,12 @@ class CronsPage(PipelinePage):
             self._set_view(None)
         self.background.run(partial(crons.show, self.api, self.current), self._show, key="job")
 
+    def describe_current(self) -> OnScreen:
+        script = self.view.job.script if self.view else ""
+        return replace(super().describe_current(), file=f"scripts/{script}" if script else "")
+
     def revealed_texts(self) -> Iterator[str]:
-        view = crons.show(self.api.revealing(), self.current)
+        view = crons.show(self.api.masked_as("none"), self.current)
         yield from (problem.message for problem in view.job.problems)
         yield from map(incident_in_words, view.incidents)
         yield from (value for _, value in job_facts(view))

@@ -53,5 +53,5 @@ def incidents_section(view: JobView) -> QWidget | None:
         for each in view.incidents[:_INCIDENTS_SHOWN]
     ]
     if (more := len(view.incidents) - _INCIDENTS_SHOWN) > 0:
-        parts.append(label(f"And {more:,} more, which “clew cron show” lists.", "muted", wrap=True))
+        parts.append(label(f"And {more:,} more, which `clew cron show` lists.", "muted", wrap=True))
     return InspectorSection("Incidents", *parts) if parts else None

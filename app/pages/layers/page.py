@@ -13,11 +13,13 @@ from app.pages.layers.model import LayersModel
 from app.pages.layers.review_pane import ReviewPane
 from app.shell.page import Page
 from app.shell.window import MainWindow
+from app.text.on_screen import OnScreen
 from app.text.words import count
 from engine.api.layers import changes, importing
 from engine.api.layers.reports import LayerSummary
 from engine.api.layers.survey import EditedSkill, LayersChanged
 from widgets.item_list import ItemList, ListItem
+from widgets.list_width import fit_to_names
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import ElidedLabel, action_button, button, column, frame, label, row
@@ -47,8 +49,8 @@ class LayersPage(Page):
         self.model.candidate_prepared.connect(self.review_pane.take_focus)
         self.subscriptions.listen(self.api, LayersChanged, lambda _: self.model.reload())
         if not self.read_only:
-            self.model.worker.run(partial(changes.recover, self.api), self._tell_of_recovery)
-            self.model.worker.run(partial(importing.waiting, self.api), self._offer_import)
+            self.background.run(partial(changes.recover, self.api), self._tell_of_recovery)
+            self.background.run(partial(importing.waiting, self.api), self._offer_import)
         self.model.reload()
 
     def _build(self) -> None:
@@ -81,7 +83,9 @@ class LayersPage(Page):
             self._middle.addWidget(face)
         middle = column(self.banners, spacing=0)
         middle.addWidget(self._middle, 1)
-        self.setLayout(column(Panes("layers", (self.list, 230), (frame(middle), 0), (self.inspector, 270))))
+        panes = Panes("layers", (self.list, 230), (frame(middle), 0), (self.inspector, 270))
+        fit_to_names(panes, self.list)
+        self.setLayout(column(panes))
         self.setFocusProxy(self.list.view)
 
     def show_target(self, target: str) -> None:
@@ -139,6 +143,10 @@ class LayersPage(Page):
             self._edit.show_files(found.files.edit_in_place, "As Hermes installed it", "With your edit")
         self._middle.setCurrentWidget(self.view if found.detail else self._edited if skill else self._empty)
         self._update_controls()
+        if layer := found.detail.status if found.detail else None:
+            self.set_on_screen(OnScreen("layer", layer.label, layer.id, error=layer.problem or ""))
+        else:
+            self.set_on_screen(OnScreen("skill", skill.name, skill.id) if skill else None)
 
     def _show_menu(self, row_id: str, point: QPoint) -> None:
         if row_id == self.model.found.chosen:
@@ -148,7 +156,7 @@ class LayersPage(Page):
 def _layer_item(layer: LayerSummary) -> ListItem:
     status, words = look_of(layer)
     subtitle = f"From {layer.source_name}" if words in ("Up to date", "Update available") else words
-    badge = "update" if layer.update_available else ""
+    badge = "Update" if layer.update_available else ""
     keywords = f"{layer.source} {layer.preferred}".lower()
     return ListItem(layer.id, layer.label, subtitle, status=status, badge=badge, keywords=keywords)
 

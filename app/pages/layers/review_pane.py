@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent
-from PySide6.QtWidgets import QComboBox, QMenu, QPushButton
+from PySide6.QtWidgets import QComboBox, QMenu
 
 from app.common.text_views import new_editor, new_three_way_pane
 from app.editing.files_pane import FilesPane, item_of
@@ -19,7 +19,7 @@ from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.dialogs import choose_file, confirm
 from widgets.merge import ConflictSides
 from widgets.notices import Banners
-from widgets.parts import button, named, row
+from widgets.parts import button, named
 from widgets.theme import Space
 
 _TAKES: dict[str, Take] = {"yours": "local", "theirs": "source", "both": "both", "edit": "replacement", "undo": "undo"}
@@ -55,7 +55,7 @@ class ReviewPane(FilesPane):
         for control in (self.view, self.whole, self._cancel, self._use_text):
             self.bar.addWidget(control)
         self.bar.setSpacing(Space.S)
-        self.body.insertLayout(1, row(self.banners))
+        self.body.insertWidget(1, self.banners)
 
     @property
     def reviewing(self) -> CandidateOverview | None:
@@ -137,7 +137,7 @@ class ReviewPane(FilesPane):
     def update_controls(self) -> None:
         in_editor = self.faces.currentWidget() is self.editor
         self.three_way.set_locked(self._locked)
-        for control in (*self.banners.findChildren(QPushButton), self.whole, self._use_text):
+        for control in (self.banners, self.whole, self._use_text):
             control.setEnabled(not self._locked)
         self.whole.setVisible(not in_editor)
         self.view.setVisible(not in_editor and self.view.count() > 1)

@@ -175,6 +175,9 @@ class RoutineInspector(QWidget):
             parts.append(notice("accent", f"{step.tool} itself uses a model."))
         if facts.get("error"):
             parts.append(notice("bad", facts["error"]))
+        if (described.flaw or facts.get("error")) and self._current.can_edit:
+            fix = button("Fix with Hermes", self._current.page.fix_with_hermes, icon="sparkle")
+            parts.append(frame(row(fix, None)))
         if described.dependencies:
             lines = (label(sentence, "muted", wrap=True) for sentence in described.dependencies[:_DEPENDENCIES_SHOWN])
             fix = button("Keep its values fixed", partial(self._fix_values, number, step), "quiet", "push-pin")

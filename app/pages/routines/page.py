@@ -28,6 +28,7 @@ from engine.api.routines import (
 from engine.api.runs import RunsChanged
 from engine.errors import NotFound
 from widgets.item_list import ItemList, ListItem
+from widgets.list_width import fit_to_names
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import action_button, column, frame
@@ -37,7 +38,7 @@ from widgets.theme import Space
 CHAT_TARGET = "chat:"
 # A short replay begins and ends within this, so that the lists are drawn once for it.
 _GATHER_RUN_CHANGES_MS = 100
-_BADGES = {"flagged": "flagged", "blocked": "to review", "ready": ""}
+_BADGES = {"flagged": "Flagged", "blocked": "To review", "ready": ""}
 
 
 class RoutinesPage(Page):
@@ -86,7 +87,9 @@ class RoutinesPage(Page):
             self._faces.addWidget(face)
         middle = column(self.banners, self._faces, spacing=0)
         middle.setStretch(1, 1)
-        self.setLayout(column(Panes("routines", (self.tabs, 260), (frame(middle), 0))))
+        panes = Panes("routines", (self.tabs, 260), (frame(middle), 0))
+        fit_to_names(panes, self.list)
+        self.setLayout(column(panes))
         self.setFocusProxy(self.list.view)
 
     @property
@@ -170,6 +173,7 @@ class RoutinesPage(Page):
             self._faces.setCurrentWidget(self.chat_view if self.chat_view.shown else self._no_chat)
         else:
             self._faces.setCurrentWidget(self.routine_view if self.current.details else self._no_routine)
+        self.routine_view.tell_chat()
         self.commands.refresh()
 
     def unfinished_work(self) -> str:

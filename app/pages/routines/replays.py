@@ -13,6 +13,7 @@ from app.pages.routines.open_routine import OpenRoutine
 from app.runs.flow_cards import state_of
 from app.runs.follower import read_view
 from app.runs.live_run import LiveRun
+from app.text.on_screen import OnScreen
 from app.text.words import count, duration, relative
 from engine.api import Api, routines, runs
 from engine.api.routines import RoutineStep
@@ -20,6 +21,7 @@ from engine.records.header import RunHeader
 from engine.records.replay import ReplayProgress, model_calls_of, progress_of
 from engine.records.view import RunView
 from widgets.canvas import CardState
+from widgets.notices import Staying
 
 _RUNS_LISTED = 6
 _BETWEEN_REDRAWS_MS = 40
@@ -209,14 +211,29 @@ class Replays(QObject):
                 )
                 banners.post("run", text, "warn", {"Run it again": again, **skip})
             else:
+                fix = {"Fix with Hermes": Staying(partial(self._fix, step))} if self.failure_of(step) else {}
                 text = f"It stopped at step {number} ({step.tool}). Fix the cause or the step, then carry on."
-                banners.post("run", text, "bad", {f"Carry on from step {number}": self.carry_on})
+                banners.post("run", text, "bad", {**fix, f"Carry on from step {number}": self.carry_on})
             if is_new_run:
                 self._current.point_at(step.id)
         elif (
             run and not self.running and run.header.error and not any(map(self.failure_of, self._current.routine.steps))
         ):
-            banners.post("run", run.header.error)
+            choices = {"Fix with Hermes": Staying(partial(self._fix, None))} if self._current.can_edit else {}
+            banners.post("run", run.header.error, "bad", choices)
+
+    def describe(self, step: RoutineStep | None) -> OnScreen:
+        """What the chat is told of the routine, or of one step of it."""
+        routine, run = self._current.routine, self.run
+        shown = OnScreen("routine", routine.name, routine.id, run=run.header.id if run else "")
+        if step is None:
+            return replace(shown, error=run.header.error if run else "")
+        number = routine.steps.index(step)
+        error = self.failure_of(step).get("error") or self._current.shown.steps[number].flaw
+        return replace(shown, part=f"Step {number} ({step.tool})", part_id=step.id, error=error or "")
+
+    def _fix(self, step: RoutineStep | None) -> None:
+        self._page.fix_with_hermes(self.describe(step))
 
     def shut_down(self) -> None:
         for run in self._runs.values():

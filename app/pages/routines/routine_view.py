@@ -115,7 +115,11 @@ class RoutineView(QWidget):
         self.status.set(*self.replays.status())
         self._start.setVisible(not self.replays.running and not self._page.read_only)
         self._stop.setVisible(self.replays.can_stop)
+        self.tell_chat()
         self._page.commands.refresh()
+
+    def tell_chat(self) -> None:
+        self._page.set_on_screen(self.replays.describe(self.current.step) if self.current.showing else None)
 
     def draw(self) -> None:
         details, unsaved = self.current.shown, self._unsaved_steps()

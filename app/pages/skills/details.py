@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from app.pages.skills.cards import MAX_CARDS
 from app.pipeline.cards import preview
 from app.pipeline.inspector import InspectorSection, MaskedLabel
+from app.text.cron_words import outcome_in_words
 from engine.api.pipelines import Problem
 from engine.api.skills.details import RULES, RelatedSkill, SkillDetails, Use
 from widgets.item_list import ItemList, ListItem
@@ -42,7 +43,7 @@ class SkillDetailsPane(QWidget):
         super().__init__()
         self.description, self.place, self.rule = MaskedLabel(), MaskedLabel(), label(role="muted", wrap=True)
         self.place.setProperty("role", "muted")
-        self.used_by = LinkRows("Used by", "No cron or webhook names this skill.", go)
+        self.used_by = LinkRows("Used by", "No cron job or route names this skill.", go)
         self.related = LinkRows("Related skills", "", go)
         about, reading = (
             InspectorSection("About", self.description, self.place),
@@ -82,9 +83,9 @@ def _use_item(use: Use) -> ListItem:
     return ListItem(
         f"{use.kind}s:{use.id}",
         preview(use.name),
-        preview(f"{use.kind.capitalize()} · {use.status} · to {', '.join(use.targets)}"),
+        preview(f"{use.kind.capitalize()} · {outcome_in_words(use.status)} · to {', '.join(use.targets)}"),
         status=use.status,
-        badge="not loaded" if use.problem else "",
+        badge="Not loaded" if use.problem else "",
     )
 
 

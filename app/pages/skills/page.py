@@ -20,6 +20,7 @@ from app.pages.skills.state import SkillsState
 from app.pages.skills.what_changed import DELETED, WhatChanged
 from app.pipeline.page import PipelinePage
 from app.shell.window import MainWindow
+from app.text.on_screen import OnScreen
 from app.text.words import count
 from engine.api.skills import browsing, details, notes
 from engine.api.skills.browsing import SkillRow, SkillRows, SkillsChanged
@@ -30,7 +31,7 @@ from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import action_button, icon_button
 
-_EMPTY = "A skill teaches Hermes one task. Have the agent write one, or find some with: hermes skills browse"
+_EMPTY = "A skill teaches Hermes one task. Ask Hermes for one, or find some with `hermes skills browse`."
 _TOOLBAR = ("skill.ask", "skill.edit", "skill.derive")
 _MENU = (
     *("skill.ask", "skill.edit", "skill.history", "skill.copy_path", "skill.folder", "skill.fit", "-"),
@@ -39,9 +40,11 @@ _MENU = (
 
 
 class SkillsPage(PipelinePage):
+    kind = "skill"
+
     def __init__(self, shell: MainWindow) -> None:
         ask = partial(shell.draft_requested.emit, "Write me a skill that ")
-        first_action = {} if shell.read_only else {"Ask the agent for one": ask}
+        first_action = {} if shell.read_only else {"Ask Hermes for a skill": ask}
         super().__init__(shell, "skills", EmptyState("book-open", "No skills yet", _EMPTY, first_action))
         self.state = SkillsState(self)
         self._listing_problems: list[str] = []
@@ -55,7 +58,6 @@ class SkillsPage(PipelinePage):
         self._surrounds_are_for: object = None
         self._sections: list[QWidget] = []
         self._to_edit = ""
-        self.views.setTabText(0, "Workflow")
         self.tabs = LazyTabs(self.views)
         self.about = SkillDetailsPane(shell.go)
         self.add_details(self.about)
@@ -150,8 +152,11 @@ class SkillsPage(PipelinePage):
         elif self.state.shown and self.state.shown_id == self.current:
             self.open_panel(card_id, make)
 
+    def describe_current(self) -> OnScreen:
+        return replace(super().describe_current(), file=self.state.shown.facts.path if self.state.shown else "")
+
     def revealed_texts(self) -> Iterable[str]:
-        return SkillDetailsPane.texts_of(details.read(self.api.revealing(), self.state.shown_id))
+        return SkillDetailsPane.texts_of(details.read(self.api.masked_as("none"), self.state.shown_id))
 
     def unfinished_work(self) -> str:
         typed = self.file_panel and self.file_panel.dirty

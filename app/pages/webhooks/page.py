@@ -21,6 +21,7 @@ from app.pipeline.cards import (
 from app.pipeline.inspector import CardRemedy, InspectorSection
 from app.pipeline.page import PipelinePage
 from app.shell.window import MainWindow
+from app.text.fault_names import fault_name
 from app.text.route_words import events_of, job_name, kind_of, route_facts
 from engine.api import webhooks
 from engine.api.texts import TextRef
@@ -30,16 +31,17 @@ from widgets.item_list import ListItem
 from widgets.notices import EmptyState
 from widgets.parts import button
 
-_EMPTY = "A route starts Hermes when another service posts an event. Ask Hermes, or run: hermes webhook subscribe"
+_EMPTY = "A route starts Hermes when another service posts an event. Ask Hermes, or run `hermes webhook subscribe`."
 _FIRST_ROUTE = "Create a webhook subscription that "
 _MOVE = "move"
 # The problems that have a card of their own. The rest show on the route's first card.
 _ON_OTHER_CARDS = ("_script", "_skill", "_target", "_prompt", "_job", "_flow")
-_BADGES = {"listener_down": "not served", "unread_file": "not served", "stops_listener": "stops all routes"}
-_SET_ELSEWHERE = "Set in config.yaml, or with: hermes webhook subscribe"
+_SET_ELSEWHERE = "Set in config.yaml, or with `hermes webhook subscribe`."
 
 
 class WebhooksPage(PipelinePage):
+    kind = "webhook route"
+
     def __init__(self, shell: MainWindow) -> None:
         first = {} if shell.read_only else {"Ask Hermes for a route": lambda: shell.draft_requested.emit(_FIRST_ROUTE)}
         super().__init__(shell, "routes", EmptyState("broadcast", "No webhook routes", _EMPTY, first))
@@ -70,7 +72,7 @@ class WebhooksPage(PipelinePage):
             self.shell.toast("Copied.")
 
         if self.has_route:
-            self.background.run(partial(webhooks.show, self.api.revealing(), self.current), copy)
+            self.background.run(partial(webhooks.show, self.api.masked_as("none"), self.current), copy)
 
     def read(self) -> RouteListing:
         return webhooks.listing(self.api, cache_skills=True)
@@ -82,17 +84,17 @@ class WebhooksPage(PipelinePage):
         self.show_items(items, [*found.problems, *found.offline], found.unreadable)
 
     def revealed_texts(self) -> Iterator[str]:
-        (view,) = webhooks.show(self.api.revealing(), self.current).routes
+        (view,) = webhooks.show(self.api.masked_as("none"), self.current).routes
         yield from (problem.message for problem in view.problems)
         yield from (value for _, value in route_facts(view))
 
     def show_current(self) -> None:
         view = self.routes[self.current]
         route = view.route
-        self.show_pipeline(route.name, _status_of(view), view.status_words, _stages(view))
         can_move = route.movable and not self.read_only
         self.problems.set(view.problems, {route.refusals[0]: CardRemedy("Move it", _MOVE)} if can_move else None)
         self.facts.set(route_facts(view))
+        self.show_pipeline(route.name, _status_of(view), view.status_words, _stages(view))
 
     def target_of(self, card_id: str) -> EditTarget | None:
         if not self.has_route:
@@ -174,14 +176,14 @@ def _status_of(view: RouteView) -> str:
 
 def _item(view: RouteView) -> ListItem:
     route, trouble = view.route, view.trouble
-    badge = _BADGES.get(trouble.kind, trouble.kind.replace("_", " ")) if trouble else ""
+    badge = fault_name(trouble.kind) if trouble else ""
     words = (route.description, route.prompt, route.script, route.deliver, job_name(view), view.flow_name)
     return ListItem(
         route.id,
         preview(route.name),
         preview(events_of(route)),
         status=_status_of(view),
-        badge=badge or ("" if route.enabled else "disabled"),
+        badge=badge or ("" if route.enabled else "Disabled"),
         group=preview(kind_of(view)),
         keywords=" ".join((*words, *route.skills)).casefold(),
     )

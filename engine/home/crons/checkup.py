@@ -42,7 +42,7 @@ CRON_PATHS = (
     "webhook_subscriptions.json",
 )
 """What a checkup and a job's details read besides skills, relative to the home."""
-HEALTH_WORDS = {health: health.title() for health in HEALTHS} | {"ok": "OK", "never": "Never run"}
+HEALTH_WORDS = {health: health.title() for health in HEALTHS} | {"ok": "OK", "error": "Failed", "never": "Never run"}
 # For this long, Hermes keeps a one-off after its run.
 _FINISHED_MATTERS_S = 7 * 86400
 Found = TypeVar("Found")
@@ -67,7 +67,7 @@ class JobReport(Struct, frozen=True, gc=False):
 
     @property
     def status_words(self) -> str:
-        """A status that says more than the health does is as Hermes wrote it."""
+        """The health, and Hermes' own status where that says more."""
         health, written = self.job.health, self.job.last_status[:60]
         if written in ("", "ok") or (health, written) in (
             ("blocked", "blocked_config"),
@@ -76,7 +76,8 @@ class JobReport(Struct, frozen=True, gc=False):
             return HEALTH_WORDS[health]
         if written == "delivery_queued":
             return f"{HEALTH_WORDS[health]} · being sent"
-        return written if health in (written, "other") else f"{HEALTH_WORDS[health]} · {written}"
+        said = HEALTH_WORDS.get(written) or written.replace("_", " ").capitalize()
+        return said if health in (written, "other") else f"{HEALTH_WORDS[health]} · {said}"
 
     @property
     def tags(self) -> set[str]:

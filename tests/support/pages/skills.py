@@ -1,6 +1,6 @@
 """The Skills page, as its user sees and works it, and the gestures that it shares with the Layers page."""
 
-from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QWidget
 
 from app.editing.files_pane import ChangedFilesPane
 from tests.support.user import card_part, card_title
@@ -46,7 +46,11 @@ class ListPageUser:
         self._user.click(control)
 
     def push_in_banner(self, name):
-        self.push(name, self._page.banners)
+        def holding():
+            stacks = self._page.findChildren(QWidget, "notices")
+            return next((stack for stack in stacks if stack.isVisible()), None)
+
+        self.push(name, self._user.until(holding))
 
     def answer(self, verb, typed=""):
         """In the dialog that is open."""

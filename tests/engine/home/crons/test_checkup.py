@@ -28,16 +28,16 @@ def problems(report):
     ("fields", "health", "words"),
     [
         ({"enabled": False, "state": "completed", "repeat": {"times": 3, "completed": 3}}, "completed", "Completed"),
-        ({"enabled": False, "last_status": "error"}, "paused", "Paused · error"),
+        ({"enabled": False, "last_status": "error"}, "paused", "Paused · Failed"),
         ({"state": "paused"}, "paused", "Paused"),
         ({"last_status": None}, "never", "Never run"),
-        ({"last_status": "error", "last_delivery_error": "x"}, "error", "error"),
+        ({"last_status": "error", "last_delivery_error": "x"}, "error", "Failed"),
         ({"last_status": "blocked_config"}, "blocked", "Blocked"),
         ({"last_delivery_error": "chat not found"}, "undelivered", "Undelivered"),
         ({"last_status": "delivery_failed"}, "undelivered", "Undelivered"),
         ({}, "ok", "OK"),
         ({"last_status": "delivery_queued"}, "ok", "OK · being sent"),
-        ({"last_status": "timed_out"}, "other", "timed_out"),
+        ({"last_status": "timed_out"}, "other", "Timed out"),
     ],
 )
 def test_health_is_the_first_that_fits(home, fields, health, words):
@@ -249,7 +249,7 @@ def test_any_values_give_a_report(api, home, fields):
     write_jobs(home, job() | fields)
     (row,) = crons.listing(api).jobs
     assert row.health in HEALTHS
-    assert dict(job_facts(crons.show(api, row.id)))["Id"] == row.id
+    assert dict(job_facts(crons.show(api, row.id)))["Next run"]
 
 
 def test_every_shared_file_opens_and_nothing_is_written(home, shared):
