@@ -23,7 +23,7 @@ def originals(home: Home, skill: Skill) -> tuple[Tree, Tree]:
     if skill not in edited_skills(home, scan_skills(home, remember=False)):
         raise LayerError("UNSUPPORTED_SOURCE", f"{skill.name} is no edited bundled skill. Derive from it instead.")
     root = bundled_folder(home)
-    shipped_folder = _shipped_folder(root, skill) if root else None
+    shipped_folder = shipped_folder_of(root, skill) if root else None
     shipped = capture(shipped_folder) if shipped_folder else {}
     tracker, installed = SkillChanges(home), installed_hashes(home).get(skill.name)
     tracked = tracker.known().get(skill.id)
@@ -73,7 +73,7 @@ def _holding_moved_edit(store: Store, layer: Layer) -> LayerOnDisk:
     return on_disk
 
 
-def _shipped_folder(root: Path, skill: Skill) -> Path | None:
+def shipped_folder_of(root: Path, skill: Skill) -> Path | None:
     if (root / skill.relative / SKILL_FILE).is_file():
         return root / skill.relative
     named = (

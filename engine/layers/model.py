@@ -125,6 +125,16 @@ class Move(Struct, frozen=True):
     """Why Clew can't make it."""
 
 
+class Switch(Struct):
+    """What was changed so that Hermes uses only one copy."""
+
+    copy: str
+    previous: str
+    """The copy that was preferred before. Empty if Hermes used the source."""
+    moves: list[Move] = []
+    disabled: list[str] = []
+
+
 class Layer(Struct, kw_only=True):
     """The user's own line of copies of one skill."""
 
@@ -145,6 +155,8 @@ class Layer(Struct, kw_only=True):
     candidates: list[Candidate] = []
     repointed: list[Move] = []
     """The last repointing, to undo."""
+    switch: Switch | None = None
+    """The last one, to undo."""
     receipts: dict[str, Receipt] = {}
     intent: Intent | None = None
     created_at: str = field(default_factory=utc_stamp)

@@ -68,6 +68,10 @@ def plan_for(store: Store, layer: Layer, skills: SkillSet | None = None) -> Repo
     return replace(plan, review_hash=digest(plan.possible))
 
 
+class PartlyRepointed(Conflict):
+    """A move failed, and some that were made before it could not be taken back."""
+
+
 class Repointer:
     """Makes a plan's moves, and takes them back."""
 
@@ -85,14 +89,23 @@ class Repointer:
             earlier, layer.repointed = layer.repointed, list(moves) or layer.repointed
             self._store.save(layer)
             try:
-                for move in moves:
-                    self._make(move)
-            except (ClewError, OSError) as error:
-                if left := self._take_back(moves):
-                    raise Conflict(" ".join([explain(error), *left.values()])) from error
+                self.make_all(moves)
+            except PartlyRepointed:
+                raise
+            except (ClewError, OSError):
                 layer.repointed = earlier
                 self._store.save(layer)
                 raise
+
+    def make_all(self, moves: Sequence[Move]) -> None:
+        """Make all of these moves, or none. The caller holds the store's lock."""
+        try:
+            for move in moves:
+                self._make(move)
+        except (ClewError, OSError) as error:
+            if left := self.take_back(moves):
+                raise PartlyRepointed(" ".join([explain(error), *left.values()])) from error
+            raise
 
     def undo(self, layer_id: str) -> list[Move]:
         """Take back the last repointing, and give what was taken back. Skills that were changed since stay."""
@@ -101,14 +114,14 @@ class Repointer:
             moves = layer.repointed
             if not moves:
                 raise LayerError("INVALID_STATE", f"{layer.label} has no repointing to undo.")
-            left = self._take_back(moves)
+            left = self.take_back(moves)
             layer.repointed = list(left)
             self._store.save(layer)
         if left:
             raise Conflict(" ".join([f"Undid {len(moves) - len(left)} of {len(moves)}.", *left.values()]))
         return moves
 
-    def _take_back(self, moves: Sequence[Move]) -> dict[Move, str]:
+    def take_back(self, moves: Sequence[Move]) -> dict[Move, str]:
         """Gives those that could not be taken back, and why."""
         left = {}
         for move in moves:

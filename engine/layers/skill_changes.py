@@ -51,9 +51,13 @@ class TrackedSkill(Struct):
     changed_at: str = ""
     size: int = 0
     stamp: str = ""
+    in_trash: bool = False
+    """The user deleted it in Clew, so that is no news."""
 
     @property
     def state(self) -> str:
+        if self.in_trash:
+            return ""
         return "deleted" if self.gone else "changed" if self.seen != self.latest else ""
 
 
@@ -105,7 +109,7 @@ class _Index(Struct):
             self.put_aside = [*others, SkillVersion(new_id("del", 10), *facts, utc_stamp())]
 
     def drop(self, tracked: TrackedSkill) -> None:
-        for snapshot in (tracked.seen, tracked.latest):
+        for snapshot in () if tracked.in_trash else (tracked.seen, tracked.latest):
             self.keep(tracked, snapshot)
         del self.skills[tracked.id]
 
@@ -147,14 +151,29 @@ class SkillChanges:
                 index.keep(tracked, tracked.seen)
                 tracked.seen, tracked.earlier = tracked.latest, tracked.seen
 
-    def note_own_edit(self, skill_id: str, before: str, after: str) -> None:
-        """What the user saves in Clew is no news to them. If they edited unseen text, all of it stays news."""
+    def note_own_edit(self, skill_id: str, before: bytes | None, after: bytes | None, path: str = SKILL_FILE) -> None:
+        """What the user saves in Clew is no news to them. If they edited unseen text, all of it stays news.
+
+        None stands for no file.
+        """
         with self._editing() as index:
             tracked = index.skills.get(skill_id)
             seen = self.snapshots.get(tracked.seen) if tracked else {}
-            if tracked and (file := seen.get(SKILL_FILE)) and file.text == before:
-                tracked.seen = self.snapshots.put(seen | {SKILL_FILE: File(after.encode(), file.execute)})
-                tracked.stamp = ""
+            file = seen.pop(path, None)
+            if tracked and (file.data if file else None) == before:
+                written = {} if after is None else {path: File(after, file.execute if file else 0)}
+                tracked.seen, tracked.stamp = self.snapshots.put(seen | written), ""
+
+    def note_own_deletion(self, skill_id: str) -> None:
+        with self._editing() as index:
+            if tracked := index.skills.get(skill_id):
+                tracked.gone, tracked.in_trash, tracked.changed_at = True, True, utc_stamp()
+
+    def note_own_creation(self, skill_id: str) -> None:
+        """A new skill is no change to a deleted one that was in its place."""
+        with self._editing() as index:
+            if (tracked := index.skills.get(skill_id)) and tracked.gone:
+                index.drop(tracked)
 
     def keep_current(self, skill_id: str) -> None:
         """Put a copy of a skill aside, before Clew overwrites it."""
@@ -213,7 +232,7 @@ class SkillChanges:
                     folders.create(self._home, folder, wanted)
                 finally:
                     publishing.recover(store)
-        tracked.gone, tracked.stamp = False, ""
+        tracked.gone, tracked.in_trash, tracked.stamp = False, False, ""
         return Restored(tracked.id, tracked.name, _not_restored(tracked.left_out, wanted, folder))
 
     def _read(self) -> _Index:
@@ -250,7 +269,7 @@ class SkillChanges:
         skill_folders = {str(skill.path.parent) for skill in skills.skills}
         for skill in skills.skills:
             tracked = known.get(skill.id) or TrackedSkill(skill.id, skill.name, external=skill.external)
-            was_deleted = replace(tracked) if tracked.gone else None
+            was_deleted = replace(tracked) if tracked.gone and not tracked.in_trash else None
             room += tracked.size
             # A skill that can't be read now keeps its snapshot, and hides no other.
             with suppress(ClewError, OSError):
@@ -274,7 +293,7 @@ class SkillChanges:
             (each.path, each.status.st_size, each.status.st_mtime_ns, each.status.st_ctime_ns) for each in entries
         ]
         stamp = digest([states, left_out, installed])
-        tracked.gone, tracked.name = False, skill.name
+        tracked.gone, tracked.in_trash, tracked.name = False, False, skill.name
         if stamp == tracked.stamp:
             return
         tree = {entry.path: read_file(entry, allow_hard_link=True) for entry in entries}

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from engine.errors import ClewError, explain
 from engine.home.profiles import Home
 from engine.home.skills import SkillSet
+from engine.home.skills.usage import Use, find_usage
 from engine.layers.bundled import edited_skills
 from engine.layers.changes import ChangedFile, FileChange, differences
 from engine.layers.model import Layer
@@ -18,6 +19,7 @@ from engine.layers.reports import LayerStatus, LayerSummary, Reports, summary_of
 from engine.layers.review import CandidateFiles, CandidateOverview, CandidateReview
 from engine.layers.skill_changes import SkillChanges
 from engine.layers.store import Store
+from engine.layers.switching import other_versions
 from engine.layers.trees import Tree, capture
 
 LayerComparison = Literal["edits", "update", "edit_in_place"]
@@ -36,6 +38,14 @@ class LayerDetail(Struct):
     plan: RepointPlan
     repointed: int
     """How many crons and webhooks the last repointing moved."""
+    users: list[Use]
+    """The crons and webhooks that name the source or any copy."""
+    is_disabled: bool
+    """The preferred copy is."""
+    also_offered: list[str]
+    """The names of the source and the earlier copies that the agent is offered too."""
+    undo_leads_to: str
+    """The skill that Hermes used before the last switch."""
     review: CandidateOverview | None = None
 
 
@@ -100,7 +110,18 @@ def _describe(
 ) -> None:
     store, plan = reports.store, plan_for(reports.store, layer, reports.skills)
     found.chosen, found.files = layer.id, ChosenFiles()
-    found.detail = LayerDetail(reports.status_of(layer, on_disk), plan, len(layer.repointed))
+    skills, copies = reports.skills, {export.name for export in layer.exports}
+    versions = [skill for skill in skills.skills if skill.id == on_disk.source_id or skill.name in copies]
+    usage, switch = find_usage(store.home, skills), layer.switch
+    found.detail = LayerDetail(
+        reports.status_of(layer, on_disk),
+        plan,
+        len(layer.repointed),
+        users=list({(use.kind, use.id): use for skill in versions for use in usage.of(skill.id)}.values()),
+        is_disabled=any(skill.disabled for skill in versions if skill.name == layer.preferred),
+        also_offered=[skill.name for skill in other_versions(store, layer, skills)],
+        undo_leads_to=(switch.previous or layer.source_name) if switch and switch.copy == layer.preferred else "",
+    )
     try:
         base = _base(store, layer)
         found.files.edits, found.files.update = _rows(_edits(base, layer, on_disk)), _rows(_update(base, on_disk))

@@ -6,16 +6,17 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput, NotFound
 from engine.home.profiles import Home
+from engine.layers.deleting import SkillTrash
 from engine.layers.layers import Layers
 from engine.layers.skill_changes import Restored, SkillChanges
 from engine.layers.store import Store
 
 
 class TrashedItem(Struct, frozen=True):
-    """A forgotten layer, a dropped candidate, a deleted skill, or a version of a skill that was replaced."""
+    """A forgotten layer, a dropped candidate, a deleted skill or file, or a version of a skill that was replaced."""
 
     id: str
-    kind: Literal["layer", "candidate", "skill", "version"]
+    kind: Literal["layer", "candidate", "skill", "file", "version"]
     name: str
     place: str
     """The id of the layer or the skill."""
@@ -31,6 +32,10 @@ def list_trash(home: Home) -> list[TrashedItem]:
     items += [
         TrashedItem(each.id, "skill" if each.was_deleted else "version", each.name, each.skill_id, each.put_aside_at)
         for each in SkillChanges(home).put_aside()
+    ]
+    items += [
+        TrashedItem(each.id, "file" if each.file else "skill", each.title, each.skill_id, each.deleted_at)
+        for each in SkillTrash(home).entries()
     ]
     return sorted(items, key=lambda item: item.deleted_at)[::-1]
 
@@ -50,6 +55,8 @@ def find_in_trash(home: Home, wanted: str) -> TrashedItem:
 
 
 def bring_back(home: Home, item: TrashedItem) -> Restored:
+    if SkillTrash(home).holds(item.id):
+        return SkillTrash(home).bring_back(item.id)
     if item.kind in ("skill", "version"):
         return SkillChanges(home).bring_back(item.id)
     return Restored(Layers(home).bring_back(item.id), item.name)

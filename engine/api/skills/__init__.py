@@ -1,1 +1,1 @@
-"""The skills that Hermes has: listing and checking them, browsing them in the window, and editing one step."""
+"""The skills that Hermes has: listing, checking and browsing them, managing them, and editing their steps and files."""

@@ -7,6 +7,7 @@ from msgspec import Struct
 from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.events import Event
 from engine.api.core.use_case import query
+from engine.api.skills.activity import SkillActivity, activity_of
 from engine.api.skills.stored import index_of
 from engine.bridge.cancellation import Cancellation
 from engine.home.skills import Skill
@@ -34,6 +35,7 @@ class SkillRow(Struct, frozen=True, gc=False):
     badges: list[str]
     usable: bool
     """Hermes lists it, and it is not disabled."""
+    activity: SkillActivity
 
 
 class SkillRows(Struct, frozen=True):
@@ -61,7 +63,8 @@ def rows(context: Context) -> SkillRows:
         if description is None:
             description = descriptions.put(skill.stamp, redact(skill.description)[:_LONGEST_DESCRIPTION])
         name, problem, usable = redact(skill.name), redact(skill.problem), skill.listed and not skill.disabled
-        return SkillRow(skill.id, skill.version, name, description, skill.category, problem, skill.badges, usable)
+        facts = (skill.category, problem, skill.badges, usable, activity_of(skill, scan))
+        return SkillRow(skill.id, skill.version, name, description, *facts)
 
     found = sorted(
         map(row_of, scan.skills.skills), key=lambda row: (not row.category, row.category, row.name.casefold())
@@ -102,6 +105,13 @@ def count_steps(context: Context, skill_ids: list[str]) -> list[int]:
     present = {skill.id: skill for skill in map(index.last_scan().skills.get, skill_ids) if skill}
     counts = dict(zip(present, index.count_steps(list(present.values()), not context.actor.read_only), strict=True))
     return [counts.get(skill_id, 0) for skill_id in skill_ids]
+
+
+@query(by="no_agent", masks_itself=True)
+def twins(context: Context) -> dict[str, list[str]]:
+    """The ids of each row's near twins, the most alike first. Rows that have none are left out."""
+    index = index_of(context)
+    return index.twins(index.last_scan().skills)
 
 
 @watches(SkillsChanged)

@@ -10,13 +10,14 @@ from engine.errors import ClewError, explain
 from engine.home.guarded import refuse_masks
 from engine.home.skills import Resolution
 from engine.home.skills.document import SkillDocument, StepBookmark, StepDocument, StepFingerprint, fingerprints_of
-from engine.home.skills.frontmatter import faults_of, split
+from engine.home.skills.frontmatter import body_offset, faults_of, split
 from engine.home.skills.header import MAX_SKILL_BYTES
 from engine.home.skills.index import text_of
 from engine.home.skills.model import SKILL_FILE
 from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
 from engine.home.skills.steps import RULES, SkillStep, SkillSteps, parse_workflow
 from engine.home.skills.usage import Use
+from engine.storage.files import digest
 
 __all__ = ["MAX_SKILL_BYTES", "RULES", "SKILL_FILE", "SkillStep", "SkillSteps", "StepBookmark", "Use"]
 
@@ -54,6 +55,9 @@ class SkillDetails(Struct, frozen=True):
     """What a change to it reaches, in a sentence."""
     problems: list[str]
     """With the home's other files."""
+    instructions: str
+    """Its Markdown, without the frontmatter."""
+    text_digest: str
 
     def bookmark(self, index: int) -> StepBookmark:
         return StepBookmark(index, self.workflow.parts[index].label, self.fingerprints)
@@ -109,6 +113,8 @@ def read(context: Context, wanted: str, follow: StepBookmark | None = None) -> S
         uses=scan.usage.of(skill.id),
         who_uses=scan.usage.who_uses(skill.id),
         problems=scan.skills.problems + scan.usage.problems,
+        instructions=text[body_offset(text) :],
+        text_digest=digest(text),
     )
 
 

@@ -1,9 +1,11 @@
 """Listing and searching skills, with all the facts of each."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import query
+from engine.api.skills.activity import ORDERS, SkillActivity, SkillFilter, SkillOrder, activity_of, passes
 from engine.home.skills import Skill, SkillSet, scan_skills
 from engine.home.skills.model import Tier
 
@@ -40,6 +42,9 @@ class ListedSkill(Struct, frozen=True, gc=False):
     steps: int | None
     """If they were counted. 0 for a reference skill."""
     facts: SkillFacts | None
+    activity: SkillActivity | None = None
+    twins: list[str] = []
+    """The ids of its near twins, if they were looked for."""
 
 
 class SkillListing(Struct, frozen=True):
@@ -56,6 +61,27 @@ def read(context: Context, unlisted: bool = False, with_steps: bool = False, wit
     found = scan_skills(context.home, remember=not context.actor.read_only)
     skills = [skill for skill in found.skills if skill.listed or unlisted]
     return _listing(context, found, skills, with_steps, with_facts)
+
+
+@query()
+def ranked(
+    context: Context, order: SkillOrder | None = None, only: SkillFilter | None = None, unlisted: bool = False
+) -> SkillListing:
+    """The skills with their use, size and age, filtered and sorted by those."""
+    from engine.api.skills.stored import index_of
+
+    index = index_of(context)
+    scan = index.scan(remember=not context.actor.read_only)
+    twins = index.twins(scan.skills) if only == "twins" else {}
+    found = [(skill, activity_of(skill, scan)) for skill in scan.skills.skills if skill.listed or unlisted]
+    left_out = len(scan.skills.skills) - len(found)
+    found.sort(key=lambda pair: (ORDERS[order](pair[1]) if order else 0, pair[0].category, pair[0].name))
+    rows = [
+        replace(_row_of(skill, None, with_facts=True), activity=activity, twins=twins.get(skill.id, []))
+        for skill, activity in found
+        if not only or passes(only, activity, skill.badges, skill.id in twins)
+    ]
+    return SkillListing(rows, left_out, str(scan.skills.roots[0]), scan.skills.problems + scan.usage.problems)
 
 
 @query()
@@ -100,15 +126,10 @@ def _listing(
         from engine.api.skills.stored import index_of
 
         counts = index_of(context).count_steps(skills, remember=not context.actor.read_only)
-    rows = [
-        ListedSkill(
-            skill.listed_as,
-            skill.category,
-            [*skill.badges, "error"] if skill.problem else skill.badges,
-            skill.problem or skill.description,
-            counts[place] if with_steps else None,
-            facts_of(skill) if with_facts else None,
-        )
-        for place, skill in enumerate(skills)
-    ]
+    rows = [_row_of(skill, counts[place] if with_steps else None, with_facts) for place, skill in enumerate(skills)]
     return SkillListing(rows, len(found.skills) - len(rows), str(found.roots[0]), found.problems)
+
+
+def _row_of(skill: Skill, steps: int | None, with_facts: bool) -> ListedSkill:
+    badges, facts = [*skill.badges, "error"] if skill.problem else skill.badges, facts_of(skill) if with_facts else None
+    return ListedSkill(skill.listed_as, skill.category, badges, skill.problem or skill.description, steps, facts)

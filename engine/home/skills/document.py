@@ -11,6 +11,7 @@ from engine.home.guarded import ChangedOnDisk, GuardedWriter, TextVersion, exact
 from engine.home.profiles import Home
 from engine.home.skills.frontmatter import faults_of, with_line_feeds
 from engine.home.skills.header import MAX_SKILL_BYTES
+from engine.home.skills.locking import skill_locked
 from engine.home.skills.model import Skill
 from engine.home.skills.rules import UNIQUE_KEYS, SkillRules
 from engine.home.skills.steps import SkillStep, parse_workflow
@@ -68,7 +69,8 @@ class SkillDocument:
             raise InvalidInput(f"Not saved. The limit for a SKILL.md is {size_in_words(MAX_SKILL_BYTES)}.")
         if not self.skill.path.is_file():
             raise NotFound(f"Not saved. {self.skill.path} was removed.")
-        GuardedWriter(self._home.data_dir).write_file("skill", self.skill.id, self.skill.path, expected, text)
+        with skill_locked(self._home, self.skill.name, self.skill.folder_name):
+            GuardedWriter(self._home.data_dir).write_file("skill", self.skill.id, self.skill.path, expected, text)
         for listener in self._listeners:
             listener(expected, text)
 

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING
 
 from engine.errors import ClewError
 from engine.home.profiles import Home
+from engine.home.skills.counts import SkillCounts, read_counts
 from engine.home.skills.document import read_skill
 from engine.home.skills.model import Skill
 from engine.home.skills.scan import scan_skills
 from engine.home.skills.skill_set import SkillSet
 from engine.home.skills.steps import Shape, SkillSteps, parse_workflow, shape_of
-from engine.storage.file_cache import FileCache
+from engine.home.skills.twins import Words, find_twins, words_of
+from engine.storage.file_cache import FileCache, Stamp
 
 if TYPE_CHECKING:
     from engine.home.skills.usage import Usage
@@ -37,6 +39,14 @@ class SkillScan:
 
         return find_usage(self._home, self.skills)
 
+    @cached_property
+    def counts(self) -> dict[str, SkillCounts]:
+        """Hermes, too, starts from nothing if it can't read them."""
+        try:
+            return read_counts(self._home)
+        except (ClewError, OSError):
+            return {}
+
 
 class SkillIndex:
     """A home's skills, kept in memory between calls. It may be used from several threads."""
@@ -44,7 +54,10 @@ class SkillIndex:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._last: SkillScan | None = None
-        self._counting = threading.Lock()
+        self._counting, self._comparing = threading.Lock(), threading.Lock()
+        self._words: dict[Stamp, Words] = {}
+        self._compared: dict[str, Stamp] = {}
+        self._twins: dict[str, list[str]] = {}
 
     def scan(self, remember: bool = False) -> SkillScan:
         """Look at the disk again. `remember` writes the cache that speeds the next start."""
@@ -77,6 +90,20 @@ class SkillIndex:
             if remember:
                 shapes.save()
         return [shape.steps for shape in found]
+
+    def twins(self, skills: SkillSet) -> dict[str, list[str]]:
+        """The near twins among the skills that the agent is offered, by id."""
+        offered = [skill for skill in skills.skills if skill.listed and not skill.disabled]
+        with self._comparing:
+            if (stamps := {skill.id: skill.stamp for skill in offered}) != self._compared:
+                self._words = {
+                    each.stamp: self._words.get(each.stamp)
+                    or words_of(f"{each.name} {each.description}", text_of(each))
+                    for each in offered
+                }
+                self._twins = find_twins({skill.id: self._words[skill.stamp] for skill in offered})
+                self._compared = stamps
+            return self._twins
 
     @cached_property
     def _shapes(self) -> FileCache[Shape]:

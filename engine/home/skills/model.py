@@ -66,6 +66,18 @@ class Skill(Struct, frozen=True, gc=False):
         return hash(self.stamp)
 
     @property
+    def size(self) -> int:
+        """Of its SKILL.md, in bytes."""
+        _, _, size, _, _ = self.stamp or (0,) * 5
+        return size
+
+    @property
+    def written_at(self) -> float:
+        """When its SKILL.md was last written, in epoch seconds."""
+        _, _, _, written_ns, _ = self.stamp or (0,) * 5
+        return written_ns / 1e9
+
+    @property
     def external(self) -> bool:
         """Whether it is outside the home's `skills/`."""
         return self.tier != "local"

@@ -22,6 +22,9 @@ OWNED_MARKDOWN = HermesFeature(_TOOL, "def _is_package_owned_markdown")
 READS_ANY_BYTES = HermesFeature(_TOOL, "def _read_skill_text")
 """A SKILL.md that is not UTF-8 is listed and loaded, with its bad bytes replaced."""
 DISABLES_PLUGIN_SKILLS = HermesFeature(_TOOL, "_is_skill_disabled(qualified_name)")
+LOCKS_SKILLS = HermesFeature("tools/skill_manager_tool.py", "def _skill_mutation_lock")
+SHORT_NEW_DESCRIPTIONS = HermesFeature("tools/skill_manager_tool.py", "new_skill and len(desc")
+"""A new skill's description must fit the list of skills in the agent's prompt."""
 UNICODE_COMMANDS = HermesFeature(_COMMANDS, "def slugify_skill_name")
 CASELESS_BUNDLES = HermesFeature(_COMMANDS, "def resolve_slash_key")
 KANBAN_BY_PLATFORM = HermesFeature("tools/kanban_tools.py", "platform_toolsets")

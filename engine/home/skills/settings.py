@@ -75,14 +75,20 @@ class SkillSettings:
         disabled = self._skills.get("disabled")
         return isinstance(disabled, str | list | dict) and name in disabled
 
-    def _offered_without(self, value: Any) -> frozenset[str]:
+    def is_essential(self, name: str) -> bool:
+        """Whether Hermes lets nobody disable or delete it."""
+        return name == _ESSENTIAL and self.rules.has(rules.ESSENTIAL_SKILLS)
+
+    def names_listed_in(self, value: Any) -> list[str]:
         if isinstance(value, str) and value.strip().startswith("[") and self.rules.has(rules.LIST_AS_TEXT):
             from ast import literal_eval
 
             with suppress(ValueError, SyntaxError, TypeError, RecursionError):
                 value = literal_eval(value.strip())
-        names = frozenset(names_in(value))
-        return names - {_ESSENTIAL} if _ESSENTIAL in names and self.rules.has(rules.ESSENTIAL_SKILLS) else names
+        return names_in(value)
+
+    def _offered_without(self, value: Any) -> frozenset[str]:
+        return frozenset(name for name in self.names_listed_in(value) if not self.is_essential(name))
 
     def _folders(self, entries: Any) -> list[Path]:
         """Those that exist, other than the home's own `skills/`."""

@@ -51,6 +51,15 @@ PREPARATION = _any_of("""
     instalación configuración instalação einrichtung 安装 配置 セットアップ インストール 설치
 """)
 
+ONE_TASK = _any_of("workflow flow recipe flujo fluxo 工作流 ワークフロー 워크플로")
+"""With a word that narrows it, such a title stands for one of a skill's tasks."""
+
+PICK_ONE = _any_of("""
+    pick_one choose_one one_of_these one_of_the_following either alternative+ whichever first_that first_match
+    один_из одно_из на_выбор uno_de l'une_des eine_der 任选 选择一 いずれか
+""")
+"""These introduce a choice, and no sequence."""
+
 ASIDE = _any_of("""
     prerequisite+ precondition+ requirement+ pitfall+ gotcha+ caveat+ limitation+ limits rule rules guideline+
     principle+ practices tips notes mistakes traps anti-pattern+ patterns concepts criteria constraints guardrails
@@ -81,6 +90,7 @@ _VERBS = """
 """
 _ACTIONS = frozenset(_VERBS.split())
 _SEQUENCE = frozenset(("first", "then", "next", "finally", "after", "once", "сначала", "затем", "primero", "luego"))
+_CASE = re.compile(r"(?:if|when|for|with|via|using|on|or|otherwise|если|через|si|wenn|falls)\b|如果")
 _MAXIM = re.compile(r"(?:never|always|don't|do not|no|not|avoid|prefer|не|никогда|всегда|nunca|jamais|nie)\b|\w+ing\b")
 
 
@@ -92,6 +102,11 @@ def reads_as_action(label: str) -> bool:
 def reads_as_topic(label: str) -> bool:
     """A maxim or a gerund, as in lists of rules and of mistakes."""
     return _MAXIM.match(label.lower()) is not None
+
+
+def reads_as_case(label: str) -> bool:
+    """A condition or a means, as in "If it is a PDF" and "With Docker"."""
+    return _CASE.match(label.lower()) is not None
 
 
 def is_english(text: str) -> bool:

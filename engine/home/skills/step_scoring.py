@@ -10,6 +10,8 @@ from engine.home.skills.step_candidates import CandidateSteps, runs_of
 
 _CONVINCING = 3.1
 _GENERAL_TITLE = 4.0
+_MOST_OF_IT, _LITTLE_OF_IT = 0.7, 0.25
+"""Shares of a skill's lines."""
 _FORM = {
     "headings": 1.0,
     "list": 0.5,
@@ -29,7 +31,8 @@ class Judge:
         self._numbered = {entry.start for run in self._runs if run.form == "headings" for entry in run.entries}
 
     def procedure(self) -> CandidateSteps | None:
-        scored = sorted(((self.score(run), run) for run in self._runs), key=lambda pair: -pair[0])
+        runs = (run for run in self._runs if not self._is_set_up(run) and not self._are_alternatives(run))
+        scored = sorted(((self.score(run), run) for run in runs), key=lambda pair: -pair[0])
         if not scored or scored[0][0] < _CONVINCING:
             return None
         top, best = scored[0]
@@ -42,17 +45,47 @@ class Judge:
             and score >= max(_CONVINCING, top - (4 if self._title(there) >= 2 else 1.2))
             for score, there in ((score, run.entries[0].section) for score, run in scored)
         )
-        return None if rivalled and self._title(here) < _GENERAL_TITLE else best
+        return None if (rivalled and self._title(here) < _GENERAL_TITLE) or self._is_side_task(best) else best
+
+    def _is_set_up(self, run: CandidateSteps) -> bool:
+        """All of it is under a heading about setting up, and the skill is mostly about something else."""
+        title = self._title_section
+        if self._share(run) > _MOST_OF_IT or (title and _is_about_set_up(title)):
+            return False
+        return all(any(map(_is_about_set_up, entry.section.lineage)) for entry in run.entries)
+
+    def _are_alternatives(self, run: CandidateSteps) -> bool:
+        """It is introduced as a choice, or most of its entries open with the case that they are for."""
+        first = run.entries[0]
+        if step_keywords.STEP.search(first.word):
+            return False
+        introduction = f"{first.section.title} {self._line_before(run)}".lower()
+        cases = sum(step_keywords.reads_as_case(plain(entry.text[:120])) for entry in run.entries)
+        return bool(step_keywords.PICK_ONE.search(introduction)) or 3 * cases > 2 * len(run.entries)
+
+    def _is_side_task(self, run: CandidateSteps) -> bool:
+        """A small part of the skill, under a heading that names one task, such as "Export workflow"."""
+        section = run.entries[0].section
+        if section is self._title_section or any(self._title(each) >= _GENERAL_TITLE for each in section.lineage):
+            return False
+        return bool(step_keywords.ONE_TASK.search(section.title.lower())) and self._share(run) < _LITTLE_OF_IT
+
+    def _share(self, run: CandidateSteps) -> float:
+        return (run.entries[-1].end - run.entries[0].start) / max(1, len(self._outline.lines) - self._outline.first)
+
+    def _line_before(self, run: CandidateSteps) -> str:
+        start = run.entries[0].start
+        return self._outline.text(max(self._outline.first, start - 3), start).strip().rpartition("\n")[2][-400:]
 
     def score(self, run: CandidateSteps) -> float:
-        first, last = run.entries[0], run.entries[-1]
+        first = run.entries[0]
         if step_keywords.CHOICE.fullmatch(first.word):
             return -10
         says_step = bool(step_keywords.STEP.search(first.word))
         # In another language, the word beside the number may well mean "step".
         counts_something = bool(first.word) and not self._english
         score = _FORM[run.form] + (4 if says_step else 1.5 if counts_something else 0) - (len(run.entries) == 2)
-        share = (last.end - first.start) / max(1, len(self._outline.lines) - self._outline.first)
+        share = self._share(run)
         # Numbered topics fill a catalogue just as steps fill a procedure.
         score += min(share, 0.6) * (1 if run.form in ("headings", "subsections") and not says_step else 3.5)
         score -= share < 0.08 and self._title(first.section) < 1.5
@@ -95,8 +128,7 @@ class Judge:
 
     def _lead_in(self, run: CandidateSteps) -> float:
         """A sentence such as "Follow these steps:" just before it."""
-        start = run.entries[0].start
-        before = self._outline.text(max(self._outline.first, start - 3), start).strip().rpartition("\n")[2].lower()
+        before = self._line_before(run).lower()
         if before.startswith("#") or not before.rstrip("*").endswith((":", "：")):
             return 0
         return 1.5 if step_keywords.PROCEDURE.search(before[-200:]) or "in order" in before else 0
@@ -123,6 +155,10 @@ class Judge:
         """The heading of the whole document, if it has one."""
         tops = [section for section in self._outline.sections if section.level == 1]
         return tops[0] if tops and self._title(tops[0]) < _GENERAL_TITLE else None
+
+
+def _is_about_set_up(section: SkillSection) -> bool:
+    return step_keywords.PREPARATION.search(plain(section.title).lower()) is not None
 
 
 def _weigh_title(title: str) -> float:

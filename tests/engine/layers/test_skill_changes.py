@@ -71,7 +71,7 @@ def test_the_users_own_save_is_no_news(bench, seen):
     before = (bench.source / "SKILL.md").read_bytes().decode()
     edit(bench.source, "Rule 1.", "Mine.")
     write(bench.source, {"logo": b"\0\0"})
-    seen.note_own_edit(ID, before, before.replace("Rule 1.", "Mine."))
+    seen.note_own_edit(ID, before.encode(), before.replace("Rule 1.", "Mine.").encode())
     assert changes(seen) == {"logo": "modified"}
 
 

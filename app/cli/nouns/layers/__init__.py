@@ -4,13 +4,13 @@ import argparse
 from typing import Any
 
 from app.cli.commands import verbs_of
-from app.cli.nouns.layers import changing, reading, repointing, restoring
+from app.cli.nouns.layers import changing, customising, reading, repointing, restoring
 from engine.errors import ClewError, DiskError, explain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = verbs_of(parser)
-    for module in (reading, changing, repointing, restoring):
+    for module in (customising, reading, changing, repointing, restoring):
         module.add_verbs(add)
 
 

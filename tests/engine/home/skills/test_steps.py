@@ -40,6 +40,10 @@ PROCEDURES = {
         "# T\n## Startup procedure\n### 1. Install\n### 2. Start\n## Main loop\n### Step 1: Look\n### Step 2: Act\n",
         ["Look", "Act"],
     ),
+    "set-up that is the skill's subject": (
+        "# Printer setup\n## Installation\n### Step 1: Plug\n### Step 2: Print\n## Notes\nx\n",
+        ["Plug", "Print"],
+    ),
     "setext headings": ("Step 1: Go\n---\ntext\n\nStep 2: Stop\n---\n", ["Go", "Stop"]),
     "Chinese": ("# 周报\n## 第一步：收集\n## 第二步：整理\n## 注意事项\n1. 甲\n2. 乙\n", ["收集", "整理"]),
     "Japanese": ("# 日報\n## 手順\n1. 集める\n2. 書く\n3. 送る\n", ["集める", "書く", "送る"]),
@@ -65,6 +69,10 @@ REFERENCES = {
         + "It is for the team.\n" * 20
     ),
     "a short aside in a long guide": "# T\n## Editing workflow\n1. Read a\n2. Zip it\n## Design\n" + "Use it.\n" * 90,
+    "one-time set-up": "# Mail\n## First-time setup\n### Step 1: Get a key\nx\n### Step 2: Save it\nx\n## Usage\n"
+    + "Send it.\n" * 6,
+    "a choice": "# T\n## Workflow\nPick one of these:\n1. Run it here\n2. Run it in Docker\n3. Send it away\n",
+    "cases": "# T\n## Procedure\n1. If it is a PDF, read it\n2. If it is a scan, run OCR\n3. Otherwise ask\n",
     "fenced or commented out": "# T\n## Example\n```\n## Step 1\n## Step 2\n```\n<!--\n## Step 1\n## Step 2\n-->\n",
 }
 

@@ -1,13 +1,14 @@
-"""List, search and check skills, and show the steps of one."""
+"""The verbs of `clew skill` that list, search and check skills, and show the steps of one."""
 
-import argparse
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from msgspec.structs import asdict
 
-from app.cli.commands import Console, Options, verbs_of
+from app.cli.commands import AddVerb, Console, Options
 from engine.api.skills import listing
+from engine.api.skills.activity import SkillFilter, SkillOrder
 from engine.api.skills.listing import SkillListing
 from engine.errors import InvalidInput, NotFound
 
@@ -15,11 +16,12 @@ if TYPE_CHECKING:
     from engine.api.skills.details import SkillSteps
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
-    add = verbs_of(parser)
+def add_verbs(add: AddVerb) -> None:
     verb = add(list_)
     verb.add_argument("--all", action="store_true", help="also the shadowed and hidden ones, which Hermes leaves out")
     verb.add_argument("--steps", action="store_true", help="count each skill's steps")
+    verb.add_argument("--sort", choices=get_args(SkillOrder), help="the most used, last used, largest… first")
+    verb.add_argument("--only", choices=get_args(SkillFilter), help="only the skills that are so")
     add(steps, "skill")
     add(show, "skill").add_argument("--text", action="store_true", help="also print the whole SKILL.md")
     add(search).add_argument("words", nargs="+", metavar="WORD")
@@ -28,6 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def list_(options: Options, console: Console) -> None:
     """List the skills that Hermes lists."""
+    if options.sort or options.only:
+        if options.steps:
+            raise InvalidInput("--steps does not go with --sort or --only.")
+        _print_activity(console, listing.ranked(console.api, options.sort, options.only, options.all), options.only)
+        return
     found = listing.read(console.api, options.all, options.steps, with_facts=console.as_json)
     _print_skills(console, found, options.steps, f"There are no skills in {found.folder}.")
     if found.left_out and not console.as_json:
@@ -44,7 +51,7 @@ def steps(options: Options, console: Console) -> None:
     from engine.api.skills import details
 
     if path := _file(options.skill):
-        workflow = details.steps_in_text(console.api, _text_of(path))
+        workflow = details.steps_in_text(console.api, text_of(path))
     else:
         found = details.steps(console.api, options.skill)
         _warn(console, found.problems)
@@ -87,7 +94,7 @@ def check(options: Options, console: Console) -> int:
     from engine.api.skills import details
 
     if options.skill and (path := _file(options.skill)):
-        faults = [details.SkillFault(str(path), fault) for fault in details.check_text(console.api, _text_of(path))]
+        faults = [details.SkillFault(str(path), fault) for fault in details.check_text(console.api, text_of(path))]
     else:
         found = details.check(console.api, options.skill or "")
         _warn(console, found.problems)
@@ -108,7 +115,7 @@ def _file(argument: str) -> Path | None:
     return path / SKILL_FILE if path.name != argument and (path / SKILL_FILE).is_file() else None
 
 
-def _text_of(path: Path) -> str:
+def text_of(path: Path) -> str:
     """A file's text, with its BOM and line ends."""
     from engine.api.own_files import read_bytes
     from engine.api.skills.details import MAX_SKILL_BYTES
@@ -134,6 +141,24 @@ def _print_skills(console: Console, found: SkillListing, with_steps: bool, empty
         if skill.facts:
             documents.append(asdict(skill.facts) | ({"steps": skill.steps} if with_steps else {}))
     console.result(documents, lambda: console.table(headings, rows, empty))
+
+
+def _print_activity(console: Console, found: SkillListing, only: str | None) -> None:
+    def day(moment: float) -> str:
+        return f"{datetime.fromtimestamp(moment).astimezone():%Y-%m-%d}" if moment else "never"
+
+    _warn(console, found.problems)
+    headings = ("Name", "Uses", "Last used", "Bytes", "Added", "State", "Twins" if only == "twins" else "Description")
+    rows, documents = [], []
+    for skill in found.skills:
+        assert skill.facts and skill.activity
+        activity, last = skill.activity, ", ".join(skill.twins) or skill.summary
+        state = " ".join([*skill.badges, "unused"] if activity.unused else skill.badges)
+        rows.append(
+            [skill.name, activity.uses, day(activity.last_used), activity.size, day(activity.created), state, last]
+        )
+        documents.append(asdict(skill.facts) | asdict(activity) | ({"twins": skill.twins} if only == "twins" else {}))
+    console.result(documents, lambda: console.table(headings, rows, "No skill is so."))
 
 
 def _print_workflow(console: Console, workflow: "SkillSteps") -> None:
