@@ -9,6 +9,7 @@ from engine.errors import Conflict
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
 from engine.home.webhooks import read_routes
+from engine.storage.files import utc_stamp
 from tests.support.crons import in_hermes, job, write_jobs, write_routes
 from tests.support.flows import build
 from tests.support.hermes import HERMES_IS_0_19
@@ -29,7 +30,7 @@ print(json.dumps(names))
 
 def offered(home):
     """The skills that real Hermes lists and puts in the agent's prompt, after it has seeded its own."""
-    return in_hermes(home, OFFERED)
+    return json.loads(in_hermes(home, OFFERED))
 
 
 def names(done):
@@ -113,7 +114,8 @@ def test_a_deleted_skill_comes_back_whole_with_hermes_records(clew, home, worksp
     clew("layers", "changes")
 
     refused = clew("skill", "delete", "ship")
-    assert (refused.status, "the cron Nightly, the flow Triage" in refused.err, folder.exists()) == (1, True, True)
+    assert (refused.status, folder.exists()) == (1, True)
+    assert "the cron Nightly, the flow Triage" in refused.err
     assert "pinned" in clew("skill", "delete", "other").err
     assert clew("skill", "delete", "ship", "--yes").status == 0
     assert not any("ship" in (home / "skills" / path).read_text() for path in records)
@@ -127,7 +129,7 @@ def test_a_deleted_skill_comes_back_whole_with_hermes_records(clew, home, worksp
     assert {path: json.loads((home / "skills" / path).read_text()) for path in records} == records
 
 
-def test_a_skill_that_changed_is_not_deleted_and_the_trash_keeps_30_days(clew, home, workspace, monkeypatch):
+def test_a_skill_that_changed_is_not_deleted_and_the_trash_keeps_30_days(clew, home, workspace):
     path, api = add_skill(home / "skills", "ship"), api_of(workspace)
     shown = managing.dependents(api, "ship")
     edit(path.parent, "Read the diff.", "More.")
@@ -135,8 +137,9 @@ def test_a_skill_that_changed_is_not_deleted_and_the_trash_keeps_30_days(clew, h
         managing.delete(api, shown)
     clew("skill", "delete", "ship")
     now = time.time()
+    [record] = workspace.data_dir.glob("deleted-skills/*/record.json")
     for days, kept in ((29, ["ship"]), (31, [])):
-        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86400)
+        record.write_text(json.dumps(json.loads(record.read_text()) | {"deleted_at": utc_stamp(now - days * 86400)}))
         assert names(clew("skill", "trash", "--json")) == kept
 
 

@@ -41,7 +41,11 @@ def update(options: Options, console: Console) -> None:
         print_files(console, review.files)
         for warning in review.warnings:
             console.say(warning, "warn")
-        if review.state == "ready" and console.confirm(f"Have Hermes use this, as {review.name}?"):
+        if (
+            review.state == "ready"
+            and console.has_person
+            and console.confirm(f"Have Hermes use this, as {review.name}?")
+        ):
             review_hash = review.review_hash
     if review_hash is not None:
         copy = customising.confirm(api, review.candidate_id, review.revision, review_hash.strip().lower())

@@ -62,7 +62,7 @@ def delete(options: Options, console: Console) -> None:
     found = managing.dependents(console.api, options.skill)
     if found.users and not found.why_kept and not options.yes:
         warning = f"{found.name} is loaded by {', '.join(found.users)}."
-        if not console.confirm(f"{warning} Delete it?"):
+        if not (console.has_person and console.confirm(f"{warning} Delete it?")):
             raise Refused(f"Nothing was deleted. {warning} To delete it all the same, add --yes.")
     deleted = managing.delete(console.api, found)
     way_back = f"To bring it back within 30 days: clew skill restore {deleted.name}"

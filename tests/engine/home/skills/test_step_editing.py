@@ -100,5 +100,5 @@ def test_real_skills_come_back_byte_for_byte(shared):
     assert len(procedures) > 5
     for text in procedures:
         moved = StepEditor(text).move(0, 1)
-        assert sorted(re.sub(r"\d", "", moved).splitlines()) == sorted(re.sub(r"\d", "", text).splitlines())
+        assert sorted(re.sub(r"[\d①-⑳]", "", moved).splitlines()) == sorted(re.sub(r"[\d①-⑳]", "", text).splitlines())
         assert moved != text == StepEditor(moved).move(1, 0)

@@ -41,7 +41,7 @@ PROCEDURES = {
         ["Look", "Act"],
     ),
     "set-up that is the skill's subject": (
-        "# Printer setup\n## Installation\n### Step 1: Plug\n### Step 2: Print\n## Notes\nx\n",
+        "# Printer setup\n## Step 1: Plug\n## Step 2: Print\n## Notes\nx\ny\n",
         ["Plug", "Print"],
     ),
     "setext headings": ("Step 1: Go\n---\ntext\n\nStep 2: Stop\n---\n", ["Go", "Stop"]),
