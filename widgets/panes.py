@@ -4,6 +4,9 @@ from PySide6.QtCore import QSettings, QSize
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
+COMES_AND_GOES = "comes and goes"
+"""A property of a pane that opens on a click. It counts as open, so that opening it never closes the list."""
+
 
 class Panes(QSplitter):
     def __init__(self, key: str, *panes: tuple[QWidget, int]) -> None:
@@ -34,7 +37,9 @@ class Panes(QSplitter):
     def _least_widths(self) -> list[int]:
         panes = filter(None, map(self.widget, range(self.count())))
         return [
-            0 if index and pane.isHidden() else (pane.minimumWidth() or pane.minimumSizeHint().width()) + 1
+            0
+            if index and pane.isHidden() and not pane.property(COMES_AND_GOES)
+            else (pane.minimumWidth() or pane.minimumSizeHint().width()) + 1
             for index, pane in enumerate(panes)
         ]
 

@@ -9,7 +9,7 @@ from widgets.canvas import Canvas, CardState
 from widgets.painting import contained
 from widgets.theme import colour, status_look
 
-_REACH, _RADIUS = 8, 18
+_REACH, _RADIUS = 7, 17
 _STRENGTHS = {"running": 170, "waiting": 190, "error": 190, "interrupted": 190, "done": 70, "cached": 70}
 
 
@@ -25,7 +25,7 @@ class LitCanvas(Canvas):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)
-        for card in self.board.cards.values():
+        for card in self.board.shown:
             if card.state and card.state.status in _STRENGTHS and card.area.intersects(reached):
                 painter.setBrush(colour(status_look(card.state.status)[1], _STRENGTHS[card.state.status]))
                 painter.drawRoundedRect(card.area.adjusted(-_REACH, -_REACH, _REACH, _REACH), _RADIUS, _RADIUS)

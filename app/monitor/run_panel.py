@@ -13,6 +13,7 @@ from app.monitor.run_feed import RunFeed
 from app.runs.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
 from app.runs.results import open_result
 from app.text.words import brief, duration, engine_time
+from app.viewer.card_clips import CardClips
 from app.viewer.thumbnails import Thumbnails
 from engine.api import Api
 from engine.records.timeline import timeline
@@ -24,13 +25,15 @@ from widgets.theme import Space
 _RESULTS_LISTED = 30
 _TICK_MS = 120
 _CARDS_AT_A_TIME = 30
-_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 2.2, 0.4, 64
+_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 2.2, 0.4, 32
+_FEW_NODES, _MOST_SHOWN_WHOLE = 8, 40
 
 
 class RunPanel(QSplitter):
     question_picked = Signal(str)
     """The id of a node that waits."""
     ticked = Signal()
+    failed = Signal(str)
 
     def __init__(self, api: Api, feed: RunFeed) -> None:
         super().__init__(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
@@ -44,6 +47,8 @@ class RunPanel(QSplitter):
         self.addWidget(self.canvas)
         self.addWidget(frame(lists))
         self.setSizes([600, 400])
+        self._is_divided_by_user = False
+        self.splitterMoved.connect(lambda: setattr(self, "_is_divided_by_user", True))
         self._steering = self._user_steers = False
         """Who is moving the view: this panel just now, or the user since the last fit."""
         self._results: dict[str, Line | None] = {}
@@ -53,6 +58,7 @@ class RunPanel(QSplitter):
         self._placed = True
         """Every card is on the canvas."""
         self._thumbnails = Thumbnails(self, api)
+        CardClips(self.canvas, api, self.failed.emit)
         self._thumbnails.arrived.connect(lambda keys: self._advance(keys & self.canvas.board.cards.keys()))
         self._stale: dict[str, None] = {}
         """The cards whose state is still to be drawn, in order."""
@@ -81,8 +87,11 @@ class RunPanel(QSplitter):
 
     def _open(self) -> None:
         graph, self._results = self._feed.graph, {}
+        if not self._is_divided_by_user:
+            self.setSizes([760, 240] if graph and len(graph.vertices) > _FEW_NODES else [600, 400])
+        room = (max(self.canvas.width(), 640) - _MARGIN, max(self.canvas.height(), 400) - _MARGIN)
         # The flow's faults today say nothing about a run that has been.
-        self._cards = [replace(card, problem="") for card in cards_of(graph)] if graph else []
+        self._cards = [replace(card, problem="") for card in cards_of(graph, room=room)] if graph else []
         self._wires, self._placed = wires_of(graph) if graph else [], False
         self._frames = frames_of(graph) if graph else []
         self._stale = dict.fromkeys(card.id for card in self._cards)
@@ -162,7 +171,7 @@ class RunPanel(QSplitter):
             return
         area, room = self.canvas.extent(), self.canvas.viewport().size()
         zoom = min(_MOST_ZOOM, (room.width() - _MARGIN) / area.width(), (room.height() - _MARGIN) / area.height())
-        if zoom < _LEAST_READABLE_ZOOM:
+        if zoom < _LEAST_READABLE_ZOOM and len(board.cards) > _MOST_SHOWN_WHOLE:
             busy = (key for key, node in view.nodes.items() if node.counts["error"] or (view.running and node.active))
             if (key := next(busy, "")) in board.cards:
                 area, zoom = board.cards[key].area, _LEAST_READABLE_ZOOM * 2

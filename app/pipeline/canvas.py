@@ -1,23 +1,23 @@
 """A canvas that sets stages of cards in reading order, joined by one line, and makes room for an open card."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt, Signal
+from PySide6.QtCore import QPointF, QRect, QRectF, QSizeF, Qt, Signal
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPen, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from app.editing.placing import show_whole
-from widgets.canvas import Canvas, Card, CardState
+from widgets.canvas import Canvas, Card
 from widgets.canvas.card_layout import HEADER, WIDTH
+from widgets.canvas.wire import add_rounded
 from widgets.painting import contained
 from widgets.theme import colour
 
 _ACROSS, _DOWN, _STACKED = 44, 48, 16
 _MARGIN = 72
 _READABLE_ZOOM = 0.8
-_CORNER = 10
 
 
 class PipelineCanvas(Canvas):
@@ -50,10 +50,6 @@ class PipelineCanvas(Canvas):
             self.select([])
         self._stages, self._wired = [list(stage) for stage in stages if stage], wired
         self._arrange(refit=is_new)
-
-    def show_states(self, states: Mapping[str, CardState | None]) -> None:
-        super().show_states(states)
-        self._place_cards()
 
     def expand(self, card_id: str, widget: QWidget | None) -> None:
         super().expand(card_id, widget)
@@ -164,18 +160,6 @@ def _line_through(rows: list[list[list[QRectF]]]) -> tuple[QPainterPath, QPainte
         for source, target in {*((n, 0) for n in range(len(sources))), *((0, n) for n in range(len(targets)))}:
             start = sources[source].topRight() + QPointF(0, HEADER / 2)
             end = targets[target].topLeft() + QPointF(-3, HEADER / 2)
-            _rounded(line, [start, QPointF(out, start.y()), *between, QPointF(back, end.y()), end])
-            _rounded(tips, [end + QPointF(-5, -5), end, end + QPointF(-5, 5)], 0)
+            add_rounded(line, [start, QPointF(out, start.y()), *between, QPointF(back, end.y()), end])
+            add_rounded(tips, [end + QPointF(-5, -5), end, end + QPointF(-5, 5)], 0)
     return line, tips
-
-
-def _rounded(path: QPainterPath, points: list[QPointF], radius: float = _CORNER) -> None:
-    def towards(corner: QPointF, other: QPointF) -> QPointF:
-        length = QLineF(corner, other).length()
-        return corner + (other - corner) * (min(radius / length, 0.5) if length else 0)
-
-    path.moveTo(points[0])
-    for before, corner, after in zip(points, points[1:], points[2:], strict=False):
-        path.lineTo(towards(corner, before))
-        path.quadTo(corner, towards(corner, after))
-    path.lineTo(points[-1])

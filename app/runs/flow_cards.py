@@ -1,14 +1,17 @@
 """Draws flows and their runs as cards. The editor, past runs, the monitor and routines share this."""
 
 import itertools
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from app.text.clock import clock_time
 from app.text.words import brief, count, duration
 from engine.api.masking import redact
+from engine.flow.card_size import CARD_WIDTH, Place, card_height, heights_in_place
 from engine.flow.graph import Graph, Issue, Vertex
-from engine.flow.groups import groups_of
+from engine.flow.groups import GROUP_COLOURS, groups_of
+from engine.flow.layout import arrange, loop_bodies
+from engine.flow.making_room import places_expanded, places_of
 from engine.flow.model import Edge
 from engine.flow.ports import AFTER, Port
 from engine.flow.spec import ERROR_PORT, NodeSpec, Setting, Specs
@@ -34,6 +37,10 @@ _CATEGORY_TONES = {
     "Output": "accent",
     "Unknown": "bad",
 }
+_GROUP_TONES = {"violet": "accent", "yellow": "warn", "grey": "muted"}
+"""For the colours of groups that are not tones themselves."""
+_READABLE_ZOOM = 0.4
+_MOST_REARRANGED = 60
 _LABELS = {"cancelled": "Stopped", "waiting": "Waits for you"}
 ENDINGS = {
     "done": "Done",
@@ -70,16 +77,50 @@ def tone_of(spec: NodeSpec) -> str:
     return _CATEGORY_TONES.get(spec.category, "teal")
 
 
-def cards_of(graph: Graph) -> list[Card]:
-    """A card for each node. The editor holds its flow unmasked, so their texts are masked here."""
+def tone_of_colour(colour: str) -> str:
+    return _GROUP_TONES.get(colour, colour) if colour in GROUP_COLOURS else "accent"
+
+
+def cards_of(graph: Graph, collapsing: bool = False, room: tuple[float, float] | None = None) -> list[Card]:
+    """A card for each node. The editor holds its flow unmasked, so their texts are masked here.
+
+    Without `collapsing` they stand as with every group expanded. A flow that could not be read in a view of the size
+    `room` is laid out for it.
+    """
     issues = defaultdict(list)
     for issue in graph.issues:
         issues[issue.node].append(issue)
-    return [_card(vertex, issues.get(key, []), graph.specs) for key, vertex in graph.vertices.items()]
+    collapsed = [group for group in groups_of(graph.flow) if group.collapsed]
+    places = places_of(graph) if collapsing else places_expanded(graph, collapsed)
+    if room and len(places) <= _MOST_REARRANGED and (zoom := _zoom_to_fit(graph, places, room)) < _READABLE_ZOOM:
+        arranged = arrange(graph, room, collapsing)
+        places = arranged if _zoom_to_fit(graph, arranged, room) > zoom * 1.05 else places
+    hidden = {key for group in collapsed for key in group.nodes} if collapsing else set()
+    heights = heights_in_place(graph.vertices, {key: at for key, at in places.items() if key not in hidden})
+    return [
+        _card(vertex, issues.get(key, []), graph.specs, places[key], heights.get(key) or card_height(vertex))
+        for key, vertex in graph.vertices.items()
+    ]
 
 
-def frames_of(graph: Graph) -> list[GroupFrame]:
-    return [GroupFrame(group.id, group.name, group.nodes) for group in groups_of(graph.flow)]
+def _zoom_to_fit(graph: Graph, places: dict[str, Place], room: tuple[float, float]) -> float:
+    if not places:
+        return 1
+    xs, ys = zip(*places.values(), strict=True)
+    bottom = max(y + card_height(graph.vertices[key]) for key, (_, y) in places.items())
+    return min(room[0] / (max(xs) + CARD_WIDTH - min(xs)), room[1] / (bottom - min(ys)))
+
+
+def frames_of(graph: Graph, collapsing: bool = False) -> list[GroupFrame]:
+    """The outlines of its groups and its loops."""
+    groups = [
+        GroupFrame(each.id, redact(each.name), each.nodes, tone_of_colour(each.colour), collapsing and each.collapsed)
+        for each in groups_of(graph.flow)
+    ]
+    return groups + [
+        GroupFrame(f"loop {key}", "For each item", tuple(body), tone_of(graph.vertices[key].spec), is_loop=True)
+        for key, body in loop_bodies(graph).items()
+    ]
 
 
 def wires_of(graph: Graph) -> list[Wire]:
@@ -98,7 +139,7 @@ def wires_of(graph: Graph) -> list[Wire]:
     return [wire(vertex, edge) for vertex in graph.vertices.values() for edge in vertex.outgoing]
 
 
-def _card(vertex: Vertex, issues: list[Issue], specs: Specs) -> Card:
+def _card(vertex: Vertex, issues: list[Issue], specs: Specs, place: Place, height: float) -> Card:
     node, spec = vertex.node, vertex.spec
     worst = min(issues, key=lambda issue: issue.level, default=None)
     faulty = {issue.port for issue in issues}
@@ -114,21 +155,22 @@ def _card(vertex: Vertex, issues: list[Issue], specs: Specs) -> Card:
     return Card(
         node.id,
         redact(vertex.title) if vertex.node.title else vertex.title,
-        node.x,
-        node.y,
+        *place,
         spec.title if vertex.title != spec.title else "",
         spec.icon,
         tone_of(spec),
         pins(vertex.inputs, faulty),
         pins(vertex.outputs, faulty - vertex.inputs.keys()),
         _summary(vertex, specs),
-        12 if spec.role == "note" else 3,
-        redact(worst.message) if worst else "",
-        "bad" if worst and worst.level == "error" else "warn",
+        problem=redact(worst.message) if worst else "",
+        problem_tone="bad" if worst and worst.level == "error" else "warn",
         mark="bypassed" if node.bypassed else "pinned" if node.pin is not None else "",
         mark_tone="muted" if node.bypassed else "purple",
         dimmed=node.bypassed,
         title_input=after,
+        height=height,
+        idle="" if spec.role == "note" else "Not run",
+        hint=spec.description,
     )
 
 
@@ -184,7 +226,7 @@ def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> CardResults
     ((port, value),) = outputs.items()
     if isinstance(value, list) and value:
         rows = [CardResult(f"index:{index}:{port}", str(index + 1), item) for index, item in enumerate(value[:most])]
-        return CardResults(rows, len(value))
+        return CardResults(rows, view.length(node_id, port) or len(value))
     is_branch = port in _BRANCH_PORTS or port.startswith("case")
     return CardResults([CardResult(f"port:{port}", port if is_branch else "", value)], 1)
 
@@ -241,7 +283,7 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
     usage = " · ".join(filter(None, (facts.get("model"), tokens and count(int(tokens), "token"))))
     failed = facts.get("failed_items") and f"Failed items: {', '.join(facts['failed_items'][:20])}"
     said = (facts.get(name) for name in ("would", "warning", "progress", "note"))
-    caption = "\n".join(str(text) for text in (usage, *said, failed) if text)
+    caption = "\n".join(str(text) for text in (failed, *said, usage) if text)
     message = facts.get("error") or ""
     buttons: tuple[tuple[str, str], ...] = ()
     if questions := view.questions(node_id):
@@ -259,4 +301,17 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
         tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),
         total - len(results),
         buttons,
+        _carried(view, node_id),
     )
+
+
+def _carried(view: RunView, node_id: str) -> dict[str, int]:
+    """By output: the length of a list, or 1. In a loop, the number of items that left by it."""
+    node = view.nodes[node_id]
+    given = [step.outputs for step in node.steps.values() if step.outputs]
+    if node.items_opened and not node.rounds:
+        return {port: node.items_opened for outputs in given for port in outputs}
+    if view.setup.loops[node_id]:
+        return dict(Counter(itertools.chain.from_iterable(given)))
+    lengths = {port: view.length(node_id, port) for outputs in given for port in outputs}
+    return {port: 1 if length is None else length for port, length in lengths.items()}

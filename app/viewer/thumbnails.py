@@ -10,8 +10,8 @@ from typing import Any
 
 import msgspec
 from msgspec.structs import replace
-from PySide6.QtCore import QObject, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtGui import QImage
 
 from app.common.background import Background
 from app.runs.flow_cards import results_of
@@ -23,7 +23,6 @@ from engine.errors import ClewError, explain
 from engine.flow.values import MEDIA_KINDS, media_of
 from engine.records.view import RunView
 from widgets.canvas import CardState, Row
-from widgets.theme import draw_icon
 
 SIZE = QSize(424, 240)
 """Twice a card's picture, for zooming and for dense screens."""
@@ -63,11 +62,12 @@ class Thumbnails(QObject):
 
     def _row(self, row: Row, media: dict[str, Any], node_id: str) -> Row:
         path, kind = media["path"], media["kind"]
+        row = replace(row, clip=path) if kind in ("audio", "video") else row
         if kind == "audio":
-            return replace(row, text=f"▶ {row.text}")
+            return row
         if (made := self._made.get(path)) is not None:
             self._made.move_to_end(path)
-            return replace(row, text=made) if isinstance(made, str) else replace(row, image=made)
+            return replace(row, text=made, clip="") if isinstance(made, str) else replace(row, image=made)
         if path not in self._waiting:
             worker, make = (self._images, _make_here) if kind == "image" else (self._others, _make_apart)
             keep = partial(self._keep, path, kind)
@@ -80,7 +80,7 @@ class Thumbnails(QObject):
         return replace(row, image=self._blank)
 
     def _keep(self, path: str, kind: str, made: QImage | str) -> None:
-        self._made[path] = _with_play_mark(made) if kind == "video" and isinstance(made, QImage) else made
+        self._made[path] = made
         if len(self._made) > KEPT:
             self._made.popitem(last=False)
         self.arrived.emit(self._waiting.pop(path))
@@ -127,17 +127,3 @@ def _prepare_for_models() -> None:
     import trimesh.exchange.gltf  # noqa: F401
 
     import widgets.viewers.model.loading  # noqa: F401
-
-
-def _with_play_mark(frame: QImage) -> QImage:
-    marked = frame.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
-    side = max(frame.width() / SIZE.width(), frame.height() / SIZE.height()) * 64
-    disc = QRectF(0, 0, side, side)
-    disc.moveCenter(QPointF(frame.width() / 2, frame.height() / 2))
-    with QPainter(marked) as painter:
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(QColor(0, 0, 0, 150))
-        painter.drawEllipse(disc)
-        draw_icon(painter, disc, "play-fill", QColor(Qt.GlobalColor.white), max(1, round(side / 2)))
-    return marked

@@ -20,7 +20,7 @@ from engine.workspace import Workspace
 
 ATTEMPTS = 3
 _TIMEOUT_S = 300
-_ROW_PITCH = 230
+_ROW_PITCH = 280
 
 
 class NoProposal(ClewError):

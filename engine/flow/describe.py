@@ -29,7 +29,7 @@ A port is "node.port".
 - connect: from (an output), to (an input). It replaces the wire on an input that takes only one
 - disconnect: to (an input), or edge (a wire's id)
 - set_meta: optional name, description
-- group: name, nodes (a list); with group (its id or name) it changes one. ungroup: group
+- group: name, nodes (a list), colour, collapsed; with group (its id or name) it changes one. ungroup: group
 - auto_layout: no fields
 A wire joins equal types, or has "any" at one end; number, boolean and json also go into text, and media into file.
 A wire from "node.error" takes that node's failure, in place of failing the run.

@@ -8,22 +8,30 @@ from msgspec.structs import replace
 
 from engine.flow.model import Flow
 
+GROUP_COLOURS = ("violet", "blue", "teal", "green", "yellow", "orange", "pink", "grey")
 
-class Group(Struct, frozen=True):
+
+class Group(Struct, frozen=True, omit_defaults=True):
     id: str
     name: str
     nodes: tuple[str, ...]
+    colour: str = GROUP_COLOURS[0]
+    collapsed: bool = False
+    """It is drawn as one card."""
 
 
 def groups_of(flow: Flow) -> list[Group]:
     """A flow's groups, without the nodes that have gone. Another program's `groups` give none."""
-    stored = _stored(flow) or []
-    groups = (replace(group, nodes=tuple(key for key in group.nodes if key in flow.nodes)) for group in stored)
-    return [group for group in groups if group.nodes]
+    groups, taken = [], set[str]()
+    for group in _stored(flow) or []:
+        if nodes := tuple(key for key in dict.fromkeys(group.nodes) if key in flow.nodes and key not in taken):
+            groups.append(replace(group, nodes=nodes))
+            taken.update(nodes)
+    return groups
 
 
 def with_groups(flow: Flow, groups: Iterable[Group]) -> Flow:
-    listed = [{"id": group.id, "name": group.name, "nodes": list(group.nodes)} for group in groups if group.nodes]
+    listed = [msgspec.to_builtins(group) | {"nodes": list(group.nodes)} for group in groups if group.nodes]
     if listed:
         return replace(flow, extra=flow.extra | {"groups": listed})
     return replace(flow, extra={k: v for k, v in flow.extra.items() if k != "groups"}) if _stored(flow) else flow

@@ -11,12 +11,14 @@ from engine.errors import InvalidInput
 from engine.flow.document import MAX_NODES, coordinate, flow_from_json
 from engine.flow.first_schema import without_spent_marks
 from engine.flow.graph import Graph, node_ports, unknown_spec
-from engine.flow.groups import Group, groups_of, with_groups
+from engine.flow.groups import GROUP_COLOURS, Group, groups_of, with_groups
 from engine.flow.layout import COLUMN_PITCH, ORIGIN, arrange
+from engine.flow.making_room import places_expanded
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.ports import Port
 from engine.flow.references import FLOW_NAME
 from engine.flow.spec import ERROR_PORT, ON_ERROR, Specs
+from engine.flow.titles import Titles
 from engine.flow.values import can_wire, check_size
 from engine.storage.files import new_id
 
@@ -176,7 +178,10 @@ class _Draft:
         self.flow = replace(self.flow, name=name, description=_field(op, "description", str, self.flow.description))
 
     def auto_layout(self, op: Op) -> None:
-        for node_id, (x, y) in arrange(Graph(self.finish(), self.specs)).items():
+        self._move(arrange(Graph(self.finish(), self.specs)))
+
+    def _move(self, places: dict[str, tuple[float, float]]) -> None:
+        for node_id, (x, y) in places.items():
             self.nodes[node_id] = replace(self.nodes[node_id], x=x, y=y)
 
     def group(self, op: Op) -> Op:
@@ -188,12 +193,20 @@ class _Draft:
             raise InvalidInput('group needs "nodes" as a list.')
         members = dict.fromkeys(self._node(str(reference)).id for reference in references)
         groups = {key: replace(g, nodes=tuple(n for n in g.nodes if n not in members)) for key, g in groups.items()}
-        groups[known.id] = Group(known.id, _field(op, "name", str, known.name), tuple(members))
+        colour, collapsed = _field(op, "colour", str, known.colour), op.get("collapsed", known.collapsed)
+        if colour not in (*GROUP_COLOURS, known.colour):
+            raise InvalidInput(f"A group's colour is one of {', '.join(GROUP_COLOURS)}.")
+        if not isinstance(collapsed, bool):
+            raise InvalidInput('group needs "collapsed" as true or false.')
+        if known.collapsed and not collapsed:
+            self._move(places_expanded(Graph(self.finish(), self.specs), [known]))
+        groups[known.id] = Group(known.id, _field(op, "name", str, known.name), tuple(members), colour, collapsed)
         self.flow = with_groups(self.flow, groups.values())
         return {"group": known.id}
 
     def ungroup(self, op: Op) -> None:
         group_id = self._group_id(op)
+        self.group({"op": "group", "group": group_id, "collapsed": False})
         self.flow = with_groups(self.flow, [group for group in groups_of(self.finish()) if group.id != group_id])
 
     def _group_id(self, op: Op) -> str:
@@ -206,19 +219,34 @@ class _Draft:
         return found[0]
 
     def paste(self, op: Op) -> Op:
-        """Adds the nodes and inner wires of a flow document under new ids, moved by `x` and `y`."""
+        """Adds the nodes and inner wires of a flow document under new ids, moved by `x` and `y`.
+
+        A node whose title is taken gets a number.
+        """
         piece = flow_from_json(_field(op, "flow", dict), "What was pasted")
         right, down = (coordinate(op.get(axis, 0), f'"{axis}"') for axis in "xy")
-        ids = {}
+        ids, titles = {}, Titles(map(self._title, self.nodes.values()))
         for node in piece.nodes.values():
+            if (title := titles.claim(self._title(node))) != self._title(node):
+                node = replace(node, title=title)
             ids[node.id] = self._free_id("n")
             self._insert(replace(node, id=ids[node.id], x=node.x + right, y=node.y + down))
         for edge in piece.edges:
             if edge.source in ids and edge.target in ids:
                 self._put(replace(edge, id=self._free_id("e"), source=ids[edge.source], target=ids[edge.target]))
         for group in groups_of(piece):
-            self.group({"op": "group", "name": group.name, "nodes": [ids[key] for key in group.nodes]})
+            groups = groups_of(self.finish())
+            name = Titles(each.name for each in groups).claim(group.name)
+            copy = replace(group, id=new_id("g", 6), name=name, nodes=tuple(ids[key] for key in group.nodes))
+            self.flow = with_groups(self.flow, [*groups, copy])
         return {"nodes": list(ids.values())}
+
+    def _title(self, node: Node) -> str:
+        """As its card shows it."""
+        spec = self.specs.get(node.type) or unknown_spec(node.type)
+        if node.title or not spec.runs:
+            return node.title or spec.title
+        return Graph(Flow(nodes={node.id: node}), self.specs).vertices[node.id].title
 
     def _insert(self, node: Node) -> None:
         if len(self.nodes) >= MAX_NODES:

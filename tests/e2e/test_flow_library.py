@@ -53,6 +53,8 @@ def test_the_palette_opened_twice_still_runs_its_command(open_window, user, work
 def test_the_minimap_is_whole_after_the_inspector_is_dragged(open_window, user, workspace):
     flow = build({f"n{n}": "input.text" for n in range(20)})
     page = FlowsPageObject.showing(flow, open_window, user, workspace)
+    page.do("flow.settings")
+    page.do("view.actual")
     minimap, inspector = user.find(Minimap), page.inspector
     for pixels in (-150, 90):
         width, edge = page.canvas.width(), inspector.mapToGlobal(QPoint(-1, 300))

@@ -219,6 +219,8 @@ def test_a_dangerous_command_waits_on_its_card(hermes, open_window, user, worksp
         user.push("Run")
         buttons = user.until(lambda: page.state("sh") and page.state("sh").buttons, 60)
         assert page.state("sh").message == "rm -rf victim" and victim.exists()
+        page.canvas.select([])
+        user.settle(page.canvas)
         page.canvas.fit()
         user.click(page.part_of("sh", buttons[answer][0]))
         assert page.wait_for_ending() == status
@@ -294,7 +296,8 @@ def test_the_list_gives_way_in_a_narrow_window(open_window, user, workspace):
     page.window.setMinimumWidth(0)
     page.window.resize(760, 600)
     user.until(page.left_pane.isHidden)
-    assert page.inspector.geometry().right() <= page.window.page.width()
+    page.do("flow.settings")
+    user.until(lambda: page.inspector.geometry().right() <= page.window.page.width())
     run_button = user.find(QPushButton, "Run")
     user.until(lambda: run_button.width() >= run_button.sizeHint().width())
     page.window.resize(1280, 600)

@@ -116,7 +116,7 @@ def test_a_past_run_has_thumbnails_and_the_viewer(open_window, user, workspace, 
     page.do("flow.runs")
     card = user.until(lambda: page.review and page.review.canvas.board.cards.get("files"))
     user.until(lambda: card.state and card.state.rows[0].image.width() > 1)
-    assert card.state.rows[1].text == "▶ tone.wav"
+    assert card.state.rows[1].text == "tone.wav" and card.state.rows[1].clip
     click_part(user, page.review.canvas, "files", "item:0")
     viewer = ViewerPage(user)
     assert user.until(lambda: viewer.file_name) == "red.png" and viewer.can("next")

@@ -13,7 +13,8 @@ from widgets.theme import colour, current
 MIN_ZOOM, MAX_ZOOM = 0.01, 2.5
 _REACH = 2e8
 _GRID = 24
-_FIT_MARGIN = 36
+_FIT_MARGIN = 24
+_ZOOM_WORTH_ROOM = 0.5
 
 
 class _Scene(NodeScene):
@@ -24,6 +25,8 @@ class _Scene(NodeScene):
 class Camera(NodeViewer):
     view_changed = Signal()
     zoom = 1.0
+    kept_free = 0
+    """Pixels on the right, where a pane may open. A graph that can do without them is fitted clear of them."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,13 +59,19 @@ class Camera(NodeViewer):
     def frame(self, area: QRectF, least_zoom: float = MIN_ZOOM) -> None:
         """Fit an area, and keep it fitted through resizes until the user moves the view."""
         room = QRectF(self.viewport().rect()).adjusted(_FIT_MARGIN, _FIT_MARGIN, -_FIT_MARGIN, -_FIT_MARGIN)
+        if room.width() - self.kept_free >= area.width() * _ZOOM_WORTH_ROOM:
+            room.adjust(0, 0, -self.kept_free, 0)
         zoom = min(1, room.width() / max(area.width(), 1), room.height() / max(area.height(), 1))
         if zoom >= least_zoom:
-            self.look_at(area.center(), zoom)
+            self.look_at(area.center(), zoom, room.center())
         else:
             spare = max(0, room.height() - area.height() * least_zoom) / 2
             self.look_at(area.topLeft(), least_zoom, room.topLeft() + QPointF(0, spare))
         self._fitted = (area, least_zoom)
+
+    def hold_still(self) -> None:
+        """From now on a resize moves nothing."""
+        self._fitted = None
 
     def zoom_by(self, factor: float, around: QPointF | None = None) -> None:
         around = QRectF(self.viewport().rect()).center() if around is None else around

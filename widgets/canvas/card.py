@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QGraphicsProxyWidget, QWidget
 
 from widgets.canvas.card_layout import PAD, WIDTH, CardBlock, lay_out, port_y
 from widgets.canvas.card_painter import CardPainter
-from widgets.canvas.data import Card, CardState, PortRef
+from widgets.canvas.data import Card, CardState, Playback, PortRef
 from widgets.canvas.nodegraph import AbstractNodeItem
 from widgets.painting import contained
 from widgets.theme import follow_theme
@@ -23,16 +23,24 @@ class CardItem(AbstractNodeItem):
     lit: set[tuple[str, bool]] | None = None
     """While a wire is dragged: the ports that would take it, as (name, is_output)."""
     hovered = ""
+    playback: Playback | None = None
+    _blocks: list[CardBlock] | None = None
 
     def __init__(self, card: Card) -> None:
         super().__init__()
         self.id = card.id
         self.wires: set[Any] = set()
-        self.blocks: list[CardBlock] = []
         self._bounds = QRectF()
         self.card = card
         self.setPos(card.x, card.y)
         self._lay_out()
+
+    @property
+    def blocks(self) -> list[CardBlock]:
+        """Laid out when first needed: most cards of a large flow are never seen close."""
+        if self._blocks is None:
+            self._blocks = lay_out(self.card, self.state, self.area.width())[0]
+        return self._blocks
 
     def set_card(self, card: Card) -> None:
         has_only_moved = replace(self.card, x=card.x, y=card.y) == card
@@ -45,8 +53,8 @@ class CardItem(AbstractNodeItem):
             self._lay_out()
 
     def set_state(self, state: CardState | None) -> None:
-        self.state = state
-        self._lay_out()
+        self.state, self._blocks = state, None
+        self.update()
 
     def set_panel(self, widget: QWidget | None) -> None:
         """Expand the card around a widget, at the size that the widget has."""
@@ -65,10 +73,12 @@ class CardItem(AbstractNodeItem):
 
     def port_position(self, name: str, is_output: bool) -> QPointF:
         pins = self.card.outputs if is_output else self.card.inputs
-        index = next((index for index, pin in enumerate(pins) if pin.name == name), -1.5)
+        index = next((index for index, pin in enumerate(pins) if pin.name == name or self.card.stacked), -1.5)
         return QPointF(self.area.right() if is_output else self.area.left(), self.area.top() + port_y(index))
 
     def port_at(self, point: QPointF) -> PortRef | None:
+        if self.card.stacked:
+            return None
         local = point - self.area.topLeft()
         for pins, x, is_output in ((self.card.inputs, 0, False), (self.card.outputs, self.area.width(), True)):
             for index, pin in enumerate(pins):
@@ -76,19 +86,17 @@ class CardItem(AbstractNodeItem):
                     return PortRef(self.card.id, pin.name, is_output)
         return None
 
-    def key_at(self, point: QPointF) -> str:
+    def block_at(self, point: QPointF) -> CardBlock | None:
         """The result or button under a scene point."""
         local = point - self.area.topLeft()
-        share = (local.x() - PAD) / (self.area.width() - 2 * PAD)
-        for block in self.blocks:
-            if block.top <= local.y() < block.top + block.height and 0 <= share < 1 and (keys := block.keys):
-                return keys[int(share * len(keys))]
-        return ""
+        return next((block for block in reversed(self.blocks) if block.key and block.area.contains(local)), None)
 
     def position_of(self, key: str) -> QPointF:
-        block = next(block for block in self.blocks if key in block.keys)
-        share = (block.keys.index(key) + 0.5) / len(block.keys)
-        return self.area.topLeft() + QPointF(PAD + share * (self.area.width() - 2 * PAD), block.top + block.height / 2)
+        return self.area.topLeft() + next(block for block in self.blocks if block.key == key).area.center()
+
+    def shows_whole(self, message: str) -> bool:
+        shown = "".join(line for block in self.blocks if block.kind == "message" for line in block.lines)
+        return shown.replace(" ", "") == "".join(message.split())
 
     def boundingRect(self) -> QRectF:
         return self._bounds
@@ -101,13 +109,13 @@ class CardItem(AbstractNodeItem):
 
     def _lay_out(self) -> None:
         width = max(WIDTH, self.panel.size().width() + 2 * PAD) if self.panel else WIDTH
-        self.blocks, height = lay_out(self.card, self.state, width)
+        self._blocks, height = (None, self.card.height) if self.card.height else lay_out(self.card, None, width)
         if self.panel:
             self.panel.setPos(PAD, height)
             height += self.panel.size().height() + PAD
         self.area = QRectF(self.x(), self.y(), width, height)
         """The card itself, in scene coordinates."""
-        bounds = QRectF(-PORT_REACH, -10, width + 2 * PORT_REACH, height + 16)
+        bounds = QRectF(-PORT_REACH, -18, width + 2 * PORT_REACH, height + 32)
         if bounds != self._bounds:
             self.prepareGeometryChange()
             self._bounds = bounds

@@ -45,6 +45,14 @@ class Card(Struct, frozen=True):
     dimmed: bool = False
     title_input: Pin | None = None
     """An input beside the title, which takes no row."""
+    height: float = 0
+    """A card that may get a state has a height, into which all is fitted. With 0 it is as tall as its text needs."""
+    idle: str = ""
+    """Its status while it has no state."""
+    hint: str = ""
+    """Fills the card while it has nothing else to show."""
+    stacked: bool = False
+    """It stands for several cards."""
 
 
 class Row(Struct, frozen=True):
@@ -54,6 +62,18 @@ class Row(Struct, frozen=True):
     label: str
     text: str
     image: QImage | None = None
+    clip: str = ""
+    """Names audio or video, for `Canvas.play_requested`."""
+
+
+class Playback(Struct, frozen=True):
+    """How far a card has played a clip. Times are in milliseconds."""
+
+    clip: str
+    is_playing: bool
+    position: int
+    duration: int
+    frame: QImage | None
 
 
 class CardState(Struct, frozen=True):
@@ -68,6 +88,8 @@ class CardState(Struct, frozen=True):
     more: int = 0
     """Results beyond `rows`. A click on "+N" has the key `more`."""
     buttons: tuple[tuple[str, str], ...] = ()
+    carried: dict[str, int] = {}
+    """By output: how many items its wires carried."""
 
 
 class GroupFrame(Struct, frozen=True):
@@ -76,6 +98,10 @@ class GroupFrame(Struct, frozen=True):
     id: str
     title: str
     cards: tuple[str, ...]
+    tone: str = "accent"
+    collapsed: bool = False
+    is_loop: bool = False
+    """It only marks cards that repeat, and can't be clicked."""
 
 
 class Wire(Struct, frozen=True):

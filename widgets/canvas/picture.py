@@ -8,12 +8,13 @@ from PySide6.QtWidgets import QGraphicsItem
 from widgets.canvas.surface import Surface
 from widgets.theme import colour
 
-_MARGIN = 32
+_MARGIN = 48
 _MAX_PIXELS = 48_000_000
 _MAX_SIDE = 30_000
 
 
 def picture_of(canvas: Surface, svg: bool) -> bytes:
+    canvas.board.route(canvas.extent())
     area = canvas.extent().adjusted(-_MARGIN, -_MARGIN, _MARGIN, _MARGIN)
     width, height = area.width(), area.height()
     scale = 1 if svg else min(2, (_MAX_PIXELS / (width * height)) ** 0.5, _MAX_SIDE / max(width, height))
@@ -24,7 +25,7 @@ def picture_of(canvas: Surface, svg: bool) -> bytes:
         device.setSize(size)
         device.setViewBox(QRectF(0, 0, width, height))
     # Without their cache, cards paint in full detail and as shapes.
-    modes = {item: item.cacheMode() for item in canvas.board.cards.values()}
+    modes = {item: item.cacheMode() for item in canvas.board.shown}
     selection = canvas.selection
     canvas.select([])
     for item in modes:
@@ -34,7 +35,7 @@ def picture_of(canvas: Surface, svg: bool) -> bytes:
         painter.scale(scale, scale)
         painter.translate(-area.topLeft())
         painter.fillRect(area, colour("canvas"))
-        canvas.board.paint_frames(painter, area)
+        canvas.board.frames.paint(painter, area)
         canvas.scene().render(painter, area, area)
     for item, mode in modes.items():
         item.setCacheMode(mode)

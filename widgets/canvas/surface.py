@@ -3,18 +3,24 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 
-from PySide6.QtCore import QRect, QRectF, QSignalBlocker, QTimer, Signal
+from PySide6.QtCore import QPointF, QRect, QRectF, QSignalBlocker, QSizeF, Qt, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
 from widgets.canvas.board import Board
+from widgets.canvas.callouts import MOST_CALLOUTS, Callout, paint_callouts, place_callouts
 from widgets.canvas.camera import MIN_ZOOM, Camera
+from widgets.canvas.card import CardItem
 from widgets.canvas.card_painter import DISTANT_ZOOM
 from widgets.canvas.data import Card, CardState, GroupFrame, Wire
+from widgets.canvas.wire import WireItem, paint_count, paint_insert_button
 from widgets.painting import contained
 from widgets.theme import themes
 
-OVERVIEW_ZOOM = 0.26
+OVERVIEW_ZOOM = 0.28
+_ROUTING_S = 0.006
+"""Of each frame."""
+_COUNTS_ZOOM = 0.38
 
 
 class Surface(Camera):
@@ -27,7 +33,13 @@ class Surface(Camera):
         self.board = Board(self.scene(), editable)
         self.selection: list[str] = []
         self.selected_wire = ""
+        self.hovered_wire = ""
+        self._chosen: set[str] = set()
+        """The hidden cards that were selected one by one. Otherwise a collapsed group is selected whole."""
+        self._callouts: tuple[object, list[Callout]] = (None, [])
         self._ticking: set[str] = set()
+        self._routing = QTimer(self, singleShot=True, interval=0)
+        self._routing.timeout.connect(self.viewport().update)
         self._clock = QTimer(self, interval=100)
         self._clock.timeout.connect(self._tick)
         self.scene().selectionChanged.connect(self.board.touch)
@@ -35,19 +47,22 @@ class Surface(Camera):
 
     def show_graph(self, cards: Sequence[Card], wires: Sequence[Wire], frames: Sequence[GroupFrame] = ()) -> None:
         """Show these cards and wires. Cards that stay keep their state, their panel and their selection."""
-        self.board.frames = frames
-        self.board.mirror(cards, wires)
+        hidden = dict(self.board.stack_of)
+        self.board.mirror(cards, wires, frames)
+        if hidden != self.board.stack_of:
+            self.select(self.selection)
         self._report_selection(self.selected_wire if self.selected_wire in self.board.wires else "")
         self.viewport().update()
 
     def show_states(self, states: Mapping[str, CardState | None]) -> None:
         for key, state in states.items():
             if (item := self.board.cards.get(key)) and item.state != state:
+                if (item.state and item.state.carried) != (state and state.carried) or self._has_callouts:
+                    self.viewport().update()
                 item.set_state(state)
                 self.board.touch()
-                if self.board.frames:
-                    self.viewport().update()
                 (self._ticking.add if state and state.since is not None else self._ticking.discard)(key)
+        self.board.restate_stacks(states)
         if self._ticking and not self._clock.isActive():
             self._clock.start()
 
@@ -57,14 +72,15 @@ class Surface(Camera):
         self.board.follow([self.board.cards[card_id]])
 
     def card_area(self, card_id: str) -> QRectF:
-        return QRectF(self.board.cards[card_id].area)
+        return QRectF(self.board.item_for(card_id).area)
 
     def select(self, ids: Iterable[str], wire: str = "") -> None:
         with QSignalBlocker(self.scene()):
             self.scene().clearSelection()
+            ids = [key for key in ids if key in self.board.cards]
+            self._chosen = self.board.stack_of.keys() & ids
             for key in ids:
-                if key in self.board.cards:
-                    self.board.cards[key].setSelected(True)
+                self.board.item_for(key).setSelected(True)
         self.board.touch()
         self._report_selection(wire)
 
@@ -84,18 +100,54 @@ class Surface(Camera):
     @contained
     def drawBackground(self, painter: QPainter, area: QRectF | QRect) -> None:
         super().drawBackground(painter, area)
-        if self.board.frames:
+        if self.board.frames.all:
             painter.save()
-            self.board.paint_frames(painter, QRectF(area))
+            self.board.frames.paint(painter, QRectF(area), self.zoom, self.editable and self.zoom >= OVERVIEW_ZOOM)
             painter.restore()
+
+    @contained
+    def drawForeground(self, painter: QPainter, area: QRectF | QRect) -> None:
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if self.zoom >= _COUNTS_ZOOM:
+            reached = QRectF(area).adjusted(-60, -40, 60, 40)
+            for wire in self.scene().items(reached, Qt.ItemSelectionMode.IntersectsItemBoundingRect):
+                number = self.board.count_on(wire) if isinstance(wire, WireItem) and wire.has_path else None
+                if number is not None and not wire.shares_its_count():
+                    paint_count(painter, wire.middle, number, self.zoom)
+        for wire in self.wires_offering():
+            paint_insert_button(painter, wire.middle, self.zoom)
+        painter.restore()
+
+    def wires_offering(self) -> list[WireItem]:
+        """Those that show the button that inserts a card."""
+        keys = {self.hovered_wire, self.selected_wire} if self.editable and self.zoom >= OVERVIEW_ZOOM else set()
+        return [wire for key in keys if (wire := self.board.wires.get(key)) and wire.has_path]
+
+    def callouts(self) -> list[Callout]:
+        if not self._has_callouts:
+            return []
+        if self._callouts[0] != (made_for := (self.zoom, self.board.moves)):
+            self._callouts = made_for, place_callouts(self.board.shown, self.zoom, QSizeF(self.viewport().size()))
+        return self._callouts[1]
+
+    def callout_at(self, point: QPointF) -> CardItem | None:
+        return next((item for item, area in self.callouts() if area.contains(point * self.zoom)), None)
+
+    @property
+    def _has_callouts(self) -> bool:
+        board = self.board
+        return self.zoom < OVERVIEW_ZOOM and len(board.cards) - len(board.stack_of) + len(board.stacks) <= MOST_CALLOUTS
 
     def reveal(self, card_id: str) -> None:
         """Move the view only if the card can't be seen well."""
-        area = self.board.cards[card_id].area
+        area = self.card_area(card_id)
         if not self.visible_area().contains(area) or self.zoom < OVERVIEW_ZOOM:
             self.look_at(area.center(), max(self.zoom, DISTANT_ZOOM))
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if (self.zoom >= OVERVIEW_ZOOM or self._has_callouts) and not self.board.route(self.visible_area(), _ROUTING_S):
+            self._routing.start()
         if self.zoom >= OVERVIEW_ZOOM:
             QGraphicsView.paintEvent(self, event)
             return
@@ -103,11 +155,14 @@ class Surface(Camera):
             painter.setTransform(self.viewportTransform())
             area = self.mapToScene(event.rect().adjusted(-1, -1, 1, 1)).boundingRect()
             self.drawBackground(painter, area)
-            self.board.paint_overview(painter)
-            self.drawForeground(painter, area)
+            self.board.paint_overview(painter, self._has_callouts)
+            paint_callouts(painter, self.callouts(), self.zoom)
 
     def _report_selection(self, wire: str = "") -> None:
         selection = [key for key, item in self.board.cards.items() if item.isSelected()]
+        for stack in self.board.stacks.values():
+            members = self.board.ids_of(stack) if stack.isSelected() else []
+            selection += [key for key in members if key in self._chosen] or members
         if (selection, wire) != (self.selection, self.selected_wire):
             for key in (self.selected_wire, wire):
                 if key in self.board.wires:

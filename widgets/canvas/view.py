@@ -4,17 +4,20 @@ Clicking, box select, dragging, panning and the slicer are NodeGraphQt's. Wiring
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QDropEvent, QFocusEvent, QKeyEvent, QMouseEvent, QPainterPath, QWheelEvent
 from PySide6.QtWidgets import QGraphicsView, QToolTip
 
 from widgets.canvas.card import CardItem
-from widgets.canvas.card_painter import DISTANT_ZOOM
+from widgets.canvas.card_layout import PLAY, SEEK
+from widgets.canvas.card_painter import DISTANT_ZOOM, far_layout_of, track_of
 from widgets.canvas.data import PortRef
+from widgets.canvas.frames import EXPAND
 from widgets.canvas.surface import OVERVIEW_ZOOM, Surface
-from widgets.canvas.wire import WireItem
+from widgets.canvas.wire import INSERT_RADIUS, WireItem
 from widgets.canvas.wiring import WireDrag
 from widgets.parts import tooltip
 
@@ -37,7 +40,14 @@ class Canvas(Surface):
     unwired = Signal(object)
     spliced = Signal(str, str, object)
     """A card was dropped on a wire: the card, the wire, and the card's new place, by card."""
+    insert_requested = Signal(str)
+    """The wire whose button was clicked."""
+    play_requested = Signal(str, str, object)
+    """A card, one of its clips, and the share of it to go to; None to play or pause."""
     frame_activated = Signal(str)
+    frame_toggled = Signal(str)
+    """A group is to be collapsed or expanded."""
+    frame_menu_requested = Signal(str, QPoint)
     add_requested = Signal(QPointF, object)
     """Where, and the port whose wire was dropped there, if any."""
     dropped = Signal(object, QPointF)
@@ -51,6 +61,8 @@ class Canvas(Surface):
         self.can_splice: Callable[[str, str], bool] = lambda card, wire: False
         self._splice_into: WireItem | None = None
         self._frame_grip: QPointF | None = None
+        self._on_click: Callable[[], object] | None = None
+        """The button that was pressed, of a wire or a group."""
         self.pipe_slicing = editable
         self.setAcceptDrops(editable)
         self.setMouseTracking(True)
@@ -61,21 +73,27 @@ class Canvas(Surface):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at = event.position().toPoint()
+        self._on_click = None
         point = self.mapToScene(self._pressed_at)
         self._in_panel = self._panel_at(point)
         if self._in_panel:
             QGraphicsView.mousePressEvent(self, event)
             return
         self.scene().clearFocus()
+        self._chosen = set()
         item = self.board.card_at(point)
+        if event.button() == _LEFT and not self._space_held:
+            self._on_click = self._button_at(point, item)
+            if self._on_click:
+                return
         self._panning = self._space_held or event.button() == Qt.MouseButton.MiddleButton or not (self.editable or item)
         self._read_modifiers(event)
         if event.button() == _LEFT and self.editable and not self.ALT_state:
             if item and self.zoom >= OVERVIEW_ZOOM and (port := item.port_at(point)):
                 self._start_wire(item, port)
                 return
-            if not item and (frame := self.board.frame_title_at(point)):
-                self.select(frame.cards)
+            if not item and (title := self.board.frames.title_at(point)):
+                self.select(title[0].cards)
                 self._frame_grip = point
                 return
             if not item and (wire := self.board.wire_at(point, 7 / self.zoom)):
@@ -85,11 +103,12 @@ class Canvas(Surface):
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = self.mapToScene(event.position().toPoint())
+        if self._on_click:
+            return
         if self._drag:
             self._drag.move(point)
         elif self._frame_grip is not None:
-            for key in self.selection:
-                card = self.board.cards[key]
+            for card in self.scene().selectedItems():
                 card.setPos(QPointF(card.card.x, card.card.y) + point - self._frame_grip)
             self._dragged()
         elif not event.buttons() or self._in_panel:
@@ -103,7 +122,11 @@ class Canvas(Surface):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         point = self.mapToScene(event.position().toPoint())
         is_click = (event.position().toPoint() - self._pressed_at).manhattanLength() <= _CLICK_SLOP
-        if self._drag:
+        act, self._on_click = self._on_click, None
+        if act:
+            if is_click:
+                act()
+        elif self._drag:
             self._end_wire(point, is_click)
         elif self._frame_grip is not None:
             self._frame_grip = None
@@ -116,7 +139,11 @@ class Canvas(Surface):
             self._report_moves(is_click)
             item = self.board.card_at(point)
             if item and is_click and event.button() == _LEFT and not (self.SHIFT_state or self.ALT_state):
-                self.clicked.emit(item.card.id, self._key_at(item, point))
+                self._click(item, point)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._hover_wire("")
+        super().leaveEvent(event)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         point = self.mapToScene(event.position().toPoint())
@@ -125,10 +152,14 @@ class Canvas(Surface):
             QGraphicsView.mouseDoubleClickEvent(self, event)
         elif event.button() != _LEFT or (item and self._key_at(item, point)):
             return
+        elif named := self.callout_at(point):
+            self.look_at(named.area.center(), 1)
+        elif self._button_at(point, item):
+            return
         elif item:
-            self.activated.emit(item.card.id)
-        elif self.editable and (frame := self.board.frame_title_at(point)):
-            self.frame_activated.emit(frame.id)
+            (self.frame_toggled if item.card.stacked else self.activated).emit(item.card.id)
+        elif self.editable and (title := self.board.frames.title_at(point)):
+            self.frame_activated.emit(title[0].id)
         elif self.editable:
             self.add_requested.emit(point, None)
 
@@ -150,10 +181,15 @@ class Canvas(Surface):
             return
         if event.reason() == QContextMenuEvent.Reason.Mouse:
             item, wire = self.board.card_at(point), self.board.wire_at(point, 7 / self.zoom)
-            if item is None or item.card.id not in self.selection:
-                self.select([item.card.id] if item else [], wire.wire.id if wire and not item else "")
+            item = item or self.callout_at(point)
+            title = None if item else self.board.frames.title_at(point)
+            if self.editable and (group := title[0].id if title else item and item.card.stacked and item.card.id):
+                self.frame_menu_requested.emit(group, event.globalPos())
+                return
+            if item is None or not item.isSelected():
+                self.select(self.board.ids_of(item) if item else [], wire.wire.id if wire and not item else "")
         else:
-            point = (self.board.cards[self.selection[-1]].area if self.selection else self.visible_area()).center()
+            point = (self.card_area(self.selection[-1]) if self.selection else self.visible_area()).center()
         self.menu_requested.emit(self.viewport().mapToGlobal(self.mapFromScene(point)), point)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -167,8 +203,8 @@ class Canvas(Surface):
             self.select([])
         elif key == Qt.Key.Key_Space:
             self._space_held = True
-        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and len(self.selection) == 1:
-            self.activated.emit(self.selection[0])
+        elif key in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and len(chosen := self.scene().selectedItems()) == 1:
+            (self.frame_toggled if chosen[0].card.stacked else self.activated).emit(chosen[0].card.id)
         elif key in _ARROWS and self.editable and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             right, down = (_NUDGE * step for step in _ARROWS[key])
             cards = (self.board.cards[card_id].card for card_id in self.selection)
@@ -192,7 +228,11 @@ class Canvas(Surface):
 
     def viewportEvent(self, event: Any) -> bool:
         if event.type() == QEvent.Type.ToolTip and (item := self._hovered) and not item.panel:
-            texts = (item.card.title, item.card.problem, item.state.message if item.state else "")
+            texts = (
+                item.card.title,
+                item.card.problem,
+                *((item.state.caption, item.state.message) if item.state else ()),
+            )
             QToolTip.showText(event.globalPos(), tooltip("\n".join(text for text in texts if text)), self)
             return True
         return super().viewportEvent(event)
@@ -235,10 +275,47 @@ class Canvas(Surface):
 
     def _key_at(self, item: CardItem, point: QPointF) -> str:
         if self.zoom >= DISTANT_ZOOM or item.panel:
-            return item.key_at(point)
-        # From afar a card shows its result as one text, under its title.
-        shows_result = self.zoom >= OVERVIEW_ZOOM and item.state and item.state.rows
-        return "more" if shows_result and item.area.top() + 62 < point.y() < item.area.bottom() - 38 else ""
+            return block.key if (block := item.block_at(point)) else ""
+        if self.zoom < OVERVIEW_ZOOM or not (item.state and item.state.rows):
+            return ""
+        # From afar a click selects, unless it is on a picture or a clip.
+        result, first = far_layout_of(item, self.zoom).result, item.state.rows[0]
+        if result.height() < 14 or not result.contains((point - item.area.topLeft()) * self.zoom):
+            return ""
+        return PLAY + first.key if first.clip else "" if first.image is None else first.key
+
+    def _click(self, item: CardItem, point: QPointF) -> None:
+        key = self._key_at(item, point)
+        if item.card.stacked:
+            if key == EXPAND:
+                self.frame_toggled.emit(item.card.id)
+        elif item.state and key.startswith((PLAY, SEEK)):
+            clip, share = next(row.clip for row in item.state.rows if row.key == key.partition(":")[2]), None
+            if key.startswith(SEEK) and (bar := item.block_at(point)):
+                track = track_of(bar.area.translated(item.area.topLeft()))
+                share = min(1, max(0, (point.x() - track.left()) / track.width()))
+            self.play_requested.emit(item.card.id, clip, share)
+        else:
+            self.clicked.emit(item.card.id, key)
+
+    def _button_at(self, point: QPointF, item: CardItem | None) -> Callable[[], object] | None:
+        """What a click does on a wire's button, a group's, or a label beside a card."""
+        if named := self.callout_at(point):
+            return partial(self.select, self.board.ids_of(named))
+        for wire in self.wires_offering():
+            if QLineF(wire.middle, point).length() * self.zoom <= INSERT_RADIUS:
+                return partial(self.insert_requested.emit, wire.wire.id)
+        if item or not self.editable or self.zoom < OVERVIEW_ZOOM or not (title := self.board.frames.title_at(point)):
+            return None
+        if title[1] == "menu":
+            where = self.viewport().mapToGlobal(self.mapFromScene(point))
+            return partial(self.frame_menu_requested.emit, title[0].id, where)
+        return partial(self.frame_toggled.emit, title[0].id) if title[1] else None
+
+    def _hover_wire(self, wire_id: str) -> None:
+        if wire_id != self.hovered_wire:
+            self.hovered_wire = wire_id
+            self.viewport().update()
 
     def _hover(self, point: QPointF) -> None:
         item = self.board.card_at(point)
@@ -248,19 +325,25 @@ class Canvas(Surface):
                 card.hovered = hovered
                 card.update()
         self._hovered = item
+        if self.editable and self.zoom >= OVERVIEW_ZOOM and not self._button_at(point, item):
+            wire = None if item else self.board.wire_at(point, 12 / self.zoom)
+            self._hover_wire(wire.wire.id if wire else "")
+        is_clickable = key or self._button_at(point, item)
         on_port = self.editable and item and item.port_at(point)
         shape = Qt.CursorShape
         if not self._panel_at(point):
             self.viewport().setCursor(
-                shape.CrossCursor if on_port else shape.PointingHandCursor if key else shape.ArrowCursor
+                shape.CrossCursor if on_port else shape.PointingHandCursor if is_clickable else shape.ArrowCursor
             )
 
     def _dragged(self) -> None:
         items = self.scene().selectedItems()
         self.board.follow(items)
-        if self.board.frames:
+        # Outlines, counts and labels are no items, so the scene does not know that they moved.
+        has_counts = any(self.board.count_on(wire) is not None for item in items for wire in item.wires)
+        if self.board.frames.all or has_counts or self._has_callouts:
             self.viewport().update()
-        loose = items[0] if len(items) == 1 and not items[0].wires else None
+        loose = items[0] if len(items) == 1 and not items[0].wires and not items[0].card.stacked else None
         crossed = (w for w in self.board.wires_in(loose.area) if w.outline(1).intersects(loose.area)) if loose else ()
         self._offer_splice(next((wire for wire in crossed if self.can_splice(items[0].card.id, wire.wire.id)), None))
 
@@ -271,9 +354,12 @@ class Canvas(Surface):
             self._splice_into = wire
 
     def _report_moves(self, is_click: bool) -> None:
-        items = [self.board.cards[key] for key in self.selection]
-        items = [item for item in items if (item.x(), item.y()) != (item.card.x, item.card.y)]
-        places = {item.card.id: (round(item.x()), round(item.y())) for item in items}
+        items = [item for item in self.scene().selectedItems() if (item.x(), item.y()) != (item.card.x, item.card.y)]
+        places = {
+            card.id: (round(card.x + item.x() - item.card.x), round(card.y + item.y() - item.card.y))
+            for item in items
+            for card in (self.board.cards[key].card for key in self.board.ids_of(item))
+        }
         # The page decides where cards are. They go back, and move when it says so.
         for item in items:
             item.set_card(item.card)
@@ -311,8 +397,8 @@ class Canvas(Surface):
 
     def _step(self, right: int, down: int) -> None:
         """Select the nearest card in a direction."""
-        cards = self.board.cards
-        origin = cards[self.selection[-1]].area.topLeft() if self.selection else None
+        cards = {self.board.ids_of(item)[0]: item for item in self.board.shown}
+        origin = self.card_area(self.selection[-1]).topLeft() if self.selection else None
 
         def distance(key: str) -> float:
             if origin is None:
@@ -322,5 +408,5 @@ class Canvas(Surface):
             return ahead + 2 * aside if ahead > 0 else float("inf")
 
         if cards and distance(nearest := min(cards, key=distance)) < float("inf"):
-            self.select([nearest])
+            self.select(self.board.ids_of(cards[nearest]))
             self.reveal(nearest)

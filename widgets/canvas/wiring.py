@@ -21,7 +21,7 @@ class WireDrag:
         self._takers = takers
         self.start = start
         self.lifted = lifted
-        self._anchor = board.cards[start.card].port_position(start.port, start.is_output)
+        self._anchor = board.item_for(start.card).port_position(start.port, start.is_output)
         self._line = scene.addPath(curve(self._anchor, self._anchor), wire_pen("any", dashed=True, selected=True))
         self._line.setZValue(5)
         if lifted:
@@ -36,7 +36,7 @@ class WireDrag:
     def target_at(self, point: QPointF) -> PortRef | None:
         """The port under the pointer or, anywhere else on a card, its first port that fits."""
         item = self._board.card_at(point)
-        if item is None:
+        if item is None or item.card.stacked:
             return None
         if port := item.port_at(point):
             return port

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QProgressBar, QTabWidget, QWidget
 from app.common.background import Background
 from app.common.events import Subscriptions
 from app.common.text_views import new_diff_pane, new_editor
-from app.runs.flow_cards import cards_of, wires_of
+from app.runs.flow_cards import cards_of, frames_of, wires_of
 from app.text.words import count
 from engine.api import Api, Progress, build
 from engine.api.build import ComparedProposal, PromptMessage, Proposal
@@ -27,6 +27,8 @@ from widgets.notices import Banners
 from widgets.parts import button, label, row
 
 _ROOMY = QSize(1100, 640)
+_CANVAS_ROOM = (1100, 360)
+"""What a small screen leaves for the canvas."""
 _EXAMPLE = "For example: search the web for a topic, have a model summarise the hits, and show the summary."
 
 
@@ -122,9 +124,8 @@ class BuildDialog(Dialog):
         marks = dict.fromkeys(changes.changed, "changed")
         if self._start.nodes:
             marks |= dict.fromkeys(changes.added, "new")
-        self.canvas.show_graph(
-            [replace(card, mark=marks.get(card.id, "")) for card in cards_of(graph)], wires_of(graph)
-        )
+        cards = [replace(card, mark=marks.get(card.id, "")) for card in cards_of(graph, room=_CANVAS_ROOM)]
+        self.canvas.show_graph(cards, wires_of(graph), frames_of(graph))
         self._diff.show_texts(_outline(self._start), _outline(proposal.flow), "flow.yaml", "Now", "Proposed")
         self.tabs.insertTab(0, self.canvas, "Canvas")
         self.tabs.insertTab(1, self._diff, "Every change")

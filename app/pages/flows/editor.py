@@ -87,10 +87,12 @@ class FlowEditor(EditorHost):
         if not self.session:
             return
         graph, known = self.session.graph, set(self.canvas.board.cards)
-        cards = cards_of(graph)
+        # Who can't edit could not expand a group.
+        collapsing = not self.page.read_only
+        cards = cards_of(graph, collapsing)
         for feature in self.features:
             cards = feature.dress_cards(cards)
-        self.canvas.show_graph(cards, wires_of(graph), frames_of(graph))
+        self.canvas.show_graph(cards, wires_of(graph), frames_of(graph, collapsing))
         self.redraw_states(graph.vertices.keys() - known)
 
     def redraw_states(self, node_ids: Iterable[str] | None) -> None:

@@ -10,6 +10,7 @@ from app.pages.flows.features.editing import Editing
 from app.pages.flows.features.files import Files
 from app.pages.flows.features.flow_folder import FlowFolder
 from app.pages.flows.features.granting import Granting
+from app.pages.flows.features.grouping import Grouping
 from app.pages.flows.features.limiting import Limiting
 from app.pages.flows.features.media_models import MediaModels
 from app.pages.flows.features.past_runs import PastRuns
@@ -25,6 +26,7 @@ from app.pages.flows.features.running import Running
 from app.pages.flows.features.saving import Saving
 from app.pages.flows.features.scheduling import Scheduling
 from app.pages.flows.features.showing_data import ShowingData
+from app.pages.flows.features.side_pane import SidePane
 from app.pages.flows.features.subflows import Subflows
 from app.pages.flows.features.trying import Trying
 from app.pages.flows.features.viewing import Viewing
@@ -35,7 +37,9 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Adding,
     Editing,
     Viewing,
+    Grouping,
     Arranging,
+    SidePane,
     Asking,
     Limiting,
     PastRuns,
@@ -43,8 +47,6 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Scheduling,
     Activating,
     Running,
-    ShowingData,
-    Trying,
     FlowFolder,
     Remembering,
     Revealing,
@@ -57,6 +59,8 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     MediaModels,
     RoutinePicker,
     Pictures,
+    ShowingData,
+    Trying,
     RunNotes,
     Answering,
 )

@@ -10,7 +10,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSizePolicy
 
 from app.pages.flows.host import FlowsHost
-from app.runs.flow_cards import cards_of, tone_of, wires_of
+from app.runs.flow_cards import cards_of, frames_of, tone_of, wires_of
 from app.text.words import count, relative
 from engine.api import gallery, templates
 from engine.api.flows import TRASH_DAYS
@@ -110,7 +110,9 @@ class Gallery(Dialog):
         preview, graph = self._previews[template_id], self._graphs[template_id]
         template, needs = preview.template, preview.needs
         # What is missing is listed below, once.
-        self.canvas.show_graph([replace(card, problem="") for card in cards_of(graph)], wires_of(graph))
+        self.canvas.show_graph(
+            [replace(card, problem="") for card in cards_of(graph)], wires_of(graph), frames_of(graph)
+        )
         self._refit.start()
         about = f"{template.flow.description} {count(len(graph.vertices), 'node')}.".strip()
         lines = column(label(template.problem or about, "bad" if template.problem else "", wrap=True))

@@ -186,7 +186,6 @@ class FlowsPage(FlowsHost):
 
     def _show(self, session: Session | None) -> None:
         self._middle.setCurrentIndex(1 if session else 0)
-        self.inspector.setVisible(session is not None)
         if session is None:
             self.tabs.show()
         if session is not self.editor.session:

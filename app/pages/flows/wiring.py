@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from engine.flow.graph import Graph
+from engine.flow.model import Edge
 from engine.flow.operations import Op
 from engine.flow.ports import AFTER, Port
 from engine.flow.values import can_wire
@@ -50,8 +51,14 @@ def splice_ports(graph: Graph, node_id: str, edge_id: str) -> tuple[PortRef, Por
     """The input and the output by which a node would sit in the middle of a wire."""
     edge = next(edge for edge in graph.flow.edges if edge.id == edge_id)
     vertex = graph.vertices[node_id]
-    way_in = best_port(vertex.inputs.values(), graph.vertices[edge.source].outputs[edge.source_port], True)
-    way_out = best_port(vertex.outputs.values(), graph.vertices[edge.target].inputs[edge.target_port], False)
-    if way_in is None or way_in == AFTER or way_out is None:
-        return None
-    return PortRef(node_id, way_in.name, False), PortRef(node_id, way_out.name, True)
+    ports = ports_through(graph, edge, vertex.inputs.values(), vertex.outputs.values())
+    return ports and (PortRef(node_id, ports[0].name, False), PortRef(node_id, ports[1].name, True))
+
+
+def ports_through(
+    graph: Graph, edge: Edge, inputs: Iterable[Port], outputs: Iterable[Port]
+) -> tuple[Port, Port] | None:
+    """Of a node's ports, the two that would lead a wire through it."""
+    way_in = best_port(inputs, graph.vertices[edge.source].outputs[edge.source_port], True)
+    way_out = best_port(outputs, graph.vertices[edge.target].inputs[edge.target_port], False)
+    return None if way_in is None or way_in == AFTER or way_out is None else (way_in, way_out)

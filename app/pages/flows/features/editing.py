@@ -10,6 +10,7 @@ from app.pages.flows.wiring import connect_op, takers
 from engine.api.own_files import parse_json
 from engine.errors import InvalidInput
 from engine.flow.document import MAX_FILE_BYTES, flow_from_json, flow_to_bytes, flow_to_json
+from engine.flow.groups import groups_of, with_groups
 from engine.flow.model import Flow
 from widgets.canvas import PortRef
 from widgets.parts import action_button
@@ -105,9 +106,9 @@ class Editing(EditorFeature):
     def _selected_part(self) -> Flow:
         flow = self.session.flow
         nodes = {key: flow.nodes[key] for key in self.canvas.selection}
-        return Flow(
-            name=flow.name, nodes=nodes, edges=tuple(e for e in flow.edges if e.source in nodes and e.target in nodes)
-        )
+        edges = tuple(edge for edge in flow.edges if edge.source in nodes and edge.target in nodes)
+        whole_groups = [group for group in groups_of(flow) if nodes.keys() >= set(group.nodes)]
+        return with_groups(Flow(name=flow.name, nodes=nodes, edges=edges), whole_groups)
 
     def _paste_point(self) -> QPointF:
         under_mouse, area = (

@@ -136,6 +136,11 @@ class Pinning(EditorFeature):
             for c in cards
         ]
 
+    def _has_run(self, node_id: str) -> bool:
+        view = self.session.run.view_of(node_id) if self.editor.session else None
+        counts = view.nodes[node_id].counts if view and node_id in view.nodes else None
+        return bool(counts and (counts["done"] or counts["cached"] or counts["error"]))
+
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or vertex.node.pin is None:
             return None
@@ -162,8 +167,8 @@ class Pinning(EditorFeature):
     def _show(self, foreseen: runs.Forecast) -> None:
         running = self.editor.feature(Running)
         running.forecast = foreseen
-        if self._stale != set(foreseen.stale):
-            self._stale = set(foreseen.stale)
+        if self._stale != (stale := set(filter(self._has_run, foreseen.stale))):
+            self._stale = stale
             self.editor.redraw()
         elif self.editor.session:
             running.refresh()

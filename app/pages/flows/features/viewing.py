@@ -3,7 +3,6 @@
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import EditorHost
-from engine.flow.layout import arrange
 from widgets.parts import action_button
 
 _ZOOM_STEP = 1.25
@@ -40,9 +39,5 @@ class Viewing(EditorFeature):
 
     @action("view.layout", "Lay out automatically", "Ctrl+L", icon="magic-wand", when="can_edit")
     def lay_out(self) -> None:
-        heights = {key: self.canvas.card_area(key).height() for key in self.session.flow.nodes}
-        places = arrange(self.session.graph, heights)
-        self.editor.edit(
-            "Lay out", [{"op": "update_node", "node": key, "x": x, "y": y} for key, (x, y) in places.items()]
-        )
+        self.editor.edit("Lay out", [{"op": "auto_layout"}])
         self.canvas.fit()

@@ -17,6 +17,7 @@ from app.runs.follower import RunFollower
 from app.runs.repeated_query import RepeatedQuery
 from app.runs.results import inner_view, open_result
 from app.text.words import count, duration, relative
+from app.viewer.card_clips import CardClips
 from app.viewer.thumbnails import Thumbnails
 from engine.api import runs
 from engine.api.runs import RUNS_KEPT, WHAT_IS_KEPT, NodeComparison
@@ -38,6 +39,7 @@ class RunsReview(ReviewFrame):
         self._drawn: RunHeader | None = None
         self._differences: dict[str, NodeComparison] = {}
         self._thumbnails = Thumbnails(self, page.api)
+        CardClips(self.canvas, page.api, page.shell.toast)
         self._thumbnails.arrived.connect(lambda _: self._show_states())
         self._control = RunControl(self, page.api, self.background.report)
         self._control.busy_changed.connect(self._show_buttons)
