@@ -1,4 +1,4 @@
-"""What a profile lets Hermes reach on the web: private addresses or none, and its website block list."""
+"""What a profile lets Hermes reach on the web: private addresses or none, its website block list, and its proxy."""
 
 import os
 from contextlib import suppress
@@ -24,6 +24,8 @@ _VARIABLE_WORDS = dict.fromkeys(("true", "1", "yes"), True) | dict.fromkeys(("fa
 _NEVER_FAKE = "0.0.0.0/32 127.0.0.0/8 10.0.0.0/8 172.16.0.0/12 192.168.0.0/16 169.254.0.0/16 100.64.0.0/10"
 _NEVER_FAKE += " ::/127 fc00::/7 fe80::/10"
 _MAX_LIST_BYTES = 64 * MIB
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+_FROM_THE_PROCESS = (_VARIABLE, *_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))
 
 
 class WebRules(Struct, frozen=True):
@@ -34,6 +36,8 @@ class WebRules(Struct, frozen=True):
     """Such as `*.example.com`."""
     fake_ip_ranges: tuple[IPv4Network | IPv6Network, ...] = ()
     """A local proxy answers look-ups of public names with these, so they are not private."""
+    proxy_variables: dict[str, str] = {}
+    """Those that are set, by their names in small letters."""
 
     def rule_against(self, host: str) -> str:
         """The entry of the block list that covers a host. Empty if none does."""
@@ -43,12 +47,12 @@ class WebRules(Struct, frozen=True):
         return domain or next((pattern for pattern in self.blocked_patterns if fnmatchcase(host, pattern)), "")
 
 
-_known: dict[tuple[Path, str | None], tuple[WebRules, dict[Path, Mark | None]]] = {}
+_known: dict[tuple[Path, tuple[str | None, ...]], tuple[WebRules, dict[Path, Mark | None]]] = {}
 
 
 def web_rules(home: Home) -> WebRules:
     """The rules as they are now. Raises Refused if they can't be read, since a block list may be among them."""
-    key = (home.path, os.environ.get(_VARIABLE))
+    key = (home.path, tuple(map(os.environ.get, _FROM_THE_PROCESS)))
     if (known := _known.get(key)) and all(_mark(path) == mark for path, mark in known[1].items()):
         return known[0]
     marks = {path: _mark(path) for path in (home.config_file, home.path / ".env")}
@@ -83,12 +87,15 @@ def _read(home: Home, marks: dict[Path, Mark | None]) -> WebRules:
     hosts = {_host_of(entry) for entry in entries if isinstance(entry, str)} - {""}
     patterns = {host for host in hosts if host.startswith("*.")}
     in_config = any(_is_on(section(config, name).get("allow_private_urls")) for name in ("security", "browser"))
-    word = read_variables(home, config).get(_VARIABLE, "").strip().lower()
+    variables = read_variables(home, config)
+    proxies = {name: variables.get(name) or variables.get(name.upper(), "") for name in _PROXY_VARIABLES}
+    word = variables.get(_VARIABLE, "").strip().lower()
     return WebRules(
         _VARIABLE_WORDS.get(word, in_config),
         frozenset(hosts - patterns),
         tuple(sorted(patterns)),
         _fake_ip_ranges(home, _listed(section(config, "security").get("fake_ip_ranges"))),
+        {name: value.strip() for name, value in proxies.items() if value.strip()},
     )
 
 

@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.home.web_rules import WebRules
@@ -21,7 +23,12 @@ class DownloadFailed(ClewError):
 
 
 def download(
-    url: str, target: Path, cancellation: Cancellation, max_bytes: int = MAX_BYTES, max_seconds: float = MAX_SECONDS
+    url: str,
+    target: Path,
+    rules: WebRules,
+    cancellation: Cancellation,
+    max_bytes: int = MAX_BYTES,
+    max_seconds: float = MAX_SECONDS,
 ) -> None:
     """Download a URL into `target`. Errors name the host alone, since a link's query is often a credential."""
     try:
@@ -29,7 +36,10 @@ def download(
     except InvalidInput:
         raise Refused("Clew downloads only from http and https links.") from None
     own_hosts = os.environ.get("CLEW_MEDIA_HOSTS", "").casefold().replace(",", " ").split()
-    access = WebAccess(WebRules(), own_hosts, "If it is a server of yours, add {place} to CLEW_MEDIA_HOSTS.")
+    # A link comes from a provider, so allowing private addresses for the user's own requests opens none to it.
+    access = WebAccess(
+        replace(rules, allow_private=False), own_hosts, "If it is a server of yours, add {place} to CLEW_MEDIA_HOSTS."
+    )
     try:
         with time_limit(max_seconds, cancellation) as late, target.open("wb") as stream:
             client = WebClient(access=access, cancellation=late, max_bytes=max_bytes, max_redirects=MAX_REDIRECTS)

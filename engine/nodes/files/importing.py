@@ -70,9 +70,10 @@ def _fetch(call: Call, tool: str, reference: Reference) -> Media:
         return keep_copy(_importable(call, reference), call.folder, reference.kind, name)
     with draft_in(call.folder) as draft:
         if reference.way == "url":
+            from engine.home.web_rules import web_rules
             from engine.nodes.files.download import download
 
-            download(reference.text, draft, call.cancellation)
+            download(reference.text, draft, web_rules(call.services.home), call.cancellation)
         else:
             try:
                 draft.write_bytes(base64.b64decode(reference.text.partition(",")[2]))

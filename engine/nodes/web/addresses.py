@@ -85,5 +85,10 @@ class WebAccess(Struct, frozen=True):
                 remedy = self.remedy.format(place=url.place)
                 raise Refused(f"{url.host} is a {fault} address, so Clew does not connect to it. {remedy}")
 
+    def allows_unresolved(self, url: Url) -> bool:
+        """Whether a proxy may be left to look up a host whose addresses can't be checked here."""
+        is_public_name = not looks_private(url.host) and url.host.rpartition(".")[2][:1].isalpha()
+        return is_public_name or self.rules.allow_private or is_named(url, self.own_hosts)
+
     def _is_fake(self, address: str) -> bool:
         return any(unwrapped(address) in network for network in self.rules.fake_ip_ranges)

@@ -22,6 +22,7 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
 from engine.nodes.web.addresses import WebAccess, is_named
 from engine.nodes.web.connections import HostConnection, WebError, connect, hang_up, keep_idle, take_idle
+from engine.nodes.web.proxies import login_headers
 from engine.nodes.web.urls import READING_METHODS, URL_PUNCTUATION, Url
 from engine.storage.files import MIB, size_in_words
 
@@ -156,7 +157,8 @@ class WebClient(Struct, kw_only=True):
                 response = self._read(request, answer, sink)
             # To a body of no stated length, a hang-up looks like the end.
             self.cancellation.raise_if_cancelled()
-            is_reusable = only_reads and not answer.will_close
+            # A proxy's connection has no address of the host that the next node's rules could be held against.
+            is_reusable = only_reads and not answer.will_close and not connection.proxy
             return response
         except (OSError, HTTPException) as error:
             self.cancellation.raise_if_cancelled()
@@ -236,9 +238,12 @@ def _ask(connection: HostConnection, request: WebRequest) -> HTTPResponse:
     usual = {"Host": url.place, **_USUAL_HEADERS}
     if url.login:
         usual["Authorization"] = f"Basic {basic_login(url.login)}"
+    target = url.target
+    if connection.proxy and url.scheme == "http":
+        target, usual = url.text, usual | login_headers(connection.proxy)
     by_name = {name.lower(): (name, value) for name, value in (*usual.items(), *request.headers.items())}
     headers = {name: value.encode() for name, value in by_name.values()}
-    connection.http.request(request.method, url.target, request.body, headers)
+    connection.http.request(request.method, target, request.body, headers)
     connection.http.response_class = _FinalResponse
     return connection.http.getresponse()
 

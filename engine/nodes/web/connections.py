@@ -14,7 +14,8 @@ from http.client import HTTPConnection
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
-from engine.nodes.web.addresses import WebAccess
+from engine.nodes.web.addresses import WebAccess, fault_of
+from engine.nodes.web.proxies import open_tunnel, proxy_for
 from engine.nodes.web.urls import Url
 
 _CONNECT_S = 15
@@ -29,9 +30,10 @@ class WebError(ClewError):
 
 
 class HostConnection:
-    """On a socket of our own: no proxy variable applies, and no second look-up can give another address."""
+    """On a socket of our own, so that no second look-up can give another address."""
 
-    def __init__(self, url: Url, address: str, line: socket.socket) -> None:
+    def __init__(self, url: Url, address: str, line: socket.socket, proxy: Url | None) -> None:
+        self.proxy = proxy
         self.origin = url.origin
         self.address = address
         self.line = line
@@ -47,22 +49,33 @@ _lock = threading.Lock()
 
 
 def connect(url: Url, access: WebAccess, cancellation: Cancellation) -> HostConnection:
+    variables = access.rules.proxy_variables
     try:
         found = socket.getaddrinfo(url.host, url.port, type=socket.SOCK_STREAM)
     except socket.gaierror as error:
-        raise WebError(f"The host {url.host} was not found: {error.strerror}.") from None
-    access.check_addresses(url, [str(target[0]) for *_, target in found])
+        # Often only the proxy can look names up. What may lead to its own network still needs the grant.
+        if proxy_for(url, variables) is None or not access.allows_unresolved(url):
+            raise WebError(f"The host {url.host} was not found: {error.strerror}.") from None
+        found = []
+    addresses = [str(target[0]) for *_, target in found]
+    access.check_addresses(url, addresses)
+    proxy = None if "loopback" in map(fault_of, addresses) else proxy_for(url, variables)
     cause = ""
+    try:
+        found = socket.getaddrinfo(proxy.host, proxy.port, type=socket.SOCK_STREAM) if proxy else found
+    except socket.gaierror as error:
+        found, cause = [], str(error.strerror)
     for family, kind, protocol, _, target in found:
         try:
-            line = _dial(socket.socket(family, kind, protocol), target, url, cancellation)
-            return HostConnection(url, str(target[0]), line)
+            line = _dial(socket.socket(family, kind, protocol), target, url, proxy, cancellation)
+            return HostConnection(url, str(target[0]), line, proxy)
         except ssl.SSLCertVerificationError as error:
             raise WebError(f"The certificate of {url.host} is not trusted: {error.verify_message}.") from None
         except OSError as error:
             cancellation.raise_if_cancelled()
             cause = error.strerror or str(error)
-    raise WebError(f"Could not connect to {url.place}: {cause}.")
+    way = f" through the proxy {proxy.place}" if proxy else ""
+    raise WebError(f"Could not connect to {url.place}{way}: {cause}.")
 
 
 def take_idle(url: Url, access: WebAccess) -> HostConnection | None:
@@ -112,13 +125,17 @@ def time_limit(seconds: float, cancellation: Cancellation) -> Iterator[Cancellat
         timer.cancel()
 
 
-def _dial(line: socket.socket, target: tuple[object, ...], url: Url, cancellation: Cancellation) -> socket.socket:
+def _dial(
+    line: socket.socket, target: tuple[object, ...], url: Url, proxy: Url | None, cancellation: Cancellation
+) -> socket.socket:
     try:
         with cancellation.waking(lambda: hang_up(line)):
             line.settimeout(_CONNECT_S)
             line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             line.connect(target)
             if url.scheme == "https":
+                if proxy:
+                    open_tunnel(line, proxy, url)
                 context = _tls(os.environ.get("SSL_CERT_FILE"))
                 line = secure = context.wrap_socket(line, server_hostname=url.host, do_handshake_on_connect=False)
                 cancellation.raise_if_cancelled()

@@ -7,6 +7,7 @@ import pytest
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Cancelled, Refused
+from engine.home.web_rules import WebRules
 from engine.nodes.files.download import DownloadFailed, download
 from tests.support.providers import Providers
 
@@ -16,8 +17,14 @@ def fetch(providers, tmp_path, monkeypatch):
     monkeypatch.setenv("CLEW_MEDIA_HOSTS", providers.url.removeprefix("http://"))
     providers.routes["/file"] = lambda body: b"content"
 
-    def fetch_(path, cancellation=None, **limits):
-        download(providers.url + path, tmp_path / "file", cancellation or Cancellation(), **limits)
+    def fetch_(path, cancellation=None, rules=None, **limits):
+        download(
+            providers.url + path,
+            tmp_path / "file",
+            rules or WebRules(allow_private=True),
+            cancellation or Cancellation(),
+            **limits,
+        )
         return (tmp_path / "file").read_bytes()
 
     return fetch_
@@ -51,18 +58,17 @@ def test_five_redirects_are_followed_and_each_is_checked(fetch, providers, other
     assert not other.requests
 
 
-def test_proxy_variables_are_ignored(fetch, other, monkeypatch):
-    for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY"):
-        monkeypatch.setenv(name, other.url)
-    assert fetch("/file") == b"content"
-    assert not other.requests
+def test_hermes_block_list_holds(fetch, providers):
+    with pytest.raises(Refused, match="website_blocklist"):
+        fetch("/file", rules=WebRules(blocked_domains=frozenset({"127.0.0.1"})))
+    assert not providers.requests
 
 
 def test_the_name_is_looked_up_once_and_the_checked_address_is_used(fetch, providers, tmp_path, monkeypatch):
     port, asked, real = providers.url.rpartition(":")[2], [], socket.getaddrinfo
     monkeypatch.setattr(socket, "getaddrinfo", lambda host, *a, **k: asked.append(host) or real("127.0.0.1", *a, **k))
     monkeypatch.setenv("CLEW_MEDIA_HOSTS", f"files.test:{port}")
-    download(f"http://files.test:{port}/file", tmp_path / "file", Cancellation())
+    download(f"http://files.test:{port}/file", tmp_path / "file", WebRules(), Cancellation())
     assert asked == ["files.test"]
 
 
