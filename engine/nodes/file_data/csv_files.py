@@ -165,8 +165,8 @@ def _plain_columns(text: str, layout: CsvLayout, options: FileOptions) -> list[l
 
 
 def _evened(rows: list[list[str]], first: int, text: str, layout: CsvLayout, options: FileOptions) -> list[list[str]]:
-    """Without blank rows, and each as wide as the header. Programs often leave out the empty cells at a row's end."""
-    width, kept = len(layout.header), []
+    """Without blank rows, and each as wide as the header. Nothing tells which cell a short row lacks."""
+    width, named, kept = len(layout.header), filled_width(layout.header), []
     for index, row in enumerate(rows, first):
         if is_blank(row):
             continue
@@ -180,8 +180,13 @@ def _evened(rows: list[list[str]], first: int, text: str, layout: CsvLayout, opt
                 f"{options.name}, line {_line_of(index, text, layout)}: {sample(row[0])} is one cell, but the header "
                 f"has {width}. If it is a remark under the table, set the Footer lines."
             )
-        if len(row) < width and not any(note.startswith("Rows with fewer") for note in options.notes):
+        if len(row) < named and not any(note.startswith("Rows with fewer") for note in options.notes):
             line = _line_of(index, text, layout)
+            if not options.allow_short_rows:
+                raise InvalidInput(
+                    f"{options.name}, line {line}: the row has {len(row)} of the header's {named} cells, so one is "
+                    "missing or the file was cut off. If only empty cells are left out, turn on “Rows may be short”."
+                )
             options.notes.append(f"Rows with fewer cells than the header end in empty ones, first on line {line}.")
         kept.append(row if len(row) == width else [*row[:width], *[""] * (width - len(row))])
     return kept

@@ -30,6 +30,8 @@ class FileOptions(Struct, kw_only=True):
     footer_lines: int = 0
     text_columns: list[str] = []
     sheet: str = ""
+    allow_short_rows: bool = False
+    skip_scanned_pages: bool = False
     notes: list[str] = []
     """What the reader left out or assumed, for the run's record."""
     heed_stop: Callable[[], None] = lambda: None
@@ -54,5 +56,7 @@ def options_for(name: str, params: Params, heed_stop: Callable[[], None]) -> Fil
         footer_lines=params.get("footer_lines") or 0,
         text_columns=params.get("text_columns") or [],
         sheet=params["sheet"].strip(),
+        allow_short_rows=bool(params.get("allow_short_rows")),
+        skip_scanned_pages=bool(params.get("skip_scanned_pages")),
         heed_stop=heed_stop,
     )

@@ -38,6 +38,11 @@ def _pages(data: bytes, options: FileOptions) -> list[str]:
     for page in reader.pages:
         options.heed_stop()
         pages.append(page.extract_text().strip())
+        if not pages[-1] and not options.skip_scanned_pages and len(page.images):
+            raise InvalidInput(
+                f"{options.name}, page {len(pages)}: it is a picture with no text. If it is scanned, it needs text "
+                "recognition (OCR) first. To leave out such pages, turn on “Skip scanned pages”."
+            )
         characters += len(pages[-1])
         if characters > MAX_CHARACTERS:
             raise InvalidInput(f"{options.name} has more than {MAX_CHARACTERS:,} characters of text, the limit.")

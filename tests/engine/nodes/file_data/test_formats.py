@@ -48,6 +48,9 @@ def workbook(**sheets):
     return stream.getvalue()
 
 
+SCAN = object()
+
+
 def pdf(*texts, password=None):
     writer, stream = pypdf.PdfWriter(), io.BytesIO()
     font = {"/Type": "/Font", "/Subtype": "/Type1", "/BaseFont": "/Helvetica"}
@@ -56,7 +59,8 @@ def pdf(*texts, password=None):
         page, content = writer.add_blank_page(200, 200), DecodedStreamObject()
         fonts = DictionaryObject({NameObject("/F"): font})
         page[NameObject("/Resources")] = DictionaryObject({NameObject("/Font"): fonts})
-        content.set_data(f"BT /F 12 Tf 10 100 Td ({text}) Tj ET".encode() if text else b"")
+        words = f"BT /F 12 Tf 10 100 Td ({text}) Tj ET".encode() if text else b""
+        content.set_data(b"q BI /W 1 /H 1 /BPC 8 /CS /G ID x EI Q" if text is SCAN else words)
         page.replace_contents(content)
     if password is not None:
         writer.encrypt(password, "owner")
@@ -75,7 +79,6 @@ def pdf(*texts, password=None):
         CLEAN.replace(",", "|"),
         CLEAN.replace(",", ", "),
         CLEAN.replace("\n", ",\n"),
-        CLEAN.replace("-3,", "-3"),
         CLEAN.replace("1234.5", '"1,234.50"'),
         "\n\n" + CLEAN.replace("\n", "\n\n") + ",,,\n",
         "Sales\n" + CLEAN,
@@ -155,6 +158,8 @@ def test_one_cell_that_is_no_plain_number_keeps_its_column_text(cell):
         ("a,b", "a.xls", "Save it as .xlsx"),
         ("text", "a.pdf", "is no PDF"),
         (pdf(""), "a.pdf", "If it is scanned"),
+        (pdf("one", SCAN), "a.pdf", "page 2: it is a picture"),
+        ("name,city,total\nAl,Rome,5\nBo,7\n", "a.csv", "line 3: the row has 2 of the header's 3 cells"),
         (pdf("x", password="secret"), "a.pdf", "is encrypted"),
         (workbook(S={"A1": ["a"], "XFD1048576": [1]}), "a.xlsx", "more than 20,000,000 cells"),
     ],
@@ -163,6 +168,12 @@ def test_one_cell_that_is_no_plain_number_keeps_its_column_text(cell):
 def test_what_can_not_be_read_for_sure_names_its_cause(data, name, cause):
     with pytest.raises(InvalidInput, match=re.escape(cause)):
         read(data, name)
+
+
+def test_gaps_pass_if_they_hide_nothing_or_are_allowed():
+    assert read(pdf("one", "", "two"), "a.pdf") == read(pdf("one", SCAN, "two"), "a.pdf", skip_scanned_pages=True)
+    assert read("a,b,c,\n1,2,3\n") == [{"a": 1, "b": 2, "c": 3}]
+    assert read("a,b,c\n1,2,3\n4,5\n", allow_short_rows=True)[1] == {"a": 4, "b": 5, "c": None}
 
 
 def test_settings_settle_what_a_file_leaves_open():
