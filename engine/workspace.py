@@ -50,7 +50,7 @@ class Workspace(Services):
                 self.refresh_tools(cancellation)
             if cancellation:
                 cancellation.raise_if_cancelled()
-        return self.catalog.graph(flow)
+        return self.catalog.fully_checked(flow)
 
     def prepare_run(self, flow: Flow, options: RunOptions, cancellation: Cancellation | None = None) -> Run:
         """Raises InvalidFlow before anything is spent or recorded."""

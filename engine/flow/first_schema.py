@@ -15,7 +15,7 @@ from engine.flow.expressions.parsing import PLACEHOLDER, has_braces, mark_of, op
 from engine.flow.model import LITERAL, Edge, Flow, Node
 from engine.flow.values import is_empty, to_text
 
-_NEW_TYPES = (
+NEW_TYPES = (
     *("data.", "code.", "http.", "feed.", "html.", "file.", "shell.", "state.", "agent.", "trigger.job"),
     *("list.map", "list.sort", "list.group", "list.combine", "logic.check", "logic.wait"),
 )
@@ -107,8 +107,9 @@ def _has_expressions(node: Node) -> bool:
 
 
 def _openings(node: Node) -> Iterator[tuple[str, list[re.Match[str]]]]:
-    if not node.type.startswith(_NEW_TYPES + _WITHOUT_EXPRESSIONS):
-        for name, value in node.params.items():
+    is_step = node.type == "routine.step"
+    if is_step or not node.type.startswith(NEW_TYPES + _WITHOUT_EXPRESSIONS):
+        for name, value in [("arguments", node.params.get("arguments"))] if is_step else node.params.items():
             if type(value) is str and name in _FILLED.get(node.type, ()) and _has_only_names(value):
                 continue
             if name != _NEW_SETTINGS.get(node.type) and (texts := list(filter(has_braces, _texts(value)))):
@@ -136,7 +137,7 @@ def _builds_from_json(node: Node) -> bool:
 
 
 def _is_new(node: Node) -> bool:
-    return node.type.startswith(_NEW_TYPES) or not is_empty(node.params.get(_NEW_SETTINGS.get(node.type, "")))
+    return node.type.startswith(NEW_TYPES) or not is_empty(node.params.get(_NEW_SETTINGS.get(node.type, "")))
 
 
 def _is_new_wire(flow: Flow, edge: Edge) -> bool:

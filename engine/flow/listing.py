@@ -30,6 +30,8 @@ class FlowEntry(Struct, frozen=True):
     keywords: str = ""
     runs: tuple[str, ...] = ()
     """The flows that it runs, as its nodes name them, in lower case."""
+    active: bool = False
+    """Hermes fires its triggers. That is not in its file, so the API fills it in."""
 
 
 class FlowListing:

@@ -3,13 +3,13 @@
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.flow.expressions.parsing import parse_text
+from engine.flow.expressions.parsing import has_braces, parse_text
 from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import TOOL_STEP
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops
 from engine.flow.spec import CACHE, CALL_SETTINGS, ON_ERROR, Specs
-from engine.flow.step_parameters import check_name, fill_arguments, placeholder_for
+from engine.flow.step_parameters import UNSPACED_PLACEHOLDER, check_name, fill_arguments, placeholder_for
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX
 
 _RUN_SETTINGS = {setting.name for setting in (*CALL_SETTINGS, ON_ERROR)}
@@ -57,6 +57,9 @@ def quoting_ops(graph: Graph, node_id: str) -> list[Op]:
     arguments |= {edge.target_port: marks[edge.target_port] for edge in other_wires}
     arguments[code] = program.plain_text(marks) if program and program.plain_text else text
     fill_arguments(tool, arguments, dict.fromkeys(names, ""))
+    if has_braces(UNSPACED_PLACEHOLDER.sub("", arguments[code])):
+        # Its other braces were text. The step fills the parameters that it lists there too.
+        arguments[code] = "{% raw %}" + arguments[code] + "{% endraw %}"
     params = {key: value for key, value in node.node.params.items() if key in _RUN_SETTINGS - {CACHE.name}}
     params |= {"tool": tool, "arguments": arguments, "parameters": names}
     place = {"title": node.title, "x": node.node.x, "y": node.node.y}

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from engine.discovery import modules_of
-from engine.errors import ClewError
-from engine.flow.graph import Graph, Vertex
+from engine.errors import ClewError, InvalidInput
+from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.model import Flow
 from engine.flow.ports import AFTER, Port
 from engine.flow.spec import NodeSpec, Setting
@@ -113,6 +113,17 @@ class Catalog:
 
     def graph(self, flow: Flow) -> Graph:
         return validated_graph(flow, self)
+
+    def fully_checked(self, flow: Flow) -> Graph:
+        """Its graph, also with the faults that a front end's copy of the catalog can't find."""
+        graph = self.graph(flow)
+        for key, vertex in graph.vertices.items():
+            if (kind := self._types.get(vertex.spec.id)) and kind.check and not vertex.node.bypassed:
+                try:
+                    kind.check(vertex.params)
+                except InvalidInput as error:
+                    graph.issues.append(Issue("error", str(error), key))
+        return graph
 
     def consents(self, vertex: Vertex) -> list[Consent]:
         """What a person must grant before this node may run."""

@@ -41,6 +41,9 @@ class Consent(Struct, frozen=True):
     """The grant holds only while this stays exactly the same."""
     question: str
 
+    def is_held(self, profile: ProfileParts, flow_id: str, node_id: str) -> bool:
+        return profile.grants.holds(flow_id, node_id, self.kind, self.scope)
+
 
 SHELL_FACT: Final = "shell"
 """The fact in which a shell step reports what it changed for later ones. It is private: values may be secret."""
@@ -114,8 +117,7 @@ class Call(Struct, kw_only=True, eq=False):
         self.budget.spend(self.info)
 
     def granted(self, consent: Consent) -> bool:
-        grants, node_id = self.services.grants, self.vertex.node.id
-        return self.use_grants and grants.holds(self.flow_id, node_id, consent.kind, consent.scope)
+        return self.use_grants and consent.is_held(self.services, self.flow_id, self.vertex.node.id)
 
     def hermes(self, method: str, **params: Any) -> Any:
         """A bridge call that Stop and the node's timeout interrupt."""
@@ -152,12 +154,16 @@ class NodeType(Struct, frozen=True):
     """In place of `compute` or `perform`: the flow that runs inside this node."""
     unattended_fault: Callable[[Params], str] | None = None
     """Why, with these settings, it fails in a run that nobody watches. Empty if it does not."""
+    check: Callable[[Params], object] | None = None
+    """Raises InvalidInput for settings that only the engine can judge. The spec's `checks` are for the others."""
     effects: Effects = "possible"
     private_inputs: bool = False
     """Past runs don't show what it was given."""
     reuse: Reuse = "never"
     fingerprint: Callable[[Call], Any] | None = None
     """What else the result depends on, for the cache key. None means that it can't be known."""
+    changed_at: Callable[[Call], float] | None = None
+    """When the file that it reads was last changed. A resume then sees that the file has been mended."""
     timeout_s: float | None = None
     """Replaces the default timeout, for slow kinds of work."""
 

@@ -237,6 +237,8 @@ def _explained(error: MontyError, call: Call) -> ClewError:
             cause = f"It timed out after {call.timeout_s:g} s. If it needs longer, raise the node's Timeout."
         case MemoryError():
             cause = f"It needs more memory than the limit of {size_in_words(MAX_MEMORY)}."
+        case ImportError() if "'io'" in cause:
+            cause += ". The sandbox needs none for CSV: write csv.DictReader(text.splitlines(True))."
         case ImportError():
             cause += ". The sandbox has only part of Python's library. A Command node can run any program."
         case PermissionError():

@@ -54,7 +54,7 @@ class Services(ProfileParts):
     def consents(self, flow_id: str, vertex: Vertex) -> list[tuple[Consent, bool]]:
         """What a node needs granted, and whether each is."""
         needed = self.catalog.consents(vertex)
-        return [(one, self.grants.holds(flow_id, vertex.node.id, one.kind, one.scope)) for one in needed]
+        return [(one, one.is_held(self, flow_id, vertex.node.id)) for one in needed]
 
     def flows_within(self, flow: Flow) -> list[Flow]:
         return self.catalog.flows_within(flow)

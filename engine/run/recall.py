@@ -22,7 +22,7 @@ from engine.run.frames import Frame
 from engine.run.resume import EarlierAttempts, RecordedCall, position_id, signature
 from engine.run.scheduler import Scheduler
 from engine.run.shell_lineage import ShellLineage
-from engine.run.tasks import Task
+from engine.run.tasks import Task, followers_of
 from engine.run.upstream import UpstreamEvents
 
 
@@ -117,14 +117,24 @@ class Recall:
     def _reads_a_changed_file(self, job: BlockingCall, recorded: RecordedCall) -> bool:
         """Someone mended the file after the run read it. A change that may be the run's own does not count."""
         kind = job.task.kind
-        if kind.reuse != "briefly" or not kind.fingerprint or recorded.called_at <= self._memory.last_effect_at:
+        if kind.reuse != "briefly" or not kind.fingerprint:
             return False
         if self._memory.has_waited or not (key := recorded.facts.get("key")):
             return False
+        call, last_effect_at = self._make_call(job), self._memory.last_effect_at
+        has_acted_since = recorded.called_at <= last_effect_at
         try:
-            return not key.startswith(content_key(kind, self._make_call(job)) or " ")
+            if has_acted_since and (
+                not kind.changed_at or kind.changed_at(call) <= last_effect_at or self._was_acted_on(job.task)
+            ):
+                return False
+            return not key.startswith(content_key(kind, call) or " ")
         except (ClewError, OSError):
-            return True
+            return not has_acted_since
+
+    def _was_acted_on(self, task: Task) -> bool:
+        """Whether a step after it has had an effect, which other data would repeat."""
+        return any(follower.node_id in self._memory.with_effects for follower in followers_of(task))
 
     def _was_done_otherwise(self, job: BlockingCall) -> bool:
         """For this item, or for one that stood in its place and has left the list."""

@@ -115,6 +115,8 @@ class EarlierAttempts:
         self.with_shorter_lists: set[str] = set()
         """The nodes whose loops have lost items to another run. An item in such a one's place is not an edit of it."""
         self.last_effect_at = 0.0
+        self.with_effects: set[str] = set()
+        """The nodes that have made a call which may have changed something."""
         for step in steps:
             if call := RecordedCall.of(step):
                 self._add(step.node, call)
@@ -133,6 +135,7 @@ class EarlierAttempts:
             self.to_redo.discard((node_id, call.item_id))
         own[facts["signature"]] = call
         if HAS_EFFECT in facts:
+            self.with_effects.add(node_id)
             self.last_effect_at = max(self.last_effect_at, call.called_at)
 
     def decide(self, decisions: Mapping[str, Decision], setup: RunSetup) -> None:

@@ -63,10 +63,18 @@ def is_active(data_dir: Path, flow_id: str) -> bool:
     return _path(data_dir, flow_id).exists()
 
 
+def active_folder(data_dir: Path) -> Path:
+    return data_dir / "active"
+
+
+def active_ids(data_dir: Path) -> set[str]:
+    return {path.stem for path in active_folder(data_dir).glob("*.json")}
+
+
 def changing_activation(data_dir: Path) -> AbstractContextManager[None]:
     """One lock for all flows, since they share the names of routes."""
     return locked(data_dir / "locks" / "activation.lock", 120)
 
 
 def _path(data_dir: Path, flow_id: str) -> Path:
-    return data_dir / "active" / f"{flow_id}.json"
+    return active_folder(data_dir) / f"{flow_id}.json"

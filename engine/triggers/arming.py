@@ -83,4 +83,4 @@ def _hidden_by_test_value(workspace: Workspace, flow: Flow, vertex: Vertex) -> l
     if vertex.spec.id not in POLLED or not vertex.params["value"].strip():
         return []
     needed = source_of(vertex).consents(workspace, vertex)
-    return [one for one in needed if not workspace.grants.holds(flow.id, vertex.node.id, one.kind, one.scope)]
+    return [one for one in needed if not one.is_held(workspace, flow.id, vertex.node.id)]

@@ -236,6 +236,10 @@ class LibraryPane:
             f"{count(len(session.flow.nodes) if session else entry.nodes, 'node')} · {relative(entry.updated_at)}",
             "flow-arrow",
             status=status,
-            badge="unsaved" if (session.dirty if session else entry.id in self._drafts) else "",
+            badge="unsaved"
+            if (session.dirty if session else entry.id in self._drafts)
+            else "active"
+            if entry.active
+            else "",
             keywords=entry.keywords,
         )

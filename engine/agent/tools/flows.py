@@ -35,7 +35,8 @@ def flow_list(api: Api, query: Annotated[str, about("Words to look for.")] = "",
     way each time. The skill clew:flows explains how to build one."""
 
     def describe(entry: FlowEntry) -> Json:
-        return {name: value for name in _LISTED if (value := getattr(entry, name)) != ""}
+        listed = {name: value for name in _LISTED if (value := getattr(entry, name)) != ""}
+        return listed | {"active": True} if entry.active else listed
 
     return page("flows", flows.search(api, query), offset, describe)
 

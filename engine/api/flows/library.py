@@ -42,14 +42,14 @@ class LibraryOverview(Struct, frozen=True):
 
 
 class FlowsChanged(Event, frozen=True):
-    """A flow was added, saved or deleted, by any process."""
+    """A flow was added, saved, activated or deleted, by any process."""
 
 
 @query()
 def search(context: Context, words: str = "") -> list[FlowEntry]:
     """The flows that have all of these words, newest first."""
     # Masking what only the search needed would take longer than the search.
-    return [replace(entry, keywords="", runs=()) for entry in context.workspace.library.entries(words)]
+    return [replace(entry, keywords="", runs=()) for entry in _entries(context, words)]
 
 
 @query()
@@ -62,7 +62,14 @@ def overview(context: Context) -> LibraryOverview:
     except (ClewError, OSError) as error:
         statuses, problem = {}, explain(error)
     library = context.workspace.library
-    return LibraryOverview(library.entries(), library.with_drafts(), statuses, problem)
+    return LibraryOverview(_entries(context), library.with_drafts(), statuses, problem)
+
+
+def _entries(context: Context, words: str = "") -> list[FlowEntry]:
+    from engine.triggers.active_flows import active_ids
+
+    active, entries = active_ids(context.home.data_dir), context.workspace.library.entries(words)
+    return [replace(entry, active=True) if entry.id in active else entry for entry in entries]
 
 
 @command()
@@ -147,7 +154,9 @@ def renamed(context: Context, flow: Flow, name: str | None) -> Flow:
 
 @watches(FlowsChanged)
 def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[FlowsChanged]:
+    from engine.triggers.active_flows import active_folder
+
     folder = profile.workspace.library.folder
     # As a tree, so that an agent's edit shows on the canvas at once and not at the next look.
-    for _ in changes(lambda: Watched(trees=[folder]), stop.wait):
+    for _ in changes(lambda: Watched(trees=[folder, active_folder(profile.workspace.data_dir)]), stop.wait):
         yield FlowsChanged()

@@ -75,7 +75,7 @@ def _file_settings(formats: dict[str, str]) -> tuple[Setting, ...]:
 
 def node_types(catalog: Catalog) -> list[NodeType]:
     from engine.nodes.file_data import listing, reading, writing
-    from engine.nodes.files.folders import folder_consents, refuse_unnamed_folder
+    from engine.nodes.files.folders import file_path, folder_consents, refuse_unnamed_folder
 
     return [
         NodeType(
@@ -120,6 +120,24 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                         advanced=True,
                     ),
                     Setting(
+                        "allow_short_rows",
+                        "boolean",
+                        False,
+                        "Rows may be short",
+                        "A row with fewer cells than the header then ends in empty ones.",
+                        shown_if=_CSV,
+                        advanced=True,
+                    ),
+                    Setting(
+                        "skip_scanned_pages",
+                        "boolean",
+                        False,
+                        "Skip scanned pages",
+                        "A PDF's pages that are only pictures are then left out.",
+                        shown_if=("format", ("auto", "pdf")),
+                        advanced=True,
+                    ),
+                    Setting(
                         "allow_missing",
                         "boolean",
                         False,
@@ -141,6 +159,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
             # So that a resume sees that the file has been mended.
             reuse="briefly",
             fingerprint=reading.file_mark,
+            changed_at=lambda call: file_path(call, reading.READ_PATH).stat().st_mtime,
             unpaid=True,
             in_order=True,
         ),

@@ -14,8 +14,8 @@ from engine.nodes.definition import NodeType
 LOADED_FOR = (FILE, SEND)
 _RECIPIENT = FormatCheck(
     "target",
-    r"[A-Za-z][\w-]*(?::(?!.*\{\{)[^,\x00-\x1f]{1,300})?",
-    "The recipient is one platform, or one platform:chat, such as telegram:12345. It takes no expression.",
+    r"[A-Za-z][\w-]*(?::[^,\x00-\x1f]{1,300})?",
+    "The recipient is one platform, or one platform:chat, such as telegram:12345.",
 )
 
 
@@ -55,7 +55,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 id=SEND,
                 title="Send message",
                 category="Output",
-                description="Sends a text, and perhaps a file, to one fixed recipient. It is off until you allow it.",
+                description="Sends a text, and perhaps a file, to one recipient. It is off until you allow it.",
                 icon="paper-plane-tilt",
                 keywords=("notify", "telegram", "slack", "discord", "email", "whatsapp", "sms", "alert"),
                 # A single port would take the first of a list and drop the rest unseen.
@@ -68,7 +68,6 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                         "",
                         "Recipient",
                         "A platform for its home channel, or platform:chat.",
-                        syntax="plain",
                     ),
                     Setting("message", "text", "", help="Used when nothing is wired in."),
                     TIMEOUT,

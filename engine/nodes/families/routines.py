@@ -18,7 +18,7 @@ LOADED_FOR = ("routine.",)
 _STEP_TIMEOUT_S = 900
 _STEP_SETTINGS = (
     Setting("tool", "line", "", help="The name of a Hermes or MCP tool."),
-    Setting("arguments", "json", "{}", help="Sent exactly as they are."),
+    Setting("arguments", "json", "{}", help="A value in a command or in code is quoted.", filled_by_node=True),
     Setting(
         "checkpoint",
         "choice",
@@ -60,9 +60,9 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 inputs=(Port("cwd", "text"), Port("after")),
                 more_inputs=ToolStepPorts(),
                 outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
-                # Its arguments were recorded as they ran, so only the parameters that it lists are filled in.
                 settings=tuple(
-                    one if one.syntax == "plain" else replace(one, syntax="plain") for one in _STEP_SETTINGS
+                    one if one.syntax == "plain" or one.filled_by_node else replace(one, syntax="plain")
+                    for one in _STEP_SETTINGS
                 ),
                 summary=("arguments",),
                 checks=(ToolStepCheck(FORBIDDEN_TOOLS),),
@@ -71,7 +71,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
             ),
             timeout_s=_STEP_TIMEOUT_S,
             permit=nodes.permit_step,
-            consents=lambda vertex: nodes.step_consents(vertex.params) if is_blocked(vertex.params["tool"]) else [],
+            consents=lambda vertex: nodes.step_consents(vertex) if is_blocked(vertex.params["tool"]) else [],
             perform=nodes.perform_step,
         ),
         NodeType(

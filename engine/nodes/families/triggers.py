@@ -3,6 +3,7 @@
 from functools import partial
 
 from engine.flow.checks import FormatCheck, SizeCheck
+from engine.flow.model import Params
 from engine.flow.ports import Port
 from engine.flow.spec import NodeSpec, Setting
 from engine.nodes.catalog import Catalog
@@ -178,7 +179,12 @@ def _specs() -> list[NodeSpec]:
 
 def node_types(catalog: Catalog) -> list[NodeType]:
     from engine.nodes.triggers import giving
-    from engine.nodes.triggers.kinds import FEED, FOLDER
+    from engine.nodes.triggers.kinds import FEED, FOLDER, SCHEDULE
+
+    def check_schedule(params: Params) -> None:
+        from engine.home.crons.schedule import repeating_schedules
+
+        repeating_schedules(catalog.profile.home, params["schedule"])
 
     consents = partial(giving.consents, catalog.profile)
     # Each is a call, so that a resumed run keeps the data that it began with.
@@ -187,6 +193,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
             spec,
             perform=giving.give,
             consents=consents if spec.id in (FEED, FOLDER) else None,
+            check=check_schedule if spec.id == SCHEDULE else None,
             effects="none",
             unpaid=True,
         )

@@ -14,6 +14,7 @@ from engine.flow.values import to_json, to_text
 from engine.home.profiles import Home
 from engine.nodes.definition import Call, Consent
 from engine.nodes.files.paths import is_inside, readable, real_path, spelled_path, writable
+from engine.nodes.profile_parts import ProfileParts
 from engine.storage.files import digest
 
 FolderAccess = Literal["read", "write"]
@@ -30,6 +31,20 @@ class PathSetting(Struct, frozen=True):
     name: str
     access: FolderAccess = "read"
     is_folder: bool = False
+
+
+class _FolderConsent(Consent, frozen=True):
+    """A grant for a folder covers those below it, and the flow's own needs none, however the path is spelled."""
+
+    def is_held(self, profile: ProfileParts, flow_id: str, node_id: str) -> bool:
+        if super().is_held(profile, flow_id, node_id):
+            return True
+        own = own_folder(profile.home, flow_id)
+        others = [folder for folder in map(Path, self.scope) if not is_inside(folder, own)]
+        if not others:
+            return True
+        around = [one for one in (others[0], *others[0].parents) if all(it.is_relative_to(one) for it in others)]
+        return any(profile.grants.holds(flow_id, node_id, self.kind, [str(one)]) for one in around)
 
 
 _GIVERS_OF_PATHS = {
@@ -113,7 +128,7 @@ def _consents_for(folders: list[Path], access: FolderAccess) -> list[Consent]:
     names = [str(folder) for folder in folders]
     verb = "write and replace" if access == "write" else "read"
     question = f"Let this node {verb} files in {' and '.join(names)}, and in the folders below?"
-    return [Consent(f"{access}_folder", names, question)] if names else []
+    return [_FolderConsent(f"{access}_folder", names, question)] if names else []
 
 
 def _path_in(text: str) -> str:

@@ -19,6 +19,7 @@ MAX_CHARACTERS = 100_000
 MAX_ATTACHMENT_BYTES = 100 * MIB
 # Hermes reads the tag in any case, but only before a path or a quotation: "Social media: a study" is just words.
 _MEDIA_TAG = re.compile(r"""MEDIA:|(?i:media:\s*(?:[`"'/~]|[a-z]:[/\\]))""")
+_CHOOSE = "choose_recipient"
 _UNCONFIRMED = "so delivery unconfirmed. Look in the chat before you send it again."
 
 
@@ -28,29 +29,47 @@ def consents(vertex: Vertex) -> list[Consent]:
     files = Consent("send_files", target, f"Let this node also send files from its run to {target}?")
     if not target:
         return []
-    return [text, files] if any(edge.target_port == "attachment" for edge in vertex.incoming) else [text]
+    needed = [text, *_consents_to_choose(vertex, target)]
+    return [*needed, files] if any(edge.target_port == "attachment" for edge in vertex.incoming) else needed
+
+
+def _consents_to_choose(vertex: Vertex, target: str) -> list[Consent]:
+    """A recipient with expressions can be anybody, so whoever wires another value to it needs the grant again."""
+    if (parsed := vertex.parsed("target")) is None:
+        return []
+    names = parsed.reads.names
+    wires = sorted((e.target_port, e.source, e.source_port) for e in vertex.incoming if e.target_port in names)
+    platform, colon, _ = (parsed.parts[0] or "").strip().partition(":")
+    anybody = f"any chat on {platform}" if colon else "any chat on any platform"
+    question = f"Let {' and '.join(names) or 'its expression'} choose the recipient, which may be {anybody}?"
+    return [Consent(_CHOOSE, [target, wires], question)]
 
 
 def drop_other_grants(grants: Grants, flow_id: str, node_id: str, target: str) -> None:
     """A grant for another recipient goes for good, so that changing back does not revive it."""
-    grants.keep_only(flow_id, lambda node, kind: node != node_id or grants.holds(flow_id, node, kind, target))
+
+    def is_kept(node: str, kind: str) -> bool:
+        return node != node_id or grants.holds(flow_id, node, "send" if kind == _CHOOSE else kind, target)
+
+    grants.keep_only(flow_id, is_kept)
 
 
 def permit(call: Call) -> None:
     # The file may have been edited by hand, which no save saw. Merely asking whether it can run changes nothing.
     if call.run_id:
-        drop_other_grants(call.services.grants, call.flow_id, call.vertex.node.id, call.params["target"].strip())
+        typed = call.vertex.params["target"].strip()
+        drop_other_grants(call.services.grants, call.flow_id, call.vertex.node.id, typed)
     _check_consent(call)
 
 
 def _check_consent(call: Call) -> None:
     if not (needed := consents(call.vertex)):
         raise InvalidInput("It has no recipient. Choose one, or type one such as telegram:12345.")
-    text, *files = needed
-    if not call.granted(text):
-        raise Refused(f"Sending to {text.scope} is off. Allow it on the card, or with `clew flow grant`.")
-    if files and not call.granted(files[0]):
-        raise Refused(f"Sending files to {text.scope} needs its own consent, on the card or with `clew flow grant`.")
+    target, lacking = needed[0].scope, [consent.kind for consent in needed if not call.granted(consent)]
+    if lacking == ["send_files"]:
+        raise Refused(f"Sending files to {target} needs its own consent, on the card or with `clew flow grant`.")
+    if lacking:
+        raise Refused(f"Sending to {target} is off. Allow it on the card, or with `clew flow grant`.")
 
 
 def describe(call: Call) -> Values:
@@ -75,6 +94,8 @@ def _content(call: Call) -> tuple[str, Path | None]:
 
 def send(call: Call) -> Values:
     target, (text, file) = call.params["target"].strip(), _content(call)
+    if not target:
+        raise InvalidInput("The Recipient gives nothing, so nothing was sent.")
     # The tag goes last: for a suffix such as .glb, Hermes cuts it out twice, and with it as much text as follows.
     message = f'{text}\n\nMEDIA:"{file}"' if file else text
     # Hermes starts and loads its senders here, so that no time passes between the last check and the sending.

@@ -15,6 +15,7 @@ from engine.flow.values import to_text
 from engine.nodes.definition import Call, Consent, Values
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.evaluated_text import may_run_a_value
+from engine.nodes.steps.expressions import with_expressions_as_parameters
 from engine.nodes.steps.following import filled_step
 from engine.nodes.steps.routine import step_consent, uses_model
 from engine.nodes.steps.routine_targets import RoutineTargets
@@ -30,16 +31,17 @@ def permit_step(call: Call) -> None:
         raise Refused(forbidden_message(call.params["tool"]))
 
 
-def step_consents(params: Params) -> list[Consent]:
+def step_consents(vertex: Vertex) -> list[Consent]:
     """The consent that a step needs when its tool is blocked."""
-    tool, arguments = params["tool"], params["arguments"]
-    return [step_consent(tool, arguments, params["parameters"], params["cwd"], _dependencies(params))]
+    params, parsed = vertex.params, vertex.parsed("arguments")
+    names = dict.fromkeys((*params["parameters"], *(parsed.reads.names if parsed else ())))
+    return [step_consent(params["tool"], params["arguments"], names, params["cwd"], _dependencies(params))]
 
 
 def perform_step(call: Call) -> Values:
-    params, tool = call.params, call.params["tool"]
-    values = {name: call.inputs.get(name) or "" for name in params["parameters"]}
-    stored = arguments_in(params)
+    params, tool = call.vertex.params, call.vertex.params["tool"]
+    stored, values = with_expressions_as_parameters(call, arguments_in(params))
+    values |= {name: call.inputs.get(name) or "" for name in params["parameters"]}
     filled = filled_step(tool, stored, params["expect"], _dependencies(params), values, call.inputs)
     if filled.note:
         call.info["note"] = filled.note

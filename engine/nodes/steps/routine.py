@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, json, to_builtins
 from msgspec.structs import replace
 
+from engine.flow.first_schema import from_first_schema
 from engine.flow.interface import TOOL_STEP
 from engine.flow.layout import COLUMN_PITCH, ORIGIN
 from engine.flow.model import Edge, Flow, Node
@@ -128,7 +129,8 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
         nodes.append(Node("result", "output.preview", "Result", x, ORIGIN))
         wires.append((steps[-1][1].id, "text", "result", "value"))
     edges = tuple(Edge(f"e{number}", *wire) for number, wire in enumerate(wires))
-    return Flow(routine.id, routine.name, nodes={node.id: node for node in nodes}, edges=edges)
+    # Recorded arguments may hold another program's template, whose braces stay text.
+    return from_first_schema(Flow(routine.id, routine.name, nodes={node.id: node for node in nodes}, edges=edges))
 
 
 def _params(routine: Routine, step: RoutineStep) -> dict[str, Any]:

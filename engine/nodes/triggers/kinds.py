@@ -43,5 +43,5 @@ def place_of(vertex: Vertex) -> list[object]:
 
 def polled_trigger(profile: ProfileParts, flow_id: str, vertex: Vertex) -> Trigger:
     needed = source_of(vertex).consents(profile, vertex)
-    held = [one for one in needed if profile.grants.holds(flow_id, vertex.node.id, one.kind, one.scope)]
+    held = [one for one in needed if one.is_held(profile, flow_id, vertex.node.id)]
     return Trigger(profile, flow_id, vertex, held, Cancellation())

@@ -17,6 +17,8 @@ from app.cli.main import main
 from engine.api import (
     Actor,
     activation,
+    browsing,
+    choices,
     flow_files,
     flows,
     grants,
@@ -619,6 +621,22 @@ def put_back_a_replaced_file(workspace):
         lambda api: flow_files.restore(api, run_id),
         f"flow restore-files {run_id}",
     )
+
+
+@row()
+def list_a_pickers_choices(workspace):
+    put(workspace.home.path / "skills" / "haiku" / "SKILL.md", "---\nname: haiku\ndescription: Verse.\n---\nCount.\n")
+    return Request(
+        tuple(ACTORS), lambda told: "haiku" in told, lambda api: choices.offered(api, "skills"), "flow choices skills"
+    )
+
+
+@pytest.mark.parametrize("actor", ACTORS)
+def test_only_a_person_may_browse_the_engines_folders(actor, workspace):
+    """No command and no tool offers it."""
+    put(folder_of(workspace) / "payroll.csv", "")
+    request = Request((), bool, lambda api: browsing.folder(api, "f_test"), "")
+    assert ("payroll.csv" in through_the_api(request, actor, workspace, None, None)) == (actor in (PERSON, READ_ONLY))
 
 
 def through_the_api(request, actor, workspace, monkeypatch, capsys):

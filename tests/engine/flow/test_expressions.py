@@ -159,7 +159,7 @@ def test_numbers_as_people_write_them(text, number):
         ("{'$' ~ 'media': 1}", "can't have"),
         ("dict([['$media', {}]])", "can't have"),
         ("rows.__class__", "no field '__class__'"),
-        ("''.format(1)", "no method named format"),
+        ("''.wordwrap(1)", "no method named wordwrap"),
         ("secret('KEY')", "only in an HTTP request"),
         ("9 ** (9 ** 9)", "too large"),
         ("'x' * 10 ** 10", "longer than"),

@@ -101,7 +101,6 @@ def test_results(workspace, kind, params, inputs, outputs):
         ("data.compute", {"expression": "rows | length"}, {}, "rows needs a wire"),
         ("data.compute", {"expression": "secret('KEY')"}, {}, "only in an HTTP request"),
         ("text.template", {"template": "{{ secret('KEY') }}"}, {}, "only in an HTTP request"),
-        ("output.send_message", {"target": "telegram:{{chat}}", "message": "Hi"}, {}, "takes no expression"),
     ],
 )
 def test_faults(workspace, kind, params, inputs, cause):

@@ -1,7 +1,5 @@
 """`clew flow` verbs that give and take back grants."""
 
-import itertools
-
 from app.cli.commands import AddVerb, Console, Options
 from app.common.flow_files import flow_source
 from engine.api import grants
@@ -17,14 +15,11 @@ def add_verbs(add: AddVerb) -> None:
 def grant(options: Options, console: Console) -> None:
     """Allow what a flow's nodes are blocked from. It asks at the terminal, so an agent or a script can't."""
     source = flow_source(options.flow)
-    missing: dict[tuple[str, str], list[NeededGrant]] = {}
-    for needed in grants.needed(console.api, source, options.node or "", ask_hermes=True):
-        if not needed.held:
-            missing.setdefault((needed.inner_flow, needed.node_id), []).append(needed)
-    given = []
-    # A node's second grant is a question of its own.
-    for one_of_each in itertools.zip_longest(*missing.values()):
-        asked = [needed for needed in one_of_each if needed]
+    every = grants.needed(console.api, source, options.node or "", ask_hermes=True)
+    missing, given = [needed for needed in every if not needed.held], []
+    # One may want a message sent and no file with it, so that is a question of its own.
+    with_files = [needed for needed in missing if needed.kind == "send_files"]
+    for asked in filter(None, ([needed for needed in missing if needed not in with_files], with_files)):
         review = "".join(map(_in_words, asked))
         if not console.confirm(f"{review}\nAllow {'this' if len(asked) == 1 else 'all of these'}?"):
             raise Refused(f"{', '.join(needed.title for needed in asked)}: not allowed.")

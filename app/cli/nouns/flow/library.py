@@ -28,8 +28,11 @@ def add_verbs(add: AddVerb) -> None:
 def list_(options: Options, console: Console) -> None:
     """List flows, or those that match a search."""
     entries = flows.trashed(console.api) if options.trash else flows.search(console.api, options.query or "")
-    fields = ("id", "name", "description", "revision", "updated_at", "nodes", "problem")
-    rows = ([entry.id, entry.name, entry.nodes, entry.updated_at, entry.problem] for entry in entries)
+    fields = ("id", "name", "description", "revision", "updated_at", "nodes", "problem", "active")
+    rows = (
+        [entry.id, entry.name, entry.nodes, entry.updated_at, entry.problem or ("active" if entry.active else "")]
+        for entry in entries
+    )
     console.result(
         [{name: getattr(entry, name) for name in fields} for entry in entries],
         lambda: console.table(("Id", "Name", "Nodes", "Changed", ""), rows, "No flows. Make one with `clew flow new`."),

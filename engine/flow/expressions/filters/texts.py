@@ -4,6 +4,7 @@ import base64
 import hashlib
 import html
 import re
+import string
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote_plus, urlencode
@@ -168,6 +169,24 @@ def _format(value: Any, *values: Any, **named: Any) -> str:
     }
     check_length(str, pattern.count("%") * max((len(str(one)) + 10_000 for one in given.values()), default=0))
     return pattern % (given if named else tuple(given.values()))
+
+
+@builtin("method", "format")
+def _format_fields(value: Any, *values: Any, **named: Any) -> str:
+    """Fills a pattern: `"{:,.2f}".format(price)`."""
+    pattern = _text(value)
+    for _, field, form, _ in string.Formatter().parse(pattern):
+        # A path in a field would reach Python's insides.
+        if not re.fullmatch(r"\w*", field or "") or re.search(r"\d{5}|\{", form or ""):
+            raise InvalidInput("A field in format is a name or a number, and a width has up to four digits.")
+    given = {
+        key: one if type(one) in (int, float) else text_of(one) for key, one in (*enumerate(values), *named.items())
+    }
+    check_length(str, pattern.count("{") * max((len(str(one)) + 10_000 for one in given.values()), default=0))
+    try:
+        return pattern.format(*list(given.values())[: len(values)], **{name: given[name] for name in named})
+    except LookupError:
+        raise InvalidInput("The pattern has a field for which format was given no value.") from None
 
 
 @builtin("filter", "striptags")
