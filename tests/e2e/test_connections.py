@@ -1,0 +1,301 @@
+"""The window on other homes: choosing one, a bad link, secrets, and round trips."""
+
+import json
+import os
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+from PySide6.QtCore import QSettings, QStandardPaths
+from PySide6.QtWidgets import QDialog, QPlainTextEdit
+
+from app.common.background import Background
+from app.shell.connections.places import Workplace, remembered
+from engine.remote.setup.client import ServerSetup, SetupResult
+from engine.storage.redact import MASK, STAND_IN
+from tests.support.chats import add_routine, shell
+from tests.support.crons import KEY, job, put, write_jobs, write_routes
+from tests.support.flows import build
+from tests.support.layers import Bench, edit
+from tests.support.pages.connections import ConnectionsUser
+from tests.support.pages.crons import CronsPageObject, WebhooksPageObject
+from tests.support.pages.flows import GREETING, FlowsPageObject
+from tests.support.pages.layers import LayersUser
+from tests.support.pages.routines import RoutinesUser
+from tests.support.pages.skills import SkillsUser
+from tests.support.skills import add_skill
+from tests.support.slow_link import SlowLink
+from tests.support.ssh_server import USER, NoSshServer, SshServer
+from tests.support.window_link import WindowServer
+
+FROM_ENV, GUESSED, TITLED, OF_ROUTE = "plain words of mine", "hunter2hunter", "tulip-stem", "route-word-81"
+
+
+@pytest.fixture
+def server(workspace):
+    return WindowServer(workspace)
+
+
+@pytest.fixture
+def sshd(monkeypatch):
+    try:
+        started = SshServer()
+    except NoSshServer as lack:
+        pytest.skip(str(lack))
+    monkeypatch.setenv("PATH", f"{started.path}{os.pathsep}{os.environ['PATH']}")
+    with closing(started):
+        yield started
+
+
+def come_to_rest(window, user):
+    for _ in range(2):
+        user.qtbot.wait(150)
+        user.until(lambda: not any(background.busy for background in window.findChildren(Background)))
+
+
+def retype(user, page, card_id, typed):
+    panel = page.open_card(card_id)
+    user.until(panel.editor.text)
+    user.press("Return", "ctrl+End")
+    user.type(typed)
+    return panel
+
+
+def test_a_folder_is_opened_remembered_and_forgotten(open_window, user, home, tmp_path):
+    write_jobs(home, job("here"))
+    write_jobs(tmp_path / "other", job("there"))
+    page = CronsPageObject.opened(open_window, user)
+    connections = ConnectionsUser(page.window, user)
+    connections.wait_until_on("This machine")
+    connections.pick("Another folder…")
+    connections.type_into("Open another Hermes home", f"{tmp_path}/missing\n")
+    connections.answer("Connect to missing", "Cancel", saying="There is no Hermes home at")
+    connections.wait_until_on("This machine")
+    retype(user, page, "prompt", " Twice.")
+    connections.pick("Another folder…")
+    connections.type_into("Open another Hermes home", f"{tmp_path}/other\n")
+    connections.answer("Leave This machine?", "Leave", saying="is not saved")
+    connections.wait_until_on("other")
+    user.until(lambda: page.listed == ["there"])
+    other = f"This machine · {tmp_path}/other"
+    assert connections.pick("This machine")[:2] == ["This machine", other]
+    connections.wait_until_on("This machine")
+    user.until(lambda: page.listed == ["here"])
+    connections.pick("Forget", other)
+    assert remembered() == []
+
+
+def test_an_ssh_host_is_trusted_unlocked_set_up_and_reached_again(open_window, user, sshd, tmp_path, monkeypatch):
+    key, known = put(tmp_path / "key", (sshd.folder / "key").read_text()), tmp_path / "known_hosts"
+    subprocess.run(["ssh-keygen", "-q", "-p", "-a", "1", "-N", "open sesame", "-f", key], check=True)
+    sshd.configure_client(key, known)
+    put(Path.home() / ".ssh" / "config", "Host box *")
+    write_jobs(sshd.hermes_home, job("there"))
+    sshd.hand_over()
+    sshd.program.unlink()
+    # The real one is tested by itself, and takes long.
+    monkeypatch.setattr(ServerSetup, "run", lambda *_: sshd.install_clew() or SetupResult("", "", "", "", True, []))
+    page = CronsPageObject.opened(open_window, user)
+    connections = ConnectionsUser(page.window, user)
+    with closing(SlowLink(sshd.port)) as link:
+        name = f"{USER}@127.0.0.1:{link.port}"
+        connections.pick("SSH host…")
+        offered = connections.dialog("Connect to an SSH host", "From your SSH config").offered
+        assert [offered.item(number).text() for number in range(offered.count())] == ["box"]
+        user.type(f"{name}\n")
+        connections.answer("SSH asks", "Cancel", saying="fingerprint")
+        assert not known.exists()
+        connections.answer(f"Connect to {name}", "Try again", saying="was not completed")
+        connections.answer("SSH asks", "Yes, connect", saying="fingerprint")
+        connections.type_into("SSH asks", "open sesame\n", saying="passphrase")
+        connections.answer(f"Connect to {name}", "Set up Clew there…", saying="not installed")
+        assert connections.header == "This machine" and remembered() == []
+        connections.answer(f"Set up Clew on {name}?", "Set up")
+        connections.type_into("SSH asks", "open sesame\n", saying="passphrase")
+        connections.wait_until_on(name)
+        user.until(lambda: page.listed == ["there"])
+        assert remembered() == [Workplace(f"ssh://{name}")]
+
+        link.cut()
+        connections.answer("SSH asks", "Cancel", saying="passphrase")
+        user.until(lambda: "was not completed" in connections.banners.get("link", ""))
+        assert page.listed == ["there"] and connections.header.endswith("offline")
+        write_jobs(sshd.hermes_home, job("new"))
+        sshd.hand_over()
+        user.push("Try again", page.window)
+        connections.type_into("SSH asks", "open sesame\n", saying="passphrase")
+        user.until(lambda: page.listed == ["new"] and "link" not in connections.banners)
+        QSettings().sync()
+        assert "sesame" not in Path(QSettings().fileName()).read_text()
+        page.window.close()
+        user.until(lambda: not page.window.isVisible())
+
+
+def test_offline_it_says_so_once_keeps_edits_and_saves_them_later(open_window, user, workspace, home, server):
+    skill, stored = add_skill(home / "skills", "notes"), workspace.library.add(GREETING)
+    write_jobs(home, job())
+    window = open_window(stored.id, server=server)
+    flows, connections = FlowsPageObject(window, user), ConnectionsUser(window, user)
+    flows.wait_for_flow()
+    window.go("skills")
+    skills = SkillsUser(window, user).wait_for("notes")
+    skills.edit_step(skills.cards[0].id, " Offline.")
+    server.go_down()
+    user.until(lambda: connections.header == "server · offline" and "link" in connections.banners)
+    user.press("ctrl+s")
+    window.go("flows")
+    assert flows.edit({"op": "set_meta", "name": "Edited offline"})
+    user.press("ctrl+s")
+    for page_id in window.entries:
+        window.go(page_id)
+    user.qtbot.wait(200)
+    assert list(connections.banners) == ["link"] and not flows.is_saved
+    server.start_engine()
+    server.come_back()
+    user.until(lambda: flows.is_saved and connections.header == "server" and "link" not in connections.banners)
+    assert workspace.library.get(stored.id).name == "Edited offline"
+    user.until(lambda: " Offline." in skill.read_text())
+    window.go("crons")
+    user.until(lambda: CronsPageObject(window, user).listed == ["job1"])
+
+
+def test_closing_waits_for_the_draft_or_else_offers_a_copy(open_window, user, workspace, server, tmp_path, monkeypatch):
+    monkeypatch.setattr(QStandardPaths, "writableLocation", lambda kind: str(tmp_path / "documents"))
+    stored = workspace.library.add(build({"a": ("input.text", {"value": KEY})}))
+    flows = FlowsPageObject(open_window(stored.id, server=server), user)
+    flows.wait_for_flow()
+    flows.edit({"op": "set_meta", "name": "Drafted"})
+    flows.window.close()
+    user.until(lambda: not flows.window.isVisible())
+    assert workspace.library.with_drafts() == {stored.id}
+
+    server = WindowServer(workspace)
+    flows = FlowsPageObject(open_window(stored.id, server=server), user)
+    assert flows.wait_for_flow().name == "Drafted"
+    connections = ConnectionsUser(flows.window, user)
+    server.go_down()
+    user.until(lambda: "offline" in connections.header)
+    flows.edit({"op": "set_meta", "name": "Only here"})
+    user.press("ctrl+q")
+    connections.answer("Quit Clew?", "Keep a copy and quit", saying="Only here")
+    user.until(lambda: not flows.window.isVisible())
+    (copy,) = (tmp_path / "documents").glob("Clew unsaved*/*Only here.json")
+    assert json.loads(copy.read_text())["name"] == "Only here" and MASK in copy.read_text()
+
+
+def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, home, server, tmp_path):
+    said = f"Use {KEY} and {FROM_ENV}, with password={GUESSED} now."
+    put(home / ".env", f'MAIL_PASSWORD="{FROM_ENV}"\n')
+    script = put(home / "scripts" / "a.py", f"# {said}\n")
+    write_jobs(home, job(prompt=said, script="a.py", last_status="error", last_error=said))
+    routes = write_routes(home, hook={"secret": OF_ROUTE, "prompt": said, "events": []})
+    bench = Bench(home)
+    edit(bench.source, "Rule 2.", f"Rule 2.\n{said}")
+    bench.conflict()
+    add_skill(home / "skills", "steps", body=f"## Steps\n\n1. First. {said}\n2. Second.\n3. Third.\n")
+    add_routine(workspace, "tidy", tmp_path, shell(f"echo {KEY} password={GUESSED} x"))
+    flow = build({"a": ("input.text", {"value": said}), "b": ("input.text", {"value": TITLED})})
+    stored = workspace.library.add(
+        replace(flow, nodes=flow.nodes | {"b": replace(flow.nodes["b"], title="Password", y=200)})
+    )
+    window = open_window(stored.id, server=server)
+    flows = FlowsPageObject(window, user)
+    flows.wait_for_flow()
+    flows.select("a")
+    user.click(user.find(QPlainTextEdit, within=flows.inspector))
+    user.press("ctrl+End")
+    user.type(" More.")
+    flows.save()
+    user.press("ctrl+Return")
+    assert flows.wait_for_ending() == "done"
+    assert workspace.library.get(stored.id).nodes["a"].params["value"] == f"{said} More."
+    flows.do("flow.versions")
+    come_to_rest(window, user)
+    user.press("Escape")
+
+    for page, card_id, path in ((CronsPageObject, "script", script), (WebhooksPageObject, "prompt", routes)):
+        shown = page(window, user)
+        shown.go_to("")
+        retype(user, shown, card_id, "Edited")
+        user.press("ctrl+s")
+        user.until(lambda path=path: said in path.read_text() and "Edited" in path.read_text())
+        come_to_rest(window, user)
+        shown.panel.show_history()
+        come_to_rest(window, user)
+    window.go("crons").open_card("prompt")
+    window.go("skills", "steps")
+    skills = SkillsUser(window, user).wait_for("steps")
+    skills.edit_step(skills.cards[0].id, " Edited")
+    user.press("ctrl+s")
+    user.until(lambda: said in (text := (home / "skills/steps/SKILL.md").read_text()) and "Edited" in text)
+    skills.show_file()
+    window.go("layers")
+    layers = LayersUser(window, user)
+    come_to_rest(window, user)
+    layers.push_in_view("Refresh")
+    come_to_rest(window, user)
+    window.go("routines", "tidy")
+    routines = RoutinesUser(user, window).wait_for_a_routine()
+    routines.choose_step(0)
+    user.click(user.find(QPlainTextEdit, "command"))
+    user.press("ctrl+End")
+    user.type("yz")
+    routines.push("Save step")
+    user.until(lambda: routines.commands[0].endswith("xyz"))
+    window.go("routines", "chat:chat-tidy")
+    window.commands["monitor"].trigger()
+    window.open_settings()
+    come_to_rest(window, user)
+    user.find(QDialog, "Settings").reject()
+    window.extensions["monitor"].controller.window.close()
+    assert server.has_carried("Use REDACTED_")
+    assert [secret for secret in (KEY, FROM_ENV, GUESSED, TITLED, OF_ROUTE) if server.has_carried(secret)] == []
+    written = [path for path in home.rglob("*") if path.is_file() and STAND_IN.search(path.read_text("latin-1"))]
+    assert written == []
+
+    window.go("flows")
+    user.focus(window)
+    flows.select("a")
+    user.push("Reveal secrets", flows.inspector)
+    user.until(lambda: user.find(QPlainTextEdit, "Secrets").toPlainText() == f"{said} More.")
+    assert server.has_carried(KEY) and not server.has_carried(OF_ROUTE)
+
+
+def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace, home, server):
+    write_jobs(home, job("a"), job("b"))
+    for name in ("one", "two"):
+        add_skill(home / "skills", name)
+    window = open_window(workspace.library.add(GREETING).id, server=server)
+    flows = FlowsPageObject(window, user)
+
+    def calls_of(action):
+        before = len(server.link.calls)
+        action()
+        come_to_rest(window, user)
+        return server.link.calls[before:]
+
+    def edit_the_flow():
+        user.drag(flows.title_of("name"), flows.at(40, 260))
+        user.drag(flows.output_of("name", "text"), flows.input_of("greet", "text"))
+        flows.select("name")
+        user.click(user.find(QPlainTextEdit, within=flows.inspector))
+        user.type("Lovelace")
+        assert "Lovelace" in flows.flow.nodes["name"].params["value"]
+        flows.select("name")
+        user.press("ctrl+z")
+
+    flows.wait_for_flow()
+    come_to_rest(window, user)
+    server.go_down()
+    edit_the_flow()
+    # What follows an edit, such as its draft, is sent once and not for each key.
+    print(calls_of(server.come_back))
+    for page_id in window.entries:
+        print(page_id, calls_of(lambda page_id=page_id: window.go(page_id)))
+    calls_of(lambda: window.go("crons"))
+    assert len(calls_of(lambda: window.page.choose("b"))) == 1
+    calls_of(lambda: window.go("skills"))
+    assert len(calls_of(lambda: window.page.choose("two"))) == 1
+    assert 0
