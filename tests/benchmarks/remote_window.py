@@ -16,6 +16,7 @@ from tests.support.chats import add_routine, shell
 from tests.support.crons import put, write_jobs, write_routes, write_skill
 from tests.support.display import use_own_display
 from tests.support.flows import build
+from tests.support.layers import Bench
 from tests.support.slow_link import SlowLink
 from tests.support.ssh_server import SshServer
 
@@ -48,7 +49,7 @@ IS_SHOWN = {
     "skills": lambda page: page.current and page.canvas.key == page.current,
     "webhooks": lambda page: page.current,
     "flows": lambda page: page.editor.session,
-    "layers": lambda page: not page.model.worker.busy,
+    "layers": lambda page: page.model.detail,
     "routines": lambda page: page.current.details,
 }
 
@@ -74,6 +75,7 @@ def fill(home):
     for number in range(200):
         write_skill(home, f"skill-{number * 7}")
         put(home / "scripts" / f"collect-{number % 40}.py", "")
+    Bench(home).start()
     with Workspace(Home(home)) as workspace:
         workspace.library.add(build({"a": "input.text"}))
         add_routine(workspace, "tidy", home, shell("ls"))
@@ -138,8 +140,8 @@ def in_the_window(address, server, link):
 def visit(window):
     for page_id, is_shown in IS_SHOWN.items():
         rest(0.5)
-        opening = until(lambda page_id=page_id, is_shown=is_shown: is_shown(window.page), window.go, page_id)
-        yield f"Opening {page_id}, with its first entry", opening
+        yield f"Opening {page_id}", until(lambda page_id=page_id: is_listed(window.page, page_id), window.go, page_id)
+        until(lambda is_shown=is_shown: is_shown(window.page))
         if noun := {"crons": "job", "skills": "skill"}.get(page_id):
             rest(0.5)
             other = window.page.list.visible_items[30].id
@@ -147,6 +149,10 @@ def visit(window):
                 f"Selecting a {noun}",
                 until(lambda is_shown=is_shown: is_shown(window.page), window.page.choose, other),
             )
+
+
+def is_listed(page, page_id):
+    return (page.library if page_id == "flows" else page).list.visible_items
 
 
 def until(condition, action=lambda: None, *arguments):

@@ -218,6 +218,7 @@ def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, h
     for page, card_id, path in ((CronsPageObject, "script", script), (WebhooksPageObject, "prompt", routes)):
         shown = page(window, user)
         shown.go_to("")
+        user.until(lambda shown=shown, card_id=card_id: card_id in shown.cards)
         retype(user, shown, card_id, "Edited")
         user.press("ctrl+s")
         user.until(lambda path=path: said in path.read_text() and "Edited" in path.read_text())
@@ -291,11 +292,21 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
     server.go_down()
     edit_the_flow()
     # What follows an edit, such as its draft, is sent once and not for each key.
-    print(calls_of(server.come_back))
-    for page_id in window.entries:
-        print(page_id, calls_of(lambda page_id=page_id: window.go(page_id)))
+    assert calls_of(server.come_back).count("flows.drafts.keep_draft") <= 2
+    for page_id, listing in (
+        ("crons", "crons.job_list.listing"),
+        ("webhooks", "webhooks.listing"),
+        ("skills", "skills.browsing.rows"),
+        ("layers", "layers.survey.read"),
+        ("routines", "routines.reading.overview"),
+    ):
+        # With no answer coming, only the calls that wait for no other are made.
+        server.go_down()
+        before = len(server.link.calls)
+        window.go(page_id)
+        user.until(lambda listing=listing, before=before: listing in server.link.calls[before:], 5)
+        calls_of(server.come_back)
     calls_of(lambda: window.go("crons"))
     assert len(calls_of(lambda: window.page.choose("b"))) == 1
     calls_of(lambda: window.go("skills"))
     assert len(calls_of(lambda: window.page.choose("two"))) == 1
-    assert 0

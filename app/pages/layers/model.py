@@ -34,6 +34,7 @@ class LayersModel(QObject):
         self.worker = Background(self, page.complain, threads=1)
         """Changes and the readings after them go through here, in order."""
         self._candidate_id = ""
+        self._has_asked = False
 
     @property
     def detail(self) -> LayerDetail | None:
@@ -65,7 +66,9 @@ class LayersModel(QObject):
             if chosen == self.chosen and not self.working:
                 self._take(found, own_change=False)
 
-        self.worker.run(partial(self._survey, chosen, self._candidate_id), show, key="survey")
+        # The first is shown even if another has been asked for, which would take a round trip more.
+        key, self._has_asked = "survey" if self._has_asked else "", True
+        self.worker.run(partial(self._survey, chosen, self._candidate_id), show, key=key)
 
     def change(self, work: Callable[[], _Answer], then: Callable[[_Answer], object] | None = None) -> None:
         """Make one change, and show the layers as it left them."""
