@@ -42,6 +42,7 @@ class HermesStatus:
 
     def follow(self, api: Api) -> None:
         self._api = api.new_task()
+        self.pill.show()
         self._subscriptions.listen(api, HermesState, self._show)
         self._subscriptions.listen(api, SettingsChanged, self._settings_changed)
         self._subscriptions.listen(api, ConnectionState, self._link_changed)
@@ -71,6 +72,8 @@ class HermesStatus:
         self._background.run(lambda: hermes.start(api, restart), started, failed)
 
     def _link_changed(self, link: ConnectionState) -> None:
+        # How Hermes is can't be known without the link.
+        self.pill.setVisible(link.status == "online")
         if link.engine_restarted:
             self.start_hermes()
 

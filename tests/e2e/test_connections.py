@@ -103,7 +103,7 @@ def test_an_ssh_host_is_trusted_unlocked_set_up_and_reached_again(open_window, u
         name = f"{USER}@127.0.0.1:{link.port}"
         connections.pick("SSH host…")
         offered = connections.dialog("Connect to an SSH host", "From your SSH config").offered
-        assert [offered.item(number).text() for number in range(offered.count())] == ["box"]
+        assert [row.id for row in offered.visible_items] == ["box"]
         user.type(f"{name}\n")
         connections.answer("SSH asks", "Cancel", saying="fingerprint")
         assert not known.exists()
@@ -215,7 +215,7 @@ def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, h
     come_to_rest(window, user)
     user.press("Escape")
 
-    for page, card_id, path in ((CronsPageObject, "script", script), (WebhooksPageObject, "prompt", routes)):
+    for page, card_id, path in ((CronsPageObject, "script:a.py", script), (WebhooksPageObject, "prompt", routes)):
         shown = page(window, user)
         shown.go_to("")
         user.until(lambda shown=shown, card_id=card_id: card_id in shown.cards)

@@ -20,6 +20,6 @@ def take(studio):
         studio.until(lambda: window.banners.text("link"))
         studio.shoot("remote-offline")
         dialog = ServerDialog(window, "ssh", print)
-        studio.until(dialog.offered.count)
+        studio.until(lambda: dialog.offered.visible_items)
         studio.shoot("remote-ssh", dialog)
         window.close_now()

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Literal
 
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QListWidget, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from app.common.background import Background
 from app.shell.connections.places import Workplace, place_at
 from engine.errors import InvalidInput
 from widgets.dialogs import Dialog
+from widgets.item_list import ItemList, ListItem
 from widgets.parts import button, column, label, named, row
 from widgets.theme import Space
 
@@ -28,8 +29,12 @@ class ServerDialog(Dialog):
         self._scheme, self._chosen = scheme, chosen
         self._target = named(noun, QLineEdit(placeholderText=self._form))
         self._home = named("Hermes home there", QLineEdit(placeholderText="The usual one"))
-        self.offered, self._about = named(self._heading, QListWidget()), label("Looking…", "small", wrap=True)
-        self.offered.setFixedHeight(132)
+        self.offered, self._about = (
+            ItemList("hosts" if scheme == "ssh" else "containers", row_height=34),
+            label("Looking…", "small", wrap=True),
+        )
+        self.offered.search.hide()
+        self.offered.setFixedHeight(150)
         self.fault = label(role="bad", wrap=True)
         super().__init__(
             parent,
@@ -41,15 +46,16 @@ class ServerDialog(Dialog):
         )
         self.submit = self._connect
         self.verb.setDefault(True)
-        self.offered.currentTextChanged.connect(self._target.setText)
-        self.offered.itemDoubleClicked.connect(self._connect)
+        self.offered.chosen.connect(self._target.setText)
+        self.offered.activated.connect(self._connect)
         self._target.setFocus()
         find = known_places.ssh_hosts if scheme == "ssh" else known_places.containers
         Background(self, self._about.setText).run(find, self._offer)
 
     def _offer(self, names: list[str]) -> None:
         self._about.setText(self._heading if names else f"{self._heading}: none")
-        self.offered.addItems(names)
+        icon = Workplace(f"{self._scheme}://").icon
+        self.offered.set_items([ListItem(name, name, icon=icon) for name in names])
 
     def _connect(self) -> None:
         typed = self._target.text().strip().removeprefix(f"{self._scheme}://").removeprefix("ssh ")
