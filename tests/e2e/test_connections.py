@@ -240,7 +240,8 @@ def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, h
     window.go("routines", "tidy")
     routines = RoutinesUser(user, window).wait_for_a_routine()
     routines.choose_step(0)
-    user.click(user.find(QPlainTextEdit, "command"))
+    # A click could land on a mask, and reveal it.
+    user.find(QPlainTextEdit, "command").setFocus()
     user.press("ctrl+End")
     user.type("yz")
     routines.push("Save step")
