@@ -275,7 +275,7 @@ class MonitorWindow(QFrame):
             self.facts.setText(" · ".join(filter(None, [words, *_facts_of(view)])))
         else:
             self.heading.setText("Monitor")
-            self.facts.setText(f"Profile {self._profile.name}")
+            self.facts.setText(f"{self._profile.place} · profile {self._profile.name}")
         self.banners.keep("store", self._feed.problem)
         self.banners.keep("cause", self._cause())
         self._notices.show(self._api, overview)

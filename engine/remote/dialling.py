@@ -180,5 +180,6 @@ def setup_advice(address: Address) -> str:
 
 
 def _quoted(text: str) -> str:
-    words = " ".join(" ".join(text.strip().splitlines()[-3:]).split())[-_QUOTED_CHARACTERS:]
+    lines = [line for line in text.strip().splitlines() if not line.startswith("Warning: Permanently added")]
+    words = " ".join(" ".join(lines[-3:]).split())[-_QUOTED_CHARACTERS:]
     return f' It said: "{words}"' if words else ""

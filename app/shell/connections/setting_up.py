@@ -40,6 +40,7 @@ class SetupDialog(Dialog):
         super().__init__(parent, f"Set up Clew on {place.name}?", *parts, verb="Set up", width=560)
         for later in parts[1:]:
             later.hide()
+        self.resize(self.width(), self.heightForWidth(self.width()))
         self._background = Background(self, self._show_fault)
         self.submit = self._begin
         self.rejected.connect(lambda: self._setup.stop())

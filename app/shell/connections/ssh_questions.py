@@ -43,7 +43,7 @@ def _ask(prompt: "SshPrompt", given: "Future[str | None]") -> None:
     if parent is None:
         given.set_result(None)
         return
-    words = label(prompt.text.strip()[:2000].removesuffix("(yes/no/[fingerprint])?").strip(), wrap=True)
+    words = label(prompt.text[:2000].replace(" (yes/no/[fingerprint])?", "?").strip(), wrap=True)
     field = named("Passphrase or password", QLineEdit(echoMode=QLineEdit.EchoMode.Password))
     if prompt.kind == "secret":
         hint = label("It goes to ssh, and is not stored.", "small")
