@@ -16,6 +16,7 @@ from engine.errors import NotFound
 from engine.flow.listing import SAFE_ID
 from engine.home.crons.delivery import read_channels
 from engine.nodes.readiness import obstacles
+from engine.nodes.triggers.store import TRIGGERS_FILE
 from engine.storage.watching import Watched, changes
 from engine.triggers import activation
 from engine.triggers.activation import Armed
@@ -114,7 +115,7 @@ def renew_secrets(context: Context, source: FlowSource, node_id: str = "") -> li
 @watches(TriggersChanged)
 def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[TriggersChanged]:
     data_dir = profile.home.data_dir
-    files = Watched([data_dir / "active", profile.home.path / "cron" / "jobs.json"])
+    files = Watched([data_dir / "active", data_dir / TRIGGERS_FILE, profile.home.path / "cron" / "jobs.json"])
     for _ in changes(lambda: files, stop.wait):
         yield TriggersChanged()
 

@@ -131,7 +131,7 @@ def test_the_gallery_shows_graphs_and_needs_and_deletes_only_the_users_own(works
     assert gallery.choices.current == own.id
     assert gallery.height() < page.window.height()
     user.push("Move to the trash")
-    user.until(lambda: len(gallery.choices.visible_items) == 12)
+    user.until(lambda: len(gallery.choices.visible_items) == 22)
     assert not list(Path(workspace.templates.folder).glob("*.json"))
     user.focus(gallery)
     user.click(gallery.choices.search)

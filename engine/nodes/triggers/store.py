@@ -11,6 +11,7 @@ from engine.nodes.triggers.source import Findings, TriggerEvent
 from engine.storage.database import Database
 
 MAX_WAITING_EVENTS = 10_000
+TRIGGERS_FILE = "triggers.db"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS triggers (
     flow TEXT, node TEXT, source TEXT DEFAULT '', memory BLOB, polled_at REAL, trouble TEXT DEFAULT '', payload TEXT,
@@ -45,7 +46,7 @@ class TriggerStore:
     """One trigger's part of the store. A `source` names the place that a memory is of."""
 
     def __init__(self, data_dir: Path, flow_id: str, node_id: str) -> None:
-        self._database = Database(data_dir / "triggers.db", _SCHEMA)
+        self._database = Database(data_dir / TRIGGERS_FILE, _SCHEMA)
         self._key = (flow_id, node_id)
 
     def memory(self, source: str) -> bytes | None:
