@@ -1,11 +1,12 @@
 """Draws flows and their runs as cards. The editor, past runs, the monitor and routines share this."""
 
 import itertools
+import time
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
 from app.text.clock import clock_time
-from app.text.words import brief, count, duration
+from app.text.words import brief, count, duration, engine_time
 from engine.api.masking import redact
 from engine.flow.card_size import CARD_WIDTH, Place, card_height, heights_in_place
 from engine.flow.graph import Graph, Issue, Vertex
@@ -20,6 +21,7 @@ from engine.flow.values import is_empty, media_of, to_json
 from engine.records.steps import Question, item_number
 from engine.records.view import RunView
 from widgets.canvas import Card, CardState, GroupFrame, Pin, Row, Wire
+from widgets.prose import with_quotes
 
 MAX_ROWS = 4
 _CATEGORY_TONES = {
@@ -162,7 +164,7 @@ def _card(vertex: Vertex, issues: list[Issue], specs: Specs, place: Place, heigh
         pins(vertex.inputs, faulty),
         pins(vertex.outputs, faulty - vertex.inputs.keys()),
         _summary(vertex, specs),
-        problem=redact(worst.message) if worst else "",
+        problem=with_quotes(redact(worst.message)) if worst else "",
         problem_tone="bad" if worst and worst.level == "error" else "warn",
         mark="bypassed" if node.bypassed else "pinned" if node.pin is not None else "",
         mark_tone="muted" if node.bypassed else "purple",
@@ -170,7 +172,7 @@ def _card(vertex: Vertex, issues: list[Issue], specs: Specs, place: Place, heigh
         title_input=after,
         height=height,
         idle="" if spec.role == "note" else "Not run",
-        hint=spec.description,
+        hint=with_quotes(spec.description),
     )
 
 
@@ -283,8 +285,8 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
     usage = " · ".join(filter(None, (facts.get("model"), tokens and count(int(tokens), "token"))))
     failed = facts.get("failed_items") and f"Failed items: {', '.join(facts['failed_items'][:20])}"
     said = (facts.get(name) for name in ("would", "warning", "progress", "note"))
-    caption = "\n".join(str(text) for text in (failed, *said, usage) if text)
-    message = facts.get("error") or ""
+    caption = with_quotes("\n".join(str(text) for text in (failed, *said, usage) if text))
+    message = with_quotes(facts.get("error") or "")
     buttons: tuple[tuple[str, str], ...] = ()
     if questions := view.questions(node_id):
         question = questions[0]
@@ -295,7 +297,7 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
         "completed" if "would" in facts and status == "skipped" else status,
         "Not run" if status == "cancelled" and not node.steps else _label(status, facts),
         " · ".join(details),
-        view.header.attempt_started + node.first if status == "running" else None,
+        _on_this_clock(view.header.attempt_started + node.first) if status == "running" else None,
         caption,
         message[:3000],
         tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),
@@ -303,6 +305,11 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
         buttons,
         _carried(view, node_id),
     )
+
+
+def _on_this_clock(moment: float) -> float:
+    """The engine's machine may have another time."""
+    return moment + round(time.time() - engine_time(), 1)
 
 
 def _carried(view: RunView, node_id: str) -> dict[str, int]:

@@ -27,6 +27,8 @@ class Camera(NodeViewer):
     zoom = 1.0
     kept_free = 0
     """Pixels on the right, where a pane may open. A graph that can do without them is fitted clear of them."""
+    kept_free_below = 0
+    """Pixels at the foot, where a notice may come."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -59,6 +61,7 @@ class Camera(NodeViewer):
     def frame(self, area: QRectF, least_zoom: float = MIN_ZOOM) -> None:
         """Fit an area, and keep it fitted through resizes until the user moves the view."""
         room = QRectF(self.viewport().rect()).adjusted(_FIT_MARGIN, _FIT_MARGIN, -_FIT_MARGIN, -_FIT_MARGIN)
+        room.adjust(0, 0, 0, -min(self.kept_free_below, room.height() / 6))
         if room.width() - self.kept_free >= area.width() * _ZOOM_WORTH_ROOM:
             room.adjust(0, 0, -self.kept_free, 0)
         zoom = min(1, room.width() / max(area.width(), 1), room.height() / max(area.height(), 1))

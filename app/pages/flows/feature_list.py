@@ -8,6 +8,7 @@ from app.pages.flows.features.arranging import Arranging
 from app.pages.flows.features.asking import Asking
 from app.pages.flows.features.editing import Editing
 from app.pages.flows.features.files import Files
+from app.pages.flows.features.fixing import Fixing
 from app.pages.flows.features.flow_folder import FlowFolder
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.grouping import Grouping
@@ -62,5 +63,6 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     ShowingData,
     Trying,
     RunNotes,
+    Fixing,
     Answering,
 )

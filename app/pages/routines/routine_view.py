@@ -20,6 +20,7 @@ from widgets.parts import ElidedLabel, StatusPill, button, column, frame, icon_b
 from widgets.theme import Space
 
 _ICONS = {"terminal": "terminal-window", "execute_code": "code", "write_file": "file-plus", "read_file": "file-text"}
+_CARD_HEIGHT = 170
 _STEP_MENU = ("replay.here", "-", "step.earlier", "step.later", "step.remove")
 
 
@@ -268,4 +269,6 @@ def _card(details: RoutineDetails, number: int, unsaved: bool) -> Card:
         problem=described.flaw or blocked,
         problem_tone="bad" if described.flaw else "warn",
         mark=mark,
+        height=_CARD_HEIGHT,
+        idle="Not run",
     )

@@ -10,7 +10,7 @@ from app.pages.flows.host import EditorHost
 from widgets.panes import COMES_AND_GOES
 from widgets.parts import action_button
 
-_PANE_WIDTH = 341
+_PANE_WIDTH, _NOTICE_HEIGHT = 341, 52
 
 
 class SidePane(EditorFeature):
@@ -23,7 +23,7 @@ class SidePane(EditorFeature):
         self._width = _PANE_WIDTH
         self._after_double_click = QTimer(self, singleShot=True, interval=QApplication.doubleClickInterval())
         self._after_double_click.timeout.connect(self._arrange_once_released)
-        self.canvas.kept_free = self._width
+        self.canvas.kept_free, self.canvas.kept_free_below = self._width, _NOTICE_HEIGHT
         self.canvas.selection_changed.connect(self._selected)
         self.canvas.activated.connect(lambda: self._arrange())
         editor.session_changed.connect(self._arrange)
