@@ -41,7 +41,7 @@ class Filler:
             inputs = inputs | {name: inputs[_aside(name)] for name in self._diverted if _aside(name) in inputs}
         params = vertex.params.copy()
         for setting, parsed in vertex.expressions:
-            params[setting.name] = self._value(setting, parsed, inputs)
+            params[setting.name] = filled_value(setting, parsed, inputs, self._clock)
         for rule in vertex.spec.checks:
             if any(_is_filled(setting) and setting.name == checked_setting(rule) for setting, _ in vertex.expressions):
                 rule.check(params)
@@ -64,21 +64,23 @@ class Filler:
             return inputs
         return {_aside(name) if name in self._diverted else name: value for name, value in inputs.items()}
 
-    def _value(self, setting: Setting, parsed: SettingTemplate | None, inputs: _Values) -> Any:
-        if parsed is None:
-            return None
-        if setting.syntax == "expression":
-            return BoundExpression(setting.title, parsed.shape, inputs, self._clock)
-        if setting.filled_by_node:
-            return BoundTemplate(setting.title, parsed, inputs, self._clock)
-        if parsed.plain_text:
-            return parsed.plain_text(inputs)
-        value = BoundTemplate(setting.title, parsed, inputs, self._clock).render()
-        if setting.kind == "list" and isinstance(value, list):
-            value = [part for item in value for part in (item if isinstance(item, list) else [item])]
-        if value is None and setting.kind in ("number", "integer", "boolean", "choice"):
-            raise InvalidInput(f"{setting.title}: it gives nothing (null). Give it a value with `| default(…)`.")
-        return setting.read_value(value)
+
+def filled_value(setting: Setting, parsed: SettingTemplate | None, inputs: _Values, clock: RunClock) -> Any:
+    """One setting as its node gets it: a value, or its expressions bound to the inputs."""
+    if parsed is None:
+        return None
+    if setting.syntax == "expression":
+        return BoundExpression(setting.title, parsed.shape, inputs, clock)
+    if setting.filled_by_node:
+        return BoundTemplate(setting.title, parsed, inputs, clock)
+    if parsed.plain_text:
+        return parsed.plain_text(inputs)
+    value = BoundTemplate(setting.title, parsed, inputs, clock).render()
+    if setting.kind == "list" and isinstance(value, list):
+        value = [part for item in value for part in (item if isinstance(item, list) else [item])]
+    if value is None and setting.kind in ("number", "integer", "boolean", "choice"):
+        raise InvalidInput(f"{setting.title}: it gives nothing (null). Give it a value with `| default(…)`.")
+    return setting.read_value(value)
 
 
 def _is_filled(setting: Setting) -> bool:

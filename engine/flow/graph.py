@@ -18,6 +18,9 @@ from engine.flow.values import can_wire, is_empty, to_text
 from engine.storage.redact import MASK
 
 MAX_LOOP_DEPTH = 16
+_MIXES_LOOPS = "It mixes items of two loops. Collect one of them first."
+_NEEDS_ITEMS_AND_LIST = "It needs both single items of a loop and that loop's collected list. Use a second For each."
+LOOP_FAULTS = (_MIXES_LOOPS, _NEEDS_ITEMS_AND_LIST)
 
 
 class Issue(Struct, frozen=True, omit_defaults=True):
@@ -251,7 +254,7 @@ class Graph:
             fed_from = [self.vertices[edge.source].loops_after for edge in vertex.incoming]
             vertex.loops = max(fed_from, key=len, default=())
             if any(loops != vertex.loops[: len(loops)] for loops in fed_from):
-                self._fault("It mixes items of two loops. Collect one of them first.", node_id)
+                self._fault(_MIXES_LOOPS, node_id)
             elif vertex.spec.role == "collect" and fed_from and not vertex.loops:
                 self._fault("Collect needs a For each before it.", node_id, "value")
             elif len(vertex.loops_after) > MAX_LOOP_DEPTH:
@@ -264,8 +267,7 @@ class Graph:
         stuck = set(cycle)
         for edge in self.flow.edges:
             if edge.source in stuck and edge.target in self.vertices and self.waiter(edge) in stuck - {edge.target}:
-                message = "It needs both single items of a loop and that loop's collected list. Use a second For each."
-                self._fault(message, edge.target, edge.target_port)
+                self._fault(_NEEDS_ITEMS_AND_LIST, edge.target, edge.target_port)
 
 
 def _unquotable(spec: NodeSpec, expressions: Expressions) -> str:

@@ -16,7 +16,7 @@ PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 _OPENING = re.compile(r"\{+[{%#][^{}\n]{0,60}\}{0,2}")
 _IN_BRACES = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
 _CONSTANTS = ("true", "false", "none", "null", "True", "False", "None")
-_KEYWORDS = (*_CONSTANTS, "if", "elif", "else", "endif", "for", "in", "endfor", "and", "or", "not", "set", "loop")
+KEYWORDS = (*_CONSTANTS, "if", "elif", "else", "endif", "for", "in", "endfor", "and", "or", "not", "set", "loop")
 # A code point for private use stands in for the braces that are text.
 _TEXT_BRACE = "\U0010fffd"
 
@@ -91,7 +91,7 @@ def likely_names(text: str, has_no_braces: bool) -> list[str]:
     """The names in a text that can't be parsed, so that a node keeps its wires while an expression is half typed."""
     inside = text if has_no_braces else " ".join(re.findall(r"\{[{%]([^{}]*)", text))
     inside = re.sub(r"""'[^']*'?|"[^"]*"?|(?:[.|]|\bis(?: not)?\b)\s*\w*""", " ", inside)
-    return [name for name in re.findall(r"\b([^\W\d]\w*+)(?!\s*(?:\(|=(?!=)))", inside) if name not in _KEYWORDS]
+    return [name for name in re.findall(r"\b([^\W\d]\w*+)(?!\s*(?:\(|=(?!=)))", inside) if name not in KEYWORDS]
 
 
 def plain_program(text: str, placeholders: list[re.Match[str]], keeps_type: bool = False) -> ParsedText:

@@ -35,8 +35,12 @@ class MissingValue(InvalidInput):
 class RunClock:
     """The one moment that `now()` gives throughout a run. The zone is looked up only if it is needed."""
 
-    def __init__(self, timestamp: float, find_zone: Callable[[], tzinfo | None] = lambda: None) -> None:
+    def __init__(
+        self, timestamp: float, find_zone: Callable[[], tzinfo | None] = lambda: None, most_seconds: float = 0
+    ) -> None:
+        """`most_seconds` takes the place of an expression's usual time, for a preview."""
         self.timestamp = timestamp
+        self.most_seconds = most_seconds
         self._find_zone = find_zone
 
     @cached_property
@@ -51,11 +55,11 @@ class RunClock:
 class Allowance:
     """The processor time that an expression may still take, and the memory that it may still ask for."""
 
-    def __init__(self, values: Mapping[str, Any]) -> None:
+    def __init__(self, values: Mapping[str, Any], most_seconds: float = 0) -> None:
         lists = [value for value in values.values() if type(value) in (list, str)]
         # A text may hold a list as JSON.
         items = max((len(value) // (1 if type(value) is list else 64) for value in lists), default=0)
-        self._seconds = MAX_SECONDS + SECONDS_PER_ITEM * items
+        self._seconds = most_seconds or MAX_SECONDS + SECONDS_PER_ITEM * items
         self._bytes = MAX_MADE_BYTES + BYTES_PER_ITEM * items
         self._deadline = 0.0
         self._steps = 0
@@ -83,7 +87,7 @@ class Allowance:
 
 
 def new_scope(values: Mapping[str, Any], clock: RunClock, secret: Callable[[str], str] | None = None) -> NameScope:
-    return {**values, CLOCK: clock, ALLOWANCE: Allowance(values), SECRET: secret}
+    return {**values, CLOCK: clock, ALLOWANCE: Allowance(values, clock.most_seconds), SECRET: secret}
 
 
 def counted(value: Any, scope: NameScope) -> Any:
