@@ -19,7 +19,13 @@ FRONT_ENDS = ("app", "engine.agent")
 MAY_BE_PURE = ("engine.flow", "engine.records", "engine.line_diff")
 PLUMBING = ("engine.errors", "engine.storage.files", "engine.storage.redact", "engine.in_hermes.tool_names")
 KEEPS_OR_RUNS = {"sqlite3", "subprocess", "shutil", "os", "write_json", "write_atomic", "private_dir"}
-PLAIN_HELPERS = ("engine.api", "engine.api.masking", "engine.api.own_files", "engine.api.own_media")
+PLAIN_HELPERS = (
+    "engine.api",
+    "engine.api.masking",
+    "engine.api.own_files",
+    "engine.api.own_media",
+    "engine.api.typed_schedules",
+)
 # The commands that serve the agent tools.
 AGENT_HOSTS = ("app.cli.nouns.agent", "app.cli.nouns.mcp")
 

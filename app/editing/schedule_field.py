@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from app.common.background import Background
 from app.text.words import relative
-from engine.api import Api, crons
+from engine.api import Api, typed_schedules
 from engine.api.crons import SCHEDULE_EXAMPLES, SchedulePreview
 from widgets.parts import button, column, label, named, row, set_role
 from widgets.theme import Size, Space, font
@@ -32,6 +32,7 @@ class ScheduleField(QWidget):
         self._for_trigger = for_trigger
         self._previewed = _PREVIEWED_BESIDE_A_WARNING if for_trigger else _PREVIEWED
         self._api = api
+        self._terms: typed_schedules.ScheduleTerms | None = None
         self._background = Background(self, self._show_fault, threads=1)
         self.is_refused = False
         """Whether the text is known to be no schedule. That is not known yet just after a keystroke."""
@@ -55,9 +56,14 @@ class ScheduleField(QWidget):
 
     def _read(self) -> None:
         self.is_refused = False
-        preview = partial(crons.preview_schedule, self._api, self.field.text().strip(), self._for_trigger)
+        preview = partial(self._preview, self.field.text().strip())
         self._background.run(preview, self._show_schedule, key="preview")
         self.changed.emit()
+
+    def _preview(self, when: str) -> SchedulePreview:
+        """Off the GUI thread. Only the first makes a call."""
+        self._terms = self._terms or typed_schedules.schedule_terms(self._api)
+        return typed_schedules.preview(self._terms, when, self._for_trigger)
 
     def _show_schedule(self, schedule: SchedulePreview) -> None:
         # One warning at a time, since the field has a fixed place. The next shows once this one is mended.

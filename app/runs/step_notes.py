@@ -16,7 +16,7 @@ from widgets.forms.field import field_tool
 from widgets.parts import button, column, frame, label, row
 from widgets.theme import Space
 
-NOTED_FACTS = ("would", "warning", "printed", "stderr", "transcript", "replaced")
+NOTED_FACTS = ("would", "warning", "system", "prompt", "printed", "stderr", "transcript", "replaced")
 _LONGEST_IN_PANE = 5000
 
 
@@ -27,6 +27,8 @@ def step_notes(api: Api, run_id: str, facts: Mapping[str, Any]) -> list[QWidget]
     if warning := facts.get("warning"):
         notes.append(label(warning[:_LONGEST_IN_PANE], "warn", wrap=True))
     texts = {
+        "System prompt": facts.get("system"),
+        "Prompt": facts.get("prompt"),
         "Printed": facts.get("printed"),
         "Error output": facts.get("stderr"),
         "Transcript": facts.get("transcript") and transcript_text(facts["transcript"]),

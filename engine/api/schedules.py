@@ -40,6 +40,7 @@ class FlowTrigger(Struct, frozen=True):
     """A job's schedule in words, or a route's address."""
     status: str
     deliver: list[str]
+    inputs: dict[str, str] = {}
 
 
 class PayloadInput(Struct, frozen=True):
@@ -100,7 +101,9 @@ def listing(context: Context, source: FlowSource | None = None) -> list[FlowTrig
         return names.get(link.flow, link.flow)
 
     found = [
-        FlowTrigger("cron", job.id, link.flow, name_of(link), job.schedule.words, job.health, list(job.deliver))
+        FlowTrigger(
+            "cron", job.id, link.flow, name_of(link), job.schedule.words, job.health, list(job.deliver), link.inputs
+        )
         for job, link in schedules.scheduled(context.home)
     ]
     found += (
@@ -124,10 +127,17 @@ def form(context: Context, source: FlowSource) -> TriggerForm:
 
 
 @command()
-def add_job(context: Context, source: FlowSource, when: str, deliver: str = "local", name: str = "") -> NewJob:
-    """Make a cron job that runs a flow, as it is saved at each run."""
+def add_job(
+    context: Context,
+    source: FlowSource,
+    when: str,
+    deliver: str = "local",
+    name: str = "",
+    inputs: dict[str, str] | None = None,
+) -> NewJob:
+    """Make a cron job that runs a flow, as it is saved at each run. `inputs` are for its input nodes."""
     reference = script_reference(flow_from(context, source), source)
-    job_id = schedules.schedule_flow(context.workspace, reference, when, deliver, name)
+    job_id = schedules.schedule_flow(context.workspace, reference, when, deliver, name, inputs, context.actor.is_agent)
     report = SharedCheckup.of(context).current().find(job_id)
     warnings = [*report.job.schedule.warnings, *(problem.message for problem in report.problems)]
     return NewJob(job_id, report.job.name, report.job.schedule.words, list(dict.fromkeys(warnings)))

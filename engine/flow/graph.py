@@ -286,8 +286,6 @@ def _unquotable(spec: NodeSpec, expressions: Expressions) -> str:
 def _why_no_port(node: Node, name: str) -> str:
     if is_in_literal(node, name):
         return ' In clew-flow/1 its braces are text. For expressions, give the file "schema": "clew-flow/2".'
-    if node.type == "routine.step":
-        return " A Tool step fills only the parameters that it lists, each written as {{name}}."
     return ""
 
 

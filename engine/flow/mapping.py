@@ -9,7 +9,7 @@ from msgspec import Struct
 from engine.errors import InvalidInput
 from engine.flow.expressions.lexing import ExpressionSpan, expects_value, expression_spans, span_at
 from engine.flow.expressions.parsing import KEYWORDS, PLACEHOLDER
-from engine.flow.expressions.spelling import FieldPath, is_plain_name, spelled
+from engine.flow.expressions.spelling import FieldSteps, is_plain_name, spelled
 from engine.flow.graph import LOOP_FAULTS, Graph, Vertex
 from engine.flow.model import Edge
 from engine.flow.operations import Op, OpError, apply_ops
@@ -30,14 +30,14 @@ class OutputField(Struct, frozen=True):
 
     node: str
     port: str
-    path: FieldPath = ()
+    path: FieldSteps = ()
 
 
 class FieldReading(Struct, frozen=True):
     """How one setting reads a field."""
 
     name: str
-    path: FieldPath
+    path: FieldSteps
     wire: Op | None = None
     """The `connect` that it needs, unless the wire is there."""
 
@@ -208,7 +208,7 @@ def _shadowed(vertex: Vertex, setting: Setting) -> set[str]:
     return {*_RESERVED, *setting.given, *re.findall(r"\w+", " ".join(local))}
 
 
-def _can_read(vertex: Vertex, setting: Setting, edge: Edge, path: FieldPath) -> bool:
+def _can_read(vertex: Vertex, setting: Setting, edge: Edge, path: FieldSteps) -> bool:
     name = edge.target_port
     if not is_plain_name(name) or name in _shadowed(vertex, setting) or vertex.inputs[name].multi:
         return False

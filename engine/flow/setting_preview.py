@@ -81,7 +81,7 @@ def brief(value: Any) -> str:
     if isinstance(value, list):
         # A sample's length is not that of its list.
         return "list" if value else "empty list"
-    return " ".join(redact(_json(value[:400] if isinstance(value, str) else value))[:80].split())
+    return " ".join(_json(value[:80] if isinstance(value, str) else value).split())
 
 
 def _is_needed(parsed: SettingTemplate, name: str) -> bool:

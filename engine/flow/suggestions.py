@@ -14,7 +14,7 @@ from engine.errors import InvalidInput
 from engine.flow.expressions.lexing import STRING, expects_value, expression_spans, span_at
 from engine.flow.expressions.operators import child, json_in_text
 from engine.flow.expressions.preview import BuiltinHelp, builtins_help
-from engine.flow.expressions.spelling import FieldPath, is_plain_name, spelled
+from engine.flow.expressions.spelling import FieldSteps, is_plain_name, spelled
 from engine.flow.graph import Graph, Vertex
 from engine.flow.mapping import ITEM, OutputField, items_port, name_for, takes_fields, usable_sources, wire_into
 from engine.flow.ports import AFTER
@@ -117,10 +117,11 @@ def offered_fields(graph: Graph, node_id: str, samples: Samples) -> list[Offered
     return offered
 
 
-def _parts_of(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, Any]]:
+def _parts_of(value: Any, path: FieldSteps) -> Iterator[tuple[FieldSteps, Any]]:
     yield path, value
     if isinstance(value, list) and value and len(path) < _DEEPEST:
-        yield from _parts_of(_any_item(value), (*path, 0))
+        yield from _parts_of(item := _any_item(value), (*path, 0))
+        yield from (((*path, None, key), value) for key in _fields_of(item))
     elif len(path) < _DEEPEST:
         for key, part in _fields_of(value).items():
             yield from _parts_of(part, (*path, key))
@@ -153,7 +154,7 @@ def _resolved(names: Mapping[str, Any], name: str, steps: str) -> Any:
     return value
 
 
-def _path_of(steps: str) -> FieldPath:
+def _path_of(steps: str) -> FieldSteps:
     return tuple(int(place) if place else field or key[1:-1] for field, place, key in re.findall(_STEP, steps))
 
 

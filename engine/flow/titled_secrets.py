@@ -4,10 +4,13 @@ from engine.flow.model import Flow, Node
 from engine.storage.redact import mask_from_now_on, names_secret
 
 
+def names_secret_input(node: Node) -> bool:
+    return node.type == "input.text" and names_secret(node.title.strip())
+
+
 def titled_secret(node: Node) -> str:
     """The value of an input that is titled Password, api_key or the like. Empty for any other node."""
-    is_secret = node.type == "input.text" and names_secret(node.title.strip())
-    return str(node.params.get("value") or "").strip() if is_secret else ""
+    return str(node.params.get("value") or "").strip() if names_secret_input(node) else ""
 
 
 def mask_titled_secrets(flow: Flow) -> None:

@@ -28,7 +28,7 @@ _MAX_WORKERS = 1024
 """Far more than `max_parallel`, since a call that has timed out may keep its thread."""
 _RECORD_READS_S = 0.05
 _ADDED_UP: Final = ("input_tokens", "output_tokens", "cost_usd", "model_calls")
-_KEPT_IF_CUT_OFF = ("model", "transcript", "printed", "stderr")
+_KEPT_IF_CUT_OFF = ("model", "system", "prompt", "transcript", "printed", "stderr")
 Post = Callable[[Callable[[], object]], None]
 """Has the run's own thread do something. Pool threads change no state themselves."""
 

@@ -33,8 +33,7 @@ class Grants:
 
     def give_all(self, flow_id: str, claims: Iterable[tuple[str, str, Any]]) -> None:
         with self._editing(flow_id) as signatures:
-            if not self._key_file.exists():
-                write_atomic(self._key_file, os.urandom(32))
+            self._make_key()
             for node_id, kind, scope in claims:
                 signatures.setdefault(node_id, {})[kind] = self._sign(flow_id, node_id, kind, scope)
 
@@ -44,6 +43,13 @@ class Grants:
             return signature is not None and signature == self._sign(flow_id, node_id, kind, scope)
         except FileNotFoundError:
             return False
+
+    def seal(self, *claim: Any) -> str:
+        """A signature for its caller to keep beside what it is for. Only this home's Clew can make it."""
+        if not self._key_file.exists():
+            with self.frozen():
+                self._make_key()
+        return self._sign("seal", *claim)
 
     def revoke(self, flow_id: str, node_id: str | None = None, kind: str | None = None) -> None:
         """Drop one grant, a node's, or all of a flow's."""
@@ -68,6 +74,10 @@ class Grants:
             yield signatures
             held = {node_id: kinds for node_id, kinds in signatures.items() if kinds}
             write_json(self._file(flow_id), {"version": 1, "nodes": held})
+
+    def _make_key(self) -> None:
+        if not self._key_file.exists():
+            write_atomic(self._key_file, os.urandom(32))
 
     def _read(self, flow_id: str) -> Signatures:
         try:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import ClewError, explain
 from engine.flow.model import Flow
@@ -12,6 +13,7 @@ from engine.home.webhooks import Route
 from engine.nodes.definition import Consent
 from engine.nodes.readiness import obstacles
 from engine.storage.files import digest
+from engine.triggers.job_inputs import job_obstacles
 from engine.triggers.routes import flow_routes, missing_consent
 from engine.triggers.schedules import scheduled
 from engine.workspace import Workspace
@@ -34,6 +36,7 @@ class FlowJob(Struct, frozen=True):
     next_run_at: float | None
     """None also for a job that is paused or completed."""
     deliver: tuple[str, ...]
+    inputs: dict[str, str] = {}
 
 
 class FlowRoute(Struct, frozen=True):
@@ -69,14 +72,24 @@ def job_warnings(jobs: list[Job], check_jobs: Callable[[], Checkup]) -> list[str
 
 def automations_of(workspace: Workspace, flow: Flow, check_jobs: Callable[[], Checkup]) -> Automations:
     """The jobs and routes that run a flow, apart from those of its triggers."""
-    found, active = Automations(flow.id), False
+    found = Automations(flow.id)
     try:
-        jobs = [job for job, link in scheduled(workspace.home) if link.flow == flow.id and not link.trigger]
+        links = [(job, link) for job, link in scheduled(workspace.home) if link.flow == flow.id and not link.trigger]
+        jobs = [job for job, _ in links]
         found.jobs.extend(
-            FlowJob(job.id, job.schedule.words, job.health, job.next_run_at if job.active else None, job.deliver)
-            for job in jobs
+            FlowJob(
+                job.id,
+                job.schedule.words,
+                job.health,
+                job.next_run_at if job.active else None,
+                job.deliver,
+                link.inputs,
+            )
+            for job, link in links
         )
-        active = any(job.active for job in jobs)
+        # Jobs with the same inputs have the same obstacles.
+        for link in {str(link.inputs) + link.seal: link for job, link in links if job.active}.values():
+            found.problems.extend(job_obstacles(workspace, flow, link))
         found.warnings.extend(job_warnings(jobs, check_jobs))
     except (ClewError, OSError) as error:
         found.problems.append(explain(error))
@@ -92,6 +105,6 @@ def automations_of(workspace: Workspace, flow: Flow, check_jobs: Callable[[], Ch
         found.problems.extend(f"{route.name}: {problem.message}" for problem in route.refusals)
         if route.offline and route.offline not in found.warnings:
             found.warnings.append(route.offline)
-    if found.routes or active:
+    if found.routes:
         found.problems.extend(obstacles(workspace, flow))
-    return found
+    return replace(found, problems=list(dict.fromkeys(found.problems)))

@@ -19,10 +19,12 @@ class LinkedFlow(Struct, frozen=True):
     description: str = ""
     nodes: int = 0
     problems: tuple[str, ...] = ()
+    inputs: dict[str, str] = {}
+    """What the job gives to its input nodes."""
 
 
 def describe_linked_flow(workspace: "Workspace", link: Link) -> LinkedFlow:
-    from engine.nodes.readiness import obstacles
+    from engine.triggers.job_inputs import job_obstacles
 
     try:
         if link.run:
@@ -31,4 +33,11 @@ def describe_linked_flow(workspace: "Workspace", link: Link) -> LinkedFlow:
         flow = linked_flow(workspace.library, link)
     except (ClewError, OSError) as error:
         return LinkedFlow(link.flow, problems=(explain(error),))
-    return LinkedFlow(link.flow, flow.name, flow.description, len(flow.nodes), tuple(obstacles(workspace, flow)))
+    return LinkedFlow(
+        link.flow,
+        flow.name,
+        flow.description,
+        len(flow.nodes),
+        tuple(job_obstacles(workspace, flow, link)),
+        link.inputs,
+    )

@@ -1,5 +1,6 @@
 """Flows that Hermes' scheduler runs, as cron jobs with a script and no agent."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from engine.run.delivery import defused, message_of
 from engine.run.limits import refuse_ungranted
 from engine.storage.files import new_id
 from engine.storage.trash import keep_in_trash
+from engine.triggers.job_inputs import flow_as_run, is_agents, link_with_inputs
 from engine.triggers.linked_jobs import ONCE, clear_spent_scripts, create_job, drop_if_unused, linked_jobs
 from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow
@@ -28,16 +30,25 @@ def reference_to(flow: Flow, typed: str) -> str:
     return str(Path(typed).resolve()) if flow.id.startswith("file_") else flow.id
 
 
-def schedule_flow(workspace: Workspace, reference: str, when: str, deliver: str = "local", name: str = "") -> str:
+def schedule_flow(
+    workspace: Workspace,
+    reference: str,
+    when: str,
+    deliver: str = "local",
+    name: str = "",
+    inputs: Mapping[str, str] | None = None,
+    by_agent: bool = False,
+) -> str:
     """Make the job and its script, and give the job's id. Each run takes the flow as it is saved then."""
     home, flow = workspace.home, workspace.library.open(reference)
     once = schedule_for(home, when).kind == "once"
-    require_ready(workspace, flow)
-    clear_spent_scripts(home)
     key = new_id(ONCE if once else "job", 8)
+    link = link_with_inputs(workspace, flow, Link(reference_to(flow, reference), key=key), inputs or {}, by_agent)
+    require_ready(workspace, flow_as_run(workspace, flow, link))
+    clear_spent_scripts(home)
     # Hermes puts the name at the head of each delivery.
     title = defused(" ".join((name or flow.name).split()))
-    return create_job(workspace, f"{flow.id}-{key}", Link(reference_to(flow, reference), key=key), when, title, deliver)
+    return create_job(workspace, f"{flow.id}-{key}", link, when, title, deliver)
 
 
 def unschedule(workspace: Workspace, job_reference: str) -> Job:
@@ -69,7 +80,9 @@ def run_job(workspace: Workspace, link: Link, options: RunOptions | None = None)
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
     clear_spent_scripts(workspace.home)
     flow = linked_flow(workspace.library, link)
-    options = options or replace(job_options(workspace, link), inputs=inputs_of_unfired_triggers(flow))
+    if options is None:
+        inputs = inputs_of_unfired_triggers(flow_as_run(workspace, flow, link)) | link.inputs
+        options = replace(job_options(workspace, link), inputs=inputs, by_agent=is_agents(workspace, link))
     refuse_ungranted(workspace, run := workspace.prepare_run(flow, options))
     header = execute_unattended(workspace, run)
     after_attempt(workspace, header)

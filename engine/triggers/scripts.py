@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 TRIGGER_LINK = 2
 """The version of a link with a `trigger` or a `run`. The first release would take it for a plain schedule."""
+INPUTS_LINK = 3
+"""The version of a link with `inputs`. An older Clew would run the flow without them."""
 _FOLDER = "clew"
+_OF_INPUTS = ("inputs", "seal")
 _MARK = "LINK = "
 _TEMPLATE = '''\
 """Runs a flow with Clew. Clew wrote this script, and `clew connect` writes it again."""
@@ -65,6 +68,10 @@ class Link(Struct, frozen=True):
     """That node's type, if activating the flow made this script."""
     run: str = ""
     """The run that it resumes after a wait, in place of starting one."""
+    inputs: dict[str, str] = {}
+    """What a schedule gives to the flow's input nodes, by title or id."""
+    seal: str = ""
+    """Shows that the user gave the inputs, and no agent."""
     version: int = 1
 
 
@@ -73,7 +80,7 @@ def parse_link(text: str) -> Link:
         link = msgspec.json.decode(text, type=Link)
     except msgspec.DecodeError as error:
         raise InvalidInput(f"The script's LINK can't be read: {error}.") from None
-    if link.version not in (1, TRIGGER_LINK):
+    if link.version not in (1, TRIGGER_LINK, INPUTS_LINK):
         raise InvalidInput("A newer Clew wrote this script. Upgrade Clew to run it.")
     return link
 
@@ -93,7 +100,9 @@ def write_script(home: Home, stem: str, link: Link) -> str:
     """Write a script, and give the name by which Hermes knows it. What it replaces is kept in its history."""
     name = f"{_FOLDER}/{stem}.py"
     text = _TEMPLATE.format(
-        link=msgspec.to_builtins(link),
+        link={
+            name: value for name, value in msgspec.to_builtins(link).items() if link.inputs or name not in _OF_INPUTS
+        },
         command=clew_command(),
         environment=clew_environment(),
         home=str(home.path),

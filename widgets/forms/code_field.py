@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSize, Signal
 from PySide6.QtGui import QFontMetrics
-from PySide6.QtWidgets import QFrame, QLabel, QPlainTextEdit, QSizePolicy
+from PySide6.QtWidgets import QFrame, QLabel, QPlainTextEdit, QSizePolicy, QWidget
 
 from widgets.code import CodeEditor
 from widgets.code.masks import FindSecrets
@@ -34,6 +34,7 @@ class CodeBox(QFrame):
 
 class CodeField(CodeBox):
     edited = Signal()
+    opened_large = Signal(QWidget)
 
     def __init__(self, field: Field, extension: str, secrets: FindSecrets) -> None:
         """`extension` is that of a file in its language."""
@@ -98,3 +99,4 @@ class CodeField(CodeBox):
         dialog.finished.connect(closed)
         dialog.fill(self.window())
         large.setFocus()
+        self.opened_large.emit(large)

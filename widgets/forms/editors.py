@@ -67,12 +67,11 @@ def text_well(name: str, text: str) -> GrowingText:
     return box
 
 
-class ExpressionLine(GrowingText):
-    """One line in a monospaced font. A long one wraps, so that all of it is in sight."""
+class WrappingLine(GrowingText):
+    """One line. A long one wraps, so that all of it is in sight."""
 
     def __init__(self) -> None:
         super().__init__(1, 8)
-        self.setFont(font(Size.SMALL + 1, mono=True))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
@@ -82,6 +81,14 @@ class ExpressionLine(GrowingText):
 
     def insertFromMimeData(self, source: QMimeData) -> None:
         self.insertPlainText(source.text().strip("\r\n"))
+
+
+class ExpressionLine(WrappingLine):
+    """One line in a monospaced font."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFont(font(Size.SMALL + 1, mono=True))
 
 
 class ChoiceBox(QComboBox):
@@ -160,11 +167,12 @@ def _has_expression(value: Any) -> bool:
 def make_editor(field: Field) -> FieldEditor:
     """The control for a field's kind."""
     if field.syntax == "expression":
-        return _text(field, ExpressionLine())
+        return text_editor(field, ExpressionLine())
     if field.kind in ("text", "json", "list"):
-        return _text(field, GrowingText())
+        return text_editor(field, GrowingText())
     if field.kind == "line":
-        return _line(field)
+        # A line edit can't colour its expressions.
+        return text_editor(field, WrappingLine()) if field.syntax == "template" and not field.choices else _line(field)
     plain = _line(field) if field.kind in ("number", "integer") else _choice(field)
     return ValueOrExpression(field, plain).editor() if field.syntax == "template" else plain
 
@@ -194,7 +202,7 @@ def _choice(field: Field) -> FieldEditor:
     return FieldEditor(combo, lambda: values[combo.currentIndex()], show, combo.currentIndexChanged)
 
 
-def _text(field: Field, editor: GrowingText) -> FieldEditor:
+def text_editor(field: Field, editor: GrowingText) -> FieldEditor:
     editor.setPlaceholderText(field.example)
     if field.kind in ("json", "list"):
         editor.setFont(font(Size.SMALL + 1, mono=True))

@@ -43,6 +43,8 @@ class FieldEditor(Struct, frozen=True):
     """For a control that is more than its widget. Gets an empty text when the fault is mended."""
     is_titled: bool = False
     """It shows its own title, as a checkbox does."""
+    below: QWidget | None = None
+    """Stands under the control and its fault."""
 
 
 def as_text(value: Any) -> str:

@@ -85,6 +85,8 @@ class Form(QWidget):
             layout = column(top, editor.widget, fault, spacing=Space.XS)
         for tool in editor.tools:
             top.addWidget(tool, 0, Qt.AlignmentFlag.AlignTop)
+        if editor.below:
+            layout.addWidget(editor.below)
         if field.help:
             hint = label(
                 field.help if len(field.help) <= _SHORT_HELP else field.help[:_SHORT_HELP] + "…", "small", wrap=True

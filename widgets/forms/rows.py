@@ -45,6 +45,7 @@ class RowList(QWidget, Generic[AnyRow]):
     """Typing in the last row adds another."""
 
     edited = Signal()
+    row_added = Signal(QWidget)
 
     def __init__(self, spacing: int = Space.XS) -> None:
         super().__init__()
@@ -77,6 +78,7 @@ class RowList(QWidget, Generic[AnyRow]):
         self._stack.addWidget(line)
         line.edited.connect(self._changed)
         line.remove.clicked.connect(partial(self._remove, line))
+        self.row_added.emit(line)
 
     def _drop(self, line: AnyRow) -> None:
         self.rows.remove(line)
@@ -145,6 +147,12 @@ class KeyValueRows(RowList[KeyValueRow]):
             return data is None
         is_flat = not any(isinstance(value, dict | list) for value in data.values())
         return is_flat and "" not in data and len(data) <= MAX_ROWS
+
+    def name_if_blank(self, line: KeyValueRow, name: str) -> None:
+        """Give a row this name, numbered if another has it."""
+        taken = {other.name.text() for other in self.rows}
+        names = (name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2))
+        line.name.setText(line.name.text() or next(free for free in names if free not in taken))
 
     def show_data(self, data: Any) -> None:
         self.show_rows(KeyValueRow(key, value) for key, value in (data or {}).items())

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QWidget
 from app.common.background import Background
 from app.editing.schedule_field import ScheduleField
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.input_fields import InputFields, inputs_of
 from app.pipeline.inspector import InspectorSection, notice
 from engine.api import Api, activation, crons, schedules
 from engine.api.activation import Activation, ActivationForm, ActivationNeedsConsent, ArmingConsent
@@ -19,12 +20,15 @@ from engine.api.masking import redact
 from engine.api.pipelines import Target
 from engine.api.schedules import NewJob, NewRoute, RouteConsent, TriggerForm
 from engine.errors import explain
+from engine.flow.titled_secrets import names_secret_input
+from engine.flow.values import to_text
 from widgets.dialogs import Dialog
 from widgets.forms.editors import ChoiceBox
-from widgets.parts import LayoutPart, button, column, frame, icon_button, label, named, row
+from widgets.parts import LayoutPart, button, column, frame, icon_button, label, named, row, scrolled
 from widgets.theme import Space
 
 _FAULTS_SHOWN = 4
+_WIDTH, _INPUTS_WIDTH = 520, 300
 Form = TypeVar("Form", TriggerForm, ActivationForm)
 
 
@@ -37,14 +41,22 @@ class DeliveryField(InspectorSection):
         picks = [button(name.title(), partial(self._toggle, name), icon="paper-plane-tilt") for name in platforms[:5]]
         super().__init__("Deliver the result to", self.field, row(*picks, None), self._meaning)
         self._background = Background(self, self._meaning.setText, threads=1)
-        self.field.textChanged.connect(self._judge)
+        self.field.textChanged.connect(self._changed)
+        self.field.editingFinished.connect(self._judge)
 
     def _toggle(self, name: str) -> None:
         typed = [entry for piece in self.field.text().split(",") if (entry := piece.strip()) not in ("", "local")]
         self.field.setText(", ".join([other for other in typed if other != name] if name in typed else [*typed, name]))
 
-    def _judge(self, typed: str) -> None:
-        self._background.run(partial(crons.judge_delivery, self._api, [typed]), self._explain, key="judge")
+    def _changed(self) -> None:
+        """What is typed is judged once the field is left, so that typing makes no call."""
+        if self.field.isModified():
+            self._meaning.setText("Leave the field to see whom that reaches.")
+        else:
+            self._judge()
+
+    def _judge(self) -> None:
+        self._background.run(partial(crons.judge_delivery, self._api, [self.field.text()]), self._explain, key="judge")
 
     def _explain(self, targets: list[Target]) -> None:
         lines = (target.warning or target.words for target in targets if target.text != "local")
@@ -63,12 +75,18 @@ class _ConsentCard(QFrame):
     def ask(self, consent: RouteConsent | ArmingConsent | None) -> None:
         self._key = consent.key if consent else ""
         self.withdraw()
+        self.setEnabled(True)
         self._question.setText(consent.question if consent else "")
         if consent is None or self.parentWidget():
             self.setVisible(consent is not None)
 
     def withdraw(self) -> None:
         self._agreed.setChecked(False)
+
+    def suspend(self) -> None:
+        """The question no longer fits what is typed. It can't be agreed to until it is asked anew."""
+        self.withdraw()
+        self.setEnabled(False)
 
     @property
     def agreed(self) -> str:
@@ -101,7 +119,7 @@ class _TriggerDialog(Dialog, Generic[Form]):
         about = label(f"Each run takes the flow as it is saved then, with nobody there.{saving}", "muted", wrap=True)
         # The editor holds the flow with its secrets revealed.
         title = self.TITLE.format(redact(self._session.flow.name))
-        super().__init__(feature.editor, title, about, *self.fields(form), self._faults, verb=self.VERB, width=520)
+        super().__init__(feature.editor, title, about, *self.fields(form), self._faults, verb=self.VERB, width=_WIDTH)
         self.submit = self._begin
         self.verb.setDefault(True)
         self.show_faults(form.obstacles)
@@ -171,11 +189,23 @@ class ScheduleDialog(_TriggerDialog[TriggerForm]):
             self._api, form.platforms, "Saved on this machine only. Or type targets, such as telegram:12345."
         )
         self._when.field.selectAll()
-        return [InspectorSection("When", self._when), self._targets]
+        graph = self._session.graph
+        inputs = [one for one in inputs_of(graph) if not names_secret_input(one.node)]
+        self._inputs = InputFields(self._feature.page, graph, inputs)
+        when = InspectorSection("When", self._when)
+        if not inputs:
+            return [when, self._targets]
+        about = label("What you change here is for this schedule alone. The rest follows the flow.", "small", wrap=True)
+        side = scrolled(frame(column(self._inputs, about, None, spacing=Space.M)))
+        side.setMinimumWidth(_INPUTS_WIDTH)
+        left = frame(column(when, self._targets, None, spacing=Space.M))
+        left.setMinimumWidth(_WIDTH - 2 * Space.XL)
+        return [row(left, side, spacing=Space.XL)]
 
     def work(self) -> Callable[[], NewJob]:
         when, deliver = self._when.field.text(), self._targets.field.text()
-        return partial(schedules.add_job, self._api, self._session.flow.id, when, deliver)
+        inputs = {name: to_text(value) for name, value in self._inputs.given().items()}
+        return partial(schedules.add_job, self._api, self._session.flow.id, when, deliver, inputs=inputs)
 
     def worked(self, result: NewJob) -> None:
         self._feature.canvas.select([])
@@ -198,7 +228,8 @@ class RouteDialog(_TriggerDialog[TriggerForm]):
         self._asking.hide()
         self._background = Background(self._asking, self._feature.page.complain, threads=1)
         self._input.currentIndexChanged.connect(self._ask)
-        self._name.textChanged.connect(self._ask)
+        self._name.textChanged.connect(self._asking.suspend)
+        self._name.editingFinished.connect(self._named)
         self._ask()
         return [
             InspectorSection("Route name", self._name),
@@ -213,6 +244,10 @@ class RouteDialog(_TriggerDialog[TriggerForm]):
 
     def worked(self, result: NewRoute) -> None:
         show_secrets(self._feature.editor, [result])
+
+    def _named(self) -> None:
+        if not self._asking.isEnabled():
+            self._ask()
 
     def _ask(self) -> None:
         """Fetch the question that this name and this input call for."""

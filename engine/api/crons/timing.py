@@ -1,5 +1,8 @@
 """A cron job's schedule: previewing one, changing it, and those that it had before."""
 
+import os
+from datetime import datetime, timedelta, tzinfo
+
 from msgspec import Struct
 
 from engine.api.core.context import Context
@@ -8,7 +11,14 @@ from engine.api.crons.finding import editor_of, listed_job, stored_job
 from engine.api.crons.moments import Moment, moment
 from engine.errors import Conflict
 from engine.home.crons.jobs import Job
-from engine.home.crons.schedule import repeating_schedules, schedule_for, stored_schedule, zone_of
+from engine.home.crons.schedule import (
+    ScheduleRules,
+    parse_repeating,
+    parse_schedule,
+    schedule_rules,
+    stored_schedule,
+    zone_of,
+)
 
 _PREVIEWED = 5
 
@@ -21,6 +31,15 @@ class SchedulePreview(Struct, frozen=True):
     """Where it probably does not mean what was meant."""
     upcoming: list[Moment]
     """The next five times, or as many as there are."""
+
+
+class ScheduleTerms(Struct, frozen=True):
+    """How a home's Hermes reads schedules."""
+
+    zone: str
+    """The name of its time zone. Empty if that is its machine's, and has no known name."""
+    utc_offset_s: float
+    rules: ScheduleRules
 
 
 class Rescheduled(Struct, frozen=True):
@@ -51,7 +70,22 @@ def preview_schedule(context: Context, when: str, for_trigger: bool = False) -> 
 
     A trigger's must repeat, and may take several jobs.
     """
-    schedules = repeating_schedules(context.home, when) if for_trigger else [schedule_for(context.home, when)]
+    return preview_by(when, zone_of(context.home), schedule_rules(context.home), for_trigger)
+
+
+@query()
+def schedule_terms(context: Context) -> ScheduleTerms:
+    """What `typed_schedules.preview` needs to read schedules as this home's Hermes does."""
+    zone = zone_of(context.home)
+    offset = datetime.now().astimezone(zone).utcoffset() or timedelta()
+    name = str(zone) if zone else os.path.realpath("/etc/localtime").partition("/zoneinfo/")[2]
+    return ScheduleTerms(
+        "" if not zone and "TZ" in os.environ else name, offset.total_seconds(), schedule_rules(context.home)
+    )
+
+
+def preview_by(when: str, zone: tzinfo | None, rules: ScheduleRules, for_trigger: bool) -> SchedulePreview:
+    schedules = parse_repeating(when, zone, rules) if for_trigger else [parse_schedule(when, zone, rules)]
     times = sorted(at for schedule in schedules for at in schedule.upcoming(_PREVIEWED))
     return SchedulePreview(
         "; ".join(schedule.text for schedule in schedules),

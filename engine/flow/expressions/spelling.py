@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from engine.flow.expressions.parsing import has_braces
 
-FieldPath = tuple[str | int | None, ...]
+FieldSteps = tuple[str | int | None, ...]
 """The way into a value: a field's name, an item's place, or None for every item of a list."""
 
 

@@ -133,7 +133,11 @@ def schedule_for(home: Home, typed: str, may_have_passed: bool = False) -> Sched
 
 def repeating_schedules(home: Home, typed: str) -> list[Schedule]:
     """What was typed for a trigger, as one schedule for each job that it takes."""
-    zone, rules = zone_of(home), replace(schedule_rules(home), bare_span_repeats=True)
+    return parse_repeating(typed, zone_of(home), schedule_rules(home))
+
+
+def parse_repeating(typed: str, zone: tzinfo | None, rules: ScheduleRules) -> list[Schedule]:
+    rules = replace(rules, bare_span_repeats=True)
     english = in_english(typed.lower()) if len(typed) <= _LONGEST_TEXT else ""
     texts = [] if english in _SHORTHANDS else expressions_of_words(english)
     schedules = [replace(parse_schedule(text, zone, rules), assumed="") for text in texts or [typed]]

@@ -13,6 +13,7 @@ from engine.nodes.definition import Call, Values
 from engine.nodes.files.folders import own_folder
 from engine.nodes.model_answers import UnusableAnswer
 from engine.nodes.models.agent_tools import consents_for, names_in, tools_for
+from engine.nodes.models.prompts import keep_prompt
 from engine.nodes.models.shaped_answers import ShapedAnswer
 from engine.nodes.tools.node import tool_node
 from engine.records.steps import SPENT
@@ -34,6 +35,7 @@ def run_turn(call: Call) -> Values:
     prompt = without_secrets(params["template"])
     if not prompt.strip():
         raise InvalidInput("The task is blank. Type one, or wire its inputs.")
+    keep_prompt(call, prompt)
     if params["toolsets"] or params["skills"]:
         services.toolbox.refresh(call.cancellation)
     tools = tools_for(services, call.vertex)

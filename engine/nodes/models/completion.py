@@ -11,6 +11,7 @@ from engine.flow.values import check_size, to_text
 from engine.nodes.budget import LimitReached
 from engine.nodes.definition import Call, Values
 from engine.nodes.model_answers import ModelReply, read_reply, whole_answer
+from engine.nodes.models.prompts import keep_prompt
 from engine.nodes.models.shaped_answers import ShapedAnswer
 from engine.records.steps import SPENT
 from engine.storage.redact import without_secrets
@@ -27,6 +28,7 @@ def complete(call: Call) -> Values:
     prompt, system = map(without_secrets, filled)
     if not prompt.strip():
         raise InvalidInput("The prompt is blank. Type one, or wire its inputs.")
+    keep_prompt(call, prompt, system)
     if schema := read_schema(params.get("schema")):
         reply, value = _ask_for_shape(call, system, prompt, schema)
         outputs = {"text": to_text(value), "json": value}

@@ -28,6 +28,8 @@ def inspect(options: Options, console: Console) -> None:
             for name, value in item.items():
                 if name == "transcript":
                     console.say(f"transcript:\n{indent(transcript_text(value), '  ')}")
+                elif name in ("system", "prompt"):
+                    console.say(f"{name}:\n{indent(value, '  ')}")
                 elif value and name not in ("item", "status", "ms"):
                     console.say(f"{name}: {to_text(value)}")
 

@@ -4,7 +4,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from app.cli.commands import AddVerb, Console, Options
+from app.cli.commands import AddVerb, Console, Options, assignment
 from app.common.flow_files import flow_source
 
 _TARGETS = "a comma list such as telegram,discord:#ops; without it, the result stays on this machine"
@@ -19,6 +19,14 @@ def add_verbs(add: AddVerb) -> None:
     parser = add(schedule, "flow", "when")
     parser.add_argument("--deliver", default="local", metavar="TARGETS", help=_TARGETS)
     parser.add_argument("--name", default="", help="the job's name; else the flow's")
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        type=assignment,
+        metavar="NAME=VALUE",
+        help="set an input node for each run",
+    )
     add(schedules, "flow?")
     add(unschedule, "job")
     parser = add(webhook, "flow", "route?")
@@ -83,7 +91,8 @@ def schedule(options: Options, console: Console) -> None:
     """Make a Hermes cron job that runs a flow. WHEN is such as "every 30m", "0 9 * * 1-5" or "in 2h"."""
     from engine.api.schedules import add_job
 
-    job = add_job(console.api, flow_source(options.flow), options.when, options.deliver, options.name)
+    source = flow_source(options.flow)
+    job = add_job(console.api, source, options.when, options.deliver, options.name, dict(options.input))
     text = f"Scheduled {job.name} as job {job.id}: {job.schedule_words}."
     console.result({"job_id": job.id, "warnings": job.warnings}, text)
     for warning in job.warnings:
@@ -92,11 +101,23 @@ def schedule(options: Options, console: Console) -> None:
 
 def schedules(options: Options, console: Console) -> None:
     """List the cron jobs and webhook routes that run a flow, or any flow."""
+    from app.text.inputs import inputs_in_words
     from engine.api.schedules import listing
 
     found = listing(console.api, flow_source(options.flow) if options.flow else None)
-    keys = ("kind", "id", "flow", "when", "status", "deliver")
-    rows = ((each.kind, each.id, each.flow_name, each.when, each.status, ", ".join(each.deliver)) for each in found)
+    keys = ("kind", "id", "flow", "when", "status", "deliver", "inputs")
+    rows = (
+        (
+            each.kind,
+            each.id,
+            each.flow_name,
+            each.when,
+            each.status,
+            ", ".join(each.deliver),
+            inputs_in_words(each.inputs),
+        )
+        for each in found
+    )
     empty = "Nothing is scheduled. Start with `clew flow schedule`."
     console.result(
         [{key: getattr(trigger, key) for key in keys} for trigger in found],

@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit, QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
@@ -21,8 +20,6 @@ from widgets.canvas import Card
 from widgets.parts import Glyph, button, column, frame, label, row
 from widgets.theme import Space
 
-_TYPING_PAUSE_MS = 500
-
 
 class Granting(EditorFeature):
     node_menu = ("node.grant", "node.revoke")
@@ -34,8 +31,12 @@ class Granting(EditorFeature):
         """Held or not."""
         self._checked_graph: Graph | None = None
         self._checked_save: Flow | None = None
-        self._pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
-        self._pause.timeout.connect(self.check)
+        self._was_edited: set[str] = set()
+        # Editing makes no call, so what an edit needs is asked for when the user turns to something else.
+        self.canvas.selection_changed.connect(self._check_edits)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._focus_moved)
 
     @property
     def can_grant(self) -> bool:
@@ -71,16 +72,18 @@ class Granting(EditorFeature):
 
     def check(self, _: object = None) -> None:
         """Ask again which grants the flow needs and holds."""
-        self._pause.stop()
-        if self.has_flow and (self._needed or self._may_need_grants):
+        if self.editor.session is None:
+            return
+        self._checked_graph, self._checked_save = self.session.graph, self.session.base
+        if self._needed or self._may_need_grants:
             self.page.background.run(self._query(), self._show, key="grants")
 
     def refresh(self) -> None:
         if self._checked_save is not self.session.base:
             self.check()
-        elif self._checked_graph is not self.session.graph:
-            self._pause.start()
-        self._checked_graph, self._checked_save = self.session.graph, self.session.base
+        elif (edited := self._edited_nodes) != self._was_edited:
+            self._was_edited = edited
+            self.page.inspector.rebuild_sections()
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
         blocked = {one.node_id for one in self._needed if not one.held and not one.inner_flow}
@@ -99,6 +102,9 @@ class Granting(EditorFeature):
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or not self._of_node(vertex.node.id):
             return None
+        if vertex.node.id in self._edited_nodes and not self._missing(vertex.node.id):
+            changed = label("It has changed since you allowed it. Run asks again if it must.", "muted", wrap=True)
+            return frame(column(changed, margins=Space.M), "card")
         if missing := self._missing(vertex.node.id):
             questions = (label(redact(one.question.partition("\n\n")[0]), wrap=True) for one in missing)
             return frame(column(*questions, button("Allow…", self.grant, icon="shield-check"), margins=Space.M), "card")
@@ -108,6 +114,21 @@ class Granting(EditorFeature):
     @property
     def _may_need_grants(self) -> bool:
         return any(vertex.spec.may_need_grant for vertex in self.session.graph.vertices.values())
+
+    @property
+    def _edited_nodes(self) -> set[str]:
+        """Of the nodes that need a grant, those whose settings have changed since the last check."""
+        checked, nodes = self._checked_graph.flow.nodes if self._checked_graph else {}, self.session.flow.nodes
+        known = {one.node_id for one in self._needed if not one.inner_flow} & checked.keys() & nodes.keys()
+        return {key for key in known if checked[key].params != nodes[key].params}
+
+    def _check_edits(self) -> None:
+        if self.has_flow and self._checked_graph is not self.session.graph:
+            self.check()
+
+    def _focus_moved(self, old: QWidget | None, new: QWidget | None) -> None:
+        if isinstance(old, QLineEdit | QPlainTextEdit) and not isinstance(new, QLineEdit | QPlainTextEdit):
+            self._check_edits()
 
     def _query(self) -> Callable[[], list[NeededGrant]]:
         # Nobody can allow a command of which a part is masked.
@@ -125,7 +146,7 @@ class Granting(EditorFeature):
         """What is needed is asked for anew, since the last keys typed may not have been checked yet."""
         from app.pages.flows.grant_dialog import GrantDialog
 
-        session, vertices = self.session, self.session.graph.vertices
+        session, graph, vertices = self.session, self.session.graph, self.session.graph.vertices
         wanted = {
             key for key in (vertices if node_ids is None else node_ids) if not (then and vertices[key].node.bypassed)
         }
@@ -134,6 +155,7 @@ class Granting(EditorFeature):
         def ask(needed: list[NeededGrant]) -> None:
             if session is not self.editor.session:
                 return
+            self._checked_graph = graph
             self._show(needed)
             asked = [
                 one for one in needed if not one.held and (runs_flows if one.inner_flow else one.node_id in wanted)
@@ -164,7 +186,8 @@ class Granting(EditorFeature):
 
     def _show(self, needed: list[NeededGrant]) -> None:
         before, self._needed = self._needed, needed
-        if _on_show(needed) != _on_show(before):
+        was_edited, self._was_edited = self._was_edited, set()
+        if was_edited or _on_show(needed) != _on_show(before):
             self.editor.redraw()
             self.page.inspector.rebuild_sections()
             self.editor.banners.dismiss("grants")

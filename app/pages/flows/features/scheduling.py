@@ -11,6 +11,7 @@ from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.host import EditorHost
 from app.pipeline.inspector import InspectorSection, notice
+from app.text.inputs import inputs_in_words
 from app.text.words import relative
 from engine.api import schedules, webhooks
 from engine.api.flows import FlowDocument
@@ -91,6 +92,7 @@ class Scheduling(EditorFeature):
         upcoming = f"Next {relative(job.next_run_at)}" if job.next_run_at else job.health.title()
         failed = "Last run failed · " if job.health == "error" else ""
         detail = f"{failed}{upcoming} · to {', '.join(job.deliver)}"
+        detail += f"\n{inputs_in_words(job.inputs)}" if job.inputs else ""
         return self._row(job.health, job.schedule_words, detail, ("crons", job.id), partial(self._unschedule, job))
 
     def _route_row(self, entry: FlowRoute) -> QWidget:

@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QWidget
 
 from app.common.background import Background
 from app.pages.flows.host import FlowsHost
+from app.pages.flows.settings.assistant import SettingAssistant
 from app.pages.flows.settings.secret_picker import secret_tool
 from app.text.words import count
 from engine.api.masking import redact, secret_spans
 from engine.errors import explain
+from engine.flow.expressions.spelling import kept_as_text
 from engine.flow.graph import Vertex
 from engine.flow.spec import Setting
 from engine.flow.values import to_text
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 
 TakePick = Callable[[str], object]
 _ICONS = {"model": "sparkle", "tool": "wrench", "skills": "book-open", "toolsets": "squares-four"}
+_ONLY_PICKED = ("schema", "skills", "toolsets", "flow", "job", "schedule")
 _NOUNS = {"model": "model", "tool": "tool", "skills": "skill", "toolsets": "toolset"}
 
 
@@ -40,7 +43,7 @@ class SettingControls:
     """Makes the controls of one node's form."""
 
     def __init__(self, page: FlowsHost, flow_id: str, vertex: Vertex) -> None:
-        self._page, self._flow_id = page, flow_id
+        self._page, self._flow_id, self._vertex = page, flow_id, vertex
         self._may_need_grant = vertex.spec.may_need_grant
         """A secret is used only under a grant."""
         self._settings = {setting.name: setting for setting in vertex.spec.settings}
@@ -51,8 +54,10 @@ class SettingControls:
             return make_editor(field)
         control = self._control(field, setting)
         if setting.filled_by_node and self._may_need_grant:
-            return replace(control, tools=(secret_tool(self._page, field.title, control.widget), *control.tools))
-        return control
+            control = replace(control, tools=(secret_tool(self._page, field.title, control.widget), *control.tools))
+        if setting.syntax == "plain" or setting.editor in _ONLY_PICKED:
+            return control
+        return SettingAssistant(self._page, self._vertex, setting, control).editor()
 
     def _control(self, field: Field, setting: Setting) -> FieldEditor:
         kind = setting.editor
@@ -65,7 +70,7 @@ class SettingControls:
                 {"Fields": SchemaFields(), "Labels": SchemaLabels()}, "JSON", _json_field(field)
             ).editor()
         if kind in ("file", "folder"):
-            return typed_or_picked(field, "folder-open", f"Choose a {kind}", partial(self._browse, kind == "folder"))
+            return typed_or_picked(field, "folder-open", f"Choose a {kind}", partial(self._browse, setting))
         if kind == "model" or kind == "tool":
             return typed_or_picked(field, "list-bullets", f"Choose a {kind}", partial(self._offer_choices, kind))
         if kind == "skills" or kind == "toolsets":
@@ -78,11 +83,15 @@ class SettingControls:
             return self._schedule(field)
         return _json_field(field).editor() if field.kind == "json" else make_editor(field)
 
-    def _browse(self, is_folder: bool, anchor: QWidget, value: Any, take: TakePick) -> None:
+    def _browse(self, setting: Setting, anchor: QWidget, value: Any, take: TakePick) -> None:
         from app.pages.flows.settings.path_dialog import PathDialog
 
         before_expressions = to_text(value).partition("{{")[0]
-        PathDialog(anchor, self._page.api, self._flow_id, before_expressions, is_folder, take)
+
+        def take_as_text(path: str) -> None:
+            take(kept_as_text(path) if setting.syntax == "template" else path)
+
+        PathDialog(anchor, self._page.api, self._flow_id, before_expressions, setting.editor == "folder", take_as_text)
 
     def _offer_choices(self, kind: "ChoiceKind", anchor: QWidget, value: Any, take: TakePick) -> None:
         from engine.api import choices
