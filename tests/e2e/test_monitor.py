@@ -285,7 +285,7 @@ def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, 
     monitor = MonitorPageObject.beside(main, user)
     user.until(lambda: monitor.cron_verdict == "No cron jobs" and monitor.shows_no_runs)
     assert monitor.window.isVisible()
-    assert monitor.facts == "Profile work"
+    assert monitor.facts == "This machine · profile work"
     assert [path.name for path in other.iterdir()] == ["SOUL.md"]
 
 
