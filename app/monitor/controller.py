@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtWidgets import QWidget
 
-from app.common.revealing import SecretFetcher
 from app.monitor.cron_feed import CronFeed
 from app.monitor.run_feed import RunFeed
 from app.monitor.tray import Tray
@@ -37,7 +36,6 @@ class MonitorController(QObject):
         if self.window is None:
             self.window = MonitorWindow(self._api, self._profile, self.runs, self.crons, self._go)
             LinkBanner(self.window.banners).follow(self._api, Workplace(self._profile.address))
-            SecretFetcher(self.window, lambda: self._api)
         if not self.window.isVisible():
             self.window.placement.show()
         if run_id:

@@ -96,7 +96,9 @@ class RunControl(QObject):
             raise NotFound("That question is no longer waiting.")
 
         def show(whole: Question) -> None:
-            dialog = show_question(self._widget, run, question, whole, partial(self.answer, run, question.id))
+            dialog = show_question(
+                self._widget, self._api, run, question, whole, partial(self.answer, run, question.id)
+            )
             if put_off:
                 dialog.rejected.connect(put_off)
 

@@ -2,17 +2,19 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
-from app.common.revealing import reveal_button
+from app.common.background import Background
+from engine.api import Api, secrets
+from engine.api.masking import STAND_IN
 from engine.api.own_files import parse_json
 from engine.api.runs import Decision, UnknownCall
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, to_text
 from engine.records.header import RunHeader
 from engine.records.steps import Answer, EditedValue, Question
-from widgets.code.masks import reveals
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
 from widgets.parts import button, label, named, scrolled
@@ -28,7 +30,7 @@ def run_in_words(run: RunHeader) -> str:
 
 
 def show_question(
-    parent: QWidget, run: RunHeader, masked: Question, whole: Question, on_answer: Callable[[Answer], object]
+    parent: QWidget, api: Api, run: RunHeader, masked: Question, whole: Question, on_answer: Callable[[Answer], object]
 ) -> Dialog:
     """Shows a command whole, and a value masked until the user reveals it. Closing the dialog answers nothing."""
     is_ask, value = whole.kind == "ask", whole.value
@@ -61,19 +63,23 @@ def show_question(
         except InvalidInput as error:
             hint.setText(str(error))
 
-    def reveal() -> None:
+    def show_whole(text: str) -> None:
         nonlocal shown
-        shown = to_text(value)
+        shown = text
         box.setPlainText(shown)
-        box.setReadOnly(bool(all_media(value)))
-        reveals.asked.emit(shown)
+        box.setReadOnly(not is_ask or bool(all_media(value)))
+
+    def reveal() -> None:
+        text = to_text(value) if is_ask else whole.command
+        if api.is_remote:
+            Background(dialog, hint.setText).run(partial(secrets.reveal, api.masked_as("none"), text), show_whole)
+        else:
+            show_whole(text)
 
     dialog.submit = approve
     dialog.buttons.insertWidget(2, button("Reject" if is_ask else "Deny", lambda: give(False), "danger"))
-    if has_masks:
+    if has_masks or STAND_IN.search(shown):
         dialog.buttons.insertWidget(0, button("Reveal secrets", reveal, "quiet", "eye"))
-    elif fetch := reveal_button(shown):
-        dialog.buttons.insertWidget(0, fetch)
     return dialog
 
 

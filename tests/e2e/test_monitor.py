@@ -260,7 +260,7 @@ def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user, 
     write_jobs(home, backup="error")
     expected = ("Model failed", "Test is waiting for you", "Cron backup is in trouble")
     user.until(lambda: list(map(times_told, expected)) == [1, 1, 1])
-    user.until(lambda: trays[0].tooltip == "Clew\n1 question waiting\nA run failed\n1 cron in trouble")
+    user.until(lambda: trays[0].tooltip == "Clew · This machine\n1 question waiting\nA run failed\n1 cron in trouble")
     user.qtbot.wait(300)
     assert times_told(expected[0]) == 1
 
