@@ -29,6 +29,7 @@ from engine.flow.expressions.operators import (
 from engine.flow.expressions.program import Reads
 from engine.flow.expressions.registry import Builtin
 from engine.flow.expressions.scope import ALLOWANCE, LARGE, Evaluator, MissingValue, NameScope, counted
+from engine.flow.expressions.text_order import may_mislead
 
 _ALLOW_MISSING = ("default", "d", "defined", "undefined")
 _PYTHON_COMPARISONS = {"eq": eq, "ne": ne, "gt": gt, "gteq": ge, "lt": lt, "lteq": le}
@@ -274,7 +275,8 @@ class ExpressionCompiler:
 def _with_constant(evaluate: Evaluator, comparison: str, constant: Any) -> Evaluator:
     """The commonest condition, which Python gets right by itself while the two are of one kind."""
     quick, careful = _PYTHON_COMPARISONS[comparison], COMPARISONS[comparison]
-    alike = NUMBERS if type(constant) in NUMBERS else (str,) if type(constant) is str else ()
+    is_plain_text = type(constant) is str and (comparison in ("eq", "ne") or not may_mislead(constant))
+    alike = NUMBERS if type(constant) in NUMBERS else (str,) if is_plain_text else ()
 
     def compare(scope: NameScope) -> Any:
         value = evaluate(scope)

@@ -6,6 +6,7 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.operators import NUMBERS, as_json, described
+from engine.flow.expressions.text_order import refuse_misleading_order
 from engine.flow.values import canonical, check_size, to_text
 
 
@@ -15,6 +16,7 @@ def sort_keys(keys: list[Any], case_sensitive: bool = False) -> list[Any]:
     if kinds <= {int, float} or kinds in ({bool}, {date}, {datetime}):
         return keys
     if kinds == {str}:
+        refuse_misleading_order(keys)
         return keys if case_sensitive else list(map(str.casefold, keys))
     if kinds == {date, datetime}:
         zone = next(key.tzinfo for key in keys if type(key) is datetime)

@@ -8,6 +8,7 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.scope import CLOCK, TOO_LONG, MissingValue, NameScope
+from engine.flow.expressions.text_order import may_mislead, refuse_misleading_order
 from engine.flow.last_results import reusing_last_results
 from engine.flow.values import (
     MAX_CHARACTERS,
@@ -122,6 +123,8 @@ def ordered(test: Callable[[Any, Any], bool]) -> Callable[[Any, Any, NameScope],
                 return compare(first, second, scope)
             if type(left) is dict:
                 raise InvalidInput("Objects have no order. Compare one of their fields.")
+        elif type(left) is str and may_mislead(left) and may_mislead(right):
+            refuse_misleading_order((left, right))
         return test(left, right)
 
     return compare

@@ -60,7 +60,8 @@ def _items(value: Any) -> list[Any]:
 def _sorted_items(value: Any, case_sensitive: bool = False, by: str = "key", reverse: bool = False) -> list[Any]:
     """As `items`, sorted by "key" or by "value"."""
     pairs, side = _items(value), ("key", "value").index(by)
-    keys = sort_keys([pair[side] for pair in pairs], case_sensitive)
+    names = [name if case_sensitive else name.casefold() for name, _ in pairs]
+    keys = names if by == "key" else sort_keys([pair[side] for pair in pairs], case_sensitive)
     return [pairs[place] for place in sorted(range(len(pairs)), key=keys.__getitem__, reverse=reverse)]
 
 
