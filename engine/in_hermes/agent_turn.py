@@ -11,7 +11,7 @@ from typing import Any
 from . import kernels, private
 from .approvals import asking, key_of, prove_guard
 from .calls import BridgeCall, HermesChanged, Refusal, method
-from .model_count import counting, watch_requests
+from .model_count import before_request, counting, watch_requests
 from .models import chosen_model, stated_cost
 from .shell import isolate_shells, own_shell
 from .toolbox import runs_locally, start_mcp_servers
@@ -35,6 +35,8 @@ class _Turn:
         """Those that tools have sent to a model."""
         self._last_calls: list[dict[str, Any]] = []
         self._ended: list[str] = []
+        self._has_leave = False
+        """Clew has allowed a request that is not sent yet."""
 
     def report(self, kind: str, **facts: Any) -> Any:
         return self.call.report({"kind": kind, **facts, "usage": self._usage()})
@@ -47,6 +49,13 @@ class _Turn:
         self._last_calls, self._ended = last_calls, []
         if not self.report("model_call"):
             raise _Halt
+        self._has_leave = True
+
+    def before_request(self) -> None:
+        """Hermes also asks the model by itself: again after a failure, and to shorten a long conversation."""
+        has_leave, self._has_leave = self._has_leave, False
+        if not has_leave and not self.report("extra_request"):
+            raise InterruptedError("The turn was ended.")
 
     def tool_started(self, call_id: str, name: str, arguments: Any) -> None:
         self.report("tool_started", id=call_id, tool=name, arguments=arguments)
@@ -90,7 +99,7 @@ def run(
         toolset = _toolset_of(tuple(tools))
     key, turn = f"{key_of(call)}-{os.urandom(4).hex()}", _Turn(call, tools)
     folder = folder if runs_locally() else ""
-    token = _turn.set(turn)
+    token, request_token = _turn.set(turn), before_request.set(turn.before_request)
     try:
         with own_shell(folder, {}), asking(call, key):
             terminal_tool.record_session_cwd(key, folder)
@@ -101,6 +110,7 @@ def run(
                 _converse(turn, key, prompt)
     finally:
         _turn.reset(token)
+        before_request.reset(request_token)
         call.on_cancel = lambda: None
         terminal_tool.clear_session_cwd(key)
         kernels.end(key)

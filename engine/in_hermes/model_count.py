@@ -22,6 +22,8 @@ class Tally:
 
 
 _own: ContextVar[Tally | None] = ContextVar("clew_tally", default=None)
+before_request: ContextVar[Callable[[], None] | None] = ContextVar("clew_before_request", default=None)
+"""Is called before each request to a model that is not a tool's. To raise there is to hold the request back."""
 _open: set[Tally] = set()
 
 
@@ -51,7 +53,9 @@ def watch_requests() -> None:
 def _watched(send: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(send)
     def watched(client: Any, request: Any, **options: Any) -> Any:
-        if (_open or _own.get()) and request.method == "POST" and _MODEL_PATH.search(request.url.path):
+        if request.method == "POST" and _MODEL_PATH.search(request.url.path):
+            if (announce := before_request.get()) and not _own.get():
+                announce()
             _count()
         return send(client, request, **options)
 

@@ -80,6 +80,8 @@ class _AgentTurn:
         self._transcript = AgentTranscript()
         self._transcript.add("prompt", prompt)
         self._turns = 0
+        self._extra_requests = 0
+        """Those that Hermes made by itself. They are no turns, but count towards the run's limit."""
         self._answer = ""
         self._has_acted = False
 
@@ -100,7 +102,7 @@ class _AgentTurn:
             return self._reply_to(report)
         finally:
             info["transcript"] = self._transcript.entries()
-            info["model_calls"] = self._turns + usage["tool_requests"]
+            info["model_calls"] = self._turns + self._extra_requests + usage["tool_requests"]
 
     def outputs(self) -> Values:
         if not self._answer.strip():
@@ -113,6 +115,10 @@ class _AgentTurn:
         match report["kind"]:
             case "model_call":
                 self._allow_model_call()
+                return True
+            case "extra_request":
+                self._spend_call()
+                self._extra_requests += 1
                 return True
             case "remark":
                 self._transcript.add("agent", report["text"])
@@ -137,6 +143,12 @@ class _AgentTurn:
                 f"The agent reached its limit of {most} turn{'' if most == 1 else 's'} before it had finished. "
                 "Raise Max turns, or give it a smaller task."
             )
+        self._spend_call()
+        self._turns += 1
+        self._call.info["paid"] = True
+        self._call.progress({"progress": f"Turn {self._turns} of at most {most}"})
+
+    def _spend_call(self) -> None:
         try:
             self._call.spend_call()
         except LimitReached:
@@ -144,9 +156,6 @@ class _AgentTurn:
                 # A resume begins the turn anew, so a person must decide on it.
                 self._call.info["outcome"] = "unknown"
             raise
-        self._turns += 1
-        self._call.info["paid"] = True
-        self._call.progress({"progress": f"Turn {self._turns} of at most {most}"})
 
     def _tool_ended(self, report: dict[str, Any]) -> None:
         result = structured(report["result"])

@@ -13,6 +13,7 @@ from tests.support.agent import grant_all
 from tests.support.chat_model import tool_call
 from tests.support.crons import KEY
 from tests.support.flows import build, run
+from tests.support.hermes import HERMES_IS_0_19
 from tests.support.serialised import api_of
 from tests.support.tool_flows import attended
 
@@ -219,3 +220,10 @@ def test_the_command_line_lists_them_too(home, clew):
     (folder := home / "skills" / "haiku").mkdir(parents=True)
     (folder / "SKILL.md").write_text("---\nname: haiku\ndescription: Writes haiku.\n---\n")
     assert "Writes haiku." in clew("flow", "choices", "skills").out
+
+
+@pytest.mark.skipif(HERMES_IS_0_19, reason="Its requests come from threads that do not know their turn.")
+def test_hermes_own_retries_count_towards_the_runs_limit(live, model):
+    play(model, (500, {"error": {"message": "down"}}))
+    record = run(live, flow_of(), max_calls=2)
+    assert "limit of 2 model calls" in record["error"] and len(model.bodies()) == 2
