@@ -9,7 +9,7 @@ import shiboken6
 from msgspec import Struct
 from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QRegion, QShowEvent
-from PySide6.QtWidgets import QFrame, QLabel, QWidget
+from PySide6.QtWidgets import QFrame, QLabel, QSplitter, QWidget
 
 from widgets.parts import Glyph, button, column, frame, icon_button, label, prose, row, tooltip
 from widgets.prose import with_quotes
@@ -204,11 +204,16 @@ class _NoticeStack(QWidget):
     def _area(self) -> QRect:
         children = self._ground.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
         beside = [
-            child.geometry()
+            child
             for child in children
             if not (child.isHidden() or child.isWindow() or isinstance(child, Banners | _NoticeStack))
         ]
-        return max(beside, key=lambda area: area.width() * area.height(), default=self._ground.rect())
+        largest = max(beside, key=lambda child: child.width() * child.height(), default=self._ground)
+        # A drawer at the foot of a canvas stays clear.
+        if isinstance(largest, QSplitter) and largest.orientation() == Qt.Orientation.Vertical:
+            largest = largest.widget(0) or largest
+        largest.installEventFilter(self)
+        return QRect(largest.mapTo(self._ground, QPoint()), largest.size())
 
     def _card(self, posted: _Posted) -> QFrame:
         notice = posted.notice

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from app.common.background import Background
 from app.common.forms import fields_of
+from app.shell import text_size
 from engine.api import Api, cache, settings
 from engine.api.own_files import size_in_words
 from engine.api.settings import SettingsForm
@@ -15,7 +16,15 @@ from widgets.forms import Field, Form
 from widgets.parts import button, column, frame, label, row, scrolled
 from widgets.theme import Space, themes
 
-_THEME = Field("theme", "choice", "Theme", "system", choices=("system", "light", "dark"))
+_THEME = Field(
+    "theme",
+    "choice",
+    "Theme",
+    "system",
+    choices=("system", "light", "dark"),
+    choice_labels=("As the system", "Light", "Dark"),
+)
+_SIZE_HELP = "Scales the whole window, with its canvas and code."
 
 
 def open_settings(
@@ -27,7 +36,11 @@ def open_settings(
 ) -> Dialog:
     # A value that could not be read is shown as it is stored, so that it can be put right here.
     before = stored.values | stored.unreadable
-    form = Form([_THEME, *fields_of(stored.settings)], before | {"theme": themes.choice})
+    percents = text_size.percents_that_fit(window)
+    labels = tuple(f"{percent}%" for percent in percents)
+    size = Field("text_size", "choice", "Text size", "100%", _SIZE_HELP, labels)
+    look = {"theme": themes.choice, "text_size": f"{text_size.stored_percent()}%"}
+    form = Form([_THEME, size, *fields_of(stored.settings)], before | look)
     form.show_faults(faults_in(stored.settings, stored.unreadable))
     blocked = f"Always blocked: the raw message sender, and tools that start with {', '.join(stored.always_blocked)}."
     cache_size, fault = label(role="muted"), label(role="bad", wrap=True)
@@ -44,7 +57,7 @@ def open_settings(
     dialog = Dialog(window, "Settings", scrolled(content), fault, verb="Save", width=580)
     dialog.resize(580, min(760, window.height() - 40))
     background = Background(dialog, fault.setText)
-    for control in (dialog.verb, clear, restart):
+    for control in (clear, restart):
         control.setEnabled(not api.actor.read_only)
 
     def save() -> None:
@@ -61,6 +74,9 @@ def open_settings(
             if "hermes_python" in changes:
                 restart_hermes()
             dialog.accept()
+            percent = percents[labels.index(values["text_size"])]
+            if percent != text_size.stored_percent() and not text_size.set_text_size(percent):
+                Dialog(window, "Text size", label("It applies when Clew is next started.", wrap=True))
 
         background.run(lambda: settings.change(api, changes) if changes else None, saved)
 

@@ -31,17 +31,19 @@ def start_qt() -> "QApplication":
     except ImportError as error:
         raise ClewError(f"Qt could not be loaded: {error}. packaging/start installs its system libraries.") from None
     import resources
+    from app.shell.text_size import starting_at_stored_size
     from widgets.theme import apply_theme
 
     process_tuning.favour_the_gui_thread()
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    application = QApplication(["clew"])
+    QApplication.setApplicationName("Clew")
+    QApplication.setOrganizationName("clew")
+    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
+    with starting_at_stored_size():
+        application = QApplication(["clew"])
     process_tuning.collect_garbage_on_the_gui_thread(application)
-    application.setApplicationName("Clew")
-    application.setOrganizationName("clew")
     application.setDesktopFileName("clew")
     application.setWindowIcon(QIcon(str(resources.ROOT / "icons" / "clew.svg")))
-    QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     apply_theme(str(QSettings().value("theme", "system")))
     return application
 

@@ -40,3 +40,9 @@ def take(studio):
     panel.send()
     studio.until(lambda: not panel.busy, 300)
     studio.shoot("chat")
+
+    panel.reset()
+    jobs = window.go("crons", "Nightly backup check")
+    studio.until(lambda: jobs.on_screen and jobs.on_screen.name == "Nightly backup check")
+    jobs.fix_with_hermes()
+    studio.shoot("fix-with-hermes")

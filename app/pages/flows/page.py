@@ -25,6 +25,7 @@ from engine.errors import InvalidInput, explain
 from engine.flow.catalog import NodeCatalog
 from widgets.canvas.view import NODE_MIME
 from widgets.item_list import ItemList
+from widgets.list_width import fit_to_names
 from widgets.notices import EmptyState
 from widgets.panes import Panes
 from widgets.parts import column, frame
@@ -83,7 +84,9 @@ class FlowsPage(FlowsHost):
         middle = column(self.banners, self._middle, spacing=0)
         middle.setStretch(1, 1)
         self._faces = QStackedWidget()
-        self._faces.addWidget(Panes("flows", (self.tabs, 240), (frame(middle), 0), (self.inspector, 340)))
+        panes = Panes("flows", (self.tabs, 240), (frame(middle), 0), (self.inspector, 340))
+        fit_to_names(panes, self.library.list)
+        self._faces.addWidget(panes)
         self.setLayout(column(self._faces))
         self.inspector.hide()
         self.setFocusProxy(self.editor)

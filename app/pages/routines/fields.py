@@ -93,7 +93,7 @@ class CheckpointField(InspectorSection):
         self._hint = label("For a command, any exit status passes, as grep and diff need.", "small", wrap=True)
         super().__init__("Go on only if", self.kind, self.expect, self._hint)
         for kind, words in CHECKPOINT_KINDS.items():
-            self.kind.addItem(f"{words} ({kind})", kind)
+            self.kind.addItem(words, kind)
         self.kind.setCurrentIndex(self.kind.findData(checkpoint.kind))
         self.kind.currentIndexChanged.connect(self._changed)
         self.expect.textChanged.connect(self._changed)

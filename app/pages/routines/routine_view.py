@@ -12,7 +12,8 @@ from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
 from app.runs.results import open_value
 from engine.api import routines
-from engine.api.routines import RoutineDetails, RoutineReview
+from engine.api.masking import redact
+from engine.api.routines import CHECKPOINT_KINDS, RoutineDetails, RoutineReview, RoutineStep
 from widgets.canvas import Card
 from widgets.dialogs import ask_text, confirm
 from widgets.panes import Panes
@@ -248,6 +249,11 @@ class RoutineView(QWidget):
         self._page.commands.menu(*self.MENU).popup(self._more.mapToGlobal(QPoint(0, self._more.height())))
 
 
+def _checkpoint_in_words(step: RoutineStep) -> str:
+    words, expected = CHECKPOINT_KINDS.get(step.checkpoint.kind, step.checkpoint.kind), step.checkpoint.expect
+    return f"{words}: {redact(expected)}" if expected else words
+
+
 def _card(details: RoutineDetails, number: int, unsaved: bool) -> Card:
     step, described = details.routine.steps[number], details.steps[number]
     blocked = "Blocked until you allow it." if number in details.summary.blocked_steps else ""
@@ -262,7 +268,7 @@ def _card(details: RoutineDetails, number: int, unsaved: bool) -> Card:
     return Card(
         step.id,
         f"{number} · {step.tool}",
-        subtitle=described.checkpoint,
+        subtitle=_checkpoint_in_words(step),
         icon=_ICONS.get(step.tool, "globe" if step.tool.startswith("web_") else "wrench"),
         tone="purple" if step.uses_model else "teal",
         body=described.gist,

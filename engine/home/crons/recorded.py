@@ -27,8 +27,7 @@ def recorded_problems(job: Job, runs: Sequence[Execution], script_error: str, zo
     """The problems of a job's last run. `runs` are newest first. `script_error` is from the newest output."""
     raw, status = job.raw, job.last_status.lower()
     if job.last_error or status in ("error", "blocked_config") or job.state == "error":
-        error = job.last_error.removeprefix("[blocked_config]").removeprefix("[blocked_config:silent]")
-        yield Problem("last_error", gist(error) or "The last run failed, and Hermes recorded no reason.")
+        yield Problem("last_error", gist(job.last_error) or "The last run failed, and Hermes recorded no reason.")
     elif status and status not in SUCCESSES and status != "delivery_failed":
         yield Problem("status", f"Hermes recorded the status {gist(job.last_status)}.", "warn")
     if runs:

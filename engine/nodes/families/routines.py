@@ -16,6 +16,7 @@ from engine.nodes.tools.toolbox import FORBIDDEN_TOOLS, access
 LOADED_FOR = ("routine.",)
 # Above the 600 s that Hermes allows a chat's command, so that a tool's own timeout is the one that speaks.
 _STEP_TIMEOUT_S = 900
+_FOLDER = Port("cwd", "text", label="folder")
 _STEP_SETTINGS = (
     Setting("tool", "line", "", help="The name of a Hermes or MCP tool."),
     Setting("arguments", "json", "{}", help="A value in a command or in code is quoted.", filled_by_node=True),
@@ -24,8 +25,9 @@ _STEP_SETTINGS = (
         "choice",
         help="Blank: a command must exit with 0, and any other tool must report no error.",
         choices=("exit_ok", "not_error", "file_exists", "output_contains"),
+        choice_labels=("It exits with 0", "It reports no error", "A file exists", "It says a text"),
     ),
-    Setting("expect", "line", "", "Expected path or text", "For file_exists and output_contains."),
+    Setting("expect", "line", "", "Expected path or text", "The file that must exist, or the text that it must say."),
     Setting("cwd", "line", "", "Working folder", "A wire from the step before brings the folder that it ended in."),
     Setting("parameters", "list", [], help="One name a line. Each is an input, and fills {{name}} in the arguments."),
     Setting(
@@ -57,9 +59,9 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                     "Calls a tool with exact arguments, in a working folder, and fails unless a checkpoint holds."
                 ),
                 icon="check-square",
-                inputs=(Port("cwd", "text"), Port("after")),
+                inputs=(_FOLDER, Port("after")),
                 more_inputs=ToolStepPorts(),
-                outputs=(Port("cwd", "text"), Port("text", "text"), Port("result", "json")),
+                outputs=(_FOLDER, Port("text", "text"), Port("result", "json")),
                 settings=tuple(
                     one if one.syntax == "plain" or one.filled_by_node else replace(one, syntax="plain")
                     for one in _STEP_SETTINGS

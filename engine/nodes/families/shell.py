@@ -23,7 +23,7 @@ def node_types(catalog: Catalog) -> list[NodeType]:
         keywords=("execute command", "terminal", "bash", "script", "run", "exec", "cli", "program", "backup", "git"),
         wraps=("terminal",),
         inputs=(Port("stdin"),),
-        outputs=(Port("text", "text"), Port("exit_code", "number"), Port("stderr", "text")),
+        outputs=(Port("text", "text"), Port("exit_code", "number", label="exit code"), Port("stderr", "text")),
         settings=(
             Setting(
                 "command",

@@ -36,6 +36,12 @@ class ChatUser:
         return self._panel.composer.toPlainText()
 
     @property
+    def attached(self):
+        """What the chip says goes with the next message."""
+        chip = self._panel.chip
+        return chip.accessibleName().removeprefix("On screen: ") if chip.isVisible() else ""
+
+    @property
     def is_busy(self):
         return self._panel.busy
 

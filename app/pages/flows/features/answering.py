@@ -8,6 +8,7 @@ from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.limiting import Limiting, has_reached_limit
 from app.pages.flows.features.running import Running
 from app.pages.flows.host import EditorHost
+from app.pages.flows.on_screen import ask_to_fix_run
 from app.runs.ask_again import AskAgainFinder
 from app.text.clock import clock_time
 from app.text.words import relative
@@ -15,7 +16,7 @@ from engine.api.flows import FlowDocument
 from engine.api.masking import MASK
 from engine.records.steps import RESUMABLE
 from engine.records.view import RunView
-from widgets.canvas.card_layout import PAD, TEXT_SIZE, WIDTH, wrap
+from widgets.notices import Staying
 
 
 class Answering(EditorFeature):
@@ -96,12 +97,16 @@ class Answering(EditorFeature):
         choices: dict[str, Callable[[], object]] = {}
         if offer:
             choices[offer.verb] = partial(self.resume, offer.run_id, offer.redo)
+        failed = next((key for key in view.nodes if view.status(key) in ("error", "interrupted")), None)
+        if failed or view.header.error:
+            choices["Fix with Hermes"] = Staying(partial(ask_to_fix_run, self.page, self.session, view, failed))
         if view.header.status != "done":
-            failed = next((key for key in view.nodes if view.status(key) in ("error", "interrupted")), None)
             which = "The last run" if view is self.view else "An earlier run"
-            text = (
-                f"{which}, started {relative(view.header.started)}, did not finish. {view.header.error[:300]} {cause}"
-            )
+            vertex = self.session.graph.vertices.get(failed or "")
+            # A node's error is on its card, unless a later run has taken its place.
+            is_on_card = vertex and self.session.run.view_of(vertex.node.id) is view
+            why = f"{vertex.title} failed." if vertex and is_on_card else view.header.error[:300]
+            text = f"{which}, started {relative(view.header.started)}, did not finish. {why} {cause}"
             self.editor.feature(Running).point_at("ending", text.strip(), failed, choices | {"Resume": self.resume})
         elif offer:
             self.editor.banners.post("ending", f"The run went on after a failure. {cause}", "warn", choices)
@@ -112,7 +117,9 @@ class Answering(EditorFeature):
         if not questions or verb not in ("approve", "deny", "message") or not self.can_edit:
             return False
         question = next((asked for asked in questions if asked.id == question_id), questions[0])
-        was_read = question.kind == "command" and _is_whole_on_card(question.command)
+        # Nobody may approve a command that they could not read whole.
+        is_whole = MASK not in question.command and self.canvas.board.cards[node_id].shows_whole(question.command)
+        was_read = question.kind == "command" and is_whole
         if verb == "deny" or (verb == "approve" and was_read):
             self.session.run.answer(question.id, verb == "approve")
         else:
@@ -123,9 +130,3 @@ class Answering(EditorFeature):
         self._told = None
         if self.editor.session:
             self.refresh()
-
-
-def _is_whole_on_card(command: str) -> bool:
-    """Nobody may approve a command that they could not read whole."""
-    shown = wrap(command[:2000], WIDTH - 2 * PAD, 5, TEXT_SIZE)
-    return MASK not in command and "".join(shown).replace(" ", "") == "".join(command.split())

@@ -4,11 +4,11 @@ from msgspec.structs import replace
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.showing_data import ShowingData
 from app.pages.flows.host import EditorHost
+from app.pages.flows.on_screen import ask_to_fix, describe
 from app.text.on_screen import OnScreen
-from engine.records.view import RunView
-
-_MOST_ISSUES = 10
+from widgets.parts import button
 
 
 class Fixing(EditorFeature):
@@ -17,6 +17,13 @@ class Fixing(EditorFeature):
 
     def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
+        data = editor.findChild(ShowingData)
+        assert data
+        self._at_hand = data.at_hand
+        self._button = button("Fix with Hermes", self.fix, "quiet", "sparkle")
+        data.view.buttons.insertWidget(0, self._button)
+        self._button.hide()
+        self._at_hand.changed.connect(self.refresh)
         editor.canvas.selection_changed.connect(self.refresh)
         editor.session_changed.connect(self.refresh)
 
@@ -25,44 +32,22 @@ class Fixing(EditorFeature):
         return self.can_edit and bool(self._on_screen().error)
 
     def refresh(self) -> None:
+        self._button.setVisible(self.can_edit and bool(self._error_at_hand()))
         if self.page.review is None:
             self.page.set_on_screen(self._on_screen() if self.editor.session else None)
 
     @action("flow.fix", "Fix with Hermes", icon="sparkle", when="has_fault")
     def fix(self) -> None:
-        self._ask(self._on_screen())
-
-    def fix_run(self, view: RunView, node_id: str | None) -> None:
-        """Whatever is selected, the chat is told of this run and of the node at which it failed."""
-        shown = self._describe(node_id)
-        error = _error_of(view, node_id) if node_id else ""
-        self._ask(replace(shown, run=view.header.id, error=error or view.header.error or view.header.warning))
-
-    def _ask(self, failure: OnScreen) -> None:
-        # The agent reads the stored flow.
-        self.session.save()
-        self.page.fix_with_hermes(failure)
+        ask_to_fix(self.page, self.session, self._on_screen())
 
     def _on_screen(self) -> OnScreen:
         selection = self.canvas.selection
-        return self._describe(selection[0] if len(selection) == 1 else None)
+        shown = describe(self.session, selection[0] if len(selection) == 1 else None)
+        subject = self._at_hand.subject
+        is_its_own = subject is not None and subject.node_id == shown.part_id
+        return replace(shown, error=error) if is_its_own and (error := self._error_at_hand()) else shown
 
-    def _describe(self, node_id: str | None) -> OnScreen:
-        flow, graph = self.session.flow, self.session.graph
-        vertex = graph.vertices.get(node_id or "")
-        view = self.session.run.view_of(vertex.node.id) if vertex else self.session.run.view
-        issues = [issue for issue in graph.errors if vertex is None or issue.node == node_id][:_MOST_ISSUES]
-        failure = "" if view is None else _error_of(view, vertex.node.id) if vertex else view.header.error
-        return OnScreen(
-            "flow",
-            flow.name,
-            flow.id,
-            part=vertex.title if vertex else "",
-            part_id=vertex.node.id if vertex else "",
-            run=view.header.id if view else "",
-            error="\n".join(filter(None, [failure, *map(graph.describe, issues)])),
-        )
-
-
-def _error_of(view: RunView, node_id: str) -> str:
-    return str(view.facts(node_id).get("error") or "") if node_id in view.nodes else ""
+    def _error_at_hand(self) -> str:
+        """That of the item or the try whose data is on show."""
+        data = self._at_hand.data
+        return str(data.facts.get("error") or "") if data and data.status == "error" else ""
