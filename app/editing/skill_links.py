@@ -1,7 +1,10 @@
-"""The prefixes of the links between the Skills and Layers pages. Each is followed by a skill's id."""
+"""The prefixes of the links between the Skills and Layers pages. Each is followed by an id."""
 
 EDIT_SKILL = "edit:"
 """On the Skills page: open its SKILL.md for editing."""
 
-DERIVE_FROM = "derive:"
-"""On the Layers page: ask for the name of a new layer of it."""
+CUSTOMISE_SKILL = "customise:"
+"""On the Skills page: give Hermes a copy of it, and open that for editing."""
+
+UPDATE_LAYER = "update:"
+"""On the Layers page: merge its source's update, and show the result."""

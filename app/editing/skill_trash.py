@@ -11,9 +11,10 @@ from widgets.item_list import ListItem
 from widgets.picker import Picker
 
 _KINDS = {
-    "layer": "Layer, forgotten",
-    "candidate": "Candidate, dropped",
-    "skill": "Deleted skill, put aside",
+    "layer": "Copy, forgotten",
+    "candidate": "Unconfirmed version, discarded",
+    "skill": "Skill, deleted",
+    "file": "File, deleted",
     "version": "Earlier version, put aside",
 }
 

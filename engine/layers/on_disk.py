@@ -55,7 +55,7 @@ class LayerOnDisk:
 
     @cached_property
     def source(self) -> FolderReading:
-        gone = f"The source {self._layer.source_name} is no longer installed. Your copy is not affected."
+        gone = f"The original, {self._layer.source_name}, is no longer installed. Your copy is not affected."
         return FolderReading(self._store.skills / self.source_id, LayerError("SOURCE_MOVED", gone))
 
     @cached_property
@@ -63,9 +63,9 @@ class LayerOnDisk:
         name = self._layer.preferred
         if not name:
             return FolderReading(
-                self._store.folder, LayerError("INVALID_STATE", "Publish the layer's first copy first.")
+                self._store.folder, LayerError("INVALID_STATE", "There is no copy yet. Confirm the first one.")
             )
-        gone = f"The copy {name} is no longer in skills/. Roll back to publish it again."
+        gone = f"The copy {name} is no longer in skills/. Restore it, or go back to one of its versions."
         return FolderReading(self._store.skills / self._locate(name, name), LayerError("INVALID_STATE", gone))
 
     @property
@@ -85,11 +85,11 @@ class LayerOnDisk:
 
     def why_stale(self, candidate: Candidate) -> str:
         if candidate.inputs.layer_revision != self._layer.revision:
-            return "Another copy became the preferred one after this was prepared."
+            return "Another version became the current one meanwhile."
         if candidate.inputs.source != self.source.digest:
-            return f"The source changed after this was prepared. {self.source.problem}".strip()
+            return f"The original changed meanwhile. {self.source.problem}".strip()
         if candidate.inputs.copy != self.copy.digest:
-            return f"Your copy changed after this was prepared. {self.copy.problem}".strip()
+            return f"Your copy changed meanwhile. {self.copy.problem}".strip()
         return ""
 
     def _locate(self, skill_id: str, name: str, others: Collection[str] = ()) -> str:

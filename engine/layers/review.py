@@ -250,7 +250,7 @@ class CandidateReview:
             return f"Its path collides with {self._collisions[path]}. Delete one, or rename yours in your copy."
         if kind == "delete_modify":
             mine, other = ("changed", "deleted") if yours else ("deleted", "changed")
-            return f"You {mine} this file; the source {other} it."
+            return f"You {mine} this file; the original {other} it."
         if kind == "mode" and yours and theirs:
             modes = f"Yours can be run by {who_may_run(yours.execute)}, theirs by {who_may_run(theirs.execute)}."
             return f"{modes} Either choice keeps the lines of both."

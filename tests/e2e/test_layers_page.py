@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from PySide6.QtWidgets import QCheckBox, QFileDialog
+from PySide6.QtWidgets import QFileDialog
 
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
@@ -50,44 +50,35 @@ def test_a_bundled_skill_is_edited_updated_and_its_cron_repointed(
     crons = CronEditor(workspace.home, workspace.bridge)
     job_id = crons.create("every 2h", "Nightly", "Deploy.", skills=["deploy"])
     page, skills = open_pages("skills")
-    page.push("Edit it in a layer")
-    page.answer("Derive", "Ours")
-    page.wait_for("First copy, ready")
-    assert not (home / "skills" / "sl-ours").exists()
-    page.publish(home / "skills" / "sl-ours")
-
-    page.push_in_view("Edit your copy")
-    user.until(lambda: skills.is_on_show and skills.title == "sl-ours")
+    skills.wait_for("deploy")
+    page.push("Customise")
+    user.until(lambda: skills.is_on_show and skills.title == "sl-deploy")
     user.until(lambda: skills.file_panel and skills.file_panel.mode == "edit")
     user.press("ctrl+Home", *["Down"] * 5, "End")
     user.type(" Mine.")
     user.press("ctrl+Return")
-    user.until(lambda: "Rule 1. Mine." in (home / "skills" / "sl-ours" / "SKILL.md").read_text())
+    user.until(lambda: "Rule 1. Mine." in (home / "skills" / "sl-deploy" / "SKILL.md").read_text())
 
     edit(shipped, "Rule 1.", "Theirs 1.")
     edit(shipped, "Rule 9.", "Theirs 9.")
     update_skills(home)
-    user.until(lambda: "update" in next(item.badge for item in skills.rows if item.id == "sl-ours"))
-    page.push("Open the layer")
-    page.wait_for("Update available")
-    user.until(lambda: "Theirs 9." in "".join(page.source_update))
+    user.until(lambda: "Update" in next(item.badge for item in skills.rows if item.id == "sl-deploy"))
     user.until(lambda: "Updated: deploy" in page.rail_alert)
-    page.push("Refresh")
+    page.push("Update")
     page.wait_for("Conflicts in 1 file")
     assert not page.can("layers.publish")
     page.push("Take both")
-    page.wait_for("Refresh, ready")
-    text = page.publish(home / "skills" / "sl-ours-2")
+    page.wait_for("Update, ready")
+    text = page.publish(home / "skills" / "sl-deploy-2")
     assert text.endswith(BODY.replace("Rule 1.", "Rule 1. Mine.\nTheirs 1.").replace("Rule 9.", "Theirs 9."))
 
-    page.push_in_banner("Repoint…")
-    page.answer("Repoint")
-    user.until(lambda: "Pointed 1" in page.banner("outcome"))
+    assert "So does Nightly. Disabled sl-deploy." in page.banner("outcome")
     assert crons.run_now(job_id)["ok"]
     assert any("Rule 1. Mine." in (sent := json.dumps(body)) and "Theirs 9." in sent for body in providers.bodies())
     page.push_in_banner("Undo")
-    user.until(lambda: page.state == "Up to date" and not page.inspector_offers("Undo the last repointing"))
-    assert read_jobs(workspace.home).find(job_id).skills == ("deploy",)
+    page.wait_for("Update available")
+    user.until(lambda: "Theirs 9." in "".join(page.source_update))
+    assert read_jobs(workspace.home).find(job_id).skills == ("sl-deploy",)
 
 
 def test_edit_your_copy_opens_the_editor_whether_or_not_the_skill_is_on_show(bench, open_pages, user):
@@ -111,11 +102,11 @@ def test_an_edit_in_place_moves_into_a_layer(shipped, home, workspace, open_page
     page, _ = open_pages("layers")
     user.until(lambda: page.rows)
     assert [(item.title, item.group) for item in page.rows] == [("deploy", "No longer updated by Hermes")]
-    page.push("Move the edit into a layer")
-    page.wait_for("Moved edit, ready")
+    page.push("Customise")
+    page.wait_for("First copy, ready")
     text = page.publish(home / "skills" / "sl-deploy")
     assert "Mine 1." in text and "Theirs 5." in text
-    page.push("Restore the shipped skill…")
+    page.push("Restore the original…")
     page.answer("Restore")
     page.wait_for("Up to date")
     assert read(installed) == read(shipped)
@@ -133,13 +124,13 @@ def test_conflicts_are_resolved_by_keyboard_and_outlast_a_stale_candidate(bench,
     user.type("Ours 2.")
 
     edit(copy, "Rule 4.", "Mine 4.")
-    page.wait_for("Stale")
+    page.wait_for("Out of date")
     assert (page.typed_for_conflict, page.has_unsaved_text) == ("Ours 2.", True)
     user.press("ctrl+Return")
-    user.until(lambda: page.state == "Stale" and not page.has_unsaved_text)
+    user.until(lambda: page.state == "Out of date" and not page.has_unsaved_text)
     assert not page.can("layers.publish")
-    page.push("Prepare it again")
-    page.wait_for("Refresh, ready")
+    page.push("Merge again")
+    page.wait_for("Update, ready")
     wanted = BODY
     for line in ("Ours 2.", "Mine 4.", "Theirs 5.", "Theirs 8."):
         wanted = wanted.replace(f"Rule {line[-2:]}", line)
@@ -152,7 +143,7 @@ def test_whole_files_take_a_side_are_deleted_or_replaced(home, tmp_path, open_pa
     write(bench.source, {"a.png": b"\0theirs", "b.md": None, "c.md": "theirs\n", "d.md": "theirs\n", "e.md": "other\n"})
     page, _ = open_pages("layers")
     page.wait_for("Update available")
-    page.push("Refresh")
+    page.push("Update")
     page.wait_for("Conflicts in 5 files")
     page.push("Take theirs")
     page.wait_for("Conflicts in 4 files")
@@ -170,7 +161,7 @@ def test_whole_files_take_a_side_are_deleted_or_replaced(home, tmp_path, open_pa
     user.focus(page.window)
     page.wait_for("Conflicts in 1 file")
     page.from_menu("Whole file", "Take yours")
-    page.wait_for("Refresh, ready")
+    page.wait_for("Update, ready")
     page.publish(bench.skills / "sl-mine-2")
     files = read(bench.skills / "sl-mine-2")
     del files["SKILL.md"]
@@ -207,53 +198,50 @@ def test_a_candidate_changed_elsewhere_is_not_published_unseen(bench, open_pages
     assert page.publish(bench.skills / "sl-mine").endswith("x")
 
 
-def test_derive_checkpoint_roll_back_and_forget(bench, home, open_pages, user):
+def test_use_only_a_copy_save_a_version_go_back_and_forget(bench, home, open_pages, user):
     add_skill(bench.skills, "linked").with_name("link").symlink_to(bench.source / "SKILL.md")
     write_routes(home, a={"skills": ["notes"]}, b={"skills": ["notes"]})
-    page, _ = open_pages("layers")
-    page.push("Derive from a skill")
+    page, skills = open_pages("layers")
+    page.push("Customise a skill")
     page.pick("linked")
-    page.answer("Derive")
-    assert "link is a link" in user.until(lambda: page.banner("error"))
-    user.press("ctrl+n")
-    page.pick("notes")
-    page.answer("Derive")
-    page.publish(copy := bench.skills / "sl-notes")
-
-    page.push_in_banner("Repoint…")
-    user.click(user.find(QCheckBox, "Webhook: b", page.window))
-    page.answer("Repoint")
-    user.until(lambda: "Pointed 1" in page.banner("outcome"))
-    assert [route.skills for route in read_routes(bench.home).routes] == [("sl-notes",), ("notes",)]
+    assert "link is a link" in user.until(lambda: skills.banner("error"))
+    copy = bench.start("notes")
+    page.window.go("layers")
+    assert "the agent is offered notes" in user.until(lambda: page.notice("state"))
+    page.push("Use only this copy")
+    user.until(lambda: "Disabled notes" in page.banner("outcome"))
+    assert [route.skills for route in read_routes(bench.home).routes] == [("sl-notes",), ("sl-notes",)]
 
     edit(copy, "Rule 1.", "Good 1.")
     user.press("ctrl+s")
-    page.answer("Make checkpoint", "It works")
-    user.until(lambda: page.inspector_offers("Roll back to it: It works"))
+    page.answer("Save", "It works")
+    user.until(lambda: page.inspector_offers("Go back to it: It works"))
     edit(copy, "Good 1.", "Bad 1.")
-    page.push("Roll back to it: It works")
-    page.wait_for("Rollback, ready")
+    page.push("Go back to it: It works")
+    page.wait_for("Earlier version, ready")
     assert "Good 1." in page.publish(bench.skills / "sl-notes-2")
     assert "Bad 1." in (copy / "SKILL.md").read_text()
 
-    page.from_menu("More for this layer", "Forget this layer")
+    page.from_menu("More for this copy", "Forget this copy")
     page.answer("Forget")
     user.until(lambda: not page.rows)
     assert sorted(path.name for path in bench.skills.glob("sl-*")) == ["sl-notes", "sl-notes-2"]
-    page.push("Restore a layer from the trash")
+    page.push("Restore a copy from the trash")
     page.pick("notes")
-    assert user.until(lambda: page.inspector_offers("Roll back to it: It works"))
+    assert user.until(lambda: page.inspector_offers("Go back to it: It works"))
 
 
-def test_an_external_skill_is_derived_from_the_skills_page(home, tmp_path, open_pages, user):
+def test_an_external_skill_is_customised_from_the_skills_page(home, tmp_path, open_pages, user):
     source = add_skill(tmp_path / "team", "ship").parent
     write(home, {"config.yaml": json.dumps({"skills": {"external_dirs": [str(source.parent)]}})})
     before = read(source)
     page, skills = open_pages("skills")
     skills.wait_for("ship")
-    page.push("Derive a layer")
-    page.answer("Derive")
-    assert "name: sl-ship\n" in page.publish(home / "skills" / "sl-ship")
+    page.push("Customise")
+    skills.wait_for("sl-ship")
+    assert "name: sl-ship\n" in (home / "skills" / "sl-ship" / "SKILL.md").read_text()
+    skills.push_in_banner("Undo")
+    user.until(lambda: [item.title for item in skills.rows if "disabled" in item.badge.lower()] == ["sl-ship"])
     assert read(source) == before
 
 
@@ -271,11 +259,11 @@ def test_a_rewritten_and_a_deleted_skill_are_restored(bench, open_pages, user):
     user.until(lambda: len(SkillChanges(bench.home).known()) == 2)
     page.click_row("writing/notes")
     edit(bench.source, "Rule 1.", "The agent's 1.")
-    user.until(lambda: "The agent's 1." in str(page.cards) and page.is_idle)
+    user.until(lambda: "The agent's 1." in page.document and page.is_idle)
     page.push("See what changed")
     user.until(lambda: "The agent's 1." in page.what_changed[1])
     page.push("Restore")
-    user.until(lambda: "The agent's 1." not in str(page.cards) and page.is_idle)
+    user.until(lambda: "The agent's 1." not in page.document and page.is_idle)
     assert read(bench.skills) == before
 
     shutil.rmtree(other)
@@ -326,6 +314,6 @@ def test_any_file_of_a_review_opens_and_an_edit_keeps_its_secret(home, open_page
     user.press("ctrl+Return")
     user.until(lambda: not page.has_unsaved_text)
     assert page.reviewed_file == "secrets.md"
-    page.push("Publish")
+    page.push("Confirm")
     [copy] = user.until(lambda: list(bench.skills.glob("sl-*")))
     assert read(copy)["secrets.md"] == f"Use {secret}\nTwice.".encode()

@@ -35,11 +35,14 @@ def test_browse_search_and_follow_links(ship, open_skills, user):
     ]
     assert page.card_titles == ["Build", "Review", "Announce"]
     assert page.used_by == [
-        "Cron · ok · to telegram",
-        "Webhook · offline · to log",
+        "Cron · OK · to telegram",
+        "Webhook · Offline · to log",
     ]
     page.follow_call("part 2", "writing/release-notes")
-    assert page.wait_for("release-notes").card_titles == ["Voice", "Words"]
+    assert (page.wait_for("release-notes").tab, page.outline) == ("Read", ["Notes", "Voice", "Words"])
+    assert page.document == "Notes\nVoice\nMind the zebra.\nWords\nFew."
+    page.open_tab("Sections")
+    user.until(lambda: page.card_titles == ["Voice", "Words"])
     user.press("ctrl+p")
     user.type("ZEBRA")
     assert [item.title for item in page.rows] == ["release-notes"]
@@ -115,7 +118,7 @@ def test_empty_then_external_disabled_and_broken_skills(home, open_skills, user,
     add_skill(home / "skills", "a/mine")
     add_skill(tmp_path / "team", "b/mine")
     (home / "config.yaml").write_text(f"skills:\n  external_dirs: {tmp_path / 'team'}\n  disabled: [mine]\n")
-    expected = ["", "disabled", "external · disabled · shadowed"]
+    expected = ["", "Disabled", "External · Disabled · Shadowed"]
     user.until(lambda: [item.badge for item in page.rows] == expected)
     page.select("a/broken")
     assert "UTF-8" in " ".join(page.wait_for("broken").problems)
@@ -130,7 +133,7 @@ def test_every_shared_skill_opens(home, shared, open_skills, user):
     assert len(user.until(lambda: page.rows)) == len(list(shared.glob("skills/*/*/SKILL.md")))
     for item in page.rows:
         page.select(item.id)
-        assert page.cards, item.id
+        assert page.cards if page.tab == "Steps" else page.document, item.id
     assert not page.has_banners
 
 
@@ -163,3 +166,75 @@ def test_secrets_are_masked_until_asked_for_and_outlast_a_step_edit(home, open_s
     user.until(lambda: path.read_text() == text.replace(f"With {secret}", f"With {secret} now"))
     user.until(lambda: page.is_idle)
     assert page.rows[0].badge == ""
+
+
+def test_steps_are_dragged_moved_added_and_removed_and_each_is_undone(ship, open_skills, user):
+    page, original = open_skills().wait_for("ship"), ship.read_text()
+
+    def drawn(*titles):
+        user.until(lambda: page.card_titles == list(titles) and page.is_idle)
+
+    page.drag_step("part 0", after="part 2")
+    drawn("Review", "Announce", "Build")
+    assert (page.selected_step, "### Step 3: Build\n\n```bash" in ship.read_text()) == ("Build", True)
+    user.press("alt+Left")
+    drawn("Review", "Build", "Announce")
+    user.press("a")
+    page.answer("Add", "Test")
+    drawn("Review", "Build", "Test", "Announce")
+    user.press("Delete")
+    drawn("Review", "Build", "Announce")
+    for _ in range(4):
+        before = page.card_titles
+        user.press("ctrl+z")
+        user.until(lambda before=before: page.card_titles != before and page.is_idle)
+    assert ship.read_text() == original
+
+
+def test_a_skill_is_made_given_a_file_disabled_deleted_and_brought_back(ship, home, open_skills, user):
+    page = open_skills().wait_for("ship")
+    user.press("ctrl+n")
+    dialog = user.find(Dialog)
+    user.focus(dialog)
+    user.type("ship\tWrite the report.\n")
+    user.until(lambda: "already named ship" in dialog.fault.text())
+    dialog.name.setText("report")
+    page.answer("Create")
+    user.until(lambda: page.title == "report" and page.file_panel and page.file_panel.mode == "edit")
+
+    page.open_tab("Files")
+    page.push("New file")
+    page.answer("Create", "scripts/run.sh")
+    user.until(lambda: page.supporting_file_panel and page.supporting_file_panel.mode == "edit")
+    user.type("date")
+    user.press("ctrl+Return")
+    script = home / "skills/report/scripts/run.sh"
+    user.until(lambda: script.read_text() == "date" and page.supporting_file_panel.mode == "view")
+    page.push("Delete the file")
+    user.until(lambda: not script.exists())
+    page.push_in_banner("Undo")
+    user.until(script.exists)
+
+    page.click_row("ops/ship")
+    page.wait_for("ship").from_menu("More actions", "Disable the skill")
+    page.answer("Disable")
+    page.push("Enable")
+    user.until(lambda: page.rows[0].badge == "" and page.is_idle)
+    page.from_menu("More actions", "Delete the skill")
+    page.answer("Delete")
+    user.until(lambda: [item.title for item in page.rows] == ["release-notes", "report"])
+    page.push_in_banner("Undo")
+    assert page.wait_for("ship").used_by
+
+
+def test_the_list_is_filtered_and_sorted_and_a_twin_is_pointed_out(ship, home, open_skills, user):
+    add_skill(home / "skills", "ops/ship-again")
+    (home / "skills" / ".usage.json").write_text(json.dumps({"release-notes": {"use_count": 4}}))
+    page = open_skills().wait_for("ship")
+    assert page.twins == ["ship-again"]
+    page.rank(order="Most used")
+    assert (page.rows[0].title, page.rows[0].subtitle) == ("release-notes", "Used 4 times")
+    page.rank(only="Unused (1)")
+    assert [item.title for item in page.rows] == ["ship-again"]
+    page.rank(only="Near twins (2)")
+    assert [item.subtitle for item in page.rows] == ["Like ship-again", "Like ship"]

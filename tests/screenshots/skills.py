@@ -8,3 +8,7 @@ def take(studio):
     studio.until(lambda: page.panel and page.panel.editor.text())
     page.panel.edit()
     studio.shoot("skill-step")
+    page.panel.fold()
+    page.show_target("house-style")
+    studio.until(lambda: page.title.text() == "house-style")
+    studio.shoot("skill-read")

@@ -11,14 +11,19 @@ from widgets.theme import Space, colour, themes
 from widgets.theme.tokens import MONO
 
 _OPENABLE = ("http", "https", "mailto")
-_RENDERER = (
-    MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"]).disable("image")
-)
+_RENDERERS = {
+    breaks: MarkdownIt("commonmark", {"html": False, "breaks": breaks})
+    .enable(["table", "strikethrough"])
+    .disable("image")
+    for breaks in (True, False)
+}
 
 
 class MarkdownView(QTextBrowser):
-    def __init__(self, text: str = "") -> None:
+    def __init__(self, text: str = "", keeps_line_breaks: bool = True) -> None:
+        """A chat's line breaks are meant. Those of a document are only where its lines were wrapped."""
         super().__init__(openLinks=False)
+        self._renderer = _RENDERERS[keeps_line_breaks]
         self.setAccessibleName("Text")
         self.setProperty("role", "plain")
         self.document().setDocumentMargin(Space.L)
@@ -45,7 +50,7 @@ class MarkdownView(QTextBrowser):
             f"table {{ border-collapse: collapse; }} td, th {{ border: 1px solid {line}; padding: 4px 8px; }}"
             f"blockquote {{ color: {colour('muted').name()}; }}"
         )
-        self.setHtml(_RENDERER.render(self._text))
+        self.setHtml(self._renderer.render(self._text))
 
     def _open(self, url: QUrl) -> None:
         if url.scheme().lower() in _OPENABLE:

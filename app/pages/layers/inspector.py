@@ -1,4 +1,4 @@
-"""The inspector of the Layers page: a layer's source, exports, checkpoints and users."""
+"""The inspector of the Layers page: a layer's source, its versions and its users."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -10,11 +10,11 @@ from app.pipeline.inspector import InspectorSection
 from app.shell.page import Page
 from app.text.words import count, relative
 from engine.api.layers.survey import LayerDetail
-from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, row, scrolled
+from widgets.parts import ElidedLabel, Glyph, button, column, frame, icon_button, label, row, scrolled, tooltip
 from widgets.theme import Space
 
-KINDS = {"derive": "First copy", "refresh": "Refresh", "rollback": "Rollback", "move": "Moved edit"}
-_STATES = {"ready": "ready", "needs_resolution": "has conflicts", "stale": "stale"}
+KINDS = {"derive": "First copy", "refresh": "Update", "rollback": "Earlier version", "move": "First copy"}
+_STATES = {"ready": "ready", "needs_resolution": "has conflicts", "stale": "out of date"}
 _SHOWN = 30
 _Choices = Mapping[str, Callable[[], object]]
 
@@ -37,12 +37,13 @@ class LayerInspector(QWidget):
             layer.checkpoints,
             layer.candidates,
             detail.plan,
-            detail.repointed,
+            detail.users,
+            detail.undo_leads_to,
         )
         if shown == self._shown:
             return
         self._shown = shown
-        sections = (self._source(detail), self._exports(detail), self._users(detail), self._checkpoints(detail))
+        sections = (self._source(detail), self._versions(detail), self._users(detail))
         content = column(*sections, self._candidates(detail), None, spacing=Space.XL, margins=Space.L)
         # The old content may be in the midst of a click. With no parent, Python would delete it at once.
         old = self._area.takeWidget()
@@ -53,61 +54,50 @@ class LayerInspector(QWidget):
     def _source(self, detail: LayerDetail) -> QWidget:
         source = detail.status.source
         opening = {"Open on the Skills page": partial(self._page.shell.go, "skills", source)}
-        return InspectorSection("Source", self._entry("book-open", "muted", detail.status.source_name, source, opening))
-
-    def _exports(self, detail: LayerDetail) -> QWidget:
-        entries = []
-        for export in detail.status.exports[::-1][:_SHOWN]:
-            name, preferred = export.name, export.preferred
-            state = "Preferred" if preferred else "Earlier"
-            acts = {"Open on the Skills page": partial(self._page.shell.go, "skills", name)} if export.exists else {}
-            changes = {"Roll back to it as published": partial(self._actions.roll_back_to, name)}
-            if export.exists and not preferred:
-                changes["Make it the preferred copy"] = partial(self._actions.prefer, name)
-            words = f"{state} · {relative(export.created_at) if export.exists else 'no longer in skills/'}"
-            look = ("star-fill", "accent") if preferred else ("copy", "muted")
-            entries.append(self._entry(*look, name, words, acts, changes))
-        return InspectorSection("Published copies", *(entries or [label("None yet.", "muted")]))
-
-    def _users(self, detail: LayerDetail) -> QWidget:
-        section = InspectorSection("Crons and webhooks")
-        lead = (
-            "These use the source or an earlier copy:"
-            if detail.plan.moves
-            else "None uses the source or an earlier copy."
+        return InspectorSection(
+            "Original", self._entry("book-open", "muted", detail.status.source_name, source, opening)
         )
-        section.body.addWidget(label(lead, "muted", wrap=True))
-        for move in detail.plan.moves[:_SHOWN]:
-            opening = {f"Open the {move.kind}": partial(self._page.shell.go, f"{move.kind}s", move.id)}
-            icon = "clock" if move.kind == "cron" else "broadcast"
-            section.body.addWidget(
-                self._entry(icon, "muted", move.name, move.blocked or ", ".join(move.before), opening)
-            )
-        for title, act, offered in (
-            ("Repoint…", self._actions.repoint, detail.plan.possible),
-            (f"Undo the last repointing ({detail.repointed})", self._actions.undo_repoint, detail.repointed),
-        ):
-            if offered and not self._page.read_only:
-                section.body.addLayout(row(button(title, act), None))
+
+    def _versions(self, detail: LayerDetail) -> QWidget:
+        """The copies and the checkpoints together, the newest first."""
+        layer, rows = detail.status, []
+        for export in layer.exports:
+            name, is_current = export.name, export.preferred
+            acts = {"Open on the Skills page": partial(self._page.shell.go, "skills", name)} if export.exists else {}
+            changes = {"Go back to it as it was made": partial(self._actions.roll_back_to, name)}
+            if export.exists and not is_current:
+                changes["Use this version"] = partial(self._actions.use, name)
+            when = relative(export.created_at) if export.exists else "deleted"
+            look = ("star-fill", "accent") if is_current else ("copy", "muted")
+            words = f"{'Current' if is_current else 'Earlier'} · {when}"
+            rows.append((export.created_at, partial(self._entry, *look, name, words, acts, changes)))
+        for point in layer.checkpoints:
+            back = {"Go back to it": partial(self._actions.roll_back_to, point.id)}
+            title, words = point.note or "Saved version", f"{point.export} · {relative(point.created_at)}"
+            rows.append((point.created_at, partial(self._entry, "flag", "muted", title, words, {}, back)))
+        entries = [make() for _, make in sorted(rows, key=lambda pair: pair[0])[::-1][:_SHOWN]]
+        if len(rows) > _SHOWN:
+            entries.append(label(f"Go back to a version lists {count(len(rows) - _SHOWN, 'older one')}.", "small"))
+        section = InspectorSection("Versions of your copy", *(entries or [label("None yet.", "muted")]))
+        if detail.undo_leads_to and not self._page.read_only:
+            undo = button("Undo", self._actions.undo, icon="arrow-counter-clockwise")
+            undo.setToolTip(tooltip(f"Have Hermes use {detail.undo_leads_to} again"))
+            section.body.addLayout(row(undo, None))
         return section
 
-    def _checkpoints(self, detail: LayerDetail) -> QWidget:
-        points = detail.status.checkpoints[::-1]
+    def _users(self, detail: LayerDetail) -> QWidget:
+        behind = {(move.kind, move.id) for move in detail.plan.moves}
         entries = [
             self._entry(
-                "flag",
+                "clock" if use.kind == "cron" else "broadcast",
                 "muted",
-                point.note or "Checkpoint",
-                f"{point.export} · {relative(point.created_at)}",
-                {},
-                {"Roll back to it": partial(self._actions.roll_back_to, point.id)},
+                use.name,
+                "Loads another version" if (use.kind, use.id) in behind else "Loads your copy",
+                {"Open": partial(self._page.shell.go, f"{use.kind}s", use.id)},
             )
-            for point in points[:_SHOWN]
+            for use in detail.users[:_SHOWN]
         ]
-        if len(points) > _SHOWN:
-            entries.append(label(f"Roll back lists {count(len(points) - _SHOWN, 'older one')}.", "small"))
-        none = label("None yet. A checkpoint keeps your copy as it is, to roll back to.", "muted", wrap=True)
-        return InspectorSection("Checkpoints", *(entries or [none]))
+        return InspectorSection("Used by", *(entries or [label("No cron job or route names it.", "muted", wrap=True)]))
 
     def _candidates(self, detail: LayerDetail) -> QWidget:
         entries = [
@@ -120,7 +110,7 @@ class LayerInspector(QWidget):
             )
             for each in detail.status.candidates[::-1]
         ]
-        return InspectorSection("Candidates", *entries) if entries else QWidget()
+        return InspectorSection("Not confirmed", *entries) if entries else QWidget()
 
     def _entry(
         self, icon: str, tone: str, title: str, words: str, acts: _Choices, changes: _Choices | None = None

@@ -21,7 +21,7 @@ from widgets.theme import Space
 
 LAYER_MENU = (
     *("layers.edit", "layers.checkpoint", "layers.refresh", "layers.rollback", "-"),
-    *("layers.repoint", "layers.unpoint", "layers.restore", "-", "layers.forget"),
+    *("layers.use", "layers.undo", "layers.restore", "-", "layers.forget"),
 )
 _REVIEW_TAB, _EDITS_TAB, _UPDATE_TAB = range(3)
 
@@ -32,6 +32,10 @@ def look_of(layer: LayerSummary) -> tuple[str, str]:
         return "waiting", layer.state_in_words
     if layer.problem:
         return "error", "Needs attention"
+    if not layer.preferred:
+        return "warning", "Not confirmed"
+    if layer.source_holds_edit:
+        return "warning", "The original still has your edit"
     return "ok" if layer.state_in_words == "Up to date" else "warning", layer.state_in_words
 
 
@@ -57,21 +61,25 @@ class LayerView(QWidget):
         self._model, self._review_pane, self._actions, self._commands = model, review_pane, actions, commands
         self._layer_id = ""
         self.title, self.pill, self.banners = ElidedLabel(role="title"), StatusPill(), Banners()
-        self._publish = button("Publish", commands["layers.publish"].trigger, "primary", "upload-simple")
+        self._publish = button("Confirm", commands["layers.publish"].trigger, "primary", "check")
         self._discard = button("Discard", commands["layers.discard"].trigger)
-        self._refresh = button("Refresh", commands["layers.refresh"].trigger, "primary", "git-merge")
+        self._refresh = button("Update", commands["layers.refresh"].trigger, "primary", "git-merge")
         self._tools = [action_button(commands[f"layers.{name}"]) for name in ("edit", "checkpoint", "rollback")]
-        self._more = icon_button("dots-three", "More for this layer", self._show_menu)
+        self._more = icon_button("dots-three", "More for this copy", self._show_menu)
         editing = {} if model.read_only else {"Edit your copy": actions.edit}
         no_edits = EmptyState(
             "pencil-simple", "No edits", "What you or the agent change in the copy shows here.", editing
         )
-        no_update = EmptyState("check-circle", "Nothing new", "When the source changes, the difference shows here.")
+        no_update = EmptyState("check-circle", "Nothing new", "When the original changes, the difference shows here.")
         self.edits, self.source_update = Differences(model, "edits", no_edits), Differences(model, "update", no_update)
         self.tabs = QTabWidget()
         # Or the review, even while it is hidden, would squeeze the panes on either side.
         self.tabs.setMinimumWidth(400)
-        for pane, title in ((review_pane, "Review"), (self.edits, "Your edits"), (self.source_update, "Source update")):
+        for pane, title in (
+            (review_pane, "Review"),
+            (self.edits, "Your edits"),
+            (self.source_update, "Changes to the original"),
+        ):
             self.tabs.addTab(pane, title)
         self.tabs.currentChanged.connect(self._tab_changed)
         parts = (self.title, self.pill, None, *self._tools, self._more, self._refresh, self._discard, self._publish)
@@ -126,7 +134,7 @@ class LayerView(QWidget):
         if self._model.working:
             self.pill.set("running", "Working…")
         elif review and review.stale:
-            self.pill.set("warning", "Stale")
+            self.pill.set("warning", "Out of date")
         elif review and review.files_in_conflict:
             self.pill.set("warning", f"Conflicts in {count(review.files_in_conflict, 'file')}")
         elif review and review.problem:
@@ -143,18 +151,25 @@ class LayerView(QWidget):
         layer, review = detail.status, detail.review
         text, tone, choices = "", "warn", {}
         if review and review.stale:
-            text = f"{review.stale} Resolutions that still apply will be kept."
-            choices = {"Prepare it again": self._actions.prepare_again}
+            text = f"{review.stale} Your decisions are kept where they still apply."
+            choices = {"Merge again": self._actions.prepare_again}
         elif problem := (review.problem if review else layer.problem):
             text, tone = problem, "bad"
         elif review and review.kind == "move" and not review.has_base:
-            text = "The version that you edited is gone, so each difference from the shipped skill is yours to decide."
-        elif review and review.kind == "derive":
+            text = "The version that you edited is gone, so each difference from the original is yours to decide."
+        elif review and not review.files_in_conflict:
+            users = f", also in {', '.join(use.name for use in detail.users[:3])}" if detail.users else ""
+            more = f" and {len(detail.users) - 3:,} more" if detail.users[3:] else ""
+            text = f"Confirm has Hermes use this version, as {review.name}{users}{more}. It disables the others."
             tone = "accent"
-            text = f"Publish makes the new skill {review.name}, for you to edit. {layer.source_name} stays as it is."
+        elif not review and detail.is_disabled:
+            text, choices = "Your copy is disabled, so Hermes does not use it.", {"Use this copy": self._actions.use}
         elif not review and layer.source_holds_edit:
             text = f"{layer.source_name} still has your edit, so Hermes does not update it."
-            choices = {"Restore the shipped skill…": self._actions.restore_source}
+            choices = {"Restore the original…": self._actions.restore_source}
+        elif not review and layer.preferred and detail.also_offered:
+            text = f"Beside your copy, the agent is offered {', '.join(detail.also_offered)}."
+            choices = {"Use only this copy": self._actions.use}
         self.banners.keep("state", text, tone, {} if self._model.read_only else choices)
         self.banners.keep("warnings", " ".join(review.warnings) if review else "", "warn")
 

@@ -5,7 +5,7 @@ from functools import partial
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from app.editing.skill_links import DERIVE_FROM
+from app.editing.skill_links import UPDATE_LAYER
 from app.pages.layers.actions import LayerActions
 from app.pages.layers.inspector import LayerInspector
 from app.pages.layers.layer_view import LAYER_MENU, Differences, LayerView, look_of
@@ -27,7 +27,7 @@ from widgets.theme import Space
 
 _EDITED = (
     "This skill came with Hermes and has been edited, so Hermes has stopped updating it. "
-    "Move the edit into a layer to keep it and take updates again."
+    "Customise moves your edit into a copy, which can take updates."
 )
 
 
@@ -54,7 +54,9 @@ class LayersPage(Page):
         self.model.reload()
 
     def _build(self) -> None:
-        self.list = ItemList("layers", EmptyState("stack", "No layers", "Each one is your own copy of a skill."))
+        self.list = ItemList(
+            "copies", EmptyState("stack", "No copies", "The skills that you customise are listed here.")
+        )
         self.list.setContentsMargins(0, Space.S, 0, 0)
         self.list.setMinimumWidth(190)
         self.list.search_row.addWidget(action_button(self.commands["layers.derive"]))
@@ -63,12 +65,12 @@ class LayersPage(Page):
         self.list.menu_requested.connect(self._show_menu)
         self.view = LayerView(self.model, self.review_pane, self._actions, self.commands)
         self.inspector = LayerInspector(self, self._actions)
-        text = "A layer is your own copy of a skill. Edit it freely, and merge the source's updates when they come."
-        choices = {} if self.read_only else {"Derive from a skill": self._actions.derive}
+        text = "Customise gives Hermes your own copy of a skill. When the original changes, Update merges the two."
+        choices = {} if self.read_only else {"Customise a skill": self._actions.derive}
         self._empty = EmptyState("stack", "Keep your edits, take the updates", text, choices)
         self._edited_name = ElidedLabel(role="title")
-        self._move = button("Move the edit into a layer", self.commands["layers.move"].trigger, "primary", "stack")
-        later = "Moving the edit compares it with the version that Hermes ships. Nothing changes until you publish."
+        self._move = button("Customise", self.commands["layers.move"].trigger, "primary", "stack")
+        later = "Customise compares it with the version that Hermes ships. Nothing changes until you confirm."
         self._edit = Differences(
             self.model, "edit_in_place", EmptyState("git-diff", "Edited before Clew first saw it", later)
         )
@@ -89,9 +91,9 @@ class LayersPage(Page):
         self.setFocusProxy(self.list.view)
 
     def show_target(self, target: str) -> None:
-        """A layer's id or label, an edited skill's id, or a skill to derive from."""
-        if target.startswith(DERIVE_FROM):
-            self._actions.derive_from(target.removeprefix(DERIVE_FROM))
+        """A layer's id or label, an edited skill's id, or UPDATE_LAYER and a layer's id."""
+        if target.startswith(UPDATE_LAYER):
+            self._actions.update(target.removeprefix(UPDATE_LAYER))
         else:
             self.list.select(self.model.chosen)
             self.review_pane.leave(partial(self.model.choose, target))
@@ -123,7 +125,7 @@ class LayersPage(Page):
 
     def _offer_import(self, waiting: int) -> None:
         if waiting:
-            text = f"The Skill Layers plugin has {count(waiting, 'layer')} to bring over. Its store is only read."
+            text = f"The Skill Layers plugin has {count(waiting, 'customised skill')} to bring over."
             self.banners.post("import", text, "accent", {"Import": self._actions.import_})
 
     def _show(self, own_change: bool) -> None:

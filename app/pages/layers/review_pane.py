@@ -190,7 +190,7 @@ class ReviewPane(FilesPane):
         view = view or ("conflicts" if file.conflict else "theirs" if self._against_theirs else "yours")
         self.view.setCurrentIndex(self.view.findData(view))
         if view == "theirs":
-            self.show_diff(file.against_theirs, "The source now", self.review.name)
+            self.show_diff(file.against_theirs, "The original now", self.review.name)
         elif view == "yours":
             self.show_diff(file.against_yours, self.review.yours_title, self.review.name)
         elif file.rivals:

@@ -27,7 +27,7 @@ def item_of(skill: SkillRow, entry: SkillSearchEntry | None, badges: list[str]) 
         icon="book-open" if steps == 0 else "list-numbers",
         tone="faint" if not skill.usable else "teal" if steps == 0 else "accent",
         status="warning" if skill.problem else "",
-        badge=" · ".join(skill.badges + badges),
+        badge=" · ".join(badge.capitalize() for badge in skill.badges + badges),
         group=skill.category or "Uncategorised",
         keywords=entry.words if entry else "",
     )

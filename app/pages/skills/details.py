@@ -5,10 +5,14 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.pages.skills.cards import MAX_CARDS
+from app.pages.skills.ranking import size_in_words, use_in_words
 from app.pipeline.cards import preview
-from app.pipeline.inspector import InspectorSection, MaskedLabel
+from app.pipeline.inspector import FactTable, InspectorSection, MaskedLabel
 from app.text.cron_words import outcome_in_words
+from app.text.words import relative
 from engine.api.pipelines import Problem
+from engine.api.skills.activity import RECENT_DAYS, SkillActivity
+from engine.api.skills.browsing import SkillRow
 from engine.api.skills.details import RULES, RelatedSkill, SkillDetails, Use
 from widgets.item_list import ItemList, ListItem
 from widgets.parts import column, label
@@ -45,17 +49,26 @@ class SkillDetailsPane(QWidget):
         self.place.setProperty("role", "muted")
         self.used_by = LinkRows("Used by", "No cron job or route names this skill.", go)
         self.related = LinkRows("Related skills", "", go)
+        self.twins, self.activity = LinkRows("Near twins", "", go), FactTable()
+        self._unused = label(f"Unused: Hermes has not loaded it in {RECENT_DAYS} days.", "warn", wrap=True)
         about, reading = (
-            InspectorSection("About", self.description, self.place),
+            InspectorSection("About", self.description, self.place, self.activity, self._unused),
             InspectorSection("Rule for its steps", self.rule),
         )
-        self.setLayout(column(about, self.used_by, self.related, reading, spacing=Space.L + Space.XS))
+        self.setLayout(column(about, self.used_by, self.twins, self.related, reading, spacing=Space.L + Space.XS))
 
     @staticmethod
     def texts_of(skill: SkillDetails) -> tuple[str, str]:
         """Its description and its place, in which a click reveals secrets."""
         # A label breaks a long path only where it is told that it may.
         return skill.facts.description, f"{skill.folder}\n{skill.locked}".strip().replace("/", "/\u200b")
+
+    def show_activity(self, activity: SkillActivity, twins: Sequence[SkillRow]) -> None:
+        size, added = size_in_words(activity.size), relative(activity.created)
+        self.activity.set([("Used", use_in_words(activity)), ("Size", size), ("Added", added)])
+        self._unused.setVisible(activity.unused)
+        self.twins.set([ListItem(f"skills:{each.id}", each.name, each.description, "copy") for each in twins])
+        self.twins.setVisible(bool(twins))
 
     def set(self, skill: SkillDetails) -> None:
         description, place = self.texts_of(skill)

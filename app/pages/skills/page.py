@@ -1,22 +1,27 @@
-"""The Skills page: every skill that Hermes has, as a workflow or as its whole file."""
+"""The Skills page: every skill that Hermes has, as its steps, as a document, or as its files."""
 
 from collections.abc import Iterable
 from functools import partial
 
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint, QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QPoint, QSignalBlocker, QTimer
+from PySide6.QtWidgets import QBoxLayout, QWidget
 
 from app.editing import EditPanel, EditTarget
-from app.editing.skill_links import EDIT_SKILL
+from app.editing.skill_links import CUSTOMISE_SKILL, EDIT_SKILL
 from app.pages.skills.actions import SkillActions
 from app.pages.skills.cards import MAX_CARDS, card_of, item_of
 from app.pages.skills.details import SkillDetailsPane, problems_of
 from app.pages.skills.edit_targets import OpenStep, file_target, step_target
 from app.pages.skills.layer_links import LayerLinks
-from app.pages.skills.lazy_tabs import LazyTabs
+from app.pages.skills.lazy_tabs import LazyTabs, TabMakers
+from app.pages.skills.managing import SkillManaging
+from app.pages.skills.ranking import SkillRanking
+from app.pages.skills.reader import SkillReader
 from app.pages.skills.search_index import SkillSearchIndex
 from app.pages.skills.state import SkillsState
+from app.pages.skills.step_arranging import StepArranging
+from app.pages.skills.supporting_files import SupportingFilesPane
 from app.pages.skills.what_changed import DELETED, WhatChanged
 from app.pipeline.page import PipelinePage
 from app.shell.window import MainWindow
@@ -29,13 +34,15 @@ from engine.api.skills.notes import SkillNotes
 from engine.errors import NotFound
 from widgets.item_list import ListItem
 from widgets.notices import EmptyState
-from widgets.parts import action_button, icon_button
+from widgets.parts import action_button, button, icon_button
 
 _EMPTY = "A skill teaches Hermes one task. Ask Hermes for one, or find some with `hermes skills browse`."
-_TOOLBAR = ("skill.ask", "skill.edit", "skill.derive")
+_FILES_TAB = "Files"
+_FILE_TABS = {SKILL_FILE, _FILES_TAB}
+_TOOLBAR = ("skill.ask", "skill.edit")
 _MENU = (
     *("skill.ask", "skill.edit", "skill.history", "skill.copy_path", "skill.folder", "skill.fit", "-"),
-    *("skill.seen_all", "skill.trash", "-", "skill.derive"),
+    *("skill.seen_all", "skill.trash", "-", "skill.customise", "skill.disable", "skill.enable", "skill.delete"),
 )
 
 
@@ -44,7 +51,8 @@ class SkillsPage(PipelinePage):
 
     def __init__(self, shell: MainWindow) -> None:
         ask = partial(shell.draft_requested.emit, "Write me a skill that ")
-        first_action = {} if shell.read_only else {"Ask Hermes for a skill": ask}
+        first_action = {} if shell.read_only else {"New skill": lambda: self.commands["skill.new"].trigger()}
+        first_action |= {} if shell.read_only else {"Ask Hermes for a skill": ask}
         super().__init__(shell, "skills", EmptyState("book-open", "No skills yet", _EMPTY, first_action))
         self.state = SkillsState(self)
         self._listing_problems: list[str] = []
@@ -52,12 +60,14 @@ class SkillsPage(PipelinePage):
         self._list_items: dict[str, ListItem] = {}
         self._made_from: dict[str, object] = {}
         """What each row's item was made from, so that only those that differ are made again."""
-        self._card_ids: list[str] = []
         self._open_step: OpenStep | None = None
         self._shown_is_fresh = self._is_watching = False
         self._surrounds_are_for: object = None
         self._sections: list[QWidget] = []
         self._to_edit = ""
+        self._prefers_reading = False
+        self.reader, self.ranking = SkillReader(), SkillRanking()
+        self.views.addTab(self.reader, "Read")
         self.tabs = LazyTabs(self.views)
         self.about = SkillDetailsPane(shell.go)
         self.add_details(self.about)
@@ -67,16 +77,48 @@ class SkillsPage(PipelinePage):
         self._listed = QTimer(self, singleShot=True, interval=20)
         self._listed.timeout.connect(self._look_closer)
         self._what_changed, self._layer_links = WhatChanged(self, self.tabs.show), LayerLinks(self, self.state)
-        for part in (SkillActions(self, self.state, self.show_file), self._what_changed, self._layer_links):
+        self._steps = StepArranging(self, self.state)
+        file_actions, managing = SkillActions(self, self.state, self.show_file), SkillManaging(self, self.state)
+        for part in (file_actions, managing, self._steps, self._what_changed, self._layer_links):
             self.commands.bind(part)
+        self._add_controls()
+        self.ranking.changed.connect(self._rank)
+        self.views.currentChanged.connect(self._fill_view)
+        self.views.tabBarClicked.connect(self._tab_clicked)
+        self.list.menu_requested.connect(self._show_menu)
+        self.canvas.clicked.connect(self._follow_call)
+        self.reload()
+
+    def _add_controls(self) -> None:
+        self._offers = {
+            "step.add": button("Add step", self.commands["step.add"].trigger, "quiet", "plus"),
+            "skill.enable": button("Enable", self.commands["skill.enable"].trigger),
+            "skill.customise": button("Customise", self.commands["skill.customise"].trigger, icon="stack"),
+        }
+        """Buttons that show only while their command can be given."""
+        for action_id, offer in self._offers.items():
+            self.header.addWidget(offer)
+            self.commands[action_id].enabledChanged.connect(self._show_offers)
         for action_id in _TOOLBAR:
             self.header.addWidget(action_button(self.commands[action_id]))
         more = icon_button("dots-three-bold", "More actions")
         more.clicked.connect(lambda: self._show_menu("", more.mapToGlobal(more.rect().bottomLeft())))
         self.header.addWidget(more)
-        self.list.menu_requested.connect(self._show_menu)
-        self.canvas.clicked.connect(self._follow_call)
-        self.reload()
+        self.list.search_row.addWidget(action_button(self.commands["skill.new"]))
+        layout = self.list.layout()
+        assert isinstance(layout, QBoxLayout)
+        layout.insertWidget(1, self.ranking)
+        self.commands.refresh()
+
+    @property
+    def files_pane(self) -> SupportingFilesPane | None:
+        pane = self.tabs.made.get(_FILES_TAB)
+        return pane if isinstance(pane, SupportingFilesPane) else None
+
+    @property
+    def _unsaved_panel(self) -> EditPanel | None:
+        panels = (self.file_panel, self.files_pane.panel if self.files_pane else None)
+        return next((panel for panel in panels if panel and panel.dirty), None)
 
     @property
     def file_panel(self) -> EditPanel | None:
@@ -94,6 +136,9 @@ class SkillsPage(PipelinePage):
 
     def show_target(self, target: str) -> None:
         """Show a skill by its id, name or path. After EDIT_SKILL, its SKILL.md then opens for editing."""
+        if target.startswith(CUSTOMISE_SKILL):
+            self._layer_links.customise(target.removeprefix(CUSTOMISE_SKILL))
+            return
         wanted, go_to = target.removeprefix(EDIT_SKILL), super().show_target
 
         def show(skill_id: str) -> None:
@@ -114,6 +159,20 @@ class SkillsPage(PipelinePage):
         self._shown_is_fresh = False
         self._list_skills()
         self._listed.start()
+        if self.files_pane and self.files_pane.skill_id in self.state.rows:
+            self.files_pane.reload()
+
+    def filter_list(self) -> None:
+        self.list.set_items(self.ranking.arranged(self._items, self.state.rows, self._search_index.twins))
+
+    def clear_filters(self) -> None:
+        super().clear_filters()
+        self.ranking.filters.setCurrentIndex(0)
+
+    def panel_opened(self, card_id: str) -> None:
+        self.commands.refresh()
+        if self.panel:
+            self.panel.closed.connect(self.commands.refresh)
 
     def id_of(self, reference: str) -> str:
         if reference not in self._list_items:
@@ -121,12 +180,11 @@ class SkillsPage(PipelinePage):
         return reference
 
     def choose(self, item_id: str) -> None:
-        choose = partial(super().choose, item_id)
-        if item_id != self.current and self.file_panel and self.file_panel.dirty:
+        if item_id != self.current and (panel := self._unsaved_panel):
             self.list.select(self.current)
-            self.file_panel.leave(choose)
+            panel.leave(partial(self.choose, item_id))
         else:
-            choose()
+            super().choose(item_id)
 
     def show_current(self) -> None:
         if not self.state.chosen:
@@ -141,7 +199,7 @@ class SkillsPage(PipelinePage):
 
     def open_card(self, card_id: str) -> None:
         def make() -> EditPanel:
-            skill, index = self.state.shown, self._card_ids.index(card_id)
+            skill, index = self.state.shown, self.state.card_ids.index(card_id)
             assert skill
             self.state.shown = replace(skill, followed=index)
             self._open_step = OpenStep(self.api, self.current, skill.bookmark(index))
@@ -159,7 +217,7 @@ class SkillsPage(PipelinePage):
         return SkillDetailsPane.texts_of(details.read(self.api.masked_as("none"), self.state.shown_id))
 
     def unfinished_work(self) -> str:
-        typed = self.file_panel and self.file_panel.dirty
+        typed = self._unsaved_panel
         return f"Your edit of {self.title.text()} is not saved." if typed else super().unfinished_work()
 
     def shut_down(self) -> None:
@@ -192,7 +250,12 @@ class SkillsPage(PipelinePage):
             items[self.current] = self._list_items[self.current]
             self.complain(f"{self.title.text()} was removed. Copy your text before you go on.")
         self._list_items = items
+        self.ranking.show_counts(self.state.rows.values(), self._search_index.twins)
         self.show_items(list(items.values()), self._listing_problems)
+
+    def _rank(self) -> None:
+        self.filter_list()
+        self.list.view.scrollToTop()
 
     def _item_of(self, row: SkillRow) -> ListItem:
         has_notes = self._skill_notes.changed or self._skill_notes.layers or self._skill_notes.edited
@@ -216,11 +279,44 @@ class SkillsPage(PipelinePage):
         if self.panel and step is not self._open_step:
             self.show_current()
             return
-        is_new = (skill_id, skill) != (self.state.shown_id, self.state.shown)
+        is_other, is_new = skill_id != self.state.shown_id, (skill_id, skill) != (self.state.shown_id, self.state.shown)
         self.state.shown, self.state.shown_id, self._shown_is_fresh = skill, skill_id, True
+        if is_other:
+            self._open_on(skill)
         if is_new:
-            self._draw_cards(skill)
+            self._fill_view(same_skill=not is_other)
         self._show_surrounds()
+
+    def _open_on(self, skill: SkillDetails) -> None:
+        """A procedure opens on its steps, and any other skill as a document. A tab of files stays open."""
+        with QSignalBlocker(self.views):
+            self.views.setTabVisible(0, True)
+            self.views.setTabVisible(1, True)
+            self.views.setTabText(0, "Steps" if skill.workflow.steps else "Sections")
+            if self.views.currentWidget() in (self.canvas, self.reader) or not self.tabs.made.keys() & _FILE_TABS:
+                on_steps = skill.workflow.steps and not self._prefers_reading
+                self.views.setCurrentWidget(self.canvas if on_steps else self.reader)
+
+    def _tab_clicked(self, index: int) -> None:
+        if self.state.shown and self.state.shown.workflow.steps:
+            self._prefers_reading = self.views.widget(index) is self.reader
+
+    def _fill_view(self, *_: object, same_skill: bool = False) -> None:
+        """Only what is in sight is drawn."""
+        if skill := self.state.shown:
+            if self.views.currentWidget() is self.reader:
+                self.reader.show_text(skill.instructions, keep_place=same_skill)
+            if self.views.currentWidget() is self.canvas or self.panel:
+                self._draw_cards(skill)
+            else:
+                self.state.card_ids = []
+                self.canvas.show_pipeline(self.state.shown_id, [])
+        self._show_offers()
+
+    def _show_offers(self) -> None:
+        for action_id, offer in self._offers.items():
+            is_in_place = action_id != "step.add" or self.views.currentWidget() is self.canvas
+            offer.setVisible(is_in_place and self.commands[action_id].isEnabled())
 
     def _draw_cards(self, skill: SkillDetails) -> None:
         parts = skill.workflow.parts[:MAX_CARDS]
@@ -233,16 +329,21 @@ class SkillsPage(PipelinePage):
             return
         elif self.panel:
             self.panel.fold()
-        self._card_ids, ordered = ids, bool(skill.workflow.steps)
+        self.state.card_ids, ordered = ids, bool(skill.workflow.steps)
         cards = [card_of(ids[n], part, n + 1 if ordered else None, skill) for n, part in enumerate(parts)]
-        self.canvas.show_pipeline(self.current, [[card] for card in cards], wired=ordered)
+        self.canvas.show_pipeline(self.state.shown_id, [[card] for card in cards], wired=ordered)
+        self._steps.cards_drawn()
 
     def _show_surrounds(self) -> None:
         """Fills all that is around the canvas: the header, the inspector and the tabs."""
         row, skill = self.state.chosen, self.state.shown
-        if not row or not skill or self._surrounds_are_for == skill:
+        if not row or not skill:
             return
-        self._surrounds_are_for, steps = skill, skill.workflow.steps
+        twins = [self.state.rows[key] for key in self._search_index.twins.get(row.id, ()) if key in self.state.rows]
+        if self._surrounds_are_for == (skill, row, twins):
+            return
+        self._surrounds_are_for, steps = (skill, row, twins), skill.workflow.steps
+        self.about.show_activity(row.activity, twins)
         self.title.setText(skill.facts.declared_name)
         self.status.set(skill.workflow.kind, count(len(steps), "step") if steps else "Reference")
         self.problems.set(problems_of(skill))
@@ -251,9 +352,13 @@ class SkillsPage(PipelinePage):
         self._set_sections(self._what_changed.section(row.id), self._layer_links.section(row, skill.facts.external))
         whole = self._file_target()
         same_file = self.file_panel and self.file_panel.target.title == whole.title
-        self.views.setTabVisible(0, True)
-        makers = {SKILL_FILE: self._make_file_panel, **self._what_changed.tabs(row.id)}
-        self.tabs.offer(makers, keep=(SKILL_FILE,) if same_file else ())
+        same_files = self.files_pane and self.files_pane.skill_id == row.id
+        makers: TabMakers = {
+            SKILL_FILE: self._make_file_panel,
+            _FILES_TAB: partial(SupportingFilesPane, self, skill, row.id),
+        }
+        kept = tuple(title for title, is_same in ((SKILL_FILE, same_file), (_FILES_TAB, same_files)) if is_same)
+        self.tabs.offer(makers | self._what_changed.tabs(row.id), kept)
         if same_file and self.file_panel:
             self.file_panel.retarget(whole)
         if isinstance(self.panel, EditPanel) and self._open_step:
@@ -285,6 +390,7 @@ class SkillsPage(PipelinePage):
             self.tabs.offer({item.group: partial(self._what_changed.deleted_view, item.id)})
             self.tabs.show(item.group)
             self.views.setTabVisible(0, False)
+            self.views.setTabVisible(1, False)
             self.commands.refresh()
 
     def _set_sections(self, *sections: QWidget | None) -> None:
@@ -304,9 +410,15 @@ class SkillsPage(PipelinePage):
         panel.saved.connect(self.reload)
         return panel
 
+    def _enter_pipeline(self) -> None:
+        if self.views.currentWidget() is self.reader:
+            self.reader.view.setFocus()
+        else:
+            super()._enter_pipeline()
+
     def _follow_call(self, _: str, skill_id: str) -> None:
         if skill_id:
             self.show_target(skill_id)
 
     def _show_menu(self, _: str, where: QPoint) -> None:
-        self.commands.menu(*_MENU).popup(where)
+        self.commands.menu(*_MENU, only_enabled=True).popup(where)

@@ -1,4 +1,4 @@
-"""Fetches each row's words to search in, and then its number of steps, after the list is already showing."""
+"""Fetches each row's words to search in, then its number of steps, and then its twins, after the list is showing."""
 
 import time
 from functools import partial
@@ -25,12 +25,14 @@ class SkillSearchIndex(QObject):
         self._task, self._background = api.new_task(), page.background
         self.known: dict[int, SkillSearchEntry] = {}
         """By a row's version."""
-        self.busy = False
+        self.twins: dict[str, list[str]] = {}
+        """The ids of each row's near twins."""
+        self.busy = self._twins_are_due = False
         self._rows: list[SkillRow] = []
         self._announced_at = 0.0
 
     def follow(self, rows: list[SkillRow]) -> None:
-        self._rows = rows
+        self._rows, self._twins_are_due = rows, True
         self.known = {row.version: self.known[row.version] for row in rows if row.version in self.known}
         if not self.busy:
             self._fetch_next()
@@ -47,8 +49,15 @@ class SkillSearchIndex(QObject):
         elif uncounted := [row for row in self._rows if self.known[row.version].steps is None][:_COUNTED_AT_ONCE]:
             count = partial(browsing.count_steps, self._task, [row.id for row in uncounted])
             self._background.run(count, partial(self._take_counts, uncounted), self._give_up)
+        elif self._rows and self._twins_are_due:
+            self._twins_are_due = False
+            self._background.run(partial(browsing.twins, self._task), self._take_twins, self._give_up)
         else:
             self.busy = False
+
+    def _take_twins(self, twins: dict[str, list[str]]) -> None:
+        self.twins = twins
+        self._go_on()
 
     def _take_entries(self, rows: list[SkillRow], entries: list[SkillSearchEntry]) -> None:
         self.known.update(zip((row.version for row in rows), entries, strict=True))

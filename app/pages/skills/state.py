@@ -12,6 +12,8 @@ class SkillsState:
         self.shown: SkillDetails | None = None
         self.shown_id = ""
         """It lags behind the chosen row while the details are fetched."""
+        self.card_ids: list[str] = []
+        """Of the steps or sections that are drawn, in order."""
 
     @property
     def chosen(self) -> SkillRow | None:

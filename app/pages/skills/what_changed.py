@@ -45,7 +45,7 @@ class WhatChanged:
 
     @action("skill.trash", "Restore a skill from the trash", icon="arrow-counter-clockwise", when="writable")
     def restore_from_trash(self) -> None:
-        offer_trash(self._page, ("skill", "version"), self._restored)
+        offer_trash(self._page, ("skill", "file", "version"), self._restored)
 
     def take(self, notes: SkillNotes) -> None:
         self._page.banners.dismiss("changes")

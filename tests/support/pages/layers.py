@@ -68,6 +68,6 @@ class LayersUser(ListPageUser):
 
     def publish(self, folder):
         """Gives the SKILL.md that is then in the folder."""
-        self.push("Publish")
+        self.push("Confirm")
         self._user.until(lambda: folder.name in self.banner("outcome"))
         return (folder / "SKILL.md").read_text()

@@ -1,5 +1,6 @@
 """The Skills page, as its user sees and works it, and the gestures that it shares with the Layers page."""
 
+from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel, QWidget
 
 from app.editing.files_pane import ChangedFilesPane
@@ -157,6 +158,48 @@ class SkillsUser(ListPageUser):
         """Without scrolling to it."""
         self._page.choose(row_id)
         self._user.until(lambda: self._page.canvas.key == row_id)
+
+    @property
+    def tab(self):
+        return self._page.views.tabText(self._page.views.currentIndex())
+
+    @property
+    def outline(self):
+        rows = self._page.reader.outline
+        return [rows.item(place).text().strip() for place in range(rows.count())]
+
+    @property
+    def document(self):
+        return self._page.reader.view.toPlainText()
+
+    @property
+    def twins(self):
+        return [item.title for item in self._page.about.twins.list.visible_items]
+
+    @property
+    def selected_step(self):
+        canvas = self._page.canvas
+        return "".join(canvas.board.cards[key].card.title for key in canvas.selection)
+
+    @property
+    def supporting_file_panel(self):
+        return self._page.files_pane and self._page.files_pane.panel
+
+    def open_tab(self, title):
+        bar = self._page.views.tabBar()
+        [place] = [place for place in range(bar.count()) if bar.tabText(place) == title]
+        self._user.click(bar.mapToGlobal(bar.tabRect(place).center()))
+
+    def rank(self, only=None, order=None):
+        for box, title in ((self._page.ranking.filters, only), (self._page.ranking.orders, order)):
+            if title:
+                box.setCurrentIndex([box.itemText(place) for place in range(box.count())].index(title))
+
+    def drag_step(self, card_id, after):
+        canvas = self._page.canvas
+        area = canvas.mapFromScene(canvas.card_area(after)).boundingRect()
+        beyond = canvas.viewport().mapToGlobal(area.center() + QPoint(area.width() // 3, 0))
+        self._user.drag(card_title(canvas, card_id), beyond)
 
     def show_file(self):
         return self._page.show_file()
