@@ -158,9 +158,9 @@ class LayerView(QWidget):
         elif review and review.kind == "move" and not review.has_base:
             text = "The version that you edited is gone, so each difference from the original is yours to decide."
         elif review and not review.files_in_conflict:
-            users = f", also in {', '.join(use.name for use in detail.users[:3])}" if detail.users else ""
+            users = f", for {', '.join(use.name for use in detail.users[:3])}" if detail.users else ""
             more = f" and {len(detail.users) - 3:,} more" if detail.users[3:] else ""
-            text = f"Confirm has Hermes use this version, as {review.name}{users}{more}. It disables the others."
+            text = f"Once you confirm, Hermes uses {review.name}{users and users + more + ' too'}. You can undo that."
             tone = "accent"
         elif not review and detail.is_disabled:
             text, choices = "Your copy is disabled, so Hermes does not use it.", {"Use this copy": self._actions.use}

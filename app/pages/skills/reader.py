@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from PySide6.QtCore import QPoint, QSignalBlocker, Qt, QTimer
+from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from widgets.parts import column, frame, named, row, tooltip
@@ -11,7 +11,7 @@ from widgets.viewers.markdown import MarkdownView
 
 _FIRST_SCREEN, _LONGEST = 2500, 100_000
 _REST_AFTER_MS = 150
-_OUTLINE_WIDTH, _DEEPEST = 190, 3
+_OUTLINE_WIDTH, _ROW_HEIGHT, _DEEPEST = 190, 24, 3
 _CUT_SHORT = "\n\n---\n\nThe rest is in the SKILL.md tab."
 
 
@@ -64,6 +64,7 @@ class SkillReader(QWidget):
             if 0 < (level := block.blockFormat().headingLevel()) <= _DEEPEST:
                 item = QListWidgetItem(f"    {block.text()}" if level == _DEEPEST else block.text(), self.outline)
                 item.setFont(font(Size.SMALL + 1, bold=level == 1))
+                item.setSizeHint(QSize(0, _ROW_HEIGHT))
                 item.setToolTip(tooltip(block.text()))
                 self._headings.append(block.position())
             block = block.next()

@@ -107,4 +107,5 @@ class SkillIndex:
 
     @cached_property
     def _shapes(self) -> FileCache[Shape]:
-        return FileCache(self._home.path, "skills/shapes", Shape)
+        # The number is that of the rules for finding steps.
+        return FileCache(self._home.path, "skills/shapes-2", Shape)
