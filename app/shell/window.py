@@ -73,6 +73,8 @@ class MainWindow(QMainWindow):
         self.profile = place.naming(unknown if api.is_remote else profiles.current(api))
         """Its key is empty until a link has first come up."""
         self._working_in = self.profile.name
+        self._reached: list[Api] = []
+        """Profiles that were opened to switch to. One that the user stayed out of would keep the link open."""
         self._extension_makers = extensions
         self._started = self._has_rest = self._may_close = self._is_leaving = False
         self.entries = {entry.id: entry for entry in pages}
@@ -220,7 +222,7 @@ class MainWindow(QMainWindow):
         """Work on another home. The window stays on this one until that one has answered."""
         from app.shell.connections.connecting import ConnectDialog
 
-        if place != self.connections.place:
+        if place != self.connections.place or self.profile.is_demo:
             connect = partial(ConnectDialog, self, place, partial(self._switch, place))
             self._when_free(f"Leave {self.profile.place}?", "Leave", connect)
 
@@ -318,14 +320,19 @@ class MainWindow(QMainWindow):
             opened = api.in_profile(name, read_only)
             return opened, profiles.current(opened)
 
+        def arrive(reached: tuple[Api, ProfileInfo]) -> None:
+            self._reached.append(reached[0])
+            leave(partial(self._switch, place, *reached))
+
         leave = partial(self._when_free, "Leave this profile?", "Leave")
         if api.is_remote:
             # It asks once the server has answered, since more may be typed until then.
-            self.background.run(reach, lambda reached: leave(partial(self._switch, place, *reached)), key="profile")
+            self.background.run(reach, arrive, key="profile")
         else:
             leave(lambda: self._switch(place, *reach()))
 
     def _switch(self, place: Workplace, api: Api, profile: ProfileInfo) -> None:
+        self._reached = [other for other in self._reached if other is not api]
         name, read_only, close = profile.name, api.actor.read_only, self._shut_down()
         if self.api.is_remote:
             threading.Thread(target=close, name="closing", daemon=True).start()
@@ -363,10 +370,12 @@ class MainWindow(QMainWindow):
             page.shut_down()
         self.hermes.stop()
         api, last_calls, is_online = self.api, drained_work(), self.connections.link.state.status == "online"
+        unused, self._reached = self._reached, []
 
         def close() -> None:
             if is_online:
                 wait(last_calls, _LAST_CALLS_S if api.is_remote else None)
-            api.close()
+            for each in (*unused, api):
+                each.close()
 
         return close

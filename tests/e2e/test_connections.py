@@ -3,21 +3,24 @@
 import json
 import os
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import QSettings, QStandardPaths
-from PySide6.QtWidgets import QDialog, QPlainTextEdit
+from PySide6.QtCore import QPoint, QSettings, QStandardPaths
+from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit
 
 from app.common.background import Background
+from app.common.uploads import upload_file
 from app.shell.connections.places import Workplace, remembered
 from engine.remote.setup.client import ServerSetup, SetupResult
 from engine.storage.redact import MASK, STAND_IN
 from tests.support.chats import add_routine, shell
 from tests.support.crons import KEY, job, put, write_jobs, write_routes
 from tests.support.flows import build
+from tests.support.hermes import REPO
 from tests.support.layers import Bench, edit
 from tests.support.pages.connections import ConnectionsUser
 from tests.support.pages.crons import CronsPageObject, WebhooksPageObject
@@ -27,7 +30,7 @@ from tests.support.pages.routines import RoutinesUser
 from tests.support.pages.skills import SkillsUser
 from tests.support.skills import add_skill
 from tests.support.slow_link import SlowLink
-from tests.support.ssh_server import USER, NoSshServer, SshServer
+from tests.support.ssh_server import USER, NoSshServer, SshServer, script
 from tests.support.window_link import WindowServer
 
 FROM_ENV, GUESSED, TITLED, OF_ROUTE = "plain words of mine", "hunter2hunter", "tulip-stem", "route-word-81"
@@ -188,7 +191,7 @@ def test_closing_waits_for_the_draft_or_else_offers_a_copy(open_window, user, wo
 def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, home, server, tmp_path):
     said = f"Use {KEY} and {FROM_ENV}, with password={GUESSED} now."
     put(home / ".env", f'MAIL_PASSWORD="{FROM_ENV}"\n')
-    script = put(home / "scripts" / "a.py", f"# {said}\n")
+    code = put(home / "scripts" / "a.py", f"# {said}\n")
     write_jobs(home, job(prompt=said, script="a.py", last_status="error", last_error=said))
     routes = write_routes(home, hook={"secret": OF_ROUTE, "prompt": said, "events": []})
     bench = Bench(home)
@@ -215,7 +218,7 @@ def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, h
     come_to_rest(window, user)
     user.press("Escape")
 
-    for page, card_id, path in ((CronsPageObject, "script:a.py", script), (WebhooksPageObject, "prompt", routes)):
+    for page, card_id, path in ((CronsPageObject, "script:a.py", code), (WebhooksPageObject, "prompt", routes)):
         shown = page(window, user)
         shown.go_to("")
         user.until(lambda shown=shown, card_id=card_id: card_id in shown.cards)
@@ -311,3 +314,27 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
     assert len(calls_of(lambda: window.page.choose("b"))) == 1
     calls_of(lambda: window.go("skills"))
     assert len(calls_of(lambda: window.page.choose("two"))) == 1
+
+
+def test_a_container_is_picked_from_those_that_run(open_window, user, tmp_path, monkeypatch):
+    write_jobs(tmp_path / "inside", job("inside"))
+    script(tmp_path / "bin" / "clew", f'cd {REPO} && exec {sys.executable} -m app "$@"')
+    script(tmp_path / "bin" / "docker", '[ "$1" = ps ] && echo hermes && exit; shift 3; exec "$@"')
+    monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    page = CronsPageObject.opened(open_window, user)
+    connections = ConnectionsUser(page.window, user)
+    connections.pick("Container…")
+    dialog = connections.dialog("Connect to a container", "Running now")
+    user.click(dialog.offered.view.mapToGlobal(QPoint(60, 16)))
+    user.click(user.find(QLineEdit, "Hermes home there"))
+    user.type(f"{tmp_path}/inside\n")
+    connections.wait_until_on("hermes")
+    user.until(lambda: page.listed == ["inside"])
+    assert remembered() == [Workplace("docker://hermes", f"{tmp_path}/inside")]
+
+
+def test_a_call_of_the_gui_thread_is_noticed(server, tmp_path):
+    """Every window test that goes through the pipe ends with this check."""
+    with closing(server), server.window_api() as api:
+        upload_file(api, str(put(tmp_path / "notes.txt", "Hello")))
+    assert "uploads.py" in server.link.on_gui_thread[0]

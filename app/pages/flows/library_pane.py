@@ -33,6 +33,7 @@ class LibraryPane:
         self.entries: list[FlowEntry] = []
         self._statuses: dict[str, str] = {}
         self._drafts: set[str] = set()
+        self._has_asked = self._has_read = False
         self.list = ItemList(
             "flows", EmptyState("flow-arrow", "No flows yet", "The flows that you make or import are listed here.")
         )
@@ -57,7 +58,12 @@ class LibraryPane:
         return self._page.editor.session.flow
 
     def reload(self, then: Callable[[], object] | None = None) -> None:
+        is_first, self._has_asked = not self._has_asked, True
+
         def show(found: LibraryOverview) -> None:
+            if is_first and self._has_read:
+                return
+            self._has_read = True
             self.entries, self._drafts, self._statuses = found.entries, found.with_drafts, found.statuses
             if found.runs_problem:
                 text = f"{found.runs_problem} Flows can't run until that is fixed. `clew doctor` has the remedy."
@@ -68,7 +74,9 @@ class LibraryPane:
             if then:
                 then()
 
-        self._page.writer.run(partial(flows.overview, self._api), show)
+        # The first follows no write, so it need not wait a round trip for the node types.
+        worker = self._page.background if is_first and self._api.is_remote else self._page.writer
+        worker.run(partial(flows.overview, self._api), show)
 
     def redraw(self) -> None:
         self.list.set_items(
@@ -86,7 +94,7 @@ class LibraryPane:
                 self._page.banners.post("arachne", text, "accent", choices)
 
         if self.writable:
-            self._page.writer.run(partial(flows.is_arachne_worth_offering, self._api), offer)
+            self._page.background.run(partial(flows.is_arachne_worth_offering, self._api), offer)
 
     def add(self, make: Callable[[], Flow | NamedFlow]) -> None:
         self.list.search.clear()

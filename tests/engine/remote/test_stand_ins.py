@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from engine.api import Actor, flows, runs, secrets, texts
 from engine.api.texts import ChangedOnDisk, TextRef
+from engine.errors import Refused
 from engine.remote.errors import UnknownStandIn
 from engine.remote.stand_ins import StandIns
 from engine.storage.redact import STAND_IN, redact
@@ -111,3 +112,5 @@ def test_only_a_reveal_fetches_the_secret(window, home):
     assert redact(word) == "[REDACTED]"
     assert secrets.reveal(window, word) == word
     assert secrets.reveal(window.masked_as("none"), word) == KEY
+    with pytest.raises(Refused):
+        secrets.reveal(window.masked_as("none").as_agent(), word)
