@@ -221,7 +221,7 @@ def check_length(kind: type, length: float) -> None:
 def _arithmetic(verb: str, work: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def calculate(left: Any, right: Any) -> Any:
         if type(left) not in NUMBERS or type(right) not in NUMBERS:
-            return _of_sequences(verb, left, right)
+            return _of_other_kinds(verb, left, right)
         try:
             result = work(left, right)
             return result if type(result) in NUMBERS and -_USUAL < result < _USUAL else finite(result)
@@ -233,10 +233,15 @@ def _arithmetic(verb: str, work: Callable[[Any, Any], Any]) -> Callable[[Any, An
     return calculate
 
 
-def _of_sequences(verb: str, left: Any, right: Any) -> Any:
+def _of_other_kinds(verb: str, left: Any, right: Any) -> Any:
     if verb == "add" and type(left) is type(right) and type(left) in (str, list):
         check_length(type(left), len(left) + len(right))
         return left + right
+    if verb == "subtract" and isinstance(left, date) and isinstance(right, date):
+        if type(left) is not type(right):
+            left, right = (date(one.year, one.month, one.day) for one in (left, right))
+        # As Python has it, since people write `(due - today()).days`.
+        return {"days": (left - right).days, "seconds": (left - right).seconds}
     repeated, times = (right, left) if type(left) is int else (left, right)
     # "5" * 2 is a price that was read as text, and 55 is not what was meant.
     is_number = type(repeated) is str and any(map(str.isdigit, repeated[:40]))

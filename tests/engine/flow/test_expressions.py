@@ -71,6 +71,8 @@ VALUES = {
         (r"'v1.2' | regex_find('\bv(\d)')", "1"),
         (r"'a=1' | regex_replace('(\w)=(\d)', '\2=\1')", "1=a"),
         ("'abc' | regex_find('x') | default('-')", "-"),
+        ("['ab', 'ba'] | select('match', 'a')", ["ab"]),
+        ("[('2026-04-01' | date - today()).days, ('2026-03-27' | date - now()).days]", [3, -2]),
         ("'ü:1' | base64 | from_base64", "ü:1"),
         ("now()", "2026-03-29T00:30:00+01:00"),
         ("[today(), {'d': today() | shift(months=-1)}]", ["2026-03-29", {"d": "2026-02-28"}]),

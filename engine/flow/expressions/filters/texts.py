@@ -158,16 +158,22 @@ def _pad(value: Any, width: int, fill: str = " ") -> str:
     return _text(value).rjust(width, fill) if width > 0 else _text(value).ljust(-width, fill)
 
 
+def _fields_for(places: int, values: tuple[Any, ...], named: dict[str, Any]) -> dict[Any, Any]:
+    """A pattern's values by position and by name. Raises if that many places could make too long a text."""
+    given = {
+        key: one if type(one) in (int, float) else text_of(one) for key, one in (*enumerate(values), *named.items())
+    }
+    check_length(str, places * max((len(str(one)) + 10_000 for one in given.values()), default=0))
+    return given
+
+
 @builtin("filter", "format")
 def _format(value: Any, *values: Any, **named: Any) -> str:
     """Fills a pattern: `"%.2f" | format(price)`."""
     pattern = _text(value)
     if re.search(r"%(?:\([^)]*+\))?[-+ #0]*+(?:\d{5}|\d*+\.?\*|\d*+\.\d{5})", pattern):
         raise InvalidInput("A width in format is a number of up to four digits.")
-    given = {
-        key: one if type(one) in (int, float) else text_of(one) for key, one in (*enumerate(values), *named.items())
-    }
-    check_length(str, pattern.count("%") * max((len(str(one)) + 10_000 for one in given.values()), default=0))
+    given = _fields_for(pattern.count("%"), values, named)
     return pattern % (given if named else tuple(given.values()))
 
 
@@ -179,10 +185,7 @@ def _format_fields(value: Any, *values: Any, **named: Any) -> str:
         # A path in a field would reach Python's insides.
         if not re.fullmatch(r"\w*", field or "") or re.search(r"\d{5}|\{", form or ""):
             raise InvalidInput("A field in format is a name or a number, and a width has up to four digits.")
-    given = {
-        key: one if type(one) in (int, float) else text_of(one) for key, one in (*enumerate(values), *named.items())
-    }
-    check_length(str, pattern.count("{") * max((len(str(one)) + 10_000 for one in given.values()), default=0))
+    given = _fields_for(pattern.count("{"), values, named)
     try:
         return pattern.format(*list(given.values())[: len(values)], **{name: given[name] for name in named})
     except LookupError:
@@ -271,6 +274,12 @@ def _regex_find(value: Any, pattern: str, ignore_case: bool = False) -> Any:
 def _regex_test(value: Any, pattern: str, ignore_case: bool = False) -> bool:
     """Whether a regular expression matches anywhere in it."""
     return _search(value, pattern, ignore_case) is not None
+
+
+@builtin("test", "match")
+def _regex_starts(value: Any, pattern: str, ignore_case: bool = False) -> bool:
+    """Whether a regular expression matches at its start."""
+    return (found := _search(value, pattern, ignore_case)) is not None and found.start() == 0
 
 
 @builtin("filter", "regex_findall", "regex_find_all")
