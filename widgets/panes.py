@@ -12,15 +12,19 @@ class Panes(QSplitter):
     def __init__(self, key: str, *panes: tuple[QWidget, int]) -> None:
         """Each pane comes with its width. The one with width 0 takes the rest."""
         super().__init__(handleWidth=1, childrenCollapsible=False)
-        self._key = f"panes/{key}"
         self._cramped = False
         for index, (pane, width) in enumerate(panes):
             self.addWidget(pane)
             self.setStretchFactor(index, 0 if width else 1)
-        self.setSizes([width or 600 for _, width in panes])
+        self.arrange(key, [width or 600 for _, width in panes])
+        self.splitterMoved.connect(self._remember)
+
+    def arrange(self, key: str, widths: list[int]) -> None:
+        """Take the sizes that are remembered under this key, or else these."""
+        self._key = f"panes/{key}"
+        self.setSizes(widths)
         if state := QSettings().value(self._key):
             self.restoreState(state)
-        self.splitterMoved.connect(self._remember)
 
     def minimumSizeHint(self) -> QSize:
         least = self._least_widths()

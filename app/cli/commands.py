@@ -30,9 +30,9 @@ _CELL_WIDTH = 100
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}
 _TONES = {
     **dict.fromkeys(("done", "ok", "cached"), "good"),
-    **dict.fromkeys(("error", "interrupted", "missing", "blocked"), "bad"),
+    **dict.fromkeys(("error", "failed", "interrupted", "missing", "blocked"), "bad"),
     **dict.fromkeys(("warning", "waiting", "cancelled", "undelivered", "paused"), "warn"),
-    **dict.fromkeys(("skipped", "queued", "never", "completed"), "dim"),
+    **dict.fromkeys(("skipped", "queued", "never", "never run", "completed"), "dim"),
     "running": "busy",
 }
 
@@ -243,7 +243,7 @@ def _one_line(text: str) -> str:
 
 
 def _paint(text: str, tone: str, stream: Any) -> str:
-    colour = _COLOURS.get(_TONES.get(tone, tone))
+    colour = _COLOURS.get(_TONES.get(tone.lower(), tone))
     # Windows' old console prints the codes.
     plain = os.environ.get("NO_COLOR") or (os.name == "nt" and "WT_SESSION" not in os.environ)
     return f"\033[{colour}m{text}\033[0m" if colour and stream.isatty() and not plain else text

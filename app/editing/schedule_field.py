@@ -9,16 +9,10 @@ from app.common.background import Background
 from app.text.words import relative
 from engine.api import Api, typed_schedules
 from engine.api.crons import SCHEDULE_EXAMPLES, SchedulePreview
-from widgets.parts import button, column, label, named, row, set_role
+from widgets.parts import column, label, named, set_role
+from widgets.schedule_picker import SchedulePicker
 from widgets.theme import Size, Space, font
 
-_PRESETS = {
-    "Hourly": "0 * * * *",
-    "Daily": "0 9 * * *",
-    "Weekdays": "0 9 * * 1-5",
-    "Weekly": "0 9 * * 1",
-    "Once": "in 1h",
-}
 _PREVIEWED = 5
 _PREVIEWED_BESIDE_A_WARNING = 3
 
@@ -40,9 +34,9 @@ class ScheduleField(QWidget):
         self.field.setFont(font(Size.BODY, mono=True))
         self.meaning, self.preview = label(role="strong", wrap=True), label(role="muted", wrap=True)
         self.warning = label(role="bad", wrap=True)
-        offered = {name: text for name, text in _PRESETS.items() if not for_trigger or name != "Once"}
-        presets = [button(name, partial(self.offer, text), "quiet") for name, text in offered.items()]
-        parts = (self.field, row(*presets, None, spacing=0), self.meaning, self.warning, self.preview)
+        self.picker = SchedulePicker(repeats_only=for_trigger)
+        self.picker.picked.connect(self.field.setText)
+        parts = (self.field, self.picker, self.meaning, self.warning, self.preview)
         self.setLayout(column(*parts, spacing=Space.S))
         self.setFocusProxy(self.field)
         self._make_room(self._previewed)
@@ -56,6 +50,7 @@ class ScheduleField(QWidget):
 
     def _read(self) -> None:
         self.is_refused = False
+        self.picker.show_text(self.field.text())
         preview = partial(self._preview, self.field.text().strip())
         self._background.run(preview, self._show_schedule, key="preview")
         self.changed.emit()

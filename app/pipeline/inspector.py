@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import shiboken6
@@ -25,6 +26,9 @@ class CardRemedy(NamedTuple):
 
     words: str
     card_id: str
+
+
+Remedies = CardRemedy | list[CardRemedy]
 
 
 @runtime_checkable
@@ -151,7 +155,7 @@ class Problems(InspectorSection):
         self._shown: object = None
         self._notices: list[QWidget] = []
 
-    def set(self, problems: Sequence[Problem], remedies: Mapping[Problem, CardRemedy] | None = None) -> None:
+    def set(self, problems: Sequence[Problem], remedies: Mapping[Problem, Remedies] | None = None) -> None:
         if (problems, remedies) != self._shown:
             for old in self._notices:
                 old.hide()
@@ -170,8 +174,9 @@ class Problems(InspectorSection):
         """Those that are more than a remark."""
         return [problem for problem in self.listed if problem.tone in ("bad", "warn")]
 
-    def _notice(self, problem: Problem, remedy: CardRemedy | None) -> QWidget:
-        below = [row(button(remedy.words, lambda: self._open_card(remedy.card_id)), None)] if remedy else []
+    def _notice(self, problem: Problem, remedies: Remedies | None) -> QWidget:
+        offered = [remedies] if isinstance(remedies, CardRemedy) else remedies or []
+        below = [row(button(each.words, partial(self._open_card, each.card_id)), None) for each in offered]
         return notice(problem.tone, problem.message, *below)
 
 

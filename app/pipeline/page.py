@@ -27,6 +27,7 @@ from widgets.parts import ElidedLabel, StatusPill, column, frame, label, row, sc
 from widgets.theme import Space
 
 _NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
+_WIDE_LIST = 770
 _UNREAD, _EMPTY, _LISTED, _UNREADABLE = range(4)
 
 
@@ -55,6 +56,8 @@ class PipelinePage(Page):
         self.loaded = False
         self.panel: CardPanel | None = None
         self._wanted = ""
+        self._wide_list: QWidget | None = None
+        self._narrow_sizes: list[int] = []
         self._reading = self._stale = False
         self._items: dict[str, ListItem] = {}
         self._notes: Sequence[str] = ()
@@ -82,7 +85,8 @@ class PipelinePage(Page):
         self._inspector.setMinimumWidth(240)
         middle = frame(column(self.header, self.views, spacing=0))
         self._faces = QStackedWidget()
-        panes = Panes(noun, (self.list, 290), (middle, 0), (self._inspector, 290))
+        self._lists = column(self.list)
+        panes = self._panes = Panes(noun, (frame(self._lists), 290), (middle, 0), (self._inspector, 290))
         fit_to_names(panes, self.list)
         unreadable = EmptyState(
             "warning", f"The {noun} can't be read", "They appear here as soon as the file is fixed."
@@ -281,6 +285,26 @@ class PipelinePage(Page):
     def add_details(self, section: QWidget) -> None:
         self.details.insertWidget(self.details.count() - 1, section)
 
+    def show_wide_list(self, wide: QWidget | None) -> None:
+        """Put such as a table in the list's place. With None, the list is back."""
+        if old := self._wide_list:
+            old.hide()
+        if wide:
+            self._narrow_sizes = self._panes.sizes()
+            self._lists.addWidget(wide)
+            wide.show()
+        self._wide_list = wide
+        self.list.setHidden(wide is not None)
+        self._make_room()
+        self._lists.activate()
+        if wide:
+            inspector = 0 if self._inspector.isHidden() else 290
+            self._panes.arrange(f"{self._noun}-wide", [_WIDE_LIST, self.width() - _WIDE_LIST - inspector, inspector])
+        else:
+            self._panes.arrange(self._noun, self._narrow_sizes)
+        self.setFocusProxy(wide or self.list.view)
+        self.setFocus()
+
     def unfinished_work(self) -> str:
         return f"Your edit of {self.title.text()} is not saved." if self.panel and self.panel.dirty else ""
 
@@ -290,7 +314,9 @@ class PipelinePage(Page):
 
     def _make_room(self) -> None:
         """Beside the chat on a small screen, an open card would be too small to read."""
-        self._inspector.setHidden(self.panel is not None and self.width() < _NARROWEST_FOR_CARD_AND_INSPECTOR)
+        needs_room = self.panel is not None or self._wide_list is not None
+        least = _NARROWEST_FOR_CARD_AND_INSPECTOR + (_WIDE_LIST - 200 if self._wide_list else 0)
+        self._inspector.setHidden(needs_room and self.width() < least)
 
     def _go_to(self, item_id: str) -> None:
         if item_id not in {item.id for item in self.list.visible_items}:

@@ -41,7 +41,7 @@ class FolderListing(Struct, frozen=True):
 def folder(context: Context, flow_id: str, typed: str = "") -> FolderListing:
     """The folder nearest to a path as a setting holds it. With none, the flow's own if it has files, or the user's."""
     own = own_folder(context.home, flow_id)
-    places = {"This flow's folder": str(own), "Home": str(Path.home())}
+    places = ({"This flow's folder": str(own)} if flow_id else {}) | {"Home": str(Path.home())}
     start = own if own.is_dir() else Path.home()
     wanted = Path(os.path.normpath(own / spelled_path(typed))) if typed.strip() else start
     try:

@@ -19,6 +19,8 @@ from engine.home.installed_hermes import installed_hermes
 from engine.home.scripts import add_script, script_names
 from engine.home.variables import read_variables
 
+__all__ = ["JobTemplate"]
+
 JobChoiceKind = Literal["model", "provider", "skills", "enabled_toolsets", "script", "context_from", "deliver"]
 _NEW_SCRIPTS = {".py": '"""What this prints goes to the job."""\n', ".sh": "# What this prints goes to the job.\n"}
 
@@ -34,6 +36,8 @@ class JobForm(Struct, frozen=True):
     """Of the jobs whose output it takes, by id."""
     templates: list[JobTemplate]
     """For a new one: those that the installed Hermes can run."""
+    home_target: str = ""
+    """For a new one: the first platform with a home channel."""
 
 
 @query()
@@ -44,7 +48,10 @@ def form(context: Context, job: str = "") -> JobForm:
     default = _job_models(context).default
     if not job:
         templates = [each for each in job_templates() if lacking.isdisjoint((*each.fields, *each.asks))]
-        return JobForm([f for f in JOB_FIELDS.values() if f.name not in lacking], {}, "", default, {}, templates)
+        fields, homes = [field for field in JOB_FIELDS.values() if field.name not in lacking], []
+        with suppress(ClewError, OSError):
+            homes = list(read_channels(context.home).with_home)
+        return JobForm(fields, {}, "", default, {}, templates, homes[0] if homes else "")
     jobs = SharedCheckup.of(context).current().jobs
     found = jobs.find(job)
     values = values_of(found)

@@ -71,25 +71,29 @@ def command_figures(workspace, size):
     yield Figure(f"Save a prompt among {size:,} jobs, Hermes connected", ours, "ms", theirs, "`hermes cron edit`", 2)
 
 
-def window_figures(workspace, size):
+def until(condition):
     from PySide6.QtCore import QEventLoop, QTimer
-    from PySide6.QtTest import QTest
+
+    # Unlike QTest's waits, an event loop lets other threads run.
+    loop, timer = QEventLoop(), QTimer(interval=2)
+    timer.timeout.connect(lambda: condition() and loop.quit())
+    timer.start()
+    if not condition():
+        loop.exec()
+    timer.stop()
+
+
+def shown(act, condition=lambda: True):
     from PySide6.QtWidgets import QApplication
+
+    return elapsed_ms(lambda: (act(), until(condition), QApplication.processEvents()))
+
+
+def window_figures(workspace, size):
+    from PySide6.QtTest import QTest
 
     from app.cli.main_window import new_main_window
     from tests.support.serialised import local_api_of
-
-    def until(condition):
-        # Unlike QTest's waits, an event loop lets other threads run.
-        loop, timer = QEventLoop(), QTimer(interval=2)
-        timer.timeout.connect(lambda: condition() and loop.quit())
-        timer.start()
-        if not condition():
-            loop.exec()
-        timer.stop()
-
-    def shown(act, condition=lambda: True):
-        return elapsed_ms(lambda: (act(), until(condition), QApplication.processEvents()))
 
     window = new_main_window(local_api_of(workspace))
     window.open_target("crons")

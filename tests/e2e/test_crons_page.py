@@ -16,14 +16,16 @@ def open_crons(open_window, user):
 
 
 def test_trouble_comes_first_and_the_counts_filter(open_crons, user, home):
-    failing = job("bad", last_status="error", last_error=f"401 for {KEY}", base_url="https://llm.invalid", model="m1")
+    failing = job(
+        "bad", last_status="error", last_error=f"401 for {KEY}", base_url="https://llm.invalid/tide42", model="m1"
+    )
     write_jobs(home, job("a"), failing, job("rests", enabled=False, prompt="About penguins"))
     page = open_crons()
     assert (page.listed, page.chosen, page.status) == (["bad", "a", "rests"], "bad", "Failed")
     user.until(lambda: page.rail_alert == "bad")
     assert (page.facts["Model"], page.facts["Next run"][:3]) == ("m1", "in ")
     assert KEY not in page.all_text
-    assert "llm.invalid" not in page.all_text
+    assert "tide42" not in page.all_text
     error = page.problems[0]
     user.click(error)
     user.until(lambda: error.text() == f"401 for {KEY}")
@@ -43,7 +45,7 @@ def test_the_pipeline_links_to_its_sources_and_skills(open_crons, user, home):
     put(home / "scripts" / "a.py", "print(1)\n")
     write_jobs(home, job(script="a.py", skills=["notes"], context_from=["job2"], deliver="slack,local"), job("job2"))
     page = open_crons()
-    assert list(page.cards) == ["trigger", "job:job2", "script:a.py", "prompt", "skill:notes", "deliver"]
+    assert list(page.cards) == ["trigger", "job:job2", "script:a.py", "prompt", "skill:notes", "agent", "deliver"]
     page.open_card("deliver", "slack,local")
     assert "Slack is not set up" in page.meanings()["slack"]
     areas = [item.area for item in page.canvas.board.cards.values()]

@@ -1,3 +1,4 @@
+from app.pages.crons.new_job_dialog import NewJobDialog
 from tests.support.crons import put
 
 
@@ -16,6 +17,24 @@ def take(studio):
     page.panel.editor.retype("telegram,slack")
     studio.shoot("crons-delivery")
     page.panel.cancel()
+
+    page.editing.edit_agent()
+    studio.until(lambda: page.panel and page.canvas.open_card == "agent")
+    studio.shoot("crons-model")
+    page.panel.fold()
+
+    page.editing.new_job()
+    dialog = studio.until(lambda: page.findChild(NewJobDialog))
+    dialog.starts.select("watch-page")
+    dialog.starts.chosen.emit("watch-page")
+    studio.shoot("crons-new", dialog)
+    dialog.reject()
+
+    page.toggle_table()
+    table = page.table.records
+    table.select([record.id for record in studio.until(lambda: table.rows)[1:4]])
+    studio.shoot("crons-table")
+    page.toggle_table()
 
     page.show_target("Nightly backup check")
     studio.until(lambda: page.view)

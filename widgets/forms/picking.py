@@ -68,9 +68,10 @@ class PickedMany(QWidget):
 
     edited = Signal()
 
-    def __init__(self, icon: str, verb: str, offer: OfferValues) -> None:
+    def __init__(self, icon: str, verb: str, offer: OfferValues, title_of: Callable[[str], str] = str) -> None:
+        """`title_of` gives what is shown for a name, such as an id."""
         super().__init__()
-        self._icon = icon
+        self._icon, self._title_of = icon, title_of
         self._names: list[str] = []
         self._lines: list[QWidget] = []
         self._stack = column(spacing=Space.XS)
@@ -93,8 +94,9 @@ class PickedMany(QWidget):
             self._stack.addWidget(line)
 
     def _line(self, name: str) -> QWidget:
-        remove = field_tool("x", f"Remove {name}", partial(self._remove, name))
-        return frame(row(Glyph(self._icon, size=15), ElidedLabel(name), None, remove, margins=(Space.S, 4)), "well")
+        title = self._title_of(name)
+        remove = field_tool("x", f"Remove {title}", partial(self._remove, name))
+        return frame(row(Glyph(self._icon, size=15), ElidedLabel(title), None, remove, margins=(Space.S, 4)), "well")
 
     def _take(self, picked: str) -> None:
         self._show([*self._names, picked])

@@ -22,7 +22,7 @@ from app.text.cron_words import (
 )
 from app.text.words import relative
 from engine.api import crons
-from engine.api.crons import HEALTHS, JOB_COLUMNS, OUTPUT_SHOWN_BYTES, CronRuns, JobRow, JobView, Moment
+from engine.api.crons import HEALTH_WORDS, HEALTHS, JOB_COLUMNS, OUTPUT_SHOWN_BYTES, CronRuns, JobRow, JobView, Moment
 from engine.api.own_files import size_in_words
 from engine.errors import Refused
 from engine.line_diff import unified_diff
@@ -48,22 +48,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def list_(options: Options, console: Console) -> None:
     """List the jobs with their health and problems."""
-    words = options.search.casefold().split()
-    listing = crons.listing(console.api, with_prompts=bool(words))
+    listing = crons.listing(console.api, search=options.search)
     _warn(console, listing.notes)
     jobs = [job for job in listing.jobs if not options.only or options.only in job.tags]
-    if words:
-        jobs = [job for job in jobs if all(map(job.searched_text.__contains__, words))]
     if options.sort:
         keys = {job.id: job.sort_key(options.sort) for job in jobs}
         jobs.sort(key=lambda job: keys[job.id][1], reverse=options.reverse)
         jobs.sort(key=lambda job: keys[job.id][0])
 
     def row(job: JobRow) -> tuple[str, ...]:
+        health = HEALTH_WORDS[job.health]
         return (
             job.id,
             job.name if len(job.name) <= 40 else f"{job.name[:39]}…",
-            job.health if job.last_status in ("", "ok", job.health) else f"{job.health} ({job.last_status})",
+            health if job.last_status in ("", "ok", job.health) else f"{health} ({job.last_status})",
             job.schedule_words,
             relative(job.next_run_at) if job.active and job.next_run_at else "",
             job.trouble.message if job.trouble else "",

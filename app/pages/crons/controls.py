@@ -17,7 +17,7 @@ from engine.api import Api, crons
 from engine.api.crons import JobRow, JobView, RunNowResult
 from engine.api.pipelines import Target
 from widgets.dialogs import confirm
-from widgets.parts import action_button, button
+from widgets.parts import button
 
 Outcome = TypeVar("Outcome")
 
@@ -40,7 +40,7 @@ class JobControls(QObject):
         self._pause = button("Pause", self.pause, icon="pause")
         self._resume = button("Resume", self.resume, icon="play")
         self._run = button("Run now", self.run_now, "primary", "lightning")
-        for widget in (action_button(page.commands["crons.schedule"]), self._pause, self._resume, self._run):
+        for widget in (self._pause, self._resume, self._run):
             page.header.addWidget(widget)
         self._resume.hide()
 

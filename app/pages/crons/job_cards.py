@@ -1,8 +1,10 @@
 """A job as a row of the list, and as the cards of its pipeline."""
 
-import time
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from app.pages.crons.field_groups import AGENT, FAILURES, LIMIT, MONITOR, SCRIPT, SKILLS, SOURCES, FieldGroup
 from app.pipeline.cards import (
     card,
     concerning,
@@ -15,13 +17,17 @@ from app.pipeline.cards import (
 )
 from app.pipeline.inspector import CardRemedy
 from app.text.cron_words import cause
-from app.text.words import count, relative
+from app.text.words import count, engine_time, relative
 from engine.api.crons import JobRow, JobView
 from engine.api.pipelines import Problem
 from widgets.canvas import Card
 from widgets.item_list import ListItem
 
 FLOW_CARD = "flow"
+REMEDY = "remedy"
+"""Stands before a remedy's number, in place of a card's id."""
+_LONGEST_REMEDY = 32
+_ON_AGENT_CARD = ("_model", "unusable_provider", "refused_address", "missing_toolset", "missing_workdir")
 _IN_TROUBLE, _SCHEDULED, _AT_REST = "In trouble", "Scheduled", "Paused or completed"
 _ON_SCHEDULE_CARD = (
     *("schedule", "overdue", "no_next_run", "never_repeats", "late", "held", "retrying"),
@@ -56,42 +62,51 @@ def own_problems(job: JobRow) -> list[Problem]:
     ]
 
 
-def remedies(view: JobView) -> dict[Problem, CardRemedy]:
-    """A button for each card that can help, under the last problem that it can help with."""
-    by_kind = dict.fromkeys(("delivery_error", "unreachable_target"), CardRemedy("Change delivery", "deliver"))
-    by_kind |= dict.fromkeys(
-        ("schedule", "odd_schedule", "no_next_run", "never_repeats", "missed", "stray_next_run"),
-        CardRemedy("Change schedule", "trigger"),
-    )
-    by_kind |= dict.fromkeys(("refused_prompt", "empty_prompt"), CardRemedy("Open the prompt", "prompt"))
-    by_kind["script_error"] = CardRemedy("Open the script", f"script:{view.job.script}")
+def remedies(view: JobView) -> dict[Problem, list[CardRemedy]]:
+    """The buttons under each problem. One that fits several stands under the last of them."""
+    problems, found = view.job.problems, dict[Problem, list[CardRemedy]]()
     if (error := view.last_error) and (error.lines > 1 or not error.is_whole):
-        by_kind["last_error"] = CardRemedy("Show the whole error", "error")
-    last = {by_kind[problem.kind]: problem for problem in view.job.problems if problem.kind in by_kind}
-    return {problem: remedy for remedy, problem in last.items()}
+        found = {each: [CardRemedy("Show the whole error", "error")] for each in problems if each.kind == "last_error"}
+    last = {(each.action, each.target, repr(each.fields)): each for each in view.remedies}
+    for number, remedy in enumerate(view.remedies):
+        if remedy in last.values():
+            words = remedy.words if len(remedy.words) <= _LONGEST_REMEDY else f"{remedy.words[: _LONGEST_REMEDY - 1]}…"
+            found.setdefault(problems[remedy.problem], []).append(CardRemedy(words, f"{REMEDY}:{number}"))
+    return found
 
 
-def stages(view: JobView) -> list[list[Card]]:
+def stages(view: JobView, editing: FieldGroup | None = None, can_edit: bool = False) -> list[list[Card]]:
+    """The card of the group that is being edited takes the place of those that show its fields."""
     job, problems = view.job, view.job.problems
     if view.no_agent:
         script_role = "What it prints is delivered. No agent turn follows."
     else:
         script_role = "What it prints goes before the prompt."
     prompt = prompt_stage(job.prompt, "The skills alone say what to do.", problems=concerning(problems, "_prompt"))
+    skills = skill_stage(view.skills, problems, "unused, as only the script runs" if view.no_agent else "")
+
+    def cards_of(group: FieldGroup, cards: list[Card]) -> list[Card]:
+        if group == editing:
+            return [card(group.card_id, group.title, job.name, group.icon, group.tone)]
+        if cards and can_edit and cards[-1].id != group.card_id and not view.flow:
+            return [*cards[:-1], replace(cards[-1], buttons=((group.card_id, f"Change {group.title.lower()}"),))]
+        return cards
+
+    starts = [_schedule_card(job), *cards_of(LIMIT, []), *_route_cards(view), *_notepad_cards(view)]
     return [
-        [_schedule_card(job), *_route_cards(view), *_notepad_cards(view), *_source_cards(view)],
-        _monitor_stage(view),
-        script_stage(job.script, script_role, problems),
+        starts + cards_of(SOURCES, _source_cards(view)),
+        cards_of(MONITOR, _monitor_stage(view)),
+        cards_of(SCRIPT, script_stage(job.script, script_role, problems)),
         [] if view.no_agent and job.script else prompt,
-        skill_stage(view.skills, problems, "unused, as only the script runs" if view.no_agent else ""),
+        cards_of(SKILLS, skills),
+        cards_of(AGENT, _agent_stage(view)),
         _flow_stage(view),
-        delivery_stage(view.targets, problems) + _failure_cards(view),
+        delivery_stage(view.targets, problems) + cards_of(FAILURES, _failure_cards(view)),
         _error_stage(view),
     ]
 
 
 def _item(job: JobRow) -> ListItem:
-    searched = (job.id, job.prompt, job.script, *job.skills, *job.deliver, *(p.message for p in job.problems))
     return ListItem(
         job.id,
         preview(job.name),
@@ -99,7 +114,7 @@ def _item(job: JobRow) -> ListItem:
         status=status_of(job),
         badge=cause(job),
         group=_IN_TROUBLE if job.trouble else _SCHEDULED if job.active else _AT_REST,
-        keywords=" ".join((job.health, *searched)).casefold(),
+        keywords=job.searched_text,
     )
 
 
@@ -107,7 +122,7 @@ def _schedule_card(job: JobRow) -> Card:
     if not job.active:
         upcoming = job.health.title()
     elif job.next_run_at:
-        upcoming = f"{'Was due' if job.next_run_at < time.time() else 'Next run'} {relative(job.next_run_at)}"
+        upcoming = f"{'Was due' if job.next_run_at < engine_time() else 'Next run'} {relative(job.next_run_at)}"
     else:
         upcoming = "No next run"
     faults = concerning(job.problems, *_ON_SCHEDULE_CARD)
@@ -155,6 +170,17 @@ def _monitor_stage(view: JobView) -> list[Card]:
     faults = (*concerning(problems, "bad_monitor"), *ignored)
     body = "The agent runs only when this gives something new."
     return [card(f"monitor:{monitor.script}", monitor.source, subtitle, "eye", "orange", body, *faults)]
+
+
+def _agent_stage(view: JobView) -> list[Card]:
+    model, settings = view.model, view.settings
+    if model is None:
+        return []
+    whose = {"job": "Model", "cron": "Model for all jobs"}.get(model.source, "Hermes' default model")
+    tools = "" if settings.toolsets is None else f"Toolsets: {', '.join(settings.toolsets) or 'none'}"
+    body = "\n".join(filter(None, (tools, settings.workdir and f"In {settings.workdir}")))
+    faults = concerning(view.job.problems, *_ON_AGENT_CARD)
+    return [card(AGENT.card_id, model.name or "Model", whose, AGENT.icon, AGENT.tone, body, *faults)]
 
 
 def _flow_stage(view: JobView) -> list[Card]:

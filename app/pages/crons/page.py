@@ -8,12 +8,17 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QBoxLayout, QLineEdit
 
 from app.common.actions import action
 from app.editing import EditPanel, EditTarget
+from app.pages.crons.changing import JobChanges
 from app.pages.crons.controls import JobControls
+from app.pages.crons.editing import JobEditing
+from app.pages.crons.field_groups import GROUPS
 from app.pages.crons.health_bar import HealthBar
-from app.pages.crons.job_cards import FLOW_CARD, list_items, own_problems, remedies, stages, status_of
+from app.pages.crons.job_cards import FLOW_CARD, REMEDY, list_items, own_problems, remedies, stages, status_of
+from app.pages.crons.job_table import JobTable, table_record
 from app.pages.crons.job_texts import text_of_card
 from app.pages.crons.repeats import RepeatsSection
 from app.pages.crons.runs_tab import RunsTab
@@ -26,16 +31,19 @@ from app.text.cron_words import cause, incident_in_words, job_facts
 from app.text.on_screen import OnScreen
 from engine.api import crons
 from engine.api.cron_health import CronHealth
-from engine.api.crons import JobView
+from engine.api.crons import JobRemedy, JobRow, JobView
 from engine.errors import ClewError
 from widgets.item_list import ListItem
-from widgets.notices import EmptyState
+from widgets.notices import BannerActions, EmptyState
+from widgets.parts import action_button, icon_button
+from widgets.record_table import TableRecord
 
-_EMPTY = "Jobs that Hermes runs on a schedule appear here. Ask Hermes for one, or schedule a flow."
+_EMPTY = "Jobs that Hermes runs on a schedule appear here. Make one, ask Hermes for one, or schedule a flow."
 _FIRST_JOB = "Create a cron job that, every weekday at 9:00, "
 _MENU = (
-    *("crons.prompt", "crons.schedule", "crons.deliver", "-"),
-    *("crons.run", "crons.pause", "crons.resume", "crons.flow", "crons.runs"),
+    *("crons.prompt", "crons.schedule", "crons.agent", "crons.deliver", "-"),
+    *("crons.run", "crons.pause", "crons.resume", "crons.flow", "crons.runs", "-"),
+    *("crons.rename", "crons.duplicate", "crons.delete"),
 )
 
 
@@ -43,29 +51,41 @@ class _JobList(Struct, frozen=True):
     """The listing, made ready off the GUI thread."""
 
     items: list[ListItem]
-    tags: dict[str, frozenset[str]]
-    """By job."""
+    jobs: dict[str, JobRow]
+    """By id."""
     counts: Counter[str]
     notes: tuple[str, ...]
     scheduler: str
+    records: list[TableRecord]
+    """Empty unless the table is shown."""
 
 
 class CronsPage(PipelinePage):
     kind = "cron job"
 
     def __init__(self, shell: MainWindow) -> None:
-        first = {} if shell.read_only else {"Ask Hermes for a job": lambda: shell.draft_requested.emit(_FIRST_JOB)}
-        super().__init__(shell, "jobs", EmptyState("clock", "No cron jobs", _EMPTY, first))
+        first: BannerActions = {
+            "New job": lambda: self.changes.create(),
+            "Ask Hermes for a job": lambda: shell.draft_requested.emit(_FIRST_JOB),
+            "Deleted jobs": lambda: self.changes.offer_deleted(),
+        }
+        super().__init__(shell, "jobs", EmptyState("clock", "No cron jobs", _EMPTY, {} if shell.read_only else first))
         self.view: JobView | None = None
         """The chosen job, once it has been fetched."""
-        self._listed = _JobList([], {}, Counter(), (), "")
+        self._listed = _JobList([], {}, Counter(), (), "", [])
+        self.changes = JobChanges(self)
+        self.table: JobTable | None = None
+        """Made when it is first asked for."""
+        self._shows_table = False
         self._platforms: tuple[str, ...] = ()
         self.health = HealthBar()
         self.health.hide()
         self.health.picked.connect(self._filtered)
         self.stack.insertWidget(1, self.health)
         self.commands.bind(self)
+        self.editing = JobEditing(self, self.changes, self._redraw)
         self._controls = JobControls(self)
+        self._add_tools(self.list.search_row, "table", "Show the jobs as a table")
         self._runs_tab = RunsTab(self)
         self._repeats, self._runs, self._incidents = RepeatsSection(self), SectionSlot(), SectionSlot()
         for section in (self._repeats, self._runs, self._incidents, InspectorSection("Configuration", self.facts)):
@@ -90,7 +110,23 @@ class CronsPage(PipelinePage):
 
     @action("crons.search", "Search jobs", "Ctrl+P", icon="magnifying-glass")
     def search(self) -> None:
-        self.list.search.setFocus()
+        self._search_box.setFocus()
+
+    @action("crons.table", "Show the jobs as a table, or as a list", "Ctrl+T", icon="table")
+    def toggle_table(self) -> None:
+        words, self._shows_table = self._search_box.text(), not self._shows_table
+        if self.table is None:
+            self.table = JobTable(self.changes, self.read_only)
+            self._add_tools(self.table.records.search_row, "list-bullets", "Show the jobs as a list")
+            self.table.records.chosen.connect(self.choose)
+            self.table.records.menu_requested.connect(self._table_menu)
+        self.list.search.clear()
+        self._search_box.setText(words)
+        self.show_wide_list(self.table if self._shows_table else None)
+        self._redraw()
+        if self._shows_table:
+            self.table.records.select([])
+            self.reload()
 
     @action("crons.trouble", "Show only the jobs in trouble", icon="first-aid-kit")
     def show_trouble(self) -> None:
@@ -120,9 +156,10 @@ class CronsPage(PipelinePage):
 
     def read(self) -> _JobList:
         listing = crons.listing(self.api, with_prompts=True)
-        tags = {job.id: job.tags for job in listing.jobs}
+        jobs, items = {job.id: job for job in listing.jobs}, list_items(listing.jobs)
+        records = [table_record(jobs[item.id], item.keywords) for item in items] if self._shows_table else []
         counts = Counter(tag for job in listing.jobs for tag in job.tags)
-        return _JobList(list_items(listing.jobs), tags, counts, listing.notes, listing.scheduler)
+        return _JobList(items, jobs, counts, listing.notes, listing.scheduler, records)
 
     def take(self, found: _JobList) -> None:
         if found.scheduler != self._listed.scheduler:
@@ -132,20 +169,31 @@ class CronsPage(PipelinePage):
         self._listed = found
         self.health.show_counts({"": len(found.items), **found.counts})
         self.show_items(found.items, found.notes)
-        if self.current not in found.tags:
+        if self.current not in found.jobs:
             self._set_view(None)
 
     def passes(self, item_id: str) -> bool:
-        return not self.health.tag or self.health.tag in self._listed.tags.get(item_id, ())
+        jobs = self._listed.jobs
+        return not self.health.tag or (item_id in jobs and self.health.tag in jobs[item_id].tags)
+
+    def filter_list(self) -> None:
+        super().filter_list()
+        if self.table and self._shows_table:
+            had_rows = bool(self.table.records.rows)
+            self.table.show_jobs(self._listed.jobs, [each for each in self._listed.records if self.passes(each.id)])
+            if not had_rows:
+                self._select_in_table()
 
     def clear_filters(self) -> None:
         super().clear_filters()
+        self._search_box.clear()
         self.health.pick("")
 
     def show_current(self) -> None:
         if self.view and self.view.job.id != self.current:
             # Its actions must not reach the job that was chosen before.
             self._set_view(None)
+            self._select_in_table()
         self.background.run(partial(crons.show, self.api, self.current), self._show, key="job")
 
     def describe_current(self) -> OnScreen:
@@ -165,7 +213,15 @@ class CronsPage(PipelinePage):
         kind, _, name = card_id.partition(":")
         if self.view is None:
             return
-        if kind == "skill":
+        if kind == REMEDY:
+            self._apply(self.view, self.view.remedies[int(name)])
+        elif card_id in GROUPS and card_id != self.canvas.open_card:
+            self.editing.open_group(GROUPS[card_id])
+        elif kind == "script" and not name:
+            self.editing.open_field("script")
+        elif kind == "monitor" and not name:
+            self.editing.open_field("monitor_url")
+        elif kind == "skill":
             self.go_to_skill(self.view.skills, name)
         elif kind == "continuity":
             self.show_runs()
@@ -189,8 +245,7 @@ class CronsPage(PipelinePage):
 
         def offer(platforms: tuple[str, ...]) -> None:
             self._platforms = platforms
-            if self.view:
-                self._draw(self.view)
+            self._redraw()
 
         if card_id == "deliver" and not self.read_only:
             self.background.run(ask_hermes, offer, key="platforms")
@@ -204,7 +259,47 @@ class CronsPage(PipelinePage):
 
     def _set_view(self, view: JobView | None) -> None:
         self.view = view
+        self.editing.show_job(view)
         self._controls.show_job(view)
+
+    @property
+    def _search_box(self) -> QLineEdit:
+        return self.table.records.search if self.table and self._shows_table else self.list.search
+
+    def _add_tools(self, search_row: QBoxLayout, icon: str, name: str) -> None:
+        search_row.addWidget(icon_button(icon, name, self.toggle_table))
+        search_row.addWidget(action_button(self.commands["crons.new"]))
+
+    def _select_in_table(self) -> None:
+        """A selection of several is the user's own, and stays."""
+        if self.table and self._shows_table and len(selected := self.table.records.selected) < 2:
+            self.table.records.select(selected if self.current in selected else [self.current])
+
+    def _apply(self, view: JobView, remedy: JobRemedy) -> None:
+        own_cards = {"schedule": self.change_schedule, "prompt": self.edit_prompt, "deliver": self.change_delivery}
+        if remedy.action == "set":
+            self.changes.mend(view.job, remedy)
+        elif remedy.action == "run":
+            self.commands["crons.run"].trigger()
+        elif remedy.action == "open_skill":
+            self.go_to_skill(view.skills, remedy.target)
+        elif remedy.action == "open_script":
+            self._edit(f"script:{remedy.target}")
+        else:
+            own_cards.get(remedy.target, partial(self.editing.open_field, remedy.target))()
+
+    def _redraw(self) -> None:
+        if self.view:
+            if not self.panel:
+                # Under a new key, the canvas brings all the cards into view.
+                self.canvas.key = None
+            self._draw(self.view)
+
+    def _table_menu(self, point: QPoint) -> None:
+        if self.table and len(self.table.records.selected) > 1:
+            self.table.menu().popup(point)
+        else:
+            self._menu(self.current, point)
 
     def _show(self, view: JobView) -> None:
         if view.job.id != self.current:
@@ -222,7 +317,7 @@ class CronsPage(PipelinePage):
         status, words = status_of(view.job), "Running" if view.job.running else view.status_words
         if status == "warning":
             words += f" · {cause(view.job)}"
-        self.show_pipeline(view.job.name, status, words, stages(view))
+        self.show_pipeline(view.job.name, status, words, stages(view, self.editing.group, not self.read_only))
 
     def _edit(self, card_id: str) -> None:
         def make(target: EditTarget) -> EditPanel:
@@ -244,7 +339,7 @@ class CronsPage(PipelinePage):
 
     def _button_clicked(self, card_id: str, key: str) -> None:
         if key:
-            self.open_card(card_id)
+            self.open_card(key if key in GROUPS else card_id)
 
     def _menu(self, _: str, point: QPoint) -> None:
         def pop_up(view: JobView | None = None) -> None:

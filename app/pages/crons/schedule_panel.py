@@ -44,7 +44,7 @@ class SchedulePanel(QFrame):
         footer.insertWidget(0, self.note, 1)
         self.setLayout(column(self.schedule, None, footer, margins=Space.XS))
         self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
-        self.setFixedSize(460, 290)
+        self.setFixedSize(460, 330)
         self.setFocusProxy(self.schedule)
         self.schedule.changed.connect(self._refresh)
         self._refresh()

@@ -91,12 +91,25 @@ class JobListing(Struct, frozen=True):
 
 
 @query(masks_itself=True)
-def listing(context: Context, with_prompts: bool = False) -> JobListing:
-    """Every job with its health and problems, in the order of jobs.json. Prompts are left empty unless asked for."""
+def listing(context: Context, with_prompts: bool = False, search: str = "") -> JobListing:
+    """Every job with its health and problems, in the order of jobs.json. Prompts are left empty unless asked for.
+
+    With a `search`, only those that have each of its words, in any field.
+    """
     checkup = SharedCheckup.of(context).current()
     is_masked = context.actor.masking_in_force != "none"
     mask = _RowMask(context.profile.part(_redaction_of_rows).next_pass() if is_masked else str)
-    rows = [row_of(report, with_prompts, mask) for report in checkup.reports]
+    reports, words, unmasked = list(checkup.reports), search.casefold().split(), _RowMask(str)
+
+    def is_found(row: JobRow) -> bool:
+        return all(map(row.searched_text.__contains__, words))
+
+    if words:
+        # Masking is slow, so it comes after a first sifting. The second keeps a search from finding out a secret.
+        reports = [report for report in reports if is_found(row_of(report, True, unmasked))]
+        rows = [row for report in reports if is_found(row := row_of(report, True, mask))]
+    else:
+        rows = [row_of(report, with_prompts, mask) for report in reports]
     return JobListing(rows, mask.texts(checkup.notes), mask.text(checkup.scheduler))
 
 

@@ -62,6 +62,8 @@ class JobWriter:
                 undo.callback(Script(self._home, fields["script"]).path().unlink)
             written = self._create(fields)
             undo.pop_all()
+        if template and "deliver" not in fields:
+            return replace(written, notes=[*written.notes, "Its output is only saved. Set deliver to have it sent."])
         return written
 
     def duplicate(self, reference: str, given: dict[str, Any]) -> Written:

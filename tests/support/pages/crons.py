@@ -1,7 +1,7 @@
 """The Crons and Webhooks pages, as their user sees and works them."""
 
 from PySide6.QtCore import QPoint, QPointF
-from PySide6.QtWidgets import QAbstractButton, QLabel
+from PySide6.QtWidgets import QAbstractButton, QApplication, QLabel
 
 from app.pages.crons.run_strip import RunStrip
 from app.pages.crons.runs_view import RunsView
@@ -153,6 +153,30 @@ class CronsPageObject(PipelinePageObject):
     @property
     def is_running_a_job(self):
         return bool(self._page.unfinished_work())
+
+    @property
+    def table(self):
+        return self._page.table.records
+
+    @property
+    def tabled(self):
+        return [record.id for record in self.table.rows]
+
+    def click_heading(self, place):
+        header = self.table.view.horizontalHeader()
+        self._user.qtbot.wait(QApplication.doubleClickInterval())
+        self._user.click(header.mapToGlobal(QPoint(header.sectionViewportPosition(place) + 20, 10)))
+
+    def click_in_table(self, job_id, holding=None):
+        view = self.table.view
+        centre = view.visualRect(view.model().index(self.tabled.index(job_id), 0)).center()
+        self._user.click(view.viewport().mapToGlobal(centre), holding=holding)
+
+    def choose_from_edit_menu(self, entry):
+        self._user.push("Edit")
+        menu = self._user.until(QApplication.activePopupWidget)
+        action = next(action for action in menu.actions() if action.text() == entry)
+        self._user.click(menu.mapToGlobal(menu.actionGeometry(action).center()))
 
     def click_run(self, place):
         """In the inspector's strip, where the oldest is the first. Gives the Runs view."""

@@ -79,7 +79,7 @@ class Files(EditorFeature):
         return frame(column(there, button("Copy from this computer…", self.browse, icon="upload-simple"), hint))
 
     def _browse_engine(self, vertex: Vertex) -> None:
-        from app.pages.flows.settings.path_dialog import PathDialog
+        from app.editing.path_dialog import PathDialog
 
         session, node_id = self.session, vertex.node.id
 

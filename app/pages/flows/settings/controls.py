@@ -84,7 +84,7 @@ class SettingControls:
         return _json_field(field).editor() if field.kind == "json" else make_editor(field)
 
     def _browse(self, setting: Setting, anchor: QWidget, value: Any, take: TakePick) -> None:
-        from app.pages.flows.settings.path_dialog import PathDialog
+        from app.editing.path_dialog import PathDialog
 
         before_expressions = to_text(value).partition("{{")[0]
 
