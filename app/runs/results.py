@@ -25,6 +25,16 @@ def inner_view(run: RunView, path: Sequence[str]) -> RunView:
     return run
 
 
+def is_value_on_card(view: RunView, node_id: str, key: str) -> bool:
+    """Whether a part of a card stands for data or an error. A file is for the large viewer."""
+    from app.viewer.pages import are_files
+
+    if node_id not in view.nodes or key.partition(":")[0] not in RESULT_KEYS or view.questions(node_id):
+        return False
+    results = results_of(view, node_id).first
+    return key == "message" or not any(are_files(one.value) for one in results if key in (one.key, "more"))
+
+
 def open_value(
     parent: QWidget,
     title: str,

@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.flow.graph import Graph, Vertex
@@ -115,11 +116,8 @@ class FlowData(RecordedData):
     def _find(self, vertex: Vertex, item: ItemPath) -> FoundStep | None:
         node_id, view = vertex.node.id, self._view_with(vertex.node.id)
         tried = self._tries.get((node_id, item))
-        is_tried = tried is not None and _are_same(tried.items, self.item_values(node_id, item))
-        if tried and is_tried and (step := _step_in(tried.view, node_id, ())):
-            facts = step.facts
-            step = Step(node_id, item, step.status, step.started, step.ended, step.outputs, facts)
-            return FoundStep(step, "try", tried.view.header)
+        if tried and self._still_counts(tried, vertex, item) and (step := _step_in(tried.view, node_id, ())):
+            return FoundStep(replace(step, item=item), "try", tried.view.header)
         if is_pinned(vertex, _BUILDING):
             outputs = self._pinned(vertex, item)
             return FoundStep(Step(node_id, item, "done", 0, 0, outputs, None), "pin") if outputs else None
@@ -128,6 +126,12 @@ class FlowData(RecordedData):
         if view and self._has_same_items(view, node_id, item) and (step := _step_in(view, node_id, item)):
             return FoundStep(step, "run", view.header)
         return None
+
+    def _still_counts(self, tried: TriedStep, vertex: Vertex, item: ItemPath) -> bool:
+        """A pin or a value that was given since takes its place."""
+        then, now = tried.view.setup.flow.nodes[vertex.node.id], vertex.node
+        is_replaced = then.pin != now.pin or (vertex.spec.role == "input" and then.params != now.params)
+        return not is_replaced and _are_same(tried.items, self.item_values(now.id, item))
 
     def _view_with(self, node_id: str) -> RunView | None:
         kind, loops = self._graph.vertices[node_id].node.type, self.loops(node_id)

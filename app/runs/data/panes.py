@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from msgspec import Struct
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QPaintEvent
+from PySide6.QtWidgets import QStyle, QStyleOptionComboBox, QStylePainter, QWidget
 
 from app.runs.data.at_hand import DataAtHand
 from app.runs.step_notes import step_notes
@@ -19,11 +21,12 @@ from engine.flow.graph import Vertex
 from engine.flow.ports import AFTER
 from engine.flow.spec import ERROR_PORT
 from widgets.forms.editors import ChoiceBox
-from widgets.parts import ElidedLabel, LayoutPart, column, frame, label, named, row, scrolled
+from widgets.parts import ElidedLabel, LayoutPart, column, frame, label, named, row, scrolled, tooltip
 from widgets.theme import Space
 
 _ORIGINS = {"pin": "pinned", "try": "tried"}
 _LONGEST_ERROR = 3000
+_ARROW_WIDTH = 36
 
 
 class _Choice(Struct, frozen=True):
@@ -38,13 +41,29 @@ class _Choice(Struct, frozen=True):
     absence: str = ""
 
 
+class _Chooser(ChoiceBox):
+    """It has no frame, and elides its text."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setProperty("role", "flat")
+        self.setMinimumContentsLength(4)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        option = QStyleOptionComboBox()
+        self.initStyleOption(option)
+        room = self.width() - _ARROW_WIDTH
+        option.currentText = self.fontMetrics().elidedText(self.currentText(), Qt.TextElideMode.ElideRight, room)
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(QStyle.ComplexControl.CC_ComboBox, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+
 class _PortPane(ValueBrowser):
     def __init__(self, title: str, at_hand: DataAtHand) -> None:
         super().__init__(title)
         self.at_hand = at_hand
-        self.chooser = named(f"Which {title.lower()}", ChoiceBox())
-        self.chooser.setProperty("role", "flat")
-        self.chooser.setMinimumContentsLength(4)
+        self.chooser = named(f"Which {title.lower()}", _Chooser())
         self.chooser.activated.connect(self._chosen)
         self._only = ElidedLabel(role="small")
         for part, stretch in ((label(title, "section"), 0), (self.chooser, 1), (self._only, 1)):
@@ -67,6 +86,7 @@ class _PortPane(ValueBrowser):
         self._choices = choices
         index = next((index for index, one in enumerate(choices) if (node_id, one.key) == self._wanted), 0)
         self.chooser.setCurrentIndex(index)
+        self.chooser.setToolTip(tooltip(self.chooser.currentText()))
         self.chooser.setVisible(len(choices) > 1)
         self._only.setVisible(len(choices) <= 1)
         self._only.setText(choices[0].title if choices else "")
@@ -83,6 +103,8 @@ class InputPane(_PortPane):
 
     def __init__(self, at_hand: DataAtHand) -> None:
         super().__init__("Input", at_hand)
+        self.stale: set[str] = set()
+        """The nodes that have changed since they ran."""
 
     def refresh(self) -> None:
         subject, data = self.at_hand.subject, self.at_hand.data
@@ -97,7 +119,7 @@ class InputPane(_PortPane):
             if vertex.inputs[edge.target_port] != AFTER:
                 key, source = (edge.source, edge.source_port), redact(vertices[edge.source].title)
                 unwired.pop(key, None)
-                title = f"{edge.target_port} ← {source}{_origin_words(found.get(key))}"
+                title = f"{edge.target_port} ← {source}{self._origin_words(found.get(key))}"
                 absence = f"Nothing came from {source}."
                 if not subject.run and not any(node_id == edge.source for node_id, _ in found):
                     absence = f"{source} has no result yet. Run the flow up to here, or try or pin that node."
@@ -106,7 +128,7 @@ class InputPane(_PortPane):
                 )
         choices.sort(key=lambda one: one.data is None)
         for key, one in unwired.items():
-            title = f"{redact(vertices[one.node].title)} · {one.port}{_origin_words(one)}, not wired"
+            title = f"{redact(vertices[one.node].title)} · {one.port}{self._origin_words(one)}, not wired"
             choices.append(_Choice(key, title, _as_name(one.port), one))
         if not vertex.inputs and not vertex.expressions and vertex.spec.role == "input":
             choices = []
@@ -117,6 +139,11 @@ class InputPane(_PortPane):
         else:
             field = None if subject.run else FieldRef(*choice.key)
             self.show_value(HeldValue(self.at_hand.api, choice.data.handle), choice.data.outline, choice.name, field)
+
+    def _origin_words(self, data: PortData | None) -> str:
+        if data and data.origin == "run" and data.node in self.stale:
+            return " (out of date)"
+        return f" ({_ORIGINS[data.origin]})" if data and data.origin in _ORIGINS else ""
 
 
 class OutputPane(_PortPane):
@@ -140,7 +167,7 @@ class OutputPane(_PortPane):
         has_details = bool(data and data.run)
         self.details_tab.setVisible(has_details and choice is not None)
         if data and has_details:
-            has_notes = not data.facts.keys().isdisjoint(("printed", "stderr", "transcript", "warning", "replaced"))
+            has_notes = not data.facts.keys().isdisjoint(("printed", "stderr", "transcript", "prompt", "warning", "replaced"))
             self.details_tab.setText("Details •" if has_notes else "Details")
         if subject is None or data is None or self.refusal:
             self.say(self.refusal or self.at_hand.problem)
@@ -198,10 +225,6 @@ def _rank(output: PortData, data: NodeData) -> int:
     if (outline and outline.files) or (output.port == ERROR_PORT.name and data.status == "error"):
         return 0
     return 2 if outline and outline.kind == "null" else 1
-
-
-def _origin_words(data: PortData | None) -> str:
-    return f" ({_ORIGINS[data.origin]})" if data and data.origin in _ORIGINS else ""
 
 
 def _name_in(vertex: Vertex, port: str, edge_id: str) -> str:

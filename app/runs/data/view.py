@@ -1,5 +1,6 @@
 """A node's input beside its output, under a bar that says where they are from and steps through a loop's items."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
@@ -76,18 +77,20 @@ class NodeDataView(QFrame):
         self.previous = icon_button("caret-left", "Previous item (Alt+Left)", partial(self._step, "previous"))
         self.next = icon_button("caret-right", "Next item (Alt+Right)", partial(self._step, "next"))
         self.counter = label(role="small")
+        self.counter.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.failed = button("", partial(self._step, "next_failed"), "quiet")
         self.failed.setToolTip("Go to the next item that failed")
         set_icon(self.failed, "x-circle-fill", "bad")
         self.all_items = icon_button("table", "All items as a table", self._show_faces)
         self.all_items.setCheckable(True)
-        self._stepper = frame(row(self.previous, self.counter, self.next, self.all_items, self.failed, spacing=0))
+        self._stepper = frame(row(self.all_items, self.previous, self.counter, self.next, self.failed, spacing=0))
         self.ask_again = button("Ask again", self._ask_again, "quiet", "arrows-clockwise")
         self.enlarge = icon_button("arrows-out-simple", "Open large (Shift+Enter)", self.size_toggled.emit)
         self.buttons = row(spacing=Space.XS)
         """For its owner's."""
-        about = row(self.title, self.pill, self.stale, self.origin, None)
-        parts = (about, self._stepper, self.ask_again, self.buttons, self.enlarge)
+        # What comes and goes with an item stands after the arrows, which stay under the pointer.
+        about = row(self.pill, self.stale, self.origin, None)
+        parts = (self.title, self._stepper, about, self.ask_again, self.buttons, self.enlarge)
         self.bar = frame(row(*parts, spacing=Space.XS, margins=(Space.S, Space.XS)), "bar")
         self.bar.setMinimumWidth(1)
         for keys, tool in (("Alt+Left", self.previous), ("Alt+Right", self.next)):
@@ -108,6 +111,28 @@ class NodeDataView(QFrame):
         set_icon(self.enlarge, "arrows-in-simple" if is_large else "arrows-out-simple")
         self.enlarge.setAccessibleName(name)
         self.enlarge.setToolTip(tooltip(name))
+        self._show_bar()
+
+    def show_result(self, node_id: str, key: str) -> None:
+        """Turn to what was clicked on the selected node's card."""
+        kind, _, rest = key.partition(":")
+        self.all_items.setChecked(kind == "more")
+        if kind == "item":
+            self.at_hand.show_item(tuple(map(int, rest.split("."))))
+        elif kind in ("port", "index"):
+            self.output.choose(node_id, (node_id, rest.partition(":")[2] if kind == "index" else rest))
+        if self.at_hand.data:
+            self.refresh()
+
+    def chosen_item(self) -> ItemPath:
+        """The one on show or, in the table of items, the current row's. It is shown by itself from now on."""
+        table = self.items.table
+        chosen = table.rows.row(table.currentIndex().row()) if self._shows_items and table.selected_rows() else None
+        item = _item_of(chosen) if chosen else self.at_hand.item
+        self.all_items.setChecked(False)
+        if item:
+            self.at_hand.show_item(item)
+        return item
 
     def refresh(self) -> None:
         self.input.refresh()
@@ -143,6 +168,7 @@ class NodeDataView(QFrame):
         subject, data = self.at_hand.subject, self.at_hand.data
         place, is_one = data.place if data else None, not self._shows_items
         self.title.setText(redact(subject.vertex.title) if subject else "")
+        self.title.setVisible(self.is_large or place is None)
         status, words = _status_of(data) if data and is_one else ("", "")
         self.pill.set(status, words)
         self.pill.setVisible(bool(words))
@@ -153,6 +179,8 @@ class NodeDataView(QFrame):
         if data and place:
             nested = f" ({item_number(data.item)})" if len(data.item) > 1 else ""
             self.counter.setText(f"{place.number:,} of {place.total:,}{nested}")
+            widest = re.sub(r"\d", "0", f"{place.total:,} of {place.total:,}{nested}")
+            self.counter.setFixedWidth(self.counter.fontMetrics().horizontalAdvance(widest) + Space.XS)
             self.previous.setEnabled(place.previous is not None)
             self.next.setEnabled(place.next is not None)
             self.failed.setText(f"{place.failed:,}")
@@ -177,11 +205,9 @@ class NodeDataView(QFrame):
         table.rows.with_rows(numbers, lambda rows: then(sorted(map(_item_of, rows))))
 
     def _open_item(self) -> None:
-        table = self.items.table
-        if chosen := table.rows.row(max(0, table.currentIndex().row())):
-            self.all_items.setChecked(False)
-            self.at_hand.show_item(_item_of(chosen))
-            self.output.setFocus()
+        self.chosen_item()
+        self.faces.setCurrentWidget(self.sides)
+        self.output.setFocus()
 
     def _ask_again(self) -> None:
         subject, data = self.at_hand.subject, self.at_hand.data
@@ -197,6 +223,8 @@ class NodeDataView(QFrame):
                 f"{redact(subject.vertex.title)} really runs again{which}. The run then goes on from there with the "
                 "new result, and keeps what its other calls gave."
             )
+            if self._is_stale:
+                text += " The flow has changed since that run, so every call that the change touches is made again too."
             confirm(self, "Ask again?", text, "Ask again", lambda: self.asked_again.emit(run_id, redo))
 
         if self._shows_items:
@@ -216,6 +244,8 @@ def _status_tone(entry: ValueEntry) -> str:
 def _status_of(data: NodeData) -> tuple[str, str]:
     if data.origin in ("pin", "typed"):
         return "", ""
+    if "would" in data.facts:
+        return "completed", "Not done"
     return data.status, status_word(data.status)
 
 
@@ -223,5 +253,5 @@ def _origin_of(data: NodeData) -> str:
     if data.run is None:
         return {"pin": "Pinned", "typed": "As typed"}.get(data.origin or "", "")
     by_trigger = data.run.origin not in ("window", "cli", "chat")
-    what = "Dry run" if data.run.dry_run else "Triggered run" if by_trigger else "Run"
-    return f"{'Try' if data.origin == 'try' else what}, {relative(data.run.attempt_started)}"
+    what = "Dry run" if data.run.dry_run else "Triggered" if by_trigger else "Ran"
+    return f"{'Tried' if data.origin == 'try' else what} {relative(data.run.attempt_started)}"

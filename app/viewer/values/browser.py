@@ -18,7 +18,8 @@ from app.viewer.values.table import ValueTable
 from app.viewer.values.tree import ValueTree
 from engine.api import values
 from engine.api.values import MOST_FOUND, FoundField, ValueLook, ValueOutline, ValuePage
-from engine.flow.field_paths import FieldPath, path_text
+from engine.flow.field_paths import FieldPath
+from engine.flow.expressions.spelling import spelled
 from engine.flow.values import to_text
 from widgets.forms.field import field_tool
 from widgets.parts import ElidedLabel, ToolButton, column, frame, label, named, row
@@ -111,7 +112,9 @@ class ValueBrowser(QFrame):
         bottom = row(self._up, self.place, self.size_label, spacing=Space.XS, margins=(Space.S, 2))
         bottom.setStretch(1, 1)
         self._bottom = frame(bottom)
-        layout = column(frame(top, "bar"), self._search_line, self.faces, self._bottom, spacing=0)
+        bar = frame(top, "bar")
+        bar.setMinimumHeight(bar.fontMetrics().height() + Space.L)
+        layout = column(bar, self._search_line, self.faces, self._bottom, spacing=0)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         self.table.selectionModel().selectionChanged.connect(self._show_place)
@@ -361,7 +364,7 @@ class ValueBrowser(QFrame):
         self.place.setText(self._path_text(self.path) if self.value and self._root_name else "")
 
     def _path_text(self, path: FieldPath) -> str:
-        return path_text(self._root_name, self.value.part(path).path if self.value else ())
+        return spelled(self._root_name, self.value.part(path).path if self.value else ())
 
     def _double_clicked(self) -> None:
         branch = self.tree.currentItem() if self.face is self.tree else None

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QEvent, QModelIndex, QObject, QPersistentModelIndex, QPoint, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QMouseEvent, QPainter, QResizeEvent
-from PySide6.QtWidgets import QApplication, QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+from PySide6.QtWidgets import QAbstractButton, QApplication, QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from app.common.background import Background
 from app.viewer.values.held import entry_text, entry_tone
@@ -181,6 +181,9 @@ class ValueTable(QTableView):
         self.setShowGrid(False)
         self.setTabKeyNavigation(False)
         self.setCornerButtonEnabled(False)
+        # Qt shows the corner again at each layout, in a look of its own.
+        for corner in self.findChildren(QAbstractButton):
+            corner.setMaximumSize(0, 0)
         self.setDragEnabled(True)
         self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -200,6 +203,7 @@ class ValueTable(QTableView):
         self.setFont(font(Size.SMALL + 1, mono=are_lines))
         self.metrics = QFontMetrics(self.font())
         self.verticalHeader().setDefaultSectionSize(self.metrics.height() + (3 if are_lines else 9))
+        self.horizontalHeader().setFont(font(Size.SMALL + 1))
         self.rows.show(first, read, are_lines)
         self.horizontalHeader().setVisible(not are_lines)
         names = [entry.key for entry in first.entries if isinstance(entry.key, str)]

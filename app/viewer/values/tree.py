@@ -9,7 +9,8 @@ from app.common.background import Background
 from app.viewer.values.held import HeldValue, entry_text, entry_tone
 from engine.api import values
 from engine.api.values import PAGE_ROWS, FoundField, ValueEntry, ValuePage
-from engine.flow.field_paths import FieldPath, path_text
+from engine.flow.field_paths import FieldPath
+from engine.flow.expressions.spelling import spelled
 from widgets.parts import tooltip
 from widgets.theme import Size, Space, colour, font, themes
 
@@ -73,7 +74,7 @@ class ValueTree(QTreeWidget):
         self._fit_names()
 
     def show_found(self, value: HeldValue, found: list[FoundField]) -> None:
-        names = (path_text("", one.path).removeprefix(".") for one in found)
+        names = (spelled("", one.path).removeprefix(".") for one in found)
         pairs = zip(names, found, strict=True)
         self._begin(value, [_Branch(name, one.path, one.entry, range(one.entry.size)) for name, one in pairs])
         self._fit_names()

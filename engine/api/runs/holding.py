@@ -81,6 +81,11 @@ class HeldRuns:
             self._tries[flow_id, node_id, item] = HeldTry(attempt, items, latest[0] if latest else None)
             self._tries = dict(list(self._tries.items())[-_TRIES_KEPT:])
 
+    def latest_try(self, flow_id: str, node_id: str) -> RunView | None:
+        """Of a node outside loops."""
+        tried = self._tries.get((flow_id, node_id, ()))
+        return _view_of(tried.attempt) if tried else None
+
     def forget_tries(self, flow_id: str, node_id: str) -> None:
         with self._lock:
             self._tries = {key: one for key, one in self._tries.items() if key[:2] != (flow_id, node_id)}

@@ -35,9 +35,13 @@ def forecast(context: Context, source: FlowSource) -> Forecast:
 
 @command(by="person", masks_itself=True)
 def pin_result(context: Context, source: FlowSource, node: str, run_id: str) -> NodePin:
-    """A pin of what a node gave in a run, with its files kept for good. It is for the editor's flow, so not masked."""
-    vertex = _vertex(context, flow_from(context, source), node)
-    return pin_of_result(vertex, attempts_of(context).view(run_id), context.home.data_dir)
+    """A pin of what a node gave in a run or a try, with its files kept for good. It is for the editor: not masked."""
+    from engine.api.runs.holding import held_runs
+
+    vertex = _vertex(context, flow := flow_from(context, source), node)
+    tried = held_runs(context).latest_try(flow.id, vertex.node.id)
+    view = tried if tried and tried.header.id == run_id else attempts_of(context).view(run_id)
+    return pin_of_result(vertex, view, context.home.data_dir)
 
 
 @command(by="person", masks_itself=True)

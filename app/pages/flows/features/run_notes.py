@@ -1,4 +1,4 @@
-"""Shows in the inspector what the steps of the run on show have to tell, and what a dry run would have done."""
+"""Says that a run was a dry one, and lists what it would have done."""
 
 from typing import Any
 
@@ -34,18 +34,6 @@ class RunNotes(EditorFeature):
         if view and ended and ended.dry_run and ended.status == "done":
             text = "That was a dry run. Nothing was written, sent or remembered."
             self.editor.banners.post("dry run", text, "accent", {"What it would do": lambda: self._list_effects(view)})
-        if self.page.inspector.vertex:
-            self.page.inspector.rebuild_sections()
-
-    def inspect(self, vertex: Vertex | None) -> QWidget | None:
-        view = self.session.run.view_of(vertex.node.id) if vertex else None
-        if vertex is None or view is None or view.running or vertex.node.id not in view.nodes:
-            return None
-        facts: dict[str, Any] = {name: fact for name, fact in view.facts(vertex.node.id).items() if name in NOTED_FACTS}
-        if view.header.dry_run:
-            facts["would"] = _effects_by_node(view).get(vertex.node.id)
-        notes = step_notes(self.api, view.header.id, facts)
-        return frame(column(*notes, spacing=Space.M, margins=Space.M), "card") if notes else None
 
     def _list_effects(self, view: RunView) -> None:
         graph, effects = self.session.graph, _effects_by_node(view)

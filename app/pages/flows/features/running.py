@@ -25,7 +25,7 @@ _RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
 
 
 class Running(EditorFeature):
-    node_menu = ("run.to", "run.from", "run.result", "run.forget_node")
+    node_menu = ("run.try", "run.to", "run.from", "run.result", "run.forget_node")
     flow_menu = ("run.fresh", "run.dry", "run.stop", "run.forget")
 
     def __init__(self, editor: EditorHost) -> None:

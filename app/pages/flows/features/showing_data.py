@@ -10,6 +10,7 @@ from app.pages.flows.features.running import Running
 from app.pages.flows.host import EditorHost
 from app.runs.data.at_hand import DataSubject
 from app.runs.data.view import NodeDataView
+from app.runs.results import is_value_on_card
 from engine.flow.graph import Graph, Vertex
 from widgets.canvas import CardState
 from widgets.pane_under import PaneUnder
@@ -118,6 +119,18 @@ class ShowingData(EditorFeature):
             self._reload.start(_RELOAD_MS)
         return states
 
+    def clicked(self, node_id: str, key: str) -> bool:
+        view = self.session.run.view_of(node_id)
+        if view is None or not is_value_on_card(view, node_id, key):
+            return False
+        self.canvas.select([node_id])
+        self.view.show_result(node_id, key)
+        if key == "more":
+            self._show_large(True)
+        else:
+            self.bring_up()
+        return True
+
     def _sources(self) -> object:
         """What the data at hand follows from, apart from the steps of a run that is going on."""
         view, vertex = self.session.run.view, self.vertex
@@ -207,3 +220,6 @@ class ShowingData(EditorFeature):
             tried = then.vertices[data.node]
             is_stale = (tried.node.params, tried.incoming) != (vertex.node.params, vertex.incoming)
         self.view.set_state(is_stale, running.can_run)
+        if self.view.input.stale != (stale := set(running.forecast.stale)):
+            self.view.input.stale = stale
+            self.view.input.refresh()

@@ -24,8 +24,6 @@ _ASKING_S = 0.3
 
 
 class Trying(EditorFeature):
-    node_menu = ("run.try",)
-
     def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self._going_on: RunHeader | None = None
@@ -53,7 +51,7 @@ class Trying(EditorFeature):
 
     @action("run.try", "Try this node", "Ctrl+T", icon="play", when="can_try")
     def try_node(self) -> None:
-        session, node_id, item = self.session, self.canvas.selection[0], self._data.at_hand.item or None
+        session, node_id, item = self.session, self.canvas.selection[0], self._data.view.chosen_item() or None
 
         def start() -> None:
             source = FlowDocument(session.flow)
@@ -62,8 +60,6 @@ class Trying(EditorFeature):
 
         self._data.bring_up()
         self._data.view.output.refusal = ""
-        if item:
-            self._data.at_hand.show_item(item)
         self.editor.feature(Granting).offer(start, "try", [node_id])
 
     def _pressed(self) -> None:
