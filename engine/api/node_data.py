@@ -32,7 +32,7 @@ _WIRED_SAMPLE, _OTHER_SAMPLE = 2000, 200
 _NOT_SHOWN = {*ENGINE_FACTS, "question", "result"}
 
 
-class PastRun(Struct, frozen=True):
+class RecordedRun(Struct, frozen=True):
     """A run, or with `path` the sub-flow of it that these nodes lead into."""
 
     run_id: str
@@ -104,7 +104,7 @@ def of_node(context: Context, source: FlowSource, node_id: str, item: ItemPath |
 
 
 @query(by="no_agent", masks_itself=True)
-def in_run(context: Context, run: PastRun, node_id: str, item: ItemPath | None = None) -> NodeData:
+def in_run(context: Context, run: RecordedRun, node_id: str, item: ItemPath | None = None) -> NodeData:
     """As `of_node`, from one run alone."""
     with _reading(context, run, node_id) as (graph, data):
         return _node_data(context, graph, data, node_id, item)
@@ -118,7 +118,7 @@ def items_of_node(context: Context, source: FlowSource, node_id: str) -> ItemsTa
 
 
 @query(by="no_agent", masks_itself=True)
-def items_in_run(context: Context, run: PastRun, node_id: str) -> ItemsTable:
+def items_in_run(context: Context, run: RecordedRun, node_id: str) -> ItemsTable:
     """As `items_of_node`, from one run alone."""
     with _reading(context, run, node_id) as (graph, data):
         return _items_table(context, graph, data, node_id)
@@ -166,9 +166,9 @@ def forget_tries(context: Context, flow_id: str, node_id: str) -> None:
 
 
 @contextmanager
-def _reading(context: Context, source: FlowSource | PastRun, node_id: str) -> Iterator[tuple[Graph, RecordedData]]:
+def _reading(context: Context, source: FlowSource | RecordedRun, node_id: str) -> Iterator[tuple[Graph, RecordedData]]:
     catalog, held = context.workspace.catalog, held_runs(context)
-    if isinstance(source, PastRun):
+    if isinstance(source, RecordedRun):
         with held.run(source.run_id) as view:
             for key in source.path:
                 view = view.inner.get(key, view)

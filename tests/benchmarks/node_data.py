@@ -35,7 +35,9 @@ def measure():
     start_qt()
 
     def until(condition):
+        deadline = time.monotonic() + 20
         while not condition():
+            assert time.monotonic() < deadline, "It never happened."
             QApplication.processEvents()
             time.sleep(0.0005)
 

@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from app.common.background import Background
 from engine.api import Api, node_data
 from engine.api.flows import FlowDocument
-from engine.api.node_data import ItemsTable, NodeData, PastRun
+from engine.api.node_data import ItemsTable, NodeData, RecordedRun
 from engine.errors import InvalidInput, explain
 from engine.flow.graph import Graph, Vertex
 from engine.flow.ports import AFTER
@@ -24,7 +24,7 @@ class DataSubject(Struct, frozen=True):
 
     graph: Graph
     node_id: str
-    run: PastRun | None = None
+    run: RecordedRun | None = None
 
     @property
     def vertex(self) -> Vertex:

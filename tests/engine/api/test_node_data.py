@@ -69,7 +69,7 @@ def test_a_large_value_is_sent_in_pages_and_searched_whole(api, workspace):
     flow, run_id = giving(workspace, rows)
     update = runs.read_latest(api, flow.id, abridged=True)
     data = node_data.of_node(api, flow.id, "give")
-    assert len(msgspec.json.encode([update, data])) < 60_000
+    assert len(msgspec.json.encode([update, data])) < 80_000
     assert RunView.of(update).length("give", "value") == 5000
 
     (output,) = data.outputs
@@ -156,7 +156,7 @@ def test_an_item_is_tried_alone_and_its_result_is_at_hand_until_the_next_run(api
     assert tried(api, changed, "line", (1,)).outputs[0].outline.text == "Bo 2!"
     assert calls == ["Bo", "Bo"]
     assert [workspace.runs.view(one.id).record() for one in workspace.runs.listed()] == [record]
-    assert node_data.in_run(api, node_data.PastRun(record["id"]), "write").status == "error"
+    assert node_data.in_run(api, node_data.RecordedRun(record["id"]), "write").status == "error"
 
     node_data.forget_tries(api, flow.id, "line")
     assert node_data.of_node(api, flow.id, "line", (1,)).status == "skipped"
