@@ -4,6 +4,9 @@ from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter, QWidget
 
+from widgets.notices import Banners
+from widgets.parts import column, frame
+
 
 class PaneUnder(QSplitter):
     def __init__(self, key: str, above: QWidget, pane: QWidget, height: int) -> None:
@@ -17,7 +20,9 @@ class PaneUnder(QSplitter):
             parent.replaceWidget(parent.indexOf(above), self)
         elif layout := parent.layout():
             layout.replaceWidget(above, self)
-        self.addWidget(above)
+        # Notices float over the innermost Banners, and so keep clear of the pane.
+        self.above = frame(column(Banners(), above, spacing=0))
+        self.addWidget(self.above)
         above.show()
         self.take_back()
         self.splitterMoved.connect(self._remember)

@@ -13,6 +13,7 @@ from engine.api.core.masking import masked
 from engine.api.core.use_case import command, query
 from engine.api.flows.sources import FlowSource, flow_from
 from engine.api.runs.attempts import attempts_of, launch
+from engine.api.runs.holding import FlowNotHeld as FlowNotHeld
 from engine.api.runs.holding import held_runs, held_values
 from engine.errors import InvalidInput, NotFound
 from engine.flow.graph import Graph, Vertex
@@ -97,9 +98,14 @@ class ItemsTable(Struct, frozen=True):
 
 
 @query(by="no_agent", masks_itself=True)
-def of_node(context: Context, source: FlowSource, node_id: str, item: ItemPath | None = None) -> NodeData:
-    """From the latest try, pin, typed value or run. With no fitting item: the first that failed, or else the first."""
-    with _reading(context, source, node_id) as (graph, data):
+def of_node(
+    context: Context, source: FlowSource | None, node_id: str, item: ItemPath | None = None, edition: str = ""
+) -> NodeData:
+    """From the latest try, pin, typed value or run. With no fitting item: the first that failed, or else the first.
+
+    A caller that names its flow's `edition` may leave the flow out next time, unless that raises FlowNotHeld.
+    """
+    with _reading(context, source, node_id, edition) as (graph, data):
         return _node_data(context, graph, data, node_id, item)
 
 
@@ -166,7 +172,9 @@ def forget_tries(context: Context, flow_id: str, node_id: str) -> None:
 
 
 @contextmanager
-def _reading(context: Context, source: FlowSource | RecordedRun, node_id: str) -> Iterator[tuple[Graph, RecordedData]]:
+def _reading(
+    context: Context, source: FlowSource | RecordedRun | None, node_id: str, edition: str = ""
+) -> Iterator[tuple[Graph, RecordedData]]:
     catalog, held = context.workspace.catalog, held_runs(context)
     if isinstance(source, RecordedRun):
         with held.run(source.run_id) as view:
@@ -174,7 +182,8 @@ def _reading(context: Context, source: FlowSource | RecordedRun, node_id: str) -
                 view = view.inner.get(key, view)
             yield _having(catalog.graph(view.setup.flow), node_id), RecordedData(view)
     else:
-        graph = _having(catalog.graph(flow_from(context, source)), node_id)
+        make = None if source is None else lambda: catalog.graph(flow_from(context, source))
+        graph = _having(held.graph(edition, make), node_id)
         with held.flow_data(graph) as data:
             yield graph, data
 

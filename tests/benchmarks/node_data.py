@@ -1,5 +1,6 @@
 """Selecting a node whose output is very large, scrolling through it, and what crosses a link meanwhile."""
 
+import os
 import statistics
 import time
 from pathlib import Path
@@ -22,6 +23,8 @@ def _values():
 
 def measure():
     use_own_display()
+    # Hermes' tools would take the place of the node that gives the values.
+    os.environ["CLEW_HERMES_PYTHON"] = str(Path("no-hermes").resolve())
     from PySide6.QtWidgets import QApplication
 
     from app.cli.main_window import new_main_window
@@ -45,7 +48,7 @@ def measure():
         (home := Path(f"home{number}").resolve()).mkdir()
         workspace = Workspace(Home(home))
         add_blocking_type(workspace, "test.give", lambda call, value=value: {"value": value[:-1] + value[-1:]})
-        flow = workspace.library.add(build({"small": ("input.text", {"value": "a"}), "note": "note", "large": "test.give"}))
+        flow = workspace.library.add(build({"small": ("input.text", {"value": "a"}), "large": "test.give"}))
         run(workspace, flow)
         server = WindowServer(workspace)
         window = new_main_window(server.window_api())
@@ -89,7 +92,9 @@ def _figures(name, editor, showing, server, until):
         until(lambda: time.monotonic() > pause)  # noqa: B023
         times.append(elapsed_ms(lambda: select("large")))
         select("small")
-    yield Figure(f"{name}, over a pipe: from selecting its node to the painted page, the first time", times[0], at_most=100)
+    yield Figure(
+        f"{name}, over a pipe: from selecting its node to the painted page, the first time", times[0], at_most=100
+    )
     yield Figure(f"{name}: the same later", statistics.median(times[1:]), at_most=100)
     yield Figure(f"{name}: sent to the window while it runs", of_run, "kB")
 

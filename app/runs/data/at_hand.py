@@ -1,5 +1,6 @@
 """The data at hand for the selected node, which one call brings. Typing and wiring then need none."""
 
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,7 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from app.common.background import Background
 from engine.api import Api, node_data
 from engine.api.flows import FlowDocument
-from engine.api.node_data import ItemsTable, NodeData, RecordedRun
+from engine.api.node_data import FlowNotHeld, ItemsTable, NodeData, RecordedRun
 from engine.errors import InvalidInput, explain
 from engine.flow.graph import Graph, Vertex
 from engine.flow.ports import AFTER
@@ -42,6 +43,8 @@ class DataAtHand(QObject):
         self.data: NodeData | None = None
         """None until that of the subject has come."""
         self.problem = ""
+        self._sent: Graph | None = None
+        self._edition = ""
         self.samples: dict[str, dict[str, Any]] = {}
         """By node and port, for each node that is not after the selected one: the masked start of its output."""
         self._kept_item: tuple[tuple[str, ...], ItemPath] | None = None
@@ -92,7 +95,7 @@ class DataAtHand(QObject):
         if subject.run:
             read = partial(node_data.in_run, self.api, subject.run, subject.node_id, wanted)
         else:
-            read = partial(node_data.of_node, self.api, FlowDocument(subject.graph.flow), subject.node_id, wanted)
+            read = self._reader_of(subject, wanted)
         self.background.run(read, self._take, self._fail, key="data")
 
     def read_items(self, show: Callable[[ItemsTable], object]) -> None:
@@ -103,6 +106,20 @@ class DataAtHand(QObject):
         else:
             read = partial(node_data.items_of_node, self.api, FlowDocument(subject.graph.flow), subject.node_id)
         self.background.run(read, show, self._fail, key="items")
+
+    def _reader_of(self, subject: DataSubject, item: ItemPath | None) -> Callable[[], NodeData]:
+        """A flow, whose pins may be large, is sent once for each edit and not for each selection."""
+        was_sent = self._sent is subject.graph
+        self._sent, self._edition = subject.graph, self._edition if was_sent else uuid.uuid4().hex
+        edition = self._edition
+
+        def read() -> NodeData:
+            if was_sent:
+                with suppress(FlowNotHeld):
+                    return node_data.of_node(self.api, None, subject.node_id, item, edition)
+            return node_data.of_node(self.api, FlowDocument(subject.graph.flow), subject.node_id, item, edition)
+
+        return read
 
     def _take(self, data: NodeData) -> None:
         if self.subject is None or self.subject.node_id != data.node:

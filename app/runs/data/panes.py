@@ -130,8 +130,6 @@ class InputPane(_PortPane):
         for key, one in unwired.items():
             title = f"{redact(vertices[one.node].title)} · {one.port}{self._origin_words(one)}, not wired"
             choices.append(_Choice(key, title, _as_name(one.port), one))
-        if not vertex.inputs and not vertex.expressions and vertex.spec.role == "input":
-            choices = []
         if (choice := self._offer(data.node, choices)) is None:
             self.say("Nothing is wired to it." if vertex.inputs else "It takes no input.")
         elif choice.data is None:
@@ -167,7 +165,9 @@ class OutputPane(_PortPane):
         has_details = bool(data and data.run)
         self.details_tab.setVisible(has_details and choice is not None)
         if data and has_details:
-            has_notes = not data.facts.keys().isdisjoint(("printed", "stderr", "transcript", "prompt", "warning", "replaced"))
+            has_notes = not data.facts.keys().isdisjoint(
+                ("printed", "stderr", "transcript", "prompt", "warning", "replaced")
+            )
             self.details_tab.setText("Details •" if has_notes else "Details")
         if subject is None or data is None or self.refusal:
             self.say(self.refusal or self.at_hand.problem)

@@ -21,6 +21,7 @@ from engine.api.node_data import ItemsTable, NodeData
 from engine.api.values import ValueEntry
 from engine.records.steps import ACTIVE, ItemPath, item_number, status_word
 from widgets.dialogs import confirm
+from widgets.notices import Banners
 from widgets.parts import ElidedLabel, StatusPill, button, column, frame, icon_button, label, row, tooltip
 from widgets.theme import Space, set_icon
 
@@ -63,7 +64,9 @@ class NodeDataView(QFrame):
         self._may_ask_again = False
         self._listed: object = None
         self._build_bar()
-        layout = column(self.bar, self.faces, spacing=0)
+        self._notices = Banners()
+        self._notices.hide()
+        layout = column(self.bar, frame(column(self._notices, self.faces, spacing=0)), spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusProxy(self.output)
@@ -104,6 +107,7 @@ class NodeDataView(QFrame):
     def set_large(self, is_large: bool, settings: QWidget | None = None) -> None:
         """`settings` goes between input and output. Its owner takes it back."""
         self.is_large = is_large
+        self._notices.setVisible(is_large)
         if settings:
             self.sides.insertWidget(1, settings)
         self.sides.setSizes([_PANE_WIDTH * 10] * self.sides.count())
@@ -135,6 +139,8 @@ class NodeDataView(QFrame):
         return item
 
     def refresh(self) -> None:
+        subject = self.at_hand.subject
+        self.input.setHidden(bool(subject and subject.vertex.spec.role == "input" and not subject.vertex.inputs))
         self.input.refresh()
         self.output.refresh()
         self._show_faces()

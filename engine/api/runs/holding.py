@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -21,7 +21,12 @@ from engine.storage.files import new_id
 _RUNS_CONSULTED = 5
 _VIEWS_KEPT = 6
 _SHOWINGS_KEPT = 8
+_GRAPHS_KEPT = 2
 _TRIES_KEPT = 200
+
+
+class FlowNotHeld(NotFound):
+    """The caller is to send the flow again."""
 
 
 class HeldTry(Struct, frozen=True):
@@ -39,6 +44,7 @@ class HeldRuns:
         self._attempts = profile.part(RunAttempts)
         self._lock = threading.RLock()
         self._views: dict[str, RunView | RunUpdate] = {}
+        self._graphs: dict[str, Graph] = {}
         self._tries: dict[tuple[str, str, ItemPath], HeldTry] = {}
 
     def offer(self, update: RunUpdate) -> None:
@@ -73,6 +79,15 @@ class HeldRuns:
                 if of_flow == flow_id and one.attempt.ended.is_set()
             }
             yield FlowData(graph, workspace.catalog, views, tries)
+
+    def graph(self, edition: str, make: Callable[[], Graph] | None) -> Graph:
+        """The flow that a front end sent last, which it need not send again while its edition is the same."""
+        if make:
+            self._graphs = dict([*self._graphs.items(), (edition, graph := make())][-_GRAPHS_KEPT:])
+            return graph
+        if (held := self._graphs.get(edition)) is None:
+            raise FlowNotHeld("The engine does not hold that flow.")
+        return held
 
     def add_try(self, flow_id: str, node_id: str, item: ItemPath, attempt: OwnAttempt, items: list[Any]) -> None:
         latest = [(header.id, header.attempt) for header in self._profile.workspace.runs.recent(flow_id, 1)]

@@ -1,14 +1,10 @@
 """Says that a run was a dry one, and lists what it would have done."""
 
-from typing import Any
 
-from PySide6.QtWidgets import QWidget
 
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import EditorHost
 from app.runs.flow_cards import tone_of
-from app.runs.step_notes import NOTED_FACTS, step_notes
-from engine.flow.graph import Vertex
 from engine.records.header import RunHeader
 from engine.records.steps import INSIDE
 from engine.records.view import RunView

@@ -1,7 +1,9 @@
 """The selected node's input and output: under the canvas, or large with its settings between them."""
 
+from collections.abc import Mapping
+
 from PySide6.QtCore import QSettings, Qt, QTimer, Signal
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
@@ -9,17 +11,16 @@ from app.pages.flows.features.answering import Answering
 from app.pages.flows.features.running import Running
 from app.pages.flows.host import EditorHost
 from app.runs.data.at_hand import DataSubject
+from app.runs.data.node_pane import NodePane
 from app.runs.data.view import NodeDataView
 from app.runs.results import is_value_on_card
 from engine.flow.graph import Graph, Vertex
 from widgets.canvas import CardState
-from widgets.pane_under import PaneUnder
+from widgets.notices import Banners
 from widgets.parts import icon_button
 
 _WANTED = "flows/shows_data"
-_HEIGHT = 270
 _RELOAD_MS = 250
-_WHILE_PRESSED_MS = 15
 
 
 class ShowingData(EditorFeature):
@@ -38,15 +39,14 @@ class ShowingData(EditorFeature):
         self._is_wanted = bool(QSettings().value(_WANTED, True, bool))
         self._made_from: object = None
         self._run_id = ""
+        self._notices: dict[Banners, QWidget | None] = {}
+        """Where the page's notices belong, while the large view has them."""
         self._hide = icon_button("x", "Hide the input and output (Ctrl+Shift+J)", self.toggle_pane)
         self.view.bar.layout().addWidget(self._hide)  # type: ignore[union-attr]
         self.view.hide()
-        self._panes = PaneUnder("flow data", self.canvas, self.view, _HEIGHT)
+        self._pane = NodePane("flow data", self.canvas, self.view)
         self._reload = QTimer(self, singleShot=True, interval=_RELOAD_MS)
         self._reload.timeout.connect(self.at_hand.reload)
-        self._placing = QTimer(self, singleShot=True)
-        self._placing.timeout.connect(self._place)
-        self._has_waited = False
         self.canvas.selection_changed.connect(self._select)
         self.canvas.activated.connect(self._activated)
         editor.session_changed.connect(self._select)
@@ -75,8 +75,7 @@ class ShowingData(EditorFeature):
     def toggle_pane(self) -> None:
         self._is_wanted = not self._is_wanted
         QSettings().setValue(_WANTED, self._is_wanted)
-        self._has_waited = True
-        self._place()
+        self._place(at_once=True)
         if not self.view.is_large:
             self.canvas.setFocus()
 
@@ -142,36 +141,16 @@ class ShowingData(EditorFeature):
         was = subject and (subject.graph.flow.id, subject.node_id)
         if was == (vertex and (self.session.flow.id, vertex.node.id)):
             return
-        self.view.output.refusal, self._has_waited = "", False
+        self.view.output.refusal = ""
         self._reload.stop()
         self._made_from = self._sources() if vertex else None
         self.at_hand.select(DataSubject(self.session.graph, vertex.node.id) if vertex else None)
         if vertex is None:
             self._show_large(False)
-        self._placing.start(0)
+        self._place()
 
-    def _place(self) -> None:
-        """The pane never comes between two clicks, nor under a button that is held."""
-        wanted = self.vertex is not None and self._is_wanted
-        if self.view.is_large or wanted != self.view.isHidden():
-            return
-        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-            self._placing.start(_WHILE_PRESSED_MS)
-            return
-        covered = self._covered_height() if wanted else 0
-        if covered and self.canvas.underMouse() and not self._has_waited:
-            self._has_waited = True
-            self._placing.start(QApplication.doubleClickInterval())
-            return
-        # Panning also ends a fit, which would else follow the canvas' new size.
-        self.canvas.pan_by(0, covered)
-        self._panes.show_pane(wanted)
-
-    def _covered_height(self) -> int:
-        """How much of the selected card the pane would hide."""
-        card = self.canvas.mapFromScene(self.canvas.card_area(self.canvas.selection[0])).boundingRect()
-        room = self.canvas.height() - self._panes.wanted_height
-        return max(0, min(card.bottom() - room, card.top()))
+    def _place(self, at_once: bool = False) -> None:
+        self._pane.want(self.vertex is not None and self._is_wanted, at_once)
 
     def _show_large(self, is_large: bool) -> None:
         if is_large == self.view.is_large:
@@ -180,28 +159,35 @@ class ShowingData(EditorFeature):
         if is_large:
             self.canvas.pan_by(0, 0)
             self.view.set_large(True, self.page.inspector.lend_form())
+            self._notices = {banners: banners.parentWidget() for banners in (self.page.banners, self.editor.banners)}
+            self._move_notices(dict.fromkeys(self._notices, self.view))
             self.page.cover(self.view)
             self.view.output.setFocus()
         else:
             self.page.inspector.take_back_form()
+            self._move_notices(self._notices)
             self.view.set_large(False)
             self.page.cover(None)
-            self._panes.take_back()
-            self._panes.show_pane(self.vertex is not None and self._is_wanted)
+            self.view.hide()
+            self._pane.panes.take_back()
+            self._place(at_once=True)
             self.canvas.setFocus()
+
+    def _move_notices(self, places: Mapping[Banners, QWidget | None]) -> None:
+        """Only those that are in sight are shown."""
+        for banners, place in places.items():
+            if place and (layout := place.layout()):
+                layout.addWidget(banners)
 
     def _activated(self, node_id: str) -> None:
         """A double click or Shift+Enter. Enter alone goes to the settings."""
         is_shifted = QApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
         by_mouse = QApplication.mouseButtons() != Qt.MouseButton.NoButton
         if (vertex := self.vertex) and (is_shifted or (by_mouse and not vertex.spec.runs)):
-            QTimer.singleShot(0, self, self._open_to_edit)
+            self._pane.after_release(self._open_to_edit)
 
     def _open_to_edit(self) -> None:
-        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-            # The canvas must see the button go up.
-            QTimer.singleShot(_WHILE_PRESSED_MS, self, self._open_to_edit)
-        elif self.has_node:
+        if self.has_node:
             self._show_large(True)
             self.page.inspector.focus_form()
 

@@ -1,33 +1,22 @@
-"""Beside a past run: its totals, or one node's inputs and outputs, item by item."""
+"""Beside a past run: its totals, and the selected node's input and output."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any
 
-from PySide6.QtWidgets import QFrame, QWidget
+from PySide6.QtCore import QObject
+from PySide6.QtWidgets import QWidget
 
-from app.runs.results import inner_view, open_value
-from app.runs.step_notes import step_notes
+from app.pages.flows.review.frame import ReviewFrame
+from app.runs.data.at_hand import DataSubject
+from app.runs.data.node_pane import NodePane
+from app.runs.data.panes import figure_rows, spending_of
+from app.runs.data.view import NodeDataView
 from app.text.clock import clock_time
-from app.text.words import brief, count, duration
-from engine.api import Api
-from engine.records.steps import Step, item_number
+from app.text.words import count, duration
+from engine.api.node_data import RecordedRun
 from engine.records.view import RunView
-from widgets.item_list import ItemList, ListItem
-from widgets.parts import ElidedLabel, LayoutPart, column, frame, icon_button, label, row, scrolled
+from widgets.parts import column, frame, label, scrolled
 from widgets.theme import Space
-
-
-def _spending(spent: Mapping[str, Any]) -> dict[str, str]:
-    if not spent.keys() & {"input_tokens", "output_tokens", "cost_usd"}:
-        return {}
-    tokens = f"{spent.get('input_tokens', 0):,.0f} in, {spent.get('output_tokens', 0):,.0f} out"
-    return {"Tokens": tokens, "Known cost": f"${spent['cost_usd']:.4f}" if "cost_usd" in spent else "unknown"}
-
-
-def _facts(pairs: dict[str, Any]) -> list[LayoutPart]:
-    return [row(label(name, "muted"), None, ElidedLabel(str(value))) for name, value in pairs.items() if value]
 
 
 def run_summary(view: RunView) -> QWidget:
@@ -41,73 +30,54 @@ def run_summary(view: RunView) -> QWidget:
         "Took": header.ms and duration(header.ms / 1000),
         "Revision": header.flow_revision,
         "Resumed": header.attempt > 1 and count(header.attempt - 1, "time"),
-        **_spending(view.spent()),
+        **spending_of(view.spent()),
     }
     fault = [label(header.error[:2000], "bad", True)] if header.error else []
     fault += [label(header.warning[:2000], "warn", True)] if header.warning else []
     hint = label("Select a card to see what went in and what came out.", "small", True)
-    return scrolled(frame(column(label("This run", "title"), *fault, *_facts(facts), hint, None, margins=Space.L)))
+    return scrolled(frame(column(label("This run", "title"), *fault, *figure_rows(facts), hint, None, margins=Space.L)))
 
 
-class NodeDetails(QFrame):
-    def __init__(self, api: Api, run: RunView, path: Sequence[str], node_id: str, title: str) -> None:
-        """`path` leads to the sub-flow that has the node."""
-        super().__init__()
-        self._api, self._run, self._path, self._node_id, self._title = api, run, path, node_id, title
-        view = inner_view(run, path)
-        self._steps = {item_number(item): step for item, step in sorted(view.nodes[node_id].steps.items())}
-        self._area = scrolled(QWidget())
-        layout = column(row(ElidedLabel(title, "title"), margins=(Space.L, 0)), margins=(0, Space.L))
-        failed = (key for key, step in self._steps.items() if step.status == "error")
-        first = next(failed, next(iter(self._steps), None))
-        if view.setup.loops[node_id] and first is not None:
-            self.items = ItemList("items", row_height=30)
-            self.items.set_items(
-                [
-                    ListItem(key, f"Item {key}", status=step.status, badge=step.status)
-                    for key, step in self._steps.items()
-                ]
-            )
-            self.items.setFixedHeight(min(220, 44 + 30 * len(self._steps)))
-            self.items.chosen.connect(self._show)
-            self.items.select(first)
-            layout.addWidget(self.items)
-        layout.addWidget(self._area, 1)
-        self.setLayout(layout)
-        self._show(first)
+class PastNodeData(QObject):
+    """The editor's view of a node's data, under the canvas of a past run."""
 
-    def _show(self, key: str | None) -> None:
-        parts = [label("This node did not run.", "muted")] if key is None else self._parts(self._steps[key])
-        self._area.setWidget(frame(column(*parts, None, margins=(Space.L, 0))))
+    def __init__(self, review: ReviewFrame) -> None:
+        super().__init__(review)
+        self._review = review
+        self.view = NodeDataView(review.page.api)
+        self.view.hide()
+        self._pane = NodePane("past run data", review.canvas, self.view)
+        self.view.size_toggled.connect(lambda: self.show_large(not self.view.is_large))
+        self.view.escaped.connect(lambda: self.show_large(False))
+        self.view.said.connect(review.page.shell.toast)
+        review.canvas.activated.connect(self._activated)
 
-    def _parts(self, step: Step) -> list[LayoutPart]:
-        recorded: Mapping[str, Any] = step.facts or {}
-        facts = {
-            "Status": f"{step.status}, before the resume" if recorded.get("reused") else step.status,
-            "Started after": duration(step.started),
-            "Took": duration(step.ended - step.started),
-            "Attempt": recorded.get("attempt"),
-            "Model": recorded.get("model"),
-            **_spending(recorded),
-        }
-        notes = (
-            label(str(recorded[name])[:2000], role, True)
-            for name, role in (("error", "bad"), ("reason", "muted"), ("note", "muted"))
-            if name in recorded
-        )
-        inputs = self._values("Inputs", lambda view: view.inputs(self._node_id, step.item))
-        outputs = self._values("Outputs", lambda view: view.nodes[self._node_id].steps[step.item].outputs or {})
-        return [*notes, *_facts(facts), *step_notes(self._api, self._run.header.id, recorded), *inputs, *outputs]
+    def show_node(self, view: RunView, path: tuple[str, ...], node_id: str) -> None:
+        """`view` is of the sub-flow that `path` leads into. With no node the pane goes."""
+        at_hand, page = self.view.at_hand, self._review.page
+        run, shown = RecordedRun(view.header.id, path), at_hand.subject
+        if not node_id:
+            if self.view.is_large:
+                self.show_large(False)
+            at_hand.select(None)
+        elif shown and (shown.run, shown.node_id) == (run, node_id):
+            at_hand.reload()
+        else:
+            if shown and shown.run != run:
+                at_hand.forget_item()
+            at_hand.select(DataSubject(page.catalog.graph(view.setup.flow), node_id, run))
+        self.view.set_state(is_stale=False, may_ask_again=not page.read_only)
+        self._pane.want(bool(node_id))
 
-    def _values(self, heading: str, by_port: Callable[[RunView], dict[str, Any]]) -> list[QWidget]:
-        def enlarge(port: str) -> None:
-            title = f"{self._title} · {port}"
-            open_value(self, title, self._api, self._run, lambda run: by_port(inner_view(run, self._path)).get(port))
+    def show_large(self, is_large: bool) -> None:
+        if is_large != self.view.is_large:
+            self._pane.want(True, at_once=True)
+            self.view.set_large(is_large)
+            for part in (self._review.list, self._review.side, self._pane.panes.above):
+                part.setVisible(not is_large)
+        (self.view if is_large else self._review.canvas).setFocus()
 
-        def card(port: str, value: Any) -> QWidget:
-            opener = icon_button("arrow-square-out", f"Open {port}", partial(enlarge, port))
-            top, text = row(ElidedLabel(port, "strong"), None, opener), label(brief(value) or "(empty)", wrap=True)
-            return frame(column(top, text, spacing=0, margins=(Space.M, Space.S)), "card")
-
-        cards = [card(port, value) for port, value in by_port(inner_view(self._run, self._path)).items()]
-        return [label(heading, "section"), *cards] if cards else []
+    def _activated(self, node_id: str) -> None:
+        subject = self.view.at_hand.subject
+        if subject and subject.node_id == node_id and not subject.vertex.spec.runs:
+            self._pane.after_release(partial(self.show_large, True))
