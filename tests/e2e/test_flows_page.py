@@ -7,7 +7,6 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QApplication, QComboBox, QDialog, QLineEdit, QPlainTextEdit, QPushButton
 
-from app.viewer.window import ValueWindow
 from engine.flow.document import flow_to_json
 from engine.flow.operations import apply_ops
 from engine.home.profiles import Home
@@ -15,6 +14,7 @@ from engine.storage.notices import untold_notices
 from engine.workspace import Workspace
 from tests.support.flows import build
 from tests.support.pages.flows import GREETING, FlowsPageObject
+from tests.support.pages.node_data import NodeDataObject
 from widgets.picker import Picker
 
 
@@ -61,8 +61,8 @@ def test_build_and_run_a_flow_with_the_mouse(open_window, user, workspace):
     assert len(workspace.library.get(page.flow.id).edges) == 2
 
     user.click(page.part_of(unique, "index:1:list"))
-    viewer = user.find(ValueWindow)
-    assert user.until(lambda: viewer.text) == "a"
+    data = NodeDataObject(page.window, user).wait_for(unique)
+    assert data.row(data.output, 1) == {None: "a"}
 
 
 def test_every_edit_can_be_undone_and_redone(open_window, user, workspace):

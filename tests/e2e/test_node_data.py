@@ -112,7 +112,7 @@ def test_a_loops_items_are_stepped_through_tried_and_asked_for_again(opened, use
     )
     flow.nodes["model"] = replace(flow.nodes["model"], title="Write a letter")
     record = run(workspace, flow := workspace.library.add(flow))
-    page, server = opened(flow)
+    page, _ = opened(flow)
     page.wait_for_ending()
     page.select("model")
     data = NodeDataObject(page.window, user).wait_for("model", (2,))

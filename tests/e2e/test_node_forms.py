@@ -117,6 +117,7 @@ def test_a_table_is_filtered_grouped_and_written_from_an_empty_canvas(edit, user
     assert "Would replace" in page.words_of(dialog)
     page.answer(dialog, "Close")
     assert page.ending_of(lambda: page.do("run.all")) == "done"
+    user.push("Details of the step")
     page.push("Restore the old file…")
     page.answer(page.dialog(), "Restore")
     user.until(lambda: (tmp_path / "totals.csv").read_text() == "Mine.")
@@ -269,6 +270,7 @@ def test_python_is_edited_large_and_its_prints_are_shown(edit, user):
     page.answer(dialog, "Close")
     assert page.inputs("code") == ["n"]
     assert page.ending_of(lambda: page.do("run.all")) == "done"
+    user.push("Details of the step")
     assert user.find(QPlainTextEdit, "Printed").toPlainText() == "twice 2"
 
 

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from msgspec import Struct
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.common.background import Background
 from engine.api import Api, node_data
@@ -18,6 +18,8 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.ports import AFTER
 from engine.flow.values import coerce, coerce_several
 from engine.records.steps import ItemPath
+
+_RELOAD_MS = 250
 
 
 class DataSubject(Struct, frozen=True):
@@ -45,6 +47,8 @@ class DataAtHand(QObject):
         self.problem = ""
         self._sent: Graph | None = None
         self._edition = ""
+        self._soon = QTimer(self, singleShot=True, interval=_RELOAD_MS)
+        self._soon.timeout.connect(self.reload)
         self.samples: dict[str, dict[str, Any]] = {}
         """By node and port, for each node that is not after the selected one: the masked start of its output."""
         self._kept_item: tuple[tuple[str, ...], ItemPath] | None = None
@@ -87,7 +91,13 @@ class DataAtHand(QObject):
     def forget_item(self) -> None:
         self._kept_item = None
 
+    def reload_soon(self) -> None:
+        """For changes that come many times a second."""
+        if not self._soon.isActive():
+            self._soon.start()
+
     def reload(self) -> None:
+        self._soon.stop()
         if (subject := self.subject) is None:
             return
         loops, item = self._kept_item or ((), ())

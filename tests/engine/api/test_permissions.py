@@ -24,6 +24,7 @@ from engine.api import (
     grants,
     limits,
     memory,
+    node_data,
     routines,
     runs,
     secrets,
@@ -150,6 +151,21 @@ def run_a_granted_flow(workspace):
         lambda api: runs.start(api, "Flow", runs.RunChoices()),
         "flow run Flow",
         ("flow_run", {"flow": "Flow"}),
+    )
+
+
+@row()
+def try_one_node(workspace):
+    saved(
+        workspace,
+        {"a": ("input.text", {"value": "ab"}), "b": ("text.template", {"template": "{{x}}{{x}}"})},
+        "a.text b.x",
+    )
+    return Request(
+        THE_USER,
+        lambda told: "abab" in told,
+        lambda api: runs.record(api, runs.wait(api, node_data.try_node(api, "Flow", "b").run.id, PATIENCE_S).id),
+        "flow try Flow b",
     )
 
 

@@ -3,9 +3,9 @@
 from PySide6.QtWidgets import QPushButton
 
 from app.pages.flows.features.running import Running
-from app.pages.flows.review.run_details import NodeDetails
 from app.pages.flows.review.runs import RunsReview
 from tests.support.pages.flows import FlowsPageObject
+from tests.support.pages.node_data import NodeDataObject
 from tests.support.user import card_title
 
 
@@ -34,10 +34,10 @@ class PastRunsPageObject:
     def shows_differences(self):
         return self._review.diff.isVisible()
 
-    def items_of(self, node_id):
-        """Selects a card, and gives the list of its loop items."""
+    def data_of(self, node_id):
+        """Selects a card, and gives its input and output."""
         self._user.click(card_title(self._review.canvas, node_id))
-        return self._user.find(NodeDetails).items
+        return NodeDataObject(self._review, self._user).wait_for(node_id)
 
     def compare_with_next(self):
         self._user.until(lambda: self._review.other.count() > 1)

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QWidget
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.running import Running
+from app.pages.flows.features.showing_data import ShowingData
 from app.pages.flows.host import EditorHost
 from app.runs.follower import read_view
 from app.text.words import brief, count
@@ -52,14 +53,22 @@ class Pinning(EditorFeature):
         return self.vertex is not None and self.vertex.node.pin is not None
 
     @property
+    def run_to_pin(self) -> str:
+        """The id of the run or the try whose result is on show. A try of one item can't stand for a loop's."""
+        vertex, data = self.vertex, self.editor.feature(ShowingData).at_hand.data
+        if vertex and data and data.run and data.outputs and (data.origin == "run" or not vertex.loops):
+            return data.run.id
+        return self.session.run.view.header.id if self.result and self.session.run.view else ""
+
+    @property
     def can_pin(self) -> bool:
-        return bool(self.result) and not self.is_pinned and not self.editor.feature(Running).is_running
+        return bool(self.run_to_pin) and not self.is_pinned and not self.editor.feature(Running).is_running
 
     @action("node.pin", "Pin the output", "P", icon="push-pin", when="can_pin", on="canvas")
     def pin(self) -> None:
-        vertex, view = self.vertex, self.session.run.view
-        assert vertex and view
-        make = partial(runs.pin_result, self.api, FlowDocument(self.session.flow), vertex.node.id, view.header.id)
+        vertex = self.vertex
+        assert vertex
+        make = partial(runs.pin_result, self.api, FlowDocument(self.session.flow), vertex.node.id, self.run_to_pin)
         self.page.background.run(make, partial(self._set, vertex.node.id))
 
     @action("node.unpin", "Unpin the output", "Shift+P", icon="push-pin-slash", when="is_pinned", on="canvas")

@@ -1,7 +1,5 @@
 """Says that a run was a dry one, and lists what it would have done."""
 
-
-
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import EditorHost
 from app.runs.flow_cards import tone_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QSettings, Qt, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.common.actions import action
@@ -17,10 +17,9 @@ from app.runs.results import is_value_on_card
 from engine.flow.graph import Graph, Vertex
 from widgets.canvas import CardState
 from widgets.notices import Banners
-from widgets.parts import icon_button
+from widgets.parts import action_button, icon_button
 
 _WANTED = "flows/shows_data"
-_RELOAD_MS = 250
 
 
 class ShowingData(EditorFeature):
@@ -41,15 +40,17 @@ class ShowingData(EditorFeature):
         self._run_id = ""
         self._notices: dict[Banners, QWidget | None] = {}
         """Where the page's notices belong, while the large view has them."""
+        self._pin_tools = {key: action_button(self.commands[key]) for key in ("node.pin", "node.unpin")}
+        for tool in self._pin_tools.values():
+            self.view.buttons.addWidget(tool)
         self._hide = icon_button("x", "Hide the input and output (Ctrl+Shift+J)", self.toggle_pane)
         self.view.bar.layout().addWidget(self._hide)  # type: ignore[union-attr]
         self.view.hide()
         self._pane = NodePane("flow data", self.canvas, self.view)
-        self._reload = QTimer(self, singleShot=True, interval=_RELOAD_MS)
-        self._reload.timeout.connect(self.at_hand.reload)
         self.canvas.selection_changed.connect(self._select)
         self.canvas.activated.connect(self._activated)
         editor.session_changed.connect(self._select)
+        self.at_hand.changed.connect(self.commands.refresh)
         self.at_hand.changed.connect(self._show_state)
         self.view.input.field_chosen.connect(self.field_chosen)
         self.view.size_toggled.connect(self.toggle_large)
@@ -107,15 +108,15 @@ class ShowingData(EditorFeature):
                 self.view.input.refresh()
         if (made_from := self._sources()) != self._made_from:
             self._made_from = made_from
-            self._reload.start(0 if view and not view.running and subject.graph is self.session.graph else _RELOAD_MS)
+            (self.at_hand.reload if subject.graph is self.session.graph else self.at_hand.reload_soon)()
         self._show_state()
 
     def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
         """A step of the selected node, or of one that feeds it, may be new data."""
         vertex, view = self.vertex, self.session.run.view
         shown = (vertex.node.id, *(edge.source for edge in vertex.incoming)) if vertex else ()
-        if view and view.running and not self._reload.isActive() and not states.keys().isdisjoint(shown):
-            self._reload.start(_RELOAD_MS)
+        if view and view.running and not states.keys().isdisjoint(shown):
+            self.at_hand.reload_soon()
         return states
 
     def clicked(self, node_id: str, key: str) -> bool:
@@ -142,7 +143,6 @@ class ShowingData(EditorFeature):
         if was == (vertex and (self.session.flow.id, vertex.node.id)):
             return
         self.view.output.refusal = ""
-        self._reload.stop()
         self._made_from = self._sources() if vertex else None
         self.at_hand.select(DataSubject(self.session.graph, vertex.node.id) if vertex else None)
         if vertex is None:
@@ -197,6 +197,8 @@ class ShowingData(EditorFeature):
 
     def _show_state(self) -> None:
         data, vertex = self.at_hand.data, self.vertex
+        for key, tool in self._pin_tools.items():
+            tool.setVisible(self.commands[key].isEnabled())
         if data is None or vertex is None:
             self.view.set_state(False, False)
             return

@@ -108,4 +108,4 @@ class Trying(EditorFeature):
         set_icon(self.button, "stop-fill" if self.is_trying else "play", "bad" if self.is_trying else "accent")
         self.button.setVisible(self.is_trying or self.can_try)
         self.discard.setVisible(bool(data and data.origin == "try") and not self.is_trying)
-        self.commands.refresh()
+        self.commands["run.try"].setEnabled(self.can_try)

@@ -9,13 +9,13 @@ from app.common.events import Subscriptions
 from app.pages.flows.features.answering import Answering
 from app.pages.flows.host import FlowsHost
 from app.pages.flows.review.frame import ReviewFrame
-from app.pages.flows.review.run_details import NodeDetails, run_summary
+from app.pages.flows.review.run_details import PastNodeData, run_summary
 from app.runs.ask_again import AskAgainFinder
 from app.runs.control import RunControl
 from app.runs.flow_cards import ENDINGS, cards_of, frames_of, state_of, wires_of
 from app.runs.follower import RunFollower
 from app.runs.repeated_query import RepeatedQuery
-from app.runs.results import inner_view, open_result
+from app.runs.results import inner_view, is_value_on_card, open_result
 from app.text.words import count, duration, relative
 from app.viewer.card_clips import CardClips
 from app.viewer.thumbnails import Thumbnails
@@ -53,6 +53,8 @@ class RunsReview(ReviewFrame):
         self._subscriptions = Subscriptions(self.background)
         self._subscriptions.listen(page.api, runs.RunsChanged, lambda _: self._listing.ask())
         self.destroyed.connect(self._subscriptions.close)
+        self.node_data = PastNodeData(self)
+        self.node_data.view.asked_again.connect(lambda run_id, redo: self.resume([redo]))
         self._build_bar()
         self.list.chosen.connect(self._choose)
         self.other.activated.connect(self._compare)
@@ -156,6 +158,8 @@ class RunsReview(ReviewFrame):
             self._draw(fit=False)
         else:
             self._show_states(None if self._path else node_ids)
+            if self._path or not node_ids.isdisjoint(self.canvas.selection):
+                self.node_data.view.at_hand.reload_soon()
 
     def _draw(self, fit: bool = True) -> None:
         view = self.view
@@ -224,10 +228,8 @@ class RunsReview(ReviewFrame):
             return
         view, selection = self.view, self.canvas.selection
         node_id = selection[0] if len(selection) == 1 and selection[0] in view.nodes else ""
-        if node_id:
-            title = self.canvas.board.cards[node_id].card.title
-            self.show_side(NodeDetails(self._api, self.run, self._path, node_id, title))
-        else:
+        self.node_data.show_node(view, self._path, node_id)
+        if not self.node_data.view.is_large:
             self.show_side(run_summary(view))
         differing = [node for node in self._differences.values() if node_id in ("", node.node) and not self._path]
         self.diff.setVisible(bool(differing))
@@ -242,6 +244,9 @@ class RunsReview(ReviewFrame):
         elif key and (questions := self.view.questions(node_id)):
             if not self.page.read_only:
                 self._control.ask(self.view.header, questions[0])
+        elif is_value_on_card(self.view, node_id, key):
+            self.canvas.select([node_id])
+            self.node_data.view.show_result(node_id, key)
         elif key and self.run:
             open_result(self.canvas, self._api, self.run, node_id, key, self._path)
 
