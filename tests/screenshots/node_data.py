@@ -2,10 +2,10 @@ from app.pages.flows.features.showing_data import ShowingData
 from engine.nodes.files.folders import own_folder
 from tests.support.flows import build
 
+NAMES = ("Ada Lovelace", "Zoë Müller", "Okafor, Chidi")
 CITIES = ("Oslo", "Köln", "São Paulo", "Bern", "")
 ORDERS = "order,customer,city,Unit price,count\n" + "".join(
-    f'A-{1000 + n},"{("Ada Lovelace", "Zoë Müller", "Okafor, Chidi")[n % 3]}",{CITIES[n % 5]},{n * 37 % 900 / 10},{n % 7}\n'
-    for n in range(25_000)
+    f'A-{1000 + n},"{NAMES[n % 3]}",{CITIES[n % 5]},{n * 37 % 900 / 10},{n % 7}\n' for n in range(25_000)
 )
 
 
@@ -15,7 +15,7 @@ def take(studio):
         "large": ("list.filter", {"op": "where", "where": 'item["Unit price"] * item.count > 400'}),
     }
     flow = studio.workspace.library.add(build(nodes, "orders.value large.list", name="Large orders"))
-    (folder := own_folder(studio.workspace.data_dir, flow.id)).mkdir(parents=True, exist_ok=True)
+    (folder := own_folder(studio.home, flow.id)).mkdir(parents=True, exist_ok=True)
     (folder / "orders.csv").write_text(ORDERS, "utf-8")
     editor = studio.open(flow.id).page.editor
     session = studio.until(lambda: editor.session)

@@ -159,6 +159,10 @@ class FlowsPageObject:
         return self._page.editor.edit("Edit", list(ops)) is not None
 
     def select(self, node_id):
+        # The panes of the node that was selected before may cover it.
+        self._user.settle(self.canvas)
+        if not self.canvas.rect().contains(self.canvas.mapFromGlobal(self.title_of(node_id))):
+            self.canvas.reveal(node_id)
         self._user.click(self.title_of(node_id))
 
     def save(self):

@@ -56,7 +56,9 @@ class Pinning(EditorFeature):
     def run_to_pin(self) -> str:
         """The id of the run or the try whose result is on show. A try of one item can't stand for a loop's."""
         vertex, data = self.vertex, self.editor.feature(ShowingData).at_hand.data
-        if vertex and data and data.run and data.outputs and (data.origin == "run" or not vertex.loops):
+        if vertex and data and data.run and data.origin == "try":
+            return data.run.id if data.outputs and not vertex.loops else ""
+        if vertex and data and data.run and data.outputs:
             return data.run.id
         return self.session.run.view.header.id if self.result and self.session.run.view else ""
 
