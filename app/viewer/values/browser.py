@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from engine.flow.expressions.spelling import spelled
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QTextCursor
@@ -19,6 +18,7 @@ from app.viewer.values.table import ValueTable
 from app.viewer.values.tree import ValueTree
 from engine.api import values
 from engine.api.values import MOST_FOUND, FoundField, ValueLook, ValueOutline, ValuePage
+from engine.flow.expressions.spelling import spelled
 from engine.flow.field_paths import FieldPath
 from engine.flow.values import to_text
 from widgets.forms.field import field_tool

@@ -212,6 +212,7 @@ class ValueTable(QTableView):
         self.metrics = QFontMetrics(self.font())
         self.verticalHeader().setDefaultSectionSize(self.metrics.height() + (3 if are_lines else 9))
         self.horizontalHeader().setFont(font(Size.SMALL + 1))
+        self.verticalHeader().setFont(self.font())
         self.rows.show(first, read, are_lines)
         self.horizontalHeader().setVisible(not are_lines)
         names = [entry.key for entry in first.entries if isinstance(entry.key, str)]

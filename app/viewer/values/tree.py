@@ -2,7 +2,6 @@
 
 from functools import partial
 
-from engine.flow.expressions.spelling import spelled
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
@@ -10,6 +9,7 @@ from app.common.background import Background
 from app.viewer.values.held import HeldValue, entry_text, entry_tone
 from engine.api import values
 from engine.api.values import PAGE_ROWS, FoundField, ValueEntry, ValuePage
+from engine.flow.expressions.spelling import spelled
 from engine.flow.field_paths import FieldPath
 from widgets.parts import tooltip
 from widgets.theme import Size, Space, colour, font, themes

@@ -4,7 +4,6 @@ import json
 
 import msgspec
 import pytest
-from engine.flow.expressions.spelling import spelled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -13,6 +12,7 @@ from engine.api import node_data, runs, values
 from engine.api.flows import FlowDocument
 from engine.errors import ClewError, InvalidInput
 from engine.flow.expressions.preview import evaluate
+from engine.flow.expressions.spelling import spelled
 from engine.flow.operations import apply_ops
 from engine.nodes.definition import Consent
 from engine.records.paging import PAGE_ROWS, PagedValue
