@@ -153,7 +153,9 @@ def try_node(
     )
     with held.flow_data(graph) as data:
         items = data.items(node_id)
-        if item and item not in items and (items or not data.depth(node_id)):
+        if item and not data.depth(node_id):
+            raise InvalidInput(f"{graph.vertices[node_id].title} is in no loop, so it has no items to choose from.")
+        if item and items and item not in items:
             raise InvalidInput(
                 f"{graph.vertices[node_id].title} has no item {item_number(item)}: it has {len(items):,}."
             )

@@ -102,6 +102,7 @@ class DataAtHand(QObject):
             return
         loops, item = self._kept_item or ((), ())
         wanted = item if item and loops[:1] == subject.vertex.loops[:1] else None
+        read: Callable[[], NodeData]
         if subject.run:
             read = partial(node_data.in_run, self.api, subject.run, subject.node_id, wanted)
         else:
