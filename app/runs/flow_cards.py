@@ -301,7 +301,7 @@ def state_of(view: RunView, node_id: str) -> CardState | None:
         caption,
         message[:3000],
         tuple(Row(key, label, brief(value) or "(empty)") for key, label, value in results),
-        total - len(results),
+        max(0, total - len(results)),
         buttons,
         _carried(view, node_id),
     )

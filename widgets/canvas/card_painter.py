@@ -110,8 +110,12 @@ class CardPainter:
         painter.setPen(QPen(colour(edge), pixel))
         for depth in (10, 5) if self._card.stacked else ():
             painter.drawRoundedRect(area.adjusted(depth * 1.5, depth, -depth * 1.5, depth), _RADIUS, _RADIUS)
-        painter.setPen(QPen(colour(edge), pixel * (1.8 if selected or tone else 1.1)))
-        painter.drawRoundedRect(area, _RADIUS, _RADIUS)
+        painter.setPen(QPen(colour(edge), pixel * (2 if selected or tone else 1)))
+        # On whole pixels: a line that straddles two has half the contrast.
+        on_screen = QRectF(painter.transform().mapRect(area).toRect())
+        if not (selected or tone):
+            on_screen.adjust(0.5, 0.5, -0.5, -0.5)
+        painter.drawRoundedRect(painter.transform().inverted()[0].mapRect(on_screen), _RADIUS, _RADIUS)
 
     def _mark(self) -> None:
         size = min(26, self._legible(Size.SMALL, 9.5))

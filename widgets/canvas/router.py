@@ -23,6 +23,8 @@ class Router:
         self.waiting: dict[WireItem, None] = {}
         self._routed: set[WireItem] = set()
         self._runs: dict[_Lane, dict[WireItem, tuple[float, float]]] = {}
+        self._borders: list[tuple[_Lane, tuple[float, float]]] = []
+        """Of the outlines near the wires that are being routed. A wire along one would hide it."""
 
     def ask(self, wire: WireItem) -> None:
         self.forget(wire)
@@ -59,6 +61,7 @@ class Router:
         whole.adjust(-reach, -reach, reach, reach)
         boxes: list[Box] = [box_of(card.area) for card in cards if card.area.intersects(whole) and card.isVisible()]
         outlines = [outline for outline in outlines if outline.intersects(whole)]
+        self._borders = [run for at in outlines for run in _runs_of(_corners_of(at))]
         for wire in due:
             if time.thread_time() < deadline:
                 # It also keeps out of the groups and loops that it has nothing to do with.
@@ -106,8 +109,7 @@ class Router:
             shared = sum(
                 max(0, min(high, other_high) - max(low, other_low))
                 for lane, (low, high) in _runs_of(corners)
-                for other, (other_low, other_high) in self._runs.get(lane, {}).items()
-                if other.ends[0] != wire.ends[0] and other.ends[1] != wire.ends[1]
+                for other_low, other_high in self._taken(lane, wire)
             )
             if shared < least:
                 best, least = corners, shared
@@ -115,9 +117,20 @@ class Router:
                 break
         return best
 
+    def _taken(self, lane: _Lane, wire: WireItem) -> Iterator[tuple[float, float]]:
+        for other, run in self._runs.get(lane, {}).items():
+            if other.line.p1() != wire.line.p1() and other.line.p2() != wire.line.p2():
+                yield run
+        yield from (run for border, run in self._borders if border[0] == lane[0] and abs(border[1] - lane[1]) <= 2)
+
 
 def box_of(area: QRectF) -> Box:
     return area.left(), area.top(), area.right(), area.bottom()
+
+
+def _corners_of(area: QRectF) -> list[Point]:
+    left, top, right, bottom = box_of(area)
+    return [(left, top), (right, top), (right, bottom), (left, bottom), (left, top)]
 
 
 def _runs_of(corners: list[Point]) -> Iterator[tuple[_Lane, tuple[float, float]]]:

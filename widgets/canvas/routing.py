@@ -8,7 +8,7 @@ Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 """Left, top, right, bottom."""
 
-MARGINS = (22, 32, 14, 27)
+MARGINS = (22, 36, 12, 29)
 """How far from the cards a wire runs. Wires that would lie on one another take different ones."""
 _CLEARANCE = 7
 _BEND = 60

@@ -45,6 +45,11 @@ class MonitorPageObject:
         card = self.window.panel.canvas.board.cards.get(node_id)
         return card and card.state and card.state.status
 
+    def shows_whole(self, run_id):
+        """Every card of this run is drawn."""
+        panel = self.window.panel
+        return panel._feed.view and panel._feed.view.header.id == run_id and panel._placed and not panel._stale
+
     @property
     def shows_no_runs(self):
         return not self.window.panel.isVisible()
