@@ -60,6 +60,7 @@ class MonitorWindow(QFrame):
         self.background = Background(self, self.complain)
         self._notices = NoticeBanners(self.banners, self.background)
         self.panel, self.sidebar = RunPanel(api, runs), Sidebar(runs, crons)
+        self.panel.failed.connect(self.complain)
         self._em = 0
         self._control = RunControl(self, api, self.background.report)
         self._ask_again = AskAgainFinder(self, api)

@@ -43,7 +43,7 @@ _GROUP_TONES = {"violet": "accent", "yellow": "warn", "grey": "muted"}
 """For the colours of groups that are not tones themselves."""
 _READABLE_ZOOM = 0.4
 _MOST_REARRANGED = 60
-_LABELS = {"cancelled": "Stopped", "waiting": "Waits for you"}
+_LABELS = {"error": "Failed", "cancelled": "Stopped", "waiting": "Waits for you"}
 ENDINGS = {
     "done": "Done",
     "error": "Failed",

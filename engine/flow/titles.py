@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable
 
 from engine.storage.redact import names_secret
-from engine.storage.secret_settings import kind_of_name
 
 _NUMBERED = re.compile(r"(.*\S) (\d{1,3})", re.DOTALL)
 
@@ -23,11 +22,7 @@ class Titles:
             number = next(self._numbers.setdefault(stem, itertools.count(int(numbered[2]) + 1 if numbered else 2)))
             free = f"{stem} {number}"
             # A value is masked by its title, which the copy's must still do.
-            if _secrecy(title.strip()) not in (_secrecy(free), (False, False)):
+            if names_secret(title.strip()):
                 free = f"Copy {number} of {title.strip()}"
         self._taken.add(free.casefold())
         return free
-
-
-def _secrecy(title: str) -> tuple[bool, bool]:
-    return names_secret(title), kind_of_name(title) == "secret"

@@ -177,6 +177,9 @@ def clew(size):
         return statistics.median(times)
 
     found["Drag"] = drag()
+    canvas.zoom_by(0.35 / canvas.zoom)
+    found["Drag at 35%"] = drag()
+    zoomed_in()
     found["Edit"] = frames(lambda n: page.editor.edit("Move", [{"op": "update_node", "node": "n0", "x": n + 1}]), 5)
     # A placeholder with no wire would keep the flow from running.
     wired = dict.fromkeys(range(size), "")
@@ -209,6 +212,7 @@ def measure():
     yield Figure("Added memory", ours["Memory"], "MiB", theirs["Memory"], "NodeGraphQt", times_better=4)
     yield Figure("Dragging a node, a frame", ours["Drag"], at_most=16)
     yield Figure("The same during a run", ours["Drag in a run"], at_most=16)
+    yield Figure("The same at 35%, among 200 cards", ours["Drag at 35%"], at_most=16)
     yield Figure("Zoom at 100%, a frame", ours["Zoom at 100%"])
     yield Figure("An edit, validated and drawn", ours["Edit"])
     large = apart("clew", 10_000)

@@ -1,6 +1,7 @@
 """Large flows, wires, groups and clips on the canvas."""
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtWidgets import QMenu
 
@@ -28,6 +29,15 @@ def laid_out(flow, workspace):
     return apply_ops(flow, [{"op": "auto_layout"}], workspace.catalog).flow
 
 
+def in_columns(flow, workspace):
+    depths, nodes = {}, {}
+    for key, vertex in workspace.catalog.graph(flow).vertices.items():
+        depth = max((depths[edge.source] + 1 for edge in vertex.incoming), default=0)
+        nodes[key] = replace(vertex.node, x=300 * depth, y=298 * list(depths.values()).count(depth))
+        depths[key] = depth
+    return replace(flow, nodes=nodes)
+
+
 @pytest.fixture
 def both_themes(qapp):
     def each():
@@ -47,8 +57,9 @@ def assert_readable(canvas, status, how_many):
 
 
 def test_thirty_titles_and_statuses_can_be_read_on_a_small_screen(open_window, user, workspace, both_themes):
-    # The first is one long row, as it was stored before layouts wrapped.
-    flows = [chain(), *(laid_out(make(), workspace) for make in (chain, fan, tree, mixed))]
+    # The first three are as they were stored before layouts wrapped.
+    flows = [chain(), *(in_columns(make(), workspace) for make in (fan, tree))]
+    flows += [laid_out(make(), workspace) for make in (chain, fan, tree, mixed)]
     window = open_window()
     window.resize(1366, 768)
     monitor = MonitorPageObject.opened_from(window, user)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain, product
 
 from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt
 from PySide6.QtGui import QPainter, QPen, QRegion, QTransform
@@ -33,7 +34,8 @@ def place_callouts(cards: Sequence[CardItem], zoom: float, view: QSizeF) -> list
     placed = []
     for item, box in sorted(boxes.items(), key=lambda pair: (pair[1].x(), pair[1].y())):
         width = min(_MOST_WIDTH, max(_LEAST_WIDTH, text_width(item.card.title[:60], Size.SMALL, True) + 2 * _PAD + 2))
-        spots = _spots_around(box, math.ceil(width), whole.width() >= whole.height())
+        near = _spots_around(box, math.ceil(width), whole.width() >= whole.height())
+        spots = chain(near, _spots_in(bounds, box, math.ceil(width)))
         if free := next((spot for spot in spots if bounds.contains(spot) and not taken.intersects(spot)), None):
             taken = taken.united(free.adjusted(-_GAP, -_GAP + 1, _GAP, _GAP - 1))
             placed.append((item, QRectF(free)))
@@ -51,6 +53,14 @@ def _spots_around(box: QRectF, width: int, is_wide: bool) -> Iterator[QRect]:
         spots = above_and_below + beside if is_wide else beside + above_and_below
         for x, y in spots + (further if ring > 1 else []):
             yield QRect(left + x, top + y, width, _HEIGHT)
+
+
+def _spots_in(bounds: QRect, box: QRectF, width: int) -> Iterator[QRect]:
+    """Anywhere in the view, the nearest first."""
+    corners = product(range(bounds.left(), bounds.right(), 32), range(bounds.top(), bounds.bottom(), _HEIGHT // 2 + 2))
+    wanted = (box.center().x() - width / 2, box.center().y() - _HEIGHT / 2)
+    for x, y in sorted(corners, key=lambda corner: math.dist(corner, wanted)):
+        yield QRect(x, y, width, _HEIGHT)
 
 
 def _nearest_in(area: QRectF, point: QPointF) -> QPointF:

@@ -135,7 +135,7 @@ class _Pane:
                 area.setLeft(RESULT_ROW + 6)
             blocks.append(CardBlock("row", area, lines, row, row.key))
         if more:
-            corner = QRectF(self.width - _MORE_WIDTH, top - RESULT_ROW, _MORE_WIDTH, RESULT_ROW)
+            corner = QRectF(self.width - _MORE_WIDTH, top - RESULT_ROW if texts else 2, _MORE_WIDTH, RESULT_ROW)
             blocks.append(CardBlock("more", corner, (f"+{short_number(more)}",), key="more"))
         return self._take(top, blocks)
 

@@ -152,6 +152,7 @@ class CardPainter:
             self._far_status(far.status, *status)
         rows, room = state.rows if state else (), far.result
         text = card.problem or (state and (state.message or ", ".join(row.text for row in rows))) or card.body
+        text = text or card.subtitle
         if rows and rows[0].image is not None and room.height() >= 14:
             self._picture(rows[0], room)
         elif text.strip() and (most := int(room.height() // line_height(SMALL_PIXELS))) and room.width() > 76:

@@ -57,8 +57,11 @@ class Surface(Camera):
     def show_states(self, states: Mapping[str, CardState | None]) -> None:
         for key, state in states.items():
             if (item := self.board.cards.get(key)) and item.state != state:
-                if (item.state and item.state.carried) != (state and state.carried) or self._has_callouts:
+                if self._has_callouts:
                     self.viewport().update()
+                elif (item.state and item.state.carried) != (state and state.carried):
+                    for wire in self.board.item_for(key).wires:
+                        wire.repaint_count()
                 item.set_state(state)
                 self.board.touch()
                 (self._ticking.add if state and state.since is not None else self._ticking.discard)(key)

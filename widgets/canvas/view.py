@@ -339,9 +339,8 @@ class Canvas(Surface):
     def _dragged(self) -> None:
         items = self.scene().selectedItems()
         self.board.follow(items)
-        # Outlines, counts and labels are no items, so the scene does not know that they moved.
-        has_counts = any(self.board.count_on(wire) is not None for item in items for wire in item.wires)
-        if self.board.frames.all or has_counts or self._has_callouts:
+        # Outlines and labels are no items, so the scene does not know that they moved.
+        if self.board.frames.all or self._has_callouts:
             self.viewport().update()
         loose = items[0] if len(items) == 1 and not items[0].wires and not items[0].card.stacked else None
         crossed = (w for w in self.board.wires_in(loose.area) if w.outline(1).intersects(loose.area)) if loose else ()

@@ -86,10 +86,12 @@ class WireItem(QGraphicsPathItem):
         """Take up where its cards are now. True if it needs a new path."""
         start = self.source.port_position(self.wire.source_port, True)
         end = self.target.port_position(self.wire.target_port, False)
+        self.repaint_count()
         before, self.line = self.line, QLineF(start, end)
         if self.has_path and (shift := start - before.p1()) == end - before.p2():
             self.setPath(self.path().translated(shift))
             self.middle, self.span = self.middle + shift, self.span.translated(shift)
+            self.repaint_count()
             return False
         if self.has_path:
             self.has_path = False
@@ -99,6 +101,7 @@ class WireItem(QGraphicsPathItem):
 
     def take_path(self, corners: list[Point] | None) -> None:
         """None is a plain curve."""
+        self.repaint_count()
         if corners:
             points, path = [QPointF(*corner) for corner in corners], QPainterPath()
             add_rounded(path, points)
@@ -109,6 +112,12 @@ class WireItem(QGraphicsPathItem):
         self.has_path = True
         self.span = path.controlPointRect().adjusted(-40, -40, 40, 40)
         self.setPath(path)
+        self.repaint_count()
+
+    def repaint_count(self) -> None:
+        """It is drawn over the scene, which does not know when it changes."""
+        if self.has_path:
+            self.scene().update(QRectF(self.middle.x() - 60, self.middle.y() - 42, 120, 84))
 
     def shares_its_count(self) -> bool:
         """Another wire from its output shows the count in about the same place."""
