@@ -1,7 +1,7 @@
 """Ways to tell the user something without a dialog. None takes room, so none moves a control."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from weakref import WeakSet
 
@@ -9,7 +9,7 @@ import shiboken6
 from msgspec import Struct
 from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QRegion, QShowEvent
-from PySide6.QtWidgets import QFrame, QLabel, QSplitter, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QLabel, QSplitter, QWidget
 
 from widgets.parts import Glyph, button, column, frame, icon_button, label, prose, row, tooltip
 from widgets.prose import with_quotes
@@ -20,6 +20,7 @@ _ICONS = {"accent": "info-fill", "good": "check-circle-fill", "warn": "warning-f
 _MOST_AT_ONCE = 3
 _WIDEST = 680
 _NARROWEST_TEXT = 220
+_LOWEST_GROUND = 160
 _LONGEST = 600
 _MOVES = (QEvent.Type.Resize, QEvent.Type.Move, QEvent.Type.LayoutRequest)
 _turns = itertools.count()
@@ -120,7 +121,9 @@ class Banners(QWidget):
         # Of two with the same text, the one that offers more stays.
         posted.sort(key=lambda each: (len(each.notice.choices), each.notice.turn))
         distinct = list({each.notice.text: each for each in posted}.values())
-        host = max(fellows, key=lambda each: (len(list(_ancestors(each))), id(each)), default=None)
+        speaker = max((each.owner for each in posted), key=_depth, default=None)
+        about = speaker.parentWidget() if speaker else None
+        host = max((each for each in fellows if about and about.isAncestorOf(each)), key=_depth, default=None)
         for each in fellows:
             if each is host and distinct and each._stack is None:
                 each._stack = _NoticeStack(each)
@@ -182,6 +185,7 @@ class _NoticeStack(QWidget):
             else:
                 heights[each.notice] = height
         self._out_of_sight = [each.notice for each in self._posted if each.notice not in heights]
+        area.setHeight(max(area.height(), sum(heights.values()) + Space.M + Space.XS))
         self.setGeometry(area)
         left, bottom, covered = (area.width() - width) // 2, area.height() - Space.M, QRegion()
         for notice, height in reversed(heights.items()):
@@ -213,7 +217,10 @@ class _NoticeStack(QWidget):
         if isinstance(largest, QSplitter) and largest.orientation() == Qt.Orientation.Vertical:
             largest = largest.widget(0) or largest
         largest.installEventFilter(self)
-        return QRect(largest.mapTo(self._ground, QPoint()), largest.size())
+        area = QRect(largest.mapTo(self._ground, QPoint()), largest.size())
+        # A notice would hide the whole of a small dialog's field. Its title is missed less.
+        is_small_dialog = isinstance(self._ground, QDialog) and area.height() < _LOWEST_GROUND
+        return QRect(0, 0, self._ground.width(), area.top() + Space.S) if is_small_dialog else area
 
     def _card(self, posted: _Posted) -> QFrame:
         notice = posted.notice
@@ -267,11 +274,12 @@ def _restack_all() -> None:
         banners._restack()
 
 
-def _ancestors(widget: QWidget) -> Iterator[QWidget]:
-    parent = widget.parentWidget()
+def _depth(widget: QWidget) -> tuple[int, int]:
+    """How many parents it has, and a number that settles a tie the same way each time."""
+    depth, parent = 0, widget.parentWidget()
     while parent is not None:
-        yield parent
-        parent = parent.parentWidget()
+        depth, parent = depth + 1, parent.parentWidget()
+    return depth, id(widget)
 
 
 class Toast(QLabel):
