@@ -36,7 +36,7 @@ class Staying(Struct, frozen=True):
         return self.act()
 
 
-class Notice(Struct, eq=False):
+class BannerMessage(Struct, eq=False):
     """One message of a `Banners`."""
 
     text: str
@@ -58,7 +58,7 @@ class Banners(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.setFixedHeight(0)
-        self.shown: dict[str, Notice] = {}
+        self.shown: dict[str, BannerMessage] = {}
         self._stack: _NoticeStack | None = None
 
     def post(
@@ -68,7 +68,7 @@ class Banners(QWidget):
 
         One that is not closable can be folded away.
         """
-        self.shown[key] = Notice(text, tone, choices or {}, closable, next(_turns))
+        self.shown[key] = BannerMessage(text, tone, choices or {}, closable, next(_turns))
         self._restack()
 
     def keep(self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None) -> None:
@@ -134,7 +134,7 @@ class Banners(QWidget):
 class _Posted(Struct, frozen=True):
     owner: Banners
     key: str
-    notice: Notice
+    notice: BannerMessage
 
 
 class _NoticeStack(QWidget):
@@ -147,8 +147,8 @@ class _NoticeStack(QWidget):
         self.setObjectName("notices")
         self._anchor, self._ground = anchor, ground
         self._posted: list[_Posted] = []
-        self._cards: dict[Notice, QFrame] = {}
-        self._out_of_sight: list[Notice] = []
+        self._cards: dict[BannerMessage, QFrame] = {}
+        self._out_of_sight: list[BannerMessage] = []
         self._width = 0
         self._more = button("", self._bring_forward, "notices", "bell")
         self._more.setParent(self)
@@ -175,7 +175,7 @@ class _NoticeStack(QWidget):
         self._width = width
         for notice in self._cards.keys() - staying:
             self._drop(notice)
-        heights: dict[Notice, int] = {}
+        heights: dict[BannerMessage, int] = {}
         for each in reversed(wanted):
             card = self._cards[each.notice] = self._cards.get(each.notice) or self._card(each)
             card.setEnabled(each.owner.isEnabled())
@@ -249,7 +249,7 @@ class _NoticeStack(QWidget):
         card.ensurePolished()
         return card
 
-    def _drop(self, notice: Notice) -> None:
+    def _drop(self, notice: BannerMessage) -> None:
         card = self._cards.pop(notice)
         card.hide()
         card.deleteLater()
@@ -259,7 +259,7 @@ class _NoticeStack(QWidget):
             posted.owner.dismiss(posted.key)
         chosen()
 
-    def _fold(self, notice: Notice) -> None:
+    def _fold(self, notice: BannerMessage) -> None:
         notice.is_folded = True
         self._arrange()
 

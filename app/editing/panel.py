@@ -424,7 +424,6 @@ class EditPanel(QFrame):
         self.editor.area.setTabChangesFocus(listing or mode != "edit")
         set_role(self.editor.area, "role", "inset" if listing else "plain")
         self._stack.setMaximumHeight(_LIST_FIELD_HEIGHT if listing else self.maximumHeight())
-        self.banners.keep("warning", target.warning if mode in ("view", "edit") else "", "warn")
 
     def _close_ask_box(self) -> None:
         if self._ask_box:

@@ -57,8 +57,6 @@ class EditTarget(Struct, frozen=True):
     whole: "EditTarget | None" = None
     """The file that it is a part of, whose history is shown and reverted."""
     choices: ListEntries | None = None
-    warning: str = ""
-    """Shown above the text."""
     short: bool = False
     """A few lines that are only read, so its card stays small."""
     first_line: int = 1
