@@ -49,7 +49,7 @@ class BannerMessage(Struct, eq=False):
 
 
 class Banners(QWidget):
-    """Notices that float over the foot of the thing that they are about. A new one replaces the one with its key.
+    """Notices that float over an edge of the thing that they are about. A new one replaces the one with its key.
 
     Put it in the layout of that thing, where it takes no room. The notices of all that are in sight in a window
     share one stack, over the innermost. It shows a text once, and a few at a time; the rest are behind a button.
@@ -138,7 +138,7 @@ class _Posted(Struct, frozen=True):
 
 
 class _NoticeStack(QWidget):
-    """Lies over the largest widget beside a `Banners`. It grows upwards, so that a new notice moves no other."""
+    """Lies over the largest widget beside a `Banners`. It grows from an edge, so that a new notice moves no other."""
 
     def __init__(self, anchor: Banners) -> None:
         ground = anchor.parentWidget()
@@ -168,7 +168,7 @@ class _NoticeStack(QWidget):
         return False
 
     def _arrange(self) -> None:
-        area = self._area()
+        area, hangs = self._area()
         width = max(1, min(_WIDEST, area.width() - 2 * Space.M))
         wanted = [each for each in self._posted if not each.notice.is_folded][-_MOST_AT_ONCE:]
         staying = {each.notice for each in wanted} if width == self._width else set()
@@ -187,25 +187,30 @@ class _NoticeStack(QWidget):
         self._out_of_sight = [each.notice for each in self._posted if each.notice not in heights]
         area.setHeight(max(area.height(), sum(heights.values()) + Space.M + Space.XS))
         self.setGeometry(area)
-        left, bottom, covered = (area.width() - width) // 2, area.height() - Space.M, QRegion()
+        left, taken, covered = (area.width() - width) // 2, Space.M, QRegion()
+
+        def top_of(height: int) -> int:
+            return taken if hangs else area.height() - taken - height
+
         for notice, height in reversed(heights.items()):
-            place = QRect(left, max(0, bottom - height), width, height)
+            place = QRect(left, top_of(height), width, height)
             self._cards[notice].setGeometry(place)
             self._cards[notice].show()
-            bottom, covered = place.top() - Space.XS, covered.united(place)
+            taken, covered = taken + height + Space.XS, covered.united(place)
         number = len(self._out_of_sight)
         self._more.setVisible(bool(number))
         if number:
             self._more.setText(f"{number} more" if heights else "1 notice" if number == 1 else f"{number} notices")
             size = self._more.sizeHint()
-            self._more.setGeometry(QRect(QPoint((area.width() - size.width()) // 2, bottom - size.height()), size))
+            self._more.setGeometry(QRect(QPoint((area.width() - size.width()) // 2, top_of(size.height())), size))
             covered = covered.united(self._more.geometry())
         # Clicks beside the notices reach what lies below.
         self.setMask(covered)
         self.setVisible(bool(self._posted))
         self.raise_()
 
-    def _area(self) -> QRect:
+    def _area(self) -> tuple[QRect, bool]:
+        """Where the notices lie, and whether they hang from its top."""
         children = self._ground.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
         beside = [
             child
@@ -213,14 +218,13 @@ class _NoticeStack(QWidget):
             if not (child.isHidden() or child.isWindow() or isinstance(child, Banners | _NoticeStack))
         ]
         largest = max(beside, key=lambda child: child.width() * child.height(), default=self._ground)
-        # A drawer at the foot of a canvas stays clear.
-        if isinstance(largest, QSplitter) and largest.orientation() == Qt.Orientation.Vertical:
-            largest = largest.widget(0) or largest
+        # A drawer at the foot of a canvas stays clear, and so does the card just above it.
+        hangs = isinstance(largest, QSplitter) and largest.orientation() == Qt.Orientation.Vertical
         largest.installEventFilter(self)
         area = QRect(largest.mapTo(self._ground, QPoint()), largest.size())
         # A notice would hide the whole of a small dialog's field. Its title is missed less.
         is_small_dialog = isinstance(self._ground, QDialog) and area.height() < _LOWEST_GROUND
-        return QRect(0, 0, self._ground.width(), area.top() + Space.S) if is_small_dialog else area
+        return QRect(0, 0, self._ground.width(), area.top() + Space.S) if is_small_dialog else area, hangs
 
     def _card(self, posted: _Posted) -> QFrame:
         notice = posted.notice

@@ -26,11 +26,12 @@ AddVerb = Callable[..., argparse.ArgumentParser]
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # A pipe often ends at a terminal, which these would steer.
 _ESCAPES = re.compile(r"[\x1b\x9b\x9d]")
+_NAMED_COMMAND = re.compile(r"(?<![\w`])`((?:clew|hermes|\|) [^`\n]+)`")
 _CELL_WIDTH = 100
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}
 _TONES = {
     **dict.fromkeys(("done", "ok", "cached"), "good"),
-    **dict.fromkeys(("error", "failed", "interrupted", "missing", "blocked"), "bad"),
+    **dict.fromkeys(("error", "failed", "failed", "interrupted", "missing", "blocked"), "bad"),
     **dict.fromkeys(("warning", "waiting", "cancelled", "undelivered", "paused"), "warn"),
     **dict.fromkeys(("skipped", "queued", "never", "never run", "completed"), "dim"),
     "running": "busy",
@@ -164,7 +165,9 @@ class Console:
             for_people()
 
     def say(self, text: str = "", tone: str = "") -> None:
-        print(_paint(self.safe(text), tone, sys.stdout))
+        text = self.safe(text)
+        # Several lines are a user's own text, such as a script.
+        print(_paint(text if "\n" in text else _with_code(text, sys.stdout), tone, sys.stdout))
 
     def give(self, text: str) -> None:
         """Print a run's result."""
@@ -177,7 +180,7 @@ class Console:
 
     def note(self, text: str, tone: str = "") -> None:
         """Progress and warnings, which stay out of stdout."""
-        print(_paint(self.safe(text), tone, sys.stderr), file=sys.stderr, flush=True)
+        print(_paint(_with_code(self.safe(text), sys.stderr), tone, sys.stderr), file=sys.stderr, flush=True)
 
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[Any]], empty: str) -> None:
         """Its cells come masked from the API. One that is a status gets that status' colour."""
@@ -244,9 +247,18 @@ def _one_line(text: str) -> str:
 
 def _paint(text: str, tone: str, stream: Any) -> str:
     colour = _COLOURS.get(_TONES.get(tone.lower(), tone))
+    return f"\033[{colour}m{text}\033[0m" if colour and _has_colour(stream) else text
+
+
+def _with_code(text: str, stream: Any) -> str:
+    """On a terminal, a command that a message names is underlined. Elsewhere only its backticks can mark it."""
+    return _NAMED_COMMAND.sub("\033[4m\\1\033[24m", text) if "`" in text and _has_colour(stream) else text
+
+
+def _has_colour(stream: Any) -> bool:
     # Windows' old console prints the codes.
     plain = os.environ.get("NO_COLOR") or (os.name == "nt" and "WT_SESSION" not in os.environ)
-    return f"\033[{colour}m{text}\033[0m" if colour and stream.isatty() and not plain else text
+    return stream.isatty() and not plain
 
 
 def _failure(error: ClewError | OSError) -> dict[str, Any]:

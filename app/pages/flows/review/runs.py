@@ -16,6 +16,7 @@ from app.runs.flow_cards import ENDINGS, cards_of, frames_of, state_of, wires_of
 from app.runs.follower import RunFollower
 from app.runs.repeated_query import RepeatedQuery
 from app.runs.results import inner_view, is_value_on_card, open_result
+from app.text.on_screen import OnScreen
 from app.text.words import count, duration, relative
 from app.viewer.card_clips import CardClips
 from app.viewer.thumbnails import Thumbnails
@@ -74,7 +75,8 @@ class RunsReview(ReviewFrame):
         self._ask_again_button = button("Ask again", self.ask_again, icon="arrows-clockwise")
         self._resume = button("Resume", self.resume, "primary", "play-fill")
         self._deliver = button("Deliver again", self.deliver, "primary", "paper-plane-tilt")
-        for widget in (self._stop_all, self._ask_again_button, self._resume, self._deliver):
+        self._fix = button("Fix with Hermes", self.page.fix_with_hermes, icon="sparkle")
+        for widget in (self._fix, self._stop_all, self._ask_again_button, self._resume, self._deliver):
             self.buttons.addWidget(widget)
             widget.hide()
 
@@ -196,6 +198,10 @@ class RunsReview(ReviewFrame):
         waiting = sum(listed.status == "waiting" for listed in self._headers)
         self._stop_all.setText(f"Stop all {waiting:,} waiting")
         self._stop_all.setVisible(may_act and waiting > 1)
+        self._fix.setVisible(may_act and header is not None and header.status == "error")
+        if header:
+            shown = OnScreen("flow", header.flow_name, header.flow_id, "A past run", run=header.id, error=header.error)
+            self.page.set_on_screen(shown)
         self._resume.setVisible(may_act and header is not None and header.status in RESUMABLE)
         self._deliver.setVisible(may_act and header is not None and header.undelivered)
         self._ask_again_button.setVisible(may_act and offer is not None)
