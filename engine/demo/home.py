@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 
 import resources
-from engine.demo import crons, layers, routines
+from engine.demo import crons, layers, routines, skill_counts
 from engine.flow.library import Library
 from engine.flow.templates import Templates
 from engine.home.profiles import Home
@@ -47,5 +47,6 @@ def _fill(folder: Path) -> None:
     for name in _DEMO_FLOWS:
         library.add(templates.get(name).flow)
     crons.fill(folder, time.time())
+    skill_counts.seed(Home(folder, demo=True))
     layers.seed(Home(folder, demo=True))
     routines.seed(Home(folder, demo=True))

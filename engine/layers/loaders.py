@@ -1,4 +1,4 @@
-"""Finds what loads a skill by a name that Clew does not rewrite: bundles, flows, and the words of prompts."""
+"""Finds what loads a skill by a name that Clew does not rewrite: bundles, flows, prompts and other skills."""
 
 import re
 from collections import defaultdict
@@ -11,7 +11,9 @@ from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
 from engine.home.skills import Skill, SkillSet
 from engine.home.skills.bundles import read_bundles
+from engine.home.skills.index import text_of
 from engine.home.skills.settings import SkillSettings
+from engine.home.skills.steps import parse_workflow
 from engine.home.webhooks import read_routes
 
 
@@ -30,6 +32,17 @@ def other_loaders(home: Home, library: Library, skills: SkillSet, among: Collect
             for skill_id in asked:
                 found[skill_id].append(loader)
     return dict(found)
+
+
+def calling_skills(skills: SkillSet, among: Collection[Skill]) -> list[str]:
+    """The names of the enabled skills that have a step which calls one of these."""
+    names, callers = {skill.name for skill in among}, []
+    for skill in skills.skills if names else ():
+        text = text_of(skill) if skill.listed and not skill.disabled and skill.name not in names else ""
+        if any(name in text and _asks_for(name).search(text) for name in names):
+            parts = parse_workflow(text, skills.names, skill.name).parts
+            callers += [skill.name] if any(names.intersection(part.calls) for part in parts) else []
+    return callers
 
 
 def _ids_of(skills: SkillSet, references: Collection[str]) -> set[str]:

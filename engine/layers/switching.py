@@ -14,7 +14,7 @@ from engine.home.skills.disabling import change_disabled
 from engine.home.skills.settings import SkillSettings
 from engine.home.skills.usage import find_usage
 from engine.layers.errors import LayerError
-from engine.layers.loaders import other_loaders
+from engine.layers.loaders import calling_skills, other_loaders
 from engine.layers.model import Layer, Move, Switch
 from engine.layers.on_disk import LayerOnDisk
 from engine.layers.repointing import Repointer, RepointPlan, plan_for
@@ -31,6 +31,8 @@ class CopyInUse(Struct, frozen=True):
     disabled: list[str]
     kept: list[str]
     """Why each other version is still enabled, in a sentence."""
+    callers: list[str]
+    """The skills whose text tells the agent to load a version that is now disabled."""
 
     @property
     def message(self) -> str:
@@ -41,6 +43,7 @@ class CopyInUse(Struct, frozen=True):
             users and f"So {'do' if names[1:] else 'does'} {users}.",
             self.disabled and f"Disabled {', '.join(self.disabled)}.",
             *self.kept,
+            self.callers and f"Name {self.name} in the skills that call it: {', '.join(self.callers[:6])}.",
         )
         return " ".join(str(sentence) for sentence in sentences if sentence)
 
@@ -83,7 +86,9 @@ class Switcher:
             self._store.save(layer)
             self._repointer.make_all(plan.possible)
             change_disabled(self._home, add=disabled)
-        return CopyInUse(layer.id, layer.preferred, copy.skill.id, plan.possible, disabled, list(kept.values()))
+        callers = calling_skills(skills, [skill for skill in others if skill.id not in kept])
+        callers = [name for name in callers if name != layer.preferred]
+        return CopyInUse(layer.id, layer.preferred, copy.skill.id, plan.possible, disabled, [*kept.values()], callers)
 
     def undo(self, wanted: str) -> str:
         """Take back the last switch. Gives the name of the skill that Hermes uses again."""

@@ -214,5 +214,7 @@ class LayerActions:
         self._page.banners.post("outcome", "It stays in the trash for 30 days.", "accent", {"Undo": undo})
 
     def _switched(self, copy: CopyInUse) -> None:
-        self._page.banners.post("outcome", copy.message, "warn" if copy.kept else "good", {"Undo": self.undo})
+        self._page.banners.post(
+            "outcome", copy.message, "warn" if copy.kept or copy.callers else "good", {"Undo": self.undo}
+        )
         self._page.setFocus()

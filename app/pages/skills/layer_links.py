@@ -47,7 +47,7 @@ class LayerLinks:
                 page.shell.go("layers", made.layer_id)
                 return
             undo = {"Undo": partial(page.background.run, partial(customising.undo, page.api, made.layer_id), undone)}
-            tone = "warn" if made.warnings or made.copy.kept else "good"
+            tone = "warn" if made.warnings or made.copy.kept or made.copy.callers else "good"
             page.banners.post("outcome", " ".join([made.copy.message, *made.warnings]), tone, undo)
             page.show_target(EDIT_SKILL + made.copy.skill_id)
 

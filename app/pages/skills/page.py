@@ -358,7 +358,11 @@ class SkillsPage(PipelinePage):
             _FILES_TAB: partial(SupportingFilesPane, self, skill, row.id),
         }
         kept = tuple(title for title, is_same in ((SKILL_FILE, same_file), (_FILES_TAB, same_files)) if is_same)
+        tab = self.views.currentWidget()
         self.tabs.offer(makers | self._what_changed.tabs(row.id), kept)
+        if self.views.currentWidget() is not tab:
+            self._open_on(skill)
+            self._fill_view()
         if same_file and self.file_panel:
             self.file_panel.retarget(whole)
         if isinstance(self.panel, EditPanel) and self._open_step:

@@ -13,7 +13,7 @@ from engine.home.skills import disabling
 from engine.layers import trash
 from engine.layers.creating import create_skill, longest_description
 from engine.layers.deleting import SkillTrash, why_kept
-from engine.layers.loaders import other_loaders
+from engine.layers.loaders import calling_skills, other_loaders
 from engine.layers.skill_changes import Restored
 
 
@@ -56,11 +56,12 @@ def create(context: Context, name: str, description: str, category: str = "", in
 
 @query()
 def dependents(context: Context, wanted: str) -> SkillDependents:
-    """The jobs, routes, bundles and flows that load a skill now."""
+    """The jobs, routes, bundles, flows and other skills that load a skill now."""
     scan = index_of(context).scan()
     skill = scan.skills.find(wanted)
     users = [f"the {use.kind} {use.name}" for use in scan.usage.of(skill.id)]
     users += other_loaders(context.home, context.workspace.library, scan.skills, [skill]).get(skill.id, [])
+    users += [f"the skill {name}" for name in calling_skills(scan.skills, [skill])]
     if scan.usage.problems:
         users.append("whatever is in a file that could not be read")
     pinned = skill.name in scan.counts and scan.counts[skill.name].pinned

@@ -107,7 +107,7 @@ def test_a_deleted_skill_comes_back_whole_with_hermes_records(clew, home, worksp
         ".hub/lock.json": {"version": 1, "installed": {"ship": {"install_path": "ops/ship"}}},
     }
     write(home / "skills", {path: json.dumps(record) for path, record in records.items()})
-    add_skill(home / "skills", "other")
+    add_skill(home / "skills", "other", body="Then use the `ship` skill.")
     write_jobs(home, job(name="Nightly", skills=["ship"]))
     workspace.library.add(build({"agent": ("agent.run", {"skills": ["ship"]})}, name="Triage"))
     before = read(folder)
@@ -115,7 +115,7 @@ def test_a_deleted_skill_comes_back_whole_with_hermes_records(clew, home, worksp
 
     refused = clew("skill", "delete", "ship")
     assert (refused.status, folder.exists()) == (1, True)
-    assert "the cron Nightly, the flow Triage" in refused.err
+    assert "the cron Nightly, the flow Triage, the skill other" in refused.err
     assert "pinned" in clew("skill", "delete", "other").err
     assert clew("skill", "delete", "ship", "--yes").status == 0
     assert not any("ship" in (home / "skills" / path).read_text() for path in records)
@@ -204,7 +204,10 @@ def test_after_customise_and_update_hermes_offers_only_the_current_copy(clew, he
     def loaded():
         return read_jobs(bench.home).find(job_id).skills + read_routes(bench.home).routes[0].skills
 
-    assert clew("layers", "customise", "notes", "--json").json["data"]["copy"]["disabled"] == ["notes"]
+    add_skill(bench.skills, "caller", body="Load the `notes` skill.")
+    copy = clew("layers", "customise", "notes", "--json").json["data"]["copy"]
+    assert (copy["disabled"], copy["callers"]) == (["notes"], ["caller"])
+    clew("skill", "delete", "caller")
     assert clew("layers", "customise", "notes", "--json").json["data"]["copy"]["name"] == "sl-notes"
     edit(bench.skills / "sl-notes", "Rule 1.", "Mine 1.")
     edit(bench.source, "Rule 9.", "Theirs 9.")

@@ -170,7 +170,7 @@ class SkillsUser(ListPageUser):
 
     @property
     def document(self):
-        return self._page.reader.view.toPlainText()
+        return self._page.reader.view.toPlainText().strip()
 
     @property
     def twins(self):
