@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from app.text.clock import clock_time
 from app.text.words import brief, count, duration, engine_time
 from engine.api.masking import redact
-from engine.flow.card_size import CARD_WIDTH, Place, card_height, heights_in_place
+from engine.flow.card_size import CARD_WIDTH, CardPlace, card_height, heights_in_place
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.groups import GROUP_COLOURS, groups_of
 from engine.flow.layout import arrange, loop_bodies
@@ -105,7 +105,7 @@ def cards_of(graph: Graph, collapsing: bool = False, room: tuple[float, float] |
     ]
 
 
-def _zoom_to_fit(graph: Graph, places: dict[str, Place], room: tuple[float, float]) -> float:
+def _zoom_to_fit(graph: Graph, places: dict[str, CardPlace], room: tuple[float, float]) -> float:
     if not places:
         return 1
     xs, ys = zip(*places.values(), strict=True)
@@ -141,7 +141,7 @@ def wires_of(graph: Graph) -> list[Wire]:
     return [wire(vertex, edge) for vertex in graph.vertices.values() for edge in vertex.outgoing]
 
 
-def _card(vertex: Vertex, issues: list[Issue], specs: Specs, place: Place, height: float) -> Card:
+def _card(vertex: Vertex, issues: list[Issue], specs: Specs, place: CardPlace, height: float) -> Card:
     node, spec = vertex.node, vertex.spec
     worst = min(issues, key=lambda issue: issue.level, default=None)
     faulty = {issue.port for issue in issues}

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from engine.flow.graph import Vertex
 from engine.flow.ports import AFTER
 
-Place = tuple[float, float]
+CardPlace = tuple[float, float]
 
 CARD_WIDTH = 236
 COLLAPSED_HEIGHT = 174
@@ -32,7 +32,7 @@ def card_height(vertex: Vertex) -> int:
     return _bare_height(vertex) + room
 
 
-def heights_in_place(vertices: Mapping[str, Vertex], places: Mapping[str, Place]) -> dict[str, float]:
+def heights_in_place(vertices: Mapping[str, Vertex], places: Mapping[str, CardPlace]) -> dict[str, float]:
     """For each placed node. A card that was put close above another gives up room, rather than cover it."""
     strips = defaultdict(list)
     for x, y in places.values():

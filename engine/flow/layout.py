@@ -10,7 +10,7 @@ from itertools import product
 
 from msgspec import Struct
 
-from engine.flow.card_size import CARD_WIDTH, COLLAPSED_HEIGHT, Place, card_height
+from engine.flow.card_size import CARD_WIDTH, COLLAPSED_HEIGHT, CardPlace, card_height
 from engine.flow.graph import Graph
 from engine.flow.groups import groups_of
 
@@ -58,11 +58,11 @@ class _Block(Struct, frozen=True):
     height: float
     inset: float
     """From its top to its first card, by which it lines up with its neighbours."""
-    places: dict[str, Place]
+    places: dict[str, CardPlace]
     breaks: int = 0
 
 
-def arrange(graph: Graph, room: tuple[float, float] = _SMALL_WINDOW, collapsing: bool = True) -> dict[str, Place]:
+def arrange(graph: Graph, room: tuple[float, float] = _SMALL_WINDOW, collapsing: bool = True) -> dict[str, CardPlace]:
     """A place for each node, so that the whole shows large in a view of the size `room`.
 
     With `collapsing`, a collapsed group takes the room of one card, and its nodes keep their places within it.
@@ -151,7 +151,7 @@ def _find_columns(graph: Graph, whole: _Part, part_of: dict[str, _Part]) -> None
         if not part.feeders and fed[part]:
             column_of[part] = min(column_of[other] for other in fed[part]) - 1
 
-    def place(part: _Part) -> Place:
+    def place(part: _Part) -> CardPlace:
         node = graph.flow.nodes[part.nodes[0]]
         return node.x, node.y
 
@@ -185,7 +185,7 @@ def _lay_out(whole: _Part, most_width: float, most_height: float) -> _Block:
     blocks = {part: _lay_out(part, most_width, most_height) for part in whole.parts}
     columns = list(_split_columns(whole, blocks, most_height))
     bands = _wrap(columns, blocks, most_width)
-    places: dict[str, Place] = {}
+    places: dict[str, CardPlace] = {}
     top, right, first_line = margins.top, 0.0, math.inf
     for band in bands:
         corners = _place_band(band, blocks)
@@ -234,12 +234,12 @@ def _split_columns(whole: _Part, blocks: dict[_Part, _Block], most_height: float
         yield piece
 
 
-def _place_band(band: list[list[_Part]], blocks: dict[_Part, _Block]) -> dict[_Part, Place]:
+def _place_band(band: list[list[_Part]], blocks: dict[_Part, _Block]) -> dict[_Part, CardPlace]:
     """Each part is level with its first feeder, as far as that makes the band no taller."""
     line = max(blocks[column[0]].inset for column in band)
     stacked = [sum(blocks[part].height + ROW_GAP for part in column) for column in band]
     floor = max(line - blocks[column[0]].inset + height for column, height in zip(band, stacked, strict=True))
-    corners: dict[_Part, Place] = {}
+    corners: dict[_Part, CardPlace] = {}
     left = 0.0
     jutting: list[_Part] = []
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from engine.flow.card_size import CARD_WIDTH, COLLAPSED_HEIGHT, Place, card_height
+from engine.flow.card_size import CARD_WIDTH, COLLAPSED_HEIGHT, CardPlace, card_height
 from engine.flow.graph import Graph
 from engine.flow.groups import Group, groups_of
 from engine.flow.layout import COLUMN_GAP, COLUMN_PITCH, ROW_GAP
@@ -11,11 +11,11 @@ from engine.flow.model import Edge
 _TITLE_ROOM, _SIDE_ROOM = 54, 34
 
 
-def places_of(graph: Graph) -> dict[str, Place]:
+def places_of(graph: Graph) -> dict[str, CardPlace]:
     return {key: (node.x, node.y) for key, node in graph.flow.nodes.items()}
 
 
-def places_expanded(graph: Graph, groups: Iterable[Group]) -> dict[str, Place]:
+def places_expanded(graph: Graph, groups: Iterable[Group]) -> dict[str, CardPlace]:
     """Where every node is once these collapsed groups are expanded. Cards move only if a group would cover one."""
     places, closed = places_of(graph), {group.id: group for group in groups_of(graph.flow) if group.collapsed}
     for group in groups:
@@ -39,7 +39,7 @@ def places_expanded(graph: Graph, groups: Iterable[Group]) -> dict[str, Place]:
     return places
 
 
-def place_on_wire(graph: Graph, edge: Edge, height: float) -> tuple[Place, dict[str, Place]]:
+def place_on_wire(graph: Graph, edge: Edge, height: float) -> tuple[CardPlace, dict[str, CardPlace]]:
     """A place for a card in the middle of a wire, and the new places of the nodes that move aside for it."""
     before = places_of(graph)
     places, cards = dict(before), _cards(graph, before, [g for g in groups_of(graph.flow) if g.collapsed])
@@ -61,18 +61,18 @@ def place_on_wire(graph: Graph, edge: Edge, height: float) -> tuple[Place, dict[
 
 
 def _cards(
-    graph: Graph, places: dict[str, Place], collapsed: Iterable[Group]
-) -> list[tuple[tuple[str, ...], Place, float]]:
+    graph: Graph, places: dict[str, CardPlace], collapsed: Iterable[Group]
+) -> list[tuple[tuple[str, ...], CardPlace, float]]:
     """What is on the canvas: the nodes that each card stands for, its place and its height."""
-    cards: list[tuple[tuple[str, ...], Place, float]]
+    cards: list[tuple[tuple[str, ...], CardPlace, float]]
     cards = [(group.nodes, _corner(places, group.nodes), COLLAPSED_HEIGHT) for group in collapsed]
     hidden = {key for nodes, _, _ in cards for key in nodes}
     return cards + [((key,), at, card_height(graph.vertices[key])) for key, at in places.items() if key not in hidden]
 
 
-def _corner(places: dict[str, Place], nodes: tuple[str, ...]) -> Place:
+def _corner(places: dict[str, CardPlace], nodes: tuple[str, ...]) -> CardPlace:
     return min(places[key][0] for key in nodes), min(places[key][1] for key in nodes)
 
 
-def _shift(places: dict[str, Place], nodes: Iterable[str], right: float, down: float) -> None:
+def _shift(places: dict[str, CardPlace], nodes: Iterable[str], right: float, down: float) -> None:
     places |= {key: (places[key][0] + right, places[key][1] + down) for key in nodes}

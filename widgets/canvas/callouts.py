@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import chain, product
 
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSizeF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen, QRegion, QTransform
 
 from widgets.canvas.card import CardItem
@@ -21,15 +21,16 @@ Callout = tuple[CardItem, QRectF]
 """A card and the area of its label, in the scene's coordinates times the zoom."""
 
 
-def place_callouts(cards: Sequence[CardItem], zoom: float, view: QSizeF) -> list[Callout]:
-    """Each takes the nearest free place. No state is read, so none moves in a run."""
+def place_callouts(cards: Sequence[CardItem], zoom: float, view: QRectF) -> list[Callout]:
+    """Each takes the nearest free place in `view`, an area of the scene. No state is read, so none moves in a run."""
     scale = QTransform.fromScale(zoom, zoom)
     boxes = {item: scale.mapRect(item.area) for item in cards}
     taken, whole = QRegion(), QRectF()
     for box in boxes.values():
         taken, whole = taken.united(box.toAlignedRect()), whole.united(box)
-    room = QRectF(QPointF(), view - QSizeF(8, 8))
-    room.moveCenter(whole.center())
+    room = scale.mapRect(view).adjusted(4, 4, -4, -4)
+    if not room.contains(whole):
+        room.moveCenter(whole.center())
     bounds = room.united(whole).toRect()
     placed = []
     for item, box in sorted(boxes.items(), key=lambda pair: (pair[1].x(), pair[1].y())):

@@ -102,6 +102,8 @@ class Router:
         """Wires from one output, or to one input, may share a run. Others would be mistaken for each other."""
         best, least = None, math.inf
         for margin in MARGINS:
+            if margin != MARGINS[0] and best is None and margin != min(MARGINS):
+                continue
             if (corners := corners_between(*wire.ends, boxes, margin)) is None:
                 if margin == min(MARGINS):
                     break

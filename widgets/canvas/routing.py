@@ -12,7 +12,7 @@ MARGINS = (22, 36, 12, 29)
 """How far from the cards a wire runs. Wires that would lie on one another take different ones."""
 _CLEARANCE = 7
 _BEND = 60
-_MOST_BOXES, _MOST_STEPS = 300, 4000
+_MOST_BOXES, _MOST_STEPS = 300, 2500
 _HEADINGS = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 
@@ -44,6 +44,8 @@ def corners_between(start: Point, end: Point, boxes: Sequence[Box], margin: floa
     if len(boxes) > _MOST_BOXES:
         return None
     first, last = start[0] + _stub(start, 1, boxes, margin), end[0] - _stub(end, -1, boxes, margin)
+    # No way leads round a card that lies over an end of the wire.
+    boxes = [box for box in boxes if not (_covers(box, first, start[1]) or _covers(box, last, end[1]))]
     xs = sorted({first, last, *(box[0] - margin for box in boxes), *(box[2] + margin for box in boxes)})
     ys = sorted({start[1], end[1], *(box[1] - margin for box in boxes), *(box[3] + margin for box in boxes)})
     # For each line of the grid, a bit for each stretch of it that runs through a card.
@@ -83,6 +85,10 @@ def corners_between(start: Point, end: Point, boxes: Sequence[Box], margin: floa
             bends = (3 if across < 0 else 1) if ahead % 2 else 2 if ahead else 4 if across < 0 else 2 if down else 0
             heapq.heappush(pending, (cost + abs(across) + abs(down) + bends * _BEND, -cost, (i, j, ahead), state))
     return None
+
+
+def _covers(box: Box, x: float, y: float) -> bool:
+    return box[0] - _CLEARANCE < x < box[2] + _CLEARANCE and box[1] - _CLEARANCE < y < box[3] + _CLEARANCE
 
 
 def _stub(port: Point, direction: int, boxes: Sequence[Box], margin: float) -> float:

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 
-from PySide6.QtCore import QPointF, QRect, QRectF, QSignalBlocker, QSizeF, Qt, QTimer, Signal
+from PySide6.QtCore import QPointF, QRect, QRectF, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QGraphicsView, QWidget
 
@@ -97,6 +97,10 @@ class Surface(Camera):
         """
         self.frame(self.extent() if ids is None else self.board.bounds(ids), DISTANT_ZOOM if readable else MIN_ZOOM)
 
+    def frame(self, area: QRectF, least_zoom: float = MIN_ZOOM) -> None:
+        super().frame(area, least_zoom)
+        self._callouts = (None, [])
+
     def extent(self) -> QRectF:
         return functools.reduce(QRectF.united, (area for _, area in self.board.frame_areas()), self.board.bounds())
 
@@ -131,7 +135,8 @@ class Surface(Camera):
         if not self._has_callouts:
             return []
         if self._callouts[0] != (made_for := (self.zoom, self.board.moves)):
-            self._callouts = made_for, place_callouts(self.board.shown, self.zoom, QSizeF(self.viewport().size()))
+            view = self.visible_area().adjusted(0, 0, 0, -self.kept_free_below / self.zoom)
+            self._callouts = made_for, place_callouts(self.board.shown, self.zoom, view)
         return self._callouts[1]
 
     def callout_at(self, point: QPointF) -> CardItem | None:

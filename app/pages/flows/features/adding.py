@@ -10,7 +10,7 @@ from app.pages.flows.host import EditorHost
 from app.pages.flows.palette import note_use, palette_items
 from app.pages.flows.wiring import best_port, connect_op, port_of, ports_through, splice_ports
 from engine.api.masking import redact
-from engine.flow.card_size import Place, card_height
+from engine.flow.card_size import CardPlace, card_height
 from engine.flow.graph import Graph
 from engine.flow.groups import groups_of
 from engine.flow.making_room import place_on_wire
@@ -140,7 +140,7 @@ class Adding(EditorFeature):
         self._make(f"Insert {kind.title}", kind, ops)
         return True
 
-    def _splice(self, node_id: str, edge_id: str, places: dict[str, Place]) -> None:
+    def _splice(self, node_id: str, edge_id: str, places: dict[str, CardPlace]) -> None:
         if (edge := self._edge(edge_id)) and (ports := splice_ports(self.session.graph, node_id, edge_id)):
             self.editor.edit("Insert into wire", _through(edge, *ports, places))
 
@@ -161,7 +161,7 @@ class Adding(EditorFeature):
         return point
 
 
-def _through(edge: Edge, way_in: PortRef, way_out: PortRef, places: dict[str, Place]) -> list[Op]:
+def _through(edge: Edge, way_in: PortRef, way_out: PortRef, places: dict[str, CardPlace]) -> list[Op]:
     """Moves these nodes, and leads a wire through a node."""
     return [
         *({"op": "update_node", "node": key, "x": x, "y": y} for key, (x, y) in places.items()),
