@@ -1,6 +1,6 @@
 """Widens a list's pane to its names, while the pane beside it has room to spare."""
 
-from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtCore import QEvent, QObject, QSignalBlocker, QTimer
 from PySide6.QtWidgets import QSplitter
 
 from widgets.item_list import ItemList
@@ -38,7 +38,9 @@ class _NameFitter(QObject):
             return
         # Once, as the page opens: later, it would move what is under the pointer.
         self._finish()
-        first, middle, *rest = self._panes.sizes()
+        first, middle, *_ = self._panes.sizes()
         gain = min(min(self._names.width_for_names(), _WIDEST) - first, middle - _LEFT_TO_THE_MIDDLE)
         if gain > 0:
-            self._panes.setSizes([first + gain, middle - gain, *rest])
+            # setSizes would forget the width of a hidden pane. The move is not the user's, so it is not remembered.
+            with QSignalBlocker(self._panes):
+                self._panes.moveSplitter(first + gain, 1)

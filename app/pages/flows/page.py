@@ -12,6 +12,7 @@ from app.common.flow_files import flow_source
 from app.pages.flows.editor import FlowEditor
 from app.pages.flows.feature_list import FEATURES
 from app.pages.flows.features.adding import Adding
+from app.pages.flows.features.fixing import Fixing
 from app.pages.flows.features.past_runs import PastRuns
 from app.pages.flows.host import FlowsHost
 from app.pages.flows.inspector import FlowInspector
@@ -107,6 +108,8 @@ class FlowsPage(FlowsHost):
         self.review = review
         if review:
             self._faces.addWidget(review)
+        else:
+            self.editor.feature(Fixing).refresh()
         self._show_face()
         self.commands.refresh()
         self.setFocus()

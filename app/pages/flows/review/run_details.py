@@ -22,7 +22,6 @@ from widgets.theme import Space
 def run_summary(view: RunView) -> QWidget:
     header = view.header
     facts = {
-        "Run": header.id,
         "Started": time.strftime("%a %d %b %Y, %H:%M:%S", time.localtime(header.started)),
         "From": header.origin,
         "Dry run": header.dry_run and "Nothing was written or sent",
@@ -34,8 +33,10 @@ def run_summary(view: RunView) -> QWidget:
     }
     fault = [label(header.error[:2000], "bad", True)] if header.error else []
     fault += [label(header.warning[:2000], "warn", True)] if header.warning else []
+    title = label("This run", "title")
+    title.setToolTip(f"Id: {header.id}")
     hint = label("Select a card to see what went in and what came out.", "small", True)
-    return scrolled(frame(column(label("This run", "title"), *fault, *figure_rows(facts), hint, None, margins=Space.L)))
+    return scrolled(frame(column(title, *fault, *figure_rows(facts), hint, None, margins=Space.L)))
 
 
 class PastNodeData(QObject):
