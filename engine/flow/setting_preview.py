@@ -1,5 +1,6 @@
 """What a setting comes to on the data at hand. It reads no secret, and says when it has seen only a part."""
 
+import re
 import time
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
@@ -9,7 +10,9 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.bound import BoundExpression, BoundTemplate, SettingTemplate
+from engine.flow.expressions.lexing import STRING, expression_spans
 from engine.flow.expressions.operators import as_json, described
+from engine.flow.expressions.preview import evaluate
 from engine.flow.expressions.scope import RunClock
 from engine.flow.filling import filled_value
 from engine.flow.graph import Vertex
@@ -22,11 +25,13 @@ from engine.storage.redact import MASK, redact
 MOST_SECONDS = 0.25
 LONGEST_PREVIEW = 20_000
 _ITEMS_TRIED, _ITEMS_SHOWN = 200, 3
+_CUT = "…"
+_PLAIN_PATH = re.compile(rf"\w+(?:\.\w+|\[(?:\d+|{STRING})\])+")
 _ON_A_SAMPLE = "On a sample only. The whole data may give another result."
 
 
 class SettingPreview(Struct, frozen=True):
-    state: Literal["value", "fault", "unknown"]
+    state: Literal["value", "fault", "unknown", "slow"]
     text: str
     """The value, the fault, or why there is neither."""
     caveat: str = ""
@@ -49,18 +54,20 @@ def preview_of(
     if missing := [name for name in names if wire_into(vertex, name) and name not in inputs]:
         return SettingPreview("unknown", f"No data for {missing[0]} yet. Run the nodes before this one.")
     values = {name: inputs[name] for name in names if name in inputs}
-    caveats = [_ON_A_SAMPLE] if any(name in cut for name in names if name != port) else []
+    sampled = {name: values[name] for name in values if name in cut and name in parsed.reads.names}
+    caveats = [_ON_A_SAMPLE] if sampled and not _reads_only_whole_parts(setting, parsed, sampled) else []
     clock, started = RunClock(time.time(), most_seconds=MOST_SECONDS), time.thread_time()
     try:
         if port:
             expression = BoundExpression(setting.title, parsed.shape, values, clock)
             text, seen = _for_items(setting, expression, as_list(values[port]), port in cut)
-            caveats += seen
+            has_cut_text = port in cut and f'{_CUT}"' in _json(as_list(values[port])[:_ITEMS_TRIED])
+            caveats += [*seen, "Long texts in them are cut."] if has_cut_text else seen
         else:
             text = _shown(_value(vertex, setting, parsed, values, clock), setting)
     except (InvalidInput, RecursionError) as error:
         if time.thread_time() - started > MOST_SECONDS:
-            return SettingPreview("unknown", "It takes too long to show here. Try the node to see its result.")
+            return SettingPreview("slow", "It takes too long to show here. Try the node to see its result.")
         cause = str(error).removeprefix(setting.title).lstrip(":, ")
         cause = f"I{cause[1:]}" if cause.startswith(("item ", "it ")) and not cause.startswith("item has") else cause
         return SettingPreview("fault", redact(cause), " ".join(caveats))
@@ -86,6 +93,23 @@ def brief(value: Any) -> str:
 
 def _is_needed(parsed: SettingTemplate, name: str) -> bool:
     return parsed.reads.names.get(name, True)
+
+
+def _reads_only_whole_parts(setting: Setting, parsed: SettingTemplate, samples: dict[str, Any]) -> bool:
+    """Whether each use of a sample is a plain path to one short value, which the whole data has too."""
+    if not isinstance(text := parsed.typed, str):
+        return False
+    for span in expression_spans(text, setting.syntax != "expression"):
+        source = text[span.inner_start : span.inner_end].strip()
+        if samples.keys().isdisjoint(re.findall(r"\w+", source)):
+            continue
+        try:
+            part = evaluate(source, samples) if _PLAIN_PATH.fullmatch(source) else []
+        except InvalidInput:
+            return False
+        if isinstance(part, list | dict) or (isinstance(part, str) and part.endswith(_CUT)):
+            return False
+    return True
 
 
 def _value(vertex: Vertex, setting: Setting, parsed: SettingTemplate, values: dict[str, Any], clock: RunClock) -> Any:

@@ -105,15 +105,18 @@ def suggestions_at(
 
 
 def offered_fields(graph: Graph, node_id: str, samples: Samples) -> list[OfferedField]:
-    """Every output that a node could use, each with the fields that its data has. The nearest nodes come first."""
+    """Every output that a node could use, each with the fields that its data has. The nearest with data come first."""
     offered: list[OfferedField] = []
-    for source in usable_sources(graph, node_id)[:_MOST_SOURCES]:
+    sources = usable_sources(graph, node_id)[:_MOST_SOURCES]
+    for source in sorted(sources, key=lambda source: source.node.id not in samples):
         for port in source.outputs:
             value = samples.get(source.node.id, {}).get(port, _NOTHING)
             room = max(1, min(200, _MOST_FIELDS - len(offered)))
             for path, part in islice(_parts_of(value, ()), room):
                 detail = source.title if part is _NOTHING else f"{source.title} · {brief(part)}"
-                offered.append(OfferedField(OutputField(source.node.id, port, path), spelled(port, path), detail))
+                offered.append(
+                    OfferedField(OutputField(source.node.id, port, path), spelled(name_for(source, port), path), detail)
+                )
     return offered
 
 

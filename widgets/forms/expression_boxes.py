@@ -5,7 +5,7 @@ from functools import partial
 from typing import Protocol
 
 import shiboken6
-from PySide6.QtCore import QEvent, QMimeData, QObject, QRect, Qt
+from PySide6.QtCore import QEvent, QMimeData, QObject, QRect, Qt, Signal
 from PySide6.QtGui import QDropEvent, QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QFrame, QLineEdit, QPlainTextEdit, QTextEdit, QWidget
 
@@ -47,6 +47,8 @@ class ExpressionHelper(Protocol):
 
 
 class ExpressionBoxes(QObject):
+    completing = Signal(bool)
+
     def __init__(self, field: QWidget, helper: ExpressionHelper) -> None:
         super().__init__(field)
         self._field, self._helper = field, helper
@@ -63,6 +65,10 @@ class ExpressionBoxes(QObject):
             if isinstance(code, CodeField):
                 code.opened_large.connect(self._adopt)
         themes.changed.connect(self._colour_all)
+
+    @property
+    def is_completing(self) -> bool:
+        return self._list is not None
 
     def last_box(self) -> TextBox | None:
         """The one that has the cursor or had it last, or else the last in sight, with the cursor at its end."""
@@ -126,7 +132,7 @@ class ExpressionBoxes(QObject):
         if self._is_typing:
             return False
         if not isinstance(watched, QLineEdit | QPlainTextEdit):
-            return take_key(event, {"Ctrl+I": partial(self._helper.pick_field, None)})
+            return take_key(event, {"Ctrl+Shift+Space": partial(self._helper.pick_field, None)})
         box = TextBox(watched)
         if take_key(event, self._keys(box)):
             return True
@@ -156,7 +162,7 @@ class ExpressionBoxes(QObject):
     def _keys(self, box: TextBox) -> Keys:
         keys: Keys = {
             "Ctrl+Space": partial(self._open_list, box, is_asked=True),
-            "Ctrl+I": lambda: self._helper.pick_field(_value_box(box.widget)),
+            "Ctrl+Shift+Space": lambda: self._helper.pick_field(_value_box(box.widget)),
         }
         if (listed := self._list) is None:
             return keys
@@ -173,6 +179,7 @@ class ExpressionBoxes(QObject):
             self._list = CompletionList(window)
             self._list.picked.connect(self._complete)
             self.destroyed.connect(self._list.deleteLater)
+            self.completing.emit(True)
         self._listed_for, cursor = box, box.cursor_area()
         self._list.open_at(rows, QRect(box.widget.mapTo(window, cursor.topLeft()), cursor.size()))
 
@@ -181,11 +188,12 @@ class ExpressionBoxes(QObject):
         if listed and shiboken6.isValid(listed):
             listed.hide()
             listed.deleteLater()
+            self.completing.emit(False)
 
     def _complete(self, index: int) -> None:
-        self._close_list()
         if self._listed_for:
             self._helper.complete(self._listed_for, index)
+        self._close_list()
 
     def _dragged(self, watched: QWidget, event: QDropEvent) -> bool:
         if not self._helper.can_drop(event.mimeData()):

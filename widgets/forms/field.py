@@ -45,6 +45,8 @@ class FieldEditor(Struct, frozen=True):
     """It shows its own title, as a checkbox does."""
     below: QWidget | None = None
     """Stands under the control and its fault."""
+    completing: Any = None
+    """A signal that says whether a word is being completed. A half-typed word is no fault to show."""
 
 
 def as_text(value: Any) -> str:

@@ -30,6 +30,8 @@ class Form(QWidget):
         self._faults: dict[str, QLabel] = {}
         self._shown: dict[str, Any] = {}
         self._filling = False
+        self._told: Mapping[str, str] = {}
+        self._completing = ""
         layout = column(*(self._field(field) for field in fields if not field.advanced), spacing=Space.M)
         if advanced := [field for field in fields if field.advanced]:
             self._more = frame(column(*map(self._field, advanced), spacing=Space.M))
@@ -55,6 +57,8 @@ class Form(QWidget):
         self._filling = False
 
     def show_faults(self, faults: Mapping[str, str]) -> None:
+        self._told = faults
+        faults = {name: fault for name, fault in faults.items() if name != self._completing}
         for name, line in self._faults.items():
             line.setText(faults.get(name, ""))
             line.setVisible(name in faults)
@@ -71,6 +75,8 @@ class Form(QWidget):
         editor = self.editors[field.name] = self._make(field)
         editor.widget.setAccessibleName(field.title)
         editor.edited.connect(partial(self._edited, field.name))
+        if editor.completing:
+            editor.completing.connect(partial(self._hold_fault, field.name))
         fault = self._faults[field.name] = label(role="bad", wrap=True)
         top = row(spacing=0)
         if editor.is_titled:
@@ -101,6 +107,10 @@ class Form(QWidget):
         if not self._filling:
             self._shown[name] = self.editors[name].read()
             self.edited.emit(name, self._shown[name])
+
+    def _hold_fault(self, name: str, is_completing: bool) -> None:
+        self._completing = name if is_completing else ""
+        self.show_faults(self._told)
 
     def _unfold(self, wanted: bool) -> None:
         self._more.setVisible(wanted)

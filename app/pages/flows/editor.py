@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtCore import QEvent, QPoint, QPointF
-from PySide6.QtWidgets import QToolButton
+from PySide6.QtCore import QEvent, QPoint, QPointF, QTimer
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QToolButton
 
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.host import AnyFeature, EditorHost, FlowsHost
@@ -18,6 +18,7 @@ from widgets.parts import ElidedLabel, column, frame, icon_button, row
 from widgets.theme import Space
 
 _LEAST_WIDTH = 320
+_TYPING_PAUSE_MS = 200
 
 
 class FlowEditor(EditorHost):
@@ -28,6 +29,9 @@ class FlowEditor(EditorHost):
         self.canvas = Canvas("Flow canvas", editable=not page.read_only)
         self.banners = Banners()
         self.pointer = None
+        self._is_typing = False
+        self._typing_pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
+        self._typing_pause.timeout.connect(self.redraw)
         self._name = ElidedLabel(role="strong", least_width=110)
         self._views: dict[str, tuple[QPointF, float]] = {}
         """By flow id: the centre and the zoom at which it was left."""
@@ -50,14 +54,14 @@ class FlowEditor(EditorHost):
     def show_session(self, session: Session | None) -> None:
         if old := self.session:
             self._views[old.flow.id] = (self.canvas.visible_area().center(), self.canvas.zoom)
-            old.changed.disconnect(self.redraw)
+            old.changed.disconnect(self._changed)
             old.save_state_changed.disconnect(self._refresh)
             old.run.advanced.disconnect(self.redraw_states)
         self.session = session
         self.banners.dismiss(*self.banners.shown)
         self.canvas.show_graph([], [])
         if session:
-            session.changed.connect(self.redraw)
+            session.changed.connect(self._changed)
             session.save_state_changed.connect(self._refresh)
             session.run.advanced.connect(self.redraw_states)
             self.redraw()
@@ -74,16 +78,28 @@ class FlowEditor(EditorHost):
     def edit(self, title: str, ops: Sequence[Op], series: str = "") -> Applied | None:
         if self.session is None or self.page.read_only:
             return None
+        self._is_typing = bool(series) and isinstance(QApplication.focusWidget(), QPlainTextEdit)
         try:
             return self.session.edit(title, ops, series)
         except OpError as error:
             self.say_refused(error.cause)
             return None
+        finally:
+            self._is_typing = False
 
     def say_refused(self, cause: str) -> None:
         self.page.shell.toast(redact(cause))
 
+    def _changed(self) -> None:
+        """Cards follow typing at its next pause, so that a key is quick and no port comes for half a name."""
+        if self._is_typing:
+            self._typing_pause.start()
+            self._refresh()
+        else:
+            self.redraw()
+
     def redraw(self) -> None:
+        self._typing_pause.stop()
         if not self.session:
             return
         graph, known = self.session.graph, set(self.canvas.board.cards)

@@ -22,6 +22,7 @@ from app.pages.flows.features.recipients import Recipients
 from app.pages.flows.features.remembering import Remembering
 from app.pages.flows.features.revealing import Revealing
 from app.pages.flows.features.routine_nodes import RoutinePicker
+from app.pages.flows.features.run_as_form import RunAsForm
 from app.pages.flows.features.run_notes import RunNotes
 from app.pages.flows.features.running import Running
 from app.pages.flows.features.saving import Saving
@@ -30,6 +31,7 @@ from app.pages.flows.features.showing_data import ShowingData
 from app.pages.flows.features.side_pane import SidePane
 from app.pages.flows.features.subflows import Subflows
 from app.pages.flows.features.trying import Trying
+from app.pages.flows.features.using_fields import UsingFields
 from app.pages.flows.features.viewing import Viewing
 
 # Their buttons, menu entries and marks on cards come in this order. The later ones are more particular, so they are
@@ -47,6 +49,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Saving,
     Scheduling,
     Activating,
+    RunAsForm,
     Running,
     FlowFolder,
     Remembering,
@@ -62,6 +65,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Pictures,
     ShowingData,
     Trying,
+    UsingFields,
     RunNotes,
     Fixing,
     Answering,

@@ -146,6 +146,12 @@ class _TriggerDialog(Dialog, Generic[Form]):
             layout.addWidget(notice("bad", f"… and {len(faults) - _FAULTS_SHOWN} more."))
         self._faults.setVisible(bool(faults))
 
+    def _show_flows_settings(self) -> None:
+        """They list what runs the flow."""
+        inspector = self._feature.page.inspector
+        if self._feature.canvas.selection or (isinstance(inspector, QWidget) and inspector.isHidden()):
+            self._feature.commands["flow.settings"].trigger()
+
     def _begin(self) -> None:
         page, session, work = self._feature.page, self._session, self.work()
 
@@ -208,7 +214,7 @@ class ScheduleDialog(_TriggerDialog[TriggerForm]):
         return partial(schedules.add_job, self._api, self._session.flow.id, when, deliver, inputs=inputs)
 
     def worked(self, result: NewJob) -> None:
-        self._feature.canvas.select([])
+        self._show_flows_settings()
         self._feature.page.shell.toast("Scheduled. Hermes' gateway runs it, also while Clew is closed.")
 
 
@@ -275,7 +281,7 @@ class ActivateDialog(_TriggerDialog[ActivationForm]):
         return partial(activation.activate, self._api, self._session.flow.id, deliver, self._asking.agreed)
 
     def worked(self, result: Activation) -> None:
-        self._feature.canvas.select([])
+        self._show_flows_settings()
         self._feature.page.shell.toast("Active. Hermes' gateway fires its triggers, also while Clew is closed.")
         if result.new_routes:
             show_secrets(self._feature.editor, result.new_routes)

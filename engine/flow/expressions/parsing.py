@@ -2,9 +2,9 @@
 
 import re
 import zlib
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache, wraps
+from typing import Any, TypeVar, cast
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.operators import missing_name, text_of
@@ -12,6 +12,7 @@ from engine.flow.expressions.program import ParsedText, Reads, value_text
 from engine.flow.expressions.scope import TOO_LONG, NameScope
 from engine.flow.values import MAX_CHARACTERS
 
+ParseFunction = TypeVar("ParseFunction", bound=Callable[..., ParsedText | None])
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 _OPENING = re.compile(r"\{+[{%#][^{}\n]{0,60}\}{0,2}")
 _IN_BRACES = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
@@ -19,6 +20,28 @@ _CONSTANTS = ("true", "false", "none", "null", "True", "False", "None")
 KEYWORDS = (*_CONSTANTS, "if", "elif", "else", "endif", "for", "in", "endfor", "and", "or", "not", "set", "loop")
 # A code point for private use stands in for the braces that are text.
 _TEXT_BRACE = "\U0010fffd"
+
+
+def _remembered(size: int) -> Callable[[ParseFunction], ParseFunction]:
+    """Caches faults too, since each keystroke has a half-typed text parsed several times."""
+
+    def decorate(parse: ParseFunction) -> ParseFunction:
+        @lru_cache(maxsize=size)
+        def outcome(*arguments: Any, **named: Any) -> Any:
+            try:
+                return parse(*arguments, **named)
+            except InvalidInput as error:
+                return str(error)
+
+        @wraps(parse)
+        def parse_once(*arguments: Any, **named: Any) -> Any:
+            if type(parsed := outcome(*arguments, **named)) is str:
+                raise InvalidInput(parsed)
+            return parsed
+
+        return cast(ParseFunction, parse_once)
+
+    return decorate
 
 
 def has_braces(text: str) -> bool:
@@ -40,7 +63,7 @@ def mark_of(opening: re.Match[str]) -> str:
     return f"{zlib.crc32(opening[0].encode(errors='replace')):08x}"
 
 
-@lru_cache(maxsize=4096)
+@_remembered(4096)
 def parse_text(text: str, literal: frozenset[str] = frozenset(), keeps_type: bool = False) -> ParsedText | None:
     """None if all of it is plain text. `literal` has the `mark_of` each opening that is text too.
 
@@ -66,7 +89,7 @@ def parse_text(text: str, literal: frozenset[str] = frozenset(), keeps_type: boo
     return compile_text("".join(pieces) + text[position:], _TEXT_BRACE if as_text else "{", keeps_type)
 
 
-@lru_cache(maxsize=1024)
+@_remembered(1024)
 def parse_expression(source: str) -> ParsedText:
     """Braces around the whole of it are allowed. Raises InvalidInput."""
     from engine.flow.expressions.statements import compile_expression

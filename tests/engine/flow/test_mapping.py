@@ -161,7 +161,7 @@ def test_the_fields_of_a_node_that_is_not_wired_are_offered(workspace):
     graph = workspace.catalog.graph(flow_with({"it": "text.template"}))
     (found,) = suggestions_at(graph, "it", setting_of(graph, "template"), "{{ rows[0].na", 13, {}, SAMPLES)
     assert (found.source, found.start) == (OutputField("rows", "value", (0, "name")), 3)
-    assert {"value.customer.name", "value[0].note"} <= {one.label for one in offered_fields(graph, "it", SAMPLES)}
+    assert {"the_order.customer.name", "rows[0].note"} <= {one.label for one in offered_fields(graph, "it", SAMPLES)}
 
 
 def previewed(workspace, kind, name, text, inputs, cut=(), **params):
@@ -176,6 +176,15 @@ def test_a_preview_says_when_it_has_seen_only_a_part(workspace):
     assert (
         "sample" in previewed(workspace, "data.compute", "expression", "rows | length", {"rows": ROWS}, ["rows"]).caveat
     )
+    for source, is_sure in (
+        ("rows[1].name", True),
+        ("rows[-1].name", False),
+        ("rows[0].tags", False),
+        ("rows[9]", False),
+    ):
+        assert is_sure != bool(
+            previewed(workspace, "data.compute", "expression", source, {"rows": ROWS}, ["rows"]).caveat
+        )
     where = ("list.filter", "where", 'item["Unit price"] > 5')
     assert previewed(workspace, *where, {"list": ROWS}).text == "Keeps 1 of 2 items"
     assert previewed(workspace, *where, {"list": ROWS}, ["list"]).text == "Keeps 1 of the first 2 items"

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QLineEdit, QPlainTextEdit, QWidget
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
@@ -37,6 +37,11 @@ class Pinning(EditorFeature):
         """These two are what the last forecast was asked for."""
         self._timer = QTimer(self, singleShot=True, interval=150)
         self._timer.timeout.connect(self._ask_for_forecast)
+        self._foreseen_stale: set[str] = set()
+        self._typed_graph: Graph | None = None
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.focusChanged.connect(self._focus_moved)
 
     @property
     def vertex(self) -> Vertex | None:
@@ -137,9 +142,31 @@ class Pinning(EditorFeature):
     def refresh(self) -> None:
         run = self.session.run
         of_runs = (run.active, run.view and run.view.header, self.editor.feature(Running).cache_clears)
-        if self.session.graph is not self._forecast_graph or of_runs != self._forecast_runs:
-            self._forecast_graph, self._forecast_runs = self.session.graph, of_runs
+        graph, asked = self.session.graph, self._forecast_graph
+        if graph is asked and of_runs == self._forecast_runs:
+            return
+        is_typing = isinstance(QApplication.focusWidget(), QLineEdit | QPlainTextEdit)
+        if asked and asked.flow.id == graph.flow.id and of_runs == self._forecast_runs and is_typing:
+            self._mark_typed(asked, graph)
+        else:
+            self._forecast_graph, self._forecast_runs = graph, of_runs
             self._timer.start()
+
+    def _mark_typed(self, asked: Graph, graph: Graph) -> None:
+        """Typing makes no call. Until the field is left, all that follows an edited setting is taken to run again."""
+        if graph is not self._typed_graph:
+            self._typed_graph, before = graph, asked.flow.nodes
+            edited = [
+                key for key, node in graph.flow.nodes.items() if key in before and node.params != before[key].params
+            ]
+            stale = self._foreseen_stale | graph.downstream(edited)
+            if edited:
+                self.editor.feature(Running).forecast = runs.Forecast(stale=sorted(stale))
+            self._mark(stale)
+
+    def _focus_moved(self, old: QWidget | None, new: QWidget | None) -> None:
+        if self._typed_graph and self.editor.session:
+            self.refresh()
 
     def dress_cards(self, cards: list[Card]) -> list[Card]:
         return [
@@ -177,9 +204,12 @@ class Pinning(EditorFeature):
 
     def _show(self, foreseen: runs.Forecast) -> None:
         running = self.editor.feature(Running)
-        running.forecast = foreseen
-        if self._stale != (stale := set(filter(self._has_run, foreseen.stale))):
+        running.forecast, self._foreseen_stale, self._typed_graph = foreseen, set(foreseen.stale), None
+        self._mark(self._foreseen_stale)
+
+    def _mark(self, will_run: set[str]) -> None:
+        if self._stale != (stale := set(filter(self._has_run, will_run))):
             self._stale = stale
             self.editor.redraw()
         elif self.editor.session:
-            running.refresh()
+            self.editor.feature(Running).refresh()

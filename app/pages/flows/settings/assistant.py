@@ -7,7 +7,7 @@ from typing import Any
 
 import shiboken6
 from msgspec.structs import replace
-from PySide6.QtCore import QMimeData, QObject, QPoint, Qt, Signal
+from PySide6.QtCore import QMimeData, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtWidgets import QLineEdit
 
 from app.common.background import Background
@@ -49,6 +49,7 @@ _LOOKS = {
     "test": ("check-square", "purple"),
     "node": ("plus", "accent"),
 }
+_PAUSE_MS = 600
 _ONE_VALUE = ("number", "integer", "boolean", "choice")
 _PROMPTS = ("llm.complete", "agent.run")
 
@@ -72,20 +73,31 @@ class SettingAssistant(QObject):
         is_prompt = vertex.spec.id in _PROMPTS and setting.kind == "text"
         self.result = ResultBox(setting.title, "Filled in" if is_prompt else "Result", 10 if is_prompt else 4)
         self._background = Background(self, page.complain, threads=1)
+        self._is_slow = False
+        self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self._pause.timeout.connect(self._preview)
         self.boxes = ExpressionBoxes(control.widget, self)
         self._takes_fields = takes_fields(vertex, setting)
         control.edited.connect(self._typed)
-        self._session.changed.connect(self._preview)
+        self._session.changed.connect(self._flow_changed)
         self._at_hand.changed.connect(self._preview_anew)
+        self.boxes.completing.connect(self._completing)
         self._preview()
 
     def editor(self) -> FieldEditor:
         tools = self._control.tools
         if self._takes_fields and self.setting.kind not in _ONE_VALUE:
-            name = f"Insert a field in {self.setting.title} (Ctrl+I)"
+            name = f"Insert a field in {self.setting.title} (Ctrl+Shift+Space)"
             tools = (tool := field_tool("crosshair-simple", name, partial(self.pick_field, None)), *tools)
             tool.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        return replace(self._control, show=self._show, edited=self.edited, tools=tools, below=self.result)
+        return replace(
+            self._control,
+            show=self._show,
+            edited=self.edited,
+            tools=tools,
+            below=self.result,
+            completing=self.boxes.completing,
+        )
 
     @property
     def can_take_field(self) -> bool:
@@ -221,9 +233,20 @@ class SettingAssistant(QObject):
         box.move_to(change.start + len(change.text))
         box.widget.setFocus()
 
+    def _flow_changed(self) -> None:
+        """A slow expression waits for a pause in the typing, with which it would share the processor."""
+        if self._is_slow:
+            self._pause.start()
+        else:
+            self._preview()
+
+    def _completing(self, is_completing: bool) -> None:
+        if not is_completing:
+            self._preview_anew()
+
     def _preview_anew(self) -> None:
         self._previewed = None
-        self._preview()
+        self._flow_changed()
 
     def _preview(self) -> None:
         """Off the GUI thread, since an expression may be slow."""
@@ -241,12 +264,16 @@ class SettingAssistant(QObject):
             self._background.run(
                 partial(preview_of, vertex, self.setting, inputs, cut), self._show_result, key="result"
             )
-        else:
-            self._show_result(None)
+        elif not self.result.isHidden() or self._background.busy:
+            # By then it is known whether this key has opened the completions.
+            self._background.run(lambda: None, self._show_result, key="result")
 
     def _show_result(self, preview: SettingPreview | None) -> None:
-        parsed = self._vertex and self._vertex.parsed(self.setting.name)
-        if preview is None or not (parsed and parsed.has_expressions):
+        """While a word is being completed, the last result stays, so that nothing jumps."""
+        self._is_slow = preview is not None and preview.state == "slow"
+        if self.boxes.is_completing:
+            return
+        if preview is None:
             self.result.hide()
         elif preview.state == "value":
             self.result.show_value(preview.text, preview.caveat)

@@ -1,0 +1,181 @@
+"""Dragging fields into settings, typing expressions, and the run form, with a real mouse and keys, over a link."""
+
+import os
+
+import pytest
+from msgspec.structs import replace
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
+
+from engine.triggers.schedules import scheduled
+from tests.support.flows import add_blocking_type, build, run
+from tests.support.pages.expression_fields import ExpressionFieldsPage
+from tests.support.pages.node_data import NodeDataObject
+from tests.support.window_link import WindowServer
+
+
+def asked(calls):
+    """Apart from keeping the draft, and what the rest of the window does meanwhile."""
+    about_flows = ("flows.", "grants.", "runs.", "node_data.", "values.", "crons.")
+    return [call for call in calls if call.startswith(about_flows) and not call.endswith("keep_draft")]
+
+
+def titled(flow, **titles):
+    return replace(flow, nodes={key: replace(node, title=titles.get(key, "")) for key, node in flow.nodes.items()})
+
+
+@pytest.fixture
+def opened(open_window, user, workspace):
+    def open_(flow):
+        server = WindowServer(workspace)
+        page = ExpressionFieldsPage(open_window(flow.id, server=server), user)
+        page.wait_for_flow()
+        user.settle(page.canvas)
+        user.focus(page.canvas)
+        return page, server.link.calls
+
+    return open_
+
+
+@pytest.fixture
+def shop(workspace):
+    """Gives a flow in which Orders has run, with these further nodes."""
+    rows = [{"id": n, "customer": f"Zoë {n}", "Unit price": n / 4} for n in range(2000)]
+    add_blocking_type(workspace, "test.orders", lambda call: {"value": rows})
+
+    def shop_(nodes, *wires):
+        first = {"orders": "test.orders", "shop": ("input.json", {"value": {"name": "Tea & Co", "most": 5}})}
+        flow = workspace.library.add(titled(build(first | nodes, *wires), orders="Orders", shop="Shop"))
+        run(workspace, replace(flow, nodes={key: flow.nodes[key] for key in first}, edges=()))
+        return flow
+
+    return shop_
+
+
+def test_a_dragged_field_is_one_step_and_typing_completes_and_previews_with_no_call(shop, opened, user):
+    nodes = {"kept": "list.sort", "ask": ("llm.complete", {"template": "Write to  today."})}
+    page, calls = opened(shop(nodes, "orders.value kept.list", "orders.value ask.after"))
+    page.select("kept")
+    data = NodeDataObject(page.window, user).wait_for("kept")
+    page.drag_field(data.cell(data.input, 1, "Unit price"), page.box("by"))
+    assert page.params("kept") == {"by": 'item["Unit price"]'}
+    assert user.until(lambda: page.result("by")[0]) == "0.0\n0.25\n0.5"
+    page.drag_field(data.cell(data.input, 3, "id"), page.field("limit"))
+
+    page.select("ask")
+    data.wait_for("ask")
+    before = page.flow
+    page.drag_field(data.cell(data.input, 1, "customer"), page.behind("template", "Write to "))
+    assert page.params("ask")["template"] == "Write to {{ orders[1].customer }} today."
+    assert ("orders", "ask", "orders") in page.wires
+    assert user.until(lambda: page.result("template")[0]) == "Write to Zoë 1 today."
+    assert {"orders", "customer"} <= set(page.coloured("template"))
+    after = page.flow
+    user.press("ctrl+z")
+    assert page.flow.same_content(before) and page.box("template").toPlainText() == "Write to  today."
+    user.press("ctrl+shift+z")
+    assert page.flow.same_content(after)
+
+    made = len(calls)
+    user.press("ctrl+End")
+    user.type(" From {{ sho")
+    assert page.completions == ["shop"]
+    user.type("\n.")
+    assert page.completions == ["name", "most"]
+    user.type("\t | up")
+    user.type("\n }}, of {{ orders | length }}.")
+    assert page.params("ask")["template"].endswith("From {{ shop.name | upper }}, of {{ orders | length }}.")
+    user.until(lambda: "From TEA & CO, of" in page.result("template")[0] and "sample" in page.result("template")[1])
+    user.type(" {{ shop.nome }}")
+    user.until(lambda: "Its fields are: name, most" in page.result("template")[0])
+    user.qtbot.wait(700)
+    assert not asked(calls[made:])
+
+
+def test_the_keyboard_fills_a_row_a_command_and_an_object(shop, opened, user):
+    nodes = {
+        "get": ("http.request", {"url": "https://shop.test/"}),
+        "sh": ("shell.command", {"command": "echo "}),
+        "make": "json.build",
+    }
+    page, calls = opened(shop(nodes))
+    for node, setting in (("get", "query"), ("sh", "command"), ("make", "fields")):
+        page.canvas.select([node])
+        NodeDataObject(page.window, user).wait_for(node)
+        page.enter(setting)
+        user.press("End", "ctrl+shift+space")
+        page.pick("shop.name")
+        assert ("shop", node, "shop") in page.wires
+        assert "Tea & Co" in user.until(lambda setting=setting: page.result(setting)[0])
+    assert page.params("get")["query"] == {"name": "{{ shop.name }}"}
+    assert page.params("sh")["command"] == "echo {{ shop.name }}"
+    page.canvas.select(["sh"])
+    page.enter("command")
+    user.qtbot.wait(300)
+    made = len(calls)
+    user.type(" and more")
+    user.qtbot.wait(700)
+    assert not asked(calls[made:])
+
+
+@pytest.fixture
+def letter(workspace):
+    nodes = {
+        "who": ("input.text", {"value": "Ada"}),
+        "days": ("input.number", {"value": 3}),
+        "extras": ("input.json", {"value": '["tea"]'}),
+        "text": (
+            "text.template",
+            {"template": "# Dear {{who}}\n\nSee you in **{{days}}** days: {{ extras | join(', ') }}."},
+        ),
+        "ask": "logic.ask",
+        "out": "output.preview",
+    }
+    wires = (
+        "who.text text.who",
+        "days.number text.days",
+        "extras.value text.extras",
+        "text.text ask.value",
+        "ask.approved out.value",
+    )
+    flow = titled(build(nodes, *wires, name="Invitation"), who="Guest", days="Days", extras="Extras", out="Letter")
+    return workspace.library.add(replace(flow, description="Writes an invitation, for you to approve."))
+
+
+def test_the_run_form_takes_inputs_asks_and_shows_the_result(letter, opened, user):
+    page, _ = opened(letter)
+    user.press("ctrl+alt+r")
+    form = user.until(lambda: page.review)
+    assert not page.canvas.isVisible()
+    user.press("ctrl+a")
+    user.type("Bo {{ x }}\tmany")
+    user.press("ctrl+Return")
+    assert page.ending is None
+    user.press("ctrl+a")
+    user.type("7")
+    user.press("ctrl+Return")
+    user.until(lambda: "waits for your answer" in form.note.text())
+    user.push("Answer…")
+    page.answer(page.dialog(), "Approve")
+    view = user.until(lambda: form.results.view)
+    assert form.results.tabText(0) == "Letter"
+    assert "Dear Bo {{ x }}\n\nSee you in **7** days" in view.findChild(QPlainTextEdit).toPlainText()
+    assert page.is_saved
+    user.push("Edit the flow")
+    assert page.canvas.isVisible()
+
+
+def test_a_schedule_is_typed_with_no_call_and_given_an_input(hermes, letter, opened, user, workspace):
+    page, calls = opened(letter)
+    page.do("flow.schedule")
+    dialog = page.dialog()
+    user.until(lambda: "09:00" in page.words_of(dialog))
+    made = len(calls)
+    user.type("weekdays at 7am")
+    user.until(lambda: "07:00" in page.words_of(dialog))
+    assert not [call for call in calls[made:] if call.startswith("crons.")]
+    user.click(user.find(QLineEdit, "Days", dialog))
+    user.press("ctrl+a")
+    user.type("14")
+    page.answer(dialog, "Schedule")
+    user.until(lambda: any("Days = 14" in text for text in page.inspector_texts))
+    assert [link.inputs for _, link in scheduled(workspace.home)] == [{"Days": "14"}]
