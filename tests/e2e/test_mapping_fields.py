@@ -1,6 +1,5 @@
 """Dragging fields into settings, typing expressions, and the run form, with a real mouse and keys, over a link."""
 
-import os
 
 import pytest
 from msgspec.structs import replace
