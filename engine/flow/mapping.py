@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.lexing import ExpressionSpan, expects_value, expression_spans, span_at
-from engine.flow.expressions.parsing import KEYWORDS, PLACEHOLDER
+from engine.flow.expressions.parsing import KEYWORDS, PLACEHOLDER, local_names
 from engine.flow.expressions.spelling import FieldSteps, is_plain_name, spelled
 from engine.flow.graph import LOOP_FAULTS, Graph, Vertex
 from engine.flow.model import Edge
@@ -21,7 +21,6 @@ ITEM = "item"
 _KEEP_THEIR_ITEMS = ("list.filter", "list.sort", "list.deduplicate", "state.new_items")
 _RESERVED = (*KEYWORDS, "is", "self", AFTER.name)
 _LONGEST_NAME = 24
-_LOCAL_NAMES = re.compile(r"\{%[-+]?\s*(?:for|set)\s+([\w\s,]+?)\s*(?:\bin\b|=|-?%\})")
 _QUOTE_OR_ESCAPE = re.compile(r'\\.|"', re.DOTALL)
 
 
@@ -204,8 +203,7 @@ def _names_read(vertex: Vertex) -> set[str]:
 
 def _shadowed(vertex: Vertex, setting: Setting) -> set[str]:
     """The names that mean something else in this setting."""
-    local = _LOCAL_NAMES.findall(to_text(vertex.node.params.get(setting.name)))
-    return {*_RESERVED, *setting.given, *re.findall(r"\w+", " ".join(local))}
+    return {*_RESERVED, *setting.given, *local_names(to_text(vertex.node.params.get(setting.name)))}
 
 
 def _can_read(vertex: Vertex, setting: Setting, edge: Edge, path: FieldSteps) -> bool:

@@ -1,6 +1,5 @@
 """Dragging fields into settings, typing expressions, and the run form, with a real mouse and keys, over a link."""
 
-
 import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
@@ -175,6 +174,6 @@ def test_a_schedule_is_typed_with_no_call_and_given_an_input(hermes, letter, ope
     user.click(user.find(QLineEdit, "Days", dialog))
     user.press("ctrl+a")
     user.type("14")
-    page.answer(dialog, "Schedule")
-    user.until(lambda: any("Days = 14" in text for text in page.inspector_texts))
+    user.push("Schedule", dialog)
+    user.until(lambda: any("Days = 14" in text for text in page.inspector_texts), 60)
     assert [link.inputs for _, link in scheduled(workspace.home)] == [{"Days": "14"}]

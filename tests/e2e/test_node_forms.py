@@ -93,6 +93,7 @@ def test_a_table_is_filtered_grouped_and_written_from_an_empty_canvas(edit, user
     kept = page.add("filter", after=f"{read} value")
     page.choose("op", "where")
     page.fill("where", "item.amount >")
+    user.press("Escape")
     assert page.faults
     user.type(" 5")
     assert not page.faults

@@ -14,8 +14,8 @@ from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.painting import to_units
 from widgets.forms.code_field import CodeField
 from widgets.forms.completion_list import CompletionList, CompletionRow
+from widgets.forms.edited_text import EditedText
 from widgets.forms.rows import KeyValueRow, KeyValueRows
-from widgets.forms.text_box import TextBox
 from widgets.theme import colour, themes
 
 TextMark = tuple[int, int, str]
@@ -27,20 +27,20 @@ _DRAG_EVENTS = (QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop)
 class ExpressionHelper(Protocol):
     def marks_in(self, text: str) -> Iterable[TextMark]: ...
 
-    def completions(self, box: TextBox, is_asked: bool) -> Sequence[CompletionRow]:
+    def completions(self, box: EditedText, is_asked: bool) -> Sequence[CompletionRow]:
         """`is_asked` if the user pressed the key for them."""
 
-    def complete(self, box: TextBox, index: int) -> None: ...
+    def complete(self, box: EditedText, index: int) -> None: ...
 
-    def steps_over(self, box: TextBox, typed: str) -> bool:
+    def steps_over(self, box: EditedText, typed: str) -> bool:
         """Moves the cursor past a bracket that is there already, in place of typing another."""
 
     def can_drop(self, data: QMimeData) -> bool: ...
 
-    def drop(self, box: TextBox | None, data: QMimeData) -> None:
+    def drop(self, box: EditedText | None, data: QMimeData) -> None:
         """The box's cursor is where it was dropped. None is for the rest of the field."""
 
-    def pick_field(self, box: TextBox | None) -> None: ...
+    def pick_field(self, box: EditedText | None) -> None: ...
 
     def take_back(self, is_redo: bool) -> bool:
         """Undoes or redoes an edit that was more than text. False if the last one was not."""
@@ -53,7 +53,7 @@ class ExpressionBoxes(QObject):
         super().__init__(field)
         self._field, self._helper = field, helper
         self._list: CompletionList | None = None
-        self._listed_for: TextBox | None = None
+        self._listed_for: EditedText | None = None
         self._caret: QFrame | None = None
         self._is_typing = False
         field.setAcceptDrops(True)
@@ -70,7 +70,7 @@ class ExpressionBoxes(QObject):
     def is_completing(self) -> bool:
         return self._list is not None
 
-    def last_box(self) -> TextBox | None:
+    def last_box(self) -> EditedText | None:
         """The one that has the cursor or had it last, or else the last in sight, with the cursor at its end."""
         boxes = [box for box in _boxes_in(self._field) if box.isVisibleTo(self._field) or box is self._field]
         if not boxes:
@@ -114,7 +114,7 @@ class ExpressionBoxes(QObject):
                 self._colour(box)
 
     def _colour(self, box: QPlainTextEdit) -> None:
-        text, selections = TextBox(box).text, []
+        text, selections = EditedText(box).text, []
         for (start, end, tone), _ in zip(self._helper.marks_in(text), range(_MOST_MARKS), strict=False):
             selection = QTextEdit.ExtraSelection()
             cursor = QTextCursor(box.document())
@@ -133,7 +133,7 @@ class ExpressionBoxes(QObject):
             return False
         if not isinstance(watched, QLineEdit | QPlainTextEdit):
             return take_key(event, {"Ctrl+Shift+Space": partial(self._helper.pick_field, None)})
-        box = TextBox(watched)
+        box = EditedText(watched)
         if take_key(event, self._keys(box)):
             return True
         if event.type() != QEvent.Type.KeyPress:
@@ -159,7 +159,7 @@ class ExpressionBoxes(QObject):
         self._open_list(box, is_asked=False)
         return event.isAccepted()
 
-    def _keys(self, box: TextBox) -> Keys:
+    def _keys(self, box: EditedText) -> Keys:
         keys: Keys = {
             "Ctrl+Space": partial(self._open_list, box, is_asked=True),
             "Ctrl+Shift+Space": lambda: self._helper.pick_field(_value_box(box.widget)),
@@ -170,7 +170,7 @@ class ExpressionBoxes(QObject):
         steps = {"Down": partial(listed.step, 1), "Up": partial(listed.step, -1)}
         return {**keys, **steps, "Return": take, "Tab": take, "Esc": self._close_list}
 
-    def _open_list(self, box: TextBox, is_asked: bool) -> None:
+    def _open_list(self, box: EditedText, is_asked: bool) -> None:
         if not (rows := self._helper.completions(box, is_asked)):
             self._close_list()
             return
@@ -233,6 +233,6 @@ def _boxes_in(part: QWidget) -> list[QLineEdit | QPlainTextEdit]:
     return [box for box in boxes if not isinstance(box.parentWidget(), FindBar)]
 
 
-def _value_box(widget: QLineEdit | QPlainTextEdit) -> TextBox:
+def _value_box(widget: QLineEdit | QPlainTextEdit) -> EditedText:
     """A row's name stands for its value."""
-    return TextBox(line.value if isinstance(line := widget.parentWidget(), KeyValueRow) else widget)
+    return EditedText(line.value if isinstance(line := widget.parentWidget(), KeyValueRow) else widget)

@@ -13,6 +13,7 @@ from app.runs.flow_cards import cards_of, frames_of, state_of, wires_of
 from engine.api.masking import redact
 from engine.flow.operations import Applied, Op, OpError
 from widgets.canvas import Canvas, CardState
+from widgets.forms.completion_list import CompletionList
 from widgets.notices import Banners
 from widgets.parts import ElidedLabel, column, frame, icon_button, row
 from widgets.theme import Space
@@ -31,7 +32,7 @@ class FlowEditor(EditorHost):
         self.pointer = None
         self._is_typing = False
         self._typing_pause = QTimer(self, singleShot=True, interval=_TYPING_PAUSE_MS)
-        self._typing_pause.timeout.connect(self.redraw)
+        self._typing_pause.timeout.connect(self._paused)
         self._name = ElidedLabel(role="strong", least_width=110)
         self._views: dict[str, tuple[QPointF, float]] = {}
         """By flow id: the centre and the zoom at which it was left."""
@@ -95,6 +96,12 @@ class FlowEditor(EditorHost):
         if self._is_typing:
             self._typing_pause.start()
             self._refresh()
+        else:
+            self.redraw()
+
+    def _paused(self) -> None:
+        if any(listed.isVisible() for listed in self.window().findChildren(CompletionList)):
+            self._typing_pause.start()
         else:
             self.redraw()
 

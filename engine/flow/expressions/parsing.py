@@ -15,6 +15,7 @@ from engine.flow.values import MAX_CHARACTERS
 ParseFunction = TypeVar("ParseFunction", bound=Callable[..., ParsedText | None])
 PLACEHOLDER = re.compile(r"\{\{\s*([^\W\d]\w*)\s*\}\}")
 _OPENING = re.compile(r"\{+[{%#][^{}\n]{0,60}\}{0,2}")
+_BINDING = re.compile(r"\{%[-+]?\s*(?:for|set)\s([\w\s,]{1,200}?)(?:\bin\b|=|-?%\})")
 _IN_BRACES = re.compile(r"\{\{(.*)\}\}", re.DOTALL)
 _CONSTANTS = ("true", "false", "none", "null", "True", "False", "None")
 KEYWORDS = (*_CONSTANTS, "if", "elif", "else", "endif", "for", "in", "endfor", "and", "or", "not", "set", "loop")
@@ -114,7 +115,13 @@ def likely_names(text: str, has_no_braces: bool) -> list[str]:
     """The names in a text that can't be parsed, so that a node keeps its wires while an expression is half typed."""
     inside = text if has_no_braces else " ".join(re.findall(r"\{[{%]([^{}]*)", text))
     inside = re.sub(r"""'[^']*'?|"[^"]*"?|(?:[.|]|\bis(?: not)?\b)\s*\w*""", " ", inside)
-    return [name for name in re.findall(r"\b([^\W\d]\w*+)(?!\s*(?:\(|=(?!=)))", inside) if name not in KEYWORDS]
+    no_inputs = {*KEYWORDS, *local_names(text)}
+    return [name for name in re.findall(r"\b([^\W\d]\w*+)(?!\s*(?:\(|=(?!=)))", inside) if name not in no_inputs]
+
+
+def local_names(text: str) -> list[str]:
+    """The names that a text's `for` and `set` blocks make."""
+    return re.findall(r"\w+", " ".join(_BINDING.findall(text)))
 
 
 def plain_program(text: str, placeholders: list[re.Match[str]], keeps_type: bool = False) -> ParsedText:

@@ -43,7 +43,7 @@ class Uploads:
             os.utime(real.parent)
 
     def sweep(self) -> None:
-        """Remove the copies that for 30 days no run has read and no flow, draft or template has named."""
+        """Remove the copies that for 30 days no run has read and no flow, draft, template or schedule has named."""
         copies = [folder for folder in self.folder.glob("*/") if re.fullmatch(_COPY_FOLDER, folder.name)]
         named = self._named() if copies else set()
         for folder in copies:
@@ -59,5 +59,6 @@ class Uploads:
             for name in ("flows", "drafts", "templates", "versions", "trash")
             for path in (self._home.data_dir / name).rglob("*.json")
         )
+        scripts = (self._home.path / "scripts" / "clew").glob("*.py")
         pattern = re.compile(_COPY_FOLDER.encode() + rb"(?=[/\\])")
-        return {name.decode() for path in documents for name in pattern.findall(path.read_bytes())}
+        return {name.decode() for path in (*documents, *scripts) for name in pattern.findall(path.read_bytes())}

@@ -5,14 +5,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from engine.api.nodes import catalog
 from engine.errors import InvalidInput
+from engine.flow.catalog import ToolForm, tool_spec
 from engine.flow.expressions.lexing import expression_spans, words_in
 from engine.flow.expressions.preview import evaluate, render
 from engine.flow.expressions.spelling import kept_as_text, spelled
 from engine.flow.mapping import OutputField, mapping_ops, reading_of, usable_sources, written_into
 from engine.flow.operations import apply_ops
+from engine.flow.ports import Port
 from engine.flow.setting_preview import preview_of
+from engine.flow.spec import Setting
 from engine.flow.suggestions import offered_fields, suggestions_at
+from engine.nodes.definition import NodeType
 from tests.support.flows import build, run
 
 ROWS = [{"name": "Tea", "Unit price": 3, "tags": ["hot"]}, {"name": "Cake", "Unit price": 12, "note": "it's new"}]
@@ -99,6 +104,23 @@ def test_a_number_a_condition_and_a_new_prompt(workspace):
     assert flow.nodes["it"].params["template"] == "{{ the_order.id }}"
     flow = flow_with({"it": ("shell.command", {"command": "echo "})})
     assert not workspace.catalog.graph(dropped(workspace, flow, "command", "order.value", "id")).errors
+
+
+def test_a_tools_argument_takes_a_field_whose_node_is_called_like_it(workspace, api):
+    form = ToolForm("", (Port("rows", "text"), Port("limit", "number")), (Setting("rows"), Setting("limit", "integer")))
+    spec = tool_spec("find", form, catalog(api).forbidden_tools)
+    workspace.catalog.add(NodeType(replace(spec, id="test.find"), compute=lambda params, inputs: {"result": params}))
+    flow = dropped(workspace, flow_with({"it": "test.find"}), "rows", "rows.value", 1, "name")
+    flow = dropped(workspace, flow, "limit", "rows.value", 1, "Unit price")
+    assert wires_into(flow) == [("rows", "rows_2")]
+    assert result_of(workspace, flow).items() >= {"rows": "Cake", "limit": 12}.items()
+
+
+def test_a_column_is_the_field_of_every_row(workspace):
+    flow = dropped(
+        workspace, flow_with({"it": "data.compute"}), "expression", "order.value", "lines", None, "Unit price"
+    )
+    assert result_of(workspace, flow) == [3, 12]
 
 
 def test_a_wire_that_would_override_the_setting_gives_way(workspace):

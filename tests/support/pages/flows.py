@@ -115,7 +115,8 @@ class FlowsPageObject:
     @property
     def cards(self):
         """What each card shows of its node, by node id, once it has caught up with the typing."""
-        self._user.until(lambda: not self._page.editor._typing_pause.isActive())
+        if self._page.editor._typing_pause.isActive():
+            self._page.editor.redraw()
         return {key: item.card for key, item in self.canvas.board.cards.items()}
 
     @property

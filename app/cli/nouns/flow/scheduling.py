@@ -91,8 +91,12 @@ def schedule(options: Options, console: Console) -> None:
     """Make a Hermes cron job that runs a flow. WHEN is such as "every 30m", "0 9 * * 1-5" or "in 2h"."""
     from engine.api.schedules import add_job
 
-    source = flow_source(options.flow)
-    job = add_job(console.api, source, options.when, options.deliver, options.name, dict(options.input))
+    source, inputs = flow_source(options.flow), dict(options.input)
+    if console.api.is_remote:
+        from app.common.uploads import with_files_sent
+
+        inputs = with_files_sent(console.api, source, inputs)
+    job = add_job(console.api, source, options.when, options.deliver, options.name, inputs)
     text = f"Scheduled {job.name} as job {job.id}: {job.schedule_words}."
     console.result({"job_id": job.id, "warnings": job.warnings}, text)
     for warning in job.warnings:

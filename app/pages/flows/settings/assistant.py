@@ -24,11 +24,11 @@ from engine.flow.spec import Setting
 from engine.flow.suggestions import Suggestion, offered_fields, suggestions_at
 from widgets.forms import FieldEditor
 from widgets.forms.completion_list import CompletionRow
+from widgets.forms.edited_text import EditedText
 from widgets.forms.expression_boxes import ExpressionBoxes, TextMark
 from widgets.forms.field import field_tool
 from widgets.forms.result_box import ResultBox
 from widgets.forms.rows import KeyValueRow, KeyValueRows
-from widgets.forms.text_box import TextBox
 from widgets.item_list import ListItem
 from widgets.picker import Picker
 
@@ -109,7 +109,7 @@ class SettingAssistant(QObject):
                 yield span.start, span.end, ""
             yield from ((word.start, word.end, _WORD_TONES[word.kind]) for word in words_in(text, span))
 
-    def completions(self, box: TextBox, is_asked: bool) -> list[CompletionRow]:
+    def completions(self, box: EditedText, is_asked: bool) -> list[CompletionRow]:
         text, (cursor, _) = box.text, box.selection
         self._suggested = []
         if vertex := self._vertex:
@@ -120,7 +120,7 @@ class SettingAssistant(QObject):
             self._suggested = found if is_asked or not is_whole else []
         return [CompletionRow(one.label, *_LOOKS[one.kind], one.detail, one.help) for one in self._suggested]
 
-    def complete(self, box: TextBox, index: int) -> None:
+    def complete(self, box: EditedText, index: int) -> None:
         chosen, text, (cursor, _) = self._suggested[index], box.text, box.selection
         span = span_at(self._spans(text), cursor)
         end = cursor + len(re.split(r"\W", text[cursor:], maxsplit=1)[0])
@@ -134,7 +134,7 @@ class SettingAssistant(QObject):
         takes_arguments = chosen.text.endswith("()") and chosen.detail != "()"
         box.move_to(chosen.start + len(chosen.text) - (1 if takes_arguments else 0))
 
-    def steps_over(self, box: TextBox, typed: str) -> bool:
+    def steps_over(self, box: EditedText, typed: str) -> bool:
         text, (start, end) = box.text, box.selection
         span = next((span for span in self._spans(text) if span.start <= start < span.end and span.is_closed), None)
         if span is None or start != end:
@@ -154,11 +154,11 @@ class SettingAssistant(QObject):
     def can_drop(self, data: QMimeData) -> bool:
         return self._takes_fields and data.hasFormat(FIELD_MIME)
 
-    def drop(self, box: TextBox | None, data: QMimeData) -> None:
+    def drop(self, box: EditedText | None, data: QMimeData) -> None:
         if field := field_of(data):
             self.insert(OutputField(field.node, field.port, field.path), box)
 
-    def pick_field(self, box: TextBox | None) -> None:
+    def pick_field(self, box: EditedText | None) -> None:
         if not self._takes_fields or self._vertex is None:
             return
         graph, anchor = self._session.graph, self._control.widget
@@ -176,7 +176,7 @@ class SettingAssistant(QObject):
         Picker(box.widget if box else anchor, "fields", items, pick, QPoint(0, anchor.height() + 4))
 
     def insert(
-        self, field: OutputField, box: TextBox | None = None, over: tuple[int, int] | None = None, closing: str = ""
+        self, field: OutputField, box: EditedText | None = None, over: tuple[int, int] | None = None, closing: str = ""
     ) -> None:
         """Write a field's expression and add its wire, as one edit. `over` is what it replaces, else the selection."""
         if (vertex := self._vertex) is None:
@@ -218,7 +218,7 @@ class SettingAssistant(QObject):
             self._control.show(value)
 
     def _write(
-        self, vertex: Vertex, reading: FieldReading, box: TextBox | None, over: tuple[int, int] | None, closing: str
+        self, vertex: Vertex, reading: FieldReading, box: EditedText | None, over: tuple[int, int] | None, closing: str
     ) -> None:
         if box is None or (self.setting.kind in _ONE_VALUE and isinstance(box.widget, QLineEdit)):
             self._control.show(written_into(vertex, self.setting, reading, "", 0, 0).text)

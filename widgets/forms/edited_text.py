@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit, QPlainTextEdit
 from widgets.code.painting import from_units, to_units
 
 
-class TextBox:
+class EditedText:
     def __init__(self, widget: QLineEdit | QPlainTextEdit) -> None:
         self.widget = widget
 
