@@ -9,7 +9,7 @@ import shiboken6
 from msgspec import Struct
 from PySide6.QtCore import QEvent, QObject, QPoint, QRect, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QRegion, QShowEvent
-from PySide6.QtWidgets import QDialog, QFrame, QLabel, QSplitter, QWidget
+from PySide6.QtWidgets import QDialog, QFrame, QLabel, QWidget
 
 from widgets.parts import Glyph, button, column, frame, icon_button, label, prose, row, tooltip
 from widgets.prose import with_quotes
@@ -49,7 +49,7 @@ class BannerMessage(Struct, eq=False):
 
 
 class Banners(QWidget):
-    """Notices that float over an edge of the thing that they are about. A new one replaces the one with its key.
+    """Notices that float over the foot of the thing that they are about. A new one replaces the one with its key.
 
     Put it in the layout of that thing, where it takes no room. The notices of all that are in sight in a window
     share one stack, over the innermost. It shows a text once, and a few at a time; the rest are behind a button.
@@ -138,7 +138,7 @@ class _Posted(Struct, frozen=True):
 
 
 class _NoticeStack(QWidget):
-    """Lies over the largest widget beside a `Banners`. It grows from an edge, so that a new notice moves no other."""
+    """Lies over the largest widget beside a `Banners`. It grows upwards, so that a new notice moves no other."""
 
     def __init__(self, anchor: Banners) -> None:
         ground = anchor.parentWidget()
@@ -168,7 +168,7 @@ class _NoticeStack(QWidget):
         return False
 
     def _arrange(self) -> None:
-        area, hangs = self._area()
+        area = self._area()
         width = max(1, min(_WIDEST, area.width() - 2 * Space.M))
         wanted = [each for each in self._posted if not each.notice.is_folded][-_MOST_AT_ONCE:]
         staying = {each.notice for each in wanted} if width == self._width else set()
@@ -190,7 +190,7 @@ class _NoticeStack(QWidget):
         left, taken, covered = (area.width() - width) // 2, Space.M, QRegion()
 
         def top_of(height: int) -> int:
-            return taken if hangs else area.height() - taken - height
+            return area.height() - taken - height
 
         for notice, height in reversed(heights.items()):
             place = QRect(left, top_of(height), width, height)
@@ -209,8 +209,7 @@ class _NoticeStack(QWidget):
         self.setVisible(bool(self._posted))
         self.raise_()
 
-    def _area(self) -> tuple[QRect, bool]:
-        """Where the notices lie, and whether they hang from its top."""
+    def _area(self) -> QRect:
         children = self._ground.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)
         beside = [
             child
@@ -218,13 +217,11 @@ class _NoticeStack(QWidget):
             if not (child.isHidden() or child.isWindow() or isinstance(child, Banners | _NoticeStack))
         ]
         largest = max(beside, key=lambda child: child.width() * child.height(), default=self._ground)
-        # A drawer at the foot of a canvas stays clear, and so does the card just above it.
-        hangs = isinstance(largest, QSplitter) and largest.orientation() == Qt.Orientation.Vertical
         largest.installEventFilter(self)
         area = QRect(largest.mapTo(self._ground, QPoint()), largest.size())
         # A notice would hide the whole of a small dialog's field. Its title is missed less.
         is_small_dialog = isinstance(self._ground, QDialog) and area.height() < _LOWEST_GROUND
-        return QRect(0, 0, self._ground.width(), area.top() + Space.S) if is_small_dialog else area, hangs
+        return QRect(0, 0, self._ground.width(), area.top() + Space.S) if is_small_dialog else area
 
     def _card(self, posted: _Posted) -> QFrame:
         notice = posted.notice

@@ -40,7 +40,9 @@ def test_a_failed_run_is_resumed_with_a_button(open_window, user, workspace):
     page = RunningFlowPageObject.showing(paid_chain(workspace, calls, behave), open_window, user, workspace)
     user.until(lambda: page.run_button == "Run · 2 calls")
     user.push("Run")
-    user.until(lambda: "provider is down" in page.notice("ending"))
+    user.until(lambda: "did not finish" in page.notice("ending"))
+    assert "provider is down" in page.state("b").message
+    assert "provider is down" not in page.notice("ending")
     user.push("Resume")
     user.until(lambda: page.ending == "done")
     assert calls == ["a", "b", "b"] and page.state("b").rows[0].text == "hi!!"

@@ -178,7 +178,7 @@ def test_rename_trash_and_restore_by_keyboard(open_window, user, workspace):
     user.press("ctrl+k")
     user.type("move flow to the trash\n")
     user.until(lambda: workspace.library.trashed() and page.flow is None)
-    user.push("Undo", page.notices)
+    user.push("Undo", page.notices.parentWidget())
     assert page.wait_for_flow().name == "Greeter"
 
 

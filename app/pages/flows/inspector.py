@@ -35,7 +35,7 @@ class FlowInspector(QFrame):
     def __init__(self, editor: FlowEditor) -> None:
         super().__init__()
         self.setProperty("role", "pane")
-        self.setMinimumWidth(250)
+        self.setMinimumWidth(290)
         self._editor = editor
         self._area = scrolled(QWidget())
         self._subject: object = ()
