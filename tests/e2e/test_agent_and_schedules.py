@@ -135,6 +135,7 @@ def test_a_route_that_feeds_a_granted_node_needs_a_tick(hermes, open_window, use
     flow = workspace.library.add(build(nodes, "body.text write.content"))
     grant_all(workspace, flow)
     open_window(flow.id)
+    user.push("Show or hide the flow's settings")
     user.push("Webhook…")
     user.push("Add the route")
     showing(user, "needs your consent", user.find(QDialog))

@@ -13,6 +13,7 @@ def test_grant_activate_see_a_poll_fail_and_deactivate(hermes, open_window, user
         "write": ("file.write", {"path": str(tmp_path / "out" / "last.json")}),
     }
     page = TriggersPageObject.showing(build(nodes, "hook.body write.value"), open_window, user, workspace)
+    page.do("flow.settings")
     page.wait_for_text("Triggers fire once the flow is active")
     page.flip_switch()
     user.push("Allow all and activate")

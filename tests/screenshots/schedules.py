@@ -11,6 +11,7 @@ def take(studio):
     add_flow_route(workspace, link_for(workspace, flow, flow.id, "research", "", "local"), lambda consent: False)
     page = studio.open(flow.id).page
     studio.until(lambda: page.editor.session)
+    page.commands["flow.settings"].trigger()
     studio.shoot("schedules")
     page.commands["flow.schedule"].trigger()
     studio.shoot("schedule-dialog", studio.until(QApplication.activeModalWidget))

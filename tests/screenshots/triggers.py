@@ -21,4 +21,5 @@ def take(studio):
     activation.activate(local_api_of(studio.workspace), flow.id)
     page = studio.open(flow.id).page
     studio.until(lambda: page.editor.session and page.commands["flow.deactivate"].isEnabled())
+    page.commands["flow.settings"].trigger()
     studio.shoot("triggers")

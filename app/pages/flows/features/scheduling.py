@@ -9,6 +9,7 @@ from app.common.actions import action
 from app.pages.flows.automation_card import automation_card
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
+from app.pages.flows.features.side_pane import SidePane
 from app.pages.flows.host import EditorHost
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.inputs import inputs_in_words
@@ -38,13 +39,13 @@ class Scheduling(EditorFeature):
     def schedule(self) -> None:
         from app.pages.flows.schedule_dialogs import ScheduleDialog
 
-        self.editor.feature(Granting).offer(partial(ScheduleDialog.offer, self, self.look), "schedule")
+        self.editor.feature(Granting).offer(partial(ScheduleDialog.offer, self, self._added), "schedule")
 
     @action("flow.webhook", "Run from a webhook…", icon="broadcast", when="can_edit")
     def add_route(self) -> None:
         from app.pages.flows.schedule_dialogs import RouteDialog
 
-        self.editor.feature(Granting).offer(partial(RouteDialog.offer, self, self.look), "go on")
+        self.editor.feature(Granting).offer(partial(RouteDialog.offer, self, self._added), "go on")
 
     def refresh(self) -> None:
         if self._looked_at is not self.session.base:
@@ -56,6 +57,10 @@ class Scheduling(EditorFeature):
         if self.has_flow:
             read = partial(schedules.of_flow, self.api, FlowDocument(self.session.base))
             self.page.background.run(read, self._show, key="automations")
+
+    def _added(self) -> None:
+        self.look()
+        self.editor.feature(SidePane).show_flow()
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         found = self.found

@@ -40,6 +40,11 @@ class SidePane(EditorFeature):
         self.canvas.select([])
         self._show_pane(self._is_asked_for)
 
+    def show_flow(self) -> None:
+        """For something new in the flow's own settings."""
+        if self.canvas.selection or self._pane.isHidden():
+            self.toggle()
+
     def _selected(self) -> None:
         self.canvas.hold_still()
         pointer = self.canvas.mapFromGlobal(QCursor.pos())
