@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from PySide6.QtCore import QDateTime, QLocale, QTime, Signal
+from PySide6.QtCore import QDateTime, QEvent, QLocale, QObject, Qt, QTime, Signal
 from PySide6.QtWidgets import QDateTimeEdit, QSpinBox, QTimeEdit, QToolButton, QWidget
 
 from widgets.forms.editors import ChoiceBox
@@ -22,12 +22,14 @@ class SchedulePicker(QWidget):
     picked = Signal(str)
 
     def __init__(self, repeats_only: bool = False) -> None:
+        """One that `repeats_only` is a trigger's, and small enough for a side pane."""
         super().__init__()
         self.mode = ""
         """Empty while the text is none that can be picked."""
         self._is_showing = False
-        self._modes = {name: _toggle(name, name) for name in _MODES if not (repeats_only and name == "Once")}
-        self._days = {number: _toggle(name[:2], name) for number, name in _DAYS.items()}
+        size = Size.SMALL if repeats_only else Size.SMALL + 1
+        self._modes = {name: _toggle(name, name, size) for name in _MODES if not (repeats_only and name == "Once")}
+        self._days = {number: _toggle(name[:2], name, size) for number, name in _DAYS.items()}
         self._days[1].setChecked(True)
         self._count = named("Length of the interval", QSpinBox(minimum=1, maximum=999_999, value=1))
         self._unit = named("Unit", ChoiceBox())
@@ -38,6 +40,10 @@ class SchedulePicker(QWidget):
         self._time.setDisplayFormat("HH:mm")
         self._date = named("Date and time", QDateTimeEdit(QDateTime.currentDateTime().addSecs(3600)))
         self._date.setDisplayFormat(_DATE)
+        for box in (self._count, self._day, self._time, self._date):
+            box.setButtonSymbols(box.ButtonSymbols.NoButtons if repeats_only else box.ButtonSymbols.UpDownArrows)
+            box.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+            box.installEventFilter(self)
         at = [label("at", "muted"), self._time]
         self._shown_in: dict[str, list[QWidget]] = {
             "": [label("Pick one, or type any schedule above.", "small")],
@@ -50,7 +56,7 @@ class SchedulePicker(QWidget):
         }
         others = [part for parts in self._shown_in.values() for part in parts if part not in at]
         self._parts = [*others, *at]
-        details = row(*self._parts, None, spacing=Space.XS)
+        details = row(*self._parts, None, spacing=2 if repeats_only else Space.XS)
         # Its height stays, whichever boxes are shown.
         details.addStrut(self.fontMetrics().height() + Space.L)
         self.setLayout(column(row(*self._modes.values(), None, spacing=0), details, spacing=Space.XS))
@@ -78,6 +84,12 @@ class SchedulePicker(QWidget):
             self._is_showing = True
             self._show_mode(self._take(" ".join(text.lower().split())))
             self._is_showing = False
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        # Scrolling past a box must not change the schedule.
+        if is_wheel := event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return is_wheel
 
     def _take(self, text: str) -> str:
         """Gives the mode that fits."""
@@ -124,11 +136,11 @@ class SchedulePicker(QWidget):
             self.picked.emit(self.text())
 
 
-def _toggle(text: str, name: str) -> QToolButton:
+def _toggle(text: str, name: str, size: int) -> QToolButton:
     toggle = named(name, ToolButton())
     toggle.setText(text)
     toggle.setCheckable(True)
     toggle.setProperty("role", "small")
     toggle.setMinimumHeight(24)
-    toggle.setFont(font(Size.SMALL + 1))
+    toggle.setFont(font(size))
     return toggle

@@ -23,7 +23,7 @@ from engine.storage.watching import Watched, changes
 from engine.triggers import routes, schedules
 from engine.triggers.automations import Automations, FlowJob, FlowRoute, RouteConsent, as_route_consent, automations_of
 from engine.triggers.routes import NewRoute
-from engine.triggers.scripts import Link, linked_flow
+from engine.triggers.scripts import Link, link_of, linked_flow
 
 __all__ = ["Automations", "FlowJob", "FlowRoute", "NewRoute", "RouteConsent"]
 
@@ -146,8 +146,17 @@ def add_job(
 @command()
 def remove_job(context: Context, job: str) -> RemovedJob:
     """Remove a job that runs a flow. It goes to Clew's trash with its saved outputs."""
-    removed = schedules.unschedule(context.workspace, job)
-    return RemovedJob(removed.id, removed.name)
+    from engine.api.crons.finding import stored_job
+    from engine.api.crons.writing import JobWriter
+
+    found = stored_job(context, job)
+    link = link_of(context.home, found.script)
+    if link is None or link.trigger or link.run:
+        schedules.unschedule(context.workspace, found.id)
+    # A plain schedule is a job like any other, and so can be restored.
+    elif error := JobWriter(context).delete([(found.id, "")])[0].error:
+        raise error
+    return RemovedJob(found.id, found.name)
 
 
 @query()

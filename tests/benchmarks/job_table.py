@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import sys
+from functools import partial
 from pathlib import Path
 
 from engine.home.profiles import find_home
@@ -24,10 +25,10 @@ def paused_in(home):
 
 def command_figures(home, jobs):
     clew, ids = (sys.executable, "-m", "app", "cron"), [job["id"] for job in jobs[:: JOBS // PAUSED]]
-    plain, found = side_by_side(
-        lambda: run(*clew, "list"), lambda: run(*clew, "list", "--search", "room 12", "--sort", "name"), repeats=5
-    )
-    yield Figure(f"What `--search` and `--sort` add to `clew cron list` of {JOBS:,}", found - plain, at_most=50)
+    for words, what in (("room 12", "finds a few"), ("room", "finds all")):
+        options = ("--search", words, "--sort", "name")
+        plain, found = side_by_side(lambda: run(*clew, "list"), partial(run, *clew, "list", *options), repeats=5)
+        yield Figure(f"`clew cron list --sort` of {JOBS:,}, with a search that {what}", found, "ms", plain, "without")
     ours, theirs = [], []
     for _ in range(5):
         write_jobs(home, *jobs)

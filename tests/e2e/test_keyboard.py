@@ -109,13 +109,13 @@ def test_an_empty_page_focuses_its_action_and_leaves_the_chat_its_focus(open_win
     window = open_window()
     user.press("ctrl+2")
     user.until(lambda: window.page.loaded)
-    assert focused() == "Ask Hermes for a job"
+    assert focused() == "New job"
     user.press("ctrl+j")
     window.page.reload()
     user.until(lambda: not window.page.background.busy)
     assert focused() == "Message to Hermes"
     user.press("ctrl+j")
-    assert focused() == "Ask Hermes for a job"
+    assert focused() == "New job"
 
 
 def test_a_field_is_tied_to_its_label(qtbot):

@@ -1,7 +1,7 @@
 """Which changes to a job are refused: what Hermes denies an agent, and what would put a job at odds with its flow."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from engine.api.core.context import Context
 from engine.errors import ClewError, Refused
@@ -47,9 +47,11 @@ def refuse_flows_script(context: Context, script: str | None) -> None:
         raise Refused(f"The script {script} belongs to one job or route of a flow. Schedule the flow instead.")
 
 
-def refuse_copying(context: Context, job: Job, link: Link) -> None:
+def check_copy(context: Context, job: Job, link: Link, fields: dict[str, Any]) -> None:
+    """For a job that runs a flow."""
     if link.trigger or link.run:
         raise Refused(f"{_whose(context, job, link)}, so it can't be duplicated.")
+    _check_update(context, job, link, JobChange("update", job, fields))
 
 
 def _check_agents(change: JobChange) -> None:

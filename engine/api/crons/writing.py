@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from engine.api.core.context import Context
 from engine.api.crons.finding import editor_of
-from engine.api.crons.rules import refuse_copying, refuse_flows_script
+from engine.api.crons.rules import check_copy, refuse_flows_script
 from engine.errors import ClewError, Conflict, InvalidInput, Refused
 from engine.home.crons.deleted import KeptJob, drop_expired, new_folder, read_deleted
 from engine.home.crons.editing import ChangeOutcome, JobChange, needs_planning
@@ -78,7 +78,7 @@ class JobWriter:
         fields["paused_reason"] = None if fields["enabled"] else fields["paused_reason"]
         with ExitStack() as undo:
             if link := link_of(self._home, job.script):
-                refuse_copying(self._context, job, link)
+                check_copy(self._context, job, link, fields)
                 # A flow tells its jobs apart by their scripts.
                 key = new_id(link.key.partition("_")[0] or "job", 8)
                 stem = Path(job.script).stem.removesuffix(f"-{link.key}")

@@ -263,7 +263,9 @@ def test_a_flows_jobs_stay_in_step_with_it(hermes, api, workspace, home):
         crons.edit(api, first, {"no_agent": False, "prompt": "Hello"})
     with pytest.raises(Refused, match="Schedule the flow"):
         crons.create(api, {"schedule": "every 1h", "script": script})
-    crons.delete(api, first)
+    with pytest.raises(Refused, match="runs a flow"):
+        crons.duplicate(api, first, {"no_agent": False})
+    schedules.remove_job(api, first)
     assert link_of(workspace.home, script) is None
     crons.restore(api, first)
     assert link_of(workspace.home, script) == link

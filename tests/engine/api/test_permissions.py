@@ -19,6 +19,7 @@ from engine.api import (
     activation,
     browsing,
     choices,
+    crons,
     flow_files,
     flows,
     grants,
@@ -477,6 +478,27 @@ def reveal_a_key_in_a_jobs_script(workspace):
         "cron text job1 script --reveal",
         agent_is_told=MASK,
     )
+
+
+def job_edit(workspace, works_for, field):
+    """This home has no Hermes, so a change that is allowed gets as far as looking for one."""
+    write_jobs(workspace.home.path, job())
+    return Request(
+        works_for,
+        lambda told: "no-hermes" in told,
+        lambda api: crons.edit(api, "job1", {field: "other"}),
+        f"cron set job1 {field}=other",
+    )
+
+
+@row()
+def rename_a_job(workspace):
+    return job_edit(workspace, ALL_WHO_WRITE, "name")
+
+
+@row()
+def change_a_jobs_model(workspace):
+    return job_edit(workspace, THE_USER, "model")
 
 
 def script_edit(workspace, works_for, text):

@@ -44,7 +44,7 @@ def test_a_run_and_a_cron_change_name_the_cause_and_lose_nothing(disk, hermes, p
 
     def attempts(workspace):
         run = workspace.prepare_run(build({"text": "input.text"}), RunOptions())
-        return run.execute, lambda: CronEditor(home, workspace.bridge).pause("a1")
+        return run.execute, lambda: CronEditor(home, workspace.bridge).pause("a1", "Holiday")
 
     with Workspace(home) as workspace:
         for attempt in attempts(workspace):
