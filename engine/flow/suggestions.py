@@ -150,8 +150,10 @@ def _names_in_scope(vertex: Vertex, setting: Setting, before: str, inputs: Mappi
 def _resolved(names: Mapping[str, Any], name: str, steps: str) -> Any:
     value = names.get(name, _NOTHING)
     for step in _path_of(steps):
+        if not isinstance(value := _decoded(value), dict | list):
+            return _NOTHING
         try:
-            value = child(_decoded(value), step, name)
+            value = child(value, step, name)
         except InvalidInput:
             return _NOTHING
     return value

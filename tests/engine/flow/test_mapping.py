@@ -220,3 +220,29 @@ def test_a_preview_reads_no_secret_and_gives_up_on_slow_work(workspace, monkeypa
     assert shown.state == "value" and "sesame"[::-1] not in shown.text
     slow = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}"
     assert "too long" in previewed(workspace, "text.template", "template", slow, {}).text
+
+
+@pytest.mark.parametrize("inputs", [{}, {"o": ORDER, "list": ROWS}, {"o": "plain", "list": [1, None]}])
+@pytest.mark.parametrize(
+    ("kind", "name", "typed"),
+    [
+        ("list.map", "to", """{"a": item.tags[0].x | sum(attribute="b"), "c": o["customer"].name.x is not none}"""),
+        (
+            "text.template",
+            "template",
+            "😀 {% for l in o.lines %}{{ l.a.b.c }}{{ loop.index }}{% endfor %}{{ rows[0].a.b",
+        ),
+        ("json.build", "fields", """{"a": "{{ o['id'] }}", "b": {{ no.such.name | default([]) }}}"""),
+    ],
+)
+def test_every_half_typed_text_gets_completions_a_preview_and_a_place_to_drop(workspace, kind, name, typed, inputs):
+    wires = ["order.value it.o", *(["rows.value it.list"] if kind == "list.map" else [])]
+    for end in range(len(typed) + 1):
+        graph = workspace.catalog.graph(flow_with({"it": (kind, {name: typed[:end]})}, *wires))
+        setting, vertex = setting_of(graph, name), graph.vertices["it"]
+        found = suggestions_at(graph, "it", setting, typed[:end], end, inputs, SAMPLES if inputs else {})
+        assert all(0 <= one.start <= end for one in found)
+        preview = preview_of(vertex, setting, inputs, ["o", "list"])
+        assert preview is None or preview.text
+        reading = reading_of(graph, "it", setting, OutputField("rows", "value", (0, "name")))
+        assert ".name" in written_into(vertex, setting, reading, typed, end, end, kind == "json.build").text
