@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QLabel, QLineEdit
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QLabel, QPlainTextEdit
 
 from app.pages.flows.gallery import Gallery
 from tests.support.flows import build
@@ -104,7 +104,7 @@ def test_sending_takes_two_consents_and_a_changed_recipient_ends_them(hermes, pr
     assert page.run() == "done"
     assert media.messages == [("Look.", [picture()])]
     user.focus(page.canvas)
-    user.click(user.find(QLineEdit, "Recipient"))
+    user.click(user.find(QPlainTextEdit, "Recipient"))
     user.press("End", "9", "BackSpace")
     assert page.flow.nodes["s"].params["target"] == RECIPIENT
     user.until(lambda: page.is_idle and page.cards["s"].problem)

@@ -119,7 +119,7 @@ def test_a_table_is_filtered_grouped_and_written_from_an_empty_canvas(edit, user
     page.answer(dialog, "Close")
     assert page.ending_of(lambda: page.do("run.all")) == "done"
     user.push("Details of the step")
-    page.push("Restore the old file…")
+    user.push("Restore the old file…")
     page.answer(page.dialog(), "Restore")
     user.until(lambda: (tmp_path / "totals.csv").read_text() == "Mine.")
 
@@ -298,6 +298,7 @@ def test_a_run_at_its_limit_is_resumed_with_a_higher_one(edit, user, workspace):
     asked = []
     add_blocking_type(workspace, "test.model", ask, effects="none")
     page = edit({"a": "test.model", "b": "test.model"}, "a.value b.value")
+    page.do("flow.settings")
     user.click(user.find(QLineEdit, "Most model calls in one run"))
     user.press("ctrl+a")
     user.type("1")
