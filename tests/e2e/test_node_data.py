@@ -85,6 +85,8 @@ def test_a_large_result_is_paged_searched_and_copied_and_never_crosses_whole(ope
     user.until(page.canvas.hasFocus)
     user.press("shift+Return")
     user.until(lambda: data.view.is_large)
+    user.push("Go to the node before")
+    assert data.wait_for("orders").output.table.rows.total == 20_000
     assert not server.has_carried("hidden-") and not server.has_carried("Zoë 10000")
     assert sum(map(len, server.link.arrived)) < 1_000_000
 

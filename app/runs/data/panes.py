@@ -153,6 +153,9 @@ class OutputPane(_PortPane):
         self.details_tab.clicked.connect(self.refresh)
         self.tools.addWidget(self.details_tab)
         self.details = scrolled(QWidget())
+        self.remedies = row(None, margins=(Space.M, 0))
+        """For buttons that go with a failure. It is at the foot of the details."""
+        self._details_face = frame(column(self.details, self.remedies, spacing=0, margins=(0, Space.S)))
         self._detailed: object = None
         self.refusal = ""
         """Why the node could not be tried."""
@@ -183,8 +186,8 @@ class OutputPane(_PortPane):
     def _show_details(self, data: NodeData) -> None:
         if (shown := (data.node, data.item, data.status, data.run and data.run.id, data.facts)) != self._detailed:
             self._detailed = shown
-            self.details.setWidget(frame(column(*self._detail_parts(data), None, margins=Space.M)))
-        self.show_instead(self.details)
+            self.details.setWidget(frame(column(*self._detail_parts(data), None, margins=(Space.M, 0))))
+        self.show_instead(self._details_face)
 
     def _detail_parts(self, data: NodeData) -> list[LayoutPart]:
         assert data.run

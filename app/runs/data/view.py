@@ -88,12 +88,14 @@ class NodeDataView(QFrame):
         self.all_items.setCheckable(True)
         self._stepper = frame(row(self.all_items, self.previous, self.counter, self.next, self.failed, spacing=0))
         self.ask_again = button("Ask again", self._ask_again, "quiet", "arrows-clockwise")
+        self.ask_again.setToolTip("Ask again: make this call anew, and let its run go on from there")
         self.enlarge = icon_button("arrows-out-simple", "Open large (Shift+Enter)", self.size_toggled.emit)
         self.buttons = row(spacing=Space.XS)
         """For its owner's."""
         # What comes and goes with an item stands after the arrows, which stay under the pointer.
         about = row(self.pill, self.stale, self.origin, None)
-        parts = (self.title, self._stepper, about, self.ask_again, self.buttons, self.enlarge)
+        self.leading = row(spacing=0)
+        parts = (self.leading, self.title, self._stepper, about, self.ask_again, self.buttons, self.enlarge)
         self.bar = frame(row(*parts, spacing=Space.XS, margins=(Space.S, Space.XS)), "bar")
         self.bar.setMinimumWidth(1)
         for keys, tool in (("Alt+Left", self.previous), ("Alt+Right", self.next)):
@@ -198,7 +200,9 @@ class NodeDataView(QFrame):
         chosen = 1 if is_one else sum(map(len, self.items.table.selected_rows()))
         self.ask_again.setVisible(can_ask and self._may_ask_again)
         self.ask_again.setEnabled(bool(chosen))
-        self.ask_again.setText("Ask again" if is_one or not chosen else f"Ask again for {count(chosen, 'item')}")
+        words = f"Ask again for {count(chosen, 'item')}" if chosen and not is_one else "Ask again"
+        self.ask_again.setText("" if is_one and place and not self.is_large else words)
+        self.ask_again.setAccessibleName(words)
 
     def _step(self, way: str) -> None:
         data = self.at_hand.data

@@ -167,6 +167,7 @@ class _CellPainter(QStyledItemDelegate):
         if entry:
             text = entry.text.expandtabs(4) if table.rows.are_lines else entry_text(entry)
             area = area.adjusted(Space.S, 0, -Space.XS, 0)
+            painter.setFont(table.cell_font)
             painter.setPen(colour(table.tone_of(entry)))
             painter.drawText(area, _LEFT, table.metrics.elidedText(text, Qt.TextElideMode.ElideRight, area.width()))
 
@@ -180,7 +181,8 @@ class ValueTable(QTableView):
         self.setAccessibleName(name)
         self.rows = PagedRows(self, background)
         self.needle = ""
-        self.metrics = QFontMetrics(self.font())
+        self.cell_font = self.font()
+        self.metrics = QFontMetrics(self.cell_font)
         self.tone_of: Callable[[ValueEntry], str] = entry_tone
         self._pressed_heading: QPoint | None = None
         self._widths: list[int] = []
@@ -208,11 +210,11 @@ class ValueTable(QTableView):
     def show_pages(self, first: ValuePage, read: PageReader, are_lines: bool, needle: str, longest: int) -> None:
         """`longest` is about the highest number that a row can have."""
         self.needle = needle.casefold()
-        self.setFont(font(Size.SMALL + 1, mono=are_lines))
-        self.metrics = QFontMetrics(self.font())
+        self.cell_font = font(Size.SMALL + 1, mono=are_lines)
+        self.metrics = QFontMetrics(self.cell_font)
         self.verticalHeader().setDefaultSectionSize(self.metrics.height() + (3 if are_lines else 9))
         self.horizontalHeader().setFont(font(Size.SMALL + 1))
-        self.verticalHeader().setFont(self.font())
+        self.verticalHeader().setFont(self.cell_font)
         self.rows.show(first, read, are_lines)
         self.horizontalHeader().setVisible(not are_lines)
         names = [entry.key for entry in first.entries if isinstance(entry.key, str)]

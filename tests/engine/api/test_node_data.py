@@ -18,8 +18,10 @@ from engine.nodes.definition import Consent
 from engine.records.paging import PAGE_ROWS, PagedValue
 from engine.records.view import RunView
 from engine.storage.redact import MASK, redact_value
+from tests.support.agent import grant_all
 from tests.support.crons import KEY
 from tests.support.flows import add_blocking_type, build, run
+from tests.support.serialised import api_of
 
 NAMES = st.sampled_from(["name", "title", "value", "password", "Unit price", "items", "a.b", 'say "{{x}}"', "_x", "é"])
 LEAVES = st.sampled_from([None, True, 7, 123456, 1.5, "plain", "Authorization", "Password", KEY])
@@ -210,3 +212,37 @@ def test_a_try_is_stopped_and_never_passes_a_question(api, workspace):
     assert runs.stop(api, started.run.id) and runs.wait(api, started.run.id, 30).status == "cancelled"
     asked = tried(api, flow.id, "ask")
     assert (asked.status, asked.outputs) == ("waiting", []) and not workspace.runs.listed()
+
+
+def test_a_sub_flow_in_nested_loops_is_tried_for_one_item_and_read_in_a_past_run(api, workspace):
+    inner = {"n": ("input.number", {"value": 0}), "twice": ("data.compute", {"expression": "n * 2"})}
+    inner = workspace.library.add(build(inner, "n.number twice.n", flow_id="f_inner", name="Inner"))
+    nodes = {"lists": ("input.json", {"value": "[[1], [], [2, 3]]"}), "a": "logic.foreach", "b": "logic.foreach"}
+    nodes |= {"sub": ("flow.run", {"flow": inner.id})}
+    (port,) = set(workspace.catalog.graph(build(nodes)).vertices["sub"].inputs) - {"after"}
+    flow = workspace.library.add(build(nodes, "lists.value a.list", "a.item b.list", f"b.item sub.{port}"))
+    inside = node_data.RecordedRun(run(workspace, flow)["id"], ("sub",))
+    data = tried(api, flow.id, "sub", (2, 1))
+    assert (data.origin, data.place.number, data.place.previous, data.outputs[0].outline.text) == (
+        "try",
+        3,
+        (2, 0),
+        "6",
+    )
+    past = node_data.in_run(api, inside, "twice", (2, 0))
+    assert [one.outline.text for one in (*past.earlier, *past.outputs)] == ["2", "4"]
+
+
+def test_a_tried_command_starts_where_those_before_it_left_off(hermes, workspace, tmp_path):
+    hermes()
+
+    def step(command):
+        return "tool:terminal", {"command": command}
+
+    nodes = {"go": step(f"cd {tmp_path} && echo x >> marks"), "mid": step("echo between"), "look": step("cat marks")}
+    flow = workspace.library.add(build(nodes, "go.text mid.after", "mid.text look.after"))
+    grant_all(workspace, flow)
+    assert run(workspace, flow)["error"] is None
+    with api_of(workspace) as api:
+        data = tried(api, flow.id, "look")
+    assert [one.outline.text.strip() for one in data.outputs if one.port == "text"] == ["x"], data.facts

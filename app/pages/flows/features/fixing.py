@@ -20,8 +20,8 @@ class Fixing(EditorFeature):
         data = editor.findChild(ShowingData)
         assert data
         self._at_hand = data.at_hand
-        self._button = button("Fix with Hermes", self.fix, "quiet", "sparkle")
-        data.view.buttons.insertWidget(0, self._button)
+        self._button = button("Fix with Hermes", self.fix, icon="sparkle")
+        data.view.output.remedies.insertWidget(0, self._button)
         self._button.hide()
         self._at_hand.changed.connect(self.refresh)
         editor.canvas.selection_changed.connect(self.refresh)

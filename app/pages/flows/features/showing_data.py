@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QSettings, Qt, Signal
+from PySide6.QtCore import QPoint, QSettings, Qt, Signal
 from PySide6.QtWidgets import QApplication, QWidget
 
 from app.common.actions import action
@@ -14,10 +14,13 @@ from app.runs.data.at_hand import DataSubject
 from app.runs.data.node_pane import NodePane
 from app.runs.data.view import NodeDataView
 from app.runs.results import is_value_on_card
+from engine.api.masking import redact
 from engine.flow.graph import Graph, Vertex
 from widgets.canvas import CardState
+from widgets.item_list import ListItem
 from widgets.notices import Banners
-from widgets.parts import action_button, icon_button
+from widgets.parts import action_button, frame, icon_button, row
+from widgets.picker import Picker
 
 _WANTED = "flows/shows_data"
 
@@ -40,6 +43,10 @@ class ShowingData(EditorFeature):
         self._run_id = ""
         self._notices: dict[Banners, QWidget | None] = {}
         """Where the page's notices belong, while the large view has them."""
+        steps = (action_button(self.commands[key]) for key in ("data.earlier", "data.later"))
+        self._steps = frame(row(*steps, spacing=0))
+        self._steps.hide()
+        self.view.leading.addWidget(self._steps)
         self._pin_tools = {key: action_button(self.commands[key]) for key in ("node.pin", "node.unpin")}
         for tool in self._pin_tools.values():
             self.view.buttons.addWidget(tool)
@@ -89,6 +96,40 @@ class ShowingData(EditorFeature):
     def focus_output(self) -> None:
         self.bring_up()
         self.view.output.setFocus()
+
+    @property
+    def has_earlier(self) -> bool:
+        return self.has_flow and bool(self.vertex and self.vertex.incoming)
+
+    @property
+    def has_later(self) -> bool:
+        return self.has_flow and bool(self.vertex and self.vertex.outgoing)
+
+    @action("data.earlier", "Go to the node before", "Ctrl+Alt+PgUp", icon="arrow-left", when="has_earlier")
+    def go_to_earlier(self) -> None:
+        self._go_to([edge.source for edge in self.vertex.incoming] if self.vertex else [])
+
+    @action("data.later", "Go to the node after", "Ctrl+Alt+PgDown", icon="arrow-right", when="has_later")
+    def go_to_later(self) -> None:
+        self._go_to([edge.target for edge in self.vertex.outgoing] if self.vertex else [])
+
+    def _go_to(self, node_ids: list[str]) -> None:
+        """With several, the user picks one."""
+
+        def go(node_id: str) -> None:
+            if self.view.is_large:
+                # The form that may have the focus is about to go.
+                self.view.output.setFocus()
+            self.canvas.select([node_id])
+            self.canvas.reveal(node_id)
+
+        vertices = [self.session.graph.vertices[key] for key in dict.fromkeys(node_ids)]
+        if len(vertices) == 1:
+            go(node_ids[0])
+        elif vertices:
+            items = [ListItem(one.node.id, redact(one.title), icon=one.spec.icon) for one in vertices]
+            anchor = self.view.bar if self.view.isVisible() else self.canvas
+            Picker(anchor, "nodes", items, go, QPoint(0, self.view.bar.height()))
 
     def bring_up(self) -> None:
         if not self._is_wanted:
@@ -156,6 +197,7 @@ class ShowingData(EditorFeature):
         if is_large == self.view.is_large:
             return
         self._hide.setVisible(not is_large)
+        self._steps.setVisible(is_large)
         if is_large:
             self.canvas.pan_by(0, 0)
             self.view.set_large(True, self.page.inspector.lend_form())
