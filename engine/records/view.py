@@ -285,7 +285,8 @@ class RunView:
         """How many items an output had, also in an abridged view. None if it was no list."""
         step = self.nodes[node_id].steps.get(item)
         if step and step.facts and "lengths" in step.facts:
-            return step.facts["lengths"].get(port)
+            # Under a port that is named like a secret, a long number is masked.
+            return length if type(length := step.facts["lengths"].get(port)) is int else None
         value = step.outputs.get(port) if step and step.outputs else None
         return len(value) if isinstance(value, list) else None
 

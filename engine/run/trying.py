@@ -119,7 +119,7 @@ def _given_to(
 def _shell_steps_before(
     vertex: Vertex, graph: Graph, data: FlowData, item: ItemPath
 ) -> Iterator[tuple[str, StepFacts]]:
-    """A command starts in the folder, and with the variables, that those before it left."""
+    """A command starts with the variables that those before it left."""
     for key in graph.upstream([vertex.node.id]) - {vertex.node.id} if vertex.spec.uses_shell else ():
         earlier = graph.vertices[key]
         if earlier.spec.uses_shell and vertex.loops[: len(earlier.loops)] == earlier.loops:

@@ -233,16 +233,20 @@ def test_a_sub_flow_in_nested_loops_is_tried_for_one_item_and_read_in_a_past_run
     assert [one.outline.text for one in (*past.earlier, *past.outputs)] == ["2", "4"]
 
 
-def test_a_tried_command_starts_where_those_before_it_left_off(hermes, workspace, tmp_path):
+def test_a_tried_command_has_the_variables_of_those_before_it(hermes, workspace, tmp_path):
     hermes()
 
     def step(command):
         return "tool:terminal", {"command": command}
 
-    nodes = {"go": step(f"cd {tmp_path} && echo x >> marks"), "mid": step("echo between"), "look": step("cat marks")}
+    nodes = {
+        "go": step(f"export WORD=x; echo once >> {tmp_path}/marks"),
+        "mid": step("echo between"),
+        "look": step(f"echo $WORD; cat {tmp_path}/marks"),
+    }
     flow = workspace.library.add(build(nodes, "go.text mid.after", "mid.text look.after"))
     grant_all(workspace, flow)
     assert run(workspace, flow)["error"] is None
     with api_of(workspace) as api:
         data = tried(api, flow.id, "look")
-    assert [one.outline.text.strip() for one in data.outputs if one.port == "text"] == ["x"], data.facts
+    assert [one.outline.text.split() for one in data.outputs if one.port == "text"] == [["x", "once"]]
