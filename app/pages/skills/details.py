@@ -28,6 +28,7 @@ class LinkRows(InspectorSection):
     def __init__(self, title: str, when_empty: str, go: _Go) -> None:
         self.list, self._empty = ItemList(title, row_height=_ROW), label(when_empty, "muted", wrap=True)
         super().__init__(title, self.list, self._empty)
+        self._items: Sequence[ListItem] | None = None
         self.list.search.hide()
         # A fixed height alone would still draw the inspector's spare room into this section.
         self.list.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
@@ -35,6 +36,9 @@ class LinkRows(InspectorSection):
         self.list.activated.connect(lambda link: go(*link.split(":", 1)))
 
     def set(self, items: Sequence[ListItem]) -> None:
+        if items == self._items:
+            return
+        self._items = items
         self.list.set_items(items)
         self.list.select("")
         self.list.setFixedHeight(min(len(items), _MOST_ROWS) * _ROW + Space.XS)

@@ -9,8 +9,6 @@ from app.editing.skill_links import EDIT_SKILL, UPDATE_LAYER
 from app.pages.skills.state import SkillsState
 from app.pipeline.inspector import InspectorSection, notice
 from app.pipeline.page import PipelinePage
-from engine.api.layers import customising
-from engine.api.layers.customising import Customised
 from engine.api.layers.reports import LayerSummary
 from engine.api.skills.browsing import SkillRow
 from engine.api.skills.notes import SkillNotes
@@ -34,6 +32,8 @@ class LayerLinks:
         self.customise(self._page.current)
 
     def customise(self, skill_id: str) -> None:
+        from engine.api.layers import customising
+
         page = self._page
 
         def undone(name: str) -> None:
@@ -41,7 +41,7 @@ class LayerLinks:
             page.show_target(skill_id)
             page.reload()
 
-        def done(made: Customised) -> None:
+        def done(made: customising.Customised) -> None:
             page.banners.dismiss("outcome")
             if not made.copy:
                 page.shell.go("layers", made.layer_id)

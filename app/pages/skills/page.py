@@ -292,7 +292,8 @@ class SkillsPage(PipelinePage):
         with QSignalBlocker(self.views):
             self.views.setTabVisible(0, True)
             self.views.setTabVisible(1, True)
-            self.views.setTabText(0, "Steps" if skill.workflow.steps else "Sections")
+            if self.views.tabText(0) != (title := "Steps" if skill.workflow.steps else "Sections"):
+                self.views.setTabText(0, title)
             if self.views.currentWidget() in (self.canvas, self.reader) or not self.tabs.made.keys() & _FILE_TABS:
                 on_steps = skill.workflow.steps and not self._prefers_reading
                 self.views.setCurrentWidget(self.canvas if on_steps else self.reader)

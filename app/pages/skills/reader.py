@@ -1,15 +1,19 @@
 """A skill's instructions as rendered Markdown, beside an outline of its headings."""
 
 from bisect import bisect_right
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QPoint, QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QWidget
 
 from widgets.parts import column, frame, named, row, tooltip
 from widgets.theme import Size, Space, font
-from widgets.viewers.markdown import MarkdownView
 
-_FIRST_SCREEN, _LONGEST = 2500, 100_000
+if TYPE_CHECKING:
+    from widgets.viewers.markdown import MarkdownView
+
+_FIRST_SCREEN, _LONGEST = 1600, 100_000
 _REST_AFTER_MS = 150
 _OUTLINE_WIDTH, _ROW_HEIGHT, _DEEPEST = 190, 24, 3
 _CUT_SHORT = "\n\n---\n\nThe rest is in the SKILL.md tab."
@@ -22,18 +26,27 @@ class SkillReader(QWidget):
         self._place = 0
         self._headings: list[int] = []
         """Where in the document each row of the outline is."""
-        self.view = named("Instructions", MarkdownView(keeps_line_breaks=False))
         self.outline = named("Outline", QListWidget())
         self.outline.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.outline.setTextElideMode(Qt.TextElideMode.ElideRight)
         self._side = frame(column(self.outline, margins=(Space.XS, Space.M)))
         self._side.setFixedWidth(_OUTLINE_WIDTH)
-        self.setLayout(row(self.view, self._side, spacing=0))
+        self._row = row(self._side, spacing=0)
+        self.setLayout(self._row)
         self._rest = QTimer(self, singleShot=True, interval=_REST_AFTER_MS)
         self._rest.timeout.connect(self._show_whole)
         self.outline.currentRowChanged.connect(self._go_to_heading)
         self.outline.clicked.connect(lambda index: self._go_to_heading(index.row()))
-        self.view.verticalScrollBar().valueChanged.connect(self._mark_heading)
+
+    @cached_property
+    def view(self) -> "MarkdownView":
+        """Made when it is first needed: the list does not wait for the Markdown parser to load."""
+        from widgets.viewers.markdown import MarkdownView
+
+        view = named("Instructions", MarkdownView(keeps_line_breaks=False))
+        view.verticalScrollBar().valueChanged.connect(self._mark_heading)
+        self._row.insertWidget(0, view, 1)
+        return view
 
     def show_text(self, text: str, keep_place: bool) -> None:
         """A long text shows its start at once, so that going through the list stays quick."""

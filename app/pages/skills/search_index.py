@@ -56,8 +56,10 @@ class SkillSearchIndex(QObject):
             self.busy = False
 
     def _take_twins(self, twins: dict[str, list[str]]) -> None:
-        self.twins = twins
-        self._go_on()
+        is_news, self.twins = twins != self.twins, twins
+        self._fetch_next()
+        if self._rows and is_news:
+            self.advanced.emit()
 
     def _take_entries(self, rows: list[SkillRow], entries: list[SkillSearchEntry]) -> None:
         self.known.update(zip((row.version for row in rows), entries, strict=True))
@@ -71,8 +73,9 @@ class SkillSearchIndex(QObject):
         self._go_on()
 
     def _go_on(self) -> None:
+        is_counted = all(row.version in self.known and self.known[row.version].steps is not None for row in self._rows)
         self._fetch_next()
-        if self._rows and (not self.busy or time.monotonic() - self._announced_at > _ANNOUNCE_EVERY_S):
+        if self._rows and (is_counted or time.monotonic() - self._announced_at > _ANNOUNCE_EVERY_S):
             self._announced_at = time.monotonic()
             self.advanced.emit()
 

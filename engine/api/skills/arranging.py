@@ -4,6 +4,7 @@ Steps count from 0. `shown` is the `text_digest` of the skill as the user saw it
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -12,8 +13,10 @@ from engine.api.core.use_case import command
 from engine.api.skills.stored import open_document
 from engine.errors import Conflict, NotFound
 from engine.home.skills.document import SkillDocument
-from engine.home.skills.step_editing import StepEditor
 from engine.storage.files import digest
+
+if TYPE_CHECKING:
+    from engine.home.skills.step_editing import StepEditor
 
 
 class StepsArranged(Struct, frozen=True):
@@ -52,7 +55,9 @@ def undo(context: Context, skill: str, arranged: StepsArranged) -> None:
     document.write(text, earlier.content)
 
 
-def _arrange(context: Context, skill: str, shown: str, change: Callable[[StepEditor], str]) -> StepsArranged:
+def _arrange(context: Context, skill: str, shown: str, change: Callable[["StepEditor"], str]) -> StepsArranged:
+    from engine.home.skills.step_editing import StepEditor
+
     document = open_document(context, skill)
     before = _as_shown(document, shown)
     editor = StepEditor(before)

@@ -9,11 +9,8 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
 from engine.api.skills.stored import index_of
 from engine.errors import Conflict, NotFound, Refused
-from engine.home.skills import disabling
 from engine.layers import trash
-from engine.layers.creating import create_skill, longest_description
 from engine.layers.deleting import SkillTrash, why_kept
-from engine.layers.loaders import calling_skills, other_loaders
 from engine.layers.skill_changes import Restored
 
 
@@ -45,18 +42,24 @@ class SkillInTrash(Struct, frozen=True):
 @query()
 def description_limit(context: Context) -> int:
     """How many characters this Hermes allows a new skill's description."""
+    from engine.layers.creating import longest_description
+
     return longest_description(context.home)
 
 
 @command(by="no_agent")
 def create(context: Context, name: str, description: str, category: str = "", instructions: str = "") -> SkillState:
     """Make a skill in `skills/`. It is disabled only if config.yaml already names it so."""
+    from engine.layers.creating import create_skill
+
     return _state(context, create_skill(context.home, name, description, category, instructions))
 
 
 @query()
 def dependents(context: Context, wanted: str) -> SkillDependents:
     """The jobs, routes, bundles, flows and other skills that load a skill now."""
+    from engine.layers.loaders import calling_skills, other_loaders
+
     scan = index_of(context).scan()
     skill = scan.skills.find(wanted)
     users = [f"the {use.kind} {use.name}" for use in scan.usage.of(skill.id)]
@@ -73,6 +76,8 @@ def dependents(context: Context, wanted: str) -> SkillDependents:
 @command(by="no_agent")
 def set_enabled(context: Context, wanted: str, enabled: bool) -> SkillState:
     """Change `skills.disabled` in config.yaml, and none of its other bytes."""
+    from engine.home.skills import disabling
+
     skill = index_of(context).scan().skills.find(wanted)
     (disabling.enable if enabled else disabling.disable)(context.home, skill)
     return _state(context, skill.id)

@@ -16,7 +16,7 @@ ALIKE = 0.5
 """The least cosine between the weighted words of two near twins."""
 _WORD = re.compile(r"[\u2e80-\u9fff\uac00-\ud7af]{2}|[^\W\d_]{3,30}")
 _WORDS_KEPT, _READ_CHARACTERS, _HEADLINE_WEIGHT = 150, 20_000, 3
-_TELLING_WORDS, _COMPARED_PER_WORD, _COMPARED, _TWINS_KEPT = 12, 20, 8, 5
+_TELLING_WORDS, _COMPARED_PER_WORD, _COMPARED, _TWINS_KEPT = 12, 20, 8, 3
 
 
 def words_of(headline: str, text: str) -> Words:
