@@ -7,7 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from app.text.words import count, relative
-from engine.api.skills.activity import LARGE_BYTES, ORDERS, RECENT_DAYS, SkillActivity, SkillFilter, SkillOrder, passes
+from engine.api.skills.activity import LARGE_BYTES, RECENT_DAYS, SkillActivity, SkillFilter, SkillOrder
 from engine.api.skills.browsing import SkillRow
 from widgets.item_list import ListItem
 from widgets.parts import named, row
@@ -67,10 +67,10 @@ class SkillRanking(QWidget):
         if not only and not order:
             return list(items.values())
         shown = [
-            each for each in rows.values() if not only or passes(only, each.activity, each.badges, each.id in twins)
+            each for each in rows.values() if not only or each.activity.passes(only, each.badges, each.id in twins)
         ]
         if order:
-            shown.sort(key=lambda each: ORDERS[order](each.activity))
+            shown.sort(key=lambda each: each.activity.sort_key(order))
 
         def caption(skill: SkillRow) -> str:
             by = order or only

@@ -1,7 +1,7 @@
 """How much each skill is used, how large and how old it is; and the ways to filter and sort skills by that."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
@@ -33,34 +33,35 @@ class SkillActivity(Struct, frozen=True, gc=False):
     """By Hermes' record, or else when its SKILL.md was last written."""
     unused: bool
     """No job or route names it, and Hermes has not loaded it in RECENT_DAYS."""
+    new: bool
+    """It was added in the last RECENT_DAYS."""
 
+    def passes(self, only: SkillFilter, badges: Collection[str], has_twins: bool) -> bool:
+        return {
+            "used": not self.unused,
+            "unused": self.unused,
+            "twins": has_twins,
+            "large": self.size > LARGE_BYTES,
+            "new": self.new,
+            "disabled": "disabled" in badges,
+        }[only]
 
-ORDERS: dict[SkillOrder, Callable[[SkillActivity], float]] = {
-    "use": lambda activity: -activity.uses,
-    "last-used": lambda activity: -activity.last_used,
-    "size": lambda activity: -activity.size,
-    "newest": lambda activity: -activity.created,
-    "age": lambda activity: activity.created,
-}
-"""The sort key of each."""
+    def sort_key(self, order: SkillOrder) -> float:
+        return {
+            "use": -self.uses,
+            "last-used": -self.last_used,
+            "size": -self.size,
+            "newest": -self.created,
+            "age": self.created,
+        }[order]
 
 
 def activity_of(skill: Skill, scan: "SkillScan") -> SkillActivity:
     counts = scan.counts.get(skill.name, _NOT_COUNTED)
     is_loaded = _is_recent(counts.last_used) or (counts.uses > 0 and not counts.last_used)
     unused = not is_loaded and not scan.usage.of(skill.id)
-    return SkillActivity(counts.uses, counts.last_used, skill.size, counts.created or skill.written_at, unused)
-
-
-def passes(only: SkillFilter, activity: SkillActivity, badges: Collection[str], has_twins: bool) -> bool:
-    return {
-        "used": not activity.unused,
-        "unused": activity.unused,
-        "twins": has_twins,
-        "large": activity.size > LARGE_BYTES,
-        "new": _is_recent(activity.created),
-        "disabled": "disabled" in badges,
-    }[only]
+    created = counts.created or skill.written_at
+    return SkillActivity(counts.uses, counts.last_used, skill.size, created, unused, _is_recent(created))
 
 
 def _is_recent(moment: float) -> bool:

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import query
-from engine.api.skills.activity import ORDERS, SkillActivity, SkillFilter, SkillOrder, activity_of, passes
+from engine.api.skills.activity import SkillActivity, SkillFilter, SkillOrder, activity_of
 from engine.home.skills import Skill, SkillSet, scan_skills
 from engine.home.skills.model import Tier
 
@@ -75,11 +75,11 @@ def ranked(
     twins = index.twins(scan.skills) if only == "twins" else {}
     found = [(skill, activity_of(skill, scan)) for skill in scan.skills.skills if skill.listed or unlisted]
     left_out = len(scan.skills.skills) - len(found)
-    found.sort(key=lambda pair: (ORDERS[order](pair[1]) if order else 0, pair[0].category, pair[0].name))
+    found.sort(key=lambda pair: (pair[1].sort_key(order) if order else 0, pair[0].category, pair[0].name))
     rows = [
         replace(_row_of(skill, None, with_facts=True), activity=activity, twins=twins.get(skill.id, []))
         for skill, activity in found
-        if not only or passes(only, activity, skill.badges, skill.id in twins)
+        if not only or activity.passes(only, skill.badges, skill.id in twins)
     ]
     return SkillListing(rows, left_out, str(scan.skills.roots[0]), scan.skills.problems + scan.usage.problems)
 
