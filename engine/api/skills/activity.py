@@ -59,7 +59,7 @@ class SkillActivity(Struct, frozen=True, gc=False):
 def activity_of(skill: Skill, scan: "SkillScan") -> SkillActivity:
     counts = scan.counts.get(skill.name, _NOT_COUNTED)
     is_loaded = _is_recent(counts.last_used) or (counts.uses > 0 and not counts.last_used)
-    unused = not is_loaded and not scan.usage.of(skill.id)
+    unused = not is_loaded and not scan.usage.of(skill.id) and not scan.problems_with_counts
     created = counts.created or skill.written_at
     return SkillActivity(counts.uses, counts.last_used, skill.size, created, unused, _is_recent(created))
 

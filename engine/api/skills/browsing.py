@@ -74,7 +74,7 @@ def rows(context: Context) -> SkillRows:
     # Both read config.yaml.
     told = "\n".join(scan.skills.problems)
     problems = scan.skills.problems + [problem for problem in scan.usage.problems if problem not in told]
-    return SkillRows(found, list(map(redact, problems)))
+    return SkillRows(found, list(map(redact, problems + scan.problems_with_counts)))
 
 
 @query(by="no_agent", masks_itself=True)

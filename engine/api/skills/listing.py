@@ -81,7 +81,12 @@ def ranked(
         for skill, activity in found
         if not only or activity.passes(only, skill.badges, skill.id in twins)
     ]
-    return SkillListing(rows, left_out, str(scan.skills.roots[0]), scan.skills.problems + scan.usage.problems)
+    return SkillListing(
+        rows,
+        left_out,
+        str(scan.skills.roots[0]),
+        scan.skills.problems + scan.usage.problems + scan.problems_with_counts,
+    )
 
 
 @query()

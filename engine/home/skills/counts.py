@@ -35,7 +35,7 @@ def read_counts(home: Home) -> dict[str, SkillCounts]:
 
 def _counts_of(record: dict[str, object]) -> SkillCounts:
     # When the agent opens a skill, Hermes counts both a view and a use.
-    numbers = (str(record.get(key)) for key in ("use_count", "view_count"))
+    numbers = (str(record.get(key)).removesuffix(".0") for key in ("use_count", "view_count"))
     uses = max((int(number) for number in numbers if number.isdecimal() and len(number) < 16), default=0)
     last_used = max(_time_of(record.get("last_used_at")), _time_of(record.get("last_viewed_at")))
     return SkillCounts(uses, last_used, _time_of(record.get("created_at")), bool(record.get("pinned")))

@@ -4,7 +4,7 @@ import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from engine.errors import ClewError
+from engine.errors import ClewError, explain
 from engine.home.profiles import Home
 from engine.home.skills.counts import SkillCounts, read_counts
 from engine.home.skills.document import read_skill
@@ -32,6 +32,8 @@ class SkillScan:
 
     def __init__(self, home: Home, remember: bool) -> None:
         self._home, self.skills = home, scan_skills(home, remember)
+        self.problems_with_counts: list[str] = []
+        """Known once `counts` has been read."""
 
     @cached_property
     def usage(self) -> "Usage":
@@ -41,10 +43,10 @@ class SkillScan:
 
     @cached_property
     def counts(self) -> dict[str, SkillCounts]:
-        """Hermes, too, starts from nothing if it can't read them."""
         try:
             return read_counts(self._home)
-        except (ClewError, OSError):
+        except (ClewError, OSError) as error:
+            self.problems_with_counts = [f"How much each skill is used can't be told. {explain(error)}"]
             return {}
 
 

@@ -187,6 +187,9 @@ def test_skills_are_sorted_and_filtered_by_hermes_counts(clew, home):
     assert listed("--sort", "use")[:2] == listed("--sort", "age")[:2] == ["old", "busy"]
     assert listed("--sort", "size")[:1] == listed("--only", "large") == ["named"]
     assert (listed("--only", "unused"), listed("--only", "twins")) == (["never", "old"], ["busy", "old"])
+    write(home / "skills", {".usage.json": "{broken"})
+    unused = clew("skill", "list", "--only", "unused", "--json")
+    assert unused.json == [] and "can't be told" in unused.err
 
 
 def test_of_the_shared_skills_only_the_two_on_one_fault_are_twins(clew, home, shared):
