@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.granting import Granting
 from app.text.words import count
 from widgets.canvas import Card
 from widgets.item_list import ListItem
@@ -38,6 +39,7 @@ class RoutinePicker(EditorFeature):
             def pick(routine_id: str) -> None:
                 change = {"node": node_id, "title": names[routine_id], "params": {"routine": routine_id}}
                 self.editor.edit("Choose routine", [{"op": "update_node", **change}])
+                self.editor.feature(Granting).check()
 
             items = [ListItem(each.id, each.name, count(each.steps, "step"), "repeat") for each in listed.routines]
             Picker(self.canvas, "routines", items, pick)
