@@ -107,6 +107,8 @@ def test_sending_takes_two_consents_and_a_changed_recipient_ends_them(hermes, pr
     user.click(user.find(QPlainTextEdit, "Recipient"))
     user.press("End", "9", "BackSpace")
     assert page.flow.nodes["s"].params["target"] == RECIPIENT
+    # Grants are looked at again once the field is left.
+    user.press("Escape")
     user.until(lambda: page.is_idle and page.cards["s"].problem)
     page.do("run.all")
     answer(user, "Allow Send message?", "Run without allowing")
