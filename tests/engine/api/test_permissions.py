@@ -33,7 +33,10 @@ from engine.api import (
     texts,
 )
 from engine.api.layers import changes as layers
+from engine.api.layers import customising
 from engine.api.layers import reports as layer_reports
+from engine.api.skills import files as skill_files
+from engine.api.skills import managing as managing_skills
 from engine.errors import ClewError
 from engine.flow.limits import Limits, with_limits
 from engine.home.env_file import read_env
@@ -448,6 +451,61 @@ def read_the_hash_that_publishes_a_layer(workspace):
         f"layers diff {review.candidate_id}",
         ("skill_layers_diff", {"candidate_id": review.candidate_id}),
         "SKILL.md",
+    )
+
+
+@row()
+def customise_a_skill(workspace):
+    bench = Bench(workspace.home.path)
+    return Request(
+        THE_USER,
+        lambda told: (bench.skills / "sl-notes").exists(),
+        lambda api: customising.customise(api, "notes"),
+        "layers customise notes",
+    )
+
+
+@row()
+def create_a_skill(workspace):
+    return Request(
+        THE_USER,
+        lambda told: (workspace.home.path / "skills" / "ship").exists(),
+        lambda api: managing_skills.create(api, "ship", "Ships."),
+        "skill create ship --description Ships.",
+    )
+
+
+@row()
+def disable_a_skill(workspace):
+    Bench(workspace.home.path)
+    config = workspace.home.config_file
+    return Request(
+        THE_USER,
+        lambda told: config.exists() and "notes" in config.read_text(),
+        lambda api: managing_skills.set_enabled(api, "notes", False),
+        "skill disable notes",
+    )
+
+
+@row()
+def delete_a_skill(workspace):
+    bench = Bench(workspace.home.path)
+    return Request(
+        THE_USER,
+        lambda told: not bench.source.exists(),
+        lambda api: managing_skills.delete(api, managing_skills.dependents(api, "notes")),
+        "skill delete notes",
+    )
+
+
+@row()
+def delete_a_file_of_a_skill(workspace):
+    bench = Bench(workspace.home.path, {"scripts/run.sh": "date"})
+    return Request(
+        THE_USER,
+        lambda told: not (bench.source / "scripts").exists(),
+        lambda api: skill_files.delete(api, "notes", "scripts/run.sh"),
+        "skill file notes scripts/run.sh --delete",
     )
 
 
