@@ -31,7 +31,7 @@ def add_text_verbs(add: AddVerb, noun: TextKind, parts: tuple[str, ...]) -> None
     def edit(options: Options, console: Console) -> None:
         """Replace one of its texts. The old one is kept in the history."""
         base = read_text(Path(options.base), MIB) if options.base else None
-        changed = texts.replace(console.api, named_by(options), _new_text(options), base)
+        changed = texts.replace(console.api, named_by(options), _new_text(options), base, check=not options.unchecked)
         console.result({"changed": changed}, "Saved." if changed else "It is the same already.")
 
     def history(options: Options, console: Console) -> None:
@@ -54,6 +54,7 @@ def add_text_verbs(add: AddVerb, noun: TextKind, parts: tuple[str, ...]) -> None
         verb.add_argument("part", choices=parts, type=str.lower)
     verbs[revert].add_argument("version", metavar="VERSION")
     verbs[edit].add_argument("--base", metavar="FILE", help="the text that you started from; refuse if it has changed")
+    verbs[edit].add_argument("--unchecked", action="store_true", help="save a script even with a syntax error")
     source = verbs[edit].add_mutually_exclusive_group(required=True)
     source.add_argument("--text", help="the new text")
     source.add_argument("--file", help="a file that holds it; - is standard input")

@@ -13,6 +13,7 @@ from engine.api.crons import (
     IncidentView,
     JobNote,
     JobRow,
+    JobTrial,
     JobView,
     ModelChoice,
     Moment,
@@ -133,6 +134,31 @@ def silence_in_words(history: CronRuns) -> str:
     runs = "run" if silent == 1 else count(silent, "run")
     why = "the monitor saw no change" if history.monitored else "the script had no output"
     return f"The last {runs} sent nothing: {why}, or the agent answered [SILENT]." if silent else ""
+
+
+def failures_in_words(history: CronRuns) -> str:
+    if history.failure_rate is None:
+        return ""
+    failed, undelivered = len(history.only("failed")), len(history.only("undelivered"))
+    share = "under 1%" if 0 < history.failure_rate < 0.01 else f"{history.failure_rate:.0%}"
+    words = f"{failed:,} of {count(history.ended, 'run')} failed ({share})"
+    return f"{words}, and {undelivered:,} went undelivered." if undelivered else f"{words}."
+
+
+def prompt_size(trial: JobTrial) -> str:
+    if trial.prompt is None:
+        return ""
+    return f"The prompt has {count(trial.characters, 'character')}, about {count(trial.tokens, 'token')}."
+
+
+def what_trying_does(view: JobView) -> str:
+    work = (
+        f"runs the script {view.job.script}" if view.no_agent else "runs the agent with its tools, which may cost money"
+    )
+    return (
+        f"Hermes {work}. What that does to files and services is real.\n\n"
+        "The answer is not delivered, and the job's schedule, counts and history stay as they are."
+    )
 
 
 def run_cells(run: CronRun, no_agent: bool) -> tuple[str, ...]:

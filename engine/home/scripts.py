@@ -10,12 +10,15 @@ from pathlib import Path
 
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused, explain
 from engine.home.guarded import GuardedWriter, TextVersion, exact_text, versions
+from engine.home.journal.store import ChangeJournal, Transition, compare_scripts
 from engine.home.lenient_reading import text_of
 from engine.home.problems import Problem
 from engine.home.profiles import Home
 from engine.storage.files import size_in_words, write_atomic
 
 MAX_SCRIPT_BYTES = 256 * 1024
+FLOW_SCRIPTS = "clew/"
+"""How the name of a script begins that Clew writes to run a flow."""
 _LIBRARY_FOLDERS = ("__pycache__", "node_modules", "site-packages", "venv")
 _OTHER_LANGUAGES = (".js", ".mjs", ".cjs", ".ts", ".rb", ".pl", ".php", ".ps1", ".bat", ".cmd", ".zsh", ".fish")
 
@@ -79,6 +82,10 @@ class Script:
     def __init__(self, home: Home, reference: str) -> None:
         self._home, self.reference = home, reference
 
+    @property
+    def home(self) -> Home:
+        return self._home
+
     def path(self) -> Path:
         """The script's file. It is looked up at each use: a link may have moved meanwhile."""
         path = self._inside(self.reference)
@@ -97,9 +104,32 @@ class Script:
     def write(self, expected: str, text: str) -> None:
         self._check_size(len(text.encode()))
         GuardedWriter(self._home.data_dir).write_file("script", self._ref(), self.path(), expected, text)
+        self._record(expected, text)
+
+    def put_back(self, expected: str | None, text: str | None) -> None:
+        """As `write`, where None stands for no file."""
+        if expected is not None and text is not None:
+            self.write(expected, text)
+            return
+        path = self._inside(self.reference)
+        if (exact_text(path) if os.path.lexists(path) else None) != expected:
+            raise Conflict(f"{self.reference} changed meanwhile. Nothing was written.")
+        if text is None:
+            path.unlink()
+        else:
+            write_atomic(path, text.encode())
+        self._record(expected, text)
+
+    def name_in_folder(self) -> str:
+        """The same for every way of naming it. It need not exist."""
+        return text_of(self._inside(self.reference).relative_to(self._folder()).as_posix())
 
     def history(self) -> list[TextVersion]:
         return versions(self._home, "script", self._ref())
+
+    def _record(self, before: str | None, after: str | None) -> None:
+        if not (name := self.name_in_folder()).startswith(FLOW_SCRIPTS):
+            ChangeJournal(self._home).record([Transition("script", name, before, after)], compare_scripts)
 
     def _folder(self) -> Path:
         return Path(os.path.realpath(self._home.path / "scripts"))

@@ -73,6 +73,13 @@ def _try_run_now() -> None:
     _takes(private.RUN_JOB_NOW.get(), "")
 
 
+def _try_trials() -> None:
+    _takes(moved("run_job", "cron.scheduler"), "")
+    _takes(private.RUN_JOB_SCRIPT.get(), "", "")
+    _takes(private.BUILD_JOB_PROMPT.get(), "")
+    _takes(private.IS_SILENT_ANSWER.get(), "")
+
+
 NEEDS = {
     "tools": HermesNeed("Tools", ("toolbox",), _try_tools),
     "approvals": HermesNeed("Approvals"),
@@ -84,6 +91,7 @@ NEEDS = {
     "messages": HermesNeed("Sending messages", ("messages",), _try_messages),
     "jobs": HermesNeed("Changing cron jobs", ("crons",), _try_jobs),
     "run_now": HermesNeed("Running a job now", ("crons",), _try_run_now),
+    "trials": HermesNeed("Trying a job", ("job_trial",), _try_trials),
 }
 
 

@@ -17,6 +17,14 @@ class PrivateName:
     def get(self) -> Any:
         return getattr(self._owner(), self.name)
 
+    @property
+    def exists(self) -> bool:
+        try:
+            self._owner()
+        except HermesChanged:
+            return False
+        return True
+
     def replace(self, value: object) -> None:
         """Replace this name in Hermes.
 
@@ -47,6 +55,16 @@ ANNOUNCE_JOB_CHANGE = PrivateName("_notify_provider_jobs_changed", "cron.schedul
 SCAN_JOB_PROMPT = PrivateName("_scan_cron_prompt", "tools.cronjob_prompt_scan", "tools.cronjob_tools")
 CHECK_SCRIPT_PATH = PrivateName("_validate_cron_script_path", "tools.cronjob_job_args", "tools.cronjob_tools")
 CHECK_JOB_ADDRESS = PrivateName("_validate_cron_base_url", "tools.cronjob_job_args", "tools.cronjob_tools")
+
+# The parts of a job's run that a trial watches or replaces.
+BUILD_JOB_PROMPT = PrivateName("_build_job_prompt", "cron.scheduler")
+RUN_JOB_SCRIPT = PrivateName("_run_job_script_with_claim_heartbeat", "cron.scheduler")
+IS_SILENT_ANSWER = PrivateName("_is_cron_silence_response", "cron.scheduler")
+READ_MONITOR = PrivateName("_run_monitor_source", "cron.monitor")
+SAVE_MONITOR = PrivateName("_persist_monitor_state", "cron.monitor")
+AUDIT_JOB_RUN = PrivateName("_write_usage_audit", "cron.scheduler")
+JOB_SECRETS = PrivateName("_fire_secret_scope", "cron.scheduler")
+DECLARED_FAILURE = PrivateName("_cron_failure_marker_error", "cron.scheduler")
 
 # What Hermes does to a result so that it suits a model.
 REDACTS_RESULTS = PrivateName("_REDACT_ENABLED", "agent.redact")

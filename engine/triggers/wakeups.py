@@ -10,6 +10,7 @@ from engine.errors import ClewError, NotFound, explain
 from engine.home.config import config_in_effect
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import Job, read_jobs
+from engine.home.crons.journaling import WAKING_JOB
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.scheduler import scheduler_state
 from engine.records.header import RunHeader
@@ -82,7 +83,7 @@ def _wake_later(workspace: Workspace, header: RunHeader) -> None:
     clear_spent_scripts(workspace.home)
     key, minutes = new_id(ONCE, 8), max(1, math.ceil((header.wakes_at - time.time()) / 60))
     link = Link(header.flow_id, key=key, run=header.id, version=TRIGGER_LINK)
-    name = defused(" ".join(f"{header.flow_name} · go on after the wait".split()))
+    name = defused(" ".join(f"{header.flow_name}{WAKING_JOB}".split()))
     job_id = create_job(workspace, f"{header.id}-{key}", link, f"every {minutes}m", name, repeat=1)
     due = datetime.fromtimestamp(math.ceil(header.wakes_at)).astimezone(zone_of(workspace.home))
     job = read_jobs(workspace.home).find(job_id)

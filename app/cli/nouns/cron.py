@@ -10,10 +10,13 @@ from msgspec.structs import asdict
 
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.job_verbs import add_changing_verbs, problems_json, remedy_command
+from app.cli.journal_verbs import add_journal_verbs
 from app.cli.text_verbs import add_text_verbs
+from app.cli.trial_verbs import add_trial_verbs
 from app.text.cron_words import (
     RUN_HEADINGS,
     costs_in_words,
+    failures_in_words,
     incident_in_words,
     job_facts,
     run_cells,
@@ -22,7 +25,17 @@ from app.text.cron_words import (
 )
 from app.text.words import relative
 from engine.api import crons
-from engine.api.crons import HEALTH_WORDS, HEALTHS, JOB_COLUMNS, OUTPUT_SHOWN_BYTES, CronRuns, JobRow, JobView, Moment
+from engine.api.crons import (
+    HEALTH_WORDS,
+    HEALTHS,
+    JOB_COLUMNS,
+    OUTPUT_SHOWN_BYTES,
+    RUN_FILTERS,
+    CronRuns,
+    JobRow,
+    JobView,
+    Moment,
+)
 from engine.api.own_files import size_in_words
 from engine.errors import Refused
 from engine.line_diff import unified_diff
@@ -38,11 +51,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     listing.add_argument("--sort", choices=JOB_COLUMNS, type=str.lower)
     listing.add_argument("--reverse", action="store_true", help="sort the other way round")
     add(show, "job")
-    add(runs, "job")
+    add(runs, "job").add_argument("--only", choices=RUN_FILTERS, type=str.lower, help="only the runs that ended so")
     add(output, "job", "name?").add_argument("--diff", metavar="NAME", help="show what changed since this output")
     add_changing_verbs(add)
     add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
     add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
+    add_trial_verbs(add)
+    add_journal_verbs(add, "job")
     add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"))
 
 
@@ -113,11 +128,17 @@ def runs(options: Options, console: Console) -> None:
     _warn(console, history.notes)
 
     def for_people() -> None:
-        rows = ((*run_cells(run, history.no_agent), run.output.name if run.output else "") for run in history.runs)
-        console.table((*RUN_HEADINGS, "Name"), rows, "No runs are recorded.")
-        console.say(costs_in_words(history))
+        numbers = {id(run): number for number, run in enumerate(history.runs, 1)}
+        rows = (
+            (*run_cells(run, history.no_agent), run.output.name if run.output else "", numbers[id(run)])
+            for run in history.only(options.only)
+        )
+        console.table(
+            (*RUN_HEADINGS, "Name", "Number"), rows, "No run ended so." if history.runs else "No runs are recorded."
+        )
+        console.say(f"{failures_in_words(history)} {costs_in_words(history)}".strip())
 
-    console.result(_history_json(history), for_people)
+    console.result(_history_json(history, options.only), for_people)
 
 
 def output(options: Options, console: Console) -> None:
@@ -227,7 +248,7 @@ def _view_json(view: JobView, last_error: str | None) -> dict[str, Any]:
     }
 
 
-def _history_json(history: CronRuns) -> dict[str, Any]:
+def _history_json(history: CronRuns, only: str = "") -> dict[str, Any]:
     rows = [
         {
             "status": run.status,
@@ -240,9 +261,9 @@ def _history_json(history: CronRuns) -> dict[str, Any]:
             "tokens": run.spend and run.spend.tokens,
             "cost_usd": run.spend and run.spend.cost_usd,
         }
-        for run in history.runs
+        for run in history.only(only)
     ]
-    return {"runs": rows, "last_30_days": history.costs}
+    return {"runs": rows, "last_30_days": history.costs, "failure_rate": history.failure_rate}
 
 
 def _stamp(at: float | None) -> str | None:

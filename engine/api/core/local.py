@@ -14,6 +14,7 @@ from engine.api.core.masking import masked, masked_error
 from engine.api.core.use_case import use_case_named
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, Refused
+from engine.home.journal.authors import ChangeAuthor, writing_as
 from engine.home.profiles import find_home
 
 # Where the files of media values lie, in Clew's data folder.
@@ -46,7 +47,8 @@ class LocalConnection:
         context = Context(self.profile, request.actor, request.task, cancellation)
         try:
             context.cancellation.raise_if_cancelled()
-            result = use_case.within(context, *request.arguments, **request.options)
+            with writing_as(ChangeAuthor(request.actor.kind, in_clew=True, chat=request.actor.chat)):
+                result = use_case.within(context, *request.arguments, **request.options)
         except (ClewError, OSError) as error:
             raise masked_error(error, request.actor) from None
         return result if use_case.masks_itself else masked(result, request.actor)

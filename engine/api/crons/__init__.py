@@ -3,6 +3,7 @@
 A `job` argument is a job's id or its name. Its prompt and script are edited through `engine.api.texts`.
 """
 
+from engine.api.crons.answers import RunAnswer, RunToolCall, answer
 from engine.api.crons.changes import (
     BulkResult,
     DeletedJob,
@@ -25,7 +26,7 @@ from engine.api.crons.delivery import judge_delivery, platforms
 from engine.api.crons.job_list import JOB_COLUMNS, JobColumn, JobListing, JobRow, listing
 from engine.api.crons.job_view import IncidentView, JobNote, JobView, SourceJob, last_error, show
 from engine.api.crons.moments import Moment
-from engine.api.crons.past_runs import CronRun, CronRuns, SavedOutput, output, run_error, runs
+from engine.api.crons.past_runs import RUN_FILTERS, CronRun, CronRuns, SavedOutput, output, run_error, runs
 from engine.api.crons.timing import (
     PastSchedule,
     Rescheduled,
@@ -36,6 +37,7 @@ from engine.api.crons.timing import (
     preview_schedule,
     reschedule,
 )
+from engine.api.crons.trials import JobTrial, TrialKind, try_job
 from engine.home.crons.checkup import HEALTH_WORDS
 from engine.home.crons.fields import JOB_FIELDS, REASONING_EFFORTS, JobField
 from engine.home.crons.jobs import HEALTHS, SUCCESSES
@@ -43,6 +45,7 @@ from engine.home.crons.models import ModelChoice
 from engine.home.crons.remedies import JobRemedy
 from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES, Costs
 from engine.home.crons.schedule import EXAMPLES as SCHEDULE_EXAMPLES
+from engine.home.script_syntax import ScriptLine
 from engine.triggers.linked_flows import LinkedFlow
 
 __all__ = [
@@ -53,6 +56,7 @@ __all__ = [
     "JOB_FIELDS",
     "OUTPUT_SHOWN_BYTES",
     "REASONING_EFFORTS",
+    "RUN_FILTERS",
     "SCHEDULE_EXAMPLES",
     "SUCCESSES",
     "BulkResult",
@@ -71,19 +75,25 @@ __all__ = [
     "JobRemedy",
     "JobResumed",
     "JobRow",
+    "JobTrial",
     "JobView",
     "LinkedFlow",
     "ModelChoice",
     "Moment",
     "PastSchedule",
     "Rescheduled",
+    "RunAnswer",
     "RunNowResult",
+    "RunToolCall",
     "SavedJob",
     "SavedOutput",
     "ScheduleChanged",
     "SchedulePreview",
+    "ScriptLine",
     "SourceJob",
+    "TrialKind",
     "UnchangedJob",
+    "answer",
     "create",
     "delete",
     "delete_many",
@@ -108,4 +118,5 @@ __all__ = [
     "run_now",
     "runs",
     "show",
+    "try_job",
 ]

@@ -117,9 +117,11 @@ def deleted(context: Context) -> DeletedJobs:
 def _writer(context: Context, needs_tool: bool = True) -> "JobWriter":
     from engine.api.crons.rules import require_job_tool
     from engine.api.crons.writing import JobWriter
+    from engine.home.journal.looking import start_following
 
     if needs_tool:
         require_job_tool(context)
+    start_following(context.home)
     return JobWriter(context)
 
 

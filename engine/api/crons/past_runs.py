@@ -16,6 +16,14 @@ from engine.home.crons.schedule import zone_of
 from engine.home.problems import gist
 from engine.home.profiles import Home
 
+RUN_FILTERS = {
+    "failed": ("error", "interrupted"),
+    "undelivered": ("undelivered",),
+    "ok": ("ok",),
+    "silent": ("silent",),
+}
+"""The statuses that each filter lets through."""
+
 
 class CronRun(Struct, frozen=True):
     started: Moment
@@ -38,6 +46,19 @@ class CronRuns(Struct, frozen=True):
     """The sources that could not be read."""
     no_agent: bool
     monitored: bool
+
+    def only(self, name: str) -> list[CronRun]:
+        """Those that one of RUN_FILTERS lets through. With no name, all."""
+        return [run for run in self.runs if not name or run.status in RUN_FILTERS[name]]
+
+    @property
+    def ended(self) -> int:
+        """How many have a known outcome."""
+        return sum(run.status not in ("running", "unknown") for run in self.runs)
+
+    @property
+    def failure_rate(self) -> float | None:
+        return len(self.only("failed")) / self.ended if self.ended else None
 
 
 class SavedOutput(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The jobs that were deleted through Clew. Each has a folder with its record and its outputs, for 30 days."""
 
+import json
 import shutil
 import time
 from contextlib import suppress
@@ -13,7 +14,7 @@ from engine.home.crons.jobs import Job, find_named, job_of
 from engine.home.lenient_reading import parse_records
 from engine.home.profiles import Home
 from engine.in_hermes.job_file import DELETED_RECORD
-from engine.storage.files import MIB, new_id, private_dir, read_text
+from engine.storage.files import MIB, new_id, private_dir, read_text, write_atomic
 from engine.storage.trash import KEPT_FOR_S
 
 
@@ -42,6 +43,12 @@ class KeptJobs(Struct, frozen=True):
 def new_folder(home: Home) -> Path:
     """Where a job that is about to be deleted is to be kept."""
     return private_dir(_folder(home)) / new_id(str(int(time.time())), 8)
+
+
+def keep_record(home: Home, record: dict[str, Any]) -> None:
+    """Put a job that somebody else has removed among the deleted ones, so that it can be restored."""
+    kept = {"version": 1, "deleted_at": time.time(), "job": record, "notepad": []}
+    write_atomic(new_folder(home) / DELETED_RECORD, json.dumps(kept).encode())
 
 
 def read_deleted(home: Home) -> KeptJobs:

@@ -15,6 +15,7 @@ from engine.bridge.source import HermesFeature
 from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job, read_jobs, split_targets
+from engine.home.crons.journaling import record_jobs
 from engine.home.crons.runs import newest_script_error
 from engine.home.crons.schedule import schedule_for, zone_of
 from engine.home.crons.timing import has_stray_next_run
@@ -91,6 +92,7 @@ class CronEditor:
                 outcomes[place] = ChangeOutcome(reply["id"], error=_ERRORS[reply["code"]](reply["error"]))
             else:
                 outcomes[place] = ChangeOutcome(reply["id"], json.loads(reply["before"]), json.loads(reply["after"]))
+        record_jobs(self.home, ((each.job_id, each.before, each.after) for each in outcomes.values() if not each.error))
         return [outcomes[place] for place in range(len(changes))]
 
     def write_one(self, change: JobChange) -> ChangeOutcome:

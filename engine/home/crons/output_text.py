@@ -47,6 +47,11 @@ def run_was_silent(head: str, answer: str, hermes: HermesSource) -> bool:
     return not ends.isdisjoint(markers) or answer.upper().startswith(bracketed)
 
 
+def is_script_output(output: str) -> bool:
+    """Whether a saved output is of a job that ran its script alone."""
+    return bool(_SCRIPT_RESULT.match(output))
+
+
 def result_in(output: str) -> str:
     """What a run had to say, without the heading and the prompt that Hermes saves with it."""
     if by_script := _SCRIPT_RESULT.match(output):

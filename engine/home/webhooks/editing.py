@@ -11,6 +11,7 @@ from engine.home.json_edit import with_member, without_member
 from engine.home.lenient_reading import names_of, text_of
 from engine.home.profiles import Home
 from engine.home.webhooks.entries import why_listener_stops
+from engine.home.webhooks.journaling import record_routes
 from engine.home.webhooks.listener import read_listener
 from engine.home.webhooks.reading import parse_subscriptions, read_routes, subscriptions_file
 from engine.home.webhooks.routes import Route
@@ -44,7 +45,7 @@ def update_route(home: Home, route: Route, changes: dict[str, Any]) -> None:
             text = with_member(text, (route.name, key), value)
         return text
 
-    _rewrite(Path(route.file), change)
+    _rewrite(home, Path(route.file), change)
 
 
 def check_route_name(name: str) -> None:
@@ -78,7 +79,7 @@ def add_route(home: Home, name: str, fields: dict[str, Any]) -> None:
             raise Conflict(f"{subscriptions_file(serving)} has a webhook route named {name} already.")
         return text
 
-    _rewrite(subscriptions_file(serving), change)
+    _rewrite(home, subscriptions_file(serving), change)
 
 
 def remove_route(home: Home, route: Route) -> None:
@@ -90,7 +91,7 @@ def remove_route(home: Home, route: Route) -> None:
         keep_in_trash(home.data_dir, Path(route.file))
         return without_member(text, route.name)
 
-    _rewrite(Path(route.file), change)
+    _rewrite(home, Path(route.file), change)
 
 
 def move_route(home: Home, reference: str, new_name: str = "") -> Route:
@@ -116,17 +117,40 @@ def move_route(home: Home, reference: str, new_name: str = "") -> Route:
             raise Conflict(f"{error} Give this one another name: `clew webhook move {route.id} NAME`.") from None
         return without_member(text, route.name)
 
-    _rewrite(Path(route.file), change)
+    _rewrite(home, Path(route.file), change)
     return next(moved for moved in read_routes(home).routes if moved.name == name)
 
 
-def _rewrite(path: Path, change: Callable[[str, dict[str, Any]], str]) -> None:
+def put_back_route(
+    home: Home, path: Path, name: str, expected: dict[str, Any] | None, wanted: dict[str, Any] | None
+) -> None:
+    """Make a route as it once was, secret included. None is no route. Raises Conflict unless it is as `expected`."""
+    if wanted is not None and (fault := why_listener_stops(wanted, route_rules(home))):
+        raise Refused(f"The route {name} {fault}, which would keep Hermes from serving any route.")
+
+    def change(text: str, stored: dict[str, Any]) -> str:
+        if stored.get(name) != expected:
+            raise Conflict(f"{name} changed meanwhile. Nothing was written.")
+        if wanted is None:
+            return without_member(text, name)
+        if expected is None or expected.keys() - wanted.keys():
+            return with_member(text, (name,), wanted)
+        for key, value in wanted.items():
+            if key not in expected or expected[key] != value:
+                text = with_member(text, (name, key), value)
+        return text
+
+    _rewrite(home, path, change)
+
+
+def _rewrite(home: Home, path: Path, change: Callable[[str, dict[str, Any]], str]) -> None:
     with locked(path.with_name(".webhook_subscriptions.lock")):
         text = exact_text(path)
         text = text if text.strip("\ufeff \r\n\t") else "{}"
         edited = change(text, parse_subscriptions(text, path))
         if edited != text:
             write_atomic(path.resolve(), edited.encode())
+            record_routes(home, path, parse_subscriptions(text, path), parse_subscriptions(edited, path))
 
 
 class RoutePrompt:

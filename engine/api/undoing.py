@@ -1,0 +1,83 @@
+"""Takes back one change of the journal, by the same checked writes that make changes."""
+
+import json
+from contextlib import suppress
+
+from engine.api.core.context import Context
+from engine.api.crons.writing import JobWriter
+from engine.errors import ClewError, Conflict, NotFound, Refused, explain
+from engine.home.crons.deleted import keep_record, read_deleted
+from engine.home.crons.fields import revision_of
+from engine.home.crons.journaling import compare_jobs, job_in, job_records, journaled_values
+from engine.home.journal.store import JournalEntry, Transition, compare_scripts
+from engine.home.profiles import Home
+from engine.home.scripts import FLOW_SCRIPTS, Script
+from engine.home.webhooks.editing import put_back_route
+from engine.home.webhooks.journaling import STATIC, compare_routes, place_of, route_records
+
+
+def why_not_undoable(context: Context, entry: JournalEntry, change: Transition) -> str:
+    try:
+        _checked_record(context.home, entry, change)
+    except (ClewError, OSError) as error:
+        return explain(error)
+    return ""
+
+
+def put_back(context: Context, entry: JournalEntry, change: Transition) -> None:
+    home = context.home
+    now = _checked_record(home, entry, change)
+    if entry.kind == "script":
+        Script(home, entry.thing).put_back(change.after, change.before)
+    elif entry.kind == "route":
+        expected, wanted = (json.loads(record or "null") for record in (now, change.before))
+        put_back_route(home, *place_of(home, entry.thing), expected, wanted)
+    else:
+        _put_job_back(context, entry, Transition("job", entry.thing, change.before, now))
+
+
+def _checked_record(home: Home, entry: JournalEntry, change: Transition) -> str | None:
+    """The thing as it is now. Raises unless the change can be undone."""
+    now: str | None = None
+    if entry.kind == "script":
+        with suppress(NotFound):
+            now = Script(home, entry.thing).read()
+    else:
+        now = (job_records if entry.kind == "job" else route_records)(home).get(entry.thing)
+    if entry.kind == "route" and entry.thing.startswith(STATIC):
+        raise Refused(f"{entry.name} is a static route. Change it back in {home.config_file}.")
+    since = Transition(entry.kind, entry.thing, change.after, now)
+    compare = {"job": lambda each: compare_jobs(home, each), "route": compare_routes, "script": compare_scripts}
+    if compare[entry.kind](since):
+        raise Conflict(f"{entry.name} has changed since. Undo the later changes first.")
+    if entry.kind != "script" and not (change.before and change.after):
+        script = str(json.loads(change.before or change.after or "{}").get("script") or "")
+        is_kept = entry.kind == "job" and (change.after or _is_among_deleted(home, entry.thing))
+        has_script = not change.after and (home.path / "scripts" / script).is_file()
+        if script.startswith(FLOW_SCRIPTS) and not (is_kept or has_script):
+            raise Refused(f"{entry.name} comes and goes with its flow. Change that on the Flows page.")
+    return now
+
+
+def _put_job_back(context: Context, entry: JournalEntry, change: Transition) -> None:
+    home, writer = context.home, JobWriter(context)
+    old, now = job_in(home, change.before), job_in(home, change.after)
+    if old and now:
+        wanted, current = journaled_values(old), journaled_values(now)
+        fields = {name: value for name, value in wanted.items() if value != current[name]}
+        if fields.get("enabled") is False:
+            fields["paused_reason"] = old.setting("paused_reason") or None
+        (written,) = writer.edit([(now.id, revision_of(now))], fields)
+    elif now:
+        (written,) = writer.delete([(now.id, revision_of(now))])
+    else:
+        assert old
+        if not _is_among_deleted(home, old.id):
+            keep_record(home, old.raw)
+        (written,) = writer.restore([old.id])
+    if written.error:
+        raise written.error
+
+
+def _is_among_deleted(home: Home, job_id: str) -> bool:
+    return any(kept.job.id == job_id for kept in read_deleted(home).jobs)
