@@ -1,7 +1,6 @@
 """A node's input and output while editing, and in past runs. The window is on a link, so what crosses is seen."""
 
 import json
-import os
 
 import pytest
 from msgspec.structs import replace
@@ -15,23 +14,12 @@ from tests.support.user import card_title
 from tests.support.window_link import WindowServer
 
 
-def shot(page, name):
-    if os.environ.get("SHOT"):
-        page._user.qtbot.wait(200)
-        page.window.grab().save(f"/tmp/data_shots/{name}.png")
-
-
 @pytest.fixture
 def opened(open_window, user, workspace):
     def open_(flow):
         server = WindowServer(workspace)
         page = FlowsPageObject(open_window(flow.id, server=server), user)
         page.wait_for_flow()
-        if os.environ.get("SHOT"):
-            from widgets.theme import apply_theme
-
-            apply_theme(os.environ["SHOT"])
-            page.window.resize(1366, 768)
         user.settle(page.canvas)
         return page, server
 
@@ -55,7 +43,6 @@ def test_a_large_result_is_paged_searched_and_copied_and_never_crosses_whole(ope
     place = page.title_of("cheap")
     page.select("cheap")
     data = NodeDataObject(page.window, user).wait_for("cheap")
-    shot(page, "table")
     assert page.title_of("cheap").y() <= place.y() and page.title_of("cheap").x() == place.x()
     assert data.row(data.input, 1)["customer"] == "<b>Zoë 1</b>"
     assert (data.input.table.rows.total, data.output.table.rows.total) == (20_000, 3)
@@ -73,20 +60,18 @@ def test_a_large_result_is_paged_searched_and_copied_and_never_crosses_whole(ope
     user.press("ctrl+c")
     user.until(lambda: "12345" in QGuiApplication.clipboard().text())
     assert json.loads(QGuiApplication.clipboard().text()) == ["a", 12345]
-    shot(page, "search")
     user.press("Escape")
 
     user.click(page.title_of("cheap"), times=2)
     user.until(lambda: data.view.is_large and not page.canvas.isVisible())
     user.click(data.output.tabs["tree"])
-    shot(page, "large")
     assert data.input.x() < data.view.sides.widget(1).x() < data.output.x()
     user.press("Escape")
     user.until(page.canvas.hasFocus)
     user.press("shift+Return")
     user.until(lambda: data.view.is_large)
     user.push("Go to the node before")
-    assert data.wait_for("orders").output.table.rows.total == 20_000
+    assert data.wait_for("orders").output.size_label.text() == "20,000 items"
     assert not server.has_carried("hidden-") and not server.has_carried("Zoë 10000")
     assert sum(map(len, server.link.arrived)) < 1_000_000
 
@@ -118,12 +103,10 @@ def test_a_loops_items_are_stepped_through_tried_and_asked_for_again(opened, use
     page.wait_for_ending()
     page.select("model")
     data = NodeDataObject(page.window, user).wait_for("model", (2,))
-    shot(page, "failed")
     assert "The line was busy." in data.details and "3 of 4" in data.bar_texts
 
     user.press("ctrl+t")
     data.wait_for("model", (2,), "try")
-    shot(page, "tried")
     assert "answer 2" in data.output.face.toPlainText() and asked[4:] == ["Cy"]
     page.select("line")
     data.wait_for("line", (2,))
@@ -132,7 +115,6 @@ def test_a_loops_items_are_stepped_through_tried_and_asked_for_again(opened, use
     assert "DEAR CY" in data.output.face.toPlainText().upper() and len(asked) == 5
     page.edit({"op": "update_node", "node": "line", "params": {"template": "{{ text }}!"}})
     user.until(lambda: "Out of date" in data.bar_texts)
-    shot(page, "stale")
     assert [header.id for header in workspace.runs.listed()] == [record["id"]]
 
     page.select("model")
@@ -143,7 +125,6 @@ def test_a_loops_items_are_stepped_through_tried_and_asked_for_again(opened, use
     user.until(lambda: data.row(data.items, 3))
     user.click(data.cell(data.items, 0, "Status"))
     user.click(data.cell(data.items, 3, "Status"), holding="ctrl")
-    shot(page, "items")
     user.push("Ask again for 2 items")
     user.push("Ask again", within=user.until(QGuiApplication.instance().activeModalWidget))
     user.until(lambda: workspace.runs.header(record["id"]).attempt == 2 and page.ending == "done")
@@ -154,6 +135,5 @@ def test_a_loops_items_are_stepped_through_tried_and_asked_for_again(opened, use
     user.settle(page.review.canvas)
     user.click(card_title(page.review.canvas, "model"))
     past = NodeDataObject(page.review, user).wait_for("model", (2,), "run")
-    shot(page, "past")
     user.click(past.view.all_items)
     assert user.until(lambda: past.row(past.items, 0))["Why"] == "The line was busy."
