@@ -11,8 +11,8 @@ from engine.flow.expressions.parsing import KEYWORDS, mark_of, openings_in
 WordKind = Literal["brace", "name", "field", "filter", "keyword", "string", "number"]
 STRING = r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*\""""
 _INSIDE = {
-    "{{": re.compile(rf"(?:{STRING}|\{{(?![{{%])[^{{}}]*\}}|(?!\}}\}}|\{{[{{%]).)*+(\}}\}})?", re.DOTALL),
-    "{%": re.compile(rf"(?:{STRING}|(?!%\}}|\{{[{{%]).)*+(%\}})?", re.DOTALL),
+    "{{": re.compile(rf"(?>(?:{STRING}|\{{(?![{{%])[^{{}}]*\}}|(?!\}}\}}|\{{[{{%]).)*)(\}}\}})?", re.DOTALL),
+    "{%": re.compile(rf"(?>(?:{STRING}|(?!%\}}|\{{[{{%]).)*)(%\}})?", re.DOTALL),
 }
 _OPENING = re.compile(r"\{\{|\{%")
 _RAW = re.compile(r"\{%[-+]?\s*raw\s*-?%\}")

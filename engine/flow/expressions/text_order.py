@@ -7,7 +7,7 @@ from itertools import pairwise
 from engine.errors import InvalidInput
 
 _AMOUNT = re.compile(r"[$€£]? ?(-?(?:0|[1-9]\d{0,14}+))((?:[.,]\d++)?)\s?[$€£%]?")
-_GROUPED = re.compile(r"[$€£]? ?(-?[1-9]\d{0,2}(?:([.,])\d{3})++)((?!\2)[.,]\d++|(?<=,\d{3}))\s?[$€£%]?")
+_GROUPED = re.compile(r"[$€£]? ?(-?[1-9]\d{0,2}(?>(?:([.,])\d{3})+))((?!\2)[.,]\d++|(?<=,\d{3}))\s?[$€£%]?")
 _DATE = re.compile(r"(?:[a-z]{3}, )?\d\d? [a-z]{3} \d{4}\b|\d\d?([./])\d\d?\1\d{4}\b", re.IGNORECASE)
 _SAMPLE = 50
 
