@@ -18,7 +18,7 @@ sys.path.append(str(ROOT))
 from engine import VERSION
 
 PYINSTALLER = "pyinstaller==6.22.3"
-MAX_DOWNLOAD = 90_000_000
+MAX_DOWNLOAD = 120_000_000
 
 
 def run(*command: object) -> None:
