@@ -27,6 +27,10 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 # A pipe often ends at a terminal, which these would steer.
 _ESCAPES = re.compile(r"[\x1b\x9b\x9d]")
 _NAMED_COMMAND = re.compile(r"(?<![\w`])`((?:clew|hermes|\|) [^`\n]+)`")
+# Those that work on a home.
+_ADVISED_COMMAND = re.compile(
+    r"(?:`|: )clew (?:connect|cron|disconnect|doctor|flow|layers|routine|secret|settings|skill|webhook)\b(?!.*--remote)"
+)
 _CELL_WIDTH = 100
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}
 _TONES = {
@@ -94,6 +98,7 @@ class Console:
         self.as_json = as_json
         self.options = Options()
         self._link_status = "online"
+        self._has_advised_a_command = False
         self.failure: Callable[[ClewError | OSError], Any] = _failure
         """Makes the JSON document of an error. A noun with a `failure` of its own replaces it."""
 
@@ -143,6 +148,9 @@ class Console:
         import subprocess
 
         words = ["--remote", self.api.connection.address]
+        for name in ("home", "profile"):
+            words += [f"--{name}", getattr(self.options, name)] if name in self.options else []
+        words += ["--demo"] if "demo" in self.options else []
         return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
     @property
@@ -207,6 +215,8 @@ class Console:
 
     def safe(self, text: str) -> str:
         """A line for a person. It may quote what was typed, or a result that was left whole for a pipe."""
+        if "remote" in self.options and _ADVISED_COMMAND.search(text):
+            self._has_advised_a_command = True
         return _inert(text if "reveal" in self.options else redact(text))
 
     def fail(self, error: ClewError | OSError) -> int:
@@ -223,6 +233,9 @@ class Console:
                 with suppress(ClewError):
                     for notice in notices.take(self.api):
                         self.note(f"clew: {notice.message}", "warn")
+            if self._has_advised_a_command:
+                # As it stands, it would work on this machine's home.
+                self.note(f"To a `clew` command named above, add: {self.remote_option}", "dim")
             self.api.close()
 
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from engine.api.masking import redact
 from engine.errors import ClewError, Disconnected, explain
 
 Result = TypeVar("Result")
+Extra = TypeVar("Extra")
 _log = logging.getLogger(__name__)
 _draining: set[Future[Any]] = set()
 
@@ -20,6 +22,16 @@ _draining: set[Future[Any]] = set()
 def drained_work() -> list[Future[Any]]:
     """What is still under way, of all that was drained. Its connection is closed after it."""
     return list(_draining.copy())
+
+
+def side_by_side(work: Callable[[], Result], extra: Callable[[], Extra]) -> tuple[Result, Extra | None]:
+    """Make two calls in the time of one round trip. It blocks. If `extra` fails, its result is None."""
+    with ThreadPoolExecutor(1, "clew") as pool:
+        beside = pool.submit(extra)
+        result = work()
+    with suppress(ClewError):
+        return result, beside.result()
+    return result, None
 
 
 class Background(QObject):

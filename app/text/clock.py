@@ -2,8 +2,10 @@
 
 import time
 
+from app.text.words import engine_time
+
 
 def clock_time(at: float) -> str:
     """Such as "14:05", with the day if that is not today."""
     local = time.localtime(at)
-    return time.strftime("%H:%M" if local[:3] == time.localtime()[:3] else "%a %d %b, %H:%M", local)
+    return time.strftime("%H:%M" if local[:3] == time.localtime(engine_time())[:3] else "%a %d %b, %H:%M", local)

@@ -33,6 +33,7 @@ from engine.storage.trash_folder import TrashedFile, TrashFolder
 
 Author = Literal["user", "agent", "import"]
 _LIBRARY_ID = re.compile(r"f_[a-zA-Z0-9]{1,40}")
+_RELEASED = "-released"
 
 
 class StaleRevision(Conflict):
@@ -249,6 +250,21 @@ class Library:
     def drop_draft(self, flow_id: str) -> None:
         self._draft_file(flow_id).unlink(missing_ok=True)
 
+    def release_drafts(self) -> None:
+        """Let any window claim this process' drafts. Its own window is out of reach, and may be gone for good."""
+        for path in list(self._drafts.glob(f"*--{os.getpid()}.json")):
+            path.replace(path.with_stem(path.stem + _RELEASED))
+
+    def take_drafts_back(self) -> None:
+        """Those that were released, and that no other window has claimed."""
+        for path in list(self._drafts.glob(f"*--{os.getpid()}{_RELEASED}.json")):
+            own = path.with_stem(path.stem.removesuffix(_RELEASED))
+            with suppress(FileNotFoundError):
+                if own.exists():
+                    path.unlink()
+                else:
+                    path.replace(own)
+
     def keep_discarded(self, flow: Flow) -> None:
         """Unsaved work that the user throws away goes to the trash, as a file that can be imported."""
         path = self._drafts / f"{flow.id}.json"
@@ -257,14 +273,15 @@ class Library:
         path.unlink()
 
     def claim_draft(self, flow_id: str) -> Draft | None:
-        """Unsaved work on this flow, left by this process or by one that has ended."""
+        """Unsaved work on this flow, left by this process, or by one that has ended or has released it."""
         from engine.storage.processes import alive_since
 
         own = self._draft_file(flow_id)
         others = [] if own.exists() else self._drafts.glob(f"{flow_id}--*.json")
         for path in others:
             process = path.stem.rpartition("--")[2]
-            if process.isdecimal() and not alive_since(int(process), path.stat().st_mtime):
+            has_ended = process.isdecimal() and not alive_since(int(process), path.stat().st_mtime)
+            if has_ended or process.endswith(_RELEASED):
                 path.replace(own)
                 break
         if not own.exists():

@@ -10,6 +10,7 @@ from engine.api.core.actor import is_under_agent
 from engine.api.core.context import OpenProfile
 from engine.api.core.local import LocalConnection
 from engine.errors import InvalidInput, NotFound
+from engine.home.crons.schedule import name_own_zone
 from engine.home.profiles import Home, default_root, find_home
 from engine.remote.handshake import Hello, sources_digest
 from engine.remote.pipes import SocketPipe
@@ -39,6 +40,7 @@ def serve_session(name: str, home: str | None, profile: str | None, demo: bool) 
 
     session = ServedSession(open_home, is_known=lambda secret: socket_name(secret) == name, by_agent=is_under_agent())
     look_more_often()
+    name_own_zone()
     sources_digest()
     threading.Thread(target=_accept, args=(listener, session), name="accept", daemon=True).start()
     try:

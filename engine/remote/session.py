@@ -115,7 +115,16 @@ class ServedSession:
     def _count_pipes(self, more: int) -> None:
         with self._changed:
             self._pipes += more
+            self._hold_drafts(bool(self._pipes))
             self._changed.notify_all()
+
+    def _hold_drafts(self, is_client_here: bool) -> None:
+        """This process outlives its window, and the next window must still find the unsaved work."""
+        for connection in [*self._profiles.values(), *self._leaving]:
+            with suppress(ClewError, OSError):
+                if connection.profile.has_workspace:
+                    library = connection.profile.workspace.library
+                    (library.take_drafts_back if is_client_here else library.release_drafts)()
 
     def _welcome(self, hello: Hello) -> Welcome:
         welcome = Welcome(protocol=PROTOCOL, version=VERSION)
@@ -283,6 +292,8 @@ class ServedSession:
         for call in calls:
             call.ended.wait()
         try:
+            with self._changed:
+                self._hold_drafts(bool(self._pipes))
             connection.profile.leave()
             if connection.profile.has_workspace:
                 _wait_for_runs(connection)

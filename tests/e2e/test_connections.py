@@ -15,6 +15,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit
 from app.common.background import Background
 from app.common.uploads import upload_file
 from app.shell.connections.places import Workplace, remembered
+from engine.flow.library import Draft
 from engine.remote.setup.client import ServerSetup, SetupResult
 from engine.storage.redact import MASK, STAND_IN
 from tests.support.chats import add_routine, shell
@@ -188,6 +189,39 @@ def test_closing_waits_for_the_draft_or_else_offers_a_copy(open_window, user, wo
     assert json.loads(copy.read_text())["name"] == "Only here" and MASK in copy.read_text()
 
 
+def test_the_flows_page_opens_on_a_flow_with_no_second_round_trip(open_window, user, workspace, server):
+    stored = workspace.library.add(GREETING)
+    workspace.library.keep_draft(Draft(stored, replace(stored, name="Drafted")))
+    assert FlowsPageObject(open_window("flows", server=server), user).wait_for_flow().name == "Drafted"
+    assert "flows.drafts.open_for_editing" not in server.link.calls
+
+
+def test_edits_of_a_routine_that_wait_for_the_link_are_copied(
+    open_window, user, workspace, server, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(QStandardPaths, "writableLocation", lambda kind: str(tmp_path / "documents"))
+    add_routine(workspace, "tidy", tmp_path, shell("ls"))
+    window = open_window("routines", server=server)
+    connections = ConnectionsUser(window, user)
+    user.until(lambda: window.page.current.details)
+    window.page.current.point_at(window.page.current.routine.steps[0].id)
+    come_to_rest(window, user)
+    server.go_down()
+    user.until(lambda: "offline" in connections.header)
+    user.click(user.find(QLineEdit, "Working folder"))
+    user.press("ctrl+a")
+    user.type("/srv/notes\n")
+    user.click(window.page.routine_view.inspector.form.boxes["command"].area.viewport())
+    user.press("ctrl+End")
+    user.type(" -la")
+    user.press("ctrl+q")
+    connections.answer("Quit Clew?", "Keep a copy and quit", saying="Changes to routines")
+    user.until(lambda: not window.isVisible())
+    copies = {path.suffix: path.read_text() for path in (tmp_path / "documents").glob("*/*")}
+    assert json.loads(copies[".json"]) == [{"routine": "tidy", "change": "set_folder", "folder": "/srv/notes"}]
+    assert "ls -la" in copies[".txt"]
+
+
 def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, home, server, tmp_path):
     said = f"Use {KEY} and {FROM_ENV}, with password={GUESSED} now."
     put(home / ".env", f'MAIL_PASSWORD="{FROM_ENV}"\n')
@@ -238,7 +272,7 @@ def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, h
     window.go("layers")
     layers = LayersUser(window, user)
     come_to_rest(window, user)
-    layers.push_in_view("Refresh")
+    layers.push_in_view("Update")
     come_to_rest(window, user)
     window.go("routines", "tidy")
     routines = RoutinesUser(user, window).wait_for_a_routine()
@@ -272,6 +306,7 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
     write_jobs(home, job("a"), job("b"))
     for name in ("one", "two"):
         add_skill(home / "skills", name)
+    add_routine(workspace, "tidy", home, shell("ls"))
     window = open_window(workspace.library.add(GREETING).id, server=server)
     flows = FlowsPageObject(window, user)
 
@@ -298,7 +333,7 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
     # What follows an edit, such as its draft, is sent once and not for each key.
     assert calls_of(server.come_back).count("flows.drafts.keep_draft") <= 2
     for page_id, listing in (
-        ("crons", "crons.job_list.listing"),
+        ("crons", "crons.opening.open_jobs"),
         ("webhooks", "webhooks.listing"),
         ("skills", "skills.browsing.rows"),
         ("layers", "layers.survey.read"),
@@ -309,7 +344,10 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
         before = len(server.link.calls)
         window.go(page_id)
         user.until(lambda listing=listing, before=before: listing in server.link.calls[before:], 5)
-        calls_of(server.come_back)
+        later = calls_of(server.come_back)
+        # The entry that a page opens on has come with its list.
+        assert not {"crons.job_view.show", "routines.reading.open_to_edit"} & set(later)
+    assert window.pages["crons"].view.job.id == "a" and window.pages["routines"].current.routine.name == "tidy"
     calls_of(lambda: window.go("crons"))
     assert len(calls_of(lambda: window.page.choose("b"))) == 1
     calls_of(lambda: window.go("skills"))

@@ -37,13 +37,7 @@ _ON_SCHEDULE_CARD = (
 
 def list_items(jobs: Sequence[JobRow]) -> list[ListItem]:
     """The jobs as rows of the list, the worst first."""
-
-    def order(job: JobRow) -> tuple[int, str]:
-        if job.trouble:
-            return 0 if job.trouble.tone == "bad" else 1, job.name.casefold()
-        return 2 if job.active else 3, job.name.casefold()
-
-    return [_item(job) for job in sorted(jobs, key=order)]
+    return [_item(job) for job in sorted(jobs, key=JobRow.worst_first)]
 
 
 def status_of(job: JobRow) -> str:

@@ -32,6 +32,7 @@ from app.text.on_screen import OnScreen
 from engine.api import crons
 from engine.api.cron_health import CronHealth
 from engine.api.crons import JobRemedy, JobRow, JobView
+from engine.api.crons.opening import open_jobs
 from engine.errors import ClewError
 from widgets.item_list import ListItem
 from widgets.notices import BannerActions, EmptyState
@@ -58,6 +59,8 @@ class _JobList(Struct, frozen=True):
     scheduler: str
     records: list[TableRecord]
     """Empty unless the table is shown."""
+    first: JobView | None = None
+    """Comes with the first listing over a link, where a second call would take a round trip."""
 
 
 class CronsPage(PipelinePage):
@@ -155,11 +158,15 @@ class CronsPage(PipelinePage):
         self._runs_tab.bring_up()
 
     def read(self) -> _JobList:
-        listing = crons.listing(self.api, with_prompts=True)
+        if self.api.is_remote and not self.loaded:
+            opening = open_jobs(self.api)
+            listing, first = opening.listing, opening.first
+        else:
+            listing, first = crons.listing(self.api, with_prompts=True), None
         jobs, items = {job.id: job for job in listing.jobs}, list_items(listing.jobs)
         records = [table_record(jobs[item.id], item.keywords) for item in items] if self._shows_table else []
         counts = Counter(tag for job in listing.jobs for tag in job.tags)
-        return _JobList(items, jobs, counts, listing.notes, listing.scheduler, records)
+        return _JobList(items, jobs, counts, listing.notes, listing.scheduler, records, first)
 
     def take(self, found: _JobList) -> None:
         if found.scheduler != self._listed.scheduler:
@@ -194,7 +201,11 @@ class CronsPage(PipelinePage):
             # Its actions must not reach the job that was chosen before.
             self._set_view(None)
             self._select_in_table()
-        self.background.run(partial(crons.show, self.api, self.current), self._show, key="job")
+        first, self._listed = self._listed.first, replace(self._listed, first=None)
+        if first and first.job.id == self.current:
+            self.background.run(lambda: first, self._show, key="job")
+        else:
+            self.background.run(partial(crons.show, self.api, self.current), self._show, key="job")
 
     def describe_current(self) -> OnScreen:
         script = self.view.job.script if self.view else ""

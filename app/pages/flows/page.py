@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QSettings, QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
-from app.common.background import Background
+from app.common.background import Background, side_by_side
 from app.common.flow_files import flow_source
 from app.pages.flows.editor import FlowEditor
 from app.pages.flows.feature_list import FEATURES
@@ -46,6 +46,7 @@ class FlowsPage(FlowsHost):
         self._covering: QWidget | None = None
         self._wanted = ""
         """The flow that was asked for last. An earlier one that arrives late is not shown."""
+        self._awaits_first = False
         self.editor = FlowEditor(self, FEATURES)
         self.inspector = FlowInspector(self.editor)
         self.library = LibraryPane(self)
@@ -58,7 +59,10 @@ class FlowsPage(FlowsHost):
         self.subscriptions.listen(self.api, flows.FlowsChanged, self._flows_changed)
         self.editor.session_changed.connect(self.inspector.refresh)
         self.commands.refresh()
-        self._load_catalog()
+        if self.api.is_remote:
+            self._load_catalog_and_first_flow()
+        else:
+            self._load_catalog()
         self.library.reload(self.open_any)
         self.library.offer_import()
 
@@ -129,11 +133,17 @@ class FlowsPage(FlowsHost):
 
     def open_any(self) -> None:
         ids = [entry.id for entry in self.library.entries if not entry.problem]
-        if ids and self.editor.session is None and not self._wanted:
+        if ids and self.editor.session is None and not self._wanted and not self._awaits_first:
             last = str(QSettings().value("flows/last", ""))
             self.open_flow(last if last in ids else ids[0], focus=True)
 
-    def open_flow(self, flow_id: str, focus: bool = False, then: Callable[[], object] | None = None) -> None:
+    def open_flow(
+        self,
+        flow_id: str,
+        focus: bool = False,
+        then: Callable[[], object] | None = None,
+        fetched: OpenedFlow | None = None,
+    ) -> None:
         self._wanted = flow_id
 
         def show(opened: OpenedFlow | None) -> None:
@@ -161,6 +171,8 @@ class FlowsPage(FlowsHost):
 
         if flow_id in self.sessions:
             show(None)
+        elif fetched:
+            show(fetched)
         else:
             self.writer.run(partial(flows.open_for_editing, self.api.revealing(), flow_id), show, refuse)
 
@@ -219,6 +231,25 @@ class FlowsPage(FlowsHost):
 
     def _load_catalog(self) -> None:
         self.writer.run(partial(nodes.catalog, self.api), self.use_catalog)
+
+    def _load_catalog_and_first_flow(self) -> None:
+        """Over a link, one after the other would take two round trips."""
+
+        def show(found: tuple[NodeCatalog, OpenedFlow | None]) -> None:
+            self._awaits_first = False
+            catalog, first = found
+            self.use_catalog(catalog)
+            if first and not self._wanted:
+                self.open_flow(first.stored.id, focus=True, fetched=first)
+            self.open_any()
+
+        def failed(error: Exception) -> None:
+            self._awaits_first = False
+            self.writer.report(error)
+
+        self._awaits_first = True
+        first = partial(flows.open_first, self.api.revealing(), str(QSettings().value("flows/last", "")))
+        self.writer.run(partial(side_by_side, partial(nodes.catalog, self.api), first), show, failed)
 
     def use_catalog(self, catalog: NodeCatalog) -> None:
         if catalog != getattr(self, "catalog", None):

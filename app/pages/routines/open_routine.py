@@ -2,18 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+import msgspec
 from PySide6.QtCore import QObject, Signal
 
 from app.common.background import Background
+from app.common.unsaved import UnsavedCopy, UnsavedWork
 from app.pipeline.canvas import PipelineCanvas
 from app.shell.page import Page
-from engine.api import Api
 from engine.api.routines import Routine, RoutineDetails, RoutineStep
 from engine.errors import explain
 from widgets.notices import Banners
 
-RoutineEdit = Callable[[Api, str], object]
+RoutineEdit = partial[Any]
 """A use case that takes a routine's id, with its other arguments filled in."""
 
 
@@ -31,6 +33,9 @@ class OpenRoutine(QObject):
         """Its `routine` is unmasked, for editing. Show the words of its `steps` instead."""
         self.is_in_front = True
         """False while the page shows past chats."""
+        self._unanswered: list[tuple[str, RoutineEdit]] = []
+        """The edits that the engine may not have yet, each with its routine's name."""
+        UnsavedWork(self, self._copy_of_unanswered)
 
     @property
     def shown(self) -> RoutineDetails:
@@ -65,13 +70,32 @@ class OpenRoutine(QObject):
         then: Callable[[], object] = lambda: None,
     ) -> None:
         """Send an edit to the engine. Without `refused`, a refusal goes to a banner above the steps."""
+        sent = self.routine.name, edit
+
+        def done(_: object) -> None:
+            self._unanswered.remove(sent)
+            then()
+
+        def failed(error: Exception) -> None:
+            self._unanswered.remove(sent)
+            (refused or self._show_refusal)(error)
+
         self.banners.dismiss("edit")
-        self.writer.run(partial(edit, self.page.api, self.routine.id), lambda _: then(), refused or self._show_refusal)
+        self._unanswered.append(sent)
+        self.writer.run(partial(edit, self.page.api, self.routine.id), done, failed)
         self.changed.emit()
 
     def point_at(self, step_id: str) -> None:
         self.canvas.select([step_id])
         self.canvas.reveal(step_id)
+
+    def _copy_of_unanswered(self) -> UnsavedCopy | None:
+        edits = [
+            {"routine": name, "change": getattr(edit.func, "name", "").rpartition(".")[2], **edit.keywords}
+            for name, edit in self._unanswered
+        ]
+        text = msgspec.json.format(msgspec.json.encode(edits)).decode()
+        return UnsavedCopy("Changes to routines", ".json", text) if edits else None
 
     def _show_refusal(self, error: Exception) -> None:
         self.banners.post("edit", explain(error))

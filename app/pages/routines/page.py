@@ -7,7 +7,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStackedWidget, QTabWidget
 
 from app.common.actions import action
-from app.common.background import Background
+from app.common.background import Background, side_by_side
 from app.pages.routines.chat_list import ChatList
 from app.pages.routines.chat_view import ChatView
 from app.pages.routines.open_routine import OpenRoutine
@@ -69,7 +69,11 @@ class RoutinesPage(Page):
         self.subscriptions.listen(self.api, PastChatsChanged, lambda _: self._reload_chats())
         self.subscriptions.listen(self.api, RunsChanged, lambda _: self._gather_run_changes())
         shell.catalog_changed.connect(self.reload)
-        self.reload()
+        if self.api.is_remote:
+            calls = partial(routines.overview, self.api), partial(routines.open_first, self.api.revealing())
+            self.writer.run(partial(side_by_side, *calls), lambda found: self._open_with(*found))
+        else:
+            self.reload()
 
     def _build(self) -> None:
         self.list.search_row.addWidget(action_button(self.commands["routine.new"]))
@@ -183,6 +187,12 @@ class RoutinesPage(Page):
         self._run_changes.stop()
         self.routine_view.replays.shut_down()
         self.writer.drain()
+
+    def _open_with(self, overview: RoutinesOverview, first: RoutineDetails | None) -> None:
+        if first:
+            self.list.select(first.routine.id)
+            self._show_routine(first)
+        self._show_overview(overview)
 
     def _reload_list(self) -> None:
         self.writer.run(partial(routines.overview, self.api), self._show_overview, key="routines")

@@ -5,6 +5,7 @@ from typing import Any
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from app.common.unsaved import UnsavedCopy, UnsavedWork
 from app.pages.routines.fields import CheckpointField, TextBox, masked_text
 from app.pipeline.inspector import InspectorSection
 from engine.api.own_files import parse_json
@@ -46,6 +47,7 @@ class StepForm(QWidget):
         self.checkpoint.setEnabled(not read_only)
         self._extract.setVisible(not read_only)
         self._fill(as_json=not 0 < len(step.args) <= _MAX_FIELDS)
+        UnsavedWork(self, self._unsaved_copy)
 
     @property
     def dirty(self) -> bool:
@@ -62,6 +64,14 @@ class StepForm(QWidget):
             for key, text in typed.items()
             if key is not None
         }
+
+    def _unsaved_copy(self) -> UnsavedCopy | None:
+        if not self.dirty:
+            return None
+        checkpoint = self.checkpoint.value()
+        parts = [f"{key or 'Arguments'}:\n{box.text()}" for key, box in self.boxes.items()]
+        parts.append(f"Checkpoint: {checkpoint.kind} {checkpoint.expect}".rstrip())
+        return UnsavedCopy(f"A {self.step.tool} step", ".txt", "\n\n".join(parts))
 
     def show_fault(self, text: str) -> None:
         self._fault.setText(masked_text(text))

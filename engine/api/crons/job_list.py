@@ -62,6 +62,12 @@ class JobRow(Struct, frozen=True, gc=False):
         more = (self.script, self.model, self.other_fields, *self.skills, *self.deliver)
         return "\n".join((*own, *more, *(problem.message for problem in self.problems))).casefold()
 
+    def worst_first(self) -> tuple[int, str]:
+        """Sorts jobs as the list does: those in trouble, those that are scheduled, and the rest."""
+        if self.trouble:
+            return 0 if self.trouble.tone == "bad" else 1, self.name.casefold()
+        return 2 if self.active else 3, self.name.casefold()
+
     def sort_key(self, column: JobColumn) -> tuple[bool, Any]:
         """Its first part is true for a job with nothing in that column, which comes last in either direction."""
         if column == "health":

@@ -1,6 +1,6 @@
 """The library of flows: listing, reading, editing, drafts, the trash, import and export."""
 
-from engine.api.flows.drafts import OpenedFlow, discard_changes, drop_draft, keep_draft, open_for_editing
+from engine.api.flows.drafts import OpenedFlow, discard_changes, drop_draft, keep_draft, open_first, open_for_editing
 from engine.api.flows.editing import (
     AppliedOps,
     ExtractedFlow,
@@ -92,6 +92,7 @@ __all__ = [
     "keep_draft",
     "learn_tools",
     "mend",
+    "open_first",
     "open_for_editing",
     "outlook",
     "overview",

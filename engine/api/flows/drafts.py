@@ -31,6 +31,13 @@ def open_for_editing(context: Context, flow_id: str) -> OpenedFlow:
     return OpenedFlow(stored, Draft(for_caller(context, draft.base), for_caller(context, draft.flow)))
 
 
+@query(by="person")
+def open_first(context: Context, preferred: str) -> OpenedFlow | None:
+    """As `open_for_editing`, for the flow with the preferred id, or else the newest that can be read."""
+    ids = [entry.id for entry in context.workspace.library.entries() if not entry.problem]
+    return open_for_editing.within(context, preferred if preferred in ids else ids[0]) if ids else None
+
+
 @command(by="person")
 def keep_draft(context: Context, draft: Draft) -> None:
     """Keep unsaved work, in place of this window's last draft of that flow."""

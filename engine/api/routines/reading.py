@@ -85,6 +85,13 @@ def open_to_edit(context: Context, reference: str) -> RoutineDetails:
     return replace(details, steps=redact_value(details.steps))
 
 
+@query()
+def open_first(context: Context) -> RoutineDetails | None:
+    """As `open_to_edit`, for the routine that `overview` lists first."""
+    stored = service_of(context).store.listing().routines
+    return open_to_edit.within(context, stored[0].id) if stored else None
+
+
 @watches(RoutinesChanged)
 def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[RoutinesChanged]:
     folders = [profile.part(routine_store).folder, profile.home.data_dir / "grants"]

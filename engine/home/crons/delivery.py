@@ -147,7 +147,7 @@ class Channels(Struct, frozen=True):
         if origin and origin.platform.lower() == "api_server" and self.hermes.has(API_IS_NO_ORIGIN):
             origin = None
         if text == "local":
-            return Target(text, "Saved on this machine only")
+            return Target(text, "Only saved, and sent to nobody")
         if text == "origin":
             return self._origin(text, origin)
         if text.lower() == "all":

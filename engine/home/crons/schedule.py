@@ -50,6 +50,7 @@ class ScheduleRules(Struct, frozen=True):
 
 
 _NEWEST_RULES = ScheduleRules()
+_names_own_zone = False
 
 
 class Schedule(Struct, frozen=True):
@@ -103,8 +104,16 @@ class Schedule(Struct, frozen=True):
         return (datetime.fromtimestamp(moment, self.zone) + timedelta(minutes=self.minutes)).timestamp()
 
 
+def name_own_zone() -> None:
+    """From now on, dates name this machine's time zone too. For an engine whose user is at another machine."""
+    global _names_own_zone
+    _names_own_zone = True
+
+
 def date_in_words(moment: float, zone: tzinfo | None = None) -> str:
     date = datetime.fromtimestamp(moment, zone)
+    if zone is None and _names_own_zone:
+        date = date.astimezone()
     return f"{date:%a} {date.day} {date:%b %Y, %H:%M} {date.tzname() or ''}".rstrip()
 
 

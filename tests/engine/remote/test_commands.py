@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from msgspec.structs import replace
 
 from app.cli.main import main
 from app.text.words import use_clock
@@ -21,6 +22,7 @@ from engine.api.masking import redact
 from engine.api.texts import TextRef
 from engine.errors import InvalidInput
 from engine.flow.document import flow_to_bytes
+from engine.flow.library import Draft
 from engine.flow.values import media_of
 from engine.home.clew_command import clew_command
 from engine.remote.address import SERVER_FOLDER, command_line, parse_address
@@ -153,6 +155,44 @@ def test_a_secret_crosses_only_when_revealed_and_the_client_can_then_mask_it(hom
         assert redact(secret) == secret
         revealed = texts.read(api.revealing(), prompt)
         assert (revealed, redact(revealed)) == (f"Say {secret} twice", "Say [REDACTED] twice")
+
+
+def test_advice_names_the_other_machine_and_dates_its_time_zone(home, capsys):
+    write_jobs(home, job(next_run_at="2040-01-01T09:00:00+09:00"))
+    address = f"exec:TZ=JST-9 {CLEW} serve"
+    assert main(["--remote", address, "cron", "show", "job1"]) == 0
+    told = capsys.readouterr()
+    assert "1 Jan 2040, 09:00 JST" in told.out and "--remote" not in told.err
+    assert main(["--remote", address, "--home", str(home), "flow", "show", "missing"]) == 2
+    use_clock(time.time)
+    advice, addition = capsys.readouterr().err.splitlines()
+    assert "`clew flow list`" in advice and addition.endswith(shlex.join(["--remote", address, "--home", str(home)]))
+
+
+def test_the_next_window_gets_the_draft_of_one_whose_engine_still_waits(home, tmp_path, workspace):
+    stored, down = workspace.library.add(build({"a": "input.text"})), tmp_path / "down"
+    draft = Draft(stored, replace(stored, name="Unsaved"))
+
+    def cut():
+        for process in psutil.Process().children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                if process.cmdline()[-1:] == ["serve"]:
+                    process.kill()
+
+    with open_remote(PERSON, f"exec:test -e {down} || {CLEW} serve") as api:
+        flows.keep_draft(api, draft)
+        engine = engine_process()
+        cut()
+        cache.size(api)
+        assert workspace.library.claim_draft(stored.id) is None
+        down.touch()
+        cut()
+        deadline = time.monotonic() + PATIENCE_S
+        while not (claimed := workspace.library.claim_draft(stored.id)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        is_waiting = engine.is_running()
+        engine.terminate()
+    assert is_waiting and claimed.flow.name == "Unsaved"
 
 
 def test_a_container_is_entered_as_the_owner_of_its_home(run, home, tmp_path, monkeypatch):

@@ -107,7 +107,7 @@ class Activating(EditorFeature):
         parts += (notice("warn", warning) for warning in found.warnings[:3])
         if found.active:
             kept_here = found.deliver.strip() in ("", "local")
-            about = "Results stay on this machine." if kept_here else f"Results go to {found.deliver}."
+            about = "Results are only saved, and sent to nobody." if kept_here else f"Results go to {found.deliver}."
         else:
             about = "Triggers fire once the flow is active. A run by hand uses the newest real data."
         parts.append(label(about, "muted", wrap=True))
