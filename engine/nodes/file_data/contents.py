@@ -1,6 +1,5 @@
 """The bytes that Write file puts into a file: all of a new one, or what an existing one gains."""
 
-import codecs
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -14,6 +13,7 @@ from engine.nodes.file_data.options import FileOptions
 from engine.nodes.file_data.reading import MAX_FILE_BYTES
 from engine.nodes.file_data.text_encoding import TextStyle, decoded, encoded
 from engine.nodes.files.store import check_file
+from engine.storage.byte_order_marks import byte_order_mark
 
 REWRITTEN_FORMATS = ("json", "xlsx")
 """These can't simply grow at their end."""
@@ -85,8 +85,7 @@ def content_with(data: bytes, value: Any, options: FileOptions) -> bytes:
         return xlsx_with_rows(data, value, options)
     text, style = decoded(data, options)
     longer = json_with_items(text, value, options) if text.strip() else json_text(as_items(value))
-    has_mark = data.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return encoded("\ufeff" + longer if has_mark else longer, style, options.name)
+    return encoded("\ufeff" + longer if byte_order_mark(data) else longer, style, options.name)
 
 
 def _media_in(value: Any) -> dict[str, Any] | None:

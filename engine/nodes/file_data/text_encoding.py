@@ -7,14 +7,8 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput
 from engine.nodes.file_data.options import FileOptions
+from engine.storage.byte_order_marks import byte_order_mark, marked_encoding
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 # Damaged UTF-8, or another script's code page: Western text has neither.
 _NOT_WESTERN = rb"[\xc2-\xc5][\x80-\xbf]|\xe2[\x80-\x82][\x80-\xbf]|[\x80-\xff]{4}|[\x81\x8d\x8f\x90\x9d]"
 
@@ -28,8 +22,8 @@ class TextStyle(Struct, frozen=True):
 
 def decoded(data: bytes, options: FileOptions) -> tuple[str, TextStyle]:
     """The text, with no BOM and with plain line feeds where the file ends its lines otherwise."""
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
-    encoding = _MARKS.get(mark) or options.encoding or "utf-8"
+    mark = byte_order_mark(data)
+    encoding = marked_encoding(data) or options.encoding or "utf-8"
     try:
         text = data[len(mark) :].decode(encoding)
     except LookupError:

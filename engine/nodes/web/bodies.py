@@ -13,8 +13,9 @@ from engine.errors import InvalidInput, Refused
 from engine.flow.values import check_size, defuse
 from engine.nodes.definition import Call
 from engine.nodes.secrets import CallSecrets
-from engine.nodes.web.charsets import decoded, has_mark
+from engine.nodes.web.charsets import decoded
 from engine.nodes.web.client import WebResponse
+from engine.storage.byte_order_marks import byte_order_mark
 from engine.storage.files import parse_json
 
 _TEXT_TYPE = re.compile(r"^text/|json|[/+]xml$|javascript|yaml|urlencoded|csv")
@@ -29,7 +30,7 @@ def is_file(response: WebResponse) -> bool:
     content, kind = response.content, _type_of(response)
     if content.startswith(_FILE_STARTS) or (content and _FILE_TYPE.match(kind)):
         return True
-    if has_mark(content) or "utf-16" in response.headers.get("content-type", "").lower():
+    if byte_order_mark(content) or "utf-16" in response.headers.get("content-type", "").lower():
         return False
     if b"\0" in content[:8192]:
         return True

@@ -4,13 +4,8 @@ import codecs
 import re
 from contextlib import suppress
 
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from engine.storage.byte_order_marks import byte_order_mark, marked_encoding
+
 _IN_HEADER = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 _IN_DOCUMENT = re.compile(r"""<(?:\?xml[^>]*?encoding|meta[^>]*?charset)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 # On the web these names stand for their supersets.
@@ -19,8 +14,8 @@ _SUPERSETS = {"ascii": "cp1252", "iso8859-1": "cp1252", "gb2312": "gb18030", "gb
 
 def decoded(content: bytes, content_type: str) -> str:
     """As a browser reads it, except that valid UTF-8 is taken for UTF-8 when a server's default says Latin-1."""
-    if marked := next((charset for mark, charset in _MARKS if content.startswith(mark)), None):
-        return content.decode(marked, "replace")
+    if marked := marked_encoding(content):
+        return content.removeprefix(byte_order_mark(content)).decode(marked, "replace")
     declared = []
     for found in (_IN_HEADER.search(content_type), _IN_DOCUMENT.search(content[:4096].decode("latin-1"))):
         with suppress(LookupError):
@@ -33,7 +28,3 @@ def decoded(content: bytes, content_type: str) -> str:
     with suppress(UnicodeError, LookupError):
         return content.decode("cp1252" if "cp1252" in charsets or not charsets else charsets[0], "replace")
     return content.decode("cp1252", "replace")
-
-
-def has_mark(content: bytes) -> bool:
-    return content.startswith(tuple(mark for mark, _ in _MARKS))

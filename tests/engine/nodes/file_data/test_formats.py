@@ -260,3 +260,9 @@ def tables(draw):
 @given(rows=tables())
 def test_what_is_written_is_read_back_the_same(name, rows):
     assert read(written(rows, name), name) == rows
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_json_file_keeps_its_bom_when_it_is_appended_to(encoding):
+    longer = contents.content_with("\ufeff[1]".encode(encoding), [2], options("a.json"))
+    assert "".join(longer.decode(encoding).split()) == "\ufeff[1,2]"
