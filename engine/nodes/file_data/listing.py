@@ -1,16 +1,16 @@
 """What List files does."""
 
-import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from engine.errors import ClewError, InvalidInput
 from engine.nodes.definition import Call, Values
 from engine.nodes.files.folders import PathSetting, own_folder, permitted_path
 from engine.nodes.files.paths import is_inside, readable, real_path
+from engine.nodes.files.patterns import PathParts, matches, parse_patterns
 from engine.storage.files import utc_stamp
 
 LIST_FOLDER = PathSetting("folder", is_folder=True)
@@ -60,12 +60,12 @@ def entry_of(path: Path, folder: Path) -> dict[str, Any]:
 
 
 def files_in(folder: Path, pattern: str, subfolders: bool, skipped: Callable[[str], object]) -> Iterator[Path]:
-    """The files that match, in any letter case. Hidden ones match only a pattern that spells the dot.
+    """The files that match a Pattern setting.
 
     `skipped` hears of each folder below that can't be read. No link to a folder is followed.
     """
-    patterns = [_parts(one, subfolders) for one in _alternatives(pattern)]
-    pending: list[tuple[str, ...]] = [()] if folder.is_dir() else []
+    patterns = parse_patterns(pattern, subfolders)
+    pending: list[PathParts] = [()] if folder.is_dir() else []
     seen = 0
     while pending:
         above = pending.pop()
@@ -83,34 +83,8 @@ def files_in(folder: Path, pattern: str, subfolders: bool, skipped: Callable[[st
             )
         for entry in found:
             names, is_folder = (*above, entry.name), entry.is_dir(follow_symlinks=False)
-            if any(_matches(names, parts, is_folder) for parts in patterns):
+            if any(matches(names, parts, is_folder) for parts in patterns):
                 if is_folder:
                     pending.append(names)
                 elif entry.is_file():
                     yield Path(entry.path)
-
-
-def _alternatives(pattern: str) -> list[str]:
-    """Such as `*.csv, *.xlsx` and `*.{csv,xlsx}`."""
-    if braces := re.fullmatch(r"([^{}]*)\{([^{}]*)\}([^{}]*)", pattern.strip()):
-        return [braces[1] + middle.strip() + braces[3] for middle in braces[2].split(",")]
-    return [one.strip() for one in re.split(r"[,;\n]", pattern) if one.strip()] or ["*"]
-
-
-def _parts(pattern: str, subfolders: bool) -> tuple[str, ...]:
-    parts = PurePosixPath(pattern.replace("\\", "/").casefold()).parts
-    if not parts or ".." in parts or parts[0] == "/":
-        raise InvalidInput(f"The Pattern {pattern} leads out of the folder. Give a pattern such as *.csv or **/*.pdf.")
-    parts = (*parts, "*") if parts[-1] == "**" else parts
-    return ("**", *parts) if subfolders else parts
-
-
-def _matches(names: tuple[str, ...], parts: tuple[str, ...], is_folder: bool) -> bool:
-    """For a folder: whether a file in it could match."""
-    if not names or not parts:
-        return not names and bool(parts) == is_folder
-    name, part = names[0].casefold(), parts[0]
-    is_shown = not name.startswith((".", "~$")) or part[0] == name[0]
-    if part == "**":
-        return _matches(names, parts[1:], is_folder) or (is_shown and _matches(names[1:], parts, is_folder))
-    return is_shown and fnmatch.fnmatchcase(name, part) and _matches(names[1:], parts[1:], is_folder)

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 import msgspec
@@ -16,6 +15,7 @@ from engine.flow.values import to_json, to_text
 from engine.nodes.definition import Call, Consent, Values
 from engine.nodes.files.folders import PathSetting, folder_consents, own_folder, path_within
 from engine.nodes.files.paths import is_inside
+from engine.nodes.files.patterns import PathParts, matches, parse_patterns
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.triggers.source import Findings, NothingYet, Trigger, TriggerEvent, as_object
 from engine.storage.files import private_dir
@@ -25,7 +25,7 @@ MAX_FILES = 5000
 MAX_DEPTH = 4
 _SETTING = PathSetting("folder", is_folder=True)
 # What browsers, editors and copying tools call a file until it is whole.
-_UNFINISHED = re.compile(r"^(?:\.|~\$)|(?:~|\.(?:part|partial|filepart|crdownload|download|tmp|swp))$")
+_UNFINISHED = re.compile(r"(?:~|\.(?:part|partial|filepart|crdownload|download|tmp|swp))$")
 
 FileState = tuple[int, int]
 """When it was last written, in nanoseconds, and its size."""
@@ -47,6 +47,7 @@ def consents(profile: ProfileParts, vertex: Vertex) -> list[Consent]:
 
 def check(trigger: Trigger) -> None:
     _folder(trigger)
+    _patterns(trigger)
 
 
 def look(trigger: Trigger, memory: bytes | None) -> Findings:
@@ -156,16 +157,18 @@ def _may_read(trigger: Trigger, path: Path) -> bool:
     return True
 
 
+def _patterns(trigger: Trigger) -> list[PathParts]:
+    return parse_patterns(trigger.params["pattern"], trigger.params["subfolders"])
+
+
 def _files_in(trigger: Trigger, folder: Path) -> dict[str, FileState]:
-    patterns = [part.strip().casefold() for part in re.split("[,;\n]", trigger.params["pattern"]) if part.strip()]
-    files = {}
-    deep = trigger.params["subfolders"] or any("/" in pattern for pattern in patterns)
-    for name, entry in _entries(str(folder), "", MAX_DEPTH if deep else 0):
-        if any(_fits(name.casefold(), pattern) for pattern in patterns or ["*"]):
+    patterns, files = _patterns(trigger), {}
+    for names, entry in _entries(str(folder), (), patterns):
+        if any(_fits(names, pattern) for pattern in patterns):
             with suppress(FileNotFoundError):
                 status = entry.stat()
                 # A name that is not UTF-8 still gets its run, which says that it can't be read.
-                files[name.encode(errors="replace").decode()] = (status.st_mtime_ns, status.st_size)
+                files["/".join(names).encode(errors="replace").decode()] = (status.st_mtime_ns, status.st_size)
             if len(files) > MAX_FILES:
                 raise InvalidInput(
                     f"{folder} has more than {MAX_FILES:,} files that fit. Move old ones out, or narrow the pattern."
@@ -173,19 +176,23 @@ def _files_in(trigger: Trigger, folder: Path) -> dict[str, FileState]:
     return files
 
 
-def _fits(relative: str, pattern: str) -> bool:
-    name, pattern = relative.rpartition("/")[2], pattern.removeprefix("**/")
-    if _UNFINISHED.search(name) and not _UNFINISHED.search(pattern.rpartition("/")[2]):
+def _fits(names: PathParts, pattern: PathParts) -> bool:
+    if _UNFINISHED.search(names[-1].casefold()) and not _UNFINISHED.search(pattern[-1]):
         return False
-    return fnmatchcase(relative if "/" in pattern else name, pattern)
+    return matches(names, pattern, is_folder=False)
 
 
-def _entries(folder: str, prefix: str, depth: int) -> Iterator[tuple[str, os.DirEntry[str]]]:
+def _entries(folder: str, above: PathParts, patterns: list[PathParts]) -> Iterator[tuple[PathParts, os.DirEntry[str]]]:
     with os.scandir(folder) as entries:
         for entry in entries:
+            names = (*above, entry.name)
             if entry.is_file():
-                yield prefix + entry.name, entry
-            elif depth and entry.is_dir(follow_symlinks=False) and not entry.name.startswith("."):
+                yield names, entry
+            elif (
+                len(names) <= MAX_DEPTH
+                and entry.is_dir(follow_symlinks=False)
+                and any(matches(names, pattern, is_folder=True) for pattern in patterns)
+            ):
                 # Such as lost+found: it must not hide the rest.
                 with suppress(FileNotFoundError, PermissionError):
-                    yield from _entries(entry.path, f"{prefix}{entry.name}/", depth - 1)
+                    yield from _entries(entry.path, names, patterns)

@@ -150,6 +150,31 @@ def test_a_file_fires_once_it_is_whole_and_those_that_were_there_do_not(workspac
     assert [poll(), poll(), poll()] == [NOTHING, (True, "Größe 1.CSV"), NOTHING]
 
 
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("*.{csv,xlsx}", ["a.csv", "b.xlsx"]),
+        ("in/**/*.csv", ["c.csv", "d.csv"]),
+        ("in\\*.csv", ["c.csv"]),
+        ("./*.csv", ["a.csv"]),
+        ("*.part", ["e.csv.part"]),
+        ("*.csv*", ["a.csv"]),
+    ],
+)
+def test_a_folder_trigger_reads_a_pattern_as_list_files_does(workspace, inbox, pattern, expected):
+    _, poll = armed(workspace, echo_flow("folder", "name", folder=str(inbox), pattern=pattern))
+    for name in ("a.csv", "b.xlsx", "in/c.csv", "in/deep/d.csv", "e.csv.part"):
+        put(inbox / name, "whole")
+    assert poll() == NOTHING
+    assert sorted(poll()[1].split()) == expected
+
+
+def test_a_folder_trigger_whose_pattern_leads_out_of_its_folder_says_so(workspace, inbox):
+    _, poll = armed(workspace, echo_flow("folder", "name", folder=str(inbox), pattern="../*.csv"))
+    succeeded, cause = poll()
+    assert not succeeded and "leads out of the folder" in cause
+
+
 def test_changed_files_and_subfolders_fire_when_asked_for_with_the_file_itself(workspace, inbox, tmp_path):
     put(inbox / "a" / "old.txt", "old")
     flow, poll = armed(

@@ -127,6 +127,8 @@ def test_listed_files_feed_read_file(workspace, outside, path):
         ({}, ["a.txt", "B.TXT", "c.csv"]),
         ({"pattern": "*.csv, a*"}, ["a.txt", "c.csv"]),
         ({"pattern": "**/[bd].{txt,md}"}, ["B.TXT", "deep/d.txt"]),
+        ({"pattern": "{a,b}.{txt,md}, *.csv"}, ["a.txt", "B.TXT", "c.csv"]),
+        ({"pattern": "*.{csv,xlsx}; a*"}, ["a.txt", "c.csv"]),
         ({"pattern": "deep/*"}, ["deep/d.txt"]),
         ({"pattern": "d*", "subfolders": True}, ["deep/d.txt"]),
         ({"pattern": ".*"}, [".hidden.txt"]),
