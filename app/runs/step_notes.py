@@ -16,7 +16,6 @@ from widgets.forms.field import field_tool
 from widgets.parts import button, column, frame, label, row
 from widgets.theme import Space
 
-NOTED_FACTS = ("would", "warning", "system", "prompt", "printed", "stderr", "transcript", "replaced")
 _LONGEST_IN_PANE = 5000
 
 

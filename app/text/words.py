@@ -8,12 +8,9 @@ from typing import Any
 
 from engine.api.masking import MASK, names_secret, redact
 from engine.flow.values import media_of, to_text
+from engine.flow.wording import count as count
 
 _clock: Callable[[], float] = time.time
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

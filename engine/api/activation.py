@@ -20,7 +20,7 @@ from engine.nodes.triggers.store import TRIGGERS_FILE
 from engine.storage.watching import Watched, changes
 from engine.triggers import activation
 from engine.triggers.activation import Armed
-from engine.triggers.active_flows import read_active
+from engine.triggers.active_flows import active_folder, read_active
 from engine.triggers.arming import ActivationNeedsConsent, ArmingConsent, as_one_consent, missing_claims
 from engine.triggers.routes import NewRoute
 from engine.triggers.trigger_status import FlowTriggers, TriggerStatus, triggers_of
@@ -115,7 +115,7 @@ def renew_secrets(context: Context, source: FlowSource, node_id: str = "") -> li
 @watches(TriggersChanged)
 def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[TriggersChanged]:
     data_dir = profile.home.data_dir
-    files = Watched([data_dir / "active", data_dir / TRIGGERS_FILE, profile.home.path / "cron" / "jobs.json"])
+    files = Watched([active_folder(data_dir), data_dir / TRIGGERS_FILE, profile.home.path / "cron" / "jobs.json"])
     for _ in changes(lambda: files, stop.wait):
         yield TriggersChanged()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -37,7 +38,7 @@ def misfit(value: Any, schema: JsonSchema) -> str:
     """How a value does not fit, in words. Empty if it fits."""
     errors = _validator(msgspec.json.encode(schema)).iter_errors(value)
     try:
-        first = [error for _, error in zip(range(_FAULTS_SHOWN), errors, strict=False)]
+        first = list(islice(errors, _FAULTS_SHOWN))
     except RecursionError:
         raise InvalidInput("The schema refers to itself without end.") from None
     return " ".join(_in_words(error) for error in first)

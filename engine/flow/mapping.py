@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Container
+from itertools import chain, count
 
 import msgspec
 from msgspec import Struct
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.bound import leaves_quote_open
 from engine.flow.expressions.lexing import ExpressionSpan, expects_value, expression_spans, span_at
 from engine.flow.expressions.parsing import KEYWORDS, PLACEHOLDER, local_names
 from engine.flow.expressions.spelling import FieldSteps, is_plain_name, spelled
@@ -21,7 +24,6 @@ ITEM = "item"
 _KEEP_THEIR_ITEMS = ("list.filter", "list.sort", "list.deduplicate", "state.new_items")
 _RESERVED = (*KEYWORDS, "is", "self", AFTER.name)
 _LONGEST_NAME = 24
-_QUOTE_OR_ESCAPE = re.compile(r'\\.|"', re.DOTALL)
 
 
 class OutputField(Struct, frozen=True):
@@ -141,7 +143,7 @@ def written_into(
     if not is_inside and (cut := next((one for one in spans if one.start < start < one.end), None)):
         start = end = cut.end
     outside = _without_expressions(text, spans)
-    is_quoted = is_json and _QUOTE_OR_ESCAPE.findall(outside[:start]).count('"') % 2 == 1
+    is_quoted = is_json and leaves_quote_open(outside[:start])
     if is_quoted:
         expression = spelled(reading.name, reading.path, "'")
         expression = _json(expression)[1:-1] if _object_in(text) is not None else expression
@@ -228,8 +230,12 @@ def _free_name(vertex: Vertex, setting: Setting, source: Vertex, port: str) -> s
     taken = own | wired | _shadowed(vertex, setting) | {one.name for one in vertex.spec.settings}
     if name == ITEM and name in taken:
         name = f"{_as_name(source.title)}_{ITEM}"
-    numbered = (name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2))
-    return next(candidate for candidate in numbered if candidate not in taken)
+    return _numbered_if_taken(name, taken)
+
+
+def _numbered_if_taken(name: str, taken: Container[str]) -> str:
+    candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
 
 
 def _as_name(title: str) -> str:
@@ -282,8 +288,7 @@ def _object_in(text: str) -> dict[str, object] | None:
 
 def _with_key(fields: dict[str, object], reading: FieldReading, text: str) -> TextChange:
     """A value can't stand alone in an object, so it comes with a key."""
-    keys = (reading.key if number == 1 else f"{reading.key}_{number}" for number in range(1, len(fields) + 2))
-    key = next(key for key in keys if key not in fields)
+    key = _numbered_if_taken(reading.key, fields)
     value = "{{ " + spelled(reading.name, reading.path, "'") + " }}"
     if fields and _object_in(text) is not None:
         place = len(text[: text.rindex("}")].rstrip())

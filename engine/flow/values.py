@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -62,6 +62,15 @@ def all_media(value: Any) -> list[dict[str, Any]]:
         return []
     items = value.values() if isinstance(value, dict) else value
     return [media for item in items if isinstance(item, dict | list) for media in all_media(item)]
+
+
+def all_texts(value: Any) -> Iterator[str]:
+    """The texts in a value at any depth, but for its keys."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from all_texts(item)
 
 
 def defuse(value: Any) -> Any:

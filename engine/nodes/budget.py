@@ -3,6 +3,7 @@
 import threading
 
 from engine.errors import Refused
+from engine.flow.wording import count
 from engine.records.steps import StepFacts
 
 LIMIT_REACHED = "The run reached its limit of"
@@ -40,7 +41,7 @@ class Budget:
         with self._lock:
             cost_usd = self._cost_usd + sum(_cost(facts) for facts, _ in self._under_way.values())
             if not self.calls_left:
-                self.reached = f"{self._max_calls:,} model call{'' if self._max_calls == 1 else 's'}"
+                self.reached = count(self._max_calls, "model call")
             elif round(cost_usd, 9) >= self._max_cost_usd:
                 self.reached = f"${self._max_cost_usd:,g}"
             if self.reached:

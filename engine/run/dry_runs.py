@@ -4,6 +4,7 @@ from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.flow.values import is_empty, to_text
 from engine.nodes.definition import Call, NodeType, Values
+from engine.records.abridging import text_start
 from engine.run.cache import content_of
 from engine.run.tasks import OPEN
 from engine.storage.redact import without_secrets
@@ -37,11 +38,7 @@ def would_run(vertex: Vertex, params: Params, inputs: Values, unknown_from: str 
     # A setting that the node fills in by itself may hold a secret by then.
     chosen = {name: params[name] if isinstance(params[name], _JSON) else value for name, value in typed.items()}
     given = {name: value for name, value in (chosen | inputs).items() if name not in _NO_DATA and not is_empty(value)}
-    parts = [f"{name}: {_shortened(to_text(value))}" for name, value in given.items() if isinstance(value, _JSON)]
+    texts = {name: to_text(value) for name, value in given.items() if isinstance(value, _JSON)}
+    parts = [f"{name}: {text_start(text, _LONGEST_SHOWN, without_secrets)}" for name, text in texts.items()]
     parts += [f"the result of {unknown_from}"] if unknown_from else []
     return f"Would run {vertex.spec.title}" + (f" with {'; '.join(parts)}" if parts else ".")
-
-
-def _shortened(text: str) -> str:
-    """Masked first, so that no half of a secret is left."""
-    return text if len(text) <= _LONGEST_SHOWN else f"{without_secrets(text[: 2 * _LONGEST_SHOWN])[:_LONGEST_SHOWN]}…"

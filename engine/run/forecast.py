@@ -10,6 +10,7 @@ from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.changes import changes_between
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
+from engine.flow.wording import count
 from engine.nodes.services import Services
 from engine.records.options import RunOptions
 from engine.records.steps import outer_id
@@ -52,7 +53,7 @@ class Forecast(Struct, frozen=True):
     def in_words(self) -> str:
         if self.at_least and not self.calls:
             return "may make calls"
-        return f"{'at least ' if self.at_least else ''}{self.calls:,} call{'' if self.calls == 1 else 's'}"
+        return f"{'at least ' if self.at_least else ''}{count(self.calls, 'call')}"
 
 
 class RepeatsPaidCalls(Refused):

@@ -13,6 +13,7 @@ from engine.errors import Conflict, InvalidInput
 from engine.flow.expressions.bound import BoundExpression
 from engine.flow.model import Params
 from engine.flow.values import all_media, canonical, check_size, defuse, read_as_json, sample, to_text
+from engine.flow.wording import count
 from engine.nodes.definition import Values
 from engine.nodes.families.state import CHANGED, GET, NEW_ITEMS, SET
 from engine.records.header import RunHeader
@@ -121,8 +122,8 @@ class RunMemory:
             return ""
         undone = self._give_back_failed_work()
         self._memory.seal(self._header, self._sightings, self._last_values(undone))
-        count = sum(len(set(sighting.given_back)) for sighting in self._sightings.values())
-        return f"Items that come again in the next run, since work on them failed: {count:,}." if count else ""
+        again = sum(len(set(sighting.given_back)) for sighting in self._sightings.values())
+        return f"Items that come again in the next run, since work on them failed: {again:,}." if again else ""
 
     def after_end(self, status: str) -> None:
         with self._held:
@@ -164,7 +165,7 @@ class RunMemory:
             self._earlier.with_shorter_lists |= {follower.node_id for follower in self._followers(task)}
         if not taken:
             return {"list": []}
-        self._note_if_forgotten(facts, f"{len(taken):,} new item{'' if len(taken) == 1 else 's'}")
+        self._note_if_forgotten(facts, count(len(taken), "new item"))
         first = dict(zip(reversed(keys), reversed(items), strict=True))
         self._takes.append(take := _Take(task, frame, {key: first[key] for key in taken}))
         return {"list": list(take.items.values())}
@@ -250,7 +251,7 @@ class RunMemory:
         facts["signature"] = signature(task, inputs)
         if item_id := frame.item_id:
             facts[ITEM_ID] = item_id
-        recorded = self._earlier.calls.get(task.node_id, {}).get(item_id, {}).get(facts["signature"])
+        recorded = self._earlier.call_of(task.node_id, item_id, facts["signature"])
         return recorded if recorded and recorded.succeeded else None
 
     def _has_led_to_effect(self, task: Task) -> bool:

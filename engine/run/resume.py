@@ -121,6 +121,9 @@ class EarlierAttempts:
             if call := RecordedCall.of(step):
                 self._add(step.node, call)
 
+    def call_of(self, node_id: str, item_id: str, signature: str) -> RecordedCall | None:
+        return self.calls.get(node_id, {}).get(item_id, {}).get(signature)
+
     def _add(self, node_id: str, call: RecordedCall) -> None:
         items, facts = self.calls.setdefault(node_id, {}), call.facts
         own = items.setdefault(call.item_id, {})

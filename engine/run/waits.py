@@ -63,7 +63,7 @@ class Waits:
         facts = StepFacts(signature=SIGNATURE_MARK + digest([params["seconds"], params["until"]])[:20])
         if item_id := frame.item_id:
             facts[ITEM_ID] = item_id
-        recorded = self._earlier.calls.get(task.node_id, {}).get(item_id, {}).get(facts["signature"])
+        recorded = self._earlier.call_of(task.node_id, item_id, facts["signature"])
         facts["until"] = recorded.facts["until"] if recorded else until
         wait = _Wait(task, frame, outputs, self._journal.now(), facts)
         heapq.heappush(self._pending, (facts["until"], next(self._order), wait))

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from engine.storage.files import new_id, private_dir
 
-KEPT_FOR_S = 30 * 24 * 3600
+TRASH_DAYS = 30
+KEPT_FOR_S = TRASH_DAYS * 24 * 3600
 
 
 def keep_in_trash(data_dir: Path, path: Path) -> Path | None:

@@ -8,8 +8,7 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput, NotFound
 from engine.storage.files import private_dir
-
-TRASH_DAYS = 30
+from engine.storage.trash import KEPT_FOR_S
 
 
 class TrashedFile(Struct, frozen=True):
@@ -63,7 +62,7 @@ class TrashFolder:
 
     def empty_old(self) -> list[TrashedFile]:
         """Removes for good what was deleted more than `TRASH_DAYS` ago, and says what that was."""
-        old = [file for file in self.files() if 0 < file.deleted_at < time.time() - TRASH_DAYS * 86400]
+        old = [file for file in self.files() if 0 < file.deleted_at < time.time() - KEPT_FOR_S]
         for file in old:
             file.path.unlink(missing_ok=True)
         return old

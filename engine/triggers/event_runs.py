@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from engine.errors import ClewError, Conflict, NotFound, Refused, explain
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow
+from engine.flow.wording import one_line
 from engine.home.crons.output_text import run_was_silent
 from engine.home.installed_hermes import installed_hermes
 from engine.nodes.triggers.kinds import FOLDER, polled_trigger
@@ -34,6 +35,7 @@ from engine.workspace import Workspace
 _TURN_S = 3000
 # Hermes ends a script after an hour, so no further run starts after this.
 _POLL_S = 600
+_LONGEST_LABEL = 40
 _FINE = ("done", "waiting")
 
 
@@ -169,7 +171,7 @@ class EventRuns:
         if header.status in _FINE:
             self._messages[header.id] = message_of(runs.view(header.id), runs)
         else:
-            self._failures[header.id] = f"{_shortened(event.label)}: {outcome_text(runs.view(header.id))}"
+            self._failures[header.id] = f"{one_line(event.label, _LONGEST_LABEL)}: {outcome_text(runs.view(header.id))}"
         if self._vertex.spec.id == FOLDER and (memory := self._store.memory(source := source_key(self._vertex))):
             from engine.nodes.triggers import folder
 
@@ -192,8 +194,3 @@ class EventRuns:
         if len(failures) > 1:
             failures[0] = f"(1 of {len(failures)} failures) {failures[0]}"
         return not failures, defused("\n\n".join(failures)) if failures else "\n\n".join(said.values())
-
-
-def _shortened(label: str) -> str:
-    label = " ".join(label.split())
-    return label if len(label) <= 40 else f"{label[:39]}…"

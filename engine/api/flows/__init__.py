@@ -51,7 +51,7 @@ from engine.api.flows.transfer import (
 from engine.flow.library import Draft, StaleRevision
 from engine.flow.listing import FlowEntry
 from engine.flow.secrets import SharedFlow
-from engine.storage.trash_folder import TRASH_DAYS
+from engine.storage.trash import TRASH_DAYS
 
 __all__ = [
     "TRASH_DAYS",

@@ -164,7 +164,7 @@ def _as_json_text(program: ParsedText, scope: NameScope) -> str:
     written, is_quoted = [], False
     for piece in program.pieces(scope):
         if not isinstance(piece, ValueText):
-            is_quoted ^= _QUOTE_OR_ESCAPE.findall(piece).count('"') % 2 == 1
+            is_quoted ^= leaves_quote_open(piece)
             written.append(piece)
         elif is_quoted:
             written.append(msgspec.json.encode(str(piece)).decode()[1:-1])
@@ -174,6 +174,11 @@ def _as_json_text(program: ParsedText, scope: NameScope) -> str:
             )
     check_length(str, sum(map(len, written)))
     return "".join([*written, ""])
+
+
+def leaves_quote_open(text: str) -> bool:
+    """Whether JSON text has an odd number of quotes that are not escaped."""
+    return _QUOTE_OR_ESCAPE.findall(text).count('"') % 2 == 1
 
 
 class BoundExpression:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.flow.wording import one_line
 from engine.home.skills.outline import Fence, Outline, SkillLines, plain
 from engine.storage.redact import redact
 
@@ -166,9 +167,9 @@ def _describe(
     return SkillStep(
         first + 1,
         end,
-        _cut(label, 80) or f"Line {first + 1}",
+        one_line(label, 80) or f"Line {first + 1}",
         "skill" if calls else "script" if programs or runs_inline else "prompt",
-        _cut(detail or (" ".join(redact(outline.text(*fences[0][:2])).split("\n")[1:-1]) if fences else ""), 200),
+        one_line(detail or (" ".join(redact(outline.text(*fences[0][:2])).split("\n")[1:-1]) if fences else ""), 200),
         tuple(calls),
     )
 
@@ -202,8 +203,3 @@ def _lead(text: str) -> tuple[str, str]:
         label, rest = [*re.split(r"(?<=\w\w)[.:;!]\s|[。：]|\s[—–]\s", plain(text), maxsplit=1), ""][:2]
         rest = plain(text) if len(label) > 28 else rest
     return label.rstrip(" .:："), rest.lstrip(" .:：—–-")
-
-
-def _cut(text: str, most: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= most else text[: most - 1].rstrip() + "…"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.errors import InvalidInput, Refused
+from engine.flow.wording import count
 from engine.nodes.definition import Call, Values
 from engine.nodes.file_data import contents
 from engine.nodes.file_data.options import FileOptions, options_for
@@ -56,7 +57,7 @@ def describe_write(call: Call) -> Values:
     else:
         verb, size = "append to", len(contents.added_bytes(_end_of(path, options), value, options))
     withheld_files(call.run_id).add(path)
-    items = f"{len(value):,} item{'' if len(value) == 1 else 's'}, " if isinstance(value, list) else ""
+    items = f"{count(len(value), 'item')}, " if isinstance(value, list) else ""
     call.info["would"] = f"Would {verb} {path} ({items}{size_in_words(size)})."
     return {"path": str(path)}
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
 from engine.flow.listing import SAFE_ID
-from engine.flow.values import to_json, to_text
+from engine.flow.values import all_texts, to_json, to_text
 from engine.home.profiles import Home
 from engine.nodes.definition import Call, Consent
 from engine.nodes.files.paths import is_inside, readable, real_path, spelled_path, writable
@@ -180,9 +180,5 @@ def _folder_in(typed: str, is_folder: bool) -> Iterator[Path]:
         yield real_path(path if is_whole_folder else path.parent)
 
 
-def _lines_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield from map(str.strip, value.splitlines())
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _lines_in(part)
+def _lines_in(value: Any) -> list[str]:
+    return [line.strip() for text in all_texts(value) for line in text.splitlines()]

@@ -8,6 +8,7 @@ from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.answer_schema import read_schema
 from engine.flow.json_text import without_thinking
 from engine.flow.values import check_size, to_text
+from engine.flow.wording import count
 from engine.nodes.budget import LimitReached
 from engine.nodes.definition import Call, Values
 from engine.nodes.files.folders import own_folder
@@ -140,7 +141,7 @@ class _AgentTurn:
         most = self._call.params["max_turns"]
         if self._turns >= most:
             raise TurnLimitReached(
-                f"The agent reached its limit of {most} turn{'' if most == 1 else 's'} before it had finished. "
+                f"The agent reached its limit of {count(most, 'turn')} before it had finished. "
                 "Raise Max turns, or give it a smaller task."
             )
         self._spend_call()

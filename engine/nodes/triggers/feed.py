@@ -8,13 +8,11 @@ from msgspec import Struct
 from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.graph import Vertex
 from engine.flow.values import to_json, to_text
-from engine.home.web_rules import web_rules
 from engine.nodes.definition import Consent, Values
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.triggers.source import Findings, NothingYet, Trigger, TriggerEvent
-from engine.nodes.web.addresses import WebAccess
 from engine.nodes.web.feeds import FetchedFeed, fetch_feed
-from engine.nodes.web.grants import feed_consents
+from engine.nodes.web.grants import feed_consents, granted_access
 from engine.storage.files import digest
 
 IDENTITY: tuple[str, ...] = ("url",)
@@ -69,8 +67,7 @@ def outputs(value: str) -> Values:
 
 
 def _fetch(trigger: Trigger) -> FetchedFeed:
-    hosts = [host for consent in trigger.granted for host in consent.scope["hosts"]]
-    access = WebAccess(web_rules(trigger.profile.home), hosts)
+    access = granted_access(trigger.profile.home, trigger.granted)
     return fetch_feed(trigger.required("url", _NO_ADDRESS), access, trigger.cancellation)
 
 

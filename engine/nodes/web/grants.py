@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
 
 from msgspec import Struct
 
@@ -12,7 +11,7 @@ from engine.errors import ClewError, InvalidInput
 from engine.flow.expressions.bound import parse_setting
 from engine.flow.graph import Vertex
 from engine.flow.ports import AFTER
-from engine.flow.values import sample, to_text
+from engine.flow.values import all_texts, sample, to_text
 from engine.home.env_file import read_env
 from engine.home.profiles import Home
 from engine.home.web_rules import web_rules
@@ -69,8 +68,11 @@ def needs_named_host(vertex: Vertex) -> bool:
 
 
 def access_of(call: Call, consents: list[Consent]) -> WebAccess:
-    hosts = [host for consent in consents if call.granted(consent) for host in consent.scope["hosts"]]
-    return WebAccess(web_rules(call.services.home), hosts)
+    return granted_access(call.services.home, filter(call.granted, consents))
+
+
+def granted_access(home: Home, granted: Iterable[Consent]) -> WebAccess:
+    return WebAccess(web_rules(home), [host for consent in granted for host in consent.scope["hosts"]])
 
 
 def check_listed_hosts(vertex: Vertex) -> None:
@@ -180,15 +182,7 @@ def _texts_upstream(vertex: Vertex, ports: list[str]) -> Iterator[str]:
         if source not in seen and not source.spec.does_work:
             seen.add(source)
             pending += (edge.source for edge in source.incoming)
-            yield from _texts_in(source.node.params)
-
-
-def _texts_in(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts_in(item)
+            yield from all_texts(source.node.params)
 
 
 def _without_port(host: str) -> str:

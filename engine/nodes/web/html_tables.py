@@ -1,7 +1,6 @@
 """The rows of an HTML table, as objects by its header."""
 
 import re
-from collections import Counter
 from itertools import takewhile
 
 from msgspec import Struct
@@ -9,6 +8,7 @@ from selectolax.lexbor import LexborNode
 
 from engine.errors import InvalidInput
 from engine.flow.values import MAX_VALUES
+from engine.nodes.file_data.tables import column_names
 from engine.nodes.web.html_text import text_in
 
 _MAX_COLSPAN = 1000
@@ -72,16 +72,8 @@ def _reads_as_header(first: _Row, others: list[_Row]) -> bool:
 
 
 def _column_names(head: list[_Row], width: int) -> list[str]:
-    names: dict[str, None] = {}
-    repeats: Counter[str] = Counter()
-    for place in range(width):
-        words = dict.fromkeys(row.cells[place] for row in head if row.cells[place:] and row.cells[place])
-        name = first = " ".join(words) or f"column_{place + 1}"
-        while name in names:
-            repeats[first] += 1
-            name = f"{first}_{repeats[first] + 1}"
-        names[name] = None
-    return list(names)
+    headings = ([row.cells[place] for row in head if row.cells[place:] and row.cells[place]] for place in range(width))
+    return column_names([" ".join(dict.fromkeys(words)) for words in headings])
 
 
 def _grid(table: LexborNode) -> list[_Row]:

@@ -8,6 +8,7 @@ from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.expressions.scope import MissingValue
 from engine.flow.spec import RETRIES
 from engine.flow.values import check_size, defuse, sample
+from engine.flow.wording import one_line
 from engine.nodes.definition import Call, Values
 from engine.nodes.secrets import CallSecrets
 from engine.nodes.web import bodies
@@ -178,5 +179,4 @@ def _as_pattern(status: str) -> str:
 
 
 def _shortened(text: str) -> str:
-    line = " ".join(text[: _EXCERPT * 4].split())
-    return line if len(line) <= _EXCERPT else f"{line[:_EXCERPT]}…"
+    return one_line(text[: _EXCERPT * 4], _EXCERPT)
