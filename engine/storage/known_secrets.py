@@ -17,6 +17,7 @@ _FRESH_S = 0.05
 _SEARCHED_ONE_BY_ONE = 200
 _INDEXED_LENGTH = 4
 _SHORTEST_ENCODED = 8
+_GROWTH_BY_ESCAPES = 3
 _NAMED_ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&apos;"}
 
@@ -30,6 +31,7 @@ class SecretValues:
         self._shortest = shortest
         self._asked_at = -_FRESH_S
         self._lock = threading.RLock()
+        self._longest = 0
         self._anchors: dict[str, str] = {}
         """For each secret, a part of it that no escaping changes."""
         self._by_start: dict[str, list[str]] = {}
@@ -43,6 +45,7 @@ class SecretValues:
                 start = _anchor(secret)[:_INDEXED_LENGTH]
                 self._by_start.setdefault(start if len(start) == _INDEXED_LENGTH else "", []).append(secret)
             if new:
+                self._longest = max(self._longest, *map(len, new))
                 # A new dictionary, since other threads are going through the old one.
                 self._anchors = self._anchors | {secret: _anchor(secret) for secret in new}
 
@@ -57,9 +60,20 @@ class SecretValues:
             self._asked_at = time.monotonic()
 
     def spans(self, text: str) -> list[SecretSpan]:
+        self._refresh_if_stale()
+        return [match.span() for secret in self._maybe_in(text) for match in _spellings(secret).finditer(text)]
+
+    def end_of_secret_at(self, text: str, place: int) -> int:
+        """Where the secret ends that a cut at this place would split. With none, the place itself."""
+        self._refresh_if_stale()
+        reach = self._longest * _GROWTH_BY_ESCAPES
+        first = max(0, place - reach)
+        spans = self.spans(text[first : place + reach])
+        return max([place, *(first + end for start, end in spans if first + start < place)])
+
+    def _refresh_if_stale(self) -> None:
         if time.monotonic() - self._asked_at >= _FRESH_S:
             self.refresh()
-        return [match.span() for secret in self._maybe_in(text) for match in _spellings(secret).finditer(text)]
 
     def _maybe_in(self, text: str) -> list[str]:
         anchors = self._anchors
