@@ -16,9 +16,11 @@ from widgets.parts import button, label
 _ABOUT = "Here a word that begins with REDACTED_ stands for each. To change a secret, replace that whole word."
 
 
-def reveal_button(text: str) -> QPushButton | None:
-    """None unless the text has a stand-in."""
-    return button("Reveal secrets", lambda: reveals.asked.emit(text), "quiet", "eye") if STAND_IN.search(text) else None
+def reveal_button(text: str, latest: Callable[[], str] | None = None) -> QPushButton | None:
+    """None unless the text has a stand-in. `latest` gives one that may have been edited since."""
+    if not STAND_IN.search(text):
+        return None
+    return button("Reveal secrets", lambda: reveals.asked.emit(latest() if latest else text), "quiet", "eye")
 
 
 class SecretFetcher(QObject):

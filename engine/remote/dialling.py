@@ -157,7 +157,8 @@ class Dialler:
             )
         for pattern, fault, remedy in _KNOWN_FAULTS:
             if re.search(pattern, words):
-                return CannotConnect(fault, f"Could not connect to {name}.{said} {remedy}")
+                advice = self._check() if fault == "lost" and self.address.kind == "exec" else remedy
+                return CannotConnect(fault, f"Could not connect to {name}.{said} {advice}")
         if not said:
             return CannotConnect("lost", f"The connection to {name} ended before Clew answered. {self._check()}")
         return CannotConnect("no_answer", f"Clew did not answer on {name}.{said} {self._check()}")
@@ -169,7 +170,7 @@ class Dialler:
 
     def _check(self) -> str:
         if self.address.kind == "exec":
-            return "The command must start `clew serve`, and pass standard input and output on unchanged."
+            return "The command must start `clew serve` with no terminal, and pass its input and output on unchanged."
         return f"Check that its shell starts no other program and asks nothing. {setup_advice(self.address)}"
 
 

@@ -275,6 +275,8 @@ class RemoteLink:
         with self._lock:
             self._offline_since = self._offline_since or time.monotonic()
             self._become(ConnectionState("offline", error.fault, str(error)))
+            if refusal := self._refusal():
+                self._abandon(lambda call: True, refusal)
 
     def _fail(self, error: ClewError, cause: CannotConnect) -> None:
         with self._lock:
@@ -298,11 +300,16 @@ class RemoteLink:
                     self._start_over()
                 # Another engine must open the same profile, even if the home's active one has changed.
                 self._hello = replace(self._hello, engine=welcome.engine, profile=welcome.profile)
+                down_since, heard, began = self._offline_since, self._channel.received, time.monotonic()
                 self.clock_offset_s, self._offline_since = welcome.time - time.time(), None
                 self._become(ConnectionState("online", engine_restarted=was_connected and is_other))
                 if was_connected:
                     self._have_listeners_catch_up()
-            return self._channel.carry(pipe, welcome.received, bytes(arrived), self._times.silence_s)
+            cause = self._channel.carry(pipe, welcome.received, bytes(arrived), self._times.silence_s)
+            if self._channel.received == heard and time.monotonic() - began < 2 * self._times.silence_s:
+                # A link that greets and then carries nothing was never up, and a command must not try it for ever.
+                self._offline_since = down_since
+            return cause
         finally:
             pipe.close()
 

@@ -15,6 +15,11 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit
 from app.common.background import Background
 from app.common.uploads import upload_file
 from app.shell.connections.places import Workplace, remembered
+from engine.api import crons
+from engine.api.flows import open_for_editing
+from engine.api.routines import open_to_edit
+from engine.api.skills import details
+from engine.errors import Disconnected
 from engine.flow.library import Draft
 from engine.remote.setup.client import ServerSetup, SetupResult
 from engine.storage.redact import MASK, STAND_IN
@@ -32,7 +37,7 @@ from tests.support.pages.skills import SkillsUser
 from tests.support.skills import add_skill
 from tests.support.slow_link import SlowLink
 from tests.support.ssh_server import USER, NoSshServer, SshServer, script
-from tests.support.window_link import WindowServer
+from tests.support.window_link import WatchedLink, WindowServer
 
 FROM_ENV, GUESSED, TITLED, OF_ROUTE = "plain words of mine", "hunter2hunter", "tulip-stem", "route-word-81"
 
@@ -189,11 +194,28 @@ def test_closing_waits_for_the_draft_or_else_offers_a_copy(open_window, user, wo
     assert json.loads(copy.read_text())["name"] == "Only here" and MASK in copy.read_text()
 
 
-def test_the_flows_page_opens_on_a_flow_with_no_second_round_trip(open_window, user, workspace, server):
+def test_a_page_opens_on_its_first_entry_with_no_second_round_trip(
+    open_window, user, workspace, home, server, monkeypatch
+):
+    second_calls = (crons.show, details.read, open_to_edit, open_for_editing)
+    ask = WatchedLink.ask
+
+    def ask_only_once(link, message, content, *rest):
+        if any(f'"{call.name}"'.encode() in content for call in second_calls):
+            raise Disconnected("It would take a round trip.")
+        return ask(link, message, content, *rest)
+
+    monkeypatch.setattr(WatchedLink, "ask", ask_only_once)
+    write_jobs(home, job("a"), job("b", last_status="error", last_error="It broke."))
+    add_skill(home / "skills", "one")
+    add_routine(workspace, "tidy", home, shell("ls"))
     stored = workspace.library.add(GREETING)
     workspace.library.keep_draft(Draft(stored, replace(stored, name="Drafted")))
-    assert FlowsPageObject(open_window("flows", server=server), user).wait_for_flow().name == "Drafted"
-    assert "flows.drafts.open_for_editing" not in server.link.calls
+    window = open_window("flows", server=server)
+    assert FlowsPageObject(window, user).wait_for_flow().name == "Drafted"
+    assert user.until(lambda: window.go("crons").view).job.id == "b"
+    assert user.until(lambda: window.go("skills").state.shown).facts.declared_name == "one"
+    assert user.until(lambda: window.go("routines").current.details).routine.name == "tidy"
 
 
 def test_edits_of_a_routine_that_wait_for_the_link_are_copied(
@@ -298,7 +320,9 @@ def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, h
     user.focus(window)
     flows.select("a")
     user.push("Reveal secrets", flows.inspector)
-    user.until(lambda: user.find(QPlainTextEdit, "Secrets").toPlainText() == f"{said} More.")
+    well = user.find(QPlainTextEdit, "Secrets")
+    user.until(lambda: well.toPlainText() != "Fetching…")
+    assert well.toPlainText() == f"{said} More."
     assert server.has_carried(KEY) and not server.has_carried(OF_ROUTE)
 
 
@@ -306,7 +330,6 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
     write_jobs(home, job("a"), job("b"))
     for name in ("one", "two"):
         add_skill(home / "skills", name)
-    add_routine(workspace, "tidy", home, shell("ls"))
     window = open_window(workspace.library.add(GREETING).id, server=server)
     flows = FlowsPageObject(window, user)
 
@@ -335,7 +358,7 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
     for page_id, listing in (
         ("crons", "crons.opening.open_jobs"),
         ("webhooks", "webhooks.listing"),
-        ("skills", "skills.browsing.rows"),
+        ("skills", "skills.opening.open_skills"),
         ("layers", "layers.survey.read"),
         ("routines", "routines.reading.overview"),
     ):
@@ -344,10 +367,7 @@ def test_selecting_takes_one_call_and_editing_none(open_window, user, workspace,
         before = len(server.link.calls)
         window.go(page_id)
         user.until(lambda listing=listing, before=before: listing in server.link.calls[before:], 5)
-        later = calls_of(server.come_back)
-        # The entry that a page opens on has come with its list.
-        assert not {"crons.job_view.show", "routines.reading.open_to_edit"} & set(later)
-    assert window.pages["crons"].view.job.id == "a" and window.pages["routines"].current.routine.name == "tidy"
+        calls_of(server.come_back)
     calls_of(lambda: window.go("crons"))
     assert len(calls_of(lambda: window.page.choose("b"))) == 1
     calls_of(lambda: window.go("skills"))

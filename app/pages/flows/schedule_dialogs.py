@@ -192,7 +192,7 @@ class ScheduleDialog(_TriggerDialog[TriggerForm]):
     def fields(self, form: TriggerForm) -> list[LayoutPart]:
         self._when = ScheduleField(self._api, "0 9 * * *")
         self._targets = DeliveryField(
-            self._api, form.platforms, "Saved on this machine only. Or type targets, such as telegram:12345."
+            self._api, form.platforms, "Only saved, and sent to nobody. Or type targets, such as telegram:12345."
         )
         self._when.field.selectAll()
         graph = self._session.graph
@@ -269,7 +269,7 @@ class ActivateDialog(_TriggerDialog[ActivationForm]):
 
     def fields(self, form: ActivationForm) -> list[LayoutPart]:
         self._targets = DeliveryField(
-            self._api, form.platforms, "Kept on this machine only. Or type targets, such as telegram:12345."
+            self._api, form.platforms, "Only saved, and sent to nobody. Or type targets, such as telegram:12345."
         )
         self._targets.field.setText("" if form.deliver == "local" else form.deliver)
         self._asking = _ConsentCard()

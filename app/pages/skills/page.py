@@ -28,9 +28,10 @@ from app.shell.window import MainWindow
 from app.text.on_screen import OnScreen
 from app.text.words import count
 from engine.api.skills import browsing, details, notes
-from engine.api.skills.browsing import SkillRow, SkillRows, SkillsChanged
+from engine.api.skills.browsing import SkillRow, SkillsChanged
 from engine.api.skills.details import SKILL_FILE, SkillDetails
 from engine.api.skills.notes import SkillNotes
+from engine.api.skills.opening import SkillsOpening, open_skills
 from engine.errors import NotFound
 from widgets.item_list import ListItem
 from widgets.notices import EmptyState
@@ -60,6 +61,8 @@ class SkillsPage(PipelinePage):
         self._list_items: dict[str, ListItem] = {}
         self._made_from: dict[str, object] = {}
         """What each row's item was made from, so that only those that differ are made again."""
+        self._fetched: dict[str, SkillDetails] = {}
+        """What has come with the rows, while they are being listed."""
         self._open_step: OpenStep | None = None
         self._shown_is_fresh = self._is_watching = False
         self._surrounds_are_for: object = None
@@ -151,13 +154,18 @@ class SkillsPage(PipelinePage):
         else:
             self.background.run(partial(browsing.find, self.api, wanted), show, key="target")
 
-    def read(self) -> SkillRows:
-        return browsing.rows(self.api)
+    def read(self) -> SkillsOpening:
+        # Over a link, a second call for the first skill would take a round trip.
+        with_first = self.api.is_remote and not self.loaded
+        return open_skills(self.api) if with_first else SkillsOpening(browsing.rows(self.api))
 
-    def take(self, found: SkillRows) -> None:
+    def take(self, opening: SkillsOpening) -> None:
+        found = opening.listing
         self.state.rows, self._listing_problems = {row.id: row for row in found.rows}, found.problems
         self._shown_is_fresh = False
+        self._fetched = {found.rows[0].id: opening.first} if opening.first else {}
         self._list_skills()
+        self._fetched = {}
         self._listed.start()
         if self.files_pane and self.files_pane.skill_id in self.state.rows:
             self.files_pane.reload()
@@ -192,6 +200,8 @@ class SkillsPage(PipelinePage):
                 self._show_deleted()
         elif self._shown_is_fresh and self.state.shown_id == self.current:
             self._show_surrounds()
+        elif fetched := self._fetched.get(self.current):
+            self._draw(self.current, None, fetched)
         else:
             step = self._open_step if self.panel else None
             fetch = partial(details.read, self.api, self.current, step.bookmark if step else None)

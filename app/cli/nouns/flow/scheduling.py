@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from app.cli.commands import AddVerb, Console, Options, assignment
 from app.common.flow_files import flow_source
 
-_TARGETS = "a comma list such as telegram,discord:#ops; without it, the result stays on this machine"
+_TARGETS = "a comma list such as telegram,discord:#ops; without it, the result is only saved"
 
 
 def add_verbs(add: AddVerb) -> None:

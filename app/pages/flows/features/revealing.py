@@ -16,6 +16,10 @@ class Revealing(EditorFeature):
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or not self.api.is_remote:
             return None
-        values = (*vertex.node.params.values(), vertex.node.pin)
-        reveal = reveal_button("\n".join(map(to_text, values)))
+
+        def text() -> str:
+            node = self.session.flow.nodes.get(vertex.node.id, vertex.node)
+            return "\n".join(map(to_text, (*node.params.values(), node.pin)))
+
+        reveal = reveal_button(text(), text)
         return reveal and InspectorSection("Secrets", label(_ABOUT, "small", True), row(reveal, None))
