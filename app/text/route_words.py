@@ -1,9 +1,10 @@
 """Webhook routes in words, for the window and the command line alike."""
 
 from app.text.words import count
+from engine.api.route_tests import FilterVerdict, Unmatched
 from engine.api.webhooks import Route, RouteView
 
-_SIGNATURES = {"required": "Required. The secret is never shown.", "off": "Not checked", "missing": "No secret is set"}
+_SIGNATURES = {"required": "Required", "off": "Not checked", "missing": "No secret is set"}
 
 
 def events_of(route: Route) -> str:
@@ -61,3 +62,28 @@ def _bursts_of(route: Route) -> str:
         f"Only the last event for each {bursts.key} runs, after {bursts.window_seconds:g} s of quiet "
         f"or at most {bursts.max_wait_seconds:g} s"
     )
+
+
+def what_sending_does(view: RouteView) -> str:
+    route = view.route
+    if view.flow_name:
+        work = f"runs the flow {view.flow_name}"
+    elif route.cron_job:
+        work = f"runs the job {job_name(view)}"
+    else:
+        work = "sends the prompt as a message" if route.deliver_only else "starts the agent, with its tools"
+    script = f"runs {route.script} and " if route.script and not view.flow_name else ""
+    whom = "; ".join(target.words for target in view.targets)
+    return (
+        f"This runs for real, and may cost money. The event is signed and sent to {route.url}, on Hermes' machine. "
+        f"If the route lets it through, Hermes {script}{work}." + (f" Delivery: {whom}." if whom else "")
+    )
+
+
+def verdict_in_words(verdict: FilterVerdict) -> str:
+    return verdict.condition + (f" (the event has {verdict.found})" if verdict.found and not verdict.is_met else "")
+
+
+def unmatched_in_words(unmatched: Unmatched) -> str:
+    near = f"Did you mean {' or '.join(f'`{{{path}}}`' for path in unmatched.near)}?" if unmatched.near else ""
+    return " ".join(filter(None, (f"`{{{unmatched.path}}}` matches nothing.", unmatched.why, near)))

@@ -1,4 +1,4 @@
-"""Hermes' webhook routes. No use case gives a route's secret.
+"""Hermes' webhook routes. No use case here gives a route's secret.
 
 A `route` argument is a route's id or its name. Its prompt and script are edited through `engine.api.texts`.
 """

@@ -133,6 +133,11 @@ def remove_flow_route(workspace: Workspace, route_id: str) -> None:
         raise NotFound(f"No webhook route named {route_id!r} runs a flow.")
     route, link = found
     remove_route(workspace.home, route)
+    forget_flow_route(workspace, route, link)
+
+
+def forget_flow_route(workspace: Workspace, route: Route, link: Link) -> None:
+    """Remove the script and the consent of a route that is gone."""
     if all(other.script != route.script for other, _ in flow_routes(workspace.home)):
         remove_script(workspace.home, route.script)
         with suppress(ClewError):

@@ -1,4 +1,4 @@
-"""See the webhook routes, and change their prompts and scripts."""
+"""See, make, test, change and delete webhook routes."""
 
 import argparse
 from typing import Any
@@ -7,6 +7,7 @@ import msgspec
 
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.journal_verbs import add_journal_verbs
+from app.cli.route_verbs import add_route_verbs
 from app.cli.text_verbs import add_text_verbs
 from app.text.route_words import destination_of, events_of, kind_of, route_facts
 from engine.api import webhooks
@@ -18,6 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = verbs_of(parser)
     add(list_)
     add(show, "route")
+    add_route_verbs(add)
     add(move, "route", "name?")
     add_journal_verbs(add, "route")
     add_text_verbs(add, "route", ("prompt", "script"))

@@ -1,4 +1,4 @@
-"""Hermes' webhook routes. Their secrets never leave this package."""
+"""Hermes' webhook routes. A `Route` holds no secret; only a `WholeRoute` does."""
 
 from engine.home.webhooks.editing import RoutePrompt, add_route, move_route, remove_route, update_route
 from engine.home.webhooks.reading import read_routes, route_files

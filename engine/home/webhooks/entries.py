@@ -146,6 +146,7 @@ def _ignored_settings(entry: dict[str, Any], rules: RouteRules) -> Iterator[str]
         "cron_job": rules.fires_jobs,
         "coalesce": rules.coalesces,
         "mirror_to_session": rules.mirrors,
+        "toolsets": rules.has_toolsets,
         "profile": rules.shared_gateway or text_of(entry.get("profile")).strip() == "default",
     }
     for key, is_known in known.items():

@@ -28,6 +28,13 @@ def filter_problems(filters: Any, folder: Path) -> Iterator[Problem]:
         yield Problem("bad_filter", f"One of its filters does not work: {cause}.", "warn")
 
 
+def operator_of(condition: dict[str, Any]) -> str:
+    """The one that counts in a condition on a field, or empty."""
+    if "exists" not in condition and condition.get("missing") is True:
+        return "missing"
+    return next((key for key in _OPERATORS if key in condition), "")
+
+
 def profile_path(text: str, folder: Path, start: Path) -> Path:
     """A path in a route, where ~/.hermes stands for the profile's `folder`. A relative one begins at `start`."""
     text = os.path.expandvars(text.strip())
@@ -60,10 +67,7 @@ class _FilterReading:
         return self._of_field(condition)
 
     def _of_field(self, condition: dict[str, Any]) -> bool | None:
-        operator = next((key for key in _OPERATORS if key in condition), "")
-        if operator != "exists" and condition.get("missing") is True:
-            operator = "missing"
-        if not operator:
+        if not (operator := operator_of(condition)):
             return self._never(f"a condition has none of the operators {', '.join(_OPERATORS)} and missing")
         field, operand = condition.get("field"), condition[operator]
         if not isinstance(field, str) or not field.strip().strip("."):

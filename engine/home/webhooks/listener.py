@@ -46,6 +46,14 @@ class WebhookListener(Struct, frozen=True):
         host = "localhost" if host in ("", "0.0.0.0", "::") else f"[{host}]" if ":" in host else host
         return f"http://{host}:{_whole_number(self.settings.get('port')) or _DEFAULT_PORT}"
 
+    @property
+    def max_body_bytes(self) -> int:
+        return _whole_number(self.settings.get("max_body_bytes")) or 1024 * 1024
+
+    @property
+    def script_timeout_s(self) -> int:
+        return max(1, _whole_number(self.settings.get("script_timeout_seconds", 30)) or 0)
+
     def faults(self) -> Iterator[str]:
         """The settings with which the listener does not start, or refuses every event."""
         if not isinstance(self.settings.get("routes", {}), dict):

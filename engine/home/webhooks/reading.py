@@ -19,6 +19,7 @@ from engine.home.lenient_reading import names_of, parse_records, text_of
 from engine.home.problems import Problem
 from engine.home.profiles import Home
 from engine.home.webhooks import entries
+from engine.home.webhooks.fields import revision_of
 from engine.home.webhooks.filters import filter_problems, profile_path
 from engine.home.webhooks.listener import read_listener
 from engine.home.webhooks.routes import Coalescing, Route, RouteSet
@@ -251,7 +252,7 @@ class _GatewayFiles:
             events=names_of(entry.get("events")),
             prompt=text_of(entry.get("prompt")),
             skills=names_of(entry.get("skills")),
-            script=_script_of(entry, folder),
+            script=script_of(entry, folder),
             deliver=text_of(entry.get("deliver", "log")),
             deliver_only=bool(entry.get("deliver_only")),
             cron_job=cron_job,
@@ -268,10 +269,11 @@ class _GatewayFiles:
             stops_listener=(stored.static, stored.name) in self._stoppers,
             refusals=tuple(self._refusals(stored, profile)),
             faults=tuple(faults),
+            revision=revision_of(entry),
         )
 
 
-def _script_of(entry: dict[str, Any], folder: Path) -> str:
+def script_of(entry: dict[str, Any], folder: Path) -> str:
     """As a job would name it. Only a route's may have variables, or ~/.hermes for its profile."""
     written, scripts = text_of(entry.get("script") or ""), folder / "scripts"
     if "$" not in written and not written.strip().startswith("~/.hermes"):

@@ -56,6 +56,8 @@ class Route(Struct, frozen=True):
     """Why Hermes does not serve it."""
     faults: tuple[Problem, ...]
     """What is wrong with its own fields, though Hermes may serve it."""
+    revision: str
+    """Differs once any field but the secret has changed."""
 
     @property
     def status(self) -> RouteStatus:

@@ -18,6 +18,7 @@ class RouteRules(Struct, frozen=True):
     fires_jobs: bool
     coalesces: bool
     mirrors: bool
+    has_toolsets: bool
     secret_must_be_text: bool
     """A secret of spaces, or one that is no text, counts as none."""
     tolerant_file: bool
@@ -37,6 +38,7 @@ def route_rules(home: Home) -> RouteRules:
         fires_jobs=has(HermesFeature(_ADAPTER, '"cron_job"')),
         coalesces=has(HermesFeature(_ADAPTER, '"coalesce"')),
         mirrors=has(HermesFeature(_ADAPTER, '"mirror_to_session"')),
+        has_toolsets=has(HermesFeature(_ADAPTER, '"toolsets"')),
         secret_must_be_text=has(HermesFeature(_ADAPTER, "_is_usable_secret")),
         tolerant_file=has(HermesFeature(_ADAPTER, "utf-8-sig")),
         flat_settings=has(HermesFeature(_LOADER, "_TYPED_KEYS")),
