@@ -3,7 +3,6 @@
 `fields` are named as Hermes stores them. With a `revision`, a route that has changed since is left alone.
 """
 
-import secrets
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +17,12 @@ from engine.api.core.use_case import command, query
 from engine.api.pipelines import Problem
 from engine.api.route_rules import check_deletion, check_entry, refuse_unseen, require_dynamic, settable_fields
 from engine.errors import ClewError, InvalidInput, Refused
+from engine.home.guarded import GuardedWriter
 from engine.home.lenient_reading import text_of
 from engine.home.profiles import Home
 from engine.home.webhooks import add_route
 from engine.home.webhooks.deleted import keep_route, read_deleted_routes
-from engine.home.webhooks.editing import check_route_name, put_back_route, refuse_taken_name
+from engine.home.webhooks.editing import check_route_name, new_secret, put_back_route, refuse_taken_name
 from engine.home.webhooks.fields import ROUTE_FIELDS, RouteField, values_of, with_fields
 from engine.home.webhooks.reading import subscriptions_file
 from engine.home.webhooks.rules import route_rules
@@ -90,7 +90,7 @@ def create(context: Context, name: str, fields: dict[str, Any], gives_secret: bo
     home, name = context.home, name.strip().lower().replace(" ", "-")
     check_route_name(name)
     refuse_taken_name(home, name)
-    blank = {"description": "", "events": [], "secret": _new_secret(), "prompt": "", "skills": [], "deliver": "log"}
+    blank = {"description": "", "events": [], "secret": new_secret(), "prompt": "", "skills": [], "deliver": "log"}
     entry = check_entry(context, name, None, with_fields(blank, fields, route_rules(home)))
     add_route(home, name, entry | {"created_at": utc_stamp()})
     saved = masked(_saved(context, name), context.actor)
@@ -106,6 +106,8 @@ def edit(context: Context, route: str, fields: dict[str, Any], revision: str = "
     require_dynamic(whole.route)
     entry = check_entry(context, whole.route.name, whole, with_fields(whole.entry, fields, whole.rules))
     _write(context, whole, entry)
+    if text_of(entry.get("prompt")) != whole.route.prompt:
+        GuardedWriter(context.home.data_dir).remember("webhook-prompt", whole.route.id, whole.route.prompt)
     return _saved(context, whole.route.id)
 
 
@@ -166,7 +168,7 @@ def secret(context: Context, route: str) -> str:
 @command(by="person", masks_itself=True)
 def renew_secret(context: Context, route: str, revision: str = "") -> str:
     """Give a route a new secret, and give that. The old one stops working at once."""
-    whole, new = read_whole(context.home, route, revision), _new_secret()
+    whole, new = read_whole(context.home, route, revision), new_secret()
     require_dynamic(whole.route)
     _write(context, whole, whole.entry | {"secret": new})
     return new
@@ -181,7 +183,3 @@ def _saved(context: Context, reference: str) -> SavedRoute:
     (view,) = webhooks.show.within(context, reference).routes
     route = view.route
     return SavedRoute(route.id, route.name, route.url, route.enabled, view.problems, route.offline)
-
-
-def _new_secret() -> str:
-    return secrets.token_urlsafe(32)

@@ -39,7 +39,7 @@ def settable_fields(context: Context, whole: WholeRoute) -> Collection[str]:
 def check_entry(context: Context, name: str, old: WholeRoute | None, entry: dict[str, Any]) -> dict[str, Any]:
     """The entry to store. A fault that the route had before does not keep it from being edited."""
     home, before = context.home, old.entry if old else {}
-    changed = [key for key in before | entry if before.get(key) != entry.get(key)]
+    changed = [key for key in before | entry if repr(before.get(key)) != repr(entry.get(key))]
     if old and (fixed := [key for key in changed if key not in settable_fields(context, old)]):
         if old.route.profile != home.profile:
             raise Refused(f"{name} belongs to the profile {old.route.profile}. Edit it there.")
@@ -56,12 +56,6 @@ def check_entry(context: Context, name: str, old: WholeRoute | None, entry: dict
     if fault := next((each for each in _faults(context, entry, listener, rules) if each not in known), ""):
         raise InvalidInput(f"{name} was not saved. {fault}")
     return entry
-
-
-def refuse_steering(whole: WholeRoute) -> None:
-    """For an agent's edit. Hermes' own command drops a route's toolsets, so that no agent can steer those tools."""
-    if whole.rules.has_toolsets and whole.entry.get("toolsets"):
-        raise Refused(f"{whole.route.name} has toolsets of its own, so Hermes leaves it to the user. {_ASK_THE_USER}")
 
 
 def check_deletion(context: Context, whole: WholeRoute) -> Link | None:
@@ -98,7 +92,7 @@ def _check_agents(old: WholeRoute | None, entry: dict[str, Any], changed: list[s
     if "secret" in changed or (not old.route.enabled and entry.get("enabled") is not False):
         raise Refused(f"An agent can neither enable a route nor change its secret. {_ASK_THE_USER}")
     if set(changed) - {"enabled"}:
-        refuse_steering(old)
+        old.refuse_agents_edit()
 
 
 def _faults(context: Context, entry: dict[str, Any], listener: WebhookListener, rules: RouteRules) -> Iterator[str]:

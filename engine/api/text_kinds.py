@@ -60,7 +60,7 @@ def _of_route(context: Context, ref: TextRef) -> GuardedText:
         # It may be in a file that can't be read.
         raise NotFound(" ".join([str(error), *routes.problems])) from None
     if ref.part == "prompt":
-        return RoutePrompt(context.home, route.id)
+        return RoutePrompt(context.home, route.id, by_agent=context.actor.is_agent)
     if ref.part != "script":
         raise InvalidInput(f"A route has no text named {ref.part!r}.")
     if not route.script:

@@ -21,9 +21,7 @@ def with_member(text: str, keys: Sequence[str], value: Any) -> str:
 
     `text` is a valid JSON object, and all keys but the last lead to objects in it.
     """
-    opening = text.index("{")
-    for key in keys[:-1]:
-        opening = {member.key: member for member in _members(text, opening)}[key].value_start
+    opening = _opening(text, keys[:-1])
     members = _members(text, opening)
     newline = "\r\n" if "\r\n" in text else "\n"
     lead = text[opening + 1 : members[0].start] if members else newline + "  " * len(keys)
@@ -37,8 +35,9 @@ def with_member(text: str, keys: Sequence[str], value: Any) -> str:
     return f"{text[: opening + 1]}{entry}{lead[:-2]}{text[opening + 1 :]}"
 
 
-def without_member(text: str, key: str) -> str:
-    members = _members(text, text.index("{"))
+def without_member(text: str, key: str, within: Sequence[str] = ()) -> str:
+    """`within` are the keys that lead to the object which holds it."""
+    members = _members(text, _opening(text, within))
     place = next((place for place, member in enumerate(members) if member.key == key), None)
     if place is None:
         return text
@@ -46,7 +45,14 @@ def without_member(text: str, key: str) -> str:
         start, end = members[place - 1].end, members[place].end
     else:
         start, end = members[0].start, members[1].start if members[1:] else members[0].end
-    return without_member(text[:start] + text[end:], key)
+    return without_member(text[:start] + text[end:], key, within)
+
+
+def _opening(text: str, keys: Sequence[str]) -> int:
+    opening = text.index("{")
+    for key in keys:
+        opening = {member.key: member for member in _members(text, opening)}[key].value_start
+    return opening
 
 
 def _members(text: str, opening: int) -> list[_Member]:

@@ -80,6 +80,11 @@ def _try_trials() -> None:
     _takes(private.IS_SILENT_ANSWER.get(), "")
 
 
+def _try_route_scripts() -> None:
+    processor = moved("WebhookRouteProcessor", "gateway.platforms.webhook_filters")
+    _takes(processor(script_timeout_seconds=1).run_route_script, "", "")
+
+
 NEEDS = {
     "tools": HermesNeed("Tools", ("toolbox",), _try_tools),
     "approvals": HermesNeed("Approvals"),
@@ -92,6 +97,7 @@ NEEDS = {
     "jobs": HermesNeed("Changing cron jobs", ("crons",), _try_jobs),
     "run_now": HermesNeed("Running a job now", ("crons",), _try_run_now),
     "trials": HermesNeed("Trying a job", ("job_trial",), _try_trials),
+    "route_scripts": HermesNeed("Trying a route's script", ("routes",), _try_route_scripts),
 }
 
 

@@ -14,7 +14,7 @@ from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import Job, split_targets
 from engine.home.crons.schedule import repeating_schedules
 from engine.home.profiles import Home
-from engine.home.webhooks import Route, remove_route
+from engine.home.webhooks import Route
 from engine.home.webhooks.editing import refuse_taken_name
 from engine.nodes.readiness import obstacles
 from engine.nodes.triggers.flow_runs import follower_name
@@ -36,7 +36,15 @@ from engine.triggers.arming import ArmingConsent, as_one_consent, missing_claims
 from engine.triggers.linked_jobs import create_job
 from engine.triggers.looking import first_look
 from engine.triggers.readiness import NotReady
-from engine.triggers.routes import NewRoute, create_route, flow_routes, remove_flow_route, route_name_for, route_targets
+from engine.triggers.routes import (
+    NewRoute,
+    create_route,
+    flow_routes,
+    remove_flow_route,
+    renew_route_secret,
+    route_name_for,
+    route_targets,
+)
 from engine.triggers.schedules import scheduled, unschedule
 from engine.triggers.scripts import TRIGGER_LINK, Link, write_script
 from engine.workspace import Workspace
@@ -97,8 +105,7 @@ def renew_secrets(workspace: Workspace, flow: Flow, reference: str, node_id: str
     with changing_activation(workspace.data_dir):
         for route, link in armed_for(workspace.home, reference).routes:
             if node_id in ("", link.node):
-                remove_route(workspace.home, route)
-                renewed.append(create_route(workspace, flow, link))
+                renewed.append(renew_route_secret(workspace.home, route))
     return renewed
 
 

@@ -1,10 +1,10 @@
 """Flows that a Hermes webhook route runs, with the payload as an input."""
 
 import re
-import secrets
 from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,7 +17,8 @@ from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import split_targets
 from engine.home.profiles import Home
 from engine.home.webhooks import Route, add_route, read_routes, remove_route
-from engine.home.webhooks.editing import check_route_name, refuse_taken_name
+from engine.home.webhooks.editing import check_route_name, new_secret, put_back_route, refuse_taken_name
+from engine.home.webhooks.stored import read_whole
 from engine.nodes.definition import Consent
 from engine.nodes.triggers.kinds import WEBHOOK
 from engine.nodes.triggers.store import TriggerStore
@@ -44,7 +45,7 @@ class NewRoute(Struct, frozen=True):
     name: str
     url: str
     secret: str
-    """Senders sign with it. Clew shows it this once."""
+    """Senders sign with it."""
     listening: bool
     warnings: list[str]
     """What keeps Hermes from serving it just now."""
@@ -108,7 +109,7 @@ def add_flow_route(workspace: Workspace, link: Link, agrees: Callable[[Consent],
 def create_route(workspace: Workspace, flow: Flow, link: Link) -> NewRoute:
     """Add a route and its script, both or neither."""
     home, script = workspace.home, write_script(workspace.home, f"route-{link.route}", link)
-    secret = secrets.token_urlsafe(32)
+    secret = new_secret()
     fields = {
         "description": f"Runs the flow {flow.name} with Clew",
         "events": [],
@@ -122,9 +123,19 @@ def create_route(workspace: Workspace, flow: Flow, link: Link) -> NewRoute:
     except (ClewError, OSError):
         remove_script(home, script)
         raise
-    route = read_routes(home).find(link.route)
+    return _with_secret(read_routes(home).find(link.route), secret)
+
+
+def renew_route_secret(home: Home, route: Route) -> NewRoute:
+    """The rest of it stays, such as its filters, and whether it is disabled."""
+    entry, secret = read_whole(home, route.id).entry, new_secret()
+    put_back_route(home, Path(route.file), route.name, entry, entry | {"secret": secret})
+    return _with_secret(read_routes(home).find(route.id), secret)
+
+
+def _with_secret(route: Route, secret: str) -> NewRoute:
     warnings = [problem.message for problem in route.refusals] or ([route.offline] if route.offline else [])
-    return NewRoute(link.route, route.url, secret, route.status == "ok", warnings)
+    return NewRoute(route.name, route.url, secret, route.status == "ok", warnings)
 
 
 def remove_flow_route(workspace: Workspace, route_id: str) -> None:

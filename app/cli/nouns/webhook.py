@@ -67,7 +67,7 @@ def show(options: Options, console: Console) -> None:
         ]
         for name, value in facts:
             if value:
-                console.say(f"{name:<11}{value}")
+                console.say(f"{name:<14}{value}")
         console.say(f"\n{route.prompt}".rstrip())
 
     console.result(_route_json(view), for_people)

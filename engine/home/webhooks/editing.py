@@ -1,6 +1,8 @@
 """Changes dynamic routes in place, under Hermes' own lock. The gateway reloads the file by itself."""
 
+import os
 import re
+import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from engine.home.webhooks.reading import parse_subscriptions, read_routes, subsc
 from engine.home.webhooks.routes import Route
 from engine.home.webhooks.rules import route_rules
 from engine.home.webhooks.serving import serving_home
+from engine.home.webhooks.stored import read_whole
 from engine.storage.files import write_atomic
 from engine.storage.locks import locked
 from engine.storage.trash import keep_in_trash
@@ -121,10 +124,14 @@ def move_route(home: Home, reference: str, new_name: str = "") -> Route:
     return next(moved for moved in read_routes(home).routes if moved.name == name)
 
 
+def new_secret() -> str:
+    return secrets.token_urlsafe(32)
+
+
 def put_back_route(
     home: Home, path: Path, name: str, expected: dict[str, Any] | None, wanted: dict[str, Any] | None
 ) -> None:
-    """Make a route as it once was, secret included. None is no route. Raises Conflict unless it is as `expected`."""
+    """Store a route whole, secret included. None is no route. Raises Conflict unless it is as `expected`."""
     if wanted is not None and (fault := why_listener_stops(wanted, route_rules(home))):
         raise Refused(f"The route {name} {fault}, which would keep Hermes from serving any route.")
 
@@ -133,11 +140,14 @@ def put_back_route(
             raise Conflict(f"{name} changed meanwhile. Nothing was written.")
         if wanted is None:
             return without_member(text, name)
-        if expected is None or expected.keys() - wanted.keys():
+        if expected is None:
             return with_member(text, (name,), wanted)
         for key, value in wanted.items():
-            if key not in expected or expected[key] != value:
+            # To Python 0 equals False, but only false disables a route.
+            if key not in expected or repr(expected[key]) != repr(value):
                 text = with_member(text, (name, key), value)
+        for key in expected.keys() - wanted.keys():
+            text = without_member(text, key, (name,))
         return text
 
     _rewrite(home, path, change)
@@ -149,21 +159,27 @@ def _rewrite(home: Home, path: Path, change: Callable[[str, dict[str, Any]], str
         text = text if text.strip("\ufeff \r\n\t") else "{}"
         edited = change(text, parse_subscriptions(text, path))
         if edited != text:
+            earlier = path.stat().st_mtime_ns if path.exists() else 0
             write_atomic(path.resolve(), edited.encode())
+            # Hermes 0.19 reloads only a file that is newer than the one it has read.
+            if path.stat().st_mtime_ns <= earlier:
+                os.utime(path, ns=(earlier + 10**9,) * 2)
             record_routes(home, path, parse_subscriptions(text, path), parse_subscriptions(edited, path))
 
 
 class RoutePrompt:
     """A route's prompt, as a text with a history. The history holds the prompt alone."""
 
-    def __init__(self, home: Home, route_id: str) -> None:
-        self._home, self._route_id = home, route_id
+    def __init__(self, home: Home, route_id: str, by_agent: bool = False) -> None:
+        self._home, self._route_id, self._by_agent = home, route_id, by_agent
 
     def read(self) -> str:
         return self._route().prompt
 
     def write(self, expected: str, text: str) -> None:
         route = self._route()
+        if self._by_agent:
+            read_whole(self._home, route.id).refuse_agents_edit()
 
         def store(new: str) -> None:
             try:

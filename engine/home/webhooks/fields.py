@@ -89,6 +89,8 @@ def values_of(entry: dict[str, Any]) -> dict[str, Any]:
 def with_fields(entry: dict[str, Any], given: dict[str, Any], rules: RouteRules) -> dict[str, Any]:
     """A copy of a route with these values, typed or ready. `skills+` and `skills-` change a list."""
     entry = copy.deepcopy(entry)
+    had_platform = text_of(entry.get("deliver") or "log") != "log"
+    keeps_chat = not had_platform or not given.keys().isdisjoint(("deliver_extra", "deliver_extra.chat_id"))
     for key, typed in given.items():
         field = _field_named(key.strip().lower().rstrip("+-"))
         value = _read(field, typed)
@@ -103,6 +105,10 @@ def with_fields(entry: dict[str, Any], given: dict[str, Any], rules: RouteRules)
             value, *place = value.split(":", 2 if value.startswith("telegram:") else 1)
             for inner, part in zip(("chat_id", "thread_id"), (*place, ""), strict=False):
                 _store(entry, f"deliver_extra.{inner}", part.strip())
+        elif field.name == "deliver" and value != text_of(entry.get("deliver")).strip().lower() and not keeps_chat:
+            # A chat on one platform means nothing on another, or means somebody else.
+            for inner in ("chat_id", "thread_id", "message_thread_id"):
+                _store(entry, f"deliver_extra.{inner}", "")
         _store(entry, field.name, value)
     if "coalesce.key" in given and not _stored(entry, "coalesce.key"):
         entry.pop("coalesce", None)

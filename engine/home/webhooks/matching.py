@@ -3,12 +3,12 @@
 import json
 import re
 import warnings
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from engine.errors import Refused
 from engine.home.webhooks.filters import operator_of, profile_path
 from engine.storage.files import MIB, read_bytes
 from engine.storage.redact import redact
@@ -25,6 +25,7 @@ OPERATOR_WORDS = {
 }
 _ABSENT = object()
 _QUOTED = 80
+_PATIENCE_S = 2
 
 
 class FilterVerdict(Struct, frozen=True):
@@ -102,8 +103,7 @@ class FilterJudge:
             case "in_file":
                 return value in self._listed_in(operand)
             case "regex":
-                with suppress(re.error), warnings.catch_warnings(action="ignore"):
-                    return re.search(str(operand), text) is not None
+                return _matches(str(operand), text)
         return False
 
     def _listed_in(self, name: Any) -> list[Any]:
@@ -118,6 +118,21 @@ class FilterJudge:
         except json.JSONDecodeError:
             return [entry for line in text.splitlines() if (entry := line.strip())]
         return list(listed) if isinstance(listed, list | dict) else [listed]
+
+
+def _matches(pattern: str, text: str) -> bool:
+    import regex
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            # Hermes' `re` decides what is valid, but its search can't be interrupted.
+            re.compile(pattern)
+            return regex.search(pattern, text, timeout=_PATIENCE_S) is not None
+    except (re.error, regex.error):
+        return False
+    except TimeoutError:
+        why = f"The filter {_quoted(pattern)} takes over {_PATIENCE_S} s on this event, and would hold up the gateway."
+        raise Refused(why) from None
 
 
 def _in_words(condition: dict[str, Any], operator: str) -> str:

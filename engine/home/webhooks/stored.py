@@ -39,6 +39,11 @@ class WholeRoute(Struct, frozen=True):
             raise Refused(f"{self.route.name} has no secret that Hermes can use. Renew it to get one.")
         return str(secret)
 
+    def refuse_agents_edit(self) -> None:
+        """Hermes' own command drops a route's toolsets when it changes it, so that no agent can steer those tools."""
+        if self.rules.has_toolsets and self.entry.get("toolsets"):
+            raise Refused(f"{self.route.name} has toolsets of its own, so an agent can't edit it. Ask the user to.")
+
 
 def read_whole(home: Home, reference: str, revision: str = "") -> WholeRoute:
     """Raises Conflict if a `revision` is given, and the route has changed since."""

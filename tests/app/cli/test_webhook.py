@@ -1,3 +1,5 @@
+import json
+
 from tests.support.crons import job, put, write_jobs, write_routes
 
 
@@ -35,10 +37,29 @@ def test_show_names_the_job_the_bursts_and_a_gateway_that_is_down(clew, home):
     fired, burst = clew("webhook", "list", "--json").json
     assert (fired["job"], fired["status"], fired["problems"]) == ({"id": "a1", "name": "Review"}, "offline", [])
     assert burst["coalesce"] == {"key": "pull_request.number", "window_seconds": 30, "max_wait_seconds": 300}
-    assert "Fires job  Review" in clew("webhook", "show", "pr").out
+    assert "Runs the job  Review" in clew("webhook", "show", "pr").out
     shown = clew("webhook", "show", "burst").out
     assert all(
         text in shown
         for text in ("(not listening)", "each pull_request.number", "Follow-ups", "gateway is not running")
     )
     assert clew("webhook", "list").err.count("gateway is not running") == 1
+
+
+def test_a_route_is_made_tested_changed_deleted_and_restored(clew, home, tmp_path):
+    path = home / "webhook_subscriptions.json"
+    made = clew("webhook", "create", "PR", "--prompt", "{pr.titel} by {user}", "--event", "push", "--json")
+    stored = json.loads(path.read_text())["pr"]
+    assert (made.json["url"], stored["secret"] in made.out) == ("http://localhost:8644/webhooks/pr", False)
+    payload = put(tmp_path / "event.json", '\ufeff{"pr": {"title": "Boats"},\r\n "user": "ann"}')
+    tested = clew("webhook", "test", "pr", "--payload", payload, "--json").json
+    assert (tested["prompt"], tested["missing"]) == ("{pr.titel} by ann", ["pr.titel"])
+    assert (tested["near"], tested["stopped_by"]) == ({"pr.titel": ["pr.title"]}, "event")
+    assert clew("webhook", "set", "pr", 'filters={"field": "user", "equals": "bob"}').status == 0
+    told = clew("webhook", "test", "pr", "--payload", "-", "--event", "push", stdin='{"user": "ann"}').out
+    assert 'Filter 1 is not met: user is "bob", but the event has "ann".' in told
+    broken = clew("webhook", "test", "pr", "--payload", put(payload, '{\n"user": }'))
+    assert (broken.status, "line 2" in broken.err) == (2, True)
+    before = json.loads(path.read_text())
+    assert (clew("webhook", "delete", "pr").status, json.loads(path.read_text())) == (0, {})
+    assert (clew("webhook", "restore", "pr").status, json.loads(path.read_text())) == (0, before)

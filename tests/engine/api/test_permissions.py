@@ -26,6 +26,8 @@ from engine.api import (
     limits,
     memory,
     node_data,
+    route_changes,
+    route_tests,
     routines,
     runs,
     secrets,
@@ -47,7 +49,7 @@ from engine.records.store import new_header
 from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all
 from tests.support.chats import add_routine, shell
-from tests.support.crons import KEY, job, put, write_jobs
+from tests.support.crons import KEY, job, put, write_jobs, write_routes
 from tests.support.file_flows import folder_of
 from tests.support.flows import build
 from tests.support.layers import Bench
@@ -716,6 +718,90 @@ def put_back_a_replaced_file(workspace):
         lambda told: path.read_text() == "old",
         lambda api: flow_files.restore(api, run_id),
         f"flow restore-files {run_id}",
+    )
+
+
+def route_edit(workspace, works_for, field, value, **stored):
+    path = write_routes(workspace.home.path, pr={"secret": PASSWORD, **stored})
+    before = path.read_text()
+    return Request(
+        works_for,
+        lambda told: path.read_text() != before,
+        lambda api: route_changes.edit(api, "pr", {field: value}),
+        f"webhook set pr {field}={value}",
+    )
+
+
+@row()
+def disable_a_route(workspace):
+    return route_edit(workspace, ALL_WHO_WRITE, "enabled", "false", toolsets=["terminal"])
+
+
+@row()
+def enable_a_route(workspace):
+    return route_edit(workspace, THE_USER, "enabled", "true", enabled=False)
+
+
+@row()
+def give_a_route_toolsets(workspace):
+    return route_edit(workspace, THE_USER, "toolsets", "terminal")
+
+
+@row()
+def steer_a_route_that_has_toolsets(workspace):
+    return route_edit(workspace, THE_USER, "prompt", "Other", toolsets=["terminal"])
+
+
+@row()
+def steer_such_a_route_through_its_prompts_text(workspace):
+    return steer_a_route_that_has_toolsets(workspace)._replace(
+        api=lambda api: texts.replace(api, texts.TextRef("route", "pr", "prompt"), "Other"),
+        command="webhook edit pr prompt --text Other",
+    )
+
+
+@row()
+def choose_a_routes_secret(workspace):
+    return route_edit(workspace, THE_USER, "secret", "another")
+
+
+@row()
+def renew_a_routes_secret(workspace):
+    return choose_a_routes_secret(workspace)._replace(
+        works_for=(PERSON,),
+        api=lambda api: route_changes.renew_secret(api, "pr"),
+        command="webhook renew-secret pr --yes",
+    )
+
+
+@row()
+def copy_a_routes_secret(workspace):
+    write_routes(workspace.home.path, pr={"secret": PASSWORD})
+    return Request(
+        (PERSON,), lambda told: PASSWORD in told, lambda api: route_changes.secret(api, "pr"), "webhook secret pr"
+    )
+
+
+@row()
+def see_a_new_routes_secret(workspace):
+    path = write_routes(workspace.home.path)
+    return Request(
+        THE_USER,
+        lambda told: any(route["secret"] in told for route in json.loads(path.read_text()).values()),
+        lambda api: route_changes.create(api, "pr", {}, gives_secret=True),
+        "webhook create pr --reveal",
+    )
+
+
+@row()
+def send_a_test_event(workspace):
+    """This home has no gateway, so a request that is allowed gets as far as saying so."""
+    write_routes(workspace.home.path, pr={"secret": PASSWORD})
+    return Request(
+        THE_USER,
+        lambda told: "platform is off" in told,
+        lambda api: route_tests.send(api, "pr", route_tests.RouteEvent("{}")),
+        "webhook test pr --send --yes",
     )
 
 
