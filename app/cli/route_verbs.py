@@ -202,5 +202,7 @@ def _tell(console: Console, route: SavedRoute, words: str) -> None:
         "problems": [{"kind": problem.kind, "message": problem.message} for problem in route.problems],
     }
     console.result(document | ({"secret": route.secret} if route.secret else {}), words)
-    for warning in filter(None, (*(problem.message for problem in route.problems), route.enabled and route.offline)):
+    for warning in filter(
+        None, (*(problem.message for problem in route.problems), route.offline if route.enabled else "")
+    ):
         console.note(warning, "warn")

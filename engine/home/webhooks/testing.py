@@ -12,7 +12,7 @@ from engine.home.webhooks.matching import FilterJudge, FilterVerdict
 from engine.home.webhooks.rendering import Unmatched, render
 from engine.home.webhooks.stored import WholeRoute
 
-Stage = Literal["", "size", "event", "filter", "script", "error"]
+Hurdle = Literal["", "size", "event", "filter", "script", "error"]
 
 
 class RouteScriptRun(Struct, frozen=True):
@@ -27,7 +27,7 @@ class RouteScriptRun(Struct, frozen=True):
 class RouteTest(Struct):
     event: str = ""
     """What Hermes calls the event."""
-    stopped_by: Stage = ""
+    stopped_by: Hurdle = ""
     """The first thing that stops it. Empty if it gets through."""
     reason: str = ""
     filters: list[FilterVerdict] = []
@@ -38,7 +38,7 @@ class RouteTest(Struct):
     script_errors: str = ""
     notes: list[str] = []
 
-    def stop(self, stage: Stage, reason: str) -> None:
+    def stop(self, stage: Hurdle, reason: str) -> None:
         if not self.stopped_by:
             self.stopped_by, self.reason = stage, reason
 

@@ -66,7 +66,7 @@ def test_a_prompt_edit_keeps_every_other_byte_and_no_secret_in_history(home):
     prompt.write("Old", 'New "é"\n')
     assert path.read_bytes().decode() == text.replace('"Old"', r'"New \"é\"\n"')
     assert [version.content for version in prompt.history()] == ["Old"]
-    assert not any(b"hush" in content for content in files_of(home / "plugin-data").values() if content)
+    assert not any(b"hush" in content for content in files_of(Home(home).data_dir / "history").values() if content)
     with pytest.raises(ChangedOnDisk):
         prompt.write("Old", "Stale")
 
