@@ -61,9 +61,11 @@ def create_skill(home: Home, name: str, description: str, category: str = "", in
 
 def _check_name(home: Home, what: str, name: str) -> None:
     if not _NAME.fullmatch(name) or len(name) > MAX_NAME:
+        close = re.sub(r"[^a-z0-9._]+", "-", name.lower()).strip("._-")[:MAX_NAME]
+        hint = f" Try {close}." if close and name.isascii() else ""
         raise InvalidInput(
             f"{name[:80]!r} can't be a {what}. Use up to {MAX_NAME} lower-case letters, digits, hyphens, dots and "
-            "underscores, and start with a letter or a digit."
+            f"underscores, and start with a letter or a digit.{hint}"
         )
     if is_excluded(name, SkillRules(home)):
         raise InvalidInput(f"Hermes lists nothing in a folder named {name}. Choose another {what}.")

@@ -1,6 +1,5 @@
 """Deletes a skill, or one of its files, by moving it whole into a trash where it stays for 30 days."""
 
-import json
 import os
 import shutil
 from contextlib import suppress
@@ -12,10 +11,10 @@ from msgspec import Struct, field
 from engine.errors import ClewError, Conflict, NotFound, Refused
 from engine.home.config import section
 from engine.home.guarded import GuardedWriter, exact_text
-from engine.home.json_edit import with_member, without_member
+from engine.home.json_edit import with_member
 from engine.home.profiles import Home
 from engine.home.skills import Skill, SkillSet, scan_skills
-from engine.home.skills.counts import counts_file
+from engine.home.skills.counts import change_counts, counts_file
 from engine.home.skills.document import SkillDocument
 from engine.home.skills.locking import skill_locked
 from engine.home.skills.model import SKILL_FILE
@@ -25,8 +24,7 @@ from engine.layers.edited import shipped_folder_of
 from engine.layers.skill_changes import Restored, SkillChanges
 from engine.layers.store import is_past_keeping, read_record
 from engine.layers.trees import capture
-from engine.storage.files import new_id, private_dir, read_json, utc_stamp, write_atomic, write_json
-from engine.storage.locks import locked
+from engine.storage.files import new_id, private_dir, read_json, utc_stamp, write_json
 
 
 class DeletedSkill(Struct, kw_only=True):
@@ -107,7 +105,9 @@ class SkillTrash:
             if entry.file and not (folder / SKILL_FILE).exists():
                 raise Refused(f"{entry.name} is no longer there. Restore the skill first.")
             if os.path.lexists(place := folder / entry.file):
-                raise Conflict(f"Something else is now at skills/{place.relative_to(self._skills)}. Delete it first.")
+                # By its name, the one that was deleted last would come back.
+                remedy = f"Delete that first, and then restore this one by its id, {entry.id}."
+                raise Conflict(f"Something else is now at skills/{place.relative_to(self._skills)}. {remedy}")
             if not entry.file and (rival := self._newer_namesake(entry)):
                 raise Conflict(f"{rival} has since taken the name {entry.name}. Delete or rename it first.")
             place.parent.mkdir(parents=True, exist_ok=True)
@@ -153,14 +153,7 @@ class SkillTrash:
             text = with_member(before, ["installed"], others | (entry.installed if present else {}))
             GuardedWriter(self._home.data_dir).write_file("skill-hub", "lock.json", self._hub_file, before, text)
         if entry.counts:
-            path = counts_file(self._home)
-            with locked(path.with_name(f"{path.name}.lock")):
-                text = exact_text(path) if self._stored(path) else json.dumps({})
-                if present:
-                    text = with_member(text, [entry.name], entry.counts[entry.name])
-                else:
-                    text = without_member(text, entry.name)
-                write_atomic(path, text.encode(), path.stat().st_mode & 0o777 if path.exists() else 0o600)
+            change_counts(self._home, entry.name, lambda _: entry.counts[entry.name] if present else None)
 
     def _stored(self, path: Path) -> dict[str, Any]:
         """Hermes takes one of its records that it can't read for empty."""

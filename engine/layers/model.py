@@ -157,6 +157,8 @@ class Layer(Struct, kw_only=True):
     """The last repointing, to undo."""
     switch: Switch | None = None
     """The last one, to undo."""
+    pinned_source: bool = False
+    """Clew has pinned the source, so that Hermes' curator does not archive it while it is disabled."""
     receipts: dict[str, Receipt] = {}
     intent: Intent | None = None
     created_at: str = field(default_factory=utc_stamp)

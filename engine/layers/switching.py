@@ -3,16 +3,20 @@
 Jobs and routes are pointed at the copy before anything is disabled, so at no moment does one lack its skill.
 """
 
+from contextlib import suppress
+
 from msgspec import Struct
 
 from engine.bridge.client import Bridge
-from engine.errors import Conflict
+from engine.errors import ClewError, Conflict
 from engine.flow.library import Library
 from engine.home.profiles import Home
 from engine.home.skills import Skill, SkillSet, scan_skills
+from engine.home.skills.counts import SkillCounts, read_counts, set_pinned
 from engine.home.skills.disabling import change_disabled
 from engine.home.skills.settings import SkillSettings
 from engine.home.skills.usage import find_usage
+from engine.layers.bundled import installed_hashes
 from engine.layers.errors import LayerError
 from engine.layers.loaders import calling_skills, other_loaders
 from engine.layers.model import Layer, Move, Switch
@@ -83,7 +87,11 @@ class Switcher:
             disabled = [skill.listed_as for skill in others if skill.id not in kept]
             done.moves = list(dict.fromkeys([*done.moves, *plan.possible]))
             done.disabled = list(dict.fromkeys([*done.disabled, *disabled]))
+            pins = self._may_be_archived(layer.source_name)
+            layer.pinned_source |= pins
             self._store.save(layer)
+            if pins:
+                set_pinned(self._home, layer.source_name, True)
             self._repointer.make_all(plan.possible)
             change_disabled(self._home, add=disabled)
         callers = calling_skills(skills, [skill for skill in others if skill.id not in kept])
@@ -110,11 +118,21 @@ class Switcher:
                 back_to = layer.source_name
             if done.previous:
                 layer.preferred, layer.revision = done.previous, layer.revision + 1
+            if layer.pinned_source and back_to == layer.source_name:
+                set_pinned(self._home, layer.source_name, False)
+                layer.pinned_source = False
             layer.switch = None
             self._store.save(layer)
         if left:
             raise Conflict(" ".join([f"Hermes uses {back_to} again, but not everywhere.", *left.values()]))
         return back_to
+
+    def _may_be_archived(self, name: str) -> bool:
+        """A source is no longer used, and one that the curator has archived gets no updates."""
+        with suppress(ClewError, OSError):
+            counts = read_counts(self._home).get(name, SkillCounts())
+            return not counts.pinned and (counts.curated or name in installed_hashes(self._home))
+        return False
 
     def _is_named_by_jobs(self, among: list[Skill], skills: SkillSet) -> bool:
         usage = find_usage(self._home, skills)

@@ -70,7 +70,8 @@ class SkillDetailsPane(QWidget):
     def show_activity(self, activity: SkillActivity, twins: Sequence[SkillRow]) -> None:
         size, added = size_in_words(activity.size), relative(activity.created)
         self.activity.set([("Used", use_in_words(activity)), ("Size", size), ("Added", added)])
-        self._unused.setVisible(activity.unused)
+        # Of one that came only lately, Used says all that there is to say.
+        self._unused.setVisible(activity.unused and not activity.new)
         self.twins.set([ListItem(f"skills:{each.id}", each.name, each.description, "copy") for each in twins])
         self.twins.setVisible(bool(twins))
 

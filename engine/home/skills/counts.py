@@ -1,14 +1,19 @@
 """What Hermes has counted of each skill's use, in `skills/.usage.json`."""
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
-from engine.errors import InvalidInput
+from engine.errors import ClewError, InvalidInput
 from engine.home.config import section
+from engine.home.guarded import exact_text
+from engine.home.json_edit import with_member, without_member
 from engine.home.profiles import Home
-from engine.storage.files import read_json
+from engine.storage.files import read_json, write_atomic
+from engine.storage.locks import locked
 
 
 class SkillCounts(Struct, frozen=True, gc=False):
@@ -18,6 +23,8 @@ class SkillCounts(Struct, frozen=True, gc=False):
     last_used: float = 0
     created: float = 0
     pinned: bool = False
+    curated: bool = False
+    """Hermes' curator archives it once it goes unused."""
 
 
 def counts_file(home: Home) -> Path:
@@ -33,12 +40,34 @@ def read_counts(home: Home) -> dict[str, SkillCounts]:
     return {name: _counts_of(section(record)) for name, record in stored.items()}
 
 
+def change_counts(home: Home, name: str, change: Callable[[dict[str, Any]], Any]) -> None:
+    """Replace a skill's entry by what `change` makes of it, under Hermes' lock. Nothing removes the entry."""
+    path = counts_file(home)
+    with locked(path.with_name(f"{path.name}.lock")):
+        try:
+            stored = section(read_json(path))
+        except (ClewError, OSError):
+            # Hermes too takes a file that it can't read for empty.
+            stored = {}
+        text, entry = exact_text(path) if stored else "{}", change(section(stored.get(name)))
+        text = with_member(text, [name], entry) if entry else without_member(text, name)
+        write_atomic(path, text.encode(), path.stat().st_mode & 0o777 if path.exists() else 0o600)
+
+
+def set_pinned(home: Home, name: str, pinned: bool) -> None:
+    def change(entry: dict[str, Any]) -> dict[str, Any] | None:
+        return entry | {"pinned": pinned} if pinned or entry.keys() - {"pinned"} else None
+
+    change_counts(home, name, change)
+
+
 def _counts_of(record: dict[str, object]) -> SkillCounts:
     # When the agent opens a skill, Hermes counts both a view and a use.
     numbers = (str(record.get(key)).removesuffix(".0") for key in ("use_count", "view_count"))
     uses = max((int(number) for number in numbers if number.isdecimal() and len(number) < 16), default=0)
     last_used = max(_time_of(record.get("last_used_at")), _time_of(record.get("last_viewed_at")))
-    return SkillCounts(uses, last_used, _time_of(record.get("created_at")), bool(record.get("pinned")))
+    curated = record.get("created_by") == "agent" or record.get("agent_created") is True
+    return SkillCounts(uses, last_used, _time_of(record.get("created_at")), bool(record.get("pinned")), curated)
 
 
 def _time_of(stamp: object) -> float:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 
@@ -102,7 +102,9 @@ def _headings(outline: Outline) -> list[CandidateSteps]:
 def _lists(outline: Outline) -> list[CandidateSteps]:
     """A list that text or code interrupts goes on if its numbers do."""
     runs: list[CandidateSteps] = []
-    for block in (block for block in outline.blocks if block.kind == "ordered_list"):
+    for place, block in enumerate(outline.blocks):
+        if block.kind != "ordered_list":
+            continue
         entries = []
         for start, end in block.items:
             number, text = re.split(r"[.)]", outline.lines[start], maxsplit=1)
@@ -114,7 +116,21 @@ def _lists(outline: Outline) -> list[CandidateSteps]:
             runs[-1].entries += entries
         else:
             runs.append(CandidateSteps("list", entries))
+        entries[-1].end = _end_of_last_item(outline, place, is_interrupted=len(runs[-1].entries) > len(entries))
     return runs
+
+
+def _end_of_last_item(outline: Outline, place: int, is_interrupted: bool) -> int:
+    """Code that follows a list is its last item's, and so is what that item announces with a colon.
+
+    Prose after that is a closing remark, unless the list's other items have such unindented parts too.
+    """
+    block = outline.blocks[place]
+    ends_item = ("ordered_list", "hr") if is_interrupted else ("ordered_list", "hr", "paragraph")
+    later = (outline.blocks[n] for n in range(place + 1, len(outline.blocks)))
+    parts = list(takewhile(lambda each: each.section is block.section and each.kind not in ends_item, later))
+    announces = outline.text(*block.items[-1]).rstrip("*\n ").endswith((":", "："))
+    return parts[-1].end if parts and (announces or parts[0].kind == "fence") else block.items[-1][1]
 
 
 def _marked_lines(outline: Outline) -> list[CandidateSteps]:

@@ -27,6 +27,8 @@ _UNNUMBERED_START = re.compile(r"\s*(?:#+|[-*+])\s+(?:\[ \]\s+)?")
 _FILLER = re.compile(r"(?:\s|---+|\*\*\*+)*")
 _LINE_END = re.compile(r"\r\n?|\n")
 _INDENT = re.compile(r"(?<=[\r\n])( +)(?=\S)")
+_NESTED_BLOCK = re.compile(r"\n[ \t]*\r?\n +\S|[\r\n] +(?:[-*+] |\d+[.)] |```|~~~|[>|#<])")
+"""What only its indent keeps in a list item. A line that merely goes on with a paragraph needs none."""
 _MENTION = re.compile(r"(?i)\b(?:steps?|phases?) \d")
 
 
@@ -144,7 +146,7 @@ class StepEditor:
         if self._rule == "numbered-list" and (wider := len(whole) - len(step.whole)) > 0:
             # What is nested under "9. " would fall out of "10. ".
             indents = [len(indent) for indent in _INDENT.findall(after)]
-            if any(margin - wider <= indent < margin for indent in indents):
+            if _NESTED_BLOCK.search(after) and any(margin - wider <= indent < margin for indent in indents):
                 after = _INDENT.sub(lambda indent: indent[1] + " " * wider, after)
         return _Step(step.before, whole, part, after)
 

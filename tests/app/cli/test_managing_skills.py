@@ -95,6 +95,7 @@ def test_a_bad_or_taken_name_makes_nothing(clew, home):
     add_skill(home / "skills", "ops/ship")
     for name, status in (("Ship It", 2), ("../up", 2), ("venv", 2), ("ship", 1), ("ops", 1)):
         assert clew("skill", "create", name, "--description", "Do it.").status == status
+    assert "Try ship-it." in clew("skill", "create", "Ship It!", "--description", "Do it.").err
     assert list(read(home / "skills" / "ops")) == ["ship/SKILL.md"]
     assert names(clew("skill", "list", "--json")) == ["ship"]
 
@@ -122,7 +123,8 @@ def test_a_deleted_skill_comes_back_whole_with_hermes_records(clew, home, worksp
     assert (names(clew("skill", "trash", "--json")), clew("layers", "changes", "--json").json["data"]) == (["ship"], [])
 
     add_skill(home / "skills", "ops/ship", name="newer")
-    assert "Something else is now at skills/ops/ship" in clew("skill", "restore", "ship").err
+    refusal = clew("skill", "restore", "ship").err
+    assert "Something else is now at skills/ops/ship" in refusal and "by its id, del_" in refusal
     clew("skill", "delete", "newer", "--yes")
     assert clew("skill", "restore", "ship", "--json").json["id"] == "ops/ship"
     assert read(folder) == before and (folder / "link").is_symlink()
@@ -242,3 +244,15 @@ def test_a_source_stays_enabled_for_what_cannot_be_repointed(clew, home, files):
     assert not any(skill["disabled"] for skill in clew("skill", "list", "--json").json)
     clew("layers", "undo", "notes")
     assert [skill["name"] for skill in clew("skill", "list", "--json").json if skill["disabled"]] == ["sl-notes"]
+
+
+def test_hermes_curator_leaves_a_customised_original_until_that_is_undone(clew, hermes, home):
+    bench, long_ago = Bench(home), "2020-01-01T00:00:00+00:00"
+    entry = {"created_by": "agent", "created_at": long_ago, "use_count": 1, "last_used_at": long_ago, "pinned": False}
+    counts = write(bench.skills, {".usage.json": json.dumps({"notes": entry})}) / ".usage.json"
+    curate = "from agent.curator import apply_automatic_transitions as curate; print(curate()['archived'])"
+    clew("layers", "customise", "notes")
+    assert int(in_hermes(home, curate)) == 0 and bench.source.exists()
+    clew("layers", "undo", "notes")
+    assert json.loads(counts.read_text())["notes"] == entry
+    assert int(in_hermes(home, curate)) == 1

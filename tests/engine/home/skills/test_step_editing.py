@@ -102,3 +102,17 @@ def test_real_skills_come_back_byte_for_byte(shared):
         moved = StepEditor(text).move(0, 1)
         assert sorted(re.sub(r"[\d①-⑳]", "", moved).splitlines()) == sorted(re.sub(r"[\d①-⑳]", "", text).splitlines())
         assert moved != text == StepEditor(moved).move(1, 0)
+
+
+def test_a_wrapped_line_keeps_its_indent_when_a_number_gains_a_digit():
+    text = HEAD + "".join(f"{number}. Run it\n" for number in range(1, 10)) + "   and wait\n"
+    assert StepEditor(text).add(0, "Look").endswith("9. Run it\n10. Run it\n   and wait\n")
+
+
+def test_unindented_code_goes_with_its_step_also_when_that_is_the_last():
+    code = "\n\n```sh\nls\n```"
+    first = f"{HEAD}1. List them:{code}\n\nNote the names.\n\n2. Check:{code}\n\n3. Send it{TAIL}"
+    last = f"{HEAD}1. Check:{code}\n\n2. Send it\n\n3. List them:{code}\n\nNote the names.{TAIL}"
+    assert (StepEditor(first).move(0, 2), StepEditor(last).move(2, 0)) == (last, first)
+    closed = f"{HEAD}1. Read it\n2. Check it\n3. Run it{code}\n\nThat is all."
+    assert StepEditor(closed).remove(2) == f"{HEAD}1. Read it\n2. Check it\n\nThat is all."
