@@ -2,9 +2,12 @@
 
 import importlib
 import pkgutil
+from collections.abc import Iterator
 from types import ModuleType
 
 
-def modules_of(package: str) -> list[ModuleType]:
+def modules_of(package: str, first: str = "") -> Iterator[ModuleType]:
+    """Each is imported when it is reached. Those whose names start with `first` come before the others."""
     folders = importlib.import_module(package).__path__
-    return [importlib.import_module(f"{package}.{found.name}") for found in pkgutil.iter_modules(folders)]
+    for found in sorted(pkgutil.iter_modules(folders), key=lambda found: not found.name.startswith(first)):
+        yield importlib.import_module(f"{package}.{found.name}")

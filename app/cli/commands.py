@@ -14,6 +14,7 @@ from msgspec.structs import replace
 
 from engine.api import Actor, Api, ConnectionState, actor_at_shell, notices, open_api
 from engine.api.masking import redact, redact_value
+from engine.discovery import modules_of
 from engine.errors import ClewError, InvalidInput, Refused, explain
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def verbs_of(parser: argparse.ArgumentParser) -> AddVerb:
     typed, unused = getattr(parser, "typed_verb", ""), Parser(add_help=False, conflict_handler="resolve")
 
     def add(handler: Handler, *positionals: str) -> argparse.ArgumentParser:
-        name = handler.__name__.strip("_").replace("_", "-")
+        name = _verb_name(handler)
         if typed and name != typed:
             return unused
         verb = verbs.add_parser(name, help=handler.__doc__, description=handler.__doc__, parents=[common_options()])
@@ -91,6 +92,25 @@ def verbs_of(parser: argparse.ArgumentParser) -> AddVerb:
         return verb
 
     return add
+
+
+def add_verbs_in(package: str, parser: argparse.ArgumentParser) -> None:
+    """Calls `add_verbs` of the package's modules. Once the typed verb is there, the rest are not loaded."""
+    add, typed, added = verbs_of(parser), getattr(parser, "typed_verb", ""), set()
+
+    def add_and_note(handler: Handler, *positionals: str) -> argparse.ArgumentParser:
+        added.add(_verb_name(handler))
+        return add(handler, *positionals)
+
+    # `run` is likely to be in `running`.
+    for module in modules_of(package, first=typed):
+        module.add_verbs(add_and_note)
+        if typed in added:
+            return
+
+
+def _verb_name(handler: Handler) -> str:
+    return handler.__name__.strip("_").replace("_", "-")
 
 
 class Console:
@@ -166,7 +186,7 @@ class Console:
         """Print the command's one JSON document, as the API gave it, or else the same for a person."""
         if self.as_json:
             sys.stdout.flush()
-            sys.stdout.buffer.write(msgspec.json.encode(document, enc_hook=str) + b"\n")
+            sys.stdout.buffer.writelines((msgspec.json.encode(document, enc_hook=str), b"\n"))
         elif isinstance(for_people, str):
             self.say(for_people)
         else:

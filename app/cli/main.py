@@ -1,6 +1,7 @@
 """The `clew` command. It imports only the noun that was asked for, to start quickly."""
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -16,6 +17,7 @@ from engine import VERSION
 from engine.errors import Cancelled, ClewError, InvalidInput
 
 _WINDOW = "open"
+_ENDING_SOON = {"flow", "routine", "skill", "cron", "webhook"}
 
 
 def noun_names() -> list[str]:
@@ -81,6 +83,9 @@ def run() -> NoReturn:
 
         status = pass_question_on(" ".join(sys.argv[1:]))
     else:
+        if _ENDING_SOON.intersection(sys.argv[1:2]):
+            # Looking for cycles among what the imports make would take a tenth of its time.
+            gc.set_threshold(200_000)
         status = main(sys.argv[1:])
     try:
         sys.stdout.flush()

@@ -7,12 +7,8 @@ from pathlib import Path
 import platformdirs
 
 import resources
-from engine.demo import crons, layers, routines, skill_counts
-from engine.flow.library import Library
-from engine.flow.templates import Templates
 from engine.home.profiles import Home
 from engine.storage.files import private_dir
-from engine.storage.grants import Grants
 from engine.storage.locks import locked
 
 _DEMO_FLOWS = (
@@ -36,6 +32,11 @@ def demo_home() -> Home:
 
 
 def _fill(folder: Path) -> None:
+    from engine.demo import crons, layers, routines, skill_counts
+    from engine.flow.library import Library
+    from engine.flow.templates import Templates
+    from engine.storage.grants import Grants
+
     source = resources.ROOT / "demo"
     # Contents only: an installed copy may be read-only.
     for path in source.rglob("*"):

@@ -52,7 +52,7 @@ class Catalog:
 
     def __init__(self, profile: ProfileParts) -> None:
         self.profile = profile
-        self._families = modules_of("engine.nodes.families")
+        self._families = list(modules_of("engine.nodes.families"))
         self._lock = threading.Lock()
         self._loaded: dict[ModuleType, list[str]] = {}
         self._types: dict[str, NodeType] = {}

@@ -70,13 +70,13 @@ class JournalWriter:
             os.fsync(stream.fileno())
 
     def _write(self, document: Any) -> None:
-        line = msgspec.json.encode(document) + b"\n"
+        line = msgspec.json.encode(document)
         with _opened(self._path, "ab") as stream:
             # A full disk may have left part of a line.
             if stream.tell() != self._size:
                 stream.truncate(self._size)
-            stream.write(line)
-        self._size += len(line)
+            stream.writelines((line, b"\n"))
+        self._size += len(line) + 1
 
 
 def read_setup(path: Path) -> RunSetup:

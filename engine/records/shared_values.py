@@ -139,7 +139,7 @@ class Packer:
         data = msgspec.json.encode(rest)
         if len(data) < LARGE and not links:
             return None
-        digest = hashlib.sha256(data + repr(links).encode()).digest()
+        digest = hashlib.sha256(data).digest(), *links
         if not (number := self._known.number(digest)):
             number = self._store(value=msgspec.Raw(data), links=links)
             self._known.add(digest, number, None, LARGE)

@@ -98,20 +98,33 @@ def value_without_secrets(value: Any, more: SecretValues | None = None) -> Any:
 def _holds_no_secret(items: list[Any] | tuple[Any, ...], more: SecretValues | None) -> bool:
     """It takes a level of nesting at a time, and searches each different text once."""
     texts: set[str] = set()
-    level = list(items)
-    while level:
+    levels = [list(items)]
+    while levels:
+        level = levels.pop()
         kinds = set(map(type, level))
         if not kinds <= _JSON_TYPES:
             return False
-        texts.update(filter(str.__instancecheck__, level) if str in kinds else ())
-        if int in kinds and _known.count:
-            texts.update(str(number) for number in filter(int.__instancecheck__, level) if 99_999 < number < 10**100)
-        objects: list[Any] = list(filter(dict.__instancecheck__, level)) if dict in kinds else []
-        lists = filter(list.__instancecheck__, level) if list in kinds else ()
-        texts.update(map(str, set().union(*objects)))
-        level = [*chain.from_iterable(map(dict.values, objects)), *chain.from_iterable(lists)]
+        texts.update(_of_kind(str, level, kinds))
+        if _known.count and max(numbers := _of_kind(int, level, kinds), default=0) > 99_999:
+            texts.update([str(number) for number in numbers if 99_999 < number < 10**100])
+        if objects := _of_kind(dict, level, kinds):
+            keys = set().union(*objects)
+            texts.update(map(str, keys))
+            values = list(chain.from_iterable(map(dict.values, objects)))
+            # A table is taken by column, since a column's values are mostly of one kind and need no sorting out.
+            width = len(keys) if len(objects) >= _LONG_LIST and len(values) == len(keys) * len(objects) else 1
+            levels += [values[column::width] for column in range(width)]
+        if lists := _of_kind(list, level, kinds):
+            levels.append(list(chain.from_iterable(lists)))
     joined = "\n".join(texts)
     return not (_known.spans(joined) or unmistakable_spans(joined) or (more and more.spans(joined)))
+
+
+def _of_kind(kind: type, values: list[Any], kinds: set[type]) -> list[Any]:
+    """`kinds` are those of all the values."""
+    if kind not in kinds:
+        return []
+    return values if len(kinds) == 1 else [value for value in values if type(value) is kind]
 
 
 def _without_secrets(text: str, more: SecretValues | None = None) -> str:

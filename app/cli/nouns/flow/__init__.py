@@ -2,11 +2,8 @@
 
 import argparse
 
-from app.cli.commands import verbs_of
-from engine.discovery import modules_of
+from app.cli.commands import add_verbs_in
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = verbs_of(parser)
-    for module in modules_of(__name__):
-        module.add_verbs(add)
+    add_verbs_in(__name__, parser)
