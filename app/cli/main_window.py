@@ -58,6 +58,12 @@ def _cron_alert(window: MainWindow) -> object:
     return install(window)
 
 
+def _journal(window: MainWindow) -> object:
+    from app.extensions.journal import install
+
+    return install(window)
+
+
 def _layer_alert(window: MainWindow) -> object:
     from app.extensions.layers import install
 
@@ -93,6 +99,7 @@ PAGES = (
 EXTENSIONS = {
     "chat": _chat_dock,
     "cron_alert": _cron_alert,
+    "journal": _journal,
     "layers": _layer_alert,
     "monitor": _monitor,
     "plugin": _plugin,

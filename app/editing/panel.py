@@ -17,7 +17,7 @@ from app.editing.placing import show_whole
 from app.editing.target import EditTarget
 from app.shell.page import Page
 from engine.api import texts
-from engine.api.texts import ChangedOnDisk, TextVersion
+from engine.api.texts import BadSyntax, ChangedOnDisk, TextVersion
 from engine.errors import explain
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
 from widgets.code.languages import language_of, lexer
@@ -52,6 +52,7 @@ class EditPanel(QFrame):
         """What the last save replaced, until something else changes the text."""
         self._just_saved = False
         self._writing = self._edit_when_read = False
+        self._line_when_read = 0
         self._card: tuple[Canvas, str] | None = None
         self._ask_box: AskBox | None = None
         self.banners = Banners()
@@ -136,6 +137,13 @@ class EditPanel(QFrame):
         if self.mode == "view" and self._base is not None and not self.locked:
             self.banners.dismiss("cancelled")
             self._enter("edit")
+
+    def edit_at(self, line: int) -> None:
+        self._line_when_read = line if self._base is None else 0
+        self.edit()
+        if self._base is not None:
+            self.editor.go_to_line(line)
+            self.editor.setFocus()
 
     def save(self) -> None:
         if self.mode != "edit" or self._base is None:
@@ -287,7 +295,9 @@ class EditPanel(QFrame):
         elif moved:
             self.banners.post("changed", "This changed on disk while you edit.", "warn", {"Compare": self._compare})
         self._refresh()
-        if self._edit_when_read:
+        if self._line_when_read:
+            self.edit_at(self._line_when_read)
+        elif self._edit_when_read:
             self.edit()
 
     def _unsaved_copy(self) -> UnsavedCopy | None:
@@ -308,8 +318,8 @@ class EditPanel(QFrame):
         self.editor.set_text(typed, self.target.filename, self.target.first_line, keep_place=True)
         self._base = base
 
-    def _write(self, expected: str, then: Callable[[], object] = lambda: None) -> None:
-        write, text = self.target.write, self.editor.text()
+    def _write(self, expected: str, then: Callable[[], object] = lambda: None, check: bool = True) -> None:
+        write, text = self.target.write if check else self.target.write_unchecked, self.editor.text()
 
         def done() -> None:
             self._base = self._on_disk = text
@@ -323,6 +333,10 @@ class EditPanel(QFrame):
             if isinstance(error, ChangedOnDisk):
                 self._on_disk = error.current
                 self._compare()
+            elif isinstance(error, BadSyntax) and self.target.write_unchecked:
+                anyway = partial(self._write, expected, then, check=False)
+                self.banners.post("error", explain(error), "bad", {"Save anyway": anyway})
+                self.edit_at(error.line)
             else:
                 self._background.report(error)
 

@@ -17,8 +17,8 @@ class StoredText:
     def read(self) -> str:
         return texts.read(self._api, self._ref)
 
-    def write(self, expected: str, text: str) -> None:
-        texts.save(self._api, self._ref, expected, text)
+    def write(self, expected: str, text: str, check: bool = True) -> None:
+        texts.save(self._api, self._ref, expected, text, check)
 
     def history(self) -> list[TextVersion]:
         return texts.history(self._api, self._ref)
@@ -60,3 +60,5 @@ class EditTarget(Struct, frozen=True):
     short: bool = False
     """A few lines that are only read, so its card stays small."""
     first_line: int = 1
+    write_unchecked: Callable[[str, str], object] | None = None
+    """As `write`, for a text whose syntax that one refuses."""

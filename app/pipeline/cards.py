@@ -101,4 +101,5 @@ def script_target(api: Api, reference: str, note: str = "") -> EditTarget:
         filename=reference,
         note=preview(note),
         subject=f"the script scripts/{reference}",
+        write_unchecked=lambda expected, text: script.write(expected, text, check=False),
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
 from msgspec.structs import replace
-from PySide6.QtCore import SignalInstance
+from PySide6.QtCore import Signal, SignalInstance
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 
@@ -48,6 +48,8 @@ class CardPanel(Protocol):
 class PipelinePage(Page):
     kind = ""
     """What the chat calls one of the listed things."""
+    chosen = Signal()
+    """`current` has been set."""
 
     def __init__(self, shell: MainWindow, noun: str, empty: EmptyState) -> None:
         super().__init__(shell)
@@ -333,6 +335,7 @@ class PipelinePage(Page):
         self.set_on_screen(None)
         if self.current:
             self.show_current()
+        self.chosen.emit()
         self.commands.refresh()
 
     def _tell_chat(self) -> None:

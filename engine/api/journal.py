@@ -90,7 +90,8 @@ def diff(context: Context, entry_id: int) -> EntryDiff:
     if entry.kind == "script":
         filename, old, new = entry.thing, change.before or "", change.after or ""
     elif entry.kind == "job":
-        filename, old, new = "job.txt", job_as_text(home, change.before), job_as_text(home, change.after)
+        reveals = context.actor.masking_in_force == "none"
+        filename, (old, new) = "job.txt", (job_as_text(home, each, reveals) for each in (change.before, change.after))
     else:
         filename, (old, new) = "route.txt", route_texts(change)
     return EntryDiff(entry, filename, old, new, why_not_undoable(context, entry, change))

@@ -67,7 +67,7 @@ def _put_job_back(context: Context, entry: JournalEntry, change: Transition) -> 
         fields = {name: value for name, value in wanted.items() if value != current[name]}
         if fields.get("enabled") is False:
             fields["paused_reason"] = old.setting("paused_reason") or None
-        (written,) = writer.edit([(now.id, revision_of(now))], fields)
+        (written,) = writer.edit([(now.id, revision_of(now))], fields, (*old.deliver, *old.failure_deliver))
     elif now:
         (written,) = writer.delete([(now.id, revision_of(now))])
     else:

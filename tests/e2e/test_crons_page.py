@@ -151,7 +151,7 @@ def test_fix_a_job_and_run_it_with_real_hermes(hermes, open_crons, user, home, p
     assert any("Count the boats." in body["messages"][-1]["content"] for body in providers.bodies())
     page.wait_for_runs("ok")
     view = page.click_run(0)
-    user.until(lambda: "Count the boats." in view.output.text())
+    user.until(lambda: "Count the boats." in view.report.rendered.toPlainText())
 
 
 def test_find_out_why_nothing_arrives_fix_it_and_undo_the_fix(hermes, open_crons, user, home, providers):
@@ -188,6 +188,8 @@ def test_outputs_are_shown_cut_and_compared(open_crons, user, home):
     view = page.click_run(2)
     user.until(lambda: view.note.text() == "Only the first 256 KiB of 293 KiB are shown.")
     page.click_run(1)
+    user.until(lambda: view.report.rendered.toPlainText().split() == ["same", "new"])
+    view.report.setCurrentWidget(view.output)
     user.until(lambda: view.output.text() == "same\nnew\n")
     view.other.setFocus()
     user.press("End")

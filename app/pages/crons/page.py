@@ -24,6 +24,8 @@ from app.pages.crons.repeats import RepeatsSection
 from app.pages.crons.runs_tab import RunsTab
 from app.pages.crons.schedule_panel import SchedulePanel
 from app.pages.crons.sections import SectionSlot, incidents_section, runs_section
+from app.pages.crons.trial_tab import TrialTab
+from app.pipeline.changes_tab import ChangesTab
 from app.pipeline.inspector import InspectorSection
 from app.pipeline.page import PipelinePage
 from app.shell.window import MainWindow
@@ -44,6 +46,7 @@ _FIRST_JOB = "Create a cron job that, every weekday at 9:00, "
 _MENU = (
     *("crons.prompt", "crons.schedule", "crons.agent", "crons.deliver", "-"),
     *("crons.run", "crons.pause", "crons.resume", "crons.flow", "crons.runs", "-"),
+    *("crons.try_prompt", "crons.try_script", "crons.try_run", "journal.show", "-"),
     *("crons.rename", "crons.duplicate", "crons.delete"),
 )
 
@@ -89,7 +92,8 @@ class CronsPage(PipelinePage):
         self.editing = JobEditing(self, self.changes, self._redraw)
         self._controls = JobControls(self)
         self._add_tools(self.list.search_row, "table", "Show the jobs as a table")
-        self._runs_tab = RunsTab(self)
+        self._runs_tab, self._trials = RunsTab(self), TrialTab(self)
+        self._changes_tab = ChangesTab(self, "job")
         self._repeats, self._runs, self._incidents = RepeatsSection(self), SectionSlot(), SectionSlot()
         for section in (self._repeats, self._runs, self._incidents, InspectorSection("Configuration", self.facts)):
             self.add_details(section)
@@ -262,16 +266,19 @@ class CronsPage(PipelinePage):
             self.background.run(ask_hermes, offer, key="platforms")
 
     def unfinished_work(self) -> str:
-        return " ".join(filter(None, (super().unfinished_work(), self._controls.unfinished_work())))
+        parts = (super().unfinished_work(), self._controls.unfinished_work(), self._trials.unfinished_work())
+        return " ".join(filter(None, parts))
 
     def shut_down(self) -> None:
         super().shut_down()
         self._controls.stop_runs()
+        self._trials.stop_all()
 
     def _set_view(self, view: JobView | None) -> None:
         self.view = view
         self.editing.show_job(view)
         self._controls.show_job(view)
+        self._trials.show_job(view)
 
     @property
     def _search_box(self) -> QLineEdit:
@@ -296,6 +303,7 @@ class CronsPage(PipelinePage):
             self.go_to_skill(view.skills, remedy.target)
         elif remedy.action == "open_script":
             self._edit(f"script:{remedy.target}")
+            self._runs_tab.go_to_failed_line()
         else:
             own_cards.get(remedy.target, partial(self.editing.open_field, remedy.target))()
 

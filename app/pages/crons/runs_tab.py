@@ -1,11 +1,13 @@
 """The Runs tab beside a job's pipeline. Its content is made when it is first shown."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QFrame
 
 from app.pipeline.page import PipelinePage
-from engine.api.crons import JobView
+from engine.api import crons
+from engine.api.crons import JobView, RunAnswer
 from widgets.parts import column
 
 if TYPE_CHECKING:
@@ -37,6 +39,19 @@ class RunsTab(QFrame):
         self.bring_up()
         if self._runs:
             self._runs.select(place)
+
+    def go_to_failed_line(self) -> None:
+        """In the script that is open, if the last run's error names one of its lines."""
+        from app.pages.crons.run_report import open_script_at
+
+        page, job_id = self._page, self._page.current
+
+        def go(found: RunAnswer) -> None:
+            if found.script_line and page.current == job_id and page.panel and not page.panel.dirty:
+                open_script_at(page, found.script_line)
+
+        if self._job and self._job.history.runs:
+            page.background.run(partial(crons.answer, page.api, job_id), go, key="failed line")
 
     def _fill(self) -> None:
         if self._job and self._page.views.currentWidget() is self:

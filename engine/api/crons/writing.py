@@ -88,8 +88,10 @@ class JobWriter:
             undo.pop_all()
         return written
 
-    def edit(self, wanted: Sequence[tuple[str, str]], given: dict[str, Any]) -> list[Written]:
-        """`wanted` are references, each with a revision or none."""
+    def edit(
+        self, wanted: Sequence[tuple[str, str]], given: dict[str, Any], former: Sequence[str] = ()
+    ) -> list[Written]:
+        """`wanted` are references, each with a revision or none. `former` is as in JobChange."""
         if not given:
             raise InvalidInput("Name a field to set.")
         if len(wanted) > 1 and any(key.strip().lower() == "name" for key in given):
@@ -108,7 +110,9 @@ class JobWriter:
                     del fields["schedule"]
                 elif is_same:
                     fields["schedule"] = job.schedule.text
-            return JobChange("update", job, fields, _WATCHED if revision else (), (*job.deliver, *job.failure_deliver))
+            return JobChange(
+                "update", job, fields, _WATCHED if revision else (), (*job.deliver, *job.failure_deliver, *former)
+            )
 
         return self._write([partial(plan, *each) for each in wanted], self._edited)
 

@@ -1,6 +1,7 @@
 """What the journal takes for a change to a job: its definition and whether it is paused, but not its runs."""
 
 import json
+import re
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -57,12 +58,16 @@ def job_in(home: Home, record: str | None) -> Job | None:
     return job_of(home, json.loads(record)) if record else None
 
 
-def job_as_text(home: Home, record: str | None) -> str:
+def job_as_text(home: Home, record: str | None, reveals: bool) -> str:
     if not (job := job_in(home, record)):
         return ""
     values = journaled_values(job)
     reason = None if values["enabled"] else job.setting("paused_reason") or None
-    return fields_as_text(values | {"skills": values["skills"] or None, "paused_reason": reason})
+    if values["base_url"] and not reveals:
+        # Any part of a provider's address but its host may be a key.
+        values["base_url"] = re.sub(r"(?s)^(\w+://)?(?:[^/]*@)?([^/?#]*).*", r"\1\2/…", values["base_url"])
+    unset = {name: values[name] or None for name in ("skills", "no_agent")}
+    return fields_as_text(values | unset | {"paused_reason": reason})
 
 
 def compare_jobs(home: Home, change: Transition) -> Difference | None:

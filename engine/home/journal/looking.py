@@ -26,7 +26,7 @@ _SCRIPT = "scripts/"
 def look(home: Home) -> list[str]:
     """Enter what has changed. The first look only takes note of how things are. Gives what could not be read."""
     journal = ChangeJournal(home)
-    if not any(path.exists() for path in (journal.path, home.path / "cron" / "jobs.json")):
+    if not any(path.exists() for path in (journal.path, home.path / "cron")):
         with suppress(ClewError, OSError):
             if not route_records(home):
                 return []

@@ -45,7 +45,7 @@ def test_what_hermes_and_clew_do_is_told_apart_and_undone_and_a_tick_is_no_chang
     once = due | {"schedule": {"kind": "once", "run_at": iso(-5)}, "repeat": {"times": 1, "completed": 0}}
     last = due | {"repeat": {"times": 3, "completed": 2}}
     ticked = [job("due", **due), job("once", **once), job("last", **last)]
-    write_jobs(home, *ticked, job("edited", deliver="origin"), job("paused"), job("removed", mine=1))
+    write_jobs(home, *ticked, job("edited", deliver="signl"), job("paused"), job("removed", mine=1))
     assert told(api) == []
     in_hermes(home, BY_HERMES)
     assert stored(home, "due")["last_run_at"]
@@ -63,7 +63,7 @@ def test_what_hermes_and_clew_do_is_told_apart_and_undone_and_a_tick_is_no_chang
         journal.undo(Api(api.connection, Actor("agent")), second.id)
     journal.undo(api, second.id)
     undone = journal.undo(api, first)
-    assert (stored(home, "edited")["prompt"], stored(home, "edited")["deliver"]) == ("Say hello.", "origin")
+    assert (stored(home, "edited")["prompt"], stored(home, "edited")["deliver"]) == ("Say hello.", "signl")
     assert undone.undoes == first
     journal.undo(api, undone.id)
     assert stored(home, "edited")["prompt"] == "Say more."
