@@ -10,12 +10,13 @@ from PySide6.QtWidgets import QSplitter
 from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.lit_canvas import LitCanvas
 from app.monitor.run_feed import RunFeed
-from app.runs.flow_cards import cards_of, frames_of, results_of, state_of, wires_of
+from app.runs.flow_cards import cards_of, frames_of, state_of, wires_of
 from app.runs.results import open_result
 from app.text.words import brief, duration, engine_time
 from app.viewer.card_clips import CardClips
 from app.viewer.thumbnails import Thumbnails
 from engine.api import Api
+from engine.records.card_results import results_of
 from engine.records.timeline import timeline
 from engine.records.view import RunView
 from widgets.canvas import Card, GroupFrame, Wire

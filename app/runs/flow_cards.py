@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import Counter, defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 from app.text.clock import clock_time
 from app.text.words import brief, count, duration, engine_time
@@ -17,13 +17,13 @@ from engine.flow.model import Edge
 from engine.flow.ports import AFTER, Port
 from engine.flow.spec import ERROR_PORT, NodeSpec, Setting, Specs
 from engine.flow.tools import TOOL_PREFIX
-from engine.flow.values import is_empty, media_of, to_json
-from engine.records.steps import Question, item_number
+from engine.flow.values import is_empty, to_json
+from engine.records.card_results import results_of
+from engine.records.steps import Question
 from engine.records.view import RunView
 from widgets.canvas import Card, CardState, GroupFrame, Pin, Row, Wire
 from widgets.prose import with_quotes
 
-MAX_ROWS = 4
 _CATEGORY_TONES = {
     "Inputs": "green",
     "Triggers": "green",
@@ -58,21 +58,6 @@ _LABELS_BY_FACT = {
     "would": "Dry run",
     "limit": "At the limit",
 }
-_BRANCH_PORTS = ("true", "false", "default", "approved", "rejected", "error")
-
-
-class CardResult(NamedTuple):
-    """One of a node's results, which is a row on its card."""
-
-    key: str
-    """For `value_at`."""
-    label: str
-    value: Any
-
-
-class CardResults(NamedTuple):
-    first: list[CardResult]
-    total: int
 
 
 def tone_of(spec: NodeSpec) -> str:
@@ -205,53 +190,6 @@ def _in_words(setting: Setting, value: Any) -> str:
     if setting.name == "value" or setting.kind not in ("boolean", "number", "integer"):
         return brief(value)
     return "" if value is False else f"\n{setting.title}" if value is True else f"\n{setting.title}: {brief(value)}"
-
-
-def results_of(view: RunView, node_id: str, most: int = MAX_ROWS) -> CardResults:
-    """The first results of a node, and how many there are."""
-    node = view.nodes[node_id]
-    if view.setup.loops[node_id]:
-        ended = (step for step in node.steps.values() if step.outputs)
-        rows = [
-            CardResult(f"item:{'.'.join(map(str, step.item))}", item_number(step.item), _main(step.outputs or {}))
-            for step in sorted(itertools.islice(ended, most), key=lambda step: step.item)
-        ]
-        return CardResults(rows, node.counts["done"] + node.counts["cached"])
-    outputs = view.outputs(node_id)
-    if "count" in view.facts(node_id):
-        outputs = {"item": outputs["item"]}
-    if len(outputs) > 1:
-        outputs = {port: value for port, value in outputs.items() if value is not None}
-    if len(outputs) != 1:
-        rows = [CardResult(f"port:{port}", port, value) for port, value in outputs.items()]
-        return CardResults(rows[:most], len(rows))
-    ((port, value),) = outputs.items()
-    if isinstance(value, list) and value:
-        rows = [CardResult(f"index:{index}:{port}", str(index + 1), item) for index, item in enumerate(value[:most])]
-        return CardResults(rows, view.length(node_id, port) or len(value))
-    is_branch = port in _BRANCH_PORTS or port.startswith("case")
-    return CardResults([CardResult(f"port:{port}", port if is_branch else "", value)], 1)
-
-
-def value_at(view: RunView, node_id: str, key: str) -> Any:
-    """What a clicked row stands for. Any other key gives all of the node's results."""
-    kind, _, rest = key.partition(":")
-    if kind == "item":
-        item = tuple(map(int, rest.split(".")))
-        return _main(view.nodes[node_id].steps[item].outputs or {})
-    outputs = view.outputs(node_id)
-    if kind == "index":
-        index, _, port = rest.partition(":")
-        return outputs[port][int(index)]
-    if kind == "port":
-        return outputs[rest]
-    return next(iter(outputs.values())) if len(outputs) == 1 else outputs
-
-
-def _main(outputs: dict[str, Any]) -> Any:
-    """The output that stands for all: a file, or else the text, or else the first."""
-    files = (value for value in outputs.values() if media_of(value[0] if isinstance(value, list) and value else value))
-    return next(files, outputs["text"] if "text" in outputs else next(iter(outputs.values()), None))
 
 
 def _label(status: str, facts: dict[str, Any]) -> str:

@@ -25,8 +25,8 @@ _BETWEEN_TURNS_MS = 5
 
 
 def read_view(api: Api, run_id: str) -> RunView:
-    """A run as it is now. Call it off the GUI thread."""
-    return RunView.of(runs.read(api, run_id))
+    """A run as it is now, with as much of its values as cards show. Call it off the GUI thread."""
+    return RunView.of(runs.read(api, run_id, abridged=True))
 
 
 class _Target(Struct, frozen=True):

@@ -14,13 +14,13 @@ from PySide6.QtCore import QObject, QSize, Qt, Signal
 from PySide6.QtGui import QImage
 
 from app.common.background import Background
-from app.runs.flow_cards import results_of
 from app.viewer.files import local_path_of, viewing
 from engine.api import Api
 from engine.api.masking import redact
 from engine.api.own_media import clew_command
 from engine.errors import ClewError, explain
 from engine.flow.values import MEDIA_KINDS, media_of
+from engine.records.card_results import results_of
 from engine.records.view import RunView
 from widgets.canvas import CardState, Row
 

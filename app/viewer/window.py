@@ -1,10 +1,11 @@
 """The large viewer: text, JSON, images, clips and models, one at a time. Text is masked until the user asks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from msgspec.structs import replace
 from PySide6.QtCore import QSize, Qt, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices, QGuiApplication, QImage, QKeyEvent
 from PySide6.QtWidgets import QDialog, QWidget
@@ -13,10 +14,13 @@ from app.common.actions import Actions, action
 from app.common.background import Background
 from app.viewer.files import SAVED_MODE, save_png
 from app.viewer.pages import Content, OwnFolder, Pages, PageSource, ProfileValues, read_page
-from engine.api.masking import redact
+from app.viewer.values.browser import ValueBrowser
+from app.viewer.values.held import HeldValue, ShownValue
+from engine.api import results
+from engine.api.masking import MASK, redact
 from engine.api.own_files import write_atomic
 from engine.errors import explain
-from engine.flow.values import media_of, to_text
+from engine.flow.values import media_of
 from widgets.dialogs import choose_file
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState, Toast
@@ -37,19 +41,20 @@ class ValueWindow(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._title = redact(title)
         self._source = source
-        self._pages: list[Any] = []
+        self._pages: Sequence[Any] = []
         self.index = 0
-        self.text = self.problem = ""
+        self.problem = ""
+        self._value: ShownValue | None = None
+        """The page on show, if it is text or data."""
         self.view: QWidget | None = None
         self._size = ""
-        self._masked = True
         self.commands = Actions(self)
         self.commands.bind(self)
         self._build()
         self._background = Background(self, partial(self.banners.post, "error"), threads=2)
         self._slow = QTimer(self, singleShot=True, interval=_SLOW_MS)
         self._slow.timeout.connect(lambda: self._put(EmptyState("hourglass-medium", "Opening…", "")))
-        self._background.run(partial(self._source.pages, "screen"), self._begin, self._fail)
+        self._background.run(self._source.pages, self._begin, self._fail)
         self._slow.start()
         self._name_page()
         self.setMinimumSize(620, 360)
@@ -63,8 +68,8 @@ class ValueWindow(QDialog):
         self._counter = label(role="muted")
         steps = [action_button(self.commands[key]) for key in ("viewer.previous", "viewer.next")]
         self._stepper = frame(row(steps[0], self._counter, steps[1], spacing=Space.XS))
-        self._reveal = button("Reveal secrets", lambda: self._load(masked=False), "quiet", "eye")
-        self._copy = button("Copy", lambda: QGuiApplication.clipboard().setText(self.text), icon="copy")
+        self._reveal = button("Reveal secrets", self._reveal_secrets, "quiet", "eye")
+        self._copy = button("Copy", self._copy_all, icon="copy")
         self._folder = button("Show in folder", self.show_in_folder, icon="folder-open")
         save = button("Save as", self.save_as, icon="download-simple")
         names = column(self._heading, self.facts, spacing=0)
@@ -102,14 +107,14 @@ class ValueWindow(QDialog):
     def save_as(self) -> None:
         if not self._pages:
             return
-        media, masked, index = self.media, self._masked, self.index
+        media, page, is_masked = self.media, self._pages[self.index], self._is_masked
 
         def write(target: Path) -> None:
             if media:
                 data = self._source.local_path(media).read_bytes()
             else:
                 # The screen also masks by guesswork, which must not reach a file.
-                data = to_text(self._source.pages("result" if masked else "none").values[index]).encode()
+                data = replace(page, api=page.api.masked_as("result" if is_masked else "none")).text().encode()
             write_atomic(target, data, SAVED_MODE)
 
         self._save(Path(media["file"]).name if media else "result.txt", write)
@@ -129,10 +134,10 @@ class ValueWindow(QDialog):
 
     def go(self, index: int) -> None:
         if 0 <= index < len(self._pages):
-            self.index, self.text, self.problem, self._size = index, "", "", ""
+            self.index, self._value, self.problem, self._size = index, None, "", ""
             self.banners.dismiss(*self.banners.shown)
             self._name_page()
-            self._load(masked=True)
+            self._load()
             warm_up((self.media or {}).get("kind", ""))
 
     def focusNextPrevChild(self, forward: bool) -> bool:
@@ -170,14 +175,27 @@ class ValueWindow(QDialog):
         self.facts.setText(" · ".join(filter(None, (origin, facts, self._size))))
         self.facts.setVisible(bool(self.media))
 
-    def _load(self, masked: bool) -> None:
-        self._masked = masked
+    @property
+    def _is_masked(self) -> bool:
+        shown = self.view.value if isinstance(self.view, ValueBrowser) and self._value else None
+        return shown is None or shown.is_masked
+
+    def _reveal_secrets(self) -> None:
+        if isinstance(self.view, ValueBrowser):
+            self.view.reveal()
+
+    def _copy_all(self) -> None:
+        if value := self._value:
+            read = (value if self._is_masked else value.revealed()).text
+            self._background.run(read, QGuiApplication.clipboard().setText)
+
+    def _load(self) -> None:
         self._slow.start()
-        read = partial(read_page, self._source, self._pages, self.index, masked)
+        read = partial(read_page, self._source, self._pages[self.index])
         self._background.run(read, self._show, self._fail, key="page")
 
     def _show(self, content: Content) -> None:
-        self.text, self._size = content.text, content.size
+        self._value, self._size = content.value, content.size
         self._describe("")
         if content.opened:
             view = content.opened.make_view()
@@ -188,14 +206,17 @@ class ValueWindow(QDialog):
                 self.banners.post("notes", redact(" ".join(content.opened.notes)), "warn")
             self._put(view)
             view.start()
-        elif content.is_opaque:
+        elif content.value is None:
             self._put(EmptyState("file", "No viewer for this file", "Save it, and open it in another program."))
         else:
-            from widgets.viewers.value import ValueView
-
-            self._put(ValueView(content.value, content.text))
+            browser = ValueBrowser("Value", open_held)
+            browser.said.connect(self._toast.say)
+            browser.show_value(content.value, content.outline, "", None)
+            browser.went_to.connect(lambda: self._reveal.setVisible(self._reveal.isVisible() and self._is_masked))
+            self._put(browser)
             self._copy.show()
-            self._reveal.setVisible(content.has_masks)
+            # For a mask on a later page of the value, the browser's menu has it too.
+            self._reveal.setVisible(content.value.is_masked and MASK in repr(content.outline))
 
     def _fail(self, error: Exception) -> None:
         self._complain(explain(error))
@@ -227,6 +248,13 @@ class ValueWindow(QDialog):
             self._background.run(partial(write, Path(path)), lambda _: self._toast.say(f"Saved {path}"))
 
         choose_file(self, "Save as", chosen, save_as=name)
+
+
+def open_held(parent: QWidget, title: str, value: HeldValue, first: int) -> ValueWindow:
+    def fetch() -> results.ResultPages:
+        return replace(results.of_value(value.api, value.handle, value.path), first=first)
+
+    return ValueWindow(parent, title, ProfileValues(value.api, fetch))
 
 
 def open_file(path: Path, kind: str) -> ValueWindow:

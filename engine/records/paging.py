@@ -121,6 +121,14 @@ class PagedValue:
             self._parts = {key: part}
         return part.part(path[1:])
 
+    def beside(self, value: Any) -> "PagedValue":
+        """Another value, which is masked as if it stood in this one's place."""
+        return PagedValue(value, self._around, self._is_read)
+
+    @property
+    def may_hold_files(self) -> bool:
+        return not self._is_read
+
     def whole(self, masks: bool) -> Any:
         return self._masked(self.value) if masks else self.value
 

@@ -1,7 +1,7 @@
 """A flow's inputs as a form, for one run or for a schedule. The flow itself is not changed."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -42,6 +42,18 @@ class InputFields(Form):
         self._own = self.values()
         self._background = Background(self, page.complain, threads=1)
         self.edited.connect(self.check)
+
+    def fill_in(self, typed: Mapping[str, Any]) -> None:
+        """By node. The other fields get the flow's own values."""
+        self.show_values({key: typed.get(key, own) for key, own in self._own.items()})
+        if typed:
+            self.check()
+        else:
+            self.show_faults({})
+
+    def changed(self) -> dict[str, Any]:
+        """The values that differ from the flow's own, by node."""
+        return {key: value for key, value in self.values().items() if value != self._own[key]}
 
     def given(self, all_pinned: bool = False) -> dict[str, Any]:
         """The values that differ from the flow's own, by title, or by id where two have one title.

@@ -1,6 +1,7 @@
 """A flow as a form: its inputs, Run, and its results, with the graph out of sight."""
 
 from functools import partial
+from typing import Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QKeySequence, QShortcut
@@ -27,7 +28,8 @@ from widgets.theme import Space, set_icon
 
 
 class RunForm(QFrame):
-    def __init__(self, editor: EditorHost) -> None:
+    def __init__(self, editor: EditorHost, typed: dict[str, Any]) -> None:
+        """`typed` is what the user changed last time, by node. The form keeps it up to date."""
         super().__init__()
         assert editor.session
         self._editor, self._page, self._session = editor, editor.page, editor.session
@@ -37,6 +39,11 @@ class RunForm(QFrame):
         self._refusal = ""
         graph = self._session.graph
         self.inputs = InputFields(self._page, graph, inputs_of(graph))
+        self.inputs.fill_in(typed)
+        self._typed = typed
+        self._reset = button("Reset", self._take_own, "quiet", "arrow-counter-clockwise")
+        self._reset.setToolTip("Back to the flow's own values")
+        self.inputs.edited.connect(self._keep_typed)
         self.run_button = button("Run", self._pressed, "primary", "play-fill")
         self.pill, self._bar = StatusPill(), named("Progress", QProgressBar(textVisible=False))
         self._bar.setFixedHeight(4)
@@ -45,7 +52,9 @@ class RunForm(QFrame):
         self._resume = button("Resume", self._go_on, icon="play-circle")
         self.results = ResultTabs(self._page.api, self._show_fault)
         self._empty = EmptyState("tray", "No results yet", "Fill in the form, and run it.")
+        self.results.said.connect(self._page.shell.toast)
         self._build()
+        self._keep_typed()
         for keys in ("Ctrl+Return", "Ctrl+Enter"):
             QShortcut(QKeySequence(keys), self, self.run, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
         self._session.run.advanced.connect(self._refresh)
@@ -82,7 +91,7 @@ class RunForm(QFrame):
         flow = self._session.flow
         about = [label(redact(flow.description), "muted", wrap=True)] if flow.description.strip() else []
         fields = self.inputs if self.inputs.fields else label("This flow asks for nothing.", "muted", wrap=True)
-        acts = row(self.run_button, self._answer, self._resume, None)
+        acts = row(self.run_button, self._answer, self._resume, None, self._reset)
         title = label(redact(flow.name), "title", wrap=True)
         left = column(title, *about, fields, acts, self.note, None, spacing=Space.L, margins=Space.XL)
         right = column(self._bar, self.results, self._empty, spacing=0)
@@ -98,6 +107,16 @@ class RunForm(QFrame):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFocusProxy(next((one.widget for one in self.inputs.editors.values()), self.run_button))
+
+    def _keep_typed(self, *_: object) -> None:
+        self._typed.clear()
+        self._typed.update(self.inputs.changed())
+        self._reset.setVisible(bool(self._typed))
+
+    def _take_own(self) -> None:
+        self.inputs.fill_in({})
+        self.setFocus()
+        self._keep_typed()
 
     def _pressed(self) -> None:
         if self._is_running:
@@ -150,7 +169,7 @@ class RunForm(QFrame):
             self._background.run(read, partial(self._show_results, header), key="results")
 
     def _show_empty(self, title: str, text: str) -> None:
-        self.results.show_results("", [])
+        self.results.show_results([])
         self.results.hide()
         self._empty.title.setText(title)
         self._empty.text.setText(text)
@@ -158,7 +177,7 @@ class RunForm(QFrame):
 
     def _show_results(self, header: RunHeader, results: list[ResultPage]) -> None:
         if header is self._shown and results:
-            self.results.show_results(header.id, results)
+            self.results.show_results(results)
             self._empty.hide()
             self.results.show()
         elif header is self._shown:

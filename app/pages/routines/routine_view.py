@@ -10,7 +10,7 @@ from app.pages.routines.fields import review_dialog
 from app.pages.routines.inspector import RoutineInspector
 from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
-from app.runs.results import open_value
+from app.runs.results import open_result
 from engine.api import routines
 from engine.api.masking import redact
 from engine.api.routines import CHECKPOINT_KINDS, RoutineDetails, RoutineReview, RoutineStep
@@ -239,7 +239,7 @@ class RoutineView(QWidget):
         if run and step_id in run.nodes and run.questions(step_id) and key:
             self.replays.answer(key)
         elif run and key.startswith("port:"):
-            open_value(self, run.setup.title(step_id), self._page.api, run, lambda view: view.outputs(step_id)["text"])
+            open_result(self, self._page.api, run, step_id, "port:text")
 
     def _edit_step(self) -> None:
         if form := self.inspector.form:

@@ -10,6 +10,7 @@ from PySide6.QtGui import QPaintEvent
 from PySide6.QtWidgets import QStyle, QStyleOptionComboBox, QStylePainter, QWidget
 
 from app.runs.data.at_hand import DataAtHand
+from app.runs.results import open_in_window
 from app.runs.step_notes import step_notes
 from app.text.words import duration
 from app.viewer.values.browser import ValueBrowser, view_tab
@@ -61,7 +62,7 @@ class _Chooser(ChoiceBox):
 
 class _PortPane(ValueBrowser):
     def __init__(self, title: str, at_hand: DataAtHand) -> None:
-        super().__init__(title)
+        super().__init__(title, open_in_window)
         self.at_hand = at_hand
         self.chooser = named(f"Which {title.lower()}", _Chooser())
         self.chooser.activated.connect(self._chosen)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QWidget
 
 from app.runs.data.at_hand import DataAtHand
 from app.runs.data.panes import InputPane, OutputPane
+from app.runs.results import open_in_window
 from app.text.words import count, relative
 from app.viewer.values.browser import ValueBrowser
 from app.viewer.values.held import HeldValue, entry_tone
@@ -42,7 +43,7 @@ class NodeDataView(QFrame):
         self.setAccessibleName("Input and output")
         self.at_hand = DataAtHand(self, api)
         self.input, self.output = InputPane(self.at_hand), OutputPane(self.at_hand)
-        self.items = ValueBrowser("Items")
+        self.items = ValueBrowser("Items", open_in_window)
         self.items.heading.addWidget(ElidedLabel("Failed items come first. Double-click one to see it.", "small"), 1)
         self.items.on_open = self._open_item
         self.items.table.tone_of = _status_tone

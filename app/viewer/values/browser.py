@@ -13,14 +13,12 @@ from app.common.background import Background
 from app.text.words import count
 from app.viewer.values.fields import FieldRef, start_drag
 from app.viewer.values.file_tiles import FileTiles
-from app.viewer.values.held import HeldValue, size_in_words
+from app.viewer.values.held import HeldValue, ShownValue, size_in_words
 from app.viewer.values.table import ValueTable
 from app.viewer.values.tree import ValueTree
-from engine.api import values
 from engine.api.values import MOST_FOUND, FoundField, ValueLook, ValueOutline, ValuePage
 from engine.flow.expressions.spelling import spelled
 from engine.flow.field_paths import FieldPath
-from engine.flow.values import to_text
 from widgets.forms.field import field_tool
 from widgets.parts import ElidedLabel, ToolButton, column, frame, label, named, row
 from widgets.theme import Size, Space, colour, font
@@ -34,6 +32,9 @@ _LOOKS: dict[ValueLook, str] = {
 }
 _SEARCH_PAUSE_MS = 180
 _COPY_PATH, _USE, _OPEN, _UP = "Ctrl+Shift+C", "I", "Return", "Backspace"
+
+WindowOpener = Callable[[QWidget, str, HeldValue, int], object]
+"""Takes the parent, a title, a value, and which of its files to show first."""
 
 
 def view_tab(title: str, name: str) -> ToolButton:
@@ -49,12 +50,14 @@ class ValueBrowser(QFrame):
     """The keyboard's way to drag a field. Gives a FieldRef."""
     said = Signal(str)
     """For a toast."""
+    went_to = Signal()
+    """`value` is another, a part of it, or revealed."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, open_window: WindowOpener) -> None:
         super().__init__()
-        self._name = name
+        self._name, self._open_window = name, open_window
         self.background = Background(self, self.say, threads=2)
-        self.value: HeldValue | None = None
+        self.value: ShownValue | None = None
         self.outline: ValueOutline | None = None
         self.look: ValueLook = "text"
         self.field: FieldRef | None = None
@@ -121,7 +124,7 @@ class ValueBrowser(QFrame):
         self.tree.itemSelectionChanged.connect(self._show_place)
         self.say("")
 
-    def show_value(self, value: HeldValue, outline: ValueOutline | None, name: str, field: FieldRef | None) -> None:
+    def show_value(self, value: ShownValue, outline: ValueOutline | None, name: str, field: FieldRef | None) -> None:
         """`name` is what an expression calls it; empty if none can. The same value again stays as it is scrolled."""
         self._root_name, self.field = name, field
         if self.value and self.value.handle == value.handle:
@@ -184,7 +187,7 @@ class ValueBrowser(QFrame):
                 put(line.text)
         elif self.value:
             part = self.value.part(() if whole else self.path)
-            self.background.run(lambda: to_text(values.whole(part.api, part.handle, part.path)), put)
+            self.background.run(part.text, put)
 
     def copy_path(self) -> None:
         if self.value and self._root_name:
@@ -209,21 +212,13 @@ class ValueBrowser(QFrame):
             self._go(replace(self.value, path=self._trail.pop()), None)
 
     def open_in_viewer(self) -> None:
-        from app.viewer.pages import Pages, ProfileValues, one_value
-        from app.viewer.window import ValueWindow
-
-        if value := self.value:
+        if isinstance(self.value, HeldValue):
             first = max(0, self.tiles.currentRow()) if self.look == "media" else 0
-            source = ProfileValues(
-                value.api,
-                lambda asking: values.whole(asking, value.handle, value.path),
-                lambda whole: Pages(one_value(whole).values, first),
-            )
-            ValueWindow(self.window(), self._root_name or self._name, source)
+            self._open_window(self.window(), self._root_name or self._name, self.value, first)
 
     def reveal(self) -> None:
         if self.value:
-            self._go(replace(self.value, api=self.value.api.revealing()), None)
+            self._go(self.value.revealed(), None)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if not isinstance(event, QKeyEvent) or event.type() == QEvent.Type.KeyRelease:
@@ -243,7 +238,7 @@ class ValueBrowser(QFrame):
         event.setAccepted(keys in acts or event.isAccepted())
         return keys in acts
 
-    def _go(self, value: HeldValue, outline: ValueOutline | None) -> None:
+    def _go(self, value: ShownValue, outline: ValueOutline | None) -> None:
         def show(outline: ValueOutline) -> None:
             if self.value is value:
                 chosen = self._chosen_looks.get(outline.looks[0])
@@ -251,10 +246,11 @@ class ValueBrowser(QFrame):
                 self._show_look()
 
         self.value, self.outline = value, None
+        self.went_to.emit()
         if outline:
             show(outline)
         else:
-            self.background.run(partial(values.outline, value.api, value.handle, value.path), show, key="look")
+            self.background.run(value.outline, show, key="look")
 
     def _show_look(self) -> None:
         value, outline, look, search = self.value, self.outline, self.look, self.search.text()
@@ -262,7 +258,6 @@ class ValueBrowser(QFrame):
             return
         self._show_tools()
         self.found.setText("")
-        asking = (value.api, value.handle, value.path)
 
         def later(read: Callable[[], Any], show: Callable[[Any], object]) -> None:
             def arrived(answer: Any) -> None:
@@ -284,15 +279,15 @@ class ValueBrowser(QFrame):
                 self.found.setText(f"The first {MOST_FOUND:,}")
 
         def read_page(start: int) -> ValuePage:
-            return (values.lines if look == "text" else values.rows)(*asking, start, search)
+            return (value.lines if look == "text" else value.rows)(start, search)
 
-        if look == "media":
+        if look == "media" and isinstance(value, HeldValue):
             self.tiles.show_files(value.api, outline.files)
             self._turn_to(self.tiles)
         elif look in ("text", "markdown") and outline.text is not None:
             self._show_text(outline.text, search)
         elif look == "tree" and search:
-            later(partial(values.fields_with, *asking, search), show_found)
+            later(partial(value.fields_with, search), show_found)
         elif look == "tree" and outline.rows:
             self.tree.show_value(value, outline.rows)
             self._turn_to(self.tree)
@@ -379,14 +374,14 @@ class ValueBrowser(QFrame):
         self._show_menu(self._more, self._more.rect().bottomLeft())
 
     def _show_menu(self, anchor: QWidget, where: QPoint) -> None:
-        is_part, is_masked = bool(self.path), bool(self.value and self.value.api.actor.masking != "none")
+        is_part, is_masked = bool(self.path), bool(self.value and self.value.is_masked)
         entries: list[tuple[str, Callable[[], object], object]] = [
             (f"Use in a setting\t{_USE}", self.use_field, self.field),
             ("Open\tEnter", self.on_open, is_part),
             ("Copy\tCtrl+C", self.copy, is_part),
             (f"Copy path\t{_COPY_PATH}", self.copy_path, self._root_name),
             ("Copy all", partial(self.copy, whole=True), True),
-            ("Open in a window, to save", self.open_in_viewer, True),
+            ("Open in a window, to save", self.open_in_viewer, isinstance(self.value, HeldValue)),
             ("Reveal secrets", self.reveal, is_masked),
         ]
         menu = QMenu(self)

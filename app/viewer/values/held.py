@@ -1,18 +1,22 @@
-"""How the window names a value that the engine holds, and words what it is."""
+"""How the window reads a value a page at a time, and words what it is."""
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from app.text.words import count
-from engine.api import Api
-from engine.api.values import ValueEntry, ValueOutline
+from engine.api import Api, values
+from engine.api.values import FoundField, ValueEntry, ValueOutline, ValuePage
 from engine.flow.field_paths import FieldPath
+from engine.flow.values import to_text
+from engine.records.paging import PagedValue
 
 _TONES = {"number": "blue", "boolean": "purple", "null": "muted", "list": "muted", "object": "muted", "file": "teal"}
 _NOUNS = {"list": "item", "object": "field", "text": "character"}
 
 
 class HeldValue(Struct, frozen=True):
+    """A value that the engine holds. Reading it may block."""
+
     api: Api
     """It masks or reveals."""
     handle: str
@@ -20,6 +24,60 @@ class HeldValue(Struct, frozen=True):
 
     def part(self, path: FieldPath) -> "HeldValue":
         return replace(self, path=(*self.path, *path))
+
+    @property
+    def is_masked(self) -> bool:
+        return self.api.actor.masking != "none"
+
+    def revealed(self) -> "HeldValue":
+        return replace(self, api=self.api.revealing())
+
+    def outline(self) -> ValueOutline:
+        return values.outline(self.api, self.handle, self.path)
+
+    def rows(self, start: int, search: str = "") -> ValuePage:
+        return values.rows(self.api, self.handle, self.path, start, search)
+
+    def lines(self, start: int, search: str = "") -> ValuePage:
+        return values.lines(self.api, self.handle, self.path, start, search)
+
+    def fields_with(self, search: str) -> list[FoundField]:
+        return values.fields_with(self.api, self.handle, self.path, search)
+
+    def text(self) -> str:
+        return to_text(values.whole(self.api, self.handle, self.path))
+
+
+class FileText(Struct, frozen=True):
+    """The text of a file that was read here, paged as a HeldValue is."""
+
+    handle: PagedValue
+    path: FieldPath = ()
+    is_masked: bool = True
+
+    def part(self, path: FieldPath) -> "FileText":
+        return replace(self, path=(*self.path, *path))
+
+    def revealed(self) -> "FileText":
+        return replace(self, is_masked=False)
+
+    def outline(self) -> ValueOutline:
+        return self.handle.part(self.path).outline(self.is_masked)
+
+    def rows(self, start: int, search: str = "") -> ValuePage:
+        return self.handle.part(self.path).rows(start, search, self.is_masked)
+
+    def lines(self, start: int, search: str = "") -> ValuePage:
+        return self.handle.part(self.path).lines(start, search, self.is_masked)
+
+    def fields_with(self, search: str) -> list[FoundField]:
+        return self.handle.part(self.path).fields_with(search, self.is_masked)
+
+    def text(self) -> str:
+        return to_text(self.handle.part(self.path).whole(self.is_masked))
+
+
+ShownValue = HeldValue | FileText
 
 
 def size_in_words(outline: ValueOutline) -> str:

@@ -6,8 +6,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from app.common.background import Background
-from app.viewer.values.held import HeldValue, entry_text, entry_tone
-from engine.api import values
+from app.viewer.values.held import ShownValue, entry_text, entry_tone
 from engine.api.values import PAGE_ROWS, FoundField, ValueEntry, ValuePage
 from engine.flow.expressions.spelling import spelled
 from engine.flow.field_paths import FieldPath
@@ -46,7 +45,7 @@ class ValueTree(QTreeWidget):
         super().__init__(columnCount=2)
         self.setAccessibleName(name)
         self._background = background
-        self._value: HeldValue | None = None
+        self._value: ShownValue | None = None
         self._showing = 0
         self.setHeaderHidden(True)
         self.setUniformRowHeights(True)
@@ -56,7 +55,7 @@ class ValueTree(QTreeWidget):
         self.itemExpanded.connect(self._open)
         themes.changed.connect(self._dress)
 
-    def show_value(self, value: HeldValue, first: ValuePage) -> None:
+    def show_value(self, value: ShownValue, first: ValuePage) -> None:
         self._begin(
             value, _branches((), first.entries) if first.total <= PAGE_ROWS else _ranges((), range(first.total))
         )
@@ -73,7 +72,7 @@ class ValueTree(QTreeWidget):
                     branch.setExpanded(True)
         self._fit_names()
 
-    def show_found(self, value: HeldValue, found: list[FoundField]) -> None:
+    def show_found(self, value: ShownValue, found: list[FoundField]) -> None:
         names = (spelled("", one.path).removeprefix(".") for one in found)
         pairs = zip(names, found, strict=True)
         self._begin(value, [_Branch(name, one.path, one.entry, range(one.entry.size)) for name, one in pairs])
@@ -87,7 +86,7 @@ class ValueTree(QTreeWidget):
         if (path := self.current_path()) is not None:
             self.dragged.emit(path)
 
-    def _begin(self, value: HeldValue, branches: list[QTreeWidgetItem]) -> None:
+    def _begin(self, value: ShownValue, branches: list[QTreeWidgetItem]) -> None:
         self._value, self._showing = value, self._showing + 1
         self.clear()
         self.addTopLevelItems(branches)
@@ -101,7 +100,7 @@ class ValueTree(QTreeWidget):
         elif branch.entry and len(branch.entry.parts) == branch.entry.size:
             branch.addChildren(_branches(branch.path, branch.entry.parts))
         else:
-            read = partial(values.rows, value.api, value.handle, (*value.path, *branch.path), branch.rows.start)
+            read = partial(value.part(branch.path).rows, branch.rows.start)
             self._background.run(read, partial(self._fill, self._showing, branch))
         self._fit_names()
 

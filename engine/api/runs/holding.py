@@ -130,6 +130,7 @@ class HeldValues:
     def __init__(self, profile: OpenProfile) -> None:
         self._lock = threading.Lock()
         self._showings: deque[dict[str, tuple[str, PagedValue]]] = deque(maxlen=_SHOWINGS_KEPT)
+        self._opened: deque[dict[str, tuple[str, PagedValue]]] = deque(maxlen=2 * _SHOWINGS_KEPT)
 
     def hold(self, values: list[tuple[Any, str]]) -> list[tuple[str, PagedValue]]:
         """Takes each value with its node's title. One that is held already keeps its handle."""
@@ -147,14 +148,22 @@ class HeldValues:
             self._showings.append({handle: (title, paged) for (handle, paged), (_, title) in pairs})
         return held
 
+    def hold_open(self, values: list[PagedValue]) -> list[str]:
+        """For a window or a form, which stays open while the user selects other things."""
+        showing = {new_id("v", 16): ("", paged) for paged in values}
+        with self._lock:
+            self._opened.append(showing)
+        return list(showing)
+
     def get(self, handle: str) -> PagedValue:
         with self._lock:
-            for showing in self._showings:
-                if handle in showing:
-                    self._showings.remove(showing)
-                    self._showings.append(showing)
-                    return showing[handle][1]
-        raise NotFound("That value is no longer at hand. Select its node again.")
+            for showings in (self._showings, self._opened):
+                for showing in showings:
+                    if handle in showing:
+                        showings.remove(showing)
+                        showings.append(showing)
+                        return showing[handle][1]
+        raise NotFound("That value is no longer at hand. Select its node, or open it, again.")
 
 
 def held_runs(context: Context) -> HeldRuns:

@@ -4,7 +4,8 @@ from PySide6.QtWidgets import QPushButton
 
 from app.pages.flows.features.running import Running
 from app.pages.flows.review.runs import RunsReview
-from app.runs.follower import read_view
+from engine.api import runs
+from engine.records.view import RunView
 from tests.support.pages.flows import FlowsPageObject
 from tests.support.pages.node_data import NodeDataObject
 from tests.support.user import card_title
@@ -64,7 +65,7 @@ class RunningFlowPageObject(FlowsPageObject):
 
     def outputs(self, node_id):
         """In the run on show. None if the node is not part of it."""
-        view = read_view(self._page.api, self.run_id)
+        view = RunView.of(runs.read(self._page.api, self.run_id))
         return view.outputs(node_id) if node_id in view.nodes else None
 
     def open_past_runs(self):

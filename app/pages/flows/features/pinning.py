@@ -12,9 +12,8 @@ from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.running import Running
 from app.pages.flows.features.showing_data import ShowingData
 from app.pages.flows.host import EditorHost
-from app.runs.follower import read_view
 from app.text.words import brief, count
-from engine.api import runs
+from engine.api import results, runs
 from engine.api.flows import FlowDocument
 from engine.errors import InvalidInput
 from engine.flow.graph import Graph, Vertex
@@ -91,10 +90,8 @@ class Pinning(EditorFeature):
             self._edit_outputs(vertex, pinned)
         else:
             # What the card shows is masked, and a mask must not be pinned.
-            read = partial(read_view, self.api.revealing(), view.header.id)
-            self.page.background.run(
-                lambda: read().first_outputs(vertex.node.id), partial(self._edit_outputs, vertex), key="output"
-            )
+            read = partial(results.first_outputs, self.api.revealing(), view.header.id, vertex.node.id)
+            self.page.background.run(read, partial(self._edit_outputs, vertex), key="output")
 
     def _edit_outputs(self, vertex: Vertex, known: dict[str, Any]) -> None:
         if vertex.node.id not in self.canvas.selection:
@@ -183,9 +180,9 @@ class Pinning(EditorFeature):
         if vertex is None or vertex.node.pin is None:
             return None
         buttons = row(button("Edit…", self.edit_output), button("Unpin", self.unpin))
-        results = pinned_results(vertex.node.pin)
-        title = f"Pinned outputs of {count(len(results), 'item')}" if len(results) > 1 else "Pinned output"
-        sample = label("\n".join(map(brief, results[:3])), wrap=True)
+        pinned = pinned_results(vertex.node.pin)
+        title = f"Pinned outputs of {count(len(pinned), 'item')}" if len(pinned) > 1 else "Pinned output"
+        sample = label("\n".join(map(brief, pinned[:3])), wrap=True)
         return frame(column(label(title, "section"), sample, buttons, margins=12), "card")
 
     def _set(self, node_id: str, pin: NodePin | bool) -> None:
