@@ -10,11 +10,10 @@ from app.viewer.files import is_gltf, local_path_of, viewing
 from app.viewer.values.held import FileText, HeldValue, ShownValue
 from engine.api import Api
 from engine.api.own_files import MIB, read_text, size_in_words
-from engine.api.own_media import kind_of_name
+from engine.api.own_media import PagedValue, kind_of_name
 from engine.api.results import ResultPages
 from engine.api.values import ValueOutline
 from engine.errors import InvalidInput
-from engine.records.paging import PagedValue
 from widgets.viewers.files import Opened, open_media
 
 MAX_TEXT = 16 * MIB

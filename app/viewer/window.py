@@ -210,6 +210,7 @@ class ValueWindow(QDialog):
             self._put(EmptyState("file", "No viewer for this file", "Save it, and open it in another program."))
         else:
             browser = ValueBrowser("Value", open_held)
+            browser.heading.addStretch()
             browser.said.connect(self._toast.say)
             browser.show_value(content.value, content.outline, "", None)
             browser.went_to.connect(lambda: self._reveal.setVisible(self._reveal.isVisible() and self._is_masked))

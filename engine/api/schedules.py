@@ -143,6 +143,22 @@ def add_job(
     return NewJob(job_id, report.job.name, report.job.schedule.words, list(dict.fromkeys(warnings)))
 
 
+@query()
+def flow_of_job(context: Context, job: str) -> str:
+    """The id of the flow that a schedule runs, or the path of its file."""
+    from engine.api.crons.finding import stored_job
+
+    return schedules.link_of_schedule(context.home, stored_job(context, job)).flow
+
+
+@command(by="no_agent")
+def set_inputs(context: Context, job: str, inputs: dict[str, str]) -> None:
+    """Replace all that a schedule gives to its flow's input nodes."""
+    from engine.api.crons.finding import stored_job
+
+    schedules.change_inputs(context.workspace, stored_job(context, job), inputs)
+
+
 @command()
 def remove_job(context: Context, job: str) -> RemovedJob:
     """Remove a job that runs a flow. It goes to Clew's trash with its saved outputs."""

@@ -4,15 +4,18 @@ import re
 import time
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
+from urllib.parse import quote
 
 import msgspec
 from msgspec import Struct
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.addresses import address_of
 from engine.flow.expressions.bound import BoundExpression, BoundTemplate, SettingTemplate
 from engine.flow.expressions.lexing import STRING, expression_spans
 from engine.flow.expressions.operators import as_json, described
 from engine.flow.expressions.preview import evaluate
+from engine.flow.expressions.program import ValueText, value_text
 from engine.flow.expressions.scope import RunClock
 from engine.flow.filling import filled_value
 from engine.flow.graph import Vertex
@@ -120,8 +123,16 @@ def _value(vertex: Vertex, setting: Setting, parsed: SettingTemplate, values: di
         return value
     if isinstance(vertex.spec.more_inputs, FieldPorts) and parsed.is_plain and (names := bare_names(parsed.typed)):
         return {name: values.get(name) for name in names}
+    if setting.editor == "address":
+        # Masked first, since a secret may not be known for one once it is escaped.
+        pieces = [_masked_piece(piece) for piece in value.pieces(lambda name: MASK)]
+        return address_of(pieces, lambda piece: False).replace(quote(MASK), MASK)
     filled = value.render(secret=lambda name: MASK)
     return json_setting(filled, setting.title) if parsed.form == "json" and setting.editor == "rows" else filled
+
+
+def _masked_piece(piece: str) -> str:
+    return value_text(shown) if isinstance(piece, ValueText) and (shown := redact(str(piece))) != piece else piece
 
 
 def _for_items(setting: Setting, expression: BoundExpression, items: list[Any], is_cut: bool) -> tuple[str, list[str]]:

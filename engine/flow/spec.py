@@ -36,6 +36,7 @@ Editor = Literal[
     "tool",
     "job",
     "flow",
+    "address",
 ]
 """The control that suits a setting better than its kind's own. `rows` are the keys and values of an object."""
 Role = Literal["step", "input", "loop", "collect", "merge", "ask", "note"]

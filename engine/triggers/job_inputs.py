@@ -42,7 +42,7 @@ def flow_as_run(workspace: Workspace, flow: Flow, link: Link) -> Flow:
     except InvalidInput as error:
         raise InvalidInput(
             f"The schedule gives an input that {flow.name} does not have. {error} "
-            "Give the input its old title, or schedule the flow anew."
+            "Give the input its old title, or change the schedule's inputs."
         ) from None
     if is_agents(workspace, link):
         changed = [key for key, node in given.nodes.items() if node != flow.nodes[key]]

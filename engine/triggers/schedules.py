@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from engine.errors import ClewError, NotFound
+from engine.errors import ClewError, InvalidInput, NotFound
 from engine.flow.model import Flow
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.editing import CronEditor
@@ -20,7 +20,7 @@ from engine.storage.trash import keep_in_trash
 from engine.triggers.job_inputs import flow_as_run, is_agents, link_with_inputs
 from engine.triggers.linked_jobs import ONCE, clear_spent_scripts, create_job, drop_if_unused, linked_jobs
 from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
-from engine.triggers.scripts import Link, link_of, linked_flow
+from engine.triggers.scripts import Link, link_of, linked_flow, write_script
 from engine.triggers.wakeups import after_attempt, execute_unattended
 from engine.workspace import Workspace
 
@@ -49,6 +49,22 @@ def schedule_flow(
     # Hermes puts the name at the head of each delivery.
     title = defused(" ".join((name or flow.name).split()))
     return create_job(workspace, f"{flow.id}-{key}", link, when, title, deliver)
+
+
+def link_of_schedule(home: Home, job: Job) -> Link:
+    link = link_of(home, job.script)
+    if link is None or link.trigger or link.run or link.route:
+        raise InvalidInput(f"The job {job.name} is no schedule of a flow, so it gives no inputs.")
+    return link
+
+
+def change_inputs(workspace: Workspace, job: Job, inputs: Mapping[str, str]) -> None:
+    """Replace all that a job gives to its flow. The job itself, with its times and its past, stays as it is."""
+    link = link_of_schedule(workspace.home, job)
+    flow = linked_flow(workspace.library, link)
+    link = link_with_inputs(workspace, flow, Link(link.flow, key=link.key), inputs, by_agent=False)
+    require_ready(workspace, flow_as_run(workspace, flow, link))
+    write_script(workspace.home, Path(job.script).stem, link)
 
 
 def unschedule(workspace: Workspace, job_reference: str) -> Job:

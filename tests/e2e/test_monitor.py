@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel, QPlainTextEdit
 
 from app.cli.main_window import new_main_window
 from app.monitor.standalone import Standalone
-from app.viewer.window import ValueWindow
 from engine.api import profiles
 from engine.storage.files import write_atomic, write_json
 from tests.support.bad_answers import model_with_bad_answers, rows
@@ -18,6 +17,7 @@ from tests.support.display import TwoScreens
 from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import REPO
 from tests.support.pages.flow_runs import PastRunsPageObject
+from tests.support.pages.media import ViewerPage
 from tests.support.pages.monitor import MonitorPageObject, TrayPageObject
 from tests.support.serialised import api_of
 
@@ -229,9 +229,9 @@ def test_a_secret_in_a_question_is_edited_only_once_it_is_revealed(workspace, mo
 def test_a_result_opens_masked_and_can_be_revealed(workspace, monitor, user):
     run(workspace, build({"a": ("input.text", {"value": SECRET})}))
     monitor.open_result("Text")
-    viewer = user.find(ValueWindow)
+    viewer = ViewerPage(user)
     user.until(lambda: viewer.text == "[REDACTED]")
-    user.push("Reveal secrets", viewer)
+    viewer.push("Reveal secrets")
     user.until(lambda: viewer.text == SECRET)
 
 

@@ -1,5 +1,6 @@
 """A field that holds code: the code editor, as high as its text, which can be opened large."""
 
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, QSize, Signal
@@ -42,6 +43,8 @@ class CodeField(CodeBox):
         self._field, self._filename, self._secrets = field, f"code.{extension}", secrets
         self._fault = ""
         self._large_fault: QLabel | None = None
+        self.below_large: Callable[[], QWidget] | None = None
+        """Makes what stands under the code while it is open large."""
         self._is_indented = extension == "py"
         self.is_json = extension == "json"
         self.enlarge = field_tool("arrows-out-simple", f"Open {field.title} large", self._open_large)
@@ -95,7 +98,9 @@ class CodeField(CodeBox):
 
         large.code.edited.connect(mirror)
         self._large_fault = label(self._fault, "bad", wrap=True)
-        dialog = Dialog(self, self._field.title, large, self._large_fault, label(self._field.help, "small", wrap=True))
+        below = [self.below_large()] if self.below_large else []
+        hint = label(self._field.help, "small", wrap=True)
+        dialog = Dialog(self, self._field.title, large, self._large_fault, *below, hint)
         dialog.finished.connect(closed)
         dialog.fill(self.window())
         large.setFocus()

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from widgets.forms.editors import make_editor
 from widgets.forms.field import Field, FieldEditor, as_text, field_tool
@@ -25,6 +25,9 @@ def typed_or_picked(field: Field, icon: str, verb: str, offer: OfferValues) -> F
 
     def take(picked: str) -> None:
         line.show(picked)
+        if isinstance(line.widget, QLineEdit):
+            # Of a long path, the name tells most.
+            line.widget.end(False)
         line.widget.setFocus()
 
     layout.addWidget(icon_button(icon, verb, lambda: offer(holder, line.read(), take)))

@@ -1,21 +1,24 @@
 """Shows under a field what its expressions come to."""
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from widgets.dialogs import Dialog
 from widgets.forms.editors import GrowingText, text_well
 from widgets.forms.field import field_tool
-from widgets.parts import column, label, named, row, set_role
+from widgets.parts import column, frame, label, named, row, set_role
 from widgets.theme import Size, Space, font
 
 _LONGEST_IN_PANE = 1200
 
 
 class ResultBox(QWidget):
+    changed = Signal()
+
     def __init__(self, field_title: str, heading: str, most_lines: int) -> None:
         super().__init__()
         self._title = f"{field_title}: {heading.lower()}"
+        self._made_with = (field_title, heading, most_lines)
         self.text = ""
         self._well = named(self._title, GrowingText(1, most_lines))
         self._well.setFont(font(Size.SMALL + 1, mono=True))
@@ -32,6 +35,18 @@ class ResultBox(QWidget):
             )
         )
         self.hide()
+
+    def twin(self) -> QWidget:
+        """For another place: it shows what this one does."""
+        twin = ResultBox(*self._made_with)
+        holder = frame(column(twin))
+        self.changed.connect(twin._copy_sender)
+        twin._copy(self)
+        return holder
+
+    def clear(self) -> None:
+        self.hide()
+        self.changed.emit()
 
     def show_value(self, text: str, caveat: str = "") -> None:
         if text != self.text:
@@ -51,6 +66,20 @@ class ResultBox(QWidget):
             line.setText(words)
             line.setVisible(bool(words))
         self.show()
+        self.changed.emit()
+
+    def _copy_sender(self) -> None:
+        if isinstance(original := self.sender(), ResultBox):
+            self._copy(original)
+
+    def _copy(self, original: "ResultBox") -> None:
+        message, caveat = original.message, original.caveat.text()
+        if original.isHidden():
+            self.hide()
+        elif message.text():
+            self.show_message(message.text(), message.property("role") == "bad", caveat)
+        else:
+            self.show_value(original.text, caveat)
 
     def _open_large(self) -> None:
         whole = text_well(f"{self._title}, large", self.text)

@@ -17,6 +17,7 @@ from app.pipeline.cards import (
 )
 from app.pipeline.inspector import CardRemedy
 from app.text.cron_words import cause
+from app.text.inputs import inputs_in_words
 from app.text.words import count, engine_time, relative
 from engine.api.crons import JobRow, JobView
 from engine.api.pipelines import Problem
@@ -184,7 +185,8 @@ def _flow_stage(view: JobView) -> list[Card]:
     title, subtitle = (flow.name, f"Flow · {count(flow.nodes, 'node')}") if flow.name else ("Missing flow", "Flow")
     faults = [Problem("flow", problem) for problem in flow.problems]
     buttons = (("open", "Open flow"),)
-    return [card(FLOW_CARD, title, subtitle, "flow-arrow", "purple", flow.description, *faults, buttons=buttons)]
+    body = "\n".join(filter(None, (f"With {inputs_in_words(flow.inputs)}" if flow.inputs else "", flow.description)))
+    return [card(FLOW_CARD, title, subtitle, "flow-arrow", "purple", body, *faults, buttons=buttons)]
 
 
 def _failure_cards(view: JobView) -> list[Card]:

@@ -61,7 +61,7 @@ class InputFields(Form):
         `all_pinned` adds those of pinned inputs, whose pins would else stand in for what the form shows.
         """
         return {
-            self._name_of(key): "" if value is None else value
+            self.name_of(key): "" if value is None else value
             for key, value in self.values().items()
             if value != self._own[key] or (all_pinned and self._inputs[key].node.pin is not None)
         }
@@ -77,7 +77,7 @@ class InputFields(Form):
         self.show_faults(faults)
         return not faults
 
-    def _name_of(self, key: str) -> str:
+    def name_of(self, key: str) -> str:
         title = self._inputs[key].title
         return title if self._titles[title.casefold()] == 1 and title not in self._inputs else key
 

@@ -97,6 +97,7 @@ class ResultTabs(QTabWidget):
             self._put(result, EmptyState("file", "No viewer for this file", "Save it, and open it in another program."))
         else:
             browser = ValueBrowser("Result", open_held)
+            browser.heading.addStretch()
             browser.said.connect(self.said)
             browser.show_value(content.value, content.outline, "", None)
             self._put(result, browser)

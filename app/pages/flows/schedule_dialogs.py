@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, ClassVar, Generic, TypeVar
 
 import shiboken6
+from msgspec.structs import replace
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QCheckBox, QFrame, QLineEdit, QWidget
 
@@ -18,8 +19,9 @@ from engine.api.activation import Activation, ActivationForm, ActivationNeedsCon
 from engine.api.flows import FlowDocument
 from engine.api.masking import redact
 from engine.api.pipelines import Target
-from engine.api.schedules import NewJob, NewRoute, RouteConsent, TriggerForm
-from engine.errors import explain
+from engine.api.schedules import FlowTrigger, NewJob, NewRoute, RouteConsent, TriggerForm
+from engine.errors import InvalidInput, explain
+from engine.flow.operations import find_node
 from engine.flow.titled_secrets import names_secret_input
 from engine.flow.values import to_text
 from widgets.dialogs import Dialog
@@ -153,6 +155,9 @@ class _TriggerDialog(Dialog, Generic[Form]):
             self._feature.commands["flow.settings"].trigger()
 
     def _begin(self) -> None:
+        if any(fields.uploading for fields in self.findChildren(InputFields)):
+            self.show_faults(["A file is still being copied in. Go on once its name is in the field."])
+            return
         page, session, work = self._feature.page, self._session, self.work()
 
         def done(result: Any) -> None:
@@ -216,6 +221,61 @@ class ScheduleDialog(_TriggerDialog[TriggerForm]):
     def worked(self, result: NewJob) -> None:
         self._show_flows_settings()
         self._feature.page.shell.toast("Scheduled. Hermes' gateway runs it, also while Clew is closed.")
+
+
+class InputsDialog(_TriggerDialog[TriggerForm]):
+    """Changes what a schedule gives. It starts from the job's inputs unmasked, since a mask must not be stored."""
+
+    TITLE, VERB = "Inputs of this schedule of {}", "Save"
+
+    @classmethod
+    def offer_for(cls, feature: EditorFeature, job_id: str, changed: Callable[[], object]) -> None:
+        session = feature.session
+
+        def show(found: list[FlowTrigger]) -> None:
+            job = next((one for one in found if one.id == job_id), None)
+            if job and feature.editor.session is session:
+                cls(feature, job, changed)
+
+        read = partial(schedules.listing, feature.api.revealing(), FlowDocument(session.flow))
+        feature.page.background.run(read, show, key="trigger")
+
+    def __init__(self, feature: EditorFeature, job: FlowTrigger, changed: Callable[[], object]) -> None:
+        self._job = job
+        super().__init__(feature, TriggerForm([], (), "", []), changed)
+
+    def fields(self, form: TriggerForm) -> list[LayoutPart]:
+        graph = self._session.graph
+        takers = {key: one for key, one in graph.vertices.items() if one.spec.role == "input"}
+        titled = {key: replace(one.node, title=one.title) for key, one in takers.items()}
+        self._names: dict[str, str] = {}
+        """By node: what the job calls it."""
+        gone = []
+        for name in self._job.inputs:
+            try:
+                self._names[find_node(titled, name).id] = name
+            except InvalidInput:
+                gone.append(name)
+        usual = [one.node.id for one in inputs_of(graph) if not names_secret_input(one.node)]
+        shown = [takers[key] for key in dict.fromkeys([*usual, *self._names])]
+        self._inputs = InputFields(self._feature.page, graph, shown)
+        self._inputs.fill_in({key: self._job.inputs[name] for key, name in self._names.items()})
+        self._at_first = self._inputs.values()
+        dropped = f"The flow has no input {', '.join(gone)} any more, so saving drops it."
+        about = label("An input that you set back to the flow's own value follows the flow.", "small", wrap=True)
+        fields = scrolled(frame(column(self._inputs, about, None, spacing=Space.M)))
+        return [fields, *([notice("warn", redact(dropped))] if gone else [])]
+
+    def work(self) -> Callable[[], None]:
+        now, inputs = self._inputs.values(), {}
+        for key, value in self._inputs.changed().items():
+            inputs[self._names.get(key) or self._inputs.name_of(key)] = "" if value is None else to_text(value)
+        untouched = [name for key, name in self._names.items() if now[key] == self._at_first[key]]
+        inputs |= {name: self._job.inputs[name] for name in untouched}
+        return partial(schedules.set_inputs, self._api, self._job.id, inputs)
+
+    def worked(self, result: None) -> None:
+        self._feature.page.shell.toast("The schedule's next run has these inputs.")
 
 
 class RouteDialog(_TriggerDialog[TriggerForm]):

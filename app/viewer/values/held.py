@@ -5,10 +5,10 @@ from msgspec.structs import replace
 
 from app.text.words import count
 from engine.api import Api, values
+from engine.api.own_media import PagedValue
 from engine.api.values import FoundField, ValueEntry, ValueOutline, ValuePage
 from engine.flow.field_paths import FieldPath
 from engine.flow.values import to_text
-from engine.records.paging import PagedValue
 
 _TONES = {"number": "blue", "boolean": "purple", "null": "muted", "list": "muted", "object": "muted", "file": "teal"}
 _NOUNS = {"list": "item", "object": "field", "text": "character"}
@@ -30,7 +30,7 @@ class HeldValue(Struct, frozen=True):
         return self.api.actor.masking != "none"
 
     def revealed(self) -> "HeldValue":
-        return replace(self, api=self.api.revealing())
+        return replace(self, api=self.api.masked_as("none"))
 
     def outline(self) -> ValueOutline:
         return values.outline(self.api, self.handle, self.path)

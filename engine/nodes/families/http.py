@@ -43,6 +43,7 @@ _REQUEST = NodeSpec(
             filled_by_node=True,
             required=True,
             example="https://api.example.com/users/{{ id }}",
+            editor="address",
         ),
         Setting("query", "json", help="Added to the address's own.", filled_by_node=True, editor="rows"),
         Setting(

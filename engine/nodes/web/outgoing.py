@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote, unquote_plus, urlencode
+from urllib.parse import unquote_plus, urlencode
 
 import msgspec
 from msgspec.structs import replace
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.addresses import address_of
 from engine.flow.expressions.bound import BoundTemplate
 from engine.flow.expressions.program import ValueText
 from engine.flow.values import is_empty, media_of, sample, to_text
@@ -25,7 +26,6 @@ from engine.storage.redact import MASK
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _SET_BY_CLIENT = ("content-length", "transfer-encoding")
-_IN_AUTHORITY = re.compile(r"\s*\w+://[^/?#]*")
 _WORD = re.compile(r"""[^\s"&?,{}]{4,}""")
 _MARKER = re.compile("\ue000(\\d+)\ue001")
 _CONTENT_TYPES = {"json": "application/json", "form": "application/x-www-form-urlencoded"}
@@ -69,26 +69,14 @@ class RequestMaker:
                         self._secrets.add(word)
 
     def _url(self) -> Url:
-        text = ""
-        for piece in self._params["url"].pieces(self._secrets.read):
-            text += self._in_address(piece, text) if isinstance(piece, ValueText) else piece
+        pieces = self._params["url"].pieces(self._secrets.read)
+        text = address_of(pieces, lambda value: self._secrets.hide(value) == MASK)
         if not text.strip():
             raise InvalidInput("The URL is blank. Type an address, or {{ url }} to wire one in.")
         try:
             return parse_url(text)
         except InvalidInput as error:
             raise InvalidInput(f"URL: {error} It is {sample(self._secrets.hide(text).partition('?')[0])}.") from None
-
-    def _in_address(self, value: ValueText, before: str) -> str:
-        if not before.strip() or value.encoded_by == "urlencode":
-            return value
-        if _IN_AUTHORITY.fullmatch(before):
-            return quote(value, ":")
-        in_path = "?" not in before
-        if in_path and before.endswith("/") and value in (".", ".."):
-            raise InvalidInput(f"URL: the value {value} would lead to another path.")
-        # A bot's token or a webhook's path has these, and its server wants them as they are.
-        return quote(value, "/:" if in_path and self._secrets.hide(str(value)) == MASK else "")
 
     def _headers(self) -> dict[str, str]:
         headers = {}

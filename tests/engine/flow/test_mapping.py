@@ -246,3 +246,12 @@ def test_every_half_typed_text_gets_completions_a_preview_and_a_place_to_drop(wo
         assert preview is None or preview.text
         reading = reading_of(graph, "it", setting, OutputField("rows", "value", (0, "name")))
         assert ".name" in written_into(vertex, setting, reading, typed, end, end, kind == "json.build").text
+
+
+def test_an_address_is_previewed_as_it_is_sent(workspace):
+    text = "https://shop.test/{{ rows.name }}?q={{ rows.name }}&key={{ secret('KEY') }}"
+    preview = previewed(workspace, "http.request", "url", text, {"rows": {"name": "Tea & Co/é"}})
+    assert preview.text == "https://shop.test/Tea%20%26%20Co%2F%C3%A9?q=Tea%20%26%20Co%2F%C3%A9&key=[REDACTED]"
+    whole = "https://shop.test/a?b=c"
+    assert previewed(workspace, "http.request", "url", "{{ rows }}", {"rows": whole}).text == whole
+    assert previewed(workspace, "http.request", "url", "https://shop.test/{{ rows }}", {"rows": ".."}).state == "fault"

@@ -8,7 +8,7 @@ from engine.errors import InvalidInput, Refused
 from engine.flow.operations import apply_ops
 from engine.home.crons.jobs import read_jobs
 from engine.triggers.job_inputs import link_with_inputs
-from engine.triggers.schedules import run_job
+from engine.triggers.schedules import run_job, scheduled
 from engine.triggers.scripts import Link, link_of, write_script
 from tests.support.agent import grant_all, hermes_cli
 from tests.support.flows import build
@@ -79,3 +79,23 @@ def test_only_the_users_inputs_may_reach_a_granted_node(workspace, api, tmp_path
 def test_a_schedule_with_no_inputs_has_the_link_of_the_first_release(workspace):
     script = workspace.home.path / "scripts" / write_script(workspace.home, "job", Link(greeting(workspace).id))
     assert "'version': 1" in script.read_text() and "'inputs'" not in script.read_text()
+
+
+def test_a_schedules_inputs_are_changed_by_the_user_alone_and_its_job_stays(hermes, workspace, clew, api):
+    job_id = schedules.add_job(api, greeting(workspace).id, "every 1h", inputs={"Name": "Bo"}).id
+    jobs = (workspace.home.path / "cron" / "jobs.json").read_bytes()
+
+    def result():
+        ((_, link),) = scheduled(workspace.home)
+        assert run_job(workspace, link)[0]
+        return workspace.runs.view(workspace.runs.recent()[0].id).results()["Template"], link.version
+
+    assert clew("flow", "inputs", job_id, "--input", "Times=3").status == 0
+    with pytest.raises(InvalidInput, match="inputs are: Name, Times"):
+        schedules.set_inputs(api, job_id, {"City": "Oslo"})
+    with pytest.raises(Refused):
+        schedules.set_inputs(api_of(workspace, Actor("agent")), job_id, {"Name": "Eve"})
+    assert result() == ("Ada × 3", 3)
+    assert clew("flow", "inputs", job_id, "--none").status == 0
+    assert result() == ("Ada × 1", 1)
+    assert (workspace.home.path / "cron" / "jobs.json").read_bytes() == jobs

@@ -50,7 +50,8 @@ class ViewerPage:
 
     @property
     def text(self):
-        return self.window.text
+        face = getattr(self.window.view, "face", None)
+        return face.toPlainText() if hasattr(face, "toPlainText") else ""
 
     @property
     def problem(self):

@@ -115,5 +115,6 @@ class NodeFormsPage(FlowsPageObject):
 
     def _in_sight(self, widget):
         self._user.settle(widget)
-        self.inspector.findChild(QScrollArea).ensureWidgetVisible(widget)
+        areas = self.window.findChildren(QScrollArea)
+        next(area for area in areas if area.isAncestorOf(widget)).ensureWidgetVisible(widget)
         return widget

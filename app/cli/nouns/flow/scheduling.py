@@ -27,6 +27,11 @@ def add_verbs(add: AddVerb) -> None:
         metavar="NAME=VALUE",
         help="set an input node for each run",
     )
+    choice = add(inputs, "job").add_mutually_exclusive_group(required=True)
+    choice.add_argument(
+        "--input", action="append", type=assignment, metavar="NAME=VALUE", help="set an input node for each run"
+    )
+    choice.add_argument("--none", action="store_true", help="give no input: follow the flow's own values")
     add(schedules, "flow?")
     add(unschedule, "job")
     parser = add(webhook, "flow", "route?")
@@ -91,16 +96,30 @@ def schedule(options: Options, console: Console) -> None:
     """Make a Hermes cron job that runs a flow. WHEN is such as "every 30m", "0 9 * * 1-5" or "in 2h"."""
     from engine.api.schedules import add_job
 
-    source, inputs = flow_source(options.flow), dict(options.input)
+    source, given = flow_source(options.flow), dict(options.input)
     if console.api.is_remote:
         from app.common.uploads import with_files_sent
 
-        inputs = with_files_sent(console.api, source, inputs)
-    job = add_job(console.api, source, options.when, options.deliver, options.name, inputs)
+        given = with_files_sent(console.api, source, given)
+    job = add_job(console.api, source, options.when, options.deliver, options.name, given)
     text = f"Scheduled {job.name} as job {job.id}: {job.schedule_words}."
     console.result({"job_id": job.id, "warnings": job.warnings}, text)
     for warning in job.warnings:
         console.note(warning, "warn")
+
+
+def inputs(options: Options, console: Console) -> None:
+    """Replace all the inputs that a schedule gives to its flow."""
+    from app.text.inputs import inputs_in_words
+    from engine.api.schedules import flow_of_job, set_inputs
+
+    given = dict(options.input or ())
+    if console.api.is_remote:
+        from app.common.uploads import with_files_sent
+
+        given = with_files_sent(console.api, flow_of_job(console.api, options.job), given)
+    set_inputs(console.api, options.job, given)
+    console.result({"inputs": given}, f"The schedule now gives {inputs_in_words(given) or 'no input'}.")
 
 
 def schedules(options: Options, console: Console) -> None:

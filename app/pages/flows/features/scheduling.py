@@ -98,7 +98,17 @@ class Scheduling(EditorFeature):
         failed = "Last run failed · " if job.health == "error" else ""
         detail = f"{failed}{upcoming} · to {', '.join(job.deliver)}"
         detail += f"\n{inputs_in_words(job.inputs)}" if job.inputs else ""
-        return self._row(job.health, job.schedule_words, detail, ("crons", job.id), partial(self._unschedule, job))
+        more = []
+        has_inputs = any(node.type.startswith("input.") for node in self.session.base.nodes.values())
+        if self.can_edit and (job.inputs or has_inputs):
+            more = [row(button("Inputs…", partial(self._change_inputs, job), "quiet", "pencil-simple"), None)]
+        remove = partial(self._unschedule, job)
+        return self._row(job.health, job.schedule_words, detail, ("crons", job.id), remove, *more)
+
+    def _change_inputs(self, job: FlowJob) -> None:
+        from app.pages.flows.schedule_dialogs import InputsDialog
+
+        InputsDialog.offer_for(self, job.id, self.look)
 
     def _route_row(self, entry: FlowRoute) -> QWidget:
         route = entry.route

@@ -23,6 +23,7 @@ from engine.flow.setting_preview import SettingPreview, preview_of
 from engine.flow.spec import Setting
 from engine.flow.suggestions import Suggestion, offered_fields, suggestions_at
 from widgets.forms import FieldEditor
+from widgets.forms.code_field import CodeField
 from widgets.forms.completion_list import CompletionRow
 from widgets.forms.edited_text import EditedText
 from widgets.forms.expression_boxes import ExpressionBoxes, TextMark
@@ -77,6 +78,9 @@ class SettingAssistant(QObject):
         self._pause = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._pause.timeout.connect(self._preview)
         self.boxes = ExpressionBoxes(control.widget, self)
+        for code in (control.widget, *control.widget.findChildren(CodeField)):
+            if isinstance(code, CodeField):
+                code.below_large = self.result.twin
         self._takes_fields = takes_fields(vertex, setting)
         control.edited.connect(self._typed)
         self._session.changed.connect(self._flow_changed)
@@ -274,7 +278,7 @@ class SettingAssistant(QObject):
         if self.boxes.is_completing:
             return
         if preview is None:
-            self.result.hide()
+            self.result.clear()
         elif preview.state == "value":
             self.result.show_value(preview.text, preview.caveat)
         else:
