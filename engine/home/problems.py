@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from engine.storage.redact import redact
+from engine.storage.redact import redact, start_with_whole_secrets
 
 if TYPE_CHECKING:
     from engine.home.skills.skill_set import Resolution
@@ -49,5 +49,5 @@ def gist(error: str) -> str:
     causes = _EXCEPTION.findall(complaint) or [complaint.rpartition("\n")[2]]
     ends = dict.fromkeys((error.partition("\n")[0], causes[-1]))
     # Masked before the cut, so that no secret is cut into something that goes unnoticed.
-    lines = [redact(line[:3000]).strip()[: _WHOLE_UP_TO // 2] for line in ends]
+    lines = [redact(start_with_whole_secrets(line, 3000)).strip()[: _WHOLE_UP_TO // 2] for line in ends]
     return f"{lines[0]} …" if len(lines) == 1 else " …\n".join(lines)

@@ -11,6 +11,7 @@ from engine.flow.values import media_of
 from engine.records.header import RunSetup
 from engine.records.steps import ItemPath, Step, facts_without
 from engine.records.view import RunUpdate
+from engine.storage.redact import start_with_whole_secrets
 
 TextMask = Callable[[str], str]
 
@@ -26,7 +27,9 @@ _LONG_FACTS = ("prompt", "system", "transcript", "printed", "stderr")
 
 def text_start(text: str, length: int, mask: TextMask) -> str:
     """A long text is masked before it is cut, so that no half of a secret is left. A short one is not masked."""
-    return text if len(text) <= length else f"{mask(text[: length + _SECRET_MARGIN])[:length]}…"
+    if len(text) <= length:
+        return text
+    return f"{mask(start_with_whole_secrets(text, length + _SECRET_MARGIN))[:length]}…"
 
 
 class Abridger:

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from engine.flow.values import to_text
-from engine.storage.redact import redact
+from engine.storage.redact import redact, start_with_whole_secrets
 
 TranscriptRole = Literal["prompt", "agent", "tool"]
 MAX_ENTRY_CHARACTERS = 2_000
@@ -52,7 +52,7 @@ def _entry_text(entry: dict[str, Any]) -> str:
 
 def _shortened(text: str) -> str:
     # Masked before the cut, since half of a secret would not be known for one.
-    start = redact(text[: MAX_ENTRY_CHARACTERS + _MASKED_BEYOND_CUT])
+    start = redact(start_with_whole_secrets(text, MAX_ENTRY_CHARACTERS + _MASKED_BEYOND_CUT))
     if len(text) <= MAX_ENTRY_CHARACTERS:
         return start
     return f"{start[:MAX_ENTRY_CHARACTERS]}… [{len(text):,} characters in all]"

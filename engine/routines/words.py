@@ -12,7 +12,7 @@ import msgspec
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit
 from engine.nodes.steps.routine import Routine, RoutineStep
-from engine.storage.redact import MASK, redact, redact_value, secret_spans
+from engine.storage.redact import MASK, redact, redact_value, secret_spans, start_with_whole_secrets
 
 _MAIN_ARGUMENTS = ("command", "code", "query", "pattern", "path", "url", "prompt", "text")
 _READ = 2000
@@ -22,7 +22,7 @@ _FILLERS = ("a", "an", "the", "my", "me", "of", "by", "in", "to", "for", "and", 
 def gist(args: dict[str, Any]) -> str:
     """What a call is about, in a line or so."""
     if key := next((key for key in _MAIN_ARGUMENTS if isinstance(args.get(key), str)), None):
-        return redact(args[key][:_READ])[:400]
+        return redact(start_with_whole_secrets(args[key], _READ))[:400]
     return msgspec.json.encode(redact_value(args)).decode()[:400]
 
 

@@ -36,6 +36,7 @@ __all__ = [
     "redact_value",
     "secret_spans",
     "secrets_known_in",
+    "start_with_whole_secrets",
     "value_without_secrets",
     "without_secrets",
 ]
@@ -66,6 +67,13 @@ def mask_from_now_on(value: str) -> None:
     """Mask a value that stood under a secret's name, wherever it turns up next: on screens, in logs and for agents."""
     if len(value) >= _SHORTEST_SUSPECT:
         _suspected.add([value])
+
+
+def start_with_whole_secrets(text: str, length: int) -> str:
+    """The start of a text, to be masked. It goes on to the end of a known secret, as no mask finds half of one."""
+    if len(text) <= length:
+        return text
+    return text[: max(secrets.end_of_secret_at(text, length) for secrets in (_known, _suspected))]
 
 
 def without_secrets(text: str) -> str:

@@ -16,7 +16,7 @@ from engine.home.lenient_reading import foreign_zone, moment_of, names_of, parse
 from engine.home.profiles import Home
 from engine.in_hermes.job_file import entries_of, id_of
 from engine.storage.files import MIB, read_text
-from engine.storage.redact import redact
+from engine.storage.redact import redact, start_with_whole_secrets
 
 HEALTHS = ("completed", "paused", "never", "error", "blocked", "undelivered", "ok", "other")
 MAX_JOBS_BYTES = 64 * MIB
@@ -216,7 +216,7 @@ def _job(job_id: str, raw: dict[str, Any], schedule: Schedule, heeds_marks: bool
     enabled = bool(raw.get("enabled", True))
     state = text_of(raw.get("state")).strip() or ("scheduled" if enabled else "paused")
     marked = state in ("paused", "completed") or bool(raw.get("paused_at"))
-    name = text_of(raw.get("name")).strip() or redact(prompt[:1000])[:50].strip()
+    name = text_of(raw.get("name")).strip() or redact(start_with_whole_secrets(prompt, 1000))[:50].strip()
     return Job(
         id=job_id,
         name=name or next(filter(None, (*skills, script, job_id))),

@@ -9,6 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.home.secrets import mask_secrets_of
+from engine.records.abridging import text_start
+from engine.records.transcript import AgentTranscript
 from engine.storage.redact import MASK, redact, redact_value, value_without_secrets, without_secrets
 
 # A secret stands between « and ».
@@ -180,3 +182,17 @@ def test_each_of_thousands_of_secrets_is_masked(home):
     (home / "webhook_subscriptions.json").write_text(json.dumps({key: {"secret": key} for key in secrets}))
     mask_secrets_of(home)
     assert without_secrets(" ".join(["a route", *secrets[::500]])) == " ".join(["a route", *[MASK] * 7])
+
+
+@pytest.mark.parametrize("copies", [1, 2, 5])
+@pytest.mark.parametrize("length", [900, 2500, 7000])
+def test_the_start_of_a_long_text_shows_no_part_of_a_long_secret(home, length, copies):
+    secret = "".join(f"w{number}." for number in range(length))[:length]
+    (home / ".env").write_text(f"SESSION_TOKEN={secret}\n")
+    mask_secrets_of(home)
+    text = " and ".join(["It said", *[secret] * copies, "more " * 2000])
+    transcript = AgentTranscript()
+    transcript.add("agent", text)
+    starts = [text_start(text, 200, mask) for mask in (redact, without_secrets)]
+    for start in (*starts, transcript.entries()[0]["text"]):
+        assert start.startswith(f"It said and {MASK}") and "w1." not in start
