@@ -37,7 +37,7 @@ class JobForm(Struct, frozen=True):
     templates: list[JobTemplate]
     """For a new one: those that the installed Hermes can run."""
     home_target: str = ""
-    """For a new one: the first platform with a home channel."""
+    """For a new one: the first platform with a home channel that can be reached."""
 
 
 @query()
@@ -50,7 +50,8 @@ def form(context: Context, job: str = "") -> JobForm:
         templates = [each for each in job_templates() if lacking.isdisjoint((*each.fields, *each.asks))]
         fields, homes = [field for field in JOB_FIELDS.values() if field.name not in lacking], []
         with suppress(ClewError, OSError):
-            homes = list(read_channels(context.home).with_home)
+            channels = read_channels(context.home)
+            homes = [target.text for target in channels.judge(list(channels.with_home)) if target.chats]
         return JobForm(fields, {}, "", default, {}, templates, homes[0] if homes else "")
     jobs = SharedCheckup.of(context).current().jobs
     found = jobs.find(job)

@@ -32,6 +32,20 @@ def write(call: BridgeCall, changes: list[dict[str, Any]]) -> list[dict[str, Any
     return outcomes
 
 
+@method
+def mend_id(call: BridgeCall, record: str) -> str:
+    """Give a job an id that Hermes can use. Gives its record."""
+    seen = json.loads(record)
+    with _locked() as jobs:
+        # Taking the lock has made text of an id that was none.
+        if not isinstance(seen["id"], str):
+            return json.dumps(_stored(jobs, str(seen["id"])))
+        draft = JobDraft(jobs, _entries(jobs))
+        renewed = draft.with_new_id(seen)
+        draft.save()
+    return json.dumps(renewed)
+
+
 def _outcome(jobs: Any, draft: JobDraft, change: dict[str, Any]) -> dict[str, Any]:
     action, job_id = change["action"], change["id"]
     before = draft.get(job_id)

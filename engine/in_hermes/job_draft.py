@@ -6,6 +6,7 @@ import json
 import shutil
 import threading
 import time
+import uuid
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -105,6 +106,17 @@ class JobDraft:
         self._before_save.append(bring_back)
         self._after_save.append(lambda: shutil.rmtree(trash))
         return job
+
+    def with_new_id(self, seen: Record) -> Record:
+        """Of several jobs that are alike, it takes the last, since Hermes reaches the first."""
+        marks = ("id", "name", "prompt", "script")
+        for place, entry in reversed(list(enumerate(self._entries))):
+            if entry and all(str(entry.get(key)) == str(seen.get(key)) for key in marks):
+                self._entries[place] = renewed = entry | {"id": uuid.uuid4().hex[:12]}
+                self._removed |= {entry["id"]} - {other["id"] for other in self._entries if other}
+                self._is_changed = True
+                return renewed
+        raise Refusal("The job has changed meanwhile. Nothing was written.", "conflict")
 
     def save(self) -> None:
         """Whatever is taken from one place is first safe in the other."""

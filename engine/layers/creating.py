@@ -7,6 +7,7 @@ from contextlib import suppress
 from engine.errors import ClewError, Conflict, InvalidInput
 from engine.home.profiles import Home
 from engine.home.skills import scan_skills
+from engine.home.skills.disabling import change_disabled
 from engine.home.skills.frontmatter import MAX_DESCRIPTION, MAX_NAME, faults_of, split
 from engine.home.skills.locking import skill_locked
 from engine.home.skills.model import SKILL_FILE
@@ -54,6 +55,9 @@ def create_skill(home: Home, name: str, description: str, category: str = "", in
             folders.create(home, store.skills / skill_id, {SKILL_FILE: File(text.encode())})
         finally:
             publishing.recover(store)
+    with suppress(ClewError, OSError):
+        # An earlier skill of this name may have been disabled.
+        change_disabled(home, remove=[name])
     with suppress(ClewError, OSError):
         SkillChanges(home).note_own_creation(skill_id)
     return skill_id

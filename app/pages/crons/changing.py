@@ -47,6 +47,8 @@ class JobChanges:
             self._tell(
                 "Saved {}, but the problem is still there." if is_left else "Saved {}. That problem is gone.", saved
             )
+            if saved.id != job.id:
+                self._page.show_target(saved.id)
 
         self._edit(job, remedy.fields, tell)
 

@@ -16,7 +16,7 @@ from app.text.cron_words import what_running_does
 from engine.api import Api, crons
 from engine.api.crons import JobRow, JobView, RunNowResult
 from engine.api.pipelines import Target
-from widgets.dialogs import confirm
+from widgets.dialogs import ask_text, confirm
 from widgets.parts import button
 
 Outcome = TypeVar("Outcome")
@@ -53,6 +53,10 @@ class JobControls(QObject):
         return bool((job := self._free_job()) and job.health == "paused")
 
     @property
+    def can_note_why(self) -> bool:
+        return self.can_pause or self.can_resume
+
+    @property
     def can_run(self) -> bool:
         return bool((job := self._free_job()) and job.active and not job.running and job.id not in self._running)
 
@@ -60,6 +64,14 @@ class JobControls(QObject):
     def pause(self) -> None:
         if job := self._free_job():
             self._change(job, crons.pause, lambda _: f"Paused {preview(job.name)}.")
+
+    @action("crons.pause_why", "Pause, and note why…", icon="pause", when="can_note_why")
+    def pause_with_reason(self) -> None:
+        def pause(job: JobRow, reason: str) -> None:
+            self._change(job, partial(crons.pause, reason=reason), lambda _: f"Paused {preview(job.name)}.")
+
+        if job := self._free_job():
+            ask_text(self._page, f"Why is {preview(job.name)} paused?", "Pause", partial(pause, job))
 
     @action("crons.resume", "Resume the job", icon="play", when="can_resume")
     def resume(self) -> None:

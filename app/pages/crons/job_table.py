@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication, QMenu, QWidget
 
 from app.pages.crons.changing import JobChanges
 from app.pages.crons.job_cards import status_of
@@ -16,7 +16,7 @@ from widgets.record_table import RecordTable, TableRecord
 from widgets.theme import Space
 
 # In the order of JOB_COLUMNS.
-_WIDTHS = {"Name": 180, "Status": 116, "Schedule": 130, "Next run": 84, "Last run": 84, "Model": 84, "Delivery": 76}
+_WIDTHS = {"Name": 150, "Status": 116, "Schedule": 126, "Next run": 96, "Last run": 96, "Model": 84, "Delivery": 76}
 
 
 def table_record(job: JobRow, searched: str) -> TableRecord:
@@ -38,13 +38,14 @@ class JobTable(QWidget):
         self._read_only = read_only
         self._jobs: dict[str, JobRow] = {}
         self.records = RecordTable("jobs", _WIDTHS, JOB_COLUMNS.index("health"))
+        self._just_deleted = QTimer(self, singleShot=True, interval=QApplication.doubleClickInterval())
         self.summary = ElidedLabel(role="muted")
         self._pause = button("Pause", lambda: changes.pause(self._pausable()), "quiet", "pause")
         self._resume = button("Resume", lambda: changes.resume(self._resumable()), "quiet", "play")
         self._others = (
             button("Model…", lambda: changes.ask_for_model(self.selected), "quiet", "sparkle"),
             button("Delivery…", lambda: changes.ask_for_delivery(self.selected), "quiet", "paper-plane-tilt"),
-            button("Delete", lambda: changes.delete(self.selected), "quiet", "trash"),
+            button("Delete", lambda: self._delete(changes), "quiet", "trash"),
         )
         for each in (self._pause, self._resume, *self._others):
             each.setAccessibleName(f"{each.text().rstrip('…')}: the selected jobs")
@@ -74,6 +75,12 @@ class JobTable(QWidget):
             if each.isEnabled():
                 menu.addAction(each.icon(), each.text(), each.click)
         return menu
+
+    def _delete(self, changes: JobChanges) -> None:
+        # The second of a double click would find another job selected.
+        if not self._just_deleted.isActive():
+            changes.delete(self.selected)
+        self._just_deleted.start()
 
     def _pausable(self) -> list[JobRow]:
         return [job for job in self.selected if job.active]

@@ -37,6 +37,7 @@ class NewJobDialog(Dialog):
         )
         self._asked = {name for template in form.templates for name in template.asks}
         self.fields = JobFields(page, form, ("name", *sorted(self._asked), "prompt", "deliver"), _FOLDED)
+        self.fields.form.editors["prompt"].widget.setMinimumHeight(170)
         self.schedule = ScheduleField(page.api)
         self.schedule.setFixedWidth(330)
         self.paused = QCheckBox("Keep it paused, to try it first")

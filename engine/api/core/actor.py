@@ -35,6 +35,8 @@ class Actor(Struct, frozen=True):
     """For an agent: the id of its session in Hermes, if that is known."""
     takes_stand_ins: bool = False
     """A window's. From another machine, what it asks for unmasked comes with a stand-in for each secret."""
+    platform: str = ""
+    """For an agent's shell: where its chat is, such as `telegram`, if that is known."""
 
     @property
     def is_person(self) -> bool:
@@ -52,7 +54,8 @@ class Actor(Struct, frozen=True):
 def actor_at_shell(has_terminal: bool) -> Actor:
     """Who is running this process. Hermes can give its agent a terminal, so its marks count first."""
     if _has_agent_marks(os.environ):
-        return Actor("agent", chat=os.environ.get("HERMES_SESSION_ID", ""))
+        chat, platform = os.environ.get("HERMES_SESSION_ID", ""), os.environ.get("HERMES_SESSION_PLATFORM")
+        return Actor("agent", chat=chat, platform=platform or ("cli" if os.environ.get("HERMES_INTERACTIVE") else ""))
     return Actor("person" if has_terminal else "nobody")
 
 

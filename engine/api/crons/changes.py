@@ -69,8 +69,18 @@ def duplicate(context: Context, job: str, fields: dict[str, Any] | None = None) 
 
 @command()
 def edit(context: Context, job: str, fields: dict[str, Any], revision: str = "") -> SavedJob:
-    """Set fields of a job, all or none, and check it again. A value may be typed text, and None clears a field."""
-    return _checked(context, _one(_writer(context).edit([(job, revision)], fields)))
+    """Set fields of a job, all or none, and check it again. A value may be typed text, and None clears a field.
+
+    Clearing `id`, by itself, replaces one that Hermes can't use.
+    """
+    from engine.api.crons.finding import editor_of, stored_job
+    from engine.api.crons.writing import Written
+
+    writer = _writer(context)
+    if fields in ({"id": None}, {"id": ""}):
+        found = stored_job(context, job)
+        return _checked(context, Written(editor_of(context).mend_id(found), found.name))
+    return _checked(context, _one(writer.edit([(job, revision)], fields)))
 
 
 @command()

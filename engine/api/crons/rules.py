@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from engine.flow.model import Flow
 
 _MAKE_IT_A_FLOWS = ("script", "no_agent")
+_WITH_JOB_TOOL = ("cronjob", "hermes", "all", "*")
+"""How the names begin of the toolsets that hold Hermes' tool for jobs."""
 _FOLLOW_THE_TRIGGER = ("name", "schedule", "repeat")
 
 
@@ -38,8 +40,13 @@ def require_job_tool(context: Context) -> None:
     config = config_in_effect(context.home.config_file)
     if "cronjob" in text_of(section(config, "agent").get("disabled_toolsets")):
         raise Refused("Hermes' cronjob toolset is switched off, so an agent can't do this. Ask the user to do it.")
-    if context.actor.chat.startswith("cron_") and not section(config, "cron").get("allow_agent_scheduling"):
+    is_in_job = context.actor.chat.startswith("cron_")
+    if is_in_job and not section(config, "cron").get("allow_agent_scheduling"):
         raise Refused("Hermes lets no job's agent make or edit jobs, unless cron.allow_agent_scheduling is on.")
+    platform = "cron" if is_in_job else context.actor.platform
+    chosen = section(config, "platform_toolsets").get(platform)
+    if isinstance(chosen, list) and not any(str(name).startswith(_WITH_JOB_TOOL) for name in chosen):
+        raise Refused(f"Hermes' cronjob toolset is switched off for {platform}. Ask the user to do this.")
 
 
 def refuse_flows_script(context: Context, script: str | None) -> None:

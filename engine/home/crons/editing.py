@@ -16,6 +16,7 @@ from engine.errors import ClewError, Conflict, InvalidInput, NotFound, Refused
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job, read_jobs, split_targets
 from engine.home.crons.journaling import record_jobs
+from engine.home.crons.preflight import why_id_fails
 from engine.home.crons.runs import newest_script_error
 from engine.home.crons.schedule import schedule_for, zone_of
 from engine.home.crons.timing import has_stray_next_run
@@ -137,6 +138,16 @@ class CronEditor:
             return False
         return True
 
+    def mend_id(self, job: Job) -> str:
+        """Give a job whose id Hermes can't use one that it can, and give that."""
+        if not why_id_fails(job):
+            raise InvalidInput("id can't be set: Hermes keeps it by itself.")
+        after = json.loads(self._call("mend_id", record=json.dumps(job.raw | {"id": job.raw.get("id") or job.id})))
+        if after["id"] != job.id:
+            left = [] if job.repeats_id else [(job.id, job.raw, None)]
+            record_jobs(self.home, [*left, (after["id"], None, after)])
+        return after["id"]
+
     def pause(self, job_id: str, reason: str = "") -> None:
         self.update(self._job(job_id), {"enabled": False, "paused_reason": reason.strip() or None})
 
@@ -230,7 +241,7 @@ def needs_planning(home: Home, job: Job) -> bool:
 def _refuse_repeated_id(job: Job | None) -> None:
     if job and job.repeats_id:
         why = f"Hermes can't reach {job.name}, since an earlier job has its id."
-        raise InvalidInput(f"{why} Give it an id of its own in cron/jobs.json. Nothing was changed.") from None
+        raise InvalidInput(f"{why} Give it an id of its own first. Nothing was changed.") from None
 
 
 class JobText:

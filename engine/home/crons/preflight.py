@@ -132,7 +132,7 @@ class Preflight:
         if isinstance(script := raw.get("script"), str) and script != job.script:
             why = f"Hermes does not find the script {script!r}: it takes the spaces as part of the name. Remove them."
             yield Problem("missing_script", why, about=job.script)
-        if why := _why_id_fails(job):
+        if why := why_id_fails(job):
             yield Problem("bad_setting", why, about="id")
         if not isinstance(raw.get("workdir") or "", str):
             yield Problem("bad_setting", "Each run fails: its `workdir` must be text.", about="workdir", blocks=True)
@@ -202,11 +202,11 @@ class Preflight:
                 yield Problem("missing_toolset", why, "warn", name)
 
 
-def _why_id_fails(job: Job) -> str:
+def why_id_fails(job: Job) -> str:
     if job.repeats_id:
-        return "An earlier job has its id, and Hermes mistakes it for that one. Give it its own in jobs.json."
+        return "An earlier job has its id, and Hermes mistakes it for that one."
     if not isinstance(job.raw.get("id") or "", str):
-        return "Hermes can't run it properly: its `id` in jobs.json is no text. Put it in quotes."
+        return "Hermes can't run it properly: its `id` in jobs.json is no text."
     if "/" in job.id or "\\" in job.id or job.id.strip() in ("", ".", ".."):
         return "Each run fails: Hermes can't save output for an id that is no name for a folder."
     return ""

@@ -149,7 +149,9 @@ class _Remedies:
             yield self._set("Remove the monitor", monitor_script=None, monitor_url=None)
         elif not about:
             yield self._set("Pause", enabled=False)
-        elif about != "id":
+        elif about == "id":
+            yield self._set("Mend its id", id=None)
+        else:
             yield self._set("Clear it", **{about: None})
 
     def _set(self, words: str, **fields: Any) -> JobRemedy:

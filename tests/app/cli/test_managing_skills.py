@@ -256,3 +256,9 @@ def test_hermes_curator_leaves_a_customised_original_until_that_is_undone(clew, 
     clew("layers", "undo", "notes")
     assert json.loads(counts.read_text())["notes"] == entry
     assert int(in_hermes(home, curate)) == 1
+
+
+def test_a_new_skill_is_not_disabled_for_an_earlier_one_of_its_name(clew, home):
+    write(home, {"config.yaml": "skills:\n  disabled: [ship, other]\n"})
+    assert not clew("skill", "create", "ship", "--description", "Ships.", "--json").json["disabled"]
+    assert (home / "config.yaml").read_text() == "skills:\n  disabled: [other]\n"

@@ -248,6 +248,10 @@ def test_an_agent_can_do_only_what_hermes_own_tool_lets_it(hermes, api, home):
     assert len(all_stored(home)) == 2
     crons.edit(agent, "pinned", {"prompt": "Edited."})
     crons.restore(agent, crons.delete(agent, crons.create(agent, new).id).id)
+    hermes(platform_toolsets={"telegram": ["web", "terminal"], "slack": ["hermes-slack"]})
+    with pytest.raises(Refused, match="switched off for telegram"):
+        crons.create(Api(api.connection, Actor("agent", platform="telegram")), new)
+    crons.create(Api(api.connection, Actor("agent", platform="slack")), new)
     hermes(agent={"disabled_toolsets": ["cronjob"]})
     with pytest.raises(Refused, match="switched off"):
         crons.create(agent, new)
@@ -313,3 +317,21 @@ def test_a_value_is_refused_in_words_or_read_as_what_reads_the_same_again(name, 
     except InvalidInput:
         return
     assert read_fields(fields, None, hermes) == fields
+
+
+def test_an_id_that_hermes_cannot_use_has_a_remedy(hermes, api, home):
+    write_jobs(home, job("a", name="First"), job("a", name="Twin"), job("b/c", name="Slash"), job() | {"id": 7})
+    for reference in ("7", "Twin", "Slash"):
+        [remedy] = [each for each in crons.show(api, reference).remedies if "id" in each.fields]
+        assert "id" not in [problem.about for problem in crons.edit(api, reference, remedy.fields).problems]
+    first, twin, slash, number = (each["id"] for each in all_stored(home))
+    assert (first, len(twin), len(slash), number) == ("a", 12, 12, "7")
+    with pytest.raises(InvalidInput, match="can't be set"):
+        crons.edit(api, "First", {"id": ""})
+
+
+def test_a_new_job_is_offered_no_target_that_reaches_nobody(api, home):
+    put(home / ".env", "TELEGRAM_HOME_CHANNEL=1\n")
+    assert job_forms.form(api).home_target == ""
+    put(home / ".env", "TELEGRAM_HOME_CHANNEL=1\nTELEGRAM_BOT_TOKEN=1:a\n")
+    assert job_forms.form(api).home_target == "telegram"
