@@ -9,7 +9,7 @@ from engine.api.core.events import Event
 from engine.api.core.masking import masked
 from engine.api.core.use_case import command, query
 from engine.api.cron_health import SharedCheckup
-from engine.api.flows.sources import FlowSource, flow_from
+from engine.api.flows.sources import FlowSource, flow_from, keep_copy
 from engine.api.schedules import script_reference
 from engine.bridge.cancellation import Cancellation
 from engine.errors import NotFound
@@ -56,7 +56,9 @@ class TriggersChanged(Event, frozen=True):
 def status(context: Context, source: FlowSource) -> FlowTriggers:
     """Whether a flow is active, and each trigger's state, last poll and trouble. Hermes is not started."""
     flow = flow_from(context, source)
-    return triggers_of(context.workspace, flow, script_reference(flow, source), SharedCheckup.of(context).current)
+    return triggers_of(
+        context.workspace, flow, script_reference(context, flow, source), SharedCheckup.of(context).current
+    )
 
 
 @query()
@@ -82,13 +84,14 @@ def activate(context: Context, source: FlowSource, deliver: str | None = None, a
             raise ActivationNeedsConsent(consent)
 
     flow = flow_from(context, source)
-    reference = script_reference(flow, source)
+    reference = script_reference(context, flow, source)
+    copied = keep_copy(context, source)
     new_routes = activation.activate(context.workspace, flow, reference, deliver, ask)
     now = status.within(context, source)
     warnings = [*(f"{each.title}: {each.trouble}" for each in now.triggers if each.trouble), *now.warnings]
     made = _names_of(activation.armed_for(context.home, reference))
     shown = [] if context.actor.is_agent else new_routes
-    return Activation(made.jobs, made.routes, shown, masked(warnings, context.actor))
+    return Activation(made.jobs, made.routes, shown, masked(copied + warnings, context.actor))
 
 
 @command(masks_itself=True)
@@ -102,14 +105,14 @@ def deactivate(context: Context, source: FlowSource) -> Activation:
         if not isinstance(source, str) or not known or not (known.jobs or known.routes):
             raise
         return _names_of(activation.deactivate(context.workspace, source, source))
-    return _names_of(activation.deactivate(context.workspace, flow.id, script_reference(flow, source)))
+    return _names_of(activation.deactivate(context.workspace, flow.id, script_reference(context, flow, source)))
 
 
 @command(by="no_agent", masks_itself=True)
 def renew_secrets(context: Context, source: FlowSource, node_id: str = "") -> list[NewRoute]:
     """Give the routes of an active flow, or one trigger's, new secrets. They are given unmasked, this once."""
     flow = flow_from(context, source)
-    return activation.renew_secrets(context.workspace, flow, script_reference(flow, source), node_id)
+    return activation.renew_secrets(context.workspace, flow, script_reference(context, flow, source), node_id)
 
 
 @watches(TriggersChanged)

@@ -11,7 +11,7 @@ from engine.api.core.events import Event
 from engine.api.core.masking import masked
 from engine.api.core.use_case import command, query
 from engine.api.cron_health import SharedCheckup
-from engine.api.flows.sources import FlowDocument, FlowSource, flow_from
+from engine.api.flows.sources import FlowSource, flow_from, keep_copy, path_or_name
 from engine.bridge.cancellation import Cancellation
 from engine.errors import Conflict, NotFound, Refused
 from engine.flow.model import Flow
@@ -94,7 +94,7 @@ def of_flow(context: Context, source: FlowSource) -> Automations:
 @query()
 def listing(context: Context, source: FlowSource | None = None) -> list[FlowTrigger]:
     """The jobs and routes that run this flow, or any flow."""
-    wanted = None if source is None else script_reference(flow_from(context, source), source)
+    wanted = None if source is None else script_reference(context, flow_from(context, source), source)
     names = {entry.id: entry.name for entry in context.workspace.library.entries()}
 
     def name_of(link: Link) -> str:
@@ -136,10 +136,11 @@ def add_job(
     inputs: dict[str, str] | None = None,
 ) -> NewJob:
     """Make a cron job that runs a flow, as it is saved at each run. `inputs` are for its input nodes."""
-    reference = script_reference(flow_from(context, source), source)
+    reference = script_reference(context, flow_from(context, source), source)
+    copied = keep_copy(context, source)
     job_id = schedules.schedule_flow(context.workspace, reference, when, deliver, name, inputs, context.actor.is_agent)
     report = SharedCheckup.of(context).current().find(job_id)
-    warnings = [*report.job.schedule.warnings, *(problem.message for problem in report.problems)]
+    warnings = [*copied, *report.job.schedule.warnings, *(problem.message for problem in report.problems)]
     return NewJob(job_id, report.job.name, report.job.schedule.words, list(dict.fromkeys(warnings)))
 
 
@@ -200,9 +201,10 @@ def add_route(
 
     workspace, flow = context.workspace, flow_from(context, source)
     name = name or routes.route_name_for(flow)
-    link = routes.link_for(workspace, flow, script_reference(flow, source), name, node, deliver)
+    copied = keep_copy(context, source)
+    link = routes.link_for(workspace, flow, script_reference(context, flow, source), name, node, deliver)
     made = routes.add_flow_route(workspace, link, agrees)
-    return replace(made, warnings=masked(made.warnings, context.actor))
+    return replace(made, warnings=masked([*copied, *made.warnings], context.actor))
 
 
 @command(by="person")
@@ -233,6 +235,6 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[AutomationsChan
         yield AutomationsChanged()
 
 
-def script_reference(flow: Flow, source: FlowSource) -> str:
+def script_reference(context: Context, flow: Flow, source: FlowSource) -> str:
     """How a script finds the flow again, whatever it is called by then."""
-    return schedules.reference_to(flow, source.path if isinstance(source, FlowDocument) else source)
+    return schedules.reference_to(flow, path_or_name(context, source))

@@ -6,11 +6,12 @@ from pathlib import Path
 from msgspec import Struct
 
 from engine.api.core.context import Context
+from engine.flow.document import flow_to_bytes
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.secret_inputs import with_titled_secrets_masked
 from engine.flow.titled_secrets import mask_titled_secrets
-from engine.storage.files import Mark, change_mark
+from engine.storage.files import Mark, change_mark, digest, write_atomic
 
 
 class FlowDocument(Struct, frozen=True):
@@ -48,7 +49,21 @@ def _file_of(context: Context, document: FlowDocument) -> Path:
     with suppress(OSError, ValueError):
         if not machine or change_mark(path) == document.mark:
             return path
-    return Path(f"on {machine}: {document.path}")
+    name = digest(f"{machine}: {document.path}")[:16]
+    return context.home.data_dir.resolve() / "sent-flows" / f"{name}.json"
+
+
+def path_or_name(context: Context, source: FlowSource) -> str:
+    """What names the flow on the engine's machine. For another machine's file, that is the place of its copy."""
+    return source if isinstance(source, str) else source.path and str(_file_of(context, source))
+
+
+def keep_copy(context: Context, source: FlowSource) -> list[str]:
+    """Store another machine's file, which a job or a route could not read. Gives what the user must know of that."""
+    if isinstance(source, str) or (path := path_or_name(context, source)) == source.path:
+        return []
+    write_atomic(Path(path), flow_to_bytes(source.flow))
+    return [f"What runs is a copy of the file, at {path}. Later changes to your file don't reach it by themselves."]
 
 
 def checked_graph(context: Context, flow: Flow) -> Graph:

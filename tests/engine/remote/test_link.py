@@ -5,17 +5,20 @@ import random
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from queue import SimpleQueue
 
 import pytest
 from msgspec.structs import replace
 
-from engine.api import ConnectionState, Progress, cache, chat, flows, media, profiles, runs, texts
+from engine.api import ConnectionState, Progress, cache, chat, flows, media, profiles, runs, schedules, texts
 from engine.api.core import serialised
 from engine.api.flows import FlowDocument
 from engine.api.texts import TextRef
 from engine.errors import Cancelled, ClewError, Conflict, InvalidInput, NotFound, Refused
+from engine.flow.document import flow_to_bytes
 from engine.remote import handshake, messages, session
+from engine.remote.channel import Channel
 from engine.remote.errors import CannotConnect, Offline, OutcomeUnknown
 from engine.remote.fetched_files import FetchedFiles
 from tests.engine.api.test_chat import AGENT
@@ -301,3 +304,24 @@ def test_fetched_files_are_bounded_and_named_here():
         files.fetch("endless", "endless", lambda *_: ((0, 10, 0), bytes(7)))
     assert set(copies[0].parent.iterdir()) == set(copies[1:])
     files.close()
+
+
+def test_a_link_that_greets_and_then_breaks_each_time_is_given_up(server, monkeypatch):
+    def break_off(self, pipe, *_):
+        pipe.close()
+        return "What arrived was damaged."
+
+    monkeypatch.setattr(Channel, "carry", break_off)
+    with server.api(times=replace(QUICK, offline_s=0.2)) as api, pytest.raises(Offline, match="damaged"):
+        cache.size(api)
+
+
+@pytest.mark.parametrize("add", [partial(schedules.add_job, when="every 1h"), schedules.add_route])
+def test_a_job_or_a_route_runs_a_copy_of_the_clients_file(api, workspace, tmp_path, add, hermes):
+    """The server has another flow at the same path."""
+    path = put(tmp_path / "digest.json", flow_to_bytes(build({"a": "input.text"}, name="The server's")).decode())
+    sent = FlowDocument(build({"a": "input.text"}, name="Mine"), str(path))
+    assert "a copy" in add(api, sent).warnings[0]
+    (listed,) = schedules.listing(api, sent)
+    runs_there = workspace.library.open(listed.flow)
+    assert (runs_there.name, runs_there.id) == ("Mine", flows.get(api, sent).id)
