@@ -26,9 +26,14 @@ def pick_file(api: Api, flow_id: str, node_id: str, typed: str) -> str:
     return file.path if media.allow_file(api, flow_id, node_id, file) else upload_file(api, typed)
 
 
+def _is_own_file(typed: str) -> bool:
+    # zsh leaves the ~ of NAME=~/file as it is. A long text is not an error here.
+    return os.path.isfile(os.path.expanduser(typed))  # noqa: PTH111, PTH113
+
+
 def with_files_sent(api: Api, source: FlowSource, inputs: dict[str, Any]) -> dict[str, Any]:
     """A run's inputs for a remote engine. A File node that is given a file of this machine gets an uploaded copy."""
-    own = [name for name, value in inputs.items() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
+    own = [name for name, value in inputs.items() if isinstance(value, str) and _is_own_file(value)]
     if not own:
         return inputs
     specs = nodes.catalog(api)

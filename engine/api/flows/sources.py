@@ -1,5 +1,6 @@
 """How a call names a flow, and how a flow is shown to its caller."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,7 +48,7 @@ def _file_of(context: Context, document: FlowDocument) -> Path:
     """Another machine's file is never taken for one of the library, and shares no grant or cache with one here."""
     path, machine = Path(document.path), context.profile.client_machine
     with suppress(OSError, ValueError):
-        if not machine or change_mark(path) == document.mark:
+        if not machine or (change_mark(path) == document.mark and os.access(path, os.R_OK)):
             return path
     name = digest(f"{machine}: {document.path}")[:16]
     return context.home.data_dir.resolve() / "sent-flows" / f"{name}.json"

@@ -213,12 +213,13 @@ def test_a_container_is_entered_as_the_owner_of_its_home(run, home, tmp_path, mo
     assert "`docker ps`" in run("docker://other", "cron", "list")[1]["error"]
 
 
-def test_own_files_go_up_and_exports_come_down(run, ssh, tmp_path):
+def test_own_files_go_up_and_exports_come_down(run, ssh, tmp_path, monkeypatch):
     """The second user can't read any of them where they are."""
     flow_file, notes, exported, database = (tmp_path / name for name in ("a.json", "notes.txt", "b.json", "data.db"))
     flow_file.write_bytes(flow_to_bytes(build({"file": "input.file"}, name="Sent")))
     notes.write_text("Zoë")
-    status, record = run(ssh.address(), "flow", "run", flow_file, "--input", f"file={notes}")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    status, record = run(ssh.address(), "flow", "run", flow_file, "--input", "file=~/notes.txt")
     assert status == 0, record
     copy = Path(media_of(record["nodes"]["file"]["outputs"]["file"])["path"])
     assert (copy.read_text(), copy.stat().st_uid) == ("Zoë", ssh.uid)
