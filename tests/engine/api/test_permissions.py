@@ -26,6 +26,7 @@ from engine.api import (
     limits,
     memory,
     node_data,
+    plugin,
     route_changes,
     route_tests,
     routines,
@@ -866,3 +867,21 @@ def test_a_request(make, send, actor, workspace, monkeypatch, capsys):
         assert request.agent_is_told in told
     elif actor == READ_ONLY and PERSON in request.works_for and actor not in request.works_for:
         assert "read-only" in told
+
+
+@pytest.mark.parametrize("actor", ACTORS)
+def test_only_a_person_may_have_a_stand_in_revealed(actor, workspace):
+    """No command and no tool offers it."""
+    request = Request((), bool, lambda api: secrets.reveal(api.masked_as("none"), f"Use {KEY}"), "")
+    told = through_the_api(request, actor, workspace, None, None)
+    assert (KEY in told, "Use " in told) == (actor in (PERSON, READ_ONLY),) * 2
+
+
+@pytest.mark.parametrize("actor", ACTORS)
+def test_whoever_may_write_may_renew_the_plugin(actor, workspace):
+    """Setting up a server does it. It switches nothing on."""
+    with api_of(workspace) as api:
+        plugin.connect(api)
+    code = put(workspace.home.path / "plugins" / "clew" / "__init__.py", "# An older Clew's")
+    through_the_api(Request((), bool, plugin.renew, ""), actor, workspace, None, None)
+    assert ("An older" not in code.read_text()) == (actor in ALL_WHO_WRITE)
