@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from PySide6.QtCore import QDateTime, QEvent, QLocale, QObject, Qt, QTime, Signal
+from PySide6.QtCore import QDateTime, QEvent, QLocale, QObject, QSignalBlocker, Qt, QTime, Signal
 from PySide6.QtWidgets import QDateTimeEdit, QSpinBox, QTimeEdit, QToolButton, QWidget
 
 from widgets.forms.editors import ChoiceBox
@@ -68,6 +68,13 @@ class SchedulePicker(QWidget):
         for toggle in self._days.values():
             toggle.clicked.connect(partial(self._pick_day, toggle))
         self._show_mode("")
+
+    def suggest_date_in(self, utc_offset_s: float) -> None:
+        """Have Once begin an hour from now in the zone that schedules are read in, which may not be this machine's."""
+        if self.mode != "Once":
+            there = QDateTime.currentDateTimeUtc().addSecs(round(utc_offset_s) + 3600)
+            with QSignalBlocker(self._date):
+                self._date.setDateTime(QDateTime(there.date(), there.time()))
 
     def text(self) -> str:
         if self.mode == "Interval":

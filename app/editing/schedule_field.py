@@ -27,6 +27,7 @@ class ScheduleField(QWidget):
         self._previewed = _PREVIEWED_BESIDE_A_WARNING if for_trigger else _PREVIEWED
         self._api = api
         self._terms: typed_schedules.ScheduleTerms | None = None
+        self._has_suggested_date = False
         self._background = Background(self, self._show_fault, threads=1)
         self.is_refused = False
         """Whether the text is known to be no schedule. That is not known yet just after a keystroke."""
@@ -72,6 +73,9 @@ class ScheduleField(QWidget):
         self._show("Not a schedule yet", cause if self.field.text().strip() else f"Write {SCHEDULE_EXAMPLES}.")
 
     def _show(self, meaning: str, preview: str, warning: str = "") -> None:
+        if self._terms and not self._has_suggested_date:
+            self._has_suggested_date = True
+            self.picker.suggest_date_in(self._terms.utc_offset_s)
         self.meaning.setText(meaning)
         self.preview.setText(preview.replace("`", '"'))
         self._make_room(_PREVIEWED_BESIDE_A_WARNING if warning else self._previewed)

@@ -16,6 +16,6 @@ def preview(terms: ScheduleTerms, when: str, for_trigger: bool = False) -> Sched
 
 def _zone(terms: ScheduleTerms) -> tzinfo | None:
     # This machine may not know a zone that the other does.
-    with suppress(ValueError, KeyError):
+    with suppress(ValueError, KeyError, OSError):
         return ZoneInfo(terms.zone)
     return timezone(timedelta(seconds=terms.utc_offset_s))

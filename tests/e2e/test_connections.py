@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QSettings, QStandardPaths
-from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit
+from PySide6.QtWidgets import QAbstractButton, QDialog, QLineEdit, QPlainTextEdit
 
 from app.common.background import Background
 from app.common.uploads import upload_file
+from app.editing.schedule_field import ScheduleField
 from app.shell.connections.places import Workplace, remembered
-from engine.api import crons
+from engine.api import crons, typed_schedules
 from engine.api.flows import open_for_editing
 from engine.api.routines import open_to_edit
 from engine.api.skills import details
@@ -242,6 +243,20 @@ def test_edits_of_a_routine_that_wait_for_the_link_are_copied(
     copies = {path.suffix: path.read_text() for path in (tmp_path / "documents").glob("*/*")}
     assert json.loads(copies[".json"]) == [{"routine": "tidy", "change": "set_folder", "folder": "/srv/notes"}]
     assert "ls -la" in copies[".txt"]
+
+
+def test_a_single_run_is_offered_an_hour_ahead_by_the_servers_clock(qtbot, user, server, home, monkeypatch):
+    """A container's zone is usually in TZ. Its name, and not today's offset, tells of a change of the clocks."""
+    monkeypatch.setenv("TZ", "Europe/Berlin")
+    with closing(server), server.window_api() as api:
+        assert typed_schedules.schedule_terms(api).zone == "Europe/Berlin"
+        put(home / "config.yaml", "timezone: Pacific/Kiritimati\n")
+        qtbot.addWidget(field := ScheduleField(api, "every 2h"))
+        field.show()
+        user.until(field.preview.text)
+        user.find(QAbstractButton, "Once", field).click()
+        user.until(lambda: "Once" in field.meaning.text() or field.is_refused)
+        assert field.preview.text().endswith(("in 59 min", "in 1 h"))
 
 
 def test_no_secret_crosses_until_one_is_revealed(open_window, user, workspace, home, server, tmp_path):

@@ -37,7 +37,7 @@ class ScheduleTerms(Struct, frozen=True):
     """How a home's Hermes reads schedules."""
 
     zone: str
-    """The name of its time zone. Empty if that is its machine's, and has no known name."""
+    """The name of its time zone. Where that is empty or unknown, the offset counts."""
     utc_offset_s: float
     rules: ScheduleRules
 
@@ -78,10 +78,8 @@ def schedule_terms(context: Context) -> ScheduleTerms:
     """What `typed_schedules.preview` needs to read schedules as this home's Hermes does."""
     zone = zone_of(context.home)
     offset = datetime.now().astimezone(zone).utcoffset() or timedelta()
-    name = str(zone) if zone else os.path.realpath("/etc/localtime").partition("/zoneinfo/")[2]
-    return ScheduleTerms(
-        "" if not zone and "TZ" in os.environ else name, offset.total_seconds(), schedule_rules(context.home)
-    )
+    own = os.environ.get("TZ", os.path.realpath("/etc/localtime").partition("/zoneinfo/")[2]).removeprefix(":")
+    return ScheduleTerms(str(zone) if zone else own, offset.total_seconds(), schedule_rules(context.home))
 
 
 def preview_by(when: str, zone: tzinfo | None, rules: ScheduleRules, for_trigger: bool) -> SchedulePreview:
