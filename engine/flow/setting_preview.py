@@ -23,7 +23,7 @@ from engine.flow.mapping import ITEM, items_port, wire_into
 from engine.flow.ports import FieldPorts, bare_names
 from engine.flow.spec import ALL_NAMES, Setting
 from engine.flow.values import as_list, json_setting, to_text
-from engine.storage.redact import MASK, redact
+from engine.storage.redact import MASK, redact, start_with_whole_secrets
 
 MOST_SECONDS = 0.25
 LONGEST_PREVIEW = 20_000
@@ -81,7 +81,8 @@ def preview_of(
     if setting.editor == "shell" or setting.name in vertex.spec.code_inputs:
         caveats.append("A run quotes each value.")
     # Masked before it is cut, so that no part of a secret is left at its end.
-    return SettingPreview("value", redact(text[: 2 * LONGEST_PREVIEW])[:LONGEST_PREVIEW], " ".join(caveats))
+    start = redact(start_with_whole_secrets(text, 2 * LONGEST_PREVIEW))
+    return SettingPreview("value", start[:LONGEST_PREVIEW], " ".join(caveats))
 
 
 def brief(value: Any) -> str:

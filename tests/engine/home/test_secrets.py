@@ -188,8 +188,9 @@ def test_each_of_thousands_of_secrets_is_masked(home):
 @pytest.mark.parametrize("length", [900, 2500, 7000])
 def test_the_start_of_a_long_text_shows_no_part_of_a_long_secret(home, length, copies):
     secret = "".join(f"w{number}." for number in range(length))[:length]
-    (home / ".env").write_text(f"SESSION_TOKEN={secret}\n")
+    (home / ".env").write_text(f"SESSION_SECRET={secret}\n")
     mask_secrets_of(home)
+    assert without_secrets(secret) == MASK
     text = " and ".join(["It said", *[secret] * copies, "more " * 2000])
     transcript = AgentTranscript()
     transcript.add("agent", text)
