@@ -10,7 +10,7 @@ from engine.errors import InvalidInput
 from engine.flow.expressions.bound import SettingTemplate
 from engine.flow.first_schema import is_in_literal
 from engine.flow.model import Edge, Flow, Node, Params
-from engine.flow.ports import Port
+from engine.flow.ports import AFTER, Port
 from engine.flow.spec import Expressions, NodeSpec, Specs
 from engine.flow.targets import RunTarget
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX, hermes_needs_of
@@ -80,6 +80,12 @@ class Vertex(Struct, eq=False):
         if self.spec.role == "loop":
             return (*self.loops, self.node.id)
         return self.loops[:-1] if self.spec.role == "collect" else self.loops
+
+    @property
+    def data_wires(self) -> list[tuple[str, str, str]]:
+        """Each wire that brings a value, as a grant names it: the input, and its source's node and port."""
+        edges = (edge for edge in self.incoming if self.inputs[edge.target_port] != AFTER)
+        return sorted((edge.target_port, edge.source, edge.source_port) for edge in edges)
 
     @property
     def wired_code(self) -> list[str]:

@@ -38,7 +38,7 @@ def consents_for(profile: ProfileParts, vertex: Vertex) -> list[Consent]:
         return []
     how_it_runs = {setting.name for setting in (*CALL_SETTINGS, ON_ERROR)} | {"max_turns"}
     task = {name: value for name, value in vertex.node.params.items() if name not in how_it_runs}
-    wires = sorted((e.target_port, e.source, e.source_port) for e in vertex.incoming if e.target_port != "after")
+    wires = vertex.data_wires
     fed = f" Wires supply its {', '.join(port for port, _, _ in wires)}, and can steer it." if wires else ""
     question = f"Let this agent use {', '.join(blocked)} as it sees fit for this task, also unattended?{fed}"
     return [Consent("agent", [blocked, task, wires], f"{question}\n\n{vertex.params['template']}")]

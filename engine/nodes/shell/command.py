@@ -35,7 +35,7 @@ def consents_for(profile: ProfileParts, vertex: Vertex) -> list[Consent]:
     secrets = _secret_names(command)
     if access("terminal", profile.settings) == "open" and not secrets:
         return folder_consents(vertex, _FOLDER)
-    wires = sorted((e.target_port, e.source, e.source_port) for e in vertex.incoming if e.target_port != "after")
+    wires = vertex.data_wires
     where = f" in {folder}" if folder else ""
     keys = f" It is given the secret {', '.join(secrets)}." if secrets else ""
     fed = f" Wires supply its {', '.join(port for port, _, _ in wires)}." if wires else ""

@@ -135,8 +135,7 @@ def _media(call: Call, tool: str, result: Any) -> Any:
 
 
 def _consent(tool: str, vertex: Vertex) -> Consent:
-    wires = sorted((edge.target_port, edge.source, edge.source_port) for edge in vertex.incoming)
-    wires = [wire for wire in wires if vertex.inputs[wire[0]] != AFTER]
+    wires = vertex.data_wires
     own = {setting.name for setting in CALL_SETTINGS}
     arguments = {name: value for name, value in vertex.node.params.items() if name not in own}
     fed = f" Wires supply its {', '.join(port for port, _, _ in wires)}." if wires else ""

@@ -10,7 +10,6 @@ from msgspec import Struct
 from engine.errors import ClewError, InvalidInput
 from engine.flow.expressions.bound import parse_setting
 from engine.flow.graph import Vertex
-from engine.flow.ports import AFTER
 from engine.flow.values import all_texts, sample, to_text
 from engine.home.env_file import read_env
 from engine.home.profiles import Home
@@ -46,10 +45,7 @@ def request_consents(vertex: Vertex, home: Home) -> list[Consent]:
         return []
     # As for a blocked tool: whoever edits what is sent, an agent included, needs the grant again.
     sent = {name: vertex.node.params.get(name) for name in ("method", *SENT_SETTINGS, "next")}
-    wires = sorted(
-        (edge.target_port, edge.source, edge.source_port) for edge in vertex.incoming if edge.target_port != AFTER.name
-    )
-    scope = {"hosts": hosts, "secrets": typed.secrets, "sent": sent, "wires": wires}
+    scope = {"hosts": hosts, "secrets": typed.secrets, "sent": sent, "wires": vertex.data_wires}
     what = f"{typed.method} requests" if typed.method else "requests of any method"
     secrets = f" with the secret {' and '.join(typed.secrets)}" if typed.secrets else ""
     return [Consent("host", scope, f"Let this node send {what}{secrets} to {_in_words(hosts)}, also unattended?")]

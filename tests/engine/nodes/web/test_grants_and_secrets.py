@@ -53,6 +53,22 @@ def test_an_address_on_a_wire_is_found_where_it_was_typed(workspace):
     assert asked(workspace, {"urls": "{{ u }}"}, nodes, "all.value it.u", kind="feed.read") == ["nas"]
 
 
+@pytest.mark.parametrize(
+    ("kind", "params", "setting"),
+    [
+        ("http.request", {"url": "https://a.test", "method": "POST"}, "body"),
+        ("shell.command", {}, "command"),
+    ],
+)
+def test_a_grant_covers_a_wire_named_after_only_where_that_brings_a_value(workspace, kind, params, setting):
+    def scope(typed, source):
+        flow = build({source: "input.text", "it": (kind, params | {setting: typed})}, f"{source}.text it.after")
+        return workspace.catalog.consents(workspace.catalog.graph(flow).vertices["it"])[0].scope
+
+    assert scope("echo {{ after }}", "one") != scope("echo {{ after }}", "other")
+    assert scope("echo", "one") == scope("echo", "other")
+
+
 def test_a_private_host_needs_a_grant_which_covers_no_other(workspace, home, site, other_site):
     (home / "config.yaml").write_text("")
     site.routes = {"/": FEED, "/away": redirect(other_site.url), "/page": {"next": other_site.url}}
