@@ -10,16 +10,20 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from engine.api import webhooks
+from engine.api import job_forms, webhooks
+from engine.api.choices import SettingChoice, SettingChoices
 from engine.api.core.context import Context
 from engine.api.core.masking import masked
 from engine.api.core.use_case import command, query
 from engine.api.pipelines import Problem
 from engine.api.route_rules import check_deletion, check_entry, refuse_unseen, require_dynamic, settable_fields
 from engine.errors import ClewError, InvalidInput, Refused
+from engine.home.crons.delivery import read_channels
+from engine.home.crons.jobs import read_jobs
 from engine.home.guarded import GuardedWriter
 from engine.home.lenient_reading import text_of
 from engine.home.profiles import Home
+from engine.home.scripts import add_script
 from engine.home.webhooks import add_route
 from engine.home.webhooks.deleted import keep_route, read_deleted_routes
 from engine.home.webhooks.editing import check_route_name, new_secret, put_back_route, refuse_taken_name
@@ -31,6 +35,18 @@ from engine.storage.files import utc_stamp
 from engine.triggers.scripts import link_of, linked_flow, parse_link, write_script
 
 __all__ = ["ROUTE_FIELDS", "RouteField"]
+
+_LISTED_AS_FOR_JOBS: dict[str, job_forms.JobChoiceKind] = {
+    "script": "script",
+    "skills": "skills",
+    "toolsets": "enabled_toolsets",
+}
+_ABOUT_SCRIPTS = "What this prints takes the payload's place. If it prints nothing, the event is dropped."
+_NEW_SCRIPTS = {
+    ".py": f'"""{_ABOUT_SCRIPTS}"""\n\nimport json\nimport sys\n\npayload = json.load(sys.stdin)\n'
+    "print(json.dumps(payload))\n",
+    ".sh": f"# {_ABOUT_SCRIPTS}\ncat\n",
+}
 
 
 class SavedRoute(Struct, frozen=True):
@@ -82,6 +98,28 @@ def form(context: Context, route: str = "") -> RouteForm:
     ]
     job_name = webhooks.show.within(context, whole.route.id).routes[0].job_name if whole.route.cron_job else ""
     return RouteForm(fields, values, whole.route.revision, job_name)
+
+
+@query()
+def choices(context: Context, field: str) -> SettingChoices:
+    """The rows of a field's picker. For toolsets, it starts Hermes."""
+    if field == "deliver":
+        channels = read_channels(context.home).for_routes()
+        rows = [SettingChoice(target.text, target.words) for target in channels.judge(channels.configured)]
+        comment = SettingChoice("github_comment", "A comment on the pull request")
+        return SettingChoices([SettingChoice("log", "The gateway's log only"), *rows, comment])
+    if field == "cron_job":
+        return SettingChoices([SettingChoice(job.id, job.name) for job in read_jobs(context.home).jobs])
+    if field not in _LISTED_AS_FOR_JOBS:
+        raise InvalidInput(f"A route's {field} has no list of choices.")
+    return job_forms.choices.within(context, _LISTED_AS_FOR_JOBS[field])
+
+
+@command(by="no_agent")
+def new_script(context: Context, name: str) -> str:
+    """Add a script to scripts/ that passes each payload on, and give its name. Without .py or .sh, it gets .py."""
+    name = name.strip() if name.strip().endswith(tuple(_NEW_SCRIPTS)) else f"{name.strip()}.py"
+    return add_script(context.home, name, _NEW_SCRIPTS[name[-3:]])
 
 
 @command(masks_itself=True)

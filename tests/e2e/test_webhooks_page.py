@@ -1,6 +1,6 @@
 import json
 
-from PySide6.QtWidgets import QPushButton
+from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit, QPushButton
 
 from engine.home.profiles import Home
 from engine.workspace import Workspace
@@ -24,9 +24,6 @@ def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user
         user.until(page.open_card(card_id).editor.text)
         return page.panel
 
-    for card_id in ("trigger", "deliver"):
-        assert opened(card_id).locked
-        user.press("Escape")
     opened("prompt")
     user.press("Return")
     user.type("Not ")
@@ -35,7 +32,65 @@ def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user
     assert json.loads(path.read_bytes())["pr"] == {"events": ["push"], "prompt": "Not Old", "secret": "hush"}
 
     page.go_to("fixed")
-    assert "config.yaml" in opened("prompt").locked
+    for card_id in ("trigger", "prompt"):
+        assert "config.yaml" in opened(card_id).locked
+        user.press("Escape")
+
+
+def test_a_route_is_made_edited_tested_disabled_deleted_and_brought_back(open_window, user, home, server):
+    def stored():
+        return json.loads((home / "webhook_subscriptions.json").read_bytes()).get("pr", {})
+
+    window = open_window("webhooks", server=server)
+    page = WebhooksPageObject(window, user)
+    user.push("New route")
+    dialog = user.find(QDialog)
+    user.focus(dialog)
+    user.type("pr\t*")
+    user.push("Create", dialog)
+    user.until(lambda: "no wildcard" in dialog.fault.text())
+    user.click(dialog.event_fields.form.editors["events"].widget)
+    user.press("BackSpace")
+    user.type("push")
+    user.click(dialog.event_fields.form.editors["prompt"].widget)
+    user.type("See {pr.title}")
+    user.push("Create", dialog)
+    user.until(lambda: page.chosen == "pr" and "deliver" in page.cards)
+
+    page.focus()
+    panel = page.open_card("trigger")
+    user.find(QLineEdit, "Field", panel).setFocus()
+    user.type("pr.draft\t\tfalse\n")
+    user.until(lambda: page.panel is None and "1 filter" in page.cards["trigger"].body)
+    assert stored()["filters"] == [{"field": "pr.draft", "equals": False}]
+    page.open_card("deliver")
+    user.type("\ttelegram\t\t-100\n")
+    user.until(lambda: stored().get("deliver_extra") == {"chat_id": "-100"} and page.panel is None)
+
+    user.press("ctrl+t")
+    user.until(lambda: page.says("It gets through"))
+    page.wait()
+    calls = len(server.link.calls)
+    page.paste_payload('{"pr": {"titel": "Boats", "draft": true}}')
+    assert not page.says("It gets through") and not any("route" in call for call in server.link.calls[calls:])
+    user.press("ctrl+Return")
+    user.until(lambda: page.says("Filter 1 is not met") and page.says("pr.titel"))
+    user.push("Send…")
+    assert "runs for real" in " ".join(label.text() for label in user.find(QDialog).findChildren(QLabel))
+    user.push("Send", user.find(QDialog))
+    user.until(lambda: page.says("Nothing was sent"))
+
+    entry = stored()
+    assert not server.has_carried(entry["secret"])
+    page.choose_from_edit_menu("Copy the route's secret")
+    user.until(lambda: QApplication.clipboard().text() == entry["secret"])
+    page.choose_from_edit_menu("Disable the route")
+    user.until(lambda: page.status == "Disabled")
+    page.choose_from_edit_menu("Delete the route")
+    user.until(lambda: not page.listed)
+    user.push("Undo")
+    user.until(lambda: page.chosen == "pr")
+    assert stored() == entry | {"enabled": False}
 
 
 def test_an_unreadable_file_is_not_shown_as_having_no_routes(open_window, user, home):

@@ -46,6 +46,7 @@ class RowList(QWidget, Generic[AnyRow]):
 
     edited = Signal()
     row_added = Signal(QWidget)
+    allows_repeats = False
 
     def __init__(self, spacing: int = Space.XS) -> None:
         super().__init__()
@@ -103,7 +104,7 @@ class RowList(QWidget, Generic[AnyRow]):
         fault = ""
         for line in self.rows:
             name = line.name.text()
-            is_faulty = uses[name] > 1 if name else not line.is_blank
+            is_faulty = uses[name] > 1 and not self.allows_repeats if name else not line.is_blank
             if is_faulty:
                 fault = f"{name} is there twice. Only the first counts." if name else "A row needs a name to count."
             set_role(line.name, "invalid", is_faulty)

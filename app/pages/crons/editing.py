@@ -125,10 +125,10 @@ class JobEditing(QObject):
             page.background.run(partial(job_forms.form, page.api, job_id), arrived, key="form")
 
     def _open(self, job_id: str, form: JobForm, group: FieldGroup, first: str) -> None:
-        from app.pages.crons.fields_panel import FieldsPanel
+        from app.pages.crons.fields_panel import JobFieldsPanel
 
-        def make() -> FieldsPanel:
-            return FieldsPanel(self._page, job_id, form, group, first, self._changes.tell_saved)
+        def make() -> JobFieldsPanel:
+            return JobFieldsPanel(self._page, job_id, form, group, first, self._changes.tell_saved)
 
         self._show_group(group)
         self._page.open_panel(group.card_id, make)

@@ -6,10 +6,11 @@ from typing import Any
 
 import shiboken6
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.editing.path_dialog import PathDialog
+from app.pipeline.fields import ChangedFields, PlaceOf, under
 from app.shell.page import Page
 from engine.api import job_forms
 from engine.api.choices import SettingChoices
@@ -27,8 +28,6 @@ from widgets.picker import Picker
 from widgets.theme import Space
 
 _TakePick = Callable[[str], object]
-PlaceOf = Callable[[QWidget], tuple[QWidget, QPoint]]
-"""Gives a widget of the window, and the point in it that lies under a field's editor."""
 
 _NEW_SCRIPT = "\0new"
 _PICKED: dict[str, tuple[JobChoiceKind, str, str]] = {
@@ -56,15 +55,9 @@ _WHILE_EMPTY = {
 }
 
 
-def _under(editor: QWidget) -> tuple[QWidget, QPoint]:
-    return editor, QPoint(0, editor.height() + Space.XS)
-
-
-class JobFields(QWidget):
-    edited = Signal()
-
+class JobFields(ChangedFields):
     def __init__(
-        self, page: Page, form: JobForm, names: Sequence[str], folded: Sequence[str] = (), place_of: PlaceOf = _under
+        self, page: Page, form: JobForm, names: Sequence[str], folded: Sequence[str] = (), place_of: PlaceOf = under
     ) -> None:
         """Of the fields with these names, it shows those that Hermes has. The `folded` ones are under More options."""
         super().__init__()
@@ -72,18 +65,7 @@ class JobFields(QWidget):
         self._job_names = {"self": "Its own last output", **form.source_names}
         known = {field.name: field for field in form.fields}
         fields = [self._field(known[name], name in folded) for name in (*names, *folded) if name in known]
-        self.form = Form(fields, form.values | {"origin": _chat_text(form.values.get("origin"))}, self._editor)
-        self._at_first = self.form.values()
-        self.form.edited.connect(self.edited)
-        self.setLayout(column(self.form, None, spacing=0))
-
-    def changes(self) -> dict[str, Any]:
-        """Only what the user has changed, so that no other field is written."""
-        return {name: value for name, value in self.form.values().items() if value != self._at_first[name]}
-
-    def focus(self, name: str = "") -> None:
-        editors = self.form.editors
-        (editors.get(name) or next(iter(editors.values()))).widget.setFocus()
+        self.hold(Form(fields, form.values | {"origin": _chat_text(form.values.get("origin"))}, self._editor))
 
     def _field(self, field: JobField, is_folded: bool) -> Field:
         name = field.name

@@ -1,17 +1,6 @@
 """Which of a job's fields are edited together, and on which card."""
 
-from msgspec import Struct
-
-
-class FieldGroup(Struct, frozen=True):
-    card_id: str
-    """Of the card that holds its form. Most such cards are only there while they are open."""
-    title: str
-    icon: str
-    tone: str
-    fields: tuple[str, ...]
-    folded: tuple[str, ...] = ()
-
+from app.pipeline.fields import FieldGroup
 
 LIMIT = FieldGroup("limit", "Limit of runs", "hash", "blue", ("repeat",))
 SOURCES = FieldGroup("sources", "Output of jobs", "link", "blue", ("context_from",))

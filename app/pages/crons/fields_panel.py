@@ -1,35 +1,19 @@
 """The panel in an open card, in which a group of a job's fields is edited."""
 
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
-from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
-from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
-
-from app.common.background import Background
-from app.editing.placing import show_whole
 from app.pages.crons.field_editors import JobFields
 from app.pages.crons.field_groups import FieldGroup
+from app.pipeline.fields_panel import FieldsPanel
 from app.pipeline.page import PipelinePage
 from engine.api import crons, job_forms
 from engine.api.crons import SavedJob
 from engine.api.job_forms import JobForm
-from engine.errors import Conflict
-from widgets.canvas import Canvas
-from widgets.code.keys import KEY_EVENTS, take_key
-from widgets.dialogs import confirm
-from widgets.parts import button, column, frame, label, row, scrolled
-from widgets.theme import Space
-
-_WIDTH = 420
-_ROOM_TO_GROW = 110
-"""For a list that gets more entries, or for the folded fields."""
-_AROUND_THE_PANEL = 110
 
 
-class FieldsPanel(QFrame):
-    saved = Signal()
-    closed = Signal()
+class JobFieldsPanel(FieldsPanel):
+    noun = "job"
 
     def __init__(
         self,
@@ -40,99 +24,13 @@ class FieldsPanel(QFrame):
         first: str,
         on_saved: Callable[[SavedJob], object],
     ) -> None:
-        """`first` is the field that gets the focus."""
-        super().__init__()
-        self._page, self._job_id, self._revision = page, job_id, form.revision
-        self._group, self._first, self._on_saved = group, first, on_saved
-        self._writing = False
-        self.fields = JobFields(page, form, group.fields, group.folded, self._place_of)
-        self.fields.setEnabled(not page.read_only)
-        self.fault = label(role="bad", wrap=True)
-        self._note = label("This profile is open read-only." if page.read_only else "", "small")
-        self._background = Background(self, self._say, threads=1)
-        self._save = button("Save", self.save, "primary")
-        content = frame(column(self.fields, None, margins=(Space.XS, 0)))
-        footer = row(self._note, None, button("Cancel", self.fold), self._save)
-        self.setLayout(column(scrolled(content), self.fault, footer, margins=Space.XS))
-        self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
-        self.fields.edited.connect(lambda: self._say(""))
-        self._say("")
+        super().__init__(page, group.card_id, form.revision, first, on_saved)
+        self._api, self._job_id = page.api, job_id
         may_grow = not {"skills", "context_from"}.isdisjoint(group.fields)
-        wanted = self.fields.heightForWidth(_WIDTH - Space.XL) + 90 + (_ROOM_TO_GROW if may_grow else 0)
-        self.setFixedSize(_WIDTH, min(wanted, max(200, page.canvas.height() - _AROUND_THE_PANEL)))
+        self.hold(JobFields(page, form, group.fields, group.folded, self.place_of), 110 if may_grow else 0)
 
-    @property
-    def dirty(self) -> bool:
-        return bool(self.fields.changes())
+    def write(self, changes: dict[str, Any], revision: str) -> SavedJob:
+        return crons.edit(self._api, self._job_id, changes, revision)
 
-    def open_in(self, canvas: Canvas, card_id: str) -> None:
-        canvas.expand(card_id, self)
-        show_whole(canvas, card_id)
-        canvas.setFocus()
-        self.setFocus()
-        self.fields.focus(self._first)
-
-    def leave(self, then: Callable[[], object]) -> None:
-        if self.dirty and not self._writing:
-            confirm(self._page, "Discard your changes?", "They are not saved.", "Discard", then, danger=True)
-        else:
-            then()
-
-    def fold(self) -> None:
-        if self._page.panel is self:
-            self._page.canvas.expand(self._group.card_id, None)
-            self.closed.emit()
-
-    def save(self) -> None:
-        if self._save.isEnabled():
-            self._writing = True
-            self._save.setEnabled(False)
-            self._note.setText("Saving…")
-            write = partial(crons.edit, self._page.api, self._job_id, self.fields.changes(), self._revision)
-            # On the page's threads: the outcome must be told even if the card has been left meanwhile.
-            self._page.background.run(write, self._saved, self._not_saved)
-
-    def event(self, event: QEvent) -> bool:
-        if event.type() in KEY_EVENTS:
-            typing = {"Return": self.save} if isinstance(self.focusWidget(), QLineEdit) else {}
-            if take_key(event, {"Esc": partial(self.leave, self.fold), "Ctrl+Return": self.save, **typing}):
-                return True
-        return super().event(event)
-
-    def _place_of(self, editor: QWidget) -> tuple[QWidget, QPoint]:
-        canvas, below = self._page.canvas, editor.mapTo(self, QPoint(0, editor.height() + Space.XS))
-        proxy = self.graphicsProxyWidget()
-        assert proxy
-        return canvas, canvas.mapFromScene(proxy.mapToScene(QPointF(below)))
-
-    def _saved(self, job: SavedJob) -> None:
-        self.fold()
-        self._on_saved(job)
-
-    def _not_saved(self, error: Exception) -> None:
-        if self._page.panel is not self:
-            self._page.background.report(error)
-            return
-        self._writing = False
-        self._note.clear()
-        if isinstance(error, Conflict):
-            self._background.run(partial(job_forms.form, self._page.api, self._job_id), self._changed_meanwhile)
-        else:
-            self._background.report(error)
-
-    def _changed_meanwhile(self, form: JobForm) -> None:
-        self._revision = form.revision
-        theirs = [
-            f"{field.title}: {form.values[field.name] or 'none'}." for field in form.fields if self._sets(field.name)
-        ]
-        self._say(
-            " ".join(["The job was changed meanwhile, so nothing was saved.", *theirs, "Save again to go ahead."])
-        )
-
-    def _sets(self, name: str) -> bool:
-        return name in self.fields.changes()
-
-    def _say(self, fault: str) -> None:
-        self.fault.setText(fault[:400])
-        self.fault.setVisible(bool(fault))
-        self._save.setEnabled(self.dirty and not self._writing)
+    def read_again(self) -> JobForm:
+        return job_forms.form(self._api, self._job_id)

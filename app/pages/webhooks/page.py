@@ -1,12 +1,16 @@
-"""The Webhooks page: the routes, and one route's pipeline and details."""
+"""The Webhooks page: the routes, and one route's pipeline, test and details."""
 
 from collections.abc import Iterator
 from functools import partial
+from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
 from PySide6.QtGui import QGuiApplication
 
 from app.common.actions import action
 from app.editing import EditTarget, EntryMeaning, ListEntries, StoredText
+from app.pages.webhooks.editing import MENU, RouteEditing
+from app.pages.webhooks.field_groups import ABOUT, BURST, DELIVERY, GROUPS, SCRIPT, SKILLS, TRIGGER
 from app.pipeline.cards import (
     card,
     concerning,
@@ -18,36 +22,67 @@ from app.pipeline.cards import (
     script_target,
     skill_stage,
 )
+from app.pipeline.fields import FieldGroup
 from app.pipeline.inspector import CardRemedy, InspectorSection
 from app.pipeline.page import PipelinePage
 from app.shell.window import MainWindow
 from app.text.fault_names import fault_name
 from app.text.route_words import events_of, job_name, kind_of, route_facts
+from app.text.words import count
 from engine.api import webhooks
 from engine.api.texts import TextRef
 from engine.api.webhooks import RouteListing, RoutesChanged, RouteView
 from widgets.canvas import Card
 from widgets.item_list import ListItem
-from widgets.notices import EmptyState
-from widgets.parts import button
+from widgets.notices import BannerActions, EmptyState
+from widgets.parts import action_button, button, column, frame
 
-_EMPTY = "A route starts Hermes when another service posts an event. Ask Hermes, or run `hermes webhook subscribe`."
+if TYPE_CHECKING:
+    from app.pages.webhooks.testing import RouteTester
+
+_EMPTY = "A route starts Hermes when another service posts an event. Make one, or ask Hermes for one."
 _FIRST_ROUTE = "Create a webhook subscription that "
 _MOVE = "move"
 # The problems that have a card of their own. The rest show on the route's first card.
 _ON_OTHER_CARDS = ("_script", "_skill", "_target", "_prompt", "_job", "_flow")
-_SET_ELSEWHERE = "Set in config.yaml, or with `hermes webhook subscribe`."
+_STATIC = "A static route is changed in config.yaml."
+_MENDED_ON = {
+    "unmatched_event": TRIGGER,
+    "bad_filter": TRIGGER,
+    "bad_coalesce": BURST,
+    "missing_script": SCRIPT,
+    "missing_skill": SKILLS,
+    "sent_skill": SKILLS,
+    "unreachable_target": DELIVERY,
+    "missing_job": DELIVERY,
+    "ambiguous_job": DELIVERY,
+}
 
 
 class WebhooksPage(PipelinePage):
     kind = "webhook route"
 
     def __init__(self, shell: MainWindow) -> None:
-        first = {} if shell.read_only else {"Ask Hermes for a route": lambda: shell.draft_requested.emit(_FIRST_ROUTE)}
-        super().__init__(shell, "routes", EmptyState("broadcast", "No webhook routes", _EMPTY, first))
+        first: BannerActions = {
+            "New route": lambda: self.editing.new_route(),
+            "Ask Hermes for a route": lambda: shell.draft_requested.emit(_FIRST_ROUTE),
+            "Deleted routes": lambda: self.editing.offer_deleted(),
+        }
+        empty = EmptyState("broadcast", "No webhook routes", _EMPTY, {} if shell.read_only else first)
+        super().__init__(shell, "routes", empty)
         self.routes: dict[str, RouteView] = {}
         self.commands.bind(self)
         self.header.addWidget(button("Copy address", self.copy_address, icon="copy"))
+        self.editing = RouteEditing(self, lambda: self.routes.get(self.current))
+        self.list.search_row.addWidget(action_button(self.commands["webhooks.new"]))
+        self.list.menu_requested.connect(lambda _, point: self.commands.menu(*MENU, only_enabled=True).popup(point))
+        self.canvas.clicked.connect(lambda _, key: key in GROUPS and self.open_card(key))
+        self.tester: RouteTester | None = None
+        """Made when it is first shown."""
+        self._test_tab_layout = column()
+        self._test_tab = frame(self._test_tab_layout)
+        self.views.addTab(self._test_tab, "Test")
+        self.views.currentChanged.connect(self._fill_test_tab)
         self.add_details(InspectorSection("Configuration", self.facts))
         self.subscriptions.listen(self.api, RoutesChanged, lambda _: self.reload())
         self.commands.refresh()
@@ -74,6 +109,12 @@ class WebhooksPage(PipelinePage):
         if self.has_route:
             self.background.run(partial(webhooks.show, self.api.masked_as("none"), self.current), copy)
 
+    @action("webhooks.test", "Test the route", "Ctrl+T", icon="flask", when="has_route")
+    def show_test(self) -> None:
+        self.views.setCurrentWidget(self._test_tab)
+        if self.tester:
+            self.tester.setFocus()
+
     def read(self) -> RouteListing:
         return webhooks.listing(self.api, cache_skills=True)
 
@@ -91,10 +132,19 @@ class WebhooksPage(PipelinePage):
     def show_current(self) -> None:
         view = self.routes[self.current]
         route = view.route
-        can_move = route.movable and not self.read_only
-        self.problems.set(view.problems, {route.refusals[0]: CardRemedy("Move it", _MOVE)} if can_move else None)
+        remedies = {
+            problem: CardRemedy(f"Change {group.title.lower()}", group.card_id)
+            for problem in view.problems
+            if (group := _MENDED_ON.get(problem.kind)) and self._can_edit(group)
+        }
+        if route.movable and not self.read_only:
+            remedies[route.refusals[0]] = CardRemedy("Move it", _MOVE)
+        self.problems.set(view.problems, remedies)
         self.facts.set(route_facts(view))
-        self.show_pipeline(route.name, _status_of(view), view.status_words, _stages(view))
+        stages = _stages(view, self.editing.group, self.editing.can_edit_work)
+        self.show_pipeline(route.name, _status_of(view), view.status_words, stages)
+        self._fill_test_tab()
+        self.commands.refresh()
 
     def target_of(self, card_id: str) -> EditTarget | None:
         if not self.has_route:
@@ -112,7 +162,7 @@ class WebhooksPage(PipelinePage):
                 text.write,
                 text.history,
                 note="{field.path} stands for a part of the payload.",
-                locked="A static route is changed in config.yaml." if route.static else "",
+                locked=_STATIC if route.static else "",
                 subject=f'the prompt of the webhook route "{route.name}"',
             )
         targets = {target.text: target for target in view.targets}
@@ -125,7 +175,7 @@ class WebhooksPage(PipelinePage):
             kind.title(),
             lambda: "\n".join(lines),
             filename="route.txt",
-            locked=_SET_ELSEWHERE,
+            locked=self._why_locked(view),
             choices=ListEntries((), explain) if kind == "deliver" else None,
             short=True,
         )
@@ -138,6 +188,8 @@ class WebhooksPage(PipelinePage):
         kind, _, name = card_id.partition(":")
         if kind == _MOVE:
             self.background.run(partial(webhooks.move, self.api, route.id), lambda _: self.reload())
+        elif card_id in GROUPS and card_id != self.canvas.open_card and self._can_edit(GROUPS[card_id]):
+            self.editing.open_group(GROUPS[card_id])
         elif kind in ("script", "skill", "job") and view.of_other_profile:
             self.shell.toast(preview(f"That belongs to the profile {route.profile}. Switch to it in the header."))
         elif kind == "skill":
@@ -149,25 +201,54 @@ class WebhooksPage(PipelinePage):
         else:
             super().open_card(card_id)
 
+    def _can_edit(self, group: FieldGroup) -> bool:
+        return self.editing.can_edit if group == TRIGGER else self.editing.can_edit_work
 
-def _stages(view: RouteView) -> list[list[Card]]:
+    def _why_locked(self, view: RouteView) -> str:
+        if view.route.static:
+            return _STATIC
+        if view.of_other_profile:
+            return f"It is edited in the profile {view.route.profile}."
+        return "This profile is open read-only." if self.read_only else "It is set in the flow's schedules."
+
+    def _fill_test_tab(self) -> None:
+        if self.has_route and self.views.currentWidget() is self._test_tab:
+            if self.tester is None:
+                from app.pages.webhooks.testing import RouteTester
+
+                self.tester = RouteTester(self)
+                self._test_tab_layout.addWidget(self.tester)
+            self.tester.show_route(self.routes[self.current])
+
+
+def _stages(view: RouteView, editing: FieldGroup | None, can_edit: bool) -> list[list[Card]]:
     route, problems = view.route, view.problems
+
+    def cards_of(group: FieldGroup, cards: list[Card]) -> list[Card]:
+        if group == editing:
+            return [card(group.card_id, group.title, route.name, group.icon, group.tone)]
+        if cards and can_edit and cards[-1].id != group.card_id:
+            words = "Change" if group == DELIVERY else f"Change {group.title.lower()}"
+            return [*cards[:-1], replace(cards[-1], buttons=((group.card_id, words),))]
+        return cards
+
     path = "/" + route.url.removeprefix("http://").partition("/")[2]
     own = [problem for problem in problems if not problem.kind.endswith(_ON_OTHER_CARDS)]
-    trigger = [card("trigger", "Webhook", path, "broadcast", "blue", events_of(route), *own)]
+    takes = events_of(route) + (f"\n{count(route.filters, 'filter')}" if route.filters else "")
+    webhook = card("trigger", "Webhook", path, "broadcast", "blue", takes, *own)
+    trigger = [webhook, *cards_of(BURST, []), *cards_of(ABOUT, [])]
     delivery = delivery_stage(view.targets, problems) if view.targets else []
     if view.flow_name:
         faults = concerning(problems, "_flow")
         flow = card("flow", view.flow_name, "Flow", "flow-arrow", "orange", "It gets the payload.", *faults)
         return [trigger, [flow], delivery]
-    script = script_stage(route.script, "It gets the payload, and may change or drop it.", problems)
+    script = cards_of(SCRIPT, script_stage(route.script, "It gets the payload, and may change or drop it.", problems))
     title = "Context" if route.cron_job else "Message" if route.deliver_only else "Prompt"
     prompt = prompt_stage(route.prompt, "The payload itself is used.", title)
     if route.cron_job:
         about = "It runs with its own prompt, skills and targets."
-        job = card("job", job_name(view), "Cron job", "clock", "blue", about, *concerning(problems, "_job"))
-        return [trigger, script, prompt, [job]]
-    return [trigger, script, prompt, skill_stage(view.skills, problems), delivery]
+        delivery = [card("job", job_name(view), "Cron job", "clock", "blue", about, *concerning(problems, "_job"))]
+    return [trigger, script, prompt, cards_of(SKILLS, skill_stage(view.skills, problems)), cards_of(DELIVERY, delivery)]
 
 
 def _status_of(view: RouteView) -> str:

@@ -130,6 +130,12 @@ class PipelinePageObject:
         centre = QPointF(found.mapTo(panel, found.rect().center()))
         self._user.click(on_canvas(self.canvas, panel.graphicsProxyWidget().mapToScene(centre)))
 
+    def choose_from_edit_menu(self, entry):
+        self._user.push("Edit")
+        menu = self._user.until(QApplication.activePopupWidget)
+        action = next(action for action in menu.actions() if action.text() == entry)
+        self._user.click(menu.mapToGlobal(menu.actionGeometry(action).center()))
+
     def meanings(self):
         """Of the entries of the open card's list, once each has one."""
 
@@ -172,12 +178,6 @@ class CronsPageObject(PipelinePageObject):
         centre = view.visualRect(view.model().index(self.tabled.index(job_id), 0)).center()
         self._user.click(view.viewport().mapToGlobal(centre), holding=holding)
 
-    def choose_from_edit_menu(self, entry):
-        self._user.push("Edit")
-        menu = self._user.until(QApplication.activePopupWidget)
-        action = next(action for action in menu.actions() if action.text() == entry)
-        self._user.click(menu.mapToGlobal(menu.actionGeometry(action).center()))
-
     def click_run(self, place):
         """In the inspector's strip, where the oldest is the first. Gives the Runs view."""
         self._user.click(self._user.find(RunStrip).mapToGlobal(QPoint(6 + 17 * place, 10)))
@@ -190,3 +190,9 @@ class CronsPageObject(PipelinePageObject):
 
 class WebhooksPageObject(PipelinePageObject):
     page_id = "webhooks"
+
+    def paste_payload(self, text):
+        QApplication.clipboard().setText(text)
+        self._user.click(self._page.tester.payload)
+        self._user.press("ctrl+a", "ctrl+v")
+        self._user.until(lambda: self._page.tester.payload.code.text() == text)
