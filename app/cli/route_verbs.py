@@ -1,5 +1,6 @@
 """The verbs of `clew webhook` that make, edit, test, delete and restore routes."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,7 @@ def add_route_verbs(add: AddVerb) -> None:
     setting.add_argument("fields", metavar="FIELD=VALUE", nargs="+", type=assignment, help=_FIELDS_HELP)
     for verb in (setting, add(delete, "route")):
         verb.add_argument("--revision", default="", help="refuse if the route has changed since `show` gave this")
-    for handler in (disable, enable, restore, secret):
+    for handler in (fields_, disable, enable, restore, secret):
         add(handler, "route")
     add(deleted)
     add(renew_secret, "route").add_argument("--yes", action="store_true", help="do not ask first")
@@ -62,6 +63,17 @@ def create(options: Options, console: Console) -> None:
     route = route_changes.create(console.api, options.route, fields, gives_secret="reveal" in options)
     signing = f"Secret: {route.secret}" if route.secret else f"`clew webhook secret {route.name}` prints its secret."
     _tell(console, route, f"Created {route.name} at {route.url}. {signing}")
+
+
+def fields_(options: Options, console: Console) -> None:
+    """List the fields that `set` takes for a route, with their values."""
+    form = route_changes.form(console.api, options.route)
+    values = {field.name: form.values[field.name] for field in form.fields if field.name in form.values}
+    rows = (
+        (name, "" if value in (None, "", []) else json.dumps(value, ensure_ascii=False))
+        for name, value in values.items()
+    )
+    console.result(values, lambda: console.table(("Field", "Value"), rows, ""))
 
 
 def set_(options: Options, console: Console) -> None:

@@ -40,6 +40,7 @@ def route_facts(view: RouteView) -> list[tuple[str, str]]:
         ("Filters", count(route.filters, "condition") if route.filters else ""),
         ("Signature", _SIGNATURES[route.signature]),
         _what_it_starts(view),
+        ("Toolsets", ", ".join(route.toolsets)),
         ("Bursts", _bursts_of(route)),
         ("Follow-ups", "The chat's agent also sees what was delivered" if route.mirror_to_session else ""),
         ("Kind", "Static, in config.yaml" if route.static else "Dynamic"),

@@ -6,6 +6,7 @@ from engine.home.profiles import Home
 from engine.workspace import Workspace
 from tests.support.crons import job, put, write_jobs, write_routes
 from tests.support.pages.crons import CronsPageObject, WebhooksPageObject
+from tests.support.window_link import WindowServer
 
 
 def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user, home):
@@ -37,11 +38,11 @@ def test_only_a_dynamic_prompt_is_editable_and_no_secret_shows(open_window, user
         user.press("Escape")
 
 
-def test_a_route_is_made_edited_tested_disabled_deleted_and_brought_back(open_window, user, home, server):
+def test_a_route_is_made_edited_tested_disabled_deleted_and_brought_back(open_window, user, home, workspace):
     def stored():
         return json.loads((home / "webhook_subscriptions.json").read_bytes()).get("pr", {})
 
-    window = open_window("webhooks", server=server)
+    window = open_window("webhooks", server=(server := WindowServer(workspace)))
     page = WebhooksPageObject(window, user)
     user.push("New route")
     dialog = user.find(QDialog)

@@ -63,7 +63,9 @@ class RouteFields(ChangedFields):
         known = {field.name: _field(field) for field in form.fields}
         if "deliver_only" in known:
             modes = {key: words for key, words in _MODES.items() if key != "job" or "cron_job" in known}
-            known[MODE] = Field(MODE, "choice", "An event", "agent", "", tuple(modes), choice_labels=(*modes.values(),))
+            known[MODE] = Field(
+                MODE, "choice", "Each event", "agent", "", tuple(modes), choice_labels=(*modes.values(),)
+            )
         mode = "job" if values["cron_job"] else "message" if values["deliver_only"] else "agent"
         shown = values | {MODE: mode, "events": ", ".join(values["events"])}
         shown["deliver"] = "" if values["deliver"] == "log" else values["deliver"]

@@ -25,10 +25,12 @@ class NewRouteDialog(Dialog):
         self.disabled = QCheckBox("Keep it disabled, to test it first")
         self.fault = label(role="bad", wrap=True)
         self.fault.hide()
-        naming = column(label("Name", "section"), self.name, label("It ends the address.", "small"), spacing=Space.XS)
+        naming = column(
+            label("Name", "section"), self.name, label("The last part of its address.", "small"), spacing=Space.XS
+        )
         left = scrolled(frame(column(naming, self.event_fields, None, spacing=Space.M, margins=(Space.XS, 0))))
         right = scrolled(frame(column(self.work_fields, None, margins=(Space.XS, 0))))
-        left.setMinimumSize(500, 400)
+        left.setMinimumSize(500, 360)
         right.setFixedWidth(320)
         super().__init__(page, "New route", row(left, right, spacing=Space.L), self.fault, verb="Create", width=920)
         self.buttons.insertWidget(0, self.disabled)

@@ -148,7 +148,7 @@ class RouteTester(QFrame):
             self._page.shell.toast(f"{view.route.name}: {answer.words}")
 
     def _show(self, *parts: QWidget) -> None:
-        old, self.result = self.result, frame(column(*parts))
+        old, self.result = self.result, frame(column(*parts, spacing=Space.M))
         self._results.replaceWidget(old, self.result)
         old.hide()
         old.deleteLater()

@@ -72,7 +72,8 @@ def sample_event(entry: dict[str, Any]) -> RouteEvent:
     name = next(iter(names_of(entry.get("events"))), "")
     for template in (entry.get("prompt"), *section(entry, "deliver_extra").values()):
         for path in PLACEHOLDER.findall(text_of(template)):
-            if path not in (WHOLE_PAYLOAD, EVENT):
+            # A number is meant for an item of a list, which no prompt can reach.
+            if path not in (WHOLE_PAYLOAD, EVENT) and not any(step.isdigit() for step in path.split(".")):
                 last = path.rpartition(".")[2]
                 _put(payload, path, 42 if last in ("id", "number", "count") else f"Sample {last.replace('_', ' ')}")
     for field, value in _wanted(entry.get("filters"), 0):

@@ -252,6 +252,7 @@ class _GatewayFiles:
             events=names_of(entry.get("events")),
             prompt=text_of(entry.get("prompt")),
             skills=names_of(entry.get("skills")),
+            toolsets=names_of(entry.get("toolsets")) if rules.has_toolsets else (),
             script=script_of(entry, folder),
             deliver=text_of(entry.get("deliver", "log")),
             deliver_only=bool(entry.get("deliver_only")),

@@ -65,7 +65,8 @@ def render(template: str, payload: Any, event: Any, route_name: str) -> Renderin
         return Rendering(f"Webhook event '{event}' on route '{route_name}':\n\n```json\n{shown}\n```", [], list(notes))
     text = PLACEHOLDER.sub(fill, template)
     for found in _LOOKALIKE.finditer(template):
-        if not PLACEHOLDER.fullmatch(found[0]):
+        start = re.split(r"[.\[]", found[1].strip())[0]
+        if not PLACEHOLDER.fullmatch(found[0]) and isinstance(payload, dict) and start in payload:
             reasons[found[1]] = "A placeholder has only a-z, digits, _ and dots."
     paths = list(itertools.islice(_paths_in(payload), _PATHS_COMPARED)) if reasons else []
     unmatched = [
@@ -87,7 +88,8 @@ def _paths_in(payload: Any) -> Iterator[str]:
 
 
 def _near(path: str, paths: list[str]) -> tuple[str, ...]:
-    wanted, known = path.strip().casefold()[:200], {each.casefold(): each for each in paths}
+    wanted = path.strip().casefold()[:200]
+    known = {each.casefold(): each for each in paths if not path.startswith(f"{each}.")}
     alike = difflib.get_close_matches(wanted, known, 2, 0.8)
     moved = [each for each in known if each.rpartition(".")[2] == wanted.rpartition(".")[2]]
     found = [*alike[:1], *moved[:2], *alike[1:]] or difflib.get_close_matches(wanted, known, 2)

@@ -32,6 +32,8 @@ class Route(Struct, frozen=True):
     """Empty is all."""
     prompt: str
     skills: tuple[str, ...]
+    toolsets: tuple[str, ...]
+    """Empty is Hermes' usual ones for webhooks."""
     script: str
     deliver: str
     deliver_only: bool
