@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec.structs import replace
+
 from engine.api.core.context import Context
+from engine.api.core.masking import masked
 from engine.api.core.use_case import command, query
 from engine.errors import InvalidInput, Refused
 from engine.home.webhooks.events import LONGEST_PAYLOAD, RouteEvent, sample_event
@@ -13,6 +16,7 @@ from engine.home.webhooks.rendering import Unmatched
 from engine.home.webhooks.sending import GatewayAnswer, send_event
 from engine.home.webhooks.stored import WholeRoute, read_whole
 from engine.home.webhooks.testing import RouteScriptRun, RouteTest, try_event
+from engine.storage.redact import without_secrets
 from engine.triggers.scripts import link_of
 
 __all__ = [
@@ -34,13 +38,13 @@ def sample(context: Context, route: str) -> tuple[RouteEvent, RouteTest]:
     return event, _tested(context, whole, event)
 
 
-@query()
+@query(masks_itself=True)
 def test(context: Context, route: str, event: RouteEvent) -> RouteTest:
     """What Hermes would make of this event. Nothing runs, and nothing is sent or stored."""
-    return _tested(context, read_whole(context.home, route), event)
+    return _masked(context, _tested(context, read_whole(context.home, route), event))
 
 
-@command(by="no_agent")
+@command(by="no_agent", masks_itself=True)
 def test_with_script(context: Context, route: str, event: RouteEvent) -> RouteTest:
     """The same, but an event that gets as far is given to the route's script, which really runs."""
     whole = read_whole(context.home, route)
@@ -61,7 +65,7 @@ def test_with_script(context: Context, route: str, event: RouteEvent) -> RouteTe
 
     result = try_event(whole, event, run)
     result.notes += _notes(context, whole, skips_script=False)
-    return result
+    return _masked(context, result)
 
 
 @command(by="no_agent")
@@ -77,6 +81,14 @@ def _tested(context: Context, whole: WholeRoute, event: RouteEvent) -> RouteTest
         result.prompt, result.unmatched, result.notes = "", [], []
     result.notes += _notes(context, whole, skips_script=True)
     return result
+
+
+def _masked(context: Context, result: RouteTest) -> RouteTest:
+    """For a program that reads the prompt, no guess is made at what in it may be a secret."""
+    shown = masked(result, context.actor)
+    return (
+        replace(shown, prompt=without_secrets(result.prompt)) if context.actor.masking_in_force == "result" else shown
+    )
 
 
 def _runs_flow(context: Context, whole: WholeRoute) -> bool:

@@ -42,8 +42,8 @@ def test_tab_goes_round_a_page_in_reading_order(demo, user):
     user.press("ctrl+3")
     user.until(lambda: demo.page.current and demo.page.list.view.hasFocus())
     forth = round_trip(user, "Tab")
-    assert forth[:3] == ["Copy address", "Steps", "Webhooks"]
-    assert forth[-3:] == ["Profile", "Search routes", "routes"]
+    assert forth[:4] == ["Copy address", "Edit the route", "Steps", "Steps"]
+    assert forth[-4:] == ["Profile", "Search routes", "New route", "routes"]
     assert round_trip(user, "shift+Tab")[:-1] == forth[-2::-1]
 
 

@@ -7,7 +7,8 @@ from PySide6.QtCore import QObject
 
 from app.common.actions import action
 from app.pages.crons.changing import JobChanges
-from app.pages.crons.field_groups import AGENT, FAILURES, LIMIT, MONITOR, SCRIPT, SKILLS, SOURCES, FieldGroup, group_of
+from app.pages.crons.field_groups import AGENT, FAILURES, LIMIT, MONITOR, SCRIPT, SKILLS, SOURCES, group_of
+from app.pipeline.fields import FieldGroup
 from app.pipeline.page import PipelinePage
 from engine.api import job_forms
 from engine.api.crons import JobView

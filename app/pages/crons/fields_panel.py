@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from app.pages.crons.field_editors import JobFields
-from app.pages.crons.field_groups import FieldGroup
+from app.pipeline.fields import FieldGroup
 from app.pipeline.fields_panel import FieldsPanel
 from app.pipeline.page import PipelinePage
 from engine.api import crons, job_forms

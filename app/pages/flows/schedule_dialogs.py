@@ -351,7 +351,9 @@ def show_secrets(parent: QWidget, routes: list[NewRoute]) -> None:
     parts: list[LayoutPart] = [
         part for route in routes for part in (_to_copy("Address", route.url), _to_copy("Secret", route.secret))
     ]
-    parts.append(label("Senders sign each POST with the secret. Clew shows it only this once.", "muted", wrap=True))
+    parts.append(
+        label("Senders sign each POST with the secret. The Webhooks page can copy it again.", "muted", wrap=True)
+    )
     parts += (notice("warn", text) for text in dict.fromkeys(text for route in routes for text in route.warnings))
     names, state = ", ".join(route.name for route in routes), "ready" if routes[0].listening else "added"
     title = f"The route {names} is {state}" if len(routes) == 1 else f"The routes {names} are {state}"

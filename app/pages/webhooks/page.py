@@ -22,6 +22,7 @@ from app.pipeline.cards import (
     script_target,
     skill_stage,
 )
+from app.pipeline.changes_tab import ChangesTab
 from app.pipeline.fields import FieldGroup
 from app.pipeline.inspector import CardRemedy, InspectorSection
 from app.pipeline.page import PipelinePage
@@ -76,13 +77,14 @@ class WebhooksPage(PipelinePage):
         self.editing = RouteEditing(self, lambda: self.routes.get(self.current))
         self.list.search_row.addWidget(action_button(self.commands["webhooks.new"]))
         self.list.menu_requested.connect(lambda _, point: self.commands.menu(*MENU, only_enabled=True).popup(point))
-        self.canvas.clicked.connect(lambda _, key: key in GROUPS and self.open_card(key))
+        self.canvas.clicked.connect(self._button_clicked)
         self.tester: RouteTester | None = None
         """Made when it is first shown."""
         self._test_tab_layout = column()
         self._test_tab = frame(self._test_tab_layout)
         self.views.addTab(self._test_tab, "Test")
         self.views.currentChanged.connect(self._fill_test_tab)
+        self._changes_tab = ChangesTab(self, "route")
         self.add_details(InspectorSection("Configuration", self.facts))
         self.subscriptions.listen(self.api, RoutesChanged, lambda _: self.reload())
         self.commands.refresh()
@@ -200,6 +202,10 @@ class WebhooksPage(PipelinePage):
             self.shell.go("flows", view.flow_id)
         else:
             super().open_card(card_id)
+
+    def _button_clicked(self, _: str, key: str) -> None:
+        if key in GROUPS:
+            self.open_card(key)
 
     def _can_edit(self, group: FieldGroup) -> bool:
         return self.editing.can_edit if group == TRIGGER else self.editing.can_edit_work
