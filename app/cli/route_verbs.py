@@ -28,7 +28,9 @@ def add_route_verbs(add: AddVerb) -> None:
     making.add_argument("--script")
     making.add_argument("--deliver", metavar="PLATFORM[:CHAT]", help="else the answer is only logged")
     making.add_argument("--disabled", action="store_true", help="do not serve it until it is enabled")
-    making.add_argument("fields", metavar="FIELD=VALUE", nargs="*", type=assignment, help=_FIELDS_HELP)
+    # With "*", argparse would take none straight after ROUTE, and refuse those that follow an option.
+    more = making.add_argument("fields", metavar="FIELD=VALUE", nargs="+", type=assignment, help=_FIELDS_HELP)
+    more.required, more.default = False, []
     setting = add(set_, "route")
     setting.add_argument("fields", metavar="FIELD=VALUE", nargs="+", type=assignment, help=_FIELDS_HELP)
     for verb in (setting, add(delete, "route")):

@@ -2,6 +2,8 @@
 
 from app.pipeline.fields import FieldGroup
 
+__all__ = ["FieldGroup"]
+
 LIMIT = FieldGroup("limit", "Limit of runs", "hash", "blue", ("repeat",))
 SOURCES = FieldGroup("sources", "Output of jobs", "link", "blue", ("context_from",))
 MONITOR = FieldGroup("watching", "Monitor", "eye", "orange", ("monitor_url", "monitor_script"))

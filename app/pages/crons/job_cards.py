@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from app.pages.crons.field_groups import AGENT, FAILURES, LIMIT, MONITOR, SCRIPT, SKILLS, SOURCES
+from app.pages.crons.field_groups import AGENT, FAILURES, LIMIT, MONITOR, SCRIPT, SKILLS, SOURCES, FieldGroup
 from app.pipeline.cards import (
     card,
     concerning,
@@ -15,7 +15,6 @@ from app.pipeline.cards import (
     skill_stage,
     whom_reached,
 )
-from app.pipeline.fields import FieldGroup
 from app.pipeline.inspector import CardRemedy
 from app.text.cron_words import cause
 from app.text.inputs import inputs_in_words

@@ -48,7 +48,7 @@ def test_show_names_the_job_the_bursts_and_a_gateway_that_is_down(clew, home):
 
 def test_a_route_is_made_tested_changed_deleted_and_restored(clew, home, tmp_path):
     path = home / "webhook_subscriptions.json"
-    made = clew("webhook", "create", "PR", "--prompt", "{pr.titel} by {user}", "--event", "push", "--json")
+    made = clew("webhook", "create", "PR", "--prompt", "{pr.titel} by {user}", "events=push", "--json")
     stored = json.loads(path.read_text())["pr"]
     assert (made.json["url"], stored["secret"] in made.out) == ("http://localhost:8644/webhooks/pr", False)
     payload = put(tmp_path / "event.json", '\ufeff{"pr": {"title": "Boats"},\r\n "user": "ann"}')
