@@ -52,6 +52,9 @@ def _outcome(jobs: Any, draft: JobDraft, change: dict[str, Any]) -> dict[str, An
     try:
         if action == "create":
             after = draft.edited(None, lambda: _create(jobs, change["fields"]))
+            if beside := json.loads(change["beside"]):
+                copy = after | beside
+                after = draft.edited(after, lambda: jobs.save_jobs([copy]))
         elif action == "restore":
             after = draft.restore(Path(change["trash"]), lambda job: _without_missed_runs(jobs, job))
         elif before is None:

@@ -77,7 +77,8 @@ def stages(view: JobView, editing: FieldGroup | None = None, can_edit: bool = Fa
         script_role = "What it prints is delivered. No agent turn follows."
     else:
         script_role = "What it prints goes before the prompt."
-    prompt = prompt_stage(job.prompt, "The skills alone say what to do.", problems=concerning(problems, "_prompt"))
+    without_prompt = "The skills alone say what to do." if job.skills else "It has no prompt."
+    prompt = prompt_stage(job.prompt, without_prompt, problems=concerning(problems, "_prompt"))
     skills = skill_stage(view.skills, problems, "unused, as only the script runs" if view.no_agent else "")
 
     def cards_of(group: FieldGroup, cards: list[Card]) -> list[Card]:

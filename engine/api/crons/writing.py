@@ -17,7 +17,16 @@ from engine.api.crons.rules import check_copy, refuse_flows_script
 from engine.errors import ClewError, Conflict, InvalidInput, Refused
 from engine.home.crons.deleted import KeptJob, drop_expired, new_folder, read_deleted
 from engine.home.crons.editing import ChangeOutcome, JobChange, needs_planning
-from engine.home.crons.fields import CONTINUITY, DEFINITION, MAX_NAME, NEWER_FIELDS, read_fields, revision_of, values_of
+from engine.home.crons.fields import (
+    CONTINUITY,
+    DEFINITION,
+    MAX_NAME,
+    NEWER_FIELDS,
+    read_fields,
+    revision_of,
+    unknown_fields,
+    values_of,
+)
 from engine.home.crons.jobs import Job, JobFile, read_jobs
 from engine.home.crons.schedule import schedule_for, zone_of
 from engine.home.crons.templates import template_named
@@ -84,7 +93,7 @@ class JobWriter:
                 stem = Path(job.script).stem.removesuffix(f"-{link.key}")
                 fields["script"] = write_script(self._home, f"{stem}-{key}", replace(link, key=key))
                 undo.callback(remove_script, self._home, fields["script"])
-            written = self._create(fields, former=(*job.deliver, *job.failure_deliver))
+            written = self._create(fields, former=(*job.deliver, *job.failure_deliver), beside=unknown_fields(job))
             undo.pop_all()
         return written
 
@@ -139,15 +148,19 @@ class JobWriter:
     def restore(self, references: Sequence[str]) -> list[Written]:
         drop_expired(self._home)
         kept_jobs, scripts = read_deleted(self._home), set[str]()
+        notes: dict[str, list[str]] = {}
 
         def plan(reference: str) -> JobChange:
             kept = kept_jobs.find(reference)
+            if kept.job.id not in self._by_id:
+                notes[kept.job.id] = list(self._about_name(None, kept.job.name, "Rename that job first."))
             if kept.link and not link_of(self._home, kept.job.script):
                 scripts.add(self._write_flows_script(kept))
             return JobChange("restore", kept.job, trash=kept.folder)
 
         try:
-            return self._write([partial(plan, reference) for reference in references], self._restored)
+            results = self._write([partial(plan, reference) for reference in references], self._restored)
+            return [replace(written, notes=[*notes.get(written.id, ()), *written.notes]) for written in results]
         finally:
             for script in scripts and scripts - {job.script for job in read_jobs(self._home).jobs}:
                 remove_script(self._home, script)
@@ -199,11 +212,13 @@ class JobWriter:
             raise Refused("Hermes leaves a job's origin to the user. Name the chat as a delivery target instead.")
         return fields
 
-    def _create(self, fields: dict[str, Any], former: Sequence[str] = ()) -> Written:
+    def _create(
+        self, fields: dict[str, Any], former: Sequence[str] = (), beside: dict[str, Any] | None = None
+    ) -> Written:
         if not (text_of(fields.get("prompt")).strip() or fields.get("skills") or fields.get("script")):
             raise InvalidInput("The job would have nothing to do: it needs a prompt, a skill or a script.")
         notes = list(self._about_name(None, fields["name"])) if fields.get("name") else []
-        outcome = self._editor.write_one(JobChange("create", None, fields, former=former))
+        outcome = self._editor.write_one(JobChange("create", None, fields, former=former, beside=beside or {}))
         assert outcome.after
         return Written(outcome.job_id, text_of(outcome.after["name"]), [*notes, *self._assumed(fields)])
 
@@ -256,7 +271,7 @@ class JobWriter:
         if change.job.enabled and not outcome.after.get("enabled", True):
             yield "Its time passed while it was deleted, so it is paused. Give it a new one."
 
-    def _about_name(self, job: Job | None, name: str) -> Iterator[str]:
+    def _about_name(self, job: Job | None, name: str, remedy: str = "Choose another name.") -> Iterator[str]:
         """A webhook route may find its job by name, and then finds none that is renamed or has a namesake."""
         if job and job.name.lower() == name.lower():
             return
@@ -265,7 +280,7 @@ class JobWriter:
             raise Refused(f"{why} Give that route the job's id, {job.id}, and then rename it.")
         if any(other.name.lower() == name.lower() for other in self._file.jobs):
             if route := self._routes.get(name.lower()):
-                raise Refused(f"The webhook route {route} finds another job by the name {name}. Choose another name.")
+                raise Refused(f"The webhook route {route} finds another job by the name {name}. {remedy}")
             yield f"Another job is named {name} too, so commands need the id."
 
     def _assumed(self, fields: dict[str, Any]) -> Iterator[str]:

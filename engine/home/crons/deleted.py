@@ -17,6 +17,8 @@ from engine.in_hermes.job_file import DELETED_RECORD
 from engine.storage.files import MIB, new_id, private_dir, read_text, write_atomic
 from engine.storage.trash import KEPT_FOR_S
 
+_REMOVED_ELSEWHERE = "One that was removed outside Clew comes back by undoing that: see `clew cron changes`."
+
 
 class KeptJob(Struct, frozen=True):
     job: Job
@@ -37,7 +39,7 @@ class KeptJobs(Struct, frozen=True):
         try:
             return latest[find_named(tuple(kept.job for kept in latest.values()), reference, "deleted job").id]
         except NotFound as error:
-            raise NotFound(" ".join([str(error), *self.problems])) from None
+            raise NotFound(" ".join([str(error), *self.problems, _REMOVED_ELSEWHERE])) from None
 
 
 def new_folder(home: Home) -> Path:

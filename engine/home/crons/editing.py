@@ -53,6 +53,8 @@ class JobChange(Struct, frozen=True):
     """Delivery targets that the job once had. They are taken as they are, so that a change can be undone."""
     trash: Path | None = None
     """The folder that keeps the deleted job. A deletion without one is for good."""
+    beside: dict[str, Any] = {}
+    """For a new job: keys that are stored as they are."""
 
 
 class ChangeOutcome(Struct, frozen=True):
@@ -200,6 +202,7 @@ class CronEditor:
             "id": job.id if job else "",
             "fields": fields,
             "expected": json.dumps({key: job.raw.get(key) for key in watched} if job else {}),
+            "beside": json.dumps(change.beside),
             "trash": change.trash and str(change.trash),
         }
 

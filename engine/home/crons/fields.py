@@ -81,6 +81,7 @@ _READ_AS_STORED = tuple(
     for name in DEFINITION
     if name not in ("name", "schedule", "repeat", "prompt", "skills", "script", "no_agent", "deliver", "context_from")
 )
+_LIKE_RUN_STATE = re.compile(r"^(?:last|latest|next|pending)_|_(?:at|until|claim|state|streak|snapshot)$")
 _BOOLEANS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 _NEVER_EMPTY = ("name", "schedule", "enabled")
 _WHEN_CLEARED: dict[str, Any] = {"prompt": "", "skills": [], "no_agent": False, "deliver": "local"}
@@ -104,6 +105,12 @@ def values_of(job: Job) -> dict[str, Any]:
         "attach_to_session": attach if isinstance(attach, bool) else None,
         "origin": origin and {key: text_of(value) for key, value in origin.items() if value is not None},
     }
+
+
+def unknown_fields(job: Job) -> dict[str, Any]:
+    """What a person or a later Hermes has stored in a job, but for what is named like the state of its runs."""
+    known = {*JOB_FIELDS, *RUN_STATE, "skill", "job_id"}
+    return {key: value for key, value in job.raw.items() if key not in known and not _LIKE_RUN_STATE.search(key)}
 
 
 def revision_of(job: Job) -> str:

@@ -335,3 +335,17 @@ def test_a_new_job_is_offered_no_target_that_reaches_nobody(api, home):
     assert job_forms.form(api).home_target == ""
     put(home / ".env", "TELEGRAM_HOME_CHANNEL=1\nTELEGRAM_BOT_TOKEN=1:a\n")
     assert job_forms.form(api).home_target == "telegram"
+
+
+def test_a_copy_keeps_unknown_keys_and_a_restored_job_heeds_who_has_its_name(hermes, api, home):
+    write_jobs(home, job("a", name="Mine", owner={"team": "ops"}, last_seen="x", checked_at="x"))
+    copy = stored(home, crons.duplicate(api, "a").id)
+    assert copy["owner"] == {"team": "ops"} and not {"last_seen", "checked_at"} & copy.keys()
+    crons.delete(api, "a")
+    crons.edit(api, copy["id"], {"name": "Mine"})
+    write_routes(home, hook={"cron_job": "Mine"})
+    if not HERMES_IS_0_19:
+        with pytest.raises(Refused, match="Rename that job first"):
+            crons.restore(api, "a")
+    write_routes(home)
+    assert crons.restore(api, "a").notes == ["Another job is named Mine too, so commands need the id."]
