@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, Qt
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from app.monitor.cron_feed import CronFeed
@@ -11,6 +11,7 @@ from app.monitor.run_feed import RunFeed
 from app.monitor.tray import Tray
 from app.shell.connections.link_banner import LinkBanner
 from app.shell.connections.places import Workplace
+from app.text.on_screen import OnScreen
 from engine.api import Api
 from engine.api.profiles import ProfileInfo
 
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 
 
 class MonitorController(QObject):
+    fix_requested = Signal(OnScreen)
+    """It comes after `go` has shown the run."""
+
     def __init__(self, api: Api, profile: ProfileInfo, go: Callable[[str, str], object]) -> None:
         """`go` shows a page and a target on it in the main window."""
         super().__init__()
@@ -35,6 +39,7 @@ class MonitorController(QObject):
 
         if self.window is None:
             self.window = MonitorWindow(self._api, self._profile, self.runs, self.crons, self._go)
+            self.window.fix_requested.connect(self.fix_requested)
             LinkBanner(self.window.banners).follow(self._api, Workplace(self._profile.address))
         if not self.window.isVisible():
             self.window.placement.show()

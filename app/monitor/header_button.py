@@ -29,6 +29,7 @@ class MonitorButton(QObject):
         api = self._window.api
         controller = MonitorController(api, self._window.profile, self._go)
         controller.runs.listed.connect(lambda: self._notices.show(api, controller.runs.overview))
+        controller.fix_requested.connect(lambda failure: self._window.page.fix_with_hermes(failure))
         return controller
 
     def _go(self, page_id: str, target: str) -> None:

@@ -132,6 +132,8 @@ class RunPanel(QSplitter):
             return self._results[key]
 
         latest = sorted((key for key, node in view.nodes.items() if node.steps), key=lambda key: view.nodes[key].last)
+        # Failures stay at the head of the list, however much has ended since.
+        latest.sort(key=lambda key: view.nodes[key].first_error is not None)
         self.results.set_lines([found for key in reversed(latest[-_RESULTS_LISTED:]) if (found := line(key))])
 
     def _result(self, view: RunView, key: str) -> Line | None:

@@ -9,6 +9,7 @@ from app.monitor.cron_feed import CronFeed
 from app.monitor.lines import Line, StatusLines, titled
 from app.monitor.run_feed import RunFeed
 from app.text.clock import clock_time
+from app.text.origins import origin_in_words
 from app.text.words import duration, engine_time, relative
 from engine.api.cron_health import CronHealth, TroubledJob
 from engine.api.runs import Overview
@@ -18,7 +19,6 @@ from widgets.parts import Glyph, column, label, row
 from widgets.theme import Space, status_look
 
 STATUS_WORDS = {"error": "Failed", "cancelled": "Stopped", "waiting": "Waiting for you"}
-_ORIGINS = {"window": "the window", "cli": "a terminal", "cron": "a schedule"}
 _UNKNOWN = "Not known."
 _LISTED = 30
 _AGEING_MS = 20_000
@@ -38,7 +38,7 @@ def status_of(run: RunHeader, overview: Overview | None) -> tuple[str, str]:
 
 
 def origin_of(run: RunHeader) -> str:
-    return f"from {_ORIGINS.get(run.origin, f'a {run.origin}')}"
+    return f"from {origin_in_words(run.origin)}"
 
 
 class Sidebar(QFrame):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from app.common.background import drained_work
 from app.monitor.controller import MonitorController, bring_forward
 from app.shell.startup import report_exceptions
+from app.text.on_screen import OnScreen
 from engine.api import Api, runs
 from engine.api.profiles import ProfileInfo
 
@@ -24,6 +25,7 @@ class Standalone:
         self._new_main_window = new_main_window
         self.main: MainWindow | None = None
         self.controller = MonitorController(api, profile, self._go)
+        self.controller.fix_requested.connect(self._fix)
 
     def show(self) -> None:
         window = self.controller.show()
@@ -37,6 +39,15 @@ class Standalone:
         wait(drained_work())
         while going_on := runs.going_on_here(self._api):
             runs.wait(self._api, going_on[0].id, _WAIT_S)
+
+    def _fix(self, failure: OnScreen) -> None:
+        """A window that has just been made has no chat yet."""
+        main = self.main
+        assert main
+        if "chat" in main.extensions:
+            main.page.fix_with_hermes(failure)
+        else:
+            main.extension_installed.connect(lambda name: self._fix(failure) if name == "chat" else None)
 
     def _go(self, page_id: str, target: str) -> None:
         if self.main is None or not self.main.isVisible():

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QEvent, QObject, QSize, QTimer
+from PySide6.QtCore import QEvent, QObject, QSize, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
 
@@ -18,6 +18,7 @@ from app.monitor.sidebar import Sidebar, origin_of, status_of
 from app.runs.ask_again import AskAgainFinder
 from app.runs.control import RunControl
 from app.runs.questions import run_in_words
+from app.text.on_screen import OnScreen
 from app.text.words import duration, relative
 from engine.api import Api
 from engine.api.profiles import ProfileInfo
@@ -43,6 +44,8 @@ _STYLE = """
 
 
 class MonitorWindow(QFrame):
+    fix_requested = Signal(OnScreen)
+
     def __init__(
         self, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed, go: Callable[[str, str], object]
     ) -> None:
@@ -77,7 +80,7 @@ class MonitorWindow(QFrame):
         # A pointer that was merely left there must not keep the monitor on an old run.
         self._let_go = QTimer(self, singleShot=True, interval=_HOLD_MS)
         self._let_go.timeout.connect(lambda: self._feed.hold(False))
-        for widget in (self._stop, self._resume, self._ask_again_button):
+        for widget in (self._stop, self._resume, self._ask_again_button, self._fix):
             widget.installEventFilter(self)
         self.sidebar.runs.setFocus()
         self._refresh()
@@ -88,9 +91,11 @@ class MonitorWindow(QFrame):
         self._stop = button("Stop", self.stop_run, "danger", "stop-fill")
         self._resume = button("Resume", self.resume, "primary", "play-fill")
         self._ask_again_button = button("Ask again", self.ask_again, icon="arrows-clockwise")
+        self._fix = button("Fix with Hermes", self.fix, icon="sparkle")
         self._open = button("Open", self.open_run, icon="arrow-square-out")
         self._buttons = {
             "stop": self._stop,
+            "fix": self._fix,
             "ask_again": self._ask_again_button,
             "resume": self._resume,
             "open": self._open,
@@ -136,6 +141,11 @@ class MonitorWindow(QFrame):
     @property
     def can_ask_again(self) -> bool:
         return self._may_start and self._ask_again.offer_for(self._feed.view) is not None
+
+    @property
+    def can_fix(self) -> bool:
+        view = self._feed.view
+        return bool(view and view.header.status == "error") and not self._api.actor.read_only
 
     @property
     def _may_start(self) -> bool:
@@ -184,6 +194,16 @@ class MonitorWindow(QFrame):
             self._go("routines", run.flow_id)
         else:
             self._go("flows", run.id if run else "")
+
+    @action("monitor.fix", "Fix with Hermes", "F", icon="sparkle", when="can_fix")
+    def fix(self) -> None:
+        if view := self._feed.view:
+            run, (node_id, title) = view.header, self._failed_node(view)
+            kind = "routine" if run.is_of_routine else "flow"
+            self.open_run()
+            self.fix_requested.emit(
+                OnScreen(kind, run.flow_name, run.flow_id, title, node_id, run=run.id, error=run.error)
+            )
 
     @action("monitor.answer", "Answer this run's question, or else the one that has waited longest", "A")
     def answer_first(self) -> None:
@@ -263,6 +283,7 @@ class MonitorWindow(QFrame):
         self._pin.setVisible(bool(view or self._feed.pinned))
         self._open.setVisible(bool(view))
         self._stop.setVisible(self.can_stop)
+        self._fix.setVisible(self.can_fix)
         self._resume.setVisible(self.can_resume)
         self._resume.setText("Deliver again" if view and view.header.undelivered else "Resume")
         self._ask_again_button.setVisible(self.can_ask_again)
@@ -286,13 +307,23 @@ class MonitorWindow(QFrame):
         view = self._feed.view
         if not (view and view.header.error):
             return ""
-        cause = " ".join(view.header.error[:3000].split())
+        _, title = self._failed_node(view)
+        # A node's own error is with that node.
+        cause = "" if title else " ".join(view.header.error[:3000].split())
         lines = [cause if len(cause) <= 200 else f"{cause[:200]}…"]
         if offer := self._ask_again.offer_for(view):
-            lines.append(offer.cause)
+            lines.append(f"{title} failed. {offer.cause}" if title else offer.cause)
         if self.can_resume and not view.header.undelivered and (targets := view.setup.options.deliver):
             lines.append(f"Resume also delivers the result to {', '.join(targets)}.")
-        return "\n".join(lines)
+        return " ".join(filter(None, lines))
+
+    def _failed_node(self, view: RunView) -> tuple[str, str]:
+        """The id and the title of the node whose error is the run's. Empty if the run failed for another cause."""
+        for key, vertex in self._feed.graph.vertices.items() if self._feed.graph else ():
+            is_named = view.header.error.startswith((f"{vertex.title}: ", f"{vertex.title} (item "))
+            if is_named and key in view.nodes and view.status(key) == "error":
+                return key, vertex.title
+        return "", ""
 
     def _next_question(self) -> Waiting | None:
         """That of the run on screen, or else the one that has waited longest."""

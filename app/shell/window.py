@@ -52,6 +52,7 @@ class MainWindow(QMainWindow):
     """The settings or Hermes' tools changed, and with them the node types."""
     page_changed = Signal(str)
     draft_requested = Signal(str)
+    extension_installed = Signal(str)
     """A page offers a message for the agent. Nothing is sent until the user sends it."""
     closing = Signal()
 
@@ -98,7 +99,8 @@ class MainWindow(QMainWindow):
         else:
             remember(place)
         self._toast = Toast(self)
-        self.setMinimumSize(960, 560)
+        # At a text size of 150%, this still fits a screen of 1366 by 768.
+        self.setMinimumSize(900, 480)
         self.resize((self.screen().availableSize() - _WINDOW_FRAME).boundedTo(QSize(1480, 900)))
         if geometry := QSettings().value("geometry"):
             self.restoreGeometry(geometry)
@@ -261,6 +263,7 @@ class MainWindow(QMainWindow):
     def _install(self, name: str) -> None:
         if self.isVisible():
             self.extensions[name] = self._extension_makers[name](self)
+            self.extension_installed.emit(name)
 
     def _unfinished(self) -> str:
         """What closing the profile would stop or lose."""

@@ -195,10 +195,17 @@ def test_all_waiting_runs_of_a_flow_are_stopped_at_once(workspace, main, user):
 
 def test_a_failed_run_opens_in_flows(workspace, main, monitor, user):
     failed = run(workspace, workspace.library.add(MODEL))
-    user.until(lambda: monitor.notice("cause") == failed["error"])
+    user.until(lambda: monitor.results and failed["error"].endswith(monitor.results[0].detail))
+    assert not monitor.notice("cause")
     monitor.push("Open")
     past = PastRunsPageObject(user, main)
     user.until(lambda: past.run and past.run.id == failed["id"])
+
+    asked = []
+    main.page.fix_requested.connect(asked.append)
+    monitor.window.raise_()
+    monitor.push("Fix with Hermes")
+    assert [(each.run, each.error) for each in user.until(lambda: asked)] == [(failed["id"], failed["error"])]
 
 
 def test_unusable_answers_are_asked_for_again(workspace, monitor, user):
