@@ -1,4 +1,4 @@
-"""The Ask agent box: the user words a request about a text, and gets a draft. Nothing is sent from here."""
+"""The Ask Hermes box: the user words a request about a text, and gets a draft. Nothing is sent from here."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,7 @@ class AskBox(QWidget):
         """`subject` completes "This is about ...", and names the file or the job."""
         super().__init__()
         self._shell, self.subject, self._quote = shell, subject, quote
-        self.request = Composer("Request for the agent", "What should the agent do with this?", most_lines=6)
+        self.request = Composer("Request for the agent", "What should Hermes do with this?", most_lines=6)
         self._draft = button("Draft", self.draft, "primary")
         self._draft.setEnabled(False)
         hint = ElidedLabel("Enter drafts, Shift+Enter adds a line. Nothing is sent yet.", "small")
@@ -51,7 +51,7 @@ class AskButton(QWidget):
 
     def __init__(self, shell: MainWindow, subject: str, quote: Callable[[], str]) -> None:
         super().__init__()
-        self._button = button("Ask agent", self.open, "quiet", "chat-circle-dots")
+        self._button = button("Ask Hermes", self.open, "quiet", "chat-circle-dots")
         self.box = AskBox(shell, subject, quote)
         self.setLayout(column(row(self._button, None), self.box, spacing=0))
         self.box.hide()

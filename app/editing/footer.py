@@ -17,7 +17,7 @@ class _Button(NamedTuple):
 
 
 _BUTTONS = {
-    "ask": _Button("Ask agent", "quiet", "chat-circle-dots"),
+    "ask": _Button("Ask Hermes", "quiet", "chat-circle-dots"),
     "undo": _Button("Undo save", "quiet", "arrow-counter-clockwise"),
     "history": _Button("History", "quiet", "clock-counter-clockwise"),
     "edit": _Button("Edit", icon="pencil-simple", key="Enter"),

@@ -259,8 +259,9 @@ ON_ERROR = Setting(
     "choice",
     "fail",
     "When it fails",
-    "fail: the run fails. route: the failure leaves by an error output, and the run goes on.",
+    "A routed failure leaves by an error output, and the run goes on.",
     ("fail", "route"),
+    choice_labels=("Fail the run", "Route the failure"),
     advanced=True,
     syntax="plain",
 )

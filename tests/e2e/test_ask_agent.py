@@ -1,4 +1,4 @@
-"""Ask agent, on everything that offers it."""
+"""Ask Hermes, on everything that offers it."""
 
 from app.editing.ask_box import AskBox, AskButton
 from tests.support.chats import add_routine, replay, shell

@@ -103,7 +103,7 @@ def test_the_whole_file_is_checked_and_guarded_against_leaving(ship, open_skills
     user.press("BackSpace", "BackSpace", "BackSpace", "minus", "2", "ctrl+Return")
     assert page.wait_for("ship-2").file_panel is panel
 
-    user.push("Ask agent", panel)
+    user.push("Ask Hermes", panel)
     user.find(AskBox)
     user.type("Shorter\n")
     user.until(lambda: window.banners.text("draft"))

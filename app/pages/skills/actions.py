@@ -39,7 +39,7 @@ class SkillActions:
         if panel := self._show_file():
             panel.edit()
 
-    @action("skill.ask", "Ask the agent about this skill", icon="chat-circle-dots", when="can_ask")
+    @action("skill.ask", "Ask Hermes about this skill", icon="chat-circle-dots", when="can_ask")
     def ask(self) -> None:
         if panel := self._show_file():
             panel.ask_agent()

@@ -72,7 +72,10 @@ def _argument(name: str, shape: dict[str, Any], required: bool) -> tuple[Port, S
     description = str(shape.get("description") or "")
     low, high = (bound if isinstance(bound := shape.get(key), int | float) else None for key in ("minimum", "maximum"))
     setting = Setting(name, kind, help=description, choices=choices, minimum=low, maximum=high)
+    label = name.replace("_", " ") if "_" in name else ""
     if port_type in ("text", "json") and not choices and takes_files(name):
         is_list = shape.get("type") == "array"
-        return Port(name, "any" if is_list or port_type == "text" else port_type, required, multi=is_list), setting
-    return Port(name, port_type, required), setting
+        return Port(
+            name, "any" if is_list or port_type == "text" else port_type, required, multi=is_list, label=label
+        ), setting
+    return Port(name, port_type, required, label=label), setting
