@@ -60,6 +60,13 @@ class Banners(QWidget):
         self.setFixedHeight(0)
         self.shown: dict[str, BannerMessage] = {}
         self._stack: _NoticeStack | None = None
+        self.kept_clear: Callable[[], QRect] = QRect
+        """A part of the thing below. Notices that would cover it at the foot go to the head."""
+
+    def give_way(self) -> None:
+        """What is to be kept clear has moved."""
+        if self._stack:
+            self._stack.arrange_soon()
 
     def post(
         self, key: str, text: str, tone: str = "bad", choices: BannerActions | None = None, closable: bool = True
@@ -150,6 +157,7 @@ class _NoticeStack(QWidget):
         self._cards: dict[BannerMessage, QFrame] = {}
         self._out_of_sight: list[BannerMessage] = []
         self._width = 0
+        self._hangs = False
         self._more = button("", self._bring_forward, "notices", "bell")
         self._more.setParent(self)
         self._soon = QTimer(self, singleShot=True, interval=0)
@@ -163,9 +171,13 @@ class _NoticeStack(QWidget):
             self._arrange()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() in _MOVES and self._posted:
-            self._soon.start()
+        if event.type() in _MOVES:
+            self.arrange_soon()
         return False
+
+    def arrange_soon(self) -> None:
+        if self._posted:
+            self._soon.start()
 
     def _arrange(self) -> None:
         area = self._area()
@@ -189,8 +201,10 @@ class _NoticeStack(QWidget):
         self.setGeometry(area)
         left, taken, covered = (area.width() - width) // 2, Space.M, QRegion()
 
+        self._choose_edge(QRect(left, 0, width, sum(heights.values()) + Space.M), area.height())
+
         def top_of(height: int) -> int:
-            return area.height() - taken - height
+            return taken if self._hangs else area.height() - taken - height
 
         for notice, height in reversed(heights.items()):
             place = QRect(left, top_of(height), width, height)
@@ -208,6 +222,13 @@ class _NoticeStack(QWidget):
         self.setMask(covered)
         self.setVisible(bool(self._posted))
         self.raise_()
+
+    def _choose_edge(self, head: QRect, whole_height: int) -> None:
+        """They never leave from under the pointer, and change sides only to cover less."""
+        clear, foot = self._anchor.kept_clear(), head.translated(0, whole_height - head.height())
+        at_head, at_foot = head.intersected(clear).height(), foot.intersected(clear).height()
+        if not self.underMouse() and (at_head != at_foot or clear.isEmpty()):
+            self._hangs = at_head < at_foot
 
     def _area(self) -> QRect:
         children = self._ground.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly)

@@ -21,7 +21,8 @@ class PaneUnder(QSplitter):
         elif layout := parent.layout():
             layout.replaceWidget(above, self)
         # Notices float over the innermost Banners, and so keep clear of the pane.
-        self.above = frame(column(Banners(), above, spacing=0))
+        self.notices = Banners()
+        self.above = frame(column(self.notices, above, spacing=0))
         self.addWidget(self.above)
         above.show()
         self.take_back()

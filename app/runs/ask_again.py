@@ -53,6 +53,6 @@ class AskAgainFinder(QObject):
 
 def _offer_of(run_id: str, unusable: runs.UnusableResults) -> AskAgainOffer:
     what = count(unusable.count, "answer" if unusable.are_answers else "result")
-    kept = "reused from before" if unusable.reused else "which Resume and Run reuse"
+    kept = "reused from before" if unusable.reused else "which Resume would reuse"
     verb = f"Ask again for {what}" if unusable.are_answers else f"Repeat {count(unusable.count, 'call')}"
     return AskAgainOffer(run_id, unusable.redo, verb, f"It came from {what} of {', '.join(unusable.titles)}, {kept}.")

@@ -68,6 +68,8 @@ class NodeView:
         self.counts: Counter[str] = Counter()
         self.latest: dict[str, Step] = {}
         """The latest step with each status."""
+        self.first_error: Step | None = None
+        """As the run's own error, which names the first item that failed."""
         self.active: dict[ItemPath, Step] = {}
         self.spent: dict[str, float] = {}
         self.first = self.last = 0.0
@@ -143,6 +145,8 @@ class RunView:
                     node.counts[earlier.status] -= 1
                 node.counts[status] += 1
             node.steps[item] = node.latest[status] = step
+            if status == "error" and node.first_error is None:
+                node.first_error = step
             if status in ACTIVE:
                 node.active[item] = step
             elif node.active:
@@ -224,9 +228,7 @@ class RunView:
     def facts(self, node_id: str) -> dict[str, Any]:
         """Error, model, note and the like, from the step that best explains the node's status."""
         node = self.nodes[node_id]
-        step = (
-            node.latest.get("error") or next(iter(node.active.values()), None) or node.latest.get(self.status(node_id))
-        )
+        step = node.first_error or next(iter(node.active.values()), None) or node.latest.get(self.status(node_id))
         facts: dict[str, Any] = dict(step.facts or {}) if step else {}
         if step and step.item and step.status == "error":
             facts["error"] = f"Item {item_number(step.item)}: {facts['error']}"

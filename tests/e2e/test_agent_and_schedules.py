@@ -13,6 +13,7 @@ from engine.triggers.schedules import schedule_flow
 from tests.support.agent import GREETING, agent_of, grant_all, hermes_cli, loopback_signal, script_model
 from tests.support.flows import build
 from tests.support.pages.crons import CronsPageObject
+from tests.support.pages.flows import FlowsPageObject
 from tests.support.pages.monitor import MonitorPageObject
 
 
@@ -128,6 +129,22 @@ def test_a_schedule_that_failed_is_resumed_in_the_monitor_and_delivered(hermes, 
         alone.finish()
     assert [message["message"] for message in sent()[1:]] == ["The digest"]
     assert len(providers.bodies("/search")) == 1
+
+
+def test_trouble_with_a_schedule_shows_while_the_flows_settings_are_closed(hermes, open_window, user, workspace):
+    flow = workspace.library.add(build({"name": ("input.text", {"value": "Ada"})}))
+    schedule_flow(workspace, flow.id, "0 9 * * *")
+    jobs_file = workspace.home.path / "cron" / "jobs.json"
+    stored = json.loads(jobs_file.read_text())
+    stored["jobs"][0] |= {"last_status": "error", "last_error": "The disk is full"}
+    jobs_file.write_text(json.dumps(stored))
+    page = FlowsPageObject(open_window(flow.id), user)
+    page.wait_for_flow()
+    user.until(lambda: "The last run of its schedule failed" in page.notice("trouble in Scheduling"))
+    assert not page.inspector.isVisible()
+    user.push("Show")
+    showing(user, "Last run failed", page.inspector)
+    assert not page.notice("trouble in Scheduling")
 
 
 def test_a_route_that_feeds_a_granted_node_needs_a_tick(hermes, open_window, user, workspace):

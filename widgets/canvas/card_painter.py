@@ -37,6 +37,9 @@ class PaintedCard(Protocol):
     @property
     def blocks(self) -> list[CardBlock]: ...
 
+    @property
+    def face(self) -> tuple[Card, CardState | None]: ...
+
     def isSelected(self) -> bool: ...
 
 
@@ -82,7 +85,7 @@ class CardPainter:
         if self._card.dimmed or (state and state.status == "skipped"):
             painter.setOpacity(0.7)
         if zoom < DISTANT_ZOOM and not self._item.panel:
-            self._from_afar(state)
+            self._from_afar(*self._item.face)
         else:
             self._header()
             self._port_labels()
@@ -140,9 +143,9 @@ class CardPainter:
             top += size + 3
         self._text(QRectF(46, top + 1, room, 15), subtitle, "muted", Size.SMALL)
 
-    def _from_afar(self, state: CardState | None) -> None:
+    def _from_afar(self, card: Card, state: CardState | None) -> None:
         """In pixels, so that the type is as crisp as anywhere else in the window."""
-        painter, card, far = self._painter, self._card, far_layout_of(self._item, self._zoom)
+        painter, far = self._painter, far_layout_of(self._item, self._zoom)
         painter.save()
         painter.scale(1 / self._zoom, 1 / self._zoom)
         if far.icon:

@@ -23,6 +23,7 @@ class Minimap(QWidget):
         self._timer = QTimer(self, singleShot=True, interval=_REDRAW_MS)
         self._timer.timeout.connect(self._redraw)
         canvas.view_changed.connect(self.update)
+        canvas.selection_changed.connect(self._go_to_corner)
         canvas.viewport().installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -59,7 +60,11 @@ class Minimap(QWidget):
     def _go_to_corner(self) -> None:
         # Never while the canvas paints: Qt would leave a part of the map where it was.
         room = self._canvas.rect()
-        self.move(room.right() - self.width() - Space.M, room.bottom() - self.height() - Space.M)
+        left = room.right() - self.width() - Space.M
+        foot = self.rect().translated(left, room.bottom() - self.height() - Space.M)
+        head = self.rect().translated(left, Space.M)
+        card = self._canvas.selected_rect()
+        self.move((head if foot.intersects(card) and not head.intersects(card) else foot).topLeft())
 
     def _redraw(self) -> None:
         self._drawn = (self._canvas.board.changes, current())

@@ -37,6 +37,7 @@ class Surface(Camera):
         self._chosen: set[str] = set()
         """The hidden cards that were selected one by one. Otherwise a collapsed group is selected whole."""
         self._callouts: tuple[object, list[Callout]] = (None, [])
+        self._explained = ""
         self._ticking: set[str] = set()
         self._routing = QTimer(self, singleShot=True, interval=0)
         self._routing.timeout.connect(self.viewport().update)
@@ -68,6 +69,19 @@ class Surface(Camera):
         self.board.restate_stacks(states)
         if self._ticking and not self._clock.isActive():
             self._clock.start()
+
+    def explain(self, card_id: str, parts: frozenset[str]) -> None:
+        """Leave these parts out of one card, as `CardItem.explained`. Any other card is whole again."""
+        for key, explained in ({self._explained: frozenset[str]()} | {card_id: parts}).items():
+            if (item := self.board.cards.get(key)) and item.explained != explained:
+                item.explained = explained
+                item.set_state(item.state)
+        self._explained = card_id
+
+    def selected_rect(self) -> QRect:
+        """Where the one selected card is in the view. Empty for none, and for several."""
+        is_one = len(self.selection) == 1 and self.selection[0] in self.board.cards
+        return self.mapFromScene(self.card_area(self.selection[0])).boundingRect() if is_one else QRect()
 
     def expand(self, card_id: str, widget: QWidget | None) -> None:
         """Show a widget inside a card, which then owns it. None folds the card again."""

@@ -1,6 +1,6 @@
 """The inspector's card for one thing that starts a flow: a trigger, a schedule or a route."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
@@ -17,3 +17,10 @@ def automation_card(status: str, title: str, buttons: Iterable[QWidget], *below:
     for tool in buttons:
         line.addWidget(tool)
     return frame(column(line, *below, spacing=2, margins=(Space.M, Space.S)), "card")
+
+
+def worst_trouble(problems: Sequence[str], warnings: Sequence[str]) -> tuple[str, str] | None:
+    """The tone and the words of one notice for them all."""
+    first, *others = [*problems, *warnings] or [""]
+    more = f" ({len(others):,} more)" if others else ""
+    return ("bad" if problems else "warn", first + more) if first else None

@@ -68,3 +68,7 @@ class EditorFeature(QObject):
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         """A section for the inspector: for one node, or with None for the flow."""
         return None
+
+    def trouble(self) -> tuple[str, str] | None:
+        """The tone and the words of what is wrong in its section for the flow, for while that is out of sight."""
+        return None

@@ -3,6 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QPoint
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
@@ -22,6 +23,7 @@ from widgets.theme import Space
 
 _ICONS = {"terminal": "terminal-window", "execute_code": "code", "write_file": "file-plus", "read_file": "file-text"}
 _CARD_HEIGHT = 170
+_WIDTH_FOR_CONVERT = 800
 _STEP_MENU = ("replay.here", "-", "step.earlier", "step.later", "step.remove")
 
 
@@ -68,6 +70,10 @@ class RoutineView(QWidget):
         self.canvas.menu_requested.connect(
             lambda at, _: page.commands.menu(*(_STEP_MENU if current.step else self.MENU)).popup(at)
         )
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # It is in the menu too.
+        self._convert.setHidden(self._page.read_only or self.width() < _WIDTH_FOR_CONVERT)
 
     @property
     def can_edit(self) -> bool:

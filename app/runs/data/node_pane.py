@@ -20,6 +20,9 @@ class NodePane(QObject):
         super().__init__(canvas)
         self._canvas, self._content = canvas, content
         self.panes = PaneUnder(key, canvas, content, _HEIGHT)
+        self.panes.notices.kept_clear = canvas.selected_rect
+        for signal in (canvas.selection_changed, canvas.view_changed):
+            signal.connect(self.panes.notices.give_way)
         self._is_wanted = self._has_waited = False
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._place)
@@ -46,8 +49,9 @@ class NodePane(QObject):
             self._has_waited = True
             self._timer.start(QApplication.doubleClickInterval())
             return
-        # Panning also ends a fit, which would else follow the canvas' new size.
-        self._canvas.pan_by(0, covered)
+        if self._is_wanted:
+            # Panning also ends a fit, which would else follow the canvas' new size.
+            self._canvas.pan_by(0, covered)
         self.panes.show_pane(self._is_wanted)
 
     def _covered_height(self) -> int:

@@ -20,6 +20,8 @@ from engine.api import Api
 from engine.api.masking import redact
 from engine.api.node_data import ItemsTable, NodeData
 from engine.api.values import ValueEntry
+from engine.flow.graph import Vertex
+from engine.flow.ports import AFTER
 from engine.records.steps import ACTIVE, ItemPath, item_number, status_word
 from widgets.dialogs import confirm
 from widgets.notices import Banners
@@ -143,7 +145,7 @@ class NodeDataView(QFrame):
 
     def refresh(self) -> None:
         subject = self.at_hand.subject
-        self.input.setHidden(bool(subject and subject.vertex.spec.role == "input" and not subject.vertex.inputs))
+        self.input.setHidden(subject is not None and self._has_no_input(subject.vertex))
         self.input.refresh()
         self.output.refresh()
         self._show_faces()
@@ -153,6 +155,13 @@ class NodeDataView(QFrame):
             self.escaped.emit()
         else:
             super().keyPressEvent(event)
+
+    def _has_no_input(self, vertex: Vertex) -> bool:
+        """Nor is there a field of another node to drag from."""
+        if vertex.spec.role == "input" and not vertex.inputs:
+            return True
+        data = self.at_hand.data
+        return all(port == AFTER for port in vertex.inputs.values()) and not (data and data.earlier)
 
     @property
     def _shows_items(self) -> bool:

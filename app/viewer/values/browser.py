@@ -7,7 +7,17 @@ from typing import Any
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QTextCursor
-from PySide6.QtWidgets import QBoxLayout, QFrame, QLineEdit, QMenu, QPlainTextEdit, QStackedWidget, QTextEdit, QWidget
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QLineEdit,
+    QMenu,
+    QPlainTextEdit,
+    QSizePolicy,
+    QStackedWidget,
+    QTextEdit,
+    QWidget,
+)
 
 from app.common.background import Background
 from app.text.words import count
@@ -42,6 +52,8 @@ def view_tab(title: str, name: str) -> ToolButton:
     tab.setText(title)
     tab.setCheckable(True)
     tab.setProperty("role", "view")
+    # In a narrow pane the heading gives way, since a cut word such as "T…e" can't be read.
+    tab.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
     return tab
 
 

@@ -6,9 +6,10 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.common.actions import action
-from app.pages.flows.automation_card import automation_card
+from app.pages.flows.automation_card import automation_card, worst_trouble
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
+from app.pages.flows.features.side_pane import SidePane
 from app.pages.flows.host import EditorHost
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.triggers import progress_of
@@ -115,6 +116,13 @@ class Activating(EditorFeature):
             parts.append(row(button("Change…" if found.active else "Activate…", self.activate, icon="lightning"), None))
         return InspectorSection("Triggers" if vertex is None else "Firing", *parts)
 
+    def trouble(self) -> tuple[str, str] | None:
+        """That of one trigger is on its card, and a selected trigger shows these itself."""
+        found, vertex = self.found, self.page.inspector.vertex
+        if found is None or not found.active or (vertex and vertex.spec.id.startswith("trigger.")):
+            return None
+        return worst_trouble(found.problems, found.warnings)
+
     def _switched(self, on: bool) -> None:
         # It shows what is so, and not what was asked for.
         self._show_switch()
@@ -134,6 +142,7 @@ class Activating(EditorFeature):
             return
         self._show_switch()
         self.commands.refresh()
+        self.editor.feature(SidePane).refresh()
         if _troubles(found) != _troubles(before):
             self.editor.redraw()
         vertex = self.page.inspector.vertex

@@ -21,7 +21,8 @@ class Fixing(EditorFeature):
         assert data
         self._at_hand = data.at_hand
         self._button = button("Fix with Hermes", self.fix, icon="sparkle")
-        data.view.output.remedies.insertWidget(0, self._button)
+        # At the far end, where no notice lies over it in the large view.
+        data.view.output.remedies.addWidget(self._button)
         self._button.hide()
         self._at_hand.changed.connect(self.refresh)
         editor.canvas.selection_changed.connect(self.refresh)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QWidget
 
@@ -22,9 +22,12 @@ from widgets.parts import StatusPill, action_button, button, frame, row, set_rol
 from widgets.theme import set_icon
 
 _RUN_TIP = "Run (Ctrl+Enter). Shift+click to run fresh."
+_PANES_OPEN_MS = 30
 
 
 class Running(EditorFeature):
+    forecast_shown = Signal()
+
     node_menu = ("run.try", "run.to", "run.from", "run.result", "run.forget_node")
     flow_menu = ("run.fresh", "run.dry", "run.stop", "run.forget")
 
@@ -37,6 +40,7 @@ class Running(EditorFeature):
         editor.main_tools.addWidget(self.button)
         self.forecast = runs.Forecast()
         """Of the next run."""
+        self._shown_forecast = self.forecast
         self.cache_clears = 0
 
     @property
@@ -141,6 +145,9 @@ class Running(EditorFeature):
             set_icon(self.button, "stop-fill" if running else "play-fill", "bad" if running else "on_action")
         self.button.setEnabled(self.can_stop if running else self.can_run)
         self._show_progress(view, running)
+        if foreseen is not self._shown_forecast:
+            self._shown_forecast = foreseen
+            self.forecast_shown.emit()
 
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or vertex.spec.role == "note":
@@ -161,6 +168,12 @@ class Running(EditorFeature):
         def show() -> None:
             if node_id and node_id in self.session.flow.nodes:
                 self.canvas.select([node_id])
+                centre()
+                # The panes of a selected node open meanwhile, and leave the canvas another middle.
+                QTimer.singleShot(_PANES_OPEN_MS, self, centre)
+
+        def centre() -> None:
+            if node_id and self.canvas.selection == [node_id]:
                 self.canvas.look_at(self.canvas.card_area(node_id).center(), max(self.canvas.zoom, 0.9))
 
         choices: BannerActions = {"Show": show} if node_id else {}

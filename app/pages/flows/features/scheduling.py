@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
-from app.pages.flows.automation_card import automation_card
+from app.pages.flows.automation_card import automation_card, worst_trouble
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.side_pane import SidePane
@@ -87,9 +87,23 @@ class Scheduling(EditorFeature):
             parts.append(row(*adding))
         return InspectorSection("Schedules", *parts)
 
+    def trouble(self) -> tuple[str, str] | None:
+        found = self.found
+        if found is None or found.flow_id != self.session.flow.id:
+            return None
+        failed = (job.schedule_words for job in found.jobs if job.health == "error")
+        blocked = (entry.route.name for entry in found.routes if entry.ungranted)
+        problems = [
+            *found.problems,
+            *(f"The last run of its schedule failed: {words}." for words in failed),
+            *(f"The route {name} is blocked until you allow it." for name in blocked),
+        ]
+        return worst_trouble(problems, found.warnings)
+
     def _show(self, found: Automations) -> None:
         if found != self.found:
             self.found = found
+            self.editor.feature(SidePane).refresh()
             if self.has_flow and not self.canvas.selection:
                 self.page.inspector.rebuild_sections()
 

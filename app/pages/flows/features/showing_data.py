@@ -59,6 +59,8 @@ class ShowingData(EditorFeature):
         editor.session_changed.connect(self._select)
         self.at_hand.changed.connect(self.commands.refresh)
         self.at_hand.changed.connect(self._show_state)
+        (running,) = editor.findChildren(Running)
+        running.forecast_shown.connect(self._show_state)
         self.view.input.field_chosen.connect(self.field_chosen)
         self.view.size_toggled.connect(self.toggle_large)
         self.view.escaped.connect(self._escaped)
@@ -192,6 +194,17 @@ class ShowingData(EditorFeature):
 
     def _place(self, at_once: bool = False) -> None:
         self._pane.want(self.vertex is not None and self._is_wanted, at_once)
+        self._show_faults_once()
+
+    def _show_faults_once(self) -> None:
+        """The selected card keeps its status, and leaves the words to the inspector and the output."""
+        vertex, data = self.vertex, self.at_hand.data
+        node_id = vertex.node.id if vertex else ""
+        shown = {
+            "problem": vertex and any(issue.node == node_id for issue in self.session.graph.issues),
+            "message": self._is_wanted and data and (data.origin, data.status, data.outputs) == ("run", "error", []),
+        }
+        self.canvas.explain(node_id, frozenset(part for part, is_shown in shown.items() if is_shown))
 
     def _show_large(self, is_large: bool) -> None:
         if is_large == self.view.is_large:
@@ -239,6 +252,7 @@ class ShowingData(EditorFeature):
 
     def _show_state(self) -> None:
         data, vertex = self.at_hand.data, self.vertex
+        self._show_faults_once()
         for key, tool in self._pin_tools.items():
             tool.setVisible(self.commands[key].isEnabled())
         if data is None or vertex is None:

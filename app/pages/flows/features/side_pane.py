@@ -45,6 +45,13 @@ class SidePane(EditorFeature):
         if self.canvas.selection or self._pane.isHidden():
             self.toggle()
 
+    def refresh(self) -> None:
+        """Trouble in the flow's own settings is a notice while they are closed."""
+        is_in_sight = not self._pane.isHidden() and len(self.canvas.selection) != 1
+        for feature in self.editor.findChildren(EditorFeature, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            tone, text = (self.has_flow and not is_in_sight and feature.trouble()) or ("", "")
+            self.editor.banners.keep(f"trouble in {type(feature).__name__}", text, tone, {"Show": self.show_flow})
+
     def _selected(self) -> None:
         self.canvas.hold_still()
         pointer = self.canvas.mapFromGlobal(QCursor.pos())
@@ -72,6 +79,7 @@ class SidePane(EditorFeature):
             self.canvas.kept_free = 0 if is_wanted else self._width
             self._pane.setVisible(is_wanted)
             QTimer.singleShot(0, self, self._keep_selection_in_sight)
+        self.refresh()
 
     def _keep_selection_in_sight(self) -> None:
         """Not from under the pointer."""

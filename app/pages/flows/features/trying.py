@@ -13,6 +13,7 @@ from engine.api.flows import FlowDocument
 from engine.errors import explain
 from engine.records.header import RunHeader
 from engine.records.steps import Question
+from widgets.canvas import CardState
 from widgets.parts import button, icon_button, tooltip
 from widgets.theme import set_icon
 
@@ -21,12 +22,15 @@ _TIP = (
     "The latest run and the flow's memory stay as they are."
 )
 _ASKING_S = 0.3
+_TRY_WORDS = {"done": "Tried", "cached": "Tried", "error": "Try failed"}
 
 
 class Trying(EditorFeature):
     def __init__(self, editor: EditorHost) -> None:
         super().__init__(editor)
         self._going_on: RunHeader | None = None
+        self._tries: dict[tuple[str, str], CardState | None] = {}
+        """By flow and node."""
         self._asked: set[str] = set()
         self._control = RunControl(editor, self.api, self._refused)
         self._control.began.connect(self._follow)
@@ -39,6 +43,7 @@ class Trying(EditorFeature):
         self._data.view.buttons.addWidget(self.discard)
         self._data.view.buttons.addWidget(self.button)
         self._data.at_hand.changed.connect(self._show_buttons)
+        self._data.at_hand.changed.connect(self._note_try)
 
     @property
     def is_trying(self) -> bool:
@@ -61,6 +66,22 @@ class Trying(EditorFeature):
         self._data.bring_up()
         self._data.view.output.refusal = ""
         self.editor.feature(Granting).offer(start, "try", [node_id])
+
+    def dress_states(self, states: dict[str, CardState | None]) -> dict[str, CardState | None]:
+        """A card that no run has reached says how its try went."""
+        flow_id = self.session.flow.id
+        return {key: state or self._tries.get((flow_id, key)) for key, state in states.items()}
+
+    def _note_try(self) -> None:
+        if (data := self._data.at_hand.data) is None or self.editor.session is None:
+            return
+        state = None
+        if data.origin == "try" and data.status in _TRY_WORDS:
+            state = CardState(data.status, _TRY_WORDS[data.status])
+        # Another item of a loop may be on show.
+        if (state or not data.place) and state != self._tries.get(key := (self.session.flow.id, data.node)):
+            self._tries[key] = state
+            self.editor.redraw_states([data.node])
 
     def _pressed(self) -> None:
         if self.is_trying:
@@ -99,6 +120,8 @@ class Trying(EditorFeature):
 
     def _discard(self) -> None:
         if data := self._data.at_hand.data:
+            self._tries.pop((self.session.flow.id, data.node), None)
+            self.editor.redraw_states([data.node])
             forget = partial(node_data.forget_tries, self.api, self.session.flow.id, data.node)
             self.page.background.run(forget, lambda _: self._data.at_hand.reload())
 

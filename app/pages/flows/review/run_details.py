@@ -12,6 +12,7 @@ from app.runs.data.node_pane import NodePane
 from app.runs.data.panes import figure_rows, spending_of
 from app.runs.data.view import NodeDataView
 from app.text.clock import clock_time
+from app.text.origins import origin_in_words
 from app.text.words import count, duration
 from engine.api.node_data import RecordedRun
 from engine.records.view import RunView
@@ -23,7 +24,7 @@ def run_summary(view: RunView) -> QWidget:
     header = view.header
     facts = {
         "Started": time.strftime("%a %d %b %Y, %H:%M:%S", time.localtime(header.started)),
-        "From": header.origin,
+        "From": origin_in_words(header.origin),
         "Dry run": header.dry_run and "Nothing was written or sent",
         "Waits until": header.status == "waiting" and header.wakes_at and clock_time(header.wakes_at),
         "Took": header.ms and duration(header.ms / 1000),

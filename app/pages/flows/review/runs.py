@@ -17,6 +17,7 @@ from app.runs.follower import RunFollower
 from app.runs.repeated_query import RepeatedQuery
 from app.runs.results import inner_view, is_value_on_card, open_result
 from app.text.on_screen import OnScreen
+from app.text.origins import origin_in_words
 from app.text.words import count, duration, relative
 from app.viewer.card_clips import CardClips
 from app.viewer.thumbnails import Thumbnails
@@ -130,7 +131,12 @@ class RunsReview(ReviewFrame):
         self._headers = headers
         self.list.set_items(
             [
-                ListItem(run.id, _name(run), f"{relative(run.started)} · {run.origin}", status=_status(run))
+                ListItem(
+                    run.id,
+                    _name(run),
+                    f"{relative(run.started)} · from {origin_in_words(run.origin)}",
+                    status=_status(run),
+                )
                 for run in headers
             ]
         )
