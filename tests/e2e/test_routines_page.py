@@ -9,6 +9,7 @@ from tests.support.agent import hermes_cli
 from tests.support.chats import add_chat, add_routine, chat_with_hermes, shell, taskreel_step, write_taskreel
 from tests.support.crons import KEY, job, write_jobs
 from tests.support.flows import build
+from tests.support.pages.media import ViewerPage
 from tests.support.pages.routines import PatientUser, RoutinesUser, words_in
 from tests.support.user import card_part
 from widgets.picker import Picker
@@ -129,6 +130,9 @@ def test_a_replay_lights_up_asks_for_approval_and_stops(hermes, open_window, use
     user.push("Skip it")
     user.until(lambda: page.status.endswith("0 model calls"))
     assert [run.status for run in workspace.runs.recent(page.routine.id, 5)] == ["done", "cancelled"]
+    page.open_result(17)
+    viewer = ViewerPage(user)
+    assert "began" in user.until(lambda: viewer.text).split()
 
 
 def test_taskreels_routines_are_offered_flagged_and_reviewed(open_window, user, home):

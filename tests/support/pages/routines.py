@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QApplication, QDialog, QLabel, QLineEdit
 
 from app.pages.routines.fields import TextBox
-from tests.support.user import User, card_title
+from tests.support.user import User, card_part, card_title
 
 
 class PatientUser(User):
@@ -115,6 +115,12 @@ class RoutinesUser:
     def save_as(self, name):
         self._retype(self._chat.name, f"{name}\n")
         self.wait_for_a_routine()
+
+    def open_result(self, number):
+        canvas, step_id = self._view.canvas, self.routine.steps[number].id
+        canvas.reveal(step_id)
+        self._user.settle(canvas)
+        self._user.click(lambda: card_part(canvas, step_id, "port:text"))
 
     def choose_step(self, number):
         self._user.click(lambda: card_title(self._view.canvas, self.routine.steps[number].id))
