@@ -31,7 +31,9 @@ def add_changing_verbs(add: AddVerb) -> None:
     copying = add(duplicate, "job")
     copying.add_argument("--name")
     for verb in (making, copying):
-        verb.add_argument("fields", metavar="FIELD=VALUE", nargs="*", type=assignment, help=_FIELDS_HELP)
+        # With "*", argparse would take none straight after JOB, and refuse those that follow an option.
+        more = verb.add_argument("fields", metavar="FIELD=VALUE", nargs="+", type=assignment, help=_FIELDS_HELP)
+        more.required, more.default = False, []
     add(templates)
     setting = add(set_, "job")
     setting.add_argument("fields", metavar="FIELD=VALUE", nargs="+", help=f"{_FIELDS_HELP}. More jobs may come first")

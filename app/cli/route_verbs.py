@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from app.cli.commands import AddVerb, Console, Options, assignment
-from app.text.route_words import unmatched_in_words, verdict_in_words, what_sending_does
+from app.text.route_words import result_in_words, unmatched_in_words, verdict_in_words, what_sending_does
 from app.text.words import relative
 from engine.api import route_changes, route_tests, webhooks
 from engine.api.own_files import MIB, read_text
@@ -179,10 +179,7 @@ def _event(options: Options, console: Console) -> RouteEvent:
 
 
 def _show_test(console: Console, result: RouteTest) -> None:
-    if result.stopped_by:
-        console.say(f"Stopped. {result.reason}", "bad")
-    else:
-        console.say(f"It gets through, as the event {result.event}.", "bold")
+    console.say(result_in_words(result), "bad" if result.stopped_by else "bold")
     for verdict in result.filters:
         console.say(f"{'  ' * (verdict.depth + 1)}{'✓' if verdict.is_met else '✗'} {verdict_in_words(verdict)}")
     for unmatched in result.unmatched:

@@ -68,7 +68,9 @@ class FieldsPanel(QFrame):
         self.setAttribute(Qt.WidgetAttribute.WA_TranslucentBackground)
         self.fields.edited.connect(lambda: self._say(""))
         self._say("")
-        wanted = self.fields.heightForWidth(width - Space.XL) + 90 + room_to_grow
+        # With no wrapped text in it, a form has no height for a width.
+        needed = fields.heightForWidth(width - Space.XL) if fields.hasHeightForWidth() else fields.sizeHint().height()
+        wanted = needed + 90 + room_to_grow
         self.setFixedSize(width, min(wanted, max(200, page.canvas.height() - _AROUND_THE_PANEL)))
 
     @property

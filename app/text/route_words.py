@@ -1,7 +1,7 @@
 """Webhook routes in words, for the window and the command line alike."""
 
 from app.text.words import count
-from engine.api.route_tests import FilterVerdict, Unmatched
+from engine.api.route_tests import FilterVerdict, RouteTest, Unmatched
 from engine.api.webhooks import Route, RouteView
 
 _SIGNATURES = {"required": "Required", "off": "Not checked", "missing": "No secret is set"}
@@ -79,6 +79,12 @@ def what_sending_does(view: RouteView) -> str:
         f"This runs for real, and may cost money. The event is signed and sent to {route.url}, on Hermes' machine. "
         f"If the route lets it through, Hermes {script}{work}." + (f" Delivery: {whom}." if whom else "")
     )
+
+
+def result_in_words(test: RouteTest) -> str:
+    if test.stopped_by:
+        return f"Stopped. {test.reason}"
+    return "It gets through." if test.event == "unknown" else f"It gets through, as {test.event}."
 
 
 def verdict_in_words(verdict: FilterVerdict) -> str:

@@ -8,12 +8,12 @@ from PySide6.QtCore import QObject
 from app.common.actions import action
 from app.pages.crons.changing import JobChanges
 from app.pages.crons.field_groups import AGENT, FAILURES, LIMIT, MONITOR, SCRIPT, SKILLS, SOURCES, group_of
+from app.pipeline.edit_button import add_edit_button
 from app.pipeline.fields import FieldGroup
 from app.pipeline.page import PipelinePage
 from engine.api import job_forms
 from engine.api.crons import JobView
 from engine.api.job_forms import JobForm
-from widgets.parts import button
 
 _MENU = (
     *("crons.schedule", "crons.limit", "-"),
@@ -32,10 +32,7 @@ class JobEditing(QObject):
         self.group: FieldGroup | None = None
         """The one whose card is open."""
         page.commands.bind(self)
-        self._button = button("Edit", self._show_menu, icon="pencil-simple")
-        self._button.setAccessibleName("Edit the job")
-        self._button.setEnabled(self.is_writable)
-        page.header.addWidget(self._button)
+        add_edit_button(page, "Edit the job", _MENU)
 
     @property
     def is_writable(self) -> bool:
@@ -141,7 +138,3 @@ class JobEditing(QObject):
     def _show_group(self, group: FieldGroup | None) -> None:
         self.group = group
         self._redraw()
-
-    def _show_menu(self) -> None:
-        menu = self._page.commands.menu(*_MENU, only_enabled=True)
-        menu.popup(self._button.mapToGlobal(self._button.rect().bottomLeft()))

@@ -9,6 +9,7 @@ from PySide6.QtGui import QGuiApplication
 from app.common.actions import action
 from app.pages.webhooks.field_groups import ABOUT, BURST, DELIVERY, SCRIPT, SKILLS, TRIGGER
 from app.pipeline.cards import preview
+from app.pipeline.edit_button import add_edit_button
 from app.pipeline.fields import FieldGroup
 from app.pipeline.page import PipelinePage
 from app.text.words import relative
@@ -18,7 +19,6 @@ from engine.api.webhooks import Route, RouteView
 from widgets.dialogs import confirm
 from widgets.item_list import ListItem
 from widgets.notices import Staying
-from widgets.parts import button
 from widgets.picker import Picker
 
 MENU = (
@@ -36,10 +36,7 @@ class RouteEditing(QObject):
         self.group: FieldGroup | None = None
         """The one whose card is open."""
         page.commands.bind(self)
-        self._button = button("Edit", self._show_menu, icon="pencil-simple")
-        self._button.setAccessibleName("Edit the route")
-        self._button.setEnabled(self.is_writable)
-        page.header.addWidget(self._button)
+        add_edit_button(page, "Edit the route", MENU)
 
     @property
     def is_writable(self) -> bool:
@@ -223,7 +220,3 @@ class RouteEditing(QObject):
     def _copy(self, words: str, text: str) -> None:
         QGuiApplication.clipboard().setText(text)
         self._page.shell.toast(words)
-
-    def _show_menu(self) -> None:
-        menu = self._page.commands.menu(*MENU, only_enabled=True)
-        menu.popup(self._button.mapToGlobal(self._button.rect().bottomLeft()))

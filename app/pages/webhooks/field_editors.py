@@ -7,7 +7,7 @@ from typing import Any
 import shiboken6
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from app.pages.webhooks.field_groups import BURSTS, COMMENT, DELIVERY, MODE, RECIPIENT, SKILLS, TRIGGER
+from app.pages.webhooks.field_groups import COMMENT, DELIVERY, MODE, RECIPIENT, SKILLS, TRIGGER
 from app.pages.webhooks.filter_rows import FilterRows
 from app.pipeline.fields import ChangedFields, FieldGroup, PlaceOf, under
 from app.pipeline.fields_panel import FieldsPanel
@@ -51,6 +51,8 @@ _WHILE_EMPTY = {
     "coalesce.window_seconds": "30",
     "coalesce.max_wait_seconds": "300",
 }
+_FULLEST_DELIVERY = 280
+"""The height of that form with a chat's fields, which come and go with the platform."""
 _KINDS = {"text": "text", "json": "json", "switch": "boolean", "seconds": "number"}
 
 
@@ -95,7 +97,7 @@ class RouteFields(ChangedFields):
         if MODE not in values:
             return set()
         if values[MODE] == "job":
-            return {*DELIVERY.fields, *BURSTS} - {MODE, "cron_job"}
+            return set(DELIVERY.fields) - {MODE, "cron_job"}
         platform = (values["deliver"] or "log").strip().lower()
         chat = (*RECIPIENT, "mirror_to_session")
         return {"cron_job", *{"log": (*chat, *COMMENT), "github_comment": chat}.get(platform, COMMENT)}
@@ -161,7 +163,10 @@ class RouteFieldsPanel(FieldsPanel):
         super().__init__(page, group.card_id, form.revision, "", on_saved)
         self._api, self._route_id = page.api, route_id
         self._fields = RouteFields(page, form, group.fields, self.place_of)
-        self.hold(self._fields, 110 if group in (TRIGGER, SKILLS, DELIVERY) else 0, 540 if group == TRIGGER else 420)
+        room = 110 if group in (TRIGGER, SKILLS) else 0
+        if group == DELIVERY:
+            room = max(0, _FULLEST_DELIVERY - self._fields.sizeHint().height())
+        self.hold(self._fields, room, 540 if group == TRIGGER else 420)
 
     def save(self) -> None:
         self._fields.form.show_faults({"cron_job": "Choose the job."} if self._fields.lacks_job else {})

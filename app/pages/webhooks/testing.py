@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QFrame, QLineEdit, QWidget
 from app.common.background import Background
 from app.pipeline.inspector import notice
 from app.pipeline.page import PipelinePage
-from app.text.route_words import unmatched_in_words, verdict_in_words, what_sending_does
+from app.text.route_words import result_in_words, unmatched_in_words, verdict_in_words, what_sending_does
 from engine.api import route_tests
 from engine.api.masking import secret_spans
 from engine.api.route_tests import GatewayAnswer, RouteEvent, RouteTest
@@ -156,10 +156,7 @@ class RouteTester(QFrame):
 
 def _parts_of(test: RouteTest) -> Iterator[QWidget]:
     yield label("Result", "section")
-    if test.stopped_by:
-        yield notice("bad", f"Stopped. {test.reason}")
-    else:
-        yield notice("good", "It gets through." if test.event == "unknown" else f"It gets through, as {test.event}.")
+    yield notice("bad" if test.stopped_by else "good", result_in_words(test))
     if test.script_errors:
         yield text_well("The script's errors", test.script_errors)
     if test.filters:

@@ -15,6 +15,7 @@ WHOLE_PAYLOAD, EVENT = "__raw__", "event_type"
 _PAYLOAD_CUT, _PART_CUT = 4000, 2000
 # What its writer meant for a placeholder, though Hermes does not take it for one.
 _LOOKALIKE = re.compile(r"\{( ?[A-Za-z_][\w.\[\]-]{0,200} ?)\}")
+_IN_LIST = "A prompt can't reach into a list."
 _PATHS_COMPARED, _EXPLAINED = 2000, 20
 
 
@@ -53,7 +54,7 @@ def render(template: str, payload: Any, event: Any, route_name: str) -> Renderin
             return event
         for key in path.split("."):
             if not isinstance(value, dict) or key not in value:
-                reasons[path] = "A prompt can't reach into a list." if isinstance(value, list) else ""
+                reasons[path] = _IN_LIST if isinstance(value, list) else ""
                 return found[0]
             value = value[key]
         if value is None:
@@ -67,7 +68,7 @@ def render(template: str, payload: Any, event: Any, route_name: str) -> Renderin
     for found in _LOOKALIKE.finditer(template):
         start = re.split(r"[.\[]", found[1].strip())[0]
         if not PLACEHOLDER.fullmatch(found[0]) and isinstance(payload, dict) and start in payload:
-            reasons[found[1]] = "A placeholder has only a-z, digits, _ and dots."
+            reasons[found[1]] = _IN_LIST if "[" in found[1] else "A placeholder has only a-z, digits, _ and dots."
     paths = list(itertools.islice(_paths_in(payload), _PATHS_COMPARED)) if reasons else []
     unmatched = [
         Unmatched(path, _near(path, paths) if place < _EXPLAINED else (), why)

@@ -12,10 +12,12 @@ from engine.api import route_changes, route_tests
 from engine.api.route_tests import RouteEvent
 from engine.errors import Refused
 from engine.home.profiles import Home
+from engine.home.webhooks import add_route
 from engine.home.webhooks.stored import read_whole
 from engine.home.webhooks.testing import try_event
 from tests.support.crons import files_of, in_hermes, put, write_routes
 from tests.support.gateway import post, running_gateway, signal_variables, webhook_settings
+from tests.support.hermes import HERMES_IS_0_19, make_hermes_home
 
 KEYS = ["a", "b", "payload", "type", "event_type", "0", "x-y"]
 ATOMS = [None, True, False, 0, 1, 1.0, 2.5e30, "", "push", "1", "naïve ☃", "{a}", "long " * 900]
@@ -142,14 +144,22 @@ def test_the_script_runs_only_on_request(hermes, api, home):
 
 
 def test_a_real_gateway_follows_each_change_and_takes_a_signed_test(hermes, api, home, providers):
-    hermes(env=signal_variables(providers), platforms=webhook_settings())
+    hermes(
+        env=signal_variables(providers), platforms=webhook_settings(secret="shared", routes={"fixed": {"prompt": "Hi"}})
+    )
     fields = {"prompt": "Hello {who}", "deliver": "signal", "deliver_only": True, "events": "push"}
     url, event = route_changes.create(api, "pr", fields).url, RouteEvent('{"who": "Zoë"}', "push")
     with pytest.raises(Refused, match="not running"):
         route_tests.send(api, "pr", event)
     # As after a restore from a machine whose clock is ahead.
     os.utime(home / "webhook_subscriptions.json", (time.time() + 3600,) * 2)
+    others = ["fixed"]
+    if not HERMES_IS_0_19:
+        make_hermes_home(home / "profiles" / "work", providers.url)
+        add_route(Home(home, "work"), "theirs", {"secret": "own", "prompt": "Hi"})
+        others.append("theirs")
     with running_gateway(home, providers):
+        assert all(route_tests.send(api, name, event).is_taken for name in others)
         assert route_tests.send(api, "pr", event).is_taken
         sent = [body["params"]["message"] for body in providers.bodies("/api/v1/rpc") if body["method"] == "send"]
         assert route_tests.test(api, "pr", event).prompt in sent
