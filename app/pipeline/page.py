@@ -297,6 +297,8 @@ class PipelinePage(Page):
             wide.show()
         self._wide_list = wide
         self.list.setHidden(wide is not None)
+        # The table has the status, and the title needs the room.
+        self.status.setHidden(wide is not None)
         self._make_room()
         self._lists.activate()
         if wide:

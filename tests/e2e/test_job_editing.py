@@ -2,7 +2,7 @@
 
 import json
 
-from PySide6.QtWidgets import QDialog
+from PySide6.QtWidgets import QApplication, QDialog
 
 from tests.support.crons import job, stored, write_jobs, write_skill
 from tests.support.pages.crons import CronsPageObject
@@ -86,3 +86,17 @@ def test_the_table_sorts_searches_and_changes_only_what_is_selected(hermes, open
     user.push("Delete: the selected jobs")
     user.until(lambda: page.tabled == ["odd"])
     assert [each["id"] for each in json.loads((home / "cron" / "jobs.json").read_text())["jobs"]] == ["c", "odd"]
+
+
+def test_a_pause_gets_its_reason_and_a_stopped_scheduler_its_command(hermes, open_window, user, home):
+    write_jobs(home, job())
+    (home / "cron" / "ticker_heartbeat").unlink()
+    page = CronsPageObject.opened(open_window, user)
+    user.push("Copy the command")
+    assert QApplication.clipboard().text() == "hermes gateway start"
+    user.until(lambda: page.can("crons.pause_why"))
+    user.press("ctrl+k")
+    user.type("note why\n")
+    user.focus(user.find(QDialog))
+    user.type("On holiday\n")
+    user.until(lambda: stored(home).get("paused_reason") == "On holiday", 90)

@@ -1,5 +1,6 @@
 """The Crons page: the health bar, the list of jobs, and one job's pipeline, runs and details."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,7 +9,7 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QBoxLayout, QLineEdit
+from PySide6.QtWidgets import QApplication, QBoxLayout, QLineEdit
 
 from app.common.actions import action
 from app.editing import EditPanel, EditTarget
@@ -176,7 +177,9 @@ class CronsPage(PipelinePage):
         if found.scheduler != self._listed.scheduler:
             self.banners.dismiss("scheduler")
             if found.scheduler:
-                self.banners.post("scheduler", found.scheduler, "warn")
+                command = re.search(r"`(hermes [\w ]+)`\.$", found.scheduler)
+                remedy = {"Copy the command": partial(self._copy, command[1])} if command else {}
+                self.banners.post("scheduler", found.scheduler, "warn", remedy)
         self._listed = found
         self.health.show_counts({"": len(found.items), **found.counts})
         self.show_items(found.items, found.notes)
@@ -287,6 +290,10 @@ class CronsPage(PipelinePage):
     def _add_tools(self, search_row: QBoxLayout, icon: str, name: str) -> None:
         search_row.addWidget(icon_button(icon, name, self.toggle_table))
         search_row.addWidget(action_button(self.commands["crons.new"]))
+
+    def _copy(self, command: str) -> None:
+        QApplication.clipboard().setText(command)
+        self.shell.toast("Copied. Run it in a terminal on Hermes' machine.")
 
     def _select_in_table(self) -> None:
         """A selection of several is the user's own, and stays."""

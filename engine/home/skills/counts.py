@@ -50,6 +50,8 @@ def change_counts(home: Home, name: str, change: Callable[[dict[str, Any]], Any]
             # Hermes too takes a file that it can't read for empty.
             stored = {}
         text, entry = exact_text(path) if stored else "{}", change(section(stored.get(name)))
+        if not entry and name not in stored:
+            return
         text = with_member(text, [name], entry) if entry else without_member(text, name)
         write_atomic(path, text.encode(), path.stat().st_mode & 0o777 if path.exists() else 0o600)
 

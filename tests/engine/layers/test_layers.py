@@ -89,7 +89,7 @@ def test_every_kind_of_change_to_a_file(home):
     messages = {each.path: each.message for each in bench.diff(prepared).conflicts}
     assert "collides with Case." in messages["case"]
     assert "by its owner, theirs by everyone" in messages["bits"]
-    assert messages["kept"] == "You changed this file; the source deleted it."
+    assert messages["kept"] == "You changed this file; the original deleted it."
     takes = {"kept": "local", "revived": "delete", "case": "delete", "binary": "source", "bits": "source"}
     for path, take in (takes | {"added": "replacement"}).items():
         bench.resolve(prepared, path, take, b"ours")
@@ -143,7 +143,7 @@ def test_rollback_brings_back_the_base_too(bench):
     checkpoint, kept = bench.layers.checkpoint("Mine").checkpoint_id, read(copy)["SKILL.md"]
     edit(bench.source, "Rule 9.", "Theirs 9.")
     shutil.rmtree(bench.publish(bench.layers.refresh("Mine")))
-    assert "Roll back" in bench.reports.status("Mine").problem
+    assert "go back to one of its versions" in bench.reports.status("Mine").problem
     restored = bench.publish(bench.layers.rollback("Mine", checkpoint))
     assert read(restored) == {"SKILL.md": kept.replace(b"sl-mine", b"sl-mine-3")}
     assert "Theirs 9." in (bench.publish(bench.layers.refresh("Mine")) / "SKILL.md").read_text()
