@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 
 from app.text.fault_names import fault_name
+from app.text.inputs import inputs_in_words
 from app.text.words import count, duration, relative
 from engine.api.crons import (
     COST_DAYS,
@@ -79,6 +80,7 @@ def job_facts(view: JobView) -> list[tuple[str, str]]:
         ("Last change", when(monitor.changed) if monitor else ""),
         ("Continuity", "Each run gets the last output" if view.continuity else ""),
         ("Context from", ", ".join(source.name for source in view.sources)),
+        ("Inputs", inputs_in_words(view.flow.inputs) if view.flow else ""),
         ("Repeat", _repeat(settings.stored["repeat"])),
         ("Runs", "The script alone, with no agent" if view.no_agent else ""),
     ]

@@ -42,7 +42,7 @@ class RunsTab(QFrame):
 
     def go_to_failed_line(self) -> None:
         """In the script that is open, if the last run's error names one of its lines."""
-        from app.pages.crons.run_report import open_script_at
+        from app.pages.crons.answer_tabs import open_script_at
 
         page, job_id = self._page, self._page.current
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QHeaderView, QSplitter, QStackedWidget, QTableView, QWidget
 
 from app.common.text_views import new_diff_pane, new_editor
-from app.pages.crons.run_report import RunReport
+from app.pages.crons.answer_tabs import AnswerTabs
 from app.pages.crons.run_strip import run_look
 from app.pipeline.page import PipelinePage
 from app.text.cron_words import RUN_HEADINGS, failures_in_words, run_cells
@@ -60,7 +60,7 @@ class RunsView(QStackedWidget):
         self.note = label(role="small", wrap=True)
         self.other = named("Compare with", QComboBox())
         self.output, self.diff = new_editor("Output", read_only=True), new_diff_pane()
-        self.report = RunReport(page, {"As saved": self.output})
+        self.report = AnswerTabs(page, {"As saved": self.output})
         self._faces = QStackedWidget()
         for face in (self.report, self.diff, QWidget()):
             self._faces.addWidget(face)

@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.common.text_views import new_editor
-from app.pages.crons.run_report import RunReport
+from app.pages.crons.answer_tabs import AnswerTabs
 from app.pipeline.page import PipelinePage
 from app.text.cron_words import prompt_size
 from app.text.words import duration
@@ -38,7 +38,7 @@ class TrialView(QWidget):
         self._glyph, self.verdict = Glyph("info-fill", size=16), label(wrap=True)
         self._fill_in = button("Run it and fill in", partial(self.asked.emit, "prompt_with_script"))
         self.prompt, self.printed = new_editor("Prompt", read_only=True), new_editor("Script's output", read_only=True)
-        self.report = RunReport(page, {"Prompt": self.prompt, "Script's output": self.printed})
+        self.report = AnswerTabs(page, {"Prompt": self.prompt, "Script's output": self.printed})
         summary = row(self._glyph, self.verdict, self._fill_in, margins=(Space.M, Space.S))
         summary.setStretch(1, 1)
         result = column(summary, spacing=0)

@@ -1,5 +1,6 @@
 """Trying a job without a trace in it: its prompt, its script alone, or a whole run that delivers nothing."""
 
+import re
 import time
 from typing import Any, Literal
 
@@ -62,6 +63,7 @@ def try_job(context: Context, job: str, kind: TrialKind) -> JobTrial:
     prompt, printed = reply.get("prompt"), reply.get("script_output")
     script_error = printed if reply.get("script_ok") is False else ""
     error, by_agent = reply.get("error") or script_error, "session" in reply
+    error = re.sub(r"^\[blocked_config\S*\] ", "", error or "")
     text = "" if reply.get("silent") and not by_agent else reply.get("answer", "")
     if kind == "script" and not error:
         text = printed or ""
@@ -109,7 +111,7 @@ def _verdict(job: Job, kind: TrialKind, reply: dict[str, Any]) -> str:
         is_end = job.no_agent or is_monitor
         return "The script failed." if is_end else "The script failed. Hermes then runs the agent with that error."
     if not reply["ok"]:
-        return "The run failed." if reply.get("prompt") else "Hermes would stop before it calls the model."
+        return "The run failed." if "session" in reply or job.no_agent else "Hermes stops before it calls the model."
     if is_monitor:
         return "The monitor's script ran. Hermes runs the agent when this differs from the last time."
     if reply.get("silent"):

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from engine.api import Actor, Api, crons, journal, texts
+from engine.api import Actor, Api, crons, journal, route_changes, texts
 from engine.api.texts import TextRef
 from engine.errors import Conflict, Refused
 from engine.home.journal import store
@@ -92,6 +92,11 @@ def test_a_routes_secret_is_never_shown_and_comes_back(api, home):
     assert json.loads(file.read_text()) == {"hook": route, "other": {"secret": "s"}}
     texts.replace(api, TextRef("route", "hook", "prompt"), "Mine.")
     assert told(api, "route")[0] == ("hook", "edited", "person")
+    route_changes.delete(api, "hook")
+    back = journal.undo(api, newest(api, "route", "hook"))
+    assert json.loads(file.read_text())["hook"]["secret"] == route["secret"] and not route_changes.deleted(api).routes
+    journal.undo(api, back.id)
+    assert [each.name for each in route_changes.deleted(api).routes] == ["hook"]
 
 
 def test_the_agent_is_named_only_where_its_call_made_the_change(api, home):

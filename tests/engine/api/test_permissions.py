@@ -23,6 +23,7 @@ from engine.api import (
     flow_files,
     flows,
     grants,
+    journal,
     limits,
     memory,
     node_data,
@@ -527,6 +528,26 @@ def publish_a_layer(workspace):
 def with_script(workspace):
     write_jobs(workspace.home.path, job(script="a.py"))
     return put(workspace.home.path / "scripts" / "a.py", f"KEY='{KEY}'\n"), texts.TextRef("job", "job1", "script")
+
+
+@row()
+def undo_a_change_to_a_jobs_script(workspace):
+    file, script = with_script(workspace)
+    texts.replace(api_of(workspace), script, "KEY=None", check=False)
+    return Request(THE_USER, lambda told: KEY in file.read_text(), lambda api: journal.undo(api, 1), "cron undo 1")
+
+
+@row()
+def reveal_a_key_in_the_journal(workspace):
+    _, script = with_script(workspace)
+    texts.replace(api_of(workspace), script, "KEY=None", check=False)
+    return Request(
+        (*THE_USER, READ_ONLY),
+        lambda told: KEY in told,
+        lambda api: journal.patch(api.revealing(), 1),
+        "cron change 1 --reveal",
+        agent_is_told=MASK,
+    )
 
 
 @row()

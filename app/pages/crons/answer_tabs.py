@@ -56,7 +56,7 @@ class _ToolCalls(QSplitter):
         self.detail.set_text(f"{call.arguments}\n\n{call.outcome.capitalize()}:\n{call.result}", "call.txt")
 
 
-class RunReport(QTabWidget):
+class AnswerTabs(QTabWidget):
     def __init__(self, page: PipelinePage, more: Mapping[str, QWidget]) -> None:
         """`more` are further tabs, by their titles."""
         super().__init__()
