@@ -201,7 +201,7 @@ class SkillsPage(PipelinePage):
         elif self._shown_is_fresh and self.state.shown_id == self.current:
             self._show_surrounds()
         elif fetched := self._fetched.get(self.current):
-            self._draw(self.current, None, fetched)
+            self.background.post(partial(self._draw, self.current, None, fetched))
         else:
             step = self._open_step if self.panel else None
             fetch = partial(details.read, self.api, self.current, step.bookmark if step else None)
