@@ -19,7 +19,7 @@ _MENU = (
     *("crons.schedule", "crons.limit", "-"),
     *("crons.sources", "crons.monitor", "crons.script", "crons.prompt", "crons.skills", "crons.agent", "-"),
     *("crons.deliver", "crons.failures", "-"),
-    *("crons.rename", "crons.duplicate", "crons.delete", "crons.restore"),
+    *("crons.pause_why", "crons.rename", "crons.duplicate", "crons.delete", "crons.restore"),
 )
 
 

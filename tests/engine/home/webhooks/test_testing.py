@@ -174,3 +174,15 @@ def test_a_real_gateway_follows_each_change_and_takes_a_signed_test(hermes, api,
         assert post(url, new, {})[0] == 404
         route_changes.restore(api, "pr")
         assert post(url, new, {})[0] == 200
+
+
+def test_a_new_script_is_offered_and_passes_the_payload_on(hermes, api, home, providers):
+    hermes(env=signal_variables(providers))
+    script = route_changes.new_script(api, "prepare")
+    offered = {
+        field: [row.value for row in route_changes.choices(api, field).choices] for field in ("script", "deliver")
+    }
+    assert offered == {"script": [script], "deliver": ["log", "signal", "github_comment"]}
+    route_changes.create(api, "pr", {"script": script, "prompt": "{a}"})
+    tested = route_tests.test_with_script(api, "pr", RouteEvent('{"a": "same"}'))
+    assert (tested.stopped_by, tested.prompt) == ("", "same")
