@@ -15,8 +15,10 @@ from engine.flow.operations import apply_ops
 from engine.workspace import Workspace
 from tests.support.chat_model import script
 from tests.support.crons import job, write_jobs
+from tests.support.flows import build
 from tests.support.pages.chat import ChatUser, chat_processes
 from tests.support.pages.crons import CronsPageObject
+from tests.support.pages.flows import FlowsPageObject
 from tests.support.pages.wording import visible_texts, walk_pages
 from widgets.dialogs import Dialog
 
@@ -47,6 +49,20 @@ def test_no_page_shows_a_code_an_id_or_a_backtick(open_window, qtbot):
         (place, text) for text, place in seen.items() for code in CODES.finditer(text) if code[0] not in TRUE_NAMES
     }
     assert not coded, "\n".join(map(str, sorted(coded)))
+
+
+def test_no_inspector_of_a_node_shows_a_code_or_a_backtick(open_window, user, workspace):
+    # A tool's description and its arguments are in Hermes' own words.
+    kinds = [kind.id for kind in workspace.catalog.offered if not kind.id.startswith("tool:")]
+    nodes = {f"n{number}": kind for number, kind in enumerate(kinds)}
+    page = FlowsPageObject.showing(build(nodes), open_window, user, workspace)
+    seen = {}
+    for node_id, kind in nodes.items():
+        page.canvas.select([node_id])
+        user.until(lambda: page.inspector.form.isVisible())
+        seen |= dict.fromkeys(visible_texts(page.inspector), kind)
+    assert "Finish the others, then fail" in seen
+    assert not {(kind, text) for text, kind in seen.items() if set(CODES.findall(text)) - TRUE_NAMES}
 
 
 def test_notices_move_nothing_and_the_text_can_be_made_large(home, open_window, user):

@@ -5,6 +5,7 @@ import json
 import pytest
 from msgspec.structs import replace
 from PySide6.QtGui import QGuiApplication
+from PySide6.QtWidgets import QAbstractButton, QPlainTextEdit
 
 from engine.errors import ClewError
 from tests.support.flows import add_blocking_type, build, run
@@ -24,6 +25,31 @@ def opened(open_window, user, workspace):
         return page, server
 
     return open_
+
+
+def test_a_failure_shows_once_and_no_notice_covers_its_card(opened, user, workspace):
+    nodes = {"word": ("input.text", {"value": "n/a"}), "sum": ("text.template", {"template": "{{ text }}"})}
+    page, _ = opened(workspace.library.add(build(nodes, "word.text sum.text")))
+    page.select("sum")
+    data = NodeDataObject(page.window, user).wait_for("sum")
+    page.do("run.try")
+    user.until(lambda: page.state("sum") and page.state("sum").label == "Tried")
+
+    # The run starts while the setting is still being typed.
+    user.click(user.find(QPlainTextEdit, "Template"))
+    user.press("ctrl+a")
+    user.type("{{ text | number }}")
+    user.press("ctrl+Return")
+    user.until(lambda: "can't read a number" in data.details and page.notice("ending"))
+    user.until(lambda: "Out of date" not in data.bar_texts)
+    card = page.canvas.board.cards["sum"]
+    assert (card.shown_state.label, card.shown_state.message) == ("Failed", "")
+
+    resume = user.find(QAbstractButton, "Resume")
+    page.canvas.pan_by(0, page.canvas.selected_rect().bottom() - page.canvas.height())
+    user.until(lambda: resume.mapToGlobal(resume.rect().bottomLeft()).y() < page.title_of("sum").y())
+    page.canvas.select([])
+    user.until(lambda: "can't read a number" in card.shown_state.message)
 
 
 def test_a_large_result_is_paged_searched_and_copied_and_never_crosses_whole(opened, user, workspace):

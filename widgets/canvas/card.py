@@ -24,8 +24,8 @@ class CardItem(AbstractNodeItem):
     """While a wire is dragged: the ports that would take it, as (name, is_output)."""
     hovered = ""
     playback: Playback | None = None
-    explained: frozenset[str] = frozenset()
-    """Which of "problem" and "message" a pane beside the canvas shows, so that the card leaves them out."""
+    is_explained = False
+    """A pane beside the canvas shows its state's message, so the card leaves that out."""
     _blocks: list[CardBlock] | None = None
 
     def __init__(self, card: Card) -> None:
@@ -41,16 +41,12 @@ class CardItem(AbstractNodeItem):
     def blocks(self) -> list[CardBlock]:
         """Laid out when first needed: most cards of a large flow are never seen close."""
         if self._blocks is None:
-            self._blocks = lay_out(*self.face, self.area.width())[0]
+            self._blocks = lay_out(self.card, self.shown_state, self.area.width())[0]
         return self._blocks
 
     @property
-    def face(self) -> tuple[Card, CardState | None]:
-        """The card and its state, without what is explained elsewhere."""
-        card, state = self.card, self.state
-        if "problem" in self.explained:
-            card = replace(card, problem="")
-        return card, replace(state, message="") if state and "message" in self.explained else state
+    def shown_state(self) -> CardState | None:
+        return replace(self.state, message="") if self.state and self.is_explained else self.state
 
     def set_card(self, card: Card) -> None:
         has_only_moved = replace(self.card, x=card.x, y=card.y) == card

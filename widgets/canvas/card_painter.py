@@ -38,7 +38,7 @@ class PaintedCard(Protocol):
     def blocks(self) -> list[CardBlock]: ...
 
     @property
-    def face(self) -> tuple[Card, CardState | None]: ...
+    def shown_state(self) -> CardState | None: ...
 
     def isSelected(self) -> bool: ...
 
@@ -85,7 +85,7 @@ class CardPainter:
         if self._card.dimmed or (state and state.status == "skipped"):
             painter.setOpacity(0.7)
         if zoom < DISTANT_ZOOM and not self._item.panel:
-            self._from_afar(*self._item.face)
+            self._from_afar(self._item.shown_state)
         else:
             self._header()
             self._port_labels()
@@ -143,9 +143,9 @@ class CardPainter:
             top += size + 3
         self._text(QRectF(46, top + 1, room, 15), subtitle, "muted", Size.SMALL)
 
-    def _from_afar(self, card: Card, state: CardState | None) -> None:
+    def _from_afar(self, state: CardState | None) -> None:
         """In pixels, so that the type is as crisp as anywhere else in the window."""
-        painter, far = self._painter, far_layout_of(self._item, self._zoom)
+        painter, card, far = self._painter, self._card, far_layout_of(self._item, self._zoom)
         painter.save()
         painter.scale(1 / self._zoom, 1 / self._zoom)
         if far.icon:

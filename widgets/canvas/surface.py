@@ -70,11 +70,11 @@ class Surface(Camera):
         if self._ticking and not self._clock.isActive():
             self._clock.start()
 
-    def explain(self, card_id: str, parts: frozenset[str]) -> None:
-        """Leave these parts out of one card, as `CardItem.explained`. Any other card is whole again."""
-        for key, explained in ({self._explained: frozenset[str]()} | {card_id: parts}).items():
-            if (item := self.board.cards.get(key)) and item.explained != explained:
-                item.explained = explained
+    def explain(self, card_id: str) -> None:
+        """Leave the message out of this card, since a pane shows it. Any other card is whole again."""
+        for key in (self._explained, card_id):
+            if (item := self.board.cards.get(key)) and item.is_explained != (key == card_id):
+                item.is_explained = key == card_id
                 item.set_state(item.state)
         self._explained = card_id
 

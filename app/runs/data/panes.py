@@ -49,6 +49,7 @@ class _Chooser(ChoiceBox):
         super().__init__()
         self.setProperty("role", "flat")
         self.setMinimumContentsLength(4)
+        self.setMinimumWidth(_ARROW_WIDTH)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         option = QStyleOptionComboBox()
@@ -202,6 +203,8 @@ class OutputPane(_PortPane):
             for name, role in (roles | {"note": "muted"}).items()
             if facts.get(name)
         ]
+        if not said and data.status == "running":
+            said = [label("Its output appears here when it ends.", "muted", wrap=True)]
         figures = {
             "Took": data.status in ("done", "error") and duration(data.seconds),
             "Made": facts.get("reused") and "before the resume",

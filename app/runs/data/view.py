@@ -6,7 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QKeyEvent, QShortcut
+from PySide6.QtGui import QKeyEvent, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QFrame, QSplitter, QStackedWidget, QWidget
 
 from app.runs.data.at_hand import DataAtHand
@@ -30,6 +30,7 @@ from widgets.theme import Space, set_icon
 
 _STATUS_TONES = {"Failed": "bad", "Done": "good", "Reused": "teal"}
 _PANE_WIDTH = 230
+_WIDTH_FOR_ORIGIN = 560
 
 
 class NodeDataView(QFrame):
@@ -149,6 +150,10 @@ class NodeDataView(QFrame):
         self.input.refresh()
         self.output.refresh()
         self._show_faces()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        # The buttons need the room more.
+        self.origin.setVisible(self.width() >= _WIDTH_FOR_ORIGIN)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
@@ -274,4 +279,6 @@ def _origin_of(data: NodeData) -> str:
         return {"pin": "Pinned", "typed": "As typed"}.get(data.origin or "", "")
     by_trigger = data.run.origin not in ("window", "cli", "chat")
     what = "Dry run" if data.run.dry_run else "Triggered" if by_trigger else "Ran"
+    if data.status in ACTIVE:
+        return f"Started {relative(data.run.attempt_started)}"
     return f"{'Tried' if data.origin == 'try' else what} {relative(data.run.attempt_started)}"

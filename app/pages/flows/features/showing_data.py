@@ -197,14 +197,10 @@ class ShowingData(EditorFeature):
         self._show_faults_once()
 
     def _show_faults_once(self) -> None:
-        """The selected card keeps its status, and leaves the words to the inspector and the output."""
-        vertex, data = self.vertex, self.at_hand.data
-        node_id = vertex.node.id if vertex else ""
-        shown = {
-            "problem": vertex and any(issue.node == node_id for issue in self.session.graph.issues),
-            "message": self._is_wanted and data and (data.origin, data.status, data.outputs) == ("run", "error", []),
-        }
-        self.canvas.explain(node_id, frozenset(part for part, is_shown in shown.items() if is_shown))
+        """The selected card keeps its status, and leaves the error's words to the output."""
+        data = self.at_hand.data
+        shows_error = self._is_wanted and data and (data.origin, data.status, data.outputs) == ("run", "error", [])
+        self.canvas.explain(data.node if data and shows_error else "")
 
     def _show_large(self, is_large: bool) -> None:
         if is_large == self.view.is_large:
