@@ -2,29 +2,21 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject
-
 from app.common.events import Subscriptions
 from app.shell.window import MainWindow
 from engine.api import journal
 
 
-class JournalFollower(QObject):
-    def __init__(self, window: MainWindow) -> None:
-        super().__init__(window)
-        self._window = window
-        self._subscriptions = Subscriptions(window.background)
-        window.profile_changed.connect(self._follow)
-        window.closing.connect(self._subscriptions.close)
-        self._follow()
+def install(window: MainWindow) -> Subscriptions:
+    subscriptions = Subscriptions(window.background)
 
-    def _follow(self) -> None:
-        api = self._window.api
-        self._subscriptions.close()
-        if not api.actor.read_only:
-            self._subscriptions.listen(api, journal.JournalChanged, lambda _: None)
-            self._window.background.run(partial(journal.follow, api), key="journal")
+    def follow() -> None:
+        subscriptions.close()
+        if not window.read_only:
+            subscriptions.listen(window.api, journal.JournalChanged, lambda _: None)
+            window.background.run(partial(journal.follow, window.api), key="journal")
 
-
-def install(window: MainWindow) -> JournalFollower:
-    return JournalFollower(window)
+    window.profile_changed.connect(follow)
+    window.closing.connect(subscriptions.close)
+    follow()
+    return subscriptions
