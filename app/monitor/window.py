@@ -29,6 +29,7 @@ from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
 from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, column, frame, row
 from widgets.theme import Space, colour, follow_theme, status_look, themes
+from widgets.theme.icons import allow_large_icon
 
 # Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
 _WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
@@ -109,6 +110,10 @@ class MonitorWindow(QFrame):
         self._tools: list[QToolButton] = [
             action_button(self.commands[f"monitor.{name}"]) for name in ("screen", "on_top", "full_screen")
         ]
+        for widget in self._buttons.values():
+            allow_large_icon(widget)
+        for tool in self._tools:
+            allow_large_icon(tool.defaultAction())
         header = row(self._glyph, *self._buttons.values(), *self._tools, margins=(Space.L, Space.S))
         header.insertLayout(1, column(self.heading, self.facts, spacing=0), 1)
         self._faces = QStackedLayout()

@@ -1,6 +1,6 @@
 """The settings of the whole process that the window changes, each with its reason.
 
-The only others are the two modules that `widgets/canvas/nodegraph.py` provides for NodeGraphQt.
+The only others are the modules that `widgets/canvas/nodegraph.py` provides for NodeGraphQt.
 """
 
 import builtins
@@ -56,4 +56,5 @@ def freeze_after_start_up() -> None:
     """What start-up made lives on. A full collection that need not walk it stops the window for far less long."""
     from PySide6.QtCore import QTimer
 
+    gc.freeze()
     QTimer.singleShot(_START_UP_MS, gc.freeze)

@@ -137,6 +137,8 @@ def sample(value: Any) -> str:
 def to_text(value: Any) -> str:
     if type(value) is str:
         return value
+    if type(value) is int:
+        return str(value)
     if value is None:
         return ""
     if isinstance(value, bool):

@@ -10,7 +10,7 @@ from engine.records.journal_file import journal_path
 from engine.records.steps import ACTIVE, FAILED, Question
 from engine.records.store import RunHeader, RunStore
 from engine.records.view import RunView
-from engine.storage.files import change_mark
+from engine.storage.files import change_mark, mark_if_there
 from engine.storage.notices import Notice, notices_folder, untold_notices
 
 RUNS_LISTED = 50
@@ -18,6 +18,9 @@ FAILURES_LISTED = 20
 WAITING_READ = 50
 # A process that dies writes nothing, so it has to be looked for.
 _LIVENESS_S = 1.0
+# The database is asked only for this long after its files have changed. A commit counts a moment after it is written,
+# and some disks keep times to two seconds.
+_SETTLING_S = 5.0
 
 
 class Waiting(Struct, frozen=True):
@@ -48,6 +51,10 @@ class RunWatch(RunStore):
     def __init__(self, data_dir: Path) -> None:
         super().__init__(data_dir)
         self._seen: object = None
+        self._notices = notices_folder(data_dir)
+        self._database_files = (self.path, Path(f"{self.path}-wal"))
+        self._touched: object = None
+        self._touched_at = 0.0
         self._journals: list[Path] = []
         """Those of the runs that are running."""
         self._looked_at = 0.0
@@ -56,8 +63,12 @@ class RunWatch(RunStore):
         self._asking: dict[str, RunView] = {}
 
     def has_news(self) -> bool:
+        marks = list(map(mark_if_there, (*self._journals, self._notices)))
+        if (touched := [*marks, *map(mark_if_there, self._database_files)]) != self._touched:
+            self._touched, self._touched_at = touched, time.monotonic()
+        elif not self._journals and time.monotonic() > self._touched_at + _SETTLING_S:
+            return False
         rows = self._database.rows("PRAGMA data_version")
-        marks = [change_mark(path) for path in (*self._journals, notices_folder(self._data_dir)) if path.exists()]
         before, self._seen = self._seen, (self._database.inode, rows[0][0] if rows else 0, marks)
         return before != self._seen or (bool(self._journals) and time.monotonic() > self._looked_at + _LIVENESS_S)
 

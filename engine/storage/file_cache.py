@@ -47,4 +47,4 @@ class FileCache(Generic[Fact]):
         """Keeps only what was asked for or put since it was opened. Without it a start is slower, and no worse."""
         if self._used.keys() != self._known.keys():
             with suppress(OSError, OverflowError):
-                write_atomic(self._file, msgspec.msgpack.encode((_FORMAT, self._used.copy())))
+                write_atomic(self._file, msgspec.msgpack.encode((_FORMAT, self._used.copy())), synced=False)

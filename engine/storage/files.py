@@ -25,17 +25,19 @@ def private_dir(path: Path) -> Path:
     return path
 
 
-def write_atomic(path: Path, data: bytes, mode: int = 0o600) -> None:
+def write_atomic(path: Path, data: bytes, mode: int = 0o600, synced: bool = True) -> None:
     """Write a file, all or nothing.
 
-    After a crash or a full disk the file holds either its old bytes or all of the new ones.
+    After a crash or a full disk the file holds either its old bytes or all of the new ones. A file that can be
+    made again need not be `synced`, and a power cut may then leave it damaged.
     """
     draft = private_dir(path.parent) / f".{path.name[:80]}.{os.urandom(4).hex()}.tmp"
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as stream:
             stream.write(data)
-            stream.flush()
-            os.fsync(stream.fileno())
+            if synced:
+                stream.flush()
+                os.fsync(stream.fileno())
         draft.chmod(mode)
         _replace(draft, path)
     except OSError as error:

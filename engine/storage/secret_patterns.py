@@ -21,6 +21,8 @@ class SecretPattern(Struct, frozen=True):
     """Its last matched group is the secret."""
     confirm: Callable[[str], bool] | None = None
     """Whether what it found can be nothing but a secret. Without this, it is always a guess."""
+    holds: str = ""
+    """A part of each match. It spares a look at each of a long list of addresses."""
 
 
 def looks_random(text: str) -> bool:
@@ -120,8 +122,9 @@ PATTERNS = (
         ("://",),
         rf"://[^\s/:@\[]{{0,256}}+:(?!{_STANDS_IN})([^\s/\"]{{1,256}})@",
         confirm=is_no_example,
+        holds="@",
     ),
-    SecretPattern("token in an address", ("://",), r"://([\w-]{20,256}+)@", confirm=looks_random),
+    SecretPattern("token in an address", ("://",), r"://([\w-]{20,256}+)@", confirm=looks_random, holds="@"),
     SecretPattern(
         "Slack or Discord webhook",
         ("hooks",),
@@ -211,9 +214,10 @@ def unmistakable_spans(text: str) -> list[SecretSpan]:
     return [
         (start, end)
         for pattern in PATTERNS
-        if pattern.confirm
+        if pattern.confirm and pattern.holds in folded
         for word in pattern.words
-        if word in folded
+        # One character is found many times quicker than a word.
+        if word[-1] in folded and word in folded
         for start, end in _spans_at(word, _compiled(pattern.pattern), text, folded)
         if pattern.confirm(text[start:end])
     ]

@@ -1,36 +1,28 @@
 """Imports NodeGraphQt without what it drags in."""
 
-import os
 import sys
 import types
-from functools import partial
 from typing import Any
 
-_QT_MODULES = ("QtCore", "QtGui", "QtWidgets", "QtSvg")
+from PySide6 import QtCore, QtGui, QtSvg, QtWidgets
 
 
-def _provide(name: str, **members: Any) -> None:
+def _provide(name: str, **members: Any) -> types.ModuleType:
     module = types.ModuleType(name)
     vars(module).update(members)
-    sys.modules.setdefault(name, module)
+    return sys.modules.setdefault(name, module)
 
 
-def _only_widgets(modules: dict[str, list[str]]) -> None:
-    modules.clear()
-    modules.update({name: [] for name in _QT_MODULES})
+def _as_in_qt5(name: str) -> Any:
+    """QAction and the undo classes have moved to QtGui."""
+    return getattr(QtWidgets if hasattr(QtWidgets, name) else QtGui, name)
 
 
-os.environ.setdefault("QT_PREFERRED_BINDING", "PySide6")
 # It compares Qt versions with distutils, which Python 3.12 lacks and which takes 280 ms to load on 3.11.
 _provide("distutils.version", LooseVersion=lambda version: tuple(int(part) for part in version.split(".")))
-# Its binding layer, Qt.py, would load 23 Qt modules, multimedia among them. This is Qt.py's hook for choosing.
-_provide("QtSiteConfig", update_members=_only_widgets)
-
-import Qt  # noqa: E402
-
-# It would also have PySide build each of their classes, which takes 50 ms. These fetch one when it is used.
-for _name in _QT_MODULES:
-    getattr(Qt, _name).__getattr__ = partial(getattr, sys.modules[f"PySide6.{_name}"])
+# Its binding layer, Qt.py, would load 23 Qt modules and build each of their classes. QtCompat serves only its forms.
+_widgets = _provide("Qt.QtWidgets", __getattr__=_as_in_qt5)
+_provide("Qt", QtCore=QtCore, QtGui=QtGui, QtSvg=QtSvg, QtWidgets=_widgets, QtCompat=None)
 
 from NodeGraphQt.qgraphics.node_abstract import AbstractNodeItem  # noqa: E402
 from NodeGraphQt.widgets.scene import NodeScene  # noqa: E402

@@ -62,13 +62,13 @@ class Colouring(QObject):
         return found
 
     def _guess(self, line: str) -> tuple[TokenSpan, ...]:
-        return next(coloured_lines(self._language, _lexable(line)), ())
+        return next(coloured_lines(self._language, _lexable([line])), ())
 
     def _advance(self) -> None:
         deadline, differs = time.perf_counter() + _SLICE_S, False
         while self._reached < self._wanted and time.perf_counter() < deadline:
             if self._pass is None:
-                self._pass = coloured_lines(self._language, "\n".join(map(_lexable, self._lines)))
+                self._pass = coloured_lines(self._language, _lexable(self._lines))
             spans = next(self._pass, ())
             differs |= self._spans[self._reached] not in (None, spans)
             self._spans[self._reached] = spans
@@ -79,6 +79,6 @@ class Colouring(QObject):
             self.changed.emit()
 
 
-def _lexable(line: str) -> str:
+def _lexable(lines: list[str]) -> str:
     """Some of Pygments' rules take quadratic time on a long line."""
-    return line if len(line) <= LONGEST_COLOURED_LINE else ""
+    return "\n".join([line if len(line) <= LONGEST_COLOURED_LINE else "" for line in lines])

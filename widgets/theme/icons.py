@@ -11,7 +11,9 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QPushButton
 
 from widgets.theme.style import colour, themes
 
-_PIXMAP_SIZES = (16, 20, 32, 40, 64)
+_PIXMAP_SIZES = (16, 20, 32, 40)
+# It takes more memory than all the others together, so only an icon that may need it has it.
+_LARGE_SIZE = 64
 
 
 @cache
@@ -51,14 +53,15 @@ def icon(name: str, tone: str = "muted") -> QIcon:
 
 
 @cache
-def _icon(name: str, tone: str, dark: bool, spaced: bool = False) -> QIcon:
+def _icon(name: str, tone: str, dark: bool, spaced: bool = False, large: bool = False) -> QIcon:
     result = QIcon()
     inks = (
         (QIcon.Mode.Normal, QIcon.State.Off, colour(tone)),
         (QIcon.Mode.Normal, QIcon.State.On, colour("accent" if tone == "muted" else tone)),
         (QIcon.Mode.Disabled, QIcon.State.Off, colour("faint", 150)),
     )
-    for size in _PIXMAP_SIZES:
+    large = large or any(screen.devicePixelRatio() > 2 for screen in QApplication.screens())
+    for size in (*_PIXMAP_SIZES, _LARGE_SIZE) if large else _PIXMAP_SIZES:
         for mode, state, ink in inks:
             pixmap = QPixmap(size * 5 // 4 if spaced else size, size)
             pixmap.fill(Qt.GlobalColor.transparent)
@@ -74,7 +77,16 @@ def set_icon(target: QAbstractButton | QAction, name: str, tone: str = "muted") 
     # A push button sets its text right against its icon, so that icon brings a gap of its own.
     if isinstance(target, QPushButton):
         target.setIconSize(QSize(20, 16))
-    target.setIcon(_icon(name, tone, themes.dark, isinstance(target, QPushButton)))
+    target.setIcon(
+        _icon(name, tone, themes.dark, isinstance(target, QPushButton), bool(target.property("large_glyph")))
+    )
+
+
+def allow_large_icon(target: QAbstractButton | QAction) -> None:
+    """For an icon that is shown at more than 20 pixels."""
+    target.setProperty("large_glyph", True)
+    if glyph := target.property("glyph"):
+        set_icon(target, *glyph.split())
 
 
 def _recolour() -> None:

@@ -202,8 +202,14 @@ class ExpressionCompiler:
 
     def _concatenation(self, parts: list[Evaluator]) -> Evaluator:
         def concatenate(scope: NameScope) -> Any:
-            texts = [text_of(part(scope)) for part in parts]
-            check_length(str, sum(map(len, texts)))
+            # Most results are short, and then a call or a comprehension costs more than the work.
+            texts, length = [], 0
+            for part in parts:
+                texts.append(text := value if type(value := part(scope)) is str else text_of(value))
+                length += len(text)
+            if length <= LARGE:
+                return "".join(texts)
+            check_length(str, length)
             return counted("".join(texts), scope)
 
         return concatenate

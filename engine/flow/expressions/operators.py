@@ -66,6 +66,8 @@ def as_json(value: Any) -> Any:
 def text_of(value: Any) -> str:
     if type(value) is str:
         return value
+    if type(value) in NUMBERS:
+        return to_text(value)
     return to_text(as_json(check_size(value, MAX_ITEMS, MAX_CHARACTERS)))
 
 

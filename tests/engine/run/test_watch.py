@@ -73,3 +73,11 @@ def test_the_critical_path_adds_up_to_the_length_of_the_run(lengths, pairs):
     for key, length in enumerate(lengths):
         ends[str(key)] = length + max((ends[a] for a, b in wires if b == str(key)), default=0)
     assert sum(lengths[int(key)] for key in critical_path(ends, wires)) == max(ends.values())
+
+
+def test_a_commit_after_a_long_quiet_is_news(workspace, watch, monkeypatch):
+    monkeypatch.setattr("engine.records.watch._SETTLING_S", -1)
+    for _ in range(3):
+        run(workspace, build({"a": TEXT}))
+        assert watch.has_news()
+        assert not any(watch.has_news() for _ in range(3))
