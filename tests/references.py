@@ -13,7 +13,7 @@ from app.cli.main import build_parser, noun_names
 from app.common.actions import Action
 from engine.agent.table import tools
 from engine.chat.plugin import TOOL_SCHEMAS
-from engine.flow.spec import CALL_SETTINGS, ON_ERROR
+from engine.flow.setting import CALL_SETTINGS, ON_ERROR
 from engine.home.profiles import Home
 from engine.home.settings import SETTINGS
 from engine.workspace import Workspace

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from engine.flow.spec import Setting
+from engine.flow.setting import Setting
 from widgets.forms import Field
 
 

@@ -15,7 +15,8 @@ from engine.flow.layout import arrange, loop_bodies
 from engine.flow.making_room import places_expanded, places_of
 from engine.flow.model import Edge
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import ERROR_PORT, NodeSpec, Setting, Specs
+from engine.flow.setting import Setting
+from engine.flow.spec import ERROR_PORT, NodeSpec, Specs
 from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import is_empty, to_json
 from engine.records.card_results import results_of

@@ -10,7 +10,7 @@ from app.shell import text_size
 from engine.api import Api, cache, settings
 from engine.api.own_files import size_in_words
 from engine.api.settings import SettingsForm
-from engine.flow.spec import faults_in
+from engine.flow.setting import faults_in
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
 from widgets.parts import button, column, frame, label, row, scrolled

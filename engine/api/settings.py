@@ -9,7 +9,7 @@ from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.events import Event
 from engine.api.core.use_case import command, query
 from engine.bridge.cancellation import Cancellation
-from engine.flow.spec import Setting, faults_in
+from engine.flow.setting import Setting, faults_in
 from engine.home.settings import ALWAYS_BLOCKED_PREFIXES, SETTINGS, save_settings, stored_settings
 from engine.storage.watching import Watched, changes
 

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.targets import RunTarget, RunTargets, TargetKind
 from engine.flow.tools import (
     TOOL_PREFIX,

@@ -10,7 +10,8 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.ports import Port
 from engine.flow.secret_inputs import without_secret_inputs
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 
 _Json = dict[str, Any]
 _KINDS = {"line": "text"}

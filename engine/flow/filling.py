@@ -8,7 +8,8 @@ from engine.flow.expressions.bound import BoundExpression, BoundTemplate, Settin
 from engine.flow.expressions.scope import RunClock
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
-from engine.flow.spec import Setting, checked_setting
+from engine.flow.setting import Setting
+from engine.flow.spec import checked_setting
 
 _Values = dict[str, Any]
 _Compute = Callable[[Params, _Values], _Values]

@@ -11,7 +11,8 @@ from engine.flow.expressions.bound import SettingTemplate
 from engine.flow.first_schema import is_in_literal
 from engine.flow.model import Edge, Flow, Node, Params
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import Expressions, NodeSpec, Specs
+from engine.flow.setting import Expressions
+from engine.flow.spec import NodeSpec, Specs
 from engine.flow.targets import RunTarget
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX, hermes_needs_of
 from engine.flow.values import can_wire, is_empty, to_text

@@ -8,7 +8,7 @@ from msgspec.structs import asdict, replace
 
 from engine.errors import InvalidInput
 from engine.flow.model import Flow
-from engine.flow.spec import Setting
+from engine.flow.setting import Setting
 
 LIMITS_KEY = "limits"
 

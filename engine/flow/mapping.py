@@ -17,7 +17,7 @@ from engine.flow.graph import LOOP_FAULTS, Graph, Vertex
 from engine.flow.model import Edge
 from engine.flow.operations import Op, OpError, apply_ops
 from engine.flow.ports import AFTER, FieldPorts, bare_names
-from engine.flow.spec import ALL_NAMES, Setting
+from engine.flow.setting import ALL_NAMES, Setting
 from engine.flow.values import can_wire, is_empty, to_text
 
 ITEM = "item"

@@ -17,7 +17,8 @@ from engine.flow.making_room import places_expanded
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.ports import Port
 from engine.flow.references import FLOW_NAME
-from engine.flow.spec import ERROR_PORT, ON_ERROR, Specs
+from engine.flow.setting import ON_ERROR
+from engine.flow.spec import ERROR_PORT, Specs
 from engine.flow.titles import Titles
 from engine.flow.values import can_wire, check_size
 from engine.storage.files import new_id

@@ -8,7 +8,8 @@ from engine.flow.graph import Graph, Vertex
 from engine.flow.interface import TOOL_STEP
 from engine.flow.model import Flow
 from engine.flow.operations import Op, apply_ops
-from engine.flow.spec import CACHE, CALL_SETTINGS, ON_ERROR, Specs
+from engine.flow.setting import CACHE, CALL_SETTINGS, ON_ERROR
+from engine.flow.spec import Specs
 from engine.flow.step_parameters import UNSPACED_PLACEHOLDER, check_name, fill_arguments, placeholder_for
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX
 

@@ -21,7 +21,7 @@ from engine.flow.filling import filled_value
 from engine.flow.graph import Vertex
 from engine.flow.mapping import ITEM, items_port, wire_into
 from engine.flow.ports import FieldPorts, bare_names
-from engine.flow.spec import ALL_NAMES, Setting
+from engine.flow.setting import ALL_NAMES, Setting
 from engine.flow.values import as_list, json_setting, to_text
 from engine.storage.redact import MASK, redact, start_with_whole_secrets
 

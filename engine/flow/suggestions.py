@@ -18,8 +18,8 @@ from engine.flow.expressions.spelling import FieldSteps, is_plain_name, spelled
 from engine.flow.graph import Graph, Vertex
 from engine.flow.mapping import ITEM, OutputField, items_port, name_for, takes_fields, usable_sources, wire_into
 from engine.flow.ports import AFTER
+from engine.flow.setting import ALL_NAMES, Setting
 from engine.flow.setting_preview import brief
-from engine.flow.spec import ALL_NAMES, Setting
 from engine.flow.values import media_of
 
 Samples = Mapping[str, Mapping[str, Any]]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from engine.flow.first_schema import NEW_TYPES
 from engine.flow.graph import Issue, Vertex
-from engine.flow.spec import ON_ERROR, Setting
+from engine.flow.setting import ON_ERROR, Setting
 
 _CLOCK = re.compile(r"\{\{\s*(?:now|today)\(\)")
 _OTHER_NAMES = {

@@ -5,7 +5,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, Refused, explain
-from engine.flow.spec import MAX_TIMEOUT_S, Setting
+from engine.flow.setting import MAX_TIMEOUT_S, Setting
 from engine.home.config import managed_config, read_config, section, with_key
 from engine.home.hermes_lookup import SETTINGS_KEYS
 from engine.home.profiles import Home

@@ -11,7 +11,7 @@ from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.document import flow_to_json, read_flow
 from engine.flow.library import Library
 from engine.flow.model import Flow
-from engine.flow.spec import faults_in
+from engine.flow.setting import faults_in
 from engine.flow.templates import Templates
 from engine.home.config import read_config
 from engine.home.profiles import Home

@@ -13,7 +13,8 @@ from engine.errors import ClewError, InvalidInput
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.model import Flow
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.targets import RunTarget, TargetKind
 from engine.flow.tools import TOOL_PREFIX, without_provider
 from engine.flow.validation import validated_graph

@@ -11,7 +11,8 @@ from engine.bridge.cancellation import Cancellation
 from engine.flow.expressions.scope import RunClock
 from engine.flow.graph import Vertex
 from engine.flow.model import Flow, Params
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.budget import Budget
 from engine.nodes.profile_parts import ProfileParts
 from engine.records.steps import ItemPath, StepFacts

@@ -12,7 +12,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.flow.graph import Vertex
-from engine.flow.spec import CALL_SETTINGS, ON_ERROR
+from engine.flow.setting import CALL_SETTINGS, ON_ERROR
 from engine.flow.tools import without_provider
 from engine.flow.values import all_media, map_media
 from engine.nodes.definition import Call, NodeType, Values, shell_identity

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 from engine.bridge.client import BridgeLost
 from engine.errors import ClewError, InvalidInput, Refused, explain
-from engine.flow.spec import RETRIES, RETRY_WAIT
+from engine.flow.setting import RETRIES, RETRY_WAIT
 from engine.nodes.budget import Budget, LimitReached
 from engine.nodes.definition import Call, Values, call_setting
 from engine.records.steps import ItemPath, StepFacts, facts_without

@@ -17,7 +17,7 @@ from engine.flow.filling import Filler
 from engine.flow.graph import Graph, Issue, Vertex
 from engine.flow.interface import FILE, interface_of
 from engine.flow.model import Flow
-from engine.flow.spec import ON_ERROR
+from engine.flow.setting import ON_ERROR
 from engine.flow.values import coerce
 from engine.nodes.definition import NodeType
 from engine.nodes.services import Services

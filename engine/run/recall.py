@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 
 from engine.errors import ClewError
-from engine.flow.spec import ON_ERROR
+from engine.flow.setting import ON_ERROR
 from engine.nodes.definition import Call, Values
 from engine.records.steps import (
     CALLED_AT,

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from engine.errors import ClewError, Refused
 from engine.flow.graph import Vertex
-from engine.flow.spec import CACHE
+from engine.flow.setting import CACHE
 from engine.nodes.definition import Call, NodeType, Values, call_setting
 from engine.records.steps import CALLED_AT, ITEM_ID, MOVED_FROM, REDO, SPENT, facts_without
 from engine.records.store import RunStore

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
-from engine.flow.spec import TIMEOUT
+from engine.flow.setting import TIMEOUT
 from engine.nodes.budget import LIMIT_REACHED, Budget
 from engine.nodes.definition import Call, Values, call_setting
 from engine.nodes.services import Services

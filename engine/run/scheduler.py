@@ -8,7 +8,8 @@ from typing import Any
 
 from engine.errors import ClewError, InvalidInput, explain
 from engine.flow.ports import AFTER
-from engine.flow.spec import ERROR_PORT, ON_ERROR
+from engine.flow.setting import ON_ERROR
+from engine.flow.spec import ERROR_PORT
 from engine.flow.values import check_size, coerce, coerce_several
 from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values

@@ -4,7 +4,8 @@ import threading
 
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.ports import Port
-from engine.flow.spec import CALL_SETTINGS, NodeSpec
+from engine.flow.setting import CALL_SETTINGS
+from engine.flow.spec import NodeSpec
 from engine.nodes.definition import NodeType
 from engine.records.options import RunOptions
 

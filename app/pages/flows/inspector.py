@@ -18,7 +18,8 @@ from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
 from engine.flow.ports import AFTER
-from engine.flow.spec import ON_ERROR, RETRIES, RETRY_WAIT, Setting, checked_setting
+from engine.flow.setting import ON_ERROR, RETRIES, RETRY_WAIT, Setting
+from engine.flow.spec import checked_setting
 from widgets.canvas import PortRef
 from widgets.forms import Field, Form
 from widgets.item_list import ListItem

@@ -2,7 +2,8 @@
 
 from engine.flow.checks import SchemaCheck
 from engine.flow.ports import Port
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType
 

@@ -2,7 +2,8 @@
 
 from engine.flow.checks import PythonCheck
 from engine.flow.ports import Port, PythonPorts
-from engine.flow.spec import TIMEOUT, NodeSpec, Setting
+from engine.flow.setting import TIMEOUT, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType, Values
 

@@ -3,7 +3,8 @@
 from msgspec.structs import replace
 
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import CACHE, RETRIES, RETRY_WAIT, TIMEOUT, NodeSpec, Setting
+from engine.flow.setting import CACHE, RETRIES, RETRY_WAIT, TIMEOUT, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType
 

@@ -6,7 +6,8 @@ from engine.flow.checks import (
 )
 from engine.flow.interface import FILE, SEND
 from engine.flow.ports import Port
-from engine.flow.spec import TIMEOUT, NodeSpec, Setting
+from engine.flow.setting import TIMEOUT, Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import FILE_TYPES
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType

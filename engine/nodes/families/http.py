@@ -6,7 +6,8 @@ from engine.errors import Refused
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
 from engine.flow.ports import Port
-from engine.flow.spec import CACHE, CALL_SETTINGS, RETRIES, RETRY_WAIT, TIMEOUT, NodeSpec, Setting
+from engine.flow.setting import CACHE, CALL_SETTINGS, RETRIES, RETRY_WAIT, TIMEOUT, Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import check_size, to_text
 from engine.home.profiles import Home
 from engine.nodes.catalog import Catalog

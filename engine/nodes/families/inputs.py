@@ -5,7 +5,8 @@ from engine.flow.checks import (
     SizeCheck,
 )
 from engine.flow.ports import Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import json_setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType

@@ -12,7 +12,8 @@ from engine.flow.expressions.keys import grouped, match_keys, refuse_mixed_keys,
 from engine.flow.expressions.operators import MAX_ITEMS, described
 from engine.flow.model import Params
 from engine.flow.ports import Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import as_list, canonical, check_size, is_empty, json_setting
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values

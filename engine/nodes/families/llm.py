@@ -4,7 +4,8 @@ from typing import Any
 
 from engine.flow.checks import SchemaCheck
 from engine.flow.ports import Port
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType, Values
 from engine.nodes.models.choice import JSON_OUTPUT, SCHEMA, model_settings, permit_model

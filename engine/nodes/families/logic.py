@@ -10,7 +10,8 @@ from engine.flow.interface import ASK_ME
 from engine.flow.json_text import lines_in
 from engine.flow.model import Params
 from engine.flow.ports import CasePorts, Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import check_size, read_as_json
 from engine.nodes.catalog import Catalog
 from engine.nodes.comparisons import IF_OPERATORS, SWITCH_OPERATORS, holds

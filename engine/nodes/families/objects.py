@@ -9,7 +9,8 @@ from engine.flow.checks import NoneOfCheck
 from engine.flow.expressions.operators import json_in_text
 from engine.flow.model import Params
 from engine.flow.ports import FieldPorts, Port, bare_names
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import RESERVED_KEYS, check_size, defuse, json_setting, sample
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values

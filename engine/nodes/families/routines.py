@@ -8,7 +8,8 @@ from engine.flow.checks import (
     ToolStepCheck,
 )
 from engine.flow.ports import Port, ToolStepPorts
-from engine.flow.spec import RETRIES, RETRY_WAIT, TIMEOUT, NodeSpec, Setting
+from engine.flow.setting import RETRIES, RETRY_WAIT, TIMEOUT, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType
 from engine.nodes.tools.toolbox import FORBIDDEN_TOOLS, access

@@ -2,7 +2,8 @@
 
 from engine.flow.checks import ShellCommandCheck
 from engine.flow.ports import Port
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.tools import hermes_needs_of
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType

@@ -1,7 +1,8 @@
 """The nodes that remember between runs. The run itself does their work: see `engine/run/memory.py`."""
 
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType
 

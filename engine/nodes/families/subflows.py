@@ -4,7 +4,8 @@ from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.interface import RUN_FLOW
 from engine.flow.model import Flow, Params
-from engine.flow.spec import ALL_NAMES, NodeSpec, Setting
+from engine.flow.setting import ALL_NAMES, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Consent, NodeType
 

@@ -5,7 +5,8 @@ from engine.flow.checks import NoneOfCheck
 from engine.flow.expressions.scope import TOO_LONG
 from engine.flow.model import Params
 from engine.flow.ports import Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.flow.values import MAX_CHARACTERS, MAX_VALUES, as_list, to_text
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType, Values

@@ -5,7 +5,8 @@ from functools import partial
 from engine.flow.checks import FormatCheck, SizeCheck
 from engine.flow.model import Params
 from engine.flow.ports import Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType
 

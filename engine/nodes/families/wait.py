@@ -8,7 +8,8 @@ from engine.errors import InvalidInput
 from engine.flow.expressions.scope import RunClock
 from engine.flow.model import Params
 from engine.flow.ports import AFTER, Port
-from engine.flow.spec import NodeSpec, Setting
+from engine.flow.setting import Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import NodeType
 

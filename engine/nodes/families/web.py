@@ -3,7 +3,8 @@
 from engine.bridge.client import HermesError
 from engine.errors import InvalidInput
 from engine.flow.ports import Port
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.catalog import Catalog
 from engine.nodes.definition import Call, NodeType, Values
 from engine.nodes.tools.calls import permit_tool, use_tool

@@ -6,7 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from engine.flow.spec import CALL_SETTINGS, NodeSpec, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
+from engine.flow.spec import NodeSpec
 from engine.nodes.definition import Call, NodeType
 from engine.nodes.media.presets import PRESETS, Preset
 from engine.nodes.media.providers import Provider, providers_of, what_to_enable

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from engine.errors import Refused
 from engine.flow.graph import Vertex
-from engine.flow.spec import CALL_SETTINGS, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
 from engine.nodes.files.arguments import takes_files
 from engine.nodes.media.discovery import closeness, is_source_file, route_to, status_tool_for
 from engine.nodes.media.presets import Preset, PresetTool

@@ -2,7 +2,7 @@
 
 from engine.errors import Refused
 from engine.flow.graph import Vertex
-from engine.flow.spec import CALL_SETTINGS, ON_ERROR
+from engine.flow.setting import CALL_SETTINGS, ON_ERROR
 from engine.flow.values import to_json, to_text
 from engine.nodes.definition import Consent
 from engine.nodes.profile_parts import ProfileParts

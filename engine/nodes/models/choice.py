@@ -2,7 +2,7 @@
 
 from engine.errors import Refused
 from engine.flow.ports import Port, PortIfSet
-from engine.flow.spec import Setting
+from engine.flow.setting import Setting
 from engine.home.settings import Settings
 from engine.nodes.definition import Call
 from engine.nodes.tools.calls import refuse_without_settings

@@ -12,7 +12,7 @@ from engine.flow.catalog import tool_spec
 from engine.flow.expressions.bound import BoundTemplate
 from engine.flow.graph import Vertex
 from engine.flow.ports import AFTER
-from engine.flow.spec import CALL_SETTINGS, ON_ERROR
+from engine.flow.setting import CALL_SETTINGS, ON_ERROR
 from engine.flow.tool_code import fill_code, outline_of
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX
 from engine.flow.values import all_media, coerce, defuse, is_empty, read_as_json, to_json, to_text

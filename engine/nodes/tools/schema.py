@@ -4,7 +4,7 @@ from typing import Any
 
 from engine.flow.catalog import ToolForm
 from engine.flow.ports import Port
-from engine.flow.spec import Setting, SettingKind
+from engine.flow.setting import Setting, SettingKind
 from engine.nodes.files.arguments import takes_files
 from engine.nodes.tools.toolbox import Schema
 

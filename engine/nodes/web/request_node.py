@@ -6,7 +6,7 @@ from typing import Any
 
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.flow.expressions.scope import MissingValue
-from engine.flow.spec import RETRIES
+from engine.flow.setting import RETRIES
 from engine.flow.values import check_size, defuse, sample
 from engine.flow.wording import one_line
 from engine.nodes.definition import Call, Values

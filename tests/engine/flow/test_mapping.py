@@ -14,8 +14,8 @@ from engine.flow.expressions.spelling import kept_as_text, spelled
 from engine.flow.mapping import OutputField, mapping_ops, reading_of, usable_sources, written_into
 from engine.flow.operations import apply_ops
 from engine.flow.ports import Port
+from engine.flow.setting import Setting
 from engine.flow.setting_preview import preview_of
-from engine.flow.spec import Setting
 from engine.flow.suggestions import offered_fields, suggestions_at
 from engine.nodes.definition import NodeType
 from tests.support.flows import build, run

@@ -2,7 +2,7 @@ import pytest
 
 from engine.errors import InvalidInput
 from engine.flow.operations import apply_ops
-from engine.flow.spec import CALL_SETTINGS, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
 from tests.support.flows import add_blocking_type, build, run, statuses
 
 ROWS = [{"id": 1, "n": 5, "t": "b"}, {"id": 2, "n": 12, "t": "A"}, {"id": 3, "n": 5, "t": "b"}]

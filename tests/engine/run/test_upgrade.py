@@ -10,7 +10,7 @@ import pytest
 
 from engine.api import routines
 from engine.errors import ClewError
-from engine.flow.spec import CALL_SETTINGS, Setting
+from engine.flow.setting import CALL_SETTINGS, Setting
 from engine.records import upgrade
 from engine.records.journal_file import folder_size
 from engine.storage.database import damaged_copies

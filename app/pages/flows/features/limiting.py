@@ -15,7 +15,7 @@ from engine.errors import InvalidInput
 from engine.flow.graph import Vertex
 from engine.flow.limits import DEFAULT_LIMITS, LIMIT_SETTINGS, Limits, changed_limits, limits_of, with_limits
 from engine.flow.model import Flow
-from engine.flow.spec import faults_in
+from engine.flow.setting import faults_in
 from engine.records.view import RunView
 from widgets.dialogs import Dialog
 from widgets.forms import Form

@@ -19,8 +19,8 @@ from engine.flow.expressions.lexing import ExpressionSpan, expression_spans, spa
 from engine.flow.graph import Vertex
 from engine.flow.mapping import FieldReading, OutputField, mapping_ops, reading_of, takes_fields, written_into
 from engine.flow.model import Flow
+from engine.flow.setting import Setting
 from engine.flow.setting_preview import SettingPreview, preview_of
-from engine.flow.spec import Setting
 from engine.flow.suggestions import Suggestion, offered_fields, suggestions_at
 from widgets.forms import FieldEditor
 from widgets.forms.code_field import CodeField

@@ -18,7 +18,7 @@ from engine.api.masking import redact, secret_spans
 from engine.errors import explain
 from engine.flow.expressions.spelling import kept_as_text
 from engine.flow.graph import Vertex
-from engine.flow.spec import Setting
+from engine.flow.setting import Setting
 from engine.flow.values import to_text
 from widgets.forms import Field, FieldEditor
 from widgets.forms.code_field import CodeField
