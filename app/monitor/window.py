@@ -317,10 +317,11 @@ class MonitorWindow(QFrame):
         cause = "" if title else " ".join(view.header.error[:3000].split())
         lines = [cause if len(cause) <= 200 else f"{cause[:200]}…"]
         if offer := self._ask_again.offer_for(view):
-            lines.append(f"{title} failed. {offer.cause}" if title else offer.cause)
+            lines.append(offer.cause)
         if self.can_resume and not view.header.undelivered and (targets := view.setup.options.deliver):
             lines.append(f"Resume also delivers the result to {', '.join(targets)}.")
-        return " ".join(filter(None, lines))
+        notice = " ".join(filter(None, lines))
+        return f"{title} failed. {notice}" if title and notice else notice
 
     def _failed_node(self, view: RunView) -> tuple[str, str]:
         """The id and the title of the node whose error is the run's. Empty if the run failed for another cause."""
