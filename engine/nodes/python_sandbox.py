@@ -24,6 +24,7 @@ from engine.nodes.definition import Call, Values
 from engine.nodes.file_data.tables import MAX_CELLS
 from engine.nodes.foreign_values import as_json_value
 from engine.storage.files import MIB, size_in_words
+from engine.storage.redact import start_with_whole_secrets
 
 MAX_MEMORY = 1024 * MIB
 MAX_RESULT_BYTES = 128 * MIB
@@ -84,7 +85,7 @@ class _Printed:
     def record_in(self, call: Call) -> None:
         if text := "".join(self._parts):
             rest = "\n… The rest of what it printed is left out." if len(text) > MAX_PRINTED else ""
-            call.info["printed"] = text[:MAX_PRINTED] + rest
+            call.info["printed"] = start_with_whole_secrets(text, MAX_PRINTED) + rest
 
 
 class _KeptSession:

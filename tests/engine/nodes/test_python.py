@@ -10,6 +10,7 @@ from engine.api import runs
 from engine.errors import InvalidInput
 from engine.nodes import python_sandbox
 from engine.records.options import RunOptions
+from engine.storage.redact import MASK, mask_from_now_on, redact
 from tests.support.file_flows import looping
 from tests.support.flows import add_blocking_type, build, run
 
@@ -82,6 +83,14 @@ def test_prints_are_kept_once_also_before_a_fault_and_up_to_a_limit(workspace):
     assert outcome(workspace, "print('a', 1)")["printed"] == "a 1\n"
     assert outcome(workspace, "print('a'); 1 / 0")["printed"] == "a\n"
     assert len(outcome(workspace, "print('a' * 10**6)")["printed"]) < python_sandbox.MAX_PRINTED + 100
+
+
+def test_the_cut_of_long_prints_leaves_no_part_of_a_secret_unmasked(workspace):
+    secret = "kettle-on-the-third-shelf"
+    mask_from_now_on(secret)
+    line = f"'.' * {python_sandbox.MAX_PRINTED - 12} + {secret!r} + '.' * 100"
+    shown = redact(outcome(workspace, f"print({line})")["printed"])
+    assert "kettle" not in shown and shown.endswith(f".{MASK}\n… The rest of what it printed is left out.")
 
 
 def test_items_share_no_state_and_a_long_loop_is_local_work(workspace):
