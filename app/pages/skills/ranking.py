@@ -37,7 +37,7 @@ def use_in_words(activity: SkillActivity) -> str:
     return f"{times}, last {relative(activity.last_used)}" if activity.last_used else times
 
 
-def size_in_words(size: int) -> str:
+def size_in_kb(size: int) -> str:
     return f"{size / 1000:,.1f} kB" if size >= 1000 else count(size, "byte")
 
 
@@ -77,7 +77,7 @@ class SkillRanking(QWidget):
             if only == "twins":
                 return f"Like {', '.join(rows[other].name for other in twins[skill.id] if other in rows)}"
             if by in ("size", "large"):
-                return size_in_words(skill.activity.size)
+                return size_in_kb(skill.activity.size)
             if by in ("newest", "age", "new"):
                 return f"Added {relative(skill.activity.created)}"
             return f"Used {use_in_words(skill.activity)}" if skill.activity.uses else "Never used"

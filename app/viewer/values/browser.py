@@ -23,7 +23,7 @@ from app.common.background import Background
 from app.text.words import count
 from app.viewer.values.fields import FieldRef, start_drag
 from app.viewer.values.file_tiles import FileTiles
-from app.viewer.values.held import HeldValue, ShownValue, size_in_words
+from app.viewer.values.held import HeldValue, ShownValue, length_in_words
 from app.viewer.values.table import ValueTable
 from app.viewer.values.tree import ValueTree
 from engine.api.values import MOST_FOUND, FoundField, ValueLook, ValueOutline, ValuePage
@@ -365,7 +365,7 @@ class ValueBrowser(QFrame):
         self._more.setEnabled(bool(looks))
         self._bottom.setVisible(bool(looks))
         self._up.setVisible(bool(self._trail))
-        self.size_label.setText(size_in_words(self.outline) if self.outline else "")
+        self.size_label.setText(length_in_words(self.outline) if self.outline else "")
 
     def _show_place(self) -> None:
         self.place.setText(self._path_text(self.path) if self.value and self._root_name else "")

@@ -80,7 +80,7 @@ class FileText(Struct, frozen=True):
 ShownValue = HeldValue | FileText
 
 
-def size_in_words(outline: ValueOutline) -> str:
+def length_in_words(outline: ValueOutline) -> str:
     if outline.kind == "text" and outline.rows:
         return "JSON in text"
     return count(outline.size, _NOUNS[outline.kind]) if outline.kind in _NOUNS else ""
