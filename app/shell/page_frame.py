@@ -42,6 +42,9 @@ class PageFrame(QFrame):
     def show_target(self, target: str) -> None:
         """Go to one thing on this page, named as its list names it."""
 
+    def show_part(self, target: str, part: str) -> None:
+        """Go on to something within the target that was just asked for."""
+
     def unfinished_work(self) -> str:
         """What closing would stop or lose, in a sentence; empty if nothing."""
         return ""

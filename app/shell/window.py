@@ -16,6 +16,7 @@ from app.common.background import Background, drained_work
 from app.common.revealing import SecretFetcher
 from app.shell.connections.header_menu import ConnectionMenu
 from app.shell.connections.places import Workplace, remember
+from app.shell.destination import Destination
 from app.shell.hermes_status import HermesStatus
 from app.shell.page_frame import PageFrame
 from app.shell.rail import Rail
@@ -150,6 +151,18 @@ class MainWindow(QMainWindow):
         self.page_changed.emit(page_id)
         return self.page
 
+    def open(self, destination: Destination) -> None:
+        """Show a thing, and go to its connection and its profile first if need be."""
+        profile = destination.profile or self.profile.name
+        if destination.place and destination.place != self.connections.place:
+            self.open_place(destination.place, destination)
+        elif profile != self.profile.name or (destination.to_change and self.read_only):
+            self._reach_profile(profile, profile != self._working_in and not destination.to_change, destination)
+        else:
+            page = self.go(destination.page, destination.target)
+            if destination.part:
+                page.show_part(destination.target, destination.part)
+
     def open_target(self, target: str | None) -> None:
         """A page's name, or else a flow."""
         if target and target.lower() in self.entries:
@@ -220,12 +233,12 @@ class MainWindow(QMainWindow):
         if (name, read_only) != (self.profile.name, self.read_only):
             self._reach_profile(name, read_only)
 
-    def open_place(self, place: Workplace) -> None:
+    def open_place(self, place: Workplace, onward: Destination | None = None) -> None:
         """Work on another home. The window stays on this one until that one has answered."""
         from app.shell.connections.connecting import ConnectDialog
 
         if place != self.connections.place or self.profile.is_demo:
-            connect = partial(ConnectDialog, self, place, partial(self._switch, place))
+            connect = partial(ConnectDialog, self, place, partial(self._switch, place, onward=onward))
             self._when_free(f"Leave {self.profile.place}?", "Leave", connect)
 
     def focusNextPrevChild(self, forward: bool) -> bool:
@@ -316,7 +329,7 @@ class MainWindow(QMainWindow):
         self._stack.setEnabled(True)
         self._name_profile()
 
-    def _reach_profile(self, name: str, read_only: bool) -> None:
+    def _reach_profile(self, name: str, read_only: bool, onward: Destination | None = None) -> None:
         api, place = self.api, self.connections.place
 
         def reach() -> tuple[Api, ProfileInfo]:
@@ -325,16 +338,16 @@ class MainWindow(QMainWindow):
 
         def arrive(reached: tuple[Api, ProfileInfo]) -> None:
             self._reached.append(reached[0])
-            leave(partial(self._switch, place, *reached))
+            leave(partial(self._switch, place, *reached, onward))
 
         leave = partial(self._when_free, "Leave this profile?", "Leave")
         if api.is_remote:
             # It asks once the server has answered, since more may be typed until then.
             self.background.run(reach, arrive, key="profile")
         else:
-            leave(lambda: self._switch(place, *reach()))
+            leave(lambda: self._switch(place, *reach(), onward))
 
-    def _switch(self, place: Workplace, api: Api, profile: ProfileInfo) -> None:
+    def _switch(self, place: Workplace, api: Api, profile: ProfileInfo, onward: Destination | None = None) -> None:
         self._reached = [other for other in self._reached if other is not api]
         name, read_only, close = profile.name, api.actor.read_only, self._shut_down()
         if self.api.is_remote:
@@ -355,11 +368,13 @@ class MainWindow(QMainWindow):
             )
         else:
             self._working_in = name
-        self.go(self.page_id)
+        self.go(onward.page if onward else self.page_id)
         if self._has_rest:
             self.hermes.follow(self.api)
         self._start_rest()
         self.profile_changed.emit()
+        if onward:
+            self.open(onward)
 
     def _name_profile(self) -> None:
         name = self.profile.name

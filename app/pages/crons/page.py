@@ -29,6 +29,7 @@ from app.pages.crons.trial_tab import TrialTab
 from app.pipeline.changes_tab import ChangesTab
 from app.pipeline.inspector import InspectorSection
 from app.pipeline.page import PipelinePage
+from app.shell.destination import REMEDY_PART, RUN_PART
 from app.shell.window import MainWindow
 from app.text.cron_words import cause, incident_in_words, job_facts
 from app.text.on_screen import OnScreen
@@ -84,6 +85,8 @@ class CronsPage(PipelinePage):
         self.table: JobTable | None = None
         """Made when it is first asked for."""
         self._shows_table = False
+        self._wanted_part = ("", "")
+        """A job's id, and what to go on to once the job has been fetched."""
         self._platforms: tuple[str, ...] = ()
         self.health = HealthBar()
         self.health.hide()
@@ -214,6 +217,11 @@ class CronsPage(PipelinePage):
         else:
             self.background.run(partial(crons.show, self.api, self.current), self._show, key="job")
 
+    def show_part(self, target: str, part: str) -> None:
+        self._wanted_part = (target, part)
+        if self.current == target:
+            self.show_current()
+
     def describe_current(self) -> OnScreen:
         script = self.view.job.script if self.view else ""
         return replace(super().describe_current(), file=f"scripts/{script}" if script else "")
@@ -338,6 +346,16 @@ class CronsPage(PipelinePage):
         self._runs.fill(view.history, lambda: runs_section(view.history, self._runs_tab.show_run))
         self._incidents.fill((view.incidents, view.detail_notes), lambda: incidents_section(view))
         self._runs_tab.show_job(view)
+        if self._wanted_part[0] == view.job.id:
+            (_, part), self._wanted_part = self._wanted_part, ("", "")
+            self._go_on_to(view, part)
+
+    def _go_on_to(self, view: JobView, part: str) -> None:
+        if part.startswith(RUN_PART) and (runs := view.history.runs):
+            started = float(part.removeprefix(RUN_PART))
+            self._runs_tab.show_run(min(range(len(runs)), key=lambda place: abs(runs[place].started.at - started)))
+        elif remedy := next((each for each in view.remedies if REMEDY_PART + each.words == part), None):
+            self._apply(view, remedy)
 
     def _draw(self, view: JobView) -> None:
         status, words = status_of(view.job), "Running" if view.job.running else view.status_words
