@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.crons.jobs import Job
+from engine.home.crons.judging.standing import judge_runs
 from engine.home.crons.runs import (
     Costs,
     Output,
@@ -33,7 +34,7 @@ Found = TypeVar("Found")
 class PastRun(Struct):
     started_at: float
     status: str
-    """ok, silent (it worked, and had nothing to send), undelivered, error, running, interrupted, or unknown."""
+    """ok, silent (it worked, and had nothing to send), suspect, undelivered, error, running, interrupted, or unknown."""
     seconds: float | None = None
     error: str = ""
     output: Output | None = None
@@ -43,6 +44,10 @@ class PastRun(Struct):
     due_at: float | None = None
     zone: tzinfo | None = None
     """That of Hermes' clock at the time, in which the run's output is named and dated."""
+    evidence: str = ""
+    """Why it is suspect."""
+    marked: str = ""
+    """fine or failed, if the owner said so of this run or a like one."""
 
 
 class History(Struct, frozen=True):
@@ -64,6 +69,9 @@ def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
             return []
 
     spends = rows(lambda: cron_sessions(home, job.id))
+    judgement = judge_runs(home, [job], zone, remember=False, executions={})
+    verdicts = {verdict.name: verdict for verdict in judgement.verdicts(job)}
+    notes += judgement.notes
     zone = job.zone(zone)
     runs = [
         PastRun(
@@ -92,6 +100,12 @@ def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
             run.status = "error" if output.failed else "ok"
         if output.name in failed_scripts and run.status in ("ok", "undelivered"):
             run.status, run.error = "error", failed_scripts[output.name]
+        if (verdict := verdicts.get(output.name)) and run.status in ("ok", "undelivered"):
+            run.marked = verdict.marked
+            if verdict.status == "suspect":
+                run.status, run.evidence = "suspect", verdict.evidence
+            elif verdict.status == "error":
+                run.status, run.error = "error", verdict.evidence
         if run.status == "ok" and output.silent:
             run.status = "silent"
     # Where a run has no record of its delivery, the job has that of the last one.

@@ -1,0 +1,168 @@
+"""Keeps the verdicts on a home's saved outputs, so that each output is read once. It lives outside the Hermes home."""
+
+import os
+import stat
+import time
+import zlib
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import tzinfo
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from engine import VERSION
+from engine.bridge.source import HermesSource
+from engine.home.crons.jobs import Job
+from engine.home.crons.judging.expectations import NO_WISHES, JobWishes
+from engine.home.crons.judging.verdicts import GOOD_STATUSES, Verdict
+from engine.home.installed_hermes import installed_hermes
+from engine.home.profiles import Home
+from engine.storage.files import write_atomic
+
+_FORMAT = f"1/{VERSION}"
+_PRUNED_KEPT = 2000
+_PAST_COMPARED = 8
+# A folder's time is coarse: one that changed this lately may change again and keep it.
+_SETTLED_S = 2
+_VERDICTS = msgspec.msgpack.Decoder(list[Verdict])
+
+
+class JudgedFolder(Struct, array_like=True, gc=False):
+    """The verdicts on one job's outputs."""
+
+    basis: int
+    """A checksum of all that they depend on besides the outputs."""
+    changed_ns: int
+    whole: bool
+    """Otherwise only the newest were judged, as far back as a run that worked."""
+    newest: Verdict
+    packed: msgspec.Raw
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """Newest first. They outlast the outputs that Hermes prunes."""
+        return _VERDICTS.decode(self.packed)
+
+
+class VerdictStore:
+    """Threads and processes need no lock: each entry is whole in itself, and one that is lost is made again."""
+
+    def __init__(self, home: Home, file: Path) -> None:
+        self._home, self._file = home, file
+        self._folders: dict[str, JudgedFolder] = {}
+        self._unsaved = False
+        with suppress(OSError, msgspec.DecodeError):
+            version, folders = msgspec.msgpack.decode(file.read_bytes(), type=tuple[str, dict[str, JudgedFolder]])
+            self._folders = folders if version == _FORMAT else {}
+
+    def catch_up(
+        self,
+        jobs: Iterable[Job],
+        wishes: dict[str, JobWishes],
+        zone: tzinfo | None,
+        whole: bool,
+        go_on: Callable[[], bool] = lambda: True,
+    ) -> dict[str, JudgedFolder]:
+        """Judges what is new, and gives all by job id. Once `go_on` is false, only each job's newest are judged."""
+        wanted, found = {job.id: job for job in jobs}, {}
+        try:
+            with os.scandir(self._home.path / "cron" / "output") as entries:
+                folders = {entry.name: entry for entry in entries if entry.is_dir(follow_symlinks=False)}
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        for gone in self._folders.copy().keys() - folders.keys():
+            self._folders.pop(gone, None)
+        for job_id in wanted.keys() & folders.keys():
+            job = wanted[job_id]
+            # Hermes may remove a job's folder at any moment, and one that can't be read must not hide the rest.
+            with suppress(OSError):
+                judged = self._of_job(job, folders[job_id], wishes.get(job_id, NO_WISHES), zone, whole and go_on())
+                if judged:
+                    found[job_id] = judged
+        return found
+
+    def save(self) -> None:
+        """Without it the next start is slower, and no worse."""
+        if self._unsaved:
+            self._unsaved = False
+            with suppress(OSError):
+                write_atomic(self._file, msgspec.msgpack.encode((_FORMAT, self._folders.copy())), synced=False)
+
+    @cached_property
+    def _hermes(self) -> HermesSource:
+        return installed_hermes(self._home)
+
+    def _of_job(
+        self, job: Job, folder: "os.DirEntry[str]", wishes: JobWishes, zone: tzinfo | None, whole: bool
+    ) -> JudgedFolder | None:
+        zone = job.zone(zone)
+        basis = _basis(str(zone), wishes)
+        known = self._folders.get(job.id)
+        known = known if known and known.basis == basis else None
+        changed_ns = folder.stat().st_mtime_ns
+        if known and known.changed_ns == changed_ns and (known.whole or not whole):
+            with suppress(FileNotFoundError):
+                if known.newest.stamp == _stamp(os.lstat(f"{folder.path}{os.sep}{known.newest.name}")):
+                    return known
+        verdicts, is_whole = self._judge(job, folder.path, known.verdicts if known else [], wishes, zone, whole)
+        if not verdicts:
+            return None
+        settled_ns = changed_ns if abs(time.time() - changed_ns / 1e9) > _SETTLED_S else 0
+        judged = JudgedFolder(basis, settled_ns, is_whole, verdicts[0], msgspec.Raw(msgspec.msgpack.encode(verdicts)))
+        if judged != known:
+            self._folders[job.id], self._unsaved = judged, True
+        return judged
+
+    def _judge(
+        self, job: Job, folder: str, earlier: list[Verdict], wishes: JobWishes, zone: tzinfo | None, whole: bool
+    ) -> tuple[list[Verdict], bool]:
+        from engine.home.crons.judging.judge import JobJudge
+
+        names = [name for name in os.listdir(folder) if name.endswith(".md") and name[0].isdigit()]  # noqa: PTH208
+        names.sort(reverse=True)
+        known = {verdict.name: verdict for verdict in earlier}
+        judge = JobJudge(self._home, job, wishes, zone, self._hermes)
+        verdicts, is_whole, needed = [], True, 1
+        for name in names:
+            verdict = known.get(name)
+            if needed or (whole and not verdict):
+                try:
+                    status = os.lstat(path := f"{folder}{os.sep}{name}")
+                    if not stat.S_ISREG(status.st_mode):
+                        continue
+                    if not verdict or verdict.stamp != _stamp(status):
+                        verdict = judge.verdict(path, name, status.st_size, status.st_mtime, _stamp(status))
+                except OSError:
+                    continue
+            if not verdict:
+                is_whole = False
+                continue
+            verdicts.append(verdict)
+            if needed:
+                needed = _PAST_COMPARED if verdict.doubt else needed - (verdict.status in GOOD_STATUSES)
+        if names and not known.keys().isdisjoint(names):
+            verdicts += [verdict for verdict in earlier if verdict.name < names[-1]][:_PRUNED_KEPT]
+        judge.compare_with_past(verdicts)
+        return verdicts, is_whole
+
+
+def verdict_store(home: Home) -> VerdictStore:
+    import platformdirs
+
+    name = f"crons/verdicts-{zlib.crc32(bytes(home.path)):08x}.msgpack"
+    return _opened(home, platformdirs.user_cache_path("clew", appauthor=False) / name)
+
+
+_opened = lru_cache(maxsize=64)(VerdictStore)
+
+
+@lru_cache(maxsize=256)
+def _basis(zone: str, wishes: JobWishes) -> int:
+    return zlib.crc32(msgspec.msgpack.encode((zone, wishes.expectations.answer, wishes.marks), order="deterministic"))
+
+
+def _stamp(status: os.stat_result) -> int:
+    return status.st_mtime_ns + status.st_size
