@@ -34,7 +34,7 @@ Found = TypeVar("Found")
 class PastRun(Struct):
     started_at: float
     status: str
-    """ok, silent (it worked, and had nothing to send), suspect, undelivered, error, running, interrupted, or unknown."""
+    """ok, silent (it worked, and had nothing to send), suspect, undelivered, error, running, interrupted or unknown."""
     seconds: float | None = None
     error: str = ""
     output: Output | None = None
