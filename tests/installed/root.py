@@ -14,19 +14,22 @@ _ENTER = 'mount -t proc proc "$0/proc" && mount --rbind /dev "$0/dev" && exec ch
 class Root(Machine):
     """Xvfb stays outside, so that its libraries can't stand in for ones that Clew forgot to ask for."""
 
-    def __init__(self, work, name):
-        base, self.path = work / "base", work / name
+    def __init__(self, work, name, release="bookworm", keep=False):
+        """With `keep`, a root that is there already is used as it is."""
+        base, self.path = work / release, work / name
+        super().__init__(self.path / HOME[1:], work / "screenshots" / name)
+        if keep and self.home.exists():
+            return
         if not base.exists():
-            step("debootstrap makes a minimal Debian 12")
-            run("debootstrap", "--variant=minbase", "bookworm", work / "base.part")
+            step(f"debootstrap makes a minimal Debian {release}")
+            run("debootstrap", "--variant=minbase", release, work / "base.part")
             (work / "base.part").rename(base)
         shutil.rmtree(self.path, ignore_errors=True)
         run("cp", "--archive", base, self.path)
         for file in ("etc/hosts", "etc/resolv.conf"):
             shutil.copy(f"/{file}", self.path / file)
-        super().__init__(self.path / HOME[1:], work / "screenshots" / name)
-        self.as_root("useradd", "--create-home", "--uid", "1000", "ada")
         self.as_root("apt-get", "update")
+        self.as_root("useradd", "--create-home", "--uid", "1000", "ada")
 
     def command(self, *words):
         return self._enter("1000:1000", clean(HOME, f"HOME={HOME}", f"DISPLAY={self.display}", *words))
