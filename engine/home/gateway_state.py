@@ -39,6 +39,8 @@ class GatewayState(Struct, frozen=True):
     """It said that it has ended."""
     updated_at: float | None
     heartbeat_at: float
+    is_ready: bool = False
+    """It said that it has finished starting."""
 
     @property
     def process_is_here(self) -> bool:
@@ -71,6 +73,7 @@ def gateway_state(home: Home) -> GatewayState:
         stopped=not record or record.get("gateway_state") in ("stopped", "startup_failed"),
         updated_at=updated_at,
         heartbeat_at=max(updated_at or 0, beat_at or 0),
+        is_ready=record.get("gateway_state") in ("running", "degraded"),
     )
 
 

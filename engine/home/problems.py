@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _WHOLE_UP_TO = 600
 _STATUS_TAG = re.compile(r"\A\[blocked_config(?::silent)?\]")
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _EXCEPTION = re.compile(r"\n([\w.]{0,80}(?:Error|Exception): .*)")
 
 
@@ -41,7 +41,7 @@ def skill_problems(resolutions: "dict[str, Resolution]") -> Iterator[Problem]:
 
 def gist(error: str) -> str:
     """A short error whole; of a long one, the first line and the one that names its cause."""
-    error = _STATUS_TAG.sub("", _COLOUR_CODE.sub("", error)).strip()
+    error = _STATUS_TAG.sub("", COLOUR_CODE.sub("", error)).strip()
     if len(error) <= _WHOLE_UP_TO and error.count("\n") < 3:
         return error
     # Hermes puts what a script printed after its complaint.

@@ -112,6 +112,15 @@ class UsageTable:
             yield from (PaidCall(*row[1:]) for row in rows)
             place = (rows[-1]["time"], rows[-1]["rowid"])
 
+    def summed(self, since: float, span_s: int) -> list[PaidCall]:
+        """Oldest first, with like calls of one span of time as one. Priced and unpriced calls are never alike."""
+        query = """
+            SELECT id, max(time), run_id, flow_id, flow_name, origin, job, node, status, model, sum(calls),
+                   CAST(total(input_tokens) AS INTEGER), CAST(total(output_tokens) AS INTEGER), sum(cost_usd)
+            FROM usage WHERE time >= ?
+            GROUP BY CAST(time / ? AS INTEGER), flow_id, origin, job, model, cost_usd IS NULL ORDER BY 2"""
+        return [PaidCall(*row) for row in self._database.rows(query, (since, span_s))]
+
     def spent_by(self, run: RunHeader) -> tuple[int, float]:
         """The calls and dollars of all of a run's attempts."""
         query = "SELECT total(calls), total(cost_usd) FROM usage WHERE time >= ? AND run_id = ?"

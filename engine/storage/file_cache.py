@@ -45,6 +45,6 @@ class FileCache(Generic[Fact]):
 
     def save(self) -> None:
         """Keeps only what was asked for or put since it was opened. Without it a start is slower, and no worse."""
-        if self._used.keys() != self._known.keys():
+        if self._used != self._known:
             with suppress(OSError, OverflowError):
                 write_atomic(self._file, msgspec.msgpack.encode((_FORMAT, self._used.copy())), synced=False)

@@ -214,18 +214,23 @@ def job_costs(spends: Sequence[Spend]) -> Costs:
 
 
 def _spend(run: str, rows: list[dict[str, Any]]) -> Spend:
-    costs = [_cost(row) for row in rows]
+    costs = [session_cost(row) for row in rows]
     return Spend(
         run,
         min(row["started_at"] for row in rows),
         max(row.get("ended_at") or 0 for row in rows) or None,
-        sum(row.get(name) or 0 for row in rows for name in _TOKENS),
+        sum(map(session_tokens, rows)),
         None if None in costs else sum(filter(None, costs)),
         any(cost and not row.get("actual_cost_usd") for cost, row in zip(costs, rows, strict=True)),
     )
 
 
-def _cost(row: dict[str, Any]) -> float | None:
+def session_tokens(row: dict[str, Any]) -> int:
+    return sum(count for name in _TOKENS if isinstance(count := row.get(name), int))
+
+
+def session_cost(row: dict[str, Any]) -> float | None:
+    """In dollars. None is unknown."""
     # Hermes writes 0 beside the status `unknown`.
     if row.get("actual_cost_usd") or row.get("cost_status") == "actual":
         return row.get("actual_cost_usd")
