@@ -141,7 +141,12 @@ def _await_gateway(
     deadline = time.monotonic() + _PATIENCE_S
     while True:
         state = running_gateway(owner := gateway_home(home))
-        if state and state.pid != old_pid and state.is_ready and (home == owner or home.profile in state.served_profiles):
+        if (
+            state
+            and state.pid != old_pid
+            and state.is_ready
+            and (home == owner or home.profile in state.served_profiles)
+        ):
             return True
         is_late = time.monotonic() > deadline
         if process.returncode is not None or is_late:

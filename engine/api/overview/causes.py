@@ -39,7 +39,9 @@ _PROVIDER_FAULTS = (
     ),
     _ProviderFault(
         "key",
-        re.compile(r"\b401\b|unauthori[sz]ed|authentication|(?:invalid|incorrect).api.key|(?:key|token)\b.{0,20}expired", re.I),
+        re.compile(
+            r"\b401\b|unauthori[sz]ed|authentication|(?:invalid|incorrect).api.key|(?:key|token)\b.{0,20}expired", re.I
+        ),
         "{provider} refuses the key",
         "Renew the key or the sign-in with `hermes model`, then run a job to check it.",
     ),
@@ -71,11 +73,15 @@ _ADVICE = {
 _CAUSE_OF_KIND = {
     cause.key: cause
     for cause in (
-        Cause("overdue", "Overdue", "Another job may be holding the scheduler up. See the gateway's log, or run it now."),
+        Cause(
+            "overdue", "Overdue", "Another job may be holding the scheduler up. See the gateway's log, or run it now."
+        ),
         Cause("late", "Began late", "This clears when a run begins on time. If it recurs, see the gateway's log."),
         Cause("cut_off", "Cut off in the middle of a run", "Check what the run had done, then run it again."),
         Cause("budget", "Past its budget", "Raise or remove the budget, or wait for it to start afresh."),
-        Cause("fallbacks", "Its flow keeps handing runs back to the agent", "Learn the flow again from its recent runs."),
+        Cause(
+            "fallbacks", "Its flow keeps handing runs back to the agent", "Learn the flow again from its recent runs."
+        ),
     )
 }
 
@@ -97,7 +103,9 @@ def cause_of(concern: Concern, provider: str = "") -> Cause:
     line = line.strip() or f"The script of {subject.name} failed"
     family = "failed" if kind in (*_OF_A_RUN, "script_error") else kind
     alike = _PARTICULARS.sub("#", line[:500].replace(subject.id, "#") if len(subject.id) > 7 else line[:500])
-    likeliest = f"Open the job and choose “{concern.remedies[0].words}”." if concern.remedies else "Open it to see more."
+    likeliest = (
+        f"Open the job and choose “{concern.remedies[0].words}”." if concern.remedies else "Open it to see more."
+    )
     title = line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1].rsplit(' ', 1)[0]}…"
     title = f"Not delivered: {title}" if kind == "delivery_error" else title
     return Cause(f"{family} {alike.casefold()}", title, _ADVICE.get(kind, likeliest))

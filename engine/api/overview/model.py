@@ -172,6 +172,6 @@ class HomeOverview(Struct, frozen=True):
     budgets: list[BudgetUse]
     """The fullest first."""
     unjudged: int = 0
-    """About how many saved runs have yet to be judged. Until none is left, more may turn out to need attention."""
+    """How many jobs have older runs that are still being judged. Each job's newest runs always are."""
     judged: int = 0
-    """How many have been, of those that waited. For a progress bar."""
+    """How many of the jobs that waited are done. For a progress bar."""

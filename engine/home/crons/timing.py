@@ -114,6 +114,12 @@ def _without_next_run(job: Job, scheduler: SchedulerState) -> Problem:
     return Problem("no_next_run", why, "warn")
 
 
+def runs_left(job: Job) -> float:
+    """Infinity for a job with no limit."""
+    limit, done = _limit(job)
+    return max(1, limit - done) if limit else float("inf")
+
+
 def _limit(job: Job) -> tuple[float, float]:
     """How many runs it may have, 0 being any number, and how many it has had."""
     times, done = (section(job.raw, "repeat").get(key) for key in ("times", "completed"))

@@ -1,0 +1,137 @@
+"""Keeps a home's profiles open, and their surveys for as long as their files stay the same."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+
+from msgspec import Struct
+
+from engine.api.core.context import Context, OpenProfile
+from engine.api.core.events import Event
+from engine.api.overview.survey import ProfileSurvey, survey_profile
+from engine.bridge.cancellation import Cancellation
+from engine.home.crons.jobs import Job
+from engine.home.crons.judging.standing import judge_runs
+from engine.home.crons.schedule import zone_of
+from engine.home.gateway_control import GatewayStatus, gateway_status
+from engine.home.profiles import Home
+
+# A skill, a script or the time of day can change what is found, with none of the files below changing.
+_KEPT_S = 300
+_OF_HERMES = ("config.yaml", ".env", "webhook_subscriptions.json", "scripts", "skills", "gateway.parked")
+_OF_CRON = ("jobs.json", "executions.db", "executions.db-wal", "ticker_last_error")
+# Reading touches these.
+_NOISE = ("-shm", ".lock", ".tmp", ".log", "locks")
+_PROGRESS_S = 1
+
+
+class OverviewChanged(Event, frozen=True):
+    """Something that the Overview shows may have changed, in any profile. It also comes once a minute."""
+
+
+class _Kept(Struct, frozen=True):
+    survey: ProfileSurvey
+    basis: object
+    until: float
+
+
+class OverviewReader:
+    def __init__(self, profile: OpenProfile) -> None:
+        self._own = profile
+        self._others: dict[str, OpenProfile] = {}
+        self._kept: dict[str, _Kept] = {}
+        self._lock = threading.Lock()
+        self._judging: threading.Thread | None = None
+        self._stop = Cancellation()
+        self._judged_whole: set[str] = set()
+        self.watchers = 0
+        """Surveys are kept only while somebody watches."""
+        self.judged = self.unjudged = 0
+
+    def homes(self) -> list[Home]:
+        home = self._own.home
+        return [Home(home.root, name, home.demo) for name in dict.fromkeys([*home.profiles(), home.profile])]
+
+    def read(self, context: Context, wait: bool) -> list[tuple[GatewayStatus, ProfileSurvey]]:
+        """With `wait`, all older runs are judged first. Otherwise that goes on in the background."""
+        with self._lock:
+            found = {home: self._survey(home, context) for home in self.homes()}
+            backlog = {home: survey.unjudged for home, (_, survey) in found.items() if survey.unjudged}
+            if wait and backlog:
+                self._judge(backlog, context, context.cancellation)
+                found.update({home: self._survey(home, context) for home in backlog})
+            # An output that can't be read stays unjudged, and must not start one pass after another.
+            backlog = {home: jobs for home, jobs in backlog.items() if home.profile not in self._judged_whole}
+            if backlog and not (self._judging and self._judging.is_alive()):
+                self.judged, self.unjudged = 0, sum(map(len, backlog.values()))
+                work = (backlog, context, self._stop)
+                self._judging = threading.Thread(target=self._judge, args=work, name="judging", daemon=True)
+                self._judging.start()
+            return list(found.values())
+
+    def close(self) -> None:
+        self._stop.cancel()
+        if self._judging:
+            self._judging.join(2)
+        for profile in self._others.values():
+            profile.close()
+
+    def _survey(self, home: Home, context: Context) -> tuple[GatewayStatus, ProfileSurvey]:
+        is_own, gateway = home.profile == self._own.home.profile, gateway_status(home)
+        basis = (files_mark(home), gateway.state, context.actor.masking_in_force)
+        kept = self._kept.get(home.profile)
+        if self.watchers and not is_own and kept and kept.basis == basis and time.time() < kept.until:
+            return gateway, kept.survey
+        if not is_own and home.profile not in self._others:
+            self._others[home.profile] = OpenProfile(home, None, self._own.client_machine)
+        profile = self._own if is_own else self._others[home.profile]
+        survey = survey_profile(Context(profile, context.actor, "", context.cancellation), gateway)
+        self._kept[home.profile] = _Kept(survey, basis, time.time() + _KEPT_S)
+        if not survey.unjudged:
+            self._judged_whole.discard(home.profile)
+        return gateway, survey
+
+    def _judge(self, backlog: dict[Home, tuple[Job, ...]], context: Context, stop: Cancellation) -> None:
+        total, done, told_at = sum(map(len, backlog.values())), 0, time.monotonic()
+
+        def go_on() -> bool:
+            nonlocal told_at
+            self.judged = min(self.judged + 1, total - 1)
+            self.unjudged = total - self.judged
+            if time.monotonic() > told_at + _PROGRESS_S:
+                told_at = time.monotonic()
+                context.report("Judging past runs", self.judged, total)
+                self._own.events.publish(OverviewChanged())
+            return not stop.cancelled
+
+        try:
+            for home, jobs in backlog.items():
+                if stop.cancelled:
+                    break
+                self.judged = done
+                self._judged_whole.add(home.profile)
+                judge_runs(home, jobs, zone_of(home), remember=not context.actor.read_only, go_on=go_on)
+                self._kept.pop(home.profile, None)
+                done += len(jobs)
+        finally:
+            self.judged = self.unjudged = 0
+            self._own.events.publish(OverviewChanged())
+
+
+def files_mark(home: Home) -> list[tuple[str, int, int]]:
+    """Differs once a file that a survey reads has changed. It is asked often, and so does without pathlib."""
+    folder = f"{home.path}{os.sep}"
+    paths = [*(folder + name for name in _OF_HERMES), *(f"{folder}cron{os.sep}{name}" for name in _OF_CRON)]
+    with suppress(OSError), os.scandir(home.data_dir) as entries:
+        paths += [entry.path for entry in entries if not entry.name.endswith(_NOISE)]
+    marks = []
+    for path in paths:
+        try:
+            status = os.stat(path)  # noqa: PTH116
+        except OSError:
+            continue
+        # Opening a database makes its log anew, empty.
+        if status.st_size or not path.endswith("-wal"):
+            marks.append((path, status.st_size, status.st_mtime_ns))
+    return sorted(marks)
