@@ -1,0 +1,142 @@
+"""How much of each budget is used, and what is wrong with it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from msgspec import Struct
+
+from engine.alerts.watch_job import watch_status
+from engine.errors import ClewError
+from engine.flow.wording import count
+from engine.home.crons.jobs import Job, read_jobs
+from engine.home.problems import Problem
+from engine.home.profiles import Home
+from engine.records.budgets import Allowance, BudgetKind, StoredBudget, read_budgets
+from engine.records.spending import Amount, Ledger, read_ledger, totals_by
+
+PAUSED_BY_BUDGET = "Past its budget"
+"""How the reason starts that Hermes keeps with a job which the watch has paused."""
+
+
+class BudgetState(Struct, frozen=True):
+    """A budget in its present period."""
+
+    kind: BudgetKind
+    id: str
+    name: str
+    allowance: Allowance
+    period: str
+    """Its first day, on Hermes' clock."""
+    spent: Amount
+    is_paused: bool
+    """By this budget."""
+    was_resumed: bool
+    """By hand, in this period."""
+    blind_spot: str = ""
+    """Why it may be passed with nothing being paused."""
+
+    @property
+    def share(self) -> float:
+        """1 is all of it."""
+        return self.allowance.used_by(self.spent) / self.allowance.amount
+
+    @property
+    def is_passed(self) -> bool:
+        return self.share >= 1
+
+    @property
+    def words(self) -> str:
+        """Such as "$1.20 of $5.00 today"."""
+        allowance = self.allowance
+        is_partial = allowance.unit == "usd" and self.spent.unpriced_calls
+        used = self.spent.words if is_partial else allowance.in_unit(allowance.used_by(self.spent))
+        when = "today" if allowance.period == "day" else "this month"
+        return f"{used if is_partial else used.removesuffix(' tokens')} of {allowance.in_unit(allowance.amount)} {when}"
+
+    @property
+    def problem(self) -> Problem | None:
+        next_period = "tomorrow" if self.allowance.period == "day" else "next month"
+        if self.is_paused and self.is_passed:
+            remedy = f"It goes on {next_period}, or when you resume it or raise the budget."
+            return Problem("budget", f"It is paused, since it has used its budget: {self.words}. {remedy}")
+        return Problem("budget", self.blind_spot, "warn") if self.blind_spot and not self.was_resumed else None
+
+    @property
+    def summary(self) -> str:
+        """How it stands, in a sentence or two."""
+        if self.is_paused and self.is_passed and self.problem:
+            return self.problem.message
+        if self.was_resumed:
+            return f"{self.words}. You resumed it, so the budget holds again from the next {self.allowance.period}."
+        due = "The watch pauses it within a minute." if self.is_passed else ""
+        return f"{self.words}. {self.blind_spot or due}".strip()
+
+
+def is_paused_by_budget(job: Job) -> bool:
+    return not job.active and job.setting("paused_reason").startswith(PAUSED_BY_BUDGET)
+
+
+def budget_states(
+    home: Home, jobs: Sequence[Job] | None = None, ledger: Ledger | None = None, remember: bool = True
+) -> list[BudgetState]:
+    """Those of the profile's jobs and flows that exist. `jobs`, and a `ledger` of this month, save reading them."""
+    budgets = read_budgets(home.data_dir).values()
+    return states_of(home, budgets, jobs, ledger or read_ledger(home, remember=remember)) if budgets else []
+
+
+def states_of(
+    home: Home, budgets: Iterable[StoredBudget], jobs: Sequence[Job] | None, ledger: Ledger
+) -> list[BudgetState]:
+    budgets = list(budgets)
+    has_jobs = any(budget.kind == "job" for budget in budgets)
+    jobs_by_id = {job.id: job for job in (read_jobs(home).jobs if jobs is None else jobs)} if has_jobs else {}
+    is_watched = has_jobs and watch_status(home).is_active
+    totals: dict[tuple[BudgetKind, str], dict[str, Amount]] = {}
+    states = []
+    for budget in budgets:
+        job = jobs_by_id.get(budget.id) if budget.kind == "job" else None
+        name = job.name if job else _flow_name(home, budget.id) if budget.kind == "flow" else ""
+        if not name:
+            continue
+        period = budget.allowance.first_day(ledger.today).isoformat()
+        if (budget.kind, period) not in totals:
+            totals[budget.kind, period] = _totals(ledger, budget.kind, period)
+        spent = totals[budget.kind, period].get(budget.id, Amount())
+        # A job may be resumed in Hermes itself.
+        was_resumed = budget.resumed_in == period or bool(job and job.active and budget.paused_in == period)
+        is_passed = budget.allowance.used_by(spent) >= budget.allowance.amount
+        is_paused = is_paused_by_budget(job) if job else is_passed and not was_resumed
+        blind_spot = _blind_spot(budget.allowance, spent, ledger, is_enforced=is_watched or not (job and job.active))
+        states.append(
+            BudgetState(
+                budget.kind, budget.id, name, budget.allowance, period, spent, is_paused, was_resumed, blind_spot
+            )
+        )
+    return states
+
+
+def _totals(ledger: Ledger, kind: BudgetKind, first_day: str) -> dict[str, Amount]:
+    charges = (charge for charge in ledger.charges if charge.day >= first_day)
+    return totals_by(charges, lambda charge: charge.job_id if kind == "job" else charge.flow_id)
+
+
+def _blind_spot(allowance: Allowance, spent: Amount, ledger: Ledger, is_enforced: bool) -> str:
+    if not is_enforced:
+        return "Nothing enforces its budget, since the watch is not running. Set it up, or run `clew watch install`."
+    if ledger.notes:
+        return f"Its budget can't be checked: {ledger.notes[0]}"
+    if allowance.unit == "usd" and spent.unpriced_calls:
+        unknown = f"The cost of {count(spent.unpriced_calls, 'model call')} is unknown"
+        return f"{unknown}, so its budget of {allowance.words} can't hold it back. Give it a budget in tokens."
+    return ""
+
+
+def _flow_name(home: Home, flow_id: str) -> str:
+    """Empty for one that was deleted."""
+    from engine.flow.library import Library
+    from engine.storage.grants import Grants
+
+    with suppress(ClewError, OSError):
+        flow = Library(home.data_dir, Grants(home.data_dir)).stored(flow_id)
+        return flow.name if flow else ""
+    return flow_id
