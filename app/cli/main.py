@@ -85,7 +85,7 @@ def run() -> NoReturn:
     else:
         if _ENDING_SOON.intersection(sys.argv[1:2]):
             # Looking for cycles among what the imports make would take a tenth of its time.
-            gc.set_threshold(200_000)
+            gc.set_threshold(1_000_000)
         status = main(sys.argv[1:])
     try:
         sys.stdout.flush()

@@ -54,7 +54,7 @@ def flow_to_bytes(flow: Flow) -> bytes:
 
 
 def coordinate(value: Any, where: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, int | float) or not abs(value) <= MAX_COORDINATE:
+    if type(value) not in (int, float) or not abs(value) <= MAX_COORDINATE:
         raise InvalidInput(f"{where} must be a number within ±{MAX_COORDINATE:,.0f}.")
     return value
 
@@ -104,11 +104,15 @@ def _node(entry: Any, where: str) -> Node:
 def _edge(entry: Any, number: int) -> Edge:
     where = f"wire {number}"
     rest = _object(entry, where)
-    ends = [dict(_take(rest, end, dict, None, where)) for end in ("from", "to")]
-    source, source_port, target, target_port = (
-        _take(end, key, str, None, where) for end in ends for key in ("node", "port")
+    source, target = _take(rest, "from", dict, None, where).copy(), _take(rest, "to", dict, None, where).copy()
+    return Edge(
+        source=_take(source, "node", str, None, where),
+        source_port=_take(source, "port", str, None, where),
+        target=_take(target, "node", str, None, where),
+        target_port=_take(target, "port", str, None, where),
+        id=_take(rest, "id", str, f"e_{number}", where),
+        extra=rest,
     )
-    return Edge(_take(rest, "id", str, f"e_{number}", where), source, source_port, target, target_port, rest)
 
 
 def _object(entry: Any, where: str) -> dict[str, Any]:
@@ -118,11 +122,11 @@ def _object(entry: Any, where: str) -> dict[str, Any]:
 
 
 def _take(fields: dict[str, Any], key: str, kind: type, default: Any, where: str) -> Any:
-    value = fields.pop(key, None)
-    value = default if value is None else value
-    if not isinstance(value, kind):
-        raise InvalidInput(f'"{key}" of {where} must be {_KINDS[kind]}.')
-    return value
+    if isinstance(value := fields.pop(key, None), kind):
+        return value
+    if value is None and default is not None:
+        return default
+    raise InvalidInput(f'"{key}" of {where} must be {_KINDS[kind]}.')
 
 
 def _refuse_repeats(what: str, ids: list[str]) -> None:

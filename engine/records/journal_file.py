@@ -47,7 +47,7 @@ class JournalWriter:
         self._size = 0
         self._limited = limited
         private_dir(path.parent)
-        self._write(setup)
+        self._write([msgspec.json.encode(setup)])
 
     def append(self, number: int, steps: list[Step]) -> None:
         try:
@@ -69,14 +69,13 @@ class JournalWriter:
         with _opened(self._path, "ab") as stream:
             os.fsync(stream.fileno())
 
-    def _write(self, document: Any) -> None:
-        line = msgspec.json.encode(document)
+    def _write(self, line: list[bytes]) -> None:
         with _opened(self._path, "ab") as stream:
             # A full disk may have left part of a line.
             if stream.tell() != self._size:
                 stream.truncate(self._size)
-            stream.writelines((line, b"\n"))
-        self._size += len(line) + 1
+            stream.writelines((*line, b"\n"))
+        self._size += sum(map(len, line)) + 1
 
 
 def read_setup(path: Path) -> RunSetup:

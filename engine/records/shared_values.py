@@ -1,9 +1,9 @@
 """Packs the steps of one attempt so that each large value is stored once, and unpacks them again."""
 
-import hashlib
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -19,9 +19,12 @@ LARGE = 256
 _FEW_PARTS = 32
 _PROBE = 64
 _REMEMBERED_BYTES = 16 * MIB
+_GAP = b"\0"
+"""Marks the place of a value that is encoded already. No JSON holds this byte."""
 _OUTPUTS, _FACTS = 5, 6
 """Their places in a stored step."""
 
+_Pieces = tuple[str, int, int, int, str]
 SharedValueLinks = list[tuple[str | int, int]]
 """Keys or indexes whose value was left out, each with the number of the shared value that belongs there."""
 
@@ -32,7 +35,7 @@ class SharedValue(Struct, frozen=True, omit_defaults=True):
     number: int
     value: Any = None
     links: SharedValueLinks = []
-    pieces: tuple[str, int, int, int, str] | None = None
+    pieces: _Pieces | None = None
     """For a text that repeats part of another: what comes first, that one's number, from, to, and what comes last."""
 
 
@@ -56,21 +59,17 @@ class _Remembered:
         self._older: dict[Hashable, tuple[int, Any, int]] = {}
         self._bytes = self._largest = 0
 
-    def number(self, key: Hashable, text: str | None = None) -> int | None:
-        """`text` is what the value must be equal to, where the key does not settle that."""
-        if not (found := self.recent.get(key)):
-            if not (found := self._older.get(key)):
-                return None
+    def find(self, key: Hashable) -> tuple[int, Any, int] | None:
+        if not (found := self.recent.get(key)) and (found := self._older.get(key)):
             self.add(key, *found)
-        number, value, _ = found
-        return number if text is None or text == value else None
+        return found
 
     def holds_any(self, values: Iterable[Any]) -> bool:
-        ids = list(map(id, values))
-        return not (self.recent.keys().isdisjoint(ids) and self._older.keys().isdisjoint(ids))
+        return any(known and not known.keys().isdisjoint(map(id, values)) for known in (self.recent, self._older))
 
     def add(self, key: Hashable, number: int, value: Any, size: int) -> None:
-        self._largest = max(self._largest, size)
+        if size > self._largest:
+            self._largest = size
         if self._bytes > _REMEMBERED_BYTES + 4 * self._largest:
             self._older, self.recent, self._bytes = self.recent, {}, 0
         self.recent[key] = (number, value, size)
@@ -86,17 +85,19 @@ class Packer:
         self.saved_characters = 0
         """How much longer the texts that were stored as changes are when they are read back."""
         self._new: list[SharedValue] = []
+        self._encoded: list[bytes] = []
         self.forget()
 
     def forget(self) -> None:
         """Later batches then refer to nothing before this point."""
         self._known = _Remembered()
-        self._texts: dict[str, tuple[int, str]] = {}
+        self._texts: OrderedDict[str, tuple[int, str]] = OrderedDict()
         """The latest long text of the nodes that gave one lately, and its number."""
         self._text_characters = 0
 
-    def pack(self, number: int, steps: list[Step]) -> Batch:
-        self._new, packed, links = [], steps.copy(), []
+    def pack(self, number: int, steps: list[Step]) -> list[bytes]:
+        """A `Batch` as JSON, in pieces, since joining them would copy each large value."""
+        self._new, self._encoded, packed, links = [], [], steps.copy(), []
         for index, step in enumerate(steps):
             # This runs for every node and item, and most have nothing large.
             if step.outputs and _may_hold_large(step.outputs):
@@ -109,7 +110,9 @@ class Packer:
                 if left_out:
                     packed[index] = replace(packed[index], facts=facts)
                     links.append((index, _FACTS, left_out))
-        return Batch(number, packed, self._new, links)
+        first, *rest = msgspec.json.encode(Batch(number, packed, self._new, links)).split(_GAP)
+        values, self._encoded = self._encoded, []
+        return [first, *chain.from_iterable(zip(values, rest, strict=True))]
 
     def _without_large(self, whole: Any, node_id: str) -> tuple[Any, SharedValueLinks]:
         parts = whole.items() if isinstance(whole, dict) else enumerate(whole)
@@ -129,8 +132,8 @@ class Packer:
             return self._share_text(value, node_id) if len(value) >= LARGE else None
         if kind is not list and kind is not dict:
             return None
-        if number := self._known.number(id(value)):
-            return number
+        if known := self._known.find(id(value)):
+            return known[0]
         # A long list is stored as it is, unless it holds shared values: encoding those again may take all memory.
         if len(value) <= _FEW_PARTS or self._known.holds_any(value.values() if kind is dict else value):
             rest, links = self._without_large(value, node_id)
@@ -139,32 +142,39 @@ class Packer:
         data = msgspec.json.encode(rest)
         if len(data) < LARGE and not links:
             return None
-        digest = hashlib.sha256(data).digest(), *links
-        if not (number := self._known.number(digest)):
-            number = self._store(value=msgspec.Raw(data), links=links)
-            self._known.add(digest, number, None, LARGE)
+        sample = _sample(data), *links
+        # To Python, 1, 1.0 and True are equal, so the values themselves can't be compared.
+        if (known := self._known.find(sample)) and msgspec.json.encode(known[1]) == data:
+            number = known[0]
+        else:
+            number = self._store(msgspec.Raw(_GAP), links)
+            self._encoded.append(data)
+            self._known.add(sample, number, rest, LARGE)
         self._known.add(id(value), number, value, len(data) + LARGE)
         return number
 
     def _share_text(self, text: str, node_id: str) -> int:
-        if not (number := self._known.number(id(text))):
-            # Hashing all of each text would take longer than making it did.
-            sample = (len(text), text[:_PROBE], text[-_PROBE:], text[:: len(text) // _PROBE])
-            if not (number := self._known.number(sample, text)):
+        length = len(text)
+        if known := self._known.find(id(text)):
+            number = known[0]
+        else:
+            if (known := self._known.find(sample := _sample(text))) and known[1] == text:
+                number = known[0]
+            else:
                 pieces = self._pieces(text, node_id)
-                number = self._store(pieces=pieces) if pieces else self._store(value=text)
-                self.saved_characters += len(text) - len(pieces[0]) - len(pieces[-1]) if pieces else 0
+                number = self._store(None if pieces else text, [], pieces)
+                self.saved_characters += pieces[3] - pieces[2] if pieces else 0
                 self._known.add(sample, number, text, LARGE)
-            self._known.add(id(text), number, text, len(text))
+            self._known.add(id(text), number, text, length)
         _, replaced = self._texts.pop(node_id, (0, ""))
         self._texts[node_id] = (number, text)
-        self._text_characters += len(text) - len(replaced)
-        while self._text_characters > _REMEMBERED_BYTES + 4 * len(text):
-            _, oldest = self._texts.pop(next(iter(self._texts)))
+        self._text_characters += length - len(replaced)
+        while self._text_characters > _REMEMBERED_BYTES + 4 * length:
+            _, (_, oldest) = self._texts.popitem(last=False)
             self._text_characters -= len(oldest)
         return number
 
-    def _pieces(self, text: str, node_id: str) -> tuple[str, int, int, int, str] | None:
+    def _pieces(self, text: str, node_id: str) -> _Pieces | None:
         """The text as a change to one that the node was fed, or gave for the item before."""
         best, longest = None, LARGE // 2
         for source in (*self._feeders.get(node_id, ()), node_id):
@@ -177,9 +187,9 @@ class Packer:
                     break
         return best
 
-    def _store(self, **fields: Any) -> int:
+    def _store(self, value: Any, links: SharedValueLinks, pieces: _Pieces | None = None) -> int:
         self._count += 1
-        self._new.append(SharedValue(self._count, **fields))
+        self._new.append(SharedValue(self._count, value, links, pieces))
         return self._count
 
     @cached_property
@@ -207,6 +217,11 @@ def unpack(batch: Batch, shared: dict[int, Any]) -> list[Step]:
         step = batch.steps[index]
         _filled(step.outputs if place == _OUTPUTS else step.facts, links, shared)
     return batch.steps
+
+
+def _sample(data: str | bytes) -> Hashable:
+    """Equal for equal values, and seldom for others. Hashing all of a value would take longer than making it did."""
+    return len(data), data[:_PROBE], data[-_PROBE:], data[:: len(data) // _PROBE or 1]
 
 
 def _may_hold_large(values: Mapping[str, Any]) -> bool:

@@ -65,7 +65,9 @@ class NodeView:
     def __init__(self) -> None:
         self.steps: dict[ItemPath, Step] = {}
         """The latest step of each item."""
-        self.counts: Counter[str] = Counter()
+        self.counts: defaultdict[str, int] = defaultdict(int)
+        self.has_facts = False
+        """Some step of it has, as each one that failed does."""
         self.latest: dict[str, Step] = {}
         """The latest step with each status."""
         self.first_error: Step | None = None
@@ -155,10 +157,13 @@ class RunView:
             if is_failure and not (loop := self._node(loops[len(item) - 1])).rounds:
                 loop.failed_items.add(item)
                 changed.add(outer_id(loops[len(item) - 1]))
-            if facts and "round" in facts:
+            if not facts:
+                continue
+            node.has_facts = True
+            if "round" in facts:
                 node.items_opened += facts["round"] - node.rounds.get(item, 0)
                 node.rounds[item] = facts["round"]
-            if facts and status not in ACTIVE:
+            if status not in ACTIVE:
                 node.items_opened += facts.get("count", 0)
                 node.spent |= {name: node.spent.get(name, 0) + facts[name] for name in SPENT if name in facts}
         return changed
@@ -186,7 +191,7 @@ class RunView:
     def items(self, node_id: str) -> tuple[int, int]:
         """For a node inside a loop: items that have ended, and items so far."""
         node, loops = self.nodes[node_id], self.setup.loops[node_id]
-        return node.counts.total() - len(node.active), self._node(loops[-1]).items_opened if loops else 1
+        return sum(node.counts.values()) - len(node.active), self._node(loops[-1]).items_opened if loops else 1
 
     def status(self, node_id: str) -> str:
         node, loops = self.nodes[node_id], self.setup.loops[node_id]
@@ -228,6 +233,8 @@ class RunView:
     def facts(self, node_id: str) -> dict[str, Any]:
         """Error, model, note and the like, from the step that best explains the node's status."""
         node = self.nodes[node_id]
+        if not node.has_facts and not node.failed_items:
+            return {}
         step = node.first_error or next(iter(node.active.values()), None) or node.latest.get(self.status(node_id))
         facts: dict[str, Any] = dict(step.facts or {}) if step else {}
         if step and step.item and step.status == "error":

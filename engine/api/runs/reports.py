@@ -85,7 +85,7 @@ def record(context: Context, run_id: str) -> dict[str, Any]:
 def report(context: Context, run_id: str, every_node: bool = False) -> RunReport:
     """A run's results, and its nodes: all, or those that failed or left a note."""
     view, actor = attempts_of(context).view(run_id), context.actor
-    nodes = [_node_report(view, node_id) for node_id in view.nodes]
+    nodes = [_node_report(view, key) for key, node in view.nodes.items() if every_node or node.has_facts]
     if not every_node:
         nodes = [node for node in nodes if node.status == "error" or node.note or node.printed]
     results = [
@@ -97,7 +97,7 @@ def report(context: Context, run_id: str, every_node: bool = False) -> RunReport
         masked(nodes, actor),
         results,
         masked(unusable_results(view), actor) if view.has_failures else None,
-        any(node.counts["error"] for node in view.nodes.values()),
+        any(node.first_error for node in view.nodes.values()),
         masked(view.withheld(), actor),
         bool(view.questions()),
     )
