@@ -27,6 +27,9 @@ from engine.run.selection import with_inputs
 if TYPE_CHECKING:
     from engine.run.forecast import Forecast
 
+TAKEN_OVER = "taken-over"
+"""The file in a run's folder which says that a job's agent has finished its work."""
+
 
 class Workspace(Services):
     """The open profile, with its runs and cache. Opening one reads nothing and writes nothing."""
@@ -80,6 +83,8 @@ class Workspace(Services):
         header = self.runs.header(run_id)
         if header.status == "running":
             raise Conflict(f"Run {run_id} is still running.")
+        if (self.runs.folder(run_id) / TAKEN_OVER).exists():
+            raise Conflict(f"The job's agent took over from run {run_id}, so resuming it would do the work twice.")
         if header.status == "done" and not redo:
             raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
         earlier = self._earlier_attempts(run_id, cancellation)

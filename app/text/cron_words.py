@@ -83,6 +83,29 @@ def job_facts(view: JobView) -> list[tuple[str, str]]:
         ("Inputs", inputs_in_words(view.flow.inputs) if view.flow else ""),
         ("Repeat", _repeat(settings.stored["repeat"])),
         ("Runs", "The script alone, with no agent" if view.no_agent else ""),
+        *_conversion_facts(view),
+    ]
+
+
+def conversion_in_words(view: JobView) -> str:
+    if not (report := view.conversion) or not (report.flow_runs or report.fallbacks):
+        return f"The flow has not run in the last {COST_DAYS} days."
+    saved = report.saved
+    amounts = [count(round(saved.model_calls), "model call"), count(round(saved.tokens), "token")]
+    amounts += [money(saved.cost_usd, estimated=True)] if saved.cost_usd and saved.cost_usd > 0 else []
+    runs = f"Last {COST_DAYS} days: {count(report.flow_runs, 'run')} by the flow, {report.fallbacks:,} by the agent."
+    return f"{runs} Saved {', '.join(amounts)}." if saved.tokens > 0 or saved.model_calls > 0 else runs
+
+
+def _conversion_facts(view: JobView) -> list[tuple[str, str]]:
+    if not (view.conversion and view.flow):
+        return []
+    latest = view.conversion.latest_fallbacks[:3]
+    return [
+        ("Flow", f"{view.flow.name or 'Missing'}. The agent takes over a run that it can't do."),
+        ("Saving", conversion_in_words(view)),
+        ("Took over", "\n".join(f"{relative(fallback.at)}: {fallback.cause}" for fallback in latest)),
+        ("Learn again", view.conversion.learn_again),
     ]
 
 

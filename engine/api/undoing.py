@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from engine.api import route_changes
 from engine.api.core.context import Context
+from engine.api.crons.finding import editor_of
 from engine.api.crons.writing import JobWriter
 from engine.api.route_rules import refuse_unseen
 from engine.errors import ClewError, Conflict, NotFound, Refused, explain
@@ -19,6 +20,7 @@ from engine.home.webhooks.editing import put_back_route, refuse_taken_name
 from engine.home.webhooks.journaling import STATIC, compare_routes, place_of, route_records
 from engine.home.webhooks.reading import read_routes
 from engine.home.webhooks.stored import read_whole
+from engine.triggers.converted_jobs import set_conversion
 from engine.triggers.scripts import link_of
 
 
@@ -95,9 +97,12 @@ def _kept_route(home: Home, change: Transition) -> str:
 def _put_job_back(context: Context, change: Transition) -> None:
     home, writer = context.home, JobWriter(context)
     old, now = job_in(home, change.before), job_in(home, change.after)
+    if old and now and old.conversion != now.conversion and revision_of(old) == revision_of(now):
+        set_conversion(editor_of(context), now, old.conversion)
+        return
     if old and now:
         wanted, current = journaled_values(old), journaled_values(now)
-        fields = {name: value for name, value in wanted.items() if value != current[name]}
+        fields = {name: value for name, value in wanted.items() if value != current[name] and name != "flow"}
         if fields.get("enabled") is False:
             fields["paused_reason"] = old.setting("paused_reason") or None
         (written,) = writer.edit([(now.id, revision_of(now))], fields, (*old.deliver, *old.failure_deliver))

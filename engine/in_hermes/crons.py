@@ -11,7 +11,7 @@ from typing import Any
 from . import private
 from .calls import BridgeCall, HermesChanged, Refusal, method, moved
 from .job_draft import JobDraft
-from .job_file import entries_of, id_of
+from .job_file import conversion_in, converted, entries_of, id_of, unconverted
 from .needs import explain_failure
 
 _ZONE_AT_START = os.environ.get("HERMES_TIMEZONE", "")
@@ -60,14 +60,19 @@ def _outcome(jobs: Any, draft: JobDraft, change: dict[str, Any]) -> dict[str, An
         elif before is None:
             raise Refusal(f"Hermes has no job {job_id}.", "not_found")
         else:
+            conversion = conversion_in(before)
+            as_read = unconverted(before) if conversion else before
             for key, value in json.loads(change["expected"]).items():
-                if before.get(key) != value:
+                if as_read.get(key) != value:
                     raise Refusal(f"The job's {key} changed meanwhile. Nothing was written.", "conflict")
             if action == "delete":
                 draft.delete(job_id, Path(change["trash"]) if change["trash"] else None, change["fields"])
                 after = None
+            elif action == "convert":
+                after = draft.edited(before, lambda: _convert(jobs, job_id, json.loads(change["beside"])))
             else:
-                after = draft.edited(before, lambda: _update(jobs, job_id, change["fields"]))
+                update = _update_converted if conversion else _update
+                after = draft.edited(before, lambda: update(jobs, job_id, change["fields"]))
     except HermesChanged:
         raise
     except Refusal as refusal:
@@ -115,6 +120,21 @@ def _update(jobs: Any, job_id: str, fields: dict[str, Any]) -> None:
             jobs.update_job(job_id, _readable_schedule(job) | changes)
     if enabled:
         _resume(jobs, _stored(jobs, job_id))
+
+
+def _convert(jobs: Any, job_id: str, conversion: dict[str, Any]) -> None:
+    """With no conversion, the job is the agent's again."""
+    job = unconverted(_stored(jobs, job_id))
+    jobs.save_jobs([converted(job, conversion) if conversion else job])
+
+
+def _update_converted(jobs: Any, job_id: str, fields: dict[str, Any]) -> None:
+    """It is the agent's job that is edited. One that then has no agent has no use for its flow either."""
+    conversion = conversion_in(_stored(jobs, job_id)) or {}
+    _convert(jobs, job_id, {})
+    _update(jobs, job_id, fields)
+    if not fields.get("no_agent"):
+        _convert(jobs, job_id, conversion)
 
 
 def _pause(jobs: Any, job_id: str, reason: str | None) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import private, server
 from .calls import BridgeCall, Refusal, method, moved
+from .job_file import conversion_in, unconverted
 
 SCRIPT_NOT_RUN = "‹what the script prints›"
 MONITOR_NOT_READ = "‹what the monitor finds›"
@@ -30,7 +31,7 @@ def run(call: BridgeCall, job_id: str, until: str, runs_scripts: bool) -> dict[s
     _record_nothing(jobs)
     if (job := jobs.get_job(job_id)) is None:
         raise Refusal(f"Hermes has no job {job_id}.", "not_found")
-    job = job | {"run_claim": None}
+    job = (unconverted(job) if conversion_in(job) else job) | {"run_claim": None}
     if until == "script":
         job |= {"no_agent": True, "script": job.get("script") or job.get("monitor_script")}
     trial = _Trial(job_id, until, runs_scripts)

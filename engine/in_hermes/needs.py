@@ -96,7 +96,7 @@ NEEDS = {
     "messages": HermesNeed("Sending messages", ("messages",), _try_messages),
     "jobs": HermesNeed("Changing cron jobs", ("crons",), _try_jobs),
     "run_now": HermesNeed("Running a job now", ("crons",), _try_run_now),
-    "trials": HermesNeed("Trying a job", ("job_trial",), _try_trials),
+    "trials": HermesNeed("Trying a job", ("job_trial", "takeover"), _try_trials),
     "route_scripts": HermesNeed("Trying a route's script", ("routes",), _try_route_scripts),
 }
 

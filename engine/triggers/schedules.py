@@ -88,7 +88,7 @@ def scheduled(home: Home) -> list[tuple[Job, Link]]:
 def job_options(workspace: Workspace, link: Link) -> RunOptions:
     """For a run that the job with this link starts."""
     jobs = _jobs_of(workspace.home, link)
-    targets = _targets_of(workspace.home, jobs)
+    targets = targets_of(workspace.home, jobs)
     return RunOptions(unattended=True, origin="cron", deliver=targets, job=jobs[0].id if jobs else link.key)
 
 
@@ -117,7 +117,7 @@ def _jobs_of(home: Home, link: Link) -> list[Job]:
     return [job for job in jobs if job.active] or jobs
 
 
-def _targets_of(home: Home, jobs: list[Job]) -> list[str]:
+def targets_of(home: Home, jobs: list[Job]) -> list[str]:
     """The delivery targets that all the jobs have."""
     try:
         homes = read_channels(home).with_home

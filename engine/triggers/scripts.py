@@ -22,6 +22,8 @@ TRIGGER_LINK = 2
 """The version of a link with a `trigger` or a `run`. The first release would take it for a plain schedule."""
 INPUTS_LINK = 3
 """The version of a link with `inputs`. An older Clew would run the flow without them."""
+CONVERTED_LINK = 4
+"""The version of a converted job's link. Its `key` is the id of the job, which names the flow."""
 _FOLDER = "clew"
 _OF_INPUTS = ("inputs", "seal")
 _MARK = "LINK = "
@@ -80,7 +82,7 @@ def parse_link(text: str) -> Link:
         link = msgspec.json.decode(text, type=Link)
     except msgspec.DecodeError as error:
         raise InvalidInput(f"The script's LINK can't be read: {error}.") from None
-    if link.version not in (1, TRIGGER_LINK, INPUTS_LINK):
+    if link.version not in (1, TRIGGER_LINK, INPUTS_LINK, CONVERTED_LINK):
         raise InvalidInput("A newer Clew wrote this script. Upgrade Clew to run it.")
     return link
 

@@ -45,7 +45,7 @@ class JobEditing(QObject):
     @property
     def can_edit_work(self) -> bool:
         """What a flow's job does is edited in the flow."""
-        return bool(self.can_edit and self._view and not self._view.flow)
+        return bool(self.can_edit and self._view and (self._view.conversion or not self._view.flow))
 
     @property
     def can_edit_agent(self) -> bool:

@@ -16,7 +16,7 @@ from app.pipeline.cards import (
     whom_reached,
 )
 from app.pipeline.inspector import CardRemedy
-from app.text.cron_words import cause
+from app.text.cron_words import cause, conversion_in_words
 from app.text.inputs import inputs_in_words
 from app.text.words import count, engine_time, relative
 from engine.api.crons import JobRow, JobView
@@ -76,7 +76,7 @@ def stages(view: JobView, editing: FieldGroup | None = None, can_edit: bool = Fa
     if view.no_agent:
         script_role = "What it prints is delivered. No agent turn follows."
     else:
-        script_role = "What it prints goes before the prompt."
+        script_role = f"What it prints goes {'to the flow' if view.conversion else 'before the prompt'}."
     without_prompt = "The skills alone say what to do." if job.skills else "It has no prompt."
     prompt = prompt_stage(job.prompt, without_prompt, problems=concerning(problems, "_prompt"))
     skills = skill_stage(view.skills, problems, "unused, as only the script runs" if view.no_agent else "")
@@ -84,7 +84,7 @@ def stages(view: JobView, editing: FieldGroup | None = None, can_edit: bool = Fa
     def cards_of(group: FieldGroup, cards: list[Card]) -> list[Card]:
         if group == editing:
             return [card(group.card_id, group.title, job.name, group.icon, group.tone)]
-        if cards and can_edit and cards[-1].id != group.card_id and not view.flow:
+        if cards and can_edit and cards[-1].id != group.card_id and (view.conversion or not view.flow):
             return [*cards[:-1], replace(cards[-1], buttons=((group.card_id, f"Change {group.title.lower()}"),))]
         return cards
 
@@ -93,10 +93,11 @@ def stages(view: JobView, editing: FieldGroup | None = None, can_edit: bool = Fa
         starts + cards_of(SOURCES, _source_cards(view)),
         cards_of(MONITOR, _monitor_stage(view)),
         cards_of(SCRIPT, script_stage(job.script, script_role, problems)),
+        _flow_stage(view) if view.conversion else [],
         [] if view.no_agent and job.script else prompt,
         cards_of(SKILLS, skills),
         cards_of(AGENT, _agent_stage(view)),
-        _flow_stage(view),
+        [] if view.conversion else _flow_stage(view),
         delivery_stage(view.targets, problems) + cards_of(FAILURES, _failure_cards(view)),
         _error_stage(view),
     ]
@@ -174,6 +175,7 @@ def _agent_stage(view: JobView) -> list[Card]:
         return []
     whose = {"job": "Model", "cron": "Model for all jobs"}.get(model.source, "Hermes' default model")
     tools = "" if settings.toolsets is None else f"Toolsets: {', '.join(settings.toolsets) or 'none'}"
+    whose = "Only if the flow fails" if view.conversion else whose
     body = "\n".join(filter(None, (tools, settings.workdir and f"In {settings.workdir}")))
     faults = concerning(view.job.problems, *_ON_AGENT_CARD)
     return [card(AGENT.card_id, model.name or "Model", whose, AGENT.icon, AGENT.tone, body, *faults)]
@@ -187,6 +189,9 @@ def _flow_stage(view: JobView) -> list[Card]:
     faults = [Problem("flow", problem) for problem in flow.problems]
     buttons = (("open", "Open flow"),)
     body = "\n".join(filter(None, (f"With {inputs_in_words(flow.inputs)}" if flow.inputs else "", flow.description)))
+    if report := view.conversion:
+        body = f"It runs in place of the agent.\n{conversion_in_words(view)}"
+        faults += [Problem("flow", f"{report.learn_again} Learn it again.", "warn")] if report.learn_again else []
     return [card(FLOW_CARD, title, subtitle, "flow-arrow", "purple", body, *faults, buttons=buttons)]
 
 

@@ -20,6 +20,7 @@ from engine.api.crons.past_runs import CronRuns, runs_of
 from engine.api.pipelines import AttachedSkill, Target, attached_skills
 from engine.errors import NotFound
 from engine.home.crons.checkup import Checkup, JobReport
+from engine.home.crons.converted_runs import ConversionReport, conversion_report
 from engine.home.crons.details import FiringRoute, Incident, NotepadEntry, job_details
 from engine.home.crons.jobs import Job
 from engine.home.crons.models import ModelChoice
@@ -28,7 +29,7 @@ from engine.home.crons.schedule import date_in_words
 from engine.home.lenient_reading import moment_of, names_of, text_of
 from engine.home.problems import gist
 from engine.triggers.linked_flows import LinkedFlow, describe_linked_flow
-from engine.triggers.scripts import link_of
+from engine.triggers.scripts import Link, link_of
 
 
 class LastError(Struct, frozen=True):
@@ -131,6 +132,8 @@ class JobView(Struct, frozen=True):
     file_notes: tuple[str, ...]
     """As in the listing."""
     remedies: list[JobRemedy]
+    conversion: ConversionReport | None = None
+    """For a job that runs `flow`, and whose agent only takes over."""
 
 
 @query()
@@ -154,6 +157,7 @@ def last_error(context: Context, job: str) -> str:
 def _view(context: Context, report: JobReport, checkup: Checkup) -> JobView:
     job, zone = report.job, report.job.zone(checkup.zone)
     details, link = job_details(context.home, job, checkup.jobs), link_of(context.home, job.script)
+    link = Link(job.conversion.flow) if job.conversion else link
     return JobView(
         job=row_of(report, with_prompt=True),
         status_words=report.status_words,
@@ -183,6 +187,7 @@ def _view(context: Context, report: JobReport, checkup: Checkup) -> JobView:
         detail_notes=details.notes,
         file_notes=checkup.notes,
         remedies=remedies_of(report),
+        conversion=conversion_report(context.home, job),
     )
 
 

@@ -88,13 +88,15 @@ def validate(context: Context, source: FlowSource) -> FlowFaults:
 @query()
 def outlook(context: Context, source: FlowSource) -> FlowOutlook:
     """A flow's schedules and routes, and the forecast of its next run. What can't be read is left empty."""
+    from engine.home.crons.jobs import read_jobs
     from engine.triggers.routes import flow_routes
     from engine.triggers.schedules import scheduled
 
     flow, found = flow_from(context, source), FlowOutlook()
     with suppress(ClewError, OSError):
         found.webhooks = [route.name for route, link in flow_routes(context.home) if link.flow == flow.id]
-        jobs = (job for job, link in scheduled(context.home) if link.flow == flow.id)
+        jobs = [job for job, link in scheduled(context.home) if link.flow == flow.id]
+        jobs += [job for job in read_jobs(context.home).jobs if job.conversion and job.conversion.flow == flow.id]
         found.schedules = [ScheduleSummary(job.id, job.schedule.words, job.health) for job in jobs]
     with suppress(ClewError, OSError):
         forecast = context.workspace.forecast(context.workspace.catalog.graph(flow))

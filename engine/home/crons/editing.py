@@ -42,7 +42,7 @@ class RunNowOutcome(TypedDict):
 class JobChange(Struct, frozen=True):
     """One change to one job. Pausing and resuming are updates of the field `enabled`."""
 
-    action: Literal["create", "update", "delete", "restore"]
+    action: Literal["create", "update", "delete", "restore", "convert"]
     job: Job | None = None
     """As it was read. None for a new one."""
     fields: dict[str, Any] = {}
@@ -54,7 +54,7 @@ class JobChange(Struct, frozen=True):
     trash: Path | None = None
     """The folder that keeps the deleted job. A deletion without one is for good."""
     beside: dict[str, Any] = {}
-    """For a new job: keys that are stored as they are."""
+    """For a new job: keys that are stored as they are. To convert one: its conversion, or nothing to undo that."""
 
 
 class ChangeOutcome(Struct, frozen=True):

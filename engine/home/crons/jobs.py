@@ -10,15 +10,16 @@ from msgspec.structs import replace
 from engine.bridge.source import HermesFeature
 from engine.errors import InvalidInput, NotFound
 from engine.home.config import section
+from engine.home.crons.conversion import JobConversion, conversion_of
 from engine.home.crons.schedule import Schedule, date_in_words, schedule_rules, stored_schedule, zone_of
 from engine.home.installed_hermes import installed_hermes
 from engine.home.lenient_reading import foreign_zone, moment_of, names_of, parse_records, text_of
 from engine.home.profiles import Home
-from engine.in_hermes.job_file import entries_of, id_of
+from engine.in_hermes.job_file import CONVERSION, entries_of, id_of, unconverted
 from engine.storage.files import MIB, read_text
 from engine.storage.redact import redact, start_with_whole_secrets
 
-HEALTHS = ("completed", "paused", "never", "error", "blocked", "undelivered", "ok", "other")
+HEALTHS = ("completed", "paused", "never", "error", "blocked", "suspect", "undelivered", "ok", "other")
 MAX_JOBS_BYTES = 64 * MIB
 SUCCESSES = ("ok", "delivery_queued")
 """The last statuses that Hermes counts as a run that worked."""
@@ -54,6 +55,10 @@ class Job(Struct, frozen=True, gc=False):
     """Its last run failed or was cut off, though its status does not say so. Only a checkup can tell."""
     repeats_id: bool = False
     """An earlier job has its stored id, so `id` has its place in the file added."""
+    suspect: bool = False
+    """Its last run seems not to have done its task. Only a checkup can tell."""
+    conversion: JobConversion | None = None
+    """Set if it runs a flow and falls back to its agent. All else, `raw` too, is then as the agent's job has it."""
 
     @property
     def health(self) -> str:
@@ -66,6 +71,8 @@ class Job(Struct, frozen=True, gc=False):
             return "never"
         if status == "blocked_config":
             return "blocked"
+        if self.suspect:
+            return "suspect"
         if status == "delivery_failed" or self.last_delivery_error:
             return "undelivered"
         return "ok" if status in SUCCESSES else "other"
@@ -211,6 +218,8 @@ def _split(targets: str) -> tuple[str, ...]:
 
 
 def _job(job_id: str, raw: dict[str, Any], schedule: Schedule, heeds_marks: bool) -> Job:
+    if conversion := conversion_of(raw) if CONVERSION in raw else None:
+        raw = unconverted(raw)
     prompt, script = text_of(raw.get("prompt")), text_of(raw.get("script") or "").strip()
     skills = names_of(raw.get("skill") if raw.get("skills") is None else raw["skills"]) or names_of(raw.get("skill"))
     enabled = bool(raw.get("enabled", True))
@@ -236,4 +245,5 @@ def _job(job_id: str, raw: dict[str, Any], schedule: Schedule, heeds_marks: bool
         last_run_at=moment_of(raw.get("last_run_at")),
         raw=raw,
         active=enabled and not (marked and heeds_marks),
+        conversion=conversion,
     )

@@ -51,7 +51,7 @@ def record_jobs(home: Home, written: Iterable[tuple[str, _Record | None, _Record
 def journaled_values(job: Job) -> dict[str, Any]:
     """A job that has finished is not paused."""
     is_paused = not job.active and job.state not in ("completed", "error")
-    return values_of(job) | {"enabled": not is_paused}
+    return values_of(job) | {"enabled": not is_paused, "flow": job.conversion and job.conversion.flow}
 
 
 def job_in(home: Home, record: str | None) -> Job | None:

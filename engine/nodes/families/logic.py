@@ -40,6 +40,10 @@ _CONDITION = Setting(
     example="value.total > 100",
     required=True,
 )
+_SHAPE_HELP = (
+    "Its keys: types, fields, optional_fields, items, between, equals, errors, usual_words, lines, required_lines "
+    "and other_lines. Take out what is too strict."
+)
 
 
 def _if(params: Params, inputs: Values) -> Values:
@@ -55,6 +59,21 @@ def _check(params: Params, inputs: Values) -> Values:
     if not params["condition"].holds():
         raise InvalidInput(params["message"].render().strip() or "Its condition does not hold.")
     return {"value": inputs.get("value")}
+
+
+def _check_shape(params: Params, inputs: Values) -> Values:
+    from engine.nodes.shapes import differences, read_shape, with_error_output
+
+    value = with_error_output(inputs["value"], inputs.get("stderr"))
+    if difference := next(differences(value, read_shape(params["shape"])), ""):
+        raise InvalidInput(difference)
+    return {"value": inputs["value"]}
+
+
+def _require_shape(params: Params) -> None:
+    from engine.nodes.shapes import read_shape
+
+    read_shape(params["shape"])
 
 
 def _switch(params: Params, inputs: Values) -> Values:
@@ -134,6 +153,21 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 summary=("condition",),
             ),
             compute=_check,
+        ),
+        NodeType(
+            NodeSpec(
+                id="logic.shape",
+                title="Check shape",
+                category="Logic",
+                description="Passes a value on if it has the usual types, fields and lines, or else fails the run.",
+                icon="shield-check",
+                keywords=("validate", "schema", "guard", "format"),
+                inputs=(_VALUE, Port("stderr", "text")),
+                outputs=(Port("value"),),
+                settings=(Setting("shape", "json", "{}", help=_SHAPE_HELP, syntax="plain"),),
+            ),
+            compute=_check_shape,
+            check=_require_shape,
         ),
         NodeType(
             NodeSpec(
