@@ -13,6 +13,7 @@ from engine.errors import ClewError, Conflict, NotFound, Refused
 from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.flow.templates import Templates
+from engine.flow.tools import TOOL_PREFIX
 from engine.home.profiles import Home
 from engine.nodes.services import Services
 from engine.records.options import RunOptions
@@ -48,9 +49,14 @@ class Workspace(Services):
             from engine.routines.wiring import trace_routines_in
 
             trace_routines_in(self.home, list(self.flows_within(flow)))
-        if any(type_id.startswith(("tool:", "preset.", "agent.")) for type_id in types):
+        if any(type_id.startswith((TOOL_PREFIX, "preset.", "agent.")) for type_id in types):
+            named = [type_id.removeprefix(TOOL_PREFIX) for type_id in types if type_id.startswith(TOOL_PREFIX)]
+            # A media node or an agent may take a tool of any MCP server.
+            may_use_any = any(
+                one.startswith(("preset.", "agent.")) and not one.startswith("preset.web_") for one in types
+            )
             with suppress(ClewError):
-                self.refresh_tools(cancellation)
+                self.refresh_tools(cancellation, None if may_use_any else named)
             if cancellation:
                 cancellation.raise_if_cancelled()
         return self.catalog.fully_checked(flow)

@@ -11,10 +11,11 @@ from typing import Any
 from . import kernels, private
 from .approvals import asking, key_of, prove_guard
 from .calls import BridgeCall, HermesChanged, Refusal, method
+from .mcp_servers import start_servers
 from .model_count import before_request, counting, watch_requests
 from .models import chosen_model, stated_cost
 from .shell import isolate_shells, own_shell
-from .toolbox import runs_locally, start_mcp_servers
+from .toolbox import runs_locally
 
 _preparing = threading.Lock()
 _turn: ContextVar["_Turn | None"] = ContextVar("clew_turn", default=None)
@@ -94,8 +95,7 @@ def run(
 
     with _preparing:
         _prepare()
-        if any(tool.startswith("mcp__") for tool in tools):
-            start_mcp_servers()
+        start_servers(tools)
         toolset = _toolset_of(tuple(tools))
     key, turn = f"{key_of(call)}-{os.urandom(4).hex()}", _Turn(call, tools)
     folder = folder if runs_locally() else ""

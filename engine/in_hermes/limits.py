@@ -25,7 +25,7 @@ def lift_before_import() -> None:
     os.environ["HERMES_DISABLE_FILE_STATE_GUARD"] = "1"
 
 
-def lift_result_limits(with_mcp: bool) -> None:
+def lift_result_limits() -> None:
     with suppress(ImportError):
         from tools import code_execution_tool, read_extract, tool_output_limits
 
@@ -46,8 +46,11 @@ def lift_result_limits(with_mcp: bool) -> None:
         (private.MAX_SHEET_ROWS, _MOST),
         (private.MAX_SHEET_COLUMNS, _MOST_COLUMNS),
     ]
-    if with_mcp:
-        replacements.append((private.TEXT_REPEATS_STRUCTURE, lambda *_: False))
     for name, value in replacements:
         with suppress(HermesChanged):
             name.replace(value)
+
+
+def lift_mcp_limits() -> None:
+    with suppress(HermesChanged):
+        private.TEXT_REPEATS_STRUCTURE.replace(lambda *_: False)

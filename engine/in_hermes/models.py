@@ -1,5 +1,7 @@
 """Asks a model through Hermes' provider set-up, so that Clew never holds a key."""
 
+import importlib.util
+import sys
 import threading
 from contextlib import suppress
 from typing import Any
@@ -150,6 +152,23 @@ def chosen_model(provider: str, model: str) -> tuple[str, str]:
     return provider, model
 
 
+def _put_off_other_services() -> None:
+    """For its chat part, OpenAI's library would import those of all its services: a tenth of a short run's time."""
+    name = "openai.resources"
+    if "openai" not in sys.modules or name in sys.modules or not (spec := importlib.util.find_spec(name)):
+        return
+    package = sys.modules[name] = importlib.util.module_from_spec(spec)
+
+    def load_whole(attribute: str) -> Any:
+        assert spec.loader
+        if not attribute.startswith("__") and vars(package).pop("__getattr__", None):
+            spec.loader.exec_module(package)
+        return object.__getattribute__(package, attribute)
+
+    vars(package)["__getattr__"] = load_whole
+    vars(sys.modules["openai"])["resources"] = package
+
+
 def _client(provider: str, model: str) -> tuple[Any, str, str]:
     # Hermes' own call_llm, and its "auto" provider, move to another model without saying so.
     from agent.auxiliary_client import resolve_provider_client
@@ -157,6 +176,7 @@ def _client(provider: str, model: str) -> tuple[Any, str, str]:
     provider, model = chosen_model(provider, model)
     with _resolving:
         client, resolved = resolve_provider_client(provider, model or None)
+        _put_off_other_services()
     if client is None:
         raise Refusal(f"Hermes has no working provider {provider!r}. Run `hermes model`.", _REJECTED)
     return client, resolved or model, provider

@@ -4,14 +4,15 @@ import json
 import os
 import threading
 from contextlib import nullcontext, suppress
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from . import kernels, private, server
 from .approvals import asking, key_of, prove_guard
-from .calls import BridgeCall, Refusal, method, moved
-from .limits import lift_before_import, lift_result_limits
+from .calls import BridgeCall, Refusal, method
+from .limits import lift_before_import, lift_mcp_limits, lift_result_limits
+from .mcp_servers import start_servers, waiting_servers
 from .model_count import counting, watch_requests
 from .needs import cause_of, in_words
 from .piping import Piping
@@ -20,6 +21,7 @@ from .tool_names import SHELL_TOOLS, names_of
 
 _USE_A_FOLDER = (*SHELL_TOOLS, "read_file", "write_file", "patch", "search_files")
 _loading = threading.Lock()
+_starting = threading.Lock()
 
 
 class _Toolbox:
@@ -28,28 +30,37 @@ class _Toolbox:
         import model_tools  # noqa: F401 - registers the built-in tools and loads plugins
         from agent.shell_hooks import register_from_config
         from hermes_cli.config import load_config
-        from toolsets import resolve_toolset
 
         config = load_config()
         register_from_config(config, accept_hooks=False)
         self.broken: dict[str, str] = {}
         """What does not work with this Hermes, in words, by the name of the need."""
-        if config.get("mcp_servers"):
-            self._try("mcp", start_mcp_servers)
         self._toolsets = sorted(private.ENABLED_TOOLSETS.get()(config, "cli"))
-        self.enabled = {name for toolset in self._toolsets for name in resolve_toolset(toolset)}
+        self._take_stock()
         self._working: set[str] = set()
         self.local = runs_locally()
         own_folder = os.environ.get("TERMINAL_CWD") or config.get("terminal", {}).get("cwd") or ""
         self.has_own_folder = Path(str(own_folder)).expanduser().is_absolute()
         self._try("approvals", prove_guard)
         self._try("shell", lambda: isolate_shells(self.local))
-        lift_result_limits(with_mcp=bool(config.get("mcp_servers")))
+        lift_result_limits()
         kernels.report_exit_status()
         watch_requests()
         server.at_exit.append(kernels.end_all)
 
-    @cached_property
+    def start_servers(self, tools: list[str] | None) -> None:
+        """Those of these tools, or all."""
+
+        def start() -> None:
+            if start_servers(tools):
+                lift_mcp_limits()
+            self._take_stock()
+
+        if tools is None or any(tool.startswith("mcp__") for tool in tools):
+            # Two threads must not take stock at once: the older count could be the one that stays.
+            with _starting:
+                self._try("mcp", start)
+
     def schemas(self) -> dict[str, Any]:
         import model_tools
 
@@ -61,8 +72,18 @@ class _Toolbox:
     def find(self, tool: str) -> str | None:
         """The name under which this Hermes offers a tool, if it does."""
         names = names_of(tool)
+        if self.enabled.isdisjoint(names):
+            self.start_servers([tool])
         # One tool is checked if that will do: checking them all is slow, and probes the model's server for vision.
-        return next(filter(self._works, names), None) or next((name for name in names if name in self.schemas), None)
+        if found := next(filter(self._works, names), None):
+            return found
+        listed = self.schemas()
+        return next((name for name in names if name in listed), None)
+
+    def _take_stock(self) -> None:
+        from toolsets import resolve_toolset
+
+        self.enabled = {name for toolset in self._toolsets for name in resolve_toolset(toolset)}
 
     def _works(self, name: str) -> bool:
         from tools.registry import registry
@@ -85,12 +106,6 @@ def runs_locally() -> bool:
     return (os.environ.get("TERMINAL_ENV") or load_config().get("terminal", {}).get("backend") or "local") == "local"
 
 
-@cache
-def start_mcp_servers() -> None:
-    moved("discover_mcp_tools", "tools.mcp_tool_discovery", "tools.mcp_tool")()
-    server.at_exit.append(moved("shutdown_mcp_servers", "tools.mcp_tool_lifecycle", "tools.mcp_tool"))
-
-
 _load = cache(_Toolbox)
 
 
@@ -100,12 +115,16 @@ def _toolbox() -> _Toolbox:
 
 
 @method
-def catalog(call: BridgeCall) -> dict[str, Any]:
+def catalog(call: BridgeCall, needed: list[str] | None = None) -> dict[str, Any]:
+    """With `needed`, MCP servers that have none of those tools are not started. `left_out` has their prefixes."""
     from toolsets import get_toolset_names, resolve_toolset
 
     toolbox = _toolbox()
-    sets = {name: sorted(toolbox.schemas.keys() & resolve_toolset(name)) for name in get_toolset_names()}
-    return {"tools": list(toolbox.schemas.values()), "toolsets": sets, "broken": toolbox.broken}
+    toolbox.start_servers(needed)
+    left_out = [] if needed is None else list(waiting_servers().values())
+    schemas = toolbox.schemas()
+    sets = {name: sorted(schemas.keys() & resolve_toolset(name)) for name in get_toolset_names()}
+    return {"tools": list(schemas.values()), "toolsets": sets, "broken": toolbox.broken, "left_out": left_out}
 
 
 @method

@@ -1,6 +1,6 @@
 """The open profile's parts together with its catalog of node types, which it keeps up to date."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import cache, cached_property
 
@@ -31,11 +31,11 @@ class Services(ProfileParts):
         if self.settings != before:
             self._renew_catalog()
 
-    def refresh_tools(self, cancellation: Cancellation | None = None) -> None:
-        """Starts Hermes if need be. The catalog then has the tools that it has now."""
+    def refresh_tools(self, cancellation: Cancellation | None = None, needed: Collection[str] | None = None) -> None:
+        """Starts Hermes if need be. The catalog then has the tools that it has now: all, or at least the `needed`."""
         schemas, broken = self.toolbox.schemas, self.toolbox.broken
         try:
-            self.toolbox.refresh(cancellation)
+            self.toolbox.refresh(cancellation, needed)
         finally:
             if self.toolbox.schemas is not schemas:
                 self._renew_catalog()

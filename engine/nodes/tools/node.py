@@ -44,7 +44,7 @@ def tool_node(tool: str, profile: ProfileParts) -> NodeType:
             raise Refused(spec.unavailable)
         if schema is None:
             # Fails with the real cause when Hermes itself is missing.
-            call.services.toolbox.refresh(call.cancellation)
+            call.services.toolbox.refresh(call.cancellation, [tool])
             raise Refused(spec.unavailable)
         known = {*call.vertex.inputs, *(setting.name for setting in (*CALL_SETTINGS, ON_ERROR))}
         # Left out unseen, an argument such as `dry_run` would change what the call does.

@@ -1,5 +1,6 @@
 """Which tools Hermes has, and which of them a flow may call."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -55,7 +56,8 @@ class Toolbox:
     def __init__(self, bridge: Bridge, data_dir: Path) -> None:
         self._bridge = bridge
         self._file = data_dir / "tools.json"
-        self._listed_by: int | None = None
+        self._listed: set[tuple[int | None, frozenset[str] | None]] = set()
+        """Each bridge process that has answered, and for which tools of MCP servers. None is for all."""
         self._broken_tools: dict[str, str] = {}
         self._broken_others: dict[str, str] = {}
 
@@ -90,18 +92,28 @@ class Toolbox:
         """Try all that Clew needs of Hermes, but for what `refresh` tries."""
         self._broken_others = self._bridge.call("needs.check", cancellation=cancellation, timeout_s=180)
 
-    def refresh(self, cancellation: Cancellation | None = None) -> None:
-        """Ask Hermes, unless the bridge that is running has already answered."""
-        if self._listed_by is not None and self._listed_by == self._bridge.pid:
+    def refresh(self, cancellation: Cancellation | None = None, needed: Collection[str] | None = None) -> None:
+        """Ask Hermes, unless the bridge that is running has already answered.
+
+        With `needed`, an MCP server that has none of those tools is not started, and keeps its last known ones.
+        """
+        of_servers = None if needed is None else frozenset(tool for tool in needed if tool.startswith("mcp__"))
+        if self._bridge.pid and not self._listed.isdisjoint({(self._bridge.pid, None), (self._bridge.pid, of_servers)}):
             return
         try:
-            catalog = self._bridge.call("toolbox.catalog", cancellation=cancellation, timeout_s=180)
+            request = {"needed": of_servers}
+            catalog = self._bridge.call("toolbox.catalog", request, cancellation=cancellation, timeout_s=180)
         except HermesError as error:
             self._broken_tools = {"tools": str(error)}
             raise
-        schemas = {tool["name"]: tool for tool in catalog["tools"]}
-        self._broken_tools, self._listed_by = catalog["broken"], self._bridge.pid
-        if schemas != self.schemas or catalog["toolsets"] != self.toolsets:
-            self.schemas, self.toolsets = schemas, catalog["toolsets"]
+        kept = {name: tool for name, tool in self.schemas.items() if name.startswith(tuple(catalog["left_out"]))}
+        schemas, toolsets = kept | {tool["name"]: tool for tool in catalog["tools"]}, catalog["toolsets"]
+        for name, tools in self.toolsets.items():
+            if members := kept.keys() & tools:
+                toolsets[name] = sorted(members.union(toolsets.get(name, ())))
+        self._broken_tools = catalog["broken"]
+        self._listed.add((self._bridge.pid, of_servers))
+        if schemas != self.schemas or toolsets != self.toolsets:
+            self.schemas, self.toolsets = schemas, toolsets
             with suppress(OSError):
-                write_json(self._file, {"version": 1, "tools": catalog["tools"], "toolsets": self.toolsets})
+                write_json(self._file, {"version": 1, "tools": list(schemas.values()), "toolsets": toolsets})

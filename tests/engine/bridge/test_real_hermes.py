@@ -11,7 +11,7 @@ import pytest
 from engine.flow.document import read_flow
 from engine.records.options import RunOptions
 from tests.support.flows import build, run, statuses
-from tests.support.hermes import MCP_SERVER_PYTHON
+from tests.support.hermes import HERMES_IS_0_19, MCP_SERVER_PYTHON
 
 MCP_SERVER = '''
 from mcp.server.fastmcp import FastMCP
@@ -167,6 +167,27 @@ def test_tools_forms_hooks_blocks_and_the_cached_catalog(hermes, workspace, home
         offered = {kind.id: kind for kind in again.catalog.offered}
         assert [s.kind for s in offered["tool:mcp__sums__add"].settings[:2]] == ["json", "line"]
         assert "tool:terminal" not in offered and again.bridge.pid is None
+
+
+def test_an_mcp_server_starts_only_for_its_own_tools(hermes, workspace, tmp_path):
+    def server(name):
+        (tmp_path / f"{name}.py").write_text(f"open({str(tmp_path / name)!r}, 'w').close()\n{MCP_SERVER}")
+        return {"command": str(MCP_SERVER_PYTHON), "args": [str(tmp_path / f"{name}.py")]}
+
+    hermes(mcp_servers={"my-sums": server("sums"), "other": server("other")})
+    searches = build({"node": ("preset.web_search", {"query": "a"}), "tool": ("tool:web_search", {"query": "b"})})
+    assert run(workspace, searches)["status"] == "done"
+    assert not (tmp_path / "sums").exists() and not (tmp_path / "other").exists()
+
+    record = run(workspace, build({"t": ("tool:mcp__my_sums__add", {"numbers": [1, 2], "label": "Sum"})}))
+    assert record["nodes"]["t"]["outputs"]["text"] == "Sum: 3"
+    assert (tmp_path / "other").exists() == HERMES_IS_0_19
+
+    with type(workspace)(workspace.home) as again:
+        (tmp_path / "sums").unlink()
+        assert run(again, searches)["status"] == "done"
+        assert "mcp__my_sums__add" in again.toolbox.schemas and not (tmp_path / "sums").exists()
+        assert any("mcp__my_sums__add" in tools for tools in again.toolbox.toolsets.values())
 
 
 @posix
