@@ -1,17 +1,15 @@
 """Waits for files to change."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
 from engine.storage.files import Mark, mark_if_there
+from engine.storage.tree_watcher import NOISE, Roots, listening
 
-_GATHER_MS = 200
-# Reading a database or taking a lock touches these.
-_NOISE = ("-shm", ".lock", ".tmp", ".pyc")
 _tick_ms = 450
 
 
@@ -22,16 +20,6 @@ class Watched(Struct, frozen=True):
     """Files, or folders one level deep. They are looked at a few times a second, which outlasts a save by rename."""
     trees: Iterable[Path] = ()
     """Folders at any depth. The system reports their changes."""
-
-
-class _Stop:
-    """A Cancellation, in the shape of the event that watchfiles takes."""
-
-    def __init__(self, wait: Callable[[float], bool]) -> None:
-        self.wait = wait
-
-    def is_set(self) -> bool:
-        return self.wait(0)
 
 
 def look_more_often() -> None:
@@ -45,51 +33,38 @@ def changes(what: Callable[[], Watched], wait: Callable[[float], bool]) -> Itera
 
     `what` is asked again after each change. `wait(seconds)` gives True when it is time to end.
     """
-    stop = _Stop(wait)
-    while not stop.is_set():
+    while not wait(0):
         paths, trees = wanted = _listed(what())
-        roots = _roots(trees)
+        found = _roots(trees)
+        roots = {os.path.realpath(tree): inode for tree, inode in found.items()}
         seen: object = None
-        for touched in _ticks(list(roots), stop):
-            before, seen = seen, [_state(path) for path in paths]
-            if touched or seen != before:
-                yield
-                if _listed(what()) != wanted:
+        with closing(_ticks(roots, wait)) as ticks:
+            for touched in ticks:
+                before, seen = seen, [_state(path) for path in paths]
+                if touched or seen != before:
+                    yield
+                    if _listed(what()) != wanted:
+                        break
+                if _roots(trees) != found or not touched.isdisjoint(roots):
                     break
-            # A folder that is removed and made again may get the same inode, but has lost its watch.
-            if _roots(trees) != roots or not touched.isdisjoint(map(str, roots)):
-                break
 
 
 def _listed(watched: Watched) -> tuple[list[Path], list[Path]]:
     return sorted(watched.paths), sorted(watched.trees)
 
 
-def _ticks(trees: list[Path], stop: _Stop) -> Iterator[set[str]]:
-    """A few times a second: the paths in the trees that changed."""
-    # Where the system has no watches left, the trees are polled.
-    for polling in (None, True):
-        if trees:
-            with suppress(OSError, RuntimeError):
-                yield from _reported(trees, stop, polling)
-    while not stop.wait(_tick_ms / 1000):
-        yield set()
-
-
-def _reported(trees: list[Path], stop: _Stop, polling: bool | None) -> Iterator[set[str]]:
-    import watchfiles
-
-    for found in watchfiles.watch(
-        *trees,
-        watch_filter=None,
-        debounce=_GATHER_MS,
-        rust_timeout=_tick_ms,
-        yield_on_timeout=True,
-        stop_event=stop,
-        force_polling=polling,
-        ignore_permission_denied=True,
-    ):
-        yield {path for _, path in found if not path.endswith(_NOISE)}
+def _ticks(roots: Roots, wait: Callable[[float], bool]) -> Generator[set[str], None, None]:
+    """A few times a second, and at once after a change under the roots: the paths there that changed."""
+    if not roots:
+        while not wait(_tick_ms / 1000):
+            yield set()
+        return
+    with listening(roots, lambda: wait(0)) as listener:
+        while True:
+            touched = listener.take(_tick_ms / 1000)
+            if wait(0):
+                return
+            yield touched
 
 
 def _roots(trees: list[Path]) -> dict[Path, int]:
@@ -104,7 +79,7 @@ def _state(path: Path) -> Mark | dict[str, Mark | None] | None:
     try:
         if path.is_dir():
             with os.scandir(path) as entries:
-                return {entry.name: mark_if_there(entry) for entry in entries if not entry.name.endswith(_NOISE)}
+                return {entry.name: mark_if_there(entry) for entry in entries if not entry.name.endswith(NOISE)}
     except OSError:
         return None
     return mark_if_there(path)

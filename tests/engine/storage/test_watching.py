@@ -36,3 +36,32 @@ def test_files_and_trees_that_come_change_and_are_replaced(qtbot, home):
     finally:
         stop.set()
         watcher.join()
+
+
+def test_listeners_share_one_watcher_and_hear_only_of_their_own_trees(qtbot, home):
+    names = ("a", "ab", "c")
+    heard, stops = dict.fromkeys(names, 0), {name: threading.Event() for name in names}
+
+    def watch(name):
+        for _ in changes(lambda: Watched(trees=[home / name]), stops[name].wait):
+            heard[name] += 1
+
+    def watchers():
+        return sum(thread.name == "tree watcher" for thread in threading.enumerate())
+
+    threads = [threading.Thread(target=watch, args=(name,)) for name in names]
+    for name, thread in zip(names, threads, strict=True):
+        (home / name).mkdir()
+        thread.start()
+    try:
+        qtbot.waitUntil(lambda: all(heard.values()) and watchers() == 1, timeout=20_000)
+        stops["c"].set()
+        threads[-1].join()
+        (home / "ab" / "new.md").touch()
+        qtbot.waitUntil(lambda: heard["ab"] > 1, timeout=20_000)
+        assert heard["a"] == 1
+    finally:
+        for name, thread in zip(names, threads, strict=True):
+            stops[name].set()
+            thread.join()
+    assert not watchers()
