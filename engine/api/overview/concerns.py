@@ -1,132 +1,180 @@
 """Finds what needs attention in one profile."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from engine.api.core.context import Context
 from engine.api.overview.causes import Cause, cause_of
 from engine.api.overview.model import Concern, Subject
-from engine.errors import ClewError, explain
+from engine.errors import Cancelled, ClewError, explain
 from engine.home.crons.checkup import Checkup, JobReport
 from engine.home.crons.fields import revision_of
-from engine.home.crons.judging.standing import Judgement
+from engine.home.crons.judging.standing import Judgement, judge_runs
 from engine.home.crons.remedies import remedies_of
-from engine.home.gateway_control import GatewayStatus
+from engine.home.gateway_control import gateway_status
 from engine.home.problems import gist
+from engine.home.profiles import Home
 from engine.records.header import RunHeader
+from engine.records.spending import Ledger
 from engine.records.steps import FAILED
 from engine.records.store import RunStore
+
+if TYPE_CHECKING:
+    from engine.workspace import Workspace
 
 Finding = tuple[Concern, Cause]
 _FAILURE_MATTERS_S = 7 * 86400
 _LOST_EVENT_MATTERS_S = 86400
-_START = "Start it here, or with `clew gateway start`."
 
 
-def of_jobs(profile: str, checkup: Checkup, judgement: Judgement) -> Iterator[Finding]:
-    for report in checkup.in_trouble:
-        job, trouble = report.job, report.trouble
-        assert trouble
-        remedies = sorted(remedies_of(report), key=lambda remedy: report.problems[remedy.problem] != trouble)
-        concern = Concern(
-            Subject(profile, "job", job.id, job.name),
-            trouble.kind,
-            trouble.message,
-            trouble.tone,
-            job.last_run_at,
-            judgement.standing(job).streak,
-            remedies=tuple(remedies),
-            revision=revision_of(job),
-        )
-        yield concern, cause_of(concern, _provider_of(report))
+def find_concerns(
+    home: Home,
+    checkup: Checkup,
+    workspace: Callable[[], "Workspace"],
+    remember: bool = True,
+    ledger: Ledger | None = None,
+) -> list[Finding]:
+    """What can't be read is a concern too. `workspace` is loaded only for a flow's route or trigger."""
+    finder, faults = _Finder(home, checkup, workspace, remember, ledger), list(checkup.notes)
+    for find in (finder.of_scheduler, finder.of_jobs, finder.of_routes, finder.of_triggers, finder.of_runs):
+        with noting_faults(home, faults):
+            find()
+    return finder.found + [of_file(home, fault) for fault in dict.fromkeys(faults)]
 
 
-def of_file(profile: str, fault: str) -> Finding:
-    concern = Concern(Subject(profile, "profile", "", profile), "file", fault)
+@contextmanager
+def noting_faults(home: Home, faults: list[str]) -> Iterator[None]:
+    """Whatever is odd about one file or profile must not hide the others."""
+    try:
+        yield
+    except Cancelled:
+        raise
+    except (ClewError, OSError) as error:
+        faults.append(explain(error))
+    except Exception as error:
+        import logging
+
+        logging.getLogger(__name__).exception("Reading the profile %s failed", home.profile)
+        faults.append(f"A part of the profile {home.profile} could not be read: {explain(error)}")
+
+
+def of_file(home: Home, fault: str) -> Finding:
+    concern = Concern(Subject(home.profile, "profile", "", home.profile), "file", fault)
     return concern, cause_of(concern)
 
 
-def of_scheduler(profile: str, checkup: Checkup, gateway: GatewayStatus) -> Iterator[Finding]:
-    """It is only a warning until a run has been missed."""
-    if not checkup.scheduler:
-        return
-    missed = sum(any(each.kind == "overdue" for each in report.problems) for report in checkup.reports)
-    overdue = f" {missed:,} {'job is' if missed == 1 else 'jobs are'} overdue." if missed else ""
-    subject = Subject(profile, "profile", "", profile)
-    yield Concern(subject, "scheduler", checkup.scheduler + overdue, "bad" if missed else "warn"), _of_gateway(gateway)
+def judgement_of(home: Home, checkup: Checkup, remember: bool) -> Judgement:
+    return judge_runs(home, checkup.jobs.jobs, checkup.zone, whole=False, remember=remember)
 
 
-def of_routes(context: Context, gateway: GatewayStatus) -> Iterator[Finding]:
-    from engine.home.webhooks import read_routes
+class _Finder:
+    def __init__(
+        self, home: Home, checkup: Checkup, workspace: Callable[[], "Workspace"], remember: bool, ledger: Ledger | None
+    ) -> None:
+        self._home, self._checkup, self._workspace = home, checkup, workspace
+        self._remember, self._ledger = remember, ledger
+        self.found: list[Finding] = []
 
-    home = context.home
-    routes = read_routes(home)
-    yield from (of_file(home.profile, fault) for fault in routes.problems)
-    if not routes.routes:
-        return
-    from engine.triggers.route_reports import route_reports
+    def of_scheduler(self) -> None:
+        """It is only a warning until a run has been missed."""
+        if fault := self._checkup.scheduler:
+            missed = sum(any(each.kind == "overdue" for each in report.problems) for report in self._checkup.reports)
+            overdue = f" {missed:,} {'job is' if missed == 1 else 'jobs are'} overdue." if missed else ""
+            subject = Subject(self._home.profile, "profile", "", self._home.profile)
+            self._add(
+                Concern(subject, "scheduler", fault + overdue, "bad" if missed else "warn"), _of_gateway(self._home)
+            )
 
-    for report in route_reports(home, routes, lambda: context.workspace, not context.actor.read_only):
-        route = report.route
-        if route.profile != home.profile:
-            continue
-        subject = Subject(home.profile, "route", route.id, route.name)
-        if report.trouble and report.trouble.message != route.offline:
-            concern = Concern(subject, "route", report.trouble.message, report.trouble.tone)
-            yield concern, cause_of(concern)
-        elif route.status == "offline":
-            concern = Concern(subject, "route", route.offline, "warn")
-            yield concern, _of_gateway(gateway) if "gateway is not running" in route.offline else cause_of(concern)
+    def of_jobs(self) -> None:
+        if not self._checkup.in_trouble:
+            return
+        judgement = judgement_of(self._home, self._checkup, self._remember)
+        for report in self._checkup.in_trouble:
+            job, trouble = report.job, report.trouble
+            assert trouble
+            remedies = sorted(remedies_of(report), key=lambda remedy: report.problems[remedy.problem] != trouble)
+            concern = Concern(
+                Subject(self._home.profile, "job", job.id, job.name),
+                trouble.kind,
+                trouble.message,
+                trouble.tone,
+                job.last_run_at,
+                judgement.standing(job).streak,
+                remedies=tuple(remedies),
+                revision=revision_of(job),
+            )
+            self._add(concern, cause_of(concern, _provider_of(report)))
+
+    def of_routes(self) -> None:
+        from engine.home.webhooks import read_routes
+
+        home = self._home
+        routes = read_routes(home)
+        self.found += [of_file(home, fault) for fault in routes.problems]
+        if not routes.routes:
+            return
+        from engine.triggers.route_reports import route_reports
+
+        for report in route_reports(home, replace(routes, others=()), self._workspace, self._remember):
+            route = report.route
+            subject = Subject(home.profile, "route", route.id, route.name)
+            if report.trouble and report.trouble.message != route.offline:
+                self._add(Concern(subject, "route", report.trouble.message, report.trouble.tone))
+            elif route.status == "offline":
+                cause = _of_gateway(home) if "gateway is not running" in route.offline else None
+                self._add(Concern(subject, "route", route.offline, "warn"), cause)
+
+    def of_triggers(self) -> None:
+        """Only those whose job or route is no concern already."""
+        from engine.triggers.active_flows import active_ids
+
+        for flow_id in sorted(active_ids(self._home.data_dir)):
+            try:
+                name, faults = self._trigger_faults(flow_id)
+            except (ClewError, OSError) as error:
+                name, faults = flow_id, [explain(error)]
+            if faults:
+                self._add(Concern(Subject(self._home.profile, "flow", flow_id, name), "trigger", gist(faults[0])))
+
+    def of_runs(self) -> None:
+        """Of flows that failed with nobody there. One that is why its job failed joins the job's concern."""
+        places = {each.subject.id: place for place, (each, _) in enumerate(self.found) if each.subject.kind == "job"}
+        for run, count in _failed_runs(self._home):
+            if run.origin == "cron" and run.job in places:
+                concern, cause = self.found[places[run.job]]
+                self.found[places[run.job]] = replace(concern, run_id=run.id), cause
+            else:
+                self.found.append(_of_failed_run(self._home.profile, run, count))
+
+    def _trigger_faults(self, flow_id: str) -> tuple[str, list[str]]:
+        """With the flow's name."""
+        from engine.triggers.active_flows import read_active
+        from engine.triggers.scripts import Link, linked_flow
+        from engine.triggers.trigger_status import triggers_of
+
+        workspace = self._workspace()
+        if not (active := read_active(workspace.data_dir, flow_id)):
+            return flow_id, []
+        flow = linked_flow(workspace.library, Link(active.reference))
+        status = triggers_of(workspace, flow, active.reference, lambda: self._checkup)
+        told = {each.subject.name if each.kind == "route" else each.subject.id for each, _ in self.found} - {""}
+        untold = [each for each in status.triggers if told.isdisjoint([*each.jobs, each.route])]
+        faults = [f"{each.title}: {each.trouble}" for each in untold if each.state in ("error", "blocked")]
+        return flow.name, faults + (status.problems if untold == status.triggers else [])
+
+    def _add(self, concern: Concern, cause: Cause | None = None) -> None:
+        self.found.append((concern, cause or cause_of(concern)))
 
 
-def of_triggers(context: Context, checkup: Checkup, told: set[str]) -> Iterator[Finding]:
-    """`told` has the jobs and routes that are concerns already."""
-    if not any((context.home.data_dir / "active").glob("*.json")):
-        return
-    from engine.triggers.active_flows import active_ids, read_active
-    from engine.triggers.scripts import Link, linked_flow
-    from engine.triggers.trigger_status import triggers_of
-
-    workspace = context.workspace
-    for flow_id in sorted(active_ids(workspace.data_dir)):
-        name = flow_id
-        try:
-            if not (active := read_active(workspace.data_dir, flow_id)):
-                continue
-            flow = linked_flow(workspace.library, Link(active.reference))
-            name, status = flow.name, triggers_of(workspace, flow, active.reference, lambda: checkup)
-            untold = [each for each in status.triggers if told.isdisjoint([*each.jobs, each.route or "\0"])]
-            faults = [f"{each.title}: {each.trouble}" for each in untold if each.state in ("error", "blocked")]
-            faults += status.problems if len(untold) == len(status.triggers) else []
-        except (ClewError, OSError) as error:
-            faults = [explain(error)]
-        if faults:
-            concern = Concern(Subject(context.home.profile, "flow", flow_id, name), "trigger", gist(faults[0]))
-            yield concern, cause_of(concern)
-
-
-def with_failed_runs(context: Context, findings: list[Finding]) -> list[Finding]:
-    """Adds the flows' runs that failed with nobody there. One that is why its job failed joins the job's concern."""
-    places = {concern.subject.id: place for place, (concern, _) in enumerate(findings) if concern.subject.kind == "job"}
-    findings = list(findings)
-    for run, count in _failed_runs(context):
-        if run.origin == "cron" and run.job in places:
-            concern, cause = findings[places[run.job]]
-            findings[places[run.job]] = replace(concern, run_id=run.id), cause
-        else:
-            findings.append(_of_failed_run(context.home.profile, run, count))
-    return findings
-
-
-def _failed_runs(context: Context) -> list[tuple[RunHeader, int]]:
+def _failed_runs(home: Home) -> list[tuple[RunHeader, int]]:
     """For each job or route that starts a flow: its newest run that still matters, and how many such there are.
 
     A schedule's failure is mended by a later success. An event's is not, since that event is still not dealt with.
     """
-    with closing(RunStore(context.home.data_dir)) as store:
+    with closing(RunStore(home.data_dir)) as store:
         listed = store.listed()
         flow_ids = {run.flow_id for run in listed if _went_wrong(run)}
         runs = [run for flow_id in sorted(flow_ids) for run in store.listed(flow_id) if _is_unattended(run)]
@@ -160,11 +208,12 @@ def _went_wrong(run: RunHeader) -> bool:
     return _is_unattended(run) and (run.status in FAILED or run.undelivered)
 
 
-def _of_gateway(gateway: GatewayStatus) -> Cause:
+def _of_gateway(home: Home) -> Cause:
+    gateway = gateway_status(home)
     whose = "Hermes' gateway" if gateway.profile == "default" else f"The gateway of {gateway.profile}"
     key = f"gateway {gateway.profile}"
     if gateway.state == "stopped":
-        return Cause(key, f"{whose} is not running", _START, "start_gateway")
+        return Cause(key, f"{whose} is not running", "Start it here, or with `clew gateway start`.", "start_gateway")
     advice = "Read the gateway's log for the cause. A restart often mends it."
     return Cause(key, f"{whose} runs no jobs", advice, "restart_gateway")
 

@@ -40,6 +40,11 @@ class Concern(Struct, frozen=True):
     revision: str = ""
     """Of the job, to hand back with a remedy's change."""
 
+    @property
+    def has_happened(self) -> bool:
+        """False for a stopped gateway that has yet to miss a run."""
+        return self.kind != "scheduler" or self.tone == "bad"
+
 
 class ConcernGroup(Struct, frozen=True):
     """All that has one cause."""

@@ -86,7 +86,7 @@ class OverviewReader:
         if not is_own and home.profile not in self._others:
             self._others[home.profile] = OpenProfile(home, None, self._own.client_machine)
         profile = self._own if is_own else self._others[home.profile]
-        survey = survey_profile(Context(profile, context.actor, "", context.cancellation), gateway)
+        survey = survey_profile(Context(profile, context.actor, "", context.cancellation))
         self._kept[home.profile] = _Kept(survey, basis, time.time() + _KEPT_S)
         if not survey.unjudged:
             self._judged_whole.discard(home.profile)
