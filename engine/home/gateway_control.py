@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from engine.bridge.cancellation import Cancellation
+from engine.bridge.locate import child_environment, find_runtime
 from engine.errors import ClewError, Refused
 from engine.home.config import config_in_effect
 from engine.home.crons.schedule import date_in_words, zone_of
@@ -110,7 +111,6 @@ def _launch(home: Home, verb: str) -> "subprocess.Popen[bytes]":
     import subprocess
 
     from engine.bridge.child import SERVER
-    from engine.bridge.locate import child_environment, find_runtime
     from engine.home.settings import load_settings
 
     runtime = find_runtime(home.root, load_settings(home).hermes_python)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
+from engine.alerts.watch_job import watch_status
 from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.masking import masked
 from engine.api.core.use_case import query
@@ -62,19 +63,20 @@ _RECHECK_S = 60
 
 
 @query(masks_itself=True)
-def current(context: Context, wait: bool = False) -> HomeOverview:
+def current(context: Context, wait: bool = False, all_profiles: bool = True) -> HomeOverview:
     """Hermes is not started. Older runs that were never judged are judged in the background, or first with `wait`."""
     reader = context.profile.part(OverviewReader)
-    read, now = reader.read(context, wait), time.time()
+    read, now = reader.read(context, reader.homes() if all_profiles else [context.home], wait), time.time()
     surveys = [survey for _, survey in read]
     gateways: dict[str, GatewayStatus] = {}
     for gateway, _ in read:
         known = gateways.get(gateway.profile, gateway)
         gateways[gateway.profile] = replace(known, serves=tuple(dict.fromkeys(known.serves + gateway.serves)))
     questions = (WaitingQuestion(survey.summary.name, waiting) for survey in surveys for waiting in survey.waiting)
+    watch = watch_status(context.home)
     overview = HomeOverview(
         now=now,
-        profiles=[survey.summary for survey in surveys],
+        profiles=[replace(survey.summary, is_watched=watch.is_active) for survey in surveys],
         attention=grouped(finding for survey in surveys for finding in survey.findings),
         questions=sorted(questions, key=lambda question: question.waiting.run.attempt_started),
         gateways=list(gateways.values()),
@@ -83,6 +85,7 @@ def current(context: Context, wait: bool = False) -> HomeOverview:
         waste=sorted((each for s in surveys for each in s.waste), key=lambda each: dearness(each.amount), reverse=True),
         savings=[saving for survey in surveys for saving in survey.savings],
         budgets=sorted((budget for survey in surveys for budget in survey.budgets), key=lambda budget: -budget.share),
+        watch=watch,
         unjudged=reader.unjudged,
         judged=reader.judged,
     )

@@ -34,7 +34,7 @@ _PROVIDER_FAULTS = (
     _ProviderFault(
         "credit",
         re.compile(r"\b402\b|insufficient.(?:credit|fund|balance|quota)|out of credit|credit balance", re.I),
-        "{provider} has no credit left",
+        "has no credit left",
         "Add credit with the provider, or choose another model.",
     ),
     _ProviderFault(
@@ -42,19 +42,19 @@ _PROVIDER_FAULTS = (
         re.compile(
             r"\b401\b|unauthori[sz]ed|authentication|(?:invalid|incorrect).api.key|(?:key|token)\b.{0,20}expired", re.I
         ),
-        "{provider} refuses the key",
+        "refuses the key",
         "Renew the key or the sign-in with `hermes model`, then run a job to check it.",
     ),
     _ProviderFault(
         "limit",
         re.compile(r"\b429\b|rate.limit|usage limit", re.I),
-        "{provider} is limiting requests",
+        "is limiting requests",
         "Spread the jobs out or run them less often, or raise the limit with the provider.",
     ),
     _ProviderFault(
         "unreachable",
         re.compile(r"connection error|model could not be reached|\b(?:50[234]|529)\b|overloaded", re.I),
-        "{provider} could not be reached",
+        "could not be reached",
         "Check the network and the provider's status, then run a job to check it.",
     ),
 )
@@ -89,13 +89,15 @@ _CAUSE_OF_KIND = {
 def cause_of(concern: Concern, provider: str = "") -> Cause:
     """`provider` is that of the job's agent. The faults of a provider are told apart only where there is one."""
     kind, said = concern.kind, _PREAMBLE.sub("", concern.message)
+    if kind == "budget" and concern.tone != "bad":
+        return Cause("budget unenforced", "Its budget can't hold it back", "Open it, and mend what it names.")
     if kind in _CAUSE_OF_KIND:
         return _CAUSE_OF_KIND[kind]
     if provider and kind in (*_OF_A_RUN, "held", "retrying") and not _SCRIPT_FAILED.match(said):
         for fault in _PROVIDER_FAULTS:
             if fault.signs.search(said):
-                title = fault.title.format(provider=provider)
-                return Cause(f"provider {fault.name} {provider}", title[0].upper() + title[1:], fault.advice)
+                named = "The model's provider" if provider in ("auto", "custom") else f"The provider {provider}"
+                return Cause(f"provider {fault.name} {provider}", f"{named} {fault.title}", fault.advice)
     subject = concern.subject
     said = _SCRIPT_FAILED.sub("", said)
     # A traceback names its cause last.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from engine.alerts.budget_states import budget_states
 from engine.api.overview.causes import Cause, cause_of
 from engine.api.overview.model import Concern, Subject
 from engine.errors import Cancelled, ClewError, explain
@@ -39,7 +40,14 @@ def find_concerns(
 ) -> list[Finding]:
     """What can't be read is a concern too. `workspace` is loaded only for a flow's route or trigger."""
     finder, faults = _Finder(home, checkup, workspace, remember, ledger), list(checkup.notes)
-    for find in (finder.of_scheduler, finder.of_jobs, finder.of_routes, finder.of_triggers, finder.of_runs):
+    for find in (
+        finder.of_scheduler,
+        finder.of_jobs,
+        finder.of_budgets,
+        finder.of_routes,
+        finder.of_triggers,
+        finder.of_runs,
+    ):
         with noting_faults(home, faults):
             find()
     return finder.found + [of_file(home, fault) for fault in dict.fromkeys(faults)]
@@ -94,7 +102,8 @@ class _Finder:
         judgement = judgement_of(self._home, self._checkup, self._remember)
         for report in self._checkup.in_trouble:
             job, trouble = report.job, report.trouble
-            assert trouble
+            if trouble is None or trouble.kind == "budget":
+                continue
             remedies = sorted(remedies_of(report), key=lambda remedy: report.problems[remedy.problem] != trouble)
             concern = Concern(
                 Subject(self._home.profile, "job", job.id, job.name),
@@ -107,6 +116,12 @@ class _Finder:
                 revision=revision_of(job),
             )
             self._add(concern, cause_of(concern, _provider_of(report)))
+
+    def of_budgets(self) -> None:
+        for state in budget_states(self._home, self._checkup.jobs.jobs, self._ledger, self._remember):
+            subject = Subject(self._home.profile, state.kind, state.id, state.name)
+            if state.problem:
+                self._add(Concern(subject, "budget", state.problem.message, state.problem.tone))
 
     def of_routes(self) -> None:
         from engine.home.webhooks import read_routes
@@ -141,7 +156,7 @@ class _Finder:
 
     def of_runs(self) -> None:
         """Of flows that failed with nobody there. One that is why its job failed joins the job's concern."""
-        places = {each.subject.id: place for place, (each, _) in enumerate(self.found) if each.subject.kind == "job"}
+        places = {each.subject.id: place for place, (each, _) in enumerate(self.found) if each.revision}
         for run, count in _failed_runs(self._home):
             if run.origin == "cron" and run.job in places:
                 concern, cause = self.found[places[run.job]]
@@ -219,4 +234,4 @@ def _of_gateway(home: Home) -> Cause:
 
 
 def _provider_of(report: JobReport) -> str:
-    return "" if report.model is None else report.model.provider or "the provider"
+    return "" if report.model is None else report.model.provider or "auto"

@@ -4,8 +4,9 @@ from typing import Literal
 
 from msgspec import Struct
 
-from engine.api.gateway import GatewayStatus
+from engine.alerts.watch_job import WatchStatus
 from engine.home.crons.remedies import JobRemedy
+from engine.home.gateway_control import GatewayStatus
 from engine.records.spending import Amount
 from engine.records.watch import Waiting
 
@@ -153,8 +154,8 @@ class ProfileSummary(Struct, frozen=True):
     jobs: int
     active_jobs: int
     concerns: int
-    is_watched: bool
-    """`clew watch` is installed in it."""
+    is_watched: bool = False
+    """`clew watch` is installed, and not paused. One watch covers all of a home's profiles."""
 
 
 class HomeOverview(Struct, frozen=True):
@@ -176,6 +177,7 @@ class HomeOverview(Struct, frozen=True):
     savings: list[JobSaving]
     budgets: list[BudgetUse]
     """The fullest first."""
+    watch: WatchStatus = WatchStatus()
     unjudged: int = 0
     """How many jobs have older runs that are still being judged. Each job's newest runs always are."""
     judged: int = 0

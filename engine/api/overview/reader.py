@@ -53,10 +53,10 @@ class OverviewReader:
         home = self._own.home
         return [Home(home.root, name, home.demo) for name in dict.fromkeys([*home.profiles(), home.profile])]
 
-    def read(self, context: Context, wait: bool) -> list[tuple[GatewayStatus, ProfileSurvey]]:
+    def read(self, context: Context, homes: list[Home], wait: bool) -> list[tuple[GatewayStatus, ProfileSurvey]]:
         """With `wait`, all older runs are judged first. Otherwise that goes on in the background."""
         with self._lock:
-            found = {home: self._survey(home, context) for home in self.homes()}
+            found = {home: self._survey(home, context) for home in homes}
             backlog = {home: survey.unjudged for home, (_, survey) in found.items() if survey.unjudged}
             if wait and backlog:
                 self._judge(backlog, context, context.cancellation)

@@ -5,6 +5,8 @@ from datetime import date, datetime, timedelta
 
 from msgspec import Struct
 
+from engine.alerts.budget_states import budget_states
+from engine.alerts.watch_job import is_watch
 from engine.api.core.context import Context
 from engine.api.cron_health import SharedCheckup
 from engine.api.overview.concerns import Finding, find_concerns, judgement_of, noting_faults, of_file
@@ -51,11 +53,17 @@ class _Surveyor:
         self._checkup = Checkup()
         self._ledger: Ledger | None = None
         self._now = datetime.now(zone_of(self._home))
-        self._found = ProfileSurvey(ProfileSummary(self._profile, 0, 0, 0, False), self._now.date())
+        self._found = ProfileSurvey(ProfileSummary(self._profile, 0, 0, 0), self._now.date())
 
     def survey(self) -> ProfileSurvey:
         found, home = self._found, self._home
-        for step in (self._check_jobs, self._add_up_spending, self._look_at_jobs, self._find_questions):
+        for step in (
+            self._check_jobs,
+            self._add_up_spending,
+            self._look_at_jobs,
+            self._look_at_budgets,
+            self._find_questions,
+        ):
             self._context.cancellation.raise_if_cancelled()
             with noting_faults(home, self._faults):
                 step()
@@ -64,7 +72,7 @@ class _Surveyor:
         told = {concern.message for concern, _ in found.findings}
         found.findings += [of_file(home, fault) for fault in dict.fromkeys(self._faults) if fault not in told]
         active = sum(report.job.active for report in checkup.reports)
-        found.summary = ProfileSummary(self._profile, len(checkup.reports), active, len(found.findings), False)
+        found.summary = ProfileSummary(self._profile, len(checkup.reports), active, len(found.findings))
         return found
 
     def _check_jobs(self) -> None:
@@ -90,7 +98,8 @@ class _Surveyor:
         mask = str if self._context.actor.masking_in_force == "none" else redact
         last_day = found.today + timedelta(days=_DAYS_AHEAD - 1)
         for report in checkup.reports:
-            job = report.job
+            if is_watch(job := report.job):
+                continue
             spans = runs_ahead(job, now, last_day)
             if spans:
                 shown, words = Subject(self._profile, "job", mask(job.id), mask(job.name)), mask(job.schedule.words)
@@ -101,6 +110,14 @@ class _Surveyor:
                 ]
             subject, runs_a_day = Subject(self._profile, "job", job.id, job.name), max((0, *(s.count for s in spans)))
             found.waste += waste_of(report, subject, runs_a_day, spent.get(job.id, Amount()), judgement)
+
+    def _look_at_budgets(self) -> None:
+        self._found.budgets = [
+            BudgetUse(
+                Subject(self._profile, state.kind, state.id, state.name), state.words, state.share, state.is_passed
+            )
+            for state in budget_states(self._home, self._checkup.jobs.jobs, self._ledger, self._remember)
+        ]
 
     def _find_questions(self) -> None:
         with closing(RunWatch(self._home.data_dir)) as watch:

@@ -26,6 +26,7 @@ _COLUMNS = {
 _PAGE = 900
 # Fewer sessions than this are read afresh each time.
 _CACHED_FROM = 1000
+_CACHED_DAYS = 35
 # No run lasts so long, so an older session's figures stand.
 _SETTLED_S = 86400
 _KEY = (1,)
@@ -50,7 +51,8 @@ def agent_charges(home: Home, since: date, zone: tzinfo | None, remember: bool) 
         if not has_table(db, "sessions"):
             return []
         sessions = _Sessions(db, zone)
-        settled = _settled(home, sessions, remember) if sessions.count() >= _CACHED_FROM else _Settled()
+        is_cached = sessions.count() >= _CACHED_FROM and since.isoformat() >= _first_cached_day()
+        settled = _settled(home, sessions, remember) if is_cached else _Settled()
         recent = ChargeSums(zone)
         sessions.add_to(recent, settled.last_row)
     first_day = since.isoformat()
@@ -68,10 +70,16 @@ def _settled(home: Home, sessions: "_Sessions", remember: bool) -> _Settled:
     sums = ChargeSums(sessions.zone)
     sums.add_charges(known.charges)
     sessions.add_to(sums, known.last_row, last_row)
-    known = cache.put(_KEY, _Settled(sums.charges(), last_row, sessions.mark(last_row)))
+    first_day = _first_cached_day()
+    kept = [charge for charge in sums.charges() if charge.day >= first_day]
+    known = cache.put(_KEY, _Settled(kept, last_row, sessions.mark(last_row)))
     if remember:
         cache.save()
     return known
+
+
+def _first_cached_day() -> str:
+    return date.fromtimestamp(time.time() - _CACHED_DAYS * 86400).isoformat()
 
 
 class _Sessions:

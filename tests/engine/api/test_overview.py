@@ -1,0 +1,197 @@
+import json
+import time
+from datetime import date
+from queue import SimpleQueue
+
+import pytest
+from msgspec.structs import replace
+
+from engine.agent.table import call_tool
+from engine.api import Actor, overview
+from engine.api.overview.spending import spending_ahead
+from engine.home.crons.jobs import job_of
+from engine.records.budgets import Allowance, StoredBudget, editing_budgets
+from engine.records.options import RunOptions
+from engine.records.spending import Amount, Charge
+from engine.records.usage import PaidCall
+from engine.triggers.active_flows import ActiveFlow, write_active
+from tests.support.busy_homes import add_rows, save_output, session
+from tests.support.crons import KEY, files_of, iso, job, put, write_jobs, write_routes
+from tests.support.flows import build
+from tests.support.serialised import api_of
+
+CONFIG = "model: {provider: custom, default: big-1, base_url: 'http://127.0.0.1:9/v1'}\n"
+
+
+@pytest.fixture
+def work(home):
+    """A second profile's folder."""
+    put(home / "config.yaml", CONFIG)
+    return put(home / "profiles" / "work" / "config.yaml", CONFIG).parent
+
+
+def failed(job_id, error, **fields):
+    return job(job_id, last_status="error", last_error=error, last_run_at=iso(-60), **fields)
+
+
+def members(found):
+    return {group.title: sorted(each.subject.id for each in group.concerns) for group in found.attention}
+
+
+def paid(number, flow_id, cost, job_id=None, origin="cron"):
+    run = (f"r_{number}", flow_id, flow_id.title(), origin, job_id)
+    return PaidCall(f"c{number}", time.time(), *run, "llm", "done", "small-1", 1, 80, 20, cost)
+
+
+def test_trouble_is_grouped_by_cause_over_all_profiles(api, home, work):
+    script = {"script": "sync.sh", "no_agent": True}
+    put(home / "scripts" / "sync.sh", "echo\n")
+    write_jobs(
+        home,
+        failed("a", f"Error code: 401 - key {KEY} expired, request req_81"),
+        failed("b", "AuthenticationError: HTTP 401 (req_77)"),
+        failed("s1", "Script exited with code 1\nstderr:\nHTTP 401 from the shop at 09:14", **script),
+        failed("s2", "Script exited with code 2\nstderr:\nHTTP 401 from the shop at 11:02", **script),
+        failed("s3", "Script exited with code 1\nstderr:\nHTTP 404 from the shop at 11:02", **script),
+        job("late", next_run_at=iso(-4000)),
+        job("fine", name=f"Check {KEY}"),
+        failed("paused", "Whatever", enabled=False, state="paused"),
+    )
+    write_jobs(work, failed("c", "Error code: 401 - key expired"), job("mute", last_delivery_error="Chat not found"))
+    found = overview.current(api)
+
+    assert list(members(found).values())[:2] == [["a", "b", "c"], ["s1", "s2"]]
+    assert sorted(list(members(found).values())[2:]) == [["late"], ["mute"], ["s3"]]
+    assert "refuses the key" in found.attention[0].title and "hermes model" in found.attention[0].advice
+    assert all(group.advice and group.concerns[0].remedies for group in found.attention)
+    assert [(each.name, each.jobs, each.concerns) for each in found.profiles] == [("default", 8, 6), ("work", 2, 2)]
+    assert KEY not in repr(found)
+    told = json.dumps(call_tool(api.as_agent(), "cron_overview", {}))
+    assert "Name of a" in told and "Name of c" not in told
+
+
+def test_one_bad_file_hides_nothing_else(api, home, work):
+    write_jobs(home, failed("a", "It broke"))
+    put(home / "state.db", "not a database" * 100)
+    put(home / "webhook_subscriptions.json", "{")
+    put(work / "cron" / "jobs.json", "[{")
+    add_rows(work, [session("gone", time.time(), 500, 2)])
+    put(home / "profiles" / "odd" / "config.yaml", "a: [")
+    found = overview.current(api)
+
+    said = " ".join(each.message for group in found.attention for each in group.concerns)
+    assert all(part in said for part in ("It broke", "state.db", "webhook_subscriptions.json", "jobs.json"))
+    assert [(line.subject.name, line.amount.cost_usd) for line in found.spending.spenders] == [("Deleted job gone", 2)]
+
+
+def test_a_stopped_gateway_is_one_cause_with_a_way_to_start_it(api, home, work):
+    for folder in (home, work):
+        write_jobs(folder, *(job(f"job{number}", next_run_at=iso(-900)) for number in range(3)))
+        put(folder / "cron" / "ticker_heartbeat", str(time.time() - 5000))
+    put(home / "config.yaml", CONFIG + "platforms: {webhook: {enabled: true}}\n")
+    write_routes(home, hook={"prompt": "Look.", "secret": "a long secret of mine"})
+    found = overview.current(api)
+
+    [group] = found.attention
+    assert (group.action, group.tone) == ("start_gateway", "bad")
+    assert sorted(each.kind for each in group.concerns) == ["route", "scheduler", "scheduler"]
+    assert [(each.state, each.serves) for each in found.gateways] == [("stopped", ("default", "work"))]
+
+
+def test_flows_that_fail_unattended_wait_or_have_lost_their_trigger(api, workspace, home, work):
+    def run(flow, **options):
+        return workspace.prepare_run(flow, RunOptions(**options)).execute().id
+
+    def flow_of(name, text, node, wire):
+        return workspace.library.add(
+            build({"text": ("input.text", {"value": text}), "next": node}, wire, flow_id=name, name=name)
+        )
+
+    broken = flow_of("f_broken", "{", "json.parse", "text.text next.text")
+    asking = flow_of("f_asking", "draft", "logic.ask", "text.text next.value")
+    write_jobs(home, failed("nightly", "The flow failed"), job("mended"))
+    run(broken)
+    of_job, of_route = run(broken, origin="cron", job="nightly"), run(broken, origin="webhook", job="hook")
+    run(broken, origin="cron", job="mended")
+    run(broken, origin="cron", job="mended", inputs={"text": "{}"})
+    run(asking, origin="cron", unattended=True)
+    write_active(workspace.data_dir, "f_gone", ActiveFlow("f_gone"))
+    found = overview.current(api)
+
+    concerns = {(each.subject.id, each.kind, each.run_id) for group in found.attention for each in group.concerns}
+    assert concerns == {("nightly", "last_error", of_job), (broken.id, "flow_run", of_route), ("f_gone", "trigger", "")}
+    assert [(each.profile, each.waiting.run.flow_id) for each in found.questions] == [("default", asking.id)]
+
+
+def test_the_command_counts_each_call_once_and_no_unknown_cost_as_nothing(clew, workspace, home, work):
+    now = time.time()
+    write_jobs(home, job("mixed"), job("starter"), failed("free", "It broke"))
+    write_jobs(work, job("dear"))
+    add_rows(
+        home, [session("mixed", now - 9, 1000, 0.5), session("mixed", now, 3000, None), session("free", now, 700, None)]
+    )
+    add_rows(work, [session("dear", now, 500, 4)])
+    calls = [
+        paid(1, "digest", 1, "starter"),
+        paid(2, "digest", 0.25, None, "cli"),
+        paid(3, "hooked", None, "mixed", "webhook"),
+    ]
+    workspace.runs.usage.put(calls)
+    with editing_budgets(workspace.data_dir) as budgets:
+        budgets["job", "starter"] = StoredBudget("job", "starter", Allowance(0.5, "usd", "day"))
+    document = clew("overview", "--json").json
+
+    assert [(row["profile"], row["id"], row["tokens"], row["cost_usd"]) for row in document["spend"]] == [
+        ("work", "dear", 500, 4),
+        ("default", "starter", 100, 1),
+        ("default", "mixed", 4000, 0.5),
+        ("default", "digest", 100, 0.25),
+        ("default", "free", 700, None),
+        ("default", "hooked", 100, None),
+    ]
+    assert (
+        document["trouble"][0].items()
+        >= {"profile": "default", "id": "free", "name": "Name of free", "message": "It broke"}.items()
+    )
+    assert [(row["id"], row["problem"]) for row in document["trouble"][1:]] == [("starter", "budget")]
+    assert document["budgets"][0]["share"] == 2
+    spending = document["spending"]
+    assert spending["total"] == {"tokens": 5500, "cost_usd": 5.75, "unpriced_tokens": 3800, "unpriced_calls": 5}
+    assert sum(line["amount"]["tokens"] for line in spending["by_model"]) == 5500
+    assert sum(day["jobs"]["tokens"] + day["flows"]["tokens"] for day in spending["days"]) == 5500
+    assert spending["by_flow"][0]["amount"]["cost_usd"] == 1.25
+    printed = clew("overview").out
+    assert "$0.50 + 3k tokens" in printed and "700 tokens" in printed and "$0.00" not in printed
+
+
+def test_the_forecast_goes_by_what_will_run_again(workspace):
+    def daily(job_id, days):
+        return [Charge(f"2030-06-{day:02}", job_id, "", "", "m", Amount(10, 1), 1) for day in days]
+
+    jobs = [job_of(workspace.home, job(name)) for name in ("steady", "new")]
+    jobs.append(replace(jobs[0], id="paused", active=False))
+    charges = daily("steady", range(1, 11)) + daily("new", (9, 10)) + daily("paused", range(1, 11))
+    assert spending_ahead(charges, date(2030, 6, 11), 0, jobs) == Amount(400, pytest.approx(40))
+
+
+def test_waste_is_pointed_out_once_older_runs_are_judged_in_the_background(workspace, home, work):
+    often = {"kind": "interval", "minutes": 5}
+    put(home / "skills" / "huge" / "SKILL.md", "---\nname: huge\ndescription: Huge.\n---\n" + "Do it.\n" * 9000)
+    put(home / "scripts" / "look.sh", "echo\n")
+    cheap = job("cheap", schedule=often, script="look.sh", no_agent=True)
+    write_jobs(home, job("often", schedule=often), job("heavy", skills=["huge"]), job("quiet"), job("fine"), cheap)
+    for back in range(1, 21):
+        save_output(home, "quiet", time.time() - 3600 * back, "[SILENT]")
+        save_output(home, "fine", time.time() - 3600 * back, "High water is at noon." if back % 2 else "[SILENT]")
+    before, news = files_of(home), SimpleQueue()
+    with api_of(workspace, Actor("person", read_only=True)) as api:
+        api.subscribe(overview.OverviewChanged, news.put)
+        while len(waste := {(each.subject.id, each.kind) for each in (found := overview.current(api)).waste}) < 3:
+            news.get(timeout=60)
+        assert waste == {("often", "often"), ("heavy", "large_skills"), ("quiet", "silent")}
+        assert len([runs for runs in found.week if runs.subject.id == "often"]) <= 10
+        assert files_of(home) == before
+
+        write_jobs(work, failed("new", "It broke"))
+        while "It broke" not in members(overview.current(api)):
+            news.get(timeout=30)
