@@ -8,7 +8,8 @@ from msgspec.structs import asdict
 from app.cli.commands import Console, Options
 from app.text.words import count, relative
 from engine.api import Progress, overview
-from engine.api.overview import Concern, ConcernGroup, HomeOverview, SpendLine, Subject, count_in_words
+from engine.api.overview import Concern, ConcernGroup, HomeOverview, SpendLine, Subject
+from engine.flow.wording import count_in_words
 
 _MOST_SHOWN = 10
 

@@ -34,7 +34,7 @@ from engine.bridge.cancellation import Cancellation
 from engine.home.gateway_control import GatewayStatus
 from engine.home.gateway_state import gateway_state
 from engine.home.profiles import Home
-from engine.records.spending import Amount, count_in_words, dollars_in_words
+from engine.records.spending import Amount
 
 __all__ = [
     "Amount",
@@ -53,9 +53,7 @@ __all__ = [
     "Subject",
     "WaitingQuestion",
     "Waste",
-    "count_in_words",
     "current",
-    "dollars_in_words",
 ]
 
 _LOOK_S = 2

@@ -26,7 +26,7 @@ from engine.records.store import RunStore
 if TYPE_CHECKING:
     from engine.workspace import Workspace
 
-Finding = tuple[Concern, Cause]
+CausedConcern = tuple[Concern, Cause]
 _FAILURE_MATTERS_S = 7 * 86400
 _LOST_EVENT_MATTERS_S = 86400
 
@@ -37,7 +37,7 @@ def find_concerns(
     workspace: Callable[[], "Workspace"],
     remember: bool = True,
     ledger: Ledger | None = None,
-) -> list[Finding]:
+) -> list[CausedConcern]:
     """What can't be read is a concern too. `workspace` is loaded only for a flow's route or trigger."""
     finder, faults = _Finder(home, checkup, workspace, remember, ledger), list(checkup.notes)
     for find in (
@@ -69,7 +69,7 @@ def noting_faults(home: Home, faults: list[str]) -> Iterator[None]:
         faults.append(f"A part of the profile {home.profile} could not be read: {explain(error)}")
 
 
-def of_file(home: Home, fault: str) -> Finding:
+def of_file(home: Home, fault: str) -> CausedConcern:
     concern = Concern(Subject(home.profile, "profile", "", home.profile), "file", fault)
     return concern, cause_of(concern)
 
@@ -84,7 +84,7 @@ class _Finder:
     ) -> None:
         self._home, self._checkup, self._workspace = home, checkup, workspace
         self._remember, self._ledger = remember, ledger
-        self.found: list[Finding] = []
+        self.found: list[CausedConcern] = []
 
     def of_scheduler(self) -> None:
         """It is only a warning until a run has been missed."""
@@ -208,7 +208,7 @@ def _failed_runs(home: Home) -> list[tuple[RunHeader, int]]:
     return [(found[0], len(found)) for found in failures.values()]
 
 
-def _of_failed_run(profile: str, run: RunHeader, count: int) -> Finding:
+def _of_failed_run(profile: str, run: RunHeader, count: int) -> CausedConcern:
     subject = Subject(profile, "routine" if run.is_of_routine else "flow", run.flow_id, run.flow_name)
     message, tone = gist(run.error) or "Its run was cut off.", "warn" if run.undelivered else "bad"
     concern = Concern(subject, "flow_run", message, tone, run.ended_at, count, run.id)

@@ -9,7 +9,7 @@ from engine.alerts.budget_states import budget_states
 from engine.alerts.watch_job import is_watch
 from engine.api.core.context import Context
 from engine.api.cron_health import SharedCheckup
-from engine.api.overview.concerns import Finding, find_concerns, judgement_of, noting_faults, of_file
+from engine.api.overview.concerns import CausedConcern, find_concerns, judgement_of, noting_faults, of_file
 from engine.api.overview.model import BudgetUse, JobSaving, PlannedRuns, ProfileSummary, Subject, Waste
 from engine.api.overview.spending import ProfileSpending, first_day_needed, profile_spending, spending_ahead
 from engine.api.overview.waste import waste_of
@@ -27,7 +27,7 @@ _DAYS_AHEAD = 7
 class ProfileSurvey(Struct):
     summary: ProfileSummary
     today: date
-    findings: list[Finding] = []
+    findings: list[CausedConcern] = []
     waiting: tuple[Waiting, ...] = ()
     spending: ProfileSpending = ProfileSpending()
     week: list[PlannedRuns] = []

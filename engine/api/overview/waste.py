@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from engine.api.overview.model import Subject, Waste
+from engine.flow.wording import count_in_words
 from engine.home.crons.checkup import JobReport
 from engine.home.crons.judging.standing import LATEST_RUNS, Judgement
-from engine.records.spending import Amount, count_in_words
+from engine.records.spending import Amount
 from engine.storage.files import size_in_words
 
 _OFTEN_A_DAY = 48

@@ -1,6 +1,6 @@
 """What a profile's cron jobs and flows have spent, from Hermes' sessions and from Clew's usage table."""
 
-from engine.records.spending.amounts import Amount, Charge, count_in_words, dollars_in_words, total_of, totals_by
+from engine.records.spending.amounts import Amount, Charge, total_of, totals_by
 from engine.records.spending.ledger import Ledger, read_ledger
 
-__all__ = ["Amount", "Charge", "Ledger", "count_in_words", "dollars_in_words", "read_ledger", "total_of", "totals_by"]
+__all__ = ["Amount", "Charge", "Ledger", "read_ledger", "total_of", "totals_by"]

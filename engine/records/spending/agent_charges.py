@@ -31,7 +31,7 @@ _CACHED_DAYS = 35
 _SETTLED_S = 86400
 _KEY = (1,)
 
-Row = dict[str, Any]
+_Row = dict[str, Any]
 
 
 class _Settled(Struct, frozen=True):
@@ -117,7 +117,7 @@ class _Sessions:
                         sums.add(session["started_at"], job_id, "", str(part.get("model") or ""), amount, runs)
                         runs = 0
 
-    def _job_of(self, session: Row) -> str:
+    def _job_of(self, session: _Row) -> str:
         session_id, parent, seen = session["id"], session.get("parent_session_id"), set()
         while not (run := _RUN.fullmatch(str(session_id))):
             if not parent or parent in seen:
@@ -127,7 +127,7 @@ class _Sessions:
             parent = above and above[0]
         return run["job"] or run["tried"]
 
-    def _usage_of(self, ids: list[str]) -> defaultdict[str, list[Row]]:
+    def _usage_of(self, ids: list[str]) -> defaultdict[str, list[_Row]]:
         rows = defaultdict(list)
         if self._usage_columns and ids:
             places = ", ".join("?" for _ in ids)
@@ -142,7 +142,7 @@ class _Sessions:
         return ", ".join(name for (name,) in names if name in _COLUMNS)
 
 
-def _parts(session: Row, by_model: list[Row]) -> Iterator[Row]:
+def _parts(session: _Row, by_model: list[_Row]) -> Iterator[_Row]:
     """A session's own figures leave out its side tasks, such as compression, and name only one of its models."""
     main = [row for row in by_model if not row.get("task")]
     is_split = len(main) > 1 and sum(map(session_tokens, main)) == session_tokens(session)

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 from msgspec import Struct
 
+from engine.flow.wording import count_in_words, dollars_in_words
+
 Key = TypeVar("Key", bound=Hashable)
 
 
@@ -80,15 +82,3 @@ def totals_by(charges: Iterable[Charge], key: Callable[[Charge], Key]) -> dict[K
             total = totals[group] = Amount()
         total.add(charge.amount)
     return totals
-
-
-def dollars_in_words(cost_usd: float) -> str:
-    return "< $0.01" if 0 < cost_usd < 0.005 else f"${cost_usd:,.2f}"
-
-
-def count_in_words(count: int) -> str:
-    """To about three figures: 950, 35k, 1.2M."""
-    for size, letter in ((10**9, "B"), (10**6, "M"), (1000, "k")):
-        if count >= size * 0.9995:
-            return f"{count / size:,.{1 if count < 10 * size else 0}f}".removesuffix(".0") + letter
-    return str(count)

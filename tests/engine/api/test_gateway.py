@@ -6,13 +6,12 @@ from contextlib import suppress
 import psutil
 import pytest
 
-from engine.api import Actor, gateway
+from engine.api import gateway
 from engine.bridge.locate import Runtime
-from engine.errors import ClewError, Refused
+from engine.errors import ClewError
 from engine.home import gateway_control
 from engine.home.gateway_state import gateway_state
 from tests.support.crons import KEY, in_hermes, iso, put
-from tests.support.serialised import api_of
 
 
 @pytest.fixture
@@ -36,10 +35,7 @@ def main():
     return home / "commands"
 
 
-def test_a_service_is_started_once_restarted_on_request_and_its_failure_told(api, workspace, home, service):
-    for actor in (Actor("agent"), Actor("person", read_only=True)):
-        with pytest.raises(Refused):
-            gateway.start(api_of(workspace, actor))
+def test_a_service_is_started_once_restarted_on_request_and_its_failure_told(api, home, service):
     broken = put(home / "broken", "")
     with pytest.raises(ClewError, match="The unit failed") as failure:
         gateway.start(api)

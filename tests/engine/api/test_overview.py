@@ -107,7 +107,7 @@ def test_flows_that_fail_unattended_wait_or_have_lost_their_trigger(api, workspa
             build({"text": ("input.text", {"value": text}), "next": node}, wire, flow_id=name, name=name)
         )
 
-    broken = flow_of("f_broken", "{", "json.parse", "text.text next.text")
+    broken = flow_of("f_broken", "{", ("text.template", {"template": "{{ x | from_json }}"}), "text.text next.x")
     asking = flow_of("f_asking", "draft", "logic.ask", "text.text next.value")
     write_jobs(home, failed("nightly", "The flow failed"), job("mended"))
     run(broken)
@@ -186,8 +186,9 @@ def test_waste_is_pointed_out_once_older_runs_are_judged_in_the_background(works
     before, news = files_of(home), SimpleQueue()
     with api_of(workspace, Actor("person", read_only=True)) as api:
         api.subscribe(overview.OverviewChanged, news.put)
-        while len(waste := {(each.subject.id, each.kind) for each in (found := overview.current(api)).waste}) < 3:
+        while len((found := overview.current(api)).waste) < 3:
             news.get(timeout=60)
+        waste = {(each.subject.id, each.kind) for each in found.waste}
         assert waste == {("often", "often"), ("heavy", "large_skills"), ("quiet", "silent")}
         assert len([runs for runs in found.week if runs.subject.id == "often"]) <= 10
         assert files_of(home) == before

@@ -22,11 +22,13 @@ from engine.api import (
     crons,
     flow_files,
     flows,
+    gateway,
     grants,
     journal,
     limits,
     memory,
     node_data,
+    overview,
     plugin,
     route_changes,
     route_tests,
@@ -825,6 +827,30 @@ def send_a_test_event(workspace):
         lambda api: route_tests.send(api, "pr", route_tests.RouteEvent("{}")),
         "webhook test pr --send --yes",
     )
+
+
+@row(has_tool=True)
+def see_the_overview(workspace):
+    write_jobs(workspace.home.path, job(last_status="error", last_error=f"The shop refused {KEY}"))
+    return Request(
+        tuple(ACTORS),
+        lambda told: "The shop refused" in told and KEY not in told,
+        overview.current,
+        "overview",
+        ("cron_overview", {}),
+    )
+
+
+@row()
+def start_the_gateway(workspace):
+    """This home has no Hermes, so a request that is allowed gets as far as saying so."""
+    return Request(THE_USER, lambda told: "CLEW_HERMES_PYTHON" in told, gateway.start, "gateway start")
+
+
+@row()
+def read_the_gateways_log(workspace):
+    put(workspace.home.path / "logs" / "gateway.log", "A message from Ann\n")
+    return Request((*THE_USER, READ_ONLY), lambda told: "from Ann" in told, gateway.log, "gateway log")
 
 
 @row()
