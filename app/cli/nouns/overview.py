@@ -73,7 +73,7 @@ class _Report:
                 say(f"    {' '.join(group.detail.split())}", "dim")
             for concern in group.concerns[: self._most]:
                 streak = [f"{concern.bad_runs:,} bad runs"] if concern.bad_runs > 1 else []
-                facts = [*filter(None, [concern.at and relative(concern.at)]), *streak]
+                facts = [relative(concern.at), *streak] if concern.at else streak
                 say(" · ".join([f"    {concern.subject.kind.title()} {self._name(concern.subject)}", *facts]))
             self._rest(len(group.concerns), "    ")
             say(f"    → {group.advice}")
