@@ -9,7 +9,7 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import command
 from engine.errors import explain
 from engine.run.delivery import defused, job_failure
-from engine.triggers.scripts import Link, parse_link
+from engine.triggers.scripts import CONVERTED_LINK, Link, parse_link
 
 
 class JobOutcome(Struct, frozen=True):
@@ -43,6 +43,10 @@ def run_route(context: Context, link: str, payload: str, wait: bool = False) -> 
 
 
 def _carry_out(context: Context, link: Link) -> tuple[bool, str]:
+    if link.version == CONVERTED_LINK:
+        from engine.conversion.running import run_converted_job
+
+        return run_converted_job(context.workspace, link)
     if link.trigger:
         from engine.triggers.polls import fire
 

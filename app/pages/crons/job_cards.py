@@ -190,7 +190,7 @@ def _flow_stage(view: JobView) -> list[Card]:
     buttons = (("open", "Open flow"),)
     body = "\n".join(filter(None, (f"With {inputs_in_words(flow.inputs)}" if flow.inputs else "", flow.description)))
     if report := view.conversion:
-        body = f"It runs in place of the agent.\n{conversion_in_words(view)}"
+        subtitle, body = "Flow, in place of the agent", conversion_in_words(view)
         faults += [Problem("flow", f"{report.learn_again} Learn it again.", "warn")] if report.learn_again else []
     return [card(FLOW_CARD, title, subtitle, "flow-arrow", "purple", body, *faults, buttons=buttons)]
 
