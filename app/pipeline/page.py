@@ -15,6 +15,7 @@ from app.pipeline.inspector import FactTable, Problems
 from app.shell.page import Page
 from app.shell.window import MainWindow
 from app.text.on_screen import OnScreen
+from engine.api import gateway
 from engine.api.pipelines import AttachedSkill
 from engine.errors import ClewError, NotFound, explain
 from widgets.canvas import Canvas, Card
@@ -171,13 +172,24 @@ class PipelinePage(Page):
             self._reading = True
             self.background.run(self.read, done, failed)
 
+    def gateway_remedy(self, fault: str) -> dict[str, Callable[[], object]]:
+        """The choice for a notice that tells the user to start Hermes' gateway."""
+
+        def start() -> None:
+            self.shell.toast("Starting Hermes' gateway…")
+            self.background.run(
+                lambda: gateway.start(self.api), lambda status: self.shell.toast("Hermes' gateway is running.")
+            )
+
+        return {"Start the gateway": start} if "gateway start`" in fault and not self.read_only else {}
+
     def show_items(self, items: Sequence[ListItem], notes: Sequence[str], unreadable: bool = False) -> None:
         self.loaded, self._items = True, {item.id: item for item in items}
         if notes != self._notes:
             self._notes = notes
             self.banners.dismiss("notes")
             if notes:
-                self.banners.post("notes", "\n".join(notes[:4]), "warn")
+                self.banners.post("notes", text := "\n".join(notes[:4]), "warn", self.gateway_remedy(text))
         self.filter_list()
         self.banners.dismiss("gone")
         if self.current not in self._items and self.panel and self.panel.dirty:

@@ -80,7 +80,9 @@ _CAUSE_OF_KIND = {
         Cause("cut_off", "Cut off in the middle of a run", "Check what the run had done, then run it again."),
         Cause("budget", "Past its budget", "Raise or remove the budget, or wait for it to start afresh."),
         Cause(
-            "fallbacks", "Its flow keeps handing runs back to the agent", "Learn the flow again from its recent runs."
+            "fallbacks",
+            "Its flow no longer fits the job",
+            "Learn the flow again from the job's recent runs, or undo the conversion.",
         ),
     )
 }

@@ -12,6 +12,7 @@ from engine.api.overview.causes import Cause, cause_of
 from engine.api.overview.model import Concern, Subject
 from engine.errors import Cancelled, ClewError, explain
 from engine.home.crons.checkup import Checkup, JobReport
+from engine.home.crons.converted_runs import conversion_reports
 from engine.home.crons.fields import revision_of
 from engine.home.crons.judging.standing import Judgement, judge_runs
 from engine.home.crons.remedies import remedies_of
@@ -44,6 +45,7 @@ def find_concerns(
         finder.of_scheduler,
         finder.of_jobs,
         finder.of_budgets,
+        finder.of_conversions,
         finder.of_routes,
         finder.of_triggers,
         finder.of_runs,
@@ -122,6 +124,14 @@ class _Finder:
             subject = Subject(self._home.profile, state.kind, state.id, state.name)
             if state.problem:
                 self._add(Concern(subject, "budget", state.problem.message, state.problem.tone))
+
+    def of_conversions(self) -> None:
+        active = {job.id: job for job in self._checkup.jobs.jobs if job.active and job.conversion}
+        for job_id, report in conversion_reports(self._home, active.values()).items():
+            if report.learn_again:
+                subject = Subject(self._home.profile, "job", job_id, active[job_id].name)
+                at = report.latest_fallbacks[0].at if report.latest_fallbacks else None
+                self._add(Concern(subject, "fallbacks", report.learn_again, "warn", at))
 
     def of_routes(self) -> None:
         from engine.home.webhooks import read_routes

@@ -129,12 +129,11 @@ class Waste(Struct, frozen=True):
 
 
 class JobSaving(Struct, frozen=True):
-    """What a job has saved since it became a flow."""
+    """What a job that became a flow has saved in the last 30 days."""
 
     subject: Subject
     flow_id: str
     runs: int
-    """Since then."""
     fallbacks: int
     """Those of them that were handed back to the agent."""
     saved: Amount

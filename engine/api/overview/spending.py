@@ -71,20 +71,22 @@ def days_left_in_month(today: date, day_gone: float) -> float:
 def spending_ahead(charges: Sequence[Charge], today: date, day_gone: float, jobs: Iterable[Job]) -> Amount:
     """In the rest of the month, at the rate of the last seven days. A job that will not run again adds nothing.
 
-    What began within those days is taken at its rate since then.
+    A job that began within those days, or became a flow, is taken at its rate since then.
     """
-    going_on = {job.id for job in jobs if job.active and job.schedule.kind != "once"} | {""}
+    going_on = {job.id: job.conversion for job in jobs if job.active and job.schedule.kind != "once"} | {"": None}
+    converted_on = {key: date.fromtimestamp(each.adopted_at).isoformat() for key, each in going_on.items() if each}
     first = (today - timedelta(days=_RECENT_DAYS)).isoformat()
-    older = {charge.job_id or charge.flow_id for charge in charges if charge.day < first}
+    older = {charge.job_id for charge in charges if charge.day < first}
     recent: dict[str, list[Charge]] = {}
     for charge in charges:
-        if charge.day >= first and charge.job_id in going_on:
+        is_outdated = not charge.flow_id and charge.day <= converted_on.get(charge.job_id, "")
+        if charge.day >= first and charge.job_id in going_on and not is_outdated:
             recent.setdefault(charge.job_id or charge.flow_id, []).append(charge)
     ahead = Amount()
     for key, own in recent.items():
-        # One run of a flow by hand is no habit.
-        is_new_job = own[0].job_id and key not in older
-        days = (today - date.fromisoformat(min(each.day for each in own) if is_new_job else first)).days + day_gone
+        # A new flow that no job starts is not taken so: one run by hand is no habit.
+        since = min(each.day for each in own) if own[0].job_id and key not in older else first
+        days = (today - date.fromisoformat(max(since, converted_on.get(key, "")))).days + day_gone
         ahead.add(total_of(own).times(days_left_in_month(today, day_gone) / max(1, days)))
     return ahead
 

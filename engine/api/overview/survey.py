@@ -14,10 +14,12 @@ from engine.api.overview.model import BudgetUse, JobSaving, PlannedRuns, Profile
 from engine.api.overview.spending import ProfileSpending, first_day_needed, profile_spending, spending_ahead
 from engine.api.overview.waste import waste_of
 from engine.home.crons.checkup import Checkup, check_jobs
+from engine.home.crons.converted_runs import conversion_reports
 from engine.home.crons.jobs import Job
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.week import runs_ahead
 from engine.records.spending import Amount, Ledger, read_ledger
+from engine.records.spending.amounts import amount_of
 from engine.records.watch import RunWatch, Waiting
 from engine.storage.redact import redact
 
@@ -62,6 +64,7 @@ class _Surveyor:
             self._add_up_spending,
             self._look_at_jobs,
             self._look_at_budgets,
+            self._look_at_savings,
             self._find_questions,
         ):
             self._context.cancellation.raise_if_cancelled()
@@ -103,7 +106,7 @@ class _Surveyor:
             spans = runs_ahead(job, now, last_day)
             if spans:
                 shown, words = Subject(self._profile, "job", mask(job.id), mask(job.name)), mask(job.schedule.words)
-                has_agent, in_trouble = not job.no_agent, bool(report.trouble)
+                has_agent, in_trouble = not (job.no_agent or job.conversion), bool(report.trouble)
                 found.week += [
                     PlannedRuns(shown, span.first, span.last, span.count, words, has_agent, in_trouble)
                     for span in spans
@@ -118,6 +121,16 @@ class _Surveyor:
             )
             for state in budget_states(self._home, self._checkup.jobs.jobs, self._ledger, self._remember)
         ]
+
+    def _look_at_savings(self) -> None:
+        jobs = {job.id: job for job in self._checkup.jobs.jobs}
+        for job_id, report in conversion_reports(self._home, jobs.values()).items():
+            saved = amount_of(round(report.saved.tokens), report.saved.cost_usd, round(report.saved.model_calls))
+            subject, runs = (
+                Subject(self._profile, "job", job_id, jobs[job_id].name),
+                report.flow_runs + report.fallbacks,
+            )
+            self._found.savings.append(JobSaving(subject, report.flow, runs, report.fallbacks, saved))
 
     def _find_questions(self) -> None:
         with closing(RunWatch(self._home.data_dir)) as watch:

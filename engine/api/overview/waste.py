@@ -21,7 +21,7 @@ def waste_of(
 ) -> Iterator[Waste]:
     """Only an agent's turn costs anything. `runs_a_day` is by its schedule."""
     job = report.job
-    if job.no_agent or not job.active or job.schedule.kind == "once":
+    if job.no_agent or job.conversion or not job.active or job.schedule.kind == "once":
         return
     verdicts = judgement.verdicts(job)[:LATEST_RUNS]
     turns = [verdict for verdict in verdicts if verdict.length or verdict.status != "silent"]

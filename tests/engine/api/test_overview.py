@@ -3,13 +3,17 @@ import time
 from datetime import date
 from queue import SimpleQueue
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from engine.agent.table import call_tool
 from engine.api import Actor, overview
 from engine.api.overview.spending import spending_ahead
+from engine.home.crons.conversion import JobConversion, RunCost
+from engine.home.crons.converted_runs import record_converted_run
 from engine.home.crons.jobs import job_of
+from engine.in_hermes.job_file import converted
 from engine.records.budgets import Allowance, StoredBudget, editing_budgets
 from engine.records.options import RunOptions
 from engine.records.spending import Amount, Charge
@@ -196,3 +200,17 @@ def test_waste_is_pointed_out_once_older_runs_are_judged_in_the_background(works
         write_jobs(work, failed("new", "It broke"))
         while "It broke" not in members(overview.current(api)):
             news.get(timeout=30)
+
+
+def test_a_converted_job_shows_its_saving_and_its_mounting_fallbacks(api, workspace, home, work):
+    conversion = JobConversion("f_1", "clew/c.py", time.time() - 900, {}, RunCost(3, 9000, 0.5))
+    write_jobs(
+        home, record := converted(job(schedule={"kind": "interval", "minutes": 5}), msgspec.to_builtins(conversion))
+    )
+    for number, cause in enumerate(["", "", "It changed", "It changed", "It changed"]):
+        record_converted_run(workspace.home, job_of(workspace.home, record), time.time() - 600 + number, cause=cause)
+    found = overview.current(api)
+
+    assert [(each.runs, each.fallbacks, each.saved) for each in found.savings] == [(5, 3, Amount(18_000, 1))]
+    assert any("took over 3 of its last 5" in each.message for group in found.attention for each in group.concerns)
+    assert not found.waste and not found.week[0].has_agent

@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 from engine.home.profiles import Home
 from engine.records.spending import Amount, read_ledger, total_of, totals_by
 from tests.support.busy_homes import add_rows, session
-from tests.support.crons import put
+from tests.support.chat_model import script, tool_call
+from tests.support.crons import in_hermes, job, put, write_jobs
 
 DAY = 86400
 
@@ -70,3 +71,12 @@ def test_the_cache_of_old_sessions_follows_new_growing_and_deleted_ones(home):
 def test_an_unknown_cost_is_told_in_tokens():
     amounts = [Amount(35_400, None, 35_400, 2), Amount(9000, 1.2, 999_900, 1), Amount(0, None, 0, 3), Amount(5, 0.001)]
     assert [each.words for each in amounts] == ["35k tokens", "$1.20 + 1M tokens", "3 unpriced calls", "< $0.01"]
+
+
+def test_a_real_run_is_charged_all_the_tokens_that_its_provider_counted(hermes, home, providers):
+    delegating = tool_call("delegate_task", goal="Look up the tides.", tasks=[{"goal": "Look up the tides."}])
+    script(providers, delegating, "High water is at noon.", "It is at noon.")
+    write_jobs(home, job("0123456789ab"))
+    in_hermes(home, "from cron import jobs, scheduler; assert scheduler.run_job(jobs.load_jobs()[0])[0]")
+    asked = len(providers.bodies())
+    assert asked >= 3 and by_job(home) == {"0123456789ab": Amount(30 * asked, None, 30 * asked, asked)}
