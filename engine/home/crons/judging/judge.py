@@ -1,34 +1,152 @@
-"""Judges one saved output of a job."""
+"""Judges the saved outputs of one job: by Hermes' marks, the owner's word, the answer, the tools and the job's past."""
 
+import re
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import tzinfo
+from functools import cached_property, lru_cache
 
 from engine.bridge.source import HermesSource
+from engine.errors import InvalidInput
 from engine.home.crons.jobs import Job
-from engine.home.crons.judging.expectations import JobWishes
-from engine.home.crons.judging.saved_run import read_saved_run
-from engine.home.crons.judging.verdicts import Verdict
-from engine.home.crons.output_text import run_failed, run_was_silent
+from engine.home.crons.judging.expectations import JobWishes, RunMark, RunOpinion
+from engine.home.crons.judging.likeness import is_like, mark_of
+from engine.home.crons.judging.saved_run import SavedRun, read_saved_run
+from engine.home.crons.judging.tool_results import ToolResults
+from engine.home.crons.judging.verdicts import PAST_COMPARED, Verdict
+from engine.home.crons.judging.wording import Finding, finding_in_answer, finding_in_printout, purpose_of
+from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent
 from engine.home.crons.runs import time_in_name
 from engine.home.problems import gist
-from engine.home.profiles import Home
-from engine.storage.redact import redact
+from engine.storage.redact import redact, start_with_whole_secrets
+
+_QUOTED = 240
+_FEWEST_COMPARED = 4
+_FAR_SHORTER = 3
+_DECORATION = re.compile(r"\*\*|^[#>\s-]+|\x1b\[[0-9;]*m")
 
 
 class JobJudge:
-    def __init__(self, home: Home, job: Job, wishes: JobWishes, zone: tzinfo | None, hermes: HermesSource) -> None:
-        self._home, self._job, self._wishes, self._zone, self._hermes = home, job, wishes, zone, hermes
+    def __init__(
+        self,
+        job: Job,
+        wishes: JobWishes,
+        zone: tzinfo | None,
+        hermes: HermesSource,
+        state_db: Callable[[], sqlite3.Connection | None] = lambda: None,
+    ) -> None:
+        self._job, self._wishes, self._zone, self._hermes, self._state_db = job, wishes, zone, hermes, state_db
 
     def verdict(self, path: str, name: str, size: int, changed_at: float, stamp: int) -> Verdict:
         run = read_saved_run(path, size, self._job.script_feeds_agent)
         verdict = Verdict(name, time_in_name(name, self._zone) or changed_at, stamp, "ok", length=len(run.answer))
         answer = run.answer if run.has_answer else ""
         if run_failed(run.head, answer, self._hermes):
-            verdict.status, verdict.evidence = "error", redact(gist(run.answer.strip("`\n")))
+            verdict.status, verdict.evidence = "error", _gist(run.answer.strip("`\n"))
         elif run.script_error:
-            verdict.status, verdict.evidence, verdict.script_failed = "error", redact(gist(run.script_error)), True
-        elif run_was_silent(run.head, answer, self._hermes):
+            verdict.status, verdict.evidence, verdict.script_failed = "error", _gist(run.script_error), True
+        elif agent_was_skipped(run.head):
             verdict.status = "silent"
+        else:
+            if run_was_silent(run.head, _ends_of(answer), self._hermes):
+                verdict.status = "silent"
+            self._weigh(run, verdict)
         return verdict
 
-    def compare_with_past(self, verdicts: list[Verdict]) -> None:
-        """`verdicts` are newest first."""
+    def _weigh(self, run: SavedRun, verdict: Verdict) -> None:
+        worded = _finding_in(run)
+        unexpected = self._unexpected(run.answer) if verdict.status == "ok" else None
+        finding = unexpected or (worded if worded and worded.is_sure else self._of_tools(run, verdict.at) or worded)
+        if mark := self._mark_for(run, verdict.name, worded):
+            if mark.opinion == "failed":
+                which = "this run" if mark.output == verdict.name else "a run like it"
+                finding = Finding(f"You marked {which} as failed", run.answer[:2000])
+                verdict.marked = "failed"
+            # What holds for like runs does not outweigh an expectation, or tools that failed.
+            elif mark.output == verdict.name or finding is worded:
+                finding, verdict.marked = None, "fine"
+        if finding and finding.is_sure:
+            verdict.status, verdict.evidence = "suspect", _evidence(finding)
+        elif finding and verdict.status == "ok":
+            verdict.doubt = _evidence(finding)
+
+    def _mark_for(self, run: SavedRun, name: str, worded: Finding | None) -> RunMark | None:
+        marks = self._wishes.marks
+        own = (mark for mark in marks if mark.output == name)
+        alike = (mark for mark in marks if is_like(mark, _compared(run, mark.opinion, worded)))
+        return next(own, None) or next(alike, None)
+
+    def _unexpected(self, answer: str) -> Finding | None:
+        if not (expression := self._wishes.expectations.answer):
+            return None
+        try:
+            return None if answer_holds(expression, answer) else Finding(f"{expression} is not true of", answer[:2000])
+        except InvalidInput as error:
+            return Finding(f"{expression} can't be worked out for its answer", str(error))
+
+    def _of_tools(self, run: SavedRun, saved_at: float) -> Finding | None:
+        with suppress(sqlite3.Error, TypeError):
+            if run.has_answer and self._tools:
+                return self._tools.finding(saved_at, purpose_of(run.title, run.task))
+        return None
+
+    @cached_property
+    def _tools(self) -> ToolResults | None:
+        with suppress(sqlite3.Error):
+            return ToolResults(db, self._job.id) if (db := self._state_db()) else None
+        return None
+
+
+def compare_with_past(verdicts: list[Verdict]) -> None:
+    """Settles doubts. A short answer with a word of trouble is suspect if the job's answers before it were long."""
+    for place in reversed(range(len(verdicts))):
+        if (verdict := verdicts[place]).doubt and verdict.status == "ok":
+            before = verdicts[place + 1 : place + 1 + PAST_COMPARED]
+            lengths = [each.length for each in before if each.status == "ok"]
+            departs = len(lengths) >= _FEWEST_COMPARED and verdict.length * _FAR_SHORTER < min(lengths)
+            if departs or (before and before[0].evidence == verdict.doubt):
+                verdict.status, verdict.evidence = "suspect", verdict.doubt
+
+
+def mark_for(run: SavedRun, output: str, opinion: RunOpinion) -> RunMark:
+    return mark_of(output, opinion, _compared(run, opinion, _finding_in(run)))
+
+
+def answer_holds(expression: str, answer: str) -> bool:
+    """Raises InvalidInput."""
+    from engine.flow.expressions.bound import BoundExpression
+    from engine.flow.expressions.parsing import parse_expression
+    from engine.flow.expressions.scope import RunClock
+
+    return BoundExpression("Expression", parse_expression(expression), {}, RunClock(time.time())).holds(answer=answer)
+
+
+def _finding_in(run: SavedRun) -> Finding | None:
+    if run.by_script:
+        return finding_in_printout(run.answer, purpose_of(run.title, ""))
+    return finding_in_answer(run.answer, purpose_of(run.title, run.task)) if run.has_answer else None
+
+
+def _compared(run: SavedRun, opinion: RunOpinion, worded: Finding | None) -> str:
+    """A false alarm is known by the words that raised it, so another failure in the same report still shows."""
+    return worded.quote if opinion == "fine" and worded else run.answer
+
+
+def _ends_of(answer: str) -> str:
+    """Hermes looks for its mark of silence on the first line and the last."""
+    return answer if len(answer) < 200 else f"{answer[:100]}\n{answer[-100:]}"
+
+
+@lru_cache(maxsize=256)
+def _gist(error: str) -> str:
+    return redact(gist(error))
+
+
+@lru_cache(maxsize=256)
+def _evidence(finding: Finding) -> str:
+    # Masked before the cut, so that no secret is cut into something that goes unnoticed.
+    quote = " ".join(_DECORATION.sub("", redact(start_with_whole_secrets(finding.quote, 1000))).split())
+    quote = quote if len(quote) <= _QUOTED else f"{quote[: _QUOTED - 1]}…"
+    return f"{finding.reason}: “{quote}”" if quote else f"{finding.reason}."

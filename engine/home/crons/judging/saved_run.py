@@ -9,7 +9,8 @@ from engine.home.crons.output_text import is_script_output, result_in, script_er
 _HEAD_BYTES = 1024
 _END_BYTES = 32 * 1024
 _MOST_BYTES = 4 * 2**20
-_TASK_BYTES = 600
+_TASK_BYTES, _TASK_SEARCHED_BYTES = 300, 8192
+_BEFORE_TASK = (b".]\n\n", b"## Prompt\n\n")
 _ANSWER_HEADING = b"\n## Response\n"
 _ANSWER_LENGTH = b"\n**Response Characters:** "
 
@@ -23,7 +24,7 @@ class SavedRun(Struct, gc=False):
     """It has the heading under which Hermes saves an agent's answer."""
     script_error: str = ""
     task: str = ""
-    """The end of the prompt, where the job's own words are."""
+    """The start of the job's own prompt."""
 
     @property
     def title(self) -> str:
@@ -54,9 +55,19 @@ def read_saved_run(path: str, size: int, whole: bool = False) -> SavedRun:
     framed = end.rfind(_ANSWER_LENGTH, 0, place)
     answer = result_in(_text(end[framed:]) if framed >= 0 else _text(end[place:]))
     prompt_end = framed if 0 <= framed > place - 50 else place
-    task = _text(end[max(0, prompt_end - _TASK_BYTES) : prompt_end])
     script_error = script_error_in(_text(end)) if b"\n## Script Error\n" in end else ""
-    return SavedRun(head, answer, False, True, script_error, task.rpartition(".]\n")[2].rpartition("## Prompt\n")[2])
+    return SavedRun(head, answer, False, True, script_error, _task_in(end, prompt_end))
+
+
+def _task_in(saved: bytes, prompt_end: int) -> str:
+    """The job's own words come last: after the skills, Hermes' notice in brackets, and what a script printed."""
+    nearest = max(0, prompt_end - _TASK_SEARCHED_BYTES)
+    start = next((place + len(end) for end in _BEFORE_TASK if (place := saved.rfind(end, nearest, prompt_end)) >= 0), 0)
+    if not start:
+        return ""
+    if saved.startswith(b"## ", start):
+        start = max(start, saved.rfind(b"```\n\n", start, prompt_end))
+    return _text(saved[start : min(prompt_end, start + _TASK_BYTES)])
 
 
 def _text(data: bytes) -> str:

@@ -1,13 +1,14 @@
 """Keeps the verdicts on a home's saved outputs, so that each output is read once. It lives outside the Hermes home."""
 
 import os
+import sqlite3
 import stat
 import time
 import zlib
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import tzinfo
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
 import msgspec
@@ -17,16 +18,17 @@ from engine import VERSION
 from engine.bridge.source import HermesSource
 from engine.home.crons.jobs import Job
 from engine.home.crons.judging.expectations import NO_WISHES, JobWishes
-from engine.home.crons.judging.verdicts import GOOD_STATUSES, Verdict
+from engine.home.crons.judging.verdicts import GOOD_STATUSES, PAST_COMPARED, Verdict
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
+from engine.home.state_db import connect_read_only
 from engine.storage.files import write_atomic
 
-_FORMAT = f"1/{VERSION}"
+_FORMAT = f"2/{VERSION}"
 _PRUNED_KEPT = 2000
-_PAST_COMPARED = 8
 # A folder's time is coarse: one that changed this lately may change again and keep it.
 _SETTLED_S = 2
+_StateDb = Callable[[], sqlite3.Connection | None]
 _VERDICTS = msgspec.msgpack.Decoder(list[Verdict])
 
 
@@ -75,13 +77,19 @@ class VerdictStore:
             return {}
         for gone in self._folders.copy().keys() - folders.keys():
             self._folders.pop(gone, None)
-        for job_id in wanted.keys() & folders.keys():
-            job = wanted[job_id]
-            # Hermes may remove a job's folder at any moment, and one that can't be read must not hide the rest.
-            with suppress(OSError):
-                judged = self._of_job(job, folders[job_id], wishes.get(job_id, NO_WISHES), zone, whole and go_on())
-                if judged:
-                    found[job_id] = judged
+        with ExitStack() as opened:
+
+            @cache
+            def state_db() -> sqlite3.Connection | None:
+                path = self._home.path / "state.db"
+                return opened.enter_context(connect_read_only(path)) if path.is_file() else None
+
+            for job_id in wanted.keys() & folders.keys():
+                job, own = wanted[job_id], wishes.get(job_id, NO_WISHES)
+                # Hermes may remove a job's folder at any moment, and one that can't be read must not hide the rest.
+                with suppress(OSError):
+                    if judged := self._of_job(job, folders[job_id], own, zone, whole and go_on(), state_db):
+                        found[job_id] = judged
         return found
 
     def save(self) -> None:
@@ -96,7 +104,7 @@ class VerdictStore:
         return installed_hermes(self._home)
 
     def _of_job(
-        self, job: Job, folder: "os.DirEntry[str]", wishes: JobWishes, zone: tzinfo | None, whole: bool
+        self, job: Job, folder: "os.DirEntry[str]", wishes: JobWishes, zone: tzinfo | None, whole: bool, state_db: _StateDb
     ) -> JudgedFolder | None:
         zone = job.zone(zone)
         basis = _basis(str(zone), wishes)
@@ -107,7 +115,7 @@ class VerdictStore:
             with suppress(FileNotFoundError):
                 if known.newest.stamp == _stamp(os.lstat(f"{folder.path}{os.sep}{known.newest.name}")):
                     return known
-        verdicts, is_whole = self._judge(job, folder.path, known.verdicts if known else [], wishes, zone, whole)
+        verdicts, is_whole = self._judge(job, folder.path, known.verdicts if known else [], wishes, zone, whole, state_db)
         if not verdicts:
             return None
         settled_ns = changed_ns if abs(time.time() - changed_ns / 1e9) > _SETTLED_S else 0
@@ -117,14 +125,14 @@ class VerdictStore:
         return judged
 
     def _judge(
-        self, job: Job, folder: str, earlier: list[Verdict], wishes: JobWishes, zone: tzinfo | None, whole: bool
+        self, job: Job, folder: str, earlier: list[Verdict], wishes: JobWishes, zone: tzinfo | None, whole: bool, state_db: _StateDb
     ) -> tuple[list[Verdict], bool]:
-        from engine.home.crons.judging.judge import JobJudge
+        from engine.home.crons.judging.judge import JobJudge, compare_with_past
 
         names = [name for name in os.listdir(folder) if name.endswith(".md") and name[0].isdigit()]  # noqa: PTH208
         names.sort(reverse=True)
         known = {verdict.name: verdict for verdict in earlier}
-        judge = JobJudge(self._home, job, wishes, zone, self._hermes)
+        judge = JobJudge(job, wishes, zone, self._hermes, state_db)
         verdicts, is_whole, needed = [], True, 1
         for name in names:
             verdict = known.get(name)
@@ -142,10 +150,10 @@ class VerdictStore:
                 continue
             verdicts.append(verdict)
             if needed:
-                needed = _PAST_COMPARED if verdict.doubt else needed - (verdict.status in GOOD_STATUSES)
+                needed = PAST_COMPARED if verdict.doubt else needed - (verdict.status in GOOD_STATUSES)
         if names and not known.keys().isdisjoint(names):
             verdicts += [verdict for verdict in earlier if verdict.name < names[-1]][:_PRUNED_KEPT]
-        judge.compare_with_past(verdicts)
+        compare_with_past(verdicts)
         return verdicts, is_whole
 
 

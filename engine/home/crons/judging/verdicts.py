@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 GOOD_STATUSES = ("ok", "silent")
+PAST_COMPARED = 8
+"""How many earlier runs a doubtful one is compared with."""
 
 
 class Verdict(Struct, array_like=True, gc=False):

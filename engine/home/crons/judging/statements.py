@@ -1,0 +1,112 @@
+"""Cuts an answer into statements, each with what its phrases mean once negations and counts are applied."""
+
+import bisect
+import re
+
+from msgspec import Struct
+
+from engine.home.crons.judging.phrases import Meaning, Phrase, folded, phrases_in
+
+TROUBLE = frozenset(("cannot", "failed", "fault"))
+_WORTH_READING = TROUBLE | {"negation", "offers", "asks", "next"}
+# A run's outcome is said at its start or its end. What lies between is its subject matter.
+_START_READ, _END_READ = 1300, 400
+_BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")  # noqa: RUF001
+_CLAUSE_ENDS = re.compile(r"[,.;:|()\n—–，。；：（]| - |\b(?:but|because|as|so|since|and)\b|但|因")  # noqa: RUF001
+_NEGATION_REACH = 28
+_BEFORE_NIL = re.compile(r"""[\s*`"':：=|(（]*(?:count|次数|[数はが이가는])?[\s*`"':：=|(（]*""")  # noqa: RUF001
+_NIL_VALUE = re.compile(r"0(?![.:/]?\d)|\[\]|\{\}|\"\"|(?:none|null|nil|false|no|n/a)\b(?! [a-z])")
+_COUNT_BEFORE = re.compile(r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$")
+_COUNT_AFTER = re.compile(r"""[*"]*[:：=][\s*`]*[1-9]\d?\b(?! ?[a-z]|[.:/]\d)""")  # noqa: RUF001
+_IN_A_NAME = re.compile(r"\.[a-z]|/|_[a-z]|-[a-z]")
+_BAD_CODE = re.compile(
+    r"exit(?:ed with)?[ _]?(?:code|status)?[\s*`\":=]{1,6}-?[1-9]\d{0,2}\b|\"(?:ok|success)\": ?false|http [45]\d\d\b"
+)
+
+
+class Statement(Struct, gc=False):
+    """A line, or one sentence of it."""
+
+    start: int
+    text: str
+    meanings: list[Meaning]
+    in_code: bool
+
+    def says(self, *meanings: Meaning) -> bool:
+        return any(meaning in self.meanings for meaning in meanings)
+
+
+def statements_of(answer: str) -> list[Statement]:
+    """Those that have words or signs. None at all if nothing in the answer hints at trouble."""
+    if len(answer) > _START_READ + _END_READ:
+        end = answer[-_END_READ:]
+        start = answer[:_START_READ]
+        fence = "\n```" if (start.count("```") + end.count("```")) % 2 else ""
+        answer = f"{start}{fence}\n{end}"
+    written = f"\n{answer}\n"
+    text = folded(written)
+    phrases = phrases_in(text)
+    if "exit" in text or "false" in text or "http " in text:
+        phrases = sorted([*phrases, *((*code.span(), "fault") for code in _BAD_CODE.finditer(text))])
+    if _WORTH_READING.isdisjoint([meaning for _, _, meaning in phrases]):
+        return []
+    meant = _applied(text, phrases)
+    if _WORTH_READING.isdisjoint([meaning for _, meaning in meant]):
+        return []
+    places = [place for place, _ in meant]
+    statements, start_at, in_code, first = [], 0, False, 0
+    for found in _BREAK.finditer(text):
+        piece = written[start_at : found.end()].strip()
+        last = bisect.bisect_left(places, found.end(), first)
+        if piece.startswith("```"):
+            in_code = not in_code
+        elif piece.strip("-=*_|:#─━ "):
+            statements.append(Statement(start_at, piece, [meaning for _, meaning in meant[first:last]], in_code))
+        start_at, first = found.end(), last
+    return statements
+
+
+def _applied(text: str, phrases: list[Phrase]) -> list[tuple[int, Meaning]]:
+    """Each phrase's place and meaning, without failures that are denied, only counted, or part of a name."""
+    meant: list[tuple[int, Meaning]] = []
+    denied_at = negated_at = -_NEGATION_REACH
+    for number, (start, end, meaning) in enumerate(phrases):
+        if meaning in ("none", "nil"):
+            denied_at = end
+            continue
+        if meaning == "negation":
+            negated_at = end
+            continue
+        if meaning in TROUBLE or meaning in ("done", "recovered"):
+            is_negated = _reaches(text, negated_at, start, 12)
+            if meaning != "cannot" and _reaches(text, denied_at, start, _NEGATION_REACH):
+                continue
+            if meaning in TROUBLE:
+                if is_negated or _is_harmless(text, start, end, phrases[number + 1 : number + 2]):
+                    continue
+            elif is_negated:
+                meaning = "failed" if meaning == "done" else "fault"
+        meant.append((start, meaning))
+    return meant
+
+
+def _reaches(text: str, word_end: int, start: int, reach: int) -> bool:
+    if start - word_end > reach or word_end < 0:
+        return False
+    between = text[word_end:start]
+    # Fewer characters say as much in Chinese.
+    return len(between.encode()) <= reach and not _CLAUSE_ENDS.search(between)
+
+
+def _is_harmless(text: str, start: int, end: int, following: list[Phrase]) -> bool:
+    if _IN_A_NAME.match(text, end) or _COUNT_AFTER.match(text, end):
+        return True
+    gap = _BEFORE_NIL.match(text, end, end + 16)
+    value_at = gap.end() if gap else end
+    if _NIL_VALUE.match(text, value_at):
+        return True
+    for place, after, meaning in following:
+        is_nil = meaning == "nil" or (meaning == "none" and not text[after : after + 2].strip()[:1].isalpha())
+        if is_nil and place <= value_at + 1 and not text[place:after].startswith(("no", "0")):
+            return True
+    return bool(_COUNT_BEFORE.search(text, max(0, start - 24), start))
