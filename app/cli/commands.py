@@ -37,7 +37,7 @@ _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "
 _TONES = {
     **dict.fromkeys(("done", "ok", "cached"), "good"),
     **dict.fromkeys(("error", "failed", "interrupted", "missing", "blocked"), "bad"),
-    **dict.fromkeys(("warning", "waiting", "cancelled", "undelivered", "paused"), "warn"),
+    **dict.fromkeys(("warning", "waiting", "cancelled", "undelivered", "suspect", "paused"), "warn"),
     **dict.fromkeys(("skipped", "queued", "never", "never run", "completed"), "dim"),
     "running": "busy",
 }

@@ -54,8 +54,10 @@ def answer(options: Options, console: Console) -> None:
     def for_people() -> None:
         _print(console, found, options.calls)
         _print_error(console, found)
+        if run.evidence:
+            console.note(f"Suspect. {run.evidence}", "warn")
 
-    console.result({"status": run.status, **asdict(found)}, for_people)
+    console.result({"status": run.status, "evidence": run.evidence or None, **asdict(found)}, for_people)
 
 
 def _print(console: Console, found: RunAnswer, whole_calls: bool) -> None:

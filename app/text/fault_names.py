@@ -4,6 +4,7 @@ _NAMES = {
     "last_error": "Failed",
     "lost_run": "Failed",
     "failure_streak": "Failing",
+    "unmet_expectation": "Not as expected",
     "fire_error": "Can't start",
     "delivery_error": "Undelivered",
     "unreachable_target": "Reaches nobody",

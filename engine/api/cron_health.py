@@ -103,7 +103,9 @@ class SharedCheckup:
 
         with self._lock:
             mark, self._mark = mark_if_there(self._jobs_file), None
-            checkup = check_jobs(self._home, remember=self._may_write_cache and bool(self._watchers))
+            checkup = check_jobs(
+                self._home, remember=self._may_write_cache and bool(self._watchers), remember_runs=self._may_write_cache
+            )
             if self._watchers:
                 self.last, self._mark = checkup, mark
             return checkup
@@ -121,10 +123,11 @@ class SharedCheckup:
         if not self._jobs_file.exists():
             return Watched([self._jobs_file])
         from engine.home.crons.checkup import CRON_PATHS
+        from engine.home.crons.judging.expectations import wishes_file
 
         trees = {self._home.path / name for name in ("cron", "scripts", "skills")}
         trees.update(last.skill_roots if (last := self.last) else ())
-        return Watched({self._home.path / name for name in CRON_PATHS} - trees, trees)
+        return Watched({wishes_file(self._home), *(self._home.path / name for name in CRON_PATHS)} - trees, trees)
 
     @contextmanager
     def watched(self) -> Iterator[None]:

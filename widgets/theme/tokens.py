@@ -60,6 +60,7 @@ STATUS_LOOKS = {
     "interrupted": ("warning-octagon-fill", "bad"),
     "blocked": ("prohibit-bold", "bad"),
     "warning": ("warning-fill", "warn"),
+    "suspect": ("question-fill", "warn"),
     "undelivered": ("warning-fill", "warn"),
     "cancelled": ("stop-circle", "muted"),
     "skipped": ("skip-forward-circle", "muted"),

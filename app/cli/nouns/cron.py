@@ -1,6 +1,7 @@
 """See which cron jobs are in trouble and why, and change them."""
 
 import argparse
+import itertools
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +12,7 @@ from msgspec.structs import asdict
 from app.cli.commands import Console, Options, verbs_of
 from app.cli.job_verbs import add_changing_verbs, problems_json, remedy_command
 from app.cli.journal_verbs import add_journal_verbs
+from app.cli.mark_verbs import add_marking_verbs
 from app.cli.text_verbs import add_text_verbs
 from app.cli.trial_verbs import add_trial_verbs
 from app.text.cron_words import (
@@ -23,6 +25,7 @@ from app.text.cron_words import (
     silence_in_words,
     what_running_does,
 )
+from app.text.expectation_words import expectations_in_words
 from app.text.words import relative
 from engine.api import crons
 from engine.api.crons import (
@@ -57,6 +60,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
     add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
     add_trial_verbs(add)
+    add_marking_verbs(add)
     add_journal_verbs(add, "job")
     add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"))
 
@@ -109,6 +113,7 @@ def show(options: Options, console: Console) -> None:
         facts += [("If it fails", f"{target.text} → {target.words}") for target in view.failure_targets]
         facts += [("Webhook", route.name if route.served else f"{route.name}, not served") for route in view.routes]
         facts += [("Incident", incident_in_words(incident).replace("\n", " ")) for incident in view.incidents]
+        facts += [("Expected", words) for words in expectations_in_words(view.history.expectations)]
         facts += [("Notepad", f"{note.entry.key}: {note.entry.value}") for note in view.notepad]
         console.say()
         for name, value in facts:
@@ -136,6 +141,10 @@ def runs(options: Options, console: Console) -> None:
         console.table(
             (*RUN_HEADINGS, "Name", "Number"), rows, "No run ended so." if history.runs else "No runs are recorded."
         )
+        suspects = [run for run in history.only(options.only) if run.evidence]
+        for evidence, alike in itertools.groupby(suspects, key=lambda run: run.evidence):
+            first, *more = (numbers[id(run)] for run in alike)
+            console.say(f"Run {first}{f' and {len(more)} more' if more else ''}: {evidence}", "warn")
         console.say(f"{failures_in_words(history)} {costs_in_words(history)}".strip())
 
     console.result(_history_json(history, options.only), for_people)
@@ -167,7 +176,9 @@ def run(options: Options, console: Console) -> int:
     result = crons.run_now(console.api, job.id)
     outcome = "failed" if not result.ok else "ran, but was not delivered" if result.fault else "ran"
     document = {"id": job.id, "ok": result.ok, "error": result.error, "delivery_error": result.delivery_error}
-    console.result(document, f"{job.name} {outcome}. {result.fault}".strip())
+    console.result(document | {"evidence": result.evidence or None}, f"{job.name} {outcome}. {result.fault}".strip())
+    if result.evidence and not console.as_json:
+        console.note(f"It seems not to have done its task. {result.evidence}", "warn")
     return 0 if outcome == "ran" else 1
 
 
@@ -235,6 +246,7 @@ def _view_json(view: JobView, last_error: str | None) -> dict[str, Any]:
         "held_until": _stamp(view.held_until),
         "model": view.model,
         "monitor": {"source": monitor.source, "changed_at": stamp_of(monitor.changed)} if monitor else None,
+        "expectations": asdict(view.history.expectations),
         "continuity": view.continuity,
         "incidents": [with_stamps(each.incident) for each in view.incidents],
         "notepad": [with_stamps(note.entry) for note in view.notepad],
@@ -257,6 +269,8 @@ def _history_json(history: CronRuns, only: str = "") -> dict[str, Any]:
             "seconds": run.seconds,
             "delivery": run.delivery or None,
             "error": run.error or None,
+            "evidence": run.evidence or None,
+            "marked": run.marked or None,
             "output": run.output and {"name": run.output.name, "size": run.output.size},
             "tokens": run.spend and run.spend.tokens,
             "cost_usd": run.spend and run.spend.cost_usd,

@@ -10,7 +10,7 @@ from engine.api.crons import HEALTH_WORDS
 from widgets.parts import ToolButton, row
 from widgets.theme import Size, Space, font, set_icon, status_look
 
-_HEALTHS = ("error", "blocked", "undelivered", "other", "ok", "never", "paused", "completed")
+_HEALTHS = ("error", "blocked", "suspect", "undelivered", "other", "ok", "never", "paused", "completed")
 _OVERLAPPING = {
     "delivery_error": ("Delivery error", "paper-plane-tilt", "warn"),
     "unattached": ("No skill or script", "link-break", "muted"),

@@ -11,7 +11,13 @@ from widgets.parts import tooltip
 from widgets.theme import colour, draw_icon, status_look
 
 _STEP, _HEIGHT = 17, 24
-_MARKS = {"ok": "check-bold", "error": "x-bold", "running": "dots-three-bold", "undelivered": "warning-bold"}
+_MARKS = {
+    "ok": "check-bold",
+    "error": "x-bold",
+    "running": "dots-three-bold",
+    "undelivered": "warning-bold",
+    "suspect": "question-mark-bold",
+}
 
 
 def run_look(run: CronRun) -> tuple[str, str]:
@@ -45,7 +51,7 @@ class RunStrip(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         place = self._place(event)
         run = self._runs[place] if place >= 0 else None
-        self.setToolTip(tooltip(f"{run.status}, {run.started.words}" if run else ""))
+        self.setToolTip(tooltip(f"{run.status}, {run.started.words}\n{run.evidence}".strip() if run else ""))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.picked.emit(max(0, self._place(event)))

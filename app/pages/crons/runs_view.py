@@ -8,17 +8,26 @@ from PySide6.QtWidgets import QComboBox, QHeaderView, QSplitter, QStackedWidget,
 
 from app.common.text_views import new_diff_pane, new_editor
 from app.pages.crons.answer_tabs import AnswerTabs
+from app.pages.crons.expectations_dialog import ExpectationsDialog
 from app.pages.crons.run_strip import run_look
+from app.pages.crons.verdict_bar import VerdictBar
 from app.pipeline.page import PipelinePage
 from app.text.cron_words import RUN_HEADINGS, failures_in_words, run_cells
 from engine.api import crons
 from engine.api.crons import OUTPUT_SHOWN_BYTES, CronRun, CronRuns, RunAnswer
 from engine.api.own_files import size_in_words
 from widgets.notices import EmptyState
-from widgets.parts import ElidedLabel, column, frame, label, named, row
+from widgets.parts import ElidedLabel, button, column, frame, label, named, row
 from widgets.theme import Space, icon
 
-_FILTERS = {"": "All runs", "failed": "Failed", "undelivered": "Undelivered", "ok": "OK", "silent": "Nothing to send"}
+_FILTERS = {
+    "": "All runs",
+    "failed": "Failed",
+    "suspect": "Suspect",
+    "undelivered": "Undelivered",
+    "ok": "OK",
+    "silent": "Nothing to send",
+}
 
 
 class _Runs(QAbstractTableModel):
@@ -64,12 +73,15 @@ class RunsView(QStackedWidget):
         self._faces = QStackedWidget()
         for face in (self.report, self.diff, QWidget()):
             self._faces.addWidget(face)
-        top = row(self.only, self.rate, self.other, margins=(Space.M, 6))
+        self.verdict = VerdictBar(page)
+        self._expect = button("Expectations…", self._edit_expectations, icon="target")
+        self._expect.setEnabled(not page.read_only)
+        top = row(self.only, self.rate, self._expect, self.other, margins=(Space.M, 6))
         top.setStretch(1, 1)
         self.note.setContentsMargins(Space.M, Space.S, Space.M, 0)
         split = QSplitter(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
         split.addWidget(frame(column(frame(top, "bar"), self.table, spacing=0)))
-        split.addWidget(frame(column(self.note, self._faces, spacing=0)))
+        split.addWidget(frame(column(self.verdict, self.note, self._faces, spacing=0)))
         split.setSizes([230, 400])
         self.addWidget(EmptyState("clock-counter-clockwise", "No runs yet", "Each run's answer and cost appear here."))
         self.addWidget(split)
@@ -103,6 +115,10 @@ class RunsView(QStackedWidget):
         self.only.setCurrentIndex(0)
         self.table.setCurrentIndex(self._model.index(place, 0))
 
+    def _edit_expectations(self) -> None:
+        if self._history:
+            ExpectationsDialog(self._page, self._job_id, self._history.expectations).open()
+
     def _list(self, chosen: CronRun | None) -> None:
         assert self._history
         runs = self._history.only(self.only.currentData())
@@ -114,6 +130,7 @@ class RunsView(QStackedWidget):
         self.table.setCurrentIndex(self._model.index(place, 0))
         if not runs:
             self._showing = None
+            self.verdict.hide()
             self._tell(2, "No run ended so.")
 
     def _table(self) -> QTableView:
@@ -140,6 +157,7 @@ class RunsView(QStackedWidget):
         job_id, run, api = self._job_id, self._run(), self._page.api
         if run is None or self._history is None:
             return
+        self.verdict.show_run(job_id, run)
         chosen = self.other.currentData()
         other = next((o for o in self._history.runs if run.output and o.output and o.output.name == chosen), run)
         runs = [run] if other is run else sorted((run, other), key=lambda each: each.started.at)

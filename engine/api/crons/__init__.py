@@ -25,6 +25,7 @@ from engine.api.crons.controls import JobPaused, JobResumed, RunNowResult, pause
 from engine.api.crons.delivery import judge_delivery, platforms
 from engine.api.crons.job_list import JOB_COLUMNS, JobColumn, JobListing, JobRow, listing
 from engine.api.crons.job_view import IncidentView, JobNote, JobView, SourceJob, last_error, show
+from engine.api.crons.marks import expect, forget_marks, mark_run
 from engine.api.crons.moments import Moment
 from engine.api.crons.past_runs import RUN_FILTERS, CronRun, CronRuns, SavedOutput, output, run_error, runs
 from engine.api.crons.timing import (
@@ -41,6 +42,8 @@ from engine.api.crons.trials import JobTrial, TrialKind, try_job
 from engine.home.crons.checkup import HEALTH_WORDS
 from engine.home.crons.fields import JOB_FIELDS, REASONING_EFFORTS, JobField
 from engine.home.crons.jobs import HEALTHS, SUCCESSES
+from engine.home.crons.judging.expectations import Expectations, RunOpinion
+from engine.home.crons.judging.standing import span_in_words
 from engine.home.crons.models import ModelChoice
 from engine.home.crons.remedies import JobRemedy
 from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES, Costs
@@ -119,4 +122,10 @@ __all__ = [
     "runs",
     "show",
     "try_job",
+    "expect",
+    "forget_marks",
+    "mark_run",
+    "Expectations",
+    "RunOpinion",
+    "span_in_words",
 ]

@@ -5,6 +5,8 @@ from msgspec import Struct
 from engine.api.core.context import Context
 from engine.api.core.use_case import command
 from engine.api.crons.finding import editor_of, stored_job
+from engine.home.crons.judging.standing import judge_runs
+from engine.home.crons.schedule import zone_of
 from engine.home.problems import gist
 
 
@@ -27,6 +29,8 @@ class RunNowResult(Struct, frozen=True):
     delivery_error: str | None
     fault: str
     """The gist of either error."""
+    evidence: str = ""
+    """Why the run is suspect, though Hermes counts it as a success."""
 
 
 @command()
@@ -49,6 +53,9 @@ def resume(context: Context, job: str) -> JobResumed:
 @command()
 def run_now(context: Context, job: str) -> RunNowResult:
     """Have Hermes run a job, and wait for its end. Stopping the task stops the run."""
-    result = editor_of(context).run_now(stored_job(context, job).id, context.cancellation)
+    found = stored_job(context, job)
+    result = editor_of(context).run_now(found.id, context.cancellation)
+    newest = judge_runs(context.home, [found], zone_of(context.home), whole=False, executions={}).newest(found)
+    evidence = newest.evidence if result["ok"] and newest and newest.status == "suspect" else ""
     error, delivery_error = result["error"], result["delivery_error"]
-    return RunNowResult(result["ok"], error, delivery_error, gist(error or delivery_error or ""))
+    return RunNowResult(result["ok"], error, delivery_error, gist(error or delivery_error or ""), evidence)

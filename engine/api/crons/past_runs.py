@@ -11,6 +11,7 @@ from engine.api.crons.moments import Moment, moment
 from engine.errors import NotFound
 from engine.home.crons.history import job_history
 from engine.home.crons.jobs import Job
+from engine.home.crons.judging.expectations import Expectations
 from engine.home.crons.runs import Costs, Output, Spend, read_output, saved_outputs
 from engine.home.crons.schedule import zone_of
 from engine.home.problems import gist
@@ -18,6 +19,7 @@ from engine.home.profiles import Home
 
 RUN_FILTERS = {
     "failed": ("error", "interrupted"),
+    "suspect": ("suspect",),
     "undelivered": ("undelivered",),
     "ok": ("ok",),
     "silent": ("silent",),
@@ -28,7 +30,7 @@ RUN_FILTERS = {
 class CronRun(Struct, frozen=True):
     started: Moment
     status: str
-    """ok, silent (it worked, and had nothing to send), undelivered, error, running, interrupted, or unknown."""
+    """ok, silent (it worked, and had nothing to send), suspect, undelivered, error, running, interrupted or unknown."""
     seconds: float | None
     error: str
     """Its gist. `run_error` gives the whole."""
@@ -36,6 +38,16 @@ class CronRun(Struct, frozen=True):
     spend: Spend | None
     delivery: str
     due_at: float | None
+    evidence: str = ""
+    """Why it is suspect."""
+    marked: str = ""
+    """fine or failed, if the owner said so of this run or a like one."""
+
+    @property
+    def can_be_marked(self) -> bool:
+        """What Hermes recorded as a failure stays one."""
+        has_answer = self.output is not None and not self.output.agent_skipped
+        return has_answer and self.status in ("ok", "silent", "suspect", "undelivered")
 
 
 class CronRuns(Struct, frozen=True):
@@ -46,6 +58,7 @@ class CronRuns(Struct, frozen=True):
     """The sources that could not be read."""
     no_agent: bool
     monitored: bool
+    expectations: Expectations = Expectations()
 
     def only(self, name: str) -> list[CronRun]:
         """Those that one of RUN_FILTERS lets through. With no name, all."""
@@ -104,7 +117,9 @@ def runs_of(home: Home, job: Job, zone: tzinfo | None) -> CronRuns:
             spend=run.spend,
             delivery=run.delivery,
             due_at=run.due_at,
+            evidence=run.evidence,
+            marked=run.marked,
         )
         for run in history.runs
     ]
-    return CronRuns(rows, history.costs, history.notes, job.no_agent, bool(job.monitor))
+    return CronRuns(rows, history.costs, history.notes, job.no_agent, bool(job.monitor), history.expectations)

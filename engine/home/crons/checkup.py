@@ -13,10 +13,11 @@ from engine.errors import ClewError, explain
 from engine.home.config import config_in_effect, read_config
 from engine.home.crons.delivery import Channels, Target, read_channels
 from engine.home.crons.jobs import HEALTHS, Job, JobFile, read_jobs
+from engine.home.crons.judging.standing import Judgement, judge_runs
 from engine.home.crons.models import JobModels, ModelChoice
 from engine.home.crons.preflight import Preflight
 from engine.home.crons.recorded import UNRECORDED_FAILURES, recorded_problems, with_unrecorded_delivery
-from engine.home.crons.runs import Execution, newest_script_errors, runs_by_job
+from engine.home.crons.runs import Execution, runs_by_job
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.scheduler import SchedulerState, scheduler_state
 from engine.home.crons.stoppages import stoppages, why_ticks_fail
@@ -96,6 +97,8 @@ class Checkup(Struct, frozen=True):
     zone: tzinfo | None = None
     channels: Channels = Channels()
     skill_roots: tuple[Path, ...] = ()
+    judgement: Judgement | None = None
+    """Of each job's newest runs, and of older ones as far as they have been judged."""
 
     @property
     def counts(self) -> Counter[str]:
@@ -114,8 +117,13 @@ class Checkup(Struct, frozen=True):
         return next(report for report in self.reports if report.job is job)
 
 
-def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool = True) -> Checkup:
-    """Judge every job. Only an unreadable jobs.json raises. Without `remember`, no cache of skills is written."""
+def check_jobs(
+    home: Home, skill_set: "SkillSet | None" = None, remember: bool = True, remember_runs: bool = False
+) -> Checkup:
+    """Judge every job. Only an unreadable jobs.json raises.
+
+    Without `remember`, no cache of skills is written, and without `remember_runs` none of the verdicts on runs.
+    """
     notes: list[str] = []
 
     def noting(read: Callable[[], Found]) -> Found | None:
@@ -132,7 +140,8 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
     variables = noting(lambda: read_variables(home, config)) or {}
     channels = noting(lambda: read_channels(home, config, variables)) or Channels()
     runs = noting(lambda: runs_by_job(home)) or {}
-    script_errors = noting(lambda: newest_script_errors(home, file.jobs)) or {}
+    judgement = judge_runs(home, file.jobs, zone, whole=False, remember=remember_runs, executions=runs)
+    notes += judgement.notes
     if skill_set is None and any(job.skills for job in file.jobs):
         from engine.home.skills import scan_skills
 
@@ -154,9 +163,13 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
         job = with_unrecorded_delivery(job, own_runs) if own_runs else job
         outlook = preflight.outlook(job)
         stop = None if job.active else stop_of(job, zone)
-        past = list(recorded_problems(job, own_runs, script_errors.get(job.id, ""), zone))
+        newest = judgement.newest(job)
+        script_error = newest.evidence if newest and newest.script_failed and job.script_feeds_agent else ""
+        past = [*recorded_problems(job, own_runs, script_error, zone), *judgement.problems(job)]
         if past and any(problem.kind in UNRECORDED_FAILURES for problem in past):
             job = replace(job, failed_unrecorded=True)
+        elif past and any(problem.kind == "suspect" for problem in past):
+            job = replace(job, suspect=True)
         problems = [*past, *outlook.problems, *timing_problems(job, running, scheduler, zone, hermes)]
         if job.active:
             trouble = worst(problems) if problems else None
@@ -176,7 +189,7 @@ def check_jobs(home: Home, skill_set: "SkillSet | None" = None, remember: bool =
 
     reports = tuple(map(report, file.jobs))
     roots = tuple(skill_set.roots) if skill_set is not None else ()
-    return Checkup(reports, (*file.problems, *dict.fromkeys(notes)), scheduler_fault, zone, channels, roots)
+    return Checkup(reports, (*file.problems, *dict.fromkeys(notes)), scheduler_fault, zone, channels, roots, judgement)
 
 
 def _trouble_at_rest(job: Job, stop: Problem | None, past: list[Problem], scheduler: SchedulerState) -> Problem | None:

@@ -9,7 +9,9 @@ from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.crons.jobs import Job
+from engine.home.crons.judging.expectations import Expectations
 from engine.home.crons.judging.standing import judge_runs
+from engine.home.crons.judging.verdicts import Verdict
 from engine.home.crons.runs import (
     Costs,
     Output,
@@ -55,6 +57,7 @@ class History(Struct, frozen=True):
     """Newest first."""
     costs: Costs
     notes: list[str]
+    expectations: Expectations
 
 
 def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
@@ -100,14 +103,14 @@ def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
             run.status = "error" if output.failed else "ok"
         if output.name in failed_scripts and run.status in ("ok", "undelivered"):
             run.status, run.error = "error", failed_scripts[output.name]
-        if (verdict := verdicts.get(output.name)) and run.status in ("ok", "undelivered"):
-            run.marked = verdict.marked
-            if verdict.status == "suspect":
-                run.status, run.evidence = "suspect", verdict.evidence
-            elif verdict.status == "error":
-                run.status, run.error = "error", verdict.evidence
+        if verdict := verdicts.pop(output.name, None):
+            _apply(verdict, run)
         if run.status == "ok" and output.silent:
             run.status = "silent"
+    # Hermes keeps a run's record for longer than its output.
+    for verdict in verdicts.values():
+        if (pruned := _during(runs, verdict.at + 0.999)) and not pruned.output:
+            _apply(verdict, pruned)
     # Where a run has no record of its delivery, the job has that of the last one.
     last = next((run for run in reversed(runs) if run.status != "running"), None)
     if last and not last.delivery and (job.last_delivery_error or job.last_status == "delivery_failed"):
@@ -115,7 +118,16 @@ def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
         last.status = "undelivered" if last.status == "ok" else last.status
     for run in runs:
         run.zone = run.zone or datetime.fromtimestamp(max(run.started_at, _DAY_S)).astimezone().tzinfo
-    return History(runs[::-1], job_costs(spends), notes)
+    return History(runs[::-1], job_costs(spends), notes, judgement.expectations(job))
+
+
+def _apply(verdict: Verdict, run: PastRun) -> None:
+    if run.status in ("ok", "undelivered"):
+        run.marked = verdict.marked
+        if verdict.status == "suspect":
+            run.status, run.evidence = "suspect", verdict.evidence
+        elif verdict.status == "error":
+            run.status, run.error = "error", verdict.evidence
 
 
 def _that_saved(output: Output, runs: Sequence[PastRun], zones: Sequence[tzinfo | None]) -> PastRun | None:

@@ -2,8 +2,7 @@
 
 import re
 import sqlite3
-import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import tzinfo
 from functools import cached_property, lru_cache
@@ -48,7 +47,7 @@ class JobJudge:
         elif run.script_error:
             verdict.status, verdict.evidence, verdict.script_failed = "error", _gist(run.script_error), True
         elif agent_was_skipped(run.head):
-            verdict.status = "silent"
+            verdict.status, verdict.agent_skipped = "silent", True
         else:
             if run_was_silent(run.head, _ends_of(answer), self._hermes):
                 verdict.status = "silent"
@@ -57,32 +56,31 @@ class JobJudge:
 
     def _weigh(self, run: SavedRun, verdict: Verdict) -> None:
         worded = _finding_in(run)
-        unexpected = self._unexpected(run.answer) if verdict.status == "ok" else None
+        unexpected = self._unexpected(run.answer, verdict.at) if verdict.status == "ok" else None
         finding = unexpected or (worded if worded and worded.is_sure else self._of_tools(run, verdict.at) or worded)
-        if mark := self._mark_for(run, verdict.name, worded):
+        if self._wishes.marks and (marks := marks_on(run, verdict.name, self._wishes.marks)):
+            mark = marks[0]
             if mark.opinion == "failed":
                 which = "this run" if mark.output == verdict.name else "a run like it"
                 finding = Finding(f"You marked {which} as failed", run.answer[:2000])
                 verdict.marked = "failed"
-            # What holds for like runs does not outweigh an expectation, or tools that failed.
-            elif mark.output == verdict.name or finding is worded:
+            # What holds for like runs does not outweigh an expectation.
+            elif mark.output == verdict.name or not unexpected:
                 finding, verdict.marked = None, "fine"
         if finding and finding.is_sure:
             verdict.status, verdict.evidence = "suspect", _evidence(finding)
         elif finding and verdict.status == "ok":
             verdict.doubt = _evidence(finding)
 
-    def _mark_for(self, run: SavedRun, name: str, worded: Finding | None) -> RunMark | None:
-        marks = self._wishes.marks
-        own = (mark for mark in marks if mark.output == name)
-        alike = (mark for mark in marks if is_like(mark, _compared(run, mark.opinion, worded)))
-        return next(own, None) or next(alike, None)
-
-    def _unexpected(self, answer: str) -> Finding | None:
+    def _unexpected(self, answer: str, at: float) -> Finding | None:
         if not (expression := self._wishes.expectations.answer):
             return None
         try:
-            return None if answer_holds(expression, answer) else Finding(f"{expression} is not true of", answer[:2000])
+            return (
+                None
+                if _holds(expression, answer, at)
+                else Finding(f"Its answer does not meet {expression}", answer[:2000])
+            )
         except InvalidInput as error:
             return Finding(f"{expression} can't be worked out for its answer", str(error))
 
@@ -110,17 +108,24 @@ def compare_with_past(verdicts: list[Verdict]) -> None:
                 verdict.status, verdict.evidence = "suspect", verdict.doubt
 
 
+def marks_on(run: SavedRun, output: str, marks: Sequence[RunMark]) -> list[RunMark]:
+    """Those that hold for a run: its own first, then those of like runs."""
+    worded = _finding_in(run)
+    alike = [mark for mark in marks if mark.output == output or is_like(mark, _compared(run, mark.opinion, worded))]
+    return sorted(alike, key=lambda mark: mark.output != output)
+
+
 def mark_for(run: SavedRun, output: str, opinion: RunOpinion) -> RunMark:
     return mark_of(output, opinion, _compared(run, opinion, _finding_in(run)))
 
 
-def answer_holds(expression: str, answer: str) -> bool:
-    """Raises InvalidInput."""
+def _holds(expression: str, answer: str, at: float) -> bool:
+    """`now` and `today` are those of the run. Raises InvalidInput."""
     from engine.flow.expressions.bound import BoundExpression
     from engine.flow.expressions.parsing import parse_expression
     from engine.flow.expressions.scope import RunClock
 
-    return BoundExpression("Expression", parse_expression(expression), {}, RunClock(time.time())).holds(answer=answer)
+    return BoundExpression("Expression", parse_expression(expression), {}, RunClock(at)).holds(answer=answer)
 
 
 def _finding_in(run: SavedRun) -> Finding | None:

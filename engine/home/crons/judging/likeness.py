@@ -3,6 +3,7 @@
 import itertools
 import re
 import zlib
+from functools import lru_cache
 
 from engine.home.crons.judging.expectations import RunMark, RunOpinion
 
@@ -23,6 +24,7 @@ def is_like(mark: RunMark, text: str) -> bool:
     return shared >= _ALIKE * either and (mark.opinion == "fine" or mark.zeros <= zeros)
 
 
+@lru_cache(maxsize=16)
 def _checksums(text: str) -> tuple[frozenset[int], frozenset[int]]:
     tokens = [_plain(token) for token in _TOKEN.findall(text[:_READ].casefold())]
     pairs = list(itertools.pairwise(["", *tokens, ""]))

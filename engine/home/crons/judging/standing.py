@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from engine.errors import ClewError, explain
 from engine.home.crons.jobs import Job
-from engine.home.crons.judging.expectations import NO_WISHES, JobWishes, read_wishes
+from engine.home.crons.judging.expectations import NO_WISHES, Expectations, JobWishes, read_wishes
 from engine.home.crons.judging.store import JudgedFolder, verdict_store
 from engine.home.crons.judging.verdicts import GOOD_STATUSES, Verdict
 from engine.home.crons.runs import Execution, runs_by_job
@@ -102,6 +102,22 @@ class Judgement:
         latest = runs[:LATEST_RUNS]
         silent_share = sum(run.status == "silent" for run in latest) / len(latest) if latest else 0
         return JobStanding(latest, streak, _last_success(runs), silent_share, self.unmet(job))
+
+    def problems(self, job: Job) -> tuple[Problem, ...]:
+        """What Hermes' own status of the job does not tell."""
+        newest, unmet = self.newest(job), self.unmet(job)
+        if not newest or newest.status in GOOD_STATUSES or job.last_status.lower() in ("error", "blocked_config"):
+            return unmet
+        if newest.status == "suspect":
+            streak = sum(1 for _ in itertools.takewhile(lambda each: each.status == "suspect", self.verdicts(job)))
+            runs = f"{streak:,} runs seem not to have done their" if streak > 1 else "run seems not to have done its"
+            return Problem("suspect", f"Its last {runs} task. {newest.evidence}"), *unmet
+        if newest.script_failed or not job.last_status or job.last_error:
+            return unmet
+        return Problem("lost_run", f"Its last run failed: {newest.evidence or 'Hermes saved no reason.'}"), *unmet
+
+    def expectations(self, job: Job) -> Expectations:
+        return self._wishes.get(job.id, NO_WISHES).expectations
 
     def unmet(self, job: Job) -> tuple[Problem, ...]:
         """Nothing is expected of a job that is paused."""

@@ -13,10 +13,13 @@ _WORTH_READING = TROUBLE | {"negation", "offers", "asks", "next"}
 _START_READ, _END_READ = 1300, 400
 _BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")  # noqa: RUF001
 _CLAUSE_ENDS = re.compile(r"[,.;:|()\n—–，。；：（]| - |\b(?:but|because|as|so|since|and)\b|但|因")  # noqa: RUF001
+_COUNTS_NONE = (": 0", "：0", "| 0 |", ":** 0")
 _NEGATION_REACH = 28
 _BEFORE_NIL = re.compile(r"""[\s*`"':：=|(（]*(?:count|次数|[数はが이가는])?[\s*`"':：=|(（]*""")  # noqa: RUF001
 _NIL_VALUE = re.compile(r"0(?![.:/]?\d)|\[\]|\{\}|\"\"|(?:none|null|nil|false|no|n/a)\b(?! [a-z])")
-_COUNT_BEFORE = re.compile(r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$")
+_COUNT_BEFORE = re.compile(
+    r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$"
+)
 _COUNT_AFTER = re.compile(r"""[*"]*[:：=][\s*`]*[1-9]\d?\b(?! ?[a-z]|[.:/]\d)""")  # noqa: RUF001
 _IN_A_NAME = re.compile(r"\.[a-z]|/|_[a-z]|-[a-z]")
 _BAD_CODE = re.compile(
@@ -61,7 +64,10 @@ def statements_of(answer: str) -> list[Statement]:
         if piece.startswith("```"):
             in_code = not in_code
         elif piece.strip("-=*_|:#─━ "):
-            statements.append(Statement(start_at, piece, [meaning for _, meaning in meant[first:last]], in_code))
+            meanings = [meaning for _, meaning in meant[first:last]]
+            if piece.endswith(_COUNTS_NONE):
+                meanings = [meaning for meaning in meanings if meaning not in TROUBLE]
+            statements.append(Statement(start_at, piece, meanings, in_code))
         start_at, first = found.end(), last
     return statements
 

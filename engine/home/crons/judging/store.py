@@ -104,7 +104,13 @@ class VerdictStore:
         return installed_hermes(self._home)
 
     def _of_job(
-        self, job: Job, folder: "os.DirEntry[str]", wishes: JobWishes, zone: tzinfo | None, whole: bool, state_db: _StateDb
+        self,
+        job: Job,
+        folder: "os.DirEntry[str]",
+        wishes: JobWishes,
+        zone: tzinfo | None,
+        whole: bool,
+        state_db: _StateDb,
     ) -> JudgedFolder | None:
         zone = job.zone(zone)
         basis = _basis(str(zone), wishes)
@@ -115,7 +121,9 @@ class VerdictStore:
             with suppress(FileNotFoundError):
                 if known.newest.stamp == _stamp(os.lstat(f"{folder.path}{os.sep}{known.newest.name}")):
                     return known
-        verdicts, is_whole = self._judge(job, folder.path, known.verdicts if known else [], wishes, zone, whole, state_db)
+        verdicts, is_whole = self._judge(
+            job, folder.path, known.verdicts if known else [], wishes, zone, whole, state_db
+        )
         if not verdicts:
             return None
         settled_ns = changed_ns if abs(time.time() - changed_ns / 1e9) > _SETTLED_S else 0
@@ -125,7 +133,14 @@ class VerdictStore:
         return judged
 
     def _judge(
-        self, job: Job, folder: str, earlier: list[Verdict], wishes: JobWishes, zone: tzinfo | None, whole: bool, state_db: _StateDb
+        self,
+        job: Job,
+        folder: str,
+        earlier: list[Verdict],
+        wishes: JobWishes,
+        zone: tzinfo | None,
+        whole: bool,
+        state_db: _StateDb,
     ) -> tuple[list[Verdict], bool]:
         from engine.home.crons.judging.judge import JobJudge, compare_with_past
 

@@ -60,7 +60,9 @@ class ToolResults:
         return None
 
     def _calls(self, session: str) -> list[_Call]:
-        query = "SELECT tool_call_id, tool_name, content FROM messages WHERE session_id = ? AND role = 'tool' ORDER BY id"
+        query = (
+            "SELECT tool_call_id, tool_name, content FROM messages WHERE session_id = ? AND role = 'tool' ORDER BY id"
+        )
         calls = []
         for call_id, tool, content in self._db.execute(query, [session]).fetchall():
             if tool not in _BOOKKEEPING:

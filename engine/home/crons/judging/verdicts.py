@@ -25,3 +25,5 @@ class Verdict(Struct, array_like=True, gc=False):
     """fine or failed, if the owner said so of this run or a like one."""
     script_failed: bool = False
     """The script before the agent did, and `evidence` is its error."""
+    agent_skipped: bool = False
+    """The script had nothing to say, or the monitor saw no change."""

@@ -18,7 +18,9 @@ Purpose = Literal["watching", "telling", "doing"]
 _LEAD_STATEMENTS, _LEAD_CHARACTERS = 3, 350
 _SHORT, _LONG = 700, 2500
 _LABEL_CHARACTERS = 60
-_EMPTY = re.compile(r"\W*(?:\((?:empty|no (?:response|output|content))[^)]*\)|null|undefined|<think>.*</think>)?\W*", re.S)
+_EMPTY = re.compile(
+    r"\W*(?:\((?:empty|no (?:response|output|content))[^)]*\)|null|undefined|<think>.*</think>)?\W*", re.S
+)
 _PROVIDER_ERROR = re.compile(
     r"\W*(?:(?:api|llm|model|provider) (?:call |request )?(?:failed|error)|error code: \d|http [45]\d\d: "
     r"|i apologize, but i encountered|i reached the maximum iterations|i stopped retrying|operation interrupted"
@@ -36,7 +38,9 @@ _BARE_CALL = re.compile(
     r"""\s*(?:```\w*\s*)?(?:\[TOOL_CALLS?\]|(?:call:|functions\.)\w+|(?:terminal|web_search|read_file|execute_code)\("""
     r"""|\[?\s*\{\s*"(?:name|tool)": ?"\w+",\s*"(?:arguments|parameters|args)"|\{\s*"command":)"""
 )
-_CRASH = re.compile(r"(?m)^Traceback \(most recent call last\)|^\S+: (?:line )?\d+: .*(?:not found|No such file|denied).*")
+_CRASH = re.compile(
+    r"(?m)^Traceback \(most recent call last\)|^\S+: (?:line )?\d+: .*(?:not found|No such file|denied).*"
+)
 _SHOUTED = re.compile(r"\W*(?:\[[^\]]*\]\W*)*(?:error|fatal|failed|错误|lỗi|ошибка)\b\W*[:\]!]", re.I)
 
 
@@ -135,7 +139,9 @@ def _own_failure(statements: list[Statement], purpose: Purpose, length: int) -> 
             counts = counts and not (begins_well and len(standing) == 1)
         elif purpose == "watching":
             counts = in_lead and not begins_well and _follows(each, "runner", ("failed", "fault")) and length < _LONG
-            counts = counts and bool(re.search("script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\\.sh|\\.py", each.text, re.I))
+            counts = counts and bool(
+                re.search("script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\\.sh|\\.py", each.text, re.I)
+            )
         elif purpose == "telling":
             is_technical = each.says("runner", "work", "outcome") or (length < _SHORT and len(standing) > 1)
             counts = in_lead and not begins_well and is_technical and length < _LONG
@@ -152,9 +158,10 @@ def _fails_the_work(statement: Statement, in_lead: bool, begins_well: bool, trou
     if _follows(statement, "outcome", ("failed",)) and not statement.in_code:
         return True
     if begins_well:
-        return False
+        return "FAILED" in statement.text and _is_failed_step(statement) and not statement.in_code
     if in_lead and statement.says("failed"):
-        return length < _LONG or statement.start < _LABEL_CHARACTERS or _is_failed_step(statement)
+        is_headline = statement.start <= 1 or len(statement.text) < _LABEL_CHARACTERS
+        return is_headline or _is_failed_step(statement) or (length < _LONG and troubles > 1)
     if in_lead:
         is_of_the_run = statement.says("runner", "work", "outcome") or bool(_SHOUTED.match(statement.text))
         return not statement.says("done") and length < _LONG and (troubles > 1 or is_of_the_run or length < _SHORT / 3)
