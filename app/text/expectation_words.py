@@ -1,13 +1,13 @@
 """What is expected of a cron job, and how a run was judged, in words."""
 
-from engine.api.crons import CronRun, Expectations, span_in_words
+from engine.api.crons import CronRun, Expectations
 
 
 def expectations_in_words(expected: Expectations) -> list[str]:
     parts = (
         (expected.answer, f"Each answer meets {expected.answer}"),
-        (expected.file, f"{expected.file} changes at least every {span_in_words(expected.file_within_s)}"),
-        (expected.success_within_s, f"It succeeds at least every {span_in_words(expected.success_within_s)}"),
+        (expected.file, f"{expected.file} changes at least every {expected.file_within}"),
+        (expected.success_within_s, f"It succeeds at least every {expected.success_within}"),
     )
     return [words for is_set, words in parts if is_set]
 

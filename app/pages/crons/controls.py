@@ -149,6 +149,8 @@ class JobControls(QObject):
                 page.complain(preview(f"{name} failed: {result.fault or 'Hermes gave no reason.'}"))
             elif result.delivery_error:
                 page.banners.post("error", preview(f"{name} ran, but was not delivered: {result.fault}"), "warn")
+            elif result.evidence:
+                page.banners.post("error", preview(f"{name} ran, but is suspect. {result.evidence}"), "warn")
             else:
                 page.shell.toast(f"{name} ran.")
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLineEdit
 from app.common.background import Background
 from app.pipeline.page import PipelinePage
 from engine.api import crons
-from engine.api.crons import Expectations, span_in_words
+from engine.api.crons import Expectations
 from widgets.dialogs import Dialog
 from widgets.parts import column, label, named, row
 from widgets.theme import Space
@@ -18,8 +18,8 @@ class ExpectationsDialog(Dialog):
         self._page, self._job_id = page, job_id
         answer = _field("Expression", expected.answer, "'Pushed' in answer")
         file = _field("File", expected.file, "~/backups/latest.tar.gz")
-        file_within = _time_field("Changed within", expected.file_within_s, "1 d")
-        success_within = _time_field("Longest time between successes", expected.success_within_s, "26 h")
+        file_within = _time_field("Changed within", expected.file_within, "1 d")
+        success_within = _time_field("Longest time between successes", expected.success_within, "26 h")
         self._shown = {field: field.text() for field in (answer, file, file_within, success_within)}
         self.fault = label(role="bad", wrap=True)
         self.fault.hide()
@@ -53,7 +53,7 @@ def _field(name: str, text: str, example: str) -> QLineEdit:
     return named(name, QLineEdit(text, placeholderText=f"Such as {example}"))
 
 
-def _time_field(name: str, seconds: float, example: str) -> QLineEdit:
-    field = _field(name, span_in_words(seconds) if seconds else "", example)
+def _time_field(name: str, text: str, example: str) -> QLineEdit:
+    field = _field(name, text, example)
     field.setFixedWidth(120)
     return field

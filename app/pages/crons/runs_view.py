@@ -117,7 +117,7 @@ class RunsView(QStackedWidget):
 
     def _edit_expectations(self) -> None:
         if self._history:
-            ExpectationsDialog(self._page, self._job_id, self._history.expectations).open()
+            ExpectationsDialog(self._page, self._job_id, self._history.expectations)
 
     def _list(self, chosen: CronRun | None) -> None:
         assert self._history

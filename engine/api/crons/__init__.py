@@ -43,7 +43,6 @@ from engine.home.crons.checkup import HEALTH_WORDS
 from engine.home.crons.fields import JOB_FIELDS, REASONING_EFFORTS, JobField
 from engine.home.crons.jobs import HEALTHS, SUCCESSES
 from engine.home.crons.judging.expectations import Expectations, RunOpinion
-from engine.home.crons.judging.standing import span_in_words
 from engine.home.crons.models import ModelChoice
 from engine.home.crons.remedies import JobRemedy
 from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES, Costs
@@ -68,6 +67,7 @@ __all__ = [
     "CronRuns",
     "DeletedJob",
     "DeletedJobs",
+    "Expectations",
     "IncidentView",
     "JobColumn",
     "JobField",
@@ -87,6 +87,7 @@ __all__ = [
     "Rescheduled",
     "RunAnswer",
     "RunNowResult",
+    "RunOpinion",
     "RunToolCall",
     "SavedJob",
     "SavedOutput",
@@ -104,9 +105,12 @@ __all__ = [
     "duplicate",
     "edit",
     "edit_many",
+    "expect",
+    "forget_marks",
     "judge_delivery",
     "last_error",
     "listing",
+    "mark_run",
     "output",
     "past_schedules",
     "pause",
@@ -122,10 +126,4 @@ __all__ = [
     "runs",
     "show",
     "try_job",
-    "expect",
-    "forget_marks",
-    "mark_run",
-    "Expectations",
-    "RunOpinion",
-    "span_in_words",
 ]

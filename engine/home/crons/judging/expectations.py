@@ -27,6 +27,14 @@ class Expectations(Struct, frozen=True, omit_defaults=True):
     success_within_s: float = 0
     """The longest time between two runs that worked."""
 
+    @property
+    def file_within(self) -> str:
+        return _in_words(self.file_within_s)
+
+    @property
+    def success_within(self) -> str:
+        return _in_words(self.success_within_s)
+
 
 class RunMark(Struct, frozen=True):
     """The owner's word on one run. It holds for like runs, which are told by checksums of their words."""
@@ -77,3 +85,10 @@ def change_wishes(home: Home, job_id: str, change: Callable[[JobWishes], JobWish
         jobs[job_id] = change(jobs.get(job_id, NO_WISHES))
         kept = {key: wishes for key, wishes in jobs.items() if wishes != NO_WISHES}
         write_json(wishes_file(home), msgspec.to_builtins(_WishesFile(_FORMAT, kept), order="deterministic"))
+
+
+def _in_words(seconds: float) -> str:
+    """Such as "26 h", in the largest unit that fits exactly. Empty for 0."""
+    units = ((86400, "d"), (3600, "h"), (60, "min"))
+    size, unit = next((each for each in units if seconds % each[0] == 0), (1, "s"))
+    return f"{seconds / size:.10g} {unit}" if seconds else ""

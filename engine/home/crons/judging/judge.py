@@ -15,7 +15,7 @@ from engine.home.crons.judging.likeness import is_like, mark_of
 from engine.home.crons.judging.saved_run import SavedRun, read_saved_run
 from engine.home.crons.judging.tool_results import ToolResults
 from engine.home.crons.judging.verdicts import PAST_COMPARED, Verdict
-from engine.home.crons.judging.wording import Finding, finding_in_answer, finding_in_printout, purpose_of
+from engine.home.crons.judging.wording import Suspicion, purpose_of, suspicion_of_answer, suspicion_of_printout
 from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent
 from engine.home.crons.runs import time_in_name
 from engine.home.problems import gist
@@ -55,39 +55,39 @@ class JobJudge:
         return verdict
 
     def _weigh(self, run: SavedRun, verdict: Verdict) -> None:
-        worded = _finding_in(run)
+        worded = _suspicion_of(run)
         unexpected = self._unexpected(run.answer, verdict.at) if verdict.status == "ok" else None
-        finding = unexpected or (worded if worded and worded.is_sure else self._of_tools(run, verdict.at) or worded)
+        suspicion = unexpected or (worded if worded and worded.is_sure else self._of_tools(run, verdict.at) or worded)
         if self._wishes.marks and (marks := marks_on(run, verdict.name, self._wishes.marks)):
             mark = marks[0]
             if mark.opinion == "failed":
                 which = "this run" if mark.output == verdict.name else "a run like it"
-                finding = Finding(f"You marked {which} as failed", run.answer[:2000])
+                suspicion = Suspicion(f"You marked {which} as failed", run.answer[:2000])
                 verdict.marked = "failed"
             # What holds for like runs does not outweigh an expectation.
             elif mark.output == verdict.name or not unexpected:
-                finding, verdict.marked = None, "fine"
-        if finding and finding.is_sure:
-            verdict.status, verdict.evidence = "suspect", _evidence(finding)
-        elif finding and verdict.status == "ok":
-            verdict.doubt = _evidence(finding)
+                suspicion, verdict.marked = None, "fine"
+        if suspicion and suspicion.is_sure:
+            verdict.status, verdict.evidence = "suspect", _evidence(suspicion)
+        elif suspicion and verdict.status == "ok":
+            verdict.doubt = _evidence(suspicion)
 
-    def _unexpected(self, answer: str, at: float) -> Finding | None:
+    def _unexpected(self, answer: str, at: float) -> Suspicion | None:
         if not (expression := self._wishes.expectations.answer):
             return None
         try:
             return (
                 None
                 if _holds(expression, answer, at)
-                else Finding(f"Its answer does not meet {expression}", answer[:2000])
+                else Suspicion(f"Its answer does not meet {expression}", answer[:2000])
             )
         except InvalidInput as error:
-            return Finding(f"{expression} can't be worked out for its answer", str(error))
+            return Suspicion(f"{expression} can't be worked out for its answer", str(error))
 
-    def _of_tools(self, run: SavedRun, saved_at: float) -> Finding | None:
+    def _of_tools(self, run: SavedRun, saved_at: float) -> Suspicion | None:
         with suppress(sqlite3.Error, TypeError):
             if run.has_answer and self._tools:
-                return self._tools.finding(saved_at, purpose_of(run.title, run.task))
+                return self._tools.suspicion(saved_at, purpose_of(run.title, run.task))
         return None
 
     @cached_property
@@ -102,21 +102,21 @@ def compare_with_past(verdicts: list[Verdict]) -> None:
     for place in reversed(range(len(verdicts))):
         if (verdict := verdicts[place]).doubt and verdict.status == "ok":
             before = verdicts[place + 1 : place + 1 + PAST_COMPARED]
-            lengths = [each.length for each in before if each.status == "ok"]
-            departs = len(lengths) >= _FEWEST_COMPARED and verdict.length * _FAR_SHORTER < min(lengths)
+            lengths = sorted(each.length for each in before if each.status == "ok")
+            departs = len(lengths) >= _FEWEST_COMPARED and verdict.length * _FAR_SHORTER < lengths[len(lengths) // 4]
             if departs or (before and before[0].evidence == verdict.doubt):
                 verdict.status, verdict.evidence = "suspect", verdict.doubt
 
 
 def marks_on(run: SavedRun, output: str, marks: Sequence[RunMark]) -> list[RunMark]:
     """Those that hold for a run: its own first, then those of like runs."""
-    worded = _finding_in(run)
+    worded = _suspicion_of(run)
     alike = [mark for mark in marks if mark.output == output or is_like(mark, _compared(run, mark.opinion, worded))]
     return sorted(alike, key=lambda mark: mark.output != output)
 
 
 def mark_for(run: SavedRun, output: str, opinion: RunOpinion) -> RunMark:
-    return mark_of(output, opinion, _compared(run, opinion, _finding_in(run)))
+    return mark_of(output, opinion, _compared(run, opinion, _suspicion_of(run)))
 
 
 def _holds(expression: str, answer: str, at: float) -> bool:
@@ -128,13 +128,13 @@ def _holds(expression: str, answer: str, at: float) -> bool:
     return BoundExpression("Expression", parse_expression(expression), {}, RunClock(at)).holds(answer=answer)
 
 
-def _finding_in(run: SavedRun) -> Finding | None:
+def _suspicion_of(run: SavedRun) -> Suspicion | None:
     if run.by_script:
-        return finding_in_printout(run.answer, purpose_of(run.title, ""))
-    return finding_in_answer(run.answer, purpose_of(run.title, run.task)) if run.has_answer else None
+        return suspicion_of_printout(run.answer, purpose_of(run.title, ""))
+    return suspicion_of_answer(run.answer, purpose_of(run.title, run.task)) if run.has_answer else None
 
 
-def _compared(run: SavedRun, opinion: RunOpinion, worded: Finding | None) -> str:
+def _compared(run: SavedRun, opinion: RunOpinion, worded: Suspicion | None) -> str:
     """A false alarm is known by the words that raised it, so another failure in the same report still shows."""
     return worded.quote if opinion == "fine" and worded else run.answer
 
@@ -150,8 +150,8 @@ def _gist(error: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def _evidence(finding: Finding) -> str:
+def _evidence(suspicion: Suspicion) -> str:
     # Masked before the cut, so that no secret is cut into something that goes unnoticed.
-    quote = " ".join(_DECORATION.sub("", redact(start_with_whole_secrets(finding.quote, 1000))).split())
+    quote = " ".join(_DECORATION.sub("", redact(start_with_whole_secrets(suspicion.quote, 1000))).split())
     quote = quote if len(quote) <= _QUOTED else f"{quote[: _QUOTED - 1]}…"
-    return f"{finding.reason}: “{quote}”" if quote else f"{finding.reason}."
+    return f"{suspicion.reason}: “{quote}”" if quote else f"{suspicion.reason}."

@@ -132,9 +132,9 @@ class Judgement:
             success = _last_success(self.runs(job))
             if now - (success or wishes.expected_since) > expected.success_within_s:
                 last = f"it last did {job.time_in_words(success, self._zone)}" if success else "it has not yet"
-                yield f"It should succeed every {span_in_words(expected.success_within_s)}, but {last}.", ""
+                yield f"It should succeed every {expected.success_within}, but {last}.", ""
         if expected.file:
-            should = f"{expected.file} should change every {span_in_words(expected.file_within_s)}"
+            should = f"{expected.file} should change every {expected.file_within}"
             try:
                 changed = (Path(job.workdir or self._home.path).expanduser() / Path(expected.file).expanduser()).stat()
             except (OSError, ValueError, RuntimeError) as error:
@@ -179,13 +179,6 @@ def judge_runs(
     if remember:
         store.save()
     return Judgement(home, jobs, folders, wishes, executions or {}, zone, notes)
-
-
-def span_in_words(seconds: float) -> str:
-    """Such as "26 h", in the largest unit that fits exactly."""
-    units = ((86400, "d"), (3600, "h"), (60, "min"))
-    size, unit = next((each for each in units if seconds % each[0] == 0), (1, "s"))
-    return f"{seconds / size:.10g} {unit}"
 
 
 def _last_success(runs: Sequence[JudgedRun]) -> float | None:

@@ -11,23 +11,24 @@ TROUBLE = frozenset(("cannot", "failed", "fault"))
 _WORTH_READING = TROUBLE | {"negation", "offers", "asks", "next"}
 # A run's outcome is said at its start or its end. What lies between is its subject matter.
 _START_READ, _END_READ = 1300, 400
-_BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")  # noqa: RUF001
-_CLAUSE_ENDS = re.compile(r"[,.;:|()\n—–，。；：（]| - |\b(?:but|because|as|so|since|and)\b|但|因")  # noqa: RUF001
+_BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")
+_CLAUSE_ENDS = re.compile(r"[,.;:|()\n—–，。；：（]| - |\b(?:but|because|as|so|since|and)\b|但|因")
 _COUNTS_NONE = (": 0", "：0", "| 0 |", ":** 0")
 _NEGATION_REACH = 28
-_BEFORE_NIL = re.compile(r"""[\s*`"':：=|(（]*(?:count|次数|[数はが이가는])?[\s*`"':：=|(（]*""")  # noqa: RUF001
+_BEFORE_NIL = re.compile(r"""[\s*`"':：=|(（]*(?:count|次数|[数はが이가는])?[\s*`"':：=|(（]*""")
 _NIL_VALUE = re.compile(r"0(?![.:/]?\d)|\[\]|\{\}|\"\"|(?:none|null|nil|false|no|n/a)\b(?! [a-z])")
 _COUNT_BEFORE = re.compile(
     r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$"
 )
-_COUNT_AFTER = re.compile(r"""[*"]*[:：=][\s*`]*[1-9]\d?\b(?! ?[a-z]|[.:/]\d)""")  # noqa: RUF001
+_COUNT_AFTER = re.compile(r"""[*"]*[:：=][\s*`]*[1-9]\d?\b(?! ?[a-z]|[.:/]\d)""")
 _IN_A_NAME = re.compile(r"\.[a-z]|/|_[a-z]|-[a-z]")
 _BAD_CODE = re.compile(
-    r"exit(?:ed with)?[ _]?(?:code|status)?[\s*`\":=]{1,6}-?[1-9]\d{0,2}\b|\"(?:ok|success)\": ?false|http [45]\d\d\b"
+    r"(?P<sure>exit(?:ed with)?[ _]?(?:code|status)?[\s*`\":=]{1,6}-?[1-9]\d{0,2}\b|\"(?:ok|success)\": ?false)"
+    r"|http [45]\d\d\b"
 )
 
 
-class Statement(Struct, gc=False):
+class AnswerStatement(Struct, gc=False):
     """A line, or one sentence of it."""
 
     start: int
@@ -39,7 +40,7 @@ class Statement(Struct, gc=False):
         return any(meaning in self.meanings for meaning in meanings)
 
 
-def statements_of(answer: str) -> list[Statement]:
+def statements_of(answer: str) -> list[AnswerStatement]:
     """Those that have words or signs. None at all if nothing in the answer hints at trouble."""
     if len(answer) > _START_READ + _END_READ:
         end = answer[-_END_READ:]
@@ -50,7 +51,8 @@ def statements_of(answer: str) -> list[Statement]:
     text = folded(written)
     phrases = phrases_in(text)
     if "exit" in text or "false" in text or "http " in text:
-        phrases = sorted([*phrases, *((*code.span(), "fault") for code in _BAD_CODE.finditer(text))])
+        phrases += [(*code.span(), "failed" if code["sure"] else "fault") for code in _BAD_CODE.finditer(text)]
+        phrases.sort()
     if _WORTH_READING.isdisjoint([meaning for _, _, meaning in phrases]):
         return []
     meant = _applied(text, phrases)
@@ -67,7 +69,7 @@ def statements_of(answer: str) -> list[Statement]:
             meanings = [meaning for _, meaning in meant[first:last]]
             if piece.endswith(_COUNTS_NONE):
                 meanings = [meaning for meaning in meanings if meaning not in TROUBLE]
-            statements.append(Statement(start_at, piece, meanings, in_code))
+            statements.append(AnswerStatement(start_at, piece, meanings, in_code))
         start_at, first = found.end(), last
     return statements
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from engine.bridge.results import failure_of
 from engine.bridge.tool_output import result_in
-from engine.home.crons.judging.wording import Finding, Purpose
+from engine.home.crons.judging.wording import JobPurpose, Suspicion
 from engine.home.lenient_reading import text_of
 
 # An output is saved a little after its session ends.
@@ -39,7 +39,7 @@ class ToolResults:
             [f"cron_{job_id}_"],
         ).fetchall()
 
-    def finding(self, saved_at: float, purpose: Purpose) -> Finding | None:
+    def suspicion(self, saved_at: float, purpose: JobPurpose) -> Suspicion | None:
         place = bisect.bisect_right(self._sessions, saved_at + 1, key=lambda session: session["ended_at"]) - 1
         if place < 0 or saved_at - self._sessions[place]["ended_at"] > _SLACK_S:
             return None
@@ -51,12 +51,12 @@ class ToolResults:
         if len(failed) == len(calls):
             # A watchdog's probe fails when what it watches is down.
             if purpose != "watching" or all(_DENIED.match(call.failure or "") for call in failed):
-                return Finding(f"Every tool call failed. The last was {failed[-1].tool}", failed[-1].failure or "")
+                return Suspicion(f"Every tool call failed. The last was {failed[-1].tool}", failed[-1].failure or "")
         elif purpose != "watching":
             commands = self._commands(session)
             last = next((call for call in reversed(calls) if _DELIVERING.search(commands.get(call.id, ""))), None)
             if last and last.failure:
-                return Finding("Its last push or copy failed", last.failure)
+                return Suspicion("Its last push or copy failed", last.failure)
         return None
 
     def _calls(self, session: str) -> list[_Call]:

@@ -3,19 +3,20 @@
 A failure counts if it is the job's own, is said where an outcome is said, and is not overcome further on.
 """
 
+import itertools
 import re
 from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
 
-from engine.home.crons.judging.phrases import folded, phrases_in
-from engine.home.crons.judging.statements import TROUBLE, Statement, statements_of
+from engine.home.crons.judging.phrases import Meaning, folded, phrases_in
+from engine.home.crons.judging.statements import TROUBLE, AnswerStatement, statements_of
 
-Purpose = Literal["watching", "telling", "doing"]
+JobPurpose = Literal["watching", "telling", "doing"]
 """A job reports on other things' faults, writes prose about anything, or does some work and says how that went."""
 
-_LEAD_STATEMENTS, _LEAD_CHARACTERS = 3, 350
+_OPENING_STATEMENTS, _LEAD_STATEMENTS, _LEAD_CHARACTERS = 3, 6, 450
 _SHORT, _LONG = 700, 2500
 _LABEL_CHARACTERS = 60
 _EMPTY = re.compile(
@@ -27,12 +28,12 @@ _PROVIDER_ERROR = re.compile(
     r"|no reply:|invalid api response|(?:context length|rate limit|max retries|quota).{0,12} (?:exceeded|reached)"
     r"|(?:thinking|iteration) budget exhausted|response (?:was |remained )?truncated|request (?:timed out|payload too)"
     r"|the (?:model|request) (?:declined|returned|provider|was rejected|produced)|model (?:returned|generated) "
-    r"|connection error\.|insufficient (?:credits|balance|quota)|billing or credits|you(?:'ve| have) (?:hit|reached) your"
+    r"|connection error\.|insufficient (?:credits|balance|quota)|billing or credits|you(?:'ve| have) hit your"
     r"|\[?error\]?: .{0,40}(?:api|model|provider|token|credit))"
 )
 _TOOL_MARKUP = re.compile(
     r"<(?<!`<)(?:/?(?:\w+:)?(?:tool_calls?|function_calls?|tool_use|tool_code|arg_value|longcat_tool_call)>"
-    r"|function[= ]|(?:\w+:)?(?:invoke|parameter)[ =]|/?[|｜]+ ?(?:tool|DSML|channel|python_tag))"  # noqa: RUF001
+    r"|function[= ]|(?:\w+:)?(?:invoke|parameter)[ =]|/?[|｜]+ ?(?:tool|DSML|channel|python_tag))"
 )
 _BARE_CALL = re.compile(
     r"""\s*(?:```\w*\s*)?(?:\[TOOL_CALLS?\]|(?:call:|functions\.)\w+|(?:terminal|web_search|read_file|execute_code)\("""
@@ -41,10 +42,13 @@ _BARE_CALL = re.compile(
 _CRASH = re.compile(
     r"(?m)^Traceback \(most recent call last\)|^\S+: (?:line )?\d+: .*(?:not found|No such file|denied).*"
 )
+_WARNING_SIGN = re.compile(r"\W*[⚠❌⛔🚨🛑]")
+# An item of a list that names a script is one of the things watched.
+_OWN_SCRIPT = re.compile(r"(?i)(?![-•|]).{0,30}(?:script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\w\.(?:sh|py)\b)")
 _SHOUTED = re.compile(r"\W*(?:\[[^\]]*\]\W*)*(?:error|fatal|failed|错误|lỗi|ошибка)\b\W*[:\]!]", re.I)
 
 
-class Finding(Struct, frozen=True):
+class Suspicion(Struct, frozen=True):
     reason: str
     quote: str = ""
     is_sure: bool = True
@@ -52,7 +56,7 @@ class Finding(Struct, frozen=True):
 
 
 @lru_cache(maxsize=512)
-def purpose_of(name: str, task: str) -> Purpose:
+def purpose_of(name: str, task: str) -> JobPurpose:
     """By a job's name, or else by how its prompt begins."""
     for text in (name, task[:160]):
         meanings = [meaning for _, _, meaning in phrases_in(folded(f" {text}").replace("_", " ").replace("/", " "))]
@@ -60,7 +64,8 @@ def purpose_of(name: str, task: str) -> Purpose:
         is_name = text is name
         if "watching" in (meanings if is_name else meanings[: works[0] if works else None]):
             return "watching"
-        if "checking" in (meanings if is_name and not works else meanings[:1]):
+        lists_work = works and any(joiner in text for joiner in ("+", "&", ",", " and "))
+        if "checking" in (meanings if is_name and not lists_work else meanings[:1]):
             return "watching"
         if "work" in (meanings if is_name else meanings[:2]) and "telling" not in meanings[:1]:
             return "doing"
@@ -69,14 +74,14 @@ def purpose_of(name: str, task: str) -> Purpose:
     return "doing"
 
 
-def finding_in_answer(answer: str, purpose: Purpose) -> Finding | None:
+def suspicion_of_answer(answer: str, purpose: JobPurpose) -> Suspicion | None:
     """What speaks against an agent's run."""
     if len(answer) < _LONG and _EMPTY.fullmatch(answer) and (answer.isascii() or not answer):
-        return Finding("Its answer is empty", answer[:40])
+        return Suspicion("Its answer is empty", answer[:40])
     if _PROVIDER_ERROR.match(answer[:120].lower()):
-        return Finding("Its answer is an error of the model's provider", answer.partition("\n")[0])
+        return Suspicion("Its answer is an error of the model's provider", answer.partition("\n")[0])
     if markup := ("<" in answer and _TOOL_MARKUP.search(answer)) or _BARE_CALL.match(answer):
-        return Finding("It wrote a tool call as text, so the tool never ran", answer[markup.start() :][:2000])
+        return Suspicion("It wrote a tool call as text, so the tool never ran", answer[markup.start() :][:2000])
     statements = statements_of(answer)
     if not statements:
         return None
@@ -88,13 +93,14 @@ def finding_in_answer(answer: str, purpose: Purpose) -> Finding | None:
     )
 
 
-def finding_in_printout(printed: str, purpose: Purpose) -> Finding | None:
+def suspicion_of_printout(printed: str, purpose: JobPurpose) -> Suspicion | None:
     """What speaks against the run of a script that exited with 0."""
-    if ("Traceback" in printed or ": line " in printed or "not found" in printed) and (crash := _CRASH.search(printed)):
-        if purpose != "watching" or crash.start() == 0:
-            rest = printed[crash.start() :].splitlines()
-            cause = next((line for line in rest[1:] if line[:1].isalpha()), rest[0]) if crash[0][0] == "T" else rest[0]
-            return Finding("Its script printed an error", cause)
+    crash = _CRASH.search(printed) if any(sign in printed for sign in ("Traceback", ": line ", "not found")) else None
+    # Further down, a watchdog may be quoting a log.
+    if crash and (purpose != "watching" or crash.start() == 0):
+        first, *rest = printed[crash.start() :].splitlines()
+        causes = (line for line in rest if line[:1].isalpha() and first.startswith("Traceback"))
+        return Suspicion("Its script printed an error", next(causes, first))
     statements = statements_of(printed)
     if not statements:
         return None
@@ -102,11 +108,11 @@ def finding_in_printout(printed: str, purpose: Purpose) -> Finding | None:
         errors = [each for each in _standing(statements) if _SHOUTED.match(each.text) or _is_failed_step(each)]
         ends_well = statements[-1].says("done") and not statements[-1].says("failed", "fault")
         if len(errors) > 1 or (errors and not ends_well):
-            return Finding("Its script printed an error", errors[0].text)
+            return Suspicion("Its script printed an error", errors[0].text)
     return _own_failure(statements, purpose, len(printed)) or _doubt(statements, purpose, len(printed))
 
 
-def _standing(statements: list[Statement]) -> list[Statement]:
+def _standing(statements: list[AnswerStatement]) -> list[AnswerStatement]:
     """The statements of trouble that neither they nor the next few take back."""
     return [
         each
@@ -116,95 +122,132 @@ def _standing(statements: list[Statement]) -> list[Statement]:
     ]
 
 
-def _takes_back(statement: Statement, is_same: bool) -> bool:
+def _takes_back(statement: AnswerStatement, is_same: bool) -> bool:
     told = [meaning for meaning in statement.meanings if meaning in TROUBLE or meaning == "recovered"]
     if is_same:
         return "recovered" in told and told.count("failed") + told.count("cannot") < 2
     return told[-1:] == ["recovered"]
 
 
-def _own_failure(statements: list[Statement], purpose: Purpose, length: int) -> Finding | None:
-    standing = _standing(statements)
-    if not standing:
-        return None
-    lead = [each for each in statements[:_LEAD_STATEMENTS] if each.start < _LEAD_CHARACTERS]
-    lead_ends = lead[-1].start if lead else 0
-    first = next((each for each in lead if each.says("done", "failed", "cannot")), None)
-    begins_well = first is not None and not first.says("failed", "cannot", "fault")
-    for each in standing:
-        in_lead = each.start <= lead_ends
-        if each.says("cannot") and not each.in_code:
-            # A whole report that admits a gap on the way was still made.
-            counts = (in_lead and (length < 2 * _LONG or each is statements[0])) or (length < _LONG and not begins_well)
-            counts = counts and not (begins_well and len(standing) == 1)
-        elif purpose == "watching":
-            counts = in_lead and not begins_well and _follows(each, "runner", ("failed", "fault")) and length < _LONG
-            counts = counts and bool(
-                re.search("script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\\.sh|\\.py", each.text, re.I)
-            )
-        elif purpose == "telling":
-            is_technical = each.says("runner", "work", "outcome") or (length < _SHORT and len(standing) > 1)
-            counts = in_lead and not begins_well and is_technical and length < _LONG
-            counts = counts and (each.says("failed") or len(standing) > 1 or length < _SHORT / 2)
-        else:
-            counts = _fails_the_work(each, in_lead, begins_well, len(standing), length)
-        if counts:
-            return Finding("It says that it failed", each.text)
+class _Report:
+    """An answer's statements, with how it begins and which of its troubles stand."""
+
+    def __init__(self, statements: list[AnswerStatement], length: int) -> None:
+        self.statements, self.length = statements, length
+        self.troubles = _standing(statements)
+        self.lead = [each for each in statements[:_LEAD_STATEMENTS] if each.start < _LEAD_CHARACTERS]
+        verdicts = (each for each in self.lead if each.says("done", "recovered", "failed", "cannot") or _is_alarm(each))
+        first = next(verdicts, None)
+        self.begins_well = first is not None and first not in self.troubles
+
+    def opens_with(self, statement: AnswerStatement) -> bool:
+        return statement in self.lead[:_OPENING_STATEMENTS] and not self.begins_well
+
+    @property
+    def has_more_trouble(self) -> bool:
+        return len(self.troubles) > 1
+
+
+def _own_failure(statements: list[AnswerStatement], purpose: JobPurpose, length: int) -> Suspicion | None:
+    report = _Report(statements, length)
+    fails = {"watching": _fails_the_watch, "telling": _fails_the_telling, "doing": _fails_the_work}[purpose]
+    for each in report.troubles:
+        if (each.says("cannot") and _gives_up(each, report, purpose)) or fails(each, report):
+            return Suspicion("It says that it failed", each.text)
     return None
 
 
-def _fails_the_work(statement: Statement, in_lead: bool, begins_well: bool, troubles: int, length: int) -> bool:
-    """For a job that does some work. `troubles` counts the answer's statements of trouble."""
-    if _follows(statement, "outcome", ("failed",)) and not statement.in_code:
-        return True
-    if begins_well:
-        return "FAILED" in statement.text and _is_failed_step(statement) and not statement.in_code
-    if in_lead and statement.says("failed"):
-        is_headline = statement.start <= 1 or len(statement.text) < _LABEL_CHARACTERS
-        return is_headline or _is_failed_step(statement) or (length < _LONG and troubles > 1)
-    if in_lead:
-        is_of_the_run = statement.says("runner", "work", "outcome") or bool(_SHOUTED.match(statement.text))
-        return not statement.says("done") and length < _LONG and (troubles > 1 or is_of_the_run or length < _SHORT / 3)
-    return length < _LONG and _is_failed_step(statement) and (troubles > 1 or length < _SHORT)
-
-
-def _is_failed_step(statement: Statement) -> bool:
-    return any(_follows(statement, step, ("failed",)) for step in ("outcome", "runner", "work"))
-
-
-def _follows(statement: Statement, subject: str, troubles: tuple[str, ...]) -> bool:
-    """Whether trouble stands right beside the subject, as in "push failed" and "failed to push"."""
-    meanings = statement.meanings
-    if subject not in meanings or (len(statement.text) > 4 * _LABEL_CHARACTERS):
+def _gives_up(statement: AnswerStatement, report: _Report, purpose: JobPurpose) -> bool:
+    """The agent says that it can't. A whole report that admits a gap on the way was still made."""
+    if report.opens_with(statement):
+        return report.length < (2 * _LONG if report.has_more_trouble else _LONG)
+    if statement.in_code or report.length > _LONG or not report.has_more_trouble:
         return False
-    pairs = zip(meanings, meanings[1:], strict=False)
-    return any((one == subject and two in troubles) or (one in troubles and two == subject) for one, two in pairs)
+    if purpose == "doing":
+        return not report.begins_well or statement in report.lead
+    return sum(each.says("done") for each in report.statements) < 2 and not report.begins_well
 
 
-def _stopped_midway(statements: list[Statement], answer: str) -> Finding | None:
+def _fails_the_watch(statement: AnswerStatement, report: _Report) -> bool:
+    """A watchdog fails only if its own script does."""
+    return report.opens_with(statement) and report.length < _LONG and bool(_OWN_SCRIPT.match(statement.text))
+
+
+def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
+    """News is full of failures, so that of the job must come with a technical cause, or name a step of its own."""
+    if statement not in report.lead or report.begins_well:
+        return False
+    if report.length > _LONG:
+        return report.opens_with(statement) and _is_alarm(statement) and _is_beside(statement, "runner", "outcome")
+    has_cause = any(each.says("fault") for each in report.troubles)
+    signs = sum(meaning in TROUBLE for each in report.troubles for meaning in each.meanings)
+    if has_cause and signs > 1 and (report.length < _SHORT or (report.length < 2 * _SHORT and signs > 2)):
+        return True
+    is_label = len(statement.text.encode()) < 1.3 * _LABEL_CHARACTERS or _is_alarm(statement)
+    if is_label and _is_beside(statement, "runner", "outcome", "work"):
+        return report.length < 2 * _SHORT or has_cause
+    is_of_the_run = statement.says("runner") or (statement.says("work") and (has_cause or signs == 1))
+    return is_of_the_run and report.length < _SHORT / 2
+
+
+def _fails_the_work(statement: AnswerStatement, report: _Report) -> bool:
+    is_failed_step, is_long = _is_failed_step(statement), report.length > _LONG
+    if not statement.in_code and (_is_beside(statement, "outcome") or (is_failed_step and "FAILED" in statement.text)):
+        return not is_long or not report.begins_well or len(statement.text) < _LABEL_CHARACTERS
+    if report.begins_well:
+        return False
+    if statement not in report.lead:
+        return is_failed_step and not is_long and (report.has_more_trouble or report.length < _SHORT)
+    if statement.says("failed"):
+        is_headline = statement is report.statements[0] or len(statement.text) < _LABEL_CHARACTERS
+        return is_headline or is_failed_step or (report.has_more_trouble and not is_long)
+    if statement.says("done") or is_long:
+        return False
+    is_of_the_run = statement.says("runner", "work", "outcome") or _is_alarm(statement)
+    is_all_it_says = report.length < _SHORT and not any(each.says("done") for each in report.statements)
+    return is_all_it_says or (report.has_more_trouble and (is_of_the_run or report.opens_with(statement)))
+
+
+def _is_alarm(statement: AnswerStatement) -> bool:
+    """Trouble under a warning sign, or shouted."""
+    is_loud = _WARNING_SIGN.match(statement.text) or _SHOUTED.match(statement.text)
+    return bool(is_loud) and not TROUBLE.isdisjoint(statement.meanings)
+
+
+def _is_failed_step(statement: AnswerStatement) -> bool:
+    return _is_beside(statement, "outcome", "runner", "work")
+
+
+def _is_beside(statement: AnswerStatement, *subjects: Meaning) -> bool:
+    """Whether a failure stands right beside one of the subjects, as in "push failed" and "failed to push"."""
+    pairs = itertools.pairwise(statement.meanings if len(statement.text) < 4 * _LABEL_CHARACTERS else ())
+    return any((one in subjects and two == "failed") or (one == "failed" and two in subjects) for one, two in pairs)
+
+
+def _stopped_midway(statements: list[AnswerStatement], answer: str) -> Suspicion | None:
     last = next((each for each in reversed(statements) if not each.in_code), None)
     if not last or not last.says("next") or last.says("later", "neutral") or last.text.startswith(("-", "|", ">", "*")):
         return None
     # After a whole report, a word on what comes next is a courtesy.
-    is_report = len(answer) > _SHORT and any(each.says("done") for each in statements[:_LEAD_STATEMENTS])
-    if last.text.endswith((":", "：")) or ("next" in last.meanings[:2] and not is_report):  # noqa: RUF001
-        return Finding("It stopped midway", last.text)
+    is_report = len(answer) > _SHORT and any(each.says("done") for each in statements[:_OPENING_STATEMENTS])
+    if last.text.endswith((":", "：")) or ("next" in last.meanings[:2] and not is_report):
+        return Suspicion("It stopped midway", last.text)
     return None
 
 
-def _question_to_nobody(statements: list[Statement], purpose: Purpose, length: int) -> Finding | None:
-    if length > _LONG or any(each.says("done") for each in statements[:_LEAD_STATEMENTS]):
+def _question_to_nobody(statements: list[AnswerStatement], purpose: JobPurpose, length: int) -> Suspicion | None:
+    if length > _LONG or any(each.says("done") for each in statements[:_OPENING_STATEMENTS]):
         return None
     has_trouble = bool(_standing(statements))
     for each in statements[-6:]:
-        needs_answer = each.says("asks") and (has_trouble or (purpose != "telling" and length < _SHORT))
+        needs_answer = each.says("asks") and (has_trouble or length < _SHORT)
         # A watchdog may offer to mend what it found. One that offers to begin has not watched.
         offers_to_begin = each.says("offers") and length < 2 * _SHORT and purpose != "telling"
         if needs_answer or (offers_to_begin and has_trouble == (purpose == "doing")):
-            return Finding("It asks a question that nobody is there to answer", each.text)
+            return Suspicion("It asks a question that nobody is there to answer", each.text)
     return None
 
 
-def _doubt(statements: list[Statement], purpose: Purpose, length: int) -> Finding | None:
+def _doubt(statements: list[AnswerStatement], purpose: JobPurpose, length: int) -> Suspicion | None:
     standing = _standing(statements) if purpose != "watching" and length < _SHORT else []
-    return Finding("It is far shorter than the job's usual answer", standing[0].text, False) if standing else None
+    return Suspicion("It is far shorter than the job's usual answer", standing[0].text, False) if standing else None

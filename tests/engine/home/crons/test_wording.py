@@ -1,0 +1,52 @@
+import csv
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.bridge.source import HermesSource
+from engine.home.crons.jobs import job_of
+from engine.home.crons.judging.expectations import NO_WISHES
+from engine.home.crons.judging.judge import JobJudge
+from engine.home.crons.judging.wording import purpose_of, suspicion_of_answer, suspicion_of_printout
+from engine.home.profiles import Home
+from tests.support.crons import job
+from tests.support.hermes import REPO
+
+EXAMPLES = REPO.parent / "shared" / "data" / "runs"
+WRITTEN = Path(__file__).with_name("judged_answers.txt").read_text(encoding="utf-8")
+CASES = re.findall(r"(?m)^== (\w+) (\w+) (.*)\n((?:(?!== ).*\n)*)", WRITTEN)
+PIECES = ["failed", "no ", "0", "\n", "```", ": ", "失败", "İ", "❌", "let me", "not ", "done", "Traceback", ". ", "x"]
+
+
+def test_the_jobs_own_failures_are_told_from_all_else():
+    wrong = []
+    for label, kind, name, answer in CASES:
+        find = suspicion_of_printout if kind == "script" else suspicion_of_answer
+        suspicion = find(answer.strip(), purpose_of(name, ""))
+        if bool(suspicion and suspicion.is_sure) != (label == "failed"):
+            wrong.append(f"{label}, {name}: {answer[:50]!r} {suspicion}")
+    assert len(CASES) > 70
+    assert not wrong, "\n".join(wrong)
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(["watching", "telling", "doing"]))
+def test_evidence_is_always_a_quotation(answer, purpose):
+    for find in (suspicion_of_answer, suspicion_of_printout):
+        suspicion = find(answer, purpose)
+        assert suspicion is None or suspicion.quote in answer
+
+
+@pytest.mark.skipif(not EXAMPLES.is_dir(), reason="needs the labelled examples")
+def test_the_labelled_examples_meet_the_goal(home):
+    judge = JobJudge(job_of(Home(home), job()), NO_WISHES, None, HermesSource(None))
+    flagged = {"ok": [], "failed": []}
+    for row in csv.DictReader((EXAMPLES / "labels.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t"):
+        path = EXAMPLES / row["file"]
+        verdict = judge.verdict(str(path), path.name, path.stat().st_size, 0, 0)
+        flagged[row["label"]].append(verdict.status in ("suspect", "error"))
+    assert sum(flagged["failed"]) >= 0.85 * len(flagged["failed"])
+    assert sum(flagged["ok"]) <= 0.04 * len(flagged["ok"])
