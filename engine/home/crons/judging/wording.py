@@ -45,6 +45,7 @@ _CRASH = re.compile(
 _WARNING_SIGN = re.compile(r"\W*[⚠❌⛔🚨🛑]")
 # An item of a list that names a script is one of the things watched.
 _OWN_SCRIPT = re.compile(r"(?i)(?![-•|]).{0,30}(?:script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\w\.(?:sh|py)\b)")
+_NEWS_ITEM = re.compile(r"(?:(?:[-•]|\d+\.) )?(?:\*\*[^*]{8,}\*\*:? ?[^*]{40}|\[[^\]]+\]\()")
 _SHOUTED = re.compile(r"\W*(?:\[[^\]]*\]\W*)*(?:error|fatal|failed|错误|lỗi|ошибка)\b\W*[:\]!]", re.I)
 
 
@@ -176,6 +177,8 @@ def _fails_the_watch(statement: AnswerStatement, report: _Report) -> bool:
 def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
     """News is full of failures, so that of the job must come with a technical cause, or name a step of its own."""
     if statement not in report.lead or report.begins_well:
+        return False
+    if _NEWS_ITEM.match(statement.text) and not statement.says("runner"):
         return False
     if report.length > _LONG:
         return report.opens_with(statement) and _is_alarm(statement) and _is_beside(statement, "runner", "outcome")
