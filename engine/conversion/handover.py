@@ -5,15 +5,24 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from engine.errors import ClewError
 from engine.flow.expressions.bound import BoundExpression, BoundTemplate
 from engine.flow.expressions.scope import RunClock
 from engine.flow.filling import Filler
 from engine.flow.graph import Vertex
+from engine.flow.interface import TOOL_STEP
 from engine.flow.ports import AFTER
+from engine.flow.step_parameters import fill_arguments
+from engine.flow.tool_step import arguments_in
 from engine.flow.values import to_text
 from engine.home.crons.takeover_note import HandedStep
+from engine.nodes.definition import Call
+from engine.nodes.readiness import trial_call
+from engine.nodes.secrets import CallSecrets
+from engine.nodes.shell.filling import filled_command
+from engine.nodes.steps.expressions import with_expressions_as_parameters
 from engine.records.steps import Step
 from engine.records.view import RunView
 from engine.storage.redact import redact_value, start_with_whole_secrets
@@ -24,10 +33,10 @@ _ROOM = 60_000
 _LONGEST_ONCE_FULL = 200
 _OUTCOMES = {"done": "done", "cached": "done", "error": "failed"}
 _AS_TOOL = {
-    "shell.command": ("terminal", {"command": "command", "folder": "workdir"}),
-    "file.write": ("write_file", {"path": "path", "content": "content"}),
+    "shell.command": ("terminal", {"folder": "workdir"}),
+    "file.write": ("write_file", {"value": "content"}),
 }
-"""For the plain nodes that change things: the agent's tool, and its argument for each setting or input."""
+"""For the plain nodes that change things: the agent's tool, and the arguments that it names otherwise."""
 
 
 def steps_begun(workspace: Workspace, view: RunView, clock: RunClock) -> list[HandedStep]:
@@ -36,7 +45,8 @@ def steps_begun(workspace: Workspace, view: RunView, clock: RunClock) -> list[Ha
     for step, vertex, inputs in sorted(_calls(workspace, view), key=lambda call: call[0].started):
         facts = step.facts or {}
         outcome = "unknown" if facts.get("outcome") else _OUTCOMES.get(step.status, "unknown")
-        tool, arguments = _as_call(vertex, inputs, clock)
+        call = trial_call(workspace, view.header.flow_id, vertex)
+        tool, arguments = _as_call(replace(call, inputs=inputs, clock=clock, fill=Filler(vertex, clock).params))
         result = facts.get("error") or _result(tool, step.outputs or {})
         longest = _LONGEST_VALUE if room > 0 else _LONGEST_ONCE_FULL
         shown = ({name: _cut(value, longest) for name, value in arguments.items()}, _cut(result, longest))
@@ -51,38 +61,38 @@ def _calls(workspace: Workspace, view: RunView) -> Iterator[tuple[Step, Vertex, 
         if key in view.inner:
             yield from _calls(workspace, view.inner[key])
             continue
-        code = workspace.catalog.code_of(vertex).with_settings(vertex.params)
+        code = workspace.catalog.code_of(vertex)
         if key in view.nodes and not vertex.node.bypassed and (code.has_effect or vertex.spec.acts_once):
             for item, step in view.nodes[key].steps.items():
                 if step.status not in ("skipped", "queued"):
                     yield step, vertex, view.inputs(key, item)
 
 
-def _as_call(vertex: Vertex, inputs: dict[str, Any], clock: RunClock) -> tuple[str, dict[str, Any]]:
-    settings = {name: vertex.params[name] for name in vertex.node.params if name in vertex.params}
-    with suppress(ClewError, KeyError):
-        filled = Filler(vertex, clock).params(inputs)
-        settings = {name: _rendered(filled[name], typed) for name, typed in settings.items()}
+def _as_call(call: Call) -> tuple[str, dict[str, Any]]:
+    """The tool and its arguments, quoted as they were run. What can't be filled in again is given as it is typed."""
+    vertex = call.vertex
+    typed = {name: vertex.params[name] for name in vertex.node.params if name in vertex.params}
     own_ports = {port.name for port in vertex.spec.inputs if port != AFTER}
-    arguments = settings | {name: value for name, value in inputs.items() if name in own_ports}
-    if vertex.spec.tool_setting and isinstance(given := _as_object(arguments.get("arguments")), dict):
-        return vertex.params[vertex.spec.tool_setting], given
+    arguments = typed | {name: value for name, value in call.inputs.items() if name in own_ports}
+    with suppress(ClewError, KeyError):
+        if vertex.spec.id == TOOL_STEP:
+            stored, values = with_expressions_as_parameters(call, arguments_in(vertex.params))
+            values |= {name: call.inputs.get(name) or "" for name in vertex.params["parameters"]}
+            return typed["tool"], fill_arguments(typed["tool"], stored, values)
+        arguments |= {name: _filled(call, name) for name in typed if name not in own_ports or name not in call.inputs}
     tool, names = _AS_TOOL.get(vertex.spec.id, (vertex.spec.id.removeprefix("tool:"), {}))
     return tool, {names.get(name, name): value for name, value in arguments.items() if value not in (None, "", [])}
 
 
-def _rendered(setting: Any, typed: Any) -> Any:
+def _filled(call: Call, name: str) -> Any:
+    setting = call.params[name]
+    if (call.vertex.spec.id, name) == ("shell.command", "command"):
+        return filled_command(setting, CallSecrets(call.services.home)).text
     if isinstance(setting, BoundTemplate):
         # One that reads a secret stays as it is typed.
         with suppress(ClewError):
             return setting.render()
-    return typed if isinstance(setting, BoundTemplate | BoundExpression) else setting
-
-
-def _as_object(value: Any) -> Any:
-    with suppress(msgspec.DecodeError):
-        return msgspec.json.decode(value) if isinstance(value, str) else value
-    return None
+    return call.vertex.params[name] if isinstance(setting, BoundTemplate | BoundExpression) else setting
 
 
 def _result(tool: str, outputs: dict[str, Any]) -> Any:

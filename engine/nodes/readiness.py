@@ -66,17 +66,17 @@ def _obstacle(services: Services, graph: Graph, vertex: Vertex, is_ungranted: bo
         return cause
     try:
         if kind.permit:
-            kind.permit(_trial(services, graph, vertex))
+            kind.permit(trial_call(services, graph.flow.id, vertex))
     except ClewError as error:
         return str(error)
     return ""
 
 
-def _trial(services: Services, graph: Graph, vertex: Vertex) -> Call:
-    """A call that belongs to no run, only to ask whether the settings would permit it."""
+def trial_call(services: Services, flow_id: str, vertex: Vertex) -> Call:
+    """A call that belongs to no run, and is never made: it serves to ask what would be done, or permitted."""
     return Call(
         services=services,
-        flow_id=graph.flow.id,
+        flow_id=flow_id,
         run_id="",
         vertex=vertex,
         inputs={},

@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 from hypothesis import given
@@ -6,6 +7,7 @@ from hypothesis import strategies as st
 
 from engine.api import crons, journal
 from engine.conversion.adopting import undo
+from engine.conversion.handover import steps_begun
 from engine.conversion.running import _FlowAttempt
 from engine.errors import Conflict, Refused
 from engine.home.crons.conversion import RunCost
@@ -13,6 +15,9 @@ from engine.home.crons.editing import CronEditor
 from engine.home.crons.runs import cron_sessions
 from engine.home.crons.takeover_note import calls_in_note, without_note
 from engine.in_hermes.job_file import converted, unconverted
+from engine.records.options import RunOptions
+from engine.records.steps import Step
+from engine.records.view import RunView
 from engine.triggers.readiness import NotReady
 from engine.triggers.scripts import own_scripts
 from tests.support.converted_jobs import convert, hourly, job_of, prompt_in, report_of, saved_flow, tick
@@ -138,3 +143,25 @@ def test_a_tick_runs_the_flow_and_the_agent_takes_over_a_strange_result(hermes, 
     assert "skill stocktaking changed" in report_of(workspace, "cc").learn_again
     with pytest.raises(Conflict, match="twice"):
         workspace.prepare_resume(fallback.run_id)
+
+
+def test_the_agent_is_told_each_step_as_it_was_run_and_which_has_an_unknown_outcome(workspace):
+    nodes = {
+        "name": ("input.text", {"value": "it's"}),
+        "say": ("shell.command", {"command": "say {{name}}"}),
+        "step": ("routine.step", {"tool": "terminal", "arguments": '{"command": "tell {{name}}"}'}),
+        "later": ("shell.command", {"command": "never"}),
+    }
+    run = workspace.prepare_run(saved_flow(workspace, nodes, "name.text say.name", "name.text step.name"), RunOptions())
+    view = RunView(run.header, run.setup)
+    view.apply(
+        [
+            Step("name", (), "done", 0, 0, {"text": "it's"}, None),
+            Step("say", (), "done", 1, 2, {"text": "x" * 9000, "stderr": "", "exit_code": 0}, None),
+            Step("step", (), "cancelled", 2, 3, None, None),
+            Step("later", (), "skipped", 3, 3, None, None),
+        ]
+    )
+    steps = steps_begun(workspace, view, run.plan.clock)
+    told = [(step.outcome, step.tool, shlex.split(step.arguments["command"]), step.is_cut) for step in steps]
+    assert told == [("done", "terminal", ["say", "it's"], True), ("unknown", "terminal", ["tell", "it's"], False)]
