@@ -9,7 +9,7 @@ from engine.home.crons.output_text import is_script_output, result_in, script_er
 _HEAD_BYTES = 1024
 _END_BYTES = 32 * 1024
 _MOST_BYTES = 4 * 2**20
-_TASK_BYTES, _TASK_SEARCHED_BYTES = 300, 8192
+_TASK_BYTES, _TASK_SEARCHED_BYTES = 2000, 8192
 _BEFORE_TASK = (b".]\n\n", b"## Prompt\n\n")
 _ANSWER_HEADING = b"\n## Response\n"
 _ANSWER_LENGTH = b"\n**Response Characters:** "

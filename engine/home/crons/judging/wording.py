@@ -44,8 +44,14 @@ _CRASH = re.compile(
 )
 _WARNING_SIGN = re.compile(r"\W*[⚠❌⛔🚨🛑]")
 # An item of a list that names a script is one of the things watched.
-_OWN_SCRIPT = re.compile(r"(?i)(?![-•|]).{0,30}(?:script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\w\.(?:sh|py)\b)")
+_OWN_MEANS = re.compile(
+    r"(?i)(?![-•|]).{0,30}(?:script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\w\.(?:sh|py)\b)"
+    r"|(?![-•|]).*(?:not (?:authenticated|logged in|installed)|command not found)"
+)
 _NEWS_ITEM = re.compile(r"(?:(?:[-•]|\d+\.) )?(?:\*\*[^*]{8,}\*\*:? ?[^*]{40}|\[[^\]]+\]\()")
+# Hermes adds this to an answer, with a line for each file.
+_UNWRITTEN_FILES = "⚠️ File-mutation verifier:"
+_UNWRITTEN_FILE = re.compile(r"• (`?(?:\S*[/\\])?([^\s`/\\]+)`? — .*)")
 _SHOUTED = re.compile(r"\W*(?:\[[^\]]*\]\W*)*(?:error|fatal|failed|错误|lỗi|ошибка)\b\W*[:\]!]", re.I)
 
 
@@ -59,13 +65,14 @@ class Suspicion(Struct, frozen=True):
 @lru_cache(maxsize=512)
 def purpose_of(name: str, task: str) -> JobPurpose:
     """By a job's name, or else by how its prompt begins."""
-    for text in (name, task[:160]):
+    for text in (name, task[:100]):
         meanings = [meaning for _, _, meaning in phrases_in(folded(f" {text}").replace("_", " ").replace("/", " "))]
-        works = [place for place, meaning in enumerate(meanings) if meaning in ("work", "outcome")]
         is_name = text is name
-        if "watching" in (meanings if is_name else meanings[: works[0] if works else None]):
+        if "watching" in (meanings if is_name else meanings[:1]):
             return "watching"
-        lists_work = works and any(joiner in text for joiner in ("+", "&", ",", " and "))
+        lists_work = ("work" in meanings or "outcome" in meanings) and any(
+            joiner in text for joiner in ("+", "&", ",", " and ")
+        )
         if "checking" in (meanings if is_name and not lists_work else meanings[:1]):
             return "watching"
         if "work" in (meanings if is_name else meanings[:2]) and "telling" not in meanings[:1]:
@@ -75,8 +82,12 @@ def purpose_of(name: str, task: str) -> JobPurpose:
     return "doing"
 
 
-def suspicion_of_answer(answer: str, purpose: JobPurpose) -> Suspicion | None:
+def suspicion_of_answer(answer: str, purpose: JobPurpose, task: str = "") -> Suspicion | None:
     """What speaks against an agent's run."""
+    answer, _, unwritten = answer.partition(_UNWRITTEN_FILES)
+    for line, name in _UNWRITTEN_FILE.findall(unwritten) if purpose == "doing" else ():
+        if name in task:
+            return Suspicion("Hermes says that a file which the prompt names was not written", line)
     if len(answer) < _LONG and _EMPTY.fullmatch(answer) and (answer.isascii() or not answer):
         return Suspicion("Its answer is empty", answer[:40])
     if _PROVIDER_ERROR.match(answer[:120].lower()):
@@ -170,8 +181,8 @@ def _gives_up(statement: AnswerStatement, report: _Report, purpose: JobPurpose) 
 
 
 def _fails_the_watch(statement: AnswerStatement, report: _Report) -> bool:
-    """A watchdog fails only if its own script does."""
-    return report.opens_with(statement) and report.length < _LONG and bool(_OWN_SCRIPT.match(statement.text))
+    """A watchdog fails only if its own script or tool does."""
+    return report.opens_with(statement) and report.length < _LONG and bool(_OWN_MEANS.match(statement.text))
 
 
 def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
@@ -229,6 +240,8 @@ def _is_beside(statement: AnswerStatement, *subjects: Meaning) -> bool:
 
 def _stopped_midway(statements: list[AnswerStatement], answer: str) -> Suspicion | None:
     last = next((each for each in reversed(statements) if not each.in_code), None)
+    if last and last.text.endswith(("!", "！", "?", "？", "~")):
+        return None
     if not last or not last.says("next") or last.says("later", "neutral") or last.text.startswith(("-", "|", ">", "*")):
         return None
     # After a whole report, a word on what comes next is a courtesy.

@@ -32,6 +32,12 @@ def test_the_jobs_own_failures_are_told_from_all_else():
     assert not wrong, "\n".join(wrong)
 
 
+def test_a_file_that_hermes_could_not_write_counts_if_the_prompt_names_it():
+    answer = "Notes tidied.\n\n⚠️ File-mutation verifier: 1 file\n  • `/srv/NOTES.md` — [write_file] No such folder"
+    assert "No such folder" in suspicion_of_answer(answer, "doing", "Tidy NOTES.md.").quote
+    assert suspicion_of_answer(answer, "doing", "Tidy the notes.") is None
+
+
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(["watching", "telling", "doing"]))
 def test_evidence_is_always_a_quotation(answer, purpose):
