@@ -212,6 +212,7 @@ def _repeat(repeat: object) -> str:
 def what_running_does(view: JobView) -> str:
     job, repeat = view.job, view.settings.stored["repeat"]
     work = f"runs the script {job.script}" if view.no_agent else "runs the agent with its tools, which may cost money"
+    work = "runs its flow, and the agent if that fails" if view.conversion else work
     reached = "; ".join(target.words for target in view.targets if target.chats or not target.warning) or "Nobody"
     limited = view.schedule_kind == "once" or (isinstance(repeat, dict) and repeat.get("times"))
     counted = "\n\nThis uses up one of its runs. After the last, Hermes may remove the job." if limited else ""

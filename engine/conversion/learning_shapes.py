@@ -85,7 +85,7 @@ def _with_fields(shape: ValueShape, runs: _Runs, reliance: Reliance, depth: int,
 def _with_lines(shape: ValueShape, runs: _Runs, reliance: Reliance, in_list: bool) -> ValueShape:
     numbers: dict[str, list[list[float]]] = defaultdict(list)
     counts: Counter[str] = Counter()
-    surprises = 0
+    surprises = total = 0
     for run in runs:
         known = len(numbers)
         for text in run:
@@ -94,12 +94,15 @@ def _with_lines(shape: ValueShape, runs: _Runs, reliance: Reliance, in_list: boo
             for pattern, found in lines:
                 numbers[pattern].append(found)
         surprises += 0 < known < len(numbers)
+        total += len(run)
+        # A long text with no fixed line, such as a log, has no wording to learn.
+        if len(numbers) > _MAX_LINES and total not in counts.values():
+            return shape
     # A text whose wording kept changing will go on doing so.
     allowed = max(1, len(runs) // 5) if reliance.on_size else int(reliance.on_wording)
     is_settled = surprises <= allowed and surprises < len(runs) - 1 and len(numbers) <= _MAX_LINES
     if in_list and not reliance.on_size:
         is_settled = is_settled and len(numbers) <= 3 and max(map(len, numbers)) <= _LONGEST_STATUS
-    total = sum(map(len, runs))
     always = [pattern for pattern in numbers if counts[pattern] == total and len(runs) > 1][:_MAX_LINES]
     if in_list and not is_settled:
         return shape

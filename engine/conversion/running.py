@@ -26,12 +26,11 @@ from engine.records.options import RunOptions
 from engine.run.delivery import message_of
 from engine.run.limits import refuse_ungranted
 from engine.run.runner import Run
-from engine.storage.files import write_atomic
 from engine.storage.redact import redact, without_secrets
 from engine.triggers.schedules import targets_of
 from engine.triggers.scripts import Link, linked_flow
 from engine.triggers.wakeups import after_attempt, execute_unattended
-from engine.workspace import TAKEN_OVER, Workspace
+from engine.workspace import Workspace
 
 _FLOWS_SHARE = 0.4
 """Of the time that Hermes allows. The rest is the agent's."""
@@ -150,7 +149,7 @@ class _FlowAttempt:
         # So that no call of the flow is still under way beside the agent's.
         self._workspace.bridge.close()
         with suppress(ClewError, OSError):
-            write_atomic(self._workspace.runs.folder(run.header.id) / TAKEN_OVER, b"")
+            self._workspace.runs.mark_taken_over(run.header.id)
         try:
             steps = steps_begun(self._workspace, self._workspace.runs.view(run.header.id), run.plan.clock)
         except (ClewError, OSError):

@@ -34,7 +34,7 @@ from engine.records.steps import Step, StepFacts
 from engine.records.usage import PAID, PaidCall, UsageTable, paid_call
 from engine.records.view import RunCursor, RunUpdate, RunView
 from engine.storage.database import Database
-from engine.storage.files import new_id
+from engine.storage.files import new_id, write_atomic
 from engine.storage.notices import post_notice
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 
 __all__ = ["RunHeader", "RunSetup", "RunStore", "new_header", "next_attempt"]
 
+_TAKEN_OVER = "taken-over"
 _VERSION = 3
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS runs (
@@ -98,6 +99,13 @@ class RunStore:
 
     def folder(self, run_id: str) -> Path:
         return self._files / run_id
+
+    def mark_taken_over(self, run_id: str) -> None:
+        write_atomic(self.folder(run_id) / _TAKEN_OVER, b"")
+
+    def is_taken_over(self, run_id: str) -> bool:
+        """Whether it failed and a converted job's agent went on with its work, which leaves nothing to resume."""
+        return (self.folder(run_id) / _TAKEN_OVER).exists()
 
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
         """Start a run, or its next attempt. Until `record_delivery`, its targets count as not reached."""

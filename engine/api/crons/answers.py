@@ -57,7 +57,7 @@ def answer(context: Context, job: str, started_at: float | None = None) -> RunAn
         raise NotFound(f"{found.name} has no such run." if runs else f"{found.name} has no recorded run.")
     text, error, by_script = "", run.error, found.no_agent
     if output := run.output:
-        by_script = is_script_output(read_output(home, found.id, output.name))
+        by_script = not found.conversion and is_script_output(read_output(home, found.id, output.name))
         result = "" if output.agent_skipped else read_result(home, found.id, output.name)
         if not output.failed:
             text = result
