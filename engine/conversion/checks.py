@@ -26,6 +26,9 @@ _ONLY_A_RECEIPT = ("output.", "file.write", "state.", "logic.", "tool:write_file
 """These fail by themselves if their work was not done."""
 _BRANCHES = ("logic.if", "logic.switch", "list.filter")
 _BRANCH_IN_EXPRESSION = re.compile(r"\{[{%](?:[^{}]*\s|-?)(?:if|select|reject|selectattr|rejectattr)\b")
+_LIMIT = re.compile(
+    rf"(?i)(?:\b(?:above|over|below|under|than|exceeds?|reach\w*|least|most)|[<>]=?) ?[$€£]?({NUMBER.pattern})"
+)
 _FOLDER = "cwd"
 Seen = Mapping[str, Sequence[Mapping[str, Any]]]
 """By node id: its outputs in each past run or item of a loop, oldest first."""
@@ -43,7 +46,6 @@ def outputs_seen(views: Iterable[RunView]) -> Seen:
 def with_checks(flow: Flow, specs: Specs, seen: Seen, prompt: str) -> Flow:
     """`flow` has no checks yet. `prompt` is the job's: the numbers in it may be limits that no past run reached."""
     graph = Graph(flow, specs)
-    thresholds = tuple({float(number.replace(",", "")) for number in NUMBER.findall(prompt)})
     messages = "\n".join(str(value) for key in result_ids(flow) for run in seen.get(key, ()) for value in run.values())
     nodes, edges = dict(flow.nodes), list(flow.edges)
 
@@ -64,7 +66,9 @@ def with_checks(flow: Flow, specs: Specs, seen: Seen, prompt: str) -> Flow:
             if not (values := [with_error_output(run[port], has_errors and run.get("stderr")) for run in runs]):
                 continue
             is_shown_whole = all(isinstance(value, str) and value.strip() in messages for value in values)
-            reliance = replace(_reliance(graph, vertex, port, is_shown_whole), thresholds=thresholds)
+            reliance = _reliance(graph, vertex, port, is_shown_whole)
+            limits = (NUMBER if reliance.on_size else _LIMIT).findall(prompt) if reliance.on_constants else ()
+            reliance = replace(reliance, thresholds=tuple({float(limit.replace(",", "")) for limit in limits}))
             check, shape = f"{key}_{port}_shape", msgspec.json.encode(learn_shape(values, reliance))
             title = f"Check: {vertex.title}" + ("" if port == next(iter(vertex.outputs)) else f" ({port})")
             nodes[check] = Node(check, CHECK_SHAPE, title, params={"shape": msgspec.json.format(shape).decode()})

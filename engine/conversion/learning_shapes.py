@@ -27,7 +27,7 @@ class Reliance(Struct, frozen=True):
     on_size: bool = False
     """Nobody is shown its numbers, so they must stay near those that were seen."""
     thresholds: tuple[float, ...] = ()
-    """The numbers in the job's prompt. No bound is widened past one."""
+    """The limits in the job's prompt. The flow knows nothing of one that no past run has crossed."""
 
 
 def learn_shape(values: Sequence[Any], reliance: Reliance) -> ValueShape:
@@ -117,18 +117,18 @@ def _bounds(numbers: Sequence[float], reliance: Reliance) -> Bounds:
     least, most = min(numbers), max(numbers)
     if least == most and reliance.on_constants and (len(numbers) > 1 or reliance.on_size):
         return _plain(least), _plain(most)
-    if not reliance.on_size:
-        return None, None
-    margin = max(most - least, abs(most) / 10)
-    is_counter = most > 100 and len(numbers) > 2 and all(one < other for one, other in pairwise(numbers))
-    # What was always there must not dwindle to nothing.
-    floor = max(least - margin, least / 4) if least >= 0 else least - margin
-    ceiling = math.inf if is_counter else most + margin
+    floor, ceiling = -math.inf, math.inf
+    if reliance.on_size:
+        margin = max(most - least, abs(most) / 10)
+        is_counter = most > 100 and len(numbers) > 2 and all(one < other for one, other in pairwise(numbers))
+        # What was always there must not dwindle to nothing.
+        floor = max(least - margin, least / 4) if least >= 0 else least - margin
+        ceiling = math.inf if is_counter else most + margin
     # A bound stops short of a threshold, since to reach it may be what the prompt warns of.
     floor = max([floor, *(at + (least - at) / 100 for at in reliance.thresholds if at < least)])
     ceiling = min([ceiling, *(at - (at - most) / 100 for at in reliance.thresholds if at > most)])
     low, high = min(least, round(floor, 4)), max(most, round(ceiling, 4))
-    return _plain(low), None if high == math.inf else _plain(high)
+    return None if low == -math.inf else _plain(low), None if high == math.inf else _plain(high)
 
 
 def _plain(number: float) -> int | float:

@@ -39,6 +39,7 @@ def fault(history, reliance, value):
         (NEWS, FOR_A_MODEL, NEWS[0] + "\nTraceback (most recent call last):", "like an error"),
         (["<html><title>Prices</title>"] * 3, FOR_A_MODEL, "<html><title>502 Bad Gateway</title>", "like an error"),
         (DISK, UNSEEN, "Filesystem Use%\n/dev/sda1 80%", "has 80, unlike"),
+        (DISK, Reliance(True, thresholds=(80,)), "Filesystem Use%\n/dev/sda1 91%", "has 91, unlike"),
         (DISK, UNSEEN, "Filesystem Use%", "lacks the line"),
         (BACKUP, IN_A_TEMPLATE, BACKUP[0].replace("0 errors", "2 errors"), "has 2, unlike"),
         (BACKUP, UNSEEN, BACKUP[0].replace("10 files", "0 files"), "has 0, unlike"),
