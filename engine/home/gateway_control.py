@@ -51,6 +51,8 @@ class GatewayStatus(Struct, frozen=True):
     pid: int | None = None
     platforms: tuple[PlatformStatus, ...] = ()
     """Only while it runs."""
+    is_new: bool = False
+    """It has just started. Its first tick comes once it has connected to its platforms."""
 
 
 def gateway_home(home: Home) -> Home:
@@ -77,9 +79,10 @@ def gateway_status(home: Home) -> GatewayStatus:
         detail = f"{seen}No cron job runs and no webhook route is served until it starts."
         return GatewayStatus(owner.profile, "stopped", "Not running", detail, serves)
     platforms = tuple(PlatformStatus(name, found.state, found.error) for name, found in state.platforms.items())
-    if fault and not _has_just_started(state.pid):
+    is_new = _has_just_started(state.pid)
+    if fault and not is_new:
         return GatewayStatus(owner.profile, "stalled", "Runs no jobs", fault, serves, state.pid, platforms)
-    return GatewayStatus(owner.profile, "running", "Running", "", serves, state.pid, platforms)
+    return GatewayStatus(owner.profile, "running", "Running", "", serves, state.pid, platforms, is_new)
 
 
 def gateway_log(home: Home, lines: int) -> str:
@@ -151,16 +154,16 @@ def _await_gateway(
         is_late = time.monotonic() > deadline
         if process.returncode is not None or is_late:
             said = _tail(home.data_dir / _OUTPUT, 12)
-            if may_lack_service and not is_late and _NO_SERVICE.search(said):
+            lacks_service = not is_late and _NO_SERVICE.search(said)
+            if lacks_service and may_lack_service:
                 return False
-            if process.returncode or is_late:
+            if process.returncode or is_late or lacks_service:
                 fault = f"is not running after {_PATIENCE_S} seconds" if is_late else "did not start"
                 raise ClewError(f"Hermes' gateway {fault}. Hermes said:\n{said or gateway_log(home, 12) or 'nothing'}")
         cancellation.sleep(0.2)
 
 
 def _has_just_started(pid: int | None) -> bool:
-    """Its first tick comes after it has connected to its platforms."""
     import psutil
 
     with suppress(psutil.Error):

@@ -67,7 +67,10 @@ def current(context: Context, wait: bool = False, all_profiles: bool = True) -> 
     read, now = reader.read(context, reader.homes() if all_profiles else [context.home], wait), time.time()
     surveys = [survey for _, survey in read]
     gateways: dict[str, GatewayStatus] = {}
-    for gateway, _ in read:
+    for gateway, survey in read:
+        is_needed = gateway.profile == "default" or survey.summary.active_jobs or survey.findings
+        if gateway.state == "stopped" and not is_needed:
+            continue
         known = gateways.get(gateway.profile, gateway)
         gateways[gateway.profile] = replace(known, serves=tuple(dict.fromkeys(known.serves + gateway.serves)))
     questions = (WaitingQuestion(survey.summary.name, waiting) for survey in surveys for waiting in survey.waiting)

@@ -90,7 +90,7 @@ class _Finder:
 
     def of_scheduler(self) -> None:
         """It is only a warning until a run has been missed."""
-        if fault := self._checkup.scheduler:
+        if (fault := self._checkup.scheduler) and not gateway_status(self._home).is_new:
             missed = sum(any(each.kind == "overdue" for each in report.problems) for report in self._checkup.reports)
             overdue = f" {missed:,} {'job is' if missed == 1 else 'jobs are'} overdue." if missed else ""
             subject = Subject(self._home.profile, "profile", "", self._home.profile)
@@ -239,6 +239,9 @@ def _of_gateway(home: Home) -> Cause:
     key = f"gateway {gateway.profile}"
     if gateway.state == "stopped":
         return Cause(key, f"{whose} is not running", "Start it here, or with `clew gateway start`.", "start_gateway")
+    if gateway.state == "running" and home.profile != gateway.profile:
+        title = f"{whose} runs no jobs of {home.profile}"
+        return Cause(f"{key} {home.profile}", title, "Start it for that profile, or read its log.", "start_gateway")
     advice = "Read the gateway's log for the cause. A restart often mends it."
     return Cause(key, f"{whose} runs no jobs", advice, "restart_gateway")
 

@@ -15,6 +15,7 @@ from engine.home.crons.jobs import Job
 from engine.home.crons.judging.standing import judge_runs
 from engine.home.crons.schedule import zone_of
 from engine.home.gateway_control import GatewayStatus, gateway_status
+from engine.home.gateway_state import FRESH_S
 from engine.home.profiles import Home
 
 # A skill, a script or the time of day can change what is found, with none of the files below changing.
@@ -79,7 +80,7 @@ class OverviewReader:
 
     def _survey(self, home: Home, context: Context) -> tuple[GatewayStatus, ProfileSurvey]:
         is_own, gateway = home.profile == self._own.home.profile, gateway_status(home)
-        basis = (files_mark(home), gateway.state, context.actor.masking_in_force)
+        basis = (files_mark(home), gateway.state, gateway.is_new, context.actor.masking_in_force)
         kept = self._kept.get(home.profile)
         if self.watchers and not is_own and kept and kept.basis == basis and time.time() < kept.until:
             return gateway, kept.survey
@@ -125,7 +126,11 @@ def files_mark(home: Home) -> list[tuple[str, int, int]]:
     paths = [*(folder + name for name in _OF_HERMES), *(f"{folder}cron{os.sep}{name}" for name in _OF_CRON)]
     with suppress(OSError), os.scandir(home.data_dir) as entries:
         paths += [entry.path for entry in entries if not entry.name.endswith(_NOISE)]
-    marks = []
+    marks: list[tuple[str, int, int]] = []
+    with suppress(OSError):
+        # It is written at each tick, and only its stopping or starting is news.
+        ticked_at = os.stat(f"{folder}cron{os.sep}ticker_heartbeat").st_mtime  # noqa: PTH116
+        marks += [("ticking", 0, 0)] if time.time() - ticked_at < FRESH_S else []
     for path in paths:
         try:
             status = os.stat(path)  # noqa: PTH116

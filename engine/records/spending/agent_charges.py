@@ -51,10 +51,10 @@ def agent_charges(home: Home, since: date, zone: tzinfo | None, remember: bool) 
         if not has_table(db, "sessions"):
             return []
         sessions = _Sessions(db, zone)
-        is_cached = sessions.count() >= _CACHED_FROM and since.isoformat() >= _first_cached_day()
+        is_cached = sessions.count() >= _CACHED_FROM and since >= _first_cached_day()
         settled = _settled(home, sessions, remember) if is_cached else _Settled()
         recent = ChargeSums(zone)
-        sessions.add_to(recent, settled.last_row)
+        sessions.add_to(recent, settled.last_row or sessions.last_row_before(_start_of(since)))
     first_day = since.isoformat()
     return [charge for charge in (*settled.charges, *recent.charges()) if charge.day >= first_day]
 
@@ -64,22 +64,27 @@ def _settled(home: Home, sessions: "_Sessions", remember: bool) -> _Settled:
     known = cache.get(_KEY)
     if known is None or known.mark != sessions.mark(known.last_row):
         known = _Settled()
-    last_row = sessions.last_settled_row(known.last_row)
+    last_row = sessions.last_row_before(time.time() - _SETTLED_S)
     if last_row < known.last_row + _PAGE // 10:
         return known
     sums = ChargeSums(sessions.zone)
     sums.add_charges(known.charges)
-    sessions.add_to(sums, known.last_row, last_row)
     first_day = _first_cached_day()
-    kept = [charge for charge in sums.charges() if charge.day >= first_day]
+    sessions.add_to(sums, known.last_row or sessions.last_row_before(_start_of(first_day)), last_row)
+    kept = [charge for charge in sums.charges() if charge.day >= first_day.isoformat()]
     known = cache.put(_KEY, _Settled(kept, last_row, sessions.mark(last_row)))
     if remember:
         cache.save()
     return known
 
 
-def _first_cached_day() -> str:
-    return date.fromtimestamp(time.time() - _CACHED_DAYS * 86400).isoformat()
+def _first_cached_day() -> date:
+    return date.fromtimestamp(time.time() - _CACHED_DAYS * 86400)
+
+
+def _start_of(day: date) -> float:
+    """Early enough for any time zone."""
+    return (day - date(1970, 1, 2)).total_seconds()
 
 
 class _Sessions:
@@ -96,10 +101,11 @@ class _Sessions:
         later = self._db.execute("SELECT count(*) FROM sessions WHERE rowid > ?", (last_row,)).fetchone()[0]
         return str(last and last["id"]), str(self.count() - later), str(self.zone or (time.tzname, time.timezone))
 
-    def last_settled_row(self, after: int) -> int:
+    def last_row_before(self, moment: float) -> int:
+        """No session up to this row began later."""
         query = """SELECT coalesce(
-            (SELECT min(+rowid) - 1 FROM sessions WHERE started_at > ?), (SELECT max(rowid) FROM sessions))"""
-        return max(after, self._db.execute(query, (time.time() - _SETTLED_S,)).fetchone()[0])
+            (SELECT min(+rowid) - 1 FROM sessions WHERE started_at > ?), (SELECT max(rowid) FROM sessions), 0)"""
+        return self._db.execute(query, (moment,)).fetchone()[0]
 
     def add_to(self, sums: ChargeSums, after: int, up_to: int = 2**63 - 1) -> None:
         query = f"SELECT rowid, {self._columns} FROM sessions WHERE rowid > ? AND rowid <= ? ORDER BY rowid LIMIT ?"
