@@ -69,7 +69,7 @@ class _Report:
         self._heading("Needs attention" if groups else "Nothing needs attention.")
         for group in groups[: self._most]:
             say(f"{'✗' if group.tone == 'bad' else '!'} {group.title}", group.tone)
-            if group.detail != group.title:
+            if group.title.rpartition(": ")[2] not in group.detail:
                 say(f"    {' '.join(group.detail.split())}", "dim")
             for concern in group.concerns[: self._most]:
                 streak = [f"{concern.bad_runs:,} bad runs"] if concern.bad_runs > 1 else []

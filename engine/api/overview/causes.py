@@ -7,11 +7,15 @@ from typing import Literal
 from msgspec import Struct
 
 from engine.api.overview.model import Concern, ConcernGroup
+from engine.flow.wording import one_line
 
 _LONGEST_TITLE = 90
 _OF_A_RUN = ("last_error", "lost_run", "fire_error", "flow_run")
 _SCRIPT_FAILED = re.compile(r"^(?:Its script failed[^:]*: )?Script exited with code \S+\s*(?:…|stderr:|stdout:)?\s*")
-_PREAMBLE = re.compile(r"^(?:The run of .{10,40} failed|It could not be started|The last run was not delivered): ")
+_PREAMBLE = re.compile(
+    r"^(?:(?:The run of .{10,40} failed|Its last run failed|It could not be started|The last run was not delivered): "
+    r"|Its last .{3,20} not to have done \w+ task\. )"
+)
 # Ids, times and counts differ between two reports of one fault. A status such as 404 is the fault.
 _PARTICULARS = re.compile(r"\b(?![45]\d\d\b)[\w-]{0,60}\d[\w-]{0,60}")
 
@@ -40,9 +44,10 @@ _PROVIDER_FAULTS = (
     _ProviderFault(
         "key",
         re.compile(
-            r"\b401\b|unauthori[sz]ed|authentication|(?:invalid|incorrect).api.key|(?:key|token)\b.{0,20}expired", re.I
+            r"\b401\b|unauthori[sz]ed|authentication|(?:invalid|incorrect|no).api.key|(?:key|token)\b.{0,20}expired",
+            re.I,
         ),
-        "refuses the key",
+        "has no working key",
         "Renew the key or the sign-in with `hermes model`, then run a job to check it.",
     ),
     _ProviderFault(
@@ -58,9 +63,11 @@ _PROVIDER_FAULTS = (
         "Check the network and the provider's status, then run a job to check it.",
     ),
 )
+_LEADS = {"delivery_error": "Not delivered: ", "suspect": "Marked ok, but not done. "}
 _READ_THE_RUN = "Open its last run to see what went wrong. Mend that, then run it again."
 _ADVICE = {
     "suspect": "Hermes calls this ok. Read the run, and mend the job or say that it was fine.",
+    "unmet_expectation": "Open the job's runs to see why, or change what you expect of it.",
     "script_error": "Mend the script, then run the job again.",
     "delivery_error": "Check the platform's connection, or change where it is delivered.",
     "unconfirmed_delivery": "Check that it arrived, or change where it is delivered.",
@@ -110,9 +117,8 @@ def cause_of(concern: Concern, provider: str = "") -> Cause:
     likeliest = (
         f"Open the job and choose “{concern.remedies[0].words}”." if concern.remedies else "Open it to see more."
     )
-    title = line if len(line) <= _LONGEST_TITLE else f"{line[: _LONGEST_TITLE - 1].rsplit(' ', 1)[0]}…"
-    title = f"Not delivered: {title}" if kind == "delivery_error" else title
-    return Cause(f"{family} {alike.casefold()}", title, _ADVICE.get(kind, likeliest))
+    title = one_line(line, _LONGEST_TITLE)
+    return Cause(f"{family} {alike.casefold()}", _LEADS.get(kind, "") + title, _ADVICE.get(kind, likeliest))
 
 
 def grouped(found: Iterable[tuple[Concern, Cause]]) -> list[ConcernGroup]:

@@ -77,7 +77,7 @@ def of_file(home: Home, fault: str) -> CausedConcern:
 
 
 def judgement_of(home: Home, checkup: Checkup, remember: bool) -> Judgement:
-    return judge_runs(home, checkup.jobs.jobs, checkup.zone, whole=False, remember=remember)
+    return checkup.judgement or judge_runs(home, checkup.jobs.jobs, checkup.zone, whole=False, remember=remember)
 
 
 class _Finder:
@@ -143,11 +143,13 @@ class _Finder:
             return
         from engine.triggers.route_reports import route_reports
 
+        of_jobs = {concern.subject.id: cause for concern, cause in self.found if concern.revision}
         for report in route_reports(home, replace(routes, others=()), self._workspace, self._remember):
             route = report.route
             subject = Subject(home.profile, "route", route.id, route.name)
-            if report.trouble and report.trouble.message != route.offline:
-                self._add(Concern(subject, "route", report.trouble.message, report.trouble.tone))
+            if (trouble := report.trouble) and trouble.message != route.offline:
+                cause = of_jobs.get(trouble.about) if trouble.kind == "broken_job" else None
+                self._add(Concern(subject, "route", trouble.message, trouble.tone), cause)
             elif route.status == "offline":
                 cause = _of_gateway(home) if "gateway is not running" in route.offline else None
                 self._add(Concern(subject, "route", route.offline, "warn"), cause)

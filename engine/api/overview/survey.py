@@ -16,6 +16,7 @@ from engine.api.overview.waste import waste_of
 from engine.home.crons.checkup import Checkup, check_jobs
 from engine.home.crons.converted_runs import conversion_reports
 from engine.home.crons.jobs import Job
+from engine.home.crons.judging.standing import judge_runs
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.week import runs_ahead
 from engine.records.spending import Amount, Ledger, read_ledger
@@ -81,7 +82,9 @@ class _Surveyor:
     def _check_jobs(self) -> None:
         if (self._home.path / "cron" / "jobs.json").exists():
             shared = SharedCheckup.of(self._context)
-            self._checkup = shared.current() if shared.last else check_jobs(self._home, remember=self._remember)
+            self._checkup = (
+                shared.current() if shared.last else check_jobs(self._home, None, self._remember, self._remember)
+            )
 
     def _add_up_spending(self) -> None:
         now, today, jobs = self._now, self._found.today, self._checkup.jobs.jobs
@@ -96,6 +99,9 @@ class _Surveyor:
         found, checkup, now = self._found, self._checkup, self._now.timestamp()
         jobs = checkup.jobs.jobs
         judgement = judgement_of(self._home, checkup, self._remember)
+        if not judgement.whole:
+            # The checkup may be from before the pass in the background.
+            judgement = judge_runs(self._home, jobs, checkup.zone, whole=False, remember=self._remember)
         found.unjudged = () if judgement.whole else jobs
         spent = {line.subject.id: line.amount for line in found.spending.by_job}
         mask = str if self._context.actor.masking_in_force == "none" else redact

@@ -24,7 +24,7 @@ def waste_of(
     if job.no_agent or job.conversion or not job.active or job.schedule.kind == "once":
         return
     verdicts = judgement.verdicts(job)[:LATEST_RUNS]
-    turns = [verdict for verdict in verdicts if verdict.length or verdict.status != "silent"]
+    turns = [verdict for verdict in verdicts if not verdict.agent_skipped]
     turns_a_day = runs_a_day * len(turns) / len(verdicts) if verdicts else 0 if job.monitor else runs_a_day
     if turns_a_day >= _OFTEN_A_DAY:
         advice = "Run it less often, or have a script look for news and wake the agent only then."

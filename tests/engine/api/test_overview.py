@@ -66,12 +66,29 @@ def test_trouble_is_grouped_by_cause_over_all_profiles(api, home, work):
 
     assert list(members(found).values())[:2] == [["a", "b", "c"], ["s1", "s2"]]
     assert sorted(list(members(found).values())[2:]) == [["late"], ["mute"], ["s3"]]
-    assert "refuses the key" in found.attention[0].title and "hermes model" in found.attention[0].advice
+    assert "no working key" in found.attention[0].title and "hermes model" in found.attention[0].advice
     assert all(group.advice and group.concerns[0].remedies for group in found.attention)
     assert [(each.name, each.jobs, each.concerns) for each in found.profiles] == [("default", 8, 6), ("work", 2, 2)]
     assert KEY not in repr(found)
     told = json.dumps(call_tool(api.as_agent(), "cron_overview", {}))
     assert "Name of a" in told and "Name of c" not in told
+
+
+def test_runs_that_hermes_calls_ok_are_grouped_by_their_evidence(api, home, work):
+    write_jobs(home, job("a"), job("b"), job("fine"))
+    for job_id, runs in (("a", 3), ("b", 1)):
+        for back in range(runs):
+            save_output(
+                home, job_id, time.time() - 60 - 3600 * back, "I could not reach the shop, so nothing was synced."
+            )
+    save_output(home, "fine", time.time() - 60, "Synced 12 orders.")
+
+    [group] = overview.current(api, wait=True).attention
+    assert sorted((each.subject.id, each.kind, each.bad_runs) for each in group.concerns) == [
+        ("a", "suspect", 3),
+        ("b", "suspect", 1),
+    ]
+    assert "could not reach the shop" in group.title
 
 
 def test_one_bad_file_hides_nothing_else(api, home, work):
