@@ -10,11 +10,11 @@ from engine.api.core.events import Event
 from engine.api.core.use_case import query
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
+from engine.learning.chats import PAGE, ChatKind, ChatPage, PastChat, list_chats
+from engine.learning.transcript import CallOutcome, ChatVersion, read_transcript
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.routine import uses_model
 from engine.nodes.steps.store import RoutineStore
-from engine.routines.chats import PAGE, ChatKind, ChatPage, PastChat, list_chats
-from engine.routines.transcript import CallOutcome, ChatVersion, read_transcript
 from engine.routines.words import gist, holds_secret, name_for, short_folder
 from engine.storage.redact import redact
 from engine.storage.watching import Watched, changes

@@ -10,10 +10,10 @@ import resources
 from engine.home.config import parse_yaml
 from engine.home.crons.jobs import read_jobs
 from engine.home.profiles import Home
+from engine.learning.transcript import read_transcript
 from engine.nodes.services import Services
 from engine.routines.edits import add_parameter
 from engine.routines.service import RoutineService
-from engine.routines.transcript import read_transcript
 from engine.storage.files import MIB, new_id, private_dir, read_text
 
 

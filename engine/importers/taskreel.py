@@ -12,10 +12,10 @@ from engine.flow.tool_step import EXPECTED
 from engine.flow.values import check_size
 from engine.home.profiles import Home
 from engine.home.state_db import connect_read_only
+from engine.learning.chats import usual_folder
 from engine.nodes.steps.checkpoints import KINDS, Checkpoint, default_checkpoint
 from engine.nodes.steps.routine import IMPORTED_FROM, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore, routine_name
-from engine.routines.chats import usual_folder
 from engine.routines.words import free_name
 from engine.storage.files import digest, new_id, parse_json
 

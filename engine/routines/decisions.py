@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from engine.flow.step_dependencies import Dependency, Ignored, whole_value_pattern
+from engine.learning.argument_texts import argument_texts, destroys
+from engine.learning.call_purpose import files_viewed_by, files_written_by, purpose_of
+from engine.learning.transcript import ChatCall
 from engine.nodes.steps.result_fields import digest_of_decision
-from engine.routines.argument_texts import argument_texts, destroys
-from engine.routines.call_purpose import files_viewed_by, files_written_by, purpose_of
 from engine.routines.shown_result import ShownResult, atoms_in
-from engine.routines.transcript import ChatCall
 
 _Stake = Literal["runs", "writes words", "deletes"]
 _VERDICT_LINES = 3

@@ -8,8 +8,8 @@ from msgspec import Struct
 from engine.errors import NotFound
 from engine.home.profiles import Home
 from engine.home.state_db import reading
-from engine.routines.chats import starting_with
-from engine.routines.transcript import ChatTranscript, transcript_of
+from engine.learning.chats import starting_with
+from engine.learning.transcript import ChatTranscript, transcript_of
 
 LOOKED_AT = 10
 AT_LEAST = 2

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from engine.errors import Conflict, InvalidInput, Refused
 from engine.flow.model import Flow
+from engine.learning.transcript import ChatTranscript
 from engine.nodes.services import Services
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.permission import blocked_steps, claim_of, refuse_flaws, waiting_steps
 from engine.nodes.steps.routine import RUN_TYPE, Routine, RoutineStep, flow_of
 from engine.nodes.steps.store import RoutineStore, as_name, routine_name
-from engine.routines.transcript import ChatTranscript
 from engine.routines.wiring import traced, wired
 from engine.routines.words import free_name
 from engine.storage.files import new_id

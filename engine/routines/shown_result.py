@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.flow.step_dependencies import Dependency, Precision, whole_value_pattern
+from engine.learning.transcript import A_PICTURE, ChatCall
 from engine.nodes.steps.result_fields import (
     CLOCK,
     DATE,
@@ -19,7 +20,6 @@ from engine.nodes.steps.result_fields import (
     shape_of,
     values_in_lines,
 )
-from engine.routines.transcript import A_PICTURE, ChatCall
 
 PROSE_BYTES = 40
 """From this many bytes of words on, a text is taken to say something of its own."""

@@ -13,12 +13,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.flow.step_dependencies import NUMBER, Dependency, Precision, whole_value_pattern
+from engine.learning.argument_texts import ArgumentText, argument_texts, bare_numbers, destroys
+from engine.learning.call_purpose import purpose_of
+from engine.learning.transcript import ChatCall, ChatTranscript
 from engine.nodes.steps.result_fields import CLOCK, DATE, has_digit
-from engine.routines.argument_texts import ArgumentText, argument_texts, bare_numbers, destroys
-from engine.routines.call_purpose import purpose_of
 from engine.routines.decisions import decisions
 from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in
-from engine.routines.transcript import ChatCall, ChatTranscript
 
 _MAX_SOURCES = 12
 """The most results that one call is compared with. The latest come first."""

@@ -11,14 +11,14 @@ from engine.errors import ClewError
 from engine.flow.model import Flow
 from engine.flow.step_dependencies import Dependency, scalars_in
 from engine.home.profiles import Home
+from engine.learning.call_purpose import purpose_of
+from engine.learning.transcript import ChatCall, ChatTranscript, read_transcript
+from engine.learning.wrapped_calls import WRAPPER, entries_of
 from engine.nodes.steps.checkpoints import default_checkpoint
 from engine.nodes.steps.routine import RUN_TYPE, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore
-from engine.routines.call_purpose import purpose_of
 from engine.routines.edits import without_sources
 from engine.routines.tracing import trace
-from engine.routines.transcript import ChatCall, ChatTranscript, read_transcript
-from engine.routines.wrapped_calls import WRAPPER, entries_of
 
 _LOST_ANSWER = "The chat may have decided on it by a command that ended with status 1, which is not among the steps."
 

@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QApplication
 from app.cli.main_window import new_main_window
 from app.shell.startup import start_qt
 from engine.home.profiles import Home
-from engine.routines.chats import list_chats
-from engine.routines.transcript import read_transcript
+from engine.learning.chats import list_chats
+from engine.learning.transcript import read_transcript
 from engine.storage.redact import redact
 from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure, side_by_side

@@ -5,11 +5,11 @@ import sqlite3
 from contextlib import closing
 
 from engine.agent.table import tools
+from engine.learning.transcript import read_transcript
 from engine.records.options import RunOptions
 from engine.routines.replay import prepare_carry_on, prepare_replay
 from engine.routines.report import report_of
 from engine.routines.service import RoutineService
-from engine.routines.transcript import read_transcript
 from tests.support.agent import hermes_cli, script_model
 from tests.support.serialised import api_of
 

@@ -91,7 +91,7 @@ def start_of(text: str, most: int = OUTPUT_SHOWN_BYTES) -> str:
 
 
 def _tool_calls(home: Home, session_id: str) -> tuple[list[RunToolCall], int]:
-    from engine.routines.transcript import read_transcript
+    from engine.learning.transcript import read_transcript
 
     made, calls = read_transcript(home, session_id).calls, []
     for call in made[:_CALLS_SHOWN]:

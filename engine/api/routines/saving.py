@@ -9,9 +9,9 @@ from engine.api.core.use_case import command, query
 from engine.api.routines.service import find_routine, service_of
 from engine.errors import Conflict, InvalidInput, Refused
 from engine.importers.taskreel import ImportedRoutine, import_routines
+from engine.learning.transcript import ChatTranscript, ChatVersion, chat_waiting_for, read_transcript
 from engine.nodes.steps.checkpoints import Checkpoint
 from engine.routines.details import RoutineDetails, details_of
-from engine.routines.transcript import ChatTranscript, ChatVersion, chat_waiting_for, read_transcript
 from engine.storage.files import utc_stamp
 
 _TOOLS_NAMED = 100

@@ -9,10 +9,10 @@ import pytest
 from engine.errors import InvalidInput, NotFound, Refused
 from engine.home.profiles import Home
 from engine.home.state_db import UnreadableState
-from engine.routines.chats import list_chats
+from engine.learning.chats import list_chats
+from engine.learning.transcript import chat_waiting_for, read_transcript
 from engine.routines.repeats import find_repeats
 from engine.routines.service import RoutineService
-from engine.routines.transcript import chat_waiting_for, read_transcript
 from engine.routines.words import name_for
 from tests.support.chats import FULL_TEXT, OK, add_call, add_chat, insert, shell, state_db
 from tests.support.crons import KEY, files_of, job, write_jobs

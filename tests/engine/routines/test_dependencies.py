@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from engine.errors import InvalidInput, Refused
 from engine.flow.step_dependencies import port_of
+from engine.learning.transcript import A_PICTURE, read_transcript
 from engine.nodes.steps.following import StaleValue, filled_step
 from engine.nodes.steps.permission import refuse_flaws, waiting_steps
 from engine.routines import edits
 from engine.routines.service import RoutineService
-from engine.routines.transcript import A_PICTURE, read_transcript
 from tests.support.chats import OK, add_chat, shell
 
 STOPS, SAME = "stops", "same"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Literal
 
-from engine.routines.transcript import ChatCall
+from engine.learning.transcript import ChatCall
 
 Purpose = Literal["acts", "asks", "views", "unknown", "none"]
 """`views` shows a file or a folder as it is. `none` is for a call such as `cd` or `date`.
@@ -19,7 +19,7 @@ _ACTS = re.compile(
     r"|deploy|publish|(?:re)?start|reload|stop|create|add|write|save|send|post|set|patch|edit|manage|generate|render"
     r"|convert|ffmpeg|tar|g?(?:un)?zip|backup|migrate|ci|apt-get|delete|remove|clean|prune|click|type|press|scroll|navigate"
 )
-_ACTS_SILENTLY = re.compile(r"mkdir|mktemp|cp|mv|rm|rmdir|unlink|ln|touch|tee|chmod|chown|kill")
+ACTS_SILENTLY = re.compile(r"mkdir|mktemp|cp|mv|rm|rmdir|unlink|ln|touch|tee|chmod|chown|kill")
 _ASKS = re.compile(
     r"[ezr]?grep|rg|[gm]?awk|sed|jq|diff|cmp|comm|\[+|wc|stat|d[fu]|ps|pgrep|free|sort|cut|curl|\w+sum|which"
     r"|is|has|status|check|verify|validate|log|show|list|get|count|query|select|search|read|extract|analyze|look"
@@ -32,7 +32,7 @@ _OPTION_THAT_WRITES = {
     "sed": re.compile(r"-i.*|--in-place.*"),
     "find": re.compile(r"-delete|-exec"),
 }
-_PYTHON_ACTS = re.compile(r"\b(?:write\w*|dump|to_csv|save\w*|shutil|unlink|remove|rename|subprocess|terminal|post)\b")
+PYTHON_ACTS = re.compile(r"\b(?:write\w*|dump|to_csv|save\w*|shutil|unlink|remove|rename|subprocess|terminal|post)\b")
 _DISCARDED = re.compile(r"\d>&\d|2>>? ?\S+|&?> ?/dev/null")
 _REDIRECTED_TO = re.compile(r"""(?:>|\btee(?: -a)? | -o )\s*["']?([\w./~-]+)""")
 
@@ -41,7 +41,7 @@ def purpose_of(call: ChatCall) -> Purpose:
     if call.tool == "terminal":
         return _of_command(str(call.args.get("command", "")))
     if call.tool == "execute_code":
-        return "unknown" if _PYTHON_ACTS.search(str(call.args.get("code", ""))) else "asks"
+        return "unknown" if PYTHON_ACTS.search(str(call.args.get("code", ""))) else "asks"
     if call.tool == "read_file" or (call.tool == "search_files" and call.args.get("target") == "files"):
         return "views"
     if call.obstacle or call.tool in ("skill_view", "skills_list"):
@@ -60,19 +60,19 @@ def files_written_by(call: ChatCall) -> set[str]:
 def files_viewed_by(call: ChatCall) -> set[str]:
     """The names of the files that a call reads, without folders."""
     paths = [str(call.args.get("path", ""))]
-    for words in _simple_commands(str(call.args.get("command", ""))):
+    for words in simple_commands(str(call.args.get("command", ""))):
         if words and _VIEWS.fullmatch(words[0]):
             paths += [word for word in words[1:] if not word.startswith("-") and not word.isdigit()]
     return {PurePosixPath(path).name for path in paths} - {""}
 
 
 def _of_command(command: str) -> Purpose:
-    commands = [words for words in _simple_commands(command) if words]
+    commands = [words for words in simple_commands(command) if words]
     found = set(map(_of_simple_command, commands))
     if "acts" in found:
         return "unknown" if "asks" in found and "|" not in command.replace("||", "") else "acts"
     ranked: tuple[Purpose, ...] = ("unknown", "asks", "views")
-    is_silent_act = any(">" in words or _ACTS_SILENTLY.fullmatch(words[0]) for words in commands)
+    is_silent_act = any(">" in words or ACTS_SILENTLY.fullmatch(words[0]) for words in commands)
     if is_silent_act and found <= {"none", "views"}:
         return "acts"
     if is_silent_act and "asks" in found and any(">" in words for words in commands):
@@ -86,7 +86,7 @@ def _of_simple_command(words: list[str]) -> Purpose:
         return "acts"
     if program in ("echo", "printf") and any(re.search(r"\$[{\w?]", word) for word in words):
         return "unknown"
-    if _NO_PURPOSE.fullmatch(program) or _ACTS_SILENTLY.fullmatch(program):
+    if _NO_PURPOSE.fullmatch(program) or ACTS_SILENTLY.fullmatch(program):
         return "none"
     if _VIEWS.fullmatch(program):
         return "views"
@@ -107,7 +107,7 @@ def _of_words(names: list[str]) -> Purpose:
     return "unknown"
 
 
-def _simple_commands(command: str) -> Iterator[list[str]]:
+def simple_commands(command: str) -> Iterator[list[str]]:
     """Each starts with its program. A here-document is left out, and so is all after a quote that never closes."""
     script = _DISCARDED.sub(" ", re.sub(r"(?s)(<<[^\n]*)\n.*", r"\1", command.replace("\\\n", " ")))
     lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|()>\n")

@@ -16,10 +16,10 @@ from engine.flow.values import check_size
 from engine.home.profiles import Home
 from engine.home.settings import load_settings
 from engine.home.state_db import reading
+from engine.learning.chats import PastChat, find_chat, newer_note, working_folder
+from engine.learning.wrapped_calls import WRAPPER, entries_of, results_of_each
 from engine.nodes.steps.checkpoints import texts_in
 from engine.nodes.tools.toolbox import access
-from engine.routines.chats import PastChat, find_chat, newer_note, working_folder
-from engine.routines.wrapped_calls import WRAPPER, entries_of, results_of_each
 from engine.storage.files import digest, parse_json
 
 MAX_CALLS = 10_000
