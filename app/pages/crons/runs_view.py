@@ -83,7 +83,9 @@ class RunsView(QStackedWidget):
         split.addWidget(frame(column(frame(top, "bar"), self.table, spacing=0)))
         split.addWidget(frame(column(self.verdict, self.note, self._faces, spacing=0)))
         split.setSizes([230, 400])
-        self.addWidget(EmptyState("clock-counter-clockwise", "No runs yet", "Each run's answer and cost appear here."))
+        first = {} if page.read_only else {"Expectations…": self._edit_expectations}
+        about = "Each run's answer and cost appear here."
+        self.addWidget(EmptyState("clock-counter-clockwise", "No runs yet", about, first))
         self.addWidget(split)
         self.table.selectionModel().currentRowChanged.connect(self._show_run)
         self.other.currentIndexChanged.connect(self._show_run)

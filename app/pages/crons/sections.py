@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from app.pages.crons.run_strip import RunStrip
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.cron_words import costs_in_words, incident_in_words, silence_in_words
+from app.text.expectation_words import expectations_in_words
 from engine.api.crons import CronRuns, JobView
 from widgets.parts import column, label
 
@@ -38,6 +39,7 @@ class SectionSlot(QWidget):
 
 def runs_section(history: CronRuns, show_run: Callable[[int], object]) -> QWidget:
     notes = [notice("warn", note) for note in history.notes]
+    notes += [label(f"Expected: {words}", "muted", wrap=True) for words in expectations_in_words(history.expectations)]
     if not history.runs:
         return InspectorSection("Runs", label("None recorded.", "muted"), *notes)
     if silence := silence_in_words(history):

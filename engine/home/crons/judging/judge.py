@@ -8,7 +8,7 @@ from datetime import tzinfo
 from functools import cached_property, lru_cache
 
 from engine.bridge.source import HermesSource
-from engine.errors import InvalidInput
+from engine.errors import ClewError, InvalidInput
 from engine.home.crons.jobs import Job
 from engine.home.crons.judging.expectations import JobWishes, RunMark, RunOpinion
 from engine.home.crons.judging.likeness import is_like, mark_of
@@ -19,6 +19,7 @@ from engine.home.crons.judging.wording import Suspicion, purpose_of, suspicion_o
 from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent
 from engine.home.crons.runs import time_in_name
 from engine.home.problems import gist
+from engine.home.profiles import Home
 from engine.storage.redact import redact, start_with_whole_secrets
 
 _QUOTED = 240
@@ -30,17 +31,22 @@ _DECORATION = re.compile(r"\*\*|^[#>\s-]+|\x1b\[[0-9;]*m")
 class JobJudge:
     def __init__(
         self,
+        home: Home,
         job: Job,
         wishes: JobWishes,
         zone: tzinfo | None,
         hermes: HermesSource,
         state_db: Callable[[], sqlite3.Connection | None] = lambda: None,
     ) -> None:
+        self._home = home
         self._job, self._wishes, self._zone, self._hermes, self._state_db = job, wishes, zone, hermes, state_db
 
-    def verdict(self, path: str, name: str, size: int, changed_at: float, stamp: int) -> Verdict:
+    def verdict(self, path: str, name: str, size: int, changed_at: float, stamp: int, previous: str = "") -> Verdict:
+        """`previous` names the output before it."""
         run = read_saved_run(path, size, self._job.script_feeds_agent)
         verdict = Verdict(name, time_in_name(name, self._zone) or changed_at, stamp, "ok", length=len(run.answer))
+        if self._job.conversion and run.by_script:
+            self._as_the_agents(run, time_in_name(previous, self._zone) or 0, verdict.at)
         answer = run.answer if run.has_answer else ""
         if run_failed(run.head, answer, self._hermes):
             verdict.status, verdict.evidence = "error", _gist(run.answer.strip("`\n"))
@@ -53,6 +59,20 @@ class JobJudge:
                 verdict.status = "silent"
             self._weigh(run, verdict)
         return verdict
+
+    def _as_the_agents(self, run: SavedRun, since: float, saved_at: float) -> None:
+        """Hermes saves a converted job's run as a script's, though a flow or the agent wrote the answer."""
+        run.by_script, run.has_answer, run.task = False, True, self._job.prompt
+        errors = (error for started, error in self._script_failures if since + 1 <= started < saved_at + 1)
+        run.script_error = next(errors, "")
+
+    @cached_property
+    def _script_failures(self) -> list[tuple[float, str]]:
+        from engine.home.crons.converted_runs import script_failures
+
+        with suppress(ClewError):
+            return script_failures(self._home, self._job.id)
+        return []
 
     def _weigh(self, run: SavedRun, verdict: Verdict) -> None:
         worded = _suspicion_of(run)

@@ -47,7 +47,8 @@ class PhraseFinder:
     """All phrases of one kind of script, as one expression in the shape of a tree, which is quick to search with."""
 
     def __init__(self, meanings: dict[str, Meaning], before: str) -> None:
-        self._meanings = {phrase.removesuffix("*"): meaning for phrase, meaning in meanings.items()}
+        # Of a word and a stem that are spelled alike, the first counts.
+        self._meanings = {phrase.removesuffix("*"): meaning for phrase, meaning in reversed(meanings.items())}
         self._pattern = re.compile(f"{before}({_as_tree(meanings)})")
 
     def find(self, text: str) -> list[Phrase]:

@@ -15,8 +15,8 @@ _BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")
 _CLAUSE_ENDS = re.compile(r"[,.;:|()\n—–，。；：（]| - |\b(?:but|because|as|so|since|and)\b|但|因")
 _COUNTS_NONE = (": 0", "：0", "| 0 |", ":** 0")
 _NEGATION_REACH = 28
-_BEFORE_NIL = re.compile(r"""[\s*`"':：=|(（]*(?:count|次数|[数はが이가는])?[\s*`"':：=|(（]*""")
-_NIL_VALUE = re.compile(r"0(?![.:/]?\d)|\[\]|\{\}|\"\"|(?:none|null|nil|false|no|n/a)\b(?! [a-z])")
+_BEFORE_NIL = re.compile(r"""[ *`"'(（]*(?:count|次数|[数はが이가는])?[ *`"'(（]*(?:[:：=|][\s*`"'-]*)?""")
+_NIL_VALUE = re.compile(r"0(?![.:/]?\d)|\[\]|\{\}|\"\"|(?:none|null|nil|false|no|n/a)\b(?! [\w`'\"/])")
 _COUNT_BEFORE = re.compile(
     r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$"
 )
@@ -80,7 +80,7 @@ def _applied(text: str, phrases: list[Phrase]) -> list[tuple[int, Meaning]]:
     denied_at = negated_at = -_NEGATION_REACH
     for number, (start, end, meaning) in enumerate(phrases):
         if meaning in ("none", "nil"):
-            denied_at = end
+            denied_at = end if meaning == "none" else denied_at
             continue
         if meaning == "negation":
             negated_at = end

@@ -1,5 +1,6 @@
 """Keeps the verdicts on a home's saved outputs, so that each output is read once. It lives outside the Hermes home."""
 
+import itertools
 import os
 import sqlite3
 import stat
@@ -24,7 +25,7 @@ from engine.home.profiles import Home
 from engine.home.state_db import connect_read_only
 from engine.storage.files import write_atomic
 
-_FORMAT = f"3/{VERSION}"
+_FORMAT = f"4/{VERSION}"
 _PRUNED_KEPT = 2000
 # A folder's time is coarse: one that changed this lately may change again and keep it.
 _SETTLED_S = 2
@@ -147,9 +148,9 @@ class VerdictStore:
         names = [name for name in os.listdir(folder) if name.endswith(".md") and name[0].isdigit()]  # noqa: PTH208
         names.sort(reverse=True)
         known = {verdict.name: verdict for verdict in earlier}
-        judge = JobJudge(job, wishes, zone, self._hermes, state_db)
+        judge = JobJudge(self._home, job, wishes, zone, self._hermes, state_db)
         verdicts, is_whole, needed = [], True, 1
-        for name in names:
+        for name, previous in itertools.pairwise([*names, ""]):
             verdict = known.get(name)
             if needed or (whole and not verdict):
                 try:
@@ -157,7 +158,7 @@ class VerdictStore:
                     if not stat.S_ISREG(status.st_mode):
                         continue
                     if not verdict or verdict.stamp != _stamp(status):
-                        verdict = judge.verdict(path, name, status.st_size, status.st_mtime, _stamp(status))
+                        verdict = judge.verdict(path, name, status.st_size, status.st_mtime, _stamp(status), previous)
                 except OSError:
                     continue
             if not verdict:

@@ -68,7 +68,7 @@ def purpose_of(name: str, task: str) -> JobPurpose:
     for text in (name, task[:100]):
         meanings = [meaning for _, _, meaning in phrases_in(folded(f" {text}").replace("_", " ").replace("/", " "))]
         is_name = text is name
-        if "watching" in (meanings if is_name else meanings[:1]):
+        if "watching" in (meanings if is_name else meanings[:1]) or (is_name and not TROUBLE.isdisjoint(meanings)):
             return "watching"
         lists_work = ("work" in meanings or "outcome" in meanings) and any(
             joiner in text for joiner in ("+", "&", ",", " and ")
@@ -116,6 +116,10 @@ def suspicion_of_printout(printed: str, purpose: JobPurpose) -> Suspicion | None
     statements = statements_of(printed)
     if not statements:
         return None
+    # A log mentions many a fault in passing, and goes on.
+    for each in statements[:-1]:
+        if each.says("fault") and not _is_alarm(each):
+            each.meanings = [meaning for meaning in each.meanings if meaning != "fault"]
     if purpose != "watching":
         errors = [each for each in _standing(statements) if _SHOUTED.match(each.text) or _is_failed_step(each)]
         ends_well = statements[-1].says("done") and not statements[-1].says("failed", "fault")
@@ -195,7 +199,14 @@ def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
         return report.opens_with(statement) and _is_alarm(statement) and _is_beside(statement, "runner", "outcome")
     has_cause = any(each.says("fault") for each in report.troubles)
     signs = sum(meaning in TROUBLE for each in report.troubles for meaning in each.meanings)
-    if has_cause and signs > 1 and (report.length < _SHORT or (report.length < 2 * _SHORT and signs > 2)):
+    is_about_the_run = statement is report.statements[0] or _is_alarm(statement)
+    is_about_the_run = is_about_the_run or any(each.says("runner", "work") for each in report.troubles)
+    if (
+        is_about_the_run
+        and has_cause
+        and signs > 1
+        and (report.length < _SHORT or (report.length < 2 * _SHORT and signs > 2))
+    ):
         return True
     is_label = len(statement.text.encode()) < 1.3 * _LABEL_CHARACTERS or _is_alarm(statement)
     if is_label and _is_beside(statement, "runner", "outcome", "work"):
@@ -212,6 +223,8 @@ def _fails_the_work(statement: AnswerStatement, report: _Report) -> bool:
         return False
     if statement not in report.lead:
         return is_failed_step and not is_long and (report.has_more_trouble or report.length < _SHORT)
+    if _NEWS_ITEM.match(statement.text) and not statement.says("runner", "work", "outcome"):
+        return False
     if statement.says("failed"):
         is_headline = statement is report.statements[0] or len(statement.text) < _LABEL_CHARACTERS
         return is_headline or is_failed_step or (report.has_more_trouble and not is_long)

@@ -48,7 +48,7 @@ def test_evidence_is_always_a_quotation(answer, purpose):
 
 @pytest.mark.skipif(not EXAMPLES.is_dir(), reason="needs the labelled examples")
 def test_the_labelled_examples_meet_the_goal(home):
-    judge = JobJudge(job_of(Home(home), job()), NO_WISHES, None, HermesSource(None))
+    judge = JobJudge(Home(home), job_of(Home(home), job()), NO_WISHES, None, HermesSource(None))
     flagged = {"ok": [], "failed": []}
     for row in csv.DictReader((EXAMPLES / "labels.tsv").read_text(encoding="utf-8").splitlines(), delimiter="\t"):
         path = EXAMPLES / row["file"]
