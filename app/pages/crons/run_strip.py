@@ -16,7 +16,7 @@ _MARKS = {
     "error": "x-bold",
     "running": "dots-three-bold",
     "undelivered": "warning-bold",
-    "suspect": "question-mark-bold",
+    "suspect": "question-bold",
 }
 
 
