@@ -585,6 +585,36 @@ def change_a_jobs_model(workspace):
     return job_edit(workspace, THE_USER, "model")
 
 
+def with_suspect_run(workspace):
+    write_jobs(workspace.home.path, job())
+    output = workspace.home.path / "cron" / "output" / "job1" / "2026-01-01_09-00-00.md"
+    put(output, "# Cron Job: Backup\n\n## Response\n\nThe backup failed.\n")
+    return workspace.home.data_dir / "cron_expectations.json"
+
+
+@row()
+def call_a_suspect_run_fine(workspace):
+    file = with_suspect_run(workspace)
+    started = crons.runs(api_of(workspace), "job1").runs[0].started.at
+    return Request(
+        THE_USER,
+        lambda told: file.exists(),
+        lambda api: crons.mark_run(api, "job1", started, "fine"),
+        "cron mark job1 fine",
+    )
+
+
+@row()
+def change_what_is_expected_of_a_job(workspace):
+    file = with_suspect_run(workspace)
+    return Request(
+        THE_USER,
+        lambda told: file.exists(),
+        lambda api: crons.expect(api, "job1", success_within="2h"),
+        "cron expect job1 --success-within 2h",
+    )
+
+
 def script_edit(workspace, works_for, text):
     file, script = with_script(workspace)
     return Request(
