@@ -167,10 +167,9 @@ def failures_in_words(history: CronRuns) -> str:
     failed, undelivered = len(history.only("failed")), len(history.only("undelivered"))
     share = "under 1%" if 0 < history.failure_rate < 0.01 else f"{history.failure_rate:.0%}"
     words = f"{failed:,} of {count(history.ended, 'run')} failed ({share})"
+    words = f"{words}, and {undelivered:,} went undelivered." if undelivered else f"{words}."
     suspect = len(history.only("suspect"))
-    more = [f"{suspect:,} {'is' if suspect == 1 else 'are'} suspect"] if suspect else []
-    more += [f"{undelivered:,} went undelivered"] if undelivered else []
-    return f"{words}, and {' and '.join(more)}." if more else f"{words}."
+    return f"{count(suspect, 'suspect run')}. {words}" if suspect else words
 
 
 def prompt_size(trial: JobTrial) -> str:

@@ -1,7 +1,5 @@
 import time
 
-from app.pages.crons.expectations_dialog import ExpectationsDialog
-from engine.api.crons import Expectations
 from tests.support.crons import job, put, write_jobs
 
 ANSWERS = ["Pushed 14 changed files to `main`."] * 6 + [
@@ -19,5 +17,3 @@ def take(studio):
     studio.until(lambda: page.view)
     page.views.setCurrentIndex([page.views.tabText(n) for n in range(page.views.count())].index("Runs"))
     studio.shoot("judging")
-    expected = Expectations("'Pushed' in answer", success_within_s=26 * 3600)
-    studio.shoot("judging-expectations", ExpectationsDialog(page, "mirror", expected))
