@@ -14,7 +14,7 @@ from engine.api.runs import RepeatsPaidCalls, RunReport
 from engine.errors import ClewError, Refused
 from engine.flow.values import to_json
 from engine.records.header import RunHeader
-from engine.records.steps import Answer, EditedValue, Question
+from engine.records.steps import Answer, EditedValue, Question, Rejection
 
 _LIVE_S = 0.05
 _UNWATCHED_S = 60
@@ -48,7 +48,13 @@ def ask_at_terminal(question: Question, console: Console) -> Answer | None:
     text = f"\n{question.title}: {question.description}\n\n{question.command}\n\n"
     if question.kind == "command":
         return console.confirm(f"{text}Allow it once?")
-    choice = console.ask(f"{text}[a]pprove, [r]eject, [e]dit, or Enter for later:").strip().lower()[:1]
+    if question.expires_at:
+        text += f"With no answer by {clock_time(question.expires_at)}, it is rejected.\n"
+    reply = console.ask(f"{text}[a]pprove, [r]eject and any reason (r too dear), [e]dit, or Enter for later:")
+    word, _, reason = reply.strip().partition(" ")
+    choice = word.lower()[:1]
+    if choice in ("r", "n") and reason:
+        return Rejection(reason)
     if choice == "e":
         typed = console.ask("The value to go on with:")
         return EditedValue(typed if isinstance(question.value, str) else to_json(typed))

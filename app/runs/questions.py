@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtWidgets import QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QPlainTextEdit, QWidget
 
 from app.common.background import Background
+from app.text.clock import clock_time
 from engine.api import Api, secrets
 from engine.api.masking import STAND_IN
 from engine.api.own_files import parse_json
@@ -14,7 +15,7 @@ from engine.api.runs import Decision, UnknownCall
 from engine.errors import InvalidInput
 from engine.flow.values import all_media, to_text
 from engine.records.header import RunHeader
-from engine.records.steps import Answer, EditedValue, Question
+from engine.records.steps import Answer, EditedValue, Question, Rejection
 from widgets.dialogs import Dialog
 from widgets.forms import Field, Form
 from widgets.parts import button, label, named, scrolled
@@ -45,7 +46,11 @@ def show_question(
     hint = label("You can edit it before you approve." if editable else "", "small", wrap=True)
     text = label(masked.description if is_ask else f"Hermes flagged this: {masked.description}", wrap=True)
     asker = label(run_in_words(run), "small", wrap=True)
-    dialog = Dialog(parent, masked.title, asker, text, box, hint, verb="Approve" if is_ask else "Allow once", width=560)
+    reason = named("Reason", QLineEdit(placeholderText="If you reject it: a reason for the flow (optional)"))
+    parts: list[QWidget] = [asker, text, box, hint, reason] if is_ask else [asker, text, box, hint]
+    if whole.expires_at:
+        parts.append(label(f"With no answer by {clock_time(whole.expires_at)}, it is rejected.", "small", wrap=True))
+    dialog = Dialog(parent, masked.title, *parts, verb="Approve" if is_ask else "Allow once", width=560)
     dialog.cancel.setText("Later")
     dialog.cancel.setFocus()
 
@@ -53,7 +58,14 @@ def show_question(
         dialog.accept()
         on_answer(answer)
 
+    def reject() -> None:
+        give(Rejection(reason.text()) if reason.text().strip() else False)
+
     def approve() -> None:
+        # Enter in that field reaches the dialog's default button.
+        if reason.hasFocus():
+            reject()
+            return
         typed = box.toPlainText()
         if not box.document().isModified() or typed == shown:
             give(True)
@@ -77,7 +89,7 @@ def show_question(
             show_whole(text)
 
     dialog.submit = approve
-    dialog.buttons.insertWidget(2, button("Reject" if is_ask else "Deny", lambda: give(False), "danger"))
+    dialog.buttons.insertWidget(2, button("Reject" if is_ask else "Deny", reject, "danger"))
     if has_masks or STAND_IN.search(shown):
         dialog.buttons.insertWidget(0, button("Reveal secrets", reveal, "quiet", "eye"))
     return dialog

@@ -6,16 +6,23 @@ from collections.abc import Callable
 from engine.api import Api, agent_host, flows, runs
 from engine.errors import ClewError, InvalidInput
 
-_USAGE = "/flow · /flow run <name or id> [--fresh] · /flow open [name or id] · /flow status <run>"
+_USAGE = (
+    "/flow · /flow run <name or id> [--fresh] · /flow open [name or id] · /flow status <run>"
+    " · /flow approve <code> · /flow reject <code> [reason]"
+)
 _LISTED = 30
 # Hermes gives some commands 30 s, and starting its tools takes several.
 _WAIT_S = 15
 _RESULT_CHARACTERS = 3000
 
 
-def slash(api: Api, words: str, show: Callable[[str], str]) -> str:
-    """`show` brings up the window, on a flow's id or on none, and says what it did."""
+def slash(api: Api, words: str, show: Callable[[str], str], chat: str = "") -> str:
+    """`show` brings up the window, on a flow's id or on none, and says what it did. `chat` is `platform:id`."""
     verb, rest = [*words.strip().split(maxsplit=1), "", ""][:2]
+    if verb.lower() in ("approve", "reject") and rest:
+        return _answer(api, verb.lower() == "approve", rest, chat)
+    # Whoever may chat with the agent gets the agent's limits.
+    api = api.as_agent()
     # Phones turn two hyphens into a dash.
     rest, fresh = re.subn(r"(?:^|\s)(?:--|[—–])fresh(?!\S)", "", rest)
     name = rest.strip()
@@ -35,6 +42,19 @@ def slash(api: Api, words: str, show: Callable[[str], str]) -> str:
         raise InvalidInput(f"Use: {_USAGE}")
     except ClewError as error:
         return _quoted(api, str(error))
+
+
+def _answer(api: Api, approved: bool, words: str, chat: str) -> str:
+    from engine.api.runs.chat_answers import answer_with_code
+
+    code, reason = [*words.split(maxsplit=1), ""][:2]
+    if approved and reason:
+        return "Nothing was approved: only the code may follow `/flow approve`. To change the value, answer in Clew."
+    try:
+        run = answer_with_code(api, code, approved, reason, chat)
+    except ClewError as error:
+        return _quoted(api, str(error))
+    return f"{'Approved' if approved else 'Rejected'}. Run {run.id} goes on."
 
 
 def _listing(api: Api, query: str) -> str:

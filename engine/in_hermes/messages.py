@@ -2,9 +2,12 @@
 
 import importlib
 import json
+import threading
 from typing import Any
 
 from .calls import BridgeCall, Refusal, method
+
+_one_unrecorded = threading.Lock()
 
 
 @method
@@ -29,3 +32,27 @@ def send(call: BridgeCall, target: str, message: str) -> Any:
 
     call.stop_if_cancelled()
     return json.loads(send_message_tool({"action": "send", "target": target, "message": message}))
+
+
+@method
+def send_unrecorded(call: BridgeCall, target: str, message: str) -> Any:
+    """Sends without the copy that Hermes puts in the chat's session. `chats` names the chat that it went to."""
+    from gateway import mirror
+
+    ids, sender = [], threading.get_ident()
+
+    def note_chat(platform: str, chat_id: str, *rest: Any, **more: Any) -> bool:
+        if threading.get_ident() != sender:
+            return bool(copy_to_session(platform, chat_id, *rest, **more))
+        # On Discord a thread is a chat of its own.
+        ids.extend([chat_id, more.get("thread_id") if platform == "discord" else None])
+        return False
+
+    with _one_unrecorded:
+        copy_to_session, mirror.mirror_to_session = mirror.mirror_to_session, note_chat
+        try:
+            result = send(call, target, message)
+        finally:
+            mirror.mirror_to_session = copy_to_session
+    platform, all_ids = target.partition(":")[0].strip(), [*ids, result.get("chat_id")] if ids else []
+    return result | {"chats": list(dict.fromkeys(f"{platform}:{one}" for one in all_ids if one))}

@@ -43,7 +43,7 @@ class RunHeader(Struct, frozen=True):
     size: int = 0
     """The bytes of its record and files."""
     wakes_at: float = 0
-    """For a run that is waiting: when its first Wait is over. 0 if it waits only for answers."""
+    """For a run that is waiting: when its first Wait or time limit is over. 0 if it has neither."""
     dry_run: bool = False
     warning: str = ""
     """Why the result of its latest attempt is not whole, though no node failed the run."""

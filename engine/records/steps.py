@@ -1,9 +1,12 @@
 """The steps of a run, and the questions among them. The canvas, the terminal and history all fold the same steps."""
 
+import time
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any, Final, Literal, TypedDict, cast
 
 from msgspec import Struct
+
+from engine.errors import Refused
 
 ItemPath = tuple[int, ...]
 """Which item of each enclosing loop, counted from 0. Empty outside loops."""
@@ -147,6 +150,16 @@ class Question(Struct, frozen=True):
     value: Any = None
     """For Ask me."""
     node: str = ""
+    expires_at: float = 0
+    """When Ask me's time limit rejects it, in seconds since the epoch. 0 if it has none."""
+
+    @property
+    def has_expired(self) -> bool:
+        return 0 < self.expires_at <= time.time()
+
+    def refuse_if_expired(self) -> None:
+        if self.has_expired:
+            raise Refused("That answer came too late: the time limit has passed, so it counts as rejected.")
 
     @property
     def text(self) -> str:
@@ -154,13 +167,19 @@ class Question(Struct, frozen=True):
         return self.description if self.kind == "ask" else self.command
 
 
-class EditedValue(Struct, frozen=True):
+class EditedValue(Struct, frozen=True, tag=True):
     """The answer to Ask me that approves another value than the one it showed."""
 
     value: Any
 
 
-Answer = bool | EditedValue
+class Rejection(Struct, frozen=True, tag=True):
+    """The answer to Ask me that rejects it, with a reason for the flow."""
+
+    reason: str
+
+
+Answer = bool | EditedValue | Rejection
 
 
 def facts_without(facts: StepFacts, names: Container[str]) -> StepFacts:

@@ -75,6 +75,10 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
     elif header.status == "waiting":
         asking = ", ".join(dict.fromkeys(question.title for question in view.questions()))
         text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
+        if expires_at := min(filter(None, (question.expires_at for question in view.questions())), default=0):
+            text += f" With no answer by {utc_stamp(expires_at)}, it is rejected."
+        if header.warning:
+            text += f"\n\nWarning: {redact(header.warning)}"
     else:
         # Hermes delivers only the start of a failure, and lists show one line, so the node and the cause come first.
         cause = " ".join(redact(header.error).split()) or "It was stopped."

@@ -15,8 +15,9 @@ from engine.flow.graph import Vertex
 from engine.flow.setting import TIMEOUT
 from engine.nodes.budget import LIMIT_REACHED, Budget
 from engine.nodes.definition import Call, Values, call_setting
+from engine.nodes.families.ask import CHAT_CONSENT, FROM_CHAT
 from engine.nodes.services import Services
-from engine.records.steps import Answer
+from engine.records.steps import Answer, EditedValue
 from engine.records.store import RunHeader, RunStore, new_header, next_attempt
 from engine.run.blocking_call import BlockingCall
 from engine.run.cache import Cache
@@ -122,6 +123,9 @@ class Run:
         try:
             journal.began = began
             self._memory = self.memory_for(scheduler, may_write=True)
+            if self.header.attempt > 1:
+                # An answer that came in time counts, though its question's time may be up by now.
+                self._take_signals()
             self._drive()
             while not self._finish():
                 self._take_signals()
@@ -200,6 +204,7 @@ class Run:
         scheduler, jobs, waits, memory, polled = self._scheduler, self._jobs, self._waits, self._memory, perf_counter()
         while not self._stopped:
             scheduler.advance(_BATCH_S)
+            jobs.questions.expire()
             self._result_limit.count(self._journal.steps)
             jobs.launch()
             is_held_up = (waits.busy or (memory and memory.busy)) and not self._budget.reached
@@ -223,7 +228,9 @@ class Run:
             if name == "stop":
                 self.stop()
             else:
-                self._jobs.questions.answer(name, msgspec.convert(value, Answer))
+                # An edited value that an older Clew stored has no tag.
+                tagged = {"type": EditedValue.__name__} | value if isinstance(value, dict) else value
+                self._jobs.questions.answer(name, msgspec.convert(tagged, Answer))
 
     def _finish(self, fault: str = "") -> bool:
         at_limit = self._budget.reached and not self._stopped
@@ -240,7 +247,8 @@ class Run:
         if status != "waiting":
             self._waits.cancel()
         self._performer.record_hits()
-        ending = replace(self.started_as, status=status, wakes_at=self._waits.first_end if status == "waiting" else 0)
+        wakes_at = min(filter(None, (self._waits.first_end, self._jobs.questions.first_expiry)), default=0)
+        ending = replace(self.started_as, status=status, wakes_at=wakes_at if status == "waiting" else 0)
         try:
             self._journal.flush()
             ending = replace(ending, warning=self._prepare_end(ending))
@@ -262,7 +270,20 @@ class Run:
             self._on_ending(ending)
         except ClewError as error:
             warnings.append(str(error))
+        if ending.status == "waiting" and self.setup.options.deliver:
+            warnings.append(self._ask_in_chats(ending))
         return " ".join(filter(None, warnings))
+
+    def _ask_in_chats(self, ending: RunHeader) -> str:
+        """Gives what went wrong, if anything."""
+        from engine.run.chat_notes import send_notes
+
+        asking = {
+            question_id: job
+            for question_id, job in self._jobs.questions.asking.items()
+            if job.task.params[FROM_CHAT.name] and self.make_call(job).granted(CHAT_CONSENT)
+        }
+        return send_notes(self.services, self.store, ending, asking, self.setup.options.deliver) if asking else ""
 
     def _record_end(self, ending: RunHeader, error: str) -> bool:
         self.header = ending.ended_as(ending.status, error, self.plan.ms + self._journal.now() * 1000)

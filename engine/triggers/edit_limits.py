@@ -11,6 +11,7 @@ from engine.flow.operations import Op, OpError
 from engine.flow.secret_inputs import secret_inputs
 from engine.flow.titled_secrets import titled_secret
 from engine.flow.values import canonical
+from engine.nodes.families.ask import FROM_CHAT, TIME_LIMIT
 from engine.storage.redact import MASK, redact_value
 from engine.workspace import Workspace
 
@@ -56,6 +57,11 @@ def _refuse_answering(before: Flow, after: Flow) -> None:
         bypasses = node.bypassed and not old.bypassed
         if node.type == ASK_ME and (pins or bypasses):
             raise Refused(f"{node.title or 'Ask me'} is the user's to answer, so only they can pin or bypass it.")
+        if node.type == ASK_ME and node.params.get(FROM_CHAT.name) and not old.params.get(FROM_CHAT.name):
+            raise Refused(f"Only the user can let {node.title or 'Ask me'} be answered from a chat.")
+        is_hurried = node.params.get(TIME_LIMIT.name) not in (None, 0, old.params.get(TIME_LIMIT.name))
+        if node.type == ASK_ME and key in before.nodes and is_hurried:
+            raise Refused(f"A time limit rejects {node.title or 'Ask me'} for the user, so only they can change it.")
 
 
 def _refuse_rewiring(workspace: Workspace, before: Flow, after: Flow) -> None:

@@ -43,11 +43,12 @@ def call(options: Options, console: Console) -> None:
 
 
 def slash(options: Options, console: Console) -> None:
-    """Answer the /flow command on stdin: {"words"}."""
+    """Answer the /flow command on stdin: {"words", "chat"}."""
     from engine.agent.slash import slash as answer
 
-    words = str(_request().get("words") or "")
-    text = answer(console.api.as_agent(), words, lambda flow_id: _show(console, flow_id))
+    request = _request()
+    words, chat = (str(request.get(key) or "") for key in ("words", "chat"))
+    text = answer(console.api, words, lambda flow_id: _show(console, flow_id), chat)
     _write(msgspec.json.encode({"text": text}))
 
 

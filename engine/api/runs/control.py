@@ -122,9 +122,15 @@ def answer(context: Context, run_id: str, question_id: str, given: Answer) -> Ru
         if (attempt := attempts_of(context).going_on(run_id)) is None:
             raise Refused("A try does not wait for an answer. Run the flow for that.")
         attempt.run.answer(question_id, given)
-    elif run := context.workspace.answer(run_id, question_id, given, person_present=True):
-        return launch(context, lambda: run)
-    return attempts_of(context).header(run_id)
+        return attempts_of(context).header(run_id)
+    try:
+        run = context.workspace.answer(run_id, question_id, given, person_present=True)
+    except Refused:
+        # Its time is up, and no gateway has woken it.
+        if woken := context.workspace.wake(run_id):
+            launch(context, lambda: woken)
+        raise
+    return launch(context, lambda: run) if run else attempts_of(context).header(run_id)
 
 
 @command()

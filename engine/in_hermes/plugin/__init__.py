@@ -7,6 +7,7 @@ import argparse
 import asyncio
 import json
 import os
+import re
 import subprocess
 import sys
 from functools import partial
@@ -16,6 +17,8 @@ from typing import Any
 _FOLDER = Path(__file__).parent
 # Longer than any wait that a tool offers.
 _TIMEOUT_S = 1200
+_ANSWER = re.compile(r"\s*(approve|reject)\b", re.IGNORECASE)
+_AGENT_MARK = re.compile(r"HERMES_(SESSION_\w+|\w+_SESSION|INTERACTIVE|REAL_HOME)")
 
 
 def register(ctx: Any) -> None:
@@ -26,14 +29,24 @@ def register(ctx: Any) -> None:
         )
 
     async def flow(words: str) -> str:
+        request = {"words": words, "chat": _chat()}
         # The gateway calls this on its event loop.
-        answer = json.loads(await asyncio.to_thread(_ask, link, "slash", {"words": words}))
+        answer = json.loads(await asyncio.to_thread(_ask, link, "slash", request, bool(_ANSWER.match(words))))
         return str(answer.get("text") or answer.get("error"))
 
-    ctx.register_command("flow", flow, description="List, run and open flows", args_hint="[run|open|status] [flow]")
+    hint = "[run|open|status|approve|reject] [flow or code]"
+    ctx.register_command("flow", flow, description="List, run, open and answer flows", args_hint=hint)
     for skill in sorted(_FOLDER.glob("skills/*/SKILL.md")):
         ctx.register_skill(skill.parent.name, skill)
     ctx.register_cli_command("skill-layers", "Keep your own versions of skills", _take_any, partial(_layers, link))
+
+
+def _chat() -> str:
+    """Where the command was typed, as `platform:id`. Hermes 0.19 does not say."""
+    from gateway.session_context import get_session_env
+
+    platform, chat_id = get_session_env("HERMES_SESSION_PLATFORM"), get_session_env("HERMES_SESSION_CHAT_ID")
+    return f"{platform}:{chat_id}" if platform and chat_id else ""
 
 
 def _tool(link: dict[str, Any], name: str, arguments: Any, **context: Any) -> str:
@@ -41,11 +54,12 @@ def _tool(link: dict[str, Any], name: str, arguments: Any, **context: Any) -> st
     return _ask(link, "call", {"tool": name, "arguments": arguments, "chat": chat})
 
 
-def _ask(link: dict[str, Any], verb: str, request: dict[str, Any]) -> str:
+def _ask(link: dict[str, Any], verb: str, request: dict[str, Any], by_user: bool = False) -> str:
     try:
         done = _clew(
             link,
             ["agent", verb, "--json"],
+            by_user,
             input=json.dumps(request),
             capture_output=True,
             encoding="utf-8",
@@ -74,11 +88,15 @@ def _layers(link: dict[str, Any], options: argparse.Namespace) -> None:
         sys.exit(_unreachable(error))
 
 
-def _clew(link: dict[str, Any], words: list[str], **how: Any) -> "subprocess.CompletedProcess[str]":
+def _clew(
+    link: dict[str, Any], words: list[str], by_user: bool = False, **how: Any
+) -> "subprocess.CompletedProcess[str]":
+    """`by_user` is for what only a user can type. Hermes' own environment may have the marks of an agent's shell."""
     from hermes_constants import get_hermes_home
 
     command = [*link["command"], "--home", str(get_hermes_home()), *words]
-    return subprocess.run(command, env=link["environment"] | dict(os.environ), check=False, **how)
+    environment = {name: value for name, value in os.environ.items() if not (by_user and _AGENT_MARK.fullmatch(name))}
+    return subprocess.run(command, env=link["environment"] | environment, check=False, **how)
 
 
 def _unreachable(cause: object) -> str:
