@@ -28,9 +28,6 @@ from engine.run.selection import with_inputs
 if TYPE_CHECKING:
     from engine.run.forecast import Forecast
 
-TAKEN_OVER = "taken-over"
-"""The file in a run's folder which says that a job's agent has finished its work."""
-
 
 class Workspace(Services):
     """The open profile, with its runs and cache. Opening one reads nothing and writes nothing."""
@@ -89,7 +86,7 @@ class Workspace(Services):
         header = self.runs.header(run_id)
         if header.status == "running":
             raise Conflict(f"Run {run_id} is still running.")
-        if (self.runs.folder(run_id) / TAKEN_OVER).exists():
+        if self.runs.is_taken_over(run_id):
             raise Conflict(f"The job's agent took over from run {run_id}, so resuming it would do the work twice.")
         if header.status == "done" and not redo:
             raise Conflict(f"Run {run_id} is done, so there is nothing to resume.")
@@ -107,8 +104,10 @@ class Workspace(Services):
 
     def answer(self, run_id: str, question_id: str, answer: Answer, **changes: Any) -> Run | None:
         """Only for a person's own answer. If no process holds the run, gives the Run that carries it on."""
-        if not any(question.id == question_id for question in self.runs.view(run_id).questions()):
+        question = next((asked for asked in self.runs.view(run_id).questions() if asked.id == question_id), None)
+        if question is None:
             raise NotFound("That question is no longer waiting.")
+        question.refuse_if_expired()
         self.runs.signal(run_id, question_id, answer)
         header = self.runs.header(run_id)
         if header.status != "waiting":

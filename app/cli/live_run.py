@@ -166,7 +166,7 @@ def _print_nodes_and_results(found: RunReport, every_node: bool, console: Consol
 
 def _print_ending(found: RunReport, console: Console) -> None:
     header, unusable = found.header, found.unusable
-    is_told = found.a_node_failed and not header.error.startswith(runs.LIMIT_REACHED)
+    is_told = found.a_node_failed and not header.error.startswith((runs.LIMIT_REACHED, runs.BUDGET_USED))
     fault = f" {header.error}" if header.error and not is_told else ""
     dry = "dry run " if header.dry_run else ""
     took = f" in {header.ms:,.1f} ms" if header.ms else ""

@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import date, timedelta
 
 from msgspec import Struct
 
 from engine.alerts.watch_job import watch_status
 from engine.errors import ClewError
-from engine.flow.wording import count
 from engine.home.crons.jobs import Job, read_jobs
+from engine.home.crons.timing import PAUSED_BY_BUDGET
 from engine.home.problems import Problem
 from engine.home.profiles import Home
-from engine.records.budgets import Allowance, BudgetKind, StoredBudget, read_budgets
+from engine.records.budgets import Allowance, BudgetKey, BudgetKind, StoredBudget, read_budgets
 from engine.records.spending import Amount, Ledger, read_ledger, totals_by
 
-PAUSED_BY_BUDGET = "Past its budget"
-"""How the reason starts that Hermes keeps with a job which the watch has paused."""
+_DAYS_READ = 31
 
 
 class BudgetState(Struct, frozen=True):
@@ -54,18 +54,29 @@ class BudgetState(Struct, frozen=True):
         return f"{used if is_partial else used.removesuffix(' tokens')} of {allowance.in_unit(allowance.amount)} {when}"
 
     @property
+    def way_on(self) -> str:
+        return f"It goes on {self.allowance.next_period}, or when you resume it or raise the budget."
+
+    @property
     def problem(self) -> Problem | None:
-        next_period = "tomorrow" if self.allowance.period == "day" else "next month"
-        if self.is_paused and self.is_passed:
-            remedy = f"It goes on {next_period}, or when you resume it or raise the budget."
-            return Problem("budget", f"It is paused, since it has used its budget: {self.words}. {remedy}")
-        return Problem("budget", self.blind_spot, "warn") if self.blind_spot and not self.was_resumed else None
+        if self.is_paused:
+            return Problem("budget", self.summary)
+        return Problem("budget", self.blind_spot, "warn") if self.blind_spot else None
+
+    @property
+    def status(self) -> str:
+        """In a word."""
+        if self.is_paused or self.was_resumed:
+            return "paused" if self.is_paused else "resumed"
+        return "passed" if self.is_passed else "unchecked" if self.blind_spot else "ok"
 
     @property
     def summary(self) -> str:
         """How it stands, in a sentence or two."""
-        if self.is_paused and self.is_passed and self.problem:
-            return self.problem.message
+        if self.is_paused and self.is_passed:
+            return f"Paused, since it has used its budget: {self.words}. {self.blind_spot or self.way_on}"
+        if self.is_paused:
+            return f"Its budget paused it earlier. {self.blind_spot or 'The watch resumes it within a minute.'}"
         if self.was_resumed:
             return f"{self.words}. You resumed it, so the budget holds again from the next {self.allowance.period}."
         due = "The watch pauses it within a minute." if self.is_passed else ""
@@ -79,9 +90,19 @@ def is_paused_by_budget(job: Job) -> bool:
 def budget_states(
     home: Home, jobs: Sequence[Job] | None = None, ledger: Ledger | None = None, remember: bool = True
 ) -> list[BudgetState]:
-    """Those of the profile's jobs and flows that exist. `jobs`, and a `ledger` of this month, save reading them."""
+    """Those of the profile's jobs and flows that exist. `jobs`, and a recent `ledger`, save reading them."""
     budgets = read_budgets(home.data_dir).values()
-    return states_of(home, budgets, jobs, ledger or read_ledger(home, remember=remember)) if budgets else []
+    return states_of(home, budgets, jobs, ledger or recent_ledger(home, remember)) if budgets else []
+
+
+def budget_state(home: Home, key: BudgetKey, jobs: Sequence[Job] | None, remember: bool) -> BudgetState | None:
+    budget = read_budgets(home.data_dir).get(key)
+    return next(iter(states_of(home, [budget], jobs, recent_ledger(home, remember))), None) if budget else None
+
+
+def recent_ledger(home: Home, remember: bool = True) -> Ledger:
+    """It reaches into last month, so that a model with no price is not forgotten on the first."""
+    return read_ledger(home, date.today() - timedelta(days=_DAYS_READ), remember)
 
 
 def states_of(
@@ -92,7 +113,7 @@ def states_of(
     jobs_by_id = {job.id: job for job in (read_jobs(home).jobs if jobs is None else jobs)} if has_jobs else {}
     is_watched = has_jobs and watch_status(home).is_active
     totals: dict[tuple[BudgetKind, str], dict[str, Amount]] = {}
-    states = []
+    states, unpriced = [], _lately_unpriced(ledger)
     for budget in budgets:
         job = jobs_by_id.get(budget.id) if budget.kind == "job" else None
         name = job.name if job else _flow_name(home, budget.id) if budget.kind == "flow" else ""
@@ -106,7 +127,9 @@ def states_of(
         was_resumed = budget.resumed_in == period or bool(job and job.active and budget.paused_in == period)
         is_passed = budget.allowance.used_by(spent) >= budget.allowance.amount
         is_paused = is_paused_by_budget(job) if job else is_passed and not was_resumed
-        blind_spot = _blind_spot(budget.allowance, spent, ledger, is_enforced=is_watched or not (job and job.active))
+        needs_watch = job is not None and (job.active or is_paused)
+        is_unpriced = bool(spent.unpriced_calls) or budget.key in unpriced
+        blind_spot = _blind_spot(budget.allowance, ledger, is_unpriced and not is_paused, is_watched or not needs_watch)
         states.append(
             BudgetState(
                 budget.kind, budget.id, name, budget.allowance, period, spent, is_paused, was_resumed, blind_spot
@@ -120,13 +143,23 @@ def _totals(ledger: Ledger, kind: BudgetKind, first_day: str) -> dict[str, Amoun
     return totals_by(charges, lambda charge: charge.job_id if kind == "job" else charge.flow_id)
 
 
-def _blind_spot(allowance: Allowance, spent: Amount, ledger: Ledger, is_enforced: bool) -> str:
+def _lately_unpriced(ledger: Ledger) -> set[BudgetKey]:
+    """The jobs and flows with a call of unknown cost on the last day on which they made any."""
+    latest: dict[BudgetKey, tuple[str, bool]] = {}
+    for charge in ledger.charges:
+        keys: tuple[BudgetKey, ...] = (("job", charge.job_id), ("flow", charge.flow_id))
+        for key in keys:
+            latest[key] = max(latest.get(key, ("", False)), (charge.day, bool(charge.amount.unpriced_calls)))
+    return {key for key, (_, is_unpriced) in latest.items() if is_unpriced}
+
+
+def _blind_spot(allowance: Allowance, ledger: Ledger, is_unpriced: bool, is_enforced: bool) -> str:
     if not is_enforced:
         return "Nothing enforces its budget, since the watch is not running. Set it up, or run `clew watch install`."
     if ledger.notes:
         return f"Its budget can't be checked: {ledger.notes[0]}"
-    if allowance.unit == "usd" and spent.unpriced_calls:
-        unknown = f"The cost of {count(spent.unpriced_calls, 'model call')} is unknown"
+    if allowance.unit == "usd" and is_unpriced:
+        unknown = "The cost of its model calls is unknown"
         return f"{unknown}, so its budget of {allowance.words} can't hold it back. Give it a budget in tokens."
     return ""
 

@@ -6,10 +6,9 @@ from contextlib import suppress
 from msgspec import Struct
 
 from engine.errors import ClewError
+from engine.home.clew_command import WATCH_SCRIPT
 from engine.home.crons.jobs import Job, read_jobs
 from engine.home.profiles import Home
-
-WATCH_SCRIPT = "clew/watch.py"
 
 
 class WatchStatus(Struct, frozen=True):

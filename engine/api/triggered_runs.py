@@ -43,6 +43,11 @@ def run_route(context: Context, link: str, payload: str, wait: bool = False) -> 
 
 
 def _carry_out(context: Context, link: Link) -> tuple[bool, str]:
+    if not link.run and (context.home.data_dir / "budgets.json").exists():
+        from engine.alerts.paused_flows import pause_notice
+
+        if (notice := pause_notice(context.workspace, link)) is not None:
+            return True, notice
     if link.version == CONVERTED_LINK:
         from engine.conversion.running import run_converted_job
 

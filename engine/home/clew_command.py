@@ -7,6 +7,8 @@ from pathlib import Path
 from engine.home.profiles import Home
 
 _SOURCE = Path(__file__).resolve().parents[2]
+WATCH_SCRIPT = "clew/watch.py"
+"""The script through which the watch's job starts Clew, as that job names it."""
 BUNDLED_SOURCE = "source"
 """The folder in which an installer's bundle keeps Clew's source for servers, since its own modules are compiled."""
 

@@ -39,7 +39,8 @@ def send_unrecorded(call: BridgeCall, target: str, message: str) -> Any:
     """Sends without the copy that Hermes puts in the chat's session. `chats` names the chat that it went to."""
     from gateway import mirror
 
-    ids, sender = [], threading.get_ident()
+    ids: list[str | None] = []
+    sender = threading.get_ident()
 
     def note_chat(platform: str, chat_id: str, *rest: Any, **more: Any) -> bool:
         if threading.get_ident() != sender:

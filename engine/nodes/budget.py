@@ -1,6 +1,7 @@
 """What one run may still spend on models. Calls on many threads draw on it."""
 
 import threading
+from collections.abc import Callable
 
 from engine.errors import Refused
 from engine.flow.wording import count
@@ -8,6 +9,8 @@ from engine.records.steps import StepFacts
 
 LIMIT_REACHED = "The run reached its limit of"
 """How the error of such a run starts."""
+BUDGET_USED = "The flow has used its budget of"
+"""How the error starts of a run that its flow's daily or monthly budget stopped."""
 
 
 class LimitReached(Refused):
@@ -32,13 +35,19 @@ class Budget:
         self._lock = threading.Lock()
         self.reached = ""
         """Which limit a call has run into, in words."""
+        self.why_paused: Callable[[StepFacts], str] = lambda info: ""
+        """Asks the flow's daily or monthly budget. What it says becomes `reached`."""
 
     @property
     def calls_left(self) -> int:
         return max(0, self._max_calls - self._calls)
 
     def spend(self, info: StepFacts) -> None:
+        paused = self.why_paused(info)
         with self._lock:
+            self.reached = self.reached or paused
+            if self.reached.startswith(BUDGET_USED):
+                raise LimitReached(self.reached)
             cost_usd = self._cost_usd + sum(_cost(facts) for facts, _ in self._under_way.values())
             if not self.calls_left:
                 self.reached = count(self._max_calls, "model call")

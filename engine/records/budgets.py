@@ -32,10 +32,14 @@ class Allowance(Struct, frozen=True):
         """Such as "$5.00 a day"."""
         return f"{self.in_unit(self.amount)} a {self.period}"
 
+    @property
+    def next_period(self) -> str:
+        return "tomorrow" if self.period == "day" else "next month"
+
     def in_unit(self, number: float) -> str:
         if self.unit == "tokens":
             return f"{number:,.0f} tokens"
-        return f"${number:,.4f}".rstrip("0") if 0.0001 <= number < 0.01 else f"${number:,.2f}"
+        return f"${number:.6f}".rstrip("0") if 0.000001 <= number < 0.01 else f"${number:,.2f}"
 
     def first_day(self, today: date) -> date:
         return today if self.period == "day" else today.replace(day=1)

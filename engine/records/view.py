@@ -418,6 +418,8 @@ def _question_record(question: Question) -> dict[str, Any]:
     record = asdict(question)
     if question.kind != "ask":
         del record["value"]
+    if expires_at := record.pop("expires_at"):
+        record["expires_at"] = utc_stamp(expires_at)
     return record
 
 

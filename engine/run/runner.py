@@ -13,7 +13,7 @@ from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError, explain
 from engine.flow.graph import Vertex
 from engine.flow.setting import TIMEOUT
-from engine.nodes.budget import LIMIT_REACHED, Budget
+from engine.nodes.budget import BUDGET_USED, LIMIT_REACHED, Budget
 from engine.nodes.definition import Call, Values, call_setting
 from engine.nodes.families.ask import CHAT_CONSENT, FROM_CHAT
 from engine.nodes.services import Services
@@ -81,12 +81,26 @@ class Run:
     def begin(self) -> float:
         """Put the attempt on record, if it is not yet. Gives the `perf_counter` at which it began."""
         if self._began is None:
+            self._heed_budgets()
             self._began = perf_counter()
             if self.plan.remembers:
                 self.store.memory.settle(self.header.flow_id)
             self._performer = Performer(self.cache, self.store, self.plan)
             self.store.begin(self.header, self.setup)
         return self._began
+
+    def _heed_budgets(self) -> None:
+        """Raises if a flow that its budget has paused is started with nobody there."""
+        if not (self.services.data_dir / "budgets.json").exists():
+            return
+        from engine.run.flow_budget import FlowBudget
+
+        options, home = self.setup.options, self.services.home
+        budgets = [FlowBudget(home, self.store.usage, flow.id, flow.name) for flow in self.setup.flows()]
+        self._budget.why_paused = budgets[0].why_paused
+        if self.header.attempt == 1 and (options.unattended or options.by_agent) and not options.dry_run:
+            for budget in budgets:
+                budget.refuse_if_paused()
 
     def stop(self) -> None:
         self._stopped = True
@@ -293,6 +307,8 @@ class Run:
         return finished
 
     def _limit_error(self) -> str:
+        if self._budget.reached.startswith(BUDGET_USED):
+            return f"{self._budget.reached} This run can then be resumed."
         option = "--max-cost DOLLARS" if self._budget.reached.startswith("$") else "--max-calls N"
         return (
             f"{LIMIT_REACHED} {self._budget.reached}. Nothing is lost: raise the flow's limit, "

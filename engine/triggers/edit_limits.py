@@ -72,11 +72,13 @@ def _refuse_rewiring(workspace: Workspace, before: Flow, after: Flow) -> None:
     nodes = (node for flow in _with_inner(library, [before]).values() for node in flow.nodes.values())
     if not any(node.type == ASK_ME for node in nodes):
         return
+    from engine.home.crons.jobs import read_jobs
     from engine.triggers.routes import flow_routes
     from engine.triggers.schedules import scheduled
 
     links = [link for _, link in (*scheduled(workspace.home), *flow_routes(workspace.home))]
-    if before.id in _with_inner(library, _opened(library, {link.flow for link in links})):
+    converted = {job.conversion.flow for job in read_jobs(workspace.home).jobs if job.conversion}
+    if before.id in _with_inner(library, _opened(library, converted | {link.flow for link in links})):
         raise Refused(
             f"{before.name} runs by itself and asks the user first, so only they can rename it or change its nodes "
             "and wires. You can change the nodes' params."

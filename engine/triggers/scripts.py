@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, NotFound
-from engine.home.clew_command import clew_command, clew_environment
+from engine.home.clew_command import WATCH_SCRIPT, clew_command, clew_environment
 from engine.home.guarded import GuardedWriter, exact_text
 from engine.home.profiles import Home
 from engine.storage.trash import keep_in_trash
@@ -28,7 +28,7 @@ _FOLDER = "clew"
 _OF_INPUTS = ("inputs", "seal")
 _MARK = "LINK = "
 _TEMPLATE = '''\
-"""Runs a flow with Clew. Clew wrote this script, and `clew connect` writes it again."""
+"""{purpose} Clew wrote this script, and `clew connect` writes it again."""
 
 import json
 import os
@@ -40,7 +40,7 @@ CLEW = {command!r}
 ENVIRONMENT = {environment!r}
 HOME = {home!r}
 
-command = [*CLEW, "--home", os.environ.get("HERMES_HOME") or HOME, "agent", {verb!r}, json.dumps(LINK)]
+command = [*CLEW, "--home", os.environ.get("HERMES_HOME") or HOME, {words}]
 environment = {{**ENVIRONMENT, **os.environ}}
 # A service's PATH often lacks Hermes, which Clew must find.
 environment["PATH"] = os.pathsep.join([*os.get_exec_path(), os.path.dirname(sys.executable)])
@@ -101,14 +101,24 @@ def linked_flow(library: "Library", link: Link) -> "Flow":
 def write_script(home: Home, stem: str, link: Link) -> str:
     """Write a script, and give the name by which Hermes knows it. What it replaces is kept in its history."""
     name = f"{_FOLDER}/{stem}.py"
+    fields = {key: value for key, value in msgspec.to_builtins(link).items() if link.inputs or key not in _OF_INPUTS}
+    verb = "hook" if link.route else "job"
+    return _write(home, name, "Runs a flow with Clew.", fields, f'"agent", {verb!r}, json.dumps(LINK)')
+
+
+def write_watch_script(home: Home) -> None:
+    _write(home, WATCH_SCRIPT, "Reports new trouble, and enforces budgets.", None, '"watch", "check", "--as-job"')
+
+
+def _write(home: Home, name: str, purpose: str, link: dict[str, object] | None, words: str) -> str:
+    """`words` is the source of the command's arguments."""
     text = _TEMPLATE.format(
-        link={
-            name: value for name, value in msgspec.to_builtins(link).items() if link.inputs or name not in _OF_INPUTS
-        },
+        purpose=purpose,
+        link=link,
         command=clew_command(),
         environment=clew_environment(),
         home=str(home.path),
-        verb="hook" if link.route else "job",
+        words=words,
     )
     path = _path(home, name)
     GuardedWriter(home.data_dir).write_file("script", name, path, exact_text(path), text)
@@ -137,6 +147,8 @@ def renew_scripts(home: Home) -> None:
     for path in own_scripts(home):
         if link := link_of(home, str(path)):
             write_script(home, path.stem, link)
+    if _path(home, WATCH_SCRIPT).exists():
+        write_watch_script(home)
 
 
 def _path(home: Home, script: str) -> Path:

@@ -6,6 +6,7 @@ from app.pages.flows.features.adding import Adding
 from app.pages.flows.features.answering import Answering
 from app.pages.flows.features.arranging import Arranging
 from app.pages.flows.features.asking import Asking
+from app.pages.flows.features.budgeting import Budgeting
 from app.pages.flows.features.editing import Editing
 from app.pages.flows.features.files import Files
 from app.pages.flows.features.fixing import Fixing
@@ -44,6 +45,7 @@ FEATURES: tuple[type[EditorFeature], ...] = (
     Arranging,
     SidePane,
     Asking,
+    Budgeting,
     Limiting,
     PastRuns,
     Saving,

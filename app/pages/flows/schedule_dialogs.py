@@ -13,12 +13,12 @@ from app.common.background import Background
 from app.editing.schedule_field import ScheduleField
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.input_fields import InputFields, inputs_of
+from app.pipeline.delivery_field import DeliveryField
 from app.pipeline.inspector import InspectorSection, notice
-from engine.api import Api, activation, crons, schedules
+from engine.api import activation, schedules
 from engine.api.activation import Activation, ActivationForm, ActivationNeedsConsent, ArmingConsent
 from engine.api.flows import FlowDocument
 from engine.api.masking import redact
-from engine.api.pipelines import Target
 from engine.api.schedules import FlowTrigger, NewJob, NewRoute, RouteConsent, TriggerForm
 from engine.errors import InvalidInput, explain
 from engine.flow.operations import find_node
@@ -26,43 +26,12 @@ from engine.flow.titled_secrets import names_secret_input
 from engine.flow.values import to_text
 from widgets.dialogs import Dialog
 from widgets.forms.editors import ChoiceBox
-from widgets.parts import LayoutPart, button, column, frame, icon_button, label, named, row, scrolled
+from widgets.parts import LayoutPart, column, frame, icon_button, label, named, row, scrolled
 from widgets.theme import Space
 
 _FAULTS_SHOWN = 4
 _WIDTH, _INPUTS_WIDTH = 520, 300
 Form = TypeVar("Form", TriggerForm, ActivationForm)
-
-
-class DeliveryField(InspectorSection):
-    """Delivery targets to pick or type, with whom they reach."""
-
-    def __init__(self, api: Api, platforms: tuple[str, ...], nowhere: str) -> None:
-        self.field = named("Deliver to", QLineEdit(placeholderText="local"))
-        self._api, self._nowhere, self._meaning = api, nowhere, label(nowhere, "muted", wrap=True)
-        picks = [button(name.title(), partial(self._toggle, name), icon="paper-plane-tilt") for name in platforms[:5]]
-        super().__init__("Deliver the result to", self.field, row(*picks, None), self._meaning)
-        self._background = Background(self, self._meaning.setText, threads=1)
-        self.field.textChanged.connect(self._changed)
-        self.field.editingFinished.connect(self._judge)
-
-    def _toggle(self, name: str) -> None:
-        typed = [entry for piece in self.field.text().split(",") if (entry := piece.strip()) not in ("", "local")]
-        self.field.setText(", ".join([other for other in typed if other != name] if name in typed else [*typed, name]))
-
-    def _changed(self) -> None:
-        """What is typed is judged once the field is left, so that typing makes no call."""
-        if self.field.isModified():
-            self._meaning.setText("Leave the field to see whom that reaches.")
-        else:
-            self._judge()
-
-    def _judge(self) -> None:
-        self._background.run(partial(crons.judge_delivery, self._api, [self.field.text()]), self._explain, key="judge")
-
-    def _explain(self, targets: list[Target]) -> None:
-        lines = (target.warning or target.words for target in targets if target.text != "local")
-        self._meaning.setText("\n".join(lines) or self._nowhere)
 
 
 class _ConsentCard(QFrame):

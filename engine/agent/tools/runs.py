@@ -148,6 +148,8 @@ def _heading(view: RunView) -> Json:
 def _next_step(view: RunView) -> str | None:
     if view.header.error.startswith(runs.LIMIT_REACHED):
         return "Only the user can let it spend more, with `clew flow resume`. Tell them; do not start it anew."
+    if view.header.error.startswith(runs.BUDGET_USED):
+        return "Only the user can let it spend more. Tell them; do not start it anew, or a copy of it."
     if view.header.wakes_at and not view.questions():
         return "It waits until `wakes_at`, and then goes on by itself."
     return _NEXT.get(view.header.status)

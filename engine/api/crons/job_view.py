@@ -8,6 +8,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from engine.alerts.budget_states import BudgetState, budget_state
 from engine.api.core.actor import Actor
 from engine.api.core.context import Context
 from engine.api.core.masking import masked
@@ -18,7 +19,7 @@ from engine.api.crons.job_list import JobRow, row_of
 from engine.api.crons.moments import Moment, moment
 from engine.api.crons.past_runs import CronRuns, runs_of
 from engine.api.pipelines import AttachedSkill, Target, attached_skills
-from engine.errors import NotFound
+from engine.errors import ClewError, NotFound
 from engine.home.crons.checkup import Checkup, JobReport
 from engine.home.crons.converted_runs import ConversionReport, conversion_report
 from engine.home.crons.details import FiringRoute, Incident, NotepadEntry, job_details
@@ -134,6 +135,7 @@ class JobView(Struct, frozen=True):
     remedies: list[JobRemedy]
     conversion: ConversionReport | None = None
     """For a job that runs `flow`, and whose agent only takes over."""
+    budget: BudgetState | None = None
 
 
 @query()
@@ -188,7 +190,15 @@ def _view(context: Context, report: JobReport, checkup: Checkup) -> JobView:
         file_notes=checkup.notes,
         remedies=remedies_of(report),
         conversion=conversion_report(context.home, job),
+        budget=_budget(context, job),
     )
+
+
+def _budget(context: Context, job: Job) -> BudgetState | None:
+    # The Overview and the budget's own form say why budgets can't be read.
+    with suppress(ClewError, OSError):
+        return budget_state(context.home, ("job", job.id), [job], not context.actor.read_only)
+    return None
 
 
 def _note(entry: NotepadEntry, zone: tzinfo | None, actor: Actor) -> JobNote:

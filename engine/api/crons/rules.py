@@ -3,6 +3,8 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
+from engine.alerts.budget_states import is_paused_by_budget
+from engine.alerts.watch_job import is_watch
 from engine.api.core.context import Context
 from engine.errors import ClewError, Refused
 from engine.home.config import config_in_effect, section
@@ -24,6 +26,8 @@ _FOLLOW_THE_TRIGGER = ("name", "schedule", "repeat")
 def check_change(context: Context, change: JobChange) -> None:
     """Raises Refused for a change that this actor may not make."""
     job = change.job
+    if context.actor.is_agent and job:
+        _refuse_lifting_budget(job, change)
     if context.actor.is_agent and change.action != "delete":
         _check_agents(change)
     link = link_of(context.home, job.script) if job else None
@@ -59,6 +63,13 @@ def check_copy(context: Context, job: Job, link: Link, fields: dict[str, Any]) -
     if link.trigger or link.run:
         raise Refused(f"{_whose(context, job, link)}, so it can't be duplicated.")
     _check_update(context, job, link, JobChange("update", job, fields))
+
+
+def _refuse_lifting_budget(job: Job, change: JobChange) -> None:
+    if is_watch(job):
+        raise Refused("That job enforces the user's budgets, so only they can change it.")
+    if is_paused_by_budget(job) and change.action == "update" and change.fields.keys() & {"enabled", "paused_reason"}:
+        raise Refused(f"{job.name} is past its budget. Only the user can resume it.")
 
 
 def _check_agents(change: JobChange) -> None:

@@ -41,7 +41,7 @@ from engine.api.runs.reports import (
     report,
     unusable,
 )
-from engine.nodes.budget import LIMIT_REACHED
+from engine.nodes.budget import BUDGET_USED, LIMIT_REACHED
 from engine.records.compare import NodeComparison
 from engine.records.pruning import RUNS_KEPT, WHAT_IS_KEPT
 from engine.records.watch import Overview, Waiting
@@ -52,6 +52,7 @@ from engine.run.resume import Decision, UnknownCall, UnknownOutcomes
 from engine.triggers.detached import RunRequest
 
 __all__ = [
+    "BUDGET_USED",
     "LIMIT_REACHED",
     "RUNS_KEPT",
     "WHAT_IS_KEPT",

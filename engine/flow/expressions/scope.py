@@ -52,7 +52,7 @@ class RunClock:
         return datetime.fromtimestamp(int(self.timestamp)).astimezone(self.zone)
 
 
-class Allowance:
+class WorkAllowance:
     """The processor time that an expression may still take, and the memory that it may still ask for."""
 
     def __init__(self, values: Mapping[str, Any], most_seconds: float = 0) -> None:
@@ -87,7 +87,7 @@ class Allowance:
 
 
 def new_scope(values: Mapping[str, Any], clock: RunClock, secret: Callable[[str], str] | None = None) -> NameScope:
-    return {**values, CLOCK: clock, ALLOWANCE: Allowance(values, clock.most_seconds), SECRET: secret}
+    return {**values, CLOCK: clock, ALLOWANCE: WorkAllowance(values, clock.most_seconds), SECRET: secret}
 
 
 def counted(value: Any, scope: NameScope) -> Any:

@@ -56,7 +56,7 @@ class _Remedies:
             yield from self._of_delivery()
         elif kind in ("refused_prompt", "empty_prompt"):
             yield self._choose("Edit the prompt", "prompt")
-        elif kind == "paused":
+        elif kind in ("paused", "budget"):
             has_passed = job.schedule.kind == "once" and not job.schedule.upcoming(1)
             yield self._choose("Change schedule", "schedule") if has_passed else self._set("Resume", enabled=True)
         elif kind == "missing_workdir":

@@ -15,6 +15,8 @@ _DROPS_MISSED_ONE_OFF = HermesFeature("cron/jobs.py", "_retire_expired_oneshot")
 _SKIPS_STRAY_TIME = HermesFeature("cron/jobs.py", "_cron_next_run_matches_expr")
 _ONE_OFF_GRACE_S = 120
 _PAUSED_BY_HERMES = ("Auto-paused by scheduler", "auto-disabled")
+PAUSED_BY_BUDGET = "Past its budget"
+"""How the reason starts that Hermes keeps with a job which the watch has paused."""
 _DELAYS = {"late": "", "catch_up": " The scheduler was not running then, or was busy."}
 
 
@@ -36,6 +38,8 @@ def stop_of(job: Job, zone: tzinfo | None) -> Problem | None:
         why = f"It is switched on, yet marked as paused{when}, so Hermes does not run it. Resume it."
         return Problem("paused", why, "warn")
     reason = gist(text_of(raw.get("paused_reason") or raw.get("disabled_reason"))).rstrip(".")
+    if reason.startswith(PAUSED_BY_BUDGET):
+        return Problem("budget", f"Paused{when}. {reason}.")
     tone = "warn" if reason.startswith(_PAUSED_BY_HERMES) else "muted"
     return Problem("paused", f"Paused{when}: {reason or 'no reason was given'}.", tone)
 

@@ -6,7 +6,6 @@ from engine.errors import InvalidInput
 from engine.flow.checks import (
     ComparisonCheck,
 )
-from engine.flow.interface import ASK_ME
 from engine.flow.json_text import lines_in
 from engine.flow.model import Params
 from engine.flow.ports import CasePorts, Port
@@ -245,19 +244,5 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 outputs=(Port("list"), Port("failed", "json")),
             ),
             compute=lambda params, inputs: inputs,
-        ),
-        NodeType(
-            NodeSpec(
-                id=ASK_ME,
-                title="Ask me",
-                category="Logic",
-                description="Shows a value and waits, also across a restart, until you approve, edit or reject it.",
-                icon="hand-palm",
-                role="ask",
-                inputs=(_VALUE,),
-                outputs=(Port("approved"), Port("rejected")),
-                settings=(Setting("question", "text", "Go on with this?"),),
-                summary=("question",),
-            ),
         ),
     ]

@@ -5,6 +5,7 @@ from functools import partial
 
 from app.common.actions import action
 from app.pages.flows.feature import EditorFeature
+from app.pages.flows.features.budgeting import Budgeting
 from app.pages.flows.features.limiting import Limiting, has_reached_limit
 from app.pages.flows.features.running import Running
 from app.pages.flows.host import EditorHost
@@ -14,9 +15,10 @@ from app.text.clock import clock_time
 from app.text.words import relative
 from engine.api.flows import FlowDocument
 from engine.api.masking import MASK
+from engine.api.runs import BUDGET_USED
 from engine.records.steps import RESUMABLE
 from engine.records.view import RunView
-from widgets.notices import Staying
+from widgets.notices import BannerActions, Staying
 
 
 class Answering(EditorFeature):
@@ -88,6 +90,15 @@ class Answering(EditorFeature):
             self.editor.banners.post("ending", view.header.warning, "warn")
 
     def _tell_of_failure(self, view: RunView) -> None:
+        if view.header.error.startswith(BUDGET_USED):
+            ways: BannerActions = {
+                "Budget…": Staying(self.editor.feature(Budgeting).edit_budget),
+                "Resume": self.resume,
+            }
+            self.editor.banners.post(
+                "ending", "The run stopped at the flow's budget. What it has done is kept.", "warn", ways
+            )
+            return
         if has_reached_limit(view):
             more = {"Allow more…": partial(self.editor.feature(Limiting).raise_for, view)}
             self.editor.banners.post("ending", "The run stopped at its limit. What it has done is kept.", "warn", more)

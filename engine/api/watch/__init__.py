@@ -1,0 +1,1 @@
+"""The watch: `setup` installs and removes its job, and `passes` is what that job does."""
