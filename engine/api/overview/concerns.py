@@ -205,6 +205,7 @@ def _failed_runs(home: Home) -> list[tuple[RunHeader, int]]:
         listed = store.listed()
         flow_ids = {run.flow_id for run in listed if _went_wrong(run)}
         runs = [run for flow_id in sorted(flow_ids) for run in store.listed(flow_id) if _is_unattended(run)]
+        runs = [run for run in runs if not (_went_wrong(run) and store.is_taken_over(run.id))]
     now, mended = time.time(), set()
     failures: dict[tuple[str, str], list[RunHeader]] = {}
     for run in runs:
