@@ -19,7 +19,7 @@ def test_a_run_flow_node_shows_the_present_name_of_its_flow(open_window, user, w
     assert page.cards["sub"].title == "Prices"
     workspace.library.save(replace(inner, name="Costs"), inner)
     user.until(lambda: page.cards["sub"].title == "Costs")
-    assert "Runs Costs" in page.inspector_texts
+    user.until(lambda: "Runs Costs" in page.inspector_texts)
 
     page.edit({"op": "add_node", "type": "flow.run", "params": {"flow": "costs"}})
     page.do("flow.save")
