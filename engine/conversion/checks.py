@@ -22,13 +22,25 @@ CHECK_SHAPE = "logic.shape"
 SCRIPT_OUTPUT, MONITOR_OUTPUT, JOB_PROMPT = "Script output", "Monitor output", "Job prompt"
 """The titles of the input nodes that a converted job fills."""
 _MODELS = ("llm.", "agent.")
-_ONLY_A_RECEIPT = ("output.", "file.write", "state.", "logic.", "tool:write_file", "tool:patch", "tool:send_message")
+_ONLY_A_RECEIPT = (
+    "output.",
+    "file.write",
+    "state.",
+    "logic.",
+    "tool:write_file",
+    "tool:patch",
+    "tool:send_message",
+    "tool:memory",
+    "tool:todo",
+)
 """These fail by themselves if their work was not done."""
 _BRANCHES = ("logic.if", "logic.switch", "list.filter")
 _BRANCH_IN_EXPRESSION = re.compile(r"\{[{%](?:[^{}]*\s|-?)(?:if|select|reject|selectattr|rejectattr)\b")
 _LIMIT = re.compile(
     rf"(?i)(?:\b(?:above|over|below|under|than|exceeds?|reach\w*|least|most)|[<>]=?) ?[$€£]?({NUMBER.pattern})"
 )
+_STRUCTURED = frozenset(("result", "json", "rows", "value", "items", "results"))
+"""Outputs that hold all of a step's result, so that its text needs no check besides."""
 _FOLDER = "cwd"
 Seen = Mapping[str, Sequence[Mapping[str, Any]]]
 """By node id: its outputs in each past run or item of a loop, oldest first."""
@@ -95,12 +107,11 @@ def _checked_ports(vertex: Vertex) -> list[str]:
     """Its main output, and each other whose value is used."""
     spec = vertex.spec
     is_given = spec.role == "input" and vertex.title in (SCRIPT_OUTPUT, MONITOR_OUTPUT)
-    if not (spec.does_work or is_given) or spec.id.startswith(_MODELS):
+    tool = f"tool:{vertex.params[spec.tool_setting]}" if spec.tool_setting else spec.id
+    if not (spec.does_work or is_given) or tool.startswith((*_MODELS, *_ONLY_A_RECEIPT)):
         return []
     used = [edge.source_port for edge in vertex.outgoing if edge.target_port not in (AFTER.name, _FOLDER)]
-    tool = f"tool:{vertex.params[spec.tool_setting]}" if spec.tool_setting else spec.id
-    is_receipt = tool.startswith(_ONLY_A_RECEIPT)
-    has_main = not is_receipt and not (used and set(used) <= {"result", "json", "rows", "value", "items", "results"})
+    has_main = not (used and _STRUCTURED.issuperset(used))
     ports = [*list(vertex.outputs)[:has_main], *used]
     return [port for port in dict.fromkeys(ports) if port not in (ERROR_PORT.name, _FOLDER, "stderr")]
 

@@ -39,10 +39,7 @@ _CONDITION = Setting(
     example="value.total > 100",
     required=True,
 )
-_SHAPE_HELP = (
-    "Its keys: types, fields, optional_fields, items, between, equals, errors, usual_words, lines, required_lines "
-    "and other_lines. Take out what is too strict."
-)
+_SHAPE_HELP = "The types, fields, lines and bounds that the value must have. Take out what is too strict."
 
 
 def _if(params: Params, inputs: Values) -> Values:

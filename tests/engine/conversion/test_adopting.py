@@ -12,6 +12,8 @@ from engine.conversion.running import _FlowAttempt
 from engine.errors import Conflict, Refused
 from engine.home.crons.conversion import RunCost
 from engine.home.crons.editing import CronEditor
+from engine.home.crons.history import job_history
+from engine.home.crons.jobs import read_jobs
 from engine.home.crons.runs import cron_sessions
 from engine.home.crons.takeover_note import calls_in_note, without_note
 from engine.in_hermes.job_file import converted, unconverted
@@ -109,13 +111,14 @@ def test_each_cause_of_a_fallback_is_recorded_and_three_ask_for_learning_again(w
 
 def test_a_tick_runs_the_flow_and_the_agent_takes_over_a_strange_result(hermes, providers, workspace, home, tmp_path):
     hermes(env=signal_variables(providers))
-    providers.answer = lambda body: "The agent's report"
+    providers.answer = lambda body: "[SILENT]" if "Script Error" in json.dumps(body) else "The agent's report"
     log = tmp_path / "log"
     put(home / "scripts" / "stock.py", f"open({str(log)!r}, 'a').write('script\\n')\nprint('<html>Bad gateway</html>')")
     write_skill(home, "stocktaking")
     fed = {"skills": ["stocktaking"], "model": "mock-2", "enabled_toolsets": ["file"]}
-    write_jobs(home, hourly("aa"), hourly("bb"), hourly("cc", script="stock.py", **fed))
+    write_jobs(home, hourly("aa"), hourly("bb"), hourly("cc", script="stock.py", **fed), hourly("dd", script="gone.py"))
     convert(workspace, "aa", says(workspace, "Drink water"))
+    convert(workspace, "dd", says(workspace, "All is well"))
     convert(workspace, "bb", says(workspace, "[SILENT]"))
     nodes = {
         "note": ("shell.command", {"command": f"echo noted >> '{log.as_posix()}'; echo ''"}),
@@ -128,7 +131,15 @@ def test_a_tick_runs_the_flow_and_the_agent_takes_over_a_strange_result(hermes, 
     seen = {"look": [{"text": json.dumps({"left": left})} for left in (3, 4)]}
     convert(workspace, "cc", saved_flow(workspace, nodes, *wires, seen=seen))
 
-    sent, (request,) = tick(home, providers, "aa", "bb", "cc")
+    sent, requests = tick(home, providers, "aa", "bb", "cc", "dd")
+    (request,) = (each for each in requests if "Script Error" not in prompt_in(each))
+    runs = [job_history(workspace.home, each).runs for each in read_jobs(workspace.home).jobs]
+    assert [(run.status, bool(run.spend)) for (run,) in runs] == [
+        ("ok", False),
+        ("silent", False),
+        ("ok", True),
+        ("error", True),
+    ]
     assert len(sent) == 2 and all(any(text in each for each in sent) for text in ("Drink water", "The agent's report"))
     assert log.read_text().split() == ["script", "noted"]
     prompt, tools = prompt_in(request), {tool["function"]["name"] for tool in request["tools"]}
