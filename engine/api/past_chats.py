@@ -9,7 +9,6 @@ from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.events import Event
 from engine.api.core.use_case import query
 from engine.bridge.cancellation import Cancellation
-from engine.errors import ClewError
 from engine.learning.chats import PAGE, ChatKind, ChatPage, PastChat, list_chats
 from engine.learning.transcript import CallOutcome, ChatVersion, read_transcript
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
@@ -27,9 +26,7 @@ __all__ = [
     "PastCall",
     "PastChat",
     "PastChatsChanged",
-    "RepeatingRuns",
     "calls",
-    "repeats_of_job",
     "search",
 ]
 
@@ -72,20 +69,6 @@ class ChatCalls(Struct, frozen=True):
     calls: list[PastCall]
 
 
-class RepeatingRuns(Struct, frozen=True):
-    """The latest runs of a cron job, which all made the same tool calls."""
-
-    chat_ids: list[str]
-    """Newest first."""
-    calls: list[str]
-    """Each in a line."""
-    tokens: int
-    cost_usd: float | None
-    """Of the runs whose cost is known; None if there is none."""
-    cost_is_estimated: bool
-    cost_is_partial: bool
-
-
 class PastChatsChanged(Event, frozen=True):
     """Hermes has written to its history."""
 
@@ -125,29 +108,6 @@ def calls(context: Context, reference: str) -> ChatCalls:
         short_folder=redact(short_folder(transcript.folder)),
         free_name=name_for(transcript.chat.title, taken),
         calls=listed,
-    )
-
-
-@query()
-def repeats_of_job(context: Context, job_id: str) -> RepeatingRuns | None:
-    """The runs in which a cron job's agent repeated itself. None if it did not, or if the history can't be read."""
-    from engine.home.crons.runs import cron_sessions
-    from engine.routines.repeats import find_repeats
-
-    try:
-        if (repeats := find_repeats(context.home, job_id)) is None:
-            return None
-        spends = [spend for spend in cron_sessions(context.home, job_id) if spend.session_id in repeats.runs]
-    except ClewError:
-        return None  # The job's costs already say that state.db can't be read.
-    costs = [spend.cost_usd for spend in spends if spend.cost_usd is not None]
-    return RepeatingRuns(
-        chat_ids=repeats.runs,
-        calls=[f"{tool}: {gist(args)}" for tool, args in repeats.calls],
-        tokens=sum(spend.tokens for spend in spends),
-        cost_usd=sum(costs) if costs else None,
-        cost_is_estimated=any(spend.estimated for spend in spends),
-        cost_is_partial=len(costs) < len(spends),
     )
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from app.cli.commands import Console, Options, verbs_of
+from app.cli.convert_verb import add_convert_verb
 from app.cli.job_verbs import add_changing_verbs, problems_json, remedy_command
 from app.cli.journal_verbs import add_journal_verbs
 from app.cli.mark_verbs import add_marking_verbs
@@ -60,6 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(run, "job").add_argument("--yes", action="store_true", help="do not ask first")
     add(schedule, "job", "when").add_argument("--preview", action="store_true", help="only show the next times")
     add_trial_verbs(add)
+    add_convert_verb(add)
     add_marking_verbs(add)
     add_journal_verbs(add, "job")
     add_text_verbs(add, "job", ("prompt", "deliver", "schedule", "script"))

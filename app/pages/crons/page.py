@@ -13,15 +13,16 @@ from PySide6.QtWidgets import QApplication, QBoxLayout, QLineEdit
 
 from app.common.actions import action
 from app.editing import EditPanel, EditTarget
+from app.editing.budget_section import BudgetSection
 from app.pages.crons.changing import JobChanges
 from app.pages.crons.controls import JobControls
+from app.pages.crons.conversion import ConversionSection
 from app.pages.crons.editing import JobEditing
 from app.pages.crons.field_groups import GROUPS
 from app.pages.crons.health_bar import HealthBar
 from app.pages.crons.job_cards import FLOW_CARD, REMEDY, list_items, own_problems, remedies, stages, status_of
 from app.pages.crons.job_table import JobTable, table_record
 from app.pages.crons.job_texts import text_of_card
-from app.pages.crons.repeats import RepeatsSection
 from app.pages.crons.runs_tab import RunsTab
 from app.pages.crons.schedule_panel import SchedulePanel
 from app.pages.crons.sections import SectionSlot, incidents_section, runs_section
@@ -98,8 +99,10 @@ class CronsPage(PipelinePage):
         self._add_tools(self.list.search_row, "table", "Show the jobs as a table")
         self._runs_tab, self._trials = RunsTab(self), TrialTab(self)
         self._changes_tab = ChangesTab(self, "job")
-        self._repeats, self._runs, self._incidents = RepeatsSection(self), SectionSlot(), SectionSlot()
-        for section in (self._repeats, self._runs, self._incidents, InspectorSection("Configuration", self.facts)):
+        self._conversion, self._runs, self._incidents = ConversionSection(self), SectionSlot(), SectionSlot()
+        self.budget = BudgetSection(self, self.api, "job", self.reload)
+        configuration = InspectorSection("Configuration", self.facts)
+        for section in (self._conversion, self._runs, self._incidents, self.budget, configuration):
             self.add_details(section)
         self.list.menu_requested.connect(self._menu)
         self.canvas.clicked.connect(self._button_clicked)
@@ -182,7 +185,7 @@ class CronsPage(PipelinePage):
             if found.scheduler:
                 command = re.search(r"`(hermes [\w ]+)`\.$", found.scheduler)
                 remedy = {"Copy the command": partial(self._copy, command[1])} if command else {}
-                self.banners.post("scheduler", found.scheduler, "warn", remedy)
+                self.banners.post("scheduler", found.scheduler, "warn", self.gateway_remedy(found.scheduler) | remedy)
         self._listed = found
         self.health.show_counts({"": len(found.items), **found.counts})
         self.show_items(found.items, found.notes)
@@ -342,7 +345,9 @@ class CronsPage(PipelinePage):
         self.problems.set(own_problems(view.job), {} if self.read_only else remedies(view))
         self.facts.set(job_facts(view))
         self._draw(view)
-        self._repeats.show_job(view)
+        self._conversion.show_job(view)
+        self.budget.show_budget(view.job.id, view.budget)
+        self.budget.setVisible(bool(view.budget or view.flow or not view.no_agent))
         self._runs.fill(view.history, lambda: runs_section(view.history, self._runs_tab.show_run))
         self._incidents.fill((view.incidents, view.detail_notes), lambda: incidents_section(view))
         self._runs_tab.show_job(view)

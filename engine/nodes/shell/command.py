@@ -76,7 +76,7 @@ def run_command(call: Call) -> Values:
             raise InvalidInput(
                 f"The command printed more than {size_in_words(MAX_OUTPUT_BYTES)}. Have it write a file."
             )
-        return _outputs(call, result["exit_code"], secrets.hide(stdout), secrets.hide(stderr))
+        return outputs_of_command(call, result["exit_code"], secrets.hide(stdout), secrets.hide(stderr))
 
 
 def _through_hermes(call: Call, command: FilledCommand) -> dict[str, Any]:
@@ -101,7 +101,7 @@ def _through_hermes(call: Call, command: FilledCommand) -> dict[str, Any]:
     return reply
 
 
-def _outputs(call: Call, status: int, stdout: str, stderr: str) -> Values:
+def outputs_of_command(call: Call, status: int, stdout: str, stderr: str) -> Values:
     if stderr.strip():
         call.info["stderr"] = redact(stderr)
     if status not in allowed_exit_codes(call.params["allow_exit_codes"]):

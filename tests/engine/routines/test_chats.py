@@ -11,7 +11,6 @@ from engine.home.profiles import Home
 from engine.home.state_db import UnreadableState
 from engine.learning.chats import list_chats
 from engine.learning.transcript import chat_waiting_for, read_transcript
-from engine.routines.repeats import find_repeats
 from engine.routines.service import RoutineService
 from engine.routines.words import name_for
 from tests.support.chats import FULL_TEXT, OK, add_call, add_chat, insert, shell, state_db
@@ -159,17 +158,6 @@ def test_the_working_folder_is_the_chats_or_the_jobs(home):
     add_chat(home, "b", model_config='{"cwd": "/editor"}')
     add_chat(home, "cron_j_20270101_090000", source="cron")
     assert [read_transcript(Home(home), name).folder for name in ("a", "b", "cron")] == ["/chat", "/editor", "/job"]
-
-
-def test_a_job_repeats_itself_while_its_latest_runs_made_the_same_calls(home):
-    def ran(day, *calls, job_id="j"):
-        add_chat(home, f"cron_{job_id}_202701{day:02}_090000", *calls, source="cron")
-        repeats = find_repeats(Home(home), "j")
-        return len(repeats.runs) if repeats else 0
-
-    assert [ran(1), ran(2), ran(3, shell("df"))] == [0, 0, 0]
-    assert [ran(4, shell("df")), ran(5, shell("typo", {"exit_code": 127}), shell("df"))] == [2, 3]
-    assert [ran(6, shell("other"), job_id="j_2"), ran(7, shell("df", None)), ran(8, shell("df -h"))] == [3, 3, 0]
 
 
 def test_a_name_is_suggested_from_the_title():

@@ -20,7 +20,7 @@ def grant(options: Options, console: Console) -> None:
     # One may want a message sent and no file with it, so that is a question of its own.
     with_files = [needed for needed in missing if needed.kind == "send_files"]
     for asked in filter(None, ([needed for needed in missing if needed not in with_files], with_files)):
-        review = "".join(map(_in_words, asked))
+        review = "".join(map(grant_in_words, asked))
         if not console.confirm(f"{review}\nAllow {'this' if len(asked) == 1 else 'all of these'}?"):
             raise Refused(f"{', '.join(needed.title for needed in asked)}: not allowed.")
         grants.give(console.api, source, [needed.key for needed in asked])
@@ -28,7 +28,7 @@ def grant(options: Options, console: Console) -> None:
     console.result(given, f"Granted {len(given)}." if given else "Nothing here needs a grant.")
 
 
-def _in_words(needed: NeededGrant) -> str:
+def grant_in_words(needed: NeededGrant) -> str:
     title = f"{needed.title}, in {needed.inner_flow}" if needed.inner_flow else needed.title
     return "".join(f"\n{part}" for part in (title, needed.params, needed.question) if part) + "\n"
 

@@ -144,7 +144,7 @@ class Granting(EditorFeature):
         self, node_ids: Collection[str] | None, then: Callable[[], object] | None = None, verb: str = ""
     ) -> None:
         """What is needed is asked for anew, since the last keys typed may not have been checked yet."""
-        from app.pages.flows.grant_dialog import GrantDialog
+        from app.runs.grant_dialog import GrantDialog
 
         session, graph, vertices = self.session, self.session.graph, self.session.graph.vertices
         wanted = {

@@ -27,11 +27,12 @@ class GrantDialog(CardsDialog):
         on_allow: Callable[[list[str]], object],
         next_verb: str = "",
         go_on_without: Callable[[], object] | None = None,
+        all_or_none: bool = False,
     ) -> None:
         """`on_allow` gets the keys of the grants that are ticked. `next_verb` is what follows, such as "run"."""
         self._next_verb = next_verb
         self._ticks = {one.key: named(f"Allow {one.title}", QCheckBox()) for one in asked}
-        cards = [self._card(graph, one, len(asked) > 1) for one in asked]
+        cards = [self._card(graph, one, len(asked) > 1 and not all_or_none) for one in asked]
         is_one_node = len({(one.inner_flow, one.node_id) for one in asked}) == 1
         title = f"Allow {redact(asked[0].title if is_one_node else graph.flow.name)}?"
         super().__init__(parent, title, cards, label(_ENDING, "muted", wrap=True), verb="Allow")
