@@ -11,10 +11,12 @@ from engine.flow.wording import one_line
 
 _LONGEST_TITLE = 90
 _OF_A_RUN = ("last_error", "lost_run", "fire_error", "flow_run")
+_QUOTED = ("failed", "suspect", "delivery_error", "trigger", "held", "retrying")
 _SCRIPT_FAILED = re.compile(r"^(?:Its script failed[^:]*: )?Script exited with code \S+\s*(?:…|stderr:|stdout:)?\s*")
 _PREAMBLE = re.compile(
     r"^(?:(?:The run of .{10,40} failed|Its last run failed|It could not be started|The last run was not delivered): "
-    r"|Its last .{3,20} not to have done \w+ task\. )"
+    r"|Its last .{3,20} not to have done \w+ task\. "
+    r"|(?:Hermes refuses to run the job\. )?.{1,200} reaches nobody: |Hermes refuses to run the job\. )"
 )
 # Ids, times and counts differ between two reports of one fault. A status such as 404 is the fault.
 _PARTICULARS = re.compile(r"\b(?![45]\d\d\b)[\w-]{0,60}\d[\w-]{0,60}")
@@ -113,7 +115,9 @@ def cause_of(concern: Concern, provider: str = "") -> Cause:
     line = said.rpartition("\n")[2] if " …\n" in said or said.startswith("Traceback") else said.partition("\n")[0]
     line = line.strip() or f"The script of {subject.name} failed"
     family = "failed" if kind in (*_OF_A_RUN, "script_error") else kind
-    alike = _PARTICULARS.sub("#", line[:500].replace(subject.id, "#") if len(subject.id) > 7 else line[:500])
+    alike = line[:500].replace(subject.id, "#") if len(subject.id) > 7 else line[:500]
+    # Clew's own sentences name a script, a skill or a file, in which a number matters.
+    alike = _PARTICULARS.sub("#", alike) if family in _QUOTED else alike
     likeliest = (
         f"Open the job and choose “{concern.remedies[0].words}”." if concern.remedies else "Open it to see more."
     )

@@ -241,7 +241,9 @@ def _of_gateway(home: Home) -> Cause:
     whose = "Hermes' gateway" if gateway.profile == "default" else f"The gateway of {gateway.profile}"
     key = f"gateway {gateway.profile}"
     if gateway.state == "stopped":
-        return Cause(key, f"{whose} is not running", "Start it here, or with `clew gateway start`.", "start_gateway")
+        return Cause(
+            key, f"{whose} is not running", "Start it. At a terminal, that is `clew gateway start`.", "start_gateway"
+        )
     if gateway.state == "running" and home.profile != gateway.profile:
         title = f"{whose} runs no jobs of {home.profile}"
         return Cause(f"{key} {home.profile}", title, "Start it for that profile, or read its log.", "start_gateway")

@@ -91,6 +91,12 @@ def test_runs_that_hermes_calls_ok_are_grouped_by_their_evidence(api, home, work
     assert "could not reach the shop" in group.title
 
 
+def test_one_platform_that_is_not_set_up_is_one_cause_and_two_missing_scripts_are_two(api, home, work):
+    scripts = (job(f"s{number}", script=f"part{number}.sh", no_agent=True) for number in (1, 2))
+    write_jobs(home, job("a", deliver="telegram"), job("b", deliver="telegram:-100"), *scripts)
+    assert sorted(members(overview.current(api)).values()) == [["a", "b"], ["s1"], ["s2"]]
+
+
 def test_one_bad_file_hides_nothing_else(api, home, work):
     write_jobs(home, failed("a", "It broke"))
     put(home / "state.db", "not a database" * 100)
