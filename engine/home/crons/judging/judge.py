@@ -150,7 +150,7 @@ def _holds(expression: str, answer: str, at: float) -> bool:
 
 def _suspicion_of(run: SavedRun) -> Suspicion | None:
     if run.by_script:
-        return suspicion_of_printout(run.answer, purpose_of(run.title, ""))
+        return suspicion_of_printout(run.answer, purpose_of(run.title, "", by_script=True))
     return suspicion_of_answer(run.answer, purpose_of(run.title, run.task), run.task) if run.has_answer else None
 
 

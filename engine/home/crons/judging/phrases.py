@@ -12,8 +12,11 @@ Meaning = Literal[
     "cannot",  # The agent itself could not do its task.
     "failed",  # Something did not work.
     "fault",  # A technical cause, which by itself may be harmless.
+    "obstacle",  # A fault of the job's own means: its sign-in, its tools or its quota.
+    "unsent",  # The work did not reach where it was to go.
     "done",  # Something worked.
     "recovered",  # A failure was overcome, or does not matter.
+    "aside",  # The same, but only of a failure in the same sentence.
     "none",  # Before a failure: there was none, or it is only supposed.
     "nil",  # After a failure: there was none.
     "negation",  # Turns `done` into `failed`.

@@ -8,7 +8,11 @@ from msgspec import Struct
 from engine.home.crons.judging.phrases import Meaning, Phrase, folded, phrases_in
 
 TROUBLE = frozenset(("cannot", "failed", "fault"))
-_WORTH_READING = TROUBLE | {"negation", "offers", "asks", "next"}
+_STAND_FOR: dict[Meaning, tuple[Meaning, Meaning]] = {
+    "obstacle": ("obstacle", "fault"),
+    "unsent": ("outcome", "failed"),
+}
+_WORTH_READING = TROUBLE | {*_STAND_FOR, "negation", "offers", "asks", "next"}
 # A run's outcome is said at its start or its end. What lies between is its subject matter.
 _START_READ, _END_READ = 1300, 400
 _BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")
@@ -21,6 +25,11 @@ _COUNT_BEFORE = re.compile(
     r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$"
 )
 _COUNT_AFTER = re.compile(r"""[*"]*[:：=][\s*`]*[1-9]\d?\b(?! ?[a-z]|[.:/]\d)""")
+_FAILED_THINGS = re.compile(r"failed (?!as|was|has|is|its|this|across|unless|status|times)[a-z]+s\b")
+# Such as "Pruned 14 sessions".
+_WORK_COUNTED = re.compile(
+    r"(?i)\W*(?!fail|skipp|attempt|tri|encounter|block|reject|receiv|return|exit)[a-z]+ed \**[1-9]"
+)
 _IN_A_NAME = re.compile(r"\.[a-z]|/|_[a-z]|-[a-z]")
 _BAD_CODE = re.compile(
     r"(?P<sure>exit(?:ed with)?[ _]?(?:code|status)?[\s*`\":=]{1,6}-?[1-9]\d{0,2}\b|\"(?:ok|success)\": ?false)"
@@ -69,6 +78,8 @@ def statements_of(answer: str) -> list[AnswerStatement]:
             meanings = [meaning for _, meaning in meant[first:last]]
             if piece.endswith(_COUNTS_NONE):
                 meanings = [meaning for meaning in meanings if meaning not in TROUBLE]
+            if not statements and _WORK_COUNTED.match(piece):
+                meanings.insert(0, "done")
             statements.append(AnswerStatement(start_at, piece, meanings, in_code))
         start_at, first = found.end(), last
     return statements
@@ -78,7 +89,8 @@ def _applied(text: str, phrases: list[Phrase]) -> list[tuple[int, Meaning]]:
     """Each phrase's place and meaning, without failures that are denied, only counted, or part of a name."""
     meant: list[tuple[int, Meaning]] = []
     denied_at = negated_at = -_NEGATION_REACH
-    for number, (start, end, meaning) in enumerate(phrases):
+    for number, (start, end, written) in enumerate(phrases):
+        beside, meaning = _STAND_FOR.get(written, (None, written))
         if meaning in ("none", "nil"):
             denied_at = end if meaning == "none" else denied_at
             continue
@@ -94,6 +106,8 @@ def _applied(text: str, phrases: list[Phrase]) -> list[tuple[int, Meaning]]:
                     continue
             elif is_negated:
                 meaning = "failed" if meaning == "done" else "fault"
+        if beside:
+            meant.append((start, beside))
         meant.append((start, meaning))
     return meant
 
@@ -107,7 +121,7 @@ def _reaches(text: str, word_end: int, start: int, reach: int) -> bool:
 
 
 def _is_harmless(text: str, start: int, end: int, following: list[Phrase]) -> bool:
-    if _IN_A_NAME.match(text, end) or _COUNT_AFTER.match(text, end):
+    if _FAILED_THINGS.match(text, start) or _IN_A_NAME.match(text, end) or _COUNT_AFTER.match(text, end):
         return True
     gap = _BEFORE_NIL.match(text, end, end + 16)
     value_at = gap.end() if gap else end

@@ -25,7 +25,7 @@ from engine.home.profiles import Home
 from engine.home.state_db import connect_read_only
 from engine.storage.files import write_atomic
 
-_FORMAT = f"4/{VERSION}"
+_FORMAT = f"5/{VERSION}"
 _PRUNED_KEPT = 2000
 # A folder's time is coarse: one that changed this lately may change again and keep it.
 _SETTLED_S = 2

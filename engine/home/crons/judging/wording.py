@@ -43,11 +43,11 @@ _CRASH = re.compile(
     r"(?m)^Traceback \(most recent call last\)|^\S+: (?:line )?\d+: .*(?:not found|No such file|denied).*"
 )
 _WARNING_SIGN = re.compile(r"\W*[⚠❌⛔🚨🛑]")
-# An item of a list that names a script is one of the things watched.
-_OWN_MEANS = re.compile(
-    r"(?i)(?![-•|]).{0,30}(?:script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\w\.(?:sh|py)\b)"
-    r"|(?![-•|]).*(?:not (?:authenticated|logged in|installed)|command not found)"
-)
+_A_COMMAND = re.compile(r"(?i)`|\s[~.]?/\w|\.(?:sh|py|js)\b|\b(?:run|execute|git)\b|运行|执行")
+_LIST_ITEM = re.compile(r"[-•|]|\d+\.")
+# Hermes has the agent begin with this, and the job's problems say it already.
+_SKILL_NOTICE = re.compile(r"\A\W*Skill\(s\) not found and skipped.*\s*")
+_OWN_SCRIPT = re.compile(r"(?i).{0,30}(?:script|脚本|腳本|скрипт|スクリプト|스크립트|skrip|\w\.(?:sh|py)\b)")
 _NEWS_ITEM = re.compile(r"(?:(?:[-•]|\d+\.) )?(?:\*\*[^*]{8,}\*\*:? ?[^*]{40}|\[[^\]]+\]\()")
 # Hermes adds this to an answer, with a line for each file.
 _UNWRITTEN_FILES = "⚠️ File-mutation verifier:"
@@ -63,8 +63,8 @@ class Suspicion(Struct, frozen=True):
 
 
 @lru_cache(maxsize=512)
-def purpose_of(name: str, task: str) -> JobPurpose:
-    """By a job's name, or else by how its prompt begins."""
+def purpose_of(name: str, task: str, by_script: bool = False) -> JobPurpose:
+    """By a job's name, or else by how its prompt begins, or else by whether that names a command."""
     for text in (name, task[:100]):
         meanings = [meaning for _, _, meaning in phrases_in(folded(f" {text}").replace("_", " ").replace("/", " "))]
         is_name = text is name
@@ -79,7 +79,7 @@ def purpose_of(name: str, task: str) -> JobPurpose:
             return "doing"
         if "telling" in (meanings if is_name else meanings[:2]):
             return "telling"
-    return "doing"
+    return "doing" if by_script or _A_COMMAND.search(task) else "telling"
 
 
 def suspicion_of_answer(answer: str, purpose: JobPurpose, task: str = "") -> Suspicion | None:
@@ -94,7 +94,7 @@ def suspicion_of_answer(answer: str, purpose: JobPurpose, task: str = "") -> Sus
         return Suspicion("Its answer is an error of the model's provider", answer.partition("\n")[0])
     if markup := ("<" in answer and _TOOL_MARKUP.search(answer)) or _BARE_CALL.match(answer):
         return Suspicion("It wrote a tool call as text, so the tool never ran", answer[markup.start() :][:2000])
-    statements = statements_of(answer)
+    statements = statements_of(_SKILL_NOTICE.sub("", answer) if "Skill(s)" in answer[:20] else answer)
     if not statements:
         return None
     return (
@@ -117,8 +117,9 @@ def suspicion_of_printout(printed: str, purpose: JobPurpose) -> Suspicion | None
     if not statements:
         return None
     # A log mentions many a fault in passing, and goes on.
-    for each in statements[:-1]:
-        if each.says("fault") and not _is_alarm(each):
+    for each in statements:
+        is_last_word = each is statements[-1] and (len(statements) == 1 or each.says("obstacle", "runner", "work"))
+        if each.says("fault") and not (is_last_word or _is_alarm(each)):
             each.meanings = [meaning for meaning in each.meanings if meaning != "fault"]
     if purpose != "watching":
         errors = [each for each in _standing(statements) if _SHOUTED.match(each.text) or _is_failed_step(each)]
@@ -141,7 +142,7 @@ def _standing(statements: list[AnswerStatement]) -> list[AnswerStatement]:
 def _takes_back(statement: AnswerStatement, is_same: bool) -> bool:
     told = [meaning for meaning in statement.meanings if meaning in TROUBLE or meaning == "recovered"]
     if is_same:
-        return "recovered" in told and told.count("failed") + told.count("cannot") < 2
+        return statement.says("recovered", "aside") and told.count("failed") + told.count("cannot") < 2
     return told[-1:] == ["recovered"]
 
 
@@ -186,7 +187,10 @@ def _gives_up(statement: AnswerStatement, report: _Report, purpose: JobPurpose) 
 
 def _fails_the_watch(statement: AnswerStatement, report: _Report) -> bool:
     """A watchdog fails only if its own script or tool does."""
-    return report.opens_with(statement) and report.length < _LONG and bool(_OWN_MEANS.match(statement.text))
+    # An item of a list is one of the things watched.
+    if not report.opens_with(statement) or report.length > _LONG or _LIST_ITEM.match(statement.text):
+        return False
+    return statement.says("obstacle") or bool(_OWN_SCRIPT.match(statement.text))
 
 
 def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
@@ -197,10 +201,12 @@ def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
         return False
     if report.length > _LONG:
         return report.opens_with(statement) and _is_alarm(statement) and _is_beside(statement, "runner", "outcome")
+    if _fails_the_watch(statement, report) and report.length < 2 * _SHORT:
+        return True
     has_cause = any(each.says("fault") for each in report.troubles)
     signs = sum(meaning in TROUBLE for each in report.troubles for meaning in each.meanings)
     is_about_the_run = statement is report.statements[0] or _is_alarm(statement)
-    is_about_the_run = is_about_the_run or any(each.says("runner", "work") for each in report.troubles)
+    is_about_the_run = is_about_the_run or any(_names_a_step(each) for each in report.troubles)
     if (
         is_about_the_run
         and has_cause
@@ -209,10 +215,15 @@ def _fails_the_telling(statement: AnswerStatement, report: _Report) -> bool:
     ):
         return True
     is_label = len(statement.text.encode()) < 1.3 * _LABEL_CHARACTERS or _is_alarm(statement)
-    if is_label and _is_beside(statement, "runner", "outcome", "work"):
+    if is_label and _is_failed_step(statement) and _names_a_step(statement):
         return report.length < 2 * _SHORT or has_cause
     is_of_the_run = statement.says("runner") or (statement.says("work") and (has_cause or signs == 1))
-    return is_of_the_run and report.length < _SHORT / 2
+    return is_of_the_run and _names_a_step(statement) and report.length < _SHORT / 2
+
+
+def _names_a_step(statement: AnswerStatement) -> bool:
+    """Of the job's own. In prose, an item of a list is about something else, unless it names the run."""
+    return statement.says("runner") or (statement.says("work", "outcome") and not _LIST_ITEM.match(statement.text))
 
 
 def _fails_the_work(statement: AnswerStatement, report: _Report) -> bool:
@@ -220,7 +231,7 @@ def _fails_the_work(statement: AnswerStatement, report: _Report) -> bool:
     if not statement.in_code and (_is_beside(statement, "outcome") or (is_failed_step and "FAILED" in statement.text)):
         return not is_long or not report.begins_well or len(statement.text) < _LABEL_CHARACTERS
     if report.begins_well:
-        return False
+        return is_failed_step and "❌" in statement.text and report.length < 2 * _SHORT
     if statement not in report.lead:
         return is_failed_step and not is_long and (report.has_more_trouble or report.length < _SHORT)
     if _NEWS_ITEM.match(statement.text) and not statement.says("runner", "work", "outcome"):
@@ -228,6 +239,8 @@ def _fails_the_work(statement: AnswerStatement, report: _Report) -> bool:
     if statement.says("failed"):
         is_headline = statement is report.statements[0] or len(statement.text) < _LABEL_CHARACTERS
         return is_headline or is_failed_step or (report.has_more_trouble and not is_long)
+    if statement.says("obstacle") and not is_long:
+        return True
     if statement.says("done") or is_long:
         return False
     is_of_the_run = statement.says("runner", "work", "outcome") or _is_alarm(statement)

@@ -25,7 +25,7 @@ def test_the_jobs_own_failures_are_told_from_all_else():
     wrong = []
     for label, kind, name, answer in CASES:
         find = suspicion_of_printout if kind == "script" else suspicion_of_answer
-        suspicion = find(answer.strip(), purpose_of(name, ""))
+        suspicion = find(answer.strip(), purpose_of(name, "", kind == "script"))
         if bool(suspicion and suspicion.is_sure) != (label == "failed"):
             wrong.append(f"{label}, {name}: {answer[:50]!r} {suspicion}")
     assert len(CASES) > 70
