@@ -68,7 +68,8 @@ def statements_of(answer: str) -> list[AnswerStatement]:
     if _WORTH_READING.isdisjoint([meaning for _, meaning in meant]):
         return []
     places = [place for place, _ in meant]
-    statements, start_at, in_code, first = [], 0, False, 0
+    statements: list[AnswerStatement] = []
+    start_at, in_code, first = 0, False, 0
     for found in _BREAK.finditer(text):
         piece = written[start_at : found.end()].strip()
         last = bisect.bisect_left(places, found.end(), first)
