@@ -17,7 +17,7 @@ class BudgetSection(InspectorSection):
     def __init__(self, page: QWidget, api: Api, kind: BudgetKind, done: Callable[[], object]) -> None:
         self._page, self._api, self._kind, self._done, self._reference = page, api, kind, done, ""
         self.words = prose(role="muted")
-        self.button = button("Set a budget…", self.edit, icon="coins")
+        self.button = button("Set a budget…", self.edit, icon="wallet")
         self.button.setEnabled(not api.actor.read_only)
         super().__init__("Budget", self.words, row(self.button, None))
 

@@ -32,7 +32,7 @@ class Budgeting(EditorFeature):
     def can_have_budget(self) -> bool:
         return self.can_edit and not self.session.flow.id.startswith("file_")
 
-    @action("flow.budget", "Set this flow's budget…", icon="coins", when="can_have_budget")
+    @action("flow.budget", "Set this flow's budget…", icon="wallet", when="can_have_budget")
     def edit_budget(self) -> None:
         edit_budget(self.page, self.api, "flow", self.session.flow.id, self._look)
 
