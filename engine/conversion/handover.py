@@ -14,6 +14,7 @@ from engine.flow.filling import Filler
 from engine.flow.graph import Vertex
 from engine.flow.interface import TOOL_STEP
 from engine.flow.ports import AFTER
+from engine.flow.setting import CALL_SETTINGS, ON_ERROR
 from engine.flow.step_parameters import fill_arguments
 from engine.flow.tool_step import arguments_in
 from engine.flow.values import to_text
@@ -32,6 +33,7 @@ _LONGEST_VALUE = 4000
 _ROOM = 60_000
 _LONGEST_ONCE_FULL = 200
 _OUTCOMES = {"done": "done", "cached": "done", "error": "failed"}
+_NO_ARGUMENTS = {"allow_exit_codes", ON_ERROR.name, *(setting.name for setting in CALL_SETTINGS)}
 _AS_TOOL = {
     "shell.command": ("terminal", {"folder": "workdir"}),
     "file.write": ("write_file", {"value": "content"}),
@@ -81,7 +83,10 @@ def _as_call(call: Call) -> tuple[str, dict[str, Any]]:
             return typed["tool"], fill_arguments(typed["tool"], stored, values)
         arguments |= {name: _filled(call, name) for name in typed if name not in own_ports or name not in call.inputs}
     tool, names = _AS_TOOL.get(vertex.spec.id, (vertex.spec.id.removeprefix("tool:"), {}))
-    return tool, {names.get(name, name): value for name, value in arguments.items() if value not in (None, "", [])}
+    given = {
+        name: value for name, value in arguments.items() if name not in _NO_ARGUMENTS and value not in (None, "", [])
+    }
+    return tool, {names.get(name, name): value for name, value in given.items()}
 
 
 def _filled(call: Call, name: str) -> Any:

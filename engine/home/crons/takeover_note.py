@@ -54,4 +54,5 @@ def steps_in_note(prompt: str) -> list[HandedStep]:
 
 def calls_in_note(prompt: str) -> list[tuple[str, dict[str, Any], Any]]:
     """The tool, arguments and result of each call that the flow had made. They belong before the agent's own."""
-    return [(step.tool, step.arguments, step.result) for step in steps_in_note(prompt) if step.outcome == "done"]
+    whole = (step for step in steps_in_note(prompt) if step.outcome == "done" and not step.is_cut)
+    return [(step.tool, step.arguments, step.result) for step in whole]

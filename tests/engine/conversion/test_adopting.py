@@ -159,7 +159,7 @@ def test_a_tick_runs_the_flow_and_the_agent_takes_over_a_strange_result(hermes, 
 def test_the_agent_is_told_each_step_as_it_was_run_and_which_has_an_unknown_outcome(workspace):
     nodes = {
         "name": ("input.text", {"value": "it's"}),
-        "say": ("shell.command", {"command": "say {{name}}"}),
+        "say": ("shell.command", {"command": "say {{name}}", "timeout_s": 9}),
         "step": ("routine.step", {"tool": "terminal", "arguments": '{"command": "tell {{name}}"}'}),
         "later": ("shell.command", {"command": "never"}),
     }
@@ -176,3 +176,4 @@ def test_the_agent_is_told_each_step_as_it_was_run_and_which_has_an_unknown_outc
     steps = steps_begun(workspace, view, run.plan.clock)
     told = [(step.outcome, step.tool, shlex.split(step.arguments["command"]), step.is_cut) for step in steps]
     assert told == [("done", "terminal", ["say", "it's"], True), ("unknown", "terminal", ["tell", "it's"], False)]
+    assert list(steps[0].arguments) == ["command"]
