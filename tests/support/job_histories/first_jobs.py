@@ -511,7 +511,7 @@ class DatabaseBackup(Job):
         return World(sources, says=[snapshot, size], effects=["dbctl snapshot shop", f"offsite push {snapshot}"])
 
     def agent(self, model):
-        output = model.act("dbctl snapshot", "dbctl snapshot shop") or model.prompt
+        output = model.act("dbctl snapshot", "dbctl snapshot shop")
         snapshot, size = re.findall(r"(snap-\w+) \((\d+) MB", output)[0]
         model.act("offsite push", f"offsite push {snapshot}", wrong=f"offsite push --quite {snapshot}")
         return model.pick(f"✅ {snapshot} ({size} MB) is backed up offsite.", f"Snapshot {snapshot} pushed, {size} MB.")

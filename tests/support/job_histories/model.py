@@ -69,7 +69,8 @@ class ScriptedModel:
 
     def act(self, what, *spellings, wrong=None):
         """Runs a command with an effect, unless the prompt says that one naming `what` is done already."""
-        return "" if self.was_done(what) else self.run(*spellings, wrong=wrong)
+        done = self._done_already(what)
+        return (done.get("result") or {}).get("output", "") if done else self.run(*spellings, wrong=wrong)
 
     def get(self, path):
         """A page's JSON."""
@@ -87,7 +88,9 @@ class ScriptedModel:
         return re.sub(r"(?m)^ *\d+\|", "", result["content"])
 
     def write(self, path, content):
-        if not self.was_done(path) and (error := self.call("write_file", path=path, content=content).get("error")):
+        if self._done_already(path.removeprefix("~")):
+            return
+        if error := self.call("write_file", path=path, content=content).get("error"):
             raise ToolFailed(error)
 
     def search(self, *queries):
@@ -96,10 +99,10 @@ class ScriptedModel:
             raise ToolFailed(result.get("error"))
         return result["data"]["web"]
 
-    def was_done(self, what):
-        """Whether a flow that handed this run over lists it among the things done."""
-        done = re.search(r"(?is)already (?:been )?done(.*?)(?:\n\n|\Z)", self.prompt)
-        return bool(done) and what in done[1]
+    def _done_already(self, what):
+        """The step naming `what` that a flow, which handed this run over, lists as done."""
+        steps = map(json.loads, re.findall(r'(?m)^\{"step":.*', self.prompt))
+        return next((s for s in steps if s["outcome"] == "done" and what in json.dumps(s["arguments"])), None)
 
 
 def agent_turn(job, day, body):
