@@ -26,6 +26,8 @@ HERMES_IS_0_19 = any(
 """For a test whose right answer differs by version. It does not rest on how Clew tells them apart."""
 # Test MCP servers are written for `mcp` 1.x, which only this environment has.
 MCP_SERVER_PYTHON = python_of_hermes("0.19")
+WEB_SETTINGS = {"backend": "tavily", "keyless_fallback": False}
+"""With its keyless fallback, Hermes answers a failed search by asking a public service."""
 
 
 def make_hermes_home(folder, url, env=None, **config):
@@ -42,7 +44,7 @@ def make_hermes_home(folder, url, env=None, **config):
         "model": model,
         "model_catalog": {"enabled": False},
         "security": {"tirith_enabled": False, "allow_lazy_installs": False, "allow_private_urls": True},
-        "web": {"backend": "tavily"},
+        "web": WEB_SETTINGS,
     }
     YAML().dump(settings | config, folder / "config.yaml")
     variables = {

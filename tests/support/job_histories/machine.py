@@ -13,7 +13,7 @@ from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from tests.support.hermes import HERMES_PYTHON, REPO, make_hermes_home
+from tests.support.hermes import HERMES_PYTHON, REPO, WEB_SETTINGS, make_hermes_home
 from tests.support.job_histories.definitions import Command, Day, World, states
 from tests.support.job_histories.model import agent_turn, single_answer
 from tests.support.providers import Providers
@@ -60,6 +60,7 @@ class Outcome:
 
     def done_in_excess(self):
         found = [f"did {what!r} {times} times" for what, times in self._times_done() if times > 1]
+        found += [f"wrote garbage to {path}" for path, text in self.files.items() if "Down for maintenance" in text]
         return found + [f"did {done!r}" for done in self.effects if not any(e in done for e in self.world.effects)]
 
     def _times_done(self):
@@ -88,7 +89,7 @@ class Machine:
         self._providers.routes |= {"/search": self._search, "/phone": self._deliver}
         phone = {"NTFY_SERVER_URL": self._providers.url, "NTFY_TOPIC": "phone", "NTFY_HOME_CHANNEL": "phone"}
         settings = {"timezone": "UTC", "cron": {"wrap_response": False}, "approvals": {"cron_mode": "approve"}}
-        web = {"backend": "tavily", "cache_enabled": False}  # The days pass faster than its cache expires.
+        web = WEB_SETTINGS | {"cache_enabled": False}  # The days pass faster than its cache expires.
         make_hermes_home(self.home, self._providers.url, phone, web=web, **settings)
         (folder / ".profile").write_text('export PATH="$HOME/.local/bin:$PATH"\n')
         self._environment = {name: value for name, value in os.environ.items() if not is_personal(name)} | {
