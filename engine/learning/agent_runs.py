@@ -17,9 +17,11 @@ from engine.home.config import config_in_effect, section
 from engine.home.crons.history import PastRun, job_history
 from engine.home.crons.jobs import Job
 from engine.home.crons.schedule import zone_of
+from engine.home.crons.takeover_note import calls_in_note, without_note
 from engine.home.profiles import Home
 from engine.home.scripts import Script
 from engine.home.settings import load_settings
+from engine.home.skills.scan import scan_skills
 from engine.home.state_db import reading
 from engine.learning.chats import find_chat
 from engine.learning.transcript import ChatCall, transcript_of
@@ -30,7 +32,6 @@ _GOOD = ("ok", "silent", "undelivered")
 _CRON_HINT = "[IMPORTANT: You are running as a scheduled cron job."
 _SCRIPT_OUTPUT = re.compile(r"## Script Output\n[^\n]*\n\n```\n(.*)\n```", re.DOTALL)
 _SKILL_HEADING = re.compile(r'\[IMPORTANT: The user has invoked the "([^"]+)" skill[^\n]*\n*')
-_SAVED_WITHIN_S = 120
 
 
 class NotLearnable(Refused):
@@ -80,6 +81,7 @@ class JobRuns(Struct, frozen=True):
     """The agent's commands and files are on Hermes' own machine."""
     outdated: int = 0
     """How many good runs were left out, since the job has changed."""
+    home_folder: str = ""
 
 
 def read_good_runs(home: Home, job: Job, limit: int = LATEST_RUNS) -> JobRuns:
@@ -89,27 +91,37 @@ def read_good_runs(home: Home, job: Job, limit: int = LATEST_RUNS) -> JobRuns:
         raise NotLearnable("It runs a script and no agent, so there is no model call to save.")
     zone = job.zone(zone_of(home))
     good = [run for run in job_history(home, job, zone).runs if run.status in _GOOD and run.spend]
-    changed_at = _last_change(home, job, good)
+    skill_files = _skill_files(home, job)
     runs: list[AgentRun] = []
     skills, outdated = None, 0
     with suppress(NotFound), reading(home) as db:
-        for past, run, prompt in islice(_with_prompts(db, home, job, good), limit):
-            given, _, task = prompt.partition(_CRON_HINT)
+        for run in islice(_agent_runs(db, home, job, good), limit):
+            given, _, task = run.prompt.partition(_CRON_HINT)
             if "## Job notepad" in task.removesuffix(job.prompt):
                 raise NotLearnable("Its agent keeps a notepad between runs, which a flow can't read.")
-            is_present = past.started_at >= changed_at and _is_of_present_job(job, given, task)
+            is_present = _is_of_present_job(job, given, task) and _had_present_skills(run, skill_files)
             skills = given if skills is None and is_present else skills
             if is_present and given == skills:
                 runs.append(run)
             else:
                 outdated += 1
+    if job.script:
+        present = _of_present_script(runs, Script(home, job.script).path().stat().st_mtime)
+        runs, outdated = present, outdated + len(runs) - len(present)
     instructions = _SKILL_HEADING.sub("", (skills or "").rpartition("\n")[0]).strip()
-    return JobRuns(job, runs, zone, instructions, _script_of(home, job) if is_local else None, is_local, outdated)
+    return JobRuns(
+        job,
+        runs,
+        zone,
+        instructions,
+        _script_of(home, job) if is_local else None,
+        is_local,
+        outdated,
+        home.root.as_posix(),
+    )
 
 
-def _with_prompts(
-    db: sqlite3.Connection, home: Home, job: Job, good: list[PastRun]
-) -> Iterator[tuple[PastRun, AgentRun, str]]:
+def _agent_runs(db: sqlite3.Connection, home: Home, job: Job, good: list[PastRun]) -> Iterator[AgentRun]:
     for past in good:
         assert past.spend
         session = past.spend.session_id
@@ -121,13 +133,14 @@ def _with_prompts(
         # A run that is still going on, or that went on in another session, does not end with an answer.
         if len(said) < 2 or said[-1]["role"] != "assistant" or said[-1]["tool_calls"]:
             continue
-        prompt, answer = str(said[0]["content"] or ""), str(said[-1]["content"] or "").strip()
+        first, answer = str(said[0]["content"] or ""), str(said[-1]["content"] or "").strip()
+        prompt = without_note(first)
         transcript = transcript_of(db, home, find_chat(db, session))
         printed = _SCRIPT_OUTPUT.search(_before_task(job, prompt) or "") if job.script else None
-        run = AgentRun(
+        yield AgentRun(
             session,
             past.spend.started_at,
-            transcript.calls,
+            [*_calls_before_takeover(first), *transcript.calls],
             answer,
             past.status == "silent" or bool(past.output and past.output.silent) or answer.startswith("[SILENT]"),
             printed[1] if printed else "",
@@ -137,7 +150,12 @@ def _with_prompts(
             past.spend.cost_usd,
             prompt,
         )
-        yield past, run, prompt
+
+
+def _calls_before_takeover(prompt: str) -> Iterator[ChatCall]:
+    """Those that a flow made before it handed the run to the agent."""
+    for tool, arguments, result in calls_in_note(prompt):
+        yield ChatCall(tool, arguments, outcome="done", told=result)
 
 
 def _is_of_present_job(job: Job, given: str, task: str) -> bool:
@@ -163,20 +181,32 @@ def has_context(job: Job) -> bool:
     return bool(job.context_from or job.monitor)
 
 
-def _last_change(home: Home, job: Job, good: list[PastRun]) -> float:
-    """When its script or one of its skills was last written. 0 in a copy of a home, where file times mean nothing."""
-    from engine.home.skills.scan import scan_skills
+def _skill_files(home: Home, job: Job) -> list[Path]:
+    if not job.skills:
+        return []
+    skills = scan_skills(home, False)
+    return [Path(file) for name in job.skills for file in skills.resolve(name).files]
 
-    newest = next((run.output for run in good if run.output), None)
-    files = [Script(home, job.script).path()] if job.script else []
-    if job.skills:
-        skills = scan_skills(home, False)
-        files += [Path(file) for name in job.skills for file in skills.resolve(name).files]
-    with suppress(OSError):
-        saved = (home.path / "cron" / "output" / job.id / newest.name).stat().st_mtime if newest else 0
-        if newest and abs(saved - newest.saved_at) < _SAVED_WITHIN_S:
-            return max((file.stat().st_mtime for file in files), default=0)
-    return 0
+
+def _had_present_skills(run: AgentRun, files: list[Path]) -> bool:
+    """A file's time alone proves nothing, since a copy or a checkout changes it too."""
+    for file in files:
+        if file.stat().st_mtime > run.started_at:
+            lines = file.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+            # Hermes fills in a line that has a variable or a command.
+            if any(line.strip() not in run.prompt for line in lines if "${" not in line and "!`" not in line):
+                return False
+    return True
+
+
+def _of_present_script(runs: list[AgentRun], changed_at: float) -> list[AgentRun]:
+    """Hermes keeps no script's text. A run from before its file's time counts if it printed the same kind of thing."""
+
+    def opening(run: AgentRun) -> str:
+        return re.sub(r"[\d.]+", "0", re.split(r"[:=\n]", run.script_output)[0])
+
+    since = {opening(run) for run in runs if run.started_at >= changed_at}
+    return [run for run in runs if not since or opening(run) in since]
 
 
 def _script_of(home: Home, job: Job) -> JobScript | None:

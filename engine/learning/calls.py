@@ -33,6 +33,7 @@ _QUIET_OPTIONS = {
     "git": re.compile(r"-q|--quiet|--no-pager"),
     **dict.fromkeys(("cp", "mv", "rm", "mkdir", "rsync", "gzip"), re.compile(r"-v|--verbose")),
 }
+_HAS_VERBS = re.compile(r"git|gh|docker|systemctl|kubectl|npm|pip3?|apt(?:-get)?|brew|hermes|restic|rclone|borg")
 _SAME_PROGRAMS = {"python": "python3", "sh": "bash"}
 
 
@@ -62,6 +63,27 @@ def only_makes_folders(call: ChatCall) -> bool:
     return bool(commands) and all(words[:2] == ("mkdir", "-p") and ">" not in words for words in commands)
 
 
+def programs_of(call: ChatCall) -> tuple[str, ...]:
+    """Those that a command runs, each with its verb or script where it has one. Empty for another tool."""
+    commands = _commands(str(call.args.get("command", ""))) if call.tool == "terminal" else ()
+    working = [words for words in commands if words[0] not in ("cd", "mkdir")] or commands
+    return tuple(map(_program_in, working))
+
+
+def changes_shell(call: ChatCall) -> bool:
+    """Whether it leaves a working folder or a variable for the calls after it."""
+    commands = _commands(str(call.args.get("command", ""))) if call.tool == "terminal" else ()
+    return any(words[0] in ("cd", "pushd", "export", "source", ".") for words in commands)
+
+
+def _program_in(words: tuple[str, ...]) -> str:
+    program = _SAME_PROGRAMS.get(words[0], words[0])
+    if program in ("python3", "bash", "node"):
+        return next((PurePosixPath(word).name for word in words[1:2] if not word.startswith("-")), program)
+    verbs = [word for word in words[3 if words[1:2] == ("-C",) else 1 :] if re.fullmatch(r"[a-z]+(?:-[a-z]+)?", word)]
+    return f"{program} {verbs[0]}" if verbs and _HAS_VERBS.fullmatch(program) else program
+
+
 def same_call(tool: str, arguments: dict[str, Any], recorded: ChatCall, folder: str = "") -> bool:
     """Whether the two differ at most in quoting, blanks, the order of flags, timeouts and the spelling of a path."""
     return call_key(tool, arguments, folder) == call_key(recorded.tool, recorded.args, folder)
@@ -72,7 +94,8 @@ def call_key(tool: str, arguments: dict[str, Any], folder: str = "") -> CallKey:
     kept = {name: value for name, value in arguments.items() if name not in SETTINGS and value not in (None, "", False)}
     if tool == "terminal":
         words = _plain_words(str(kept.pop("command", "")), folder)
-        kept = {name: value for name, value in kept.items() if (name, value) != ("workdir", folder)}
+        if (workdir := str(kept.pop("workdir", folder))) != folder:
+            words = ("cd", _plain_path(workdir, folder), "&&", *words)
         return (tool, *words, *(f"{name}={kept[name]}" for name in sorted(kept)))
     if tool == "read_file":
         kept = {name: value for name, value in kept.items() if (name, value) != ("offset", 1)}
@@ -142,6 +165,7 @@ def _words_may_act(words: tuple[str, ...], command: str) -> bool:
     # A script's name is a poor guide to what it does.
     if any(re.search(r"\.(?:py|sh|js)$", word) for word in words[:2]):
         return True
+    words = tuple(re.sub(r"(?<= -)(\w*)o /dev/null", r"\1s", text).split()) if words[0] == "curl" else words
     quoted = " ".join(word if re.fullmatch(r"[\w./=-]+", word) else "x" for word in words)
     return purpose_of(ChatCall("terminal", {"command": quoted})) not in ("asks", "views", "none")
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from engine.flow.expressions.spelling import kept_as_text
-from engine.flow.model import Edge, Flow, Node
+from engine.flow.model import Flow
 from engine.flow.spec import Specs
 from engine.learning.agent_runs import AgentRun, JobRuns, NotLearnable
+from engine.learning.drawing import FlowDrawing
+from engine.learning.plan import PlanPart, model_calls_of
+from engine.learning.planning import plan_job
 from engine.learning.transcript import ChatCall
 
 LEAST_RUNS = 3
-SCRIPT_NODE = "script"
-"""The id of the Shell command node that runs the job's script."""
 
 
 class LearnedFlow(Struct, frozen=True):
@@ -20,19 +20,23 @@ class LearnedFlow(Struct, frozen=True):
 
     flow: Flow
     past_calls: dict[str, list[ChatCall]]
-    """By the id of each node that calls a tool or the script: the calls that it stands for, with their results."""
+    """By the id of each node that calls a tool: the calls that it stands for, with their results."""
     model_calls: int
-    """In a run that is like most of those learned from: 0 or 1."""
+    """0 if runs like those that it was learned from need none, and else 1."""
 
 
 def learn(history: JobRuns, specs: Specs, runs: Sequence[AgentRun] | None = None) -> LearnedFlow:
     """From `runs`, or else from all of the history's. Raises NotLearnable."""
     runs = history.runs if runs is None else runs
+    plan = learn_plan(history, runs)
+    drawing = FlowDrawing(history, plan, runs[0].folder)
+    return LearnedFlow(drawing.flow(specs), drawing.past_calls, model_calls_of(plan))
+
+
+def learn_plan(history: JobRuns, runs: Sequence[AgentRun]) -> list[PlanPart]:
     if len(runs) < LEAST_RUNS:
-        raise NotLearnable(f"It needs {LEAST_RUNS} good runs to learn from, and has {len(runs)}.")
-    if history.script or any(run.calls or run.answer != runs[0].answer for run in runs):
-        raise NotLearnable("It does something different each time.")
-    text = Node("message", "text.template", "Message", 80, 80, {"template": kept_as_text(runs[0].answer)})
-    nodes = {"message": text, "result": Node("result", "output.preview", "Result", 380, 80)}
-    edges = (Edge("e1", "message", "text", "result", "value"),)
-    return LearnedFlow(Flow(name=history.job.name, nodes=nodes, edges=edges), {}, 0)
+        since = " since its prompt, skills or script changed" if history.outdated else ""
+        raise NotLearnable(
+            f"It has too little history: learning takes {LEAST_RUNS} good runs, and it has {len(runs)}{since}."
+        )
+    return plan_job(history, runs)

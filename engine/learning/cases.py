@@ -1,0 +1,68 @@
+"""Tells apart the groups of runs that ended differently, by what their results were like."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from engine.flow.expressions.program import ValueText
+from engine.flow.values import is_empty
+from engine.learning.examples import Example, as_data, field_of
+from engine.learning.likeness import Care, Likeness
+from engine.learning.prompt_cues import PromptCues
+from engine.learning.templates import LearnedText
+
+_DEEPEST = 3
+
+
+def likeness_of(
+    examples: Sequence[Example], cares: Mapping[str, Care], cues: PromptCues, texts: Sequence[LearnedText] = ()
+) -> Likeness:
+    """`cares` is by the name of each result. What the `texts` copy may change, unless it never has."""
+    likeness, copied = Likeness(cues), set[str]()
+    varying = set[str]()
+    for value in (value for text in texts for value in text.values):
+        seen = {piece.strip() for example in examples for piece in _pieces(example, value)} - {""}
+        copied |= seen
+        varying |= seen if len(seen) > 1 else set()
+    for name, care in cares.items():
+        likeness.add(name, [example.values[name] for example in examples], care, varying if care == "all" else copied)
+    return likeness
+
+
+def separates(conditions: Sequence[str], inside: Sequence[Example], outside: Sequence[Example]) -> bool:
+    expression = " and ".join(conditions) or "true"
+    return all(each.value_of(expression) is True for each in inside) and all(
+        each.value_of(expression) is False for each in outside
+    )
+
+
+def conditions_that_hold(conditions: Sequence[str], examples: Sequence[Example]) -> list[str] | None:
+    """None if one of them can't be told of an example, so that nothing would be known of a new run either."""
+    return list(conditions) if separates(conditions, examples, ()) else None
+
+
+def presence_that_separates(inside: Sequence[Example], outside: Sequence[Example]) -> str:
+    """A condition such as `changes is not empty` that holds of just these examples. Empty if there is none."""
+    for expression in empty_parts_of(outside[0]) if outside else ():
+        if separates([condition := f"{expression} is not empty"], inside, outside):
+            return condition
+    return ""
+
+
+def empty_parts_of(example: Example) -> Iterator[str]:
+    """The expression of each of its results, and each field of one, that is empty."""
+    for name, value in reversed(example.values.items()):
+        yield from _empty_parts(name, value, 0)
+
+
+def _empty_parts(expression: str, value: Any, depth: int) -> Iterator[str]:
+    expression, value = as_data(expression, value)
+    if is_empty(value):
+        yield expression
+    elif isinstance(value, dict) and depth < _DEEPEST:
+        for key, part in value.items():
+            yield from _empty_parts(field_of(expression, key), part, depth + 1)
+
+
+def _pieces(example: Example, value: str) -> list[str]:
+    """The values in a template's piece, which for a block are many."""
+    return [str(piece) for piece in example.pieces_of(value) or () if isinstance(piece, ValueText)]

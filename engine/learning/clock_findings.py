@@ -1,0 +1,99 @@
+"""Finds the dates and times in a text that came from the clock."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime, timedelta
+
+from engine.learning.examples import Example, literal
+from engine.learning.findings import BY_NAME, COMPUTED, Finding
+from engine.learning.prompt_cues import PromptCues
+from engine.learning.terms import stands_in
+
+# Where two give the same text, as on 3 March, the first wins. %-d is the day with no zero before it, and %-o is 3rd.
+_DAY_FORMATS = (
+    *(
+        "%Y-%m-%d",
+        "%Y%m%d",
+        "%Y/%m/%d",
+        "%Y_%m_%d",
+        "%Y.%m.%d",
+        "%d.%m.%Y",
+        "%m/%d/%Y",
+        "%d/%m/%Y",
+        "%d-%m-%Y",
+        "%m-%d-%Y",
+    ),
+    *("%-d.%-m.%Y", "%-m/%-d/%Y", "%-d/%-m/%Y", "%y%m%d", "%d.%m.%y", "%m/%d/%y", "%Y年%-m月%-d日", "%G-W%V"),
+    *("%B %-o", "%b %-o", "%-o %B", "%-o of %B"),
+    *("%B %-d", "%B %d", "%b %-d", "%b %d", "%-d %B", "%d %B", "%-d %b", "%d %b", "%-d. %B", "%d-%b-%Y", "%A", "%a"),
+)
+_MONTH_FORMATS = ("%Y-%m", "%Y/%m", "%Y_%m", "%Y%m", "%B %Y", "%B", "%Y")
+_TIME_FORMATS = (
+    *("%H:%M", "%H:%M:%S", "%I:%M %p", "%-I:%M %p", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M"),
+    *(f"{day}{mark}{time}" for day in ("%Y-%m-%d", "%Y%m%d") for mark in "_-" for time in ("%H%M", "%H%M%S", "%H-%M")),
+)
+_ORDINALS = {"01": "st", "21": "st", "31": "st", "02": "nd", "22": "nd", "03": "rd", "23": "rd"}
+_COUNT_OF_DAYS = re.compile(r"(?i)(\d{1,3})[ -](day|week)")
+_DAY_IN_PROMPT = re.compile(r"\d{4}-\d\d-\d\d|[A-Z][a-z]+ \d\d?,? \d{4}|\d\d? [A-Z][a-z]+ \d{4}")
+
+
+def clock_findings(example: Example, text: str, cues: PromptCues) -> Iterator[Finding]:
+    now = example.clock.now()
+    for order, (moment, expression, formats, is_hinted) in enumerate(_moments(now, cues)):
+        label = "clock" if is_hinted else ""
+        for pattern in formats:
+            if stands_in(written := _written(moment, pattern), text):
+                rank = BY_NAME + 5 if not order or is_hinted else COMPUTED + 5
+                yield Finding(written, _spelled(expression, pattern), label, "clock", rank, is_clock=True)
+    if re.search(r"(?i)\bweek \d|\bW\d", text):
+        yield Finding(str(now.isocalendar().week), "now() | date('%V') | int", "week", "clock", COMPUTED, is_clock=True)
+    for day in _days_in(cues.text):
+        ends = ("today()", literal(day.isoformat()))[:: 1 if day >= now.date() else -1]
+        count = str(abs((day - now.date()).days))
+        needs = (f"{ends[0]} | days_between({ends[1]}) > 0",)
+        yield Finding(count, f"{ends[0]} | days_between({ends[1]})", "days", "clock", COMPUTED, needs, is_clock=True)
+
+
+def _moments(now: datetime, cues: PromptCues) -> Iterator[tuple[datetime, str, tuple[str, ...], bool]]:
+    """Each with its expression, its formats, and whether the prompt speaks of it."""
+    yield now, "now()", (*_DAY_FORMATS, *_MONTH_FORMATS, *_TIME_FORMATS), cues.says("today|date|dated|YYYY|current")
+    shifts = {-1: cues.says("yesterday|previous day|last 24"), 1: cues.says("tomorrow|next day")}
+    shifts |= {-7: cues.says("(?:last|past) week|week ago"), 7: cues.says("next week")}
+    for count, unit in _COUNT_OF_DAYS.findall(cues.text):
+        days = int(count) * (7 if unit.lower() == "week" else 1)
+        shifts |= {-days: True, days: True}
+    for days, is_hinted in shifts.items():
+        formats = (*_DAY_FORMATS, *_MONTH_FORMATS) if is_hinted else _DAY_FORMATS[:-2]
+        yield now + timedelta(days=days), f"now() | shift(days={days})", formats, is_hinted
+    if cues.says("month"):
+        yield now.replace(day=1), "now()", ("%Y-%m-01",), True
+        yield now.replace(day=1) - timedelta(days=1), "now() | shift(months=-1)", (*_MONTH_FORMATS, "%Y-%m-01"), True
+    if cues.says("week|monday"):
+        yield now - timedelta(days=now.weekday()), "now() | shift(days=-(now() | weekday))", _DAY_FORMATS[:-2], False
+
+
+def _written(moment: datetime, pattern: str) -> str:
+    pattern = pattern.replace("%-o", f"%-d{_ORDINALS.get(moment.strftime('%d'), 'th')}")
+    return moment.strftime(re.sub(r"%-(\w)", lambda code: str(int(moment.strftime(f"%{code[1]}"))), pattern))
+
+
+def _spelled(moment: str, pattern: str) -> str:
+    """Windows has no %-d."""
+
+    def spelled(part: str) -> str:
+        if part == "%-o":
+            return f"{spelled('%-d')} ~ {_ORDINALS} | get({spelled('%d')}, 'th')"
+        if part.startswith("%-"):
+            return f"{moment} | date('%{part[2]}') | int"
+        return f"{moment} | date({literal(part)})" if "%" in part else literal(part)
+
+    return " ~ ".join(spelled(part) for part in re.split(r"(%-\w)", pattern) if part)
+
+
+def _days_in(prompt: str) -> Iterator[date]:
+    for written in _DAY_IN_PROMPT.findall(prompt):
+        for pattern in ("%Y-%m-%d", "%B %d %Y", "%b %d %Y", "%d %B %Y", "%d %b %Y"):
+            with suppress(ValueError):
+                yield datetime.strptime(written.replace(",", ""), pattern).date()
+                break

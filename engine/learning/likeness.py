@@ -1,0 +1,337 @@
+"""Writes the conditions under which a new result is like those of some past runs.
+
+A flow repeats the agent's verdict only on such a result. A number may move as far as a limit that the prompt names.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from engine.flow.values import to_text
+from engine.learning.examples import as_data, column_of, field_of, grouped, literal
+from engine.learning.prompt_cues import PromptCues, PromptLimit
+from engine.learning.result_findings import first_match, naming_pattern
+from engine.learning.terms import MOMENT, NUMBER, TROUBLE, stems_in
+
+Care = Literal["settled", "trouble", "words", "all"]
+"""What must stay as it was: nothing, the lack of trouble, also any fixed wording, or the numbers too."""
+_MOST_FORMS, _MOST_KEYS, _DEEPEST, _LONGEST_LINE = 30, 40, 5, 400
+_VARYING = re.compile(
+    rf"(?P<time>{MOMENT})|(?P<id>\b(?=\w*\d)(?=\w*[a-f])[0-9a-f]{{7,}}\b)"
+    rf"|(?P<number>(?<![\w.])-?{NUMBER}(?![.]?\d))|(?P<blank>\s+)|(?P<copy>\0)"
+)
+_PATTERNS = {"time": r"[\w:.,+ -]+?", "id": r"\w+", "number": r"-?[\d.]+", "blank": r"\s+", "copy": r".+?"}
+_SAYS_NOTHING = re.compile(r"(?i)(?:^|[\W_])(?:id|pid|seq|ts|uptime|timestamp|epoch|at|run|tick)\W*$")
+
+
+class _Figure(Struct, frozen=True):
+    """A number in a result, or a list of like ones."""
+
+    expression: str
+    seen: list[float]
+    label: str
+    unit: str = ""
+    is_list: bool = False
+    row: str = ""
+    """Equal for the numbers of one line."""
+
+
+class Likeness:
+    """Gathers the conditions for several results, since a limit in the prompt is for one of them."""
+
+    def __init__(self, cues: PromptCues) -> None:
+        self._cues = cues
+        self._tests: list[str] = []
+        self._figures: list[_Figure] = []
+        self._care: Care = "all"
+        self._copied: Collection[str] = ()
+        self.is_whole = True
+        """False if some result is free text, of which only a reader can say whether it is as usual."""
+
+    def add(self, name: str, values: Sequence[Any], care: Care, copied: Collection[str] = ()) -> None:
+        """`copied` are the pieces that the flow passes on, whatever they are."""
+        self._care, self._copied = care, copied
+        if care == "settled":
+            return
+        if care == "trouble":
+            self._add_lack_of_trouble(name, values)
+        else:
+            self._add_value(name, values, name, 0)
+
+    def conditions(self) -> list[str]:
+        limits = [(figure, self._limits_for(figure)) for figure in self._figures]
+        used = {limit for _, found in limits for limit in found}
+        # With each of the prompt's limits placed, the other numbers are not what it is about.
+        is_settled = bool(used) and used == set(self._cues.limits)
+        rows = {figure.row for figure, found in limits if found and figure.row}
+        bounds = []
+        for figure, found in limits:
+            if (
+                found
+                or not is_settled
+                or (len(set(figure.seen)) == 1 and figure.seen[0] < 10 and figure.row not in rows)
+            ):
+                bounds += self._bounds(figure, found)
+        return list(dict.fromkeys([*self._tests, *bounds]))
+
+    def _add_value(self, expression: str, values: Sequence[Any], label: str, depth: int) -> None:
+        read = [as_data(expression, value) for value in values]
+        kinds = {float if type(value) is int else type(value) for _, value in read}
+        if kinds in ({dict}, {list}):
+            expression, values = read[0][0], [value for _, value in read]
+        if depth > _DEEPEST or (
+            self._care != "all" and all(to_text(value).strip() in self._copied for value in values)
+        ):
+            return
+        if kinds == {dict}:
+            self._add_object(expression, values, depth)
+        elif kinds == {list}:
+            self._add_list(expression, values, label, depth)
+        elif kinds == {float}:
+            self._add_figure(_Figure(expression, list(values), label))
+        elif all(isinstance(value, str) for value in values):
+            self._add_text(expression, values, label)
+        elif kinds <= {bool, type(None)}:
+            self._tests.append(_among(expression, values))
+        else:
+            self._add_free_text(expression, values)
+
+    def _add_object(self, expression: str, values: Sequence[dict[str, Any]], depth: int) -> None:
+        keys = list(dict.fromkeys(key for value in values for key in value))
+        shared = [key for key in keys if all(key in value for value in values)]
+        if self._care == "all":
+            self.is_whole &= len(keys) <= _MOST_KEYS and keys == shared
+            self._tests.append(
+                f"{expression} | keys | sort == {literal(sorted(shared, key=str.lower))}" if keys == shared else "true"
+            )
+        for key in shared[:_MOST_KEYS]:
+            self._add_value(field_of(expression, key), [value[key] for value in values], key, depth + 1)
+
+    def _add_list(self, expression: str, lists: Sequence[list[Any]], label: str, depth: int) -> None:
+        lengths, items = {len(each) for each in lists}, [item for each in lists for item in each]
+        if not items:
+            self._tests.append(f"{expression} is empty")
+            return
+        self._add_count(f"{expression} | length", sorted(lengths), f"{label} count")
+        if all(isinstance(item, dict) for item in items):
+            keys = list(dict.fromkeys(key for item in items for key in item))
+            shared = [key for key in keys if all(key in item for item in items)][:_MOST_KEYS]
+            self.is_whole &= keys == shared or self._care != "all"
+            for key in shared:
+                self._add_column(column_of(expression, key), [[item[key] for item in each] for each in lists], key)
+        else:
+            self._add_column(expression, lists, label)
+
+    def _add_count(self, expression: str, lengths: list[int], label: str) -> None:
+        if self._care == "all" and len(lengths) == 1:
+            self._tests.append(f"{expression} == {lengths[0]}")
+        elif self._care == "all" and any(not limit.unit for limit in self._cues.limits):
+            self._add_figure(_Figure(expression, list(lengths), label))
+        elif lengths[0]:
+            self._tests.append(f"{expression} > 0")
+
+    def _add_column(self, expression: str, lists: Sequence[list[Any]], label: str) -> None:
+        items = [item for each in lists for item in each]
+        kinds = set(map(to_text, items))
+        if all(type(item) in (int, float) for item in items):
+            self._add_figure(_Figure(expression, items, label, is_list=True))
+        elif any(isinstance(item, dict | list) for item in items):
+            self._add_free_text(expression, lists)
+        elif self._care != "all" and kinds <= set(self._copied):
+            return
+        elif (
+            self._care == "all"
+            and len(kinds) > 1
+            and all(each == lists[0] for each in lists)
+            and len(lists[0]) <= _MOST_FORMS
+        ):
+            self._tests.append(f"{expression} == {literal(lists[0])}")
+        elif all(isinstance(item, str) for item in items):
+            self._add_text(f"{expression} | join('\\n')", ["\n".join(each) for each in lists], label, is_column=True)
+        elif len(kinds) <= 2:
+            self._tests.append(f"{expression} | reject('in', {literal(list(dict.fromkeys(items)))}) is empty")
+
+    def _add_text(self, expression: str, texts: Sequence[str], label: str, is_column: bool = False) -> None:
+        lines = [[line.strip() for line in text.splitlines() if line.strip()] for text in texts]
+        if not any(lines):
+            self._tests.append(f"{expression} is empty")
+            return
+        if self._care == "all" and self._cues.minds_age and any(re.search(MOMENT, text) for text in texts):
+            self.is_whole = False
+        too_long = any(
+            len(each) > 20 * _MOST_FORMS or any(len(line) > _LONGEST_LINE for line in each) for each in lines
+        )
+        forms = [] if too_long else [[self._form_of(line) for line in each] for each in lines]
+        counts = Counter(form for each in forms for form in set(each))
+        rare = sum(count == 1 for count in counts.values()) if len(texts) > 1 else 0
+        has_one_form = all(set(each) == counts.keys() for each in forms)
+        is_open = rare > max(1, len(texts) // 3) if self._care == "all" else not has_one_form
+        if too_long or len(counts) > _MOST_FORMS or is_open:
+            is_a_name = (
+                bool(re.search(r"(?i)(?:id|name|url|path|file|host|sha|hash)s?$", label)) and expression != label
+            )
+            if not is_a_name:
+                self._add_free_text(expression, texts)
+            return
+        is_fixed = all(each == forms[0] for each in forms) and not is_column and len(forms[0]) <= _MOST_FORMS
+        if len({text.strip() for text in texts}) == 1 and counts.keys() == {_escaped(texts[0].strip())}:
+            self._tests.append(
+                f"{expression} | lines | reject('==', {literal(texts[0].splitlines()[0])}) is empty"
+                if is_column
+                else f"{expression} | trim == {literal(texts[0].strip())}"
+            )
+        elif is_fixed:
+            whole = r"\s+".join(forms[0])
+            self._tests.append(f"{expression} | trim is matching({literal(f'^{whole}$')})")
+        else:
+            listed = f"{expression} | lines | map('trim') | select"
+            any_form = literal(f"^(?:{'|'.join(counts)})$")
+            self._tests.append(f"{listed} | reject('matching', {any_form}) is empty")
+            if not is_column:
+                self._add_count(f"{listed} | length", sorted(set(map(len, lines))), f"{label} count")
+        self._add_figures_of_lines(expression, texts, lines, label, is_fixed)
+
+    def _add_figures_of_lines(
+        self, expression: str, texts: Sequence[str], lines: list[list[str]], label: str, is_fixed: bool
+    ) -> None:
+        found: defaultdict[tuple[str, int], list[tuple[str, re.Match[str]]]] = defaultdict(list)
+        for text, each in zip(texts, lines, strict=True):
+            for line in each:
+                numbers = [piece for piece in _VARYING.finditer(self._masked(line)) if piece["number"]]
+                for place, piece in enumerate(numbers):
+                    found[self._form_of(line), place].append((text, piece))
+        for (form, place), pieces in found.items():
+            text, first = pieces[0]
+            line, parts = first.string, form.split(_PATTERNS["number"])
+            taking = f"({_PATTERNS['number']})"
+            short = naming_pattern(text, line, first.span(), rf"(-?{NUMBER})") if is_fixed else ""
+            if (
+                short
+                and all(re.findall(short, other) == [piece[0]] for other, piece in pieces)
+                and len(pieces) == len(texts)
+            ):
+                way, is_list = f"{first_match(expression, short)} | number", False
+            else:
+                pattern = (
+                    _PATTERNS["number"].join(parts[: place + 1]) + taking + _PATTERNS["number"].join(parts[place + 1 :])
+                )
+                whole = literal(rf"(?m)^\s*{pattern}\s*$")
+                way, is_list = f"{expression} | regex_findall({whole}) | map('number')", True
+            unit = re.match(r" ?(%|[A-Za-z]+)?", line[first.end() :])
+            words = " ".join(re.findall(r"[^\W\d]+", line[: first.start()])[-3:]) or label
+            seen = [float(piece[0]) for _, piece in pieces]
+            self._add_figure(
+                _Figure(
+                    way,
+                    seen,
+                    "" if line == first[0] and expression == label else words,
+                    ((unit and unit[1]) or "").lower(),
+                    is_list,
+                    expression + form,
+                )
+            )
+
+    def _masked(self, line: str) -> str:
+        for value in self._copied:
+            if value in line and not re.fullmatch(rf"-?{NUMBER}\w?%?", value):
+                line = re.sub(rf"(?<!\w){re.escape(value)}(?!\w)", "\0", line)
+        return line
+
+    def _form_of(self, line: str) -> str:
+        """A pattern for the line with any numbers, times and ids."""
+        line, form, end = self._masked(line), "", 0
+        for piece in _VARYING.finditer(line):
+            form += re.escape(line[end : piece.start()]) + _PATTERNS[str(piece.lastgroup)]
+            end = piece.end()
+        return form + re.escape(line[end:])
+
+    def _add_free_text(self, expression: str, values: Sequence[Any]) -> None:
+        self.is_whole &= self._care != "all"
+        self._add_lack_of_trouble(expression, values)
+
+    def _add_lack_of_trouble(self, expression: str, values: Sequence[Any]) -> None:
+        texts = [to_text(value).lower() for value in values]
+        unseen = "|".join(word for word in TROUBLE.split("|") if not any(re.search(word, text) for text in texts))
+        text = expression if all(isinstance(value, str) for value in values) else f"{expression} | string"
+        if unseen:
+            self._tests.append(f"not {text} | regex_test({literal(f'(?i){unseen}')})")
+
+    def _add_figure(self, figure: _Figure) -> None:
+        if self._care == "all" and not _SAYS_NOTHING.search(figure.label):
+            self._figures.append(figure)
+        elif set(figure.seen) == {0} and "0" not in self._copied:
+            self._tests += _compared(figure, "==", 0)
+
+    def _limits_for(self, figure: _Figure) -> list[PromptLimit]:
+        if self._cues.minds_change:
+            return []
+        is_named = not figure.label or bool(stems_in(f"{figure.label} {figure.unit}") & self._cues.stems)
+        is_percent = figure.unit == "%" or bool(re.search(r"(?i)percent|pct|%", figure.label))
+        units = {figure.unit, *re.findall(r"[a-z]+", figure.label.lower())}
+        has_scale = bool(units & {"k", "kb", "m", "mb", "g", "gb", "bytes", "ms", "s", "sec", "seconds"})
+        return [
+            limit
+            for limit in self._cues.limits
+            if (
+                limit.unit == "%"
+                and (
+                    is_percent
+                    or (
+                        is_named
+                        and not has_scale
+                        and not self._has_percents
+                        and max(figure.seen) <= 100
+                        and max(figure.seen) > 1
+                    )
+                )
+            )
+            or (
+                limit.unit not in ("", "%")
+                and not {limit.unit, limit.unit.rstrip("s"), limit.unit.rstrip("b")}.isdisjoint(units - {""})
+            )
+            or (not limit.unit and is_named)
+        ]
+
+    @property
+    def _has_percents(self) -> bool:
+        return any(figure.unit == "%" for figure in self._figures)
+
+    def _bounds(self, figure: _Figure, limits: list[PromptLimit]) -> list[str]:
+        low, high = min(figure.seen), max(figure.seen)
+        marks = {limit.value for limit in limits}
+        if self._cues.says("free|left|available|remaining") or re.search(r"(?i)free|avail|left", figure.label):
+            marks |= {100 - limit.value for limit in limits if limit.unit == "%"}
+        above, below = [mark for mark in marks if mark > high], [mark for mark in marks if mark < low]
+        if marks and len(above) + len(below) == len(marks):
+            return [
+                *(_compared(figure, "<", min(above)) if above else ()),
+                *(_compared(figure, ">", max(below)) if below else ()),
+            ]
+        if low == high:
+            return _compared(figure, "==", low)
+        if marks:
+            return [*_compared(figure, "<=", high), *_compared(figure, ">=", low)]
+        is_watched = (
+            figure.unit == "%" or not figure.label or stems_in(figure.label) & self._cues.stems or self._cues.limits
+        )
+        if not is_watched and low > 0 and high >= 10:
+            low, high = low / 2, high * 2
+        return [*_compared(figure, ">=", low), *_compared(figure, "<=", high)]
+
+
+def _compared(figure: _Figure, test: str, value: float) -> list[str]:
+    if figure.is_list:
+        return [f"{figure.expression} | reject('{test}', {literal(float(value))}) is empty"]
+    return [f"{figure.expression} {test} {literal(float(value))}"]
+
+
+def _among(expression: str, values: Sequence[Any]) -> str:
+    kinds = list(dict.fromkeys(values))
+    return f"{grouped(expression)} is {literal(kinds[0])}" if len(kinds) == 1 else f"{expression} in {literal(kinds)}"
+
+
+def _escaped(text: str) -> str:
+    return r"\s+".join(map(re.escape, text.split()))
