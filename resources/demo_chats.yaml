@@ -54,9 +54,3 @@ chats:
     hours_ago: 75
     turns:
       - {ask: "Three names for a grey cat, please.", calls: [], answer: "Pewter, Drizzle and Basalt."}
-
-# By job: the calls that each of its runs made.
-crons:
-  a1c3e5f70004:
-    - [terminal, {command: df -h /}, "Filesystem  Size  Used Avail Use%\n/dev/sda2   460G  312G  125G  72%"]
-    - [terminal, {command: du -sh notes scans}, "24K\tnotes\n16K\tscans"]

@@ -133,7 +133,7 @@ def user(qtbot):
 
 @pytest.fixture
 def open_window(qtbot, workspace, request):
-    """Gives `open(target=None, workspace=workspace, server=None)`.
+    """Gives `open(target="flows", workspace=workspace, server=None)`.
 
     Any exception in the window fails the test, and so does a call that its GUI thread makes over a link.
     """
@@ -146,7 +146,7 @@ def open_window(qtbot, workspace, request):
     QSettings().clear()
     windows, servers = [], []
 
-    def open_(target=None, workspace=workspace, server=None):
+    def open_(target="flows", workspace=workspace, server=None):
         if server := server or (goes_through_the_pipe(request.module) and WindowServer(workspace)):
             servers.append(server)
         window = new_main_window(server.window_api() if server else api_of(workspace))

@@ -90,7 +90,7 @@ def all_actions():
 
 def shortcuts():
     yield "# Commands and shortcuts\n"
-    yield "Ctrl+K searches every command that can be used just then. Ctrl+1 to Ctrl+6 pick a page. On macOS, Ctrl is ⌘."
+    yield "Ctrl+K searches every command that can be used just then. Ctrl+1 to Ctrl+7 pick a page. On macOS, Ctrl is ⌘."
     yield "Tab goes through a window in reading order, and Enter or Space presses the button that it is on."
     yield "A plain letter works while the canvas has the focus. [Flows](../flows.md#the-canvas) has the mouse.\n"
     places = defaultdict(list, Everywhere=[])

@@ -10,6 +10,12 @@ def new_main_window(api: Api, place: Workplace | None = None) -> MainWindow:
     return MainWindow(api, place or Workplace(api.connection.address), PAGES, EXTENSIONS)
 
 
+def _overview(window: MainWindow) -> PageFrame:
+    from app.pages.overview.page import OverviewPage
+
+    return OverviewPage(window)
+
+
 def _flows(window: MainWindow) -> PageFrame:
     from app.pages.flows.page import FlowsPage
 
@@ -89,6 +95,7 @@ def _instance_listener(window: MainWindow) -> object:
 
 
 PAGES = (
+    PageEntry("overview", "Overview", "squares-four", _overview),
     PageEntry("flows", "Flows", "flow-arrow", _flows),
     PageEntry("crons", "Crons", "clock", _crons),
     PageEntry("webhooks", "Webhooks", "broadcast", _webhooks),

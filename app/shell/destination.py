@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from app.shell.connections.places import Workplace
 
-RUN_PART, REMEDY_PART = "run:", "remedy:"
+RUN_PART, REMEDY_PART, FIELD_PART = "run:", "remedy:", "field:"
 
 
 class Destination(Struct, frozen=True):
@@ -29,6 +29,11 @@ def cron_job(job_id: str, run_started: float | None = None) -> Destination:
 def job_remedy(job_id: str, title: str) -> Destination:
     """A job, with its remedy of that title begun."""
     return Destination("crons", job_id, REMEDY_PART + title, to_change=True)
+
+
+def job_field(job_id: str, field: str) -> Destination:
+    """A job, with the editor of that field open."""
+    return Destination("crons", job_id, FIELD_PART + field, to_change=True)
 
 
 def flow(flow_or_run_id: str) -> Destination:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel
+from PySide6.QtWidgets import QButtonGroup, QFrame, QLabel, QSizePolicy
 
 from widgets.parts import ToolButton, column, tooltip
 from widgets.theme import Space, colour, set_icon
@@ -12,6 +12,9 @@ from widgets.theme import Space, colour, set_icon
 
 class _PageButton(ToolButton):
     alert = ""
+
+    def sizeHint(self) -> QSize:
+        return QSize(60, 52)
 
     def checkStateSet(self) -> None:
         # Tab stops once in the rail, at the page that is showing. The arrows go on from there.
@@ -48,7 +51,10 @@ class Rail(QFrame):
             button.setProperty("role", "page")
             button.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
             button.setIconSize(QSize(20, 20))
-            button.setFixedSize(60, 52)
+            button.setFixedWidth(60)
+            # At the window's least height, all of them still fit.
+            button.setMinimumHeight(44)
+            button.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Maximum)
             set_icon(button, icon)
             button.clicked.connect(lambda _=False, page=page_id: self.picked.emit(page))
             group.addButton(button)

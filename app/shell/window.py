@@ -164,11 +164,13 @@ class MainWindow(QMainWindow):
                 page.show_part(destination.target, destination.part)
 
     def open_target(self, target: str | None) -> None:
-        """A page's name, or else a flow."""
-        if target and target.lower() in self.entries:
+        """A page's name, or else a flow. With none, the first page."""
+        if not target:
+            self.go(next(iter(self.entries)))
+        elif target.lower() in self.entries:
             self.go(target.lower())
         else:
-            self.go("flows", target or "")
+            self.go("flows", target)
 
     def toast(self, text: str) -> None:
         self._toast.say(text)

@@ -30,6 +30,8 @@ class OnScreen(Struct, frozen=True):
     run: str = ""
     """The id of the run on show."""
     error: str = ""
+    summary: str = ""
+    """The figures on show."""
 
     @property
     def in_words(self) -> str:

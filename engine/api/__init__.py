@@ -6,6 +6,16 @@ Each module beside this one holds the use cases of one area, and `core` holds wh
 from engine.api.core.actor import Actor, actor_at_shell
 from engine.api.core.client import Api, Subscription
 from engine.api.core.events import ConnectionState, Event, Progress
-from engine.api.core.local import open_api
+from engine.api.core.local import has_home, open_api
 
-__all__ = ["Actor", "Api", "ConnectionState", "Event", "Progress", "Subscription", "actor_at_shell", "open_api"]
+__all__ = [
+    "Actor",
+    "Api",
+    "ConnectionState",
+    "Event",
+    "Progress",
+    "Subscription",
+    "actor_at_shell",
+    "has_home",
+    "open_api",
+]

@@ -1,20 +1,26 @@
 """Turns the demo's stories of jobs into Hermes' files, with times that lead up to now, and signs its routes."""
 
+import json
 import random
 import secrets
 import sqlite3
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from string import Template
 from typing import Any
 
+from msgspec import Struct
+
+from engine.demo.turns import write_turns
 from engine.home.config import parse_yaml, with_key
 from engine.home.crons.runs import OUTPUT_NAME
 from engine.home.crons.schedule import Schedule, parse_schedule
 from engine.storage.files import MIB, private_dir, read_json, read_text, write_json
 
 _DAY = 86400
-_OUTPUTS_KEPT = 8
+_OUTPUTS_KEPT, _CHATS_KEPT = 12, 24
+_BY_FLOW = "f!"
 _EXECUTIONS = """CREATE TABLE executions (
     id TEXT PRIMARY KEY, job_id TEXT NOT NULL, source TEXT NOT NULL, process_id TEXT NOT NULL, pid INTEGER NOT NULL,
     process_started_at INTEGER, status TEXT NOT NULL, claimed_at TEXT NOT NULL, started_at TEXT, finished_at TEXT,
@@ -41,7 +47,19 @@ CREATE TABLE messages (
 """
 
 
-def fill(folder: Path, now: float) -> None:
+class FlowStory(Struct, frozen=True):
+    """The runs of a job since it was converted."""
+
+    job_id: str
+    template: str
+    agent_tokens: int
+    agent_cost_usd: float
+    runs: list[tuple[float, str]]
+    """When each began, and why the agent took it over, if it did."""
+
+
+def fill(folder: Path, now: float) -> list[FlowStory]:
+    """Gives the jobs that are still to be converted."""
     stories_file = folder / "cron" / "stories.yaml"
     stories = parse_yaml(read_text(stories_file, MIB), str(stories_file))
     stories_file.unlink()
@@ -52,9 +70,14 @@ def fill(folder: Path, now: float) -> None:
         executions.executescript(_EXECUTIONS)
         state.executescript(_STATE)
         with executions, state:
-            jobs = [_Teller(folder, now, story, executions, state).job() for story in stories]
+            tellers = [_Teller(folder, now, story, executions, state) for story in stories]
+            jobs = [teller.job() for teller in tellers]
     write_json(folder / "cron" / "jobs.json", {"jobs": jobs, "updated_at": _iso(now)})
     (folder / "cron" / "ticker_heartbeat").write_text(str(now))
+    return [teller.flow_story() for teller in tellers if teller.flow_runs]
+
+
+def sign_routes(folder: Path, now: float) -> None:
     routes = read_json(folder / "webhook_subscriptions.json")
     for age, route in enumerate(routes.values(), 2):
         route |= {"secret": secrets.token_urlsafe(), "created_at": _iso(now - 9 * age * _DAY)}
@@ -72,9 +95,15 @@ class _Teller:
         self._past = story.get("past", {})
         self._job = {key: value for key, value in story.items() if key != "past"}
         self._dice = random.Random(story["id"])
+        self.flow_runs: list[tuple[float, str]] = []
+
+    def flow_story(self) -> FlowStory:
+        past = self._past
+        cost_usd = past["tokens"] * past["usd_per_million"] / 1e6
+        return FlowStory(self._job["id"], past["flow"], past["tokens"], cost_usd, self.flow_runs)
 
     def job(self) -> dict[str, Any]:
-        job, outcomes = self._job, self._past.get("outcomes", "")
+        job, outcomes = self._job, self._past.get("outcomes", "") * self._past.get("repeated", 1)
         schedule = parse_schedule(job["schedule"])
         stopped = self._now - self._past.get("stopped_days_ago", 0) * _DAY
         times = _times_before(schedule, stopped, len(outcomes))
@@ -135,13 +164,26 @@ class _Teller:
     def _delivery(self, outcome: str, age: int) -> str:
         job = self._job
         targets = (outcome == "x" and job.get("failure_deliver")) or job.get("deliver", "local")
-        if outcome == "-" or targets == "local":
+        if outcome == "-" or targets == "local" or self._past["answers"] == ["[SILENT]"]:
             return "suppressed"
         return "failed" if age == 1 and "last_delivery_error" in job else "delivered"
 
+    def _turn(self, outcome: str, age: int) -> tuple[list[Any], str]:
+        """A run's calls and its answer."""
+        past = self._past
+        if outcome == "?":
+            return past["suspect"]["calls"], past["suspect"]["answer"]
+        values = {name: each[(age - 1) % len(each)] for name, each in past.get("values", {}).items()}
+        turn = json.dumps([past.get("calls", []), past["answers"][(age - 1) % len(past["answers"])]])
+        calls, answer = json.loads(Template(turn).safe_substitute(values))
+        return calls, answer
+
     def _run(self, started: float, outcome: str, age: int) -> None:
         job, past, date = self._job, self._past, datetime.fromtimestamp(started)
-        failed, by_agent = outcome == "x", outcome == "." and not job.get("no_agent")
+        failed, by_agent = outcome == "x", outcome in ".?!" and not job.get("no_agent")
+        calls, answer = self._turn(outcome, age)
+        if outcome in _BY_FLOW:
+            self.flow_runs.append((started, past["fallback"] if outcome == "!" else ""))
         ended = started + self._dice.uniform(*((14, 55) if by_agent else (0.3, 2)))
         error = past["error"].strip() if failed else None
         self._executions.execute(
@@ -158,7 +200,8 @@ class _Teller:
         if "tokens" in past and by_agent:
             tokens = int(past["tokens"] * self._dice.uniform(0.8, 1.25))
             price = past.get("usd_per_million", 0)
-            session = [f"cron_{job['id']}_{date:%Y%m%d_%H%M%S}", job.get("model", "small-1"), started, ended]
+            session_id = f"cron_{job['id']}_{date:%Y%m%d_%H%M%S}"
+            session = [session_id, job.get("model", "small-1"), started, ended]
             self._state.execute(
                 "INSERT INTO sessions (source, id, model, started_at, ended_at, input_tokens, output_tokens,"
                 " estimated_cost_usd, cost_status) VALUES ('cron', ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -170,14 +213,20 @@ class _Teller:
                     "estimated" if price else "unknown",
                 ],
             )
+            if age <= _CHATS_KEPT:
+                title, turn = (
+                    f"{job['name']} · {date:%b %d %H:%M}",
+                    {"ask": job["prompt"], "calls": calls, "answer": answer},
+                )
+                write_turns(self._state, session_id, title, str(self._folder / "desk"), started, [turn])
         if age <= _OUTPUTS_KEPT:
             head = f"# Cron Job: {job['name']}{' (FAILED)' if failed else ''}\n\n**Job ID:** {job['id']}\n"
             head += f"**Run Time:** {date:%Y-%m-%d %H:%M:%S}"
             body = {
                 "x": f"\n\n## Error\n\n{error}",
                 "-": "\n**Mode:** monitor\n**Status:** no_change (agent run suppressed)\n",
-                ".": f"\n\n## Response\n\n{past['answers'][(age - 1) % len(past['answers'])]}",
-            }[outcome]
+                **dict.fromkeys(_BY_FLOW, f"\n**Mode:** no_agent (script)\n\n---\n\n{answer}"),
+            }.get(outcome, f"\n\n## Response\n\n{answer}")
             name = f"{datetime.fromtimestamp(ended):{OUTPUT_NAME}}.md"
             (private_dir(self._folder / "cron" / "output" / job["id"]) / name).write_bytes(f"{head}{body}".encode())
 

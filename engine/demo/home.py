@@ -32,7 +32,7 @@ def demo_home() -> Home:
 
 
 def _fill(folder: Path) -> None:
-    from engine.demo import crons, layers, routines, skill_counts
+    from engine.demo import crons, flow_history, layers, routines, skill_counts
     from engine.flow.library import Library
     from engine.flow.templates import Templates
     from engine.storage.grants import Grants
@@ -45,9 +45,23 @@ def _fill(folder: Path) -> None:
             shutil.copyfile(path, private_dir(target.parent) / target.name)
     data_dir = folder / "plugin-data" / "clew"
     library, templates = Library(data_dir, Grants(data_dir)), Templates(data_dir)
-    for name in _DEMO_FLOWS:
-        library.add(templates.get(name).flow)
-    crons.fill(folder, time.time())
+    flows = {name: library.add(templates.get(name).flow) for name in _DEMO_FLOWS}
+    now, team = time.time(), folder / "profiles" / "team"
+    converted = crons.fill(folder, now)
+    crons.sign_routes(folder, now)
+    crons.fill(team, now)
+    _lengthen(team / "skills" / "github" / "review-guide" / "SKILL.md")
     skill_counts.seed(Home(folder, demo=True))
     layers.seed(Home(folder, demo=True))
     routines.seed(Home(folder, demo=True))
+    flow_history.seed(Home(folder, demo=True), flows, converted, now)
+
+
+def _lengthen(skill: Path) -> None:
+    """Gives it the long table that makes it costly to load."""
+    reviewers = ("Ines", "Mira", "Tomas", "Ada")
+    rows = (
+        f"| service-{n:04} | {reviewers[n % 4]} | {1 + n % 3} working days | Only before a release |\n"
+        for n in range(900)
+    )
+    skill.write_bytes(skill.read_bytes() + "".join(rows).encode())

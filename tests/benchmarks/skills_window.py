@@ -65,7 +65,7 @@ if __name__ == "__main__":
     start_qt()
     with Workspace(Home(Path(os.environ["HERMES_HOME"]))) as workspace:
         window = new_main_window(local_api_of(workspace))
-        window.open_target(None)
+        window.open_target("flows")
         window.resize(1440, 860)
         ms_until(window.show, lambda: window.windowHandle().isExposed())
         settle()

@@ -21,14 +21,14 @@ def xdotool(*arguments):
 
 
 def launch():
-    """Ready means that the window is up, and that it then obeys a key: Ctrl+2 changes its title."""
+    """Ready means that the window is up, and that it then obeys a key: Ctrl+3 changes its title."""
     began = time.perf_counter()
     process = subprocess.Popen([Path(sys.executable).with_name("clew"), "--demo"])
-    while not (window := xdotool("search", "--onlyvisible", "--name", "Flows.*Clew$")):
+    while not (window := xdotool("search", "--onlyvisible", "--name", "Overview.*Clew$")):
         assert process.poll() is None
         time.sleep(0.02)
     shown = time.perf_counter()
-    while "Flows" in xdotool("windowfocus", window, "key", "ctrl+2", "getwindowname", window):
+    while "Overview" in xdotool("windowfocus", window, "key", "ctrl+3", "getwindowname", window):
         time.sleep(0.02)
     ready = time.perf_counter()
     xdotool("key", "ctrl+1")

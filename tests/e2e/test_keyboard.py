@@ -39,7 +39,7 @@ def round_trip(user, key):
 
 
 def test_tab_goes_round_a_page_in_reading_order(demo, user):
-    user.press("ctrl+3")
+    user.press("ctrl+4")
     user.until(lambda: demo.page.current and demo.page.list.view.hasFocus())
     forth = round_trip(user, "Tab")
     assert forth[:4] == ["Copy address", "Edit the route", "Steps", "Steps"]
@@ -91,9 +91,9 @@ def test_enter_on_a_node_skips_settings_that_are_folded_away(open_window, user, 
 def test_coming_back_to_a_page_puts_the_focus_on_what_is_showing(demo, user):
     page = FlowsPageObject(demo, user)
     page.wait_for_flow()
-    user.press("ctrl+shift+h", "ctrl+6", "ctrl+n", "ctrl+1")
+    user.press("ctrl+shift+h", "ctrl+7", "ctrl+n", "ctrl+2")
     assert user.until(lambda: page.review.list.view.hasFocus())
-    user.press("ctrl+6")
+    user.press("ctrl+7")
     assert focused() == "Search chats"
 
 
@@ -107,7 +107,7 @@ def test_showing_the_runs_of_a_job_focuses_their_table(demo, user):
 
 def test_an_empty_page_focuses_its_action_and_leaves_the_chat_its_focus(open_window, user):
     window = open_window()
-    user.press("ctrl+2")
+    user.press("ctrl+3")
     user.until(lambda: window.page.loaded)
     assert focused() == "New job"
     user.press("ctrl+j")

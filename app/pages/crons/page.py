@@ -30,7 +30,7 @@ from app.pages.crons.trial_tab import TrialTab
 from app.pipeline.changes_tab import ChangesTab
 from app.pipeline.inspector import InspectorSection
 from app.pipeline.page import PipelinePage
-from app.shell.destination import REMEDY_PART, RUN_PART
+from app.shell.destination import FIELD_PART, REMEDY_PART, RUN_PART
 from app.shell.window import MainWindow
 from app.text.cron_words import cause, incident_in_words, job_facts
 from app.text.on_screen import OnScreen
@@ -312,7 +312,6 @@ class CronsPage(PipelinePage):
             self.table.records.select(selected if self.current in selected else [self.current])
 
     def _apply(self, view: JobView, remedy: JobRemedy) -> None:
-        own_cards = {"schedule": self.change_schedule, "prompt": self.edit_prompt, "deliver": self.change_delivery}
         if remedy.action == "set":
             self.changes.mend(view.job, remedy)
         elif remedy.action == "run":
@@ -323,7 +322,11 @@ class CronsPage(PipelinePage):
             self._edit(f"script:{remedy.target}")
             self._runs_tab.go_to_failed_line()
         else:
-            own_cards.get(remedy.target, partial(self.editing.open_field, remedy.target))()
+            self._choose_field(remedy.target)
+
+    def _choose_field(self, field: str) -> None:
+        own_cards = {"schedule": self.change_schedule, "prompt": self.edit_prompt, "deliver": self.change_delivery}
+        own_cards.get(field, partial(self.editing.open_field, field))()
 
     def _redraw(self) -> None:
         if self.view:
@@ -359,6 +362,8 @@ class CronsPage(PipelinePage):
         if part.startswith(RUN_PART) and (runs := view.history.runs):
             started = float(part.removeprefix(RUN_PART))
             self._runs_tab.show_run(min(range(len(runs)), key=lambda place: abs(runs[place].started.at - started)))
+        elif part.startswith(FIELD_PART):
+            self._choose_field(part.removeprefix(FIELD_PART))
         elif remedy := next((each for each in view.remedies if REMEDY_PART + each.words == part), None):
             self._apply(view, remedy)
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from app.shell.connections import ssh_questions
-from engine.api import Actor, Api, open_api
+from engine.api import Actor, Api, has_home, open_api
 from engine.api.profiles import ProfileInfo
 from engine.errors import InvalidInput
 
@@ -45,6 +45,11 @@ class Workplace(Struct, frozen=True):
     def can_be_set_up(self) -> bool:
         return self.address.startswith(("ssh:", "docker:"))
 
+    @property
+    def may_have_a_home(self) -> bool:
+        """False for this machine if Hermes has none on it. It blocks."""
+        return bool(self.address or self.home) or has_home()
+
     def naming(self, profile: ProfileInfo) -> ProfileInfo:
         """The profile, with this place's name for titles."""
         return msgspec.structs.replace(profile, place=self.name)
@@ -56,6 +61,14 @@ class Workplace(Struct, frozen=True):
         from engine.remote.client import open_remote
 
         return open_remote(AT_THE_WINDOW, self.address, self.home or None, profile, demo, True, ssh_questions.answer)
+
+    def open_quietly(self) -> Api:
+        """For work in the background. ssh's questions are declined, and a call fails if there is no link."""
+        if not self.address:
+            return self.open()
+        from engine.remote.client import open_remote
+
+        return open_remote(AT_THE_WINDOW, self.address, self.home or None, answer=lambda prompt: None)
 
 
 def place_at(address: str | None, home: str | None) -> Workplace:

@@ -32,6 +32,11 @@ def open_api(actor: Actor, home: str | None = None, profile: str | None = None, 
     return Api(LocalConnection(OpenProfile(found)), actor)
 
 
+def has_home() -> bool:
+    """Whether this machine has a Hermes home, so that the demo would not stand in for it."""
+    return find_home() is not None
+
+
 class LocalConnection:
     address = ""
 

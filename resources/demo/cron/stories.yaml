@@ -1,6 +1,8 @@
 # Becomes jobs.json, outputs, executions and sessions when the demo home is copied. All of it is invented.
 # In `outcomes`, oldest first:
-# a dot is a run that worked, an x one that failed, and a - one whose monitor saw no change.
+# a dot is a run that worked, an x one that failed, a - one whose monitor saw no change, a ? one that only seems to
+# have worked, an f one that the job's flow did, and a ! one that the flow handed back to the agent.
+# A call is [tool, arguments, result], as in demo_chats.yaml. In calls and answers, $name takes its turn of `values`.
 - id: a1c3e5f70001
   name: Morning briefing
   schedule: 30 7 * * 1-5
@@ -44,7 +46,7 @@
   skills: [arxiv-digest]
   enabled_toolsets: [web]
   past:
-    outcomes: "........................"
+    outcomes: ".............................."
     tokens: 41000
     usd_per_million: 3.1
     answers:
@@ -85,12 +87,17 @@
   enabled_toolsets: [terminal]
   deliver: telegram
   past:
-    outcomes: ".............."
+    outcomes: ".............................."
     tokens: 12900
     usd_per_million: 3.4
-    answers:
-      - "The root disk is 71% full, with 134 GB free. Nothing needs removing.\n"
-      - "The root disk is 70% full, with 139 GB free. Nothing needs removing.\n"
+    values:
+      share: [71, 70, 70, 69, 68, 69, 67]
+      used: [326, 321, 320, 316, 313, 317, 308]
+      free: [134, 139, 140, 144, 147, 143, 152]
+    calls:
+      - [terminal, {command: df -h /}, "Filesystem  Size  Used Avail Use%\n/dev/sda2   460G  ${used}G  ${free}G  $share%"]
+      - [terminal, {command: du -sh notes scans}, "24K\tnotes\n16K\tscans"]
+    answers: ["The root disk is $share% full, with ${free}G free. Nothing needs removing.\n"]
 
 - id: a1c3e5f70005
   name: Competitor watch
@@ -181,3 +188,47 @@
     tokens: 2100
     usd_per_million: 3.4
     answers: ["example.org expires in a week. Renew it today.\n"]
+
+- id: a1c3e5f7000c
+  name: Sync my notes
+  schedule: 0 22 * * *
+  prompt: Commit what changed in my notes, and push it.
+  enabled_toolsets: [terminal]
+  past:
+    outcomes: "........................??????"
+    tokens: 7400
+    usd_per_million: 3.4
+    calls:
+      - [terminal, {command: git -C notes commit -qam "Daily notes" && git -C notes push}, "Everything up-to-date"]
+    answers: ["The notes are committed and pushed.\n"]
+    suspect:
+      calls:
+        - - terminal
+          - {command: git -C notes commit -qam "Daily notes" && git -C notes push}
+          - {output: "git@example.org: Permission denied (publickey).", exit_code: 128, error: null}
+      answer: "I could not push the notes: the server answered Permission denied (publickey).\n"
+
+- id: a1c3e5f7000d
+  name: Urgent mail watch
+  schedule: every 30m
+  prompt: Look at my new mail. If something can't wait, tell me. Otherwise reply [SILENT].
+  deliver: telegram
+  past:
+    outcomes: "."
+    repeated: 530
+    tokens: 3600
+    usd_per_million: 3.4
+    answers: ["[SILENT]"]
+
+- id: a1c3e5f7000e
+  name: Bills that are due
+  schedule: 45 8 * * *
+  prompt: Remind me of the bills that are due within a week.
+  deliver: telegram
+  past:
+    outcomes: "..................fffffff!ff!f!f"
+    tokens: 21000
+    usd_per_million: 3.4
+    flow: bill-reminders
+    fallback: "Due soon: a bill has no date, where all earlier ones had one."
+    answers: ["Due within a week: the rent, and the phone bill.\n"]

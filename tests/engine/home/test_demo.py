@@ -3,6 +3,7 @@ import time
 import pytest
 
 import engine.demo.routines
+from engine.api import Actor, open_api, overview
 from engine.demo.home import demo_home
 from engine.home.crons.checkup import check_jobs
 from engine.home.crons.history import job_history
@@ -16,7 +17,7 @@ def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
     home = demo_home()
     checkup = check_jobs(home)
     assert {report.job.health for report in checkup.reports} == set(HEALTHS) - {"other"}
-    assert (checkup.notes, checkup.scheduler, len(checkup.in_trouble)) == ((), "", 4)
+    assert (checkup.notes, checkup.scheduler, len(checkup.in_trouble)) == ((), "", 5)
     assert all(report.job.next_run_at > time.time() - 120 for report in checkup.reports if report.job.active)
     assert not any(report.blocked for report in checkup.reports)
     history = job_history(home, checkup.find("Morning briefing").job)
@@ -30,7 +31,23 @@ def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
 
     next_year = time.time() + 365 * 86400
     monkeypatch.setattr(time, "time", lambda: next_year)
-    assert len(check_jobs(home).in_trouble) == 4
+    assert len(check_jobs(home).in_trouble) == 5
+
+
+def test_the_demo_fills_every_part_of_the_overview():
+    with open_api(Actor("person"), demo=True) as api:
+        found = overview.current(api, wait=True)
+    groups = {frozenset(concern.subject.name for concern in group.concerns): group for group in found.attention}
+    assert "no credit" in groups[frozenset({"Pull request triage", "Support digest"})].title
+    [suspect] = groups[frozenset({"Sync my notes"})].concerns
+    assert (suspect.kind, suspect.bad_runs) == ("suspect", 6)
+    assert [each.waiting.question.text for each in found.questions] == ["Book Conference pass for 690.00?"]
+    assert sum(bool(day.jobs.cost_usd) for day in found.spending.days) >= 29
+    assert found.spending.total.unpriced_tokens > 0
+    assert len(found.spending.by_flow) == len(found.budgets) == 2
+    assert {waste.kind for waste in found.waste} >= {"often", "large_skills", "silent"}
+    [saving] = found.savings
+    assert (saving.runs, saving.fallbacks, saving.saved.cost_usd > 0) == (14, 3, True)
 
 
 def test_hermes_can_use_the_demos_files(hermes):
@@ -41,7 +58,7 @@ db.create_session("new", "cli")
 db.append_message("new", "user", "Hello")
 latest = cron.executions.latest_execution("a1c3e5f70003")
 print(len(cron.jobs.list_jobs(True)), latest["status"], len(db.get_messages("new")))"""
-    assert in_hermes(demo_home().path, code).split() == ["11", "failed", "1"]
+    assert in_hermes(demo_home().path, code).split() == ["14", "failed", "1"]
 
 
 def test_a_demo_that_was_cut_short_is_made_again(monkeypatch, tmp_path):

@@ -45,6 +45,10 @@ def walk_pages(window, qtbot):
 
     for page_id in window.entries:
         page = window.go(page_id)
+        if page_id == "overview":
+            qtbot.waitUntil(lambda page=page: page.loaded, timeout=30_000)
+            yield page_id
+            continue
         qtbot.waitUntil(lambda page=page: _first_list(page) is not None, timeout=30_000)
         listed = _first_list(page)
         for item in listed.visible_items[:12]:
