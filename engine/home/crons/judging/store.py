@@ -113,8 +113,7 @@ class VerdictStore:
         whole: bool,
         state_db: _StateDb,
     ) -> JudgedFolder | None:
-        zone = job.zone(zone)
-        basis = _basis(str(zone), wishes)
+        basis = _basis(zone, None if wishes is NO_WISHES else wishes)
         known = self._folders.get(job.id)
         known = known if known and known.basis == basis else None
         changed_ns = folder.stat().st_mtime_ns
@@ -148,7 +147,7 @@ class VerdictStore:
         names = [name for name in os.listdir(folder) if name.endswith(".md") and name[0].isdigit()]  # noqa: PTH208
         names.sort(reverse=True)
         known = {verdict.name: verdict for verdict in earlier}
-        judge = JobJudge(self._home, job, wishes, zone, self._hermes, state_db)
+        judge = JobJudge(self._home, job, wishes, job.zone(zone), self._hermes, state_db)
         verdicts, is_whole, needed = [], True, 1
         for name, previous in itertools.pairwise([*names, ""]):
             verdict = known.get(name)
@@ -184,8 +183,11 @@ _opened = lru_cache(maxsize=64)(VerdictStore)
 
 
 @lru_cache(maxsize=256)
-def _basis(zone: str, wishes: JobWishes) -> int:
-    return zlib.crc32(msgspec.msgpack.encode((zone, wishes.expectations.answer, wishes.marks), order="deterministic"))
+def _basis(zone: tzinfo | None, wishes: JobWishes | None) -> int:
+    wishes = wishes or NO_WISHES
+    return zlib.crc32(
+        msgspec.msgpack.encode((str(zone), wishes.expectations.answer, wishes.marks), order="deterministic")
+    )
 
 
 def _stamp(status: os.stat_result) -> int:
