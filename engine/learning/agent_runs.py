@@ -23,6 +23,7 @@ from engine.home.scripts import Script
 from engine.home.settings import load_settings
 from engine.home.skills.scan import scan_skills
 from engine.home.state_db import reading
+from engine.learning.calls import same_call
 from engine.learning.chats import find_chat
 from engine.learning.transcript import ChatCall, transcript_of
 
@@ -140,7 +141,7 @@ def _agent_runs(db: sqlite3.Connection, home: Home, job: Job, good: list[PastRun
         yield AgentRun(
             session,
             past.spend.started_at,
-            [*_calls_before_takeover(first), *transcript.calls],
+            [*_calls_before_takeover(first, transcript.calls, transcript.folder), *transcript.calls],
             answer,
             past.status == "silent" or bool(past.output and past.output.silent) or answer.startswith("[SILENT]"),
             printed[1] if printed else "",
@@ -152,10 +153,11 @@ def _agent_runs(db: sqlite3.Connection, home: Home, job: Job, good: list[PastRun
         )
 
 
-def _calls_before_takeover(prompt: str) -> Iterator[ChatCall]:
-    """Those that a flow made before it handed the run to the agent."""
+def _calls_before_takeover(prompt: str, own: list[ChatCall], folder: str) -> Iterator[ChatCall]:
+    """Those that a flow made before it handed the run to the agent, and that the agent did not make again."""
     for tool, arguments, result in calls_in_note(prompt):
-        yield ChatCall(tool, arguments, outcome="done", told=result)
+        if not any(same_call(tool, arguments, call, folder) for call in own):
+            yield ChatCall(tool, arguments, outcome="done", told=result)
 
 
 def _is_of_present_job(job: Job, given: str, task: str) -> bool:

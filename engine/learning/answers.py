@@ -1,7 +1,9 @@
 """Learns how a job's runs end: with a fixed text, a template, silence under a condition, or a model's words."""
 
+import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from itertools import dropwhile
 
 from engine.learning.cases import conditions_that_hold, empty_parts_of, likeness_of, presence_that_separates, separates
 from engine.learning.examples import Example, names_in
@@ -9,20 +11,26 @@ from engine.learning.likeness import Care
 from engine.learning.plan import AnswerCase
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.prose import learn_prose, spans_days
-from engine.learning.templates import LearnedText
-from engine.learning.terms import gives_verdict, sounds_alarm
+from engine.learning.templates import GAP, LearnedText
+from engine.learning.terms import gives_verdict, sounds_alarm, stems_in
 
 SILENT = "[SILENT]"
 _SILENCE = LearnedText(SILENT, SILENT)
 
 
 def learn_answers(
-    examples: Sequence[Example], cares: Mapping[str, Care], cues: PromptCues, known: str, is_settled: bool
+    examples: Sequence[Example],
+    cares: Mapping[str, Care],
+    cues: PromptCues,
+    known: str,
+    is_settled: bool,
+    used: Collection[str],
 ) -> tuple[list[AnswerCase], bool]:
     """The cases that need no model, and whether the message is a verdict on the results.
 
     `cares` says, by name, how closely each result must be watched for a verdict. `is_settled` says that a branch has
     already decided the prompt's condition.
+    `used` names the results that steps have taken values from.
     """
     groups = _by_outcome(examples, cues, known)
     cases: list[AnswerCase] = []
@@ -31,9 +39,12 @@ def learn_answers(
         outside = [example for example in examples if example not in inside]
         if text is None or (len(inside) < 2 and text is not _SILENCE):
             continue
-        is_own_verdict = not is_settled and (text is _SILENCE or gives_verdict(text.typed))
+        is_own_verdict = not is_settled and (
+            text is _SILENCE or gives_verdict(text.typed) or _adds_a_remark(text, cares, known)
+        )
         is_verdict |= is_own_verdict
-        conditions = _conditions(inside, outside, text, cares, cues, is_verdict)
+        watched = cares if is_verdict else _relaxed(cares, text, used)
+        conditions = _conditions(inside, outside, text, watched, cues)
         if conditions is not None and separates(conditions, inside, outside):
             cases.append(AnswerCase(name, conditions, text.template))
     return cases, is_verdict
@@ -77,19 +88,20 @@ def _conditions(
     text: LearnedText,
     cares: Mapping[str, Care],
     cues: PromptCues,
-    is_verdict: bool,
 ) -> list[str] | None:
     """Under which the text is what the agent would have said. None if that can't be known."""
-    if not cares:
+    if not inside[0].values:
         # With no result to go by, a condition can only be about the calendar or something that the agent knows.
         has_other_branch = text is _SILENCE or (cues.minds_age and cues.has_condition and not spans_days(inside, 7))
         return None if has_other_branch and not inside[0].run.calls else list(text.needs)
     used = names_in([text.template])
-    if text is not _SILENCE and used and (presence := presence_that_separates(inside, outside)) and not cues.limits:
+    if (
+        text is not _SILENCE
+        and used
+        and (presence := presence_that_separates(inside, outside))
+        and not (cues.limits or cues.minds_age)
+    ):
         return [presence, *text.needs]
-    if not is_verdict:
-        cares = {name: "words" if care == "all" and name not in used else "trouble" for name, care in cares.items()}
-        cares = {name: care for name, care in cares.items() if name not in used or not _is_copied_whole(name, text)}
     likeness = likeness_of(inside, cares, cues, [text])
     conditions = [*likeness.conditions(), *text.needs]
     if outside and not separates(conditions, inside, outside):
@@ -98,5 +110,20 @@ def _conditions(
     return conditions_that_hold(list(dict.fromkeys(conditions)), inside) if likeness.is_whole else None
 
 
-def _is_copied_whole(name: str, text: LearnedText) -> bool:
-    return any(value == f"{{{{ {name} | trim }}}}" or value.startswith("{% for") for value in text.values)
+def _adds_a_remark(text: LearnedText, cares: Mapping[str, Care], known: str) -> bool:
+    """Whether a report has a sentence with no value, in the agent's own words. That may be its view of the values."""
+    sentences = re.split(r"(?<=[.!?])\s+|\n|\s[-–—]\s", text.typed)
+    after_a_value = dropwhile(lambda sentence: GAP not in sentence, sentences)
+    remarks = (sentence for sentence in after_a_value if GAP not in sentence and not sentence.endswith(":"))
+    return set(cares.values()) == {"all"} and any(stems_in(remark) - stems_in(known) for remark in remarks)
+
+
+def _relaxed(cares: Mapping[str, Care], text: LearnedText, used: Collection[str]) -> dict[str, Care]:
+    """For a message that gives no verdict. A result that nothing takes from may still have been read for one."""
+    shown = names_in([text.template])
+    whole = names_in(value for value in text.values if re.fullmatch(r"\{\{ \w+ \| trim \}\}", value))
+    return {
+        name: "words" if care == "all" and name not in (*shown, *used) else "trouble"
+        for name, care in cares.items()
+        if name not in whole
+    }

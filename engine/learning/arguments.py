@@ -9,17 +9,21 @@ from typing import Any
 from msgspec import Struct
 
 from engine.errors import InvalidInput
+from engine.flow.expressions.program import ValueText
+from engine.flow.quoting import ShellValue, fill_shell
 from engine.flow.tool_code import fill_code, outline_of
 from engine.flow.tools import CODE_ARGUMENTS
+from engine.flow.typed_command import marked
 from engine.flow.values import to_text
 from engine.learning.call_parts import PROSE, ArgumentPath, Prose, parts_of, similar_call, with_leaves
 from engine.learning.calls import SETTINGS, call_key
 from engine.learning.examples import Example
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.prose import learn_prose, spans_days
-from engine.learning.templates import LearnedText, TemplateLearner
+from engine.learning.templates import AS_WORDS, LearnedText, TemplateLearner
 from engine.learning.terms import DATE
 from engine.learning.transcript import ChatCall
+from engine.nodes.shell.filling import runs_a_value
 from engine.nodes.steps.evaluated_text import may_run_a_value
 
 _MOST_DRAFTS = 20
@@ -112,6 +116,8 @@ def filled_arguments(tool: str, templates: dict[str, Any], example: Example) -> 
             return value
         if (pieces := example.pieces_of(value)) is None:
             raise InvalidInput("A value is missing.")
+        if path == ("command",) and AS_WORDS in value:
+            return _with_listed_words(value, example)
         language = CODE_ARGUMENTS.get((tool, str(path[0])), "")
         text, outline = fill_code(pieces, language), outline_of(pieces)
         if language and outline != text and may_run_a_value(outline, text, language):
@@ -123,6 +129,19 @@ def filled_arguments(tool: str, templates: dict[str, Any], example: Example) -> 
     except InvalidInput:
         return None
     return arguments
+
+
+def _with_listed_words(template: str, example: Example) -> str:
+    """As a Shell command node would fill it, which alone can write a list as several words."""
+    pieces = example.pieces_of(template.replace(AS_WORDS, "}}")) or []
+    command = marked([None if isinstance(piece, ValueText) else piece for piece in pieces])
+    found = [piece for piece in pieces if isinstance(piece, ValueText)]
+    if runs_a_value(command, ["x"] * len(found)):
+        raise InvalidInput("A value might be run.")
+    words: list[ShellValue] = [
+        list(map(to_text, each.value)) if isinstance(each.value, list) else str(each) for each in found
+    ]
+    return fill_shell(command.text, command.spans, words)
 
 
 def _form_of(call: ChatCall, paths: tuple[ArgumentPath, ...]) -> tuple[Any, ...]:

@@ -7,9 +7,12 @@ from typing import Any
 from msgspec import Struct
 
 from engine.flow.interface import TOOL_STEP
+from engine.learning.agent_runs import NotLearnable
 from engine.learning.alignment import gives_whole_result
 from engine.learning.calls import may_have_effect, programs_of
+from engine.learning.naming import call_in_words
 from engine.learning.plan import PlannedCall
+from engine.learning.templates import AS_WORDS
 
 SHELL = "shell.command"
 _STEP_TIMEOUT_S, _LONGEST_TIMEOUT_S = 600, 3600
@@ -36,9 +39,11 @@ def node_for(call: PlannedCall, folder: str, is_plain_path: Callable[[str], bool
         return CallNode("file.write", {"path": path, "format": "text"}, "path", arguments["content"])
     if _fits_shell(call) and not shares_shell and is_plain_path(f"{folder}/"):
         # The agent read both streams as one.
-        command = arguments["command"] + (" 2>&1" if may_have_effect(call.past[0]) else "")
+        command = arguments["command"].replace(AS_WORDS, "}}") + (" 2>&1" if may_have_effect(call.past[0]) else "")
         timeout_s = min(max(arguments.get("timeout", 0), _STEP_TIMEOUT_S), _LONGEST_TIMEOUT_S)
         return CallNode(SHELL, {"command": command, "folder": folder, "timeout_s": timeout_s}, "text")
+    if AS_WORDS in str(arguments.get("command")):
+        raise NotLearnable(f"{call_in_words(call.past[0])} takes a list of words, which only a plain command can.")
     params = {"tool": call.tool, "arguments": arguments} | ({"cwd": folder} if folder else {})
     params |= {"checkpoint": "not_error"} if call.exit_codes else {}
     return CallNode(TOOL_STEP, params, "result" if gives_whole_result(call.past[0]) else "text")

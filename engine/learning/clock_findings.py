@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import date, datetime, timedelta
 
 from engine.learning.examples import Example, literal
-from engine.learning.findings import BY_NAME, COMPUTED, Finding
+from engine.learning.findings import BY_NAME, COMPUTED, ValueFinding
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.terms import stands_in
 
@@ -38,21 +38,25 @@ _COUNT_OF_DAYS = re.compile(r"(?i)(\d{1,3})[ -](day|week)")
 _DAY_IN_PROMPT = re.compile(r"\d{4}-\d\d-\d\d|[A-Z][a-z]+ \d\d?,? \d{4}|\d\d? [A-Z][a-z]+ \d{4}")
 
 
-def clock_findings(example: Example, text: str, cues: PromptCues) -> Iterator[Finding]:
+def clock_findings(example: Example, text: str, cues: PromptCues) -> Iterator[ValueFinding]:
     now = example.clock.now()
     for order, (moment, expression, formats, is_hinted) in enumerate(_moments(now, cues)):
         label = "clock" if is_hinted else ""
         for pattern in formats:
             if stands_in(written := _written(moment, pattern), text):
                 rank = BY_NAME + 5 if not order or is_hinted else COMPUTED + 5
-                yield Finding(written, _spelled(expression, pattern), label, "clock", rank, is_clock=True)
+                yield ValueFinding(written, _spelled(expression, pattern), label, "clock", rank, is_clock=True)
     if re.search(r"(?i)\bweek \d|\bW\d", text):
-        yield Finding(str(now.isocalendar().week), "now() | date('%V') | int", "week", "clock", COMPUTED, is_clock=True)
+        yield ValueFinding(
+            str(now.isocalendar().week), "now() | date('%V') | int", "week", "clock", COMPUTED, is_clock=True
+        )
     for day in _days_in(cues.text):
         ends = ("today()", literal(day.isoformat()))[:: 1 if day >= now.date() else -1]
         count = str(abs((day - now.date()).days))
         needs = (f"{ends[0]} | days_between({ends[1]}) > 0",)
-        yield Finding(count, f"{ends[0]} | days_between({ends[1]})", "days", "clock", COMPUTED, needs, is_clock=True)
+        yield ValueFinding(
+            count, f"{ends[0]} | days_between({ends[1]})", "days", "clock", COMPUTED, needs, is_clock=True
+        )
 
 
 def _moments(now: datetime, cues: PromptCues) -> Iterator[tuple[datetime, str, tuple[str, ...], bool]]:

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Finding(Struct, frozen=True):
+class ValueFinding(Struct, frozen=True):
     """An expression, and the text that it gives in the example where it was found."""
 
     text: str

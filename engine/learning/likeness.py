@@ -24,6 +24,7 @@ _VARYING = re.compile(
     rf"|(?P<number>(?<![\w.])-?{NUMBER}(?![.]?\d))|(?P<blank>\s+)|(?P<copy>\0)"
 )
 _PATTERNS = {"time": r"[\w:.,+ -]+?", "id": r"\w+", "number": r"-?[\d.]+", "blank": r"\s+", "copy": r".+?"}
+_STATE_KEY = re.compile(r"(?i)status|state$|result|health|conclusion|outcome|severity|error|fail|exit_code")
 _SAYS_NOTHING = re.compile(r"(?i)(?:^|[\W_])(?:id|pid|seq|ts|uptime|timestamp|epoch|at|run|tick)\W*$")
 
 
@@ -57,7 +58,7 @@ class Likeness:
         if care == "settled":
             return
         if care == "trouble":
-            self._add_lack_of_trouble(name, values)
+            self._add_states(name, values, name, 0)
         else:
             self._add_value(name, values, name, 0)
 
@@ -76,6 +77,32 @@ class Likeness:
             ):
                 bounds += self._bounds(figure, found)
         return list(dict.fromkeys([*self._tests, *bounds]))
+
+    def _add_states(self, expression: str, values: Sequence[Any], label: str, depth: int) -> None:
+        """Of JSON, only the fields that say how something stands, and that have always said the same."""
+        read = [as_data(expression, value) for value in values]
+        if all(isinstance(value, dict) for _, value in read) and depth < _DEEPEST:
+            for key in [key for key in read[0][1] if all(key in value for _, value in read)][:_MOST_KEYS]:
+                self._add_states(field_of(expression, key), [value[key] for _, value in read], key, depth + 1)
+        elif all(isinstance(value, list) for _, value in read):
+            items = [item for _, value in read for item in value]
+            keys = list(items[0]) if items and all(isinstance(item, dict) for item in items) else []
+            for key in [key for key in keys[:_MOST_KEYS] if all(key in item for item in items)]:
+                column, cells = column_of(read[0][0], key), [item[key] for item in items]
+                if key == "result" and all(isinstance(cell, str) for cell in cells):
+                    if not set(cells) <= set(self._copied):
+                        self._add_lack_of_trouble(f"{column} | join(' ')", cells)
+                elif self._is_steady_state(key, cells):
+                    self._tests.append(f"{column} | reject('==', {literal(cells[0])}) is empty")
+        elif not depth:
+            self._add_lack_of_trouble(expression, values)
+        elif self._is_steady_state(label, values):
+            self._tests.append(f"{expression} == {literal(values[0])}")
+
+    def _is_steady_state(self, key: str, values: Sequence[Any]) -> bool:
+        first = values[0]
+        is_state = isinstance(first, bool) or (isinstance(first, str | int) and bool(_STATE_KEY.search(key)))
+        return is_state and all(value == first for value in values) and to_text(first) not in self._copied
 
     def _add_value(self, expression: str, values: Sequence[Any], label: str, depth: int) -> None:
         read = [as_data(expression, value) for value in values]

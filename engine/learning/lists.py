@@ -14,7 +14,7 @@ from engine.learning.terms import is_number, words_in
 _MOST_KINDS, _MOST_KEYS, _DEEPEST = 6, 30, 4
 
 
-class ItemList(Struct, frozen=True):
+class ListExpression(Struct, frozen=True):
     """An expression that gives a list."""
 
     expression: str
@@ -22,7 +22,7 @@ class ItemList(Struct, frozen=True):
     """The list that it is a part of, or the same."""
 
 
-def lists_in(examples: Sequence[Example], cues: PromptCues) -> Iterator[ItemList]:
+def lists_in(examples: Sequence[Example], cues: PromptCues) -> Iterator[ListExpression]:
     """The likelier first, from the latest result to the earliest."""
     seen = set[str]()
     for example in examples:
@@ -31,7 +31,7 @@ def lists_in(examples: Sequence[Example], cues: PromptCues) -> Iterator[ItemList
                 for expression in _parts_of(whole, items, cues):
                     if expression not in seen:
                         seen.add(expression)
-                        yield ItemList(expression, whole)
+                        yield ListExpression(expression, whole)
 
 
 def _lists_of(expression: str, value: Any, depth: int) -> Iterator[tuple[str, list[Any]]]:
@@ -57,6 +57,11 @@ def _parts_of(whole: str, items: list[Any], cues: PromptCues) -> Iterator[str]:
     if is_text:
         named = [ending for ending in endings if re.search(rf"(?<!\w){re.escape(ending)}\b", cues.text)]
         yield from (f"{whole} | select('endswith', {literal(ending)})" for ending in named if len(named) == 1)
+    elif all(isinstance(item, dict) for item in items):
+        for key in [key for key in items[0] if re.fullmatch(r"(?i)status|state", key)]:
+            kinds = {item.get(key) if isinstance(item.get(key), str) else "" for item in items}
+            if len(kinds) == 1 and (kind := kinds.pop()).lower() in cues.terms and not cues.has_condition:
+                yield f"{whole} | selectattr({literal(key)}, '==', {literal(kind)})"
     yield whole
     counts = sorted({int(term) for term in cues.terms if term.isdecimal() and 1 < int(term[:3]) <= 20})
     counts += [count for word, count in (("two", 2), ("three", 3), ("five", 5), ("ten", 10)) if word in cues.terms]

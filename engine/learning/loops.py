@@ -12,7 +12,7 @@ from engine.learning.agent_runs import AgentRun
 from engine.learning.alignment import MadeCall
 from engine.learning.arguments import LearnedArguments, learn_arguments
 from engine.learning.examples import Example, names_in
-from engine.learning.lists import ItemList, lists_in
+from engine.learning.lists import ListExpression, lists_in
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.terms import terms_in
 
@@ -21,7 +21,7 @@ _Calls = dict[AgentRun, list[MadeCall]]
 
 
 class LearnedLoop(Struct, frozen=True):
-    listed: ItemList
+    listed: ListExpression
     arguments: LearnedArguments
     items: dict[AgentRun, list[Any]]
     calls: _Calls

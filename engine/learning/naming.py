@@ -75,6 +75,7 @@ def _described(tool: str, arguments: dict[str, Any]) -> tuple[str, str]:
         return _WHOLE_TITLES[program], _WHOLE_TITLES[program]
     operands = [word for word in words if word and not word.startswith("-")]
     paths = [word for word in operands if re.search(r"[./]", word)] or operands
+    paths = [word for word in paths if "://" in word] or paths
     subject = (
         (paths[0 if program in ("tar", "curl") else -1] if paths else "")
         .partition("?")[0]

@@ -16,7 +16,7 @@ from engine.learning.call_purpose import purpose_of
 from engine.learning.calls import changes_shell, only_makes_folders
 from engine.learning.cases import conditions_that_hold, likeness_of, presence_that_separates, separates
 from engine.learning.examples import Example, as_data, names_in, slot
-from engine.learning.likeness import Care
+from engine.learning.likeness import Care, Likeness
 from engine.learning.loops import LearnedLoop, learn_loop
 from engine.learning.naming import call_in_words, title_and_name
 from engine.learning.plan import (
@@ -36,6 +36,7 @@ from engine.learning.plan import (
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.templates import in_json_string
 from engine.learning.terms import terms_in
+from engine.nodes.steps.checkpoints import texts_in
 
 _MOST_STEPS = 40
 _USUAL_SHARE = 0.6
@@ -284,6 +285,11 @@ class _Planner:
         self._is_condition_placed |= is_filtered and has_effect
         if has_effect and not is_filtered:
             self._guard_condition()
+            examples = list(self._examples.values())
+            states = Likeness(self._cues)
+            states.add(loop.listed.whole, [each.value_of(loop.listed.whole) for each in examples], "trouble")
+            if conditions := conditions_that_hold(states.conditions(), examples):
+                self._parts.append(PlannedCheck(conditions))
 
     def _guard(self, examples: list[Example], learned: LearnedArguments, has_effect: bool) -> None:
         if has_effect:
@@ -433,7 +439,9 @@ class _Planner:
         examples, results = list(self._examples.values()), list(self._cares)
         is_settled = self._is_condition_placed
         cares = {name: care for name, care in self._cares.items() if care != "settled"}
-        cases, is_verdict = learn_answers(examples, cares, self._cues, self._known, is_settled)
+        steps = [part for part in self._parts if isinstance(part, PlannedCall)]
+        used = names_in(text for step in steps for text in (*texts_in(step.arguments), slot(step.over or "true")))
+        cases, is_verdict = learn_answers(examples, cares, self._cues, self._known, is_settled, used)
         if self._has_context:
             cases = []
         if self._writing:

@@ -12,6 +12,7 @@ from engine.learning.terms import NUMBER, stems_in, terms_in
 _CONDITION = re.compile(
     r"(?i)\b(?:if|unless|whether|otherwise|else|in case|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
     r"|only (?:the|those|ones|for|on)|except|exceeds?|(?:above|below|over|under|than) \W?\d|silent|alert|warn|flag"
+    r"|that (?:are|is|have|has|need)|overdue|older|stale|expir\w+"
     r"|wenn|falls|si|sinon|se|caso|если|jika|kalau)\b|如果|否则|若|場合|[<>≥≤] ?\d"
 )
 _ACTION = re.compile(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from engine.flow.values import to_text
 from engine.learning.examples import Example
 from engine.learning.prompt_cues import PromptCues
-from engine.learning.templates import GAP, LearnedText, TemplateLearner, TextKind
+from engine.learning.templates import GAP, LearnedText, TemplateLearner, WritingKind
 from engine.learning.terms import (
     CALENDAR_WORDS,
     grades_in,
@@ -28,7 +28,7 @@ _LIST_NUMBER = re.compile(r"(?m)^\W*\d\d?[.)] ")
 
 
 def learn_prose(
-    examples: Sequence[Example], texts: Sequence[str], cues: PromptCues, known: str, kind: TextKind = "prose"
+    examples: Sequence[Example], texts: Sequence[str], cues: PromptCues, known: str, kind: WritingKind = "prose"
 ) -> LearnedText | None:
     """None if only a model can write it."""
     learner, judge = TemplateLearner(examples, texts, kind, cues, known), _ProseJudge(examples, texts, cues, known)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from engine.flow.values import to_text
 from engine.learning.examples import Example, as_data, column_of, field_of, grouped, literal
-from engine.learning.findings import BY_NAME, BY_POSITION, COMPUTED, Finding
+from engine.learning.findings import BY_NAME, BY_POSITION, COMPUTED, ValueFinding
 from engine.learning.terms import NUMBER, stands_in
 
 _MOST_ITEMS, _MOST_KEYS, _MOST_LINES, _DEEPEST, _LONGEST_LINE = 10, 100, 60, 6, 400
@@ -27,16 +27,16 @@ _LABEL_BEFORE = re.compile(r"(?:[^\W\d][\w-]* ){0,2}[^\W\d][\w-]*[^\w\n]+$")
 _LABEL_AFTER = re.compile(r" ?(?:%|°|[^\W\d]+(?: [^\W\d]+)?)")
 
 
-def result_findings(example: Example, text: str) -> Iterator[Finding]:
+def result_findings(example: Example, text: str) -> Iterator[ValueFinding]:
     for name, value in reversed(example.values.items()):
         yield from (each for each in _in_value(name, value, name, text, 0) if stands_in(each.text, text))
 
 
-def _in_value(expression: str, value: Any, label: str, text: str, depth: int) -> Iterator[Finding]:
+def _in_value(expression: str, value: Any, label: str, text: str, depth: int) -> Iterator[ValueFinding]:
     if isinstance(value, str) and (whole := value.strip()):
         is_field = (depth or expression == "item") and whole == value and "\n" not in value
         yield from _spellings(
-            Finding(whole, expression if is_field else f"{expression} | trim", label, expression), value
+            ValueFinding(whole, expression if is_field else f"{expression} | trim", label, expression), value
         )
     expression, value = as_data(expression, value)
     if depth > _DEEPEST:
@@ -52,10 +52,10 @@ def _in_value(expression: str, value: Any, label: str, text: str, depth: int) ->
         if not depth or re.search(r"\s", value):
             yield from _in_text(expression, value, label, text)
     elif value is not None:
-        yield from _spellings(Finding(to_text(value), expression, label, expression), value)
+        yield from _spellings(ValueFinding(to_text(value), expression, label, expression), value)
 
 
-def _spellings(found: Finding, value: Any) -> Iterator[Finding]:
+def _spellings(found: ValueFinding, value: Any) -> Iterator[ValueFinding]:
     """The value as it is, and as a writer may put it."""
     yield found
     if len(found.text) > _LONGEST_LINE or isinstance(value, bool):
@@ -83,8 +83,8 @@ def _spellings(found: Finding, value: Any) -> Iterator[Finding]:
         yield replace(found, text=spelling, expression=way, rank=found.rank + 1)
 
 
-def _in_list(expression: str, items: list[Any], label: str, text: str, depth: int) -> Iterator[Finding]:
-    yield Finding(str(len(items)), f"{expression} | length", label, f"{expression} length", COMPUTED)
+def _in_list(expression: str, items: list[Any], label: str, text: str, depth: int) -> Iterator[ValueFinding]:
+    yield ValueFinding(str(len(items)), f"{expression} | length", label, f"{expression} length", COMPUTED)
     yield from _totals(expression, items, label)
     for index in (*range(min(len(items), _MOST_ITEMS)), -1) if items else ():
         for found in _in_value(f"{grouped(expression)}[{index}]", items[index], label, text, depth + 1):
@@ -94,13 +94,13 @@ def _in_list(expression: str, items: list[Any], label: str, text: str, depth: in
             yield replace(found, rank=max(found.rank, BY_POSITION) + (index not in (0, -1)), needs=needs)
 
 
-def _totals(expression: str, items: list[Any], label: str) -> Iterator[Finding]:
+def _totals(expression: str, items: list[Any], label: str) -> Iterator[ValueFinding]:
     """Sums, extremes and counts, of the list or of a field of its items."""
     if items and all(type(item) in (int, float) for item in items):
         totals = {"sum": sum(items), "max": max(items), "min": min(items), "average": sum(items) / len(items)}
         for way, total in totals.items():
             name = f"{label} {way} {'total' if way == 'sum' else ''}"
-            found = Finding(to_text(total), f"{expression} | {way}", name, f"{expression} {way}", COMPUTED + 1)
+            found = ValueFinding(to_text(total), f"{expression} | {way}", name, f"{expression} {way}", COMPUTED + 1)
             yield from _spellings(found, total)
     if not items or not all(isinstance(item, dict) for item in items):
         return
@@ -111,16 +111,16 @@ def _totals(expression: str, items: list[Any], label: str) -> Iterator[Finding]:
             best = max(reversed(items), key=lambda item: item[key])
             for name in (name for name, value in best.items() if isinstance(value, str)):
                 way = field_of(f"{expression} | sort(attribute={literal(key)}) | last", name)
-                yield Finding(best[name], way, "top largest", way, COMPUTED + 2)
+                yield ValueFinding(best[name], way, "top largest", way, COMPUTED + 2)
         elif all(isinstance(value, str | bool) for value in values) and len(kinds := sorted(set(values), key=str)) < 5:
             for kind in kinds:
                 way = f"{column} | select('==', {literal(kind)}) | length"
-                yield Finding(str(values.count(kind)), way, f"{key} {kind}", way, COMPUTED + 2)
+                yield ValueFinding(str(values.count(kind)), way, f"{key} {kind}", way, COMPUTED + 2)
 
 
-def _in_text(expression: str, source: str, label: str, text: str) -> Iterator[Finding]:
+def _in_text(expression: str, source: str, label: str, text: str) -> Iterator[ValueFinding]:
     lines, listed = source.strip().splitlines(), f"{expression} | trim | lines"
-    yield Finding(str(len(lines)), f"{listed} | length", label, f"{expression} length", COMPUTED + 3)
+    yield ValueFinding(str(len(lines)), f"{listed} | length", label, f"{expression} length", COMPUTED + 3)
     yield from _in_table(listed, lines)
     half = _MOST_LINES // 2
     for number, line in enumerate(lines):
@@ -131,24 +131,26 @@ def _in_text(expression: str, source: str, label: str, text: str) -> Iterator[Fi
         is_all = len(lines) == 1 or 0 < number == len(lines) - 1
         for way in at_line if len(lines) > 1 else ():
             needs = (f"{listed} | length <= {len(lines)}",) if is_all and not way.endswith("[-1]") else ()
-            yield Finding(line.strip(), f"{way} | trim", label, f"{expression} {number}", BY_POSITION, needs)
+            yield ValueFinding(line.strip(), f"{way} | trim", label, f"{expression} {number}", BY_POSITION, needs)
         for order, (piece, taking) in enumerate(_PIECES):
             for found in piece.finditer(line):
                 is_number = bool(_PLAIN_NUMBER.fullmatch(found[1]))
-                spelled = _spellings(Finding(found[1], ""), found[1]) if is_number else [Finding(found[1], "")]
+                spelled = (
+                    _spellings(ValueFinding(found[1], ""), found[1]) if is_number else [ValueFinding(found[1], "")]
+                )
                 # A bare number is taken as one, so that a word in its place fails.
                 if (not is_number or order == 4) and any(stands_in(each.text, text) for each in spelled):
                     for taken in _ways_to(expression, source, at_line, line, found, taking):
                         yield from _spellings(replace(taken, place=f"{expression} {number} {found.start(1)}"), found[1])
 
 
-def _in_table(listed: str, lines: list[str]) -> Iterator[Finding]:
+def _in_table(listed: str, lines: list[str]) -> Iterator[ValueFinding]:
     """Totals of the columns of plain CSV."""
     rows = [line.split(",") for line in lines]
     if len(rows) < 2 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows):
         return
     needs = (f"{listed} | map('split', ',') | map('length') | max == {len(rows[0])}",)
-    yield Finding(str(len(rows) - 1), f"{listed} | length - 1", "rows", f"{listed} rows", COMPUTED + 2)
+    yield ValueFinding(str(len(rows) - 1), f"{listed} | length - 1", "rows", f"{listed} rows", COMPUTED + 2)
     for place, heading in enumerate(rows[0]):
         if all(_PLAIN_NUMBER.fullmatch(row[place].strip()) for row in rows[1:]):
             column = f"({listed})[1:] | map('split', ',') | map(attribute={place}) | map('number')"
@@ -158,11 +160,11 @@ def _in_table(listed: str, lines: list[str]) -> Iterator[Finding]:
 
 def _ways_to(
     expression: str, source: str, at_line: list[str], line: str, found: re.Match[str], taking: str
-) -> Iterator[Finding]:
+) -> Iterator[ValueFinding]:
     before, after = line[: found.start(1)], line[found.end(1) :]
     label = " ".join([*re.findall(r"[^\W\d]+", before)[-2:], *re.findall(r"%|[^\W\d]+", after)[:1]])
     if pattern := naming_pattern(source, line, found.span(1), taking):
-        yield Finding(found[1], first_match(expression, pattern), label, rank=BY_NAME + 2)
+        yield ValueFinding(found[1], first_match(expression, pattern), label, rank=BY_NAME + 2)
     taking = taking or _up_to(after)
     word_start = re.search(r"\S*$", before)
     assert word_start
@@ -171,7 +173,7 @@ def _ways_to(
     cells = rf"^(?:[^,]*,){{{before.count(',')}}}\s*" if before.rstrip().endswith(",") else ""
     for way in at_line:
         pattern = (cells or by_column + _like(word_start[0])) + taking
-        yield Finding(found[1], first_match(way, pattern), label, rank=BY_POSITION + 2)
+        yield ValueFinding(found[1], first_match(way, pattern), label, rank=BY_POSITION + 2)
 
 
 def naming_pattern(source: str, line: str, span: tuple[int, int], taking: str) -> str:

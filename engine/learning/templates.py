@@ -14,19 +14,21 @@ from msgspec import Struct
 from engine.flow.values import to_text
 from engine.learning.clock_findings import clock_findings
 from engine.learning.examples import Example, as_typed, slot
-from engine.learning.findings import BY_POSITION, COMPUTED, Finding
+from engine.learning.findings import BY_POSITION, COMPUTED, ValueFinding
 from engine.learning.lists import lists_in
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.result_findings import result_findings
 from engine.learning.terms import is_number, places_of, stands_in, stems_in, terms_in, words_in
 
-TextKind = Literal["command", "address", "prose", "json prose"]
+WritingKind = Literal["command", "address", "prose", "json prose"]
 """An address is any argument that says what to work on, such as a path. `json prose` stands inside a JSON string."""
 _SEEDS, _MOST_RIVALS, _MOST_LISTS, _LONGEST = 5, 2, 80, 20_000
 _IN_JSON_STRING = re.compile(r'[{,]\s*"[^"]*"\s*:\s*"[^"]*$')
 _STARTS_A_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*$")
 _IS_A_SETTING = re.compile(r"(?:\s-[\w-]*[= ]?[+-]?|\b(?:sleep|chmod|exit) |&|limit=)$")
 GAP = "\0"
+AS_WORDS = "| join(' ') }}"
+"""How a value ends that is a list of a command's words."""
 
 
 class LearnedText(Struct, frozen=True):
@@ -42,7 +44,7 @@ class LearnedText(Struct, frozen=True):
 class _Span(Struct, frozen=True):
     start: int
     end: int
-    finding: Finding
+    finding: ValueFinding
     affinity: int
     """How many words the value's label shares with what stands around it."""
     support: int
@@ -57,11 +59,11 @@ class TemplateLearner:
     """`known` is what the agent had before any result: its prompt, and the fixed parts of its earlier calls."""
 
     def __init__(
-        self, examples: Sequence[Example], texts: Sequence[str], kind: TextKind, cues: PromptCues, known: str
+        self, examples: Sequence[Example], texts: Sequence[str], kind: WritingKind, cues: PromptCues, known: str
     ) -> None:
         self._examples, self._texts, self._kind, self._cues, self._known = examples, texts, kind, cues, known
         self._tried: dict[tuple[str, int], tuple[int, bool]] = {}
-        self._blocks: list[Finding] | None = None
+        self._blocks: list[ValueFinding] | None = None
 
     def exact(self) -> LearnedText | None:
         """A template that gives every one of the texts."""
@@ -126,7 +128,7 @@ class TemplateLearner:
         needs_escape = is_in_json and not found.is_clock and not found.text.replace(".", "").isdigit()
         return slot(in_json_string(found.expression) if needs_escape else found.expression)
 
-    def _span(self, text: str, start: int, end: int, found: Finding, least: int) -> _Span | None:
+    def _span(self, text: str, start: int, end: int, found: ValueFinding, least: int) -> _Span | None:
         support, varies = self._support(found, least)
         if support < least:
             return None
@@ -137,7 +139,7 @@ class TemplateLearner:
             return None
         return _Span(start, end, found, affinity, support, varies)
 
-    def _support(self, found: Finding, least: int) -> tuple[int, bool]:
+    def _support(self, found: ValueFinding, least: int) -> tuple[int, bool]:
         """In how many of the texts its value stands, and whether that value differs between them."""
         if (key := (found.expression, least)) not in self._tried:
             template, values = found.expression if found.is_block else slot(found.expression), []
@@ -152,7 +154,7 @@ class TemplateLearner:
             self._tried[key] = len(values), len(set(values)) > 1
         return self._tried[key]
 
-    def _may_be_copied(self, found: Finding, before: str, affinity: int) -> bool:
+    def _may_be_copied(self, found: ValueFinding, before: str, affinity: int) -> bool:
         """For a value that never changed, which the agent may as well have known by itself."""
         value, is_prose = found.text, self._kind.endswith("prose")
         if found.is_clock:
@@ -178,17 +180,17 @@ class TemplateLearner:
             return False
         return found.rank <= BY_POSITION or (is_prose and (not is_a_piece or any(map(str.isdigit, value))))
 
-    def _list_blocks(self) -> list[Finding]:
+    def _list_blocks(self) -> list[ValueFinding]:
         """A `for` block or a join, for each list whose items the texts go through."""
         if self._blocks is None:
             self._blocks = []
-            if self._kind == "prose" and "item" not in self._examples[0].values:
+            if self._kind in ("prose", "command") and "item" not in self._examples[0].values:
                 by_length = sorted(range(len(self._texts)), key=lambda number: -len(self._texts[number]))[:3]
                 for listed in islice(lists_in([self._examples[n] for n in by_length], self._cues), _MOST_LISTS):
                     self._blocks += self._blocks_of(listed.expression, by_length)
         return self._blocks
 
-    def _blocks_of(self, listed: str, numbers: list[int]) -> Iterator[Finding]:
+    def _blocks_of(self, listed: str, numbers: list[int]) -> Iterator[ValueFinding]:
         needs, items, lines = (f"{listed} is not empty",), list[Example](), list[str]()
         for number in numbers:
             example, text = self._examples[number], self._texts[number]
@@ -196,7 +198,9 @@ class TemplateLearner:
                 return
             if values and number == numbers[0]:
                 for way in _joins(listed, values, text):
-                    yield Finding("", slot(way), place=listed, rank=1, needs=needs, is_block=True)
+                    yield ValueFinding("", slot(way), place=listed, rank=1, needs=needs, is_block=True)
+            if self._kind == "command":
+                return
             found = _lines_about(values, text.splitlines())
             items += [example.only(item=value) for value in values[: len(found)]]
             lines += found
@@ -209,7 +213,7 @@ class TemplateLearner:
         if row and row.values:
             body = ("{{ loop.index }}" if is_numbered else "") + row.template
             block = f"{{% for item in {listed} %}}{body}{{% if not loop.last %}}\n{{% endif %}}{{% endfor %}}"
-            yield Finding("", block, place=listed, rank=1, needs=needs, is_block=True)
+            yield ValueFinding("", block, place=listed, rank=1, needs=needs, is_block=True)
 
 
 def in_json_string(expression: str) -> str:
