@@ -13,6 +13,7 @@ from msgspec import Struct
 from engine.bridge.results import structured
 from engine.errors import InvalidInput
 from engine.learning.agent_runs import AgentRun
+from engine.learning.call_parts import parts_of, similar_call, without_prose
 from engine.learning.call_purpose import simple_commands
 from engine.learning.calls import call_key, may_have_effect, only_makes_folders, same_call
 from engine.learning.transcript import ChatCall
@@ -57,13 +58,13 @@ class RecordedCalls:
         """The agent's call that is the same. Raises if it made none."""
         call = ChatCall(tool, arguments)
         # A try that failed comes last, since the agent went on with the one that worked.
-        for outcome, is_alike in product(("done", "failed"), (self._is_same,)):
+        for outcome, is_alike in product(("done", "failed"), (self._is_same, self._is_same_work)):
             for place, recorded in self._unused.items():
                 if recorded.outcome == outcome and not recorded.inexact and is_alike(*self._pair(call, folder, place)):
                     ours, theirs, their_folder = self._pair(call, folder, place)
                     if _expansions(ours) == _expansions(theirs) and _same_folder(call, folder, recorded, their_folder):
                         self._note_texts(ours, theirs, their_folder)
-                        is_as_typed = is_alike == self._is_same
+                        is_as_typed = _same_frame(ours, theirs, their_folder) or is_alike == self._is_same
                         self.made.append(FlowCall(node_id, call, folder, place, is_as_typed))
                         return self._unused.pop(place)
         self.made.append(FlowCall(node_id, call, folder, None, is_as_typed=False))
@@ -79,9 +80,24 @@ class RecordedCalls:
     def _is_same(ours: ChatCall, theirs: ChatCall, folder: str) -> bool:
         return same_call(ours.tool, ours.args, theirs, folder) or bool(_model_texts(ours, theirs, folder))
 
+    @staticmethod
+    def _is_same_work(ours: ChatCall, theirs: ChatCall, folder: str) -> bool:
+        """An agent varies a command's options, and the words that it writes down."""
+        return ours.tool == theirs.tool and similar_call(ours.tool, ours.args, theirs, folder)
+
     def _note_texts(self, ours: ChatCall, theirs: ChatCall, folder: str) -> None:
         if written := _model_texts(ours, theirs, folder):
             self.written_by_model += written
+            return
+        for mine, other in zip(parts_of(ours).proses, parts_of(theirs).proses, strict=False):
+            if _WRITTEN.search(mine.text):
+                self.written_by_model.append(other.text)
+            elif mine.text != other.text:
+                self.reworded.append((mine.text, other.text))
+
+
+def _same_frame(ours: ChatCall, theirs: ChatCall, folder: str) -> bool:
+    return same_call(ours.tool, without_prose(ours).args, without_prose(theirs), folder)
 
 
 def result_of(call: ChatCall) -> Any:

@@ -1,6 +1,7 @@
 """Converting a job, through the API and the command line."""
 
 import json
+from datetime import UTC, datetime
 
 import pytest
 from msgspec.structs import replace
@@ -10,14 +11,16 @@ from engine.errors import Conflict, Refused
 from tests.support.conversions import (
     DISK_NODES,
     DISK_WIRES,
+    FIRST_RUN,
     REMINDER,
+    USED,
     add_agent_runs,
     add_disk_job,
     add_reminder,
     disk_run,
     printed,
 )
-from tests.support.crons import KEY, stored
+from tests.support.crons import KEY, job, stored, write_jobs
 
 
 def reword(workspace, flow_id, old, new):
@@ -97,3 +100,20 @@ def test_a_draft_sees_no_held_back_run_is_proved_and_is_adopted_by_a_script(
     assert clew("cron", "convert", "job1", "--adopt", "--yes", "--json").json["flow_id"] == review.flow_id
     assert converting.state(api, "job1").report.flow == review.flow_id
     assert converting.undo(api, "job1").report is None and stored(home) == before
+
+
+def test_learning_again_follows_a_lasting_change_and_leaves_the_running_flow_alone(hermes, api, workspace, home):
+    write_jobs(home, job(prompt="Tell me my quota."))
+    runs = [([printed("quota", f"{used} GB")], f"You have {used} GB left.") for used in USED[:6]]
+    add_agent_runs(home, runs, "Tell me my quota.")
+    first = converting.convert(api, "job1")
+    converting.adopt(api, "job1", first.key)
+    running = workspace.library.get(first.flow_id)
+    tomorrow = (datetime.now(UTC) - FIRST_RUN).days + 2
+    runs = [([printed("quota --json", f'{{"left": {used}}}')], f"{used} credits remain.") for used in USED[:5]]
+    add_agent_runs(home, runs, "Tell me my quota.", first_day=tomorrow)
+    second = converting.convert(api, "job1")
+    assert (second.reason, second.proof.learned_from, second.proof.matched) == ("", 3, 2)
+    assert workspace.library.get(first.flow_id) == running
+    assert converting.adopt(api, "job1", second.key).report.flow == second.flow_id
+    assert [entry.id for entry in workspace.library.entries()] == [second.flow_id]

@@ -162,6 +162,30 @@ def test_quoting_counts_only_where_it_changes_the_command(workspace, home, comma
     assert (not prove(workspace, flow).reason) == matches
 
 
+@pytest.mark.parametrize(
+    ("command", "reason"),
+    [
+        ("git -C /srv commit -a -m 'Notes: {{ number }} changed'", ""),
+        ("git -C /srv commit -n -m 'Notes: {{ number }} changed'", "with these options"),
+        ("git -C /srv commit -a -m 'Notes: 41 changed{{ number and \"\" }}'", "A text that the flow writes or sends"),
+    ],
+)
+def test_options_and_prose_may_vary_as_the_agents_did(workspace, home, command, reason):
+    def past(used):
+        rest = f"-a -m 'Notes: {used} changed'" if used % 2 else f"-s -a -m 'Saved {used} notes'"
+        return [printed("wc -l /srv/changes", str(used)), printed(f"git -C /srv commit {rest}")], "Done."
+
+    with_runs(home, map(past, USED[:7]))
+    nodes = {
+        "count": shell("wc -l /srv/changes"),
+        "save": shell(command),
+        "say": template("Done."),
+        "result": "output.preview",
+    }
+    found = prove(workspace, build(nodes, "count.text save.number", "say.text result.value")).reason
+    assert reason in found and bool(found) == bool(reason)
+
+
 def test_a_file_is_read_from_the_record_and_a_models_text_may_be_written(workspace, home, tmp_path):
     source, target = tmp_path / "sales.csv", tmp_path / "report.md"
 
