@@ -110,7 +110,7 @@ def test_learning_again_follows_a_lasting_change_and_leaves_the_running_flow_alo
     converting.adopt(api, "job1", first.key)
     running = workspace.library.get(first.flow_id)
     tomorrow = (datetime.now(UTC) - FIRST_RUN).days + 2
-    runs = [([printed("quota --json", f'{{"left": {used}}}')], f"{used} credits remain.") for used in USED[:5]]
+    runs = [([printed("account credits", f'{{"left": {used}}}')], f"{used} credits remain.") for used in USED[:5]]
     add_agent_runs(home, runs, "Tell me my quota.", first_day=tomorrow)
     second = converting.convert(api, "job1")
     assert (second.reason, second.proof.learned_from, second.proof.matched) == ("", 3, 2)

@@ -38,6 +38,7 @@ from engine.api import (
     settings,
     texts,
 )
+from engine.api.crons import converting
 from engine.api.layers import changes as layers
 from engine.api.layers import customising
 from engine.api.layers import reports as layer_reports
@@ -53,6 +54,7 @@ from engine.records.store import new_header
 from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all
 from tests.support.chats import add_routine, shell
+from tests.support.conversions import add_reminder
 from tests.support.crons import KEY, job, put, write_jobs, write_routes
 from tests.support.file_flows import folder_of
 from tests.support.flows import build
@@ -612,6 +614,47 @@ def change_what_is_expected_of_a_job(workspace):
         lambda told: file.exists(),
         lambda api: crons.expect(api, "job1", success_within="2h"),
         "cron expect job1 --success-within 2h",
+    )
+
+
+@row()
+def convert_a_job(workspace):
+    add_reminder(workspace.home.path)
+    return Request(
+        ALL_WHO_WRITE,
+        lambda told: workspace.library.entries(),
+        lambda api: converting.convert(api, "job1"),
+        "cron convert job1",
+    )
+
+
+def conversion_step(workspace, step, option):
+    """This home has no Hermes, so a request that is allowed gets as far as looking for one."""
+    add_reminder(workspace.home.path)
+    key = converting.convert(api_of(workspace), "job1").key
+    return Request(
+        THE_USER, lambda told: "no-hermes" in told, lambda api: step(api, key), f"cron convert job1 {option}"
+    )
+
+
+@row()
+def ask_for_a_draft_of_a_jobs_flow(workspace):
+    return conversion_step(workspace, lambda api, key: converting.convert(api, "job1", "draft"), "--draft")
+
+
+@row()
+def adopt_a_jobs_flow(workspace):
+    return conversion_step(workspace, lambda api, key: converting.adopt(api, "job1", key), "--adopt --yes")
+
+
+@row()
+def undo_a_conversion(workspace):
+    write_jobs(workspace.home.path, job())
+    return Request(
+        THE_USER,
+        lambda told: "has not been converted" in told,
+        lambda api: converting.undo(api, "job1"),
+        "cron convert job1 --undo",
     )
 
 
