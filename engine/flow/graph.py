@@ -195,9 +195,11 @@ class Graph:
             self._fault(f"Clew has no node of type {node.type!r}. Replace or delete it.", node.id)
         elif spec.unavailable:
             self.issues.append(Issue("warning", spec.unavailable, node.id))
-        if any(isinstance(value, str) and MASK in value for value in node.params.values()):
-            message = f"It holds {MASK}. If a secret was left out there, fill it in."
-            self.issues.append(Issue("warning", message, node.id))
+        for value in node.params.values():
+            if isinstance(value, str) and MASK in value:
+                message = f"It holds {MASK}. If a secret was left out there, fill it in."
+                self.issues.append(Issue("warning", message, node.id))
+                break
         read = spec.read(node.params, node)
         params, faults = read.params, read.faults
         for fault in faults.values():
@@ -207,14 +209,8 @@ class Graph:
         target = specs.target(spec.runs, params[spec.runs]) if spec.runs else None
         if target and target.problem and not faults:
             self._fault(target.problem, node.id)
-        return Vertex(
-            node,
-            spec,
-            params,
-            *spec.ports(params, target, read.expressions),
-            target=target,
-            expressions=read.expressions,
-        )
+        inputs, outputs = spec.ports(params, target, read.expressions)
+        return Vertex(node, spec, params, inputs, outputs, target=target, expressions=read.expressions)
 
     def _attach(self, edge: Edge) -> None:
         source, target = self.vertices.get(edge.source), self.vertices.get(edge.target)

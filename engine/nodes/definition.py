@@ -172,9 +172,6 @@ class NodeType(Struct, frozen=True):
     def id(self) -> str:
         return self.spec.id
 
-    def with_settings(self, params: Params) -> "NodeType":
-        return self.variant(params) if self.variant else self
-
     @property
     def has_effect(self) -> bool:
         """A call may change what later calls read. Generating media or sending a message does not."""

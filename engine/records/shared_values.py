@@ -18,6 +18,7 @@ LARGE = 256
 """From this many characters, or bytes of JSON, a value is shared."""
 _FEW_PARTS = 32
 _PROBE = 64
+_STRIDES = 16
 _REMEMBERED_BYTES = 16 * MIB
 _GAP = b"\0"
 """Marks the place of a value that is encoded already. No JSON holds this byte."""
@@ -115,15 +116,15 @@ class Packer:
         return [first, *chain.from_iterable(zip(values, rest, strict=True))]
 
     def _without_large(self, whole: Any, node_id: str) -> tuple[Any, SharedValueLinks]:
-        parts = whole.items() if isinstance(whole, dict) else enumerate(whole)
-        links = [(key, number) for key, part in parts if (number := self._share(part, node_id))]
-        if not links:
-            return whole, links
-        rest = whole.copy()
-        for key, _ in links:
-            rest[key] = None
-        # JSON has only text for keys.
-        return rest, [(str(key), number) for key, number in links] if isinstance(whole, dict) else links
+        is_object, rest = isinstance(whole, dict), whole
+        links: SharedValueLinks = []
+        for key, part in whole.items() if is_object else enumerate(whole):
+            if number := self._share(part, node_id):
+                rest = rest if links else whole.copy()
+                rest[key] = None
+                # JSON has only text for keys.
+                links.append((str(key) if is_object else key, number))
+        return rest, links
 
     def _share(self, value: Any, node_id: str) -> int | None:
         """The number of a large value, or None for a small one."""
@@ -221,7 +222,7 @@ def unpack(batch: Batch, shared: dict[int, Any]) -> list[Step]:
 
 def _sample(data: str | bytes) -> Hashable:
     """Equal for equal values, and seldom for others. Hashing all of a value would take longer than making it did."""
-    return len(data), data[:_PROBE], data[-_PROBE:], data[:: len(data) // _PROBE or 1]
+    return len(data), data[:_PROBE], data[-_PROBE:], data[:: len(data) // _STRIDES or 1]
 
 
 def _may_hold_large(values: Mapping[str, Any]) -> bool:

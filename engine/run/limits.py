@@ -30,7 +30,7 @@ def refuse_steering(services: Services, flow: Flow, run: Run) -> None:
     changed = [key for key, node in run.setup.flow.nodes.items() if node != flow.nodes.get(key)]
     guarded = [vertex for vertex in guarded_after(services, graph, changed) if vertex.node.id in run.setup.loops]
     if run.setup.options.dry_run:
-        guarded = [one for one in guarded if not is_withheld(services.catalog.code_of(one).with_settings(one.params))]
+        guarded = [one for one in guarded if not is_withheld(services.catalog.code_of(one))]
     if files := [vertex.title for vertex in guarded if vertex.node.id in changed]:
         raise Refused(f"{files[0]}: an agent may name only a file under {services.data_dir / 'uploads'}.")
     if guarded:

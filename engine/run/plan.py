@@ -9,7 +9,6 @@ from time import perf_counter, time
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow.expressions.scope import RunClock
@@ -113,7 +112,7 @@ class _Compiler:
             task = takers[key] = givers[key] = self._add_node(vertex, place, pinned, key in supplied)
             task.skip_cache = place.skip_cache or key in skip_cache
             if key in idle:
-                task.role, task.inline = "idle", None
+                task.role, task.inline = "idle", False
             for edge in edges:
                 source, port = graph.vertices[edge.source], vertex.inputs[edge.target_port]
                 # What a node gives as text is text; a json port may hold text that still needs parsing.
@@ -142,7 +141,7 @@ class _Compiler:
         return zone_of(self._services.home)
 
     def _add_node(self, vertex: Vertex, place: Place, pinned: bool, supplied: bool) -> Task:
-        kind = self._services.catalog.code_of(vertex).with_settings(vertex.params)
+        kind = self._services.catalog.code_of(vertex)
         facts: StepFacts | None = None
         filler = None
         if not place.prefix and (given := self._given.get(vertex.node.id)):
@@ -157,7 +156,6 @@ class _Compiler:
             kind = stand_ins.failing(vertex, cause)
         elif vertex.expressions:
             filler = Filler(vertex, self.clock)
-            kind = replace(kind, compute=filler.computing(kind.compute)) if kind.compute else kind
         if is_dry := self._dry_run and is_withheld(kind):
             kind = withheld(kind)
         loops = vertex.loops_after if pinned else vertex.loops
@@ -165,8 +163,8 @@ class _Compiler:
         role = "pin" if pinned else kind.spec.role if kind.compute else _role_of(kind, vertex)
         task = self._add(place.prefix + vertex.node.id, vertex, kind, role, place, loops)
         task.facts, task.filler, task.is_withheld = facts, filler, is_dry
-        if role in ("step", "input") and (supplied or not any(map(_TAKES_SEVERAL, vertex.inputs.values()))):
-            task.inline = kind.compute
+        task.compute = filler.computing(kind.compute) if filler and kind.compute else kind.compute
+        task.inline = role in ("step", "input") and (supplied or not any(map(_TAKES_SEVERAL, vertex.inputs.values())))
         if (kind.perform and not pinned) or kind.spec.role == "ask":
             for depth in range(len(loops) + 1):
                 self.scopes[loops[:depth]].costly = True
@@ -184,9 +182,10 @@ class _Compiler:
         if self._size > MAX_TASKS:
             raise InvalidInput(f"With the flows that it runs, this has more than {MAX_TASKS:,} nodes.")
         scope = self.scopes[loops]
-        scope.tasks.append(Task(node_id, vertex, kind, vertex.params, role, place, loops, len(scope.tasks)))
+        task = Task(node_id, vertex, kind, vertex.params, role, place, loops, len(scope.tasks))
+        scope.tasks.append(task)
         scope.waits.append(0)
-        return scope.tasks[-1]
+        return task
 
     def _await(self, giver: Task, waiter: Task) -> None:
         giver.dependents.append(waiter)

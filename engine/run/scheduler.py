@@ -62,7 +62,7 @@ class Scheduler:
         while now <= deadline and (ready or (self._loops and self._open_item())):
             task, frame = ready.popleft()
             started, results, inputs = now, frame.results, {}
-            if inline := task.inline:
+            if inline := task.compute if task.inline else None:
                 try:
                     for port, depth, slot, source_port, convert in task.wires:
                         value = results[depth][slot][source_port]
@@ -205,13 +205,13 @@ class Scheduler:
         elif task.role == "repeat":
             rounds = list(range(1, (task.params_for(inputs).get("max_rounds") or DEFAULT_ROUNDS) + 1))
             self._loops.append(Loop(task, frame, rounds, {}, round_inputs=first_inputs(task, inputs), began=started))
-        elif task.kind.compute is None:
+        elif task.compute is None:
             self.submit(task, frame, task.filler.for_node(inputs) if task.filler else inputs)
         elif task.body:
-            listed = task.kind.compute(task.params, inputs)
+            listed = task.compute(task.params, inputs)
             self._open_loop(task, task.body, frame, started, listed["item"], listed["available"])
         else:
-            return task.kind.compute(task.params, inputs)
+            return task.compute(task.params, inputs)
         return None
 
     def _pass_over(

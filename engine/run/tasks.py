@@ -54,10 +54,12 @@ class Task(Struct, eq=False, gc=False):
     """Where a frame keeps its outputs."""
     skip_cache: bool = False
     """It may reuse nothing from other runs."""
-    inline: Callable[[Params, Values], Values] | None = None
-    """Set when nothing about the task is special, which is the scheduler's fast path."""
+    compute: Callable[[Params, Values], Values] | None = None
+    """Its kind's, for the settings as they are typed."""
+    inline: bool = False
+    """Nothing about the task is special, so it takes the scheduler's fast path."""
     filler: Filler | None = None
-    """For a node with expressions. Its `kind.compute` fills them in by itself."""
+    """For a node with expressions."""
     facts: StepFacts | None = None
     """Recorded with each of its results."""
     wires: list[TaskInput] = []
