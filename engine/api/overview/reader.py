@@ -1,5 +1,6 @@
 """Keeps a home's profiles open, and their surveys for as long as their files stay the same."""
 
+import itertools
 import os
 import threading
 import time
@@ -9,9 +10,9 @@ from msgspec import Struct
 
 from engine.api.core.context import Context, OpenProfile
 from engine.api.core.events import Event
+from engine.api.overview.flow_outlooks import FlowOutlooks
 from engine.api.overview.survey import ProfileSurvey, survey_profile
 from engine.bridge.cancellation import Cancellation
-from engine.home.crons.jobs import Job
 from engine.home.crons.judging.standing import judge_runs
 from engine.home.crons.schedule import zone_of
 from engine.home.gateway_control import GatewayStatus, gateway_status
@@ -58,16 +59,13 @@ class OverviewReader:
         """With `wait`, all older runs are judged first. Otherwise that goes on in the background."""
         with self._lock:
             found = {home: self._survey(home, context) for home in homes}
-            backlog = {home: survey.unjudged for home, (_, survey) in found.items() if survey.unjudged}
-            if wait and backlog:
-                self._judge(backlog, context, context.cancellation)
+            if wait and (backlog := self._backlog(found, again=True)):
+                self._catch_up(backlog, context, context.cancellation)
                 found.update({home: self._survey(home, context) for home in backlog})
-            # An output that can't be read stays unjudged, and must not start one pass after another.
-            backlog = {home: jobs for home, jobs in backlog.items() if home.profile not in self._judged_whole}
-            if backlog and not (self._judging and self._judging.is_alive()):
-                self.judged, self.unjudged = 0, sum(map(len, backlog.values()))
+            if not (self._judging and self._judging.is_alive()) and (backlog := self._backlog(found)):
+                self.judged, self.unjudged = 0, sum(map(_jobs_in, backlog.values()))
                 work = (backlog, context, self._stop)
-                self._judging = threading.Thread(target=self._judge, args=work, name="judging", daemon=True)
+                self._judging = threading.Thread(target=self._catch_up, args=work, name="judging", daemon=True)
                 self._judging.start()
             return list(found.values())
 
@@ -84,17 +82,32 @@ class OverviewReader:
         kept = self._kept.get(home.profile)
         if self.watchers and not is_own and kept and kept.basis == basis and time.time() < kept.until:
             return gateway, kept.survey
-        if not is_own and home.profile not in self._others:
-            self._others[home.profile] = OpenProfile(home, None, self._own.client_machine)
-        profile = self._own if is_own else self._others[home.profile]
-        survey = survey_profile(Context(profile, context.actor, "", context.cancellation))
+        survey = survey_profile(Context(self._profile(home), context.actor, "", context.cancellation))
         self._kept[home.profile] = _Kept(survey, basis, time.time() + _KEPT_S)
         if not survey.unjudged:
             self._judged_whole.discard(home.profile)
         return gateway, survey
 
-    def _judge(self, backlog: dict[Home, tuple[Job, ...]], context: Context, stop: Cancellation) -> None:
-        total, done, told_at = sum(map(len, backlog.values())), 0, time.monotonic()
+    def _profile(self, home: Home) -> OpenProfile:
+        if home.profile == self._own.home.profile:
+            return self._own
+        if home.profile not in self._others:
+            self._others[home.profile] = OpenProfile(home, None, self._own.client_machine)
+        return self._others[home.profile]
+
+    def _backlog(
+        self, found: dict[Home, tuple[GatewayStatus, ProfileSurvey]], again: bool = False
+    ) -> dict[Home, ProfileSurvey]:
+        """An output that can't be read stays unjudged, and must not start one pass after another."""
+        return {
+            home: survey
+            for home, (_, survey) in found.items()
+            if survey.untried or (survey.unjudged and (again or home.profile not in self._judged_whole))
+        }
+
+    def _catch_up(self, backlog: dict[Home, ProfileSurvey], context: Context, stop: Cancellation) -> None:
+        total, done, told_at = sum(map(_jobs_in, backlog.values())), 0, time.monotonic()
+        remember = not context.actor.read_only
 
         def go_on() -> bool:
             nonlocal told_at
@@ -107,17 +120,27 @@ class OverviewReader:
             return not stop.cancelled
 
         try:
-            for home, jobs in backlog.items():
+            for home, survey in backlog.items():
                 if stop.cancelled:
                     break
                 self.judged = done
                 self._judged_whole.add(home.profile)
-                judge_runs(home, jobs, zone_of(home), remember=not context.actor.read_only, go_on=go_on)
+                if survey.unjudged:
+                    judge_runs(home, survey.unjudged, zone_of(home), remember=remember, go_on=go_on)
+                outlooks = self._profile(home).part(FlowOutlooks)
+                for job, runs in itertools.takewhile(lambda _: go_on(), survey.untried):
+                    outlooks.work_out(job, runs)
+                if remember:
+                    outlooks.save()
                 self._kept.pop(home.profile, None)
-                done += len(jobs)
+                done += _jobs_in(survey)
         finally:
             self.judged = self.unjudged = 0
             self._own.events.publish(OverviewChanged())
+
+
+def _jobs_in(backlog: ProfileSurvey) -> int:
+    return len(backlog.unjudged) + len(backlog.untried)
 
 
 def files_mark(home: Home) -> list[tuple[str, int, int]]:

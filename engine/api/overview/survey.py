@@ -1,5 +1,7 @@
 """Reads one profile's part of the Overview."""
 
+import heapq
+from collections import Counter
 from contextlib import closing
 from datetime import date, datetime, timedelta
 
@@ -10,9 +12,10 @@ from engine.alerts.watch_job import is_watch
 from engine.api.core.context import Context
 from engine.api.cron_health import SharedCheckup
 from engine.api.overview.concerns import CausedConcern, find_concerns, judgement_of, noting_faults, of_file
+from engine.api.overview.flow_outlooks import FEWEST_RUNS, NO_FLOW, FlowOutlooks
 from engine.api.overview.model import BudgetUse, JobSaving, PlannedRuns, ProfileSummary, Subject, Waste
-from engine.api.overview.spending import ProfileSpending, first_day_needed, profile_spending, spending_ahead
-from engine.api.overview.waste import waste_of
+from engine.api.overview.spending import ProfileSpending, dearness, first_day_needed, profile_spending, spending_ahead
+from engine.api.overview.waste import as_a_flow, has_turns, waste_of
 from engine.home.crons.checkup import Checkup, check_jobs
 from engine.home.crons.converted_runs import conversion_reports
 from engine.home.crons.jobs import Job
@@ -25,6 +28,7 @@ from engine.records.watch import RunWatch, Waiting
 from engine.storage.redact import redact
 
 _DAYS_AHEAD = 7
+_MOST_TRIED = 20
 
 
 class ProfileSurvey(Struct):
@@ -40,6 +44,8 @@ class ProfileSurvey(Struct):
     budgets: list[BudgetUse] = []
     unjudged: tuple[Job, ...] = ()
     """Its jobs, if some have older runs that are yet to be judged."""
+    untried: list[tuple[Job, int]] = []
+    """The jobs that may or may not work as flows, with how many runs each has had."""
 
 
 def survey_profile(context: Context) -> ProfileSurvey:
@@ -64,6 +70,7 @@ class _Surveyor:
             self._check_jobs,
             self._add_up_spending,
             self._look_at_jobs,
+            self._look_for_flows,
             self._look_at_budgets,
             self._look_at_savings,
             self._find_questions,
@@ -119,6 +126,20 @@ class _Surveyor:
                 ]
             subject, runs_a_day = Subject(self._profile, "job", job.id, job.name), max((0, *(s.count for s in spans)))
             found.waste += waste_of(report, subject, runs_a_day, spent.get(job.id, Amount()), judgement)
+
+    def _look_for_flows(self) -> None:
+        runs: Counter[str] = Counter()
+        for charge in self._ledger.charges if self._ledger else ():
+            runs[charge.job_id] += charge.runs
+        jobs = {job.id: job for job in self._checkup.jobs.jobs if has_turns(job) and runs[job.id] >= FEWEST_RUNS}
+        lines = [line for line in self._found.spending.by_job if line.subject.id in jobs]
+        outlooks = self._context.profile.part(FlowOutlooks)
+        for line in heapq.nlargest(_MOST_TRIED, lines, key=lambda line: dearness(line.amount)):
+            job = jobs[line.subject.id]
+            if (calls := outlooks.known(job, runs[job.id])) is None:
+                self._found.untried.append((job, runs[job.id]))
+            elif calls != NO_FLOW:
+                self._found.waste.append(as_a_flow(line, calls))
 
     def _look_at_budgets(self) -> None:
         self._found.budgets = [

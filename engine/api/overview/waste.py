@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from engine.api.overview.model import Subject, Waste
-from engine.flow.wording import count_in_words
+from engine.api.overview.model import SpendLine, Subject, Waste
+from engine.flow.wording import count, count_in_words
 from engine.home.crons.checkup import JobReport
+from engine.home.crons.jobs import Job
 from engine.home.crons.judging.standing import LATEST_RUNS, Judgement
 from engine.records.spending import Amount
 from engine.storage.files import size_in_words
@@ -16,12 +17,24 @@ _NEARLY_ALWAYS = 0.9
 _FEWEST_RUNS = 10
 
 
+def has_turns(job: Job) -> bool:
+    """Whether its agent runs again and again."""
+    return job.active and job.schedule.kind != "once" and not (job.no_agent or job.conversion)
+
+
+def as_a_flow(spent: SpendLine, model_calls: int) -> Waste:
+    needs = count(model_calls, "model call") if model_calls else "no model"
+    message = f"Its runs do the same each time. As a flow it would need {needs}."
+    advice = "Convert it. The flow is first checked against its past runs, and the agent takes over if that fails."
+    return Waste(spent.subject, "could_be_flow", message, advice, spent.amount)
+
+
 def waste_of(
     report: JobReport, subject: Subject, runs_a_day: float, spent: Amount, judgement: Judgement
 ) -> Iterator[Waste]:
     """Only an agent's turn costs anything. `runs_a_day` is by its schedule."""
     job = report.job
-    if job.no_agent or job.conversion or not job.active or job.schedule.kind == "once":
+    if not has_turns(job):
         return
     verdicts = judgement.verdicts(job)[:LATEST_RUNS]
     turns = [verdict for verdict in verdicts if not verdict.agent_skipped]
