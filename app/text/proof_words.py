@@ -29,9 +29,11 @@ def headline(review: ConversionReview) -> str:
     if review.reason or not review.proof:
         return review.reason
     proof = review.proof
+    by_model = any(run.flow_model_calls for run in proof.runs)
     return (
         f"{_AUTHORS[review.author]} {count(proof.learned_from, 'run')}. "
         f"It matched {proof.matched} of {len(proof.runs)} others that it never saw, with no real call."
+        + (" A model writes its text, so only what that model is given could be checked." if by_model else "")
     )
 
 

@@ -40,6 +40,7 @@ _FALLBACK_EVERY = 5
 _CHARACTERS_PER_TOKEN = 4
 _SHOWN = 4000
 _MODELS_TEXT = "‹the model's text›"
+_GIVE_RECEIPTS = re.compile(r"write_file|patch|todo\w*")
 _ATTACHMENT = re.compile(r"MEDIA:\s*[\"'`]?(?:[/~]|[A-Za-z]:[/\\])")
 
 
@@ -218,7 +219,8 @@ def _ordered_pairs(replay: Replay) -> list[tuple[FlowCall, FlowCall]]:
 
 
 def _texts_of(run: AgentRun, history: JobRuns) -> RunTexts:
-    results = (_content(result_of(call)) for call in run.calls if call.outcome == "done" or call.tool == "terminal")
+    read = (call for call in run.calls if not _GIVE_RECEIPTS.fullmatch(call.tool))
+    results = (_content(result_of(call)) for call in read if call.outcome == "done" or call.tool == "terminal")
     time = datetime.fromtimestamp(run.started_at).astimezone(history.zone)
     return RunTexts("\n".join([run.script_output, *results]), "" if run.is_silent else run.answer, time)
 
