@@ -125,5 +125,5 @@ def _relaxed(cares: Mapping[str, Care], text: LearnedText, used: Collection[str]
     return {
         name: "words" if care == "all" and name not in (*shown, *used) else "trouble"
         for name, care in cares.items()
-        if name not in whole
+        if name not in whole and (name not in used or name in shown or care != "all")
     }

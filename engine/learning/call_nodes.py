@@ -39,9 +39,12 @@ def node_for(call: PlannedCall, folder: str, is_plain_path: Callable[[str], bool
         return CallNode("file.write", {"path": path, "format": "text"}, "path", arguments["content"])
     if _fits_shell(call) and not shares_shell and is_plain_path(f"{folder}/"):
         # The agent read both streams as one.
-        command = arguments["command"].replace(AS_WORDS, "}}") + (" 2>&1" if may_have_effect(call.past[0]) else "")
+        command = arguments["command"].replace(AS_WORDS, "}}") + (
+            " 2>&1" if may_have_effect(call.past[0]) or call.exit_codes else ""
+        )
         timeout_s = min(max(arguments.get("timeout", 0), _STEP_TIMEOUT_S), _LONGEST_TIMEOUT_S)
-        return CallNode(SHELL, {"command": command, "folder": folder, "timeout_s": timeout_s}, "text")
+        allowed = {"allow_exit_codes": list(map(str, call.exit_codes))} if call.exit_codes else {}
+        return CallNode(SHELL, {"command": command, "folder": folder, "timeout_s": timeout_s} | allowed, "text")
     if AS_WORDS in str(arguments.get("command")):
         raise NotLearnable(f"{call_in_words(call.past[0])} takes a list of words, which only a plain command can.")
     params = {"tool": call.tool, "arguments": arguments} | ({"cwd": folder} if folder else {})
@@ -55,7 +58,7 @@ def _is_text(path: str) -> bool:
 
 def _fits_shell(call: PlannedCall) -> bool:
     """In a pipeline, an error on the way shows only in the stream that a Shell command keeps apart."""
-    if call.tool != "terminal" or call.exit_codes or not call.arguments.keys() <= {"command", "timeout"}:
+    if call.tool != "terminal" or not call.arguments.keys() <= {"command", "timeout"}:
         return False
     return all(
         len(programs_of(each)) == 1 and not re.search(r"[<>&|;#\n`]|\$\(", each.args["command"]) for each in call.past

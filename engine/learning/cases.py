@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from engine.flow.expressions.program import ValueText
-from engine.flow.values import is_empty
+from engine.flow.values import is_empty, to_text
 from engine.learning.examples import Example, as_data, field_of
 from engine.learning.likeness import Care, Likeness
 from engine.learning.prompt_cues import PromptCues
@@ -45,6 +45,11 @@ def presence_that_separates(inside: Sequence[Example], outside: Sequence[Example
     for expression in empty_parts_of(outside[0]) if outside else ():
         if separates([condition := f"{expression} is not empty"], inside, outside):
             return condition
+    for name, value in reversed(outside[0].values.items()) if outside else ():
+        for expression in _zero_parts(name, value, 0):
+            is_always_zero = all(each.value_of(expression) == 0 for each in outside)
+            if is_always_zero and separates([condition := f"{expression} > 0"], inside, outside):
+                return condition
     return ""
 
 
@@ -61,6 +66,15 @@ def _empty_parts(expression: str, value: Any, depth: int) -> Iterator[str]:
     elif isinstance(value, dict) and depth < _DEEPEST:
         for key, part in value.items():
             yield from _empty_parts(field_of(expression, key), part, depth + 1)
+
+
+def _zero_parts(expression: str, value: Any, depth: int) -> Iterator[str]:
+    expression, value = as_data(expression, value)
+    if to_text(value).strip() == "0":
+        yield f"{expression} | trim | number" if isinstance(value, str) else expression
+    elif isinstance(value, dict) and depth < _DEEPEST:
+        for key, part in value.items():
+            yield from _zero_parts(field_of(expression, key), part, depth + 1)
 
 
 def _pieces(example: Example, value: str) -> list[str]:

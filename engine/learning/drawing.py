@@ -107,13 +107,17 @@ class FlowDrawing:
         self.past_calls[node] = call.past
         self._last_folder = (node, "cwd") if hands_on_folder and not call.over else self._last_folder
         self._sources[call.name] = self._last = (node, chosen.port)
-        self._sources[call.status_name] = (node, "result")
+        if call.exit_codes and chosen.type == SHELL:
+            self._sources[call.status_name] = (node, "exit_code")
+        elif call.exit_codes:
+            pick = self._add(call.status_name, "json.pick", "Exit code", {"path": "exit_code"}, data=(node, "result"))
+            self._sources[call.status_name] = (pick, "value")
         self._headings[call.name] = (
             call.title
             if call.over or names_in(texts_in(call.arguments)) or "{{" in str(call.arguments)
             else call_in_words(call.past[0])
         )
-        self._headings[call.status_name] = f"How “{call.title}” ended"
+        self._headings[call.status_name] = f"The exit code of “{call.title}”"
         return self._last
 
     def _draw_loop(self, call: PlannedCall) -> None:
@@ -122,8 +126,9 @@ class FlowDrawing:
         loop = self._add(f"{call.name}_loop", "logic.foreach", "For each item", {"on_item_error": "stop"}, list=items)
         self._sources["item"] = (loop, "item")
         self._draw_call(call, call.name)
-        fields = ["'item': item"] + ([f"'result': {call.name}"] if call.tool not in ("write_file", "patch") else [])
-        fields += [f"'exit_code': {call.status_name}.exit_code"] if call.exit_codes else []
+        result = f"{call.name} | from_json" if call.gives_json else call.name
+        fields = ["'item': item"] + ([f"'result': {result}"] if call.tool not in ("write_file", "patch") else [])
+        fields += [f"'exit_code': {call.status_name}"] if call.exit_codes else []
         expression = f"{{{', '.join(fields)}}}" + ("" if len(fields) > 1 else f" if {call.name} else none")
         pair = self._compute(f"{call.name}_pair", "Item and result", expression)
         collect = self._add(f"{call.name}_all", "logic.collect", "All results", {}, value=pair)

@@ -92,6 +92,8 @@ class Likeness:
                 if key == "result" and all(isinstance(cell, str) for cell in cells):
                     if not set(cells) <= set(self._copied):
                         self._add_lack_of_trouble(f"{column} | join(' ')", cells)
+                elif all(isinstance(cell, dict) for cell in cells) and depth < _DEEPEST:
+                    self._add_states(column, [cells], key, depth + 1)
                 elif self._is_steady_state(key, cells):
                     self._tests.append(f"{column} | reject('==', {literal(cells[0])}) is empty")
         elif not depth:
@@ -131,9 +133,8 @@ class Likeness:
         shared = [key for key in keys if all(key in value for value in values)]
         if self._care == "all":
             self.is_whole &= len(keys) <= _MOST_KEYS and keys == shared
-            self._tests.append(
-                f"{expression} | keys | sort == {literal(sorted(shared, key=str.lower))}" if keys == shared else "true"
-            )
+            self._tests.append(f"{expression} | keys | reject('in', {literal(keys)}) is empty")
+            self._tests.append(f"{expression} | length >= {len(shared)}")
         for key in shared[:_MOST_KEYS]:
             self._add_value(field_of(expression, key), [value[key] for value in values], key, depth + 1)
 
@@ -165,6 +166,8 @@ class Likeness:
         kinds = set(map(to_text, items))
         if all(type(item) in (int, float) for item in items):
             self._add_figure(_Figure(expression, items, label, is_list=True))
+        elif all(isinstance(item, dict) for item in items) and expression.count("map(") < _DEEPEST:
+            self._add_list(expression, lists, label, 0)
         elif any(isinstance(item, dict | list) for item in items):
             self._add_free_text(expression, lists)
         elif self._care != "all" and kinds <= set(self._copied):

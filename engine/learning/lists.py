@@ -54,6 +54,9 @@ def _parts_of(whole: str, items: list[Any], cues: PromptCues) -> Iterator[str]:
     # A test that the prompt names counts even if every item so far has passed it.
     endings = sorted({ending[0] for item in items if (ending := re.search(r"\.\w{1,5}$", to_text(item)))})
     is_text = all(isinstance(item, str) for item in items)
+    if not items:
+        yield whole
+        return
     if is_text:
         named = [ending for ending in endings if re.search(rf"(?<!\w){re.escape(ending)}\b", cues.text)]
         yield from (f"{whole} | select('endswith', {literal(ending)})" for ending in named if len(named) == 1)
@@ -83,7 +86,10 @@ def _by_field(whole: str, key: str, values: list[Any], counts: list[int], cues: 
     def where(test: str, value: Any) -> str:
         return f"{whole} | selectattr({literal(key)}, '{test}', {literal(value)})"
 
-    if all(type(value) in (int, float) for value in values):
+    if all(isinstance(value, dict) for value in values) and "." not in key:
+        for inner in [inner for inner in list(values[0])[:_MOST_KEYS] if all(inner in value for value in values)]:
+            yield from _by_field(whole, f"{key}.{inner}", [value[inner] for value in values], counts, cues)
+    elif all(type(value) in (int, float) for value in values):
         tests = (
             (">=", "<=", ">", "<") if cues.says("at least|at most|or more|or less|or fewer") else (">", "<", ">=", "<=")
         )

@@ -86,7 +86,7 @@ def _described(tool: str, arguments: dict[str, Any]) -> tuple[str, str]:
         sends = program == "curl" and any(word.startswith(("-d", "--data", "--json", "POST")) for word in words)
         return (
             f"{'Post to' if sends else _VERBS[program]} {subject if subject.strip('….') else 'it'}",
-            subject.partition(".")[0] or program,
+            subject.partition(".")[0].strip("…*") or program,
         )
     if tool != "terminal":
         plain = tool.rpartition("__")[2].replace("_", " ")

@@ -23,6 +23,8 @@ class PlannedCall(Struct):
     """Those besides 0 that were an answer."""
     over: str = ""
     """If it is made for each item of a list, the list's expression."""
+    gives_json: bool = False
+    """In a loop: each result is the text of a JSON object, and is collected as that object."""
     is_optional: bool = False
     """The agent was only looking around, so it is left out unless its result is used."""
 

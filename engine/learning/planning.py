@@ -185,7 +185,7 @@ class _Planner:
         self._keep_comparable(group)
         self._add_result(step.name, lambda run: group[run].value, self._care_for(first, step.is_optional))
         if step.exit_codes:
-            self._add_result(step.status_name, lambda run: {"exit_code": group[run].exit_code}, "all")
+            self._add_result(step.status_name, lambda run: group[run].exit_code, "all")
 
     def _is_asked_for(self, made: MadeCall) -> bool:
         """Whether a glance is rather the job itself, as `ls` is for a job that watches a folder."""
@@ -263,6 +263,9 @@ class _Planner:
         self._guard_loop(loop, seed.is_needed)
         step = self._planned(loop.arguments, made, [])
         step.over = loop.listed.expression
+        step.gives_json = all(
+            isinstance(each.value, str) and isinstance(as_data("", each.value)[1], dict) for each in made
+        )
         if seed.is_needed and self._cues.minds_only_failure:
             self._cares = self._cares | {name: "trouble" for name in names_in([slot(step.over)]) if name in self._cares}
         self._remove(made)
@@ -271,7 +274,11 @@ class _Planner:
             pairs = zip(loop.items[run], loop.calls[run], strict=True)
             return [
                 {"item": item}
-                | ({} if each.value is None else {"result": each.value})
+                | (
+                    {}
+                    if each.value is None
+                    else {"result": as_data("", each.value)[1] if step.gives_json else each.value}
+                )
                 | ({"exit_code": each.exit_code} if step.exit_codes else {})
                 for item, each in pairs
             ]

@@ -86,7 +86,7 @@ def _spellings(found: ValueFinding, value: Any) -> Iterator[ValueFinding]:
 def _in_list(expression: str, items: list[Any], label: str, text: str, depth: int) -> Iterator[ValueFinding]:
     yield ValueFinding(str(len(items)), f"{expression} | length", label, f"{expression} length", COMPUTED)
     yield from _totals(expression, items, label)
-    for index in (*range(min(len(items), _MOST_ITEMS)), -1) if items else ():
+    for index in (*range(min(len(items), _MOST_ITEMS)), *([-1] if len(items) > 1 else [])):
         for found in _in_value(f"{grouped(expression)}[{index}]", items[index], label, text, depth + 1):
             # It may stand for all of a list that happened to have this length.
             is_all = len(items) == 1 or (index > 0 and index == len(items) - 1)
@@ -112,6 +112,8 @@ def _totals(expression: str, items: list[Any], label: str) -> Iterator[ValueFind
             for name in (name for name, value in best.items() if isinstance(value, str)):
                 way = field_of(f"{expression} | sort(attribute={literal(key)}) | last", name)
                 yield ValueFinding(best[name], way, "top largest", way, COMPUTED + 2)
+        elif all(isinstance(value, dict) for value in values):
+            yield from _totals(column, values, key)
         elif all(isinstance(value, str | bool) for value in values) and len(kinds := sorted(set(values), key=str)) < 5:
             for kind in kinds:
                 way = f"{column} | select('==', {literal(kind)}) | length"

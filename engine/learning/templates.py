@@ -161,7 +161,8 @@ class TemplateLearner:
             is_typed_date = stands_in(value, self._known) and (found.label != "clock" or value.isalpha())
             return not is_typed_date and (len(value) > 4 or is_prose or bool(affinity) or before.endswith("/"))
         if self._kind == "command" and (
-            _STARTS_A_COMMAND.search(before) or (_IS_A_SETTING.search(before) and not affinity)
+            _STARTS_A_COMMAND.search(before)
+            or (_IS_A_SETTING.search(before) and not affinity and value.isalnum() and len(value) < 6)
         ):
             return False
         is_figure = all(map(is_number, terms_in(value))) and bool(terms_in(value))
