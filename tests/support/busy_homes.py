@@ -14,7 +14,8 @@ _SESSIONS = """
 CREATE TABLE IF NOT EXISTS sessions (
     id TEXT PRIMARY KEY, source TEXT, model TEXT, system_prompt TEXT, parent_session_id TEXT, started_at REAL,
     ended_at REAL, input_tokens INTEGER, output_tokens INTEGER, cache_read_tokens INTEGER, estimated_cost_usd REAL,
-    actual_cost_usd REAL, cost_status TEXT, api_call_count INTEGER
+    actual_cost_usd REAL, cost_status TEXT, api_call_count INTEGER, tool_call_count INTEGER,
+    model_config TEXT, cwd TEXT, title TEXT, end_reason TEXT
 );
 CREATE INDEX IF NOT EXISTS idx_sessions_started ON sessions(started_at DESC);
 CREATE INDEX IF NOT EXISTS idx_sessions_parent ON sessions(parent_session_id);
@@ -24,7 +25,7 @@ CREATE TABLE IF NOT EXISTS session_model_usage (
 );
 CREATE TABLE IF NOT EXISTS messages (
     id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT, tool_call_id TEXT, tool_calls TEXT,
-    tool_name TEXT, timestamp REAL
+    tool_name TEXT, effect_disposition TEXT, timestamp REAL, active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS idx_messages_session ON messages(session_id, timestamp)
 """

@@ -237,3 +237,21 @@ def test_a_converted_job_shows_its_saving_and_its_mounting_fallbacks(api, worksp
     assert [(each.runs, each.fallbacks, each.saved) for each in found.savings] == [(5, 3, Amount(18_000, 1))]
     assert any("took over 3 of its last 5" in each.message for group in found.attention for each in group.concerns)
     assert not found.waste and not found.week[0].has_agent
+
+
+def test_a_job_that_says_the_same_each_day_could_be_a_flow(api, home, work):
+    answer = "Water the ferns."
+    write_jobs(home, job(prompt=(prompt := f"Reply with exactly this: {answer}")))
+    for run in (session("job1", time.time() - 86400 * back) for back in range(1, 5)):
+        asked = f"[IMPORTANT: You are running as a scheduled cron job.]\n\n{prompt}"
+        said = {"session_id": run["id"], "timestamp": run["started_at"]}
+        add_rows(home, [run])
+        add_rows(
+            home,
+            [said | {"role": "user", "content": asked}, said | {"role": "assistant", "content": answer}],
+            "messages",
+        )
+        save_output(home, "job1", run["ended_at"], answer)
+
+    [waste] = overview.current(api, wait=True).waste
+    assert (waste.kind, waste.amount.tokens) == ("could_be_flow", 4000) and "no model" in waste.message
