@@ -5,6 +5,7 @@ files:
   scans/whiteboard.jpg: A made-up picture.
   notes/march/ideas.md: "- Replace the boiler\n- Learn to sharpen chisels\n"
   notes/march/standup.md: "TODO ask Ines about the audit\nTODO renew the domain\n"
+  notes/bills-due.txt: "Rent: 950.00\n"
   notes/april/standup.md: "TODO book the train\n"
 
 chats:

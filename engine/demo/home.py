@@ -1,5 +1,6 @@
 """A writable copy of the demo home, made once."""
 
+import os
 import shutil
 import time
 from pathlib import Path
@@ -11,6 +12,7 @@ from engine.home.profiles import Home
 from engine.storage.files import private_dir
 from engine.storage.locks import locked
 
+_SKILLS_AGE_S = 90 * 86400
 _DEMO_FLOWS = (
     *("blog-post-writer", "web-research-digest", "json-loop-collect", "local-list-cleanup"),
     *("sales-by-region", "bill-reminders", "approve-expenses", "tidy-contacts"),
@@ -51,6 +53,9 @@ def _fill(folder: Path) -> None:
     crons.sign_routes(folder, now)
     crons.fill(team, now)
     _lengthen(team / "skills" / "github" / "review-guide" / "SKILL.md")
+    # No run is learned from that is older than its job's skills.
+    for skill in folder.rglob("SKILL.md"):
+        os.utime(skill, (now, now - _SKILLS_AGE_S))
     skill_counts.seed(Home(folder, demo=True))
     layers.seed(Home(folder, demo=True))
     routines.seed(Home(folder, demo=True))

@@ -13,6 +13,7 @@ from engine.demo.home import demo_home
 from engine.workspace import Workspace
 from tests.support.crons import job, put, write_jobs
 from tests.support.pages.overview import OverviewUser
+from tests.support.pages.wording import visible_texts
 from tests.support.ssh_server import NoSshServer, SshServer
 from tests.support.window_link import WindowServer
 
@@ -53,7 +54,13 @@ def test_clew_opens_on_one_screen_whose_rows_act_and_lead_to_their_things(demo, 
     user.until(lambda: "Conference pass" in booked.read_text("utf-8"))
 
     user.focus(window)
-    demo.push("savings", "Urgent mail watch", "Run less often")
+    demo.push("savings", "Disk space report", "Convert")
+    review = demo.dialog()
+    user.until(lambda: "unseen runs matched" in visible_texts(review))
+    user.press("Escape")
+
+    user.focus(window)
+    demo.pick("savings", "Urgent mail watch", "Run less often")
     user.until(lambda: window.page_id == "crons" and window.page.canvas.open_card == "trigger")
     assert window.page.view.job.name == "Urgent mail watch"
 
@@ -77,8 +84,8 @@ def test_one_click_mends_a_cause_in_two_profiles(hermes, home, open_window, user
     for folder in (home, other):
         write_jobs(folder, job(context_from=["feedfeedfeed"]))
     overview = OverviewUser(open_window(None), user)
-    overview.push("attention", "2 with one fault", "Take it out (2)")
-    user.until(lambda: "2 with one fault" not in overview.rows("attention"), 90)
+    user.push("Take it out (2)", overview.page.attention)
+    user.until(lambda: not any("feedfeedfeed" in str(look) for look in overview.rows("attention").values()), 90)
     for folder in (home, other):
         assert not json.loads((folder / "cron" / "jobs.json").read_bytes())["jobs"][0]["context_from"]
 

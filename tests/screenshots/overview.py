@@ -4,5 +4,5 @@ from PySide6.QtGui import QCursor
 def take(studio):
     QCursor.setPos(300, 10)
     page = studio.open("overview").page
-    studio.until(lambda: page.loaded and not page.feeds.own.report.unjudged)
+    studio.until(lambda: any("Convert" in row.buttons for row in page.savings.list.rows))
     studio.shoot("overview")

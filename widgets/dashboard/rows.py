@@ -17,8 +17,8 @@ from widgets.theme.text import elide, metrics
 _TITLE, _LINE, _PAD, _ICON = 22, 17, 5, 24
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 _TEXT = Size.SMALL + 1
-_LEAST_NOTE, _LONGEST_BUTTON = 50, 24
-_PAGE = 20
+_LONGEST_BUTTON = 24
+_PAGE = 12
 
 Act = Callable[[], object]
 
@@ -28,7 +28,7 @@ class RowLook(Struct, frozen=True):
     icon: str = ""
     tone: str = "muted"
     note: str = ""
-    """After the title, where there is room."""
+    """After the title: as many of its parts, which " · " divides, as have room."""
     aside: str = ""
     """At the right of the title, such as an amount."""
     detail: str = ""
@@ -199,8 +199,10 @@ class RowButton(QAbstractButton):
             line.adjust(0, 0, -width - Space.S, 0)
         _write(painter, line, look.title, "text", Size.BODY, look.is_strong)
         line.adjust(metrics(Size.BODY, look.is_strong).horizontalAdvance(look.title[:300]) + Space.S, 1, 0, 0)
-        if line.width() > _LEAST_NOTE:
-            _write(painter, line, look.note, "muted", _TEXT)
+        note = look.note
+        while note and elide(note, line.width(), _TEXT) != note:
+            note = note.rpartition(" · ")[0]
+        _write(painter, line, note, "muted", _TEXT)
 
     def _press(self, words: str) -> None:
         self.row.buttons[words]()

@@ -20,6 +20,7 @@ from widgets.notices import EmptyState
 from widgets.theme import status_look
 
 _MEMBERS_SHOWN = 8
+_LONGEST_WHOLE_TITLE = 35
 _ICONS = {"bad": "x-circle-fill", "warn": "warning-fill"}
 _KINDS = {"job": "cron job", "route": "webhook route"}
 
@@ -105,9 +106,8 @@ class AttentionPanel(Panel):
             name = self._homes.name_of(home, newest.subject)
             look = replace(look, title=name, note=_past(newest), hint=group.advice)
         else:
-            look = replace(
-                look, title=f"{len(cause.members):,} with one fault", detail=self._who(cause), hint=group.advice
-            )
+            quote = group.detail if len(group.title) > _LONGEST_WHOLE_TITLE else ""
+            look = replace(look, detail=self._who(cause), quote=quote, hint=group.advice)
         yield row_with(cause.key, look, opens, remedies)
         if is_unfolded:
             yield from map(self._member_row, cause.members[:_MEMBERS_SHOWN])

@@ -131,7 +131,9 @@ class _Surveyor:
         runs: Counter[str] = Counter()
         for charge in self._ledger.charges if self._ledger else ():
             runs[charge.job_id] += charge.runs
-        jobs = {job.id: job for job in self._checkup.jobs.jobs if has_turns(job) and runs[job.id] >= FEWEST_RUNS}
+        # One that is in trouble is to be mended first.
+        working = (report.job for report in self._checkup.reports if not report.trouble)
+        jobs = {job.id: job for job in working if has_turns(job) and runs[job.id] >= FEWEST_RUNS}
         lines = [line for line in self._found.spending.by_job if line.subject.id in jobs]
         outlooks = self._context.profile.part(FlowOutlooks)
         for line in heapq.nlargest(_MOST_TRIED, lines, key=lambda line: dearness(line.amount)):

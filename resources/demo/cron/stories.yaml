@@ -49,6 +49,10 @@
     outcomes: ".............................."
     tokens: 41000
     usd_per_million: 3.1
+    values:
+      topic: [agent evaluation, verifiers for long runs, benchmark contamination, retrieval and accuracy, judging tool use]
+    calls:
+      - [web_search, {query: $topic}, {success: true, data: {web: [{title: A new paper, url: "https://example.org/paper"}]}}]
     answers:
       - |
         1. *Cheap verifiers for long agent runs*: a small model catches most derailed runs by step ten.
@@ -167,6 +171,10 @@
     outcomes: "....x"
     tokens: 33000
     usd_per_million: 5
+    values:
+      area: [export, date-picker, payments, search]
+    calls:
+      - [terminal, {command: git log --oneline -- src/$area}, "a1b2c3d Mend it"]
     error: "[blocked_config] The provider openrouter has no API key."
     answers: ["**New:** export to CSV. **Fixed:** the date picker in right-to-left languages.\n"]
 
@@ -218,6 +226,10 @@
     repeated: 530
     tokens: 3600
     usd_per_million: 3.4
+    values:
+      subject: [Lunch on Friday, Your receipt, Re the slides, Ten new ways to save, Your parcel is on its way]
+    calls:
+      - [terminal, {command: mail --headers}, "1 new: $subject"]
     answers: ["[SILENT]"]
 
 - id: a1c3e5f7000e
@@ -231,4 +243,9 @@
     usd_per_million: 3.4
     flow: bill-reminders
     fallback: "Due soon: a bill has no date, where all earlier ones had one."
-    answers: ["Due within a week: the rent, and the phone bill.\n"]
+    values:
+      bill: [Rent, Phone, Electricity, Insurance, Internet]
+      amount: ["950.00", "19.99", "74.50", "41.20", "35.00"]
+    calls:
+      - [terminal, {command: cat notes/bills-due.txt}, "$bill: $amount"]
+    answers: ["Due within a week. $bill: $amount\n"]

@@ -45,7 +45,7 @@ def test_the_demo_fills_every_part_of_the_overview():
     assert sum(bool(day.jobs.cost_usd) for day in found.spending.days) >= 29
     assert found.spending.total.unpriced_tokens > 0
     assert len(found.spending.by_flow) == len(found.budgets) == 2
-    assert {waste.kind for waste in found.waste} >= {"often", "large_skills", "silent"}
+    assert {waste.kind for waste in found.waste} == {"often", "large_skills", "silent", "could_be_flow"}
     [saving] = found.savings
     assert (saving.runs, saving.fallbacks, saving.saved.cost_usd > 0) == (14, 3, True)
 
