@@ -6,6 +6,7 @@ Each row is judged by what came of it: what is stored afterwards, or what the ca
 import io
 import json
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
@@ -18,6 +19,7 @@ from engine.api import (
     Actor,
     activation,
     browsing,
+    budgets,
     choices,
     crons,
     flow_files,
@@ -44,13 +46,16 @@ from engine.api.layers import customising
 from engine.api.layers import reports as layer_reports
 from engine.api.skills import files as skill_files
 from engine.api.skills import managing as managing_skills
+from engine.api.watch import setup as watch_setup
 from engine.errors import ClewError
 from engine.flow.limits import Limits, with_limits
 from engine.home.env_file import read_env
 from engine.home.settings import load_settings
+from engine.records.budgets import Allowance, StoredBudget, editing_budgets, read_budgets
 from engine.records.options import RunOptions
 from engine.records.steps import Step
 from engine.records.store import new_header
+from engine.records.usage import paid_call
 from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all
 from tests.support.chats import add_routine, shell
@@ -743,6 +748,49 @@ def limit_change(workspace, works_for, calls):
         was_saved(workspace, with_limit_of_five(workspace)),
         lambda api: limits.change(api, "Flow", calls),
         f"flow limits Flow --max-calls {calls}",
+    )
+
+
+def budget_change(workspace, works_for, change, words):
+    """Of a flow that has used up its five dollars a day."""
+    flow = with_limit_of_five(workspace)
+    header = new_header("r_paid", flow, "cli")
+    workspace.runs.usage.put([paid_call("c_1", header.started, header, "n", "done", {"cost_usd": 5})])
+    with editing_budgets(workspace.data_dir) as before:
+        before["flow", flow.id] = StoredBudget("flow", flow.id, Allowance(5))
+    return Request(
+        works_for,
+        lambda told: read_budgets(workspace.data_dir) != before,
+        lambda api: change(api, "flow", "Flow"),
+        f"budget {words} --flow Flow",
+    )
+
+
+@row()
+def lower_a_budget(workspace):
+    lower = partial(budgets.set_, allowance=Allowance(4))
+    return budget_change(workspace, ALL_WHO_WRITE, lower, "set --usd 4 --per day")
+
+
+@row()
+def raise_a_budget(workspace):
+    return budget_change(workspace, THE_USER, partial(budgets.set_, allowance=Allowance(6)), "set --usd 6 --per day")
+
+
+@row()
+def remove_a_budget(workspace):
+    return budget_change(workspace, THE_USER, budgets.remove, "remove")
+
+
+@row()
+def resume_what_a_budget_paused(workspace):
+    return budget_change(workspace, THE_USER, budgets.resume, "resume")
+
+
+@row()
+def remove_the_watch(workspace):
+    return Request(
+        THE_USER, lambda told: (workspace.data_dir / "watch.json").exists(), watch_setup.remove, "watch remove"
     )
 
 
