@@ -30,7 +30,8 @@ _ESCAPES = re.compile(r"[\x1b\x9b\x9d]")
 _NAMED_COMMAND = re.compile(r"(?<![\w`])`((?:clew|hermes|\|) [^`\n]+)`")
 # Those that work on a home.
 _ADVISED_COMMAND = re.compile(
-    r"(?:`|: )clew (?:budget|connect|cron|disconnect|doctor|flow|layers|routine|secret|settings|skill|watch|webhook)\b(?!.*--remote)"
+    r"(?:`|: )clew (?:budget|connect|cron|disconnect|doctor|flow|layers|routine|secret|settings|skill|watch|webhook)"
+    r"\b(?!.*--remote)"
 )
 _CELL_WIDTH = 100
 _COLOURS = {"good": "32", "bad": "31", "warn": "33", "busy": "36", "dim": "2", "bold": "1"}

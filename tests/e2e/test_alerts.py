@@ -71,3 +71,4 @@ def test_the_watch_and_a_jobs_budget_are_set_up_and_a_stopped_gateway_shows(
     tray = TrayPageObject(page.window.api, user)
     put(home / "cron" / "ticker_heartbeat", str(time.time() - 900))
     user.until(lambda: "not running" in tray.tooltip and "has not ticked" in str(page.rail_alert))
+    tray.quit()
