@@ -93,7 +93,7 @@ def resume(context: Context, kind: BudgetKind, reference: str) -> BudgetView:
 
 
 def _find(context: Context, kind: BudgetKind, reference: str) -> tuple[str, str]:
-    found = stored_job(context, reference) if kind == "job" else context.workspace.library.get(reference)
+    found = stored_job(context, reference) if kind == "job" else context.workspace.library.find(reference)
     return found.id, found.name
 
 

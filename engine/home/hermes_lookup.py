@@ -26,8 +26,14 @@ def hermes_at(folder: Path) -> HermesSource:
 @lru_cache(maxsize=32)
 def _look_for(folder: Path, chosen_python: str | None, period: float) -> HermesSource:
     root = folder.parent.parent if folder.parent.name == "profiles" else folder
+    return _source_for(root, chosen_python, "" if chosen_python else _configured_python(folder), period)
+
+
+@lru_cache(maxsize=32)
+def _source_for(root: Path, chosen_python: str | None, configured_python: str, period: float) -> HermesSource:
+    """Asking a Python takes a process, and a home's profiles mostly have the same."""
     try:
-        return HermesSource(source_folder(find_runtime(root, "" if chosen_python else _configured_python(folder))))
+        return HermesSource(source_folder(find_runtime(root, configured_python)))
     except (HermesMissing, OSError):
         return HermesSource(None)
 

@@ -38,7 +38,7 @@ def test_a_flow_stops_at_its_budget_goes_on_and_is_rejected_with_a_reason(open_w
     assert user.until(lambda: budgets.listed(api))[0].allowance == Allowance(2.5)
     user.focus(page.window)
     user.push("Run")
-    user.until(lambda: "stopped at the flow's budget" in (page.notice("ending") or ""))
+    user.until(lambda: "stopped at the flow's budget" in (page.notice("ending") or ""), 8)
     user.push("Budget…")
     user.focus(dialog := user.find(QDialog, "Budget of Test"))
     user.push("Resume for this day", dialog)

@@ -71,7 +71,7 @@ def _news_of_profile(context: Context, watching: Home, memory: WatchMemory, enfo
         with noting_faults(home, faults):
             enforce_budgets(home, partial(_editor, context), partial(_tell_jobs_chats, context))
     with noting_faults(home, faults):
-        checkup = check_jobs(home, remember=remember)
+        checkup = check_jobs(home, remember=remember, remember_runs=remember)
     concerns = find_concerns(home, checkup or Checkup(), lambda: context.workspace, remember)
     if any(cause.action != "open" for _, cause in concerns) and not _has_gateway_apart(home, watching):
         concerns = [(concern, cause) for concern, cause in concerns if cause.action == "open"]

@@ -47,12 +47,15 @@ def form(context: Context) -> WatchForm:
 def install(context: Context, deliver: str) -> WatchChange:
     """Give the home its one watch job, in this profile, or change where that delivers."""
     from engine.alerts.installing import install_watch
+    from engine.api.watch.passes import preview
     from engine.home.config import config_in_effect
     from engine.home.crons.schedule import zone_of
     from engine.home.crons.scheduler import scheduler_state
 
     home = context.home
     job_id = install_watch(context.workspace, deliver)
+    # It judges each job's newest run, so that the first pass is as quick as the others.
+    preview.within(context)
     warnings = [target.warning for target in read_channels(home).judge(deliver) if target.warning]
     if not watch_status(home).tells_somebody:
         warnings.append("It delivers to nobody. Its reports are only saved with its job.")
