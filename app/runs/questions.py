@@ -62,10 +62,6 @@ def show_question(
         give(Rejection(reason.text()) if reason.text().strip() else False)
 
     def approve() -> None:
-        # Enter in that field reaches the dialog's default button.
-        if reason.hasFocus():
-            reject()
-            return
         typed = box.toPlainText()
         if not box.document().isModified() or typed == shown:
             give(True)
@@ -89,6 +85,7 @@ def show_question(
             show_whole(text)
 
     dialog.submit = approve
+    reason.returnPressed.connect(reject)
     dialog.buttons.insertWidget(2, button("Reject" if is_ask else "Deny", reject, "danger"))
     if has_masks or STAND_IN.search(shown):
         dialog.buttons.insertWidget(0, button("Reveal secrets", reveal, "quiet", "eye"))

@@ -78,7 +78,7 @@ class BudgetState(Struct, frozen=True):
         if self.is_paused:
             return f"Its budget paused it earlier. {self.blind_spot or 'The watch resumes it within a minute.'}"
         if self.was_resumed:
-            return f"{self.words}. You resumed it, so the budget holds again from the next {self.allowance.period}."
+            return f"{self.words}. It was resumed, so the budget holds again from the next {self.allowance.period}."
         due = "The watch pauses it within a minute." if self.is_passed else ""
         return f"{self.words}. {self.blind_spot or due}".strip()
 
@@ -158,10 +158,7 @@ def _blind_spot(allowance: Allowance, ledger: Ledger, is_unpriced: bool, is_enfo
         return "Nothing enforces its budget, since the watch is not running. Set it up, or run `clew watch install`."
     if ledger.notes:
         return f"Its budget can't be checked: {ledger.notes[0]}"
-    if allowance.unit == "usd" and is_unpriced:
-        unknown = "The cost of its model calls is unknown"
-        return f"{unknown}, so its budget of {allowance.words} can't hold it back. Give it a budget in tokens."
-    return ""
+    return allowance.unpriced_warning if allowance.unit == "usd" and is_unpriced else ""
 
 
 def _flow_name(home: Home, flow_id: str) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from engine.alerts.watch_memory import WatchMemory
+from engine.errors import ClewError
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job
 from engine.home.crons.runs import recent_runs
@@ -58,8 +59,10 @@ def latest_entries(entries: list[str]) -> list[str]:
 
 def chats_of(home: Home, job: Job) -> list[str]:
     """Those that the job delivers to, each as `platform:chat`."""
-    targets = read_channels(home).judge(job.deliver, job.raw.get("origin"))
-    return list(dict.fromkeys(chat for target in targets for chat in target.chats))
+    with suppress(ClewError, OSError):
+        targets = read_channels(home).judge(job.deliver, job.raw.get("origin"))
+        return list(dict.fromkeys(chat for target in targets for chat in target.chats))
+    return []
 
 
 def forget_old_passes(home: Home, watch: Job) -> None:
@@ -77,7 +80,9 @@ def forget_old_passes(home: Home, watch: Job) -> None:
 def _was_lost(home: Home, watch: Job, printed_at: float) -> bool:
     if watch.last_delivery_error or watch.last_status == "delivery_failed":
         return True
-    run = next((run for run in recent_runs(home, watch.id) if run.started_at <= printed_at), None)
+    run = None
+    with suppress(ClewError, OSError):
+        run = next((run for run in recent_runs(home, watch.id) if run.started_at <= printed_at), None)
     if run is None or (run.seconds is not None and run.started_at + run.seconds < printed_at):
         return False
     return run.status in ("error", "interrupted") or run.delivery in ("failed", "not_configured")

@@ -13,7 +13,6 @@ from engine.alerts.budget_states import (
     is_paused_by_budget,
 )
 from engine.alerts.enforcing import enforce_budgets
-from engine.alerts.installing import install_watch
 from engine.alerts.watch_job import watch_status
 from engine.api.core.context import Context
 from engine.api.core.use_case import command, query
@@ -99,6 +98,8 @@ def _find(context: Context, kind: BudgetKind, reference: str) -> tuple[str, str]
 
 def _ensure_watch(context: Context) -> str:
     """Gives what to tell of it."""
+    from engine.alerts.installing import install_watch
+
     status = watch_status(context.home)
     if not status.job_id:
         if context.actor.is_agent:

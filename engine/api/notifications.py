@@ -73,7 +73,9 @@ class NotificationRules:
         known = self._cron_troubles
         # Jobs that can't be read for a moment have not been mended, and are no news when they are back.
         self._cron_troubles = set(troubles) | (known or set()) if health.problem else set(troubles)
-        return [] if known is None else [notification for key, notification in troubles.items() if key not in known]
+        # The watch can't report a stopped gateway, so that is news even at the first look.
+        known = troubles.keys() - {"scheduler"} if known is None else known
+        return [notification for key, notification in troubles.items() if key not in known]
 
     def _is_new_failure(self, run: RunHeader) -> bool:
         if self._failed_attempts is None or (run.id, run.attempt) in self._failed_attempts:

@@ -36,6 +36,11 @@ class Allowance(Struct, frozen=True):
     def next_period(self) -> str:
         return "tomorrow" if self.period == "day" else "next month"
 
+    @property
+    def unpriced_warning(self) -> str:
+        unknown = "The cost of its model calls is unknown"
+        return f"{unknown}, so its budget of {self.words} can't hold it back. Give it a budget in tokens."
+
     def in_unit(self, number: float) -> str:
         if self.unit == "tokens":
             return f"{number:,.0f} tokens"

@@ -43,14 +43,23 @@ class FlowBudget:
         if why := self.why_paused():
             raise Refused(why)
 
+    def blind_spot(self) -> str:
+        """Says that a budget in dollars can't hold the flow, if calls of unknown cost were made in this period."""
+        budget = read_budgets(self._home.data_dir).get(("flow", self._flow_id))
+        if budget is None or budget.allowance.unit != "usd":
+            return ""
+        with self._lock:
+            self._catch_up(budget)
+        return budget.allowance.unpriced_warning if self._spent.unpriced_calls else ""
+
     def _catch_up(self, budget: StoredBudget) -> None:
         zone = zone_of(self._home)
         first_day = budget.allowance.first_day(datetime.now(zone).date())
         if first_day != self.first_day:
             self._spent, self._last_row, self.first_day = Amount(), 0, first_day
         since = datetime.combine(first_day, time(), zone).timestamp()
-        tokens, cost_usd, self._last_row = self._usage.spent_by_flow(self._flow_id, since, self._last_row)
-        self._spent.add(Amount(tokens, cost_usd))
+        tokens, cost_usd, unpriced, self._last_row = self._usage.spent_by_flow(self._flow_id, since, self._last_row)
+        self._spent.add(Amount(tokens, cost_usd, unpriced_calls=unpriced))
 
 
 def _amount_of(call: StepFacts) -> Amount:

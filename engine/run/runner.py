@@ -38,6 +38,7 @@ from engine.run.waits import Waits
 from engine.storage.files import new_id
 
 if TYPE_CHECKING:
+    from engine.run.flow_budget import FlowBudget
     from engine.run.memory import RunMemory
 
 _RUNS_REUSED = 30
@@ -75,6 +76,7 @@ class Run:
         self._began: float | None = None
         self._resumed_from = before.status if before else ""
         self._memory: RunMemory | None = None
+        self._budget_to_warn_of: FlowBudget | None = None
         limits, (calls, cost_usd) = limits_in_force(self.setup), store.usage.spent_by(before) if before else (0, 0)
         self._budget = Budget(limits.max_calls, limits.max_cost_usd, calls, cost_usd)
 
@@ -98,6 +100,8 @@ class Run:
         options, home = self.setup.options, self.services.home
         budgets = [FlowBudget(home, self.store.usage, flow.id, flow.name) for flow in self.setup.flows()]
         self._budget.why_paused = budgets[0].why_paused
+        # Only the first such run of a period warns.
+        self._budget_to_warn_of = None if budgets[0].blind_spot() else budgets[0]
         if self.header.attempt == 1 and (options.unattended or options.by_agent) and not options.dry_run:
             for budget in budgets:
                 budget.refuse_if_paused()
@@ -284,6 +288,9 @@ class Run:
             self._on_ending(ending)
         except ClewError as error:
             warnings.append(str(error))
+        if self._budget_to_warn_of:
+            with suppress(ClewError, OSError):
+                warnings.append(self._budget_to_warn_of.blind_spot())
         if ending.status == "waiting" and self.setup.options.deliver:
             warnings.append(self._ask_in_chats(ending))
         return " ".join(filter(None, warnings))

@@ -10,10 +10,9 @@ def take(studio):
     window.open_target(state.id)
     page = window.page
     studio.until(lambda: page.editor.session and page.editor.session.flow.id == state.id)
-    page.commands["flow.settings"].trigger()
-    studio.shoot("tmp-flow")
     page.commands["flow.budget"].trigger()
     studio.shoot("budget", dialog := studio.until(QApplication.activeModalWidget))
     dialog.reject()
     set_up_watch(page, window.api)
-    studio.shoot("watch", studio.until(QApplication.activeModalWidget))
+    studio.shoot("watch", dialog := studio.until(QApplication.activeModalWidget))
+    dialog.reject()

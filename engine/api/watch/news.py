@@ -7,6 +7,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from engine.alerts.budget_states import budget_state
 from engine.alerts.watch_job import is_watch
 from engine.alerts.watch_memory import ToldTrouble, WatchMemory
 from engine.api.overview.concerns import CausedConcern, judgement_of
@@ -18,6 +19,7 @@ from engine.home.crons.jobs import Job
 from engine.home.crons.judging.standing import BAD_STATUSES, judge_runs
 from engine.home.crons.runs import OUTPUT_NAME
 from engine.home.profiles import Home
+from engine.records.budgets import BudgetKey
 from engine.records.store import RunStore
 from engine.storage.files import digest
 
@@ -82,7 +84,7 @@ class ProfileNews:
                 del self._memory.told[key]
             elif not self._is_undecided(told):
                 del self._memory.told[key]
-                self.endings.append(_ending(told))
+                self.endings.append(self._ending(told))
 
     def _is_undecided(self, told: ToldTrouble) -> bool:
         """What can't be read, or has been paused, has not recovered."""
@@ -96,8 +98,20 @@ class ProfileNews:
         if told.kind != "flow_run":
             return False
         # The Overview lets go of an old failure, though no run has worked since.
-        with closing(RunStore(self._home.data_dir)) as runs:
+        with suppress(ClewError, OSError), closing(RunStore(self._home.data_dir)) as runs:
             return runs.latest_statuses().get(told.subject_id) not in ("done", "waiting")
+        return True
+
+    def _ending(self, told: ToldTrouble) -> str:
+        name = name_of(told)
+        if told.kind == "file":
+            return f"{name}: a fault that was reported is mended."
+        if told.kind != "budget":
+            return f"{name} has recovered."
+        key: BudgetKey = ("job" if told.subject_kind == "job" else "flow", told.subject_id)
+        state = budget_state(self._home, key, list(self._jobs.values()), self._remember)
+        standing = state.summary if state else "It has no budget now."
+        return f"{name} is no longer paused. {standing}" if told.tone == "bad" else f"{name}: {standing}"
 
     def _runs_paused_flow(self, job: Job) -> bool:
         """Such a job does nothing, which Hermes records as a success."""
@@ -164,15 +178,3 @@ def message_of(message: str) -> str:
 def _key(subject: Subject, kind: str = "", message: str = "") -> str:
     apart = digest(message)[:12] if kind == "file" else kind if kind in ("budget", "scheduler") else ""
     return "/".join((subject.profile, subject.kind, subject.id, apart))
-
-
-def _ending(told: ToldTrouble) -> str:
-    if told.kind == "file":
-        return f"{name_of(told)}: a fault that was reported is mended."
-    if told.kind != "budget":
-        return f"{name_of(told)} has recovered."
-    return (
-        f"{name_of(told)} is no longer paused."
-        if told.tone == "bad"
-        else f"{name_of(told)}: the fault with its budget is mended."
-    )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -15,7 +15,6 @@ from engine.api.core.use_case import command, query
 from engine.api.overview.causes import grouped
 from engine.api.overview.concerns import CausedConcern, find_concerns, noting_faults, of_file
 from engine.api.watch.news import ProfileNews, message_of, name_of
-from engine.errors import ClewError
 from engine.home.crons.checkup import Checkup, check_jobs
 from engine.home.crons.jobs import Job
 from engine.home.gateway_control import gateway_status
@@ -92,9 +91,8 @@ def _editor(context: Context) -> "CronEditor":
 def _tell_jobs_chats(context: Context, job: Job, why: str) -> None:
     """A watch that delivers to nobody must not pause a job in silence."""
     if not watch_status(context.home).tells_somebody:
-        with suppress(ClewError, OSError):
-            for chat in chats_of(context.home, job):
-                _send(context, chat, report_text([f"Job {job.name} is paused. {why}"]))
+        for chat in chats_of(context.home, job):
+            _send(context, chat, report_text([f"Job {job.name} is paused. {why}"]))
 
 
 def _send(context: Context, target: str, text: str) -> str:

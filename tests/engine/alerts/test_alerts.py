@@ -15,6 +15,8 @@ from app.text.budget_amounts import amount_as_typed, parse_amount
 from engine.agent.slash import slash
 from engine.api import Actor, budgets, crons, runs
 from engine.api.budgets import Allowance
+from engine.api.cron_health import CronHealth
+from engine.api.notifications import NotificationRules
 from engine.api.triggered_runs import run_job
 from engine.api.watch import passes, setup
 from engine.errors import InvalidInput, Refused
@@ -33,6 +35,8 @@ from tests.support.serialised import api_of
 TICKS = """
 import json, sys
 from datetime import datetime, timedelta, timezone
+from hermes_cli.env_loader import load_hermes_dotenv
+load_hermes_dotenv()
 from cron import jobs, scheduler
 for line in sys.stdin:
     due, records = json.loads(line), jobs.load_jobs()
@@ -210,6 +214,19 @@ def test_a_flow_stops_at_its_budget_and_stays_paused_until_it_is_resumed(api, wo
     budgets.resume(api, "flow", flow.id)
     assert workspace.prepare_resume(stopped["id"]).execute().status == "done"
     assert run_job(api, link).text == "paid"
+
+
+def test_a_flows_first_run_of_unknown_cost_warns(api, workspace):
+    add_blocking_type(workspace, "test.pay", lambda call: call.info.update(input_tokens=400) or {"value": "paid"})
+    flow = workspace.library.add(build({"a": "test.pay"}))
+    budgets.set_(api, "flow", flow.id, Allowance(1))
+    first, second = (run_job(api, json.dumps({"flow": flow.id})).text for _ in range(2))
+    assert ("Give it a budget in tokens" in first, second) == (True, "paid")
+
+
+def test_a_gateway_that_is_stopped_from_the_start_is_news_once():
+    rules, health = NotificationRules(), CronHealth(scheduler="It has not ticked.")
+    assert [len(rules.of_crons(health)) for _ in range(2)] == [1, 0]
 
 
 @given(st.integers(1, 10**11))
