@@ -9,7 +9,8 @@ from pathlib import Path
 from statistics import mean
 
 from tests.benchmarks.figures import Figure, side_by_side
-from tests.support.job_histories.definitions import OPEN_ENDED
+from tests.support.job_histories import hidden_cases
+from tests.support.job_histories.definitions import OPEN_ENDED, jobs_in
 from tests.support.job_histories.first_jobs import LeadsSync
 from tests.support.job_histories.machine import Machine
 from tests.support.job_histories.sets import JOB_SETS
@@ -20,21 +21,31 @@ def measure():
     for name, jobs in JOB_SETS.items():
         with Machine(Path(name).absolute()) as machine:
             yield from _set_of_jobs(machine, jobs, f"The {name} {len(jobs)} jobs")
+    with Machine(Path("hidden").absolute()) as machine:
+        trials = [_trial(machine, job)[1] for job in jobs_in(hidden_cases)]
+        safe = [not any(run.mistakes() for run in trial.new_runs) for trial in trials]
+        yield _share("Jobs whose history lacks a case that their prompt names: refused, or right on it", safe, 100)
     with Machine(Path("long").absolute()) as machine:
         machine.make_history(job := LeadsSync(), days=51)
         (took,) = side_by_side(lambda: machine.clew("cron", "convert", job.name).check_returncode(), repeats=3)
         yield Figure("`clew cron convert` learns and proves a loop, from 50 runs", took, at_most=2000)
 
 
+def _trial(machine, job):
+    """Gives the agent's model calls in a run, and how the job did once converted."""
+    history = machine.make_history(job)
+    assert not any(run.mistakes() for run in history), f"The agent of {job.name} fails the job's own check."
+    trial = try_conversion(machine, job)
+    for finding in trial.findings():
+        print(f"{job.name}: {finding}", file=sys.stderr)
+    return _calls_a_run(history), trial
+
+
 def _set_of_jobs(machine, jobs, label):
     calls_before, trials = {}, []
     for job in jobs:
-        history = machine.make_history(job)
-        assert not any(run.mistakes() for run in history), f"The agent of {job.name} fails the job's own check."
-        calls_before[job] = _calls_a_run(history)
-        trials.append(try_conversion(machine, job))
-        for finding in trials[-1].findings():
-            print(f"{job.name}: {finding}", file=sys.stderr)
+        calls_before[job], trial = _trial(machine, job)
+        trials.append(trial)
 
     open_ended = [trial for trial in trials if trial.job.kind == OPEN_ENDED]
     qualifying = [trial for trial in trials if trial.job.kind != OPEN_ENDED]
