@@ -22,6 +22,7 @@ from engine.home.crons.journaling import job_records
 from engine.home.crons.output_text import run_failed, run_was_silent
 from engine.home.crons.takeover_note import HandedStep, takeover_note
 from engine.home.installed_hermes import installed_hermes
+from engine.nodes.budget import BUDGET_USED
 from engine.records.options import RunOptions
 from engine.run.delivery import message_of
 from engine.run.limits import refuse_ungranted
@@ -126,6 +127,10 @@ class _FlowAttempt:
             timer.cancel()
         if header.status == "cancelled" and time.monotonic() - began >= allowed_s:
             return f"The flow did not end within {allowed_s:,.0f} s."
+        if header.error.startswith(BUDGET_USED):
+            # The agent would only spend more.
+            self.succeeded, self.message = False, header.error
+            return ""
         if header.status == "error":
             return header.error or "The flow failed."
         after_attempt(workspace, header)

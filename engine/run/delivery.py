@@ -76,7 +76,7 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
         asking = ", ".join(dict.fromkeys(question.title for question in view.questions()))
         text = f"{header.flow_name} waits for you at {asking}. Answer in Clew, or with `clew flow answer {header.id}`."
         if expires_at := min(filter(None, (question.expires_at for question in view.questions())), default=0):
-            text += f" With no answer by {utc_stamp(expires_at)}, it is rejected."
+            text += f" You have until {utc_stamp(expires_at)}."
         if header.warning:
             text += f"\n\nWarning: {redact(header.warning)}"
     else:
