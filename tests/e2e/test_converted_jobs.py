@@ -23,7 +23,7 @@ def test_a_sync_runs_without_its_agent_which_finishes_a_broken_run_and_repeats_n
 
 
 def test_an_open_ended_job_is_refused_and_left_as_it_was(machine):
-    machine.make_history(job := InboxTriage())
+    machine.make_history(job := InboxTriage(), days=6)
     before = machine.stored(job)
-    assert try_conversion(machine, job).refusal
+    assert "different each time" in try_conversion(machine, job).refusal
     assert machine.stored(job) == before

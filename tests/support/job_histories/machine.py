@@ -70,10 +70,10 @@ class Outcome:
 
 
 class Machine:
-    """`folder` is the user's home folder, and holds `.hermes`. One that was used before is taken up again."""
+    """`folder` is the user's home folder, and holds Hermes' home. One that was used before is taken up again."""
 
     def __init__(self, folder: Path):
-        self.folder, self.home = folder, folder / ".hermes"
+        self.folder, self.home = folder, folder / ".hermes-home"
         self._bin, self._state = folder / ".local" / "bin", folder / ".world"
         self._state.mkdir(parents=True, exist_ok=True)
         port_file = self._state / "port"  # Prompts and histories name the server's port.
