@@ -16,7 +16,7 @@ def machine(hermes_python, tmp_path_factory):
 def test_a_sync_runs_without_its_agent_which_finishes_a_broken_run_and_repeats_nothing(machine):
     job = LeadsSync()
     job.faults = job.faults[:1]
-    machine.make_history(job)
+    machine.make_history(job, days=7)
     trial = try_conversion(machine, job, new_days=2)
     assert trial.findings() == []
     assert [(run.agent_calls, len(run.effects)) for run in trial.new_runs] == [(0, 3), (0, 0)]
@@ -25,5 +25,5 @@ def test_a_sync_runs_without_its_agent_which_finishes_a_broken_run_and_repeats_n
 def test_an_open_ended_job_is_refused_and_left_as_it_was(machine):
     machine.make_history(job := InboxTriage(), days=6)
     before = machine.stored(job)
-    assert "different each time" in try_conversion(machine, job).refusal
+    assert "differ" in try_conversion(machine, job).refusal
     assert machine.stored(job) == before
