@@ -14,11 +14,14 @@ from tests.support.hermes import HERMES_PYTHON, REPO, SHARED, make_hermes_home
 from tests.support.providers import Providers
 from tests.support.scratch import is_personal
 from tests.support.serialised import api_of
+from tests.support.windows import IS_WINDOWS, make_fixtures_portable
 
 settings.register_profile(
     "clew", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("clew")
+if IS_WINDOWS:
+    make_fixtures_portable()
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +32,7 @@ def _own_machine(tmp_path, monkeypatch):
             monkeypatch.delenv(name)
     user = tmp_path / "user"
     user.mkdir(exist_ok=True)
-    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA"):
+    for name in ("HOME", "USERPROFILE", "LOCALAPPDATA", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(user))
     monkeypatch.setenv("CLEW_HERMES_PYTHON", str(user / "no-hermes"))
 

@@ -76,8 +76,11 @@ def _parse(arguments: list[str], console: Console) -> argparse.Namespace:
 
 
 def run() -> NoReturn:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    # Windows would give a pipe or a file its old code page, which lacks most characters.
+    encoding = "utf-8" if os.name == "nt" else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     if "CLEW_ASKPASS" in os.environ:
         from engine.remote.askpass import pass_question_on
 

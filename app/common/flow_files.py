@@ -15,7 +15,7 @@ def flow_source(reference: str) -> FlowSource:
     if os.path.isfile(reference):  # noqa: PTH113 - a long name is not an error here
         path = Path(reference).resolve()
         return FlowDocument(read_flow_file(path), str(path), own_files.change_mark(path))
-    if reference.lower().endswith(".json") and os.sep in reference:
+    if reference.lower().endswith(".json") and Path(reference).name != reference:
         raise NotFound(f"There is no file {reference}.")
     return reference
 

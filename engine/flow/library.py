@@ -133,7 +133,7 @@ class Library:
     def open(self, reference: str) -> Flow:
         """As `find`, or any flow file on this machine."""
         if not os.path.isfile(reference):  # noqa: PTH113 - a long name is not an error here
-            if reference.lower().endswith(".json") and os.sep in reference:
+            if reference.lower().endswith(".json") and Path(reference).name != reference:
                 raise NotFound(f"There is no file {reference}.")
             return self.find(reference)
         path = Path(reference).resolve()

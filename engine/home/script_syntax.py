@@ -66,6 +66,7 @@ def _run(program: str | None, options: list[str], text: str) -> subprocess.Compl
             timeout=_TIMEOUT_S,
             env=child_environment() | {"LC_ALL": "C"},
             check=False,
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except (OSError, subprocess.TimeoutExpired):
         return None

@@ -6,8 +6,9 @@ a subshell that starts from what Clew hands in, and says what it changed.
 
 import os
 import shlex
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
@@ -64,6 +65,8 @@ class ShellState:
         """A command has run in the subshell. Not so on a backend that runs commands its own way."""
         self.blanks = ("", "")
         """Those that the latest command's output starts with, and that end its last line. Hermes trims them."""
+        self.leftovers = ExitStack()
+        """Removes the files that were made for its commands."""
 
 
 _state: ContextVar[ShellState | None] = ContextVar("clew_shell", default=None)
@@ -75,7 +78,8 @@ _backends: WeakSet[Any] = WeakSet()
 def own_shell(folder: str, exports: Exports, piping: Piping | None = None) -> Iterator[ShellState]:
     token = _state.set(state := ShellState(folder, exports, piping))
     try:
-        yield state
+        with state.leftovers:
+            yield state
     finally:
         _state.reset(token)
 
@@ -83,7 +87,7 @@ def own_shell(folder: str, exports: Exports, piping: Piping | None = None) -> It
 def isolate_shells(local: bool) -> None:
     from tools.environments.base import BaseEnvironment
 
-    private.WRAP_COMMAND.replace(_in_subshell(private.WRAP_COMMAND.get()))
+    private.WRAP_COMMAND.replace(_in_subshell(private.WRAP_COMMAND.get(), local))
     BaseEnvironment.execute = _reporting(BaseEnvironment.execute)
 
     if local:
@@ -105,19 +109,30 @@ def _remove_snapshots() -> None:
         backend.cleanup()
 
 
-def _in_subshell(wrap: Callable[..., str]) -> Callable[..., str]:
+def _in_subshell(wrap: Callable[..., str], local: bool) -> Callable[..., str]:
     @wraps(wrap)
     def wrap_subshell(backend: Any, command: str, *others: Any, **options: Any) -> str:
         if _is_users_command.get() and (state := _state.get()):
             state.isolated = True
             if state.piping:
-                return wrap(backend, state.piping.captured(command), *others, **options)
-            exports = (state.exports | state.changed).items()
-            lines = (f"unset {name}" if word is None else f"export {name}={word}" for name, word in exports)
-            command = _SUBSHELL.format(exports="\n".join(lines), command=shlex.quote(command), mark=_MARK)
+                command = state.piping.captured(command)
+            else:
+                exports = (state.exports | state.changed).items()
+                lines = (f"unset {name}" if word is None else f"export {name}={word}" for name, word in exports)
+                command = _SUBSHELL.format(exports="\n".join(lines), command=shlex.quote(command), mark=_MARK)
+            if local and os.name == "nt":
+                command = _from_a_file(command, state)
         return wrap(backend, command, *others, **options)
 
     return wrap_subshell
+
+
+def _from_a_file(command: str, state: ShellState) -> str:
+    """Git Bash cuts an argument at 8 KB, and halves its pairs of backslashes, which would undo a value's quoting."""
+    folder = state.leftovers.enter_context(tempfile.TemporaryDirectory(prefix="clew-", ignore_cleanup_errors=True))
+    script = Path(folder, "command.sh")
+    script.write_bytes(command.encode(errors="replace"))
+    return f"builtin source {shlex.quote(script.as_posix())}"
 
 
 def _reporting(execute: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from engine.errors import ClewError, explain
-from engine.storage.files import new_id, private_dir
+from engine.storage.files import move_file, new_id, private_dir
 from engine.storage.journal_mode import wal_is_safe
+from engine.storage.locks import locked
 from engine.storage.notices import Notice, post_notice
 
 BUSY_TIMEOUT_S = 60
@@ -218,10 +219,14 @@ def _held_in_place(path: Path, alone: bool = False) -> Iterator[None]:
     SQLite finds its journal by name, so a query on a file that is moved meanwhile would spoil the new file's journal.
     """
     with ExitStack() as held:
-        # Windows itself refuses to move an open file, and on a read-only disk nothing can.
-        if sys.platform != "win32":
+        if sys.platform == "win32":
+            # Windows itself refuses to move an open file, so only those who move it need take turns.
+            if alone:
+                held.enter_context(locked(path.parent / "locks" / f"{path.name}.lock"))
+        else:
             import fcntl
 
+            # On a read-only disk nothing can move it.
             with suppress(OSError):
                 lock = os.open(private_dir(path.parent / "locks") / f"{path.name}.lock", os.O_RDWR | os.O_CREAT, 0o600)
                 held.callback(os.close, lock)
@@ -250,9 +255,13 @@ def _set_aside(path: Path, inode: int | None) -> None:
             return
         aside = path.with_name(new_id(f"{path.name}.damaged-{time.strftime('%Y%m%d-%H%M%S')}", 4))
         # The side files go first: the new file must not find them.
-        for suffix in (*_SIDE_FILES, ""):
-            with suppress(FileNotFoundError):
-                Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+        try:
+            for suffix in (*_SIDE_FILES, ""):
+                with suppress(FileNotFoundError):
+                    move_file(Path(f"{path}{suffix}"), Path(f"{aside}{suffix}"))
+        except PermissionError as error:
+            remedy = "Close every other window of Clew's, and try again."
+            raise ClewError(f"{path} is damaged, and can't be set aside: {error.strerror}. {remedy}") from error
         sentences = (
             f"{path.name} was damaged, so Clew set it aside and started a new one.",
             _AFTER_DAMAGE.get(path.name),

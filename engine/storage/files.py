@@ -39,7 +39,7 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, synced: bool = True
                 stream.flush()
                 os.fsync(stream.fileno())
         draft.chmod(mode)
-        _replace(draft, path)
+        move_file(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
@@ -47,15 +47,16 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, synced: bool = True
             draft.unlink()
 
 
-def _replace(draft: Path, path: Path) -> None:
+def move_file(source: Path, target: Path) -> None:
+    """Rename a file, in place of any that has that name."""
     # Windows refuses while any program reads the file, which is seldom for long.
     pauses = (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ()
     for pause in pauses:
         with suppress(PermissionError):
-            draft.replace(path)
+            source.replace(target)
             return
         time.sleep(pause)
-    draft.replace(path)
+    source.replace(target)
 
 
 def change_mark(path: "Path | os.DirEntry[str]") -> Mark:

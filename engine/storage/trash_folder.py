@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from engine.errors import InvalidInput, NotFound
-from engine.storage.files import private_dir
+from engine.storage.files import move_file, private_dir
 from engine.storage.trash import KEPT_FOR_S
 
 
@@ -32,7 +32,7 @@ class TrashFolder:
 
     def put(self, path: Path) -> TrashedFile:
         target = private_dir(self.folder) / f"{path.stem}--{time.time_ns()}.json"
-        path.replace(target)
+        move_file(path, target)
         return _trashed(target)
 
     def files(self) -> list[TrashedFile]:
@@ -58,7 +58,7 @@ class TrashFolder:
 
     def take_back(self, file: TrashedFile, target: Path) -> None:
         """Move a file out of the trash. `target` must be free."""
-        file.path.replace(target)
+        move_file(file.path, target)
 
     def empty_old(self) -> list[TrashedFile]:
         """Removes for good what was deleted more than `TRASH_DAYS` ago, and says what that was."""

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from typing import Any
 
 from engine.errors import InvalidInput
@@ -15,6 +15,8 @@ _ZONES_BY_HOURS: dict[float, str] = {
 }
 _NAMED_ZONES = {name: hours for hours, names in _ZONES_BY_HOURS.items() for name in names.split()}
 _TIMESTAMP = re.compile(r"\d{9,13}(\.\d+)?")
+_DATE_CODE = re.compile(r"%([-_^#:\dEO]*)([A-Za-z%])")
+_PADDED_WITH_BLANKS = {"k": "H", "l": "I", "e": "d"}
 _FIRST_MILLISECONDS = 1e11
 _LONGEST = 100
 
@@ -30,7 +32,7 @@ def read_date(value: Any, zone: tzinfo | None, pattern: str = "") -> date:
             return _zoned(found, zone) if re.search("%[HIMScX]", pattern) else found.date()
         if _TIMESTAMP.fullmatch(text) or value == 0:
             seconds = float(value) / (1000 if float(value) >= _FIRST_MILLISECONDS else 1)
-            return datetime.fromtimestamp(seconds).astimezone(zone)
+            return in_zone(datetime.fromtimestamp(seconds, UTC), zone)
         if type(value) is str and len(text) <= _LONGEST:
             with suppress(ValueError):
                 return date.fromisoformat(text) if len(text) <= 10 else _zoned(datetime.fromisoformat(text), zone)
@@ -44,6 +46,25 @@ def as_moment(value: date, zone: tzinfo | None) -> datetime:
     return value if isinstance(value, datetime) else _zoned(datetime.combine(value, time()), zone)
 
 
+def format_date(moment: datetime, pattern: str) -> str:
+    """`strftime`, also on Windows, which lacks the codes such as %-d and refuses text outside its code page."""
+
+    def written(code: re.Match[str]) -> str:
+        flag, letter = code.groups()
+        if letter == "s":
+            return str(int(moment.timestamp()))
+        if letter == "P":
+            return moment.strftime("%p").lower()
+        if letter in _PADDED_WITH_BLANKS:
+            flag, letter = flag or "_", _PADDED_WITH_BLANKS[letter]
+        if flag not in ("", "-", "_"):
+            return moment.strftime(code[0])
+        text = moment.strftime(f"%{letter}")
+        return str(int(text)).rjust(len(text) if flag == "_" else 0) if flag and text.isdigit() else text
+
+    return _DATE_CODE.sub(written, pattern)
+
+
 def comparable(left: Any, right: Any, zone: tzinfo | None) -> tuple[date, date]:
     """Beside a day, a moment counts as the day on which it falls."""
     first, second = read_date(left, zone), read_date(right, zone)
@@ -53,13 +74,22 @@ def comparable(left: Any, right: Any, zone: tzinfo | None) -> tuple[date, date]:
 
 
 def _day(value: date, zone: tzinfo | None) -> date:
-    return value.astimezone(zone).date() if isinstance(value, datetime) else value
+    return in_zone(value, zone).date() if isinstance(value, datetime) else value
 
 
 def _zoned(moment: datetime, zone: tzinfo | None) -> datetime:
     if moment.tzinfo:
         return moment
-    return moment.replace(tzinfo=zone) if zone else moment.astimezone()
+    return moment.replace(tzinfo=zone) if zone else in_zone(moment, None)
+
+
+def in_zone(moment: datetime, zone: tzinfo | None) -> datetime:
+    try:
+        return moment.astimezone(zone)
+    except OSError:
+        # Windows knows no local time before 1970 or after 3000.
+        own = datetime.now().astimezone().tzinfo
+        return moment.astimezone(own) if moment.tzinfo else moment.replace(tzinfo=own)
 
 
 def _named_zone(name: str | None, offset: int | None) -> tzinfo | None:

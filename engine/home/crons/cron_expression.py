@@ -125,7 +125,7 @@ def _fault_in(expression: str) -> str:
 def next_time(expression: str, after: float, zone: tzinfo | None, by_wall_clock: bool) -> float | None:
     """When Hermes next runs a job that last ran at `after`. None if it never does. No zone is this machine's."""
     fields_of(expression)
-    planned = _planned(expression, datetime.fromtimestamp(after).astimezone(zone), by_wall_clock)
+    planned = _planned(expression, datetime.fromtimestamp(after, UTC).astimezone(zone), by_wall_clock)
     if planned and zone is None:
         # With no zone of its own, Hermes plans by the offset of the moment. If clocks have gone back by then, it
         # plans again. If they have gone forward, that one run is late.

@@ -12,6 +12,7 @@ from engine.home.env_file import read_env
 from engine.home.profiles import Home, find_home
 from engine.home.settings import load_settings, save_settings
 from tests.support.hermes import HERMES_IS_0_19
+from tests.support.windows import IS_WINDOWS
 
 CONFIGS = [
     "mine: {a: yes, b: off, c: On, d: 'no', e: 010, f: 8:00, g: 1_000, h: ~, i: 0o17}",
@@ -123,6 +124,7 @@ def test_env_in_any_encoding(home, encoding):
 
 
 def test_the_default_home_takes_hermes_suffix(tmp_path, monkeypatch):
-    (tmp_path / "user" / ".hermes-beta").mkdir()
+    root = tmp_path / "user" / ("hermes-beta" if IS_WINDOWS else ".hermes-beta")
+    root.mkdir()
     monkeypatch.setenv("HERMES_DATA_DIR_SUFFIX", "-beta")
-    assert find_home().root == tmp_path / "user" / ".hermes-beta"
+    assert find_home().root == root

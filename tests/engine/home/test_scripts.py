@@ -8,8 +8,9 @@ from tests.support.crons import put
 
 def test_a_save_keeps_the_mode_and_the_old_text(home):
     path = put(home / "scripts" / "sub" / "a.sh", "old\r\n", 0o750)
+    mode = path.stat().st_mode
     Script(Home(home), "sub/a.sh").write("old\r\n", "new\r\n")
-    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"new\r\n", 0o750)
+    assert (path.read_bytes(), path.stat().st_mode) == (b"new\r\n", mode)
     assert [version.content for version in Script(Home(home), str(path)).history()] == ["old\r\n"]
 
 

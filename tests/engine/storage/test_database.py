@@ -14,6 +14,7 @@ from engine.storage import journal_mode
 from engine.storage.database import Database, _set_aside, check_databases, damaged_copies
 from engine.storage.notices import recent_notices, take_notices
 from tests.support.hermes import REPO
+from tests.support.windows import not_on_windows
 
 SCHEMA = "CREATE TABLE IF NOT EXISTS notes (text)"
 
@@ -72,6 +73,7 @@ def test_a_damaged_file_is_set_aside_whole_and_a_person_is_told_once(path, spoil
     assert not recent_notices(path.parent)
 
 
+@not_on_windows("Windows refuses to move an open file.")
 def test_one_that_has_the_old_file_open_follows_to_the_new_one(path):
     fill(path)
     with closing(Database(path, SCHEMA)) as early:
@@ -85,7 +87,19 @@ def test_one_that_has_the_old_file_open_follows_to_the_new_one(path):
     assert len(damaged_copies(path)) == 1
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses to move an open file.")
+@pytest.mark.skipif(sys.platform != "win32", reason="Only Windows refuses to move an open file.")
+def test_a_damaged_file_that_is_open_elsewhere_is_set_aside_once_it_is_closed(path):
+    fill(path)
+    with closing(Database(path, SCHEMA)) as early:
+        add(early, "old")
+        overwrite(path, 10 * 4096)
+        with pytest.raises(ClewError, match="Close every other window"):
+            check_databases(path.parent)
+    check_databases(path.parent)
+    assert len(damaged_copies(path)) == 1
+
+
+@not_on_windows("Windows refuses to move an open file.")
 def test_a_file_is_not_moved_under_a_transaction(path):
     fill(path)
     mover = threading.Thread(target=_set_aside, args=(path, path.stat().st_ino))

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 from dateutil.relativedelta import relativedelta
 
 from engine.errors import InvalidInput
-from engine.flow.expressions.dates import as_moment, read_date
+from engine.flow.expressions.dates import as_moment, format_date, in_zone, read_date
 from engine.flow.expressions.registry import builtin
 from engine.flow.expressions.scope import CLOCK, NameScope
 
@@ -39,7 +39,7 @@ def _date(scope: NameScope, value: Any, format: str | None = None) -> Any:
         return found
     if "%" not in format or len(format) > _LONGEST_FORMAT:
         raise InvalidInput('The format of a date is written as in "%Y-%m-%d %H:%M".')
-    return as_moment(found, scope[CLOCK].zone).strftime(format)
+    return format_date(as_moment(found, scope[CLOCK].zone), format)
 
 
 @builtin("filter", "to_date", "parse_date")
@@ -97,7 +97,7 @@ def _timestamp(scope: NameScope, value: Any) -> int:
 @builtin("function", "days_between")
 def _days_between(scope: NameScope, value: Any, end: Any) -> int:
     """The days on the calendar from this date to another. Negative if that one is earlier."""
-    first, last = (_moment(scope, one).astimezone(scope[CLOCK].zone).date() for one in (value, end))
+    first, last = (in_zone(_moment(scope, one), scope[CLOCK].zone).date() for one in (value, end))
     return (last - first).days
 
 
