@@ -25,6 +25,11 @@ class PageFrame(QFrame):
         """The window closes them with the page."""
         self.on_screen: OnScreen | None = None
 
+    @property
+    def is_filling(self) -> bool:
+        """Whether it is blank until a reading ends, which the window's other start-up work would slow."""
+        return False
+
     def set_on_screen(self, shown: OnScreen | None) -> None:
         """Tell the chat what the page shows. It costs nothing, and nothing is sent until the user sends a message."""
         if shown != self.on_screen:

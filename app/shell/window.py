@@ -33,7 +33,7 @@ from widgets.theme import Space, apply_theme, current, follow_theme
 
 _WINDOW_FRAME = QSize(8, 40)
 _LAST_CALLS_S = 2
-# The server gives the first page its list before it starts Hermes.
+# The first page gets what it shows before Hermes and the extensions start.
 _REST_AFTER_MS = 300
 
 
@@ -250,7 +250,8 @@ class MainWindow(QMainWindow):
         super().paintEvent(event)
         if not self._started:
             self._started = True
-            QTimer.singleShot(50, self, self._start_rest)
+            is_filling = bool(self.pages) and self.page.is_filling and not self.api.is_remote
+            QTimer.singleShot(_REST_AFTER_MS if is_filling else 50, self, self._start_rest)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_close and (self._has_worked_remotely or self._unfinished()):

@@ -54,6 +54,10 @@ class OverviewPage(Page):
         self.commands.refresh()
 
     @property
+    def is_filling(self) -> bool:
+        return not self.loaded
+
+    @property
     def can_change(self) -> bool:
         return bool(self.homes.reports) and not self.read_only
 
