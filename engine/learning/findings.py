@@ -16,6 +16,8 @@ class ValueFinding(Struct, frozen=True):
     """Lower is likelier. From BY_POSITION on, nothing but its position says which value is meant."""
     needs: tuple[str, ...] = ()
     """Conditions without which it might give a wrong value."""
+    is_labelled: bool = False
+    """It is all that follows a label on its line."""
     is_clock: bool = False
     is_block: bool = False
     """`expression` is a whole `for` block."""

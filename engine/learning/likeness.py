@@ -5,7 +5,9 @@ A flow repeats the agent's verdict only on such a result. A number may move as f
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import permutations
+from operator import gt
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -18,6 +20,7 @@ from engine.learning.terms import MOMENT, NUMBER, TROUBLE, stems_in
 
 Care = Literal["settled", "trouble", "words", "all"]
 """What must stay as it was: nothing, the lack of trouble, also any fixed wording, or the numbers too."""
+_MOST_KINDS = 5
 _MOST_FORMS, _MOST_KEYS, _DEEPEST, _LONGEST_LINE = 30, 40, 5, 400
 _VARYING = re.compile(
     rf"(?P<time>{MOMENT})|(?P<id>\b(?=\w*\d)(?=\w*[a-f])[0-9a-f]{{7,}}\b)"
@@ -64,19 +67,26 @@ class Likeness:
 
     def conditions(self) -> list[str]:
         limits = [(figure, self._limits_for(figure)) for figure in self._figures]
-        used = {limit for _, found in limits for limit in found}
-        # With each of the prompt's limits placed, the other numbers are not what it is about.
-        is_settled = bool(used) and used == set(self._cues.limits)
+        placed = {limit for _, found in limits for limit in found if limit.unit}
+        # With each of the prompt's limits placed by its unit, the other numbers are not what it is about.
+        is_settled = bool(placed) and placed == set(self._cues.limits)
         rows = {figure.row for figure, found in limits if found and figure.row}
         bounds = []
         for figure, found in limits:
-            if (
-                found
-                or not is_settled
-                or (len(set(figure.seen)) == 1 and figure.seen[0] < 10 and figure.row not in rows)
-            ):
-                bounds += self._bounds(figure, found)
-        return list(dict.fromkeys([*self._tests, *bounds]))
+            is_small_constant = len(set(figure.seen)) == 1 and figure.seen[0] < 10 and figure.row not in rows
+            if found or not is_settled or is_small_constant:
+                bounds += self._bounds(figure, found, is_beside_the_point=any(found for _, found in limits))
+        return list(
+            dict.fromkeys([*self._tests, *bounds, *(() if any(found for _, found in limits) else self._orders())])
+        )
+
+    def _orders(self) -> Iterator[str]:
+        """Of two numbers in the same range, one may always have been the larger, as a price above the last close."""
+        single = [figure for figure in self._figures if not figure.is_list][:_MOST_KEYS]
+        for one, other in permutations(single, 2):
+            is_always_more = len(one.seen) == len(other.seen) and all(map(gt, one.seen, other.seen))
+            if is_always_more and min(one.seen) / 2 <= max(other.seen) * 2 and len({*one.seen, *other.seen}) > 2:
+                yield f"{one.expression} > {other.expression}"
 
     def _add_states(self, expression: str, values: Sequence[Any], label: str, depth: int) -> None:
         """Of JSON, only the fields that say how something stands, and that have always said the same."""
@@ -220,6 +230,13 @@ class Likeness:
             listed = f"{expression} | lines | map('trim') | select"
             any_form = literal(f"^(?:{'|'.join(counts)})$")
             self._tests.append(f"{listed} | reject('matching', {any_form}) is empty")
+            if self._care == "all" and 1 < len(counts) <= _MOST_KINDS:
+                # A kind of line that was usual in small numbers may be the alarm in large ones.
+                usual = max(counts, key=lambda form: sum(each.count(form) for each in forms))
+                for form in (form for form in counts if form != usual):
+                    count = f"{listed} | select('matching', {literal(f'^{form}$')}) | length"
+                    seen: list[float] = [each.count(form) for each in forms]
+                    self._add_figure(_Figure(count, seen, " ".join(re.findall(r"[^\W\d]{3,}", form)) or "lines"))
             if not is_column:
                 self._add_count(f"{listed} | length", sorted(set(map(len, lines))), f"{label} count")
         self._add_figures_of_lines(expression, texts, lines, label, is_fixed)
@@ -292,13 +309,16 @@ class Likeness:
     def _add_figure(self, figure: _Figure) -> None:
         if self._care == "all" and not _SAYS_NOTHING.search(figure.label):
             self._figures.append(figure)
+            self.is_whole &= not self._cues.measures_change or len(set(figure.seen)) == 1
         elif set(figure.seen) == {0} and "0" not in self._copied:
             self._tests += _compared(figure, "==", 0)
+        elif min(figure.seen) > 0 and not any(to_text(value) in self._copied for value in figure.seen):
+            self._tests += _compared(figure, ">", 0)
 
     def _limits_for(self, figure: _Figure) -> list[PromptLimit]:
         if self._cues.minds_change:
             return []
-        is_named = not figure.label or bool(stems_in(f"{figure.label} {figure.unit}") & self._cues.stems)
+        is_named = self._is_named(figure)
         is_percent = figure.unit == "%" or bool(re.search(r"(?i)percent|pct|%", figure.label))
         units = {figure.unit, *re.findall(r"[a-z]+", figure.label.lower())}
         has_scale = bool(units & {"k", "kb", "m", "mb", "g", "gb", "bytes", "ms", "s", "sec", "seconds"})
@@ -325,11 +345,17 @@ class Likeness:
             or (not limit.unit and is_named)
         ]
 
+    def _is_named(self, figure: _Figure) -> bool:
+        """Whether the prompt speaks of it, as `temperature` does of `temp`."""
+        stems = stems_in(f"{figure.label} {figure.unit}")
+        shortened = {stem[:length] for stem in self._cues.stems for length in (3, 4, 5)}
+        return not figure.label or not stems.isdisjoint(shortened)
+
     @property
     def _has_percents(self) -> bool:
         return any(figure.unit == "%" for figure in self._figures)
 
-    def _bounds(self, figure: _Figure, limits: list[PromptLimit]) -> list[str]:
+    def _bounds(self, figure: _Figure, limits: list[PromptLimit], is_beside_the_point: bool) -> list[str]:
         low, high = min(figure.seen), max(figure.seen)
         marks = {limit.value for limit in limits}
         if self._cues.says("free|left|available|remaining") or re.search(r"(?i)free|avail|left", figure.label):
@@ -344,10 +370,9 @@ class Likeness:
             return _compared(figure, "==", low)
         if marks:
             return [*_compared(figure, "<=", high), *_compared(figure, ">=", low)]
-        is_watched = (
-            figure.unit == "%" or not figure.label or stems_in(figure.label) & self._cues.stems or self._cues.limits
-        )
-        if not is_watched and low > 0 and high >= 10:
+        is_watched = figure.unit == "%" or self._is_named(figure) or (self._cues.limits and not is_beside_the_point)
+        crosses_limit = any(low / 2 <= limit.value <= high * 2 for limit in self._cues.limits)
+        if not is_watched and not crosses_limit and low > 0 and high >= 10:
             low, high = low / 2, high * 2
         return [*_compared(figure, ">=", low), *_compared(figure, "<=", high)]
 

@@ -12,6 +12,7 @@ from engine.learning.prompt_cues import PromptCues
 from engine.learning.terms import is_number, words_in
 
 _MOST_KINDS, _MOST_KEYS, _DEEPEST = 6, 30, 4
+_SORTS_ITEMS = re.compile(r"(?i)stat[eu]|result|type|kind|level|severity|priority|health|category")
 
 
 class ListExpression(Struct, frozen=True):
@@ -98,7 +99,8 @@ def _by_field(whole: str, key: str, values: list[Any], counts: list[int], cues: 
         yield from (f"({whole} | sort(attribute={literal(key)}, reverse=true))[:{count}]" for count in counts)
     elif all(isinstance(value, str | bool) for value in values) and len(set(values)) <= _MOST_KINDS:
         # The kind that the prompt names is the rule. Otherwise it is all but the usual kind.
-        kinds = sorted(set(values), key=lambda kind: (-values.count(kind), str(kind)))
+        is_a_name = len(set(values)) == len(values) and isinstance(values[0], str) and not _SORTS_ITEMS.search(key)
+        kinds = [] if is_a_name else sorted(set(values), key=lambda kind: (-values.count(kind), str(kind)))
         yield from (
             where("==", kind)
             for kind in kinds

@@ -14,8 +14,14 @@ from engine.learning.arguments import LearnedArguments, filled_arguments, learn_
 from engine.learning.call_parts import shows_whole
 from engine.learning.call_purpose import purpose_of
 from engine.learning.calls import changes_shell, only_makes_folders
-from engine.learning.cases import conditions_that_hold, likeness_of, presence_that_separates, separates
-from engine.learning.examples import Example, as_data, names_in, slot
+from engine.learning.cases import (
+    conditions_that_hold,
+    likeness_of,
+    presence_that_separates,
+    separates,
+    unchanged_sources,
+)
+from engine.learning.examples import Example, as_data, literal, names_in, slot
 from engine.learning.likeness import Care, Likeness
 from engine.learning.loops import LearnedLoop, learn_loop
 from engine.learning.naming import call_in_words, title_and_name
@@ -69,11 +75,14 @@ class _Planner:
         self._tries = failed_tries(self._pending)
         self._names = {SCRIPT, JOB_PROMPT, "script", "quiet", "usual", "alarm", "found", "nothing_found", "branch"}
         self._parts: list[PlanPart] = []
+        self._glances: set[str] = set()
+        """The names of the results that came from looking around."""
         self._strays: list[MadeCall] = []
         self._writing: PlannedWriting | None = None
         self._is_branch = self._is_condition_placed = False
 
     def plan(self) -> list[PlanPart]:
+        self._guard_calendar()
         while heads := [calls[0] for calls in self._untried().values() if calls]:
             if len(self._parts) > _MOST_STEPS:
                 raise NotLearnable(f"It takes more than {_MOST_STEPS} different steps, which is open-ended work.")
@@ -178,25 +187,33 @@ class _Planner:
             )
         self._guard(examples, learned, first.is_needed)
         step = self._planned(learned, made, list(group))
-        step.is_optional = first.is_glance and not changes_shell(first.call) and not self._is_asked_for(first)
+        step.is_optional = first.is_glance and not changes_shell(first.call) and not self._is_asked_for(group)
         self._remove(made)
         if first.value is None or (step.is_optional and not self._is_copied_later(group)):
             return
         self._keep_comparable(group)
+        self._glances |= {step.name} if step.is_optional and first.kind != ("terminal", "date") else set()
         self._add_result(step.name, lambda run: group[run].value, self._care_for(first, step.is_optional))
         if step.exit_codes:
             self._add_result(step.status_name, lambda run: group[run].exit_code, "all")
 
-    def _is_asked_for(self, made: MadeCall) -> bool:
+    def _is_asked_for(self, group: _Members) -> bool:
         """Whether a glance is rather the job itself, as `ls` is for a job that watches a folder."""
-        if made.kind[1:2] in (("date",), ("pwd",), ("whoami",), ("cd",)):
+        made = next(iter(group.values()))
+        program = "".join(made.kind[1:2])
+        if program in ("date", "pwd", "whoami", "echo", "sleep") or len(group) < len(self._pending):
             return False
-        is_named = len(made.kind) > 1 and made.kind[1] in self._cues.terms
-        return (
-            is_named
-            or not (self._cares or any(not each.is_glance for each in self._pending[made.run]))
-            or made.kind[1:2] in (("head",), ("tail",), ("wc",), ("stat",), ("test",), ("sort",))
+        is_all_there_is = not self._cares and all(each.is_glance for each in self._pending[made.run])
+        gives_verdict = self._cues.has_condition or any(run.is_silent for run in group)
+        is_watched = (
+            gives_verdict and not self._has_acted and any(subject in self._cues.text for subject in made.subjects)
         )
+        reads = program in ("head", "tail", "wc", "sort") and not self._has_acted
+        return program in self._cues.terms or is_all_there_is or is_watched or reads
+
+    @property
+    def _has_acted(self) -> bool:
+        return any(isinstance(part, PlannedCall) and purpose_of(part.past[0]) == "acts" for part in self._parts)
 
     def _is_copied_later(self, group: _Members) -> bool:
         """Whether, in most runs, a later call or the answer holds something that only this result had."""
@@ -206,29 +223,16 @@ class _Planner:
             fresh = terms_in(to_text(made.value)) - terms_in(self._known) - self._examples[made.run].terms
             return not fresh.isdisjoint(terms_in(" ".join([*later, made.run.answer])))
 
-        is_watched = self._cues.has_condition and any(
-            subject in self._cues.text for each in group.values() for subject in each.subjects
-        )
-        is_plain_date = next(iter(group.values())).kind == ("terminal", "date") and len(group) < len(self._pending)
-        return (
-            len(group) == len(self._pending)
-            and not is_plain_date
-            and ((is_watched and not self._cares) or 2 * sum(map(is_copied, group.values())) >= len(group))
-        )
+        # The runs that did not ask for the date had it from the clock.
+        if len(group) < len(self._pending) and next(iter(group.values())).kind == ("terminal", "date"):
+            return False
+        return sum(map(is_copied, group.values())) > len(self._pending) / 2
 
     def _care_for(self, made: MadeCall, is_optional: bool) -> Care:
-        if is_optional and (self._cares or made.kind == ("terminal", "date")):
+        if is_optional or (made.has_effect and purpose_of(made.call) == "acts"):
             return "trouble"
-        if made.has_effect and purpose_of(made.call) == "acts":
-            return "trouble"
-        return (
-            "words"
-            if made.has_effect
-            and self._cues.has_condition
-            and self._cues.minds_only_failure
-            and self._cues.says("back ?up|sync|clean\\w*|update|push|upload|prune")
-            else "all"
-        )
+        is_chore = self._cues.minds_only_failure and self._cues.says(r"back ?up|sync|clean\w*|update|push|upload|prune")
+        return "words" if made.has_effect and self._cues.has_condition and is_chore else "all"
 
     def _keep_comparable(self, group: _Members) -> None:
         """Learns on without the runs that lack the step's result, or got it in another form by another wording."""
@@ -286,6 +290,14 @@ class _Planner:
         self._add_result(step.name, collected, self._care_for(seed, False))
         return True
 
+    def _guard_calendar(self) -> None:
+        """Where the prompt asks for other steps on some days, the flow knows only the days that it has seen."""
+        has_effects = any(each.is_needed for calls in self._pending.values() for each in calls)
+        if self._cues.acts_by_calendar and has_effects and not self._is_branch:
+            part = "%d" if self._cues.minds_the_date else "%A"
+            days = sorted({each.clock.now().strftime(part) for each in self._examples.values()})
+            self._parts.append(PlannedCheck([f"now() | date('{part}') in {literal(days)}"]))
+
     def _guard_loop(self, loop: LearnedLoop, has_effect: bool) -> None:
         """A list that was taken whole may only have had no item yet that the prompt leaves out."""
         is_filtered = loop.listed.expression != loop.listed.whole
@@ -302,26 +314,8 @@ class _Planner:
         if has_effect:
             self._guard_condition()
         needs = [need for text in learned.all_texts for need in text.needs]
-        # The agent chose a name that it had read, and the history can't tell by which rule.
-        chosen = {
-            word
-            for text in learned.texts
-            for word in re.findall(r"[\w-]*[\w][./-][\w.-]+", text.typed)
-            if word not in self._known
-        }
-        sources: dict[str, Care] = {
-            name: "words"
-            for name in self._cares
-            if any(
-                all(word.rpartition("/")[2] in to_text(each.values[name]) for each in examples)
-                for word in chosen
-                if word.rpartition("/")[2] not in self._known
-            )
-        }
-        needs += (
-            conditions_that_hold(likeness_of(examples, sources, self._cues, learned.all_texts).conditions(), examples)
-            or []
-        )
+        readings = [name for name, care in self._cares.items() if care == "all" or name in self._glances]
+        needs += unchanged_sources(examples, readings, learned, self._known)
         if needs:
             self._parts.append(PlannedCheck(list(dict.fromkeys(needs))))
 

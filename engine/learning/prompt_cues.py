@@ -10,7 +10,7 @@ from msgspec import Struct
 from engine.learning.terms import NUMBER, stems_in, terms_in
 
 _CONDITION = re.compile(
-    r"(?i)\b(?:if|unless|whether|otherwise|else|in case|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
+    r"(?i)\b(?:if|unless|whether|compared?|up or down|higher or lower|otherwise|else|in case|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
     r"|only (?:the|those|ones|for|on)|except|exceeds?|(?:above|below|over|under|than) \W?\d|silent|alert|warn|flag"
     r"|that (?:are|is|have|has|need)|overdue|older|stale|expir\w+"
     r"|wenn|falls|si|sinon|se|caso|если|jika|kalau)\b|如果|否则|若|場合|[<>≥≤] ?\d"
@@ -23,7 +23,8 @@ _ACTION = re.compile(
 _FRESH_WORDS = re.compile(
     r"(?i)\b(?:summar\w+|digest|analy[sz]\w+|assess\w*|comment|suggest\w*|recommend\w*|advi[cs]e|explain|translate"
     r"|highlights?|insights?|interesting|important|poem|haiku|joke|story|quote|fact|tip|idea|riddle|trivia|recipe"
-    r"|random|different|unique|creative|invent|pick|choose|(?:word|question|phrase) of the day)s?\b"
+    r"|random|teach|motivat\w+|inspir\w+|affirmation"
+    r"|different|unique|creative|invent|pick|choose|(?:word|question|phrase) of the day)s?\b"
 )
 _AGE = re.compile(
     r"(?i)\b(?:older|old|stale|ago|expir\w+|overdue|due|recent\w*|within|since|(?:last|past|next) \d+"
@@ -43,6 +44,15 @@ _LEFT_OPEN = re.compile(
     r"(?i)\b(?:do (?:whatever|what (?:it|they)|anything)|as you see fit|decide what to|follow (?:its|any|their) instr"
     r"|work on (?:it|the|one|whatever))"
 )
+_DAY_OF_MONTH = re.compile(
+    r"(?i)\b(?:\d\d?(?:st|nd|rd|th)|(?:first|last|end|start|beginning)(?: \w+)? of (?:the|each|every|a) \w+|every other"
+    r"|odd|even (?:day|week)s?|holidays?|birthdays?|january|february|march|april|june|july|august|\w+(?:em|to)ber)\b"
+)
+_WHOLE_DATE = re.compile(r"\b(?:until|since|till) [\w ,]+\d{4}")
+_SINGLES_OUT = re.compile(r"(?i)^\W*(?:on|in|at)\b|\b(?:also|only|except|instead|additionally|too|skip|but)\b")
+_MEASURES_CHANGE = re.compile(
+    r"(?i)\b(?:(?:by|of) (?:more than|over|at least)|average|(?:mov|chang|drop|ris|fall)\w* (?:\w+ )?\d)"
+)
 _WEEKDAY = re.compile(r"(?i)\b(?:mon|tues|wednes|thurs|fri|satur|sun)day|\bweekend")
 
 
@@ -58,7 +68,9 @@ class PromptCues:
     def __init__(self, prompt: str, skills: str = "") -> None:
         self.text = text = f"{prompt}\n{skills}"
         self.terms, self.stems = terms_in(text), stems_in(text)
-        sentences = [each for each in re.split(r"(?<=[.!?;])\s+|\n+", text) if _CONDITION.search(each)]
+        all_sentences = re.split(r"(?<=[.!?;])\s+|\n+", text)
+        sentences = [each for each in all_sentences if _CONDITION.search(each)]
+        special = [each for each in all_sentences if each in sentences or _SINGLES_OUT.search(each)]
         self.leaves_it_open = bool(_LEFT_OPEN.search(prompt))
         """What is to be done is the agent's choice, or stands in something that it reads."""
         self.has_condition = bool(sentences) or self.leaves_it_open
@@ -68,9 +80,15 @@ class PromptCues:
         self.minds_only_failure = not self.limits and all(map(_ABOUT_FAILURE.search, sentences))
         self.minds_age = any(map(_AGE.search, sentences))
         self.minds_change = any(map(_CHANGE.search, sentences))
+        self.measures_change = any(map(_MEASURES_CHANGE.search, sentences))
         self.wants_fresh_words = bool(_FRESH_WORDS.search(prompt))
         days = {day.lower() for day in _WEEKDAY.findall(text)}
-        self.minds_the_day = len(days) > 1 or any(map(_WEEKDAY.search, sentences))
+        self.minds_the_day = len(days) > 1 or any(map(_WEEKDAY.search, special))
+        """Something depends on the day of the week."""
+        self.minds_the_date = any(_DAY_OF_MONTH.search(_WHOLE_DATE.sub("", each)) for each in special)
+        self.acts_by_calendar = any(
+            _ACTION.search(each) and (_WEEKDAY.search(each) or _DAY_OF_MONTH.search(each)) for each in special
+        )
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(rf"(?i)\b(?:{pattern})\b", self.text))

@@ -12,6 +12,7 @@ from engine.learning.terms import (
     CALENDAR_WORDS,
     grades_in,
     is_number,
+    labels_in,
     places_of,
     sounds_alarm,
     stems_in,
@@ -23,7 +24,6 @@ _DAY_S = 86400
 _MOST_WORDS_REWORDED = 45
 _MOST_NEW_WORDS = 5
 _MOST_WORDS_RETOLD = 3
-_LABEL = re.compile(r"""[\w-]+(?=\\?"? ?[:=])""")
 _LIST_NUMBER = re.compile(r"(?m)^\W*\d\d?[.)] ")
 
 
@@ -43,6 +43,13 @@ def learn_prose(
 def spans_days(examples: Sequence[Example], days: int) -> bool:
     times = [example.run.started_at for example in examples]
     return max(times) - min(times) >= (days - 0.5) * _DAY_S
+
+
+def _fill_one_frame(texts: Sequence[str]) -> bool:
+    """Whether they are one sentence with other words put in each time, which is new content and no rewording."""
+    counts = Counter(word for text in texts for word in words_in(text))
+    frames = {re.sub(r"\w+", lambda word: "_" if counts[word[0].casefold()] == 1 else word[0], text) for text in texts}
+    return len(frames) == 1 and "_" in frames.pop()
 
 
 class _ProseJudge:
@@ -70,9 +77,11 @@ class _ProseJudge:
                 return False
             if (is_today and not spans_days(self._examples, 400)) or (is_number(term) and not is_steady):
                 return False
+        if self._cues.minds_the_date:
+            return False
         if self._cues.minds_the_day and len({each.clock.now().weekday() for each in self._examples}) < 7:
             return False
-        labels = words_in(" ".join(_LABEL.findall(to_text(first.values))))
+        labels = labels_in(to_text(first.values))
         retold = (words_in(fixed) & first.terms) - self._known - self._own - labels
         has_varied = len(set(self._texts)) > 1 and bool(draft.values)
         if self._cues.wants_fresh_words and not has_varied and not self.is_only_a_receipt:
@@ -87,6 +96,8 @@ class _ProseJudge:
         counts = Counter(stem for found in stems for stem in found)
         core = self._known_stems | {stem for stem, count in counts.items() if count > len(rests) * 0.6}
         verdict = (sounds_alarm(draft.typed), grades_in(draft.typed))
+        if not self._examples[0].values and _fill_one_frame(rests):
+            return False
         new_words = 0
         for example, rest, found in zip(self._examples, rests, stems, strict=True):
             others = terms_in(_LIST_NUMBER.sub(" ", rest)) - self._known - terms_in(draft.typed)

@@ -166,7 +166,9 @@ def _ways_to(
     before, after = line[: found.start(1)], line[found.end(1) :]
     label = " ".join([*re.findall(r"[^\W\d]+", before)[-2:], *re.findall(r"%|[^\W\d]+", after)[:1]])
     if pattern := naming_pattern(source, line, found.span(1), taking):
-        yield ValueFinding(found[1], first_match(expression, pattern), label, rank=BY_NAME + 2)
+        yield ValueFinding(
+            found[1], first_match(expression, pattern), label, rank=BY_NAME + 2, is_labelled=found.re is _PIECES[0][0]
+        )
     taking = taking or _up_to(after)
     word_start = re.search(r"\S*$", before)
     assert word_start

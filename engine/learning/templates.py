@@ -135,6 +135,7 @@ class TemplateLearner:
         around = " ".join([*text[:start].rpartition("\n")[2].split()[-2:], *text[end:].partition("\n")[0].split()[:1]])
         affinity = len(stems_in(found.label) & stems_in(around)) + ("%" in found.label and text[end : end + 1] == "%")
         affinity += found.label == "clock"
+        affinity += text[:start].endswith(("$", "€", "£")) and found.expression.endswith("format_number(2)")
         if not varies and not found.is_block and not self._may_be_copied(found, text[:start], affinity):
             return None
         return _Span(start, end, found, affinity, support, varies)
@@ -170,9 +171,9 @@ class TemplateLearner:
             return is_figure and is_prose and bool(affinity)
         if is_figure:
             is_list_number = not before.rpartition("\n")[2].strip() and len(value) == 1 and before != ""
-            return bool(affinity) or (not is_list_number if is_prose else len(value) > 1 and found.rank < COMPUTED)
+            return bool(affinity) or (not is_list_number if is_prose else value not in "012" and found.rank < COMPUTED)
         is_a_word = value.replace(" ", "").isalpha()
-        is_a_piece = "regex_findall" in found.expression
+        is_a_piece = "regex_findall" in found.expression and not found.is_labelled
         if not words_in(value) or (
             is_a_word
             and is_a_piece
@@ -205,7 +206,7 @@ class TemplateLearner:
             found = _lines_about(values, text.splitlines())
             items += [example.only(item=value) for value in values[: len(found)]]
             lines += found
-        is_one_line = "| lines |" in listed and len(lines) <= len(numbers)
+        is_one_line = len(lines) <= len(numbers) and ("| lines |" in listed or "selectattr" in listed)
         if len(lines) < 2 or is_one_line:
             return
         is_numbered = all(re.match(r"\d+[.)] ", line) for line in lines)
@@ -230,8 +231,10 @@ def _agreement(chosen: _Span, spans: list[_Span]) -> list[str]:
         if (span.start, span.affinity, span.support) == (chosen.start, chosen.affinity, chosen.support)
         and span.finding.place != found.place
         and not (span.finding.is_block or found.is_block)
-        and (span.finding.rank < COMPUTED or span.finding.rank // 10 == found.rank // 10)
+        and (span.finding.rank <= BY_POSITION or found.rank > BY_POSITION)
+        and "| length" not in span.finding.expression
         and not span.varies
+        and (found.rank >= COMPUTED or span.finding.rank < COMPUTED)
     }
     return [f"({found.expression}) | string == ({rival}) | string" for rival in list(rivals.values())[:_MOST_RIVALS]]
 

@@ -54,6 +54,11 @@ def words_in(text: str) -> set[str]:
     return {term for term in terms_in(text) if not is_number(term) and term not in _SMALL_WORDS}
 
 
+def labels_in(text: str) -> set[str]:
+    """The words that name a value, as keys do in JSON."""
+    return words_in(" ".join(re.findall(r'(?<![\w-])[\w-]++(?=\\?"? ?[:=])', text)))
+
+
 def stems_in(text: str) -> set[str]:
     """Rough enough that `file` meets `files`, and `usage` meets `used`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)

@@ -27,6 +27,8 @@ def test_a_reworded_reminder_is_a_fixed_text(learned):
         ("Send me a fun fact about water.", ["Water expands.", "Hot water can freeze first.", "Water is blue."]),
         ("Monday: gym. Tuesday: swim. Tell me which is due.", ["Go for a swim."] * 3),
         ("How many days are left until Christmas?", ["283 days are left."] * 3),
+        ("Remind me of the plants. On the 2nd also remind me of the rent.", ["Water the plants."] * 3),
+        ("One Spanish word, please.", [f"Spanish word: {word}" for word in ("perro", "gato", "casa")]),
     ],
 )
 def test_words_that_are_new_or_go_by_the_calendar_are_the_models(learned, prompt, said):
@@ -156,3 +158,52 @@ def test_composed_text_that_is_written_is_the_one_model_call(learned, answer):
     assert job.says(digest("Moon lands", "The moon has landed.", "odd", day=2)) == MODEL
     assert job.made[-1]["path"] == "/srv/out/2026-03-19.md"
     assert len(job.replay.prompts) == job.types.count("llm.complete") == 1
+
+
+@pytest.mark.parametrize(
+    ("prompt", "usual", "answer", "unusual"),
+    [
+        (
+            "Alert when the queue is over 100.",
+            [{"pending": 10, "queue_workers": 4}] * 3,
+            SILENT,
+            {"pending": 101, "queue_workers": 4},
+        ),
+        (
+            "Say if more than 3 jobs failed.",
+            [["failed"] * n + ["ok"] * (9 - n) for n in range(3)],
+            SILENT,
+            ["failed"] * 8 + ["ok"],
+        ),
+        (
+            "Is it up or down?",
+            [{"now": n + 2, "close": n} for n in (50, 60, 70)],
+            "It has gained.",
+            {"now": 60, "close": 65},
+        ),
+        (
+            "Who leads?",
+            [[{"name": "Al", "n": 9}, {"name": "Bo", "n": 5}]] * 3,
+            "Al leads.",
+            [{"name": "Al", "n": 9}, {"name": "Bo", "n": 20}],
+        ),
+        (
+            "Report the build.",
+            [{"id": n, "state": "passed"} for n in (11, 12, 13)],
+            "The build succeeded.",
+            {"id": 14, "state": "broke"},
+        ),
+    ],
+)
+def test_a_verdict_is_not_repeated_where_it_no_longer_holds(learned, prompt, usual, answer, unusual):
+    job = learned(prompt, [run(shell("curl -s http://x/", result), answer) for result in usual])
+    assert job.says(run(shell("curl -s http://x/", usual[0]), answer)) == answer
+    assert job.says(run(shell("curl -s http://x/", unusual), "x")) != answer
+
+
+def test_an_exit_code_may_be_the_answer(learned):
+    def errors(count):
+        return run(shell("grep -c ERROR app.log", str(count), int(not count)), f"{count} errors." if count else SILENT)
+
+    job = learned("Count the errors, and tell me if there are any.", map(errors, (0, 3, 0, 5)))
+    assert [job.says(errors(count)) for count in (0, 40)] == [SILENT, "40 errors."]

@@ -215,3 +215,30 @@ def test_only_what_is_known_to_read_has_no_effect(command, acts):
 )
 def test_similar_calls(one, other, is_similar):
     assert similar_call("terminal", {"command": one}, shell(other)) == is_similar
+
+
+def test_an_argument_worked_out_from_a_result_that_never_changed_is_not_frozen(learned):
+    def store(price):
+        return run(shell("curl -s http://x/p", {"price": price}), shell(f"store set {price * 100}"), "Stored.")
+
+    job = learned("Store the price in cents.", [store(12) for _ in range(3)])
+    assert [job.says(store(price)) for price in (12, 44)] == ["Stored.", AGENT]
+
+
+def test_a_list_of_files_in_one_command_stays_a_list_of_words(learned):
+    def clean(*names):
+        return run(shell("find /t -name '*.tmp'", "\n".join(names)), shell(shlex.join(["rm", *names])), "Deleted them.")
+
+    job = learned(
+        "Delete the temporary files in /t.",
+        [clean("/t/a.tmp", "/t/b.tmp"), clean("/t/c.tmp"), clean("/t/d.tmp", "/t/e.tmp")],
+    )
+    assert job.says(clean("/t/x y.tmp", "/t/$(z).tmp", "/t/w.tmp")) == "Deleted them."
+
+
+def test_a_step_for_one_day_of_the_week_is_not_taken_on_others(learned):
+    job = learned(
+        "Archive /srv/notes to /b. On Tuesdays also run `prune`.", [backup(between=[shell("prune")]) for _ in range(3)]
+    )
+    assert job.says(backup(day=1)) == AGENT
+    assert not job.made
