@@ -67,7 +67,15 @@ class Prover:
 
     def _learned_from_all(self) -> TriedFlow:
         runs = runs_to_learn_from(self._history)
-        return self._checked(learn(self._history, self._workspace.catalog, runs).flow, runs)
+        learned = learn(self._history, self._workspace.catalog, runs)
+        tried = self._checked(learned.flow, runs)
+        if tried.proof.reason and not learned.model_calls:
+            # The steps may be right though the few runs suggested a template that is not.
+            with suppress(NotLearnable):
+                flow = learn(self._history, self._workspace.catalog, runs, model_answers=True).flow
+                if not (by_model := self._checked(flow, runs)).proof.reason:
+                    return by_model
+        return tried
 
     def drafted(self, ask: AskModel) -> TriedFlow:
         """The model gets one chance to mend what it has wrong in the runs that it was shown."""

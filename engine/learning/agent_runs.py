@@ -91,7 +91,10 @@ def read_good_runs(home: Home, job: Job, limit: int = LATEST_RUNS) -> JobRuns:
     if job.no_agent:
         raise NotLearnable("It runs a script and no agent, so there is no model call to save.")
     zone = job.zone(zone_of(home))
-    good = [run for run in job_history(home, job, zone).runs if run.status in _GOOD and run.spend]
+    history = job_history(home, job, zone)
+    good = [run for run in history.runs if run.status in _GOOD and run.spend]
+    if history.notes and not good:
+        raise NotLearnable(f"Its history can't be read. {history.notes[0]}")
     skill_files = _skill_files(home, job)
     runs: list[AgentRun] = []
     skills, outdated = None, 0

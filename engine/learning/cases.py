@@ -1,24 +1,16 @@
 """Tells apart the groups of runs that ended differently, by what their results were like."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from engine.flow.expressions.program import ValueText
 from engine.flow.values import is_empty, to_text
-from engine.learning.arguments import LearnedArguments
 from engine.learning.examples import Example, as_data, field_of
 from engine.learning.likeness import Care, Likeness
 from engine.learning.prompt_cues import PromptCues
-from engine.learning.templates import GAP, LearnedText
-from engine.learning.terms import is_number, labels_in, stands_in, terms_in, words_in
+from engine.learning.templates import LearnedText
 
 _DEEPEST = 3
-_NOT_A_CHOICE = re.compile(
-    r"(?:^|[;&|\n])\s*[\w./-]+(?= )|\s--?[\w-]+(?:[= ][+-]?\d+\b)?|\d?>&\d"
-    r"|\w+://[^/\s]+|Content-Type: \S+|\.[a-z]{1,4}\b"
-)
-"""A command's program and options, a host and a file's ending, which an agent knows by itself."""
 
 
 def likeness_of(
@@ -34,31 +26,6 @@ def likeness_of(
     for name, care in cares.items():
         likeness.add(name, [example.values[name] for example in examples], care, varying if care == "all" else copied)
     return likeness
-
-
-def unchanged_sources(
-    examples: Sequence[Example], names: Sequence[str], learned: LearnedArguments, known: str
-) -> list[str]:
-    """Conditions that the results are as they were, from which the agent may have worked out a fixed argument.
-
-    Where a result never changed, the history can't show that a value followed from it.
-    """
-    typed = " ".join(_NOT_A_CHOICE.sub(" ", text.typed) for text in learned.texts)
-    chosen = terms_in(typed) - terms_in(known) - labels_in(typed)
-    numbers = {
-        term for term in chosen if is_number(term) and stands_in(term, typed.replace(GAP, " ")) and len(term) > 1
-    }
-    words = words_in(" ".join(chosen))
-    cares: dict[str, Care] = {}
-    for name in names:
-        texts = [to_text(example.values[name]) for example in examples]
-        figures = {frozenset(filter(is_number, terms_in(text))) for text in texts}
-        if numbers and len(figures) == 1 and figures.pop():
-            cares[name] = "all"
-        elif words and any(all(word in terms_in(text) for text in texts) for word in words - labels_in(texts[0])):
-            cares[name] = "words"
-    conditions = likeness_of(examples, cares, PromptCues(""), learned.all_texts).conditions()
-    return conditions_that_hold(conditions, examples) or []
 
 
 def separates(conditions: Sequence[str], inside: Sequence[Example], outside: Sequence[Example]) -> bool:

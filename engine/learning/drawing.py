@@ -75,7 +75,7 @@ class FlowDrawing:
         *steps, end = parts
         for part in steps:
             if isinstance(part, PlannedCall) and (not part.is_optional or part.name in self._read):
-                self._draw_loop(part) if part.over else self._draw_call(part, part.name)
+                (self._draw_loop if part.over else self._draw_call)(part)
             elif isinstance(part, PlannedCheck):
                 self._last = self._check("check", "As in past runs?", part.conditions, self._last)
             elif isinstance(part, PlannedWriting):
@@ -95,15 +95,15 @@ class FlowDrawing:
             given = self._merged("script_result", "Output of the script", [(test, "true"), (step, "text")])
         self._sources[SCRIPT] = self._last = given
 
-    def _draw_call(self, call: PlannedCall, key: str) -> _Output:
+    def _draw_call(self, call: PlannedCall) -> None:
         chosen = node_for(call, self._folder, self._is_plain_path, self._shares_shell)
         wires = {"after": self._last}
         if chosen.content:
-            wires["value"] = self._text(f"{key}_content", "Content", chosen.content)
+            wires["value"] = self._text(f"{call.name}_content", "Content", chosen.content)
         hands_on_folder = self._shares_shell and chosen.type == TOOL_STEP
         if hands_on_folder:
             wires["cwd"] = self._last_folder
-        node = self._add(key, chosen.type, call.title, chosen.params, texts_in(chosen.params), **wires)
+        node = self._add(call.name, chosen.type, call.title, chosen.params, texts_in(chosen.params), **wires)
         self.past_calls[node] = call.past
         self._last_folder = (node, "cwd") if hands_on_folder and not call.over else self._last_folder
         self._sources[call.name] = self._last = (node, chosen.port)
@@ -113,19 +113,16 @@ class FlowDrawing:
             pick = self._add(call.status_name, "json.pick", "Exit code", {"path": "exit_code"}, data=(node, "result"))
             self._sources[call.status_name] = (pick, "value")
         self._headings[call.name] = (
-            call.title
-            if call.over or names_in(texts_in(call.arguments)) or "{{" in str(call.arguments)
-            else call_in_words(call.past[0])
+            call.title if call.over or "{{" in str(call.arguments) else call_in_words(call.past[0])
         )
         self._headings[call.status_name] = f"The exit code of “{call.title}”"
-        return self._last
 
     def _draw_loop(self, call: PlannedCall) -> None:
         listed = f"{call.over} if {self._gate} else []" if self._gate else call.over
         items = self._compute(f"{call.name}_items", "Items", listed)
         loop = self._add(f"{call.name}_loop", "logic.foreach", "For each item", {"on_item_error": "stop"}, list=items)
         self._sources["item"] = (loop, "item")
-        self._draw_call(call, call.name)
+        self._draw_call(call)
         result = f"{call.name} | from_json" if call.gives_json else call.name
         fields = ["'item': item"] + ([f"'result': {result}"] if call.tool not in ("write_file", "patch") else [])
         fields += [f"'exit_code': {call.status_name}"] if call.exit_codes else []
@@ -292,7 +289,7 @@ def _all_parts(parts: list[PlanPart]) -> Iterable[PlanPart]:
 def _names_read_by(parts: list[PlanPart]) -> Iterable[str]:
     for part in parts:
         if isinstance(part, PlannedCall):
-            yield from names_in([*texts_in(part.arguments), slot(part.over or "true")])
+            yield from part.reads
         elif isinstance(part, PlannedCheck):
             yield from names_in(map(slot, part.conditions))
         elif isinstance(part, PlannedFork):

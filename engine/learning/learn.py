@@ -25,18 +25,23 @@ class LearnedFlow(Struct, frozen=True):
     """0 if runs like those that it was learned from need none, and else 1."""
 
 
-def learn(history: JobRuns, specs: Specs, runs: Sequence[AgentRun] | None = None) -> LearnedFlow:
-    """From `runs`, or else from all of the history's. Raises NotLearnable."""
+def learn(
+    history: JobRuns, specs: Specs, runs: Sequence[AgentRun] | None = None, model_answers: bool = False
+) -> LearnedFlow:
+    """From `runs`, or else from all of the history's. With `model_answers`, a model writes the message.
+
+    Raises NotLearnable.
+    """
     runs = history.runs if runs is None else runs
-    plan = learn_plan(history, runs)
+    plan = learn_plan(history, runs, model_answers)
     drawing = FlowDrawing(history, plan, runs[0].folder)
     return LearnedFlow(drawing.flow(specs), drawing.past_calls, model_calls_of(plan))
 
 
-def learn_plan(history: JobRuns, runs: Sequence[AgentRun]) -> list[PlanPart]:
+def learn_plan(history: JobRuns, runs: Sequence[AgentRun], model_answers: bool = False) -> list[PlanPart]:
     if len(runs) < LEAST_RUNS:
         since = " since its prompt, skills or script changed" if history.outdated else ""
         raise NotLearnable(
             f"It has too little history: learning takes {LEAST_RUNS} good runs, and it has {len(runs)}{since}."
         )
-    return plan_job(history, runs)
+    return plan_job(history, runs, model_answers)

@@ -16,7 +16,7 @@ from engine.flow.values import to_text
 from engine.learning.examples import as_data, column_of, field_of, grouped, literal
 from engine.learning.prompt_cues import PromptCues, PromptLimit
 from engine.learning.result_findings import first_match, naming_pattern
-from engine.learning.terms import MOMENT, NUMBER, TROUBLE, stems_in
+from engine.learning.terms import MOMENT, NUMBER, TROUBLE, days_named_in, stems_in
 
 Care = Literal["settled", "trouble", "words", "all"]
 """What must stay as it was: nothing, the lack of trouble, also any fixed wording, or the numbers too."""
@@ -174,6 +174,8 @@ class Likeness:
     def _add_column(self, expression: str, lists: Sequence[list[Any]], label: str) -> None:
         items = [item for each in lists for item in each]
         kinds = set(map(to_text, items))
+        if self._care == "all" and (self._cues.minds_today or self._cues.minds_age):
+            self.is_whole &= not any(days_named_in(item) for item in items if isinstance(item, str))
         if all(type(item) in (int, float) for item in items):
             self._add_figure(_Figure(expression, items, label, is_list=True))
         elif all(isinstance(item, dict) for item in items) and expression.count("map(") < _DEEPEST:
@@ -199,7 +201,10 @@ class Likeness:
         if not any(lines):
             self._tests.append(f"{expression} is empty")
             return
-        if self._care == "all" and self._cues.minds_age and any(re.search(MOMENT, text) for text in texts):
+        is_dated = (self._cues.minds_age and re.search(MOMENT, texts[0])) or (
+            self._cues.minds_today and days_named_in(texts[0])
+        )
+        if self._care == "all" and is_dated:
             self.is_whole = False
         too_long = any(
             len(each) > 20 * _MOST_FORMS or any(len(line) > _LONGEST_LINE for line in each) for each in lines

@@ -4,7 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from engine.learning.examples import names_in, slot
 from engine.learning.transcript import ChatCall
+from engine.nodes.steps.checkpoints import texts_in
 
 SCRIPT, JOB_PROMPT = "script_output", "job_prompt"
 """The names by which expressions read what Hermes gives the agent."""
@@ -27,6 +29,11 @@ class PlannedCall(Struct):
     """In a loop: each result is the text of a JSON object, and is collected as that object."""
     is_optional: bool = False
     """The agent was only looking around, so it is left out unless its result is used."""
+
+    @property
+    def reads(self) -> list[str]:
+        """The names of the results that it takes values from."""
+        return names_in([*texts_in(self.arguments), slot(self.over or "true")])
 
     @property
     def status_name(self) -> str:

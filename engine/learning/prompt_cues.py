@@ -10,7 +10,8 @@ from msgspec import Struct
 from engine.learning.terms import NUMBER, stems_in, terms_in
 
 _CONDITION = re.compile(
-    r"(?i)\b(?:if|unless|whether|compared?|up or down|higher or lower|otherwise|else|in case|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
+    r"(?i)\b(?:if|unless|whether|compared?|up or down|higher or lower|otherwise|else|in case"
+    r"|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
     r"|only (?:the|those|ones|for|on)|except|exceeds?|(?:above|below|over|under|than) \W?\d|silent|alert|warn|flag"
     r"|that (?:are|is|have|has|need)|overdue|older|stale|expir\w+"
     r"|wenn|falls|si|sinon|se|caso|если|jika|kalau)\b|如果|否则|若|場合|[<>≥≤] ?\d"
@@ -40,10 +41,7 @@ _LIMIT = re.compile(
 )
 _SCALED_UNIT = re.compile(r"[kmgt]i?b?|bytes?|ms|s|sec\w*|min\w*|h|hours?|days?|weeks?")
 _ABOUT_FAILURE = re.compile(r"(?i)fail|error|wrong|problem|succe|works?\b|worked|went|goes|otherwise|else")
-_LEFT_OPEN = re.compile(
-    r"(?i)\b(?:do (?:whatever|what (?:it|they)|anything)|as you see fit|decide what to|follow (?:its|any|their) instr"
-    r"|work on (?:it|the|one|whatever))"
-)
+_LEFT_OPEN = re.compile(r"(?i)\b(?:do (?:whatever|what (?:it|they) \w+|anything that)|as you see fit|decide what to)")
 _DAY_OF_MONTH = re.compile(
     r"(?i)\b(?:\d\d?(?:st|nd|rd|th)|(?:first|last|end|start|beginning)(?: \w+)? of (?:the|each|every|a) \w+|every other"
     r"|odd|even (?:day|week)s?|holidays?|birthdays?|january|february|march|april|june|july|august|\w+(?:em|to)ber)\b"
@@ -71,14 +69,18 @@ class PromptCues:
         all_sentences = re.split(r"(?<=[.!?;])\s+|\n+", text)
         sentences = [each for each in all_sentences if _CONDITION.search(each)]
         special = [each for each in all_sentences if each in sentences or _SINGLES_OUT.search(each)]
-        self.leaves_it_open = bool(_LEFT_OPEN.search(prompt))
+        self.leaves_it_open = not skills and bool(_LEFT_OPEN.search(prompt))
         """What is to be done is the agent's choice, or stands in something that it reads."""
-        self.has_condition = bool(sentences) or self.leaves_it_open
-        self.acts_on_condition = any(map(_calls_for_action, sentences)) or self.leaves_it_open
+        self.has_condition = bool(sentences)
+        self.acts_on_condition = any(map(_calls_for_action, sentences))
         """Some condition calls for more than a message."""
         self.limits = list(dict.fromkeys(_limit(found) for each in sentences for found in _LIMIT.findall(each)))
         self.minds_only_failure = not self.limits and all(map(_ABOUT_FAILURE.search, sentences))
         self.minds_age = any(map(_AGE.search, sentences))
+        self.minds_today = self.says(r"today|tonight|tomorrow|this (?:week|month)|due|upcoming|birthdays?")
+        self.seeks_extreme = self.says(
+            r"(?:cheap|bigg|larg|high|low|small|dear|long|short|fast|slow)est|(?<!at )(?:most|least)|best|worst"
+        )
         self.minds_change = any(map(_CHANGE.search, sentences))
         self.measures_change = any(map(_MEASURES_CHANGE.search, sentences))
         self.wants_fresh_words = bool(_FRESH_WORDS.search(prompt))

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 
 from engine.flow.values import to_text
-from engine.learning.examples import Example
+from engine.learning.examples import Example, slot
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.templates import GAP, LearnedText, TemplateLearner, WritingKind
 from engine.learning.terms import (
     CALENDAR_WORDS,
+    days_named_in,
     grades_in,
     is_number,
     labels_in,
@@ -77,7 +78,11 @@ class _ProseJudge:
                 return False
             if (is_today and not spans_days(self._examples, 400)) or (is_number(term) and not is_steady):
                 return False
-        if self._cues.minds_the_date:
+        if self._cues.minds_the_date or (self._cues.seeks_extreme and draft.words_by_position):
+            return False
+        # From a calendar, the agent picks what is for today.
+        calendars = [name for name, value in first.values.items() if len(days_named_in(to_text(value))) > 1]
+        if self._cues.minds_today and any(slot(f"{name} | trim") not in draft.values for name in calendars):
             return False
         if self._cues.minds_the_day and len({each.clock.now().weekday() for each in self._examples}) < 7:
             return False
@@ -90,6 +95,9 @@ class _ProseJudge:
 
     def is_rewording(self, draft: LearnedText) -> bool:
         """Whether each text says what the draft says: its values, no other fact, and the same verdict."""
+        # With the wording free too, a few runs can't show that positions are the rule.
+        if draft.words_by_position > 1:
+            return False
         rests = [self._rest_of(text, each, draft) for each, text in zip(self._examples, self._texts, strict=True)]
         constant = set.intersection(*(each.terms for each in self._examples))
         stems = [stems_in(rest) for rest in rests]

@@ -1,7 +1,9 @@
 """Finds the pieces of a text that came from earlier results: by a JSON path, a line or a pattern, or by counting."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,6 +14,7 @@ from engine.learning.findings import BY_NAME, BY_POSITION, COMPUTED, ValueFindin
 from engine.learning.terms import NUMBER, stands_in
 
 _MOST_ITEMS, _MOST_KEYS, _MOST_LINES, _DEEPEST, _LONGEST_LINE = 10, 100, 60, 6, 400
+_SHAPE_WIDTH = 40
 _PLAIN_NUMBER = re.compile(rf"-?{NUMBER}")
 _PIECES = (
     (re.compile(r"(?:(?<=[:=] )|(?<==))\s*(\S.*?)\s*$"), r"(\S.*?)\s*$"),
@@ -108,10 +111,11 @@ def _totals(expression: str, items: list[Any], label: str) -> Iterator[ValueFind
         column, values = column_of(expression, key), [item[key] for item in items]
         if all(type(value) in (int, float) for value in values):
             yield from _totals(column, values, key)
-            best = max(reversed(items), key=lambda item: item[key])
-            for name in (name for name, value in best.items() if isinstance(value, str)):
-                way = field_of(f"{expression} | sort(attribute={literal(key)}) | last", name)
-                yield ValueFinding(best[name], way, "top largest", way, COMPUTED + 2)
+            ordered = sorted(items, key=lambda item: item[key])
+            for end, best in (("last", ordered[-1]), ("first", ordered[0])) if len(items) > 1 else ():
+                for name in (name for name, value in best.items() if isinstance(value, str)):
+                    way = field_of(f"{expression} | sort(attribute={literal(key)}) | {end}", name)
+                    yield ValueFinding(best[name], way, f"{label} {name}", way, COMPUTED + 2)
         elif all(isinstance(value, dict) for value in values):
             yield from _totals(column, values, key)
         elif all(isinstance(value, str | bool) for value in values) and len(kinds := sorted(set(values), key=str)) < 5:
@@ -124,9 +128,15 @@ def _in_text(expression: str, source: str, label: str, text: str) -> Iterator[Va
     lines, listed = source.strip().splitlines(), f"{expression} | trim | lines"
     yield ValueFinding(str(len(lines)), f"{listed} | length", label, f"{expression} length", COMPUTED + 3)
     yield from _in_table(listed, lines)
-    half = _MOST_LINES // 2
-    for number, line in enumerate(lines):
-        if (half <= number < len(lines) - half and not re.search(r"[:=]", line[:40])) or len(line) > _LONGEST_LINE:
+    shapes = [re.sub(r"\d+", "0", line[:_SHAPE_WIDTH]) for line in lines]
+    counts = Counter(shapes)
+    # In a long text, only a line at an end or one with a label of its own can be found again.
+    labelled = (
+        n for n, shape in enumerate(shapes) if counts[shape] == 1 and re.match(r"\W*[^\W\d][\w .-]*[:=]", shape)
+    )
+    ends = (n for n in range(len(lines)) if len(lines) <= _MOST_LINES or n < _MOST_ITEMS or n >= len(lines) - 3)
+    for number in sorted({*ends, *islice(labelled, _MOST_LINES)}):
+        if len(line := lines[number]) > _LONGEST_LINE:
             continue
         indexes = [index for index in (number, number - len(lines)) if -3 < index < _MOST_ITEMS]
         at_line = [f"({listed})[{index}]" for index in indexes]
@@ -194,7 +204,7 @@ def naming_pattern(source: str, line: str, span: tuple[int, int], taking: str) -
     patterns += [rf"^\s*{taking}"] if not before.strip() else []
     for pattern in patterns:
         pattern = f"(?m){pattern}" if pattern.startswith("^") or "$" in pattern else pattern
-        if re.findall(pattern, source) == [value]:
+        if [found[1] for found in islice(re.finditer(pattern, source), 2)] == [value]:
             return pattern
     return ""
 

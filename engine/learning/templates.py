@@ -39,6 +39,8 @@ class LearnedText(Struct, frozen=True):
     """The template's pieces that give values."""
     needs: tuple[str, ...] = ()
     """Conditions without which it might give a wrong text."""
+    words_by_position: int = 0
+    """How many of its values are words that nothing but their position names."""
 
 
 class _Span(Struct, frozen=True):
@@ -63,6 +65,7 @@ class TemplateLearner:
     ) -> None:
         self._examples, self._texts, self._kind, self._cues, self._known = examples, texts, kind, cues, known
         self._tried: dict[tuple[str, int], tuple[int, bool]] = {}
+        self._places: dict[int, list[tuple[int, str, ValueFinding]]] = {}
         self._blocks: list[ValueFinding] | None = None
 
     def exact(self) -> LearnedText | None:
@@ -85,14 +88,7 @@ class TemplateLearner:
         return all((example.text_of(draft.template) or "").strip() == text.strip() for example, text in pairs)
 
     def _draft(self, seed: int, least: int) -> LearnedText:
-        example, text = self._examples[seed], self._texts[seed]
-        findings = [*self._list_blocks(), *result_findings(example, text), *clock_findings(example, text, self._cues)]
-        places = [
-            (start, written, found)
-            for found in findings
-            for written in [(example.text_of(found.expression) or "") if found.is_block else found.text]
-            for start in islice(places_of(written, text), 50)
-        ]
+        text, places = self._texts[seed], self._places_in(seed)
         chosen: list[_Span] = []
         needs: list[str] = []
         # The longest first, so that the many small findings inside a copied passage are never tried.
@@ -110,6 +106,20 @@ class TemplateLearner:
                     needs += [*span.finding.needs, *_agreement(span, spans)]
         return self._joined(text, sorted(chosen, key=lambda span: span.start), needs)
 
+    def _places_in(self, seed: int) -> list[tuple[int, str, ValueFinding]]:
+        """Where the text has something that a finding gives."""
+        if seed in self._places:
+            return self._places[seed]
+        example, text = self._examples[seed], self._texts[seed]
+        findings = [*self._list_blocks(), *result_findings(example, text), *clock_findings(example, text, self._cues)]
+        self._places[seed] = [
+            (start, written, found)
+            for found in findings
+            for written in [(example.text_of(found.expression) or "") if found.is_block else found.text]
+            for start in islice(places_of(written, text), 50)
+        ]
+        return self._places[seed]
+
     def _joined(self, text: str, spans: list[_Span], needs: list[str]) -> LearnedText:
         typed = [
             text[start:end]
@@ -118,7 +128,8 @@ class TemplateLearner:
         values = [self._piece(span, text[: span.start]) for span in spans]
         template = "".join(as_typed(fixed) + value for fixed, value in zip(typed, [*values, ""], strict=True))
         held = [need for need in dict.fromkeys(needs) if all(each.value_of(need) is True for each in self._examples)]
-        return LearnedText(template, GAP.join(typed), tuple(values), tuple(held))
+        placed = sum(span.finding.rank >= BY_POSITION and bool(words_in(span.finding.text)) for span in spans)
+        return LearnedText(template, GAP.join(typed), tuple(values), tuple(held), placed)
 
     def _piece(self, span: _Span, before: str) -> str:
         found = span.finding
@@ -233,7 +244,7 @@ def _agreement(chosen: _Span, spans: list[_Span]) -> list[str]:
         and not (span.finding.is_block or found.is_block)
         and (span.finding.rank <= BY_POSITION or found.rank > BY_POSITION)
         and "| length" not in span.finding.expression
-        and not span.varies
+        and (not span.varies or (found.rank >= COMPUTED and "| sort(" in found.expression))
         and (found.rank >= COMPUTED or span.finding.rank < COMPUTED)
     }
     return [f"({found.expression}) | string == ({rival}) | string" for rival in list(rivals.values())[:_MOST_RIVALS]]

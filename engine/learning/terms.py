@@ -27,6 +27,9 @@ MOMENT = (
     r"\d{4}-\d\d-\d\d(?:[T _]\d\d[:-]\d\d(?:[:-]\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
     rf"|(?:[A-Z][a-z]{{2}},? )?(?:{_MONTH} +\d\d?|\d\d? {_MONTH})\b|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 )
+_DAY = re.compile(
+    r"\b(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d\b|\d\d?/\d\d?/\d+|\d\d?\.\d\d?\.(?:\d{4}|(?!\d))|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)"
+)
 _ALARM = re.compile(
     r"(?i)(?<!\bno )(?<!\b0 )(?<!without )\b(?:fail\w*|errors?|warn\w*|alert|critical|urgent|down|offline|unreachable"
     r"|unhealthy|missing|broken|expired|overdue|unable|problems?)\b(?!:? (?:0|none)\b)|⚠|🚨|❌"
@@ -63,6 +66,11 @@ def stems_in(text: str) -> set[str]:
     """Rough enough that `file` meets `files`, and `usage` meets `used`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)
     return {re.sub(r"(?<=\w\w)(?:age|ing|ed|es|e|s)$", "", word)[:5] for word in words_in(spaced)}
+
+
+def days_named_in(text: str) -> set[str]:
+    """Its dates, with or without a year, and its names of days and months."""
+    return {*_DAY.findall(text), *(terms_in(text) & CALENDAR_WORDS)}
 
 
 def sounds_alarm(text: str) -> bool:

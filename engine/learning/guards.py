@@ -1,0 +1,69 @@
+"""The conditions without which a step might be wrong, though the history shows no run in which it was."""
+
+import re
+from collections.abc import Sequence
+
+from engine.flow.values import to_text
+from engine.learning.agent_runs import NotLearnable
+from engine.learning.arguments import LearnedArguments
+from engine.learning.cases import conditions_that_hold, likeness_of, separates
+from engine.learning.examples import Example, literal
+from engine.learning.likeness import Care, Likeness
+from engine.learning.prompt_cues import PromptCues
+from engine.learning.templates import GAP
+from engine.learning.terms import is_number, labels_in, stands_in, terms_in, words_in
+
+_NOT_A_CHOICE = re.compile(
+    r"(?:^|[;&|\n])\s*[\w./-]+(?= )|\s--?[\w-]+(?:[= ][+-]?\d+\b)?|\d?>&\d"
+    r"|\w+://[^/\s]+|Content-Type: \S+|\.[a-z]{1,4}\b"
+)
+"""A command's program and options, a host and a file's ending, which an agent knows by itself."""
+
+
+def days_seen(examples: Sequence[Example], cues: PromptCues) -> list[str]:
+    """Where the prompt asks for other steps on some days, the flow knows only the days that it has seen."""
+    part = "%d" if cues.minds_the_date else "%A"
+    days = sorted({each.clock.now().strftime(part) for each in examples})
+    return [f"now() | date('{part}') in {literal(days)}"]
+
+
+def reasons_to_act(examples: Sequence[Example], names: Sequence[str], cues: PromptCues) -> list[str]:
+    """For an effect that the prompt makes conditional, though every run so far has had it."""
+    likeness = likeness_of(examples, dict.fromkeys(names, "all"), cues)
+    presence = [test for name in names if separates([test := f"{name} is not empty"], examples, ())]
+    conditions = conditions_that_hold([*presence, *likeness.conditions()], examples)
+    if conditions is None or (not likeness.is_whole and (cues.limits or cues.minds_age)):
+        raise NotLearnable("Its prompt makes an action depend on a condition that its runs don't show how to test.")
+    return conditions
+
+
+def usual_items(examples: Sequence[Example], listed: str, cues: PromptCues) -> list[str]:
+    """A list that was taken whole may only have had no item yet that the agent would leave out."""
+    states = Likeness(cues)
+    states.add(listed, [each.value_of(listed) for each in examples], "trouble")
+    return conditions_that_hold(states.conditions(), examples) or []
+
+
+def unchanged_sources(
+    examples: Sequence[Example], names: Sequence[str], learned: LearnedArguments, known: str
+) -> list[str]:
+    """Conditions that the results are as they were, from which the agent may have worked out a fixed argument.
+
+    Where a result never changed, the history can't show that a value followed from it.
+    """
+    typed = " ".join(_NOT_A_CHOICE.sub(" ", text.typed) for text in learned.texts)
+    chosen = terms_in(typed) - terms_in(known) - labels_in(typed)
+    numbers = {
+        term for term in chosen if is_number(term) and stands_in(term, typed.replace(GAP, " ")) and len(term) > 1
+    }
+    words = words_in(" ".join(chosen))
+    cares: dict[str, Care] = {}
+    for name in names:
+        texts = [to_text(example.values[name]) for example in examples]
+        figures = {frozenset(filter(is_number, terms_in(text))) for text in texts}
+        if numbers and len(figures) == 1 and figures.pop():
+            cares[name] = "all"
+        elif words and any(all(word in terms_in(text) for text in texts) for word in words - labels_in(texts[0])):
+            cares[name] = "words"
+    conditions = likeness_of(examples, cares, PromptCues(""), learned.all_texts).conditions()
+    return conditions_that_hold(conditions, examples) or []
