@@ -235,7 +235,8 @@ def _times_before(schedule: Schedule, end: float, count: int) -> list[float]:
     if schedule.kind == "once":
         return [end] * count
     if schedule.kind == "interval":
-        return [end - 60 * schedule.minutes * (step - 0.6) for step in range(count, 0, -1)]
+        # In whole seconds, which a record and its session store alike.
+        return [round(end - 60 * schedule.minutes * (step - 0.6)) for step in range(count, 0, -1)]
     # No demo job is rarer than weekly, or more frequent than daily by cron expression.
     days = 7 * (count + 1)
     past = [moment for moment in schedule.upcoming(days + 1, end - days * _DAY) if moment <= end]

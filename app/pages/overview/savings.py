@@ -41,10 +41,12 @@ class SavingsPanel(Panel):
         self.summary.setText(f"{saved.words} saved in 30 days" if saved.tokens > 0 else "")
 
     def _waste_row(self, homes: Combined, home: HomeFeed, job: Subject, kinds: list[Waste]) -> SummaryRow:
+        detail = " ".join(waste.message for waste in sorted(kinds, key=lambda waste: waste.kind == "could_be_flow"))
+        # Converting is the remedy that saves most.
         kinds = sorted(kinds, key=lambda waste: waste.kind != "could_be_flow")
         cost = kinds[0].amount.words if kinds[0].amount.tokens else ""
         hints = [waste.advice for waste in kinds] + ([f"It used {cost} in the last 30 days."] if cost else [])
-        name, detail = homes.name_of(home, job), " ".join(waste.message for waste in kinds)
+        name = homes.name_of(home, job)
         look = RowLook(name, _ICONS[kinds[0].kind], "orange", note=cost, detail=detail, hint="\n".join(hints))
         remedies: dict[str, Act] = {}
         for waste in kinds if self._acts.allowed else ():
