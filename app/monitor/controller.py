@@ -9,10 +9,13 @@ from PySide6.QtWidgets import QWidget
 from app.monitor.cron_feed import CronFeed
 from app.monitor.run_feed import RunFeed
 from app.monitor.tray import Tray
+from app.shell import destination
 from app.shell.connections.link_banner import LinkBanner
 from app.shell.connections.places import Workplace
+from app.shell.destination import Destination
 from app.text.on_screen import OnScreen
 from engine.api import Api
+from engine.api.notifications import Notification
 from engine.api.profiles import ProfileInfo
 
 if TYPE_CHECKING:
@@ -23,14 +26,15 @@ class MonitorController(QObject):
     fix_requested = Signal(OnScreen)
     """It comes after `go` has shown the run."""
 
-    def __init__(self, api: Api, profile: ProfileInfo, go: Callable[[str, str], object]) -> None:
-        """`go` shows a page and a target on it in the main window."""
+    def __init__(self, api: Api, profile: ProfileInfo, go: Callable[[Destination], object]) -> None:
+        """`go` shows a thing in the main window."""
         super().__init__()
         self._api, self._profile, self._go = api, profile, go
         self.runs = RunFeed(self, api)
         self.crons = CronFeed(self, api)
         self.tray = Tray(self, api, profile, self.runs, self.crons)
         self.tray.opened.connect(self.show)
+        self.tray.notification_clicked.connect(self.open_notification)
         self.window: MonitorWindow | None = None
 
     def show(self, run_id: str = "") -> "MonitorWindow":
@@ -49,8 +53,20 @@ class MonitorController(QObject):
         self.tray.acknowledge()
         return self.window
 
+    def open_notification(self, notification: Notification) -> None:
+        """Show what it is about. The monitor shows a notice, and all that a summary stands for."""
+        if notification.is_of_crons:
+            self._go(destination.cron_job(notification.job_id))
+        elif notification.flow_id:
+            self._go(destination.flow(notification.flow_id))
+        elif notification.question_id:
+            self.show().ask(notification.run_id, notification.question_id)
+        else:
+            self.show(notification.run_id)
+
     def stop(self) -> None:
         if self.window:
+            self.window.days.stop()
             self.window.close()
             self.window.deleteLater()
         self.window = None

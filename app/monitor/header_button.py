@@ -5,6 +5,7 @@ from PySide6.QtCore import QObject
 from app.common.actions import action
 from app.monitor.controller import MonitorController, bring_forward
 from app.monitor.notice_banners import NoticeBanners
+from app.shell.destination import Destination
 from app.shell.window import MainWindow
 from widgets.parts import action_button
 
@@ -13,7 +14,7 @@ class MonitorButton(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window = window
-        self._notices = NoticeBanners(window.banners, window.background)
+        self._notices = NoticeBanners(window.banners, window.background, window.open)
         self.controller = self._new_controller()
         window.commands.bind(self)
         place = window.header.indexOf(window.hermes.pill)
@@ -32,8 +33,8 @@ class MonitorButton(QObject):
         controller.fix_requested.connect(lambda failure: self._window.page.fix_with_hermes(failure))
         return controller
 
-    def _go(self, page_id: str, target: str) -> None:
-        self._window.go(page_id, target)
+    def _go(self, destination: Destination) -> None:
+        self._window.open(destination)
         bring_forward(self._window)
 
     def _follow_profile(self) -> None:

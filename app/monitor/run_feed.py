@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from app.common.background import Background
 from app.common.events import Subscriptions
@@ -16,6 +16,8 @@ from engine.flow.model import Flow
 from engine.records.view import RunView
 
 _BETWEEN_OVERVIEWS_MS = 80
+# Of many runs at once, each would be on screen too briefly to be seen.
+_LEAST_STAY_MS = 5000
 
 
 class RunFeed(QObject):
@@ -39,6 +41,9 @@ class RunFeed(QObject):
             self, partial(runs.overview, api), self._list, self._fail_to_list, _BETWEEN_OVERVIEWS_MS
         )
         self._follower = RunFollower(self, api, self._graph_of)
+        self._stay = QTimer(self, singleShot=True, interval=_LEAST_STAY_MS)
+        self._stay.timeout.connect(self._choose_run)
+        self._followed = ""
         self._follower.opened.connect(self.opened)
         self._follower.advanced.connect(self.advanced)
         self._follower.failed.connect(lambda _: self.listed.emit())
@@ -64,6 +69,7 @@ class RunFeed(QObject):
     def pin(self, run_id: str) -> None:
         """With no id, the newest run is followed."""
         self.pinned = run_id
+        self._stay.stop()
         self._choose_run()
 
     def hold(self, holding: bool) -> None:
@@ -90,8 +96,13 @@ class RunFeed(QObject):
         self._follower.close()
 
     def _choose_run(self) -> None:
-        newest = self.overview.runs[0].id if self.overview and self.overview.runs else ""
+        listed = self.overview.runs if self.overview else ()
+        stays = self._stay.isActive() and any(run.id == self._followed and run.status == "running" for run in listed)
+        newest = self._followed if stays else listed[0].id if listed else ""
         if self._is_watched and (wanted := self.pinned or self._held or newest):
+            if wanted != self._followed:
+                self._followed = wanted
+                self._stay.start()
             self._follower.follow_run(wanted)
         else:
             self._follower.clear()

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
 from app.monitor.lines import Line, StatusLines, titled
@@ -28,6 +29,8 @@ _TICK_MS = 120
 _CARDS_AT_A_TIME = 30
 _MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 2.2, 0.4, 32
 _FEW_NODES, _MOST_SHOWN_WHOLE = 8, 40
+# Below these heights, the lists would leave a graph of few nodes, or one of more, too little room.
+_LISTS_WITH_FEW, _LISTS_WITH_MORE = 400, 800
 
 
 class RunPanel(QSplitter):
@@ -40,13 +43,16 @@ class RunPanel(QSplitter):
         super().__init__(Qt.Orientation.Vertical, handleWidth=1, childrenCollapsible=False)
         self._api, self._feed = api, feed
         self.canvas = LitCanvas("Run")
-        self.timeline = StatusLines("Timeline", "No node has started yet.")
+        self.timeline = StatusLines("Nodes", "No node has started yet.")
         self.results = StatusLines("Results", "Results appear here as they arrive.", detailed=True)
         lists = row(margins=(Space.M, Space.S), spacing=Space.L)
-        lists.addLayout(titled("Timeline · solid bars are the critical path", self.timeline), 6)
+        lists.addLayout(titled("Nodes · solid bars are the critical path", self.timeline), 6)
         lists.addLayout(titled("Results", self.results), 5)
         self.addWidget(self.canvas)
-        self.addWidget(frame(lists))
+        self._lists = frame(lists)
+        self.addWidget(self._lists)
+        self._wants_lists: bool | None = None
+        """None until the user says."""
         self.setSizes([600, 400])
         self._is_divided_by_user = False
         self.splitterMoved.connect(lambda: setattr(self, "_is_divided_by_user", True))
@@ -81,6 +87,20 @@ class RunPanel(QSplitter):
         self._user_steers = False
         self._steer()
 
+    def toggle_lists(self) -> None:
+        self._wants_lists = self._lists.isHidden()
+        self._fit_lists()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_lists()
+
+    def _fit_lists(self) -> None:
+        graph = self._feed.graph
+        needed = _LISTS_WITH_MORE if graph and len(graph.vertices) > _FEW_NODES else _LISTS_WITH_FEW
+        self._lists.setVisible(self.height() >= needed if self._wants_lists is None else self._wants_lists)
+        self.refresh()
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._steer()
@@ -88,8 +108,9 @@ class RunPanel(QSplitter):
 
     def _open(self) -> None:
         graph, self._results = self._feed.graph, {}
+        self._fit_lists()
         if not self._is_divided_by_user:
-            self.setSizes([760, 240] if graph and len(graph.vertices) > _FEW_NODES else [600, 400])
+            self.setSizes([760, 240] if graph and len(graph.vertices) > _FEW_NODES else [650, 350])
         room = (max(self.canvas.width(), 640) - _MARGIN, max(self.canvas.height(), 400) - _MARGIN)
         # The flow's faults today say nothing about a run that has been.
         self._cards = [replace(card, problem="") for card in cards_of(graph, room=room)] if graph else []
@@ -132,8 +153,6 @@ class RunPanel(QSplitter):
             return self._results[key]
 
         latest = sorted((key for key, node in view.nodes.items() if node.steps), key=lambda key: view.nodes[key].last)
-        # Failures stay at the head of the list, however much has ended since.
-        latest.sort(key=lambda key: view.nodes[key].first_error is not None)
         self.results.set_lines([found for key in reversed(latest[-_RESULTS_LISTED:]) if (found := line(key))])
 
     def _result(self, view: RunView, key: str) -> Line | None:
@@ -141,8 +160,9 @@ class RunPanel(QSplitter):
         # Where a node gives its result both as data and in words, the words read better.
         if worded := [result for result in rows if result.key == "port:text"]:
             rows, total = worded, 1
-        text = view.facts(key).get("error", "")[:1500] or " · ".join(brief(result.value) for result in rows)
-        if not text or status == "skipped":
+        text = " · ".join(brief(result.value) for result in rows)
+        # A node's error is on its card.
+        if not text or status in ("skipped", "error"):
             return None
         return Line(key, status, self._title(key), f"{total:,} results" if total > 1 else "", text)
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from app.common.background import drained_work
 from app.monitor.controller import MonitorController, bring_forward
+from app.shell.destination import Destination
 from app.shell.startup import report_exceptions
 from app.text.on_screen import OnScreen
 from engine.api import Api, runs
@@ -49,9 +50,9 @@ class Standalone:
         else:
             main.extension_installed.connect(lambda name: self._fix(failure) if name == "chat" else None)
 
-    def _go(self, page_id: str, target: str) -> None:
+    def _go(self, destination: Destination) -> None:
         if self.main is None or not self.main.isVisible():
             self.main = self._new_main_window()
-        self.main.go(page_id, target)
+        self.main.open(destination)
         self.main.show()
         bring_forward(self.main)

@@ -1,8 +1,10 @@
 """The tray icon and the notifications. Of several Clews on one profile, one has them."""
 
 import sys
+from collections import deque
 from collections.abc import Callable
 
+from msgspec.structs import replace
 from PySide6.QtCore import QDir, QLockFile, QObject, QProcess, QRectF, QSettings, QStandardPaths, Qt, QTimer, Signal
 from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QApplication, QMenu, QSystemTrayIcon
@@ -23,12 +25,16 @@ from widgets.theme import colour, draw_icon, follow_theme, status_look
 _GATHER_MS = 500
 _BETWEEN_NOTIFICATIONS_MS = 5000
 _NAMED_IN_A_SUMMARY = 4
+_CLICKABLE_AT_ONCE = 20
+# Over D-Bus, Qt hears of a click only on a critical notification.
+_URGENCY = QSystemTrayIcon.MessageIcon.Critical if sys.platform == "linux" else QSystemTrayIcon.MessageIcon.Warning
 _SENDER = ("--app-name=Clew", "--icon=clew", "--hint=string:desktop-entry:clew")
 
 
 class Tray(QObject):
-    opened = Signal(str)
-    """The user wants the monitor, on this run if one is named."""
+    opened = Signal()
+    """The user wants the monitor."""
+    notification_clicked = Signal(Notification)
     notified = Signal(str, str)
 
     def __init__(self, parent: QObject, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed) -> None:
@@ -40,7 +46,9 @@ class Tray(QObject):
         self._lock = QLockFile(self._lock_folder.filePath(f"tray-{profile.key}.lock"))
         self._lock.setStaleLockTime(0)
         self._gathered: list[Notification] = []
-        self._last_run = ""
+        self._latest = Notification("", "")
+        self._senders: deque[QProcess] = deque()
+        """Each waits for a click on its notification."""
         self._status: str | None = None
         self._unseen_failure = self._stopped = False
         self._background = Background(self, lambda message: None, threads=1)
@@ -48,7 +56,7 @@ class Tray(QObject):
         self._timer.timeout.connect(self._announce)
         self.menu = QMenu()
         follow_theme(self.menu)
-        self.menu.addAction("Open the monitor", self._open)
+        self.menu.addAction("Open the monitor", self.opened.emit)
         self.notifying = self.menu.addAction("Notifications")
         self.notifying.setCheckable(True)
         self.notifying.setChecked(bool(QSettings().value("notifications", True, bool)))
@@ -56,7 +64,7 @@ class Tray(QObject):
         self.icon = QSystemTrayIcon(self)
         self.icon.setContextMenu(self.menu)
         self.icon.activated.connect(self._activated)
-        self.icon.messageClicked.connect(lambda: self._open(self._last_run))
+        self.icon.messageClicked.connect(lambda: self.notification_clicked.emit(self._latest))
         runs.listed.connect(self._redraw)
         crons.changed.connect(self._redraw)
         self._subscriptions = Subscriptions(self._background)
@@ -75,6 +83,7 @@ class Tray(QObject):
         self._stopped = True
         self._subscriptions.close()
         self._timer.stop()
+        self._end_senders(keep=0)
         self._background.drain(wait=True)
         self._lock.unlock()
         self.icon.hide()
@@ -100,8 +109,7 @@ class Tray(QObject):
         if gathered := self._gathered:
             self._gathered = []
             self._timer.start(_BETWEEN_NOTIFICATIONS_MS)
-            self._last_run = gathered[0].run_id if len(gathered) == 1 else ""
-            self._if_ours(lambda: self._notify(*summary(gathered)))
+            self._if_ours(lambda: self._notify(summary(gathered)))
 
     def _if_ours(self, then: Callable[[], None]) -> None:
         """Go on unless another Clew notifies for this profile."""
@@ -120,20 +128,47 @@ class Tray(QObject):
         # Where no lock can be made, two notifications are better than none.
         self._background.run(claim, claimed, claimed)
 
-    def _notify(self, title: str, text: str) -> None:
+    def _notify(self, notification: Notification) -> None:
+        self._latest, title, text = notification, notification.title, notification.text
         if self._profile.address:
             title = f"{self._profile.place}: {title}"
         if self.icon.isVisible():
-            self.icon.showMessage(title, text, QSystemTrayIcon.MessageIcon.Warning)
+            self.icon.showMessage(title, text, _URGENCY)
         else:
             if sys.platform == "linux":
-                # GNOME has notifications but no tray. This program reads backslashes in the text as escapes.
-                QProcess.startDetached("notify-send", [*_SENDER, "--", title, text.replace("\\", "\\\\")])
+                self._send_without_tray(notification, title)
             # That program, or a desktop that listens to it, may be missing.
             for window in QApplication.topLevelWidgets():
                 if window.isVisible():
                     QApplication.alert(window)
         self.notified.emit(title, text)
+
+    def _send_without_tray(self, notification: Notification, title: str) -> None:
+        """GNOME has notifications but no tray. This program prints the name of the action that was clicked."""
+        # It reads backslashes in the text as escapes.
+        arguments = [*_SENDER, "--", title, notification.text.replace("\\", "\\\\")]
+        sender = QProcess(self)
+
+        def ended(exit_code: int) -> None:
+            if sender.readAllStandardOutput().trimmed() == b"default":
+                self.notification_clicked.emit(notification)
+            elif exit_code:
+                # Before version 0.7.10 it has no actions.
+                QProcess.startDetached("notify-send", arguments)
+
+        sender.finished.connect(ended)
+        sender.start("notify-send", ["--action=default=Open", *arguments])
+        self._senders.append(sender)
+        self._end_senders(keep=_CLICKABLE_AT_ONCE)
+
+    def _end_senders(self, keep: int) -> None:
+        while len(self._senders) > keep:
+            sender = self._senders.popleft()
+            sender.finished.disconnect()
+            sender.finished.connect(sender.deleteLater)
+            if sender.state() == QProcess.ProcessState.NotRunning:
+                sender.deleteLater()
+            sender.kill()
 
     def _redraw(self) -> None:
         overview, health = self._runs.overview or Overview(), self._crons.health or CronHealth()
@@ -157,20 +192,17 @@ class Tray(QObject):
 
     def _activated(self, reason: QSystemTrayIcon.ActivationReason) -> None:
         if reason == QSystemTrayIcon.ActivationReason.Trigger:
-            self._open()
-
-    def _open(self, run_id: str = "") -> None:
-        self.opened.emit(run_id)
+            self.opened.emit()
 
 
-def summary(gathered: list[Notification]) -> tuple[str, str]:
-    """The title and text of one notification for them all, with nothing that a desktop would take for markup."""
-    title, text = gathered[0].title, gathered[0].text
+def summary(gathered: list[Notification]) -> Notification:
+    """One notification for them all, with nothing that a desktop would take for markup."""
+    one = gathered[0]
     if len(gathered) > 1:
         titles = list(dict.fromkeys(notification.title for notification in gathered))
-        title, text = f"{count(len(gathered), 'thing')} need a look", "\n".join(titles[:_NAMED_IN_A_SUMMARY])
+        one = Notification(f"{count(len(gathered), 'thing')} need a look", "\n".join(titles[:_NAMED_IN_A_SUMMARY]))
     plain = str.maketrans("<>", "‹›")
-    return title[:120].translate(plain), text[:300].translate(plain)
+    return replace(one, title=one.title[:120].translate(plain), text=one.text[:300].translate(plain))
 
 
 def _badged(status: str) -> QIcon:

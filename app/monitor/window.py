@@ -1,28 +1,33 @@
-"""The monitor: every run of the profile and the health of its crons, in type that grows with the window."""
+"""The monitor: a profile's runs, its day and what needs a look, in type that grows with the window."""
 
 from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QSize, QTimer, Signal
 from PySide6.QtGui import QGuiApplication, QHideEvent, QResizeEvent, QShowEvent
-from PySide6.QtWidgets import QFrame, QMenu, QStackedLayout, QToolButton
+from PySide6.QtWidgets import QFrame, QGridLayout, QMenu, QSizePolicy, QStackedLayout, QToolButton
 
 from app.common.actions import Actions, action
 from app.common.background import Background
 from app.monitor.cron_feed import CronFeed
+from app.monitor.day_feed import DayFeed
+from app.monitor.day_sections import CronsSection, SpendingSection, TodaySection
 from app.monitor.notice_banners import NoticeBanners
 from app.monitor.placement import Placement
 from app.monitor.run_feed import RunFeed
 from app.monitor.run_panel import RunPanel
-from app.monitor.sidebar import Sidebar, origin_of, status_of
+from app.monitor.run_words import joined, origin_of, status_of, whole_seconds
+from app.monitor.sidebar import FailuresSection, QuestionsSection, RunsSection
 from app.runs.ask_again import AskAgainFinder
 from app.runs.control import RunControl
-from app.runs.questions import run_in_words
+from app.shell import destination
+from app.shell.destination import Destination
 from app.text.on_screen import OnScreen
-from app.text.words import duration, relative
+from app.text.words import duration, engine_time, relative
 from engine.api import Api
+from engine.api.monitor import OpenFailure, TimelineLane, TimelineRun
 from engine.api.profiles import ProfileInfo
-from engine.api.runs import Overview, Waiting
+from engine.api.runs import Waiting
 from engine.records.steps import ACTIVE, RESUMABLE
 from engine.records.view import RunView
 from widgets.focus import move_focus
@@ -31,16 +36,18 @@ from widgets.parts import ElidedLabel, Glyph, action_button, button, caption, co
 from widgets.theme import Space, colour, follow_theme, status_look, themes
 from widgets.theme.icons import allow_large_icon
 
-# Body type is this share of the window: 28 px when it fills a screen of 1920 by 1080.
-_WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 68, 38, 13
+# Body type is this share of the window: 21 px when it fills a screen of 1920 by 1080.
+_WIDTHS_PER_EM, _HEIGHTS_PER_EM, _SMALLEST_EM = 91, 51, 13
 _HOLD_MS = 30_000
+_AGEING_MS = 20_000
 _STYLE = """
-#monitor Lines, #monitor QLabel[role="strong"], #notices QLabel {{ font-size: {em}px; }}
+#monitor StatusLines, #monitor DayTimeline, #notices QLabel {{ font-size: {em}px; }}
+#monitor QLabel[role="muted"], #monitor QLabel[role="strong"] {{ font-size: {em}px; }}
 #monitor QLabel[role="title"] {{ font-size: {title}px; }}
-#monitor QLabel[role="muted"] {{ font-size: {em}px; }}
+#monitor QLabel[role="figure"] {{ font-size: {figure}px; font-weight: 600; }}
 #monitor QLabel[role="section"], #monitor QLabel[role="note"], #monitor QPushButton {{ font-size: {small}px; }}
 #monitor QLabel[role="note"] {{ color: {muted}; }}
-#monitor Sidebar {{ border-left: 1px solid {border}; }}
+#monitor Section QPushButton {{ padding: 1px 8px; min-height: 0; }}
 """
 
 
@@ -48,9 +55,9 @@ class MonitorWindow(QFrame):
     fix_requested = Signal(OnScreen)
 
     def __init__(
-        self, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed, go: Callable[[str, str], object]
+        self, api: Api, profile: ProfileInfo, runs: RunFeed, crons: CronFeed, go: Callable[[Destination], object]
     ) -> None:
-        """`go` shows a page and a target on it in the main window."""
+        """`go` shows a thing in the main window."""
         super().__init__()
         follow_theme(self)
         self._api, self._profile, self._feed, self._go = api, profile, runs, go
@@ -62,29 +69,40 @@ class MonitorWindow(QFrame):
         self.commands.bind(self)
         self.banners = Banners()
         self.background = Background(self, self.complain)
-        self._notices = NoticeBanners(self.banners, self.background)
-        self.panel, self.sidebar = RunPanel(api, runs), Sidebar(runs, crons)
+        self._notices = NoticeBanners(self.banners, self.background, go)
+        self.panel, self.days = RunPanel(api, runs), DayFeed(self, api, runs)
+        self.runs = RunsSection(runs, self.days)
+        self.questions = QuestionsSection(runs, None if api.actor.read_only else self.answer_first)
+        self.failures = FailuresSection(api, runs, self.days, self.background)
+        self.today, self.spending, self.crons = TodaySection(self.days), SpendingSection(self.days), CronsSection(crons)
         self.panel.failed.connect(self.complain)
         self._em = 0
         self._control = RunControl(self, api, self.background.report)
         self._ask_again = AskAgainFinder(self, api)
-        self._asked: tuple[str, str] | None = None
-        """The id and the text of the question on the banner."""
+        self._wanted_question: tuple[str, str] | None = None
+        """The ids of a run and of its question, to be put to the user once the runs are listed."""
         self._build()
         self.panel.question_picked.connect(self._answer_node)
-        self.sidebar.run_picked.connect(self.pin)
-        self.sidebar.job_picked.connect(partial(go, "crons"))
+        self.runs.run_picked.connect(self.pin)
+        self.runs.job_picked.connect(lambda job_id: go(destination.cron_job(job_id)))
+        self.questions.picked.connect(self._answer)
+        self.failures.picked.connect(self._open_failure)
+        self.today.timeline.picked.connect(self._open_from_timeline)
+        self.spending.opened.connect(go)
+        self.crons.opened.connect(go)
+        self.days.changed.connect(self._refresh)
         for signal in (runs.listed, runs.opened, self.panel.ticked, self._control.busy_changed, self._ask_again.found):
             signal.connect(self._refresh)
-        self.sidebar.ageing.timeout.connect(self._refresh)
+        self._ageing = QTimer(self, interval=_AGEING_MS)
+        self._ageing.timeout.connect(self._age)
         themes.changed.connect(self._restyle)
         # A pointer that was merely left there must not keep the monitor on an old run.
         self._let_go = QTimer(self, singleShot=True, interval=_HOLD_MS)
         self._let_go.timeout.connect(lambda: self._feed.hold(False))
         for widget in (self._stop, self._resume, self._ask_again_button, self._fix):
             widget.installEventFilter(self)
-        self.sidebar.runs.setFocus()
-        self._refresh()
+        self.runs.list.setFocus()
+        self._age()
 
     def _build(self) -> None:
         self._glyph, self.heading, self.facts = Glyph("monitor"), ElidedLabel(role="title"), ElidedLabel(role="muted")
@@ -108,24 +126,42 @@ class MonitorWindow(QFrame):
             self.commands[f"monitor.{name}"].setCheckable(True)
             self.commands[f"monitor.{name}"].setChecked(on)
         self._tools: list[QToolButton] = [
-            action_button(self.commands[f"monitor.{name}"]) for name in ("screen", "on_top", "full_screen")
+            action_button(self.commands[f"monitor.{name}"]) for name in ("screen", "on_top", "full_screen", "lists")
         ]
         for widget in self._buttons.values():
             allow_large_icon(widget)
         for tool in self._tools:
             allow_large_icon(tool.defaultAction())
-        header = row(self._glyph, *self._buttons.values(), *self._tools, margins=(Space.L, Space.S))
+        header = row(
+            self._glyph, *self._buttons.values(), self._tools[-1], *self._tools[:-1], margins=(Space.L, Space.S)
+        )
         header.insertLayout(1, column(self.heading, self.facts, spacing=0), 1)
         self._faces = QStackedLayout()
         text = "Runs appear here as they start, from the window, a terminal, a chat, a schedule or a routine."
-        self._faces.addWidget(EmptyState("monitor-play", "No runs yet", text, {"Open Flows": self.open_run}))
+        self._faces.addWidget(EmptyState("monitor-play", "No flow has run yet", text, {"Open Flows": self.open_run}))
         self._faces.addWidget(self.panel)
-        middle = row(spacing=0)
-        left = column(self.banners, self._faces, spacing=0)
-        left.setStretch(1, 1)
-        middle.addLayout(left, 7)
-        middle.addWidget(self.sidebar, 3)
-        layout = column(frame(header, "bar"), middle, spacing=0)
+        run = column(self.banners, self._faces, spacing=0, margins=Space.XS)
+        run.setStretch(1, 1)
+        side, foot = column(self.runs, self.questions, self.failures), row(self.today, self.spending)
+        side.setStretchFactor(self.runs, 1)
+        side.setStretchFactor(self.failures, 1)
+        foot.setStretchFactor(self.today, 10)
+        foot.setStretchFactor(self.spending, 3)
+        board = QGridLayout()
+        board.setContentsMargins(Space.S, Space.S, Space.S, Space.S)
+        board.setSpacing(Space.S)
+        board.addWidget(shown := frame(run, "panel"), 0, 0)
+        board.addLayout(side, 0, 1)
+        board.addLayout(foot, 1, 0)
+        board.addWidget(self.crons, 1, 1)
+        for place, (across, down) in enumerate(((73, 71), (27, 29))):
+            board.setColumnStretch(place, across)
+            board.setRowStretch(place, down)
+        # Their shares of the window must not follow what is in them.
+        for part in (shown, self.runs, self.failures, self.today, self.spending, self.crons):
+            part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.questions.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        layout = column(frame(header, "bar"), frame(board, "dashboard"), spacing=0)
         layout.setStretch(1, 1)
         self._content = frame(layout)
         self._content.setObjectName("monitor")
@@ -163,6 +199,11 @@ class MonitorWindow(QFrame):
         self._feed.pin(run_id)
         self._refresh()
 
+    def ask(self, run_id: str, question_id: str) -> None:
+        """Show a run, and put its question to the user if that still waits."""
+        self._wanted_question = (run_id, question_id)
+        self.pin(run_id)
+
     @action("monitor.pin", "Pin this run, or follow the newest", "P", icon="push-pin")
     def toggle_pin(self) -> None:
         self.pin(self._feed.view.header.id if self._feed.view and not self._feed.pinned else "")
@@ -196,9 +237,9 @@ class MonitorWindow(QFrame):
     def open_run(self) -> None:
         run = self._feed.view.header if self._feed.view else None
         if run and run.is_of_routine:
-            self._go("routines", run.flow_id)
+            self._go(Destination("routines", run.flow_id))
         else:
-            self._go("flows", run.id if run else "")
+            self._go(destination.flow(run.id if run else ""))
 
     @action("monitor.fix", "Fix with Hermes", "F", icon="sparkle", when="can_fix")
     def fix(self) -> None:
@@ -218,6 +259,10 @@ class MonitorWindow(QFrame):
     @action("monitor.fit", "Keep the run in view", "Ctrl+0")
     def fit(self) -> None:
         self.panel.fit()
+
+    @action("monitor.lists", "Show or hide the run's nodes and results", "L", icon="rows")
+    def toggle_lists(self) -> None:
+        self.panel.toggle_lists()
 
     @action("monitor.screen", "Move to another screen", "M", "Ctrl+M", icon="monitor")
     def choose_screen(self) -> None:
@@ -260,9 +305,14 @@ class MonitorWindow(QFrame):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._feed.set_watched(True)
+        self.days.set_watched(True)
+        self._ageing.start()
+        self._age()
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._feed.set_watched(False)
+        self.days.set_watched(False)
+        self._ageing.stop()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         em = max(_SMALLEST_EM, min(self.width() // _WIDTHS_PER_EM, self.height() // _HEIGHTS_PER_EM))
@@ -272,14 +322,22 @@ class MonitorWindow(QFrame):
 
     def _restyle(self) -> None:
         em = self._em or _SMALLEST_EM
-        tones = {tone: colour(tone).name() for tone in ("muted", "border")}
-        self._content.setStyleSheet(_STYLE.format(em=em, title=em * 3 // 2, small=max(12, em * 4 // 5), **tones))
+        sizes = {"em": em, "title": em * 3 // 2, "figure": em * 2, "small": max(12, em * 7 // 8)}
+        self._content.setStyleSheet(_STYLE.format(muted=colour("muted").name(), **sizes))
+        self.questions.refresh()
         self._glyph.setFixedSize(em * 5 // 2, em * 5 // 2)
-        self.sidebar.glyph.setFixedSize(em * 6 // 5, em * 6 // 5)
+        self.crons.glyph.setFixedSize(em, em)
         for widget in self._buttons.values():
             widget.setIconSize(QSize(1, 1) * max(16, em * 4 // 5))
         for tool in self._tools:
             tool.setIconSize(QSize(1, 1) * max(20, em))
+
+    def _age(self) -> None:
+        """Times such as "3 min ago" grow old with nothing else changing."""
+        for section in (self.runs, self.questions, self.failures, self.crons):
+            section.refresh()
+        self.today.timeline.viewport().update()
+        self._refresh()
 
     def _refresh(self) -> None:
         view, overview = self._feed.view, self._feed.overview
@@ -299,14 +357,21 @@ class MonitorWindow(QFrame):
             status, words = status_of(view.header, overview)
             self._glyph.set(*status_look(status))
             self.heading.setText(view.header.flow_name)
-            self.facts.setText(" · ".join(filter(None, [words, *_facts_of(view)])))
+            self.facts.setText(joined(words, *_facts_of(view)))
         else:
             self.heading.setText("Monitor")
             self.facts.setText(f"{self._profile.place} · profile {self._profile.name}")
         self.banners.keep("store", self._feed.problem)
-        self.banners.keep("cause", self._cause())
+        self.banners.keep("cause", self._cause(), "accent" if view and self._failed_node(view)[0] else "bad")
+        # The section of the crons says why their file can't be read.
+        notes = [note for note in self.days.day.notes if note != self.crons.problem] if self.days.day else []
+        self.banners.keep("day", "" if self._feed.problem else self.days.problem or " ".join(notes[:2]), "warn")
         self._notices.show(self._api, overview)
-        self._show_question()
+        if overview and (wanted := self._wanted_question):
+            self._wanted_question = None
+            for waiting in overview.waiting:
+                if (waiting.run.id, waiting.question.id) == wanted:
+                    self._answer(waiting)
 
     def _cause(self) -> str:
         view = self._feed.view
@@ -320,8 +385,7 @@ class MonitorWindow(QFrame):
             lines.append(offer.cause)
         if self.can_resume and not view.header.undelivered and (targets := view.setup.options.deliver):
             lines.append(f"Resume also delivers the result to {', '.join(targets)}.")
-        notice = " ".join(filter(None, lines))
-        return f"{title} failed. {notice}" if title and notice else notice
+        return " ".join(filter(None, lines))
 
     def _failed_node(self, view: RunView) -> tuple[str, str]:
         """The id and the title of the node whose error is the run's. Empty if the run failed for another cause."""
@@ -338,30 +402,27 @@ class MonitorWindow(QFrame):
             return Waiting(view.header, own[0])
         return overview.waiting[0] if overview and overview.waiting else None
 
-    def _show_question(self) -> None:
-        waiting, overview = self._next_question(), self._feed.overview or Overview()
-        if waiting is None:
-            self.banners.dismiss("question")
-            return
-        run, others = waiting.run, len(overview.waiting) + overview.more_waiting - 1
-        where = "This run" if self._feed.view and self._feed.view.header.id == run.id else "Another run"
-        more = f" ({others:,} more waiting)" if others > 0 else ""
-        question = " ".join(waiting.question.text[:3000].split())[:160]
-        text = f"{where} asks{more}: {question}\n{run_in_words(run)}"
-        # A new banner for the same question would lose a click.
-        if (asked := (waiting.question.id, text)) != self._asked or "question" not in self.banners.shown:
-            self._asked = asked
-            choices = {} if self._api.actor.read_only else {"Answer…": partial(self._answer, waiting)}
-            self.banners.post("question", text, "warn", choices, closable=False)
+    def _open_failure(self, failure: OpenFailure) -> None:
+        if failure.run_id:
+            self.pin(failure.run_id)
+        else:
+            self._go(destination.cron_job(failure.id))
+
+    def _open_from_timeline(self, lane: TimelineLane, run: TimelineRun) -> None:
+        if run.run_id:
+            self.pin(run.run_id)
+        else:
+            self._go(destination.cron_job(lane.id, run.started))
 
     def _answer_node(self, node_id: str) -> None:
         if view := self._feed.view:
             self._answer(Waiting(view.header, view.questions(node_id)[0]))
 
     def _answer(self, waiting: Waiting) -> None:
-        if not self._api.actor.read_only:
+        if self._api.actor.read_only:
+            self.pin(waiting.run.id)
+        else:
             self._control.ask(waiting.run, waiting.question)
-        self._refresh()
 
 
 def _facts_of(view: RunView) -> list[str]:
@@ -369,6 +430,9 @@ def _facts_of(view: RunView) -> list[str]:
     run = view.header
     if view.running:
         ended, total = view.progress()
-        whole_seconds = duration(max(1, int(run.elapsed_s()))).replace(".0", "")
-        return [f"{ended:,} of {total:,} nodes", whole_seconds, origin_of(run)]
+        return [
+            f"{ended:,} of {total:,} nodes",
+            whole_seconds(run.ms / 1000 + engine_time() - run.attempt_started),
+            origin_of(run),
+        ]
     return [duration(run.ms / 1000) if run.ms else "", origin_of(run), relative(run.started)]

@@ -6,10 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from queue import SimpleQueue
 
+from msgspec.structs import replace
+
 from engine.api.core.actor import Actor
 from engine.api.core.context import Context, OpenProfile, watches
 from engine.api.core.events import Event
 from engine.api.cron_health import CronHealth, SharedCheckup
+from engine.api.monitor.failures import repeats_a_run
 from engine.api.runs.events import RunsChanged, overview
 from engine.bridge.cancellation import Cancellation
 from engine.errors import ClewError
@@ -29,6 +32,13 @@ class Notification(Event, frozen=True):
     is_failed_run: bool = False
     ran_here: bool = False
     """This engine had the run, so the front end that started it may be showing this already."""
+    question_id: str = ""
+    """Of that run."""
+    job_id: str = ""
+    flow_id: str = ""
+    """Of a flow that it is about, when it is about no one run."""
+    is_of_crons: bool = False
+    """It is about one cron job, or all."""
 
 
 class NotificationRules:
@@ -40,22 +50,25 @@ class NotificationRules:
         self._questions: set[tuple[str, str]] = set()
         self._notices: set[str] = set()
         self._cron_troubles: set[str] | None = None
+        self._failed: tuple[RunHeader, ...] = ()
 
     def of_runs(self, now: Overview) -> list[Notification]:
         found = [_of_failure(run) for run in now.failures if self._is_new_failure(run)]
         found += [
-            _of_run(waiting.run, "is waiting for you", waiting.question.text)
+            replace(_of_run(waiting.run, "is waiting for you", waiting.question.text), question_id=waiting.question.id)
             for waiting in now.waiting
             if (waiting.run.id, waiting.question.id) not in self._questions
         ]
         found += [
             Notification(
-                "A file of Clew's was damaged" if notice.kind == "damaged" else "Runs were deleted", notice.message
+                "A file of Clew's was damaged" if notice.kind == "damaged" else "Runs were deleted",
+                notice.message,
+                flow_id=notice.flow_id,
             )
             for notice in now.notices
             if notice.key not in self._notices
         ]
-        self._looked_at = time.time()
+        self._looked_at, self._failed = time.time(), now.failures
         self._failed_attempts = {(run.id, run.attempt) for run in now.failures}
         self._questions = {(waiting.run.id, waiting.question.id) for waiting in now.waiting}
         self._notices = {notice.key for notice in now.notices}
@@ -63,19 +76,22 @@ class NotificationRules:
 
     def of_crons(self, health: CronHealth) -> list[Notification]:
         troubles = {
-            f"{job.id} {job.trouble.kind}": Notification(f"Cron {job.name} is in trouble", job.cause[:_LONGEST_TEXT])
+            f"{job.id} {job.trouble.kind}": Notification(
+                f"Cron {job.name} is in trouble", job.cause[:_LONGEST_TEXT], job_id=job.id, is_of_crons=True
+            )
             for job in health.in_trouble
         }
+        told_as_runs = {job.id for job in health.in_trouble if repeats_a_run(job, self._failed)}
         if health.scheduler:
-            troubles["scheduler"] = Notification("No cron job runs", health.scheduler)
+            troubles["scheduler"] = Notification("No cron job runs", health.scheduler, is_of_crons=True)
         if health.problem:
-            troubles["file"] = Notification("The cron jobs can't be read", health.problem)
+            troubles["file"] = Notification("The cron jobs can't be read", health.problem, is_of_crons=True)
         known = self._cron_troubles
         # Jobs that can't be read for a moment have not been mended, and are no news when they are back.
         self._cron_troubles = set(troubles) | (known or set()) if health.problem else set(troubles)
         # The watch can't report a stopped gateway, so that is news even at the first look.
         known = troubles.keys() - {"scheduler"} if known is None else known
-        return [notification for key, notification in troubles.items() if key not in known]
+        return [each for key, each in troubles.items() if key not in known and each.job_id not in told_as_runs]
 
     def _is_new_failure(self, run: RunHeader) -> bool:
         if self._failed_attempts is None or (run.id, run.attempt) in self._failed_attempts:

@@ -16,6 +16,7 @@ from engine.flow.spec import NodeSpec, Specs
 from engine.flow.targets import RunTarget
 from engine.flow.tools import CODE_ARGUMENTS, TOOL_PREFIX, hermes_needs_of
 from engine.flow.values import can_wire, is_empty, to_text
+from engine.flow.wording import fault_of
 from engine.storage.redact import MASK
 
 MAX_LOOP_DEPTH = 16
@@ -156,7 +157,7 @@ class Graph:
         return [issue for issue in self.issues if issue.level == "error"]
 
     def describe(self, issue: Issue) -> str:
-        return f"{self.vertices[issue.node].title}: {issue.message}" if issue.node else issue.message
+        return fault_of(self.vertices[issue.node].title, issue.message) if issue.node else issue.message
 
     def upstream(self, node_ids: Iterable[str]) -> set[str]:
         """These nodes and all that feed them."""

@@ -12,6 +12,11 @@ def one_line(text: str, most: int) -> str:
     return line if len(line) <= most else f"{line[: most - 1].rstrip()}…"
 
 
+def fault_of(title: str, message: str, detail: str = "") -> str:
+    """A node's title and its fault. A message that begins with a setting of the same title does not repeat it."""
+    return f"{title}{detail}: {message.removeprefix(f'{title}: ')}"
+
+
 def dollars_in_words(cost_usd: float) -> str:
     return "< $0.01" if 0 < cost_usd < 0.005 else f"${cost_usd:,.2f}"
 

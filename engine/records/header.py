@@ -54,6 +54,15 @@ class RunHeader(Struct, frozen=True):
         return self.status == "done" and bool(self.error)
 
     @property
+    def outcome(self) -> str:
+        """Its status, or for one that is done in name only: undelivered, skipped (a dry run) or warning."""
+        if self.undelivered:
+            return "undelivered"
+        if self.status == "done" and (self.dry_run or self.warning):
+            return "skipped" if self.dry_run else "warning"
+        return self.status
+
+    @property
     def is_of_file(self) -> bool:
         """Its flow is a file outside the library."""
         return self.flow_id.startswith("file_")

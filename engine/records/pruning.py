@@ -92,4 +92,5 @@ def _notice(newest: sqlite3.Row) -> Notice:
         f"The failed and stopped runs of {newest['flow_name']} passed {size_in_words(UNFINISHED_BYTES)}, so those "
         f"that ended by {utc_stamp(newest['ended'])} were deleted early. Mend the flow, or more will go."
     )
-    return Notice(key=f"dropped-{digest(newest['flow_id'])[:16]}", kind="dropped", message=message)
+    flow_id = newest["flow_id"]
+    return Notice(key=f"dropped-{digest(flow_id)[:16]}", kind="dropped", message=message, flow_id=flow_id)

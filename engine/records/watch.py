@@ -21,6 +21,10 @@ _LIVENESS_S = 1.0
 # The database is asked only for this long after its files have changed. A commit counts a moment after it is written,
 # and some disks keep times to two seconds.
 _SETTLING_S = 5.0
+_MOST_FAILED = 5000
+_LATEST_FAILED = (
+    "status IN ('error', 'interrupted', 'done') AND (error != '' OR unsent != '') ORDER BY ended DESC LIMIT ?"
+)
 
 
 class Waiting(Struct, frozen=True):
@@ -80,14 +84,21 @@ class RunWatch(RunStore):
         self._journals = list(journals.values())
         return dict.fromkeys(headers) | {run: change_mark(path) for run, path in journals.items() if path.exists()}
 
+    def since(self, moment: float) -> list[RunHeader]:
+        """The runs that have been at work since then."""
+        headers = self._headers("attempt_started >= ?1 OR ended >= ?1 OR status = 'running'", moment)
+        return [header for header in headers if header.status == "running" or header.ended_at >= moment]
+
+    def failed(self) -> list[RunHeader]:
+        """The failed, interrupted and undelivered runs that are kept."""
+        headers = (*self._headers("status = 'running'"), *self._headers(_LATEST_FAILED, _MOST_FAILED))
+        return list({header.id: header for header in headers if _went_wrong(header)}.values())
+
     def overview(self) -> Overview:
         self._looked_at = time.monotonic()
         latest = self.recent(None, RUNS_LISTED)
         active = self._headers("status IN ('running', 'waiting')")
-        failed = self._headers(
-            "status IN ('error', 'interrupted', 'done') AND (error != '' OR unsent != '') ORDER BY ended DESC LIMIT ?",
-            FAILURES_LISTED,
-        )
+        failed = self._headers(_LATEST_FAILED, FAILURES_LISTED)
         known = {header.id: header for header in (*latest, *active, *failed)}
         headers = sorted(known.values(), key=lambda header: header.attempt_started, reverse=True)
         running = [header for header in headers if header.status == "running"]

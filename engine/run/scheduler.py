@@ -11,6 +11,7 @@ from engine.flow.ports import AFTER
 from engine.flow.setting import ON_ERROR
 from engine.flow.spec import ERROR_PORT
 from engine.flow.values import check_size, coerce, coerce_several
+from engine.flow.wording import fault_of
 from engine.home.settings import SETTINGS, Settings
 from engine.nodes.definition import Values
 from engine.nodes.families.subflows import DEFAULT_ROUNDS
@@ -84,7 +85,7 @@ class Scheduler:
         self, task: Task, frame: Frame, status: str, started: float, outputs: Values, facts: StepFacts | None
     ) -> None:
         if facts and "warning" in facts and not self.first_warning:
-            self.first_warning = f"{_subject(task, frame)}: {facts['warning']}"
+            self.first_warning = _fault(task, frame, facts["warning"])
         self._record(task, frame, status, started, outputs or None, facts)
         self._release(task, frame, outputs)
 
@@ -134,7 +135,7 @@ class Scheduler:
                 loop.halted = FailedOutputs(f"item {index + 1}", message)
             item_frame = loop.frame
         if not handled and not self.first_error:
-            self.first_error = f"{_subject(task, frame)}: {message}"
+            self.first_error = _fault(task, frame, message)
         self._pass_over(task, frame, "error", started, failed, facts | {"carried_on": True} if handled else facts)
 
     def _lacks_an_effect(self, task: Task, frame: Frame) -> bool:
@@ -318,13 +319,14 @@ class Scheduler:
         outputs: Values = {"list": [result[port] for result in results if port in result]}
         if loop.on_item_error == "continue":
             outputs["failed"] = [
-                {"index": index + 1, "item": loop.items[index], "error": f"{cause.culprit}: {cause.message}"}
+                {"index": index + 1, "item": loop.items[index], "error": fault_of(cause.culprit, cause.message)}
                 for index, cause in failed.items()
             ]
         elif own := [index for index, cause in failed.items() if cause is not loop.halted] or list(failed):
             listed = ", ".join(str(index + 1) for index in own[:10]) + (" …" if len(own) > 10 else "")
             first = failed[own[0]]
-            message = f"{len(own)} of {len(results)} items failed ({listed}). {first.culprit}: {first.message}"
+            why = fault_of(first.culprit, first.message)
+            message = f"{len(own)} of {len(results)} items failed ({listed}). {why}"
             self.fail(task.outlet, loop.frame, now, message)
             return
         unknown = (one for one in results if type(one) is WithheldOutputs and port not in one)
@@ -369,12 +371,12 @@ def _too_many_items(count: int, setting: str, most: int, limit: int | None) -> s
 def _unless_failed(task: Task, results: Values, failure: FailedOutputs | None) -> Values:
     """For the way out of a sub-flow."""
     if failure is not None:
-        raise InvalidInput(f"{failure.culprit.removeprefix(task.title).lstrip(' ›')}: {failure.message}")
+        raise InvalidInput(fault_of(failure.culprit.removeprefix(task.title).lstrip(" ›"), failure.message))
     return results
 
 
-def _subject(task: Task, frame: Frame) -> str:
-    return f"{task.title} (item {item_number(frame.item)})" if frame.item else task.title
+def _fault(task: Task, frame: Frame, message: str) -> str:
+    return fault_of(task.title, message, f" (item {item_number(frame.item)})" if frame.item else "")
 
 
 def _why(cause: Values) -> StepFacts:

@@ -21,6 +21,8 @@ class Notice(Struct, frozen=True, kw_only=True):
     message: str
     file: str = ""
     """A file in the data folder that it is about. Deleting that file ends the notice."""
+    flow_id: str = ""
+    """The flow that it is about."""
     time: float = msgspec.field(default_factory=time.time)
     pid: int = msgspec.field(default_factory=os.getpid)
     told: bool = False

@@ -120,7 +120,7 @@ def test_a_schedule_that_failed_is_resumed_in_the_monitor_and_delivered(hermes, 
         monitor = MonitorPageObject(alone.controller.show(), user)
         meanwhile(user, lambda: hermes_cli("cron", "run", job_id))
         assert "Write the digest" in sent()[0]["message"]
-        user.until(lambda: [line.detail[:16] for line in monitor.failures] == ["Write the digest"] * 2)
+        user.until(lambda: [line.title for line in monitor.failures] == [flow.name] and len(monitor.lanes) == 1)
         user.until(lambda: "delivers the result to signal" in monitor.notice("cause"))
         providers.answer = lambda body: "The digest"
         monitor.push("Resume")

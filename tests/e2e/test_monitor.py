@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from msgspec.structs import replace
@@ -10,9 +11,11 @@ from PySide6.QtWidgets import QAbstractButton, QDialog, QLabel, QPlainTextEdit
 
 from app.cli.main_window import new_main_window
 from app.monitor.standalone import Standalone
+from app.shell import destination
 from engine.api import profiles
 from engine.storage.files import write_atomic, write_json
 from tests.support.bad_answers import model_with_bad_answers, rows
+from tests.support.busy_homes import add_rows, save_output, session
 from tests.support.display import TwoScreens
 from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import REPO
@@ -77,25 +80,19 @@ def write_jobs(home, **statuses):
     write_json(home / "cron" / "jobs.json", {"jobs": jobs})
 
 
-def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(hermes, providers, workspace, monitor, start, user):
-    release = threading.Event()
-    providers.answer = lambda body: release.wait(120) and "Late."
-    flow = workspace.library.add(MODEL)
-    try:
-        process = start("flow", "run", flow.id)
-        user.until(lambda: monitor.status("model") == "running", 120)
-        assert "from a terminal" in monitor.facts
-        user.until(lambda: [line.detail for line in monitor.results] == ["hello"])
-        user.until(lambda: [line.strong for line in monitor.timeline] == [True, True])
-        monitor.push("Stop")
-        user.until(lambda: monitor.status("model") == "cancelled" and process.poll() == 1)
-        process = start("flow", "run", flow.id)
-        user.until(lambda: monitor.status("model") == "running", 120)
-        process.kill()
-        user.until(lambda: monitor.status("model") == "interrupted")
-        user.until(lambda: monitor.failures)
-    finally:
-        release.set()
+def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(workspace, monitor, start, user):
+    flow = workspace.library.add(build({"a": TEXT, "wait": ("logic.wait", {"seconds": 55})}, "a.text wait.value"))
+    process = start("flow", "run", flow.id)
+    user.until(lambda: monitor.status("wait") == "waiting")
+    assert "from a terminal" in monitor.facts
+    user.until(lambda: [line.detail for line in monitor.results] == ["hello"])
+    user.until(lambda: [line.strong for line in monitor.timeline] == [True, True])
+    monitor.push("Stop")
+    user.until(lambda: monitor.status("wait") == "cancelled" and process.poll() == 1)
+    process = start("flow", "run", flow.id)
+    user.until(lambda: monitor.status("wait") == "waiting")
+    process.kill()
+    user.until(lambda: monitor.status("wait") == "interrupted" and monitor.failures)
 
 
 def test_it_follows_the_newest_run_unless_pinned(workspace, monitor, user):
@@ -134,13 +131,15 @@ def test_a_large_run_is_drawn_whole(workspace, monitor, user):
 def test_a_question_of_a_run_that_is_not_on_show_is_answered(workspace, monitor, user):
     asking = run(workspace, workspace.library.add(ASKING), person_present=True)
     run(workspace, build({"a": TEXT}, name="Newer"))
-    user.until(lambda: monitor.heading == "Newer" and "Go on with this?" in monitor.notice("question"))
+    user.until(
+        lambda: monitor.heading == "Newer" and [line.title for line in monitor.questions] == ["Go on with this?"]
+    )
     user.until(lambda: [line.title for line in monitor.runs] == ["Newer", "Test"])
-    monitor.push("Answer…")
+    monitor.pick_question(0)
     user.push("Later", user.find(QDialog))
     monitor.push("Answer…")
     user.push("Approve", user.find(QDialog))
-    user.until(lambda: monitor.status("out") == "done" and not monitor.notice("question"))
+    user.until(lambda: monitor.status("out") == "done" and not monitor.questions)
     assert workspace.runs.header(asking["id"]).status == "done"
 
 
@@ -150,7 +149,7 @@ def test_quitting_asks_first_while_a_run_goes_on_from_the_monitor(workspace, mai
     nodes = {"a": TEXT, "ask": "logic.ask", "wait": "test.wait"}
     flow = build(nodes, "a.text ask.value", "ask.approved wait.value", name="Slow")
     run(workspace, workspace.library.add(flow), person_present=True)
-    user.until(lambda: monitor.notice("question"))
+    user.until(lambda: monitor.questions)
     monitor.push("Answer…")
     user.push("Approve", user.find(QDialog))
     user.until(lambda: monitor.status("wait") == "running")
@@ -165,12 +164,12 @@ def test_quitting_asks_first_while_a_run_goes_on_from_the_monitor(workspace, mai
 
 def test_answer_goes_to_the_run_on_screen_and_names_it(workspace, monitor, user):
     older, newer = (run(workspace, ASKING, person_present=True)["id"] for _ in range(2))
-    user.until(lambda: all(part in monitor.notice("question") for part in ("This run", "1 more", newer)))
+    user.until(lambda: len(monitor.questions) == 2 and newer in monitor.question_of_run_on_screen)
     monitor.push("Answer…")
     dialog = user.find(QDialog)
     assert any(newer in label.text() and "Test · started" in label.text() for label in dialog.findChildren(QLabel))
     user.push("Approve", dialog)
-    user.until(lambda: all(part in monitor.notice("question") for part in ("Another run", older)))
+    user.until(lambda: [older in line.id for line in monitor.questions] == [True])
     assert [workspace.runs.header(run_id).status for run_id in (older, newer)] == ["waiting", "done"]
 
 
@@ -195,7 +194,8 @@ def test_all_waiting_runs_of_a_flow_are_stopped_at_once(workspace, main, user):
 
 def test_a_failed_run_opens_in_flows(workspace, main, monitor, user):
     failed = run(workspace, workspace.library.add(MODEL))
-    user.until(lambda: monitor.results and failed["error"].endswith(monitor.results[0].detail))
+    user.until(lambda: [line.detail for line in monitor.failures] == ["The run on screen"])
+    user.until(lambda: monitor.status("model") == "error" and [line.detail for line in monitor.results] == ["hello"])
     assert not monitor.notice("cause")
     monitor.push("Open")
     past = PastRunsPageObject(user, main)
@@ -246,12 +246,53 @@ def test_crons_are_shown_and_a_broken_file_leaves_the_runs(home, workspace, moni
     write_jobs(home, backup="ok", digest="error")
     user.until(lambda: monitor.cron_verdict == "1 of 2 in trouble")
     assert [line.aside for line in monitor.due] == ["in 1 h"] * 2
-    assert [line.title for line in monitor.failures] == ["Cron: digest"]
+    user.until(lambda: [line.title for line in monitor.failures] == ["Cron: digest"])
     (home / "cron" / "jobs.json").write_text("{\n,")
-    user.until(lambda: "line 2" in monitor.cron_counts)
-    assert monitor.empty_texts == ("No runs yet.", "Not known.", "Not known.")
+    user.until(lambda: "line 2" in monitor.cron_advice)
+    user.until(lambda: monitor.empty_texts == ("No flow has run yet.", "Not known.", "Not known."))
+    assert not monitor.notice("day")
     run(workspace, build({"a": TEXT}, name="Still here"))
     user.until(lambda: monitor.heading == "Still here")
+
+
+def test_the_day_is_shown_and_a_dismissed_failure_stays_so(home, workspace, main, monitor, user):
+    write_jobs(home, sync="ok")
+    now = time.time()
+    save_output(home, "sync", now, "I could not push the notes: the server answered Permission denied.")
+    add_rows(home, [session("sync", now, 35_000, cost=None)])
+    run(workspace, MODEL)
+    user.until(lambda: monitor.lanes == {"sync": ["suspect"], "Model": ["error"]} and len(monitor.failures) == 2)
+    assert monitor.spent == "35k tokens with no price"
+    monitor.dismiss("Model")
+    user.until(lambda: [line.title for line in monitor.failures] == ["Cron: sync"])
+    assert "Permission denied" in monitor.failures[0].detail
+    point = monitor.point_at_run("sync", 0)
+    user.until(lambda: all(words in monitor.told_of_pointed_run for words in ("Suspect", "Permission denied")))
+    user.click(point)
+    user.until(lambda: main.page_id == "crons" and main.page.current == "sync")
+
+
+def test_twenty_runs_are_in_sight_at_once_with_their_progress(workspace, monitor, user):
+    release = threading.Event()
+    add_blocking_type(workspace, "test.wait", lambda call: release.wait(60) and {"value": "late"})
+    flow = build({"a": TEXT, "wait": "test.wait"}, "a.text wait.value")
+    monitor.window.resize(1366, 768)
+    with ThreadPoolExecutor(20) as pool:
+        try:
+            for _ in range(20):
+                pool.submit(run, workspace, flow, fresh=True)
+            user.until(lambda: [line.progress for line in monitor.runs] == [0.5] * 20 and monitor.runs_in_sight == 20)
+        finally:
+            release.set()
+
+
+def test_a_notification_of_a_job_opens_that_job(home, user, open_tray):
+    write_jobs(home, backup="ok")
+    tray = open_tray()
+    write_jobs(home, backup="error")
+    user.until(lambda: tray.notifications)
+    tray.click_notification()
+    assert tray.opened_in_main_window == [destination.cron_job("backup")]
 
 
 def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user, open_tray):
@@ -272,17 +313,21 @@ def test_with_the_monitor_closed_one_clew_notifies(home, workspace, clew, user, 
     assert times_told(expected[0]) == 1
 
 
-def test_with_no_tray_a_notification_goes_to_notify_send(workspace, clew, user, tmp_path, monkeypatch, open_tray):
+def test_with_no_tray_a_notification_goes_to_notify_send_and_its_click_asks(
+    workspace, clew, user, tmp_path, monkeypatch, open_tray
+):
     if sys.platform != "linux":
         pytest.skip("Only Linux has notify-send.")
     program, heard = tmp_path / "notify-send", tmp_path / "heard"
-    program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{heard}"\n')
+    program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{heard}"\necho default\n')
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     clew("flow", "run", workspace.library.add(replace(ASKING, name="--help")).id)
-    open_tray()
+    tray = open_tray()
     user.until(lambda: heard.exists() and heard.read_text().endswith("?\n"))
     assert heard.read_text().splitlines()[-3:] == ["--", "--help is waiting for you", "Go on with this?"]
+    user.push("Later", user.find(QDialog))
+    assert tray.monitor.heading.text() == "--help"
 
 
 def test_it_follows_the_main_window_to_a_read_only_profile(home, main, monitor, user):

@@ -1,15 +1,16 @@
 import threading
 
+from PySide6.QtGui import QCursor
+
 from engine.records.options import RunOptions
 from tests.screenshots.flows import DIGEST
-from tests.support.flows import build, run
+from tests.support.flows import run
 from tests.support.pages.monitor import monitor_controller
 from tests.support.serialised import local_api_of
 
-ASKING = {"draft": ("input.text", {"value": "Version 2.4 is out."}), "ask": ("logic.ask", {"question": "Post it?"})}
-
 
 def take(studio):
+    QCursor.setPos(600, 4)
     workspace, release = studio.workspace, threading.Event()
     monitor = monitor_controller(local_api_of(workspace))
     window = monitor.show()
@@ -18,15 +19,20 @@ def take(studio):
     digest = workspace.library.find("Web research digest")
     run(workspace, workspace.library.find("List clean-up"), origin="chat")
     studio.providers.answer = lambda body: (401, {"error": {"message": "The key has expired."}})
-    run(workspace, digest, unattended=True, origin="cron", deliver=["telegram"])
-    studio.until(lambda: monitor.runs.overview.failures)
+    failed = run(workspace, digest, unattended=True, origin="cron", deliver=["telegram"])
+    studio.until(lambda: window.days.day and any(each.run_id == failed["id"] for each in window.days.day.failures))
     studio.shoot("monitor-failed", window)
-    run(workspace, build(ASKING, "draft.text ask.value", name="Release note"), person_present=True, origin="window")
     studio.providers.answer = lambda body: release.wait(60) and DIGEST
-    live = threading.Thread(target=workspace.prepare_run(digest, RunOptions(fresh=True, origin="cron")).execute)
-    live.start()
+    live = [
+        threading.Thread(target=workspace.prepare_run(digest, RunOptions(fresh=True, origin=origin)).execute)
+        for origin in ("chat", "cron")
+    ]
+    for thread in live:
+        thread.start()
+    studio.until(lambda: [each.at_work for each in window.days.progress.values()] == ["Write the digest"] * 2)
     studio.until(lambda: monitor.runs.view.running and monitor.runs.view.status("digest") == "running")
     studio.shoot("monitor", window)
     release.set()
-    live.join()
+    for thread in live:
+        thread.join()
     monitor.stop()

@@ -41,9 +41,20 @@ def test_a_jobs_trouble_is_news_once_even_if_the_jobs_are_unreadable_meanwhile()
     old = TroubledJob("a", "Old", Problem("failed", "Script exited with code 1 stderr: No disk", "bad"), None)
     both = CronHealth(in_trouble=(old, replace(old, id="b", name="New")))
     assert not rules.of_crons(CronHealth(in_trouble=(old,)))
-    assert rules.of_crons(both) == [Notification("Cron New is in trouble", "No disk")]
+    assert rules.of_crons(both) == [Notification("Cron New is in trouble", "No disk", job_id="b", is_of_crons=True)]
     assert titles(rules.of_crons(CronHealth(problem="Line 2 is no JSON."))) == ["The cron jobs can't be read"]
     assert not rules.of_crons(both)
+
+
+def test_a_schedules_failure_is_told_as_its_run_and_not_again_as_its_job():
+    rules = NotificationRules()
+    rules.of_runs(Overview())
+    rules.of_crons(CronHealth())
+    assert titles(rules.of_runs(Overview(failures=(replace(failed("Digest"), job="a"),)))) == ["Digest failed"]
+    own = TroubledJob("a", "Digest", Problem("last_error", "boom"), time.time())
+    assert titles(rules.of_crons(CronHealth(in_trouble=(own, replace(own, id="b", name="Other"))))) == [
+        "Cron Other is in trouble"
+    ]
 
 
 def test_a_listener_is_told_with_no_secret(api, workspace):
@@ -51,5 +62,7 @@ def test_a_listener_is_told_with_no_secret(api, workspace):
     nodes = {"a": ("input.text", {"value": "x"}), "ask": ("logic.ask", {"question": "Use sk-proj-abcdefghijklmnop"})}
     subscription = api.subscribe(Notification, heard.put)
     asking = run(workspace, build(nodes, "a.text ask.value"), person_present=True)
-    assert heard.get(timeout=30) == Notification("Test is waiting for you", "Use [REDACTED]", asking["id"], False, True)
+    question = workspace.runs.view(asking["id"]).questions()[0]
+    expected = Notification("Test is waiting for you", "Use [REDACTED]", asking["id"], False, True, question.id)
+    assert heard.get(timeout=30) == expected
     subscription.close()
