@@ -80,19 +80,27 @@ def write_jobs(home, **statuses):
     write_json(home / "cron" / "jobs.json", {"jobs": jobs})
 
 
-def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(workspace, monitor, start, user):
-    flow = workspace.library.add(build({"a": TEXT, "wait": ("logic.wait", {"seconds": 55})}, "a.text wait.value"))
-    process = start("flow", "run", flow.id)
-    user.until(lambda: monitor.status("wait") == "waiting")
-    assert "from a terminal" in monitor.facts
-    user.until(lambda: [line.detail for line in monitor.results] == ["hello"])
-    user.until(lambda: [line.strong for line in monitor.timeline] == [True, True])
-    monitor.push("Stop")
-    user.until(lambda: monitor.status("wait") == "cancelled" and process.poll() == 1)
-    process = start("flow", "run", flow.id)
-    user.until(lambda: monitor.status("wait") == "waiting")
-    process.kill()
-    user.until(lambda: monitor.status("wait") == "interrupted" and monitor.failures)
+def test_a_terminals_run_lights_up_is_stopped_and_is_seen_to_die(hermes, providers, workspace, monitor, start, user):
+    release = threading.Event()
+    providers.answer = lambda body: release.wait(120) and "Late."
+    flow = workspace.library.add(MODEL)
+    try:
+        process = start("flow", "run", flow.id)
+        user.until(lambda: monitor.status("model") == "running", 120)
+        assert "from a terminal" in monitor.facts
+        user.until(lambda: [line.detail for line in monitor.results] == ["hello"])
+        user.until(lambda: [line.strong for line in monitor.timeline] == [True, True])
+        monitor.push("Stop")
+        user.until(lambda: monitor.status("model") == "cancelled" and process.poll() == 1)
+        # The monitor stays on a run while the pointer is on its buttons.
+        user.send("mousemove", 0, 0)
+        process = start("flow", "run", flow.id)
+        user.until(lambda: monitor.status("model") == "running", 120)
+        process.kill()
+        user.until(lambda: monitor.status("model") == "interrupted")
+        user.until(lambda: monitor.failures)
+    finally:
+        release.set()
 
 
 def test_it_follows_the_newest_run_unless_pinned(workspace, monitor, user):

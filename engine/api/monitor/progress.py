@@ -39,7 +39,7 @@ class ProgressReader:
 
 
 def _without_values(step: Step) -> Step:
-    facts = step.facts and {name: step.facts[name] for name in _COUNTING_FACTS if name in step.facts}
+    facts = step.facts and {name: value for name, value in step.facts.items() if name in _COUNTING_FACTS}
     return replace(step, outputs=None, facts=facts)
 
 
