@@ -22,7 +22,8 @@ def likeness_of(
     for value in (value for text in texts for value in text.values):
         seen = {piece.strip() for example in examples for piece in _pieces(example, value)} - {""}
         copied |= seen
-        varying |= seen if len(seen) > 1 else set()
+        is_whole = value.endswith("| trim }}") and value.count("|") == 1 and "." not in value
+        varying |= seen if len(seen) > 1 and not (is_whole and cues.acts_on_condition) else set()
     for name, care in cares.items():
         likeness.add(name, [example.values[name] for example in examples], care, varying if care == "all" else copied)
     return likeness

@@ -21,9 +21,11 @@ _NOT_A_CHOICE = re.compile(
 
 
 def days_seen(examples: Sequence[Example], cues: PromptCues) -> list[str]:
-    """Where the prompt asks for other steps on some days, the flow knows only the days that it has seen."""
+    """Where the prompt asks for other steps on some days, the flow keeps to days like those that it has seen."""
     part = "%d" if cues.minds_the_date else "%A"
     days = sorted({each.clock.now().strftime(part) for each in examples})
+    if cues.special_days and cues.special_days.isdisjoint(days):
+        return [f"now() | date('{part}') not in {literal(sorted(cues.special_days))}"]
     return [f"now() | date('{part}') in {literal(days)}"]
 
 

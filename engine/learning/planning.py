@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 
+from engine.flow.values import to_text
 from engine.learning import guards
 from engine.learning.agent_runs import AgentRun, JobRuns, NotLearnable, has_context
 from engine.learning.alignment import MadeCall
@@ -49,6 +50,7 @@ def plan_job(history: JobRuns, runs: Sequence[AgentRun], model_answers: bool = F
     job, cues = history.job, PromptCues(history.job.prompt, history.skills)
     if cues.leaves_it_open and any(run.calls for run in runs):
         raise NotLearnable(f"{DIFFERENT}: its prompt leaves it to the agent what to do.")
+    cues.heed_unmade_commands(terms_in(" ".join(to_text(call.args) for run in runs for call in run.calls)))
     known = f"{cues.text}\n{job.name}\n{runs[0].folder}"
     side_by_side = SideBySideRuns((Example(run, history.zone) for run in runs), cues, known)
     if job.script:
@@ -156,7 +158,10 @@ class _Planner:
         if made.call.tool == "skill_view":
             return "settled"
         if made.has_effect and purpose_of(made.call) == "acts":
-            return "trouble"
+            may_decide = self._cues.acts_on_condition and not (
+                self._is_condition_placed or self._cues.minds_only_failure
+            )
+            return "all" if may_decide else "trouble"
         is_chore = self._cues.has_condition and self._cues.minds_only_failure and self._cues.says(_CHORES)
         return "words" if made.has_effect and is_chore else "all"
 

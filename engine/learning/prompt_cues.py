@@ -4,6 +4,7 @@ A cue only makes the learner more careful, or chooses among readings that all fi
 """
 
 import re
+from collections.abc import Collection
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from engine.learning.terms import NUMBER, stems_in, terms_in
 
 _CONDITION = re.compile(
     r"(?i)\b(?:if|unless|whether|compared?|up or down|higher or lower|otherwise|else|in case"
+    r"|should (?:it|the|any|there)"
     r"|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
     r"|only (?:the|those|ones|for|on)|except|exceeds?|(?:above|below|over|under|than) \W?\d|silent|alert|warn|flag"
     r"|that (?:are|is|have|has|need)|overdue|older|stale|expir\w+"
@@ -65,6 +67,7 @@ class PromptLimit(Struct, frozen=True):
 class PromptCues:
     def __init__(self, prompt: str, skills: str = "") -> None:
         self.text = text = f"{prompt}\n{skills}"
+        self._prompt = prompt
         self.terms, self.stems = terms_in(text), stems_in(text)
         all_sentences = re.split(r"(?<=[.!?;])\s+|\n+", text)
         sentences = [each for each in all_sentences if _CONDITION.search(each)]
@@ -77,7 +80,7 @@ class PromptCues:
         self.limits = list(dict.fromkeys(_limit(found) for each in sentences for found in _LIMIT.findall(each)))
         self.minds_only_failure = not self.limits and all(map(_ABOUT_FAILURE.search, sentences))
         self.minds_age = any(map(_AGE.search, sentences))
-        self.minds_today = self.says(r"today|tonight|tomorrow|this (?:week|month)|due|upcoming|birthdays?")
+        self.minds_today = self.says(r"today|of the day|tonight|tomorrow|this (?:week|month)|due|upcoming|birthdays?")
         self.seeks_extreme = self.says(
             r"(?:cheap|bigg|larg|high|low|small|dear|long|short|fast|slow)est|(?<!at )(?:most|least)|best|worst"
         )
@@ -88,12 +91,29 @@ class PromptCues:
         self.minds_the_day = len(days) > 1 or any(map(_WEEKDAY.search, special))
         """Something depends on the day of the week."""
         self.minds_the_date = any(_DAY_OF_MONTH.search(_WHOLE_DATE.sub("", each)) for each in special)
+        self.special_days = _days_singled_out(" ".join(special))
+        """As `%A` or `%d` spells them. Empty if the prompt's rule is not that simple."""
         self.acts_by_calendar = any(
             _ACTION.search(each) and (_WEEKDAY.search(each) or _DAY_OF_MONTH.search(each)) for each in special
         )
 
+    def heed_unmade_commands(self, made: Collection[str]) -> None:
+        """A command in the prompt that no run made is for some other case. `made` has the terms of all calls."""
+        for command in re.findall(r"`([^`\n]+ [^`\n]+)`", self._prompt):
+            words = re.findall(r"(?<!\S)-*([a-z][a-z-]*)(?!\S)", command)
+            if made and not terms_in(" ".join(words)) <= set(made):
+                self.has_condition = self.acts_on_condition = True
+
     def says(self, pattern: str) -> bool:
         return bool(re.search(rf"(?i)\b(?:{pattern})\b", self.text))
+
+
+def _days_singled_out(text: str) -> set[str]:
+    weekdays = {day.capitalize() for day in _WEEKDAY.findall(text)}
+    dates = _DAY_OF_MONTH.findall(text)
+    if "Weekend" in weekdays or (weekdays and dates) or not all(date[0].isdigit() for date in dates):
+        return set()
+    return weekdays | {date[:-2].zfill(2) for date in dates}
 
 
 def _calls_for_action(sentence: str) -> bool:

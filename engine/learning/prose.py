@@ -78,11 +78,14 @@ class _ProseJudge:
                 return False
             if (is_today and not spans_days(self._examples, 400)) or (is_number(term) and not is_steady):
                 return False
-        if self._cues.minds_the_date or (self._cues.seeks_extreme and draft.words_by_position):
+        if self._cues.minds_the_date or (self._cues.seeks_extreme and self._guesses_the_extreme(draft)):
             return False
         # From a calendar, the agent picks what is for today.
         calendars = [name for name, value in first.values.items() if len(days_named_in(to_text(value))) > 1]
-        if self._cues.minds_today and any(slot(f"{name} | trim") not in draft.values for name in calendars):
+        is_a_rota = any(len(terms_in(to_text(first.values[name])) & CALENDAR_WORDS) > 2 for name in calendars)
+        if (self._cues.minds_today or is_a_rota) and any(
+            slot(f"{name} | trim") not in draft.values for name in calendars
+        ):
             return False
         if self._cues.minds_the_day and len({each.clock.now().weekday() for each in self._examples}) < 7:
             return False
@@ -92,6 +95,11 @@ class _ProseJudge:
         if self._cues.wants_fresh_words and not has_varied and not self.is_only_a_receipt:
             return len(stems_in(fixed) - self._known_stems) <= (0 if first.values else 1)
         return has_varied or len(retold) <= _MOST_WORDS_RETOLD
+
+    def _guesses_the_extreme(self, draft: LearnedText) -> bool:
+        """Whether it names the cheapest or the largest by a place that it may have had by chance."""
+        picks = [value for value in draft.values if re.search(r"regex_findall|\[-?\d\]", value)]
+        return bool(picks) and not any(re.search(r"\| (?:sort|min|max)\b", value) for value in draft.values)
 
     def is_rewording(self, draft: LearnedText) -> bool:
         """Whether each text says what the draft says: its values, no other fact, and the same verdict."""

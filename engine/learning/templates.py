@@ -3,6 +3,7 @@
 Each way of getting a piece of one run's text is tried on all the others. What no way explains stays as it was typed.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from engine.learning.terms import is_number, places_of, stands_in, stems_in, ter
 WritingKind = Literal["command", "address", "prose", "json prose"]
 """An address is any argument that says what to work on, such as a path. `json prose` stands inside a JSON string."""
 _SEEDS, _MOST_RIVALS, _MOST_LISTS, _LONGEST = 5, 2, 80, 20_000
+_MOST_TRIED = 12
 _IN_JSON_STRING = re.compile(r'[{,]\s*"[^"]*"\s*:\s*"[^"]*$')
 _STARTS_A_COMMAND = re.compile(r"(?:^|[;&|(\n])\s*$")
 _IS_A_SETTING = re.compile(r"(?:\s-[\w-]*[= ]?[+-]?|\b(?:sleep|chmod|exit) |&|limit=)$")
@@ -64,6 +66,9 @@ class TemplateLearner:
         self, examples: Sequence[Example], texts: Sequence[str], kind: WritingKind, cues: PromptCues, known: str
     ) -> None:
         self._examples, self._texts, self._kind, self._cues, self._known = examples, texts, kind, cues, known
+        pairs = list(zip(examples, texts, strict=True))
+        self._sample = pairs[:: math.ceil(len(pairs) / _MOST_TRIED)]
+        """Those on which each finding is tried. A whole template is tried on all."""
         self._tried: dict[tuple[str, int], tuple[int, bool]] = {}
         self._places: dict[int, list[tuple[int, str, ValueFinding]]] = {}
         self._blocks: list[ValueFinding] | None = None
@@ -78,7 +83,7 @@ class TemplateLearner:
         counts, seen = Counter(shapes), set[str]()
         for seed in sorted(range(len(shapes)), key=lambda number: -counts[shapes[number]])[:_SEEDS]:
             if len(self._texts[seed]) <= _LONGEST or counts[shapes[seed]] > 1:
-                draft = self._draft(seed, max(1, round(least_share * len(shapes))))
+                draft = self._draft(seed, max(1, round(least_share * len(self._sample))))
                 if draft.template not in seen:
                     seen.add(draft.template)
                     yield draft
@@ -152,15 +157,15 @@ class TemplateLearner:
         return _Span(start, end, found, affinity, support, varies)
 
     def _support(self, found: ValueFinding, least: int) -> tuple[int, bool]:
-        """In how many of the texts its value stands, and whether that value differs between them."""
+        """In how many of the sample's texts its value stands, and whether that value differs between them."""
         if (key := (found.expression, least)) not in self._tried:
             template, values = found.expression if found.is_block else slot(found.expression), []
-            for number, (example, text) in enumerate(zip(self._examples, self._texts, strict=True), 1):
+            for number, (example, text) in enumerate(self._sample, 1):
                 if (value := example.text_of(template)) is not None and (
                     stands_in(value, text) or (found.is_block and not value)
                 ):
                     values.append(value)
-                elif value is None or number - len(values) > len(self._texts) - least:
+                elif value is None or number - len(values) > len(self._sample) - least:
                     values = []
                     break
             self._tried[key] = len(values), len(set(values)) > 1

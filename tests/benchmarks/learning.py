@@ -2,12 +2,13 @@
 
 import os
 import random
+import time
 from pathlib import Path
 
 from engine.home.profiles import Home
 from engine.learning.learn import learn
 from engine.workspace import Workspace
-from tests.benchmarks.figures import Figure, elapsed_ms
+from tests.benchmarks.figures import Figure
 from tests.engine.learning.runs import SILENT, history_of, read, run, shell, write
 
 _dice = random.Random(1)
@@ -45,5 +46,7 @@ def measure():
         ("a log of 800 lines", "Tell me if the log has something odd.", _log),
     ):
         history = history_of(workspace.home, prompt, [made() for _ in range(50)])
-        took = elapsed_ms(lambda history=history: learn(history, workspace.catalog))
-        yield Figure(f"Learn from 50 runs, each with {work}", took, at_most=2000)
+        start = time.process_time()
+        learn(history, workspace.catalog)
+        took = (time.process_time() - start) * 1000
+        yield Figure(f"CPU time to learn from 50 runs, each with {work}", took, at_most=2000)

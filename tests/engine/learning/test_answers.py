@@ -207,3 +207,25 @@ def test_an_exit_code_may_be_the_answer(learned):
 
     job = learned("Count the errors, and tell me if there are any.", map(errors, (0, 3, 0, 5)))
     assert [job.says(errors(count)) for count in (0, 40)] == [SILENT, "40 errors."]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "calendar", "answer"),
+    [
+        ("Whose birthday is it? If nobody's, say nothing.", "Ann 03-18\nBo 11-02", SILENT),
+        ("Give me the chore.", "Monday: bins\nTuesday: dishes\nWednesday: laundry", "Chore: dishes"),
+    ],
+)
+def test_what_is_picked_from_a_calendar_is_the_models(learned, prompt, calendar, answer):
+    job = learned(prompt, [run(read("/srv/days", calendar), answer) for _ in range(3)])
+    assert job.says(run(read("/srv/days", calendar), "x", day=1)) == MODEL
+
+
+def test_a_command_that_only_the_prompt_has_is_for_a_case_that_the_agent_keeps(learned):
+    def sync(output):
+        return run(shell("sync-all", output), f"Synced {output}.")
+
+    job = learned(
+        "Run `sync-all`. Should it be stuck, `sync-all --reset` helps.", [sync(f"{n} files") for n in (3, 5, 9)]
+    )
+    assert [job.says(sync(output)) for output in ("4 files", "4 files STUCK")] == ["Synced 4 files.", AGENT]
