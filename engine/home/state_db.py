@@ -68,6 +68,11 @@ def has_column(db: sqlite3.Connection, table: str, name: str) -> bool:
     return db.execute("SELECT 1 FROM pragma_table_info(?) WHERE name = ?", (table, name)).fetchone() is not None
 
 
+def is_locked(error: Exception) -> bool:
+    """Whether a query failed only because another program is writing."""
+    return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_LOCKED"))
+
+
 def _has_side_file(path: Path, ending: str) -> bool:
     return path.with_name(f"{path.name}-{ending}").exists()
 
@@ -82,7 +87,7 @@ def _is_at_rest(path: Path) -> bool:
 
 def _fault(error: sqlite3.Error, version: int) -> str:
     name = getattr(error, "sqlite_errorname", "")
-    if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+    if is_locked(error):
         return "is locked by another program. Try again when Hermes has finished writing."
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return f"is corrupt ({error}). Restore it from a backup, or run `hermes sessions repair`."

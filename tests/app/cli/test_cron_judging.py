@@ -7,6 +7,7 @@ from datetime import datetime
 
 import pytest
 
+from engine.home import state_db
 from engine.home.crons.jobs import read_jobs
 from engine.home.crons.judging import judge, store
 from engine.home.crons.judging.standing import judge_runs
@@ -93,17 +94,7 @@ def test_a_short_answer_with_trouble_departs_from_a_past_of_long_ones(clew, home
     assert listed(clew)[0] == "suspect"
 
 
-@pytest.mark.parametrize(
-    ("name", "calls", "status"),
-    [
-        ("Backup", [("./backup.sh", 2)], "suspect"),
-        ("Backup", [("git push", 1), ("git status", 0)], "suspect"),
-        ("Backup", [("git push", 1), ("git pull && git push", 0)], "ok"),
-        ("Site monitor", [("curl localhost", 7)], "ok"),
-    ],
-)
-def test_tool_results_outweigh_a_cheerful_answer(home, name, calls, status):
-    save(home, 1, "All done.", name=name)
+def keep_calls(home, calls):
     session = "cron_job1_20260101_085900"
     with closing(sqlite3.connect(home / "state.db")) as db, db:
         db.execute("CREATE TABLE sessions (id, ended_at)")
@@ -119,8 +110,47 @@ def test_tool_results_outweigh_a_cheerful_answer(home, name, calls, status):
             db.execute(
                 "INSERT INTO messages VALUES (NULL, ?, 'tool', ?, NULL, ?, 'terminal')", (session, result, call["id"])
             )
+
+
+def judged(home):
     jobs = read_jobs(Home(home)).jobs
-    assert [run.status for run in judge_runs(Home(home), jobs, None).runs(jobs[0])] == [status]
+    return [run.status for run in judge_runs(Home(home), jobs, None).runs(jobs[0])]
+
+
+@pytest.mark.parametrize(
+    ("name", "calls", "status"),
+    [
+        ("Backup", [("./backup.sh", 2)], "suspect"),
+        ("Backup", [("git push", 1), ("git status", 0)], "suspect"),
+        ("Backup", [("git push", 1), ("git pull && git push", 0)], "ok"),
+        ("Site monitor", [("curl localhost", 7)], "ok"),
+    ],
+)
+def test_tool_results_outweigh_a_cheerful_answer(home, name, calls, status):
+    save(home, 1, "All done.", name=name)
+    keep_calls(home, calls)
+    assert judged(home) == [status]
+
+
+def test_a_verdict_made_while_the_tool_results_were_locked_is_made_again(home, monkeypatch):
+    monkeypatch.setattr(state_db, "_BUSY_TIMEOUT_S", 0)
+    save(home, 1, "All done.")
+    os.utime(save(home, 2, "All done.").parent, (0, 1))
+    keep_calls(home, [("./backup.sh", 2)])
+    with closing(sqlite3.connect(home / "state.db")) as writer:
+        writer.execute("BEGIN EXCLUSIVE")
+        assert judged(home) == ["ok", "ok"]
+    assert judged(home) == ["ok", "suspect"]
+
+
+@pytest.mark.parametrize("line_end", [b"\r\n", b"\r", b"  \n", b"\t\r\n"])
+def test_line_ends_do_not_change_a_verdict(home, line_end):
+    paths = [save(home, day, "The backup failed.") for day in (1, 2, 3)]
+    put(paths[1], "# Cron Job: Backup\n\n**Mode:** no_agent (script)\n\n---\n\nERROR: upload failed\n")
+    put(paths[2], "# Cron Job: Backup\n\n## Prompt\n\n## Script Error\n\n```\nexit 1\n```\n\n## Response\n\nFine.\n")
+    for path in paths:
+        path.write_bytes(path.read_bytes().replace(b"\n", line_end))
+    assert judged(home) == ["error", "suspect", "suspect"]
 
 
 def test_each_output_is_read_once_and_a_streak_outlasts_pruning(home, monkeypatch):

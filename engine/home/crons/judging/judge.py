@@ -9,17 +9,19 @@ from functools import cached_property, lru_cache
 
 from engine.bridge.source import HermesSource
 from engine.errors import ClewError, InvalidInput
+from engine.home.clew_command import WATCH_SCRIPT
 from engine.home.crons.jobs import Job
 from engine.home.crons.judging.expectations import JobWishes, RunMark, RunOpinion
 from engine.home.crons.judging.likeness import is_like, mark_of
 from engine.home.crons.judging.saved_run import SavedRun, read_saved_run
 from engine.home.crons.judging.tool_results import ToolResults
-from engine.home.crons.judging.verdicts import PAST_COMPARED, Verdict
+from engine.home.crons.judging.verdicts import PAST_COMPARED, PROVISIONAL, Verdict
 from engine.home.crons.judging.wording import Suspicion, purpose_of, suspicion_of_answer, suspicion_of_printout
 from engine.home.crons.output_text import agent_was_skipped, run_failed, run_was_silent
 from engine.home.crons.runs import time_in_name
 from engine.home.problems import gist
 from engine.home.profiles import Home
+from engine.home.state_db import is_locked
 from engine.storage.redact import redact, start_with_whole_secrets
 
 _QUOTED = 240
@@ -57,7 +59,9 @@ class JobJudge:
         else:
             if run_was_silent(run.head, _ends_of(answer), self._hermes):
                 verdict.status = "silent"
-            self._weigh(run, verdict)
+            # The watch's reports quote the failures of others.
+            if self._job.script != WATCH_SCRIPT:
+                self._weigh(run, verdict)
         return verdict
 
     def _as_the_agents(self, run: SavedRun, since: float, saved_at: float) -> None:
@@ -77,7 +81,7 @@ class JobJudge:
     def _weigh(self, run: SavedRun, verdict: Verdict) -> None:
         worded = _suspicion_of(run)
         unexpected = self._unexpected(run.answer, verdict.at) if verdict.status == "ok" else None
-        suspicion = unexpected or (worded if worded and worded.is_sure else self._of_tools(run, verdict.at) or worded)
+        suspicion = unexpected or (worded if worded and worded.is_sure else self._of_tools(run, verdict) or worded)
         if self._wishes.marks and (marks := marks_on(run, verdict.name, self._wishes.marks)):
             mark = marks[0]
             if mark.opinion == "failed":
@@ -104,17 +108,27 @@ class JobJudge:
         except InvalidInput as error:
             return Suspicion(f"{expression} can't be worked out for its answer", str(error))
 
-    def _of_tools(self, run: SavedRun, saved_at: float) -> Suspicion | None:
-        with suppress(sqlite3.Error, TypeError):
+    def _of_tools(self, run: SavedRun, verdict: Verdict) -> Suspicion | None:
+        try:
             if run.has_answer and self._tools:
-                return self._tools.suspicion(saved_at, purpose_of(run.title, run.task))
+                return self._tools.suspicion(verdict.at, purpose_of(run.title, run.task))
+        except (sqlite3.Error, TypeError) as error:
+            if is_locked(error):
+                verdict.stamp = PROVISIONAL
+                # One wait is enough for a pass over many runs.
+                with suppress(sqlite3.Error):
+                    if db := self._state_db():
+                        db.execute("PRAGMA busy_timeout = 0")
         return None
 
     @cached_property
     def _tools(self) -> ToolResults | None:
-        with suppress(sqlite3.Error):
+        try:
             return ToolResults(db, self._job.id) if (db := self._state_db()) else None
-        return None
+        except sqlite3.Error as error:
+            if is_locked(error):
+                raise
+            return None
 
 
 def compare_with_past(verdicts: list[Verdict]) -> None:

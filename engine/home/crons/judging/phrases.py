@@ -17,7 +17,11 @@ Meaning = Literal[
     "done",  # Something worked.
     "recovered",  # A failure was overcome, or does not matter.
     "aside",  # The same, but only of a failure in the same sentence.
-    "none",  # Before a failure: there was none, or it is only supposed.
+    "none",  # Before a failure: there was none.
+    "supposed",  # Before a failure: it is only supposed.
+    "means",  # After `none` or `negation`, an `obstacle`: "no browser tool".
+    "able",  # Before a `negation` further on, `failed`: "konnte den Bericht nicht".
+    "undone",  # Made of `none` and `done`: "nothing was saved".
     "nil",  # After a failure: there was none.
     "negation",  # Turns `done` into `failed`.
     "outcome",  # Names the result of the whole run, or its last step.
@@ -28,6 +32,8 @@ Meaning = Literal[
     "telling",  # In a job's name: its answer is prose, which may be about anything.
     "offers",  # Offers to do something, if someone says so.
     "asks",  # Needs an answer to go on.
+    "sorry",  # Regrets something.
+    "remedy",  # Tells the owner what to mend.
     "next",  # Announces the agent's next step.
     "later",  # That step is for another day.
     "neutral",  # Means nothing, and hides a shorter phrase.

@@ -41,11 +41,13 @@ def read_saved_run(path: str, size: int, whole: bool = False) -> SavedRun:
         if is_cut:
             stream.seek(-most, os.SEEK_END)
             end = stream.read(most)
-    head = _text(start[:_HEAD_BYTES]).removeprefix("\ufeff")
-    if b"\r" in end:
-        end = end.replace(b"\r\n", b"\n")
+    head = _text(_with_plain_line_ends(start[:_HEAD_BYTES])).removeprefix("\ufeff")
     by_script = is_script_output(head)
     place = -1 if by_script else end.rfind(_ANSWER_HEADING)
+    has_script_error = b"## Script Error" in end
+    if place < 0 or has_script_error or b"\r" in end:
+        end = _with_plain_line_ends(end)
+        place = -1 if by_script else end.rfind(_ANSWER_HEADING)
     if place < 0:
         if is_cut and not whole:
             return read_saved_run(path, size, whole=True)
@@ -55,7 +57,7 @@ def read_saved_run(path: str, size: int, whole: bool = False) -> SavedRun:
     framed = end.rfind(_ANSWER_LENGTH, 0, place)
     answer = result_in(_text(end[framed:]) if framed >= 0 else _text(end[place:]))
     prompt_end = framed if 0 <= framed > place - 50 else place
-    script_error = script_error_in(_text(end)) if b"\n## Script Error\n" in end else ""
+    script_error = script_error_in(_text(end)) if has_script_error else ""
     return SavedRun(head, answer, False, True, script_error, _task_in(end, prompt_end))
 
 
@@ -70,5 +72,12 @@ def _task_in(saved: bytes, prompt_end: int) -> str:
     return _text(saved[start : min(prompt_end, start + _TASK_BYTES)])
 
 
+def _with_plain_line_ends(data: bytes) -> bytes:
+    """An editor may have changed them, or left spaces before them."""
+    if b"\r" not in data and b" \n" not in data and b"\t\n" not in data:
+        return data
+    return b"\n".join(line.rstrip() for line in data.splitlines()) + b"\n"
+
+
 def _text(data: bytes) -> str:
-    return data.decode(errors="replace").replace("\r\n", "\n")
+    return data.decode(errors="replace")

@@ -12,17 +12,20 @@ _STAND_FOR: dict[Meaning, tuple[Meaning, Meaning]] = {
     "obstacle": ("obstacle", "fault"),
     "unsent": ("outcome", "failed"),
 }
-_WORTH_READING = TROUBLE | {*_STAND_FOR, "negation", "offers", "asks", "next"}
+# "Errors" and "failures" are `watching`.
+_FAULT_NOUNS = TROUBLE | {"watching"}
+_QUALIFIERS = frozenset(("none", "nil", "supposed", "negation", "able"))
+_WORTH_READING = TROUBLE | {*_STAND_FOR, "negation", "means", "able", "offers", "asks", "next"}
 # A run's outcome is said at its start or its end. What lies between is its subject matter.
 _START_READ, _END_READ = 1300, 400
 _BREAK = re.compile(r"\n+|[。！]|[.!?](?<![0-9].) ")
 _CLAUSE_ENDS = re.compile(r"[,.;:|()\n—–，。；：（]| - |\b(?:but|because|as|so|since|and)\b|但|因")
 _COUNTS_NONE = (": 0", "：0", "| 0 |", ":** 0")
-_NEGATION_REACH = 28
+_NEGATION_REACH, _DENIAL_REACH, _VERB_REACH = 12, 28, 60
 _BEFORE_NIL = re.compile(r"""[ *`"'(（]*(?:count|次数|[数はが이가는])?[ *`"'(（]*(?:[:：=|][\s*`"'-]*)?""")
 _NIL_VALUE = re.compile(r"0(?![.:/]?\d)|\[\]|\{\}|\"\"|(?:none|null|nil|false|no|n/a)\b(?! [\w`'\"/])")
 _COUNT_BEFORE = re.compile(
-    r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?$"
+    r"(?<![\w.:/-])(?<!all )(?<!code )(?<!http )[1-9]\d?(?:/\d+| of \d+)?\** ?(?:\w+s |[个项条])?(?:are |were )?$"
 )
 _COUNT_AFTER = re.compile(r"""[*"]*[:：=][\s*`]*[1-9]\d?\b(?! ?[a-z]|[.:/]\d)""")
 _FAILED_THINGS = re.compile(r"failed (?!as|was|has|is|its|this|across|unless|status|times)[a-z]+s\b")
@@ -86,35 +89,61 @@ def statements_of(answer: str) -> list[AnswerStatement]:
     return statements
 
 
+def standing_troubles(statements: list[AnswerStatement]) -> list[AnswerStatement]:
+    """The statements of trouble that neither they nor the next few take back."""
+    return [
+        each
+        for place, each in enumerate(statements)
+        if not TROUBLE.isdisjoint(each.meanings)
+        and not any(_takes_back(later, later is each) for later in statements[place : place + 3])
+    ]
+
+
+def _takes_back(statement: AnswerStatement, is_same: bool) -> bool:
+    told = [meaning for meaning in statement.meanings if meaning in TROUBLE or meaning == "recovered"]
+    if is_same:
+        ends_well = statement.meanings[-1] == "done" and not statement.says("failed", "cannot", "obstacle")
+        is_overcome = ends_well or statement.says("recovered", "aside")
+        return is_overcome and told.count("failed") + told.count("cannot") < 2
+    return told[-1:] == ["recovered"]
+
+
 def _applied(text: str, phrases: list[Phrase]) -> list[tuple[int, Meaning]]:
     """Each phrase's place and meaning, without failures that are denied, only counted, or part of a name."""
     meant: list[tuple[int, Meaning]] = []
-    denied_at = negated_at = -_NEGATION_REACH
+    ends: dict[Meaning, int] = {}
+
+    def follows(word: Meaning, reach: int) -> bool:
+        return word in ends and _reaches(text, ends[word], start, reach)
+
     for number, (start, end, written) in enumerate(phrases):
-        beside, meaning = _STAND_FOR.get(written, (None, written))
-        if meaning in ("none", "nil"):
-            denied_at = end if meaning == "none" else denied_at
-            continue
-        if meaning == "negation":
-            negated_at = end
-            continue
-        if meaning in TROUBLE or meaning in ("done", "recovered"):
-            is_negated = _reaches(text, negated_at, start, 12)
-            if meaning != "cannot" and _reaches(text, denied_at, start, _NEGATION_REACH):
-                continue
-            if meaning in TROUBLE:
-                if is_negated or _is_harmless(text, start, end, phrases[number + 1 : number + 2]):
-                    continue
-            elif is_negated:
-                meaning = "failed" if meaning == "done" else "fault"
-        if beside:
-            meant.append((start, beside))
-        meant.append((start, meaning))
+        following = phrases[number + 1 : number + 2]
+        if written in ("none", "negation") and follows("able", _VERB_REACH):
+            meant.append((start, "failed"))
+        elif written in _QUALIFIERS:
+            ends[written] = end
+        elif written == "means":
+            # In "no tool errors" it is the errors that are lacking.
+            is_lacking = follows("none", _DENIAL_REACH) or follows("negation", _DENIAL_REACH)
+            qualifies = any(meaning in _FAULT_NOUNS and at - end < _NEGATION_REACH for at, _, meaning in following)
+            if is_lacking and not qualifies:
+                meant += [(start, "obstacle"), (start, "fault")]
+        elif written in ("done", "recovered"):
+            if follows("negation", _NEGATION_REACH):
+                meant.append((start, "failed" if written == "done" else "fault"))
+            elif not follows("supposed", _DENIAL_REACH):
+                meant.append((start, "undone" if follows("none", _DENIAL_REACH) else written))
+        elif written in TROUBLE or written in _STAND_FOR:
+            is_denied = written != "cannot" and (follows("none", _DENIAL_REACH) or follows("supposed", _DENIAL_REACH))
+            if not (is_denied or follows("negation", _NEGATION_REACH) or _is_harmless(text, start, end, following)):
+                meant += [(start, meaning) for meaning in _STAND_FOR.get(written, (written,))]
+        else:
+            meant.append((start, written))
     return meant
 
 
 def _reaches(text: str, word_end: int, start: int, reach: int) -> bool:
-    if start - word_end > reach or word_end < 0:
+    if start - word_end > reach:
         return False
     between = text[word_end:start]
     # Fewer characters say as much in Chinese.

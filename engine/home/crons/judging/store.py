@@ -19,13 +19,13 @@ from engine import VERSION
 from engine.bridge.source import HermesSource
 from engine.home.crons.jobs import Job
 from engine.home.crons.judging.expectations import NO_WISHES, JobWishes
-from engine.home.crons.judging.verdicts import GOOD_STATUSES, PAST_COMPARED, Verdict
+from engine.home.crons.judging.verdicts import GOOD_STATUSES, PAST_COMPARED, PROVISIONAL, Verdict
 from engine.home.installed_hermes import installed_hermes
 from engine.home.profiles import Home
 from engine.home.state_db import connect_read_only
 from engine.storage.files import write_atomic
 
-_FORMAT = f"5/{VERSION}"
+_FORMAT = f"6/{VERSION}"
 _PRUNED_KEPT = 2000
 # A folder's time is coarse: one that changed this lately may change again and keep it.
 _SETTLED_S = 2
@@ -126,7 +126,8 @@ class VerdictStore:
         )
         if not verdicts:
             return None
-        settled_ns = changed_ns if abs(time.time() - changed_ns / 1e9) > _SETTLED_S else 0
+        is_final = all(verdict.stamp != PROVISIONAL for verdict in verdicts)
+        settled_ns = changed_ns if is_final and abs(time.time() - changed_ns / 1e9) > _SETTLED_S else 0
         judged = JudgedFolder(basis, settled_ns, is_whole, verdicts[0], msgspec.Raw(msgspec.msgpack.encode(verdicts)))
         if judged != known:
             self._folders[job.id], self._unsaved = judged, True
@@ -146,7 +147,7 @@ class VerdictStore:
 
         names = [name for name in os.listdir(folder) if name.endswith(".md") and name[0].isdigit()]  # noqa: PTH208
         names.sort(reverse=True)
-        known = {verdict.name: verdict for verdict in earlier}
+        known = {verdict.name: verdict for verdict in earlier if verdict.stamp != PROVISIONAL}
         judge = JobJudge(self._home, job, wishes, job.zone(zone), self._hermes, state_db)
         verdicts, is_whole, needed = [], True, 1
         for name, previous in itertools.pairwise([*names, ""]):
@@ -166,7 +167,7 @@ class VerdictStore:
             verdicts.append(verdict)
             if needed:
                 needed = PAST_COMPARED if verdict.doubt else needed - (verdict.status in GOOD_STATUSES)
-        if names and not known.keys().isdisjoint(names):
+        if names and not {verdict.name for verdict in earlier}.isdisjoint(names):
             verdicts += [verdict for verdict in earlier if verdict.name < names[-1]][:_PRUNED_KEPT]
         compare_with_past(verdicts)
         return verdicts, is_whole

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from engine.bridge.results import failure_of
 from engine.bridge.tool_output import result_in
-from engine.home.crons.judging.wording import JobPurpose, Suspicion
+from engine.home.crons.judging.signs import JobPurpose
+from engine.home.crons.judging.wording import Suspicion
 from engine.home.lenient_reading import text_of
 
 # An output is saved a little after its session ends.

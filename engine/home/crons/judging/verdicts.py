@@ -5,6 +5,8 @@ from msgspec import Struct
 GOOD_STATUSES = ("ok", "silent")
 PAST_COMPARED = 8
 """How many earlier runs a doubtful one is compared with."""
+PROVISIONAL = 0
+"""The stamp of a verdict that is to be made again, since the run's tool results were locked."""
 
 
 class Verdict(Struct, array_like=True, gc=False):
