@@ -146,9 +146,9 @@ class FlowDrawing:
     def _draw_fork(self, fork: PlannedFork) -> _Output:
         names: list[str] = []
         before, folder = self._last, self._last_folder
-        for number, branch in enumerate(fork.branches, 1):
+        for branch in fork.branches:
             conditions = [*(f"not {name}" for name in names), *branch.conditions]
-            names.append(name := f"branch_{number}")
+            names.append(name := "must_act" if branch.acts else "is_idle")
             self._sources[name] = self._compute(name, branch.title, _all(conditions))
         known = self._check("known", "As in past runs?", [" or ".join(names)], before)
         messages = []
@@ -169,8 +169,8 @@ class FlowDrawing:
         if not first.conditions:
             return self._text("message", "Message", first.template)
         if not others and not answer.asks_model:
-            self._check("usual", "As in past runs?", first.conditions, self._last)
-            return self._text("message", "Message", first.template)
+            message = self._text("message", "Message", first.template)
+            return self._check("usual", "As in past runs?", first.conditions, message)
         names: list[str] = []
         template = ""
         for case in answer.cases:

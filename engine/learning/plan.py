@@ -71,6 +71,8 @@ class PlannedAnswer(Struct, frozen=True):
 
 class PlannedBranch(Struct, frozen=True):
     title: str
+    acts: bool
+    """It is the side that makes the call which only some runs made."""
     conditions: list[str]
     parts: "list[PlanPart]"
 

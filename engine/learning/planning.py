@@ -42,6 +42,7 @@ from engine.learning.terms import terms_in
 
 _MOST_STEPS = 40
 _TELLS_NOTHING = ("date", "pwd", "whoami", "echo", "sleep")
+_NAMES_OF_CASES = ("script", "quiet", "usual", "alarm", "found", "nothing_found", "earlier", "must_act", "is_idle")
 _CHORES = r"back ?up|sync|clean\w*|update|push|upload|prune"
 
 
@@ -72,7 +73,7 @@ class _Planner:
         """By name, the results so far, and how closely a verdict must watch each."""
         self._glances = set[str]()
         """The names of the results that came from looking around."""
-        self._names = {SCRIPT, JOB_PROMPT, "script", "quiet", "usual", "alarm", "found", "nothing_found", "earlier"}
+        self._names = {SCRIPT, JOB_PROMPT, *_NAMES_OF_CASES}
         self._parts: list[PlanPart] = []
         self._writing: PlannedWriting | None = None
         self._is_branch = self._is_condition_placed = False
@@ -268,7 +269,7 @@ class _Planner:
         for title, runs in sides.items():
             if runs and (conditions := self._conditions_of(runs, acts=runs[0] in group)):
                 try:
-                    branches.append(PlannedBranch(title, conditions, self._branch(runs).plan()))
+                    branches.append(PlannedBranch(title, runs[0] in group, conditions, self._branch(runs).plan()))
                     covered += len(runs)
                 except NotLearnable as refusal:
                     fault = refusal
