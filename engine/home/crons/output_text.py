@@ -16,6 +16,7 @@ _GATED = re.compile(
 )
 _SILENCE: tuple[str, ...] = ("[SILENT]", "SILENT", "NO_REPLY", "NO REPLY")
 _NEWER_SILENCE = (*_SILENCE, "[静默]", "静默", "[沉默]", "沉默")
+_SILENCE_WORD = re.compile("SILENT|REPLY|默")
 _SCRIPT_BLOCK = re.compile(r"(?m)^## Script (Output|Error)\n(?:The .*\n)?\n```\n")
 _SCRIPT_RESULT = re.compile(r"# Cron Job: .*\s+(?:\*\*.*\n)*?\*\*Mode:\*\* no_agent.*\n(?:\*\*.*\n)*(?:\s*---\n)?")
 _ANSWER_FRAME = re.compile(r"(?m)^\*\*Response Characters:\*\* (\d{1,10})\n## Response\n\n")
@@ -39,6 +40,8 @@ def agent_was_skipped(head: str) -> bool:
 def run_was_silent(head: str, answer: str, hermes: HermesSource) -> bool:
     if agent_was_skipped(head):
         return True
+    if not _SILENCE_WORD.search(answer.upper()):
+        return False
     lines = [" ".join(line.upper().split()) for line in answer.splitlines() if line.strip()]
     ends, markers = {*lines[:1], *lines[-1:]}, _SILENCE
     if hermes.has(MORE_SILENCE_MARKERS):

@@ -130,7 +130,9 @@ def saved_outputs(home: Home, job_id: str, zone: tzinfo | None = None) -> list[O
 def time_in_name(output_name: str, zone: tzinfo | None) -> float | None:
     """An output is named for the time on Hermes' clock, with no zone."""
     with suppress(ValueError, OverflowError, OSError):
-        return datetime.strptime(output_name.removesuffix(".md"), OUTPUT_NAME).replace(tzinfo=zone).timestamp()
+        # Several times as quick as strptime, and a first pass reads 100,000 names.
+        day, clock = output_name.removesuffix(".md").split("_")
+        return datetime.fromisoformat(f"{day}T{clock.replace('-', ':')}").replace(tzinfo=zone).timestamp()
     return None
 
 

@@ -97,7 +97,7 @@ def suspicion_of_answer(answer: str, purpose: JobPurpose, task: str = "") -> Sus
     return (
         _says_so(statements, purpose, len(answer))
         or _stopped_midway(statements, len(answer))
-        or _question_to_nobody(statements, purpose, answer)
+        or _question_to_nobody(statements, purpose, len(answer), task)
         or _doubt(statements, purpose, len(answer))
     )
 
@@ -147,13 +147,16 @@ def _stopped_midway(statements: list[AnswerStatement], length: int) -> Suspicion
     return None
 
 
-def _question_to_nobody(statements: list[AnswerStatement], purpose: JobPurpose, answer: str) -> Suspicion | None:
-    if len(answer) > 2 * SHORT or _reports_work(statements):
+def _question_to_nobody(
+    statements: list[AnswerStatement], purpose: JobPurpose, length: int, task: str
+) -> Suspicion | None:
+    if length > 2 * SHORT or _reports_work(statements):
         return None
-    # After a figure, or in prose, an offer follows what was found. Otherwise it is one to begin.
-    begins = purpose != "telling" and not standing_troubles(statements) and not _FIGURE.search(statements[0].text)
+    # An offer may follow what was found, or be what the prompt dictates. Otherwise it is one to begin.
+    has_found = purpose == "telling" or standing_troubles(statements) or _FIGURE.search(statements[0].text)
+    begins = not has_found and "?" not in task
     for each in statements:
-        if (each.says("asks") and len(answer) < SHORT) or (each.says("offers") and begins):
+        if (each.says("asks") and length < SHORT) or (each.says("offers") and begins):
             return Suspicion("It asks a question that nobody is there to answer", each.text)
     return None
 

@@ -38,6 +38,12 @@ def test_a_file_that_hermes_could_not_write_counts_if_the_prompt_names_it():
     assert suspicion_of_answer(answer, "doing", "Tidy the notes.") is None
 
 
+def test_an_offer_that_the_prompt_dictates_is_no_question_to_nobody():
+    answer = "Updates are waiting. Shall I install them?"
+    assert suspicion_of_answer(answer, "watching", "Look for updates, and ask: shall I install them?") is None
+    assert "nobody" in suspicion_of_answer("Shall I look for updates?", "watching", "Look for updates.").reason
+
+
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.sampled_from(["watching", "telling", "doing"]))
 def test_evidence_is_always_a_quotation(answer, purpose):
