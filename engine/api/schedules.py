@@ -1,6 +1,6 @@
 """Having Hermes run a flow by itself: from a cron job, or from a webhook route."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +19,7 @@ from engine.home.crons.delivery import read_channels
 from engine.home.webhooks import route_files
 from engine.nodes.definition import Consent
 from engine.nodes.readiness import obstacles
+from engine.nodes.steps.store import RoutineStore
 from engine.storage.watching import Watched, changes
 from engine.triggers import routes, schedules
 from engine.triggers.automations import Automations, FlowJob, FlowRoute, RouteConsent, as_route_consent, automations_of
@@ -96,6 +97,7 @@ def listing(context: Context, source: FlowSource | None = None) -> list[FlowTrig
     """The jobs and routes that run this flow, or any flow."""
     wanted = None if source is None else script_reference(context, flow_from(context, source), source)
     names = {entry.id: entry.name for entry in context.workspace.library.entries()}
+    names |= {routine.id: routine.name for routine in RoutineStore(context.home.data_dir).listing().routines}
 
     def name_of(link: Link) -> str:
         return names.get(link.flow, link.flow)
@@ -139,6 +141,10 @@ def add_job(
     reference = script_reference(context, flow_from(context, source), source)
     copied = keep_copy(context, source)
     job_id = schedules.schedule_flow(context.workspace, reference, when, deliver, name, inputs, context.actor.is_agent)
+    return new_job(context, job_id, copied)
+
+
+def new_job(context: Context, job_id: str, copied: Sequence[str] = ()) -> NewJob:
     report = SharedCheckup.of(context).current().find(job_id)
     warnings = [*copied, *report.job.schedule.warnings, *(problem.message for problem in report.problems)]
     return NewJob(job_id, report.job.name, report.job.schedule.words, list(dict.fromkeys(warnings)))

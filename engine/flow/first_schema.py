@@ -17,7 +17,7 @@ from engine.flow.values import is_empty, to_text
 
 NEW_TYPES = (
     *("data.", "code.", "http.", "feed.", "html.", "file.", "shell.", "state.", "agent.", "trigger.job"),
-    *("list.map", "list.sort", "list.group", "list.combine", "logic.check", "logic.wait"),
+    *("list.map", "list.sort", "list.group", "list.combine", "logic.check", "logic.wait", "routine.answer"),
 )
 _NEW_SETTINGS = {
     "list.filter": "where",
@@ -25,6 +25,7 @@ _NEW_SETTINGS = {
     "logic.if": "condition",
     "flow.run": "until",
     "llm.complete": "schema",
+    "routine.step": "dates",
 }
 _FILLED = {"text.template": ("template",), "llm.complete": ("template", "system"), "json.build": ("fields",)}
 _WITHOUT_EXPRESSIONS = ("input.", "trigger.", "routine.", "note")

@@ -4,6 +4,7 @@ from typing import Any
 
 from engine.errors import InvalidInput
 from engine.flow.model import Params
+from engine.flow.step_dates import dates_in
 from engine.flow.step_dependencies import dependencies_in
 from engine.flow.step_parameters import check_name, fill_arguments
 from engine.storage.files import parse_json
@@ -15,6 +16,7 @@ EXPECTED = {"file_exists": "path", "output_contains": "text"}
 def check_step(params: Params) -> None:
     check_expectation(params["checkpoint"], params["expect"])
     dependencies_in(params["dependencies"])
+    dates_in(params.get("dates"))
     arguments = arguments_in(params)
     fill_arguments(params["tool"], arguments, {check_name(name): "" for name in params["parameters"]})
 

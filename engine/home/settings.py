@@ -16,7 +16,8 @@ DEFAULT_BLOCKED_TOOLS = [
     *("write_file", "patch", "terminal", "execute_code", "process", "process_manage", "computer_use"),
     *("browser_vault", "browser_cdp", "browser_dialog", "browser_exec", "delegate_task", "manage_connections"),
     *("cronjob", "cronjob_manage", "clarify", "memory", "skill_manage", "discord", "discord_admin"),
-    *("run_routine", RAW_SENDER, "mcp__blender__execute_blender_code", "mcp__godot_ai__editor_manage"),
+    *("run_routine", "resume_routine"),
+    *(RAW_SENDER, "mcp__blender__execute_blender_code", "mcp__godot_ai__editor_manage"),
     *("mcp__godot_ai__script_create", "mcp__godot_ai__script_patch"),
 ]
 

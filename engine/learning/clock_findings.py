@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
 
 from engine.learning.examples import Example, literal
 from engine.learning.findings import BY_NAME, COMPUTED, ValueFinding
@@ -34,8 +37,45 @@ _TIME_FORMATS = (
     *(f"{day}{mark}{time}" for day in ("%Y-%m-%d", "%Y%m%d") for mark in "_-" for time in ("%H%M", "%H%M%S", "%H-%M")),
 )
 _ORDINALS = {"01": "st", "21": "st", "31": "st", "02": "nd", "22": "nd", "03": "rd", "23": "rd"}
+DateUnit = Literal["day", "weekday", "month", "year"]
+_UNITS: dict[str, DateUnit] = {**dict.fromkeys(_MONTH_FORMATS, "month"), "%Y": "year", "%A": "weekday"}
+_END_OF_LAST_MONTH = "now() | shift(days=-(now() | date('%d') | int))"
 _COUNT_OF_DAYS = re.compile(r"(?i)(\d{1,3})[ -](day|week)")
 _DAY_IN_PROMPT = re.compile(r"\d{4}-\d\d-\d\d|[A-Z][a-z]+ \d\d?,? \d{4}|\d\d? [A-Z][a-z]+ \d{4}")
+
+
+class DaySpelling(Struct, frozen=True):
+    """One way to write a day near the present one, or its month or year."""
+
+    text: str
+    expression: str
+    day: date
+    unit: DateUnit
+    is_hinted: bool
+    """The prompt speaks of that day."""
+    is_shifted: bool
+    """It is not today."""
+
+
+def day_spellings(now: datetime, cues: PromptCues) -> list[DaySpelling]:
+    """All that a single chat may have taken from the clock, the likeliest first. A day in words comes whole."""
+    found = []
+    moments = list(_moments(now, cues))
+    if cues.says("year|ytd"):
+        moments.append((now.replace(month=1, day=1), "now()", ("%Y-01-01",), True))
+    if cues.says("month"):
+        moments.append((now.replace(day=1) - timedelta(days=1), _END_OF_LAST_MONTH, _DAY_FORMATS[:-2], True))
+    for moment, expression, formats, is_hinted in sorted(moments, key=lambda entry: not entry[3]):
+        short = [pattern for pattern in formats if pattern not in (*_TIME_FORMATS, "%a")]
+        in_words = [pattern for pattern in short if re.fullmatch(r"%[Bb] %-?[do]|%-?[do](?: of|\.)? %[Bb]", pattern)]
+        whole = [
+            f"{a}{b}{c}" for b in in_words for a in ("", "%A, ", "%A ", "%a, ", "%a ") for c in ("", ", %Y", " %Y")
+        ]
+        for pattern in dict.fromkeys([*short, *whole, *(["%A"] if in_words else [])]):
+            unit = _UNITS.get(pattern, "day")
+            way, is_shifted = _spelled(expression, pattern), moment.date() != now.date()
+            found.append(DaySpelling(_written(moment, pattern), way, moment.date(), unit, is_hinted, is_shifted))
+    return found
 
 
 def clock_findings(example: Example, text: str, cues: PromptCues) -> Iterator[ValueFinding]:

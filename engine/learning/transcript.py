@@ -30,7 +30,7 @@ CallOutcome = Literal["done", "failed", "denied", "unfinished"]
 _RESULT_KEPT = 4000
 _MESSAGES_AT_ONCE = 200
 _CUT = "...[truncated]"
-_OWN_TOOLS = re.compile(r"(mcp_+clew_+)?(save_routine|run_routine|list_routines)")
+_OWN_TOOLS = re.compile(r"(mcp_+clew_+)?(save_routine|run_routine|resume_routine|list_routines)")
 _AGENT_ONLY = (
     *("memory", "todo", "todo_list", "session_search", "delegate_task", "clarify", "tool_search", "tool_describe"),
     *("process", "process_manage"),
@@ -59,6 +59,10 @@ class ChatCall(Struct):
     """All that the user wrote since the call before."""
     message: int = 0
     """Equal for calls that the model made together."""
+    at: float = 0
+    """When it was made."""
+    answer: str = ""
+    """What the model said to the user next, if this was its last call before that."""
 
     @property
     def suggested(self) -> bool:
@@ -101,6 +105,7 @@ def transcript_of(db: sqlite3.Connection, home: Home, chat: PastChat) -> ChatTra
     settings = load_settings(home)
     unusable = {*_AGENT_ONLY, *(t for t in {call.tool for call in reader.calls} if access(t, settings) == "never")}
     for call in reader.calls:
+        call.at = call.at or chat.started
         if call.tool in unusable:
             call.obstacle = f"{call.tool} works only inside the chat that calls it."
     return ChatTranscript(chat, working_folder(db, home, chat, sessions[0]), reader.calls, newer_note(db))
@@ -139,6 +144,7 @@ class _Reader:
         self._part: object = None
         self._asked = ""
         self._typed: list[str] = []
+        self._unanswered: ChatCall | None = None
 
     def read(self, message: dict[str, Any]) -> None:
         compacted = bool(message.get("compacted"))
@@ -160,7 +166,9 @@ class _Reader:
             self._waiting.clear()
             for call_id, calls in _calls_in(message["tool_calls"]):
                 if not self._is_copy(call_id, calls[0], compacted):
-                    self._add(call_id, calls, message["id"])
+                    self._add(call_id, calls, message)
+        elif message["role"] == "assistant" and self._unanswered and not self._typed:
+            self._unanswered.answer, self._unanswered = str(content), None
 
     def _is_copy(self, call_id: str, call: ChatCall, compacted: bool) -> bool:
         # Some providers use one id again and again, so the id alone proves nothing.
@@ -173,13 +181,17 @@ class _Reader:
             self._may_be_copied.clear()
         return copied
 
-    def _add(self, call_id: str, calls: list[ChatCall], message: int) -> None:
+    def _add(self, call_id: str, calls: list[ChatCall], message: dict[str, Any]) -> None:
         self._seen[call_id] = calls[0]
         self._waiting[call_id].append(calls)
+        # After one of Clew's own tools, the answer speaks of that.
+        self._unanswered = None
         for call in (call for call in calls if not _OWN_TOOLS.fullmatch(call.tool)):
             if len(self.calls) == MAX_CALLS:
                 raise InvalidInput(f"This chat made more than {MAX_CALLS:,} tool calls, which is more than Clew reads.")
-            call.asked, call.typed, call.message = self._asked, "\n".join(self._typed), message
+            call.asked, call.typed, call.message = self._asked, "\n".join(self._typed), message["id"]
+            call.at = message["timestamp"] if isinstance(message.get("timestamp"), int | float) else 0
+            self._unanswered = call
             self._asked, self._typed = "", []
             self.calls.append(call)
 

@@ -6,11 +6,12 @@ A model looks at something for a reason. If no later call shows what it took fro
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from engine.flow.step_dates import StepDates, with_dates
 from engine.flow.step_dependencies import Dependency, Ignored, whole_value_pattern
 from engine.learning.argument_texts import argument_texts, destroys
 from engine.learning.call_purpose import files_viewed_by, files_written_by, purpose_of
 from engine.learning.transcript import ChatCall
-from engine.nodes.steps.result_fields import digest_of_decision
+from engine.nodes.steps.result_fields import SLOT, digest_of_decision
 from engine.routines.shown_result import ShownResult, atoms_in
 
 _Stake = Literal["runs", "writes words", "deletes"]
@@ -20,11 +21,12 @@ _CALLS_AHEAD = 50
 
 
 class _Call:
-    def __init__(self, number: int, call: ChatCall) -> None:
+    def __init__(self, number: int, call: ChatCall, dates: StepDates) -> None:
         self.number, self.recorded, self.purpose = number, call, purpose_of(call)
         texts = argument_texts(call.args)
         self.text = "\n".join(text.text for text in texts)
         self.files_written = files_written_by(call)
+        self.own_files = {with_dates(name, dict.fromkeys(dates, SLOT)) for name in self.files_written}
         self.written = atoms_in(" ".join(text.written for text in texts))
         self.stakes = set[_Stake]()
         if call.suggested and self.purpose in ("acts", "unknown"):
@@ -38,9 +40,11 @@ class _Call:
         return (self.recorded.tool, self.recorded.args) == (other.recorded.tool, other.recorded.args)
 
 
-def decisions(recorded: Sequence[ChatCall], unused: list[ShownResult]) -> Iterator[tuple[int, int, Dependency]]:
+def decisions(
+    recorded: Sequence[ChatCall], dates: Sequence[StepDates], unused: list[ShownResult]
+) -> Iterator[tuple[int, int, Dependency]]:
     """The number of a call, that of the call whose result it may rest on, and the check that this is unchanged."""
-    calls = [_Call(number, call) for number, call in enumerate(recorded)]
+    calls = [_Call(number, call, dates[number]) for number, call in enumerate(recorded)]
     for result in unused:
         source = calls[result.number]
         if source.purpose in ("acts", "none"):
@@ -49,7 +53,7 @@ def decisions(recorded: Sequence[ChatCall], unused: list[ShownResult]) -> Iterat
         ahead = calls[source.number + 1 : source.number + 1 + _CALLS_AHEAD]
         later = [call for call in ahead if call.recorded.message != source.recorded.message]
         # The routine's own files are in a listing from its second run on.
-        own_files = sorted({name for call in ahead for name in call.files_written}) if result.is_listing else []
+        own_files = sorted({name for call in ahead for name in call.own_files}) if result.is_listing else []
         others = [call for call in later if not call.repeats(source)]
         for call in _first_with_each(_stakes_of(source, result, earlier, later), others):
             ignored = _ignored(source, call, result)

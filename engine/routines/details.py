@@ -8,6 +8,7 @@ from engine.flow.step_dependencies import sources_of
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import Routine
+from engine.routines.answer_edits import answer_words
 from engine.routines.words import dependency_words, gist, holds_secret, secret_note, short_folder, untraced_note
 
 
@@ -18,6 +19,7 @@ class RoutineSummary(Struct, frozen=True):
     name: str
     folder: str
     parameters: dict[str, str]
+    suggestions: dict[str, str]
     updated_at: str
     by_agent: bool
     is_traced: bool
@@ -59,6 +61,8 @@ class RoutineDetails(Struct, frozen=True):
     short_folder: str
     untraced_note: str
     secret_note: str
+    answer: str
+    """What a replay says when it is done."""
 
 
 def summary_of(profile: ProfileParts, routine: Routine) -> RoutineSummary:
@@ -68,6 +72,7 @@ def summary_of(profile: ProfileParts, routine: Routine) -> RoutineSummary:
         name=routine.name,
         folder=routine.folder,
         parameters=routine.parameters,
+        suggestions=routine.suggestions,
         updated_at=routine.updated_at,
         by_agent=routine.by_agent,
         is_traced=routine.is_traced,
@@ -96,6 +101,7 @@ def details_of(profile: ProfileParts, routine: Routine) -> RoutineDetails:
         routine=routine,
         summary=summary_of(profile, routine),
         steps=steps,
+        answer=answer_words(routine),
         short_folder=short_folder(routine.folder),
         untraced_note=untraced_note(routine),
         secret_note=secret_note([number for number, step in enumerate(steps) if step.holds_secret]),

@@ -8,10 +8,14 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow import step_parameters as parameters
+from engine.flow.step_dates import StepDates, dates_among
+from engine.flow.step_dependencies import scalars_in
+from engine.nodes.steps.answers import RoutineAnswer
 from engine.nodes.steps.checkpoints import Checkpoint, texts_in
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit
 from engine.nodes.steps.routine import Routine, RoutineStep
+from engine.routines import answer_edits
 from engine.storage.redact import MASK, redact, redact_value
 
 
@@ -46,18 +50,33 @@ def remove_step(routine: Routine, number: int) -> Routine:
     step = step_at(routine, number)
     if len(routine.steps) == 1:
         raise InvalidInput("A routine needs a step. Delete the routine instead.")
-    return _with_steps(routine, [other for other in routine.steps if other is not step])
+    steps = [other for other in routine.steps if other is not step]
+    if routine.answer:
+        # The chat's words may speak of what that step did.
+        routine = replace(
+            routine, answer=RoutineAnswer(steps[-1].id if routine.answer.step == step.id else routine.answer.step)
+        )
+    return _with_steps(routine, steps)
 
 
-def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Checkpoint | None = None) -> Routine:
-    """The routine with one step changed. Giving `args`, even unchanged, says that they are right."""
+def change_step(
+    routine: Routine,
+    number: int,
+    args: Any = None,
+    checkpoint: Checkpoint | None = None,
+    dates: StepDates | None = None,
+) -> Routine:
+    """The routine with one step changed. Giving `args`, even unchanged, says that they are right.
+
+    `dates` are new ones in those arguments that follow the clock.
+    """
     before = step = step_at(routine, number)
     if args is not None:
         if not isinstance(args, dict):
             raise InvalidInput('The arguments must be a JSON object, such as {"command": "ls"}.')
         if _count(MASK, args) > _count(MASK, step.args):
             raise InvalidInput(f"The arguments hold {MASK}, which only stands for a secret. Put the real value there.")
-        step = replace(step, args=args, flaw="")
+        step = _with_its_dates(replace(step, args=args, flaw="", dates=step.dates | (dates or {})))
     if checkpoint:
         _refuse_mask("The checkpoint", checkpoint.expect, step.checkpoint.expect)
     step = replace(step, checkpoint=(checkpoint or step.checkpoint).checked())
@@ -66,15 +85,34 @@ def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Che
         step, parameters=parameters.used_among([n for n in routine.parameters if n not in literal], _texts(step))
     )
     parameters.fill_arguments(step.tool, step.args, dict.fromkeys(step.parameters, ""))
+    routine = replace(routine, answer=answer_edits.after_change(routine.answer, before, step))
     return _with_steps(routine, [step if other is before else other for other in routine.steps])
 
 
 def fix_values(routine: Routine, number: int) -> Routine:
-    """The step sends its arguments as they are, whatever the steps before it give."""
+    """The step sends its arguments as they are, whatever the day and the steps before it give."""
     step = step_at(routine, number)
-    fixed = replace(step, dependencies=(), flaw="")
+    fixed = replace(step, dependencies=(), dates={}, flaw="")
     fixed = replace(fixed, parameters=parameters.used_among(step.parameters, _texts(fixed)))
+    if step.dates or step.dependencies:
+        routine = plain_answer(routine)
     return _with_steps(routine, [fixed if other is step else other for other in routine.steps])
+
+
+def plain_answer(routine: Routine) -> Routine:
+    """The routine gives its telling result, and not the chat's words."""
+    return replace(routine, answer=answer_edits.plain(routine.answer))
+
+
+def accept_suggestions(routine: Routine, names: Collection[str] = ()) -> Routine:
+    """Make parameters of these suggestions, or of all."""
+    if not routine.suggestions or (set(names) - routine.suggestions.keys()):
+        offered = ", ".join(routine.suggestions) or "none"
+        raise InvalidInput(f"That is no suggested parameter of {routine.name}. Its suggestions are: {offered}.")
+    for name, value in routine.suggestions.items():
+        if name in names or not names:
+            routine = add_parameter(routine, name, value)
+    return routine
 
 
 def without_sources(step: RoutineStep, earlier: Collection[str]) -> RoutineStep:
@@ -102,7 +140,10 @@ def add_parameter(routine: Routine, name: str, value: str) -> Routine:
             raise InvalidInput(f"Step {number} ({step.tool}): {error}") from None
     if not any(name in step.parameters for step in steps):
         raise InvalidInput(f"No step holds {value[:80]!r} as a whole word or value.")
-    return _with_steps(replace(routine, parameters=routine.parameters | {name: value}), steps)
+    answer = answer_edits.with_parameter(routine.answer, name, value)
+    for before, after in zip(routine.steps, steps, strict=True):
+        answer = answer if before.dates == after.dates else answer_edits.plain(answer)
+    return _with_steps(replace(routine, parameters=routine.parameters | {name: value}, answer=answer), steps)
 
 
 def remove_parameter(routine: Routine, name: str) -> Routine:
@@ -149,9 +190,14 @@ def _extract(step: RoutineStep, name: str, value: str) -> RoutineStep:
         raise InvalidInput("That value is a secret there, and as a parameter it would be shown unmasked.")
     if parameters.used_among([name], _texts(step)):
         raise InvalidInput(f"It already holds the text {{{{{name}}}}}. Choose another name.")
-    return replace(
-        step, args=args, checkpoint=checkpoint, parameters=(*step.parameters, name), dependencies=dependencies
-    )
+    names = (*step.parameters, name)
+    return _with_its_dates(replace(step, args=args, checkpoint=checkpoint, parameters=names, dependencies=dependencies))
+
+
+def _with_its_dates(step: RoutineStep) -> RoutineStep:
+    """Without those that its arguments no longer hold."""
+    held = dates_among(step.dates, "\n".join(scalars_in(step.args)))
+    return replace(step, dates={written: step.dates[written] for written in held})
 
 
 def _with_steps(routine: Routine, steps: list[RoutineStep]) -> Routine:
@@ -161,7 +207,12 @@ def _with_steps(routine: Routine, steps: list[RoutineStep]) -> Routine:
         earlier.add(step.id)
     used = {name for step in steps for name in step.parameters}
     kept = {name: value for name, value in routine.parameters.items() if name in used}
-    return replace(routine, steps=tuple(steps), parameters=kept)
+    answer = routine.answer
+    for name in routine.parameters.keys() - used:
+        answer = answer_edits.without_parameter(answer, name, routine.parameters[name])
+    written = "\n".join(text for step in steps for text in scalars_in(step.args)) if routine.suggestions else ""
+    still_open = {name: value for name, value in routine.suggestions.items() if name not in kept and value in written}
+    return replace(routine, steps=tuple(steps), parameters=kept, answer=answer, suggestions=still_open)
 
 
 def _texts(step: RoutineStep) -> list[str]:

@@ -2,14 +2,27 @@
 
 import re
 from collections.abc import Callable, Mapping
+from datetime import tzinfo
 from pathlib import PurePath
+from typing import Any
+
+from msgspec.structs import replace
 
 from engine.bridge.cancellation import Cancellation
 from engine.errors import InvalidInput, Refused
+from engine.flow.expressions.scope import RunClock
 from engine.flow.model import Flow
-from engine.flow.step_parameters import fill_arguments
+from engine.flow.step_dates import dates_now
+from engine.flow.step_parameters import extract_from_arguments, fill_arguments
 from engine.nodes.services import Services
-from engine.nodes.steps.permission import StepRefused, blocked_steps, parameters_reaching, refuse_unless_ready
+from engine.nodes.steps.answers import RoutineAnswer
+from engine.nodes.steps.permission import (
+    StepRefused,
+    blocked_steps,
+    parameters_reaching,
+    refuse_flaws,
+    refuse_unless_ready,
+)
 from engine.nodes.steps.routine import FOLDER_NODE, Routine, flow_of, parameter_node
 from engine.records.options import RunOptions
 from engine.records.replay import REPLAY_KEY, ReplayProgress, finished_steps, progress_of, values_of
@@ -106,9 +119,46 @@ def prepare_replay(
     moves = _moves_of(latest, routine) if start and (latest := last_run(runs, routine)) else {}
     flow = flow_of(routine, values, start, _folder_before(routine, start, moves))
     finished = [step.id for step in routine.steps[:start]]
-    flow.extra[REPLAY_KEY] = {"finished": finished, "values": values, "folder": routine.folder, "moves": moves}
-    flow.extra[_KEEPS_SHELL] = True
+    _note_start(flow, routine, values, finished, moves)
     return Run(make_plan(services.catalog.graph(flow), options, services), services, runs, Cache(services.data_dir))
+
+
+def scheduled_flow(routine: Routine, values: Mapping[str, str]) -> Flow:
+    """What a schedule runs, before it puts these values into the inputs. A failed run can be carried on."""
+    refuse_flaws(routine)
+    flow = flow_of(replace(routine, answer=routine.answer or RoutineAnswer(routine.steps[-1].id)))
+    _note_start(flow, routine, values, [], {})
+    return flow
+
+
+def _note_start(
+    flow: Flow, routine: Routine, values: Mapping[str, str], finished: list[str], moves: dict[str, str]
+) -> None:
+    flow.extra[REPLAY_KEY] = {"finished": finished, "values": dict(values), "folder": routine.folder, "moves": moves}
+    flow.extra[_KEEPS_SHELL] = True
+
+
+def refuse_taking_over(runs: RunStore, routine: Routine) -> None:
+    """Raise unless an agent may carry on the latest replay: it is of an agent's routine, or an agent began it."""
+    view = last_run(runs, routine)
+    if not routine.by_agent and view and not view.setup.options.by_agent:
+        raise Refused(f"The routine {routine.name} is the user's, and so is that replay. Only they can carry it on.")
+
+
+def repaired(runs: RunStore, routine: Routine, changes: Mapping[str, Any], zone: tzinfo | None) -> Routine:
+    """The routine with these arguments in the step that stopped its latest replay.
+
+    They are written as that replay sent them, so its parameters and dates are put back.
+    """
+    number = resume_point(stopped_at(runs, routine), routine)
+    view, step = last_run(runs, routine), routine.steps[number]
+    assert view
+    values, arguments = routine.parameters | values_of(view, routine.parameters), dict(changes)
+    for name in step.parameters:
+        arguments = extract_from_arguments(step.tool, arguments, values[name], name)
+    now = dates_now(step.dates, RunClock(view.header.started, lambda: zone))
+    dates = {now[written]: way for written, way in step.dates.items()}
+    return edits.change_step(routine, number, step.args | arguments, dates=dates)
 
 
 def refuse_steering(services: Services, routine: Routine, values: Mapping[str, str], start: int | None) -> None:

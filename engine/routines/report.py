@@ -42,17 +42,16 @@ class ReplayReport(Struct, frozen=True):
     detail: str
     """Why it did not finish."""
     output: str
-    """The last step's text, if it did."""
+    """Its answer, if it did."""
 
     @property
     def ok(self) -> bool:
         return self.status == "done"
 
     def record(self) -> dict[str, Any]:
-        """As the command line and the agent tool give it: Taskreel's keys, and the run's id."""
+        """As the command line and the agent tool give it: Taskreel's keys, the run's id and the answer."""
         record = {key: getattr(self, key) for key in _ALWAYS_RECORDED}
-        if not self.ok:
-            record["detail"] = self.detail
+        record |= {"answer": self.output} if self.ok else {"detail": self.detail}
         if self.stopped:
             record |= structs.asdict(self.stopped)
         return record

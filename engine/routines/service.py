@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from engine.errors import Conflict, InvalidInput, Refused
 from engine.flow.model import Flow
+from engine.home.crons.schedule import zone_of
 from engine.learning.transcript import ChatTranscript
 from engine.nodes.services import Services
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
@@ -45,7 +46,13 @@ class RoutineService:
         numbers = transcript.suggested if numbers is None else numbers
         if not numbers:
             raise Refused("There is nothing to save: no tool call of that chat succeeded, or none was picked.")
-        steps = wired(transcript, {n: self._step(transcript, n, (checkpoints or {}).get(n)) for n in numbers})
+        # Only saving needs the learner, which is slow to load.
+        from engine.routines.answers import answer_of
+        from engine.routines.suggestions import suggested_parameters
+
+        picked = {n: self._step(transcript, n, (checkpoints or {}).get(n)) for n in numbers}
+        zone = zone_of(self._services.home)
+        steps = wired(transcript, picked, zone)
         base = self.store.named(routine_name(name)) if overwrite else None
         if base and self._by_agent and not base.by_agent:
             raise Conflict(
@@ -58,7 +65,10 @@ class RoutineService:
             folder=transcript.folder,
             steps=steps,
             is_traced=True,
+            answer=answer_of(transcript, dict(zip(picked, steps, strict=True)), zone),
         )
+        said = "\n".join(call.typed for call in transcript.calls[: max(picked) + 1] if call.typed)
+        made = replace(made, suggestions=suggested_parameters(made, said))
         return self._write(made, base, {step.id for step in steps}, trash_base=True)
 
     def update(self, base: Routine, changed: Routine) -> Routine:

@@ -68,7 +68,7 @@ class ShownResult:
     def __init__(self, number: int, call: ChatCall) -> None:
         self.number = number
         self._succeeded = call.outcome == "done"
-        self.fields = fields_of(_without_line_numbers(call.told) if call.tool == "read_file" else call.told)
+        self.fields = fields_of(as_replayed(call))
         self._text = "\n".join(self.fields.values())
         self._is_a_picture = call.told == A_PICTURE
         self.atoms = set[str]() if self._is_a_picture else atoms_in(self._text)
@@ -106,6 +106,9 @@ class ShownResult:
             or "\n" in self._text
             or any(atom.replace(".", "").isdigit() for atom in self.timeless_atoms)
         )
+
+    def holds(self, text: str) -> bool:
+        return text in self._text
 
     def pieces_among(self, atoms: set[str], fresh: set[str]) -> list[ResultPiece]:
         """The pieces made only of `atoms`, with one of `fresh`. Of equal ones, the first that stands alone wins."""
@@ -216,6 +219,11 @@ def _is_named(line: str, typed: set[str]) -> bool:
 
 def _timeless(text: str) -> str:
     return DATE.sub(" ", CLOCK.sub(" ", text))
+
+
+def as_replayed(call: ChatCall) -> Any:
+    """Its result in the form that a replay gets."""
+    return _without_line_numbers(call.told) if call.tool == "read_file" else call.told
 
 
 def _without_line_numbers(told: Any) -> Any:

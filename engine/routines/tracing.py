@@ -12,11 +12,13 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
+from engine.flow.step_dates import StepDates, with_dates
 from engine.flow.step_dependencies import NUMBER, Dependency, Precision, whole_value_pattern
 from engine.learning.argument_texts import ArgumentText, argument_texts, bare_numbers, destroys
 from engine.learning.call_purpose import purpose_of
 from engine.learning.transcript import ChatCall, ChatTranscript
 from engine.nodes.steps.result_fields import CLOCK, DATE, has_digit
+from engine.routines.dates import ChatCalendar
 from engine.routines.decisions import decisions
 from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in
 
@@ -40,18 +42,28 @@ class Trace(Struct, frozen=True):
     """Without its step, which exists only once the call is kept."""
 
 
-def trace(transcript: ChatTranscript, last: int) -> list[list[Trace]]:
-    """What each call of the chat took from earlier results, up to the call `last`."""
-    tracer = _Tracer(transcript.folder)
+class ChatTraces(Struct, frozen=True):
+    """By the number of a call, what it took from earlier results and from the clock."""
+
+    from_results: list[list[Trace]]
+    dates: list[StepDates]
+
+
+def trace(transcript: ChatTranscript, last: int, calendar: ChatCalendar | None = None) -> ChatTraces:
+    """Trace the chat up to the call `last`. With no `calendar`, a date is like any other value."""
+    tracer = _Tracer(transcript.folder, calendar)
     calls = transcript.calls[: last + 1]
     traces = [tracer.take(number, call) for number, call in enumerate(calls)]
-    for number, source, check in decisions(calls, list(tracer.unused.values())):
+    for number, source, check in decisions(calls, tracer.dates, list(tracer.unused.values())):
         traces[number].append(Trace(source, check))
-    return traces
+    return ChatTraces(traces, tracer.dates)
 
 
 class _Tracer:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, calendar: ChatCalendar | None) -> None:
+        self._calendar = calendar
+        self._dated: StepDates = {}
+        self.dates: list[StepDates] = []
         self._typed = set[str]()
         self._given = atoms_in(folder)
         """What the user typed, and what the model wrote before any result held it."""
@@ -74,7 +86,12 @@ class _Tracer:
         texts = argument_texts(call.args)
         # A patch fails by itself when the text that it replaces has changed.
         known = atoms_in(str(call.args.get("old_string", ""))) if call.tool == "patch" else set[str]()
-        traces = list(dict.fromkeys(self._traces(call, texts, known)))
+        dates = self._dates_of(call, texts)
+        traces = list(dict.fromkeys(self._traces(call, texts, known, dates)))
+        followed = {each.dependency.value for each in traces if each.dependency.follows != "no"}
+        self.dates.append({written: way for written, way in dates.items() if written not in followed})
+        self._dated |= self.dates[-1]
+        texts = [_undated(text, dates) for text in texts]
         if call.suggested:
             self._mark_as_used(traces)
         traces += self._doubtful(texts)
@@ -85,6 +102,22 @@ class _Tracer:
         elif call.tool not in _SAYS_NOTHING_NEW and call.outcome in ("done", "failed"):
             self._unseen.append(ShownResult(number, call))
         return traces
+
+    def _dates_of(self, call: ChatCall, texts: list[ArgumentText]) -> StepDates:
+        """A date that a result showed first is data, unless the user asked for that day or a clock told it."""
+        if self._calendar is None:
+            return {}
+        self._calendar.hear(call.typed)
+        # What a patch replaces is in the file already.
+        text = "\n".join(each.text for each in texts if each.text != call.args.get("old_string"))
+        dates = {}
+        for written, day in self._calendar.days_in(text, call.at).items():
+            near = {result for atom in atoms_in(written) for result in self._holders.get(atom, ())}
+            shown = (self._calls[result.number] for result in near if result.holds(written))
+            is_data = any(day.is_shifted or purpose_of(source) != "none" for source in shown)
+            if written in self._dated or day.is_hinted or not is_data:
+                dates[written] = day.expression
+        return dates
 
     def _mark_as_used(self, traces: list[Trace]) -> None:
         for each in traces:
@@ -102,7 +135,7 @@ class _Tracer:
                 self._data.append(result)
         self._unseen.clear()
 
-    def _traces(self, call: ChatCall, texts: list[ArgumentText], known: set[str]) -> Iterator[Trace]:
+    def _traces(self, call: ChatCall, texts: list[ArgumentText], known: set[str], dates: StepDates) -> Iterator[Trace]:
         atoms = set().union(*(atoms_in(text.text) for text in texts))
         fresh = atoms - self._given - known
         holders = {result for atom in fresh for result in self._holders.get(atom, ())}
@@ -113,19 +146,33 @@ class _Tracer:
 
         rest = texts
         for value, places in _copies(sources, atoms, fresh).items():
+            if value not in dates and _is_within(value, dates):
+                rest_of_it = (_undated(text, dates).text for text in rest)
+                if not any(map(whole_value_pattern(value).search, rest_of_it)):
+                    continue
             using = [text for text in rest if whole_value_pattern(value).search(text.text)]
             places = [(result, piece) for result, piece in places if any(_counts(piece, text) for text in using)]
             # A result that is just this value, or labels it, is a likelier source than one that mentions it.
             likeliest = [(result, piece) for result, piece in places if piece.stands_alone] or places
+            is_a_date = bool(dates) and not any(
+                whole_value_pattern(value).search(_undated(t, dates).text) for t in using
+            )
             for result, piece in likeliest:
                 if dependency := result.locate(piece, self._typed, in_code=all(text.is_code for text in using)):
                     follows = dependency.follows != "no" and not destroys(call.tool, texts)
-                    yield Trace(result.number, _following(dependency, using) if follows else _not_following(dependency))
-                else:
+                    dependency = _following(dependency, using) if follows else _not_following(dependency)
+                    if is_a_date and dependency.kind == "name":
+                        # The day chose it among its namesakes.
+                        yield Trace(result.number, replace(dependency, digest=""))
+                        self.unused.pop(result.number, None)
+                    elif not is_a_date or dependency.follows != "no" or not _is_within(value, dates):
+                        yield Trace(result.number, dependency)
+                elif not (is_a_date and _is_within(value, dates)):
                     yield on_whole(result, value, _precision_of(value), piece.list_field)
             if places:
                 rest = [text.without(value) for text in rest]
 
+        rest = [_undated(text, dates) for text in rest]
         fresh &= set().union(*(atoms_in(text.text) for text in rest))
         written = " ".join(text.written for text in rest)
         for result in sources:
@@ -169,6 +216,15 @@ class _Tracer:
                 yield result, ""
             elif number and result.can_be_counted:
                 yield result, number
+
+
+def _undated(text: ArgumentText, dates: StepDates) -> ArgumentText:
+    blanks = dict.fromkeys(dates, " ")
+    return replace(text, text=with_dates(text.text, blanks), written=with_dates(text.written, blanks))
+
+
+def _is_within(value: str, dates: StepDates) -> bool:
+    return any(value in written for written in dates)
 
 
 def _copies(

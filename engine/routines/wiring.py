@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import tzinfo
 from typing import Any
 
 from msgspec.structs import replace
@@ -17,15 +18,17 @@ from engine.learning.wrapped_calls import WRAPPER, entries_of
 from engine.nodes.steps.checkpoints import default_checkpoint
 from engine.nodes.steps.routine import RUN_TYPE, Routine, RoutineStep
 from engine.nodes.steps.store import RoutineStore
+from engine.routines.dates import ChatCalendar
 from engine.routines.edits import without_sources
 from engine.routines.tracing import trace
 
 _LOST_ANSWER = "The chat may have decided on it by a command that ended with status 1, which is not among the steps."
 
 
-def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple[RoutineStep, ...]:
-    """The steps with their dependencies. `steps` is by the number of the call, in the routine's order."""
-    traces, earlier, done = trace(transcript, max(steps)), set[str](), []
+def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep], zone: tzinfo | None) -> tuple[RoutineStep, ...]:
+    """The steps with their dependencies and dates. `steps` is by the number of the call, in the routine's order."""
+    chat = trace(transcript, max(steps), ChatCalendar(zone))
+    traces, earlier, done = chat.from_results, set[str](), []
     for number, step in steps.items():
         found = tuple(
             replace(each.dependency, step=steps[each.source].id if each.source in steps else "")
@@ -37,7 +40,7 @@ def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep]) -> tuple
             if each.dependency.ignored and each.source not in steps
         )
         flaw = step.flaw or (_LOST_ANSWER if any(map(_answered_no, left_out)) else "")
-        done.append(without_sources(replace(step, dependencies=found, flaw=flaw), earlier))
+        done.append(without_sources(replace(step, dependencies=found, dates=chat.dates[number], flaw=flaw), earlier))
         earlier.add(step.id)
     return tuple(done)
 
@@ -61,7 +64,7 @@ def traced(home: Home, store: RoutineStore, routine: Routine, keep: bool = True)
         return routine
     steps = tuple(map(_unwrapped, routine.steps))
     calls = _calls_of(steps, transcript)
-    traces = trace(transcript, max(calls.values(), default=0))
+    traces = trace(transcript, max(calls.values(), default=0)).from_results
     ids = {number: step_id for step_id, number in calls.items()}
     earlier, done = set[str](), []
     for step in steps:

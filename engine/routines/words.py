@@ -53,13 +53,15 @@ def review_of(routine: Routine, numbers: Iterable[int]) -> str:
         lines += ["", f"Step {number}: {step.tool}"]
         lines += [f"  {key}: {msgspec.json.encode(value).decode()}" for key, value in step.args.items()]
         lines += [f"  {words}" for words in dependency_words(routine, step)]
+        lines += [f"  {written} becomes {way}" for written, way in step.dates.items()]
     return "\n".join(lines)
 
 
 def dependency_words(routine: Routine, step: RoutineStep) -> list[str]:
-    """What a replay does about the values that this step owes to earlier ones. Not yet masked."""
+    """What a replay does about the values that this step owes to the clock and to earlier steps. Not yet masked."""
+    dated = [f"Follows the clock for {quoted(written)}: {_day_of(way)}." for written, way in step.dates.items()]
     if not step.dependencies:
-        return []
+        return dated
     numbers = {other.id: number for number, other in enumerate(routine.steps)}
     whole = sorted({numbers[each.step] for each in step.dependencies if each.kind == "result"})
     listed = " or ".join(filter(None, [", ".join(map(str, whole[:-1])), *map(str, whole[-1:])]))
@@ -73,7 +75,22 @@ def dependency_words(routine: Routine, step: RoutineStep) -> list[str]:
             sentences.append(f"Stops if {source} no longer gives {value}.")
         else:
             sentences.append(f"Follows {source} for {value}.")
-    return list(dict.fromkeys(sentences))
+    return list(dict.fromkeys([*dated, *sentences]))
+
+
+def _day_of(expression: str) -> str:
+    if shift := re.search(r"days=(-?\d+)", expression):
+        days = int(shift[1])
+        usual = {-1: "yesterday", 1: "tomorrow"}
+        return usual.get(days, f"{-days} days before the replay" if days < 0 else f"{days} days after the replay")
+    for mark, words in {
+        "weekday": "that week's Monday",
+        "shift": "the month before",
+        "-01'": "the period's first day",
+    }.items():
+        if mark in expression:
+            return words
+    return "the day of the replay"
 
 
 def untraced_note(routine: Routine) -> str:

@@ -29,7 +29,7 @@ _DIRECTIVE = re.compile(
 _PASSES_ON_SCRIPT_FAILURES = HermesFeature("cron/scheduler_failure_copy.py", "generic_failure_notice")
 # Hermes delivers 177 characters of a job's failure, and its own "Script exited with code 1 stderr: " comes first.
 _FAILURE_CHARACTERS = 143
-_NEXT_STEP = re.compile(r" · Finish it in Clew, or with (`clew flow resume [^`]{1,50}`)\.$")
+_NEXT_STEP = re.compile(r" · Finish it in Clew, or with (`clew (?:flow|routine) resume [^`]{1,50}`)\.$")
 # Given a failure with any of these, an older Hermes delivers a stock sentence about its provider instead.
 _STOCK_FAILURE = re.compile(
     r"(?i)\b4(?=(?:29|01|03)\b)|(?:rate|usage)(?= limit)|time(?=d out|out)|auth(?=enticat|oriz)"
@@ -97,6 +97,8 @@ def outcome_text(view: RunView, limit: int = MAX_CHARACTERS) -> str:
 
 def _resume_command(view: RunView) -> str:
     """A plain resume keeps the answers that a later node could not use, and would fail on them again."""
+    if view.header.is_of_routine:
+        return f"clew routine resume {view.header.flow_name}"
     unusable = unusable_results(view)
     names = unusable.shortcut if unusable and unusable.are_answers else []
     return shlex.join(

@@ -16,6 +16,7 @@ from engine.storage.files import digest
 from engine.triggers.job_inputs import job_obstacles
 from engine.triggers.routes import flow_routes, missing_consent
 from engine.triggers.schedules import scheduled
+from engine.triggers.scripts import Link
 from engine.workspace import Workspace
 
 
@@ -62,6 +63,11 @@ def as_route_consent(consent: Consent) -> RouteConsent:
     return RouteConsent(consent.question, digest([consent.kind, consent.scope])[:20])
 
 
+def flow_job(job: Job, link: Link) -> FlowJob:
+    next_run_at = job.next_run_at if job.active else None
+    return FlowJob(job.id, job.schedule.words, job.health, next_run_at, job.deliver, link.inputs)
+
+
 def job_warnings(jobs: list[Job], check_jobs: Callable[[], Checkup]) -> list[str]:
     """`check_jobs` is called only if one of the jobs is active."""
     active = {job.id for job in jobs if job.active}
@@ -76,17 +82,7 @@ def automations_of(workspace: Workspace, flow: Flow, check_jobs: Callable[[], Ch
     try:
         links = [(job, link) for job, link in scheduled(workspace.home) if link.flow == flow.id and not link.trigger]
         jobs = [job for job, _ in links]
-        found.jobs.extend(
-            FlowJob(
-                job.id,
-                job.schedule.words,
-                job.health,
-                job.next_run_at if job.active else None,
-                job.deliver,
-                link.inputs,
-            )
-            for job, link in links
-        )
+        found.jobs.extend(flow_job(job, link) for job, link in links)
         # Jobs with the same inputs have the same obstacles.
         for link in {str(link.inputs) + link.seal: link for job, link in links if job.active}.values():
             found.problems.extend(job_obstacles(workspace, flow, link))

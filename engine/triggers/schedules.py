@@ -12,6 +12,8 @@ from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import Job, read_jobs
 from engine.home.crons.schedule import schedule_for
 from engine.home.profiles import Home
+from engine.nodes.steps.permission import refuse_unless_ready
+from engine.nodes.steps.store import RoutineStore, is_routine_id
 from engine.records.options import RunOptions
 from engine.run.delivery import defused, message_of
 from engine.run.limits import refuse_ungranted
@@ -40,7 +42,8 @@ def schedule_flow(
     by_agent: bool = False,
 ) -> str:
     """Make the job and its script, and give the job's id. Each run takes the flow as it is saved then."""
-    home, flow = workspace.home, workspace.library.open(reference)
+    home, library = workspace.home, workspace.library
+    flow = linked_flow(library, Link(reference)) if is_routine_id(reference) else library.open(reference)
     once = schedule_for(home, when).kind == "once"
     key = new_id(ONCE if once else "job", 8)
     link = link_with_inputs(workspace, flow, Link(reference_to(flow, reference), key=key), inputs or {}, by_agent)
@@ -96,6 +99,8 @@ def run_job(workspace: Workspace, link: Link, options: RunOptions | None = None)
     """Whether the job succeeded, and what Hermes is to deliver. A run that waits for an answer has not failed."""
     clear_spent_scripts(workspace.home)
     flow = linked_flow(workspace.library, link)
+    if link.is_of_routine:
+        refuse_unless_ready(workspace, RoutineStore(workspace.data_dir).find(link.flow))
     if options is None:
         inputs = inputs_of_unfired_triggers(flow_as_run(workspace, flow, link)) | link.inputs
         options = replace(job_options(workspace, link), inputs=inputs, by_agent=is_agents(workspace, link))

@@ -58,7 +58,7 @@ class Link(Struct, frozen=True):
     """What a script holds as its LINK: which flow it runs, and how."""
 
     flow: str
-    """Its id, or the path of a flow file outside the library."""
+    """Its id, the path of a flow file outside the library, or a routine's id."""
     route: str = ""
     node: str = ""
     """The input node that takes a route's payload, or the trigger that fires."""
@@ -75,6 +75,10 @@ class Link(Struct, frozen=True):
     seal: str = ""
     """Shows that the user gave the inputs, and no agent."""
     version: int = 1
+
+    @property
+    def is_of_routine(self) -> bool:
+        return self.flow.startswith("rt_")
 
 
 def parse_link(text: str) -> Link:
@@ -93,9 +97,20 @@ def linked_flow(library: "Library", link: Link) -> "Flow":
         if not Path(link.flow).is_file():
             raise NotFound(f"The flow's file {link.flow} is gone.")
         return library.open(link.flow)
+    if link.is_of_routine:
+        return _routines_flow(library.folder.parent, link)
     if (flow := library.stored(link.flow)) is None:
         raise NotFound(f"The flow {link.flow} was deleted. Restore it from the trash, or remove what runs it.")
     return flow
+
+
+def _routines_flow(data_dir: Path, link: Link) -> "Flow":
+    from engine.nodes.steps.store import RoutineStore
+    from engine.routines.replay import scheduled_flow
+
+    if (routine := RoutineStore(data_dir).stored(link.flow)) is None:
+        raise NotFound(f"The routine {link.flow} was deleted. Restore it from the trash, or remove what runs it.")
+    return scheduled_flow(routine, link.inputs)
 
 
 def write_script(home: Home, stem: str, link: Link) -> str:

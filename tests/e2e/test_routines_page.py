@@ -4,7 +4,9 @@ import pytest
 from PySide6.QtWidgets import QDialog
 
 from engine.home.crons.jobs import read_jobs
+from engine.learning.transcript import read_transcript
 from engine.routines.service import RoutineService
+from engine.triggers.schedules import scheduled
 from tests.support.agent import hermes_cli
 from tests.support.chats import add_chat, add_routine, chat_with_hermes, shell, taskreel_step, write_taskreel
 from tests.support.crons import KEY, job, write_jobs
@@ -237,3 +239,19 @@ def test_a_deleted_routine_is_restored_from_the_palette(open_window, user, works
     user.until(lambda: any(routine.id in picker.list.current for picker in window.findChildren(Picker)))
     user.press("Return")
     assert RoutinesUser(user, window).wait_for_a_routine().routine.steps == routine.steps
+
+
+def test_suggestions_are_taken_and_the_routine_is_scheduled(hermes, open_window, user, workspace, home):
+    count = shell("./count.sh Berlin", {"output": "41", "exit_code": 0})
+    add_chat(home, "c1", count, asked="Count the visits in Berlin", answer="Berlin had 41 visits.")
+    RoutineService(workspace).save("visits", read_transcript(workspace.home, "c1"))
+    page = open_page(open_window, user).wait_for_a_routine()
+    page.push("Make all")
+    user.until(lambda: "[name] had [from step 0] visits." in page.words)
+    page.schedule(name="Oslo")
+    user.until(lambda: "Oslo" in page.words and "Schedules" in page.words, 120)
+    assert [link.inputs for _, link in scheduled(workspace.home)] == [{"name": "Oslo"}]
+    page.push("Remove this schedule")
+    page.answer("Remove")
+    user.until(lambda: "Schedules" not in page.words, 120)
+    assert scheduled(workspace.home) == []

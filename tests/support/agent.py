@@ -26,16 +26,16 @@ def hermes_cli(*arguments, **options):
     return subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=240, **options)
 
 
-def script_model(providers, *turns):
-    """The model makes these calls, one a turn, and then says "Finished". Gives the list of results that it saw."""
+def script_model(providers, *turns, answer="Finished"):
+    """The model makes these calls, one a turn, and then gives the answer. Gives the list of results that it saw."""
     results = []
 
-    def answer(body):
+    def reply(body):
         if not body.get("tools"):
             return "A title"
         results[:] = [message["content"] for message in body["messages"] if message["role"] == "tool"]
         if len(results) >= len(turns):
-            return "Finished"
+            return answer
         name, arguments = turns[len(results)]
         function = as_offered({"name": name, "arguments": json.dumps(arguments)}, body)
         return {
@@ -43,7 +43,7 @@ def script_model(providers, *turns):
             "tool_calls": [{"id": f"call{len(results)}", "type": "function", "function": function}],
         }
 
-    providers.answer = answer
+    providers.answer = reply
     return results
 
 

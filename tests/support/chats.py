@@ -61,7 +61,7 @@ def add_call(db, chat_id, call_id, tool, args, result, **columns):
         insert(db, "messages", session_id=chat_id, role="tool", tool_call_id=call_id, **answer, **columns)
 
 
-def add_chat(home, chat_id, *calls, asked="Tidy up", **session):
+def add_chat(home, chat_id, *calls, asked="Tidy up", answer="", **session):
     """Each call is (tool, arguments, result)."""
     with state_db(home) as db:
         db.execute("BEGIN")
@@ -71,6 +71,8 @@ def add_chat(home, chat_id, *calls, asked="Tidy up", **session):
         insert(db, "messages", session_id=chat_id, role="user", content=asked)
         for number, call in enumerate(calls):
             add_call(db, chat_id, f"call_{chat_id}_{number}", *call)
+        if answer:
+            insert(db, "messages", session_id=chat_id, role="assistant", content=answer)
         db.execute("COMMIT")
 
 

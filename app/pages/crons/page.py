@@ -162,7 +162,8 @@ class CronsPage(PipelinePage):
     @action("crons.flow", "Open the job's flow", icon="flow-arrow", when="has_flow")
     def open_flow(self) -> None:
         if self.view and self.view.flow:
-            self.shell.go("flows", self.view.flow.reference)
+            reference = self.view.flow.reference
+            self.shell.go("routines" if reference.startswith("rt_") else "flows", reference)
 
     @action("crons.runs", "Show the job's runs", icon="clock-counter-clockwise", when="has_job")
     def show_runs(self) -> None:

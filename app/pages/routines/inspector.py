@@ -1,6 +1,6 @@
 """The pane beside a routine's steps: the chosen step, then the routine's folder, parameters and past replays."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from PySide6.QtCore import Signal
@@ -10,11 +10,13 @@ from app.editing.ask_box import AskButton
 from app.pages.routines.fields import MaskedLine, TextBox, masked_text
 from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
+from app.pages.routines.scheduling import schedule_card
 from app.pages.routines.step_form import StepForm
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.words import duration, relative
 from engine.api import routines
 from engine.api.routines import RoutineDetails, RoutineStep
+from engine.api.schedules import FlowJob
 from engine.errors import Conflict, InvalidInput, explain
 from engine.flow.values import to_text
 from engine.records.header import RunHeader
@@ -75,6 +77,8 @@ class RoutineInspector(QWidget):
         """By step: the form that is showing, and those with edits that are not saved."""
         self._heading, self._form_place = ElidedLabel(role="title"), column()
         self._notes, self._settings, self._history = WidgetSlot(), WidgetSlot(), WidgetSlot()
+        self._schedules = WidgetSlot()
+        self._jobs: Mapping[str, list[FlowJob]] = {}
         moves = [action_button(self._page.commands[f"step.{verb}"]) for verb in ("earlier", "later", "remove")]
         self._step = frame(column(row(self._heading, None, *moves, spacing=0), self._notes, self._form_place))
         self.new_name = named("Name of the parameter", QLineEdit(placeholderText="Name"))
@@ -87,7 +91,7 @@ class RoutineInspector(QWidget):
         self._adding = InspectorSection(
             "New parameter", adding, label(_ABOUT_PARAMETERS, "small", wrap=True), self._fault
         )
-        parts = (self._step, self._settings, self._adding, self._history)
+        parts = (self._step, self._settings, self._adding, self._schedules, self._history)
         self._area: QScrollArea = scrolled(frame(column(*parts, None, spacing=Space.L, margins=Space.L)))
         self.setLayout(column(self._area))
         self.setMinimumWidth(280)
@@ -113,8 +117,19 @@ class RoutineInspector(QWidget):
             self._show_notes(step)
             if step.id not in self.forms:
                 self._add_form(step)
-        if self._settings.differs((routine.id, routine.folder, routine.parameters, routine.is_traced)):
-            self._show_settings(self._current.shown)
+        details = self._current.shown
+        shown = (routine.id, routine.folder, routine.parameters, routine.is_traced, routine.suggestions, details.answer)
+        if self._settings.differs(shown):
+            self._show_settings(details)
+        self.show_schedules(self._jobs)
+
+    def show_schedules(self, jobs: Mapping[str, list[FlowJob]]) -> None:
+        """`jobs` is by routine id."""
+        self._jobs = jobs
+        own = jobs.get(self._current.routine.id, []) if self._current.details else []
+        if self._schedules.differs(own):
+            cards = [schedule_card(self._current, job) for job in own]
+            self._schedules.put(*([InspectorSection("Schedules", *cards)] if cards else []))
 
     def drop_form(self, step_id: str) -> None:
         if form := self.forms.pop(step_id, None):
@@ -181,9 +196,9 @@ class RoutineInspector(QWidget):
         if described.dependencies:
             lines = (label(sentence, "muted", wrap=True) for sentence in described.dependencies[:_DEPENDENCIES_SHOWN])
             fix = button("Keep its values fixed", partial(self._fix_values, number, step), "quiet", "push-pin")
-            fix.setToolTip("Send these arguments as they are, whatever the earlier steps give.")
+            fix.setToolTip("Send these arguments as they are, whatever the day and the earlier steps give.")
             fix.setEnabled(not self._page.read_only)
-            parts.append(InspectorSection("From earlier steps", column(*lines, row(fix, None), spacing=Space.XS)))
+            parts.append(InspectorSection("Kept current", column(*lines, row(fix, None), spacing=Space.XS)))
         if facts:
             result = to_text(facts.get("result"))[:_RESULT_SHOWN]
             quote = f"{masked_text(step.args)}\n\n{facts['error']}\n\n{result}".strip()
@@ -194,7 +209,7 @@ class RoutineInspector(QWidget):
         self._notes.put(*parts)
 
     def _fix_values(self, number: int, step: RoutineStep) -> None:
-        text = "It will send what the chat sent, also when the steps before it give something else."
+        text = "It will send what the chat sent, also on another day, or when earlier steps give something else."
         fix = partial(self._current.change, partial(routines.edit_step, step=step, fixed=True))
         confirm(self, f"Keep the values of step {number} fixed?", text, "Keep fixed", fix)
 
@@ -205,13 +220,43 @@ class RoutineInspector(QWidget):
         parts = [label("The whole routine", "title"), InspectorSection("Working folder", folder)]
         if details.untraced_note:
             parts.insert(1, notice("warn", details.untraced_note))
+        parts.append(self._answer(details))
         for name, value in details.routine.parameters.items():
             field = self._line(name, value, partial(self._set_parameter, name))
             remove = partial(self._current.change, partial(routines.remove_parameter, name=name))
             line = row(field, icon_button("x", f"Remove the parameter {name}", remove))
             parts.append(InspectorSection("{{" + name + "}}", line))
+        if details.routine.suggestions:
+            parts.append(self._suggestions(details.routine.suggestions))
         self._settings.put(*parts)
         self._settings.setEnabled(not self._page.read_only)
+
+    def _answer(self, details: RoutineDetails) -> QWidget:
+        words = label(masked_text(details.answer), "muted", wrap=True)
+        if not (details.routine.answer and details.routine.answer.template):
+            return InspectorSection("Answer", words)
+        plain = button(
+            "Use the plain result",
+            partial(self._current.change, partial(routines.use_plain_answer)),
+            "quiet",
+            "text-aa",
+        )
+        plain.setToolTip("Give what the telling step gives, in place of the chat's words.")
+        return InspectorSection("Answer", words, row(plain, None))
+
+    def _suggestions(self, suggestions: dict[str, str]) -> QWidget:
+        def accept(*names: str) -> None:
+            self._current.change(partial(routines.accept_suggestions, names=list(names)))
+
+        lines = []
+        for name, value in suggestions.items():
+            line = row(label(name, "strong"), ElidedLabel(masked_text(value), "muted"))
+            line.setStretch(1, 1)
+            line.addWidget(icon_button("plus", f"Make the parameter {name}", partial(accept, name)))
+            lines.append(line)
+        dismiss = partial(self._current.change, partial(routines.dismiss_suggestions))
+        choices = row(button("Make all", partial(accept, *suggestions)), button("No thanks", dismiss, "quiet"), None)
+        return InspectorSection("Suggested parameters", column(*lines, spacing=0), choices)
 
     def _set_folder(self, folder: str) -> None:
         self._current.change(partial(routines.set_folder, folder=folder))

@@ -241,6 +241,7 @@ class RoutinesPage(Page):
         ids = [summary.id for summary in overview.routines]
         self.list.set_items([self._item(summary) for summary in overview.routines])
         self.routine_view.inspector.drop_forms_of_deleted(ids)
+        self.routine_view.inspector.show_schedules(overview.jobs)
         if overview.problems != before.problems:
             self.banners.dismiss("unreadable")
             if overview.problems:

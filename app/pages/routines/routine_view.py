@@ -11,10 +11,11 @@ from app.pages.routines.fields import review_dialog
 from app.pages.routines.inspector import RoutineInspector
 from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
+from app.pages.routines.scheduling import RoutineScheduleDialog
 from app.runs.results import open_result
 from engine.api import routines
 from engine.api.masking import redact
-from engine.api.routines import CHECKPOINT_KINDS, RoutineDetails, RoutineReview, RoutineStep
+from engine.api.routines import CHECKPOINT_KINDS, RoutineDetails, RoutineReview, RoutineStep, scheduling
 from widgets.canvas import Card
 from widgets.dialogs import ask_text, confirm
 from widgets.panes import Panes
@@ -23,7 +24,7 @@ from widgets.theme import Space
 
 _ICONS = {"terminal": "terminal-window", "execute_code": "code", "write_file": "file-plus", "read_file": "file-text"}
 _CARD_HEIGHT = 170
-_WIDTH_FOR_CONVERT = 800
+_WIDTH_FOR_SCHEDULE, _WIDTH_FOR_CONVERT = 760, 920
 _STEP_MENU = ("replay.here", "-", "step.earlier", "step.later", "step.remove")
 
 
@@ -33,6 +34,7 @@ class RoutineView(QWidget):
         "replay.resume",
         "-",
         "routine.allow",
+        "routine.schedule",
         "routine.convert",
         "routine.chat",
         "-",
@@ -55,7 +57,9 @@ class RoutineView(QWidget):
         self._more = icon_button("dots-three", "More for this routine", self._show_menu)
         self._convert = button("Convert to flow", self.convert, "quiet", "flow-arrow")
         self._convert.setHidden(page.read_only)
-        tools = (self._convert, self._more, self._start, self._stop)
+        self._schedule = button("Schedule", self.schedule, "quiet", "calendar-plus")
+        self._schedule.setHidden(page.read_only)
+        tools = (self._convert, self._schedule, self._more, self._start, self._stop)
         header = row(self._title, self.status, None, *tools, margins=(Space.L, Space.S))
         middle = column(header, self.banners, self.canvas, spacing=0)
         self.setLayout(column(Panes("routine", (frame(middle), 0), (self.inspector, 330))))
@@ -72,7 +76,8 @@ class RoutineView(QWidget):
         )
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        # It is in the menu too.
+        # They are in the menu too.
+        self._schedule.setHidden(self._page.read_only or self.width() < _WIDTH_FOR_SCHEDULE)
         self._convert.setHidden(self._page.read_only or self.width() < _WIDTH_FOR_CONVERT)
 
     @property
@@ -155,6 +160,17 @@ class RoutineView(QWidget):
 
         read = partial(routines.review, self._page.api.revealing(), self.current.routine.id)
         self.current.writer.run(read, ask, key="review")
+
+    @action("routine.schedule", "Schedule…", "Ctrl+Alt+S", icon="calendar-plus", when="can_edit")
+    def schedule(self) -> None:
+        routine_id = self.current.routine.id
+
+        def ask(platforms: tuple[str, ...]) -> None:
+            if self.current.showing and self.current.routine.id == routine_id:
+                RoutineScheduleDialog(self, self.current, platforms)
+
+        if self._is_ready_to_replay():
+            self.current.writer.run(partial(scheduling.platforms, self._page.api), ask, key="schedule")
 
     @action("routine.convert", "Convert to flow…", icon="flow-arrow", when="can_edit")
     def convert(self) -> None:
@@ -270,7 +286,7 @@ def _card(details: RoutineDetails, number: int, unsaved: bool) -> Card:
     elif len(described.sources) > 1:
         mark = f"uses {len(described.sources)} steps"
     else:
-        mark = f"uses step {described.sources[0]}" if described.sources else ""
+        mark = f"uses step {described.sources[0]}" if described.sources else "follows the clock" if step.dates else ""
     return Card(
         step.id,
         f"{number} · {step.tool}",

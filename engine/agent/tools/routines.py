@@ -1,10 +1,11 @@
-"""Tools that save a chat's tool calls as a routine, and replay one."""
+"""Tools that save a chat's tool calls as a routine, replay one, and carry a replay on."""
 
 from typing import Annotated, Any
 
 from engine.agent.tool import Json, about, acts, reads
 from engine.api import Api, routines, runs
 from engine.flow.values import to_text
+from engine.records.header import RunHeader
 
 _MAX_TEXT = 2000
 _MAX_LISTED = 100
@@ -38,8 +39,23 @@ def run_routine(
     a step would use a stale value, and names that step. Steps with a blocked tool wait for the user to allow them,
     and one that needs an approval fails."""
     values = {key: to_text(value) for key, value in (inputs or {}).items()}
-    api = api
-    run = routines.replay(api, name, values, origin="chat")
+    return _outcome(api, routines.replay(api, name, values, origin="chat"))
+
+
+@acts
+def resume_routine(
+    api: Api,
+    name: Name,
+    arguments: Annotated[dict[str, Any] | None, about("New values for arguments of the step that failed.")] = None,
+) -> Json:
+    """Carry your stopped replay on from the step that failed. Earlier steps are not repeated. Fix the cause first, or
+    give arguments to repair that step for good, which you can do only in a routine that is still yours."""
+    if arguments:
+        routines.repair_step(api, name, arguments)
+    return _outcome(api, routines.carry_on(api, name))
+
+
+def _outcome(api: Api, run: RunHeader) -> Json:
     while run.status == "running":
         run = runs.wait(api, run.id, _WAIT_S)
     report = routines.report(api, run.id)
@@ -69,6 +85,8 @@ def _described(summary: routines.RoutineSummary) -> Json:
         "parameters": {name: _shortened(value) for name, value in summary.parameters.items()},
         "updated_at": summary.updated_at,
     }
+    if summary.suggestions:
+        described["suggested_parameters"] = {name: _shortened(value) for name, value in summary.suggestions.items()}
     if summary.flagged_steps:
         flaw = f"Step {summary.flagged_steps[0]}: {summary.first_flaw}"
         described["flagged"] = _shortened(f"{flaw} The user must edit or confirm that step.")

@@ -2,15 +2,19 @@
 
 from engine.api.routines.allowing import ConvertedRoutine, RoutineReview, allow, review, to_flow
 from engine.api.routines.editing import (
+    accept_suggestions,
     add_parameter,
+    dismiss_suggestions,
     edit_step,
     move_step,
     remove_parameter,
     remove_step,
     rename,
+    repair_step,
     set_folder,
     set_parameter,
     shift_step,
+    use_plain_answer,
 )
 from engine.api.routines.reading import (
     RoutineList,
@@ -53,10 +57,12 @@ __all__ = [
     "SavedRoutine",
     "StepDescription",
     "StepRefused",
+    "accept_suggestions",
     "add_parameter",
     "allow",
     "carry_on",
     "delete",
+    "dismiss_suggestions",
     "edit_step",
     "import_taskreel",
     "last_statuses",
@@ -68,6 +74,7 @@ __all__ = [
     "remove_parameter",
     "remove_step",
     "rename",
+    "repair_step",
     "replay",
     "report",
     "restore",
@@ -79,4 +86,5 @@ __all__ = [
     "show",
     "to_flow",
     "trash",
+    "use_plain_answer",
 ]

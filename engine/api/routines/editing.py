@@ -42,7 +42,7 @@ def edit_step(
 ) -> RoutineDetails:
     """Set all of a step's arguments, some of them, or its checkpoint.
 
-    A `fixed` step sends its arguments as they are, whatever the steps before it give.
+    A `fixed` step sends its arguments as they are, whatever the day and the steps before it give.
     """
 
     def change(routine: Routine) -> Routine:
@@ -101,6 +101,34 @@ def set_parameter(context: Context, reference: str, name: str, value: str) -> Ro
 def remove_parameter(context: Context, reference: str, name: str) -> RoutineDetails:
     """Put a parameter's default back in its place."""
     return _edit(context, reference, lambda routine: edits.remove_parameter(routine, name))
+
+
+@command()
+def accept_suggestions(context: Context, reference: str, names: list[str] | None = None) -> RoutineDetails:
+    """Make parameters of these suggested values, or of all."""
+    return _edit(context, reference, lambda routine: edits.accept_suggestions(routine, names or ()))
+
+
+@command()
+def dismiss_suggestions(context: Context, reference: str) -> RoutineDetails:
+    """Stop suggesting parameters."""
+    return _edit(context, reference, lambda routine: replace(routine, suggestions={}))
+
+
+@command()
+def use_plain_answer(context: Context, reference: str) -> RoutineDetails:
+    """Give the telling result in plain text, in place of the chat's words."""
+    return _edit(context, reference, edits.plain_answer)
+
+
+@command()
+def repair_step(context: Context, reference: str, some_args: dict[str, Any]) -> RoutineDetails:
+    """Change arguments of the step that stopped the latest replay. They are written as that replay would send them."""
+    from engine.home.crons.schedule import zone_of
+    from engine.routines.replay import repaired
+
+    runs = context.workspace.runs
+    return _edit(context, reference, lambda routine: repaired(runs, routine, some_args, zone_of(context.home)))
 
 
 def _edit(context: Context, reference: str, change: Callable[[Routine], Routine]) -> RoutineDetails:

@@ -1,6 +1,7 @@
 """Lists and shows routines."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +18,9 @@ from engine.nodes.steps.store import is_routine_id
 from engine.routines.details import RoutineDetails, RoutineSummary, details_of, summary_of
 from engine.storage.redact import redact_value
 from engine.storage.watching import Watched, changes
+from engine.triggers.automations import FlowJob, flow_job
+from engine.triggers.schedules import scheduled
+from engine.triggers.scripts import own_scripts
 
 
 class RoutineList(Struct, frozen=True):
@@ -32,12 +36,14 @@ class RoutinesOverview(RoutineList, frozen=True):
 
     last_statuses: dict[str, str] = {}
     """By routine id: how its latest replay ended."""
+    jobs: dict[str, list[FlowJob]] = {}
+    """By routine id: its schedules."""
     has_taskreel: bool = False
     imported_before: bool = False
 
 
 class RoutinesChanged(Event, frozen=True):
-    """A routine was saved, allowed, deleted or restored."""
+    """A routine was saved, allowed, scheduled, deleted or restored."""
 
 
 @query()
@@ -60,6 +66,7 @@ def overview(context: Context) -> RoutinesOverview:
         routines=[summary_of(context.workspace, routine) for routine in stored.routines],
         problems=problems,
         last_statuses=statuses,
+        jobs=_jobs_by_routine(context),
         has_taskreel=taskreel_file(context.home).is_file(),
         imported_before=any(routine.was_imported for routine in stored.routines),
     )
@@ -92,8 +99,22 @@ def open_first(context: Context) -> RoutineDetails | None:
     return open_to_edit.within(context, stored[0].id) if stored else None
 
 
+def _jobs_by_routine(context: Context) -> dict[str, list[FlowJob]]:
+    found: dict[str, list[FlowJob]] = {}
+    # The Cron jobs page says why jobs can't be read.
+    with suppress(ClewError, OSError):
+        for job, link in scheduled(context.home) if own_scripts(context.home, "rt_*") else ():
+            if link.is_of_routine:
+                found.setdefault(link.flow, []).append(flow_job(job, link))
+    return found
+
+
 @watches(RoutinesChanged)
 def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[RoutinesChanged]:
-    folders = [profile.part(routine_store).folder, profile.home.data_dir / "grants"]
+    folders = [
+        profile.part(routine_store).folder,
+        profile.home.data_dir / "grants",
+        profile.home.path / "cron" / "jobs.json",
+    ]
     for _ in changes(lambda: Watched(folders), stop.wait):
         yield RoutinesChanged()

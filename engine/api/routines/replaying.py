@@ -53,13 +53,14 @@ def carry_on(
 ) -> RunHeader:
     """Go on from the step that stopped the latest replay, or from the step `start`. Earlier steps are not repeated."""
     from engine.api.runs.attempts import launch
-    from engine.routines.replay import prepare_carry_on, refuse_steering
+    from engine.routines.replay import prepare_carry_on, refuse_steering, refuse_taking_over
 
     workspace = context.workspace
 
     def prepare() -> "Run":
         routine = find_routine(context, reference)
         if context.actor.is_agent:
+            refuse_taking_over(workspace.runs, routine)
             refuse_steering(workspace, routine, values or {}, start)
         options, resume = _options_for(context, unattended, "routine"), workspace.prepare_resume
         return prepare_carry_on(

@@ -1,4 +1,4 @@
-"""The Tool step node and the Run routine node."""
+"""The Tool step, Run routine and Answer nodes."""
 
 from functools import cache
 
@@ -39,6 +39,15 @@ _STEP_SETTINGS = (
         "Values that follow an earlier step's result, or stop this step when it changes. Empty: none.",
         advanced=True,
     ),
+    Setting(
+        "dates",
+        "json",
+        None,
+        "Dates that follow the clock",
+        "For each such date in the arguments, the expression that takes its place.",
+        advanced=True,
+        only_if_set=True,
+    ),
     TIMEOUT,
     RETRIES,
     RETRY_WAIT,
@@ -47,6 +56,7 @@ _STEP_SETTINGS = (
 
 def node_types(catalog: Catalog) -> list[NodeType]:
     from engine.nodes.steps import nodes
+    from engine.nodes.steps.answers import ANSWER_TYPE, compute_answer
     from engine.nodes.steps.routine import flow_of
 
     is_blocked = cache(lambda tool: access(tool, catalog.profile.settings) == "needs_grant")
@@ -92,7 +102,24 @@ def node_types(catalog: Catalog) -> list[NodeType]:
                 runs="routine",
                 hermes_needs=("tools",),
             ),
-            subflow=lambda params: flow_of(catalog.routines.routine(params["routine"])),
+            subflow=lambda params: flow_of(replace(catalog.routines.routine(params["routine"]), answer=None)),
             consents=lambda vertex: nodes.routine_consents(catalog.routines, vertex),
+        ),
+        NodeType(
+            NodeSpec(
+                id=ANSWER_TYPE,
+                title="Answer",
+                category="Tools",
+                description="Fills in a template, or gives a tool's result in plain text if the values don't fit it.",
+                icon="chat-circle",
+                inputs=(Port("result"), Port("after")),
+                outputs=(Port("text", "text"),),
+                settings=(
+                    Setting("template", "text", "", help="Each name in {{ … }} adds an input.", filled_by_node=True),
+                    Setting("otherwise", "line", "Done.", "With nothing to say", syntax="plain"),
+                ),
+                summary=("template",),
+            ),
+            compute=compute_answer,
         ),
     ]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
 
 from engine.bridge.results import structured
 from engine.errors import InvalidInput, Refused
+from engine.flow.step_dates import with_dates
 from engine.flow.step_dependencies import NUMBER, Dependency, port_of, sources_of, whole_value_pattern
 from engine.flow.step_parameters import Arguments, fill, fill_arguments
 from engine.nodes.steps.result_fields import (
@@ -76,6 +78,14 @@ def filled_step(
         raise StaleValue(f"{quoted(next(iter(names)))} has changed, and can't be quoted safely there.") from None
     swaps = ", ".join(f"{quoted(new)} in place of {quoted(old)}" for old, new in changed.items())
     return FilledStep(filled, fill(swap(expect), values), f"It followed an earlier step: {swaps}.")
+
+
+def dated_step(
+    arguments: Arguments, expect: str, dependencies: Sequence[Dependency], now: Mapping[str, str]
+) -> tuple[Arguments, str, Sequence[Dependency]]:
+    """The step as the chat would have written it on this day. `now` is what `dates_now` gives."""
+    swap = partial(with_dates, now=now)
+    return _rewritten(arguments, swap), swap(expect), [each.with_texts(swap) for each in dependencies]
 
 
 def quoted(value: str) -> str:

@@ -1,22 +1,24 @@
 """What the Tool step and Run routine nodes do."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from engine.bridge.client import HermesError
-from engine.bridge.results import failure_of, structured, text_of
+from engine.bridge.results import failure_of, structured
 from engine.errors import InvalidInput, Refused
 from engine.flow.graph import Vertex
 from engine.flow.model import Params
+from engine.flow.step_dates import StepDates, dates_in, dates_now
 from engine.flow.step_dependencies import Dependency, dependencies_in
 from engine.flow.step_parameters import Arguments, fill_arguments
 from engine.flow.tool_step import arguments_in
 from engine.flow.tools import CODE_ARGUMENTS, forbidden_message
-from engine.flow.values import to_text
 from engine.nodes.definition import Call, Consent, Values
+from engine.nodes.steps.answers import step_text
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
 from engine.nodes.steps.evaluated_text import may_run_a_value
 from engine.nodes.steps.expressions import with_expressions_as_parameters
-from engine.nodes.steps.following import filled_step
+from engine.nodes.steps.following import dated_step, filled_step
 from engine.nodes.steps.routine import step_consent, uses_model
 from engine.nodes.steps.routine_targets import RoutineTargets
 from engine.nodes.tools.calls import call_tool, refuse_without_settings
@@ -35,16 +37,23 @@ def step_consents(vertex: Vertex) -> list[Consent]:
     """The consent that a step needs when its tool is blocked."""
     params, parsed = vertex.params, vertex.parsed("arguments")
     names = dict.fromkeys((*params["parameters"], *(parsed.reads.names if parsed else ())))
-    return [step_consent(params["tool"], params["arguments"], names, params["cwd"], _dependencies(params))]
+    follows = _dependencies(params), _dates(params)
+    return [step_consent(params["tool"], params["arguments"], names, params["cwd"], *follows)]
 
 
 def perform_step(call: Call) -> Values:
     params, tool = call.vertex.params, call.vertex.params["tool"]
     stored, values = with_expressions_as_parameters(call, arguments_in(params))
     values |= {name: call.inputs.get(name) or "" for name in params["parameters"]}
-    filled = filled_step(tool, stored, params["expect"], _dependencies(params), values, call.inputs)
-    if filled.note:
-        call.info["note"] = filled.note
+    expect, notes = params["expect"], []
+    dependencies: Sequence[Dependency] = _dependencies(params)
+    if dates := _dates(params):
+        now = dates_now(dates, call.clock)
+        stored, expect, dependencies = dated_step(stored, expect, dependencies, now)
+        notes = [f'The clock gave "{new}" in place of "{old}".' for old, new in now.items() if new != old]
+    filled = filled_step(tool, stored, expect, dependencies, values, call.inputs)
+    if note := " ".join([*notes, filled.note]).strip():
+        call.info["note"] = note
     show_to_person(call, tool, filled.arguments, unquotable_arguments(tool, stored, filled.arguments))
     outcome = call_tool(call, tool, filled.arguments, _folder(call))
     result = outcome.result
@@ -56,8 +65,7 @@ def perform_step(call: Call) -> Values:
     if fault := checkpoint.fault(tool, result, outcome.folder, exists):
         call.info["result"] = result
         raise HermesError(f"The checkpoint {checkpoint.kind} failed. {fault}", "checkpoint")
-    text = text_of(result)
-    return {"cwd": outcome.folder, "text": to_text(result) if text is None else text, "result": result}
+    return {"cwd": outcome.folder, "text": step_text(result), "result": result}
 
 
 def routine_consents(routines: RoutineTargets, vertex: Vertex) -> list[Consent]:
@@ -87,6 +95,13 @@ def _dependencies(params: Params) -> tuple[Dependency, ...]:
         return dependencies_in(params["dependencies"])
     except InvalidInput:
         return ()  # The step's check reports it.
+
+
+def _dates(params: Params) -> StepDates:
+    try:
+        return dates_in(params.get("dates"))
+    except InvalidInput:
+        return {}  # The step's check reports it.
 
 
 def _checkpoint_kind(params: Params) -> str:

@@ -19,7 +19,7 @@ class StepRefused(Refused):
 
 
 def claim_of(routine: Routine, step: RoutineStep) -> tuple[str, str, Any]:
-    consent = step_consent(step.tool, step.args, step.parameters, routine.folder, step.dependencies)
+    consent = step_consent(step.tool, step.args, step.parameters, routine.folder, step.dependencies, step.dates)
     return step.id, consent.kind, consent.scope
 
 

@@ -42,7 +42,7 @@ _SEARCH_KEYS = {"files", "matches", "matches_text", "counts"}
 
 def fields_of(result: Any) -> Fields:
     """What the tool found out, without Hermes' notes on the call."""
-    return dict(_flattened(_payload(result), ""))
+    return dict(_flattened(payload_of(result), ""))
 
 
 def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chosen_by: str) -> str:
@@ -57,13 +57,18 @@ def digest_of(fields: Fields, under: str, precision: Precision, lines: int, chos
 
 def digest_of_decision(result: Any, fields: Fields, ignored: Ignored, lines: int, own_files: Sequence[str]) -> str:
     """A digest of all that a model could have judged by, which includes a command's exit status."""
-    left_out = [_TRANSFER_METER, *map(whole_value_pattern, own_files), *([_FOLDER_ITSELF] if own_files else [])]
+    left_out = [_TRANSFER_METER, *map(_own_file_pattern, own_files), *([_FOLDER_ITSELF] if own_files else [])]
     kept = {}
     for path, text in fields.items():
         shown = [line for line in text.splitlines() if not any(pattern.search(line) for pattern in left_out)]
         kept[path] = "\n".join(_wording(shown) if ignored == "figures" and not NUMBER.fullmatch(text) else shown)
     status = result.get("exit_code") if isinstance(result, dict) else None
     return digest_of(kept, "", "none", lines, str(status or 0))
+
+
+def _own_file_pattern(name: str) -> re.Pattern[str]:
+    """A slot stands for a date, and so for the files of all earlier days too."""
+    return re.compile(whole_value_pattern(name).pattern.replace(SLOT, r"\S+"))
 
 
 def _wording(lines: list[str]) -> list[str]:
@@ -106,7 +111,8 @@ def _without_times(text: str, precision: Precision) -> str:
     return DATE.sub("", text) if precision == "none" else text
 
 
-def _payload(result: Any) -> Any:
+def payload_of(result: Any) -> Any:
+    """What the tool found out, as text or as data."""
     if isinstance(result, dict):
         if "output" in result and ("exit_code" in result or "status" in result):
             return structured_text(str(result["output"]).partition(_STDERR)[0])

@@ -10,8 +10,10 @@ from engine.flow.first_schema import from_first_schema
 from engine.flow.interface import TOOL_STEP
 from engine.flow.layout import COLUMN_PITCH, ORIGIN
 from engine.flow.model import Edge, Flow, Node
+from engine.flow.step_dates import StepDates
 from engine.flow.step_dependencies import Dependency, port_of, sources_of
 from engine.nodes.definition import Consent
+from engine.nodes.steps.answers import ANSWER_TYPE, RoutineAnswer
 from engine.nodes.steps.checkpoints import Checkpoint
 from engine.storage.files import digest
 
@@ -38,6 +40,7 @@ class RoutineStep(Struct, frozen=True, omit_defaults=True):
     flaw: str = ""
     """Why its arguments may not be those that once ran. It is not replayed until a person has been over it."""
     dependencies: tuple[Dependency, ...] = ()
+    dates: StepDates = {}
 
     @property
     def uses_model(self) -> bool:
@@ -59,6 +62,10 @@ class Routine(Struct, frozen=True, kw_only=True):
     steps: tuple[RoutineStep, ...] = ()
     is_traced: bool = False
     """Its steps' dependencies have been read from its chat."""
+    answer: RoutineAnswer | None = None
+    """With none, its result is its last step's text."""
+    suggestions: dict[str, str] = {}
+    """By name, the user's own values that could become parameters."""
 
     @property
     def step_ids(self) -> list[str]:
@@ -80,7 +87,7 @@ def uses_model(tool: str) -> bool:
 
 
 def step_consent(
-    tool: str, arguments: Any, parameters: Any, folder: str, dependencies: Sequence[Dependency] = ()
+    tool: str, arguments: Any, parameters: Any, folder: str, dependencies: Sequence[Dependency], dates: StepDates
 ) -> Consent:
     """What a person agrees to for one step. A dependency that can only stop the step is no part of it."""
     scope = [tool, arguments, list(parameters), folder]
@@ -90,6 +97,9 @@ def step_consent(
     if followed := followed_among(dependencies):
         scope.append(to_builtins(followed))
         question += " Some of its values follow the results of earlier steps."
+    if dates:
+        scope.append({"dates": dates})
+        question += " Its dates follow the clock."
     return Consent("tool", scope, question)
 
 
@@ -126,15 +136,39 @@ def flow_of(routine: Routine, values: Mapping[str, str] | None = None, start: in
         wires += [(source, "result", step.id, port_of(source)) for source in sources_of(step.dependencies)]
         before, x = (step.id, "cwd"), x + COLUMN_PITCH
     if steps:
+        said = steps[-1][1].id
+        if routine.answer:
+            answer = _answer_among(routine.answer, routine, {node.id for node in nodes})
+            params = {"template": answer.template, "otherwise": f"{routine.name} is done."}
+            nodes.append(Node("answer", ANSWER_TYPE, "Answer", x, ORIGIN, params))
+            wires += [(said, "cwd", "answer", "after"), (answer.step, "result", "answer", "result")]
+            wires += [(_node_of(name, routine), "text", "answer", name) for name in answer.reads]
+            said, x = "answer", x + COLUMN_PITCH
         nodes.append(Node("result", "output.preview", "Result", x, ORIGIN))
-        wires.append((steps[-1][1].id, "text", "result", "value"))
+        wires.append((said, "text", "result", "value"))
     edges = tuple(Edge(f"e{number}", *wire) for number, wire in enumerate(wires))
     # Recorded arguments may hold another program's template, whose braces stay text.
     return from_first_schema(Flow(routine.id, routine.name, nodes={node.id: node for node in nodes}, edges=edges))
 
 
+def _node_of(name: str, routine: Routine) -> str:
+    return parameter_node(name) if name in routine.parameters else name
+
+
+def _answer_among(answer: RoutineAnswer, routine: Routine, node_ids: set[str]) -> RoutineAnswer:
+    """As much of the answer as a flow can give that has only these nodes."""
+    if not {_node_of(name, routine) for name in answer.reads} <= node_ids:
+        answer = RoutineAnswer(answer.step)
+    return answer if answer.step in node_ids else replace(answer, step=routine.steps[-1].id)
+
+
 def _params(routine: Routine, step: RoutineStep) -> dict[str, Any]:
-    optional = {"expect": step.checkpoint.expect, "parameters": list(step.parameters), "cwd": routine.folder}
+    optional: dict[str, Any] = {
+        "expect": step.checkpoint.expect,
+        "parameters": list(step.parameters),
+        "cwd": routine.folder,
+    }
     optional["dependencies"] = json.decode(json.encode(step.dependencies))
+    optional["dates"] = step.dates
     params = {"tool": step.tool, "arguments": step.args, "checkpoint": step.checkpoint.kind}
     return params | {name: value for name, value in optional.items() if value}

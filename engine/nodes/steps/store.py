@@ -17,8 +17,8 @@ from engine.storage.files import MIB, change_mark, new_id, pretty_json, read_jso
 from engine.storage.locks import locked
 from engine.storage.trash_folder import TrashedFile, TrashFolder
 
-VERSION = 2
-"""2 added dependencies, which a Clew that reads only 1 would ignore."""
+VERSION = 3
+"""2 added dependencies, and 3 dates and the answer, which an older Clew would ignore."""
 MAX_STEPS = 1000
 MAX_FILE_BYTES = 8 * MIB
 _NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,40}")
@@ -216,4 +216,8 @@ def _checked(routine: Routine) -> Routine:
             earlier.add(step.id)
         except InvalidInput as error:
             raise InvalidInput(f"Step {number} ({step.tool}): {error}") from None
+    if routine.answer and (
+        missing := {routine.answer.step, *routine.answer.reads} - earlier - routine.parameters.keys()
+    ):
+        raise InvalidInput(f"Its answer uses {min(missing)}, which is no step or parameter.")
     return routine

@@ -44,6 +44,7 @@ from engine.api.crons import converting
 from engine.api.layers import changes as layers
 from engine.api.layers import customising
 from engine.api.layers import reports as layer_reports
+from engine.api.routines import scheduling as routine_scheduling
 from engine.api.skills import files as skill_files
 from engine.api.skills import managing as managing_skills
 from engine.api.watch import setup as watch_setup
@@ -51,6 +52,7 @@ from engine.errors import ClewError
 from engine.flow.limits import Limits, with_limits
 from engine.home.env_file import read_env
 from engine.home.settings import load_settings
+from engine.nodes.steps.routine import flow_of
 from engine.records.budgets import Allowance, StoredBudget, editing_budgets, read_budgets
 from engine.records.options import RunOptions
 from engine.records.steps import Step
@@ -428,6 +430,66 @@ def rename_the_users_routine(workspace):
         lambda api: routines.rename(api, "chores", "other"),
         "routine rename chores other",
         agent_is_told="is the user's",
+    )
+
+
+def stopped_routine(workspace, by_agent):
+    """Its latest replay, which the user began, failed at its one step."""
+    routine = add_routine(workspace, "chores", workspace.home.path, shell("touch a"), by_agent=by_agent)
+    setup = workspace.prepare_run(flow := flow_of(routine), RunOptions()).setup
+    workspace.runs.begin(header := new_header("r_stopped", flow, "routine"), setup)
+    workspace.runs.append(header, 1, [Step(routine.steps[0].id, (), "error", 0, 1, None, {})])
+    workspace.runs.finish(header.ended_as("error", "It failed.", 1))
+    return workspace.data_dir / "routines" / f"{routine.id}.json"
+
+
+def repair_of(file, works_for, agent_is_told):
+    change = {"command": "other"}
+    return Request(
+        works_for,
+        lambda told: json.loads(file.read_text())["steps"][0]["args"] == change,
+        lambda api: (routines.repair_step(api, "chores", change), routines.carry_on(api, "chores")),
+        "routine resume chores --set command=other",
+        ("resume_routine", {"name": "chores", "arguments": change}),
+        agent_is_told,
+    )
+
+
+@row(has_tool=True)
+def repair_the_users_routine(workspace):
+    return repair_of(stopped_routine(workspace, by_agent=False), THE_USER, "is the user's")
+
+
+@row(has_tool=True)
+def repair_an_agents_routine_whose_tool_stays_blocked(workspace):
+    return repair_of(stopped_routine(workspace, by_agent=True), ALL_WHO_WRITE, "blocked until a person allows")
+
+
+@row(has_tool=True)
+def resume_the_users_replay(workspace):
+    """This home has no Hermes, so a request that is allowed gets as far as saying so."""
+    stopped_routine(workspace, by_agent=False)
+    return Request(
+        THE_USER,
+        lambda told: "CLEW_HERMES_PYTHON" in told,
+        lambda api: routines.carry_on(api, "chores"),
+        "routine resume chores",
+        ("resume_routine", {"name": "chores"}),
+        "is the user's",
+    )
+
+
+@row()
+def schedule_a_routine_with_a_value_for_its_blocked_step(workspace):
+    """This home has no Hermes, so a request that is allowed gets as far as saying so."""
+    add_routine(workspace, "chores", workspace.home.path, shell("touch a"))
+    routines.add_parameter(api_of(workspace), "chores", "file", "a")
+    return Request(
+        THE_USER,
+        lambda told: "CLEW_HERMES_PYTHON" in told,
+        lambda api: routine_scheduling.add_job(api, "chores", "1h", values={"file": "b"}),
+        "routine schedule chores 1h --input file=b",
+        agent_is_told="Only the user can schedule it with inputs",
     )
 
 

@@ -53,6 +53,6 @@ def test_a_bad_file_hides_no_other(workspace, routine):
     path = store.folder / f"{routine.id}.json"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
     (store.folder / "rt_0000000000.json").write_text("{")
-    (store.folder / "rt_0000000001.json").write_text(json.dumps({"version": 3}))
+    (store.folder / "rt_0000000001.json").write_text(json.dumps({"version": 4}))
     listing = store.listing()
     assert (listing.routines, len(listing.problems), "newer Clew" in " ".join(listing.problems)) == ([routine], 2, True)

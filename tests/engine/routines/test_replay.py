@@ -14,6 +14,7 @@ from engine.records.options import RunOptions
 from engine.routines import edits
 from engine.routines.replay import prepare_replay, resume_point, stopped_at
 from engine.routines.service import RoutineService
+from engine.triggers.schedules import run_job, schedule_flow, scheduled
 from engine.workspace import Workspace
 from tests.support import flows
 from tests.support.agent import grant_all
@@ -353,3 +354,43 @@ def test_a_run_that_was_recorded_without_its_shell_is_not_carried_on_without_it(
     with pytest.raises(Refused, match=r"step 0 .* sets up the shell"):
         replay(workspace, routine, carry_on=True)
     assert (tmp_path / "log").read_text() == "\n"
+
+
+def test_an_agent_repairs_and_resumes_its_own_routine_but_not_the_users(workspace, providers, tmp_path):
+    def read(name):
+        return "read_file", {"path": name}, {"content": f"1|{name}", "total_lines": 1}
+
+    (tmp_path / "a").write_text("a")
+    (tmp_path / "c").write_text("What c says")
+    add_routine(workspace, "reads", tmp_path, read("a"), read("b"), by_agent=True)
+    stopped = agent_tool(workspace, "run_routine", name="reads")
+    assert stopped["failed_step"] == 1
+    # Reading it again would fail.
+    (tmp_path / "a").unlink()
+    resumed = agent_tool(workspace, "resume_routine", name="reads", arguments={"path": "c"})
+    assert (resumed["ok"], resumed["run_id"], resumed["answer"]) == (True, stopped["run_id"], "What c says")
+    with pytest.raises(Refused, match="no stopped replay"):
+        agent_tool(workspace, "resume_routine", name="reads")
+
+    users = add_routine(workspace, "users", tmp_path, shell("echo x >> log"), shell("cp d e"))
+    assert agent_tool(workspace, "run_routine", name="users")["failed_step"] == 1
+    with pytest.raises(Refused, match="is the user's"):
+        agent_tool(workspace, "resume_routine", name="users", arguments={"command": "touch e"})
+    (tmp_path / "d").touch()
+    assert agent_tool(workspace, "resume_routine", name="users")["ok"]
+    assert ((tmp_path / "log").read_text(), RoutineService(workspace).find("users")) == ("x\n", users)
+
+
+def test_a_schedule_that_failed_is_carried_on_with_its_values(workspace, tmp_path):
+    routine = add_routine(workspace, "timed", tmp_path, shell("echo own >> log"), shell("cat own"))
+    routine = RoutineService(workspace).update(routine, edits.add_parameter(routine, "word", "own"))
+    job_id = schedule_flow(workspace, routine.id, "every 1h", inputs={"word": "given"})
+    (link,) = [link for job, link in scheduled(workspace.home) if job.id == job_id]
+    succeeded, message = run_job(workspace, link)
+    assert (succeeded, message.endswith("`clew routine resume timed`.")) == (False, True)
+    (tmp_path / "given").write_text("Found")
+    assert replay(workspace, routine, carry_on=True)["answer"] == "Found"
+    assert (tmp_path / "log").read_text() == "given\n"
+    RoutineService(workspace).delete(routine)
+    with pytest.raises(NotFound, match="was deleted"):
+        run_job(workspace, link)

@@ -140,6 +140,15 @@ class RoutinesUser:
         self._user.click(self._view.inspector.new_name)
         self._user.type(f"{name}\t{value}\n")
 
+    def schedule(self, **values):
+        self._user.focus(self._view)
+        self._user.press("ctrl+alt+s")
+        dialog = self._user.find(QDialog)
+        self._user.focus(dialog)
+        for name, value in values.items():
+            self._retype(dialog.values[name], value)
+        self.answer("Schedule")
+
     def rename(self, name):
         self._user.focus(self._view)
         self._user.press("F2")

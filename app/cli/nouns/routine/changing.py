@@ -21,7 +21,7 @@ def add_verbs(add: AddVerb) -> None:
     )
     parser.add_argument("--checkpoint", type=checkpoint_of, metavar="KIND[:VALUE]")
     parser.add_argument(
-        "--fixed", action="store_true", help="send its arguments as they are, whatever earlier steps give"
+        "--fixed", action="store_true", help="send its arguments as they are, whatever the day and earlier steps give"
     )
     parser = add(move_step, "name")
     parser.add_argument("step", type=int, metavar="STEP")
@@ -30,6 +30,19 @@ def add_verbs(add: AddVerb) -> None:
     add(parameter, "name", "parameter", "value?").add_argument(
         "--remove", action="store_true", help="put its default back in its place"
     )
+    parser = add(accept, "name")
+    parser.add_argument("parameters", nargs="*", metavar="PARAMETER", help="without any, all that are suggested")
+    add(plain_answer, "name")
+
+
+def accept(options: Options, console: Console) -> None:
+    """Make parameters of the values that Clew suggests."""
+    _show_saved(console, routines.accept_suggestions(console.api, options.name, options.parameters))
+
+
+def plain_answer(options: Options, console: Console) -> None:
+    """Have a routine give its telling result, in place of the chat's words."""
+    _show_saved(console, routines.use_plain_answer(console.api, options.name))
 
 
 def rename(options: Options, console: Console) -> None:

@@ -1,4 +1,4 @@
-"""`clew routine` verbs that replay a routine, allow it, and turn it into a flow."""
+"""`clew routine` verbs that replay a routine, schedule it, allow it, and turn it into a flow."""
 
 from app.cli.commands import AddVerb, Console, Options, assignment
 from app.text.words import count
@@ -15,6 +15,15 @@ def add_verbs(add: AddVerb) -> None:
         )
         parser.add_argument("--from", dest="start", type=int, metavar="STEP", help="carry on from this step")
         parser.add_argument("--unattended", action="store_true", help="refuse approvals without asking")
+        if verb is resume:
+            about = "repair an argument of the step that failed"
+            parser.add_argument("--set", action="append", type=assignment, metavar="ARGUMENT=TEXT", help=about)
+    parser = add(schedule, "name", "when")
+    parser.add_argument("--deliver", default="local", metavar="TARGETS", help="such as telegram,discord:#ops")
+    parser.add_argument("--name", dest="job_name", default="", help="the job's name; else the routine's")
+    parser.add_argument(
+        "--input", action="append", default=[], type=assignment, metavar="NAME=VALUE", help="set a parameter"
+    )
     add(allow, "name")
     add(to_flow, "name")
 
@@ -26,7 +35,20 @@ def run(options: Options, console: Console) -> int:
 
 def resume(options: Options, console: Console) -> int:
     """Carry a stopped replay on from the step that failed. Earlier steps are not repeated."""
+    if options.set:
+        routines.repair_step(console.api, options.name, dict(options.set))
     return _replay(options, console, resuming=True)
+
+
+def schedule(options: Options, console: Console) -> None:
+    """Make a Hermes cron job that replays a routine. WHEN is such as "every 30m", "0 9 * * 1-5" or "in 2h"."""
+    from engine.api.routines.scheduling import add_job
+
+    job = add_job(console.api, options.name, options.when, options.deliver, options.job_name, dict(options.input))
+    text = f"Scheduled {job.name} as job {job.id}: {job.schedule_words}. `clew cron delete {job.id}` ends that."
+    console.result({"job_id": job.id, "warnings": job.warnings}, text)
+    for warning in job.warnings:
+        console.note(warning, "warn")
 
 
 def allow(options: Options, console: Console) -> None:

@@ -6,7 +6,7 @@ from app.cli.commands import Console
 from engine.api.routines import Checkpoint, RoutineDetails, RoutineSummary
 
 _SUMMARY_KEYS = (
-    *("id", "name", "folder", "parameters", "updated_at", "by_agent", "is_traced"),
+    *("id", "name", "folder", "parameters", "suggestions", "updated_at", "by_agent", "is_traced"),
     *("steps", "status", "flagged_steps", "blocked_steps"),
 )
 
@@ -37,6 +37,7 @@ def show_routine(console: Console, details: RoutineDetails, said: str = "") -> N
         for number, (step, described) in enumerate(zip(details.routine.steps, details.steps, strict=True))
     ]
     document = {"ok": True, **record_of(details.summary), "calls": calls, "note": details.secret_note or None}
+    document["answer"] = details.answer
     console.result(document, lambda: _print_routine(console, details, said))
     if details.secret_note and said:
         console.note(details.secret_note, "warn")
@@ -56,6 +57,10 @@ def _print_routine(console: Console, details: RoutineDetails, said: str) -> None
     for number, described in enumerate(details.steps):
         for sentence in described.dependencies:
             console.say(f"Step {number}: {sentence}")
+    console.say(f"Answer: {details.answer}")
+    if routine.suggestions:
+        offered = ", ".join(f"{name}={value}" for name, value in routine.suggestions.items())
+        console.say(f"Suggested parameters: {offered}. Take them with `clew routine accept {routine.name}`.")
     if details.untraced_note:
         console.note(details.untraced_note, "warn")
 

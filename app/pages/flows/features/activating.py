@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from app.common.actions import action
-from app.pages.flows.automation_card import automation_card, worst_trouble
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.side_pane import SidePane
 from app.pages.flows.host import EditorHost
+from app.pipeline.automation_card import automation_card, worst_trouble
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.triggers import progress_of
 from engine.api import activation

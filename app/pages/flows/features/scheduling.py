@@ -6,11 +6,11 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from app.common.actions import action
-from app.pages.flows.automation_card import automation_card, worst_trouble
 from app.pages.flows.feature import EditorFeature
 from app.pages.flows.features.granting import Granting
 from app.pages.flows.features.side_pane import SidePane
 from app.pages.flows.host import EditorHost
+from app.pipeline.automation_card import automation_card, worst_trouble
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.inputs import inputs_in_words
 from app.text.words import relative
