@@ -8,6 +8,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from engine.flow.expressions.dates import format_date
 from engine.learning.examples import Example, literal
 from engine.learning.findings import BY_NAME, COMPUTED, ValueFinding
 from engine.learning.prompt_cues import PromptCues
@@ -118,21 +119,15 @@ def _moments(now: datetime, cues: PromptCues) -> Iterator[tuple[datetime, str, t
 
 
 def _written(moment: datetime, pattern: str) -> str:
-    pattern = pattern.replace("%-o", f"%-d{_ORDINALS.get(moment.strftime('%d'), 'th')}")
-    return moment.strftime(re.sub(r"%-(\w)", lambda code: str(int(moment.strftime(f"%{code[1]}"))), pattern))
+    return format_date(moment, pattern.replace("%-o", "%-d" + _ORDINALS.get(f"{moment:%d}", "th")))
 
 
 def _spelled(moment: str, pattern: str) -> str:
-    """Windows has no %-d."""
-
-    def spelled(part: str) -> str:
-        if part == "%-o":
-            return f"{spelled('%-d')} ~ {_ORDINALS} | get({spelled('%d')}, 'th')"
-        if part.startswith("%-"):
-            return f"{moment} | date('%{part[2]}') | int"
-        return f"{moment} | date({literal(part)})" if "%" in part else literal(part)
-
-    return " ~ ".join(spelled(part) for part in re.split(r"(%-\w)", pattern) if part)
+    before, ordinal, after = pattern.partition("%-o")
+    if not ordinal:
+        return f"{moment} | date({literal(pattern)})"
+    ending = f"{_ORDINALS} | get({_spelled(moment, '%d')}, 'th')"
+    return " ~ ".join([_spelled(moment, f"{before}%-d"), ending, *([_spelled(moment, after)] if after else [])])
 
 
 def _days_in(prompt: str) -> Iterator[date]:
