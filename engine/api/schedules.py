@@ -22,7 +22,8 @@ from engine.nodes.readiness import obstacles
 from engine.nodes.steps.store import RoutineStore
 from engine.storage.watching import Watched, changes
 from engine.triggers import routes, schedules
-from engine.triggers.automations import Automations, FlowJob, FlowRoute, RouteConsent, as_route_consent, automations_of
+from engine.triggers.automations import Automations, FlowRoute, RouteConsent, as_route_consent, automations_of
+from engine.triggers.flow_jobs import FlowJob
 from engine.triggers.routes import NewRoute
 from engine.triggers.scripts import Link, link_of, linked_flow
 

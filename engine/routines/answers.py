@@ -1,59 +1,27 @@
 """Decides what a routine says when it is done: the chat's own answer with new values in it, or its telling result."""
 
-import re
 from collections.abc import Mapping
-from datetime import tzinfo
 
-from engine.flow.step_dates import with_dates
-from engine.flow.step_dependencies import scalars_in
-from engine.learning.agent_runs import AgentRun
+from engine.home.profiles import Home
 from engine.learning.call_purpose import purpose_of
-from engine.learning.examples import Example, names_in
-from engine.learning.prompt_cues import PromptCues
-from engine.learning.prose import learn_prose
-from engine.learning.templates import GAP, LearnedText
-from engine.learning.terms import gives_verdict, stems_in, terms_in, words_in
-from engine.learning.transcript import ChatCall, ChatTranscript
-from engine.nodes.steps.answers import RoutineAnswer, step_text
-from engine.nodes.steps.result_fields import fields_of
+from engine.learning.transcript import ChatTranscript
+from engine.nodes.steps.answers import WRITERS, RoutineAnswer, step_text
 from engine.nodes.steps.routine import RoutineStep
-from engine.routines.dates import ChatCalendar
-from engine.routines.shown_result import as_replayed
-
-_RESULTS_READ, _LONGEST_ANSWER, _LONGEST_RESULT, _MOST_OWN_WORDS = 12, 2000, 100_000, 2
-_RANKS = re.compile(r"(?i)\b(?:top|most|least|best|worst|first|last|only|\w{3,}est)\b")
-_COUNTS = re.compile(
-    r"(?i)\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|both|half|several|few|many|every|each"
-    r"|not|never|empty|same|more|less|fewer|still|already|but|looks?|seems?|should|record"
-    r"|just|strong|weak|great|nice|huge|tiny|big|small|large|solid|slow|quiet|busy|enough|no)\b|n't\b"
-)
-_BY_PLACE = re.compile(r"(?:\w|\| lines\)|json\))\[-?\d")
-_OFFER = re.compile(r"(?i)(?<=[.!\n])\s*(?:let me know|would you like|want me to|shall i|anything else)[^\n]*\s*\Z")
-_CLAUSE_END = re.compile(r"[.!?;,](?=\s|$)|[\n()—]| - |\b(?:so|which|because|and)\b")
-_REPORTING_WORDS = (
-    "done finished completed saved wrote written created made added appended copied moved sent posted filed packed "
-    "stored updated archived exported downloaded uploaded listed found came total result report file folder current "
-    "currently today yesterday successfully ve into up"
-)
-_RECEIPTS = ("write_file", "patch")
 
 
-def answer_of(transcript: ChatTranscript, steps: Mapping[int, RoutineStep], zone: tzinfo | None) -> RoutineAnswer:
+def answer_of(transcript: ChatTranscript, steps: Mapping[int, RoutineStep], home: Home) -> RoutineAnswer:
     """`steps` is by the number of the call, in the routine's order."""
     telling = _telling_call(transcript, list(steps))
     plain = RoutineAnswer(steps[list(steps)[-1] if telling is None else telling].id)
-    last = max(steps)
+    reply = next((n for n in range(max(steps), len(transcript.calls)) if transcript.calls[n].answer), None)
     # The answer speaks of all that was done before it.
-    spoken_of = [number for number in range(len(transcript.calls)) if number > last]
-    reply = next((number for number in (last, *spoken_of) if transcript.calls[number].answer), None)
     if reply is None or any(_acts_unkept(transcript, number, steps) for number in _turn_of(transcript, reply)):
         return plain
-    learned = _template_of(transcript, steps, reply, zone)
-    if learned is None or (telling is not None and not _takes_from(learned, steps)):
-        return plain
-    needs = " and ".join(f"({need})" for need in learned.needs)
-    template = f"{{% if {needs} %}}{learned.template}{{% endif %}}" if needs else learned.template
-    return RoutineAnswer(plain.step, template, tuple(names_in([template])))
+    from engine.routines.answer_templates import worded_answer
+
+    worded = worded_answer(plain, transcript.calls[: reply + 1], steps, home)
+    tells_less = telling is not None and {step.id for step in steps.values()}.isdisjoint(worded.reads)
+    return plain if tells_less else worded
 
 
 def _telling_call(transcript: ChatTranscript, numbers: list[int]) -> int | None:
@@ -62,7 +30,7 @@ def _telling_call(transcript: ChatTranscript, numbers: list[int]) -> int | None:
     for number in reversed(numbers):
         call = transcript.calls[number]
         purpose = purpose_of(call)
-        has_text = call.tool not in _RECEIPTS and bool(step_text(call.told).strip())
+        has_text = call.tool not in WRITERS and bool(step_text(call.told).strip())
         if has_text and (purpose in ("asks", "unknown") or (purpose == "views" and not has_acted)):
             return number
         has_acted |= purpose in ("acts", "unknown")
@@ -77,62 +45,3 @@ def _turn_of(transcript: ChatTranscript, reply: int) -> range:
 def _acts_unkept(transcript: ChatTranscript, number: int, steps: Mapping[int, RoutineStep]) -> bool:
     call = transcript.calls[number]
     return number not in steps and call.outcome == "done" and purpose_of(call) in ("acts", "unknown")
-
-
-def _takes_from(learned: LearnedText, steps: Mapping[int, RoutineStep]) -> bool:
-    return not {step.id for step in steps.values()}.isdisjoint(names_in(learned.values))
-
-
-def _template_of(
-    transcript: ChatTranscript, steps: Mapping[int, RoutineStep], reply: int, zone: tzinfo | None
-) -> LearnedText | None:
-    calls = transcript.calls[: reply + 1]
-    answer, at = _OFFER.sub("", calls[reply].answer).strip(), calls[reply].at
-    said = "\n".join(call.typed for call in calls if call.typed)
-    texts = {step.id: _text_of(calls[number]) for number, step in steps.items() if calls[number].tool not in _RECEIPTS}
-    results = dict([entry for entry in texts.items() if entry[1].strip()][-_RESULTS_READ:])
-    if not 0 < len(answer) <= _LONGEST_ANSWER or any(len(text) > _LONGEST_RESULT for text in results.values()):
-        return None
-    example = Example(AgentRun(transcript.chat.id, at, calls, answer), zone, results)
-    cues, known = PromptCues(said), "\n".join([said, *map(_constants_of, steps.values())])
-    learned = learn_prose([example], [answer], cues, known)
-    if learned is None or not _holds_on_other_days(learned, example, cues, known, calls):
-        return None
-    (calendar := ChatCalendar(zone)).hear(said)
-    rest = with_dates(answer, dict.fromkeys(calendar.days_in(answer, at), " "))
-    from_clock = (example.text_of(value) or "" for value in learned.values if not names_in([value]))
-    is_dated_alike = not any(text in rest for text in from_clock) and not calendar.days_in(learned.typed, at)
-    return learned if is_dated_alike else None
-
-
-def _text_of(call: ChatCall) -> str:
-    return step_text(as_replayed(call))
-
-
-def _constants_of(step: RoutineStep) -> str:
-    """What its arguments say in every replay. A lone number there is likelier a setting than a fact."""
-    text = with_dates("\n".join(scalars_in(step.args)), dict.fromkeys(step.dates, "\0"))
-    for dependency in step.dependencies:
-        text = text.replace(dependency.value, "\0") if dependency.kind == "value" else text
-    return re.sub(r"(?<![^\W\d])\d+(?:\.\d+)?(?![^\W\d])", " ", text)
-
-
-def _holds_on_other_days(
-    learned: LearnedText, example: Example, cues: PromptCues, known: str, calls: list[ChatCall]
-) -> bool:
-    """One chat can't show which words would change, so none may judge, count, rank or retell a result."""
-    fixed, known_terms = learned.typed, terms_in(known)
-    if cues.has_condition or gives_verdict(fixed) or any(n.lower() not in known_terms for n in _COUNTS.findall(fixed)):
-        return False
-    told = (text for call in calls if call.tool not in _RECEIPTS for text in fields_of(as_replayed(call)).values())
-    retold = (words_in(fixed) & terms_in("\n".join(told))) - known_terms
-    labels = " ".join(re.sub(r"\\+[a-z]", " ", value) for value in learned.values)
-    is_picked = bool(retold) or any(map(_BY_PLACE.search, learned.values))
-    if retold - words_in(labels) or (is_picked and _RANKS.search(f"{fixed}\n{cues.text}")):
-        return False
-    if set(re.findall(r"(?<![\w.])\d+(?:\.\d+)?", fixed)) & example.terms:
-        return False
-    # A clause that gives no value, in words of the model's own, is a remark on what it saw.
-    plain = stems_in(f"{known} {labels} {_REPORTING_WORDS}")
-    clauses = _CLAUSE_END.split(fixed)
-    return all(len(stems_in(clause) - plain) <= (_MOST_OWN_WORDS if GAP in clause else 0) for clause in clauses)

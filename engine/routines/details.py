@@ -8,8 +8,15 @@ from engine.flow.step_dependencies import sources_of
 from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.steps.permission import waiting_steps
 from engine.nodes.steps.routine import Routine
-from engine.routines.answer_edits import answer_words
-from engine.routines.words import dependency_words, gist, holds_secret, secret_note, short_folder, untraced_note
+from engine.routines.words import (
+    answer_words,
+    dependency_words,
+    gist,
+    holds_secret,
+    secret_note,
+    short_folder,
+    untraced_note,
+)
 
 
 class RoutineSummary(Struct, frozen=True):

@@ -15,7 +15,6 @@ from engine.nodes.steps.checkpoints import Checkpoint, texts_in
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit
 from engine.nodes.steps.routine import Routine, RoutineStep
-from engine.routines import answer_edits
 from engine.storage.redact import MASK, redact, redact_value
 
 
@@ -85,7 +84,10 @@ def change_step(
         step, parameters=parameters.used_among([n for n in routine.parameters if n not in literal], _texts(step))
     )
     parameters.fill_arguments(step.tool, step.args, dict.fromkeys(step.parameters, ""))
-    routine = replace(routine, answer=answer_edits.after_change(routine.answer, before, step))
+    if routine.answer and routine.answer.template:
+        from engine.routines.answer_edits import after_change
+
+        routine = replace(routine, answer=after_change(routine.answer, before, step))
     return _with_steps(routine, [step if other is before else other for other in routine.steps])
 
 
@@ -101,7 +103,7 @@ def fix_values(routine: Routine, number: int) -> Routine:
 
 def plain_answer(routine: Routine) -> Routine:
     """The routine gives its telling result, and not the chat's words."""
-    return replace(routine, answer=answer_edits.plain(routine.answer))
+    return replace(routine, answer=routine.answer and routine.answer.plain)
 
 
 def accept_suggestions(routine: Routine, names: Collection[str] = ()) -> Routine:
@@ -140,9 +142,12 @@ def add_parameter(routine: Routine, name: str, value: str) -> Routine:
             raise InvalidInput(f"Step {number} ({step.tool}): {error}") from None
     if not any(name in step.parameters for step in steps):
         raise InvalidInput(f"No step holds {value[:80]!r} as a whole word or value.")
-    answer = answer_edits.with_parameter(routine.answer, name, value)
-    for before, after in zip(routine.steps, steps, strict=True):
-        answer = answer if before.dates == after.dates else answer_edits.plain(answer)
+    answer = routine.answer
+    if answer and answer.template:
+        from engine.routines.answer_edits import with_parameter
+
+        keeps_dates = [step.dates for step in steps] == [step.dates for step in routine.steps]
+        answer = with_parameter(answer, name, value) if keeps_dates else answer.plain
     return _with_steps(replace(routine, parameters=routine.parameters | {name: value}, answer=answer), steps)
 
 
@@ -209,7 +214,10 @@ def _with_steps(routine: Routine, steps: list[RoutineStep]) -> Routine:
     kept = {name: value for name, value in routine.parameters.items() if name in used}
     answer = routine.answer
     for name in routine.parameters.keys() - used:
-        answer = answer_edits.without_parameter(answer, name, routine.parameters[name])
+        if answer and name in answer.reads:
+            from engine.routines.answer_edits import without_parameter
+
+            answer = without_parameter(answer, name, routine.parameters[name])
     written = "\n".join(text for step in steps for text in scalars_in(step.args)) if routine.suggestions else ""
     still_open = {name: value for name, value in routine.suggestions.items() if name not in kept and value in written}
     return replace(routine, steps=tuple(steps), parameters=kept, answer=answer, suggestions=still_open)

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from engine.errors import Conflict, InvalidInput, Refused
 from engine.flow.model import Flow
-from engine.home.crons.schedule import zone_of
 from engine.learning.transcript import ChatTranscript
 from engine.nodes.services import Services
 from engine.nodes.steps.checkpoints import Checkpoint, default_checkpoint
@@ -46,13 +45,13 @@ class RoutineService:
         numbers = transcript.suggested if numbers is None else numbers
         if not numbers:
             raise Refused("There is nothing to save: no tool call of that chat succeeded, or none was picked.")
-        # Only saving needs the learner, which is slow to load.
+        # Only saving needs these.
         from engine.routines.answers import answer_of
         from engine.routines.suggestions import suggested_parameters
 
         picked = {n: self._step(transcript, n, (checkpoints or {}).get(n)) for n in numbers}
-        zone = zone_of(self._services.home)
-        steps = wired(transcript, picked, zone)
+        home = self._services.home
+        steps = wired(transcript, picked, home)
         base = self.store.named(routine_name(name)) if overwrite else None
         if base and self._by_agent and not base.by_agent:
             raise Conflict(
@@ -65,7 +64,7 @@ class RoutineService:
             folder=transcript.folder,
             steps=steps,
             is_traced=True,
-            answer=answer_of(transcript, dict(zip(picked, steps, strict=True)), zone),
+            answer=answer_of(transcript, dict(zip(picked, steps, strict=True)), home),
         )
         said = "\n".join(call.typed for call in transcript.calls[: max(picked) + 1] if call.typed)
         made = replace(made, suggestions=suggested_parameters(made, said))

@@ -9,7 +9,6 @@ from engine.errors import InvalidInput
 from engine.flow.step_parameters import RESERVED, check_name, fill_arguments
 from engine.learning.argument_texts import argument_texts
 from engine.learning.terms import DATE, words_in
-from engine.nodes.steps.nodes import unquotable_arguments
 from engine.nodes.steps.routine import Routine
 from engine.routines.edits import add_parameter
 from engine.storage.redact import names_secret, redact
@@ -84,6 +83,8 @@ def _label_of(phrase: str, said: str) -> str:
 
 def _needs_a_person(routine: Routine, name: str) -> bool:
     """Where a value might be run as code, each replay would wait for an approval."""
+    from engine.nodes.steps.nodes import unquotable_arguments
+
     for step in (step for step in routine.steps if name in step.parameters):
         filled = fill_arguments(step.tool, step.args, {each: routine.parameters[each] for each in step.parameters})
         if unquotable_arguments(step.tool, step.args, filled):

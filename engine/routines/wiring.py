@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import tzinfo
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,9 +24,9 @@ from engine.routines.tracing import trace
 _LOST_ANSWER = "The chat may have decided on it by a command that ended with status 1, which is not among the steps."
 
 
-def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep], zone: tzinfo | None) -> tuple[RoutineStep, ...]:
+def wired(transcript: ChatTranscript, steps: Mapping[int, RoutineStep], home: Home) -> tuple[RoutineStep, ...]:
     """The steps with their dependencies and dates. `steps` is by the number of the call, in the routine's order."""
-    chat = trace(transcript, max(steps), ChatCalendar(zone))
+    chat = trace(transcript, max(steps), ChatCalendar(home))
     traces, earlier, done = chat.from_results, set[str](), []
     for number, step in steps.items():
         found = tuple(

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from engine.nodes.steps.answers import TEMPLATE_PIECE
 from engine.nodes.steps.following import quoted
 from engine.nodes.steps.result_fields import has_digit
 from engine.nodes.steps.routine import Routine, RoutineStep
@@ -91,6 +92,23 @@ def _day_of(expression: str) -> str:
         if mark in expression:
             return words
     return "the day of the replay"
+
+
+def answer_words(routine: Routine) -> str:
+    """What a replay says, with each value named in brackets. Not yet masked."""
+    if routine.answer is None:
+        return f"The text of step {len(routine.steps) - 1}."
+    number_of = routine.step_ids.index
+
+    def named(found: re.Match[str]) -> str:
+        if found[0].startswith("{%"):
+            return found[0].removeprefix("{% raw %}").removesuffix("{% endraw %}") if " raw " in found[0] else ""
+        source = next((key for key in routine.step_ids if key in found[0]), None)
+        other = "date" if "now()" in found[0] else found[0].strip("{} ")
+        return f"[from step {number_of(source)}]" if source else f"[{other}]"
+
+    worded = TEMPLATE_PIECE.sub(named, routine.answer.template)
+    return worded or f"What step {number_of(routine.answer.step)} gives, in plain text."
 
 
 def untraced_note(routine: Routine) -> str:

@@ -13,10 +13,10 @@ from engine.home.webhooks import Route
 from engine.nodes.definition import Consent
 from engine.nodes.readiness import obstacles
 from engine.storage.files import digest
+from engine.triggers.flow_jobs import FlowJob, flow_job
 from engine.triggers.job_inputs import job_obstacles
 from engine.triggers.routes import flow_routes, missing_consent
 from engine.triggers.schedules import scheduled
-from engine.triggers.scripts import Link
 from engine.workspace import Workspace
 
 
@@ -26,18 +26,6 @@ class RouteConsent(Struct, frozen=True):
     question: str
     key: str
     """It stands for exactly what was asked."""
-
-
-class FlowJob(Struct, frozen=True):
-    """A cron job that runs a flow."""
-
-    id: str
-    schedule_words: str
-    health: str
-    next_run_at: float | None
-    """None also for a job that is paused or completed."""
-    deliver: tuple[str, ...]
-    inputs: dict[str, str] = {}
 
 
 class FlowRoute(Struct, frozen=True):
@@ -61,11 +49,6 @@ class Automations(Struct, frozen=True):
 def as_route_consent(consent: Consent) -> RouteConsent:
     # The key is short enough not to be taken for a secret, and masked.
     return RouteConsent(consent.question, digest([consent.kind, consent.scope])[:20])
-
-
-def flow_job(job: Job, link: Link) -> FlowJob:
-    next_run_at = job.next_run_at if job.active else None
-    return FlowJob(job.id, job.schedule.words, job.health, next_run_at, job.deliver, link.inputs)
 
 
 def job_warnings(jobs: list[Job], check_jobs: Callable[[], Checkup]) -> list[str]:

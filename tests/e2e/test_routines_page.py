@@ -9,10 +9,10 @@ from engine.routines.service import RoutineService
 from engine.triggers.schedules import scheduled
 from tests.support.agent import hermes_cli
 from tests.support.chats import add_chat, add_routine, chat_with_hermes, shell, taskreel_step, write_taskreel
-from tests.support.crons import KEY, job, write_jobs
+from tests.support.crons import KEY
 from tests.support.flows import build
 from tests.support.pages.media import ViewerPage
-from tests.support.pages.routines import PatientUser, RoutinesUser, words_in
+from tests.support.pages.routines import PatientUser, RoutinesUser
 from tests.support.user import card_part
 from widgets.picker import Picker
 
@@ -162,22 +162,6 @@ def test_a_corrupt_state_db_is_explained_and_routines_stay(open_window, user, wo
     user.until(lambda: "state.db is corrupt" in page.banner("state"))
     (home / "state.db").write_bytes(whole)
     user.until(lambda: page.chats and not page.banner("state"))
-
-
-def test_a_cron_that_repeats_itself_offers_a_routine(open_window, user, home):
-    write_jobs(home, job("j"))
-    for day in (1, 2, 3):
-        spent = {"estimated_cost_usd": 0.25, "cost_status": "estimated", "input_tokens": 1000}
-        add_chat(home, f"cron_j_2027010{day}_090000", shell("df -h"), source="cron", title=f"Disk · {day}", **spent)
-    window = open_window("crons")
-    said = user.until(lambda: "Its last 3 runs made the same tool call" in (text := words_in(window.page)) and text)
-    assert "$0.75 (est.) for 3,000 tokens" in said
-    user.push("Make a routine")
-    page = RoutinesUser(user, window)
-    user.until(lambda: page.is_naming)
-    user.press("Return")
-    page.wait_for_a_routine()
-    assert (page.routine.name, page.commands) == ("disk", ["df -h"])
 
 
 def test_a_run_routine_node_chooses_and_opens_its_routine(open_window, user, workspace, home):

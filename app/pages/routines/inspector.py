@@ -114,7 +114,6 @@ class RoutineInspector(QWidget):
         self._step.setVisible(step is not None)
         if step:
             self._heading.setText(f"Step {routine.steps.index(step)}: {step.tool}")
-            self._show_notes(step)
             if step.id not in self.forms:
                 self._add_form(step)
         details = self._current.shown
@@ -176,7 +175,10 @@ class RoutineInspector(QWidget):
         self.drop_form(step_id)
         self.form_closed.emit()
 
-    def _show_notes(self, step: RoutineStep) -> None:
+    def show_notes(self) -> None:
+        """What there is to say about the chosen step, and about its latest failure."""
+        if (step := self._current.step) is None:
+            return
         name, number = self._current.routine.name, self._current.step_number
         described, facts = self._current.shown.steps[number], self._replays.failure_of(step)
         if not self._notes.differs((name, number, step, facts)):

@@ -63,7 +63,7 @@ class RoutineView(QWidget):
         header = row(self._title, self.status, None, *tools, margins=(Space.L, Space.S))
         middle = column(header, self.banners, self.canvas, spacing=0)
         self.setLayout(column(Panes("routine", (frame(middle), 0), (self.inspector, 330))))
-        self.replays.changed.connect(self.refresh)
+        self.replays.changed.connect(self.show_replay)
         self.replays.history_read.connect(self.inspector.show_history)
         self.inspector.step_edited.connect(self.draw)
         self.inspector.form_closed.connect(self.refresh)
@@ -98,7 +98,7 @@ class RoutineView(QWidget):
 
     def show_routine(self, details: RoutineDetails | None) -> None:
         before, self.current.details = self.current.details, details
-        if details is None:
+        if details is None or details == before:
             return
         waiting = details.summary.blocked_steps
         switched = before is None or before.routine.id != details.routine.id
@@ -119,12 +119,19 @@ class RoutineView(QWidget):
         if self.current.details is None:
             return
         self.draw()
+        self._title.setText(self.current.routine.name)
+        self.inspector.refresh()
+        self.show_replay()
+
+    def show_replay(self) -> None:
+        """All that a replay changes. The routine itself is drawn already."""
+        if self.current.details is None:
+            return
         cards = self.canvas.board.cards
         if changed := {key: state for key, state in self.replays.states().items() if state != cards[key].state}:
             self.canvas.show_states(changed)
         self.replays.update_banner()
-        self.inspector.refresh()
-        self._title.setText(self.current.routine.name)
+        self.inspector.show_notes()
         self.status.set(*self.replays.status())
         self._start.setVisible(not self.replays.running and not self._page.read_only)
         self._stop.setVisible(self.replays.can_stop)

@@ -18,9 +18,7 @@ from engine.nodes.steps.store import is_routine_id
 from engine.routines.details import RoutineDetails, RoutineSummary, details_of, summary_of
 from engine.storage.redact import redact_value
 from engine.storage.watching import Watched, changes
-from engine.triggers.automations import FlowJob, flow_job
-from engine.triggers.schedules import scheduled
-from engine.triggers.scripts import own_scripts
+from engine.triggers.flow_jobs import FlowJob, flow_job
 
 
 class RoutineList(Struct, frozen=True):
@@ -100,11 +98,14 @@ def open_first(context: Context) -> RoutineDetails | None:
 
 
 def _jobs_by_routine(context: Context) -> dict[str, list[FlowJob]]:
+    from engine.triggers.linked_jobs import linked_jobs
+    from engine.triggers.scripts import own_scripts
+
     found: dict[str, list[FlowJob]] = {}
     # The Cron jobs page says why jobs can't be read.
     with suppress(ClewError, OSError):
-        for job, link in scheduled(context.home) if own_scripts(context.home, "rt_*") else ():
-            if link.is_of_routine:
+        for job, link in linked_jobs(context.home) if own_scripts(context.home, "rt_*") else ():
+            if link.is_of_routine and not link.run:
                 found.setdefault(link.flow, []).append(flow_job(job, link))
     return found
 

@@ -1,5 +1,6 @@
 """What a routine says when it is done, and the node that says it."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -13,6 +14,10 @@ from engine.nodes.definition import Values
 from engine.nodes.steps.result_fields import payload_of
 
 ANSWER_TYPE = "routine.answer"
+WRITERS = ("write_file", "patch")
+"""The tools whose result is only a receipt."""
+TEMPLATE_PIECE = re.compile(r"(\{\{.*?\}\}|\{% raw %\}.*?\{% endraw %\}|\{%.*?%\})", re.DOTALL)
+"""What a template holds besides its words."""
 _STATUS_FIELDS = ("success", "ok", "error", "isError", "_warning", "_hint", "hint")
 _DEEPEST = 8
 
@@ -26,6 +31,10 @@ class RoutineAnswer(Struct, frozen=True, omit_defaults=True):
     """The chat's answer, with expressions for its values."""
     reads: tuple[str, ...] = ()
     """The ids of the steps and the names of the parameters that it uses."""
+
+    @property
+    def plain(self) -> "RoutineAnswer":
+        return RoutineAnswer(self.step)
 
 
 def step_text(result: Any) -> str:

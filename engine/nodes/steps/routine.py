@@ -158,7 +158,7 @@ def _node_of(name: str, routine: Routine) -> str:
 def _answer_among(answer: RoutineAnswer, routine: Routine, node_ids: set[str]) -> RoutineAnswer:
     """As much of the answer as a flow can give that has only these nodes."""
     if not {_node_of(name, routine) for name in answer.reads} <= node_ids:
-        answer = RoutineAnswer(answer.step)
+        answer = answer.plain
     return answer if answer.step in node_ids else replace(answer, step=routine.steps[-1].id)
 
 

@@ -202,7 +202,13 @@ def test_the_users_own_values_are_suggested(workspace, asked, call, expected):
         ("Sum?", "a 10\nb 5", "Together that is 15.", "a 1\nb 2", PLAIN),
         ("Who bought most?", "alice,90\nbob,20", "The top buyer is alice, with 90.", "alice,10\nbob,80", PLAIN),
         ("Tasks?", "buy milk\ncall Bo", "There are two: get milk and ring Bo.", "rest", PLAIN),
-        ("Status?", "state: running\nload: 3.5", "It is running at load 3.5.", "state: stopped\nload: 0.1", PLAIN),
+        (
+            "Status?",
+            "state: running\nload: 3.5",
+            "It is running at load 3.5.",
+            "state: stopped\nload: 0.1",
+            "It is stopped at load 0.1.",
+        ),
         ("Show the report", "All of it", "Finished", "Other text", PLAIN),
     ],
 )
