@@ -134,6 +134,8 @@ class RunPanel(QSplitter):
             cards = [card for card in self._cards if card.id not in later]
             self.canvas.show_graph(cards, self._wires, [] if later else self._frames)
             self._placed = not later
+            # Painting a part of the graph would route its wires, which the cards still to come undo.
+            self.canvas.viewport().setUpdatesEnabled(self._placed or not view)
         if view and self._placed:
             states = {key: state_of(view, key) for key in itertools.islice(self._stale, _CARDS_AT_A_TIME)}
             self.canvas.show_states(self._thumbnails.dress(view, states))

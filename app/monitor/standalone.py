@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from app.common.background import drained_work
 from app.monitor.controller import MonitorController, bring_forward
 from app.shell.destination import Destination
+from app.shell.process_tuning import freeze_after_start_up
 from app.shell.startup import report_exceptions
 from app.text.on_screen import OnScreen
 from engine.api import Api, runs
@@ -31,6 +32,7 @@ class Standalone:
     def show(self) -> None:
         window = self.controller.show()
         report_exceptions(self._profile, lambda text: window.background.post(lambda: window.complain(text)))
+        freeze_after_start_up()
 
     def finish(self) -> None:
         """Returns once the runs that were resumed or answered here have ended, since closing the API stops them."""

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 
+from engine.api import profiles
 from engine.home.profiles import find_home
 from engine.workspace import Workspace
 from tests.benchmarks.figures import Figure
@@ -84,13 +85,15 @@ def idle_cpu(seconds=10):
 
 def measure():
     use_own_display()
+    from app.monitor.standalone import Standalone
     from app.shell.startup import start_qt
-    from tests.support.pages.monitor import monitor_controller
 
     start_qt()
     workspace = Workspace(find_home())
-    monitor, me = monitor_controller(local_api_of(workspace)), psutil.Process()
-    monitor.show()
+    api = local_api_of(workspace)
+    alone, me = Standalone(api, profiles.current(api), print), psutil.Process()
+    alone.show()
+    monitor = alone.controller
     times = delays(monitor)
     yield Figure("A change in another process is on screen, median", statistics.median(times), at_most=250)
     yield Figure("The same, slowest", max(times), at_most=250)
@@ -106,16 +109,19 @@ def measure():
     yield Figure("Longest pause with 200 runs of 15 nodes at once", pause, at_most=50)
     monitor.stop()
     yield from beside_the_main_window(workspace)
+    yield from a_busy_day(workspace)
 
 
 def beside_the_main_window(workspace):
     from app.cli.main_window import new_main_window
+    from app.shell.process_tuning import freeze_after_start_up
 
     for number in range(20):
         workspace.library.save(workspace.runs.setup(workspace.runs.recent(f"f_{number}")[0].id).flow, None)
     window = new_main_window(local_api_of(workspace))
     window.open_target("f_0")
     window.show()
+    freeze_after_start_up()
     while "monitor" not in window.extensions:
         wait(0.1)
     window.extensions["monitor"].controller.show()
@@ -125,3 +131,15 @@ def beside_the_main_window(workspace):
     wait(2)
     yield Figure("Idle CPU, main window open too", idle_cpu(), "%", at_most=1)
     window.close_now()
+
+
+def a_busy_day(workspace):
+    from engine.api import monitor
+    from tests.support.busy_homes import make_busy_home
+
+    make_busy_home(workspace.home.root, profiles=1)
+    with local_api_of(workspace) as api:
+        monitor.today(api)
+        began = time.perf_counter()
+        monitor.today(api)
+        yield Figure("Reading the day again, 50 jobs and 10,000 outputs", (time.perf_counter() - began) * 1000)
