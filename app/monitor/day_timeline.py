@@ -137,7 +137,8 @@ class DayTimeline(QAbstractScrollArea):
             Qt.AlignmentFlag.AlignRight,
         )
         ticks: defaultdict[str, list[QLineF]] = defaultdict(list)
-        icons: dict[int, tuple[float, str]] = {}
+        icons: list[tuple[float, str]] = []
+        last_x, last_status = -math.inf, ""
         thickness = min(unit / 3, track.width() / 190)
         for run in lane.runs:
             left, right = self._x(run.started, track), self._x(run.ended or now, track)
@@ -151,11 +152,14 @@ class DayTimeline(QAbstractScrollArea):
             else:
                 ticks[tone].append(QLineF(left, middle - reach, left, middle + reach))
             if run.status not in _PLAIN_TONES:
-                icons.setdefault(math.floor(left / unit), (left, run.status))
+                # Like runs that are too close for an icon each have one, at the first.
+                if run.status != last_status or left - last_x > unit * 1.2:
+                    icons.append((left, run.status))
+                last_x, last_status = left, run.status
         for tone, lines in ticks.items():
             painter.setPen(QPen(colour(tone), thickness, c=Qt.PenCapStyle.RoundCap))
             painter.drawLines(lines)
-        for x, status in icons.values():
+        for x, status in icons:
             name, tone = status_look(status)
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(colour("surface"))

@@ -76,10 +76,12 @@ class _Painter(QStyledItemDelegate):
             painter.setBrush(colour("accent_soft" if marked else "hover"))
             painter.drawRoundedRect(area, 8, 8)
         icon, tone = status_look(line.status)
-        if line.status:
+        # In columns the name needs the room, and a bar says as much as the icon.
+        has_icon = line.status and not (view.columns > 1 and line.status == "running" and line.progress is not None)
+        if has_icon:
             slot = QRectF(area.left(), area.top(), unit * 2, area.height())
             draw_icon(painter, slot, icon, colour(tone), unit * 6 // 5)
-        area.adjust(unit * 2 if line.status else Space.S, 0, -unit / 2, 0)
+        area.adjust(unit * 2 if has_icon else Space.S, 0, -unit / 2, 0)
         if view.can_dismiss:
             slot = QRectF(area.right() - unit * 1.4, area.top(), unit * 1.8, area.height())
             draw_icon(painter, slot, "x", colour("text" if hovered or focused else "faint"), unit)

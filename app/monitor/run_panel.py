@@ -27,7 +27,7 @@ from widgets.theme import Space
 _RESULTS_LISTED = 30
 _TICK_MS = 120
 _CARDS_AT_A_TIME = 30
-_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 2.2, 0.4, 32
+_MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 1.7, 0.4, 32
 _FEW_NODES, _MOST_SHOWN_WHOLE = 8, 40
 # Below these heights, the lists would leave a graph of few nodes, or one of more, too little room.
 _LISTS_WITH_FEW, _LISTS_WITH_MORE = 400, 800

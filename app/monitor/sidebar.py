@@ -68,7 +68,7 @@ class QuestionsSection(Section):
 
     def __init__(self, runs: RunFeed, answer_first: Callable[[], None] | None) -> None:
         self.list = StatusLines("Waiting for you", "", detailed=True)
-        super().__init__("Waiting for you", self.list)
+        super().__init__("Waiting", self.list)
         self._runs = runs
         self._waiting: dict[str, Waiting] = {}
         if answer_first:
