@@ -41,6 +41,10 @@ class NotLearnable(Refused):
     code = "not_learnable"
 
 
+class UnreadableHistory(NotLearnable):
+    """The job's runs can't be read just now, which says nothing of the job."""
+
+
 class AgentRun(Struct, frozen=True, eq=False):
     """One run of a job by Hermes' agent. Nothing in it is masked."""
 
@@ -94,7 +98,7 @@ def read_good_runs(home: Home, job: Job, limit: int = LATEST_RUNS) -> JobRuns:
     history = job_history(home, job, zone)
     good = [run for run in history.runs if run.status in _GOOD and run.spend]
     if history.notes and not good:
-        raise NotLearnable(f"Its history can't be read. {history.notes[0]}")
+        raise UnreadableHistory(f"Its history can't be read. {history.notes[0]}")
     skill_files = _skill_files(home, job)
     runs: list[AgentRun] = []
     skills, outdated = None, 0
