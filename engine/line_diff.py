@@ -192,8 +192,6 @@ class _Search:
         self.removed: list[int] = []
         self.added: list[int] = []
         boxes = [] if old == new else [(0, len(old), 0, len(new))]
-        if boxes and cut_first and len(old) > _LONG_TEXT:
-            boxes = self._cut(boxes[0], _unique_matches(old, new, _ANCHOR_SPACING))
         while boxes:
             left, right, top, bottom = boxes.pop()
             same = common_start(old, left, new, top, min(right - left, bottom - top))
@@ -201,7 +199,11 @@ class _Search:
             same = common_end(old, right, new, bottom, min(right - left, bottom - top))
             right, bottom = right - same, bottom - same
             box = (left, right, top, bottom)
-            if left < right and top < bottom and (cuts := self._middle(box) or self._anchors(box)):
+            cuts = []
+            if left < right and top < bottom:
+                cuts = self._anchors(box, _ANCHOR_SPACING) if cut_first and right - left > _LONG_TEXT else []
+                cuts = cuts or self._middle(box) or self._anchors(box)
+            if cuts:
                 boxes += self._cut(box, cuts)
             else:
                 self.removed += range(left, right)
@@ -244,13 +246,14 @@ class _Search:
                     return [(x, x - diagonal)]
         return []
 
-    def _anchors(self, box: _Box) -> list[tuple[int, int]]:
-        """For texts too far apart to search: cut at the lines that occur once in each."""
+    def _anchors(self, box: _Box, spacing: int = 1) -> list[tuple[int, int]]:
+        """For texts too long or too far apart to search: cut at the lines that occur once in each."""
         left, right, top, bottom = box
         if self._steps_left < -4 * (len(self._old) + len(self._new)):
             return []
         self._steps_left -= (right - left + bottom - top) // 4
-        return [(left + x, top + y) for x, y in _unique_matches(self._old[left:right], self._new[top:bottom])]
+        matches = _unique_matches(self._old[left:right], self._new[top:bottom], spacing)
+        return [(left + x, top + y) for x, y in matches]
 
 
 def _unique_matches(old: list[int], new: list[int], spacing: int = 1) -> list[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import Struct
@@ -240,10 +241,12 @@ class ItemList(QWidget):
 
     def _filter(self) -> None:
         words = self.search.text().casefold().split()
-        found = [item for item in self._items if _matches(item, words)] if words else self._items
+        found = self._items
+        for word in words:
+            found = [item for item in found if word in item.keywords or word in _searched_text(item)]
         rows: list[ListItem | str] = []
         if words:
-            rows += sorted(found, key=lambda item: _rank(item, " ".join(words)))
+            rows += sorted(found, key=partial(_rank, " ".join(words)))
         else:
             for index, item in enumerate(found):
                 rows += (
@@ -270,18 +273,20 @@ class ItemList(QWidget):
             self.menu_requested.emit(self.current, self.view.viewport().mapToGlobal(point))
 
 
-def _matches(item: ListItem, words: list[str]) -> bool:
-    return all(word in item.keywords or word in _searched_text(item) for word in words)
-
-
-def _rank(item: ListItem, query: str) -> tuple[int, ...]:
+def _rank(query: str, item: ListItem) -> tuple[int, ...]:
     """The least comes first: the whole title, then whole words, then the starts of words, then the rest."""
     title = item.title.casefold()
-    place = next((place for place, alias in enumerate(item.aliases, 1) if alias.startswith(query)), 0)
+    place = _place_among(item.aliases, query) if item.aliases else 0
+    if not place and query not in title:
+        return True, True, item.minor
     is_in_title = f" {query}" in f" {title}"
     ways = (f" {query} " in f" {title} " or query in item.aliases, is_in_title, bool(place), query in title)
-    way = ways.index(True) if any(ways) else len(ways)
-    return query != title, not any(ways), item.minor, way, not title.startswith(query), 0 if is_in_title else place
+    return query != title, False, item.minor, ways.index(True), not title.startswith(query), 0 if is_in_title else place
+
+
+def _place_among(aliases: tuple[str, ...], query: str) -> int:
+    """Of the first that starts with the query, from 1. With none, 0."""
+    return next((place for place, alias in enumerate(aliases, 1) if alias.startswith(query)), 0)
 
 
 def _searched_text(item: ListItem) -> str:

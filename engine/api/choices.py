@@ -1,7 +1,7 @@
 """What the pickers of a node's form offer: the models, skills, toolsets and tools that this profile has."""
 
 from contextlib import suppress
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
@@ -9,8 +9,9 @@ from engine.api.core.context import Context
 from engine.api.core.use_case import query
 from engine.errors import ClewError, explain
 from engine.home.config import section
-from engine.home.settings import Settings
-from engine.nodes.tools.toolbox import access, agent_access
+
+if TYPE_CHECKING:
+    from engine.home.settings import Settings
 
 ChoiceKind = Literal["model", "skills", "toolsets", "tool"]
 """As a setting's `editor` names it."""
@@ -56,6 +57,8 @@ def _skills(context: Context) -> SettingChoices:
 
 
 def _tools(context: Context) -> list[SettingChoice]:
+    from engine.nodes.tools.toolbox import access
+
     choices = []
     for name, schema in sorted(context.workspace.toolbox.schemas.items()):
         if (level := access(name, context.workspace.settings)) != "never":
@@ -65,6 +68,8 @@ def _tools(context: Context) -> list[SettingChoice]:
 
 
 def _toolsets(context: Context) -> list[SettingChoice]:
+    from engine.nodes.tools.toolbox import agent_access
+
     toolbox, settings = context.workspace.toolbox, context.workspace.settings
     choices = []
     for name, tools in sorted(toolbox.toolsets.items()):
@@ -91,6 +96,6 @@ def _models(context: Context) -> SettingChoices:
     return SettingChoices([SettingChoice(name, "Hermes' main model" if name == main else "") for name in known])
 
 
-def _main_model(settings: Settings) -> str:
+def _main_model(settings: "Settings") -> str:
     main = settings.config.get("model")
     return main if isinstance(main, str) else str(section(main).get("default") or section(main).get("model") or "")

@@ -58,6 +58,8 @@ class Flow(Struct, frozen=True):
     extra: dict[str, Any] = {}
 
     def same_content(self, other: "Flow") -> bool:
+        if self is other:
+            return True
         names = ("name", "description", "nodes", "edges", "extra")
         if not all(getattr(self, name) == getattr(other, name) for name in names):
             return False

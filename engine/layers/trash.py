@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from engine.errors import InvalidInput, NotFound
 from engine.home.profiles import Home
-from engine.layers.deleting import SkillTrash
 from engine.layers.layers import Layers
 from engine.layers.skill_changes import Restored, SkillChanges
 from engine.layers.store import Store
@@ -25,6 +24,8 @@ class TrashedItem(Struct, frozen=True):
 
 def list_trash(home: Home) -> list[TrashedItem]:
     """All that is in the trash of layers and skills, the newest first."""
+    from engine.layers.deleting import SkillTrash
+
     items = [
         TrashedItem(each.id, each.kind, each.layer.label, each.layer.id, each.deleted_at)
         for each in Store(home).trashed()[0]
@@ -55,6 +56,8 @@ def find_in_trash(home: Home, wanted: str) -> TrashedItem:
 
 
 def bring_back(home: Home, item: TrashedItem) -> Restored:
+    from engine.layers.deleting import SkillTrash
+
     if SkillTrash(home).holds(item.id):
         return SkillTrash(home).bring_back(item.id)
     if item.kind in ("skill", "version"):

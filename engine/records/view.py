@@ -186,7 +186,14 @@ class RunView:
 
     def progress(self) -> tuple[int, int]:
         """Nodes that have ended, and all nodes."""
-        return sum(self.status(key) not in ("queued", *ACTIVE) for key in self.nodes), len(self.nodes)
+        ended, is_running = 0, self.running
+        for key, node in self.nodes.items():
+            # A window asks at every step. Most nodes have one step, which says it all.
+            if is_running and not self.setup.loops[key] and key not in self.inner:
+                ended += bool(node.steps and not node.active)
+            else:
+                ended += self.status(key) not in ("queued", *ACTIVE)
+        return ended, len(self.nodes)
 
     def items(self, node_id: str) -> tuple[int, int]:
         """For a node inside a loop: items that have ended, and items so far."""
@@ -270,7 +277,7 @@ class RunView:
         if self.header.status not in ACTIVE:
             return []
         found: list[Question] = []
-        for key in [node_id] if node_id else self.nodes:
+        for key in [node_id] if node_id else [key for key, node in self.nodes.items() if node.active]:
             active = self.nodes[key].active.values()
             if active and key in self.inner:
                 found += (replace(question, node=key) for question in self.inner[key].questions())

@@ -54,6 +54,11 @@ class SecretValues:
         """How many there are. Since none is ever dropped, the same count means the same secrets."""
         return len(self._anchors)
 
+    def current_count(self) -> int:
+        """The count, after a look at the source if one is due."""
+        self._refresh_if_stale()
+        return len(self._anchors)
+
     def refresh(self) -> None:
         with self._lock:
             self.add(self._source())

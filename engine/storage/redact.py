@@ -47,6 +47,7 @@ STAND_IN = re.compile(STAND_IN_PREFIX + "[0-9a-f]{4,16}")
 """What a window has in place of a secret that stays on its server, or the beginning of one."""
 _JSON_SCALAR = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*')
 _SHORTEST_SUSPECT = 6
+_LONGEST_REMEMBERED = 600
 _LONG_LIST = 16
 _BLOCK_ITEMS = 5000
 _JSON_TYPES = {str, int, float, bool, type(None), dict, list}
@@ -183,7 +184,17 @@ def secrets_known_in(value: Any) -> set[str]:
 
 
 def redact(text: str) -> str:
-    return text if len(text) < SHORTEST_SECRET else _masked(text, secret_spans(text))
+    if len(text) < SHORTEST_SECRET:
+        return text
+    if len(text) > _LONGEST_REMEMBERED:
+        return _masked(text, secret_spans(text))
+    return _redact_remembered(text, _known, _known.current_count(), _suspected, _suspected.count)
+
+
+@lru_cache(4096)
+def _redact_remembered(text: str, *secrets_in_force: object) -> str:
+    """Screens and lists mask the same short texts again and again. A result holds until a secret is learned."""
+    return _masked(text, secret_spans(text))
 
 
 class RepeatedRedaction:

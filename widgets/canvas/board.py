@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
 
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QPainter, QPen
@@ -25,7 +24,7 @@ class Board:
         self._scene = scene
         self._movable = movable
         self._overview: tuple[dict[str, list[QRectF]], list[QLineF]] | None = None
-        self._router = Router()
+        self._router = Router(self._cards_in)
         self._routed: tuple[QRectF, int] = (QRectF(), -1)
         """An area whose wires all have their paths, as of a count of `moves`."""
         self.changes = self.moves = 0
@@ -139,7 +138,7 @@ class Board:
             item.follow_drag()
             wires |= item.wires
         for wire in wires:
-            if wire.follow():
+            if wire.follow() or wire in self._router.waiting:
                 self._router.ask(wire)
         self.frames.forget_areas()
         self.moves += 1
@@ -148,8 +147,7 @@ class Board:
     def route(self, area: QRectF, seconds: float = math.inf) -> bool:
         """Give the wires in an area their paths. False if the time was too short for all."""
         if self._routed[1] != self.moves or not self._routed[0].contains(area):
-            cards, outlines = chain(self.cards.values(), self.stacks.values()), (at for _, at in self.frames.areas())
-            if not self._router.route(area, cards, outlines, seconds):
+            if not self._router.route(area, (at for _, at in self.frames.areas()), seconds):
                 return False
             self._routed = (area, self.moves)
         return True
@@ -174,6 +172,9 @@ class Board:
 
     def card_at(self, point: QPointF) -> CardItem | None:
         return next((item for item in self._scene.items(point, _BY_BOUNDS) if isinstance(item, CardItem)), None)
+
+    def _cards_in(self, area: QRectF) -> list[CardItem]:
+        return [item for item in self._scene.items(area, _BY_BOUNDS) if isinstance(item, CardItem)]
 
     def wires_in(self, area: QRectF) -> list[WireItem]:
         self.route(area, 0.004)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from PySide6.QtCore import QRectF
 
@@ -19,8 +19,12 @@ _Lane = tuple[int, int]
 
 
 class Router:
-    def __init__(self) -> None:
+    def __init__(self, cards_in: Callable[[QRectF], Iterable[CardItem]]) -> None:
+        self._cards_in = cards_in
         self.waiting: dict[WireItem, None] = {}
+        self._area = QRectF()
+        self._due: dict[WireItem, None] = {}
+        """The waiting wires that cross the area. A drag's frame must not go through all of a large flow's."""
         self._routed: set[WireItem] = set()
         self._runs: dict[_Lane, dict[WireItem, tuple[float, float]]] = {}
         self._borders: list[tuple[_Lane, tuple[float, float]]] = []
@@ -29,6 +33,8 @@ class Router:
     def ask(self, wire: WireItem) -> None:
         self.forget(wire)
         self.waiting[wire] = None
+        if wire.span.intersects(self._area):
+            self._due[wire] = None
 
     def ask_near(self, areas: Iterable[QRectF]) -> None:
         """Cards came to or left these areas."""
@@ -42,6 +48,7 @@ class Router:
 
     def forget(self, wire: WireItem) -> None:
         self.waiting.pop(wire, None)
+        self._due.pop(wire, None)
         if wire in self._routed:
             self._routed.remove(wire)
             for lane in wire.lanes:
@@ -49,9 +56,11 @@ class Router:
                 if not self._runs[lane]:
                     del self._runs[lane]
 
-    def route(self, area: QRectF, cards: Iterable[CardItem], outlines: Iterable[QRectF], seconds: float) -> bool:
+    def route(self, area: QRectF, outlines: Iterable[QRectF], seconds: float) -> bool:
         """Route the wires that cross an area. False if the time ran out, and some have a plain curve for now."""
-        due = [wire for wire in self.waiting if wire.span.intersects(area)]
+        if not self._area.contains(area):
+            self._area, self._due = area, {wire: None for wire in self.waiting if wire.span.intersects(area)}
+        due = [wire for wire in self._due if wire.span.intersects(area)]
         if not due:
             return True
         deadline, reach = time.thread_time() + seconds, _DETOURS[-1]
@@ -59,7 +68,7 @@ class Router:
         for wire in due:
             whole = whole.united(wire.span)
         whole.adjust(-reach, -reach, reach, reach)
-        boxes: list[Box] = [box_of(card.area) for card in cards if card.area.intersects(whole) and card.isVisible()]
+        boxes = [box_of(card.area) for card in self._cards_in(whole)]
         outlines = [outline for outline in outlines if outline.intersects(whole)]
         self._borders = [run for at in outlines for run in _runs_of(_corners_of(at))]
         for wire in due:
@@ -91,7 +100,7 @@ class Router:
             ):
                 break
         wire.take_path(corners)
-        del self.waiting[wire]
+        del self.waiting[wire], self._due[wire]
         self._routed.add(wire)
         runs = dict(_runs_of(corners or []))
         wire.lanes = tuple(runs)

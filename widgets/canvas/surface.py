@@ -39,6 +39,8 @@ class Surface(Camera):
         self._callouts: tuple[object, list[Callout]] = (None, [])
         self._explained = ""
         self._ticking: set[str] = set()
+        self._has_counts = False
+        """Whether any wire has had a count to show."""
         self._routing = QTimer(self, singleShot=True, interval=0)
         self._routing.timeout.connect(self.viewport().update)
         self._clock = QTimer(self, interval=100)
@@ -64,6 +66,7 @@ class Surface(Camera):
                     for wire in self.board.item_for(key).wires:
                         wire.repaint_count()
                 item.set_state(state)
+                self._has_counts |= bool(state and state.carried)
                 self.board.touch()
                 (self._ticking.add if state and state.since is not None else self._ticking.discard)(key)
         self.board.restate_stacks(states)
@@ -130,7 +133,7 @@ class Surface(Camera):
     def drawForeground(self, painter: QPainter, area: QRectF | QRect) -> None:
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if self.zoom >= _COUNTS_ZOOM:
+        if self._has_counts and self.zoom >= _COUNTS_ZOOM:
             reached = QRectF(area).adjusted(-60, -40, 60, 40)
             for wire in self.scene().items(reached, Qt.ItemSelectionMode.IntersectsItemBoundingRect):
                 number = self.board.count_on(wire) if isinstance(wire, WireItem) and wire.has_path else None
@@ -167,9 +170,12 @@ class Surface(Camera):
         if not self.visible_area().contains(area) or self.zoom < OVERVIEW_ZOOM:
             self.look_at(area.center(), max(self.zoom, DISTANT_ZOOM))
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def route_wires_in_sight(self) -> None:
         if (self.zoom >= OVERVIEW_ZOOM or self._has_callouts) and not self.board.route(self.visible_area(), _ROUTING_S):
             self._routing.start()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.route_wires_in_sight()
         if self.zoom >= OVERVIEW_ZOOM:
             QGraphicsView.paintEvent(self, event)
             return
@@ -178,7 +184,8 @@ class Surface(Camera):
             area = self.mapToScene(event.rect().adjusted(-1, -1, 1, 1)).boundingRect()
             self.drawBackground(painter, area)
             self.board.paint_overview(painter, self._has_callouts)
-            paint_callouts(painter, self.callouts(), self.zoom)
+            if callouts := self.callouts():
+                paint_callouts(painter, callouts, self.zoom)
 
     def _report_selection(self, wire: str = "") -> None:
         selection = [key for key, item in self.board.cards.items() if item.isSelected()]

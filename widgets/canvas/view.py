@@ -339,6 +339,9 @@ class Canvas(Surface):
     def _dragged(self) -> None:
         items = self.scene().selectedItems()
         self.board.follow(items)
+        if len(items) == 1:
+            # A wire that gets its path only while the view is painted has it painted twice.
+            self.route_wires_in_sight()
         # Outlines and labels are no items, so the scene does not know that they moved.
         if self.board.frames.all or self._has_callouts:
             self.viewport().update()

@@ -81,4 +81,6 @@ class Colouring(QObject):
 
 def _lexable(lines: list[str]) -> str:
     """Some of Pygments' rules take quadratic time on a long line."""
-    return "\n".join([line if len(line) <= LONGEST_COLOURED_LINE else "" for line in lines])
+    if max(map(len, lines), default=0) > LONGEST_COLOURED_LINE:
+        lines = [line if len(line) <= LONGEST_COLOURED_LINE else "" for line in lines]
+    return "\n".join(lines)

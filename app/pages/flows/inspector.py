@@ -73,13 +73,14 @@ class FlowInspector(QFrame):
             own = [issue for issue in session.graph.issues if issue.node == vertex.node.id]
             of_inputs = [issue for issue in own if issue.port in vertex.inputs]
             self._show_wiring(vertex, {issue.port: redact(issue.message) for issue in of_inputs})
-            problems = [issue.message for issue in own if issue not in of_inputs]
+            issues = [issue for issue in own if issue not in of_inputs and issue.message not in faults.values()]
+            problems = [issue.message for issue in issues[:6]]
         else:
             self.form.show_values({"name": session.flow.name, "description": session.flow.description})
-            problems = [session.graph.describe(issue) for issue in session.graph.issues]
-        problems = [text for text in problems if text not in faults.values()]
-        more = [f"… and {count(len(problems) - 6, 'more problem')}."] if len(problems) > 6 else []
-        self._problems.setText(redact("\n\n".join(problems[:6] + more)))
+            issues = session.graph.issues
+            problems = [session.graph.describe(issue) for issue in issues[:6]]
+        more = [f"… and {count(len(issues) - 6, 'more problem')}."] if len(issues) > 6 else []
+        self._problems.setText(redact("\n\n".join(problems + more)))
         self._problems.setVisible(bool(problems))
 
     def focus_form(self) -> None:

@@ -44,6 +44,7 @@ class LocalConnection:
         self.profile = profile
         self._lock = threading.Lock()
         self._tasks: dict[str, Cancellation] = {}
+        self._last_masked: tuple[Event | None, str, Any] = (None, "", None)
 
     def call(self, request: Request, cancellation: Cancellation | None = None) -> Any:
         """`cancellation` stops a call that has no task."""
@@ -60,7 +61,7 @@ class LocalConnection:
 
     def subscribe(self, kind: type[AnyEvent], actor: Actor, listener: Callable[[AnyEvent], object]) -> Subscription:
         def hear(event: AnyEvent) -> None:
-            listener(event if kind.masks_itself else masked(event, actor))
+            listener(event if kind.masks_itself else self._masked_event(event, actor))
 
         self.profile.events.add(kind, hear, watched=kind in WATCHERS)
         return _Listening(self.profile.events, kind, hear)
@@ -88,6 +89,14 @@ class LocalConnection:
         for cancellation in list(self._tasks.values()):
             cancellation.cancel()
         self.profile.close()
+
+    def _masked_event(self, event: AnyEvent, actor: Actor) -> AnyEvent:
+        """Several parts of a window hear the same event, which may be large. It is masked once for them all."""
+        last_event, last_masking, shown = self._last_masked
+        if event is not last_event or actor.masking_in_force != last_masking:
+            shown = masked(event, actor)
+            self._last_masked = (event, actor.masking_in_force, shown)
+        return shown
 
     def _cancellation_of(self, task: str) -> Cancellation:
         if not task:

@@ -96,7 +96,7 @@ def _notepad(home: Home, job: Job) -> list[NotepadEntry]:
 def _routes(home: Home, job: Job, jobs: JobFile) -> list[FiringRoute]:
     from engine.home.webhooks import read_routes
 
-    routes = [route for route in read_routes(home).routes if route.cron_job]
+    routes = [route for route in read_routes(home, with_field="cron_job").routes if route.cron_job]
     return [
         FiringRoute(route.id, route.name, route.events, route.status == "ok")
         for route in routes

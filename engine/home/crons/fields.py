@@ -1,6 +1,5 @@
 """The fields of a job that can be set, under their names in jobs.json, and how a typed value is read for each."""
 
-import difflib
 import hashlib
 import json
 import re
@@ -140,7 +139,9 @@ def _field_named(name: str) -> JobField:
     if name in RUN_STATE:
         remedy = " Pause or resume the job instead." if name in ("state", "paused_at") else ""
         raise InvalidInput(f"{name} can't be set: Hermes keeps it by itself.{remedy}")
-    close = difflib.get_close_matches(name, JOB_FIELDS, 1, 0.6)
+    from difflib import get_close_matches
+
+    close = get_close_matches(name, JOB_FIELDS, 1, 0.6)
     hint = f"Did you mean {close[0]}?" if close else f"The fields are {', '.join(JOB_FIELDS)}."
     raise InvalidInput(f"A job has no field {name!r}. {hint}")
 

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from engine.errors import InvalidInput
-from engine.home.crons.fields import values_of
+from engine.home.crons.fields import RUN_STATE, values_of
 from engine.home.crons.jobs import MAX_JOBS_BYTES, Job, job_of
 from engine.home.crons.runs import recent_runs
 from engine.home.journal.authors import ChangeAuthor
@@ -23,6 +23,7 @@ from engine.storage.files import read_text
 WAKING_JOB = " · go on after the wait"
 """How the name of a job ends that only resumes a waiting run."""
 _Record = dict[str, Any]
+_OF_RUNS_ONLY = RUN_STATE - {"id", "state", "paused_at", "schedule_display"}
 
 
 def job_records(home: Home) -> dict[str, str]:
@@ -71,6 +72,9 @@ def job_as_text(home: Home, record: str | None, reveals: bool) -> str:
 
 
 def compare_jobs(home: Home, change: Transition) -> Difference | None:
+    # Most changes are those of a run, and reading a record as a job takes far longer than this.
+    if change.before and change.after and _without_runs(change.before) == _without_runs(change.after):
+        return None
     old, new = job_in(home, change.before), job_in(home, change.after)
     job = new or old
     if job is None or (job.script.startswith(FLOW_SCRIPTS) and job.name.endswith(WAKING_JOB)):
@@ -87,6 +91,10 @@ def compare_jobs(home: Home, change: Transition) -> Difference | None:
     return Difference(
         new.name, "resumed" if after["enabled"] else "paused", (), ChangeAuthor("scheduler") if by_scheduler else None
     )
+
+
+def _without_runs(record: str) -> _Record:
+    return {name: value for name, value in json.loads(record).items() if name not in _OF_RUNS_ONLY}
 
 
 def ended_by_itself(home: Home, change: Transition) -> bool:

@@ -13,7 +13,7 @@ MAX_NAME = 64
 MAX_CHARACTERS = 100_000
 _MAX_DEPTH = 50
 
-_FENCES = re.compile(r"\ufeff?---(.*?)\n---[^\S\n]*\n", re.DOTALL)
+_FENCES = re.compile(r"\ufeff?---(.*+(?:\n.*+)*?)\n---[^\S\n]*\n")
 # Plain scalars that are no text in YAML 1.1, which Hermes reads.
 _NULL = frozenset(("", "~", "null", "Null", "NULL"))
 _BOOLEANS = ("yes", "no", "true", "false", "on", "off")

@@ -95,8 +95,11 @@ def _start_of(path: str, size: int) -> bytes:
     # A pipe or a device has no size, and reading one could wait for ever.
     if not size:
         return b""
-    with open(path, "rb", buffering=0) as stream:  # noqa: PTH123
-        return stream.read(min(size, MAX_SKILL_BYTES))
+    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    try:
+        return os.read(descriptor, min(size, MAX_SKILL_BYTES))
+    finally:
+        os.close(descriptor)
 
 
 def _with_line_feeds(text: str) -> str:

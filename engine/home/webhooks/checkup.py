@@ -10,7 +10,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import ClewError, explain
-from engine.home.crons.checkup import check_jobs
 from engine.home.crons.delivery import Channels, Target, read_channels
 from engine.home.crons.jobs import Job, JobFile, read_jobs
 from engine.home.problems import Problem, skill_problems, worst
@@ -117,6 +116,8 @@ class _ProfileCheckup:
 
     @cached_property
     def _job_problems(self) -> dict[str, tuple[Problem, ...]]:
+        from engine.home.crons.checkup import check_jobs
+
         return {report.job.id: report.problems for report in check_jobs(self._home, remember=self._remember).reports}
 
     def _fired_job(self, reference: str) -> tuple[Job | None, Problem | None]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import secrets
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -125,6 +124,8 @@ def move_route(home: Home, reference: str, new_name: str = "") -> Route:
 
 
 def new_secret() -> str:
+    import secrets
+
     return secrets.token_urlsafe(32)
 
 

@@ -1,7 +1,6 @@
 """The fields of a route that can be set, and how typed values become what Hermes stores."""
 
 import copy
-import difflib
 import hashlib
 import json
 import math
@@ -120,7 +119,9 @@ def _field_named(name: str) -> RouteField:
         return ROUTE_FIELDS[name]
     if name in ("name", "profile"):
         raise InvalidInput(f"A route's {name} is part of its address, and stays. Create another route instead.")
-    near = difflib.get_close_matches(name, ROUTE_FIELDS, 1) or [n for n in ROUTE_FIELDS if n.endswith(f".{name}")]
+    from difflib import get_close_matches
+
+    near = get_close_matches(name, ROUTE_FIELDS, 1) or [n for n in ROUTE_FIELDS if n.endswith(f".{name}")]
     hint = f"Did you mean {near[0]}?" if near else f"It has {', '.join(ROUTE_FIELDS)}."
     raise InvalidInput(f"A route has no field {name!r}. {hint}")
 

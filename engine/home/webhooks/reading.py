@@ -47,18 +47,26 @@ def parse_subscriptions(text: str, path: Path) -> dict[str, Any]:
     return document
 
 
-def read_routes(home: Home) -> RouteSet:
-    """A file that can't be read is a problem, and the other files' routes still show."""
+def read_routes(home: Home, with_field: str = "") -> RouteSet:
+    """A file that can't be read is a problem, and the other files' routes still show.
+
+    `with_field` spares the checking of others: it gives only the routes that set it, and their namesakes.
+    """
     rules = route_rules(home)
     serving = serving_home(home, rules)
     found = _GatewayFiles(serving, rules)
-    routes, files = found.routes(), [found]
-    if serving != home:
-        files.append(own := _GatewayFiles(home, rules))
+    own = _GatewayFiles(home, rules) if serving != home else None
+    shares_gateway = not own and home.profile != "default" and rules.shared_gateway
+    shared = _GatewayFiles(Home(home.root), rules) if shares_gateway else None
+    stored = [route for each in (found, own, shared) if each for route in each.stored()]
+    names = {route.name for route in stored if not with_field or route.fields.get(with_field)}
+    routes, files = found.routes(names), [found]
+    if own:
+        files.append(own)
         routes = [route for route in routes if route.profile == home.profile]
-        routes += (_in_wrong_file(route, found) for route in own.routes())
-    elif home.profile != "default" and rules.shared_gateway:
-        routes += (route for route in _GatewayFiles(Home(home.root), rules).routes() if route.profile == home.profile)
+        routes += (_in_wrong_file(route, found) for route in own.routes(names))
+    elif shared:
+        routes += (route for route in shared.routes(names) if route.profile == home.profile)
     routes = list(_with_distinct_ids(routes))
     unreadable = [cause for each in files for cause in each.unreadable]
     return RouteSet(
@@ -121,10 +129,13 @@ class _GatewayFiles:
         self._serves = cache(self._why_not_serving)
         self._offline = cache(self._why_offline)
 
-    def routes(self) -> list[Route]:
+    def routes(self, names: set[Any]) -> list[Route]:
+        return [self._route(stored) for stored in self.stored() if stored.name in names]
+
+    def stored(self) -> list[_StoredRoute]:
         unread = {name: entry for name, (_, entry) in self._listener.unread_routes.items()}
         return [
-            self._route(_StoredRoute(name, entry, static))
+            _StoredRoute(name, entry, static)
             for static, stored in ((True, self._listener.routes), (False, self._dynamic), (True, unread))
             for name, entry in stored.items()
             if isinstance(entry, dict)

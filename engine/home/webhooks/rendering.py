@@ -1,6 +1,5 @@
 """The prompt that Hermes makes of a route's template and a payload, and the placeholders that match nothing."""
 
-import difflib
 import itertools
 import json
 import re
@@ -91,7 +90,9 @@ def _paths_in(payload: Any) -> Iterator[str]:
 def _near(path: str, paths: list[str]) -> tuple[str, ...]:
     wanted = path.strip().casefold()[:200]
     known = {each.casefold(): each for each in paths if not path.startswith(f"{each}.")}
-    alike = difflib.get_close_matches(wanted, known, 2, 0.8)
+    from difflib import get_close_matches
+
+    alike = get_close_matches(wanted, known, 2, 0.8)
     moved = [each for each in known if each.rpartition(".")[2] == wanted.rpartition(".")[2]]
-    found = [*alike[:1], *moved[:2], *alike[1:]] or difflib.get_close_matches(wanted, known, 2)
+    found = [*alike[:1], *moved[:2], *alike[1:]] or get_close_matches(wanted, known, 2)
     return tuple(known[each] for each in dict.fromkeys(found))[:3]

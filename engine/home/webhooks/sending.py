@@ -1,13 +1,10 @@
 """Sends a signed event to a route of the home's own gateway, on this machine."""
 
-import hmac
-import http.client
 import json
-import socket
 import time
 import uuid
 from contextlib import closing, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from msgspec import Struct
@@ -17,6 +14,9 @@ from engine.home.config import section
 from engine.home.lenient_reading import text_of
 from engine.home.webhooks.events import RouteEvent
 from engine.home.webhooks.stored import WholeRoute
+
+if TYPE_CHECKING:
+    import socket
 
 _PATIENCE_S = 30
 _LONGEST_ANSWER = 65536
@@ -58,6 +58,9 @@ def refuse_unsendable(whole: WholeRoute) -> None:
 
 def send_event(whole: WholeRoute, event: RouteEvent, runs_flow: bool) -> GatewayAnswer:
     """No proxy is used and no redirect followed."""
+    import hmac
+    import http.client
+
     refuse_unsendable(whole)
     event.parsed()
     url, body = urlsplit(whole.route.url), event.body
@@ -83,7 +86,9 @@ def send_event(whole: WholeRoute, event: RouteEvent, runs_flow: bool) -> Gateway
     return GatewayAnswer(whole.route.url, status, outcome in _TAKEN, words or other)
 
 
-def _connect_here(host: str, port: int, patience: float) -> socket.socket:
+def _connect_here(host: str, port: int, patience: float) -> "socket.socket":
+    import socket
+
     for family, kind, _, _, address in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM):
         with suppress(OSError), socket.socket(family, kind) as own:
             # Only an address of this machine can be bound.

@@ -11,7 +11,6 @@ from engine.home.profiles import Home
 from engine.records.spending.agent_charges import agent_charges
 from engine.records.spending.amounts import Charge, amount_of
 from engine.records.spending.days import SLOT_S, ChargeSums
-from engine.records.store import RunStore
 
 
 class Ledger(Struct, frozen=True):
@@ -38,6 +37,8 @@ def read_ledger(home: Home, since: date | None = None, remember: bool = True) ->
 
 
 def _flow_charges(home: Home, since: date, zone: tzinfo | None) -> list[Charge]:
+    from engine.records.store import RunStore
+
     sums = ChargeSums(zone)
     with closing(RunStore(home.data_dir)) as runs:
         for call in runs.usage.summed(datetime.combine(since, time(), zone).timestamp(), SLOT_S):

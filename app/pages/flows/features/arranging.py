@@ -97,7 +97,8 @@ class Arranging(EditorFeature):
     def _show_minimap(self) -> None:
         """By itself it shows only while part of a large flow is out of sight, so it covers nothing of a fitted one."""
         board = self.canvas.board
-        if self._extent[0] != board.moves:
+        # A dragged card moves at every frame, and has no place until it is dropped.
+        if self._extent[0] != board.moves and not self.canvas.scene().mouseGrabberItem():
             self._extent = (board.moves, board.bounds())
         large = len(board.cards) >= _MINIMAP_FROM and not self.canvas.visible_area().contains(self._extent[1])
         self.minimap.setVisible(large if self._minimap_choice == "auto" else self._minimap_choice == "show")
