@@ -1,5 +1,6 @@
 """Folds a run's steps into the state of each node."""
 
+import weakref
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -93,9 +94,10 @@ class RunView:
     def _reset(self, setup: RunSetup) -> None:
         self.setup = setup
         self.nodes = {node_id: NodeView() for node_id in setup.loops}
-        self._owners: dict[str, tuple[RunView, str]] = self._outer._owners if self._outer else {}
+        self._owners: dict[str, tuple[weakref.ref[RunView], str]] = self._outer._owners if self._outer else {}
         """For each id in the journal, the view that has the node and its id there."""
-        self._owners |= {self._prefix + node_id: (self, node_id) for node_id in self.nodes}
+        # With a circle of references, each view would stay until a full collection, which stops the window.
+        self._owners |= {self._prefix + node_id: (weakref.ref(self), node_id) for node_id in self.nodes}
         self.inner = {
             key: RunView(self.header, part, self, self._prefix + key + INSIDE) for key, part in setup.inner.items()
         }
@@ -110,6 +112,12 @@ class RunView:
         view.apply(update.steps)
         view.batch = update.batch
         return view
+
+    def _owner_of(self, journal_id: str) -> tuple["RunView", str]:
+        reference, node_id = self._owners[journal_id]
+        owner = reference()
+        assert owner
+        return owner, node_id
 
     @property
     def cursor(self) -> RunCursor:
@@ -135,7 +143,7 @@ class RunView:
         changed = set()
         for step in steps:
             journal_id, item, status, facts = step.node, step.item, step.status, step.facts
-            owner, node_id = self._owners[journal_id]
+            owner, node_id = self._owner_of(journal_id)
             node, loops = owner.nodes[node_id], owner.setup.loops[node_id]
             changed.add(node_id if owner is self else outer_id(journal_id))
             if not node.steps or step.started < node.first:
@@ -205,7 +213,7 @@ class RunView:
         ended, total = self.items(node_id)
         whole = bool(node.steps) and ended >= total
         if whole and loops:
-            owner, loop_id = self._owners[loops[-1]]
+            owner, loop_id = self._owner_of(loops[-1])
             whole = owner.status(loop_id) not in ("queued", "interrupted", *ACTIVE)
         if not whole and self.header.status not in ACTIVE:
             return "interrupted" if node.active and self.header.status == "interrupted" else "cancelled"
@@ -368,7 +376,7 @@ class RunView:
         return step.outputs.get("item") if step and step.outputs else None
 
     def _node(self, journal_id: str) -> NodeView:
-        owner, node_id = self._owners[journal_id]
+        owner, node_id = self._owner_of(journal_id)
         return owner.nodes[node_id]
 
     def node_record(self, node_id: str) -> dict[str, Any]:
