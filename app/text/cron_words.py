@@ -140,7 +140,7 @@ def money(usd: float | None, estimated: bool = False) -> str:
 
 def costs_in_words(history: CronRuns) -> str:
     costs = history.costs
-    if not costs.runs:
+    if not (costs.runs or costs.tokens or costs.cost_usd):
         return (
             "It takes no agent turn."
             if history.no_agent
@@ -149,7 +149,11 @@ def costs_in_words(history: CronRuns) -> str:
     cost = "cost unknown" if costs.cost_usd is None else money(costs.cost_usd, costs.estimated)
     if costs.cost_usd is not None and costs.unknown_runs:
         cost += f", and unknown for {count(costs.unknown_runs, 'run')}"
-    return f"Last {COST_DAYS} days: {count(costs.tokens, 'token')} in {count(costs.runs, 'run')}, {cost}."
+    elif costs.cost_usd is not None and costs.unpriced_tokens:
+        cost += f", and unknown for {count(costs.unpriced_tokens, 'token')}"
+    # Only an agent's runs are counted, and not those of a flow.
+    runs = f" in {count(costs.runs, 'run')}" if costs.runs and not history.no_agent else ""
+    return f"Last {COST_DAYS} days: {count(costs.tokens, 'token')}{runs}, {cost}."
 
 
 def silence_in_words(history: CronRuns) -> str:

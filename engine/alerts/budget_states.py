@@ -33,7 +33,7 @@ class BudgetState(Struct, frozen=True):
     was_resumed: bool
     """By hand, in this period."""
     blind_spot: str = ""
-    """Why it may be passed with nothing being paused."""
+    """Why it may be passed before anything is paused."""
 
     @property
     def share(self) -> float:
@@ -48,10 +48,11 @@ class BudgetState(Struct, frozen=True):
     def words(self) -> str:
         """Such as "$1.20 of $5.00 today"."""
         allowance = self.allowance
-        is_partial = allowance.unit == "usd" and self.spent.unpriced_calls
-        used = self.spent.words if is_partial else allowance.in_unit(allowance.used_by(self.spent))
+        used = allowance.in_unit(allowance.used_by(self.spent)).removesuffix(" tokens")
+        if allowance.unit == "usd" and self.spent.unpriced_calls:
+            used = f"{self.spent.words}, assumed to be {used}"
         when = "today" if allowance.period == "day" else "this month"
-        return f"{used if is_partial else used.removesuffix(' tokens')} of {allowance.in_unit(allowance.amount)} {when}"
+        return f"{used} of {allowance.in_unit(allowance.amount)} {when}"
 
     @property
     def way_on(self) -> str:

@@ -11,11 +11,13 @@ from engine.errors import ClewError
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job
 from engine.home.crons.runs import recent_runs
+from engine.home.lenient_reading import read_rows
 from engine.home.profiles import Home
 
 _RETRY_S = 600
 _MOST_ENTRIES = 200
 _OWN_RUNS_KEPT = 20
+_MOST_OWN_RUNS = 80
 # A quoted error must not make Hermes keep the report back.
 _SILENCING = re.compile(r"(?i)\[(SILENT|静默|沉默|CRON_FAILURE)\]")
 
@@ -67,7 +69,13 @@ def chats_of(home: Home, job: Job) -> list[str]:
 
 def forget_old_passes(home: Home, watch: Job) -> None:
     """Hermes keeps the last 1,000 runs of all jobs together. A pass a minute would push out all the others."""
-    if not (path := home.path / "cron" / "executions.db").is_file():
+    path = home.path / "cron" / "executions.db"
+    try:
+        counted = read_rows(path, "SELECT count(*) AS runs FROM executions WHERE job_id = ?", [watch.id])
+    except (ClewError, OSError):
+        return
+    # So it writes to Hermes' file once an hour, and only reads it otherwise.
+    if all(row["runs"] <= _MOST_OWN_RUNS for row in counted):
         return
     query = """DELETE FROM executions WHERE rowid IN (
                    SELECT rowid FROM executions WHERE job_id = ? AND status IN ('completed', 'failed')

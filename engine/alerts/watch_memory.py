@@ -24,6 +24,8 @@ class ToldTrouble(Struct, frozen=True):
     name: str
     kind: str
     tone: str
+    fault: str = ""
+    """Of a file, masked. A profile may have several."""
 
 
 class WatchMemory(Struct):

@@ -1,5 +1,7 @@
 """What a Hermes gateway says of itself and of its platforms, in gateway_state.json."""
 
+import os
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -41,6 +43,8 @@ class GatewayState(Struct, frozen=True):
     heartbeat_at: float
     is_ready: bool = False
     """It said that it has finished starting."""
+    was_killed: bool = False
+    """It is known to be gone, though its heartbeat is fresh."""
 
     @property
     def process_is_here(self) -> bool:
@@ -50,7 +54,8 @@ class GatewayState(Struct, frozen=True):
 
     @property
     def running(self) -> bool:
-        return not self.stopped and (abs(time.time() - self.heartbeat_at) < FRESH_S or self.process_is_here)
+        has_ended = self.stopped or self.was_killed
+        return not has_ended and (abs(time.time() - self.heartbeat_at) < FRESH_S or self.process_is_here)
 
 
 def gateway_state(home: Home) -> GatewayState:
@@ -58,7 +63,7 @@ def gateway_state(home: Home) -> GatewayState:
     record, heartbeat = _record(home.path / "gateway_state.json"), _record(home.path / "state" / "gateway.heartbeat")
     pid, updated_at = record.get("pid"), moment_of(record.get("updated_at"))
     beat_at = moment_of(heartbeat.get("updated_at")) if heartbeat.get("pid") == pid else None
-    return GatewayState(
+    state = GatewayState(
         platforms={
             name: PlatformState(
                 text_of(entry.get("state")),
@@ -75,6 +80,8 @@ def gateway_state(home: Home) -> GatewayState:
         heartbeat_at=max(updated_at or 0, beat_at or 0),
         is_ready=record.get("gateway_state") in ("running", "degraded"),
     )
+    is_in_doubt = state.running and state.pid is not None and not state.process_is_here
+    return replace(state, was_killed=True) if is_in_doubt and _was_killed(home, record) else state
 
 
 def running_gateway(home: Home) -> GatewayState | None:
@@ -90,6 +97,23 @@ def serving_gateway(home: Home) -> GatewayState:
         state, owner = (state, home.profile) if home.profile in state.served_profiles else (gateway_state(home), "")
     own = {key.rpartition(":")[2]: found for key, found in state.platforms.items() if key.rpartition(":")[0] == owner}
     return replace(state, platforms=own)
+
+
+def _was_killed(home: Home, record: dict[str, Any]) -> bool:
+    """Of a gateway whose process is not here. One in a container has other paths, or else still holds its lock."""
+    # Hermes 0.19 names only its program.
+    words = record.get("argv")
+    path = text_of(record.get("hermes_home") or (words[0] if isinstance(words, list) and words else ""))
+    if not (os.path.isabs(path) and os.path.exists(path)):  # noqa: PTH110, PTH117
+        return False
+    if sys.platform == "win32":
+        return bool(Path(path).drive)
+    import fcntl
+
+    with suppress(OSError), (home.path / "gateway.lock").open("rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        return True
+    return False
 
 
 def _record(path: Path) -> dict[str, Any]:

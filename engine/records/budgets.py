@@ -18,6 +18,9 @@ BudgetKind = Literal["job", "flow"]
 BudgetPeriod = Literal["day", "month"]
 BudgetUnit = Literal["usd", "tokens"]
 BudgetKey = tuple[BudgetKind, str]
+# What a budget in dollars takes calls of unknown cost for: about what a dear model charges.
+_ASSUMED_USD_A_MILLION_TOKENS = 10
+_ASSUMED_USD_A_CALL = 0.01
 
 
 class Allowance(Struct, frozen=True):
@@ -38,8 +41,10 @@ class Allowance(Struct, frozen=True):
 
     @property
     def unpriced_warning(self) -> str:
-        unknown = "The cost of its model calls is unknown"
-        return f"{unknown}, so its budget of {self.words} can't hold it back. Give it a budget in tokens."
+        return (
+            f"The cost of its model calls is unknown, so its budget of {self.words} assumes "
+            f"${_ASSUMED_USD_A_MILLION_TOKENS} for a million tokens. Give it a budget in tokens."
+        )
 
     def in_unit(self, number: float) -> str:
         if self.unit == "tokens":
@@ -50,7 +55,11 @@ class Allowance(Struct, frozen=True):
         return today if self.period == "day" else today.replace(day=1)
 
     def used_by(self, spent: Amount) -> float:
-        return spent.tokens if self.unit == "tokens" else round(spent.cost_usd or 0, 9)
+        """What has no price is assumed to be dear, so that it can't run on without end."""
+        if self.unit == "tokens":
+            return spent.tokens
+        by_tokens = spent.unpriced_tokens * _ASSUMED_USD_A_MILLION_TOKENS / 1e6
+        return round((spent.cost_usd or 0) + max(by_tokens, spent.unpriced_calls * _ASSUMED_USD_A_CALL), 9)
 
     def is_within(self, other: "Allowance") -> bool:
         """Whether it surely allows no more than the other."""

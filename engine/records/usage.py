@@ -127,15 +127,17 @@ class UsageTable:
         calls, cost_usd = next(iter(self._database.rows(query, (run.started, run.id))), (0, 0))
         return int(calls), cost_usd
 
-    def spent_by_flow(self, flow_id: str, since: float, after_row: int) -> tuple[int, float, int, int]:
-        """A flow's tokens, dollars and unpriced calls in the rows after that one, and the row to pass next time."""
+    def spent_by_flow(
+        self, flow_id: str, since: float, after_row: int
+    ) -> tuple[list[tuple[int, float | None, int]], int]:
+        """A flow's tokens, dollars and calls in the rows after that one, the priced apart, and the row to pass next."""
         query = f"""
-            SELECT total(input_tokens) + total(output_tokens), total(cost_usd), count(*) - count(cost_usd),
-                   (SELECT max(rowid) FROM usage)
-            FROM usage {"NOT INDEXED" if after_row else ""} WHERE rowid > ? AND time >= ? AND flow_id = ?"""
+            SELECT total(input_tokens) + total(output_tokens), sum(cost_usd), total(calls), max(rowid)
+            FROM usage {"NOT INDEXED" if after_row else ""} WHERE rowid > ? AND time >= ? AND flow_id = ?
+            GROUP BY cost_usd IS NULL"""
         rows = self._database.rows(query, (after_row, since, flow_id))
-        tokens, cost_usd, unpriced, last_row = rows[0] if rows else (0, 0, 0, 0)
-        return int(tokens), cost_usd, unpriced, last_row or 0
+        sums = [(int(tokens), cost_usd, int(calls)) for tokens, cost_usd, calls, _ in rows]
+        return sums, max((last_row for *_, last_row in rows), default=after_row)
 
     def close(self) -> None:
         self._database.close()

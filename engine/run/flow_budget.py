@@ -8,7 +8,7 @@ from engine.home.crons.schedule import zone_of
 from engine.home.profiles import Home
 from engine.nodes.budget import BUDGET_USED
 from engine.records.budgets import StoredBudget, read_budgets
-from engine.records.spending.amounts import Amount
+from engine.records.spending.amounts import Amount, amount_of
 from engine.records.steps import StepFacts
 from engine.records.usage import UsageTable
 
@@ -34,9 +34,10 @@ class FlowBudget:
             spent.add(self._spent)
         if allowance.used_by(spent) < allowance.amount or budget.resumed_in == self.first_day.isoformat():
             return ""
+        assumed = f" {allowance.unpriced_warning}" if allowance.unit == "usd" and spent.unpriced_calls else ""
         return (
             f"{BUDGET_USED} {allowance.words}, so {self._name} is paused until {allowance.next_period}. "
-            f"To go on sooner, raise it or run `clew budget resume --flow {self._flow_id}`."
+            f"To go on sooner, raise it or run `clew budget resume --flow {self._flow_id}`.{assumed}"
         )
 
     def refuse_if_paused(self) -> None:
@@ -44,7 +45,7 @@ class FlowBudget:
             raise Refused(why)
 
     def blind_spot(self) -> str:
-        """Says that a budget in dollars can't hold the flow, if calls of unknown cost were made in this period."""
+        """Says that a budget in dollars assumes a price, if calls of unknown cost were made in this period."""
         budget = read_budgets(self._home.data_dir).get(("flow", self._flow_id))
         if budget is None or budget.allowance.unit != "usd":
             return ""
@@ -58,11 +59,12 @@ class FlowBudget:
         if first_day != self.first_day:
             self._spent, self._last_row, self.first_day = Amount(), 0, first_day
         since = datetime.combine(first_day, time(), zone).timestamp()
-        tokens, cost_usd, unpriced, self._last_row = self._usage.spent_by_flow(self._flow_id, since, self._last_row)
-        self._spent.add(Amount(tokens, cost_usd, unpriced_calls=unpriced))
+        sums, self._last_row = self._usage.spent_by_flow(self._flow_id, since, self._last_row)
+        for tokens, cost_usd, calls in sums:
+            self._spent.add(amount_of(tokens, cost_usd, calls))
 
 
 def _amount_of(call: StepFacts) -> Amount:
     figures = (call.get("input_tokens"), call.get("output_tokens"), call.get("cost_usd"))
     tokens_in, tokens_out, cost_usd = (one if isinstance(one, int | float) and one > 0 else 0 for one in figures)
-    return Amount(int(tokens_in + tokens_out), cost_usd)
+    return amount_of(int(tokens_in + tokens_out), None if call.get("cost_usd") is None else cost_usd, calls=0)

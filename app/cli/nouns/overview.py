@@ -68,9 +68,11 @@ class _Report:
         groups, say = self._found.attention, self._console.say
         self._heading("Needs attention" if groups else "Nothing needs attention.")
         for group in groups[: self._most]:
-            say(f"{'✗' if group.tone == 'bad' else '!'} {group.title}", group.tone)
-            if group.title.rpartition(": ")[2] not in group.detail:
-                say(f"    {' '.join(group.detail.split())}", "dim")
+            detail = " ".join(group.detail.split())
+            title = detail if group.title.removesuffix("…") in detail and group.title.endswith("…") else group.title
+            say(f"{'✗' if group.tone == 'bad' else '!'} {title}", group.tone)
+            if title.rpartition(": ")[2] not in detail:
+                say(f"    {detail}", "dim")
             for concern in group.concerns[: self._most]:
                 streak = [f"{concern.bad_runs:,} bad runs"] if concern.bad_runs > 1 else []
                 facts = [relative(concern.at), *streak] if concern.at else streak

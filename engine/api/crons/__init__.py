@@ -22,6 +22,7 @@ from engine.api.crons.changes import (
     restore_many,
 )
 from engine.api.crons.controls import JobPaused, JobResumed, RunNowResult, pause, resume, run_now
+from engine.api.crons.costs import Costs
 from engine.api.crons.delivery import judge_delivery, platforms
 from engine.api.crons.job_list import JOB_COLUMNS, JobColumn, JobListing, JobRow, listing
 from engine.api.crons.job_view import IncidentView, JobNote, JobView, SourceJob, last_error, show
@@ -45,7 +46,7 @@ from engine.home.crons.jobs import HEALTHS, SUCCESSES
 from engine.home.crons.judging.expectations import Expectations, RunOpinion
 from engine.home.crons.models import ModelChoice
 from engine.home.crons.remedies import JobRemedy
-from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES, Costs
+from engine.home.crons.runs import COST_DAYS, OUTPUT_SHOWN_BYTES
 from engine.home.crons.schedule import EXAMPLES as SCHEDULE_EXAMPLES
 from engine.home.script_syntax import ScriptLine
 from engine.triggers.linked_flows import LinkedFlow

@@ -182,7 +182,7 @@ def _view(context: Context, report: JobReport, checkup: Checkup) -> JobView:
         targets=report.targets,
         failure_targets=report.failure_targets,
         delivery_choices=[target.text for target in checkup.channels.choices(job.raw.get("origin"))],
-        history=runs_of(context.home, job, checkup.zone),
+        history=runs_of(context, job, checkup.zone),
         incidents=[_incident(incident, job, zone) for incident in details.incidents],
         notepad=[_note(entry, zone, context.actor) for entry in details.notepad],
         routes=details.routes,

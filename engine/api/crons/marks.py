@@ -29,7 +29,7 @@ def mark_run(context: Context, job: str, started_at: float, opinion: RunOpinion 
     from engine.home.crons.judging.judge import mark_for, marks_on
 
     home, found = context.home, stored_job(context, job)
-    run = next((run for run in runs_of(home, found, zone_of(home)).runs if run.started.at == started_at), None)
+    run = next((run for run in runs_of(context, found, zone_of(home)).runs if run.started.at == started_at), None)
     if run is None:
         raise NotFound(f"{found.name} has no such run.")
     if not run.output or not run.can_be_marked:

@@ -6,16 +6,16 @@ from msgspec import Struct
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import query
+from engine.api.crons.costs import Costs, job_costs
 from engine.api.crons.finding import listed_job
 from engine.api.crons.moments import Moment, moment
 from engine.errors import NotFound
 from engine.home.crons.history import job_history
 from engine.home.crons.jobs import Job
 from engine.home.crons.judging.expectations import Expectations
-from engine.home.crons.runs import Costs, Output, Spend, read_output, saved_outputs
+from engine.home.crons.runs import Output, Spend, read_output, saved_outputs
 from engine.home.crons.schedule import zone_of
 from engine.home.problems import gist
-from engine.home.profiles import Home
 
 RUN_FILTERS = {
     "failed": ("error", "interrupted"),
@@ -84,7 +84,7 @@ class SavedOutput(Struct, frozen=True):
 @query()
 def runs(context: Context, job: str) -> CronRuns:
     """A job's runs, and what those of the last 30 days cost."""
-    return runs_of(context.home, listed_job(context, job), zone_of(context.home))
+    return runs_of(context, listed_job(context, job), zone_of(context.home))
 
 
 @query()
@@ -105,8 +105,10 @@ def run_error(context: Context, job: str, started_at: float) -> str:
     return next((run.error for run in history.runs if run.started_at == started_at), "")
 
 
-def runs_of(home: Home, job: Job, zone: tzinfo | None) -> CronRuns:
-    history = job_history(home, job, zone)
+def runs_of(context: Context, job: Job, zone: tzinfo | None) -> CronRuns:
+    history = job_history(context.home, job, zone)
+    spends = [run.spend for run in history.runs if run.spend]
+    costs = job_costs(context.home, job.id, spends, zone, remember=not context.actor.read_only)
     rows = [
         CronRun(
             started=moment(run.started_at, run.zone),
@@ -122,4 +124,4 @@ def runs_of(home: Home, job: Job, zone: tzinfo | None) -> CronRuns:
         )
         for run in history.runs
     ]
-    return CronRuns(rows, history.costs, history.notes, job.no_agent, bool(job.monitor), history.expectations)
+    return CronRuns(rows, costs, history.notes, job.no_agent, bool(job.monitor), history.expectations)

@@ -81,7 +81,7 @@ def current(context: Context, wait: bool = False, all_profiles: bool = True) -> 
         attention=grouped(finding for survey in surveys for finding in survey.findings),
         questions=sorted(questions, key=lambda question: question.waiting.run.attempt_started),
         gateways=list(gateways.values()),
-        spending=spending_of([survey.spending for survey in surveys], max(survey.today for survey in surveys)),
+        spending=spending_of([survey.spending for survey in surveys], surveys[0].today),
         week=[],
         waste=sorted((each for s in surveys for each in s.waste), key=lambda each: dearness(each.amount), reverse=True),
         savings=[saving for survey in surveys for saving in survey.savings],
@@ -114,7 +114,7 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[OverviewChanged
         try:
             seen, told_at, homes = None, 0.0, reader.homes()
             while not stop.cancelled:
-                marks = [_gateway_mark(homes[0]), *map(files_mark, homes)]
+                marks = [_gateway_mark(homes[0]), *map(files_mark, homes), *map(reader.job_files_mark, homes)]
                 if marks != seen or news.is_set() or time.monotonic() > told_at + _RECHECK_S:
                     news.clear()
                     seen, told_at, homes = marks, time.monotonic(), reader.homes()

@@ -1,5 +1,6 @@
 """Finds what needs attention in one profile."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -73,7 +74,8 @@ def noting_faults(home: Home, faults: list[str]) -> Iterator[None]:
 
 def of_file(home: Home, fault: str) -> CausedConcern:
     concern = Concern(Subject(home.profile, "profile", "", home.profile), "file", fault)
-    return concern, cause_of(concern)
+    # The home's own path would fill the title.
+    return concern, cause_of(replace(concern, message=fault.replace(f"{home.root}{os.sep}", "")))
 
 
 def judgement_of(home: Home, checkup: Checkup, remember: bool) -> Judgement:

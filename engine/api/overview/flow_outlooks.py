@@ -12,6 +12,7 @@ NO_FLOW = -1
 FEWEST_RUNS = 3
 _ENOUGH_RUNS = 8
 _KEPT_S = 7 * 86400
+_RETRY_S = 600
 
 
 class FlowOutlooks:
@@ -20,19 +21,21 @@ class FlowOutlooks:
     def __init__(self, profile: OpenProfile) -> None:
         self._home = profile.home
         self._cache: FileCache[int] = FileCache(self._home.path, "crons/outlooks", int)
+        self._retry_at: dict[str, float] = {}
 
     def known(self, job: Job, runs: int) -> int | None:
         """`runs` is how many its agent has had lately."""
-        return self._cache.get(_key(job, runs))
+        return NO_FLOW if time.time() < self._retry_at.get(job.id, 0) else self._cache.get(_key(job, runs))
 
     def work_out(self, job: Job, runs: int) -> None:
         from engine.learning.outlook import could_be_flow
 
-        calls = None
-        # It is only a hint, so a history that can't be read gives none.
+        # It is only a hint, so a history that can't be read gives none, until it is tried again.
+        self._retry_at[job.id] = time.time() + _RETRY_S
         with noting_faults(self._home, []):
             calls = could_be_flow(self._home, job)
-        self._cache.put(_key(job, runs), NO_FLOW if calls is None else calls)
+            self._cache.put(_key(job, runs), NO_FLOW if calls is None else calls)
+            self._retry_at.pop(job.id, None)
 
     def save(self) -> None:
         self._cache.save()

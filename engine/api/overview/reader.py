@@ -4,6 +4,7 @@ import itertools
 import os
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from msgspec import Struct
@@ -19,9 +20,11 @@ from engine.home.gateway_control import GatewayStatus, gateway_status
 from engine.home.gateway_state import FRESH_S
 from engine.home.profiles import Home
 
-# A skill, a script or the time of day can change what is found, with none of the files below changing.
+# The week ahead and the forecast move on with the time.
 _KEPT_S = 300
 _OF_HERMES = ("config.yaml", ".env", "webhook_subscriptions.json", "scripts", "skills", "gateway.parked")
+# These change too often to be followed. They count whenever the Overview is read, which is at least once a minute.
+_BUSY = ("state.db", "state.db-wal", "auth.json", "channel_directory.json", "channel_aliases.json")
 _OF_CRON = ("jobs.json", "executions.db", "executions.db-wal", "ticker_last_error")
 # Reading touches these.
 _NOISE = ("-shm", ".lock", ".tmp", ".log", "locks")
@@ -35,6 +38,7 @@ class OverviewChanged(Event, frozen=True):
 class _Kept(Struct, frozen=True):
     survey: ProfileSurvey
     basis: object
+    job_files_mark: object
     until: float
 
 
@@ -69,6 +73,11 @@ class OverviewReader:
                 self._judging.start()
             return list(found.values())
 
+    def job_files_mark(self, home: Home) -> object:
+        """Differs once a script, a skill or an output has changed that the profile's last survey read."""
+        kept = self._kept.get(home.profile)
+        return _marks_of(kept.survey.job_files) if kept else None
+
     def close(self) -> None:
         self._stop.cancel()
         if self._judging:
@@ -78,12 +87,15 @@ class OverviewReader:
 
     def _survey(self, home: Home, context: Context) -> tuple[GatewayStatus, ProfileSurvey]:
         is_own, gateway = home.profile == self._own.home.profile, gateway_status(home)
-        basis = (files_mark(home), gateway.state, gateway.is_new, context.actor.masking_in_force)
+        busy_files = _marks_of(f"{home.path}{os.sep}{name}" for name in _BUSY)
+        basis = (files_mark(home), busy_files, gateway.state, gateway.is_new, context.actor.masking_in_force)
         kept = self._kept.get(home.profile)
-        if self.watchers and not is_own and kept and kept.basis == basis and time.time() < kept.until:
+        may_keep = self.watchers and not is_own and kept and time.time() < kept.until
+        if kept and may_keep and (kept.basis, kept.job_files_mark) == (basis, self.job_files_mark(home)):
             return gateway, kept.survey
         survey = survey_profile(Context(self._profile(home), context.actor, "", context.cancellation))
-        self._kept[home.profile] = _Kept(survey, basis, time.time() + _KEPT_S)
+        until = min(time.time() + _KEPT_S, survey.holds_until)
+        self._kept[home.profile] = _Kept(survey, basis, _marks_of(survey.job_files), until)
         if not survey.unjudged:
             self._judged_whole.discard(home.profile)
         return gateway, survey
@@ -154,10 +166,15 @@ def files_mark(home: Home) -> list[tuple[str, int, int]]:
         # It is written at each tick, and only its stopping or starting is news.
         ticked_at = os.stat(f"{folder}cron{os.sep}ticker_heartbeat").st_mtime  # noqa: PTH116
         marks += [("ticking", 0, 0)] if time.time() - ticked_at < FRESH_S else []
+    return marks + _marks_of(paths)
+
+
+def _marks_of(paths: Iterable[str]) -> list[tuple[str, int, int]]:
+    marks = []
     for path in paths:
         try:
             status = os.stat(path)  # noqa: PTH116
-        except OSError:
+        except (OSError, ValueError):
             continue
         # Opening a database makes its log anew, empty.
         if status.st_size or not path.endswith("-wal"):

@@ -1,11 +1,13 @@
 """Reads one profile's part of the Overview."""
 
 import heapq
+import math
 from collections import Counter
 from contextlib import closing
-from datetime import date, datetime, timedelta
+from datetime import date, datetime, time, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.alerts.budget_states import budget_states
 from engine.alerts.watch_job import is_watch
@@ -13,14 +15,17 @@ from engine.api.core.context import Context
 from engine.api.cron_health import SharedCheckup
 from engine.api.overview.concerns import CausedConcern, find_concerns, judgement_of, noting_faults, of_file
 from engine.api.overview.flow_outlooks import FEWEST_RUNS, NO_FLOW, FlowOutlooks
+from engine.api.overview.forecast import spending_ahead
 from engine.api.overview.model import BudgetUse, JobSaving, PlannedRuns, ProfileSummary, Subject, Waste
-from engine.api.overview.spending import ProfileSpending, dearness, first_day_needed, profile_spending, spending_ahead
+from engine.api.overview.spending import ProfileSpending, dearness, first_day_needed, profile_spending
 from engine.api.overview.waste import as_a_flow, has_turns, waste_of
 from engine.home.crons.checkup import Checkup, check_jobs
 from engine.home.crons.converted_runs import conversion_reports
 from engine.home.crons.jobs import Job
+from engine.home.crons.judging.expectations import Expectations
 from engine.home.crons.judging.standing import judge_runs
 from engine.home.crons.schedule import zone_of
+from engine.home.crons.scheduler import LATE_S
 from engine.home.crons.week import runs_ahead
 from engine.records.spending import Amount, Ledger, read_ledger
 from engine.records.spending.amounts import amount_of
@@ -46,6 +51,10 @@ class ProfileSurvey(Struct):
     """Its jobs, if some have older runs that are yet to be judged."""
     untried: list[tuple[Job, int]] = []
     """The jobs that may or may not work as flows, with how many runs each has had."""
+    job_files: list[str] = []
+    """Its jobs' scripts, skills and folders of outputs."""
+    holds_until: float = math.inf
+    """From then on it may be wrong, though no file has changed."""
 
 
 def survey_profile(context: Context) -> ProfileSurvey:
@@ -74,6 +83,7 @@ class _Surveyor:
             self._look_at_budgets,
             self._look_at_savings,
             self._find_questions,
+            self._note_what_it_rests_on,
         ):
             self._context.cancellation.raise_if_cancelled()
             with noting_faults(home, self._faults):
@@ -98,7 +108,7 @@ class _Surveyor:
         ledger = read_ledger(self._home, first_day_needed(today), self._remember)
         self._ledger = ledger
         self._faults += ledger.notes
-        ahead = spending_ahead(ledger.charges, today, (now.hour + now.minute / 60) / 24, jobs)
+        ahead = spending_ahead(ledger.charges, now, map(self._as_planned, jobs))
         names = {job.id: job.name for job in jobs}
         self._found.spending = profile_spending(self._profile, ledger.charges, today, names, ahead)
 
@@ -116,7 +126,7 @@ class _Surveyor:
         for report in checkup.reports:
             if is_watch(job := report.job):
                 continue
-            spans = runs_ahead(job, now, last_day)
+            spans = runs_ahead(self._as_planned(job), now, last_day)
             if spans:
                 shown, words = Subject(self._profile, "job", mask(job.id), mask(job.name)), mask(job.schedule.words)
                 has_agent, in_trouble = not (job.no_agent or job.conversion), bool(report.trouble)
@@ -126,6 +136,13 @@ class _Surveyor:
                 ]
             subject, runs_a_day = Subject(self._profile, "job", job.id, job.name), max((0, *(s.count for s in spans)))
             found.waste += waste_of(report, subject, runs_a_day, spent.get(job.id, Amount()), judgement)
+
+    def _as_planned(self, job: Job) -> Job:
+        """Nothing runs the demo's jobs, and so nothing else plans their next runs."""
+        now = self._now.timestamp()
+        if self._home.demo and job.next_run_at and job.next_run_at < now:
+            return replace(job, next_run_at=next(iter(job.schedule.upcoming(1, now)), None))
+        return job
 
     def _look_for_flows(self) -> None:
         runs: Counter[str] = Counter()
@@ -160,6 +177,23 @@ class _Surveyor:
                 report.flow_runs + report.fallbacks,
             )
             self._found.savings.append(JobSaving(subject, report.flow, runs, report.fallbacks, saved))
+
+    def _note_what_it_rests_on(self) -> None:
+        found, folder, now = self._found, self._home.path, self._now.timestamp()
+        judgement = judgement_of(self._home, self._checkup, self._remember)
+        moments = [datetime.combine(found.today + timedelta(days=1), time(), self._now.tzinfo).timestamp()]
+        files: set[str] = set()
+        for report in self._checkup.reports:
+            job, skills = report.job, report.skills.values()
+            files.add(f"{folder}/cron/output/{job.id}")
+            files.update(f"{folder}/scripts/{name}" for name in (job.script, job.setting("monitor_script")) if name)
+            files.update(skill.file for each in skills for skill in each.skills)
+            if job.active and job.next_run_at and job.next_run_at + LATE_S > now:
+                moments.append(job.next_run_at + LATE_S)
+            # A missing skill may come in any folder, and an expectation goes by the clock.
+            if any(each.status != "found" for each in skills) or judgement.expectations(job) != Expectations():
+                moments.append(now)
+        found.job_files, found.holds_until = sorted(files), min(moments)
 
     def _find_questions(self) -> None:
         with closing(RunWatch(self._home.data_dir)) as watch:

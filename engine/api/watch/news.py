@@ -72,8 +72,9 @@ class ProfileNews:
                 self.endings.append(f"{name_of(subject)} is doing better, but: {message_of(concern.message)}")
             elif before is None or before.tone != concern.tone:
                 self.troubles.append((concern, cause))
+            fault = message_of(concern.message) if concern.kind == "file" else ""
             self._memory.told[key] = ToldTrouble(
-                subject.profile, subject.kind, subject.id, subject.name, concern.kind, concern.tone
+                subject.profile, subject.kind, subject.id, subject.name, concern.kind, concern.tone, fault
             )
 
     def _note_endings(self, found: dict[str, CausedConcern]) -> None:
@@ -105,7 +106,7 @@ class ProfileNews:
     def _ending(self, told: ToldTrouble) -> str:
         name = name_of(told)
         if told.kind == "file":
-            return f"{name}: a fault that was reported is mended."
+            return f"{name} no longer has this fault: {told.fault}"
         if told.kind != "budget":
             return f"{name} has recovered."
         key: BudgetKey = ("job" if told.subject_kind == "job" else "flow", told.subject_id)

@@ -111,7 +111,9 @@ def _entries(troubles: list[CausedConcern]) -> Iterator[str]:
             continue
         for concern in group.concerns:
             name = name_of(concern.subject)
-            streak = f" ({concern.bad_runs:,} bad runs in a row)" if concern.bad_runs > 1 else ""
+            # The message of a suspect run counts them itself.
+            has_streak = concern.bad_runs > 1 and concern.kind != "suspect"
+            streak = f" ({concern.bad_runs:,} bad runs in a row)" if has_streak else ""
             entries.append((name, f"{name} needs attention{streak}: {message_of(concern.message)}"))
     yield from (text for _, text in entries[:_MOST_DETAILED])
     if rest := entries[_MOST_DETAILED:]:

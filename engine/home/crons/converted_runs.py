@@ -1,7 +1,6 @@
 """How the runs of converted jobs went: what each really saved, and why the agent had to take some over."""
 
 import sqlite3
-import time
 import zlib
 from collections.abc import Iterable
 from contextlib import closing, suppress
@@ -12,6 +11,7 @@ from msgspec.structs import astuple
 
 from engine.home.crons.conversion import JobConversion, RunCost
 from engine.home.crons.jobs import Job
+from engine.home.crons.scheduler import scheduler_clock
 from engine.home.profiles import Home
 from engine.storage.database import Database
 
@@ -121,7 +121,7 @@ def script_failures(home: Home, job_id: str) -> list[tuple[float, str]]:
 
 
 def _report(home: Home, database: Database, job: Job, conversion: JobConversion) -> ConversionReport:
-    recent, since = "FROM runs WHERE job = ? AND started >= ?", (job.id, time.time() - SAVING_DAYS * _DAY_S)
+    recent, since = "FROM runs WHERE job = ? AND started >= ?", (job.id, scheduler_clock(home) - SAVING_DAYS * _DAY_S)
     sums = f"SELECT count(*), total(cause != ''), total(model_calls), total(tokens), total(cost_usd) {recent}"
     runs, fallbacks, model_calls, tokens, cost_usd = next(iter(database.rows(sums, since)), (0, 0, 0, 0, 0))
     newest = f"ORDER BY started DESC LIMIT {_LATEST_RUNS}"

@@ -13,11 +13,9 @@ from engine.home.crons.judging.expectations import Expectations
 from engine.home.crons.judging.standing import judge_runs
 from engine.home.crons.judging.verdicts import Verdict
 from engine.home.crons.runs import (
-    Costs,
     Output,
     Spend,
     cron_sessions,
-    job_costs,
     recent_runs,
     saved_outputs,
     script_errors,
@@ -55,13 +53,12 @@ class PastRun(Struct):
 class History(Struct, frozen=True):
     runs: list[PastRun]
     """Newest first."""
-    costs: Costs
     notes: list[str]
     expectations: Expectations
 
 
 def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
-    """A job's runs and costs. A source that can't be read becomes a note, and the others still show."""
+    """A job's runs. A source that can't be read becomes a note, and the others still show."""
     notes = []
 
     def rows(read: Callable[[], list[Found]]) -> list[Found]:
@@ -118,7 +115,7 @@ def job_history(home: Home, job: Job, zone: tzinfo | None = None) -> History:
         last.status = "undelivered" if last.status == "ok" else last.status
     for run in runs:
         run.zone = run.zone or datetime.fromtimestamp(max(run.started_at, _DAY_S)).astimezone().tzinfo
-    return History(runs[::-1], job_costs(spends), notes, judgement.expectations(job))
+    return History(runs[::-1], notes, judgement.expectations(job))
 
 
 def _apply(verdict: Verdict, run: PastRun) -> None:

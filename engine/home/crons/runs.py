@@ -1,10 +1,11 @@
 """What a job's runs left behind: their outcomes, their saved outputs and what they cost."""
 
+import math
 import os
 import stat
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, tzinfo
 from pathlib import Path
@@ -67,17 +68,6 @@ class Spend(Struct, frozen=True):
     tokens: int
     cost_usd: float | None
     """None is unknown."""
-    estimated: bool
-
-
-class Costs(Struct, frozen=True):
-    """What a job's runs cost over the last 30 days."""
-
-    runs: int
-    tokens: int
-    cost_usd: float | None
-    """Of the runs whose cost is known; None if there is none."""
-    unknown_runs: int
     estimated: bool
 
 
@@ -199,20 +189,9 @@ def cron_sessions(home: Home, job_id: str) -> list[Spend]:
                SELECT run, sessions.* FROM family JOIN sessions USING (id)"""
     families = defaultdict(list)
     for row in read_rows(home.path / "state.db", query, [f"cron_{job_id}_"]):
-        families[row["run"]].append(row)
+        if isinstance(row["started_at"], int | float):
+            families[row["run"]].append(row)
     return sorted((_spend(run, rows) for run, rows in families.items()), key=lambda spend: -spend.started_at)
-
-
-def job_costs(spends: Sequence[Spend]) -> Costs:
-    recent = [spend for spend in spends if spend.started_at >= time.time() - COST_DAYS * 86400]
-    known = [spend.cost_usd for spend in recent if spend.cost_usd is not None]
-    return Costs(
-        len(recent),
-        sum(spend.tokens for spend in recent),
-        sum(known) if known else None,
-        len(recent) - len(known),
-        any(spend.estimated for spend in recent),
-    )
 
 
 def _spend(run: str, rows: list[dict[str, Any]]) -> Spend:
@@ -233,6 +212,11 @@ def session_tokens(row: dict[str, Any]) -> int:
 
 def session_cost(row: dict[str, Any]) -> float | None:
     """In dollars. None is unknown."""
+    cost = _written_cost(row)
+    return cost if isinstance(cost, int | float) and 0 <= cost < math.inf else None
+
+
+def _written_cost(row: dict[str, Any]) -> object:
     # Hermes writes 0 beside the status `unknown`.
     if row.get("actual_cost_usd") or row.get("cost_status") == "actual":
         return row.get("actual_cost_usd")

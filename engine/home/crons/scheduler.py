@@ -35,12 +35,17 @@ class _Mark(Struct, frozen=True):
     rest: str
 
 
+def scheduler_clock(home: Home) -> float:
+    """The time now. No scheduler serves the demo home, so its clock stands where it was made."""
+    tick = _mark(home.path / "cron" / "ticker_heartbeat") if home.demo else None
+    return tick.at if tick else time.time()
+
+
 def scheduler_state(home: Home, config: dict[str, Any], zone: tzinfo | None) -> SchedulerState:
     tick, success, error = (
         _mark(home.path / "cron" / f"ticker_{name}") for name in ("heartbeat", "last_success", "last_error")
     )
-    # No scheduler serves the demo home, so its clock stands where it was made.
-    now = tick.at if home.demo and tick else time.time()
+    now = scheduler_clock(home)
     if section(config, "cron").get("provider") not in _BUILT_IN:
         return SchedulerState(now)
     if tick is None:
@@ -66,7 +71,9 @@ def _writer_is_gone(home: Home, tick: _Mark, now: float) -> bool:
     if now - tick.at > FRESH_S:
         return not process_exists(int(tick.rest))
     gateway = serving_gateway(home)
-    return gateway.stopped and gateway.pid == int(tick.rest) and (gateway.updated_at or 0) >= tick.at
+    return gateway.pid == int(tick.rest) and (
+        gateway.was_killed or (gateway.stopped and (gateway.updated_at or 0) >= tick.at)
+    )
 
 
 def _mark(path: Path) -> _Mark | None:

@@ -83,7 +83,8 @@ def test_trouble_is_told_once_and_so_is_its_end(api, home):
     put(work / "cron" / "jobs.json", "{")
     assert "jobs.json" in (told := passes.report(api)) and "recovered" not in told
     write_jobs(work, job("sync"))
-    assert "Name of sync (work) has recovered." in passes.report(api)
+    assert "Name of sync (work) has recovered." in (told := passes.report(api))
+    assert re.search(r"no longer has this fault: .*jobs\.json", told)
     assert passes.report(api) == ""
 
 
@@ -171,10 +172,14 @@ def test_the_watch_leaves_room_for_other_jobs_in_hermes_record_of_runs(api, home
     with closing(sqlite3.connect(home / "cron" / "executions.db")) as db:
         with db:
             db.execute("CREATE TABLE executions (job_id, status, started_at, finished_at)")
-            rows = [(name, "completed", iso(-9), iso(-8)) for name in ("job1", "watch1") * 50]
+            rows = [(name, "completed", iso(-9), iso(-8)) for name in ("job1", "watch1") * 81]
             db.executemany("INSERT INTO executions VALUES (?, ?, ?, ?)", rows)
-        passes.report(api)
-        assert dict(db.execute("SELECT job_id, count(*) FROM executions GROUP BY 1")) == {"job1": 50, "watch1": 20}
+        for own_runs in (20, 21):
+            passes.report(api)
+            counted = dict(db.execute("SELECT job_id, count(*) FROM executions GROUP BY 1"))
+            assert counted == {"job1": 81, "watch1": own_runs}
+            with db:
+                db.execute("INSERT INTO executions VALUES (?, ?, ?, ?)", rows[-1])
 
 
 def test_a_dollar_budget_with_unknown_costs_is_trouble_also_on_the_next_day(api, workspace, home):
@@ -185,6 +190,9 @@ def test_a_dollar_budget_with_unknown_costs_is_trouble_also_on_the_next_day(api,
         stored_budgets["job", "job1"] = StoredBudget("job", "job1", Allowance(5))
     assert budgets.show(api, "job", "job1").state.status == "unchecked"
     assert "cost of its model calls is unknown" in passes.report(api)
+    spend(workspace, "job1", 600_000)
+    state = budgets.show(api, "job", "job1").state
+    assert (state.is_passed, state.words) == (True, "600k tokens, assumed to be $6.00 of $5.00 today")
 
 
 def test_a_flow_stops_at_its_budget_and_stays_paused_until_it_is_resumed(api, workspace):
@@ -216,12 +224,14 @@ def test_a_flow_stops_at_its_budget_and_stays_paused_until_it_is_resumed(api, wo
     assert run_job(api, link).text == "paid"
 
 
-def test_a_flows_first_run_of_unknown_cost_warns(api, workspace):
-    add_blocking_type(workspace, "test.pay", lambda call: call.info.update(input_tokens=400) or {"value": "paid"})
+def test_a_flow_of_unknown_cost_warns_at_first_and_is_paused_in_the_end(api, workspace):
+    add_blocking_type(workspace, "test.pay", lambda call: call.info.update(input_tokens=60_000) or {"value": "paid"})
     flow = workspace.library.add(build({"a": "test.pay"}))
     budgets.set_(api, "flow", flow.id, Allowance(1))
-    first, second = (run_job(api, json.dumps({"flow": flow.id})).text for _ in range(2))
+    first, second, third = (run_job(api, json.dumps({"flow": flow.id})).text for _ in range(3))
     assert ("Give it a budget in tokens" in first, second) == (True, "paid")
+    assert "paused until tomorrow" in third and "is unknown" in third
+    assert budgets.show(api, "flow", flow.id).state.is_paused
 
 
 def test_a_gateway_that_is_stopped_from_the_start_is_news_once():

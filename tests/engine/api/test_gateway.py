@@ -1,17 +1,19 @@
 import json
 import os
 import sys
+import time
 from contextlib import suppress
 
 import psutil
 import pytest
 
-from engine.api import gateway
+from engine.api import cron_health, gateway
 from engine.bridge.locate import Runtime
 from engine.errors import ClewError
 from engine.home import gateway_control
 from engine.home.gateway_state import gateway_state
-from tests.support.crons import KEY, in_hermes, iso, put
+from engine.storage.locks import locked
+from tests.support.crons import KEY, in_hermes, iso, job, put, write_jobs
 
 
 @pytest.fixture
@@ -44,6 +46,22 @@ def test_a_service_is_started_once_restarted_on_request_and_its_failure_told(api
     assert gateway.start(api).pid == gateway.start(api).pid == os.getpid()
     assert gateway.start(api, restart=True).pid == os.getppid()
     assert service.read_text().splitlines() == [f"-p default gateway {verb}" for verb in ("start", "start", "restart")]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Only a lock of POSIX tells a container with the same paths apart")
+def test_a_killed_gateway_is_stopped_at_once_and_one_in_a_container_is_not(api, home):
+    def state(**fields):
+        record = {"pid": 2**22 + 1, "gateway_state": "running", "updated_at": iso()}
+        put(home / "gateway_state.json", json.dumps(record | fields))
+        return gateway.status(api).state, bool(cron_health.current(api).scheduler)
+
+    write_jobs(home, job())
+    put(home / "cron" / "ticker_heartbeat", f"{time.time()} {2**22 + 1}")
+    with locked(home / "gateway.lock"):
+        assert state(hermes_home=str(home)) == ("running", False)
+    put(home / "gateway.lock", "{}")
+    assert state(hermes_home="/opt/in a container") == ("running", False)
+    assert state(hermes_home=str(home)) == state(argv=[sys.executable]) == ("stopped", True)
 
 
 def test_the_log_is_its_masked_end(api, home):

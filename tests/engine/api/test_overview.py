@@ -1,6 +1,6 @@
 import json
 import time
-from datetime import date
+from datetime import datetime
 from queue import SimpleQueue
 
 import msgspec
@@ -8,8 +8,9 @@ import pytest
 from msgspec.structs import replace
 
 from engine.agent.table import call_tool
-from engine.api import Actor, overview
-from engine.api.overview.spending import spending_ahead
+from engine.api import Actor, crons, overview
+from engine.api.overview.flow_outlooks import NO_FLOW, FlowOutlooks
+from engine.api.overview.forecast import spending_ahead
 from engine.home.crons.conversion import JobConversion, RunCost
 from engine.home.crons.converted_runs import record_converted_run
 from engine.home.crons.jobs import job_of
@@ -191,14 +192,78 @@ def test_the_command_counts_each_call_once_and_no_unknown_cost_as_nothing(clew, 
     assert "$0.50 + 3k tokens" in printed and "700 tokens" in printed and "$0.00" not in printed
 
 
-def test_the_forecast_goes_by_what_will_run_again(workspace):
-    def daily(job_id, days):
-        return [Charge(f"2030-06-{day:02}", job_id, "", "", "m", Amount(10, 1), 1) for day in days]
+def test_profiles_whose_clocks_show_different_dates_add_up(api, home, work):
+    for folder, zone in ((home, "Pacific/Pago_Pago"), (work, "Pacific/Kiritimati")):
+        put(folder / "config.yaml", f"{CONFIG}timezone: {zone}\n")
+        add_rows(folder, [session("a", time.time() - 86400 * back, 1000, 1) for back in range(40)])
+    spending = overview.current(api).spending
+    assert [day.jobs.cost_usd for day in spending.days] == [2] * 30
+    assert (spending.today.cost_usd, spending.total.cost_usd) == (2, 60)
 
-    jobs = [job_of(workspace.home, job(name)) for name in ("steady", "new")]
-    jobs.append(replace(jobs[0], id="paused", active=False))
-    charges = daily("steady", range(1, 11)) + daily("new", (9, 10)) + daily("paused", range(1, 11))
-    assert spending_ahead(charges, date(2030, 6, 11), 0, jobs) == Amount(400, pytest.approx(40))
+
+def test_a_change_in_another_profile_shows_at_once(api, workspace, home, work, monkeypatch):
+    script = put(work / "scripts" / "shop" / "sync.py", "print()")
+    write_jobs(work, job("a", script="shop/sync.py", no_agent=True), job("b"), job("c", next_run_at=iso(-290)))
+    save_output(work, "b", time.time() - 90, "Synced 12 orders.")
+    api.subscribe(overview.OverviewChanged, (news := SimpleQueue()).put)
+    news.get(timeout=30)
+
+    def in_trouble():
+        return sorted(each for ids in members(overview.current(api, wait=True)).values() for each in ids)
+
+    assert in_trouble() == []
+    script.unlink()
+    assert in_trouble() == ["a"]
+    save_output(work, "b", time.time(), "I could not reach the shop, so nothing was synced.")
+    assert in_trouble() == ["a", "b"]
+    now = time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 20)
+    assert in_trouble() == ["a", "b", "c"]
+
+
+def test_a_history_that_could_not_be_read_is_tried_again(workspace, monkeypatch):
+    def unreadable(*_):
+        raise OSError("It is busy.")
+
+    monkeypatch.setattr("engine.learning.outlook.read_good_runs", unreadable)
+    outlooks, daily, now = FlowOutlooks(workspace), job_of(workspace.home, job()), time.time
+    outlooks.work_out(daily, 5)
+    assert outlooks.known(daily, 5) == NO_FLOW
+    monkeypatch.setattr(time, "time", lambda: now() + 700)
+    assert outlooks.known(daily, 5) is None
+
+
+@pytest.mark.parametrize(
+    ("schedule", "days", "fields", "usd"),
+    [
+        ("0 9 * * *", range(1, 11), {}, 20),
+        ("0 9 * * *", (9, 10), {"script": "gate.py"}, 20),
+        ("0 9 * * *", (1, 10), {"script": "gate.py"}, 20 / 7),
+        ("0 9 * * *", range(1, 11), {"enabled": False}, 0),
+        ("0 * * * *", (10,), {}, 20 * 24 - 1),
+        ("0 9 10 * *", (10,), {}, 0),
+        ("0 9 10 * *", (10,), {"script": "gate.py"}, 0),
+        ("0 9 1,20 * *", (1,), {}, 1),
+    ],
+)
+def test_the_forecast_goes_by_what_will_run_again(workspace, schedule, days, fields, usd):
+    now = datetime(2030, 6, 11).astimezone()
+    found = job_of(workspace.home, job(schedule={"kind": "cron", "expr": schedule}, **fields))
+    found = replace(found, next_run_at=found.schedule.upcoming(1, now.timestamp())[0])
+    charges = [Charge(f"2030-06-{day:02}", "job1", "", "", "m", Amount(1000, 1), 1) for day in days]
+    assert (spending_ahead(charges, now, [found]).cost_usd or 0) == pytest.approx(usd)
+
+
+def test_a_jobs_page_has_the_overviews_sums_whatever_one_row_holds(api, workspace, home):
+    now = time.time()
+    write_jobs(home, job())
+    rows = [session("job1", now - 3 * 3600 * back, 1000, 0.25) for back in range(1, 260)]
+    trial = session("job1", now - 9, id="cron_trial_job1_20300101_000000_ab12")
+    odd = [session("job1", now - 20, estimated_cost_usd="n/a"), session("job1", now - 30, started_at="noon")]
+    add_rows(home, [*rows, trial, *odd])
+    workspace.runs.usage.put([paid(1, "digest", 1, "job1")])
+    [line], costs = overview.current(api).spending.spenders, crons.runs(api, "job1").costs
+    assert (costs.tokens, costs.cost_usd, costs.unpriced_tokens) == (line.amount.tokens, line.amount.cost_usd, 1000)
 
 
 def test_waste_is_pointed_out_once_older_runs_are_judged_in_the_background(workspace, home, work):

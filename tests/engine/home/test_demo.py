@@ -23,7 +23,7 @@ def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
     history = job_history(home, checkup.find("Morning briefing").job)
     assert len(history.runs) == 22
     assert history.runs[0].output
-    assert history.costs.cost_usd > 0
+    assert history.runs[0].spend.cost_usd > 0
     assert [r.route.name for r in check_routes(home, read_routes(home)) if r.trouble] == [
         "pricing-changed",
         "payment-failed",
@@ -34,7 +34,11 @@ def test_the_demo_is_fresh_and_shows_each_kind_of_trouble(monkeypatch):
     assert len(check_jobs(home).in_trouble) == 5
 
 
-def test_the_demo_fills_every_part_of_the_overview():
+def test_the_demo_fills_every_part_of_the_overview_also_after_months(monkeypatch, tmp_path):
+    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "data")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time", lambda now=time.time: now() - 70 * 86400)
+        demo_home()
     with open_api(Actor("person"), demo=True) as api:
         found = overview.current(api, wait=True)
     groups = {frozenset(concern.subject.name for concern in group.concerns): group for group in found.attention}
@@ -43,6 +47,7 @@ def test_the_demo_fills_every_part_of_the_overview():
     assert (suspect.kind, suspect.bad_runs) == ("suspect", 6)
     assert [each.waiting.question.text for each in found.questions] == ["Book Conference pass for 690.00?"]
     assert sum(bool(day.jobs.cost_usd) for day in found.spending.days) >= 29
+    assert sum(runs.at <= found.now for runs in found.week) == 0
     assert found.spending.total.unpriced_tokens > 0
     assert len(found.spending.by_flow) == len(found.budgets) == 2
     assert {waste.kind for waste in found.waste} == {"often", "large_skills", "silent", "could_be_flow"}
