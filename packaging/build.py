@@ -82,8 +82,6 @@ def for_linux(frozen: Path, work: Path, into: Path, level: int) -> list[Path]:
         frozen,
         "clew",
     )
-    if level and (large := [path.name for path in (deb, tarball) if path.stat().st_size > MAX_DOWNLOAD]):
-        sys.exit(f"Larger than {MAX_DOWNLOAD // 10**6} MB: {', '.join(large)}")
     return [deb, tarball]
 
 
@@ -109,13 +107,18 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=ROOT / "build" / "installers", help="for what is made on the way")
     parser.add_argument("--into", type=Path, default=ROOT / "dist", help="for the installers")
     parser.add_argument("--quick", action="store_true", help="on Linux, compress lightly: for a try-out, not a release")
+    parser.add_argument("--freeze-only", action="store_true", help="stop at the program's folder, WORK/frozen")
     options = parser.parse_args()
     work, into = options.work.resolve(), options.into.resolve()
     into.mkdir(parents=True, exist_ok=True)
     linux = partial(for_linux, level=0 if options.quick else 6)
     package = {"linux": linux, "win32": for_windows, "darwin": for_macos}[sys.platform]
-    for path in package(freeze(work), work, into):
+    frozen = freeze(work)
+    installers = [] if options.freeze_only else package(frozen, work, into)
+    for path in installers:
         print(f"{path}  {path.stat().st_size / 1e6:.1f} MB")
+    if not options.quick and (large := [path.name for path in installers if path.stat().st_size > MAX_DOWNLOAD]):
+        sys.exit(f"Larger than {MAX_DOWNLOAD // 10**6} MB: {', '.join(large)}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,9 @@ if original := os.environ.pop("LD_LIBRARY_PATH_ORIG", ""):
 # Another Clew that this one starts is a program in its own right, and may outlive it.
 for name in [name for name in os.environ if name.startswith("_PYI")]:
     del os.environ[name]
+# From the Finder a program gets a PATH without Homebrew and Docker, which Clew and Hermes' tools start.
+if sys.platform == "darwin":
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys([*os.get_exec_path(), "/opt/homebrew/bin", "/usr/local/bin"]))
 # A window on Windows has no standard streams.
 for name in ("stdout", "stderr"):
     if getattr(sys, name) is None:

@@ -33,7 +33,7 @@ def write(target: Path, entries: list[Entry]) -> Path:
 
 def _python_licence() -> str:
     folders = (sysconfig.get_path("stdlib"), sys.base_prefix)
-    return next(path for folder in folders if (path := Path(folder, "LICENSE.txt")).exists()).read_text("utf-8")
+    return next(path for folder in folders for path in Path(folder).glob("LICENSE*.txt")).read_text("utf-8")
 
 
 def _packages(sources: set[Path]) -> Iterator[tuple[str, str]]:

@@ -45,7 +45,7 @@ IFS=$'\n'
       [[ $__clew_after == *$'\n'"${{__clew_line%%=*}}="* ]] || builtin printf '%s\n' "${{__clew_line%%=*}}"
     done
   fi
-  builtin printf '%s\n%s\n%s\n' {mark} "$(builtin pwd -P)" {mark}
+  builtin printf '%s\n%s\n%s\n' {mark} "$(builtin pwd {spelling})" {mark}
 }} >&19
 exit $__clew_status
 )"""
@@ -110,6 +110,8 @@ def _remove_snapshots() -> None:
 
 
 def _in_subshell(wrap: Callable[..., str], local: bool) -> Callable[..., str]:
+    is_git_bash = local and os.name == "nt"
+
     @wraps(wrap)
     def wrap_subshell(backend: Any, command: str, *others: Any, **options: Any) -> str:
         if _is_users_command.get() and (state := _state.get()):
@@ -119,8 +121,14 @@ def _in_subshell(wrap: Callable[..., str], local: bool) -> Callable[..., str]:
             else:
                 exports = (state.exports | state.changed).items()
                 lines = (f"unset {name}" if word is None else f"export {name}={word}" for name, word in exports)
-                command = _SUBSHELL.format(exports="\n".join(lines), command=shlex.quote(command), mark=_MARK)
-            if local and os.name == "nt":
+                command = _SUBSHELL.format(
+                    exports="\n".join(lines),
+                    command=shlex.quote(command),
+                    mark=_MARK,
+                    # Git Bash calls C:/work /c/work, which no other tool could open.
+                    spelling="-W" if is_git_bash else "-P",
+                )
+            if is_git_bash:
                 command = _from_a_file(command, state)
         return wrap(backend, command, *others, **options)
 
@@ -166,5 +174,6 @@ def _take_report(state: ShellState, result: dict[str, Any]) -> None:
         for name, is_set, word in (line.partition("=") for line in changes.split("\n") if line):
             if name not in _SET_BY_THE_SHELL and not name.startswith("__clew"):
                 state.changed[name] = word if is_set else None
-        state.folder = folder.removeprefix("\n")
+        folder = folder.removeprefix("\n")
+        state.folder = str(Path(folder)) if Path(folder).drive else folder
         result.update(output=output + later_output.removeprefix("\n"), cwd=state.folder)

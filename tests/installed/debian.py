@@ -11,9 +11,8 @@ from pathlib import Path
 
 from engine import VERSION
 from tests.installed.root import HOME, Root
-from tests.installed.steps import run, step, until
-from tests.installed.uses import FOUND, call_a_tool, use_the_demo, use_the_viewer
-from tests.support.agent import script_model
+from tests.installed.steps import run, step
+from tests.installed.uses import call_a_tool, let_hermes_run, use_the_chat, use_the_demo, use_the_viewer
 from tests.support.hermes import REPO, make_hermes_home
 from tests.support.providers import Providers
 
@@ -39,15 +38,15 @@ def try_out(options):
     flow = call_a_tool(root, "clew")
     job = json.loads(clew("flow", "schedule", flow, "every 1h", "--json"))["job_id"]
     clew("connect")
-    _let_hermes_run(root, providers, flow, job)
+    let_hermes_run(root, providers, flow, job)
 
     step("It is upgraded while its window is open")
     shutil.copy(deb, root.path / "tmp/new.deb")
     with root.window("clew"):
         root.install("/tmp/new.deb")
         assert VERSION in clew("--version")
-        _chat(root, providers, flow)
-    _let_hermes_run(root, providers, flow, job)
+        use_the_chat(root, providers, flow)
+    let_hermes_run(root, providers, flow, job)
     assert not list(root.home.rglob("clew.log"))
 
     step("Removing it leaves nothing of the program, and all of the user's data")
@@ -63,7 +62,7 @@ def try_out(options):
     assert f'Exec="{HOME}/.local/bin/clew"' in (root.home / ".local/share/applications/clew.desktop").read_text()
     with root.window(".local/bin/clew", flow):
         root.as_user(".local/bin/clew", "connect")
-    _let_hermes_run(root, providers, flow, job, ".local/bin/clew")
+    let_hermes_run(root, providers, flow, job, [".local/bin/clew"])
     providers.close()
 
 
@@ -110,32 +109,6 @@ def _install_hermes(root, providers):
     (root.home / ".local/bin/hermes").symlink_to(f"{HOME}/hermes/bin/hermes")
     make_hermes_home(root.home / ".hermes", providers.url)
     root.hand_over()
-
-
-def _let_hermes_run(root, providers, flow, job, program="clew"):
-    def origins():
-        runs = json.loads(root.as_user(program, "flow", "runs", "--json"))
-        return [run["origin"] for run in runs if run["status"] == "done"]
-
-    step("Hermes runs the flow on its schedule, and from a chat through the plugin")
-    before = origins()
-    root.as_user(".local/bin/hermes", "cron", "run", job)
-    results = script_model(providers, ("flow_run", {"flow": flow, "fresh": True}))
-    root.as_user(".local/bin/hermes", "-z", "Run it")
-    assert FOUND in results[0], results
-    assert origins() == ["chat", "cron", *before]
-
-
-def _chat(root, providers, flow):
-    step("Hermes runs the flow from the chat dock, through `clew mcp`")
-    results = script_model(providers, ("mcp__clew__flow_run", {"flow": flow, "fresh": True}))
-    root.xdotool("key", "ctrl+j", "sleep", "3", "type", "Run it")
-    root.xdotool("key", "Return")
-    try:
-        until(lambda: results, 240)
-    finally:
-        root.screen("chat")
-    assert FOUND in results[0], results
 
 
 def _contents(folder):

@@ -40,9 +40,9 @@ class Root(Machine):
     def install(self, *packages):
         self.as_root("apt-get", "install", "--yes", "--no-install-recommends", *packages)
 
-    def hand_over(self):
+    def hand_over(self, folder=None):
         """Gives the user what was put in their home from outside."""
-        run("chown", "-R", "1000:1000", self.home)
+        run("chown", "-R", "1000:1000", folder or self.home)
 
     def trust_for_pip(self):
         """The variables with which pip in there trusts the certificates that it trusts out here."""

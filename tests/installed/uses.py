@@ -9,6 +9,7 @@ from PIL import ImageColor
 from app.pages import page_entries
 from engine.flow.document import flow_to_json
 from tests.installed.steps import step, until
+from tests.support.agent import script_model
 from tests.support.clips import COLOURS, write_clip
 from tests.support.flows import build
 from tests.support.models import Glb, paint, torus
@@ -17,9 +18,9 @@ FOUND = "About thread."
 """What the flow in search.json gives."""
 
 
-def use_the_demo(machine, program):
+def use_the_demo(machine, *program):
     def ask(*words):
-        return json.loads(machine.as_user(program, "--demo", *words, "--json"))
+        return json.loads(machine.as_user(*program, "--demo", *words, "--json"))
 
     step("The demo home has crons, webhooks, skills, layers and routines, and a local flow runs")
     assert all(ask(noun, "list") for noun in ("cron", "webhook", "skill", "routine"))
@@ -28,7 +29,7 @@ def use_the_demo(machine, program):
     assert record["status"] == "done" and any(node["outputs"] for node in record["nodes"].values())
 
     step("The window runs that flow, and each page and the monitor open")
-    with machine.window(program, "--demo", "List clean-up"):
+    with machine.window(*program, "--demo", "List clean-up"):
         # The key does nothing until the flow is loaded.
         until(lambda: machine.xdotool("key", "ctrl+Return") or len(ask("flow", "runs", "List clean-up")) > 1)
         until(lambda: ask("flow", "runs", "List clean-up")[0]["status"] == "done")
@@ -36,7 +37,7 @@ def use_the_demo(machine, program):
             machine.xdotool("key", f"ctrl+{number}")
             until(partial(machine.window_named, f"^{page.title}"))
             _look(machine, page.title.lower())
-    with machine.window(program, "--demo", "monitor"):
+    with machine.window(*program, "--demo", "monitor"):
         _look(machine, "monitor")
     assert not (logs := [log.read_text() for log in machine.home.rglob("clew.log")]), logs
 
@@ -74,3 +75,29 @@ def call_a_tool(machine, *program):
     machine.as_user(*program, "flow", "import", "search.json")
     assert FOUND in machine.as_user(*program, "flow", "run", flow.name, "--json")
     return flow.name
+
+
+def let_hermes_run(machine, providers, flow, job, program=("clew",), hermes=(".local/bin/hermes",)):
+    def origins():
+        runs = json.loads(machine.as_user(*program, "flow", "runs", "--json"))
+        return [run["origin"] for run in runs if run["status"] == "done"]
+
+    step("Hermes runs the flow on its schedule, and from a chat through the plugin")
+    before = origins()
+    machine.as_user(*hermes, "cron", "run", job)
+    results = script_model(providers, ("flow_run", {"flow": flow, "fresh": True}))
+    machine.as_user(*hermes, "-z", "Run it")
+    assert FOUND in results[0], results
+    assert origins() == ["chat", "cron", *before]
+
+
+def use_the_chat(machine, providers, flow):
+    step("Hermes runs the flow from the chat dock, through `clew mcp`")
+    results = script_model(providers, ("mcp__clew__flow_run", {"flow": flow, "fresh": True}))
+    machine.xdotool("key", "ctrl+j", "sleep", "3", "type", "Run it")
+    machine.xdotool("key", "Return")
+    try:
+        until(lambda: results, 240)
+    finally:
+        machine.screen("chat")
+    assert FOUND in results[0], results

@@ -21,7 +21,6 @@ _VARIABLES = (
     "WINEDEBUG=-all",
     # numpy needs Microsoft's C runtime. Wine would offer to download .NET and a browser.
     "WINEDLLOVERRIDES=ucrtbase,mscms,icuuc=n,b;mscoree,mshtml=",
-    r"WINEPATH=C:\python\Library\bin;C:\bash\Library\usr\bin",
     "PIP_DISABLE_PIP_VERSION_CHECK=1",
     # Wine lacks the call with which pip checks a certificate against those of Windows. It then uses its own.
     "PIP_USE_DEPRECATED=legacy-certs",
@@ -34,6 +33,7 @@ class Wine(Root):
     def __init__(self, work):
         super().__init__(work, "windows", "trixie", keep=True)
         self.drive, self._mamba = self.home / ".wine/drive_c", work / "mamba"
+        self.path_folders = [r"C:\python\Library\bin", r"C:\bash\Library\usr\bin"]
         self._once(self._install_wine)
         # Wine's own services would inherit the pipes of the first command, and hold them open.
         for words in (["wineserver", "-p120"], ["wineboot"]):
@@ -41,8 +41,20 @@ class Wine(Root):
         for part in (self._install_pythons, self._install_libraries, self._stand_in_for_dlls, self._install_hermes):
             self._once(part)
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *fault):
+        # Wine's services would outlive their display.
+        subprocess.run(self.command("wineserver", "-k"))
+
     def command(self, *words):
-        return super().command(*_VARIABLES, *words)
+        return super().command(*_VARIABLES, f"WINEPATH={';'.join(self.path_folders)}", *words)
+
+    def forget(self, *folders):
+        """Removes these folders of drive C, which an earlier try-out left."""
+        for folder in folders:
+            shutil.rmtree(self.drive / folder, ignore_errors=True)
 
     def copy_checkout(self):
         """Puts the checkout's files at CHECKOUT, as they are now."""

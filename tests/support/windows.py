@@ -1,5 +1,6 @@
 """What the tests need on Windows."""
 
+import ctypes
 import os
 import sys
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 IS_WINDOWS = sys.platform == "win32"
+IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 
 
 def not_on_windows(reason):
@@ -23,6 +25,9 @@ def make_fixtures_portable():
             # Wine reports success, and makes none.
             os.lstat(link)
         except OSError:
+            # pytest links to its latest folder, and can do without.
+            if os.fspath(link).endswith("current"):
+                raise
             pytest.skip("Symlinks need a privilege on Windows.")
 
     Path.write_text = lambda path, text, encoding="utf-8", errors=None, newline="\n": write_text(

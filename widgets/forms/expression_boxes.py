@@ -162,6 +162,8 @@ class ExpressionBoxes(QObject):
     def _keys(self, box: EditedText) -> Keys:
         keys: Keys = {
             "Ctrl+Space": partial(self._open_list, box, is_asked=True),
+            # On a Mac, Qt's Ctrl is Command, and the system takes Command+Space. Meta is Control there.
+            "Meta+Space": partial(self._open_list, box, is_asked=True),
             "Ctrl+Shift+Space": lambda: self._helper.pick_field(_value_box(box.widget)),
         }
         if (listed := self._list) is None:

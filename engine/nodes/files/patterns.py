@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from fnmatch import fnmatchcase
 from itertools import product
 from pathlib import PurePosixPath
@@ -35,15 +36,20 @@ def matches(names: PathParts, pattern: PathParts, is_folder: bool) -> bool:
     """
     if not names or not pattern:
         return not names and bool(pattern) == is_folder
-    name, part = names[0].casefold(), pattern[0]
+    name, part = _folded(names[0]), pattern[0]
     is_shown = not name.startswith((".", "~$")) or part[0] == name[0]
     if part == "**":
         return matches(names, pattern[1:], is_folder) or (is_shown and matches(names[1:], pattern, is_folder))
     return is_shown and fnmatchcase(name, part) and matches(names[1:], pattern[1:], is_folder)
 
 
+def _folded(name: str) -> str:
+    """A Mac often stores é as e and an accent, while a keyboard gives one character."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
 def _parts(pattern: str, subfolders: bool) -> PathParts:
-    parts = PurePosixPath(pattern.replace("\\", "/").casefold()).parts
+    parts = PurePosixPath(_folded(pattern.replace("\\", "/"))).parts
     if not parts or ".." in parts or parts[0] == "/":
         raise InvalidInput(f"The Pattern {pattern} leads out of the folder. Give a pattern such as *.csv or **/*.pdf.")
     parts = (*parts, "*") if parts[-1] == "**" else parts

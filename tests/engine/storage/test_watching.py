@@ -2,10 +2,14 @@ import shutil
 import threading
 from contextlib import suppress
 
+import pytest
+
 from engine.storage.watching import Watched, changes
 from tests.support.crons import put
+from tests.support.windows import IS_WINE
 
 
+@pytest.mark.skipif(IS_WINE, reason="Wine reports no change in the subfolders that a tree had before it was watched.")
 def test_files_and_trees_that_come_change_and_are_replaced(qtbot, home):
     file, tree = home / "a" / "file.json", home / "tree"
     deep, seen, stop = tree / "x" / "y" / "deep.md", [], threading.Event()

@@ -163,5 +163,6 @@ values = st.recursive(texts, lambda inner: st.lists(inner) | st.dictionaries(tex
 @given(st.dictionaries(texts, values, max_size=4))
 def test_frontmatter_reads_what_a_yaml_library_wrote(tmp_path_factory, fields):
     path = tmp_path_factory.getbasetemp() / "fields.yaml"
-    YAML(typ="safe").dump(fields, path)
+    with path.open("wb") as stream:
+        YAML(typ="safe").dump(fields, stream)
     assert split(f"---\n{path.read_text('utf-8')}---\nBody")[::2] == (fields, "")
