@@ -14,6 +14,9 @@ _STRENGTHS = {"running": 170, "waiting": 190, "error": 190, "interrupted": 190, 
 
 
 class LitCanvas(Canvas):
+    # It paints while other threads read runs.
+    routing_s = 0.002
+
     def show_states(self, states: Mapping[str, CardState | None]) -> None:
         super().show_states(states)
         self.viewport().update()

@@ -15,7 +15,7 @@ from engine.flow.graph import Graph
 from engine.flow.model import Flow
 from engine.records.view import RunView
 
-_BETWEEN_OVERVIEWS_MS = 80
+_BETWEEN_OVERVIEWS_MS = 120
 # Of many runs at once, each would be on screen too briefly to be seen.
 _LEAST_STAY_MS = 5000
 

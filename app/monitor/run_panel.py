@@ -26,7 +26,7 @@ from widgets.theme import Space
 
 _RESULTS_LISTED = 30
 _TICK_MS = 120
-_CARDS_AT_A_TIME = 30
+_CARDS_AT_A_TIME, _BETWEEN_TURNS_MS = 15, 4
 _MOST_ZOOM, _LEAST_READABLE_ZOOM, _MARGIN = 1.7, 0.4, 32
 _FEW_NODES, _MOST_SHOWN_WHOLE = 8, 40
 # Below these heights, the lists would leave a graph of few nodes, or one of more, too little room.
@@ -69,7 +69,7 @@ class RunPanel(QSplitter):
         self._thumbnails.arrived.connect(lambda keys: self._advance(keys & self.canvas.board.cards.keys()))
         self._stale: dict[str, None] = {}
         """The cards whose state is still to be drawn, in order."""
-        self._drawing = QTimer(self, singleShot=True, interval=1)
+        self._drawing = QTimer(self, singleShot=True, interval=_BETWEEN_TURNS_MS)
         self._drawing.timeout.connect(self._draw_some)
         self._clock = QTimer(self, singleShot=True, interval=_TICK_MS)
         self._clock.timeout.connect(self._tick)
@@ -123,7 +123,9 @@ class RunPanel(QSplitter):
 
     def _advance(self, changed: Iterable[str]) -> None:
         self._stale |= dict.fromkeys(changed)
-        self._draw_some()
+        # While a large graph is being drawn, its next turn takes these too.
+        if not self._drawing.isActive():
+            self._draw_some()
 
     def _draw_some(self) -> None:
         """A large graph is drawn over several turns of the event loop."""

@@ -18,13 +18,14 @@ from widgets.painting import contained
 from widgets.theme import themes
 
 OVERVIEW_ZOOM = 0.28
-_ROUTING_S = 0.006
 """Of each frame."""
 _COUNTS_ZOOM = 0.38
 
 
 class Surface(Camera):
     selection_changed = Signal()
+    routing_s = 0.006
+    """How long each painting may spend on routing wires. The rest wait for the next."""
 
     def __init__(self, name: str, editable: bool) -> None:
         super().__init__()
@@ -171,7 +172,9 @@ class Surface(Camera):
             self.look_at(area.center(), max(self.zoom, DISTANT_ZOOM))
 
     def route_wires_in_sight(self) -> None:
-        if (self.zoom >= OVERVIEW_ZOOM or self._has_callouts) and not self.board.route(self.visible_area(), _ROUTING_S):
+        if (self.zoom >= OVERVIEW_ZOOM or self._has_callouts) and not self.board.route(
+            self.visible_area(), self.routing_s
+        ):
             self._routing.start()
 
     def paintEvent(self, event: QPaintEvent) -> None:
