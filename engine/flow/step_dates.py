@@ -17,11 +17,11 @@ from engine.flow.expressions.scope import RunClock
 StepDates = dict[str, str]
 """By a date as the arguments spell it, the expression for it."""
 
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DAY_IN_WORDS = (
     r"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
-    rf"(?:(?:{_MONTH} {_DAY}|{_DAY}(?: of|\.)? {_MONTH})\b(?:,? 20\d\d\b)?|{_MONTH} 20\d\d\b)"
+    rf"(?:(?:{MONTH} {_DAY}|{_DAY}(?: of|\.)? {MONTH})\b(?:,? 20\d\d\b)?|{MONTH} 20\d\d\b)"
 )
 _WHOLE_DAY_DIGITS = 8
 _HARMLESS = re.compile(r"\w[\w ,./-]*")

@@ -10,13 +10,11 @@ from app.editing.ask_box import AskButton
 from app.pages.routines.fields import MaskedLine, TextBox, masked_text
 from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
-from app.pages.routines.scheduling import schedule_card
 from app.pages.routines.step_form import StepForm
 from app.pipeline.inspector import InspectorSection, notice
 from app.text.words import duration, relative
 from engine.api import routines
-from engine.api.routines import RoutineDetails, RoutineStep
-from engine.api.schedules import FlowJob
+from engine.api.routines import FlowJob, RoutineDetails, RoutineStep
 from engine.errors import Conflict, InvalidInput, explain
 from engine.flow.values import to_text
 from engine.records.header import RunHeader
@@ -127,8 +125,12 @@ class RoutineInspector(QWidget):
         self._jobs = jobs
         own = jobs.get(self._current.routine.id, []) if self._current.details else []
         if self._schedules.differs(own):
-            cards = [schedule_card(self._current, job) for job in own]
-            self._schedules.put(*([InspectorSection("Schedules", *cards)] if cards else []))
+            self._schedules.put(*([self._schedule_cards(own)] if own else []))
+
+    def _schedule_cards(self, jobs: list[FlowJob]) -> QWidget:
+        from app.pages.routines.scheduling import schedule_card
+
+        return InspectorSection("Schedules", *(schedule_card(self._current, job) for job in jobs))
 
     def drop_form(self, step_id: str) -> None:
         if form := self.forms.pop(step_id, None):

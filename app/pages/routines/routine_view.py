@@ -11,11 +11,10 @@ from app.pages.routines.fields import review_dialog
 from app.pages.routines.inspector import RoutineInspector
 from app.pages.routines.open_routine import OpenRoutine
 from app.pages.routines.replays import Replays
-from app.pages.routines.scheduling import RoutineScheduleDialog
 from app.runs.results import open_result
 from engine.api import routines
 from engine.api.masking import redact
-from engine.api.routines import CHECKPOINT_KINDS, RoutineDetails, RoutineReview, RoutineStep, scheduling
+from engine.api.routines import CHECKPOINT_KINDS, RoutineDetails, RoutineReview, RoutineStep
 from widgets.canvas import Card
 from widgets.dialogs import ask_text, confirm
 from widgets.panes import Panes
@@ -170,6 +169,9 @@ class RoutineView(QWidget):
 
     @action("routine.schedule", "Schedule…", "Ctrl+Alt+S", icon="calendar-plus", when="can_edit")
     def schedule(self) -> None:
+        from app.pages.routines.scheduling import RoutineScheduleDialog
+        from engine.api.routines import scheduling
+
         routine_id = self.current.routine.id
 
         def ask(platforms: tuple[str, ...]) -> None:

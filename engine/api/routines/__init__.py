@@ -37,6 +37,7 @@ from engine.nodes.steps.permission import StepRefused
 from engine.nodes.steps.routine import Routine, RoutineStep
 from engine.routines.details import RoutineDetails, RoutineSummary, StepDescription
 from engine.routines.report import ReplayReport
+from engine.triggers.flow_jobs import FlowJob
 
 __all__ = [
     "CHECKPOINT_KINDS",
@@ -44,6 +45,7 @@ __all__ = [
     "Checkpoint",
     "ConvertedRoutine",
     "DeletedRoutine",
+    "FlowJob",
     "ImportedRoutine",
     "ReplayReport",
     "Routine",

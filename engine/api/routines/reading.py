@@ -98,13 +98,16 @@ def open_first(context: Context) -> RoutineDetails | None:
 
 
 def _jobs_by_routine(context: Context) -> dict[str, list[FlowJob]]:
-    from engine.triggers.linked_jobs import linked_jobs
     from engine.triggers.scripts import own_scripts
+
+    if not own_scripts(context.home, "rt_*"):
+        return {}
+    from engine.triggers.linked_jobs import linked_jobs
 
     found: dict[str, list[FlowJob]] = {}
     # The Cron jobs page says why jobs can't be read.
     with suppress(ClewError, OSError):
-        for job, link in linked_jobs(context.home) if own_scripts(context.home, "rt_*") else ():
+        for job, link in linked_jobs(context.home):
             if link.is_of_routine and not link.run:
                 found.setdefault(link.flow, []).append(flow_job(job, link))
     return found

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from engine.bridge.results import structured
+from engine.flow.step_dates import MONTH
 from engine.flow.step_dependencies import NUMBER, Ignored, Precision, whole_value_pattern
 from engine.storage.files import digest
 
@@ -14,11 +15,10 @@ Fields = dict[str, str]
 SLOT = "\u2423"
 """Where the value stands, in the pattern of a line."""
 
-_MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
 DATE = re.compile(
     r"(?<![\d.])(?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|[0-3]?\d[./][0-3]?\d[./]20\d\d)(?!\d)"
     r"|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
-    rf"(?:{_MONTH} {{1,2}}\d\d?\b|\d\d? {_MONTH}\b)(?:,? 20\d\d\b)?"
+    rf"(?:{MONTH} {{1,2}}\d\d?\b|\d\d? {MONTH}\b)(?:,? 20\d\d\b)?"
 )
 CLOCK = re.compile(
     r"(?<![\d:])[012]?\d:[0-5]\d(?::[0-6]\d(?:[.,]\d{3,9})?)?(?![\d])(?: ?[AP]M\b)?"
