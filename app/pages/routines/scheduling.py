@@ -41,7 +41,7 @@ class RoutineScheduleDialog(Dialog):
         left.setMinimumWidth(_WIDTH - 2 * Space.XL)
         fields = row(left, spacing=Space.XL)
         if self.values:
-            sections = (InspectorSection(name, field) for name, field in self.values.items())
+            sections = (InspectorSection("{{" + name + "}}", field) for name, field in self.values.items())
             alone = label("What you change here is for this schedule alone.", "small", wrap=True)
             side = scrolled(frame(column(*sections, alone, None, spacing=Space.M)))
             side.setMinimumWidth(_VALUES_WIDTH)
