@@ -1,7 +1,6 @@
 """Keeps the overview of the window's home, and of each other home that the window remembers, up to date."""
 
 import threading
-from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -29,8 +28,6 @@ class HomeFeed(QObject):
         self.place, self.is_own = place, api is not None
         self.report: HomeOverview | None = None
         self.problem = ""
-        self.key = ""
-        """Equal for two places that are one home. Empty until another place has answered, and if it has no home."""
         self.is_wanted = True
         """While nobody looks, changes are only noted."""
         self._api = api
@@ -97,8 +94,9 @@ class HomeFeed(QObject):
             if not self.place.may_have_a_home:
                 return None
             self._api = self._keep("", self.place.open_quietly())
-            self.key = "" if profiles.current(self._api).is_demo else home_key(self._api)
-        return overview.current(self._api) if self.is_own or self.key else None
+            if profiles.current(self._api).is_demo:
+                return None
+        return overview.current(self._api)
 
     def _take(self, report: HomeOverview | None) -> None:
         self._is_reading, self.report, self.problem = False, report, ""
@@ -137,8 +135,6 @@ class HomeFeeds(QObject):
 
     def __init__(self, parent: QObject, place: Workplace, api: Api) -> None:
         super().__init__(parent)
-        self._api = api
-        self._background = Background(self, lambda message: None)
         self.own = HomeFeed(self, place, api)
         self._others: dict[Workplace, HomeFeed] = {}
         self.own.changed.connect(self.changed)
@@ -147,10 +143,10 @@ class HomeFeeds(QObject):
     @property
     def all(self) -> list[HomeFeed]:
         """Each home once, the window's first. A place that turned out to have no home is left out."""
-        homes = {self.own.key: self.own}
-        for feed in self._others.values():
-            if feed.report or feed.problem or feed.busy:
-                homes.setdefault(feed.key or feed.place.in_full, feed)
+        homes: dict[str, HomeFeed] = {}
+        for feed in (self.own, *self._others.values()):
+            if feed.is_own or feed.report or feed.problem or feed.busy:
+                homes.setdefault(feed.report.home_key if feed.report else feed.place.in_full, feed)
         return list(homes.values())
 
     def set_wanted(self, is_wanted: bool) -> None:
@@ -169,27 +165,14 @@ class HomeFeeds(QObject):
         for forgotten in self._others.keys() - places:
             self._others.pop(forgotten).close()
             self.changed.emit()
-        if any(place not in self._others for place in places):
-            self._background.run(partial(home_key, self._api), partial(self._add, places), key="places")
+        if (new := [place for place in places if place not in self._others]) and not self.signalsBlocked():
+            for place in new:
+                feed = self._others[place] = HomeFeed(self, place)
+                feed.changed.connect(self.changed)
+                feed.refresh()
+            self.changed.emit()
 
     def close(self) -> None:
-        self._background.drain()
         for feed in (self.own, *self._others.values()):
             feed.close()
         self.blockSignals(True)
-
-    def _add(self, places: list[Workplace], own_key: str) -> None:
-        self.own.key = own_key
-        for place in (place for place in places if place not in self._others and not self.signalsBlocked()):
-            feed = self._others[place] = HomeFeed(self, place)
-            feed.changed.connect(self.changed)
-            feed.refresh()
-        self.changed.emit()
-
-
-def home_key(api: Api) -> str:
-    """The same from each of a home's profiles."""
-    if (profile := profiles.current(api)).name == "default":
-        return profile.key
-    with api.in_profile("default", read_only=True) as first:
-        return profiles.current(first).key

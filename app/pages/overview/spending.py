@@ -87,6 +87,7 @@ class SpendingPanel(Panel):
         """Of the jobs and flows that have spent or are about to run, the dearest first."""
         homes, choices = self._homes, {}
         spenders = homes.each(lambda report: (*report.spending.by_job, *report.spending.by_flow))
+        spenders = [found for found in spenders if not found.item.is_deleted]
         spenders.sort(key=lambda found: dearest_first(found.item.amount))
         amounts = {(home, line.subject): f"{line.amount.words} in {_DAYS} days" for home, line in spenders}
         for home, planned in homes.each(lambda report: report.week):
@@ -126,7 +127,8 @@ class SpendingPanel(Panel):
                 hint=f"{amount.tokens:,} tokens in the last {_DAYS} days",
                 share=amount.cost_usd / most_cost if amount.cost_usd else amount.tokens / most_tokens,
             )
-            rows.append(SummaryRow(key, look, None if is_model else partial(self._acts.open, home, subject)))
+            leads_nowhere = is_model or alike[key][0].item.is_deleted
+            rows.append(SummaryRow(key, look, None if leads_nowhere else partial(self._acts.open, home, subject)))
         return rows
 
     def _budget_rows(self) -> list[SummaryRow]:

@@ -35,6 +35,7 @@ from engine.home.gateway_control import GatewayStatus
 from engine.home.gateway_state import gateway_state
 from engine.home.profiles import Home
 from engine.records.spending import Amount
+from engine.storage.files import digest
 
 __all__ = [
     "Amount",
@@ -77,6 +78,7 @@ def current(context: Context, wait: bool = False, all_profiles: bool = True) -> 
     watch = watch_status(context.home)
     overview = HomeOverview(
         now=now,
+        home_key=_home_key(context.home),
         profiles=[replace(survey.summary, is_watched=watch.is_active) for survey in surveys],
         attention=grouped(finding for survey in surveys for finding in survey.findings),
         questions=sorted(questions, key=lambda question: question.waiting.run.attempt_started),
@@ -122,6 +124,15 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[OverviewChanged
                 news.wait(_LOOK_S)
         finally:
             reader.watchers -= 1
+
+
+def _home_key(home: Home) -> str:
+    import platform
+
+    import psutil
+
+    # Machines that were made from one image share their name and their paths.
+    return digest(f"{platform.node()} {psutil.boot_time():.0f} {home.root.resolve()}")[:20]
 
 
 def _gateway_mark(root: Home) -> object:

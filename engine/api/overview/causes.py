@@ -101,7 +101,7 @@ def cause_of(concern: Concern, provider: str = "") -> Cause:
     """`provider` is that of the job's agent. The faults of a provider are told apart only where there is one."""
     kind, said = concern.kind, _PREAMBLE.sub("", concern.message)
     if kind == "budget" and concern.tone != "bad":
-        return Cause("budget unenforced", "Its budget may not hold", "Open it, and mend what it names.")
+        return Cause("budget unenforced", "Its budget may not hold", "Change the budget, or mend what is named.")
     if kind in _CAUSE_OF_KIND:
         return _CAUSE_OF_KIND[kind]
     if provider and kind in (*_OF_A_RUN, "held", "retrying") and not _SCRIPT_FAILED.match(said):

@@ -17,6 +17,7 @@ from engine.home.crons.converted_runs import conversion_reports
 from engine.home.crons.fields import revision_of
 from engine.home.crons.judging.standing import Judgement, judge_runs
 from engine.home.crons.remedies import remedies_of
+from engine.home.crons.scheduler import HOW_TO_START
 from engine.home.gateway_control import gateway_status
 from engine.home.problems import gist
 from engine.home.profiles import Home
@@ -96,9 +97,9 @@ class _Finder:
             missed = sum(any(each.kind == "overdue" for each in report.problems) for report in self._checkup.reports)
             overdue = f" {missed:,} {'job is' if missed == 1 else 'jobs are'} overdue." if missed else ""
             subject = Subject(self._home.profile, "profile", "", self._home.profile)
-            self._add(
-                Concern(subject, "scheduler", fault + overdue, "bad" if missed else "warn"), _of_gateway(self._home)
-            )
+            # Its cause has the advice.
+            message = fault.removesuffix(HOW_TO_START).rstrip() + overdue
+            self._add(Concern(subject, "scheduler", message, "bad" if missed else "warn"), _of_gateway(self._home))
 
     def of_jobs(self) -> None:
         if not self._checkup.in_trouble:

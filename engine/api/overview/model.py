@@ -73,6 +73,8 @@ class WaitingQuestion(Struct, frozen=True):
 class SpendLine(Struct, frozen=True, gc=False):
     subject: Subject
     amount: Amount
+    is_deleted: bool = False
+    """Of a job that can no longer be opened."""
 
 
 class SpendDay(Struct, frozen=True, gc=False):
@@ -161,6 +163,8 @@ class HomeOverview(Struct, frozen=True):
     """All profiles of a home."""
 
     now: float
+    home_key: str
+    """The same over each connection that leads to this home, until its machine starts again."""
     profiles: list[ProfileSummary]
     attention: list[ConcernGroup]
     """The worst first."""

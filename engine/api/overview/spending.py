@@ -58,7 +58,7 @@ def profile_spending(
         agents_by_day=totals_by((charge for charge in shown if not charge.flow_id), days_ago),
         flows_by_day=totals_by(of_flows, days_ago),
         by_job=[
-            SpendLine(Subject(profile, "job", key, names.get(key) or f"Deleted job {key}"), amount)
+            SpendLine(Subject(profile, "job", key, names.get(key) or f"Deleted job {key}"), amount, key not in names)
             for key, amount in totals_by(of_jobs, lambda charge: charge.job_id).items()
         ],
         by_flow=flow_lines(of_flows),

@@ -20,7 +20,7 @@ from engine.storage.files import MIB, read_text
 LATE_S = 300
 """The gateway ticks every minute, so what lies further back than this was missed."""
 _BUILT_IN = (None, "", "builtin", "in-process", "inprocess")
-_START = "Start it with `hermes gateway start`."
+HOW_TO_START = "Start it with `hermes gateway start`."
 
 
 class SchedulerState(Struct, frozen=True):
@@ -49,9 +49,9 @@ def scheduler_state(home: Home, config: dict[str, Any], zone: tzinfo | None) -> 
     if section(config, "cron").get("provider") not in _BUILT_IN:
         return SchedulerState(now)
     if tick is None:
-        return SchedulerState(now, f"Hermes' scheduler has never ticked here, so no job runs. {_START}")
+        return SchedulerState(now, f"Hermes' scheduler has never ticked here, so no job runs. {HOW_TO_START}")
     if now - tick.at > LATE_S or _writer_is_gone(home, tick, now):
-        fault = f"Hermes' scheduler has not ticked since {date_in_words(tick.at, zone)}, so no job runs. {_START}"
+        fault = f"Hermes' scheduler has not ticked since {date_in_words(tick.at, zone)}, so no job runs. {HOW_TO_START}"
         return SchedulerState(now, fault, success.at if success else tick.at)
     if error and error.rest.startswith("CronTickYielded"):
         fault = "Hermes was updated under its gateway, so no job runs. Restart it with `hermes gateway restart`."

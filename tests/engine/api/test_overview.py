@@ -110,6 +110,7 @@ def test_one_bad_file_hides_nothing_else(api, home, work):
     said = " ".join(each.message for group in found.attention for each in group.concerns)
     assert all(part in said for part in ("It broke", "state.db", "webhook_subscriptions.json", "jobs.json"))
     assert [(line.subject.name, line.amount.cost_usd) for line in found.spending.spenders] == [("Deleted job gone", 2)]
+    assert found.spending.by_job[0].is_deleted
 
 
 def test_a_stopped_gateway_is_one_cause_with_a_way_to_start_it(api, home, work):
@@ -122,6 +123,7 @@ def test_a_stopped_gateway_is_one_cause_with_a_way_to_start_it(api, home, work):
 
     [group] = found.attention
     assert (group.action, group.tone) == ("start_gateway", "bad")
+    assert "gateway start" in group.advice and "gateway start" not in group.concerns[0].message
     assert sorted(each.kind for each in group.concerns) == ["route", "scheduler", "scheduler"]
     assert [(each.state, each.serves) for each in found.gateways] == [("stopped", ("default", "work"))]
 
