@@ -14,12 +14,14 @@ from tests.support.hermes import HERMES_PYTHON, REPO, SHARED, make_hermes_home
 from tests.support.providers import Providers
 from tests.support.scratch import is_personal
 from tests.support.serialised import api_of
-from tests.support.windows import IS_WINDOWS, make_fixtures_portable
+from tests.support.windows import IS_WINDOWS, IS_WINE, make_fixtures_portable
 
 settings.register_profile(
     "clew", derandomize=True, deadline=None, database=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
-settings.load_profile("clew")
+# Wine takes many times as long over a file.
+settings.register_profile("wine", settings.get_profile("clew"), max_examples=15)
+settings.load_profile("wine" if IS_WINE else "clew")
 if IS_WINDOWS:
     make_fixtures_portable()
 

@@ -37,7 +37,7 @@ class Machine:
                 until(lambda: process.poll() is not None or self.window_named("Clew$"))
                 elapsed = time.monotonic() - started
                 if process.poll() is None:
-                    self.xdotool("windowfocus", "--sync", self.window_named("Clew$"))
+                    self.focus(self.window_named("Clew$"))
                     yield elapsed
             finally:
                 lived = process.poll() is None
@@ -46,6 +46,9 @@ class Machine:
                 complaints.seek(0)
                 printed = complaints.read()
                 assert lived and "Traceback" not in printed, printed
+
+    def focus(self, window):
+        self.xdotool("windowfocus", "--sync", window)
 
     def window_named(self, title):
         return self.xdotool("search", "--onlyvisible", "--name", title).partition("\n")[0]

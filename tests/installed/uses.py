@@ -6,7 +6,7 @@ from functools import partial
 
 from PIL import ImageColor
 
-from app.pages import page_entries
+from app.cli.main_window import PAGES
 from engine.flow.document import flow_to_json
 from tests.installed.steps import step, until
 from tests.support.agent import script_model
@@ -33,7 +33,7 @@ def use_the_demo(machine, *program):
         # The key does nothing until the flow is loaded.
         until(lambda: machine.xdotool("key", "ctrl+Return") or len(ask("flow", "runs", "List clean-up")) > 1)
         until(lambda: ask("flow", "runs", "List clean-up")[0]["status"] == "done")
-        for number, page in enumerate(page_entries(), 1):
+        for number, page in enumerate(PAGES, 1):
             machine.xdotool("key", f"ctrl+{number}")
             until(partial(machine.window_named, f"^{page.title}"))
             _look(machine, page.title.lower())

@@ -43,7 +43,10 @@ def build_installer(options):
         step("Debian's makensis packs it")
         drive = f"{HOME}/.wine/drive_c"
         defines = (f"-DVERSION={VERSION}", f"-DPROGRAM={drive}/build/frozen/clew", f"-DINSTALLER={drive}/{INSTALLER}")
-        wine.as_user("makensis", "-V2", "-WX", *defines, f"{drive}/clew/packaging/windows/clew.nsi")
+        # NSIS makes a 32-bit installer by default, which this Wine can't run.
+        wine.as_user(
+            "makensis", "-V2", "-WX", "-XTarget amd64-unicode", *defines, f"{drive}/clew/packaging/windows/clew.nsi"
+        )
         size = (wine.drive / INSTALLER).stat().st_size
         step(f"The installer has {size / 1e6:.1f} MB")
         assert size <= _MAX_DOWNLOAD

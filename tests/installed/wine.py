@@ -51,6 +51,11 @@ class Wine(Root):
     def command(self, *words):
         return super().command(*_VARIABLES, f"WINEPATH={';'.join(self.path_folders)}", *words)
 
+    def focus(self, window):
+        """With no window manager, Wine gives a window the keys only after a click. This one is on the header."""
+        super().focus(window)
+        self.xdotool("sleep", 2, "mousemove", "--window", window, 400, 8, "click", 1)
+
     def forget(self, *folders):
         """Removes these folders of drive C, which an earlier try-out left."""
         for folder in folders:

@@ -9,6 +9,7 @@ import pytest
 
 IS_WINDOWS = sys.platform == "win32"
 IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
+needs_hermes_shell = pytest.mark.skipif(IS_WINE, reason="Under Wine, bash hangs in the pipes of Hermes' terminal.")
 
 
 def not_on_windows(reason):

@@ -5,6 +5,7 @@ import os
 import selectors
 import socket
 import ssl
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -104,6 +105,11 @@ def hang_up(line: socket.socket) -> None:
     """Wakes whoever waits on it. A TLS socket's own `shutdown` would take its state from under them."""
     with suppress(OSError):
         socket.socket.shutdown(line, socket.SHUT_RDWR)
+    if sys.platform == "win32":
+        import ctypes
+
+        # There, a read that has begun goes on waiting.
+        ctypes.windll.kernel32.CancelIoEx(ctypes.c_void_p(line.fileno()), None)
 
 
 @contextmanager

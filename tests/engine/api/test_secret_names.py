@@ -8,6 +8,7 @@ from engine.api import secrets
 from engine.errors import Conflict, InvalidInput
 from engine.home.env_edit import _quoted
 from engine.home.env_file import read_env, variables_in
+from tests.support.windows import IS_WINDOWS
 
 
 @pytest.mark.parametrize(
@@ -22,8 +23,9 @@ from engine.home.env_file import read_env, variables_in
 def test_the_other_bytes_are_kept(api, home, before, after):
     (file := home / ".env").write_bytes(before)
     file.chmod(0o640)
+    mode = file.stat().st_mode
     secrets.add(api, "KEY", " new\n", replace=True)
-    assert (file.read_bytes(), file.stat().st_mode & 0o777) == (after, 0o640)
+    assert (file.read_bytes(), file.stat().st_mode) == (after, mode)
 
 
 def test_a_value_is_replaced_only_when_asked_and_is_stored_nowhere_else(api, home):
@@ -33,7 +35,7 @@ def test_a_value_is_replaced_only_when_asked_and_is_stored_nowhere_else(api, hom
         secrets.add(api, "ZED", "second")
     assert (secrets.names(api), read_env(home)["ZED"]) == (["ABC", "ZED"], "first value")
     assert [path.name for path in home.rglob("*") if path.is_file() and b"first value" in path.read_bytes()] == [".env"]
-    assert (home / ".env").stat().st_mode & 0o777 == 0o600
+    assert IS_WINDOWS or (home / ".env").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from engine.nodes.readiness import obstacles
@@ -8,7 +10,12 @@ from tests.support.flows import build, run, statuses
     ("trigger", "params", "port", "expected"),
     [
         ("rss", {"value": '{"title": "{{ real }}"}', "url": "http://127.0.0.1/feed"}, "title", "{{ real }}"),
-        ("folder", {"value": "/srv/in/a.txt", "folder": "/srv/in", "active": True}, "name", "a.txt"),
+        (
+            "folder",
+            {"value": "/srv/in/a.txt", "folder": str(Path("/srv/in").absolute()), "active": True},
+            "name",
+            "a.txt",
+        ),
         ("flow", {"value": '{"Total": 3}'}, "result", {"Total": 3}),
         ("job", {"value": '{"text": "kept", "other": 1}'}, "text", '{"text": "kept", "other": 1}'),
         ("schedule", {"value": "noon"}, "time", "noon"),

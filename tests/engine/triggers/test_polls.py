@@ -196,7 +196,8 @@ def test_a_folder_that_is_gone_fails_the_poll_and_its_files_are_not_new_when_it_
     assert poll() == (False, f"Folder trigger: There is no folder {inbox}.")
     inbox.mkdir()
     assert poll() == NOTHING
-    away.replace(inbox)
+    inbox.rmdir()
+    away.rename(inbox)
     assert [poll(), poll()] == [NOTHING, NOTHING]
 
 

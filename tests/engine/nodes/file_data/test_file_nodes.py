@@ -72,7 +72,7 @@ def test_a_changed_file_is_read_anew(workspace):
 def test_another_folder_needs_a_grant_that_names_it(workspace, outside, path, value, params):
     flow = reading(path.format(outside), value.format(outside), **{k: v.format(outside) for k, v in params.items()})
     assert questions(workspace, flow, "read") == [
-        f"Let this node read files in {outside}/in, and in the folders below?"
+        f"Let this node read files in {outside / 'in'}, and in the folders below?"
     ]
     assert "blocked until you allow it" in run(workspace, flow)["error"]
     assert granted_run(workspace, flow)["nodes"]["read"]["outputs"] == {"value": "in/a.txt"}
@@ -143,8 +143,9 @@ def test_a_replaced_file_can_be_got_back(workspace, api):
     path = folder_of(workspace) / "a.json"
     path.write_bytes(b"old")
     path.chmod(0o640)
+    mode = path.stat().st_mode
     record = run(workspace, looping([1, 2], ("file.write", {"path": "a.json"})))
-    assert (path.read_text(), path.stat().st_mode & 0o777) == ("2\n", 0o640)
+    assert (path.read_text(), path.stat().st_mode) == ("2\n", mode)
     with pytest.raises(NotFound, match="It replaced"):
         flow_files.restore(api, record["id"], "b.json")
     assert flow_files.restore(api, record["id"]) == [str(path)]
@@ -239,7 +240,8 @@ def test_a_media_value_is_written_as_its_bytes(workspace):
 
 def test_a_dry_run_writes_nothing_and_says_what_it_would(workspace, outside):
     record = run(workspace, writing([{"a": 1}], str(outside / "new" / "a.csv")), dry_run=True)
-    assert f"Would create {outside}/new/a.csv (1 item, 4 bytes)." in json.dumps(record["nodes"]["write"])
+    told = f"Would create {outside / 'new/a.csv'} (1 item, 4 bytes)."
+    assert json.dumps(told) in json.dumps(record["nodes"]["write"])
     assert not (outside / "new").exists()
 
 
