@@ -109,7 +109,7 @@ def jobs_in(module):
 def states(text, fact):
     """Whether the text has the fact, in any letter case. `5` is not found in `15` or `5.2`."""
     choices = (
-        (r"(?<![\d.])" if choice[0].isdigit() else "")
+        (r"(?<!\d)(?<!\d\.)" if choice[0].isdigit() else "")
         + re.escape(choice)
         + (r"(?!\d|\.\d*[1-9])" if choice[-1].isdigit() else "")
         for choice in str(fact).split("|")
