@@ -1,9 +1,9 @@
 """Writes a value into a shell command or into Python code so that it stays one piece of data."""
 
 import io
-import os
 import re
 import shlex
+import sys
 import tokenize
 from collections.abc import Sequence
 from contextlib import suppress
@@ -154,7 +154,7 @@ def _written(value: ShellValue, place: ShellPlace, may_be_home: bool) -> str:
 
 def _quoted(value: str, quote: str) -> str:
     escaped = value.replace("'", "'\\''")
-    if os.name == "nt":
+    if sys.platform == "win32":
         # Git Bash drops a carriage return that stands in a command.
         escaped = escaped.replace("\r", "'$'\\r''")
     # Always quoted: bare, even a plain word could be a keyword, an assignment or the number of a redirection.
