@@ -48,8 +48,10 @@ def profile_spending(
             for key, amount in totals_by(some, lambda charge: charge.flow_id).items()
         ]
 
+    ago_by_day = {(today - timedelta(days=ago)).isoformat(): ago for ago in range(COST_DAYS)}
+
     def days_ago(charge: Charge) -> int:
-        return max(0, (today - date.fromisoformat(charge.day)).days)
+        return ago_by_day.get(charge.day, 0)
 
     first_of_month = today.replace(day=1).isoformat()
     # What a flow spent stays under the flow once its job is gone, as a one-off soon is.

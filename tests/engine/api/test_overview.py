@@ -245,6 +245,7 @@ def test_a_history_that_could_not_be_read_is_tried_again(workspace, monkeypatch)
         ("0 * * * *", (10,), {}, 20 * 24 - 1),
         ("0 9 10 * *", (10,), {}, 0),
         ("0 9 10 * *", (10,), {"script": "gate.py"}, 0),
+        ("0 9 * * *", (10,), {"repeat": {"times": 9, "completed": 4}}, 5),
         ("0 9 1,20 * *", (1,), {}, 1),
     ],
 )
