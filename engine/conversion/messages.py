@@ -8,14 +8,11 @@ from difflib import SequenceMatcher
 from msgspec import Struct
 
 from engine.home.crons.cron_expression import DAYS, MONTHS
+from engine.learning.terms import ENGLISH_CALENDAR_WORDS, SMALL_WORDS
 
 _TERM = re.compile(r"(?:(?<![\w%)-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|[^\W\d_]+|[📈📉▲▼]")
 _LIST_NUMBER = re.compile(r"(?m)^[\s*_#]*\d{1,2}[.)]\s")
 _TIME_OF_DAY = re.compile(r"\b\d\d?:\d\d(?::\d\d)?")
-_SMALL_WORDS = frozenset(
-    """a an the and or but of to in on at by for from with as is are was were be been it its this that these those
-    you your i we our has have had do does did will would can there here now so if then than also just s t""".split()  # noqa: SIM905
-)
 _ALARM = re.compile(
     r"fail\w*|errors?|down|offline|unreachable|unhealthy|missing|denied|broken|inactive|expired|unable|cannot|couldn"
 )
@@ -36,7 +33,6 @@ _OPPOSITES = (
     ("📈", "📉"),
     ("▲", "▼"),
 )
-_CALENDAR_WORDS = {*DAYS, *MONTHS} - {"may"}
 _STEM, _TELLING_LETTERS, _ALIGNED = 5, 4, 200
 _NAMED = 4
 
@@ -60,11 +56,11 @@ class MessageJudge:
         self._data = {run: set(_terms(run.data)) for run in runs}
         self._constant = set.intersection(*self._data.values())
         # A word that the agent also writes when its data lacks it is the agent's own.
-        self._own_words = _SMALL_WORDS | {
+        self._own_words = SMALL_WORDS | {
             term for run, data in self._data.items() for term in set(_terms(run.answer)) - data if not _is_number(term)
         }
         spoken = [(set(_terms(run.answer)), run.time) for run in runs if run.answer]
-        self._always_said = self._prompt.intersection(*(terms for terms, _ in spoken)) - _SMALL_WORDS
+        self._always_said = self._prompt.intersection(*(terms for terms, _ in spoken)) - SMALL_WORDS
         self._is_a_watch = len(spoken) < len(runs)
         self._always_dated = all(_names_the_day(terms, time) for terms, time in spoken)
 
@@ -128,7 +124,7 @@ class MessageJudge:
         # A verdict or a sum quotes nothing, yet it rests on the results.
         if (varying := data - self._constant - self._prompt - clock) and varying.isdisjoint(given):
             return "The model is not given the results that the agent read."
-        needs_date = _names_the_day(said - self._prompt - data, run.time) or self._prompt & _CALENDAR_WORDS
+        needs_date = _names_the_day(said - self._prompt - data, run.time) or self._prompt & ENGLISH_CALENDAR_WORDS
         has_weekday = prompt.casefold().count(weekday := _weekday(run.time)) > self._task.count(weekday)
         if needs_date and not (dated <= given or has_weekday):
             return "The model is not given the date, which the agent knew."
@@ -138,7 +134,7 @@ class MessageJudge:
 
     def _other_part_of_prompt(self, ours: list[str], theirs: list[str]) -> set[str]:
         """Where the prompt says "this on Mondays, else that", two messages that are much alike say different things."""
-        asked = {term for term in self._prompt - _SMALL_WORDS if len(term) >= _TELLING_LETTERS}
+        asked = {term for term in self._prompt - SMALL_WORDS if len(term) >= _TELLING_LETTERS}
         only_ours, only_theirs = asked & set(ours) - set(theirs), asked & set(theirs) - set(ours)
         if set(ours) <= set(theirs):
             return only_theirs if len(only_theirs) > 1 else set()
@@ -150,7 +146,7 @@ class MessageJudge:
     def _is_claim(self, term: str) -> bool:
         """A number, the name of a day or a month, or a word that some run's data gave."""
         is_from_data = term not in self._own_words and any(term in data for data in self._data.values())
-        return _is_number(term) or term in _CALENDAR_WORDS or is_from_data
+        return _is_number(term) or term in ENGLISH_CALENDAR_WORDS or is_from_data
 
     def _changed_fact(self, run: RunTexts, ours: list[str], theirs: list[str]) -> str:
         """For messages that differ in their facts alone, where a value in the wrong place shows."""
@@ -228,7 +224,7 @@ def _contradict(ours: set[str], theirs: set[str]) -> bool:
 
 
 def _stems(terms: Iterable[str]) -> set[str]:
-    return {term[:_STEM] for term in terms if term not in _SMALL_WORDS}
+    return {term[:_STEM] for term in terms if term not in SMALL_WORDS}
 
 
 def _listed(terms: set[str]) -> str:

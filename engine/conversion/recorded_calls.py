@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from engine.bridge.results import structured
 from engine.errors import InvalidInput
+from engine.home.crons.output_text import SILENT
 from engine.learning.agent_runs import AgentRun
 from engine.learning.call_parts import parts_of, similar_call, without_prose
 from engine.learning.call_purpose import simple_commands
@@ -20,7 +21,6 @@ from engine.learning.transcript import ChatCall
 
 MODEL_TEXT = "CLEW_MODEL_TEXT"
 """Stands for a text that a model writes. It is one word to a shell."""
-SILENT = "[SILENT]"
 FLOWS_FOLDER = "the flow's own folder"
 """Where a Shell command node starts that names no folder."""
 _WRITTEN = re.compile(f"{MODEL_TEXT}|{re.escape(SILENT)}")

@@ -17,12 +17,13 @@ from msgspec.structs import replace
 
 from engine.bridge.cancellation import Cancellation
 from engine.bridge.results import failure_of, text_of
-from engine.conversion.recorded_calls import FLOWS_FOLDER, MODEL_TEXT, SILENT, RecordedCalls, folder_after, result_of
+from engine.conversion.recorded_calls import FLOWS_FOLDER, MODEL_TEXT, RecordedCalls, folder_after, result_of
 from engine.errors import ClewError, InvalidInput
 from engine.flow.answer_schema import read_schema
 from engine.flow.model import Flow
 from engine.flow.tools import TOOL_PREFIX
 from engine.flow.values import to_text
+from engine.home.crons.output_text import SILENT
 from engine.learning.agent_runs import AgentRun, inputs_of
 from engine.learning.transcript import ChatCall
 from engine.nodes.definition import Call, NodeType, Values

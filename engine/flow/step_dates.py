@@ -17,10 +17,12 @@ from engine.flow.expressions.scope import RunClock
 StepDates = dict[str, str]
 """By a date as the arguments spell it, the expression for it."""
 
-MONTH = r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]{0,6}"
+SHORT_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
+SHORT_WEEKDAY = "(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)"
+MONTH, WEEKDAY = SHORT_MONTH + "[a-z]{0,6}", SHORT_WEEKDAY + "[a-z]{0,6}"
 _DAY = r"\d\d?(?:st|nd|rd|th)?"
 _DAY_IN_WORDS = (
-    r"\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+    rf"\b(?:{WEEKDAY},? )?"
     rf"(?:(?:{MONTH} {_DAY}|{_DAY}(?: of|\.)? {MONTH})\b(?:,? 20\d\d\b)?|{MONTH} 20\d\d\b)"
 )
 _WHOLE_DAY_DIGITS = 8

@@ -16,6 +16,7 @@ from engine.errors import ClewError, NotFound, Refused
 from engine.home.config import config_in_effect, section
 from engine.home.crons.history import PastRun, job_history
 from engine.home.crons.jobs import Job
+from engine.home.crons.output_text import SILENT
 from engine.home.crons.schedule import zone_of
 from engine.home.crons.takeover_note import calls_in_note, without_note
 from engine.home.profiles import Home
@@ -150,7 +151,7 @@ def _agent_runs(db: sqlite3.Connection, home: Home, job: Job, good: list[PastRun
             past.spend.started_at,
             [*_calls_before_takeover(first, transcript.calls, transcript.folder), *transcript.calls],
             answer,
-            past.status == "silent" or bool(past.output and past.output.silent) or answer.startswith("[SILENT]"),
+            past.status == "silent" or bool(past.output and past.output.silent) or answer.startswith(SILENT),
             printed[1] if printed else "",
             transcript.folder,
             sum(message["role"] == "assistant" for message in said),

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import dropwhile
 
+from engine.home.crons.output_text import SILENT
 from engine.learning.cases import conditions_that_hold, empty_parts_of, likeness_of, presence_that_separates, separates
 from engine.learning.examples import Example, names_in
 from engine.learning.likeness import Care
@@ -14,7 +15,6 @@ from engine.learning.prose import learn_prose, spans_days
 from engine.learning.templates import GAP, LearnedText
 from engine.learning.terms import gives_verdict, sounds_alarm, stems_in
 
-SILENT = "[SILENT]"
 _SILENCE = LearnedText(SILENT, SILENT)
 
 

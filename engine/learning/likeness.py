@@ -1,22 +1,19 @@
 """Writes the conditions under which a new result is like those of some past runs.
 
-A flow repeats the agent's verdict only on such a result. A number may move as far as a limit that the prompt names.
+A flow repeats the agent's verdict only on such a result.
 """
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from itertools import permutations
-from operator import gt
+from collections.abc import Collection, Sequence
 from typing import Any, Literal
-
-from msgspec import Struct
 
 from engine.flow.values import to_text
 from engine.learning.examples import as_data, column_of, field_of, grouped, literal
-from engine.learning.prompt_cues import PromptCues, PromptLimit
+from engine.learning.figures import Figure, FigureBounds, compared
+from engine.learning.prompt_cues import PromptCues
 from engine.learning.result_findings import first_match, naming_pattern
-from engine.learning.terms import MOMENT, NUMBER, TROUBLE, days_named_in, stems_in
+from engine.learning.terms import MOMENT, NUMBER, TROUBLE, days_named_in
 
 Care = Literal["settled", "trouble", "words", "all"]
 """What must stay as it was: nothing, the lack of trouble, also any fixed wording, or the numbers too."""
@@ -31,25 +28,13 @@ _STATE_KEY = re.compile(r"(?i)status|state$|result|health|conclusion|outcome|sev
 _SAYS_NOTHING = re.compile(r"(?i)(?:^|[\W_])(?:id|pid|seq|ts|uptime|timestamp|epoch|at|run|tick)\W*$")
 
 
-class _Figure(Struct, frozen=True):
-    """A number in a result, or a list of like ones."""
-
-    expression: str
-    seen: list[float]
-    label: str
-    unit: str = ""
-    is_list: bool = False
-    row: str = ""
-    """Equal for the numbers of one line."""
-
-
 class Likeness:
     """Gathers the conditions for several results, since a limit in the prompt is for one of them."""
 
     def __init__(self, cues: PromptCues) -> None:
         self._cues = cues
         self._tests: list[str] = []
-        self._figures: list[_Figure] = []
+        self._figures: list[Figure] = []
         self._care: Care = "all"
         self._copied: Collection[str] = ()
         self.is_whole = True
@@ -66,27 +51,7 @@ class Likeness:
             self._add_value(name, values, name, 0)
 
     def conditions(self) -> list[str]:
-        limits = [(figure, self._limits_for(figure)) for figure in self._figures]
-        placed = {limit for _, found in limits for limit in found if limit.unit}
-        # With each of the prompt's limits placed by its unit, the other numbers are not what it is about.
-        is_settled = bool(placed) and placed == set(self._cues.limits)
-        rows = {figure.row for figure, found in limits if found and figure.row}
-        bounds = []
-        for figure, found in limits:
-            is_small_constant = len(set(figure.seen)) == 1 and figure.seen[0] < 10 and figure.row not in rows
-            if found or not is_settled or is_small_constant:
-                bounds += self._bounds(figure, found, is_beside_the_point=any(found for _, found in limits))
-        return list(
-            dict.fromkeys([*self._tests, *bounds, *(() if any(found for _, found in limits) else self._orders())])
-        )
-
-    def _orders(self) -> Iterator[str]:
-        """Of two numbers in the same range, one may always have been the larger, as a price above the last close."""
-        single = [figure for figure in self._figures if not figure.is_list][:_MOST_KEYS]
-        for one, other in permutations(single, 2):
-            is_always_more = len(one.seen) == len(other.seen) and all(map(gt, one.seen, other.seen))
-            if is_always_more and min(one.seen) / 2 <= max(other.seen) * 2 and len({*one.seen, *other.seen}) > 2:
-                yield f"{one.expression} > {other.expression}"
+        return list(dict.fromkeys([*self._tests, *FigureBounds(self._figures, self._cues).conditions()]))
 
     def _add_states(self, expression: str, values: Sequence[Any], label: str, depth: int) -> None:
         """Of JSON, only the fields that say how something stands, and that have always said the same."""
@@ -130,7 +95,7 @@ class Likeness:
         elif kinds == {list}:
             self._add_list(expression, values, label, depth)
         elif kinds == {float}:
-            self._add_figure(_Figure(expression, list(values), label))
+            self._add_figure(Figure(expression, list(values), label))
         elif all(isinstance(value, str) for value in values):
             self._add_text(expression, values, label)
         elif kinds <= {bool, type(None)}:
@@ -167,7 +132,7 @@ class Likeness:
         if self._care == "all" and len(lengths) == 1:
             self._tests.append(f"{expression} == {lengths[0]}")
         elif self._care == "all" and any(not limit.unit for limit in self._cues.limits):
-            self._add_figure(_Figure(expression, list(lengths), label))
+            self._add_figure(Figure(expression, list(lengths), label))
         elif lengths[0]:
             self._tests.append(f"{expression} > 0")
 
@@ -177,7 +142,7 @@ class Likeness:
         if self._care == "all" and (self._cues.minds_today or self._cues.minds_age):
             self.is_whole &= not any(days_named_in(item) for item in items if isinstance(item, str))
         if all(type(item) in (int, float) for item in items):
-            self._add_figure(_Figure(expression, items, label, is_list=True))
+            self._add_figure(Figure(expression, items, label, is_list=True))
         elif all(isinstance(item, dict) for item in items) and expression.count("map(") < _DEEPEST:
             self._add_list(expression, lists, label, 0)
         elif any(isinstance(item, dict | list) for item in items):
@@ -241,7 +206,7 @@ class Likeness:
                 for form in (form for form in counts if form != usual):
                     count = f"{listed} | select('matching', {literal(f'^{form}$')}) | length"
                     seen: list[float] = [each.count(form) for each in forms]
-                    self._add_figure(_Figure(count, seen, " ".join(re.findall(r"[^\W\d]{3,}", form)) or "lines"))
+                    self._add_figure(Figure(count, seen, " ".join(re.findall(r"[^\W\d]{3,}", form)) or "lines"))
             if not is_column:
                 self._add_count(f"{listed} | length", sorted(set(map(len, lines))), f"{label} count")
         self._add_figures_of_lines(expression, texts, lines, label, is_fixed)
@@ -276,7 +241,7 @@ class Likeness:
             words = " ".join(re.findall(r"[^\W\d]+", line[: first.start()])[-3:]) or label
             seen = [float(piece[0]) for _, piece in pieces]
             self._add_figure(
-                _Figure(
+                Figure(
                     way,
                     seen,
                     "" if line == first[0] and expression == label else words,
@@ -311,81 +276,14 @@ class Likeness:
         if unseen:
             self._tests.append(f"not {text} | regex_test({literal(f'(?i){unseen}')})")
 
-    def _add_figure(self, figure: _Figure) -> None:
+    def _add_figure(self, figure: Figure) -> None:
         if self._care == "all" and not _SAYS_NOTHING.search(figure.label):
             self._figures.append(figure)
             self.is_whole &= not self._cues.measures_change or len(set(figure.seen)) == 1
         elif set(figure.seen) == {0} and "0" not in self._copied:
-            self._tests += _compared(figure, "==", 0)
+            self._tests += compared(figure, "==", 0)
         elif min(figure.seen) > 0 and not any(to_text(value) in self._copied for value in figure.seen):
-            self._tests += _compared(figure, ">", 0)
-
-    def _limits_for(self, figure: _Figure) -> list[PromptLimit]:
-        if self._cues.minds_change:
-            return []
-        is_named = self._is_named(figure)
-        is_percent = figure.unit == "%" or bool(re.search(r"(?i)percent|pct|%", figure.label))
-        units = {figure.unit, *re.findall(r"[a-z]+", figure.label.lower())}
-        has_scale = bool(units & {"k", "kb", "m", "mb", "g", "gb", "bytes", "ms", "s", "sec", "seconds"})
-        return [
-            limit
-            for limit in self._cues.limits
-            if (
-                limit.unit == "%"
-                and (
-                    is_percent
-                    or (
-                        is_named
-                        and not has_scale
-                        and not self._has_percents
-                        and max(figure.seen) <= 100
-                        and max(figure.seen) > 1
-                    )
-                )
-            )
-            or (
-                limit.unit not in ("", "%")
-                and not {limit.unit, limit.unit.rstrip("s"), limit.unit.rstrip("b")}.isdisjoint(units - {""})
-            )
-            or (not limit.unit and is_named)
-        ]
-
-    def _is_named(self, figure: _Figure) -> bool:
-        """Whether the prompt speaks of it, as `temperature` does of `temp`."""
-        stems = stems_in(f"{figure.label} {figure.unit}")
-        shortened = {stem[:length] for stem in self._cues.stems for length in (3, 4, 5)}
-        return not figure.label or not stems.isdisjoint(shortened)
-
-    @property
-    def _has_percents(self) -> bool:
-        return any(figure.unit == "%" for figure in self._figures)
-
-    def _bounds(self, figure: _Figure, limits: list[PromptLimit], is_beside_the_point: bool) -> list[str]:
-        low, high = min(figure.seen), max(figure.seen)
-        marks = {limit.value for limit in limits}
-        if self._cues.says("free|left|available|remaining") or re.search(r"(?i)free|avail|left", figure.label):
-            marks |= {100 - limit.value for limit in limits if limit.unit == "%"}
-        above, below = [mark for mark in marks if mark > high], [mark for mark in marks if mark < low]
-        if marks and len(above) + len(below) == len(marks):
-            return [
-                *(_compared(figure, "<", min(above)) if above else ()),
-                *(_compared(figure, ">", max(below)) if below else ()),
-            ]
-        if low == high:
-            return _compared(figure, "==", low)
-        if marks:
-            return [*_compared(figure, "<=", high), *_compared(figure, ">=", low)]
-        is_watched = figure.unit == "%" or self._is_named(figure) or (self._cues.limits and not is_beside_the_point)
-        crosses_limit = any(low / 2 <= limit.value <= high * 2 for limit in self._cues.limits)
-        if not is_watched and not crosses_limit and low > 0 and high >= 10:
-            low, high = low / 2, high * 2
-        return [*_compared(figure, ">=", low), *_compared(figure, "<=", high)]
-
-
-def _compared(figure: _Figure, test: str, value: float) -> list[str]:
-    if figure.is_list:
-        return [f"{figure.expression} | reject('{test}', {literal(float(value))}) is empty"]
-    return [f"{figure.expression} {test} {literal(float(value))}"]
+            self._tests += compared(figure, ">", 0)
 
 
 def _among(expression: str, values: Sequence[Any]) -> str:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from engine.flow.step_dates import SHORT_MONTH, SHORT_WEEKDAY
+from engine.home.crons.cron_expression import DAYS, MONTHS
+
 NUMBER = r"\d+(?:\.\d+)?"
 TROUBLE = (
     r"error|fail|fatal|warn|denied|cannot|unable|not found|no such|refused|timed out|critical|conflict|rejected"
@@ -11,24 +14,24 @@ TROUBLE = (
 )
 """What a program prints when something is wrong, though it ends well."""
 _TERM = re.compile(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|[\u3040-\u9fff]|[^\W\d_][^\W_]*")
-_SMALL_WORDS = frozenset(
+SMALL_WORDS = frozenset(
     """a an the and or but of to in on at by for from with as is are was were be been it its this that these those you
     your i we our me my has have had do does did will would can there here now so then than also just s t""".split()  # noqa: SIM905
 )
-CALENDAR_WORDS = frozenset(
-    """monday tuesday wednesday thursday friday saturday sunday january february march april june july august
-    september october november december jan feb apr jun jul aug sep oct nov dec montag dienstag mittwoch donnerstag
-    freitag samstag sonntag lunes martes miércoles jueves viernes sábado domingo lundi mardi mercredi jeudi vendredi
-    samedi dimanche feira senin selasa rabu kamis jumat sabtu minggu 星 周 曜""".split()  # noqa: SIM905
+ENGLISH_CALENDAR_WORDS = frozenset({*DAYS, *MONTHS} - {"may"})
+CALENDAR_WORDS = ENGLISH_CALENDAR_WORDS.union(
+    """jan feb apr jun jul aug sep oct nov dec montag dienstag mittwoch donnerstag freitag samstag sonntag
+    lunes martes miércoles jueves viernes sábado domingo lundi mardi mercredi jeudi vendredi samedi dimanche
+    feira senin selasa rabu kamis jumat sabtu minggu 星 周 曜""".split()  # noqa: SIM905
 )
 DATE = re.compile(r"(?<!\d)(?:20\d\d[-/_.]?[01]\d[-/_.]?[0-3]\d|\d\d?[./-]\d\d?[./-]20\d\d|1[6-9]\d{8}(?!\d))")
-_MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 MOMENT = (
     r"\d{4}-\d\d-\d\d(?:[T _]\d\d[:-]\d\d(?:[:-]\d\d(?:[.,]\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?"
-    rf"|(?:[A-Z][a-z]{{2}},? )?(?:{_MONTH} +\d\d?|\d\d? {_MONTH})\b|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
+    rf"|(?:[A-Z][a-z]{{2}},? )?(?:{SHORT_MONTH} +\d\d?|\d\d? {SHORT_MONTH})\b|\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 )
 _DAY = re.compile(
-    r"\b(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d\b|\d\d?/\d\d?/\d+|\d\d?\.\d\d?\.(?:\d{4}|(?!\d))|(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b)"
+    r"\b(?:\d{4}[-/]\d\d[-/]\d\d|\d\d[-/]\d\d\b|\d\d?/\d\d?/\d+|\d\d?\.\d\d?\.(?:\d{4}|(?!\d))"
+    rf"|{SHORT_WEEKDAY}\b)"
 )
 _ALARM = re.compile(
     r"(?i)(?<!\bno )(?<!\b0 )(?<!without )\b(?:fail\w*|errors?|warn\w*|alert|critical|urgent|down|offline|unreachable"
@@ -54,7 +57,7 @@ def is_number(term: str) -> bool:
 
 def words_in(text: str) -> set[str]:
     """Those that mean something by themselves."""
-    return {term for term in terms_in(text) if not is_number(term) and term not in _SMALL_WORDS}
+    return {term for term in terms_in(text) if not is_number(term) and term not in SMALL_WORDS}
 
 
 def labels_in(text: str) -> set[str]:

@@ -76,10 +76,6 @@ class RunHeader(Struct, frozen=True):
         """When it ended, also for a record that does not say."""
         return self.ended or self.started + self.ms / 1000
 
-    def elapsed_s(self) -> float:
-        """How long it has worked, the attempt under way included."""
-        return self.ms / 1000 + (time.time() - self.attempt_started if self.status == "running" else 0)
-
     def ended_as(self, status: str, error: str, attempt_ms: float) -> "RunHeader":
         """The header once the attempt that began with this one has ended."""
         return replace(self, status=status, error=error, ms=self.ms + attempt_ms, ended=time.time())

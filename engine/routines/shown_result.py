@@ -81,7 +81,7 @@ class ShownResult:
 
     @cached_property
     def timeless_atoms(self) -> set[str]:
-        return atoms_in(_timeless(self._text))
+        return atoms_in(without_dates_and_times(self._text))
 
     @property
     def line_count(self) -> int:
@@ -198,7 +198,7 @@ def _pieces_of(field: str, text: str) -> Iterator[ResultPiece]:
         line = " ".join(raw.split())
         if labelled := _LABELLED.fullmatch(line[: _LONGEST_PATTERN * 10]):
             yield ResultPiece(labelled[1], field, line, is_labelled=True)
-        timeless = _timeless(line)
+        timeless = without_dates_and_times(line)
         words = [word.rstrip(".:!?") for word in _WORD.findall(timeless)]
         names = [word for word in words if not word.isalpha()]
         values = [
@@ -217,7 +217,7 @@ def _is_named(line: str, typed: set[str]) -> bool:
     return any(atom in typed and len(atom) > 1 and not has_digit(atom) for atom in atoms_in(line))
 
 
-def _timeless(text: str) -> str:
+def without_dates_and_times(text: str) -> str:
     return DATE.sub(" ", CLOCK.sub(" ", text))
 
 

@@ -7,6 +7,7 @@ from itertools import count
 
 from engine.errors import InvalidInput
 from engine.flow.step_parameters import RESERVED, check_name, fill_arguments
+from engine.home.crons.cron_expression import MONTHS
 from engine.learning.argument_texts import argument_texts
 from engine.learning.terms import DATE, words_in
 from engine.nodes.steps.routine import Routine
@@ -24,7 +25,7 @@ _KINDS = {
     "url": r"https?://.*",
     "email": r"\S+@\S+",
     "date": DATE.pattern,
-    "month": r"(?i)20\d\d-\d\d|january|february|march|april|may|june|july|august|september|october|november|december",
+    "month": r"(?i)20\d\d-\d\d|" + "|".join(MONTHS),
     "number": r"[\d.]+",
     "file": r".*\.[A-Za-z]\w{0,4}",
     "folder": r"\S*/\S*",

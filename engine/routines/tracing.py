@@ -20,7 +20,7 @@ from engine.learning.transcript import ChatCall, ChatTranscript
 from engine.nodes.steps.result_fields import CLOCK, DATE, has_digit
 from engine.routines.dates import ChatCalendar
 from engine.routines.decisions import decisions
-from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in
+from engine.routines.shown_result import PROSE_BYTES, ResultPiece, ShownResult, atoms_in, without_dates_and_times
 
 _MAX_SOURCES = 12
 """The most results that one call is compared with. The latest come first."""
@@ -201,7 +201,7 @@ class _Tracer:
 
     def _worked_out(self, written: str, fresh: set[str]) -> Iterator[tuple[ShownResult, str]]:
         """The results from which the model may have worked out a number or a text that nobody had said."""
-        timeless = DATE.sub(" ", CLOCK.sub(" ", written))
+        timeless = without_dates_and_times(written)
         new = atoms_in(timeless) & fresh
         numbers = (
             found[0]

@@ -14,7 +14,9 @@ _FAILED = re.compile(
 _GATED = re.compile(
     r"# Cron Job: .*\s+(?:\*\*.*\n)*(?:\*\*Status:\*\* (?:silent|no_change)|\s*Script gate returned `wakeAgent=false`)"
 )
-_SILENCE: tuple[str, ...] = ("[SILENT]", "SILENT", "NO_REPLY", "NO REPLY")
+SILENT = "[SILENT]"
+"""The answer with which a job has Hermes deliver nothing."""
+_SILENCE: tuple[str, ...] = (SILENT, "SILENT", "NO_REPLY", "NO REPLY")
 _NEWER_SILENCE = (*_SILENCE, "[静默]", "静默", "[沉默]", "沉默")
 _SILENCE_WORD = re.compile("SILENT|REPLY|默")
 _SCRIPT_BLOCK = re.compile(r"(?m)^## Script (Output|Error)\n(?:The .*\n)?\n```\n")

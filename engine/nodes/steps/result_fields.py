@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from engine.bridge.results import structured
-from engine.flow.step_dates import MONTH
+from engine.flow.step_dates import MONTH, WEEKDAY
 from engine.flow.step_dependencies import NUMBER, Ignored, Precision, whole_value_pattern
 from engine.storage.files import digest
 
@@ -17,7 +17,7 @@ SLOT = "\u2423"
 
 DATE = re.compile(
     r"(?<![\d.])(?:(?:19|20)\d\d[-/][01]\d[-/][0-3]\d|[0-3]?\d[./][0-3]?\d[./]20\d\d)(?!\d)"
-    r"|\b(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]{0,6},? )?"
+    rf"|\b(?:{WEEKDAY},? )?"
     rf"(?:{MONTH} {{1,2}}\d\d?\b|\d\d? {MONTH}\b)(?:,? 20\d\d\b)?"
 )
 CLOCK = re.compile(
