@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from types import ModuleType
 
 
-def modules_of(package: str, first: str = "") -> Iterator[ModuleType]:
+def modules_of(package: str, first: str | tuple[str, ...] = "") -> Iterator[ModuleType]:
     """Each is imported when it is reached. Those whose names start with `first` come before the others."""
     folders = importlib.import_module(package).__path__
     for found in sorted(pkgutil.iter_modules(folders), key=lambda found: not found.name.startswith(first)):

@@ -17,7 +17,7 @@ from engine import VERSION
 from engine.errors import Cancelled, ClewError, InvalidInput
 
 _WINDOW = "open"
-_ENDING_SOON = {"flow", "routine", "skill", "cron", "webhook", "watch"}
+_ENDING_SOON = {"flow", "routine", "skill", "cron", "webhook", "watch", "agent"}
 
 
 def noun_names() -> list[str]:

@@ -20,7 +20,7 @@ from engine.api import texts
 from engine.api.texts import BadSyntax, ChangedOnDisk, TextVersion
 from engine.errors import explain
 from widgets.code.keys import KEY_EVENTS, Keys, take_key
-from widgets.code.languages import language_of, lexer
+from widgets.code.languages import prepare_colouring
 from widgets.dialogs import confirm
 from widgets.diff import DiffPane
 from widgets.notices import Banners
@@ -125,7 +125,7 @@ class EditPanel(QFrame):
 
         def read() -> str:
             text = target.read()
-            lexer(language_of(target.filename, text))
+            prepare_colouring(target.filename, text)
             return text
 
         self._background.run(read, self._take, self._unreadable, key="read")

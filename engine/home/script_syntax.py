@@ -3,13 +3,16 @@
 import json
 import re
 import shutil
-import subprocess
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from engine.bridge.locate import child_environment
 from engine.errors import InvalidInput
+
+if TYPE_CHECKING:
+    import subprocess
 
 _TIMEOUT_S = 10
 _COMPILE = """
@@ -55,7 +58,9 @@ def line_in_error(error: str, *scripts: str) -> ScriptLine | None:
     return None
 
 
-def _run(program: str | None, options: list[str], text: str) -> subprocess.CompletedProcess[str] | None:
+def _run(program: str | None, options: list[str], text: str) -> "subprocess.CompletedProcess[str] | None":
+    import subprocess
+
     if program is None:
         return None
     try:

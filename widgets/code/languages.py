@@ -67,9 +67,17 @@ def language_of(filename: str, text: str) -> str:
     return next(by_extension, "") or next(by_shebang, "")
 
 
+def prepare_colouring(filename: str, text: str) -> None:
+    """Compile the rules for a file's language. Call it off the GUI thread, or the file's first paint does it."""
+    language = language_of(filename, text)
+    lexer(language)
+    if language == "markdown":
+        lexer("yaml")
+
+
 @cache
 def lexer(language: str) -> Any:
-    """A language's Pygments lexer. The first call compiles its rules, so it is worth making off the GUI thread."""
+    """A language's Pygments lexer."""
     if not language:
         return None
     entry = _LANGUAGES[language]

@@ -9,9 +9,7 @@ from typing import Any
 import msgspec
 
 from app.cli.commands import Console, Options, verbs_of
-from engine.agent import table
-from engine.agent.result_text import result_text
-from engine.api import agent_host, profiles, runs
+from engine.api import agent_host, profiles
 from engine.api.own_files import MIB, parse_json
 from engine.errors import InvalidInput
 
@@ -29,6 +27,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def tools(options: Options, console: Console) -> None:
     """List the tools that agents get."""
+    from engine.agent import table
+
     schemas = [tool.schema() for tool in table.tools().values()]
     rows = ([schema["name"], ", ".join(schema["parameters"]["properties"])] for schema in schemas)
     console.result(schemas, lambda: console.table(("Tool", "Arguments"), rows, ""))
@@ -36,6 +36,9 @@ def tools(options: Options, console: Console) -> None:
 
 def call(options: Options, console: Console) -> None:
     """Answer the tool call on stdin: {"tool", "arguments"}."""
+    from engine.agent import table
+    from engine.agent.result_text import result_text
+
     request = _request()
     api = console.api.as_agent(str(request.get("chat") or ""))
     result = table.call_tool(api, str(request.get("tool")), request.get("arguments") or {})
@@ -54,6 +57,8 @@ def slash(options: Options, console: Console) -> None:
 
 def work(options: Options, console: Console) -> None:
     """Carry out the run that an agent asked for on stdin, and print its id as it begins."""
+    from engine.api import runs
+
     try:
         request = msgspec.convert(_request(), runs.RunRequest)
     except msgspec.ValidationError as error:

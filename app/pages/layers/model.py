@@ -11,6 +11,7 @@ from app.shell.page import Page
 from engine.api.layers import survey
 from engine.api.layers.changes import PreparedCandidate
 from engine.api.layers.survey import EditedSkill, LayerDetail, LayersSurvey
+from widgets.code.languages import prepare_colouring
 
 _Answer = TypeVar("_Answer")
 
@@ -115,7 +116,10 @@ class LayersModel(QObject):
             self.worker.run(run, finished, failed)
 
     def _survey(self, chosen: str, candidate_id: str) -> LayersSurvey:
-        return survey.read(self.api.revealing(), chosen, candidate_id, self.open_path)
+        found = survey.read(self.api.revealing(), chosen, candidate_id, self.open_path)
+        for file in found.files.candidate.opened if found.files.candidate else ():
+            prepare_colouring(file.path, "")
+        return found
 
     def _take(self, found: LayersSurvey, own_change: bool) -> None:
         self.found, self.chosen = found, found.chosen

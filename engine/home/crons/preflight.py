@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from engine.home.lenient_reading import names_of
 from engine.home.problems import Problem, skill_problems
 from engine.home.profiles import Home
 from engine.home.scripts import script_problems
+from engine.storage.file_cache import Stamp, stamp_of
 
 if TYPE_CHECKING:
     from engine.home.skills import SkillSet
@@ -120,7 +121,7 @@ class Preflight:
                 else Problem("unready_skill", missing.message, "warn", name)
             )
         for skill in found.skills:
-            if wording := refused_wording(_text_of(skill.file), lenient=True):
+            if wording := _refused_in_skill(skill.file):
                 why = f"{_REFUSES} It takes {wording} in the skill {skill.name} for an injection. Reword that."
                 problems.append(Problem("refused_skill", why, about=name, blocks=True))
         return _AttachedSkill(found, tuple(problems))
@@ -226,8 +227,16 @@ def _of_interpreter(job: Job) -> Iterator[Problem]:
     yield Problem("bad_interpreter", why, about=written)
 
 
-def _text_of(file: str) -> str:
+def _refused_in_skill(file: str) -> str:
     """The listing of skills reports one that can't be read."""
-    with suppress(OSError), open(file, "rb", buffering=0) as stream:  # noqa: PTH123
-        return stream.read(min(os.fstat(stream.fileno()).st_size, _SCANNED_BYTES)).decode(errors="replace")
+    with suppress(OSError):
+        return _refused_in_file(file, stamp_of(os.stat(file)))  # noqa: PTH116
     return ""
+
+
+@lru_cache(8192)
+def _refused_in_file(file: str, stamp: Stamp) -> str:
+    """Remembered while the file has this stamp, since all jobs are checked again when one of them changes."""
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+        data = stream.read(min(os.fstat(stream.fileno()).st_size, _SCANNED_BYTES))
+    return refused_wording(data.decode(errors="replace"), lenient=True)

@@ -140,6 +140,13 @@ def test_a_value_beside_a_secrets_name_is_masked():
     assert [header["value"] for header in redact_value(headers)] == [MASK, "text/plain"]
 
 
+def test_a_text_that_was_masked_before_loses_a_secret_that_was_learned_since():
+    text = "open with pear-Lantern-47"
+    assert redact(text) == text
+    mask_from_now_on("pear-Lantern-47")
+    assert redact(text) == f"open with {MASK}"
+
+
 def test_a_repeated_redaction_masks_a_secret_that_was_learned_between_two_passes():
     texts, redaction = ["", f"use {SHAPES[0]}", "open with plum-Harbour-81"], RepeatedRedaction()
     for _ in range(2):
