@@ -66,7 +66,9 @@ class SecretValues:
 
     def spans(self, text: str) -> list[SecretSpan]:
         self._refresh_if_stale()
-        return [match.span() for secret in self._maybe_in(text) for match in _spellings(secret).finditer(text)]
+        if not (self._anchors and (secrets := self._maybe_in(text))):
+            return []
+        return [match.span() for secret in secrets for match in _spellings(secret).finditer(text)]
 
     def end_of_secret_at(self, text: str, place: int) -> int:
         """Where the secret ends that a cut at this place would split. With none, the place itself."""

@@ -169,7 +169,8 @@ def _scalar_without_secrets(scalar: str, more: SecretValues | None) -> str:
 def secret_spans(text: str) -> list[SecretSpan]:
     """Where `redact` masks, in order and without overlap."""
     stand_ins = [found.span() for found in STAND_IN.finditer(text)] if STAND_IN_PREFIX in text else []
-    return _merged(guessed_spans(text) + _known.spans(text) + _suspected.spans(text) + stand_ins)
+    found = guessed_spans(text) + _known.spans(text) + _suspected.spans(text) + stand_ins
+    return _merged(found) if found else found
 
 
 def secrets_known_in(value: Any) -> set[str]:
@@ -309,6 +310,8 @@ def _merged(found: list[SecretSpan]) -> list[SecretSpan]:
 
 
 def _masked(text: str, spans: list[SecretSpan]) -> str:
+    if not spans:
+        return text
     pieces, position = [], 0
     for start, end in spans:
         pieces += [text[position:start], MASK]

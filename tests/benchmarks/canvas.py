@@ -179,6 +179,8 @@ def clew(size):
     found["Drag"] = drag()
     canvas.zoom_by(0.35 / canvas.zoom)
     found["Drag at 35%"] = drag()
+    # That left the card on top of others, and the rows below are about one that stands free.
+    page.commands["edit.undo"].trigger()
     zoomed_in()
     found["Edit"] = frames(lambda n: page.editor.edit("Move", [{"op": "update_node", "node": "n0", "x": n + 1}]), 5)
     # A placeholder with no wire would keep the flow from running.

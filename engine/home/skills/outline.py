@@ -119,5 +119,10 @@ def _parser() -> Any:
 
 def plain(markdown: str) -> str:
     """A line of Markdown as it reads."""
-    markdown = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", markdown)
-    return " ".join(re.sub(r"\*\*|`|(?<![\w*])\*(?=\w)|(?<=[\w.])\*(?![\w*])|^\s*>", "", markdown).split())
+    if "](" in markdown:
+        markdown = re.sub(r"!?\[([^\[\]]*)\]\([^()]*\)", r"\1", markdown)
+    if "*" in markdown or "`" in markdown or ">" in markdown:
+        # The look ahead lets most characters be passed at once.
+        marks = r"(?=[*`])(?:\*\*|`|(?<![\w*])\*(?=\w)|(?<=[\w.])\*(?![\w*]))|^\s*>"
+        markdown = re.sub(marks, "", markdown)
+    return " ".join(markdown.split())

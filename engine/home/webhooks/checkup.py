@@ -73,6 +73,7 @@ class _ProfileCheckup:
 
     def __init__(self, home: Home, remember: bool) -> None:
         self._home, self._remember = home, remember
+        self._resolve = cache(lambda name: self._skills.resolve_for_webhook(name))
 
     def report(self, route: Route) -> RouteReport:
         problems = [*route.refusals, *route.faults, *script_problems(self._home, route.script)]
@@ -84,7 +85,7 @@ class _ProfileCheckup:
                     Problem("unused_setting", "The job's skills and targets count, not the route's.", "muted")
                 )
             return RouteReport(route, tuple(problems), (), {}, job)
-        skills = {name: self._skills.resolve_for_webhook(name) for name in route.skills}
+        skills = {name: self._resolve(name) for name in route.skills}
         problems += _of_skills(route, skills)
         target = self._target(route)
         if target.warning:
