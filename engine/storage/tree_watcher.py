@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 NOISE = ("-shm", ".lock", ".tmp", ".pyc")
 """Reading a database or taking a lock touches these."""
@@ -49,10 +50,12 @@ class _Watcher(threading.Thread):
         self.roots, self._earlier = roots, earlier
         self.in_place = threading.Event()
         self.ends_at = math.inf
+        self._links: dict[str, str] = {}
 
     def run(self) -> None:
         import watchfiles
 
+        self._links = {link: target for root in self.roots for link, target in _folder_links(root)}
         # Where the system has no watches left, the trees are polled. A root may also vanish as it is added.
         for polling in (None, None, True):
             with suppress(OSError, RuntimeError):
@@ -81,10 +84,44 @@ class _Watcher(threading.Thread):
         return time.monotonic() > self.ends_at
 
     def _hand_out(self, paths: set[str]) -> None:
+        # A link that is made gets no watch, and one that is removed takes its target's along. So all start anew.
+        if any(_linked_folder(path) != self._links.get(path) for path in paths):
+            paths |= self.roots.keys()
+        elif self._links:
+            paths |= {name for path in paths for name in self._names_of(path)}
         # A folder that is removed and made again may get the same inode, but has lost its watch.
         self.roots = {root: inode for root, inode in self.roots.items() if root not in paths}
         for listener in _listeners:
             listener.offer(paths)
+
+    def _names_of(self, path: str) -> Iterator[str]:
+        """The system has one watch for a folder, and so reports it by only one of the ways that lead there."""
+        yield (real := str(Path(os.path.realpath(Path(path).parent), Path(path).name)))
+        for link, target in self._links.items():
+            if real.startswith(target + os.sep):
+                yield link + real.removeprefix(target)
+
+
+def _linked_folder(path: str) -> str | None:
+    with suppress(OSError):
+        if Path(path).is_symlink() and Path(path).is_dir():
+            return os.path.realpath(path)
+    return None
+
+
+def _folder_links(root: str) -> Iterator[tuple[str, str]]:
+    """Each link to a folder under the root, with its real target."""
+    pending, followed = [root], {root}
+    while pending:
+        with suppress(OSError), os.scandir(pending.pop()) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+                elif entry.is_symlink() and (target := _linked_folder(entry.path)):
+                    yield entry.path, target
+                    if target not in followed:
+                        followed.add(target)
+                        pending.append(entry.path)
 
 
 _lock = threading.Lock()

@@ -1,3 +1,4 @@
+import os
 import shutil
 import threading
 from contextlib import suppress
@@ -69,3 +70,41 @@ def test_listeners_share_one_watcher_and_hear_only_of_their_own_trees(qtbot, hom
             stops[name].set()
             thread.join()
     assert not watchers()
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Making a link takes a privilege there.")
+def test_a_folder_that_is_linked_into_two_trees_is_heard_of_in_each(qtbot, home):
+    trees = [home / name for name in ("own", "first", "second")]
+    file = put(home / "own" / "shared" / "deep" / "note.md", "1")
+    for tree in trees[1:]:
+        tree.mkdir()
+    (home / "first" / "shared").symlink_to(home / "own" / "shared")
+    (home / "first" / "circle").symlink_to(home / "first")
+    seen, stop = {}, threading.Event()
+
+    def watch(tree):
+        for _ in changes(lambda: Watched(trees=[tree]), stop.wait):
+            seen[tree] = "".join(path.read_text() for path in tree.glob("shared/deep/note.md"))
+
+    def notice(*texts):
+        qtbot.waitUntil(lambda: tuple(map(seen.get, trees)) == texts, timeout=20_000)
+
+    threads = [threading.Thread(target=watch, args=(tree,)) for tree in trees]
+    for thread in threads:
+        thread.start()
+    try:
+        notice("1", "1", "")
+        file.write_text("2")
+        notice("2", "2", "")
+        (home / "second" / "shared").symlink_to(home / "own" / "shared")
+        notice("2", "2", "2")
+        file.write_text("3")
+        notice("3", "3", "3")
+        (home / "first" / "shared").unlink()
+        notice("3", "", "3")
+        file.write_text("4")
+        notice("4", "", "4")
+    finally:
+        stop.set()
+        for thread in threads:
+            thread.join()
