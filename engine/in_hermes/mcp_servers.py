@@ -17,8 +17,10 @@ _started: set[str] = set()
 def waiting_servers() -> dict[str, str]:
     """The servers that have not been started, each with how the names of its tools begin."""
     from hermes_cli.config import load_config
+    from hermes_cli.tools_config import enabled_mcp_server_names
 
-    names = map(str, load_config().get("mcp_servers") or ())
+    # Plugins bring servers too, which the config does not list.
+    names = sorted(enabled_mcp_server_names(load_config()))
     return {
         name: f"mcp__{re.sub(r'[^A-Za-z0-9_]', '_', name)}__"[:_WHOLE_PREFIX] for name in names if name not in _started
     }
