@@ -10,6 +10,8 @@ from engine.errors import ClewError, NotFound
 from engine.home.profiles import Home
 
 NEWEST_KNOWN_SCHEMA = 33
+IS_RUN_OF_JOB = "id > 'cron_' || ?1 || '_0' AND id < 'cron_' || ?1 || '_:' AND length(id) = length(?1) + 21"
+"""The SQL condition for the sessions of a job's runs, whose ids end in a time. The parameter is the job's id."""
 _BUSY_TIMEOUT_S = 2
 _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
 _WAL_HEADER = b"\x02\x02"

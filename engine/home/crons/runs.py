@@ -20,6 +20,7 @@ from engine.home.gateway_state import serving_gateway
 from engine.home.installed_hermes import installed_hermes
 from engine.home.lenient_reading import moment_of, read_rows, text_of
 from engine.home.profiles import Home
+from engine.home.state_db import IS_RUN_OF_JOB
 from engine.storage.redact import secret_spans
 
 OUTPUT_SHOWN_BYTES = 256 * 1024
@@ -183,12 +184,12 @@ def _output_file(home: Home, job_id: str, name: str) -> Path:
 
 def cron_sessions(home: Home, job_id: str) -> list[Spend]:
     """One for each run that called a model, newest first. Sessions that continue or serve a run count towards it."""
-    query = """WITH RECURSIVE family(run, id) AS (
-                   SELECT id, id FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' AND length(id) = length(?1) + 15
+    query = f"""WITH RECURSIVE family(run, id) AS (
+                   SELECT id, id FROM sessions WHERE {IS_RUN_OF_JOB}
                    UNION SELECT run, child.id FROM sessions child JOIN family ON child.parent_session_id = family.id)
                SELECT run, sessions.* FROM family JOIN sessions USING (id)"""
     families = defaultdict(list)
-    for row in read_rows(home.path / "state.db", query, [f"cron_{job_id}_"]):
+    for row in read_rows(home.path / "state.db", query, [job_id]):
         if isinstance(row["started_at"], int | float):
             families[row["run"]].append(row)
     return sorted((_spend(run, rows) for run, rows in families.items()), key=lambda spend: -spend.started_at)

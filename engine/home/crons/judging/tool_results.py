@@ -13,6 +13,7 @@ from engine.bridge.tool_output import result_in
 from engine.home.crons.judging.signs import JobPurpose
 from engine.home.crons.judging.wording import Suspicion
 from engine.home.lenient_reading import text_of
+from engine.home.state_db import IS_RUN_OF_JOB
 
 # An output is saved a little after its session ends.
 _SLACK_S = 30
@@ -35,9 +36,8 @@ class ToolResults:
     def __init__(self, db: sqlite3.Connection, job_id: str) -> None:
         self._db = db
         self._sessions = db.execute(
-            "SELECT id, ended_at FROM sessions WHERE id > ?1 || '0' AND id < ?1 || ':' "
-            "AND length(id) = length(?1) + 15 AND ended_at IS NOT NULL ORDER BY ended_at",
-            [f"cron_{job_id}_"],
+            f"SELECT id, ended_at FROM sessions WHERE {IS_RUN_OF_JOB} AND ended_at IS NOT NULL ORDER BY ended_at",
+            [job_id],
         ).fetchall()
 
     def suspicion(self, saved_at: float, purpose: JobPurpose) -> Suspicion | None:
