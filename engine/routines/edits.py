@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from engine.errors import InvalidInput
 from engine.flow import step_parameters as parameters
-from engine.flow.step_dates import StepDates, dates_among
+from engine.flow.step_dates import dates_among
 from engine.flow.step_dependencies import scalars_in
 from engine.nodes.steps.answers import RoutineAnswer
 from engine.nodes.steps.checkpoints import Checkpoint, texts_in
@@ -58,24 +58,15 @@ def remove_step(routine: Routine, number: int) -> Routine:
     return _with_steps(routine, steps)
 
 
-def change_step(
-    routine: Routine,
-    number: int,
-    args: Any = None,
-    checkpoint: Checkpoint | None = None,
-    dates: StepDates | None = None,
-) -> Routine:
-    """The routine with one step changed. Giving `args`, even unchanged, says that they are right.
-
-    `dates` are new ones in those arguments that follow the clock.
-    """
+def change_step(routine: Routine, number: int, args: Any = None, checkpoint: Checkpoint | None = None) -> Routine:
+    """The routine with one step changed. Giving `args`, even unchanged, says that they are right."""
     before = step = step_at(routine, number)
     if args is not None:
         if not isinstance(args, dict):
             raise InvalidInput('The arguments must be a JSON object, such as {"command": "ls"}.')
         if _count(MASK, args) > _count(MASK, step.args):
             raise InvalidInput(f"The arguments hold {MASK}, which only stands for a secret. Put the real value there.")
-        step = _with_its_dates(replace(step, args=args, flaw="", dates=step.dates | (dates or {})))
+        step = _with_its_dates(replace(step, args=args, flaw=""))
     if checkpoint:
         _refuse_mask("The checkpoint", checkpoint.expect, step.checkpoint.expect)
     step = replace(step, checkpoint=(checkpoint or step.checkpoint).checked())

@@ -16,6 +16,7 @@ from engine.flow.step_dates import dates_now
 from engine.flow.step_parameters import extract_from_arguments, fill_arguments
 from engine.nodes.services import Services
 from engine.nodes.steps.answers import RoutineAnswer
+from engine.nodes.steps.following import dated_arguments
 from engine.nodes.steps.permission import (
     StepRefused,
     blocked_steps,
@@ -145,6 +146,13 @@ def refuse_taking_over(runs: RunStore, routine: Routine) -> None:
         raise Refused(f"The routine {routine.name} is the user's, and so is that replay. Only they can carry it on.")
 
 
+def values_left_by_agent(runs: RunStore, routine: Routine) -> dict[str, str]:
+    """Those that an agent gave the latest replay, and that carrying it on would use again."""
+    view = last_run(runs, routine)
+    is_left = view and view.setup.options.by_agent and stopped_at(runs, routine)
+    return values_of(view, routine.parameters) if view and is_left else {}
+
+
 def repaired(runs: RunStore, routine: Routine, changes: Mapping[str, Any], zone: tzinfo | None) -> Routine:
     """The routine with these arguments in the step that stopped its latest replay.
 
@@ -156,9 +164,10 @@ def repaired(runs: RunStore, routine: Routine, changes: Mapping[str, Any], zone:
     values, arguments = routine.parameters | values_of(view, routine.parameters), dict(changes)
     for name in step.parameters:
         arguments = extract_from_arguments(step.tool, arguments, values[name], name)
+    # In the chat's spelling, like the rest of the step: the replay's yesterday may be the chat's today.
     now = dates_now(step.dates, RunClock(view.header.started, lambda: zone))
-    dates = {now[written]: way for written, way in step.dates.items()}
-    return edits.change_step(routine, number, step.args | arguments, dates=dates)
+    arguments = dated_arguments(arguments, {sent: written for written, sent in now.items()})
+    return edits.change_step(routine, number, step.args | arguments)
 
 
 def refuse_steering(services: Services, routine: Routine, values: Mapping[str, str], start: int | None) -> None:

@@ -1,13 +1,18 @@
 """Says how a replay went: how far it got, and what stopped it."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import tzinfo
 from typing import Any
 
 from msgspec import Struct, structs
 
+from engine.errors import InvalidInput
+from engine.flow.expressions.scope import RunClock
+from engine.flow.step_dates import dates_now
 from engine.flow.step_parameters import fill_arguments
 from engine.flow.values import to_text
-from engine.nodes.steps.following import StaleValue
+from engine.nodes.steps.following import StaleValue, dated_arguments
 from engine.nodes.steps.routine import Routine
 from engine.records.replay import model_calls_of, progress_of, values_of
 from engine.records.view import RunView
@@ -21,7 +26,7 @@ class StoppedStep(Struct, frozen=True):
 
     tool: str
     args: dict[str, Any]
-    """With the parameters filled in."""
+    """With the parameters and the dates filled in."""
     result: Any
     stale: bool
     """It would have used a value that the steps before it no longer give."""
@@ -57,7 +62,12 @@ class ReplayReport(Struct, frozen=True):
         return record
 
 
-def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None = redact_value) -> ReplayReport:
+def report_of(
+    view: RunView,
+    routine: Routine,
+    mask: Callable[[Any], Any] | None = redact_value,
+    find_zone: Callable[[], tzinfo | None] = lambda: None,
+) -> ReplayReport:
     """Report how a replay went. With no `mask`, secrets are revealed."""
 
     def masked(value: Any) -> Any:
@@ -73,7 +83,11 @@ def report_of(view: RunView, routine: Routine, mask: Callable[[Any], Any] | None
         values = routine.parameters | values_of(view, routine.parameters)
         # Masked first: inside a command, nothing shows that a value came from a parameter named password.
         values = redact_value(values) if mask else values
-        args = fill_arguments(step.tool, step.args, {name: values[name] for name in step.parameters})
+        args = step.args
+        # Where a date can't be worked out, that is what stopped the step.
+        with suppress(InvalidInput):
+            args = dated_arguments(args, dates_now(step.dates, RunClock(header.started, find_zone)))
+        args = fill_arguments(step.tool, args, {name: values[name] for name in step.parameters})
         detail = " ".join(str(part) for part in (facts.get("error") or detail, facts.get("note")) if part)
         stopped = StoppedStep(step.tool, masked(args), masked(facts.get("result")), StaleValue.OPENING in detail)
     return ReplayReport(

@@ -1,5 +1,6 @@
 """Replays a routine. A replay is a run, so it is followed, answered and stopped through `runs`, by its id."""
 
+from datetime import tzinfo
 from typing import TYPE_CHECKING, Literal
 
 from engine.api.core.context import Context
@@ -53,7 +54,7 @@ def carry_on(
 ) -> RunHeader:
     """Go on from the step that stopped the latest replay, or from the step `start`. Earlier steps are not repeated."""
     from engine.api.runs.attempts import launch
-    from engine.routines.replay import prepare_carry_on, refuse_steering, refuse_taking_over
+    from engine.routines.replay import prepare_carry_on, refuse_steering, refuse_taking_over, values_left_by_agent
 
     workspace = context.workspace
 
@@ -61,7 +62,7 @@ def carry_on(
         routine = find_routine(context, reference)
         if context.actor.is_agent:
             refuse_taking_over(workspace.runs, routine)
-            refuse_steering(workspace, routine, values or {}, start)
+            refuse_steering(workspace, routine, values_left_by_agent(workspace.runs, routine) | (values or {}), start)
         options, resume = _options_for(context, unattended, "routine"), workspace.prepare_resume
         return prepare_carry_on(
             workspace, workspace.runs, resume, routine, options, values, start, context.cancellation
@@ -75,8 +76,14 @@ def report(context: Context, run_id: str) -> ReplayReport:
     """How far a replay got, and what stopped it."""
     from engine.api.runs.attempts import attempts_of
 
+    def find_zone() -> tzinfo | None:
+        from engine.home.crons.schedule import zone_of
+
+        return zone_of(context.home)
+
     view = attempts_of(context).view(run_id)
-    return report_of(view, find_routine(context, view.header.flow_id), _MASKS[context.actor.masking_in_force])
+    routine = find_routine(context, view.header.flow_id)
+    return report_of(view, routine, _MASKS[context.actor.masking_in_force], find_zone)
 
 
 def _options_for(context: Context, unattended: bool, origin: Literal["routine", "chat"]) -> RunOptions:

@@ -18,7 +18,7 @@ WRITERS = ("write_file", "patch")
 """The tools whose result is only a receipt."""
 TEMPLATE_PIECE = re.compile(r"(\{\{.*?\}\}|\{% raw %\}.*?\{% endraw %\}|\{%.*?%\})", re.DOTALL)
 """What a template holds besides its words."""
-_STATUS_FIELDS = ("success", "ok", "error", "isError", "_warning", "_hint", "hint")
+_NOTES_FOR_A_MODEL = ("_warning", "_hint", "hint")
 _DEEPEST = 8
 
 
@@ -57,8 +57,15 @@ def plain_text(result: Any) -> str:
         return "\n".join(f"Wrote {path}." for path in paths if path)
     payload = payload_of(result)
     if isinstance(payload, dict):
-        payload = {key: value for key, value in payload.items() if key not in _STATUS_FIELDS}
+        payload = {key: value for key, value in payload.items() if not _tells_nothing(key, value)}
     return "\n".join(_lines_of(payload, 0)).strip()
+
+
+def _tells_nothing(key: str, value: Any) -> bool:
+    """Whether a field says only that all went well. One that says the opposite is the news."""
+    if key in ("success", "ok"):
+        return value is True
+    return key in _NOTES_FOR_A_MODEL or (key in ("error", "isError") and not value)
 
 
 def _lines_of(value: Any, depth: int) -> list[str]:

@@ -85,7 +85,11 @@ def dated_step(
 ) -> tuple[Arguments, str, Sequence[Dependency]]:
     """The step as the chat would have written it on this day. `now` is what `dates_now` gives."""
     swap = partial(with_dates, now=now)
-    return _rewritten(arguments, swap), swap(expect), [each.with_texts(swap) for each in dependencies]
+    return dated_arguments(arguments, now), swap(expect), [each.with_texts(swap) for each in dependencies]
+
+
+def dated_arguments(arguments: Arguments, now: Mapping[str, str]) -> Arguments:
+    return _rewritten(arguments, partial(with_dates, now=now))
 
 
 def quoted(value: str) -> str:

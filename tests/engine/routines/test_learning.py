@@ -3,8 +3,10 @@
 from datetime import datetime
 
 import pytest
+from msgspec.structs import replace
 
-from engine.errors import InvalidInput
+from engine.api import routines
+from engine.errors import InvalidInput, Refused
 from engine.flow.expressions.bound import BoundTemplate, parse_setting
 from engine.flow.expressions.scope import RunClock
 from engine.flow.step_dates import dates_now
@@ -13,9 +15,14 @@ from engine.learning.transcript import read_transcript
 from engine.nodes.steps.answers import compute_answer, plain_text, step_text
 from engine.nodes.steps.following import StaleValue, dated_step, filled_step
 from engine.nodes.steps.permission import claim_of
+from engine.records.options import RunOptions
+from engine.records.steps import Step
+from engine.records.store import new_header
 from engine.routines import edits
+from engine.routines.replay import scheduled_flow
 from engine.routines.service import RoutineService
-from tests.support.chats import OK, add_chat, shell
+from tests.support.chats import OK, add_chat, agent_tool, shell
+from tests.support.serialised import api_of
 
 THURSDAY = datetime(2026, 4, 2, 12).timestamp()
 LATER = RunClock(datetime(2027, 1, 13, 12).timestamp())
@@ -225,6 +232,44 @@ def test_the_answer_follows_a_parameter_and_goes_with_what_it_names(workspace):
     assert said(edits.remove_parameter(routine, "name"), "7", "") == "Berlin had 7 visits. Copied to kept.db."
     assert said(edits.change_step(routine, 1, {"command": "cp visits.db new.db"}), "7", "") == "7"
     assert said(edits.remove_step(routine, 0), "") == "Done."
+
+
+def test_a_result_that_reports_trouble_is_not_given_as_done():
+    assert plain_text(printed('{"ok": false, "error": "The database is down"}')).splitlines() == [
+        "ok: false",
+        "error: The database is down",
+    ]
+    assert plain_text(printed('{"ok": true, "error": "", "isError": false, "rows": 2}')) == "rows: 2"
+
+
+def stopped(workspace, routine, at, values=None, by_agent=False):
+    """Records a replay that failed at its first step."""
+    flow = scheduled_flow(routine, values or {})
+    setup = workspace.prepare_run(flow, RunOptions(by_agent=by_agent)).setup
+    workspace.runs.begin(header := replace(new_header("r_stopped", flow, "routine"), started=at), setup)
+    workspace.runs.append(header, 1, [Step(routine.steps[0].id, (), "error", 0, 1, None, {})])
+    workspace.runs.finish(header.ended_as("error", "It failed.", 1))
+
+
+def test_a_repair_on_the_next_day_keeps_today_and_yesterday_apart(workspace):
+    then = {"path": "2026-04-02.md", "content": "Sales of 2026-04-01, noted 2026-04-02"}
+    routine = saved(workspace, "Note yesterday's sales", ("write_file", then, {"bytes_written": 1}))
+    stopped(workspace, routine, THURSDAY + 86400)
+    api = api_of(workspace)
+    sent = routines.report(api, "r_stopped").stopped.args
+    assert sent == {"path": "2026-04-03.md", "content": "Sales of 2026-04-02, noted 2026-04-03"}
+    routines.repair_step(api, "chore", {"content": f"# {sent['content']}"})
+    (step,) = RoutineService(workspace).find("chore").steps
+    later = dated_step(step.args, "", (), dates_now(step.dates, LATER))[0]
+    assert later == {"path": "2027-01-13.md", "content": "# Sales of 2027-01-12, noted 2027-01-13"}
+
+
+def test_an_agents_earlier_value_does_not_reach_a_step_that_was_allowed_since(workspace):
+    routine = saved(workspace, "Tidy up", shell("rm old.log"))
+    routine = RoutineService(workspace).update(routine, edits.add_parameter(routine, "file", "old.log"))
+    stopped(workspace, routine, THURSDAY, {"file": "thesis.tex"}, by_agent=True)
+    with pytest.raises(Refused, match="only a person may set its file"):
+        agent_tool(workspace, "resume_routine", name="chore")
 
 
 def test_no_result_is_given_as_json():
