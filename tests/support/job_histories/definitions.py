@@ -4,7 +4,7 @@ import inspect
 import random
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 SILENT = "[SILENT]"
 OPEN_ENDED = "open-ended"
@@ -42,7 +42,8 @@ class World:
 
     sources: dict = field(default_factory=dict)
     """By key: `~/path` is a file, `/path` a page, `script` the output of the job's script, `search` a web search's
-    hits, and any other word a command, as its output or a `Command`. Whatever is posted to a page is an effect."""
+    hits, `earlier-job` the output of the job that it takes its context from, and any other word a command, as its
+    output or a `Command`. Whatever is posted to a page is an effect."""
     says: list = field(default_factory=list)
     """The facts in the message. With none, there must be no message."""
     never: list = field(default_factory=list)
@@ -86,6 +87,9 @@ class Job:
     kind = ""
     faults: tuple[Fault, ...] = ()
     """They are injected on the first new day's data."""
+    skill = ""
+    """The instructions of a skill that the job loads."""
+    history_runs, interval = 10, timedelta(days=1)
 
     def world(self, day: Day) -> World:
         raise NotImplementedError

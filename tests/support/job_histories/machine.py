@@ -121,16 +121,26 @@ class Machine:
         self._server.shutdown()
         self._server.server_close()
 
-    def make_history(self, job, days=10):
-        """Creates the job, and runs it on each of the last `days` days. Gives the outcomes of its good runs."""
+    def make_history(self, job, days=None):
+        """Creates the job, and runs it as often as it says, or on the last `days` days. Gives its good runs."""
+        days = days or job.history_runs
         chance = Day(job.name, -1, datetime.now(UTC), self.url)
         hour, minute = chance.randint(6, 21), chance.choice((0, 15, 30, 45))
-        first = chance.now.replace(hour=hour, minute=minute, second=2) - timedelta(days)
-        fields = {"name": job.name, "schedule": f"{minute} {hour} * * *", "deliver": "ntfy"}
-        if "script" in job.world(chance).sources:
-            (self.home / "scripts").mkdir(exist_ok=True)
-            (self.home / "scripts" / f"{job.name}.sh").write_text('#!/bin/sh\nexec "$HOME/.local/bin/script"\n')
-            fields["script"] = f"{job.name}.sh"
+        is_daily = job.interval == timedelta(1)
+        first = chance.now.replace(hour=hour if is_daily else 9, minute=minute, second=2)
+        first -= timedelta(days if is_daily else 1)
+        fields = {"name": job.name, "schedule": f"{minute} {hour if is_daily else '*'} * * *", "deliver": "ntfy"}
+        sources = job.world(chance).sources
+        if "script" in sources:
+            fields["script"] = self._script(job, "script")
+        if "earlier-job" in sources:
+            earlier = {"name": f"before-{job.name}", "prompt": "", "script": self._script(job, "earlier-job")}
+            earlier |= {"schedule": "0 5 * * *", "no_agent": True, "deliver": "local"}
+            fields["context_from"] = [self._ask({"create": earlier}, first - timedelta(hours=1))]
+        if job.skill:
+            (folder := self.home / "skills" / job.name).mkdir(parents=True)
+            (folder / "SKILL.md").write_text(f"---\nname: {job.name}\ndescription: How to do it.\n---\n{job.skill}")
+            fields["skills"] = [job.name]
         self._ask({"create": fields | {"prompt": job.prompt(self.url)}}, first - timedelta(hours=1))
         # In one job of two, a run goes wrong: the provider refuses, or a source fails and the run still ends "ok".
         bad_day = chance.randrange(days * 2)
@@ -138,9 +148,9 @@ class Machine:
         good = []
         for number in range(days):
             if number == bad_day:
-                self.run(job, number, first + timedelta(number), fault, provider_refuses=fault is None)
+                self.run(job, number, first + number * job.interval, fault, provider_refuses=fault is None)
             else:
-                good.append(self.run(job, number, first + timedelta(number)))
+                good.append(self.run(job, number, first + number * job.interval))
         return good
 
     def run(self, job, number, at=None, fault=None, provider_refuses=False):
@@ -150,7 +160,8 @@ class Machine:
         outcome = self._outcome = Outcome(job.world(self._day))
         self._lay_out(outcome.world.sources, at)
         job_id = self.stored(job)["id"]
-        self._ask({"tick": job_id}, at)
+        for each_id in (*(self.stored(job).get("context_from") or ()), job_id):
+            self._ask({"tick": each_id}, at)
         self._providers.requests.clear()
         if at:
             os.utime(max((self.home / "cron" / "output" / job_id).glob("*.md")), (at.timestamp() + 1,) * 2)
@@ -166,6 +177,11 @@ class Machine:
     def clew(self, *arguments):
         command = [sys.executable, "-m", "app", *arguments]
         return subprocess.run(command, cwd=self.folder, env=self._environment, capture_output=True, text=True)
+
+    def _script(self, job, source):
+        (path := self.home / "scripts" / f"{job.name}-{source}.sh").parent.mkdir(exist_ok=True)
+        path.write_text(f'#!/bin/sh\nexec "$HOME/.local/bin/{source}"\n')
+        return path.name
 
     def _ask(self, request, at):
         print(json.dumps(request | {"at": at and at.timestamp()}), file=self._hermes.stdin, flush=True)
