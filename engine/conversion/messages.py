@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from msgspec import Struct
 
 from engine.home.crons.cron_expression import DAYS, MONTHS
+from engine.learning.language import is_in_other_language
 from engine.learning.terms import ENGLISH_CALENDAR_WORDS, SMALL_WORDS
 
 _TERM = re.compile(r"(?:(?<![\w%)-])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|[^\W\d_]+|[📈📉▲▼]")
@@ -71,7 +72,23 @@ class MessageJudge:
             return f"The flow's message lacks {_listed(lacking)}."
         if self._always_dated and not _names_the_day(given, run.time):
             return "The flow's message lacks the date."
-        return self.fault_of_wording(run, message, run.answer)
+        return self.fault_of_wording(run, message, run.answer) or self._hidden_verdict(run, message)
+
+    def _hidden_verdict(self, run: RunTexts, message: str) -> str:
+        """Other words may be the agent's view of that run's data, such as "stronger" where it was "weaker"."""
+        ours, theirs, data = _terms(message), _terms(run.answer), self._data[run]
+        if ours == theirs or not data - self._constant:
+            return ""
+        if is_in_other_language(" ".join(term for term in theirs if term not in data)):
+            return "The agent used other words, and only in English can Clew tell that they mean the same."
+        changes = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+        if len(ours) == len(theirs) and len(changes) == 1:
+            mine, other = changes[0]
+            if not (
+                _is_number(mine) or SMALL_WORDS & {mine, other} or mine[:_TELLING_LETTERS] == other[:_TELLING_LETTERS]
+            ):
+                return f"The flow's message has “{mine}” where the agent's has “{other}”."
+        return ""
 
     def fault_of_wording(self, run: RunTexts, message: str, agents: str) -> str:
         """Why two texts of one run do not say the same, such as the messages of a commit. Empty if they do."""

@@ -6,10 +6,18 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import dropwhile
 
 from engine.home.crons.output_text import SILENT
-from engine.learning.cases import conditions_that_hold, empty_parts_of, likeness_of, presence_that_separates, separates
+from engine.learning.cases import (
+    conditions_that_hold,
+    empty_parts_of,
+    likeness_of,
+    presence_that_separates,
+    separates,
+    signs_of_work,
+)
 from engine.learning.examples import Example, names_in
 from engine.learning.likeness import Care
 from engine.learning.plan import AnswerCase
+from engine.learning.plurals import with_singulars
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.prose import learn_prose, spans_days
 from engine.learning.templates import GAP, LearnedText
@@ -46,7 +54,11 @@ def learn_answers(
         watched = cares if is_verdict else _relaxed(cares, text, used)
         conditions = _conditions(inside, outside, text, watched, cues)
         if conditions is not None and separates(conditions, inside, outside):
-            cases.append(AnswerCase(name, conditions, text.template))
+            # A count that the message shows is there for its reader to judge.
+            shown = names_in([text.template])
+            unwatched = [each for each in cares if each not in shown and (watched.get(each) != "all" or cues.limits)]
+            conditions += signs_of_work(inside, unwatched)
+            cases.append(AnswerCase(name, conditions, with_singulars(text, inside).template))
     return cases, is_verdict
 
 

@@ -1,16 +1,17 @@
 """Tells apart the groups of runs that ended differently, by what their results were like."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from engine.flow.expressions.program import ValueText
 from engine.flow.values import is_empty, to_text
-from engine.learning.examples import Example, as_data, field_of
+from engine.learning.examples import Example, as_data, field_of, literal
 from engine.learning.likeness import Care, Likeness
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.templates import LearnedText
 
-_DEEPEST = 3
+_DEEPEST, _LONGEST_RECEIPT = 3, 20_000
+_NOTHING = r"(?i)(?<![\w.:-])0(?:\.0+)?(?![.:,-]?\d)|\b(?:no|none|nothing|empty)\b"
 
 
 def likeness_of(
@@ -39,6 +40,18 @@ def separates(conditions: Sequence[str], inside: Sequence[Example], outside: Seq
 def conditions_that_hold(conditions: Sequence[str], examples: Sequence[Example]) -> list[str] | None:
     """None if one of them can't be told of an example, so that nothing would be known of a new run either."""
     return list(conditions) if separates(conditions, examples, ()) else None
+
+
+def signs_of_work(examples: Sequence[Example], names: Iterable[str]) -> Iterator[str]:
+    """Conditions that no result has more zeros, or words such as "nothing", than it always had.
+
+    A program may end well and only mention that it dumped 0 tables.
+    """
+    for name in names:
+        count = f"{name} | string | regex_findall({literal(_NOTHING)}) | length"
+        is_short = all(len(to_text(each.values[name])) <= _LONGEST_RECEIPT for each in examples)
+        if is_short and len(seen := {each.value_of(count) for each in examples}) == 1 and None not in seen:
+            yield f"{count} <= {seen.pop()}"
 
 
 def presence_that_separates(inside: Sequence[Example], outside: Sequence[Example]) -> str:

@@ -27,7 +27,6 @@ from engine.learning.plan import (
     PlannedWriting,
     PlanPart,
 )
-from engine.learning.prompt_cues import PromptCues
 from engine.learning.transcript import ChatCall
 from engine.nodes.steps.checkpoints import texts_in
 
@@ -42,9 +41,8 @@ _Output = tuple[str, str]
 class FlowDrawing:
     """Each call runs after the one before it, as the agent's did."""
 
-    def __init__(self, history: JobRuns, plan: list[PlanPart], folder: str) -> None:
-        self._history, self._folder = history, folder
-        self._may_need_action = PromptCues(history.job.prompt, history.skills).acts_on_condition
+    def __init__(self, history: JobRuns, plan: list[PlanPart], folder: str, may_need_action: bool) -> None:
+        self._history, self._folder, self._may_need_action = history, folder, may_need_action
         self._nodes: dict[str, Node] = {}
         self._edges: list[Edge] = []
         self._sources: dict[str, _Output] = {}

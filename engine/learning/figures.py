@@ -106,7 +106,7 @@ class FigureBounds:
             ]
         if low == high:
             return compared(figure, "==", low)
-        if marks:
+        if marks or self._cues.unreadable:
             return [*compared(figure, "<=", high), *compared(figure, ">=", low)]
         is_watched = figure.unit == "%" or self._is_named(figure) or (self._cues.limits and not is_beside_the_point)
         crosses_limit = any(low / 2 <= limit.value <= high * 2 for limit in self._cues.limits)

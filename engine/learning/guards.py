@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 
 from engine.flow.values import to_text
 from engine.learning.agent_runs import NotLearnable
@@ -11,8 +12,9 @@ from engine.learning.examples import Example, literal
 from engine.learning.likeness import Care, Likeness
 from engine.learning.prompt_cues import PromptCues
 from engine.learning.templates import GAP
-from engine.learning.terms import is_number, labels_in, stands_in, terms_in, words_in
+from engine.learning.terms import days_named_in, is_number, labels_in, stands_in, terms_in, words_in
 
+_WEEK, _LONGEST_MONTH = 7, 31
 _NOT_A_CHOICE = re.compile(
     r"(?:^|[;&|\n])\s*[\w./-]+(?= )|\s--?[\w-]+(?:[= ][+-]?\d+\b)?|\d?>&\d"
     r"|\w+://[^/\s]+|Content-Type: \S+|\.[a-z]{1,4}\b"
@@ -29,11 +31,34 @@ def days_seen(examples: Sequence[Example], cues: PromptCues) -> list[str]:
     return [f"now() | date('{part}') in {literal(days)}"]
 
 
+def ordinary_days(examples: Sequence[Example], cues: PromptCues) -> list[str]:
+    """For a prompt that Clew can't read: the agent keeps the days that it might single out, until a run has had them.
+
+    Those are the days of the week, a month's first and last, and each that one of its numbers might mean.
+    """
+    times = [each.clock.now() for each in examples]
+    weekdays = sorted({f"{time:%A}" for time in times})
+    numbers = {int(term) for term in terms_in(cues.unreadable) if term.isdecimal() and len(term) <= 2}
+    dates = sorted(f"{day:02}" for day in {1, *numbers} - {time.day for time in times} if 0 < day <= _LONGEST_MONTH)
+    conditions = [f"now() | date('%A') in {literal(weekdays)}"] if len(weekdays) < _WEEK else []
+    if dates:
+        conditions.append(f"now() | date('%d') not in {literal(dates)}")
+    if not any((time + timedelta(days=1)).day == 1 for time in times):
+        conditions.append("now() | shift(days=1) | date('%d') != '01'")
+    return conditions
+
+
 def reasons_to_act(examples: Sequence[Example], names: Sequence[str], cues: PromptCues) -> list[str]:
     """For an effect that the prompt makes conditional, though every run so far has had it."""
     likeness = likeness_of(examples, dict.fromkeys(names, "all"), cues)
     presence = [test for name in names if separates([test := f"{name} is not empty"], examples, ())]
     conditions = conditions_that_hold([*presence, *likeness.conditions()], examples)
+    if cues.unreadable:
+        is_dated = any(days_named_in(to_text(examples[0].values[name])) for name in names)
+        if is_dated or (not likeness.is_whole and any(map(is_number, terms_in(cues.unreadable)))):
+            raise NotLearnable(
+                "Clew reads a prompt's conditions only in English, so it can't tell which results this job may act on."
+            )
     if conditions is None or (not likeness.is_whole and (cues.limits or cues.minds_age)):
         raise NotLearnable("Its prompt makes an action depend on a condition that its runs don't show how to test.")
     return conditions

@@ -9,7 +9,7 @@ from engine.flow.spec import Specs
 from engine.learning.agent_runs import AgentRun, JobRuns, NotLearnable
 from engine.learning.drawing import FlowDrawing
 from engine.learning.plan import PlanPart, model_calls_of
-from engine.learning.planning import plan_job
+from engine.learning.planning import cues_of, plan_job
 from engine.learning.transcript import ChatCall
 
 LEAST_RUNS = 3
@@ -34,7 +34,7 @@ def learn(
     """
     runs = history.runs if runs is None else runs
     plan = learn_plan(history, runs, model_answers)
-    drawing = FlowDrawing(history, plan, runs[0].folder)
+    drawing = FlowDrawing(history, plan, runs[0].folder, cues_of(history, runs).acts_on_condition)
     return LearnedFlow(drawing.flow(specs), drawing.past_calls, model_calls_of(plan))
 
 

@@ -18,6 +18,7 @@ from engine.learning.cases import (
     separates,
 )
 from engine.learning.examples import Example, as_data, slot
+from engine.learning.language import unreadable_part
 from engine.learning.likeness import Care
 from engine.learning.loops import learn_loop
 from engine.learning.naming import call_in_words, title_and_name
@@ -46,21 +47,34 @@ _NAMES_OF_CASES = ("script", "quiet", "usual", "alarm", "found", "nothing_found"
 _CHORES = r"back ?up|sync|clean\w*|update|push|upload|prune"
 
 
+def cues_of(history: JobRuns, runs: Sequence[AgentRun]) -> PromptCues:
+    """What the job's prompt says that these runs may not show."""
+    cues = PromptCues(history.job.prompt, history.skills)
+    calls = [" ".join(to_text(call.args) for call in run.calls) for run in runs]
+    cues.heed_unmade_commands(terms_in(" ".join(calls)))
+    shown = [f"{made}\n{run.answer}" for made, run in zip(calls, runs, strict=True)]
+    cues.heed_unreadable(unreadable_part(history.job.prompt, history.skills, shown))
+    return cues
+
+
 def plan_job(history: JobRuns, runs: Sequence[AgentRun], model_answers: bool = False) -> list[PlanPart]:
     """With `model_answers`, no template is tried for the message. Raises NotLearnable."""
-    job, cues = history.job, PromptCues(history.job.prompt, history.skills)
+    job, cues = history.job, cues_of(history, runs)
     if cues.leaves_it_open and any(run.calls for run in runs):
         raise NotLearnable(f"{DIFFERENT}: its prompt leaves it to the agent what to do.")
-    cues.heed_unmade_commands(terms_in(" ".join(to_text(call.args) for run in runs for call in run.calls)))
     known = f"{cues.text}\n{job.name}\n{runs[0].folder}"
     side_by_side = SideBySideRuns((Example(run, history.zone) for run in runs), cues, known)
     if job.script:
         side_by_side.add_value(SCRIPT, lambda run: run.script_output)
     if has_context(job):
         side_by_side.add_value(JOB_PROMPT, lambda run: run.prompt)
-    planner = _Planner(side_by_side, cues, {SCRIPT: "all"} if job.script else {}, model_answers or has_context(job))
-    if cues.acts_by_calendar and any(each.is_needed for calls in side_by_side.pending.values() for each in calls):
-        planner.check(guards.days_seen(planner.examples, cues))
+    model_answers = model_answers or has_context(job) or bool(cues.unreadable)
+    planner = _Planner(side_by_side, cues, {SCRIPT: "all"} if job.script else {}, model_answers)
+    if any(each.is_needed for calls in side_by_side.pending.values() for each in calls):
+        if cues.unreadable:
+            planner.check(guards.ordinary_days([Example(run, history.zone) for run in history.runs], cues))
+        if cues.acts_by_calendar:
+            planner.check(guards.days_seen(planner.examples, cues))
     return planner.plan()
 
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from engine.learning.terms import NUMBER, stems_in, terms_in
 
 _CONDITION = re.compile(
-    r"(?i)\b(?:if|unless|whether|compared?|up or down|higher or lower|otherwise|else|in case"
+    r"(?i)(?<!--)(?<!--older-)\b(?:if|unless|whether|compared?|up or down|higher or lower|otherwise|else|in case"
     r"|should (?:it|the|any|there)"
     r"|when(?:ever)?(?! (?:you(?:'re| are) |it is )?(?:done|finished))"
     r"|only (?:the|those|ones|for|on)|except|exceeds?|(?:above|below|over|under|than) \W?\d|silent|alert|warn|flag"
@@ -72,6 +72,8 @@ class PromptCues:
         all_sentences = re.split(r"(?<=[.!?;])\s+|\n+", text)
         sentences = [each for each in all_sentences if _CONDITION.search(each)]
         special = [each for each in all_sentences if each in sentences or _SINGLES_OUT.search(each)]
+        self.unreadable = ""
+        """What it says in another language. That may hold any condition."""
         self.leaves_it_open = not skills and bool(_LEFT_OPEN.search(prompt))
         """What is to be done is the agent's choice, or stands in something that it reads."""
         self.has_condition = bool(sentences)
@@ -103,6 +105,12 @@ class PromptCues:
             words = re.findall(r"(?<!\S)-*([a-z][a-z-]*)(?!\S)", command)
             if made and not terms_in(" ".join(words)) <= set(made):
                 self.has_condition = self.acts_on_condition = True
+
+    def heed_unreadable(self, text: str) -> None:
+        """Where Clew can't read the prompt, it takes any result and any day to call for something else."""
+        if text:
+            self.unreadable, self.minds_only_failure = text, False
+            self.has_condition = self.acts_on_condition = True
 
     def says(self, pattern: str) -> bool:
         return bool(re.search(rf"(?i)\b(?:{pattern})\b", self.text))

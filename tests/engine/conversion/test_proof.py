@@ -258,6 +258,8 @@ def test_four_runs_are_too_few(workspace, home):
         ("low -4", "Tonight: -4 degrees", "Tonight: 4 degrees", False),
         ("", "The backup ran with no errors.", "The backup is done.", True),
         ("", "The backup is not complete.", "The backup is complete.", False),
+        ("rate 7.1, was 7.2", "The dollar is weaker, at 7.1.", "The dollar is stronger, at 7.1.", False),
+        ("rate 7.1, was 7.2", "汇率为7.1，比昨天跌了。", "今天汇率7.1，涨了。", False),
         ("", "Standup on Monday", "Standup on Friday", False),
     ],
 )
