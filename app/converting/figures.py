@@ -28,7 +28,7 @@ def real_figures(job_name: str, report: ConversionReport) -> QBoxLayout:
         *([notice("warn", f"{report.learn_again} Learn again.")] if report.learn_again else []),
         label("The last 30 days", "section"),
         _tiles(
-            (f"{report.flow_runs:,}", "runs without the agent"),
+            (f"{report.flow_runs:,}", f"{'run' if report.flow_runs == 1 else 'runs'} without the agent"),
             (f"{report.fallbacks:,}", "taken over by the agent"),
             *_saved(saved.model_calls, saved.tokens, saved.cost_usd, "saved"),
         ),

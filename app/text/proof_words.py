@@ -47,10 +47,10 @@ def amount_in_words(tokens: int, cost_usd: float | None) -> str:
 
 
 def saving_in_words(saving: ExpectedSaving) -> str:
-    amount = amount_in_words(saving.tokens, saving.cost_usd)
+    saved = f"about {count(saving.model_calls, 'call')}, {amount_in_words(saving.tokens, saving.cost_usd)}"
     return (
         f"Model calls in a run: {calls_in_words(saving)}. "
-        f"In a month of {count(saving.runs, 'run')} that saves about {count(saving.model_calls, 'call')}, {amount}."
+        f"In a month of {count(saving.runs, 'run')} that saves {'no tokens' if saving.tokens < 0 else saved}."
     )
 
 
