@@ -16,7 +16,7 @@ from engine.flow.field_paths import FieldPath
 from engine.flow.values import media_of, read_as_json, to_text
 from engine.records.abridging import Abridger, text_start
 from engine.records.masking import BulkMasker
-from engine.storage.redact import MASK, redact, secret_spans
+from engine.storage.redact import MASK, redact, secret_spans, start_with_whole_secrets
 
 PAGE_ROWS = 100
 MOST_FIELDS = 100
@@ -262,9 +262,7 @@ class _BrokenText:
         text, starts = self._text, self._starts
         spans: list[tuple[int, int]] = []
         if masks and places and not numbers_all:
-            first = max(0, starts[places[0]] - _SECRET_MARGIN)
-            around = text[first : starts[places[-1] + 1] + _SECRET_MARGIN]
-            spans = [(first + start, first + end) for start, end in secret_spans(around)]
+            spans = self._secrets_around(starts[places[0]], starts[places[-1] + 1])
         entries, number, counted = [], 1, 0
         for place in places:
             start, end = starts[place], starts[place + 1]
@@ -276,6 +274,21 @@ class _BrokenText:
             begins = numbers_all or not start or text[start - 1] == "\n"
             entries.append(ValueEntry(number if begins else 0, "text", line.rstrip("\r\n")))
         return entries
+
+    def _secrets_around(self, start: int, end: int) -> list[tuple[int, int]]:
+        """Where the secrets are that reach into this stretch, however far outside it they begin or end."""
+        if not start:
+            return secret_spans(start_with_whole_secrets(self._text, end + _SECRET_MARGIN))
+        for low, high in self._long_secrets:
+            if low < end and high > start:
+                start, end = min(start, low), max(end, high)
+        first = max(0, start - _SECRET_MARGIN)
+        return [(first + low, first + high) for low, high in secret_spans(self._text[first : end + _SECRET_MARGIN])]
+
+    @cached_property
+    def _long_secrets(self) -> list[tuple[int, int]]:
+        """Those that the margin may not hold. It takes a pass over the whole text, which the first page is spared."""
+        return [(low, high) for low, high in secret_spans(self._text) if high - low > _SECRET_MARGIN // 2]
 
 
 def _kind_of(value: Any) -> ValueKind:
