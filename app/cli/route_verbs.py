@@ -211,9 +211,10 @@ def _tell(console: Console, route: SavedRoute, words: str) -> None:
         "url": route.url,
         "enabled": route.enabled,
         "problems": [{"kind": problem.kind, "message": problem.message} for problem in route.problems],
+        "notes": route.notes,
     }
     console.result(document | ({"secret": route.secret} if route.secret else {}), words)
     for warning in filter(
-        None, (*(problem.message for problem in route.problems), route.offline if route.enabled else "")
+        None, (*route.notes, *(problem.message for problem in route.problems), route.offline if route.enabled else "")
     ):
         console.note(warning, "warn")

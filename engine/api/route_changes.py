@@ -17,6 +17,7 @@ from engine.api.core.masking import masked
 from engine.api.core.use_case import command, query
 from engine.api.pipelines import Problem
 from engine.api.route_rules import check_deletion, check_entry, refuse_unseen, require_dynamic, settable_fields
+from engine.api.toolset_names import about_unknown_toolsets
 from engine.errors import ClewError, InvalidInput, Refused
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import read_jobs
@@ -56,6 +57,8 @@ class SavedRoute(Struct, frozen=True):
     enabled: bool
     problems: tuple[Problem, ...]
     offline: str
+    notes: list[str] = []
+    """What to tell whoever made the change."""
     secret: str = ""
     """Only where it was asked for."""
 
@@ -131,7 +134,7 @@ def create(context: Context, name: str, fields: dict[str, Any], gives_secret: bo
     blank = {"description": "", "events": [], "secret": new_secret(), "prompt": "", "skills": [], "deliver": "log"}
     entry = check_entry(context, name, None, with_fields(blank, fields, route_rules(home)))
     add_route(home, name, entry | {"created_at": utc_stamp()})
-    saved = masked(_saved(context, name), context.actor)
+    saved = masked(_saved(context, name, entry.get("toolsets")), context.actor)
     return replace(saved, secret=entry["secret"]) if gives_secret and not context.actor.is_agent else saved
 
 
@@ -146,7 +149,8 @@ def edit(context: Context, route: str, fields: dict[str, Any], revision: str = "
     _write(context, whole, entry)
     if text_of(entry.get("prompt")) != whole.route.prompt:
         GuardedWriter(context.home.data_dir).remember("webhook-prompt", whole.route.id, whole.route.prompt)
-    return _saved(context, whole.route.id)
+    toolsets = entry.get("toolsets")
+    return _saved(context, whole.route.id, None if toolsets == whole.entry.get("toolsets") else toolsets)
 
 
 @command()
@@ -217,7 +221,8 @@ def _write(context: Context, whole: WholeRoute, entry: dict[str, Any] | None) ->
     put_back_route(context.home, Path(whole.route.file), whole.route.name, whole.entry, entry)
 
 
-def _saved(context: Context, reference: str) -> SavedRoute:
+def _saved(context: Context, reference: str, new_toolsets: list[str] | None = None) -> SavedRoute:
     (view,) = webhooks.show.within(context, reference).routes
     route = view.route
-    return SavedRoute(route.id, route.name, route.url, route.enabled, view.problems, route.offline)
+    notes = about_unknown_toolsets(context, new_toolsets or ())
+    return SavedRoute(route.id, route.name, route.url, route.enabled, view.problems, route.offline, notes)

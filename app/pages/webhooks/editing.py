@@ -207,10 +207,17 @@ class RouteEditing(QObject):
         }
         text = f"Created {route.name}. Its senders need its address and its secret."
         self._page.banners.post("made", text, "accent", choices)
+        self._show_notes(route)
         self._page.show_target(route.id)
+
+    def _show_notes(self, route: SavedRoute) -> None:
+        self._page.banners.dismiss("route_notes")
+        if route.notes:
+            self._page.banners.post("route_notes", "\n".join(route.notes), "warn")
 
     def _saved(self, route: SavedRoute, words: str = "Saved {}.") -> None:
         self._page.shell.toast(words.format(preview(route.name)))
+        self._show_notes(route)
         self._page.reload()
 
     def _copy_secret(self, route_id: str) -> None:

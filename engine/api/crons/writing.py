@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from engine.api.core.context import Context
 from engine.api.crons.finding import editor_of
 from engine.api.crons.rules import check_copy, refuse_flows_script
+from engine.api.toolset_names import about_unknown_toolsets
 from engine.errors import ClewError, Conflict, InvalidInput, Refused
 from engine.home.crons.deleted import KeptJob, drop_expired, new_folder, read_deleted
 from engine.home.crons.editing import ChangeOutcome, JobChange, needs_planning
@@ -220,7 +221,7 @@ class JobWriter:
         notes = list(self._about_name(None, fields["name"])) if fields.get("name") else []
         outcome = self._editor.write_one(JobChange("create", None, fields, former=former, beside=beside or {}))
         assert outcome.after
-        return Written(outcome.job_id, text_of(outcome.after["name"]), [*notes, *self._assumed(fields)])
+        return Written(outcome.job_id, text_of(outcome.after["name"]), [*notes, *self._about_fields(fields)])
 
     def _write(
         self, plans: Sequence[Callable[[], JobChange]], finish: Callable[[JobChange, ChangeOutcome], Iterator[str]]
@@ -259,7 +260,7 @@ class JobWriter:
             yield note
         if fields.get("repeat") and (done := outcome.after["repeat"].get("completed") or 0) >= fields["repeat"]:
             yield f"It has run {done:,} times already, so this limit ends it."
-        yield from self._assumed(fields)
+        yield from self._about_fields(fields)
 
     def _deleted(self, change: JobChange, outcome: ChangeOutcome) -> Iterator[str]:
         assert change.job
@@ -283,10 +284,11 @@ class JobWriter:
                 raise Refused(f"The webhook route {route} finds another job by the name {name}. {remedy}")
             yield f"Another job is named {name} too, so commands need the id."
 
-    def _assumed(self, fields: dict[str, Any]) -> Iterator[str]:
+    def _about_fields(self, fields: dict[str, Any]) -> Iterator[str]:
         with suppress(KeyError, InvalidInput):
             if assumed := schedule_for(self._home, fields["schedule"]).assumed:
                 yield assumed
+        yield from about_unknown_toolsets(self._context, fields.get("enabled_toolsets") or ())
 
     def _free_name(self, name: str) -> str:
         taken, stem = {job.name.casefold() for job in self._file.jobs}, name[: MAX_NAME - 15]

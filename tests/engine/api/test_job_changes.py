@@ -123,6 +123,9 @@ def test_every_field_is_set_and_cleared_and_nothing_else_changes(hermes, api, ho
     assert {name: stored(home)[name] for name in typed} == {name: value for name, (_, value) in typed.items()}
     assert [stored(home)[key] for key in ("notes", "next_run_at")] == ["mine", before["next_run_at"]]
     assert [problem.about for problem in saved.problems if problem.kind == "missing_skill"] == ["a", "b"]
+    assert not [note for note in saved.notes if "toolset" in note]
+    (warning,) = crons.edit(api, "job1", {"enabled_toolsets": "webb, file, no_mcp"}).notes
+    assert "no toolset named webb" in warning and warning.endswith("Did you mean web?")
     assert [version.content for version in texts.history(api, TextRef("job", "job1", "prompt"))] == ["Say hello."]
     copy = stored(home, crons.duplicate(api, "job1").id)
     assert all(copy[name] == stored(home)[name] for name in typed.keys() - {"name", "repeat"})

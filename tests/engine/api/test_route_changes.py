@@ -41,7 +41,8 @@ def test_an_edit_keeps_every_other_byte_and_is_refused_once_the_route_has_change
     assert stored(home)["script"] == "gone.py"
 
 
-def test_every_field_is_stored_as_hermes_reads_it(api, home):
+def test_every_field_is_stored_as_hermes_reads_it(api, home, workspace):
+    workspace.toolbox.toolsets = {"web": ["web_search"]}
     write_jobs(home, job("a1", name="Review"))
     typed = {"events": "push, issues", "deliver": "Telegram:-100:7", "coalesce.key": "pr.number", "toolsets": "web"}
     route_changes.create(api, "pr", typed | {"coalesce.window_seconds": "5", "mirror_to_session": "true"})
@@ -54,6 +55,8 @@ def test_every_field_is_stored_as_hermes_reads_it(api, home):
     assert (entry["events"], entry["cron_job"]) == (["issues"], "a1")
     # The chat of one platform means nothing on another.
     assert not entry.keys() & {"coalesce", "deliver_extra"}
+    (warning,) = route_changes.edit(api, "pr", {"toolsets": "Web"}).notes
+    assert warning.endswith("Did you mean web?")
 
 
 @pytest.mark.parametrize(
