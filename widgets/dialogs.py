@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, QSize, Qt
 from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
@@ -20,6 +20,7 @@ from widgets.parts import LayoutPart, button, column, frame, label, named, row, 
 from widgets.theme import Size, Space, font, set_icon
 
 _CARDS_WIDTH, _CARDS_HEIGHT = 600, 440
+_SMALL_SCREEN = QSize(1100, 680)
 _TOOL_ICONS = {
     "backButton": "arrow-left",
     "forwardButton": "arrow-right",
@@ -52,6 +53,7 @@ class Dialog(QDialog):
         layout = column(label(title, "title", wrap=True), *content, self.buttons, spacing=Space.M, margins=Space.XL)
         self.setLayout(layout)
         self.verb.setVisible(bool(verb))
+        width = min(width, self.screen().availableSize().width())
         self.setMinimumWidth(width)
         self.ensurePolished()
         width = max(width, layout.totalMinimumSize().width())
@@ -85,6 +87,12 @@ class CardsDialog(Dialog):
         super().__init__(parent, title, listed, *below, verb=verb, width=_CARDS_WIDTH)
         listed.setMinimumHeight(min(_CARDS_HEIGHT, stack.heightForWidth(_CARDS_WIDTH - 2 * Space.XL)))
         self.resize(self.width(), self.minimumSizeHint().height())
+
+
+def is_on_small_screen(widget: QWidget) -> bool:
+    """As a laptop's is with large text. There a dialog's form must scroll."""
+    room = widget.screen().availableSize()
+    return room.width() < _SMALL_SCREEN.width() or room.height() < _SMALL_SCREEN.height()
 
 
 def confirm(

@@ -14,4 +14,4 @@ def add_edit_button(page: PipelinePage, name: str, action_ids: Sequence[str]) ->
 
     edit = named(name, button("Edit", show_menu, icon="pencil-simple"))
     edit.setEnabled(not page.read_only)
-    page.header.addWidget(edit)
+    page.header.add_button(edit)

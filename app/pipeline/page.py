@@ -24,8 +24,9 @@ from widgets.item_list import ItemList, ListItem
 from widgets.list_width import fit_to_names
 from widgets.notices import EmptyState
 from widgets.panes import Panes
-from widgets.parts import ElidedLabel, StatusPill, column, frame, label, row, scrolled, tooltip
+from widgets.parts import ElidedLabel, StatusPill, column, frame, label, scrolled, tooltip
 from widgets.theme import Space
+from widgets.title_bar import TitleBar
 
 _NARROWEST_FOR_CARD_AND_INSPECTOR = 1080
 _WIDE_LIST = 770
@@ -69,7 +70,7 @@ class PipelinePage(Page):
         self.views = QTabWidget(tabBarAutoHide=True)
         self.views.addTab(self.canvas, "Steps")
         self.title, self.status = ElidedLabel(role="title"), StatusPill()
-        self.header = row(self.title, self.status, None, margins=(Space.L, Space.S))
+        self.header = TitleBar(self.title, self.status)
         self.problems = Problems(self._show_cause, None if self.read_only else self.fix_with_hermes)
         self.problems.changed.connect(self._tell_chat)
         self.facts = FactTable()

@@ -41,6 +41,19 @@ def feed_url():
         yield f"{site.url}/news.xml"
 
 
+def test_a_settings_fault_shows_in_the_form_or_on_the_card(edit, user):
+    page = edit({"line": ("text.template", {"template": "{{ a +"})})
+
+    def is_on_card():
+        return any(block.kind == "problem" for block in page.canvas.board.cards["line"].blocks)
+
+    assert is_on_card()
+    page.canvas.select(["line"])
+    user.until(lambda: page.inspector.form.isVisible() and not is_on_card())
+    page.inspector.hide()
+    assert is_on_card()
+
+
 def test_the_palette_knows_the_words_that_people_type(edit):
     page = edit({})
     first = {

@@ -26,6 +26,8 @@ class CardItem(AbstractNodeItem):
     playback: Playback | None = None
     is_explained = False
     """A pane beside the canvas shows its state's message, so the card leaves that out."""
+    is_problem_explained = False
+    """The same for its problem. Its outline and its status still say that it has one."""
     _blocks: list[CardBlock] | None = None
 
     def __init__(self, card: Card) -> None:
@@ -41,7 +43,8 @@ class CardItem(AbstractNodeItem):
     def blocks(self) -> list[CardBlock]:
         """Laid out when first needed: most cards of a large flow are never seen close."""
         if self._blocks is None:
-            self._blocks = lay_out(self.card, self.shown_state, self.area.width())[0]
+            card = replace(self.card, problem="") if self.is_problem_explained else self.card
+            self._blocks = lay_out(card, self.shown_state, self.area.width())[0]
         return self._blocks
 
     @property

@@ -38,7 +38,7 @@ class Surface(Camera):
         self._chosen: set[str] = set()
         """The hidden cards that were selected one by one. Otherwise a collapsed group is selected whole."""
         self._callouts: tuple[object, list[Callout]] = (None, [])
-        self._explained = ""
+        self._explained = self._problem_explained = ""
         self._ticking: set[str] = set()
         self._has_counts = False
         """Whether any wire has had a count to show."""
@@ -81,6 +81,14 @@ class Surface(Camera):
                 item.is_explained = key == card_id
                 item.set_state(item.state)
         self._explained = card_id
+
+    def explain_problem(self, card_id: str) -> None:
+        """As `explain`, for the words of a card's problem."""
+        for key in (self._problem_explained, card_id):
+            if (item := self.board.cards.get(key)) and item.is_problem_explained != (key == card_id):
+                item.is_problem_explained = key == card_id
+                item.set_state(item.state)
+        self._problem_explained = card_id
 
     def selected_rect(self) -> QRect:
         """Where the one selected card is in the view. Empty for none, and for several."""

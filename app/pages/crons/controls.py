@@ -41,7 +41,7 @@ class JobControls(QObject):
         self._resume = button("Resume", self.resume, icon="play")
         self._run = button("Run now", self.run_now, "primary", "lightning")
         for widget in (self._pause, self._resume, self._run):
-            page.header.addWidget(widget)
+            page.header.add_button(widget)
         self._resume.hide()
 
     @property
@@ -129,7 +129,7 @@ class JobControls(QObject):
             self._resume.setEnabled(self.can_resume)
             self._resume.setVisible(is_paused)
             self._run.setEnabled(self.can_run)
-            self._run.setText("Running…" if self._view.job.id in self._running else "Run now")
+            self._page.header.set_words(self._run, "Running…" if self._view.job.id in self._running else "Run now")
             self._run.setToolTip("Resume the job to run it." if is_paused else "")
 
     def _change(self, job: JobRow, change: Callable[[Api, str], Outcome], words: Callable[[Outcome], str]) -> None:

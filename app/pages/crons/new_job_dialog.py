@@ -13,7 +13,7 @@ from app.shell.page import Page
 from engine.api import crons
 from engine.api.crons import SavedJob
 from engine.api.job_forms import JobForm, JobTemplate
-from widgets.dialogs import Dialog
+from widgets.dialogs import Dialog, is_on_small_screen
 from widgets.item_list import ItemList, ListItem
 from widgets.parts import column, frame, label, row, scrolled
 from widgets.theme import Space
@@ -31,7 +31,8 @@ class NewJobDialog(Dialog):
         """What the template put into the fields."""
         self.starts = ItemList("templates", row_height=52)
         self.starts.search.hide()
-        self.starts.setFixedWidth(270)
+        is_small = is_on_small_screen(page)
+        self.starts.setFixedWidth(200 if is_small else 270)
         self.starts.set_items(
             [ListItem(key, each.title, each.description, each.icon, "accent") for key, each in self._templates.items()]
         )
@@ -43,7 +44,7 @@ class NewJobDialog(Dialog):
         self.paused = QCheckBox("Keep it paused, to try it first")
         self.fault = label(role="bad", wrap=True)
         middle = scrolled(frame(column(self.fields, None, margins=(Space.XS, 0))))
-        middle.setMinimumSize(340, 400)
+        middle.setMinimumSize(*((270, 200) if is_small else (340, 400)))
         right = column(label("Schedule", "section"), self.schedule, None, spacing=Space.XS)
         parts = row(column(label("Start from", "section"), self.starts, spacing=0), middle, right, spacing=Space.M)
         parts.setStretch(1, 1)

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QFrame, QPushButton, QSizePolicy, QWidget
 
 from app.common.forms import fields_of
@@ -59,6 +59,7 @@ class FlowInspector(QFrame):
         if subject != self._subject:
             self._subject = subject
             self._build(vertex)
+        self._show_faults_once()
         if session is None or self.form is None:
             return
         faults = _faults_of(vertex) if vertex else {}
@@ -82,6 +83,18 @@ class FlowInspector(QFrame):
         more = [f"… and {count(len(issues) - 6, 'more problem')}."] if len(issues) > 6 else []
         self._problems.setText(redact("\n\n".join(problems + more)))
         self._problems.setVisible(bool(problems))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._show_faults_once()
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._show_faults_once()
+
+    def _show_faults_once(self) -> None:
+        """The selected card leaves the words of its faults to the form, while that is in sight."""
+        session, vertex = self._editor.session, self.vertex if self.isVisible() else None
+        has_faults = session and vertex and any(issue.node == vertex.node.id for issue in session.graph.issues)
+        self._editor.canvas.explain_problem(vertex.node.id if vertex and has_faults else "")
 
     def focus_form(self) -> None:
         if self.form:

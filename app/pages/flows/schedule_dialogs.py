@@ -16,7 +16,7 @@ from app.pages.flows.input_fields import InputFields, inputs_of
 from app.pipeline.delivery_field import DeliveryField
 from app.pipeline.inspector import InspectorSection, notice
 from engine.api import activation, schedules
-from engine.api.activation import Activation, ActivationForm, ActivationNeedsConsent, ArmingConsent
+from engine.api.activation import Activation, ActivationConsent, ActivationForm, ActivationNeedsConsent
 from engine.api.flows import FlowDocument
 from engine.api.masking import redact
 from engine.api.schedules import FlowTrigger, NewJob, NewRoute, RouteConsent, TriggerForm
@@ -24,7 +24,7 @@ from engine.errors import InvalidInput, explain
 from engine.flow.operations import find_node
 from engine.flow.titled_secrets import names_secret_input
 from engine.flow.values import to_text
-from widgets.dialogs import Dialog
+from widgets.dialogs import Dialog, is_on_small_screen
 from widgets.forms.editors import ChoiceBox
 from widgets.parts import LayoutPart, column, frame, icon_button, label, named, row, scrolled
 from widgets.theme import Space
@@ -43,7 +43,7 @@ class _ConsentCard(QFrame):
         self._agreed, self._question = QCheckBox("I allow this"), label(wrap=True)
         self.setLayout(column(frame(column(self._question, self._agreed, margins=Space.M), "card")))
 
-    def ask(self, consent: RouteConsent | ArmingConsent | None) -> None:
+    def ask(self, consent: RouteConsent | ActivationConsent | None) -> None:
         self._key = consent.key if consent else ""
         self.withdraw()
         self.setEnabled(True)
@@ -173,12 +173,14 @@ class ScheduleDialog(_TriggerDialog[TriggerForm]):
         inputs = [one for one in inputs_of(graph) if not names_secret_input(one.node)]
         self._inputs = InputFields(self._feature.page, graph, inputs)
         when = InspectorSection("When", self._when)
+        left: QWidget = frame(column(when, self._targets, None, spacing=Space.M))
+        if is_on_small_screen(self._feature.editor):
+            left = scrolled(left)
         if not inputs:
-            return [when, self._targets]
+            return [left]
         about = label("What you change here is for this schedule alone. The rest follows the flow.", "small", wrap=True)
         side = scrolled(frame(column(self._inputs, about, None, spacing=Space.M)))
         side.setMinimumWidth(_INPUTS_WIDTH)
-        left = frame(column(when, self._targets, None, spacing=Space.M))
         left.setMinimumWidth(_WIDTH - 2 * Space.XL)
         return [row(left, side, spacing=Space.XL)]
 

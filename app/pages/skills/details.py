@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from app.pages.skills.cards import MAX_CARDS
-from app.pages.skills.ranking import size_in_kb, use_in_words
+from app.pages.skills.ranking import use_in_words
 from app.pipeline.cards import preview
 from app.pipeline.inspector import FactTable, InspectorSection, MaskedLabel
 from app.text.cron_words import outcome_in_words
 from app.text.words import relative
+from engine.api.own_files import size_in_words
 from engine.api.pipelines import Problem
 from engine.api.skills.activity import RECENT_DAYS, SkillActivity
 from engine.api.skills.browsing import SkillRow
@@ -68,7 +69,7 @@ class SkillDetailsPane(QWidget):
         return skill.facts.description, f"{skill.folder}\n{skill.locked}".strip().replace("/", "/\u200b")
 
     def show_activity(self, activity: SkillActivity, twins: Sequence[SkillRow]) -> None:
-        size, added = size_in_kb(activity.size), relative(activity.created)
+        size, added = size_in_words(activity.size), relative(activity.created)
         self.activity.set([("Used", use_in_words(activity)), ("Size", size), ("Added", added)])
         # Of one that came only lately, Used says all that there is to say.
         self._unused.setVisible(activity.unused and not activity.new)

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QComboBox, QWidget
 
 from app.text.words import count, relative
+from engine.api.own_files import size_in_words
 from engine.api.skills.activity import LARGE_BYTES, RECENT_DAYS, SkillActivity, SkillFilter, SkillOrder
 from engine.api.skills.browsing import SkillRow
 from widgets.item_list import ListItem
@@ -18,7 +19,7 @@ _FILTERS: dict[SkillFilter | None, str] = {
     "used": "In use",
     "unused": "Unused",
     "twins": "Near twins",
-    "large": f"Over {LARGE_BYTES // 1000} kB",
+    "large": f"Over {size_in_words(LARGE_BYTES)}",
     "new": f"New in {RECENT_DAYS} days",
     "disabled": "Disabled",
 }
@@ -35,10 +36,6 @@ _ORDERS: dict[SkillOrder | None, str] = {
 def use_in_words(activity: SkillActivity) -> str:
     times = count(activity.uses, "time") if activity.uses else "Never"
     return f"{times}, last {relative(activity.last_used)}" if activity.last_used else times
-
-
-def size_in_kb(size: int) -> str:
-    return f"{size / 1000:,.1f} kB" if size >= 1000 else count(size, "byte")
 
 
 class SkillRanking(QWidget):
@@ -77,7 +74,7 @@ class SkillRanking(QWidget):
             if only == "twins":
                 return f"Like {', '.join(rows[other].name for other in twins[skill.id] if other in rows)}"
             if by in ("size", "large"):
-                return size_in_kb(skill.activity.size)
+                return size_in_words(skill.activity.size)
             if by in ("newest", "age", "new"):
                 return f"Added {relative(skill.activity.created)}"
             return f"Used {use_in_words(skill.activity)}" if skill.activity.uses else "Never used"

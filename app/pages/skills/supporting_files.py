@@ -8,10 +8,9 @@ import shiboken6
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from app.editing import EditPanel, EditTarget
-from app.pages.skills.ranking import size_in_kb
 from app.pipeline.cards import preview
 from app.shell.page import Page
-from engine.api.own_files import read_bytes
+from engine.api.own_files import read_bytes, size_in_words
 from engine.api.skills import files, managing
 from engine.api.skills.details import SkillDetails
 from engine.api.skills.files import LARGEST_WRITTEN, SupportingFile
@@ -145,4 +144,4 @@ class SupportingFilesPane(QStackedWidget):
 def _item_of(file: SupportingFile) -> ListItem:
     folder, _, name = file.path.rpartition("/")
     icon = "code" if folder.startswith("scripts") else "file-text"
-    return ListItem(file.path, name, size_in_kb(file.size), icon, group=folder)
+    return ListItem(file.path, name, size_in_words(file.size), icon, group=folder)

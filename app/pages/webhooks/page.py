@@ -73,7 +73,7 @@ class WebhooksPage(PipelinePage):
         super().__init__(shell, "routes", empty)
         self.routes: dict[str, RouteView] = {}
         self.commands.bind(self)
-        self.header.addWidget(button("Copy address", self.copy_address, icon="copy"))
+        self.header.add_button(button("Copy address", self.copy_address, icon="copy"))
         self.editing = RouteEditing(self, lambda: self.routes.get(self.current))
         self.list.search_row.addWidget(action_button(self.commands["webhooks.new"]))
         self.list.menu_requested.connect(lambda _, point: self.commands.menu(*MENU, only_enabled=True).popup(point))

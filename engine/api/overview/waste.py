@@ -11,7 +11,7 @@ from engine.records.spending import Amount
 from engine.storage.files import size_in_words
 
 _OFTEN_A_DAY = 48
-_LARGE_SKILLS_BYTES = 40_000
+_LARGE_SKILLS_BYTES = 40 * 1024
 _BYTES_A_TOKEN = 4
 _NEARLY_ALWAYS = 0.9
 _FEWEST_RUNS = 10

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 RECENT_DAYS = 30
 """Hermes' curator archives a skill that has not been used for so long."""
-LARGE_BYTES = 20_000
+LARGE_BYTES = 20 * 1024
 _NOT_COUNTED = SkillCounts()
 
 SkillOrder = Literal["use", "last-used", "size", "newest", "age"]

@@ -72,7 +72,7 @@ class Files(EditorFeature):
     def inspect(self, vertex: Vertex | None) -> QWidget | None:
         if vertex is None or vertex.node.type != FILE or not self.can_edit:
             return None
-        hint = label("Or drop a file of up to 25 MB on the card. It is then copied in.", "small", wrap=True)
+        hint = label("Or drop a file of up to 25 MiB on the card. It is then copied in.", "small", wrap=True)
         if not self.api.is_remote:
             return frame(column(button("Browse…", self.browse, icon="folder-open"), hint))
         there = button("Browse where Hermes lives…", partial(self._browse_engine, vertex), icon="hard-drives")
