@@ -108,7 +108,7 @@ class Workspace(Services):
         if question is None:
             raise NotFound("That question is no longer waiting.")
         question.refuse_if_expired()
-        self.runs.signal(run_id, question_id, answer)
+        self.runs.signals.send(run_id, question_id, answer)
         header = self.runs.header(run_id)
         if header.status != "waiting":
             return None

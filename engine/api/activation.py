@@ -19,13 +19,13 @@ from engine.nodes.readiness import obstacles
 from engine.nodes.triggers.store import TRIGGERS_FILE
 from engine.storage.watching import Watched, changes
 from engine.triggers import activation
-from engine.triggers.activation import Armed
+from engine.triggers.activation import JobsAndRoutes
 from engine.triggers.active_flows import active_folder, read_active
-from engine.triggers.arming import ActivationNeedsConsent, ArmingConsent, as_one_consent, missing_claims
 from engine.triggers.routes import NewRoute
+from engine.triggers.trigger_consent import ActivationConsent, ActivationNeedsConsent, as_one_consent, missing_claims
 from engine.triggers.trigger_status import FlowTriggers, TriggerStatus, triggers_of
 
-__all__ = ["ActivationNeedsConsent", "ArmingConsent", "FlowTriggers", "TriggerStatus"]
+__all__ = ["ActivationConsent", "ActivationNeedsConsent", "FlowTriggers", "TriggerStatus"]
 
 
 class Activation(Struct, frozen=True):
@@ -43,7 +43,7 @@ class ActivationForm(Struct, frozen=True):
 
     obstacles: list[str]
     platforms: tuple[str, ...]
-    consent: ArmingConsent | None
+    consent: ActivationConsent | None
     deliver: str
     """The targets that it has, if it is active."""
 
@@ -79,7 +79,7 @@ def activate(context: Context, source: FlowSource, deliver: str | None = None, a
     Raises ActivationNeedsConsent until `agreed` is the key of the consent that it needs, which only a person can give.
     """
 
-    def ask(consent: ArmingConsent) -> None:
+    def ask(consent: ActivationConsent) -> None:
         if consent.key != agreed or not context.actor.is_person:
             raise ActivationNeedsConsent(consent)
 
@@ -89,7 +89,7 @@ def activate(context: Context, source: FlowSource, deliver: str | None = None, a
     new_routes = activation.activate(context.workspace, flow, reference, deliver, ask)
     now = status.within(context, source)
     warnings = [*(f"{each.title}: {each.trouble}" for each in now.triggers if each.trouble), *now.warnings]
-    made = _names_of(activation.armed_for(context.home, reference))
+    made = _names_of(activation.jobs_and_routes_of(context.home, reference))
     shown = [] if context.actor.is_agent else new_routes
     return Activation(made.jobs, made.routes, shown, masked(copied + warnings, context.actor))
 
@@ -101,7 +101,11 @@ def deactivate(context: Context, source: FlowSource) -> Activation:
         flow = flow_from(context, source)
     except NotFound:
         # Its file may have been deleted by hand.
-        known = isinstance(source, str) and SAFE_ID.fullmatch(source) and activation.armed_for(context.home, source)
+        known = (
+            isinstance(source, str)
+            and SAFE_ID.fullmatch(source)
+            and activation.jobs_and_routes_of(context.home, source)
+        )
         if not isinstance(source, str) or not known or not (known.jobs or known.routes):
             raise
         return _names_of(activation.deactivate(context.workspace, source, source))
@@ -123,5 +127,5 @@ def _watch(profile: OpenProfile, stop: Cancellation) -> Iterator[TriggersChanged
         yield TriggersChanged()
 
 
-def _names_of(armed: Armed) -> Activation:
-    return Activation([job.id for job, _ in armed.jobs], [route.name for route, _ in armed.routes])
+def _names_of(existing: JobsAndRoutes) -> Activation:
+    return Activation([job.id for job, _ in existing.jobs], [route.name for route, _ in existing.routes])

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from engine.flow.interface import result_ids
 from engine.flow.values import all_media
@@ -22,14 +22,11 @@ from engine.records.steps import (
     ItemPath,
     Question,
     Step,
-    facts_without,
     item_number,
     outer_id,
 )
-from engine.storage.files import utc_stamp
 
-_NOT_SHOWN = {*ENGINE_FACTS, "question", "private", "lengths"}
-_OF_ITEMS_ONLY = ("prompt", "system")
+FACTS_NOT_SHOWN = {*ENGINE_FACTS, "question", "private", "lengths"}
 _PRINTED_SHOWN = 64 * 1024
 
 
@@ -262,7 +259,7 @@ class RunView:
             facts.setdefault("warning", warned[1])
         if node.failed_items:
             facts["failed_items"] = [item_number(item) for item in sorted(node.failed_items)]
-        return {name: fact for name, fact in facts.items() if name not in _NOT_SHOWN} | node.spent
+        return {name: fact for name, fact in facts.items() if name not in FACTS_NOT_SHOWN} | node.spent
 
     def _facts_named(self, node_id: str, name: str) -> Iterator[tuple[ItemPath, Any]]:
         steps: dict[ItemPath, Any] = self.nodes[node_id].steps
@@ -333,24 +330,6 @@ class RunView:
             if step.outputs and len(item) == len(loops)
         }
 
-    def items_record(self, node_id: str) -> list[dict[str, Any]]:
-        """One node in full: an entry for each loop item, or just one."""
-        items = sorted(self.nodes[node_id].steps)
-        records: list[dict[str, Any]] = [
-            {"item": item_number(item), "status": step.status, "ms": round((step.ended - step.started) * 1000, 4)}
-            | {"inputs": self.inputs(node_id, item), "outputs": step.outputs or {}}
-            | dict(facts_without(step.facts or {}, _NOT_SHOWN))
-            for item, step in sorted(self.nodes[node_id].steps.items())
-        ]
-        for side in ("inputs", "outputs"):
-            for port in {port for record in records for port in record[side]}:
-                having = {item: record for item, record in zip(items, records, strict=True) if port in record[side]}
-                for item, value in without_repeats(
-                    {item: record[side][port] for item, record in having.items()}
-                ).items():
-                    having[item][side] = having[item][side] | {port: value}
-        return records
-
     def spent(self) -> dict[str, float]:
         """Tokens and known cost, sub-flows included. What no node reported is left out."""
         total: Counter[str] = Counter()
@@ -379,32 +358,6 @@ class RunView:
         owner, node_id = self._owner_of(journal_id)
         return owner.nodes[node_id]
 
-    def node_record(self, node_id: str) -> dict[str, Any]:
-        node, source = self.nodes[node_id], self.setup.flow.nodes[node_id]
-        record = {
-            "status": self.status(node_id),
-            "type": source.type,
-            "title": source.title,
-            "ms": round((node.last - node.first) * 1000, 4),
-            "outputs": self.outputs(node_id),
-            "error": None,
-        }
-        if self.setup.loops[node_id]:
-            counts = {name: node.counts[name] for name in ("done", "cached", "skipped", "error")}
-            _, total = self.items(node_id)
-            record["items"] = {"total": total, **counts}
-        if node_id in self.inner:
-            record["nodes"] = {key: self.inner[node_id].node_record(key) for key in self.inner[node_id].nodes}
-        return record | {name: fact for name, fact in self.facts(node_id).items() if name not in _OF_ITEMS_ONLY}
-
-    def record(self) -> dict[str, Any]:
-        """The run as JSON."""
-        questions = [_question_record(question) for question in self.questions()]
-        asking = {"questions": questions} if questions else {}
-        nodes = {node_id: self.node_record(node_id) for node_id in self.nodes}
-        dry = {"would": [asdict(step) for step in self.withheld()]} if self.setup.options.dry_run else {}
-        return header_record(self.header) | self.spent() | asking | dry | {"nodes": nodes}
-
     def result_nodes(self) -> list[str]:
         """The results that this run reached. If it covered none, its last nodes."""
         flow = self.setup.flow
@@ -427,32 +380,3 @@ class RunView:
     def pinned_titles(self) -> list[str]:
         """The titles of the nodes that gave a pin and did not run."""
         return [self.setup.title(node_id) for node_id in self.nodes if "pinned" in self.facts(node_id)]
-
-
-def _question_record(question: Question) -> dict[str, Any]:
-    record = asdict(question)
-    if question.kind != "ask":
-        del record["value"]
-    if expires_at := record.pop("expires_at"):
-        record["expires_at"] = utc_stamp(expires_at)
-    return record
-
-
-def header_record(header: RunHeader) -> dict[str, Any]:
-    """The header as the command line and the agent tools give it."""
-    fields = {
-        name: getattr(header, name)
-        for name in ("id", "status", "ms", "flow_id", "flow_name", "flow_revision", "origin", "attempt")
-    }
-    sometimes = {
-        "dry_run": header.dry_run,
-        "wakes_at": header.wakes_at and utc_stamp(header.wakes_at),
-        "warning": header.warning,
-    }
-    fields |= {name: value for name, value in sometimes.items() if value}
-    return fields | {
-        "started_at": utc_stamp(header.started),
-        "error": header.error or None,
-        "job": header.job or None,
-        "undelivered": list(header.unsent),
-    }

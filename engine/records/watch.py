@@ -79,26 +79,26 @@ class RunWatch(RunStore):
     def progress_marks(self) -> dict[RunHeader, object]:
         """The latest runs and all that are running, each with a mark that changes when it gains steps."""
         self._looked_at = time.monotonic()
-        headers = {*self.recent(None, RUNS_LISTED), *self._headers("status = 'running'")}
+        headers = {*self.recent(None, RUNS_LISTED), *self._table.where("status = 'running'")}
         journals = {run: journal_path(self.folder(run.id), run.attempt) for run in headers if run.status == "running"}
         self._journals = list(journals.values())
         return dict.fromkeys(headers) | {run: change_mark(path) for run, path in journals.items() if path.exists()}
 
     def since(self, moment: float) -> list[RunHeader]:
         """The runs that have been at work since then."""
-        headers = self._headers("attempt_started >= ?1 OR ended >= ?1 OR status = 'running'", moment)
+        headers = self._table.where("attempt_started >= ?1 OR ended >= ?1 OR status = 'running'", moment)
         return [header for header in headers if header.status == "running" or header.ended_at >= moment]
 
     def failed(self) -> list[RunHeader]:
         """The failed, interrupted and undelivered runs that are kept."""
-        headers = (*self._headers("status = 'running'"), *self._headers(_LATEST_FAILED, _MOST_FAILED))
+        headers = (*self._table.where("status = 'running'"), *self._table.where(_LATEST_FAILED, _MOST_FAILED))
         return list({header.id: header for header in headers if _went_wrong(header)}.values())
 
     def overview(self) -> Overview:
         self._looked_at = time.monotonic()
         latest = self.recent(None, RUNS_LISTED)
-        active = self._headers("status IN ('running', 'waiting')")
-        failed = self._headers(_LATEST_FAILED, FAILURES_LISTED)
+        active = self._table.where("status IN ('running', 'waiting')")
+        failed = self._table.where(_LATEST_FAILED, FAILURES_LISTED)
         known = {header.id: header for header in (*latest, *active, *failed)}
         headers = sorted(known.values(), key=lambda header: header.attempt_started, reverse=True)
         running = [header for header in headers if header.status == "running"]

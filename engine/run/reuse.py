@@ -136,7 +136,7 @@ class Performer:
         assert kind.perform
         self._note_effect(kind)
         try:
-            with self._store.counting(call.run_id, call.vertex.node.id, call.info):
+            with self._store.calls.counting(call.run_id, call.vertex.node.id, call.info):
                 return kind.perform(call)
         finally:
             self._note_effect(kind)

@@ -242,7 +242,7 @@ class Run:
                 self._take_signals()
 
     def _take_signals(self) -> None:
-        for name, value in self.store.take_signals(self.header.id):
+        for name, value in self.store.signals.take(self.header.id):
             if name == "stop":
                 self.stop()
             else:

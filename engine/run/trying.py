@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -16,6 +15,7 @@ from engine.flow.ports import AFTER
 from engine.flow.values import all_media
 from engine.nodes.definition import SHELL_FACT
 from engine.nodes.services import Services
+from engine.records.call_counter import CallCounter
 from engine.records.header import RunHeader, RunSetup
 from engine.records.options import RunOptions
 from engine.records.pruning import DAY_S, DAYS_KEPT
@@ -33,24 +33,21 @@ class TryStore(RunStore):
     """Writes no record. Paid calls are still counted, and files are kept as long as a failed run's."""
 
     def __init__(self, real: RunStore) -> None:
-        vars(self).update(vars(real), _open={}, _uncounted={}, memory=real.memory)
+        vars(self).update(vars(real), calls=CallCounter(real._usage), memory=real.memory)
         self._own_folder = self._files / "tries" / new_id("t", 10)
 
     def folder(self, run_id: str = "") -> Path:
         return self._own_folder
 
     def begin(self, header: RunHeader, setup: RunSetup) -> None:
-        self._begin_counting(header)
+        self.calls.begin(header)
 
     def append(self, header: RunHeader, number: int, steps: list[Step]) -> None:
         """Whoever follows the try holds its steps."""
 
     def finish(self, header: RunHeader) -> bool:
-        self._end_counting(header.id)
+        self.calls.count_stopped(header.id)
         return True
-
-    def take_signals(self, run_id: str) -> list[tuple[str, Any]]:
-        return []
 
     def prune(self, flow_id: str) -> None:
         for folder in self._own_folder.parent.glob("t_*"):

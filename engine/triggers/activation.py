@@ -26,13 +26,12 @@ from engine.run.delivery import defused
 from engine.storage.files import digest
 from engine.triggers.active_flows import (
     ActiveFlow,
-    arming_mark,
     changing_activation,
     read_active,
     trigger_nodes,
+    triggers_mark,
     write_active,
 )
-from engine.triggers.arming import ArmingConsent, as_one_consent, missing_claims
 from engine.triggers.linked_jobs import create_job
 from engine.triggers.looking import first_look
 from engine.triggers.readiness import NotReady
@@ -47,10 +46,11 @@ from engine.triggers.routes import (
 )
 from engine.triggers.schedules import scheduled, unschedule
 from engine.triggers.scripts import TRIGGER_LINK, Link, write_script
+from engine.triggers.trigger_consent import ActivationConsent, as_one_consent, missing_claims
 from engine.workspace import Workspace
 
 
-class Armed(Struct, frozen=True):
+class JobsAndRoutes(Struct, frozen=True):
     """The jobs and routes of a flow's triggers."""
 
     jobs: list[tuple[Job, Link]]
@@ -63,15 +63,15 @@ class _WantedJob(Struct, frozen=True):
     name: str
 
 
-def armed_for(home: Home, reference: str) -> Armed:
-    return Armed(
+def jobs_and_routes_of(home: Home, reference: str) -> JobsAndRoutes:
+    return JobsAndRoutes(
         [(job, link) for job, link in scheduled(home) if link.trigger and link.flow == reference],
         [(route, link) for route, link in flow_routes(home) if link.trigger and link.flow == reference],
     )
 
 
 def activate(
-    workspace: Workspace, flow: Flow, reference: str, deliver: str | None, ask: Callable[[ArmingConsent], None]
+    workspace: Workspace, flow: Flow, reference: str, deliver: str | None, ask: Callable[[ActivationConsent], None]
 ) -> list[NewRoute]:
     """All or nothing. With no `deliver`, an active flow keeps its targets. `ask` raises unless a person agrees."""
     if not trigger_nodes(flow):
@@ -94,7 +94,7 @@ def activate(
         if before is None:
             write_active(workspace.data_dir, flow.id, active)
             undo.callback(write_active, workspace.data_dir, flow.id, None)
-        new_routes = _arm(workspace, graph, active, undo, by_hand=True, retarget=deliver is not None)
+        new_routes = _follow_triggers(workspace, graph, active, undo, by_hand=True, retarget=deliver is not None)
         undo.pop_all()
     return new_routes
 
@@ -103,25 +103,25 @@ def renew_secrets(workspace: Workspace, flow: Flow, reference: str, node_id: str
     """Of all of the flow's routes, or of one trigger's. Their addresses stay."""
     renewed = []
     with changing_activation(workspace.data_dir):
-        for route, link in armed_for(workspace.home, reference).routes:
+        for route, link in jobs_and_routes_of(workspace.home, reference).routes:
             if node_id in ("", link.node):
                 renewed.append(renew_route_secret(workspace.home, route))
     return renewed
 
 
-def deactivate(workspace: Workspace, flow_id: str, reference: str) -> Armed:
+def deactivate(workspace: Workspace, flow_id: str, reference: str) -> JobsAndRoutes:
     """Gives what was removed. Events that wait for their runs stay, for when the flow is active again."""
     with changing_activation(workspace.data_dir):
-        armed = armed_for(workspace.home, reference)
-        nodes = {link.node for _, link in (*armed.jobs, *armed.routes)}
+        existing = jobs_and_routes_of(workspace.home, reference)
+        nodes = {link.node for _, link in (*existing.jobs, *existing.routes)}
         with suppress(InvalidInput):
             nodes.update((read_active(workspace.data_dir, flow_id) or ActiveFlow(reference)).kinds)
-        _remove(workspace, armed)
+        _remove(workspace, existing)
         for node_id in nodes:
             _forget(workspace, flow_id, node_id, TriggerStore.forget_source)
             workspace.grants.revoke(flow_id, node_id, "trigger")
         write_active(workspace.data_dir, flow_id, None)
-    return armed
+    return existing
 
 
 def follow_edit(workspace: Workspace, flow: Flow) -> ActiveFlow | None:
@@ -130,11 +130,11 @@ def follow_edit(workspace: Workspace, flow: Flow) -> ActiveFlow | None:
         # Another save may have overtaken this one.
         flow = workspace.library.stored(flow.id) or flow
         active = read_active(workspace.data_dir, flow.id)
-        if active is None or (active.armed == arming_mark(flow) and not active.problem):
+        if active is None or (active.mark == triggers_mark(flow) and not active.problem):
             return active
         try:
             with ExitStack() as undo:
-                _arm(workspace, workspace.catalog.graph(flow), active, undo)
+                _follow_triggers(workspace, workspace.catalog.graph(flow), active, undo)
                 undo.pop_all()
         except (ClewError, OSError) as error:
             problem = f"Its jobs and routes could not follow the last edit. {explain(error)}"
@@ -152,7 +152,7 @@ def _faults_of_sources(workspace: Workspace, graph: Graph) -> list[str]:
     return faults
 
 
-def _arm(
+def _follow_triggers(
     workspace: Workspace,
     graph: Graph,
     active: ActiveFlow,
@@ -161,8 +161,8 @@ def _arm(
     retarget: bool = False,
 ) -> list[NewRoute]:
     """What can't be taken back comes last."""
-    flow, armed = graph.flow, armed_for(workspace.home, active.reference)
-    jobs, routes = _wanted_jobs(workspace.home, graph, active), _wanted_routes(workspace.home, graph, active, armed)
+    flow, existing = graph.flow, jobs_and_routes_of(workspace.home, active.reference)
+    jobs, routes = _wanted_jobs(workspace.home, graph, active), _wanted_routes(workspace.home, graph, active, existing)
     kinds = {node.id: node.type for node in trigger_nodes(flow)}
     for node_id, kind in active.kinds.items():
         if node_id in flow.nodes and flow.nodes[node_id].type != kind:
@@ -174,7 +174,7 @@ def _arm(
             undo.callback(_forget, workspace, flow.id, vertex.node.id, TriggerStore.forget_source)
         first_look(workspace, flow.id, vertex)
     for wanted in jobs:
-        copies = [job for job, link in armed.jobs if link == wanted.link]
+        copies = [job for job, link in existing.jobs if link == wanted.link]
         if copies:
             _update_job(workspace, copies[0], wanted, active.deliver if retarget else None, by_hand, undo)
         else:
@@ -184,21 +184,21 @@ def _arm(
             undo.callback(unschedule, workspace, job_id)
     new_routes = []
     for link in routes:
-        old = next((old for route, old in armed.routes if route.name == link.route), None)
+        old = next((old for route, old in existing.routes if route.name == link.route), None)
         if old is None:
             new_routes.append(create_route(workspace, flow, link))
             undo.callback(remove_flow_route, workspace, link.route)
         elif old != link:
             write_script(workspace.home, f"route-{link.route}", link)
             undo.callback(write_script, workspace.home, f"route-{link.route}", old)
-    surplus = Armed(
-        [(job, link) for job, link in armed.jobs if all(link != wanted.link for wanted in jobs)],
-        [(route, link) for route, link in armed.routes if all(route.name != wanted.route for wanted in routes)],
+    surplus = JobsAndRoutes(
+        [(job, link) for job, link in existing.jobs if all(link != wanted.link for wanted in jobs)],
+        [(route, link) for route, link in existing.routes if all(route.name != wanted.route for wanted in routes)],
     )
     _remove(workspace, surplus)
     for node_id in active.kinds.keys() - kinds.keys():
         _forget(workspace, flow.id, node_id, TriggerStore.forget_source)
-    write_active(workspace.data_dir, flow.id, replace(active, armed=arming_mark(flow), kinds=kinds, problem=""))
+    write_active(workspace.data_dir, flow.id, replace(active, mark=triggers_mark(flow), kinds=kinds, problem=""))
     return new_routes
 
 
@@ -227,10 +227,10 @@ def _wanted_jobs(home: Home, graph: Graph, active: ActiveFlow) -> list[_WantedJo
     return wanted
 
 
-def _wanted_routes(home: Home, graph: Graph, active: ActiveFlow, armed: Armed) -> list[Link]:
+def _wanted_routes(home: Home, graph: Graph, active: ActiveFlow, existing: JobsAndRoutes) -> list[Link]:
     """A route keeps its name, and so its address and secret, unless its trigger names another."""
     links: list[Link] = []
-    own = {link.node: route.name for route, link in armed.routes}
+    own = {link.node: route.name for route, link in existing.routes}
     for vertex in _triggers(graph, (WEBHOOK,)):
         name = vertex.params["hook_id"].strip().lower() or own.get(vertex.node.id)
         taken = [link.route for link in links]
@@ -281,10 +281,10 @@ def _update_job(
         undo.callback(editor.pause, job.id)
 
 
-def _remove(workspace: Workspace, armed: Armed) -> None:
-    for job, _ in armed.jobs:
+def _remove(workspace: Workspace, existing: JobsAndRoutes) -> None:
+    for job, _ in existing.jobs:
         unschedule(workspace, job.id)
-    for route, _ in armed.routes:
+    for route, _ in existing.routes:
         remove_flow_route(workspace, route.id)
 
 

@@ -1,4 +1,4 @@
-"""The record that a flow is active, and the triggers that this arms."""
+"""The record that a flow is active, and its triggers."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -19,10 +19,10 @@ class ActiveFlow(Struct, frozen=True):
     reference: str
     """Its id, or the path of its file."""
     deliver: str = "local"
-    armed: str = ""
-    """The `arming_mark` of the flow that its jobs and routes were made for."""
+    mark: str = ""
+    """The `triggers_mark` of the flow that its jobs and routes were made for."""
     kinds: dict[str, str] = {}
-    """Each armed trigger's type, by node id."""
+    """Each trigger's type, by node id."""
     problem: str = ""
     """Why they could not follow its last edit."""
     version: int = 1
@@ -32,7 +32,7 @@ def trigger_nodes(flow: Flow) -> list[Node]:
     return [node for node in flow.nodes.values() if node.type in TRIGGERS and not node.bypassed]
 
 
-def arming_mark(flow: Flow) -> str:
+def triggers_mark(flow: Flow) -> str:
     """Differs after any edit that jobs or routes must follow."""
     nodes = [(node.id, node.type, node.title, node.params | {"value": ""}) for node in trigger_nodes(flow)]
     return digest([flow.name, nodes])[:20]

@@ -24,11 +24,11 @@ from engine.run.runner import Run
 from engine.storage.files import digest
 from engine.storage.locks import locked
 from engine.triggers.active_flows import is_active
-from engine.triggers.arming import NOT_ARMED, missing_arming_consent
 from engine.triggers.looking import source_key
 from engine.triggers.routes import record_unstarted
 from engine.triggers.schedules import job_options, run_job
 from engine.triggers.scripts import Link
+from engine.triggers.trigger_consent import NEEDS_ACTIVATING, missing_trigger_consent
 from engine.triggers.wakeups import after_attempt, execute_unattended
 from engine.workspace import Workspace
 
@@ -110,8 +110,8 @@ class EventRuns:
         """Raises for what would fail every event alike. They wait until it is mended."""
         workspace = self._workspace
         refuse_ungranted(workspace, run := workspace.prepare_run(self._flow, self._options_for(TriggerEvent("", "{}"))))
-        if missing_arming_consent(workspace, workspace.catalog.graph(run.setup.flow), self._vertex.node.id):
-            raise Refused(f"{self._vertex.title}: {NOT_ARMED}")
+        if missing_trigger_consent(workspace, workspace.catalog.graph(run.setup.flow), self._vertex.node.id):
+            raise Refused(f"{self._vertex.title}: {NEEDS_ACTIVATING}")
         if self._vertex.spec.id == FOLDER:
             from engine.nodes.triggers import folder
 

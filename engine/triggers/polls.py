@@ -8,7 +8,7 @@ from engine.errors import Refused
 from engine.flow.model import Flow
 from engine.nodes.triggers.kinds import SCHEDULE
 from engine.nodes.triggers.store import TriggerStore
-from engine.triggers.active_flows import arming_mark, read_active, trigger_nodes
+from engine.triggers.active_flows import read_active, trigger_nodes, triggers_mark
 from engine.triggers.looking import look
 from engine.triggers.scripts import Link, linked_flow
 from engine.workspace import Workspace
@@ -40,7 +40,7 @@ def fire(workspace: Workspace, link: Link) -> tuple[bool, str]:
 def _catch_up_with_edits(workspace: Workspace, flow: Flow) -> str:
     """For a file that was edited outside Clew. Gives why the flow's jobs are out of step, if they are."""
     active = read_active(workspace.data_dir, flow.id)
-    if active and (active.problem or active.armed != arming_mark(flow)):
+    if active and (active.problem or active.mark != triggers_mark(flow)):
         from engine.triggers.activation import follow_edit
 
         active = follow_edit(workspace, flow)

@@ -29,10 +29,10 @@ from engine.run.limits import payload_consent, refuse_ungranted
 from engine.run.outbox import deliver
 from engine.run.runner import Run
 from engine.storage.files import new_id, utc_stamp
-from engine.triggers.arming import missing_arming_consent
 from engine.triggers.event_queue import WebhookEvent, enqueue, work_off
 from engine.triggers.readiness import inputs_of_unfired_triggers, require_ready
 from engine.triggers.scripts import Link, link_of, linked_flow, remove_script, write_script
+from engine.triggers.trigger_consent import missing_trigger_consent
 from engine.triggers.wakeups import after_attempt, execute_unattended
 from engine.workspace import Workspace
 
@@ -89,7 +89,7 @@ def missing_consent(workspace: Workspace, flow: Flow, link: Link) -> Consent | N
     if link.node not in graph.vertices:
         raise NotFound("The input node that took the payload is gone. Remove the route, and add it again.")
     if link.trigger:
-        return missing_arming_consent(workspace, graph, link.node)
+        return missing_trigger_consent(workspace, graph, link.node)
     consent = payload_consent(workspace, graph, link.node, link.route)
     return consent if consent and not workspace.grants.holds(flow.id, link.node, consent.kind, consent.scope) else None
 

@@ -15,10 +15,10 @@ from engine.nodes.readiness import obstacles
 from engine.nodes.triggers.kinds import POLLED
 from engine.nodes.triggers.store import PollState, TriggerStore
 from engine.records.header import RunHeader
-from engine.triggers.activation import Armed, armed_for
+from engine.triggers.activation import JobsAndRoutes, jobs_and_routes_of
 from engine.triggers.active_flows import read_active, trigger_nodes
-from engine.triggers.arming import NOT_ARMED, missing_arming_consent
 from engine.triggers.automations import job_warnings
+from engine.triggers.trigger_consent import NEEDS_ACTIVATING, missing_trigger_consent
 from engine.workspace import Workspace
 
 
@@ -56,39 +56,41 @@ class FlowTriggers(Struct, frozen=True):
 
 def triggers_of(workspace: Workspace, flow: Flow, reference: str, check_jobs: Callable[[], Checkup]) -> FlowTriggers:
     """`check_jobs` is called only if the flow has a trigger's job."""
-    nodes, armed = trigger_nodes(flow), Armed([], [])
+    nodes, existing = trigger_nodes(flow), JobsAndRoutes([], [])
     try:
         active = read_active(workspace.data_dir, flow.id)
-        armed = armed_for(workspace.home, reference) if active else armed
+        existing = jobs_and_routes_of(workspace.home, reference) if active else existing
     except (ClewError, OSError) as error:
         return FlowTriggers(flow.id, True, "local", [], [explain(error)])
     if not nodes and not active:
         return FlowTriggers(flow.id, False, "local", [])
     graph = workspace.catalog.graph(flow)
     runs = workspace.runs.listed(flow.id) if active else []
-    statuses = [_status(workspace, graph, graph.vertices[node.id], armed if active else None, runs) for node in nodes]
+    statuses = [
+        _status(workspace, graph, graph.vertices[node.id], existing if active else None, runs) for node in nodes
+    ]
     if active is None:
         return FlowTriggers(flow.id, False, "local", statuses)
     problems = [*filter(None, [active.problem]), *obstacles(workspace, flow)]
-    warnings = job_warnings([job for job, _ in armed.jobs], check_jobs)
+    warnings = job_warnings([job for job, _ in existing.jobs], check_jobs)
     return FlowTriggers(flow.id, True, active.deliver, statuses, problems, warnings)
 
 
 def _status(
-    workspace: Workspace, graph: Graph, vertex: Vertex, armed: Armed | None, runs: list[RunHeader]
+    workspace: Workspace, graph: Graph, vertex: Vertex, existing: JobsAndRoutes | None, runs: list[RunHeader]
 ) -> TriggerStatus:
     node, is_polled = vertex.node, vertex.spec.id in POLLED
     with closing(TriggerStore(workspace.data_dir, graph.flow.id, node.id)) as store:
         polled = store.state()
-    if armed is None:
+    if existing is None:
         return TriggerStatus(node.id, vertex.title, node.type, "off", is_polled=is_polled, waiting=polled.waiting)
-    jobs = [job for job, link in armed.jobs if link.node == node.id]
-    route = next((route for route, link in armed.routes if link.node == node.id), None)
+    jobs = [job for job, link in existing.jobs if link.node == node.id]
+    route = next((route for route, link in existing.routes if link.node == node.id), None)
     starters = {job.id for job in jobs} | ({route.name} if route else set())
     own_runs = [header for header in runs if header.job in starters]
     state, trouble = _state(jobs, route, polled)
-    if missing_arming_consent(workspace, graph, node.id):
-        state, trouble = "blocked", NOT_ARMED
+    if missing_trigger_consent(workspace, graph, node.id):
+        state, trouble = "blocked", NEEDS_ACTIVATING
     return TriggerStatus(
         node.id,
         vertex.title,

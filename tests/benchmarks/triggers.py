@@ -11,7 +11,7 @@ from tests.support.crons import job, write_jobs
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_PYTHON, make_hermes_home
 from tests.support.providers import Providers
-from tests.support.triggers import Feed, armed, echo_flow, link_to, record_job_run
+from tests.support.triggers import Feed, activated, echo_flow, link_to, record_job_run
 
 
 def measure():
@@ -37,7 +37,7 @@ def measure():
             "a flow with 30 runs": echo_flow("flow", "result", flow=source.id),
         }
         for words, unsaved in flows.items():
-            flow, _ = armed(workspace, unsaved)
+            flow, _ = activated(workspace, unsaved)
             script = home.path / "scripts" / write_script(home, flow.id, link_to(flow))
 
             def poll(script=script):

@@ -7,6 +7,7 @@ from engine.flow.ports import Port
 from engine.flow.setting import CALL_SETTINGS
 from engine.flow.spec import NodeSpec
 from engine.nodes.definition import NodeType
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 
 
@@ -23,7 +24,7 @@ def build(nodes, *wires, flow_id="f_test", name="Test"):
 def run(workspace, flow, **options):
     """The record, as read back from the store."""
     header = workspace.prepare_run(flow, RunOptions(**options)).execute()
-    return workspace.runs.view(header.id).record()
+    return run_record(workspace.runs.view(header.id))
 
 
 def wait_for_calls():

@@ -1,5 +1,6 @@
 """Short ways to build and run flows of Tool nodes and Tool steps."""
 
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from tests.support.flows import build, run
 
@@ -33,4 +34,4 @@ def attended(workspace, prepared, answer=True):
                 shown.append(question["command"])
                 prepared.answer(question["id"], answer)
 
-    return workspace.runs.view(prepared.execute(listen).id).record(), shown
+    return run_record(workspace.runs.view(prepared.execute(listen).id)), shown

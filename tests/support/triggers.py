@@ -7,11 +7,11 @@ import time
 from contextlib import closing
 from datetime import UTC, datetime
 
-from engine.triggers.active_flows import ActiveFlow, arming_mark, trigger_nodes, write_active
-from engine.triggers.arming import missing_claims
+from engine.triggers.active_flows import ActiveFlow, trigger_nodes, triggers_mark, write_active
 from engine.triggers.looking import first_look
 from engine.triggers.polls import fire
 from engine.triggers.scripts import Link
+from engine.triggers.trigger_consent import missing_claims
 from tests.support.agent import grant_all
 from tests.support.crons import put
 from tests.support.flows import build
@@ -22,7 +22,7 @@ def echo_flow(kind, port, name="Echo", **params):
     return build({"t": (f"trigger.{kind}", params), "out": "output.preview"}, f"t.{port} out.value", name=name)
 
 
-def armed(workspace, flow):
+def activated(workspace, flow):
     """Stores the flow as an active one, with no Hermes and so no job. Gives it, and `poll(node id)`."""
     flow = workspace.library.add(flow)
     grant_all(workspace, flow)
@@ -32,7 +32,7 @@ def armed(workspace, flow):
     for node in trigger_nodes(flow):
         if "every_minutes" in graph.vertices[node.id].params:
             first_look(workspace, flow.id, graph.vertices[node.id])
-    write_active(workspace.data_dir, flow.id, ActiveFlow(flow.id, armed=arming_mark(flow)))
+    write_active(workspace.data_dir, flow.id, ActiveFlow(flow.id, mark=triggers_mark(flow)))
     return flow, lambda key="t": fire(workspace, link_to(flow, key))
 
 

@@ -12,7 +12,8 @@ from engine.api.runs import NodeComparison, RunRequest
 from engine.flow.operations import find_node
 from engine.flow.values import check_size
 from engine.line_diff import unified_diff
-from engine.records.view import RunView, header_record
+from engine.records.json_record import header_record, items_record, node_record
+from engine.records.view import RunView
 
 RunId = Annotated[str, about("The run's id.")]
 Wait = Annotated[float, about("Seconds to wait for the end. The run goes on either way.", ge=0, le=900)]
@@ -70,11 +71,11 @@ def flow_status(
     if not node:
         return _report(api, view)
     part, node_id = _locate(view, node)
-    record = part.node_record(node_id) | {"params": part.setup.flow.nodes[node_id].params}
+    record = node_record(part, node_id) | {"params": part.setup.flow.nodes[node_id].params}
     if not part.setup.loops[node_id]:
         return _heading(view) | {"nodes": {node_id: record | {"inputs": part.inputs(node_id)}}}
     del record["outputs"]
-    items = sorted(part.items_record(node_id), key=lambda item: item["status"] != "error")
+    items = sorted(items_record(part, node_id), key=lambda item: item["status"] != "error")
     return (
         _heading(view) | {"nodes": {node_id: bounded(record, 4000)}} | page("items", items, offset, lambda item: item)
     )
@@ -162,7 +163,7 @@ def _report(api: Api, view: RunView) -> Json:
         shown = sorted(shown, key=lambda key: view.status(key) not in ("error", "waiting", "running"))[:_NODES_SHOWN]
     nodes = {}
     for node_id in shown:
-        record = {name: fact for name, fact in view.node_record(node_id).items() if fact not in (None, "")}
+        record = {name: fact for name, fact in node_record(view, node_id).items() if fact not in (None, "")}
         nodes[node_id] = record | {"outputs": bounded(record["outputs"], 8000 // len(shown))}
     report = _heading(view) | {"results": bounded(view.results(), 14_000), "nodes": bounded(nodes, 15_000)}
     if view.has_failures and (unusable := runs.unusable(api, view.header.id)) and unusable.are_answers:

@@ -26,7 +26,7 @@ def answer_with_code(context: Context, code: str, approved: bool, reason: str = 
     if question is None:
         raise NotFound("That question is no longer waiting.")
     if not question.has_expired:
-        workspace.runs.signal(issued.run_id, question.id, approved or Rejection(reason))
+        workspace.runs.signals.send(issued.run_id, question.id, approved or Rejection(reason))
     link = Link(view.header.flow_id, run=issued.run_id, version=TRIGGER_LINK)
     spawn(workspace, ["agent", "job", msgspec.json.encode(link).decode()])
     question.refuse_if_expired()

@@ -149,7 +149,7 @@ def stop(context: Context, run_id: str) -> bool:
         attempt.run.stop()
     if attempts.is_try(run_id):
         return attempt is not None
-    context.workspace.runs.signal(run_id, "stop", also_if_waiting=not by_agent)
+    context.workspace.runs.signals.send(run_id, "stop", also_if_waiting=not by_agent)
     if header.wakes_at:
         keep_wakeup(context, context.workspace.runs.header(run_id))
     announce(context.profile, header)
@@ -161,7 +161,7 @@ def stop_waiting(context: Context, flow_id: str) -> list[str]:
     """Stop all of a flow's runs that wait for an answer, and give their ids."""
     if context.actor.is_agent:
         raise Refused("Those runs wait for the user, and only the user can stop them.")
-    stopped = context.workspace.runs.stop_waiting(flow_id)
+    stopped = context.workspace.runs.signals.stop_waiting(flow_id)
     for run_id in stopped:
         keep_wakeup(context, context.workspace.runs.header(run_id))
     context.publish(RunsChanged())

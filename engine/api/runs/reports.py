@@ -13,6 +13,7 @@ from engine.flow.operations import find_node
 from engine.flow.values import to_text
 from engine.records.compare import NodeComparison, compare_runs
 from engine.records.header import RunHeader
+from engine.records.json_record import items_record, run_record
 from engine.records.masking import record_for_program
 from engine.records.view import RunView, WithheldStep
 from engine.run.redo import UnusableResults, unusable_results
@@ -74,7 +75,7 @@ def header(context: Context, run_id: str) -> RunHeader:
 def record(context: Context, run_id: str) -> dict[str, Any]:
     """A run as one JSON document, with each node's outputs."""
     view = attempts_of(context).view(run_id)
-    document = view.record()
+    document = run_record(view)
     if view.has_failures and (found := unusable_results(view)):
         document |= {"redo": found.redo, "advice": found.advice(run_id)}
     is_for_program = context.actor.masking_in_force == "result"
@@ -111,7 +112,7 @@ def inspect(context: Context, run_id: str, node: str) -> list[dict[str, Any]]:
     if found.id not in view.nodes:
         raise NotFound(f"{node} was not part of that run.")
     # Beside its title, the values of a node that is titled Password are masked however short they are.
-    items = masked([item | {"title": found.title} for item in view.items_record(found.id)], context.actor)
+    items = masked([item | {"title": found.title} for item in items_record(view, found.id)], context.actor)
     return [{name: value for name, value in item.items() if name != "title"} for item in items]
 
 

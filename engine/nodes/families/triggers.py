@@ -39,7 +39,7 @@ _ARACHNE_SWITCHES = (
         "boolean",
         False,
         "Active in Arachne Flow",
-        "It arms nothing in Clew. Activate the flow instead.",
+        "It has no effect in Clew. Activate the flow instead.",
         advanced=True,
         shown_if=("active", (True,)),
     ),

@@ -17,9 +17,9 @@ from engine.nodes.profile_parts import ProfileParts
 from engine.nodes.triggers.source import Findings, NothingYet, Trigger, TriggerEvent, as_object, is_wanted
 from engine.records.followers import mark_read
 from engine.records.header import RunHeader
+from engine.records.json_record import header_record
 from engine.records.pruning import DAY_S
 from engine.records.store import RunStore
-from engine.records.view import header_record
 from engine.storage.files import digest
 
 IDENTITY: tuple[str, ...] = ("flow",)

@@ -2,6 +2,7 @@
 
 import json
 
+from engine.records.json_record import run_record
 from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all, hermes_cli, loopback_signal
 from tests.support.flows import build
@@ -19,7 +20,7 @@ def test_what_a_command_prints_from_env_leaves_by_no_way(hermes, providers, work
     grant_all(workspace, flow)
     assert clew("flow", "run", flow.id).out.strip() == f"{REPORT} {MASK}"
     run_id = workspace.runs.recent()[0].id
-    assert PASSWORD in json.dumps(workspace.runs.view(run_id).record())
+    assert PASSWORD in json.dumps(run_record(workspace.runs.view(run_id)))
     hermes_cli(
         "cron", "run", clew("flow", "schedule", flow.id, "daily 9am", "--deliver=signal", "--json").json["job_id"]
     )

@@ -92,7 +92,7 @@ def test_a_run_that_waited_is_delivered_to_its_own_jobs_targets_once_a_person_ap
     assert approve().error.startswith("Not delivered to signal: ")
 
     run_job(workspace, link)
-    workspace.runs.signal(stopped := workspace.runs.recent()[0].id, "stop")
+    workspace.runs.signals.send(stopped := workspace.runs.recent()[0].id, "stop")
     agent = agent_of(workspace)
     assert [job["when"] for job in agent("flow_get", flow=flow.id)["schedules"]] == ["Every hour"] * 2
     agent("flow_apply", flow=flow.id, ops=[{"op": "update_node", "node": "draft", "params": {"value": "Other"}}])

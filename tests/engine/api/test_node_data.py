@@ -15,9 +15,11 @@ from engine.flow.expressions.preview import evaluate
 from engine.flow.expressions.spelling import spelled
 from engine.flow.operations import apply_ops
 from engine.nodes.definition import Consent
+from engine.records.json_record import run_record
 from engine.records.paging import PAGE_ROWS, PagedValue
 from engine.records.view import RunView
-from engine.storage.redact import MASK, redact_value
+from engine.storage.known_secrets import SecretValues
+from engine.storage.redact import MASK, mask_everywhere, redact_value
 from tests.support.agent import grant_all
 from tests.support.crons import KEY
 from tests.support.flows import add_blocking_type, build, run
@@ -55,6 +57,17 @@ def test_the_lines_of_a_text_lose_nothing_and_show_no_part_of_a_secret(pieces):
     plain, masked = ("".join(line.text for line in paged.lines(0, "", masks).entries) for masks in (False, True))
     assert plain == text.replace("\n", "").replace("\r", "")
     assert masked.replace(MASK, "") == plain.replace(KEY, "")
+
+
+@pytest.mark.parametrize("form", ["token={}", "-----BEGIN PRIVATE KEY-----{}-----END PRIVATE KEY-----", "{}"])
+def test_a_secret_that_is_longer_than_several_pages_is_masked_on_each(form, workspace):
+    secret = "Q" * 50_000
+    if form == "{}":
+        mask_everywhere(SecretValues(lambda: [secret]))
+    paged = PagedValue.of_output(f"{'word ' * 2000}{form.format(secret)} {'word ' * 2000}end", "")
+    pages = [paged.lines(start, "", True) for start in range(0, paged.lines(0, "", False).total, PAGE_ROWS)]
+    shown = "".join(line.text for page in pages for line in page.entries)
+    assert (shown.count("Q"), shown.count("word"), shown[-3:]) == (0, 4000, "end")
 
 
 def giving(workspace, value, title=""):
@@ -157,7 +170,7 @@ def test_an_item_is_tried_alone_and_its_result_is_at_hand_until_the_next_run(api
     changed = edited(workspace, flow, "line", params={"template": "{{ text }}!"})
     assert tried(api, changed, "line", (1,)).outputs[0].outline.text == "Bo 2!"
     assert calls == ["Bo", "Bo"]
-    assert [workspace.runs.view(one.id).record() for one in workspace.runs.listed()] == [record]
+    assert [run_record(workspace.runs.view(one.id)) for one in workspace.runs.listed()] == [record]
     assert node_data.in_run(api, node_data.RecordedRun(record["id"]), "write").status == "error"
 
     node_data.forget_tries(api, flow.id, "line")

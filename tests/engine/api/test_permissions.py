@@ -297,7 +297,7 @@ def resume_a_run_that_waits(workspace):
 @row(has_tool=True)
 def resume_round_a_question_that_guards_a_delivery(workspace):
     run_id = run_of(workspace, flow := with_question(workspace), deliver=["local"])
-    workspace.runs.signal(run_id, "stop")
+    workspace.runs.signals.send(run_id, "stop")
     workspace.library.save(replace(flow, nodes={"text": flow.nodes["text"]}, edges=()), flow)
     return Request(
         THE_USER,

@@ -8,7 +8,7 @@ from engine.api.node_data import RecordedRun
 from engine.errors import Conflict
 from engine.storage.redact import MASK
 from tests.support.flows import build, run
-from tests.support.triggers import Feed, armed
+from tests.support.triggers import Feed, activated
 
 
 def test_a_cards_result_opens_among_its_nodes_and_outlasts_other_selections(api, workspace):
@@ -43,7 +43,7 @@ def test_what_a_node_titled_password_gives_is_masked_wherever_it_opens(api, work
 def test_a_node_is_tried_on_the_feed_item_that_fired_its_flow_and_none_is_used_up(api, workspace, providers):
     feed = Feed(providers)
     nodes = {"t": ("trigger.rss", {"url": feed.url}), "line": ("text.template", {"template": "New: {{ title }}"})}
-    flow, poll = armed(workspace, build(nodes, "t.title line.title"))
+    flow, poll = activated(workspace, build(nodes, "t.title line.title"))
 
     def tried(node):
         runs.wait(api, node_data.try_node(api, flow.id, node).run.id, 30)

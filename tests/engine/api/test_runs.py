@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from engine.api import runs
 from engine.api.flows import FlowDocument
 from engine.errors import Cancelled, ClewError, Refused
+from engine.records.json_record import run_record
 from engine.records.masking import BulkMasker
 from engine.records.steps import EditedValue
 from engine.records.view import RunView
@@ -84,7 +85,7 @@ def test_a_run_is_followed_by_its_events(api, gate, follower, request):
     assert [header.id for header in runs.going_on_here(api)] == [run_id]
     gate.set()
     follow_until(lambda: not view.running)
-    assert view.record() == runs.record(follower, run_id)
+    assert run_record(view) == runs.record(follower, run_id)
     assert (view.header.status, view.results()) == ("done", {"Preview": "hello"})
 
 

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from engine.flow.document import read_flow
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from tests.support.flows import build, run, statuses
 from tests.support.hermes import HERMES_IS_0_19, MCP_SERVER_PYTHON
@@ -205,7 +206,7 @@ def test_timeout_stop_and_a_killed_bridge(hermes, workspace, tmp_path):
         pid_file.unlink()
         how(started)
         thread.join()
-        return workspace.runs.view(started.header.id).record(), process
+        return run_record(workspace.runs.view(started.header.id)), process
 
     record, process = interrupt(lambda started: started.stop())
     assert statuses(record) == {"sh": "cancelled"}

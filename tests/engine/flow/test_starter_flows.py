@@ -9,6 +9,7 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from engine.flow.operations import apply_ops
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from tests.support.flows import run
 from tests.support.skills import add_skill
@@ -85,7 +86,7 @@ def test_a_large_expense_is_booked_only_once_approved_and_none_twice(workspace, 
     (question,) = workspace.runs.view(header.id).questions()
     assert question.text == "Book Conference pass for 690.00?"
     workspace.answer(header.id, question.id, approved).execute()
-    assert value_of(workspace.runs.view(header.id).record()) == f"Booked: {len(booked)} of 3."
+    assert value_of(run_record(workspace.runs.view(header.id))) == f"Booked: {len(booked)} of 3."
     assert value_of(run(workspace, flow)) == "Booked: 0 of 0."
     (book,) = workspace.data_dir.rglob("booked-expenses.csv")
     assert sorted(row["id"] for row in csv.DictReader(book.read_text("utf-8-sig").splitlines())) == booked

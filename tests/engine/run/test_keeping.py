@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, NotFound, Refused
 from engine.records import pruning
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from engine.records.pruning import DAY_S, MAX_WAITING, RUNS_KEPT
 from engine.records.store import RunSetup, new_header
@@ -87,7 +88,7 @@ def test_a_run_does_not_prune_itself_when_others_end_just_after_it(workspace, mo
 def test_unfinished_runs_outlive_successes_for_thirty_days_and_waiting_ones_for_good(workspace, monkeypatch):
     add_blocking_type(workspace, "work", fail)
     waiting, stopped, failed = (run(workspace, flow)["id"] for flow in (ASKING, ASKING, WORKING))
-    workspace.runs.signal(stopped, "stop")
+    workspace.runs.signals.send(stopped, "stop")
     unfinished = {stopped, failed, run(workspace, QUICK, deliver=["slack"])["id"], abandon(workspace, "r_killed").id}
     days_later(monkeypatch, 29)
     overtake(workspace)
@@ -171,7 +172,7 @@ def test_a_schedule_stops_asking_until_its_questions_are_dealt_with(workspace):
         run(workspace, ASKING, origin="cron", job="a")
     assert kept(workspace) == set(waiting)
     assert run(workspace, ASKING, origin="cron", job="b")["status"] == "waiting"
-    workspace.runs.signal(waiting[0], "stop")
+    workspace.runs.signals.send(waiting[0], "stop")
     assert run(workspace, ASKING, origin="cron", job="a")["status"] == "waiting"
 
 
@@ -183,7 +184,7 @@ def test_every_waiting_run_is_counted_and_listed(workspace, clew):
     assert [one.run.id for one in overview.waiting] == waiting[:WAITING_READ] and overview.more_waiting == 5
     assert [header.id for header in overview.runs] == waiting[::-1]
     assert [record["id"] for record in clew("flow", "runs", "--json").json] == waiting[::-1]
-    assert sorted(workspace.runs.stop_waiting("f_test")) == sorted(waiting)
+    assert sorted(workspace.runs.signals.stop_waiting("f_test")) == sorted(waiting)
     assert workspace.prepare_resume(waiting[0]).execute().status == "waiting"
 
 
@@ -196,7 +197,7 @@ def test_no_run_is_lost_with_the_database_not_even_the_one_under_way(workspace):
     add_blocking_type(workspace, "work", spoil)
     waiting, done = run(workspace, ASKING), run(workspace, QUICK)
     assert run(workspace, WORKING)["status"] == "done"
-    assert [workspace.runs.view(old["id"]).record() for old in (waiting, done)] == [waiting, done]
+    assert [run_record(workspace.runs.view(old["id"])) for old in (waiting, done)] == [waiting, done]
     assert workspace.answer(waiting["id"], waiting["questions"][0]["id"], True).execute().status == "done"
     assert len(damaged_copies(workspace.runs.path)) == 1
 

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from engine.api import Actor, memory
 from engine.errors import ClewError, NotFound
 from engine.records import memory as stored
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from tests.support.flows import add_blocking_type, build, run, statuses, wait_for_calls
 from tests.support.serialised import api_of
@@ -53,13 +54,13 @@ def new_in(workspace, items, new=None, **options):
 
 
 def resume(workspace, run_id, **options):
-    return workspace.runs.view(workspace.prepare_resume(run_id, **options).execute().id).record()
+    return run_record(workspace.runs.view(workspace.prepare_resume(run_id, **options).execute().id))
 
 
 def approve_all(workspace, run_id):
     while questions := workspace.runs.view(run_id).questions():
         workspace.answer(run_id, questions[0].id, True).execute()
-    return workspace.runs.view(run_id).record()
+    return run_record(workspace.runs.view(run_id))
 
 
 def test_only_items_that_no_run_saw_come_and_each_once(workspace):
@@ -120,7 +121,7 @@ def test_a_message_goes_once_for_an_item_that_has_moved_up(workspace, box):
 
 def test_a_run_that_goes_on_takes_no_more_than_it_had(workspace):
     other, own = (run(workspace, sending(items, step="logic.ask")) for items in ([1], [1, 2]))
-    workspace.runs.signal(other["id"], "stop")
+    workspace.runs.signals.send(other["id"], "stop")
     assert approve_all(workspace, own["id"])["nodes"]["new"]["outputs"]["list"] == [2]
 
 
@@ -132,7 +133,7 @@ def test_a_waiting_run_keeps_its_items_until_it_is_stopped(workspace):
     (first, _), (second, taken) = asked([1, 2]), asked([1, 2, 3])
     assert taken == [3]
     assert approve_all(workspace, first)["nodes"]["new"]["outputs"]["list"] == [1, 2]
-    workspace.runs.signal(second, "stop")
+    workspace.runs.signals.send(second, "stop")
     assert asked([1, 2, 3])[1] == [3]
 
 

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.errors import ClewError, Conflict, NotFound
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from engine.run.resume import UnknownOutcomes
 from tests.support.flows import add_blocking_type, build, run, statuses, wait_for_calls
@@ -16,7 +17,7 @@ class Killed(BaseException):
 
 
 def outputs(workspace, run_id):
-    return {key: node["outputs"] for key, node in workspace.runs.view(run_id).record()["nodes"].items()}
+    return {key: node["outputs"] for key, node in run_record(workspace.runs.view(run_id))["nodes"].items()}
 
 
 def nested(rows):
@@ -98,7 +99,7 @@ def calls(workspace):
     def perform(call):
         made[call.vertex.node.id] += 1
         if call.params.get("hang") and made[call.vertex.node.id] == 1:
-            workspace.runs.signal(call.run_id, "stop")
+            workspace.runs.signals.send(call.run_id, "stop")
             call.cancellation.sleep(60)
         if call.params.get("fail"):
             raise ClewError("broken")
@@ -169,6 +170,6 @@ def test_answering_does_not_retry_another_branch(workspace, calls):
 
 def test_a_waiting_run_can_be_stopped(workspace, calls):
     run_id = run(workspace, ASKING)["id"]
-    workspace.runs.signal(run_id, "stop")
+    workspace.runs.signals.send(run_id, "stop")
     view = workspace.runs.view(run_id)
     assert view.header.status == "cancelled" and not view.questions()

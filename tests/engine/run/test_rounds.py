@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.errors import ClewError
+from engine.records.json_record import run_record
 from tests.support.flows import add_blocking_type, build, run, statuses
 
 
@@ -92,7 +93,7 @@ def test_rounds_in_a_loop_resume_with_no_call_repeated(workspace, counter, start
     for _ in outages:
         if workspace.runs.header(run_id).status != "done":
             workspace.prepare_resume(run_id).execute()
-    record = workspace.runs.view(run_id).record()
+    record = run_record(workspace.runs.view(run_id))
     assert record["nodes"]["all"]["outputs"] == {"list": [max(4, start + 1) for start in starts]}
     assert sorted(counter.calls) == sorted(n for start in starts for n in range(start, max(4, start + 1)))
     assert set(statuses(record).values()) <= {"done", "skipped"}

@@ -12,6 +12,7 @@ from engine.errors import ClewError
 from engine.flow.document import read_flow
 from engine.flow.values import check_size
 from engine.home.settings import load_settings, save_settings
+from engine.records.json_record import items_record
 from engine.records.options import RunOptions
 from engine.run.plan import InvalidFlow
 from tests.support.flows import add_blocking_type, build, run, statuses
@@ -208,7 +209,7 @@ def test_a_stuck_call_times_out_is_not_retried_and_blocks_nothing(workspace):
 
 def test_stop_through_the_store(workspace):
     def perform(call):
-        workspace.runs.signal(call.run_id, "stop")
+        workspace.runs.signals.send(call.run_id, "stop")
         call.cancellation.sleep(60)
 
     add_blocking_type(workspace, "long", perform)
@@ -318,7 +319,7 @@ def test_a_value_that_every_item_carries_is_given_once(workspace):
     first, *others = out(record, "if", "true")
     assert len(first) == 4000 and others == [{"$same_as_item": "1"}] * 99
     assert out(record, "both", "value")[1] == {"row": "someone0001@example.org", "list": {"$same_as_item": "1"}}
-    items = workspace.runs.view(record["id"]).items_record("if")
+    items = items_record(workspace.runs.view(record["id"]), "if")
     assert items[1]["inputs"]["value"] == items[1]["outputs"]["true"] == {"$same_as_item": "1"}
     few = run(workspace, lookup(3, body, *wires, "if.true text.text", "each.item all.value"))
     assert out(few, "if", "true") == [first] * 3

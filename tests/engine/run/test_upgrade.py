@@ -13,6 +13,7 @@ from engine.errors import ClewError
 from engine.flow.setting import CALL_SETTINGS, Setting
 from engine.records import upgrade
 from engine.records.journal_file import folder_size
+from engine.records.json_record import run_record
 from engine.storage.database import damaged_copies
 from tests.support.flows import add_blocking_type, build, run
 
@@ -34,7 +35,7 @@ def part_of(new, old):
 
 def assert_whole(workspace, records):
     for record in records.values():
-        assert part_of(workspace.runs.view(record["id"]).record(), record) == record
+        assert part_of(run_record(workspace.runs.view(record["id"])), record) == record
     calls = list(workspace.runs.usage.calls())
     assert sorted((call.flow_name, call.input_tokens, call.cost_usd or 0) for call in calls) == [
         ("Done", 10, 0),
@@ -97,7 +98,7 @@ def test_a_damaged_page_of_the_old_file_costs_only_the_runs_on_it(workspace, rec
     assert len(rescued) >= 4 and damaged_copies(workspace.runs.path)
     for record in records.values():
         if record["id"] in rescued:
-            assert part_of(workspace.runs.view(record["id"]).record(), record) == record
+            assert part_of(run_record(workspace.runs.view(record["id"])), record) == record
 
 
 def test_one_damaged_run_does_not_stop_the_upgrade(workspace, records):

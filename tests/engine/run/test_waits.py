@@ -47,7 +47,7 @@ def test_a_long_wait_keeps_its_end_through_an_early_resume_and_a_stop(workspace,
     assert message_of(workspace.runs.view(run_id), workspace.runs) == ""
     pass_time(1800)
     assert workspace.wake(run_id).execute().wakes_at == until
-    workspace.runs.signal(run_id, "stop")
+    workspace.runs.signals.send(run_id, "stop")
     assert (workspace.wake(run_id), workspace.runs.header(run_id).wakes_at) == (None, 0)
     assert workspace.prepare_resume(run_id).execute().wakes_at == until
     pass_time(1800)

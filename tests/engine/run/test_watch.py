@@ -39,7 +39,7 @@ def test_a_question_and_a_failure_outlast_many_newer_runs(workspace, watch):
     assert (len(overview.runs), overview.runs[-1].id) == (RUNS_LISTED + 1, asking["id"])
     assert [waiting.question.value for waiting in overview.waiting] == ["hello"]
     assert [header.id for header in overview.failures] == [failed["id"]]
-    workspace.runs.signal(asking["id"], "stop")
+    workspace.runs.signals.send(asking["id"], "stop")
     assert not watch.overview().waiting
 
 

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from engine.records.json_record import run_record
 from tests.support.flows import build, run
 from tests.support.hermes import HERMES_IS_0_19
 from tests.support.tool_flows import attended, call, chain, step
@@ -14,7 +15,7 @@ def text(record, node):
 
 
 def resumed(workspace, record, **options):
-    return workspace.runs.view(workspace.prepare_resume(record["id"], **options).execute().id).record()
+    return run_record(workspace.runs.view(workspace.prepare_resume(record["id"], **options).execute().id))
 
 
 def test_a_resume_in_a_new_process_has_the_exports_of_the_steps_before_it(workspace, tmp_path):

@@ -103,7 +103,7 @@ def test_a_refused_or_failed_activation_leaves_nothing(hermes, workspace, api, h
     assert is_clean(workspace)
 
 
-def test_only_a_person_arms_what_lets_outside_data_reach_a_granted_node(workspace, api):
+def test_only_a_person_activates_what_lets_outside_data_reach_a_granted_node(workspace, api):
     add_blocking_type(workspace, "test.act", lambda call: call.inputs, consents=lambda vertex: [Consent("act", 1, "?")])
     flow = workspace.library.add(build({"t": "trigger.webhook", "act": "test.act"}, "t.text act.value"))
     grant_all(workspace, flow)

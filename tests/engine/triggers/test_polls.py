@@ -12,6 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from engine.nodes.definition import Consent
+from engine.records.json_record import run_record
 from engine.records.pruning import RUNS_KEPT
 from engine.triggers.readiness import NotReady
 from engine.triggers.routes import run_route
@@ -19,7 +20,7 @@ from engine.triggers.schedules import run_job
 from engine.triggers.scripts import Link, write_script
 from tests.support.crons import job, put, write_jobs
 from tests.support.flows import add_blocking_type, build, run, statuses
-from tests.support.triggers import Feed, armed, echo_flow, link_to, record_job_run
+from tests.support.triggers import Feed, activated, echo_flow, link_to, record_job_run
 
 NOTHING = (True, "")
 
@@ -34,12 +35,12 @@ def through(workspace, feed, perform, **fields):
     """A feed's titles go through a node that does this."""
     add_blocking_type(workspace, "test.step", lambda call: {"value": perform(call.inputs["value"])}, **fields)
     nodes = {"t": ("trigger.rss", {"url": feed.url}), "step": "test.step"}
-    return armed(workspace, build(nodes, "t.title step.value"))
+    return activated(workspace, build(nodes, "t.title step.value"))
 
 
 def test_feed_items_past_the_most_wait_oldest_first_even_when_they_have_left_the_feed(workspace, providers):
     feed = Feed(providers, 1, 2)
-    flow, poll = armed(workspace, echo_flow("rss", "title", url=feed.url, max_items=2))
+    flow, poll = activated(workspace, echo_flow("rss", "title", url=feed.url, max_items=2))
     assert poll() == NOTHING and not workspace.runs.recent()
     feed.numbers = [2, 3, 4, 5, 6, 7]
     assert poll() == (True, "Item 3\n\nItem 4")
@@ -51,7 +52,7 @@ def test_feed_items_past_the_most_wait_oldest_first_even_when_they_have_left_the
 def test_a_feed_that_is_down_fails_the_poll_and_its_first_answer_is_only_remembered(workspace, providers):
     feed = Feed(providers, 1)
     feed.is_down = True
-    _, poll = armed(workspace, echo_flow("rss", "title", url=feed.url))
+    _, poll = activated(workspace, echo_flow("rss", "title", url=feed.url))
     succeeded, cause = poll()
     assert not succeeded and "404" in cause
     feed.is_down = False
@@ -141,7 +142,7 @@ def test_after_a_kill_the_next_poll_finishes_or_reports_each_run_and_repeats_non
 
 def test_a_file_fires_once_it_is_whole_and_those_that_were_there_do_not(workspace, inbox):
     put(inbox / "old.csv", "old")
-    _, poll = armed(workspace, echo_flow("folder", "name", folder=str(inbox), pattern="*.csv"))
+    _, poll = activated(workspace, echo_flow("folder", "name", folder=str(inbox), pattern="*.csv"))
     for name in ("Größe 1.CSV", "other.txt", ".hidden.csv", "~$lock.csv", "deep/below.csv"):
         put(inbox / name, "half")
     assert poll() == NOTHING
@@ -162,7 +163,7 @@ def test_a_file_fires_once_it_is_whole_and_those_that_were_there_do_not(workspac
     ],
 )
 def test_a_folder_trigger_reads_a_pattern_as_list_files_does(workspace, inbox, pattern, expected):
-    _, poll = armed(workspace, echo_flow("folder", "name", folder=str(inbox), pattern=pattern))
+    _, poll = activated(workspace, echo_flow("folder", "name", folder=str(inbox), pattern=pattern))
     for name in ("a.csv", "b.xlsx", "in/c.csv", "in/deep/d.csv", "e.csv.part"):
         put(inbox / name, "whole")
     assert poll() == NOTHING
@@ -170,14 +171,14 @@ def test_a_folder_trigger_reads_a_pattern_as_list_files_does(workspace, inbox, p
 
 
 def test_a_folder_trigger_whose_pattern_leads_out_of_its_folder_says_so(workspace, inbox):
-    _, poll = armed(workspace, echo_flow("folder", "name", folder=str(inbox), pattern="../*.csv"))
+    _, poll = activated(workspace, echo_flow("folder", "name", folder=str(inbox), pattern="../*.csv"))
     succeeded, cause = poll()
     assert not succeeded and "leads out of the folder" in cause
 
 
 def test_changed_files_and_subfolders_fire_when_asked_for_with_the_file_itself(workspace, inbox, tmp_path):
     put(inbox / "a" / "old.txt", "old")
-    flow, poll = armed(
+    flow, poll = activated(
         workspace, echo_flow("folder", "change", folder=str(inbox), on="New or changed", subfolders=True)
     )
     os.utime(put(inbox / "a" / "old.txt", "changed"), (1, 1))
@@ -191,7 +192,7 @@ def test_changed_files_and_subfolders_fire_when_asked_for_with_the_file_itself(w
 
 def test_a_folder_that_is_gone_fails_the_poll_and_its_files_are_not_new_when_it_is_back(workspace, inbox):
     put(inbox / "old.txt", "old")
-    _, poll = armed(workspace, echo_flow("folder", "name", folder=str(inbox)))
+    _, poll = activated(workspace, echo_flow("folder", "name", folder=str(inbox)))
     away = inbox.rename(inbox.with_name("away"))
     assert poll() == (False, f"Folder trigger: There is no folder {inbox}.")
     inbox.mkdir()
@@ -204,7 +205,7 @@ def test_a_folder_that_is_gone_fails_the_poll_and_its_files_are_not_new_when_it_
 def test_a_file_is_new_again_after_its_run_moved_the_last_of_that_name_away(workspace, inbox):
     add_blocking_type(workspace, "test.move", lambda call: {"value": Path(call.inputs["value"]).unlink() or "Moved"})
     nodes = {"t": ("trigger.folder", {"folder": str(inbox)}), "move": "test.move"}
-    _, poll = armed(workspace, build(nodes, "t.path move.value"))
+    _, poll = activated(workspace, build(nodes, "t.path move.value"))
     for text in ("first", "the second"):
         put(inbox / "scan.txt", text)
         assert [poll(), poll()] == [NOTHING, (True, "Moved")]
@@ -217,7 +218,7 @@ def test_a_file_is_new_again_after_its_run_moved_the_last_of_that_name_away(work
 def test_each_run_of_a_job_between_two_polls_fires_once(workspace, home, when, expected):
     write_jobs(home, job())
     record_job_run(home, 1, "One")
-    _, poll = armed(workspace, echo_flow("job", "text", job="name of JOB1", when=when))
+    _, poll = activated(workspace, echo_flow("job", "text", job="name of JOB1", when=when))
     record_job_run(home, 2, "Two")
     record_job_run(home, 3, error="No model")
     record_job_run(home, 4, "Four")
@@ -232,7 +233,7 @@ def test_each_run_of_a_job_between_two_polls_fires_once(workspace, home, when, e
 
 def test_the_last_run_of_a_job_that_hermes_has_dropped_still_fires(workspace, home):
     write_jobs(home, job())
-    _, poll = armed(workspace, echo_flow("job", "text", job="job1"))
+    _, poll = activated(workspace, echo_flow("job", "text", job="job1"))
     record_job_run(home, 1, "Last")
     write_jobs(home)
     assert poll() == (True, "Last")
@@ -241,7 +242,7 @@ def test_the_last_run_of_a_job_that_hermes_has_dropped_still_fires(workspace, ho
 def test_every_run_of_a_followed_flow_fires_though_more_end_than_are_kept(workspace):
     source = workspace.library.add(build({"in": "input.text"}, name="Source"))
     run(workspace, source, inputs={"in": "before"})
-    _, poll = armed(workspace, echo_flow("flow", "result", flow="Source"))
+    _, poll = activated(workspace, echo_flow("flow", "result", flow="Source"))
     for number in range(RUNS_KEPT + 3):
         run(workspace, source, inputs={"in": f"n{number}"})
     run(workspace, source, inputs={"in": "dry"}, dry_run=True)
@@ -255,7 +256,7 @@ def test_every_run_of_a_followed_flow_fires_though_more_end_than_are_kept(worksp
 def test_a_flow_trigger_for_failures_gets_the_failed_run(workspace):
     add_blocking_type(workspace, "test.divide", lambda call: {"value": 1 / len(call.inputs["value"])})
     source = workspace.library.add(build({"in": "input.text", "divide": "test.divide"}, "in.text divide.value"))
-    follower, poll = armed(workspace, echo_flow("flow", "status", flow=source.id, when="failed"))
+    follower, poll = activated(workspace, echo_flow("flow", "status", flow=source.id, when="failed"))
     run(workspace, source, inputs={"in": "fine"})
     failed = run(workspace, source)
     assert poll() == (True, "error")
@@ -263,7 +264,7 @@ def test_a_flow_trigger_for_failures_gets_the_failed_run(workspace):
 
 
 def test_a_chain_of_flows_stops_at_five_and_says_so(workspace):
-    flow, poll = armed(workspace, echo_flow("flow", "status", flow="Echo"))
+    flow, poll = activated(workspace, echo_flow("flow", "status", flow="Echo"))
     run(workspace, flow, inputs={"t": "{}"})
     assert [poll() for _ in range(5)] == [(True, "done")] * 5
     succeeded, cause = poll()
@@ -279,10 +280,10 @@ def test_when_one_trigger_fires_the_branches_of_the_others_are_skipped(workspace
         "time": "output.preview",
         "title": "output.preview",
     }
-    _, poll = armed(workspace, build(nodes, "clock.time time.value", "t.title title.value"))
+    _, poll = activated(workspace, build(nodes, "clock.time time.value", "t.title title.value"))
     feed.numbers = [2]
     assert poll() == (True, "Item 2")
-    record = workspace.runs.view(workspace.runs.recent()[0].id).record()
+    record = run_record(workspace.runs.view(workspace.runs.recent()[0].id))
     assert statuses(record) == {"clock": "skipped", "t": "done", "time": "skipped", "title": "done"}
     succeeded, time = poll("clock")
     assert succeeded and time[:2] == "20" and "Item" not in time
@@ -292,12 +293,12 @@ def test_a_run_by_hand_uses_the_newest_real_data_and_uses_none_up(workspace, pro
     feed, source = Feed(providers), workspace.library.add(build({"in": ("input.text", {"value": "Hi"})}))
     write_jobs(home, job())
     stored = [
-        armed(workspace, echo_flow("rss", "title", url=feed.url)),
-        armed(workspace, echo_flow("folder", "name", folder=str(inbox))),
-        armed(workspace, echo_flow("job", "text", job="job1")),
-        armed(workspace, echo_flow("flow", "result", flow=source.id)),
+        activated(workspace, echo_flow("rss", "title", url=feed.url)),
+        activated(workspace, echo_flow("folder", "name", folder=str(inbox))),
+        activated(workspace, echo_flow("job", "text", job="job1")),
+        activated(workspace, echo_flow("flow", "result", flow=source.id)),
     ]
-    for flow, _ in (*stored, armed(workspace, echo_flow("webhook", "body"))):
+    for flow, _ in (*stored, activated(workspace, echo_flow("webhook", "body"))):
         record = run(workspace, flow)
         assert record["status"] == "error" and "give this node a test value" in record["nodes"]["t"]["error"]
     feed.numbers = [1, 2]
@@ -314,13 +315,13 @@ def test_a_run_by_hand_uses_the_newest_real_data_and_uses_none_up(workspace, pro
 
 
 def test_a_given_path_can_not_leave_the_watched_folder(workspace, inbox, tmp_path):
-    flow, _ = armed(workspace, echo_flow("folder", "file", folder=str(inbox)))
+    flow, _ = activated(workspace, echo_flow("folder", "file", folder=str(inbox)))
     record = run(workspace, flow, inputs={"t": str(put(tmp_path / "outside.txt", "not yours"))})
     assert "outside the folders" in record["nodes"]["t"]["error"]
 
 
 def test_an_empty_poll_loads_no_parser_and_writes_no_run(workspace, providers, home):
-    flow, _ = armed(workspace, echo_flow("rss", "title", url=Feed(providers, 1).url))
+    flow, _ = activated(workspace, echo_flow("rss", "title", url=Feed(providers, 1).url))
     script = home / "scripts" / write_script(workspace.home, "poll", link_to(flow))
     text = script.read_text().replace("'-E',", "'-E', '-X', 'importtime',")
     done = subprocess.run([sys.executable, "-c", text], capture_output=True, text=True)

@@ -11,7 +11,7 @@ from app.common.flow_files import flow_source
 from engine.api import cache, flows, runs
 from engine.errors import InvalidInput
 from engine.flow.operations import find_node
-from engine.records.view import header_record
+from engine.records.json_record import header_record
 
 
 def add_verbs(add: AddVerb) -> None:

@@ -1,5 +1,6 @@
 """A model's prompt is on record as it was sent."""
 
+from engine.records.json_record import items_record
 from tests.support.agent import grant_all
 from tests.support.flows import build, run
 
@@ -13,7 +14,7 @@ def test_each_item_keeps_its_filled_in_prompt_also_when_its_answer_is_reused(liv
     flow = build(nodes, "names.value each.list", "each.item ask.item")
     model.answer = lambda body: "Hello."
     for status in ("done", "cached"):
-        items = live.runs.view(run(live, flow)["id"]).items_record("ask")
+        items = items_record(live.runs.view(run(live, flow)["id"]), "ask")
         assert [(item["status"], item["system"], item["prompt"]) for item in items] == [
             (status, "Be BRIEF.", "Greet Ada."),
             (status, "Be BRIEF.", "Greet Bo."),

@@ -11,6 +11,7 @@ from PIL import Image
 from engine.flow.document import read_flow
 from engine.nodes.media import polling
 from engine.nodes.media.offers import offer_for
+from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from tests.support.flows import build, run
 from tests.support.media import bytes_of, clip, inlined, model, phone_photo, picture, sound, upload
@@ -178,7 +179,7 @@ def test_resume_polls_without_asking(live, media):
     header = start(live, VIDEO, "In progress · 40%")
     media.job_status = lambda polls: "COMPLETED"
     live.prepare_resume(header.id).execute()
-    assert live.runs.view(header.id).record()["status"] == "done"
+    assert run_record(live.runs.view(header.id))["status"] == "done"
     assert len(media.submitted) == 1
 
 

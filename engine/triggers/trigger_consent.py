@@ -14,7 +14,9 @@ from engine.workspace import Workspace
 
 Claim = tuple[str, Consent]
 """A node's id, and what it needs."""
-NOT_ARMED = "Its data would reach a granted node. Activate the flow again, in Clew or at a terminal, to allow that."
+NEEDS_ACTIVATING = (
+    "Its data would reach a granted node. Activate the flow again, in Clew or at a terminal, to allow that."
+)
 _WHO_DECIDES = {
     WEBHOOK: "whoever can call this flow's route",
     FEED: "whoever writes the feed {url}",
@@ -24,7 +26,7 @@ _WHO_DECIDES = {
 }
 
 
-class ArmingConsent(Struct, frozen=True):
+class ActivationConsent(Struct, frozen=True):
     """All that a person must agree to for a flow's triggers."""
 
     question: str
@@ -33,9 +35,9 @@ class ArmingConsent(Struct, frozen=True):
 
 
 class ActivationNeedsConsent(Refused):
-    consent: ArmingConsent
+    consent: ActivationConsent
 
-    def __init__(self, consent: ArmingConsent) -> None:
+    def __init__(self, consent: ActivationConsent) -> None:
         super().__init__(
             "Outside data would reach a granted node, so only a person can activate this flow: in Clew's window, "
             f"or with `clew flow activate` at a terminal. {consent.question}"
@@ -43,7 +45,7 @@ class ActivationNeedsConsent(Refused):
         self.consent = consent
 
 
-def missing_arming_consent(workspace: Workspace, graph: Graph, node_id: str) -> Consent | None:
+def missing_trigger_consent(workspace: Workspace, graph: Graph, node_id: str) -> Consent | None:
     vertex = graph.vertices[node_id]
     # To read the file that has arrived is what the folder's own grant is for.
     harmless = source_of(vertex).consents(workspace, vertex) if vertex.spec.id == FOLDER else []
@@ -66,16 +68,16 @@ def missing_claims(workspace: Workspace, flow: Flow) -> list[Claim]:
     for node in trigger_nodes(flow):
         needed = [
             *_hidden_by_test_value(workspace, flow, graph.vertices[node.id]),
-            missing_arming_consent(workspace, graph, node.id),
+            missing_trigger_consent(workspace, graph, node.id),
         ]
         claims += [(node.id, consent) for consent in needed if consent]
     return claims
 
 
-def as_one_consent(claims: list[Claim]) -> ArmingConsent:
+def as_one_consent(claims: list[Claim]) -> ActivationConsent:
     # The key is short enough not to be taken for a secret, and masked.
     key = digest([(node_id, consent.kind, consent.scope) for node_id, consent in claims])[:20]
-    return ArmingConsent("\n".join(dict.fromkeys(consent.question for _, consent in claims)), key)
+    return ActivationConsent("\n".join(dict.fromkeys(consent.question for _, consent in claims)), key)
 
 
 def _hidden_by_test_value(workspace: Workspace, flow: Flow, vertex: Vertex) -> list[Consent]:
