@@ -23,6 +23,9 @@ WRITES = {
     "webhook edit github-pr prompt --text Changed": "webhook text github-pr prompt",
     "layers checkpoint 'Team style' --note Mine": "layers status 'Team style'",
     "routine save Mine --chat last": "routine show Mine",
+    "budget set --flow 'List clean-up' --usd 2 --per day": "budget show --flow 'List clean-up'",
+    "cron mark 'Sync my notes' fine": "cron runs 'Sync my notes'",
+    "watch check --as-job": "watch check",
 }
 
 

@@ -5,6 +5,7 @@ after each fault. Commands run in forks, which spares each the imports.
 """
 
 import errno
+import importlib
 import json
 import os
 import re
@@ -41,7 +42,7 @@ def _break_at(number, fault):
 
 
 def run(words, *fault):
-    with tempfile.TemporaryFile("w+") as output:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as imported:
         if not (child := os.fork()):
             for stream in (1, 2):
                 os.dup2(output.fileno(), stream)
@@ -53,8 +54,13 @@ def run(words, *fault):
             except BaseException as error:
                 sys.excepthook(type(error), error, error.__traceback__)
             sys.stdout.flush()
+            print(*sys.modules, file=imported, flush=True)
             os._exit(status)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        imported.seek(0)
+        for name in imported.read().split():
+            if name.startswith(("app.", "engine.")):
+                importlib.import_module(name)
         output.seek(0)
         return status, output.read()
 
