@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QResizeEvent
-from PySide6.QtWidgets import QFrame, QPushButton, QWidget
+from PySide6.QtWidgets import QAbstractButton, QFrame, QPushButton, QWidget
 
 from widgets.parts import row
 from widgets.theme import Space
@@ -19,9 +19,10 @@ class TitleBar(QFrame):
         self._row = row(title, status, None, margins=(Space.L, Space.S))
         self.setLayout(self._row)
 
-    def add_button(self, button: QPushButton) -> None:
+    def add_button(self, button: QAbstractButton) -> None:
         self._row.addWidget(button)
-        self.set_words(button, button.text())
+        if isinstance(button, QPushButton) and not button.icon().isNull():
+            self.set_words(button, button.text())
 
     def set_words(self, button: QPushButton, words: str) -> None:
         """In place of the button's `setText`."""

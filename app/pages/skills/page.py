@@ -100,13 +100,13 @@ class SkillsPage(PipelinePage):
         }
         """Buttons that show only while their command can be given."""
         for action_id, offer in self._offers.items():
-            self.header.addWidget(offer)
+            self.header.add_button(offer)
             self.commands[action_id].enabledChanged.connect(self._show_offers)
         for action_id in _TOOLBAR:
-            self.header.addWidget(action_button(self.commands[action_id]))
+            self.header.add_button(action_button(self.commands[action_id]))
         more = icon_button("dots-three-bold", "More actions")
         more.clicked.connect(lambda: self._show_menu("", more.mapToGlobal(more.rect().bottomLeft())))
-        self.header.addWidget(more)
+        self.header.add_button(more)
         self.list.search_row.addWidget(action_button(self.commands["skill.new"]))
         layout = self.list.layout()
         assert isinstance(layout, QBoxLayout)
