@@ -75,7 +75,7 @@ def _agree(review: "ConversionReview", options: Options, console: Console) -> No
     if options.yes or not asked:
         return
     if not console.has_person:
-        raise Refused(f"Its flow needs your consent. Run this at a terminal, or add --yes to allow:\n{asked}".rstrip())
+        raise Refused(f"Its flow needs your grant. Run this at a terminal, or add --yes to allow:\n{asked}".rstrip())
     if not console.confirm(f"{asked}\nAllow that, and adopt the flow?"):
         raise Refused("Nothing was allowed, and the job is unchanged.")
 

@@ -79,7 +79,7 @@ class RouteNeedsConsent(Refused):
     consent: RouteConsent
 
     def __init__(self, consent: RouteConsent) -> None:
-        super().__init__("The payload would reach a granted node, so the route needs your consent.")
+        super().__init__("The payload would reach a granted node, so the route needs your grant.")
         self.consent = consent
 
 

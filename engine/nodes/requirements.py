@@ -64,5 +64,5 @@ def _need(vertex: Vertex, services: Services) -> Requirement | None:
     if spec.id == FILE:
         return Requirement("A file", "later", f"Browse for it, or drop it on {vertex.title}.")
     if spec.id in (SEND, "shell.command"):
-        return Requirement("Your consent", "later", f"{vertex.title} is off until you allow it.")
+        return Requirement("Your grant", "later", f"{vertex.title} is off until you allow it.")
     return Requirement(spec.title, "met", spec.id.removeprefix("tool:")) if spec.id.startswith("tool:") else None

@@ -155,7 +155,7 @@ def test_a_route_that_feeds_a_granted_node_needs_a_tick(hermes, open_window, use
     user.push("Show or hide the flow's settings")
     user.push("Webhook…")
     user.push("Add the route")
-    showing(user, "needs your consent", user.find(QDialog))
+    showing(user, "needs your grant", user.find(QDialog))
     user.click(
         user.find(QCheckBox, "I allow this").mapToGlobal(user.find(QCheckBox, "I allow this").rect().topLeft())
         + QPoint(8, 8)

@@ -67,7 +67,7 @@ def _check_consent(call: Call) -> None:
         raise InvalidInput("It has no recipient. Choose one, or type one such as telegram:12345.")
     target, lacking = needed[0].scope, [consent.kind for consent in needed if not call.granted(consent)]
     if lacking == ["send_files"]:
-        raise Refused(f"Sending files to {target} needs its own consent, on the card or with `clew flow grant`.")
+        raise Refused(f"Sending files to {target} needs its own grant, on the card or with `clew flow grant`.")
     if lacking:
         raise Refused(f"Sending to {target} is off. Allow it on the card, or with `clew flow grant`.")
 

@@ -132,7 +132,7 @@ def retargeted(flow, target):
 def test_a_message_with_a_file_needs_both_consents_and_arrives_once(live, media):
     flow = message(live, "```\nan open fence", b"figures", send_enabled=True, allow_attachments=True)
     assert "is off" in error_of(live, flow)
-    assert "its own consent" in error_of(live, allow(live, flow, "send"))
+    assert "its own grant" in error_of(live, allow(live, flow, "send"))
     assert not media.messages
     record = run(live, allow(live, flow, "send_files"))
     assert [(text.strip("`\n"), files) for text, files in media.messages] == [("an open fence", [b"figures"])]
