@@ -101,7 +101,7 @@ def add_flow_route(workspace: Workspace, link: Link, agrees: Callable[[Consent],
     require_ready(workspace, flow)
     if consent := missing_consent(workspace, flow, link):
         if not agrees(consent):
-            raise Refused("The payload would reach a granted node, so the route needs your consent.")
+            raise Refused("The payload would reach a granted node, so the route needs your grant.")
         workspace.grants.give(flow.id, link.node, consent.kind, consent.scope)
     return create_route(workspace, flow, link)
 
