@@ -28,7 +28,7 @@ from engine.nodes.triggers.source import (
 from engine.records.store import RunStore
 
 IDENTITY: tuple[str, ...] = ("job",)
-_FAILURES = ("error", "interrupted")
+_FAILURES = ("error", "interrupted", "suspect")
 _NO_JOB = "Choose the cron job to follow."
 _FLOW_RUNS_SEARCHED = 200
 

@@ -231,6 +231,16 @@ def test_each_run_of_a_job_between_two_polls_fires_once(workspace, home, when, e
     assert poll() == (False, "Cron job trigger: There is no cron job 'name of JOB1'.")
 
 
+@pytest.mark.parametrize(("when", "fired"), [("succeeded", 1), ("failed", 0)])
+def test_a_suspect_run_of_a_job_counts_as_failed(workspace, home, when, fired):
+    answers = ("I could not push the notes: the server answered Permission denied.", "Pushed.")
+    write_jobs(home, job(name="Sync"))
+    _, poll = activated(workspace, echo_flow("job", "text", job="job1", when=when))
+    for number, answer in enumerate(answers, 1):
+        record_job_run(home, number, answer)
+    assert poll() == (True, answers[fired])
+
+
 def test_the_last_run_of_a_job_that_hermes_has_dropped_still_fires(workspace, home):
     write_jobs(home, job())
     _, poll = activated(workspace, echo_flow("job", "text", job="job1"))
