@@ -2,7 +2,7 @@
 
 from app.text.clock import clock_time
 from app.text.origins import origin_in_words
-from app.text.words import duration
+from app.text.words import duration, engine_time
 from engine.api.runs import Overview
 from engine.records.header import RunHeader
 from engine.records.steps import ACTIVE
@@ -34,6 +34,11 @@ def status_of(run: RunHeader, overview: Overview | None) -> tuple[str, str]:
 
 def origin_of(run: RunHeader) -> str:
     return f"from {origin_in_words(run.origin)}"
+
+
+def time_so_far(run: RunHeader) -> str:
+    """How long a running run has worked, in all its attempts."""
+    return whole_seconds(run.ms / 1000 + engine_time() - run.attempt_started)
 
 
 def whole_seconds(seconds: float) -> str:

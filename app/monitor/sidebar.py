@@ -9,7 +9,7 @@ from app.common.background import Background
 from app.monitor.day_feed import DayFeed
 from app.monitor.lines import NOT_KNOWN, Line, StatusLines
 from app.monitor.run_feed import RunFeed
-from app.monitor.run_words import joined, origin_of, status_of, whole_seconds
+from app.monitor.run_words import joined, origin_of, status_of, time_so_far, whole_seconds
 from app.monitor.section import Section
 from app.text.words import count, duration, engine_time, relative
 from engine.api import Api, monitor
@@ -146,7 +146,7 @@ def _live_line(run: RunHeader, overview: Overview, progress: RunProgress | None)
         items = f"{progress.items_ended:,} of {count(progress.items, 'item')}" if progress.items else ""
         nodes = f"{progress.nodes_ended:,} of {count(progress.nodes, 'node')}"
         words = joined(progress.at_work if status == "running" else words, items or nodes)
-    so_far = whole_seconds(run.ms / 1000 + engine_time() - run.attempt_started)
+    so_far = time_so_far(run)
     return Line(
         run.id, status, run.flow_name, so_far, joined(words, origin_of(run)), progress=progress.share if progress else 0
     )

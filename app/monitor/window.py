@@ -16,14 +16,14 @@ from app.monitor.notice_banners import NoticeBanners
 from app.monitor.placement import Placement
 from app.monitor.run_feed import RunFeed
 from app.monitor.run_panel import RunPanel
-from app.monitor.run_words import joined, origin_of, status_of, whole_seconds
+from app.monitor.run_words import joined, origin_of, status_of, time_so_far
 from app.monitor.sidebar import FailuresSection, QuestionsSection, RunsSection
 from app.runs.ask_again import AskAgainFinder
 from app.runs.control import RunControl
 from app.shell import destination
 from app.shell.destination import Destination
 from app.text.on_screen import OnScreen
-from app.text.words import duration, engine_time, relative
+from app.text.words import duration, relative
 from engine.api import Api
 from engine.api.monitor import OpenFailure, TimelineLane, TimelineRun
 from engine.api.profiles import ProfileInfo
@@ -432,7 +432,7 @@ def _facts_of(view: RunView) -> list[str]:
         ended, total = view.progress()
         return [
             f"{ended:,} of {total:,} nodes",
-            whole_seconds(run.ms / 1000 + engine_time() - run.attempt_started),
+            time_so_far(run),
             origin_of(run),
         ]
     return [duration(run.ms / 1000) if run.ms else "", origin_of(run), relative(run.started)]

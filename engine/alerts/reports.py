@@ -10,6 +10,7 @@ from engine.alerts.watch_memory import WatchMemory
 from engine.errors import ClewError
 from engine.home.crons.delivery import read_channels
 from engine.home.crons.jobs import Job
+from engine.home.crons.output_text import without_markers
 from engine.home.crons.runs import recent_runs
 from engine.home.lenient_reading import read_rows
 from engine.home.profiles import Home
@@ -18,8 +19,6 @@ _RETRY_S = 600
 _MOST_ENTRIES = 200
 _OWN_RUNS_KEPT = 20
 _MOST_OWN_RUNS = 80
-# A quoted error must not make Hermes keep the report back.
-_SILENCING = re.compile(r"(?i)\[(SILENT|静默|沉默|CRON_FAILURE)\]")
 
 Send = Callable[[str, str], str]
 """Takes a target and a text, and gives what went wrong, if anything."""
@@ -31,7 +30,8 @@ def report_text(entries: Sequence[str]) -> str:
     from engine.run.delivery import defused
     from engine.storage.redact import redact
 
-    return defused(_SILENCING.sub(r"(\1)", redact("\n".join(f"• {entry}" for entry in entries))))
+    # A quoted error must not make Hermes keep the report back.
+    return defused(without_markers(redact("\n".join(f"• {entry}" for entry in entries))))
 
 
 def recover_undelivered(memory: WatchMemory, home: Home, watch: Job, send: Send) -> list[str]:

@@ -18,6 +18,7 @@ SILENT = "[SILENT]"
 """The answer with which a job has Hermes deliver nothing."""
 _SILENCE: tuple[str, ...] = (SILENT, "SILENT", "NO_REPLY", "NO REPLY")
 _NEWER_SILENCE = (*_SILENCE, "[静默]", "静默", "[沉默]", "沉默")
+_FAILURE = "[CRON_FAILURE]"
 _SILENCE_WORD = re.compile("SILENT|REPLY|默")
 _SCRIPT_BLOCK = re.compile(r"(?m)^## Script (Output|Error)\n(?:The .*\n)?\n```\n")
 _SCRIPT_RESULT = re.compile(r"# Cron Job: .*\s+(?:\*\*.*\n)*?\*\*Mode:\*\* no_agent.*\n(?:\*\*.*\n)*(?:\s*---\n)?")
@@ -30,7 +31,7 @@ def run_failed(head: str, answer: str, hermes: HermesSource) -> bool:
 
     `head` is the start of the output, and `answer` what follows its last Response heading.
     """
-    declared = answer.partition("\n")[0].rstrip() == "[CRON_FAILURE]" and hermes.has(DECLARED_FAILURES)
+    declared = answer.partition("\n")[0].rstrip() == _FAILURE and hermes.has(DECLARED_FAILURES)
     return bool(_FAILED.match(head)) or declared or answer == "(No response generated)"
 
 
@@ -50,6 +51,12 @@ def run_was_silent(head: str, answer: str, hermes: HermesSource) -> bool:
         ends, markers = ends | {*map(_without_punctuation, ends)}, _NEWER_SILENCE
     bracketed = tuple(marker for marker in markers if marker.startswith("["))
     return not ends.isdisjoint(markers) or answer.upper().startswith(bracketed)
+
+
+def without_markers(text: str) -> str:
+    """With round brackets on the words that would have Hermes take it for silence or a failure."""
+    words = [marker.strip("[]") for marker in (*_NEWER_SILENCE, _FAILURE) if marker.startswith("[")]
+    return re.sub(rf"(?i)\[({'|'.join(words)})\]", r"(\1)", text)
 
 
 def is_script_output(output: str) -> bool:

@@ -5,14 +5,11 @@ import time
 from contextlib import closing
 from datetime import datetime, timedelta
 
-import pytest
-
-from engine.api import Actor, monitor
+from engine.api import monitor
 from engine.api.monitor import reader
-from engine.errors import ClewError
 from engine.records.pruning import RUNS_KEPT
 from tests.support.busy_homes import add_rows, save_output, session
-from tests.support.crons import KEY, files_of, iso, job, put, write_jobs
+from tests.support.crons import KEY, iso, job, put, write_jobs
 from tests.support.flows import add_blocking_type, build, run
 from tests.support.serialised import api_of
 
@@ -133,16 +130,6 @@ def test_damaged_files_hide_no_other_failure(api, home, workspace):
     assert (failures(api), len(day.notes)) == ([("Bad", 1)], 1)
     monitor.dismiss(api, day.failures)
     assert not failures(api)
-
-
-@pytest.mark.parametrize("actor", [Actor("agent"), Actor("nobody"), Actor("person", read_only=True)])
-def test_only_a_person_who_may_write_dismisses(actor, home, workspace):
-    write_jobs(home, job(last_status="error"))
-    with api_of(workspace, actor) as api:
-        before, found = files_of(home), monitor.today(api).failures
-        with pytest.raises(ClewError):
-            monitor.dismiss(api, found)
-        assert (len(found), files_of(home)) == (1, before)
 
 
 def test_progress_counts_nodes_and_a_loops_items(api, workspace):

@@ -29,6 +29,7 @@ from engine.api import (
     journal,
     limits,
     memory,
+    monitor,
     node_data,
     overview,
     plugin,
@@ -62,7 +63,7 @@ from engine.storage.redact import MASK
 from tests.support.agent import agent_of, grant_all
 from tests.support.chats import add_routine, shell
 from tests.support.conversions import add_reminder
-from tests.support.crons import KEY, job, put, write_jobs, write_routes
+from tests.support.crons import KEY, files_of, job, put, write_jobs, write_routes
 from tests.support.file_flows import folder_of
 from tests.support.flows import build
 from tests.support.layers import Bench
@@ -1050,6 +1051,17 @@ def test_only_a_person_may_browse_the_engines_folders(actor, workspace):
     put(folder_of(workspace) / "payroll.csv", "")
     request = Request((), bool, lambda api: browsing.folder(api, "f_test"), "")
     assert ("payroll.csv" in through_the_api(request, actor, workspace, None, None)) == (actor in (PERSON, READ_ONLY))
+
+
+@pytest.mark.parametrize("actor", ACTORS)
+def test_only_a_person_may_dismiss_a_failure_in_the_monitor(actor, workspace):
+    """No command and no tool offers it."""
+    write_jobs(workspace.home.path, job(last_status="error"))
+    request = Request((), bool, lambda api: monitor.dismiss(api, monitor.today(api).failures), "")
+    before = files_of(workspace.home.path)
+    through_the_api(request, actor, workspace, None, None)
+    assert actor != READ_ONLY or files_of(workspace.home.path) == before
+    assert monitor.today(api_of(workspace)).dismissed == (actor == PERSON)
 
 
 def through_the_api(request, actor, workspace, monkeypatch, capsys):
