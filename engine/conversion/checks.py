@@ -15,12 +15,11 @@ from engine.flow.layout import arrange
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.ports import AFTER
 from engine.flow.spec import ERROR_PORT, Specs
+from engine.home.crons.conversion import MONITOR_INPUT, SCRIPT_INPUT
 from engine.nodes.shapes import NUMBER, with_error_output
 from engine.records.view import RunView
 
 CHECK_SHAPE = "logic.shape"
-SCRIPT_OUTPUT, MONITOR_OUTPUT, JOB_PROMPT = "Script output", "Monitor output", "Job prompt"
-"""The titles of the input nodes that a converted job fills."""
 _MODELS = ("llm.", "agent.")
 _ONLY_A_RECEIPT = (
     "output.",
@@ -106,7 +105,7 @@ def with_checks(flow: Flow, specs: Specs, seen: Seen, prompt: str) -> Flow:
 def _checked_ports(vertex: Vertex) -> list[str]:
     """Its main output, and each other whose value is used."""
     spec = vertex.spec
-    is_given = spec.role == "input" and vertex.title in (SCRIPT_OUTPUT, MONITOR_OUTPUT)
+    is_given = spec.role == "input" and vertex.title in (SCRIPT_INPUT, MONITOR_INPUT)
     tool = f"tool:{vertex.params[spec.tool_setting]}" if spec.tool_setting else spec.id
     if not (spec.does_work or is_given) or tool.startswith((*_MODELS, *_ONLY_A_RECEIPT)):
         return []

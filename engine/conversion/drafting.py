@@ -6,7 +6,8 @@ from datetime import datetime
 from engine.conversion.recorded_calls import result_of
 from engine.flow.model import Flow, Node
 from engine.flow.values import to_text
-from engine.learning.agent_runs import SCRIPT_INPUT, AgentRun, JobRuns
+from engine.home.crons.conversion import SCRIPT_INPUT
+from engine.learning.agent_runs import AgentRun, JobRuns
 from engine.records.abridging import text_start
 from engine.storage.redact import redact, redact_value
 

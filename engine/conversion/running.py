@@ -10,12 +10,11 @@ from typing import Any
 
 from engine.bridge.client import Bridge
 from engine.conversion.adopting import script_timeout_s
-from engine.conversion.checks import JOB_PROMPT, MONITOR_OUTPUT, SCRIPT_OUTPUT
 from engine.conversion.handover import steps_begun
 from engine.conversion.jobs_model import with_jobs_model
 from engine.errors import ClewError, NotFound, Refused, explain
 from engine.flow.model import Flow
-from engine.home.crons.conversion import RunCost
+from engine.home.crons.conversion import MONITOR_INPUT, PROMPT_INPUT, SCRIPT_INPUT, RunCost
 from engine.home.crons.converted_runs import SCRIPT_FAILED, record_converted_run, why_outdated
 from engine.home.crons.jobs import Job, read_jobs
 from engine.home.crons.journaling import job_records
@@ -144,7 +143,7 @@ class _FlowAttempt:
         return ""
 
     def _inputs(self, given: dict[str, Any]) -> dict[str, str]:
-        names = {SCRIPT_OUTPUT: "script_output", MONITOR_OUTPUT: "monitor_output", JOB_PROMPT: "prompt"}
+        names = {SCRIPT_INPUT: "script_output", MONITOR_INPUT: "monitor_output", PROMPT_INPUT: "prompt"}
         inputs = (node for node in self._flow.nodes.values() if node.type.startswith("input."))
         return {node.id: given[names[node.title]] for node in inputs if names.get(node.title) in given}
 

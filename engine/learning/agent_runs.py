@@ -14,6 +14,7 @@ from msgspec import Struct
 from engine.bridge.locate import find_runtime
 from engine.errors import ClewError, NotFound, Refused
 from engine.home.config import config_in_effect, section
+from engine.home.crons.conversion import PROMPT_INPUT, SCRIPT_INPUT
 from engine.home.crons.history import PastRun, job_history
 from engine.home.crons.jobs import Job
 from engine.home.crons.output_text import SILENT
@@ -29,7 +30,6 @@ from engine.learning.chats import find_chat
 from engine.learning.transcript import ChatCall, transcript_of
 
 LATEST_RUNS = 50
-SCRIPT_INPUT, PROMPT_INPUT = "Script output", "Job prompt"
 _GOOD = ("ok", "silent", "undelivered")
 _CRON_HINT = "[IMPORTANT: You are running as a scheduled cron job."
 _SCRIPT_OUTPUT = re.compile(r"## Script Output\n[^\n]*\n\n```\n(.*)\n```", re.DOTALL)

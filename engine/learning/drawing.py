@@ -11,7 +11,8 @@ from engine.flow.interface import TOOL_STEP
 from engine.flow.layout import arrange
 from engine.flow.model import Edge, Flow, Node
 from engine.flow.spec import Specs
-from engine.learning.agent_runs import PROMPT_INPUT, SCRIPT_INPUT, JobRuns, has_context
+from engine.home.crons.conversion import PROMPT_INPUT, SCRIPT_INPUT
+from engine.learning.agent_runs import JobRuns, has_context
 from engine.learning.call_nodes import SHELL, node_for
 from engine.learning.calls import changes_shell
 from engine.learning.examples import as_typed, names_in, slot

@@ -5,8 +5,8 @@ import json
 from msgspec.structs import replace
 
 from engine.conversion.adopting import adopt
-from engine.conversion.checks import SCRIPT_OUTPUT, with_checks
-from engine.home.crons.conversion import RunCost
+from engine.conversion.checks import with_checks
+from engine.home.crons.conversion import SCRIPT_INPUT, RunCost
 from engine.home.crons.converted_runs import conversion_report
 from engine.home.crons.editing import CronEditor
 from engine.home.crons.jobs import read_jobs
@@ -26,7 +26,7 @@ def hourly(job_id, **fields):
 def saved_flow(workspace, nodes, *wires, seen=None, prompt=""):
     """Checked, saved and granted. The node `script` takes the script's output."""
     flow = build(nodes, *wires)
-    titled = {key: replace(node, title=SCRIPT_OUTPUT if key == "script" else key) for key, node in flow.nodes.items()}
+    titled = {key: replace(node, title=SCRIPT_INPUT if key == "script" else key) for key, node in flow.nodes.items()}
     flow = workspace.library.add(with_checks(replace(flow, nodes=titled), workspace.catalog, seen or {}, prompt))
     for key, vertex in workspace.catalog.graph(flow).vertices.items():
         for consent, _ in workspace.consents(flow.id, vertex):

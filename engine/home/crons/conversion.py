@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from engine.in_hermes.job_file import conversion_in
 
+SCRIPT_INPUT, MONITOR_INPUT, PROMPT_INPUT = "Script output", "Monitor output", "Job prompt"
+"""The titles of the input nodes that a converted job fills."""
+
 
 class RunCost(Struct, frozen=True):
     """What is spent on models, or saved."""
