@@ -28,7 +28,7 @@ from engine.api import Api
 from engine.api.monitor import OpenFailure, TimelineLane, TimelineRun
 from engine.api.profiles import ProfileInfo
 from engine.api.runs import Waiting
-from engine.records.steps import ACTIVE, RESUMABLE
+from engine.records.steps import ACTIVE
 from engine.records.view import RunView
 from widgets.focus import move_focus
 from widgets.notices import Banners, EmptyState
@@ -175,8 +175,8 @@ class MonitorWindow(QFrame):
     @property
     def can_resume(self) -> bool:
         """A routine has its own way to carry on, on its page."""
-        run = self._feed.view and self._feed.view.header
-        is_stalled = run and (run.status in RESUMABLE or run.undelivered) and not run.is_of_routine
+        view = self._feed.view
+        is_stalled = view and (view.can_be_resumed or view.header.undelivered) and not view.header.is_of_routine
         return bool(is_stalled) and self._may_start
 
     @property

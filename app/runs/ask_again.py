@@ -41,7 +41,8 @@ class AskAgainFinder(QObject):
         header = view.header if view else None
         if header != self._header:
             self._header, self._offer = header, None
-            if view and header and header.status not in ACTIVE and not header.is_of_routine and view.has_failures:
+            has_failed = view and view.has_failures and not view.is_taken_over
+            if has_failed and header and header.status not in ACTIVE and not header.is_of_routine:
                 self._background.run(partial(runs.unusable, self._api, header.id), partial(self._take, header))
         return self._offer
 

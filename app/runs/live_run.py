@@ -13,7 +13,7 @@ from engine.api import Api, runs
 from engine.api.flows import FlowSource
 from engine.flow.limits import Limits
 from engine.records.header import RunHeader
-from engine.records.steps import ACTIVE, RESUMABLE, Answer, Question
+from engine.records.steps import ACTIVE, Answer, Question
 from engine.records.view import RunView
 
 
@@ -110,7 +110,7 @@ class LiveRun(QObject):
         self.advanced.emit(set())
 
     def _opened(self) -> None:
-        if self.view and self.view.header.status in RESUMABLE:
+        if self.view and self.view.can_be_resumed:
             self._unfinished = self.view
         self.view = self._follower.view
         self._advanced(None)

@@ -16,7 +16,7 @@ def unfinished_run(store: RunStore, flow_id: str) -> RunView | None:
     covered: set[str] = set()
     for header in headers:
         setup = store.setup(header.id)
-        if header.status in RESUMABLE:
+        if header.status in RESUMABLE and not store.is_taken_over(header.id):
             view = store.view(header.id)
             left = {key for key in view.nodes if view.status(key) in RESUMABLE or "error" in view.facts(key)}
             if (left - covered) & store.setup(headers[0].id).flow.nodes.keys():

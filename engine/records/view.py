@@ -18,6 +18,7 @@ from engine.records.steps import (
     ACTIVE,
     ENGINE_FACTS,
     INSIDE,
+    RESUMABLE,
     SPENT,
     ItemPath,
     Question,
@@ -46,6 +47,8 @@ class RunUpdate(Struct, frozen=True):
     """Given when the steps start from the beginning. They then replace all that was read before."""
     steps: list[Step]
     batch: int
+    is_taken_over: bool = False
+    """It failed, and a converted job's agent went on with its work."""
 
 
 class WithheldStep(Struct, frozen=True):
@@ -84,6 +87,7 @@ class RunView:
 
     def __init__(self, header: RunHeader, setup: RunSetup, outer: "RunView | None" = None, prefix: str = "") -> None:
         self.header = header
+        self.is_taken_over = False
         self._outer = outer
         self._prefix = prefix
         self._reset(setup)
@@ -107,7 +111,7 @@ class RunView:
         assert update.setup
         view = cls(update.header, update.setup)
         view.apply(update.steps)
-        view.batch = update.batch
+        view.batch, view.is_taken_over = update.batch, update.is_taken_over
         return view
 
     def _owner_of(self, journal_id: str) -> tuple["RunView", str]:
@@ -115,6 +119,10 @@ class RunView:
         owner = reference()
         assert owner
         return owner, node_id
+
+    @property
+    def can_be_resumed(self) -> bool:
+        return self.header.status in RESUMABLE and not self.is_taken_over
 
     @property
     def cursor(self) -> RunCursor:
@@ -126,7 +134,7 @@ class RunView:
         if update.setup:
             self._reset(update.setup)
             changed = set(self.nodes)
-        self.batch = update.batch
+        self.batch, self.is_taken_over = update.batch, update.is_taken_over
         return changed | self.apply(update.steps) | self.update(update.header)
 
     def update(self, header: RunHeader) -> set[str]:

@@ -19,7 +19,6 @@ from engine.api.flows import FlowDocument
 from engine.api.masking import redact
 from engine.errors import explain
 from engine.records.header import RunHeader
-from engine.records.steps import RESUMABLE
 from engine.records.view import RunView
 from widgets.notices import EmptyState
 from widgets.panes import Panes
@@ -147,7 +146,7 @@ class RunForm(QFrame):
             set_icon(self.run_button, "stop-fill" if is_running else "play-fill", "bad" if is_running else "on_action")
         self.run_button.setEnabled(may_act)
         self._answer.setVisible(bool(questions) and may_act)
-        self._resume.setVisible(may_act and not is_running and view is not None and view.header.status in RESUMABLE)
+        self._resume.setVisible(may_act and not is_running and view is not None and view.can_be_resumed)
         ended, total = view.progress() if view else (0, 0)
         self._bar.setRange(0, total)
         self._bar.setValue(ended)

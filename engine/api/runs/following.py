@@ -3,13 +3,14 @@
 import time
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from engine.api.core.context import Context
 from engine.api.core.use_case import query
 from engine.api.runs.attempts import attempts_of
 from engine.records.header import RunHeader
 from engine.records.masking import masked_update, update_for_program, without_engine_facts
-from engine.records.steps import Question, item_number
+from engine.records.steps import RESUMABLE, Question, item_number
 from engine.records.unfinished import unfinished_run
 from engine.records.view import RunCursor, RunUpdate
 from engine.storage.files import utc_stamp
@@ -54,10 +55,11 @@ def read(context: Context, run_id: str, after: RunCursor | None = None, abridged
             held_runs(context).offer(update)
         update = abridged_update(update, str if context.actor.masking_in_force == "none" else redact)
     update = without_engine_facts(update)
-    if context.actor.masking_in_force == "none":
-        return update
-    mask = update_for_program if context.actor.masking_in_force == "result" else masked_update
-    return mask(update, attempts_of(context).setup(update))
+    if context.actor.masking_in_force != "none":
+        mask = update_for_program if context.actor.masking_in_force == "result" else masked_update
+        update = mask(update, attempts_of(context).setup(update))
+    is_taken_over = update.header.status in RESUMABLE and context.workspace.runs.is_taken_over(update.header.id)
+    return replace(update, is_taken_over=is_taken_over)
 
 
 @query(masks_itself=True)

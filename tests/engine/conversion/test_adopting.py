@@ -1,11 +1,13 @@
 import json
 import shlex
+import subprocess
+import sys
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.api import crons, journal
+from engine.api import crons, journal, runs
 from engine.conversion.adopting import undo
 from engine.conversion.handover import steps_begun
 from engine.conversion.running import _FlowAttempt
@@ -20,11 +22,13 @@ from engine.in_hermes.job_file import converted, unconverted
 from engine.records.options import RunOptions
 from engine.records.steps import Step
 from engine.records.view import RunView
-from engine.triggers.readiness import NotReady
+from engine.triggers.readiness import NotReady, require_ready
 from engine.triggers.scripts import own_scripts
+from tests.support.conversions import add_disk_job, keep_disk_flow
 from tests.support.converted_jobs import convert, hourly, job_of, prompt_in, report_of, saved_flow, tick
 from tests.support.crons import job, put, stored, write_jobs, write_skill
 from tests.support.gateway import signal_variables
+from tests.support.hermes import REPO
 
 CONVERSION = {"flow": "f_1", "script": "clew/c.py", "adopted_at": 1, "instructions": {}, "agent_run": {}}
 KEYS = st.sampled_from(["script", "no_agent", "monitor_url", "monitor_script", "interpreter", "prompt", "other"])
@@ -107,6 +111,40 @@ def test_each_cause_of_a_fallback_is_recorded_and_three_ask_for_learning_again(w
     report = report_of(workspace, "job1")
     assert (report.flow_runs, report.fallbacks, report.saved) == (2, 5, RunCost(4, 1000, 1))
     assert report.learn_again == "The agent took over 5 of its last 7 runs."
+
+
+def test_a_run_that_was_taken_over_is_not_offered_for_resuming(workspace, api, home):
+    flow = saved_flow(workspace, {"check": ("logic.check", {"condition": "false"})})
+    write_jobs(home, converted(job(), CONVERSION | {"flow": flow.id}))
+    assert _FlowAttempt(workspace, job_of(workspace, "job1")).note({})
+    view = RunView.of(runs.read_latest(api, flow.id))
+    assert (view.header.status, view.is_taken_over, view.can_be_resumed) == ("error", True, False)
+
+
+_KILLED_AT_THE_WRITE = """
+import os, runpy, sys
+from engine.home.crons.editing import CronEditor
+write, when = CronEditor.write_one, sys.argv.pop(1)
+CronEditor.write_one = lambda *given: (when == "after" and write(*given), os._exit(9))
+runpy.run_module("app", run_name="__main__")
+"""
+
+
+def test_a_kill_during_adoption_leaves_the_job_with_its_agent_or_wholly_adopted(hermes, workspace, home):
+    def adopt_until(when):
+        arguments = [sys.executable, "-c", _KILLED_AT_THE_WRITE, when, "cron", "convert", "job1", "--adopt", "--yes"]
+        assert subprocess.run(arguments, cwd=REPO, capture_output=True).returncode == 9
+
+    add_disk_job(home)
+    flow, before = keep_disk_flow(workspace), stored(home)
+    adopt_until("before")
+    assert stored(home) == before
+    adopt_until("after")
+    adopted = job_of(workspace, "job1")
+    assert adopted.conversion.flow == flow.id and (home / "scripts" / stored(home)["script"]).is_file()
+    require_ready(workspace, flow)
+    undo(workspace, CronEditor(workspace.home, workspace.bridge), adopted)
+    assert stored(home) == before and not own_scripts(workspace.home)
 
 
 def test_a_tick_runs_the_flow_and_the_agent_takes_over_a_strange_result(hermes, providers, workspace, home, tmp_path):

@@ -44,7 +44,7 @@ class Answering(EditorFeature):
     def resumable(self) -> RunView | None:
         """The run on show, or the one whose failure it has left as it was."""
         view = self.view
-        if view is None or view.header.status in RESUMABLE:
+        if view is None or view.can_be_resumed:
             return view
         return self.session.run.unfinished
 
@@ -82,6 +82,9 @@ class Answering(EditorFeature):
             until = clock_time(view.header.wakes_at)
             text = f"The run waits until {until}. Hermes' gateway carries it on, also while Clew is closed."
             self.editor.banners.post("ending", text, "accent", {"Stop it": self.session.run.stop})
+        elif not active and view.is_taken_over:
+            text = f"The job's agent took over the last run, started {relative(view.header.started)}."
+            self.editor.banners.post("ending", f"{text} {view.header.error[:300]}", "accent")
         elif not active and (ended := self.resumable or view).header.status == "cancelled":
             self.editor.banners.post("ending", "The run was stopped.", "accent", {"Resume": self.resume})
         elif not active and (ended.header.status in RESUMABLE or ended.has_failures):

@@ -24,7 +24,7 @@ from app.viewer.thumbnails import Thumbnails
 from engine.api import runs
 from engine.api.runs import RUNS_KEPT, WHAT_IS_KEPT, NodeComparison
 from engine.records.header import RunHeader
-from engine.records.steps import INSIDE, RESUMABLE
+from engine.records.steps import INSIDE
 from engine.records.view import RunView
 from widgets.item_list import ListItem
 from widgets.notices import EmptyState
@@ -208,7 +208,7 @@ class RunsReview(ReviewFrame):
         if header:
             shown = OnScreen("flow", header.flow_name, header.flow_id, "A past run", run=header.id, error=header.error)
             self.page.set_on_screen(shown)
-        self._resume.setVisible(may_act and header is not None and header.status in RESUMABLE)
+        self._resume.setVisible(may_act and self.run is not None and self.run.can_be_resumed)
         self._deliver.setVisible(may_act and header is not None and header.undelivered)
         self._ask_again_button.setVisible(may_act and offer is not None)
         if offer:
