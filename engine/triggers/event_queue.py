@@ -24,13 +24,17 @@ class WebhookEvent(Struct, frozen=True):
     payload: str
 
 
+EventHandler = Callable[[WebhookEvent, Callable[[], None]], None]
+"""It calls its second argument once a run's record holds the event. Until then a kill leaves the event waiting."""
+
+
 def enqueue(workspace: Workspace, event: WebhookEvent) -> None:
     if len(_queued(workspace)) >= MAX_QUEUED:
         raise Refused(f"{MAX_QUEUED:,} webhook events are waiting for their turn already.")
     write_atomic(_folder(workspace) / f"{new_id(f'{time.time_ns():020}', 6)}.json", msgspec.json.encode(event))
 
 
-def work_off(workspace: Workspace, handle: Callable[[WebhookEvent], None]) -> None:
+def work_off(workspace: Workspace, handle: EventHandler) -> None:
     """Handles events, oldest first, until none is left. When all slots are taken, only one process stays to wait."""
     while _queued(workspace):
         with ExitStack() as held:
@@ -40,8 +44,9 @@ def work_off(workspace: Workspace, handle: Callable[[WebhookEvent], None]) -> No
                 if _waited(workspace):
                     continue
                 return
-            if event := _take_oldest(workspace):
-                handle(event)
+            # Any that are left are in the hands of other processes.
+            if not any(_handled(path, handle) for path in _queued(workspace)):
+                return
 
 
 def _waited(workspace: Workspace) -> bool:
@@ -52,17 +57,29 @@ def _waited(workspace: Workspace) -> bool:
     return False
 
 
-def _take_oldest(workspace: Workspace) -> WebhookEvent | None:
-    with locked(workspace.data_dir / "locks" / "webhook-queue.lock"):
-        for path in _queued(workspace):
-            try:
-                event = msgspec.json.decode(path.read_bytes(), type=WebhookEvent)
-            except msgspec.DecodeError:
+def _handled(path: Path, handle: EventHandler) -> bool:
+    """False if another process has this event, or had it."""
+    lock = path.with_suffix(".lock")
+    with ExitStack() as held:
+
+        def remove() -> None:
+            path.unlink(missing_ok=True)
+            held.close()
+            with suppress(OSError):
+                lock.unlink()
+
+        try:
+            held.enter_context(locked(lock, 0))
+            event = msgspec.json.decode(path.read_bytes(), type=WebhookEvent)
+        except Conflict:
+            return False
+        except (FileNotFoundError, msgspec.DecodeError):
+            with suppress(FileNotFoundError):
                 path.rename(path.with_suffix(".damaged"))
-            else:
-                path.unlink()
-                return event
-    return None
+            remove()
+            return False
+        handle(event, remove)
+        return True
 
 
 def _queued(workspace: Workspace) -> list[Path]:

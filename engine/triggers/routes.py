@@ -171,11 +171,15 @@ def run_route(workspace: Workspace, link: Link, payload: str) -> None:
     work_off(workspace, partial(_run_event, workspace))
 
 
-def _run_event(workspace: Workspace, event: WebhookEvent) -> None:
+def _run_event(workspace: Workspace, event: WebhookEvent, is_on_record: Callable[[], None]) -> None:
     try:
-        header = execute_unattended(workspace, _prepare(workspace, event))
+        run = _prepare(workspace, event)
+        run.begin()
+        is_on_record()
+        header = execute_unattended(workspace, run)
     except Exception as error:
         _report_failure(workspace, event, explain(error))
+        is_on_record()
         return
     message = message_of(workspace.runs.view(header.id), workspace.runs)
     try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import threading
 from contextlib import ExitStack
 
@@ -100,6 +101,16 @@ def test_events_wait_in_order_while_every_slot_is_taken(workspace, monkeypatch):
     done = [run for run in workspace.runs.recent()[::-1] if run.status == "done"]
     assert [workspace.runs.view(run.id).outputs("body")["text"] for run in done] == ["a", "b", "c"]
     assert list(queue.iterdir()) == []
+
+
+def test_an_event_outlasts_a_process_that_dies_before_its_run_begins(workspace, monkeypatch):
+    link = Link(workspace.library.add(echo()).id, "hook", "body")
+    with monkeypatch.context() as dying, pytest.raises(SystemExit):
+        dying.setattr(workspace, "prepare_run", lambda *_: sys.exit())
+        run_route(workspace, link, "first")
+    run_route(workspace, link, "second")
+    runs = workspace.runs.recent()[::-1]
+    assert [workspace.runs.view(run.id).outputs("body")["text"] for run in runs] == ["first", "second"]
 
 
 def test_a_finished_job_keeps_its_script_while_hermes_keeps_the_job(hermes, workspace):
