@@ -1,3 +1,3 @@
 """Everything in Clew that works without a screen."""
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
