@@ -13,6 +13,7 @@ from app.shell.destination import Destination
 from app.text.words import count, engine_time, relative
 from engine.api.cron_health import CronHealth
 from engine.api.monitor import DaySpender
+from engine.flow.targets import is_routine_id
 from widgets.parts import ElidedLabel, Glyph, column, frame, label, row, tooltip
 from widgets.theme import Space, status_look
 
@@ -103,7 +104,7 @@ class CronsSection(Section):
 def _place_of(spender: DaySpender) -> Destination:
     if spender.kind == "job":
         return destination.cron_job(spender.id)
-    return Destination("routines", spender.id) if spender.id.startswith("rt_") else destination.flow(spender.id)
+    return Destination("routines", spender.id) if is_routine_id(spender.id) else destination.flow(spender.id)
 
 
 def _verdict_on(health: CronHealth) -> tuple[str, str]:

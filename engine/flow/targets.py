@@ -11,6 +11,11 @@ TargetKind = Literal["flow", "routine"]
 """Also the name of the setting that says which one."""
 
 
+def is_routine_id(flow_id: str) -> bool:
+    """A routine's id stands wherever a flow's may: in a run's record, a schedule and the usage table."""
+    return flow_id.startswith("rt_")
+
+
 class RunTarget(Struct, frozen=True, omit_defaults=True):
     """One flow or routine. Where none was found, it has only a `problem`."""
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.flow.model import Flow
+from engine.flow.targets import is_routine_id
 from engine.records.options import RunOptions
 from engine.records.steps import INSIDE
 
@@ -69,7 +70,7 @@ class RunHeader(Struct, frozen=True):
 
     @property
     def is_of_routine(self) -> bool:
-        return self.flow_id.startswith("rt_")
+        return is_routine_id(self.flow_id)
 
     @property
     def ended_at(self) -> float:

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from engine.errors import ClewError, InvalidInput, NotFound
+from engine.flow.targets import is_routine_id
 from engine.home.clew_command import WATCH_SCRIPT, clew_command, clew_environment
 from engine.home.guarded import GuardedWriter, exact_text
 from engine.home.profiles import Home
@@ -78,7 +79,7 @@ class Link(Struct, frozen=True):
 
     @property
     def is_of_routine(self) -> bool:
-        return self.flow.startswith("rt_")
+        return is_routine_id(self.flow)
 
 
 def parse_link(text: str) -> Link:

@@ -39,6 +39,7 @@ from engine.api.cron_health import CronHealth
 from engine.api.crons import JobRemedy, JobRow, JobView
 from engine.api.crons.opening import open_jobs
 from engine.errors import ClewError
+from engine.flow.targets import is_routine_id
 from widgets.item_list import ListItem
 from widgets.notices import BannerActions, EmptyState
 from widgets.parts import action_button, icon_button
@@ -163,7 +164,7 @@ class CronsPage(PipelinePage):
     def open_flow(self) -> None:
         if self.view and self.view.flow:
             reference = self.view.flow.reference
-            self.shell.go("routines" if reference.startswith("rt_") else "flows", reference)
+            self.shell.go("routines" if is_routine_id(reference) else "flows", reference)
 
     @action("crons.runs", "Show the job's runs", icon="clock-counter-clockwise", when="has_job")
     def show_runs(self) -> None:

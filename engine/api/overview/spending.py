@@ -7,6 +7,7 @@ from typing import TypeVar
 from msgspec import Struct, field
 
 from engine.api.overview.model import SpendDay, Spending, SpendLine, Subject
+from engine.flow.targets import is_routine_id
 from engine.home.crons.runs import COST_DAYS
 from engine.records.spending import Amount, Charge, total_of, totals_by
 
@@ -44,7 +45,7 @@ def profile_spending(
 
     def flow_lines(some: Iterable[Charge]) -> list[SpendLine]:
         return [
-            SpendLine(Subject(profile, "routine" if key.startswith("rt_") else "flow", key, flow_names[key]), amount)
+            SpendLine(Subject(profile, "routine" if is_routine_id(key) else "flow", key, flow_names[key]), amount)
             for key, amount in totals_by(some, lambda charge: charge.flow_id).items()
         ]
 
