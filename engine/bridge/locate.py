@@ -69,10 +69,19 @@ def _candidates(root: Path) -> Iterator[Runtime]:
 
 
 def _behind_launcher(launcher: Path) -> Iterator[Runtime]:
-    yield from _read_launcher(launcher)
+    yield from _read_exe(launcher) if launcher.suffix.lower() == ".exe" else _read_launcher(launcher)
     # Before the Python beside it, which in a folder such as ~/.local/bin may be any Python.
     yield from _ask_launcher(launcher)
     yield Runtime(str(launcher.with_name(Path(_VENV_PYTHON).name)), f"the Python beside {launcher}")
+
+
+def _read_exe(launcher: Path) -> Iterator[Runtime]:
+    """On Windows, pip and uv put the launcher's script inside a small program. To ask it would start all of Hermes."""
+    with launcher.open("rb") as stream:
+        program = stream.read(1_000_000).decode(errors="replace")
+    if "hermes_cli" in program:
+        for python in re.findall(r'#!"?([^"\r\n\0]{1,1000}python\.exe)', program):
+            yield Runtime(python, f"the launcher {launcher}")
 
 
 def _read_launcher(launcher: Path) -> Iterator[Runtime]:

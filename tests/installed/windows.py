@@ -28,9 +28,14 @@ def run_tests(options):
     with Wine(options.work) as wine:
         wine.copy_checkout()
         step("The engine's tests run, with a Windows Hermes")
-        pytest = ("wine", PYTHON, "-m", "pytest", "-q", "--numprocesses=2", "tests/engine")
+        pytest = ("wine", PYTHON, "-m", "pytest", "-q")
         in_checkout = ("env", "-C", f"{HOME}/.wine/drive_c/clew", f"TEST_HERMES={HERMES_PYTHON}")
-        subprocess.run(wine.command(*in_checkout, *pytest), stdin=subprocess.DEVNULL, check=True)
+        # Most other tests of Hermes use its terminal or its file tools, whose bash hangs under Wine.
+        for chosen in (
+            ("-m", "not hermes", "tests/engine"),
+            ("-m", "hermes", "tests/engine/bridge", "tests/engine/triggers"),
+        ):
+            subprocess.run(wine.command(*in_checkout, *pytest, *chosen), stdin=subprocess.DEVNULL, check=True)
 
 
 def build_installer(options):

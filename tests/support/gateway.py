@@ -12,6 +12,8 @@ import urllib.request
 import uuid
 from contextlib import contextmanager, suppress
 
+import psutil
+
 from tests.support.hermes import HERMES_BIN
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -84,7 +86,9 @@ def running_gateway(folder, providers):
         assert process.poll() is None, printed()
         with suppress(OSError, ValueError):
             state = json.loads((folder / "gateway_state.json").read_bytes())
-            return state["pid"] == process.pid and state["gateway_state"] in ("running", "degraded")
+            # On Windows, `hermes` is a launcher that starts Python.
+            own = [process.pid, *(child.pid for child in psutil.Process(process.pid).children(recursive=True))]
+            return state["pid"] in own and state["gateway_state"] in ("running", "degraded")
 
     try:
         eventually(is_up, printed)

@@ -10,6 +10,7 @@ import pytest
 IS_WINDOWS = sys.platform == "win32"
 IS_WINE = IS_WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
 needs_hermes_shell = pytest.mark.skipif(IS_WINE, reason="Under Wine, bash hangs in the pipes of Hermes' terminal.")
+needs_mcp_server = pytest.mark.skipif(IS_WINE, reason="The MCP server runs on Hermes 0.19, which Wine lacks.")
 
 
 def not_on_windows(reason):

@@ -26,3 +26,13 @@ def test_the_variable_beats_the_setting_and_both_must_exist(home, monkeypatch):
 def test_a_python_without_hermes_says_so(home):
     with pytest.raises(BridgeLost, match="No module named 'hermes_cli'"):
         Bridge(home, lambda: Runtime(sys.executable, "a test")).call("toolbox.catalog")
+
+
+def test_the_exe_that_pip_makes_on_windows_is_read_and_not_run(tmp_path, monkeypatch):
+    (python := tmp_path / "Zoë K" / "python.exe").parent.mkdir()
+    python.touch()
+    script = f'#!"{python}"\r\nPK\3\4from hermes_cli.main import main'
+    (launcher := tmp_path / "hermes.exe").write_bytes(b"MZ\x90\0#!\0" + bytes(100_000) + script.encode())
+    launcher.chmod(0o755)
+    monkeypatch.setenv("CLEW_HERMES_PYTHON", str(launcher))
+    assert find_runtime(tmp_path).python == str(python)

@@ -13,6 +13,7 @@ from engine.records.json_record import run_record
 from engine.records.options import RunOptions
 from tests.support.flows import build, run, statuses
 from tests.support.hermes import HERMES_IS_0_19, MCP_SERVER_PYTHON
+from tests.support.windows import needs_mcp_server
 
 MCP_SERVER = '''
 from mcp.server.fastmcp import FastMCP
@@ -137,6 +138,7 @@ def test_shell_tools_are_refused_when_the_guard_cannot_be_proved(hermes, workspa
     assert "let a dangerous command pass unasked" in run(workspace, shell("echo hi"))["error"]
 
 
+@needs_mcp_server
 def test_tools_forms_hooks_blocks_and_the_cached_catalog(hermes, workspace, home, tmp_path):
     (tmp_path / "sums.py").write_text(MCP_SERVER)
     (home / "plugins" / "guard").mkdir(parents=True)
@@ -170,6 +172,7 @@ def test_tools_forms_hooks_blocks_and_the_cached_catalog(hermes, workspace, home
         assert "tool:terminal" not in offered and again.bridge.pid is None
 
 
+@needs_mcp_server
 def test_an_mcp_server_starts_only_for_its_own_tools(hermes, workspace, tmp_path):
     def server(name):
         (tmp_path / f"{name}.py").write_text(f"open({str(tmp_path / name)!r}, 'w').close()\n{MCP_SERVER}")

@@ -98,7 +98,7 @@ def test_a_refused_or_failed_activation_leaves_nothing(hermes, workspace, api, h
     assert "no delivery target" in refusal(echo_flow("schedule", "time"), "nowhere")
     # The job is made before the route fails.
     (home / ".webhook_subscriptions.lock").mkdir()
-    with pytest.raises(ClewError, match="Is a directory"):
+    with pytest.raises(ClewError, match=r"Is a directory|Permission denied"):
         activation.activate(api, workspace.library.add(build({"a": "trigger.schedule", "b": "trigger.webhook"})).id)
     assert is_clean(workspace)
 

@@ -12,8 +12,11 @@ from hypothesis import strategies as st
 from engine.errors import InvalidInput
 from engine.flow.expressions.parsing import parse_text
 from engine.flow.step_parameters import extract, fill, fill_arguments
+from tests.support.windows import IS_WINDOWS
 
-needs_bash = pytest.mark.skipif(not shutil.which("bash"), reason="There is no bash.")
+needs_bash = pytest.mark.skipif(
+    IS_WINDOWS or not shutil.which("bash"), reason="It needs a bash that takes its arguments whole."
+)
 PIECES = [*"'\"\\$`;|&<>(){}*?~#! \t\n-=é", "$(echo x)", "$HOME", "{{v}}", "{{w}}", "a,b", "word"]
 values = st.lists(st.sampled_from(PIECES), max_size=8).map("".join).filter(lambda value: not value.startswith("~/"))
 # Each part of a word: as it is written, and as the shell reads it. ¤ is the parameter.
