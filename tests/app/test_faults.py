@@ -27,11 +27,14 @@ WRITES = {
     "cron mark 'Sync my notes' fine": "cron runs 'Sync my notes'",
     "watch check --as-job": "watch check",
 }
+# These are slow, so only each Nth of their writes is broken, unless EVERY_FAULT is set.
+STRIDES = {} if os.environ.get("EVERY_FAULT") else {"cron mark": 5, "watch check": 8}
 
 
 @pytest.mark.parametrize("command", WRITES)
 def test_a_broken_write_is_whole_or_not_at_all_and_can_be_done_again(command):
-    words = (json.dumps(shlex.split(line)) for line in (command, WRITES[command]))
+    stride = STRIDES.get(" ".join(command.split()[:2]), 1)
+    words = map(json.dumps, (shlex.split(command), shlex.split(WRITES[command]), stride))
     found = json.loads(subprocess.check_output([sys.executable, "-m", "tests.support.faults", *words], cwd=REPO))
     before, after = found["before"], found["unbroken"]["seen"]
     assert found["unbroken"]["status"] == 0, found["unbroken"]["said"]

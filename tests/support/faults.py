@@ -1,7 +1,8 @@
 """Breaks one command at each of its changes to the disk in turn: `python -m tests.support.faults COMMAND OBSERVER`.
 
 Each is a JSON list of words, run on the demo home. It prints what the observer saw before, after an unbroken run, and
-after each fault. Commands run in forks, which spares each the imports.
+after each fault. With a third argument N, only each Nth change is broken. Commands run in forks, which spares each the
+imports.
 """
 
 import errno
@@ -65,7 +66,7 @@ def run(words, *fault):
         return status, output.read()
 
 
-def trials(command, observer):
+def trials(command, observer, stride=1):
     build_parser(noun_names())
     home = demo_home().root
     clean = shutil.copytree(home, home.with_name("clean"), symlinks=True)
@@ -84,8 +85,8 @@ def trials(command, observer):
 
     before, found = observe(), []
     while not found or found[-1]["status"] == KILLED:
-        found.append(attempt(len(found) + 1, "kill"))
-    full = [attempt(number, "ENOSPC") for number in range(1, len(found))]
+        found.append(attempt(len(found) * stride + 1, "kill"))
+    full = [attempt(trial["fault"][0], "ENOSPC") for trial in found[:-1]]
     return {"before": before, "unbroken": found[-1], "broken": [*found[:-1], *full, attempt(1, "EROFS")]}
 
 
