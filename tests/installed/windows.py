@@ -74,12 +74,12 @@ def use_installer(options):
         home = make_hermes_home(wine.drive / _LOCAL / "hermes", providers.url)
         wine.hand_over(home)
         flow = call_a_tool(wine, *_CLEW)
+        with wine.window(*_WINDOW):
+            use_the_chat(wine, providers, flow)
         job = json.loads(wine.as_user(*_CLEW, "flow", "schedule", flow, "every 1h", "--json"))["job_id"]
         wine.as_user(*_CLEW, "connect")
         let_hermes_run(wine, providers, flow, job, _CLEW, _HERMES)
         assert any(FOUND in output.read_text("utf-8") for output in home.glob(f"cron/output/{job}/*.md"))
-        with wine.window(*_WINDOW):
-            use_the_chat(wine, providers, flow)
         assert not list(home.rglob("clew.log"))
 
         step("It is installed again over itself, and the schedule and the plugin keep working")

@@ -24,6 +24,7 @@ from tests.support.flows import add_blocking_type, build, run
 from tests.support.hermes import HERMES_PYTHON
 from tests.support.media import picture
 from tests.support.serialised import api_of
+from tests.support.windows import not_on_windows
 
 ECHO = build(
     {"body": "input.json", "pick": ("json.pick", {"path": "title"}), "out": "output.preview"},
@@ -171,6 +172,7 @@ def test_a_failure_attaches_nothing(clew, workspace):
         assert "MEDIA :/" in done.err and "MEDIA:" not in done.err
 
 
+@not_on_windows("Symlinks need a privilege there.")
 def test_a_file_outside_the_runs_folder_is_not_attached(workspace, tmp_path):
     (private := tmp_path / "private.png").write_text("private")
 
