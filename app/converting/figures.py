@@ -39,8 +39,12 @@ def real_figures(job_name: str, report: ConversionReport) -> QBoxLayout:
 
 
 def _saved(model_calls: float, tokens: float, cost_usd: float | None, when: str) -> list[tuple[str, str]]:
-    priced = [] if cost_usd is None else [(money(cost_usd), when)]
-    return [(f"{model_calls:,.0f}", f"model calls {when}"), (f"{tokens:,.0f}", f"tokens {when}"), *priced]
+    def words(amount: float) -> str:
+        return when if amount >= 0 else when.replace("saved", "more")
+
+    priced = [] if cost_usd is None else [(money(abs(cost_usd)), words(cost_usd))]
+    counted = {"model calls": model_calls, "tokens": tokens}
+    return [*((f"{abs(amount):,.0f}", f"{unit} {words(amount)}") for unit, amount in counted.items()), *priced]
 
 
 def _tiles(*figures: tuple[str, str]) -> QBoxLayout:
