@@ -18,6 +18,7 @@ from engine.learning.call_parts import parts_of, similar_call, without_prose
 from engine.learning.call_purpose import simple_commands
 from engine.learning.calls import call_key, may_have_effect, only_makes_folders, same_call
 from engine.learning.transcript import ChatCall
+from engine.nodes.files.paths import with_drive
 
 MODEL_TEXT = "CLEW_MODEL_TEXT"
 """Stands for a text that a model writes. It is one word to a shell."""
@@ -113,7 +114,8 @@ def folder_after(command: str, folder: str) -> str:
 
 
 def _path_from(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, os.path.expanduser(path).replace(os.sep, "/")))  # noqa: PTH111
+    whole = os.path.join(with_drive(folder), os.path.expanduser(with_drive(path)))  # noqa: PTH111, PTH118
+    return posixpath.normpath(whole.replace(os.sep, "/"))
 
 
 def _starting_folders(run: AgentRun) -> list[str]:
@@ -138,7 +140,7 @@ def _same_folder(call: ChatCall, folder: str, recorded: ChatCall, their_folder: 
     commands, their_commands = (
         list(filter(None, simple_commands(str(one.args.get("command", ""))))) for one in (call, recorded)
     )
-    if not their_folder and not recorded.args.get("workdir") and not posixpath.isabs(theirs):
+    if not their_folder and not recorded.args.get("workdir") and not os.path.isabs(theirs):  # noqa: PTH117
         # Hermes kept no folder. It was not the flow's own, though.
         return not ours.startswith(FLOWS_FOLDER) or not (theirs or any(map(_needs_its_folder, commands)))
     is_same = _path_from("", ours) == _path_from("", theirs)

@@ -125,7 +125,13 @@ def _use_a_server(wine, folder):
         runs = ("--demo", "flow", "runs", "List clean-up")
         before = len(server.ask(*runs))
         with wine.window(*_WINDOW, *remote, "List clean-up"):
-            until(lambda: wine.xdotool("key", "ctrl+Return") or len(server.ask(*runs)) > before)
+            until(lambda: _press_run(wine) or len(server.ask(*runs)) > before)
             until(lambda: server.ask(*runs)[0]["status"] == "done")
             time.sleep(3)
             wine.screen("server")
+
+
+def _press_run(wine):
+    # Wine's balloon for a notification takes the keys.
+    wine.focus(wine.window_named("Clew$"))
+    wine.xdotool("key", "ctrl+Return")

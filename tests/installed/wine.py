@@ -103,7 +103,7 @@ class Wine(Root):
         """pip installs Clew's libraries and pytest"""
         self.copy_checkout()
         project = tomllib.loads((REPO / "pyproject.toml").read_text("utf-8"))["project"]
-        for_tests = ("httpx", "hypothesis", "pytest", "pytest-qt", "pytest-timeout", "pytest-xdist")
+        for_tests = ("grimp", "httpx", "hypothesis", "pytest", "pytest-qt", "pytest-timeout", "pytest-xdist")
         constraints = ("--constraint", rf"{CHECKOUT}\packaging\constraints.txt")
         self.pip(PYTHON, "--no-compile", *constraints, *project["dependencies"], *for_tests)
 

@@ -30,9 +30,17 @@ def spelled_path(text: str) -> Path:
 
         text = url2pathname(local_url[1])
     check_spelling(text)
-    path = Path(os.path.expanduser(text))  # noqa: PTH111 - an unknown ~name is just a name
+    path = Path(os.path.expanduser(with_drive(text)))  # noqa: PTH111 - an unknown ~name is just a name
     refuse_device(path.as_posix())
     return path
+
+
+def with_drive(path: str) -> str:
+    """On Windows, /c/work is C:/work, as in Hermes' shell, and /work is on the user's drive. Elsewhere it is kept."""
+    if os.name != "nt" or not path.startswith("/"):
+        return path
+    drive = re.match(r"/([A-Za-z])(?:/|$)", path)
+    return f"{drive[1].upper()}:/{path[3:]}" if drive else Path.home().drive + path
 
 
 def real_path(path: Path) -> Path:

@@ -192,7 +192,7 @@ def test_a_file_is_read_from_the_record_and_a_models_text_may_be_written(workspa
     def past(used):
         told = {"content": f"1|item,sold\n2|lamp,{used}", "total_lines": 2}
         read = (
-            printed(f"cat {source}", f"item,sold\nlamp,{used}")
+            printed(f"cat {source.as_posix()}", f"item,sold\nlamp,{used}")
             if used % 2
             else ("read_file", {"path": str(source)}, told)
         )

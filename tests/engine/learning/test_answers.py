@@ -1,5 +1,7 @@
 """What becomes of a job's answer."""
 
+from pathlib import Path
+
 import pytest
 
 from tests.engine.learning.runs import AGENT, MODEL, SILENT, read, run, shell, write
@@ -156,7 +158,7 @@ def test_composed_text_that_is_written_is_the_one_model_call(learned, answer):
     ]
     job = learned("Summarize the news into /srv/out/<date>.md.", runs)
     assert job.says(digest("Moon lands", "The moon has landed.", "odd", day=2)) == MODEL
-    assert job.made[-1]["path"] == "/srv/out/2026-03-19.md"
+    assert Path(job.made[-1]["path"]) == Path("/srv/out/2026-03-19.md").absolute()
     assert len(job.replay.prompts) == job.types.count("llm.complete") == 1
 
 

@@ -25,6 +25,7 @@ from tests.engine.api.test_chat import AGENT
 from tests.support.crons import KEY, job, put, write_jobs
 from tests.support.flows import add_blocking_type, build
 from tests.support.piped import QUICK, PipedServer
+from tests.support.windows import IS_WINDOWS
 
 PATIENCE_S = 30
 
@@ -284,7 +285,8 @@ def test_media_comes_in_pieces_into_a_private_folder_that_goes_with_the_link(api
     server.pipes[-1].budget = 150_000
     file_id = media.file_id(api, str(original))
     copy = api.local_file(file_id)
-    assert (copy.read_bytes(), copy.suffix, copy.parent.stat().st_mode & 0o077) == (content, ".png", 0)
+    assert (copy.read_bytes(), copy.suffix) == (content, ".png")
+    assert IS_WINDOWS or copy.parent.stat().st_mode & 0o077 == 0
     before = len(server.traffic)
     assert api.local_file(file_id) == copy and len(server.traffic) - before < 1000
     original.write_bytes(b"changed")

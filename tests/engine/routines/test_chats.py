@@ -15,6 +15,7 @@ from engine.routines.service import RoutineService
 from engine.routines.words import name_for
 from tests.support.chats import FULL_TEXT, OK, add_call, add_chat, insert, shell, state_db
 from tests.support.crons import KEY, files_of, job, write_jobs
+from tests.support.windows import IS_WINDOWS
 
 
 def found(home, *query, **options):
@@ -139,7 +140,7 @@ def test_arguments_are_stored_exactly_in_a_private_file(home, workspace):
     RoutineService(workspace).save("exact", read_transcript(workspace.home, "a"))
     store = RoutineService(workspace).store
     assert json.dumps(store.find("exact").steps[0].args) == json.dumps(args)
-    assert [path.stat().st_mode & 0o77 for path in (store.folder, *store.folder.iterdir())] == [0, 0]
+    assert IS_WINDOWS or [path.stat().st_mode & 0o77 for path in (store.folder, *store.folder.iterdir())] == [0, 0]
 
 
 @pytest.mark.parametrize("stored", ['{"a": NaN}', '{"a": "\\ud800"}', '{"a": 1', "[1]", '{"a": "x...[truncated]"}'])
