@@ -17,8 +17,8 @@ PROSE = "\ue000"
 """Stands where words were taken out."""
 ArgumentPath = tuple[str | int, ...]
 _QUOTED = re.compile(
-    r"""<<-?\s*['"]?(?P<mark>\w+)['"]?[^\n]*\n(?P<document>.*?)\n(?P=mark)$|'(?P<single>(?:[^']|'\\''|'"'"')*+)'"""
-    r'''|"(?P<double>(?:[^"\\]|\\.)*+)"''',
+    r"""<<-?\s*['"]?(?P<mark>\w+)['"]?[^\n]*\n(?P<document>.*?)\n(?P=mark)$|'(?P<single>(?>(?:[^']|'\\''|'"'"')*))'"""
+    r'''|"(?P<double>(?>(?:[^"\\]|\\.)*))"''',
     re.DOTALL | re.MULTILINE,
 )
 _TAKES_WORDS = re.compile(
