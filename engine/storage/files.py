@@ -5,9 +5,10 @@ import os
 import re
 import stat
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -15,6 +16,7 @@ from engine.errors import InvalidInput
 
 MIB = 1024 * 1024
 Mark = tuple[int, int, int]
+_Result = TypeVar("_Result")
 
 
 def private_dir(path: Path) -> Path:
@@ -49,14 +51,16 @@ def write_atomic(path: Path, data: bytes, mode: int = 0o600, synced: bool = True
 
 def move_file(source: Path, target: Path) -> None:
     """Rename a file, in place of any that has that name."""
-    # Windows refuses while any program reads the file, which is seldom for long.
-    pauses = (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ()
-    for pause in pauses:
+    _when_free(lambda: source.replace(target))
+
+
+def _when_free(use: Callable[[], _Result]) -> _Result:
+    """Windows refuses a file while another program reads or replaces it, which is seldom for long."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1) if os.name == "nt" else ():
         with suppress(PermissionError):
-            source.replace(target)
-            return
+            return use()
         time.sleep(pause)
-    source.replace(target)
+    return use()
 
 
 def change_mark(path: "Path | os.DirEntry[str]") -> Mark:
@@ -79,7 +83,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
         raise InvalidInput(f"{path} is not a regular file.")
     if status.st_size > limit:
         raise InvalidInput(f"{path} is {size_in_words(status.st_size)}; the limit is {size_in_words(limit)}.")
-    return path.read_bytes()
+    return _when_free(path.read_bytes)
 
 
 def read_text(path: Path, limit: int) -> str:
