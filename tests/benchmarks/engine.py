@@ -30,6 +30,12 @@ def dot(text): return text + "."
 graph = {"n0": "x", **{f"n{n + 1}": (dot, f"n{n}") for n in range(4)}}
 print(dask.threaded.get(graph, "n4"))
 """
+_DASK_CHAIN = """
+import dask
+def dot(text): return text + "."
+graph = {"n0": "x", **{f"n{n + 1}": (dot, f"n{n}") for n in range(10_000)}}
+print(dask.get(graph, "n10000"))
+"""
 
 
 def dot(text):
@@ -95,7 +101,7 @@ def throughput(workspace):
                 (partial(by_node_red, work.__name__), value),
             )
             names = ("dask.threaded.get", "dask.get", "Node-RED, already deployed")
-            for name, goal, peer in zip(names, (4, None, 1), peers, strict=True):
+            for name, goal, peer in zip(names, (4, None, 2 if work is loop else 1), peers, strict=True):
                 yield Figure(title, ours, baseline=peer, baseline_name=name, times_better=goal)
             planning = [workspace.prepare_run(flow, RunOptions(fresh=True)).plan.ms for _ in range(15)]
             yield Figure("Of that, validating and planning", statistics.median(planning))
@@ -148,6 +154,24 @@ def whole_process():
         yield Figure(f"`clew flow run` on {size:,} items through 3 templates, whole process", ms)
 
 
+def long_chain():
+    flow, _, value = chain(10 * SIZE)
+    write_flow(Path("chain.json"), flow)
+
+    def trial(*command):
+        began = time.perf_counter()
+        printed = subprocess.check_output(command, stderr=subprocess.DEVNULL, text=True)
+        return (time.perf_counter() - began) * 1000, printed.strip()
+
+    commands = (
+        (Path(sys.executable).with_name("clew"), "flow", "run", "chain.json"),
+        (sys.executable, "-c", _DASK_CHAIN),
+    )
+    ms, dask_ms = medians(*((partial(trial, *command), value) for command in commands), rounds=7, warm_up=1)
+    title = "Chain of 10,000 templates, whole process"
+    yield Figure(title, ms, baseline=dask_ms, baseline_name="dask.get script", times_better=2)
+
+
 def resuming(workspace):
     """The last of 10,000 calls fails. The time runs until that call is made again."""
     size, calls = 10 * SIZE, []
@@ -176,4 +200,5 @@ def measure():
         yield from throughput(workspace)
         yield from uneven_branches(workspace)
         yield from whole_process()
+        yield from long_chain()
         yield from resuming(workspace)
